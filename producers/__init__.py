@@ -1,0 +1,1 @@
+"""Roles that add facts to the log."""

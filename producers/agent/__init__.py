@@ -1,0 +1,1 @@
+"""The agent: asks the model and turns its replies into tool calls."""

@@ -1,0 +1,1 @@
+"""Games in a window: memory, capture and input."""

@@ -1,0 +1,200 @@
+"""What a game gives the host. All of it is plain blocking code; the host supplies the threads and the log."""
+
+import inspect
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+
+from longplay.schemas.base import Stats
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.game import GameSpec, Input, Scenario, Seed, ToolSpec, ToolStatus
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+
+class GameExitedError(LongplayError):
+    """The game's process is gone."""
+
+
+class UnreadableError(LongplayError):
+    """The game's state is unknown just now."""
+
+    def __init__(self, status: Literal["torn", "stale", "unavailable"], reason: str) -> None:
+        super().__init__(reason)
+        self.status = status
+
+
+class InputBlockedError(LongplayError):
+    """An input was not sent: a forbidden key, a lost window or focus, or a stop."""
+
+
+@dataclass(frozen=True)
+class Reading:
+    """One consistent look at the game. A stat that is unknown is left out."""
+
+    stats: Stats
+    state: Mapping[str, Any] = field(default_factory=dict)
+    clock: float | None = None  # Game seconds since the scenario began, also after a restore.
+    paused: bool = True
+    game_over: bool = False
+    warning: str | None = None  # Needs the player's attention: a new one ends a wait early.
+
+
+@dataclass(frozen=True)
+class Result:
+    """What a tool or an observation tells the model. Anything but `ok` names a remedy."""
+
+    status: ToolStatus
+    text: str
+    remedy: str = ""
+    picture: bool = False  # The host adds a screenshot.
+    ansi: str = ""  # A terminal's screen in colour, for people.
+
+
+class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """A tool's arguments. The subclass's docstring describes the tool to the model."""
+
+
+@dataclass(frozen=True)
+class Tool:
+    """`run(session, arguments)` checks what it can, sends input, and confirms the effect."""
+
+    name: str
+    arguments: type[Arguments]
+    run: Callable[[Any, Any], Result]
+    effect: Literal["reads", "acts", "waits", "remembers"] = "acts"
+    observes: bool = False
+    pixels: tuple[str, ...] = ()  # Arguments in screenshot pixels, which the host scales to the window.
+
+    def spec(self) -> ToolSpec:
+        """The tool with a JSON Schema free of references, which every provider accepts."""
+        (root,), parts = msgspec.json.schema_components([self.arguments], ref_template="{name}")
+        parameters = _inline(root, parts)
+        parameters.pop("description", None)
+        return ToolSpec(
+            name=self.name,
+            description=" ".join((inspect.getdoc(self.arguments) or "").split()),
+            parameters=parameters,
+            effect=self.effect,
+            observes=self.observes,
+            pixels=bool(self.pixels),
+        )
+
+
+def _inline(node: Any, parts: dict[str, Any]) -> Any:
+    if isinstance(node, list):
+        return [_inline(item, parts) for item in node]
+    if not isinstance(node, dict):
+        return node
+    named = {k: v for k, v in parts[node["$ref"]].items() if k != "title"} if "$ref" in node else {}
+    return {key: _inline(value, parts) for key, value in (named | node).items() if key != "$ref"}
+
+
+@dataclass(frozen=True)
+class Launch:
+    """How to start one session."""
+
+    scenario: Scenario
+    seed: Seed | None
+    folder: Path  # Empty and private; the host removes it afterwards.
+    display: str | None = None  # An X display to use. None: start one.
+    save: bytes | None = None  # What `Session.save` returned earlier, to go on from.
+    # Call before every gesture. It logs the gesture, or raises InputBlockedError.
+    announce: Callable[[Input], None] = lambda gesture: None
+
+
+class Session(ABC):
+    """A running game. `read` and `capture` may be called from another thread at any moment.
+
+    Any method may raise GameExitedError. One that sends input may raise InputBlockedError.
+    """
+
+    pid: int | None = None
+
+    @abstractmethod
+    def read(self) -> Reading:
+        """The state now. Raises UnreadableError rather than guess."""
+
+    @abstractmethod
+    def observe(self) -> Result:
+        """What the model is shown: the state, and messages that it has not seen."""
+
+    def capture(self) -> "Image | None":
+        """The game's window, if it has one."""
+        return None
+
+    def save(self) -> bytes:
+        """The game's own save, for a game whose spec says `restores="save"`. Called while paused."""
+        raise LongplayError("This game cannot be saved.")
+
+    @abstractmethod
+    def close(self) -> None:
+        """End all that the session started. Safe to call twice, and from another thread."""
+
+
+class ClockSession(Session):
+    """A running game whose clock moves by itself. It starts paused."""
+
+    @abstractmethod
+    def set_paused(self, paused: bool) -> None:
+        """Make sure of it: act only on a fresh reading, and confirm in a newer one, or raise."""
+
+    @abstractmethod
+    def advance(self, to: float, stop: Callable[[], bool]) -> None:
+        """Run until the clock reads exactly `to`, or until `stop()` is true. Ends paused."""
+
+
+@dataclass(frozen=True)
+class Seen:
+    """A result since the baseline player's last move. The harness's own look is the tool `observe`."""
+
+    tool: str
+    ok: bool
+    text: str
+
+
+@dataclass(frozen=True)
+class Move:
+    """A baseline player's reply: why, and one or more (tool, arguments) pairs."""
+
+    reason: str
+    calls: Sequence[tuple[str, Mapping[str, Any]]]
+
+
+# A player keeps nothing between moves but the JSON values that it puts in the dict, so it can be resumed.
+Player = Callable[[Sequence[Seen], dict[str, Any]], Move]
+
+
+class Game(ABC):
+    """A game that can be started. Making one does no work and needs nothing installed.
+
+    The host adds `observe` and `wait` to a game with a clock.
+    """
+
+    name: str
+    title: str
+    tried: str  # What it has run against, such as "the real game".
+    tools: Sequence[Tool]
+    players: Mapping[str, Player] = {}  # `script`; and `idle` for a game with no clock.
+
+    def configured(self, options: Mapping[str, Any]) -> "Game":
+        """This game with the user's `[game]` settings. Raises UsageError for a wrong one."""
+        if options:
+            raise UsageError(f"{self.name} has no settings. Remove {', '.join(options)} from [game].")
+        return self
+
+    @abstractmethod
+    def describe(self) -> GameSpec:
+        """The installed game. Raises UsageError, saying what to get, if it is missing or unknown."""
+
+    def check_seed(self, seed: Seed) -> None:  # noqa: B027
+        """Raises UsageError if the game cannot take this seed."""
+
+    @abstractmethod
+    def open(self, launch: Launch) -> Session:
+        """Start the game and return once it is ready to play."""

@@ -1,0 +1,1 @@
+"""The game host: samples the game and carries out tool calls."""

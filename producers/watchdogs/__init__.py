@@ -1,0 +1,1 @@
+"""Watchdogs: rules over the log that act on a run."""

@@ -1,0 +1,1 @@
+"""Past logs: fold, verify, export and import."""

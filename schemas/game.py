@@ -1,0 +1,95 @@
+"""What the log says about a game, in terms that hold for every game."""
+
+import math
+from typing import Any, Literal
+
+from longplay.schemas.base import Stats, Value
+
+Seed = int | str
+
+ToolStatus = Literal[
+    "ok",  # Done, and seen in a later sample.
+    "partial",  # Some of it was done; the text says which part.
+    "refused",  # Not tried: a check failed before any input.
+    "invalid",  # No such tool, malformed arguments, or an input that the game did not understand.
+    "failed",  # Input was sent, and the game did not do it.
+    "interrupted",  # It started and its effect is unknown. It is never run again.
+]
+
+SampleStatus = Literal["ok", "torn", "stale", "unavailable", "exited"]
+
+
+class ToolSpec(Value, frozen=True):
+    """A tool as the model sees it, and what it does to a turn."""
+
+    name: str
+    description: str
+    parameters: dict[str, Any]
+    effect: Literal["reads", "acts", "waits", "remembers"] = "acts"
+    observes: bool = False  # Its result shows the game, so the turn needs no further observation.
+    pixels: bool = False  # It takes screenshot coordinates, so the next observation has a picture.
+
+
+class Score(Value, frozen=True):
+    """A score as data: the sum of weight times stat, plus a constant."""
+
+    description: str
+    weights: dict[str, float]
+    constant: float = 0
+
+    def of(self, stats: Stats) -> float | None:
+        """The score, or None when a stat that it needs is unknown."""
+        if not self.weights.keys() <= stats.keys():
+            return None
+        try:
+            total = self.constant + sum(weight * stats[name] for name, weight in self.weights.items())
+        except OverflowError:
+            return None
+        return total if math.isfinite(total) else None
+
+
+class Scenario(Value, frozen=True):
+    """One task in a game. `goal` is shown to the model."""
+
+    name: str
+    goal: str
+    score: Score
+    game_seconds: float | None = None
+    max_turns: int | None = None
+    seed: Seed | None = None
+
+
+class GameSpec(Value, frozen=True):
+    """A game as installed on its host."""
+
+    name: str
+    title: str
+    build: str
+    guide: str
+    tools: tuple[ToolSpec, ...]
+    scenarios: tuple[Scenario, ...]  # The first is the default.
+    clock: bool  # False for a turn-based game.
+    acts_paused: bool = False  # It takes commands while paused, so its clock runs only in waits.
+    pictures: bool = False
+    seeded: bool = True
+    restores: Literal["save", "inputs", "never"] = "never"
+    resources: tuple[str, ...] = ()  # Stats for which the model is told a rate and "runs out in".
+    progress: str | None = None  # A stat that keeps changing in healthy play, such as the year.
+    assists: tuple[str, ...] = ()  # Help that the tools give, beyond a person's mouse and eyes.
+
+
+class Standing(Value, frozen=True):
+    """Where the game stood in one valid sample."""
+
+    clock: float | None  # Game seconds since the scenario began.
+    paused: bool
+    stats: Stats
+    game_over: bool = False
+
+
+class Input(Value, frozen=True):
+    """One gesture sent to the game, in the pixels of its window."""
+
+    action: Literal["click", "drag", "scroll", "move", "key", "text"]
+    points: tuple[tuple[int, int], ...] = ()
+    detail: str = ""  # The button, the key or the text.

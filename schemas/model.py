@@ -1,0 +1,104 @@
+"""Models, their prices and their replies, in terms that hold for every provider."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from longplay.schemas.base import Count, Value
+
+Rate = Annotated[float, Meta(ge=0, le=1e9)]
+
+
+class Usage(Value, frozen=True):
+    """Tokens. `input` is uncached input alone; `output` includes reasoning."""
+
+    input: int = 0
+    cache_read: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    @property
+    def prompt(self) -> int:
+        return self.input + self.cache_read + self.cache_write
+
+
+class Rates(Value, frozen=True):
+    """USD for a million tokens, for requests whose prompt has more than `above` tokens."""
+
+    input: Rate
+    output: Rate
+    cache_read: Rate
+    cache_write: Rate
+    above: int = 0
+
+
+class Prices(Value, frozen=True):
+    """A model's rates, from the shortest prompts to the longest."""
+
+    source: str
+    tiers: Annotated[tuple[Rates, ...], Meta(min_length=1)]
+
+    def cost(self, usage: Usage) -> float:
+        rates = next((tier for tier in reversed(self.tiers) if usage.prompt > tier.above), self.tiers[0])
+        return (
+            usage.input * rates.input
+            + usage.cache_read * rates.cache_read
+            + usage.cache_write * rates.cache_write
+            + usage.output * rates.output
+        ) / 1e6
+
+
+class ModelSettings(Value, frozen=True):
+    """All that shapes a request to one model. Never a key."""
+
+    name: str  # PROVIDER:NAME
+    base_url: str | None = None
+    api_key_env: str | None = None  # The variable that holds the key, if not the provider's usual one.
+    vision: bool = True
+    reasoning_effort: str | None = None
+    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
+    max_output_tokens: Count = 8192
+    extra_body: dict[str, Any] = {}  # Merged into the top level of each request.
+    prices: Prices | None = None
+
+    @property
+    def provider(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def model(self) -> str:
+        return self.name.partition(":")[2]
+
+
+class Call(Value, frozen=True):
+    """A tool call as the model wrote it. `arguments` stays text, so that malformed JSON survives."""
+
+    id: str
+    name: str
+    arguments: str
+
+
+class Native(Value, frozen=True):
+    """What a provider wants back unchanged: reasoning items, signatures, their order.
+
+    `json` is ASCII JSON text, which holds any string or number exactly. Only `model` is sent it.
+    """
+
+    model: str
+    json: str
+
+
+ReplyStatus = Literal["ok", "empty", "cut_off", "refused", "malformed"]
+
+
+class Reply(Value, frozen=True):
+    """What a model returned. Only an `ok` reply enters the context or becomes a move."""
+
+    status: ReplyStatus = "ok"
+    text: str = ""
+    reasoning: str = ""  # For people to read. What goes back to the model is in `native`.
+    calls: tuple[Call, ...] = ()
+    native: Native | None = None
+    usage: Usage | None = None
+    billed_usd: float | None = None
+    detail: str = ""  # Why the status is not `ok`.
