@@ -1,0 +1,141 @@
+"""Real mouse and key gestures, each announced, checked, and sent to the game's window alone."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from longplay.producers.backends.desktop.keys import Chord, KeyPolicy, Typed
+from longplay.producers.backends.desktop.window import Point, Window
+from longplay.producers.game import InputBlockedError
+from longplay.schemas.game import Input
+
+__all__ = ["Button", "Controls", "KeyPolicy", "Step"]
+
+Button = Literal["left", "middle", "right"]
+
+_MOST_SCROLL_STEPS = 100
+
+
+@dataclass(frozen=True)
+class Step:
+    """The part of a gesture that was just sent. A `key` step is a press and its release."""
+
+    kind: Literal["move", "press", "release", "scroll", "key"]
+    point: Point | None = None
+    detail: str = ""  # The button or the chord.
+
+
+class Controls:
+    """Points are pixels of the game's window. A refusal raises InputBlockedError, and nothing stays held.
+
+    Many games look at the mouse once a frame, so each step is followed by `delay` seconds. A game that can
+    tell from its memory when it has seen a step sets `settle`, which is then called instead.
+    """
+
+    def __init__(
+        self,
+        window: Window,
+        keys: KeyPolicy,
+        announce: Callable[[Input], None] = lambda gesture: None,
+        delay: float = 0.07,
+        settle: Callable[[Step], None] | None = None,
+    ) -> None:
+        self.window = window
+        self.keys = keys
+        self.delay = delay
+        self.settle = settle
+        self._announce = announce
+        self._typed = Typed()
+        self._lock = threading.RLock()
+
+    def move(self, x: int, y: int) -> None:
+        with self._gesture(Input("move", ((x, y),))):
+            self._move((x, y))
+
+    def click(self, x: int, y: int, button: Button = "left") -> None:
+        self._stroke(Input("click", ((x, y),), button))
+
+    def drag(self, x1: int, y1: int, x2: int, y2: int, button: Button = "left") -> None:
+        self._stroke(Input("drag", ((x1, y1), (x2, y2)), button))
+
+    def scroll(self, x: int, y: int, steps: int) -> None:
+        """Turns the wheel: up (away from the player) for positive steps, down for negative ones."""
+        if abs(steps) > _MOST_SCROLL_STEPS:
+            raise InputBlockedError(f"{steps} steps is too far. Scroll at most {_MOST_SCROLL_STEPS} at once.")
+        wheel = "wheel up" if steps > 0 else "wheel down"
+        with self._gesture(Input("scroll", ((x, y),), str(steps))):
+            self._move((x, y))
+            for _ in range(abs(steps)):
+                self.window.verify_pointer((x, y))
+                with self._holding(wheel):
+                    pass
+                self._after(Step("scroll", (x, y), wheel))
+
+    def key(self, chord: str, trusted: bool = False) -> None:
+        """Presses a chord such as "ctrl+s". `trusted` is for the game's own code, never a player's keys."""
+        parsed = Chord.parse(chord)
+        self._press(Input("key", detail=str(parsed)), [parsed], trusted)
+
+    def type(self, text: str, trusted: bool = False) -> None:
+        """Types all of the text, or none of it if any is refused. A line break is the Enter key."""
+        self._press(Input("text", detail=text), [Chord.typing(character) for character in text], trusted)
+
+    def _stroke(self, gesture: Input) -> None:
+        (start, *rest), button = gesture.points, gesture.detail
+        if button not in get_args(Button):
+            raise InputBlockedError(f"There is no {button!r} button. Use left, middle or right.")
+        with self._gesture(gesture):
+            self._move(start)
+            self.window.verify_pointer(start)
+            with self._holding(button):
+                self._after(Step("press", start, button))
+                for point in rest:
+                    self._move(point)
+            self._after(Step("release", gesture.points[-1], button))
+
+    def _press(self, gesture: Input, chords: Sequence[Chord], trusted: bool) -> None:
+        with self._lock:
+            for chord in chords:
+                self.keys.check(chord, trusted)
+            self._typed.then(chords, () if trusted else self.keys.forbidden_words)
+            strokes = [(chord, self.window.key_codes(chord)) for chord in chords]
+            with self._gesture(gesture):
+                for chord, codes in strokes:
+                    self.window.verify()
+                    self._typed = self._typed.then([chord])
+                    with ExitStack() as held:  # Released at once, or a slow game would see the key repeat.
+                        for code in codes:
+                            held.callback(self.window.send_key, code, down=False)
+                            self.window.send_key(code, down=True)
+                    self._after(Step("key", detail=str(chord)))
+
+    @contextmanager
+    def _gesture(self, gesture: Input) -> Iterator[None]:
+        """Checks before announcing, so that a refused gesture is not logged as sent, and again after."""
+        with self._lock:
+            self.window.verify(*gesture.points)
+            self.window.verify_hands_off()
+            self._announce(gesture)
+            self.window.verify(*gesture.points)
+            yield
+
+    @contextmanager
+    def _holding(self, button: str) -> Iterator[None]:
+        try:
+            self.window.send_button(button, down=True)
+            yield
+        finally:
+            self.window.send_button(button, down=False)
+
+    def _move(self, point: Point) -> None:
+        self.window.send_motion(point)
+        self._after(Step("move", point))
+
+    def _after(self, step: Step) -> None:
+        if self.settle:
+            self.settle(step)
+        else:
+            time.sleep(self.delay)

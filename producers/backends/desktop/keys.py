@@ -1,0 +1,117 @@
+"""Which keys may be pressed. Knows nothing of any window system."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+
+from longplay.producers.game import InputBlockedError
+
+MODIFIERS = ("ctrl", "alt", "shift", "super")
+NAMED_KEYS = (
+    *("enter", "escape", "tab", "backspace", "delete", "insert", "pause"),
+    *("up", "down", "left", "right", "home", "end", "pageup", "pagedown"),
+    *(f"f{number}" for number in range(1, 13)),
+)
+_ALIASES = {
+    "control": "ctrl",
+    "option": "alt",
+    **dict.fromkeys(("win", "windows", "meta", "cmd", "command"), "super"),
+    "return": "enter",
+    "esc": "escape",
+    "del": "delete",
+    "page_up": "pageup",
+    "page_down": "pagedown",
+    "space": " ",
+    "backquote": "`",
+    "grave": "`",
+    "plus": "+",
+    "minus": "-",
+    "equal": "=",
+    "comma": ",",
+    "period": ".",
+    "slash": "/",
+}
+# With alt, these belong to the desktop: they close, move, resize or leave the window.
+_ALT_SHORTCUTS = {"tab", "escape", "enter", " ", "`", *(f"f{number}" for number in range(1, 13))}
+_REMEMBERED = 256
+
+
+@dataclass(frozen=True)
+class Chord:
+    """One key, which is a character or one of NAMED_KEYS, and the modifiers held with it."""
+
+    key: str
+    modifiers: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, text: str) -> "Chord":
+        """From "ctrl+s", "Escape" or "ctrl++". Case does not matter: a capital is "shift+a"."""
+        spelled = text[:-1] + "plus" if text == "+" or text.endswith("++") else text
+        names = [part.strip().lower() or part for part in spelled.split("+")]
+        *held, key = (_ALIASES.get(name, name) for name in names)
+        is_key = key in NAMED_KEYS or (len(key) == 1 and key.isprintable())
+        if not (is_key and set(held) <= set(MODIFIERS)):
+            raise InputBlockedError(
+                f"{text!r} is not a key. Give one character or one of space, {', '.join(NAMED_KEYS)}, "
+                "with any of ctrl+, alt+ and shift+ before it."
+            )
+        return cls(key, tuple(modifier for modifier in MODIFIERS if modifier in held))
+
+    @classmethod
+    def typing(cls, character: str) -> "Chord":
+        return cls({"\n": "enter", "\t": "tab"}.get(character, character))
+
+    @property
+    def is_system_shortcut(self) -> bool:
+        held = set(self.modifiers)
+        return (
+            "super" in held
+            or {"ctrl", "alt"} <= held
+            or ("alt" in held and self.key in _ALT_SHORTCUTS)
+            or ("ctrl" in held and self.key == "escape")
+        )
+
+    def __str__(self) -> str:
+        return "+".join((*self.modifiers, "space" if self.key == " " else self.key))
+
+
+@dataclass(frozen=True)
+class KeyPolicy:
+    """What a player may press in one game. System shortcuts are refused whatever it says."""
+
+    allowed: Collection[str] = ()  # Chords, such as "escape" and "ctrl+s".
+    typeable: str = ""  # Characters that are allowed too, for the game's text fields.
+    forbidden_words: Collection[str] = ()  # Cheats, in any case, however many presses they are spread over.
+
+    def check(self, chord: Chord, trusted: bool = False) -> None:
+        """Raises InputBlockedError, naming what is allowed."""
+        if chord.is_system_shortcut:
+            raise InputBlockedError(f"{chord} is a system shortcut and is never sent. Use the game's keys.")
+        allowed = {Chord.parse(text) for text in self.allowed}
+        if trusted or chord in allowed or chord in map(Chord.typing, self.typeable):
+            return
+        choices = ", ".join(sorted(map(str, allowed))) or "no keys"
+        characters = f", and the characters {self.typeable!r}" if self.typeable else ""
+        raise InputBlockedError(
+            f"The key {str(chord)!r} is not allowed here. Allowed: {choices}{characters}."
+        )
+
+
+@dataclass(frozen=True)
+class Typed:
+    """The latest characters, as a game that watches key presses sees them and as a text field does."""
+
+    pressed: str = ""
+    edited: str = ""
+
+    def then(self, chords: Iterable[Chord], forbidden_words: Collection[str] = ()) -> "Typed":
+        """After these keys. Raises InputBlockedError if one of them completes a forbidden word."""
+        pressed, edited = self.pressed, self.edited
+        for chord in chords:
+            if chord.key == "backspace":
+                edited = edited[:-1]
+            elif len(chord.key) == 1:
+                pressed, edited = pressed + chord.key.lower(), edited + chord.key.lower()
+                for word in map(str.lower, forbidden_words):
+                    if pressed.endswith(word) or edited.endswith(word):
+                        raise InputBlockedError(f"That would spell {word!r}, a cheat. Play without it.")
+        return Typed(pressed[-_REMEMBERED:], edited[-_REMEMBERED:])

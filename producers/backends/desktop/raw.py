@@ -1,0 +1,65 @@
+"""Plain mouse and key tools, for any session that has `controls`.
+
+They cannot know what a gesture should do, so they claim only that it was sent, and return a screenshot.
+"""
+
+from typing import Annotated, Protocol
+
+from msgspec import Meta
+
+from longplay.producers.backends.desktop.controls import Button, Controls
+from longplay.producers.game import Arguments, Result, Tool
+
+
+class HasControls(Protocol):
+    @property
+    def controls(self) -> Controls: ...
+
+
+class Click(Arguments, frozen=True):
+    """Click a pixel of the screenshot, counted from its top left corner."""
+
+    x: int
+    y: int
+    button: Button = "left"
+
+
+class Drag(Arguments, frozen=True):
+    """Press a mouse button at one pixel of the screenshot, move to another, and release it."""
+
+    x1: int
+    y1: int
+    x2: int
+    y2: int
+    button: Button = "left"
+
+
+class Key(Arguments, frozen=True):
+    """Press one key, such as "escape", "2" or "ctrl+a". Consoles, cheats and system shortcuts are refused."""
+
+    key: Annotated[str, Meta(min_length=1, max_length=40)]
+
+
+def _click(session: HasControls, at: Click) -> Result:
+    session.controls.click(at.x, at.y, at.button)
+    return _sent("click")
+
+
+def _drag(session: HasControls, path: Drag) -> Result:
+    session.controls.drag(path.x1, path.y1, path.x2, path.y2, path.button)
+    return _sent("drag")
+
+
+def _key(session: HasControls, press: Key) -> Result:
+    session.controls.key(press.key)
+    return _sent("key")
+
+
+def _sent(gesture: str) -> Result:
+    return Result("ok", f"The {gesture} was sent. Look at the game to see what it did.", picture=True)
+
+
+click = Tool("click", Click, _click, pixels=("x", "y"))
+drag = Tool("drag", Drag, _drag, pixels=("x1", "y1", "x2", "y2"))
+key = Tool("key", Key, _key)
+TOOLS = (click, drag, key)
