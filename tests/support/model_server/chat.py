@@ -92,8 +92,8 @@ class Chat:
             fields(function := call["function"], "name arguments")
             matches(r"[A-Za-z0-9_-]+" if self.claude(prompt.model) else r".{1,40}", call["id"], "call id")
             require(_is_object(function["arguments"]), "arguments must be a JSON object, as a string")
-            missing = thoughts not in message and reasoned.get(call["id"]) == prefix
-            require(not missing, "the last reply lacks its reasoning")
+            if thoughts not in message and reasoned.get(call["id"]) == prefix:
+                prompt.reasoning_left_out()
             prompt.call(call["id"], function["name"], function["arguments"])
 
     def _binding(self, prompt):

@@ -34,6 +34,7 @@ def read(body, reasoned):
     require(messages and messages[0]["role"] == "user", "the first message must be the user's")
     require(messages[-1]["role"] == "user", "the last message must be the user's")
     prompt = Prompt(body["model"])
+    prompt.budgeted = body.get("thinking", {}).get("type") == "enabled"
     for tool in body.get("tools", ()):
         fields(tool, "name input_schema", "description cache_control strict")
         prompt.tool(tool["name"], tool.get("description"), tool["input_schema"])
@@ -86,7 +87,7 @@ def _user(prompt, blocks):
 
 def _assistant(prompt, blocks, reasoned):
     prompt.all_answered()
-    prefix, thought = prompt.digest, False
+    prefix, thought = _binding(prompt), False
     for block in blocks:
         if block["type"] == "thinking":
             fields(block, "type thinking signature")
@@ -97,11 +98,16 @@ def _assistant(prompt, blocks, reasoned):
             matches(r"[A-Za-z0-9_-]+", block["id"], "call id")
             require(prompt.tools, "a request with tool_use blocks must define tools")
             require(isinstance(block["input"], dict), "input must be an object")
-            require(thought or reasoned.get(block["id"]) != prefix, "the last reply lacks its thinking")
+            if not thought and reasoned.get(block["id"]) == prefix:
+                prompt.reasoning_left_out()
             prompt.call(block["id"], block["name"], json.dumps(block["input"]))
             prompt.mark(block)
         else:
             _plain(prompt, "assistant", block)
+
+
+def _binding(prompt):
+    return prompt.model if prompt.budgeted else prompt.digest
 
 
 def signature(model, prefix, thinking):
@@ -113,12 +119,13 @@ def check_thinking(prompt, prefix, thinking, given):
     require(given[:32] == expected[:32], "invalid signature in a thinking block")
     require(given == expected, "a thinking block is bound to a different prefix")
     prompt.add("thinking", thinking)
+    prompt.thoughts += 1
 
 
 def write(say, prompt, usage, serial, reasoned):
     content = []
     if say.reasoning is not None:
-        signed = signature(prompt.model, prompt.digest, say.reasoning)
+        signed = signature(prompt.model, _binding(prompt), say.reasoning)
         content.append({"type": "thinking", "thinking": say.reasoning, "signature": signed})
     if say.text:
         content.append({"type": "text", "text": say.text, "citations": None})
@@ -127,7 +134,7 @@ def write(say, prompt, usage, serial, reasoned):
         call = {"type": "tool_use", "id": call_id, "name": name, "caller": {"type": "direct"}}
         content.append(call | {"input": _input(arguments)})
         if say.reasoning is not None:
-            reasoned[call_id] = prompt.digest
+            reasoned[call_id] = _binding(prompt)
     natural = "tool_use" if say.calls else "end_turn"
     return {
         "id": f"msg_{serial}",

@@ -71,6 +71,8 @@ class Prompt:
         self.digest = sign(model)  # Of all blocks so far.
         self.tokens = 0
         self.images = 0
+        self.thoughts = 0
+        self.budgeted = False  # Thinking has a fixed budget, as on the Claude models that do not bind it.
         self.prefixes = []  # (digest, tokens) after each block.
         self.marks = []  # Indexes into `prefixes`.
         self.recent = []
@@ -126,6 +128,10 @@ class Prompt:
         self.open_calls.append(call_id)
         self.add("call", f"{call_id} {name} {arguments}")
         self.recent = []
+
+    def reasoning_left_out(self):
+        """The last reply lacks reasoning that is still valid. A request may only leave out all of it."""
+        require(not self.thoughts and not self.budgeted, "the last reply lacks its reasoning")
 
     def result(self, call_id):
         require(call_id in self.open_calls, f"a result without its call: {call_id!r}")

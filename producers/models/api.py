@@ -1,0 +1,143 @@
+"""The provider for every HTTP API: a service says where it is, and a dialect how it speaks."""
+
+import asyncio
+import json
+import os
+import re
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Protocol
+from urllib.parse import quote, urlsplit
+
+import msgspec
+
+from longplay.producers.models import failures, wire
+from longplay.producers.models.provider import Body, Images, ProviderError
+from longplay.schemas.errors import UsageError
+from longplay.schemas.model import ModelSettings, Reply, Usage
+from longplay.schemas.request import Request
+
+if TYPE_CHECKING:
+    from longplay.producers.models.connection import Connection
+
+
+class Dialect(Protocol):
+    """A module that knows one API's JSON, and does no I/O."""
+
+    PATH: str
+
+    def render(self, settings: ModelSettings, request: Request, images: Images) -> Body: ...
+
+    def usage(self, settings: ModelSettings, body: Any) -> tuple[Usage | None, float | None]:
+        """The tokens and the billed USD that any response reports."""
+
+    def error(self, body: Any) -> Any:
+        """What went wrong, if a response with the status 200 is not a reply."""
+
+    def read(self, settings: ModelSettings, body: Body) -> Reply: ...
+
+
+@dataclass(frozen=True)
+class Service:
+    dialect: Dialect
+    sdk: str
+    base_url: str | None = None
+    key_variable: str | None = None
+    session_header: str | None = None
+
+
+class ApiProvider:
+    def __init__(self, settings: ModelSettings, service: Service) -> None:
+        self._settings = settings
+        self._service = service
+        self._connection: Connection | None = None
+
+    def check(self) -> None:
+        self._base_url()
+        self._key()
+        wire.check_extra_body(self._settings.extra_body)
+
+    def render(self, request: Request, images: Images) -> Body:
+        return self._service.dialect.render(self._settings, request, images) | self._settings.extra_body
+
+    async def send(self, body: Body, session: str) -> Reply:
+        if self._connection is None:
+            self._connection = await asyncio.to_thread(self._connect)  # An SDK takes a second to import.
+        dialect, key = self._service.dialect, self._connection.key
+        headers = {self._service.session_header: quote(session)} if self._service.session_header else {}
+        response = await self._connection.post(dialect.PATH, json.dumps(body).encode(), headers)
+        try:
+            answer = wire.loads(response.content)
+        except ValueError:
+            answer = response.content.decode(errors="replace")
+        if response.is_success and not (isinstance(answer, dict) and answer):
+            shown = failures.redact(response.content.decode(errors="replace"), [key]) or "(no body)"
+            raise ProviderError("transient", f"The response is not a reply in JSON: {shown}")
+        problem = dialect.error(answer) if response.is_success else answer
+        if response.is_success and problem is None:
+            reply = dialect.read(self._settings, answer)
+            return msgspec.structs.replace(reply, detail=failures.redact(reply.detail, [key]))
+        error = failures.from_response(response.status_code, response.headers, problem, key)
+        error.usage, error.billed_usd = dialect.usage(self._settings, answer)
+        error.free = error.free and not (error.usage or error.billed_usd)
+        raise error
+
+    async def close(self) -> None:
+        connection, self._connection = self._connection, None
+        if connection is not None:
+            await connection.close()
+
+    def _connect(self) -> "Connection":
+        from longplay.producers.models.connection import Connection
+
+        sdk = self._service.sdk
+        try:
+            self.check()
+            return Connection(sdk, self._base_url(), self._key(), own=sdk == self._settings.provider)
+        except Exception as error:  # Settings, a proxy variable, a certificate file: each needs a person.
+            message = f"Cannot set up {self._settings.name}: {failures.redact(str(error), [])}"
+            raise ProviderError("fatal", message, free=True) from error
+
+    def _key(self) -> str:
+        name = self._settings.api_key_env or self._service.key_variable
+        if name is None:
+            return ""
+        # The value is not repeated in this message, as it may be the key itself.
+        if name not in os.environ and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
+            raise UsageError("api_key_env names no environment variable. Give a name such as MY_API_KEY.")
+        if not (key := os.environ.get(name, "").strip()):
+            raise UsageError(f"{self._settings.name} needs an API key. Set {name} in the environment.")
+        if not re.fullmatch(r"[!-~]+", key):
+            raise UsageError(f"{name} holds spaces or characters that no API key has. Copy the key again.")
+        return key
+
+    def _base_url(self) -> str:
+        url = self._settings.base_url or self._service.base_url
+        example = "such as http://127.0.0.1:8080" + ("" if self._service.sdk == "anthropic" else "/v1")
+        if url is None:
+            raise UsageError(f"{self._settings.name} needs its server's address. Add --base-url, {example}.")
+        if re.search(r"[@?#]", url):
+            raise UsageError(
+                "The base URL is stored with the run, so it cannot hold a user, password or query. "
+                "Put the key in an environment variable and name that in api_key_env."
+            )
+        if not _is_address(url):
+            raise UsageError(f"The base URL {url!r} is not an HTTP address. Give one {example}.")
+        url = url.rstrip("/")
+        for end in (self._service.dialect.PATH, self._service.dialect.PATH.rpartition("/")[0]):
+            if end and urlsplit(url).path.endswith(end):
+                raise UsageError(f"The base URL must not end in {end}. Use {url.removesuffix(end)}.")
+        return f"{url}/v1" if self._settings.provider == "ollama" and not urlsplit(url).path else url
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        host = (parts.hostname or "").encode("idna")
+        return (
+            parts.scheme in ("http", "https")
+            and bool(host)
+            and parts.port != 0
+            and not re.search(r"[^!-~]", url)
+        )
+    except ValueError:
+        return False

@@ -1,0 +1,227 @@
+"""Any command-line client as a model: the conversation on its standard input, a JSON reply on its output."""
+
+import asyncio
+import base64
+import contextlib
+import json
+import os
+import re
+import shlex
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+from longplay.producers import children
+from longplay.producers.models import failures, wire
+from longplay.producers.models.history import Heard, Said, entries
+from longplay.producers.models.parts import (
+    FINISHED,
+    Part,
+    Text,
+    ToolUse,
+    dollars,
+    make_reply,
+    make_usage,
+    misshapen,
+    tool_use,
+)
+from longplay.producers.models.provider import Body, Images, ProviderError
+from longplay.schemas.errors import UsageError
+from longplay.schemas.model import ModelSettings, Reply
+from longplay.schemas.request import Request
+from longplay.schemas.text import encodable
+
+TASK = (
+    "Write the assistant's next reply in the conversation below, following `system` and using `tools`. "
+    "Any attached images are those that the messages name, in order. "
+    "Answer with one JSON object that fits `reply_schema`, and nothing else."
+)
+_CANNOT_RUN = (2, 126, 127)  # Wrong arguments; not executable; not found.
+
+
+class CommandProvider:
+    def __init__(self, settings: ModelSettings) -> None:
+        self._settings = settings
+        try:
+            self._words = shlex.split(settings.model)
+        except ValueError as error:
+            raise UsageError(
+                f"Cannot read the command in {settings.name!r}: {error}. Check its quotes."
+            ) from None
+
+    def check(self) -> None:
+        if shutil.which(self._words[0]) is None:
+            raise UsageError(
+                f"Cannot run the model client {self._words[0]!r}. "
+                "Install it, or give the path of an executable file."
+            )
+        if self._settings.base_url or self._settings.api_key_env:
+            raise UsageError("A command model takes no base URL or api_key_env. Set those in the client.")
+        wire.check_extra_body(self._settings.extra_body)
+
+    def render(self, request: Request, images: Images) -> Body:
+        """`input` goes to the program's standard input, and each of `images` into a file."""
+        settings = self._settings
+        files: dict[str, str] = {}
+        conversation = {
+            "task": TASK,
+            "reply_schema": _reply_schema([tool.name for tool in request.tools]),
+            "settings": wire.present(
+                max_output_tokens=settings.max_output_tokens,
+                reasoning_effort=settings.reasoning_effort,
+                temperature=settings.temperature,
+            ),
+            "system": request.system,
+            "tools": [
+                {"name": t.name, "description": t.description, "parameters": t.parameters}
+                for t in request.tools
+            ],
+            "messages": [_message(entry, files) for entry in entries(request, images, settings)],
+        }
+        return {"input": conversation | settings.extra_body, "images": files}
+
+    async def send(self, body: Body, session: str) -> Reply:
+        try:
+            self.check()
+            with tempfile.TemporaryDirectory(prefix="longplay-model-", ignore_cleanup_errors=True) as folder:
+                code, output, errors = await self._run(body, session, Path(folder))
+        except (UsageError, OSError) as error:
+            raise ProviderError("fatal", f"The model client did not start. {error}", free=True) from None
+        if code != 0:
+            raise self._failure(code, errors.strip() or output.strip())
+        return _read(self._settings.name, output)
+
+    async def close(self) -> None:
+        """Nothing outlives a request."""
+
+    async def _run(self, body: Body, session: str, folder: Path) -> tuple[int, str, str]:
+        source, output, errors, schema = (folder / name for name in ("in", "out", "err", "schema.json"))
+        source.write_bytes(json.dumps(body["input"], ensure_ascii=False).encode(errors="backslashreplace"))
+        schema.write_text(json.dumps(body["input"]["reply_schema"]))
+        for name, data in body["images"].items():
+            (folder / name).write_bytes(base64.b64decode(data))
+        command = list(_expand(self._words, schema, [folder / name for name in body["images"]]))
+        environment = {name: value for name, value in os.environ.items() if not name.startswith("LONGPLAY_")}
+        environment |= {"LONGPLAY_IMAGES": str(folder), "LONGPLAY_SESSION": session}
+        with source.open("rb") as stdin, output.open("wb") as stdout, errors.open("wb") as stderr:
+            process = children.start(command, stdin=stdin, stdout=stdout, stderr=stderr, env=environment)
+            try:
+                while True:
+                    code = process.poll()
+                    if (
+                        max(os.fstat(file.fileno()).st_size for file in (stdout, stderr))
+                        > wire.MAX_RESPONSE_BYTES
+                    ):
+                        limit = wire.MAX_RESPONSE_BYTES // 2**20
+                        raise ProviderError("transient", f"The model client wrote more than {limit} MiB.")
+                    if code is not None:
+                        break
+                    await asyncio.sleep(0.02)
+            finally:
+                _kill(process)
+        said, complaints = (file.read_bytes().decode("utf-8-sig", "replace") for file in (output, errors))
+        return code, said, complaints
+
+    def _failure(self, code: int, said: str) -> ProviderError:
+        """The message has the client's last lines, where programs put the cause."""
+        last = "\n".join(said.splitlines()[-3:])
+        kind, remedy = failures.diagnose(last) or ("fatal" if code in _CANNOT_RUN else "transient", "")
+        secrets = [
+            v
+            for name, v in os.environ.items()
+            if re.search("KEY|TOKEN|SECRET|PASSWORD", name) and len(v) >= 8
+        ]
+        reason = failures.redact(last, secrets) or "(no message)"
+        return ProviderError(kind, f"The model client exited with code {code}: {reason} {remedy}".strip())
+
+
+def _reply_schema(tools: list[str]) -> Body:
+    """Closed objects with no optional field, as the strictest structured-output modes demand."""
+
+    def closed(**properties: Any) -> Body:
+        return {
+            "type": "object",
+            "properties": properties,
+            "required": [*properties],
+            "additionalProperties": False,
+        }
+
+    call = closed(
+        name={"type": "string", **wire.present(enum=tools)},
+        arguments={"type": "string", "description": "The tool's arguments: a JSON object, as text."},
+    )
+    return closed(text={"type": "string"}, calls={"type": "array", "items": call})
+
+
+def _message(entry: Heard | Said, files: dict[str, str]) -> Body:
+    if isinstance(entry, Said):
+        text = "\n".join(part.text for part in entry.parts if isinstance(part, Text))
+        calls = [part.call for part in entry.parts if isinstance(part, ToolUse)]
+        return {
+            "role": "assistant",
+            "text": text,
+            "calls": [{"name": c.name, "arguments": c.arguments} for c in calls],
+        }
+    names = []
+    for image in entry.images:
+        names.append(f"image-{len(files) + 1}.{re.sub(r'[^a-z]', '', image.media_type.rpartition('/')[2])}")
+        files[names[-1]] = image.data
+    role = (
+        {"role": "tool", "name": entry.call.name, "is_error": entry.is_error}
+        if entry.call
+        else {"role": "user"}
+    )
+    return {**role, "text": entry.text, "images": names}
+
+
+def _expand(words: list[str], schema: Path, images: list[Path]) -> Iterator[str]:
+    for word in words:
+        word = word.replace("{schema}", str(schema))
+        yield from (word.replace("{image}", str(path)) for path in images) if "{image}" in word else [word]
+
+
+def _kill(process: "subprocess.Popen[bytes]") -> None:
+    """Ends the client's process group, and the descendants that left the group."""
+    descendants = []
+    with contextlib.suppress(psutil.NoSuchProcess):
+        descendants = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
+    with contextlib.suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    for descendant in descendants:
+        with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
+            descendant.kill()
+    process.wait()
+
+
+def _read(model: str, output: str) -> Reply:
+    text = output.strip()
+    if text.startswith("```") and text.endswith("```"):
+        text = text.partition("\n")[2].removesuffix("```")
+    try:
+        answer = wire.loads(text or '{"text": ""}')
+    except ValueError as error:
+        return Reply("malformed", encodable(output), detail=f"The client's output is not JSON: {error}.")
+    prompt, read, written, made = (
+        wire.dig(answer, "usage", n) for n in ("prompt", "cache_read", "cache_write", "output")
+    )
+    usage = make_usage(prompt, read, written, made)
+    return make_reply(model, _parts(answer), FINISHED, usage, dollars(wire.dig(answer, "cost_usd")))
+
+
+def _parts(answer: Any) -> Iterator[Part]:
+    text, calls = wire.dig(answer, "text"), wire.dig(answer, "calls")
+    if (
+        (text is None and calls is None)
+        or not isinstance(text, str | None)
+        or not isinstance(calls, list | None)
+    ):
+        raise misshapen("reply", answer)
+    yield Text(text or "")
+    for call in calls or ():
+        yield tool_use(None, wire.dig(call, "name"), wire.dig(call, "arguments"), {})

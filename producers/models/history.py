@@ -1,0 +1,105 @@
+"""A request's messages, made acceptable to any API whichever model wrote them.
+
+Each entry depends only on the messages before it, so a longer history extends the shorter one.
+"""
+
+import base64
+import hashlib
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from longplay.producers.models.parts import Part, Text, Thought, ToolUse, restore
+from longplay.producers.models.provider import Images
+from longplay.producers.models.wire import acceptable_arguments
+from longplay.schemas.model import Call, ModelSettings
+from longplay.schemas.request import AssistantMessage, Request, ResultMessage, UserMessage
+
+EMPTY = "(empty)"
+CACHE_MARK = {"type": "ephemeral"}
+_PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
+
+
+@dataclass(frozen=True)
+class Image:
+    media_type: str
+    data: str  # Base64.
+
+    @property
+    def url(self) -> str:
+        return f"data:{self.media_type};base64,{self.data}"
+
+
+@dataclass(frozen=True)
+class Heard:
+    """A user message or, with a `call`, that call's result. The text is never blank."""
+
+    text: str
+    images: list[Image]
+    call: Call | None = None
+    is_error: bool = False
+
+
+@dataclass(frozen=True)
+class Said:
+    """An earlier reply. It has a call or a text that is not blank."""
+
+    parts: list[Part]
+
+
+def entries(
+    request: Request, images: Images, settings: ModelSettings, *, bound: bool = False
+) -> Iterator[Heard | Said]:
+    """One entry for each message. `bound` says that the model's reasoning is bound to the prefix.
+
+    With no tools on offer, calls and results become prose, as some APIs take neither without tools.
+    """
+    used: set[str] = set()
+    unanswered: list[Call] = []
+    for message in request.messages:
+        if isinstance(message, AssistantMessage):
+            parts = _parts(message, settings.name, used) if request.tools else [_as_prose(message)]
+            if bound and message.rebased:
+                parts = [part for part in parts if not isinstance(part, Thought)]
+            unanswered = [part.call for part in parts if isinstance(part, ToolUse)]
+            yield Said(parts if message.calls or message.text.strip() else [Text(EMPTY)])
+            continue
+        text = message.text if message.text.strip() else EMPTY
+        shown = _images(message, images) if settings.vision else []
+        if isinstance(message, UserMessage):
+            yield Heard(text, shown)
+        elif request.tools:
+            yield Heard(text, shown, unanswered.pop(0), message.is_error)
+        else:
+            yield Heard(f"Result of {message.name}:\n{text}", shown)
+
+
+def cache_marks(request: Request) -> set[int]:
+    """The messages that end the pinned opening, the previous request and this one."""
+    replies = [at for at, message in enumerate(request.messages) if isinstance(message, AssistantMessage)]
+    return {request.pinned - 1, replies[-1] - 1 if replies else -1, len(request.messages) - 1} - {-1}
+
+
+def _images(message: UserMessage | ResultMessage, images: Images) -> list[Image]:
+    return [
+        Image(picture.media_type, base64.b64encode(images[picture.blob.sha256]).decode())
+        for picture in message.pictures
+    ]
+
+
+def _parts(message: AssistantMessage, model: str, used: set[str]) -> list[Part]:
+    native = message.native if message.native and message.native.model == model else None
+    calls = []
+    for call in message.calls:
+        call_id = call.id
+        while call_id in used or not (native or _PORTABLE_ID.fullmatch(call_id)):
+            call_id = hashlib.sha256(f"{len(used)} {call_id}".encode()).hexdigest()[:9]
+        used.add(call_id)
+        name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name[:64]) or "_"
+        calls.append(Call(call_id, name, acceptable_arguments(call.arguments)))
+    return restore(message, calls, native)
+
+
+def _as_prose(message: AssistantMessage) -> Part:
+    lines = [message.text, *(f"Called {call.name} with {call.arguments}" for call in message.calls)]
+    return Text("\n".join(filter(None, lines)))

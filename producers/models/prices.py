@@ -1,0 +1,67 @@
+"""What a model's tokens cost: from the data bundled with genai-prices, or as the user gives it."""
+
+from datetime import UTC, datetime
+from typing import Any
+
+import msgspec
+
+from longplay.schemas.errors import UsageError
+from longplay.schemas.model import ModelSettings, Prices, Rate, Rates
+
+_LISTED = ("openai", "anthropic", "openrouter")
+_TIERING = ("service_tier", "speed")  # Request fields that select another price list.
+_INEXPRESSIBLE = ("requests_kcount", "output_reasoning_mtok")
+
+
+def lookup(settings: ModelSettings) -> Prices | None:
+    """Today's list prices, or None where they are unknown. It makes no network request."""
+    if settings.provider not in _LISTED:
+        return None
+    import genai_prices
+    from genai_prices.data_snapshot import get_snapshot
+
+    try:
+        _, model = get_snapshot().find_provider_model(settings.model, None, settings.provider, None)
+    except LookupError:
+        return None
+    context = {name: str(settings.extra_body[name]) for name in _TIERING if name in settings.extra_body}
+    price = model.get_prices(datetime.now(UTC), context)
+    source = f"genai-prices {genai_prices.__version__}"
+    if settings.model.endswith(":free") and not any(vars(price).values()):
+        return Prices(source, (Rates(0, 0, 0, 0),))
+    if (
+        price.input_mtok is None
+        or price.output_mtok is None
+        or any(getattr(price, n) for n in _INEXPRESSIBLE)
+    ):
+        return None
+    cached = (
+        price.input_mtok if rate is None else rate for rate in (price.cache_read_mtok, price.cache_write_mtok)
+    )
+    rates = [price.input_mtok, price.output_mtok, *cached]
+    starts = sorted({0, *(tier.start for rate in rates for tier in getattr(rate, "tiers", ()))})
+    return Prices(source, tuple(_tier(rates, start) for start in starts))
+
+
+def _tier(rates: list[Any], start: int) -> Rates:
+    def above(rate: Any) -> float:
+        reached = [tier.price for tier in getattr(rate, "tiers", ()) if tier.start <= start]
+        return float(reached[-1] if reached else getattr(rate, "base", rate))
+
+    fresh, output, cache_read, cache_write = map(above, rates)
+    return Rates(fresh, output, cache_read, cache_write, start)
+
+
+def parse(text: str) -> Prices:
+    """From IN,OUT[,CACHE_READ[,CACHE_WRITE]]. A cache rate that is left out is the input rate."""
+    try:
+        rates = msgspec.convert([float(word) for word in text.split(",")], list[Rate])
+    except ValueError:
+        rates = []
+    if not 2 <= len(rates) <= 4:
+        raise UsageError(
+            f"{text!r} is not a price. Give IN,OUT[,CACHE_READ[,CACHE_WRITE]] "
+            "in USD for a million tokens, such as 3,15,0.3,3.75."
+        )
+    fresh, output, cache_read, cache_write = [*rates, rates[0], rates[0]][:4]
+    return Prices("given", (Rates(fresh, output, cache_read, cache_write),))
