@@ -1,0 +1,182 @@
+"""A terminal game as a TOML file. docs/terminal-games.md describes every key."""
+
+import codecs
+import re
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Literal
+
+from msgspec import Meta, Struct
+
+from longplay.schemas import tomlfile
+from longplay.schemas.base import Count
+from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.game import Seed
+
+FORMAT = 1
+
+_Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z")]
+_Text = Annotated[str, Meta(min_length=1)]
+_Argument = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]
+_Weight = Annotated[float, Meta(ge=-1e12, le=1e12)]
+_PLACEHOLDER = re.compile(r"\{(\w+)\}")
+
+
+class Patterns(Struct, frozen=True):
+    prompt: _Text
+    any_key: _Text | None = None
+    game_over: _Text | None = None
+    invalid: _Text | None = None
+    unchanged: _Text | None = None
+
+
+class StartStep(Struct, frozen=True):
+    send: str
+    expect: _Text | None = None
+
+
+class Probe(Struct, frozen=True):
+    """A command that costs nothing in the game, typed after each turn for the stats in its answer."""
+
+    send: str
+    at: _Text
+
+
+class Forbidden(Struct, frozen=True):
+    pattern: _Text
+    reason: _Text
+
+
+class Seeding(Struct, frozen=True):
+    default: Seed = 1
+    pattern: _Text = "[0-9]{1,9}"
+    description: _Text = "a whole number of up to 9 digits"
+
+
+class Scoring(Struct, frozen=True):
+    description: _Text
+    weights: Annotated[dict[str, _Weight], Meta(min_length=1)]
+    constant: _Weight = 0
+
+
+class Task(Struct, frozen=True):
+    name: _Name
+    goal: _Text
+    max_turns: Count | None = None
+    score: Scoring | None = None
+    values: dict[str, _Argument] = {}
+
+
+class Terminal(Struct, frozen=True):
+    columns: Annotated[int, Meta(ge=20, le=500)] = 80
+    rows: Annotated[int, Meta(ge=5, le=500)] = 24
+    encoding: str = "utf-8"
+    show: Literal["new", "screen"] = "new"
+    enter: bool = True
+    quiet_seconds: Annotated[float, Meta(gt=0, le=60)] | None = None
+    timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60
+
+
+class Installation(Struct, frozen=True):
+    """The keys that differ from one machine to the next, which `[game]` settings may replace."""
+
+    command: tuple[_Argument, ...] = ()
+    files: _Argument | None = None
+    environment: dict[Annotated[str, Meta(pattern=r"^\w+\Z")], _Argument] = {}
+
+
+class Profile(Installation, frozen=True, kw_only=True):
+    format: int
+    name: _Name
+    guide: _Text
+    patterns: Patterns
+    score: Scoring
+    scenarios: Annotated[tuple[Task, ...], Meta(min_length=1)]
+    title: str = ""
+    tried: str = "not stated"
+    install: str = "Install it, or correct `command`."
+    spawns: bool = False
+    terminal: Terminal = Terminal()
+    seed: Seeding | None = None
+    start: tuple[StartStep, ...] = ()
+    stats: dict[_Name, _Text] = {}
+    probes: tuple[Probe, ...] = ()
+    forbidden: tuple[Forbidden, ...] = ()
+    progress: str | None = None
+    resources: tuple[str, ...] = ()
+
+
+def read_profile(path: Path) -> Profile:
+    """Raises UsageError, naming the key and the fix."""
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the profile's path.") from None
+    # The version first: a later format's new keys are not mistakes.
+    table = tomlfile.parse(data, dict, str(path))
+    if "format" not in table:
+        raise UsageError(f"{path} has no `format`. A game profile starts with `format = {FORMAT}`.")
+    if isinstance(table["format"], int) and table["format"] != FORMAT:
+        raise UsageError(f"{path} has format {table['format']}. Upgrade Longplay, or write format {FORMAT}.")
+    profile = tomlfile.convert(table, Profile, str(path))
+    if problem := next(problems(profile), None):
+        raise UsageError(f"{path}: {problem}")
+    return profile
+
+
+def fill(text: str, values: Mapping[str, str]) -> str:
+    """The text with each {name} replaced."""
+    return _PLACEHOLDER.sub(lambda match: values[match[1]], text)
+
+
+def problems(profile: Profile) -> Iterator[str]:
+    """The mistakes that types cannot show."""
+    yield from _pattern_problems(profile)
+    yield from _placeholder_problems(profile)
+    scores = [profile.score, *(task.score for task in profile.scenarios if task.score)]
+    for key, names in (
+        ("score.weights", [name for score in scores for name in score.weights]),
+        ("progress", [profile.progress] if profile.progress else []),
+        ("resources", profile.resources),
+    ):
+        yield from (f"`{key}`: {unknown('stat', n, profile.stats)}" for n in names if n not in profile.stats)
+    names = [task.name for task in profile.scenarios]
+    yield from (f"two scenarios are called {name!r}. Rename one." for name in names if names.count(name) > 1)
+    if profile.seed and not re.fullmatch(profile.seed.pattern, str(profile.seed.default)):
+        yield "`seed.default` does not match `seed.pattern`. Change one of them."
+    try:
+        "".encode(codecs.lookup(profile.terminal.encoding).name)
+    except (LookupError, ValueError):
+        yield f"`terminal.encoding` {profile.terminal.encoding!r} is unknown. Use one such as utf-8 or cp437."
+
+
+def _pattern_problems(profile: Profile) -> Iterator[str]:
+    patterns = [
+        *((f"patterns.{key}", getattr(profile.patterns, key)) for key in Patterns.__struct_fields__),
+        *((f"stats.{name}", pattern) for name, pattern in profile.stats.items()),
+        *(("start.expect", step.expect) for step in profile.start),
+        *(("probes.at", probe.at) for probe in profile.probes),
+        *(("forbidden.pattern", rule.pattern) for rule in profile.forbidden),
+        ("seed.pattern", profile.seed and profile.seed.pattern),
+    ]
+    for key, pattern in patterns:
+        try:
+            groups = re.compile(pattern or "").groups
+        except (re.error, OverflowError) as error:
+            yield f"`{key}` is not a regular expression: {error}. Write a literal ( [ * or ? after a \\."
+        else:
+            if pattern and "\b" in pattern:
+                yield f"`{key}` holds a backspace. Put it in 'single quotes', which keep \\b as it is."
+            if key.startswith("stats.") and not groups:
+                yield f"`{key}` captures nothing. Put the number in brackets, as in 'Gold: (\\d+)'."
+
+
+def _placeholder_problems(profile: Profile) -> Iterator[str]:
+    used = set(_PLACEHOLDER.findall(" ".join([*profile.command, *(step.send for step in profile.start)])))
+    if profile.seed and "seed" not in used and profile.command:
+        yield "[seed] is given but never reaches the game. Put {seed} in `command` or in a `start` step."
+    if "seed" in used and not profile.seed:
+        yield "{seed} is used, but there is no [seed] table. Add one."
+    for task in profile.scenarios:
+        for name in sorted(used - {"seed", "here", *task.values}):
+            yield f"scenario {task.name!r} has no value for {{{name}}}. Add it to that scenario's `values`."

@@ -1,0 +1,142 @@
+"""What a terminal shows, turn by turn, from the bytes that a game writes to it."""
+
+import codecs
+import itertools
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+import pyte
+from pyte import graphics
+
+from longplay.producers.backends.terminal.view import View
+
+
+@dataclass(frozen=True)
+class _Row:
+    text: str
+    ansi: str
+    written: int  # When it was last drawn on, by `_Emulator.now`.
+    echoed: bool  # It was last drawn on by the echo of an input.
+
+
+class _Emulator(pyte.Screen):
+    """Notes when each row was drawn on, and keeps the rows that scroll away or are cleared unseen."""
+
+    def __init__(self, columns: int, rows: int, reply: Callable[[str], None]) -> None:
+        self.now = 0
+        self.echoing = False
+        self.gone: list[_Row] = []
+        self._reply = reply
+        super().__init__(columns, rows)
+
+    def note(self, **facts: int) -> None:
+        vars(self.buffer[self.cursor.y]).update(facts)  # On the row itself, so that they move with it.
+
+    def row(self, y: int) -> _Row:
+        line = self.buffer[y]
+        cells = [line[x] for x in range(min(self.columns, max(line, default=-1) + 1))]
+        while cells and cells[-1].data == " " and cells[-1].bg == "default" and not cells[-1].reverse:
+            cells.pop()
+        runs = itertools.groupby(cells, key=lambda cell: cell[1:])
+        ansi = "".join(_styled(style, "".join(cell.data for cell in run)) for style, run in runs)
+        text = "".join(cell.data for cell in cells).rstrip()
+        return _Row(text, ansi, vars(line).get("written", -1), vars(line).get("echoed", False))
+
+    def draw(self, data: str) -> None:
+        super().draw(data)
+        self.note(written=self.now, echoed=self.echoing)
+
+    def index(self) -> None:
+        top, bottom = self.margins or (0, self.lines - 1)
+        if self.cursor.y == bottom:
+            self.gone.append(self.row(top))
+        super().index()
+
+    def erase_in_display(self, how: int = 0, *args: Any, **kwargs: Any) -> None:
+        if how in (2, 3) or (how == 0 and (self.cursor.x, self.cursor.y) == (0, 0)):
+            rows = map(self.row, range(self.lines))
+            self.gone += [row for row in rows if row.written == self.now and row.text]
+            self.buffer.clear()
+        else:
+            super().erase_in_display(how, *args, **kwargs)
+
+    def write_process_input(self, data: str) -> None:
+        self._reply(data)
+
+
+class Screen:
+    """With `whole`, a view is all of the screen; otherwise it starts at the line that was last typed on."""
+
+    def __init__(
+        self, columns: int, rows: int, encoding: str, whole: bool, reply: Callable[[str], None]
+    ) -> None:
+        self._emulator = _Emulator(columns, rows, reply)
+        self._stream = pyte.Stream(self._emulator)
+        self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+        self._whole = whole
+        self._echo = ""
+        self._typed_at = 0
+
+    def begin_turn(self, typed: str) -> None:
+        """What the terminal echoes of `typed` is shown, but is not taken for the game's own words."""
+        self._emulator.gone.clear()
+        self._typed_at = self._emulator.now = self._emulator.now + 1
+        self._emulator.note(written=self._typed_at)
+        self._echo = typed.replace("\r", "\r\n")
+
+    def feed(self, data: bytes) -> None:
+        # One character at a time: pyte drops the rest of a piece after one that it cannot draw or parse,
+        # which would make the screen depend on how the output happened to be split.
+        for character in self._decoder.decode(data):
+            self._emulator.echoing = self._echo.startswith(character)
+            if self._emulator.echoing:
+                self._echo = self._echo[1:]
+            else:
+                self._echo, self._emulator.now = "", self._typed_at + 1
+            try:
+                self._stream.feed(character)
+            except (TypeError, ValueError, UnboundLocalError, AssertionError):
+                continue  # An escape sequence that pyte does not know. A terminal ignores those.
+
+    def view(self) -> View:
+        emulator = self._emulator
+        visible = [emulator.row(y) for y in range(emulator.lines)]
+        gone = list(itertools.dropwhile(self._is_old, emulator.gone))
+        rows = gone + (visible if self._whole or gone else list(itertools.dropwhile(self._is_old, visible)))
+        above_cursor = [row.text for row in visible[: emulator.cursor.y + 1] if row.text]
+        return View(
+            text=_join(row.text for row in rows),
+            ansi=_join(row.ansi for row in rows),
+            printed=_join(row.text for row in rows if not row.echoed),
+            answer=_join(row.text for row in rows if row.written > self._typed_at or not row.text),
+            last_line=above_cursor[-1] if above_cursor else "",
+            cursor_line=visible[emulator.cursor.y].text,
+        )
+
+    def _is_old(self, row: _Row) -> bool:
+        return row.written < self._typed_at
+
+
+def _join(lines: Iterable[str]) -> str:
+    return "\n".join(lines).strip("\n")
+
+
+def _styled(style: tuple[Any, ...], text: str) -> str:
+    return f"\x1b[{codes}m{text}\x1b[0m" if (codes := _codes(style)) else text
+
+
+@cache
+def _codes(style: tuple[Any, ...]) -> str:
+    foreground, background, *flags = style
+    # In the order of pyte's cells: bold, italics, underscore, strikethrough, reverse, blink.
+    codes = [code for code, on in zip("134975", flags, strict=True) if on]
+    for colour, named, direct in (
+        (foreground, graphics.FG_ANSI | graphics.FG_AIXTERM, 38),
+        (background, graphics.BG_ANSI | graphics.BG_AIXTERM, 48),
+    ):
+        if colour != "default":
+            number = next((str(number) for number, name in named.items() if name == colour), None)
+            codes.append(number or ";".join(map(str, (direct, 2, *bytes.fromhex(colour[:6])))))
+    return ";".join(codes)

@@ -1,0 +1,60 @@
+"""One turn's screen, and what a profile's patterns make of it."""
+
+import math
+import re
+from dataclasses import dataclass
+
+from longplay.producers.backends.terminal.profile import Profile
+from longplay.schemas.base import Stats
+
+
+@dataclass(frozen=True)
+class View:
+    """No line has trailing spaces."""
+
+    text: str  # What the model is shown.
+    ansi: str  # The same in colour.
+    printed: str  # The text without the echo of what was typed, so that a player cannot type a stat.
+    answer: str  # Of that, only the lines written since the input.
+    last_line: str  # The nearest line at or above the cursor that is not blank.
+    cursor_line: str
+
+    @classmethod
+    def pasted(cls, screen: str) -> "View":
+        """From a screen that a person copied, with or without its colours."""
+        plain = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", screen.removeprefix("\ufeff"))
+        text = "\n".join(line.expandtabs().rstrip() for line in plain.splitlines()).strip("\n")
+        last = text.rpartition("\n")[2]
+        return cls(text, text, text, text, last, last)
+
+
+def find(pattern: str | None, text: str) -> str | None:
+    """What the pattern matches first. `^` and `$` match at every line."""
+    match = re.search(pattern, text, re.MULTILINE) if pattern else None
+    return match[0] if match else None
+
+
+def asks_for_input(profile: Profile, view: View) -> bool:
+    patterns = (profile.patterns.prompt, profile.patterns.any_key)
+    return any(find(pattern, view.last_line) is not None for pattern in patterns)
+
+
+def read_stats(profile: Profile, text: str) -> Stats:
+    """Each stat's last match. One that is not there, or is not a plain number, is left out."""
+    stats: Stats = {}
+    for name, pattern in profile.stats.items():
+        if matches := list(re.finditer(pattern, text, re.MULTILINE)):
+            number = _number(next((group for group in matches[-1].groups() if group), ""))
+            if number is not None:
+                stats[name] = number
+    return stats
+
+
+def _number(text: str) -> int | float | None:
+    """Commas may only group thousands: "1,5" could mean two things."""
+    if not re.fullmatch(r"[-+]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)", text := text.strip()):
+        return None
+    digits = text.replace(",", "")
+    if not math.isfinite(value := float(digits)):
+        return None
+    return value if "." in digits or abs(value) >= 2**53 else int(value)
