@@ -1,6 +1,7 @@
 """A desktop game, started: its display, process, memory, window and controls."""
 
 import os
+import signal
 import subprocess
 import threading
 import time
@@ -55,7 +56,7 @@ class DesktopProcess:
                     stdout=log,
                     stderr=subprocess.STDOUT,
                 )
-            stack.callback(children.end, self._process)
+            stack.callback(self._kill)
             self.pid = self._process.pid
             self.memory = self.wait_for(lambda: Memory(self.pid, executable), "load", timeout)
             stack.callback(self.memory.close)
@@ -66,14 +67,20 @@ class DesktopProcess:
 
     def check_running(self) -> None:
         """Raises GameExitedError, with the game's last words, if it has exited."""
-        if (code := self._process.poll()) is None:
+        try:  # Not reaped before `close`, so that its id still names its group of processes then.
+            ended = os.waitid(os.P_PID, self._process.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
+        except ChildProcessError:
+            raise GameExitedError("The game was closed.") from None
+        if ended is None:
             return
-        how = f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
+        how = "exited with code" if ended.si_code == os.CLD_EXITED else "was killed by signal"
         said = ""
         with suppress(FileNotFoundError), self.log.open("rb") as log:
             log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL))
             said = one_line(log.read().decode(errors="replace"))
-        raise GameExitedError(f"The game {how}." + (f" Its last output: {said}" if said else ""))
+        raise GameExitedError(
+            f"The game {how} {ended.si_status}." + (f" Its last output: {said}" if said else "")
+        )
 
     def wait_for(self, look: Callable[[], T | None], what: str, timeout: float = 60) -> T:
         """The first true value of `look`, which may be unreadable meanwhile. `what` ends "did not ..."."""
@@ -94,3 +101,9 @@ class DesktopProcess:
         """Safe to call twice, and from another thread."""
         with self._lock:
             self._started.close()
+
+    def _kill(self) -> None:
+        """Not politely: a game answers SIGTERM with a dialog, and its folder is about to go anyway."""
+        with suppress(ProcessLookupError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+        self._process.wait()
