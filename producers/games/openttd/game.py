@@ -1,0 +1,67 @@
+"""OpenTTD as a game that the host can start."""
+
+from importlib import resources
+
+from longplay.producers.backends.desktop.binary import Executable, require_build
+from longplay.producers.children import find_program
+from longplay.producers.game import Game, Launch
+from longplay.producers.games.openttd import baseline, building, fleet, layout, looking, maps, raw
+from longplay.producers.games.openttd.session import OpenTTDSession
+from longplay.schemas.errors import UsageError
+from longplay.schemas.game import GameSpec, Seed
+
+_LARGEST_SEED = 2**32 - 2  # The next asks the game for a random one.
+_ASSISTS = (
+    "map, towns and fleet as text",
+    "sites for stops and depots",
+    "road path-finding",
+    "tools that work the game's windows",
+    "building while paused",
+)
+
+
+class OpenTTD(Game):
+    name = "openttd"
+    title = "OpenTTD"
+    tried = "the real game"
+    tools = (*looking.TOOLS, *building.TOOLS, *fleet.TOOLS, *raw.TOOLS)
+    players = {"script": baseline.play}
+
+    def describe(self) -> GameSpec:
+        return GameSpec(
+            name=self.name,
+            title=self.title,
+            build=require_build(_executable(), layout.BUILDS),
+            guide=resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8"),
+            tools=tuple(tool.spec() for tool in self.tools),
+            scenarios=maps.SCENARIOS,
+            clock=True,
+            acts_paused=True,
+            pictures=True,
+            restores="save",
+            resources=("cash",),
+            progress="year",
+            assists=_ASSISTS,
+        )
+
+    def check_seed(self, seed: Seed) -> None:
+        if not (isinstance(seed, int) and 0 <= seed <= _LARGEST_SEED):
+            raise UsageError(
+                f"OpenTTD cannot take the seed {seed!r}. Use a number from 0 to {_LARGEST_SEED}."
+            )
+
+    def open(self, launch: Launch) -> OpenTTDSession:
+        if launch.seed is not None:
+            self.check_seed(launch.seed)
+        executable = _executable()
+        require_build(executable, layout.BUILDS)
+        return OpenTTDSession(executable, launch)
+
+
+def _executable() -> Executable:
+    if (path := find_program("openttd")) is None:
+        raise UsageError("OpenTTD is not installed. On Debian 12: apt-get install openttd openttd-opengfx")
+    return Executable(path)
+
+
+GAME = OpenTTD()

@@ -1,0 +1,42 @@
+"""The plain click, drag and key, kept away from what would end fair play."""
+
+from dataclasses import replace
+
+from longplay.producers.backends.desktop import raw
+from longplay.producers.game import Result, Tool
+from longplay.producers.games.openttd import layout
+from longplay.producers.games.openttd.acting import RefusedError, checked
+from longplay.producers.games.openttd.screen import contains
+from longplay.producers.games.openttd.session import OpenTTDSession
+
+_REMEDY = "Play through the game's other buttons, and let time pass with wait."
+
+
+def _guarded(tool: Tool) -> Tool:
+    @checked
+    def run(session: OpenTTDSession, gesture: raw.Click | raw.Drag | raw.Key) -> Result:
+        screen = session.screen
+        if _shows_forbidden_window(session):
+            screen.tidy()
+        if not isinstance(gesture, raw.Key):
+            point = (gesture.x, gesture.y) if isinstance(gesture, raw.Click) else (gesture.x1, gesture.y1)
+            for button, name in layout.FORBIDDEN_BUTTONS.items():
+                if contains(screen.box(button), point):
+                    raise RefusedError(f"That is the {name} button, which is not allowed.", _REMEDY)
+        earlier_error = screen.find(layout.Kind.ERROR)
+        result = tool.run(session, gesture)
+        if _shows_forbidden_window(session):
+            screen.tidy()
+            return Result("failed", "That opened a window which is not allowed. It was closed.", _REMEDY)
+        if screen.find(layout.Kind.ERROR) not in (None, earlier_error):
+            return Result("failed", f"The game says: {session.error()}.", "Try another way.", picture=True)
+        return result
+
+    return replace(tool, run=run)
+
+
+def _shows_forbidden_window(session: OpenTTDSession) -> bool:
+    return any(window.kind in layout.FORBIDDEN_WINDOWS for window in session.screen.windows())
+
+
+TOOLS = tuple(map(_guarded, raw.TOOLS))

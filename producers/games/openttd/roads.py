@@ -1,0 +1,152 @@
+"""Finding a way for a road, and the strokes that build it. No I/O."""
+
+import heapq
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import groupby, pairwise
+
+from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, back, distance, step
+
+LONGEST_BRIDGE = 12  # Tiles between its ends.
+LONGEST_STROKE = 12  # So that both ends fit on the screen.
+
+# A tile of existing road costs 1. New road costs more, so that roads are shared if the detour is small.
+_NEW, _TURN, _SLOPE, _FIELD, _BRIDGE = 0.6, 0.3, 0.3, 0.3, 2.5
+
+_State = tuple[Tile, int | None]  # A tile, and the direction of travel into it.
+
+
+@dataclass(frozen=True)
+class Way:
+    """Tiles in order. Two that are not neighbours are the ends of a bridge or tunnel."""
+
+    tiles: tuple[Tile, ...]
+    new_bridges: tuple[tuple[Tile, Tile], ...]
+
+    @property
+    def length(self) -> int:
+        return sum(distance(a, b) for a, b in pairwise(self.tiles))
+
+
+def heading(a: Tile, b: Tile) -> int:
+    return (0 if b[0] < a[0] else 2) if a[1] == b[1] else (1 if b[1] > a[1] else 3)
+
+
+def find_way(terrain: Terrain, start: Tile, goal: Tile) -> Way | None:
+    """The cheapest way, by A*, over roads, free land and new bridges."""
+    first: _State = (start, None)
+    came: dict[_State, tuple[float, _State | None, tuple[Tile, ...]]] = {first: (0, None, (start,))}
+    queue: list[tuple[float, int, float, _State]] = [(0, 0, 0, first)]
+    pushed = 0
+    while queue:
+        _, _, cost, state = heapq.heappop(queue)
+        tile, entered = state
+        if cost > came[state][0]:
+            continue
+        if tile == goal and (entered is None or terrain.allows_road(tile, back(entered))):
+            return _trace(terrain, came, state)
+        for direction, passed, price in _moves(terrain, tile, entered):
+            following, total = (passed[-1], direction), cost + price
+            if following not in came or total < came[following][0]:
+                came[following], pushed = (total, state, passed), pushed + 1
+                heapq.heappush(queue, (total + distance(passed[-1], goal), pushed, total, following))
+    return None
+
+
+def reachable(terrain: Terrain, start: Tile) -> dict[Tile, int]:
+    """Every tile that a bus can drive to from this one, and about how far it is."""
+    found, frontier = {start: 0}, [start]
+    for tile in frontier:
+        onward = [step(tile, direction) for direction in range(4) if terrain.joins(tile, direction)]
+        for other in onward + ([terrain.far_end(tile)] if terrain[tile].use == "bridge" else []):
+            if other not in found:
+                found[other] = found[tile] + distance(tile, other)
+                frontier.append(other)
+    return found
+
+
+def strokes(terrain: Terrain, way: Way) -> list[tuple[Tile, Tile]]:
+    """The straight drags that would add the road which the way lacks. Bridges come first."""
+    drags: list[tuple[Tile, Tile]] = []
+
+    def lacking(pair: tuple[Tile, Tile]) -> int | None:
+        return None if distance(*pair) > 1 or terrain.joins(pair[0], heading(*pair)) else heading(*pair)
+
+    for direction, pairs in groupby(pairwise(way.tiles), lacking):
+        if direction is not None:
+            run = list(pairs)
+            for at in range(0, len(run), LONGEST_STROKE):
+                part = run[at : at + LONGEST_STROKE]
+                drags += _from_open_ground(terrain, part[0][0], part[-1][1])
+    return drags
+
+
+def _from_open_ground(terrain: Terrain, a: Tile, b: Tile) -> list[tuple[Tile, Tile]]:
+    """The game gives up on a drag that starts on a bridge's ramp, but lets one end there."""
+    if terrain[a].use != "bridge":
+        return [(a, b)]
+    if terrain[b].use != "bridge":
+        return [(b, a)]
+    between = step(a, heading(a, b))
+    return [(between, a), (between, b)]
+
+
+def _moves(
+    terrain: Terrain, tile: Tile, entered: int | None
+) -> Iterator[tuple[int, tuple[Tile, ...], float]]:
+    """Each move's direction, the tiles that it adds, and its cost."""
+    plot = terrain[tile]
+    behind = () if entered is None else (back(entered),)
+    if plot.use == "bridge" and entered in (None, plot.number):
+        end = terrain.far_end(tile)
+        yield plot.number, (end, step(end, plot.number)), distance(tile, end) + 1
+    for direction in range(4):
+        if direction in behind or not terrain.allows_road(tile, direction, *behind):
+            continue
+        ahead = step(tile, direction)
+        if not terrain.allows_road(ahead, back(direction)):
+            continue
+        cost = 1 + _TURN * (entered not in (None, direction))
+        if not terrain.joins(tile, direction):
+            cost += _NEW + _SLOPE * (not terrain.is_flat(ahead)) + _FIELD * (terrain[ahead].use == "field")
+        yield direction, (ahead,), cost
+        if landing := _bridge_from(terrain, ahead, direction):
+            span = (distance(ahead, landing) + 1) * (1 + _BRIDGE)
+            yield direction, (ahead, landing, step(landing, direction)), cost + span
+
+
+def _bridge_from(terrain: Terrain, head: Tile, direction: int) -> Tile | None:
+    """The far end of a bridge that could start here and cross water."""
+    if terrain[step(head, direction)].use != "water" or (height := _deck(terrain, head, direction)) is None:
+        return None
+    for span in range(1, LONGEST_BRIDGE + 2):
+        tile = step(head, direction, span)
+        if terrain[tile].use != "water":
+            fits = _deck(terrain, tile, back(direction)) == height
+            return tile if fits and terrain.allows_road(step(tile, direction), back(direction)) else None
+        if terrain.is_under_bridge(tile) or max(terrain.corners(tile)) > height + 1:
+            break
+    return None
+
+
+def _deck(terrain: Terrain, head: Tile, direction: int) -> int | None:
+    """The height from which a bridge would leave this tile, if one can."""
+    if terrain[head].use not in FREE or terrain.is_steep(head) or terrain.is_under_bridge(head):
+        return None
+    if not terrain.is_level(head, back(direction)):
+        return None
+    corners = terrain.corners(head)
+    return max(corners) if terrain.is_level(head, direction) else min(corners)
+
+
+def _trace(
+    terrain: Terrain, came: dict[_State, tuple[float, _State | None, tuple[Tile, ...]]], last: _State
+) -> Way:
+    tiles: list[Tile] = []
+    state: _State | None = last
+    while state:
+        _, state, passed = came[state]
+        tiles += reversed(passed)
+    tiles.reverse()
+    jumps = [(a, b) for a, b in pairwise(tiles) if distance(a, b) > 1]
+    return Way(tuple(tiles), tuple(jump for jump in jumps if terrain[jump[0]].use != "bridge"))

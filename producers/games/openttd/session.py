@@ -1,0 +1,150 @@
+"""One running game of OpenTTD."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+from longplay.producers.backends.desktop.binary import Executable
+from longplay.producers.backends.desktop.controls import KeyPolicy
+from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.game import ClockSession, Launch, Reading, Result, UnreadableError
+from longplay.producers.games.openttd import clock, layout, maps, report
+from longplay.producers.games.openttd.layout import Kind
+from longplay.producers.games.openttd.screen import Screen
+from longplay.producers.games.openttd.view import View
+from longplay.producers.games.openttd.words import Words
+from longplay.producers.games.openttd.world import World
+from longplay.schemas.errors import LongplayError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+# Not here: F1 (pause), F2 (settings), F3 (save), Tab (fast-forward), the console's key, and Ctrl and Alt.
+KEYS = KeyPolicy(
+    allowed=(
+        *("escape", "enter", "backspace", "delete", "shift+delete"),
+        *(f"f{number}" for number in range(4, 13)),
+        *(f"shift+f{number}" for number in range(1, 12)),
+    ),
+    typeable="abcdefghijklmnopqrstuvwxyz0123456789 +-=",
+)
+_ENVIRONMENT = {
+    "SDL_VIDEODRIVER": "x11",
+    "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
+    "SDL_FRAMEBUFFER_ACCELERATION": "0",
+}
+_MOST_MESSAGES = 12
+_FULL_SPEED = 0
+
+
+class OpenTTDSession(ClockSession):
+    def __init__(self, executable: Executable, launch: Launch) -> None:
+        self._folder = folder = launch.folder.resolve()
+        (folder / "openttd.cfg").write_text(maps.configuration(launch.scenario.name))
+        limit_file = clock.install(folder)
+        if launch.save is None:
+            start = ["-G", str(launch.scenario.seed if launch.seed is None else launch.seed), "-g"]
+        else:
+            (folder / "start.sav").write_bytes(launch.save)
+            start = ["-g", str(folder / "start.sav")]
+        arguments = ["-c", str(folder / "openttd.cfg"), "-x", "-v", "sdl", "-s", "null", "-m", "null"]
+        arguments += ["-r", "{}x{}".format(*layout.SCREEN), *start]
+        self.process = DesktopProcess(executable, arguments, launch, layout.SCREEN, KEYS, _ENVIRONMENT)
+        try:
+            self.pid, self.controls = self.process.pid, self.process.controls
+            self.world = World(self.process.memory)
+            self.screen = Screen(self.world, self.controls)
+            self.view = View(self.screen)
+            self.process.wait_for(self._is_ready, "start a paused game")
+            self.clock = clock.Clock(self.world, limit_file)
+            self._rules = self.world.rules()
+            self._prepare()
+            self.words = Words(self.world)
+        except BaseException:
+            self.close()
+            raise
+
+    def read(self) -> Reading:
+        if self.world.get("_networking", "?"):
+            raise UnreadableError("unavailable", "This is a network game, which Longplay does not play.")
+        if not self.world.is_playing():
+            raise UnreadableError("unavailable", "The scenario is no longer being played.")
+        if self.world.rules() != self._rules:
+            raise UnreadableError("unavailable", "The game's settings were changed, or a cheat was used.")
+        return self.world.reading(clock.TICKS_A_SECOND)
+
+    def observe(self) -> Result:
+        reading, terrain = self.read(), self.world.terrain()
+        news = self.words.fresh_news()
+        if len(news) > _MOST_MESSAGES:
+            news = [f"({len(news) - _MOST_MESSAGES} earlier messages left out)", *news[-_MOST_MESSAGES:]]
+        details = {
+            "warning": reading.warning,
+            "stations": report.stations(self.world, self.words),
+            "depots": terrain.find("depot"),
+            **report.fleet(self.world),
+            "messages": news,
+            "error": self.error(),
+        }
+        seen = {**reading.state, "stats": reading.stats, "view": self.view.middle(terrain)}
+        return Result("ok", report.compact(seen | {k: v for k, v in details.items() if v}), picture=True)
+
+    def error(self) -> str | None:
+        """The words of the error message that is on the screen."""
+        window = self.screen.find(Kind.ERROR)
+        return self.words.error(window) if window else None
+
+    def capture(self) -> "Image":
+        return self.process.window.capture()
+
+    def set_paused(self, paused: bool) -> None:
+        if paused:
+            self.clock.hold()
+        else:
+            self._set_fast(False)
+            self.clock.release()
+
+    def advance(self, to: float, stop: Callable[[], bool]) -> None:
+        if not self.clock.held():
+            self.clock.hold()
+        self._set_fast(True)
+        self.clock.advance(to, stop)
+
+    def save(self) -> bytes:
+        file = self._folder / "save" / "s.sav"
+        file.unlink(missing_ok=True)
+        if not self.screen.find(Kind.CONSOLE):
+            self.controls.key("`", trusted=True)
+        if not self.screen.look_for(lambda: self.screen.find(Kind.CONSOLE)):  # A text field took the key.
+            self.screen.tidy()
+            self.screen.open("`", Kind.CONSOLE)
+        self.controls.type("save s\n", trusted=True)
+        self.controls.key("`", trusted=True)
+        # The game saves within one frame, so the file is whole once the next key has had its effect.
+        if not (self.screen.look_for(lambda: not self.screen.find(Kind.CONSOLE)) and file.exists()):
+            raise LongplayError("The game did not save. Check that the disk has room.")
+        return file.read_bytes()
+
+    def close(self) -> None:
+        self.process.close()
+
+    def _is_ready(self) -> bool:
+        if self.world.get("_game_mode", "i") == 0 and self.screen.find(Kind.ERROR):
+            raise LongplayError("OpenTTD could not load the save, or could not make a map from this seed.")
+        return self.world.is_playing() and bool(self.world.pause_mode() & layout.PAUSED_BY_SCRIPT)
+
+    def _prepare(self) -> None:
+        self.screen.frames(2)
+        self._set_fast(True)
+        self.screen.open("f5", Kind.TOWN_LIST)
+        self.screen.tidy()
+
+    def _set_fast(self, fast: bool) -> None:
+        """Sets the speed, and lifts the player's pause, so that the script's is the only one."""
+        if self.world.pause_mode() & layout.PAUSED_BY_PLAYER:
+            self.controls.key("f1", trusted=True)
+            self.screen.expect(lambda: not self.world.pause_mode() & layout.PAUSED_BY_PLAYER, "take the key")
+        if (self.world.get("_game_speed", "H") == _FULL_SPEED) != fast:
+            self.screen.press(layout.FAST_FORWARD)
+            self.screen.expect(
+                lambda: (self.world.get("_game_speed", "H") == _FULL_SPEED) == fast, "change speed"
+            )

@@ -1,0 +1,78 @@
+"""Where stops and depots can go, and which way they would face. No I/O."""
+
+from collections.abc import Iterator
+
+from longplay.producers.games.openttd.terrain import (
+    CATCHMENT,
+    FREE,
+    Terrain,
+    Tile,
+    around,
+    back,
+    distance,
+    step,
+)
+
+_TOWN_RADIUS = 9
+
+
+def through_axis(terrain: Terrain, tile: Tile) -> int | None:
+    """The axis of a stop on this piece of road, 0 for x and 1 for y, if it can have one."""
+    axes = {edge % 2 for edge in terrain[tile].exits}
+    if terrain[tile].use != "road" or len(axes) != 1 or not _has_room(terrain, tile):
+        return None
+    axis = axes.pop()
+    return axis if terrain.is_level(tile, axis, back(axis)) else None
+
+
+def facing(terrain: Terrain, tile: Tile) -> int | None:
+    """The direction of a road that a depot or a bay on this free tile could open onto."""
+    if terrain[tile].use not in FREE or not _has_room(terrain, tile):
+        return None
+    options = [
+        direction
+        for direction in range(4)
+        if terrain.is_level(tile, direction)
+        and terrain[step(tile, direction)].exits
+        and terrain.allows_road(step(tile, direction), back(direction))
+    ]
+    return min(options, key=lambda way: back(way) not in terrain[step(tile, way)].exits, default=None)
+
+
+def stop_sites(terrain: Terrain, centre: Tile, people: bytes) -> Iterator[tuple[Tile, int]]:
+    """Sites in a town, best first, each with the people whom neither a stop nor an earlier site reaches."""
+    stops = terrain.find("stop")
+    served = {tile for stop in stops for tile in around(stop, CATCHMENT)}
+    homes = {
+        tile: people[terrain[tile].number]
+        for tile in around(centre, _TOWN_RADIUS + CATCHMENT)
+        if terrain[tile].use == "house" and tile not in served
+    }
+    touching = {tile for stop in stops for tile in around(stop, 1)}  # A stop here would join that station.
+    open_to = [t for t in around(centre, _TOWN_RADIUS) if through_axis(terrain, t) is not None]
+    open_to = open_to or [t for t in around(centre, _TOWN_RADIUS) if facing(terrain, t) is not None]
+
+    def reach(site: Tile) -> int:
+        return sum(homes.get(tile, 0) for tile in around(site, CATCHMENT))
+
+    while candidates := [tile for tile in open_to if tile not in touching and reach(tile)]:
+        best = max(candidates, key=lambda tile: (reach(tile), -distance(tile, centre)))
+        yield best, reach(best)
+        touching.update(around(best, 1))
+        for tile in around(best, CATCHMENT):
+            homes.pop(tile, None)
+
+
+def depot_sites(terrain: Terrain, roads: dict[Tile, int]) -> Iterator[Tile]:
+    """Sites that open onto these roads, nearest first. The road at distance 0 is left for a stop."""
+    seen = set()
+    for road in sorted(roads, key=lambda tile: (roads[tile], tile)):
+        for direction in range(4):
+            tile = step(road, direction)
+            if tile not in seen and roads[road] and facing(terrain, tile) == back(direction):
+                seen.add(tile)
+                yield tile
+
+
+def _has_room(terrain: Terrain, tile: Tile) -> bool:
+    return not (terrain.is_steep(tile) or terrain.is_under_bridge(tile))
