@@ -87,7 +87,7 @@ def main(mode: str, *command: str) -> None:
             os.execv(command[0], command)
         _run_alone(list(command))
     except OSError as error:
-        sys.exit(f"Cannot run {command[0]}: {error.strerror}.")
+        sys.exit(f"Cannot run the game: {error.strerror}.")
 
 
 if __name__ == "__main__":

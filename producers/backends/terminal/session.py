@@ -173,6 +173,8 @@ class TerminalSession(Session):
         if not quiet_seconds and quiet >= _UNKNOWN_PROMPT_SECONDS:
             return True
         view = screen.view()
+        if quiet_seconds and not view.answer and quiet < 10 * quiet_seconds:
+            return False  # Only the echo so far, and the old prompt may still be the last line.
         ended = find(self._profile.patterns.game_over, view.answer) is not None
         return ended or find(expect, view.printed) is not None or asks_for_input(self._profile, view)
 

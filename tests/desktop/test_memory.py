@@ -1,0 +1,123 @@
+import ctypes
+import hashlib
+import itertools
+import mmap
+import os
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from elftools.elf.elffile import ELFFile
+
+from longplay.producers import children
+from longplay.producers.backends.desktop.binary import Executable, require_build
+from longplay.producers.backends.desktop.memory import Memory, stable
+from longplay.producers.game import GameExitedError, UnreadableError
+from longplay.schemas.errors import UsageError
+
+OPENTTD = Executable(children.find_program("openttd") or "openttd")
+
+
+@pytest.fixture
+def memory():
+    """This process's own, so that a test knows what is in it."""
+    with closing(Memory(os.getpid(), Executable(sys.executable))) as opened:
+        yield opened
+
+
+def test_the_hash_table_finds_what_the_symbol_table_lists():
+    with OPENTTD.path.open("rb") as file:
+        table = ELFFile(file).get_section_by_name(".dynsym")
+        listed = [table.get_symbol(index) for index in range(1, table.num_symbols(), 199)]
+    defined = {symbol.name: symbol["st_value"] for symbol in listed if symbol["st_shndx"] != "SHN_UNDEF"}
+    assert len(defined) > 20
+    assert {name: OPENTTD.symbol(name) for name in defined} == defined
+    for name in ("no_such_global", "malloc"):
+        with pytest.raises(UsageError, match=f"no symbol '{name}'"):
+            OPENTTD.symbol(name)
+
+
+def test_an_unknown_build_is_refused_by_name():
+    assert require_build(OPENTTD, {OPENTTD.build_id: "this one"}) == "this one"
+    with pytest.raises(UsageError, match=rf"build {OPENTTD.build_id}, .* one of: Other 1.0 \(abc\)"):
+        require_build(OPENTTD, {"abc": "Other 1.0"})
+
+
+def test_a_program_with_no_build_id_is_known_by_its_hash(tmp_path):
+    original = Executable("/bin/true")
+    note = b"\x03\0\0\0GNU\0" + bytes.fromhex(original.build_id)
+    data = original.path.read_bytes().replace(note, b"\x7f" + note[1:])
+    (tmp_path / "game").write_bytes(data)
+    assert Executable(tmp_path / "game").build_id == hashlib.sha256(data).hexdigest()
+
+
+def test_a_launcher_script_or_a_missing_file_is_a_usage_error(tmp_path):
+    with pytest.raises(UsageError, match="Cannot read"):
+        require_build(Executable(tmp_path / "game"), {})
+    (tmp_path / "game").write_text("#!/bin/sh\n")
+    with pytest.raises(UsageError, match="launcher"):
+        require_build(Executable(tmp_path / "game"), {})
+
+
+def test_values_and_pointer_chains(memory):
+    record = (ctypes.c_int32 * 2)(7, -9)
+    table = (ctypes.c_void_p * 2)(None, ctypes.addressof(record))
+    root = ctypes.c_void_p(ctypes.addressof(table))
+    start = ctypes.addressof(root)
+    assert memory.read(memory.base, 4) == b"\x7fELF"
+    assert memory.follow(start) == ctypes.addressof(table)
+    assert memory.value(memory.follow(start, 8, 4), "i") == -9
+    assert memory.value(memory.follow(start, 8, 0), "ii") == (7, -9)
+    with pytest.raises(UnreadableError, match="null"):
+        memory.follow(start, 0, 4)
+
+
+def test_a_string_may_end_where_memory_does(memory, tmp_path):
+    with (tmp_path / "pages").open("w+b") as file:
+        file.truncate(2 * mmap.PAGESIZE)
+        pages = mmap.mmap(file.fileno(), 0)
+        file.truncate(mmap.PAGESIZE)  # The second page can no longer be read.
+    pages[mmap.PAGESIZE - 6 : mmap.PAGESIZE] = "café\0".encode()
+    address = ctypes.addressof(ctypes.c_char.from_buffer(pages)) + mmap.PAGESIZE - 6
+    assert (memory.string(address), memory.string(address, limit=2)) == ("café", "ca")
+    with pytest.raises(UnreadableError):
+        memory.read(address, 7)
+
+
+@pytest.mark.parametrize(("address", "size"), [(8, 4), (-8, 4), (2**64 - 8, 4), (4096, 2**40), (4096, -1)])
+def test_a_wild_pointer_or_count_is_unreadable(memory, address, size):
+    with pytest.raises(UnreadableError) as caught:
+        memory.read(address, size)
+    assert caught.value.status == "unavailable"
+
+
+def test_a_dead_process_has_exited_even_before_it_is_reaped():
+    python = Executable(sys.executable)
+    command = [sys.executable, "-c", "print(flush=True); input()"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
+        child.stdout.readline()
+        with closing(Memory(child.pid, python)) as memory:
+            assert memory.read(memory.base, 4) == b"\x7fELF"
+            child.kill()
+            os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
+            assert Path(f"/proc/{child.pid}").exists()
+            for look in (lambda: memory.read(memory.base, 4), lambda: Memory(child.pid, python)):
+                with pytest.raises(GameExitedError):
+                    look()
+
+
+def test_stable_wants_two_equal_reads_in_a_row():
+    assert stable(iter([1, 2, 3, 3]).__next__) == 3
+    with pytest.raises(UnreadableError) as caught:
+        stable(itertools.count().__next__)
+    assert caught.value.status == "torn"
+
+
+def test_stable_tries_again_after_a_bad_pointer_and_reports_a_lasting_one(memory):
+    addresses = iter([8, memory.base, memory.base])
+    assert stable(lambda: memory.read(next(addresses), 4)) == b"\x7fELF"
+    with pytest.raises(UnreadableError) as caught:
+        stable(lambda: memory.read(8, 4))
+    assert caught.value.status == "unavailable"
