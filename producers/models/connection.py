@@ -35,22 +35,20 @@ class Connection:
 
     async def post(self, path: str, content: bytes, headers: Mapping[str, str]) -> httpx2.Response:
         """The whole response, whatever its status. The SDK gets bytes, so that it changes nothing."""
-        response: httpx2.Response
+        options = {"headers": headers}
         try:
-            options = {"headers": headers}
-            response = await self._client.post(
+            response: httpx2.Response = await self._client.post(
                 path, content=content, cast_to=httpx2.Response, options=options
             )
-        except _Refused as refused:
-            response = refused.response
-        except self._sdk.APIConnectionError as error:
-            cause = error.__cause__ or error
+        except Exception as error:  # The SDKs wrap the HTTP library's errors, but not all of TLS's.
+            wrapped = isinstance(error, self._sdk.APIConnectionError)
+            cause: BaseException = error.__cause__ if wrapped and error.__cause__ else error
             if isinstance(cause, _Refused):
                 return cause.response
             unreached = isinstance(cause, _NEVER_REACHED)
             what = "Cannot reach" if unreached else "No complete response from"
             reason = redact(str(cause) or type(cause).__name__, [self.key])
-            raise ProviderError("transient", f"{what} {self._base_url}: {reason}", free=unreached) from None
+            raise ProviderError("transient", f"{what} {self._base_url}: {reason}", free=unreached) from error
         return response
 
     async def close(self) -> None:
@@ -62,7 +60,7 @@ class _Refused(httpx2.TransportError):
 
     def __init__(self, response: httpx2.Response) -> None:
         super().__init__(f"HTTP {response.status_code}")
-        self.response = response
+        self.response: httpx2.Response = response
 
 
 class _Guard(httpx2.AsyncBaseTransport):

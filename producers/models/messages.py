@@ -4,8 +4,6 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-import msgspec
-
 from longplay.producers.models.history import CACHE_MARK, Heard, Said, cache_marks, entries
 from longplay.producers.models.parts import (
     CUT_OFF,
@@ -99,12 +97,11 @@ def _said(entry: Said) -> Iterator[Body]:
 
 def usage(settings: ModelSettings, body: Any) -> tuple[Usage | None, float | None]:
     names = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
-    counts = [dig(body, "usage", name) for name in names]
-    try:
-        fresh, read, written, output = msgspec.convert(counts, tuple[int, int | None, int | None, int])
-    except msgspec.ValidationError:
+    fresh, read, written, output = (dig(body, "usage", name) for name in names)
+    prompt = [fresh, read or 0, written or 0]
+    if not all(type(count) is int and count >= 0 for count in prompt):
         return None, None
-    return make_usage(fresh + (read or 0) + (written or 0), read, written, output), None
+    return make_usage(sum(prompt), read, written, output), None
 
 
 def error(body: Any) -> Any:

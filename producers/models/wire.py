@@ -39,7 +39,9 @@ def _deeper(value: Any, depth: int) -> bool:
             if isinstance(parent, dict | list)
             for item in (parent.values() if isinstance(parent, dict) else parent)
         ]
-    return bool(level)
+        if not level:
+            return False
+    return True
 
 
 def acceptable_arguments(text: str) -> str:

@@ -79,7 +79,9 @@ class ModelServer:
         self._check_key(api, headers)
         require(headers.get("content-type") == "application/json", "the content type must be JSON")
         try:
-            prompt = APIS[api].read(json.loads(data, parse_constant=not_json), self._reasoned)
+            body = json.loads(data, parse_constant=not_json)
+            require(not body.pop("stream", False), "the stand-in does not stream")
+            prompt = APIS[api].read(body, self._reasoned)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise RejectedError(f"malformed request: {error!r}") from None
         if self.context_tokens is not None and prompt.tokens > self.context_tokens:

@@ -1,0 +1,29 @@
+import contextlib
+
+import pytest
+
+from support.model_conversation import Conversation
+from support.model_server import ModelServer
+
+
+@pytest.fixture(autouse=True)
+def keys(monkeypatch):
+    for name, value in ModelServer.environment.items():
+        monkeypatch.setenv(name, value)
+
+
+@pytest.fixture
+def talk():
+    """Starts a stand-in with a script, and gives a conversation with it."""
+    with contextlib.ExitStack() as servers:
+
+        def start(name, script, context_tokens=None, **settings):
+            return Conversation(name, servers.enter_context(ModelServer(script, context_tokens)), **settings)
+
+        yield start
+
+
+@pytest.fixture(params=["openai:gpt", "anthropic:claude", "chat:local", "openrouter:anthropic/claude"])
+def name(request):
+    """A model for each way of writing a request."""
+    return request.param

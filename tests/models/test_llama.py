@@ -1,0 +1,86 @@
+"""The three APIs against a real server with a real model."""
+
+import json
+
+import pytest
+
+from longplay.producers.models.provider import ProviderError
+from longplay.schemas.model import Call
+from longplay.schemas.request import AssistantMessage, UserMessage
+from support.llama import MODEL, llama_server
+from support.model_conversation import Conversation
+
+pytestmark = [pytest.mark.heavy, pytest.mark.timeout(1800)]
+
+
+@pytest.fixture(scope="module")
+def address():
+    with llama_server(context_tokens=2048) as running:
+        yield running
+
+
+@pytest.fixture(params=["openai", "anthropic", "chat"])
+def local(request, address):
+    def start(force_call=False, max_output_tokens=128):
+        anthropic = request.param == "anthropic"
+        return Conversation(
+            f"{request.param}:{MODEL}",
+            base_url=address if anthropic else f"{address}/v1",
+            temperature=0,
+            max_output_tokens=max_output_tokens,
+            extra_body={"tool_choice": {"type": "any"} if anthropic else "required"} if force_call else {},
+        )
+
+    return start
+
+
+def question(chat, text):
+    chat.tools, chat.messages = (), [UserMessage(text)]
+    return chat
+
+
+def test_it_answers(local):
+    reply = question(local(), "What is the capital of France?").ask()
+
+    assert (reply.status, "Paris" in reply.text) == ("ok", True), reply
+
+
+def test_a_tool_loop_runs_and_reads_from_the_cache(local):
+    chat = local(force_call=True)
+    replies = [chat.turn() for _ in range(3)]
+
+    for reply in replies:
+        assert (reply.status, reply.calls[0].name) == ("ok", "move"), reply
+        assert isinstance(json.loads(reply.calls[0].arguments)["x"], int)
+    assert replies[0].usage.prompt < replies[1].usage.prompt < replies[2].usage.prompt
+    assert 0 < replies[1].usage.cache_read < replies[2].usage.cache_read
+
+
+def test_a_history_with_foreign_ids_and_malformed_arguments_is_accepted(local):
+    chat = local(force_call=True)
+    written = ['{"x": 1', '{"x": NaN}', '{"x": "\\ud800"}', '{"x": 1' + "0" * 400 + "}"]
+    chat.add(AssistantMessage("Odd \0.", tuple(Call("a:0", "move", text) for text in written)), result="")
+
+    assert chat.ask().usage.output > 0
+
+
+def test_the_output_limit_cuts_a_reply_off(local):
+    reply = question(local(max_output_tokens=16), "Write a long story about a ship.").ask()
+
+    assert (reply.status, reply.usage.output) == ("cut_off", 16)
+
+
+def test_a_prompt_past_the_window_is_an_overflow(local):
+    with pytest.raises(ProviderError) as raised:
+        question(local(), "Word. " * 3000).ask()
+
+    assert (raised.value.kind, raised.value.free) == ("overflow", True), raised.value
+
+
+def test_a_picture_for_a_model_that_cannot_see_names_the_fix(local):
+    chat = local()
+    chat.messages.append(UserMessage("Look.", (chat.picture(),)))
+    with pytest.raises(ProviderError, match="--no-vision") as raised:
+        chat.ask()
+
+    assert raised.value.kind == "fatal"
