@@ -49,6 +49,7 @@ class ApiProvider:
     def __init__(self, settings: ModelSettings, service: Service) -> None:
         self._settings = settings
         self._service = service
+        self._key_variable = settings.api_key_env or service.key_variable
         self._connection: Connection | None = None
 
     def check(self) -> None:
@@ -76,7 +77,8 @@ class ApiProvider:
         if response.is_success and problem is None:
             reply = dialect.read(self._settings, answer)
             return msgspec.structs.replace(reply, detail=failures.redact(reply.detail, [key]))
-        error = failures.from_response(response.status_code, response.headers, problem, key)
+        remedy = f"Check {self._key_variable}." if key else "Name the key's variable in api_key_env."
+        error = failures.from_response(response.status_code, response.headers, problem, key, remedy)
         error.usage, error.billed_usd = dialect.usage(self._settings, answer)
         error.free = error.free and not (error.usage or error.billed_usd)
         raise error
@@ -98,8 +100,7 @@ class ApiProvider:
             raise ProviderError("fatal", message, free=True) from error
 
     def _key(self) -> str:
-        name = self._settings.api_key_env or self._service.key_variable
-        if name is None:
+        if (name := self._key_variable) is None:
             return ""
         # The value is not repeated in this message, as it may be the key itself.
         if name not in os.environ and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):

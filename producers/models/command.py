@@ -131,7 +131,10 @@ class CommandProvider:
     def _failure(self, code: int, said: str) -> ProviderError:
         """The message has the client's last lines, where programs put the cause."""
         last = "\n".join(said.splitlines()[-3:])
-        kind, remedy = failures.diagnose(last) or ("fatal" if code in _CANNOT_RUN else "transient", "")
+        kind, remedy = failures.diagnose(last, "Check the client's key.") or (
+            "fatal" if code in _CANNOT_RUN else "transient",
+            "",
+        )
         secrets = [
             v
             for name, v in os.environ.items()

@@ -25,12 +25,12 @@ _REJECTED = r"\b(invalid_\w+|\w*image_\w+|\w+_policy\w*|permission_error|not_fou
 _TIMEOUTS = (408, 504, 524)  # The model may have gone on working behind a gateway that gave up.
 
 
-def diagnose(text: str, status: int = 0) -> tuple[Kind, str] | None:
+def diagnose(text: str, key_remedy: str, status: int = 0) -> tuple[Kind, str] | None:
     """The kind of failure and its remedy, if the error's words or status name a known cause."""
     if status == 402 or re.search(_BALANCE, text, re.IGNORECASE):
         return "fatal", "Add credit to the account."
     if status == 401 or re.search(_KEY, text, re.IGNORECASE):
-        return "fatal", "Check the API key."
+        return "fatal", key_remedy
     if re.search(_VISION, text, re.IGNORECASE):
         return "fatal", "Run this model with --no-vision."
     if status == 413 or re.search(_OVERFLOW, text, re.IGNORECASE):
@@ -38,7 +38,9 @@ def diagnose(text: str, status: int = 0) -> tuple[Kind, str] | None:
     return None
 
 
-def from_response(status: int, headers: Mapping[str, str], body: Any, key: str) -> ProviderError:
+def from_response(
+    status: int, headers: Mapping[str, str], body: Any, key: str, key_remedy: str
+) -> ProviderError:
     """The failure in a response, which may have the status 200. `body` is its JSON, or else its text."""
     error = dig(body, "error") or dig(body, 0, "error") or body
     words = _words(error)
@@ -48,7 +50,7 @@ def from_response(status: int, headers: Mapping[str, str], body: Any, key: str) 
         passing = not re.search(_REJECTED, f"{code} {dig(error, 'type')}")
     else:
         passing = meant in (408, 409, 425, 429) or (meant >= 500 and meant != 501)
-    kind, remedy = diagnose(words, meant) or ("transient" if passing else "fatal", "")
+    kind, remedy = diagnose(words, key_remedy, meant) or ("transient" if passing else "fatal", "")
     if not remedy and (meant in (404, 405) or 300 <= meant < 400):
         remedy = "Check the model's name and --base-url."
     where = f"HTTP {status}" if status >= 300 else f"An error inside HTTP {status}"

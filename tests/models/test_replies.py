@@ -238,6 +238,7 @@ def test_a_bad_key_is_fatal_and_not_repeated(talk, monkeypatch, name):
     assert (error.kind, error.free) == ("fatal", True)
     assert "Incorrect API key provided: [key]" in str(error)
     assert "private" not in str(error)
+    assert str(error).endswith("Check MY_KEY.")
 
 
 def test_a_key_is_redacted_before_the_message_is_cut():
@@ -343,7 +344,7 @@ def test_a_reply_with_any_field_damaged_is_an_error_or_can_be_stored_and_replaye
     for _ in damaged(body):
         dialect.usage(settings, body)
         if (problem := dialect.error(body)) is not None:
-            seen.add(failures.from_response(200, {}, problem, "").kind)
+            seen.add(failures.from_response(200, {}, problem, "", "").kind)
             continue
         reply = dialect.read(settings, body)
         assert stored(reply) == reply
