@@ -144,7 +144,9 @@ def test_focus_is_taken_on_a_private_display_and_never_on_a_users(desk):
     for gesture in (lambda: users.key("escape"), lambda: users.click(20, 20)):
         with pytest.raises(InputBlockedError, match="focus"):
             gesture()
+    assert "focus" in users.blocked()
     controls_for(desk, game).key("escape")
+    assert users.blocked() is None
     users.key("escape")
     assert (pressed(game), other.events()) == (["Escape", "Escape"], [])
 

@@ -51,6 +51,14 @@ class Controls:
         self._typed = Typed()
         self._lock = threading.RLock()
 
+    def blocked(self) -> str | None:
+        """Why no gesture could be sent just now, for `Session.blocked`. Safe to call during a gesture."""
+        try:
+            self.window.verify()
+        except InputBlockedError as error:
+            return str(error)
+        return None
+
     def move(self, x: int, y: int) -> None:
         with self._gesture(Input("move", ((x, y),))):
             self._move((x, y))
