@@ -99,7 +99,8 @@ def stable(read: Callable[[], T], tries: int = 5) -> T:
     """What `read` returns twice in a row. The game writes while we read, so one read may mix two states."""
     problem = UnreadableError("torn", "The game's memory changed during every read.")
     for attempt in range(tries):
-        time.sleep(0.001 * attempt)
+        if attempt:  # Even a sleep of no time costs more than the two reads.
+            time.sleep(0.001 * attempt)
         try:
             if (first := read()) == read():
                 return first
