@@ -12,6 +12,7 @@ import msgspec
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.game import GameSpec, Input, Scenario, Seed, ToolSpec, ToolStatus
+from longplay.schemas.text import one_line
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -71,6 +72,16 @@ class Tool:
     observes: bool = False
     pixels: tuple[str, ...] = ()  # Arguments in screenshot pixels, which the host scales to the window.
 
+    def parse(self, text: str) -> Arguments | Result:
+        """The arguments, or the error for the model. Numbers and booleans may come as strings."""
+        try:
+            return msgspec.json.decode(text.strip() or "{}", type=self.arguments, strict=False)
+        except (ValueError, RecursionError) as error:
+            names = ", ".join(self.arguments.__struct_fields__) or "no keys"
+            return Result(
+                "invalid", f"Bad arguments: {one_line(str(error))}", f"Send a JSON object with {names}."
+            )
+
     def spec(self) -> ToolSpec:
         """The tool with a JSON Schema free of references, which every provider accepts."""
         (root,), parts = msgspec.json.schema_components([self.arguments], ref_template="{name}")
@@ -109,7 +120,7 @@ class Launch:
 
 
 class Session(ABC):
-    """A running game. `read` and `capture` may be called from another thread at any moment.
+    """A running game. `read`, `capture` and `blocked` may be called from another thread at any moment.
 
     Any method may raise GameExitedError. One that sends input may raise InputBlockedError.
     """
@@ -126,6 +137,10 @@ class Session(ABC):
 
     def capture(self) -> "Image | None":
         """The game's window, if it has one."""
+        return None
+
+    def blocked(self) -> str | None:
+        """Why no input could be sent just now, such as lost focus. The host waits until it can."""
         return None
 
     def save(self) -> bytes:

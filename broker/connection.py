@@ -1,0 +1,265 @@
+"""A connection to a NATS server that has Longplay's two streams, and requests that survive its restarts."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import ssl
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+from urllib.parse import urlsplit
+
+from nats import errors
+from nats.aio.client import Client
+from nats.aio.msg import Msg
+from nats.js import errors as js_errors
+
+from longplay.schemas.errors import LongplayError, UsageError
+
+EVENTS = "LONGPLAY"
+BLOBS = "LONGPLAY_BLOBS"
+STORE_FORMAT = "Longplay store, format 1"
+_SUBJECTS = {EVENTS: "longplay.>", BLOBS: "longplay-blob.>"}
+_NO_STREAM, _NO_REPLICAS = 10059, 10074
+_PASSING = (10008, 10118, 10009, 10004)  # A cluster is electing a leader.
+
+T = TypeVar("T")
+logger = logging.getLogger("longplay")
+
+
+class BrokerUnreachableError(LongplayError):
+    """The server did not answer in time. What was sent may or may not have been stored."""
+
+
+class StoreFullError(LongplayError):
+    """The server has no room."""
+
+
+class ApiError(LongplayError):
+    """The server refused a request."""
+
+    def __init__(self, code: int, description: str) -> None:
+        super().__init__(f"The broker refused a request: {description} (error {code}).")
+        self.code = code
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where a broker is and how to sign in. `url` may list several servers, with commas between."""
+
+    url: str = field(repr=False)  # It may hold a user and a password, or a token.
+    credentials: Path | None = None
+    ca: Path | None = None
+    certificate: Path | None = None
+    key: Path | None = None
+    replicas: int | None = None
+    pinned: bool = False  # `ca` is the server's own certificate, good under any host name.
+
+    @property
+    def servers(self) -> list[str]:
+        return [url if "://" in url else f"nats://{url}" for url in map(str.strip, self.url.split(","))]
+
+    def __str__(self) -> str:
+        return ",".join(server.rpartition("@")[2].rpartition("//")[2] for server in self.servers)
+
+    def options(self) -> dict[str, Any]:
+        try:
+            parts = [urlsplit(server) for server in self.servers]
+            if not all(p.scheme in ("nats", "tls") and p.hostname and p.port != 0 for p in parts):
+                raise ValueError
+        except ValueError:
+            raise UsageError(f"{self} is not a NATS address. Write it as nats://HOST:PORT.") from None
+        # Permissions can give each user an inbox of its own, so that it cannot read others' replies.
+        options: dict[str, Any] = {"inbox_prefix": f"_INBOX.{parts[0].username}"} if parts[0].password else {}
+        try:
+            if self.credentials:
+                self.credentials.read_bytes()
+                options["user_credentials"] = str(self.credentials)
+            if self.ca or self.certificate or parts[0].scheme == "tls":
+                options["tls"] = ssl.create_default_context(cafile=self.ca)
+                if self.pinned:
+                    options["tls"].check_hostname = False
+                    options["tls"].verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+                if self.certificate:
+                    options["tls"].load_cert_chain(self.certificate, self.key)
+        except OSError as error:
+            raise UsageError(
+                f"Cannot read a NATS credentials or TLS file: {error}. "
+                "Check LONGPLAY_NATS_CREDS, LONGPLAY_NATS_CA, LONGPLAY_NATS_CERT and LONGPLAY_NATS_KEY."
+            ) from None
+        return options
+
+
+class Connection:
+    """`patience` is how many seconds a request keeps trying; a role that must outlast outages uses inf."""
+
+    def __init__(self, address: Address, patience: float) -> None:
+        self.address = address
+        self.patience = patience
+        self.client = Client()
+        self.reconnects = 0
+        self._last_error: Exception | None = None
+        self._denied: set[str] = set()
+
+    async def open(self) -> None:
+        # With reconnecting on, the client retries a first connection for ever, even with a wrong password.
+        try:
+            await self.client.connect(
+                self.address.servers,
+                error_cb=self._on_error,
+                reconnected_cb=self._on_reconnect,
+                max_reconnect_attempts=1,
+                reconnect_time_wait=0.2,  # type: ignore[arg-type]
+                connect_timeout=5,
+                ping_interval=3,
+                max_outstanding_pings=3,
+                pending_size=0,  # Nothing waits in the client for a reconnect: each caller decides.
+                **self.address.options(),
+            )
+        except (OSError, errors.Error, TimeoutError, ValueError) as error:
+            cause = self._last_error or error
+            raise BrokerUnreachableError(
+                f"Cannot connect to NATS at {self.address}: {str(cause) or type(cause).__name__}. "
+                "Check the address and credentials, and that the server runs."
+            ) from None
+        self.client.options["max_reconnect_attempts"] = -1
+        try:
+            for stream in _SUBJECTS:
+                await self._ensure(stream)
+        except BaseException:
+            await self.close()
+            raise
+
+    async def close(self) -> None:
+        # Closing flushes, which fails on a dead link. Every append was acknowledged, so nothing is lost.
+        with contextlib.suppress(OSError, errors.Error, TimeoutError):
+            await asyncio.wait_for(self.client.close(), 2)
+
+    async def _on_error(self, error: Exception) -> None:
+        self._last_error = error
+        if "permissions violation" in str(error).lower():
+            self._denied.add(str(error).lower())
+        logger.debug("NATS: %r", error)
+
+    async def _on_reconnect(self) -> None:
+        self.reconnects += 1
+
+    async def request(
+        self, subject: str, payload: bytes, timeout: float, headers: dict[str, str] | None = None
+    ) -> Msg:
+        """One attempt. On Python 3.11 the client loses a cancellation that coincides with the reply."""
+        task = asyncio.current_task()
+        assert task
+        cancellations = task.cancelling()
+        try:
+            return await self.client.request(subject, payload, timeout=timeout, headers=headers)
+        finally:
+            if task.cancelling() > cancellations:
+                raise asyncio.CancelledError
+
+    async def retry(
+        self, subject: str, attempt: Callable[[], Awaitable[T]], patience: float | None = None
+    ) -> T:
+        """Repeats a request that is safe to repeat until the server answers it."""
+        loop = asyncio.get_running_loop()
+        deadline = loop.time() + (self.patience if patience is None else patience)
+        while True:
+            try:
+                return await attempt()
+            except ApiError as error:
+                if error.code not in _PASSING:
+                    raise
+                cause: Exception = error
+            except (errors.Error, js_errors.Error, OSError, TimeoutError) as error:
+                cause = error
+            if any(f'"{subject.lower()}"' in denial for denial in self._denied):
+                raise LongplayError(f"This NATS user may not publish to {subject}. Use another user's URL.")
+            if self.client.is_closed or loop.time() >= deadline:
+                raise BrokerUnreachableError(
+                    f"NATS at {self.address} does not answer ({self._last_error or cause}). "
+                    "Check that it runs, with JetStream on."
+                )
+            await asyncio.sleep(0.1)
+
+    async def ask(
+        self,
+        subject: str,
+        payload: bytes,
+        headers: dict[str, str] | None = None,
+        patience: float | None = None,
+    ) -> dict[str, Any]:
+        """A JetStream request or an acknowledged publish."""
+
+        async def attempt() -> dict[str, Any]:
+            reply = await self.request(subject, payload, 2, headers)
+            answer: dict[str, Any] = json.loads(reply.data)
+            if error := answer.get("error"):
+                if error.get("err_code") in (10023, 10047, 10077, 10002):
+                    raise StoreFullError(
+                        f"The broker's store is full ({error['description']}). "
+                        "Free space with `longplay archive RUN`, or raise the store's limit."
+                    )
+                raise ApiError(error.get("err_code", 0), error["description"])
+            return answer
+
+        return await self.retry(subject, attempt, patience)
+
+    async def api(self, action: str, **request: Any) -> dict[str, Any]:
+        return await self.ask(f"$JS.API.{action}", json.dumps(request).encode() if request else b"")
+
+    async def _ensure(self, stream: str) -> None:
+        if not self.client._server_info.get("jetstream"):
+            raise UsageError(f"NATS at {self.address} has JetStream off. Start it with -js, or omit --nats.")
+        try:
+            config = (await self.api(f"STREAM.INFO.{stream}"))["config"]
+        except ApiError as error:
+            if error.code != _NO_STREAM:
+                raise
+            config = await self._create(stream)
+        if config.get("description") != STORE_FORMAT:
+            raise UsageError(
+                f"The stream {stream} is {config.get('description')!r}, not {STORE_FORMAT!r}. "
+                "Upgrade Longplay, or use another server."
+            )
+        if config["discard"] != "new" or config["retention"] != "limits" or config["max_age"]:
+            raise UsageError(
+                f"The stream {stream} would delete events. Set discard=new, retention=limits and no max_age."
+            )
+        if self.address.replicas not in (None, config["num_replicas"]):
+            raise UsageError(
+                f"The stream {stream} has {config['num_replicas']} replicas, not {self.address.replicas}. "
+                "Change the stream, or unset LONGPLAY_NATS_REPLICAS."
+            )
+        self._check_replicas(config["num_replicas"])
+
+    def _check_replicas(self, replicas: int) -> None:
+        version = self.client.connected_server_version
+        if replicas > 1 and (version.major, version.minor) < (2, 11):
+            raise UsageError(
+                f"NATS {version.major}.{version.minor} cannot replicate Longplay's streams safely: "
+                "on a cluster it can let two writers win one conditional append, so two agents could "
+                "play one run. Use NATS 2.11 or later, or one replica."
+            )
+
+    async def _create(self, stream: str) -> dict[str, Any]:
+        replicas = self.address.replicas or 1
+        self._check_replicas(replicas)
+        try:
+            created = await self.api(
+                f"STREAM.CREATE.{stream}",
+                name=stream,
+                description=STORE_FORMAT,
+                subjects=[_SUBJECTS[stream]],
+                storage="file",
+                discard="new",  # By default a full stream silently drops its oldest messages.
+                allow_direct=stream == BLOBS,
+                num_replicas=replicas,
+            )
+        except ApiError as error:
+            if error.code == _NO_REPLICAS:
+                raise UsageError("Replicas need a NATS cluster. Unset LONGPLAY_NATS_REPLICAS.") from None
+            raise
+        config: dict[str, Any] = created["config"]
+        return config

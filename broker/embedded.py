@@ -1,0 +1,234 @@
+"""A home's own server: started on demand, shared by simultaneous commands, gone after the last one."""
+
+import contextlib
+import json
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO
+
+import msgspec
+
+from longplay.broker.config import USERS, Listen, server_config
+from longplay.broker.connection import Address
+from longplay.schemas.errors import LongplayError, UsageError
+
+HOW_TO_INSTALL = (
+    "Install it (Debian, Ubuntu: sudo apt-get install nats-server; macOS: brew install nats-server; "
+    "else see nats.io), or use a running server with --nats URL."
+)
+
+
+class Remembered(msgspec.Struct):
+    """`server.json`."""
+
+    name: str
+    port: int
+    passwords: dict[str, str]
+    server_version: tuple[int, int]
+    host: str = "127.0.0.1"  # Where the running server listens, and its certificate.
+    listening: int = 0
+    certificate: str | None = None
+    format: int = 1
+
+    def address(self, user: str = "longplay", host: str | None = None) -> Address:
+        host = host or {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        place = f"[{host}]" if ":" in host else host
+        scheme, ca = ("tls", Path(self.certificate)) if self.certificate else ("nats", None)
+        return Address(
+            f"{scheme}://{user}:{self.passwords[user]}@{place}:{self.listening}", ca=ca, pinned=bool(ca)
+        )
+
+
+def find_server() -> tuple[str, tuple[int, int]]:
+    """The nats-server program and its version."""
+    name = os.environ.get("LONGPLAY_NATS_SERVER", "nats-server")
+    program = shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin")
+    if not program:
+        raise UsageError(f"{name} is not installed. {HOW_TO_INSTALL}")
+    printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+    found = re.search(r"v(\d+)\.(\d+)", printed)
+    if not found or (version := (int(found[1]), int(found[2]))) < (2, 9):
+        raise UsageError(f"{program} is not nats-server 2.9 or later. {HOW_TO_INSTALL}")
+    return program, version
+
+
+class EmbeddedServer:
+    """Use it as a context manager. `listen` opens it to other machines."""
+
+    def __init__(self, folder: Path, max_bytes: int | None = None, listen: Listen | None = None) -> None:
+        if sys.platform == "win32":
+            raise UsageError("The embedded server needs Linux or macOS. Give a broker with --nats URL.")
+        self._folder = folder.absolute()
+        self._max_bytes = max_bytes
+        self._listen = listen
+        self._keeper: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> "EmbeddedServer":
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            self._users = (self._folder / "users.lock").open("a")
+        except OSError as error:
+            raise UsageError(f"Cannot use {self._folder}: {error.strerror}. Set LONGPLAY_HOME.") from None
+        try:
+            _lock(self._users, shared=True)
+            if self._listen and self.running():
+                raise UsageError("This home's server is already running. End its other commands first.")
+            self.ensure()
+        except BaseException:
+            self._users.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._users.close()
+        with (self._folder / "users.lock").open("a") as users:
+            # The keeper stops the server once no user is left. The last user stays until that is done.
+            deadline = time.monotonic() + 25
+            while self.running() and time.monotonic() < deadline:
+                with self._locked("start.lock"):
+                    if _lock(users, shared=True, wait=False):
+                        if not _lock(users, wait=False):
+                            return  # Another command still uses it.
+                        _unlock(users)
+                time.sleep(0.005)
+        if self._keeper:
+            self._keeper.wait(5)
+
+    def ensure(self) -> None:
+        """Starts the server unless it runs."""
+        with self._locked("start.lock"):
+            if not (self.running() and self._greets(self._load())):
+                self._start()
+            self.remembered = self._load()
+
+    @property
+    def address(self) -> Address:
+        return self.remembered.address()
+
+    def free_disk(self) -> int:
+        return shutil.disk_usage(self._folder).free
+
+    @contextlib.contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        with (self._folder / name).open("a") as file:
+            _lock(file)
+            yield
+
+    def running(self) -> bool:
+        with (self._folder / "server.lock").open("a") as file:
+            return not _lock(file, shared=True, wait=False)
+
+    def _load(self) -> Remembered:
+        path = self._folder / "server.json"
+        try:
+            remembered = msgspec.json.decode(path.read_bytes(), type=Remembered)
+        except msgspec.DecodeError as error:
+            raise UsageError(f"{path} is damaged ({error}). Delete it: the log is kept.") from None
+        if remembered.format != 1:
+            raise UsageError(f"{path} was written by a newer Longplay. Upgrade Longplay.")
+        return remembered
+
+    def _start(self) -> None:
+        program, version = find_server()
+        if (self._folder / "server.json").exists():
+            known = self._load()
+        else:
+            passwords = {user: secrets.token_hex(16) for user in USERS}
+            known = Remembered(f"longplay-{secrets.token_hex(4)}", 0, passwords, version)
+        if version < known.server_version:
+            raise UsageError(
+                "This home's store was opened by nats-server {}.{}, and an older one could damage it. "
+                "Install that version, or name it in LONGPLAY_NATS_SERVER.".format(*known.server_version)
+            )
+        known.port = _free_port(known.port)
+        listen = self._listen or Listen("127.0.0.1", known.port)
+        known.server_version, known.host, known.listening = version, listen.host, listen.port
+        known.certificate = str(listen.certificate) if listen.certificate else None
+        store = self._folder / "store"
+        used = sum(file.stat().st_size for file in store.rglob("*.blk"))
+        # A write that fails on a full disk stalls the server until a restart, so it stops short of that.
+        max_bytes = self._max_bytes or used + self.free_disk() * 9 // 10
+        config = server_config(known.name, listen, store, max_bytes, known.passwords, version >= (2, 10))
+        write_private(self._folder / "server.conf", config.encode())
+        write_private(self._folder / "server.json", msgspec.json.encode(known))
+        self._spawn(program)
+        if not self._greets(known):
+            log = self._folder / "server.log"
+            lines = log.read_text(errors="replace").strip().splitlines() or ["no output"]
+            raise LongplayError(f"nats-server did not start: {lines[-1]}. See {log}.")
+
+    def _spawn(self, program: str) -> None:
+        command = [program, "-c", str(self._folder / "server.conf")]
+        if setpriv := shutil.which("setpriv"):
+            command = [setpriv, "--pdeathsig", "TERM", "--", *command]
+        script = str(Path(__file__).with_name("keeper.py"))
+        with (self._folder / "server.lock").open("a") as lock, (self._folder / "server.log").open("w") as log:
+            _lock(lock)
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-I", "-S", script, str(self._folder), str(lock.fileno()), *command],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+                cwd=self._folder,
+                env={
+                    name: value for name, value in os.environ.items() if name in ("PATH", "LD_LIBRARY_PATH")
+                },
+            )
+
+    def _greets(self, known: Remembered) -> bool:
+        """Waits until the port answers with this server's name, so that no stranger gets the password."""
+        deadline = time.monotonic() + 300  # A large store takes a while to open.
+        while self.running():
+            if time.monotonic() > deadline:
+                raise LongplayError(f"nats-server does not answer. See {self._folder / 'server.log'}.")
+            with contextlib.suppress(OSError, ValueError):
+                place = (str(known.address()).rpartition(":")[0].strip("[]"), known.listening)
+                with socket.create_connection(place, timeout=5) as link, link.makefile("rb") as stream:
+                    if json.loads(stream.readline().removeprefix(b"INFO ")).get("server_name") == known.name:
+                        return True
+            time.sleep(0.01)
+        return False
+
+
+def _lock(file: IO[str], shared: bool = False, wait: bool = True) -> bool:
+    import fcntl  # Not on Windows, where the rest of the broker does run.
+
+    try:
+        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
+    except BlockingIOError:
+        return False
+    return True
+
+
+def _unlock(file: IO[str]) -> None:
+    import fcntl
+
+    fcntl.flock(file, fcntl.LOCK_UN)
+
+
+def _free_port(preferred: int) -> int:
+    with socket.socket() as probe:
+        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", preferred))
+        except OSError:
+            probe.bind(("127.0.0.1", 0))
+        port: int = probe.getsockname()[1]
+        return port
+
+
+def write_private(path: Path, data: bytes) -> None:
+    partial = path.with_suffix(".partial")
+    with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
+        file.write(data)
+    partial.replace(path)

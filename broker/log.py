@@ -1,0 +1,222 @@
+"""The log: read it, follow it, and append to it."""
+
+import asyncio
+import base64
+import contextlib
+import logging
+import secrets
+import time
+from collections.abc import AsyncGenerator, AsyncIterator
+from typing import Any
+
+import msgspec
+from msgspec import Raw
+
+from longplay.broker.blobs import CHUNK_BYTES, Blobs, MissingBlobError
+from longplay.broker.connection import BLOBS, EVENTS, Address, ApiError, Connection, StoreFullError
+from longplay.broker.presence import Presence
+from longplay.broker.reader import Delivery, deliveries
+from longplay.schemas import envelope
+from longplay.schemas.envelope import Event, MalformedError, Record
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import Body, EpochClaimed, Lane
+
+_NO_MESSAGE, _WRONG_LAST = 10037, (10071, 10164)
+logger = logging.getLogger("longplay")
+
+
+class RoleTakenError(LongplayError):
+    """Another process holds the role."""
+
+
+def subjects(run: str = "*", lane: Lane | None = None, role: str = "*", kind: str = "*.*") -> str:
+    """A filter for `Log.read`."""
+    return f"longplay.{run}.{lane or '*'}.{role}.{kind}"
+
+
+@contextlib.asynccontextmanager
+async def connect(address: Address, patience: float = 30) -> AsyncIterator["Log"]:
+    connection = Connection(address, min(patience, 30))
+    await connection.open()
+    connection.patience = patience
+    try:
+        yield Log(connection)
+    finally:
+        await connection.close()
+
+
+class Log:
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self.blobs = Blobs(connection)
+        self.presence = Presence(connection)
+
+    @property
+    def connected(self) -> bool:
+        return self._connection.client.is_connected
+
+    @property
+    def server_version(self) -> str:
+        version = self._connection.client.connected_server_version
+        return f"{version.major}.{version.minor}.{version.patch}"
+
+    async def batches(self, select: str, after: int = 0, follow: bool = False) -> AsyncGenerator[list[Event]]:
+        """The events past the sequence `after`. To a follower, an empty batch says that it has caught up.
+
+        A message that is not an event is reported and skipped. Fenced and repeated events do come:
+        `projections.fold.Gate` removes them.
+        """
+        async with contextlib.aclosing(deliveries(self._connection, select, after, follow)) as source:
+            async for batch in source:
+                events = []
+                for delivery in batch:
+                    try:
+                        events.append(await self._decode(delivery))
+                    except (MalformedError, MissingBlobError) as error:
+                        logger.warning("Skipped message %d on %a: %s", delivery[0], delivery[1], error)
+                if events or (follow and not batch):
+                    yield events
+
+    async def read(self, select: str, after: int = 0) -> list[Event]:
+        """All events so far at once, for filters that match few."""
+        return [event async for batch in self.batches(select, after) for event in batch]
+
+    async def _decode(self, delivery: Delivery) -> Event:
+        seq, subject, payload = delivery
+        record = envelope.decode_record(payload)
+        lane = "feed" if subject.startswith(f"longplay.{record.run}.feed.") else "story"
+        if subject != envelope.subject(record, lane):
+            raise MalformedError("its run, role and kind differ from its subject")
+        if record.spill:
+            if record.spill.size > envelope.MAX_EVENT_BYTES:
+                raise MalformedError(f"its data is over {envelope.MAX_EVENT_BYTES} bytes")
+            record = msgspec.structs.replace(record, data=Raw(await self.blobs.get(record.run, record.spill)))
+        return envelope.decode(record, seq, lane)
+
+    async def last(self, select: str) -> Event | None:
+        """The newest event that matches."""
+        return await self._get(last_by_subj=select)
+
+    async def at(self, seq: int) -> Event | None:
+        return await self._get(seq=seq)
+
+    async def _get(self, **which: Any) -> Event | None:
+        if (delivery := await self._message(**which)) is None:
+            return None
+        try:
+            return await self._decode(delivery)
+        except MalformedError as error:
+            logger.warning("Skipped message %d on %a: %s", delivery[0], delivery[1], error)
+            return None
+
+    async def _message(self, **which: Any) -> Delivery | None:
+        try:
+            message = (await self._connection.api(f"STREAM.MSG.GET.{EVENTS}", **which))["message"]
+        except ApiError as error:
+            if error.code != _NO_MESSAGE:
+                raise
+            return None
+        return message["seq"], message["subject"], base64.b64decode(message.get("data", ""))
+
+    async def last_seq(self) -> int:
+        seq: int = (await self._connection.api(f"STREAM.INFO.{EVENTS}"))["state"]["last_seq"]
+        return seq
+
+    async def usage(self) -> tuple[int, int | None]:
+        """Bytes used and allowed, for whichever limit is nearest. The server's own limit cannot be asked."""
+        account = await self._connection.api("INFO")
+        limits = [(account["storage"], account["limits"]["max_storage"])]
+        for stream in (EVENTS, BLOBS):
+            info = await self._connection.api(f"STREAM.INFO.{stream}")
+            limits.append((info["state"]["bytes"], info["config"]["max_bytes"]))
+        known = [(used, limit) for used, limit in limits if limit > 0]
+        return min(known, key=lambda pair: pair[1] - pair[0]) if known else (account["storage"], None)
+
+    async def publish(
+        self,
+        record: Record,
+        lane: str,
+        headers: dict[str, str] | None = None,
+        patience: float | None = None,
+    ) -> int:
+        """Stores one record and returns its sequence. Sending it again within two minutes stores nothing."""
+        if len(record.data) > CHUNK_BYTES:
+            spill = await self.blobs.put(record.run, bytes(record.data), patience)
+            record = msgspec.structs.replace(record, data=Raw(b"{}"), spill=spill)
+        ack = await self._connection.ask(
+            envelope.subject(record, lane),
+            msgspec.json.encode(record),
+            {"Nats-Msg-Id": record.id} | (headers or {}),
+            patience,
+        )
+        seq: int = ack["seq"]
+        return seq
+
+    async def claim(self, run: str, role: str, *, first: bool = False) -> "Writer":
+        """Takes the role's next epoch, which fences out its last holder. Of rivals, exactly one wins.
+
+        With `first`, the role must never have been held.
+        """
+        select = subjects(run, "story", role, EpochClaimed.kind)
+        previous = await self._message(last_by_subj=select)
+        if first and previous:
+            raise RoleTakenError(f"The run {run} exists already.")
+        claims = await self.read(select) if previous else []
+        writer = Writer(self, run, role, 1 + max((claim.place[0] for claim in claims), default=0))
+        claim = EpochClaimed(secrets.token_hex(8))
+        headers = {
+            "Nats-Msg-Id": claim.token,  # Rivals share the event's id, so it cannot tell them apart.
+            "Nats-Expected-Last-Subject-Sequence": str(previous[0] if previous else 0),
+        }
+        try:
+            await self.publish(writer.stamp(claim), "story", headers)
+        except ApiError as error:
+            if error.code not in _WRONG_LAST:
+                raise
+            # Newer servers also say this to a retry of a claim that they stored.
+            if not ((latest := await self.last(select)) and latest.data == claim):
+                raise RoleTakenError(f"Another process has just become the {role} of {run}.") from None
+        return writer
+
+    async def remove(self, run: str) -> None:
+        """Deletes a run's events and blobs."""
+        await self._connection.api(f"STREAM.PURGE.{EVENTS}", filter=f"longplay.{run}.>")
+        await self._connection.api(f"STREAM.PURGE.{BLOBS}", filter=f"longplay-blob.{run}.>")
+
+
+class Writer:
+    """Appends as one epoch of one role, one event at a time, with no gap in its counter."""
+
+    def __init__(self, log: Log, run: str, role: str, epoch: int) -> None:
+        self.log, self.run, self.role, self.epoch = log, run, role, epoch
+        self._counter = self._seq = 0
+        self._lock = asyncio.Lock()
+        self._unsure: tuple[Record, Lane] | None = None
+
+    def next_id(self) -> str:
+        """The caller must see that an event with this id is stored, before any later one."""
+        self._counter += 1
+        return f"{self.run}:{self.role}:{self.epoch}:{self._counter - 1}"
+
+    def stamp(self, body: Body) -> Record:
+        data = envelope.encode_data(body)
+        return Record(self.next_id(), self.run, self.role, body.kind, body.v, time.time_ns() // 10**6, data)
+
+    async def append(self, body: Body) -> tuple[str, int]:
+        """Returns the event's id and sequence once the server has acknowledged it."""
+        async with self._lock:
+            await self.settle()
+            record = self.stamp(body)
+            self._unsure = (record, body.lane)
+            try:
+                return record.id, await self.settle()
+            except StoreFullError:
+                self._unsure, self._counter = None, self._counter - 1
+                raise
+
+    async def settle(self) -> int:
+        """Finishes an append that was cancelled or timed out. Returns the last append's sequence."""
+        if self._unsure:
+            self._seq = await self.log.publish(*self._unsure)
+            self._unsure = None
+        return self._seq

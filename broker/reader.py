@@ -1,0 +1,145 @@
+"""The one reader: a throwaway pull consumer from our own cursor, rebuilt on any gap or silence.
+
+The client's ordered consumer can restart at sequence 1 or drop messages, and durable consumers
+redeliver out of order, so neither is used.
+"""
+
+import asyncio
+import contextlib
+import json
+import uuid
+from collections.abc import AsyncGenerator
+
+from nats import errors
+from nats.aio.msg import Msg
+from nats.aio.subscription import Subscription
+
+from longplay.broker.connection import EVENTS, Connection
+
+_BATCH = 500
+_BATCH_BYTES = 8 * 2**20
+_PULL_SECONDS = 1.0
+_SILENCE_SECONDS = 3.0
+
+Delivery = tuple[int, str, bytes]  # Sequence, subject, payload.
+
+
+async def deliveries(
+    connection: Connection, subjects: str, after: int, follow: bool
+) -> AsyncGenerator[list[Delivery]]:
+    """Batches of the messages past `after`, each once and in order.
+
+    An empty batch says that the reader has caught up: it ends a plain read, and comes about once a second
+    to a follower with nothing to read.
+    """
+    end = 0 if follow else (await connection.api(f"STREAM.INFO.{EVENTS}"))["state"]["last_seq"]
+    while follow or after < end:
+        async with contextlib.aclosing(_consume(connection, subjects, after)) as batches:
+            async for batch in batches:
+                if not follow and (not batch or batch[-1][0] >= end):
+                    yield [delivery for delivery in batch if delivery[0] <= end]
+                    return
+                after = batch[-1][0] if batch else after
+                yield batch
+
+
+async def _consume(connection: Connection, subjects: str, after: int) -> AsyncGenerator[list[Delivery]]:
+    """Reads through one consumer, and ends when that one can no longer be trusted."""
+    name = uuid.uuid4().hex
+    reconnects = connection.reconnects
+    created = await connection.api(
+        f"CONSUMER.CREATE.{EVENTS}.{name}",
+        stream_name=EVENTS,
+        config={
+            "name": name,
+            "filter_subject": subjects,
+            "deliver_policy": "by_start_sequence",
+            "opt_start_seq": after + 1,
+            "ack_policy": "none",
+            "inactive_threshold": 30 * 10**9,
+            "mem_storage": True,
+            "num_replicas": 1,
+        },
+    )
+    pull = _Pull(connection, name)
+    try:
+        await pull.open()
+        caught_up = created["num_pending"] == 0
+        while connection.reconnects == reconnects:
+            if caught_up:
+                yield []
+            batch = await pull.next(wait=caught_up)
+            if batch:
+                yield batch
+            if pull.broken:
+                return
+            caught_up = not batch or pull.pending == 0
+    except (errors.Error, OSError):
+        return  # The link is down. The next consumer's creation waits for it, or reports it.
+    finally:
+        with contextlib.suppress(errors.Error, OSError):  # The server drops an idle consumer anyway.
+            await pull.close()
+
+
+class _Pull:
+    """Raw pull requests into a callback: a quarter of the CPU that the client's `fetch` takes."""
+
+    def __init__(self, connection: Connection, consumer: str) -> None:
+        self._client = connection.client
+        self._consumer = consumer
+        self._inbox = self._client.new_inbox()
+        self._arrived: list[Delivery] = []
+        self._signal = asyncio.Event()
+        self._delivered = 0
+        self._owed = 0  # How many messages the open request may still bring.
+        self._subscription: Subscription | None = None
+        self.pending = 1
+        self.broken = False
+
+    async def open(self) -> None:
+        self._subscription = await self._client.subscribe(self._inbox, cb=self._receive)
+
+    async def close(self) -> None:
+        if self._subscription:
+            await self._subscription.unsubscribe()
+        await self._client.publish(f"$JS.API.CONSUMER.DELETE.{EVENTS}.{self._consumer}", reply=self._inbox)
+
+    async def _receive(self, message: Msg) -> None:
+        if message.reply.startswith("$JS.ACK."):
+            tokens = message.reply.split(".")
+            sequence, delivered, _, pending = tokens[5:9] if len(tokens) == 9 else tokens[7:11]
+            self._delivered += 1
+            if self.broken or int(delivered) != self._delivered:
+                self.broken = True
+            else:
+                self._arrived.append((int(sequence), message.subject, message.data))
+                self.pending = int(pending)
+                self._owed -= 1
+        else:
+            status = message.headers or {}
+            full = "MaxBytes" in status.get("Description", "") or "Completed" in status.get("Description", "")
+            self.broken |= not full and status.get("Status") not in ("404", "408")
+            self._owed = 0
+            self.pending = max(self.pending, 1) if full else 0
+        self._signal.set()
+
+    async def next(self, wait: bool) -> list[Delivery]:
+        """What has arrived. Empty when the server says that it has nothing more."""
+        while not self._arrived and not self.broken:
+            if self._owed <= 0:
+                limit = {"expires": int(_PULL_SECONDS * 1e9)} if wait else {"no_wait": True}
+                request = json.dumps({"batch": _BATCH, "max_bytes": _BATCH_BYTES} | limit).encode()
+                self._owed = _BATCH
+                await self._client.publish(
+                    f"$JS.API.CONSUMER.MSG.NEXT.{EVENTS}.{self._consumer}", request, reply=self._inbox
+                )
+            self._signal.clear()
+            try:
+                async with asyncio.timeout(_SILENCE_SECONDS):
+                    await self._signal.wait()
+            except TimeoutError:
+                self.broken = True  # On 2.9 a consumer that vanished looks like an empty stream.
+            if self._owed <= 0 and self.pending == 0:
+                break
+        batch, self._arrived = self._arrived, []
+        return batch

@@ -1,0 +1,91 @@
+"""Folders of Parquet parts that any number of readers can query while one writer adds to them.
+
+A DuckDB file would lock out every other process. A part never changes, so it needs no lock.
+"""
+
+import glob
+import os
+import shutil
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+
+import duckdb
+
+from longplay.consumers.files import replacing
+
+Row = tuple[int, str, str, str, str, int, int, str]
+_COLUMNS = (
+    'seq BIGINT, id VARCHAR, run VARCHAR, role VARCHAR, kind VARCHAR, v INTEGER, "at" BIGINT, data VARCHAR'
+)
+_SMALL_BYTES = 2**20
+_MOST_SMALL_PARTS = 200
+
+
+def quoted(path: Path) -> str:
+    """The path for the inside of an SQL string that DuckDB reads as a pattern."""
+    return glob.escape(str(path)).replace("'", "''")
+
+
+class Parts:
+    """`link` names the current folder. Merging builds another and moves the link in one step."""
+
+    def __init__(self, link: Path) -> None:
+        self._link = link
+
+    def count(self) -> int:
+        return len(list(self._link.glob("*.parquet")))
+
+    def create(self) -> None:
+        self._switch_to(self._new_folder())
+        self.add(0, [])  # A pattern that matches no file is an error.
+
+    def add(self, number: int, rows: Sequence[Row]) -> None:
+        with _connect() as db, replacing(self._link / f"{number:09}.parquet") as partial:
+            db.execute(f"CREATE TABLE part ({_COLUMNS})")
+            with db.appender("part") as appender:
+                appender.append_rows(rows)
+            _copy(db, "SELECT * REPLACE (data::JSON AS data) FROM part", partial)
+
+    def drop_after(self, number: int) -> None:
+        """Removes what a writer added before it died with its cursor unsaved."""
+        for part in self._link.glob("*.parquet"):
+            if int(part.name[:9]) > number:
+                part.unlink()
+
+    def merge_small(self) -> bool:
+        """A query that races with this may fail, but never misses a row or sees one twice."""
+        parts = sorted(self._link.glob("*.parquet"))
+        small = [part for part in parts if part.stat().st_size < _SMALL_BYTES]
+        if len(small) <= _MOST_SMALL_PARTS:
+            return False
+        folder = self._new_folder()
+        for part in set(parts) - set(small):
+            os.link(part, folder / part.name)
+        names = ", ".join(f"'{quoted(part)}'" for part in small)
+        with _connect() as db:
+            merged = folder / f"{small[-1].name[:9]}-{uuid.uuid4().hex[:8]}.parquet"
+            _copy(db, f"FROM read_parquet([{names}], hive_partitioning = false)", merged)
+        self._switch_to(folder)
+        return True
+
+    def _new_folder(self) -> Path:
+        folder = self._link.with_name(f".{self._link.name}-{uuid.uuid4().hex[:8]}")
+        folder.mkdir(parents=True)
+        return folder
+
+    def _switch_to(self, folder: Path) -> None:
+        if self._link.is_dir() and not self._link.is_symlink():  # A copy of the home made it a folder.
+            shutil.rmtree(self._link)
+        with replacing(self._link) as partial:
+            partial.symlink_to(folder.name)
+        for old in set(folder.parent.glob(f".{self._link.name}-*")) - {folder}:
+            shutil.rmtree(old)
+
+
+def _connect() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"threads": 1})
+
+
+def _copy(db: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:
+    db.execute(f"COPY ({query}) TO ? (FORMAT parquet, COMPRESSION zstd)", [str(path)])

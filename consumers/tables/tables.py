@@ -1,0 +1,178 @@
+"""Brings the tables up to date with the log, and answers SQL over them."""
+
+import asyncio
+import contextlib
+import fcntl
+import hashlib
+import json
+import string
+from collections.abc import AsyncIterator
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import duckdb
+import msgspec
+from msgspec import Struct, field, inspect
+
+from longplay.broker.log import Log, subjects
+from longplay.consumers import files
+from longplay.consumers.catalog import Archive, scorecards
+from longplay.consumers.tables.parts import Parts, Row, quoted
+from longplay.projections.fold import Gate
+from longplay.projections.scorecard import Scorecard
+from longplay.schemas.envelope import Event
+from longplay.schemas.errors import UsageError
+from longplay.schemas.text import one_line
+
+_VERSION = 1
+_PART_BYTES = 16 * 2**20
+
+
+class _Cursor(Struct):
+    """Saved after the parts that it counts. Parts past `part` are from a writer that died."""
+
+    version: int = _VERSION
+    seq: int = 0
+    id: str = ""
+    part: int = 0
+    gate: Gate = field(default_factory=Gate)
+    archived: set[str] = set()
+    cards: dict[str, str] = {}  # A hash of each run's newest row.
+    files: dict[str, int] = {}  # How many parts each table has, which shows if some were deleted.
+
+
+class Tables:
+    """Any process may call `catch_up`: they take turns. `folder` holds what is derived from one broker."""
+
+    def __init__(self, log: Log, folder: Path, archive: Archive) -> None:
+        self._log, self._derived, self._archive = log, folder, archive
+        self._folder = folder.absolute() / "tables"
+        self.views = self._folder / "views.sql"
+        self._parts = {name: Parts(self._folder / name) for name in ("story", "feed", "runs")}
+        self._rows: dict[str, list[Row]] = {name: [] for name in self._parts}
+        self._bytes = 0
+
+    async def follow(self, seconds: float = 2) -> None:
+        while True:
+            await self.catch_up()
+            await asyncio.sleep(seconds)
+
+    async def catch_up(self) -> None:
+        async with self._turn():
+            cursor = await self._open()
+            async for batch in self._log.batches(subjects(), cursor.seq):
+                cursor.seq, cursor.id = batch[-1].seq, batch[-1].id
+                self._take(batch, cursor)
+            for run in sorted(self._archive.keys() - cursor.archived):
+                async for batch in self._archive[run]().batches():
+                    self._take(batch, cursor)
+                cursor.archived.add(run)
+            for card in await scorecards(self._log, self._derived, self._archive):
+                data = msgspec.json.encode(card)
+                if cursor.cards.get(card.run) != (digest := hashlib.sha256(data).hexdigest()[:16]):
+                    cursor.cards[card.run] = digest
+                    self._rows["runs"].append((cursor.part + 1, "", card.run, "", "", 1, 0, data.decode()))
+            self._flush(cursor)
+
+    async def query(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+        """Column names and rows, with JSON columns decoded."""
+        await self.catch_up()
+        async with self._turn(fcntl.LOCK_SH):
+            with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
+                db.execute(self.views.read_text())
+                try:
+                    rows = db.execute(sql).fetchall()
+                except duckdb.Error as error:
+                    problem = one_line(str(error).partition("\nLINE ")[0])
+                    raise UsageError(
+                        f"{problem} (`SHOW TABLES` and `DESCRIBE turns` list what there is.)"
+                    ) from None
+                columns = [(name, str(kind) == "JSON") for name, kind, *_ in db.description or ()]
+        decoded = [
+            tuple(
+                json.loads(cell) if is_json and cell else cell
+                for cell, (_, is_json) in zip(row, columns, strict=True)
+            )
+            for row in rows
+        ]
+        return [name for name, _ in columns], decoded
+
+    @contextlib.asynccontextmanager
+    async def _turn(self, mode: int = fcntl.LOCK_EX) -> AsyncIterator[None]:
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with (self._folder / "lock").open("a") as lock:
+            while True:
+                with contextlib.suppress(BlockingIOError):
+                    fcntl.flock(lock, mode | fcntl.LOCK_NB)
+                    break
+                await asyncio.sleep(0.05)
+            yield
+
+    async def _open(self) -> _Cursor:
+        self._rows, self._bytes = {name: [] for name in self._parts}, 0
+        cursor = files.load(self._folder / "cursor.json", _Cursor)
+        if cursor:
+            for parts in self._parts.values():
+                parts.drop_after(cursor.part)
+        if not (
+            cursor
+            and cursor.version == _VERSION
+            and cursor.files == {name: parts.count() for name, parts in self._parts.items()}
+            and await files.still_at(self._log, cursor.seq, cursor.id)
+        ):
+            (self._folder / "cursor.json").unlink(missing_ok=True)
+            for parts in self._parts.values():
+                parts.create()
+            self._save(cursor := _Cursor())
+        template = string.Template(resources.files(__package__).joinpath("views.sql").read_text())
+        views = template.substitute(
+            folder=quoted(self._folder), scorecard=json.dumps(_sql_type(inspect.type_info(Scorecard)))
+        )
+        if not self.views.exists() or self.views.read_text() != views:
+            with files.replacing(self.views) as partial:
+                partial.write_text(views)
+        return cursor
+
+    def _take(self, batch: list[Event], cursor: _Cursor) -> None:
+        for event in filter(cursor.gate.admits, batch):
+            data = bytes(event.raw).decode()
+            row = (event.seq, event.id, event.run, event.role, event.kind, event.v, event.at, data)
+            self._rows[event.lane].append(row)
+            self._bytes += len(data) + 200
+        if self._bytes > _PART_BYTES:
+            self._flush(cursor)
+
+    def _flush(self, cursor: _Cursor) -> None:
+        cursor.part += 1
+        for name, rows in self._rows.items():
+            if rows:
+                self._parts[name].add(cursor.part, rows)
+                rows.clear()
+        self._bytes = 0
+        self._save(cursor)
+        if [parts for parts in self._parts.values() if parts.merge_small()]:
+            self._save(cursor)
+
+    def _save(self, cursor: _Cursor) -> None:
+        cursor.files = {name: parts.count() for name, parts in self._parts.items()}
+        files.save(self._folder / "cursor.json", cursor)
+
+
+def _sql_type(kind: inspect.Type) -> Any:
+    """A scorecard field's type, in the form that DuckDB's from_json takes."""
+    match kind:
+        case inspect.StructType(fields=fields):
+            return {item.name: _sql_type(item.type) for item in fields}
+        case inspect.UnionType(types=types):
+            known = [option for option in types if not isinstance(option, inspect.NoneType)]
+            return _sql_type(known[0]) if len(known) == 1 else "VARCHAR"
+        case inspect.ListType(item_type=item_type):
+            return [_sql_type(item_type)]
+    names = {
+        inspect.IntType: "BIGINT",
+        inspect.FloatType: "DOUBLE",
+        inspect.BoolType: "BOOLEAN",
+        inspect.DictType: "JSON",
+    }
+    return names.get(type(kind), "VARCHAR")

@@ -1,0 +1,240 @@
+"""Commands that read the log."""
+
+import sys
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option, Typer
+
+from longplay.ops.commands.common import Json, Nats, RunOrFile, blocking, until_terminated
+
+app = Typer()
+Follow = Annotated[bool, Option("--follow", "-f", help="Go on until the run ends.")]
+
+
+@app.command()
+@blocking
+async def runs(nats: Nats = None, as_json: Json = False) -> None:
+    """List all runs, oldest first."""
+    import time
+
+    from longplay.consumers.catalog import scorecards
+    from longplay.ops import display
+    from longplay.ops.home import Home
+    from longplay.replay.archive import archived
+
+    home = Home(nats)
+    async with home.connect() as log:
+        cards = await scorecards(log, home.derived, archived(home.archive))
+    if as_json:
+        return display.print_json(cards)
+    if not cards:
+        return print("No runs yet. Try: longplay run trek --model baseline:script", file=sys.stderr)
+    return display.print_table(
+        ("RUN", "STARTED", "GAME", "MODEL", "STATE", "VALID", "TURNS", "SCORE", "COST"),
+        (
+            (
+                card.run,
+                time.strftime("%Y-%m-%d %H:%M", time.localtime(card.started_at / 1000)),
+                card.game,
+                card.model + " (not a model)" * (not card.is_model),
+                card.ending if card.status == "finished" else card.status,
+                "yes" if card.valid else "no",
+                card.turns,
+                display.number(card.score),
+                display.money(card.cost_usd),
+            )
+            for card in cards
+        ),
+    )
+
+
+@app.command()
+@blocking
+async def score(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> None:
+    """Print a run's scorecard."""
+    from longplay.ops import display
+    from longplay.ops.sources import sources
+    from longplay.projections.scorecard import Tally
+    from longplay.replay.folding import fold
+    from longplay.schemas.errors import UsageError
+
+    async with sources(nats) as known:
+        source = await known.find(run)
+        abandoned = await known.abandoned(source)
+        if (card := (await fold(source, Tally())).result(abandoned)) is None:
+            raise UsageError(f"{run} has no run.started event that this release can read. Upgrade Longplay.")
+    display.print_json(card) if as_json else display.print_scorecard(card)
+
+
+@app.command()
+@blocking
+async def events(
+    run: RunOrFile,
+    kind: Annotated[
+        list[str] | None, Option(help="Only this kind, or these: tool.called, 'model.*'.")
+    ] = None,
+    lane: Annotated[Literal["story", "feed"] | None, Option(help="`story` leaves the samples out.")] = None,
+    follow: Follow = False,
+    ignored: Annotated[
+        bool, Option("--ignored", help="Also repeats, and what fenced-out processes wrote.")
+    ] = False,
+    nats: Nats = None,
+) -> None:
+    """Print a run's events, one JSON object a line."""
+    from fnmatch import fnmatchcase
+
+    from longplay.ops.sources import sources
+    from longplay.projections.fold import Gate
+    from longplay.replay.folding import live
+
+    gate = Gate()
+    async with sources(nats) as known:
+        source = await known.find(run)
+        async for batch in (
+            live(source, None, lambda: known.abandoned(source)) if follow else source.batches(lane)
+        ):
+            for event in batch:
+                chosen = lane in (None, event.lane) and any(
+                    fnmatchcase(event.kind, one) for one in kind or "*"
+                )
+                if (gate.admits(event) or ignored) and chosen:
+                    sys.stdout.buffer.write(event.line())
+            sys.stdout.buffer.flush()
+
+
+@app.command()
+@blocking
+async def context(
+    run: RunOrFile,
+    turn: Annotated[int, Option(metavar="N", help="From 1.")],
+    nats: Nats = None,
+    as_json: Annotated[bool, Option("--json", hidden=True)] = True,
+) -> None:
+    """Print the JSON body of a turn's request, as it was sent."""
+    import json
+
+    import msgspec
+
+    from longplay.ops.sources import sources
+    from longplay.producers.models.registry import provider_for
+    from longplay.replay.folding import request_of_turn
+
+    async with sources(nats) as known:
+        source = await known.find(run)
+        request, model = await request_of_turn(source, turn)
+        if model.provider == "baseline":
+            body = msgspec.to_builtins(request)
+        else:
+            images = {picture.blob.sha256: await source.blob(picture.blob) for picture in request.pictures()}
+            body = provider_for(model).render(request, images)
+    print(json.dumps(body, indent=2))
+
+
+@app.command()
+@blocking
+async def sql(
+    query: Annotated[
+        str, Argument(help="DuckDB's SQL, over events, runs, turns, tool_calls, samples and more.")
+    ],
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
+    """Query all runs, also while they play."""
+    import json
+
+    from longplay.consumers.tables.tables import Tables
+    from longplay.ops import display
+    from longplay.ops.home import Home
+    from longplay.replay.archive import archived
+
+    home = Home(nats)
+    async with home.connect() as log:
+        columns, rows = await Tables(log, home.derived, archived(home.archive)).query(query)
+    if as_json:
+        names = [
+            f"{name}_{n}" if (n := columns[:at].count(name)) else name for at, name in enumerate(columns)
+        ]
+        return display.print_json([dict(zip(names, row, strict=True)) for row in rows])
+    return display.print_table(
+        columns,
+        (
+            [
+                json.dumps(cell, default=str)
+                if isinstance(cell, dict | list)
+                else "NULL"
+                if cell is None
+                else cell
+                for cell in row
+            ]
+            for row in rows
+        ),
+    )
+
+
+@app.command()
+@blocking
+async def tables(
+    follow: Annotated[bool, Option("--follow", "-f", help="Keep them up to date.")] = False, nats: Nats = None
+) -> None:
+    """Update the tables, and print the file that opens them in your own DuckDB."""
+    import math
+
+    from longplay.consumers.tables.tables import Tables
+    from longplay.ops.home import Home
+    from longplay.replay.archive import archived
+
+    home = Home(nats)
+    async with home.connect(math.inf if follow else 30) as log:
+        made = Tables(log, home.derived, archived(home.archive))
+        await made.catch_up()
+        print(made.views, flush=True)
+        if follow:
+            await until_terminated(made.follow())
+
+
+@app.command()
+@blocking
+async def replay(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Run ids or export files.")],
+    projection: Annotated[
+        str, Option("--projection", "-p", help="scorecard, context, watchdogs, or your own FILE.py:CLASS.")
+    ] = "scorecard",
+    rule: Annotated[
+        list[str] | None, Option(metavar="KEY=VALUE", help="For `watchdogs`: try another limit.")
+    ] = None,
+    follow: Annotated[
+        bool, Option("--follow", "-f", help="Print each new result until the runs end.")
+    ] = False,
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
+    """Fold runs through a projection, and print each one's result."""
+    from longplay.ops import replaying
+    from longplay.ops.sources import sources
+
+    async with sources(nats) as known:
+        await replaying.replay(known, runs, projection, rule or [], follow, as_json)
+
+
+@app.command()
+@blocking
+async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> None:
+    """Prove a log: no event or blob missing, each request rebuilt, no call started twice."""
+    from longplay.ops import display
+    from longplay.ops.sources import sources
+    from longplay.replay.verify import verify
+
+    async with sources(nats) as known:
+        proof = await verify(await known.find(run))
+    if as_json:
+        display.print_json(proof)
+    else:
+        print(*proof.problems[:20], sep="\n", end="\n" * bool(proof.problems))
+        print(
+            f"Run {proof.run} {'verifies' if proof.ok else f'has {len(proof.problems)} problem(s)'}: "
+            f"{proof.events} events, {proof.requests} requests, {proof.blobs} blobs."
+            + f" {proof.ignored} repeated or fenced-out events were ignored." * bool(proof.ignored)
+            + " It has not finished." * (not proof.finished)
+        )
+    if not proof.ok:
+        raise Exit(1)

@@ -1,0 +1,154 @@
+"""Commands that move runs and prompts in and out of the broker."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Context, Option, Typer
+
+from longplay.ops.commands.common import Json, Nats, RunOrFile, blocking
+
+app = Typer()
+prompts = Typer(invoke_without_command=True)
+
+
+@app.command()
+@blocking
+async def export(
+    run: RunOrFile,
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Default: RUN.longplay.")
+    ] = None,
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
+    """Write a run, with its screenshots and saves, to one portable file."""
+    from longplay.ops import display
+    from longplay.ops.sources import sources
+    from longplay.replay.export import write
+    from longplay.schemas.errors import UsageError
+
+    async with sources(nats) as known:
+        source = await known.find(run)
+        output = output or Path(f"{source.run}.longplay")
+        if not output.parent.is_dir() or (output.exists() and not output.is_file()):
+            raise UsageError(f"Cannot write {output}. Name a file in a folder that exists.")
+        manifest = await write(source, output)
+    if as_json:
+        display.print_json({"run": source.run, "file": str(output), "events": manifest.events})
+    else:
+        print(f"Wrote {manifest.events} events of run {source.run} to {output}.")
+
+
+@app.command("import")
+@blocking
+async def import_(
+    path: Annotated[Path, Argument(help="An export file.")], nats: Nats = None, as_json: Json = False
+) -> None:
+    """Add an exported run to the log. Importing it again adds nothing."""
+    from longplay.ops import display
+    from longplay.ops.home import Home
+    from longplay.replay.archive import check_not_another
+    from longplay.replay.export import Export, import_run
+
+    file, home = Export(path), Home(nats)
+    check_not_another(file, home.archive)
+    async with home.connect() as log:
+        added = await import_run(log, file)
+    if as_json:
+        display.print_json({"run": file.run, "added": added})
+    else:
+        print(f"Imported {added} events of run {file.run}." if added else f"Run {file.run} is here already.")
+
+
+@app.command()
+@blocking
+async def archive(
+    runs: Annotated[list[str], Argument(metavar="RUN...", help="Finished runs.")],
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
+    """Free the broker's space: move runs to exports in the home, once those verify."""
+    from longplay.broker.source import LoggedRun
+    from longplay.ops import display
+    from longplay.ops.sources import sources
+    from longplay.replay.archive import archive_run
+    from longplay.schemas.errors import UsageError
+
+    files = {}
+    async with sources(nats) as known:
+        for source in [await known.find(run) for run in dict.fromkeys(runs)]:
+            if not isinstance(source, LoggedRun):
+                raise UsageError(f"Run {source.run} is in a file already. Name runs that are in the broker.")
+            if not await known.abandoned(source):
+                raise UsageError(
+                    f"Run {source.run} is still running. End it with `longplay stop {source.run}`."
+                )
+            files[source.run] = str(await archive_run(source.log, source.run, known.home.archive))
+            if not as_json:
+                print(f"Run {source.run} is now in {files[source.run]}.")
+    if as_json:
+        display.print_json(files)
+
+
+@prompts.callback()
+def prompts_default(context: Context) -> None:
+    """Named system prompts, with versions that never change."""
+    if context.invoked_subcommand is None:
+        list_prompts()
+
+
+@prompts.command("list")
+@blocking
+async def list_prompts(nats: Nats = None, as_json: Json = False) -> None:
+    """List the newest version of each prompt that is not archived."""
+    from longplay.ops import display, prompts
+    from longplay.ops.home import Home
+
+    async with Home(nats).connect() as log:
+        shelf = await prompts.read(log)
+    newest = [shelf.find(name) for name in ["default", *sorted(shelf.versions.keys() - shelf.archived)]]
+    if as_json:
+        return display.print_json(newest)
+    return display.print_table(
+        ("NAME", "VERSION", "TEXT"), ((one.name, one.version or "built in", one.text[:70]) for one in newest)
+    )
+
+
+@prompts.command("save")
+@blocking
+async def save_prompt(name: str, file: Path, nats: Nats = None, as_json: Json = False) -> None:
+    """Save a text file as the next version of a prompt."""
+    from longplay.ops import display, prompts
+    from longplay.ops.home import Home
+    from longplay.ops.settings import read_text
+
+    text = read_text(file)
+    async with Home(nats).connect() as log:
+        prompt = await prompts.save(log, name, text)
+    display.print_json(prompt) if as_json else print(f"{prompt.name}@{prompt.version}")
+
+
+@prompts.command("show")
+@blocking
+async def show_prompt(
+    name: Annotated[str, Argument(metavar="NAME[@V]")], nats: Nats = None, as_json: Json = False
+) -> None:
+    """Print a prompt's text."""
+    from longplay.ops import display, prompts
+    from longplay.ops.home import Home
+
+    async with Home(nats).connect() as log:
+        prompt = (await prompts.read(log)).find(name)
+    display.print_json(prompt) if as_json else print(prompt.text.removesuffix("\n"))
+
+
+@prompts.command("archive")
+@blocking
+async def archive_prompt(name: str, nats: Nats = None) -> None:
+    """Take a prompt off the list. NAME@V still resolves, and saving it again brings it back."""
+    from longplay.ops import prompts
+    from longplay.ops.home import Home
+
+    async with Home(nats).connect() as log:
+        await prompts.archive(log, name)
+    print(f"The prompt {name} is archived.")

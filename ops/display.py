@@ -1,0 +1,88 @@
+"""Results on standard output, for people and for programs."""
+
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+
+from longplay.schemas.text import one_line, storable
+
+if TYPE_CHECKING:
+    from longplay.projections.scorecard import Scorecard
+
+
+def print_json(value: Any, indent: int = 2) -> None:
+    plain = storable(msgspec.to_builtins(value, enc_hook=str, str_keys=True))
+    data = msgspec.json.encode(plain)
+    sys.stdout.buffer.write((msgspec.json.format(data, indent=indent) if indent else data) + b"\n")
+    sys.stdout.buffer.flush()
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], header: bool = True) -> None:
+    """Plain columns that are never cut to the terminal's width, so that ids can be copied and piped."""
+    cells = [[one_line(str(cell), 400) for cell in row] for row in ([columns] if header else []) + list(rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    for row in cells:
+        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def number(value: float | None) -> str:
+    return "unknown" if value is None else f"{value:,.2f}".rstrip("0").rstrip(".")
+
+
+def money(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:,.4f}" if 0 < usd < 1 else f"${usd:,.2f}"
+
+
+def duration(seconds: float | None) -> str:
+    return "unknown" if seconds is None else f"{number(seconds)} s"
+
+
+def print_scorecard(card: "Scorecard") -> None:
+    tokens = card.tokens
+    basis = {"final": "", "so_far": " so far", "last_valid_sample": " (from the last valid sample)"}
+    seed = f"seed {card.seed}" if card.seeded else "cannot be seeded"
+    rows = [
+        ("Run", card.run),
+        ("Game", f"{card.build}, scenario {card.scenario}, {seed}"),
+        ("Model", card.model + ("" if card.is_model else " (not a model)")),
+        ("Ending", f"{card.ending} ({card.outcome}). {card.detail}" if card.ending else card.status),
+        ("Valid", "yes" if card.valid else "no"),
+        ("Score", number(card.score) + basis[card.score_basis]),
+        (
+            "Time",
+            f"{duration(card.real_seconds)} real"
+            + f", {duration(card.game_seconds)} in the game" * (card.game_seconds is not None),
+        ),
+        (
+            "Turns",
+            f"{card.turns}, with {card.tool_calls} tool calls ({_counts(card.tool_results) or 'none'})",
+        ),
+    ]
+    if card.is_model:
+        used = f"{number(tokens.input)} input, {number(tokens.cache_read)} cache read, "
+        rows.append(
+            ("Tokens", f"{used}{number(tokens.cache_write)} cache write, {number(tokens.output)} output")
+        )
+        rows.append(
+            (
+                "Cost",
+                money(card.cost_usd)
+                + f" ({card.unpriced_requests} requests unpriced)" * bool(card.unpriced_requests),
+            )
+        )
+    notes = {
+        "Decisions": _counts(card.decisions) * (card.decisions.keys() != {card.model}),
+        "Outages": duration(card.outage_seconds) * bool(card.outage_seconds),
+        "Recovery": _counts(
+            {"resumes": card.resumes, "restores": card.restores, "watchdog trips": card.watchdog_trips}
+        ),
+        "Rollbacks": f"{card.rollbacks}, undoing {duration(card.rolled_back_seconds)}" * bool(card.rollbacks),
+        "Assists": "; ".join(card.assists),
+    }
+    print_table((), rows + [(label, text) for label, text in notes.items() if text], header=False)
+
+
+def _counts(counts: dict[str, int]) -> str:
+    return ", ".join(f"{name} {count}" for name, count in counts.items() if count)

@@ -1,0 +1,143 @@
+"""From settings to a `run.started` event. What can be refused is refused here, with nothing stored."""
+
+import io
+import os
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from longplay.broker.blobs import name_of
+from longplay.ops.settings import ModelChoice, Settings
+from longplay.producers.agent import room, words
+from longplay.producers.agent.memory import memory_tools
+from longplay.producers.game import Game
+from longplay.producers.models import baseline, prices, registry
+from longplay.producers.models.provider import Provider
+from longplay.projections.context import RENDERER
+from longplay.schemas import rules as rulebook
+from longplay.schemas.base import Picture
+from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.events import Prompt, RunStarted
+from longplay.schemas.game import GameSpec, Scenario
+from longplay.schemas.model import ModelSettings
+from longplay.schemas.rules import Rules
+
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+def secret_variables() -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if _SECRET.search(name) and name != "LONGPLAY_NATS_KEY"
+    }
+
+
+def provider_for(model: ModelSettings, spec: GameSpec, game: Game | None) -> Provider:
+    if model.provider == "baseline":
+        return baseline.Baseline(model.name, baseline.player_for(model, spec, game))
+    return registry.provider_for(model)
+
+
+def plan(
+    settings: Settings, spec: GameSpec, game: Game | None, prompt: Prompt, host: str | None
+) -> tuple[RunStarted, list[bytes]]:
+    """The event, and the blobs that it names. `game` is None if only the remote `host` has it."""
+    scenarios = {scenario.name: scenario for scenario in spec.scenarios}
+    if (scenario := scenarios.get(settings.scenario or spec.scenarios[0].name)) is None:
+        raise unknown(f"{spec.name} scenario", settings.scenario or "", scenarios)
+    if settings.seed is not None and not spec.seeded:
+        raise UsageError(f"{spec.title} cannot be seeded. Remove the seed.")
+    seed = scenario.seed if settings.seed is None else settings.seed
+    if game and seed is not None:
+        game.check_seed(seed)
+    rules = _rules(settings, spec, scenario)
+    images = [_guide_image(Path(path)) for path in settings.guide_images]
+    model = _model(settings.model, rules, spec, game)
+    if images and not model.vision:
+        raise UsageError("A model without vision cannot see guide images. Remove them, or --no-vision.")
+    start = RunStarted(
+        longplay=version("longplay"),
+        renderer=RENDERER,
+        game=spec,
+        scenario=scenario,
+        seed=seed,
+        model=model,
+        prompt=prompt,
+        rules=rules,
+        opening=words.opening(spec, scenario, rules),
+        memory_tools=tuple(tool.spec() for tool in memory_tools(rules)),
+        opening_pictures=tuple(picture for picture, _ in images),
+        fallback=_model(settings.fallback, rules, spec, game) if settings.fallback else None,
+        assists=(
+            *spec.assists,
+            *["the user's guide images"] * bool(images),
+            *["a fallback model"] * bool(settings.fallback),
+        ),
+        host=host,
+    )
+    room.check_budget(start)
+    _refuse_secrets(start)
+    return start, [data for _, data in images]
+
+
+def _rules(settings: Settings, spec: GameSpec, scenario: Scenario) -> Rules:
+    given = settings.rules
+    if "game_seconds" in given and not spec.clock:
+        raise UsageError(f"{spec.title} has no clock, so --game-seconds means nothing. Use --max-turns.")
+    values = rulebook.preset(given.get("preset", "clock" if spec.clock else "turns"))
+    values |= {"game_seconds": scenario.game_seconds, "max_turns": scenario.max_turns} | given
+    if settings.model.provider == "baseline":  # It can neither prepare nor write a handoff.
+        values |= {"prepare_tries": 0, "strategy": "evict"}
+    return msgspec.convert(values, Rules)
+
+
+def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None) -> ModelSettings:
+    model = ModelSettings(**{key: value for key, value in asdict(choice).items() if key != "price"})
+    provider_for(model, spec, game).check()
+    model = replace(
+        model, prices=prices.parse(choice.price) if choice.price else model.prices or prices.lookup(model)
+    )
+    require_price(model, rules.max_cost)
+    return model
+
+
+def require_price(model: ModelSettings, max_cost: float | None) -> None:
+    if max_cost and not (model.prices or model.provider in ("baseline", "openrouter")):
+        raise UsageError(
+            f"--max-cost needs a price, and none is known for {model.name}. "
+            "Start the run with --price IN,OUT, in USD for a million tokens."
+        )
+
+
+def _guide_image(path: Path) -> tuple[Picture, bytes]:
+    from PIL import Image
+
+    try:
+        data = path.read_bytes()
+        with Image.open(io.BytesIO(data)) as image:
+            image.load()
+            picture = Picture(name_of(data), image.get_format_mimetype() or "", image.width, image.height)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise UsageError(
+            f"Cannot use the guide image {path}: {error}. Give a PNG, JPEG, GIF or WebP file."
+        ) from None
+    if picture.media_type not in _IMAGE_TYPES or max(image.size) > 2000 or len(data) > 3.5 * 2**20:
+        raise UsageError(
+            f"Not every provider takes the guide image {path}. "
+            "Save it as PNG or JPEG, at most 2000 pixels a side and 3.5 MB."
+        )
+    return picture, data
+
+
+def _refuse_secrets(start: RunStarted) -> None:
+    stored = msgspec.json.encode([start.model, start.fallback, start.prompt]).decode()
+    for name, value in secret_variables().items():
+        if len(value) >= 16 and value in stored:
+            raise UsageError(
+                f"The settings or the prompt hold the value of {name}, and would be logged. Remove it."
+            )

@@ -1,0 +1,216 @@
+"""Starting, resuming and stopping a run."""
+
+import asyncio
+import contextlib
+import math
+import secrets
+import shutil
+import signal
+import sys
+import time
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from longplay.broker.log import Log, RoleTakenError, Writer, subjects
+from longplay.broker.source import LoggedRun
+from longplay.consumers.catalog import is_running
+from longplay.ops import hosting, launch, planning, prompts, roles
+from longplay.ops.home import Home
+from longplay.ops.launch import Recipe
+from longplay.ops.roles import Role
+from longplay.ops.settings import Settings
+from longplay.ops.supervisor import supervise
+from longplay.ops.ticker import show_progress
+from longplay.producers.agent.words import DEFAULT_PROMPT
+from longplay.producers.host.hands import describe
+from longplay.producers.story import Story
+from longplay.producers.watchdogs.watchdog import store_problem
+from longplay.projections.progress import Life, Progress
+from longplay.projections.scorecard import Scorecard, Tally
+from longplay.replay import archive
+from longplay.replay.folding import fold
+from longplay.schemas import events
+from longplay.schemas.endings import counts
+from longplay.schemas.envelope import check_run_id
+from longplay.schemas.errors import LongplayError, UsageError
+
+
+async def start_run(
+    home: Home, reference: str, settings: Settings, run: str | None, quiet: bool
+) -> Scorecard:
+    recipe = Recipe(reference, settings.game, settings.display)
+    game = recipe.find_if_here()
+    name = game.name if game else reference
+    if run is not None:
+        check_run_id(run)
+    async with home.connect(math.inf) as log:
+        host = settings.host or (name if await hosting.is_online(log, name) else "local")
+        if host == "local":
+            spec = describe(game := recipe.find())
+        elif (spec := await hosting.offer_of(log, host)).name != name:
+            raise UsageError(f"The host {host} offers {spec.name}, not {name}. Choose another --host.")
+        elif settings.game or settings.display:
+            raise UsageError(
+                f"[game] and --display are for the game's machine. Give them to the host {host}."
+            )
+        prompt = (await prompts.read(log)).find(settings.prompt) if settings.prompt else DEFAULT_PROMPT
+        start, blobs = planning.plan(settings, spec, game, prompt, None if host == "local" else host)
+        await _require_room(home, log)
+        slug = "".join(c if c.isascii() and c.isalnum() else "-" for c in spec.name[:32]).strip("-") or "run"
+        run = run or f"{slug}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
+        with _interruptions() as interrupted:
+            writer = await _claim_new(home, log, run)
+            async with log.presence.announce(run, "supervisor"):
+                shutil.rmtree(home.run_folder(run), ignore_errors=True)  # Of a run on another broker.
+                recipe.save(home.run_folder(run))
+                for blob in blobs:
+                    await log.blobs.put(run, blob)
+                return await _see_through(home, writer, start, interrupted, quiet)
+
+
+async def _claim_new(home: Home, log: Log, run: str) -> Writer:
+    notes = await log.read(subjects(archive.SCOPE, kind=events.RunArchived.kind))
+    gone = {note.data.run for note in notes if isinstance(note.data, events.RunArchived)}
+    with contextlib.suppress(RoleTakenError):
+        if (
+            run not in gone
+            and run not in archive.archived(home.archive)
+            and not await log.last(subjects(run))
+        ):
+            return await log.claim(run, "supervisor", first=True)
+    raise UsageError(
+        f"A run called {run} exists. Choose another --run-id, or go on with `longplay resume {run}`."
+    )
+
+
+async def resume_run(
+    home: Home,
+    run: str,
+    max_cost: float | None,
+    host: str | None,
+    game: str | None,
+    display: str | None,
+    quiet: bool,
+) -> Scorecard:
+    """`game` and `display` replace those that this home saved. A run from elsewhere needs `game`."""
+    async with home.connect(math.inf) as log:
+        start = await roles.definition(log, check_run_id(run))
+        progress = await fold(LoggedRun(log, run), Progress())
+        await _check_resumable(log, run, progress, max_cost)
+        folder = home.run_folder(run)
+        if game is None and not (folder / "launch.json").exists():
+            # Its settings would run a program, or send a key to an address, that somebody else chose.
+            models = ", ".join(
+                f"{m.name} at {m.base_url or 'its usual address'}" for m in (start.model, start.fallback) if m
+            )
+            raise UsageError(
+                f"Run {run} was not started from this home. To play it here with {models}, "
+                f"add --game {start.game.name} (or the game's file)."
+            )
+        chosen = Recipe(game) if game else launch.recall(folder, start)
+        chosen = replace(chosen, display=display or chosen.display)
+        host = None if host == "local" else host or progress.host
+        if host is None and not await log.presence.alive(run, "host"):
+            if (build := chosen.find().describe().build) != start.game.build:
+                raise UsageError(f"Run {run} needs {start.game.build}, and this machine has {build}.")
+        elif host and not (host == progress.host and await hosting.is_online(log, host)):
+            await hosting.offer_of(log, host)
+        for model in filter(None, (start.model, start.fallback)):
+            planning.provider_for(model, start.game, chosen.find_if_here()).check()
+            planning.require_price(model, max_cost)
+        await _require_room(home, log)
+        with _interruptions() as interrupted:
+            async with log.presence.announce(run, "supervisor"):
+                writer = await log.claim(run, "supervisor")
+                chosen.save(folder)
+                return await _see_through(home, writer, events.RunResumed(max_cost, host), interrupted, quiet)
+
+
+async def _check_resumable(log: Log, run: str, progress: Progress, max_cost: float | None) -> None:
+    if progress.finished and counts(progress.finished.ending):
+        raise UsageError(
+            f"Run {run} is complete ({progress.finished.ending}). Start a new one with `longplay run`."
+        )
+    if await is_running(log, run):
+        raise UsageError(f"Run {run} is still running. Stop it first with `longplay stop {run}`.")
+    if max_cost is not None and not 0 < max_cost < math.inf:
+        raise UsageError("--max-cost must be a sum above 0.")
+    if (cap := max_cost or progress.max_cost) and progress.spent >= cap:
+        raise UsageError(
+            f"Run {run} has spent ${progress.spent:.4f} of its ${cap:g}. Resume with a higher --max-cost."
+        )
+
+
+async def _require_room(home: Home, log: Log) -> None:
+    if problem := await store_problem(log, home.server.free_disk if home.server else None):
+        raise LongplayError(problem)
+
+
+async def _see_through(
+    home: Home,
+    writer: Writer,
+    opening: events.RunStarted | events.RunResumed,
+    interrupted: asyncio.Event,
+    quiet: bool,
+) -> Scorecard:
+    log, run = writer.log, writer.run
+    names: list[Role] = ["agent", "watchdog", "tables"]
+    if opening.host is None and not await log.presence.alive(run, "host"):
+        names.insert(0, "host")
+    _, seq = await writer.append(opening)
+    if not quiet:
+        print(f"Run {run}" + (f", on the host {opening.host}" if opening.host else ""), file=sys.stderr)
+    ticker = asyncio.create_task(asyncio.sleep(0) if quiet else show_progress(log, run, seq))
+    try:
+        await supervise(home, writer, names, interrupted)
+        # A closed terminal must not cost the result.
+        with contextlib.suppress(TimeoutError, OSError):
+            await asyncio.wait_for(ticker, 5)
+    finally:
+        ticker.cancel()
+    card = (await fold(LoggedRun(log, run), Tally())).result(interrupted=True)
+    assert card
+    return card
+
+
+@contextlib.contextmanager
+def _interruptions() -> Iterator[asyncio.Event]:
+    """The first signal asks for an orderly end. Another Ctrl-C gives up on that."""
+    loop, task, interrupted = asyncio.get_running_loop(), asyncio.current_task(), asyncio.Event()
+    assert task
+
+    def interrupt(number: int) -> None:
+        if interrupted.is_set() and number == signal.SIGINT:
+            task.cancel()
+        interrupted.set()
+
+    # A hang-up that nohup ignores stays ignored.
+    hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+    numbers = [signal.SIGINT, signal.SIGTERM, *hang_up]
+    for number in numbers:
+        loop.add_signal_handler(number, interrupt, number)
+    try:
+        yield interrupted
+    finally:
+        for number in numbers:
+            loop.remove_signal_handler(number)
+
+
+async def stop_run(log: Log, run: str, reason: str) -> events.RunFinished:
+    """Asks the run to end, and waits. If nobody is left to end it, it is ended here."""
+    await roles.definition(log, check_run_id(run))
+    async with Story(log, run, Life).following() as story:
+        life = story.view
+        while not life.finished:
+            with contextlib.suppress(RoleTakenError):  # Another `stop` is at it too.
+                if not life.stop:
+                    await story.record(await log.claim(run, "operator"), events.StopRequested(reason))
+                elif not await is_running(log, run):
+                    writer = await log.claim(run, "operator")
+                    await story.record(writer, events.StopRequested(reason))  # Brings the view up to date.
+                    if not life.finished:
+                        await story.record(writer, life.stop)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(story.until(lambda: life.finished), 0.5)
+        return life.finished

@@ -1,0 +1,98 @@
+"""Finding games and projections: built in, from an entry point, or in a user's file."""
+
+import importlib
+import importlib.util
+import pkgutil
+import sys
+import traceback
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from longplay.producers import games
+from longplay.producers.game import Game
+from longplay.projections.fold import Projection
+from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.text import one_line
+
+_USER_MODULE = "longplay_user_"
+
+
+def game_names() -> list[str]:
+    built_in = [module.name for module in pkgutil.iter_modules(games.__path__)]
+    return sorted({*built_in, *entry_points(group="longplay.games").names})
+
+
+def is_file(reference: str) -> bool:
+    return reference.endswith((".toml", ".py")) or ".py:" in reference
+
+
+def find_game(reference: str) -> Game:
+    """By name, as PROFILE.toml, or as FILE.py[:NAME], where NAME is GAME unless given."""
+    if reference.endswith(".toml"):
+        from longplay.producers.backends.terminal.game import load_profile
+
+        return load_profile(reference)
+    if is_file(reference):
+        found = _from_file(reference, "GAME")
+    elif reference in (module.name for module in pkgutil.iter_modules(games.__path__)):
+        package = f"{games.__name__}.{reference}"
+        found = importlib.import_module(
+            f"{package}.game" if importlib.util.find_spec(f"{package}.game") else package
+        ).GAME
+    elif reference in game_names():
+        found = entry_points(group="longplay.games")[reference].load()
+    else:
+        raise unknown("game", reference, [*game_names(), "PROFILE.toml", "FILE.py"])
+    if not isinstance(found, Game):
+        raise UsageError(f"{reference} is not a game. Make it an instance of longplay.producers.game.Game.")
+    return found
+
+
+def find_projection(reference: str) -> type[Projection]:
+    """By name, or as FILE.py:CLASS."""
+    from longplay.replay.folding import BUILT_IN
+
+    if reference in BUILT_IN:
+        return BUILT_IN[reference]
+    installed = entry_points(group="longplay.projections")
+    if ".py:" in reference:
+        found = _from_file(reference, "")
+    elif reference in installed.names:
+        found = installed[reference].load()
+    else:
+        raise unknown("projection", reference, [*BUILT_IN, *installed.names, "FILE.py:CLASS"])
+    if not (isinstance(found, type) and issubclass(found, Projection)):
+        raise UsageError(
+            f"{reference} is not a projection. Derive it from longplay.projections.fold.Projection."
+        )
+    return found
+
+
+def blame(error: Exception) -> str:
+    """An error in a user's code on one line, with its place."""
+    place = ""
+    for frame, line in traceback.walk_tb(error.__traceback__):
+        if frame.f_globals.get("__name__", "").startswith(_USER_MODULE):
+            place = f" ({Path(frame.f_code.co_filename).name}, line {line})"
+    return f"{type(error).__name__}: {one_line(str(error))}{place}"
+
+
+def _from_file(reference: str, default: str) -> Any:
+    stem, _, name = reference.rpartition(".py")
+    path, name = Path(f"{stem}.py").expanduser(), name.removeprefix(":") or default
+    if not path.is_file():
+        raise UsageError(f"There is no file {path}. Check the path.")
+    spec = importlib.util.spec_from_file_location(_USER_MODULE + path.stem, path)
+    assert spec and spec.loader
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:  # noqa: BLE001 - The user's own code.
+        raise UsageError(f"{path} cannot be loaded: {blame(error)}. Correct it.") from None
+    if not hasattr(module, name):
+        defined = (
+            key for key, value in vars(module).items() if getattr(value, "__module__", "") == spec.name
+        )
+        raise unknown(f"name in {path}", name, defined)
+    return getattr(module, name)

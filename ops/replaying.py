@@ -1,0 +1,75 @@
+"""`longplay replay`: a projection over several runs, past or live."""
+
+import asyncio
+from collections.abc import Callable
+from typing import Any
+
+import msgspec
+
+from longplay.broker.source import Source
+from longplay.ops import display, plugins, settings
+from longplay.ops.sources import Sources
+from longplay.projections.fold import Fold, Projection
+from longplay.projections.scorecard import Tally
+from longplay.projections.verdicts import Trial
+from longplay.replay.folding import live
+from longplay.schemas import tomlfile
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.rules import Rules
+
+
+async def replay(
+    known: Sources, runs: list[str], name: str, rules: list[str], follow: bool, as_json: bool
+) -> None:
+    """Prints a line for each result; or with `as_json`, one object that maps each run to its last result."""
+    projection = plugins.find_projection(name)
+    overrides = settings.parse_assignments(rules)
+    if overrides and projection is not Trial:
+        raise UsageError("--rule is for the watchdogs' limits. Add --projection watchdogs.")
+    tomlfile.convert(overrides, Rules, "--rule")
+    found = [await known.find(run) for run in runs]
+
+    def show(run: str, result: Any) -> None:
+        if not as_json:
+            display.print_json({"run": run, "result": result}, indent=0)
+
+    async def one(source: Source) -> Any:
+        try:
+            view = Trial(overrides=overrides) if overrides else projection()
+            return await _fold(known, source, view, follow, show)
+        except (LongplayError, BrokenPipeError):
+            raise
+        except Exception as error:  # noqa: BLE001 - The user's own code.
+            raise LongplayError(
+                f"{name} failed on run {source.run}: {plugins.blame(error)}. Correct it."
+            ) from None
+
+    results = await asyncio.gather(*map(one, found)) if follow else [await one(source) for source in found]
+    if as_json:
+        display.print_json({source.run: result for source, result in zip(found, results, strict=True)})
+
+
+async def _fold(
+    known: Sources, source: Source, view: Projection, follow: bool, show: Callable[[str, Any], None]
+) -> Any:
+    projection, fold = type(view), Fold({source.run: view})
+    abandoned = await known.abandoned(source)
+
+    def result() -> Any:
+        return msgspec.to_builtins(
+            view.result(abandoned) if isinstance(view, Tally) else view.result(), enc_hook=str
+        )
+
+    # The end of a run is in its story, so a follower of the feed alone reads both.
+    lane = None if projection.lane == "feed" else projection.lane
+    shown: Any = object()
+    async for batch in (
+        live(source, lane, lambda: known.abandoned(source)) if follow else source.batches(lane)
+    ):
+        for event in batch:
+            fold.feed(event, projection)
+        if follow and shown != (latest := result()):
+            show(source.run, shown := latest)
+    if shown != (latest := result()):
+        show(source.run, latest)
+    return latest

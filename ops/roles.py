@@ -1,0 +1,129 @@
+"""One role of one run, as a process: `python -m longplay.ops.roles ROLE RUN`, or `longplay role`."""
+
+import asyncio
+import contextlib
+import logging
+import math
+import os
+import signal
+import sys
+import threading
+from typing import Literal
+
+from longplay.broker.connection import BrokerUnreachableError, StoreFullError
+from longplay.broker.log import Log, RoleTakenError, subjects
+from longplay.ops.home import Home
+from longplay.producers.tasks import first
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.events import RunStarted
+
+Role = Literal["agent", "host", "watchdog", "tables"]
+
+# Exit codes that tell the supervisor more than "it failed".
+REFUSED, GAME_LOST, STORE_FULL, ROLE_TAKEN = 2, 3, 4, 5
+
+
+async def definition(log: Log, run: str) -> RunStarted:
+    for event in await log.read(subjects(run, "story", kind=RunStarted.kind)):
+        if isinstance(event.data, RunStarted):
+            return event.data
+    raise UsageError(f"There is no run {run!r} in the broker. `longplay runs` lists the runs.")
+
+
+async def perform(role: Role, home: Home, log: Log, run: str) -> int:
+    """Returns the exit code. Each role imports only what it needs."""
+    start = await definition(log, run)
+    if role == "watchdog":
+        from longplay.producers.watchdogs.watchdog import run_watchdog
+
+        await run_watchdog(log, run, home.server.free_disk if home.server else None)
+    elif role == "tables":
+        await _tables(home, log)
+    elif role == "agent":
+        await _agent(home, log, run, start)
+    else:
+        return await _host(home, log, run, start)
+    return 0
+
+
+async def _tables(home: Home, log: Log) -> None:
+    from longplay.consumers.tables.tables import Tables
+    from longplay.replay.archive import archived
+
+    tables = Tables(log, home.derived, archived(home.archive))
+    try:
+        await tables.follow()
+    except asyncio.CancelledError:
+        await tables.catch_up()  # So that the run's end is there for the user's own DuckDB.
+        raise
+
+
+async def _agent(home: Home, log: Log, run: str, start: RunStarted) -> None:
+    from longplay.ops import launch, planning
+    from longplay.producers.agent.agent import run_agent
+
+    recipe = launch.recall(home.run_folder(run), start)
+    scripted = "baseline" in (start.model.provider, start.fallback and start.fallback.provider)
+    game = recipe.find_if_here() if scripted else None
+    await run_agent(log, run, lambda model: planning.provider_for(model, start.game, game))
+
+
+async def _host(home: Home, log: Log, run: str, start: RunStarted) -> int:
+    from longplay.ops import launch
+    from longplay.producers.host.host import Machine, run_host
+
+    folder = home.run_folder(run)
+    recipe = launch.recall(folder, start)
+    machine = Machine(folder, home.stop_file, recipe.display)
+    return 0 if await run_host(log, run, recipe.find(), machine) else GAME_LOST
+
+
+async def _supervised(role: Role, run: str) -> int:
+    """Outlasts any outage of the broker, and ends when its supervisor closes its input, or dies."""
+    loop, orphaned = asyncio.get_running_loop(), asyncio.Event()
+
+    def await_supervisor() -> None:
+        os.read(0, 1)
+        with contextlib.suppress(RuntimeError):  # The loop has ended by itself.
+            loop.call_soon_threadsafe(orphaned.set)
+        threading.Event().wait(15)
+        os._exit(1)
+
+    async def lifeline() -> int:
+        await orphaned.wait()
+        return 0
+
+    threading.Thread(target=await_supervisor, daemon=True).start()
+    with contextlib.suppress(NotImplementedError):  # On Windows.
+        loop.add_signal_handler(signal.SIGTERM, orphaned.set)
+    home = Home()
+    async with contextlib.AsyncExitStack() as stack:
+        while True:
+            try:
+                log = await stack.enter_async_context(home.connect(math.inf))
+            except BrokerUnreachableError:
+                if orphaned.is_set():
+                    raise
+                await asyncio.sleep(0.5)
+            else:
+                return await first(perform(role, home, log, run), lifeline())
+
+
+def _main(role: Role, run: str) -> None:
+    logging.basicConfig(format=f"longplay {role}: %(message)s")
+    try:
+        # Not asyncio.run, which would wait for a tool's thread that hangs on a dead game.
+        code = asyncio.new_event_loop().run_until_complete(_supervised(role, run))
+    except LongplayError as error:
+        print(f"longplay {role}: {error}", file=sys.stderr)
+        codes = {UsageError: REFUSED, StoreFullError: STORE_FULL, RoleTakenError: ROLE_TAKEN}
+        code = codes.get(type(error), 1)
+    except Exception:
+        logging.exception("It crashed.")
+        code = 1
+    sys.stderr.flush()
+    os._exit(code)
+
+
+if __name__ == "__main__":
+    _main(sys.argv[1], sys.argv[2])  # type: ignore[arg-type]

@@ -1,0 +1,81 @@
+"""A run's progress on the terminal: a line for what happens, and a live status where that can be shown."""
+
+import contextlib
+
+from rich.console import Console
+from rich.text import Text
+
+from longplay.broker.log import Log, subjects
+from longplay.ops.display import duration, money, number
+from longplay.projections.fold import Fold
+from longplay.projections.scorecard import Tally
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.game import Standing
+from longplay.schemas.text import one_line
+
+
+async def show_progress(log: Log, run: str, after: int) -> None:
+    """Prints what comes after the sequence `after`, until the run has finished."""
+    console = Console(stderr=True, highlight=False, soft_wrap=True)
+    tally, calls = Tally(), dict[str, events.ToolCalled]()
+    fold = Fold({run: tally})
+    async for batch in log.batches(subjects(run, "story")):
+        for event in batch:
+            if event.seq <= after:
+                fold.feed(event, Tally)
+    select = subjects(run, None if console.is_terminal else "story")
+    with console.status("Starting the game") as status:
+        async with contextlib.aclosing(log.batches(select, after, follow=True)) as batches:
+            async for batch in batches:
+                for event in batch:
+                    fold.feed(event, Tally)
+                    if line := _line(event, tally, calls):
+                        console.print(Text(line[0], line[1]))
+                    if isinstance(sample := event.data, events.ReaderSampled) and sample.status == "ok":
+                        status.update(Text(_status(tally, sample)))
+                if tally.finished:
+                    return
+
+
+def _status(tally: Tally, now: events.ReaderSampled | Standing) -> str:
+    start, parts = tally.run, []
+    if now.clock is not None:
+        budget = start.rules.game_seconds
+        parts.append(f"game time {duration(now.clock)}" + (f" of {duration(budget)}" if budget else ""))
+    parts.append(f"score {number(start.scenario.score.of(now.stats))}")
+    if tally.cost:
+        parts.append(money(tally.cost))
+    return ", ".join(parts)
+
+
+def _line(event: Event, tally: Tally, calls: dict[str, events.ToolCalled]) -> tuple[str, str] | None:
+    """The text and its style."""
+    match event.data:
+        case events.TurnStarted(turn=turn) if tally.standing:
+            return f"Turn {turn} ({_status(tally, tally.standing)})", "bold"
+        case events.ModelReplied(reply=reply) if reply.status != "ok":
+            return f"  The reply was {reply.status}. {one_line(reply.detail, 200)}", "yellow"
+        case events.ModelReplied(reply=reply, purpose=purpose) if reply.text:
+            return f"  {'' if purpose == 'play' else f'({purpose}) '}{one_line(reply.text, 200)}", "italic"
+        case events.ToolCalled(by="model") as call:
+            calls[call.call_id] = call
+        case events.ToolFinished() as result if called := calls.pop(result.call_id, None):
+            why = "" if result.status == "ok" else f": {one_line(result.text, 120)}"
+            said = one_line(f"{called.name} {called.arguments}", 100)
+            return f"  {said} -> {result.status}{why}", "yellow" if why else "dim"
+        case events.ModelFailed(message=message):
+            return f"  The request failed: {one_line(message)}", "yellow"
+        case events.OutageBegan():
+            return "The provider is out. Waiting for it, with the game paused.", "red"
+        case events.WatchdogTripped(rule=rule, action=action, reason=reason):
+            return f"Watchdog {rule} ({action}): {one_line(reason)}", "red"
+        case events.WatchdogCleared(rule=rule):
+            return f"Watchdog {rule}: clear.", "green"
+        case events.RoleRestarted(role=role, exit_code=code):
+            return f"The {role} ended with code {code}, and is started again.", "red"
+        case events.GameOpened(restored=True, notice=notice):
+            return one_line(notice) or "The game is restored.", "yellow"
+        case events.StopRequested(reason=reason):
+            return f"Stopping: {one_line(reason)}", "yellow"
+    return None

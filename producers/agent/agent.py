@@ -1,0 +1,216 @@
+"""The turn loop. Every step first asks the log whether it is done, so a new agent goes on mid-turn."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+
+import msgspec
+
+from longplay.broker.log import Log, RoleTakenError
+from longplay.producers.agent import room, turns, words
+from longplay.producers.agent.asker import Asker, Model, Question
+from longplay.producers.agent.memory import remember
+from longplay.producers.agent.mind import Mind, Views
+from longplay.producers.models.provider import Provider
+from longplay.producers.story import Story
+from longplay.producers.tasks import first
+from longplay.schemas import events
+from longplay.schemas.endings import counts
+from longplay.schemas.events import RunFinished, Settle
+from longplay.schemas.model import ModelSettings, Reply
+
+_LAST_PAUSE_SECONDS = 20
+
+
+async def run_agent(log: Log, run: str, provider_for: Callable[[ModelSettings], Provider]) -> None:
+    """Plays a started run to its end."""
+    if await log.presence.alive(run, "agent"):
+        raise RoleTakenError(f"Run {run} already has an agent. Stop that one first.")
+    async with contextlib.AsyncExitStack() as stack:
+        await stack.enter_async_context(log.presence.announce(run, "agent"))
+        writer = await log.claim(run, "agent")
+        mind = Mind(await stack.enter_async_context(Story(log, run, Views).following()), writer)
+
+        def model(settings: ModelSettings) -> Model:
+            provider = provider_for(settings)
+            stack.push_async_callback(provider.close)
+            provider.check()
+            return Model(settings, provider)
+
+        start = mind.progress.run
+        await Agent(
+            mind, Asker(mind, model(start.model), model(start.fallback) if start.fallback else None)
+        ).run()
+
+
+class Agent:
+    def __init__(self, mind: Mind, asker: Asker) -> None:
+        self._mind, self._asker = mind, asker
+        self._progress, self._rules = mind.progress, mind.progress.run.rules
+
+    async def run(self) -> None:
+        if self._progress.finished:
+            return
+        await self._asker.disown_open_request()
+        end = self._progress.stop or await first(self._play(), self._interruption())
+        if self._progress.finished:
+            return
+        await self._mind.catch_up()
+        end = await self._pause_for_good(end)
+        await self._asker.disown_open_request()
+        await self._mind.record(end)
+
+    async def _play(self) -> RunFinished:
+        await self._mind.until(lambda: self._progress.game_open)
+        if end := await self._prepare():
+            return end
+        while True:
+            await self._carry_out_calls()
+            if end := await self._end_turn():
+                return end
+            await self._start_turn()
+            if end := await self._get_reply():
+                return end
+
+    async def _prepare(self) -> RunFinished | None:
+        """A model that never says BEGIN plays all the same."""
+        progress = self._progress
+
+        def begins(reply: Reply) -> bool:
+            return not reply.calls and reply.text.rstrip(" \n.!*`").endswith("BEGIN")
+
+        while (
+            not (progress.prepared or progress.turn.number)
+            and len(progress.turn.rejected) < self._rules.prepare_tries
+        ):
+            if end := await self._asker.ask(Question("prepare", words.PREPARE, accepts=begins)):
+                return end
+        return None
+
+    async def _carry_out_calls(self) -> None:
+        progress, turn = self._progress, self._progress.turn
+        await self._finish_open_call()
+        while turn.answered < len(turn.calls):
+            call = turn.calls[turn.answered]
+            tool = progress.tool(call.name)
+            plays = tool and tool.effect != "remembers" and not turns.refusal(progress, call.name)
+            await self._mind.record(
+                events.ToolCalled(
+                    call_id=f"{turn.number}.{turn.answered + 1}",
+                    turn=turn.number,
+                    name=call.name,
+                    arguments=call.arguments,
+                    by="model",
+                    to="host" if plays else "agent",
+                    not_before=turn.began + self._rules.min_turn_seconds,
+                )
+            )
+            await self._finish_open_call()
+
+    async def _end_turn(self) -> RunFinished | None:
+        if end := await self._settle():
+            return end
+        if self._progress.turn.stage == "acting":
+            await self._mind.record(events.TurnEnded(self._progress.turn.number))
+        return turns.ending(self._progress) if self._progress.turn.stage == "ended" else None
+
+    async def _start_turn(self) -> None:
+        progress = self._progress
+        if progress.turn.stage == "ended":
+            only = turns.narrowed(progress)
+            text = words.briefing(progress, only)
+            await self._mind.record(
+                events.TurnStarted(progress.turn.number + 1, text, only, progress.streaks.silent > 0)
+            )
+
+    async def _get_reply(self) -> RunFinished | None:
+        turn = self._progress.turn
+        while turn.stage == "asking":
+            if len(turn.rejected) > self._rules.bad_reply_retries:
+                return RunFinished("bad_replies", f"This turn's replies were {', '.join(turn.rejected)}.")
+            question = Question("play", words.AFTER_BAD_REPLY[turn.rejected[-1]] if turn.rejected else "")
+            if end := await self._compact() or await self._settle() or await self._asker.ask(question):
+                return end
+        return None
+
+    async def _compact(self) -> RunFinished | None:
+        """Asks for a handoff, then again without tools and pictures. With none, eviction makes the room."""
+        turn, rules = self._progress.turn, self._rules
+
+        def usable(reply: Reply) -> bool:
+            return rules.handoff_min_bytes <= len(reply.text.encode()) <= rules.handoff_max_bytes
+
+        while turn.handoff is None and turn.handoffs < 2 and room.wants_handoff(self._mind.context):
+            question = Question("handoff", words.handoff_request(rules), turn.handoffs > 0, usable)
+            if end := await self._asker.ask(question):
+                return end
+        memory = self._progress.memory
+        if turn.handoff is not None:
+            await self._mind.record(events.ContextCompacted(words.after_compaction(memory, turn.handoff)))
+        elif room.wants_handoff(self._mind.context):
+            await self._mind.record(
+                room.eviction(self._mind.context, memory, rules.compact_at * rules.evict_to)
+            )
+        return None
+
+    async def _settle(self) -> RunFinished | None:
+        """Has the host let the turn's time pass, pause, and show the game, as far as the rules ask."""
+        turn = self._progress.turn
+        await self._mind.until(lambda: self._progress.game_open)
+        while settle := turns.closing(self._progress):
+            if len(turn.failed_settles) >= turns.PAUSE_TRIES:
+                return RunFinished("host_failed", turn.failed_settles[-1])
+            await self._call_host(f"{turn.number}.settle{turn.settles + 1}", settle)
+        return None
+
+    async def _call_host(self, call_id: str, settle: Settle) -> None:
+        arguments = msgspec.json.encode(settle).decode()
+        await self._mind.record(
+            events.ToolCalled(call_id, self._progress.turn.number, "settle", arguments, "harness")
+        )
+        await self._finish_open_call()
+
+    async def _finish_open_call(self) -> None:
+        progress = self._progress
+        if (call := progress.call) and call.to == "agent":
+            refusal = turns.refusal(progress, call.name)
+            await self._mind.record(
+                events.ToolFinished(call.call_id, *refusal) if refusal else remember(progress, call)
+            )
+        await self._mind.until(lambda: progress.call is None)
+
+    async def _interruption(self) -> RunFinished:
+        """Waits for a stop, a watchdog's verdict or the real-time backstop."""
+        progress, limit = self._progress, self._rules.real_seconds
+
+        def overdue() -> bool:
+            since = 0 if progress.outage else time.time() * 1000 - progress.agent_at
+            return 0 < limit * 1000 <= progress.real_ms + since
+
+        await self._mind.until(lambda: progress.stop or progress.finished or self._mind.fenced or overdue())
+        if not progress.stop and overdue():  # The host cuts its wait short when it sees this.
+            await self._mind.record(
+                events.StopRequested(f"{limit:g} real seconds have passed.", "time_limit")
+            )
+        return progress.stop or RunFinished("killed", "Another agent took over.")
+
+    async def _pause_for_good(self, end: RunFinished) -> RunFinished:
+        """Confirms the last pause, and saves a run that can be resumed. Without it, no run counts."""
+        progress = self._progress
+
+        async def pause() -> None:
+            await self._finish_open_call()
+            for _ in range(turns.PAUSE_TRIES):
+                call_id = f"last.{progress.turn.number}.{progress.turn.settles + 1}"
+                await self._call_host(call_id, Settle(save=not counts(end.ending)))
+                if progress.paused_for_good:
+                    return
+
+        if end.ending not in ("watchdog", "game_died"):
+            with contextlib.suppress(TimeoutError):  # A missing confirmation is dealt with below.
+                async with asyncio.timeout(None if counts(end.ending) else _LAST_PAUSE_SECONDS):
+                    await first(pause(), self._mind.until(lambda: progress.stop and not progress.game_open))
+        if counts(end.ending) and not progress.paused_for_good:
+            return progress.stop or RunFinished("host_failed", "The game's last pause was not confirmed.")
+        return end

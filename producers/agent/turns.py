@@ -1,0 +1,95 @@
+"""The rules of a turn, as pure functions of the run's progress."""
+
+from longplay.projections.progress import Progress
+from longplay.schemas.errors import unknown
+from longplay.schemas.events import RunFinished, Settle
+from longplay.schemas.game import ToolStatus
+
+PAUSE_TRIES = 3
+
+Refusal = tuple[ToolStatus, str, str]  # With the text and the remedy.
+
+
+def refusal(progress: Progress, name: str) -> Refusal | None:
+    """Why the reply's next call is not carried out, if it is not."""
+    rules, turn, tool = progress.run.rules, progress.turn, progress.tool(name)
+    offered = turn.only or [tool.name for tool in progress.run.tools]
+    if tool is None or name not in offered:
+        return "invalid", str(unknown("tool", name[:100], offered)), "Call one of those tools."
+    if turn.answered >= rules.max_calls:
+        return "refused", f"A reply may make {rules.max_calls} calls.", "Call it in your next reply."
+    if tool.effect not in ("acts", "waits"):
+        return None
+    if turn.rolled_back:
+        return "refused", "The game was restarted since you last saw it.", "Read the new observation first."
+    if progress.over:
+        return "refused", "The game is over, or its time is used up.", "Nothing more can be played."
+    if turn.actions >= rules.max_actions:
+        return "refused", f"A reply may hold {rules.max_actions} actions.", "Call it in your next reply."
+    return None
+
+
+def closing(progress: Progress) -> Settle | None:
+    """What the host must still do before the next request: let time pass, pause, show the game."""
+    turn = progress.turn
+    if progress.must_look:
+        return Settle(observe=True, picture=True)
+    if turn.stage != "acting" or turn.settled:
+        return None
+    blind = turn.actions > 0 and not turn.looked
+    to = _closing_time(progress, blind) if progress.run.game.clock and not progress.over else 0
+    if to > progress.clock:
+        return Settle(to, observe=True, picture=turn.pixels or not turn.calls)
+    if blind:
+        return Settle(observe=True, picture=turn.pixels)
+    return None if progress.standing and progress.standing.paused else Settle()
+
+
+def _closing_time(progress: Progress, blind: bool) -> float:
+    rules, turn, streaks = progress.run.rules, progress.turn, progress.streaks
+    to = turn.began + rules.min_turn_seconds
+    if blind:
+        return max(to, turn.acted_until + rules.blind_turn_seconds)
+    if turn.calls:
+        return to if turn.actions or streaks.reading >= rules.free_reading_replies else 0
+    left = progress.seconds_left
+    if (
+        left is not None
+        and left <= rules.last_minute_seconds
+        and _reached(streaks.silent, rules.max_silent_replies)
+    ):
+        return progress.clock + left
+    return to
+
+
+def ending(progress: Progress) -> RunFinished | None:
+    """The ending that the rules give after a turn, if any."""
+    rules, streaks = progress.run.rules, progress.streaks
+    if progress.standing and progress.standing.game_over:
+        return RunFinished("game_over")
+    if progress.seconds_left == 0:
+        return RunFinished("budget_used")
+    if _reached(streaks.silent, rules.max_silent_replies):
+        return RunFinished("no_tool_calls", f"{streaks.silent} replies in a row called no tool.")
+    if _reached(streaks.invalid, rules.max_invalid_inputs):
+        return RunFinished("invalid_inputs", f"{streaks.invalid} inputs in a row were invalid or refused.")
+    if _reached(streaks.stagnant, rules.stagnation_turns):
+        stat = progress.run.game.progress
+        return RunFinished("stagnation", f"{stat} has not changed for {streaks.stagnant} turns.")
+    if _reached(progress.turn.number, rules.max_turns):
+        return RunFinished("turn_cap")
+    return None
+
+
+def narrowed(progress: Progress) -> tuple[str, ...] | None:
+    """The tools that play, for a model that keeps not playing. Some servers ignore `tool_choice`."""
+    rules, streaks = progress.run.rules, progress.streaks
+    if _reached(streaks.silent, rules.narrow_after_nudges) or _reached(
+        streaks.memory_turns, rules.narrow_after_memory_turns
+    ):
+        return tuple(tool.name for tool in progress.run.tools if tool.effect in ("acts", "waits"))
+    return None
+
+
+def _reached(count: int, limit: int | None) -> bool:
+    return bool(limit and count >= limit)

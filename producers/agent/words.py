@@ -1,0 +1,113 @@
+"""What the harness says to the model. Each text is stored in an event, so these may change freely."""
+
+from collections.abc import Iterator
+
+from longplay.projections.progress import Progress
+from longplay.schemas.events import Memory, Prompt
+from longplay.schemas.game import GameSpec, Scenario
+from longplay.schemas.rules import Rules
+
+DEFAULT_PROMPT = Prompt(
+    "default",
+    None,
+    "You are playing a real game, on your own, to reach the highest score that you can. "
+    "You act only by calling tools. Before the calls in each reply, say in a sentence or two what you "
+    "are doing and why. When a tool fails, read its remedy and try something else. "
+    "Nobody will answer questions.",
+)
+
+PREPARE = (
+    "Before the game starts: think your strategy through. Call no tool yet, and end your reply with BEGIN."
+)
+
+AFTER_BAD_REPLY = {
+    "cut_off": "Your last reply was cut off at the output limit, and none of it was carried out. Be briefer.",
+    "empty": "Your last reply was empty. Call a tool.",
+    "refused": "Your last reply was a refusal. This is a game; please play on by calling a tool.",
+    "malformed": "Your last reply could not be read, and none of it was carried out. Call a tool.",
+}
+
+
+def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
+    lines = [f"Your task in {game.title}: {scenario.goal}", f"Score: {scenario.score.description}"]
+    if rules.game_seconds:
+        lines.append(f"You have {rules.game_seconds:g} game seconds.")
+    if rules.max_turns:
+        lines.append(f"You have {rules.max_turns} turns. A turn is one reply.")
+    if game.clock:
+        lines.append(
+            "The game is paused while you think. Tools that only read are free. A reply that acts lets at "
+            f"least {rules.min_turn_seconds:g} game seconds pass; use wait to let more pass."
+        )
+    lines.append(f"A reply may hold {rules.max_actions} actions, which are carried out in order.")
+    if rules.notebook_chars:
+        lines.append("Old turns will leave your context, so keep what you must remember in the notebook.")
+    return "\n".join(lines)
+
+
+def briefing(progress: Progress, only: tuple[str, ...] | None) -> str:
+    """The last message of each turn's request."""
+    rules, number = progress.run.rules, progress.turn.number + 1
+    head = f"Turn {number} of {rules.max_turns}." if rules.max_turns else f"Turn {number}."
+    if (left := progress.seconds_left) is not None:
+        head += f" Time left: {round(left, 1):g} game seconds."
+    return "\n".join([head, *_memory_status(progress), *_trends(progress), *_notes(progress, only)])
+
+
+def _memory_status(progress: Progress) -> Iterator[str]:
+    memory = progress.memory
+    if memory.long_goal:
+        yield f"Long-term goal: {memory.long_goal}"
+    if memory.short_goal:
+        yield f"Short-term goal: {memory.short_goal}"
+    if memory.plan:
+        left = [step.text for step in memory.plan if not step.done]
+        done = f"Plan: {len(memory.plan) - len(left)} of {len(memory.plan)} steps done."
+        yield f"{done} Next: {left[0]}" if left else done
+    if memory.revision:
+        size = f"{len(memory.notebook)} of {progress.run.rules.notebook_chars} characters"
+        yield f"Notebook: {size}, revision {memory.revision}, last edited in turn {memory.edited_turn}."
+
+
+def _trends(progress: Progress) -> Iterator[str]:
+    if len(progress.trend) < 2:
+        return
+    (then, old), (now, new) = progress.trend[0], progress.trend[-1]
+    unit = "game second" if progress.run.game.clock else "turn"
+    for name in progress.run.game.resources:
+        # A value too large for a float has no useful rate.
+        if name in old and name in new and 0 < abs(new[name] - old[name]) < 1e300 > abs(new[name]):
+            rate = (new[name] - old[name]) / (now - then)
+            runs_out = f", runs out in {new[name] / -rate:.0f} {unit}s" if rate < 0 < new[name] else ""
+            yield f"{name}: {rate:+.4g} a {unit}{runs_out}."
+
+
+def _notes(progress: Progress, only: tuple[str, ...] | None) -> Iterator[str]:
+    rules, streaks = progress.run.rules, progress.streaks
+    if streaks.silent:
+        limit = f" {rules.max_silent_replies} in a row end the run." if rules.max_silent_replies else ""
+        yield f"Your last reply called no tool. Call one now.{limit}"
+    if only:
+        yield f"You have not played for some turns, so this turn offers only: {', '.join(only)}."
+    elif progress.run.game.clock and streaks.reading >= max(1, rules.free_reading_replies):
+        yield f"Each further reply that only reads costs {rules.min_turn_seconds:g} game seconds."
+    if repeating := progress.trips.get("repeating"):
+        yield f"{repeating.reason} Try something else."
+
+
+def handoff_request(rules: Rules) -> str:
+    return (
+        "Your context is about to be cleared. Call no tool. Write a handoff to yourself, in at most "
+        f"{rules.handoff_max_bytes // 8} words: the state of the game, what you built and where, "
+        "what worked, what failed, and what to do next. Your goals, plan and notebook stay."
+    )
+
+
+def after_compaction(memory: Memory, handoff: str) -> str:
+    notebook = [f"Your notebook:\n{memory.notebook}"] if memory.notebook else []
+    return "\n\n".join([after_eviction(memory), *notebook, f"Your handoff:\n{handoff}"])
+
+
+def after_eviction(memory: Memory) -> str:
+    plan = [f"- [{'x' if step.done else ' '}] {step.text}" for step in memory.plan]
+    return "\n".join(["Earlier turns have left your context.", *(["Your plan:"] if plan else []), *plan])

@@ -1,0 +1,247 @@
+"""The game host: opens or restores the game, carries out calls at most once, and keeps checkpoints."""
+
+import asyncio
+import contextlib
+import logging
+import shutil
+import sqlite3
+import threading
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import msgspec
+
+from longplay.broker.blobs import name_of
+from longplay.broker.connection import StoreFullError
+from longplay.broker.log import Log, RoleTakenError
+from longplay.producers.game import Game, GameExitedError, InputBlockedError, Launch, Session
+from longplay.producers.host.guard import Guard
+from longplay.producers.host.hands import Hands, Signals
+from longplay.producers.host.outbox import Outbox
+from longplay.producers.host.senses import SAMPLE_SECONDS, Senses, standing_of
+from longplay.producers.story import Story
+from longplay.producers.tasks import first
+from longplay.projections.ledger import Ledger, fingerprint
+from longplay.schemas import events
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import Body, ToolCalled, ToolFinished
+from longplay.schemas.game import Input
+
+logger = logging.getLogger("longplay")
+_LOOK_AGAIN = "It will not be run again. Check the new observation for what it did."
+
+
+@dataclass(frozen=True)
+class Machine:
+    """What the host's machine decides, not the run."""
+
+    folder: Path  # For this run alone.
+    stop_file: Path  # While it exists, no input is sent.
+    display: str | None = None
+
+
+async def run_host(log: Log, run: str, game: Game, machine: Machine) -> bool:
+    """Hosts one session of the game. Returns False if the game was lost before the run's end."""
+    if await log.presence.alive(run, "host"):
+        raise RoleTakenError(f"Run {run} already has a host. Stop that one first.")
+    machine.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with contextlib.closing(Outbox(log, run, machine.folder / "outbox.db")) as outbox:
+        async with log.presence.announce(run, "host"):
+            await outbox.claim()
+            await outbox.flush()
+            async with Story(log, run, Ledger).following() as story:
+                return await Host(story, outbox, game, machine).run()
+
+
+class Host:
+    def __init__(self, story: Story[Ledger], outbox: Outbox, game: Game, machine: Machine) -> None:
+        self._story, self._outbox, self._game, self._machine = story, outbox, game, machine
+        self._ledger, self._start = story.view, story.view.run
+        self._loop = asyncio.get_running_loop()
+        self._fault: Exception | None = None
+        self._faulted = asyncio.Event()
+        self._signals = Signals()
+        self._call: ToolCalled | None = None
+        self._session: Session | None = None
+        self._closed = False
+        self._saved_at = time.monotonic()
+
+    async def run(self) -> bool:
+        if self._ledger.finished or self._ledger.stop:
+            return True
+        try:
+            try:
+                await first(self._open(), self._outbox.deliver())
+            except (RoleTakenError, StoreFullError):
+                raise
+            except LongplayError as error:
+                self._outbox.post(events.GameClosed(f"The game did not open. {error}", ending="host_failed"))
+                return True
+            return await self._play()
+        finally:
+            await self._close()
+
+    async def _play(self) -> bool:
+        guard = Guard(self._outbox, self._start, self._senses, self._hands, self._signals)
+        try:
+            await first(
+                self._serve(), self._watch(), guard.keep(), self._outbox.deliver(), self._await_fault()
+            )
+        except GameExitedError as error:
+            reason = str(error)
+        else:
+            if self._ledger.finished:
+                return True
+            reason = f"A watchdog had it closed. {self._ledger.restart}"
+        last = self._senses.last_valid
+        self._outbox.post(events.GameClosed(reason, standing_of(last) if last else None))
+        return False
+
+    async def _close(self) -> None:
+        self._signals.stopping = True
+        self._closed = True
+        if self._session:
+            self._senses.close()
+            await asyncio.to_thread(self._session.close)
+        shutil.rmtree(self._machine.folder / "game", ignore_errors=True)
+        with contextlib.suppress(TimeoutError):  # What is left stays on disk for the next host.
+            await asyncio.wait_for(self._outbox.flush(), 5)
+
+    # Opening
+
+    async def _open(self) -> None:
+        ledger, spec = self._ledger, self._start.game
+        if ledger.opened and spec.restores == "never" and ledger.would_lose_play:
+            raise LongplayError(f"{spec.title} cannot be restored.")
+        if (build := self._game.describe().build) != spec.build:
+            raise LongplayError(f"This machine has {build}, and the run needs {spec.build}.")
+        writer = self._outbox.writer
+        save = await writer.log.blobs.get(writer.run, ledger.save.save) if ledger.save else None
+        await asyncio.to_thread(self._launch, save)
+        if (reading := await asyncio.to_thread(self._senses.sample_until_valid, 30)) is None:
+            raise LongplayError("Its reader gave no valid sample.")
+        rolled_back = ledger.opened and ledger.would_lose_play
+        for call_id in ledger.calls:
+            if call_id in ledger.started or rolled_back:
+                text = "The game stopped during this call."
+                self._outbox.post(ToolFinished(call_id, "interrupted", text, _LOOK_AGAIN))
+        when = f"at {reading.clock:g} game seconds" if spec.clock else "before the interrupted input"
+        notice = f"The game crashed and was restored as it stood {when}. All that came after is undone."
+        self._outbox.post(
+            events.GameOpened(standing_of(reading), ledger.opened, rolled_back, notice * rolled_back)
+        )
+        # A turn-based game changes only in a call, and each call is followed by a sample.
+        self._senses.start(SAMPLE_SECONDS if spec.clock else 1.0)
+        await self._story.until(lambda: ledger.game_open or self._story.fenced(writer))
+
+    def _launch(self, save: bytes | None) -> None:
+        folder = self._machine.folder / "game"
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        start = self._start
+        launch = Launch(start.scenario, start.seed, folder, self._machine.display, save, self._announce)
+        session = self._game.open(launch)
+        self._senses = Senses(session, self._post, self._report_fault, self._local_stop)
+        self._hands = Hands(self._game, session, start, self._senses, self._signals)
+        self._session = session
+        if self._closed:  # The host gave up while the game was starting.
+            return session.close()
+        for number, (tool, arguments, expected) in enumerate(self._ledger.inputs, 1):
+            if fingerprint(self._hands.use(tool, arguments).text) != expected:
+                raise LongplayError(f"Fed the same inputs, it showed another screen after input {number}.")
+        return None
+
+    # Calls
+
+    async def _serve(self) -> None:
+        ledger = self._ledger
+        while True:
+            await self._story.until(lambda: ledger.calls)
+            call = next(iter(ledger.calls.values()))
+            if call.by == "model":
+                await self._story.until(lambda: self._signals.stopping or not self._senses.blocked())
+            async with self._signals.busy:
+                await self._carry_out(call)
+
+    async def _carry_out(self, call: ToolCalled) -> None:
+        started = await self._outbox.confirm(events.ToolStarted(call.call_id))
+        await self._story.reach(started, self._outbox.writer)  # Raises if another host came first.
+        if call.by == "harness" and msgspec.json.decode(call.arguments, type=events.Settle).save:
+            await self._checkpoint(forced=True)
+        self._call = call
+        result, picture = await asyncio.to_thread(self._hands.carry_out, call)
+        self._call = None
+        self._outbox.post(result, picture)
+        await self._story.until(lambda: call.call_id not in self._ledger.calls)
+        if result.standing and result.standing.paused and not self._signals.stopping:
+            await self._checkpoint(forced=False)
+
+    async def _checkpoint(self, forced: bool) -> None:
+        """Saves a paused game that has changed, if it is time."""
+        every = self._start.rules.checkpoint_seconds
+        due = forced or (every and time.monotonic() - self._saved_at >= every)
+        if not (due and self._session and self._start.game.restores == "save" and self._ledger.unsaved):
+            return
+        self._saved_at = time.monotonic()
+        try:
+            await asyncio.to_thread(self._hands.set_paused, True)
+            save = await asyncio.to_thread(self._session.save)
+        except GameExitedError:
+            raise
+        except LongplayError as error:
+            logger.warning("No checkpoint was made: %s", error)
+            return
+        if reading := await asyncio.to_thread(self._senses.sample_until_valid):
+            self._outbox.post(events.GameSaved(name_of(save), standing_of(reading)), save)
+
+    # Watching
+
+    async def _watch(self) -> None:
+        """Returns when this game should close."""
+        ledger = self._ledger
+
+        def should_close() -> object:
+            self._signals.stopping = ledger.stop is not None
+            return ledger.finished or ledger.restart or self._story.fenced(self._outbox.writer)
+
+        await self._story.until(should_close)
+        await self._story.reach(0, self._outbox.writer)
+
+    # Called from other threads
+
+    def _post(self, body: Body) -> None:
+        self._loop.call_soon_threadsafe(self._post_or_fail, body, time.time_ns() // 10**6)
+
+    def _post_or_fail(self, body: Body, at: int) -> None:
+        if self._closed:
+            return None
+        try:
+            self._outbox.post(body, at=at)
+        except LongplayError as error:
+            if not isinstance(body, events.ReaderSampled):
+                return self._set_fault(error)
+            self._outbox.post(events.ReaderSampled("unavailable", reason=str(error)), at=at)
+        except sqlite3.Error as error:
+            self._set_fault(LongplayError(f"The host cannot buffer events: {error}. Free disk space."))
+        return None
+
+    def _report_fault(self, error: Exception) -> None:
+        self._loop.call_soon_threadsafe(self._set_fault, error)
+
+    def _set_fault(self, error: Exception) -> None:
+        self._fault = self._fault or error
+        self._faulted.set()
+
+    async def _await_fault(self) -> None:
+        await self._faulted.wait()
+        raise self._fault or AssertionError
+
+    def _local_stop(self) -> str | None:
+        return "Input is stopped on the game's machine." if self._machine.stop_file.exists() else None
+
+    def _announce(self, gesture: Input) -> None:
+        timing = self._signals.timing == threading.get_ident()
+        if not timing and (why := self._local_stop() or (self._call and self._signals.barred)):
+            raise InputBlockedError(why)
+        self._post(events.InputSent(gesture, self._call.call_id if self._call else None))

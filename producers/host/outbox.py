@@ -1,0 +1,122 @@
+"""The host's way into the log: a queue on disk, delivered in order, that outlasts outages and the host."""
+
+import asyncio
+import logging
+import sqlite3
+import time
+from pathlib import Path
+
+from msgspec import Raw
+
+from longplay.broker.log import Log, Writer
+from longplay.schemas import envelope
+from longplay.schemas.envelope import Record
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import Body, FeedDropped
+
+MAX_BYTES = 256 * 2**20
+_FORMAT = 1
+_ROW_BYTES = 100
+logger = logging.getLogger("longplay")
+
+
+class Outbox:
+    """Past `max_bytes`, feed events are counted and dropped. Story events never are.
+
+    An event gets its id only when its turn comes, so what is dropped leaves no gap in the counter.
+    """
+
+    writer: Writer
+
+    def __init__(self, log: Log, run: str, path: Path, max_bytes: int = MAX_BYTES) -> None:
+        self._log, self._run, self._path, self._max_bytes = log, run, path, max_bytes
+        self._db = sqlite3.connect(path, isolation_level=None)
+        if self._db.execute("PRAGMA user_version").fetchone()[0] > _FORMAT:
+            raise LongplayError(f"{path} was written by a newer Longplay. Upgrade Longplay.")
+        self._db.executescript(
+            f"""PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {_FORMAT};
+            CREATE TABLE IF NOT EXISTS queue
+                (n INTEGER PRIMARY KEY, epoch, id, lane, kind, v, at, data, blob)"""
+        )
+        self._bytes = self._dropped = 0
+        self._posted = asyncio.Event()
+        self._turn = asyncio.Lock()
+
+    async def claim(self) -> None:
+        """Becomes the run's host, and takes over what the last host on this machine left undelivered."""
+        if self._db.execute("SELECT 1 FROM queue WHERE id IS NOT NULL").fetchone():
+            # It may be stored already, so it keeps its id, and goes while that id's epoch is current.
+            await self._send_next()
+        self.writer = await self._log.claim(self._run, "host")
+        epoch = self.writer.epoch
+        if overtaken := self._db.execute("DELETE FROM queue WHERE epoch != ?", (epoch - 1,)).rowcount:
+            logger.warning("Discarded %d undelivered events: another host has run the game since.", overtaken)
+            self._dropped = overtaken
+        self._db.execute("UPDATE queue SET epoch = ?", (epoch,))
+        self._bytes = self._db.execute(
+            "SELECT total(length(data) + length(blob) + ?) FROM queue", (_ROW_BYTES,)
+        ).fetchone()[0]
+
+    def post(self, body: Body, blob: bytes = b"", at: int | None = None) -> None:
+        """Queues an event, and the bytes of the blob that it names."""
+        data = bytes(envelope.encode_data(body))
+        size = len(data) + len(blob) + _ROW_BYTES
+        if body.lane == "feed" and self._bytes + size > self._max_bytes:
+            self._dropped += 1
+            return
+        if dropped := self._dropped:
+            self._dropped = 0
+            self.post(FeedDropped(dropped))
+        self._db.execute(
+            "INSERT INTO queue VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, ?)",
+            (self.writer.epoch, body.lane, body.kind, body.v, at or time.time_ns() // 10**6, data, blob),
+        )
+        self._bytes += size
+        self._posted.set()
+
+    async def confirm(self, body: Body) -> int:
+        """Appends an event after all that is queued, without queueing it. Returns its sequence."""
+        async with self._turn:
+            for _ in range(self._waiting()):
+                await self._send_next()
+            return (await self.writer.append(body))[1]
+
+    async def deliver(self) -> None:
+        """Runs for as long as the host does."""
+        while True:
+            self._posted.clear()
+            async with self._turn:
+                sent = await self._send_next()
+            if not sent:
+                await self._posted.wait()
+
+    async def flush(self) -> None:
+        """Delivers what is queued now."""
+        async with self._turn:
+            for _ in range(self._waiting()):
+                await self._send_next()
+
+    def close(self) -> None:
+        left = self._waiting()
+        self._db.close()
+        if not left:
+            self._path.unlink()
+
+    def _waiting(self) -> int:
+        count: int = self._db.execute("SELECT count(*) FROM queue").fetchone()[0]
+        return count
+
+    async def _send_next(self) -> bool:
+        if (row := self._db.execute("SELECT * FROM queue ORDER BY n LIMIT 1").fetchone()) is None:
+            return False
+        number, _, name, lane, kind, v, at, data, blob = row
+        if blob:
+            await self._log.blobs.put(self._run, blob)
+        if name is None:
+            await self.writer.settle()
+            name = self.writer.next_id()
+            self._db.execute("UPDATE queue SET id = ? WHERE n = ?", (name, number))
+        await self._log.publish(Record(name, self._run, "host", kind, v, at, Raw(data)), lane)
+        self._db.execute("DELETE FROM queue WHERE n = ?", (number,))
+        self._bytes -= len(data) + len(blob) + _ROW_BYTES
+        return True

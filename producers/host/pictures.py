@@ -1,0 +1,38 @@
+"""Screenshots: judged, summed up, and encoded for the model."""
+
+import hashlib
+import io
+from typing import TYPE_CHECKING
+
+from longplay.broker.blobs import name_of
+from longplay.schemas.base import Picture
+from longplay.schemas.events import Frame
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_BLACK = 16  # No block of a black frame is brighter. Averaging over blocks hides a lone pointer's tip.
+
+
+def summary(image: "Image") -> Frame:
+    small = image.reduce(8).convert("L").tobytes()
+    return Frame(image.width, image.height, max(small), hashlib.sha256(small).hexdigest()[:16])
+
+
+def flaw(frame: Frame, size: tuple[int, int]) -> str | None:
+    """Why no model should be shown this frame."""
+    if (frame.width, frame.height) != size:
+        return f"The game's window is {frame.width}x{frame.height}, not {size[0]}x{size[1]}."
+    return "The game's window is black." if frame.brightness <= _BLACK else None
+
+
+def encode(image: "Image", max_width: int) -> tuple[Picture, bytes]:
+    from PIL.Image import Resampling
+
+    if image.width > max_width:
+        image = image.resize(
+            (max_width, max(1, round(image.height * max_width / image.width))), Resampling.LANCZOS
+        )
+    file = io.BytesIO()
+    image.convert("RGB").save(file, "JPEG", quality=85)
+    return Picture(name_of(file.getvalue()), "image/jpeg", image.width, image.height), file.getvalue()

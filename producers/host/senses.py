@@ -1,0 +1,132 @@
+"""The reader and the health check, each on a thread of its own, so that no tool can hold them up."""
+
+import math
+import threading
+import time
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import psutil
+
+from longplay.producers.game import GameExitedError, Reading, Session, UnreadableError
+from longplay.producers.host import pictures
+from longplay.schemas.events import Body, Frame, HostChecked, ReaderSampled
+from longplay.schemas.game import Standing
+from longplay.schemas.text import encodable, storable
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+SAMPLE_SECONDS = 0.1
+EXPIRY_SECONDS = 1.5
+_SLOWEST_READ_SECONDS = 1.0
+
+
+def standing_of(reading: Reading) -> Standing:
+    """A stat that is not a finite number is unknown."""
+    stats = {
+        encodable(name): int(value) if isinstance(value, int) else value
+        for name, value in reading.stats.items()
+        if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
+    }
+    return Standing(reading.clock, reading.paused, stats, reading.game_over)
+
+
+class Senses:
+    """`post` gets each event, and `fail` the error that ends the game. Both are called from any thread."""
+
+    def __init__(
+        self,
+        session: Session,
+        post: Callable[[Body], None],
+        fail: Callable[[Exception], None],
+        local_stop: Callable[[], str | None],
+    ) -> None:
+        self._session, self._post, self._fail, self.stopped_locally = session, post, fail, local_stop
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._latest: tuple[float, Reading] | None = None
+        self.last_valid: Reading | None = None  # However old: only for scoring a game that has gone.
+        self.size: tuple[int, int] | None = None
+
+    def start(self, sample_seconds: float) -> None:
+        for work, period in ((self.sample, sample_seconds), (self._check, 1.0)):
+            threading.Thread(target=self._repeat, args=(work, period), daemon=True).start()
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _repeat(self, work: Callable[[], object], period: float) -> None:
+        due = time.monotonic()
+        try:
+            while not self._closed.wait(max(0, due - time.monotonic())):
+                work()
+                due = max(due + period, time.monotonic())
+        except Exception as error:  # noqa: BLE001 - The host's main task raises it.
+            if not self._closed.is_set():
+                self._fail(error)
+
+    @property
+    def fresh(self) -> Reading | None:
+        """The newest sample, if it was valid and has not expired."""
+        latest = self._latest
+        return latest[1] if latest and time.monotonic() - latest[0] < EXPIRY_SECONDS else None
+
+    def sample(self) -> Reading | None:
+        """Reads the game and logs what came of it."""
+        with self._lock:
+            began = time.monotonic()
+            try:
+                reading = self._session.read()
+                if (took := time.monotonic() - began) > _SLOWEST_READ_SECONDS:
+                    raise UnreadableError("stale", f"The read took {took:.1f} s.")
+            except UnreadableError as error:
+                self._latest = None
+                self._tell(ReaderSampled(error.status, reason=str(error)))
+                return None
+            except GameExitedError as error:
+                self._latest = None
+                self._tell(ReaderSampled("exited", reason=str(error)))
+                raise
+            self._latest, self.last_valid = (began, reading), reading
+            stats, state = standing_of(reading).stats, storable(reading.state)
+            self._tell(ReaderSampled("ok", reading.clock, reading.paused, stats, state, reading.game_over))
+            return reading
+
+    def sample_until_valid(self, seconds: float = 3) -> Reading | None:
+        deadline = time.monotonic() + seconds
+        while (reading := self.sample()) is None and time.monotonic() < deadline:
+            time.sleep(SAMPLE_SECONDS)
+        return reading
+
+    def look(self) -> "tuple[Image | None, Frame | None, str | None]":
+        """The window's picture, its summary, and what is wrong with it."""
+        try:
+            image = self._session.capture()
+        except UnreadableError as error:
+            return None, None, str(error)
+        if image is None:
+            return None, None, None
+        frame = pictures.summary(image)
+        self.size = self.size or image.size
+        return image, frame, pictures.flaw(frame, self.size)
+
+    def blocked(self) -> str | None:
+        return self.stopped_locally() or self._session.blocked()
+
+    def _check(self) -> None:
+        _, frame, flaw = self.look()
+        free_mb = round(psutil.virtual_memory().available / 2**20)
+        self._tell(HostChecked(frame, flaw, self._game_mb(), free_mb, self.blocked()))
+
+    def _game_mb(self) -> int | None:
+        try:
+            return (
+                round(psutil.Process(pid).memory_info().rss / 2**20) if (pid := self._session.pid) else None
+            )
+        except psutil.Error:
+            return None
+
+    def _tell(self, body: Body) -> None:
+        if not self._closed.is_set():
+            self._post(body)

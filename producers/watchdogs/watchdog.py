@@ -1,0 +1,66 @@
+"""The watchdog role: follows a run, and appends what the rules in `projections.verdicts` say."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import Callable
+
+from longplay.broker.log import Log, RoleTakenError, Writer, subjects
+from longplay.producers.tasks import first
+from longplay.projections.fold import Fold
+from longplay.projections.verdicts import changes
+from longplay.projections.vitals import Vitals
+from longplay.schemas.events import WatchdogTripped
+
+# A follower hears from the broker every second. A longer gap is the watchdog's own absence, not the game's.
+_LONGEST_STEP_SECONDS = 1.5
+_RESERVE_BYTES = 256 * 2**20
+
+
+async def run_watchdog(log: Log, run: str, free_disk: Callable[[], int] | None = None) -> None:
+    """Watches until the run has finished. `free_disk` is for a store on this machine."""
+    async with log.presence.announce(run, "watchdog"):
+        writer = await log.claim(run, "watchdog")
+        await first(_watch_run(log, writer), _watch_store(log, writer, free_disk))
+
+
+async def store_problem(log: Log, free_disk: Callable[[], int] | None) -> str | None:
+    """Why play must stop while there is still room to log that, to pause and to save."""
+    used, limit = await log.usage()
+    remedy = "Free space with `longplay archive RUN`"
+    if limit and limit - used < min(_RESERVE_BYTES, limit // 4):
+        share = f"{used / 2**20:.0f} of {limit / 2**20:.0f} MB"
+        return f"The store is nearly full: {share}. {remedy}, or raise its limit."
+    if free_disk and (free := free_disk()) < _RESERVE_BYTES:
+        return f"The store's disk has only {free / 2**20:.0f} MB free. {remedy}."
+    return None
+
+
+async def _watch_store(log: Log, writer: Writer, free_disk: Callable[[], int] | None) -> None:
+    while (problem := await store_problem(log, free_disk)) is None:
+        await asyncio.sleep(0.5)
+    await writer.append(WatchdogTripped("store", "end", problem, "store_full"))
+    await asyncio.Future()
+
+
+async def _watch_run(log: Log, writer: Writer) -> None:
+    run = writer.run
+    vitals = Vitals()
+    fold = Fold({run: vitals})
+    async for batch in log.batches(subjects(run, "story")):
+        for event in batch:
+            fold.feed(event, Vitals)
+    before, written = time.monotonic(), 0
+    async with contextlib.aclosing(log.batches(subjects(run), fold.seq, follow=True)) as batches:
+        async for batch in batches:
+            now = time.monotonic()
+            vitals.now, before = vitals.now + min(_LONGEST_STEP_SECONDS, now - before), now
+            for event in batch:
+                fold.feed(event, Vitals)
+            if vitals.finished:
+                return
+            if fold.gate.places[f"{run}:watchdog"][0] > writer.epoch:
+                raise RoleTakenError(f"Another watchdog has taken over run {run}.")
+            if fold.seq >= written:  # Its own last words are in the vitals.
+                for change in changes(vitals, vitals.run.rules):
+                    _, written = await writer.append(change)

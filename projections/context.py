@@ -1,0 +1,226 @@
+"""What the model sees. The agent and `longplay verify` build each request from this one fold.
+
+Whatever changes `Context.request` for an existing log must raise RENDERER and keep the old behaviour
+for runs that recorded the old number. Sizes are free to change: they are in no request.
+"""
+
+import msgspec
+from msgspec.structs import replace
+
+from longplay.projections.fold import Projection
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.model import Call
+from longplay.schemas.request import (
+    AssistantMessage,
+    Message,
+    OfferedTool,
+    Request,
+    ResultMessage,
+    UserMessage,
+)
+from longplay.schemas.rules import Rules
+from longplay.schemas.text import clip
+
+RENDERER = 1
+_MESSAGE_TOKENS = 8  # Role markers and ids.
+
+
+class Entry(msgspec.Struct):
+    message: Message
+    tokens: int
+
+
+class Context(Projection):
+    lane = "story"
+
+    run: str = ""
+    rules: Rules = Rules()
+    vision: bool = False
+    system: str = ""
+    tools: tuple[OfferedTool, ...] = ()
+    fixed_tokens: int = 0
+    pinned: list[Entry] = []
+    history: list[Entry] = []
+    only: tuple[str, ...] | None = None
+    unanswered: list[Call] = []  # The last reply's calls that have no result yet.
+    callers: dict[str, str] = {}  # Who made each open call.
+    notices: list[str] = []
+    asked: events.ModelRequested | None = None
+    scale: float = 1  # The provider's count over ours, when it is the larger.
+    ceiling: int | None = None  # Set when the provider's window proves smaller than the budget.
+
+    def apply(self, event: Event) -> None:
+        match event.data:
+            case events.RunStarted() as start:
+                self.begin(event.run, start)
+            case events.RunResumed():
+                self.ceiling = None
+            case events.GameOpened(notice=notice) if notice:
+                self.notices.append(notice)
+            case events.TurnStarted(text=text, only=only):
+                self.only = only
+                self.history.append(self._entry(UserMessage(text)))
+            case events.ModelRequested() as asked:
+                self.asked = asked
+            case events.ModelReplied() as replied:
+                self._add_reply(replied)
+            case events.ModelFailed(error="overflow") if self.asked:
+                self.ceiling = self.asked.estimated_tokens * 4 // 5
+            case events.ToolCalled(call_id=call_id, by=by):
+                self.callers[call_id] = by
+            case events.ToolFinished() as result if result.call_id in self.callers:
+                self._add_result(result)
+            case events.ContextCompacted(text=text):
+                self._rewrite([UserMessage(text), *self._messages(self._start_of_last(1))])
+            case events.ContextEvicted(text=text, keep=keep):
+                self._rewrite([UserMessage(text), *self._messages(self._start_of_last(keep))])
+            case events.ContextPruned(keep=keep):
+                self._rewrite(_pruned(self._messages(), keep))
+            case events.ContextClipped(max_bytes=max_bytes):
+                self._rewrite([_clipped(message, max_bytes) for message in self._messages()])
+
+    def begin(self, run: str, start: events.RunStarted) -> None:
+        if start.renderer > RENDERER:
+            raise LongplayError(f"Run {run} was made by a newer Longplay ({start.longplay}). Upgrade.")
+        self.run, self.rules, self.vision, self.system = (
+            run,
+            start.rules,
+            start.model.vision,
+            start.prompt.text,
+        )
+        self.tools = tuple(OfferedTool(tool.name, tool.description, tool.parameters) for tool in start.tools)
+        self.fixed_tokens = self.tokens(self.system) + self.tokens(msgspec.json.encode(self.tools).decode())
+        opening = "\n\n".join(filter(None, (start.game.guide, start.opening)))
+        self.pinned = [self._entry(UserMessage(opening, start.opening_pictures if self.vision else ()))]
+
+    def request(self, ask: str = "", bare: bool = False) -> Request:
+        """The next request. `bare` makes it one text, with no tools or pictures."""
+        messages = [entry.message for entry in self.pinned + self.history]
+        if bare:
+            transcript = "\n\n".join([*map(_as_text, messages), ask])
+            return Request(self.system, (), (UserMessage(transcript),), self.run)
+        if ask:
+            messages.append(UserMessage(ask))
+        tools = self.tools
+        if self.only is not None:
+            tools = tuple(tool for tool in tools if tool.name in self.only)
+            messages = [_rebased(message) for message in messages]
+        return Request(self.system, tools, tuple(messages), self.run, len(self.pinned))
+
+    def result(self) -> Request:
+        return self.request()
+
+    # Sizes
+
+    @property
+    def budget(self) -> int:
+        return min(self.rules.context_tokens, self.ceiling or self.rules.context_tokens)
+
+    def tokens(self, text: str) -> int:
+        """A high estimate. Outside ASCII, a tokenizer may need a token for every byte."""
+        plain = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
+        other = 0 if plain == len(text) else len(text.encode()) - plain
+        return int(plain / self.rules.bytes_per_token) + other + _MESSAGE_TOKENS
+
+    def size(self, ask: str = "", keep: int | None = None) -> int:
+        """The tokens of the next request; or of the one that would be left with `keep` exchanges."""
+        history = self.history if keep is None else self.history[self._start_of_last(keep) :]
+        ours = self.fixed_tokens + sum(entry.tokens for entry in self.pinned + history)
+        return int((ours + (self.tokens(ask) if ask else 0)) * self.scale)
+
+    def exchanges(self) -> int:
+        return sum(isinstance(entry.message, AssistantMessage) for entry in self.history)
+
+    def messages_in_last(self, exchanges: int) -> int:
+        return len(self.history) - self._start_of_last(exchanges)
+
+    def pictures(self) -> int:
+        return sum(len(m.pictures) for m in self._messages() if not isinstance(m, AssistantMessage))
+
+    def _entry(self, message: Message, at_least: int = 0) -> Entry:
+        if isinstance(message, AssistantMessage):
+            extra = sum(self.tokens(call.id + call.name + call.arguments) for call in message.calls)
+        else:
+            extra = len(message.pictures) * self.rules.picture_tokens
+        return Entry(message, max(at_least, self.tokens(message.text) + extra))
+
+    # Changes
+
+    def _add_reply(self, replied: events.ModelReplied) -> None:
+        reply, asked = replied.reply, self.asked
+        if asked and not asked.bare and reply.usage:
+            self.scale = max(1, self.scale * reply.usage.prompt / max(1, asked.estimated_tokens))
+        if not replied.kept or replied.purpose == "handoff":
+            return
+        into = self.pinned if replied.purpose == "prepare" else self.history
+        if asked and asked.ask:
+            into.append(self._entry(UserMessage(asked.ask)))
+        message = AssistantMessage(reply.text, reply.calls, reply.native, rebased=self.only is not None)
+        # Reasoning that is passed back unseen takes as many tokens as it took to write.
+        into.append(self._entry(message, reply.usage.output if reply.usage and reply.native else 0))
+        self.unanswered = list(reply.calls)
+
+    def _add_result(self, result: events.ToolFinished) -> None:
+        room = self.rules.context_tokens * self.rules.max_result_share * self.rules.bytes_per_token
+        text = clip(result.text, max(4096, int(room)))
+        pictures = (result.picture,) if result.picture and self.vision else ()
+        if self.callers.pop(result.call_id) == "model" and self.unanswered:
+            call, failed = self.unanswered.pop(0), result.status != "ok"
+            if failed:
+                text = "\n".join(filter(None, (f"{result.status}: {text}", result.remedy)))
+            self.history.append(self._entry(ResultMessage(call.id, call.name, text, pictures, failed)))
+        elif result.status == "ok" and text:
+            self.history += [self._entry(UserMessage(notice)) for notice in self.notices]
+            self.notices = []
+            self.history.append(self._entry(UserMessage(text, pictures, observation=True)))
+
+    def _messages(self, start: int = 0) -> list[Message]:
+        return [entry.message for entry in self.history[start:]]
+
+    def _start_of_last(self, exchanges: int) -> int:
+        """An exchange is a reply and all up to the next. With none, the harness's latest words remain."""
+        start = len(self.history)
+        if exchanges == 0:
+            while start and isinstance(self.history[start - 1].message, UserMessage):
+                start -= 1
+        while start and exchanges:
+            start -= 1
+            exchanges -= isinstance(self.history[start].message, AssistantMessage)
+        return start
+
+    def _rewrite(self, messages: list[Message]) -> None:
+        known = {id(entry.message): entry.tokens for entry in self.history}
+        self.history = [self._entry(_rebased(message), known.get(id(message), 0)) for message in messages]
+
+
+def _rebased(message: Message) -> Message:
+    return replace(message, rebased=True) if isinstance(message, AssistantMessage) else message
+
+
+def _pruned(messages: list[Message], keep: int) -> list[Message]:
+    result: list[Message] = []
+    for message in reversed(messages):
+        if not isinstance(message, AssistantMessage) and message.pictures and (keep := keep - 1) < 0:
+            message = replace(message, pictures=(), text=f"{message.text}\n[screenshot removed]")
+        result.append(message)
+    return result[::-1]
+
+
+def _clipped(message: Message, max_bytes: int) -> Message:
+    if not isinstance(message, AssistantMessage):
+        return replace(message, text=clip(message.text, max_bytes))
+    calls = tuple(
+        replace(
+            call, name=call.name[:64], arguments="{}" if len(call.arguments) > max_bytes else call.arguments
+        )
+        for call in message.calls
+    )
+    return AssistantMessage(clip(message.text, max_bytes), calls)
+
+
+def _as_text(message: Message) -> str:
+    if isinstance(message, AssistantMessage):
+        return "\n".join([f"You: {message.text}", *(f"{c.name}({c.arguments})" for c in message.calls)])
+    return f"Result of {message.name}: {message.text}" if isinstance(message, ResultMessage) else message.text

@@ -1,0 +1,64 @@
+"""Projections, and the fold that feeds each run's accepted events to one."""
+
+from typing import Any, ClassVar, Generic, TypeVar
+
+from msgspec import Struct, field
+
+from longplay.schemas.envelope import Event
+from longplay.schemas.events import Lane, Unknown
+
+
+class Projection(Struct):
+    """A view of one run. Its fields are its state, so each needs a default and must be JSON.
+
+    `apply` may change those fields and nothing else, and may use no clock, file or chance.
+    Raise `version` when its meaning changes, which discards old snapshots.
+    """
+
+    version: ClassVar[int] = 1
+    lane: ClassVar[Lane | None] = None  # "story" skips the high-rate events.
+
+    def apply(self, event: Event) -> None:
+        raise NotImplementedError
+
+    def result(self) -> Any:
+        """What `longplay replay` prints: the fields, unless overridden."""
+        return self
+
+
+class Gate(Struct):
+    """Lets each event through once, and none that a role's older epoch wrote after a newer one began."""
+
+    places: dict[str, tuple[int, int]] = {}
+
+    def admits(self, event: Event) -> bool:
+        writer, epoch, counter = event.id.rsplit(":", 2)
+        place = int(epoch), int(counter)
+        if place <= self.places.get(writer, (-1, 0)):
+            return False
+        self.places[writer] = place
+        return True
+
+
+P = TypeVar("P", bound=Projection)
+
+
+class Fold(Struct, Generic[P]):
+    """One projection for each run, with the cursor that they stand at."""
+
+    views: dict[str, P] = {}
+    gate: Gate = field(default_factory=Gate)
+    seq: int = 0
+    id: str = ""  # Of the event at `seq`: a damaged store can give a sequence to another event.
+
+    def feed(self, event: Event, projection: type[P]) -> P | None:
+        """Returns the view that changed, if any."""
+        self.seq, self.id = event.seq, event.id
+        if not self.gate.admits(event) or isinstance(event.data, Unknown) or event.run.startswith("_"):
+            return None
+        if (view := self.views.get(event.run)) is None:
+            view = self.views[event.run] = projection()
+        if projection.lane not in (None, event.lane):
+            return None
+        view.apply(event)
+        return view

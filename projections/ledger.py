@@ -1,0 +1,58 @@
+"""What a game host owes: the calls to carry out, and the point from which a new game would go on."""
+
+import hashlib
+
+from longplay.projections.progress import Life
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+
+
+def fingerprint(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]
+
+
+class Ledger(Life):
+    calls: dict[str, events.ToolCalled] = {}  # Not finished, oldest first.
+    started: set[str] = set()
+    opened: bool = False  # At least once.
+    save: events.GameSaved | None = None
+    unsaved: bool = False  # The game may have changed since `save`, or since its start.
+    inputs: list[tuple[str, str, str]] = []  # Tool, arguments and the result's fingerprint.
+    restart: str | None = None  # Why a watchdog wants this game closed.
+
+    def apply(self, event: Event) -> None:
+        Life.apply(self, event)
+        match event.data:
+            case events.ToolCalled(to="host") as call:
+                self.calls[call.call_id] = call
+            case events.ToolStarted(call_id=call_id) if call_id in self.calls:
+                self.started.add(call_id)
+            case events.ToolFinished() as result if result.call_id in self.calls:
+                self._finish(self.calls.pop(result.call_id), result)
+            case events.GameSaved() as saved:
+                self.save, self.unsaved = saved, False
+            case events.GameOpened():
+                self.opened, self.unsaved, self.restart = True, False, None
+                self.started = set()
+            # A trip for a game that has exited may arrive when the next one is already open.
+            case events.WatchdogTripped(action="restart") as trip if trip.rule != "game_exited":
+                self.restart = trip.reason if self.game_open else None
+
+    def changes_game(self, call: events.ToolCalled) -> bool:
+        if call.by == "harness":
+            return '"to":null' not in call.arguments
+        tool = self.tool(call.name)
+        return tool is not None and tool.effect != "reads"
+
+    @property
+    def would_lose_play(self) -> bool:
+        """Whether a game opened now would differ from the last one."""
+        cut_short = any(self.changes_game(self.calls[call_id]) for call_id in self.started)
+        return cut_short or (self.unsaved and self.run.game.restores != "inputs")
+
+    def _finish(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
+        if call.call_id in self.started and self.changes_game(call):
+            self.unsaved = True
+            if self.run.game.restores == "inputs" and result.status != "interrupted":
+                self.inputs.append((call.name, call.arguments, fingerprint(result.text)))
+        self.started.discard(call.call_id)

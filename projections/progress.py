@@ -1,0 +1,252 @@
+"""Where a run stands. The agent keeps no state but this and the context, so it can die at any point."""
+
+from typing import ClassVar, Literal
+
+from msgspec import Struct, field
+
+from longplay.projections.fold import Projection
+from longplay.schemas import events
+from longplay.schemas.base import Stats
+from longplay.schemas.envelope import Event
+from longplay.schemas.game import Standing, ToolSpec
+from longplay.schemas.model import Call, ReplyStatus
+
+_TREND_TURNS = 6
+_SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
+
+
+class Life(Projection):
+    """What every role needs to know: the run's definition, and whether it should go on."""
+
+    lane: ClassVar[events.Lane | None] = "story"
+
+    start: events.RunStarted | None = None
+    host: str | None = None
+    finished: events.RunFinished | None = None
+    stop: events.RunFinished | None = None  # Someone has asked for this ending.
+    game_open: bool = False
+
+    def apply(self, event: Event) -> None:
+        match event.data:
+            case events.RunStarted() as start if self.start is None:
+                self.start, self.host = start, start.host
+            case events.RunResumed(host=host):
+                self.finished = self.stop = None
+                self.host = host
+            case events.RunFinished() as finished:
+                self.finished = self.finished or finished
+            case events.EpochClaimed() if event.role == "host":
+                self.game_open = False
+            case events.GameOpened():
+                self.game_open = True
+        if isinstance(event.data, events.GameClosed):
+            self.game_open = False
+        data = event.data
+        if (
+            isinstance(data, events.StopRequested | events.GameClosed | events.WatchdogTripped)
+            and data.ending
+        ):
+            self.stop = self.stop or events.RunFinished(data.ending, data.reason)
+
+    @property
+    def run(self) -> events.RunStarted:
+        assert self.start, "The run has not started."
+        return self.start
+
+    def tool(self, name: str) -> ToolSpec | None:
+        return next((tool for tool in self.run.tools if tool.name == name), None)
+
+
+class Turn(Struct):
+    """The turn under way."""
+
+    number: int = 0
+    stage: Literal["asking", "acting", "ended"] = "acting"
+    only: tuple[str, ...] | None = None
+    began: float = 0  # On the game's clock.
+    calls: tuple[Call, ...] = ()
+    answered: int = 0
+    actions: int = 0
+    reads: int = 0
+    acted_until: float = 0  # The game's clock after the last action.
+    looked: bool = False  # The model has been shown the game since it last changed.
+    pixels: bool = False
+    settles: int = 0
+    failed_settles: list[str] = []
+    settled: bool = False
+    rolled_back: bool = False  # The reply answers a game that no longer exists.
+    rejected: list[ReplyStatus] = []  # Replies that were not kept.
+    handoffs: int = 0
+    handoff: str | None = None
+
+
+class Streaks(Struct):
+    """How many in a row."""
+
+    silent: int = 0
+    reading: int = 0
+    memory_turns: int = 0
+    memory_changes: int = 0
+    invalid: int = 0
+    stagnant: int = 0
+
+
+class Progress(Life):
+    turn: Turn = field(default_factory=Turn)
+    streaks: Streaks = field(default_factory=Streaks)
+    memory: events.Memory = events.Memory()
+    standing: Standing | None = None
+    trend: list[tuple[float, Stats]] = []  # By game seconds, or by turns.
+    prepared: bool = False
+    must_look: bool = True
+    paused_for_good: bool = False
+    call: events.ToolCalled | None = None  # Open, like `request`.
+    request: tuple[str, events.ModelRequested] | None = None
+    trips: dict[str, events.WatchdogTripped] = {}
+    outage: bool = False
+    spent: float = 0
+    cost_unknown: bool = False
+    max_cost: float | None = None
+    real_ms: int = 0  # Since the start or the last resume, less outages, on the agent's clock.
+    agent_at: int = 0
+
+    def apply(self, event: Event) -> None:
+        Life.apply(self, event)
+        if event.role == "agent":
+            if not self.outage and not isinstance(event.data, events.EpochClaimed):
+                self.real_ms += max(0, event.at - self.agent_at)
+            self.agent_at = event.at
+        match event.data:
+            case events.RunStarted(rules=rules):
+                self.max_cost = rules.max_cost
+            case events.RunResumed(max_cost=max_cost):
+                self.max_cost, self.real_ms, self.trips = max_cost or self.max_cost, 0, {}
+                self.turn.failed_settles = []
+            case events.GameOpened() as opened:
+                self._reopen(opened)
+            case events.TurnStarted(turn=number, only=only):
+                self.turn = Turn(number, "asking", only, began=self.clock, rolled_back=self.must_look)
+            case events.TurnEnded():
+                self._end_turn()
+            case events.ToolCalled() as call:
+                self.call = call
+                self.turn.settles += call.by == "harness"
+                self.paused_for_good = False
+            case events.ToolFinished() as result if self.call and result.call_id == self.call.call_id:
+                self._finish_call(self.call, result)
+            case events.WatchdogTripped() as trip:
+                self.trips[trip.rule] = trip
+            case events.WatchdogCleared(rule=rule):
+                self.trips.pop(rule, None)
+            case _:
+                self._apply_model(event)
+
+    def _apply_model(self, event: Event) -> None:
+        match event.data:
+            case events.ModelRequested() as request:
+                self.request = (event.id, request)
+            case events.ModelReplied() as replied:
+                self.request = None
+                self.spent += replied.cost_usd or 0
+                self.cost_unknown |= replied.cost_usd is None
+                self._take_reply(replied)
+            case events.ModelFailed(cost_usd=cost):
+                self.request = None
+                self.spent += cost or 0
+            case events.OutageBegan() | events.OutageEnded():
+                self.outage = isinstance(event.data, events.OutageBegan)
+            case events.ContextCompacted():
+                self.turn.handoff = None
+                self.must_look = True
+
+    @property
+    def clock(self) -> float:
+        return (self.standing.clock or 0) if self.standing else 0
+
+    @property
+    def seconds_left(self) -> float | None:
+        if (budget := self.run.rules.game_seconds) is None:
+            return None
+        return 0 if budget - self.clock < _SLACK else budget - self.clock
+
+    @property
+    def over(self) -> bool:
+        return self.seconds_left == 0 or bool(self.standing and self.standing.game_over)
+
+    @property
+    def held(self) -> bool:
+        """No model call may be made just now."""
+        return not self.game_open or any(trip.action in ("hold", "restart") for trip in self.trips.values())
+
+    def _reopen(self, opened: events.GameOpened) -> None:
+        self.standing = opened.standing
+        if opened.rolled_back:
+            self.must_look = self.turn.rolled_back = True
+            self.turn.began = self.turn.acted_until = min(self.turn.began, self.clock)
+            self.trend = []
+
+    def _take_reply(self, replied: events.ModelReplied) -> None:
+        turn, reply = self.turn, replied.reply
+        if replied.purpose == "handoff":
+            turn.handoffs += 1
+            turn.handoff = reply.text if replied.kept else None
+        elif not replied.kept:
+            turn.rejected.append(reply.status)
+        elif replied.purpose == "prepare":
+            self.prepared = True
+        else:
+            turn.stage, turn.calls, turn.settled, turn.looked = "acting", reply.calls, False, False
+            self.streaks.silent = 0 if reply.calls else self.streaks.silent + 1
+
+    def _finish_call(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
+        turn = self.turn
+        self.call = None
+        self.standing = result.standing or self.standing
+        self.memory = result.memory or self.memory
+        if call.by == "model":
+            turn.answered += 1
+            self._count(call, result)
+        elif call.call_id.startswith("last"):
+            self.paused_for_good = result.status == "ok"
+        elif result.status == "ok":
+            turn.settled, turn.failed_settles = True, []
+            if result.text:
+                self.must_look = False
+                turn.rolled_back &= turn.stage != "asking"
+        elif result.status not in ("interrupted", "partial"):
+            turn.failed_settles.append(result.text)
+        if result.status == "interrupted" or (call.to == "host" and result.standing is None):
+            self.must_look = True
+
+    def _count(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
+        turn, streaks, tool = self.turn, self.streaks, self.tool(call.name)
+        plays = tool is not None and tool.effect in ("acts", "waits")
+        if result.status == "invalid" or (plays and call.to == "host" and result.status == "refused"):
+            streaks.invalid += 1
+        elif plays and result.status == "ok":
+            streaks.invalid = 0
+        streaks.memory_changes += result.memory is not None
+        if tool and plays and call.to == "host":
+            turn.actions += 1
+            turn.acted_until, turn.looked = self.clock, False
+            turn.pixels |= tool.pixels
+            streaks.memory_changes = 0
+        elif tool is None or tool.effect == "reads":
+            turn.reads += 1
+        turn.looked |= tool is not None and tool.observes and result.status == "ok"
+
+    def _end_turn(self) -> None:
+        turn, streaks = self.turn, self.streaks
+        turn.stage = "ended"
+        if turn.actions:
+            streaks.reading = streaks.memory_turns = 0
+        elif turn.calls:
+            streaks.reading += 1
+            streaks.memory_turns = 0 if turn.reads and self.run.game.clock else streaks.memory_turns + 1
+        stats = self.standing.stats if self.standing else {}
+        stat = self.run.game.progress
+        if stat and stat in stats:
+            before = next((old[stat] for _, old in reversed(self.trend) if stat in old), None)
+            streaks.stagnant = streaks.stagnant + 1 if stats[stat] == before else 0
+        moment = self.clock if self.run.game.clock else turn.number
+        self.trend = [*(point for point in self.trend if point[0] < moment), (moment, stats)][-_TREND_TURNS:]

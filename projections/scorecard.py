@@ -1,0 +1,231 @@
+"""A run's result."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from longplay.projections.progress import Life
+from longplay.schemas import events
+from longplay.schemas.base import Stats
+from longplay.schemas.endings import Ending, Outcome, counts, outcome_of
+from longplay.schemas.envelope import Event
+from longplay.schemas.game import Seed, Standing
+from longplay.schemas.model import Usage
+
+
+class Tokens(Struct, frozen=True):
+    """All null if a reply did not say what it used."""
+
+    input: int | None = None
+    cache_read: int | None = None
+    cache_write: int | None = None
+    output: int | None = None
+
+
+class Scorecard(Struct, frozen=True):
+    """docs/results.md explains each field."""
+
+    run: str
+    game: str
+    build: str
+    scenario: str
+    seed: Seed | None
+    seeded: bool
+    model: str
+    is_model: bool
+    prompt: str
+    started_at: int
+    status: Literal["running", "interrupted", "finished"]
+    ending: Ending | None
+    outcome: Outcome | None
+    detail: str
+    valid: bool
+    invalid_reasons: list[str]
+    score: float | None
+    score_basis: Literal["final", "so_far", "last_valid_sample"]
+    stats: Stats
+    game_seconds: float | None
+    real_seconds: float
+    turns: int
+    tool_calls: int
+    tool_results: dict[str, int]
+    decisions: dict[str, int]
+    requests: int
+    failed_requests: int
+    unpriced_requests: int
+    tokens: Tokens
+    cache_share: float | None
+    cost_usd: float | None
+    assists: list[str]
+    recovered_replies: int
+    compactions: int
+    outage_seconds: float
+    watchdog_trips: int
+    resumes: int
+    restores: int
+    rollbacks: int
+    rolled_back_seconds: float
+
+
+class Tally(Life):
+    """Adds up a run. Its result is the scorecard."""
+
+    name: str = ""
+    started_at: int = 0
+    standing: Standing | None = None
+    score: float | None = None
+    from_last_sample: bool = False
+    usage: Usage | None = Usage()
+    cost: float = 0
+    counted: dict[str, int] = {}
+    decisions: dict[str, int] = {}
+    tool_results: dict[str, int] = {}
+    open_calls: set[str] = set()
+    rolled_back_seconds: float = 0
+    outage: bool = False
+    outage_ms: int = 0
+    real_ms: int = 0
+    agent_at: int = 0
+
+    def apply(self, event: Event) -> None:
+        was_finished = self.finished
+        Life.apply(self, event)
+        if event.role == "agent":
+            passed = 0 if isinstance(event.data, events.EpochClaimed) else max(0, event.at - self.agent_at)
+            self.real_ms += passed
+            self.outage_ms += passed * self.outage
+            self.agent_at = event.at
+        self._count(event.kind)
+        match event.data:
+            case events.RunStarted() as start if not self.name:
+                # One snapshot holds every run's tally, so the long texts are left out of it.
+                game = replace(start.game, guide="", tools=(), scenarios=())
+                self.start = replace(start, game=game, prompt=replace(start.prompt, text=""), memory_tools=())
+                self.name, self.started_at = event.run, event.at
+            case events.ModelReplied() | events.ModelFailed() as answer:
+                self._bill(answer)
+            case events.OutageBegan() | events.OutageEnded():
+                self.outage = isinstance(event.data, events.OutageBegan)
+            case events.ToolCalled(by="model", call_id=call_id):
+                self._count("calls")
+                self.open_calls.add(call_id)
+            case _ if self.start and not was_finished:
+                self._apply_game(event)
+
+    def _apply_game(self, event: Event) -> None:
+        match event.data:
+            case events.ToolFinished() as result:
+                if result.call_id in self.open_calls:
+                    self.open_calls.remove(result.call_id)
+                    self.tool_results[result.status] = self.tool_results.get(result.status, 0) + 1
+                if result.standing:
+                    self._stand(result.standing, final=True)
+            case events.GameOpened() as opened:
+                self._count("restores", opened.restored)
+                self._count("rollbacks", opened.rolled_back)
+                if opened.rolled_back and self.standing:
+                    self.rolled_back_seconds += max(
+                        0, (self.standing.clock or 0) - (opened.standing.clock or 0)
+                    )
+                self._stand(opened.standing, final=True)
+            case events.GameClosed(last=last) | events.WatchdogTripped(action="end", last=last):
+                self._stand(last, final=False)
+
+    def _stand(self, standing: Standing | None, final: bool) -> None:
+        """A sample that lacks the score's stats, such as a screen in mid-question, does not replace it."""
+        score = self.run.scenario.score.of(standing.stats) if standing else None
+        self.standing = standing or self.standing
+        self.score = self.score if score is None else score
+        self.from_last_sample = score is None or not final
+
+    def _count(self, what: str, by: int = 1) -> None:
+        self.counted[what] = self.counted.get(what, 0) + by
+
+    def _bill(self, answer: events.ModelReplied | events.ModelFailed) -> None:
+        self.cost += answer.cost_usd or 0
+        self._count("priced", answer.cost_usd is not None)
+        if isinstance(answer, events.ModelFailed):
+            used: Usage | None = answer.usage or Usage()
+        else:
+            used = answer.reply.usage
+            self._count("unpriced replies", answer.cost_usd is None)
+            self._count("recovered", answer.recovered_from is not None)
+            if answer.kept and answer.purpose == "play":
+                self.decisions[answer.model] = self.decisions.get(answer.model, 0) + 1
+        total = self.usage
+        self.usage = (total and used) and Usage(
+            total.input + used.input,
+            total.cache_read + used.cache_read,
+            total.cache_write + used.cache_write,
+            total.output + used.output,
+        )
+
+    def result(self, interrupted: bool = False) -> Scorecard | None:
+        """None before `run.started`. Pass `interrupted` if no process of an unfinished run is alive."""
+        if (start := self.start) is None:
+            return None
+        end = self.finished
+        if interrupted and not end:
+            end = events.RunFinished("killed", "Its processes ended before the run did.")
+        count = self.counted.get
+        requests, replies, failures = (
+            count(f"model.{verb}", 0) for verb in ("requested", "replied", "failed")
+        )
+        unpriced = (requests if end else replies + failures) - count("priced", 0)
+        invalid = _invalid_reasons(end, self.score)
+        usage = self.usage
+        unsettled = self.from_last_sample or bool(end and end.ending in ("killed", "watchdog", "game_died"))
+        return Scorecard(
+            run=self.name,
+            game=start.game.name,
+            build=start.game.build,
+            scenario=start.scenario.name,
+            seed=start.seed,
+            seeded=start.game.seeded,
+            model=start.model.name,
+            is_model=start.model.provider != "baseline",
+            prompt=start.prompt.name + (f"@{start.prompt.version}" if start.prompt.version else ""),
+            started_at=self.started_at,
+            status="finished" if self.finished else "interrupted" if end else "running",
+            ending=end.ending if end else None,
+            outcome=outcome_of(end.ending) if end else None,
+            detail=end.detail if end else "",
+            valid=not invalid,
+            invalid_reasons=invalid,
+            score=self.score,
+            score_basis="so_far" if not end else "last_valid_sample" if unsettled else "final",
+            stats=self.standing.stats if self.standing else {},
+            game_seconds=self.standing.clock if self.standing else None,
+            real_seconds=self.real_ms / 1000,
+            turns=sum(self.decisions.values()),
+            tool_calls=count("calls", 0),
+            tool_results=dict(self.tool_results),
+            decisions=dict(self.decisions),
+            requests=requests,
+            failed_requests=failures,
+            unpriced_requests=unpriced,
+            tokens=Tokens(usage.input, usage.cache_read, usage.cache_write, usage.output)
+            if usage
+            else Tokens(),
+            cache_share=usage.cache_read / usage.prompt if usage and usage.prompt else None,
+            cost_usd=None
+            if count("unpriced replies") or (unpriced and not replies)
+            else round(self.cost, 10),
+            assists=list(start.assists),
+            recovered_replies=count("recovered", 0),
+            compactions=count("context.compacted", 0) + count("context.evicted", 0),
+            outage_seconds=self.outage_ms / 1000,
+            watchdog_trips=count("watchdog.tripped", 0),
+            resumes=count("run.resumed", 0),
+            restores=count("restores", 0),
+            rollbacks=count("rollbacks", 0),
+            rolled_back_seconds=self.rolled_back_seconds,
+        )
+
+
+def _invalid_reasons(end: events.RunFinished | None, score: float | None) -> list[str]:
+    if end is None:
+        return ["The run has not finished."]
+    reasons = [] if counts(end.ending) else [f"{end.ending}: {end.detail}" if end.detail else end.ending]
+    return reasons + ["The score is unknown: no valid sample had its stats."] * (score is None)

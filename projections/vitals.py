@@ -1,0 +1,110 @@
+"""The signs that watchdogs read. Times are seconds on a timeline that the caller moves with `now`."""
+
+from longplay.projections.ledger import fingerprint
+from longplay.projections.progress import Life
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.game import Standing
+
+
+class Vitals(Life):
+    lane = None
+
+    now: float = 0
+    heard_at: float = 0  # Any event from the host.
+    valid_at: float = 0
+    ticked_at: float = 0  # The clock moved, or was paused.
+    active_at: float = 0
+    sample_problem: str = ""
+    last: Standing | None = None
+    check: events.HostChecked = events.HostChecked()
+    bad_frame_at: float = 0
+    blocked_at: float = 0
+    lost: str | None = None  # Why the game closed, until it is open again.
+    losses: list[int] = []  # When, on the host's clock.
+    stalls: int = 0
+    thinking: bool = False
+    outage: bool = False
+    call: tuple[str, str, str] | None = None  # The model's open action: id, tool, arguments.
+    repeated: tuple[str, str] = ("", "")  # A tool, and a fingerprint of its call and its result.
+    repeats: int = 0
+    trips: dict[str, events.Action] = {}
+
+    def apply(self, event: Event) -> None:
+        Life.apply(self, event)
+        if event.role == "host":
+            self.heard_at = self.now
+        match event.data:
+            case events.ReaderSampled() as sample:
+                self._take_sample(sample)
+            case events.HostChecked() as check:
+                self._take_check(check)
+            case events.RunResumed():
+                self.trips, self.losses, self.lost, self.stalls = {}, [], None, 0
+                self._start_afresh()
+            case events.GameOpened(standing=standing):
+                self.last, self.lost = standing, None
+                self._start_afresh()
+            case events.GameClosed(reason=reason):
+                window = self.run.rules.restart_window_seconds * 1000
+                self.lost, self.losses = (
+                    reason,
+                    [*(at for at in self.losses if at > event.at - window), event.at],
+                )
+            case events.WatchdogTripped(rule=rule, action=action):
+                self.trips[rule] = action
+                self.stalls += (rule, action) == ("stall", "restart")
+            case events.WatchdogCleared(rule=rule):
+                self.trips.pop(rule, None)
+                self.active_at = self.now
+            case _:
+                self._apply_play(event)
+
+    def _apply_play(self, event: Event) -> None:
+        match event.data:
+            case events.ModelRequested() | events.ModelReplied() | events.ModelFailed():
+                self.thinking = isinstance(event.data, events.ModelRequested)
+            case events.OutageBegan() | events.OutageEnded():
+                self.outage = isinstance(event.data, events.OutageBegan)
+            case events.ToolCalled(by="model", call_id=call_id, name=name, arguments=arguments):
+                tool = self.tool(name)
+                self.call = (call_id, name, arguments) if tool and tool.effect == "acts" else None
+            case events.ToolFinished() as result:
+                if self.call and self.call[0] == result.call_id:
+                    self._take_result(self.call[1], self.call[2], result)
+                self.last = result.standing or self.last
+            case _:
+                return
+        self.active_at = self.now
+
+    def _start_afresh(self) -> None:
+        self.heard_at = self.valid_at = self.ticked_at = self.active_at = self.now
+        self.check = events.HostChecked()
+
+    def _take_sample(self, sample: events.ReaderSampled) -> None:
+        if sample.status != "ok":
+            self.sample_problem = f"{sample.status}: {sample.reason}"
+            return
+        moved = self.last is not None and sample.clock != self.last.clock
+        if moved or sample.paused or sample.game_over:
+            self.ticked_at = self.now
+        if moved:
+            self.active_at = self.now
+        self.valid_at, self.sample_problem = self.now, ""
+        self.last = Standing(sample.clock, bool(sample.paused), sample.stats, sample.game_over)
+
+    def _take_check(self, check: events.HostChecked) -> None:
+        if not self.check.bad_frame:
+            self.bad_frame_at = self.now
+        if not self.check.blocked:
+            self.blocked_at = self.now
+        if check.frame != self.check.frame:
+            self.active_at = self.now
+        self.check = check
+
+    def _take_result(self, tool: str, arguments: str, result: events.ToolFinished) -> None:
+        """An action had no effect if it failed, or if it gave the same words and stats as the time before."""
+        effect = (result.text, result.standing and result.standing.stats) if result.status == "ok" else None
+        outcome = (tool, fingerprint(f"{arguments}{effect}"))
+        self.repeats = self.repeats + 1 if outcome == self.repeated else 1
+        self.repeated = outcome

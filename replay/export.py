@@ -1,0 +1,151 @@
+"""One run as one portable file: a ZIP of `manifest.json`, `story.jsonl`, `feed.jsonl` and `blobs/HASH`."""
+
+import contextlib
+import hashlib
+import heapq
+import io
+import itertools
+import os
+import secrets
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+
+from longplay.broker.blobs import name_of
+from longplay.broker.log import Log, subjects
+from longplay.broker.source import Source
+from longplay.consumers.files import replacing
+from longplay.schemas import envelope
+from longplay.schemas.base import Blob
+from longplay.schemas.envelope import Event, MalformedError
+from longplay.schemas.errors import UsageError
+from longplay.schemas.events import Lane
+
+FORMAT = 1
+_LANES: tuple[Lane, ...] = get_args(Lane)
+_BAD_CONTENT = (OSError, EOFError, KeyError, ValueError, TypeError, RuntimeError)
+_LONGEST_LINE = envelope.MAX_EVENT_BYTES + 1024
+
+
+class Manifest(msgspec.Struct):
+    longplay_export: int  # The format's version.
+    run: str
+    events: int
+    sha256: dict[Lane, str]
+
+
+async def write(source: Source, path: Path) -> Manifest:
+    """A live run is exported as far as it has come."""
+    blobs: set[Blob] = set()
+    manifest = Manifest(FORMAT, source.run, 0, {})
+    with (
+        replacing(path) as partial,
+        partial.open("wb") as file,
+        tempfile.TemporaryFile(dir=path.parent) as feed,
+    ):
+        hashes = {lane: hashlib.sha256() for lane in _LANES}
+        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+            # A ZIP takes one member at a time, and both lanes must come from one pass.
+            with archive.open("story.jsonl", "w", force_zip64=True) as story:
+                async for batch in source.batches():
+                    for event in batch:
+                        lane: Lane = "feed" if event.lane == "feed" else "story"
+                        (feed if lane == "feed" else story).write(line := event.line())
+                        hashes[lane].update(line)
+                        blobs.update(event.blobs())
+                    manifest.events += len(batch)
+            with archive.open("feed.jsonl", "w", force_zip64=True) as member:
+                feed.seek(0)
+                shutil.copyfileobj(feed, member)
+            for blob in sorted(blobs, key=lambda blob: blob.sha256):
+                archive.writestr(f"blobs/{blob.sha256}", await source.blob(blob), zipfile.ZIP_STORED)
+            manifest.sha256 = {lane: digest.hexdigest() for lane, digest in hashes.items()}
+            archive.writestr("manifest.json", msgspec.json.encode(manifest))
+        file.flush()
+        os.fsync(file.fileno())
+    return manifest
+
+
+class Export:
+    """A `Source` that needs no broker. Damage raises UsageError when the reading reaches it."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        with self._reading():
+            self._zip = zipfile.ZipFile(path)
+            text = self._zip.read("manifest.json")
+            if (version := msgspec.json.decode(text)["longplay_export"]) > FORMAT:
+                raise UsageError(f"{path} is in export format {version}, from a newer Longplay. Upgrade.")
+            self.manifest = msgspec.json.decode(text, type=Manifest)
+        self.run = envelope.check_run_id(self.manifest.run)
+
+    @contextlib.contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+            raise UsageError(
+                f"Cannot read {self.path}: {error.strerror}. Name a file from `longplay export`."
+            ) from None
+        except (zipfile.BadZipFile, zlib.error, MalformedError, *_BAD_CONTENT) as error:
+            raise UsageError(
+                f"{self.path} is damaged or is not a Longplay export ({error}). Copy or export it again."
+            ) from None
+
+    def _lane(self, lane: Lane) -> Iterator[Event]:
+        digest = hashlib.sha256()
+        with self._reading(), io.BufferedReader(self._zip.open(f"{lane}.jsonl"), 2**18) as file:  # type: ignore[type-var]
+            while line := file.readline(_LONGEST_LINE):
+                digest.update(line)
+                if (event := envelope.decode_line(line, lane)).run != self.run:
+                    raise ValueError(f"event {event.id} is of another run")
+                yield event
+            if digest.hexdigest() != self.manifest.sha256[lane]:
+                raise ValueError(f"{lane}.jsonl does not match its hash")
+
+    def events(self, lane: Lane | None = None) -> Iterator[Event]:
+        return (
+            self._lane(lane) if lane else heapq.merge(*map(self._lane, _LANES), key=lambda event: event.seq)
+        )
+
+    async def batches(self, lane: Lane | None = None, follow: bool = False) -> AsyncIterator[list[Event]]:
+        events = self.events(lane)
+        while batch := list(itertools.islice(events, 200)):
+            yield batch
+
+    async def blob(self, blob: Blob) -> bytes:
+        with self._reading(), self._zip.open(f"blobs/{blob.sha256}") as file:
+            if name_of(data := file.read(blob.size + 1)) != blob:
+                raise ValueError(f"the blob {blob.sha256} does not match its hash")
+            return data
+
+    async def check(self) -> None:
+        """Reads all of it."""
+        for blob in {blob for event in self.events() for blob in event.blobs()}:
+            await self.blob(blob)
+
+
+async def import_run(log: Log, export: Export) -> int:
+    """Adds the events that the broker lacks, and returns how many. A damaged file adds nothing."""
+    await export.check()
+    events = export.events()
+    async for batch in log.batches(subjects(export.run)):
+        for stored, exported in zip(batch, events, strict=False):
+            if stored.record() != exported.record():
+                raise UsageError(
+                    f"A different run called {export.run} is here. Import into another LONGPLAY_HOME."
+                )
+    # The server remembers ids for two minutes, even those of a run that was archived meanwhile.
+    attempt = secrets.token_hex(4)
+    added = 0
+    for added, event in enumerate(events, 1):
+        for blob in event.blobs():
+            await log.blobs.put(export.run, await export.blob(blob))
+        await log.publish(event.record(), event.lane, {"Nats-Msg-Id": f"{attempt}:{added}"})
+    return added

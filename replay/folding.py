@@ -1,0 +1,77 @@
+"""Running a projection over a run."""
+
+from collections.abc import AsyncIterator, Callable
+from typing import Any
+
+from longplay.broker.source import Source
+from longplay.projections.context import Context
+from longplay.projections.fold import Fold, Gate, P, Projection
+from longplay.projections.scorecard import Tally
+from longplay.projections.verdicts import Trial
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.model import ModelSettings
+from longplay.schemas.request import Request
+
+BUILT_IN: dict[str, type[Projection]] = {"scorecard": Tally, "context": Context, "watchdogs": Trial}
+
+
+async def fold(source: Source, view: P) -> P:
+    """Applies all of the run so far to the view."""
+    projection = type(view)
+    folded = Fold({source.run: view})
+    async for batch in source.batches(projection.lane):
+        for event in batch:
+            folded.feed(event, projection)
+    return view
+
+
+async def live(
+    source: Source, lane: events.Lane | None, gone: Callable[[], Any]
+) -> AsyncIterator[list[Event]]:
+    """The run's batches until it has finished, or until `await gone()` says that nobody plays it."""
+    finished = abandoned = False
+    async for batch in source.batches(lane, follow=True):
+        for event in batch:
+            if isinstance(event.data, events.RunFinished | events.RunResumed):
+                finished = isinstance(event.data, events.RunFinished)
+        if batch:
+            yield batch
+        elif finished or abandoned:
+            return
+        else:
+            abandoned = await gone()  # One more round brings what it wrote as it left.
+
+
+async def requests(
+    source: Source,
+) -> AsyncIterator[tuple[Event, events.ModelRequested, Context, events.RunStarted]]:
+    """Each request event, with the context as it then stood."""
+    context, gate, start = Context(), Gate(), None
+    async for batch in source.batches("story"):
+        for event in filter(gate.admits, batch):
+            context.apply(event)
+            if isinstance(event.data, events.RunStarted):
+                start = start or event.data
+            elif isinstance(event.data, events.ModelRequested) and start:
+                yield event, event.data, context, start
+
+
+async def request_of_turn(source: Source, turn: int) -> tuple[Request, ModelSettings]:
+    """The turn's last request, which is the one that was answered, and the model that it went to."""
+    found, turns = None, 0
+    async for _, asked, context, start in requests(source):
+        if asked.purpose == "play":
+            turns = asked.turn
+            if asked.turn == turn:
+                found = context.request(asked.ask, asked.bare), asked, start
+            elif found:
+                break
+    if found is None:
+        have = f"Choose one from 1 to {turns}." if turns else "It has made no request yet."
+        raise UsageError(f"Run {source.run} has no turn {turn}. {have}")
+    request, asked, start = found
+    if request.digest() != asked.hash:
+        raise LongplayError(f"The log no longer gives the request of turn {turn}. Run `longplay verify`.")
+    return request, start.fallback if asked.fallback and start.fallback else start.model
