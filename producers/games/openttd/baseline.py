@@ -13,25 +13,24 @@ from longplay.producers.game import Move, Seen
 Call = tuple[str, Mapping[str, Any]]
 Notes = dict[str, Any]
 
-_TOWNS, _PLANS, _ROUTES = 8, 20, 4
+_TOWNS, _PLANS, _ROUTES = 8, 20, 3
 _SHORTEST, _IDEAL, _LONGEST = 12, 35, 70  # Tiles between two stops.
 _FEWEST_PEOPLE = 100
 _BUS_PRICE, _RESERVE, _LOAN_STEP, _LOAN_LIMIT = 5_500, 3_000, 10_000, 300_000
-_CROWD = 70
-_MOST_BUSES = 7
-_SEASON, _GROWING_SEASONS = 240, 5
+_PEOPLE_A_BUS, _CROWD, _MOST_BUSES = 150, 80, 8
+_SEASON, _GROWING_SEASONS = 365, 2
 
 
 def play(seen: Sequence[Seen], notes: Notes) -> Move:
     for result in seen:
-        if result.ok and result.tool in ("observe", "wait"):
+        if result.tool in ("observe", "wait") and '{"date"' in result.text:  # A wait cut short shows it too.
             notes["game"] = _parse(result.text)
     return _STAGES[notes.get("stage", "start")](seen, notes)
 
 
 def _parse(text: str) -> Any:
     """The JSON in a result, which the harness may have put among words of its own."""
-    start = min(at for mark in "{[" if (at := text.find(mark)) >= 0)
+    start = min(at for mark in ('{"', '[{"') if (at := text.find(mark)) >= 0)
     return json.JSONDecoder().raw_decode(text, start)[0]
 
 
@@ -72,8 +71,19 @@ def _pair(seen: Sequence[Seen], notes: Notes) -> Move:
     for a, b in combinations(stops, 2):
         apart = abs(a["at"][0] - b["at"][0]) + abs(a["at"][1] - b["at"][1])
         if _SHORTEST <= apart <= _LONGEST:
-            worth = (a["people"] * b["people"]) ** 0.5 * min(apart / _IDEAL, _IDEAL / apart) ** 0.5
-            pairs.append({"a": a["at"], "b": b["at"], "town": a["town"], "apart": apart, "worth": worth})
+            people = (a["people"] * b["people"]) ** 0.5
+            worth = people * min(apart / _IDEAL, _IDEAL / apart) ** 0.5
+            buses = max(2, min(round(people / _PEOPLE_A_BUS), 6))
+            pairs.append(
+                {
+                    "a": a["at"],
+                    "b": b["at"],
+                    "town": a["town"],
+                    "apart": apart,
+                    "worth": worth,
+                    "buses": buses,
+                }
+            )
     notes["pairs"] = sorted(pairs, key=lambda pair: -pair["worth"])[:_PLANS]
     if not notes["pairs"]:
         return _run(seen, notes)
@@ -109,7 +119,7 @@ def _connect(seen: Sequence[Seen], notes: Notes) -> Move:
         return _run(seen, notes)
     route, notes["stage"] = notes["routes"][notes["next"]], "open"
     notes["next"] += 1
-    calls = _afford(notes, route["cost"] * 2 + 3 * _BUS_PRICE)
+    calls = _afford(notes, route["cost"] * 2 + route["buses"] * _BUS_PRICE)
     calls += [("build_road", _ends(route["a"], route["b"])), ("find_sites", {"town": route["town"]})]
     return Move(f"Connect {route['a']} and {route['b']}.", calls)
 
@@ -122,7 +132,10 @@ def _open(seen: Sequence[Seen], notes: Notes) -> Move:
     if None in stops or not depots:
         return _connect(seen, notes)
     notes["stage"] = "connect"
-    calls: list[Call] = [("build_depot", _at(depots[0])), ("buy_bus", {"stops": stops, "count": 2})]
+    calls: list[Call] = [
+        ("build_depot", _at(depots[0])),
+        ("buy_bus", {"stops": stops, "count": route["buses"]}),
+    ]
     if any(result.tool == "build_road" and not result.ok for result in seen):  # A bus was in the way.
         calls.insert(0, ("build_road", _ends(route["a"], route["b"])))
     return Move(f"Start buses between stations {stops[0]} and {stops[1]}.", calls)
@@ -132,16 +145,14 @@ def _run(seen: Sequence[Seen], notes: Notes) -> Move:
     notes["stage"], notes["season"] = "run", notes.get("season", -1) + 1
     game = notes.get("game", {})
     waiting = {station["id"]: station["waiting"] for station in game.get("stations", [])}
-    crowded = [
-        route["stops"]
-        for route in game.get("routes", [])
-        if notes["season"] <= _GROWING_SEASONS
-        and len(route["buses"]) < _MOST_BUSES
-        and sum(waiting.get(stop, 0) for stop in route["stops"]) >= _CROWD
-    ]
-    calls = _afford(notes, len(crowded) * _BUS_PRICE, repay=True)
-    calls += [("buy_bus", {"stops": stops}) for stops in crowded]
-    reason = "Add a bus to each crowded route." if crowded else "Let the buses earn."
+    purchases = []
+    for route in game.get("routes", []) if notes["season"] <= _GROWING_SEASONS else []:
+        crowds = sum(waiting.get(stop, 0) for stop in route["stops"]) // _CROWD
+        if (count := min(crowds, 3, _MOST_BUSES - len(route["buses"]))) > 0:
+            purchases.append({"stops": route["stops"], "count": count})
+    calls = _afford(notes, sum(purchase["count"] for purchase in purchases) * _BUS_PRICE, repay=True)
+    calls += [("buy_bus", purchase) for purchase in purchases]
+    reason = "Add buses to the crowded routes." if purchases else "Let the buses earn."
     return Move(reason, [*calls, ("wait", {"seconds": _SEASON})])
 
 

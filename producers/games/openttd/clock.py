@@ -20,7 +20,7 @@ TICKS_A_SECOND = 37
 
 _NO_LIMIT = -1
 # A wait runs in legs, so that it can end early: about this many, each within these bounds in game seconds.
-_LEGS, _SHORTEST_LEG, _LONGEST_LEG = 40, 10, 90
+_LEGS, _SHORTEST_LEG, _LONGEST_LEG = 20, 20, 90
 
 
 def install(folder: Path) -> Path:
@@ -49,6 +49,7 @@ class Clock:
         self._world = world
         self._file = limit_file
         self._origin = world.tick()
+        self._moving = False  # The script may have a limit that it has not reached.
         self._lock = threading.Lock()
 
     def held(self) -> bool:
@@ -56,15 +57,17 @@ class Clock:
 
     def hold(self) -> None:
         with self._lock:
+            if not self._moving and self.held():
+                return
             _write(self._file, 0)
-            if not self.held():
-                self._until(self.held)
             # The script may have read an earlier limit and not acted on it yet.
             turn = self._world.script_turns()
             self._until(lambda: self._world.script_turns() > turn + 1 and self.held())
+            self._moving = False
 
     def release(self) -> None:
         with self._lock:
+            self._moving = True
             _write(self._file, _NO_LIMIT)
             self._until(lambda: not self.held())
 
@@ -78,8 +81,10 @@ class Clock:
 
     def _run(self, tick: int) -> None:
         with self._lock:
+            self._moving = True
             _write(self._file, tick - self._origin)
             self._until(lambda: self._world.tick() >= tick and self.held())
+            self._moving = False
             if (reached := self._world.tick()) != tick:
                 raise LongplayError(f"The game paused on tick {reached}, not on tick {tick}.")
 

@@ -4,7 +4,7 @@
 class LongplayClock extends GSController {
 	function Start() {
 		local ticks = 0;
-		local holding = false;
+		local holding = null; // Unknown: a loaded game may be held already.
 		::limit <- 0;
 		this.Sleep(1); // Until the world is generated.
 		while (true) {

@@ -65,7 +65,7 @@ def _buy_bus(session: OpenTTDSession, order: BuyBus) -> Result:
     for _ in range(order.count - 1):
         copy = _purchase(session, layout.CLONE)
         _start(session, copy)
-        screen.close(screen.window(Kind.VEHICLE, copy.index))
+        screen.close(screen.window(Kind.VEHICLE, copy.id))
         units.append(copy.unit)
     _start(session, first)
     screen.tidy()
@@ -223,7 +223,7 @@ def _open_bus(session: OpenTTDSession, bus: SimpleNamespace) -> None:
     if bus.address not in listed:
         raise MissedError("The list of road vehicles is set to hide that bus.")
     screen.pick(layout.VEHICLES, listed.index(bus.address))
-    screen.window(Kind.VEHICLE, bus.index)
+    screen.window(Kind.VEHICLE, bus.id)
     screen.close(window)
 
 

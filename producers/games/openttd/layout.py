@@ -19,15 +19,13 @@ class Record:
     def __init__(self, **fields: tuple[int, str]) -> None:
         self._names = sorted(fields, key=lambda name: fields[name][0])
         self.start = fields[self._names[0]][0]
-        text = "<"
+        self.format = "<"
         for offset, form in (fields[name] for name in self._names):
-            text += f"{offset - self.start - struct.calcsize(text)}x{form}"
-        self._struct = struct.Struct(text)
-        self.size = self._struct.size
+            self.format += f"{offset - self.start - struct.calcsize(self.format)}x{form}"
 
-    def unpack(self, data: bytes) -> SimpleNamespace:
-        """From the `size` bytes at `start`."""
-        return SimpleNamespace(**dict(zip(self._names, self._struct.unpack(data), strict=True)))
+    def named(self, address: int, values: tuple[object, ...]) -> SimpleNamespace:
+        """From what `format` unpacks at `start`."""
+        return SimpleNamespace(address=address, **dict(zip(self._names, values, strict=True)))
 
 
 # Globals whose C++ names are mangled.
@@ -53,15 +51,16 @@ STATION = Record(
     owner=(120, "B"),
     facilities=(121, "B"),
     status=(360, "B"),
-    rating=(362, "B"),
     waiting=(368, "I"),
 )
 STATION_NAME = 40
-BUS_STOP_FACILITY, ACCEPTED = 0x04, 0x01
-VEHICLE = Record(flags=(56, "H"), kind=(64, "B"), value=(136, "q"), unit=(272, "H"), status=(374, "B"))
+ACCEPTED = 0x01
+VEHICLE = Record(
+    flags=(56, "H"), id=(60, "I"), kind=(64, "B"), value=(136, "q"), unit=(272, "H"), status=(374, "B")
+)
 VEHICLE_DETAIL = Record(
     flags=(56, "H"),
-    index=(60, "I"),
+    id=(60, "I"),
     kind=(64, "B"),
     tile=(112, "I"),
     profit=(120, "q"),
@@ -152,6 +151,7 @@ class Kind(IntEnum):
     BUILD_TOOLBAR = 3
     ERROR = 9
     TOOLTIP = 10
+    MENU = 16
     ORDERS = 25
     TOWN_LIST = 32
     VEHICLE_LIST = 42
@@ -165,8 +165,9 @@ class Kind(IntEnum):
     CONSOLE = 92
 
 
-# Saving and loading, scripts, add-ons, new games, the network, settings, cheats and the console.
-FORBIDDEN_WINDOWS = frozenset({14, 19, 20, 37, 62, 64, 66, 67, 88, 89, 90, 92, 96})
+# Saving and loading, scripts, add-ons, new games, the network, settings, cheats, the console,
+# and the score tables, which take the toolbar away.
+FORBIDDEN_WINDOWS = frozenset({14, 19, 20, 37, 62, 64, 66, 67, 88, 89, 90, 92, 94, 95, 96})
 
 
 @dataclass(frozen=True)

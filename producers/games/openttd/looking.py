@@ -10,11 +10,17 @@ from longplay.producers.games.openttd import report, roads, sites
 from longplay.producers.games.openttd.acting import RefusedError, checked, on_map
 from longplay.producers.games.openttd.layout import Price
 from longplay.producers.games.openttd.session import OpenTTDSession
-from longplay.producers.games.openttd.terrain import Terrain, Tile
+from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile
 
 _SIGNS = {
-    **{"land": ".", "field": ".", "shore": ".", "depot": "D", "stop": "S", "bridge": "="},
-    **{"house": "H", "water": "~", "industry": "I", "other": "#", "void": " "},
+    **dict.fromkeys(FREE, "."),
+    "depot": "D",
+    "stop": "S",
+    "bridge": "=",
+    "house": "H",
+    "water": "~",
+    "industry": "I",
+    "other": "#",
 }
 _LEGEND = (
     ". flat  , slope  - road along x  | road along y  + bend or junction  = bridge end  "

@@ -33,7 +33,7 @@ def _scenario(name: str, years: int, place: str) -> Scenario:
 
 
 _MAPS = [
-    (_scenario("plains", 4, "between 8 towns on flat land"), Map(7, towns=8)),
+    (_scenario("plains", 3, "between 8 towns on flat land"), Map(7, towns=8)),
     (_scenario("hills", 6, "between 10 towns among hills and lakes"), Map(7, 10, terrain=2, sea=1)),
     (
         _scenario("decade", 10, "across a country of 30 towns, where buses break down"),

@@ -9,6 +9,7 @@ from longplay.producers.games.openttd.acting import RefusedError, checked
 from longplay.producers.games.openttd.screen import contains
 from longplay.producers.games.openttd.session import OpenTTDSession
 
+_MENU_FRAMES = 25  # A menu shows the choice for a moment before it acts on it.
 _REMEDY = "Play through the game's other buttons, and let time pass with wait."
 
 
@@ -25,6 +26,8 @@ def _guarded(tool: Tool) -> Tool:
                     raise RefusedError(f"That is the {name} button, which is not allowed.", _REMEDY)
         earlier_error = screen.find(layout.Kind.ERROR)
         result = tool.run(session, gesture)
+        screen.look_for(lambda: not screen.find(layout.Kind.MENU), _MENU_FRAMES)
+        screen.frames(2)
         if _shows_forbidden_window(session):
             screen.tidy()
             return Result("failed", "That opened a window which is not allowed. It was closed.", _REMEDY)

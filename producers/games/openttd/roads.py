@@ -14,6 +14,9 @@ LONGEST_STROKE = 12  # So that both ends fit on the screen.
 _NEW, _TURN, _SLOPE, _FIELD, _BRIDGE = 0.6, 0.3, 0.3, 0.3, 2.5
 
 _State = tuple[Tile, int | None]  # A tile, and the direction of travel into it.
+_Came = dict[
+    _State, tuple[float, _State | None, tuple[Tile, ...]]
+]  # At what cost, from where, over which tiles.
 
 
 @dataclass(frozen=True)
@@ -35,7 +38,7 @@ def heading(a: Tile, b: Tile) -> int:
 def find_way(terrain: Terrain, start: Tile, goal: Tile) -> Way | None:
     """The cheapest way, by A*, over roads, free land and new bridges."""
     first: _State = (start, None)
-    came: dict[_State, tuple[float, _State | None, tuple[Tile, ...]]] = {first: (0, None, (start,))}
+    came: _Came = {first: (0, None, (start,))}
     queue: list[tuple[float, int, float, _State]] = [(0, 0, 0, first)]
     pushed = 0
     while queue:
@@ -43,7 +46,7 @@ def find_way(terrain: Terrain, start: Tile, goal: Tile) -> Way | None:
         tile, entered = state
         if cost > came[state][0]:
             continue
-        if tile == goal and (entered is None or terrain.allows_road(tile, back(entered))):
+        if tile == goal:
             return _trace(terrain, came, state)
         for direction, passed, price in _moves(terrain, tile, entered):
             following, total = (passed[-1], direction), cost + price
@@ -99,9 +102,10 @@ def _moves(
     behind = () if entered is None else (back(entered),)
     if plot.use == "bridge" and entered in (None, plot.number):
         end = terrain.far_end(tile)
-        yield plot.number, (end, step(end, plot.number)), distance(tile, end) + 1
+        yield plot.number, (end,), distance(tile, end)
     for direction in range(4):
-        if direction in behind or not terrain.allows_road(tile, direction, *behind):
+        edges = (direction,) if plot.use == "bridge" else (direction, *behind)
+        if direction in behind or not terrain.allows_road(tile, *edges):
             continue
         ahead = step(tile, direction)
         if not terrain.allows_road(ahead, back(direction)):
@@ -139,9 +143,7 @@ def _deck(terrain: Terrain, head: Tile, direction: int) -> int | None:
     return max(corners) if terrain.is_level(head, direction) else min(corners)
 
 
-def _trace(
-    terrain: Terrain, came: dict[_State, tuple[float, _State | None, tuple[Tile, ...]]], last: _State
-) -> Way:
+def _trace(terrain: Terrain, came: _Came, last: _State) -> Way:
     tiles: list[Tile] = []
     state: _State | None = last
     while state:

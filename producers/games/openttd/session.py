@@ -104,8 +104,7 @@ class OpenTTDSession(ClockSession):
             self.clock.release()
 
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
-        if not self.clock.held():
-            self.clock.hold()
+        self.clock.hold()
         self._set_fast(True)
         self.clock.advance(to, stop)
 

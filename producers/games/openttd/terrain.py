@@ -18,7 +18,7 @@ CATCHMENT = 3
 
 _EDGE_CORNERS = ((0, 2), (2, 3), (1, 3), (0, 1))
 _USES: dict[int, Use] = {4: "land", 7: "void", 8: "industry"}
-_BUS_STOP = 3
+_LORRY_STOP, _BUS_STOP = 2, 3
 _NONE: frozenset[int] = frozenset()
 
 
@@ -73,12 +73,12 @@ class Terrain:
         return [tile for at in places if self[tile := (at % self.width, at // self.width)].use == use]
 
     def raw(self, tile: Tile) -> bytes:
-        at = (tile[1] * self.width + tile[0]) * TILE_BYTES
+        at = self._index(tile) * TILE_BYTES
         return self.tiles[at : at + TILE_BYTES]
 
     def corners(self, tile: Tile) -> tuple[int, int, int, int]:
         """Heights of the north, west, east and south corners."""
-        at, row = (tile[1] * self.width + tile[0]) * TILE_BYTES + 1, self.width * TILE_BYTES
+        at, row = self._index(tile) * TILE_BYTES + 1, self.width * TILE_BYTES
         return self.tiles[at], self.tiles[at + 8], self.tiles[at + row], self.tiles[at + row + 8]
 
     def is_flat(self, tile: Tile) -> bool:
@@ -120,21 +120,25 @@ class Terrain:
     def is_under_bridge(self, tile: Tile) -> bool:
         return bool(self.raw(tile)[0] & 0x0C)
 
+    def _index(self, tile: Tile) -> int:
+        return tile[1] * self.width + tile[0]
+
     def _decode(self, tile: Tile) -> Plot:
-        kind, _, station, owner, m3, m4, m5 = struct.unpack("<BBHBBBB", self.raw(tile))
+        kind, _, station, _, m3, m4, m5 = struct.unpack("<BBHBBBB", self.raw(tile))
         match kind >> 4:
             case 0:
                 return Plot("field" if m5 >> 2 & 7 == 3 else "land")
             case 2 if m5 >> 6 == 0 and m5 & 15:
                 return Plot("road", frozenset(edge for edge in range(4) if m5 & 8 >> edge))
+            case 2 if m5 >> 6 == 1:  # A level crossing.
+                return Plot("other", frozenset({m5 & 1, back(m5 & 1)}))
             case 2 if m5 >> 6 == 2:
                 return Plot("depot", frozenset({m5 & 3}))
             case 3:
                 return Plot("house", number=m4 | (m3 & 0x40) << 2)
-            case 5 if (
-                owner & 31 == 0 and self.extras[(tile[1] * self.width + tile[0]) * 4] >> 3 & 7 == _BUS_STOP
-            ):
-                return Plot("stop", frozenset({m5} if m5 < 4 else {m5 - 4, m5 - 2}), station)
+            case 5 if (form := self.extras[self._index(tile) * 4] >> 3 & 7) in (_BUS_STOP, _LORRY_STOP):
+                exits = frozenset({m5} if m5 < 4 else {m5 - 4, m5 - 2})
+                return Plot("stop" if form == _BUS_STOP else "other", exits, station)
             case 6:
                 corners = self.corners(tile)
                 # A shore with one raised corner is half sea, and costs as much to clear.

@@ -12,6 +12,7 @@ from longplay.schemas.text import one_line
 
 _TABLE_SIZE = 2048
 _MOST_NEWS = 1024
+_AN_INDUSTRY = "an industry"
 
 # The language file marks each gap with a character of Unicode's private area.
 _INDUSTRY, _STATION, _TOWN, _VEHICLE, _ENGINE = 0xE008, 0xE00A, 0xE00C, 0xE00E, 0xE012
@@ -67,7 +68,8 @@ class Words:
         items = list(self._news())
         fresh = [item for item in reversed(items) if item not in self._told]
         self._told = set(items)
-        return [f"{date_of(day)} {self.say(string, _numbers(values))}" for day, string, values in fresh]
+        lines = (f"{date_of(day)} {self.say(string, _numbers(values))}" for day, string, values in fresh)
+        return [line for line in lines if _AN_INDUSTRY not in line]
 
     def say(self, string: int, values: Sequence[int] = ()) -> str:
         pattern, rest, text = self._strings.get(string, b""), list(values), ""
@@ -95,11 +97,11 @@ class Words:
         names: dict[int, Callable[[], Iterator[str]]] = {
             _TOWN: lambda: iter([self.town(value)]),
             _STATION: lambda: (self.station(s) for s in world.stations() if s.id == value),
-            _VEHICLE: lambda: (vehicle_name(v) for v in world.vehicles() if v.index == value),
+            _VEHICLE: lambda: (vehicle_name(v) for v in world.vehicles() if v.id == value),
             _ENGINE: lambda: (
                 self.say(e.name) for e in world.records("_engine_pool", layout.ENGINE) if e.id == value
             ),
-            _INDUSTRY: lambda: iter(["an industry"]),
+            _INDUSTRY: lambda: iter([_AN_INDUSTRY]),
             _COMPANY: lambda: iter(["your company"]),
             _POINTER: lambda: iter(["your company"]),  # In news, the only loose text is a company's name.
         }

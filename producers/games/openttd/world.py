@@ -34,9 +34,7 @@ class World:
         return self.memory.value(self.memory.address(symbol), form)
 
     def record(self, address: int, fields: layout.Record) -> SimpleNamespace:
-        found = fields.unpack(self.memory.read(address + fields.start, fields.size))
-        found.address = address
-        return found
+        return fields.named(address, self.memory.values(address + fields.start, fields.format))
 
     def vector(self, address: int, form: str) -> list[int]:
         """The items of a std::vector."""
@@ -47,16 +45,20 @@ class World:
         """A std::string."""
         return self.memory.string(self.memory.follow(address))
 
-    def pool(self, symbol: str) -> list[int]:
+    def pool(self, symbol: str) -> tuple[int, ...]:
+        """The address in each slot, which is 0 for an empty one."""
         pool = self.record(self.memory.address(symbol), layout.POOL)
         if pool.slots > _MOST_SLOTS:
             raise UnreadableError("torn", f"{symbol} was changing.")
-        return [address for address in self.memory.values(pool.items, f"{pool.slots}Q") if address]
+        return self.memory.values(pool.items, f"{pool.slots}Q")
 
     def records(self, symbol: str, fields: layout.Record) -> Iterator[SimpleNamespace]:
         """Each is read twice on its own: at full speed, no two reads of a whole pool would agree."""
-        for address in stable(partial(self.pool, symbol), _TRIES):
-            yield stable(partial(self.record, address, fields), _TRIES)
+        for slot, address in enumerate(stable(partial(self.pool, symbol), _TRIES)):
+            if address:
+                values = stable(partial(self.memory.values, address + fields.start, fields.format), _TRIES)
+                if (found := fields.named(address, values)).id == slot:  # Otherwise it was just freed.
+                    yield found
 
     def tick(self) -> int:
         return int(self.get("_tick_counter", "Q"))
@@ -93,7 +95,7 @@ class World:
         return int(self.get("_economy", "q"))
 
     def company(self) -> SimpleNamespace:
-        if not (companies := self.pool("_company_pool")):
+        if not any((companies := self.pool("_company_pool"))[:1]):
             raise UnreadableError("unavailable", "The game has no company.")
         return self.record(companies[0], layout.COMPANY)
 
@@ -140,11 +142,15 @@ class World:
         return sorted((e for e in buses if e.companies & 1), key=lambda e: (-e.seats, -e.speed, e.id))
 
     def reading(self, ticks_a_second: int) -> Reading:
-        """The books are read before and after the fleet, so that a purchase is in both or in neither."""
+        """The books are read before and after the fleet, so that a purchase is in both or in neither.
+
+        While the clock runs they change all the time, and nothing is being bought, so one pass is enough.
+        """
+        kinds = len(layout.VEHICLE_KINDS)
         for _ in range(_TRIES):
             paused, tick = bool(self.pause_mode() & layout.PAUSED_BY_SCRIPT), self.tick()
             before = stable(self.company, _TRIES)
-            fleet = [v for v in self.records("_vehicle_pool", layout.VEHICLE) if v.kind < 4]
+            fleet = [v for v in self.records("_vehicle_pool", layout.VEHICLE) if v.kind < kinds]
             if stable(self.company, _TRIES) == before or self.tick() != tick:
                 break
         else:

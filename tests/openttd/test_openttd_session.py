@@ -1,0 +1,145 @@
+import os
+import signal
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import pytest
+
+from longplay.producers.game import GameExitedError, UnreadableError
+from longplay.schemas.errors import LongplayError
+
+
+def never():
+    return False
+
+
+def fingerprint(game):
+    return game.session.read(), game.world.get("_random", "Q"), game.world.terrain().tiles
+
+
+def test_a_new_game_is_paused_at_the_start_with_nothing_earned(game):
+    reading = game.session.read()
+    assert (reading.clock, reading.paused, reading.game_over) == (0, True, False)
+    assert (reading.stats["cash"], reading.stats["loan"], reading.stats["net_worth"]) == (100_000, 100_000, 0)
+    assert game.look()["date"] == "1950-01-01"
+    picture = game.session.capture()
+    assert picture.size == (1280, 720)
+    assert len(picture.getcolors(1 << 24)) > 50
+
+
+def test_advance_ends_paused_on_the_exact_tick(game):
+    for to in (1 / 37, 2 / 37, 8, 8, 61, 61 + 1 / 37):
+        game.session.advance(to, never)
+        reading = game.session.read()
+        assert (reading.clock, reading.paused) == (pytest.approx(to, abs=1e-9), True)
+    assert game.look()["date"] == "1950-01-31"
+
+
+def test_advance_ends_early_when_asked(game):
+    game.session.advance(7300, lambda: game.session.read().clock >= 100)
+    reading = game.session.read()
+    assert reading.paused
+    assert 100 <= reading.clock < 200
+
+
+def test_pausing_is_not_a_toggle(game):
+    session = game.session
+    for paused in (True, True, False, False, True, True):
+        session.set_paused(paused)
+        assert session.read().paused == paused
+    session.set_paused(False)
+    session.process.wait_for(lambda: session.read().clock > 0.2, "run")
+    session.advance(30, never)
+    assert (session.read().clock, session.read().paused) == (30, True)
+
+
+def test_a_stuck_clock_raises(game):
+    game.session.clock.stuck_seconds = 0.2
+    os.kill(game.session.pid, signal.SIGSTOP)
+    with pytest.raises(LongplayError, match="clock is stuck"):
+        game.session.advance(10, never)
+
+
+def test_a_dead_game_is_reported(game):
+    os.kill(game.session.pid, signal.SIGKILL)
+    with pytest.raises(GameExitedError):
+        game.session.advance(7300, never)
+    with pytest.raises(GameExitedError):
+        game.session.read()
+
+
+def test_a_save_goes_on_exactly_as_the_game_did_and_is_read_all_the_while(start):
+    game = start()
+    game.build_line()
+    game.do("buy_bus", stops=[0, 1], count=2)
+    game.wait(60)
+    saved, then = game.session.save(), fingerprint(game)
+    readings, tries = [], 0
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(game.wait, 120)
+        while not waiting.done():
+            tries += 1
+            with suppress(UnreadableError):
+                readings.append(game.session.read())
+        waiting.result()
+    assert len(readings) >= 0.9 * tries
+    assert [r.clock for r in readings] == sorted(r.clock for r in readings)
+    assert {r.stats["vehicles"] for r in readings} == {2}
+
+    restored = start(save=saved)
+    assert fingerprint(restored) == then
+    restored.wait(120)
+    assert fingerprint(restored) == fingerprint(game)
+    assert restored.look()["stations"] == game.look()["stations"]
+
+
+def test_a_damaged_save_is_refused(start):
+    with pytest.raises(LongplayError, match="could not load the save"):
+        start(save=b"OTTX not a save")
+
+
+def test_a_changed_setting_makes_the_game_unreadable(game):
+    game.session.controls.key("`", trusted=True)
+    game.session.controls.type("setting difficulty.disasters 1\n", trusted=True)
+    with pytest.raises(UnreadableError, match="settings were changed"):
+        game.session.read()
+
+
+def test_insolvency_warns_and_then_ends_the_game(game):
+    game.do("set_loan", amount=300_000)
+    terrain = game.world.terrain()
+    sea = ((x, 1) for x in range(1, 127) if terrain[x, 1].use == "water")
+    first = next(sea)
+    assert "It cost £" in game.do("demolish", x=first[0], y=first[1])
+    game.do("key", key="shift+f8")
+    game.do("key", key="4")
+    for tile in sea:
+        if game.stats["cash"] < 8_000:
+            break
+        game.session.view.click(terrain, tile)
+    result = game.call("demolish", x=tile[0], y=tile[1])
+    assert (result.status, result.remedy[:6]) == ("failed", "Borrow")
+    assert "Not enough cash - requires £" in result.text
+
+    game.session.advance(7300, lambda: game.session.read().warning is not None)
+    assert not game.session.read().game_over
+    game.session.advance(7300, lambda: game.session.read().game_over)
+    assert game.session.read().game_over
+    assert any("Transport company in trouble!" in message for message in game.look()["messages"])
+
+
+@pytest.mark.heavy
+def test_advance_is_exact_on_a_machine_with_no_time_to_spare(game):
+    hogs = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(4 * os.cpu_count())]
+    try:
+        tick = 0
+        for more in [1, 2, 37, 74, 296, 1001, 5000] * 6:
+            tick += more
+            game.session.advance(tick / 37, never)
+            assert game.session.read().clock == tick / 37
+    finally:
+        for hog in hogs:
+            hog.kill()
+            hog.wait()
