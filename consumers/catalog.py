@@ -1,6 +1,7 @@
 """Every run's scorecard, from a snapshot and the events since."""
 
 import asyncio
+import zlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
@@ -27,7 +28,8 @@ async def is_running(log: Log, run: str) -> bool:
 
 async def scorecards(log: Log, folder: Path, archive: Archive) -> list[Scorecard]:
     """Oldest first."""
-    path = folder / f"scorecards-{Tally.version}.json"
+    shape = zlib.crc32(repr(Tally.__struct_fields__).encode())
+    path = folder / f"scorecards-{Tally.version}-{shape:08x}.json"
     snapshot = files.load(path, _Snapshot)
     if snapshot is None or not await files.still_at(log, snapshot.fold.seq, snapshot.fold.id):
         snapshot = _Snapshot()

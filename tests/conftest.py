@@ -1,0 +1,32 @@
+import functools
+import os
+
+import pytest
+
+from longplay.broker.embedded import EmbeddedServer
+from support import runs
+from support.cli import Cli, clean_environment
+from support.model_server import ModelServer
+
+
+@pytest.fixture(scope="session")
+def broker(tmp_path_factory):
+    """The address of a real nats-server that this worker's tests share. Each uses run ids of its own."""
+    with EmbeddedServer(tmp_path_factory.mktemp("broker")) as server:
+        yield server.address
+
+
+@pytest.fixture
+def play(broker, tmp_path, monkeypatch):
+    for name in os.environ.keys() - clean_environment().keys():
+        monkeypatch.delenv(name)
+    for name, value in ModelServer.environment.items():
+        monkeypatch.setenv(name, value)
+    return functools.partial(runs.play, broker, tmp_path)
+
+
+@pytest.fixture
+def cli(tmp_path):
+    command = Cli(tmp_path)
+    yield command
+    command.close()

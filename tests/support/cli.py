@@ -1,0 +1,120 @@
+"""The real command line, in a home of its own."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import psutil
+
+from support.model_server import ModelServer
+
+TOY = str(Path(__file__).with_name("toy_game.py"))
+ROOT = Path(__file__).parents[2]
+
+
+def wait_for(condition, seconds=120):
+    """The condition's first true value. The limit only turns a hang into a failure."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"{condition} never came true"
+        time.sleep(0.02)
+    return value
+
+
+def clean_environment():
+    """Nothing that points at the developer's own broker, home or provider."""
+    unwanted = ("LONGPLAY_", "OPENAI_", "ANTHROPIC_", "OPENROUTER_")
+    return {name: value for name, value in os.environ.items() if not name.startswith(unwanted)}
+
+
+class Cli:
+    """`cli("runs")` runs a command and expects success. `close` ends whatever it left running."""
+
+    def __init__(self, folder, **variables):
+        self.folder, self.home = folder, folder / "home"
+        folder.mkdir(parents=True, exist_ok=True)
+        self.program = [str(Path(sys.executable).with_name("longplay"))]
+        self.env = (
+            clean_environment() | ModelServer.environment | {"LONGPLAY_HOME": str(self.home)} | variables
+        )
+        self.started = []
+
+    def __call__(self, *words, code=0, **options):
+        done = subprocess.run(
+            [*self.program, *map(str, words)],
+            env=self.env,
+            cwd=self.folder,
+            capture_output=True,
+            text=True,
+            **options,
+        )
+        assert done.returncode == code, (
+            f"exit {done.returncode}\n{done.stdout[-2000:]}\n{done.stderr[-4000:]}"
+        )
+        assert "Traceback" not in done.stderr, done.stderr
+        return done
+
+    def json(self, *words, code=0):
+        return json.loads(self(*words, "--json", code=code).stdout)
+
+    def events(self, run, *words):
+        return [json.loads(line) for line in self("events", run, *words).stdout.split("\n") if line]
+
+    def start(self, *words):
+        """In the background. Its `.out` and `.err` are the files that it prints to."""
+        out, err = (self.folder / f"{len(self.started)}.{name}" for name in ("out", "err"))
+        with out.open("w") as stdout, err.open("w") as stderr:
+            process = subprocess.Popen(
+                [*self.program, *map(str, words)],
+                env=self.env,
+                cwd=self.folder,
+                stdin=subprocess.DEVNULL,
+                stdout=stdout,
+                stderr=stderr,
+                start_new_session=True,
+            )
+        process.out, process.err = out, err
+        self.started.append(process)
+        return process
+
+    def finish(self, process, code=0):
+        """The JSON that a background command printed."""
+        assert process.wait(200) == code, process.err.read_text()[-4000:]
+        assert "Traceback" not in process.err.read_text(), process.err.read_text()
+        return json.loads(process.out.read_text())
+
+    def close(self):
+        family = [member for process in self.started for member in descendants(process)]
+        for process in self.started:
+            process.kill()
+            process.wait()
+        for member in psutil.wait_procs(family, timeout=5)[1]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                member.kill()
+
+
+def descendants(process):
+    try:
+        return psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
+    except psutil.NoSuchProcess:
+        return []
+
+
+def is_gone(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def role_process(command, role):
+    """The live process of a role under a background command, if there is one."""
+    for child in descendants(command):
+        with contextlib.suppress(psutil.Error):
+            if child.cmdline()[-3:-1] == ["longplay.ops.roles", role]:
+                return child
+    return None
