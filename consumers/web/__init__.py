@@ -1,0 +1,1 @@
+"""The dashboard, and the web server that it shares with other consumers."""

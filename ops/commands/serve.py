@@ -1,0 +1,26 @@
+"""The command that serves the dashboard."""
+
+from typing import Annotated
+
+from typer import Option, Typer
+
+from longplay.ops.commands.common import Nats, blocking
+
+app = Typer()
+
+
+@app.command()
+@blocking
+async def serve(
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 4317,
+    listen: Annotated[
+        str, Option(metavar="ADDRESS", help="Any but loopback needs a token in LONGPLAY_SERVE_TOKEN.")
+    ] = "127.0.0.1",
+    read_only: Annotated[bool, Option("--read-only", help="For spectators: no Stop.")] = False,
+    nats: Nats = None,
+) -> None:
+    """Serve the dashboard, the overlay page and /metrics, and print the address."""
+    from longplay.ops import serving
+    from longplay.ops.home import Home
+
+    await serving.serve(Home(nats), listen, port, read_only)

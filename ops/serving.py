@@ -1,0 +1,101 @@
+"""`longplay serve`: the dashboard and the other consumers' routes, behind one set of access checks."""
+
+import asyncio
+import contextlib
+import ipaddress
+import os
+import re
+import signal
+import socket
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from starlette.routing import BaseRoute
+
+from longplay.broker.log import Log
+from longplay.broker.source import Source
+from longplay.consumers.catalog import Archive
+from longplay.consumers.web import server
+from longplay.consumers.web.access import Access, is_loopback
+from longplay.ops.home import Home
+from longplay.replay.archive import archived
+from longplay.schemas.errors import UsageError
+
+TOKEN_VARIABLE = "LONGPLAY_SERVE_TOKEN"
+
+Mount = Callable[[Log, Path, Archive], contextlib.AbstractAsyncContextManager[list[BaseRoute]]]
+MOUNTS: tuple[Mount, ...] = (
+    # One line for each consumer that has routes.
+)
+
+
+class _ArchiveFolder(Archive):
+    """The archive as it is now: runs move there while the server is up."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __getitem__(self, run: str) -> Callable[[], Source]:
+        return archived(self._folder)[run]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(archived(self._folder))
+
+    def __len__(self) -> int:
+        return len(archived(self._folder))
+
+
+def _token(address: str) -> str | None:
+    token = os.environ.get(TOKEN_VARIABLE) or None
+    make = "such as the output of `openssl rand -hex 16`"
+    if token is None and not is_loopback(address):
+        raise UsageError(
+            f"Other machines can reach {address}, so it needs a token. Set {TOKEN_VARIABLE}, {make}."
+        )
+    if token and not re.fullmatch(r"[\w.~-]{16,}", token, re.ASCII):
+        raise UsageError(f"Set {TOKEN_VARIABLE} to 16 or more letters, digits, '-', '_', '.' or '~', {make}.")
+    return token
+
+
+def _listen(address: str, port: int) -> socket.socket:
+    try:
+        return socket.create_server(
+            (address, port), family=socket.AF_INET6 if ":" in address else socket.AF_INET
+        )
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else error
+        raise UsageError(
+            f"Cannot listen on {address}, port {port}: {cause}. Choose another --port or --listen."
+        ) from None
+
+
+def _url(listener: socket.socket) -> str:
+    address, port = listener.getsockname()[:2]
+    name = socket.gethostname() if ipaddress.ip_address(address).is_unspecified else address
+    return f"http://[{name}]:{port}/" if ":" in name else f"http://{name}:{port}/"
+
+
+async def serve(home: Home, address: str, port: int, read_only: bool) -> None:
+    """Until Ctrl-C or SIGTERM."""
+    try:
+        address = str(ipaddress.ip_address("127.0.0.1" if address == "localhost" else address))
+    except ValueError:
+        raise UsageError(
+            f"{address!r} is not an address to listen on. Write it as 127.0.0.1 or 0.0.0.0."
+        ) from None
+    access, archive, closing = (
+        Access(_token(address), read_only),
+        _ArchiveFolder(home.archive),
+        asyncio.Event(),
+    )
+    async with contextlib.AsyncExitStack() as stack:
+        listener = stack.enter_context(_listen(address, port))
+        log = await stack.enter_async_context(home.connect())
+        routes: list[BaseRoute] = []
+        for mount in MOUNTS:
+            routes += await stack.enter_async_context(mount(log, home.derived, archive))
+        loop = asyncio.get_running_loop()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda *_: loop.call_soon_threadsafe(closing.set))
+        print(_url(listener), flush=True)
+        await server.serve(listener, routes, access, closing)

@@ -1,0 +1,53 @@
+"""Pages in the system's headless Chromium, and `longplay serve` for them to open."""
+
+import contextlib
+import shutil
+
+from playwright.sync_api import sync_playwright
+
+from support.cli import wait_for
+
+PATIENCE_MS = 60_000  # It only turns a hang into a failure.
+FLAGS = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
+
+
+@contextlib.contextmanager
+def chromium():
+    """A browser. While it is open, this thread has an event loop, so `asyncio.run` needs another thread."""
+    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert program, "Chromium is not on PATH. Run ./dev setup."
+    with (
+        sync_playwright() as playwright,
+        contextlib.closing(playwright.chromium.launch(executable_path=program, args=FLAGS)) as browser,
+    ):
+        yield browser
+
+
+@contextlib.contextmanager
+def page(browser=None, **options):
+    """A page with cookies of its own. A script's error, or a breach of the content policy, fails the test."""
+    with contextlib.ExitStack() as stack:
+        browser = browser or stack.enter_context(chromium())
+        context = stack.enter_context(contextlib.closing(browser.new_context(**options)))
+        context.set_default_timeout(PATIENCE_MS)
+        opened, errors = context.new_page(), []
+        opened.on("pageerror", lambda error: errors.append(str(error)))
+        opened.on("console", lambda note: "Content Security Policy" in note.text and errors.append(note.text))
+        yield opened
+        assert errors == []
+
+
+def serve(cli, *words):
+    """Starts `longplay serve` on a free port. Returns its process, whose `.url` ends in a slash."""
+    process = cli.start("serve", "--port", 0, *words)
+    wait_for(lambda: process.out.read_text().endswith("\n") or process.poll() is not None)
+    assert process.poll() is None, process.err.read_text()
+    process.url = process.out.read_text().strip()
+    return process
