@@ -69,11 +69,12 @@ async def _consume(connection: Connection, subjects: str, after: int) -> AsyncGe
             if caught_up:
                 yield []
             batch = await pull.next(wait=caught_up)
+            # Judged before the yield, during which more may arrive.
+            caught_up, broken = not batch or pull.pending == 0, pull.broken
             if batch:
                 yield batch
-            if pull.broken:
+            if broken:
                 return
-            caught_up = not batch or pull.pending == 0
     except (errors.Error, OSError):
         return  # The link is down. The next consumer's creation waits for it, or reports it.
     finally:
@@ -119,8 +120,9 @@ class _Pull:
             status = message.headers or {}
             full = "MaxBytes" in status.get("Description", "") or "Completed" in status.get("Description", "")
             self.broken |= not full and status.get("Status") not in ("404", "408")
+            # A request that brought messages may have ended on its byte limit, whatever its status says.
+            self.pending = self.pending if self._owed < _BATCH else int(full)
             self._owed = 0
-            self.pending = max(self.pending, 1) if full else 0
         self._signal.set()
 
     async def next(self, wait: bool) -> list[Delivery]:

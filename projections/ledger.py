@@ -33,7 +33,6 @@ class Ledger(Life):
                 self.save, self.unsaved = saved, False
             case events.GameOpened():
                 self.opened, self.unsaved, self.restart = True, False, None
-                self.started = set()
             # A trip for a game that has exited may arrive when the next one is already open.
             case events.WatchdogTripped(action="restart") as trip if trip.rule != "game_exited":
                 self.restart = trip.reason if self.game_open else None
@@ -51,8 +50,9 @@ class Ledger(Life):
         return cut_short or (self.unsaved and self.run.game.restores != "inputs")
 
     def _finish(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
-        if call.call_id in self.started and self.changes_game(call):
+        # An interrupted call belongs to a game that has gone.
+        if call.call_id in self.started and self.changes_game(call) and result.status != "interrupted":
             self.unsaved = True
-            if self.run.game.restores == "inputs" and result.status != "interrupted":
+            if self.run.game.restores == "inputs":
                 self.inputs.append((call.name, call.arguments, fingerprint(result.text)))
         self.started.discard(call.call_id)

@@ -1,7 +1,7 @@
 """Getting one reply: the deadline, retries, outages, the fallback model and the bill."""
 
-import asyncio
 import time
+from asyncio import sleep, timeout
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -68,7 +68,7 @@ class Asker:
                     await mind.record(events.OutageBegan(str(error)))
             if self._fallback is None or failures != len(delays) + 1:
                 delay = delays[min(failures, len(delays)) - 1]
-                await asyncio.sleep(max(delay, min(error.retry_after or 0, rules.max_retry_after)))
+                await sleep(max(delay, min(error.retry_after or 0, rules.max_retry_after)))
 
     async def disown_open_request(self) -> None:
         """Notes a request whose reply will never be read. The provider may have charged for it."""
@@ -141,12 +141,12 @@ class Asker:
         return None
 
     async def _send(self, model: Model, body: dict[str, object]) -> Reply:
-        timeout = self._mind.progress.run.rules.request_timeout
+        seconds = self._mind.progress.run.rules.request_timeout
         try:
-            async with asyncio.timeout(timeout):
+            async with timeout(seconds):
                 return await model.provider.send(body, self._mind.run)
         except TimeoutError:
-            raise ProviderError("transient", f"No whole reply came within {timeout:g} s.") from None
+            raise ProviderError("transient", f"No whole reply came within {seconds:g} s.") from None
 
     def _recovered(self, reply: Reply, request: Request) -> Reply:
         """The reply with the calls that it wrote as text made real, if it has no others."""

@@ -21,6 +21,7 @@ def check_budget(start: events.RunStarted) -> None:
     share = rules.compact_at if rules.strategy == "handoff" else rules.evict_to
     needed = int((context.size() + pictures + _EXCHANGE_TOKENS) / share) + 1
     if needed > rules.context_tokens:
+        needed = (needed // 500 + 2) * 500
         raise UsageError(
             f"A context of {rules.context_tokens} tokens is too small: the prompt, tools and guide take "
             f"about {context.size()}, and play needs room. Use --context-tokens {needed} or more"

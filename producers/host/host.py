@@ -16,6 +16,7 @@ from longplay.broker.blobs import name_of
 from longplay.broker.connection import StoreFullError
 from longplay.broker.log import Log, RoleTakenError
 from longplay.producers.game import Game, GameExitedError, InputBlockedError, Launch, Session
+from longplay.producers.host.footage import Recorder
 from longplay.producers.host.guard import Guard
 from longplay.producers.host.hands import Hands, Signals
 from longplay.producers.host.outbox import Outbox
@@ -62,6 +63,7 @@ class Host:
         self._fault: Exception | None = None
         self._faulted = asyncio.Event()
         self._signals = Signals()
+        self._recorder = Recorder(outbox)
         self._call: ToolCalled | None = None
         self._session: Session | None = None
         self._closed = False
@@ -84,9 +86,15 @@ class Host:
 
     async def _play(self) -> bool:
         guard = Guard(self._outbox, self._start, self._senses, self._hands, self._signals)
+        filmed = self._start.rules.footage and self._start.game.pictures
         try:
             await first(
-                self._serve(), self._watch(), guard.keep(), self._outbox.deliver(), self._await_fault()
+                self._serve(),
+                self._watch(),
+                guard.keep(),
+                self._recorder.keep(self._hands.session.capture if filmed else None),
+                self._outbox.deliver(),
+                self._await_fault(),
             )
         except GameExitedError as error:
             reason = str(error)
@@ -103,6 +111,7 @@ class Host:
         self._closed = True
         if self._session:
             self._senses.close()
+            await self._recorder.close()
             await asyncio.to_thread(self._session.close)
         shutil.rmtree(self._machine.folder / "game", ignore_errors=True)
         with contextlib.suppress(TimeoutError):  # What is left stays on disk for the next host.
@@ -122,18 +131,20 @@ class Host:
         if (reading := await asyncio.to_thread(self._senses.sample_until_valid, 30)) is None:
             raise LongplayError("Its reader gave no valid sample.")
         rolled_back = ledger.opened and ledger.would_lose_play
-        for call_id in ledger.calls:
-            if call_id in ledger.started or rolled_back:
-                text = "The game stopped during this call."
-                self._outbox.post(ToolFinished(call_id, "interrupted", text, _LOOK_AGAIN))
+        cut = {call_id for call_id in ledger.calls if call_id in ledger.started or rolled_back}
         when = f"at {reading.clock:g} game seconds" if spec.clock else "before the interrupted input"
         notice = f"The game crashed and was restored as it stood {when}. All that came after is undone."
         self._outbox.post(
             events.GameOpened(standing_of(reading), ledger.opened, rolled_back, notice * rolled_back)
         )
+        for call_id in cut:  # After the opening, so that the agent knows of a rollback before it goes on.
+            text = "The game stopped during this call."
+            self._outbox.post(ToolFinished(call_id, "interrupted", text, _LOOK_AGAIN))
         # A turn-based game changes only in a call, and each call is followed by a sample.
         self._senses.start(SAMPLE_SECONDS if spec.clock else 1.0)
-        await self._story.until(lambda: ledger.game_open or self._story.fenced(writer))
+        await self._story.until(
+            lambda: (ledger.game_open and cut.isdisjoint(ledger.calls)) or self._story.fenced(writer)
+        )
 
     def _launch(self, save: bytes | None) -> None:
         folder = self._machine.folder / "game"
@@ -170,6 +181,7 @@ class Host:
         if call.by == "harness" and msgspec.json.decode(call.arguments, type=events.Settle).save:
             await self._checkpoint(forced=True)
         self._call = call
+        self._recorder.stir()
         result, picture = await asyncio.to_thread(self._hands.carry_out, call)
         self._call = None
         self._outbox.post(result, picture)
@@ -244,4 +256,5 @@ class Host:
         timing = self._signals.timing == threading.get_ident()
         if not timing and (why := self._local_stop() or (self._call and self._signals.barred)):
             raise InputBlockedError(why)
+        self._recorder.stir(by_input=True)
         self._post(events.InputSent(gesture, self._call.call_id if self._call else None))

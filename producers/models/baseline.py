@@ -43,7 +43,8 @@ class Baseline:
     async def send(self, body: Body, session: str) -> Reply:
         messages = body["request"].messages[::-1]
         last = next((message for message in messages if isinstance(message, AssistantMessage)), None)
-        number, memory = json.loads(last.native.json) if last and last.native else (0, {})
+        ours = last.native if last and last.native and last.native.model == self._name else None
+        number, memory = json.loads(ours.json) if ours else (0, {})
         seen = [
             Seen(message.name, not message.is_error, message.text)
             if isinstance(message, ResultMessage)
