@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import functools
 import ipaddress
 import os
 import re
@@ -18,7 +19,8 @@ from longplay.consumers.catalog import Archive
 from longplay.consumers.web import server
 from longplay.consumers.web.access import Access, is_loopback
 from longplay.ops.home import Home
-from longplay.replay.archive import archived
+from longplay.replay.archive import SUFFIX, archived
+from longplay.replay.export import Export
 from longplay.schemas.errors import UsageError
 
 TOKEN_VARIABLE = "LONGPLAY_SERVE_TOKEN"
@@ -36,7 +38,9 @@ class _ArchiveFolder(Archive):
         self._folder = folder
 
     def __getitem__(self, run: str) -> Callable[[], Source]:
-        return archived(self._folder)[run]
+        if not (path := self._folder / f"{run}{SUFFIX}").is_file():
+            raise KeyError(run)
+        return functools.partial(Export, path)
 
     def __iter__(self) -> Iterator[str]:
         return iter(archived(self._folder))
