@@ -110,13 +110,14 @@ def test_a_changed_setting_makes_the_game_unreadable(game):
 def test_insolvency_warns_and_then_ends_the_game(game):
     game.do("set_loan", amount=300_000)
     terrain = game.world.terrain()
-    sea = ((x, 1) for x in range(1, 127) if terrain[x, 1].use == "water")
+    sea = (tile for x in range(1, 127) if terrain[(tile := (x, 1))].use == "water" and terrain.is_flat(tile))
     first = next(sea)
     assert "It cost £" in game.do("demolish", x=first[0], y=first[1])
+    price = 300_000 - game.stats["cash"]
     game.do("key", key="shift+f8")
     game.do("key", key="4")
     for tile in sea:
-        if game.stats["cash"] < 8_000:
+        if game.stats["cash"] < price:
             break
         game.session.view.click(terrain, tile)
     result = game.call("demolish", x=tile[0], y=tile[1])

@@ -167,27 +167,29 @@ def test_raw_gestures_cannot_leave_fair_play(game):
     assert game.session.read().clock == 8
 
 
-@pytest.mark.heavy
-@pytest.mark.parametrize(("scenario", "seed"), [*(("hills", seed) for seed in range(1, 9)), ("decade", 1)])
-def test_every_planned_road_can_be_built_and_driven(start, scenario, seed):
-    """Between tiles picked at random, so that the planner's rules for slopes meet the game's."""
-    game, chance = start(scenario, seed), random.Random(seed)
-    game.do("set_loan", amount=300_000)
-    built = 0
-    while built < 6:
+def connect_at_random(game, chance):
+    while True:
         terrain = game.world.terrain()
         tiles = [tile for tile in around((64, 64), 62) if terrain[tile].use in (*FREE, "road")]
         a = chance.choice(tiles)
         b = chance.choice([tile for tile in tiles if 15 < distance(a, tile) < 50])
         if game.call("plan_road", x1=a[0], y1=a[1], x2=b[0], y2=b[1]).status == "ok":
             game.connect(a, b)
-            built += 1
-    terrain = game.world.terrain()
-    near_a, near_b = (sites.depot_sites(terrain, roads.reachable(terrain, end)) for end in (a, b))
-    game.build("stop", next(near_a))
-    game.build("stop", next(near_b))
-    terrain = game.world.terrain()
-    game.build("depot", next(sites.depot_sites(terrain, roads.reachable(terrain, a))))
+            return a, b
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(("scenario", "seed"), [*(("hills", seed) for seed in range(1, 9)), ("decade", 1)])
+def test_every_planned_road_can_be_built_and_driven(start, scenario, seed):
+    """Between tiles picked at random, so that the planner's rules for slopes meet the game's."""
+    game, chance = start(scenario, seed), random.Random(seed)
+    game.do("set_loan", amount=300_000)
+    a, b = connect_at_random(game, chance)
+    for what, end in (("stop", a), ("stop", b), ("depot", a)):
+        terrain = game.world.terrain()
+        game.build(what, next(sites.depot_sites(terrain, roads.reachable(terrain, end))))
+    for _ in range(5):
+        connect_at_random(game, chance)
     game.do("buy_bus", stops=[0, 1])
     game.wait(500)
     assert sum("First bus arrives" in line for line in game.look()["messages"]) == 2

@@ -12,7 +12,7 @@ from longplay.schemas.text import one_line
 
 _TABLE_SIZE = 2048
 _MOST_NEWS = 1024
-_AN_INDUSTRY = "an industry"
+_NOT_FOR_BUSES = re.compile("an industry|Mail from|Offer of subsidy expired")
 
 # The language file marks each gap with a character of Unicode's private area.
 _INDUSTRY, _STATION, _TOWN, _VEHICLE, _ENGINE = 0xE008, 0xE00A, 0xE00C, 0xE00E, 0xE012
@@ -61,15 +61,15 @@ class Words:
     def error(self, window: SimpleNamespace) -> str:
         message = self._world.record(window.address, layout.ERROR_WINDOW)
         parts = (self.say(string, _numbers(message.values)) for string in (message.summary, message.detail))
-        return " ".join(" ".join(parts).replace("...", " ").split())
+        return ": ".join(filter(None, (part.strip(". ") for part in parts)))
 
     def fresh_news(self) -> list[str]:
-        """What has been reported since the last call, oldest first. Industries' news is left out."""
+        """What has been reported since the last call, oldest first. News about freight is left out."""
         items = list(self._news())
         fresh = [item for item in reversed(items) if item not in self._told]
         self._told = set(items)
         lines = (f"{date_of(day)} {self.say(string, _numbers(values))}" for day, string, values in fresh)
-        return [line for line in lines if _AN_INDUSTRY not in line]
+        return [line for line in lines if not _NOT_FOR_BUSES.search(line)]
 
     def say(self, string: int, values: Sequence[int] = ()) -> str:
         pattern, rest, text = self._strings.get(string, b""), list(values), ""
@@ -101,7 +101,7 @@ class Words:
             _ENGINE: lambda: (
                 self.say(e.name) for e in world.records("_engine_pool", layout.ENGINE) if e.id == value
             ),
-            _INDUSTRY: lambda: iter([_AN_INDUSTRY]),
+            _INDUSTRY: lambda: iter(["an industry"]),
             _COMPANY: lambda: iter(["your company"]),
             _POINTER: lambda: iter(["your company"]),  # In news, the only loose text is a company's name.
         }
