@@ -20,6 +20,7 @@ HOST_KINDS = (
     events.ReaderSampled,
     events.HostChecked,
     events.InputSent,
+    events.FootageRecorded,
     events.FeedDropped,
     events.ToolStarted,
     events.ToolFinished,
@@ -55,7 +56,7 @@ def server_config(
     permissions: dict[str, Any] = {
         "host": {
             "publish": [*_READING, *host_events, "longplay-blob.>"],
-            "subscribe": ["_INBOX.host.>", "longplay-alive.*.host"],
+            "subscribe": ["_INBOX.host.>", "longplay-alive.*.host", "longplay-overlay.>"],
             "allow_responses": True,
         },
         "viewer": {"publish": _READING, "subscribe": ["_INBOX.viewer.>", "longplay-overlay.>"]},

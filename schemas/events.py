@@ -1,6 +1,8 @@
 """Every kind of event. A field added later needs a default; any other change needs a new `v`."""
 
-from typing import Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta
 
 from longplay.schemas.base import Blob, Picture, Stats, Value
 from longplay.schemas.endings import Ending
@@ -193,6 +195,17 @@ class InputSent(Body, frozen=True):
     lane = "feed"
     input: Input
     call_id: str | None = None
+
+
+class FootageRecorded(Body, frozen=True):
+    """A few seconds of the window, whose size this gives, as H.264 in an MP4 that plays by itself."""
+
+    kind = "footage.recorded"
+    lane = "feed"
+    blob: Blob
+    width: int
+    height: int
+    times: tuple[int, ...]  # When each frame was captured, on the clock of the host's `at`.
 
 
 class FeedDropped(Body, frozen=True):
@@ -389,6 +402,14 @@ class WatchdogCleared(Body, frozen=True):
 
     kind = "watchdog.cleared"
     rule: str
+
+
+class OddsEstimated(Body, frozen=True):
+    """The chance that the game will be won, by any producer's estimate. It expires after 10 s."""
+
+    kind = "odds.estimated"
+    lane = "feed"
+    probability: Annotated[float, Meta(ge=0, le=1)]
 
 
 # Outside runs

@@ -67,6 +67,9 @@ class Rules(Value, frozen=True):
     outage_seconds: Seconds = 3 * 3600
     bad_reply_retries: Whole = 2
 
+    # Video
+    footage: bool = True
+
     # Recovery and watchdogs
     checkpoint_seconds: Seconds = 60
     max_restarts: Whole = 5

@@ -1,0 +1,1 @@
+"""Videos and stills, made from the log alone."""

@@ -1,0 +1,34 @@
+"""Frames out of a piece of footage."""
+
+import io
+from collections import deque
+from collections.abc import Generator
+
+import av
+
+from longplay.schemas.errors import LongplayError
+
+
+class DamagedFootageError(LongplayError):
+    """Bytes that are not a piece of footage."""
+
+
+def frames(piece: bytes) -> Generator[av.VideoFrame]:
+    """Decodes them one at a time. Raises DamagedFootageError."""
+    try:
+        # The format is named, since some that FFmpeg would detect make it open other files and addresses.
+        with av.open(io.BytesIO(piece), "r", "mp4") as container:
+            stream = container.streams.video[0]
+            stream.codec_context.thread_count = 1
+            yield from container.decode(stream)
+    except (av.FFmpegError, IndexError, ValueError) as error:
+        raise DamagedFootageError(f"A piece of footage cannot be decoded: {error}") from None
+
+
+def last_frame(piece: bytes) -> bytes:
+    """The piece's last frame as a JPEG. Raises DamagedFootageError."""
+    if not (last := deque(frames(piece), maxlen=1)):
+        raise DamagedFootageError("A piece of footage has no frames.")
+    file = io.BytesIO()
+    last[0].to_image().save(file, "JPEG", quality=85)  # type: ignore[no-untyped-call]
+    return file.getvalue()
