@@ -143,6 +143,10 @@ class Connection:
             self._denied.add(str(error).lower())
         logger.debug("NATS: %r", error)
 
+    def denies(self, subject: str) -> bool:
+        """Whether the server has said that this user may not use the subject."""
+        return any(f'"{subject.lower()}"' in denial for denial in self._denied)
+
     async def _on_reconnect(self) -> None:
         self.reconnects += 1
 
@@ -174,7 +178,7 @@ class Connection:
                 cause: Exception = error
             except (errors.Error, js_errors.Error, OSError, TimeoutError) as error:
                 cause = error
-            if any(f'"{subject.lower()}"' in denial for denial in self._denied):
+            if self.denies(subject):
                 raise LongplayError(f"This NATS user may not publish to {subject}. Use another user's URL.")
             if self.client.is_closed or loop.time() >= deadline:
                 raise BrokerUnreachableError(

@@ -13,6 +13,7 @@ import msgspec
 from msgspec import Raw
 
 from longplay.broker.blobs import CHUNK_BYTES, Blobs, MissingBlobError
+from longplay.broker.channel import Channel
 from longplay.broker.connection import BLOBS, EVENTS, Address, ApiError, Connection, StoreFullError
 from longplay.broker.presence import Presence
 from longplay.broker.reader import Delivery, deliveries
@@ -50,6 +51,7 @@ class Log:
         self._connection = connection
         self.blobs = Blobs(connection)
         self.presence = Presence(connection)
+        self.overlay = Channel(connection)
 
     @property
     def connected(self) -> bool:

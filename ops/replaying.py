@@ -10,6 +10,7 @@ from longplay.broker.source import Source
 from longplay.ops import display, plugins, settings
 from longplay.ops.sources import Sources
 from longplay.projections.fold import Fold, Projection
+from longplay.projections.overlay import Overlay
 from longplay.projections.scorecard import Tally
 from longplay.projections.verdicts import Trial
 from longplay.replay.folding import live
@@ -57,7 +58,7 @@ async def _fold(
 
     def result() -> Any:
         return msgspec.to_builtins(
-            view.result(abandoned) if isinstance(view, Tally) else view.result(), enc_hook=str
+            view.result(abandoned) if isinstance(view, Tally | Overlay) else view.result(), enc_hook=str
         )
 
     # The end of a run is in its story, so a follower of the feed alone reads both.

@@ -15,6 +15,7 @@ from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.memory import Memory
+from longplay.producers.backends.desktop.whereabouts import Whereabouts
 from longplay.producers.backends.desktop.window import Window
 from longplay.producers.game import GameExitedError, Launch, UnreadableError
 from longplay.schemas.errors import LongplayError
@@ -62,6 +63,8 @@ class DesktopProcess:
             stack.callback(self.memory.close)
             self.window = Window.find(self.display, self.pid, size, timeout, self.check_running)
             stack.callback(self.window.close)
+            if not self.display.private:
+                Whereabouts(self.display.name, self.pid, size).save(launch.folder)
             self.controls = Controls(self.window, keys, launch.announce)
             self._started = stack.pop_all()
 

@@ -47,7 +47,11 @@ class Window:
         self._screen: Any = None
         self._redirected: int | None = None
         self.size = _size(handle)
-        if not display.private:
+        if display.private:  # Tells `longplay overlay` to keep off: whatever is shown here is captured.
+            mark = connection.intern_atom("_LONGPLAY_CAPTURED_WHOLE")
+            self._root.change_property(mark, mark, 8, b"1")
+            connection.sync()
+        else:
             self._redirect()
 
     @classmethod
@@ -107,6 +111,13 @@ class Window:
         except (_LostError, ScreenShotError) as problem:
             raise UnreadableError("unavailable", str(problem)) from None
         return Image.frombytes("RGB", self.size, pixels, "raw", "BGRX")
+
+    def coverable(self) -> int:
+        """The window's id, once no cover can get into its pixels. Raises InputBlockedError if hidden."""
+        with self._for_input():
+            self._locate()
+            self._redirect()
+            return int(self._handle.id)
 
     def verify(self, *points: Point) -> None:
         """Raises InputBlockedError unless keys, and the mouse at these points, would reach the game alone."""

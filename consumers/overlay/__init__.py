@@ -1,0 +1,1 @@
+"""The overlay: its live feed, a page for OBS, and a window on the game host."""

@@ -1,0 +1,158 @@
+"""The window's panel and box as pictures, for any window system. They look as the page's do."""
+
+import contextlib
+import math
+from bisect import bisect_right
+from functools import cache
+
+from PIL import Image, ImageDraw, ImageFont
+
+from longplay.projections.overlay import Box, Feed
+
+SIZE = (660, 176)
+BOX_COLOUR, BOX_LINE = (255, 31, 31), 4
+
+_LEFT, _RIGHT = 18, SIZE[0] - 18
+_RADIUS, _MARGIN = 12, 24
+_BACK, _LINE, _TEXT, _SOFT, _DIM = "#11161f", "#2c3646", "#f2f5f9", "#ccd5e1", "#9aa7b8"
+_COLOURS = {"blue": "#62b0ff", "green": "#4ade80", "yellow": "#facc15", "red": "#ff6b6b"}
+_PHASE_COLOURS = dict.fromkeys(("acting", "finished"), "green") | dict.fromkeys(
+    ("outage", "held", "restoring", "stopping"), "yellow"
+)
+_FONTS = {
+    False: ("Inter-Regular.otf", "segoeui.ttf", "DejaVuSans.ttf"),
+    True: ("Inter-SemiBold.otf", "seguisb.ttf", "DejaVuSans-Bold.ttf"),
+}
+
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
+
+
+def corner(game: Box | None, screen: tuple[int, int]) -> tuple[int, int]:
+    """Under the game if the screen has room there, else over its lower edge; always on the screen."""
+    left, top, width, height = game or (0, 0, *screen)
+    x, y = left + (width - SIZE[0]) // 2, top + height + _RADIUS
+    if y + SIZE[1] > screen[1]:
+        y = top + height - _MARGIN - SIZE[1]
+    return max(0, min(x, screen[0] - SIZE[0])), max(0, min(y, screen[1] - SIZE[1]))
+
+
+def outline() -> list[Box]:
+    """The rounded panel as rectangles."""
+    width, height = SIZE
+    insets = [round(_RADIUS - math.sqrt(_RADIUS**2 - (_RADIUS - row - 0.5) ** 2)) for row in range(_RADIUS)]
+    return [(inset, row, width - 2 * inset, height - 2 * row) for row, inset in enumerate(insets)]
+
+
+def frame(width: int, height: int) -> list[Box]:
+    """The box's four sides."""
+    across = [(0, y, width, BOX_LINE) for y in (0, height - BOX_LINE)]
+    return across + [(x, 0, BOX_LINE, height) for x in (0, width - BOX_LINE)]
+
+
+def picture(feed: Feed) -> Image.Image:
+    image = Image.new("RGB", SIZE, _LINE)
+    draw = ImageDraw.Draw(image)
+    draw.rounded_rectangle((1, 1, SIZE[0] - 2, SIZE[1] - 2), _RADIUS - 1, _BACK)
+    for part in (_heading, _time, _figures, _move):
+        part(draw, feed)
+    if not feed.stale:
+        return image
+    return Image.blend(image, Image.new("RGB", SIZE, _BACK), 0.4).convert("L").convert("RGB")
+
+
+def _heading(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
+    phase: str = feed.phase
+    if feed.phase == "finished":
+        phase += f": {feed.ending}".replace("_", " ")
+    elif feed.stale and not feed.ending:
+        phase += " (stale)"
+    colour = _COLOURS[_PHASE_COLOURS.get(feed.phase, "blue")]
+    end = _write_right(draw, 29, phase, _font(13, True), colour)
+    label = "" if feed.is_model else "not a model"
+    end -= _font(12).getlength(label) + 20
+    x = _write(draw, _LEFT, 29, end, feed.model, _font(17, True), _TEXT)
+    _write(draw, x + 10, 29, _RIGHT, label, _font(12), _COLOURS["yellow"])
+
+
+def _time(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
+    spell = _duration if feed.unit == "seconds" else _number
+    text = "turn " * (feed.unit == "turns") + ("unknown" if feed.used is None else spell(feed.used))
+    end = _write_right(draw, 49, text + (f" of {spell(feed.budget)}" if feed.budget else ""), _font(12), _DIM)
+    length = max(0, round(end) - 10 - _LEFT)
+    draw.rounded_rectangle((_LEFT, 42, _LEFT + length, 47), 3, _LINE)
+    if feed.budget and feed.used and feed.used > 0:
+        filled = round(length * min(1, feed.used / feed.budget))
+        draw.rounded_rectangle((_LEFT, 42, _LEFT + filled, 47), 3, _COLOURS["blue"])
+
+
+def _figures(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
+    usd = feed.cost_usd
+    figures = [
+        ("SCORE", None if feed.score is None else _number(feed.score), _TEXT),
+        ("TURNS", _number(feed.turns), _TEXT),
+        ("CALLS", _number(feed.tool_calls), _TEXT),
+        ("COST", None if usd is None else f"${usd:,.{4 if 0 < usd < 1 else 2}f}", _TEXT),
+    ]
+    if odds := feed.odds:
+        # Rounded down, so that 49.9% does not show as a yellow 50%.
+        chance = None if odds.probability is None else f"{math.floor(odds.probability * 100 + 1e-9)}%"
+        figures.append(("WIN CHANCE", chance, _COLOURS[odds.colour] if odds.colour else _DIM))
+    x, share = float(_LEFT), (_RIGHT - _LEFT) / (len(figures) + 0.4)
+    for label, text, colour in figures:
+        end = x + share * (1.4 if label == "SCORE" else 1)
+        _write(draw, x, 70, end, label, _font(10), _DIM)
+        _write(draw, x, 92, end - 6, text or "unknown", _font(19, bool(text)), colour if text else _DIM)
+        x = end
+
+
+def _move(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
+    draw.line((_LEFT, 104, _RIGHT, 104), _LINE)
+    if action := feed.action:
+        colour = _COLOURS["green" if action.status == "ok" else "yellow"]
+        end = _write_right(draw, 126, action.status or "", _font(12), colour)
+        _write(draw, _LEFT, 126, end - 10, action.text, _font(14, True), _COLOURS["blue"])
+    font, reason = _font(13), feed.reason
+    cut = _fitting(reason, font, _RIGHT - _LEFT)
+    if cut < len(reason):
+        cut = reason.rfind(" ", 0, cut + 1) + 1 or cut
+    for y, line in ((146, reason[:cut]), (164, reason[cut:])):
+        _write(draw, _LEFT, y, _RIGHT, line.strip(), font, _SOFT)
+
+
+def _write(
+    draw: ImageDraw.ImageDraw, x: float, y: int, end: float, text: str, font: Font, colour: str
+) -> float:
+    """Cut short if it would pass `end`. Returns where it ends."""
+    if font.getlength(text) > end - x:
+        text = text[: _fitting(text, font, end - x - font.getlength("…"))].rstrip() + "…"
+    draw.text((round(x), y), text, colour, font, "ls")
+    return x + font.getlength(text)
+
+
+def _write_right(draw: ImageDraw.ImageDraw, y: int, text: str, font: Font, colour: str) -> float:
+    """Returns where it begins."""
+    draw.text((_RIGHT, y), text, colour, font, "rs")
+    return _RIGHT - font.getlength(text)
+
+
+def _fitting(text: str, font: Font, width: float) -> int:
+    """How many characters fit."""
+    return bisect_right(range(1, len(text) + 1), width, key=lambda count: font.getlength(text[:count]))
+
+
+@cache
+def _font(size: int, bold: bool = False) -> Font:
+    for name in _FONTS[bold]:
+        with contextlib.suppress(OSError):  # This machine lacks it.
+            return ImageFont.truetype(name, size)
+    return ImageFont.load_default(size)
+
+
+def _number(value: float) -> str:
+    return f"{value:,.2f}".rstrip("0").rstrip(".")
+
+
+def _duration(seconds: float) -> str:
+    minutes, second = divmod(int(seconds), 60)
+    hours, minute = divmod(minutes, 60)
+    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"

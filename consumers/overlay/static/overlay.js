@@ -1,0 +1,103 @@
+// Shows the feed of /overlay/stream. The page's own query, with its run and token, goes along.
+
+const SILENCE_MS = 2500; // The server repeats the feed every second.
+const RETRY_MS = 1000;
+
+const element = (id) => document.getElementById(id);
+const timers = {};
+
+function later(name, ms, action) {
+  clearTimeout(timers[name]);
+  timers[name] = setTimeout(action, ms);
+}
+
+function put(id, text) {
+  element(id).textContent = text ?? "unknown";
+  element(id).classList.toggle("unknown", text === null);
+}
+
+function number(value, least = 0, most = 2) {
+  return value?.toLocaleString("en-US", { minimumFractionDigits: least, maximumFractionDigits: most }) ?? null;
+}
+
+function money(usd) {
+  const digits = usd > 0 && usd < 1 ? 4 : 2;
+  return usd === null ? null : `$${number(usd, digits, digits)}`;
+}
+
+function duration(seconds) {
+  const [h, m, s] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const two = (part) => String(part).padStart(2, "0");
+  return h ? `${h}:${two(m)}:${two(s)}` : `${m}:${two(s)}`;
+}
+
+function time({ unit, used, budget }) {
+  const spell = unit === "seconds" ? duration : number;
+  const text = (used === null ? "unknown" : spell(used)) + (budget ? ` of ${spell(budget)}` : "");
+  return unit === "turns" ? `turn ${text}` : text;
+}
+
+function phase(feed) {
+  if (feed.phase === "finished") return `finished: ${feed.ending.replaceAll("_", " ")}`;
+  return feed.stale && !feed.ending ? `${feed.phase} (stale)` : feed.phase;
+}
+
+function showPanel(feed) {
+  const panel = element("panel");
+  panel.dataset.phase = feed.phase;
+  panel.classList.toggle("stale", feed.stale);
+  put("model", feed.model);
+  element("baseline").hidden = feed.is_model;
+  put("phase", phase(feed));
+  put("used", time(feed));
+  element("filled").style.width = `${feed.budget ? Math.min(100, (100 * (feed.used ?? 0)) / feed.budget) : 0}%`;
+  put("score", number(feed.score));
+  put("turns", number(feed.turns));
+  put("calls", number(feed.tool_calls));
+  put("cost", money(feed.cost_usd));
+  const chance = feed.odds?.probability ?? null;
+  element("odds").hidden = !feed.odds;
+  element("chance").dataset.colour = feed.odds?.colour ?? "";
+  put("chance", chance === null ? null : `${Math.floor(chance * 100 + 1e-9)}%`);
+  put("action", feed.action?.text ?? "");
+  put("status", feed.action?.status ?? "");
+  element("status").dataset.colour = feed.action?.status === "ok" ? "green" : "yellow";
+  put("reason", feed.reason);
+}
+
+// The page lies over the game's picture, so the game's window is scaled to the whole page.
+function showClick(click, size) {
+  const box = element("click");
+  box.hidden = !(click && size);
+  if (box.hidden) return;
+  ["left", "top", "width", "height"].forEach((side, at) => {
+    box.style[side] = `${(100 * click.box[at]) / size[at % 2]}%`;
+  });
+  later("click", click.ms_left, () => (box.hidden = true));
+}
+
+function show(feed) {
+  element("panel").hidden = !feed;
+  showClick(feed?.click, feed?.window);
+  clearTimeout(timers.silence);
+  if (!feed) return;
+  showPanel(feed);
+  if (!feed.ending) later("silence", SILENCE_MS, () => showPanel(lost(feed)));
+}
+
+function lost(feed) {
+  const unknown = { used: null, score: null, turns: null, tool_calls: null, cost_usd: null };
+  return { ...feed, ...unknown, phase: "no feed", stale: true, odds: feed.odds && {} };
+}
+
+// A browser gives up on a stream that is answered with an error, as one is before its run has started.
+function listen() {
+  const stream = new EventSource(`/overlay/stream${location.search}`);
+  stream.onmessage = (message) => show(JSON.parse(message.data));
+  stream.onerror = () => {
+    stream.close();
+    later("retry", RETRY_MS, listen);
+  };
+}
+
+listen();

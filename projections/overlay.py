@@ -1,0 +1,237 @@
+"""What an overlay shows of a run. Every age is in milliseconds on the game host's clock."""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from longplay.projections.fold import Projection
+from longplay.projections.progress import Progress
+from longplay.projections.scorecard import Scorecard, Tally
+from longplay.schemas import events
+from longplay.schemas.endings import Ending
+from longplay.schemas.envelope import Event
+from longplay.schemas.game import Input, ToolStatus
+from longplay.schemas.text import one_line
+
+SAMPLE_MS = 1500
+CLICK_MS = 2500
+ODDS_MS = 10_000
+_BOX_MARGIN = 22
+_ACTION_CHARS, _REASON_CHARS = 160, 280
+
+Phase = Literal[
+    "starting",
+    "preparing",
+    "thinking",
+    "summarising",
+    "acting",
+    "waiting",
+    "outage",
+    "held",
+    "restoring",
+    "stopping",
+    "finished",
+    "interrupted",
+]
+Box = tuple[int, int, int, int]  # Left, top, width, height.
+_ASKING: dict[events.Purpose, Phase] = {"prepare": "preparing", "play": "thinking", "handoff": "summarising"}
+
+
+class Action(Struct, frozen=True):
+    text: str
+    status: ToolStatus | None = None  # Null while it is under way.
+
+
+class Odds(Struct, frozen=True):
+    """Both null once the estimate has expired."""
+
+    probability: float | None = None
+    colour: Literal["green", "yellow", "red"] | None = None
+
+
+class Click(Struct, frozen=True):
+    box: Box  # In the pixels of the game's window.
+    ms_left: int
+
+
+class Feed(Struct, frozen=True):
+    """docs/overlay.md explains each field."""
+
+    run: str
+    game: str
+    model: str
+    is_model: bool
+    phase: Phase
+    ending: Ending | None
+    stale: bool
+    unit: Literal["seconds", "turns"]
+    used: float | None
+    budget: float | None
+    score: float | None
+    turns: int
+    tool_calls: int
+    cost_usd: float | None
+    action: Action | None
+    reason: str
+    odds: Odds | None
+    click: Click | None
+    window: tuple[int, int] | None
+
+    @property
+    def ended(self) -> bool:
+        return self.phase in ("finished", "interrupted")
+
+
+class Overlay(Projection):
+    """All that it takes from the feed lane expires, so a late follower can leave that lane's past unread."""
+
+    tally: Tally = field(default_factory=Tally)
+    progress: Progress = field(default_factory=Progress)
+    model: str = ""
+    action: Action | None = None
+    action_id: str = ""
+    reason: str = ""
+    opened: bool = False
+    host_at: int = 0
+    valid_at: int | None = None
+    clock: float | None = None
+    score: float | None = None
+    window: tuple[int, int] | None = None
+    click: tuple[int, Box] | None = None
+    odds: tuple[int, float] | None = None
+
+    def apply(self, event: Event) -> None:
+        if event.role == "host":
+            self.host_at = event.at
+        if event.lane == "story":
+            self.tally.apply(event)
+            self.progress.apply(event)
+            self._apply_story(event)
+        elif self.tally.start:
+            self._apply_feed(event)
+
+    def _apply_story(self, event: Event) -> None:
+        match event.data:
+            case events.ModelRequested(model=model):
+                self.model = model
+            case events.ModelReplied(purpose="play", kept=True, reply=reply):
+                self.reason = one_line(reply.text, _REASON_CHARS) or one_line(reply.reasoning, _REASON_CHARS)
+                self.action = None
+            case events.ToolCalled() as call if call.by != "harness":
+                self.action, self.action_id = Action(_spell(call)), call.call_id
+            case events.ToolFinished() as result if self.action and result.call_id == self.action_id:
+                self.action = replace(self.action, status=result.status)
+            case events.GameOpened():
+                self.opened = True
+            case events.GameClosed() | events.EpochClaimed() if event.role == "host":
+                self.valid_at = self.click = None
+
+    def _apply_feed(self, event: Event) -> None:
+        match event.data:
+            case events.ReaderSampled(status="ok") as sample:
+                self.valid_at, self.clock = event.at, sample.clock
+                self.score = self.tally.run.scenario.score.of(sample.stats)
+            case events.ReaderSampled():
+                self.clock = self.score = None
+            case events.HostChecked(frame=events.Frame(width=width, height=height)):
+                self.window = width, height
+            case events.InputSent(input=Input(action="click" | "drag", points=points)) if points:
+                self.click = event.at, _around(points)
+            case events.OddsEstimated(probability=probability):
+                self.odds = (
+                    self.host_at,
+                    probability,
+                )  # Its producer has another clock; the log's order holds.
+
+    def result(self, interrupted: bool = False) -> Feed | None:
+        """The feed as of the host's newest event."""
+        return self.feed(self.host_at, interrupted)
+
+    def feed(self, now: int | None, interrupted: bool = False) -> Feed | None:
+        """None before `run.started`. `now` is the time on the host's clock, or None if that is not known."""
+        if (card := self.tally.result(interrupted)) is None:
+            return None
+        start, model = self.tally.run, self.model or card.model
+        now = None if card.ending else now
+        fresh = _left(self.valid_at, SAMPLE_MS, now) > 0
+        clock, score = (self.clock, self.score) if fresh else (None, None)
+        if card.score_basis == "final":
+            clock, score = card.game_seconds, card.score
+        return Feed(
+            run=card.run,
+            game=start.game.title,
+            model=model,
+            is_model=model.partition(":")[0] != "baseline",
+            phase=self._phase(card),
+            ending=card.ending,
+            stale=not (fresh or card.status == "finished"),
+            unit="seconds" if start.game.clock else "turns",
+            used=clock if start.game.clock else card.turns,
+            budget=start.rules.game_seconds if start.game.clock else start.rules.max_turns,
+            score=score,
+            turns=card.turns,
+            tool_calls=card.tool_calls,
+            cost_usd=card.cost_usd,
+            action=self.action,
+            reason=self.reason,
+            odds=None if card.ending else self._odds(now if fresh else None),
+            click=self._click(now),
+            window=None if card.ending else self.window,
+        )
+
+    def _phase(self, card: Scorecard) -> Phase:
+        progress = self.progress
+        if card.status != "running":
+            return card.status
+        if progress.stop:
+            return "stopping"
+        if not progress.game_open:
+            return "restoring" if self.opened else "starting"
+        if progress.held:
+            return "held"
+        if progress.outage:
+            return "outage"
+        if progress.request:
+            return _ASKING[progress.request[1].purpose]
+        if call := progress.call:
+            tool = progress.tool(call.name)
+            return "waiting" if call.by == "harness" or (tool and tool.effect == "waits") else "acting"
+        return "thinking" if progress.turn.stage == "asking" else "acting"
+
+    def _odds(self, now: int | None) -> Odds | None:
+        if self.odds is None:
+            return None
+        at, probability = self.odds
+        if _left(at, ODDS_MS, now) <= 0:
+            return Odds()
+        return Odds(probability, "green" if probability >= 0.5 else "yellow" if probability >= 0.3 else "red")
+
+    def _click(self, now: int | None) -> Click | None:
+        if self.click and (left := _left(self.click[0], CLICK_MS, now)) > 0:
+            return Click(self.click[1], left)
+        return None
+
+
+def _left(at: int | None, lasts: int, now: int | None) -> int:
+    """How long a fact stays true. One from well after `now` predates a clock that was set back."""
+    if at is None or now is None or at - now > lasts:
+        return 0
+    return lasts - max(0, now - at)
+
+
+def _around(points: tuple[tuple[int, int], ...]) -> Box:
+    xs, ys = zip(*points, strict=True)
+    left, top = min(xs) - _BOX_MARGIN, min(ys) - _BOX_MARGIN
+    return left, top, max(xs) + _BOX_MARGIN - left, max(ys) + _BOX_MARGIN - top
+
+
+def _spell(call: events.ToolCalled) -> str:
+    """As in `build_stop x=12 y=40`. Arguments that are not an object stay as the model wrote them."""
+    try:
+        arguments = msgspec.json.decode(call.arguments, type=dict[str, Any])
+        words = " ".join(f"{key}={msgspec.json.encode(value).decode()}" for key, value in arguments.items())
+    except (ValueError, RecursionError):
+        words = call.arguments
+    return one_line(f"{call.name} {words}", _ACTION_CHARS)
