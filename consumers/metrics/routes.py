@@ -1,0 +1,81 @@
+"""`/metrics`."""
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from msgspec import Struct
+from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from longplay.broker.log import Log
+from longplay.consumers import files
+from longplay.consumers.catalog import Archive
+from longplay.consumers.metrics.families import Page, Point, of_play
+from longplay.consumers.metrics.follower import Follower
+from longplay.schemas.errors import LongplayError
+
+_BROKER_SECONDS = 2
+_CATCH_UP_SECONDS = 1
+
+
+class _TablesCursor(Struct):
+    seq: int
+
+
+@contextlib.asynccontextmanager
+async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[list[BaseRoute]]:
+    follower = Follower(log, derived, archive)
+
+    async def metrics(_: Request) -> Response:
+        points = await _scrape(log, derived, follower)
+        text = await asyncio.to_thread(lambda: generate_latest(Page(points)))
+        return Response(text, media_type=CONTENT_TYPE_PLAIN_0_0_4)
+
+    task = asyncio.create_task(follower.run())
+    try:
+        yield [Route("/metrics", metrics)]
+    finally:
+        task.cancel()
+        await asyncio.wait([task])
+
+
+async def _scrape(log: Log, derived: Path, follower: Follower) -> list[Point]:
+    """A follower that keeps up is waited for, so the page counts every event from before the scrape."""
+    tables = files.load(derived / "tables" / "cursor.json", _TablesCursor)
+    try:
+        async with asyncio.timeout(_BROKER_SECONDS):
+            (used, limit), end = await log.usage(), await log.last_seq()
+    except (TimeoutError, LongplayError):
+        return [Point("broker_up", 0), *_of_follower(follower, up=False, lag=None)]
+    with contextlib.suppress(TimeoutError):  # The lag shows it.
+        async with asyncio.timeout(_CATCH_UP_SECONDS):
+            await follower.reach(end)
+    up = follower.up
+    points = [
+        Point("broker_up", 1),
+        *_of_follower(follower, up, lag=max(0, end - follower.state.fold.seq)),
+        Point("consumer_lag_events", end - tables.seq if tables and tables.seq <= end else None, ("tables",)),
+        Point("log_events", end),
+        Point("store_used_bytes", used),
+        Point("store_limit_bytes", limit),
+    ]
+    if up:
+        now = time.monotonic()
+        ages = {run: now - at for run, at in follower.sampled_at.items()}
+        points.append(Point("missing_runs", len(follower.missing)))
+        points += of_play(follower.state, follower.roll.gone, ages)
+    return points
+
+
+def _of_follower(follower: Follower, up: bool, lag: int | None) -> list[Point]:
+    return [
+        Point("follower_up", up),
+        Point("follower_failures", follower.failures),
+        Point("consumer_lag_events", lag, ("metrics",)),
+        Point("consumer_lag_seconds", 0 if up and lag == 0 else follower.behind_seconds, ("metrics",)),
+    ]

@@ -1,0 +1,1 @@
+"""Messages about runs, sent through Apprise."""

@@ -1,0 +1,1 @@
+"""Prometheus and Grafana files. `longplay monitoring` copies them to a folder."""
