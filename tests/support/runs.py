@@ -3,6 +3,8 @@
 import asyncio
 import contextlib
 import dataclasses
+import os
+import signal
 import uuid
 
 from longplay.broker.log import connect, subjects
@@ -115,6 +117,10 @@ class Stage:
                     if matches(event.data) and (count := count - 1) == 0:
                         return event.data
         raise AssertionError
+
+    async def kill_game(self):
+        sample = await self.log.last(subjects(self.run, kind="reader.sampled"))
+        os.kill(sample.data.state["pid"], signal.SIGKILL)
 
     def switch(self, name, on=True):
         (self.switches / name).touch() if on else (self.switches / name).unlink()

@@ -1,0 +1,211 @@
+"""What the model is sent: append-only between cuts, and never over budget."""
+
+import itertools
+import json
+
+import pytest
+from PIL import Image
+
+from longplay.schemas.errors import UsageError
+from support.model_server import Say
+from support.runs import calls, wait
+
+PROVIDERS = ["openai", "anthropic", "chat", "openrouter"]
+HANDOFF = "I have been digging steadily, and should go on digging in the same place."
+
+
+def history(request):
+    """The request's messages, less the cache marks, which move."""
+
+    def unmarked(value):
+        if isinstance(value, dict):
+            return {key: unmarked(item) for key, item in value.items() if key != "cache_control"}
+        return [unmarked(item) for item in value] if isinstance(value, list) else value
+
+    body = unmarked(request.body)
+    return body.pop("messages", None) or body.pop("input"), body
+
+
+def player(step, handoff=HANDOFF):
+    return lambda received: (
+        Say(handoff, reasoning="Summing up.") if "handoff to yourself" in received.last_text else step
+    )
+
+
+def surveying(size, text="."):
+    return Say("Looking.", [("survey", {"size": size, "text": text}), ("dig", {})], reasoning="Where next?")
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_each_request_extends_the_last_and_hits_the_cache(play, provider):
+    script = [Say("BEGIN", reasoning="Ready."), *[surveying(3000)] * 5]
+    played = play(script, provider=provider, prepare_tries=3, max_turns=5)
+
+    for (before, fixed), (after, still_fixed) in itertools.pairwise(map(history, played.server.requests)):
+        assert after[: len(before)] == before
+        assert len(after) > len(before)
+        assert fixed == still_fixed
+    assert played.card.cache_share > 0.6
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_a_handoff_replaces_the_history_and_keeps_plan_and_notebook(play, provider):
+    remembering = calls(
+        ("set_plan", {"steps": ["Find the seam", "Dig it out"], "done": 1}),
+        ("notebook", {"action": "write", "text": "The seam runs north."}),
+    )
+    steps = itertools.chain([remembering], itertools.repeat(surveying(4000)))
+    played = play(
+        lambda received: player(None)(received) or next(steps),
+        provider=provider, vision=False, context_tokens=14_000, max_turns=12, game_seconds=1000,
+    )  # fmt: skip
+
+    assert played.card.turns == 12
+    assert played.card.compactions == len(played.of("context.compacted")) >= 2
+    asked = next(
+        n for n, request in enumerate(played.server.requests) if "handoff to yourself" in request.last_text
+    )
+    before, handoff, after = played.server.requests[asked - 1 : asked + 2]
+    assert history(handoff)[0][: len(history(before)[0])] == history(before)[0]
+    assert after.tokens < handoff.tokens
+    for kept in (HANDOFF, "The seam runs north.", "[x] Find the seam", "[ ] Dig it out", "Dig for gold."):
+        assert kept in after.data.decode()
+
+
+def test_without_a_usable_handoff_it_asks_again_bare_and_then_evicts(play):
+    played = play(
+        player(surveying(4000), handoff="No."), context_tokens=22_000, max_turns=7, provider="anthropic"
+    )
+
+    first, second = [
+        request for request in played.server.requests if "handoff to yourself" in request.last_text
+    ][:2]
+    assert (bool(first.tools), first.images) == (True, 1)
+    assert (second.tools, second.images) == ([], 0)
+    assert played.of("context.evicted")
+    assert (played.card.turns, played.of("context.compacted")) == (7, [])
+
+
+@pytest.mark.parametrize("provider", PROVIDERS)
+def test_eviction_drops_whole_exchanges_in_batches(play, provider):
+    played = play(
+        lambda received: surveying(500), provider=provider, vision=False, strategy="evict",
+        context_tokens=8000, max_turns=30, game_seconds=1000,
+    )  # fmt: skip
+
+    sizes = [request.estimated_tokens for request in played.of("model.requested")]
+    assert max(sizes) <= 8000
+    assert 2 <= len(played.of("context.evicted")) <= 6
+    assert all(after <= 6400 for before, after in itertools.pairwise(sizes) if after < before)
+
+
+def test_too_many_messages_also_evict(play):
+    played = play(
+        lambda received: calls("survey"), preset="turns", max_messages=20, max_turns=12, vision=False
+    )
+
+    assert played.of("context.evicted")
+    assert max(len(request.body["messages"]) for request in played.server.requests) <= 22
+
+
+def test_screenshots_are_pruned_in_one_batch(play):
+    looking = Say("", [("observe", {})], reasoning="Look.")
+    played = play(lambda received: looking, provider="anthropic", max_turns=19)
+
+    assert [request.images for request in played.server.requests] == [*range(1, 17), 4, 5, 6]
+
+
+@pytest.mark.parametrize("strategy", ["handoff", "evict"])
+@pytest.mark.parametrize("text", [".", "\U0001f600"], ids=["ascii", "emoji"])
+def test_no_request_exceeds_the_budget_whatever_comes_back(play, strategy, text):
+    flood = Say(
+        text * 30_000, [("survey", {"size": 200_000, "text": text})] * 6 + [("dig", {"mark": "x" * 50_000})]
+    )
+    played = play(
+        player(flood),
+        window=9000,
+        provider="anthropic",
+        vision=False,
+        strategy=strategy,
+        context_tokens=9000,
+        max_turns=3,
+    )
+
+    assert (played.card.ending, played.server.rejections) == ("turn_cap", [])
+    assert max(request.estimated_tokens for request in played.of("model.requested")) <= 9000
+    assert played.results[0].text == text * 200_000, "the log keeps everything"
+
+
+def test_the_providers_count_is_used_when_it_is_the_larger(play):
+    played = play(
+        lambda received: surveying(1500), window=6000, vision=False, strategy="evict",
+        context_tokens=6000, bytes_per_token=10, max_turns=20, game_seconds=1000,
+    )  # fmt: skip
+
+    assert (played.card.turns, played.server.rejections) == (20, [])
+    assert played.of("context.evicted")
+
+
+def test_a_window_smaller_than_the_budget_is_found_and_kept_to(play):
+    played = play(lambda received: surveying(3000), window=4000, vision=False, strategy="evict", max_turns=12)
+
+    assert played.card.turns == 12
+    assert 1 <= len(played.server.rejections) <= 3
+    assert {failure.error for failure in played.of("model.failed")} == {"overflow"}
+
+
+def test_a_window_too_small_for_anything_ends_the_run_with_the_fix(play):
+    played = play(lambda received: calls("dig"), window=100)
+
+    assert (played.card.ending, played.card.valid) == ("context_full", False)
+    assert "--context-tokens" in played.card.detail
+
+
+def test_a_budget_too_small_is_refused_and_the_one_it_names_works(play):
+    with pytest.raises(UsageError, match=r"Use --context-tokens (\d+) or more") as refusal:
+        play([], context_tokens=2000)
+    enough = int(str(refusal.value).split("--context-tokens ")[1].split()[0])
+
+    assert play(player(calls("dig", wait(10))), context_tokens=enough, max_turns=6).card.turns == 6
+
+
+def test_goals_are_repeated_and_the_notebook_is_read_on_demand(play):
+    script = [
+        calls(
+            ("set_goal", {"slot": "long", "text": "Be rich"}),
+            ("set_goal", {"slot": "short", "text": "x" * 101}),
+        ),
+        calls(("notebook", {"action": "append", "text": "north is poor"})),
+        calls(
+            ("notebook", {"action": "write", "text": "lost", "revision": 0}),
+            ("notebook", {"action": "edit", "old": "poor", "text": "rich", "revision": 1}),
+            ("notebook", {"action": "edit", "old": "south", "text": "", "revision": 2}),
+            ("notebook", {"action": "append", "text": "x" * 9000, "revision": 2}),
+            ("set_plan", {"steps": ["a"] * 21}),
+        ),
+        calls(("notebook", {"action": "read"})),
+    ]
+    played = play(script, max_turns=4)
+
+    statuses = [result.status for result in played.results]
+    assert statuses == ["ok", "refused", "ok", "refused", "ok", "refused", "refused", "refused", "ok"]
+    assert played.results[-1].text == "Revision 2:\nnorth is rich"
+    briefing = played.of("turn.started")[-1].text
+    assert "Long-term goal: Be rich" in briefing
+    assert "Notebook: 13 of 8192 characters, revision 2, last edited in turn 3." in briefing
+    assert "north" not in briefing
+
+
+def test_the_users_guide_images_stay_pinned(play, tmp_path):
+    Image.new("RGB", (64, 64), "red").save(tmp_path / "map.png")
+    played = play(
+        lambda received: calls("observe"),
+        guide_images=[str(tmp_path / "map.png")],
+        max_pictures=2,
+        keep_pictures=1,
+        max_turns=4,
+    )
+
+    assert [request.images for request in played.server.requests] == [2, 3, 2, 3]
+    assert all("data:image/png" in json.dumps(request.body) for request in played.server.requests)
+    assert played.card.assists == ["the user's guide images"]

@@ -1,0 +1,168 @@
+"""Retries, outages, bad replies, the fallback model and the bill."""
+
+import asyncio
+
+import pytest
+
+from longplay.producers.agent import asker
+from longplay.schemas.errors import UsageError
+from support.model_server import Fail, Raw, Say, Trickle
+from support.runs import calls
+
+DIG = calls("dig")
+
+
+@pytest.fixture
+def delays(monkeypatch):
+    """The pauses between attempts, which are noted and not waited for."""
+    noted = []
+
+    async def pause(seconds):
+        noted.append(seconds)
+        await asyncio.sleep(0)
+
+    monkeypatch.setattr(asker, "sleep", pause)
+    return noted
+
+
+def test_passing_errors_are_retried_with_back_off_and_a_bounded_retry_after(play, delays):
+    script = [
+        Fail(500),
+        Fail(429, retry_after=50),
+        Fail(429, retry_after=86_400),
+        Fail(200),
+        Raw(b"<html>"),
+        DIG,
+    ]
+    played = play(script, retry_delays=[2, 4, 8, 16, 30], max_turns=1, price="1,1")
+
+    assert delays == [2, 50, 120, 16, 30]
+    assert (played.card.turns, played.card.failed_requests, played.card.valid) == (1, 5, True)
+    assert len({request.data for request in played.server.requests}) == 1
+    assert played.of("outage.began") == []
+
+
+def test_a_trickle_of_bytes_cannot_outlast_the_deadline(play):
+    trickle = Trickle()
+    played = play(
+        lambda received: DIG if trickle.started.is_set() else trickle,
+        request_timeout=1,
+        max_turns=1,
+        price="1,1",
+    )
+
+    assert trickle.dropped.wait(30)
+    assert "within 1 s" in played.of("model.failed")[0].message
+    assert played.card.turns == 1
+    assert played.card.unpriced_requests == played.card.failed_requests
+
+
+def test_a_long_outage_is_waited_out_and_is_neither_a_loss_nor_a_stall(play):
+    over = []
+
+    async def meddle(stage):
+        await stage.until("outage.began")
+        await stage.until("host.checked", count=5)
+        over.append(True)
+
+    played = play(
+        lambda received: DIG if over else Fail(503), meddle, retry_delays=[0.2], stall_seconds=2, max_turns=1
+    )
+
+    assert (played.card.ending, played.card.valid, played.card.game_seconds) == ("turn_cap", True, 8)
+    assert len(played.of("outage.began")) == len(played.of("outage.ended")) == 1
+    assert played.card.outage_seconds > 0
+    assert played.of("watchdog.tripped") == []
+
+
+def test_an_outage_past_its_bound_is_the_infrastructures_failure(play):
+    card = play(lambda received: Fail(503), outage_seconds=0).card
+
+    assert (card.ending, card.outcome, card.requests) == ("provider_unreachable", "infrastructure", 3)
+
+
+@pytest.mark.parametrize("failure", [Fail(401), Fail(429, code="insufficient_quota"), Fail(402)], ids=str)
+def test_a_bad_key_or_an_empty_balance_fails_at_once(play, failure):
+    card = play([failure], provider="openai", fallback="baseline:idle").card
+
+    assert (card.ending, card.requests, card.valid, card.cost_usd) == ("provider_refused", 1, False, 0)
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "chat"])
+def test_bad_replies_are_logged_and_billed_and_never_become_a_move(play, provider):
+    bad = [Say("Digg", [("dig", {})], stop="length"), Say(""), Say("No.", stop="refusal")]
+    played = play([*bad[:2], DIG, *bad], provider=provider, price="1000000,0,1000000,1000000")
+
+    assert [reply.reply.status for reply in played.of("model.replied") if not reply.kept] == [
+        "cut_off", "empty", "cut_off", "empty", "refused"
+    ]  # fmt: skip
+    assert (played.card.ending, played.card.outcome) == ("bad_replies", "model_failure")
+    assert (played.card.turns, played.card.score) == (1, 10)
+    assert played.card.cost_usd == sum(usage.prompt for usage in played.server.delivered)
+    assert "cut off" in played.server.requests[1].last_text
+
+
+def test_the_fallback_answers_only_after_the_retries_fail(play):
+    played = play(
+        [DIG, Fail(500), DIG, Fail(500), Fail(500), Fail(500), DIG], fallback="baseline:script", max_turns=4
+    )
+
+    assert played.card.decisions == {"chat:stand-in": 3, "baseline:script": 1}
+    assert [reply.model for reply in played.of("model.replied")][2] == "baseline:script"
+    assert "a fallback model" in played.card.assists
+
+
+@pytest.mark.parametrize("provider", ["openai", "anthropic", "chat"])
+def test_tokens_and_cost_are_what_the_server_delivered(play, provider):
+    played = play(
+        lambda received: calls("observe", "dig"), provider=provider, price="3,15,0.3,3.75", max_turns=5
+    )
+
+    delivered, tokens = played.server.delivered, played.card.tokens
+    fresh, read, write, output = (
+        sum(getattr(usage, name) for usage in delivered)
+        for name in ("input", "cache_read", "cache_write", "output")
+    )
+    assert (tokens.input, tokens.cache_read, tokens.cache_write, tokens.output) == (
+        fresh,
+        read,
+        write,
+        output,
+    )
+    assert read > 0
+    assert played.card.cost_usd == pytest.approx((3 * fresh + 0.3 * read + 3.75 * write + 15 * output) / 1e6)
+    assert played.of("run.started")[0].model.prices.tiers[0].output == 15
+
+
+def test_what_the_provider_billed_wins_over_the_price_list(play):
+    played = play(
+        lambda received: Say("", [("dig", {})], cost=0.25), provider="openrouter", price="1,1", max_turns=2
+    )
+
+    assert played.card.cost_usd == 0.5
+
+
+def test_an_unknown_cost_is_null(play):
+    without_price = play([DIG], max_turns=1).card
+    without_usage = play([DIG, Say("", [("dig", {})], usage=False)], max_turns=2, price="1,1").card
+
+    assert (without_price.cost_usd, without_price.tokens.output > 0) == (None, True)
+    assert (without_usage.cost_usd, without_usage.tokens.output) == (None, None)
+
+
+def test_the_cap_stops_further_requests(play):
+    card = play(lambda received: Say("", [("dig", {})], cost=0.4), provider="openrouter", max_cost=1).card
+
+    assert (card.ending, card.outcome, card.requests, card.cost_usd) == (
+        "cost_cap",
+        "stopped",
+        3,
+        pytest.approx(1.2),
+    )
+
+
+def test_a_cap_that_cannot_be_kept_is_refused_or_stops_the_run(play):
+    with pytest.raises(UsageError, match="--max-cost needs a price"):
+        play([], max_cost=1)
+
+    assert play([Say("", [("dig", {})], usage=False)], max_cost=1, price="1,1").card.ending == "cost_cap"

@@ -1,0 +1,31 @@
+import pytest
+
+from support.cli import TOY, Cli
+from support.model_server import ModelServer, Say
+
+
+@pytest.fixture(scope="module")
+def past(tmp_path_factory):
+    """A home with one finished run, `toy`, played by a model. Tests must leave its log as it is."""
+    cli = Cli(tmp_path_factory.mktemp("past"))
+    odd = "Nul \0, lone \ud800, emoji \U0001f600, line \u2028, escape \x1b[2J."
+    script = [
+        Say("BEGIN"),
+        Say(
+            odd, [("dig", {"mark": odd}), ("survey", {"text": odd[:6] + odd[14:], "size": 2})], reasoning=odd
+        ),
+        Say("Huge.", [("dig", '{"gold": 1e999}'), ("wait", {"seconds": 40})]),
+        Say("More.", [("dig", {"gold": 10**30})]),
+    ]
+    with ModelServer(script) as cli.server:
+        model = (
+            "--model",
+            "anthropic:stand-in",
+            "--base-url",
+            cli.server.base_url("anthropic"),
+            "--price",
+            "3,15",
+        )
+        cli.card = cli.json("run", TOY, "--run-id", "toy", *model)
+    yield cli
+    cli.close()

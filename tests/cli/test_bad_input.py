@@ -1,0 +1,94 @@
+"""Bad input gets one line with the fix, and changes nothing."""
+
+import pytest
+
+from longplay.ops import settings
+from longplay.schemas.errors import UsageError
+from support.cli import TOY
+
+IDLE = ("run", TOY, "--model", "baseline:idle")
+CASES = [
+    (("run", "opentdd", "--model", "baseline:idle"), "Did you mean 'openttd'?"),
+    (("run", "missing.toml", "--model", "baseline:idle"), "missing.toml"),
+    (("run", "trek"), "Add --model"),
+    (("run", "trek", "--model", "gpt"), "openai:NAME"),
+    (("run", "trek", "--model", "baseline:clever"), "baseline:script"),
+    (("run", "trek", "--model", "openai:gpt-5"), "OPENAI_API_KEY"),
+    (("run", "trek", "--model", "chat:local"), "--base-url"),
+    (("run", "trek", "--model", "baseline:idle", "--game-seconds", "5"), "--max-turns"),
+    (("run", "trek", "--model", "ollama:x", "--max-cost", "1"), "--price"),
+    ((*IDLE, "--scenario", "moon"), "Choose from: mine"),
+    ((*IDLE, "--run-id", "a.b"), "letters, digits"),
+    ((*IDLE, "--run-id", "*"), "letters, digits"),
+    ((*IDLE, "--run-id", "toy"), "Choose another --run-id"),
+    ((*IDLE, "--max-turns", "0"), "max_turns"),
+    ((*IDLE, "--max-turns", "many"), "--max-turns"),
+    ((*IDLE, "--game-seconds", "nan"), "game_seconds"),
+    ((*IDLE, "--context-tokens", "100"), "Use --context-tokens"),
+    ((*IDLE, "--price", "cheap"), "IN,OUT"),
+    ((*IDLE, "--rule", "max_turn=1"), "Did you mean 'max_turns'?"),
+    ((*IDLE, "--prompt", "nope"), "Unknown prompt"),
+    ((*IDLE, "--config", "none.toml"), "Check the path"),
+    ((*IDLE, "--host", "attic"), "longplay host"),
+    (("score", "nope"), "longplay runs"),
+    (("events", "a/b"), "letters, digits"),
+    (("resume", "nope"), "longplay runs"),
+    (("stop", ">"), "letters, digits"),
+    (("context", "toy", "--turn", "9"), "from 1 to 3"),
+    (("sql", "SELEC 1"), "SELEC"),
+    (("replay", "toy", "--projection", "nope"), "FILE.py:CLASS"),
+    (("export", "toy", "-o", "no/folder/x"), "folder that exists"),
+    (("import", "none.longplay"), "longplay export"),
+    (("broker", "--listen", "0.0.0.0:4222"), "--tls-cert"),
+    (("frobnicate",), "--help"),
+]
+
+
+def test_each_mistake_gets_one_line_with_the_fix_and_stores_nothing(past, subtests):
+    before = past.json("sql", "SELECT max(seq) FROM events"), sorted((past.home / "runs").iterdir())
+    del past.env["OPENAI_API_KEY"]
+    holder = past.start("tables", "--follow")  # Keeps the server up, which saves time.
+
+    for words, fix in CASES:
+        with subtests.test(" ".join(words)):
+            done = past(*words, code=2)
+            assert (done.stdout, len(done.stderr.splitlines())) == ("", 1), done.stderr
+            assert fix in done.stderr
+
+    assert (past.json("sql", "SELECT max(seq) FROM events"), sorted((past.home / "runs").iterdir())) == before
+    holder.terminate()
+
+
+TEXT = 'model = "chat:café"\nmax_turns = 5\n\n[rules]\nmax_actions = 2\n'
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+def test_a_settings_file_works_as_people_save_it_and_flags_win(tmp_path, encoding, line_end):
+    (path := tmp_path / "run.toml").write_bytes(TEXT.replace("\n", line_end).encode(encoding))
+
+    loaded = settings.load(path, {"max_turns": 9, "temperature": 0.5, "seed": None})
+
+    assert (loaded.model.name, loaded.model.temperature) == ("chat:café", 0.5)
+    assert loaded.rules == {"max_turns": 9, "max_actions": 2}
+
+
+@pytest.mark.parametrize(
+    ("text", "fix"),
+    [
+        ("senario = 'x'", "Did you mean 'scenario'?"),
+        ("[model]\nnmae = 'x'", "Did you mean 'name'?"),
+        ("model = 'a:b'\n[rules]\nstrategy = 'evcit'", "Did you mean 'evict'?"),
+        ("model = 'a:b'\n[rules]\nmax_turns = '5'", "rules.max_turns"),
+        ("model = 'a:b'\nmax_turns = 1\n[rules]\nmax_turns = 2", "set twice"),
+        ("model = 'a:b'\nrules = 3", "must be a table"),
+        ("model = 'a:b'\nformat = 2", "format"),
+        ("model = a:b", "line 1"),
+    ],
+)
+def test_a_mistake_in_a_settings_file_names_the_file_and_the_key(tmp_path, text, fix):
+    (path := tmp_path / "run.toml").write_text(text)
+
+    with pytest.raises(UsageError, match=r"run\.toml") as error:
+        settings.load(path, {})
+    assert fix in str(error.value)

@@ -1,0 +1,188 @@
+"""Going on after a role or the game has died."""
+
+import asyncio
+
+import pytest
+
+from longplay.broker.log import RoleTakenError, connect, subjects
+from longplay.producers.agent.agent import run_agent
+from longplay.producers.games.trek import GAME as TREK
+from longplay.producers.host.host import run_host
+from longplay.producers.host.outbox import Outbox
+from longplay.schemas import events
+from support.model_server import Hang, Say
+from support.runs import calls, wait
+
+
+def dig(mark, **more):
+    return calls(("dig", {"mark": mark, **more}))
+
+
+def test_a_new_agent_sends_the_very_request_that_was_cut_off(play):
+    async def meddle(stage):
+        await asyncio.to_thread(stage.server.wait_for, 2)
+        await stage.kill("agent")
+        stage.begin("agent")
+
+    first = Say("One.", [("dig", {"mark": "a"}), wait(10)], reasoning="Hm.")
+    played = play([first, Hang(), dig("b")], meddle, provider="anthropic", price="1,1", max_turns=2)
+
+    assert played.server.requests[1].data == played.server.requests[2].data
+    card = played.card
+    assert (card.turns, card.requests, card.unpriced_requests, card.rollbacks, card.score) == (2, 3, 1, 0, 20)
+    assert card.cost_usd == pytest.approx(sum(u.prompt + u.output for u in played.server.delivered) / 1e6)
+
+
+def test_a_new_agent_finishes_the_reply_that_was_half_carried_out(play, tmp_path):
+    async def meddle(stage):
+        stage.switch("slow")
+        await stage.until("input.sent", count=2)
+        await stage.kill("agent")
+        stage.begin("agent")
+        stage.switch("slow", on=False)
+
+    reply = calls(("dig", {"mark": "a"}), ("dig", {"mark": "b", "hold": "slow"}), ("dig", {"mark": "c"}))
+    played = play([reply], meddle, max_turns=1)
+
+    assert (tmp_path / "switches" / "journal").read_text().split() == ["a", "b", "c"]
+    assert [result.status for result in played.results] == ["ok"] * 3
+
+
+@pytest.mark.parametrize("victim", ["game", "host"])
+def test_a_call_cut_between_input_and_result_is_interrupted_and_never_run_again(play, tmp_path, victim):
+    async def meddle(stage):
+        stage.switch("slow")
+        while stage.journal != ["a", "b"]:
+            await asyncio.sleep(0.01)
+        if victim == "game":
+            await stage.kill_game()
+        else:
+            await stage.kill("host")
+            stage.begin("host")
+
+    second = calls(("dig", {"mark": "b", "hold": "slow"}), ("dig", {"mark": "blind"}))
+    played = play([dig("a"), second, dig("c")], meddle, checkpoint_seconds=1e-9, max_turns=3)
+
+    assert (tmp_path / "switches" / "journal").read_text().split() == ["a", "b", "c"]
+    assert [result.status for result in played.results] == ["ok", "interrupted", "refused", "ok"]
+    told = played.server.requests[2]
+    assert "restored as it stood at 8 game seconds" in told.last_text
+    assert told.images == 2, "with a fresh observation"
+    assert (played.card.score, played.card.rollbacks, played.card.valid) == (20, 1, True)
+
+
+def test_a_reply_to_a_game_that_was_rolled_back_meanwhile_is_not_played(play, tmp_path):
+    gate = Hang(then=dig("stale"))
+
+    async def meddle(stage):
+        await stage.until("model.requested", count=2)
+        await stage.kill_game()
+        await stage.until("game.opened", count=2)
+        gate.event.set()
+
+    played = play([calls("dig", wait(30)), gate, dig("fresh")], meddle, checkpoint_seconds=0, max_turns=3)
+
+    assert (tmp_path / "switches" / "journal").read_text().split() == ["fresh"]
+    assert (played.card.score, played.card.rollbacks, played.card.rolled_back_seconds) == (10, 1, 30)
+
+
+def test_a_game_that_keeps_dying_ends_the_run(play):
+    async def meddle(stage):
+        for life in (1, 2, 3):
+            await stage.until("game.opened", count=life)
+            await stage.kill_game()
+
+    card = play(lambda received: Hang(), meddle, max_restarts=2).card
+
+    assert (card.ending, card.valid) == ("game_died", False)
+
+
+def test_a_seeded_terminal_game_is_restored_from_its_inputs_with_nothing_lost(play):
+    async def meddle(stage):
+        await stage.until("turn.ended", count=6)
+        await stage.kill("agent")
+        await stage.kill("host")
+        stage.begin("host")
+        stage.begin("agent")
+
+    whole, broken = (play([], how, game=TREK, model="baseline:script", seed=3) for how in (None, meddle))
+
+    assert [r.text for r in broken.results if r.status != "interrupted"][:5] == [
+        r.text for r in whole.results
+    ][:5]
+    assert (broken.card.restores, broken.card.ending, broken.card.valid) == (1, "game_over", True)
+    if not broken.card.rollbacks:
+        assert broken.card.score == whole.card.score
+
+
+def test_a_restore_that_shows_other_screens_is_refused(play):
+    class OtherGalaxy(type(TREK)):
+        def open(self, launch):
+            return TREK.open(type(launch)(launch.scenario, 4, launch.folder))
+
+    async def meddle(stage):
+        await stage.until("model.requested", count=2)
+        await stage.kill("host")
+        stage.game = object.__new__(OtherGalaxy)
+        vars(stage.game).update(vars(TREK))
+        stage.begin("host")
+
+    card = play([calls(("interact", {"text": "srscan"})), Hang()], meddle, game=TREK, seed=3).card
+
+    assert (card.ending, card.valid) == ("host_failed", False)
+    assert "another screen after input 1" in card.detail
+
+
+def test_a_second_agent_or_host_is_refused(play):
+    gate = Hang(then=dig("a"))
+
+    async def meddle(stage):
+        await stage.until("model.requested")
+        with pytest.raises(RoleTakenError, match="already has an agent"):
+            await run_agent(stage.log, stage.run, None)
+        with pytest.raises(RoleTakenError, match="already has a host"):
+            await run_host(stage.log, stage.run, stage.game, stage.machine)
+        gate.event.set()
+
+    assert play([gate], meddle, max_turns=1).card.valid
+
+
+@pytest.mark.parametrize("role", ["agent", "host"])
+def test_a_role_that_was_taken_over_stops_and_what_it_writes_is_ignored(play, role):
+    gate = Hang(then=dig("late"))
+
+    async def meddle(stage):
+        await stage.until("model.requested")
+        await stage.log.claim(stage.run, role)  # As a rival does that could not see this one.
+        with pytest.raises(RoleTakenError, match="taken over"):
+            await stage.tasks.pop(role)
+        gate.event.set()
+        stage.begin(role)
+
+    played = play([gate, dig("again")], meddle, max_turns=1)
+
+    assert (played.card.valid, played.card.score, played.card.turns) == (True, 10, 1)
+
+
+def test_the_outbox_keeps_order_and_the_story_within_its_bound_and_across_a_crash(broker, tmp_path):
+    async def main():
+        async with connect(broker) as log:
+            first = Outbox(log, "outbox", tmp_path / "db", max_bytes=2000)
+            await first.claim()
+            for number in range(50):
+                first.post(events.ReaderSampled("ok", clock=number))
+            first.post(events.GamePaused("kept"))
+            first.close()  # With nothing delivered.
+            second = Outbox(log, "outbox", tmp_path / "db")
+            await second.claim()
+            await second.confirm(events.ToolStarted("1.1"))
+            second.close()
+            return [event for event in await log.read(subjects("outbox")) if event.kind != "epoch.claimed"]
+
+    *samples, dropped, story, started = stored = asyncio.run(main())
+
+    assert [sample.data.clock for sample in samples] == list(range(len(samples)))
+    assert 0 < len(samples) == 50 - dropped.data.count < 50
+    assert (story.data.reason, started.kind) == ("kept", "tool.started")
+    assert [event.place for event in stored] == [(2, counter + 1) for counter in range(len(stored))]
+    assert not (tmp_path / "db").exists()
