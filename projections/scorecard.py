@@ -45,6 +45,7 @@ class Scorecard(Struct, frozen=True):
     score: float | None
     score_basis: Literal["final", "so_far", "last_valid_sample"]
     stats: Stats
+    first_stats: Stats
     game_seconds: float | None
     real_seconds: float
     turns: int
@@ -74,6 +75,7 @@ class Tally(Life):
     name: str = ""
     started_at: int = 0
     standing: Standing | None = None
+    first_stats: Stats = {}
     score: float | None = None
     from_last_sample: bool = False
     usage: Usage | None = Usage()
@@ -136,6 +138,7 @@ class Tally(Life):
         """A sample that lacks the score's stats, such as a screen in mid-question, does not replace it."""
         score = self.run.scenario.score.of(standing.stats) if standing else None
         self.standing = standing or self.standing
+        self.first_stats = (standing.stats if standing else {}) | self.first_stats
         self.score = self.score if score is None else score
         self.from_last_sample = score is None or not final
 
@@ -196,6 +199,7 @@ class Tally(Life):
             score=self.score,
             score_basis="so_far" if not end else "last_valid_sample" if unsettled else "final",
             stats=self.standing.stats if self.standing else {},
+            first_stats=self.first_stats,
             game_seconds=self.standing.clock if self.standing else None,
             real_seconds=self.real_ms / 1000,
             turns=sum(self.decisions.values()),
