@@ -11,7 +11,7 @@ from longplay.projections.fold import Projection
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.model import Call
+from longplay.schemas.model import Call, ModelSettings
 from longplay.schemas.request import (
     AssistantMessage,
     Message,
@@ -193,6 +193,18 @@ class Context(Projection):
     def _rewrite(self, messages: list[Message]) -> None:
         known = {id(entry.message): entry.tokens for entry in self.history}
         self.history = [self._entry(_rebased(message), known.get(id(message), 0)) for message in messages]
+
+
+def as_sent(
+    context: Context, start: events.RunStarted, asked: events.ModelRequested
+) -> tuple[Request, ModelSettings]:
+    """The request that `asked` names, from the context as it then stood, and the model that it went to."""
+    request = context.request(asked.ask, asked.bare)
+    if request.digest() != asked.hash:
+        raise LongplayError(
+            f"The log no longer gives the request of turn {asked.turn}. Run `longplay verify`."
+        )
+    return request, start.fallback if asked.fallback and start.fallback else start.model
 
 
 def _rebased(message: Message) -> Message:
