@@ -2,10 +2,11 @@
 
 import functools
 import hashlib
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from longplay.broker.log import Log
-from longplay.broker.source import LoggedRun
+from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.catalog import Archive
 from longplay.replay import export
 from longplay.replay.verify import verify
@@ -16,8 +17,25 @@ SCOPE = "_archive"
 SUFFIX = ".longplay"
 
 
+class _Folder(Archive):
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def __getitem__(self, run: str) -> Callable[[], Source]:
+        if not (path := self._folder / f"{run}{SUFFIX}").is_file():
+            raise KeyError(run)
+        return functools.partial(export.Export, path)
+
+    def __iter__(self) -> Iterator[str]:
+        return (path.stem for path in self._folder.glob(f"*{SUFFIX}") if path.is_file())
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+
 def archived(folder: Path) -> Archive:
-    return {path.stem: functools.partial(export.Export, path) for path in folder.glob(f"*{SUFFIX}")}
+    """The archive as it is at each look: runs move there while a consumer is up."""
+    return _Folder(folder)
 
 
 async def archive_run(log: Log, run: str, folder: Path) -> Path:
