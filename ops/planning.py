@@ -25,7 +25,7 @@ from longplay.schemas.game import GameSpec, Scenario
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
 
-_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL", re.IGNORECASE)
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|LONGPLAY_NOTIFY", re.IGNORECASE)
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
