@@ -1,6 +1,7 @@
 """Frames out of a piece of footage."""
 
 import io
+import math
 from collections import deque
 from collections.abc import Generator
 
@@ -25,9 +26,9 @@ def frames(piece: bytes) -> Generator[av.VideoFrame]:
         raise DamagedFootageError(f"A piece of footage cannot be decoded: {error}") from None
 
 
-def last_frame(piece: bytes) -> bytes:
-    """The piece's last frame as a JPEG. Raises DamagedFootageError."""
-    if not (last := deque(frames(piece), maxlen=1)):
+def last_frame(piece: bytes, until: float = math.inf) -> bytes:
+    """The piece's last frame, up to `until` seconds into it, as a JPEG. Raises DamagedFootageError."""
+    if not (last := deque((frame for frame in frames(piece) if frame.time <= until), maxlen=1)):
         raise DamagedFootageError("A piece of footage has no frames.")
     file = io.BytesIO()
     last[0].to_image().save(file, "JPEG", quality=85)  # type: ignore[no-untyped-call]

@@ -1,0 +1,184 @@
+"""What there is to show at each point of the log, and when that point is."""
+
+import json
+import textwrap
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from longplay.projections.progress import Progress
+from longplay.projections.scorecard import Tally
+from longplay.schemas import events
+from longplay.schemas.base import Picture
+from longplay.schemas.envelope import Event
+from longplay.schemas.game import Standing, ToolStatus
+from longplay.schemas.text import one_line
+
+_EXPIRY_MS = 1500
+_STEP_BACK_MS = 1000  # Less than this is the host's threads overtaking each other.
+_MOST_ACTIONS = 30
+_MOST_LINES = 60
+_MOST_POINTS = 240
+
+
+class HostClock:
+    """One timeline in ms from the hosts' clocks alone. It never goes back, and skips the gap between hosts.
+
+    The other roles' events have no time of their own here: they happen where the log puts them.
+    """
+
+    def __init__(self) -> None:
+        self.now = 0
+        self._offset = 0
+
+    def apply(self, event: Event) -> None:
+        if event.role == "host":
+            if isinstance(event.data, events.EpochClaimed) or self.place(event.at) < self.now - _STEP_BACK_MS:
+                self._offset = self.now + 1 - event.at
+            self.now = max(self.now, self.place(event.at))
+
+    def place(self, at: int) -> int:
+        return at + self._offset
+
+
+class Action(Struct, frozen=True):
+    turn: int
+    name: str
+    arguments: str
+    status: ToolStatus | None = None
+    result: str = ""
+
+
+class Screen(Struct, frozen=True):
+    """A terminal's lines, in ANSI colour. The last `fresh` of them answer the newest input."""
+
+    lines: tuple[str, ...] = ()
+    fresh: int = 0
+
+    def then(self, view: str) -> "Screen":
+        new = tuple(line[:4000] for line in view.split("\n")[-_MOST_LINES:])
+        if new == self.lines[-self.fresh :]:
+            return self
+        prompt_again = self.lines and new[0].startswith(self.lines[-1].removesuffix("\x1b[0m"))
+        return Screen(((self.lines[:-1] if prompt_again else self.lines) + new)[-_MOST_LINES:], len(new))
+
+
+class Board(Struct, frozen=True):
+    """Every part is bounded, however long the run."""
+
+    phase: str = "starting"
+    memory: events.Memory = events.Memory()
+    reason: tuple[int, str] = (0, "")  # With its turn.
+    actions: tuple[Action, ...] = ()
+    standing: Standing | None = None  # None while it is unknown.
+    stat_names: tuple[str, ...] = ()
+    scores: tuple[tuple[float, float], ...] = ()  # By game seconds, or by turns.
+    calls: int = 0
+    cost: float | None = 0
+    screen: Screen = Screen()
+    screenshot: tuple[int, Picture] | None = None  # With its time.
+    window: tuple[int, int] | None = None
+
+
+class Watcher:
+    """Keeps the board of one run. Give it only the events that the gate admits."""
+
+    def __init__(self) -> None:
+        self.clock, self.progress, self.tally = HostClock(), Progress(), Tally()
+        self.board = Board()
+        self._sampled_at = 0
+        self._has_ansi = False
+
+    def apply(self, event: Event) -> None:
+        self.clock.apply(event)
+        if self.board.standing and self.clock.now - self._sampled_at > _EXPIRY_MS:
+            self._stand(None)
+        match event.data:
+            case events.ReaderSampled(status="ok") as sample:
+                self._stand(Standing(sample.clock, sample.paused is not False, sample.stats))
+            case events.ReaderSampled():
+                self._stand(None)
+            case events.HostChecked(frame=frame) if frame and not self.board.window:
+                self._set(window=(frame.width, frame.height))
+            case _ if event.lane == "story":
+                self._apply_story(event)
+
+    def _apply_story(self, event: Event) -> None:
+        call = self.progress.call
+        self.progress.apply(event)
+        self.tally.apply(event)
+        if (card := self.tally.result()) is None:
+            return
+        match event.data:
+            case events.GameOpened(standing=standing):
+                self._stand(standing)
+                self._plot(standing)
+            case events.ModelReplied(kept=True, purpose="play", turn=turn, reply=reply):
+                self._set(reason=(turn, one_line(reply.text.strip() or reply.reasoning, 600)))
+            case events.ToolCalled(by="model") as called:
+                action = Action(called.turn, one_line(called.name, 40), _brief(called.arguments))
+                self._set(actions=(*self.board.actions, action)[-_MOST_ACTIONS:])
+            case events.ToolFinished() as result if call and call.call_id == result.call_id:
+                self._finish(call, result)
+        self._set(phase=self._phase(), memory=self.progress.memory, calls=card.tool_calls, cost=card.cost_usd)
+
+    def _finish(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
+        board = self.board
+        if call.by == "model":
+            is_prose = not (result.ansi or result.text.startswith(("{", "[")))
+            done = replace(
+                board.actions[-1], status=result.status, result=one_line(result.text * is_prose, 120)
+            )
+            self._set(actions=(*board.actions[:-1], done))
+        if result.standing:
+            self._stand(result.standing)
+            self._plot(result.standing)
+        if result.picture:
+            self._set(screenshot=(self.clock.now, result.picture))
+        self._has_ansi |= bool(result.ansi)
+        if result.ansi:
+            self._set(screen=board.screen.then(result.ansi))
+        elif call.to == "host" and result.text and not (self._has_ansi or self.progress.run.game.pictures):
+            lines = (textwrap.fill(line, 100) for line in result.text[:6000].split("\n"))
+            self._set(screen=board.screen.then("\n".join(lines)))
+
+    def _stand(self, standing: Standing | None) -> None:
+        self._sampled_at = self.clock.now
+        names = tuple(dict.fromkeys((*self.board.stat_names, *(standing.stats if standing else ()))))
+        self._set(standing=standing, stat_names=names[:16])
+
+    def _plot(self, standing: Standing) -> None:
+        """Points that a rollback undid leave the chart."""
+        if (score := self.progress.run.scenario.score.of(standing.stats)) is not None:
+            x = self.progress.turn.number if standing.clock is None else standing.clock
+            points = [point for point in self.board.scores if point[0] < x]
+            if len(points) >= _MOST_POINTS:
+                span = (x - points[0][0]) / (_MOST_POINTS // 2)
+                points = sorted({int(point[0] / span): point for point in reversed(points)}.values())
+            self._set(scores=(*points, (x, score)))
+
+    def _phase(self) -> str:
+        progress, call = self.progress, self.progress.call
+        if progress.finished:
+            return "finished"
+        if progress.held or progress.outage:
+            return "held"
+        if call and call.by == "model":
+            tool = progress.tool(call.name)
+            return {"acts": "acting", "waits": "waiting"}.get(tool.effect if tool else "", "reading")
+        return "waiting" if call else "thinking" if progress.request else self.board.phase
+
+    def _set(self, **fields: object) -> None:
+        self.board = replace(self.board, **fields)
+
+
+def _brief(arguments: str) -> str:
+    """`x=3 y=4`, or a lone text by itself, or else the arguments as they were written."""
+    try:
+        given = json.loads(arguments or "{}")
+    except (ValueError, RecursionError):
+        given = None
+    if isinstance(given, dict):
+        lone = len(given) == 1 and isinstance(next(iter(given.values())), str)
+        arguments = " ".join(value if lone else f"{name}={value}" for name, value in given.items())
+    return one_line(arguments, 120)

@@ -1,0 +1,208 @@
+"""The edit: which moments of a run the video shows, and for how long. It reads events and does no I/O."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from longplay.consumers.video.board import Board, Watcher
+from longplay.projections.fold import Gate
+from longplay.projections.scorecard import Scorecard
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.game import Input
+from longplay.schemas.text import one_line
+
+# All in ms.
+_AFTER_INPUT = 1500  # Shown at real speed,
+_INTO_WAIT = 400  # but no further than this into a wait.
+_WAIT_SPEED, _SHORTEST_WAIT, _LONGEST_WAIT = 8, 1200, 4000
+_SHORTEST_THOUGHT, _LONGEST_THOUGHT, _A_CHARACTER = 1000, 4000, 12
+_GLANCE, _LOOK, _A_LINE, _LONGEST_LOOK = 200, 600, 60, 2000
+_TITLE, _NOTICE, _RESULT = 3000, 2500, 5000
+_MOST_MOMENTS = 160
+_MOST_GESTURES = 8
+
+
+class Card(Struct, frozen=True):
+    kind: Literal["title", "thought", "notice"]
+    heading: str
+    text: str
+
+
+class Shot(Struct, frozen=True):
+    """From `start` to `end` of the video, the game as it was at `at` on the host's timeline."""
+
+    start: int
+    end: int
+    turn: int
+    at: int
+    board: Board
+    live: bool  # The game moves on from `at` at real speed, rather than standing still.
+    gestures: tuple[tuple[int, Input], ...]  # The latest, with their times in the video.
+    card: Card | Scorecard | None = None
+    speed: float | None = None  # Of a fast-forward.
+
+
+class _Wait:
+    """A stretch in which the game ran by itself, as evenly spread moments: few, however long it is."""
+
+    def __init__(self, before: Board) -> None:
+        self.ms = 0
+        self.clock = _clock(before)
+        self.moments: list[tuple[int, Board]] = []
+        self._count, self._stride = 0, 1
+
+    def add(self, ms: int, at: int, board: Board) -> None:
+        self.ms += ms
+        if self._count % self._stride == 0:
+            self.moments.append((at, board))
+        self._count += 1
+        if len(self.moments) > _MOST_MOMENTS:
+            self.moments, self._stride = self.moments[::2], self._stride * 2
+
+
+class Editor:
+    def __init__(self, unedited: bool = False) -> None:
+        self.watcher = Watcher()
+        self.position = self.turn = 0
+        self._unedited, self._gate = unedited, Gate()
+        self._shots: list[Shot] = []
+        self._wait: _Wait | None = None
+        self._gestures: tuple[tuple[int, Input], ...] = ()
+        self._live_until = self._called_at = 0
+
+    def feed(self, event: Event) -> list[Shot]:
+        """The shots that this event settles."""
+        self._shots = []
+        if self._gate.admits(event):
+            watcher, progress = self.watcher, self.watcher.progress
+            then, board, call = watcher.clock.now, watcher.board, progress.call
+            playing = progress.game_open and not progress.finished
+            watcher.apply(event)
+            if playing and watcher.clock.now > then:
+                self._pass_time(then, board)
+            if progress.start:
+                self._mark(event.data)
+                if not self._unedited:
+                    self._cut(event.data, call)
+        return self._shots
+
+    def finish(self, running: bool, longest: int | None = None) -> list[Shot]:
+        """The last shots, which end in the result card."""
+        self._shots = []
+        self._end_wait()
+        result = self.watcher.tally.result(interrupted=not running)
+        self._show(min(_RESULT, longest or _RESULT), self.watcher.clock.now, self.watcher.board, card=result)
+        return self._shots
+
+    def _pass_time(self, then: int, before: Board) -> None:
+        """Real speed after an input, a wait while the game runs, and nothing while it is paused."""
+        now, board = self.watcher.clock.now, self.watcher.board
+        live_until = now if self._unedited else min(now, max(then, self._live_until))
+        self._show(live_until - then, then, before, live=True)
+        if now > live_until and self._ran(before, board):
+            self._wait = self._wait or _Wait(before)
+            self._wait.add(now - live_until, now, board)
+
+    def _ran(self, before: Board, after: Board) -> bool:
+        game = self.watcher.progress.run.game
+        if not game.clock:
+            return game.pictures and before.phase == "acting"
+        clocks = _clock(before), _clock(after)
+        return (None not in clocks and clocks[0] != clocks[1]) or any(
+            board.standing and not board.standing.paused for board in (before, after)
+        )
+
+    def _mark(self, data: object) -> None:
+        """What the unedited cut shows too."""
+        progress = self.watcher.progress
+        match data:
+            case events.InputSent(input=gesture) if progress.run.game.pictures and progress.game_open:
+                acting = data.call_id is not None and self.watcher.board.phase == "acting"
+                if acting or self._unedited:
+                    self._end_wait()
+                    self._live_until = self.watcher.clock.now + _AFTER_INPUT
+                    self._gestures = (*self._gestures, (self.position, gesture))[-_MOST_GESTURES:]
+            case events.GameOpened(rolled_back=True, standing=standing):
+                to = "" if standing.clock is None else f" to {standing.clock:,.0f} game seconds"
+                self._notice("Rolled back", f"The game was lost and went back{to}. Later play is undone.")
+            case events.GameOpened(restored=True):
+                self._notice("Restored", "The game was started again, and goes on from where it stood.")
+            case events.TurnStarted(turn=turn) if self._unedited:
+                self.turn = turn
+            case events.TurnEnded() if self._unedited:
+                self._hold(1)  # So that even an instant turn has a chapter.
+
+    def _cut(self, data: object, call: events.ToolCalled | None) -> None:
+        """`call` was open before this event."""
+        start = self.watcher.progress.run
+        match data:
+            case events.TurnEnded(turn=0):
+                self._hold(_TITLE, Card("title", start.game.title, one_line(start.scenario.goal)))
+            case events.ModelReplied(kept=True, purpose="play"):
+                self._think(data)
+            case events.ToolCalled():
+                self._end_wait()
+                self._called_at = self.position
+                if self.watcher.board.phase == "waiting":
+                    self._live_until = min(self._live_until, self.watcher.clock.now + _INTO_WAIT)
+            case events.ToolFinished() if call and call.call_id == data.call_id and call.by == "model":
+                self._end_wait()
+                self._hold(self._time_to_see(data) - (self.position - self._called_at))
+            case events.WatchdogTripped(action="hold" | "restart", reason=reason):
+                self._notice("Held by a watchdog", reason)
+            case events.OutageBegan():
+                self._notice("Held", "The model's provider does not answer. The game waits, paused.")
+
+    def _think(self, replied: events.ModelReplied) -> None:
+        """A turn begins with its card, so that the last action of the turn before plays out in that turn."""
+        self._end_wait()
+        self.turn = replied.turn
+        how = f"thought for {replied.latency_ms / 1000:,.1f} s"
+        if replied.model.startswith("baseline:"):
+            how = "a script, not a model"
+        calls = ", ".join(dict.fromkeys(call.name for call in replied.reply.calls))
+        text = self.watcher.board.reason[1] or one_line(f"(No words. It calls {calls or 'no tool'}.)")
+        length = min(_LONGEST_THOUGHT, _SHORTEST_THOUGHT + _A_CHARACTER * len(text))
+        self._hold(length, Card("thought", f"Turn {self.turn} · {how}", text))
+
+    def _time_to_see(self, result: events.ToolFinished) -> int:
+        if not self.watcher.progress.run.game.pictures:
+            return min(_LONGEST_LOOK, _LOOK + _A_LINE * (result.ansi or result.text).count("\n"))
+        return _LOOK if result.picture or result.memory or result.status != "ok" else _GLANCE
+
+    def _notice(self, heading: str, text: str) -> None:
+        self._hold(_NOTICE, Card("notice", heading, one_line(text)))
+
+    def _hold(self, ms: int, card: Card | None = None) -> None:
+        self._end_wait()
+        self._show(ms, self.watcher.clock.now, self.watcher.board, card=card)
+
+    def _end_wait(self) -> None:
+        wait, self._wait = self._wait, None
+        if wait is None:
+            return
+        length = min(wait.ms, max(_SHORTEST_WAIT, min(_LONGEST_WAIT, wait.ms // _WAIT_SPEED)))
+        first, last = wait.clock, _clock(wait.moments[-1][1])
+        speed = (wait.ms if first is None or last is None else (last - first) * 1000) / length
+        end = self.position + length
+        for left, (at, board) in zip(range(len(wait.moments), 0, -1), wait.moments, strict=True):
+            self._show((end - self.position) // left, at, board, speed=speed if speed >= 1.5 else None)
+
+    def _show(
+        self,
+        ms: int,
+        at: int,
+        board: Board,
+        live: bool = False,
+        card: Card | Scorecard | None = None,
+        speed: float | None = None,
+    ) -> None:
+        if ms > 0:
+            start, self.position = self.position, self.position + ms
+            shot = Shot(start, self.position, self.turn, at, board, live, self._gestures, card, speed)
+            self._shots.append(shot)
+
+
+def _clock(board: Board) -> float | None:
+    return board.standing.clock if board.standing else None

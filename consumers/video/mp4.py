@@ -1,0 +1,83 @@
+"""Writing the MP4: H.264 at a variable frame rate, with chapters, whole or not at all."""
+
+import asyncio
+import contextlib
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from pathlib import Path
+from typing import IO
+
+import av
+
+from longplay.consumers.files import replacing
+
+FRAME_RATE = 15  # At most: a picture that stands still is not encoded again for each tick.
+# With B-frames, FFmpeg miscounts the length of a video whose frames are unevenly spaced.
+X264 = {"preset": "veryfast", "crf": "24", "bf": "0", "g": "120"}
+
+
+@dataclass(frozen=True)
+class Chapter:
+    """In ms."""
+
+    start: int
+    end: int
+    title: str
+
+
+class Encoder:
+    def __init__(self, file: IO[bytes], size: tuple[int, int]) -> None:
+        self.container = av.open(file, "w", "mp4")
+        self._stream = stream = self.container.add_stream("libx264", FRAME_RATE, X264)
+        stream.width, stream.height = size
+        codec = stream.codec_context
+        codec.colorspace = codec.color_primaries = codec.color_trc = 1  # BT.709
+        codec.thread_type = "FRAME"
+        self.frames = 0
+
+    def write(self, frame: av.VideoFrame, tick: int) -> None:
+        frame.pts = tick
+        self.container.mux(self._stream.encode(frame))
+        self.frames += 1
+
+    def drain(self) -> None:
+        self.container.mux(self._stream.encode(None))
+
+
+@contextlib.asynccontextmanager
+async def writing(
+    path: Path, size: tuple[int, int], title: str, chapters: Sequence[Chapter]
+) -> AsyncIterator[Encoder]:
+    """Frames go to a file without a name, of which even a killed process leaves nothing."""
+    with tempfile.TemporaryFile(dir=path.parent) as draft:
+        encoder = Encoder(draft, size)
+        with encoder.container:
+            yield encoder
+            encoder.drain()
+        draft.seek(0)
+        with replacing(path) as partial:
+            await _publish(draft, partial, title, chapters)
+
+
+async def _publish(draft: IO[bytes], path: Path, title: str, chapters: Sequence[Chapter]) -> None:
+    """Copies the frames behind their index, so that the video can play while it downloads."""
+    with (
+        av.open(draft, "r", "mp4") as source,
+        av.open(str(path.absolute()), "w", "mp4", container_options={"movflags": "faststart"}) as target,
+    ):
+        stream = target.add_stream_from_template(source.streams.video[0])
+        target.metadata["title"] = title
+        ms = Fraction(1, 1000)
+        target.set_chapters(
+            [
+                {"id": n, "start": c.start, "end": c.end, "time_base": ms, "metadata": {"title": c.title}}
+                for n, c in enumerate(chapters)
+            ]
+        )
+        for packet in source.demux(video=0):
+            if packet.size:
+                packet.stream = stream
+                target.mux(packet)
+                await asyncio.sleep(0)

@@ -1,0 +1,178 @@
+"""Drawing text and shapes in the units of a 1920x1080 picture, at any scale."""
+
+import functools
+import unicodedata
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+from PIL import Image, ImageDraw, ImageFont
+
+Face = Literal["sans", "bold", "mono", "mono bold", "wide"]
+Colour = str | tuple[int, ...]
+Point = tuple[float, float]
+Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
+
+NIGHT, PANEL, LINE, SHADE = "#0b0e14", "#141922", "#2a3242", "#0b0e14ee"
+BRIGHT, PLAIN, DIM = "#f2f5fa", "#c3cad8", "#7f8aa0"
+BLUE, GREEN, AMBER, RED, VIOLET = "#5cb3ff", "#56d48b", "#ffc24b", "#ff6b6b", "#b79cff"
+
+# Pillow looks for these in the system's font folders: Linux's first, then those of macOS and Windows.
+_FILES: dict[Face, tuple[str, ...]] = {
+    "sans": ("DejaVuSans.ttf", "LiberationSans-Regular.ttf", "Arial.ttf", "segoeui.ttf"),
+    "bold": ("DejaVuSans-Bold.ttf", "LiberationSans-Bold.ttf", "Arial Bold.ttf", "segoeuib.ttf"),
+    "mono": ("DejaVuSansMono.ttf", "LiberationMono-Regular.ttf", "Menlo.ttc", "consola.ttf"),
+    "mono bold": ("DejaVuSansMono-Bold.ttf", "LiberationMono-Bold.ttf", "Menlo.ttc", "consolab.ttf"),
+    "wide": ("NotoSansCJK-Regular.ttc", "wqy-microhei.ttc", "Arial Unicode.ttf", "msyh.ttc"),
+}
+_SMOOTH = 3  # Shapes are drawn this much larger and then shrunk, since Pillow does not smooth their edges.
+
+
+@functools.lru_cache(maxsize=128)
+def _font(face: Face, size: int) -> Font:
+    for name in _FILES[face]:
+        try:
+            return ImageFont.truetype(name, size)
+        except OSError:
+            continue  # Not on this machine.
+    return _font("sans", size) if face == "wide" else ImageFont.load_default(size)
+
+
+def _face_for(text: str, face: Face) -> Face:
+    """Chinese, Japanese and Korean need a font of their own."""
+    if text.isascii():
+        return face
+    return "wide" if any(c.isalpha() and unicodedata.east_asian_width(c) == "W" for c in text) else face
+
+
+@functools.lru_cache(maxsize=4096)
+def _advance(character: str, face: Face, size: int) -> float:
+    return _font(_face_for(character, face), size).getlength(character)
+
+
+@functools.lru_cache(maxsize=512)
+def _lettering(text: str, face: Face, size: int) -> tuple[Image.Image, float]:
+    """The text as a mask with a margin of half its size, and its width."""
+    font = _font(_face_for(text, face), size)
+    width = font.getlength(text)
+    mask = Image.new("L", (int(width) + size + 1, size * 2))
+    ImageDraw.Draw(mask).text((size // 2, size + size // 2), text, 255, font, "ls")
+    return mask, width
+
+
+def even(value: float) -> int:
+    return round(value / 2) * 2
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return "unknown"
+    if abs(value) >= 1e12:
+        return f"{value:.3g}" if abs(value) < 1e300 else "vast"
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:,.2f}".rstrip("0").rstrip(".")
+
+
+def money(usd: float | None) -> str:
+    return "unknown" if usd is None else f"${usd:,.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "unknown"
+    minutes, rest = divmod(round(seconds), 60)
+    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
+
+
+class Pen:
+    """Text must be on one line and printable, as `one_line` makes it. `y` is the top of its line."""
+
+    def __init__(self, size: tuple[int, int], scale: float, background: Colour, clear: bool = False) -> None:
+        self.image = Image.new("RGBA" if clear else "RGB", size, background)
+        self._scale = scale
+
+    @classmethod
+    def sized(cls, width: float, height: float, scale: float, background: Colour = "#0b0e1400") -> "Pen":
+        """For something that is laid over the game."""
+        return cls((max(2, even(width * scale)), max(2, even(height * scale))), scale, background, clear=True)
+
+    def text(
+        self,
+        x: float,
+        y: float,
+        text: str,
+        size: float,
+        colour: Colour,
+        face: Face = "sans",
+        align: float = 0,
+    ) -> float:
+        """Returns its width. `align` is 0 to start at x, 0.5 to centre on it, and 1 to end there."""
+        pixels = self._pixels(size)
+        mask, width = _lettering(text, face, pixels)
+        left, top = round(x * self._scale - align * width), round(y * self._scale)
+        self.image.paste(colour, (left - pixels // 2, top - pixels // 2), mask)
+        return width / self._scale
+
+    def width(self, text: str, size: float, face: Face = "sans") -> float:
+        pixels = self._pixels(size)
+        return sum(_advance(character, face, pixels) for character in text) / self._scale
+
+    def fit(self, text: str, width: float, size: float, face: Face = "sans") -> str:
+        """The text, cut short with an ellipsis if it is too wide."""
+        if self._fitting(text, width, size, face) == len(text):
+            return text
+        return text[: self._fitting(text, width - self.width("…", size, face), size, face)].rstrip() + "…"
+
+    def wrap(self, text: str, width: float, size: float, most: int, face: Face = "sans") -> list[str]:
+        lines: list[str] = []
+        while text and len(lines) < most - 1:
+            end = max(1, self._fitting(text, width, size, face))
+            if end < len(text) and (space := text.rfind(" ", 0, end + 1)) > end // 2:
+                end = space
+            lines.append(text[:end])
+            text = text[end:].lstrip()
+        return [*lines, self.fit(text, width, size, face)] if text else lines
+
+    def _fitting(self, text: str, width: float, size: float, face: Face) -> int:
+        pixels, room = self._pixels(size), width * self._scale
+        for count, character in enumerate(text):
+            if (room := room - _advance(character, face, pixels)) < 0:
+                return count
+        return len(text)
+
+    def _pixels(self, size: float) -> int:
+        return max(4, round(size * self._scale))
+
+    def box(self, x: float, y: float, width: float, height: float, colour: Colour, radius: float = 0) -> None:
+        left, top, right, bottom = (round(side * self._scale) for side in (x, y, x + width, y + height))
+        corners = left, top, max(left, right - 1), max(top, bottom - 1)
+        ImageDraw.Draw(self.image).rounded_rectangle(corners, round(radius * self._scale), colour)
+
+    def circle(self, x: float, y: float, radius: float, colour: Colour, line: float | None = None) -> None:
+        """A ring if `line` gives its width."""
+
+        def draw(on: ImageDraw.ImageDraw, corners: list[Point], zoom: float) -> None:
+            on.ellipse(corners, None if line else 255, 255, max(1, round((line or 0) * zoom)))
+
+        self._smooth([(x - radius, y - radius), (x + radius, y + radius)], 1, colour, draw)
+
+    def polygon(self, points: Sequence[Point], colour: Colour) -> None:
+        self._smooth(points, 1, colour, lambda on, corners, _: on.polygon(corners, 255))
+
+    def line(self, points: Sequence[Point], colour: Colour, width: float) -> None:
+        self._smooth(
+            points, width, colour, lambda on, path, zoom: on.line(path, 255, round(width * zoom), "curve")
+        )
+
+    def _smooth(
+        self,
+        points: Sequence[Point],
+        margin: float,
+        colour: Colour,
+        draw: Callable[[ImageDraw.ImageDraw, list[Point], float], None],
+    ) -> None:
+        scale, zoom = self._scale, self._scale * _SMOOTH
+        left, top = (int((min(values) - margin) * scale) for values in zip(*points, strict=True))
+        right, bottom = (int((max(values) + margin) * scale) + 2 for values in zip(*points, strict=True))
+        mask = Image.new("L", ((right - left) * _SMOOTH, (bottom - top) * _SMOOTH))
+        moved = [(x * zoom - left * _SMOOTH, y * zoom - top * _SMOOTH) for x, y in points]
+        draw(ImageDraw.Draw(mask), moved, zoom)
+        self.image.paste(colour, (left, top), mask.reduce(_SMOOTH))

@@ -1,0 +1,76 @@
+"""Pictures as the three planes that H.264 works in, so that footage is never converted to RGB and back."""
+
+from dataclasses import dataclass
+
+import av
+from PIL import Image
+
+Size = tuple[int, int]
+_BT709 = 1
+_SHRINK = (1, 2, 2)  # Of the Y, U and V planes.
+
+
+def frame_of(image: Image.Image) -> av.VideoFrame:
+    frame = av.VideoFrame.from_bytes(image.convert("RGBA").tobytes(), *image.size)
+    return frame.reformat(format="yuv420p", dst_colorspace=_BT709, threads=1)
+
+
+@dataclass(frozen=True, eq=False)
+class Sprite:
+    """Its sides are even."""
+
+    planes: tuple[Image.Image, ...]
+    masks: tuple[Image.Image | None, ...] = (None, None, None)
+
+    @classmethod
+    def of_frame(cls, frame: av.VideoFrame, size: Size) -> "Sprite":
+        frame = frame.reformat(*size, "yuv420p", interpolation="BICUBIC", threads=1)
+        return cls(
+            tuple(
+                Image.frombuffer("L", (plane.width, plane.height), plane, "raw", "L", plane.line_size, 1)  # type: ignore[arg-type]
+                for plane in frame.planes
+            )
+        )
+
+    @classmethod
+    def of_image(cls, image: Image.Image) -> "Sprite":
+        planes = cls.of_frame(frame_of(image), image.size).planes
+        if image.mode != "RGBA":
+            return cls(planes)
+        alpha = image.getchannel("A")
+        return cls(planes, (alpha, half := alpha.reduce(2), half))
+
+    @property
+    def size(self) -> Size:
+        return self.planes[0].size
+
+    def within(self, x: int, y: int, room: Size) -> tuple["Sprite", int, int]:
+        """The part that lies in the room when it stands at x and y, and where that part stands."""
+        (width, height), x, y = self.size, x // 2 * 2, y // 2 * 2
+        box = max(0, -x), max(0, -y), min(width, room[0] - x), min(height, room[1] - y)
+        if box == (0, 0, width, height):
+            return self, x, y
+        boxes = [(box[0] // n, box[1] // n, box[2] // n, box[3] // n) for n in _SHRINK]
+        planes = tuple(plane.crop(part) for plane, part in zip(self.planes, boxes, strict=True))
+        masks = tuple(mask and mask.crop(part) for mask, part in zip(self.masks, boxes, strict=True))
+        return Sprite(planes, masks), x + box[0], y + box[1]
+
+
+class Canvas:
+    def __init__(self, size: Size) -> None:
+        self._size = size
+        # As wide as a frame's rows with their padding, so that each plane is copied in one piece.
+        shapes = av.VideoFrame(*size, "yuv420p").planes
+        self._planes = [Image.new("L", (plane.line_size, plane.height)) for plane in shapes]
+
+    def paste(self, sprite: Sprite, x: int, y: int) -> None:
+        for ours, theirs, mask, shrink in zip(
+            self._planes, sprite.planes, sprite.masks, _SHRINK, strict=True
+        ):
+            ours.paste(theirs, (x // 2 * 2 // shrink, y // 2 * 2 // shrink), mask)
+
+    def frame(self) -> av.VideoFrame:
+        frame = av.VideoFrame(*self._size, "yuv420p")
+        for plane, image in zip(frame.planes, self._planes, strict=True):
+            plane.update(image.tobytes())
+        return frame

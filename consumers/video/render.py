@@ -1,0 +1,141 @@
+"""A run's video, from its log alone."""
+
+import asyncio
+import contextlib
+from collections.abc import AsyncGenerator, Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import av
+
+from longplay.broker.source import Source
+from longplay.consumers.video import mp4
+from longplay.consumers.video.compose import Composer, size_for
+from longplay.consumers.video.edit import Editor, Shot
+from longplay.consumers.video.mp4 import FRAME_RATE, Chapter
+from longplay.consumers.video.panels import player
+from longplay.consumers.video.reading import read
+from longplay.consumers.video.reel import Reel
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.events import RunStarted
+from longplay.schemas.text import one_line
+
+Progress = Callable[[float, float], None]  # The seconds of video that are done, and their total.
+
+
+@dataclass(frozen=True)
+class Options:
+    turns: tuple[int, int] | None = None  # The first and the last. The last may lie past the run's end.
+    unedited: bool = False
+    width: int = 1920
+    max_seconds: float | None = None  # Of a longer video, only this much of the end.
+    running: bool = False  # Whether an unfinished run is still being played, for the result card.
+
+    def __post_init__(self) -> None:
+        if not 320 <= self.width <= 3840:
+            raise UsageError(f"A video cannot be {self.width} pixels wide. Choose from 320 to 3840.")
+        if self.turns and not 1 <= self.turns[0] <= self.turns[1]:
+            raise UsageError("Turns count from 1, and the first cannot follow the last. Try --turns 3-5.")
+        if self.max_seconds is not None and not 1 <= self.max_seconds < 1e9:
+            raise UsageError(f"A video cannot last {self.max_seconds:g} seconds. Allow it at least 1.")
+
+
+@dataclass(frozen=True)
+class Video:
+    seconds: float
+    width: int
+    height: int
+    frames: int
+    chapters: int
+
+
+@dataclass
+class _Plan:
+    """What a first pass over the log finds. Times are ms of the whole run's video."""
+
+    last_seq: int | None = None  # A live run goes on growing, and the second pass must see no more of it.
+    start: int = 0
+    end: int = 0
+    chapters: list[Chapter] = field(default_factory=list)
+
+
+async def render(
+    source: Source, path: Path, options: Options, progress: Progress = lambda done, total: None
+) -> Video:
+    """Writes `path` whole or not at all. It works in steps of one frame, and can be cancelled at each."""
+    if path.suffix.lower() != ".mp4" or not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise UsageError(f"Cannot write {path}. Name an .mp4 file in a folder that exists.")
+    start, plan = await _plan(source, options)
+    size, title = size_for(options.width), one_line(f"{start.game.title}, played by {player(start)}")
+    try:
+        async with mp4.writing(path, size, title, plan.chapters) as encoder:
+            ticks = await _film(source, options, plan, Composer(start, options.width), encoder, progress)
+    except av.FFmpegError as error:
+        raise LongplayError(f"Cannot write {path}: {error.strerror}. Check the free space.") from None
+    return Video(round(ticks / FRAME_RATE, 3), *size, encoder.frames, len(plan.chapters))
+
+
+async def _shots(source: Source, options: Options, editor: Editor, plan: _Plan) -> AsyncGenerator[Shot]:
+    seq = 0
+    async with contextlib.aclosing(read(source)) as batches:
+        async for batch in batches:
+            for event in batch:
+                if plan.last_seq is None or event.seq <= plan.last_seq:
+                    seq = event.seq
+                    for shot in editor.feed(event):
+                        yield shot
+    plan.last_seq = seq
+    longest_result = round(options.max_seconds * 1000 / 3) if options.max_seconds else None
+    for shot in editor.finish(options.running, longest_result):
+        yield shot
+
+
+async def _plan(source: Source, options: Options) -> tuple[RunStarted, _Plan]:
+    editor, plan = Editor(options.unedited), _Plan()
+    turns: dict[int, Chapter] = {}
+    async for shot in _shots(source, options, editor, plan):
+        number, (spoke_in, reason) = max(1, shot.turn), shot.board.reason  # The title goes with turn 1.
+        title = f"Turn {number}" + (f": {one_line(reason, 60)}" if reason and spoke_in == number else "")
+        turns[number] = Chapter(turns[number].start if number in turns else shot.start, shot.end, title)
+    if (start := editor.watcher.progress.start) is None:
+        raise UsageError(f"Run {source.run} has no run.started event. Check it with `longplay verify`.")
+    first, last = options.turns or (1, max(turns))
+    if not (chosen := [chapter for number, chapter in turns.items() if first <= number <= last]):
+        raise UsageError(f"Run {source.run} has no turn {first}. Its last is turn {editor.turn}.")
+    plan.start, plan.end = chosen[0].start, chosen[-1].end
+    if options.max_seconds:
+        plan.start = max(plan.start, plan.end - round(options.max_seconds * 1000))
+    plan.chapters = [
+        Chapter(max(0, chapter.start - plan.start), chapter.end - plan.start, chapter.title)
+        for chapter in chosen
+        if editor.turn and chapter.end > plan.start
+    ]
+    return start, plan
+
+
+async def _film(
+    source: Source,
+    options: Options,
+    plan: _Plan,
+    composer: Composer,
+    encoder: mp4.Encoder,
+    progress: Progress,
+) -> int:
+    """Returns the video's length in ticks. A tick gets a frame if it differs, and so does one a second."""
+    ticks = -((plan.start - plan.end) * FRAME_RATE // 1000)
+    tick = written = 0
+    async with (
+        contextlib.aclosing(Reel(source)) as reel,
+        contextlib.aclosing(_shots(source, options, Editor(options.unedited), plan)) as shots,
+    ):
+        async for shot in shots:
+            while tick < ticks and (now := plan.start + tick * 1000 // FRAME_RATE) < shot.end:
+                still = await reel.at(shot.at + (now - shot.start) * shot.live, shot.board)
+                if composer.update(shot, now, still) or tick in (written + FRAME_RATE, ticks - 1):
+                    encoder.write(composer.canvas.frame(), written := tick)
+                    progress((tick + 1) / FRAME_RATE, ticks / FRAME_RATE)
+                    await asyncio.sleep(0)
+                tick += 1
+            if tick == ticks:
+                return ticks
+    raise LongplayError(f"The log of run {source.run} shrank while it was rendered. Try again.")
