@@ -8,19 +8,22 @@ import os
 import re
 import signal
 import socket
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 
 from starlette.routing import BaseRoute
 
 from longplay.broker.log import Log
-from longplay.broker.source import Source
 from longplay.consumers.catalog import Archive
+from longplay.consumers.metrics.routes import routes as metrics_routes
+from longplay.consumers.overlay.routes import routes as overlay_routes
 from longplay.consumers.web import server
 from longplay.consumers.web.access import Access, is_loopback
+from longplay.consumers.web.dashboard import Dashboard, Hooks
+from longplay.ops.bodies import body_of
 from longplay.ops.home import Home
-from longplay.replay.archive import SUFFIX, archived
-from longplay.replay.export import Export
+from longplay.ops.playing import stop_run
+from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError
 
 TOKEN_VARIABLE = "LONGPLAY_SERVE_TOKEN"
@@ -28,25 +31,9 @@ TOKEN_VARIABLE = "LONGPLAY_SERVE_TOKEN"
 Mount = Callable[[Log, Path, Archive], contextlib.AbstractAsyncContextManager[list[BaseRoute]]]
 MOUNTS: tuple[Mount, ...] = (
     # One line for each consumer that has routes.
+    metrics_routes,
+    overlay_routes,
 )
-
-
-class _ArchiveFolder(Archive):
-    """The archive as it is now: runs move there while the server is up."""
-
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
-
-    def __getitem__(self, run: str) -> Callable[[], Source]:
-        if not (path := self._folder / f"{run}{SUFFIX}").is_file():
-            raise KeyError(run)
-        return functools.partial(Export, path)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(archived(self._folder))
-
-    def __len__(self) -> int:
-        return len(archived(self._folder))
 
 
 def _token(address: str) -> str | None:
@@ -89,13 +76,14 @@ async def serve(home: Home, address: str, port: int, read_only: bool) -> None:
         ) from None
     access, archive, closing = (
         Access(_token(address), read_only),
-        _ArchiveFolder(home.archive),
+        archived(home.archive),
         asyncio.Event(),
     )
     async with contextlib.AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(address, port))
         log = await stack.enter_async_context(home.connect())
-        routes: list[BaseRoute] = []
+        stop = functools.partial(stop_run, log, reason="Stop was pressed in the dashboard.")
+        routes = Dashboard(log, home.derived, archive, Hooks(body_of, None if read_only else stop)).routes()
         for mount in MOUNTS:
             routes += await stack.enter_async_context(mount(log, home.derived, archive))
         loop = asyncio.get_running_loop()

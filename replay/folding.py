@@ -4,17 +4,23 @@ from collections.abc import AsyncIterator, Callable
 from typing import Any
 
 from longplay.broker.source import Source
-from longplay.projections.context import Context
+from longplay.projections.context import Context, as_sent
 from longplay.projections.fold import Fold, Gate, P, Projection
+from longplay.projections.overlay import Overlay
 from longplay.projections.scorecard import Tally
 from longplay.projections.verdicts import Trial
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
-from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request
 
-BUILT_IN: dict[str, type[Projection]] = {"scorecard": Tally, "context": Context, "watchdogs": Trial}
+BUILT_IN: dict[str, type[Projection]] = {
+    "scorecard": Tally,
+    "context": Context,
+    "watchdogs": Trial,
+    "overlay": Overlay,
+}
 
 
 async def fold(source: Source, view: P) -> P:
@@ -65,13 +71,10 @@ async def request_of_turn(source: Source, turn: int) -> tuple[Request, ModelSett
         if asked.purpose == "play":
             turns = asked.turn
             if asked.turn == turn:
-                found = context.request(asked.ask, asked.bare), asked, start
+                found = as_sent(context, start, asked)
             elif found:
                 break
     if found is None:
         have = f"Choose one from 1 to {turns}." if turns else "It has made no request yet."
         raise UsageError(f"Run {source.run} has no turn {turn}. {have}")
-    request, asked, start = found
-    if request.digest() != asked.hash:
-        raise LongplayError(f"The log no longer gives the request of turn {turn}. Run `longplay verify`.")
-    return request, start.fallback if asked.fallback and start.fallback else start.model
+    return found

@@ -13,6 +13,7 @@ from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from longplay.consumers.web.access import Access, Guard
+from longplay.consumers.web.index import NotFoundError
 from longplay.schemas.errors import LongplayError, UsageError
 
 
@@ -52,7 +53,8 @@ class _Closing:
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    return PlainTextResponse(str(error), 400 if isinstance(error, UsageError) else 503)
+    status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, UsageError) else 503
+    return PlainTextResponse(str(error), status)
 
 
 async def serve(

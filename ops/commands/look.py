@@ -113,21 +113,15 @@ async def context(
     """Print the JSON body of a turn's request, as it was sent."""
     import json
 
-    import msgspec
-
+    from longplay.ops.bodies import body_of
     from longplay.ops.sources import sources
-    from longplay.producers.models.registry import provider_for
     from longplay.replay.folding import request_of_turn
 
     async with sources(nats) as known:
         source = await known.find(run)
         request, model = await request_of_turn(source, turn)
-        if model.provider == "baseline":
-            body = msgspec.to_builtins(request)
-        else:
-            images = {picture.blob.sha256: await source.blob(picture.blob) for picture in request.pictures()}
-            body = provider_for(model).render(request, images)
-    print(json.dumps(body, indent=2))
+        images = {picture.blob.sha256: await source.blob(picture.blob) for picture in request.pictures()}
+    print(json.dumps(body_of(request, model, images), indent=2))
 
 
 @app.command()
@@ -197,7 +191,7 @@ async def tables(
 async def replay(
     runs: Annotated[list[str], Argument(metavar="RUN...", help="Run ids or export files.")],
     projection: Annotated[
-        str, Option("--projection", "-p", help="scorecard, context, watchdogs, or your own FILE.py:CLASS.")
+        str, Option("--projection", "-p", help="scorecard, context, watchdogs, overlay, or FILE.py:CLASS.")
     ] = "scorecard",
     rule: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="For `watchdogs`: try another limit.")

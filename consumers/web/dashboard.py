@@ -1,0 +1,159 @@
+"""The dashboard's routes. Only the pages' addresses are public; those under /api belong to its scripts."""
+
+import asyncio
+import functools
+import json
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from starlette.requests import Request
+from starlette.responses import Response
+from starlette.routing import BaseRoute, Route
+
+from longplay.broker.blobs import MissingBlobError
+from longplay.broker.log import Log
+from longplay.consumers.catalog import Archive, scorecards
+from longplay.consumers.web import turns
+from longplay.consumers.web.index import NotFoundError, RunIndex
+from longplay.consumers.web.streams import EventStream, Parts, Topic
+from longplay.consumers.web.watch import Watch
+from longplay.schemas import request as neutral
+from longplay.schemas.base import Blob
+from longplay.schemas.errors import UsageError
+from longplay.schemas.model import ModelSettings
+from longplay.schemas.text import storable
+
+_STATIC = Path(__file__).with_name("static")
+_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
+_PICTURES = {
+    b"\xff\xd8\xff": "image/jpeg",
+    b"\x89PNG": "image/png",
+    b"GIF8": "image/gif",
+    b"RIFF": "image/webp",
+}
+_MAX_PICTURE_BYTES = 32 * 2**20
+_OPEN_RUNS = 16
+_PAGES = ("/", "/runs/{run}", "/runs/{run}/turns/{turn:int}", "/compare/{one}/{other}")
+
+
+@dataclass(frozen=True)
+class Hooks:
+    """What the dashboard needs of producers. Without `stop`, it offers no controls."""
+
+    render: Callable[[neutral.Request, ModelSettings, Mapping[str, bytes]], dict[str, Any]]
+    stop: Callable[[str], Awaitable[object]] | None
+
+
+def _json(value: Any) -> Response:
+    return Response(msgspec.json.encode(value), media_type="application/json")
+
+
+def _file(path: Path) -> Callable[[Request], Response]:
+    return lambda request: Response(path.read_bytes(), media_type=_TYPES[path.suffix])
+
+
+def _image(data: bytes) -> Response:
+    """The type comes from the bytes, never from the log, and is one that can hold no script."""
+    for magic, media_type in _PICTURES.items():
+        if data.startswith(magic):
+            return Response(data, 200, {"Cache-Control": "private, max-age=31536000, immutable"}, media_type)
+    raise NotFoundError("That blob is not a picture.")
+
+
+class Dashboard:
+    def __init__(self, log: Log, derived: Path, archive: Archive, hooks: Hooks) -> None:
+        self._log, self._derived, self._archive, self._hooks = log, derived, archive, hooks
+        self._runs = Topic(self._list, 1)
+        self._watch = functools.lru_cache(_OPEN_RUNS)(self._open)
+
+    def routes(self) -> list[BaseRoute]:
+        run, blob = "/api/runs/{run}", "{sha256}-{size:int}"
+        sent = f"{run}/turns/{{turn:int}}/requests/{{number:int}}"
+        files = [path for path in _STATIC.iterdir() if path.suffix in _TYPES]
+        return [
+            *(Route(page, _file(_STATIC / "index.html")) for page in _PAGES),
+            *(Route(f"/static/{path.name}", _file(path)) for path in files),
+            Route("/api/runs", self._follow_runs),
+            Route(run, self._follow_run),
+            Route(f"{run}/turns/{{turn:int}}", self._turn),
+            Route(sent, self._exchange),
+            Route(f"{sent}/body", self._body),
+            Route(f"{run}/pictures/{blob}", self._picture),
+            Route(f"{run}/stills/{blob}/{{ms:int}}", self._still),
+            Route(f"{run}/stop", self._stop, methods=["POST"]),
+        ]
+
+    def _open(self, run: str) -> Watch:
+        index = RunIndex(self._log, self._derived, self._archive, run)
+        return Watch(self._log, index, controls=self._hooks.stop is not None)
+
+    async def _index(self, request: Request) -> RunIndex:
+        watch = self._watch(request.path_params["run"])
+        await watch.topic.parts()
+        return watch.index
+
+    async def _list(self) -> Parts:
+        cards = await scorecards(self._log, self._derived, self._archive)
+        # Apart, so that the many runs that stand still are not sent again with each move of the few.
+        return {
+            "running": [card for card in cards if card.status == "running"],
+            "ended": [card for card in cards if card.status != "running"],
+        }
+
+    async def _follow_runs(self, request: Request) -> Response:
+        return EventStream(request, lambda: self._runs)
+
+    async def _follow_run(self, request: Request) -> Response:
+        return EventStream(request, lambda: self._watch(request.path_params["run"]).topic)
+
+    async def _turn(self, request: Request) -> Response:
+        turn = request.path_params["turn"]
+        page = await (await self._index(request)).page_of(turn)
+        chronicle = turns.after_turn(page, turn)
+        still = await self._watch(request.path_params["run"]).reel.still(chronicle)
+        return _json(turns.moment(chronicle) | {"still": still})
+
+    async def _sent(self, request: Request) -> tuple[turns.Sent, dict[str, bytes]]:
+        index, turn = await self._index(request), request.path_params["turn"]
+        sent = turns.sent_in_turn(await index.page_of(turn), turn, request.path_params["number"])
+        blobs = {picture.blob for picture in sent.request.pictures()}
+        return sent, {blob.sha256: await index.source.blob(blob) for blob in blobs}
+
+    async def _exchange(self, request: Request) -> Response:
+        sent, images = await self._sent(request)
+        body = turns.without_images(self._hooks.render(sent.request, sent.model, images), images)
+        pictures = {picture.blob.sha256: picture for picture in sent.request.pictures()}
+        return _json({"body": storable(body), "pictures": pictures, "answer": sent.answer})
+
+    async def _body(self, request: Request) -> Response:
+        sent, images = await self._sent(request)
+        body = self._hooks.render(sent.request, sent.model, images)
+        return Response(json.dumps(body), media_type="application/json")
+
+    async def _blob(self, request: Request) -> bytes:
+        index = await self._index(request)
+        try:
+            blob = msgspec.convert(request.path_params, Blob)
+            if blob.size <= _MAX_PICTURE_BYTES:
+                return await index.source.blob(blob)
+        except (msgspec.ValidationError, MissingBlobError, UsageError) as error:
+            raise NotFoundError(f"Run {index.run} has no such picture. {error}") from None
+        raise NotFoundError("That blob is too large to be a picture.")
+
+    async def _picture(self, request: Request) -> Response:
+        return _image(await self._blob(request))
+
+    async def _still(self, request: Request) -> Response:
+        from longplay.consumers.video.stills import last_frame
+
+        piece, until = await self._blob(request), (min(request.path_params["ms"], 2**31) + 0.5) / 1000
+        return _image(await asyncio.to_thread(last_frame, piece, until))
+
+    async def _stop(self, request: Request) -> Response:
+        """Answers once the run has ended."""
+        if self._hooks.stop is None:
+            raise UsageError("This server is read-only.")
+        return _json(await self._hooks.stop((await self._index(request)).run))

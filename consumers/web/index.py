@@ -1,0 +1,157 @@
+"""One run's story, cut into pages on disk, so that neither its end nor any turn is far to fold to.
+
+A page holds the chronicle as it stood when a turn began, and the next few turns' events. The head holds
+the open page, the newest chronicle and the cursor. All of it is a cache, and is made again if it is gone.
+"""
+
+import asyncio
+import bisect
+import functools
+import time
+import zlib
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+import msgspec
+from msgspec import Raw, Struct, field
+
+from longplay.broker.log import Log, subjects
+from longplay.broker.source import LoggedRun, Source
+from longplay.consumers import files
+from longplay.consumers.catalog import Archive
+from longplay.consumers.web.cursor import Cursor
+from longplay.projections.chronicle import Chronicle, Outline
+from longplay.projections.context import Context
+from longplay.projections.fold import Gate
+from longplay.projections.progress import Progress
+from longplay.projections.scorecard import Tally
+from longplay.schemas import envelope, events
+from longplay.schemas.envelope import Event
+from longplay.schemas.errors import LongplayError
+
+_PAGE_TURNS = 32
+_PAGE_BYTES = 2**20
+_SAVE_SECONDS = 30
+
+
+class NotFoundError(LongplayError):
+    """There is no such run, turn or picture."""
+
+
+class Page(Struct):
+    before: Raw = field(default_factory=lambda: Raw(msgspec.json.encode(Chronicle())))
+    lines: list[Raw] = []
+
+    def opened(self) -> tuple[Chronicle, Iterator[Event]]:
+        story = (envelope.decode_line(bytes(line), "story") for line in self.lines)
+        return msgspec.json.decode(self.before, type=Chronicle), story
+
+
+class _Head(Struct):
+    chronicle: Chronicle = field(default_factory=Chronicle)
+    outline: Outline = field(default_factory=Outline)
+    gate: Gate = field(default_factory=Gate)
+    page: Page = field(default_factory=Page)
+    first_turns: list[int] = field(default_factory=lambda: [0])  # Of each page.
+    cursor: Cursor = Cursor()
+
+
+@functools.cache
+def _edition() -> str:
+    versions = [view.version for view in (Chronicle, Progress, Tally, Context)]
+    return f"{zlib.crc32(msgspec.json.encode([versions, msgspec.json.schema(Chronicle)])):08x}"
+
+
+class RunIndex:
+    def __init__(self, log: Log, derived: Path, archive: Archive, run: str) -> None:
+        self._log, self._archive, self.run = log, archive, envelope.check_run_id(run)
+        self.folder = derived / f"dashboard-{_edition()}" / run
+        self._lock = asyncio.Lock()
+        self._saved_at = -float("inf")
+        self.head = files.load(self.folder / "head.json", _Head) or _Head()
+        self.source: Source = LoggedRun(log, run)
+
+    async def catch_up(self) -> None:
+        async with self._lock:
+            await self._catch_up()
+
+    async def _catch_up(self) -> None:
+        if not self._log.connected:
+            raise LongplayError("The broker cannot be reached. Check that it runs.")
+        story = subjects(self.run, "story")
+        newest = await self._log.last(story)
+        if newest is None and self.run in self._archive:
+            if isinstance(self.source, LoggedRun):
+                await self._read_archived(self._archive[self.run]())
+        else:
+            self.source = LoggedRun(self._log, self.run)
+            if (standing := await self.head.cursor.standing(self._log, newest)) == "lost":
+                self.head = _Head()
+            if standing != "current":
+                await self._read(self._log.batches(story, self.head.cursor.seq))
+                if self.head.chronicle.tally.finished or time.monotonic() > self._saved_at + _SAVE_SECONDS:
+                    self._save()
+        if self.head.chronicle.progress.start is None:
+            raise NotFoundError(f"There is no run {self.run!r}.")
+
+    async def _read_archived(self, source: Source) -> None:
+        notes = await self._log.read(subjects("_archive", kind=events.RunArchived.kind))
+        ours = [note.data for note in notes if getattr(note.data, "run", None) == self.run]
+        opening: list[Event] = await anext(source.batches("story"), [])
+        cursor = Cursor(0, f"{[event.at for event in opening[:1]]} {ours[-1:]}")
+        if cursor != self.head.cursor:
+            self.head = _Head()
+            await self._read(source.batches("story"))
+            self.head.cursor = cursor
+            self._save()
+        self.source = source
+
+    async def _read(self, batches: AsyncIterator[list[Event]]) -> None:
+        head = self.head
+        async for batch in batches:
+            try:
+                for event in filter(head.gate.admits, batch):
+                    if not isinstance(event.data, events.Unknown):
+                        self._add(event)
+            except Exception:
+                self.head = _Head()  # Or the next look would skip the event, which the gate has now seen.
+                raise
+            head.cursor = Cursor.at(batch[-1])
+            await asyncio.sleep(0)  # Reading a file never waits, and others are being served.
+
+    def _add(self, event: Event) -> None:
+        head = self.head
+        if isinstance(event.data, events.TurnStarted) and event.data.turn > head.chronicle.turn.number:
+            full = event.data.turn - head.first_turns[-1] >= _PAGE_TURNS
+            if full or sum(map(len, head.page.lines)) >= _PAGE_BYTES:
+                self.folder.mkdir(parents=True, exist_ok=True)
+                with files.replacing(self.folder / f"{head.first_turns[-1]}.page") as partial:
+                    partial.write_bytes(zlib.compress(msgspec.json.encode(head.page), 1))
+                head.page = Page(Raw(msgspec.json.encode(head.chronicle)))
+                head.first_turns.append(event.data.turn)
+        head.chronicle.apply(event)
+        head.outline.extend(event, head.chronicle)
+        head.page.lines.append(Raw(event.line()))
+
+    def _save(self) -> None:
+        if self.head.chronicle.progress.start:
+            files.save(self.folder / "head.json", self.head)
+            self._saved_at = time.monotonic()
+
+    async def page_of(self, turn: int) -> Page:
+        async with self._lock:
+            if turn > (last := self.head.chronicle.turn.number):
+                raise NotFoundError(f"Run {self.run} has no turn {turn}. Choose one from 0 to {last}.")
+            try:
+                return self._page(turn)
+            except (FileNotFoundError, zlib.error, ValueError):
+                self.head, self.source = _Head(), LoggedRun(self._log, self.run)
+                await self._catch_up()
+                return self._page(turn)
+
+    def _page(self, turn: int) -> Page:
+        firsts = self.head.first_turns
+        if turn >= firsts[-1]:
+            return self.head.page
+        path = self.folder / f"{firsts[bisect.bisect_right(firsts, turn) - 1]}.page"
+        return msgspec.json.decode(zlib.decompress(path.read_bytes()), type=Page)

@@ -1,0 +1,36 @@
+// Values in words. What is unknown is a dash, never a zero.
+
+export const UNKNOWN = "–";
+
+const known = (format) => (value) => (value == null ? UNKNOWN : format(value).replace(/^-/, "−"));
+const numbers = (options) => known(new Intl.NumberFormat("en-US", options).format);
+
+export const number = numbers({ maximumFractionDigits: 2 });
+export const change = numbers({ maximumFractionDigits: 2, signDisplay: "exceptZero" });
+export const compact = numbers({ notation: "compact", maximumSignificantDigits: 4 });
+export const percent = numbers({ style: "percent" });
+
+const dollars = numbers({ style: "currency", currency: "USD" });
+const cents = numbers({ style: "currency", currency: "USD", maximumFractionDigits: 4 });
+export const money = (usd) => (usd > 0 && usd < 1 ? cents(usd) : dollars(usd));
+
+export const duration = known((seconds) => {
+  const whole = Math.round(seconds);
+  const two = (part) => String(Math.floor(part)).padStart(2, "0");
+  const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
+  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+});
+
+export const date = known(
+  new Intl.DateTimeFormat("en-GB", {
+    year: "numeric",
+    month: "short",
+    day: "numeric",
+    hour: "2-digit",
+    minute: "2-digit",
+  }).format,
+);
+
+export const words = (name) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
+export const difference = (now, before) => (now == null || before == null ? null : now - before);

@@ -1,0 +1,153 @@
+// One run, live or past.
+
+import { Chart } from "./chart.js";
+import { h } from "./dom.js";
+import * as format from "./format.js";
+import * as panels from "./panels.js";
+import { failed, notice, panel, player, status, waiting } from "./parts.js";
+import { ask, runPath } from "./server.js";
+import { Viewer } from "./viewer.js";
+
+class StopButton {
+  #asked = false;
+  problem = "";
+
+  constructor(viewer, changed) {
+    Object.assign(this, { viewer, changed });
+  }
+
+  #stop = async () => {
+    document.querySelector("dialog").close();
+    [this.#asked, this.problem] = [true, ""];
+    this.changed();
+    try {
+      await ask(`/api${runPath(this.viewer.run)}/stop`, { method: "POST", headers: { "X-Longplay": "1" } });
+    } catch (error) {
+      this.problem = `The run may not have stopped. ${error.message}`;
+    }
+    this.#asked = false;
+    this.changed();
+  };
+
+  view() {
+    const { run, running, rules, now } = this.viewer;
+    if (!running || !rules.controls) return null;
+    const stopping = this.#asked || now.phase === "stopping";
+    const dialog = () => document.querySelector("dialog");
+    return [
+      h(
+        "button.button.danger",
+        { disabled: stopping, onclick: () => dialog().showModal() },
+        stopping ? "Stopping…" : "Stop",
+      ),
+      h(
+        "dialog",
+        { "aria-label": "Stop this run?" },
+        h("h2", "Stop this run?"),
+        h(
+          "p",
+          "It will not count in reports unless you go on with ",
+          h("code", `longplay resume ${run}`),
+          ".",
+        ),
+        h(
+          "div.actions",
+          h("button.button", { onclick: () => dialog().close() }, "Keep playing"),
+          h("button.button.danger", { onclick: this.#stop }, "Stop the run"),
+        ),
+      ),
+    ];
+  }
+}
+
+function heading({ run, rules, now: { card } }, stop) {
+  const facts = [
+    run,
+    card.seeded && card.seed !== null && `seed ${card.seed}`,
+    format.date(card.started_at),
+  ].filter(Boolean);
+  const compare = `/?${new URLSearchParams({ game: card.game, pick: run })}`;
+  return h(
+    "div.heading",
+    h(
+      "div",
+      h("h1", rules.title, h("span.soft", card.scenario), status(card)),
+      h(
+        "p.facts",
+        h("span", player(card)),
+        facts.map((fact) => h("span.soft", fact)),
+      ),
+    ),
+    h("div.actions", h("a.button", { href: compare }, "Compare…"), stop.view()),
+  );
+}
+
+function about({ rules, now: { card }, stream }, go) {
+  const facts = {
+    Goal: rules.goal,
+    Score: rules.score,
+    Build: card.build,
+    Prompt: card.prompt,
+    Assists: card.assists.join("; ") || "None",
+    "Decided by": Object.entries(card.decisions)
+      .map(([model, turns]) => `${model} (${format.count(turns, "turn")})`)
+      .join(", "),
+    "Real time": format.duration(card.real_seconds),
+  };
+  const rows = Object.entries(facts).map(([name, value]) =>
+    h("div", h("dt", name), h("dd", value || format.UNKNOWN)),
+  );
+  const marks = stream.parts.outline.marks.map(({ turn, text }) =>
+    h(
+      "div",
+      h("dt", h("button.link", { onclick: () => go(turn) }, `Turn ${format.number(turn)}`)),
+      h("dd", text),
+    ),
+  );
+  return h(
+    "details.panel.about",
+    { key: "about" },
+    h("summary", h("h2", "About this run, and what happened besides play")),
+    h("dl", rows, marks),
+  );
+}
+
+export function runPage(run, turn, changed) {
+  const viewer = new Viewer(run, turn, changed);
+  const [stop, chart] = [new StopButton(viewer, changed), new Chart(changed)];
+
+  function body() {
+    const { rules, lookup } = viewer;
+    if (!viewer.moment)
+      return [lookup.problem ? failed(lookup) : waiting(viewer.stream), h("div.panel", viewer.timeline())];
+    const score = chart.view([viewer.line()], rules.clock, viewer.running ? (rules.game_seconds ?? 0) : 0);
+    return [
+      panels.tiles(viewer),
+      h(
+        "div.board",
+        h("section.panel.stage", panels.screen(viewer), viewer.timeline()),
+        panels.action(viewer),
+        panel("score", `Score over ${rules.clock ? "game time" : "turns"}`, null, score),
+        panels.state(viewer),
+        panels.memory(viewer),
+      ),
+      viewer.exchanges.view(),
+      about(viewer, viewer.go),
+    ];
+  }
+
+  return {
+    streams: [viewer.stream],
+    title: () => (viewer.turn === null ? run : `${run}, turn ${viewer.turn}`),
+    path: () => (viewer.lookup.busy ? location.pathname : runPath(run, viewer.turn)),
+    step: (by) => viewer.stream.parts && viewer.step(by),
+    view() {
+      if (!viewer.stream.parts) return waiting(viewer.stream);
+      return [
+        heading(viewer, stop),
+        h("div.notices", stop.problem && notice("bad", stop.problem), panels.notices(viewer)),
+        body(),
+      ];
+    },
+  };
+}

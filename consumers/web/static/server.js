@@ -1,0 +1,95 @@
+// Asking the server, and following its event streams.
+
+const RETRY_MS = 2000;
+
+export const runPath = (run, turn) =>
+  `/runs/${encodeURIComponent(run)}${turn == null ? "" : `/turns/${turn}`}`;
+export const blobPath = (run, kind, blob) => `/api${runPath(run)}/${kind}/${blob.sha256}-${blob.size}`;
+
+export async function ask(path, options) {
+  const response = await fetch(path, options).catch(() => {
+    throw new Error("The server cannot be reached.");
+  });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/** The newest parts of a stream's state. It resumes after a drop, and rests while the tab is hidden. */
+export class Stream {
+  parts = null;
+  problem = "";
+  dropped = false;
+  #source;
+  #id = "";
+
+  constructor(path, changed) {
+    this.path = path;
+    this.changed = changed;
+    // A browser keeps only six connections to one server, for all of its tabs.
+    document.addEventListener("visibilitychange", () =>
+      document.hidden ? this.#source.close() : this.#open(),
+    );
+    addEventListener("pagehide", () => this.#source.close());
+    this.#open();
+  }
+
+  #open() {
+    this.#source?.close();
+    const source = (this.#source = new EventSource(`${this.path}?after=${this.#id}`));
+    source.onopen = () => this.#set({ dropped: false });
+    source.onmessage = (message) => {
+      this.#id = message.lastEventId;
+      this.#set({ parts: { ...this.parts, ...JSON.parse(message.data) }, problem: "" });
+      if (document.hidden) source.close();
+    };
+    source.addEventListener("problem", (message) => {
+      this.#id = message.lastEventId;
+      this.#set({ problem: JSON.parse(message.data) });
+    });
+    source.onerror = () => {
+      this.#set({ dropped: true });
+      // After a refusal, such as a proxy's while the server restarts, the browser does not try again.
+      if (source.readyState === EventSource.CLOSED) setTimeout(() => this.#open(), RETRY_MS);
+    };
+  }
+
+  #set(fields) {
+    Object.assign(this, fields);
+    this.changed();
+  }
+}
+
+/** Keeps the answer to the path last wanted, with one request under way at most. */
+export class Lookup {
+  value = null;
+  problem = "";
+  busy = false;
+  #wanted = null;
+
+  constructor(changed) {
+    this.changed = changed;
+  }
+
+  async want(path) {
+    if (path === this.#wanted) return;
+    this.#wanted = path;
+    if (this.busy) return;
+    this.busy = true;
+    for (let asked = null; asked !== this.#wanted; this.changed()) {
+      asked = this.#wanted;
+      try {
+        [this.value, this.problem] = [await ask(asked), ""];
+      } catch (error) {
+        [this.value, this.problem] = [null, error.message];
+      }
+    }
+    this.busy = false;
+    this.changed();
+  }
+
+  retry() {
+    const path = this.#wanted;
+    this.#wanted = null;
+    this.want(path);
+  }
+}

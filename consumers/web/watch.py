@@ -1,0 +1,69 @@
+"""One run's newest state: its index, whether anyone plays it, and the newest sample and footage."""
+
+import time
+from typing import Any
+
+from longplay.broker.log import Log, subjects
+from longplay.broker.source import LoggedRun
+from longplay.consumers.catalog import is_running
+from longplay.consumers.web import turns
+from longplay.consumers.web.index import RunIndex
+from longplay.consumers.web.reel import Reel, Still, still_of
+from longplay.consumers.web.streams import Parts, Topic
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+
+_LIVE_SECONDS, _ENDED_SECONDS = 0.25, 1
+_SAMPLE_SECONDS = 1.5
+
+
+class Watch:
+    def __init__(self, log: Log, index: RunIndex, controls: bool) -> None:
+        self._log, self.index, self._controls = log, index, controls
+        self.reel = Reel(log, index)
+        self.topic = Topic(self._look, _LIVE_SECONDS)
+        self._sample_id = ""
+        self._looked_at = self._sampled_after = -float("inf")
+
+    async def _look(self) -> Parts:
+        index = self.index
+        await index.catch_up()
+        in_play = isinstance(index.source, LoggedRun) and not index.head.chronicle.tally.finished
+        alive = in_play and await is_running(self._log, index.run)
+        if in_play and not alive:
+            await index.catch_up()  # It may have finished, and left, since the first look.
+        self.topic.seconds = _LIVE_SECONDS if alive else _ENDED_SECONDS
+        live = {"sample": await self._sample(), "still": await self._still()} if alive else None
+        chronicle, outline = index.head.chronicle, index.head.outline
+        return {
+            "run": turns.definition(chronicle.progress.run) | {"controls": self._controls},
+            "outline": outline,
+            "now": turns.moment(chronicle, interrupted=not alive) | {"phase": chronicle.phase},
+            "live": live,
+        }
+
+    async def _newest(self, kind: str) -> Event | None:
+        """The host's newest event of a kind in the feed, unless a host that was fenced out wrote it."""
+        run = self.index.run
+        event = await self._log.last(subjects(run, "feed", "host", kind))
+        epoch, _ = self.index.head.gate.places.get(f"{run}:host", (0, 0))
+        return event if event and event.place[0] >= epoch else None
+
+    async def _sample(self) -> dict[str, Any] | None:
+        """The newest sample while it is fresh. Its age is taken from when it appeared, on this clock."""
+        before, self._looked_at = self._looked_at, time.monotonic()
+        event = await self._newest(events.ReaderSampled.kind)
+        if event is None or not isinstance(sample := event.data, events.ReaderSampled):
+            return None
+        if event.id != self._sample_id:
+            self._sample_id, self._sampled_after = event.id, before
+        if time.monotonic() > self._sampled_after + _SAMPLE_SECONDS:
+            return None
+        score = self.index.head.chronicle.progress.run.scenario.score.of(sample.stats)
+        return {"status": sample.status, "clock": sample.clock, "stats": sample.stats, "score": score}
+
+    async def _still(self) -> Still | None:
+        event = await self._newest(events.FootageRecorded.kind)
+        if event and isinstance(piece := event.data, events.FootageRecorded) and piece.times:
+            return still_of(piece.blob, piece.times[0], piece.times[-1], self.index.head.chronicle)
+        return None
