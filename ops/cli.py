@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Abort, Exit, Option, Typer, TyperException
 
-from longplay.ops.commands import look, machine, overlay, play, serve, store
+from longplay.ops.commands import look, machine, monitoring, notify, overlay, play, serve, store, video
 from longplay.schemas.errors import LongplayError, UsageError
 
 
@@ -28,7 +28,7 @@ def _app() -> Typer:
     app = Typer(
         callback=_options, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
-    for commands in (play, look, serve, overlay, store, machine):
+    for commands in (play, look, serve, overlay, video, notify, monitoring, store, machine):
         app.add_typer(commands.app)
     app.add_typer(store.prompts, name="prompts")
     return app

@@ -1,0 +1,92 @@
+"""Screenshots and clips for messages, from the log alone. A message goes out even if they fail."""
+
+import asyncio
+import functools
+import io
+import logging
+import tempfile
+from collections.abc import Awaitable
+from dataclasses import replace
+from pathlib import Path
+
+from longplay.broker.log import Log, subjects
+from longplay.broker.source import LoggedRun
+from longplay.consumers.catalog import Archive
+from longplay.consumers.notify.messages import Attachment, Message
+from longplay.consumers.notify.news import in_broker
+from longplay.projections.briefing import Briefing
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import FootageRecorded
+
+CLIP_SECONDS = 20
+_CLIP_TURNS, _CLIP_WIDTH = 5, 960
+_MOST_BYTES = 8 * 2**20  # Under what Discord takes from a free account.
+_PATIENCE_SECONDS = 300  # Later messages wait behind this one.
+_TERMINAL_SCALE = 2 / 3
+logger = logging.getLogger("longplay")
+
+
+class Media:
+    """Shared by the channels, so that a clip is rendered once and never beside another."""
+
+    def __init__(self, log: Log, archive: Archive) -> None:
+        self._log, self._archive = log, archive
+        self._rendering = asyncio.Lock()
+        self._last_clip: tuple[Message, Message] | None = None
+
+    async def with_screenshot(self, message: Message, run: Briefing) -> Message:
+        return await _with(message, "screenshot", self._screenshot(run))
+
+    async def with_clip(self, message: Message, run: str, last_turn: int) -> Message:
+        async with self._rendering:
+            if not self._last_clip or self._last_clip[0] != message:
+                self._last_clip = message, await _with(message, "clip", self._clip(run, last_turn))
+            return self._last_clip[1]
+
+    async def _screenshot(self, run: Briefing) -> Attachment | None:
+        """Footage is the newer as a rule: the model is shown a picture only when it looks."""
+        footage = await self._log.last(subjects(run.name, "feed", kind=FootageRecorded.kind))
+        taken_at, picture = run.picture or (0, None)
+        if footage and isinstance(footage.data, FootageRecorded) and footage.at >= taken_at:
+            from longplay.consumers.video.stills import last_frame
+
+            data = await asyncio.to_thread(last_frame, await self._log.blobs.get(run.name, footage.data.blob))
+            return Attachment(f"{run.name}.jpg", "image/jpeg", data)
+        if picture:
+            name = run.name + (".png" if picture.media_type == "image/png" else ".jpg")
+            return Attachment(name, picture.media_type, await self._log.blobs.get(run.name, picture.blob))
+        return Attachment(f"{run.name}.png", "image/png", _draw(run.screens)) if run.screens else None
+
+    async def _clip(self, run: str, last_turn: int) -> Attachment:
+        from longplay.consumers.video.render import Options, render
+
+        archived = not await in_broker(self._log, run) and self._archive.get(run)
+        turns = max(1, last_turn - _CLIP_TURNS + 1), max(1, last_turn)
+        with tempfile.TemporaryDirectory(prefix="longplay-clip-") as folder:
+            path = Path(folder) / f"{run}.mp4"
+            options = Options(turns=turns, width=_CLIP_WIDTH, max_seconds=CLIP_SECONDS)
+            await render(archived() if archived else LoggedRun(self._log, run), path, options)
+            return Attachment(path.name, "video/mp4", path.read_bytes())
+
+
+async def _with(message: Message, what: str, making: Awaitable[Attachment | None]) -> Message:
+    try:
+        async with asyncio.timeout(_PATIENCE_SECONDS):
+            attachment = await making
+        if attachment and len(attachment.data) > _MOST_BYTES:
+            raise LongplayError(f"It is over {_MOST_BYTES // 2**20} MB.")
+    except Exception as error:  # noqa: BLE001 - The words matter more, and the failure is reported twice.
+        reason = error if isinstance(error, LongplayError) else repr(error)
+        logger.warning("%r goes without its %s: %s", message.title, what, reason)
+        return replace(message, lines=[*message.lines, f"The {what} could not be made."])
+    return replace(message, attachment=attachment)
+
+
+def _draw(screens: list[str]) -> bytes:
+    from longplay.consumers.video import board, panels, pen, terminal
+
+    size = round(panels.STAGE_WIDTH * _TERMINAL_SCALE), round(panels.STAGE_HEIGHT * _TERMINAL_SCALE)
+    drawing, file = pen.Pen(size, _TERMINAL_SCALE, pen.NIGHT), io.BytesIO()
+    terminal.draw(drawing, functools.reduce(board.Screen.then, screens, board.Screen()))
+    drawing.image.save(file, "PNG")
+    return file.getvalue()

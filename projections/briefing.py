@@ -1,0 +1,82 @@
+"""What there is to tell someone who is not watching a run."""
+
+from typing import Literal
+
+from longplay.projections.scorecard import Tally
+from longplay.schemas import events
+from longplay.schemas.base import Picture
+from longplay.schemas.envelope import Event
+
+FLAP_MINUTES = 10
+MOST_ALERTS = 3  # Of one rule with one action, in that time.
+_SCREENS = 4
+
+Worth = Literal["nothing", "a message", "a last message"]
+
+
+class Briefing(Tally):
+    worth: Worth = "nothing"  # Of the event just applied.
+    turn: int = 0
+    words: str = ""  # The model's last.
+    memory: events.Memory = events.Memory()
+    scores: tuple[float, float, float] | None = None  # First, lowest and highest.
+    picture: tuple[int, Picture] | None = None  # With its time on the host's clock.
+    screens: list[str] = []  # A terminal game's last few, with their colours.
+    trips: dict[str, events.WatchdogTripped] = {}
+    alerts: dict[str, list[int]] = {}  # When each kind of trouble was last told.
+    told: set[str] = set()  # Trouble whose end is worth telling.
+
+    def apply(self, event: Event) -> None:
+        was_open = self.start is not None and not self.finished
+        Tally.apply(self, event)
+        self.worth = self._judge(event) if was_open else "nothing"
+        if (score := self.score) is not None:
+            first, low, high = self.scores or (score, score, score)
+            self.scores = first, min(low, score), max(high, score)
+        match event.data:
+            case events.TurnStarted(turn=turn):
+                self.turn = turn
+            case events.ModelReplied(kept=True, purpose="play", reply=reply):
+                self.words = reply.text or self.words
+            case events.ToolFinished() as result:
+                self.memory = result.memory or self.memory
+                self.picture = (event.at, result.picture) if result.picture else self.picture
+                self.screens = [*self.screens, result.ansi][-_SCREENS:] if result.ansi else self.screens
+            case events.WatchdogTripped() as trip:
+                self.trips[trip.rule] = trip
+            case events.WatchdogCleared(rule=rule):
+                self.trips.pop(rule, None)
+            case events.RunResumed():
+                self.trips, self.told = {}, set()
+
+    def _judge(self, event: Event) -> Worth:
+        match event.data:
+            case events.RunFinished() | events.RunResumed():  # Only a killed run resumes with no ending.
+                return "a message"
+            case events.WatchdogTripped(rule=rule, action=action):
+                return self._begin(f"watchdog {rule}", action, event.at)
+            case events.WatchdogCleared(rule=rule):
+                return self._end(f"watchdog {rule}")
+            case events.OutageBegan():
+                return self._begin("outage", "", event.at)
+            case events.OutageEnded():
+                return self._end("outage")
+        return "nothing"
+
+    def _begin(self, trouble: str, action: str, at: int) -> Worth:
+        key = f"{trouble} {action}"
+        recent = [told for told in self.alerts.get(key, []) if at - told < FLAP_MINUTES * 60_000]
+        if len(recent) >= MOST_ALERTS:
+            return "nothing"
+        self.alerts[key] = [*recent, at]
+        if len(recent) + 1 == MOST_ALERTS:  # The last word must not be that all is well.
+            self.told.discard(trouble)
+            return "a last message"
+        self.told.add(trouble)
+        return "a message"
+
+    def _end(self, trouble: str) -> Worth:
+        if trouble not in self.told:
+            return "nothing"
+        self.told.remove(trouble)
+        return "a message"

@@ -1,0 +1,375 @@
+import asyncio
+import contextlib
+import shutil
+import time
+
+import psutil
+import pytest
+from prometheus_client.parser import text_string_to_metric_families
+
+from longplay.broker.log import Log
+from longplay.consumers import rollcall
+from longplay.consumers.metrics import families, follower, routes
+from longplay.consumers.tables.tables import Tables
+from longplay.projections.meter import Meter, Meters
+from longplay.replay.archive import archived
+from longplay.replay.export import Export, import_run
+from longplay.schemas import events
+from longplay.schemas.model import ModelSettings
+from support.cli import ROOT
+from support.written import (
+    FINISHED,
+    MODEL,
+    called,
+    eventually,
+    move_to_archive,
+    replied,
+    sampled,
+    started,
+    with_own_log,
+    write,
+    write_run,
+)
+
+TURN = (sampled(), replied(), *called())
+
+
+class Page:
+    """`page("tokens_total", kind="input")` sums the matching series, and is None if there are none."""
+
+    def __init__(self, text):
+        self.samples = [one for family in text_string_to_metric_families(text) for one in family.samples]
+
+    def series(self, name, **labels):
+        return [
+            s for s in self.samples if s.name == f"longplay_{name}" and labels.items() <= s.labels.items()
+        ]
+
+    def __call__(self, name, **labels):
+        found = self.series(name, **labels)
+        return sum(one.value for one in found) if found else None
+
+    def values(self, name, label):
+        return {one.labels[label] for one in self.series(name)}
+
+    @property
+    def play(self):
+        """All that is computed from runs."""
+        return sorted(
+            (s.name, sorted(s.labels.items()), s.value)
+            for s in self.samples
+            if {"run", "game"} & s.labels.keys()
+        )
+
+
+class Scraper:
+    def __init__(self, route):
+        self.route = route
+
+    async def now(self):
+        return Page((await self.route.endpoint(None)).body.decode())
+
+    async def until(self, condition):
+        async def look():
+            return condition(page := await self.now()) and page
+
+        return await eventually(look)
+
+    async def __call__(self):
+        return await self.until(
+            lambda page: page("follower_up") and page("consumer_lag_events", consumer="metrics") == 0
+        )
+
+
+@pytest.fixture
+def metrics(tmp_path, monkeypatch):
+    monkeypatch.setattr(follower, "ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(follower, "RETRY_SECONDS", 0.05)
+
+    @contextlib.asynccontextmanager
+    async def serving(log):
+        async with routes.routes(log, tmp_path / "derived", archived(tmp_path / "archive")) as (route,):
+            yield Scraper(route)
+
+    return serving
+
+
+@pytest.fixture
+def on_log(tmp_path):
+    """Decorates a coroutine function, and runs it there and then."""
+    return lambda test: with_own_log(tmp_path, test)
+
+
+def test_a_run_is_counted_and_labelled(on_log, metrics):
+    @on_log
+    async def _(log):
+        await write_run(
+            log,
+            "a",
+            started(fallback=ModelSettings("chat:spare")),
+            *TURN,
+            events.ReaderSampled("torn"),
+            events.ModelFailed("", 2, MODEL, "transient", "429", 0),
+            replied(latency_ms=1000, model="chat:spare"),
+            *called("click", "refused", gold=30),
+            events.WatchdogTripped("stall", "alert", "Nothing moves."),
+            events.FeedDropped(7),
+            FINISHED,
+        )
+        async with metrics(log) as scrape:
+            page = await scrape()
+        assert page("runs", game="toy", model=MODEL, state="completed") == 1
+        assert page("run_info", run="a", scenario="mine", ending="budget_used") == 1
+        assert [page("samples_total", status=status) for status in ("ok", "torn", "stale")] == [1, 1, 0]
+        assert page("model_requests_total", model=MODEL, status="transient") == 1
+        assert page("tokens_total", model=MODEL, kind="cache_read") == 300
+        assert page("cost_usd_total", model="chat:spare") == 0.25
+        assert [page("model_latency_seconds_bucket", le=le) for le in ("0.5", "1.0", "+Inf")] == [0, 2, 2]
+        assert page("model_latency_seconds_sum") == page("run_model_latency_seconds_sum") == 1.7
+        assert page("tool_calls_total", tool="click", status="refused") == 1
+        assert page("watchdog_trips_total", rule="stall", action="alert") == 1
+        assert page("dropped_events_total") == 7
+        assert (page("run_score"), page("run_game_seconds"), page("run_turns_total")) == (30, 15, 2)
+        assert (page("run_cache_share"), page("run_cost_usd_total")) == (0.75, 0.5)
+        assert page("run_watchdog_tripped") is page("run_sample_age_seconds") is None  # It is not live.
+        assert 0 < page("store_used_bytes") < page("store_limit_bytes")
+        assert page("log_events_total") == await log.last_seq()
+
+
+def test_what_is_unknown_has_no_series(on_log, metrics):
+    @on_log
+    async def _(log):
+        failed = events.ModelFailed("", 1, MODEL, "transient", "429", 0)
+        await write_run(log, "a", started(), failed, replied(usage=None, cost=None))
+        async with log.presence.announce("a", "agent"), metrics(log) as scrape:
+            page = await scrape()
+        assert page("run_info", state="running") == page("unpriced_requests_total") == 1
+        for name in ("score", "cost_usd_total", "tokens_total", "cache_share", "game_speed", "game_seconds"):
+            assert page(f"run_{name}") is None, name
+        assert page("cost_usd_total") is page("tokens_total") is None
+        assert page("consumer_lag_events", consumer="tables") is None
+
+
+def test_nothing_is_counted_twice_or_lost(on_log, metrics, tmp_path):
+    async def restarted(log):
+        async with metrics(log) as scrape:
+            return await scrape()
+
+    @on_log
+    async def _(log):
+        writer = await write_run(log, "a", started(), *TURN)
+        assert (await restarted(log))("cost_usd_total") == 0.25
+        await write(writer, *TURN, FINISHED)
+        file = await move_to_archive(log, "a", tmp_path / "archive")  # The snapshot has only half of it.
+        await write_run(log, "b", started(), *[replied(cost=0.1)] * 7, FINISHED)
+        whole = await restarted(log)
+        assert (whole("cost_usd_total"), whole("samples_total"), whole("missing_runs")) == (1.2, 2, 0)
+        assert (await restarted(log)).play == whole.play
+        shutil.rmtree(tmp_path / "derived")  # Now the runs are read in another order.
+        async with metrics(log) as scrape:
+            assert (await scrape()).play == whole.play
+            await move_to_archive(log, "b", tmp_path / "archive")
+            await import_run(log, Export(file))
+            assert (await scrape()).play == whole.play
+        for snapshot in (tmp_path / "derived").iterdir():
+            snapshot.write_text("{damaged")
+        assert (await restarted(log)).play == whole.play
+
+
+def test_a_restart_reads_only_what_is_new(on_log, metrics, monkeypatch):
+    @on_log
+    async def _(log):
+        writer = await write_run(log, "a", started(), *TURN)
+        async with metrics(log) as scrape:
+            await scrape()
+        await write(writer, FINISHED)
+        fed, feed = [], Meters.feed
+        monkeypatch.setattr(Meters, "feed", lambda self, event: fed.append(event.kind) or feed(self, event))
+        async with metrics(log) as scrape:
+            assert (await scrape())("cost_usd_total") == 0.25
+        assert fed == ["run.finished"]
+
+
+def test_a_fenced_writer_is_not_counted(on_log, metrics):
+    @on_log
+    async def _(log):
+        old = await write_run(log, "a", started(), replied())
+        await write_run(log, "a", replied())
+        await write(old, replied(), sampled())
+        async with metrics(log) as scrape:
+            page = await scrape()
+        assert (page("model_requests_total"), page("samples_total")) == (2, 0)
+
+
+def test_exports_that_cannot_be_read_are_reported(on_log, metrics, tmp_path, caplog):
+    @on_log
+    async def _(log):
+        for run in ("gone", "damaged", "good"):
+            await write_run(log, run, started(), replied(), FINISHED)
+            await move_to_archive(log, run, tmp_path / "archive")
+        (tmp_path / "archive/gone.longplay").unlink()
+        (tmp_path / "archive/damaged.longplay").write_text("no zip")
+        async with metrics(log) as scrape:
+            page = await scrape()
+        assert (page("missing_runs"), page("model_requests_total")) == (2, 1)
+        assert "may lack the run damaged" in caplog.text
+
+
+def test_labels_are_bounded(on_log, metrics, monkeypatch):
+    monkeypatch.setattr(families, "RECENT_RUNS", 2)
+    monkeypatch.setattr(families, "RECENT_MODELS", 3)
+
+    @on_log
+    async def _(log):
+        await write_run(log, "live", started(), at=1)
+        for number in range(4):
+            await write_run(log, f"r{number}", started(f"chat:m{number}"), FINISHED, at=10 + number)
+        invented = [body for number in range(50) for body in called(f'x{number}"\n', "invalid")]
+        trips = [events.WatchdogTripped(f"rule {number}", "alert", "") for number in range(50)]
+        await write_run(
+            log, "wild", started('chat:"\\\n'), *invented, *called(), *trips, replied(model="any")
+        )
+        async with log.presence.announce("live", "agent"), metrics(log) as scrape:
+            page = await scrape()
+        assert page.values("run_info", "run") == {"live", "wild", "r3"}
+        assert page.values("runs", "model") == {'chat:"\\\n', "chat:m3", "chat:m2"}
+        assert page.values("model_requests_total", "model") == {'chat:"\\\n'}
+        assert page.values("tool_calls_total", "tool") == {"dig", "other"}
+        assert page("tool_calls_total", tool="other") == page("watchdog_trips_total") == 50
+        assert len(page.values("watchdog_trips_total", "rule")) == 33
+
+
+def test_age_and_speed_need_no_agreement_between_clocks(on_log, metrics):
+    @on_log
+    async def _(log):
+        writer = await write_run(log, "a", started(), sampled(0), at=1000)  # The host's clock is in 1970.
+        async with log.presence.announce("a", "agent"), metrics(log) as scrape:
+            assert (await scrape())("run_sample_age_seconds") is None  # It came before anyone looked.
+            for second in range(2, 10**4):  # Until one arrives while the follower is current.
+                before = time.monotonic()
+                await write(writer, sampled((second - 1) * 3), at=second * 1000)
+                if (page := await scrape())("run_game_speed") is not None:
+                    break
+            assert 0 <= page("run_sample_age_seconds") <= time.monotonic() - before
+            assert page("run_game_speed") == 3
+            await write(writer, events.ReaderSampled("torn"))
+            assert (await scrape())("run_sample_age_seconds") > page("run_sample_age_seconds")
+
+
+def test_speed_follows_a_change_and_starts_again_after_a_rollback(on_log):
+    @on_log
+    async def _(log):
+        writer = await write_run(log, "a", started())
+        for second, clock in enumerate([*range(0, 40, 2), *[40] * 12, 10, 15]):
+            await write(writer, sampled(clock), at=second * 1000)
+        meter, speeds = Meter(), []
+        for event in await log.read("longplay.>"):
+            meter.apply(event)
+            speeds += [meter.speed] * (event.lane == "feed")
+        assert (speeds[0], speeds[19], speeds[-3:]) == (None, 2, [0, None, 5])
+
+
+def test_a_killed_run_stops_being_live(on_log, metrics, monkeypatch):
+    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 0.1)
+
+    @on_log
+    async def _(log):
+        trip = events.WatchdogTripped("bad_frame", "hold", "Black.")
+        await write_run(log, "a", started(), trip, events.OutageBegan("429"))
+        async with contextlib.AsyncExitStack() as alive:
+            await alive.enter_async_context(log.presence.announce("a", "agent"))
+            async with metrics(log) as scrape:
+                page = await scrape()
+                assert page("run_watchdog_tripped", rule="bad_frame") == page("run_outage") == 1
+                await alive.aclose()
+                page = await scrape.until(lambda page: page("runs", state="interrupted"))
+        assert page("run_info", ending="killed") == 1
+        assert page("run_watchdog_tripped") is page("run_outage") is None
+
+
+def test_the_lag_of_the_tables_shows(on_log, metrics, tmp_path):
+    @on_log
+    async def _(log):
+        writer = await write_run(log, "a", started())
+        await Tables(log, tmp_path / "derived", {}).catch_up()
+        await write(writer, *[sampled()] * 5)
+        async with metrics(log) as scrape:
+            assert (await scrape())("consumer_lag_events", consumer="tables") == 5
+
+
+def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, metrics, monkeypatch, caplog):
+    monkeypatch.setattr(routes, "_CATCH_UP_SECONDS", 0.05)
+    batches, flowing, broken = Log.batches, asyncio.Event(), []
+
+    async def held(*arguments, **options):
+        async with contextlib.aclosing(batches(*arguments, **options)) as source:
+            async for batch in source:
+                await flowing.wait()
+                if broken:
+                    raise ZeroDivisionError("a bug")
+                yield batch
+
+    @on_log
+    async def _(log):
+        writer = await write_run(log, "a", started(), replied())
+        monkeypatch.setattr(Log, "batches", held)
+        async with metrics(log) as scrape:
+            page = await scrape.until(lambda page: page("broker_up"))
+            assert (page("follower_up"), page("consumer_lag_events"), page.play) == (0, 3, [])
+            flowing.set()
+            assert (await scrape())("model_requests_total") == 1
+
+            flowing.clear()
+            await write(writer, replied())
+            with monkeypatch.context() as patch:
+                patch.setattr(follower, "STALE_SECONDS", 0.1)
+                page = await scrape.until(lambda page: page("broker_up") and not page("follower_up"))
+            assert (page("consumer_lag_events"), page.play) == (1, [])
+            assert page("consumer_lag_seconds") >= 0.1
+
+            broken.append(True)
+            flowing.set()
+            page = await scrape.until(lambda page: page("follower_failures_total"))
+            assert (page("follower_up"), page.play) == (0, [])
+            assert "ZeroDivisionError: a bug" in caplog.text
+            broken.clear()
+            assert (await scrape())("model_requests_total") == 2
+
+
+def test_a_broker_that_does_not_answer_shows(on_log, metrics, monkeypatch, tmp_path):
+    @on_log
+    async def _(log):
+        await write_run(log, "a", started(), replied(), FINISHED)
+        (server,) = [
+            child
+            for child in psutil.Process().children(recursive=True)
+            if child.name() == "nats-server" and str(tmp_path) in " ".join(child.cmdline())
+        ]
+        async with metrics(log) as scrape:
+            before = await scrape()
+            server.suspend()
+            try:
+                with monkeypatch.context() as patch:
+                    patch.setattr(routes, "_BROKER_SECONDS", 0.2)
+                    page = await scrape.until(lambda page: page("broker_up") == 0)
+            finally:
+                server.resume()
+            assert (page("follower_up"), page("store_used_bytes"), page.play) == (0, None, [])
+            assert (await scrape()).play == before.play
+
+
+def test_a_snapshot_of_another_log_is_not_used(metrics, tmp_path):
+    for run in ("first", "second"):
+
+        async def count(log, run=run):
+            await write_run(log, run, started(), replied(), FINISHED)
+            async with metrics(log) as scrape:
+                assert (await scrape()).values("run_info", "run") == {run}
+
+        with_own_log(tmp_path / run, count)
+
+
+def test_the_docs_list_every_metric():
+    docs = (ROOT / "docs/monitoring.md").read_text()
+    for name, family in families.FAMILIES.items():
+        assert f"| `{name}{'_total' * (family.kind == 'counter')}` |" in docs

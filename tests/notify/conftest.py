@@ -1,0 +1,9 @@
+import pytest
+
+from support.webhook import Webhook
+
+
+@pytest.fixture
+def hook():
+    with Webhook() as server:
+        yield server

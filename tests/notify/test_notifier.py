@@ -1,0 +1,318 @@
+import asyncio
+import contextlib
+import io
+import shutil
+import threading
+
+import pytest
+from PIL import Image
+
+from longplay.broker.log import connect
+from longplay.consumers import rollcall
+from longplay.consumers.notify import channel, notifier
+from longplay.replay.archive import archived
+from longplay.schemas import events
+from longplay.schemas.base import Blob, Picture
+from longplay.schemas.errors import UsageError
+from support.servers import Server
+from support.webhook import SECRET, Webhook, attached
+from support.written import (
+    FINISHED,
+    MODEL,
+    called,
+    eventually,
+    meanwhile,
+    move_to_archive,
+    replied,
+    started,
+    with_own_log,
+    write,
+    write_run,
+)
+
+ASKED = events.ModelRequested(1, "play", MODEL, "", 0)
+STALL = events.WatchdogTripped("stall", "alert", "Nothing moves.")
+
+
+@pytest.fixture
+def notifying(tmp_path, hook, monkeypatch):
+    monkeypatch.setattr(notifier, "ROUND_SECONDS", 0.02)
+    monkeypatch.setattr(channel, "RETRY_SECONDS", (0, 0))
+    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 3600)
+    monkeypatch.setattr("apprise.NotifyBase.throttle", lambda *_, **__: None)
+
+    @contextlib.asynccontextmanager
+    async def running(log, *hooks, status_seconds=0, clips=False):
+        settings = notifier.Settings(tmp_path / "notified", tmp_path / "derived", status_seconds, clips)
+        channels = channel.channels([one.url for one in hooks or [hook]])
+        async with notifier.opened(log, archived(tmp_path / "archive"), channels, settings) as run:  # noqa: SIM117
+            async with meanwhile(run()):
+                yield
+
+    return running
+
+
+@pytest.fixture
+def on_log(tmp_path):
+    """Decorates a coroutine function, and runs it there and then."""
+    return lambda test: with_own_log(tmp_path, test)
+
+
+async def told(log, hook):
+    """The titles up to now, less their scores: messages keep the log's order, so a marker's comes last."""
+    marker = f"marker{await log.last_seq()}"
+    await write_run(log, marker, started(), FINISHED)
+    await eventually(lambda: hook.find(f"{marker} "))
+    return [title.partition(",")[0] for title in hook.titles if not title.startswith("marker")]
+
+
+def test_a_recap_has_the_facts_of_its_run(on_log, notifying, hook):
+    @on_log
+    async def _(log):
+        memory = events.Memory("Get rich", "", (events.Step("Dig", True), events.Step("Sell")))
+        async with notifying(log):
+            await write_run(
+                log,
+                "a",
+                started(),
+                ASKED,
+                replied("Deeper."),
+                *called(gold=10),
+                *called(status="failed", gold=4),
+                *called(gold=130, memory=memory),
+                *map(events.OddsEstimated, (0.5, 0.2, 0.9)),
+                events.RunFinished("cost_cap", "The money is spent."),
+            )
+            recap = await eventually(lambda: hook.find("a finished"))
+        assert (recap["title"], recap["type"]) == ("a finished: cost_cap, score 130", "warning")
+        for line in (
+            "chat:stand-in in toy, scenario mine, seed 1",
+            "Ending: cost_cap (stopped). The money is spent.",
+            "To go on: longplay resume a",
+            "Score: 130 (first 10, lowest 4, highest 130)",
+            "real, 1 min 5 s in the game, of 1 min 40 s",
+            "Turns: 1, with 3 tool calls (2 ok, 1 failed)",
+            "Cost: $0.2500, cache share 75%",
+            "Win probability: first 50%, lowest 20%, last 90%",
+            "Goal: Get rich\nPlan: Sell\nLast said: Deeper.",
+        ):
+            assert line in recap["message"]
+
+
+def test_a_recap_says_what_is_unknown(on_log, notifying, hook):
+    @on_log
+    async def _(log):
+        async with notifying(log):
+            await write_run(log, "a", started(), ASKED, replied(usage=None, cost=None), FINISHED)
+            recap = await eventually(lambda: hook.find("a finished"))
+        assert "Score: unknown" in recap["message"]
+        assert "Cost: unknown (1 requests unpriced), cache share unknown" in recap["message"]
+
+
+def test_trouble_and_its_end_are_told_but_not_from_a_fenced_writer(on_log, notifying, hook):
+    @on_log
+    async def _(log):
+        async with notifying(log):
+            old = await write_run(log, "a", started(), STALL, events.WatchdogCleared("stall"))
+            await write_run(log, "a", events.OutageBegan("Status 429."), events.OutageEnded())
+            await write(old, STALL, FINISHED)
+            assert await told(log, hook) == [
+                "a: the watchdog stall tripped",
+                "a: the watchdog stall cleared",
+                "a: an outage of the model's provider",
+                "a: the outage is over",
+            ]
+        assert hook.messages[0]["message"].startswith("Nothing moves. Play goes on.")
+
+
+def test_a_flapping_watchdog_is_muted_for_a_while_unless_it_gets_worse(on_log, notifying, hook):
+    @on_log
+    async def _(log):
+        flap = (STALL, events.WatchdogCleared("stall"))
+        async with notifying(log):
+            writer = await write_run(log, "a", started())
+            await write(writer, *flap * 20, events.WatchdogTripped("stall", "restart", "Still."), at=0)
+            await write(writer, STALL, at=601_000)
+            verbs = [title.split()[-1] for title in await told(log, hook)]
+        assert verbs == ["tripped", "cleared", "tripped", "cleared", "tripped", "tripped", "tripped"]
+        assert "not told again" in hook.messages[4]["message"]
+
+
+def test_each_thing_is_told_once_across_restarts(on_log, notifying, hook, tmp_path):
+    @on_log
+    async def _(log):
+        await write_run(log, "history", started(), STALL, FINISHED)
+        await write_run(log, "long-dead", started())
+        async with notifying(log):
+            writer = await write_run(log, "a", started(), STALL)
+            assert await told(log, hook) == ["a: the watchdog stall tripped"]
+        await write_run(log, "b", started(), FINISHED)
+        await write(writer, FINISHED)
+        await move_to_archive(log, "a", tmp_path / "archive")
+        shutil.rmtree(tmp_path / "derived")
+        everything = ["a: the watchdog stall tripped", "b finished: budget_used", "a finished: budget_used"]
+        for _ in range(2):
+            async with notifying(log):
+                assert await told(log, hook) == everything
+        assert len(hook.titles) == len(set(hook.titles))
+
+
+def test_an_imported_run_is_no_news_but_a_live_one_with_a_wrong_clock_is(on_log, notifying, hook):
+    @on_log
+    async def _(log):
+        async with notifying(log), log.presence.announce("live", "agent"):
+            await write_run(log, "imported", started(), STALL, FINISHED, at=1000)
+            await write_run(log, "live", started(), STALL, at=1000)
+            assert await told(log, hook) == ["live: the watchdog stall tripped"]
+
+
+def test_a_killed_run_is_told_once_even_if_it_died_meanwhile(on_log, notifying, hook, monkeypatch):
+    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 0.1)
+
+    @on_log
+    async def _(log):
+        await write_run(log, "long-dead", started())
+        async with log.presence.announce("a", "supervisor"):
+            writer = await write_run(log, "a", started(), *called())
+            async with notifying(log):
+                pass
+        async with notifying(log):
+            killed = await eventually(lambda: hook.find("a was killed, score 10"))
+        assert (killed["type"], "longplay resume a" in killed["message"]) == ("failure", True)
+        monkeypatch.setattr(rollcall, "GRACE_SECONDS", 3600)
+        async with notifying(log):
+            await write(writer, events.RunResumed(), FINISHED)
+            assert await told(log, hook) == [
+                "a was killed",
+                "a was resumed after it had been killed",
+                "a finished: budget_used",
+            ]
+
+
+def test_a_dead_service_is_retried_within_bounds_and_holds_up_no_other(on_log, notifying, hook, caplog):
+    @on_log
+    async def _(log):
+        release = threading.Event()
+        with Webhook() as dead:
+            dead.answer = lambda body: release.wait(120) and 503
+            async with notifying(log, dead, hook):
+                await write_run(log, "a", started(), FINISHED)
+                await eventually(lambda: hook.titles)
+                release.set()
+                await eventually(lambda: "It is given up." in caplog.text)
+                assert len(dead.posts) == 3
+                dead.answer = lambda body: 200
+                await write_run(log, "b", started(), FINISHED)
+                assert await told(log, dead) == ["b finished: budget_used"]
+                assert await told(log, hook) == ["a finished: budget_used", "b finished: budget_used"]
+        assert dead.messages[0]["message"].startswith("Earlier messages that could not be delivered: 1.")
+        assert "URL 1 (JSON) did not get 'a finished" in caplog.text
+        assert "HTTP status 503" in caplog.text
+        assert SECRET not in caplog.text
+
+
+def test_a_stop_neither_loses_a_waiting_message_nor_repeats_one_in_flight(
+    on_log, notifying, hook, monkeypatch
+):
+    monkeypatch.setattr(channel, "RETRY_SECONDS", (3600,))
+
+    @on_log
+    async def _(log):
+        hook.answer, release = lambda body: 500, threading.Event()
+        async with notifying(log):
+            await write_run(log, "a", started(), FINISHED)
+            await eventually(lambda: hook.posts)
+        hook.answer = lambda body: release.wait(120) and 200
+        async with notifying(log):
+            await eventually(lambda: len(hook.posts) == 2)
+            asyncio.get_running_loop().call_later(0.1, release.set)
+        async with notifying(log):
+            assert await told(log, hook) == ["a finished: budget_used"]
+
+
+def test_two_notifiers_cannot_share_a_url(on_log, notifying):
+    @on_log
+    async def _(log):
+        async with notifying(log):
+            with pytest.raises(UsageError, match="Another `longplay notify` sends to URL 1"):
+                async with notifying(log):
+                    pass
+
+
+def test_a_status_shows_the_last_picture_or_the_terminal(on_log, notifying, hook):
+    @on_log
+    async def _(log):
+        blob = await log.blobs.put("window", b"a picture")
+        await write_run(log, "window", started(), *called(picture=Picture(blob, "image/jpeg", 1, 1)), STALL)
+        await write_run(log, "terminal", started(), *called(ansi="\x1b[41m" + " " * 40 + "\x1b[0m"))
+        await write_run(
+            log, "lost", started(), *called(picture=Picture(Blob("0" * 64, 9), "image/png", 1, 1))
+        )
+        async with contextlib.AsyncExitStack() as stack:
+            for run in ("window", "terminal", "lost"):
+                await stack.enter_async_context(log.presence.announce(run, "agent"))
+            async with notifying(log, status_seconds=0.1):
+                window = await eventually(lambda: hook.find("window status"))
+        assert attached(window) == b"a picture"
+        assert "Watchdog stall: Nothing moves." in window["message"]
+        red, green, _ = Image.open(io.BytesIO(attached(hook.find("terminal status")))).getpixel((100, 26))
+        assert red > 200 > green
+        assert hook.find("lost status")["message"].endswith("The screenshot could not be made.")
+
+
+def test_many_live_runs_share_one_status(on_log, notifying, hook):
+    @on_log
+    async def _(log):
+        async with contextlib.AsyncExitStack() as stack:
+            for number in range(15):
+                await stack.enter_async_context(log.presence.announce(f"r{number}", "agent"))
+                await write_run(log, f"r{number}", started(), *[STALL] * (number == 9))
+            async with notifying(log, status_seconds=0.1):
+                first, *_ = await eventually(lambda: hook.messages)
+        lines = first["message"].splitlines()
+        assert first["title"] == "Longplay status: 15 runs are playing"
+        assert (lines[0], lines[-1]) == ("r9: turn 0, score unknown, stall", "And 3 more.")
+
+
+def test_a_clip_that_fails_or_is_refused_still_leaves_the_recap(on_log, notifying, hook, monkeypatch, caplog):
+    rendered = []
+
+    async def render(source, path, options):
+        rendered.append(source.run)
+        if source.run == "a":
+            raise MemoryError
+        path.write_bytes(b"a clip")
+
+    monkeypatch.setattr("longplay.consumers.video.render.render", render)
+    hook.answer = lambda body: 413 if b"video/mp4" in body else 200
+
+    @on_log
+    async def _(log):
+        with Webhook() as other:
+            async with notifying(log, hook, other, clips=True):
+                for run in "ab":
+                    await write_run(log, run, started(), FINISHED)
+                    await eventually(lambda run=run: hook.find(f"{run} fin") and other.find(f"{run} fin"))
+        assert hook.find("a finished")["message"].endswith("The clip could not be made.")
+        assert "goes without its clip: MemoryError" in caplog.text
+        assert hook.find("b finished")["message"].endswith("b.mp4 could not be sent.")
+        assert (attached(other.find("b finished")), rendered) == (b"a clip", ["a", "b"])
+
+
+def test_a_lost_broker_is_told_and_kills_no_run(notifying, hook, tmp_path):
+    async def main(server):
+        async with connect(server.address) as log, log.presence.announce("a", "agent"):
+            writer = await write_run(log, "a", started())
+            async with connect(server.address, patience=0.3) as impatient, notifying(impatient):
+                server.kill()
+                await eventually(lambda: hook.find("the broker does not answer"))
+                await asyncio.to_thread(server.start)
+                await write(writer, FINISHED)
+                await eventually(lambda: hook.find("a finished"))
+
+    with Server(tmp_path / "server") as server:
+        asyncio.run(main(server))
+    assert hook.find("the broker answers again")
+    assert [title for title in hook.titles if "broker" not in title] == [
+        "a finished: budget_used, score unknown"
+    ]
