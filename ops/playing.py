@@ -124,7 +124,8 @@ async def resume_run(
             async with log.presence.announce(run, "supervisor"):
                 writer = await log.claim(run, "supervisor")
                 chosen.save(folder)
-                return await _see_through(home, writer, events.RunResumed(max_cost, host), interrupted, quiet)
+                resumed = events.RunResumed(max_cost, host, await log.presence.alive(run, "host"))
+                return await _see_through(home, writer, resumed, interrupted, quiet)
 
 
 async def _check_resumable(log: Log, run: str, progress: Progress, max_cost: float | None) -> None:

@@ -15,9 +15,15 @@ from longplay.schemas.game import Standing
 from longplay.schemas.text import one_line
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """By default this ends the process, and with it the run."""
+        self.quiet = True
+
+
 async def show_progress(log: Log, run: str, after: int) -> None:
     """Prints what comes after the sequence `after`, until the run has finished."""
-    console = Console(stderr=True, highlight=False, soft_wrap=True)
+    console = _Console(stderr=True, highlight=False, soft_wrap=True)
     tally, calls = Tally(), dict[str, events.ToolCalled]()
     fold = Fold({run: tally})
     async for batch in log.batches(subjects(run, "story")):

@@ -5,7 +5,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from msgspec import Struct, field
 
 from longplay.schemas.envelope import Event
-from longplay.schemas.events import Lane, Unknown
+from longplay.schemas.events import Lane
 
 
 class Projection(Struct):
@@ -54,7 +54,7 @@ class Fold(Struct, Generic[P]):
     def feed(self, event: Event, projection: type[P]) -> P | None:
         """Returns the view that changed, if any."""
         self.seq, self.id = event.seq, event.id
-        if not self.gate.admits(event) or isinstance(event.data, Unknown) or event.run.startswith("_"):
+        if not self.gate.admits(event) or event.run.startswith("_"):
             return None
         if (view := self.views.get(event.run)) is None:
             view = self.views[event.run] = projection()

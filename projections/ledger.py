@@ -2,6 +2,8 @@
 
 import hashlib
 
+import msgspec
+
 from longplay.projections.progress import Life
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -39,7 +41,7 @@ class Ledger(Life):
 
     def changes_game(self, call: events.ToolCalled) -> bool:
         if call.by == "harness":
-            return '"to":null' not in call.arguments
+            return msgspec.json.decode(call.arguments, type=events.Settle).to is not None
         tool = self.tool(call.name)
         return tool is not None and tool.effect != "reads"
 

@@ -30,7 +30,8 @@ class Life(Projection):
         match event.data:
             case events.RunStarted() as start if self.start is None:
                 self.start, self.host = start, start.host
-            case events.RunResumed(host=host):
+            case events.RunResumed(host=host, host_alive=host_alive):
+                self.game_open &= host_alive and not self.finished
                 self.finished = self.stop = None
                 self.host = host
             case events.RunFinished() as finished:

@@ -83,6 +83,7 @@ class RunResumed(Body, frozen=True):
     kind = "run.resumed"
     max_cost: float | None = None
     host: str | None = None
+    host_alive: bool = False  # If not, the game is known to be gone before a new host says so.
 
 
 class RunFinished(Body, frozen=True):
@@ -209,7 +210,7 @@ class FootageRecorded(Body, frozen=True):
 
 
 class FeedDropped(Body, frozen=True):
-    """The host's buffer was full during an outage, so this many feed events were never written."""
+    """This many feed events were never written: the host's buffer was full, or they came too fast."""
 
     kind = "feed.dropped"
     count: int

@@ -7,6 +7,7 @@ import hashlib
 import json
 import string
 from collections.abc import AsyncIterator
+from decimal import Decimal
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -88,15 +89,9 @@ class Tables:
                     raise UsageError(
                         f"{problem} (`SHOW TABLES` and `DESCRIBE turns` list what there is.)"
                     ) from None
-                columns = [(name, str(kind) == "JSON") for name, kind, *_ in db.description or ()]
-        decoded = [
-            tuple(
-                json.loads(cell) if is_json and cell else cell
-                for cell, (_, is_json) in zip(row, columns, strict=True)
-            )
-            for row in rows
-        ]
-        return [name for name, _ in columns], decoded
+                columns = [(name, str(kind)) for name, kind, *_ in db.description or ()]
+        kinds = [kind for _, kind in columns]
+        return [name for name, _ in columns], [tuple(map(_plain, row, kinds)) for row in rows]
 
     @contextlib.asynccontextmanager
     async def _turn(self, mode: int = fcntl.LOCK_EX) -> AsyncIterator[None]:
@@ -157,6 +152,12 @@ class Tables:
     def _save(self, cursor: _Cursor) -> None:
         cursor.files = {name: parts.count() for name, parts in self._parts.items()}
         files.save(self._folder / "cursor.json", cursor)
+
+
+def _plain(cell: Any, kind: str) -> Any:
+    if isinstance(cell, Decimal):
+        return float(cell)
+    return json.loads(cell) if kind == "JSON" and cell else cell
 
 
 def _sql_type(kind: inspect.Type) -> Any:

@@ -79,6 +79,7 @@ async def events(
         bool, Option("--ignored", help="Also repeats, and what fenced-out processes wrote.")
     ] = False,
     nats: Nats = None,
+    as_json: Annotated[bool, Option("--json", help="Print them as one list.")] = False,
 ) -> None:
     """Print a run's events, one JSON object a line."""
     from fnmatch import fnmatchcase
@@ -87,19 +88,19 @@ async def events(
     from longplay.projections.fold import Gate
     from longplay.replay.folding import live
 
-    gate = Gate()
+    gate, out, before = Gate(), sys.stdout.buffer, b""
     async with sources(nats) as known:
         source = await known.find(run)
-        async for batch in (
-            live(source, None, lambda: known.abandoned(source)) if follow else source.batches(lane)
-        ):
+        batches = live(source, None, lambda: known.abandoned(source)) if follow else source.batches(lane)
+        out.write(b"[" * as_json)
+        async for batch in batches:
             for event in batch:
-                chosen = lane in (None, event.lane) and any(
-                    fnmatchcase(event.kind, one) for one in kind or "*"
-                )
-                if (gate.admits(event) or ignored) and chosen:
-                    sys.stdout.buffer.write(event.line())
-            sys.stdout.buffer.flush()
+                named = any(fnmatchcase(event.kind, pattern) for pattern in kind or ["*"])
+                if (gate.admits(event) or ignored) and named and lane in (None, event.lane):
+                    out.write(before + event.line())
+                    before = b"," * as_json
+            out.flush()
+    out.write(b"]\n" * as_json)
 
 
 @app.command()

@@ -115,8 +115,9 @@ class Asker:
                 question.bare,
             )
         )
-        began = time.monotonic()
         try:
+            await model.provider.warm_up()
+            began = time.monotonic()
             written = await self._send(model, body)
         except ProviderError as error:
             cost = 0.0 if error.free else model.cost(error.usage, error.billed_usd)

@@ -15,13 +15,14 @@ from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, FeedDropped
 
 MAX_BYTES = 256 * 2**20
+MAX_FEED_RATE = 2000  # Events a second.
 _FORMAT = 1
 _ROW_BYTES = 100
 logger = logging.getLogger("longplay")
 
 
 class Outbox:
-    """Past `max_bytes`, feed events are counted and dropped. Story events never are.
+    """Past `max_bytes` or the rate limit, feed events are counted and dropped. Story events never are.
 
     An event gets its id only when its turn comes, so what is dropped leaves no gap in the counter.
     """
@@ -38,7 +39,7 @@ class Outbox:
             CREATE TABLE IF NOT EXISTS queue
                 (n INTEGER PRIMARY KEY, epoch, id, lane, kind, v, at, data, blob)"""
         )
-        self._bytes = self._dropped = 0
+        self._bytes = self._dropped = self._second = self._posts = 0
         self._posted = asyncio.Event()
         self._turn = asyncio.Lock()
 
@@ -61,7 +62,7 @@ class Outbox:
         """Queues an event, and the bytes of the blob that it names."""
         data = bytes(envelope.encode_data(body))
         size = len(data) + len(blob) + _ROW_BYTES
-        if body.lane == "feed" and self._bytes + size > self._max_bytes:
+        if body.lane == "feed" and (self._too_fast() or self._bytes + size > self._max_bytes):
             self._dropped += 1
             return
         if dropped := self._dropped:
@@ -101,6 +102,11 @@ class Outbox:
         self._db.close()
         if not left:
             self._path.unlink()
+
+    def _too_fast(self) -> bool:
+        second = int(time.monotonic())
+        self._second, self._posts = second, self._posts + 1 if second == self._second else 1
+        return self._posts > MAX_FEED_RATE
 
     def _waiting(self) -> int:
         count: int = self._db.execute("SELECT count(*) FROM queue").fetchone()[0]

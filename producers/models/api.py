@@ -60,9 +60,13 @@ class ApiProvider:
     def render(self, request: Request, images: Images) -> Body:
         return self._service.dialect.render(self._settings, request, images) | self._settings.extra_body
 
-    async def send(self, body: Body, session: str) -> Reply:
+    async def warm_up(self) -> None:
         if self._connection is None:
             self._connection = await asyncio.to_thread(self._connect)  # An SDK takes a second to import.
+
+    async def send(self, body: Body, session: str) -> Reply:
+        await self.warm_up()
+        assert self._connection
         dialect, key = self._service.dialect, self._connection.key
         headers = {self._service.session_header: quote(session)} if self._service.session_header else {}
         response = await self._connection.post(dialect.PATH, json.dumps(body).encode(), headers)

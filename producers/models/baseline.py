@@ -40,6 +40,9 @@ class Baseline:
     def render(self, request: Request, images: Images) -> Body:
         return {"request": request}
 
+    async def warm_up(self) -> None:
+        pass
+
     async def send(self, body: Body, session: str) -> Reply:
         messages = body["request"].messages[::-1]
         last = next((message for message in messages if isinstance(message, AssistantMessage)), None)

@@ -86,6 +86,9 @@ class CommandProvider:
         }
         return {"input": conversation | settings.extra_body, "images": files}
 
+    async def warm_up(self) -> None:
+        pass
+
     async def send(self, body: Body, session: str) -> Reply:
         try:
             self.check()

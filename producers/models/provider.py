@@ -46,6 +46,9 @@ class Provider(Protocol):
     def render(self, request: Request, images: Images) -> Body:
         """The JSON body exactly as `send` puts it on the wire. Pure."""
 
+    async def warm_up(self) -> None:
+        """Loads what `send` needs, so that no deadline or latency includes that. Raises ProviderError."""
+
     async def send(self, body: Body, session: str) -> Reply:
         """One attempt, with no retry and no time limit of its own: the caller cancels it.
 

@@ -3,6 +3,7 @@
 import json
 import os
 import signal
+import subprocess
 
 import duckdb
 import pytest
@@ -106,6 +107,18 @@ def test_a_killed_run_shows_as_interrupted_leaves_nothing_and_resumes_with_its_s
     assert card["cost_usd"] == pytest.approx(
         sum(usage.prompt + usage.output for usage in server.delivered) / 1e6
     )
+
+
+def test_a_closed_terminal_does_not_end_a_run(cli):
+    words = ("run", TOY, "--model", "baseline:script", "--run-id", "live")
+    with subprocess.Popen(
+        [*cli.program, *words], env=cli.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as command:
+        command.stderr.readline()
+        command.stderr.close()
+        command.stdout.read()
+
+    assert cli.json("score", "live")["ending"] == "budget_used"
 
 
 def test_the_cost_cap_carries_over_a_resume(cli):

@@ -68,6 +68,7 @@ def test_events_follow_the_published_schema_and_hold_no_key_or_path(past):
     for event in events:
         assert list(event) == ["seq", "id", "run", "role", "kind", "v", "at", "data"]
         validator.validate(event)
+    assert past.json("events", "toy") == events
     assert not validator.is_valid(events[1] | {"data": {}})
     assert {event["role"] for event in events} == {"supervisor", "host", "agent", "watchdog"}
     for private in (ModelServer.key, str(past.folder), str(ROOT)):

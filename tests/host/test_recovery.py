@@ -7,6 +7,7 @@ import pytest
 from longplay.broker.log import RoleTakenError, connect, subjects
 from longplay.producers.agent.agent import run_agent
 from longplay.producers.games.trek import GAME as TREK
+from longplay.producers.host import outbox
 from longplay.producers.host.host import run_host
 from longplay.producers.host.outbox import Outbox
 from longplay.schemas import events
@@ -162,6 +163,26 @@ def test_a_role_that_was_taken_over_stops_and_what_it_writes_is_ignored(play, ro
     played = play([gate, dig("again")], meddle, max_turns=1)
 
     assert (played.card.valid, played.card.score, played.card.turns) == (True, 10, 1)
+
+
+def test_a_flood_of_feed_events_is_dropped_and_counted(broker, tmp_path, monkeypatch):
+    monkeypatch.setattr(outbox, "MAX_FEED_RATE", 5)
+
+    async def main():
+        async with connect(broker) as log:
+            box = Outbox(log, "flood", tmp_path / "db")
+            await box.claim()
+            for _ in range(1000):
+                box.post(events.ReaderSampled("ok"))
+            box.post(events.GamePaused("kept"))
+            await box.flush()
+            box.close()
+            return [event.data for event in await log.read(subjects("flood"))]
+
+    stored = asyncio.run(main())
+
+    dropped = sum(data.count for data in stored if isinstance(data, events.FeedDropped))
+    assert 0 < dropped == 1000 - stored.count(events.ReaderSampled("ok"))
 
 
 def test_the_outbox_keeps_order_and_the_story_within_its_bound_and_across_a_crash(broker, tmp_path):

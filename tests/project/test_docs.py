@@ -1,0 +1,104 @@
+"""The manual's examples run, and its lists are whole."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import get_args
+
+import msgspec
+import pytest
+
+from longplay.projections.scorecard import Scorecard
+from longplay.schemas.endings import Ending, outcome_of
+from longplay.schemas.events import KINDS
+from longplay.schemas.rules import Rules, preset
+from support.cli import ROOT, wait_for
+
+PAGES = {
+    path.relative_to(ROOT).as_posix(): path.read_text()
+    for path in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+}
+
+
+def write_files(page, folder):
+    for name, text in re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', page, re.M | re.S):
+        (folder / name).write_text(text)
+
+
+@pytest.mark.parametrize("name", [name for name, page in PAGES.items() if "```console" in page])
+def test_each_console_example_runs_and_prints_what_it_shows(name, cli):
+    write_files(PAGES[name], cli.folder)
+    env = cli.env | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{cli.env['PATH']}"}
+    shown = "".join(re.findall(r"^```console\n(.*?)^```", PAGES[name], re.M | re.S))
+
+    for command, output in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", shown, re.M):
+        done = subprocess.run(command, shell=True, cwd=cli.folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, f"{command}\n{done.stderr}"
+        assert not output or done.stdout == output, command
+
+
+def test_the_example_producer_adds_an_event_that_a_projection_can_read(cli):
+    write_files(PAGES["docs/events.md"], cli.folder)
+    (cli.folder / "cheers.py").write_text(
+        "from longplay.projections.fold import Projection\n"
+        "class Cheers(Projection):\n"
+        "    last: str = ''\n"
+        "    def apply(self, event):\n"
+        "        self.last = bytes(event.raw).decode()\n"
+    )
+    cli("import", ROOT / "tests" / "project" / "exports" / "format-1.longplay")
+    wait_for(cli.start("broker").out.read_text)
+    url = (cli.home / "broker" / "longplay.env").read_text().strip().partition("=")[2]
+
+    subprocess.run(
+        [sys.executable, "producer.py"], cwd=cli.folder, env=cli.env | {"LONGPLAY_NATS_URL": url}, check=True
+    )
+
+    assert cli.events("first")[-1]["data"] == {"text": "Go!"}
+    assert json.loads(cli.json("replay", "first", "-p", "cheers.py:Cheers")["first"]["last"]) == {
+        "text": "Go!"
+    }
+    assert cli.json("verify", "first")["ok"]
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_links_lead_somewhere(name):
+    for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", PAGES[name]):
+        path = (ROOT / name).parent / target if target else ROOT / name
+        assert path.exists(), target
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+            assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
+
+
+def test_the_table_of_rules_is_the_two_presets():
+    rows = re.findall(
+        r"^\| `(\w+)` \| (.*?) \|(.*?)\|",
+        PAGES["docs/settings.md"].partition("## Rules")[2].partition("## Env")[0],
+        re.M,
+    )
+
+    def value(cell):
+        return (
+            None
+            if cell == "-"
+            else cell
+            if cell in ("clock", "turns", "handoff", "evict")
+            else json.loads(cell)
+        )
+
+    for name, column in (("clock", lambda row: row[1]), ("turns", lambda row: row[2].strip() or row[1])):
+        rules = json.loads(msgspec.json.encode(Rules(**preset(name))))
+        assert {row[0]: value(column(row)) for row in rows} == rules
+
+
+def test_every_kind_field_and_ending_is_documented():
+    results = PAGES["docs/results.md"]
+
+    assert [kind for kind in KINDS if f"`{kind}`" not in PAGES["docs/events.md"]] == []
+    assert [name for name in Scorecard.__struct_fields__ if f"`{name}`" not in results] == []
+    for ending in get_args(Ending):
+        assert re.search(rf"^\| `{outcome_of(ending)}` \|.*`{ending}`", results, re.M), ending

@@ -1,0 +1,43 @@
+"""What earlier releases stored still opens. Add an export for each new format; never replace one."""
+
+import json
+import zipfile
+
+import msgspec
+import pytest
+
+from longplay.replay.export import FORMAT
+from longplay.schemas import envelope, events
+from support.cli import ROOT
+
+EXPORTS = ROOT / "tests" / "project" / "exports"
+
+
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
+def test_an_export_of_each_format_imports_verifies_and_scores_as_it_did(cli, version):
+    then = json.loads((EXPORTS / f"format-{version}.json").read_text())
+    cli("import", EXPORTS / f"format-{version}.longplay")
+
+    assert cli.json("verify", then["run"])["requests"] == then["requests"]
+    assert cli.json("score", then["run"]).items() >= then.items()
+
+
+def test_an_export_from_a_later_release_asks_for_an_upgrade(cli):
+    with zipfile.ZipFile(cli.folder / "later.longplay", "w") as later:
+        later.writestr("manifest.json", json.dumps({"longplay_export": FORMAT + 1}))
+
+    assert "Upgrade" in cli("score", "later.longplay", code=2).stderr
+
+
+def test_an_old_version_of_a_kind_is_upgraded_on_read(monkeypatch):
+    monkeypatch.setattr(events.GamePaused, "v", 2)
+    monkeypatch.setitem(envelope.UPGRADES, ("game.paused", 1), lambda old: {"reason": old["why"]})
+    record = envelope.Record("r:host:1:1", "r", "host", "game.paused", 1, 0, msgspec.Raw(b'{"why": "tea"}'))
+
+    assert envelope.decode(record, 1, "story").data == events.GamePaused("tea")
+
+
+def test_each_kind_has_an_upgrade_from_each_of_its_old_versions():
+    assert set(envelope.UPGRADES) == {
+        (kind, v) for kind, body in events.KINDS.items() for v in range(1, body.v)
+    }

@@ -1,0 +1,148 @@
+"""Properties of the folds, over a real log with a crash, a handoff and a retry in it."""
+
+import functools
+import itertools
+import json
+import math
+
+import msgspec
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from longplay.projections.context import Context
+from longplay.projections.fold import Fold
+from longplay.projections.ledger import Ledger
+from longplay.projections.progress import Progress
+from longplay.projections.scorecard import Tally
+from longplay.projections.verdicts import Trial
+from longplay.replay.export import Export
+from longplay.schemas import envelope, events
+from longplay.schemas.game import Score
+from longplay.schemas.request import AssistantMessage, ResultMessage, UserMessage
+from longplay.schemas.text import storable
+from support.cli import ROOT
+
+every_projection = pytest.mark.parametrize("projection", [Context, Progress, Ledger, Tally, Trial])
+quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
+
+
+@functools.cache
+def real_log():
+    return list(Export(ROOT / "tests" / "project" / "exports" / "format-1.longplay").events())
+
+
+def places():
+    return st.integers(0, len(real_log()))
+
+
+def folded(projection, log, fold=None):
+    fold = fold or Fold()
+    for event in log:
+        fold.feed(event, projection)
+    return fold
+
+
+@every_projection
+@quick
+@given(data=st.data())
+def test_a_snapshot_at_any_point_changes_no_result(projection, data):
+    log, cut = real_log(), data.draw(places())
+    snapshot = msgspec.json.decode(msgspec.json.encode(folded(projection, log[:cut])), type=Fold[projection])
+
+    assert folded(projection, log[cut:], snapshot).views == folded(projection, log).views
+
+
+@every_projection
+@quick
+@given(data=st.data())
+def test_repeats_and_other_runs_change_no_result(projection, data):
+    log = real_log()
+    noisy = list(log)
+    for at in sorted(data.draw(st.lists(st.integers(1, len(log)), max_size=20)), reverse=True):
+        noisy.insert(at, log[data.draw(st.integers(0, at - 1))])
+    other = [replace(event, run="other", id=event.id.replace("first", "other")) for event in log]
+    noisy = [event for pair in itertools.zip_longest(noisy, other) for event in pair if event]
+
+    assert folded(projection, noisy).views["first"] == folded(projection, log).views["first"]
+
+
+@every_projection
+@quick
+@given(data=st.data())
+def test_what_a_fenced_out_process_writes_changes_no_result(projection, data):
+    log = real_log()
+    takeover = next(n for n, event in enumerate(log) if event.id == "first:host:2:0")
+    old = data.draw(st.sampled_from([event for event in log[:takeover] if event.role == "host"]))
+    at = data.draw(st.integers(takeover + 1, len(log)))
+
+    with_zombie = [*log[:at], replace(old, id="first:host:1:1000000"), *log[at:]]
+
+    assert folded(projection, with_zombie).views == folded(projection, log).views
+
+
+@quick
+@given(data=st.data())
+def test_no_count_or_cost_falls_and_no_unfinished_run_is_valid(data):
+    log = real_log()
+    early, late = sorted(data.draw(st.integers(2, len(log) - 1)) for _ in range(2))
+    before, after = (folded(Tally, log[:cut]).views["first"].result() for cut in (early, late))
+
+    for name in ("turns", "tool_calls", "requests", "cost_usd"):
+        assert getattr(before, name) <= getattr(after, name)
+    assert not after.valid or after.status == "finished"
+
+
+cuts = st.one_of(
+    st.builds(events.ContextEvicted, st.just("Gone."), st.integers(0, 9)),
+    st.builds(events.ContextCompacted, st.just("A handoff.")),
+    st.builds(events.ContextPruned, st.integers(0, 3)),
+    st.builds(events.ContextClipped, st.integers(1, 5000)),
+)
+
+
+@settings(quick, max_examples=100)
+@given(data=st.data())
+def test_after_any_cuts_each_call_is_followed_by_its_result(data):
+    context = Context()
+    for event in real_log():
+        if isinstance(event.data, events.ModelRequested):
+            for cut in data.draw(st.lists(cuts, max_size=2)):
+                context.apply(replace(event, data=cut))
+            messages, owed = context.request().messages, []
+            for message in messages:
+                assert (message.call_id == owed.pop(0)) if isinstance(message, ResultMessage) else not owed
+                if isinstance(message, AssistantMessage):
+                    owed = [call.id for call in message.calls]
+            assert not owed
+            assert isinstance(messages[0], UserMessage)
+        context.apply(event)
+
+
+texts = st.text(st.characters(exclude_categories=()))
+values = st.recursive(
+    st.none() | st.booleans() | st.integers() | st.floats() | texts,
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
+    max_leaves=10,
+)
+
+
+@settings(quick, max_examples=200)
+@given(state=values, reason=texts)
+def test_any_text_and_number_is_stored_as_strict_json_and_read_back(state, reason):
+    data = envelope.encode_data(events.ReaderSampled("ok", state={"any": storable(state)}, reason=reason))
+    event = envelope.decode(
+        envelope.Record("r:host:1:1", "r", "host", "reader.sampled", 1, 0, data), 1, "feed"
+    )
+
+    assert (event.data.state["any"], event.data.reason) == (storable(state), storable(reason))
+    assert json.loads(event.line(), parse_constant=pytest.fail)["data"]["state"]["any"] == storable(state)
+    assert envelope.decode_line(event.line(), "feed") == event
+
+
+@given(st.dictionaries(st.sampled_from("ab"), st.integers(-(10**400), 10**400) | st.floats()))
+def test_a_score_is_a_finite_number_or_unknown(stats):
+    score = Score("", {"a": 2.0, "b": -1.0}).of(stats)
+
+    assert score is None or (math.isfinite(score) and len(stats) == 2)
