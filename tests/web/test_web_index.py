@@ -1,0 +1,207 @@
+"""The per-run index: the same answers as a fold of the whole log, for work that does not grow with it."""
+
+import asyncio
+import io
+import shutil
+import uuid
+
+import msgspec
+import pytest
+from PIL import Image
+
+from longplay.broker.log import connect
+from longplay.broker.source import LoggedRun
+from longplay.consumers.video.stills import last_frame
+from longplay.consumers.web import turns
+from longplay.consumers.web.index import RunIndex
+from longplay.consumers.web.watch import Watch
+from longplay.producers.host.footage import Film
+from longplay.projections.chronicle import Chronicle, Outline
+from longplay.projections.scorecard import Tally
+from longplay.replay.archive import archived
+from longplay.replay.folding import fold, request_of_turn
+from longplay.schemas import envelope, events
+from longplay.schemas.game import Standing
+from support.long_run import LongRun
+from support.written import eventually, move_to_archive, write
+
+
+class Bench:
+    def __init__(self, log, folder):
+        self.log, self.folder, self.run = log, folder, uuid.uuid4().hex[:8]
+        self.source, self.events_read = LoggedRun(log, self.run), 0
+        batches = log.batches
+
+        async def counted(*arguments, **options):
+            async for batch in batches(*arguments, **options):
+                self.events_read += len(batch)
+                yield batch
+
+        log.batches = counted
+
+    async def write(self, turns, **options):
+        return await (await LongRun(self.log, self.run, **options).start()).play(turns)
+
+    async def open(self):
+        """As a server that has just started would."""
+        index = RunIndex(self.log, self.folder / "derived", archived(self.folder / "archive"), self.run)
+        await index.catch_up()
+        return index
+
+
+@pytest.fixture
+def on_bench(broker, tmp_path):
+    async def main(test):
+        async with connect(broker) as log:
+            await test(Bench(log, tmp_path))
+
+    return lambda test: asyncio.run(main(test))
+
+
+async def after(index, turn):
+    return turns.after_turn(await index.page_of(turn), turn)
+
+
+def test_any_turn_is_what_a_fold_from_the_start_gives(on_bench):
+    async def test(bench):
+        run = await bench.write(40)
+        await bench.open()
+        await (await run.play(30)).finish()
+        index = await bench.open()
+        assert index.head.chronicle.tally.result() == (await fold(bench.source, Tally())).result()
+        for turn in (1, 31, 32, 33, 61, 64, 70):
+            card = (await after(index, turn)).tally.result()
+            assert (card.turns, card.score) == (turn, 10 * turn)
+            sent = turns.sent_in_turn(await index.page_of(turn), turn, 1)
+            assert (sent.request, sent.model) == await request_of_turn(bench.source, turn)
+            assert sent.answer.reply.text == f"Move {turn}."
+
+    on_bench(test)
+
+
+def test_the_first_opening_reads_only_the_story_and_the_second_nothing(on_bench):
+    async def test(bench):
+        await (await bench.write(40, samples_a_turn=10)).finish()
+        story = sum([len(batch) async for batch in bench.source.batches("story")])
+        bench.events_read = 0
+        await bench.open()
+        assert bench.events_read == story
+        assert (await after(await bench.open(), 7)).tally.score == 70
+        assert bench.events_read == story
+
+    on_bench(test)
+
+
+def test_deleting_or_damaging_its_files_changes_no_answer(on_bench):
+    async def test(bench):
+        await (await bench.write(40)).finish()
+        index = await bench.open()
+        before = await after(index, 5)
+        shutil.rmtree(bench.folder / "derived")
+        assert await after(index, 5) == before
+        for path in index.folder.iterdir():
+            path.write_bytes(b"damaged")
+        assert await after(index, 5) == before == await after(await bench.open(), 5)
+
+    on_bench(test)
+
+
+def test_repeated_and_fenced_events_are_ignored(on_bench):
+    async def test(bench):
+        run = await bench.write(2)
+        await bench.log.claim(bench.run, "agent")
+        await run.play(1)
+        for event in await bench.log.read(f"longplay.{bench.run}.story.agent.model.replied"):
+            await bench.log.publish(event.record(), "story", {"Nats-Msg-Id": f"again {event.id}"})
+        chronicle = (await bench.open()).head.chronicle
+        assert (chronicle.turn.number, chronicle.tally.cost) == (2, 0.02)
+
+    on_bench(test)
+
+
+def test_another_run_of_the_same_name_is_not_shown_the_old_ones_index(on_bench):
+    async def test(bench):
+        await (await bench.write(3)).finish()
+        await bench.open()
+        await bench.log.remove(bench.run)
+        publish = bench.log.publish  # The server remembers the first run's ids for two minutes.
+        bench.log.publish = lambda record, lane, *_: publish(record, lane, {"Nats-Msg-Id": f"2 {record.id}"})
+        await bench.write(2, gold=lambda turn: -turn, origin=1)
+        assert (await bench.open()).head.chronicle.tally.score == -2
+
+    on_bench(test)
+
+
+def test_the_score_line_stays_short_and_keeps_its_extremes():
+    chronicle, outline = Chronicle(), Outline()
+    ended = envelope.decode(
+        envelope.Record("r:agent:1:1", "r", "agent", "turn.ended", 1, 0, b'{"turn":0}'), 1, "story"
+    )
+    for turn in range(5000):
+        chronicle.turn.number, chronicle.tally.standing = turn, Standing(turn, True, {})
+        chronicle.tally.score = {777: 10**6, 3001: -(10**6)}.get(turn, turn)
+        outline.extend(ended, chronicle)
+    kept = [point.turn for point in outline.points]
+    assert 200 <= len(kept) <= 400
+    assert kept == sorted(set(kept))
+    assert {0, 777, 3001, 4999} <= set(kept)
+
+
+async def film(run, colours):
+    """One piece with a frame at the end of each of the last turns."""
+    pieces = []
+    camera = Film(lambda *piece: pieces.append(piece), 0)
+    for at, colour in enumerate(colours):
+        camera.add(Image.new("RGB", (64, 36), colour), 10 * at)
+    camera.cut(0)
+    ((piece, data),) = pieces
+    await run.log.blobs.put(run.run, data)
+    times = tuple(run.now - 10_000 * back for back in reversed(range(len(colours))))
+    run.add("host", msgspec.structs.replace(piece, times=times))
+    await run.flush()
+
+
+def test_a_turn_without_a_screenshot_shows_its_own_frame_of_the_footage(on_bench):
+    async def strongest_channels(bench):
+        watch, found = Watch(bench.log, await bench.open(), controls=False), []
+        for turn in range(5):
+            if still := await watch.reel.still(await after(watch.index, turn)):
+                data = last_frame(await watch.index.source.blob(still.blob), still.ms / 1000)
+                pixel = Image.open(io.BytesIO(data)).getpixel((9, 9))
+            found.append(still and "RGB"[pixel.index(max(pixel))])
+        return found
+
+    async def test(bench):
+        run = await bench.write(4)
+        await film(run, ["white", "red", "lime", "blue"])
+        await run.finish()
+        assert await strongest_channels(bench) == [None, None, "R", "G", "B"]
+        await move_to_archive(bench.log, bench.run, bench.folder / "archive")
+        assert await strongest_channels(bench) == [None, None, "R", "G", "B"]
+
+    on_bench(test)
+
+
+def test_a_live_run_shows_new_footage_and_a_sample_only_while_it_is_fresh(on_bench):
+    async def test(bench):
+        run = await bench.write(2)
+        watch = Watch(bench.log, await bench.open(), controls=False)
+
+        async def live(name):
+            return msgspec.json.decode((await watch.topic.parts())["live"])[name]
+
+        async def sampled():
+            await write(run.writers["host"], events.ReaderSampled("ok", 25, False, {"gold": 99}))
+            return await live("sample")
+
+        async def expired():
+            return await live("sample") is None
+
+        async with bench.log.presence.announce(bench.run, "agent"):
+            assert await live("still") is None
+            await film(run, ["red", "blue"])
+            assert (await eventually(lambda: live("still")))["ms"] == 10_000
+            assert (await eventually(sampled))["score"] == 99
+            await eventually(expired)
+
+    on_bench(test)
