@@ -144,7 +144,8 @@ def _fitting(text: str, font: Font, width: float) -> int:
 def _font(size: int, bold: bool = False) -> Font:
     for name in _FONTS[bold]:
         with contextlib.suppress(OSError):  # This machine lacks it.
-            return ImageFont.truetype(name, size)
+            # With full shaping, Inter turns the x of "y1=4 x2=5" into a multiplication sign.
+            return ImageFont.truetype(name, size, layout_engine=ImageFont.Layout.BASIC)
     return ImageFont.load_default(size)
 
 

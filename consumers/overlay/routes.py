@@ -18,6 +18,7 @@ from longplay.consumers.catalog import Archive
 from longplay.consumers.overlay.station import Station
 from longplay.projections.overlay import Feed
 from longplay.schemas.envelope import check_run_id
+from longplay.schemas.errors import LongplayError
 
 logger = logging.getLogger("longplay")
 
@@ -44,8 +45,7 @@ async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[lis
 
     async def stream(request: Request) -> Response:
         run, _ = await find(request)
-        messages = (b"data: %b\n\n" % msgspec.json.encode(one) async for one in station.stream(run))
-        return StreamingResponse(messages, media_type="text/event-stream")
+        return StreamingResponse(_messages(station, run), media_type="text/event-stream")
 
     try:
         yield [
@@ -58,6 +58,14 @@ async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[lis
     finally:
         broadcast.cancel()
         await asyncio.wait([broadcast])
+
+
+async def _messages(station: Station, run: str | None) -> AsyncIterator[bytes]:
+    try:
+        async for feed in station.stream(run):
+            yield b"data: %b\n\n" % msgspec.json.encode(feed)
+    except LongplayError as error:  # It is too late for a status. The page connects again.
+        logger.warning("An overlay's stream has ended. %s", error)
 
 
 def _report(broadcast: asyncio.Task[None]) -> None:

@@ -1,6 +1,7 @@
 """The overlay as a window: a feed kept on a screen until the feed ends."""
 
 import asyncio
+import time
 from collections.abc import Callable
 from typing import Protocol
 
@@ -12,6 +13,7 @@ from longplay.consumers.overlay.following import Follower
 from longplay.projections.overlay import Box, Feed
 
 _TICK_SECONDS = 0.05
+_PAINT_SECONDS = 0.25  # Drawing the text at the rate of the samples would take processor time from the game.
 
 # The window system's id for the game's window, or None while that is not shown. Before it gives an id,
 # it makes sure that the window is captured without whatever covers it.
@@ -39,12 +41,13 @@ class Presenter:
     def __init__(self, screen: Screen, locate: Locate | None) -> None:
         self._screen, self._locate = screen, locate
         self._painted: Feed | None = None
+        self._next_paint = 0.0
 
     def present(self, feed: Feed) -> None:
         screen = self._screen
-        if self._painted != (words := replace(feed, click=None)):
+        if self._painted != (words := replace(feed, click=None)) and time.monotonic() >= self._next_paint:
             screen.paint(panel.picture(words))
-            self._painted = words
+            self._painted, self._next_paint = words, time.monotonic() + _PAINT_SECONDS
         if self._locate is None:
             return screen.arrange(None, panel.corner(None, screen.size()), None)
         game = self._locate()

@@ -1,0 +1,125 @@
+import asyncio
+import contextlib
+import math
+
+import msgspec
+import pytest
+
+from longplay.broker.config import USERS
+from longplay.broker.embedded import EmbeddedServer
+from longplay.broker.log import connect
+from longplay.consumers.overlay.following import Follower
+from longplay.consumers.overlay.station import Station
+from longplay.schemas import events
+from support.overlay import Pen, background, click, live, opened, replied, sample, started, until
+from support.servers import Server
+
+HOUR = 3600_000
+
+
+async def fresh(follower):
+    return await until(lambda: (feed := follower.feed()) and not feed.stale and feed)
+
+
+@pytest.mark.parametrize("skew", [-HOUR, HOUR])
+def test_a_late_follower_reads_no_old_sample_and_shows_only_new_clicks(broker, skew):
+    async def main():
+        pen = Pen(skew)
+        async with connect(broker) as log, connect(broker) as reading:
+            await pen.write(log, "agent", started(), replied("Long ago."))
+            await pen.write(log, "host", opened(), *[sample(gold=1)] * 50, click(), age=60_000)
+            batches, seen = reading.batches, []
+
+            async def noting(*arguments, **options):
+                async for batch in batches(*arguments, **options):
+                    seen.extend(event.kind for event in batch)
+                    yield batch
+
+            reading.batches = noting
+            follower = Follower(reading, pen.run)
+            async with log.presence.announce(pen.run, "agent"), background(follower.follow()):
+                first = await until(follower.feed)
+                assert (first.reason, first.stale, first.score, first.click) == (
+                    "Long ago.",
+                    True,
+                    None,
+                    None,
+                )
+                assert seen == ["run.started", "model.replied", "game.opened"]
+                async with background(pen.repeat(log, sample())):
+                    assert (await fresh(follower)).click is None
+                    await pen.write(log, "host", click(), age=30_000)  # It was held up on its way.
+                    await pen.write(log, "agent", replied("Now."))
+                    await until(lambda: follower.feed().reason == "Now.")
+                    assert follower.feed().click is None
+                async with background(pen.repeat(log, sample(), click(50, 60))):
+                    assert (await until(lambda: follower.feed().click)).box == (28, 38, 44, 44)
+                    assert (await fresh(follower)).score == 7
+                assert (await until(lambda: (feed := follower.feed()).stale and feed)).score is None
+
+    asyncio.run(main())
+
+
+def test_a_feed_outlasts_the_broker_and_ends_when_the_run_is_killed(tmp_path):
+    async def main(server):
+        pen = Pen()
+        async with connect(server.address, math.inf) as log, connect(server.address, math.inf) as reading:
+            follower = Follower(reading, pen.run)
+            async with live(log, pen):
+                following = asyncio.create_task(follower.follow())
+                await fresh(follower)
+                server.kill()
+                await until(lambda: follower.feed().stale)
+                await asyncio.to_thread(server.start)
+                assert not (await fresh(follower)).ended
+            await following
+            assert (follower.feed().phase, follower.feed().score) == ("interrupted", None)
+
+    with Server(tmp_path) as server:
+        asyncio.run(main(server))
+
+
+@pytest.fixture
+def users(tmp_path):
+    with EmbeddedServer(tmp_path) as server:
+        yield {user: server.remembered.address(user) for user in USERS}
+
+
+async def received(queue, matches):
+    while not matches(feed := msgspec.json.decode(await queue.get())):
+        pass
+    return feed
+
+
+def test_hosts_and_viewers_hear_the_subject_up_to_the_runs_end(users):
+    async def main():
+        pen = Pen()
+        async with contextlib.AsyncExitStack() as stack:
+            log, host, viewer = [await stack.enter_async_context(connect(user)) for user in users.values()]
+            queues = [
+                await stack.enter_async_context(one.overlay.subscribe(pen.run)) for one in (host, viewer)
+            ]
+            await stack.enter_async_context(background(Station(log, {}).broadcast()))
+            await stack.enter_async_context(live(log, pen))
+            for queue in queues:
+                assert (await received(queue, lambda feed: not feed["stale"]))["score"] == 7
+            await pen.write(log, "agent", events.RunFinished("budget_used"))
+            for queue in queues:
+                assert (await received(queue, lambda feed: feed["ending"]))["phase"] == "finished"
+
+    asyncio.run(main())
+
+
+@pytest.mark.parametrize("user", ["host", "viewer"])
+def test_a_user_who_may_not_publish_still_has_the_feed(users, user, caplog):
+    async def main():
+        pen = Pen()
+        async with connect(users["longplay"]) as log, connect(users[user]) as limited, live(log, pen):
+            station = Station(limited, {})
+            async with background(station.broadcast()):
+                async for feed in station.stream(None):
+                    if feed and feed.score == 7 and caplog.messages:
+                        break
+
+    asyncio.run(main())
+    assert caplog.messages == ["This NATS user may not publish the overlay's feed, so it is on HTTP alone."]

@@ -1,0 +1,137 @@
+"""Runs written event by event, and a desktop, for the overlay's tests."""
+
+import asyncio
+import contextlib
+import time
+import uuid
+
+from PIL import Image
+from Xlib import X, error
+
+from longplay.producers.backends.desktop.display import Display
+from longplay.producers.host.hands import describe
+from longplay.schemas import envelope, events
+from longplay.schemas.envelope import Record
+from longplay.schemas.game import Input, Standing
+from longplay.schemas.model import Call, ModelSettings, Reply, Usage
+from longplay.schemas.rules import Rules
+from support.toy_game import ToyGame
+
+RED = (255, 31, 31)
+
+
+def started(model="chat:stand-in", game=None, **rules):
+    game = game or describe(ToyGame())
+    prompt = events.Prompt("default", None, "Play.")
+    rules = Rules(**{"game_seconds": 100} | rules)
+    return events.RunStarted("0", 1, game, game.scenarios[0], 1, ModelSettings(model), prompt, rules, "Go.")
+
+
+def opened():
+    return events.GameOpened(Standing(0, True, {"gold": 0}))
+
+
+def sample(gold=7, clock=25):
+    return events.ReaderSampled("ok", clock, True, {"gold": gold})
+
+
+def click(x=100, y=200):
+    return events.InputSent(Input("click", ((x, y),), "left"))
+
+
+def asked(model="chat:stand-in", purpose="play"):
+    return events.ModelRequested(1, purpose, model, "", 1)
+
+
+def replied(text="Dig here.", cost=0.25, kept=True, purpose="play", **reply):
+    reply = Reply(text=text, calls=(Call("1", "dig", "{}"),), usage=Usage(), **reply)
+    return events.ModelReplied("", 1, purpose, "chat:stand-in", reply, kept, cost, 1)
+
+
+def called(name="dig", arguments='{"gold": 5}', by="model", call_id="1.1"):
+    return events.ToolCalled(call_id, 1, name, arguments, by)
+
+
+class Pen:
+    """Writes one run as any role. The host's clock is `skew` ms ahead of this machine's."""
+
+    def __init__(self, skew=0):
+        self.run, self.skew, self.places = uuid.uuid4().hex[:8], skew, {}
+
+    def record(self, role, body, at=None, age=0, epoch=1):
+        count = self.places[role, epoch] = self.places.get((role, epoch), -1) + 1
+        at = time.time_ns() // 10**6 + self.skew - age if at is None else at
+        name = f"{self.run}:{role}:{epoch}:{count}"
+        return Record(name, self.run, role, body.kind, body.v, at, envelope.encode_data(body))
+
+    async def write(self, log, role, *bodies, **options):
+        for body in bodies:
+            await log.publish(self.record(role, body, **options), body.lane)
+
+    async def repeat(self, log, *bodies):
+        """As the host, ten times a second."""
+        while True:
+            await self.write(log, "host", *bodies)
+            await asyncio.sleep(0.1)
+
+
+@contextlib.asynccontextmanager
+async def background(work):
+    task = asyncio.create_task(work)
+    try:
+        yield task
+    finally:
+        task.cancel()
+        with contextlib.suppress(asyncio.CancelledError):
+            await task
+
+
+@contextlib.asynccontextmanager
+async def live(log, pen):
+    """A run with an agent that answers, and a host that sends samples. Leaving the block kills it."""
+    async with log.presence.announce(pen.run, "agent"):
+        await pen.write(log, "agent", started())
+        await pen.write(log, "host", opened())
+        async with background(pen.repeat(log, sample())):
+            yield
+
+
+async def until(condition):
+    """The condition's first true value. The limit only turns a hang into a failure."""
+    async with asyncio.timeout(120):
+        while not (value := condition()):
+            await asyncio.sleep(0.02)
+    return value
+
+
+class Desktop:
+    """An Xvfb that stands for the user's own screen."""
+
+    def __init__(self, size):
+        self.display, self.size = Display(None, size), size
+        self.name, self.authority = self.display.name, self.display.environment["XAUTHORITY"]
+        self.x = self.display.connect()
+        self.root = self.x.screen().root
+
+    def close(self):
+        with contextlib.closing(self.display):
+            self.x.close()
+
+    def screenshot(self):
+        pixels = self.root.get_image(0, 0, *self.size, X.ZPixmap, 0xFFFFFFFF).data
+        return Image.frombytes("RGB", self.size, pixels, "raw", "BGRX")
+
+    def window(self, title):
+        for window in self.root.query_tree().children:
+            with contextlib.suppress(error.BadWindow):
+                shown = window.get_attributes().map_state == X.IsViewable
+                if shown and (window.get_wm_name() or "").startswith(title):
+                    return window
+        return None
+
+    def place(self, title):
+        """Left, top, width and height of the window with that title, if it is shown."""
+        if window := self.window(title):
+            shape = window.get_geometry()
+            return shape.x, shape.y, shape.width, shape.height
+        return None
