@@ -34,7 +34,7 @@ class HostClock:
     def apply(self, event: Event) -> None:
         if event.role == "host":
             if isinstance(event.data, events.EpochClaimed) or self.place(event.at) < self.now - _STEP_BACK_MS:
-                self._offset = self.now + 1 - event.at
+                self._offset = self.now - event.at
             self.now = max(self.now, self.place(event.at))
 
     def place(self, at: int) -> int:
@@ -161,12 +161,16 @@ class Watcher:
         progress, call = self.progress, self.progress.call
         if progress.finished:
             return "finished"
+        if not progress.turn.number:
+            return "starting"
         if progress.held or progress.outage:
             return "held"
         if call and call.by == "model":
             tool = progress.tool(call.name)
             return {"acts": "acting", "waits": "waiting"}.get(tool.effect if tool else "", "reading")
-        return "waiting" if call else "thinking" if progress.request else self.board.phase
+        if call or progress.request:
+            return "waiting" if call else "thinking"
+        return "thinking" if self.board.phase == "held" else self.board.phase  # Between two steps.
 
     def _set(self, **fields: object) -> None:
         self.board = replace(self.board, **fields)

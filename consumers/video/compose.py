@@ -85,7 +85,8 @@ class Composer:
     # The stage: the game, and what is laid over it
 
     def _update_stage(self, shot: Shot, now: int, still: Still | None) -> bool:
-        backdrop = self._backdrop(still or shot.board.screen)
+        covered = shot.card and (isinstance(shot.card, Scorecard) or shot.card.kind == "title")
+        backdrop = self._backdrop(still or (Screen() if covered else shot.board.screen))
         layers = [backdrop]
         if still and not shot.card:
             layers += self._gestures(shot, now, backdrop, still.window)
@@ -157,7 +158,7 @@ class Composer:
     def _stroke(self, gesture: Input, points: list[tuple[int, int]], age: int) -> Iterator[Layer]:
         (x1, y1), (x2, y2), scale = points[0], points[-1], self._scale
         if len(points) > 1:
-            trail = self._sprite(overlays.trail, (x2 - x1) / scale, (y2 - y1) / scale)
+            trail = self._sprite(overlays.trail, (x2 - x1) / scale, (y2 - y1) / scale, gesture.detail)
             yield trail, round(min(x1, x2) - 12 * scale), round(min(y1, y2) - 12 * scale)
         ripple = self._sprite(overlays.ripple, age * overlays.RIPPLE_STEPS // _RIPPLE_MS, gesture.detail)
         yield ripple, x2 - ripple.size[0] // 2, y2 - ripple.size[1] // 2

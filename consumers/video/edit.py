@@ -70,6 +70,7 @@ class Editor:
         self._wait: _Wait | None = None
         self._gestures: tuple[tuple[int, Input], ...] = ()
         self._live_until = self._called_at = 0
+        self._turn_at: int | None = None
 
     def feed(self, event: Event) -> list[Shot]:
         """The shots that this event settles."""
@@ -129,8 +130,8 @@ class Editor:
             case events.GameOpened(restored=True):
                 self._notice("Restored", "The game was started again, and goes on from where it stood.")
             case events.TurnStarted(turn=turn) if self._unedited:
-                self.turn = turn
-            case events.TurnEnded() if self._unedited:
+                self.turn, self._turn_at = turn, self.position
+            case events.TurnEnded() if self.position == self._turn_at:
                 self._hold(1)  # So that even an instant turn has a chapter.
 
     def _cut(self, data: object, call: events.ToolCalled | None) -> None:

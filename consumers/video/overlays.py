@@ -18,8 +18,12 @@ _ARROW = ((0, 0), (0, 30), (7.5, 23.5), (13, 35), (18, 32.5), (12.5, 21.5), (22,
 
 
 def note(scale: float, card: Card, width: float) -> Image:
-    """A thought or a notice, as high as its text needs."""
-    lines = Pen.sized(2, 2, scale).wrap(card.text, width - 72, 27, 6)
+    """A thought or a notice, no larger than its text needs."""
+    ruler = Pen.sized(2, 2, scale)
+    lines = ruler.wrap(card.text, width - 72, 27, 6)
+    width = min(
+        width, 76 + max([ruler.width(card.heading, 19, "bold"), *(ruler.width(line, 27) for line in lines)])
+    )
     height = 82 + 37 * len(lines)
     pen, colour = Pen.sized(width, height, scale), ink.VIOLET if card.kind == "thought" else ink.AMBER
     pen.box(0, 0, width, height, "#1d2433f4", 14)
@@ -108,15 +112,18 @@ def pointer(scale: float) -> Image:
 def ripple(scale: float, step: int, button: str) -> Image:
     pen, radius = Pen.sized(96, 96, scale), 20 + 11 * step
     pen.circle(48, 48, radius + 2, "#000000", 10 - 1.5 * step)
-    pen.circle(48, 48, radius, ink.BLUE if button == "right" else ink.AMBER, 6 - 1.5 * step)
+    pen.circle(48, 48, radius, _colour(button), 6 - 1.5 * step)
     return pen.image
 
 
-def trail(scale: float, across: float, down: float) -> Image:
+def trail(scale: float, across: float, down: float, button: str) -> Image:
     """A drag, within a margin of 12 units."""
     pen = Pen.sized(abs(across) + 24, abs(down) + 24, scale)
     x, y = 12 - min(0, across), 12 - min(0, down)
-    pen.line([(x, y), (x + across, y + down)], "#000000", 8)
-    pen.line([(x, y), (x + across, y + down)], ink.AMBER, 4)
-    pen.circle(x, y, 7, ink.AMBER)
+    pen.stroke((x, y), (x + across, y + down), _colour(button), 3)
+    pen.circle(x, y, 7, _colour(button))
     return pen.image
+
+
+def _colour(button: str) -> str:
+    return ink.BLUE if button == "right" else ink.AMBER

@@ -15,7 +15,6 @@ _MARGIN = 28
 _SIDE_TEXT = WIDTH - STAGE_WIDTH - 2 * _MARGIN
 _SIDE_BOTTOM = HEIGHT - HEADER_HEIGHT - 16
 _MOST_STEPS = 6
-_MOST_STATS = 8
 _PHASES = {"thinking": ink.VIOLET, "acting": ink.GREEN, "waiting": ink.BLUE, "held": ink.AMBER}
 _STATUSES = {None: ink.BLUE, "ok": ink.GREEN, "partial": ink.AMBER, "interrupted": ink.AMBER}
 
@@ -116,11 +115,17 @@ def totals(
 
 
 def stats(pen: Pen, values: Sequence[tuple[str, str]]) -> None:
-    width = (STAGE_WIDTH - 2 * _MARGIN) / _MOST_STATS
-    for column, (name, value) in enumerate(values[:_MOST_STATS]):
-        x = _MARGIN + column * width
-        pen.text(x, 8, pen.fit(one_line(name.replace("_", " ")), width - 10, 16), 16, ink.DIM)
-        pen.text(x, 32, pen.fit(value, width - 10, 24), 24, ink.DIM if value == "unknown" else ink.BRIGHT)
+    """As many as fit. A column's width follows from its name, so that nothing moves as the values change."""
+    names = [pen.fit(one_line(name.replace("_", " ")), 200, 16) for name, _ in values]
+    widths, room = [max(124, pen.width(name, 16) + 18) for name in names], STAGE_WIDTH - _MARGIN
+    while sum(widths) > room:
+        widths.pop()
+    x, spare = float(_MARGIN), min(50, (room - sum(widths)) / max(1, len(widths)))
+    for name, (_, value), width in zip(names, values, widths, strict=False):
+        size = min(24, int(24 * (width + spare - 12) / pen.width(value, 24)))
+        pen.text(x, 8, name, 16, ink.DIM)
+        pen.text(x, 56 - size, value, size, ink.DIM if value == "unknown" else ink.BRIGHT)
+        x += width + spare
 
 
 def chart(pen: Pen, x: float, y: float, width: float, height: float, points: Sequence[Point]) -> None:

@@ -1,6 +1,8 @@
 """Drawing text and shapes in the units of a 1920x1080 picture, at any scale."""
 
+import bisect
 import functools
+import itertools
 import unicodedata
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -49,6 +51,12 @@ def _advance(character: str, face: Face, size: int) -> float:
     return _font(_face_for(character, face), size).getlength(character)
 
 
+@functools.lru_cache(maxsize=256)
+def _edges(text: str, face: Face, size: int) -> list[float]:
+    """How wide its first 0, 1, 2... characters are."""
+    return list(itertools.accumulate((_advance(character, face, size) for character in text), initial=0))
+
+
 @functools.lru_cache(maxsize=512)
 def _lettering(text: str, face: Face, size: int) -> tuple[Image.Image, float]:
     """The text as a mask with a margin of half its size, and its width."""
@@ -68,7 +76,8 @@ def number(value: float | None) -> str:
         return "unknown"
     if abs(value) >= 1e12:
         return f"{value:.3g}" if abs(value) < 1e300 else "vast"
-    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:,.2f}".rstrip("0").rstrip(".")
+    # Four digits are not grouped, since they may be a year.
+    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.2f}".rstrip("0").rstrip(".")
 
 
 def money(usd: float | None) -> str:
@@ -87,7 +96,7 @@ class Pen:
 
     def __init__(self, size: tuple[int, int], scale: float, background: Colour, clear: bool = False) -> None:
         self.image = Image.new("RGBA" if clear else "RGB", size, background)
-        self._scale = scale
+        self._scale, self._draw = scale, ImageDraw.Draw(self.image)
 
     @classmethod
     def sized(cls, width: float, height: float, scale: float, background: Colour = "#0b0e1400") -> "Pen":
@@ -108,12 +117,11 @@ class Pen:
         pixels = self._pixels(size)
         mask, width = _lettering(text, face, pixels)
         left, top = round(x * self._scale - align * width), round(y * self._scale)
-        self.image.paste(colour, (left - pixels // 2, top - pixels // 2), mask)
+        self._draw.bitmap((left - pixels // 2, top - pixels // 2), mask, colour)
         return width / self._scale
 
     def width(self, text: str, size: float, face: Face = "sans") -> float:
-        pixels = self._pixels(size)
-        return sum(_advance(character, face, pixels) for character in text) / self._scale
+        return _edges(text, face, self._pixels(size))[-1] / self._scale
 
     def fit(self, text: str, width: float, size: float, face: Face = "sans") -> str:
         """The text, cut short with an ellipsis if it is too wide."""
@@ -132,11 +140,7 @@ class Pen:
         return [*lines, self.fit(text, width, size, face)] if text else lines
 
     def _fitting(self, text: str, width: float, size: float, face: Face) -> int:
-        pixels, room = self._pixels(size), width * self._scale
-        for count, character in enumerate(text):
-            if (room := room - _advance(character, face, pixels)) < 0:
-                return count
-        return len(text)
+        return bisect.bisect(_edges(text, face, self._pixels(size)), width * self._scale, 1) - 1
 
     def _pixels(self, size: float) -> int:
         return max(4, round(size * self._scale))
@@ -144,7 +148,7 @@ class Pen:
     def box(self, x: float, y: float, width: float, height: float, colour: Colour, radius: float = 0) -> None:
         left, top, right, bottom = (round(side * self._scale) for side in (x, y, x + width, y + height))
         corners = left, top, max(left, right - 1), max(top, bottom - 1)
-        ImageDraw.Draw(self.image).rounded_rectangle(corners, round(radius * self._scale), colour)
+        self._draw.rounded_rectangle(corners, round(radius * self._scale), colour)
 
     def circle(self, x: float, y: float, radius: float, colour: Colour, line: float | None = None) -> None:
         """A ring if `line` gives its width."""
@@ -162,6 +166,11 @@ class Pen:
             points, width, colour, lambda on, path, zoom: on.line(path, 255, round(width * zoom), "curve")
         )
 
+    def stroke(self, start: Point, end: Point, colour: Colour, width: float) -> None:
+        """A line that may cross the picture, and so is not worth smoothing."""
+        path = [(x * self._scale, y * self._scale) for x, y in (start, end)]
+        self._draw.line(path, colour, max(1, round(width * self._scale)))
+
     def _smooth(
         self,
         points: Sequence[Point],
@@ -175,4 +184,4 @@ class Pen:
         mask = Image.new("L", ((right - left) * _SMOOTH, (bottom - top) * _SMOOTH))
         moved = [(x * zoom - left * _SMOOTH, y * zoom - top * _SMOOTH) for x, y in points]
         draw(ImageDraw.Draw(mask), moved, zoom)
-        self.image.paste(colour, (left, top), mask.reduce(_SMOOTH))
+        self._draw.bitmap((left, top), mask.reduce(_SMOOTH), colour)
