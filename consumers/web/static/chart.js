@@ -18,7 +18,7 @@ function multiples(step, low, high) {
 function axes(points, along, timed, reach) {
   const scores = points.map((point) => point.score);
   const [least, most] = [Math.min(...scores), Math.max(...scores)];
-  const step = roundStep((most - least || Math.abs(most) || 4) / 4);
+  const step = roundStep((most - least || Math.abs(most) || 4) / 5);
   const margin = most > least ? (most - least) / 16 : step;
   const [low, high] = [least - margin, most + margin];
   const end = Math.max(reach, ...points.map(along), 1);
@@ -65,9 +65,8 @@ export class Chart {
     };
     const path = (line) =>
       line.points.map((point) => `${x(along(point)).toFixed(2)},${y(point.score).toFixed(2)}`).join(" ");
-    const floor = Math.min(100, Math.max(0, y(0)));
     const area = (line) =>
-      `${x(along(line.points[0]))},${floor} ${path(line)} ${x(along(line.points.at(-1)))},${floor}`;
+      `${x(along(line.points[0]))},100 ${path(line)} ${x(along(line.points.at(-1)))},100`;
     return h(
       "div.chart",
       h(
@@ -85,7 +84,7 @@ export class Chart {
           "g.ticks",
           yTicks.map((tick) => [
             h("line", { x2: "100%", y1: `${y(tick)}%`, y2: `${y(tick)}%` }),
-            h("text", { y: `${y(tick)}%`, dx: -8, dy: 4, "text-anchor": "end" }, format.compact(tick)),
+            h("text", { y: `${y(tick)}%`, dx: -8, dy: 4, "text-anchor": "end" }, format.tick(tick)),
           ]),
         ),
         h(

@@ -22,7 +22,6 @@ const CONTENT = [
   "input",
 ];
 const SECTIONS = { system: "System prompt", instructions: "System prompt", tools: "Tools" };
-const NEWEST = 4;
 
 const isObject = (value) => value !== null && typeof value === "object";
 const pretty = (value) => JSON.stringify(value, null, 2);
@@ -81,17 +80,18 @@ function received(run, { body, pictures }) {
     ([name, value]) => ["messages", "input"].includes(name) && Array.isArray(value),
   ) ?? [null, []];
   const items = messages.map((message) => h("div.message", content(message, pictureOf)));
+  const isReply = ({ role, type }) => role === "assistant" || type === "function_call";
+  const old = messages.findLastIndex(isReply) + 1;
   const tool = (spec) => folded((spec.function ?? spec).name, h("pre", pretty(spec)));
   const section = ([name, value]) =>
-    name === "tools"
+    name === "tools" && Array.isArray(value)
       ? folded(`Tools (${value.length})`, value.map(tool))
       : folded(SECTIONS[name], content(value, pictureOf));
   return [
     fields(entries.filter(([name]) => name !== listName && !Object.hasOwn(SECTIONS, name))),
     entries.filter(([name]) => Object.hasOwn(SECTIONS, name)).map(section),
-    items.length > NEWEST &&
-      folded(format.count(items.length - NEWEST, "earlier message"), items.slice(0, -NEWEST)),
-    items.slice(-NEWEST),
+    old > 0 && folded(format.count(old, "earlier message"), items.slice(0, old)),
+    items.slice(old),
     Object.entries(files).map(([name, data]) =>
       h("div.message", h("h4", name), pictureOf({ type: "image", data })),
     ),

@@ -7,7 +7,8 @@ const numbers = (options) => known(new Intl.NumberFormat("en-US", options).forma
 
 export const number = numbers({ maximumFractionDigits: 2 });
 export const change = numbers({ maximumFractionDigits: 2, signDisplay: "exceptZero" });
-export const compact = numbers({ notation: "compact", maximumSignificantDigits: 4 });
+export const compact = numbers({ notation: "compact", maximumSignificantDigits: 3 });
+export const tick = numbers({ notation: "compact", maximumSignificantDigits: 6 });
 export const percent = numbers({ style: "percent" });
 
 const dollars = numbers({ style: "currency", currency: "USD" });
@@ -32,5 +33,7 @@ export const date = known(
 );
 
 export const words = (name) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
+export const stat = (name) =>
+  /(^|_)year$/.test(name) ? (value) => number(value).replaceAll(",", "") : number;
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const difference = (now, before) => (now == null || before == null ? null : now - before);

@@ -138,6 +138,7 @@ function deed({ call, result }, open) {
       h("b", { class: own && "soft" }, own ? "observation" : call.name),
       h("span.arguments", !own && argumentsOf(call.arguments)),
       h(`span.pill.${tone}`, state),
+      result?.text && h("span.gist", result.text.slice(0, 200)),
     ),
     !own && h("pre.soft", call.arguments),
     h("pre", result ? [result.text, result.remedy].filter(Boolean).join("\n") : "No result."),
@@ -215,7 +216,7 @@ export function memory({ moment: { memory }, rules }) {
 export function state({ standing: { stats }, moment: { turn } }) {
   const row = ([name, value]) => {
     const moved = format.difference(value, turn.stats_before[name]);
-    const shown = /(^|_)year$/.test(name) ? String(value) : format.number(value);
+    const shown = format.stat(name)(value);
     return h(
       "div",
       h("dt", format.words(name)),

@@ -107,7 +107,7 @@ function about({ rules, now: { card }, stream }, go) {
   return h(
     "details.panel.about",
     { key: "about" },
-    h("summary", h("h2", "About this run, and what happened besides play")),
+    h("summary", h("h2", "About this run")),
     h("dl", rows, marks),
   );
 }

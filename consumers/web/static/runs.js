@@ -20,7 +20,7 @@ function measureOf(key) {
   const [kind, stat] = key.split(/:(.*)/);
   if (!stat) return { label: "Score", of: (card) => card.score, show: format.number };
   if (kind === "last")
-    return { label: format.words(stat), of: (card) => card.stats[stat] ?? null, show: format.number };
+    return { label: format.words(stat), of: (card) => card.stats[stat] ?? null, show: format.stat(stat) };
   const of = (card) => format.difference(card.stats[stat], card.first_stats[stat]);
   return { label: `Change in ${stat.replaceAll("_", " ")}`, of, show: format.change };
 }
