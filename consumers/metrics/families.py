@@ -28,7 +28,7 @@ FAMILIES = {
     "follower_failures": Family("counter", "", "Times that the follower failed and started again."),
     "broker_up": Family("gauge", "", "1 if the broker answered during this scrape."),
     "consumer_lag_events": Family("gauge", "consumer", "Events in the log past the consumer's cursor."),
-    "consumer_lag_seconds": Family("gauge", "consumer", "Time since it last had nothing left to read."),
+    "consumer_lag_seconds": Family("gauge", "consumer", "It has read all that the log held this long ago."),
     "log_events": Family("counter", "", "Events ever appended to the log."),
     "store_used_bytes": Family("gauge", "", "Size of the store, or of the stream nearest its limit."),
     "store_limit_bytes": Family("gauge", "", "That limit, if the broker has one."),

@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 
 from longplay.broker.log import Log, subjects
@@ -19,7 +20,8 @@ from longplay.schemas.events import ReaderSampled, RunArchived
 STALE_SECONDS = 15.0
 ROUND_SECONDS = 3.0
 RETRY_SECONDS = 10.0
-_FRESH_SECONDS = 2.5
+_CHASE_SECONDS = 1.0
+_FRESH_SECONDS = 3.0
 _SAVE_SECONDS = 60.0
 _GATHER_SECONDS = 0.05  # A batch costs about the same CPU whether it has one event or a hundred.
 logger = logging.getLogger("longplay")
@@ -46,7 +48,7 @@ class Follower:
 
     @property
     def behind_seconds(self) -> float:
-        """Since it last had nothing left to read. With no events, it learns that once a second."""
+        """It has read all that the log held this long ago. That is found out about once a second."""
         return time.monotonic() - self._current_at
 
     @property
@@ -61,7 +63,10 @@ class Follower:
         return {run for run in unread if not (run in views and views[run].finished)}
 
     async def reach(self, seq: int) -> None:
-        while not (self._ready and self.state.fold.seq >= seq):
+        await self._until(lambda: self._ready and self.state.fold.seq >= seq)
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        while not condition():
             self._moved.clear()
             await self._moved.wait()
 
@@ -95,6 +100,7 @@ class Follower:
             self.save()
             async with asyncio.TaskGroup() as group:
                 group.create_task(self._read_log())
+                group.create_task(self._chase())
                 group.create_task(self._make_rounds())
         except asyncio.CancelledError:  # Between two events. After an error, the state may be half-changed.
             self.save()
@@ -117,11 +123,23 @@ class Follower:
         ) as batches:
             async for batch in batches:
                 self._take(batch, fresh=self._ready and self.behind_seconds < _FRESH_SECONDS)
-                if not batch:
-                    self._ready, self._current_at = True, time.monotonic()
                 self._moved.set()
                 if not batch:
+                    self._was_current(time.monotonic())
                     await asyncio.sleep(_GATHER_SECONDS)
+
+    async def _chase(self) -> None:
+        """Under steady load, a follower that keeps up may yet never find the log empty."""
+        while True:
+            await asyncio.sleep(_CHASE_SECONDS)
+            if self._log.connected and self.behind_seconds > _CHASE_SECONDS:
+                asked_at, end = time.monotonic(), await self._log.last_seq()
+                await self._until(lambda: self.state.fold.seq >= end)  # noqa: B023
+                self._was_current(asked_at)
+
+    def _was_current(self, at: float) -> None:
+        self._ready, self._current_at = True, max(self._current_at, at)
+        self._moved.set()
 
     def _take(self, batch: list[Event], fresh: bool) -> None:
         """Only a `fresh` sample has a known age: the host's clock cannot be compared with this one."""

@@ -19,7 +19,7 @@ from longplay.consumers.metrics.families import Page, Point, of_play
 from longplay.consumers.metrics.follower import Follower
 from longplay.schemas.errors import LongplayError
 
-_BROKER_SECONDS = 2
+_BROKER_SECONDS = 6  # With the wait below, well within the 10 s that Prometheus allows a scrape.
 _CATCH_UP_SECONDS = 1
 
 
@@ -49,7 +49,7 @@ async def _scrape(log: Log, derived: Path, follower: Follower) -> list[Point]:
     tables = files.load(derived / "tables" / "cursor.json", _TablesCursor)
     try:
         async with asyncio.timeout(_BROKER_SECONDS):
-            (used, limit), end = await log.usage(), await log.last_seq()
+            (used, limit), end = await asyncio.gather(log.usage(), log.last_seq())
     except (TimeoutError, LongplayError):
         return [Point("broker_up", 0), *_of_follower(follower, up=False, lag=None)]
     with contextlib.suppress(TimeoutError):  # The lag shows it.

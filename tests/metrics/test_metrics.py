@@ -336,6 +336,24 @@ def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, met
             assert (await scrape())("model_requests_total") == 2
 
 
+def test_a_follower_that_never_finds_the_log_empty_is_still_current(on_log, metrics, monkeypatch):
+    monkeypatch.setattr(follower, "_CHASE_SECONDS", 0.05)
+    batches = Log.batches
+
+    async def never_empty(*arguments, **options):
+        async with contextlib.aclosing(batches(*arguments, **options)) as source:
+            async for batch in source:
+                if batch:
+                    yield batch
+
+    @on_log
+    async def _(log):
+        await write_run(log, "a", started(), replied())
+        monkeypatch.setattr(Log, "batches", never_empty)
+        async with metrics(log) as scrape:
+            assert (await scrape())("model_requests_total") == 1
+
+
 def test_a_broker_that_does_not_answer_shows(on_log, metrics, monkeypatch, tmp_path):
     @on_log
     async def _(log):
