@@ -1,8 +1,10 @@
 """Every run's scorecard, from a snapshot and the events since."""
 
 import asyncio
+import contextlib
+import logging
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -12,6 +14,7 @@ from longplay.broker.source import Source
 from longplay.consumers import files
 from longplay.projections.fold import Fold
 from longplay.projections.scorecard import Scorecard, Tally
+from longplay.schemas.errors import UsageError
 
 Archive = Mapping[str, Callable[[], Source]]  # Runs that have left the broker, opened only when needed.
 
@@ -24,6 +27,15 @@ class _Snapshot(Struct):
 async def is_running(log: Log, run: str) -> bool:
     """Whether any process is still seeing to an unfinished run."""
     return any(await asyncio.gather(*(log.presence.alive(run, role) for role in ("supervisor", "agent"))))
+
+
+@contextlib.contextmanager
+def skipping_damage() -> Iterator[None]:
+    """One damaged file in the archive must not hide every other run."""
+    try:
+        yield
+    except UsageError as error:
+        logging.getLogger("longplay").warning("An archived run is left out: %s", error)
 
 
 async def scorecards(log: Log, folder: Path, archive: Archive) -> list[Scorecard]:
@@ -41,17 +53,18 @@ async def scorecards(log: Log, folder: Path, archive: Archive) -> list[Scorecard
                 fold.feed(event, Tally)
 
     await catch_up()
+    cursor = fold.seq, fold.id
+    for run in sorted(archive.keys() - snapshot.archived):
+        with skipping_damage():
+            async for batch in archive[run]().batches("story"):
+                for event in batch:
+                    fold.feed(event, Tally)
+            snapshot.archived.add(run)
+    fold.seq, fold.id = cursor
     gone = {run for run, tally in fold.views.items() if not (tally.finished or await is_running(log, run))}
     if gone:
         await catch_up()  # A run may have finished, and left, since the first look.
-    cursor = fold.seq, fold.id
-    for run in sorted(archive.keys() - snapshot.archived):
-        async for batch in archive[run]().batches("story"):
-            for event in batch:
-                fold.feed(event, Tally)
-        snapshot.archived.add(run)
-    fold.seq, fold.id = cursor
     if before != (fold.seq, len(snapshot.archived)):
         files.save(path, snapshot)
-    cards = (tally.result(run in gone or run in archive) for run, tally in fold.views.items())
+    cards = (tally.result(run in gone) for run, tally in fold.views.items())
     return sorted((card for card in cards if card), key=lambda card: (card.started_at, card.run))

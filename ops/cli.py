@@ -8,6 +8,7 @@ from typer import Abort, Exit, Option, Typer, TyperException
 
 from longplay.ops.commands import look, machine, monitoring, notify, overlay, play, serve, store, video
 from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.text import encodable
 
 
 def _print_version(asked: bool) -> None:
@@ -40,6 +41,8 @@ def _fail(message: str, code: int) -> int:
 
 
 def _run() -> int:
+    if odd := next((word for word in sys.argv[1:] if encodable(word) != word), None):
+        return _fail(f"The argument {odd!a} is not UTF-8 text. Type it again.", 2)
     try:
         code = _app()(sys.argv[1:] or ["--help"], "longplay", standalone_mode=False)
         sys.stdout.flush()

@@ -1,6 +1,5 @@
 """A game host on its own machine: it offers a game under a name, and hosts the runs sent to that name."""
 
-import asyncio
 import contextlib
 import logging
 import re
@@ -88,9 +87,9 @@ async def _host(home: Home, log: Log, run: str, name: str) -> None:
             logger.warning("The host's process ended with code %d. Starting it again.", restart.exit_code)
 
         async def keep() -> None:
-            if end := await keeper.keep(life, note):
-                raise LongplayError(f"{end.detail} Run {run} waits for this host to be started again.")
-            await asyncio.Future()
+            while (end := await keeper.keep(life, note)) is None:
+                await story.until(lambda: not (life.stop or life.finished))  # A resume withdrew the stop.
+            raise LongplayError(f"{end.detail} Run {run} waits for this host to be started again.")
 
         try:
             await first(keep(), story.until(lambda: life.finished or life.host != name))

@@ -79,9 +79,7 @@ async def _claim_new(home: Home, log: Log, run: str) -> Writer:
             and not await log.last(subjects(run))
         ):
             return await log.claim(run, "supervisor", first=True)
-    raise UsageError(
-        f"A run called {run} exists. Choose another --run-id, or go on with `longplay resume {run}`."
-    )
+    raise UsageError(f"A run called {run} exists. Choose another --run-id.")
 
 
 async def resume_run(
@@ -157,7 +155,7 @@ async def _see_through(
 ) -> Scorecard:
     log, run = writer.log, writer.run
     names: list[Role] = ["agent", "watchdog", "tables"]
-    if opening.host is None and not await log.presence.alive(run, "host"):
+    if opening.host is None:
         names.insert(0, "host")
     _, seq = await writer.append(opening)
     if not quiet:

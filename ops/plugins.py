@@ -80,7 +80,7 @@ def blame(error: Exception) -> str:
 
 def _from_file(reference: str, default: str) -> Any:
     stem, _, name = reference.rpartition(".py")
-    path, name = Path(f"{stem}.py").expanduser(), name.removeprefix(":") or default
+    path, name = Path(f"{stem}.py"), name.removeprefix(":") or default
     if not path.is_file():
         raise UsageError(f"There is no file {path}. Check the path.")
     spec = importlib.util.spec_from_file_location(_USER_MODULE + path.stem, path)

@@ -55,7 +55,7 @@ def load(path: Path | None, flags: dict[str, Any]) -> Settings:
     name = str(path) if path else "Settings"
     table = _sorted(read_table(path), name) if path else {}
     if path and isinstance(images := table.get("guide_images"), list):
-        table["guide_images"] = [str(path.parent / Path(str(image)).expanduser()) for image in images]
+        table["guide_images"] = [str(path.parent / _expanded(str(image))) for image in images]
     for key, value in _sorted({k: v for k, v in flags.items() if v is not None}, name).items():
         table[key] = table.get(key, {}) | value if isinstance(value, dict) else value
     if "name" not in table.get("model", {}):
@@ -66,6 +66,10 @@ def load(path: Path | None, flags: dict[str, Any]) -> Settings:
     settings = tomlfile.convert(table, Settings, name)
     tomlfile.convert({"rules": settings.rules}, _RulesTable, name)
     return settings
+
+
+def _expanded(path: str) -> Path:
+    return Path.home() / path[2:] if path.startswith("~/") else Path(path)
 
 
 class _RulesTable(Struct):

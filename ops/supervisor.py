@@ -16,7 +16,8 @@ from longplay.ops.roles import Role
 from longplay.producers.story import Story
 from longplay.producers.tasks import first
 from longplay.projections.progress import Life
-from longplay.schemas.events import RoleRestarted, RunFinished, StopRequested
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import Body, RoleRestarted, RunFinished, StopRequested
 from longplay.schemas.rules import Rules
 
 _LONGEST_BACK_OFF = 30
@@ -63,6 +64,8 @@ class Keeper:
             await note(RoleRestarted(self.role, code))
 
     async def _run_once(self) -> int:
+        while self.role != "tables" and await self._log.presence.alive(self._run, self.role):
+            await asyncio.sleep(0.2)  # One that was started apart, or is still closing, has the role.
         hidden = {} if self.role == "agent" else secret_variables()
         self._process = process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", roles.__name__, self.role, self._run),
@@ -117,10 +120,19 @@ async def supervise(home: Home, writer: Writer, names: list[Role], interrupted: 
                     await writer.append(StopRequested(end.detail, end.ending))
             return await asyncio.Future()
 
+        async def record(body: Body) -> None:
+            try:
+                async with asyncio.timeout(_STOP_SECONDS):
+                    await story.record(writer, body)
+            except TimeoutError:
+                raise LongplayError(
+                    f"The broker does not answer, so run {run} is left interrupted."
+                ) from None
+
         async def stop_when_told() -> RunFinished | None:
             await first(interrupted.wait(), story.until(lambda: life.stop))
             if not life.stop:
-                await story.record(writer, StopRequested("Interrupted from the terminal."))
+                await record(StopRequested("Interrupted from the terminal."))
             await asyncio.sleep(_STOP_SECONDS)
             return life.stop
 
@@ -131,9 +143,9 @@ async def supervise(home: Home, writer: Writer, names: list[Role], interrupted: 
         try:
             if end := await first(finished(), stop_when_told(), keep_server(home, log), *map(keep, keepers)):
                 await asyncio.gather(*(keeper.close(0) for keeper in keepers if keeper.role == "agent"))
-                await story.record(writer, StopRequested(end.detail, end.ending))
+                await record(StopRequested(end.detail, end.ending))
                 if not life.finished:
-                    await writer.append(end)
+                    await record(end)
         finally:
             await asyncio.gather(*(keeper.close() for keeper in keepers))
 

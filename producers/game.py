@@ -73,9 +73,16 @@ class Tool:
     pixels: tuple[str, ...] = ()  # Arguments in screenshot pixels, which the host scales to the window.
 
     def parse(self, text: str) -> Arguments | Result:
-        """The arguments, or the error for the model. Numbers and booleans may come as strings."""
+        """The arguments, or the error for the model. Numbers may come as strings, and strings as integers."""
         try:
-            return msgspec.json.decode(text.strip() or "{}", type=self.arguments, strict=False)
+            given = msgspec.json.decode(text.strip() or "{}", type=dict[str, Any])
+            for part in msgspec.structs.fields(self.arguments):
+                if (
+                    str in (part.type, getattr(part.type, "__origin__", None))
+                    and type(given.get(part.name)) is int
+                ):
+                    given[part.name] = str(given[part.name])
+            return msgspec.convert(given, self.arguments, strict=False)
         except (ValueError, RecursionError) as error:
             names = ", ".join(self.arguments.__struct_fields__) or "no keys"
             return Result(
@@ -161,7 +168,7 @@ class ClockSession(Session):
 
     @abstractmethod
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
-        """Run until the clock reads exactly `to`, or until `stop()` is true. Ends paused."""
+        """Run until the clock reads exactly `to`, or until `stop()`, which reads, is true. Ends paused."""
 
 
 @dataclass(frozen=True)

@@ -24,6 +24,9 @@ from longplay.schemas.rules import Rules
 from longplay.schemas.text import clip
 
 RENDERER = 1
+_DEAR_BYTES = b"0123456789" + bytes(range(128, 256))
+PREPARATION_SHARE = 0.1  # Of the budget, for the pinned reply.
+_LARGEST_SCALE = 4  # No tokenizer is so far off. A report beyond it is wrong.
 _MESSAGE_TOKENS = 8  # Role markers and ids.
 
 
@@ -55,8 +58,8 @@ class Context(Projection):
         match event.data:
             case events.RunStarted() as start:
                 self.begin(event.run, start)
-            case events.RunResumed():
-                self.ceiling = None
+            case events.RunFinished(ending="context_full"):
+                self.ceiling, self.scale = None, 1  # So that a resume tries afresh.
             case events.GameOpened(notice=notice) if notice:
                 self.notices.append(notice)
             case events.TurnStarted(text=text, only=only):
@@ -119,10 +122,10 @@ class Context(Projection):
         return min(self.rules.context_tokens, self.ceiling or self.rules.context_tokens)
 
     def tokens(self, text: str) -> int:
-        """A high estimate. Outside ASCII, a tokenizer may need a token for every byte."""
-        plain = len(text) if text.isascii() else len(text.encode("ascii", "ignore"))
-        other = 0 if plain == len(text) else len(text.encode()) - plain
-        return int(plain / self.rules.bytes_per_token) + other + _MESSAGE_TOKENS
+        """A high estimate. A tokenizer may need a token for each digit, and for each byte outside ASCII."""
+        data = text.encode()
+        plain = len(data.translate(None, _DEAR_BYTES))
+        return int(plain / self.rules.bytes_per_token) + len(data) - plain + _MESSAGE_TOKENS
 
     def size(self, ask: str = "", keep: int | None = None) -> int:
         """The tokens of the next request; or of the one that would be left with `keep` exchanges."""
@@ -151,7 +154,8 @@ class Context(Projection):
     def _add_reply(self, replied: events.ModelReplied) -> None:
         reply, asked = replied.reply, self.asked
         if asked and not asked.bare and reply.usage:
-            self.scale = max(1, self.scale * reply.usage.prompt / max(1, asked.estimated_tokens))
+            reported = min(reply.usage.prompt, 10**12) / max(1, asked.estimated_tokens)
+            self.scale = min(_LARGEST_SCALE, max(1, self.scale * reported))
         if not replied.kept or replied.purpose == "handoff":
             return
         into = self.pinned if replied.purpose == "prepare" else self.history
@@ -159,7 +163,11 @@ class Context(Projection):
             into.append(self._entry(UserMessage(asked.ask)))
         message = AssistantMessage(reply.text, reply.calls, reply.native, rebased=self.only is not None)
         # Reasoning that is passed back unseen takes as many tokens as it took to write.
-        into.append(self._entry(message, reply.usage.output if reply.usage and reply.native else 0))
+        unseen = reply.usage.output if reply.usage and reply.native else 0
+        room = int(self.rules.context_tokens * PREPARATION_SHARE)
+        if into is self.pinned and max(unseen, len(reply.text.encode()) // 2) > room:  # No cut reaches it.
+            message, unseen = AssistantMessage(clip(reply.text, 2 * room)), 0
+        into.append(self._entry(message, unseen))
         self.unanswered = list(reply.calls)
 
     def _add_result(self, result: events.ToolFinished) -> None:

@@ -55,6 +55,6 @@ class Ledger(Life):
         # An interrupted call belongs to a game that has gone.
         if call.call_id in self.started and self.changes_game(call) and result.status != "interrupted":
             self.unsaved = True
-            if self.run.game.restores == "inputs":
+            if self.run.game.restores == "inputs" and result.status != "refused":
                 self.inputs.append((call.name, call.arguments, fingerprint(result.text)))
         self.started.discard(call.call_id)

@@ -9,7 +9,7 @@ from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing, ToolSpec
-from longplay.schemas.model import Call, ReplyStatus
+from longplay.schemas.model import Call, ReplyStatus, Usage
 
 _TREND_TURNS = 6
 _SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
@@ -90,6 +90,7 @@ class Streaks(Struct):
     memory_changes: int = 0
     invalid: int = 0
     stagnant: int = 0
+    progress: int | float | None = None  # The value that is stagnant.
 
 
 class Progress(Life):
@@ -105,10 +106,12 @@ class Progress(Life):
     request: tuple[str, events.ModelRequested] | None = None
     trips: dict[str, events.WatchdogTripped] = {}
     outage: bool = False
-    spent: float = 0
+    replied: bool = False
+    spent: float = 0  # For the cap, so with a guess for each unpriced request.
+    dearest: float = 0
     cost_unknown: bool = False
     max_cost: float | None = None
-    real_ms: int = 0  # Since the start or the last resume, less outages, on the agent's clock.
+    real_ms: int = 0  # Less outages, on the agent's clock.
     agent_at: int = 0
 
     def apply(self, event: Event) -> None:
@@ -121,8 +124,10 @@ class Progress(Life):
             case events.RunStarted(rules=rules):
                 self.max_cost = rules.max_cost
             case events.RunResumed(max_cost=max_cost):
-                self.max_cost, self.real_ms, self.trips = max_cost or self.max_cost, 0, {}
+                self.max_cost, self.cost_unknown, self.trips = max_cost or self.max_cost, False, {}
                 self.turn.failed_settles = []
+            case events.RunFinished(ending="time_limit"):
+                self.real_ms = 0  # So that a resume can play on.
             case events.GameOpened() as opened:
                 self._reopen(opened)
             case events.TurnStarted(turn=number, only=only):
@@ -147,18 +152,28 @@ class Progress(Life):
             case events.ModelRequested() as request:
                 self.request = (event.id, request)
             case events.ModelReplied() as replied:
-                self.request = None
-                self.spent += replied.cost_usd or 0
-                self.cost_unknown |= replied.cost_usd is None
+                self.replied = True
+                self.cost_unknown |= not self._charge(replied.cost_usd)
                 self._take_reply(replied)
             case events.ModelFailed(cost_usd=cost):
-                self.request = None
-                self.spent += cost or 0
+                self._charge(cost)
             case events.OutageBegan() | events.OutageEnded():
                 self.outage = isinstance(event.data, events.OutageBegan)
             case events.ContextCompacted():
                 self.turn.handoff = None
                 self.must_look = True
+
+    def _charge(self, cost: float | None) -> bool:
+        """An unpriced request counts as its prompt or the dearest so far. False if neither is known."""
+        request, self.request = self.request and self.request[1], None
+        if cost is not None:
+            self.dearest = max(self.dearest, cost)
+        elif isinstance(request, events.ModelRequested):
+            model = self.run.fallback if request.fallback and self.run.fallback else self.run.model
+            prompt = model.prices.cost(Usage(request.estimated_tokens)) if model.prices else None
+            cost = max(prompt or 0, self.dearest) or prompt
+        self.spent += cost or 0
+        return cost is not None
 
     @property
     def clock(self) -> float:
@@ -214,7 +229,7 @@ class Progress(Life):
             if result.text:
                 self.must_look = False
                 turn.rolled_back &= turn.stage != "asking"
-        elif result.status not in ("interrupted", "partial"):
+        elif result.standing and result.status != "partial":  # An unreadable game is the watchdog's.
             turn.failed_settles.append(result.text)
         if result.status == "interrupted" or (call.to == "host" and result.standing is None):
             self.must_look = True
@@ -234,7 +249,9 @@ class Progress(Life):
             streaks.memory_changes = 0
         elif tool is None or tool.effect == "reads":
             turn.reads += 1
-        turn.looked |= tool is not None and tool.observes and result.status == "ok"
+        turn.looked |= (
+            tool is not None and tool.observes and (result.status in ("ok", "partial") or bool(result.ansi))
+        )
 
     def _end_turn(self) -> None:
         turn, streaks = self.turn, self.streaks
@@ -245,9 +262,9 @@ class Progress(Life):
             streaks.reading += 1
             streaks.memory_turns = 0 if turn.reads and self.run.game.clock else streaks.memory_turns + 1
         stats = self.standing.stats if self.standing else {}
-        stat = self.run.game.progress
-        if stat and stat in stats:
-            before = next((old[stat] for _, old in reversed(self.trend) if stat in old), None)
-            streaks.stagnant = streaks.stagnant + 1 if stats[stat] == before else 0
+        if stat := self.run.game.progress:  # A screen that does not show it counts as no change.
+            value = stats.get(stat, streaks.progress)
+            streaks.stagnant = streaks.stagnant + 1 if turn.number and value == streaks.progress else 0
+            streaks.progress = value
         moment = self.clock if self.run.game.clock else turn.number
         self.trend = [*(point for point in self.trend if point[0] < moment), (moment, stats)][-_TREND_TURNS:]

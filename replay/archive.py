@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -54,6 +55,8 @@ async def archive_run(log: Log, run: str, folder: Path) -> Path:
         if sum([len(batch) async for batch in LoggedRun(log, run).batches()]) != proof.events:
             raise LongplayError(f"Run {run} got new events while it was exported. Try again.")
         trial.replace(path)
+        os.fsync(handle := os.open(folder, os.O_RDONLY))  # Or a power cut could lose the only copy.
+        os.close(handle)
     finally:
         trial.unlink(missing_ok=True)
     with path.open("rb") as file:

@@ -10,6 +10,7 @@ from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
 
+_OWN_ROLES = ("supervisor", "host", "agent", "watchdog", "operator")
 _STEPS = {events.ToolCalled: 0, events.ToolStarted: 1, events.ToolFinished: 2}
 
 
@@ -22,6 +23,7 @@ class Proof(Struct):
     ignored: int = 0  # Repeats, and what a fenced-out process wrote. No projection sees them.
     finished: bool = False
     problems: list[str] = []
+    warnings: list[str] = []  # Gaps in what foreign producers wrote, on which no result rests.
 
 
 async def verify(source: Source) -> Proof:
@@ -59,7 +61,8 @@ class _Checker:
             return
         epoch, counter = event.place
         if missing := counter - (before[1] + 1 if epoch == before[0] else 0):
-            self._complain(event, f"{missing} earlier event(s) of the {event.role} are missing or unreadable")
+            gap = f"At {event.id}: {missing} earlier event(s) of the {event.role} are missing or unreadable."
+            (self.proof.problems if event.role in _OWN_ROLES else self.proof.warnings).append(gap)
         self.context.apply(event)
         self._check(event)
 

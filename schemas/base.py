@@ -7,7 +7,7 @@ from msgspec import Meta, Struct
 Stats = dict[str, int | float]
 Positive = Annotated[float, Meta(gt=0, le=1e12)]
 Seconds = Annotated[float, Meta(ge=0, le=1e12)]
-Count = Annotated[int, Meta(ge=1)]
+Count = Annotated[int, Meta(ge=1, le=10**12)]
 
 
 class Value(Struct, frozen=True):

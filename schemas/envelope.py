@@ -114,6 +114,11 @@ def encode_data(body: Body) -> Raw:
         raise LongplayError(f"A {body.kind} event nests deeper than {MAX_DEPTH} levels.") from None
     if problem := _past_limits(data):
         raise LongplayError(f"A {body.kind} event {problem}. Make it smaller, or store it as a blob.")
+    if body.lane == "story":  # Roles wait for these, and readers would skip one of the wrong shape.
+        try:
+            _decoder(type(body)).decode(data)
+        except msgspec.ValidationError as error:
+            raise LongplayError(f"A {body.kind} event has the wrong shape: {error}.") from None
     return Raw(data)
 
 

@@ -7,7 +7,7 @@ from msgspec import Meta
 from longplay.schemas.base import Count, Positive, Seconds, Value
 
 Share = Annotated[float, Meta(gt=0, le=1)]
-Whole = Annotated[int, Meta(ge=0)]
+Whole = Annotated[int, Meta(ge=0, le=10**12)]
 Preset = Literal["clock", "turns"]
 
 

@@ -18,7 +18,7 @@ from msgspec import Struct, field, inspect
 
 from longplay.broker.log import Log, subjects
 from longplay.consumers import files
-from longplay.consumers.catalog import Archive, scorecards
+from longplay.consumers.catalog import Archive, scorecards, skipping_damage
 from longplay.consumers.tables.parts import Parts, Row, quoted
 from longplay.projections.fold import Gate
 from longplay.projections.scorecard import Scorecard
@@ -66,9 +66,10 @@ class Tables:
                 cursor.seq, cursor.id = batch[-1].seq, batch[-1].id
                 self._take(batch, cursor)
             for run in sorted(self._archive.keys() - cursor.archived):
-                async for batch in self._archive[run]().batches():
-                    self._take(batch, cursor)
-                cursor.archived.add(run)
+                with skipping_damage():
+                    async for batch in self._archive[run]().batches():
+                        self._take(batch, cursor)
+                    cursor.archived.add(run)
             for card in await scorecards(self._log, self._derived, self._archive):
                 data = msgspec.json.encode(card)
                 if cursor.cards.get(card.run) != (digest := hashlib.sha256(data).hexdigest()[:16]):
@@ -83,6 +84,8 @@ class Tables:
             with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
                 db.execute(self.views.read_text())
                 try:
+                    if not db.extract_statements(sql):
+                        raise UsageError("The query is empty. Try: FROM runs")
                     rows = db.execute(sql).fetchall()
                 except duckdb.Error as error:
                     problem = one_line(str(error).partition("\nLINE ")[0])

@@ -11,26 +11,27 @@ SELECT card.* FROM (
     FROM read_parquet('$folder/runs/*.parquet', hive_partitioning = false) GROUP BY run
 );
 
+-- An event of a later version may have another shape, so every cast is a TRY_CAST.
 CREATE OR REPLACE VIEW requests AS
 SELECT
     asked.run, asked.id, asked."at",
-    (asked.data ->> 'turn')::INTEGER AS turn,
+    TRY_CAST(asked.data ->> 'turn' AS INTEGER) AS turn,
     asked.data ->> 'purpose' AS purpose,
     asked.data ->> 'model' AS model,
-    (asked.data ->> 'estimated_tokens')::BIGINT AS estimated_tokens,
+    TRY_CAST(asked.data ->> 'estimated_tokens' AS BIGINT) AS estimated_tokens,
     coalesce(answer.data ->> '$$.reply.status', answer.data ->> 'error') AS status,
-    coalesce((answer.data ->> 'kept')::BOOLEAN, false) AS kept,
+    coalesce(TRY_CAST(answer.data ->> 'kept' AS BOOLEAN), false) AS kept,
     answer.data ->> '$$.reply.text' AS text,
     answer.data ->> '$$.reply.reasoning' AS reasoning,
     json_array_length(answer.data, '$$.reply.calls')::INTEGER AS calls,
     (answer.data ->> 'recovered_from') IS NOT NULL AS recovered,
     nullif(coalesce(answer.data ->> 'message', answer.data ->> '$$.reply.detail'), '') AS error,
-    (answer.usage ->> 'input')::BIGINT AS input_tokens,
-    (answer.usage ->> 'cache_read')::BIGINT AS cache_read_tokens,
-    (answer.usage ->> 'cache_write')::BIGINT AS cache_write_tokens,
-    (answer.usage ->> 'output')::BIGINT AS output_tokens,
-    (answer.data ->> 'cost_usd')::DOUBLE AS cost_usd,
-    (answer.data ->> 'latency_ms')::BIGINT AS latency_ms
+    TRY_CAST(answer.usage ->> 'input' AS BIGINT) AS input_tokens,
+    TRY_CAST(answer.usage ->> 'cache_read' AS BIGINT) AS cache_read_tokens,
+    TRY_CAST(answer.usage ->> 'cache_write' AS BIGINT) AS cache_write_tokens,
+    TRY_CAST(answer.usage ->> 'output' AS BIGINT) AS output_tokens,
+    TRY_CAST(answer.data ->> 'cost_usd' AS DOUBLE) AS cost_usd,
+    TRY_CAST(answer.data ->> 'latency_ms' AS BIGINT) AS latency_ms
 FROM (FROM story WHERE kind = 'model.requested') AS asked
 LEFT JOIN (
     SELECT data, data ->> 'request' AS request, coalesce(data -> '$$.reply.usage', data -> 'usage') AS usage
@@ -41,14 +42,14 @@ CREATE OR REPLACE VIEW tool_calls AS
 WITH steps AS (SELECT run, kind, "at", data, data ->> 'call_id' AS call_id FROM story WHERE kind LIKE 'tool.%')
 SELECT
     called.run, called.call_id, called."at",
-    (called.data ->> 'turn')::INTEGER AS turn,
+    TRY_CAST(called.data ->> 'turn' AS INTEGER) AS turn,
     called.data ->> 'name' AS name,
     called.data ->> 'arguments' AS arguments,
     finished.data ->> 'status' AS status,
     finished.data ->> 'text' AS text,
     finished.data ->> 'remedy' AS remedy,
     finished."at" - started."at" AS duration_ms,
-    (finished.data ->> '$$.standing.clock')::DOUBLE AS clock,
+    TRY_CAST(finished.data ->> '$$.standing.clock' AS DOUBLE) AS clock,
     finished.data -> '$$.standing.stats' AS stats
 FROM (FROM steps WHERE kind = 'tool.called' AND (data ->> 'by') = 'model') AS called
 LEFT JOIN (FROM steps WHERE kind = 'tool.started') AS started USING (run, call_id)
@@ -56,7 +57,7 @@ LEFT JOIN (FROM steps WHERE kind = 'tool.finished') AS finished USING (run, call
 
 CREATE OR REPLACE VIEW turns AS
 WITH
-    marks AS (SELECT run, kind, seq, data, (data ->> 'turn')::INTEGER AS turn FROM story WHERE kind LIKE 'turn.%'),
+    marks AS (SELECT run, kind, seq, data, TRY_CAST(data ->> 'turn' AS INTEGER) AS turn FROM story WHERE kind LIKE 'turn.%'),
     standings AS (
         SELECT run, seq, data -> 'standing' AS standing FROM story
         WHERE kind IN ('tool.finished', 'game.opened') AND json_type(data, '$$.standing') = 'OBJECT'
@@ -68,10 +69,10 @@ WITH
     )
 SELECT
     reply.run, reply.turn, reply."at", reply.model, reply.text, reply.reasoning, reply.calls, reply.recovered,
-    (marks.data ->> 'nudged')::BOOLEAN AS nudged,
+    TRY_CAST(marks.data ->> 'nudged' AS BOOLEAN) AS nudged,
     reply.input_tokens, reply.cache_read_tokens, reply.cache_write_tokens, reply.output_tokens,
     reply.cost_usd, reply.latency_ms,
-    (ends.standing ->> 'clock')::DOUBLE AS clock,
+    TRY_CAST(ends.standing ->> 'clock' AS DOUBLE) AS clock,
     ends.standing -> 'stats' AS stats
 FROM (FROM requests WHERE kept AND purpose = 'play') AS reply
 LEFT JOIN (FROM marks WHERE kind = 'turn.started') AS marks USING (run, turn)
@@ -81,8 +82,8 @@ CREATE OR REPLACE VIEW samples AS
 SELECT
     run, seq, "at",
     data ->> 'status' AS status,
-    (data ->> 'clock')::DOUBLE AS clock,
-    (data ->> 'paused')::BOOLEAN AS paused,
+    TRY_CAST(data ->> 'clock' AS DOUBLE) AS clock,
+    TRY_CAST(data ->> 'paused' AS BOOLEAN) AS paused,
     data -> 'stats' AS stats,
     data -> 'state' AS state
 FROM feed WHERE kind = 'reader.sampled';

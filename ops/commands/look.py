@@ -87,8 +87,10 @@ async def events(
     from longplay.ops.sources import sources
     from longplay.projections.fold import Gate
     from longplay.replay.folding import live
+    from longplay.schemas.errors import unknown
+    from longplay.schemas.events import KINDS
 
-    gate, out, before = Gate(), sys.stdout.buffer, b""
+    gate, out, printed = Gate(), sys.stdout.buffer, False
     async with sources(nats) as known:
         source = await known.find(run)
         batches = live(source, None, lambda: known.abandoned(source)) if follow else source.batches(lane)
@@ -97,10 +99,13 @@ async def events(
             for event in batch:
                 named = any(fnmatchcase(event.kind, pattern) for pattern in kind or ["*"])
                 if (gate.admits(event) or ignored) and named and lane in (None, event.lane):
-                    out.write(before + event.line())
-                    before = b"," * as_json
+                    out.write(b"," * (as_json and printed) + event.line())
+                    printed = True
             out.flush()
     out.write(b"]\n" * as_json)
+    for pattern in kind or ():
+        if not printed and not any(fnmatchcase(name, pattern) for name in KINDS):
+            print(f"longplay: {unknown('kind', pattern, KINDS)}", file=sys.stderr)
 
 
 @app.command()
@@ -224,7 +229,8 @@ async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> No
     if as_json:
         display.print_json(proof)
     else:
-        print(*proof.problems[:20], sep="\n", end="\n" * bool(proof.problems))
+        for line in (proof.problems + proof.warnings)[:20]:
+            print(line)
         print(
             f"Run {proof.run} {'verifies' if proof.ok else f'has {len(proof.problems)} problem(s)'}: "
             f"{proof.events} events, {proof.requests} requests, {proof.blobs} blobs."

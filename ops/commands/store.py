@@ -22,6 +22,8 @@ async def export(
     as_json: Json = False,
 ) -> None:
     """Write a run, with its screenshots and saves, to one portable file."""
+    import zipfile
+
     from longplay.ops import display
     from longplay.ops.sources import sources
     from longplay.replay.export import write
@@ -32,6 +34,8 @@ async def export(
         output = output or Path(f"{source.run}.longplay")
         if not output.parent.is_dir() or (output.exists() and not output.is_file()):
             raise UsageError(f"Cannot write {output}. Name a file in a folder that exists.")
+        if output.exists() and output.stat().st_size and not zipfile.is_zipfile(output):
+            raise UsageError(f"{output} exists and is not an export. Name another file, or delete it.")
         manifest = await write(source, output)
     if as_json:
         display.print_json({"run": source.run, "file": str(output), "events": manifest.events})

@@ -50,16 +50,14 @@ class Agent:
         self._progress, self._rules = mind.progress, mind.progress.run.rules
 
     async def run(self) -> None:
-        if self._progress.finished:
-            return
-        await self._asker.disown_open_request()
-        end = self._progress.stop or await first(self._play(), self._interruption())
-        if self._progress.finished:
-            return
-        await self._mind.catch_up()
-        end = await self._pause_for_good(end)
-        await self._asker.disown_open_request()
-        await self._mind.record(end)
+        progress = self._progress
+        while not progress.finished:
+            await self._asker.disown_open_request()
+            end = progress.stop or await first(self._play(), self._interruption())
+            await self._mind.catch_up()
+            await self._asker.disown_open_request()
+            if not progress.finished and (confirmed := await self._pause_for_good(end)):
+                await self._mind.record(confirmed)
 
     async def _play(self) -> RunFinished:
         await self._mind.until(lambda: self._progress.game_open)
@@ -139,7 +137,10 @@ class Agent:
         turn, rules = self._progress.turn, self._rules
 
         def usable(reply: Reply) -> bool:
-            return rules.handoff_min_bytes <= len(reply.text.encode()) <= rules.handoff_max_bytes
+            return (
+                not reply.calls
+                and rules.handoff_min_bytes <= len(reply.text.encode()) <= rules.handoff_max_bytes
+            )
 
         while turn.handoff is None and turn.handoffs < 2 and room.wants_handoff(self._mind.context):
             question = Question("handoff", words.handoff_request(rules), turn.handoffs > 0, usable)
@@ -195,8 +196,11 @@ class Agent:
             )
         return progress.stop or RunFinished("killed", "Another agent took over.")
 
-    async def _pause_for_good(self, end: RunFinished) -> RunFinished:
-        """Confirms the last pause, and saves a run that can be resumed. Without it, no run counts."""
+    async def _pause_for_good(self, end: RunFinished) -> RunFinished | None:
+        """Confirms the last pause, and saves a run that can be resumed. Without that pause, no run counts.
+
+        None if the game was lost meanwhile, so that the ending may no longer hold.
+        """
         progress = self._progress
 
         async def pause() -> None:
@@ -211,6 +215,8 @@ class Agent:
             with contextlib.suppress(TimeoutError):  # A missing confirmation is dealt with below.
                 async with asyncio.timeout(None if counts(end.ending) else _LAST_PAUSE_SECONDS):
                     await first(pause(), self._mind.until(lambda: progress.stop and not progress.game_open))
+        if counts(end.ending) and progress.must_look:
+            return progress.stop
         if counts(end.ending) and not progress.paused_for_good:
             return progress.stop or RunFinished("host_failed", "The game's last pause was not confirmed.")
         return end

@@ -62,13 +62,18 @@ class Asker:
                 continue  # The context has lowered its own budget.
             failures += 1
             if failures > len(delays) + (self._fallback is not None):
-                if time.monotonic() - began >= rules.outage_seconds:
+                if not self._is_outage(error) or time.monotonic() - began >= rules.outage_seconds:
                     return RunFinished("provider_unreachable", str(error))
                 if not mind.progress.outage:
                     await mind.record(events.OutageBegan(str(error)))
             if self._fallback is None or failures != len(delays) + 1:
                 delay = delays[min(failures, len(delays)) - 1]
                 await sleep(max(delay, min(error.retry_after or 0, rules.max_retry_after)))
+
+    def _is_outage(self, error: ProviderError) -> bool:
+        """Not if the failures cost money, nor if they look like a mistake in the set-up."""
+        turned_away = error.free and error.reached
+        return not (error.usage or error.billed_usd) and (self._mind.progress.replied or turned_away)
 
     async def disown_open_request(self) -> None:
         """Notes a request whose reply will never be read. The provider may have charged for it."""
@@ -84,7 +89,9 @@ class Asker:
         mind, progress, context = self._mind, self._mind.progress, self._mind.context
         if cap := progress.max_cost:
             if progress.spent >= cap:
-                return RunFinished("cost_cap", f"${progress.spent:.4f} is spent, and the cap is ${cap:g}.")
+                return RunFinished(
+                    "cost_cap", f"Up to ${progress.spent:.4f} is spent, and the cap is ${cap:g}."
+                )
             if progress.cost_unknown:
                 return RunFinished("cost_cap", "A reply had no usage, so the cap cannot be kept.")
         await mind.until(lambda: not progress.held)

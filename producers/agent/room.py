@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Iterator
 
 from longplay.producers.agent import words
-from longplay.projections.context import Context
+from longplay.projections.context import PREPARATION_SHARE, Context
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 
@@ -19,6 +19,7 @@ def check_budget(start: events.RunStarted) -> None:
     rules = start.rules
     pictures = rules.picture_tokens if start.model.vision and start.game.pictures else 0
     share = rules.compact_at if rules.strategy == "handoff" else rules.evict_to
+    share -= min(share / 2, PREPARATION_SHARE) if rules.prepare_tries else 0
     needed = int((context.size() + pictures + _EXCHANGE_TOKENS) / share) + 1
     if needed > rules.context_tokens:
         needed = (needed // 500 + 2) * 500

@@ -20,6 +20,7 @@ from longplay.producers.game import (
     Game,
     GameExitedError,
     InputBlockedError,
+    Reading,
     Result,
     Session,
     Tool,
@@ -171,9 +172,7 @@ class Hands:
             return Result("invalid", str(unknown("stat", wait.stat, before.stats)), "Wait on one of those.")
         warnings: list[str] = []
 
-        def early() -> bool:
-            if (reading := self._senses.fresh) is None:
-                return False
+        def early(reading: Reading) -> bool:
             if reading.warning and reading.warning != before.warning:
                 warnings.append(reading.warning)
             value = reading.stats.get(wait.stat or "")
@@ -201,15 +200,18 @@ class Hands:
             seen.status, seen.text or "(Nothing to see.)", "", seen.picture and settle.picture, seen.ansi
         )
 
-    def advance(self, to: float, early: Callable[[], bool] = lambda: False) -> None:
+    def advance(self, to: float, early: Callable[[Reading], bool] = lambda now: False) -> None:
         """Runs the clock to `to`, within the budget. It stands still while nobody could play."""
         assert isinstance(self.session, ClockSession)
         to = min(to, self._rules.game_seconds or math.inf)
         held = True
 
         def done() -> bool:
-            reading = self._senses.fresh
-            return self._signals.stopping or bool(reading and reading.game_over) or early()
+            # Not the last sample, whose age would make the same wait end elsewhere in another run.
+            with contextlib.suppress(UnreadableError):
+                if (now := self.session.read()).game_over or early(now):
+                    return True
+            return self._signals.stopping
 
         def stop() -> bool:
             nonlocal held
@@ -217,10 +219,12 @@ class Hands:
             return held or done()
 
         while held:
-            self._senses.sample()  # So that `early` judges the game as it is now.
             if done():
                 return self.set_paused(True)
             if self._signals.away or self._senses.blocked():
+                if (now := self._senses.sample()) and not now.paused:
+                    with contextlib.suppress(InputBlockedError):  # Tried again once there is focus.
+                        self.set_paused(True)
                 time.sleep(SAMPLE_SECONDS)
                 continue
             held = False

@@ -15,7 +15,7 @@ import msgspec
 from longplay.broker.blobs import name_of
 from longplay.broker.connection import StoreFullError
 from longplay.broker.log import Log, RoleTakenError
-from longplay.producers.game import Game, GameExitedError, InputBlockedError, Launch, Session
+from longplay.producers.game import Game, GameExitedError, InputBlockedError, Launch, Session, UnreadableError
 from longplay.producers.host.footage import Recorder
 from longplay.producers.host.guard import Guard
 from longplay.producers.host.hands import Hands, Signals
@@ -77,6 +77,9 @@ class Host:
                 await first(self._open(), self._outbox.deliver())
             except (RoleTakenError, StoreFullError):
                 raise
+            except (GameExitedError, UnreadableError) as error:  # Worth another try.
+                self._outbox.post(events.GameClosed(f"The game did not open. {error}"))
+                return False
             except LongplayError as error:
                 self._outbox.post(events.GameClosed(f"The game did not open. {error}", ending="host_failed"))
                 return True
@@ -129,7 +132,7 @@ class Host:
         save = await writer.log.blobs.get(writer.run, ledger.save.save) if ledger.save else None
         await asyncio.to_thread(self._launch, save)
         if (reading := await asyncio.to_thread(self._senses.sample_until_valid, 30)) is None:
-            raise LongplayError("Its reader gave no valid sample.")
+            raise UnreadableError("unavailable", "Its reader gave no valid sample.")
         rolled_back = ledger.opened and ledger.would_lose_play
         cut = {call_id for call_id in ledger.calls if call_id in ledger.started or rolled_back}
         when = f"at {reading.clock:g} game seconds" if spec.clock else "before the interrupted input"
@@ -172,8 +175,7 @@ class Host:
             call = next(iter(ledger.calls.values()))
             if call.by == "model":
                 await self._story.until(lambda: self._signals.stopping or not self._senses.blocked())
-            async with self._signals.busy:
-                await self._carry_out(call)
+            await self._carry_out(call)
 
     async def _carry_out(self, call: ToolCalled) -> None:
         started = await self._outbox.confirm(events.ToolStarted(call.call_id))
@@ -182,7 +184,8 @@ class Host:
             await self._checkpoint(forced=True)
         self._call = call
         self._recorder.stir()
-        result, picture = await asyncio.to_thread(self._hands.carry_out, call)
+        async with self._signals.busy:  # Never across a wait for the broker, in which the guard must act.
+            result, picture = await asyncio.to_thread(self._hands.carry_out, call)
         self._call = None
         self._outbox.post(result, picture)
         await self._story.until(lambda: call.call_id not in self._ledger.calls)
@@ -197,8 +200,9 @@ class Host:
             return
         self._saved_at = time.monotonic()
         try:
-            await asyncio.to_thread(self._hands.set_paused, True)
-            save = await asyncio.to_thread(self._session.save)
+            async with self._signals.busy:
+                await asyncio.to_thread(self._hands.set_paused, True)
+                save = await asyncio.to_thread(self._session.save)
         except GameExitedError:
             raise
         except LongplayError as error:

@@ -29,7 +29,7 @@ def standing_of(reading: Reading) -> Standing:
         for name, value in reading.stats.items()
         if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
     }
-    return Standing(reading.clock, reading.paused, stats, reading.game_over)
+    return Standing(reading.clock, bool(reading.paused), stats, bool(reading.game_over))
 
 
 class Senses:
@@ -89,8 +89,8 @@ class Senses:
                 self._tell(ReaderSampled("exited", reason=str(error)))
                 raise
             self._latest, self.last_valid = (began, reading), reading
-            stats, state = standing_of(reading).stats, storable(reading.state)
-            self._tell(ReaderSampled("ok", reading.clock, reading.paused, stats, state, reading.game_over))
+            now, state = standing_of(reading), storable(reading.state)
+            self._tell(ReaderSampled("ok", now.clock, now.paused, now.stats, state, now.game_over))
             return reading
 
     def sample_until_valid(self, seconds: float = 3) -> Reading | None:

@@ -1,5 +1,6 @@
 """Chat Completions, for any compatible server, with what OpenRouter adds to it."""
 
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -25,6 +26,7 @@ from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import Request
 
 PATH = "/chat/completions"
+_MISTRAL = re.compile("mistral|mixtral|ministral|magistral|devstral|codestral|pixtral", re.IGNORECASE)
 
 
 def render(settings: ModelSettings, request: Request, images: Images) -> Body:
@@ -73,7 +75,17 @@ def _messages(settings: ModelSettings, request: Request, images: Images) -> list
         if at in marks:
             last_text["cache_control"] = CACHE_MARK
     messages += [{"role": "user", "content": waiting}] * bool(waiting)
+    if _MISTRAL.search(settings.model):
+        messages = list(_alternating(messages))
     return messages if claude else [_plain(message) for message in messages]
+
+
+def _alternating(messages: list[Body]) -> Iterator[Body]:
+    """Mistral's servers reject a user message straight after a tool's."""
+    for before, message in zip([{}, *messages], messages, strict=False):
+        if (before.get("role"), message["role"]) == ("tool", "user"):
+            yield {"role": "assistant", "content": [_text("...")]}
+        yield message
 
 
 def _text(text: str) -> Body:
@@ -127,12 +139,12 @@ def error(body: Any) -> Any:
         return stated
     if dig(choice, "finish_reason") == "error":
         return "The reply ended in an error."
-    return None if isinstance(dig(body, "choices"), list) else body
+    return None if choice is not None and isinstance(body["choices"], list) else body
 
 
 def read(settings: ModelSettings, body: Body) -> Reply:
     choice = dig(body, "choices", 0)
-    parts = _parts(dig(choice, "message")) if body["choices"] else ()
+    parts = _parts(dig(choice, "message"))
     return make_reply(settings.name, parts, _stop(choice), *usage(settings, body))
 
 

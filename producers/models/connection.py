@@ -48,7 +48,9 @@ class Connection:
             unreached = isinstance(cause, _NEVER_REACHED)
             what = "Cannot reach" if unreached else "No complete response from"
             reason = redact(str(cause) or type(cause).__name__, [self.key])
-            raise ProviderError("transient", f"{what} {self._base_url}: {reason}", free=unreached) from error
+            raise ProviderError(
+                "transient", f"{what} {self._base_url}: {reason}", free=unreached, reached=not unreached
+            ) from error
         return response
 
     async def close(self) -> None:

@@ -80,7 +80,8 @@ def _heard(entry: Heard) -> list[Body]:
     if entry.call is None:
         return content
     result = {"type": "tool_result", "tool_use_id": entry.call.id, "content": content}
-    return [result | {"is_error": True} if entry.is_error else result]
+    # The API takes no image in an error result. The text starts with the status anyway.
+    return [result | {"is_error": True} if entry.is_error and not entry.images else result]
 
 
 def _said(entry: Said) -> Iterator[Body]:

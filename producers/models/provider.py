@@ -25,6 +25,7 @@ class ProviderError(LongplayError):
         message: str,
         *,
         free: bool = False,
+        reached: bool = True,
         retry_after: float | None = None,
         usage: Usage | None = None,
         billed_usd: float | None = None,
@@ -32,6 +33,7 @@ class ProviderError(LongplayError):
         super().__init__(message)
         self.kind = kind
         self.free = free
+        self.reached = reached
         self.retry_after = retry_after
         self.usage = usage
         self.billed_usd = billed_usd

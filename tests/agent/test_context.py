@@ -99,6 +99,35 @@ def test_eviction_drops_whole_exchanges_in_batches(play, provider):
     assert all(after <= 6400 for before, after in itertools.pairwise(sizes) if after < before)
 
 
+def test_an_ordinary_move_is_no_handoff(play):
+    move = Say("I will survey the map again, to find more gold than before.", [("survey", {"size": 4000})])
+    played = play(
+        lambda received: move if received.tools else Say(HANDOFF),
+        vision=False,
+        context_tokens=14_000,
+        max_turns=7,
+    )
+
+    assert played.of("context.compacted")[0].text.endswith(HANDOFF)
+
+
+def test_a_long_preparation_leaves_room_to_play(play):
+    script = [Say("Plan. " * 5000 + "BEGIN", reasoning="Hm. " * 5000), calls("dig")]
+    played = play(
+        script, prepare_tries=1, provider="anthropic", vision=False, context_tokens=6000, max_turns=1
+    )
+
+    assert played.card.ending == "turn_cap"
+
+
+def test_a_mistral_model_never_gets_a_user_message_straight_after_a_result(play):
+    played = play(lambda received: calls("dig"), name="devstral", max_turns=3)
+
+    roles = [message["role"] for message in played.server.requests[-1].body["messages"]]
+    assert ("tool", "user") not in itertools.pairwise(roles)
+    assert roles.count("tool") == 2
+
+
 def test_too_many_messages_also_evict(play):
     played = play(
         lambda received: calls("survey"), preset="turns", max_messages=20, max_turns=12, vision=False

@@ -8,6 +8,7 @@ from longplay.producers.agent import asker
 from longplay.schemas.errors import UsageError
 from support.model_server import Fail, Raw, Say, Trickle
 from support.runs import calls
+from support.servers import free_port
 
 DIG = calls("dig")
 
@@ -165,4 +166,27 @@ def test_a_cap_that_cannot_be_kept_is_refused_or_stops_the_run(play):
     with pytest.raises(UsageError, match="--max-cost needs a price"):
         play([], max_cost=1)
 
-    assert play([Say("", [("dig", {})], usage=False)], max_cost=1, price="1,1").card.ending == "cost_cap"
+    unbilled = Say("", [("dig", {})], usage=False)
+    assert play([unbilled], max_cost=1, provider="openrouter").card.ending == "cost_cap"
+
+
+@pytest.mark.parametrize(
+    "step", [Raw(b"<html>"), Say("", [("dig", {})], usage=False)], ids=["failed", "no usage"]
+)
+def test_unpriced_requests_count_toward_the_cap(play, step):
+    played = play(lambda received: step, max_cost=1, price="100,0", retry_delays=[0] * 9, vision=False)
+
+    assert played.card.ending == "cost_cap"
+    assert sum(request.tokens for request in played.server.requests[:-1]) * 100 / 1e6 < 1
+
+
+def test_a_reply_with_no_choices_is_the_providers_failure_and_not_the_models(play):
+    card = play([DIG, *[Raw(b'{"choices": []}')] * 4, DIG], max_turns=2).card
+
+    assert (card.ending, card.failed_requests) == ("turn_cap", 4)
+
+
+def test_a_server_that_never_answered_is_not_waited_for(play):
+    card = play([], model="chat:x", base_url=f"http://127.0.0.1:{free_port()}/v1").card
+
+    assert (card.ending, card.requests, "Cannot reach" in card.detail) == ("provider_unreachable", 3, True)

@@ -126,7 +126,11 @@ def test_a_warning_ends_a_wait(play):
         await stage.until("reader.sampled", lambda sample: sample.clock > 9)
         stage.switch("alarm")
 
-    played = play([calls(wait(10**5))], meddle, game={"speed": 50}, game_seconds=10**5, max_turns=1)
+    script = [calls(wait(10**5)), calls("survey")]
+    played = play(script, meddle, game={"speed": 50}, game_seconds=10**5, max_turns=2, provider="anthropic")
+
+    assert played.clocks[0] == played.results[0].standing.clock, "the model may react at once"
+    assert played.server.requests[1].images == 2
 
     assert (played.results[0].status, "Fire!" in played.results[0].remedy) == ("partial", True)
 
@@ -167,6 +171,12 @@ def test_a_malformed_call_goes_back_to_the_model_as_an_error(play, call, complai
     assert [result.status for result in played.results] == ["invalid", "ok"]
     assert played.results[0].remedy
     assert complaint in played.server.requests[1].last_text
+
+
+def test_numbers_and_strings_are_taken_for_each_other(play, tmp_path):
+    played = play([calls(("dig", {"mark": 3, "gold": "7"}))], max_turns=1)
+
+    assert (played.card.score, (tmp_path / "switches" / "journal").read_text()) == (7, "3\n")
 
 
 def test_a_tool_that_breaks_fails_its_call_and_shows_the_model_no_path(play, caplog):

@@ -40,17 +40,22 @@ CASES = [
     (("export", "toy", "-o", "no/folder/x"), "folder that exists"),
     (("import", "none.longplay"), "longplay export"),
     (("broker", "--listen", "0.0.0.0:4222"), "--tls-cert"),
+    (("sql", " "), "FROM runs"),
+    (("export", "toy", "-o", "notes.txt"), "not an export"),
+    ((*IDLE, "--reasoning-effort", "\udcff"), "not UTF-8"),
+    ((*IDLE, "--context-tokens", "9" * 400), "context_tokens"),
     (("frobnicate",), "--help"),
 ]
 
 
 def test_each_mistake_gets_one_line_with_the_fix_and_stores_nothing(past, subtests):
     before = past.json("sql", "SELECT max(seq) FROM events"), sorted((past.home / "runs").iterdir())
+    (past.folder / "notes.txt").write_text("Mine.")
     del past.env["OPENAI_API_KEY"]
     holder = past.start("tables", "--follow")  # Keeps the server up, which saves time.
 
     for words, fix in CASES:
-        with subtests.test(" ".join(words)):
+        with subtests.test(ascii(words)[:100]):
             done = past(*words, code=2)
             assert (done.stdout, len(done.stderr.splitlines())) == ("", 1), done.stderr
             assert fix in done.stderr

@@ -194,6 +194,22 @@ def test_an_archived_run_frees_its_space_and_stays_everywhere(past, export, tmp_
     assert all_rows(cli) == before
 
 
+def test_a_damaged_archive_and_events_of_later_versions_hide_no_other_run(past, export, cli):
+    later = b'{"seq":1,"id":"toy:camera:1:5","run":"toy","role":"camera","kind":"turn.ended","v":2,"at":1,'
+    cli(
+        "import",
+        rewritten(export, cli.folder / "later", lambda story: story + later + b'"data":{"turn":{}}}\n'),
+    )
+    cli("archive", "toy")
+    (cli.home / "archive" / "broken.longplay").write_text("Not a ZIP.")
+
+    done = cli("sql", "SELECT count(*) AS turns FROM turns", "--json")
+
+    assert json.loads(done.stdout) == [{"turns": 3}]
+    assert "broken.longplay is damaged" in done.stderr
+    assert cli.json("runs") == [past.card]
+
+
 def test_a_run_whose_export_does_not_verify_is_not_archived(export, cli):
     cli(
         "import",

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import os
 import shutil
+import sqlite3
 import subprocess
 import threading
 import uuid
@@ -109,6 +110,26 @@ def test_a_host_dials_out_over_tls_and_keeps_the_game_while_the_agents_machine_i
     wait_for(lambda: host.err.read_text().count("is waiting") == 2)
     host.terminate()
     assert host.wait() == 0
+
+
+def test_the_host_pauses_a_running_game_while_the_broker_is_frozen(cli):
+    broker, switches = start_broker(cli), cli.folder / "switches"
+    switches.mkdir()
+    (switches / "slow").touch()
+    (cli.folder / "run.toml").write_text("[game]\nswitches = 'switches'\nspeed = 0.1\nacts_paused = false")
+    (nats,) = (process for process in descendants(broker) if process.name() == "nats-server")
+    with ModelServer([Say("", [("dig", {"hold": "slow"})])]) as server:
+        model = ("--model", "chat:stand-in", "--base-url", server.base_url("chat"), "--max-turns", 1)
+        rules = [f"--rule={rule}=0" for rule in ("prepare_tries", "min_turn_seconds", "blind_turn_seconds")]
+        command = cli.start("run", TOY, "--run-id", "run", "--config", "run.toml", *model, *rules, "--json")
+        wait_for((switches / "journal").exists)
+        nats.suspend()
+        (switches / "slow").unlink()
+        with contextlib.closing(sqlite3.connect(cli.home / "runs" / "run" / "outbox.db")) as backlog:
+            wait_for(lambda: backlog.execute("SELECT 1 FROM queue WHERE kind = 'game.paused'").fetchall())
+        nats.resume()
+
+        assert cli.finish(command)["valid"]
 
 
 def test_a_host_may_publish_only_host_events_and_a_viewer_only_reads(cli):

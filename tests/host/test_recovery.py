@@ -6,6 +6,7 @@ import pytest
 
 from longplay.broker.log import RoleTakenError, connect, subjects
 from longplay.producers.agent.agent import run_agent
+from longplay.producers.game import GameExitedError
 from longplay.producers.games.trek import GAME as TREK
 from longplay.producers.host import outbox
 from longplay.producers.host.host import run_host
@@ -13,6 +14,7 @@ from longplay.producers.host.outbox import Outbox
 from longplay.schemas import events
 from support.model_server import Hang, Say
 from support.runs import calls, wait
+from support.toy_game import ToyGame
 
 
 def dig(mark, **more):
@@ -85,6 +87,84 @@ def test_a_reply_to_a_game_that_was_rolled_back_meanwhile_is_not_played(play, tm
 
     assert (tmp_path / "switches" / "journal").read_text().split() == ["fresh"]
     assert (played.card.score, played.card.rollbacks, played.card.rolled_back_seconds) == (10, 1, 30)
+
+
+def test_a_game_lost_after_the_budgets_end_but_before_the_last_pause_is_played_again(play):
+    class DiesOnce(ToyGame):
+        dead = False
+
+        def open(self, launch):
+            toy = super().open(launch)
+
+            def save(save=toy.save):
+                if toy.clock == 100 and not self.dead:
+                    self.dead = True
+                    raise GameExitedError("It died while saving.")
+                return save()
+
+            toy.save = save
+            return toy
+
+    card = play(lambda received: calls("dig", wait(50)), game=DiesOnce(), checkpoint_seconds=1e-9).card
+
+    assert (card.ending, card.game_seconds, card.rollbacks, card.valid) == ("budget_used", 100, 1, True)
+
+
+def test_a_game_that_dies_while_it_opens_is_started_again(play):
+    class SlowStarter(ToyGame):
+        tries = 0
+
+        def open(self, launch):
+            self.tries += 1
+            if self.tries == 1:
+                raise GameExitedError("Not this time.")
+            return super().open(launch)
+
+    assert play([dig("a")], game=SlowStarter(), max_turns=1).card.valid
+
+
+def test_an_unreadable_game_is_restarted_and_not_given_up(play):
+    gate = Hang(then=dig("a"))
+
+    async def meddle(stage):
+        await stage.until("model.requested")
+        stage.switch("torn")
+        gate.event.set()
+        await stage.until("tool.finished", lambda result: result.status == "failed", count=3)
+        await stage.operator.append(events.WatchdogTripped("reader_stale", "restart", "As after 30 s."))
+        await stage.until("game.closed")
+        stage.switch("torn", on=False)
+
+    card = play(
+        [gate, dig("b")],
+        meddle,
+        max_turns=2,
+        min_turn_seconds=0,
+        blind_turn_seconds=0,
+        reader_silent_seconds=600,
+    ).card
+
+    assert (card.ending, card.restores, card.valid) == ("turn_cap", 1, True)
+
+
+def test_an_input_that_the_local_stop_refused_is_not_fed_to_a_restored_game(play):
+    gate = Hang(then=calls(("interact", {"text": "srscan"})))
+
+    async def meddle(stage):
+        await stage.until("model.requested")
+        stage.machine.stop_file.touch()
+        gate.event.set()
+        await stage.until("tool.called", lambda call: call.by == "model")
+        await stage.operator.append(events.StopRequested("Now."))
+        await asyncio.gather(*stage.tasks.values())
+        stage.machine.stop_file.unlink()
+        await stage.operator.append(events.RunResumed())
+        for role in list(stage.tasks):
+            stage.begin(role)
+
+    played = play([gate, gate.then], meddle, game=TREK, max_turns=2)
+
+    assert ([result.status for result in played.results], played.card.valid) == (["refused", "ok"], True)
 
 
 def test_a_game_that_keeps_dying_ends_the_run(play):

@@ -62,13 +62,13 @@ class Played:
 class Stage:
     """One run. Tests that meddle in it use `start`, `until` and `end`; `play` does it all."""
 
-    def __init__(self, log, folder, server, game=None, provider="chat", **flags):
+    def __init__(self, log, folder, server, game=None, provider="chat", name="stand-in", **flags):
         self.log, self.server, self.run = log, server, uuid.uuid4().hex[:8]
         self.switches = folder / "switches"
         self.switches.mkdir(exist_ok=True)
         self.game = game if hasattr(game, "describe") else ToyGame(self.switches, **game or {})
         self.machine = Machine(folder / self.run, folder / "input-blocked")
-        model = {"model": f"{provider}:stand-in", "base_url": server.base_url(provider)}
+        model = {"model": f"{provider}:{name}", "base_url": server.base_url(provider)}
         self.flags = (
             ({} if "model" in flags else model) | {"prepare_tries": 0, "retry_delays": [0, 0]} | flags
         )

@@ -80,6 +80,9 @@ def _user(prompt, blocks):
         require(block.get("content") or not block.get("is_error"), "an error result must not be empty")
         prompt.result(block["tool_use_id"])
         for inner in _blocks(block.get("content", [])):
+            require(
+                inner["type"] == "text" or not block.get("is_error"), "an error result may hold only text"
+            )
             _plain(prompt, "tool", inner)
         prompt.mark(block)
     prompt.all_answered()
