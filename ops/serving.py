@@ -23,17 +23,24 @@ from longplay.consumers.web.dashboard import Dashboard, Hooks
 from longplay.ops.bodies import body_of
 from longplay.ops.home import Home
 from longplay.ops.playing import stop_run
+from longplay.ops.supervisor import keep_server
+from longplay.producers.tasks import first
 from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError
 
 TOKEN_VARIABLE = "LONGPLAY_SERVE_TOKEN"
 
 Mount = Callable[[Log, Path, Archive], contextlib.AbstractAsyncContextManager[list[BaseRoute]]]
-MOUNTS: tuple[Mount, ...] = (
-    # One line for each consumer that has routes.
-    metrics_routes,
-    overlay_routes,
-)
+MOUNTS: tuple[Mount, ...] = (metrics_routes, overlay_routes)
+
+
+def _address(text: str) -> str:
+    try:
+        return str(ipaddress.ip_address("127.0.0.1" if text == "localhost" else text))
+    except ValueError:
+        raise UsageError(
+            f"{text!r} is not an address to listen on. Write it as 127.0.0.1 or 0.0.0.0."
+        ) from None
 
 
 def _token(address: str) -> str | None:
@@ -68,17 +75,8 @@ def _url(listener: socket.socket) -> str:
 
 async def serve(home: Home, address: str, port: int, read_only: bool) -> None:
     """Until Ctrl-C or SIGTERM."""
-    try:
-        address = str(ipaddress.ip_address("127.0.0.1" if address == "localhost" else address))
-    except ValueError:
-        raise UsageError(
-            f"{address!r} is not an address to listen on. Write it as 127.0.0.1 or 0.0.0.0."
-        ) from None
-    access, archive, closing = (
-        Access(_token(address), read_only),
-        archived(home.archive),
-        asyncio.Event(),
-    )
+    address = _address(address)
+    access, archive, closing = Access(_token(address), read_only), archived(home.archive), asyncio.Event()
     async with contextlib.AsyncExitStack() as stack:
         listener = stack.enter_context(_listen(address, port))
         log = await stack.enter_async_context(home.connect())
@@ -86,8 +84,7 @@ async def serve(home: Home, address: str, port: int, read_only: bool) -> None:
         routes = Dashboard(log, home.derived, archive, Hooks(body_of, None if read_only else stop)).routes()
         for mount in MOUNTS:
             routes += await stack.enter_async_context(mount(log, home.derived, archive))
-        loop = asyncio.get_running_loop()
         for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: loop.call_soon_threadsafe(closing.set))
+            asyncio.get_running_loop().add_signal_handler(number, closing.set)
         print(_url(listener), flush=True)
-        await server.serve(listener, routes, access, closing)
+        await first(server.serve(listener, routes, access, closing), keep_server(home, log))

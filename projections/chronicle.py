@@ -136,7 +136,7 @@ class Point(Struct, frozen=True, array_like=True):
 
 
 class Outline(Struct):
-    """The score after each turn, thinned to the lowest and highest of each stretch, and the newest marks."""
+    """The score after each turn, thinned to the lowest and highest of each stretch, and the marks."""
 
     points: list[Point] = []
     stretch: int = 1  # In turns.
@@ -146,7 +146,9 @@ class Outline(Struct):
         """Call it once the chronicle has the event."""
         turn, tally = chronicle.turn.number, chronicle.tally
         if mark := _mark(turn, event):
-            self.marks = [*self.marks, mark][-_MARKS:]
+            self.marks.append(mark)
+            if len(self.marks) > _MARKS:  # The oldest goes, but routine before trouble.
+                self.marks.remove(min(self.marks, key=lambda mark: mark.trouble))
         if isinstance(event.data, events.TurnEnded) and tally.standing and tally.score is not None:
             self.points.append(Point(turn, tally.standing.clock, tally.score))
             since = -3  # Only the last stretch has changed.

@@ -6,6 +6,7 @@ import io
 from msgspec.structs import replace
 from PIL import Image
 
+from longplay.producers.host.footage import Film
 from longplay.projections.context import Context
 from longplay.schemas import envelope, events
 from longplay.schemas.base import Picture
@@ -21,6 +22,16 @@ ORIGIN = 1_700_000_000_000
 def jpeg(colour):
     Image.new("RGB", (64, 36), colour).save(file := io.BytesIO(), "JPEG")
     return file.getvalue()
+
+
+def filmed(colours):
+    """A piece of footage and its bytes, with one frame for each turn's length."""
+    pieces = []
+    film = Film(lambda *piece: pieces.append(piece), 0)
+    for at, colour in enumerate(colours):
+        film.add(Image.new("RGB", (64, 36), colour), TURN_SECONDS * at)
+    film.cut(0)
+    return pieces[0]
 
 
 class LongRun:

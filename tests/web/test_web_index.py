@@ -15,14 +15,13 @@ from longplay.consumers.video.stills import last_frame
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import RunIndex
 from longplay.consumers.web.watch import Watch
-from longplay.producers.host.footage import Film
 from longplay.projections.chronicle import Chronicle, Outline
 from longplay.projections.scorecard import Tally
 from longplay.replay.archive import archived
 from longplay.replay.folding import fold, request_of_turn
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing
-from support.long_run import LongRun
+from support.long_run import LongRun, filmed
 from support.written import eventually, move_to_archive, write
 
 
@@ -149,12 +148,7 @@ def test_the_score_line_stays_short_and_keeps_its_extremes():
 
 async def film(run, colours):
     """One piece with a frame at the end of each of the last turns."""
-    pieces = []
-    camera = Film(lambda *piece: pieces.append(piece), 0)
-    for at, colour in enumerate(colours):
-        camera.add(Image.new("RGB", (64, 36), colour), 10 * at)
-    camera.cut(0)
-    ((piece, data),) = pieces
+    piece, data = filmed(colours)
     await run.log.blobs.put(run.run, data)
     times = tuple(run.now - 10_000 * back for back in reversed(range(len(colours))))
     run.add("host", msgspec.structs.replace(piece, times=times))

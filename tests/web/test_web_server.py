@@ -168,6 +168,7 @@ def test_a_run_stays_open_while_it_is_archived(site, http):
     write_run(site, "old", turns=40)
     http.post(f"{site.url}api/runs/old/stop", headers={"X-Longplay": "1"})
     paths = [f"{site.url}api/runs/old/turns/{path}" for path in ("3", "3/requests/1/body", "40")]
+    wait_for(lambda: http.get(paths[2]).json()["card"]["ending"])
     before = [http.get(path).json() for path in paths]
     site.cli("archive", "old")
     wait_for(lambda: http.get(paths[1]).status_code == 200)
