@@ -170,7 +170,7 @@ class Watcher:
             return {"acts": "acting", "waits": "waiting"}.get(tool.effect if tool else "", "reading")
         if call or progress.request:
             return "waiting" if call else "thinking"
-        return "thinking" if self.board.phase == "held" else self.board.phase  # Between two steps.
+        return "paused" if self.board.phase == "held" else self.board.phase  # Between two steps.
 
     def _set(self, **fields: object) -> None:
         self.board = replace(self.board, **fields)

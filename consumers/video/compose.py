@@ -48,11 +48,10 @@ class Composer:
         start, board, (width, height) = self._start, shot.board, self._size
         top, right, bottom = self._top, self._right, self._top + self._stage[1]
         middle = bottom + even(_TOTALS_HEIGHT * self._scale)
-        phase = "thinking" if isinstance(shot.card, Card) and shot.card.kind == "thought" else board.phase
         beside = start.scenario.goal, board.memory, board.reason[1], board.actions
         changes = (
             self._update_stage(shot, now, still),
-            self._panel((0, 0, width, top), panels.header, start, shot.turn, phase),
+            self._panel((0, 0, width, top), panels.header, start, shot.turn, _phase(shot)),
             self._panel((right, top, width, height), panels.side, *beside),
             self._panel((0, bottom, right, middle), panels.totals, *self._totals(shot)),
             self._panel((0, middle, right, height), panels.stats, _stats(board)),
@@ -162,6 +161,12 @@ class Composer:
             yield trail, round(min(x1, x2) - 12 * scale), round(min(y1, y2) - 12 * scale)
         ripple = self._sprite(overlays.ripple, age * overlays.RIPPLE_STEPS // _RIPPLE_MS, gesture.detail)
         yield ripple, x2 - ripple.size[0] // 2, y2 - ripple.size[1] // 2
+
+
+def _phase(shot: Shot) -> str:
+    if isinstance(shot.card, Scorecard):
+        return shot.card.status
+    return "thinking" if shot.card and shot.card.kind == "thought" else shot.board.phase
 
 
 def _stats(board: Board) -> list[tuple[str, str]]:
