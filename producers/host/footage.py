@@ -159,7 +159,7 @@ class Recorder:
         self._closed = True
         self._stirred.set()
         if self._thread:
-            await asyncio.to_thread(self._thread.join, 10)
+            await asyncio.to_thread(self._thread.join, 5)
 
     async def _mind_the_store(self) -> None:
         """A full store ends a run, so the last of it is left to the events that play needs."""
