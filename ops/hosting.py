@@ -87,7 +87,7 @@ async def _host(home: Home, log: Log, run: str, name: str) -> None:
             logger.warning("The host's process ended with code %d. Starting it again.", restart.exit_code)
 
         async def keep() -> None:
-            while (end := await keeper.keep(life, note)) is None:
+            while (end := await keeper.keep(story, note)) is None:
                 await story.until(lambda: not (life.stop or life.finished))  # A resume withdrew the stop.
             raise LongplayError(f"{end.detail} Run {run} waits for this host to be started again.")
 

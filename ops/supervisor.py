@@ -34,12 +34,14 @@ class Keeper:
         self._process: asyncio.subprocess.Process | None = None
 
     async def keep(
-        self, life: Life, note: Callable[[RoleRestarted], Awaitable[object]]
+        self, story: Story[Life], note: Callable[[RoleRestarted], Awaitable[object]]
     ) -> RunFinished | None:
         """Returns None once the run has finished, or else the ending that this role's failure calls for."""
+        life = story.view
         failures: list[float] = []
         while True:
             code = await self._run_once()
+            await story.catch_up()  # The role may have seen the run's end before we did.
             if life.finished or (code == 0 and life.stop):
                 return None
             now = time.monotonic()
@@ -111,7 +113,7 @@ async def supervise(home: Home, writer: Writer, names: list[Role], interrupted: 
         keepers = [Keeper(role, home, log, run, life.run.rules) for role in names]
 
         async def keep(keeper: Keeper) -> RunFinished | None:
-            if end := await keeper.keep(life, writer.append):
+            if end := await keeper.keep(story, writer.append):
                 if keeper.role == "agent":
                     return life.stop or end
                 if keeper.role == "tables":

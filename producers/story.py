@@ -59,6 +59,11 @@ class Story(Generic[P]):
             finally:
                 self._waiters.remove(waiter)
 
+    async def catch_up(self) -> None:
+        """Waits until the view includes all that is in the log now."""
+        if last := await self._log.last(subjects(self._run, "story")):
+            await self.until(lambda: self._fold.seq >= last.seq)
+
     def fenced(self, writer: Writer) -> bool:
         return self._fold.gate.places.get(f"{writer.run}:{writer.role}", (0, 0))[0] > writer.epoch
 

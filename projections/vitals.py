@@ -6,6 +6,8 @@ from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing
 
+_SILENCE_SECONDS = 3  # A host checks its machine every second.
+
 
 class Vitals(Life):
     lane = None
@@ -33,7 +35,7 @@ class Vitals(Life):
     def apply(self, event: Event) -> None:
         Life.apply(self, event)
         if event.role == "host":
-            self.heard_at = self.now
+            self._hear_host()
         match event.data:
             case events.ReaderSampled() as sample:
                 self._take_sample(sample)
@@ -76,6 +78,13 @@ class Vitals(Life):
             case _:
                 return
         self.active_at = self.now
+
+    def _hear_host(self) -> None:
+        """The host's silence has a rule of its own. It says nothing of the game, so no other rule counts it."""
+        silence, self.heard_at = self.now - self.heard_at, self.now
+        if silence > _SILENCE_SECONDS:
+            for name in ("valid_at", "ticked_at", "active_at", "bad_frame_at", "blocked_at"):
+                setattr(self, name, min(self.now, getattr(self, name) + silence))
 
     def _start_afresh(self) -> None:
         self.heard_at = self.valid_at = self.ticked_at = self.active_at = self.now

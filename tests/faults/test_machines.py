@@ -215,16 +215,16 @@ def test_a_run_outlives_its_clusters_leaders(cli, games_machine):
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("offset", ["+5m", "-5m"])
+@pytest.mark.parametrize("offset", [300, -300])
 def test_a_host_whose_clock_is_five_minutes_off_trips_nothing(cli, games_machine, offset):
     start_broker(cli)
-    (library,) = Path("/usr/lib").glob("*/faketime/libfaketimeMT.so.1")
-    games_machine.env |= {
-        "LONGPLAY_NATS_URL": url_of(cli, "host"),
-        "LD_PRELOAD": str(library),
-        "FAKETIME": offset,
-    }
-    games_machine.env |= {"FAKETIME_DONT_FAKE_MONOTONIC": "1", "FAKETIME_FORCE_MONOTONIC_FIX": "0"}
+    # Every process of the host's machine reads the time of day through these two functions.
+    (games_machine.folder / "sitecustomize.py").write_text(
+        "import time\n"
+        f"time.time_ns = lambda real=time.time_ns: real() + {offset} * 10**9\n"
+        "time.time = lambda: time.time_ns() / 1e9\n"
+    )
+    games_machine.env |= {"LONGPLAY_NATS_URL": url_of(cli, "host"), "PYTHONPATH": str(games_machine.folder)}
     offer(games_machine, speed=100)
 
     with ModelServer(model := Digger()) as server, Witness(cli) as witness:
@@ -237,7 +237,7 @@ def test_a_host_whose_clock_is_five_minutes_off_trips_nothing(cli, games_machine
     called, started = (
         next(e.at for e in witness.seen if e.kind == kind) for kind in ("tool.called", "tool.started")
     )
-    assert round((started - called) / 300_000) == int(offset[0] + "1"), "the clock was really off"
+    assert round((started - called) / 300_000) == offset / 300, "the clock was really off"
     assert card["watchdog_trips"] == 0
     assert cli.json("replay", "run", "--projection", "watchdogs") == {"run": []}
 

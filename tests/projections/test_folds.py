@@ -94,6 +94,16 @@ def test_no_count_or_cost_falls_and_no_unfinished_run_is_valid(data):
     assert not after.valid or after.status == "finished"
 
 
+@quick
+@given(data=st.data())
+def test_a_silence_of_the_host_at_any_point_restarts_no_game(data):
+    log = real_log()
+    cut = data.draw(st.sampled_from([n for n, event in enumerate(log) if event.role == "host"]))
+    delayed = [*log[:cut], *(replace(event, at=event.at + 600_000) for event in log[cut:])]
+
+    assert {trip["rule"] for trip in folded(Trial, delayed).views["first"].result()} <= {"host_silent"}
+
+
 cuts = st.one_of(
     st.builds(events.ContextEvicted, st.just("Gone."), st.integers(0, 9)),
     st.builds(events.ContextCompacted, st.just("A handoff.")),
