@@ -80,7 +80,7 @@ class Vitals(Life):
         self.active_at = self.now
 
     def _hear_host(self) -> None:
-        """The host's silence has a rule of its own. It says nothing of the game, so no other rule counts it."""
+        """The host's silence has its own rule. It says nothing of the game, so no other rule counts it."""
         silence, self.heard_at = self.now - self.heard_at, self.now
         if silence > _SILENCE_SECONDS:
             for name in ("valid_at", "ticked_at", "active_at", "bad_frame_at", "blocked_at"):
