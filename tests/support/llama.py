@@ -6,6 +6,7 @@ Hugging Face, into the user's cache folder. The model follows the protocols; its
 
 import contextlib
 import http.client
+import json
 import shutil
 import subprocess
 import tempfile
@@ -21,7 +22,7 @@ from support import llama_convert
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"
 MODEL = "smollm2"
 
-# The model was not trained on tools, so the template lists them and shows a call before each reply.
+# The model was not trained on tools, so the template lists them and shows calls before each reply.
 TEMPLATE = """\
 {%- macro show(name, arguments) -%}
 <tool_call>{"name": "{{ name }}", "arguments": {{ arguments | tojson }}}</tool_call>
@@ -32,8 +33,8 @@ TEMPLATE = """\
 {% if message.content %}{{ message.content }}{% endif -%}
 {%- for c in message.tool_calls or [] %}{{ show(c.function.name, c.function.arguments) }}{% endfor -%}
 <|im_end|>
-{% if tools and message.role == "user" %}{% for _ in range(3) %}<|im_start|>assistant
-{{ show(tools[0].function.name, {}) }}<|im_end|>
+{% if tools and message.role == "user" %}{% for example in EXAMPLES %}<|im_start|>assistant
+{{ show(tools[0].function.name, example) }}<|im_end|>
 {% endfor %}{% endif -%}
 {%- endfor -%}
 {%- if add_generation_prompt %}<|im_start|>assistant
@@ -72,16 +73,22 @@ def _port(process):
 
 
 @contextlib.contextmanager
-def llama_server(context_tokens):
-    """Yields the address, without `/v1`, of a server on loopback that uses one thread."""
+def llama_server(context_tokens, examples=({}, {}, {})):
+    """Yields the address, without `/v1`, of a server on loopback that uses one thread.
+
+    `examples` are the arguments in the calls to the first tool that the model is shown.
+    """
     from filelock import FileLock
 
     cache = platformdirs.user_cache_path("longplay-tests", ensure_exists=True)
     with FileLock(cache / "llama.lock"):
         program, model = _server_program(cache), _model_file(cache)
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as output:
-        (template := Path(folder, "template.jinja")).write_text(TEMPLATE)
+        (template := Path(folder, "template.jinja")).write_text(
+            TEMPLATE.replace("EXAMPLES", json.dumps(examples))
+        )
         options = f"--host 127.0.0.1 --port 0 -c {context_tokens} -t 1 -tb 1 -np 1 --seed 1 --jinja"
+        options += " -fa off -ctk f32 -ctv f32"  # On conda-forge's build, this writes several times faster.
         command = [str(program), "-m", str(model), *options.split(), "--chat-template-file", str(template)]
         environment = children.bare_environment(
             {"HOME": folder, "OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"}
