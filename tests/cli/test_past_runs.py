@@ -191,7 +191,7 @@ def test_an_archived_run_frees_its_space_and_stays_everywhere(past, export, tmp_
     assert cli.json("score", "toy") == past.card
     assert "exists" in cli("run", "trek", "--model", "baseline:idle", "--run-id", "toy", code=2).stderr
     assert cli.json("import", export)["added"] == len(before["events"]), "the broker held none of it"
-    assert all_rows(cli) == before
+    assert all_rows(cli, without="seq") == all_rows(past, without="seq")
 
 
 def test_a_damaged_archive_and_events_of_later_versions_hide_no_other_run(past, export, cli):

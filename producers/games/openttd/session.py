@@ -96,6 +96,9 @@ class OpenTTDSession(ClockSession):
     def capture(self) -> "Image":
         return self.process.window.capture()
 
+    def blocked(self) -> str | None:
+        return self.controls.blocked()
+
     def set_paused(self, paused: bool) -> None:
         if paused:
             self.clock.hold()
