@@ -1,10 +1,8 @@
 """Every run's scorecard, from a snapshot and the events since."""
 
 import asyncio
-import contextlib
-import logging
 import zlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
 from msgspec import Struct, field
@@ -12,9 +10,12 @@ from msgspec import Struct, field
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import Source
 from longplay.consumers import files
+from longplay.consumers.omissions import Omissions
 from longplay.projections.fold import Fold
 from longplay.projections.scorecard import Scorecard, Tally
+from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
+from longplay.schemas.events import RunArchived
 
 Archive = Mapping[str, Callable[[], Source]]  # Runs that have left the broker, opened only when needed.
 
@@ -22,6 +23,16 @@ Archive = Mapping[str, Callable[[], Source]]  # Runs that have left the broker, 
 class _Snapshot(Struct):
     fold: Fold[Tally] = field(default_factory=Fold)
     archived: set[str] = set()
+    odd: dict[str, str] = {}  # The runs that could not be folded, and why.
+
+    def take(self, batch: list[Event]) -> None:
+        for event in batch:
+            if isinstance(event.data, RunArchived):  # Perhaps anew, after an import and more play.
+                self.archived.discard(event.data.run)
+            try:
+                self.fold.feed(event, Tally)
+            except Exception as error:  # noqa: BLE001 - `scorecards` warns of it.
+                self.odd.setdefault(event.run, f"{error!r} at event {event.id}")
 
 
 async def is_running(log: Log, run: str) -> bool:
@@ -29,42 +40,49 @@ async def is_running(log: Log, run: str) -> bool:
     return any(await asyncio.gather(*(log.presence.alive(run, role) for role in ("supervisor", "agent"))))
 
 
-@contextlib.contextmanager
-def skipping_damage() -> Iterator[None]:
-    """One damaged file in the archive must not hide every other run."""
-    try:
-        yield
-    except UsageError as error:
-        logging.getLogger("longplay").warning("An archived run is left out: %s", error)
-
-
-async def scorecards(log: Log, folder: Path, archive: Archive) -> list[Scorecard]:
-    """Oldest first."""
+async def scorecards(
+    log: Log,
+    folder: Path,
+    archive: Archive,
+    omissions: Omissions | None = None,
+    absent: Callable[[list[str]], Awaitable[set[str]]] | None = None,
+) -> list[Scorecard]:
+    """Oldest first. A caller that keeps asking passes its own `omissions`, and `RollCall.absent`."""
+    omissions = omissions or Omissions("the list")
     shape = zlib.crc32(repr(Tally.__struct_fields__).encode())
     path = folder / f"scorecards-{Tally.version}-{shape:08x}.json"
     snapshot = files.load(path, _Snapshot)
     if snapshot is None or not await files.still_at(log, snapshot.fold.seq, snapshot.fold.id):
         snapshot = _Snapshot()
     fold, before = snapshot.fold, (snapshot.fold.seq, len(snapshot.archived))
-
-    async def catch_up() -> None:
-        async for batch in log.batches(subjects(lane="story"), fold.seq):
-            for event in batch:
-                fold.feed(event, Tally)
-
-    await catch_up()
-    cursor = fold.seq, fold.id
-    for run in sorted(archive.keys() - snapshot.archived):
-        with skipping_damage():
-            async for batch in archive[run]().batches("story"):
-                for event in batch:
-                    fold.feed(event, Tally)
-            snapshot.archived.add(run)
-    fold.seq, fold.id = cursor
-    gone = {run for run, tally in fold.views.items() if not (tally.finished or await is_running(log, run))}
+    await _read_log(snapshot, log)
+    await _read_archive(snapshot, archive, omissions)
+    unfinished = [run for run, tally in fold.views.items() if not tally.finished]
+    gone = await absent(unfinished) if absent else {r for r in unfinished if not await is_running(log, r)}
     if gone:
-        await catch_up()  # A run may have finished, and left, since the first look.
+        await _read_log(snapshot, log)  # A run may have finished, and left, since the first look.
     if before != (fold.seq, len(snapshot.archived)):
-        files.save(path, snapshot)
-    cards = (tally.result(run in gone) for run, tally in fold.views.items())
-    return sorted((card for card in cards if card), key=lambda card: (card.started_at, card.run))
+        files.try_save(path, snapshot)
+    cards = []
+    for run, tally in fold.views.items():
+        with omissions.skipping(run):
+            if run in snapshot.odd:
+                omissions.note(run, snapshot.odd[run])
+            elif card := tally.result(run in gone):
+                cards.append(card)
+    return sorted(cards, key=lambda card: (card.started_at, card.run))
+
+
+async def _read_log(snapshot: _Snapshot, log: Log) -> None:
+    async for batch in log.batches(subjects(lane="story"), snapshot.fold.seq):
+        snapshot.take(batch)
+
+
+async def _read_archive(snapshot: _Snapshot, archive: Archive, omissions: Omissions) -> None:
+    cursor = snapshot.fold.seq, snapshot.fold.id
+    for run in omissions.due(archive.keys() - snapshot.archived):
+        with omissions.skipping(run, UsageError):
+            async for batch in archive[run]().batches("story"):
+                snapshot.take(batch)
+            snapshot.archived.add(run)
+    snapshot.fold.seq, snapshot.fold.id = cursor

@@ -1,6 +1,7 @@
 """Derived files: written whole or not at all, and safe to delete."""
 
 import contextlib
+import logging
 import uuid
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,6 +12,7 @@ import msgspec
 from longplay.broker.log import Log
 
 T = TypeVar("T")
+_failing: set[Path] = set()  # Folders that have been warned of, until a write succeeds.
 
 
 @contextlib.contextmanager
@@ -33,9 +35,23 @@ def load(path: Path, into: type[T]) -> T | None:
 
 
 def save(path: Path, state: object) -> None:
+    """As JSON, unless it is bytes already."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
-        partial.write_bytes(msgspec.json.encode(state))
+        partial.write_bytes(state if isinstance(state, bytes) else msgspec.json.encode(state))
+
+
+def try_save(path: Path, state: object) -> bool:
+    """For caches and bookmarks, whose owners must go on when the disk is full."""
+    try:
+        save(path, state)
+    except OSError as error:
+        if path.parent not in _failing:
+            _failing.add(path.parent)
+            logging.getLogger("longplay").warning("Going on without saving %s: %s", path, error)
+        return False
+    _failing.discard(path.parent)
+    return True
 
 
 async def still_at(log: Log, seq: int, event_id: str) -> bool:

@@ -17,6 +17,7 @@ class RollCall:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._silent_since: dict[str, float] = {}
+        self._called = False
 
     async def call(self, runs: Collection[str], at_once: bool = False) -> None:
         """With `at_once`, a run that does not answer gets no grace."""
@@ -25,6 +26,14 @@ class RollCall:
         silent = [run for run, answered in zip(runs, answers, strict=True) if not answered]
         if self._log.connected:
             self._silent_since = {run: self._silent_since.get(run, now) for run in silent}
+        else:  # The broker's absence is not the run's.
+            self._silent_since = {run: self._silent_since[run] for run in self.gone}
+        self._called = True
+
+    async def absent(self, runs: Collection[str]) -> set[str]:
+        """For a page: a run that is silent at the very first look is not shown as playing for a while."""
+        await self.call(runs, at_once=not self._called)
+        return self.gone
 
     def heard(self, run: str) -> None:
         """The run has shown another sign of life."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
+from longplay.projections.wording import money, number
 from longplay.schemas.text import one_line, storable
 
 if TYPE_CHECKING:
@@ -25,14 +26,6 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], header: b
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
-
-
-def number(value: float | None) -> str:
-    return "unknown" if value is None else f"{value:,.2f}".rstrip("0").rstrip(".")
-
-
-def money(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.4f}" if 0 < usd < 1 else f"${usd:,.2f}"
 
 
 def duration(seconds: float | None) -> str:

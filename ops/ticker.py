@@ -6,9 +6,10 @@ from rich.console import Console
 from rich.text import Text
 
 from longplay.broker.log import Log, subjects
-from longplay.ops.display import duration, money, number
+from longplay.ops.display import duration
 from longplay.projections.fold import Fold
 from longplay.projections.scorecard import Tally
+from longplay.projections.wording import money, number
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing

@@ -1,7 +1,6 @@
 """A run as people watch it: the turn under way in full, and the turns before it in outline."""
 
 import itertools
-from typing import Literal
 
 from msgspec import Struct, field
 from msgspec.structs import replace
@@ -18,8 +17,6 @@ from longplay.schemas.text import clip, one_line
 _RESULT_BYTES = 16_384
 _STRETCHES = 200  # The score's line keeps two points for each.
 _MARKS = 200
-
-Phase = Literal["starting", "thinking", "acting", "waiting", "held", "outage", "stopping"]
 
 
 class Exchange(Struct):
@@ -112,21 +109,6 @@ class Chronicle(Projection):
         )
         if result.picture or result.ansi:
             self.screen = Screen(self.turn.number, at, result.picture, clip(result.ansi, 16 * _RESULT_BYTES))
-
-    @property
-    def phase(self) -> Phase:
-        """What a running run is doing."""
-        progress = self.progress
-        if progress.stop:
-            return "stopping"
-        if progress.outage:
-            return "outage"
-        if progress.held:
-            return "held" if progress.trips else "starting"
-        if progress.call is None:
-            return "thinking"
-        tool = progress.tool(progress.call.name)
-        return "waiting" if progress.call.by == "harness" or (tool and tool.effect == "waits") else "acting"
 
 
 class Point(Struct, frozen=True, array_like=True):

@@ -17,10 +17,15 @@ TOKEN_KINDS = ("input", "cache_read", "cache_write", "output")
 OTHER = "other"
 _MOST_TOOLS, _MOST_RULES = 64, 32
 _SPEED_MS = 5000
+_MOST = NANO * NANO  # Of anything, in one event. Sums must fit a float.
 
 # Whole numbers, by counter and then by its labels with spaces between. A sum of floats depends on its
 # order, and Prometheus takes the smallest step back for a reset.
 Counts = dict[str, dict[str, int]]
+
+
+def _clamped(amount: int) -> int:
+    return max(0, min(amount, _MOST))
 
 
 class Meter(Tally):
@@ -66,7 +71,7 @@ class Meter(Tally):
     def _add(self, counter: str, labels: str = "", by: int = 1, model: str | None = None) -> None:
         fallback = self.run.fallback
         name = fallback.name if fallback and fallback.name == model else self.run.model.name
-        self.added.append((name, counter, labels, max(0, by)))
+        self.added.append((name, counter, labels, _clamped(by)))
 
     def _take_sample(self, sample: events.ReaderSampled, at: int) -> None:
         self.samples[sample.status] += 1
@@ -83,7 +88,7 @@ class Meter(Tally):
         model = answer.model
         if isinstance(answer, events.ModelReplied):
             used = answer.reply.usage
-            self.latency_ms += max(0, answer.latency_ms)
+            self.latency_ms += _clamped(answer.latency_ms)
             self._add("requests", answer.reply.status, model=model)
             self._add("latency", str(bisect_left(LATENCY_MS, answer.latency_ms)), model=model)
             self._add("latency_ms", by=answer.latency_ms, model=model)
@@ -95,7 +100,7 @@ class Meter(Tally):
         self._add("unpriced", by=answer.cost_usd is None, model=model)
         # A free failure says nothing of what the model's replies cost.
         if answer.cost_usd or (answer.cost_usd == 0 and isinstance(answer, events.ModelReplied)):
-            self._add("nano_usd", by=round(min(answer.cost_usd, NANO) * NANO), model=model)
+            self._add("nano_usd", by=round(max(0, min(answer.cost_usd, NANO)) * NANO), model=model)
 
     def _take_story(self, event: Event) -> None:
         match event.data:

@@ -1,14 +1,15 @@
 """What an overlay shows of a run. Every age is in milliseconds on the game host's clock."""
 
-from typing import Any, Literal
+from typing import Literal
 
-import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from longplay.projections import wording
 from longplay.projections.fold import Projection
+from longplay.projections.phase import Phase, phase_of
 from longplay.projections.progress import Progress
-from longplay.projections.scorecard import Scorecard, Tally
+from longplay.projections.scorecard import Tally
 from longplay.schemas import events
 from longplay.schemas.endings import Ending
 from longplay.schemas.envelope import Event
@@ -21,22 +22,7 @@ ODDS_MS = 10_000
 _BOX_MARGIN = 22
 _ACTION_CHARS, _REASON_CHARS = 160, 280
 
-Phase = Literal[
-    "starting",
-    "preparing",
-    "thinking",
-    "summarising",
-    "acting",
-    "waiting",
-    "outage",
-    "held",
-    "restoring",
-    "stopping",
-    "finished",
-    "interrupted",
-]
 Box = tuple[int, int, int, int]  # Left, top, width, height.
-_ASKING: dict[events.Purpose, Phase] = {"prepare": "preparing", "play": "thinking", "handoff": "summarising"}
 
 
 class Action(Struct, frozen=True):
@@ -93,7 +79,6 @@ class Overlay(Projection):
     action: Action | None = None
     action_id: str = ""
     reason: str = ""
-    opened: bool = False
     host_at: int = 0
     valid_at: int | None = None
     clock: float | None = None
@@ -120,11 +105,10 @@ class Overlay(Projection):
                 self.reason = one_line(reply.text, _REASON_CHARS) or one_line(reply.reasoning, _REASON_CHARS)
                 self.action = None
             case events.ToolCalled() as call if call.by != "harness":
-                self.action, self.action_id = Action(_spell(call)), call.call_id
+                text = one_line(f"{call.name} {wording.arguments(call.arguments)}", _ACTION_CHARS)
+                self.action, self.action_id = Action(text), call.call_id
             case events.ToolFinished() as result if self.action and result.call_id == self.action_id:
                 self.action = replace(self.action, status=result.status)
-            case events.GameOpened():
-                self.opened = True
             case events.GameClosed() | events.EpochClaimed() if event.role == "host":
                 self.valid_at = self.click = None
 
@@ -164,7 +148,7 @@ class Overlay(Projection):
             game=start.game.title,
             model=model,
             is_model=model.partition(":")[0] != "baseline",
-            phase=self._phase(card),
+            phase=phase_of(self.progress, self.tally) if card.status == "running" else card.status,
             ending=card.ending,
             stale=not (fresh or card.status == "finished"),
             unit="seconds" if start.game.clock else "turns",
@@ -180,25 +164,6 @@ class Overlay(Projection):
             click=self._click(now),
             window=None if card.ending else self.window,
         )
-
-    def _phase(self, card: Scorecard) -> Phase:
-        progress = self.progress
-        if card.status != "running":
-            return card.status
-        if progress.stop:
-            return "stopping"
-        if not progress.game_open:
-            return "restoring" if self.opened else "starting"
-        if progress.held:
-            return "held"
-        if progress.outage:
-            return "outage"
-        if progress.request:
-            return _ASKING[progress.request[1].purpose]
-        if call := progress.call:
-            tool = progress.tool(call.name)
-            return "waiting" if call.by == "harness" or (tool and tool.effect == "waits") else "acting"
-        return "thinking" if progress.turn.stage == "asking" else "acting"
 
     def _odds(self, now: int | None) -> Odds | None:
         if self.odds is None:
@@ -225,13 +190,3 @@ def _around(points: tuple[tuple[int, int], ...]) -> Box:
     xs, ys = zip(*points, strict=True)
     left, top = min(xs) - _BOX_MARGIN, min(ys) - _BOX_MARGIN
     return left, top, max(xs) + _BOX_MARGIN - left, max(ys) + _BOX_MARGIN - top
-
-
-def _spell(call: events.ToolCalled) -> str:
-    """As in `build_stop x=12 y=40`. Arguments that are not an object stay as the model wrote them."""
-    try:
-        arguments = msgspec.json.decode(call.arguments, type=dict[str, Any])
-        words = " ".join(f"{key}={msgspec.json.encode(value).decode()}" for key, value in arguments.items())
-    except (ValueError, RecursionError):
-        words = call.arguments
-    return one_line(f"{call.name} {words}", _ACTION_CHARS)

@@ -1,5 +1,6 @@
 """One run as one portable file: a ZIP of `manifest.json`, `story.jsonl`, `feed.jsonl` and `blobs/HASH`."""
 
+import asyncio
 import contextlib
 import hashlib
 import heapq
@@ -118,6 +119,7 @@ class Export:
         events = self.events(lane)
         while batch := list(itertools.islice(events, 200)):
             yield batch
+            await asyncio.sleep(0)  # Reading a file never waits, and others share the loop.
 
     async def blob(self, blob: Blob) -> bytes:
         with self._reading(), self._zip.open(f"blobs/{blob.sha256}") as file:

@@ -3,11 +3,12 @@
 import heapq
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from prometheus_client import Metric
 
+from longplay.consumers.omissions import Omissions
 from longplay.projections.meter import LATENCY_MS, NANO, TOKEN_KINDS, Counts, Meter, Meters
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import outcome_of
@@ -97,13 +98,15 @@ class Page:
         return self._metrics.values()
 
 
-def of_play(meters: Meters, gone: set[str], ages: Mapping[str, float]) -> Iterator[Point]:
+def of_play(
+    meters: Meters, gone: set[str], ages: Mapping[str, float], odd: Container[str], omissions: Omissions
+) -> Iterator[Point]:
     """`gone` names the unfinished runs that nothing plays, and `ages` has those of the newest samples.
 
     Older models and runs leave the page whole. Merging them into one series would move counts between
     series, which a rate would count again.
     """
-    views = {run: meter for run, meter in meters.fold.views.items() if meter.start}
+    views = {run: meter for run, meter in meters.fold.views.items() if meter.start and run not in odd}
     states = {run: _state(meter, run in gone) for run, meter in views.items()}
     totals = {(game, model): one for game, models in meters.totals.items() for model, one in models.items()}
     shown = heapq.nlargest(RECENT_MODELS, totals, key=lambda pair: (totals[pair].active_at, pair))
@@ -114,11 +117,13 @@ def of_play(meters: Meters, gone: set[str], ages: Mapping[str, float]) -> Iterat
     live = [run for run in views if states[run] == "running"]
     recent = heapq.nlargest(RECENT_RUNS, views.keys() - live, key=lambda run: (views[run].active_at, run))
     for run in live + recent:
-        card = views[run].result(interrupted=run in gone)
-        assert card
-        yield from _of_run(views[run], card, states[run])
-    for run in live:
-        yield from _of_live_run(views[run], ages.get(run))
+        with omissions.skipping(run):
+            card = views[run].result(interrupted=run in gone)
+            assert card
+            points = list(_of_run(views[run], card, states[run]))
+            points += _of_live_run(views[run], ages.get(run)) if states[run] == "running" else ()
+            # A number too large for a float must fail here, and not when the whole page is written.
+            yield from [one._replace(value=float(one.value)) for one in points if one.value is not None]
 
 
 def _state(meter: Meter, gone: bool) -> str:

@@ -11,6 +11,7 @@ from pathlib import Path
 from longplay.broker.log import Log, subjects
 from longplay.consumers import files
 from longplay.consumers.catalog import Archive
+from longplay.consumers.omissions import Omissions
 from longplay.consumers.rollcall import RollCall
 from longplay.projections.meter import Meter, Meters
 from longplay.schemas.envelope import Event
@@ -30,6 +31,14 @@ logger = logging.getLogger("longplay")
 class Snapshot(Meters):
     archived: set[str] = set()  # Read from their exports.
     noted: set[str] = set()  # The log says that they were archived.
+    odd: dict[str, str] = {}  # The runs with an event that could not be counted, and why.
+
+    def feed(self, event: Event) -> Meter | None:
+        try:
+            return Meters.feed(self, event)
+        except Exception as error:  # noqa: BLE001 - a scrape warns of it.
+            self.odd.setdefault(event.run, f"{error!r} at event {event.id}")
+            return None
 
 
 class Follower:
@@ -41,7 +50,7 @@ class Follower:
         self._current_at = time.monotonic()
         self._ready = False
         self._moved = asyncio.Event()
-        self.roll = RollCall(log)
+        self.roll, self.omissions = RollCall(log), Omissions("the metrics by run")
         self.state = Snapshot()
         self.sampled_at: dict[str, float] = {}  # When each run's newest valid sample arrived here.
         self.failures = 0
@@ -83,10 +92,7 @@ class Follower:
             await asyncio.sleep(RETRY_SECONDS)
 
     def save(self) -> None:
-        try:
-            files.save(self._path, self.state)
-        except OSError as error:
-            logger.warning("The metrics have no new snapshot, so their next start is slower: %s", error)
+        files.try_save(self._path, self.state)
 
     async def _follow(self) -> None:
         self.state, self.sampled_at = files.load(self._path, Snapshot) or Snapshot(), {}
@@ -94,7 +100,7 @@ class Follower:
             self.state = Snapshot()
         try:
             await self._catch_up()
-            await self.roll.call(self._unfinished(), at_once=True)
+            await self.roll.call(self._unfinished(), at_once=not self.failures)
             await self._catch_up()  # A run may have finished, and left, since the first look.
             await self._read_archive()  # Last, as a run may have moved there meanwhile.
             self.save()
@@ -170,7 +176,6 @@ class Follower:
                     for event in batch:
                         state.feed(event)
                     state.fold.seq, state.fold.id = cursor
-                    await asyncio.sleep(0)  # Reading a file never waits, and others share this loop.
             except LongplayError as error:
                 logger.warning("The metrics may lack the run %s. %s", run, error)
                 self._damaged.add(run)

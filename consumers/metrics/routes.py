@@ -68,7 +68,9 @@ async def _scrape(log: Log, derived: Path, follower: Follower) -> list[Point]:
         now = time.monotonic()
         ages = {run: now - at for run, at in follower.sampled_at.items()}
         points.append(Point("missing_runs", len(follower.missing)))
-        points += of_play(follower.state, follower.roll.gone, ages)
+        for run, why in follower.state.odd.items():
+            follower.omissions.note(run, why)
+        points += of_play(follower.state, follower.roll.gone, ages, follower.state.odd, follower.omissions)
     return points
 
 

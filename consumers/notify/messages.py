@@ -7,6 +7,7 @@ from typing import Literal
 
 from longplay.projections.briefing import FLAP_MINUTES, Briefing
 from longplay.projections.scorecard import Scorecard
+from longplay.projections.wording import money, number
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.text import one_line
@@ -75,7 +76,7 @@ def recap(run: Briefing, odds: Sequence[float] = ()) -> Message:
         lines.append("Win probability: first {:.0%}, lowest {:.0%}, last {:.0%}".format(*odds))
     lines += _incidents(card) + _thoughts(run)
     title = f"{card.run} finished: {card.ending}" if run.finished else f"{card.run} was killed"
-    return Message(f"{title}, score {_number(card.score)}", lines, _TONES.get(card.outcome, "warning"))
+    return Message(f"{title}, score {number(card.score)}", lines, _TONES.get(card.outcome, "warning"))
 
 
 def status(run: Briefing) -> Message:
@@ -83,7 +84,7 @@ def status(run: Briefing) -> Message:
     trouble = [f"Watchdog {one_line(t.rule, 40)}: {one_line(t.reason, 150)}" for t in run.trips.values()][:3]
     trouble += ["Waiting for the model's provider."] * run.outage
     lines = [_setting(card), *trouble, *_figures(run, card), *_incidents(card), *_thoughts(run)]
-    title = f"{card.run} status: turn {run.turn}, score {_number(card.score)}"
+    title = f"{card.run} status: turn {run.turn}, score {number(card.score)}"
     return Message(title, lines, "warning" if trouble else "info")
 
 
@@ -93,7 +94,7 @@ def digest(runs: Sequence[Briefing]) -> Message:
     for run in sorted(runs, key=lambda run: not (run.trips or run.outage))[:_MOST_LISTED]:
         card = card_of(run)
         trouble = "".join(f", {name}" for name in [*run.trips, *["outage"] * run.outage])
-        lines.append(one_line(f"{card.run}: turn {run.turn}, score {_number(card.score)}{trouble}", 130))
+        lines.append(one_line(f"{card.run}: turn {run.turn}, score {number(card.score)}{trouble}", 130))
     if len(runs) > _MOST_LISTED:
         lines.append(f"And {len(runs) - _MOST_LISTED} more.")
     troubled = any(run.trips or run.outage for run in runs)
@@ -123,21 +124,20 @@ def _setting(card: Scorecard) -> str:
 
 
 def _figures(run: Briefing, card: Scorecard) -> list[str]:
-    course = " (first {}, lowest {}, highest {})".format(*map(_number, run.scores)) if run.scores else ""
+    course = " (first {}, lowest {}, highest {})".format(*map(number, run.scores)) if run.scores else ""
     clock, budget = card.game_seconds, run.run.rules.game_seconds
     played = "" if clock is None else f", {_duration(clock)} in the game"
     results = ", ".join(f"{count} {status}" for status, count in card.tool_results.items())
     lines = [
-        f"Score: {_number(card.score)}{course}",
+        f"Score: {number(card.score)}{course}",
         f"Time: {_duration(card.real_seconds)} real{played}"
         + (f", of {_duration(budget)}" if played and budget else ""),
         f"Turns: {card.turns}, with {card.tool_calls} tool calls ({results or 'none'})",
     ]
     if card.is_model:
-        cost = "unknown" if card.cost_usd is None else f"${card.cost_usd:,.{4 if card.cost_usd < 1 else 2}f}"
         share = "unknown" if card.cache_share is None else f"{card.cache_share:.0%}"
         unpriced = f" ({card.unpriced_requests} requests unpriced)" * bool(card.unpriced_requests)
-        lines.append(f"Cost: {cost}{unpriced}, cache share {share}")
+        lines.append(f"Cost: {money(card.cost_usd)}{unpriced}, cache share {share}")
     return lines
 
 
@@ -162,10 +162,6 @@ def _thoughts(run: Briefing) -> list[str]:
         "Last said": run.words,
     }
     return [f"{label}: {one_line(text, 200)}" for label, text in texts.items() if text.strip()]
-
-
-def _number(value: float | None) -> str:
-    return "unknown" if value is None else f"{value:,.2f}".rstrip("0").rstrip(".")
 
 
 def _duration(seconds: float) -> str:

@@ -50,6 +50,21 @@ class Bookmark(Struct):
     current_at: float  # When it last had nothing left to tell.
     status_at: float
     playing: set[str]
+    # Each writer's epoch, counter and time. Unlike `seq`, they outlast lost events and an import.
+    places: dict[str, tuple[int, int, int]] = {}
+
+    def covers(self, event: Event) -> bool:
+        """The time tells a run from an earlier one of the same name."""
+        epoch, counter, at = self.places.get(_writer(event), (-1, 0, 0))
+        return event.place <= (epoch, counter) and event.at <= at
+
+    def cover(self, event: Event) -> None:
+        epoch, counter, at = self.places.get(_writer(event), (-1, 0, 0))
+        self.places[_writer(event)] = (*max(event.place, (epoch, counter)), max(event.at, at))
+
+
+def _writer(event: Event) -> str:
+    return event.id.rsplit(":", 2)[0]
 
 
 class Notifier:
@@ -81,6 +96,11 @@ class Notifier:
             cards = await scorecards(self._log, self._settings.derived, {})
             playing = {card.run for card in cards if card.status == "running"}
             mark = Bookmark(seq, last.id if last else "", now, now, playing)
+            for run in playing:
+                async for batch in self._log.batches(subjects(run, "story")):
+                    for event in batch:
+                        if event.seq <= seq:
+                            mark.cover(event)
         self._mark = mark
         self._save()
 
@@ -115,7 +135,8 @@ class Notifier:
         mark, began = self._mark, time.time()
         found, last = await self._news.since(mark.seq)
         for event in found:
-            if not await self._is_news(event):
+            if mark.covers(event) or not await self._is_news(event):
+                mark.cover(event)
                 continue
             report = await self._news.report(event)
             message = report and await self._with_clip(event.run, report)
@@ -125,6 +146,7 @@ class Notifier:
             elif isinstance(event.data, RunFinished):
                 mark.playing.discard(event.run)
             mark.seq, mark.id = event.seq, event.id
+            mark.cover(event)
             if message:
                 await self._tell(message)
         mark.current_at = began
@@ -176,7 +198,7 @@ class Notifier:
         await self._channel.deliver(message, self._save)
 
     def _save(self) -> None:
-        files.save(self._path, self._mark)
+        files.try_save(self._path, self._mark)
 
 
 @contextlib.asynccontextmanager

@@ -11,13 +11,13 @@ from longplay.broker.log import Log, subjects
 from longplay.broker.source import Source
 from longplay.consumers.catalog import is_running
 from longplay.consumers.overlay.clock import HostClock
+from longplay.consumers.rollcall import RollCall
 from longplay.projections.fold import Fold, Gate
 from longplay.projections.overlay import Feed, Overlay
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 
 logger = logging.getLogger("longplay")
-_MISSES = 3  # A second apart. After a broker's restart, a run's processes need a moment to reconnect.
 
 
 def _monotonic_ms() -> float:
@@ -94,10 +94,10 @@ class Follower:
 
     async def _outlive(self) -> None:
         """Returns when no process plays the run. With the broker away, that cannot be known."""
-        misses = 0
-        while misses < _MISSES:
+        roll = RollCall(self._log)
+        while not roll.gone:
             await asyncio.sleep(1)
-            misses = 0 if await is_running(self._log, self._run) or not self._log.connected else misses + 1
+            await roll.call([self._run])
 
 
 async def playing(log: Log) -> AsyncGenerator[list[str]]:

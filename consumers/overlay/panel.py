@@ -7,6 +7,7 @@ from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
 
+from longplay.projections import wording
 from longplay.projections.overlay import Box, Feed
 
 SIZE = (660, 176)
@@ -75,7 +76,7 @@ def _heading(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
 
 
 def _time(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
-    spell = _duration if feed.unit == "seconds" else _number
+    spell = wording.clock if feed.unit == "seconds" else wording.number
     text = "turn " * (feed.unit == "turns") + ("unknown" if feed.used is None else spell(feed.used))
     end = _write_right(draw, 49, text + (f" of {spell(feed.budget)}" if feed.budget else ""), _font(12), _DIM)
     length = max(0, round(end) - 10 - _LEFT)
@@ -88,10 +89,10 @@ def _time(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
 def _figures(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
     usd = feed.cost_usd
     figures = [
-        ("SCORE", None if feed.score is None else _number(feed.score), _TEXT),
-        ("TURNS", _number(feed.turns), _TEXT),
-        ("CALLS", _number(feed.tool_calls), _TEXT),
-        ("COST", None if usd is None else f"${usd:,.{4 if 0 < usd < 1 else 2}f}", _TEXT),
+        ("SCORE", None if feed.score is None else wording.number(feed.score), _TEXT),
+        ("TURNS", wording.number(feed.turns), _TEXT),
+        ("CALLS", wording.number(feed.tool_calls), _TEXT),
+        ("COST", None if usd is None else wording.money(usd), _TEXT),
     ]
     if odds := feed.odds:
         # Rounded down, so that 49.9% does not show as a yellow 50%.
@@ -147,13 +148,3 @@ def _font(size: int, bold: bool = False) -> Font:
             # With full shaping, Inter turns the x of "y1=4 x2=5" into a multiplication sign.
             return ImageFont.truetype(name, size, layout_engine=ImageFont.Layout.BASIC)
     return ImageFont.load_default(size)
-
-
-def _number(value: float) -> str:
-    return f"{value:,.2f}".rstrip("0").rstrip(".")
-
-
-def _duration(seconds: float) -> str:
-    minutes, second = divmod(int(seconds), 60)
-    hours, minute = divmod(minutes, 60)
-    return f"{hours}:{minute:02}:{second:02}" if hours else f"{minute}:{second:02}"

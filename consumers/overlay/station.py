@@ -18,6 +18,7 @@ from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import RunStarted
 
 logger = logging.getLogger("longplay")
+RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5.0, 600.0
 _TICK_SECONDS = 0.1
 _REPEAT_SECONDS = 1.0  # An unchanged feed is sent again, so that silence means a lost feed.
 
@@ -40,13 +41,15 @@ class Station:
         self._followers: dict[str, Follower] = {}
         self._newest_first: list[str] = []
         self._may_publish = True
+        self._failed: dict[str, tuple[float, float]] = {}  # When to try a run again, and the wait before.
 
     async def broadcast(self) -> None:
         """Follows and publishes each run while it is played. Runs until it is cancelled."""
         async with asyncio.TaskGroup() as tasks, contextlib.aclosing(playing(self._log)) as lists:
             async for runs in lists:
-                self._newest_first = runs
-                for run in set(runs) - self._followers.keys():
+                resting = {run for run, (due, _) in self._failed.items() if due > time.monotonic()}
+                self._newest_first = [run for run in runs if run not in resting]
+                for run in set(self._newest_first) - self._followers.keys():
                     self._followers[run] = Follower(self._log, run)
                     tasks.create_task(self._relay(run))
 
@@ -79,7 +82,7 @@ class Station:
 
     async def _relay(self, run: str) -> None:
         follower, pace = self._followers[run], _Pace()
-        following = asyncio.create_task(self._follow(run, follower))
+        following = asyncio.create_task(self._follow(follower))
         try:
             while True:
                 last = following.done()
@@ -88,20 +91,27 @@ class Station:
                 if last:
                     return following.result()
                 await asyncio.wait([following], timeout=_TICK_SECONDS)
+        except Exception as error:  # noqa: BLE001 - one run must not end the others' feeds.
+            self._back_off(run, error)
         finally:
             del self._followers[run]
             following.cancel()
             await asyncio.wait([following])
 
-    async def _follow(self, run: str, follower: Follower) -> None:
+    def _back_off(self, run: str, error: Exception) -> None:
+        wait = min(2 * self._failed[run][1], _LONGEST_RETRY_SECONDS) if run in self._failed else RETRY_SECONDS
+        self._failed[run] = time.monotonic() + wait, wait
+        unforeseen = None if isinstance(error, LongplayError) else error
+        logger.warning(
+            "The overlay of run %s starts afresh in %g s. %s", run, wait, error, exc_info=unforeseen
+        )
+
+    async def _follow(self, follower: Follower) -> None:
         while True:
             try:
                 return await follower.follow()
             except BrokerUnreachableError:  # `playing` reports it.
                 await asyncio.sleep(1)
-            except LongplayError as error:
-                logger.warning("The overlay of run %s starts afresh. %s", run, error)
-                return await asyncio.sleep(5)
 
     async def _publish(self, feed: Feed) -> None:
         if self._may_publish and not await self._log.overlay.publish(feed.run, msgspec.json.encode(feed)):

@@ -18,12 +18,14 @@ from msgspec import Struct, field, inspect
 
 from longplay.broker.log import Log, subjects
 from longplay.consumers import files
-from longplay.consumers.catalog import Archive, scorecards, skipping_damage
+from longplay.consumers.catalog import Archive, scorecards
+from longplay.consumers.omissions import Omissions
 from longplay.consumers.tables.parts import Parts, Row, quoted
 from longplay.projections.fold import Gate
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
+from longplay.schemas.events import RunArchived
 from longplay.schemas.text import one_line
 
 _VERSION = 1
@@ -53,6 +55,7 @@ class Tables:
         self._parts = {name: Parts(self._folder / name) for name in ("story", "feed", "runs")}
         self._rows: dict[str, list[Row]] = {name: [] for name in self._parts}
         self._bytes = 0
+        self._unread, self._unlisted = Omissions("the tables of events"), Omissions("the table of runs")
 
     async def follow(self, seconds: float = 2) -> None:
         while True:
@@ -65,12 +68,12 @@ class Tables:
             async for batch in self._log.batches(subjects(), cursor.seq):
                 cursor.seq, cursor.id = batch[-1].seq, batch[-1].id
                 self._take(batch, cursor)
-            for run in sorted(self._archive.keys() - cursor.archived):
-                with skipping_damage():
+            for run in self._unread.due(self._archive.keys() - cursor.archived):
+                with self._unread.skipping(run, UsageError):
                     async for batch in self._archive[run]().batches():
                         self._take(batch, cursor)
                     cursor.archived.add(run)
-            for card in await scorecards(self._log, self._derived, self._archive):
+            for card in await scorecards(self._log, self._derived, self._archive, self._unlisted):
                 data = msgspec.json.encode(card)
                 if cursor.cards.get(card.run) != (digest := hashlib.sha256(data).hexdigest()[:16]):
                     cursor.cards[card.run] = digest
@@ -134,6 +137,8 @@ class Tables:
 
     def _take(self, batch: list[Event], cursor: _Cursor) -> None:
         for event in filter(cursor.gate.admits, batch):
+            if isinstance(event.data, RunArchived):  # Perhaps anew, after an import and more play.
+                cursor.archived.discard(event.data.run)
             data = bytes(event.raw).decode()
             row = (event.seq, event.id, event.run, event.role, event.kind, event.v, event.at, data)
             self._rows[event.lane].append(row)

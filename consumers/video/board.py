@@ -1,11 +1,11 @@
 """What there is to show at each point of the log, and when that point is."""
 
-import json
 import textwrap
 
 from msgspec import Struct
 from msgspec.structs import replace
 
+from longplay.projections import wording
 from longplay.projections.progress import Progress
 from longplay.projections.scorecard import Tally
 from longplay.schemas import events
@@ -116,7 +116,8 @@ class Watcher:
             case events.ModelReplied(kept=True, purpose="play", turn=turn, reply=reply):
                 self._set(reason=(turn, one_line(reply.text.strip() or reply.reasoning, 600)))
             case events.ToolCalled(by="model") as called:
-                action = Action(called.turn, one_line(called.name, 40), _brief(called.arguments))
+                arguments = one_line(wording.arguments(called.arguments), 120)
+                action = Action(called.turn, one_line(called.name, 40), arguments)
                 self._set(actions=(*self.board.actions, action)[-_MOST_ACTIONS:])
             case events.ToolFinished() as result if call and call.call_id == result.call_id:
                 self._finish(call, result)
@@ -174,15 +175,3 @@ class Watcher:
 
     def _set(self, **fields: object) -> None:
         self.board = replace(self.board, **fields)
-
-
-def _brief(arguments: str) -> str:
-    """`x=3 y=4`, or a lone text by itself, or else the arguments as they were written."""
-    try:
-        given = json.loads(arguments or "{}")
-    except (ValueError, RecursionError):
-        given = None
-    if isinstance(given, dict):
-        lone = len(given) == 1 and isinstance(next(iter(given.values())), str)
-        arguments = " ".join(value if lone else f"{name}={value}" for name, value in given.items())
-    return one_line(arguments, 120)

@@ -71,26 +71,6 @@ def even(value: float) -> int:
     return round(value / 2) * 2
 
 
-def number(value: float | None) -> str:
-    if value is None:
-        return "unknown"
-    if abs(value) >= 1e12:
-        return f"{value:.3g}" if abs(value) < 1e300 else "vast"
-    # Four digits are not grouped, since they may be a year.
-    return f"{value:,.0f}" if abs(value) >= 10_000 else f"{value:.2f}".rstrip("0").rstrip(".")
-
-
-def money(usd: float | None) -> str:
-    return "unknown" if usd is None else f"${usd:,.4f}" if 0 < usd < 0.1 else f"${usd:,.2f}"
-
-
-def duration(seconds: float | None) -> str:
-    if seconds is None:
-        return "unknown"
-    minutes, rest = divmod(round(seconds), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
-
-
 class Pen:
     """Text must be on one line and printable, as `one_line` makes it. `y` is the top of its line."""
 

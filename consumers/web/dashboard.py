@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from starlette.convertors import IntegerConvertor, register_url_convertor
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
@@ -16,6 +17,8 @@ from starlette.routing import BaseRoute, Route
 from longplay.broker.blobs import MissingBlobError
 from longplay.broker.log import Log
 from longplay.consumers.catalog import Archive, scorecards
+from longplay.consumers.omissions import Omissions
+from longplay.consumers.rollcall import RollCall
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import NotFoundError, RunIndex
 from longplay.consumers.web.streams import EventStream, Parts, Topic
@@ -36,7 +39,7 @@ _PICTURES = {
 }
 _MAX_PICTURE_BYTES = 32 * 2**20
 _OPEN_RUNS = 16
-_PAGES = ("/", "/runs/{run}", "/runs/{run}/turns/{turn:int}", "/compare/{one}/{other}")
+_PAGES = ("/", "/runs/{run}", "/runs/{run}/turns/{turn:count}", "/compare/{one}/{other}")
 
 
 @dataclass(frozen=True)
@@ -45,6 +48,10 @@ class Hooks:
 
     render: Callable[[neutral.Request, ModelSettings, Mapping[str, bytes]], dict[str, Any]]
     stop: Callable[[str], Awaitable[object]] | None
+
+
+class _Count(IntegerConvertor):
+    regex = "[0-9]{1,18}"  # `int` refuses thousands of digits, with an error that routing does not catch.
 
 
 def _json(value: Any) -> Response:
@@ -66,23 +73,26 @@ def _image(data: bytes) -> Response:
 class Dashboard:
     def __init__(self, log: Log, derived: Path, archive: Archive, hooks: Hooks) -> None:
         self._log, self._derived, self._archive, self._hooks = log, derived, archive, hooks
+        self._omissions, self._roll = Omissions("the list"), RollCall(log)
         self._runs = Topic(self._list, 1)
         self._watch = functools.lru_cache(_OPEN_RUNS)(self._open)
 
     def routes(self) -> list[BaseRoute]:
-        run, blob = "/api/runs/{run}", "{sha256}-{size:int}"
-        sent = f"{run}/turns/{{turn:int}}/requests/{{number:int}}"
+        register_url_convertor("count", _Count())
+        run, blob = "/api/runs/{run}", "{sha256}-{size:count}"
+        sent = f"{run}/turns/{{turn:count}}/requests/{{number:count}}"
         files = [path for path in _STATIC.iterdir() if path.suffix in _TYPES]
         return [
             *(Route(page, _file(_STATIC / "index.html")) for page in _PAGES),
             *(Route(f"/static/{path.name}", _file(path)) for path in files),
             Route("/api/runs", self._follow_runs),
             Route(run, self._follow_run),
-            Route(f"{run}/turns/{{turn:int}}", self._turn),
+            Route(f"{run}/turns/{{turn:count}}", self._turn),
+            Route(f"{run}/turns/{{turn:count}}/state", self._state),
             Route(sent, self._exchange),
             Route(f"{sent}/body", self._body),
             Route(f"{run}/pictures/{blob}", self._picture),
-            Route(f"{run}/stills/{blob}/{{ms:int}}", self._still),
+            Route(f"{run}/stills/{blob}/{{ms:count}}", self._still),
             Route(f"{run}/stop", self._stop, methods=["POST"]),
         ]
 
@@ -96,7 +106,7 @@ class Dashboard:
         return watch.index
 
     async def _list(self) -> Parts:
-        cards = await scorecards(self._log, self._derived, self._archive)
+        cards = await scorecards(self._log, self._derived, self._archive, self._omissions, self._roll.absent)
         # Apart, so that the many runs that stand still are not sent again with each move of the few.
         return {
             "running": [card for card in cards if card.status == "running"],
@@ -115,6 +125,10 @@ class Dashboard:
         chronicle = turns.after_turn(page, turn)
         still = await self._watch(request.path_params["run"]).reel.still(chronicle)
         return _json(turns.moment(chronicle) | {"still": still})
+
+    async def _state(self, request: Request) -> Response:
+        states = self._watch((await self._index(request)).run).states
+        return _json({"state": msgspec.Raw(await states.of_turn(request.path_params["turn"]))})
 
     async def _sent(self, request: Request) -> tuple[turns.Sent, dict[str, bytes]]:
         index, turn = await self._index(request), request.path_params["turn"]

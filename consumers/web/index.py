@@ -68,6 +68,7 @@ class RunIndex:
         self.folder = derived / f"dashboard-{_edition()}" / run
         self._lock = asyncio.Lock()
         self._saved_at = -float("inf")
+        self._unsaved: dict[Path, bytes] = {}  # Pages that the disk had no room for.
         self.head = files.load(self.folder / "head.json", _Head) or _Head()
         self.source: Source = LoggedRun(log, run)
 
@@ -117,16 +118,16 @@ class RunIndex:
                 self.head = _Head()  # Or the next look would skip the event, which the gate has now seen.
                 raise
             head.cursor = Cursor.at(batch[-1])
-            await asyncio.sleep(0)  # Reading a file never waits, and others are being served.
 
     def _add(self, event: Event) -> None:
         head = self.head
         if isinstance(event.data, events.TurnStarted) and event.data.turn > head.chronicle.turn.number:
             full = event.data.turn - head.first_turns[-1] >= _PAGE_TURNS
             if full or sum(map(len, head.page.lines)) >= _PAGE_BYTES:
-                self.folder.mkdir(parents=True, exist_ok=True)
-                with files.replacing(self.folder / f"{head.first_turns[-1]}.page") as partial:
-                    partial.write_bytes(zlib.compress(msgspec.json.encode(head.page), 1))
+                path = self.folder / f"{head.first_turns[-1]}.page"
+                self._unsaved[path] = zlib.compress(msgspec.json.encode(head.page), 1)
+                if files.try_save(path, self._unsaved[path]):
+                    del self._unsaved[path]
                 head.page = Page(Raw(msgspec.json.encode(head.chronicle)))
                 head.first_turns.append(event.data.turn)
         head.chronicle.apply(event)
@@ -135,7 +136,7 @@ class RunIndex:
 
     def _save(self) -> None:
         if self.head.chronicle.progress.start:
-            files.save(self.folder / "head.json", self.head)
+            files.try_save(self.folder / "head.json", self.head)
             self._saved_at = time.monotonic()
 
     async def page_of(self, turn: int) -> Page:
@@ -154,4 +155,4 @@ class RunIndex:
         if turn >= firsts[-1]:
             return self.head.page
         path = self.folder / f"{firsts[bisect.bisect_right(firsts, turn) - 1]}.page"
-        return msgspec.json.decode(zlib.decompress(path.read_bytes()), type=Page)
+        return msgspec.json.decode(zlib.decompress(self._unsaved.get(path) or path.read_bytes()), type=Page)

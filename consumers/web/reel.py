@@ -1,6 +1,6 @@
 """Finds the frame of a run's footage for a moment, since few turns have a screenshot of their own.
 
-This list of pieces is the dashboard's only pass over the feed, and is made when a past turn is first shown.
+This list of pieces is made when a past turn is first shown.
 """
 
 import asyncio
@@ -78,7 +78,7 @@ class Reel:
             await _read(pieces, index.source.batches("feed"))
             pieces.cursor = index.head.cursor
         if pieces.cursor != before:
-            files.save(self._path, pieces)
+            files.try_save(self._path, pieces)
         return pieces
 
 
@@ -89,4 +89,3 @@ async def _read(pieces: _Pieces, batches: AsyncIterator[list[Event]]) -> None:
                 digest = bytes.fromhex(piece.blob.sha256)
                 pieces.rows += _ROW.pack(piece.times[0], piece.times[-1], digest, piece.blob.size)
         pieces.cursor = Cursor.at(batch[-1])
-        await asyncio.sleep(0)  # Reading a file never waits, and others are being served.

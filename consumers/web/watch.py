@@ -5,11 +5,13 @@ from typing import Any
 
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
-from longplay.consumers.catalog import is_running
+from longplay.consumers.rollcall import RollCall
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import RunIndex
 from longplay.consumers.web.reel import Reel, Still, still_of
+from longplay.consumers.web.states import States
 from longplay.consumers.web.streams import Parts, Topic
+from longplay.projections.phase import phase_of
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 
@@ -20,7 +22,7 @@ _SAMPLE_SECONDS = 1.5
 class Watch:
     def __init__(self, log: Log, index: RunIndex, controls: bool) -> None:
         self._log, self.index, self._controls = log, index, controls
-        self.reel = Reel(log, index)
+        self.reel, self.states, self._roll = Reel(log, index), States(log, index), RollCall(log)
         self.topic = Topic(self._look, _LIVE_SECONDS)
         self._sample_id = ""
         self._looked_at = self._sampled_after = -float("inf")
@@ -29,16 +31,18 @@ class Watch:
         index = self.index
         await index.catch_up()
         in_play = isinstance(index.source, LoggedRun) and not index.head.chronicle.tally.finished
-        alive = in_play and await is_running(self._log, index.run)
+        gone = await self._roll.absent([index.run] if in_play else [])
+        alive = in_play and not gone
         if in_play and not alive:
             await index.catch_up()  # It may have finished, and left, since the first look.
         self.topic.seconds = _LIVE_SECONDS if alive else _ENDED_SECONDS
         live = {"sample": await self._sample(), "still": await self._still()} if alive else None
         chronicle, outline = index.head.chronicle, index.head.outline
+        phase = phase_of(chronicle.progress, chronicle.tally)
         return {
             "run": turns.definition(chronicle.progress.run) | {"controls": self._controls},
             "outline": outline,
-            "now": turns.moment(chronicle, interrupted=not alive) | {"phase": chronicle.phase},
+            "now": turns.moment(chronicle, interrupted=not alive) | {"phase": phase},
             "live": live,
         }
 
@@ -60,7 +64,13 @@ class Watch:
         if time.monotonic() > self._sampled_after + _SAMPLE_SECONDS:
             return None
         score = self.index.head.chronicle.progress.run.scenario.score.of(sample.stats)
-        return {"status": sample.status, "clock": sample.clock, "stats": sample.stats, "score": score}
+        return {
+            "status": sample.status,
+            "clock": sample.clock,
+            "stats": sample.stats,
+            "state": sample.state,
+            "score": score,
+        }
 
     async def _still(self) -> Still | None:
         event = await self._newest(events.FootageRecorded.kind)

@@ -20,6 +20,7 @@ async def runs(nats: Nats = None, as_json: Json = False) -> None:
     from longplay.consumers.catalog import scorecards
     from longplay.ops import display
     from longplay.ops.home import Home
+    from longplay.projections import wording
     from longplay.replay.archive import archived
 
     home = Home(nats)
@@ -40,8 +41,8 @@ async def runs(nats: Nats = None, as_json: Json = False) -> None:
                 card.ending if card.status == "finished" else card.status,
                 "yes" if card.valid else "no",
                 card.turns,
-                display.number(card.score),
-                display.money(card.cost_usd),
+                wording.number(card.score),
+                wording.money(card.cost_usd),
             )
             for card in cards
         ),

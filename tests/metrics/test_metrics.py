@@ -15,7 +15,7 @@ from longplay.projections.meter import Meter, Meters
 from longplay.replay.archive import archived
 from longplay.replay.export import Export, import_run
 from longplay.schemas import events
-from longplay.schemas.model import ModelSettings
+from longplay.schemas.model import ModelSettings, Usage
 from support.cli import ROOT
 from support.written import (
     FINISHED,
@@ -391,3 +391,37 @@ def test_the_docs_list_every_metric():
     docs = (ROOT / "docs/monitoring.md").read_text()
     for name, family in families.FAMILIES.items():
         assert f"| `{name}{'_total' * (family.kind == 'counter')}` |" in docs
+
+
+def test_an_odd_run_takes_no_other_off_the_page(on_log, metrics, monkeypatch, caplog):
+    monkeypatch.setattr(Meter, "_take_sample", lambda *_: 1 / 0)
+
+    @on_log
+    async def _(log):
+        await write_run(log, "refund", started(), replied(cost=-1e300), FINISHED)
+        await write_run(log, "vast", started(), replied(usage=Usage(10**400, 0, 0, 1)), FINISHED)
+        await write_run(log, "odd", started(), sampled(), FINISHED)
+        async with metrics(log) as scrape:
+            await scrape()
+            page = await scrape()
+        assert page.values("run_info", "run") == {"refund"}
+        assert (page("cost_usd_total"), page("follower_failures_total")) == (0.25, 0)
+        assert sorted(message.split()[1] for message in caplog.messages) == ["odd", "vast"]
+
+
+def test_a_follower_that_starts_again_gives_a_silent_run_its_grace(on_log, metrics, monkeypatch):
+    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 3600)
+    monkeypatch.setattr(follower, "ROUND_SECONDS", 3600)
+    read_archive = follower.Follower._read_archive
+
+    @on_log
+    async def _(log):
+        async def failing_once(self):
+            if not self.failures:
+                await write_run(log, "a", started())
+                raise ZeroDivisionError
+            await read_archive(self)
+
+        monkeypatch.setattr(follower.Follower, "_read_archive", failing_once)
+        async with metrics(log) as scrape:
+            assert (await scrape()).values("runs", "state") == {"running"}

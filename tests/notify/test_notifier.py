@@ -1,5 +1,6 @@
 import asyncio
 import contextlib
+import errno
 import io
 import shutil
 import threading
@@ -8,9 +9,10 @@ import pytest
 from PIL import Image
 
 from longplay.broker.log import connect
-from longplay.consumers import rollcall
+from longplay.consumers import files, rollcall
 from longplay.consumers.notify import channel, notifier
 from longplay.replay.archive import archived
+from longplay.replay.export import Export, import_run
 from longplay.schemas import events
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.errors import UsageError
@@ -316,3 +318,48 @@ def test_a_lost_broker_is_told_and_kills_no_run(notifying, hook, tmp_path):
     assert [title for title in hook.titles if "broker" not in title] == [
         "a finished: budget_used, score unknown"
     ]
+
+
+def test_lost_events_bring_no_old_alert_back(on_log, notifying, hook, tmp_path):
+    @on_log
+    async def _(log):
+        async with log.presence.announce("a", "agent"):
+            writer = await write_run(log, "a", started(), events.OutageBegan("Before the channel."))
+            async with notifying(log):
+                await write(writer, STALL)
+                assert await told(log, hook) == ["a: the watchdog stall tripped"]
+            (path,) = (tmp_path / "notified").glob("*.json")
+            mark = files.load(path, notifier.Bookmark)
+            mark.seq += 1000
+            files.save(path, mark)
+            async with notifying(log):
+                await write(writer, events.WatchdogCleared("stall"))
+                assert await told(log, hook) == [
+                    "a: the watchdog stall tripped",
+                    "a: the watchdog stall cleared",
+                ]
+
+
+def test_a_run_that_is_imported_and_resumed_is_not_told_again(on_log, notifying, hook, tmp_path):
+    @on_log
+    async def _(log):
+        async with notifying(log):
+            await write_run(log, "a", started(), STALL, events.RunFinished("stopped"))
+            before = await told(log, hook)
+        await import_run(log, Export(await move_to_archive(log, "a", tmp_path / "archive")))
+        await write_run(log, "a", events.RunResumed(), FINISHED)
+        async with log.presence.announce("a", "agent"), notifying(log):
+            assert await told(log, hook) == [*before, "a finished: budget_used"]
+
+
+def test_a_full_disk_is_told(on_log, notifying, hook, monkeypatch, caplog):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    @on_log
+    async def _(log):
+        async with notifying(log):
+            monkeypatch.setattr(files, "save", full)
+            await write_run(log, "a", started(), events.RunFinished("store_full"))
+            assert await told(log, hook) == ["a finished: store_full"]
+        assert caplog.text.count("No space left") == 1

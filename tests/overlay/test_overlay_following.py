@@ -123,3 +123,20 @@ def test_a_user_who_may_not_publish_still_has_the_feed(users, user, caplog):
 
     asyncio.run(main())
     assert caplog.messages == ["This NATS user may not publish the overlay's feed, so it is on HTTP alone."]
+
+
+def test_one_odd_run_does_not_end_the_others_feeds(users, caplog):
+    async def main():
+        pen, odd = Pen(), Pen()
+        async with connect(users["longplay"]) as log, log.presence.announce(odd.run, "agent"):
+            await odd.write(log, "agent", events.TurnEnded(0), started())
+            station = Station(log, {})
+            async with background(station.broadcast()):
+                await until(lambda: f"The overlay of run {odd.run} starts afresh" in caplog.text)
+                async with live(log, pen):
+                    async for feed in station.stream(None):
+                        if feed and feed.score == 7:
+                            break
+            assert feed.run == pen.run
+
+    asyncio.run(main())

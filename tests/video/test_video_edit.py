@@ -1,6 +1,7 @@
 import pickle
 
 import pytest
+from msgspec.structs import replace
 
 from longplay.consumers.video import overlays, panels
 from longplay.consumers.video.board import Screen
@@ -147,7 +148,7 @@ def test_the_result_card_says_what_the_scorecard_says():
     assert killed[:2] == ("SCORE AT THE LAST VALID SAMPLE", "Infrastructure: killed · not a valid result")
     assert live[:2] == ("SCORE SO FAR", "Still running")
     basis, ending, figures = overlays.result_lines(edit(log.end())[-1].card)
-    assert (basis, ending, dict(figures)["COST"]) == ("SCORE", "Completed: budget used", "$0.25")
+    assert (basis, ending, dict(figures)["COST"]) == ("SCORE", "Completed: budget used", "$0.2500")
 
 
 def test_a_baseline_is_labelled_as_not_a_model():
@@ -183,3 +184,15 @@ def test_what_the_edit_holds_stops_growing():
         log.pass_time(7, running=True)
         measure()
     assert max(sizes[10:]) < 1.1 * max(sizes[:10])
+
+
+def test_the_result_names_no_seed_for_a_game_that_takes_none():
+    log = MadeUp()
+    log.think()
+    card = edit(log.end())[-1].card
+    start = next(event.data for event in log.events if isinstance(event.data, events.RunStarted))
+    seeded, unseeded, seedless = (
+        overlays.result(0.25, replace(card, seeded=seeded, seed=seed), start, ()).tobytes()
+        for seeded, seed in ((True, 7), (False, 7), (False, None))
+    )
+    assert seeded != unseeded == seedless

@@ -1,6 +1,7 @@
 """The per-run index: the same answers as a fold of the whole log, for work that does not grow with it."""
 
 import asyncio
+import errno
 import io
 import shutil
 import uuid
@@ -11,6 +12,7 @@ from PIL import Image
 
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
+from longplay.consumers import files, rollcall
 from longplay.consumers.video.stills import last_frame
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import RunIndex
@@ -185,7 +187,9 @@ def test_a_live_run_shows_new_footage_and_a_sample_only_while_it_is_fresh(on_ben
             return msgspec.json.decode((await watch.topic.parts())["live"])[name]
 
         async def sampled():
-            await write(run.writers["host"], events.ReaderSampled("ok", 25, False, {"gold": 99}))
+            await write(
+                run.writers["host"], events.ReaderSampled("ok", 25, False, {"gold": 99}, {"depth": 4})
+            )
             return await live("sample")
 
         async def expired():
@@ -195,7 +199,64 @@ def test_a_live_run_shows_new_footage_and_a_sample_only_while_it_is_fresh(on_ben
             assert await live("still") is None
             await film(run, ["red", "blue"])
             assert (await eventually(lambda: live("still")))["ms"] == 10_000
-            assert (await eventually(sampled))["score"] == 99
+            sample = await eventually(sampled)
+            assert (sample["score"], sample["state"]) == (99, {"depth": 4})
             await eventually(expired)
+
+    on_bench(test)
+
+
+def test_a_full_disk_changes_no_answer(on_bench, monkeypatch):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    async def test(bench):
+        run = await bench.write(40)
+        await film(run, ["red"])
+        watch = Watch(bench.log, await bench.open(), controls=False)
+        assert (await after(watch.index, 5)).tally.score == 50
+        assert await watch.reel.still(await after(watch.index, 40))
+
+    monkeypatch.setattr(files, "save", full)
+    on_bench(test)
+
+
+def test_a_live_run_is_not_interrupted_by_one_silence(on_bench, monkeypatch):
+    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 3600)
+
+    async def test(bench):
+        await bench.write(1)
+        watch = Watch(bench.log, await bench.open(), controls=False)
+
+        async def status():
+            watch.topic.seconds = 0
+            return msgspec.json.decode((await watch.topic.parts())["now"])["card"]["status"]
+
+        assert await status() == "interrupted"
+        async with bench.log.presence.announce(bench.run, "agent"):
+            assert await status() == "running"
+        assert await status() == "running"
+        monkeypatch.setattr(rollcall, "GRACE_SECONDS", 0)
+        assert await status() == "interrupted"
+
+    on_bench(test)
+
+
+def test_a_past_turn_has_the_state_of_its_last_valid_sample(on_bench):
+    async def states(bench):
+        watch = Watch(bench.log, await bench.open(), controls=False)
+        return [msgspec.json.decode(await watch.states.of_turn(turn)) for turn in range(4)]
+
+    async def test(bench):
+        run = await bench.write(0)
+        for depths in ([1, 2], [], [3]):
+            await run.play(1)
+            for depth in depths:
+                run.add("host", events.ReaderSampled("ok", state={"depth": depth}))
+            run.add("host", events.ReaderSampled("unavailable"))
+        await run.finish()
+        assert await states(bench) == [None, {"depth": 2}, None, {"depth": 3}]
+        await move_to_archive(bench.log, bench.run, bench.folder / "archive")
+        assert await states(bench) == [None, {"depth": 2}, None, {"depth": 3}]
 
     on_bench(test)

@@ -201,3 +201,19 @@ def test_a_live_run_is_followed_through_a_drop_and_stopped(cli, page):
         page.get_by_role("button", name="Stop the run").click()
         expect(page.locator("h1 .pill")).to_have_text("Stopped")
         assert cli.finish(playing, code=1)["detail"] == "Stop was pressed in the dashboard."
+
+
+def test_the_games_own_state_unfolds_and_follows_the_turn(site, page):
+    async def work(log):
+        run = await LongRun(log, "sampled").start()
+        for depth in (11, 22):
+            await run.play(1)
+            run.add("host", events.ReaderSampled("ok", state={"depth": depth, "sign": MARKUP}))
+        await run.finish()
+
+    site.write(work)
+    page.goto(f"{site.url}runs/sampled/turns/1")
+    page.get_by_text("The game's own state").click()
+    expect(page.locator(".state pre")).to_contain_text('"depth": 11')
+    page.get_by_role("slider").fill("2")
+    expect(page.locator(".state pre")).to_contain_text(re.compile('"depth": 22.*<script>', re.S))

@@ -157,6 +157,7 @@ def test_what_does_not_exist_is_said_plainly(site, http):
     for path, status, words in (
         ("nobody/turns/1", 404, "no run 'nobody'"),
         ("*/turns/1", 400, "not a valid run id"),
+        (f"short/turns/{'9' * 5000}", 404, "Not Found"),
         ("short/turns/3", 404, "from 0 to 2"),
         ("short/turns/2/requests/2", 404, "no request 2"),
     ):

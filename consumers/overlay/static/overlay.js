@@ -26,7 +26,8 @@ function money(usd) {
 }
 
 function duration(seconds) {
-  const [h, m, s] = [seconds / 3600, (seconds / 60) % 60, seconds % 60].map(Math.floor);
+  const whole = Math.round(seconds);
+  const [h, m, s] = [whole / 3600, (whole / 60) % 60, whole % 60].map(Math.floor);
   const two = (part) => String(part).padStart(2, "0");
   return h ? `${h}:${two(m)}:${two(s)}` : `${m}:${two(s)}`;
 }

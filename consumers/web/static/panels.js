@@ -8,7 +8,10 @@ import { blobPath, runPath } from "./server.js";
 
 const PHASES = {
   starting: "Opening the game",
+  restoring: "Restoring the game",
+  preparing: "Preparing",
   thinking: "Thinking",
+  summarising: "Summarising",
   acting: "Acting",
   waiting: "Time passes",
   held: "Held by a watchdog",
@@ -213,7 +216,27 @@ export function memory({ moment: { memory }, rules }) {
   );
 }
 
-export function state({ standing: { stats }, moment: { turn } }) {
+function gameState(viewer) {
+  const ontoggle = ({ target }) => {
+    viewer.stateOpen = target.open;
+    viewer.changed();
+  };
+  const body = ({ value, problem, busy }) => {
+    if (busy) return h("p.soft", "Looking it up…");
+    if (problem) return h("p.soft", problem);
+    if (!value.state) return h("p.soft", "No valid sample.");
+    return h("pre", JSON.stringify(value.state, null, 2));
+  };
+  return h(
+    "details.folded",
+    { open: viewer.stateOpen, ontoggle },
+    h("summary", "The game's own state"),
+    viewer.stateOpen && body(viewer.gameState),
+  );
+}
+
+export function state(viewer) {
+  const [{ stats }, { turn }] = [viewer.standing, viewer.moment];
   const row = ([name, value]) => {
     const moved = format.difference(value, turn.stats_before[name]);
     const shown = format.stat(name)(value);
@@ -229,5 +252,6 @@ export function state({ standing: { stats }, moment: { turn } }) {
     "State",
     "with this turn's change",
     rows.length ? h("dl", rows) : h("p.blank", "No valid sample."),
+    gameState(viewer),
   );
 }

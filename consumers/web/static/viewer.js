@@ -7,12 +7,14 @@ import { Lookup, Stream, runPath } from "./server.js";
 
 export class Viewer {
   #past;
+  stateOpen = false;
 
   /** `turn` is null to follow the newest. */
   constructor(run, turn, changed) {
     Object.assign(this, { run, turn, changed });
     this.stream = new Stream(`/api${runPath(run)}`, changed);
     this.lookup = new Lookup(changed);
+    this.stateLookup = new Lookup(changed);
     this.exchanges = new Exchanges(this, changed);
   }
 
@@ -64,6 +66,13 @@ export class Viewer {
     const { sample } = this.live;
     const { score, game_seconds: clock, stats } = this.moment.card;
     return sample?.score != null ? sample : { score, clock, stats };
+  }
+
+  /** The game's own state, as a lookup. Ask only while it is unfolded: a past turn's is fetched. */
+  get gameState() {
+    if (this.current && this.running) return { value: { state: this.live.sample?.state } };
+    this.stateLookup.want(`/api${runPath(this.run, this.moment.turn.number)}/state`);
+    return this.stateLookup;
   }
 
   go = (turn) => {

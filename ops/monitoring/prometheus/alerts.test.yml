@@ -89,6 +89,15 @@ tests:
             exp_annotations: { summary: Run new ended with killed. Go on with `longplay resume new`. }
       - { alertname: LongplayRunFailed, eval_time: 25m }
 
+  - name: a run that seems interrupted for a moment has not failed
+    interval: 20s
+    input_series:
+      - { series: 'longplay_run_info{run="back", state="running"}', values: 1x8 stale 1x9 }
+      - { series: 'longplay_run_info{run="back", state="interrupted", ending="killed"}', values: _x9 1 stale }
+    alert_rule_test:
+      - { alertname: LongplayRunFailed, eval_time: 3m }
+      - { alertname: LongplayRunFailed, eval_time: 4m }
+
   - name: only a live run's reader can be silent
     interval: 10s
     input_series:

@@ -51,6 +51,7 @@ groups:
         expr: >-
           longplay_run_info{state=~"infrastructure|interrupted"}
           and on (instance, run) last_over_time(longplay_run_info{state="running"}[15m])
+        for: 30s
         labels: { severity: critical }
         annotations:
           summary: Run {{ $labels.run }} ended with {{ $labels.ending }}. Go on with `longplay resume {{ $labels.run }}`.

@@ -1,0 +1,41 @@
+"""What a run is doing, in one word."""
+
+from typing import Literal
+
+from longplay.projections.progress import Progress
+from longplay.projections.scorecard import Tally
+from longplay.schemas import events
+
+Phase = Literal[
+    "starting",
+    "preparing",
+    "thinking",
+    "summarising",
+    "acting",
+    "waiting",
+    "outage",
+    "held",
+    "restoring",
+    "stopping",
+    "finished",
+    "interrupted",
+]
+_ASKING: dict[events.Purpose, Phase] = {"prepare": "preparing", "play": "thinking", "handoff": "summarising"}
+
+
+def phase_of(progress: Progress, tally: Tally) -> Phase:
+    """Of a run that is running."""
+    if progress.stop:
+        return "stopping"
+    if not progress.game_open:
+        return "restoring" if tally.counted.get(events.GameOpened.kind) else "starting"
+    if progress.held:
+        return "held"
+    if progress.outage:
+        return "outage"
+    if progress.request:
+        return _ASKING[progress.request[1].purpose]
+    if call := progress.call:
+        tool = progress.tool(call.name)
+        return "waiting" if call.by == "harness" or (tool and tool.effect == "waits") else "acting"
+    return "thinking" if progress.turn.stage == "asking" else "acting"

@@ -1,0 +1,41 @@
+"""The list of runs, as the dashboard, the commands and the tables get it."""
+
+from longplay.consumers.catalog import scorecards
+from longplay.consumers.omissions import Omissions
+from longplay.consumers.tables.tables import Tables
+from longplay.projections.scorecard import Tally
+from longplay.replay.archive import archived
+from longplay.replay.export import Export, import_run
+from longplay.schemas import events
+from support.written import FINISHED, called, move_to_archive, started, with_own_log, write_run
+
+
+def test_a_run_that_is_archived_anew_is_read_anew(tmp_path):
+    async def test(log):
+        tables = Tables(log, tmp_path / "derived", archived(tmp_path / "archive"))
+        sql = "SELECT score, (SELECT count(*) FROM events WHERE kind = 'run.finished') FROM runs"
+        await write_run(log, "a", started(), *called(gold=10), events.RunFinished("stopped"))
+        path = await move_to_archive(log, "a", tmp_path / "archive")
+        assert (await tables.query(sql))[1] == [(10, 1)]
+        await import_run(log, Export(path))
+        await write_run(log, "a", events.RunResumed(), *called(gold=99), FINISHED)
+        await move_to_archive(log, "a", tmp_path / "archive")
+        assert (await tables.query(sql))[1] == [(99, 2)]
+
+    with_own_log(tmp_path, test)
+
+
+def test_odd_and_damaged_runs_are_left_out_with_one_warning_each(tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(Tally, "_stand", lambda *_, **__: 1 / 0)
+    (tmp_path / "bad.longplay").write_bytes(b"x")
+    opened, omissions = [], Omissions("the list")
+    archive = {"bad": lambda: opened.append(1) or Export(tmp_path / "bad.longplay")}
+
+    async def test(log):
+        await write_run(log, "odd", started(), *called(), FINISHED)
+        await write_run(log, "good", started(), FINISHED)
+        for _ in range(3):
+            assert [card.run for card in await scorecards(log, tmp_path, archive, omissions)] == ["good"]
+
+    with_own_log(tmp_path, test)
+    assert ([message.split()[1] for message in caplog.messages], opened) == (["bad", "odd"], [1])
