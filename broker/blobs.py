@@ -3,6 +3,7 @@
 import hashlib
 
 from longplay.broker.connection import BLOBS, Connection
+from longplay.broker.reader import stored
 from longplay.schemas.base import Blob
 from longplay.schemas.errors import LongplayError
 
@@ -34,16 +35,17 @@ class Blobs:
         data = b""
         for index in range(-(-blob.size // CHUNK_BYTES)):
             subject = f"longplay-blob.{run}.{blob.sha256}.{index}"
-            # A replica may answer before it has the chunk, so a miss is asked again a few times.
-            for _ in range(5):
-                if (chunk := await self._chunk(subject)) is not None:
-                    data += chunk
-                    break
-            else:
+            if (chunk := await self._chunk(subject) or await self._chunk_from_leader(subject)) is None:
                 break
+            data += chunk
         if name_of(data) != blob:
             raise MissingBlobError(f"The blob {blob.sha256} of run {run} is missing or damaged.")
         return data
+
+    async def _chunk_from_leader(self, subject: str) -> bytes | None:
+        """Slower, but a replica that is behind may answer a direct request before it has the chunk."""
+        message = await stored(self._connection, BLOBS, last_by_subj=subject)
+        return message[2] if message else None
 
     async def _chunk(self, subject: str, patience: float | None = None) -> bytes | None:
         request = f"$JS.API.DIRECT.GET.{BLOBS}.{subject}"

@@ -100,6 +100,7 @@ class Connection:
         self.patience = patience
         self.client = Client()
         self.reconnects = 0
+        self.replicated = False
         self._last_error: Exception | None = None
         self._denied: set[str] = set()
 
@@ -195,20 +196,21 @@ class Connection:
         patience: float | None = None,
     ) -> dict[str, Any]:
         """A JetStream request or an acknowledged publish."""
+        return await self.retry(subject, lambda: self.ask_once(subject, payload, headers), patience)
 
-        async def attempt() -> dict[str, Any]:
-            reply = await self.request(subject, payload, 2, headers)
-            answer: dict[str, Any] = json.loads(reply.data)
-            if error := answer.get("error"):
-                if error.get("err_code") in (10023, 10047, 10077, 10002):
-                    raise StoreFullError(
-                        f"The broker's store is full ({error['description']}). "
-                        "Free space with `longplay archive RUN`, or raise the store's limit."
-                    )
-                raise ApiError(error.get("err_code", 0), error["description"])
-            return answer
-
-        return await self.retry(subject, attempt, patience)
+    async def ask_once(
+        self, subject: str, payload: bytes, headers: dict[str, str] | None = None, timeout: float = 2
+    ) -> dict[str, Any]:
+        reply = await self.request(subject, payload, timeout, headers)
+        answer: dict[str, Any] = json.loads(reply.data)
+        if error := answer.get("error"):
+            if error.get("err_code") in (10023, 10047, 10077, 10002):
+                raise StoreFullError(
+                    f"The broker's store is full ({error['description']}). "
+                    "Free space with `longplay archive RUN`, or raise the store's limit."
+                )
+            raise ApiError(error.get("err_code", 0), error["description"])
+        return answer
 
     async def api(self, action: str, **request: Any) -> dict[str, Any]:
         return await self.ask(f"$JS.API.{action}", json.dumps(request).encode() if request else b"")
@@ -237,6 +239,7 @@ class Connection:
                 "Change the stream, or unset LONGPLAY_NATS_REPLICAS."
             )
         self._check_replicas(config["num_replicas"])
+        self.replicated |= config["num_replicas"] > 1
 
     def _check_replicas(self, replicas: int) -> None:
         version = self.client.connected_server_version

@@ -1,7 +1,6 @@
 """The log: read it, follow it, and append to it."""
 
 import asyncio
-import base64
 import contextlib
 import logging
 import secrets
@@ -16,13 +15,13 @@ from longplay.broker.blobs import CHUNK_BYTES, Blobs, MissingBlobError
 from longplay.broker.channel import Channel
 from longplay.broker.connection import BLOBS, EVENTS, Address, ApiError, Connection, StoreFullError
 from longplay.broker.presence import Presence
-from longplay.broker.reader import Delivery, deliveries
+from longplay.broker.reader import Delivery, deliveries, stored
 from longplay.schemas import envelope
 from longplay.schemas.envelope import Event, MalformedError, Record
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, EpochClaimed, Lane
 
-_NO_MESSAGE, _WRONG_LAST = 10037, (10071, 10164)
+_WRONG_LAST = (10071, 10164)
 logger = logging.getLogger("longplay")
 
 
@@ -103,22 +102,13 @@ class Log:
         return await self._get(seq=seq)
 
     async def _get(self, **which: Any) -> Event | None:
-        if (delivery := await self._message(**which)) is None:
+        if (delivery := await stored(self._connection, **which)) is None:
             return None
         try:
             return await self._decode(delivery)
         except MalformedError as error:
             logger.warning("Skipped message %d on %a: %s", delivery[0], delivery[1], error)
             return None
-
-    async def _message(self, **which: Any) -> Delivery | None:
-        try:
-            message = (await self._connection.api(f"STREAM.MSG.GET.{EVENTS}", **which))["message"]
-        except ApiError as error:
-            if error.code != _NO_MESSAGE:
-                raise
-            return None
-        return message["seq"], message["subject"], base64.b64decode(message.get("data", ""))
 
     async def last_seq(self) -> int:
         seq: int = (await self._connection.api(f"STREAM.INFO.{EVENTS}"))["state"]["last_seq"]
@@ -160,7 +150,7 @@ class Log:
         With `first`, the role must never have been held.
         """
         select = subjects(run, "story", role, EpochClaimed.kind)
-        previous = await self._message(last_by_subj=select)
+        previous = await stored(self._connection, last_by_subj=select)
         if first and previous:
             raise RoleTakenError(f"The run {run} exists already.")
         claims = await self.read(select) if previous else []

@@ -5,17 +5,21 @@ redeliver out of order, so neither is used.
 """
 
 import asyncio
+import base64
 import contextlib
 import json
 import uuid
 from collections.abc import AsyncGenerator
+from typing import Any
 
 from nats import errors
 from nats.aio.msg import Msg
 from nats.aio.subscription import Subscription
 
-from longplay.broker.connection import EVENTS, Connection
+from longplay.broker.connection import EVENTS, ApiError, Connection
 
+_NO_MESSAGE = 10037
+_CREATE = f"$JS.API.CONSUMER.CREATE.{EVENTS}"
 _BATCH = 500
 _BATCH_BYTES = 8 * 2**20
 _PULL_SECONDS = 1.0
@@ -33,9 +37,17 @@ async def deliveries(
     to a follower with nothing to read.
     """
     end = 0 if follow else (await connection.api(f"STREAM.INFO.{EVENTS}"))["state"]["last_seq"]
+    # A consumer may sit on a replica that is behind, and that would call itself caught up too early.
+    doubtful = connection.replicated
     while follow or after < end:
         async with contextlib.aclosing(_consume(connection, subjects, after)) as batches:
             async for batch in batches:
+                if doubtful and not batch:
+                    last = await stored(connection, last_by_subj=subjects)
+                    if doubtful := bool(last and last[0] > after):
+                        continue
+                if batch and not (batch := [delivery for delivery in batch if delivery[0] > after]):
+                    continue  # Such a replica may also start before our cursor.
                 if not follow and (not batch or batch[-1][0] >= end):
                     yield [delivery for delivery in batch if delivery[0] <= end]
                     return
@@ -43,25 +55,22 @@ async def deliveries(
                 yield batch
 
 
+async def stored(connection: Connection, stream: str = EVENTS, **which: Any) -> Delivery | None:
+    """One message, from the stream's leader."""
+    try:
+        message = (await connection.api(f"STREAM.MSG.GET.{stream}", **which))["message"]
+    except ApiError as error:
+        if error.code != _NO_MESSAGE:
+            raise
+        return None
+    return message["seq"], message["subject"], base64.b64decode(message.get("data", ""))
+
+
 async def _consume(connection: Connection, subjects: str, after: int) -> AsyncGenerator[list[Delivery]]:
     """Reads through one consumer, and ends when that one can no longer be trusted."""
-    name = uuid.uuid4().hex
+    created = await connection.retry(_CREATE, lambda: _create(connection, subjects, after))
     reconnects = connection.reconnects
-    created = await connection.api(
-        f"CONSUMER.CREATE.{EVENTS}.{name}",
-        stream_name=EVENTS,
-        config={
-            "name": name,
-            "filter_subject": subjects,
-            "deliver_policy": "by_start_sequence",
-            "opt_start_seq": after + 1,
-            "ack_policy": "none",
-            "inactive_threshold": 30 * 10**9,
-            "mem_storage": True,
-            "num_replicas": 1,
-        },
-    )
-    pull = _Pull(connection, name)
+    pull = _Pull(connection, created["name"])
     try:
         await pull.open()
         caught_up = created["num_pending"] == 0
@@ -80,6 +89,23 @@ async def _consume(connection: Connection, subjects: str, after: int) -> AsyncGe
     finally:
         with contextlib.suppress(errors.Error, OSError):  # The server drops an idle consumer anyway.
             await pull.close()
+
+
+async def _create(connection: Connection, subjects: str, after: int) -> dict[str, Any]:
+    """Under a new name each time: a cluster may have put the last one on a server that has just died."""
+    name = uuid.uuid4().hex
+    config = {
+        "name": name,
+        "filter_subject": subjects,
+        "deliver_policy": "by_start_sequence",
+        "opt_start_seq": after + 1,
+        "ack_policy": "none",
+        "inactive_threshold": 30 * 10**9,
+        "mem_storage": True,
+        "num_replicas": 1,
+    }
+    request = json.dumps({"stream_name": EVENTS, "config": config}).encode()
+    return await connection.ask_once(f"{_CREATE}.{name}", request, timeout=5)
 
 
 class _Pull:

@@ -179,6 +179,25 @@ def test_an_old_cluster_is_refused_replicas_with_the_reason(cli):
 
 
 @pytest.mark.heavy
+def test_a_replica_that_is_behind_never_shortens_a_read(tmp_path):
+    async def main(nodes):
+        async with connect(Address(",".join(node.url for node in nodes), replicas=3), 120) as log:
+            writer = await log.claim("run", "host")
+            for number, node in enumerate(nodes, 1):
+                node.kill()
+                for _ in range(300):
+                    await writer.append(events.GamePaused("x" * 20_000))
+                blob = await log.blobs.put("run", os.urandom(100))
+                await asyncio.to_thread(node.start)
+                for _ in range(10):
+                    assert len(await log.read(subjects("run"))) == 1 + 300 * number
+                    await log.blobs.get("run", blob)
+
+    with cluster(tmp_path, current_server()) as nodes:
+        asyncio.run(main(nodes))
+
+
+@pytest.mark.heavy
 def test_a_run_outlives_its_clusters_leaders(cli, games_machine):
     async def leader(address):
         async with connect(address) as log:
