@@ -22,6 +22,7 @@ HOST_KINDS = (
     events.InputSent,
     events.FootageRecorded,
     events.FeedDropped,
+    events.ToolCalled,  # An executor's and a reflex's.
     events.ToolStarted,
     events.ToolFinished,
 )

@@ -6,7 +6,23 @@ from typing import Annotated
 
 from typer import Abort, Exit, Option, Typer, TyperException
 
-from longplay.ops.commands import look, machine, monitoring, notify, overlay, play, serve, store, video
+from longplay.ops.commands import (
+    author,
+    look,
+    machine,
+    monitoring,
+    notify,
+    odds,
+    overlay,
+    play,
+    publish,
+    queue,
+    report,
+    series,
+    serve,
+    store,
+    video,
+)
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import encodable
 
@@ -29,7 +45,11 @@ def _app() -> Typer:
     app = Typer(
         callback=_options, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
     )
-    for commands in (play, look, serve, overlay, video, notify, monitoring, store, machine):
+    watching, experiments = (
+        (serve, overlay, video, notify, monitoring),
+        (series, report, odds, queue, publish),
+    )
+    for commands in (play, look, *watching, *experiments, store, machine, author):
         app.add_typer(commands.app)
     app.add_typer(store.prompts, name="prompts")
     return app

@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from longplay.broker.blobs import name_of
+from longplay.ops import odds
 from longplay.ops.settings import ModelChoice, Settings
 from longplay.producers.agent import room, words
 from longplay.producers.agent.memory import memory_tools
@@ -79,6 +80,7 @@ def plan(
             *["a fallback model"] * bool(settings.fallback),
         ),
         host=host,
+        odds=odds.for_run(settings.odds, spec, scenario, rules),
     )
     room.check_budget(start)
     _refuse_secrets(start)
@@ -89,7 +91,8 @@ def _rules(settings: Settings, spec: GameSpec, scenario: Scenario) -> Rules:
     given = settings.rules
     if "game_seconds" in given and not spec.clock:
         raise UsageError(f"{spec.title} has no clock, so --game-seconds means nothing. Use --max-turns.")
-    values = rulebook.preset(given.get("preset", "clock" if spec.clock else "turns"))
+    usual = "real_time" if given.get("real_time") else "clock" if spec.clock else "turns"
+    values = spec.rules | rulebook.preset(given.get("preset", usual))
     values |= {"game_seconds": scenario.game_seconds, "max_turns": scenario.max_turns} | given
     if settings.model.provider == "baseline":  # It can neither prepare nor write a handoff.
         values |= {"prepare_tries": 0, "strategy": "evict"}

@@ -8,7 +8,8 @@ import shutil
 import signal
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
@@ -36,37 +37,49 @@ from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import LongplayError, UsageError
 
 
-async def start_run(
-    home: Home, reference: str, settings: Settings, run: str | None, quiet: bool
-) -> Scorecard:
+@dataclass(frozen=True)
+class Prepared:
+    """A run that has passed every check, of which nothing is stored yet."""
+
+    recipe: Recipe
+    start: events.RunStarted
+    blobs: Sequence[bytes] = ()
+    inherited: Sequence[events.Body] = ()  # What a fork takes from its parent.
+
+
+async def prepare(
+    log: Log, reference: str, settings: Settings, series: events.Membership | None = None, playbook: str = ""
+) -> Prepared:
     recipe = Recipe(reference, settings.game, settings.display)
     game = recipe.find_if_here()
     name = game.name if game else reference
-    if run is not None:
-        check_run_id(run)
-    async with home.connect(math.inf) as log:
-        host = settings.host or (name if await hosting.is_online(log, name) else "local")
-        if host == "local":
-            spec = describe(game := recipe.find())
-        elif (spec := await hosting.offer_of(log, host)).name != name:
-            raise UsageError(f"The host {host} offers {spec.name}, not {name}. Choose another --host.")
-        elif settings.game or settings.display:
-            raise UsageError(
-                f"[game] and --display are for the game's machine. Give them to the host {host}."
-            )
-        prompt = (await prompts.read(log)).find(settings.prompt) if settings.prompt else DEFAULT_PROMPT
-        start, blobs = planning.plan(settings, spec, game, prompt, None if host == "local" else host)
-        await _require_room(home, log)
-        slug = "".join(c if c.isascii() and c.isalnum() else "-" for c in spec.name[:32]).strip("-") or "run"
-        run = run or f"{slug}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}"
-        with _interruptions() as interrupted:
-            writer = await _claim_new(home, log, run)
-            async with log.presence.announce(run, "supervisor"):
-                shutil.rmtree(home.run_folder(run), ignore_errors=True)  # Of a run on another broker.
-                recipe.save(home.run_folder(run))
-                for blob in blobs:
-                    await log.blobs.put(run, blob)
-                return await _see_through(home, writer, start, interrupted, quiet)
+    host = settings.host or (name if await hosting.is_online(log, name) else "local")
+    if host == "local":
+        spec = describe(game := recipe.find())
+    elif (spec := await hosting.offer_of(log, host)).name != name:
+        raise UsageError(f"The host {host} offers {spec.name}, not {name}. Choose another --host.")
+    elif settings.game or settings.display:
+        raise UsageError(f"[game] and --display are for the game's machine. Give them to the host {host}.")
+    prompt = (await prompts.read(log)).find(settings.prompt) if settings.prompt else DEFAULT_PROMPT
+    start, blobs = planning.plan(settings, spec, game, prompt, None if host == "local" else host)
+    return Prepared(recipe, replace(start, series=series, playbook=playbook), blobs)
+
+
+async def start_run(
+    home: Home, log: Log, prepared: Prepared, run: str | None, interrupted: asyncio.Event, quiet: bool = True
+) -> Scorecard:
+    """Plays a run to its end. `log` must outlast outages. Once `interrupted` is set, the run is stopped."""
+    await _require_room(home, log)
+    name = prepared.start.game.name
+    slug = "".join(c if c.isascii() and c.isalnum() else "-" for c in name[:32]).strip("-") or "run"
+    run = f"{slug}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}" if run is None else run
+    writer = await _claim_new(home, log, check_run_id(run))
+    async with log.presence.announce(run, "supervisor"):
+        shutil.rmtree(home.run_folder(run), ignore_errors=True)  # Of a run on another broker.
+        prepared.recipe.save(home.run_folder(run))
+        for blob in prepared.blobs:
+            await log.blobs.put(run, blob)
+        return await _see_through(home, writer, prepared.start, interrupted, quiet)
 
 
 async def _claim_new(home: Home, log: Log, run: str) -> Writer:
@@ -84,46 +97,48 @@ async def _claim_new(home: Home, log: Log, run: str) -> Writer:
 
 async def resume_run(
     home: Home,
+    log: Log,
     run: str,
-    max_cost: float | None,
-    host: str | None,
-    game: str | None,
-    display: str | None,
-    quiet: bool,
+    interrupted: asyncio.Event,
+    quiet: bool = True,
+    *,
+    max_cost: float | None = None,
+    host: str | None = None,
+    recipe: Recipe | None = None,
+    display: str | None = None,
+    reason: str = "",
 ) -> Scorecard:
-    """`game` and `display` replace those that this home saved. A run from elsewhere needs `game`."""
-    async with home.connect(math.inf) as log:
-        start = await roles.definition(log, check_run_id(run))
-        progress = await fold(LoggedRun(log, run), Progress())
-        await _check_resumable(log, run, progress, max_cost)
-        folder = home.run_folder(run)
-        if game is None and not (folder / "launch.json").exists():
-            # Its settings would run a program, or send a key to an address, that somebody else chose.
-            models = ", ".join(
-                f"{m.name} at {m.base_url or 'its usual address'}" for m in (start.model, start.fallback) if m
-            )
-            raise UsageError(
-                f"Run {run} was not started from this home. To play it here with {models}, "
-                f"add --game {start.game.name} (or the game's file)."
-            )
-        chosen = Recipe(game) if game else launch.recall(folder, start)
-        chosen = replace(chosen, display=display or chosen.display)
-        host = None if host == "local" else host or progress.host
-        if host is None and not await log.presence.alive(run, "host"):
-            if (build := chosen.find().describe().build) != start.game.build:
-                raise UsageError(f"Run {run} needs {start.game.build}, and this machine has {build}.")
-        elif host and not (host == progress.host and await hosting.is_online(log, host)):
-            await hosting.offer_of(log, host)
-        for model in filter(None, (start.model, start.fallback)):
-            planning.provider_for(model, start.game, chosen.find_if_here()).check()
-            planning.require_price(model, max_cost)
-        await _require_room(home, log)
-        with _interruptions() as interrupted:
-            async with log.presence.announce(run, "supervisor"):
-                writer = await log.claim(run, "supervisor")
-                chosen.save(folder)
-                resumed = events.RunResumed(max_cost, host, await log.presence.alive(run, "host"))
-                return await _see_through(home, writer, resumed, interrupted, quiet)
+    """`recipe` and `display` replace those that this home saved. A run from elsewhere needs `recipe`."""
+    start = await roles.definition(log, check_run_id(run))
+    progress = await fold(LoggedRun(log, run), Progress())
+    await _check_resumable(log, run, progress, max_cost)
+    folder = home.run_folder(run)
+    if recipe is None and not (folder / "launch.json").exists():
+        # Its settings would run a program, or send a key to an address, that somebody else chose.
+        models = ", ".join(
+            f"{m.name} at {m.base_url or 'its usual address'}" for m in (start.model, start.fallback) if m
+        )
+        raise UsageError(
+            f"Run {run} was not started from this home. To play it here with {models}, "
+            f"add --game {start.game.name} (or the game's file)."
+        )
+    chosen = recipe or launch.recall(folder, start)
+    chosen = replace(chosen, display=display or chosen.display)
+    host = None if host == "local" else host or progress.host
+    if host is None and not await log.presence.alive(run, "host"):
+        if (build := chosen.find().describe().build) != start.game.build:
+            raise UsageError(f"Run {run} needs {start.game.build}, and this machine has {build}.")
+    elif host and not (host == progress.host and await hosting.is_online(log, host)):
+        await hosting.offer_of(log, host)
+    for model in filter(None, (start.model, start.fallback)):
+        planning.provider_for(model, start.game, chosen.find_if_here()).check()
+        planning.require_price(model, max_cost)
+    await _require_room(home, log)
+    async with log.presence.announce(run, "supervisor"):
+        writer = await log.claim(run, "supervisor")
+        chosen.save(folder)
+        resumed = events.RunResumed(max_cost, host, await log.presence.alive(run, "host"), reason)
+        return await _see_through(home, writer, resumed, interrupted, quiet)
 
 
 async def _check_resumable(log: Log, run: str, progress: Progress, max_cost: float | None) -> None:
@@ -174,7 +189,7 @@ async def _see_through(
 
 
 @contextlib.contextmanager
-def _interruptions() -> Iterator[asyncio.Event]:
+def interruptions() -> Iterator[asyncio.Event]:
     """The first signal asks for an orderly end. Another Ctrl-C gives up on that."""
     loop, task, interrupted = asyncio.get_running_loop(), asyncio.current_task(), asyncio.Event()
     assert task

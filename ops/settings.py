@@ -26,6 +26,7 @@ class Settings(Struct, frozen=True):
     seed: Seed | None = None
     prompt: str | None = None
     guide_images: tuple[str, ...] = ()
+    odds: str | None = None
     host: str | None = None
     display: str | None = None
     game: dict[str, Any] = {}
@@ -52,10 +53,18 @@ def read_text(path: Path | None) -> str:
 
 def load(path: Path | None, flags: dict[str, Any]) -> Settings:
     """`flags` have the names of the file's keys. None stands for a flag that was not given."""
-    name = str(path) if path else "Settings"
-    table = _sorted(read_table(path), name) if path else {}
-    if path and isinstance(images := table.get("guide_images"), list):
-        table["guide_images"] = [str(path.parent / _expanded(str(image))) for image in images]
+    if path is None:
+        return from_table({}, flags, "Settings", Path())
+    return from_table(read_table(path), flags, str(path), path.parent)
+
+
+def from_table(table: dict[str, Any], flags: dict[str, Any], name: str, folder: Path) -> Settings:
+    """As `load`, from a file's table. Errors call it `name`, and its paths count from `folder`."""
+    table = _sorted(table, name)
+    if isinstance(images := table.get("guide_images"), list):
+        table["guide_images"] = [str(folder / _expanded(str(image))) for image in images]
+    if isinstance(odds := table.get("odds"), str):
+        table["odds"] = str(folder / _expanded(odds))
     for key, value in _sorted({k: v for k, v in flags.items() if v is not None}, name).items():
         table[key] = table.get(key, {}) | value if isinstance(value, dict) else value
     if "name" not in table.get("model", {}):

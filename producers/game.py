@@ -11,6 +11,7 @@ import msgspec
 
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.events import Body
 from longplay.schemas.game import GameSpec, Input, Scenario, Seed, ToolSpec, ToolStatus
 from longplay.schemas.text import one_line
 
@@ -44,6 +45,7 @@ class Reading:
     paused: bool = True
     game_over: bool = False
     warning: str | None = None  # Needs the player's attention: a new one ends a wait early.
+    phase: str | None = None  # Such as "playing" or "shop". Reflexes and plans act only in their own.
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,15 @@ class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
+class Outlook:
+    """What a plan's executor learns about a call before it tries it."""
+
+    lacks: str = ""  # What time may bring, such as "funds". The executor waits for it.
+    stands: bool | None = None  # Whether the call's effect is there now. One that is lost is made again.
+    first: tuple[str, Mapping[str, Any]] | None = None  # A tool and its arguments, to call beforehand.
+
+
+@dataclass(frozen=True)
 class Tool:
     """`run(session, arguments)` checks what it can, sends input, and confirms the effect."""
 
@@ -71,6 +82,7 @@ class Tool:
     effect: Literal["reads", "acts", "waits", "remembers"] = "acts"
     observes: bool = False
     pixels: tuple[str, ...] = ()  # Arguments in screenshot pixels, which the host scales to the window.
+    outlook: Callable[[Reading, Any], Outlook] | None = None
 
     def parse(self, text: str) -> Arguments | Result:
         """The arguments, or the error for the model. Numbers may come as strings, and strings as integers."""
@@ -114,6 +126,16 @@ def _inline(node: Any, parts: dict[str, Any]) -> Any:
 
 
 @dataclass(frozen=True)
+class Reflex:
+    """A small automatic action. `run(session)` is called when `due(reading)`, once `phase` is confirmed."""
+
+    name: str
+    phase: str
+    due: Callable[[Reading], bool]
+    run: Callable[[Any], Result]
+
+
+@dataclass(frozen=True)
 class Launch:
     """How to start one session."""
 
@@ -124,6 +146,8 @@ class Launch:
     save: bytes | None = None  # What `Session.save` returned earlier, to go on from.
     # Call before every gesture. It logs the gesture, or raises InputBlockedError.
     announce: Callable[[Input], None] = lambda gesture: None
+    real_time: bool = False  # The game will run while the model thinks.
+    post: Callable[[Body], None] = lambda event: None  # Logs an event of the game's own, from any thread.
 
 
 class Session(ABC):
@@ -202,6 +226,7 @@ class Game(ABC):
     title: str
     tried: str  # What it has run against, such as "the real game".
     tools: Sequence[Tool]
+    reflexes: Sequence[Reflex] = ()
     players: Mapping[str, Player] = {}  # `script`; and `idle` for a game with no clock.
 
     def configured(self, options: Mapping[str, Any]) -> "Game":

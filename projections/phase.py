@@ -34,7 +34,7 @@ def phase_of(progress: Progress, tally: Tally) -> Phase:
     if progress.outage:
         return "outage"
     if progress.request:
-        return _ASKING[progress.request[1].purpose]
+        return _ASKING.get(progress.request[1].purpose, "thinking")
     if call := progress.call:
         tool = progress.tool(call.name)
         return "waiting" if call.by == "harness" or (tool and tool.effect == "waits") else "acting"

@@ -5,6 +5,7 @@ from typing import Literal
 from msgspec import Struct
 from msgspec.structs import replace
 
+from longplay.projections import benchmark
 from longplay.projections.progress import Life
 from longplay.schemas import events
 from longplay.schemas.base import Stats
@@ -35,6 +36,10 @@ class Scorecard(Struct, frozen=True):
     model: str
     is_model: bool
     prompt: str
+    fingerprint: str
+    benchmark: dict[str, str]
+    series: events.Membership | None
+    parent: events.Parent | None
     started_at: int
     status: Literal["running", "interrupted", "finished"]
     ending: Ending | None
@@ -44,6 +49,7 @@ class Scorecard(Struct, frozen=True):
     invalid_reasons: list[str]
     score: float | None
     score_basis: Literal["final", "so_far", "last_valid_sample"]
+    won: bool | None
     stats: Stats
     first_stats: Stats
     game_seconds: float | None
@@ -58,7 +64,12 @@ class Scorecard(Struct, frozen=True):
     tokens: Tokens
     cache_share: float | None
     cost_usd: float | None
+    debrief_cost_usd: float | None
+    latency_ms: float | None
+    observation_age_ms: float | None
     assists: list[str]
+    assisted_calls: dict[str, int]
+    interventions: list[str]
     recovered_replies: int
     compactions: int
     outage_seconds: float
@@ -72,10 +83,14 @@ class Scorecard(Struct, frozen=True):
 class Tally(Life):
     """Adds up a run. Its result is the scorecard."""
 
+    version = 2
+
     name: str = ""
+    benchmark: dict[str, str] = {}
     started_at: int = 0
     standing: Standing | None = None
     first_stats: Stats = {}
+    last_stats: Stats = {}  # Each stat as it was last seen.
     score: float | None = None
     from_last_sample: bool = False
     usage: Usage | None = Usage()
@@ -104,7 +119,7 @@ class Tally(Life):
                 # One snapshot holds every run's tally, so the long texts are left out of it.
                 game = replace(start.game, guide="", tools=(), scenarios=())
                 self.start = replace(start, game=game, prompt=replace(start.prompt, text=""), memory_tools=())
-                self.name, self.started_at = event.run, event.at
+                self.name, self.started_at, self.benchmark = event.run, event.at, benchmark.parts(start)
             case events.ModelReplied() | events.ModelFailed() as answer:
                 self._bill(answer)
             case events.OutageBegan() | events.OutageEnded():
@@ -139,6 +154,7 @@ class Tally(Life):
         score = self.run.scenario.score.of(standing.stats) if standing else None
         self.standing = standing or self.standing
         self.first_stats = (standing.stats if standing else {}) | self.first_stats
+        self.last_stats = self.last_stats | (standing.stats if standing else {})
         self.score = self.score if score is None else score
         self.from_last_sample = score is None or not final
 
@@ -156,6 +172,7 @@ class Tally(Life):
             self._count("recovered", answer.recovered_from is not None)
             if answer.kept and answer.purpose == "play":
                 self.decisions[answer.model] = self.decisions.get(answer.model, 0) + 1
+                self._count("latency", answer.latency_ms)
         total = self.usage
         self.usage = (total and used) and Usage(
             total.input + used.input,
@@ -163,6 +180,17 @@ class Tally(Life):
             total.cache_write + used.cache_write,
             total.output + used.output,
         )
+
+    def _mean(self, what: str, number: int) -> float | None:
+        return round(self.counted[what] / number, 1) if number else None
+
+    def _won(self, end: events.RunFinished | None) -> bool | None:
+        """A run that the model forfeited, or a rule abandoned, is a loss whatever its stats say."""
+        if not ((win := self.run.scenario.win) and end and counts(end.ending)):
+            return None
+        if end.ending == "abandoned" or outcome_of(end.ending) == "model_failure":
+            return False
+        return win.of(self.last_stats)
 
     def result(self, interrupted: bool = False) -> Scorecard | None:
         """None before `run.started`. Pass `interrupted` if no process of an unfinished run is alive."""
@@ -189,6 +217,10 @@ class Tally(Life):
             model=start.model.name,
             is_model=start.model.provider != "baseline",
             prompt=start.prompt.name + (f"@{start.prompt.version}" if start.prompt.version else ""),
+            fingerprint=benchmark.fingerprint(self.benchmark),
+            benchmark=self.benchmark,
+            series=start.series,
+            parent=start.parent,
             started_at=self.started_at,
             status="finished" if self.finished else "interrupted" if end else "running",
             ending=end.ending if end else None,
@@ -198,6 +230,7 @@ class Tally(Life):
             invalid_reasons=invalid,
             score=self.score,
             score_basis="so_far" if not end else "last_valid_sample" if unsettled else "final",
+            won=self._won(end),
             stats=self.standing.stats if self.standing else {},
             first_stats=self.first_stats,
             game_seconds=self.standing.clock if self.standing else None,
@@ -216,7 +249,12 @@ class Tally(Life):
             cost_usd=None
             if count("unpriced replies") or (unpriced and not replies)
             else round(self.cost, 10),
+            debrief_cost_usd=0,
+            latency_ms=self._mean("latency", sum(self.decisions.values())),
+            observation_age_ms=self._mean("age", count("aged", 0)),
             assists=list(start.assists),
+            assisted_calls={by: n for by in ("executor", "reflex") if (n := count(by))},
+            interventions=[],
             recovered_replies=count("recovered", 0),
             compactions=count("context.compacted", 0) + count("context.evicted", 0),
             outage_seconds=self.outage_ms / 1000,

@@ -8,6 +8,7 @@ Ending = Literal[
     "budget_used",
     "game_over",
     "turn_cap",
+    "abandoned",
     "no_tool_calls",
     "bad_replies",
     "invalid_inputs",
@@ -27,7 +28,7 @@ Ending = Literal[
 ]
 
 _ENDINGS: dict[Outcome, tuple[Ending, ...]] = {
-    "completed": ("budget_used", "game_over", "turn_cap"),
+    "completed": ("budget_used", "game_over", "turn_cap", "abandoned"),
     "model_failure": ("no_tool_calls", "bad_replies", "invalid_inputs", "stagnation"),
     "stopped": ("stopped", "cost_cap", "time_limit"),
     "infrastructure": (

@@ -48,6 +48,21 @@ class Score(Value, frozen=True):
         return total if math.isfinite(total) else None
 
 
+class Win(Value, frozen=True):
+    """The game is won if a stat ends within these bounds."""
+
+    stat: str
+    at_least: float | None = None
+    at_most: float | None = None
+
+    def of(self, stats: Stats) -> bool | None:
+        if (value := stats.get(self.stat)) is None:
+            return None
+        return (self.at_least is None or value >= self.at_least) and (
+            self.at_most is None or value <= self.at_most
+        )
+
+
 class Scenario(Value, frozen=True):
     """One task in a game. `goal` is shown to the model."""
 
@@ -57,6 +72,7 @@ class Scenario(Value, frozen=True):
     game_seconds: float | None = None
     max_turns: int | None = None
     seed: Seed | None = None
+    win: Win | None = None  # None for a task that has only a score.
 
 
 class GameSpec(Value, frozen=True):
@@ -76,6 +92,9 @@ class GameSpec(Value, frozen=True):
     resources: tuple[str, ...] = ()  # Stats for which the model is told a rate and "runs out in".
     progress: str | None = None  # A stat that keeps changing in healthy play, such as the year.
     assists: tuple[str, ...] = ()  # Help that the tools give, beyond a person's mouse and eyes.
+    frame_rate: float | None = None  # Of an emulator, whose clock is its frames over this.
+    rules: dict[str, Any] = {}  # Where this game differs from its preset. The user's rules win.
+    reflexes: tuple[str, ...] = ()
 
 
 class Standing(Value, frozen=True):
@@ -90,6 +109,6 @@ class Standing(Value, frozen=True):
 class Input(Value, frozen=True):
     """One gesture sent to the game, in the pixels of its window."""
 
-    action: Literal["click", "drag", "scroll", "move", "key", "text"]
+    action: Literal["click", "drag", "scroll", "move", "key", "text", "buttons"]
     points: tuple[tuple[int, int], ...] = ()
     detail: str = ""  # The button, the key or the text.

@@ -61,6 +61,7 @@ class Request(_Part, frozen=True):
     messages: tuple[Message, ...]
     session: str  # Stable for a run: the provider's cache key.
     pinned: int = 0  # This many leading messages never change.
+    search: bool = False  # The provider may use its own web search.
 
     def digest(self) -> str:
         return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()

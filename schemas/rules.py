@@ -8,7 +8,7 @@ from longplay.schemas.base import Count, Positive, Seconds, Value
 
 Share = Annotated[float, Meta(gt=0, le=1)]
 Whole = Annotated[int, Meta(ge=0, le=10**12)]
-Preset = Literal["clock", "turns"]
+Preset = Literal["clock", "turns", "real_time"]
 
 
 class Rules(Value, frozen=True):
@@ -37,6 +37,22 @@ class Rules(Value, frozen=True):
     max_invalid_inputs: Whole = 50
     stagnation_turns: Whole = 0
     recover_calls: bool = True
+
+    # Real time and assists
+    real_time: bool = False
+    min_frames: Whole = 6
+    recent_actions: Whole = 3
+    reflexes: bool = True
+    plan_mode: bool = False
+    plan_patience_seconds: Positive = 120
+    abandon_below: Annotated[float, Meta(ge=0, le=1)] = 0
+    abandon_after_seconds: Seconds = 10
+    abandon_grace_seconds: Seconds = 90
+
+    # After the game
+    playbook_chars: Whole = 0
+    research: bool = False
+    interview: bool = False
 
     # Memory
     long_goal_chars: Whole = 200
@@ -88,6 +104,8 @@ def preset(name: Preset) -> dict[str, Any]:
     """Where a preset differs from the defaults."""
     if name == "clock":
         return {"preset": name}
+    if name == "real_time":
+        return {"preset": name, "real_time": True, "min_turn_seconds": 0, "blind_turn_seconds": 0}
     return {
         "preset": name,
         "real_seconds": 0,

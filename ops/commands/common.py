@@ -19,6 +19,9 @@ RunOrFile = Annotated[str, Argument(metavar="RUN", help="A run's id, or an expor
 GameName = Annotated[
     str, Argument(metavar="GAME", help="A name from `longplay games`, PROFILE.toml or FILE.py.")
 ]
+GameOptions = Annotated[
+    list[str] | None, Option(metavar="KEY=VALUE", help="One of the game's own settings, as in [game].")
+]
 Display = Annotated[str | None, Option(help="An X display, such as :0. Default: a hidden one of its own.")]
 
 

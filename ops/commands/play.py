@@ -1,12 +1,22 @@
 """Commands that play."""
 
+import math
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
-from longplay.ops.commands.common import Display, GameName, Json, Nats, Run, blocking, until_terminated
+from longplay.ops.commands.common import (
+    Display,
+    GameName,
+    GameOptions,
+    Json,
+    Nats,
+    Run,
+    blocking,
+    until_terminated,
+)
 
 if TYPE_CHECKING:
     from longplay.ops.home import Home
@@ -60,6 +70,11 @@ async def run(
     rule: Annotated[
         list[str] | None, Option(metavar="KEY=VALUE", help="Any rule of docs/settings.md.")
     ] = None,
+    real_time: Annotated[bool | None, Option(help="Let the game run while the model thinks.")] = None,
+    plan_mode: Annotated[bool | None, Option(help="Let the model hand plans to an executor.")] = None,
+    interview: Annotated[bool | None, Option(help="Ask the model about the run, once it is scored.")] = None,
+    odds: Annotated[str | None, Option(metavar="FILE", help="From `longplay odds fit`.")] = None,
+    game_option: GameOptions = None,
     config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Flags win over it.")] = None,
     display: Display = None,
     host: HostName = None,
@@ -92,13 +107,20 @@ async def run(
         "prompt": prompt,
         "guide_images": guide_image,
         "rules": settings.parse_assignments(rule or []),
+        "real_time": real_time,
+        "plan_mode": plan_mode,
+        "interview": interview,
+        "odds": odds,
+        "game": settings.parse_assignments(game_option or []),
         "display": display,
         "host": host,
     }
-    home = Home(nats)
-    _report(
-        await playing.start_run(home, game, settings.load(config, flags), run_id, quiet), home, as_json, quiet
-    )
+    home, chosen = Home(nats), settings.load(config, flags)
+    async with home.connect(math.inf) as log:
+        prepared = await playing.prepare(log, game, chosen)
+        with playing.interruptions() as interrupted:
+            card = await playing.start_run(home, log, prepared, run_id, interrupted, quiet)
+    _report(card, home, as_json, quiet)
 
 
 @app.command()
@@ -108,6 +130,7 @@ async def resume(
     max_cost: MaxCost = None,
     host: Annotated[str | None, Option(metavar="NAME", help="Another waiting host, or `local`.")] = None,
     game: Annotated[str | None, Option(help="The game's name or file, for a run from another home.")] = None,
+    reason: Annotated[str, Option(help="Why, for the log and the scorecard.")] = "",
     display: Display = None,
     quiet: Quiet = False,
     nats: Nats = None,
@@ -116,9 +139,24 @@ async def resume(
     """Go on with a run that was stopped, failed or was killed."""
     from longplay.ops import playing
     from longplay.ops.home import Home
+    from longplay.ops.launch import Recipe
 
-    home = Home(nats)
-    _report(await playing.resume_run(home, run, max_cost, host, game, display, quiet), home, as_json, quiet)
+    home, recipe = Home(nats), Recipe(game) if game else None
+    async with home.connect(math.inf) as log:
+        with playing.interruptions() as interrupted:
+            card = await playing.resume_run(
+                home,
+                log,
+                run,
+                interrupted,
+                quiet,
+                max_cost=max_cost,
+                host=host,
+                recipe=recipe,
+                display=display,
+                reason=reason,
+            )
+    _report(card, home, as_json, quiet)
 
 
 def _report(card: "Scorecard", home: "Home", as_json: bool, quiet: bool) -> None:
@@ -169,12 +207,12 @@ async def host(
     config: Annotated[
         Path | None, Option(metavar="FILE.toml", help="Settings: its [game] and display.")
     ] = None,
+    game_option: GameOptions = None,
     display: Display = None,
     nats: Nats = None,
 ) -> None:
     """Offer a game from this machine, and host each run of it. Dials out, and listens on nothing."""
     import logging
-    import math
 
     from longplay.ops import hosting, settings
     from longplay.ops.home import Home
@@ -182,7 +220,9 @@ async def host(
     from longplay.producers.host.hands import describe
 
     logging.getLogger("longplay").setLevel(logging.INFO)
-    chosen = settings.load(config, {"model": "none", "display": display})
+    chosen = settings.load(
+        config, {"model": "none", "display": display, "game": settings.parse_assignments(game_option or [])}
+    )
     recipe = Recipe(game, chosen.game, chosen.display)
     spec = describe(recipe.find())
     home = Home(nats)
@@ -198,7 +238,6 @@ async def role(
     nats: Nats = None,
 ) -> None:
     """Run one role of a started run alone: agent, host, watchdog or tables."""
-    import math
 
     from longplay.ops import roles
     from longplay.ops.home import Home

@@ -67,7 +67,8 @@ class Signals:
 def describe(game: Game) -> GameSpec:
     """The game's spec with the tools that the host adds."""
     spec = game.describe()
-    return replace(spec, tools=(*(tool.spec() for tool in _clock_tools(spec)), *spec.tools))
+    tools = (*(tool.spec() for tool in _clock_tools(spec)), *spec.tools)
+    return replace(spec, tools=tools, reflexes=tuple(reflex.name for reflex in game.reflexes))
 
 
 def _clock_tools(spec: GameSpec) -> list[Tool]:

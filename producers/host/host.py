@@ -154,7 +154,16 @@ class Host:
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         start = self._start
-        launch = Launch(start.scenario, start.seed, folder, self._machine.display, save, self._announce)
+        launch = Launch(
+            start.scenario,
+            start.seed,
+            folder,
+            self._machine.display,
+            save,
+            self._announce,
+            start.rules.real_time,
+            self._post,
+        )
         session = self._game.open(launch)
         self._senses = Senses(session, self._post, self._report_fault, self._local_stop)
         self._hands = Hands(self._game, session, start, self._senses, self._signals)

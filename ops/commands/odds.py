@@ -1,0 +1,5 @@
+"""Commands for the chance to win."""
+
+from typer import Typer
+
+app = Typer()

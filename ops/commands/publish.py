@@ -1,0 +1,5 @@
+"""Commands that publish a series."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,5 @@
+"""Commands for the queue and its workers."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,5 @@
+"""The command that compares runs."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,5 @@
+"""The command that runs a series."""
+
+from typer import Typer
+
+app = Typer()

@@ -1,0 +1,1 @@
+"""The desktop back end on Linux, with X11."""

@@ -1,0 +1,1 @@
+"""Games in an emulator: frame stepping, RAM, save states and framebuffers."""

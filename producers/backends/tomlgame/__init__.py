@@ -1,0 +1,1 @@
+"""A desktop game that one TOML file describes."""

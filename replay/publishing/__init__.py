@@ -1,0 +1,1 @@
+"""A series as a bundle that can be shared."""

@@ -1,0 +1,16 @@
+"""Every kind of event. A field added later needs a default; any other change needs a new `v`."""
+# ruff: noqa: F403
+
+from longplay.schemas.events.agent import *
+from longplay.schemas.events.body import *
+from longplay.schemas.events.body import Body
+from longplay.schemas.events.emulation import *
+from longplay.schemas.events.host import *
+from longplay.schemas.events.outside import *
+from longplay.schemas.events.queue import *
+from longplay.schemas.events.runs import *
+from longplay.schemas.events.series import *
+from longplay.schemas.events.tools import *
+from longplay.schemas.events.watchdogs import *
+
+KINDS: dict[str, type[Body]] = {body.kind: body for body in Body.__subclasses__()}

@@ -1,0 +1,109 @@
+"""Turns, requests, replies and changes to the context."""
+
+from typing import Literal
+
+from longplay.schemas.events.body import Body
+from longplay.schemas.model import Reply, Usage
+
+Purpose = Literal["prepare", "play", "handoff", "research", "reflection", "interview"]
+
+
+class TurnStarted(Body, frozen=True):
+    """The model is told `text`, and offered `only` these tools if that is set."""
+
+    kind = "turn.started"
+    turn: int
+    text: str
+    only: tuple[str, ...] | None = None
+    nudged: bool = False
+
+
+class TurnEnded(Body, frozen=True):
+    """The turn's calls are done and the game is paused. Turn 0 is the preparation and the first look."""
+
+    kind = "turn.ended"
+    turn: int
+
+
+class ModelRequested(Body, frozen=True):
+    """A request is about to be sent. `hash` covers the request that the context projection builds here."""
+
+    kind = "model.requested"
+    turn: int
+    purpose: Purpose
+    model: str
+    hash: str
+    estimated_tokens: int
+    fallback: bool = False
+    ask: str = ""  # A last message, which joins the history only with a kept reply.
+    bare: bool = False  # Without tools and pictures.
+
+
+class ModelReplied(Body, frozen=True):
+    """The reply to the `model.requested` event named by `request`. Only a `kept` one is acted on."""
+
+    kind = "model.replied"
+    request: str
+    turn: int
+    purpose: Purpose
+    model: str
+    reply: Reply
+    kept: bool
+    cost_usd: float | None
+    latency_ms: int
+    recovered_from: str | None = None  # The text as written, if the reply's calls were found in it.
+
+
+class ModelFailed(Body, frozen=True):
+    """A request brought no reply. Its cost is null if the provider may have charged an unknown sum."""
+
+    kind = "model.failed"
+    request: str
+    turn: int
+    model: str
+    error: Literal["transient", "overflow", "fatal", "cut"]
+    message: str
+    cost_usd: float | None
+    usage: Usage | None = None
+
+
+class OutageBegan(Body, frozen=True):
+    """The retries ran out. The agent waits for the provider, with the game paused."""
+
+    kind = "outage.began"
+    reason: str
+
+
+class OutageEnded(Body, frozen=True):
+    """The provider answers again."""
+
+    kind = "outage.ended"
+
+
+class ContextCompacted(Body, frozen=True):
+    """The history becomes `text`, which holds the model's handoff, and the last exchange."""
+
+    kind = "context.compacted"
+    text: str
+
+
+class ContextEvicted(Body, frozen=True):
+    """The history becomes `text` and its newest `keep` exchanges."""
+
+    kind = "context.evicted"
+    text: str
+    keep: int
+
+
+class ContextPruned(Body, frozen=True):
+    """All but the newest `keep` screenshots leave the history."""
+
+    kind = "context.pruned"
+    keep: int
+
+
+class ContextClipped(Body, frozen=True):
+    """Each unpinned text in the history is cut to about `max_bytes`."""
+
+    kind = "context.clipped"
+    max_bytes: int

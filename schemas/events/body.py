@@ -1,0 +1,26 @@
+"""What the data of every event shares."""
+
+from typing import ClassVar, Literal
+
+from longplay.schemas.base import Value
+
+Lane = Literal["story", "feed"]
+
+
+class Body(Value, frozen=True):
+    """The `data` of an event."""
+
+    kind: ClassVar[str]
+    v: ClassVar[int] = 1
+    lane: ClassVar[Lane] = "story"
+
+
+class Unknown(Value, frozen=True):
+    """Stands for the `data` of a kind or version that this release does not know."""
+
+
+class EpochClaimed(Body, frozen=True):
+    """A process took over a role. What older epochs of that role write from here on is ignored."""
+
+    kind = "epoch.claimed"
+    token: str  # Random, so that a claimant can tell its own claim from a rival's.

@@ -1,0 +1,1 @@
+"""What an emulator was fed, and what it showed."""

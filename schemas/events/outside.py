@@ -1,0 +1,26 @@
+"""What belongs to no run: prompts and the archive."""
+
+from longplay.schemas.events.body import Body
+from longplay.schemas.events.runs import Prompt
+
+
+class PromptSaved(Body, frozen=True):
+    """A new, immutable version of a named prompt. In the scope `_prompts`."""
+
+    kind = "prompt.saved"
+    prompt: Prompt
+
+
+class PromptArchived(Body, frozen=True):
+    """A prompt leaves the list. Its versions still resolve. In the scope `_prompts`."""
+
+    kind = "prompt.archived"
+    name: str
+
+
+class RunArchived(Body, frozen=True):
+    """A run's events move from the broker to an export with this hash. In the scope `_archive`."""
+
+    kind = "run.archived"
+    run: str
+    sha256: str

@@ -1,0 +1,100 @@
+"""A run's definition, and its beginnings and ends."""
+
+from longplay.schemas.base import Picture, Value
+from longplay.schemas.endings import Ending
+from longplay.schemas.events.body import Body
+from longplay.schemas.game import (
+    GameSpec,
+    Scenario,
+    Seed,
+    ToolSpec,
+)
+from longplay.schemas.model import ModelSettings
+from longplay.schemas.odds import Odds
+from longplay.schemas.rules import Rules
+
+
+class Prompt(Value, frozen=True):
+    """A system prompt. `version` is null for one that was not kept in the broker."""
+
+    name: str
+    version: int | None
+    text: str
+
+
+class Membership(Value, frozen=True):
+    """A run's place in a series."""
+
+    series: str
+    entry: str  # What its attempts share.
+    episode: int = 1  # Above 1, it builds on earlier runs, by a playbook or as a later try at a level.
+    attempt: int = 1  # Above 1, it replaces a run that the infrastructure lost.
+
+
+class Parent(Value, frozen=True):
+    """A fork goes on from the start of this turn of that run."""
+
+    run: str
+    turn: int
+
+
+class RunStarted(Body, frozen=True):
+    """All that defines a run."""
+
+    kind = "run.started"
+    longplay: str
+    renderer: int
+    game: GameSpec
+    scenario: Scenario
+    seed: Seed | None
+    model: ModelSettings
+    prompt: Prompt
+    rules: Rules
+    opening: str  # The goal and the rules in words. With the game's guide, it is the first message.
+    memory_tools: tuple[ToolSpec, ...] = ()
+    opening_pictures: tuple[Picture, ...] = ()
+    fallback: ModelSettings | None = None
+    assists: tuple[str, ...] = ()
+    host: str | None = None  # The name of the waiting host that plays it; null for a host of its own.
+    series: Membership | None = None
+    parent: Parent | None = None
+    playbook: str = ""  # What earlier episodes left.
+    odds: Odds | None = None
+
+    @property
+    def tools(self) -> tuple[ToolSpec, ...]:
+        return self.game.tools + self.memory_tools
+
+
+class RunResumed(Body, frozen=True):
+    """A run that was stopped, failed or killed goes on, perhaps under a new cost cap or host."""
+
+    kind = "run.resumed"
+    max_cost: float | None = None
+    host: str | None = None
+    host_alive: bool = False  # If not, the game is known to be gone before a new host says so.
+    reason: str = ""
+
+
+class RunFinished(Body, frozen=True):
+    """The run ended. Only `run.resumed` reopens it."""
+
+    kind = "run.finished"
+    ending: Ending
+    detail: str = ""
+
+
+class StopRequested(Body, frozen=True):
+    """Someone asks the agent to pause the game and end the run."""
+
+    kind = "stop.requested"
+    reason: str
+    ending: Ending = "stopped"
+
+
+class RoleRestarted(Body, frozen=True):
+    """The supervisor starts a role again, after its process ended with `exit_code`."""
+
+    kind = "role.restarted"
+    role: str
+    exit_code: int

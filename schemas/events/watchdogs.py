@@ -1,0 +1,39 @@
+"""What the watchdogs find."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from longplay.schemas.endings import Ending
+from longplay.schemas.events.body import Body
+from longplay.schemas.game import (
+    Standing,
+)
+
+Action = Literal["alert", "hold", "restart", "end"]
+
+
+class WatchdogTripped(Body, frozen=True):
+    """A rule found trouble. `hold` bars model calls until it clears; `last` is the last valid sample."""
+
+    kind = "watchdog.tripped"
+    rule: str
+    action: Action
+    reason: str
+    ending: Ending | None = None
+    last: Standing | None = None
+
+
+class WatchdogCleared(Body, frozen=True):
+    """The trouble that a rule found is over."""
+
+    kind = "watchdog.cleared"
+    rule: str
+
+
+class OddsEstimated(Body, frozen=True):
+    """The chance that the game will be won, by any producer's estimate. It expires after 10 s."""
+
+    kind = "odds.estimated"
+    lane = "feed"
+    probability: Annotated[float, Meta(ge=0, le=1)]
