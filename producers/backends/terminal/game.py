@@ -17,7 +17,7 @@ from longplay.producers.backends.terminal.view import View, find, read_stats
 from longplay.producers.game import Arguments, Game, Launch, Move, Player, Seen, Session, Tool
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
-from longplay.schemas.game import GameSpec, Scenario, Score, Seed
+from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
 
 
 class Interact(Arguments, frozen=True):
@@ -163,6 +163,7 @@ def scenarios(profile: Profile) -> tuple[Scenario, ...]:
             score=Score(**msgspec.structs.asdict(task.score or profile.score)),
             max_turns=task.max_turns,
             seed=profile.seed.default if profile.seed else None,
+            win=Win(**msgspec.structs.asdict(win)) if (win := task.win or profile.win) else None,
         )
         for task in profile.scenarios
     )

@@ -59,11 +59,18 @@ class Scoring(Struct, frozen=True):
     constant: _Weight = 0
 
 
+class Winning(Struct, frozen=True):
+    stat: _Name
+    at_least: _Weight | None = None
+    at_most: _Weight | None = None
+
+
 class Task(Struct, frozen=True):
     name: _Name
     goal: _Text
     max_turns: Count | None = None
     score: Scoring | None = None
+    win: Winning | None = None
     values: dict[str, _Argument] = {}
 
 
@@ -98,6 +105,7 @@ class Profile(Installation, frozen=True, kw_only=True):
     spawns: bool = False
     terminal: Terminal = Terminal()
     seed: Seeding | None = None
+    win: Winning | None = None
     start: tuple[StartStep, ...] = ()
     stats: dict[_Name, _Text] = {}
     probes: tuple[Probe, ...] = ()
@@ -134,7 +142,14 @@ def problems(profile: Profile) -> Iterator[str]:
     yield from _pattern_problems(profile)
     yield from _placeholder_problems(profile)
     scores = [profile.score, *(task.score for task in profile.scenarios if task.score)]
+    wins = [win for win in (profile.win, *(task.win for task in profile.scenarios)) if win]
+    for win in wins:
+        if win.at_least is None and win.at_most is None:
+            yield "`win` has no bound. Give `at_least` or `at_most`."
+        elif win.at_least is not None and win.at_most is not None and win.at_least > win.at_most:
+            yield "`win.at_least` is above `win.at_most`, so no game can be won. Change one of them."
     for key, names in (
+        ("win.stat", [win.stat for win in wins]),
         ("score.weights", [name for score in scores for name in score.weights]),
         ("progress", [profile.progress] if profile.progress else []),
         ("resources", profile.resources),
