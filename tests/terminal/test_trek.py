@@ -106,7 +106,7 @@ def test_no_spelling_reaches_a_shell_a_file_or_a_second_game(start, tmp_path):
     assert "Seccomp:\t2" in Path(f"/proc/{session.pid}/status").read_text()
 
 
-@pytest.mark.parametrize("scenario", [1, 2])
+@pytest.mark.parametrize("scenario", [2, 3])
 def test_the_harder_scenarios_start(start, scenario):
     assert start(GAME, scenario=scenario).read().stats["klingons"] >= 30
 
