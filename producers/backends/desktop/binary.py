@@ -5,15 +5,17 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from longplay.schemas.errors import UsageError
 
 _PAGE = 0x1000
+_PE32_PLUS = 0x20B
+_EXPORTS = 0  # Its place among a PE file's directories.
 
 
 class Executable:
-    """An ELF program. Nothing is read until it is asked for."""
+    """A Linux (ELF) or Windows (PE) program. Nothing is read until it is asked for."""
 
     def __init__(self, path: str | Path) -> None:
         self.path = Path(path).resolve()
@@ -21,55 +23,96 @@ class Executable:
 
     @cached_property
     def build_id(self) -> str:
-        """The GNU build id, or the file's SHA-256 if it has none."""
-        with self._open() as elf:
-            for segment in elf.iter_segments("PT_NOTE"):
-                for note in segment.iter_notes():
-                    if note["n_type"] == "NT_GNU_BUILD_ID":
-                        return str(note["n_desc"])
-            elf.stream.seek(0)
-            return hashlib.file_digest(elf.stream, "sha256").hexdigest()
+        """The GNU build id or the PE header's TimeDateStamp, or the file's SHA-256 if it has neither."""
+        with self._open() as program:
+            if build_id := program.build_id():
+                return build_id
+        with self.path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
 
     @cached_property
     def pointer_size(self) -> int:
-        with self._open() as elf:
-            return int(elf.elfclass) // 8
+        with self._open() as program:
+            return program.pointer_size()
 
     def symbol(self, name: str) -> int:
-        """The offset of a symbol from the program's first mapping. A C++ name is given mangled."""
+        """The offset of a symbol or an export from the program's base. A C++ name is given mangled."""
         if name not in self._symbols:
-            with self._open() as elf:
-                found = next((s for s in _candidates(elf, name) if s["st_shndx"] != "SHN_UNDEF"), None)
-                if found is None:
-                    raise UsageError(f"{self.path} has no symbol {name!r}. List its symbols with `nm -D`.")
-                first = min(segment["p_vaddr"] for segment in elf.iter_segments("PT_LOAD"))
-                self._symbols[name] = found["st_value"] - first // _PAGE * _PAGE
+            with self._open() as program:
+                if (offset := program.symbol(name)) is None:
+                    raise UsageError(
+                        f"{self.path} has no symbol {name!r}. List its symbols with `{program.lister}`."
+                    )
+            self._symbols[name] = offset
         return self._symbols[name]
 
     @contextmanager
-    def _open(self) -> Iterator[Any]:
+    def _open(self) -> Iterator["_Elf | _Pe"]:
         from elftools.common.exceptions import ELFError
-        from elftools.elf.elffile import ELFFile
+        from pefile import PEFormatError
 
         try:
             with self.path.open("rb") as file:
-                yield ELFFile(file)
+                yield _Pe(file.read()) if file.peek(2).startswith(b"MZ") else _Elf(file)
         except OSError as error:
             raise UsageError(f"Cannot read {self.path}: {error.strerror}. Check the game's path.") from None
-        except ELFError:
+        except (ELFError, PEFormatError):
             raise UsageError(
-                f"{self.path} is not a Linux program. If it is a launcher, name the program that it starts."
+                f"{self.path} is not a Linux or Windows program. "
+                "If it is a launcher, name the program that it starts."
             ) from None
 
 
-def _candidates(elf: Any, name: str) -> Iterator[Any]:
-    """The hash tables answer at once. Only a program that is not stripped has the slow, full table."""
-    for kind in ("SHT_GNU_HASH", "SHT_HASH"):
-        for table in elf.iter_sections(kind):
-            if symbol := table.get_symbol(name):
-                yield symbol
-    for table in elf.iter_sections("SHT_SYMTAB"):
-        yield from table.get_symbol_by_name(name) or ()
+class _Elf:
+    lister = "nm -D"
+
+    def __init__(self, file: BinaryIO) -> None:
+        from elftools.elf.elffile import ELFFile
+
+        self._elf: Any = ELFFile(file)
+
+    def build_id(self) -> str | None:
+        notes = (note for segment in self._elf.iter_segments("PT_NOTE") for note in segment.iter_notes())
+        return next((str(note["n_desc"]) for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), None)
+
+    def pointer_size(self) -> int:
+        return int(self._elf.elfclass) // 8
+
+    def symbol(self, name: str) -> int | None:
+        found = next((s for s in self._candidates(name) if s["st_shndx"] != "SHN_UNDEF"), None)
+        first = min(segment["p_vaddr"] for segment in self._elf.iter_segments("PT_LOAD"))
+        return None if found is None else int(found["st_value"] - first // _PAGE * _PAGE)
+
+    def _candidates(self, name: str) -> Iterator[Any]:
+        """The hash tables answer at once. Only a program that is not stripped has the slow, full table."""
+        for kind in ("SHT_GNU_HASH", "SHT_HASH"):
+            for table in self._elf.iter_sections(kind):
+                if symbol := table.get_symbol(name):
+                    yield symbol
+        for table in self._elf.iter_sections("SHT_SYMTAB"):
+            yield from table.get_symbol_by_name(name) or ()
+
+
+class _Pe:
+    lister = "dumpbin /exports"
+
+    def __init__(self, data: bytes) -> None:
+        from pefile import PE
+
+        self._pe: Any = PE(data=data, fast_load=True)
+
+    def build_id(self) -> str | None:
+        stamp = self._pe.FILE_HEADER.TimeDateStamp
+        return f"{stamp:#010x}" if stamp else None
+
+    def pointer_size(self) -> int:
+        return 8 if self._pe.OPTIONAL_HEADER.Magic == _PE32_PLUS else 4
+
+    def symbol(self, name: str) -> int | None:
+        self._pe.parse_data_directories([_EXPORTS])
+        table = getattr(self._pe, "DIRECTORY_ENTRY_EXPORT", None)
+        exports = table.symbols if table else ()
+        return next((int(e.address) for e in exports if e.name == name.encode() and not e.forwarder), None)
 
 
 def require_build(executable: Executable, known: Mapping[str, str]) -> str:

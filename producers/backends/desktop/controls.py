@@ -66,6 +66,18 @@ class Controls:
     def click(self, x: int, y: int, button: Button = "left") -> None:
         self._stroke(Input("click", ((x, y),), button))
 
+    def click_on(self, locate: Callable[[], Point | None], button: Button = "left") -> Point | None:
+        """Clicks a moving target: goes to it, asks where it is again, and presses there without a wait.
+
+        Returns the point that was pressed, or None, with nothing pressed, once the target is gone.
+        """
+        with self._lock:
+            if (point := locate()) is not None:
+                self.move(*point)
+                if (point := locate()) is not None:
+                    self._stroke(Input("click", (point,), button), hurry=True)
+            return point
+
     def drag(self, x1: int, y1: int, x2: int, y2: int, button: Button = "left") -> None:
         self._stroke(Input("drag", ((x1, y1), (x2, y2)), button))
 
@@ -91,12 +103,12 @@ class Controls:
         """Types all of the text, or none of it if any is refused. A line break is the Enter key."""
         self._press(Input("text", detail=text), [Chord.typing(character) for character in text], trusted)
 
-    def _stroke(self, gesture: Input) -> None:
+    def _stroke(self, gesture: Input, hurry: bool = False) -> None:
         (start, *rest), button = gesture.points, gesture.detail
         if button not in get_args(Button):
             raise InputBlockedError(f"There is no {button!r} button. Use left, middle or right.")
         with self._gesture(gesture):
-            self._move(start)
+            (self.window.send_motion if hurry else self._move)(start)
             self.window.verify_pointer(start)
             with self._holding(button):
                 self._after(Step("press", start, button))

@@ -1,16 +1,18 @@
 """A running game's memory, read from outside and never written."""
 
-import os
 import struct
 import threading
 import time
 from collections.abc import Callable
-from pathlib import Path
+from contextlib import suppress
 from typing import Any, TypeVar
 
+from longplay.producers.backends.desktop import system
 from longplay.producers.backends.desktop.binary import Executable
+from longplay.producers.backends.desktop.parts import Module
+from longplay.producers.backends.desktop.signature import Signature
 from longplay.producers.game import GameExitedError, UnreadableError
-from longplay.schemas.errors import LongplayError
+from longplay.schemas.errors import UsageError
 
 T = TypeVar("T")
 
@@ -24,38 +26,60 @@ class Memory:
     def __init__(self, pid: int, executable: Executable) -> None:
         self.pid = pid
         self.executable = executable
-        self._pointer = "Q" if executable.pointer_size == 8 else "I"
+        self.pointer_size = executable.pointer_size
         self._lock = threading.Lock()
+        self._closed = False
+        self._space = system.address_space(pid)
         try:
-            self.base = _first_mapping(pid, executable.path)
-            # The descriptor stays bound to this process, even if its id is given to another.
-            self._file: int | None = os.open(f"/proc/{pid}/mem", os.O_RDONLY)
-        except (FileNotFoundError, ProcessLookupError):
-            raise GameExitedError(f"The game (process {pid}) has exited.") from None
-        except PermissionError:
-            raise LongplayError(
-                f"Not allowed to read the memory of process {pid}. Run the game as this user, from a file "
-                "that is not setuid or setgid, with kernel.yama.ptrace_scope at 0 or 1."
-            ) from None
+            self.base = self.module().base
+        except BaseException:
+            self.close()
+            raise
 
     def address(self, symbol: str) -> int:
         return self.base + self.executable.symbol(symbol)
 
+    def module(self, name: str | None = None) -> Module:
+        """A loaded library by its file name, in any case. With no name, the executable."""
+        with self._lock:
+            self._require_open()
+            modules = self._space.modules()
+        for module in modules:
+            if module.name.lower() == name.lower() if name else module.is_file(self.executable.path):
+                return module
+        loaded = f" It has: {', '.join(module.name for module in modules)}." if name else ""
+        raise UnreadableError(
+            "unavailable", f"Process {self.pid} has not loaded {name or self.executable.path}.{loaded}"
+        )
+
+    def scan(self, signature: Signature | str, module: str | None = None) -> int:
+        """The address of the only match in a module's image.
+
+        The image is read whatever its pages' protection: pymem's own scan skips copy-on-write pages, where
+        a game's globals may be.
+        """
+        wanted = Signature.parse(signature) if isinstance(signature, str) else signature
+        image = self.module(module)
+        found = [start + at for start, data in self._readable(image) for at in wanted.offsets(data)]
+        if not found:
+            raise UsageError(f"The signature {wanted} is not in {image.name}. Check it against this build.")
+        if len(found) > 1:
+            some = ", ".join(f"{address - image.base:#x}" for address in found[:4])
+            raise UsageError(
+                f"The signature {wanted} matches {len(found)} places in {image.name} (such as {some}). "
+                "Make it longer."
+            )
+        return found[0]
+
     def read(self, address: int, size: int) -> bytes:
         """Exactly `size` bytes."""
-        if not (0 <= address < 1 << 62 and 0 <= size <= _LARGEST_READ):
-            raise _unmapped(address, size)
-        with self._lock:
-            if self._file is None:
-                raise GameExitedError("The game was closed.")
-            try:
-                data = os.pread(self._file, size, address)
-            except OSError:
-                raise _unmapped(address, size) from None
-        if size and not data:  # How the kernel says that the address space is gone, a zombie's too.
-            raise GameExitedError(f"The game (process {self.pid}) has exited.")
-        if len(data) < size:
-            raise _unmapped(address, size)
+        data = None
+        if 0 <= address < 1 << 62 and 0 <= size <= _LARGEST_READ:
+            with self._lock:
+                self._require_open()
+                data = self._space.read(address, size)
+        if data is None:
+            raise UnreadableError("unavailable", f"The game has no {size} bytes at {address:#x}.")
         return data
 
     def values(self, address: int, struct_format: str) -> tuple[Any, ...]:
@@ -68,14 +92,17 @@ class Memory:
         fields = self.values(address, struct_format)
         return fields[0] if len(fields) == 1 else fields
 
+    def pointer(self, address: int) -> int:
+        """The pointer stored at the address, as wide as the game's. It may be null."""
+        return int.from_bytes(self.read(address, self.pointer_size), "little")
+
     def follow(self, address: int, *offsets: int) -> int:
         """For each offset, reads the pointer at the address and adds the offset to it.
 
         `follow(a, 8, 4)` is `*(*a + 8) + 4`, and `follow(a)` is `*a`.
         """
         for offset in offsets or (0,):
-            pointer: int = self.value(address, self._pointer)
-            if not pointer:
+            if not (pointer := self.pointer(address)):
                 raise UnreadableError("unavailable", f"The pointer at {address:#x} is null.")
             address = pointer + offset
         return address
@@ -90,9 +117,25 @@ class Memory:
 
     def close(self) -> None:
         with self._lock:
-            if self._file is not None:
-                os.close(self._file)
-                self._file = None
+            if not self._closed:
+                self._closed = True
+                self._space.close()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise GameExitedError("The game was closed.")
+
+    def _readable(self, image: Module) -> list[tuple[int, bytes]]:
+        """The image in unbroken stretches. Only one that has holes is read page by page."""
+        with suppress(UnreadableError):
+            return [(image.base, self.read(image.base, image.size))]
+        stretches: list[tuple[int, bytearray]] = [(image.base, bytearray())]
+        for page in range(image.base, image.base + image.size, _PAGE):
+            try:
+                stretches[-1][1].extend(self.read(page, _PAGE))
+            except UnreadableError:
+                stretches.append((page + _PAGE, bytearray()))
+        return [(start, bytes(data)) for start, data in stretches if data]
 
 
 def stable(read: Callable[[], T], tries: int = 5) -> T:
@@ -108,17 +151,3 @@ def stable(read: Callable[[], T], tries: int = 5) -> T:
             if attempt == tries - 1:
                 problem = error
     raise problem
-
-
-def _unmapped(address: int, size: int) -> UnreadableError:
-    return UnreadableError("unavailable", f"The game has no {size} bytes at {address:#x}.")
-
-
-def _first_mapping(pid: int, path: Path) -> int:
-    mappings = os.fsdecode(Path(f"/proc/{pid}/maps").read_bytes()).splitlines()
-    if not mappings and Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].startswith(b"Z"):
-        raise ProcessLookupError
-    for line in mappings:
-        if line.split(maxsplit=5)[5:] == [str(path)]:
-            return int(line.partition("-")[0], 16)
-    raise UnreadableError("unavailable", f"Process {pid} has not loaded {path}.")

@@ -1,0 +1,121 @@
+"""The X display that a game runs on: a private Xvfb, or the user's own."""
+
+import os
+import secrets
+import select
+import shutil
+import socket
+import struct
+import subprocess
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any
+
+from longplay.producers import children
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.text import one_line
+
+_START_SECONDS = 60
+_FAMILY_LOCAL = 256
+_ENVIRONMENT_LOCK = threading.Lock()
+
+
+class Display:
+    """With no name, starts an Xvfb of that size that only the holder of its cookie can reach."""
+
+    def __init__(self, name: str | None, size: tuple[int, int], authority: str | None = None) -> None:
+        self.private = name is None
+        self._server: subprocess.Popen[bytes] | None = None
+        self._folder: Path | None = None
+        # Named outright, because the game gets another HOME.
+        self._authority = authority or os.environ.get("XAUTHORITY") or str(Path.home() / ".Xauthority")
+        try:
+            self.name: str = self._start(size) if name is None else name
+            self.connect().close()
+        except BaseException:
+            self.close()
+            raise
+
+    @classmethod
+    def of(cls, pid: int, name: str | None) -> "Display":
+        """The display of a game that was started by someone else, unless another is named."""
+        import psutil
+
+        variables: dict[str, str] = {}
+        with suppress(psutil.Error):
+            variables = psutil.Process(pid).environ()
+        if not (name := name or variables.get("DISPLAY") or os.environ.get("DISPLAY")):
+            raise UsageError(f"Process {pid} names no X display. Give the game's with --display.")
+        return cls(name, (0, 0), variables.get("XAUTHORITY"))
+
+    @property
+    def environment(self) -> dict[str, str]:
+        """The variables that a child needs to use this display."""
+        return {"DISPLAY": self.name, "XAUTHORITY": self._authority}
+
+    def connect(self) -> Any:
+        """A new python-xlib connection, for one thread at a time."""
+        from Xlib import display, error
+
+        try:
+            with self.authorised():
+                # Without the prefix, python-xlib tries TCP when the local socket is missing.
+                return display.Display(f"unix/{self.name}" if self.name.startswith(":") else self.name)
+        except (error.DisplayError, error.ConnectionClosedError, OSError) as problem:
+            raise UsageError(
+                f"Cannot open X display {self.name!r} ({one_line(str(problem))}). "
+                "Check its name and XAUTHORITY, or give no display to get a private one."
+            ) from None
+
+    @contextmanager
+    def authorised(self) -> Iterator[None]:
+        """Connect inside this block: python-xlib and mss take the cookie from XAUTHORITY alone."""
+        with _ENVIRONMENT_LOCK:
+            before = os.environ.get("XAUTHORITY")
+            os.environ["XAUTHORITY"] = self._authority
+            try:
+                yield
+            finally:
+                if before is None:
+                    del os.environ["XAUTHORITY"]
+                else:
+                    os.environ["XAUTHORITY"] = before
+
+    def close(self) -> None:
+        """Ends a private server. The user's own display is left alone."""
+        if self._server:
+            children.end(self._server)
+        if self._folder:
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def _start(self, size: tuple[int, int]) -> str:
+        program = children.find_program("Xvfb")
+        if program is None:
+            raise UsageError("Xvfb is not installed. Get it with `apt-get install xvfb`, or give a display.")
+        self._folder = Path(tempfile.mkdtemp(prefix="longplay-display-"))
+        self._authority = str(self._folder / "Xauthority")
+        Path(self._authority).write_bytes(_new_cookie())
+        # -r turns key repeat off, so that a key held on a busy machine still counts once.
+        command = [program, "-displayfd", "1", "-auth", self._authority, "-nolisten", "tcp", "-noreset", "-r"]
+        command += ["-screen", "0", f"{size[0]}x{size[1]}x24"]
+        log = self._folder / "Xvfb.log"
+        with log.open("wb") as errors:
+            self._server = children.start(
+                command, stdout=subprocess.PIPE, stderr=errors, env=children.bare_environment({})
+            )
+        assert self._server.stdout
+        with self._server.stdout as pipe:
+            number = pipe.readline().strip() if select.select([pipe], [], [], _START_SECONDS)[0] else b""
+        if not number.isdigit():
+            said = one_line(log.read_text(errors="replace")[-400:]) or "nothing"
+            raise LongplayError(f"Xvfb did not start. It said: {said}")
+        return f":{number.decode()}"
+
+
+def _new_cookie() -> bytes:
+    """An Xauthority entry. Its display number is empty, which matches the one that Xvfb will pick."""
+    fields = (socket.gethostname().encode(), b"", b"MIT-MAGIC-COOKIE-1", secrets.token_bytes(16))
+    return struct.pack(">H", _FAMILY_LOCAL) + b"".join(struct.pack(">H", len(f)) + f for f in fields)

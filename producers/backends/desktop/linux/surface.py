@@ -1,0 +1,205 @@
+"""A game's window under X11."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from longplay.producers.backends.desktop.linux.display import Display
+from longplay.producers.backends.desktop.parts import LostError, Point
+from longplay.producers.game import GameExitedError
+from longplay.schemas.errors import UsageError
+
+_EXTENSIONS = ("XTEST", "X-Resource", "Composite")
+_BUTTONS = {"left": 1, "middle": 2, "right": 3, "wheel up": 4, "wheel down": 5}
+_KEYSYMS = {
+    "ctrl": "Control_L",
+    "alt": "Alt_L",
+    "shift": "Shift_L",
+    "enter": "Return",
+    "backspace": "BackSpace",
+    "pageup": "Prior",
+    "pagedown": "Next",
+}
+
+
+class X11Surface:
+    """A `Surface` on a connection of its own."""
+
+    def __init__(self, display: Display, pid: int) -> None:
+        self._pid = pid
+        self._display = display
+        self._x = display.connect()
+        self._root = self._x.screen().root
+        self._handle: Any = None
+        self._screen: Any = None
+        self._redirected: int | None = None
+        if missing := [name for name in _EXTENSIONS if not self._x.has_extension(name)]:
+            self.close()
+            raise UsageError(f"Display {display.name} lacks {missing[0]}. Use a private display instead.")
+        if display.private:  # Tells `longplay overlay` to keep off: whatever is shown here is captured.
+            mark = self._x.intern_atom("_LONGPLAY_CAPTURED_WHOLE")
+            self._root.change_property(mark, mark, 8, b"1")
+            self._x.sync()
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        from Xlib import error
+
+        try:
+            yield
+        except error.ConnectionClosedError:
+            raise GameExitedError(f"The game's display, {self._display.name}, has gone.") from None
+        except error.XError as problem:
+            raise LostError(f"The game's window changed ({type(problem).__name__}). Try again.") from None
+
+    def search(self, size: Point | None) -> bool:
+        if (handle := _search(self._x, self._pid, size)) is None:
+            return False
+        self._handle = handle
+        if not self._display.private:
+            self._redirect()
+        return True
+
+    def is_shown(self) -> bool:
+        return self._is_ours(self._handle) and _is_shown(self._handle)
+
+    def size(self) -> Point:
+        return _size(self._handle)
+
+    def corner(self) -> Point:
+        corner = self._root.translate_coords(self._handle, 0, 0)
+        return corner.x, corner.y
+
+    def grab(self, corner: Point, size: Point) -> bytes | bytearray:
+        from mss import MSS
+        from Xlib import X
+
+        (left, top), (width, height) = corner, size
+        # On a private display, whatever lies over the window is one of the game's own menus.
+        if self._display.private and all(map(self.on_screen, (corner, (left + width - 1, top + height - 1)))):
+            if self._screen is None:
+                with self._display.authorised():
+                    self._screen = MSS(display=self._display.name)
+            pixels: bytearray = self._screen.grab((left, top, left + width, top + height)).raw
+            return pixels
+        self._redirect()
+        return bytes(self._handle.get_image(0, 0, width, height, X.ZPixmap, 0xFFFFFFFF).data)
+
+    def coverable(self) -> int:
+        self._redirect()
+        return int(self._handle.id)
+
+    def on_screen(self, point: Point) -> bool:
+        width, height = _size(self._root)
+        return 0 <= point[0] < width and 0 <= point[1] < height
+
+    def takes_click(self, point: Point) -> bool:
+        window = self._root  # The server passes over the windows that take no input there.
+        while child := window.translate_coords(self._root, *point).child:
+            window = child
+        return self._is_ours(window)
+
+    def has_focus(self) -> bool:
+        from Xlib import X
+
+        if self._display.private and not self._is_ours(self._x.get_input_focus().focus):
+            self._handle.set_input_focus(X.RevertToPointerRoot, X.CurrentTime)  # No window manager does it.
+        return self._is_ours(self._x.get_input_focus().focus)
+
+    def bring_forward(self) -> None:
+        """Left to the window manager, which gives a new window the focus by itself."""
+
+    def pointer(self) -> Point:
+        pointer = self._root.query_pointer()
+        return pointer.root_x, pointer.root_y
+
+    def hands_on(self) -> bool:
+        from Xlib import X
+
+        modifiers = X.ShiftMask | X.LockMask | X.ControlMask | X.Mod1Mask | X.Mod4Mask
+        buttons = X.Button1Mask | X.Button2Mask | X.Button3Mask
+        return bool(self._root.query_pointer().mask & (modifiers | buttons))
+
+    def key_codes(self, name: str) -> list[int] | None:
+        from Xlib import XK
+
+        named = XK.string_to_keysym(_KEYSYMS.get(name, name.capitalize()))
+        keysym = named if len(name) > 1 else ord(name) if ord(name) < 256 else 0x1000000 + ord(name)
+        code, level = next(iter(self._x.keysym_to_keycodes(keysym)), (0, 2))
+        if level > 1:
+            return None
+        return [self._x.keysym_to_keycode(XK.XK_Shift_L), code] if level else [code]
+
+    def send_motion(self, point: Point) -> None:
+        from Xlib import X
+
+        self._send(X.MotionNotify, x=point[0], y=point[1], root=self._root)
+
+    def send_button(self, button: str, down: bool) -> None:
+        from Xlib import X
+
+        self._send(X.ButtonPress if down else X.ButtonRelease, detail=_BUTTONS[button])
+
+    def send_key(self, code: int, down: bool) -> None:
+        from Xlib import X
+
+        self._send(X.KeyPress if down else X.KeyRelease, detail=code)
+
+    def close(self) -> None:
+        from mss import ScreenShotError
+        from Xlib import error
+
+        for connection in filter(None, (self._x, self._screen)):
+            with suppress(error.ConnectionClosedError, ScreenShotError):  # The server went first.
+                connection.close()
+
+    def _send(self, event: int, **fields: Any) -> None:
+        self._x.xtest_fake_input(event, **fields)
+        self._x.sync()
+
+    def _is_ours(self, window: Any) -> bool:
+        return not isinstance(window, int) and _owner(self._x, window) == self._pid
+
+    def _redirect(self) -> None:
+        """Has the server keep the window's pixels apart from the screen's, whole even when covered."""
+        from Xlib.ext import composite
+
+        if self._redirected != self._handle.id:
+            self._handle.composite_redirect_window(composite.RedirectAutomatic)
+            self._x.sync()
+            self._redirected = self._handle.id
+
+
+def _search(connection: Any, pid: int, size: Point | None) -> Any:
+    """The largest shown window of a process. A window manager wraps it in frames of its own."""
+    found: list[Any] = []
+    others = [connection.screen().root]
+    while others:
+        for window in filter(_is_shown, others.pop().query_tree().children):
+            (found if _owner(connection, window) == pid else others).append(window)
+    sized = [(_size(window), window) for window in found]
+    fitting = [(w * h, window) for (w, h), window in sized if size in (None, (w, h)) and w * h > 1]
+    return max(fitting, key=lambda pair: pair[0])[1] if fitting else None
+
+
+def _owner(connection: Any, window: Any) -> int | None:
+    """The process at the other end of the window's connection. Unlike _NET_WM_PID, no client can claim it."""
+    from Xlib.ext import res
+
+    reply = connection.res_query_client_ids([{"client": window.id, "mask": res.LocalClientPIDMask}])
+    return next((int(client.value[0]) for client in reply.ids if client.value), None)
+
+
+def _is_shown(window: Any) -> bool:
+    from Xlib import X, error
+
+    try:
+        attributes = window.get_attributes()
+    except error.BadWindow:
+        return False
+    return bool(attributes.map_state == X.IsViewable and attributes.win_class == X.InputOutput)
+
+
+def _size(window: Any) -> Point:
+    geometry = window.get_geometry()
+    return geometry.width, geometry.height

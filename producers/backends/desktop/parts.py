@@ -1,0 +1,87 @@
+"""What each system supplies. The checks that are built on these are written once, in Memory and Window."""
+
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+Point = tuple[int, int]
+
+
+class LostError(Exception):
+    """The window is not as it was found. Capture and input each report that in their own way."""
+
+
+@dataclass(frozen=True)
+class Module:
+    """An executable or a library, as it lies in a process."""
+
+    path: Path
+    base: int
+    size: int
+
+    @property
+    def name(self) -> str:
+        return self.path.name
+
+    def is_file(self, path: Path) -> bool:
+        return self.path.resolve() == path
+
+
+class AddressSpace(Protocol):
+    """Another process's memory, opened for reading alone. Raises GameExitedError once it has exited."""
+
+    def modules(self) -> list[Module]: ...
+
+    def read(self, address: int, size: int) -> bytes | None:
+        """None unless all of it is mapped."""
+
+    def close(self) -> None: ...
+
+
+class Surface(Protocol):
+    """One process's window, for one thread at a time. Points are pixels of the screen."""
+
+    def connected(self) -> AbstractContextManager[None]:
+        """Every other call is made inside this block, which turns the system's errors into LostError."""
+
+    def search(self, size: Point | None) -> bool:
+        """Takes the process's largest shown window, or one of that size, if there is one."""
+
+    def is_shown(self) -> bool:
+        """Whether the window that was taken is still the process's, and neither hidden nor minimised."""
+
+    def size(self) -> Point: ...
+
+    def corner(self) -> Point: ...
+
+    def grab(self, corner: Point, size: Point) -> bytes | bytearray:
+        """BGRX pixels, with nothing of another program's in them."""
+
+    def coverable(self) -> int:
+        """The window's id, for an overlay."""
+
+    def on_screen(self, point: Point) -> bool: ...
+
+    def takes_click(self, point: Point) -> bool:
+        """Whether a click there would go to the process."""
+
+    def has_focus(self) -> bool: ...
+
+    def bring_forward(self) -> None: ...
+
+    def pointer(self) -> Point: ...
+
+    def hands_on(self) -> bool:
+        """Whether a modifier, Caps Lock or a mouse button is down."""
+
+    def key_codes(self, name: str) -> list[int] | None:
+        """The keys to hold for a character, a named key or a modifier. None if the layout has none."""
+
+    def send_motion(self, point: Point) -> None: ...
+
+    def send_button(self, button: str, down: bool) -> None: ...
+
+    def send_key(self, code: int, down: bool) -> None: ...
+
+    def close(self) -> None: ...
