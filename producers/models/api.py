@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from longplay.producers.models import failures, wire
+from longplay.producers.models import failures, search, wire
 from longplay.producers.models.provider import Body, Images, ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply, Usage
@@ -33,7 +33,7 @@ class Dialect(Protocol):
     def error(self, body: Any) -> Any:
         """What went wrong, if a response with the status 200 is not a reply."""
 
-    def read(self, settings: ModelSettings, body: Body) -> Reply: ...
+    def read(self, settings: ModelSettings, body: Body, sent: Body) -> Reply: ...
 
 
 @dataclass(frozen=True)
@@ -43,6 +43,8 @@ class Service:
     base_url: str | None = None
     key_variable: str | None = None
     session_header: str | None = None
+    own: bool = False  # The SDK's maker runs it.
+    web: search.Search | None = None
 
 
 class ApiProvider:
@@ -56,9 +58,13 @@ class ApiProvider:
         self._base_url()
         self._key()
         wire.check_extra_body(self._settings.extra_body)
+        tuned = self._settings.temperature is not None or self._settings.reasoning_effort
+        if tuned and self._settings.provider == "decisions":
+            raise UsageError(f"{self._settings.name} has no temperature or reasoning_effort. Remove them.")
 
     def render(self, request: Request, images: Images) -> Body:
-        return self._service.dialect.render(self._settings, request, images) | self._settings.extra_body
+        body = self._service.dialect.render(self._settings, request, images) | self._settings.extra_body
+        return body | self._service.web.fields if request.search and self._service.web else body
 
     async def warm_up(self) -> None:
         if self._connection is None:
@@ -66,6 +72,27 @@ class ApiProvider:
 
     async def send(self, body: Body, session: str) -> Reply:
         await self.warm_up()
+        if (web := self._service.web) and web.is_on(body):
+            return await self._search(web, body, session)
+        return (await self._post(body, session))[1]
+
+    async def _search(self, web: search.Search, first: Body, session: str) -> Reply:
+        """One answer, from as many responses as it takes. If one fails, those before it are still paid."""
+        legs: list[tuple[Body, Reply]] = []
+        body: Body | None = first
+        while body and len(legs) < search.MAX_RESPONSES:
+            try:
+                legs.append(await self._post(body, session))
+            except ProviderError as error:
+                # Nothing says how many searches a failed response had made.
+                paid = search.bill(self._settings, web, legs) if legs and error.free else None
+                error.usage, error.billed_usd = paid or (None, error.billed_usd)
+                error.free = error.free and not legs
+                raise
+            body = search.resumed(body, legs[-1][0])
+        return search.answer(self._settings, web, legs)
+
+    async def _post(self, body: Body, session: str) -> tuple[Body, Reply]:
         assert self._connection
         dialect, key = self._service.dialect, self._connection.key
         headers = {self._service.session_header: quote(session)} if self._service.session_header else {}
@@ -79,8 +106,8 @@ class ApiProvider:
             raise ProviderError("transient", f"The response is not a reply in JSON: {shown}")
         problem = dialect.error(answer) if response.is_success else answer
         if response.is_success and problem is None:
-            reply = dialect.read(self._settings, answer)
-            return msgspec.structs.replace(reply, detail=failures.redact(reply.detail, [key]))
+            reply = dialect.read(self._settings, answer, body)
+            return answer, msgspec.structs.replace(reply, detail=failures.redact(reply.detail, [key]))
         remedy = f"Check {self._key_variable}." if key else "Name the key's variable in api_key_env."
         error = failures.from_response(response.status_code, response.headers, problem, key, remedy)
         error.usage, error.billed_usd = dialect.usage(self._settings, answer)
@@ -98,7 +125,7 @@ class ApiProvider:
         sdk = self._service.sdk
         try:
             self.check()
-            return Connection(sdk, self._base_url(), self._key(), own=sdk == self._settings.provider)
+            return Connection(sdk, self._base_url(), self._key(), own=self._service.own)
         except Exception as error:  # Settings, a proxy variable, a certificate file: each needs a person.
             message = f"Cannot set up {self._settings.name}: {failures.redact(str(error), [])}"
             raise ProviderError("fatal", message, free=True) from error

@@ -142,7 +142,7 @@ def error(body: Any) -> Any:
     return None if choice is not None and isinstance(body["choices"], list) else body
 
 
-def read(settings: ModelSettings, body: Body) -> Reply:
+def read(settings: ModelSettings, body: Body, sent: Body) -> Reply:
     choice = dig(body, "choices", 0)
     parts = _parts(dig(choice, "message"))
     return make_reply(settings.name, parts, _stop(choice), *usage(settings, body))

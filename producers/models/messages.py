@@ -111,7 +111,7 @@ def error(body: Any) -> Any:
     return dig(body, "error") or (None if isinstance(dig(body, "content"), list) else body)
 
 
-def read(settings: ModelSettings, body: Body) -> Reply:
+def read(settings: ModelSettings, body: Body, sent: Body) -> Reply:
     stop = _STOPS.get(str(body.get("stop_reason")), FINISHED)
     return make_reply(settings.name, _parts(body["content"]), stop, *usage(settings, body))
 

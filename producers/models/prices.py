@@ -8,37 +8,46 @@ import msgspec
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Prices, Rate, Rates
 
-_LISTED = ("openai", "anthropic", "openrouter")
+_LISTED = {name: name for name in ("openai", "anthropic", "openrouter")} | {"decisions": "openai-decisions"}
 _TIERING = ("service_tier", "speed")  # Request fields that select another price list.
 _INEXPRESSIBLE = ("requests_kcount", "output_reasoning_mtok")
 
 
-def lookup(settings: ModelSettings) -> Prices | None:
-    """Today's list prices, or None where they are unknown. It makes no network request."""
+def _listed(settings: ModelSettings) -> Any:
     if settings.provider not in _LISTED:
         return None
-    import genai_prices
     from genai_prices.data_snapshot import get_snapshot
 
     try:
-        _, model = get_snapshot().find_provider_model(settings.model, None, settings.provider, None)
+        _, model = get_snapshot().find_provider_model(settings.model, None, _LISTED[settings.provider], None)
     except LookupError:
         return None
     context = {name: str(settings.extra_body[name]) for name in _TIERING if name in settings.extra_body}
-    price = model.get_prices(datetime.now(UTC), context)
+    return model.get_prices(datetime.now(UTC), context)
+
+
+def of_search(settings: ModelSettings) -> float | None:
+    """Today's list price of one web search, in USD."""
+    thousand = getattr(_listed(settings), "web_searches_kcount", None)
+    return None if thousand is None else float(thousand) / 1000
+
+
+def lookup(settings: ModelSettings) -> Prices | None:
+    """Today's list prices, or None where they are unknown. It makes no network request."""
+    if (price := _listed(settings)) is None:
+        return None
+    import genai_prices
+
+    output = price.output_mtok or 0 if settings.provider == "decisions" else price.output_mtok
     source = f"genai-prices {genai_prices.__version__}"
     if settings.model.endswith(":free") and not any(vars(price).values()):
         return Prices(source, (Rates(0, 0, 0, 0),))
-    if (
-        price.input_mtok is None
-        or price.output_mtok is None
-        or any(getattr(price, n) for n in _INEXPRESSIBLE)
-    ):
+    if price.input_mtok is None or output is None or any(getattr(price, n) for n in _INEXPRESSIBLE):
         return None
     cached = (
         price.input_mtok if rate is None else rate for rate in (price.cache_read_mtok, price.cache_write_mtok)
     )
-    rates = [price.input_mtok, price.output_mtok, *cached]
+    rates = [price.input_mtok, output, *cached]
     starts = sorted({0, *(tier.start for rate in rates for tier in getattr(rate, "tiers", ()))})
     return Prices(source, tuple(_tier(rates, start) for start in starts))
 

@@ -1,20 +1,32 @@
 """From a model's name to its provider."""
 
-from longplay.producers.models import chat, messages, responses
+from collections.abc import Sequence
+
+from longplay.producers.models import chat, decisions, messages, responses, search
 from longplay.producers.models.api import ApiProvider, Service
 from longplay.producers.models.command import CommandProvider
 from longplay.producers.models.provider import Provider
 from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.game import ToolSpec
 from longplay.schemas.model import ModelSettings
 
+_OPENAI = ("openai", "https://api.openai.com/v1", "OPENAI_API_KEY")
 SERVICES = {
-    "openai": Service(responses, "openai", "https://api.openai.com/v1", "OPENAI_API_KEY"),
-    "anthropic": Service(messages, "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY"),
+    "openai": Service(responses, *_OPENAI, own=True, web=search.RESPONSES),
+    "anthropic": Service(
+        messages, "anthropic", "https://api.anthropic.com", "ANTHROPIC_API_KEY", own=True, web=search.MESSAGES
+    ),
     "chat": Service(chat, "openai"),
     "openrouter": Service(
-        chat, "openai", "https://openrouter.ai/api/v1", "OPENROUTER_API_KEY", "x-session-id"
+        chat,
+        "openai",
+        "https://openrouter.ai/api/v1",
+        "OPENROUTER_API_KEY",
+        "x-session-id",
+        web=search.OPENROUTER,
     ),
     "ollama": Service(chat, "openai", "http://127.0.0.1:11434/v1"),
+    "decisions": Service(decisions, *_OPENAI, own=True),
 }
 
 
@@ -29,3 +41,19 @@ def provider_for(settings: ModelSettings) -> Provider:
             return ApiProvider(settings, SERVICES[settings.provider])
     choices = [*(f"{name}:NAME" for name in SERVICES), "command:PROGRAM", "baseline:idle", "baseline:script"]
     raise unknown("model", settings.name, choices)
+
+
+def can_search(settings: ModelSettings) -> bool:
+    """Whether `Request.search` has any effect."""
+    return settings.provider in SERVICES and SERVICES[settings.provider].web is not None
+
+
+def can_write(settings: ModelSettings) -> bool:
+    """Whether it can answer in words: prepare, hand off, reflect, make a plan or be interviewed."""
+    return settings.provider not in ("baseline", "decisions")
+
+
+def check_tools(settings: ModelSettings, tools: Sequence[ToolSpec]) -> None:
+    """Raises UsageError if the model could not play with these tools."""
+    if settings.provider == "decisions":
+        decisions.questions(settings, tools)

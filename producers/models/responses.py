@@ -58,12 +58,15 @@ def cache_key(session: str) -> str:
     return session if len(session) <= 64 else hashlib.sha256(session.encode()).hexdigest()
 
 
-def _heard(entry: Heard) -> Body:
+def content(entry: Heard) -> list[Body]:
     pictures = [{"type": "input_image", "image_url": image.url, "detail": "auto"} for image in entry.images]
-    content = [{"type": "input_text", "text": entry.text}, *pictures]
+    return [{"type": "input_text", "text": entry.text}, *pictures]
+
+
+def _heard(entry: Heard) -> Body:
     if entry.call is None:
-        return {"role": "user", "content": content}
-    output = content if pictures else entry.text
+        return {"role": "user", "content": content(entry)}
+    output = content(entry) if entry.images else entry.text
     return {"type": "function_call_output", "call_id": entry.call.id, "output": output}
 
 
@@ -93,7 +96,7 @@ def error(body: Any) -> Any:
     return dig(body, "error") or (None if isinstance(dig(body, "output"), list) else body)
 
 
-def read(settings: ModelSettings, body: Body) -> Reply:
+def read(settings: ModelSettings, body: Body, sent: Body) -> Reply:
     tokens, _ = usage(settings, body)
     # llama.cpp calls a reply completed even when the limit cut it.
     at_limit = tokens is not None and tokens.output == settings.max_output_tokens

@@ -34,7 +34,7 @@ def two_turns(server, model):
     chat = Conversation(model, server)
     dialect = SERVICES[model.partition(":")[0]].dialect
     for _ in range(2):
-        reply = dialect.read(ModelSettings(model), post(server, model, chat.body())[1])
+        reply = dialect.read(ModelSettings(model), post(server, model, chat.body())[1], chat.body())
         chat.add(AssistantMessage(reply.text, reply.calls, reply.native), pictures=(chat.picture(),))
     return json.loads(json.dumps(chat.body()))
 

@@ -34,6 +34,11 @@ class Chat:
         require(body["messages"][-1]["role"] in ("user", "tool"), "the last message must be the user's")
         prompt = Prompt(body["model"])
         for tool in body.get("tools", ()):
+            if self.router and tool["type"] == "openrouter:web_search":
+                fields(tool, "type", "parameters")
+                fields(tool.get("parameters", {}), "", "engine max_uses max_results max_total_results")
+                prompt.search = True
+                continue
             fields(tool, "type function")
             fields(function := tool["function"], "name parameters", "description strict")
             prompt.tool(function["name"], function.get("description"), function["parameters"])
@@ -108,6 +113,9 @@ class Chat:
             message.setdefault("tool_calls", []).append(call)
             if say.reasoning and self.router:
                 reasoned[call_id] = self._binding(prompt)
+        for url in say.sources if say.cites else ():
+            citation = {"url": url, "title": "A page", "start_index": 0, "end_index": len(say.text)}
+            message.setdefault("annotations", []).append({"type": "url_citation", "url_citation": citation})
         if say.reasoning is not None:
             message |= self._reasoning(prompt, say.reasoning)
         natural = "tool_calls" if say.calls else "stop"

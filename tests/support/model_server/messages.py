@@ -9,11 +9,16 @@ from support.model_server.prompt import (
     in_range,
     matches,
     require,
+    sdk_type,
     sign,
 )
 
 OPTIONAL = """system tools tool_choice thinking output_config metadata stop_sequences service_tier
 inference_geo temperature"""
+_SERVER_BLOCKS = {
+    "server_tool_use": "ServerToolUseBlockParam",
+    "web_search_tool_result": "WebSearchToolResultBlockParam",
+}
 ERRORS = {
     400: "invalid_request_error",
     401: "authentication_error",
@@ -32,10 +37,19 @@ def read(body, reasoned):
     fields(body.get("output_config", {}), "", "effort format")
     messages = body["messages"]
     require(messages and messages[0]["role"] == "user", "the first message must be the user's")
-    require(messages[-1]["role"] == "user", "the last message must be the user's")
+    paused = (
+        _blocks(messages[-1]["content"])[-1:]
+        and _blocks(messages[-1]["content"])[-1]["type"] in _SERVER_BLOCKS
+    )
+    require(messages[-1]["role"] == "user" or paused, "the last message must be the user's")
     prompt = Prompt(body["model"])
+    prompt.explicit = True
     prompt.budgeted = body.get("thinking", {}).get("type") == "enabled"
     for tool in body.get("tools", ()):
+        if "type" in tool:
+            sdk_type("anthropic.types", "WebSearchTool20250305Param", tool)
+            prompt.search = True
+            continue
         fields(tool, "name input_schema", "description cache_control strict")
         prompt.tool(tool["name"], tool.get("description"), tool["input_schema"])
         prompt.mark(tool)
@@ -96,6 +110,10 @@ def _assistant(prompt, blocks, reasoned):
             fields(block, "type thinking signature")
             check_thinking(prompt, prefix, block["thinking"], block["signature"])
             thought = True
+        elif block["type"] in _SERVER_BLOCKS:
+            require(prompt.search, "a paused search must go on with its tool")
+            sdk_type("anthropic.types", _SERVER_BLOCKS[block["type"]], block)
+            prompt.add("search", json.dumps(block))
         elif block["type"] == "tool_use":
             fields(block, "type id name input", "cache_control caller")
             matches(r"[A-Za-z0-9_-]+", block["id"], "call id")
@@ -130,8 +148,10 @@ def write(say, prompt, usage, serial, reasoned):
     if say.reasoning is not None:
         signed = signature(prompt.model, _binding(prompt), say.reasoning)
         content.append({"type": "thinking", "thinking": say.reasoning, "signature": signed})
-    if say.text:
-        content.append({"type": "text", "text": say.text, "citations": None})
+    if say.stop == "pause":
+        content += [*_written(say), *_searches(say, serial)]
+    else:
+        content += [*_searches(say, serial), *_written(say)]
     for at, (name, arguments) in enumerate(say.calls):
         call_id = say.ids[at] if say.ids else f"toolu_{serial}_{at}"
         call = {"type": "tool_use", "id": call_id, "name": name, "caller": {"type": "direct"}}
@@ -145,14 +165,44 @@ def write(say, prompt, usage, serial, reasoned):
         "role": "assistant",
         "model": prompt.model,
         "content": content,
-        "stop_reason": {None: natural, "length": "max_tokens", "refusal": "refusal"}[say.stop],
+        "stop_reason": {None: natural, "length": "max_tokens", "refusal": "refusal", "pause": "pause_turn"}[
+            say.stop
+        ],
         "usage": {
             "input_tokens": usage.input,
             "cache_read_input_tokens": usage.cache_read,
             "cache_creation_input_tokens": usage.cache_write,
             "output_tokens": usage.output,
+            "server_tool_use": {"web_search_requests": say.searches, "web_fetch_requests": 0}
+            if say.searches
+            else None,
         },
     }
+
+
+def _searches(say, serial):
+    pages = [
+        {"type": "web_search_result", "url": url, "title": "A page", "encrypted_content": sign(url)}
+        for url in say.sources
+    ]
+    for at in range(say.searches):
+        call_id = f"srvtoolu_{serial}_{at}"
+        yield {"type": "server_tool_use", "id": call_id, "name": "web_search", "input": {"query": "how"}}
+        yield {"type": "web_search_tool_result", "tool_use_id": call_id, "content": pages}
+
+
+def _written(say):
+    """A citation has a block of its own: here, all but the first word."""
+    place = {
+        "type": "web_search_result_location",
+        "title": "A page",
+        "cited_text": "",
+        "encrypted_index": "0",
+    }
+    cited = [place | {"url": url} for url in say.sources if say.cites]
+    first, space, rest = say.text.partition(" ") if cited else (say.text, "", "")
+    blocks = ((first + space, None), (rest, cited))
+    return [{"type": "text", "text": text, "citations": citations} for text, citations in blocks if text]
 
 
 def _input(arguments):

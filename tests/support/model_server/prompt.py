@@ -1,10 +1,15 @@
-"""What the three APIs share: a prompt as a chain of blocks, common checks, and the cache."""
+"""What the APIs share: a prompt as a chain of blocks, common checks, and the cache."""
 
 import base64
 import binascii
 import hashlib
+import importlib
 import json
 import re
+from collections.abc import Iterator
+from functools import cache
+
+import pydantic
 
 from longplay.schemas.model import Usage
 
@@ -31,6 +36,29 @@ def fields(value, required, optional=""):
         require(name in value, f"missing field {name!r}")
     for name in value.keys() - {*required.split(), *optional.split()}:
         raise RejectedError(f"unknown field {name!r}")
+
+
+def sdk_type(module, name, value):
+    """Rejects a value that the SDK's request type does not describe, unknown fields included."""
+    try:
+        parsed = _plain(_adapter(module, name).validate_python(value))
+    except pydantic.ValidationError as error:
+        raise RejectedError(f"not a {name}: {error}") from None
+    require(
+        json.dumps(parsed, sort_keys=True) == json.dumps(value, sort_keys=True), f"unknown field in {name}"
+    )
+
+
+@cache
+def _adapter(module, name):
+    return pydantic.TypeAdapter(getattr(importlib.import_module(module), name))
+
+
+def _plain(value):
+    """Pydantic checks an `Iterable` only as it is read."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return [*map(_plain, value)] if isinstance(value, list | Iterator) else value
 
 
 def matches(pattern, value, what):
@@ -73,6 +101,8 @@ class Prompt:
         self.images = 0
         self.thoughts = 0
         self.budgeted = False  # Thinking has a fixed budget, as on the Claude models that do not bind it.
+        self.search = False
+        self.explicit = False  # It is cached only at the marks.
         self.prefixes = []  # (digest, tokens) after each block.
         self.marks = []  # Indexes into `prefixes`.
         self.recent = []

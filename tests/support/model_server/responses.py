@@ -8,12 +8,13 @@ from support.model_server.prompt import (
     in_range,
     matches,
     require,
+    sdk_type,
     sign,
 )
 
 OPTIONAL = """instructions tools tool_choice parallel_tool_calls store include max_output_tokens temperature
 top_p reasoning text truncation metadata user service_tier safety_identifier prompt_cache_key
-prompt_cache_options prompt_cache_retention"""
+prompt_cache_options prompt_cache_retention max_tool_calls"""
 
 
 def read(body, reasoned):
@@ -26,6 +27,10 @@ def read(body, reasoned):
     prompt = Prompt(body["model"])
     prompt.add("cache key", body.get("prompt_cache_key", ""), 0)
     for tool in body.get("tools", ()):
+        if tool["type"] == "web_search":
+            sdk_type("openai.types.responses", "WebSearchToolParam", tool)
+            prompt.search = True
+            continue
         fields(tool, "type name parameters strict", "description")
         prompt.tool(tool["name"], tool.get("description"), tool["parameters"])
     prompt.text("system", body.get("instructions", ""))
@@ -102,8 +107,23 @@ _ITEMS = {"message": _message, "function_call": _call, "function_call_output": _
 
 def write(say, prompt, usage, serial, reasoned):
     output = []
+    for at in range(say.searches):
+        action = {
+            "type": "search",
+            "query": "how",
+            "sources": [{"type": "url", "url": u} for u in say.sources],
+        }
+        for step in (action, {"type": "open_page", "url": None}):
+            call = {
+                "type": "web_search_call",
+                "id": f"ws_{serial}_{at}_{step['type']}",
+                "status": "completed",
+            }
+            output.append(call | {"action": step})
+    span = {"type": "url_citation", "title": "A page", "start_index": 0, "end_index": len(say.text)}
+    cited = [span | {"url": url} for url in say.sources if say.cites]
     if say.text or say.stop == "refusal":
-        part = {"type": "output_text", "text": say.text, "annotations": []}
+        part = {"type": "output_text", "text": say.text, "annotations": cited}
         content = [{"type": "refusal", "refusal": say.text or "No."} if say.stop == "refusal" else part]
         phase = "commentary" if say.calls else "final_answer"
         message = {"type": "message", "id": f"msg_{serial}", "role": "assistant", "status": "completed"}

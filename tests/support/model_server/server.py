@@ -6,23 +6,37 @@ import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.model_server import messages, responses
+from support.model_server import decisions, messages, responses
 from support.model_server.chat import Chat
 from support.model_server.prompt import Cache, RejectedError, arguments_text, count, not_json, require
 from support.model_server.steps import Fail, Hang, Raw, Received, Say, Trickle
 
 ROUTES = {
     "/v1/responses": "responses",
+    "/v1/decisions": "decisions",
     "/v1/messages": "messages",
     "/v1/chat/completions": "chat",
     "/api/v1/chat/completions": "openrouter",
 }
-APIS = {"responses": responses, "messages": messages, "chat": Chat(False), "openrouter": Chat(True)}
-BASES = {"openai": "/v1", "anthropic": "", "chat": "/v1", "ollama": "/v1", "openrouter": "/api/v1"}
+APIS = {
+    "responses": responses,
+    "decisions": decisions,
+    "messages": messages,
+    "chat": Chat(False),
+    "openrouter": Chat(True),
+}
+BASES = {
+    "openai": "/v1",
+    "decisions": "/v1",
+    "anthropic": "",
+    "chat": "/v1",
+    "ollama": "/v1",
+    "openrouter": "/api/v1",
+}
 
 
 class ModelServer:
-    """Speaks Responses, Messages and Chat Completions, and rejects what those APIs reject.
+    """Speaks Responses, Decisions, Messages and Chat Completions, and rejects what those APIs reject.
 
     `script` is a list of steps, one for each accepted request, or a function from a `Received` to a step.
     A token is 4 bytes and an image 800 tokens. `requests` holds the accepted requests, `rejections` the
@@ -88,7 +102,7 @@ class ModelServer:
             raise APIS[api].overflow(prompt.tokens, self.context_tokens)
         text = "\n".join(prompt.recent)
         received = Received(
-            api, headers, data, prompt.model, prompt.tools, text, prompt.tokens, prompt.images
+            api, headers, data, prompt.model, prompt.tools, text, prompt.tokens, prompt.images, prompt.search
         )
         with self._changed:
             self.requests.append(received)
@@ -106,7 +120,8 @@ class ModelServer:
 
     def _say(self, handler, say, api, prompt, serial):
         written = [say.text, say.reasoning or "", *(name + arguments_text(a) for name, a in say.calls)]
-        marked_only = api == "messages" or (api == "openrouter" and APIS[api].claude(prompt.model))
+        assert prompt.search or not say.searches, "the request does not allow web search"
+        marked_only = prompt.explicit or (api == "openrouter" and APIS[api].claude(prompt.model))
         with self._changed:
             usage = self._cache.usage(prompt, count("".join(written)), marked_only)
             body = APIS[api].write(say, prompt, usage, serial, self._reasoned)

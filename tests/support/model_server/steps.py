@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 @dataclass(frozen=True)
 class Received:
-    """An accepted request. `api` is responses, messages, chat or openrouter; header names are lower case."""
+    """An accepted request. `api` is a key of `server.APIS`; header names are lower case."""
 
     api: str
     headers: dict
@@ -18,6 +18,7 @@ class Received:
     last_text: str  # The text of the messages since the last reply.
     tokens: int
     images: int
+    search: bool = False  # It allows the provider's web search.
 
     @property
     def body(self):
@@ -30,6 +31,9 @@ class Say:
 
     `stop` is None, "length" or "refusal". `cost` is what OpenRouter bills, by default $1 a million tokens.
     `ids` replaces the ids of the calls, and `usage=False` leaves the usage out.
+    A request that allows web search can be answered with `searches` that find `sources`, which the text
+    cites if `cites`; Anthropic's can `stop` with "pause". Decisions takes its choices from the first call's
+    arguments, and refuses each question that they leave out.
     """
 
     text: str = ""
@@ -39,6 +43,9 @@ class Say:
     cost: float | None = None
     ids: Sequence | None = None
     usage: bool = True
+    searches: int = 0
+    sources: Sequence = ()
+    cites: bool = True
 
 
 @dataclass(frozen=True)
