@@ -1,5 +1,60 @@
 """The command that runs a series."""
 
-from typer import Typer
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from longplay.ops.commands.common import Json, Nats, blocking
+from longplay.ops.commands.play import Quiet
 
 app = Typer()
+
+
+@app.command()
+@blocking
+async def series(
+    path: Annotated[Path, Argument(metavar="FILE.toml", help="docs/series.md describes it.")],
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check everything and print the order. Store nothing.")
+    ] = False,
+    name: Annotated[str | None, Option(help="Default: the file's `name`, else its own name.")] = None,
+    max_cost: Annotated[float | None, Option(metavar="USD", help="For the whole series.")] = None,
+    parallel: Annotated[int | None, Option(metavar="N", help="Runs at a time.")] = None,
+    rollback: Annotated[
+        str | None, Option(metavar="RUN:TURN", help="Try a campaign's lost level again from this save.")
+    ] = None,
+    reason: Annotated[str | None, Option(help="Why a limit changes or a level is rolled back.")] = None,
+    quiet: Quiet = False,
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
+    """Play models against prompts, scenarios and seeds. Give the command again to go on."""
+    from longplay.ops import display, playing
+    from longplay.ops.home import Home
+    from longplay.ops.series import file, sitting, summary
+    from longplay.ops.series.journal import Journal
+    from longplay.ops.series.lineup import line_up
+    from longplay.schemas.errors import LongplayError
+
+    home, unfinished = Home(nats), None
+    chosen = file.load(path, {"name": name, "max_cost": max_cost, "parallel": parallel})
+    async with home.connect(math.inf) as log:
+        journal = await Journal(log, chosen.name).read()
+        if not dry_run:
+            await journal.require_idle()
+        lineup, state = await line_up(log, chosen), journal.series
+        bodies = sitting.opening(state, lineup, rollback, reason)
+        if dry_run:
+            for body in bodies:
+                state.apply(body)
+            plan = summary.preview(chosen.name, state)
+            display.print_json(plan) if as_json else summary.print_preview(chosen.name, state)
+            return
+        if bodies:
+            with playing.interruptions() as interrupted:
+                unfinished = await sitting.sit(home, journal, lineup, bodies, interrupted, quiet)
+    display.print_json(state.summary(chosen.name)) if as_json else summary.print_summary(chosen.name, state)
+    if unfinished:
+        raise LongplayError(f"The series is paused. {unfinished} To go on, give the same command again.")

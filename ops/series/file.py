@@ -1,0 +1,160 @@
+"""A series' file: its own keys, and a run's settings for the rest."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any
+
+from msgspec import Meta, Struct, field
+from msgspec.structs import replace
+
+from longplay.ops import plugins, settings
+from longplay.ops.settings import ModelChoice, Settings
+from longplay.schemas import tomlfile
+from longplay.schemas.base import Count, Positive
+from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.events import Campaign
+from longplay.schemas.game import Seed
+from longplay.schemas.rules import Rules
+
+MAX_LINES = 20_000
+IDLE = "baseline:idle"
+_PLAYBOOK_CHARS = 8192
+_AXES = {"model": "models", "prompt": "prompts", "scenario": "scenarios", "seed": "seeds"}
+_Few = Annotated[int, Meta(ge=1, le=1000)]
+
+
+class _Span(Struct, frozen=True):
+    first: int = field(name="from")
+    last: int = field(name="to")
+
+
+class Keys(Struct, frozen=True):
+    name: str | None = None
+    models: tuple[str | dict[str, Any], ...] = ()
+    prompts: tuple[str, ...] = ()
+    scenarios: tuple[str, ...] = ()
+    seeds: tuple[Seed, ...] | _Span = ()
+    repeats: _Few = 1
+    episodes: _Few = 1
+    order_seed: int = 0
+    idle: bool | None = None
+    campaign: Campaign | None = None
+    max_cost: Positive | None = None
+    parallel: _Few | None = None
+    attempts: Count | None = None
+
+
+@dataclass(frozen=True)
+class SeriesFile:
+    name: str
+    source: str  # What errors call it.
+    game: str
+    keys: Keys
+    seeds: tuple[Seed, ...]
+    contenders: dict[str, Settings]  # By label, with no prompt, scenario or seed.
+
+
+def load(path: Path, flags: dict[str, Any]) -> SeriesFile:
+    """`flags` have the names of the file's keys. None stands for a flag that was not given."""
+    source, table = str(path), settings.read_table(path)
+    known = [*Keys.__struct_fields__, *Settings.__struct_fields__]
+    known += [*Rules.__struct_fields__, *ModelChoice.__struct_fields__]
+    if stray := next((key for key in table if key not in known), None):
+        raise UsageError(f"{source}: {unknown('key', stray, known)}")
+    own = {key: table.pop(key) for key in Keys.__struct_fields__ if key in table}
+    _take_singulars(table, own, source)
+    given = {key: value for key, value in flags.items() if value is not None}
+    tomlfile.convert(given, Keys, "The command line")
+    keys = tomlfile.convert(own | given, Keys, source)
+    _check_kind(keys, source)
+    game = _take_game(table, source)
+    if plugins.is_file(game):
+        game = str(path.parent / Path(game).expanduser())
+    contenders = [_contender(entry, table, keys, path) for entry in keys.models]
+    seeds = _seeds(keys.seeds, source)
+    _refuse_twice([label for label, _ in contenders], "models", source, "or give each a `label`")
+    _refuse_twice(list(keys.scenarios), "scenarios", source, "or use `repeats`")
+    _refuse_twice([str(seed) for seed in seeds], "seeds", source, "or use `repeats`")
+    return SeriesFile(
+        path.stem if keys.name is None else keys.name, source, game, keys, seeds, dict(contenders)
+    )
+
+
+def _take_singulars(table: dict[str, Any], own: dict[str, Any], source: str) -> None:
+    """A run's `seed = 7` is `seeds = [7]`. A [model] table with no name is what all models share."""
+    for one, many in _AXES.items():
+        if isinstance(value := table.get(one), list):
+            raise UsageError(f"{source}: `{one}` takes one value. For a list, write `{many}`.")
+        if own.get(many) == []:
+            raise UsageError(f"{source}: `{many}` is empty. List at least one, or remove the line.")
+        if isinstance(own.get(many), str | int):
+            example = "[1, 2, 3] or { from = 1, to = 10 }" if many == "seeds" else f'["{own[many]}"]'
+            raise UsageError(f"{source}: `{many}` must be a list. Write it as {many} = {example}.")
+        if value is None or (one == "model" and isinstance(value, dict) and "name" not in value):
+            continue
+        if many in own:
+            raise UsageError(f"{source}: Both `{one}` and `{many}` are set. Keep `{many}` alone.")
+        own[many] = [table.pop(one)]
+    if "models" not in own:
+        raise UsageError(f'{source} names no model. Add a line such as models = ["baseline:script"].')
+
+
+def _take_game(table: dict[str, Any], source: str) -> str:
+    game = table["game"].pop("name", None) if isinstance(table.get("game"), dict) else table.pop("game", None)
+    if not (game and isinstance(game, str)):
+        raise UsageError(f'{source} names no game. Add game = "trek", or name = "trek" under [game].')
+    return game
+
+
+def _check_kind(keys: Keys, source: str) -> None:
+    if keys.campaign and keys.episodes > 1:
+        raise UsageError(
+            f"{source}: A campaign has `retries`, not `episodes`. To let it learn, set playbook_chars = 8192."
+        )
+    if keys.campaign and keys.campaign.rollback_turns and keys.campaign.rollback_seconds:
+        raise UsageError(f"{source}: Both `rollback_turns` and `rollback_seconds` are set. Remove one.")
+
+
+def _contender(
+    entry: str | dict[str, Any], table: dict[str, Any], keys: Keys, path: Path
+) -> tuple[str, Settings]:
+    model = {"name": entry} if isinstance(entry, str) else dict(entry)
+    label = model.pop("label", None)
+    if "name" not in model:
+        raise UsageError(f'{path}: One of `models` has no name. Add name = "PROVIDER:NAME".')
+    chosen = settings.from_table(table, {"model": model}, str(path), path.parent)
+    if chosen.model.provider == "person":
+        raise UsageError(f"{path}: A series plays unattended. Give {chosen.model.name} to `longplay run`.")
+    if label is None:  # A command's folders stay on this machine.
+        label = re.sub(r"[^\s:]*/", "", name) if (name := chosen.model.name).startswith("command:") else name
+        label = label.replace("|", "/")
+    if not (isinstance(label, str) and label.strip() and label.isprintable()) or "|" in label:
+        raise UsageError(f"{path}: {label!r} cannot be a model's label. Use plain text without '|'.")
+    if keys.episodes > 1:
+        chosen = replace(chosen, rules={"playbook_chars": _PLAYBOOK_CHARS} | chosen.rules)
+        if not chosen.rules["playbook_chars"]:
+            raise UsageError(f"{path}: Episodes need a playbook. Remove `playbook_chars`, or use `repeats`.")
+    return label, as_baseline(chosen, chosen.model.name) if chosen.model.provider == "baseline" else chosen
+
+
+def as_baseline(chosen: Settings, name: str) -> Settings:
+    """It takes no model's settings and can spend nothing. Idling is never cut short for being hopeless."""
+    chosen = replace(chosen, model=ModelChoice(name), fallback=None)
+    return replace(chosen, odds=None, rules=chosen.rules | {"abandon_below": 0}) if name == IDLE else chosen
+
+
+def _seeds(given: tuple[Seed, ...] | _Span, source: str) -> tuple[Seed, ...]:
+    if isinstance(given, tuple):
+        return given
+    if not 0 <= given.last - given.first < MAX_LINES:
+        raise UsageError(f"{source}: `seeds` must span from 1 to {MAX_LINES} seeds. Correct `from` or `to`.")
+    return tuple(range(given.first, given.last + 1))
+
+
+def _refuse_twice(values: list[str], key: str, source: str, otherwise: str) -> None:
+    seen = set()
+    for value in values:
+        if value in seen:
+            raise UsageError(f"{source}: `{key}` lists {value} twice. Remove one, {otherwise}.")
+        seen.add(value)

@@ -1,0 +1,83 @@
+"""A series' events: reading them, and writing them as the one process that plays the series."""
+
+import asyncio
+import contextlib
+import re
+from collections.abc import AsyncIterator
+
+from longplay.broker.log import Log, RoleTakenError, Writer, subjects
+from longplay.projections.fold import Gate
+from longplay.projections.series import Series, Summary
+from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.events import Body, SeriesStarted
+
+_PREFIX, _ROLE = "_series-", "series"
+
+
+def scope(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,47}", name, re.ASCII):
+        raise UsageError(
+            f"{name!r} cannot name a series. Set `name` to up to 48 letters, digits, '-' and '_'."
+        )
+    return _PREFIX + name
+
+
+async def names(log: Log) -> list[str]:
+    starts = await log.read(subjects(lane="story", role=_ROLE, kind=SeriesStarted.kind))
+    return sorted({event.run.removeprefix(_PREFIX) for event in starts})
+
+
+async def lookup(log: Log, name: str) -> Summary:
+    if not (series := (await Journal(log, name).read()).series).started:
+        raise unknown("series", name, await names(log))
+    return series.summary(name)
+
+
+class Journal:
+    """`series` changes only by reading the log, so a new process finds what the last one knew."""
+
+    def __init__(self, log: Log, name: str) -> None:
+        self.log, self.name, self.series = log, name, Series()
+        self._scope, self._gate, self._seq = scope(name), Gate(), 0
+        self._writer: Writer | None = None
+        self._lock = asyncio.Lock()
+
+    async def read(self) -> "Journal":
+        for event in await self.log.read(subjects(self._scope), self._seq):
+            self._seq = event.seq
+            if self._gate.admits(event):
+                self.series.apply(event.data)
+        return self
+
+    @property
+    def _epoch(self) -> int:
+        return self._gate.places.get(f"{self._scope}:{_ROLE}", (0, 0))[0]
+
+    async def require_idle(self) -> None:
+        if await self.log.presence.alive(self._scope, _ROLE):
+            raise self._busy()
+
+    def _busy(self) -> UsageError:
+        return UsageError(f"The series {self.name} is running. Wait for it, or end it with Ctrl-C there.")
+
+    @contextlib.asynccontextmanager
+    async def owning(self) -> AsyncIterator[None]:
+        """Refused if anybody plays the series, or has begun to since `read`."""
+        await self.require_idle()
+        async with self.log.presence.announce(self._scope, _ROLE):
+            seen = self._epoch
+            if (await self.read())._epoch != seen:
+                raise self._busy()
+            try:
+                self._writer = await self.log.claim(self._scope, _ROLE, first=not seen)
+            except RoleTakenError:
+                raise self._busy() from None
+            await self.read()
+            yield
+
+    async def record(self, body: Body) -> None:
+        assert self._writer, "Only the owner writes."
+        async with self._lock:
+            await self._writer.append(body)
+            if (await self.read())._epoch > self._writer.epoch:
+                raise RoleTakenError(f"Another process has taken over the series {self.name}.")

@@ -1,0 +1,66 @@
+"""One `longplay series` command: what it adds to the series' log before any run is played."""
+
+import asyncio
+
+from longplay.ops.home import Home
+from longplay.ops.series.journal import Journal
+from longplay.ops.series.lineup import Lineup
+from longplay.ops.series.runner import Runner
+from longplay.ops.series.ticker import Ticker
+from longplay.producers.tasks import first
+from longplay.projections.series import Series
+from longplay.schemas import events
+from longplay.schemas.errors import UsageError
+
+
+def opening(series: Series, lineup: Lineup, rollback: str | None, reason: str | None) -> list[events.Body]:
+    """Raises if the file no longer describes the series. Empty if there is nothing to do."""
+    if series.started:
+        lineup.require_same(series.definition)
+    limits = lineup.limits(series.limits)
+    bodies: list[events.Body] = []
+    if rollback is not None:
+        bodies.append(
+            events.SeriesRewound(_chosen_save(series, rollback), reason or "The operator chose it.")
+        )
+    if not series.started:
+        return [events.SeriesStarted(lineup.definition, limits)]
+    if series.finished and not bodies:
+        return []
+    if limits != series.limits:
+        bodies.append(events.SeriesChanged(limits, reason or "The operator set it."))
+    return [*bodies, events.SeriesResumed()]
+
+
+def _chosen_save(series: Series, rollback: str) -> events.Parent:
+    run, _, turn = rollback.partition(":")
+    lasts = (history[-1] for history in series.histories() if history)
+    lost = {last.launch.run: last.result.saves for last in lasts if last.result.saves}
+    if run not in lost:
+        raise UsageError(
+            "--rollback takes the run with which a campaign stands at a lost level, if it has saves. "
+            f"In this series that is: {', '.join(lost) or 'none'}."
+        )
+    turns = [at for at, _ in lost[run]]
+    if not (
+        turn.isdecimal() and len(turn) < 13 and min(turns) <= int(turn) <= series.tries[run].result.reached[0]
+    ):
+        listed = ", ".join(map(str, turns)) if len(turns) <= 20 else f"{min(turns)} to {max(turns)}"
+        raise UsageError(f"Run {run} has saves at the turns {listed}. Write --rollback {run}:TURN.")
+    return events.Parent(run, max(at for at in turns if at <= int(turn)))
+
+
+async def sit(
+    home: Home,
+    journal: Journal,
+    lineup: Lineup,
+    bodies: list[events.Body],
+    interrupted: asyncio.Event,
+    quiet: bool,
+) -> str | None:
+    """Plays as far as it can, and returns why the series is not finished."""
+    ticker = Ticker(journal, quiet)
+    async with journal.owning():
+        for body in bodies:
+            await journal.record(body)
+        return await first(Runner(home, journal, lineup, interrupted, ticker).play(), ticker.show_status())

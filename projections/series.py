@@ -1,0 +1,171 @@
+"""Where a series stands: each run that it has launched, and how that run ended."""
+
+from typing import Literal
+
+from msgspec import Struct
+from msgspec.structs import asdict
+
+from longplay.schemas import events
+from longplay.schemas.endings import Ending, counts, outcome_of
+from longplay.schemas.game import Seed
+
+
+def entry(line: events.SeriesLine, scenario: str) -> str:
+    """What the episodes and attempts of one line in one scenario share."""
+    level = [f"level {line.scenarios.index(scenario) + 1}"] if line.campaign else []
+    seed = "" if line.seed is None else str(line.seed)
+    return "|".join([line.model, line.prompt, scenario, seed, str(line.repeat), *level])
+
+
+class Try(Struct):
+    """One run of a line."""
+
+    launch: events.SeriesLaunched
+    result: events.SeriesCollected  # Its latest, which is out of date while it is `active`.
+    active: bool = True
+    recent: bool = True  # Launched since the command was last given.
+    rewound: events.Parent | None = None
+
+    @property
+    def counts(self) -> bool:
+        return bool(self.result.ending and counts(self.result.ending))
+
+    @property
+    def lost(self) -> bool:
+        """To the infrastructure, so that another attempt takes its place."""
+        ending = self.result.ending
+        return not self.active and ending is not None and outcome_of(ending) == "infrastructure"
+
+
+class Outing(Struct, frozen=True):
+    """A run, as the summary lists it."""
+
+    run: str
+    entry: str
+    model: str
+    prompt: str
+    scenario: str
+    seed: Seed | None
+    episode: int
+    attempt: int
+    parent: events.Parent | None
+    counts: bool
+    ending: Ending | None
+    score: float | None
+    won: bool | None
+    spent_usd: float | None
+
+
+class Summary(Struct, frozen=True):
+    """docs/series.md explains each field."""
+
+    name: str
+    status: Literal["unfinished", "paused", "finished"]
+    finished: bool
+    reason: str
+    spent_usd: float | None
+    limits: events.SeriesLimits
+    changes: list[str]
+    runs: list[Outing]
+    definition: events.SeriesDefinition
+
+
+class Series(Struct):
+    """The fold of a series' own scope."""
+
+    definition: events.SeriesDefinition = events.SeriesDefinition("", ())
+    limits: events.SeriesLimits = events.SeriesLimits()
+    tries: dict[str, Try] = {}  # By run, oldest first.
+    launches: int = 0
+    changes: list[str] = []
+    end: events.SeriesPaused | events.SeriesFinished | None = None
+
+    def apply(self, data: events.Body | events.Unknown) -> None:
+        match data:
+            case events.SeriesStarted() if not self.started:
+                self.definition, self.limits = data.definition, data.limits
+            case events.SeriesChanged():
+                self.changes.append(f"{differences(self.limits, data.limits)}: {data.reason}")
+                self.limits = data.limits
+            case events.SeriesRewound(to=to):
+                self.changes.append(f"{to.run} rolled back to turn {to.turn}: {data.reason}")
+                self.tries[to.run].rewound, self.end = to, None
+            case events.SeriesResumed():
+                self.end = None
+                for earlier in self.tries.values():
+                    earlier.recent = False
+            case events.SeriesLaunched(run=run):
+                known = self.tries.get(run)
+                self.launches += known is None
+                self.tries[run] = Try(data, known.result if known else events.SeriesCollected(run))
+            case events.SeriesCollected(run=run):
+                self.tries[run].result, self.tries[run].active = data, False
+            case events.SeriesWithdrew(run=run):
+                del self.tries[run]
+            case events.SeriesPaused() | events.SeriesFinished():
+                self.end = data
+
+    @property
+    def started(self) -> bool:
+        return bool(self.definition.order)
+
+    @property
+    def finished(self) -> bool:
+        return isinstance(self.end, events.SeriesFinished)
+
+    @property
+    def spent(self) -> float:
+        """As the cap counts it, failed runs and debriefs included."""
+        return sum(one.result.spent_usd for one in self.tries.values())
+
+    @property
+    def cost(self) -> float | None:
+        return round(self.spent, 10) if all(one.result.cost_known for one in self.tries.values()) else None
+
+    def histories(self) -> list[list[Try]]:
+        """The runs of each line."""
+        found: list[list[Try]] = [[] for _ in self.definition.order]
+        for one in self.tries.values():
+            found[one.launch.line].append(one)
+        return found
+
+    def summary(self, name: str) -> Summary:
+        return Summary(
+            name=name,
+            status="finished" if self.finished else "paused" if self.end else "unfinished",
+            finished=self.finished,
+            reason=self.end.reason if isinstance(self.end, events.SeriesPaused) else "",
+            spent_usd=self.cost,
+            limits=self.limits,
+            changes=list(self.changes),
+            runs=[self.outing(run) for run in self.tries],
+            definition=self.definition,
+        )
+
+    def outing(self, run: str) -> Outing:
+        one = self.tries[run]
+        launch, result, line = one.launch, one.result, self.definition.order[one.launch.line]
+        return Outing(
+            run=run,
+            entry=entry(line, launch.scenario),
+            model=line.model,
+            prompt=line.prompt,
+            scenario=launch.scenario,
+            seed=line.seed,
+            episode=launch.episode,
+            attempt=launch.attempt,
+            parent=launch.parent,
+            counts=one.counts,
+            ending=None if one.active and not one.counts else result.ending,
+            score=result.score,
+            won=result.won,
+            spent_usd=result.spent_usd if result.cost_known else None,
+        )
+
+
+def differences(old: events.SeriesLimits, new: events.SeriesLimits) -> str:
+    return ", ".join(
+        f"{name} {was or 'none'} to {now or 'none'}"
+        for name, was in asdict(old).items()
+        if (now := getattr(new, name)) != was
+    )
