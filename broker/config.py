@@ -25,6 +25,11 @@ HOST_KINDS = (
     events.ToolCalled,  # An executor's and a reflex's.
     events.ToolStarted,
     events.ToolFinished,
+    events.PlanEnded,
+    events.EmulatorStarted,
+    events.ControlsHeld,
+    events.FrameShown,
+    events.PersonIntervened,
 )
 
 _READING = (

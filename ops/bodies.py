@@ -10,7 +10,7 @@ from longplay.schemas.request import Request
 
 def body_of(request: Request, model: ModelSettings, images: Images) -> Body:
     """A baseline has no wire, so its body is the provider-neutral request."""
-    if model.provider == "baseline":
+    if not model.is_model:
         body: Body = msgspec.to_builtins(request)
         return body
     return provider_for(model).render(request, images)

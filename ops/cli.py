@@ -8,11 +8,13 @@ from typer import Abort, Exit, Option, Typer, TyperException
 
 from longplay.ops.commands import (
     author,
+    host,
     look,
     machine,
     monitoring,
     notify,
     odds,
+    operate,
     overlay,
     play,
     publish,
@@ -49,7 +51,7 @@ def _app() -> Typer:
         (serve, overlay, video, notify, monitoring),
         (series, report, odds, queue, publish),
     )
-    for commands in (play, look, *watching, *experiments, store, machine, author):
+    for commands in (play, operate, host, look, *watching, *experiments, store, machine, author):
         app.add_typer(commands.app)
     app.add_typer(store.prompts, name="prompts")
     return app

@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from longplay.projections.scorecard import Scorecard
 
 
+_RESULTS = {True: ", a win", False: ", a loss", None: ""}
+
+
 def print_json(value: Any, indent: int = 2) -> None:
     plain = storable(msgspec.to_builtins(value, enc_hook=str, str_keys=True))
     data = msgspec.json.encode(plain)
@@ -26,6 +29,11 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], header: b
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+
+
+def plain(text: str) -> str:
+    """A model's lines, with nothing that a terminal would act on."""
+    return "\n".join(one_line(line, len(line) + 1) for line in text.splitlines())
 
 
 def duration(seconds: float | None) -> str:
@@ -42,7 +50,7 @@ def print_scorecard(card: "Scorecard") -> None:
         ("Model", card.model + ("" if card.is_model else " (not a model)")),
         ("Ending", f"{card.ending} ({card.outcome}). {card.detail}" if card.ending else card.status),
         ("Valid", "yes" if card.valid else "no"),
-        ("Score", number(card.score) + basis[card.score_basis]),
+        ("Score", number(card.score) + basis[card.score_basis] + _RESULTS[card.won]),
         (
             "Time",
             f"{duration(card.real_seconds)} real"
@@ -72,7 +80,14 @@ def print_scorecard(card: "Scorecard") -> None:
             {"resumes": card.resumes, "restores": card.restores, "watchdog trips": card.watchdog_trips}
         ),
         "Rollbacks": f"{card.rollbacks}, undoing {duration(card.rolled_back_seconds)}" * bool(card.rollbacks),
+        "Delays": f"{number(card.latency_ms)} ms a reply, {number(card.observation_age_ms)} ms from sight to action"
+        * (card.observation_age_ms is not None),
+        "Debriefing": money(card.debrief_cost_usd) * (card.debrief_cost_usd != 0),
+        "Fork": f"of {card.parent.run}, from turn {card.parent.turn}" if card.parent else "",
         "Assists": "; ".join(card.assists),
+        "Assisted calls": _counts(card.assisted_calls),
+        "Interventions": " | ".join(card.interventions),
+        "Benchmark": card.fingerprint,
     }
     print_table((), rows + [(label, text) for label, text in notes.items() if text], header=False)
 

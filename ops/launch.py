@@ -36,6 +36,11 @@ class Recipe(msgspec.Struct, frozen=True):
             partial.write_bytes(msgspec.json.encode(msgspec.structs.replace(self, folder=str(Path.cwd()))))
 
 
+def is_saved(folder: Path) -> bool:
+    """Whether the run was started from this home, so that its settings are the user's own."""
+    return (folder / "launch.json").exists()
+
+
 def recall(folder: Path, start: RunStarted) -> Recipe:
     """The saved recipe, with its working folder entered; or else the installed game of the run's name."""
     path = folder / "launch.json"

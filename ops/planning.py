@@ -14,7 +14,9 @@ from longplay.ops import odds
 from longplay.ops.settings import ModelChoice, Settings
 from longplay.producers.agent import room, words
 from longplay.producers.agent.memory import memory_tools
+from longplay.producers.agent.person import Person
 from longplay.producers.game import Game
+from longplay.producers.host.hands import own_tools
 from longplay.producers.models import baseline, prices, registry
 from longplay.producers.models.provider import Provider
 from longplay.projections.context import RENDERER
@@ -41,11 +43,17 @@ def secret_variables() -> dict[str, str]:
 def provider_for(model: ModelSettings, spec: GameSpec, game: Game | None) -> Provider:
     if model.provider == "baseline":
         return baseline.Baseline(model.name, baseline.player_for(model, spec, game))
-    return registry.provider_for(model)
+    return Person(model.name, spec) if model.provider == "person" else registry.provider_for(model)
 
 
 def plan(
-    settings: Settings, spec: GameSpec, game: Game | None, prompt: Prompt, host: str | None
+    settings: Settings,
+    spec: GameSpec,
+    game: Game | None,
+    prompt: Prompt,
+    host: str | None,
+    playbook: str = "",
+    parent: RunStarted | None = None,
 ) -> tuple[RunStarted, list[bytes]]:
     """The event, and the blobs that it names. `game` is None if only the remote `host` has it."""
     scenarios = {scenario.name: scenario for scenario in spec.scenarios}
@@ -61,10 +69,11 @@ def plan(
     model = _model(settings.model, rules, spec, game)
     if images and not model.vision:
         raise UsageError("A model without vision cannot see guide images. Remove them, or --no-vision.")
+    added = own_tools(spec, rules.plan_mode)[len(own_tools(spec)) :]
     start = RunStarted(
         longplay=version("longplay"),
         renderer=RENDERER,
-        game=spec,
+        game=replace(spec, tools=(*spec.tools, *(tool.spec() for tool in added))),
         scenario=scenario,
         seed=seed,
         model=model,
@@ -72,15 +81,20 @@ def plan(
         rules=rules,
         opening=words.opening(spec, scenario, rules),
         memory_tools=tuple(tool.spec() for tool in memory_tools(rules)),
-        opening_pictures=tuple(picture for picture, _ in images),
+        opening_pictures=parent.opening_pictures if parent else tuple(picture for picture, _ in images),
         fallback=_model(settings.fallback, rules, spec, game) if settings.fallback else None,
         assists=(
-            *spec.assists,
+            *spec.assists * (model.provider != "person" or not spec.clock),
             *["the user's guide images"] * bool(images),
             *["a fallback model"] * bool(settings.fallback),
+            *["plan mode"] * rules.plan_mode,
+            *(f"the reflex {name}" for name in spec.reflexes if rules.reflexes),
+            *["a playbook"] * bool(rules.playbook_chars),
+            *["research after a loss"] * rules.research,
         ),
         host=host,
-        odds=odds.for_run(settings.odds, spec, scenario, rules),
+        playbook=playbook,
+        odds=parent.odds if parent else odds.for_run(settings.odds, spec, scenario, rules),
     )
     room.check_budget(start)
     _refuse_secrets(start)
@@ -89,19 +103,38 @@ def plan(
 
 def _rules(settings: Settings, spec: GameSpec, scenario: Scenario) -> Rules:
     given = settings.rules
-    if "game_seconds" in given and not spec.clock:
+    if settings.model.provider == "person":  # Nothing hurries, helps or disturbs a person.
+        hands_off = {"checkpoint_seconds": 0, "reflexes": False, "max_turns": None, "real_time": True}
+        given = {"request_timeout": 86_400, "stagnation_turns": 0} | (hands_off if spec.clock else {}) | given
+    if given.get("game_seconds") and not spec.clock:
         raise UsageError(f"{spec.title} has no clock, so --game-seconds means nothing. Use --max-turns.")
     usual = "real_time" if given.get("real_time") else "clock" if spec.clock else "turns"
     values = spec.rules | rulebook.preset(given.get("preset", usual))
     values |= {"game_seconds": scenario.game_seconds, "max_turns": scenario.max_turns} | given
-    if settings.model.provider == "baseline":  # It can neither prepare nor write a handoff.
-        values |= {"prepare_tries": 0, "strategy": "evict"}
-    return msgspec.convert(values, Rules)
+    rules = msgspec.convert(values, Rules)
+    for name in ("real_time", "plan_mode"):
+        if getattr(rules, name) and not spec.clock:
+            raise UsageError(f"{spec.title} has no clock, so {name} means nothing. Remove it.")
+    if rules.research and not (rules.playbook_chars and scenario.win):
+        raise UsageError(
+            "Research follows a loss and feeds the playbook. "
+            "Set playbook_chars and choose a scenario that can be won, or remove research."
+        )
+    return rules
 
 
 def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None) -> ModelSettings:
     model = ModelSettings(**{key: value for key, value in asdict(choice).items() if key != "price"})
     provider_for(model, spec, game).check()
+    registry.check_tools(model, spec.tools)
+    if model.is_model and not model.writes:
+        for name in ("plan_mode", "playbook_chars", "interview"):
+            if getattr(rules, name):
+                raise UsageError(f"{model.name} writes no text, so {name} means nothing. Remove it.")
+    if rules.research and model.writes and not registry.can_search(model):
+        raise UsageError(
+            f"{model.name} has no web search. Use openai:, anthropic: or openrouter:, or remove research."
+        )
     model = replace(
         model, prices=prices.parse(choice.price) if choice.price else model.prices or prices.lookup(model)
     )
@@ -110,7 +143,7 @@ def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None)
 
 
 def require_price(model: ModelSettings, max_cost: float | None) -> None:
-    if max_cost and not (model.prices or model.provider in ("baseline", "openrouter")):
+    if max_cost and not (model.prices or model.provider == "openrouter" or not model.is_model):
         raise UsageError(
             f"--max-cost needs a price, and none is known for {model.name}. "
             "Start the run with --price IN,OUT, in USD for a million tokens."

@@ -2,7 +2,9 @@
 
 import asyncio
 import contextlib
+import logging
 import math
+import os
 import secrets
 import shutil
 import signal
@@ -10,22 +12,27 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib.metadata import version
 
 from msgspec.structs import replace
 
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
-from longplay.ops import hosting, launch, planning, prompts, roles
+from longplay.ops import hosting, launch, planning, prompts, roles, signals
+from longplay.ops.debriefing import debriefing
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.ops.roles import Role
 from longplay.ops.settings import Settings
 from longplay.ops.supervisor import supervise
 from longplay.ops.ticker import show_progress
+from longplay.producers.agent.agent import run_agent
+from longplay.producers.agent.person import Person
 from longplay.producers.agent.words import DEFAULT_PROMPT
 from longplay.producers.host.hands import describe
 from longplay.producers.story import Story
+from longplay.producers.tasks import first
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.projections.progress import Life, Progress
 from longplay.projections.scorecard import Scorecard, Tally
@@ -35,6 +42,7 @@ from longplay.schemas import events
 from longplay.schemas.endings import counts
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.text import one_line
 
 
 @dataclass(frozen=True)
@@ -48,7 +56,12 @@ class Prepared:
 
 
 async def prepare(
-    log: Log, reference: str, settings: Settings, series: events.Membership | None = None, playbook: str = ""
+    log: Log,
+    reference: str,
+    settings: Settings,
+    series: events.Membership | None = None,
+    playbook: str = "",
+    parent: events.RunStarted | None = None,
 ) -> Prepared:
     recipe = Recipe(reference, settings.game, settings.display)
     game = recipe.find_if_here()
@@ -60,9 +73,17 @@ async def prepare(
         raise UsageError(f"The host {host} offers {spec.name}, not {name}. Choose another --host.")
     elif settings.game or settings.display:
         raise UsageError(f"[game] and --display are for the game's machine. Give them to the host {host}.")
-    prompt = (await prompts.read(log)).find(settings.prompt) if settings.prompt else DEFAULT_PROMPT
-    start, blobs = planning.plan(settings, spec, game, prompt, None if host == "local" else host)
-    return Prepared(recipe, replace(start, series=series, playbook=playbook), blobs)
+    usual = parent.prompt if parent else DEFAULT_PROMPT
+    prompt = (await prompts.read(log)).find(settings.prompt) if settings.prompt else usual
+    remote = None if host == "local" else host
+    start, blobs = planning.plan(settings, spec, game, prompt, remote, playbook, parent)
+    if (
+        start.model.provider == "person"
+        and spec.clock
+        and not (remote or settings.display or os.name == "nt")
+    ):
+        raise UsageError("A person must see the game. Add --display with your own, such as --display :0.")
+    return Prepared(recipe, replace(start, series=series), blobs)
 
 
 async def start_run(
@@ -79,7 +100,9 @@ async def start_run(
         prepared.recipe.save(home.run_folder(run))
         for blob in prepared.blobs:
             await log.blobs.put(run, blob)
-        return await _see_through(home, writer, prepared.start, interrupted, quiet)
+        return await _see_through(
+            home, writer, prepared.start, [prepared.start, *prepared.inherited], interrupted, quiet
+        )
 
 
 async def _claim_new(home: Home, log: Log, run: str) -> Writer:
@@ -113,7 +136,7 @@ async def resume_run(
     progress = await fold(LoggedRun(log, run), Progress())
     await _check_resumable(log, run, progress, max_cost)
     folder = home.run_folder(run)
-    if recipe is None and not (folder / "launch.json").exists():
+    if recipe is None and not launch.is_saved(folder):
         # Its settings would run a program, or send a key to an address, that somebody else chose.
         models = ", ".join(
             f"{m.name} at {m.base_url or 'its usual address'}" for m in (start.model, start.fallback) if m
@@ -137,8 +160,10 @@ async def resume_run(
     async with log.presence.announce(run, "supervisor"):
         writer = await log.claim(run, "supervisor")
         chosen.save(folder)
-        resumed = events.RunResumed(max_cost, host, await log.presence.alive(run, "host"), reason)
-        return await _see_through(home, writer, resumed, interrupted, quiet)
+        resumed = events.RunResumed(
+            max_cost, host, await log.presence.alive(run, "host"), reason, version("longplay")
+        )
+        return await _see_through(home, writer, replace(start, host=host), [resumed], interrupted, quiet)
 
 
 async def _check_resumable(log: Log, run: str, progress: Progress, max_cost: float | None) -> None:
@@ -164,34 +189,54 @@ async def _require_room(home: Home, log: Log) -> None:
 async def _see_through(
     home: Home,
     writer: Writer,
-    opening: events.RunStarted | events.RunResumed,
+    start: events.RunStarted,
+    opening: Sequence[events.Body],
     interrupted: asyncio.Event,
     quiet: bool,
 ) -> Scorecard:
-    log, run = writer.log, writer.run
-    names: list[Role] = ["agent", "watchdog", "tables"]
-    if opening.host is None:
-        names.insert(0, "host")
-    _, seq = await writer.append(opening)
+    log, run, person = writer.log, writer.run, start.model.provider == "person"
+    wanted: dict[Role, bool] = {"host": not start.host, "agent": not person, "watchdog": True, "tables": True}
+    for body in opening:
+        _, seq = await writer.append(body)
     if not quiet:
-        print(f"Run {run}" + (f", on the host {opening.host}" if opening.host else ""), file=sys.stderr)
-    ticker = asyncio.create_task(asyncio.sleep(0) if quiet else show_progress(log, run, seq))
+        print(f"Run {run}" + (f", on the host {start.host}" if start.host else ""), file=sys.stderr)
+    ticker = asyncio.create_task(asyncio.sleep(0) if quiet or person else show_progress(log, run, seq))
+
+    async def serve_person() -> None:
+        """In this process, which has the terminal."""
+        if person:
+            await run_agent(log, run, lambda model: Person(model.name, start.game, interrupted.set))
+        await asyncio.Future()
+
     try:
-        await supervise(home, writer, names, interrupted)
+        await first(supervise(home, writer, [r for r in wanted if wanted[r]], interrupted), serve_person())
         # A closed terminal must not cost the result.
         with contextlib.suppress(TimeoutError, OSError):
             await asyncio.wait_for(ticker, 5)
     finally:
         ticker.cancel()
+    if start.rules.playbook_chars or start.rules.interview:
+        await first(_debrief(log, run), _until(interrupted))
     card = (await fold(LoggedRun(log, run), Tally())).result(interrupted=True)
     assert card
     return card
 
 
+async def _debrief(log: Log, run: str) -> None:
+    try:
+        await debriefing(log, run)
+    except LongplayError as error:  # The run's result stands.
+        logging.getLogger("longplay").warning("%s", error)
+
+
+async def _until(event: asyncio.Event) -> None:
+    await event.wait()
+
+
 @contextlib.contextmanager
 def interruptions() -> Iterator[asyncio.Event]:
     """The first signal asks for an orderly end. Another Ctrl-C gives up on that."""
-    loop, task, interrupted = asyncio.get_running_loop(), asyncio.current_task(), asyncio.Event()
+    task, interrupted = asyncio.current_task(), asyncio.Event()
     assert task
 
     def interrupt(number: int) -> None:
@@ -199,16 +244,8 @@ def interruptions() -> Iterator[asyncio.Event]:
             task.cancel()
         interrupted.set()
 
-    # A hang-up that nohup ignores stays ignored.
-    hang_up = [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
-    numbers = [signal.SIGINT, signal.SIGTERM, *hang_up]
-    for number in numbers:
-        loop.add_signal_handler(number, interrupt, number)
-    try:
+    with signals.handling(interrupt, signal.SIGINT, signal.SIGTERM, *signals.hang_up()):
         yield interrupted
-    finally:
-        for number in numbers:
-            loop.remove_signal_handler(number)
 
 
 async def stop_run(log: Log, run: str, reason: str) -> events.RunFinished:
@@ -228,3 +265,10 @@ async def stop_run(log: Log, run: str, reason: str) -> events.RunFinished:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(story.until(lambda: life.finished), 0.5)
         return life.finished
+
+
+async def note_intervention(log: Log, run: str, reason: str) -> None:
+    await roles.definition(log, check_run_id(run))
+    if not reason.strip():
+        raise UsageError("The reason is empty. Say what was done, and why.")
+    await (await log.claim(run, "operator")).append(events.PersonIntervened(one_line(reason, 1000)))

@@ -16,7 +16,7 @@ from longplay.schemas.game import Standing
 from longplay.schemas.text import one_line
 
 
-class _Console(Console):
+class Terminal(Console):
     def on_broken_pipe(self) -> None:
         """By default this ends the process, and with it the run."""
         self.quiet = True
@@ -24,7 +24,7 @@ class _Console(Console):
 
 async def show_progress(log: Log, run: str, after: int) -> None:
     """Prints what comes after the sequence `after`, until the run has finished."""
-    console = _Console(stderr=True, highlight=False, soft_wrap=True)
+    console = Terminal(stderr=True, highlight=False, soft_wrap=True)
     tally, calls = Tally(), dict[str, events.ToolCalled]()
     fold = Fold({run: tally})
     async for batch in log.batches(subjects(run, "story")):
@@ -65,12 +65,15 @@ def _line(event: Event, tally: Tally, calls: dict[str, events.ToolCalled]) -> tu
             return f"  The reply was {reply.status}. {one_line(reply.detail, 200)}", "yellow"
         case events.ModelReplied(reply=reply, purpose=purpose) if reply.text:
             return f"  {'' if purpose == 'play' else f'({purpose}) '}{one_line(reply.text, 200)}", "italic"
-        case events.ToolCalled(by="model") as call:
+        case events.ToolCalled() as call if call.by in ("model", "executor"):
             calls[call.call_id] = call
         case events.ToolFinished() as result if called := calls.pop(result.call_id, None):
             why = "" if result.status == "ok" else f": {one_line(result.text, 120)}"
             said = one_line(f"{called.name} {called.arguments}", 100)
-            return f"  {said} -> {result.status}{why}", "yellow" if why else "dim"
+            return (
+                f"{'    executor: ' if called.is_hosts else '  '}{said} -> {result.status}{why}",
+                "yellow" if why else "dim",
+            )
         case events.ModelFailed(message=message):
             return f"  The request failed: {one_line(message)}", "yellow"
         case events.OutageBegan():

@@ -32,7 +32,7 @@ def parts(start: RunStarted) -> dict[str, str]:
         "scenario": [scenario.name, scenario.goal, *(rules.pop(name, None) for name in _BUDGETS)],
         "prompt": [start.prompt.text, game.guide, pictures],
         "tools": [[tool.name, tool.description, tool.parameters] for tool in start.tools],
-        "rules": [rules, sorted(start.assists)],
+        "rules": [rules, sorted(start.assists), start.odds if start.rules.abandon_below else None],
         "scoring": [score.weights, score.constant, win and [win.stat, win.at_least, win.at_most]],
     }
     return {name: _digest(value) for name, value in defining.items()}

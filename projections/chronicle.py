@@ -17,6 +17,7 @@ from longplay.schemas.text import clip, one_line
 _RESULT_BYTES = 16_384
 _STRETCHES = 200  # The score's line keeps two points for each.
 _MARKS = 200
+_DEEDS = 200
 
 
 class Exchange(Struct):
@@ -93,8 +94,11 @@ class Chronicle(Projection):
                 turn.exchanges[-1].failed = failed
             case events.ToolCalled() as call:
                 turn.deeds.append(Deed(call))
+                if len(turn.deeds) > _DEEDS:  # A plan or a reflex can make any number. The oldest goes.
+                    turn.deeds.remove(min(turn.deeds, key=lambda deed: not deed.call.is_hosts))
             case events.ToolFinished() as result if turn.deeds:
-                self._finish(turn.deeds[-1], result, event.at)
+                for deed in turn.deeds:
+                    self._finish(deed, result, event.at)
                 self.host_at = event.at if event.role == "host" else self.host_at
             case _ if mark := _mark(turn.number, event):
                 turn.marks = [*turn.marks, mark][-_MARKS:]
@@ -166,6 +170,8 @@ def _mark(turn: int, event: Event) -> Mark | None:
             text, trouble = "The oldest turns left the context.", False
         case events.StopRequested(reason=reason):
             text, trouble = f"Stop requested: {reason}", False
+        case events.PersonIntervened(reason=reason):
+            text, trouble = f"A person intervened: {reason}", False
         case events.RunResumed():
             text, trouble = "The run was resumed.", False
         case _:

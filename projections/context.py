@@ -71,8 +71,11 @@ class Context(Projection):
                 self._add_reply(replied)
             case events.ModelFailed(error="overflow") if self.asked:
                 self.ceiling = self.asked.estimated_tokens * 4 // 5
-            case events.ToolCalled(call_id=call_id, by=by):
-                self.callers[call_id] = by
+            case events.RunForked(pinned=pinned, history=history):
+                self.pinned += map(self._entry, pinned)
+                self.history = list(map(self._entry, history))
+            case events.ToolCalled() as call if not call.is_hosts:
+                self.callers[call.call_id] = call.by
             case events.ToolFinished() as result if result.call_id in self.callers:
                 self._add_result(result)
             case events.ContextCompacted(text=text):
@@ -87,15 +90,14 @@ class Context(Projection):
     def begin(self, run: str, start: events.RunStarted) -> None:
         if start.renderer > RENDERER:
             raise LongplayError(f"Run {run} was made by a newer Longplay ({start.longplay}). Upgrade.")
-        self.run, self.rules, self.vision, self.system = (
-            run,
-            start.rules,
-            start.model.vision,
-            start.prompt.text,
+        self.run, self.vision, self.system = run, start.model.vision, start.prompt.text
+        self.rules = (
+            start.rules if start.model.writes else replace(start.rules, prepare_tries=0, strategy="evict")
         )
         self.tools = tuple(OfferedTool(tool.name, tool.description, tool.parameters) for tool in start.tools)
         self.fixed_tokens = self.tokens(self.system) + self.tokens(msgspec.json.encode(self.tools).decode())
-        opening = "\n\n".join(filter(None, (start.game.guide, start.opening)))
+        playbook = start.playbook and f"Your playbook, from your earlier games:\n{start.playbook}"
+        opening = "\n\n".join(filter(None, (start.game.guide, start.opening, playbook)))
         self.pinned = [self._entry(UserMessage(opening, start.opening_pictures if self.vision else ()))]
 
     def request(self, ask: str = "", bare: bool = False) -> Request:
@@ -111,6 +113,12 @@ class Context(Projection):
             tools = tuple(tool for tool in tools if tool.name in self.only)
             messages = [_rebased(message) for message in messages]
         return Request(self.system, tools, tuple(messages), self.run, len(self.pinned))
+
+    def request_of(self, purpose: events.Purpose, ask: str, bare: bool) -> Request:
+        """Research is one question, apart from the game's conversation."""
+        if purpose == "research":
+            return Request(self.system, (), (UserMessage(ask),), self.run, search=True)
+        return self.request(ask, bare)
 
     def result(self) -> Request:
         return self.request()
@@ -153,6 +161,8 @@ class Context(Projection):
 
     def _add_reply(self, replied: events.ModelReplied) -> None:
         reply, asked = replied.reply, self.asked
+        if replied.purpose in events.DEBRIEFING:
+            return
         if asked and not asked.bare and reply.usage:
             reported = min(reply.usage.prompt, 10**12) / max(1, asked.estimated_tokens)
             self.scale = min(_LARGEST_SCALE, max(1, self.scale * reported))
@@ -207,7 +217,7 @@ def as_sent(
     context: Context, start: events.RunStarted, asked: events.ModelRequested
 ) -> tuple[Request, ModelSettings]:
     """The request that `asked` names, from the context as it then stood, and the model that it went to."""
-    request = context.request(asked.ask, asked.bare)
+    request = context.request_of(asked.purpose, asked.ask, asked.bare)
     if request.digest() != asked.hash:
         raise LongplayError(
             f"The log no longer gives the request of turn {asked.turn}. Run `longplay verify`."

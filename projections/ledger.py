@@ -21,10 +21,18 @@ class Ledger(Life):
     unsaved: bool = False  # The game may have changed since `save`, or since its start.
     inputs: list[tuple[str, str, str]] = []  # Tool, arguments and the result's fingerprint.
     restart: str | None = None  # Why a watchdog wants this game closed.
+    turn: int = 0
+    running: bool = False
 
     def apply(self, event: Event) -> None:
         Life.apply(self, event)
+        if self.start and self.start.rules.real_time:
+            self._apply_real_time(event)
         match event.data:
+            case events.TurnStarted(turn=turn):
+                self.turn = turn
+            case events.RunForked(inputs=inputs):
+                self.inputs = list(inputs)
             case events.ToolCalled(to="host") as call:
                 self.calls[call.call_id] = call
             case events.ToolStarted(call_id=call_id) if call_id in self.calls:
@@ -39,7 +47,29 @@ class Ledger(Life):
             case events.WatchdogTripped(action="restart") as trip if trip.rule != "game_exited":
                 self.restart = trip.reason if self.game_open else None
 
+    def _apply_real_time(self, event: Event) -> None:
+        """Only the model's own thinking costs game time: not a failed request, a handoff or a hold."""
+        match event.data:
+            case events.ModelRequested(purpose=purpose):
+                self.running = purpose == "play"
+                self.unsaved |= self.running
+            case events.ToolCalled(by="harness", arguments=arguments):
+                self.running = msgspec.json.decode(arguments, type=events.Settle).run_on
+            case events.ModelFailed() | events.GameOpened() | events.WatchdogTripped(action="hold"):
+                self.running = False
+
+    @property
+    def live(self) -> bool:
+        """Whether the game should run between calls."""
+        return self.running and not (self.stop or self.finished)
+
+    @property
+    def owed(self) -> list[events.ToolCalled]:
+        return [call for call in self.calls.values() if not call.is_hosts]
+
     def changes_game(self, call: events.ToolCalled) -> bool:
+        if call.is_hosts:
+            return True
         if call.by == "harness":
             return msgspec.json.decode(call.arguments, type=events.Settle).to is not None
         tool = self.tool(call.name)

@@ -14,6 +14,7 @@ from longplay.schemas import events
 from longplay.schemas.endings import Ending
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Input, ToolStatus
+from longplay.schemas.model import is_model
 from longplay.schemas.text import one_line
 
 SAMPLE_MS = 1500
@@ -104,7 +105,8 @@ class Overlay(Projection):
             case events.ModelReplied(purpose="play", kept=True, reply=reply):
                 self.reason = one_line(reply.text, _REASON_CHARS) or one_line(reply.reasoning, _REASON_CHARS)
                 self.action = None
-            case events.ToolCalled() as call if call.by != "harness":
+            case events.ToolCalled() as call if call.by in ("model", "executor"):
+                self.reason = one_line(call.reason, _REASON_CHARS) or self.reason
                 text = one_line(f"{call.name} {wording.arguments(call.arguments)}", _ACTION_CHARS)
                 self.action, self.action_id = Action(text), call.call_id
             case events.ToolFinished() as result if self.action and result.call_id == self.action_id:
@@ -147,7 +149,7 @@ class Overlay(Projection):
             run=card.run,
             game=start.game.title,
             model=model,
-            is_model=model.partition(":")[0] != "baseline",
+            is_model=is_model(model),
             phase=phase_of(self.progress, self.tally) if card.status == "running" else card.status,
             ending=card.ending,
             stale=not (fresh or card.status == "finished"),

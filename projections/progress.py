@@ -12,6 +12,7 @@ from longplay.schemas.game import Standing, ToolSpec
 from longplay.schemas.model import Call, ReplyStatus, Usage
 
 _TREND_TURNS = 6
+_AGES = 5
 _SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
 
 
@@ -99,6 +100,9 @@ class Progress(Life):
     memory: events.Memory = events.Memory()
     standing: Standing | None = None
     trend: list[tuple[float, Stats]] = []  # By game seconds, or by turns.
+    recent: list[tuple[float, str, str]] = []  # In real time: the last actions, each with its clock.
+    ages: list[int] = []  # Of the last replies' first actions.
+    debriefed: dict[events.Purpose, list[str | None]] = {}  # Each try's answer, if it was kept.
     prepared: bool = False
     must_look: bool = True
     paused_for_good: bool = False
@@ -134,7 +138,11 @@ class Progress(Life):
                 self.turn = Turn(number, "asking", only, began=self.clock, rolled_back=self.must_look)
             case events.TurnEnded():
                 self._end_turn()
-            case events.ToolCalled() as call:
+            case events.RunForked() as fork if self.run.parent:
+                self.turn = Turn(self.run.parent.turn - 1, "ended")
+                self.memory, self.trend = fork.memory, list(fork.trend)
+                self.prepared, self.must_look = True, not fork.seen
+            case events.ToolCalled() as call if not call.is_hosts:
                 self.call = call
                 self.turn.settles += call.by == "harness"
                 self.paused_for_good = False
@@ -192,6 +200,8 @@ class Progress(Life):
     @property
     def held(self) -> bool:
         """No model call may be made just now."""
+        if self.finished:
+            return False
         return not self.game_open or any(trip.action in ("hold", "restart") for trip in self.trips.values())
 
     def _reopen(self, opened: events.GameOpened) -> None:
@@ -199,11 +209,13 @@ class Progress(Life):
         if opened.rolled_back:
             self.must_look = self.turn.rolled_back = True
             self.turn.began = self.turn.acted_until = min(self.turn.began, self.clock)
-            self.trend = []
+            self.trend, self.recent = [], []
 
     def _take_reply(self, replied: events.ModelReplied) -> None:
         turn, reply = self.turn, replied.reply
-        if replied.purpose == "handoff":
+        if replied.purpose in events.DEBRIEFING:
+            self.debriefed.setdefault(replied.purpose, []).append(reply.text if replied.kept else None)
+        elif replied.purpose == "handoff":
             turn.handoffs += 1
             turn.handoff = reply.text if replied.kept else None
         elif not replied.kept:
@@ -242,6 +254,10 @@ class Progress(Life):
         elif plays and result.status == "ok":
             streaks.invalid = 0
         streaks.memory_changes += result.memory is not None
+        if result.age_ms is not None:
+            self.ages = [*self.ages, result.age_ms][-_AGES:] if not turn.actions else self.ages
+            self.recent.append((self.clock, call.name, call.arguments))
+            del self.recent[: max(0, len(self.recent) - self.run.rules.recent_actions)]
         if tool and plays and call.to == "host":
             turn.actions += 1
             turn.acted_until, turn.looked = self.clock, False

@@ -1,5 +1,6 @@
 """A run's result."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -13,6 +14,8 @@ from longplay.schemas.endings import Ending, Outcome, counts, outcome_of
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Seed, Standing
 from longplay.schemas.model import Usage
+
+_MOST_INTERVENTIONS = 100
 
 
 class Tokens(Struct, frozen=True):
@@ -95,6 +98,9 @@ class Tally(Life):
     from_last_sample: bool = False
     usage: Usage | None = Usage()
     cost: float = 0
+    debrief_cost: float = 0
+    aged: bool = False  # This turn's first action has been counted.
+    interventions: list[str] = []
     counted: dict[str, int] = {}
     decisions: dict[str, int] = {}
     tool_results: dict[str, int] = {}
@@ -108,6 +114,8 @@ class Tally(Life):
     def apply(self, event: Event) -> None:
         was_finished = self.finished
         Life.apply(self, event)
+        if was_finished and event.role == "agent":
+            return self._debrief(event)
         if event.role == "agent":
             passed = 0 if isinstance(event.data, events.EpochClaimed) else max(0, event.at - self.agent_at)
             self.real_ms += passed
@@ -127,8 +135,25 @@ class Tally(Life):
             case events.ToolCalled(by="model", call_id=call_id):
                 self._count("calls")
                 self.open_calls.add(call_id)
+            case events.ToolCalled() as call if call.is_hosts:
+                self._count(call.by)
+            case events.TurnStarted():
+                self.aged = False
+            case events.PersonIntervened() | events.RunResumed() | events.StopRequested() if self.start:
+                self.interventions = [*self.interventions, *_interventions(event.data, self.start)][
+                    :_MOST_INTERVENTIONS
+                ]
             case _ if self.start and not was_finished:
                 self._apply_game(event)
+        return None
+
+    def _debrief(self, event: Event) -> None:
+        """What is asked after the end is no part of the result, and is billed apart."""
+        if isinstance(event.data, events.ModelRequested):
+            self._count("unpriced debriefs")
+        elif isinstance(event.data, events.ModelReplied | events.ModelFailed):
+            self._count("unpriced debriefs", -(event.data.cost_usd is not None))
+            self.debrief_cost += event.data.cost_usd or 0
 
     def _apply_game(self, event: Event) -> None:
         match event.data:
@@ -136,6 +161,10 @@ class Tally(Life):
                 if result.call_id in self.open_calls:
                     self.open_calls.remove(result.call_id)
                     self.tool_results[result.status] = self.tool_results.get(result.status, 0) + 1
+                if result.age_ms is not None and not self.aged:
+                    self.aged = True
+                    self._count("aged")
+                    self._count("age", result.age_ms)
                 if result.standing:
                     self._stand(result.standing, final=True)
             case events.GameOpened() as opened:
@@ -215,7 +244,7 @@ class Tally(Life):
             seed=start.seed,
             seeded=start.game.seeded,
             model=start.model.name,
-            is_model=start.model.provider != "baseline",
+            is_model=start.model.is_model,
             prompt=start.prompt.name + (f"@{start.prompt.version}" if start.prompt.version else ""),
             fingerprint=benchmark.fingerprint(self.benchmark),
             benchmark=self.benchmark,
@@ -249,12 +278,12 @@ class Tally(Life):
             cost_usd=None
             if count("unpriced replies") or (unpriced and not replies)
             else round(self.cost, 10),
-            debrief_cost_usd=0,
+            debrief_cost_usd=None if count("unpriced debriefs") else round(self.debrief_cost, 10),
             latency_ms=self._mean("latency", sum(self.decisions.values())),
             observation_age_ms=self._mean("age", count("aged", 0)),
             assists=list(start.assists),
             assisted_calls={by: n for by in ("executor", "reflex") if (n := count(by))},
-            interventions=[],
+            interventions=list(self.interventions),
             recovered_replies=count("recovered", 0),
             compactions=count("context.compacted", 0) + count("context.evicted", 0),
             outage_seconds=self.outage_ms / 1000,
@@ -271,3 +300,19 @@ def _invalid_reasons(end: events.RunFinished | None, score: float | None) -> lis
         return ["The run has not finished."]
     reasons = [] if counts(end.ending) else [f"{end.ending}: {end.detail}" if end.detail else end.ending]
     return reasons + ["The score is unknown: no valid sample had its stats."] * (score is None)
+
+
+def _interventions(data: events.Body, start: events.RunStarted) -> Iterator[str]:
+    match data:
+        case events.PersonIntervened(reason=reason):
+            yield reason
+        case events.StopRequested(ending="stopped", reason=reason):
+            yield f"Stopped. {reason}"
+        case events.RunResumed() as resumed:
+            changes = [
+                *[f"the cost cap set to ${resumed.max_cost or 0:g}"] * bool(resumed.max_cost),
+                *[f"Longplay {resumed.longplay}"] * (resumed.longplay not in (None, start.longplay)),
+            ]
+            if changes or resumed.reason:
+                how = f" with {' and '.join(changes)}" if changes else ""
+                yield f"Resumed{how}. {resumed.reason or 'No reason was given.'}"

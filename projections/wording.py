@@ -4,6 +4,9 @@ from typing import Any
 
 import msgspec
 
+from longplay.schemas.events import PlanEnded
+from longplay.schemas.text import one_line
+
 UNKNOWN = "unknown"
 
 
@@ -41,3 +44,22 @@ def arguments(written: str) -> str:
         return " ".join(f"{key}={msgspec.json.encode(value).decode()}" for key, value in given.items())
     except (ValueError, RecursionError):
         return written
+
+
+def plan_report(ended: PlanEnded) -> str:
+    lines = [f"The executor handed back. {ended.reason}"]
+    for place, item in enumerate(ended.items, 1):
+        outcome = (
+            "done" + f" {item.times} times" * (item.times > 1)
+            if item.times
+            else "was there already"
+            if item.stood
+            else "never managed"
+            if item.problem or item.waited
+            else "not reached"
+        )
+        waits = "".join(f", waited {seconds:g} s for {what}" for what, seconds in item.waited.items())
+        call = one_line(f"{item.tool} {arguments(item.arguments)}", 120)
+        name = "Emergency" if item.emergency else f"Step {place}"
+        lines.append(f"{name}, {call}: {outcome}{waits}. {item.problem}".strip())
+    return "\n".join(lines)

@@ -3,6 +3,7 @@
 import functools
 import hashlib
 import os
+import sys
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
@@ -55,8 +56,9 @@ async def archive_run(log: Log, run: str, folder: Path) -> Path:
         if sum([len(batch) async for batch in LoggedRun(log, run).batches()]) != proof.events:
             raise LongplayError(f"Run {run} got new events while it was exported. Try again.")
         trial.replace(path)
-        os.fsync(handle := os.open(folder, os.O_RDONLY))  # Or a power cut could lose the only copy.
-        os.close(handle)
+        if sys.platform != "win32":  # Where a folder cannot be opened.
+            os.fsync(handle := os.open(folder, os.O_RDONLY))  # Or a power cut could lose the only copy.
+            os.close(handle)
     finally:
         trial.unlink(missing_ok=True)
     with path.open("rb") as file:

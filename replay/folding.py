@@ -66,15 +66,15 @@ async def requests(
 
 async def request_of_turn(source: Source, turn: int) -> tuple[Request, ModelSettings]:
     """The turn's last request, which is the one that was answered, and the model that it went to."""
-    found, turns = None, 0
+    found, turns, lowest = None, 0, 0
     async for _, asked, context, start in requests(source):
         if asked.purpose == "play":
-            turns = asked.turn
+            turns, lowest = asked.turn, lowest or asked.turn
             if asked.turn == turn:
                 found = as_sent(context, start, asked)
             elif found:
                 break
     if found is None:
-        have = f"Choose one from 1 to {turns}." if turns else "It has made no request yet."
+        have = f"Choose one from {lowest} to {turns}." if turns else "It has made no request yet."
         raise UsageError(f"Run {source.run} has no turn {turn}. {have}")
     return found

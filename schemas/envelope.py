@@ -75,8 +75,12 @@ class Event(Struct, frozen=True):
 
     def blobs(self) -> Iterator[Blob]:
         """Every blob that it names, in known and unknown fields alike."""
-        if b'"sha256"' in bytes(self.raw):
-            yield from _blobs(msgspec.json.decode(self.raw))
+        return blobs_in(bytes(self.raw))
+
+
+def blobs_in(data: bytes) -> Iterator[Blob]:
+    if b'"sha256"' in data:
+        yield from _blobs(msgspec.json.decode(data))
 
 
 def _blobs(value: Any) -> Iterator[Blob]:

@@ -69,6 +69,19 @@ class ModelSettings(Value, frozen=True):
     def model(self) -> str:
         return self.name.partition(":")[2]
 
+    @property
+    def is_model(self) -> bool:
+        return is_model(self.name)
+
+    @property
+    def writes(self) -> bool:
+        """Whether it can prepare, write a handoff and be debriefed."""
+        return self.is_model and self.provider != "decisions"
+
+
+def is_model(name: str) -> bool:
+    return name.partition(":")[0] not in ("baseline", "person")
+
 
 class Call(Value, frozen=True):
     """A tool call as the model wrote it. `arguments` stays text, so that malformed JSON survives."""

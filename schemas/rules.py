@@ -42,12 +42,13 @@ class Rules(Value, frozen=True):
     real_time: bool = False
     min_frames: Whole = 6
     recent_actions: Whole = 3
+    picture_every_turn: bool = False
     reflexes: bool = True
     plan_mode: bool = False
     plan_patience_seconds: Positive = 120
     abandon_below: Annotated[float, Meta(ge=0, le=1)] = 0
-    abandon_after_seconds: Seconds = 10
-    abandon_grace_seconds: Seconds = 90
+    abandon_after: Seconds = 10
+    abandon_grace: Seconds = 90
 
     # After the game
     playbook_chars: Whole = 0
@@ -105,7 +106,13 @@ def preset(name: Preset) -> dict[str, Any]:
     if name == "clock":
         return {"preset": name}
     if name == "real_time":
-        return {"preset": name, "real_time": True, "min_turn_seconds": 0, "blind_turn_seconds": 0}
+        return {
+            "preset": name,
+            "real_time": True,
+            "min_turn_seconds": 0,
+            "blind_turn_seconds": 0,
+            "picture_every_turn": True,
+        }
     return {
         "preset": name,
         "real_seconds": 0,

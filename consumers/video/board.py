@@ -42,6 +42,7 @@ class HostClock:
 
 
 class Action(Struct, frozen=True):
+    call_id: str
     turn: int
     name: str
     arguments: str
@@ -115,22 +116,26 @@ class Watcher:
                 self._plot(standing)
             case events.ModelReplied(kept=True, purpose="play", turn=turn, reply=reply):
                 self._set(reason=(turn, one_line(reply.text.strip() or reply.reasoning, 600)))
-            case events.ToolCalled(by="model") as called:
+            case events.ToolCalled() as called if called.by in ("model", "executor"):
+                if called.is_hosts:
+                    self._set(reason=(called.turn, one_line(called.reason, 600) or self.board.reason[1]))
                 arguments = one_line(wording.arguments(called.arguments), 120)
-                action = Action(called.turn, one_line(called.name, 40), arguments)
+                action = Action(called.call_id, called.turn, one_line(called.name, 40), arguments)
                 self._set(actions=(*self.board.actions, action)[-_MOST_ACTIONS:])
-            case events.ToolFinished() as result if call and call.call_id == result.call_id:
-                self._finish(call, result)
+            case events.ToolFinished() as result:
+                self._note_result(result)
+                if call and call.call_id == result.call_id:
+                    self._finish(call, result)
         self._set(phase=self._phase(), memory=self.progress.memory, calls=card.tool_calls, cost=card.cost_usd)
+
+    def _note_result(self, result: events.ToolFinished) -> None:
+        is_prose = not (result.ansi or result.text.startswith(("{", "[")))
+        outcome = {"status": result.status, "result": one_line(result.text * is_prose, 120)}
+        actions = (replace(a, **outcome) if a.call_id == result.call_id else a for a in self.board.actions)
+        self._set(actions=tuple(actions))
 
     def _finish(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
         board = self.board
-        if call.by == "model":
-            is_prose = not (result.ansi or result.text.startswith(("{", "[")))
-            done = replace(
-                board.actions[-1], status=result.status, result=one_line(result.text * is_prose, 120)
-            )
-            self._set(actions=(*board.actions[:-1], done))
         if result.standing:
             self._stand(result.standing)
             self._plot(result.standing)
@@ -166,6 +171,12 @@ class Watcher:
             return "starting"
         if progress.held or progress.outage:
             return "held"
+        if (
+            any(action.status is None for action in self.board.actions[-1:])
+            and call
+            and self.board.actions[-1].call_id != call.call_id
+        ):
+            return "acting"  # The executor does.
         if call and call.by == "model":
             tool = progress.tool(call.name)
             return {"acts": "acting", "waits": "waiting"}.get(tool.effect if tool else "", "reading")

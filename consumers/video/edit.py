@@ -10,6 +10,7 @@ from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Input
+from longplay.schemas.model import is_model
 from longplay.schemas.text import one_line
 
 # All in ms.
@@ -99,7 +100,9 @@ class Editor:
     def _pass_time(self, then: int, before: Board) -> None:
         """Real speed after an input, a wait while the game runs, and nothing while it is paused."""
         now, board = self.watcher.clock.now, self.watcher.board
-        live_until = now if self._unedited else min(now, max(then, self._live_until))
+        rules, call = self.watcher.progress.run.rules, self.watcher.progress.call
+        as_it_ran = rules.real_time and self._ran(before, board) and not (call and call.name == "wait")
+        live_until = now if self._unedited or as_it_ran else min(now, max(then, self._live_until))
         self._show(live_until - then, then, before, live=True)
         if now > live_until and self._ran(before, board):
             self._wait = self._wait or _Wait(before)
@@ -142,14 +145,15 @@ class Editor:
                 self._hold(_TITLE, Card("title", start.game.title, one_line(start.scenario.goal)))
             case events.ModelReplied(kept=True, purpose="play"):
                 self._think(data)
-            case events.ToolCalled():
+            case events.ToolCalled() as called if called.by != "reflex":
                 self._end_wait()
                 self._called_at = self.position
                 if self.watcher.board.phase == "waiting":
                     self._live_until = min(self._live_until, self.watcher.clock.now + _INTO_WAIT)
             case events.ToolFinished() if call and call.call_id == data.call_id and call.by == "model":
                 self._end_wait()
-                self._hold(self._time_to_see(data) - (self.position - self._called_at))
+                if not start.rules.real_time:
+                    self._hold(self._time_to_see(data) - (self.position - self._called_at))
             case events.WatchdogTripped(action="hold" | "restart", reason=reason):
                 self._notice("Held by a watchdog", reason)
             case events.OutageBegan():
@@ -159,9 +163,12 @@ class Editor:
         """A turn begins with its card, so that the last action of the turn before plays out in that turn."""
         self._end_wait()
         self.turn = replied.turn
+        start = self.watcher.progress.run
+        if start.rules.real_time:  # The thinking has been shown as it happened.
+            return
         how = f"thought for {replied.latency_ms / 1000:,.1f} s"
-        if replied.model.startswith("baseline:"):
-            how = "a script, not a model"
+        if not is_model(replied.model):
+            how = "a script, not a model" if replied.model.startswith("baseline:") else "a person"
         calls = ", ".join(dict.fromkeys(call.name for call in replied.reply.calls))
         text = self.watcher.board.reason[1] or one_line(f"(No words. It calls {calls or 'no tool'}.)")
         length = min(_LONGEST_THOUGHT, _SHORTEST_THOUGHT + _A_CHARACTER * len(text))

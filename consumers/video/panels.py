@@ -20,7 +20,7 @@ _STATUSES = {None: ink.BLUE, "ok": ink.GREEN, "partial": ink.AMBER, "interrupted
 
 
 def player(start: RunStarted) -> str:
-    return one_line(start.model.name, 80) + " (not a model)" * (start.model.provider == "baseline")
+    return one_line(start.model.name, 80) + " (not a model)" * (not start.model.is_model)
 
 
 def header(pen: Pen, start: RunStarted, turn: int, phase: str) -> None:

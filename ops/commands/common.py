@@ -22,6 +22,7 @@ GameName = Annotated[
 GameOptions = Annotated[
     list[str] | None, Option(metavar="KEY=VALUE", help="One of the game's own settings, as in [game].")
 ]
+MaxCost = Annotated[float | None, Option(metavar="USD", help="Make no request once this much is spent.")]
 Display = Annotated[str | None, Option(help="An X display, such as :0. Default: a hidden one of its own.")]
 
 
@@ -41,9 +42,9 @@ def blocking(command: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
 async def until_terminated(work: Coroutine[Any, Any, T]) -> T | None:
     """Lets a service clean up, and end with success, when its manager sends SIGTERM."""
     import asyncio
-    import contextlib
     import signal
 
+    from longplay.ops import signals
     from longplay.producers.tasks import first
 
     terminated = asyncio.Event()
@@ -51,6 +52,5 @@ async def until_terminated(work: Coroutine[Any, Any, T]) -> T | None:
     async def wait() -> None:
         await terminated.wait()
 
-    with contextlib.suppress(NotImplementedError):  # On Windows.
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, terminated.set)
-    return await first(work, wait())
+    with signals.handling(lambda _: terminated.set(), signal.SIGTERM):
+        return await first(work, wait())

@@ -3,19 +3,20 @@
 import math
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option, Typer
+from typer import Exit, Option, Typer
 
 from longplay.ops.commands.common import (
     Display,
     GameName,
     GameOptions,
     Json,
+    MaxCost,
     Nats,
     Run,
+    RunOrFile,
     blocking,
-    until_terminated,
 )
 
 if TYPE_CHECKING:
@@ -24,7 +25,17 @@ if TYPE_CHECKING:
 
 app = Typer()
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
-MaxCost = Annotated[float | None, Option(metavar="USD", help="Make no request once this much is spent.")]
+RunId = Annotated[str | None, Option(help="Default: the game and the time.")]
+ContextTokens = Annotated[int | None, Option(help="No request is larger.")]
+BaseUrl = Annotated[str | None, Option(metavar="URL", help="The model's server.")]
+Price = Annotated[
+    str | None,
+    Option(metavar="IN,OUT", help="IN,OUT[,CACHE_READ[,CACHE_WRITE]], in USD a million tokens."),
+]
+Vision = Annotated[bool | None, Option(help="Whether the model is sent screenshots. Default: yes.")]
+Effort = Annotated[str | None, Option(help="As the provider names it.")]
+Assignments = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Any rule of docs/settings.md.")]
+OtherGame = Annotated[str | None, Option(help="The game's name or file, for a run from another home.")]
 HostName = Annotated[
     str | None,
     Option(
@@ -39,25 +50,21 @@ HostName = Annotated[
 async def run(
     game: GameName,
     model: Annotated[
-        str | None, Option("--model", "-m", help="PROVIDER:NAME, baseline:script or baseline:idle.")
+        str | None,
+        Option("--model", "-m", help="PROVIDER:NAME, baseline:script, baseline:idle or person:NAME."),
     ] = None,
     scenario: Annotated[str | None, Option(help="`longplay games` lists them.")] = None,
     seed: Annotated[str | None, Option(help="The game's seed.")] = None,
-    run_id: Annotated[str | None, Option(help="Default: the game and the time.")] = None,
+    run_id: RunId = None,
     game_seconds: Annotated[float | None, Option(help="The budget, on the game's clock.")] = None,
     max_turns: Annotated[int | None, Option(help="End after this many replies.")] = None,
     max_cost: MaxCost = None,
-    context_tokens: Annotated[int | None, Option(help="No request is larger.")] = None,
+    context_tokens: ContextTokens = None,
     request_timeout: Annotated[float | None, Option(metavar="S", help="For one whole request.")] = None,
-    base_url: Annotated[str | None, Option(metavar="URL", help="The model's server.")] = None,
-    price: Annotated[
-        str | None,
-        Option(metavar="IN,OUT", help="IN,OUT[,CACHE_READ[,CACHE_WRITE]], in USD a million tokens."),
-    ] = None,
-    vision: Annotated[
-        bool | None, Option(help="Whether the model is sent screenshots. Default: yes.")
-    ] = None,
-    reasoning_effort: Annotated[str | None, Option(help="As the provider names it.")] = None,
+    base_url: BaseUrl = None,
+    price: Price = None,
+    vision: Vision = None,
+    reasoning_effort: Effort = None,
     temperature: Annotated[float | None, Option(help="Default: the provider's.")] = None,
     max_output_tokens: Annotated[int | None, Option(help="For one reply.")] = None,
     fallback: Annotated[
@@ -67,9 +74,7 @@ async def run(
     guide_image: Annotated[
         list[str] | None, Option(metavar="FILE", help="A picture to add to the guide.")
     ] = None,
-    rule: Annotated[
-        list[str] | None, Option(metavar="KEY=VALUE", help="Any rule of docs/settings.md.")
-    ] = None,
+    rule: Assignments = None,
     real_time: Annotated[bool | None, Option(help="Let the game run while the model thinks.")] = None,
     plan_mode: Annotated[bool | None, Option(help="Let the model hand plans to an executor.")] = None,
     interview: Annotated[bool | None, Option(help="Ask the model about the run, once it is scored.")] = None,
@@ -129,7 +134,7 @@ async def resume(
     run: Run,
     max_cost: MaxCost = None,
     host: Annotated[str | None, Option(metavar="NAME", help="Another waiting host, or `local`.")] = None,
-    game: Annotated[str | None, Option(help="The game's name or file, for a run from another home.")] = None,
+    game: OtherGame = None,
     reason: Annotated[str, Option(help="Why, for the log and the scorecard.")] = "",
     display: Display = None,
     quiet: Quiet = False,
@@ -159,6 +164,57 @@ async def resume(
     _report(card, home, as_json, quiet)
 
 
+@app.command()
+@blocking
+async def fork(
+    run: RunOrFile,
+    turn: Annotated[int, Option(help="Branch from the checkpoint at or before this turn.")],
+    model: Annotated[str | None, Option("--model", "-m", help="Default: the parent's.")] = None,
+    prompt: Annotated[str | None, Option(metavar="NAME[@V]", help="Default: the parent's.")] = None,
+    run_id: RunId = None,
+    max_turns: Annotated[int | None, Option(help="End after this turn.")] = None,
+    max_cost: MaxCost = None,
+    context_tokens: ContextTokens = None,
+    base_url: BaseUrl = None,
+    price: Price = None,
+    vision: Vision = None,
+    reasoning_effort: Effort = None,
+    rule: Assignments = None,
+    game: OtherGame = None,
+    display: Display = None,
+    host: HostName = None,
+    quiet: Quiet = False,
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
+    """Play on from a turn of a past run, with its game and context, under another model or prompt."""
+    from longplay.ops import forking, playing, settings
+    from longplay.ops.sources import sources
+
+    flags = {
+        "model": model,
+        "prompt": prompt,
+        "max_turns": max_turns,
+        "max_cost": max_cost,
+        "context_tokens": context_tokens,
+        "base_url": base_url,
+        "price": price,
+        "vision": vision,
+        "reasoning_effort": reasoning_effort,
+        "rules": settings.parse_assignments(rule or []),
+        "display": display,
+        "host": host,
+    }
+    async with sources(nats) as found, found.home.connect(math.inf) as log:
+        home, parent = found.home, await found.find(run)
+        prepared = await forking.prepare_fork(home, log, parent, turn, flags, game=game)
+        if (begins := prepared.start.parent) and begins.turn != turn:
+            print(f"The last checkpoint before turn {turn} is that of turn {begins.turn}.", file=sys.stderr)
+        with playing.interruptions() as interrupted:
+            card = await playing.start_run(home, log, prepared, run_id, interrupted, quiet)
+    _report(card, home, as_json, quiet)
+
+
 def _report(card: "Scorecard", home: "Home", as_json: bool, quiet: bool) -> None:
     from longplay.ops import display
 
@@ -178,89 +234,3 @@ def _report(card: "Scorecard", home: "Home", as_json: bool, quiet: bool) -> None
     if failed:
         print(f"longplay: {card.ending}: {card.detail} To go on: longplay resume {card.run}", file=sys.stderr)
         raise Exit(1)
-
-
-@app.command()
-@blocking
-async def stop(
-    run: Run,
-    reason: Annotated[str, Option(help="For the log.")] = "Stopped by the operator.",
-    nats: Nats = None,
-    as_json: Json = False,
-) -> None:
-    """Pause a run's game and end the run. It can be resumed."""
-    from longplay.ops import display, playing
-    from longplay.ops.home import Home
-
-    async with Home(nats).connect() as log:
-        end = await playing.stop_run(log, run, reason)
-    display.print_json({"run": run, "ending": end.ending}) if as_json else print(
-        f"Run {run} has ended: {end.ending}."
-    )
-
-
-@app.command()
-@blocking
-async def host(
-    game: GameName,
-    name: Annotated[str | None, Option(help="What `run --host` calls it. Default: the game's name.")] = None,
-    config: Annotated[
-        Path | None, Option(metavar="FILE.toml", help="Settings: its [game] and display.")
-    ] = None,
-    game_option: GameOptions = None,
-    display: Display = None,
-    nats: Nats = None,
-) -> None:
-    """Offer a game from this machine, and host each run of it. Dials out, and listens on nothing."""
-    import logging
-
-    from longplay.ops import hosting, settings
-    from longplay.ops.home import Home
-    from longplay.ops.launch import Recipe
-    from longplay.producers.host.hands import describe
-
-    logging.getLogger("longplay").setLevel(logging.INFO)
-    chosen = settings.load(
-        config, {"model": "none", "display": display, "game": settings.parse_assignments(game_option or [])}
-    )
-    recipe = Recipe(game, chosen.game, chosen.display)
-    spec = describe(recipe.find())
-    home = Home(nats)
-    async with home.connect(math.inf) as log:
-        await until_terminated(hosting.serve(home, log, name or spec.name, recipe, spec))
-
-
-@app.command()
-@blocking
-async def role(
-    name: Annotated[Literal["agent", "host", "watchdog", "tables"], Argument(metavar="ROLE")],
-    run: Run,
-    nats: Nats = None,
-) -> None:
-    """Run one role of a started run alone: agent, host, watchdog or tables."""
-
-    from longplay.ops import roles
-    from longplay.ops.home import Home
-    from longplay.schemas.envelope import check_run_id
-    from longplay.schemas.errors import LongplayError
-
-    home = Home(nats)
-    async with home.connect(math.inf) as log:
-        if await until_terminated(roles.perform(name, home, log, check_run_id(run))):
-            raise LongplayError("The game was lost. Start this role again to restore it.")
-
-
-@app.command()
-def block(release: Annotated[bool, Option("--release", help="Let input through again.")] = False) -> None:
-    """Stop all input to games on this machine, at once. Needs no broker."""
-    from longplay.ops.home import Home
-
-    file = Home().stop_file
-    if release:
-        file.unlink(missing_ok=True)
-    else:
-        file.parent.mkdir(parents=True, exist_ok=True)
-        file.touch()
-    print(
-        "Input is let through." if release else "Input is blocked. Undo it with `longplay block --release`."
-    )

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 
 import msgspec
 
@@ -25,6 +25,15 @@ _LAST_PAUSE_SECONDS = 20
 
 async def run_agent(log: Log, run: str, provider_for: Callable[[ModelSettings], Provider]) -> None:
     """Plays a started run to its end."""
+    async with asking(log, run, provider_for) as (mind, asker):
+        await Agent(mind, asker).run()
+
+
+@contextlib.asynccontextmanager
+async def asking(
+    log: Log, run: str, provider_for: Callable[[ModelSettings], Provider], max_cost: float | None = None
+) -> AsyncIterator[tuple[Mind, Asker]]:
+    """Takes the role of the run's agent. `max_cost` replaces the run's cap."""
     if await log.presence.alive(run, "agent"):
         raise RoleTakenError(f"Run {run} already has an agent. Stop that one first.")
     async with contextlib.AsyncExitStack() as stack:
@@ -39,15 +48,14 @@ async def run_agent(log: Log, run: str, provider_for: Callable[[ModelSettings], 
             return Model(settings, provider)
 
         start = mind.progress.run
-        await Agent(
-            mind, Asker(mind, model(start.model), model(start.fallback) if start.fallback else None)
-        ).run()
+        spare = model(start.fallback) if start.fallback and not mind.progress.finished else None
+        yield mind, Asker(mind, model(start.model), spare, max_cost)
 
 
 class Agent:
     def __init__(self, mind: Mind, asker: Asker) -> None:
         self._mind, self._asker = mind, asker
-        self._progress, self._rules = mind.progress, mind.progress.run.rules
+        self._progress, self._rules = mind.progress, mind.context.rules
 
     async def run(self) -> None:
         progress = self._progress
@@ -101,7 +109,7 @@ class Agent:
                     arguments=call.arguments,
                     by="model",
                     to="host" if plays else "agent",
-                    not_before=turn.began + self._rules.min_turn_seconds,
+                    not_before=turns.earliest_end(progress),
                 )
             )
             await self._finish_open_call()

@@ -1,5 +1,6 @@
 """Getting one reply: the deadline, retries, outages, the fallback model and the bill."""
 
+import contextlib
 import time
 from asyncio import sleep, timeout
 from collections.abc import Callable
@@ -37,8 +38,8 @@ class Question:
 
 
 class Asker:
-    def __init__(self, mind: Mind, model: Model, fallback: Model | None) -> None:
-        self._mind, self._model, self._fallback = mind, model, fallback
+    def __init__(self, mind: Mind, model: Model, fallback: Model | None, max_cost: float | None) -> None:
+        self._mind, self._model, self._fallback, self._max_cost = mind, model, fallback, max_cost
         self._images: dict[str, bytes] = {}
 
     async def ask(self, question: Question) -> RunFinished | None:
@@ -72,6 +73,8 @@ class Asker:
 
     def _is_outage(self, error: ProviderError) -> bool:
         """Not if the failures cost money, nor if they look like a mistake in the set-up."""
+        if self._mind.progress.finished:  # A debriefing can be asked for again later.
+            return False
         turned_away = error.free and error.reached
         return not (error.usage or error.billed_usd) and (self._mind.progress.replied or turned_away)
 
@@ -80,14 +83,14 @@ class Asker:
         if open_request := self._mind.progress.request:
             name, request = open_request
             message = "The agent stopped before the reply came."
-            free = 0.0 if self._model.settings.provider == "baseline" else None
+            free = None if self._model.settings.is_model else 0.0
             await self._mind.record(
                 events.ModelFailed(name, request.turn, request.model, "cut", message, free)
             )
 
     async def _get_ready(self, question: Question) -> RunFinished | None:
         mind, progress, context = self._mind, self._mind.progress, self._mind.context
-        if cap := progress.max_cost:
+        if cap := self._max_cost or progress.max_cost:
             if progress.spent >= cap:
                 return RunFinished(
                     "cost_cap", f"Up to ${progress.spent:.4f} is spent, and the cap is ${cap:g}."
@@ -107,7 +110,10 @@ class Asker:
 
     async def _attempt(self, model: Model, question: Question) -> ProviderError | None:
         mind, name, turn = self._mind, model.settings.name, self._mind.progress.turn.number
-        request = mind.context.request(question.ask, question.bare)
+        # In real time the game runs from the request on. A failure comes again below, and is logged there.
+        with contextlib.suppress(ProviderError):
+            await model.provider.warm_up()
+        request = mind.context.request_of(question.purpose, question.ask, question.bare)
         size = mind.context.size(question.ask)
         body = model.provider.render(request, await self._load_images(request))
         asked = await mind.record(

@@ -16,7 +16,7 @@ def check_budget(start: events.RunStarted) -> None:
     """Refuses a budget that could not hold the opening and one exchange."""
     context = Context()
     context.begin("", start)
-    rules = start.rules
+    rules = context.rules
     pictures = rules.picture_tokens if start.model.vision and start.game.pictures else 0
     share = rules.compact_at if rules.strategy == "handoff" else rules.evict_to
     share -= min(share / 2, PREPARATION_SHARE) if rules.prepare_tries else 0

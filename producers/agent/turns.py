@@ -31,27 +31,38 @@ def refusal(progress: Progress, name: str) -> Refusal | None:
 
 def closing(progress: Progress) -> Settle | None:
     """What the host must still do before the next request: let time pass, pause, show the game."""
-    turn = progress.turn
+    turn, rules = progress.turn, progress.run.rules
     if progress.must_look:
         return Settle(observe=True, picture=True)
     if turn.stage != "acting" or turn.settled:
         return None
     blind = turn.actions > 0 and not turn.looked
     to = _closing_time(progress, blind) if progress.run.game.clock and not progress.over else 0
+    picture, run_on = turn.pixels or rules.picture_every_turn, rules.real_time and not progress.over
     if to > progress.clock:
-        return Settle(to, observe=True, picture=turn.pixels or not turn.calls)
-    if blind:
-        return Settle(observe=True, picture=turn.pixels)
-    return None if progress.standing and progress.standing.paused else Settle()
+        return Settle(to, observe=True, picture=picture or not turn.calls, run_on=run_on)
+    if blind or (run_on and not turn.looked):
+        return Settle(observe=True, picture=picture, run_on=run_on)
+    return None if run_on or (progress.standing and progress.standing.paused) else Settle()
+
+
+def earliest_end(progress: Progress) -> float:
+    """Of a turn that costs time, on the game's clock."""
+    return progress.turn.began + max(progress.run.rules.min_turn_seconds, _least_frames(progress))
+
+
+def _least_frames(progress: Progress) -> float:
+    rate = progress.run.game.frame_rate
+    return progress.run.rules.min_frames / rate if rate else 0
 
 
 def _closing_time(progress: Progress, blind: bool) -> float:
     rules, turn, streaks = progress.run.rules, progress.turn, progress.streaks
-    to = turn.began + rules.min_turn_seconds
+    to = earliest_end(progress)
     if blind:
-        return max(to, turn.acted_until + rules.blind_turn_seconds)
+        return max(to, turn.acted_until + max(rules.blind_turn_seconds, _least_frames(progress)))
     if turn.calls:
-        return to if turn.actions or streaks.reading >= rules.free_reading_replies else 0
+        return to if turn.actions or rules.real_time or streaks.reading >= rules.free_reading_replies else 0
     left = progress.seconds_left
     if (
         left is not None

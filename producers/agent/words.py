@@ -1,11 +1,17 @@
 """What the harness says to the model. Each text is stored in an event, so these may change freely."""
 
+import itertools
+import statistics
 from collections.abc import Iterator
 
+from longplay.projections import wording
 from longplay.projections.progress import Progress
-from longplay.schemas.events import Memory, Prompt
+from longplay.schemas.events import Memory, Prompt, RunStarted
 from longplay.schemas.game import GameSpec, Scenario
 from longplay.schemas.rules import Rules
+from longplay.schemas.text import clip, one_line
+
+_RESEARCH_BYTES = 8000
 
 DEFAULT_PROMPT = Prompt(
     "default",
@@ -18,6 +24,13 @@ DEFAULT_PROMPT = Prompt(
 
 PREPARE = (
     "Before the game starts: think your strategy through. Call no tool yet, and end your reply with BEGIN."
+)
+
+INTERVIEW = (
+    "The run is scored, and nothing that you say now can change that. Call no tool. Answer four questions. "
+    "1. What would a skilled person have done better? 2. What would you change if you played again? "
+    "3. What in the task, the tools or the observations got in your way, or seemed unfair? "
+    "4. Is there anything else that those who run this benchmark should know?"
 )
 
 AFTER_BAD_REPLY = {
@@ -34,12 +47,18 @@ def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
         lines.append(f"You have {rules.game_seconds:g} game seconds.")
     if rules.max_turns:
         lines.append(f"You have {rules.max_turns} turns. A turn is one reply.")
-    if game.clock:
+    if rules.real_time:
+        lines.append("The game runs on while you think, so answer quickly and briefly.")
+    elif game.clock:
         lines.append(
             "The game is paused while you think. Tools that only read are free. A reply that acts lets at "
             f"least {rules.min_turn_seconds:g} game seconds pass; use wait to let more pass."
         )
     lines.append(f"A reply may hold {rules.max_actions} actions, which are carried out in order.")
+    if rules.plan_mode:
+        lines.append("follow_plan hands many actions to an executor, which reacts faster than you can.")
+    if rules.reflexes and game.reflexes:
+        lines.append(f"These are done for you: {', '.join(game.reflexes)}.")
     if rules.notebook_chars:
         lines.append("Old turns will leave your context, so keep what you must remember in the notebook.")
     return "\n".join(lines)
@@ -51,7 +70,25 @@ def briefing(progress: Progress, only: tuple[str, ...] | None) -> str:
     head = f"Turn {number} of {rules.max_turns}." if rules.max_turns else f"Turn {number}."
     if (left := progress.seconds_left) is not None:
         head += f" Time left: {round(left, 1):g} game seconds."
-    return "\n".join([head, *_memory_status(progress), *_trends(progress), *_notes(progress, only)])
+    parts = (_memory_status(progress), _trends(progress), _timing(progress), _notes(progress, only))
+    return "\n".join([head, *itertools.chain(*parts)])
+
+
+def _timing(progress: Progress) -> Iterator[str]:
+    if not progress.run.rules.real_time:
+        return
+    if progress.recent:
+        actions = (
+            f"{name} {one_line(wording.arguments(arguments), 120)} ({progress.clock - at:.2f} game s ago)"
+            for at, name, arguments in progress.recent
+        )
+        yield f"Your recent actions: {'; '.join(actions)}."
+    if not progress.ages:
+        yield "How old this observation will be when your answer lands is not known yet."
+        return
+    seconds, rate = statistics.median(progress.ages) / 1000, progress.run.game.frame_rate
+    frames = f" ({seconds * rate:.0f} frames at normal speed)" if rate else ""
+    yield f"This observation will be about {seconds:.2f} real seconds old when your answer lands{frames}."
 
 
 def _memory_status(progress: Progress) -> Iterator[str]:
@@ -89,7 +126,11 @@ def _notes(progress: Progress, only: tuple[str, ...] | None) -> Iterator[str]:
         yield f"Your last reply called no tool. Call one now.{limit}"
     if only:
         yield f"You have not played for some turns, so this turn offers only: {', '.join(only)}."
-    elif progress.run.game.clock and streaks.reading >= max(1, rules.free_reading_replies):
+    elif (
+        progress.run.game.clock
+        and not rules.real_time
+        and streaks.reading >= max(1, rules.free_reading_replies)
+    ):
         yield f"Each further reply that only reads costs {rules.min_turn_seconds:g} game seconds."
     if repeating := progress.trips.get("repeating"):
         yield f"{repeating.reason} Try something else."
@@ -111,3 +152,20 @@ def after_compaction(memory: Memory, handoff: str) -> str:
 def after_eviction(memory: Memory) -> str:
     plan = [f"- [{'x' if step.done else ' '}] {step.text}" for step in memory.plan]
     return "\n".join(["Earlier turns have left your context.", *(["Your plan:"] if plan else []), *plan])
+
+
+def research_request(start: RunStarted, report: str) -> str:
+    return (
+        f"You played {start.game.title}. Your task was: {start.scenario.goal}\n\n{report}\n\n"
+        "Search the web for how this is won. Answer in at most 400 words, with only what applies here."
+    )
+
+
+def reflection_request(rules: Rules, report: str, research: str | None) -> str:
+    found = [f"What you found on the web:\n{clip(research, _RESEARCH_BYTES)}"] if research else []
+    ask = (
+        "You will play again, and remember nothing but your playbook. Call no tool. Reply with the whole "
+        f"new playbook and nothing else, in at most {rules.playbook_chars // 8} words. "
+        "Keep what still holds. If you lost, name the cause and what you will do otherwise."
+    )
+    return "\n\n".join([report, *found, ask])

@@ -1,29 +1,30 @@
-"""Keeps a running game from burning time: when nobody could play, and at the end of the budget.
+"""Minds a game between calls: it must not burn time when nobody could play, nor run past its budget.
 
 It needs no broker, since the broker may be what has gone.
 """
 
 import asyncio
 import logging
+from collections.abc import Callable
 
 from longplay.producers.game import GameExitedError, Reading
-from longplay.producers.host.hands import Hands, Signals
 from longplay.producers.host.outbox import Outbox
 from longplay.producers.host.senses import SAMPLE_SECONDS, Senses
+from longplay.producers.host.timekeeper import BRAKE_SECONDS, Signals, Timekeeper
 from longplay.producers.tasks import first
+from longplay.projections.ledger import Ledger
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.events import GamePaused, RunStarted
+from longplay.schemas.events import GamePaused
 
-_BRAKE_SECONDS = 1  # Of game time. This far from the budget's end, a tool loses the clock.
 logger = logging.getLogger("longplay")
 
 
 class Guard:
     def __init__(
-        self, outbox: Outbox, start: RunStarted, senses: Senses, hands: Hands, signals: Signals
+        self, outbox: Outbox, ledger: Ledger, senses: Senses, clock: Timekeeper, signals: Signals
     ) -> None:
-        self._outbox, self._start = outbox, start
-        self._senses, self._hands, self._signals = senses, hands, signals
+        self._outbox, self._ledger, self._start = outbox, ledger, ledger.run
+        self._senses, self._clock, self._signals = senses, clock, signals
         self._was_running = False
 
     async def keep(self) -> None:
@@ -48,19 +49,27 @@ class Guard:
             except GameExitedError:
                 raise
             except LongplayError as error:
-                logger.warning("The game could not be paused: %s", error)
+                logger.warning("The game's clock could not be worked: %s", error)
 
     async def _act_on(self, reading: Reading) -> None:
-        signals, budget = self._signals, self._start.rules.game_seconds
+        signals, real_time = self._signals, self._start.rules.real_time
         why = signals.away or self._senses.stopped_locally()
         if why and reading.paused and self._was_running:
             self._outbox.post(GamePaused(why))
         self._was_running = not reading.paused
-        if reading.paused or signals.timing:  # A wait brakes by itself.
+        if signals.timing or (real_time and reading.game_over):  # A wait brakes by itself.
             return
-        if why and not signals.busy.locked():
-            async with signals.busy:
-                await asyncio.to_thread(self._hands.set_paused, True)
-        elif budget and not self._start.game.acts_paused and (reading.clock or 0) >= budget - _BRAKE_SECONDS:
-            signals.barred = "The game's time is used up."
-            await asyncio.to_thread(self._hands.advance, budget)
+        ending = (reading.clock or 0) >= self._clock.budget - BRAKE_SECONDS
+        must_stand = why or (real_time and not self._ledger.live)
+        if reading.paused:
+            if real_time and not (must_stand or signals.barred):
+                await self._if_free(self._clock.run)
+        elif must_stand and not signals.busy.locked():
+            await self._if_free(self._clock.pause)
+        elif ending and (real_time or not self._start.game.acts_paused):
+            await asyncio.to_thread(self._clock.brake)
+
+    async def _if_free(self, work: Callable[[], None]) -> None:
+        if not self._signals.busy.locked():
+            async with self._signals.busy:
+                await asyncio.to_thread(work)

@@ -1,14 +1,12 @@
 """Carrying out one call against the game. All of it blocks, on the host's one tool thread."""
 
-import asyncio
 import contextlib
 import logging
 import math
-import threading
 import time
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated
+from collections.abc import Callable
+from concurrent import futures
+from typing import TYPE_CHECKING, Annotated, Protocol
 
 import msgspec
 from msgspec import Meta
@@ -16,20 +14,24 @@ from msgspec.structs import replace
 
 from longplay.producers.game import (
     Arguments,
-    ClockSession,
     Game,
     GameExitedError,
     InputBlockedError,
     Reading,
+    Reflex,
     Result,
     Session,
     Tool,
     UnreadableError,
 )
-from longplay.producers.host import pictures
+from longplay.producers.host import executor, pictures
+from longplay.producers.host.plans import Plan
+from longplay.producers.host.reflexes import Reflexes
 from longplay.producers.host.senses import SAMPLE_SECONDS, Senses, standing_of
+from longplay.producers.host.timekeeper import TIME_IS_UP, Early, Signals, Timekeeper
+from longplay.projections.wording import plan_report
 from longplay.schemas.errors import LongplayError, unknown
-from longplay.schemas.events import RunStarted, Settle, ToolCalled, ToolFinished
+from longplay.schemas.events import Body, Decider, PlanEnded, RunStarted, Settle, ToolCalled, ToolFinished
 from longplay.schemas.game import GameSpec
 from longplay.schemas.text import clip, encodable, one_line
 
@@ -53,62 +55,56 @@ class Wait(Arguments, frozen=True):
     at_most: float | None = None
 
 
-@dataclass
-class Signals:
-    """What the host's event loop tells the tool thread."""
+class Desk(Protocol):
+    """The log, for what the host decides by itself."""
 
-    stopping: bool = False  # The run is ending: cut waits short.
-    away: str | None = None  # The agent or the broker is gone: stay paused.
-    barred: str | None = None  # Why a tool may send no more input.
-    busy: asyncio.Lock = field(default_factory=asyncio.Lock)  # Held while a call has the game.
-    timing: int | None = None  # The thread that is working the clock.
+    def start_call(self, by: Decider, name: str, arguments: str, reason: str) -> "futures.Future[ToolCalled]":
+        """Done once the broker has acknowledged its `tool.started`."""
 
-
-def describe(game: Game) -> GameSpec:
-    """The game's spec with the tools that the host adds."""
-    spec = game.describe()
-    tools = (*(tool.spec() for tool in _clock_tools(spec)), *spec.tools)
-    return replace(spec, tools=tools, reflexes=tuple(reflex.name for reflex in game.reflexes))
-
-
-def _clock_tools(spec: GameSpec) -> list[Tool]:
-    if not spec.clock:
-        return []
-    return [
-        Tool("observe", Observe, lambda hands, _: hands.session.observe(), "reads", observes=True),
-        Tool("wait", Wait, Hands.wait, "waits", observes=True),
-    ]
+    def post(self, body: Body) -> None: ...
 
 
 class Hands:
     def __init__(
-        self, game: Game, session: Session, start: RunStarted, senses: Senses, signals: Signals
+        self, game: Game, session: Session, start: RunStarted, senses: Senses, signals: Signals, desk: Desk
     ) -> None:
-        self.session, self._senses, self._signals = session, senses, signals
+        self.session, self._senses, self._signals, self._desk = session, senses, signals, desk
         self._spec, self._rules = start.game, start.rules
-        self._own = {tool.name: tool for tool in _clock_tools(start.game)}
+        self.clock = Timekeeper(session, senses, signals, start.rules)
+        self.reflexes = Reflexes(game.reflexes if start.rules.reflexes else (), senses)
+        self._own = {tool.name: tool for tool in own_tools(start.game, start.rules.plan_mode)}
         self._tools = {tool.name: tool for tool in game.tools} | self._own
-        self._clock_lock = threading.Lock()
         self._not_before = 0.0
+        self._turn: int | None = None
+        self._shown_at = self._decided_from = 0.0  # Both in `seconds_run`.
 
     def carry_out(self, call: ToolCalled) -> tuple[ToolFinished, bytes]:
         """The call's result, and its picture's bytes. Raises only if the game has gone."""
-        self._not_before = call.not_before
-        if call.by == "harness":
-            result = self._guarded(lambda: self._settle(msgspec.json.decode(call.arguments, type=Settle)))
-        else:
-            result = self.use(call.name, call.arguments)
+        self._not_before, age = call.not_before, self._age(call)
+        settle = msgspec.json.decode(call.arguments, type=Settle) if call.by == "harness" else None
+        result = (
+            self._guarded(lambda: self._settle(settle)) if settle else self.use(call.name, call.arguments)
+        )
         picture, data = None, b""
         if result.picture and (image := self._good_picture()):
             picture, data = pictures.encode(image, self._rules.picture_width)
         reading = self._senses.sample_until_valid()
-        if call.by == "harness" and result.status == "ok" and not (reading and reading.paused):
+        if settle and result.status == "ok" and not (reading and (reading.paused or settle.run_on)):
             result = Result("failed", "No valid sample shows the game paused.")
         standing = standing_of(reading) if reading else None
         ansi = clip(encodable(result.ansi), _MAX_RESULT_BYTES // 4)
         return ToolFinished(
-            call.call_id, result.status, result.text, result.remedy, picture, ansi, standing
+            call.call_id, result.status, result.text, result.remedy, picture, ansi, standing, age_ms=age
         ), data
+
+    def _age(self, call: ToolCalled) -> int | None:
+        """For how long the game has run since the last observation that the reply could have read."""
+        if call.by != "model" or not self._rules.real_time:
+            return None
+        if call.turn != self._turn:
+            self._turn, self._decided_from = call.turn, self._shown_at
+        acts = call.name in self._tools and self._tools[call.name].effect == "acts"
+        return round((self.clock.seconds_run() - self._decided_from) * 1000) if acts else None
 
     def use(self, name: str, arguments: str) -> Result:
         if (tool := self._tools.get(name)) is None:
@@ -137,10 +133,8 @@ class Hands:
     def _run(self, tool: Tool, arguments: Arguments) -> Result:
         if tool.name in self._own:
             return tool.run(self, arguments)
-        if tool.effect == "acts" and self._spec.clock and not self._spec.acts_paused:
-            if self._signals.barred:
-                return Result("refused", self._signals.barred, "Nothing more can be played.")
-            self.set_paused(False)
+        if tool.effect == "acts" and (refusal := self._get_ready_to_act()):
+            return refusal
         if tool.pixels and (size := self._senses.size) and size[0] > self._rules.picture_width:
             scale = size[0] / self._rules.picture_width
             given = {name: getattr(arguments, name) for name in tool.pixels}
@@ -148,6 +142,16 @@ class Hands:
                 arguments, **{k: int((v + 0.5) * scale) for k, v in given.items() if v is not None}
             )
         return tool.run(self.session, arguments)
+
+    def _get_ready_to_act(self) -> Result | None:
+        """A game that runs may have ended since the action was chosen, and its input would go to a menu."""
+        if not self._spec.clock or (self._spec.acts_paused and not self._rules.real_time):
+            return None
+        over = (now := self._senses.fresh) and now.game_over and "The game is over."
+        if why := self._signals.barred or over:
+            return Result("refused", why, "Nothing more can be played.")
+        self.clock.run()
+        return None
 
     def _good_picture(self) -> "Image | None":
         """Withholds the result while the window is black or misshapen, so no model is paid to look at it."""
@@ -157,14 +161,17 @@ class Hands:
                 return image
             if self._signals.stopping:
                 return None
-            self.set_paused(True)
+            self.clock.pause()
             time.sleep(2 * SAMPLE_SECONDS)
 
-    # Time
+    # The host's own tools
+
+    def observe(self, _: Observe | None = None) -> Result:
+        self._shown_at = self.clock.seconds_run()
+        return self.session.observe()
 
     def wait(self, wait: Wait) -> Result:
-        if (before := self._senses.sample_until_valid()) is None or before.clock is None:
-            raise UnreadableError("unavailable", "Its clock is unknown.")
+        before = self._now()
         if (wait.stat is None) != (wait.at_least is None and wait.at_most is None):
             return Result(
                 "invalid", "`stat` needs `at_least` or `at_most`.", "Give both, or `seconds` alone."
@@ -181,72 +188,132 @@ class Hands:
             high = math.inf if wait.at_least is None else wait.at_least
             return bool(warnings) or (value is not None and not low < value < high)
 
-        self.advance(self._not_before)
-        self.advance(before.clock + wait.seconds, early)
-        seen = self.session.observe()
+        self._pass_time(self._not_before)
+        self._pass_time((before.clock or 0) + wait.seconds, early)
+        seen = self.observe()
         if cut := "The run was stopped." if self._signals.stopping else next(iter(warnings), None):
             return Result("partial", seen.text, f"The wait ended early. {cut}", seen.picture)
         return seen
 
+    def follow(self, plan: Plan) -> Result:
+        tools = {name: tool for name, tool in self._tools.items() if tool.effect == "acts"}
+        if problem := executor.mistake(plan, tools, now := self._now()):
+            return problem
+        follower = executor.Executor(plan, tools, now, self._rules.plan_patience_seconds)
+        while not isinstance(choice := self._cut_short(now) or follower.choose(now), str):
+            if choice is None:
+                # A game's clock moves in ticks, so the end is passed rather than missed by a fraction.
+                until = max(follower.end, (now.clock or 0) + SAMPLE_SECONDS)
+                self._pass_time(until, lambda reading: follower.choose(reading) is not None)
+            else:
+                follower.record(choice, self._execute(choice))
+            now = self._now()
+        assert self._signals.call
+        self._desk.post(ended := PlanEnded(self._signals.call.call_id, choice, follower.report()))
+        self._pass_time(self._not_before)
+        seen = self.observe()
+        text = f"{plan_report(ended)}\n\n{seen.text}"
+        if all(item.managed for item in ended.items if not item.emergency):
+            return Result("ok", text, picture=seen.picture)
+        return Result("partial", text, "Plan again for what was not managed.", seen.picture)
+
+    def _cut_short(self, now: Reading) -> str | None:
+        if self._signals.stopping:
+            return "The run was stopped."
+        used_up = self._signals.barred or (now.clock or 0) >= self.clock.budget - SAMPLE_SECONDS / 2
+        return TIME_IS_UP if used_up else None
+
     def _settle(self, settle: Settle) -> Result:
         if settle.to is not None:
-            self.advance(settle.to)
+            self._pass_time(settle.to)
             if self._signals.stopping:
                 return Result("partial", "")
-        self.set_paused(True)
+        if not settle.run_on:
+            self.clock.pause()
         if not settle.observe:
             return Result("ok", "")
-        seen = self.session.observe()
+        seen = self.observe()
         return Result(
             seen.status, seen.text or "(Nothing to see.)", "", seen.picture and settle.picture, seen.ansi
         )
 
-    def advance(self, to: float, early: Callable[[Reading], bool] = lambda now: False) -> None:
-        """Runs the clock to `to`, within the budget. It stands still while nobody could play."""
-        assert isinstance(self.session, ClockSession)
-        to = min(to, self._rules.game_seconds or math.inf)
-        held = True
+    def _now(self) -> Reading:
+        if (now := self._senses.sample_until_valid()) is None or now.clock is None:
+            raise UnreadableError("unavailable", "Its clock is unknown.")
+        return now
 
-        def done() -> bool:
-            # Not the last sample, whose age would make the same wait end elsewhere in another run.
-            with contextlib.suppress(UnreadableError):
-                if (now := self.session.read()).game_over or early(now):
-                    return True
-            return self._signals.stopping
+    def _pass_time(self, to: float, early: Early = lambda now: False) -> None:
+        """Lets the clock reach `to`, and reflexes act on the way."""
+        due: list[tuple[Reflex, Reading]] = []
 
-        def stop() -> bool:
-            nonlocal held
-            held = held or bool(self._signals.away or self._senses.stopped_locally())
-            return held or done()
+        def stop(now: Reading) -> bool:
+            if early(now):
+                return True
+            if (now.clock or 0) < min(to, self.clock.budget) and (reflex := self.reflexes.due(now)):
+                due.append((reflex, now))
+            return bool(due)
 
-        while held:
-            if done():
-                return self.set_paused(True)
-            if self._signals.away or self._senses.blocked():
-                if (now := self._senses.sample()) and not now.paused:
-                    with contextlib.suppress(InputBlockedError):  # Tried again once there is focus.
-                        self.set_paused(True)
+        self.clock.advance(to, stop)
+        while due and not self._signals.stopping:
+            self.react(*due[-1])
+            due.clear()
+            self.clock.advance(to, stop)
+
+    # Calls that the host decides on
+
+    def react(self, reflex: Reflex, seen: Reading) -> None:
+        def work() -> Result:
+            if not self.reflexes.applies(reflex, self._now()):
+                return Result("refused", "Its moment had passed.")
+            return self._get_ready_to_act() or reflex.run(self.session)
+
+        result = self._own_call("reflex", reflex.name, "{}", "", lambda: self._guarded(work))
+        self.reflexes.note(reflex, seen, result.status == "ok")
+
+    def _execute(self, task: executor.Task) -> Result:
+        tool, arguments = task.tool, task.arguments
+        return self._own_call(
+            "executor", tool, arguments, task.entry.reason, lambda: self.use(tool, arguments)
+        )
+
+    def _own_call(
+        self, by: Decider, name: str, arguments: str, reason: str, work: Callable[[], Result]
+    ) -> Result:
+        signals, started = self._signals, self._desk.start_call(by, name, arguments, reason)
+        while not futures.wait([started], SAMPLE_SECONDS).done or (
+            self._senses.blocked() and not signals.stopping
+        ):
+            if signals.closed:
+                raise GameExitedError("The game was closed.")
+            if signals.away or started.done():  # The guard cannot do this: a call has the controls.
+                with contextlib.suppress(InputBlockedError):  # Tried again once there is focus.
+                    self.clock.pause()
                 time.sleep(SAMPLE_SECONDS)
-                continue
-            held = False
-            with self._timing():
-                reading = self._senses.sample_until_valid()
-                if reading and reading.clock is not None and reading.clock >= to:
-                    return self.session.set_paused(True)
-                self.session.advance(to, stop)
-        return None
+        call = started.result()
+        outer, signals.call = signals.call, call
+        try:
+            result = work()
+        finally:
+            signals.call = outer
+        standing = standing_of(reading) if (reading := self._senses.sample_until_valid()) else None
+        self._desk.post(
+            ToolFinished(call.call_id, result.status, result.text, result.remedy, standing=standing)
+        )
+        return result
 
-    def set_paused(self, paused: bool) -> None:
-        if isinstance(self.session, ClockSession):
-            with self._timing():
-                self.session.set_paused(paused)
 
-    @contextlib.contextmanager
-    def _timing(self) -> Iterator[None]:
-        """Gestures that work the clock pass even when input is barred, so that no budget burns."""
-        with self._clock_lock:
-            self._signals.timing = threading.get_ident()
-            try:
-                yield
-            finally:
-                self._signals.timing = None
+def own_tools(spec: GameSpec, plan_mode: bool = False) -> list[Tool]:
+    """What the host adds to a game with a clock."""
+    tools = [
+        Tool("observe", Observe, Hands.observe, "reads", observes=True),
+        Tool("wait", Wait, Hands.wait, "waits", observes=True),
+        *[Tool("follow_plan", Plan, Hands.follow, "waits", observes=True)] * plan_mode,
+    ]
+    return tools if spec.clock else []
+
+
+def describe(game: Game) -> GameSpec:
+    """The game's spec with its reflexes, and the tools that the host adds."""
+    spec = game.describe()
+    tools = (*(tool.spec() for tool in own_tools(spec)), *spec.tools)
+    return replace(spec, tools=tools, reflexes=tuple(reflex.name for reflex in game.reflexes))

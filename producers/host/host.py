@@ -2,11 +2,13 @@
 
 import asyncio
 import contextlib
+import itertools
 import logging
 import shutil
 import sqlite3
 import threading
 import time
+from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -18,16 +20,18 @@ from longplay.broker.log import Log, RoleTakenError
 from longplay.producers.game import Game, GameExitedError, InputBlockedError, Launch, Session, UnreadableError
 from longplay.producers.host.footage import Recorder
 from longplay.producers.host.guard import Guard
-from longplay.producers.host.hands import Hands, Signals
+from longplay.producers.host.hands import Hands
 from longplay.producers.host.outbox import Outbox
 from longplay.producers.host.senses import SAMPLE_SECONDS, Senses, standing_of
+from longplay.producers.host.timekeeper import Signals
 from longplay.producers.story import Story
 from longplay.producers.tasks import first
 from longplay.projections.ledger import Ledger, fingerprint
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.events import Body, ToolCalled, ToolFinished
+from longplay.schemas.events import Body, Decider, ToolCalled, ToolFinished
 from longplay.schemas.game import Input
+from longplay.schemas.text import one_line
 
 logger = logging.getLogger("longplay")
 _LOOK_AGAIN = "It will not be run again. Check the new observation for what it did."
@@ -64,10 +68,10 @@ class Host:
         self._faulted = asyncio.Event()
         self._signals = Signals()
         self._recorder = Recorder(outbox)
-        self._call: ToolCalled | None = None
+        self._own_calls = itertools.count(1)
         self._session: Session | None = None
-        self._closed = False
         self._saved_at = time.monotonic()
+        self._blocked = False
 
     async def run(self) -> bool:
         if self._ledger.finished or self._ledger.stop:
@@ -88,7 +92,7 @@ class Host:
             await self._close()
 
     async def _play(self) -> bool:
-        guard = Guard(self._outbox, self._start, self._senses, self._hands, self._signals)
+        guard = Guard(self._outbox, self._ledger, self._senses, self._hands.clock, self._signals)
         filmed = self._start.rules.footage and self._start.game.pictures
         try:
             await first(
@@ -110,8 +114,7 @@ class Host:
         return False
 
     async def _close(self) -> None:
-        self._signals.stopping = True
-        self._closed = True
+        self._signals.stopping = self._signals.closed = True
         if self._session:
             self._senses.close()
             await self._recorder.close()
@@ -134,7 +137,8 @@ class Host:
         if (reading := await asyncio.to_thread(self._senses.sample_until_valid, 30)) is None:
             raise UnreadableError("unavailable", "Its reader gave no valid sample.")
         rolled_back = ledger.opened and ledger.would_lose_play
-        cut = {call_id for call_id in ledger.calls if call_id in ledger.started or rolled_back}
+        owed = {call.call_id for call in ledger.owed if call.call_id not in ledger.started}
+        cut = [call_id for call_id in ledger.calls if rolled_back or call_id not in owed]
         when = f"at {reading.clock:g} game seconds" if spec.clock else "before the interrupted input"
         notice = f"The game crashed and was restored as it stood {when}. All that came after is undone."
         self._outbox.post(
@@ -146,7 +150,7 @@ class Host:
         # A turn-based game changes only in a call, and each call is followed by a sample.
         self._senses.start(SAMPLE_SECONDS if spec.clock else 1.0)
         await self._story.until(
-            lambda: (ledger.game_open and cut.isdisjoint(ledger.calls)) or self._story.fenced(writer)
+            lambda: (ledger.game_open and ledger.calls.keys().isdisjoint(cut)) or self._story.fenced(writer)
         )
 
     def _launch(self, save: bytes | None) -> None:
@@ -162,13 +166,13 @@ class Host:
             save,
             self._announce,
             start.rules.real_time,
-            self._post,
+            self.post,
         )
         session = self._game.open(launch)
-        self._senses = Senses(session, self._post, self._report_fault, self._local_stop)
-        self._hands = Hands(self._game, session, start, self._senses, self._signals)
+        self._senses = Senses(session, self.post, self._report_fault, self._local_stop)
+        self._hands = Hands(self._game, session, start, self._senses, self._signals, self)
         self._session = session
-        if self._closed:  # The host gave up while the game was starting.
+        if self._signals.closed:  # The host gave up while the game was starting.
             return session.close()
         for number, (tool, arguments, expected) in enumerate(self._ledger.inputs, 1):
             if fingerprint(self._hands.use(tool, arguments).text) != expected:
@@ -180,25 +184,44 @@ class Host:
     async def _serve(self) -> None:
         ledger = self._ledger
         while True:
-            await self._story.until(lambda: ledger.calls)
-            call = next(iter(ledger.calls.values()))
+            await self._await_call()
+            call = ledger.owed[0]
             if call.by == "model":
                 await self._story.until(lambda: self._signals.stopping or not self._senses.blocked())
             await self._carry_out(call)
 
-    async def _carry_out(self, call: ToolCalled) -> None:
+    async def _await_call(self) -> None:
+        """In real time, reflexes act while the model thinks."""
+        ledger, hands = self._ledger, self._hands
+        while hands.reflexes and self._start.rules.real_time and not ledger.owed:
+            now = self._senses.fresh
+            if ledger.live and now and not now.paused and (reflex := hands.reflexes.due(now)):
+                async with self._signals.busy:
+                    await asyncio.to_thread(hands.react, reflex, now)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._story.until(lambda: ledger.owed), SAMPLE_SECONDS)
+        await self._story.until(lambda: ledger.owed)
+
+    async def _confirm_start(self, call: ToolCalled) -> ToolCalled:
+        if call.is_hosts:
+            self._outbox.post(call)
         started = await self._outbox.confirm(events.ToolStarted(call.call_id))
         await self._story.reach(started, self._outbox.writer)  # Raises if another host came first.
+        return call
+
+    async def _carry_out(self, call: ToolCalled) -> None:
+        await self._confirm_start(call)
         if call.by == "harness" and msgspec.json.decode(call.arguments, type=events.Settle).save:
             await self._checkpoint(forced=True)
-        self._call = call
         self._recorder.stir()
-        async with self._signals.busy:  # Never across a wait for the broker, in which the guard must act.
+        async with self._signals.busy:  # Not while the broker is awaited above, when the guard must act.
+            self._signals.call = call
             result, picture = await asyncio.to_thread(self._hands.carry_out, call)
-        self._call = None
+            self._signals.call = None
         self._outbox.post(result, picture)
         await self._story.until(lambda: call.call_id not in self._ledger.calls)
-        if result.standing and result.standing.paused and not self._signals.stopping:
+        at_rest = result.standing and (result.standing.paused or self._start.rules.real_time)
+        if at_rest and not self._signals.stopping:
             await self._checkpoint(forced=False)
 
     async def _checkpoint(self, forced: bool) -> None:
@@ -210,14 +233,15 @@ class Host:
         self._saved_at = time.monotonic()
         try:
             async with self._signals.busy:
-                await asyncio.to_thread(self._hands.set_paused, True)
+                await asyncio.to_thread(self._hands.clock.pause)
                 save = await asyncio.to_thread(self._session.save)
+                reading = await asyncio.to_thread(self._senses.sample_until_valid)
         except GameExitedError:
             raise
         except LongplayError as error:
             logger.warning("No checkpoint was made: %s", error)
             return
-        if reading := await asyncio.to_thread(self._senses.sample_until_valid):
+        if reading:
             self._outbox.post(events.GameSaved(name_of(save), standing_of(reading)), save)
 
     # Watching
@@ -235,11 +259,16 @@ class Host:
 
     # Called from other threads
 
-    def _post(self, body: Body) -> None:
+    def start_call(self, by: Decider, name: str, arguments: str, reason: str) -> Future[ToolCalled]:
+        call_id = f"{by}.{self._outbox.writer.epoch}.{next(self._own_calls)}"
+        call = ToolCalled(call_id, self._ledger.turn, name, arguments, by, reason=reason)
+        return asyncio.run_coroutine_threadsafe(self._confirm_start(call), self._loop)
+
+    def post(self, body: Body) -> None:
         self._loop.call_soon_threadsafe(self._post_or_fail, body, time.time_ns() // 10**6)
 
     def _post_or_fail(self, body: Body, at: int) -> None:
-        if self._closed:
+        if self._signals.closed:
             return None
         try:
             self._outbox.post(body, at=at)
@@ -263,11 +292,19 @@ class Host:
         raise self._fault or AssertionError
 
     def _local_stop(self) -> str | None:
-        return "Input is stopped on the game's machine." if self._machine.stop_file.exists() else None
+        try:
+            reason = one_line(self._machine.stop_file.read_text("utf-8", "replace"), 300)
+        except FileNotFoundError:
+            self._blocked = False
+            return None
+        if not self._blocked:
+            self._blocked = True
+            self.post(events.PersonIntervened(f"Input was blocked on the game's machine. {reason}".strip()))
+        return "Input is stopped on the game's machine."
 
     def _announce(self, gesture: Input) -> None:
-        timing = self._signals.timing == threading.get_ident()
-        if not timing and (why := self._local_stop() or (self._call and self._signals.barred)):
+        timing, call = self._signals.timing == threading.get_ident(), self._signals.call
+        if not timing and (why := self._local_stop() or (call and self._signals.barred)):
             raise InputBlockedError(why)
         self._recorder.stir(by_input=True)
-        self._post(events.InputSent(gesture, self._call.call_id if self._call else None))
+        self.post(events.InputSent(gesture, call.call_id if call else None))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 SAMPLE_SECONDS = 0.1
 EXPIRY_SECONDS = 1.5
 _SLOWEST_READ_SECONDS = 1.0
+_PHASE_SAMPLES = 3
 
 
 def standing_of(reading: Reading) -> Standing:
@@ -47,6 +48,7 @@ class Senses:
         self._closed = threading.Event()
         self._latest: tuple[float, Reading] | None = None
         self.last_valid: Reading | None = None  # However old: only for scoring a game that has gone.
+        self._in_phase = 0  # Valid samples in a row.
         self.size: tuple[int, int] | None = None
 
     def start(self, sample_seconds: float) -> None:
@@ -72,6 +74,11 @@ class Senses:
         latest = self._latest
         return latest[1] if latest and time.monotonic() - latest[0] < EXPIRY_SECONDS else None
 
+    @property
+    def phase(self) -> str | None:
+        """The game's phase, once several samples in a row have shown it."""
+        return now.phase if self._in_phase >= _PHASE_SAMPLES and (now := self.fresh) else None
+
     def sample(self) -> Reading | None:
         """Reads the game and logs what came of it."""
         with self._lock:
@@ -88,6 +95,8 @@ class Senses:
                 self._latest = None
                 self._tell(ReaderSampled("exited", reason=str(error)))
                 raise
+            same = self.last_valid is not None and self.last_valid.phase == reading.phase
+            self._in_phase = self._in_phase + 1 if same else 1
             self._latest, self.last_valid = (began, reading), reading
             now, state = standing_of(reading), storable(reading.state)
             self._tell(ReaderSampled("ok", now.clock, now.paused, now.stats, state, now.game_over))

@@ -6,6 +6,7 @@ from longplay.schemas.events.body import Body
 from longplay.schemas.model import Reply, Usage
 
 Purpose = Literal["prepare", "play", "handoff", "research", "reflection", "interview"]
+DEBRIEFING: tuple[Purpose, ...] = ("research", "reflection", "interview")  # These follow `run.finished`.
 
 
 class TurnStarted(Body, frozen=True):
@@ -37,6 +38,7 @@ class ModelRequested(Body, frozen=True):
     fallback: bool = False
     ask: str = ""  # A last message, which joins the history only with a kept reply.
     bare: bool = False  # Without tools and pictures.
+    resealed: bool = False  # `longplay publish` scrubbed its text, and made the hash anew.
 
 
 class ModelReplied(Body, frozen=True):

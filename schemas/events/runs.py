@@ -1,8 +1,9 @@
 """A run's definition, and its beginnings and ends."""
 
-from longplay.schemas.base import Picture, Value
+from longplay.schemas.base import Picture, Stats, Value
 from longplay.schemas.endings import Ending
 from longplay.schemas.events.body import Body
+from longplay.schemas.events.tools import Memory
 from longplay.schemas.game import (
     GameSpec,
     Scenario,
@@ -11,6 +12,7 @@ from longplay.schemas.game import (
 )
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.odds import Odds
+from longplay.schemas.request import Message
 from longplay.schemas.rules import Rules
 
 
@@ -74,6 +76,7 @@ class RunResumed(Body, frozen=True):
     host: str | None = None
     host_alive: bool = False  # If not, the game is known to be gone before a new host says so.
     reason: str = ""
+    longplay: str | None = None
 
 
 class RunFinished(Body, frozen=True):
@@ -98,3 +101,22 @@ class RoleRestarted(Body, frozen=True):
     kind = "role.restarted"
     role: str
     exit_code: int
+
+
+class PersonIntervened(Body, frozen=True):
+    """A person did something that may have changed the run. The scorecard shows it."""
+
+    kind = "person.intervened"
+    reason: str
+
+
+class RunForked(Body, frozen=True):
+    """What a fork takes from its parent. If the parent's game was saved, a `game.saved` follows."""
+
+    kind = "run.forked"
+    pinned: tuple[Message, ...]  # After the opening.
+    history: tuple[Message, ...]
+    memory: Memory
+    trend: tuple[tuple[float, Stats], ...]
+    inputs: tuple[tuple[str, str, str], ...]  # Tool, arguments and the result's fingerprint.
+    seen: bool  # The history ends with the game as it will be opened.

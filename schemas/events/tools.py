@@ -41,6 +41,11 @@ class ToolCalled(Body, frozen=True):
     not_before: float = 0  # A wait does not end before the game's clock reads this.
     reason: str = ""  # An executor's, from the plan.
 
+    @property
+    def is_hosts(self) -> bool:
+        """The host decided on it. It may lie within another call, and is no part of the model's context."""
+        return self.by in ("executor", "reflex")
+
 
 class Settle(Value, frozen=True):
     """The arguments of `settle`, the harness's own tool: run the clock to `to`, pause, and perhaps look."""
@@ -49,6 +54,7 @@ class Settle(Value, frozen=True):
     observe: bool = False
     picture: bool = False
     save: bool = False
+    run_on: bool = False  # In real time: no pause.
 
 
 class ToolStarted(Body, frozen=True):
@@ -71,3 +77,28 @@ class ToolFinished(Body, frozen=True):
     standing: Standing | None = None
     memory: Memory | None = None  # The whole memory, if the call changed it.
     age_ms: int | None = None  # In real time: from the model's last sight of the game to this action.
+
+
+class PlanItem(Value, frozen=True):
+    """What came of one step of a plan, or of one call that an emergency rule asked for."""
+
+    tool: str
+    arguments: str
+    emergency: bool
+    times: int
+    stood: bool  # Its effect was seen, whoever made it.
+    waited: dict[str, float]  # Game seconds, by what was lacking.
+    problem: str
+
+    @property
+    def managed(self) -> bool:
+        return self.times > 0 or self.stood
+
+
+class PlanEnded(Body, frozen=True):
+    """The executor hands back to the model, for this reason."""
+
+    kind = "plan.ended"
+    call_id: str
+    reason: str
+    items: tuple[PlanItem, ...]

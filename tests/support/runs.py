@@ -62,11 +62,13 @@ class Played:
 class Stage:
     """One run. Tests that meddle in it use `start`, `until` and `end`; `play` does it all."""
 
-    def __init__(self, log, folder, server, game=None, provider="chat", name="stand-in", **flags):
+    def __init__(
+        self, log, folder, server, game=None, provider="chat", name="stand-in", kind=ToyGame, **flags
+    ):
         self.log, self.server, self.run = log, server, uuid.uuid4().hex[:8]
         self.switches = folder / "switches"
         self.switches.mkdir(exist_ok=True)
-        self.game = game if hasattr(game, "describe") else ToyGame(self.switches, **game or {})
+        self.game = game if hasattr(game, "describe") else kind(self.switches, **game or {})
         self.machine = Machine(folder / self.run, folder / "input-blocked")
         model = {"model": f"{provider}:{name}", "base_url": server.base_url(provider)}
         self.flags = (
@@ -74,14 +76,18 @@ class Stage:
         )
         self.tasks = {}
 
-    async def start(self, *roles):
-        self.plan, blobs = planning.plan(
-            settings.load(None, self.flags), describe(self.game), self.game, DEFAULT_PROMPT, None
-        )
+    async def start(self, *roles, prepared=None):
+        if prepared:
+            self.plan, blobs = prepared.start, prepared.blobs
+        else:
+            self.plan, blobs = planning.plan(
+                settings.load(None, self.flags), describe(self.game), self.game, DEFAULT_PROMPT, None
+            )
         self.operator = await self.log.claim(self.run, "supervisor")
         for blob in blobs:
             await self.log.blobs.put(self.run, blob)
-        await self.operator.append(self.plan)
+        for body in (self.plan, *(prepared.inherited if prepared else ())):
+            await self.operator.append(body)
         for role in roles or ("host", "agent", "watchdog"):
             self.begin(role)
 

@@ -1,0 +1,72 @@
+"""Commands that act on a run from outside."""
+
+from typing import Annotated
+
+from typer import Argument, Option, Typer
+
+from longplay.ops.commands.common import (
+    Json,
+    MaxCost,
+    Nats,
+    Run,
+    blocking,
+)
+
+app = Typer()
+
+
+@app.command()
+@blocking
+async def stop(
+    run: Run,
+    reason: Annotated[str, Option(help="For the log.")] = "Stopped by the operator.",
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
+    """Pause a run's game and end the run. It can be resumed."""
+    from longplay.ops import display, playing
+    from longplay.ops.home import Home
+
+    async with Home(nats).connect() as log:
+        end = await playing.stop_run(log, run, reason)
+    display.print_json({"run": run, "ending": end.ending}) if as_json else print(
+        f"Run {run} has ended: {end.ending}."
+    )
+
+
+@app.command()
+@blocking
+async def debrief(
+    run: Run,
+    interview: Annotated[bool, Option("--interview", help="Hold one, if there was none.")] = False,
+    max_cost: MaxCost = None,
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
+    """Print a finished run's report, research, playbook and interview. Ask for what is still missing."""
+    import msgspec
+
+    from longplay.ops import debriefing, display
+    from longplay.ops.home import Home
+
+    home = Home(nats)
+    async with home.connect() as log:
+        await debriefing.check(home, log, run, max_cost, interview)
+        told = await debriefing.debriefing(log, run, max_cost, interview)
+    if as_json:
+        return display.print_json(told)
+    parts = msgspec.structs.asdict(told).items()
+    return print("\n\n".join(f"{name.upper()}\n{display.plain(text)}" for name, text in parts if text))
+
+
+@app.command()
+@blocking
+async def intervene(
+    run: Run, reason: Annotated[str, Argument(help="What you did, and why.")], nats: Nats = None
+) -> None:
+    """Record that you touched a run, such as by closing a dialog in its game. Its scorecard will say so."""
+    from longplay.ops import playing
+    from longplay.ops.home import Home
+
+    async with Home(nats).connect() as log:
+        await playing.note_intervention(log, run, reason)

@@ -1,0 +1,72 @@
+"""A new run that goes on from a checkpoint of another."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from longplay.broker.blobs import name_of
+from longplay.broker.log import Log
+from longplay.broker.source import LoggedRun, Source
+from longplay.ops import launch, playing, settings
+from longplay.ops.home import Home
+from longplay.ops.launch import Recipe
+from longplay.projections.progress import Life
+from longplay.replay import fork
+from longplay.replay.folding import fold
+from longplay.schemas import envelope, events
+from longplay.schemas.errors import UsageError
+
+_ASSIST = "a fork of another run"
+
+
+async def prepare_fork(
+    home: Home,
+    log: Log,
+    run: str | Source,
+    turn: int,
+    flags: dict[str, Any] | None = None,
+    series: events.Membership | None = None,
+    playbook: str = "",
+    game: str | None = None,
+) -> playing.Prepared:
+    """All that `flags` do not change is the parent's. A parent from elsewhere needs `game` and a model."""
+    source = LoggedRun(log, run) if isinstance(run, str) else run
+    parent, flags = (await fold(source, Life())).run, flags or {}
+    folder = home.run_folder(source.run)
+    if not (launch.is_saved(folder) or (game and flags.get("model"))):
+        # Its settings would run a program, or send a key to an address, that somebody else chose.
+        raise UsageError(
+            f"Run {source.run} was not started from this home. "
+            f"Add --model, and --game {parent.game.name} (or the game's file)."
+        )
+    point = await fork.checkpoint_for(source, turn)
+    recipe = Recipe(game) if game else launch.recall(folder, parent)
+    chosen = settings.from_table(_settings_of(parent, recipe, flags), flags, "Settings", Path())
+    prepared = await playing.prepare(log, recipe.game, chosen, series, playbook or parent.playbook, parent)
+    if prepared.start.game.build != parent.game.build:
+        raise UsageError(f"Run {source.run} needs {parent.game.build}, not {prepared.start.game.build}.")
+    assists = tuple(dict.fromkeys((*prepared.start.assists, *parent.assists, _ASSIST)))
+    start = replace(prepared.start, parent=events.Parent(source.run, point.turn), assists=assists)
+    inherited = await fork.inheritance(source, point, start)
+    names = {blob for body in (start, *inherited) for blob in envelope.blobs_in(msgspec.json.encode(body))}
+    own = {blob.sha256 for blob in map(name_of, prepared.blobs)}
+    copies = [await source.blob(blob) for blob in names if blob.sha256 not in own]
+    return playing.Prepared(prepared.recipe, start, [*prepared.blobs, *copies], inherited)
+
+
+def _settings_of(parent: events.RunStarted, recipe: Recipe, flags: dict[str, Any]) -> dict[str, Any]:
+    """Another model starts from its own defaults, not from the parent's address and prices."""
+    table: dict[str, Any] = {
+        "scenario": parent.scenario.name,
+        "seed": parent.seed,
+        "rules": parent.rules,
+        "game": recipe.options,
+        "display": recipe.display,
+        "host": None if parent.host else "local",
+    }
+    if not flags.get("model"):
+        table |= {"model": parent.model, "fallback": parent.fallback}
+    plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(table))
+    return {key: value for key, value in plain.items() if value is not None}

@@ -1,0 +1,78 @@
+"""What a model is asked once its run is scored. None of it can change the result."""
+
+from collections.abc import Callable
+
+from longplay.broker.log import Log
+from longplay.producers.agent import words
+from longplay.producers.agent.agent import asking
+from longplay.producers.agent.asker import Asker, Question
+from longplay.producers.agent.mind import Mind
+from longplay.producers.models.provider import Provider
+from longplay.projections.facts import Facts
+from longplay.projections.progress import Progress
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import Purpose
+from longplay.schemas.model import ModelSettings, Reply
+
+_TRIES = 2
+
+
+def answer(progress: Progress, purpose: Purpose) -> str | None:
+    return next(filter(None, progress.debriefed.get(purpose, ())), None)
+
+
+def owed(progress: Progress, facts: Facts, interview: bool = False) -> list[Purpose]:
+    """What the run's rules ask for and its log lacks."""
+    rules, card = progress.run.rules, facts.result()
+    if not (card and card.valid and progress.run.model.writes):
+        return []
+    wanted: dict[Purpose, bool] = {
+        "research": rules.research and card.won is False,
+        "reflection": rules.playbook_chars > 0,
+        "interview": rules.interview or interview,
+    }
+    return [purpose for purpose, asked in wanted.items() if asked and _is_open(progress, purpose)]
+
+
+def _is_open(progress: Progress, purpose: Purpose) -> bool:
+    return not answer(progress, purpose) and len(progress.debriefed.get(purpose, ())) < _TRIES
+
+
+async def run_debrief(
+    log: Log,
+    run: str,
+    provider_for: Callable[[ModelSettings], Provider],
+    facts: Facts,
+    interview: bool = False,
+    max_cost: float | None = None,
+) -> None:
+    async with asking(log, run, provider_for, max_cost) as (mind, asker):
+        try:
+            for purpose in owed(mind.progress, facts, interview):
+                await _ask(mind, asker, purpose, facts.report())
+        finally:
+            await mind.catch_up()
+            await asker.disown_open_request()
+
+
+async def _ask(mind: Mind, asker: Asker, purpose: Purpose, report: str) -> None:
+    """The tools stay on offer, which keeps the cache warm. A reply that calls one is asked for again."""
+    progress, start = mind.progress, mind.progress.run
+    await asker.disown_open_request()
+    ask = {
+        "research": words.research_request(start, report),
+        "reflection": words.reflection_request(start.rules, report, answer(progress, "research")),
+        "interview": f"{report}\n\n{words.INTERVIEW}",
+    }[purpose]
+
+    def accepts(reply: Reply) -> bool:
+        too_long = purpose == "reflection" and len(reply.text) > start.rules.playbook_chars
+        return bool(reply.text.strip()) and not (reply.calls or too_long)
+
+    while _is_open(progress, purpose):
+        bare = purpose in progress.debriefed or bool(mind.context.unanswered)
+        if end := await asker.ask(Question(purpose, ask, bare, accepts)):
+            raise LongplayError(
+                f"The {purpose} of run {mind.run} is missing ({end.ending}: {end.detail}) "
+                f"Ask again with `longplay debrief {mind.run}`."
+            )

@@ -1,0 +1,129 @@
+"""A plan as the model writes it. Its conditions are data over the game's state, and are never run as code."""
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta
+
+from longplay.producers.game import Arguments, Reading
+
+_COMPARISONS = {
+    "<": operator.lt,
+    "<=": operator.le,
+    "=": operator.eq,
+    "!=": operator.ne,
+    ">=": operator.ge,
+    ">": operator.gt,
+}
+_MOST_PATHS = 60
+Reason = Annotated[str, Meta(max_length=300)]
+
+
+class Condition(Arguments, frozen=True):
+    path: Annotated[str, Meta(description="A stat, or state.KEY.KEY. A list compares as its length")]
+    op: Literal["<", "<=", "=", "!=", ">=", ">"]
+    value: float | str | bool
+
+
+class Entry(Arguments, frozen=True):
+    tool: str
+    arguments: dict[str, Any] = {}
+    reason: Reason = ""
+    when: Annotated[list[Condition], Meta(max_length=8, description="All must hold")] = []
+
+
+class Emergency(Entry, frozen=True):
+    for_each: Annotated[
+        str | None,
+        Meta(description="A list in the state. Paths and argument values may then be item.KEY"),
+    ] = None
+    every: Annotated[float, Meta(gt=0, le=1e9, description="Least game seconds between the same call")] = 5
+
+
+class Plan(Arguments, frozen=True):
+    """Hand a plan to an executor, which plays it for up to `seconds` of game time, then reports and looks.
+    It makes any emergency call whose conditions hold, and otherwise goes down the steps in order, waiting
+    for each one's `when` and saving up for it. With no steps and no emergencies, it lists the paths."""
+
+    seconds: Annotated[float, Meta(gt=0, le=1e9)]
+    steps: Annotated[list[Entry], Meta(max_length=200)] = []
+    emergencies: Annotated[list[Emergency], Meta(max_length=20)] = []
+
+
+def facts(now: Reading) -> dict[str, Any]:
+    """What paths lead into."""
+    return {"clock": now.clock, **now.stats, "state": now.state}
+
+
+def look_up(path: str, data: Any) -> Any:
+    """None if there is no such value."""
+    if isinstance(data, Mapping) and path in data:  # A stat's name may have a dot.
+        return data[path]
+    for key in path.split("."):
+        if isinstance(data, Mapping):
+            data = data.get(key)
+        elif _is_list(data) and key.isdecimal() and len(key) < 10 and int(key) < len(data):
+            data = data[int(key)]
+        else:
+            return None
+    return data
+
+
+def unmet(conditions: Sequence[Condition], data: Mapping[str, Any]) -> str:
+    """The first condition that does not hold, in words. One on an unknown value never holds."""
+    for condition in conditions:
+        found, wanted = look_up(condition.path, data), condition.value
+        found = len(found) if _is_list(found) else found
+        comparable = isinstance(found, str) if isinstance(wanted, str) else isinstance(found, int | float)
+        if not (comparable and _COMPARISONS[condition.op](found, wanted)):
+            return f"{condition.path} {condition.op} {f'{wanted:g}' if type(wanted) is float else wanted}"
+    return ""
+
+
+def triggered(rule: Emergency, data: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
+    """The arguments of each call that the rule asks for now."""
+    items = [None] if rule.for_each is None else look_up(rule.for_each, data)
+    for item in items if _is_list(items) else ():
+        scope = {**data, "item": item}
+        if not unmet(rule.when, scope):
+            yield {
+                name: look_up(value, scope) if rule.for_each and is_item(value) else value
+                for name, value in rule.arguments.items()
+            }
+
+
+def is_item(value: object) -> bool:
+    return isinstance(value, str) and value.partition(".")[0] == "item"
+
+
+def wrong_path(entry: Entry, data: Mapping[str, Any]) -> str | None:
+    """A path that leads nowhere. Those into an empty list cannot be checked."""
+    paths = [condition.path for condition in entry.when]
+    if isinstance(entry, Emergency) and entry.for_each is not None:
+        if not _is_list(items := look_up(entry.for_each, data)):
+            return entry.for_each
+        paths += filter(is_item, entry.arguments.values())
+        paths = [path for path in paths if items or not is_item(path)]
+        data = {**data, "item": items[0] if items else None}
+    return next((path for path in paths if look_up(path, data) is None), None)
+
+
+def outline(data: Mapping[str, Any]) -> str:
+    paths = list(_paths(data, ""))
+    return ", ".join(paths[:_MOST_PATHS]) + ", ..." * (len(paths) > _MOST_PATHS)
+
+
+def _paths(data: Mapping[str, Any], prefix: str) -> Iterator[str]:
+    for key, value in data.items():
+        if isinstance(value, Mapping):
+            yield from _paths(value, f"{prefix}{key}.")
+        elif _is_list(value):
+            keys = f" of {' '.join(value[0])}" if value and isinstance(value[0], Mapping) else ""
+            yield f"{prefix}{key} (a list{keys})"
+        elif value is not None:
+            yield f"{prefix}{key}"
+
+
+def _is_list(value: object) -> bool:
+    return isinstance(value, list | tuple)

@@ -1,0 +1,107 @@
+"""Where a past run can be branched, and what a branch takes with it."""
+
+from collections.abc import AsyncIterator
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from longplay.broker.source import Source
+from longplay.projections.context import Context
+from longplay.projections.fold import Gate
+from longplay.projections.ledger import Ledger
+from longplay.projections.progress import Progress
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.errors import UsageError
+from longplay.schemas.request import AssistantMessage, Message, ResultMessage, UserMessage
+
+
+class Checkpoint(Struct, frozen=True):
+    """A branch from here begins with `turn`. It takes the parent's events up to the one called `after`."""
+
+    turn: int
+    clock: float | None
+    after: str
+    whole: bool  # It lies between two turns. If not, the calls that were left of a turn are not made.
+    save: events.GameSaved | None = None
+
+
+async def _story(source: Source) -> AsyncIterator[Event]:
+    gate = Gate()
+    async for batch in source.batches("story"):
+        for event in filter(gate.admits, batch):
+            yield event
+
+
+async def checkpoints(source: Source) -> list[Checkpoint]:
+    """At most one for each turn, in order."""
+    found: dict[int, Checkpoint] = {}
+    ledger, before = Ledger(), ""
+    clock: float | None = None
+    point: Checkpoint | None = None  # The last moment at which the context showed the game as it stands.
+    async for event in _story(source):
+        match event.data:
+            case events.ToolFinished(call_id=call_id, standing=standing) if call_id in ledger.calls:
+                call, clock = ledger.calls[call_id], standing.clock if standing else clock
+                if not call.is_hosts and (ledger.changes_game(call) or ledger.run.rules.real_time):
+                    point = Checkpoint(call.turn + 1, clock, event.id, False)
+            case events.GameOpened(rolled_back=True):
+                point = None
+            case events.TurnStarted(turn=turn):
+                point = Checkpoint(turn, clock, before, True, ledger.save)
+                if not ledger.unsaved or ledger.run.game.restores == "inputs":
+                    found[turn] = point
+            case events.GameSaved() as saved if point:  # It may be logged after the next turn has begun.
+                found[point.turn] = replace(point, clock=saved.standing.clock, save=saved)
+        ledger.apply(event)
+        before = event.id
+    return [found[turn] for turn in sorted(found)]
+
+
+async def checkpoint_for(source: Source, turn: int) -> Checkpoint:
+    """The last one at or before that turn."""
+    points = await checkpoints(source)
+    turns = [event.data.turn async for event in _story(source) if isinstance(event.data, events.TurnStarted)]
+    if not (points and points[0].turn <= turn <= max(turns)):
+        have = f"Choose one from {points[0].turn} to {max(turns)}." if points else "It has played none."
+        raise UsageError(f"Run {source.run} cannot be forked at turn {turn}. {have}")
+    return [point for point in points if point.turn <= turn][-1]
+
+
+async def inheritance(source: Source, point: Checkpoint, start: events.RunStarted) -> list[events.Body]:
+    """The events that follow the fork's `run.started`, which is `start`."""
+    context, progress, ledger = Context(), Progress(), Ledger()
+    async for event in _story(source):
+        for view in (context, progress, ledger):
+            view.apply(event)
+        if event.id == point.after:
+            break
+    own = Context()
+    own.begin("", start)
+    same_prefix = (own.system, own.tools, own.pinned[0].message) == (
+        context.system,
+        context.tools,
+        context.pinned[0].message,
+    )
+
+    def adapted(message: Message) -> Message:
+        if isinstance(message, AssistantMessage):
+            return message if same_prefix and own.vision == context.vision else replace(message, rebased=True)
+        return message if own.vision else replace(message, pictures=())
+
+    skipped = "refused: The game was branched before this call."
+    history = [
+        *(entry.message for entry in context.history),
+        *(ResultMessage(call.id, call.name, skipped, is_error=True) for call in context.unanswered),
+        *map(UserMessage, context.notices),
+    ]
+    exact = start.game.seeded and not progress.run.rules.real_time
+    forked = events.RunForked(
+        pinned=tuple(adapted(entry.message) for entry in context.pinned[1:]),
+        history=tuple(map(adapted, history)),
+        memory=progress.memory,
+        trend=tuple(progress.trend),
+        inputs=tuple(ledger.inputs),
+        seen=exact and point.whole and not progress.must_look,
+    )
+    return [forked, point.save] if point.save else [forked]
