@@ -12,17 +12,18 @@ import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO
 
 import msgspec
 
+from longplay.broker import locks
 from longplay.broker.config import USERS, Listen, server_config
 from longplay.broker.connection import Address
+from longplay.broker.win32 import APART
 from longplay.schemas.errors import LongplayError, UsageError
 
 HOW_TO_INSTALL = (
     "Install it (Debian, Ubuntu: sudo apt-get install nats-server; macOS: brew install nats-server; "
-    "else see nats.io), or use a running server with --nats URL."
+    "else put the program from nats.io on PATH), or use a running server with --nats URL."
 )
 
 
@@ -64,8 +65,6 @@ class EmbeddedServer:
     """Use it as a context manager. `listen` opens it to other machines."""
 
     def __init__(self, folder: Path, max_bytes: int | None = None, listen: Listen | None = None) -> None:
-        if sys.platform == "win32":
-            raise UsageError("The embedded server needs Linux or macOS. Give a broker with --nats URL.")
         self._folder = folder.absolute()
         self._max_bytes = max_bytes
         self._listen = listen
@@ -78,7 +77,7 @@ class EmbeddedServer:
         except OSError as error:
             raise UsageError(f"Cannot use {self._folder}: {error.strerror}. Set LONGPLAY_HOME.") from None
         try:
-            _lock(self._users, shared=True)
+            locks.lock(self._users, shared=True)
             if self._listen and self.running():
                 raise UsageError("This home's server is already running. End its other commands first.")
             self.ensure()
@@ -94,10 +93,10 @@ class EmbeddedServer:
             deadline = time.monotonic() + 25
             while self.running() and time.monotonic() < deadline:
                 with self._locked("start.lock"):
-                    if _lock(users, shared=True, wait=False):
-                        if not _lock(users, wait=False):
+                    if locks.lock(users, shared=True, wait=False):
+                        if not locks.lock(users, wait=False):
                             return  # Another command still uses it.
-                        _unlock(users)
+                        locks.unlock(users)
                 time.sleep(0.005)
         if self._keeper:
             self._keeper.wait(5)
@@ -119,12 +118,12 @@ class EmbeddedServer:
     @contextlib.contextmanager
     def _locked(self, name: str) -> Iterator[None]:
         with (self._folder / name).open("a") as file:
-            _lock(file)
+            locks.lock(file)
             yield
 
     def running(self) -> bool:
         with (self._folder / "server.lock").open("a") as file:
-            return not _lock(file, shared=True, wait=False)
+            return not locks.lock(file, shared=True, wait=False)
 
     def _load(self) -> Remembered:
         path = self._folder / "server.json"
@@ -169,9 +168,12 @@ class EmbeddedServer:
         command = [program, "-c", str(self._folder / "server.conf")]
         if setpriv := shutil.which("setpriv"):
             command = [setpriv, "--pdeathsig", "TERM", "--", *command]
+        if sys.platform == "win32":
+            self._spawn_on_windows(command)
+            return
         script = str(Path(__file__).with_name("keeper.py"))
         with (self._folder / "server.lock").open("a") as lock, (self._folder / "server.log").open("w") as log:
-            _lock(lock)
+            locks.lock(lock)
             self._keeper = subprocess.Popen(
                 [sys.executable, "-I", "-S", script, str(self._folder), str(lock.fileno()), *command],
                 stdin=subprocess.DEVNULL,
@@ -184,6 +186,20 @@ class EmbeddedServer:
                     name: value for name, value in os.environ.items() if name in ("PATH", "LD_LIBRARY_PATH")
                 },
             )
+
+    def _spawn_on_windows(self, command: list[str]) -> None:
+        """No lock passes to a child here, so the keeper takes its own, and says when it has."""
+        with (self._folder / "server.log").open("w") as log:
+            self._keeper = subprocess.Popen(
+                [sys.executable, "-P", "-m", "longplay.broker.keeper_windows", str(self._folder), *command],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                creationflags=APART,
+            )
+        assert self._keeper.stdout
+        with self._keeper.stdout as word:
+            word.readline()
 
     def _greets(self, known: Remembered) -> bool:
         """Waits until the port answers with this server's name, so that no stranger gets the password."""
@@ -200,25 +216,10 @@ class EmbeddedServer:
         return False
 
 
-def _lock(file: IO[str], shared: bool = False, wait: bool = True) -> bool:
-    import fcntl  # Not on Windows, where the rest of the broker does run.
-
-    try:
-        fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
-    except BlockingIOError:
-        return False
-    return True
-
-
-def _unlock(file: IO[str]) -> None:
-    import fcntl
-
-    fcntl.flock(file, fcntl.LOCK_UN)
-
-
 def _free_port(preferred: int) -> int:
     with socket.socket() as probe:
-        probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        if sys.platform != "win32":  # There, it would bind a port that is in use.
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         try:
             probe.bind(("127.0.0.1", preferred))
         except OSError:

@@ -5,7 +5,6 @@ Users hold `users.lock` shared. The kernel drops a lock when its holder dies, ho
 keeper only waits for that lock. The server inherits LOCK_FD, so no second server opens its store.
 """
 
-import fcntl
 import os
 import subprocess
 import sys
@@ -15,6 +14,10 @@ from pathlib import Path
 
 
 def keep(folder: Path, lock: int, command: list[str]) -> None:
+    if sys.platform == "win32":
+        raise NotImplementedError("See keeper_windows.py.")
+    import fcntl
+
     unused = threading.Event()
     with (folder / "users.lock").open("a") as users:
 

@@ -7,11 +7,12 @@ from pathlib import Path
 
 from longplay.broker.log import Log
 from longplay.consumers.catalog import is_running
-from longplay.consumers.overlay import window, x11
+from longplay.consumers.overlay import window
 from longplay.consumers.overlay.following import Follower, playing
 from longplay.ops import roles
 from longplay.ops.home import Home
 from longplay.producers.backends.desktop import whereabouts
+from longplay.producers.backends.desktop.display import Display
 from longplay.projections.overlay import Feed
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import UsageError
@@ -21,7 +22,7 @@ _PATIENCE_SECONDS = 600  # For a broker that is away. The panel is grey meanwhil
 
 async def overlay(home: Home, run: str | None, display: str | None) -> None:
     with contextlib.ExitStack() as stack:
-        screen = stack.enter_context(x11.connect(display)) if display else None
+        screen = stack.enter_context(_connect(display)) if display else None
         async with home.connect(_PATIENCE_SECONDS) as log:
             run = await _require_live(log, run) if run else await _await_live(home, log)
             presenter: window.Presenter | None = None
@@ -44,12 +45,12 @@ def _presenter(
     stack: contextlib.ExitStack, folder: Path, display: str | None, screen: window.Screen | None
 ) -> window.Presenter:
     game = whereabouts.read(folder)
-    if not (name := display or (game.display if game else os.environ.get("DISPLAY"))):
+    if not (name := display or (game.display if game else _own_display())):
         raise UsageError(
             "The game has no window on a display of this machine, and DISPLAY is not set. "
             "Start the run with --display :0, or give --display here for the panel alone."
         )
-    screen = screen or stack.enter_context(x11.connect(name))
+    screen = screen or stack.enter_context(_connect(name))
     if game and _plain(game.display) == _plain(name):
         _say(f"Showing the overlay on {name}.")
         return window.Presenter(
@@ -57,6 +58,21 @@ def _presenter(
         )
     _say(f"The game has no window on {name}, so the panel is shown alone.")
     return window.Presenter(screen, None)
+
+
+def _own_display() -> str | None:
+    return Display(None, (0, 0)).name if sys.platform == "win32" else os.environ.get("DISPLAY")
+
+
+def _connect(display: str) -> contextlib.AbstractContextManager[window.Screen]:
+    if sys.platform == "win32":
+        from longplay.consumers.overlay import win32
+
+        Display(display, (0, 0))  # Refuses the name of an X display.
+        return contextlib.closing(win32.Win32Screen())
+    from longplay.consumers.overlay import x11
+
+    return x11.connect(display)
 
 
 async def _require_live(log: Log, run: str) -> str:

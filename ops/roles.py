@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+from pathlib import Path
 from typing import Literal
 
 from longplay.broker.connection import BrokerUnreachableError, StoreFullError
@@ -82,8 +83,13 @@ async def _supervised(role: Role, run: str) -> int:
     """Outlasts any outage of the broker, and ends when its supervisor closes its input, or dies."""
     loop, orphaned = asyncio.get_running_loop(), asyncio.Event()
 
+    # On Windows, a thread that waits on standard input would hang every library that looks at it on loading.
+    supervisor = os.dup(0)
+    with Path(os.devnull).open("rb") as nothing:
+        os.dup2(nothing.fileno(), 0)
+
     def await_supervisor() -> None:
-        os.read(0, 1)
+        os.read(supervisor, 1)
         with contextlib.suppress(RuntimeError):  # The loop has ended by itself.
             loop.call_soon_threadsafe(orphaned.set)
         threading.Event().wait(15)

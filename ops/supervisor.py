@@ -9,6 +9,7 @@ import time
 from collections.abc import Awaitable, Callable
 
 from longplay.broker.log import Log, Writer
+from longplay.broker.win32 import APART
 from longplay.ops import roles
 from longplay.ops.home import Home
 from longplay.ops.planning import secret_variables
@@ -23,6 +24,8 @@ from longplay.schemas.rules import Rules
 _LONGEST_BACK_OFF = 30
 _PARTING_SECONDS = 10
 _STOP_SECONDS = 45  # Twice what an agent gives its last pause.
+# On Windows a role has a console of its own, and cannot write to ours.
+_FORWARDED = asyncio.subprocess.PIPE if sys.platform == "win32" else None
 logger = logging.getLogger("longplay")
 
 
@@ -72,11 +75,13 @@ class Keeper:
         self._process = process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", roles.__name__, self.role, self._run),
             stdin=asyncio.subprocess.PIPE,
-            stdout=sys.stderr,
+            stdout=_FORWARDED or sys.stderr,
+            stderr=_FORWARDED and asyncio.subprocess.STDOUT,
             env={k: v for k, v in os.environ.items() if k not in hidden} | self._home.environment(),
             start_new_session=True,  # Ctrl-C reaches the supervisor alone, which ends the run in order.
+            creationflags=APART,
         )
-        return await first(process.wait(), self._kill_if_frozen(process))
+        return await first(_wait(process), self._kill_if_frozen(process))
 
     async def _kill_if_frozen(self, process: asyncio.subprocess.Process) -> int:
         misses, limit = 0, max(10, self._rules.reader_silent_seconds * 1.5)
@@ -103,6 +108,13 @@ class Keeper:
             with contextlib.suppress(ProcessLookupError):
                 process.kill()
             await process.wait()
+
+
+async def _wait(process: asyncio.subprocess.Process) -> int:
+    while process.stdout and (output := await process.stdout.read(1 << 16)):
+        sys.stderr.buffer.write(output)
+        sys.stderr.flush()
+    return await process.wait()
 
 
 async def supervise(home: Home, writer: Writer, names: list[Role], interrupted: asyncio.Event) -> None:

@@ -12,7 +12,7 @@ from functools import cache
 from typing import Any
 from weakref import WeakKeyDictionary
 
-from longplay.producers.jobs import Job
+from longplay.broker.jobs import Job
 
 _PASSED = ("PATH", "LANG", "LC_ALL", "TZ", "XAUTHORITY", "LD_LIBRARY_PATH")
 # Where Windows keeps things. Few of its programs start without these.

@@ -22,8 +22,10 @@ async def overlay(
     """Show a run's panel and last click over the game, until the run ends. The model never sees them."""
     from longplay.schemas.errors import UsageError
 
-    if sys.platform != "linux":
-        raise UsageError("The overlay's window needs Linux and X. Use the page /overlay of `longplay serve`.")
+    if sys.platform not in ("linux", "win32"):
+        raise UsageError(
+            "The overlay needs X or Windows. Use the page /overlay of `longplay serve`."
+        )
 
     from longplay.ops import overlaying
     from longplay.ops.home import Home

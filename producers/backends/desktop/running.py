@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from longplay.broker import win32
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.game import GameExitedError
 from longplay.schemas.errors import UsageError
@@ -35,7 +36,7 @@ def among(pids: Iterable[int]) -> list[Running]:
     for pid in pids:
         with suppress(psutil.Error, OSError):
             process = psutil.Process(pid)
-            if program := process.exe():
+            if program := win32.program_of(pid) if sys.platform == "win32" else process.exe():
                 found.append((process.create_time(), Running(pid, Executable(program))))
     return [process for _, process in sorted(found, key=lambda pair: -pair[0])]
 

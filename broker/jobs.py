@@ -7,11 +7,11 @@ from collections.abc import Sequence
 from ctypes import c_size_t, c_uint32, c_uint64, c_void_p
 from typing import Any
 
-from longplay.broker.win32 import checked, library
+from longplay.broker.win32 import APART, checked, library
 
+SUSPENDED = 0x4  # The flag to create a process with, for `adopt`.
 _PROCESS_LIST, _EXTENDED_LIMITS = 3, 9
-_KILL_ON_CLOSE = 0x2000
-_SUSPENDED, _NEW_GROUP, _NO_CONSOLE_WINDOW = 0x4, 0x200, 0x08000000
+_KILL_ON_CLOSE, _LIMITED_PROCESSES = 0x2000, 0x8
 _SET_QUOTA, _TERMINATE, _SUSPEND_RESUME = 0x100, 0x1, 0x800
 _MOST_PROCESSES = 1024
 
@@ -36,13 +36,16 @@ class _Processes(ctypes.Structure):
 
 
 class Job:
-    """Windows ends every process in it when its handle closes: when this object or this process goes."""
+    """Windows ends every process in it when its handle closes: when this object or this process goes.
 
-    def __init__(self) -> None:
+    A process that is `alone` in it cannot start another.
+    """
+
+    def __init__(self, alone: bool = False) -> None:
         self._kernel = library("kernel32")
         self._handle = c_void_p(checked(self._kernel.CreateJobObjectW(None, None)))
         weakref.finalize(self, self._kernel.CloseHandle, self._handle)
-        limits = _Limits(_BasicLimits(flags=_KILL_ON_CLOSE))
+        limits = _Limits(_BasicLimits(flags=_KILL_ON_CLOSE | _LIMITED_PROCESSES * alone, processes=alone))
         size = ctypes.sizeof(limits)
         checked(
             self._kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMITS, ctypes.byref(limits), size)
@@ -50,9 +53,7 @@ class Job:
 
     def start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
         """The process is in the job before its first instruction, so that no child of its escapes."""
-        process = subprocess.Popen(
-            command, creationflags=_SUSPENDED | _NEW_GROUP | _NO_CONSOLE_WINDOW, **options
-        )
+        process = subprocess.Popen(command, creationflags=SUSPENDED | APART, **options)
         try:
             self.adopt(process.pid)
         except BaseException:

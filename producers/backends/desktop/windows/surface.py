@@ -1,0 +1,187 @@
+"""A game's window on the Windows desktop. It is captured from the screen, so it must be in plain view."""
+
+import ctypes
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from ctypes import byref, c_void_p, wintypes
+from typing import Any
+
+from longplay.broker import win32
+from longplay.broker.win32 import library
+from longplay.producers.backends.desktop.parts import LostError, Point
+from longplay.producers.backends.desktop.windows import sending
+from longplay.schemas.errors import UsageError
+
+_NEXT, _PREVIOUS = 2, 3  # Down and up the stack of windows.
+_MOST_WINDOWS = 10_000  # A stack that changes while it is walked could lead round in a circle.
+_EXTENDED_STYLE, _CLICK_THROUGH = -20, 0x20
+_VISIBLE_FRAME, _CLOAKED = 9, 14
+_KEEP_AWAKE = 0x1 | 0x2  # The computer and its screen.
+_POINTER_SECONDS = 0.5
+
+
+class Win32Surface:
+    """A `Surface` on a window's client area, in the screen's real pixels."""
+
+    def __init__(self, display: object, pid: int) -> None:
+        self._pid = pid
+        self._user = library("user32")
+        self._handle = c_void_p()
+
+    @contextmanager
+    def connected(self) -> Iterator[None]:
+        try:
+            with win32.real_pixels():
+                yield
+        except OSError as error:
+            raise LostError(f"The game's window cannot be reached ({error.strerror}). Try again.") from None
+
+    def search(self, size: Point | None) -> bool:
+        top = c_void_p(self._user.GetTopWindow(None))
+        ours = [
+            window for window in (top, *_stack(top, _NEXT)) if self._is_ours(window) and _is_shown(window)
+        ]
+        sized = [(win32.client_area(window)[2:], window) for window in ours]
+        fitting = [(w * h, window) for (w, h), window in sized if size in (None, (w, h)) and w * h > 1]
+        if not fitting:
+            return False
+        self._handle = max(fitting, key=lambda pair: pair[0])[1]
+        self._refuse_stretching()
+        return True
+
+    def is_shown(self) -> bool:
+        return self._is_ours(self._handle) and _is_shown(self._handle)
+
+    def size(self) -> Point:
+        return win32.client_area(self._handle)[2:]
+
+    def corner(self) -> Point:
+        return win32.client_area(self._handle)[:2]
+
+    def grab(self, corner: Point, size: Point) -> bytes | bytearray:
+        from mss import MSS
+
+        (left, top), (right, bottom) = corner, (corner[0] + size[0], corner[1] + size[1])
+        if not all(self.on_screen((x, y)) for x in (left, right - 1) for y in (top, bottom - 1)):
+            raise LostError("A part of the game's window is off the screen. Move it onto the screen.")
+        library("kernel32").SetThreadExecutionState(_KEEP_AWAKE)
+        self._require_uncovered((*corner, *size))
+        with MSS() as screen:  # Anew each time: Windows ties its drawing handles to the thread.
+            pixels = screen.grab((left, top, right, bottom)).raw
+        self._require_uncovered((*corner, *size))
+        if not (self.is_shown() and self.corner() == corner):
+            raise LostError("The game's window was moving. Try again.")
+        return pixels
+
+    def coverable(self) -> int:
+        """The overlay keeps itself out of the screen's pixels, and `grab` checks that it does."""
+        return self._handle.value or 0
+
+    def on_screen(self, point: Point) -> bool:
+        return bool(self._user.MonitorFromPoint(wintypes.POINT(*point), 0))
+
+    def takes_click(self, point: Point) -> bool:
+        return self._is_ours(c_void_p(self._user.WindowFromPoint(wintypes.POINT(*point))))
+
+    def has_focus(self) -> bool:
+        return self._is_ours(c_void_p(self._user.GetForegroundWindow()))
+
+    def bring_forward(self) -> None:
+        if not self.has_focus():
+            with suppress(LostError):  # The check before each input reports a locked screen.
+                sending.nothing()
+            self._user.SetForegroundWindow(self._handle)
+
+    def pointer(self) -> Point:
+        point = wintypes.POINT()
+        win32.checked(self._user.GetCursorPos(byref(point)))
+        return point.x, point.y
+
+    def hands_on(self) -> bool:
+        return sending.hands_on()
+
+    def key_codes(self, name: str) -> list[int] | None:
+        return sending.key_codes(name, self._layout())
+
+    def send_motion(self, point: Point) -> None:
+        sending.motion(point)
+        deadline = time.monotonic() + _POINTER_SECONDS  # Windows queues the event.
+        while self.pointer() != point and time.monotonic() < deadline:
+            time.sleep(0.001)
+
+    def send_button(self, button: str, down: bool) -> None:
+        sending.button(button, down)
+
+    def send_key(self, code: int, down: bool) -> None:
+        sending.key(code, down, self._layout())
+
+    def close(self) -> None:
+        """Nothing is held open."""
+
+    def _is_ours(self, window: c_void_p) -> bool:
+        owner = wintypes.DWORD()
+        self._user.GetWindowThreadProcessId(window, byref(owner))
+        return owner.value == self._pid
+
+    def _layout(self) -> c_void_p:
+        return c_void_p(self._user.GetKeyboardLayout(self._user.GetWindowThreadProcessId(self._handle, None)))
+
+    def _refuse_stretching(self) -> None:
+        with win32.real_pixels(self._user.GetWindowDpiAwarenessContext(self._handle)):
+            own = self.size()
+        if own != (shown := self.size()):
+            raise UsageError(
+                "Windows stretches the game's window from {}x{} to {}x{}. Set the screen's scale to 100%, or "
+                "in the program's Properties, Compatibility, let the application do its own high DPI "
+                "scaling.".format(*own, *shown)
+            )
+
+    def _require_uncovered(self, area: win32.Box) -> None:
+        """So that no other program's pixels, which may be private, reach the model or the log."""
+        for window in _stack(self._handle, _PREVIOUS):
+            if (
+                _is_shown(window)
+                and not self._is_ours(window)
+                and win32.overlap(_frame(window), area)
+                and _would_be_captured(window)
+            ):
+                raise LostError("Another window covers the game. Move it away.")
+
+
+def _stack(window: c_void_p, direction: int) -> Iterator[c_void_p]:
+    for _ in range(_MOST_WINDOWS):
+        if not (window := c_void_p(library("user32").GetWindow(window, direction))):
+            return
+        yield window
+
+
+def _is_shown(window: c_void_p) -> bool:
+    """A window on another virtual desktop is visible, but cloaked."""
+    user = library("user32")
+    shown = user.IsWindowVisible(window) and not user.IsIconic(window)
+    return bool(shown and not _attribute(window, _CLOAKED, wintypes.DWORD()).value)
+
+
+def _frame(window: c_void_p) -> win32.Box:
+    """Without the unseen border that Windows adds for resizing."""
+    rect = wintypes.RECT()
+    library("user32").GetWindowRect(window, byref(rect))
+    _attribute(window, _VISIBLE_FRAME, rect)
+    return rect.left, rect.top, rect.right - rect.left, rect.bottom - rect.top
+
+
+def _attribute(window: c_void_p, name: int, value: Any) -> Any:
+    """Fills in `value`, which stays as it was if the window manager does not know."""
+    library("dwmapi").DwmGetWindowAttribute(window, name, byref(value), ctypes.sizeof(value))
+    return value
+
+
+def _would_be_captured(window: c_void_p) -> bool:
+    """Drivers and chat programs keep empty click-through windows over the whole screen, so those pass."""
+    user, affinity, kind = library("user32"), wintypes.DWORD(), ctypes.create_unicode_buffer(64)
+    user.GetClassNameW(window, kind, len(kind))
+    if kind.value == win32.OVERLAY_CLASS:
+        user.GetWindowDisplayAffinity(window, byref(affinity))
+        return affinity.value != win32.EXCLUDED_FROM_CAPTURE
+    return not user.GetWindowLongW(window, _EXTENDED_STYLE) & _CLICK_THROUGH
