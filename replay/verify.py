@@ -1,14 +1,15 @@
-"""Proving a log: nothing missing, every request rebuilt, no call started twice."""
+"""Proving a log: nothing missing, every request rebuilt, no call started twice, every frame the same."""
 
 from msgspec import Struct
 
 from longplay.broker.source import Source
 from longplay.projections.context import Context
 from longplay.projections.fold import Gate
+from longplay.replay.frames import Film, FindGame
 from longplay.schemas import events
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
-from longplay.schemas.errors import LongplayError
+from longplay.schemas.errors import LongplayError, UsageError
 
 _OWN_ROLES = ("supervisor", "host", "agent", "watchdog", "operator")
 _STEPS = {events.ToolCalled: 0, events.ToolStarted: 1, events.ToolFinished: 2}
@@ -20,13 +21,15 @@ class Proof(Struct):
     events: int = 0
     requests: int = 0
     blobs: int = 0
+    frames: int = 0  # Of an emulator: those that were played again and compared.
     ignored: int = 0  # Repeats, and what a fenced-out process wrote. No projection sees them.
     finished: bool = False
     problems: list[str] = []
-    warnings: list[str] = []  # Gaps in what foreign producers wrote, on which no result rests.
+    warnings: list[str] = []  # What was not checked, and gaps on which no result rests.
 
 
-async def verify(source: Source) -> Proof:
+async def verify(source: Source, find_game: FindGame | None = None) -> Proof:
+    """An emulated run is played again only with `find_game`."""
     checker = _Checker(source.run)
     async for batch in source.batches():
         for event in batch:
@@ -39,6 +42,18 @@ async def verify(source: Source) -> Proof:
             await source.blob(blob)
         except LongplayError as error:
             proof.problems.append(str(error))
+    if checker.resealed:
+        proof.warnings.append(
+            f"{checker.resealed} request(s) were scrubbed for publishing: "
+            "their hashes cover the scrubbed text, not what the model was sent."
+        )
+    if checker.film and find_game:
+        try:
+            if difference := await checker.film.difference(source, find_game):
+                proof.problems.insert(0, difference)
+        except UsageError as error:
+            proof.warnings.insert(0, f"Frames and values were not checked, as no input was replayed. {error}")
+        proof.frames = checker.film.compared
     proof.blobs, proof.ok = len(checker.blobs), not proof.problems
     return proof
 
@@ -48,6 +63,8 @@ class _Checker:
         self.proof = Proof(run)
         self.context = Context()
         self.blobs: set[Blob] = set()
+        self.film: Film | None = None
+        self.resealed = 0
         self._gate = Gate()
         self._calls: dict[str, int] = {}
         self._open_request: str | None = None
@@ -65,12 +82,17 @@ class _Checker:
             (self.proof.problems if event.role in _OWN_ROLES else self.proof.warnings).append(gap)
         self.context.apply(event)
         self._check(event)
+        if self.film:
+            self.film.take(event)
 
     def _check(self, event: Event) -> None:
         match event.data:
+            case events.RunStarted() as start if start.game.frame_rate:
+                self.film = Film(start, start.game.frame_rate)
             case events.ModelRequested() as asked:
                 self.proof.requests += 1
-                if self.context.request(asked.ask, asked.bare).digest() != asked.hash:
+                self.resealed += asked.resealed
+                if self.context.request_of(asked.purpose, asked.ask, asked.bare).digest() != asked.hash:
                     self._complain(
                         event, f"the request of turn {asked.turn} is not the one that the log gives"
                     )

@@ -1,11 +1,15 @@
 """Commands that read the log."""
 
 import sys
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option, Typer
 
 from longplay.ops.commands.common import Json, Nats, RunOrFile, blocking, until_terminated
+from longplay.ops.commands.report import Formula, WinRule, scoring_from
+
+if TYPE_CHECKING:
+    from longplay.producers.game import Game
 
 app = Typer()
 Follow = Annotated[bool, Option("--follow", "-f", help="Go on until the run ends.")]
@@ -51,19 +55,18 @@ async def runs(nats: Nats = None, as_json: Json = False) -> None:
 
 @app.command()
 @blocking
-async def score(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> None:
+async def score(
+    run: RunOrFile, formula: Formula = None, win: WinRule = None, nats: Nats = None, as_json: Json = False
+) -> None:
     """Print a run's scorecard."""
+    from longplay.consumers.report.played import read
     from longplay.ops import display
     from longplay.ops.sources import sources
-    from longplay.projections.scorecard import Tally
-    from longplay.replay.folding import fold
-    from longplay.schemas.errors import UsageError
 
+    scoring = scoring_from(formula, win)
     async with sources(nats) as known:
         source = await known.find(run)
-        abandoned = await known.abandoned(source)
-        if (card := (await fold(source, Tally())).result(abandoned)) is None:
-            raise UsageError(f"{run} has no run.started event that this release can read. Upgrade Longplay.")
+        card = (await read(source, await known.abandoned(source), scoring)).card
     display.print_json(card) if as_json else display.print_scorecard(card)
 
 
@@ -220,13 +223,23 @@ async def replay(
 @app.command()
 @blocking
 async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> None:
-    """Prove a log: no event or blob missing, each request rebuilt, no call started twice."""
-    from longplay.ops import display
+    """Prove a log: no event or blob missing, each request rebuilt, no call started twice.
+
+    An emulator's inputs are played again, and every logged frame and value is compared.
+    """
+    from longplay.ops import display, plugins
     from longplay.ops.sources import sources
     from longplay.replay.verify import verify
+    from longplay.schemas.errors import UsageError
+
+    def installed(name: str) -> "Game":
+        """Never a file, which a log from somebody else could name."""
+        if plugins.is_file(name) or name not in plugins.game_names():
+            raise UsageError(f"No game named {name!r} is installed. Install its package.")
+        return plugins.find_game(name)
 
     async with sources(nats) as known:
-        proof = await verify(await known.find(run))
+        proof = await verify(await known.find(run), installed)
     if as_json:
         display.print_json(proof)
     else:
@@ -235,6 +248,7 @@ async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> No
         print(
             f"Run {proof.run} {'verifies' if proof.ok else f'has {len(proof.problems)} problem(s)'}: "
             f"{proof.events} events, {proof.requests} requests, {proof.blobs} blobs."
+            + f" {proof.frames} frames were compared in a fresh emulator." * bool(proof.frames)
             + f" {proof.ignored} repeated or fenced-out events were ignored." * bool(proof.ignored)
             + " It has not finished." * (not proof.finished)
         )

@@ -8,7 +8,6 @@ import os
 import re
 import shlex
 import shutil
-import signal
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -106,7 +105,7 @@ class CommandProvider:
     async def _run(self, body: Body, session: str, folder: Path) -> tuple[int, str, str]:
         source, output, errors, schema = (folder / name for name in ("in", "out", "err", "schema.json"))
         source.write_bytes(json.dumps(body["input"], ensure_ascii=False).encode(errors="backslashreplace"))
-        schema.write_text(json.dumps(body["input"]["reply_schema"]))
+        schema.write_text(json.dumps(body["input"]["reply_schema"]), encoding="utf-8")
         for name, data in body["images"].items():
             (folder / name).write_bytes(base64.b64decode(data))
         command = list(_expand(self._words, schema, [folder / name for name in body["images"]]))
@@ -197,8 +196,8 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
     descendants = []
     with contextlib.suppress(psutil.NoSuchProcess):
         descendants = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
-    with contextlib.suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
+    with contextlib.suppress(PermissionError):
+        children.kill(process)
     for descendant in descendants:
         with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
             descendant.kill()

@@ -39,18 +39,13 @@ def provider_for(settings: ModelSettings) -> Provider:
             if " " in settings.model:
                 raise UsageError(f"The model {settings.name!r} has a space in its name. Remove it.")
             return ApiProvider(settings, SERVICES[settings.provider])
-    choices = [*(f"{name}:NAME" for name in SERVICES), "command:PROGRAM", "baseline:idle", "baseline:script"]
-    raise unknown("model", settings.name, choices)
+    others = ("command:PROGRAM", "person:NAME", "baseline:idle", "baseline:script")
+    raise unknown("model", settings.name, [*(f"{name}:NAME" for name in SERVICES), *others])
 
 
 def can_search(settings: ModelSettings) -> bool:
     """Whether `Request.search` has any effect."""
     return settings.provider in SERVICES and SERVICES[settings.provider].web is not None
-
-
-def can_write(settings: ModelSettings) -> bool:
-    """Whether it can answer in words: prepare, hand off, reflect, make a plan or be interviewed."""
-    return settings.provider not in ("baseline", "decisions")
 
 
 def check_tools(settings: ModelSettings, tools: Sequence[ToolSpec]) -> None:

@@ -1,0 +1,125 @@
+"""Playing an emulator's logged inputs again, and comparing all that the log says it showed."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from longplay.broker.source import Source
+from longplay.producers.backends.emulator.game import EmulatedGame
+from longplay.producers.backends.emulator.machine import Machine
+from longplay.producers.game import Game
+from longplay.schemas import events
+from longplay.schemas.base import Blob
+from longplay.schemas.envelope import Event
+from longplay.schemas.errors import LongplayError, UsageError
+
+FindGame = Callable[[str], Game]  # Raises UsageError for a game that is not installed.
+
+
+@dataclass(frozen=True)
+class _Claim:
+    """What one event says of one frame. None is for what it does not say."""
+
+    frame: int
+    event: str
+    values: dict[str, Any] | None
+    hashes: tuple[str, str] | None = None
+
+
+@dataclass
+class _Life:
+    """One emulator, from its start to its end. After a rollback, the next has some of the same frames."""
+
+    save: Blob | None
+    inputs: list[events.ControlsHeld] = field(default_factory=list)
+    claims: list[_Claim] = field(default_factory=list)
+
+
+class Film:
+    """An emulated run's lives, gathered from its events."""
+
+    def __init__(self, start: events.RunStarted, frame_rate: float) -> None:
+        self._start, self._rate = start, frame_rate
+        self._lives: list[_Life] = []
+        self._savers: dict[Blob, _Life] = {}
+        self._opened = False
+        self.compared = 0  # Frames.
+
+    def take(self, event: Event) -> None:
+        self._opened |= isinstance(event.data, events.GameOpened)
+        if isinstance(started := event.data, events.EmulatorStarted):
+            first = _Claim(started.frame, event.id, None, (started.screen, started.ram))
+            if started.save in self._savers:  # A checkpoint must hold what play had led to.
+                self._savers[started.save].claims.append(first)
+            self._lives.append(_Life(started.save, claims=[first]))
+        elif self._lives:
+            self._add(self._lives[-1], event)
+
+    def _add(self, life: _Life, event: Event) -> None:
+        standing: Any = None
+        match event.data:
+            case events.ControlsHeld() as held:
+                life.inputs.append(held)
+            case events.FrameShown() as shown:
+                life.claims.append(_Claim(shown.frame, event.id, shown.values, (shown.screen, shown.ram)))
+            case events.ReaderSampled(status="ok") as sample:
+                standing = sample
+            case events.GameSaved(save=save, standing=standing):
+                self._savers[save] = life
+            case events.GameOpened(standing=standing) | events.ToolFinished(standing=standing):
+                pass
+        if standing and standing.clock is not None:
+            life.claims.append(_Claim(round(standing.clock * self._rate), event.id, standing.stats))
+
+    async def difference(self, source: Source, find_game: FindGame) -> str | None:
+        """The first frame that is not as logged. Raises UsageError if this machine cannot tell."""
+        game, spec = find_game(self._start.game.name), self._start.game
+        if not isinstance(game, EmulatedGame):
+            raise UsageError(f"{spec.name} is not an emulated game on this machine.")
+        if (build := game.describe().build) != spec.build:
+            raise UsageError(f"This machine has {build}. Install {spec.build}, which the run used.")
+        if self._opened and not self._lives:
+            return "The game opened, and no emulator.started event says from what."
+        for life in self._lives:
+            machine = await asyncio.to_thread(game.boot, self._start.scenario, self._start.seed)
+            try:
+                if life.save:
+                    machine.load(await source.blob(life.save))
+            except LongplayError as error:
+                return f"At {life.claims[0].event}: play cannot go on from its checkpoint. {error}"
+            if found := await self._play(machine, life):
+                return found
+        return None
+
+    async def _play(self, machine: Machine, life: _Life) -> str | None:
+        """A sample is logged a moment after it is read, so claims are put in the order of their frames."""
+        inputs, shown = life.inputs[::-1], None
+        for claim in sorted(life.claims, key=lambda claim: claim.frame):
+            while machine.frame < claim.frame and not machine.over:
+                while inputs and inputs[-1].frame <= machine.frame:
+                    machine.held = inputs.pop().controls
+                try:
+                    machine.step()
+                except KeyError:
+                    return f"Frame {machine.frame + 1} cannot be played: {machine.held} are not its controls."
+                await asyncio.sleep(0)
+            if shown is None or shown.frame != machine.frame:
+                shown = machine.shown()
+                self.compared += 1
+            if how := _how(claim, shown):
+                return f"Frame {claim.frame} is the first that differs on replay, at {claim.event}: {how}."
+        return None
+
+
+def _how(claim: _Claim, shown: events.FrameShown) -> str:
+    if shown.frame != claim.frame:
+        return f"the game {'ended' if shown.frame < claim.frame else 'started'} at frame {shown.frame}"
+    logged = shown.values if claim.values is None else claim.values
+    wrong = [
+        f"{name} is {shown.values.get(name, 'absent')}, and was logged as {logged.get(name, 'absent')}"
+        for name in sorted(logged.keys() | shown.values.keys())
+        if logged.get(name) != shown.values.get(name)
+    ]
+    hashes = zip(("the picture", "the RAM"), claim.hashes or (), (shown.screen, shown.ram), strict=False)
+    return "; ".join(wrong + [f"{what} has another hash" for what, then, now in hashes if then != now])
