@@ -106,6 +106,13 @@ def memory(vitals: Vitals, rules: Rules) -> Verdict | None:
     return None
 
 
+def abandon(vitals: Vitals, rules: Rules) -> Verdict | None:
+    """A game that has reached its end before the verdict is in keeps its own result."""
+    if (reason := vitals.outlook.hopeless) is None or vitals.outlook.positions.over:
+        return None
+    return Verdict("end", reason, "abandoned")
+
+
 Rule = Callable[[Vitals, Rules], Verdict | None]
 _ALWAYS: tuple[Rule, ...] = (game_exited, host_silent)
 _WHILE_OPEN: tuple[Rule, ...] = (
@@ -116,6 +123,7 @@ _WHILE_OPEN: tuple[Rule, ...] = (
     stall,
     repeating,
     memory,
+    abandon,
 )
 
 

@@ -1,6 +1,9 @@
 """The signs that watchdogs read. Times are seconds on a timeline that the caller moves with `now`."""
 
+from msgspec import field
+
 from longplay.projections.ledger import fingerprint
+from longplay.projections.outlook import Outlook
 from longplay.projections.progress import Life
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -31,9 +34,12 @@ class Vitals(Life):
     repeated: tuple[str, str] = ("", "")  # A tool, and a fingerprint of its call and its result.
     repeats: int = 0
     trips: dict[str, events.Action] = {}
+    outlook: Outlook = field(default_factory=Outlook)
 
     def apply(self, event: Event) -> None:
         Life.apply(self, event)
+        if self.start:
+            self.outlook.take(event, self.start)
         if event.role == "host":
             self._hear_host()
         match event.data:

@@ -71,11 +71,12 @@ def recap(run: Briefing, odds: Sequence[float] = ()) -> Message:
     lines = [_setting(card), f"Ending: {card.ending} ({card.outcome}). {one_line(card.detail, 300)}".strip()]
     if card.outcome in ("stopped", "infrastructure"):
         lines.append(f"It does not count in reports. To go on: longplay resume {card.run}")
-    lines += _figures(run, card)
     if odds:
         lines.append("Win probability: first {:.0%}, lowest {:.0%}, last {:.0%}".format(*odds))
+    lines += _figures(run, card)
     lines += _incidents(card) + _thoughts(run)
     title = f"{card.run} finished: {card.ending}" if run.finished else f"{card.run} was killed"
+    title += {True: ", won", False: ", lost", None: ""}[card.won]
     return Message(f"{title}, score {number(card.score)}", lines, _TONES.get(card.outcome, "warning"))
 
 
@@ -120,7 +121,9 @@ def _player(card: Scorecard) -> str:
 
 def _setting(card: Scorecard) -> str:
     seed = one_line(f", seed {card.seed}", 40) * (card.seeded and card.seed is not None)
-    return f"{_player(card)}, scenario {one_line(card.scenario, 40)}{seed}"
+    place = card.series
+    series = f", series {one_line(place.series, 60)}, episode {place.episode}" if place else ""
+    return f"{_player(card)}, scenario {one_line(card.scenario, 40)}{seed}{series}"
 
 
 def _figures(run: Briefing, card: Scorecard) -> list[str]:

@@ -89,7 +89,7 @@ class News:
 
     async def recap(self, run: Briefing) -> Report:
         self._folds.pop(run.name, None)
-        return Report(messages.recap(run, await self._odds(run.name)), run.turn, is_recap=True)
+        return Report(messages.recap(run, await self._odds(run)), run.turn, is_recap=True)
 
     async def briefing(self, run: str) -> Briefing | None:
         """The run as it stands now."""
@@ -109,22 +109,21 @@ class News:
                 if event.seq > after:
                     yield event
 
-    async def _archived(self, run: str) -> AsyncGenerator[Event]:
+    async def _archived(self, run: str, lane: events.Lane = "story") -> AsyncGenerator[Event]:
         try:
             if run not in self._archive:
                 raise UsageError("Its export is not in this home.")
-            async for batch in self._archive[run]().batches("story"):
+            async for batch in self._archive[run]().batches(lane):
                 for event in batch:
                     yield event
         except UsageError as error:
             logger.warning("Nothing more can be told of the archived run %s. %s", run, error)
 
-    async def _odds(self, run: str) -> tuple[float, ...]:
-        gate, select = Gate(), subjects(run, "feed", kind=events.OddsEstimated.kind)
-        odds = [
-            event.data.probability
-            async for batch in self._log.batches(select)
-            for event in batch
-            if gate.admits(event) and isinstance(event.data, events.OddsEstimated)
-        ]
+    async def _odds(self, run: Briefing) -> tuple[float, ...]:
+        kind = events.OddsEstimated.kind
+        found = await self._log.read(subjects(run.name, "feed", kind=kind))
+        if run.run.odds and not await in_broker(self._log, run.name):
+            found = [event async for event in self._archived(run.name, "feed") if event.kind == kind]
+        told = (event.data for event in filter(Gate().admits, found))
+        odds = [data.probability for data in told if isinstance(data, events.OddsEstimated)]
         return (odds[0], min(odds), odds[-1]) if odds else ()

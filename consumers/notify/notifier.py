@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import fcntl
 import logging
 import time
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator, Sequence
@@ -12,6 +11,7 @@ from typing import Any
 
 from msgspec import Struct
 
+from longplay.broker import locks
 from longplay.broker.connection import BrokerUnreachableError
 from longplay.broker.log import Log, subjects
 from longplay.consumers import files
@@ -81,11 +81,9 @@ class Notifier:
     def locked(self) -> Iterator[None]:
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._path.with_suffix(".lock").open("a") as lock:
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            except BlockingIOError:
+            if not locks.lock(lock, wait=False):
                 name = self._channel.name
-                raise UsageError(f"Another `longplay notify` sends to {name}. Stop that one first.") from None
+                raise UsageError(f"Another `longplay notify` sends to {name}. Stop that one first.")
             yield
 
     async def open(self) -> None:

@@ -10,11 +10,13 @@ from longplay.producers.tasks import first
 from longplay.projections.fold import Fold
 from longplay.projections.verdicts import changes
 from longplay.projections.vitals import Vitals
-from longplay.schemas.events import WatchdogTripped
+from longplay.schemas.envelope import Event
+from longplay.schemas.events import OddsEstimated, WatchdogTripped
 
 # A follower hears from the broker every second. A longer gap is the watchdog's own absence, not the game's.
 _LONGEST_STEP_SECONDS = 1.5
 _RESERVE_BYTES = 256 * 2**20
+_REPEAT_ODDS_SECONDS = 4  # An estimate expires after 10 s, and a paused game's still holds.
 
 
 async def run_watchdog(log: Log, run: str, free_disk: Callable[[], int] | None = None) -> None:
@@ -43,20 +45,49 @@ async def _watch_store(log: Log, writer: Writer, free_disk: Callable[[], int] | 
     await asyncio.Future()
 
 
-async def _watch_run(log: Log, writer: Writer) -> None:
-    run = writer.run
-    vitals = Vitals()
-    fold = Fold({run: vitals})
-    async for batch in log.batches(subjects(run, "story")):
+class _Watch:
+    """A run's vitals, and the estimates of its chance that are yet to be appended."""
+
+    def __init__(self, run: str) -> None:
+        self.vitals = Vitals()
+        self.fold = Fold({run: self.vitals})
+        self._chances: list[float] = []
+        self._told_at = 0.0
+
+    def feed(self, batch: list[Event]) -> None:
+        outlook = self.vitals.outlook
         for event in batch:
-            fold.feed(event, Vitals)
+            before = outlook.estimates
+            self.fold.feed(event, Vitals)
+            if outlook.estimates > before and outlook.chance is not None:
+                self._chances.append(outlook.chance)
+
+    def take_chances(self) -> list[float]:
+        vitals = self.vitals
+        chances, self._chances = self._chances, []
+        due = vitals.valid_at - self._told_at >= _REPEAT_ODDS_SECONDS  # Only while samples come.
+        if not chances and due and vitals.outlook.chance is not None and not vitals.outlook.positions.over:
+            chances = [vitals.outlook.chance]
+        if chances:
+            self._told_at = vitals.now
+        return chances
+
+
+async def _watch_run(log: Log, writer: Writer) -> None:
+    run, watch = writer.run, _Watch(writer.run)
+    vitals, fold = watch.vitals, watch.fold
+    async for batch in log.batches(subjects(run, "story")):
+        watch.feed(batch)
+    if vitals.start and vitals.start.odds and await log.last(subjects(run, "feed", kind=OddsEstimated.kind)):
+        watch.take_chances()  # An earlier watchdog told of those.
     before, written = time.monotonic(), 0
     async with contextlib.aclosing(log.batches(subjects(run), fold.seq, follow=True)) as batches:
         async for batch in batches:
             now = time.monotonic()
             vitals.now, before = vitals.now + min(_LONGEST_STEP_SECONDS, now - before), now
-            for event in batch:
-                fold.feed(event, Vitals)
+            watch.feed(batch)
+            for chance in watch.take_chances():
+                await writer.append(OddsEstimated(chance))
             if vitals.finished:
                 return
             if fold.gate.places[f"{run}:watchdog"][0] > writer.epoch:

@@ -16,6 +16,8 @@ from longplay.replay.export import Export, import_run
 from longplay.schemas import events
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.errors import UsageError
+from longplay.schemas.odds import Odds
+from support import odds
 from support.servers import Server
 from support.webhook import SECRET, Webhook, attached
 from support.written import (
@@ -99,6 +101,24 @@ def test_a_recap_has_the_facts_of_its_run(on_log, notifying, hook):
             "Goal: Get rich\nPlan: Sell\nLast said: Deeper.",
         ):
             assert line in recap["message"]
+
+
+@pytest.mark.parametrize(("ending", "result"), [("budget_used", "won"), ("abandoned", "lost")])
+def test_a_recap_has_the_result_and_the_odds_even_from_the_archive(
+    on_log, notifying, hook, tmp_path, ending, result
+):
+    @on_log
+    async def _(log):
+        async with notifying(log):
+            pass
+        begun = odds.start(odds=Odds(1, "toy", ("mine",), odds.RICH, 0, 0, {}))
+        estimates = map(events.OddsEstimated, (0.6, 0.04, 0.05))
+        await write_run(log, "a", begun, *called(gold=130), *estimates, events.RunFinished(ending))
+        await move_to_archive(log, "a", tmp_path / "archive")
+        async with notifying(log):
+            recap = await eventually(lambda: hook.find("a finished"))
+        assert recap["title"] == f"a finished: {ending}, {result}, score 130"
+        assert "Win probability: first 60%, lowest 4%, last 5%" in recap["message"]
 
 
 def test_a_recap_says_what_is_unknown(on_log, notifying, hook):

@@ -1,0 +1,118 @@
+"""When the chance to win is estimated, and when a game is given up. Live runs and back-tests share both."""
+
+from msgspec import Struct, field
+
+from longplay.schemas import events
+from longplay.schemas.base import Stats
+from longplay.schemas.envelope import Event
+from longplay.schemas.game import GameSpec, Standing
+from longplay.schemas.rules import Rules
+
+_STEP_SECONDS = 2
+_SLACK_SECONDS = 0.05  # A budget that falls between two ticks is met by the nearer one.
+
+
+def unit_of(game: GameSpec) -> str:
+    return "game seconds" if game.clock else "turns"
+
+
+class Position(Struct, frozen=True):
+    """A game that is still open, at a time in `unit_of` it. With no stats, it could not be seen."""
+
+    time: float
+    stats: Stats
+
+
+class Positions(Struct):
+    """Picks a run's positions: one every 2 game seconds, or one a turn in a game with no clock."""
+
+    last: Position | None = None
+    standing: Standing | None = None
+    over: bool = False
+
+    def take(self, event: Event, start: events.RunStarted) -> Position | None:
+        pick = self._by_clock if start.game.clock else self._by_turn
+        if (position := pick(event, start.rules)) is None or self.over:
+            return None
+        self.last = position
+        return position
+
+    def _by_turn(self, event: Event, rules: Rules) -> Position | None:
+        match event.data:
+            case events.GameOpened(standing=opening):
+                self.standing, self.over = opening, opening.game_over
+            case events.ToolFinished(standing=seen) if event.role == "host":
+                self.standing, self.over = seen, self.over or bool(seen and seen.game_over)
+            case events.TurnEnded(turn=turn):
+                self.over |= turn == rules.max_turns
+                return Position(turn, self.standing.stats if self.standing else {})
+        return None
+
+    def _by_clock(self, event: Event, rules: Rules) -> Position | None:
+        last = self.last
+        match event.data:
+            case events.GameOpened(standing=seen) | (events.ReaderSampled(status="ok") as seen):
+                if seen.clock is None:
+                    return None
+                spent = rules.game_seconds and seen.clock > rules.game_seconds - _SLACK_SECONDS
+                self.over = bool(seen.game_over or spent)
+                if not (last and last.stats and 0 <= seen.clock - last.time < _STEP_SECONDS):
+                    return Position(seen.clock, seen.stats)
+            # A watchdog that takes over does not read the samples that it missed.
+            case events.ReaderSampled() | events.EpochClaimed() if event.role in ("host", "watchdog"):
+                if last and last.stats:
+                    return Position(last.time, {})
+        return None
+
+
+class Cutoff(Struct, frozen=True):
+    """Give up once the chance has been `below` this for the time `after`, not counting the first `grace`."""
+
+    below: float
+    after: float
+    grace: float
+
+    @classmethod
+    def of(cls, rules: Rules) -> "Cutoff":
+        return cls(rules.abandon_below, rules.abandon_after, rules.abandon_grace)
+
+
+class Slump(Struct):
+    """How long the chance has been low. While it is unknown, that time neither grows nor starts again."""
+
+    time: float = 0
+    low: bool = False
+    length: float = 0
+
+    def calls_for(self, cutoff: Cutoff, time: float, chance: float | None) -> bool:
+        """Takes the next estimate, and says whether to give up there."""
+        if time < self.time or (chance is not None and chance >= cutoff.below):  # A rollback, or a recovery.
+            self.length = 0
+        elif self.low:
+            self.length += time - self.time
+        self.time, self.low = time, chance is not None and chance < cutoff.below and time >= cutoff.grace
+        return self.low and self.length >= cutoff.after
+
+
+class Outlook(Struct):
+    """A run's chance, by the odds in its `run.started`."""
+
+    positions: Positions = field(default_factory=Positions)
+    slump: Slump = field(default_factory=Slump)
+    chance: float | None = None
+    estimates: int = 0
+    hopeless: str | None = None  # Why the rules give the game up.
+
+    def take(self, event: Event, start: events.RunStarted) -> None:
+        if isinstance(event.data, events.GameOpened) and event.data.rolled_back:
+            self.hopeless = None
+        if not (start.odds and (position := self.positions.take(event, start))):
+            return
+        self.chance = start.odds.of(position.time, position.stats)
+        self.estimates += self.chance is not None
+        cutoff, unit = Cutoff.of(start.rules), unit_of(start.game)
+        if self.slump.calls_for(cutoff, position.time, self.chance) and not self.hopeless:
+            self.hopeless = (
+                f"After {position.time:,.0f} {unit}, the chance to win was {self.chance:.1%}, "
+                f"and had been under {cutoff.below * 100:g}% for {self.slump.length:,.0f}."
+            )

@@ -1,0 +1,59 @@
+"""Made-up runs and odds whose right answers can be worked out by hand."""
+
+import random
+
+from msgspec.structs import replace
+
+from longplay.ops import odds as odds_file
+from longplay.projections.outlook import Position
+from longplay.projections.scorecard import Tally
+from longplay.replay.histories import History, Step
+from longplay.schemas import envelope, events
+from longplay.schemas.game import Win
+from longplay.schemas.odds import Odds
+from support.toy_game import ToyGame
+from support.written import started
+
+RICH = Win("gold", at_least=100)
+
+
+class Winnable(ToyGame):
+    def describe(self):
+        spec = super().describe()
+        return replace(spec, scenarios=(replace(spec.scenarios[0], win=RICH),))
+
+
+def odds_at(path, game="toy", scenario="mine", win=RICH, intercept=0, time=0, **weights):
+    odds_file.save(path, Odds(1, game, (scenario,), win, intercept, time, weights))
+    return str(path)
+
+
+def event(body, role="host", run="a"):
+    record = envelope.Record(f"{run}:{role}:1:1", run, role, body.kind, 1, 0, envelope.encode_data(body))
+    return envelope.decode(record, 1, body.lane)
+
+
+def start(**fields):
+    spec = Winnable().describe()
+    return replace(started(), game=spec, scenario=spec.scenarios[0], **fields)
+
+
+def history(run, won, stats, seed=None, parent=None, **card):
+    """A position every 10 game seconds, each of which takes a real second and costs a cent."""
+    begun = start(seed=run if seed is None else seed, parent=parent and events.Parent(parent, 1))
+    (tally := Tally()).apply(event(begun, "supervisor", run))
+    steps = [Step(Position(10 * at, one), at, at / 100) for at, one in enumerate(stats)]
+    totals = {"game_seconds": 10 * len(steps), "real_seconds": len(steps), "cost_usd": len(steps) / 100}
+    return History(begun, replace(tally.result(), won=won, **totals | card), steps)
+
+
+def walks(count, length=12, seed=1):
+    """Gold takes a random walk, and a run is won if it ends above where it began. `luck` means nothing."""
+    chance, found = random.Random(seed), []
+    for number in range(count):
+        gold = [100.0]
+        for _ in range(length):
+            gold.append(gold[-1] + chance.gauss(0, 10))
+        stats = [{"gold": value, "luck": chance.random(), "rank": 1} for value in gold[:-1]]
+        found.append(history(f"run{number}", gold[-1] >= 100, stats))
+    return found
