@@ -148,7 +148,9 @@ def _at_own_cap(series: Series, step: Step) -> bool:
 
 
 def why_unfinished(series: Series) -> str | None:
-    """For a series with nothing under way and nothing to launch. None if it is finished."""
+    """For a series with nothing to launch. None if it is finished."""
+    if any(one.active for one in series.tries.values()):
+        return "Some of its runs have no result yet."
     if not (steps := remaining(series)):
         return None
     if reason := halt(series):

@@ -126,9 +126,8 @@ def _contender(
     chosen = settings.from_table(table, {"model": model}, str(path), path.parent)
     if chosen.model.provider == "person":
         raise UsageError(f"{path}: A series plays unattended. Give {chosen.model.name} to `longplay run`.")
-    if label is None:  # A command's folders stay on this machine.
-        label = re.sub(r"[^\s:]*/", "", name) if (name := chosen.model.name).startswith("command:") else name
-        label = label.replace("|", "/")
+    if label is None:
+        label = without_folders(chosen.model.name).replace("|", "/")
     if not (isinstance(label, str) and label.strip() and label.isprintable()) or "|" in label:
         raise UsageError(f"{path}: {label!r} cannot be a model's label. Use plain text without '|'.")
     if keys.episodes > 1:
@@ -136,6 +135,11 @@ def _contender(
         if not chosen.rules["playbook_chars"]:
             raise UsageError(f"{path}: Episodes need a playbook. Remove `playbook_chars`, or use `repeats`.")
     return label, as_baseline(chosen, chosen.model.name) if chosen.model.provider == "baseline" else chosen
+
+
+def without_folders(model: str) -> str:
+    """A command, or a local server's model, may be named by its path."""
+    return re.sub(r"""(?<=[\s:="'])(?:~|[A-Za-z]:)?[/\\](?:\S*[/\\])?""", "", model)
 
 
 def as_baseline(chosen: Settings, name: str) -> Settings:

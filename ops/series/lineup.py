@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 
 from longplay.broker.log import Log
 from longplay.ops import planning, playing
-from longplay.ops.series.file import IDLE, MAX_LINES, SeriesFile, as_baseline
+from longplay.ops.series.file import IDLE, MAX_LINES, SeriesFile, as_baseline, without_folders
 from longplay.ops.settings import ModelChoice, Settings
 from longplay.producers.models import baseline
 from longplay.projections import benchmark
@@ -141,12 +141,13 @@ def _lines(
     file: SeriesFile, cells: dict[Cell, tuple[Settings, RunStarted]], scenarios: tuple[str, ...]
 ) -> Iterator[SeriesLine]:
     keys = file.keys
-    for (label, prompt, scenario), (chosen, _) in cells.items():
+    for (label, prompt, scenario), (chosen, start) in cells.items():
         idle, free = chosen.model.name == IDLE, chosen.model.provider == "baseline"
         campaign = bool(keys.campaign) and not idle
         if campaign and scenario != scenarios[0]:
             continue
-        for seed, repeat in itertools.product(file.seeds or [None], range(1 if idle else keys.repeats)):
+        seeds = file.seeds or [start.seed if start.game.seeded and not campaign else None]
+        for seed, repeat in itertools.product(seeds, range(1 if idle else keys.repeats)):
             yield SeriesLine(
                 model=label,
                 prompt=prompt,
@@ -163,7 +164,7 @@ def _terms(
     file: SeriesFile, cells: dict[Cell, tuple[Settings, RunStarted]], scenarios: tuple[str, ...]
 ) -> dict[str, Any]:
     """The settings by name, for the log."""
-    keys, (usual, start) = file.keys, next(iter(cells.values()))
+    keys, (usual, start) = file.keys, min(cells.values(), key=lambda cell: cell[0].model.name == IDLE)
     terms: dict[str, Any] = {
         "game": start.game.name,
         "build": start.game.build,
@@ -189,7 +190,7 @@ def _terms(
 def _model_terms(label: str, model: ModelChoice | None) -> dict[str, Any]:
     if model is None:
         return {}
-    private = ["base_url", "extra_body", *["name"] * (model.provider == "command")]
+    private = ["base_url", "extra_body", *["name"] * (without_folders(model.name) != model.name)]
     unset = asdict(ModelChoice(label))
     return {
         f"{label}.{name}": _digest(value) if name in private else value

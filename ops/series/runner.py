@@ -67,9 +67,7 @@ class Runner:
         await self._interrupted.wait()
 
     async def _close(self) -> str | None:
-        series = self._series
-        reason = schedule.why_unfinished(series)
-        if self._stopping and (reason or any(one.active for one in series.tries.values())):
+        if (reason := schedule.why_unfinished(self._series)) and self._stopping:
             # An error's own words may hold a path, so they stay out of the log.
             reason = "An error stopped it." if self._errors else "It was interrupted."
         await self._journal.record(events.SeriesPaused(reason) if reason else events.SeriesFinished())

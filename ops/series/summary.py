@@ -60,15 +60,15 @@ def print_preview(name: str, series: Series) -> None:
     if rows:
         print_table(("model", "prompt", "scenario", "seed", "repeat", "episodes"), rows)
         print()
-    left = f"{'At most ' * bool(series.definition.campaign)}{plan['runs_at_most'] - plan['runs_done']}"
+    left = f"{'at most ' * bool(series.definition.campaign)}{plan['runs_at_most'] - plan['runs_done']}"
     caps = [
         f"{money(limits.max_cost)} in all" * bool(limits.max_cost),
         f"{money(limits.run_max_cost)} a run" * bool(limits.run_max_cost),
     ]
     cap = " and ".join(filter(None, caps))
-    print(f"{left} runs to play, {limits.parallel} at a time. Cost cap: {cap or 'none'}.")
+    print(f"Runs to play: {left}, {limits.parallel} at a time. Cost cap: {cap or 'none'}.")
     if series.tries:
-        print(f"{plan['runs_done']} are done, and {money(series.cost)} is spent.")
+        print(f"Runs done: {plan['runs_done']}. Cost so far: {money(series.cost)}.")
 
 
 def print_summary(name: str, series: Series) -> None:

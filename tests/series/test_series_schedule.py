@@ -1,0 +1,278 @@
+"""The schedule, as a pure function of a series' events."""
+
+from collections import Counter
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from msgspec.structs import replace
+
+from longplay.projections import schedule
+from longplay.projections.series import Series
+from longplay.schemas import events
+from longplay.schemas.events import Campaign, Parent, SeriesLimits, SeriesLine
+
+
+def grid(models="ab", seeds=(1,), repeats=1, **fields):
+    return [
+        SeriesLine(
+            model, "default", fields.get("levels", ("mine",)), seed, repeat + 1, **fields.get("line", {})
+        )
+        for model in models
+        for seed in seeds
+        for repeat in range(repeats)
+    ]
+
+
+class Table:
+    """Stands where the runner does, with the test saying how each run ends."""
+
+    def __init__(self, lines, campaign=None, **limits):
+        self.series = Series()
+        definition = events.SeriesDefinition("toy", schedule.interleave(lines, 0), campaign=campaign)
+        self.series.apply(events.SeriesStarted(definition, SeriesLimits(**limits)))
+
+    def launch(self):
+        """The steps that may be taken now, by run."""
+        steps = {}
+        while step := schedule.next_launch(self.series):
+            run = step.resumes or f"r{self.series.launches + 1}"
+            fields = step.line, step.scenario, step.episode, step.attempt, step.allowance, step.parent
+            self.series.apply(events.SeriesLaunched(run, *fields))
+            steps[run] = step
+        return steps
+
+    def end(self, run, ending="game_over", spent=0, **fields):
+        fields = {"debriefed": ending in ("game_over", "no_tool_calls")} | fields
+        self.series.apply(events.SeriesCollected(run, ending, spent, **fields))
+
+    def play(self, *ending, **fields):
+        """One run, from its launch to its end."""
+        ((run, step),) = self.launch().items()
+        self.end(run, *ending, **fields)
+        return step
+
+    def again(self, **limits):
+        self.series.apply(events.SeriesChanged(replace(self.series.limits, **limits), "Because."))
+        self.series.apply(events.SeriesResumed())
+
+    @property
+    def why(self):
+        assert self.launch() == {}
+        return schedule.why_unfinished(self.series)
+
+
+def campaign(**rules):
+    return Table(grid("a", levels=("one", "two"), line={"campaign": True}), Campaign(**rules))
+
+
+def test_every_model_meets_a_seed_before_any_meets_the_next_and_repeats_come_last():
+    order = schedule.interleave(grid("abc", range(20), repeats=2), 0)
+
+    blocks = [order[at : at + 3] for at in range(0, len(order), 3)]
+    assert all(len({(line.seed, line.repeat, line.block) for line in block}) == 1 for block in blocks)
+    assert [line.repeat for line in order] == [1] * 60 + [2] * 60
+    assert {block[0].model for block in blocks} == set("abc")
+    assert [block[0].seed for block in blocks[:20]] != list(range(20))
+
+
+def test_the_order_depends_on_its_seed_and_not_on_the_files_order():
+    lines = grid("abc", range(5))
+
+    assert (
+        schedule.interleave(lines, 1) == schedule.interleave(lines[::-1], 1) != schedule.interleave(lines, 2)
+    )
+
+
+def test_no_more_than_parallel_play_at_once():
+    table = Table(grid("ab", (1, 2)), parallel=3)
+
+    assert list(table.launch()) == ["r1", "r2", "r3"]
+    table.end("r2")
+    assert list(table.launch()) == ["r4"]
+    assert schedule.extent(table.series) == (1, 4)
+    assert table.why == "Some of its runs have no result yet."
+
+
+def test_a_models_failure_counts_and_is_not_run_again():
+    table = Table(grid("a"))
+
+    table.play("no_tool_calls")
+
+    assert table.why is None
+    assert table.series.outing("r1").counts
+
+
+def test_a_lost_run_is_replaced_until_its_attempts_are_used_and_then_goes_last():
+    table = Table(grid("ab"))
+
+    steps = [table.play("game_died"), table.play("provider_unreachable")]
+    assert [(step.line, step.attempt, step.resumes) for step in steps] == [(0, 1, None), (0, 2, None)]
+    assert "r2 (provider_unreachable)" in table.why
+
+    table.again()
+    steps = [table.play(), table.play("game_died"), table.play()]
+    assert [(step.line, step.attempt) for step in steps] == [(1, 1), (0, 3), (0, 4)]
+    assert table.why is None
+
+
+@pytest.mark.parametrize("ending", [None, "stopped", "time_limit"])
+def test_a_stopped_run_pauses_the_series_and_is_resumed_first(ending):
+    table = Table(grid("ab"))
+    table.play(ending)
+    assert "r1 did not reach its end" in table.why
+
+    table.again()
+
+    assert (step := table.play()).resumes == "r1"
+    assert step.attempt == 1
+
+
+def test_a_run_that_never_began_is_no_attempt():
+    table = Table(grid("a"))
+    table.launch()
+
+    table.series.apply(events.SeriesWithdrew("r1"))
+
+    assert table.launch() == {"r2": schedule.Step(0, "mine")}
+
+
+def test_parallel_runs_split_the_cap_and_give_back_what_they_leave():
+    table = Table(grid("abcd"), parallel=2, max_cost=10)
+
+    assert [step.allowance for step in table.launch().values()] == [5, 5]
+    table.end("r1", "game_died", spent=1)
+    assert [step.allowance for step in table.launch().values()] == [4]
+
+
+def test_a_run_whose_share_ran_out_is_resumed_before_anything_new_starts():
+    table = Table(grid("abc"), parallel=2, max_cost=10)
+    table.launch()
+
+    table.end("r1", "cost_cap", spent=5.25)
+    assert table.launch() == {}
+    table.end("r2", spent=1)
+
+    assert {run: step.allowance for run, step in table.launch().items()} == {"r1": 9}
+
+
+def test_a_spent_cap_stops_models_but_not_baselines_until_it_is_raised():
+    table = Table([*grid("a"), *grid("z", (2, 3, 4), line={"free": True})], max_cost=1)
+    while steps := table.launch():
+        for run, step in steps.items():
+            table.end(run, *["cost_cap", 1.5] * bool(step.allowance))
+
+    assert table.why == "$1.50 is spent, and the cap is $1.00. Raise max_cost."
+    assert schedule.extent(table.series) == (3, 4)
+    table.again(max_cost=3)
+    assert table.play().allowance == 3
+    assert table.series.summary("s").changes == ["max_cost 1 to 3: Because."]
+
+
+def test_a_run_at_its_own_cap_waits_while_the_others_play():
+    table = Table(grid("ab"), max_cost=10, run_max_cost=2)
+
+    assert table.play("cost_cap", spent=2).allowance == 2
+    assert table.play().line == 1
+    assert "r1 reached the $2.00 that one run may cost" in table.why
+
+
+def test_a_reply_of_unknown_cost_pauses_a_capped_series():
+    table = Table(grid("ab"), max_cost=10)
+
+    table.play("cost_cap", spent=0.1, cost_known=False)
+
+    assert "had no usage" in table.why
+    assert table.series.summary("s").spent_usd is None
+
+
+@settings(max_examples=150, deadline=None, database=None)
+@given(
+    st.integers(1, 4), st.integers(1, 60), st.lists(st.integers(0, 12), min_size=1, max_size=8), st.randoms()
+)
+def test_the_cap_is_passed_by_no_more_than_the_requests_under_way(parallel, cap, lengths, random):
+    """Each request costs 1. A run makes none once it has spent its allowance, as the agent does."""
+    table = Table(grid("a", range(len(lengths))), parallel=parallel, max_cost=cap, attempts=99)
+    playing, spent = {}, Counter()
+    while playing := playing | table.launch():
+        step = playing.pop(run := random.choice(sorted(playing)))
+        while spent[run] < min(step.allowance, lengths[step.line]):
+            spent[run] += 1
+        done = spent[run] == lengths[step.line]
+        died = done and step.attempt == 1 and random.random() < 0.3
+        table.end(run, "game_died" if died else "game_over" if done else "cost_cap", spent[run])
+
+    assert table.series.spent == spent.total() < cap + parallel
+    assert table.why is None or spent.total() >= cap
+
+
+def test_episodes_go_in_turn_each_with_its_own_lines_last_playbook():
+    table = Table(grid("ab", line={"episodes": 2}))
+
+    steps = [table.play(playbook="A1"), table.play(playbook="B1"), table.play("game_died")]
+    steps += [table.play(playbook="A2"), table.play()]
+
+    assert [(step.line, step.episode, step.attempt, step.playbook) for step in steps] == [
+        (0, 1, 1, ""),
+        (1, 1, 1, ""),
+        (0, 2, 1, "A1"),
+        (0, 2, 2, "A1"),
+        (1, 2, 1, "B1"),
+    ]
+    assert table.why is None
+
+
+def test_the_next_episode_waits_for_the_last_and_for_its_debrief():
+    table = Table(grid("a", line={"episodes": 2}), parallel=2)
+
+    table.play(debriefed=False)
+    assert table.why == "The debrief of run r1 was cut short."
+    table.again()
+
+    assert table.play(playbook="Dig.").resumes == "r1"
+    assert table.play().playbook == "Dig."
+
+
+def test_a_campaign_retries_each_level_and_ends_at_one_that_it_cannot_win():
+    table = campaign(retries=1)
+    assert schedule.extent(table.series) == (0, 4)
+
+    steps = [
+        table.play(won=True, playbook="Dig."),
+        table.play("no_tool_calls", won=False),
+        table.play(won=False),
+    ]
+
+    assert [(step.scenario, step.episode) for step in steps] == [("one", 1), ("two", 1), ("two", 2)]
+    assert steps[1].playbook == "Dig."
+    assert table.why is None
+    assert schedule.extent(table.series) == (3, 3)
+    assert table.series.outing("r3").entry == "a|default|two|1|1|level 2"
+
+
+@pytest.mark.parametrize("rule", [{"rollback_turns": 10}, {"rollback_seconds": 100}])
+def test_each_loss_rolls_back_further_and_at_last_to_the_start(rule):
+    table = campaign(retries=3, **rule)
+    lost = {"won": False, "reached": (25, 250.0), "saves": ((4, 40.0), (15, 150.0), (16, 160.0))}
+
+    steps = [table.play(**lost), table.play("game_died"), *(table.play(**lost) for _ in range(3))]
+
+    assert [step.parent for step in steps] == [
+        None,
+        Parent("r1", 15),
+        Parent("r1", 15),
+        Parent("r3", 4),
+        None,
+    ]
+
+
+def test_a_chosen_save_gives_a_finished_campaign_one_more_try():
+    table = campaign(retries=0)
+    table.play(won=False, saves=((4, None),))
+    table.series.apply(events.SeriesFinished())
+
+    table.series.apply(events.SeriesRewound(Parent("r1", 4), "The loss began there."))
+
+    assert not table.series.finished
+    assert table.play(won=False).parent == Parent("r1", 4)
+    assert table.why is None
