@@ -1,5 +1,6 @@
 """The real emulator and games, with no host."""
 
+import itertools
 import json
 import sys
 import time
@@ -42,9 +43,7 @@ def mostly(checks):
 
 
 def ball_follows_its_speed(turns):
-    pairs = [
-        (a, b) for a, b in zip(turns, turns[1:], strict=False) if a["ball_in_play"] and b["ball_in_play"]
-    ]
+    pairs = [(a, b) for a, b in itertools.pairwise(turns) if a["ball_in_play"] and b["ball_in_play"]]
     return mostly(
         [
             abs(b[f"ball_{axis}"] - a[f"ball_{axis}"] - 6 * a[f"ball_d{axis}"]) <= 1

@@ -7,7 +7,7 @@ from longplay.producers.backends.emulator.machine import Meaning
 from longplay.schemas.base import Stats
 from longplay.schemas.game import Scenario, Score, Win
 
-_BOTH_WALLS = 864
+_WALL = 432  # Points for all its bricks.
 
 
 @dataclass(frozen=True)
@@ -76,13 +76,13 @@ def _pong_to(name: str, points: int, seconds: int) -> Cartridge:
 
 _BREAKOUT = Scenario(
     "breakout",
-    f"Play Breakout: knock out bricks with five balls. Two cleared walls, {_BOTH_WALLS} points, win. Your "
+    f"Play Breakout: knock out bricks with five balls. The whole wall, {_WALL} points, wins. Your "
     "paddle is at y 191, and 16 pixels wide until the ball has hit the ceiling. The ball bounces between "
     "x 8 and 152. Move left or right. Hold fire to serve when no ball is in play.",
     Score("The points for the bricks.", {"points": 1}),
-    game_seconds=120,
+    game_seconds=180,
     seed=1,
-    win=Win("points", _BOTH_WALLS),
+    win=Win("points", _WALL),
 )
 _FREEWAY = Scenario(
     "freeway",
@@ -103,7 +103,7 @@ CARTRIDGES = {
         Cartridge(
             _BREAKOUT,
             "breakout",
-            Meaning(_breakout, lambda ram: ram[57] == 0 or _decimal(ram[76], ram[77]) >= _BOTH_WALLS),
+            Meaning(_breakout, lambda ram: ram[57] == 0 or _decimal(ram[76], ram[77]) >= _WALL),
             {"left": "LEFT", "right": "RIGHT"},
             range(10, 130),
         ),
