@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import fcntl
 import hashlib
 import json
 import string
@@ -16,6 +15,7 @@ import duckdb
 import msgspec
 from msgspec import Struct, field, inspect
 
+from longplay.broker import locks
 from longplay.broker.log import Log, subjects
 from longplay.consumers import files
 from longplay.consumers.catalog import Archive, scorecards
@@ -83,9 +83,9 @@ class Tables:
     async def query(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Column names and rows, with JSON columns decoded."""
         await self.catch_up()
-        async with self._turn(fcntl.LOCK_SH):
+        async with self._turn(shared=True):
             with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
-                db.execute(self.views.read_text())
+                db.execute(self.views.read_text(encoding="utf-8"))
                 try:
                     if not db.extract_statements(sql):
                         raise UsageError("The query is empty. Try: FROM runs")
@@ -100,13 +100,10 @@ class Tables:
         return [name for name, _ in columns], [tuple(map(_plain, row, kinds)) for row in rows]
 
     @contextlib.asynccontextmanager
-    async def _turn(self, mode: int = fcntl.LOCK_EX) -> AsyncIterator[None]:
+    async def _turn(self, shared: bool = False) -> AsyncIterator[None]:
         self._folder.mkdir(parents=True, exist_ok=True)
-        with (self._folder / "lock").open("a") as lock:
-            while True:
-                with contextlib.suppress(BlockingIOError):
-                    fcntl.flock(lock, mode | fcntl.LOCK_NB)
-                    break
+        with (self._folder / "lock").open("a", encoding="utf-8") as lock:
+            while not locks.lock(lock, shared, wait=False):
                 await asyncio.sleep(0.05)
             yield
 
@@ -126,13 +123,10 @@ class Tables:
             for parts in self._parts.values():
                 parts.create()
             self._save(cursor := _Cursor())
-        template = string.Template(resources.files(__package__).joinpath("views.sql").read_text())
-        views = template.substitute(
-            folder=quoted(self._folder), scorecard=json.dumps(_sql_type(inspect.type_info(Scorecard)))
-        )
-        if not self.views.exists() or self.views.read_text() != views:
+        sql = views(self._folder)
+        if not self.views.exists() or self.views.read_text(encoding="utf-8") != sql:
             with files.replacing(self.views) as partial:
-                partial.write_text(views)
+                partial.write_text(sql, encoding="utf-8")
         return cursor
 
     def _take(self, batch: list[Event], cursor: _Cursor) -> None:
@@ -160,6 +154,14 @@ class Tables:
     def _save(self, cursor: _Cursor) -> None:
         cursor.files = {name: parts.count() for name, parts in self._parts.items()}
         files.save(self._folder / "cursor.json", cursor)
+
+
+def views(folder: Path) -> str:
+    """The SQL that defines the tables, over the parts in the folder's `story`, `feed` and `runs`."""
+    template = string.Template(resources.files(__package__).joinpath("views.sql").read_text(encoding="utf-8"))
+    return template.substitute(
+        folder=quoted(folder), scorecard=json.dumps(_sql_type(inspect.type_info(Scorecard)))
+    )
 
 
 def _plain(cell: Any, kind: str) -> Any:

@@ -45,13 +45,16 @@ SELECT
     TRY_CAST(called.data ->> 'turn' AS INTEGER) AS turn,
     called.data ->> 'name' AS name,
     called.data ->> 'arguments' AS arguments,
+    called.data ->> 'by' AS decided_by,
+    nullif(called.data ->> 'reason', '') AS reason,
     finished.data ->> 'status' AS status,
     finished.data ->> 'text' AS text,
     finished.data ->> 'remedy' AS remedy,
     finished."at" - started."at" AS duration_ms,
+    TRY_CAST(finished.data ->> 'age_ms' AS BIGINT) AS age_ms,
     TRY_CAST(finished.data ->> '$$.standing.clock' AS DOUBLE) AS clock,
     finished.data -> '$$.standing.stats' AS stats
-FROM (FROM steps WHERE kind = 'tool.called' AND (data ->> 'by') = 'model') AS called
+FROM (FROM steps WHERE kind = 'tool.called' AND (data ->> 'by') <> 'harness') AS called
 LEFT JOIN (FROM steps WHERE kind = 'tool.started') AS started USING (run, call_id)
 LEFT JOIN (FROM steps WHERE kind = 'tool.finished') AS finished USING (run, call_id);
 

@@ -1,0 +1,76 @@
+"""Scales, ticks and the frame of a plot."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from xml.etree.ElementTree import Element
+
+from longplay.consumers.report.markup import Child, tag
+
+WIDTH, HEIGHT = 520, 300
+LEFT, RIGHT, TOP, BOTTOM = 62, WIDTH - 24, 26, HEIGHT - 42
+
+
+@dataclass(frozen=True)
+class Axis:
+    """Its first and last ticks are its ends, at the pixels `start` and `end`."""
+
+    ticks: list[float]
+    start: float
+    end: float
+    form: Callable[[float], str]
+    warp: Callable[[float], float] = float
+
+    def __call__(self, value: float) -> float:
+        low, high = self.warp(self.ticks[0]), self.warp(self.ticks[-1])
+        return self.start + (self.warp(value) - low) / (high - low) * (self.end - self.start)
+
+
+def linear(values: Iterable[float], start: float, end: float, whole: bool = False, unit: str = "") -> Axis:
+    low, high = min(given := list(values)), max(given)
+    if high - low <= 1e-9 * max(abs(high), 1e-9):
+        low, high = min(low, 0), max(high, 0) or float(low == 0)
+    power = 10.0 ** math.floor(math.log10((high - low) / 5))
+    step = max(next(power * m for m in (1, 2, 5, 10) if (high - low) / (power * m) <= 5), int(whole))
+    ticks = [at * step for at in range(math.floor(low / step), math.ceil(high / step) + 1)]
+    return Axis(ticks, start, end, lambda value: unit + _short(value, step))
+
+
+def dollars(values: list[float], start: float, end: float) -> Axis:
+    """In powers of ten, if that keeps cheap players apart."""
+    if not 0 < 30 * min(values) < max(values):
+        return linear([0, *values], start, end, unit="$")
+    powers = range(math.floor(math.log10(min(values))), math.ceil(math.log10(max(values))) + 1)
+    return Axis([10.0**power for power in powers], start, end, lambda usd: f"${usd:g}", math.log10)
+
+
+def _short(value: float, step: float) -> str:
+    if abs(value) >= 1e13:
+        return f"{value:.6g}"
+    size, letter = (
+        (1e9, "B") if step >= 5e8 else (1e6, "M") if step >= 5e5 else (1e3, "k") if step >= 5e3 else (1, "")
+    )
+    return f"{value / size:,.10g}{letter}" if value else "0"
+
+
+def upright_grid(x: Axis, top: float, bottom: float, title: str) -> list[Element]:
+    marks = [tag("text.title", title, x=(x.start + x.end) / 2, y=bottom + 36, text_anchor="middle")]
+    for tick in x.ticks:
+        marks.append(tag("line.grid" + ".zero" * (tick == 0), x1=x(tick), x2=x(tick), y1=top, y2=bottom))
+        marks.append(tag("text.tick", x.form(tick), x=x(tick), y=bottom + 17, text_anchor="middle"))
+    return marks
+
+
+def frame(x: Axis, y: Axis, x_title: str) -> list[Element]:
+    marks = [
+        *upright_grid(x, TOP, BOTTOM, x_title),
+        tag("text.title", "score", x=LEFT - 8, y=12, text_anchor="end"),
+    ]
+    for tick in y.ticks:
+        marks.append(tag("line.grid" + ".zero" * (tick == 0), x1=LEFT, x2=RIGHT, y1=y(tick), y2=y(tick)))
+        marks.append(tag("text.tick", y.form(tick), x=LEFT - 8, y=y(tick) + 4, text_anchor="end"))
+    return marks
+
+
+def picture(title: str, marks: Iterable[Child], height: float = HEIGHT) -> Element:
+    return tag("svg", *marks, viewBox=f"0 0 {WIDTH} {height}", role="img", aria_label=title)

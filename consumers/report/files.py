@@ -1,0 +1,74 @@
+"""A report as files."""
+
+import csv
+import io
+import unicodedata
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+import msgspec
+from msgspec import inspect
+
+from longplay.broker.source import Source
+from longplay.consumers.report import page, played
+from longplay.consumers.report.report import build
+from longplay.consumers.report.shapes import Group, Report, Row
+from longplay.schemas.text import one_line
+
+_GROUP_COLUMNS = ("game", "build", "scenario", "scoring")
+_ONLY_IN_JSON = ("results", "lines")
+
+
+async def report_files(sources: Iterable[Source], series: str | None = None) -> dict[str, bytes]:
+    """By file name. The same runs give the same bytes."""
+    report = build([await played.read(source, abandoned=True) for source in sources], series)
+    return {"report.html": page.render(report), "report.json": as_json(report), "report.csv": as_csv(report)}
+
+
+def as_json(report: Report) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(report)) + b"\n"
+
+
+def as_csv(report: Report) -> bytes:
+    """A line for each row of each group. Unknown is an empty cell."""
+    paths = [path for path in _paths(inspect.type_info(Row)) if path[0] not in _ONLY_IN_JSON]
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(["group", *_GROUP_COLUMNS, *("_".join(path).removesuffix("_value") for path in paths)])
+    for group in report.groups:
+        writer.writerows(map(cell, _values(group, row, paths)) for row in group.rows)
+    return text.getvalue().encode()
+
+
+def cell(value: object) -> str:
+    """Text that a spreadsheet could take for a formula gets an apostrophe. A negative number stays one."""
+    if value is None:
+        return ""
+    if isinstance(value, int | float):
+        return str(value).lower()
+    if isinstance(value, list | dict):
+        value = msgspec.json.encode(value).decode() if value else ""
+    # Some spreadsheets split a line at semicolons, whatever its quotes say, so each piece is guarded.
+    return ";".join(map(_guarded, one_line(str(value), 32_000).split(";")))
+
+
+def _guarded(text: str) -> str:
+    bare = unicodedata.normalize("NFKC", text).lstrip(' "')
+    return "'" * bare.startswith(("=", "+", "-", "@")) + text
+
+
+def _paths(kind: inspect.Type) -> Iterator[tuple[str, ...]]:
+    """The names that lead to each plain value, so that every report has the same columns."""
+    kind = kind.types[0] if isinstance(kind, inspect.UnionType) else kind
+    if isinstance(kind, inspect.StructType):
+        yield from ((field.name, *rest) for field in kind.fields for rest in _paths(field.type))
+    else:
+        yield ()
+
+
+def _values(group: Group, row: Row, paths: list[tuple[str, ...]]) -> Iterator[object]:
+    yield from (getattr(group, name) for name in ("number", *_GROUP_COLUMNS))
+    for path in paths:
+        value: Any = row
+        for name in path:
+            value = None if value is None else getattr(value, name)
+        yield value

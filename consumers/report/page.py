@@ -1,0 +1,144 @@
+"""A report as one HTML page. It has no script, and asks for nothing from anywhere."""
+
+import base64
+import functools
+import hashlib
+from collections.abc import Iterator, Sequence
+from importlib import resources
+from urllib.parse import quote
+from xml.etree.ElementTree import Element, tostring
+
+from longplay.consumers.report import plots, sheets
+from longplay.consumers.report.markup import Child, tag
+from longplay.consumers.report.shapes import Group, Report
+from longplay.consumers.report.sheets import RunId, Sheet
+
+_WORDY = ("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win")
+_PLOTS = (
+    (plots.scores, "Mean score", "With its 95% interval. A small dot is one result."),
+    (plots.against_cost, "Score against cost", "Models with a known cost. A level line is not a model."),
+    (
+        plots.over_time,
+        "Score over time",
+        "A thin line is a run. In the mean, one that has ended keeps its score.",
+    ),
+    (plots.differences, "Differences", "An interval that crosses 0 does not tell the two apart."),
+    (plots.learning, "Score by episode", "A thin line is one line of episodes. Only its last is a result."),
+)
+_METHOD = (
+    "n counts valid results. A forfeit, where the model stopped making valid moves, counts with the score "
+    "it had. A run lost to the infrastructure, or stopped, counts in cost alone.",
+    "Repeats of one seed are averaged first. Intervals are 95%: Student's t over seeds for means and paired "
+    "differences, Welch's t where a game has no seeds, and Wilson's for win rates. None is given for one "
+    "observation, nor for a mean of equal values. They are not widened for the number of comparisons.",
+    "Growth is the score less the idle baseline's on the same task and seed. The median win is the one "
+    "nearest the median winning time. A fingerprint covers the game's build, scenario, prompt, tools, rules "
+    "and scoring.",
+)
+
+
+@functools.cache
+def _style() -> str:
+    return resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
+
+
+def policy() -> str:
+    digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
+    return (
+        f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; base-uri 'none'; form-action 'none'"
+    )
+
+
+def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
+    """With a `menu` it is the dashboard's page, where runs are links."""
+    title = f"Series {report.series}" if report.series else "Report"
+    style = Element("style")
+    style.text = _style()
+    head = tag(
+        "head",
+        tag("meta", charset="utf-8"),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy()),
+        Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
+        tag("title", f"{title} · Longplay"),
+        tag("link", rel="icon", href="data:,"),
+        style,
+    )
+    linked = bool(menu)
+    main = tag(
+        "main",
+        *menu,
+        tag("header", tag("p.brand", "Longplay"), tag("h1", title), tag("p", sheets.summary(report))),
+        *(tag("p.note", note) for note in report.notes),
+        *(tag("section", *_group(group, len(report.groups) > 1, linked)) for group in report.groups),
+        *(tag("section", *_table(sheet, {}, linked, "h2")) for sheet in sheets.of_report(report)),
+        tag("footer", tag("h3", "Method"), *(tag("p", text) for text in _METHOD)),
+    )
+    html = tostring(tag("html", head, tag("body", main), lang="en"), "unicode", method="html")
+    return f"<!doctype html>\n{html}\n".encode()
+
+
+def _group(group: Group, numbered: bool, linked: bool) -> Iterator[Element]:
+    definition, *notes = sheets.remarks(group)
+    yield tag("h2", f"Group {group.number}: " * numbered + sheets.heading(group))
+    yield tag("p.soft", definition)
+    if notes:
+        yield tag("ul.note", *(tag("li", note) for note in notes))
+    style = plots.styles(group)
+    keys = {row.label: (rank, style[row.label]) for rank, row in enumerate(group.rows, 1)}
+    first, *rest = sheets.of_group(group).values()
+    yield from _table(first, keys, linked)
+    figures = []
+    for plot, title, caption in _PLOTS:
+        if (svg := plot(group)) is not None:
+            legend = None if plot in (plots.scores, plots.differences) else _legend(keys)
+            figures.append(
+                tag("figure", tag("figcaption", tag("h3", title), tag("p.soft", caption)), svg, legend)
+            )
+    yield tag("div.plots", *figures)
+    for sheet in rest:
+        yield from _table(sheet, keys, linked)
+
+
+def _badge(rank: int, style: str) -> Element:
+    return tag(f"span.badge.{style}", str(rank))
+
+
+def _legend(keys: dict[str, tuple[int, str]]) -> Element:
+    def stroke(style: str) -> Element:
+        return tag(
+            "svg", tag(f"g.bold.{style}", tag("path", d="M0,5H26")), viewBox="0 0 26 10", aria_hidden="true"
+        )
+
+    return tag("ul.legend", *(tag("li", _badge(*key), stroke(key[1]), label) for label, key in keys.items()))
+
+
+def _table(
+    sheet: Sheet, keys: dict[str, tuple[int, str]], linked: bool, level: str = "h3"
+) -> Iterator[Element]:
+    def content(column: str, text: str) -> Sequence[Child]:
+        if isinstance(text, RunId):
+            return [
+                tag("a.run", text, href=f"/runs/{quote(text, safe='')}") if linked else tag("span.run", text)
+            ]
+        if column in ("Player", "Less") and text in keys:
+            return [tag("span.player", _badge(*keys[text]), text)]
+        return [
+            tag("span.soft", text) if text.startswith(("none", "unknown")) or text == sheets.NONE else text
+        ]
+
+    kinds = ["" if column in _WORDY else ".figure" for column in sheet.columns]
+    head = tag(
+        "tr", *(tag(f"th{kind}", c, scope="col") for kind, c in zip(kinds, sheet.columns, strict=True))
+    )
+    rows = (
+        tag(
+            "tr",
+            *(
+                tag(f"td{kind}", *content(*cell))
+                for kind, *cell in zip(kinds, sheet.columns, row, strict=True)
+            ),
+        )
+        for row in sheet.rows
+    )
+    yield tag(level, sheet.title)
+    yield tag("div.scroll", tag("table", tag("thead", head), tag("tbody", *rows)))

@@ -1,0 +1,138 @@
+"""What a report needs of one run, read from its story alone."""
+
+import hashlib
+import re
+from collections.abc import Hashable
+
+import msgspec
+from msgspec import Struct
+from msgspec.structs import replace
+
+from longplay.broker.source import Source
+from longplay.consumers.report.scoring import Scoring, describe
+from longplay.projections.fold import Gate
+from longplay.projections.scorecard import Scorecard, Tally
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.errors import UsageError
+from longplay.schemas.model import ModelSettings
+
+VERSION = 1  # Raise it when `read` changes its meaning, which discards what was cached.
+_MOST_POINTS = 100
+
+Point = tuple[float, float]
+
+
+class Played(Struct, frozen=True):
+    card: Scorecard
+    settings: dict[str, str]  # Whatever else makes the same model name another player.
+    scoring: str
+    can_be_won: bool
+    has_clock: bool
+    missing_stats: list[str]  # Those that the scoring needs and no sample had.
+    logged_stats: list[str]
+    curve: list[Point]  # The score at each change, by game seconds, or by turns without a clock.
+    latencies_ms: list[int]
+    ages_ms: list[int]
+
+    @property
+    def cluster(self) -> Hashable:
+        """Runs that share it are not independent."""
+        return ("seed", str(self.card.seed)) if self.card.seeded else ("run", self.card.run)
+
+    @property
+    def alias(self) -> str:
+        """The label that a series' file gave its model, which begins the entry's name."""
+        label, bar, _ = self.card.series.entry.partition("|") if self.card.series else ("", "", "")
+        return label if bar and label != self.card.model else ""
+
+    @property
+    def level(self) -> int | None:
+        """In a campaign, whose entries' names end with it."""
+        found = re.search(r"\|level (\d{1,9})$", self.card.series.entry) if self.card.series else None
+        return int(found[1]) if found else None
+
+    @property
+    def duration(self) -> float | None:
+        return self.card.game_seconds if self.has_clock else self.card.turns
+
+
+class _Reading:
+    def __init__(self, scoring: Scoring | None) -> None:
+        self.tally, self._scoring = Tally(), scoring
+        self.curve: list[Point] = []
+        self.latencies: list[int] = []
+        self.ages: list[int] = []
+        self._aged = False
+
+    def apply(self, event: Event) -> None:
+        match event.data:
+            case events.RunStarted() as start if self._scoring:
+                event = replace(event, data=self._scoring.applied_to(start))
+            case events.ModelReplied(kept=True, purpose="play", latency_ms=latency):
+                self.latencies.append(latency)
+            case events.TurnStarted():
+                self._aged = False
+            case events.ToolFinished(age_ms=int(age)) if not self._aged:  # A turn's first action alone.
+                self._aged = True
+                self.ages.append(age)
+        self.tally.apply(event)
+        tally, curve = self.tally, self.curve
+        if tally.start and tally.standing and tally.score is not None:
+            moment = tally.standing.clock if tally.start.game.clock else len(self.latencies)
+            if moment is None or curve[-1:] == [(moment, tally.score)]:
+                return
+            while curve and curve[-1][0] >= moment:  # A rollback undid these.
+                curve.pop()
+            curve.append((moment, tally.score))
+
+
+async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) -> Played:
+    """With `scoring`, the run is read as if it had started with that formula. The log is not changed."""
+    reading, gate = _Reading(scoring), Gate()
+    async for batch in source.batches("story"):
+        for event in filter(gate.admits, batch):
+            reading.apply(event)
+    if (card := reading.tally.result(abandoned)) is None:
+        raise UsageError(
+            f"{source.run} has no run.started event that this release can read. Upgrade Longplay."
+        )
+    start, seen = reading.tally.run, card.first_stats.keys()
+    score, win = start.scenario.score, start.scenario.win
+    fallback = start.fallback and f"{start.fallback.name} {_digest(_settings(start.fallback))}"
+    return Played(
+        card=card,
+        settings=_settings(start.model) | {"fallback": fallback or "none"} if card.is_model else {},
+        scoring=describe(score, win),
+        can_be_won=win is not None,
+        has_clock=start.game.clock,
+        missing_stats=sorted({*score.weights, *([win.stat] if win else [])} - seen),
+        logged_stats=sorted(seen),
+        curve=_thinned(reading.curve),
+        latencies_ms=reading.latencies * card.is_model,
+        ages_ms=reading.ages,
+    )
+
+
+def _settings(model: ModelSettings) -> dict[str, str]:
+    """Reports are shown in public, so an address or an extra body appears as a hash."""
+    return {
+        "effort": model.reasoning_effort or "default",
+        "temperature": "default" if model.temperature is None else f"{model.temperature:.12g}",
+        "vision": "on" if model.vision else "off",
+        "max_output": str(model.max_output_tokens),
+        "extra_body": _digest(model.extra_body) if model.extra_body else "none",
+        "server": _digest(model.base_url.rstrip("/")) if model.base_url else "default",
+    }
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:6]
+
+
+def _thinned(curve: list[Point]) -> list[Point]:
+    last = len(curve) - 1
+    changes = [point for at, point in enumerate(curve) if at in (0, last) or point[1] != curve[at - 1][1]]
+    if len(changes) <= _MOST_POINTS:
+        return changes
+    return [changes[at * (len(changes) - 1) // (_MOST_POINTS - 1)] for at in range(_MOST_POINTS)]

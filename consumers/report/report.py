@@ -1,0 +1,226 @@
+"""Sorts runs into groups that can be compared, and says how the groups differ."""
+
+import itertools
+import math
+from collections import Counter
+from collections.abc import Collection, Hashable, Iterable, Sequence
+
+from longplay.consumers.report import estimates, rows
+from longplay.consumers.report.played import Played
+from longplay.consumers.report.rows import IDLE, Player
+from longplay.consumers.report.shapes import Difference, Fork, Group, Invalid, Report, Row
+from longplay.projections.scorecard import Scorecard
+
+ACROSS = ("prompt", "tools", "rules")  # Scores that differ in any other part do not mean the same.
+
+
+def build(
+    runs: Iterable[Played],
+    series: str | None = None,
+    across: Collection[str] = (),
+    scored_again: bool = False,
+    idle: Iterable[Played] = (),
+) -> Report:
+    """A group's rows may differ in the parts `across`. Runs in `idle` alone serve only for growth."""
+    runs = sorted(runs, key=lambda run: (run.card.started_at, run.card.run))
+    across = {*across, *["prompt"] * bool(series)}
+    whole = [run for run in runs if not _is_fork(run.card)]
+    idlers = {run.card.run: run for run in (*idle, *runs) if _is_idle(run.card)}
+    sections = _sections(_players(whole), across)
+    cards = {run.card.run: run.card for run in runs}
+    return Report(
+        series=series,
+        scored_again=scored_again,
+        runs=len(runs),
+        cost=rows.cost(list(cards.values())),
+        notes=_missing_stats(runs),
+        groups=[_group(players, sections, idlers.values(), across) for players in sections],
+        forks=[_fork(card, cards) for card in cards.values() if _is_fork(card)],
+        invalid=[
+            Invalid(card.run, card.game, card.model, card.invalid_reasons, card.cost_usd)
+            for card in cards.values()
+            if not card.valid
+        ],
+    )
+
+
+def _is_fork(card: Scorecard) -> bool:
+    """A campaign's rollback is a fork too, but it is a try at its level."""
+    return card.parent is not None and not (card.series and card.series.episode > 1)
+
+
+def _is_idle(card: Scorecard) -> bool:
+    return card.model == IDLE and card.valid and card.parent is None
+
+
+def _without(card: Scorecard, parts: Collection[str]) -> Hashable:
+    return tuple(sorted(item for item in card.benchmark.items() if item[0] not in parts))
+
+
+def _differing(first: Scorecard, second: Scorecard) -> list[str]:
+    return [part for part, digest in first.benchmark.items() if second.benchmark.get(part) != digest]
+
+
+def _players(runs: list[Played]) -> list[Player]:
+    building = {
+        place.series for run in runs if (place := run.card.series) and (place.episode > 1 or run.level)
+    }
+    players: dict[Hashable, Player] = {}
+    for run in runs:
+        card = run.card
+        series = (
+            card.series.series
+            if card.series and card.series.series in building and card.model != IDLE
+            else None
+        )
+        key = card.fingerprint, card.model, run.alias, tuple(run.settings.items()), series, run.level
+        players.setdefault(key, Player(series)).runs.append(run)
+    return list(players.values())
+
+
+def _sections(players: list[Player], across: Collection[str]) -> list[list[Player]]:
+    """A baseline or a person has no use for a prompt, so each joins every group that has its task."""
+    sections: dict[Hashable, list[Player]] = {}
+    for player in players:
+        if player.card.is_model:
+            sections.setdefault(_without(player.card, across), []).append(player)
+    for player in players:
+        if not player.card.is_model:
+            task = _without(player.card, ACROSS)
+            alike = [section for section in sections.values() if _without(section[0].card, ACROSS) == task]
+            for section in alike or [sections.setdefault(task, [])]:
+                section.append(player)
+    return sorted(sections.values(), key=lambda section: (section[0].card.game, section[0].card.started_at))
+
+
+def _group(
+    players: list[Player], sections: list[list[Player]], idlers: Iterable[Played], across: Collection[str]
+) -> Group:
+    first, run = players[0].card, players[0].runs[0]
+    idle = rows.scores(run for run in idlers if _without(run.card, ACROSS) == _without(first, ACROSS))
+    peers = [player for player in players if player.card.is_model] or players
+    made = [
+        (rows.summarise(player, label, _parts_apart(player, peers), idle), rows.scores(player.results))
+        for player, label in zip(players, _labels(players), strict=True)
+    ]
+    made.sort(key=lambda pair: math.inf if pair[0].score.value is None else -pair[0].score.value)
+    return Group(
+        number=next(number for number, section in enumerate(sections, 1) if section is players),
+        game=first.game,
+        build=first.build,
+        scenario=first.scenario,
+        scoring=run.scoring,
+        seeded=first.seeded,
+        time_unit="game seconds" if run.has_clock else "turns",
+        fingerprints={player.card.fingerprint: player.card.benchmark for player in peers},
+        differs_from={
+            number: [part for part in _differing(first, other[0].card) if part not in across]
+            for number, other in enumerate(sections, 1)
+            if other is not players and other[0].card.game == first.game
+        },
+        notes=_notes(made, first.seeded),
+        rows=[row for row, _ in made],
+        differences=[
+            _difference(*a, *b, first.seeded) for a, b in itertools.combinations(made, 2) if a[1] and b[1]
+        ],
+    )
+
+
+def _parts_apart(player: Player, peers: list[Player]) -> list[str]:
+    apart = {part for peer in peers for part in _differing(player.card, peer.card)}
+    return [part for part in player.card.benchmark if part in apart]
+
+
+def _labels(players: list[Player]) -> list[str]:
+    """Each player's name, and whatever sets it apart from the others."""
+    labels = []
+    for player in players:
+        card, settings, alias = player.card, player.runs[0].settings, player.runs[0].alias
+        namesakes = [other for other in players if other.card.model == card.model]
+        peers = [other for other in players if other.card.is_model] if card.is_model else namesakes
+        marks = ["not a model"] * (not card.is_model) + [alias] * bool(alias)
+        marks += [
+            f"{name} {value}"
+            for name, value in settings.items()
+            if any(other.runs[0].settings.get(name) != value for other in namesakes)
+        ]
+        marks += [_part_mark(card, part, peers) for part in _parts_apart(player, peers)]
+        if player.series:
+            level, elsewhere = player.runs[0].level, any(other.series != player.series for other in namesakes)
+            marks.append(f"level {level}, last try" if level else "last episode")
+            marks[-1] += f" in {player.series}" * elsewhere
+        labels.append(f"{card.model} ({', '.join(marks)})" if marks else card.model)
+    return labels
+
+
+def _part_mark(card: Scorecard, part: str, peers: list[Player]) -> str:
+    """A prompt goes by its name, if that name stands for one text."""
+    texts = {peer.card.benchmark[part] for peer in peers if peer.card.prompt == card.prompt}
+    if part == "prompt":
+        return f"prompt {card.prompt}" + f" {card.benchmark[part][:6]}" * (len(texts) > 1)
+    return f"{part} {card.benchmark[part][:6]}"
+
+
+def _difference(
+    first: Row, ours: estimates.Clusters, second: Row, theirs: estimates.Clusters, seeded: bool
+) -> Difference:
+    gaps = estimates.gaps(ours, theirs)
+    ahead, behind = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
+    return Difference(first.label, second.label, seeded, rows.difference(ours, theirs, seeded), ahead, behind)
+
+
+def _notes(made: Sequence[tuple[Row, estimates.Clusters]], seeded: bool) -> list[str]:
+    models = [row for row, _ in made if row.is_model]
+    notes = []
+    if models and (parts := models[0].differs_in):
+        notes.append(
+            f"These models' rows differ in {', '.join(parts)}, as labelled. Each row has one fingerprint."
+        )
+    apart: dict[str, dict[str, None]] = {}
+    for row, _ in made:
+        if models and not row.is_model and row.differs_in:
+            apart.setdefault(", ".join(row.differs_in), {})[row.model] = None
+    notes += [
+        f"{', '.join(names)}: the same task as the models, with other {parts}."
+        for parts, names in apart.items()
+    ]
+    if not seeded:
+        notes.append("This game cannot be seeded, so each run is independent and differences are not paired.")
+    elif len({frozenset(scores) for _, scores in made if scores}) > 1:
+        notes.append(
+            "The rows did not all play the same seeds. Go by the paired differences, not by the means."
+        )
+    if any(row.score.n < row.n for row, _ in made):
+        notes.append("Repeats of one seed are averaged, and count as one observation.")
+    for row, _ in made:
+        if waiting := sum(line.result is None for line in row.lines):
+            notes.append(
+                f"{row.label}: no result for {waiting} of {len(row.lines)} lines, whose last run is invalid."
+            )
+        if not row.level and len({len(line.episodes) for line in row.lines if line.result}) > 1:
+            notes.append(f"{row.label}: its lines have not all played the same number of episodes.")
+        if row.wins and row.wins.unknown:
+            notes.append(f"{row.label}: whether it won is unknown for {row.wins.unknown} of {row.n} results.")
+    return notes
+
+
+def _missing_stats(runs: list[Played]) -> list[str]:
+    lacking = [run for run in runs if run.logged_stats and run.card.status == "finished"]
+    missing = Counter((run.card.game, stat) for run in lacking for stat in run.missing_stats)
+    notes = []
+    for (game, stat), count in missing.items():
+        logged = sorted({name for run in runs if run.card.game == game for name in run.logged_stats})
+        hint = f" Its stats are: {', '.join(logged)}." * (stat not in logged)
+        notes.append(
+            f"The scoring needs the stat {stat!r}, which {count} run(s) of {game} never logged.{hint}"
+        )
+    return notes
+
+
+def _fork(card: Scorecard, cards: dict[str, Scorecard]) -> Fork:
+    assert card.parent
+    parent = cards.get(card.parent.run)
+    before = parent.score if parent and parent.valid and "scoring" not in _differing(card, parent) else None
+    score = card.score if card.valid else None
+    model = card.model + " (not a model)" * (not card.is_model)
+    return Fork(card.run, model, card.parent.run, card.parent.turn, score, card.won, before, card.cost_usd)

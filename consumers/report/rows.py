@@ -1,0 +1,154 @@
+"""One player's runs, summed up."""
+
+import statistics
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+from longplay.consumers.report import estimates
+from longplay.consumers.report.estimates import Clusters, Estimate
+from longplay.consumers.report.played import Played
+from longplay.consumers.report.shapes import Cost, Delay, Episode, Line, Result, Row, Wins
+from longplay.projections.scorecard import Scorecard
+
+IDLE = "baseline:idle"
+
+
+@dataclass
+class Player:
+    """The runs of one model, under one set of settings and one fingerprint, oldest first."""
+
+    series: str | None  # Set if that series' runs build on each other.
+    runs: list[Played] = field(default_factory=list)
+
+    @property
+    def card(self) -> Scorecard:
+        return self.runs[0].card
+
+    @property
+    def lines(self) -> list[list[Played]]:
+        """Each line's episodes in order. Of an episode's attempts, the last valid one stands for it."""
+        lines: dict[str, dict[int, Played]] = {}
+        for run in sorted(self.runs, key=lambda run: run.card.valid):
+            if self.series and (place := run.card.series):
+                lines.setdefault(place.entry, {})[place.episode] = run
+        return [[line[episode] for episode in sorted(line)] for _, line in sorted(lines.items())]
+
+    @property
+    def results(self) -> list[Played]:
+        return [run for run in ([line[-1] for line in self.lines] or self.runs) if run.card.valid]
+
+
+def scores(results: Iterable[Played]) -> Clusters:
+    return _by_cluster(results, lambda card: card.score)
+
+
+def difference(first: Clusters, second: Clusters, pair: bool) -> Estimate:
+    if pair:
+        return estimates.paired(first, second)
+    return estimates.unpaired(estimates.means(first), estimates.means(second))
+
+
+def cost(cards: Sequence[Scorecard], results: int = 0, wins: int = 0) -> Cost:
+    priced = {card.run: None if card.unpriced_requests else card.cost_usd for card in cards}
+    total = _sum(priced.values())
+    return Cost(
+        total_usd=total,
+        at_least_usd=round(sum(card.cost_usd or 0 for card in cards), 10),
+        unpriced_runs=sum(usd is None for usd in priced.values()),
+        invalid_usd=_sum(priced[card.run] for card in cards if not card.valid),
+        debrief_usd=_sum(card.debrief_cost_usd for card in cards),
+        per_result_usd=total / results if total is not None and results else None,
+        per_win_usd=total / wins if total is not None and wins else None,
+    )
+
+
+def summarise(player: Player, label: str, differs_in: list[str], idle: Clusters) -> Row:
+    cards, results, first = [run.card for run in player.runs], player.results, player.card
+    valid = [run for run in player.runs if run.card.valid]
+    best = max((run.card for run in results), key=lambda card: card.score or 0, default=None)
+    wins = _wins(results) if player.runs[0].can_be_won else None
+    return Row(
+        label=label,
+        model=first.model,
+        is_model=first.is_model,
+        settings=player.runs[0].settings,
+        prompt=first.prompt,
+        level=player.runs[0].level,
+        fingerprint=first.fingerprint,
+        differs_in=differs_in,
+        runs=len(cards),
+        invalid=len(cards) - len(valid),
+        n=len(results),
+        model_failures=sum(run.card.outcome == "model_failure" for run in results),
+        score=estimates.mean(estimates.means(scores(results))),
+        best=best.score if best else None,
+        best_run=best.run if best else None,
+        growth=difference(scores(results), idle, pair=first.seeded or first.model == IDLE),
+        wins=wins,
+        cost=cost(cards, len(results), wins.count if wins else 0),
+        latency=_delay([ms for run in valid for ms in run.latencies_ms]),
+        observation_age=_delay([ms for run in valid for ms in run.ages_ms]),
+        cache_share=_cache_share(cards),
+        assists=sorted({assist for card in cards for assist in card.assists}),
+        assisted_calls=dict(sum((Counter(run.card.assisted_calls) for run in valid), Counter[str]())),
+        fallback_turns=sum(run.card.turns - run.card.decisions.get(first.model, 0) for run in valid),
+        rollbacks=sum(run.card.rollbacks for run in valid),
+        interventions={card.run: card.interventions for card in cards if card.interventions},
+        results=[_result(run) for run in results],
+        lines=[_line([run.card for run in line]) for line in player.lines],
+    )
+
+
+def _by_cluster(results: Iterable[Played], value: Callable[[Scorecard], float | None]) -> Clusters:
+    return estimates.clustered((run.cluster, value(run.card)) for run in results)
+
+
+def _sum(amounts: Iterable[float | None]) -> float | None:
+    given = list(amounts)
+    known = [amount for amount in given if amount is not None]
+    return round(sum(known), 10) if len(known) == len(given) else None
+
+
+def _wins(results: list[Played]) -> Wins:
+    won = [run for run in results if run.card.won]
+
+    def over_wins(value: Callable[[Scorecard], float | None]) -> Estimate:
+        return estimates.mean(estimates.means(_by_cluster(won, value)), at_least=0)
+
+    durations = {run.card.run: run.duration for run in won if run.duration is not None}
+    # The two in the middle of an even number are equally near, whatever the rounding: take the shorter.
+    middle = statistics.median_low(durations.values()) if durations else None
+    return Wins(
+        count=len(won),
+        unknown=sum(run.card.won is None for run in results),
+        rate=estimates.rate(estimates.means(_by_cluster(results, lambda card: card.won))),
+        game_seconds=over_wins(lambda card: card.game_seconds),
+        real_seconds=over_wins(lambda card: card.real_seconds),
+        turns=over_wins(lambda card: card.turns),
+        median_run=next((run for run, duration in durations.items() if duration == middle), None),
+    )
+
+
+def _delay(times_ms: list[int]) -> Delay:
+    return Delay(estimates.percentile(times_ms, 50), estimates.percentile(times_ms, 95))
+
+
+def _cache_share(cards: list[Scorecard]) -> float | None:
+    read = _sum(card.tokens.cache_read for card in cards)
+    rest = _sum(count for card in cards for count in (card.tokens.input, card.tokens.cache_write))
+    return read / (read + rest) if read is not None and rest is not None and read + rest else None
+
+
+def _result(run: Played) -> Result:
+    card = run.card
+    return Result(card.run, card.seed, card.score, card.won, card.ending, run.curve)
+
+
+def _line(cards: list[Scorecard]) -> Line:
+    episodes = [
+        Episode(card.series.episode, card.run, card.score, card.won)
+        for card in cards
+        if card.series and card.valid
+    ]
+    return Line(cards[-1].seed, episodes, cards[-1].run if cards[-1].valid else None)
