@@ -39,7 +39,7 @@ def provider_for(settings: ModelSettings) -> Provider:
             if " " in settings.model:
                 raise UsageError(f"The model {settings.name!r} has a space in its name. Remove it.")
             return ApiProvider(settings, SERVICES[settings.provider])
-    others = ("command:PROGRAM", "person:NAME", "baseline:idle", "baseline:script")
+    others = ("command:PROGRAM", "baseline:idle", "baseline:script", "person:NAME")
     raise unknown("model", settings.name, [*(f"{name}:NAME" for name in SERVICES), *others])
 
 

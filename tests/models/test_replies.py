@@ -8,7 +8,7 @@ import socket
 import msgspec
 import pytest
 
-from longplay.producers.models import chat, failures
+from longplay.producers.models import chat, failures, prices, search
 from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import SERVICES
 from longplay.producers.models.wire import MAX_RESPONSE_BYTES
@@ -346,7 +346,7 @@ def test_a_reply_with_any_field_damaged_is_an_error_or_can_be_stored_and_replaye
         if (problem := dialect.error(body)) is not None:
             seen.add(failures.from_response(200, {}, problem, "", "").kind)
             continue
-        reply = dialect.read(settings, body)
+        reply = dialect.read(settings, body, {})
         assert stored(reply) == reply
         seen.add(reply.status)
         if reply.status == "ok":
@@ -355,3 +355,22 @@ def test_a_reply_with_any_field_damaged_is_an_error_or_can_be_stored_and_replaye
             assert json.dumps(conversation.body(), allow_nan=False)
 
     assert seen >= {"ok", "empty", "malformed", "transient"}
+
+
+@pytest.mark.parametrize(
+    ("model", "api"),
+    [("openai:gpt", "responses"), ("anthropic:c", "messages"), ("openrouter:a", "openrouter")],
+)
+def test_a_search_with_any_field_damaged_can_be_stored(model, api):
+    settings = ModelSettings(model, prices=prices.parse("1,1"))
+    service = SERVICES[settings.provider]
+    say = Say("Hi there.", searches=1, sources=["https://a.example"])
+    body = APIS[api].write(say, Prompt("m"), Usage(5, 4, 0, 3), 1, {})
+    sourced = set()
+    for _ in damaged(body):
+        if service.dialect.error(body) is None:
+            reply = search.answer(settings, service.web, [(body, service.dialect.read(settings, body, {}))])
+            assert stored(reply) == reply
+            sourced.add("https://a.example" in reply.text)
+
+    assert sourced == {True, False}
