@@ -100,7 +100,6 @@ class Connection:
         self.patience = patience
         self.client = Client()
         self.reconnects = 0
-        self.replicated = False
         self._last_error: Exception | None = None
         self._denied: set[str] = set()
 
@@ -239,7 +238,6 @@ class Connection:
                 "Change the stream, or unset LONGPLAY_NATS_REPLICAS."
             )
         self._check_replicas(config["num_replicas"])
-        self.replicated |= config["num_replicas"] > 1
 
     def _check_replicas(self, replicas: int) -> None:
         version = self.client.connected_server_version

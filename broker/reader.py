@@ -23,6 +23,7 @@ _CREATE = f"$JS.API.CONSUMER.CREATE.{EVENTS}"
 _BATCH = 500
 _BATCH_BYTES = 8 * 2**20
 _PULL_SECONDS = 1.0
+_GRACE_SECONDS = 0.05
 _SILENCE_SECONDS = 3.0
 
 Delivery = tuple[int, str, bytes]  # Sequence, subject, payload.
@@ -37,8 +38,8 @@ async def deliveries(
     to a follower with nothing to read.
     """
     end = 0 if follow else (await connection.api(f"STREAM.INFO.{EVENTS}"))["state"]["last_seq"]
-    # A consumer may sit on a replica that is behind, and that would call itself caught up too early.
-    doubtful = connection.replicated
+    # A consumer may call itself caught up too early: on a replica that is behind, or as 2.9 miscounts.
+    doubtful = True
     while follow or after < end:
         async with contextlib.aclosing(_consume(connection, subjects, after)) as batches:
             async for batch in batches:
@@ -119,6 +120,7 @@ class _Pull:
         self._signal = asyncio.Event()
         self._delivered = 0
         self._owed = 0  # How many messages the open request may still bring.
+        self._overdue_at = 0.0
         self._subscription: Subscription | None = None
         self.pending = 1
         self.broken = False
@@ -153,20 +155,26 @@ class _Pull:
 
     async def next(self, wait: bool) -> list[Delivery]:
         """What has arrived. Empty when the server says that it has nothing more."""
+        loop = asyncio.get_running_loop()
+        silent_at = loop.time() + _SILENCE_SECONDS
         while not self._arrived and not self.broken:
             if self._owed <= 0:
                 limit = {"expires": int(_PULL_SECONDS * 1e9)} if wait else {"no_wait": True}
                 request = json.dumps({"batch": _BATCH, "max_bytes": _BATCH_BYTES} | limit).encode()
-                self._owed = _BATCH
+                self._owed, self._overdue_at = _BATCH, loop.time() + _PULL_SECONDS + _GRACE_SECONDS
                 await self._client.publish(
                     f"$JS.API.CONSUMER.MSG.NEXT.{EVENTS}.{self._consumer}", request, reply=self._inbox
                 )
             self._signal.clear()
             try:
-                async with asyncio.timeout(_SILENCE_SECONDS):
+                async with asyncio.timeout_at(min(silent_at, self._overdue_at) if wait else silent_at):
                     await self._signal.wait()
             except TimeoutError:
-                self.broken = True  # On 2.9 a consumer that vanished looks like an empty stream.
+                # 2.9 drops a request without a word if a message comes just as it expires. And there,
+                # a consumer that vanished looks like an empty stream.
+                self._owed, self.broken = 0, self.broken or loop.time() >= silent_at
+                continue
+            silent_at = loop.time() + _SILENCE_SECONDS
             if self._owed <= 0 and self.pending == 0:
                 break
         batch, self._arrived = self._arrived, []

@@ -31,6 +31,7 @@ async def check(home: Home, log: Log, run: str, max_cost: float | None, intervie
     progress, facts = await fold(LoggedRun(log, run), Progress()), await fold(LoggedRun(log, run), Facts())
     if not (progress.finished and counts(progress.finished.ending)):
         raise UsageError(f"Run {run} has no result yet. Let it finish, or resume it.")
+    start.refuse_if_imported(run, "debriefed")
     if interview and not start.model.writes:
         raise UsageError(f"{start.model.name} cannot be interviewed. Remove --interview.")
     if max_cost is not None and not 0 < max_cost < math.inf:

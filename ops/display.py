@@ -80,7 +80,7 @@ def print_scorecard(card: "Scorecard") -> None:
             {"resumes": card.resumes, "restores": card.restores, "watchdog trips": card.watchdog_trips}
         ),
         "Rollbacks": f"{card.rollbacks}, undoing {duration(card.rolled_back_seconds)}" * bool(card.rollbacks),
-        "Delays": f"{number(card.latency_ms)} ms a reply, {number(card.observation_age_ms)} ms from sight to action"
+        "Delays": f"reply {number(card.latency_ms)} ms, sight to action {number(card.observation_age_ms)} ms"
         * (card.observation_age_ms is not None),
         "Debriefing": money(card.debrief_cost_usd) * (card.debrief_cost_usd != 0),
         "Fork": f"of {card.parent.run}, from turn {card.parent.turn}" if card.parent else "",

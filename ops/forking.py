@@ -34,6 +34,7 @@ async def prepare_fork(
     """All that `flags` do not change is the parent's. A parent from elsewhere needs `game` and a model."""
     source = LoggedRun(log, run) if isinstance(run, str) else run
     parent, flags = (await fold(source, Life())).run, flags or {}
+    parent.refuse_if_imported(source.run, "forked")
     folder = home.run_folder(source.run)
     if not (launch.is_saved(folder) or (game and flags.get("model"))):
         # Its settings would run a program, or send a key to an address, that somebody else chose.

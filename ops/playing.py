@@ -159,6 +159,7 @@ async def resume_run(
     await _require_room(home, log)
     async with log.presence.announce(run, "supervisor"):
         writer = await log.claim(run, "supervisor")
+        _refuse_if_complete(run, await fold(LoggedRun(log, run), Life()))  # Another may have been quicker.
         chosen.save(folder)
         resumed = events.RunResumed(
             max_cost, host, await log.presence.alive(run, "host"), reason, version("longplay")
@@ -166,11 +167,16 @@ async def resume_run(
         return await _see_through(home, writer, replace(start, host=host), [resumed], interrupted, quiet)
 
 
-async def _check_resumable(log: Log, run: str, progress: Progress, max_cost: float | None) -> None:
-    if progress.finished and counts(progress.finished.ending):
+def _refuse_if_complete(run: str, life: Life) -> None:
+    if life.finished and counts(life.finished.ending):
         raise UsageError(
-            f"Run {run} is complete ({progress.finished.ending}). Start a new one with `longplay run`."
+            f"Run {run} is complete ({life.finished.ending}). Start a new one with `longplay run`."
         )
+
+
+async def _check_resumable(log: Log, run: str, progress: Progress, max_cost: float | None) -> None:
+    _refuse_if_complete(run, progress)
+    progress.run.refuse_if_imported(run, "resumed")
     if await is_running(log, run):
         raise UsageError(f"Run {run} is still running. Stop it first with `longplay stop {run}`.")
     if max_cost is not None and not 0 < max_cost < math.inf:

@@ -2,7 +2,7 @@
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
@@ -216,6 +216,15 @@ class Move:
 Player = Callable[[Sequence[Seen], dict[str, Any]], Move]
 
 
+@dataclass(frozen=True)
+class Finding:
+    """One line of an owner's first-run check. With no `problem`, their copy agrees with the adapter."""
+
+    name: str
+    problem: str = ""
+    tried: bool = True  # If not, `problem` says why, and it is no failure.
+
+
 class Game(ABC):
     """A game that can be started. Making one does no work and needs nothing installed.
 
@@ -228,6 +237,7 @@ class Game(ABC):
     tools: Sequence[Tool]
     reflexes: Sequence[Reflex] = ()
     players: Mapping[str, Player] = {}  # `script`; and `idle` for a game with no clock.
+    clock_tolerance: float = 0  # How far past its mark `advance` may end, in game seconds.
 
     def configured(self, options: Mapping[str, Any]) -> "Game":
         """This game with the user's `[game]` settings. Raises UsageError for a wrong one."""
@@ -245,3 +255,7 @@ class Game(ABC):
     @abstractmethod
     def open(self, launch: Launch) -> Session:
         """Start the game and return once it is ready to play."""
+
+    def first_run(self, session: Session) -> Iterator[Finding]:
+        """Tries every field and tool on an owner's copy. It plays the session, and leaves it paused."""
+        return iter(())

@@ -217,6 +217,7 @@ def as_sent(
     context: Context, start: events.RunStarted, asked: events.ModelRequested
 ) -> tuple[Request, ModelSettings]:
     """The request that `asked` names, from the context as it then stood, and the model that it went to."""
+    start.refuse_if_imported(context.run, "shown as its model saw it")
     request = context.request_of(asked.purpose, asked.ask, asked.bare)
     if request.digest() != asked.hash:
         raise LongplayError(

@@ -43,6 +43,7 @@ class Scorecard(Struct, frozen=True):
     benchmark: dict[str, str]
     series: events.Membership | None
     parent: events.Parent | None
+    imported: str | None
     started_at: int
     status: Literal["running", "interrupted", "finished"]
     ending: Ending | None
@@ -250,6 +251,7 @@ class Tally(Life):
             benchmark=self.benchmark,
             series=start.series,
             parent=start.parent,
+            imported=start.imported,
             started_at=self.started_at,
             status="finished" if self.finished else "interrupted" if end else "running",
             ending=end.ending if end else None,
@@ -264,7 +266,8 @@ class Tally(Life):
             first_stats=self.first_stats,
             game_seconds=self.standing.clock if self.standing else None,
             real_seconds=self.real_ms / 1000,
-            turns=sum(self.decisions.values()),
+            # Another harness counts a turn whether or not a reply came.
+            turns=count("turn.started", 0) if start.imported else sum(self.decisions.values()),
             tool_calls=count("calls", 0),
             tool_results=dict(self.tool_results),
             decisions=dict(self.decisions),

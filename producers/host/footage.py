@@ -130,7 +130,7 @@ class Recorder:
         self._thread: threading.Thread | None = None
         self._stirred = threading.Event()
         self._input_at = self._active_at = -math.inf
-        self._closed = self._store_is_full = False
+        self._closed = self._late = self._store_is_full = False
 
     def stir(self, by_input: bool = False) -> None:
         """Says, from any thread, that the picture is about to change."""
@@ -160,6 +160,9 @@ class Recorder:
         self._stirred.set()
         if self._thread:
             await asyncio.to_thread(self._thread.join, 5)
+            if self._thread.is_alive():
+                self._late = True
+                logger.warning("The last seconds of footage were not encoded in time, and are left out.")
 
     async def _mind_the_store(self) -> None:
         """A full store ends a run, so the last of it is left to the events that play needs."""
@@ -212,7 +215,8 @@ class Recorder:
                 return
 
     def _deliver(self, piece: FootageRecorded, data: bytes) -> None:
-        self._loop.call_soon_threadsafe(self._post, piece, data)
+        if not self._late:
+            self._loop.call_soon_threadsafe(self._post, piece, data)
 
     def _post(self, piece: FootageRecorded, data: bytes) -> None:
         try:

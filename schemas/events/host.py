@@ -1,6 +1,6 @@
 """What the game host sees and does."""
 
-from typing import Any
+from typing import Any, Literal
 
 from longplay.schemas.base import Blob, Stats, Value
 from longplay.schemas.endings import Ending
@@ -52,6 +52,30 @@ class GameClosed(Body, frozen=True):
     reason: str
     last: Standing | None = None
     ending: Ending | None = None
+
+
+class GameFaulted(Body, frozen=True):
+    """A game's own code found trouble that only it can know. A watchdog then trips, under this `name`."""
+
+    kind = "game.faulted"
+    name: str
+    reason: str
+    action: Literal["alert", "restart", "end"] = "end"
+
+
+class GameRecovered(Body, frozen=True):
+    """The fault of this name is over. Opening the game again ends all of them."""
+
+    kind = "game.recovered"
+    name: str
+
+
+class GameNoted(Body, frozen=True):
+    """Something that a game's own code saw and that is worth keeping. The model is not told."""
+
+    kind = "game.noted"
+    topic: str
+    details: dict[str, Any] = {}
 
 
 class ReaderSampled(Body, frozen=True):

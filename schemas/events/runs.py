@@ -2,6 +2,7 @@
 
 from longplay.schemas.base import Picture, Stats, Value
 from longplay.schemas.endings import Ending
+from longplay.schemas.errors import UsageError
 from longplay.schemas.events.body import Body
 from longplay.schemas.events.tools import Memory
 from longplay.schemas.game import (
@@ -62,6 +63,14 @@ class RunStarted(Body, frozen=True):
     parent: Parent | None = None
     playbook: str = ""  # What earlier episodes left.
     odds: Odds | None = None
+    imported: str | None = None  # The harness that played it, if not Longplay.
+
+    def refuse_if_imported(self, run: str, done: str) -> None:
+        if self.imported:
+            raise UsageError(
+                f"Run {run} cannot be {done}: it was imported from {self.imported}, "
+                "whose logs hold neither the requests as sent nor the game."
+            )
 
     @property
     def tools(self) -> tuple[ToolSpec, ...]:

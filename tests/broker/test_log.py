@@ -14,7 +14,7 @@ from longplay.broker.connection import Address, BrokerUnreachableError, StoreFul
 from longplay.broker.log import RoleTakenError, connect, subjects
 from longplay.projections.fold import Gate
 from longplay.schemas.errors import LongplayError, UsageError
-from longplay.schemas.events import GamePaused, ReaderSampled, Unknown
+from longplay.schemas.events import GamePaused, OutageEnded, ReaderSampled, TurnEnded, Unknown
 from support.servers import Server, current_server, free_port
 
 
@@ -297,3 +297,21 @@ def test_a_stream_that_would_drop_events_is_refused(server):
     with_log(server, test)
     with pytest.raises(UsageError, match="discard=new"):
         with_log(server, test)
+
+
+def test_a_read_from_a_cursor_finds_an_event_behind_many_of_other_runs(server):
+    """NATS 2.9 miscounts what a filtered consumer has left, if it starts amid the filter's subjects."""
+
+    async def check(log):
+        ours, others = await log.claim("ours", "agent"), await log.claim("others", "agent")
+        bodies = OutageEnded(), TurnEnded(1), OutageEnded()
+        for body in bodies * 2:
+            _, cursor = await ours.append(body)
+        for _ in range(150):
+            await others.append(TurnEnded(1))
+        _, seq = await ours.append(OutageEnded())
+
+        for after in range(2, cursor + 40):
+            assert [event.seq for event in await log.read(subjects("ours"), after)][-1:] == [seq], after
+
+    with_log(server, check)

@@ -339,4 +339,4 @@ def test_the_systemd_units_are_sound(tmp_path):
         )
         checked = subprocess.run(["systemd-analyze", "verify", copy], capture_output=True, text=True)
         assert (checked.returncode, checked.stderr) == (0, "")
-    assert len(list(tmp_path.iterdir())) == 3
+    assert len(list(tmp_path.iterdir())) == 4
