@@ -28,11 +28,9 @@ def is_file(reference: str) -> bool:
 
 
 def find_game(reference: str) -> Game:
-    """By name, as PROFILE.toml, or as FILE.py[:NAME], where NAME is GAME unless given."""
+    """By name, as FILE.toml, or as FILE.py[:NAME], where NAME is GAME unless given."""
     if reference.endswith(".toml"):
-        from longplay.producers.backends.terminal.game import load_profile
-
-        return load_profile(reference)
+        return _from_toml(Path(reference))
     if is_file(reference):
         found = _from_file(reference, "GAME")
     elif reference in (module.name for module in pkgutil.iter_modules(games.__path__)):
@@ -43,7 +41,7 @@ def find_game(reference: str) -> Game:
     elif reference in game_names():
         found = entry_points(group="longplay.games")[reference].load()
     else:
-        raise unknown("game", reference, [*game_names(), "PROFILE.toml", "FILE.py"])
+        raise unknown("game", reference, [*game_names(), "FILE.toml", "FILE.py"])
     if not isinstance(found, Game):
         raise UsageError(f"{reference} is not a game. Make it an instance of longplay.producers.game.Game.")
     return found
@@ -76,6 +74,19 @@ def blame(error: Exception) -> str:
         if frame.f_globals.get("__name__", "").startswith(_USER_MODULE):
             place = f" ({Path(frame.f_code.co_filename).name}, line {line})"
     return f"{type(error).__name__}: {one_line(str(error))}{place}"
+
+
+def _from_toml(path: Path) -> Game:
+    """A desktop game's file has [program] and [fields]. A terminal profile has neither."""
+    from longplay.producers.backends.terminal.game import load_profile
+    from longplay.producers.backends.tomlgame.game import TomlGame
+    from longplay.producers.backends.tomlgame.loading import read_definition, read_table
+
+    if read_table(path).keys().isdisjoint({"program", "fields"}):
+        return load_profile(path)
+    game = TomlGame(path)
+    game.definition = read_definition(path)
+    return game
 
 
 def _from_file(reference: str, default: str) -> Any:

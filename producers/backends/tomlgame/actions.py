@@ -1,0 +1,183 @@
+"""The tools and reflexes that a file describes: checks, then input, then proof."""
+
+import contextlib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Annotated, Any, Literal
+
+import msgspec
+from msgspec import Meta
+
+from longplay.producers.backends.desktop import raw
+from longplay.producers.backends.tomlgame.definition import (
+    Action,
+    Argument,
+    Definition,
+    Input,
+    ReflexEntry,
+    ToolEntry,
+)
+from longplay.producers.backends.tomlgame.expressions import Expression, attempt, earlier_names, fill, slots
+from longplay.producers.backends.tomlgame.fields import Values
+from longplay.producers.backends.tomlgame.session import FieldReading, TomlSession
+from longplay.producers.backends.tomlgame.steps import Performer, StepError, expressions_of, flattened
+from longplay.producers.game import Arguments, Outlook, Reading, Reflex, Result, Tool
+
+_TYPES = {"integer": int, "number": float, "text": str, "boolean": bool}
+_LONGEST_TEXT = 200
+_LOOK = "Look at the game, and choose again."
+
+
+def tools_of(definition: Definition) -> list[Tool]:
+    plain = [_fenced(tool, definition.input) for tool in raw.TOOLS if tool.name in definition.input.raw]
+    return [*(_tool(name, entry) for name, entry in definition.tools.items()), *plain]
+
+
+def reflexes_of(definition: Definition) -> list[Reflex]:
+    return [_reflex(name, entry) for name, entry in definition.reflexes.items()]
+
+
+def annotation_of(argument: Argument) -> Any:
+    if argument.choices:
+        return Annotated[Literal[argument.choices], Meta(description=argument.description)]
+    longest = _LONGEST_TEXT if argument.type == "text" else None
+    limits = Meta(ge=argument.min, le=argument.max, max_length=longest, description=argument.description)
+    return Annotated[_TYPES[argument.type], limits]
+
+
+def _tool(name: str, entry: ToolEntry) -> Tool:
+    members: list[Any] = [
+        (key, annotation_of(argument) | None, None)
+        if argument.optional
+        else (
+            key,
+            annotation_of(argument),
+            msgspec.NODEFAULT if argument.default is None else argument.default,
+        )
+        for key, argument in entry.arguments.items()
+    ]
+    arguments: Any = msgspec.defstruct(
+        name, members, bases=(Arguments,), namespace={"__doc__": entry.description}, frozen=True, kw_only=True
+    )
+
+    def run(session: TomlSession, given: Arguments) -> Result:
+        result = _Attempt(session, entry, msgspec.structs.asdict(given)).run()
+        if not entry.observes:
+            return result
+        return replace(result, text=f"{result.text}\n{session.observe().text}", picture=True)
+
+    def outlook(reading: Reading, given: Arguments) -> Outlook:
+        return _outlook(entry, _values(reading).beside(msgspec.structs.asdict(given), entry.let))
+
+    return Tool(name, arguments, run, "acts" if entry.steps else "reads", entry.observes, outlook=outlook)
+
+
+def _reflex(name: str, entry: ReflexEntry) -> Reflex:
+    def is_due(reading: Reading) -> bool:
+        values = _values(reading).beside({}, entry.let)
+        return bool(attempt(entry.when, values)) and not any(_obstacles(entry, values))
+
+    assert entry.phase
+    return Reflex(name, entry.phase, is_due, lambda session: _Attempt(session, entry, {}).run())
+
+
+def _values(reading: Reading) -> Values:
+    assert isinstance(reading, FieldReading) and reading.values
+    return reading.values
+
+
+def _outlook(entry: ToolEntry, values: Values) -> Outlook:
+    stands = attempt(entry.stands, values)
+    first = next((first for first in entry.first if attempt(first.when, values)), None)
+    return Outlook(
+        lacks=next((lacks for lacks, _ in _obstacles(entry, values)), ""),
+        stands=None if stands is None else bool(stands),
+        first=first and (first.tool, {key: attempt(part, values) for key, part in first.arguments.items()}),
+    )
+
+
+def _obstacles(action: Action, values: Values) -> Iterator[tuple[str, Result]]:
+    """Each reason to refuse, with what time may bring to lift it. Those that time cannot lift come first."""
+    for check in sorted(action.checks, key=lambda check: bool(check.lacks)):
+        if not attempt(check.that, values):
+            yield check.lacks, Result("refused", fill(check.otherwise, values), check.remedy)
+    for stat, amount in action.cost.items():
+        price, held = attempt(amount, values), values.get(stat)
+        if price is None or held is None:
+            yield "", Result("refused", f"Its cost, or the {stat} to pay it with, is unknown.", _LOOK)
+        elif held < price:
+            text = f"Not enough {stat}: that takes {price:g}, and you have {held:g}."
+            yield stat, Result("refused", text, f"Wait for more {stat}, or choose something cheaper.")
+
+
+class _Attempt:
+    """One call of a tool, or one firing of a reflex."""
+
+    def __init__(self, session: TomlSession, action: Action, arguments: Mapping[str, Any]) -> None:
+        self._session, self._action, self._arguments = session, action, dict(arguments)
+
+    def run(self) -> Result:
+        session, action = self._session, self._action
+        if action.steps:
+            session.dismiss_popups()
+        start = self._look()
+        self._arguments["before"] = {name: start.get(name) for name in earlier_names(self._expressions())}
+        if action.steps and (why := self._objection(start, has_begun=False)):
+            return Result("refused", why, _LOOK)
+        if obstacle := next(_obstacles(action, start), None):
+            return obstacle[1]
+        hands = Performer(session.process, session.definition.routines, self._look, False, action.seconds)
+        hands.objection = self._objection
+        try:
+            hands.perform(action.steps)
+        except StepError as error:
+            return self._give_up(hands, f" {error}") if hands.sent else Result("refused", str(error), _LOOK)
+        if action.confirm is not None and not hands.sees(action.confirm, action.seconds):
+            return self._give_up(hands, "")
+        return Result("ok", fill(action.text, self._look()))
+
+    def _look(self) -> Values:
+        return self._session.fields().beside(self._arguments, self._action.let)
+
+    def _objection(self, values: Values, has_begun: bool = True) -> str | None:
+        if self._session.is_over(values):
+            return "The game is over."
+        if (wanted := self._action.phase) and (phase := self._session.phase(values)) != wanted:
+            return f"That works only in the phase {wanted!r}, and the game is in {repr(phase) if phase else 'none'}."
+        if has_begun and self._action.while_ is not None and not attempt(self._action.while_, values):
+            return "The game moved on before it was done."
+        return None
+
+    def _give_up(self, hands: Performer, why: str) -> Result:
+        action, values = self._action, self._look()
+        status: Literal["partial", "failed"] = "partial" if attempt(action.partly, values) else "failed"
+        text = fill(action.failure, values) + why
+        hands.objection = lambda values: self._objection(values, has_begun=False)
+        with contextlib.suppress(StepError):  # The result already says that the game is not as expected.
+            hands.perform(action.undo)
+        return Result(status, text, action.remedy, picture=True)
+
+    def _expressions(self) -> Iterator[Expression]:
+        action = self._action
+        for step in flattened((*action.steps, *action.undo), self._session.definition.routines):
+            yield from (part for _, part in expressions_of(step))
+        yield from (part for part in (action.while_, action.confirm, action.partly) if part is not None)
+        yield from (*slots(action.text), *slots(action.failure))
+
+
+def _fenced(tool: Tool, limits: Input) -> Tool:
+    """A plain click, drag or key, kept to the file's areas and buttons."""
+
+    def run(session: TomlSession, gesture: Any) -> Result:
+        session.dismiss_popups()
+        if session.is_over(session.fields()):
+            return Result("refused", "The game is over.", "Nothing more can be played.")
+        if tool.pixels and gesture.button not in limits.buttons:
+            return Result("refused", "That button is not allowed.", f"Use {' or '.join(limits.buttons)}.")
+        places = [getattr(gesture, name) for name in tool.pixels]
+        for x, y in zip(places[::2], places[1::2], strict=True):
+            if limits.areas and not any(x1 <= x <= x2 and y1 <= y <= y2 for x1, y1, x2, y2 in limits.areas):
+                return Result("refused", "That part of the window is not allowed.", "Keep to the play area.")
+        return tool.run(session, gesture)
+
+    return replace(tool, run=run)

@@ -1,0 +1,223 @@
+"""The shape of a desktop game's TOML file. docs/own-game.md describes every key."""
+
+from typing import Annotated, Any, Literal
+
+from msgspec import Meta, Struct, field
+
+from longplay.producers.backends.tomlgame.expressions import Expression
+from longplay.schemas.base import Count, Positive
+
+FORMAT = 1
+
+Text = Annotated[str, Meta(min_length=1)]
+Template = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]  # Text with {expressions} in it.
+Button = Literal["left", "middle", "right"]
+Constant = str | bool | int | float
+Kind = Literal[
+    "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64", "bool", "pointer", "string"
+]
+
+_Title = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z")]
+_Offset = Annotated[int, Meta(ge=-(2**47), le=2**47)]
+_Pixels = Annotated[int, Meta(ge=1, le=16384)]
+_Weight = Annotated[float, Meta(ge=-1e12, le=1e12)]
+_Patience = Annotated[float, Meta(gt=0, le=3600)]
+
+
+class Installation(Struct, frozen=True):
+    """The keys of [program] that differ from one machine to the next, which `[game]` settings replace."""
+
+    path: Template = ""
+    launcher: Template | None = None
+    attach: bool = False
+    folder: Template | None = None
+    environment: dict[Annotated[str, Meta(pattern=r"^\w+\Z")], Template] = {}
+
+
+class Program(Installation, frozen=True):
+    arguments: tuple[Template, ...] = ()
+    window: tuple[_Pixels, _Pixels] | None = None
+    copy: bool = False
+    builds: dict[str, Text] = {}
+
+
+class Field(Struct, frozen=True):
+    """A value in the game's memory, or one that is worked out from others."""
+
+    value: Expression | None = None
+    symbol: Text | None = None
+    signature: Text | None = None
+    operand: Annotated[int, Meta(ge=0, le=4096)] | None = None
+    instruction: Annotated[int, Meta(ge=1, le=4096)] | None = None
+    within: Text | None = None
+    module: Text | None = None
+    offset: _Offset | None = None
+    chain: tuple[_Offset, ...] = ()
+    type: Kind = "i32"
+    size: Annotated[int, Meta(ge=1, le=2**20)] | None = None
+    encoding: str = "utf-8"
+    count: Count | str | tuple[Count, ...] | None = None
+    record: "dict[str, Field]" = {}
+    keep: Expression | None = None
+    names: tuple[str, ...] | dict[Annotated[str, Meta(pattern=r"^-?[0-9]+\Z")], str] = ()
+
+
+class Step(Struct, frozen=True):
+    """At most one gesture, and the conditions around it."""
+
+    click: tuple[Expression, Expression] | None = None
+    drag: tuple[Expression, Expression, Expression, Expression] | None = None
+    key: Template | None = None
+    type: Template | None = None
+    do: str | None = None
+    button: Button = "left"
+    when: Expression | None = None
+    until: Expression | None = None
+    tries: Annotated[int, Meta(ge=1, le=200)] = 2
+    expect: Expression | None = None
+    seconds: _Patience | None = None
+
+
+class Clock(Struct, frozen=True):
+    ticks: Expression | None = None  # None: real time, while the game is not paused.
+    per_second: Positive = 1
+
+
+class Pause(Struct, frozen=True):
+    key: Text | None = None
+    click: tuple[Expression, Expression] | None = None
+    suspend: bool = False
+    resume: Step | None = None
+    paused: Expression | None = None
+    blanks: bool = False
+    acts: bool = False
+
+
+class Popup(Struct, frozen=True):
+    when: Expression
+    steps: Annotated[tuple[Step, ...], Meta(min_length=1)]
+
+
+class Input(Struct, frozen=True):
+    keys: tuple[Text, ...] = ()
+    typeable: str = ""
+    forbidden_words: tuple[Text, ...] = ()
+    raw: tuple[Literal["click", "drag", "key"], ...] = ()
+    areas: tuple[tuple[int, int, int, int], ...] = ()
+    buttons: tuple[Button, ...] = ("left", "middle", "right")
+    seconds: Annotated[float, Meta(ge=0, le=5)] = 0.07
+
+
+class Argument(Struct, frozen=True):
+    type: Literal["integer", "number", "text", "boolean"] = "integer"
+    choices: Annotated[tuple[str, ...], Meta(min_length=1)] | None = None
+    min: int | float | None = None
+    max: int | float | None = None
+    default: Constant | None = None
+    optional: bool = False
+    description: Text | None = None
+
+
+class Check(Struct, frozen=True):
+    that: Expression
+    otherwise: Template
+    remedy: Text
+    lacks: str = ""
+
+
+class First(Struct, frozen=True):
+    when: Expression
+    tool: str
+    arguments: dict[str, Expression] = {}
+
+
+class Action(Struct, frozen=True):
+    """What tools and reflexes share."""
+
+    phase: str | None = None
+    let: dict[str, Expression] = {}
+    checks: tuple[Check, ...] = ()
+    cost: dict[str, Expression] = {}
+    while_: Expression | None = field(default=None, name="while")
+    steps: tuple[Step, ...] = ()
+    confirm: Expression | None = None
+    partly: Expression | None = None
+    seconds: _Patience = 3
+    undo: tuple[Step, ...] = ()
+    text: Template = "Done."
+    failure: Template = "The game did not do it."
+    remedy: Text = "Look before you try again."
+
+
+class ToolEntry(Action, frozen=True, kw_only=True):
+    description: Text
+    arguments: dict[str, Argument] = {}
+    stands: Expression | None = None
+    first: tuple[First, ...] = ()
+    observes: bool = False
+
+
+class ReflexEntry(Action, frozen=True, kw_only=True):
+    when: Expression
+
+
+class Option(Struct, frozen=True):
+    choices: Annotated[tuple[str, ...], Meta(min_length=2)]  # The first is the default.
+
+
+class Scoring(Struct, frozen=True):
+    description: Text
+    weights: Annotated[dict[str, _Weight], Meta(min_length=1)]
+    constant: _Weight = 0
+
+
+class Winning(Struct, frozen=True):
+    stat: str
+    at_least: _Weight | None = None
+    at_most: _Weight | None = None
+
+
+class Task(Struct, frozen=True):
+    name: _Title
+    goal: Text
+    game_seconds: Positive | None = None
+    max_turns: Count | None = None
+    arguments: tuple[Template, ...] = ()
+    values: dict[str, Constant] = {}
+    score: Scoring | None = None
+    win: Winning | None = None
+
+
+class Definition(Struct, frozen=True, kw_only=True):
+    format: int
+    name: _Title
+    title: str = ""
+    tried: str = "not stated"
+    install: str = "Install it, or correct `path` under [program]."
+    guide: Text
+    assists: tuple[Text, ...] = ()
+    stats: Annotated[tuple[str, ...], Meta(min_length=1)]
+    state: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
+    progress: str | None = None
+    valid: Expression = True
+    game_over: Expression = False
+    warning: Expression = False
+    seed: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    start: tuple[Step, ...] = ()
+    program: Program
+    options: dict[str, Option] = {}
+    constants: dict[str, Any] = {}
+    fields: dict[str, Field]
+    clock: Clock | None = None
+    pause: Pause | None = None
+    popups: tuple[Popup, ...] = ()
+    phases: dict[str, Expression] = {}
+    input: Input = Input()
+    routines: dict[str, tuple[Step, ...]] = {}
+    tools: dict[str, ToolEntry] = {}
+    reflexes: dict[str, ReflexEntry] = {}
+    score: Scoring
+    win: Winning | None = None
+    scenarios: Annotated[tuple[Task, ...], Meta(min_length=1)]
+    rules: dict[str, Any] = {}

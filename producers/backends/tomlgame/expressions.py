@@ -1,0 +1,290 @@
+"""The expressions in a game's file: a small part of Python's syntax, checked at load and never eval'd.
+
+A value that cannot be had (a null pointer, an index past the end) is unknown, and so is what is made of it.
+"""
+
+import ast
+import operator
+import re
+from collections.abc import Callable, Collection, Iterable, Iterator
+from functools import cache
+from typing import Any, Protocol
+
+from longplay.schemas.errors import LongplayError, UsageError, unknown
+
+Expression = str | bool | int | float  # Anything but text stands for itself.
+_Lookup = Callable[[str], Any]
+_Code = Callable[[_Lookup], Any]
+
+_LONGEST_RANGE = 10**6
+_SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
+
+
+class UnknownError(Exception):
+    """A value cannot be had just now."""
+
+
+class Scope(Protocol):
+    def __getitem__(self, name: str, /) -> Any:
+        """Raises UnknownError."""
+
+
+def _range(*bounds: int) -> range:
+    if len(numbers := range(*bounds)) > _LONGEST_RANGE:
+        raise UnknownError("The range is too long.")
+    return numbers
+
+
+def _multiply(left: Any, right: Any) -> Any:
+    return +left * +right  # The signs refuse text and lists, which `*` would repeat.
+
+
+def _item(container: Any, key: Any) -> Any:
+    if isinstance(key, int) and key < 0 and isinstance(container, list | tuple | str):
+        raise IndexError(key)  # Off a map's left edge is not its right edge.
+    if (value := container[key]) is None:
+        raise UnknownError(f"`{key}` is unknown.")
+    return value
+
+
+# With the fewest and the most arguments of each.
+_FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
+    "abs": (abs, 1, 1),
+    "all": (all, 1, 1),
+    "any": (any, 1, 1),
+    "clamp": (lambda value, low, high: max(low, min(high, value)), 3, 3),
+    "first": (lambda items: list(items)[0], 1, 1),  # noqa: RUF015 - IndexError means unknown.
+    "int": (int, 1, 1),
+    "join": (lambda between, items: between.join(map(str, items)), 2, 2),
+    "known": (bool, 1, 1),
+    "len": (len, 1, 1),
+    "max": (max, 1, 99),
+    "min": (min, 1, 99),
+    "range": (_range, 1, 3),
+    "round": (round, 1, 2),
+    "sum": (sum, 1, 1),
+}
+_OPERATORS: dict[type, Callable[..., Any]] = {
+    ast.Add: operator.add,
+    ast.Sub: operator.sub,
+    ast.Mult: _multiply,
+    ast.Div: operator.truediv,
+    ast.FloorDiv: operator.floordiv,
+    ast.Mod: lambda left, right: +left % right,
+    ast.BitAnd: operator.and_,
+    ast.BitOr: operator.or_,
+    ast.BitXor: operator.xor,
+    ast.RShift: operator.rshift,
+    ast.LShift: lambda left, right: left << min(right, 64),
+    ast.USub: operator.neg,
+    ast.Not: operator.not_,
+    ast.Eq: operator.eq,
+    ast.NotEq: operator.ne,
+    ast.Lt: operator.lt,
+    ast.LtE: operator.le,
+    ast.Gt: operator.gt,
+    ast.GtE: operator.ge,
+    ast.In: lambda item, items: item in items,
+    ast.NotIn: lambda item, items: item not in items,
+}
+_TRUTHS = {"true": True, "false": False}
+RESERVED = frozenset({"before", "seed", "attached", "here", "folder", *_TRUTHS})
+
+
+def evaluate(expression: Expression, scope: Scope) -> Any:
+    """Raises UnknownError, or LongplayError if its types do not fit together."""
+    if not isinstance(expression, str):
+        return expression
+    try:
+        return _known(_compiled(expression), scope.__getitem__)
+    except TypeError as error:
+        raise LongplayError(f"`{expression}` cannot be worked out: {error}. Correct it.") from None
+
+
+def attempt(expression: Expression | None, scope: Scope) -> Any:
+    """The value, or None if it is unknown. So a condition that is unknown does not hold."""
+    try:
+        return None if expression is None else evaluate(expression, scope)
+    except UnknownError:
+        return None
+
+
+def slots(template: str) -> list[str]:
+    """The expressions between braces."""
+    return [match[1] for match in _SLOT.finditer(template) if match[1] is not None]
+
+
+def fill(template: str, scope: Scope, missing: str | None = "unknown") -> str:
+    """The text with each {expression} worked out. With no word for a `missing` value, raises UnknownError."""
+
+    def value(match: re.Match[str]) -> str:
+        if match[1] is None:
+            return match[0][0]
+        found = evaluate(match[1], scope) if missing is None else attempt(match[1], scope)
+        return str(missing if found is None else found)
+
+    return _SLOT.sub(value, template)
+
+
+def check(expression: Expression, names: Collection[str], members: Collection[str]) -> None:
+    """Raises UsageError unless it is well formed, and uses only these names and members of records."""
+    if not isinstance(expression, str):
+        return
+    _compiled(expression)
+    for name in sorted(names_in(expression) - set(names)):
+        raise unknown("name", name, sorted(names))
+    for node in ast.walk(_parsed(expression)):
+        if isinstance(node, ast.Attribute) and node.attr not in (
+            known := names if _is_before(node) else members
+        ):
+            raise unknown("member", node.attr, sorted(known))
+
+
+def names_in(expression: Expression) -> set[str]:
+    """The names that it takes from its scope."""
+    return set(_free(_parsed(expression))) - set(_TRUTHS) if isinstance(expression, str) else set()
+
+
+def earlier_names(expressions: Iterable[Expression]) -> set[str]:
+    """Each NAME of a `before.NAME`."""
+    trees = (_parsed(expression) for expression in expressions if isinstance(expression, str))
+    nodes = (node for tree in trees for node in ast.walk(tree))
+    return {node.attr for node in nodes if isinstance(node, ast.Attribute) and _is_before(node)}
+
+
+def _is_before(node: ast.Attribute) -> bool:
+    return isinstance(node.value, ast.Name) and node.value.id == "before"
+
+
+def _free(node: ast.AST) -> Iterator[str]:
+    match node:
+        case ast.Name(id=name):
+            yield name
+        case ast.Call(args=arguments):
+            yield from (name for argument in arguments for name in _free(argument))
+        case ast.ListComp(elt=item, generators=loops) | ast.GeneratorExp(elt=item, generators=loops):
+            bound: set[str] = set()
+            for loop in loops:
+                yield from set(_free(loop.iter)) - bound
+                bound |= set(_free(loop.target))
+                yield from {name for test in loop.ifs for name in _free(test)} - bound
+            yield from set(_free(item)) - bound
+        case _:
+            yield from (name for child in ast.iter_child_nodes(node) for name in _free(child))
+
+
+@cache
+def _parsed(text: str) -> ast.expr:
+    try:
+        return ast.parse(f"({text}\n)" if text.strip() else "", mode="eval").body
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        raise UsageError(
+            f"{text!r} is not an expression. Write it as in Python, with ==, `and`, `or`, `not` and 'text'."
+        ) from None
+
+
+@cache
+def _compiled(text: str) -> _Code:
+    return _code(_parsed(text))
+
+
+def _code(node: ast.expr) -> _Code:
+    match node:
+        case ast.Constant(value=bool() | int() | float() | str() as constant):
+            return lambda look: constant
+        case ast.Name(id=name):
+            return (lambda look: _TRUTHS[name]) if name in _TRUTHS else (lambda look: look(name))
+        case ast.Attribute(value=record, attr=member):
+            return _applied(_item, record, ast.Constant(member))
+        case ast.Subscript(value=container, slice=key):
+            return _applied(_item, container, key)
+        case ast.List(elts=items) | ast.Tuple(elts=items):
+            return _applied(lambda *values: list(values), *items)
+        case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+            return _applied(_OPERATORS[type(op)], operand)
+        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+            return _applied(_OPERATORS[type(op)], left, right)
+        case ast.Compare(left=left, ops=ops, comparators=rest) if all(type(op) in _OPERATORS for op in ops):
+            pairs = zip(ops, [left, *rest], rest, strict=False)
+            return _joined([_applied(_OPERATORS[type(op)], a, b) for op, a, b in pairs], ends_on=False)
+        case ast.BoolOp(op=op, values=parts):
+            return _joined([_code(part) for part in parts], ends_on=isinstance(op, ast.Or))
+        case ast.IfExp():
+            test, then, otherwise = _code(node.test), _code(node.body), _code(node.orelse)
+            return lambda look: then(look) if test(look) else otherwise(look)
+        case ast.ListComp(elt=item, generators=loops) | ast.GeneratorExp(elt=item, generators=loops):
+            return _looped(item, loops)
+        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+            return _called(name, arguments)
+    raise UsageError(f"{ast.unparse(node)!r} is not allowed in an expression. The docs list what is.")
+
+
+def _applied(function: Callable[..., Any], *arguments: ast.expr) -> _Code:
+    codes = [_code(argument) for argument in arguments]
+    return lambda look: function(*[code(look) for code in codes])
+
+
+def _called(name: str, arguments: list[ast.expr]) -> _Code:
+    if name not in _FUNCTIONS:
+        raise unknown("function", name, _FUNCTIONS)
+    function, fewest, most = _FUNCTIONS[name]
+    if not fewest <= len(arguments) <= most:
+        wanted = fewest if len(arguments) < fewest else most
+        raise UsageError(f"{name}() cannot take {len(arguments)} arguments. Give it {wanted}.")
+    if name != "known":
+        return _applied(function, *arguments)
+    code = _code(arguments[0])
+
+    def known(look: _Lookup) -> bool:
+        try:
+            _known(code, look)
+        except UnknownError:
+            return False
+        return True
+
+    return known
+
+
+def _known(code: _Code, look: _Lookup) -> Any:
+    try:
+        return code(look)
+    except (LookupError, ArithmeticError, ValueError) as error:
+        raise UnknownError(f"{type(error).__name__}: {error}") from None
+
+
+def _joined(parts: list[_Code], ends_on: bool) -> _Code:
+    """`or` and `and`. A part that decides the matter does so even beside an unknown one."""
+
+    def join(look: _Lookup) -> Any:
+        value, doubt = None, None
+        for part in parts:
+            try:
+                if bool(value := _known(part, look)) == ends_on:
+                    return value
+            except UnknownError as error:
+                doubt = error
+        if doubt:
+            raise doubt
+        return value
+
+    return parts[0] if len(parts) == 1 else join
+
+
+def _looped(item: ast.expr, loops: list[ast.comprehension]) -> _Code:
+    loop, *inner = loops
+    if not isinstance(loop.target, ast.Name) or loop.is_async:
+        raise UsageError(f"`for {ast.unparse(loop.target)}` is not allowed. Give one name after `for`.")
+    name, source, tests = loop.target.id, _code(loop.iter), [_code(test) for test in loop.ifs]
+    body = _looped(item, inner) if inner else _applied(lambda value: [value], item)
+
+    def collect(look: _Lookup) -> list[Any]:
+        def within(wanted: str) -> Any:
+            return each if wanted == name else look(wanted)
+
+        found: list[Any] = []
+        for each in source(look):  # noqa: B007 - `within` reads it.
+            if all(test(within) for test in tests):
+                found += body(within)
+        return found
+
+    return collect

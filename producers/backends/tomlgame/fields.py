@@ -1,0 +1,164 @@
+"""A game's fields, read from its memory when they are asked for."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from longplay.producers.backends.desktop.memory import Memory
+from longplay.producers.backends.tomlgame.definition import Field
+from longplay.producers.backends.tomlgame.expressions import Expression, UnknownError, attempt, evaluate
+from longplay.producers.game import UnreadableError
+
+_CODES = {"i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I", "i64": "q", "u64": "Q"}
+_CODES |= {"f32": "f", "f64": "d", "bool": "?"}
+_MOST_ITEMS = 2**20  # A larger count was read from the wrong place.
+_STRING_BYTES = 256
+
+
+class Layout:
+    """Where the fields are in one running game, and how their bytes are read."""
+
+    def __init__(self, memory: Memory, fields: Mapping[str, Field]) -> None:
+        self.memory, self.fields = memory, fields
+        self._codes = _CODES | {"pointer": "Q" if memory.pointer_size == 8 else "I"}
+        self._roots: dict[str, int] = {}
+
+    def read(self, name: str, values: "Values") -> Any:
+        """Raises UnknownError."""
+        field = self.fields[name]
+        try:
+            return self._at(values[field.within] if field.within else self._root(name), field, values)
+        except UnreadableError as error:
+            raise UnknownError(f"`{name}` is unknown. {error}") from None
+
+    def _root(self, name: str) -> int:
+        """Found once, since neither a symbol nor code moves."""
+        if name not in self._roots:
+            field, memory = self.fields[name], self.memory
+            if field.symbol:
+                root = memory.address(field.symbol)
+            elif not field.signature:
+                root = memory.module(field.module).base if field.module else memory.base
+            else:
+                root = memory.scan(field.signature, field.module)
+                if field.operand is not None and field.instruction:
+                    root += field.instruction + memory.value(root + field.operand, "i")
+                elif field.operand is not None:
+                    root = memory.pointer(root + field.operand)
+            self._roots[name] = root
+        return self._roots[name]
+
+    def _at(self, root: int, field: Field, values: "Values") -> Any:
+        address = root + (field.offset or 0)
+        if field.chain:
+            address = self.memory.follow(address, *field.chain)
+        if field.count is None:
+            return self._one(address, field, values)
+        counts = field.count if isinstance(field.count, tuple) else (evaluate(field.count, values),)
+        if not (all(isinstance(count, int) for count in counts) and 0 <= math.prod(counts) <= _MOST_ITEMS):
+            raise UnreadableError("unavailable", f"Its count is {counts[0]!r}.")
+        items = self._many(address, math.prod(counts), field, values)
+        for width in counts[:0:-1]:
+            items = [items[start : start + width] for start in range(0, len(items), width)]
+        return items
+
+    def _many(self, address: int, count: int, field: Field, values: "Values") -> list[Any]:
+        if not (field.record or field.size):
+            numbers = self.memory.values(address, f"{count}{self._codes[field.type]}")
+            is_plain = field.type[0] in "iu" and not field.names
+            return list(numbers) if is_plain else [_meant(number, field) for number in numbers]
+        assert field.size
+        items = [self._one(address + index * field.size, field, values) for index in range(count)]
+        if field.record:
+            items = [{"index": index} | item for index, item in enumerate(items)]
+        if field.keep is None:
+            return items
+        return [item for item in items if attempt(field.keep, values.beside(item))]
+
+    def _one(self, address: int, field: Field, values: "Values") -> Any:
+        if field.record:
+            record: dict[str, Any] = {}
+            for name, member in field.record.items():
+                try:
+                    is_read = member.value is None
+                    scope = values.beside(record)
+                    record[name] = self._at(address, member, scope) if is_read else _computed(member, scope)
+                except (UnknownError, UnreadableError):
+                    if member.value is None and not member.chain and member.count is None:
+                        raise  # The record itself is not there.
+                    record[name] = None
+            return record
+        if field.type == "string":
+            return self.memory.string(address, field.size or _STRING_BYTES, field.encoding)
+        return _meant(self.memory.value(address, self._codes[field.type]), field)
+
+
+def _computed(field: Field, values: "Values") -> Any:
+    assert field.value is not None
+    return _meant(evaluate(field.value, values), field)
+
+
+def _meant(value: Any, field: Field) -> Any:
+    """A number's name if it has one, and None for a null pointer or a float that is no number."""
+    if (isinstance(value, float) and not math.isfinite(value)) or (field.type == "pointer" and not value):
+        return None
+    if isinstance(field.names, dict):
+        return field.names.get(str(value), value)
+    return field.names[value] if isinstance(value, int) and 0 <= value < len(field.names) else value
+
+
+class Values:
+    """One look at the game. Each field is read when it is first asked for, and then kept."""
+
+    def __init__(
+        self,
+        layout: Layout,
+        given: Mapping[str, Any],
+        formulas: Mapping[str, Expression] | None = None,
+        parent: "Values | None" = None,
+    ) -> None:
+        self._layout, self._given, self._formulas, self._parent = layout, given, formulas or {}, parent
+        self._found: dict[str, Any] = {}
+
+    def __getitem__(self, name: str) -> Any:
+        """Raises UnknownError."""
+        if name in self._given:
+            value = self._given[name]
+        elif self._parent and name not in self._formulas:
+            return self._parent[name]
+        else:
+            if name not in self._found:
+                try:
+                    self._found[name] = self._find(name)
+                except UnknownError as error:
+                    self._found[name] = error
+            if isinstance(value := self._found[name], UnknownError):
+                raise UnknownError(str(value))
+        if value is None:
+            raise UnknownError(f"`{name}` is null.")
+        return value
+
+    def get(self, name: str) -> Any:
+        """None if it is unknown."""
+        try:
+            return self[name]
+        except UnknownError:
+            return None
+
+    def beside(self, given: Mapping[str, Any], formulas: Mapping[str, Expression] | None = None) -> "Values":
+        """The same look with further names, which come first."""
+        return Values(self._layout, given, formulas, self)
+
+    def is_current(self) -> bool:
+        """Whether all that was read so far is still in the game's memory."""
+        if self._parent:
+            return self._parent.is_current()
+        fresh = Values(self._layout, self._given)
+        read = [name for name in self._found if self._layout.fields[name].value is None]
+        return all(self.get(name) == fresh.get(name) for name in read)
+
+    def _find(self, name: str) -> Any:
+        if name in self._formulas:
+            return evaluate(self._formulas[name], self)
+        field = self._layout.fields[name]
+        return self._layout.read(name, self) if field.value is None else _computed(field, self)

@@ -1,0 +1,236 @@
+"""A desktop game made from a TOML file."""
+
+import copy
+import hashlib
+import os
+import shutil
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from longplay.producers import children
+from longplay.producers.backends.desktop import running
+from longplay.producers.backends.desktop.binary import Executable, require_build
+from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.backends.tomlgame import actions
+from longplay.producers.backends.tomlgame.definition import Definition, Installation, Program, Task
+from longplay.producers.backends.tomlgame.expressions import check, fill, slots
+from longplay.producers.backends.tomlgame.loading import key_policy, read_definition
+from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
+from longplay.producers.game import Arguments, Game, Launch, Move, Player, Reflex, Seen, Tool
+from longplay.schemas import tomlfile
+from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
+
+_SEEDS = range(2**31)
+
+
+class Look(Arguments, frozen=True):
+    """Look at the game: its state and a screenshot."""
+
+
+# The host gives this only to a game with a clock.
+_OBSERVE = Tool("observe", Look, lambda session, _: session.observe(), "reads", observes=True)
+
+
+def _look(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
+    return Move("Doing nothing.", [("observe", {})])
+
+
+class TomlGame(Game):
+    """The game in the file at `path`, which is read when first needed, with any additions from Python."""
+
+    clock_tolerance = 5  # It is paused by input, which a busy machine delays.
+
+    def __init__(
+        self,
+        path: str | Path,
+        tools: Sequence[Tool] = (),
+        players: Mapping[str, Player] | None = None,
+        reflexes: Sequence[Reflex] = (),
+    ) -> None:
+        self.path = Path(path).absolute()
+        self._tools, self._players, self._reflexes = tools, players or {}, reflexes
+        self._chosen: dict[str, str] = {}
+
+    @cached_property
+    def definition(self) -> Definition:
+        return read_definition(self.path)
+
+    @cached_property
+    def _program(self) -> Program:
+        return self.definition.program
+
+    @cached_property
+    def name(self) -> str:  # type: ignore[override]
+        return self.definition.name
+
+    @cached_property
+    def title(self) -> str:  # type: ignore[override]
+        return self.definition.title or self.name
+
+    @cached_property
+    def tried(self) -> str:  # type: ignore[override]
+        return self.definition.tried
+
+    @cached_property
+    def tools(self) -> Sequence[Tool]:  # type: ignore[override]
+        """One from Python replaces the file's tool of the same name."""
+        looking = [] if self.definition.clock else [_OBSERVE]
+        tools = (*looking, *actions.tools_of(self.definition), *self._tools)
+        return tuple({tool.name: tool for tool in tools}.values())
+
+    @cached_property
+    def reflexes(self) -> Sequence[Reflex]:  # type: ignore[override]
+        return (*actions.reflexes_of(self.definition), *self._reflexes)
+
+    @cached_property
+    def players(self) -> Mapping[str, Player]:  # type: ignore[override]
+        return {**({} if self.definition.clock else {"idle": _look}), **self._players}
+
+    def configured(self, options: Mapping[str, Any]) -> "TomlGame":
+        """Takes the file's own options, and where the game is. Those paths count from the current folder."""
+        own = self.definition.options
+        for name, value in options.items():
+            if name not in (known := (*own, *Installation.__struct_fields__)):
+                raise unknown(f"setting of {self.name}", name, known)
+            if name in own and str(value) not in own[name].choices:
+                raise unknown(name, str(value), own[name].choices)
+        local = {name: value for name, value in options.items() if name not in own}
+        changes = {
+            k: v for k, v in asdict(tomlfile.convert(local, Installation, "[game]")).items() if k in local
+        }
+        for name in changes.keys() & {"path", "launcher", "folder"}:
+            if name == "folder" or _has_folder(changes[name]):
+                changes[name] = str(_located(changes[name], Path.cwd()))
+        for template in changes.get("environment", {}).values():
+            for slot in slots(template):
+                check(slot, ("here", "folder"), ())
+        changes["environment"] = self._program.environment | changes.get("environment", {})
+        game = copy.copy(self)
+        game._program = replace(self._program, **changes)
+        game._chosen = self._chosen | {name: str(options[name]) for name in own if name in options}
+        return game
+
+    def describe(self) -> GameSpec:
+        file = self.definition
+        digest = hashlib.sha256(msgspec.json.encode(file)).hexdigest()[:12]
+        unusual = {
+            name: value for name, value in self._chosen.items() if value != file.options[name].choices[0]
+        }
+        return GameSpec(
+            name=self.name,
+            title=self.title,
+            build=f"{self._build(self._executable())}, file {digest}",
+            guide=file.guide.strip(),
+            tools=tuple(tool.spec() for tool in self.tools),
+            scenarios=tuple(self._scenario(task) for task in file.scenarios),
+            clock=file.clock is not None,
+            acts_paused=bool(file.pause and file.pause.acts),
+            pictures=True,
+            seeded=file.seed is not None and not self._program.attach,
+            resources=file.resources,
+            progress=file.progress,
+            assists=(*file.assists, *(f"game {name}: {value}" for name, value in unusual.items())),
+            rules=file.rules,
+        )
+
+    def check_seed(self, seed: Seed) -> None:
+        if self.definition.seed is None:
+            raise UsageError(f"{self.title} cannot be seeded. Remove the seed.")
+        if not (isinstance(seed, int) and seed in _SEEDS):
+            raise UsageError(
+                f"{self.title} cannot take the seed {seed!r}. Use a number from 0 to {_SEEDS[-1]}."
+            )
+
+    def open(self, launch: Launch) -> TomlSession:
+        session = self.connect(launch)
+        try:
+            session.start()
+        except BaseException:
+            session.close()
+            raise
+        return session
+
+    def connect(self, launch: Launch) -> TomlSession:
+        """Starts or finds the game, and sends it no input."""
+        file, tasks = self.definition, {task.name: task for task in self.definition.scenarios}
+        if (task := tasks.get(launch.scenario.name)) is None:
+            raise unknown("scenario", launch.scenario.name, tasks)
+        options = {name: option.choices[0] for name, option in file.options.items()} | self._chosen
+        seed = file.seed if launch.seed is None else launch.seed
+        given = file.constants | options | task.values | {"seed": seed, "attached": self._program.attach}
+        process = self._process(launch, task, given | {"here": self.path.parent, "folder": launch.folder})
+        kind = TomlClockSession if file.clock else TomlSession
+        return kind(file, process, given, {tool.name: tool for tool in self.tools})
+
+    def _process(self, launch: Launch, task: Task, given: Mapping[str, Any]) -> DesktopProcess:
+        program, keys = self._program, key_policy(self.definition.input)
+        self._build(executable := self._executable())
+        if program.attach:
+            return DesktopProcess.attach(self._running(), launch, program.window, keys)
+        if program.copy:  # A copy is not setgid, so its memory may be read.
+            executable = Executable(shutil.copyfile(executable.path, launch.folder / executable.path.name))
+            executable.path.chmod(0o700)
+        folder = _located(program.folder, self.path.parent) if program.folder else None
+        if folder and not folder.is_dir():
+            raise UsageError(f"{self.title} has no folder {folder}. Correct `folder` under [program].")
+        return DesktopProcess(
+            executable,
+            [fill(argument, given) for argument in (*program.arguments, *task.arguments)],
+            launch,
+            program.window,
+            keys,
+            {name: fill(value, given) for name, value in program.environment.items()},
+            folder,
+            launcher=self._find(program.launcher) if program.launcher else None,
+        )
+
+    def _running(self) -> running.Running:
+        return running.find(self._program.path.replace("\\", "/").rpartition("/")[2])
+
+    def _executable(self) -> Executable:
+        return (
+            self._running().executable if self._program.attach else Executable(self._find(self._program.path))
+        )
+
+    def _find(self, name: str) -> Path:
+        if (found := find_executable(name, self.path.parent)) is None:
+            raise UsageError(f"{self.title} needs {name!r}, which is not here. {self.definition.install}")
+        return found
+
+    def _build(self, executable: Executable) -> str:
+        builds = self._program.builds
+        return (
+            require_build(executable, builds) if builds else f"{executable.path.name} {executable.build_id}"
+        )
+
+    def _scenario(self, task: Task) -> Scenario:
+        file = self.definition
+        return Scenario(
+            name=task.name,
+            goal=task.goal.strip(),
+            score=Score(**asdict(task.score or file.score)),
+            game_seconds=task.game_seconds,
+            max_turns=task.max_turns,
+            seed=None if self._program.attach else file.seed,
+            win=Win(**asdict(win)) if (win := task.win or file.win) else None,
+        )
+
+
+def find_executable(name: str, base: Path) -> Path | None:
+    """A bare name is looked for on PATH, and a relative path counts from `base`."""
+    found = _located(name, base) if _has_folder(name) else children.find_program(name)
+    return Path(found) if found and Path(found).is_file() else None
+
+
+def _has_folder(name: str) -> bool:
+    return "/" in name or "\\" in name
+
+
+def _located(path: str, base: Path) -> Path:
+    return base / os.path.expanduser(os.path.expandvars(path))  # noqa: PTH111 - Path's raises for ~nobody.

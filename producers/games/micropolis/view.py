@@ -1,0 +1,53 @@
+"""The city's map as text."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from longplay.producers.backends.tomlgame.session import TomlSession
+from longplay.producers.game import Arguments, Result, Tool
+
+_CENTRE, _CONDUCTS, _POWERED, _TILE = 0x400, 0x4000, 0x8000, 0x3FF
+# The last tile of each kind. The later ones are frames of animations.
+_KINDS = (
+    *((1, "."), (4, "~"), (47, ","), (63, "!"), (207, "#"), (222, "+"), (236, "="), (239, "#")),
+    *((422, "r"), (611, "c"), (692, "i"), (708, "h"), (744, "a"), (760, "p"), (769, "f"), (778, "o")),
+    *((810, "s"), (827, "p"), (831, "#"), (839, "a"), (843, ","), (859, "i"), (883, ","), (915, "i")),
+    *((931, "p"), (947, "s"), (951, "#"), (_TILE, "p")),
+)
+
+
+class Map(Arguments, frozen=True):
+    """Show part of the map, from tile (x, y). Each row starts with its y, under two rulers for x.
+    . bare land  , trees, shore or rubble  ~ water  ! fire, flood or fallout  # road  + wire  * wire over road
+    = rail  r residential  c commercial  i industrial  p power plant  o police  f fire station  s stadium
+    h seaport  a airport. A building's centre is a capital. Buildings without power are listed last."""
+
+    x: Annotated[int, Meta(ge=0, le=119)] = 30
+    y: Annotated[int, Meta(ge=0, le=99)] = 25
+    width: Annotated[int, Meta(ge=1, le=120)] = 60
+    height: Annotated[int, Meta(ge=1, le=100)] = 50
+
+
+def _letter(tile: int) -> str:
+    letter = next(letter for last, letter in _KINDS if tile & _TILE <= last)
+    if letter == "#" and tile & _CONDUCTS:
+        return "*"
+    return letter.upper() if tile & _CENTRE else letter
+
+
+def _show(session: TomlSession, part: Map) -> Result:
+    tiles = session.fields()["tiles"]
+    columns = range(part.x, min(part.x + part.width, len(tiles)))
+    rows = range(part.y, min(part.y + part.height, len(tiles[0])))
+    dark = [f"({x},{y})" for y in rows for x in columns if tiles[x][y] & (_CENTRE | _POWERED) == _CENTRE]
+    lines = [
+        "   " + "".join(f"{x:<10}" if x % 10 == 0 else " " * (x < part.x + -part.x % 10) for x in columns),
+        "   " + "".join(str(x % 10) for x in columns),
+        *(f"{y:2} " + "".join(_letter(tiles[x][y]) for x in columns) for y in rows),
+        f"Without power, or too new to tell: {' '.join(dark) or 'none'}",
+    ]
+    return Result("ok", "\n".join(line.rstrip() for line in lines))
+
+
+TOOL = Tool("map", Map, _show, "reads")
