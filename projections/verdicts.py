@@ -113,6 +113,14 @@ def abandon(vitals: Vitals, rules: Rules) -> Verdict | None:
     return Verdict("end", reason, "abandoned")
 
 
+def _of_fault(vitals: Vitals, fault: events.GameFaulted | None) -> Verdict | None:
+    if fault is None:
+        return None
+    if fault.action == "restart":
+        return _restart_or_end(vitals, fault.reason, len(vitals.losses) + 1)
+    return Verdict(fault.action, fault.reason, "watchdog" if fault.action == "end" else None)
+
+
 Rule = Callable[[Vitals, Rules], Verdict | None]
 _ALWAYS: tuple[Rule, ...] = (game_exited, host_silent)
 _WHILE_OPEN: tuple[Rule, ...] = (
@@ -131,8 +139,10 @@ def changes(vitals: Vitals, rules: Rules) -> Iterator[events.WatchdogTripped | e
     """The events that bring the log's trips in line with the verdicts now."""
     if vitals.finished or vitals.stop:
         return
-    for rule in _ALWAYS + _WHILE_OPEN * vitals.game_open:
-        name, verdict = rule.__name__, rule(vitals, rules)
+    faults = vitals.faults.items() if vitals.game_open else ()
+    verdicts = [(name, _of_fault(vitals, fault)) for name, fault in faults]
+    verdicts += [(rule.__name__, rule(vitals, rules)) for rule in _ALWAYS + _WHILE_OPEN * vitals.game_open]
+    for name, verdict in verdicts:
         if verdict is None and name in vitals.trips:
             yield events.WatchdogCleared(name)
         elif verdict and verdict.action != vitals.trips.get(name):

@@ -34,6 +34,7 @@ class Vitals(Life):
     repeated: tuple[str, str] = ("", "")  # A tool, and a fingerprint of its call and its result.
     repeats: int = 0
     trips: dict[str, events.Action] = {}
+    faults: dict[str, events.GameFaulted | None] = {}  # By name. None once it is over.
     outlook: Outlook = field(default_factory=Outlook)
 
     def apply(self, event: Event) -> None:
@@ -59,6 +60,8 @@ class Vitals(Life):
                     reason,
                     [*(at for at in self.losses if at > event.at - window), event.at],
                 )
+            case events.GameFaulted(name=name) | events.GameRecovered(name=name):
+                self.faults[name] = event.data if isinstance(event.data, events.GameFaulted) else None
             case events.WatchdogTripped(rule=rule, action=action):
                 self.trips[rule] = action
                 self.stalls += (rule, action) == ("stall", "restart")
@@ -94,7 +97,7 @@ class Vitals(Life):
 
     def _start_afresh(self) -> None:
         self.heard_at = self.valid_at = self.ticked_at = self.active_at = self.now
-        self.check = events.HostChecked()
+        self.check, self.faults = events.HostChecked(), dict.fromkeys(self.faults)
 
     def _take_sample(self, sample: events.ReaderSampled) -> None:
         if sample.status != "ok":
