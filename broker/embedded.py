@@ -161,7 +161,7 @@ class EmbeddedServer:
         self._spawn(program)
         if not self._greets(known):
             log = self._folder / "server.log"
-            lines = log.read_text(errors="replace").strip().splitlines() or ["no output"]
+            lines = log.read_text("utf-8", errors="replace").strip().splitlines() or ["no output"]
             raise LongplayError(f"nats-server did not start: {lines[-1]}. See {log}.")
 
     def _spawn(self, program: str) -> None:

@@ -25,7 +25,7 @@ _PER_MONITOR = -3
 _WHOLE_SCREEN = (76, 77, 78, 79)
 # ctypes would cut these results to 32 bits.
 _RETURN_HANDLES = {
-    "kernel32": ("CreateJobObjectW", "OpenProcess"),
+    "kernel32": ("CreateFileW", "CreateJobObjectW", "OpenProcess"),
     "user32": (
         *("CreateWindowExW", "GetForegroundWindow", "GetTopWindow", "GetWindow", "WindowFromPoint"),
         *("GetKeyboardLayout", "MonitorFromPoint"),

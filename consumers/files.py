@@ -2,8 +2,10 @@
 
 import contextlib
 import logging
+import sys
+import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,6 +14,7 @@ import msgspec
 from longplay.broker.log import Log
 
 T = TypeVar("T")
+_WINDOWS_TRIES = 100
 _failing: set[Path] = set()  # Folders that have been warned of, until a write succeeds.
 
 
@@ -21,15 +24,24 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield partial
-        partial.replace(path)
+        _patiently(lambda: partial.replace(path))
     finally:
         partial.unlink(missing_ok=True)
+
+
+def _patiently(act: Callable[[], T]) -> T:
+    """Windows refuses to replace a file while another process reads it, and to read one being replaced."""
+    for _ in range(_WINDOWS_TRIES if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            return act()
+        time.sleep(0.02)
+    return act()
 
 
 def load(path: Path, into: type[T]) -> T | None:
     """A snapshot, or None if it is missing or of another shape: the log will make it again."""
     try:
-        return msgspec.json.decode(path.read_bytes(), type=into)
+        return msgspec.json.decode(_patiently(path.read_bytes), type=into)
     except (FileNotFoundError, ValueError):
         return None
 

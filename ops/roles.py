@@ -73,6 +73,9 @@ async def _host(home: Home, log: Log, run: str, start: RunStarted) -> int:
     from longplay.ops import launch
     from longplay.producers.host.host import Machine, run_host
 
+    if sys.platform == "win32" and start.game.pictures:
+        import av  # noqa: F401 - Its DLLs may take many seconds to load, and hold up every thread meanwhile.
+
     folder = home.run_folder(run)
     recipe = launch.recall(folder, start)
     machine = Machine(folder, home.stop_file, recipe.display)
@@ -100,7 +103,7 @@ async def _supervised(role: Role, run: str) -> int:
         return 0
 
     threading.Thread(target=await_supervisor, daemon=True).start()
-    with contextlib.suppress(NotImplementedError):  # On Windows.
+    with contextlib.suppress(NotImplementedError):  # On Windows, where no one shares a role's console.
         loop.add_signal_handler(signal.SIGTERM, orphaned.set)
     home = Home()
     async with contextlib.AsyncExitStack() as stack:

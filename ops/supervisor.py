@@ -23,6 +23,7 @@ from longplay.schemas.rules import Rules
 
 _LONGEST_BACK_OFF = 30
 _PARTING_SECONDS = 10
+_START_SECONDS = 120
 _STOP_SECONDS = 45  # Twice what an agent gives its last pause.
 # On Windows a role has a console of its own, and cannot write to ours.
 _FORWARDED = asyncio.subprocess.PIPE if sys.platform == "win32" else None
@@ -72,12 +73,13 @@ class Keeper:
         while self.role != "tables" and await self._log.presence.alive(self._run, self.role):
             await asyncio.sleep(0.2)  # One that was started apart, or is still closing, has the role.
         hidden = {} if self.role == "agent" else secret_variables()
+        variables = {k: v for k, v in os.environ.items() if k not in hidden} | {"PYTHONIOENCODING": "utf-8"}
         self._process = process = await asyncio.create_subprocess_exec(
             *(sys.executable, "-P", "-m", roles.__name__, self.role, self._run),
             stdin=asyncio.subprocess.PIPE,
             stdout=_FORWARDED or sys.stderr,
             stderr=_FORWARDED and asyncio.subprocess.STDOUT,
-            env={k: v for k, v in os.environ.items() if k not in hidden} | self._home.environment(),
+            env=variables | self._home.environment(),
             start_new_session=True,  # Ctrl-C reaches the supervisor alone, which ends the run in order.
             creationflags=APART,
         )
@@ -87,12 +89,14 @@ class Keeper:
         misses, limit = 0, max(10, self._rules.reader_silent_seconds * 1.5)
         if self.role == "tables":  # It works in long stretches, and play does not wait for it.
             return await process.wait()
-        while misses < limit:
+        patience = _START_SECONDS  # A first start on Windows has every library scanned for viruses.
+        while misses < max(limit, patience):
             alive, _ = await asyncio.gather(
                 self._log.presence.alive(self._run, self.role, 1), asyncio.sleep(1)
             )
             misses = 0 if alive or not self._log.connected else misses + 1
-        logger.warning("The %s has not answered for %d s, and is killed.", self.role, limit)
+            patience *= not alive
+        logger.warning("The %s has not answered for %d s, and is killed.", self.role, misses)
         process.kill()
         return await process.wait()
 

@@ -179,3 +179,17 @@ def test_the_raw_tools_drive_a_sessions_controls(desk):
         assert set(tool.pixels) <= tool.spec().parameters["properties"].keys()
     assert pressed(game) == [1, 3, "Escape"]
     assert [tool.spec().pixels for tool in raw.TOOLS] == [True, True, False]
+
+
+def test_a_moving_target_is_pressed_where_it_was_seen_last_or_not_at_all(desk):
+    game, log = desk.client(), []
+    controls = controls_for(desk, game, announce=log.append)
+    assert controls.click_on(iter([(20, 30), (25, 60)]).__next__) == (25, 60)
+    assert controls.click_on(iter([(20, 30), None]).__next__) is None
+    assert controls.click_on(lambda: None) is None
+    assert game.events() == [("down", 1, 25, 60), ("up", 1, 25, 60)]
+    assert log == [
+        Input("move", ((20, 30),)),
+        Input("click", ((25, 60),), "left"),
+        Input("move", ((20, 30),)),
+    ]

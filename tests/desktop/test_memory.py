@@ -14,6 +14,7 @@ from elftools.elf.elffile import ELFFile
 from longplay.producers import children
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.backends.desktop.memory import Memory, stable
+from longplay.producers.backends.desktop.signature import Signature
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import UsageError
 
@@ -121,3 +122,37 @@ def test_stable_tries_again_after_a_bad_pointer_and_reports_a_lasting_one(memory
     with pytest.raises(UnreadableError) as caught:
         stable(lambda: memory.read(8, 4))
     assert caught.value.status == "unavailable"
+
+
+def test_a_signature_is_found_in_the_program_or_in_a_library(memory):
+    assert memory.scan("7f 45 4C 46 ?? ? 01 " + memory.read(memory.base + 7, 40).hex(" ")) == memory.base
+    libc, address = memory.module("LIBC.so.6"), ctypes.cast(ctypes.CDLL(None).qsort_r, ctypes.c_void_p).value
+    assert libc.base < address < libc.base + libc.size
+    assert memory.scan(memory.read(address, 96).hex(" "), "libc.so.6") == address
+    with pytest.raises(UnreadableError, match=r"not loaded libgame\.so\. It has: .*libc\.so\.6"):
+        memory.module("libgame.so")
+
+
+@pytest.mark.parametrize(
+    ("signature", "problem"),
+    [
+        ("00 ?? 00", r"matches \d+ places .* longer"),
+        ("DE AD BE EF 13 37 C0 DE", "is not in"),
+        ("48 8B5", "'8B5' .* is not a byte"),
+        ("?? ??", "matches anything"),
+        ("", "matches anything"),
+    ],
+)
+def test_a_signature_that_names_no_one_place_is_refused(memory, signature, problem):
+    with pytest.raises(UsageError, match=problem):
+        memory.scan(signature)
+
+
+def test_a_wildcard_matches_any_byte_and_matches_may_overlap():
+    assert list(Signature.parse("2E ?? 2E").offsets(b"x.\n.\0.ax")) == [1, 3]
+
+
+def test_a_damaged_windows_program_is_a_usage_error(tmp_path):
+    (tmp_path / "game.exe").write_bytes(b"MZ" + bytes(200))
+    with pytest.raises(UsageError, match="not a Linux or Windows program"):
+        require_build(Executable(tmp_path / "game.exe"), {})

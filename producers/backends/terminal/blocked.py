@@ -2,9 +2,12 @@
 
 import os
 import re
+import sys
 from pathlib import Path
 
 from longplay.schemas.errors import LongplayError
+
+assert sys.platform != "win32"
 
 # System calls by number. A poll comes with the position of its timeout, and the value that means none.
 _FOREVER = 0xFFFFFFFF

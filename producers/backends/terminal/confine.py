@@ -11,6 +11,8 @@ import signal
 import struct
 import sys
 
+assert sys.platform != "win32"
+
 # Each machine's audit architecture, and its numbers for execve and execveat.
 MACHINES = {"x86_64": (0xC000003E, 59, 322), "aarch64": (0xC00000B7, 221, 281)}
 

@@ -11,8 +11,8 @@ from typing import Any
 import msgspec
 
 from longplay.producers import children
+from longplay.producers.backends.terminal import system
 from longplay.producers.backends.terminal.profile import Installation, Profile, fill, problems, read_profile
-from longplay.producers.backends.terminal.pseudoterminal import PseudoTerminal, require_support
 from longplay.producers.backends.terminal.view import View, find, read_stats
 from longplay.producers.game import Arguments, Game, Launch, Move, Player, Seen, Session, Tool
 from longplay.schemas import tomlfile
@@ -63,7 +63,7 @@ class TerminalGame(Game):
         if given.command:
             program, *arguments = given.command
             changes["command"] = (
-                str(_located(program, Path.cwd())) if "/" in program else program,
+                str(_located(program, Path.cwd())) if _is_path(program) else program,
                 *arguments,
             )
         if given.files:
@@ -75,7 +75,7 @@ class TerminalGame(Game):
         return game
 
     def describe(self) -> GameSpec:
-        profile, program = self.profile, self._program()
+        profile, program = system.adapted(self.profile), self._program()
         self._files()
         with program.open("rb") as file:
             binary = hashlib.file_digest(file, "sha256").hexdigest()
@@ -104,14 +104,13 @@ class TerminalGame(Game):
     def open(self, launch: Launch) -> Session:
         from longplay.producers.backends.terminal.session import TerminalSession
 
-        profile, values = self.profile, self._values(launch)
+        profile, values = system.adapted(self.profile), self._values(launch)
         command = [str(self._program()), *(fill(part, values) for part in profile.command[1:])]
         if files := self._files():
             shutil.copytree(files, launch.folder, dirs_exist_ok=True)
         environment = {"HOME": str(launch.folder), "TERM": "linux", "LC_ALL": "C.UTF-8"}
         environment |= profile.environment | {"SHELL": "/bin/false"}
-        size = profile.terminal.columns, profile.terminal.rows
-        terminal = PseudoTerminal(command, launch.folder, environment, *size, profile.spawns)
+        terminal = system.start(profile, command, launch.folder, environment)
         try:
             session = TerminalSession(profile, terminal, launch.announce)
             session.start([msgspec.structs.replace(s, send=fill(s.send, values)) for s in profile.start])
@@ -132,11 +131,11 @@ class TerminalGame(Game):
         return values
 
     def _program(self) -> Path:
-        require_support()
+        system.require_support()
         if not self.profile.command:
             raise UsageError(f"{self.name} has no `command` to start it with. {self.profile.install}")
         name = self.profile.command[0].replace("{here}", str(self.path.parent))
-        found = children.find_program(str(_located(name, self.path.parent)) if "/" in name else name)
+        found = children.find_program(str(_located(name, self.path.parent)) if _is_path(name) else name)
         if found is None:
             raise UsageError(
                 f"{self.name} needs {name!r}, which is not a program here. {self.profile.install}"
@@ -149,6 +148,10 @@ class TerminalGame(Game):
         if not (folder := _located(self.profile.files, self.path.parent)).is_dir():
             raise UsageError(f"{self.name} has no folder {folder}. Set `files` to the game's folder.")
         return folder
+
+
+def _is_path(program: str) -> bool:
+    return Path(program).name != program
 
 
 def _located(path: str, base: Path) -> Path:

@@ -1,30 +1,21 @@
-"""A program on a Linux pseudo-terminal. Nothing above this module knows the operating system."""
+"""A program on a Linux pseudo-terminal."""
 
 import os
 import select
-import signal
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from longplay.producers import children
 from longplay.producers.game import GameExitedError
-from longplay.schemas.errors import UsageError
 
-
-def require_support() -> None:
-    if sys.platform == "linux":
-        from longplay.producers.backends.terminal.confine import MACHINES
-
-        if os.uname().machine in MACHINES:
-            return
-    raise UsageError("Terminal games need Linux on x86-64 or ARM64. Run the game's host on such a machine.")
+assert sys.platform != "win32"
 
 
 class PseudoTerminal:
-    """Unless it `spawns`, the program cannot start another. `close` is safe from any thread."""
+    """A `Terminal`. Unless it `spawns`, the program cannot start another."""
 
     def __init__(
         self,
@@ -72,7 +63,6 @@ class PseudoTerminal:
             raise GameExitedError("The game has stopped reading its input.")
 
     def read(self) -> bytes:
-        """Some output, or nothing if all that was written so far has been read."""
         with self._open():
             return os.read(self._ours, 1 << 16) if _readable(self._ours) else b""
 
@@ -81,7 +71,6 @@ class PseudoTerminal:
             return _readable(self._theirs)
 
     def is_blocked(self) -> bool:
-        """Whether the program has taken all its input and will do nothing until it gets more."""
         from longplay.producers.backends.terminal.blocked import waits_for
 
         # In this order: a program that was just written to still looks asleep, until it takes the input.
@@ -89,22 +78,14 @@ class PseudoTerminal:
             return not _readable(self._theirs) and waits_for(self.pid, os.fstat(self._theirs).st_rdev)
 
     def exit(self) -> str | None:
-        """How the program ended, or None while it runs."""
         with self._open():
-            # Not reaped before `close`, so that no other process can get its id meanwhile.
-            ended = os.waitid(os.P_PID, self.pid, os.WEXITED | os.WNOHANG | os.WNOWAIT)
-        if ended is None:
-            return None
-        how = "exited with code" if ended.si_code == os.CLD_EXITED else "was killed by signal"
-        return f"{how} {ended.si_status}"
+            return children.ending(self._process)
 
     def close(self) -> None:
         with self._lock:
             if not self._closed:
                 self._closed = True
-                with suppress(ProcessLookupError):
-                    os.killpg(self.pid, signal.SIGKILL)
-                self._process.wait()
+                children.kill(self._process)
                 self._descriptors.close()
 
     @contextmanager

@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable, Sequence
 
 from longplay.producers.backends.terminal.profile import Probe, Profile, StartStep
-from longplay.producers.backends.terminal.pseudoterminal import PseudoTerminal
 from longplay.producers.backends.terminal.screen import Screen
+from longplay.producers.backends.terminal.system import Terminal
 from longplay.producers.backends.terminal.view import View, asks_for_input, find, read_stats
 from longplay.producers.game import GameExitedError, Reading, Result, Session
 from longplay.schemas.base import Stats
@@ -24,7 +24,7 @@ _READ_PATIENCE = 0.5
 class TerminalSession(Session):
     """Only `interact` talks to the game, so looking at it never changes what it does next."""
 
-    def __init__(self, profile: Profile, terminal: PseudoTerminal, announce: Callable[[Input], None]) -> None:
+    def __init__(self, profile: Profile, terminal: Terminal, announce: Callable[[Input], None]) -> None:
         self.pid = terminal.pid
         self._profile = profile
         self._terminal = terminal

@@ -48,5 +48,5 @@ def configuration(scenario: str) -> str:
     maps = {known.name: values for known, values in _MAPS}
     if scenario not in maps:
         raise unknown("scenario", scenario, maps)
-    template = resources.files(__package__).joinpath("openttd.cfg").read_text()
+    template = resources.files(__package__).joinpath("openttd.cfg").read_text("utf-8")
     return Template(template).substitute(asdict(maps[scenario]))
