@@ -1,0 +1,1 @@
+"""Stronghold Crusader: Definitive Edition, under Proton."""

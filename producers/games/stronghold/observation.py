@@ -1,0 +1,246 @@
+"""The reader's observation, and what is computed from it alone. Whatever it lacks is unknown, never 0."""
+
+import calendar
+from collections.abc import Mapping
+from typing import Any
+
+import msgspec
+
+from longplay.producers.games.stronghold.data import Data, Store, shipped
+from longplay.schemas.base import Stats, Value
+
+Tile = tuple[int, int]
+Flag = int | bool | None
+
+PLACING, DEMOLISHING = 5, 6
+RATIONS = ("none", "half", "full", "extra", "double")
+STORES: tuple[Store, ...] = ("stockpile", "granary", "armory")
+_UNITS_A_POINT = 25
+_PILES_A_STOCKPILE = 4
+_CAPACITY = {"granary": 250, "armory": 50}  # An empty one reads 0.
+
+
+class Camera(Value, frozen=True):
+    centre_tile_x: int
+    centre_tile_y: int
+    tiles_wide: float
+    tiles_high: float
+
+    @property
+    def centre(self) -> Tile:
+        return self.centre_tile_x, self.centre_tile_y
+
+
+class Settlement(Value, frozen=True):
+    month: int | None = None
+    year: int | None = None
+    housing_cap: int | None = None
+    peasants_available: int | None = None
+    total_food: int | None = None
+    rationing: int | None = None
+    food_types_eaten: int | None = None
+    upcoming_popularity: int | None = None
+    church_bonus: int | None = None
+    tax_amount: int | None = None
+    popularity_factors: dict[str, int | None] = {}
+
+
+class Panel(Value, frozen=True):
+    id: int | None = None
+    type: int | None = None
+    have_stats: Flag = None
+    workers_have: int | None = None
+    workers_needed: int | None = None
+    working: Flag = None
+    turned_off: Flag = None
+    keep_access: Flag = None
+    no_resources: Flag = None
+    hp: int | None = None
+    max_hp: int | None = None
+
+
+class Pile(Value, frozen=True):
+    tile: Tile
+    amount: int
+    capacity: int
+    good: str | None = None
+
+
+class Storage(Value, frozen=True):
+    piles: list[Pile] | None = None
+    granaries: list[Pile] | None = None
+    armories: list[Pile] | None = None
+    truncated: bool = False
+
+    def of(self, store: str) -> list[Pile] | None:
+        return {"stockpile": self.piles, "granary": self.granaries, "armory": self.armories}.get(store)
+
+
+class Heap(Value, frozen=True):
+    used_bytes: int | None = None
+    collections: int | None = None
+    watchdog: dict[str, Any] | None = None
+
+
+class Observation(Value, frozen=True):
+    local_player_id: int | None = None
+    map_name: str | None = None
+    game_time: int | None = None
+    paused: bool | None = None
+    gold: int | None = None
+    population: int | None = None
+    popularity: int | None = None
+    tax_index: int | None = None
+    resources_by_name: dict[str, int | None] | None = None
+    own_troops: dict[str, Any] | None = None
+    structures: dict[str, Any] | None = None
+    placement: dict[str, Any] | None = None
+    camera: Camera | None = None
+    mouse_tile: dict[str, int] | None = None
+    settlement: Settlement | None = None
+    selected_building: Panel | None = None
+    selected_workshop: dict[str, Any] | None = None
+    storage: Storage | None = None
+    buildings: dict[str, int] | None = None
+    jobs: dict[str, int] | None = None
+    starting_goods_to_come: dict[str, int] | None = None
+    managed_heap: Heap | None = None
+
+    @property
+    def town(self) -> Settlement:
+        return self.settlement or Settlement()
+
+    @property
+    def mode(self) -> int | None:
+        return (self.placement or {}).get("action")
+
+    def stock(self, good: str) -> int | None:
+        return (self.resources_by_name or {}).get(good)
+
+    def piles(self, store: str) -> list[Pile] | None:
+        return self.storage.of(store) if self.storage else None
+
+    def count(self, kind: int) -> int | None:
+        """The player's own records of that type."""
+        return None if self.buildings is None else self.buildings.get(str(kind), 0)
+
+
+def parse(raw: Mapping[str, Any]) -> Observation:
+    """Raises ValueError for a field of the wrong type. Unknown fields are passed over."""
+    return msgspec.convert(raw, Observation)
+
+
+def prices(data: Data, arms: bool = True) -> dict[str, float]:
+    """What each stat adds to net worth."""
+    return {"gold": 1} | {name: g.sell for name, g in data.goods.items() if arms or g.store != "armory"}
+
+
+def stats_of(seen: Observation, data: Data | None = None) -> Stats:
+    data, town = data or shipped(), seen.town
+    stats: Stats = _known(
+        gold=seen.gold,
+        population=seen.population,
+        housing=town.housing_cap,
+        idle_peasants=town.peasants_available,
+        popularity=seen.popularity,
+        tax_level=seen.tax_index,
+        rations=town.rationing,
+        food=town.total_food,
+        year=town.year,
+        troops=(seen.own_troops or {}).get("total"),
+        **{name: seen.stock(name) for name in data.goods},
+    )
+    for name, weights in (("net_worth", prices(data)), ("net_worth_no_arms", prices(data, arms=False))):
+        if weights.keys() <= stats.keys():
+            stats[name] = sum(stats[stat] * price for stat, price in weights.items())
+    return stats
+
+
+def compact(seen: Observation, data: Data) -> dict[str, Any]:
+    """What a player reads off the game's panels."""
+    town, stats = seen.town, stats_of(seen, data)
+    dated = town.year is not None and town.month in range(12)
+    return _known(
+        date=f"{calendar.month_abbr[(town.month or 0) + 1]} {town.year}" if dated else None,
+        net_worth=stats.get("net_worth"),
+        net_worth_no_arms=stats.get("net_worth_no_arms"),
+        gold=seen.gold,
+        population=_known(
+            now=seen.population,
+            housing=town.housing_cap,
+            idle=town.peasants_available,
+            open_jobs=(seen.jobs or {}).get("open"),
+        ),
+        popularity=_known(
+            now=seen.popularity, a_month=points(town.upcoming_popularity), factors=factors(town) or None
+        ),
+        tax=_known(level=seen.tax_index, gold_a_month=town.tax_amount),
+        food=_known(
+            total=town.total_food,
+            rations=dict(enumerate(RATIONS)).get(-1 if town.rationing is None else town.rationing),
+            kinds_eaten=town.food_types_eaten,
+        ),
+        goods=seen.resources_by_name and {name: n for name, n in seen.resources_by_name.items() if n != 0},
+        goods_to_come=seen.starting_goods_to_come or None,
+        storage=_known(**{store: room(seen, store) for store in STORES}),
+        buildings=buildings(seen, data),
+        view=seen.camera.centre if seen.camera else None,
+    )
+
+
+def points(units: int | None) -> float | None:
+    if units is None:
+        return None
+    return units / _UNITS_A_POINT if units % _UNITS_A_POINT else units // _UNITS_A_POINT
+
+
+def factors(town: Settlement) -> dict[str, float | None]:
+    """In points a month. The reader gives food both whole and in its parts, and churches apart."""
+    units = {name: value for name, value in town.popularity_factors.items() if value is not None}
+    parts = ("rationing", "food_variety")
+    for name in ("food",) if units.keys() >= set(parts) else parts if "food" in units else ():
+        units.pop(name, None)
+    if town.church_bonus:
+        units["religion"] = units.get("religion", 0) + town.church_bonus
+    return {name: points(value) for name, value in units.items() if value}
+
+
+def room(seen: Observation, store: str) -> Any:
+    """The room that is left, or "none" or "full". None if that is unknown."""
+    if (piles := seen.piles(store)) is None or (seen.storage and seen.storage.truncated):
+        return None
+    if not piles:
+        return "none"
+    if store != "stockpile":
+        left = sum((pile.capacity or _CAPACITY[store]) - pile.amount for pile in piles)
+        return {"room": left} if left > 0 else "full"
+    spare: dict[str, int] = {}
+    for pile in piles:
+        if pile.good and pile.amount:
+            spare[pile.good] = spare.get(pile.good, 0) + max(0, pile.capacity - pile.amount)
+    if empty := sum(not pile.amount for pile in piles):
+        return {"empty_piles": empty}
+    if not any(spare.values()):
+        return "full"
+    return {"empty_piles": 0, "room": {good: n for good, n in spare.items() if n}, "other_goods": "full"}
+
+
+def fits(seen: Observation, good: str, store: str, units: int) -> bool | None:
+    """Whether that many more units could be stored."""
+    if not isinstance(left := room(seen, store), dict):
+        return None if left is None else False
+    if store != "stockpile":
+        return bool(left["room"] >= units)
+    return bool(left["empty_piles"] or left["room"].get(good, 0) >= units)
+
+
+def buildings(seen: Observation, data: Data) -> dict[str, int] | None:
+    if seen.buildings is None:
+        return None
+    counts = {name: seen.count(building.type) or 0 for name, building in data.buildings.items()}
+    counts["stockpile"] = -(-counts["stockpile"] // _PILES_A_STOCKPILE)
+    return {name: count for name, count in counts.items() if count}
+
+
+def _known(**values: Any) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if value is not None}
