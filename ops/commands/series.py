@@ -57,4 +57,4 @@ async def series(
                 unfinished = await sitting.sit(home, journal, lineup, bodies, interrupted, quiet)
     display.print_json(state.summary(chosen.name)) if as_json else summary.print_summary(chosen.name, state)
     if unfinished:
-        raise LongplayError(f"The series is paused. {unfinished} To go on, give the same command again.")
+        raise LongplayError(f"{unfinished} To go on, give the same command again.")

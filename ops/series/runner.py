@@ -69,7 +69,7 @@ class Runner:
     async def _close(self) -> str | None:
         if (reason := schedule.why_unfinished(self._series)) and self._stopping:
             # An error's own words may hold a path, so they stay out of the log.
-            reason = "An error stopped it." if self._errors else "It was interrupted."
+            reason = "An error stopped the series." if self._errors else "The series was interrupted."
         await self._journal.record(events.SeriesPaused(reason) if reason else events.SeriesFinished())
         return str(self._errors[0]) if reason and self._errors else reason
 

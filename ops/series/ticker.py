@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 
+from rich.live import Live
 from rich.text import Text
 
 from longplay.ops.series.journal import Journal
@@ -59,10 +60,11 @@ class Ticker:
     async def show_status(self) -> None:
         """Until cancelled."""
         if self._live:
-            with contextlib.suppress(OSError), self._console.status("") as status:
+            live = Live(console=self._console, auto_refresh=False, transient=True)
+            with contextlib.suppress(OSError), live:
                 while True:
                     lines = (f"  {run}: {_standing(view)}" for run, view in self._views.items())
-                    status.update(Text("\n".join([self._total(), *lines])))
+                    live.update(Text("\n".join([self._total(), *lines]), "bold"), refresh=True)
                     await asyncio.sleep(1)
         await asyncio.Future()
 

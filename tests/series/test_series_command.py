@@ -189,3 +189,44 @@ def test_runs_take_turns_on_a_waiting_host(cli):
     assert cli.json("series", "s.toml")["finished"]
 
     assert host.err.read_text().count("Hosting run") == 4
+
+
+@pytest.mark.heavy
+def test_kills_at_every_stage_double_no_run_and_lose_no_cost(cli):
+    def reply(received):
+        return paid(Say("It went well.") if INTERVIEW in received.last_text else DIG)
+
+    def kill_at(stage):
+        """After that many more requests, or at that word of progress."""
+        before, command = len(server.requests), cli.start("series", "s.toml")
+        if isinstance(stage, int):
+            wait_for(lambda: len(server.requests) >= before + stage or command.poll() == 0)
+        else:
+            wait_for(lambda: stage in command.err.read_text() or command.poll() == 0)
+        command.kill()
+        command.wait()
+
+    with ModelServer(reply) as server:
+        text = "seeds = [1, 2, 3, 4, 5, 6]\nmax_turns = 3\ninterview = true\nparallel = 2\nmax_cost = 99"
+        write(cli, server, f'model = "openrouter:a"\n{text}', provider="openrouter")
+        for stage in ("starts", 1, "goes on", 3, "ended", 4, "starts", 2):
+            kill_at(stage)
+
+        summary = cli.json("series", "s.toml")
+
+    assert sorted(brief(summary, "seed", "attempt", "ending")) == [(n, 1, "turn_cap") for n in range(1, 7)]
+    assert sorted(card["run"] for card in cli.json("runs")) == [run["run"] for run in summary["runs"]]
+    assert summary["spent_usd"] >= len(server.requests) >= 6 * 4
+
+
+@pytest.mark.heavy
+def test_of_commands_given_at_once_one_plays(cli):
+    with ModelServer([Hang(go := threading.Event(), DIG)]) as server:
+        write(cli, server, 'model = "chat:a"\nmax_turns = 1')
+        commands = [cli.start("series", "s.toml") for _ in range(3)]
+
+        wait_for(lambda: [command.poll() for command in commands].count(2) == 2)
+        go.set()
+
+        assert sorted(command.wait(200) for command in commands) == [0, 2, 2]
+    assert len(server.requests) == 1

@@ -100,7 +100,8 @@ def test_a_runs_settings_apply_to_all_and_a_models_own_win(check):
 def test_the_definition_holds_no_path_address_or_key(check, tmp_path, monkeypatch):
     (program := tmp_path / "oracle").touch(0o755)
     monkeypatch.setenv("MY_KEY", "sk-0123456789abcdefghij")
-    models = f'models = ["command:{program}", {{ name = "chat:/srv/a.gguf", api_key_env = "MY_KEY", base_url = "{URL}" }}]'
+    local = f'{{ name = "chat:/srv/a.gguf", api_key_env = "MY_KEY", base_url = "{URL}" }}'
+    models = f'models = ["command:{program}", {local}]'
 
     lineup = check(f'{models}\n[game]\nname = "{TOY}"\nswitches = "{tmp_path}"')
 
