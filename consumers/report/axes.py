@@ -13,8 +13,9 @@ LEFT, RIGHT, TOP, BOTTOM = 62, WIDTH - 24, 26, HEIGHT - 42
 
 @dataclass(frozen=True)
 class Axis:
-    """Its first and last ticks are its ends, at the pixels `start` and `end`."""
+    """The values of `span` lie at the pixels `start` and `end`."""
 
+    span: tuple[float, float]
     ticks: list[float]
     start: float
     end: float
@@ -22,7 +23,7 @@ class Axis:
     warp: Callable[[float], float] = float
 
     def __call__(self, value: float) -> float:
-        low, high = self.warp(self.ticks[0]), self.warp(self.ticks[-1])
+        low, high = map(self.warp, self.span)
         return self.start + (self.warp(value) - low) / (high - low) * (self.end - self.start)
 
 
@@ -31,9 +32,11 @@ def linear(values: Iterable[float], start: float, end: float, whole: bool = Fals
     if high - low <= 1e-9 * max(abs(high), 1e-9):
         low, high = min(low, 0), max(high, 0) or float(low == 0)
     power = 10.0 ** math.floor(math.log10((high - low) / 5))
-    step = max(next(power * m for m in (1, 2, 5, 10) if (high - low) / (power * m) <= 5), int(whole))
-    ticks = [at * step for at in range(math.floor(low / step), math.ceil(high / step) + 1)]
-    return Axis(ticks, start, end, lambda value: unit + _short(value, step))
+    step = max(next(power * m for m in (1, 2, 5, 10) if (high - low) / (power * m) <= 6), int(whole))
+    margin = (high - low) / 25
+    low, high = low - margin, high + margin
+    ticks = [at * step for at in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    return Axis((low, high), ticks, start, end, lambda value: unit + _short(value, step))
 
 
 def dollars(values: list[float], start: float, end: float) -> Axis:
@@ -41,7 +44,8 @@ def dollars(values: list[float], start: float, end: float) -> Axis:
     if not 0 < 30 * min(values) < max(values):
         return linear([0, *values], start, end, unit="$")
     powers = range(math.floor(math.log10(min(values))), math.ceil(math.log10(max(values))) + 1)
-    return Axis([10.0**power for power in powers], start, end, lambda usd: f"${usd:g}", math.log10)
+    ticks = [10.0**power for power in powers]
+    return Axis((ticks[0] / 1.3, ticks[-1] * 1.3), ticks, start, end, lambda usd: f"${usd:g}", math.log10)
 
 
 def _short(value: float, step: float) -> str:

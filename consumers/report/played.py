@@ -54,7 +54,12 @@ class Played(Struct, frozen=True):
 
     @property
     def duration(self) -> float | None:
-        return self.card.game_seconds if self.has_clock else self.card.turns
+        return self.card.game_seconds if self.has_clock else self.turns
+
+    @property
+    def turns(self) -> int:
+        """With those that a fork took from its parent."""
+        return self.card.turns + (self.card.parent.turn - 1 if self.card.parent else 0)
 
 
 class _Reading:
@@ -79,7 +84,8 @@ class _Reading:
         self.tally.apply(event)
         tally, curve = self.tally, self.curve
         if tally.start and tally.standing and tally.score is not None:
-            moment = tally.standing.clock if tally.start.game.clock else len(self.latencies)
+            turns = len(self.latencies) + (tally.start.parent.turn - 1 if tally.start.parent else 0)
+            moment = tally.standing.clock if tally.start.game.clock else turns
             if moment is None or curve[-1:] == [(moment, tally.score)]:
                 return
             while curve and curve[-1][0] >= moment:  # A rollback undid these.

@@ -66,14 +66,15 @@ def _players(runs: list[Played]) -> list[Player]:
         place.series for run in runs if (place := run.card.series) and (place.episode > 1 or run.level)
     }
     players: dict[Hashable, Player] = {}
+    first_in_line: dict[Hashable, str] = {}
     for run in runs:
-        card = run.card
-        series = (
-            card.series.series
-            if card.series and card.series.series in building and card.model != IDLE
-            else None
-        )
-        key = card.fingerprint, card.model, run.alias, tuple(run.settings.items()), series, run.level
+        card, place = run.card, run.card.series
+        series, fingerprint = None, card.fingerprint
+        if place and place.series in building and card.model != IDLE:
+            # A rollback is an assist, and so has other rules. It stays in its line, with a note.
+            series, line = place.series, (place.series, place.entry, _without(card, ["rules"]))
+            fingerprint = first_in_line.setdefault(line, fingerprint)
+        key = fingerprint, card.model, run.alias, tuple(run.settings.items()), series, run.level
         players.setdefault(key, Player(series)).runs.append(run)
     return list(players.values())
 
@@ -118,7 +119,7 @@ def _group(
             for number, other in enumerate(sections, 1)
             if other is not players and other[0].card.game == first.game
         },
-        notes=_notes(made, first.seeded),
+        notes=_notes(made, first.seeded) + _later_rules(players),
         rows=[row for row, _ in made],
         differences=[
             _difference(*a, *b, first.seeded) for a, b in itertools.combinations(made, 2) if a[1] and b[1]
@@ -173,9 +174,7 @@ def _notes(made: Sequence[tuple[Row, estimates.Clusters]], seeded: bool) -> list
     models = [row for row, _ in made if row.is_model]
     notes = []
     if models and (parts := models[0].differs_in):
-        notes.append(
-            f"These models' rows differ in {', '.join(parts)}, as labelled. Each row has one fingerprint."
-        )
+        notes.append(f"These models' rows differ in {', '.join(parts)}, as labelled. No row mixes them.")
     apart: dict[str, dict[str, None]] = {}
     for row, _ in made:
         if models and not row.is_model and row.differs_in:
@@ -202,6 +201,11 @@ def _notes(made: Sequence[tuple[Row, estimates.Clusters]], seeded: bool) -> list
         if row.wins and row.wins.unknown:
             notes.append(f"{row.label}: whether it won is unknown for {row.wins.unknown} of {row.n} results.")
     return notes
+
+
+def _later_rules(players: list[Player]) -> list[str]:
+    odd = [run.card.run for player in players for run in player.runs if _differing(run.card, player.card)]
+    return [f"Under other rules or assists than their lines began with: {', '.join(odd)}."] * bool(odd)
 
 
 def _missing_stats(runs: list[Played]) -> list[str]:

@@ -40,7 +40,7 @@ class Player:
 
 
 def scores(results: Iterable[Played]) -> Clusters:
-    return _by_cluster(results, lambda card: card.score)
+    return _by_cluster(results, lambda run: run.card.score)
 
 
 def difference(first: Clusters, second: Clusters, pair: bool) -> Estimate:
@@ -100,8 +100,8 @@ def summarise(player: Player, label: str, differs_in: list[str], idle: Clusters)
     )
 
 
-def _by_cluster(results: Iterable[Played], value: Callable[[Scorecard], float | None]) -> Clusters:
-    return estimates.clustered((run.cluster, value(run.card)) for run in results)
+def _by_cluster(results: Iterable[Played], value: Callable[[Played], float | None]) -> Clusters:
+    return estimates.clustered((run.cluster, value(run)) for run in results)
 
 
 def _sum(amounts: Iterable[float | None]) -> float | None:
@@ -113,7 +113,7 @@ def _sum(amounts: Iterable[float | None]) -> float | None:
 def _wins(results: list[Played]) -> Wins:
     won = [run for run in results if run.card.won]
 
-    def over_wins(value: Callable[[Scorecard], float | None]) -> Estimate:
+    def over_wins(value: Callable[[Played], float | None]) -> Estimate:
         return estimates.mean(estimates.means(_by_cluster(won, value)), at_least=0)
 
     durations = {run.card.run: run.duration for run in won if run.duration is not None}
@@ -122,10 +122,10 @@ def _wins(results: list[Played]) -> Wins:
     return Wins(
         count=len(won),
         unknown=sum(run.card.won is None for run in results),
-        rate=estimates.rate(estimates.means(_by_cluster(results, lambda card: card.won))),
-        game_seconds=over_wins(lambda card: card.game_seconds),
-        real_seconds=over_wins(lambda card: card.real_seconds),
-        turns=over_wins(lambda card: card.turns),
+        rate=estimates.rate(estimates.means(_by_cluster(results, lambda run: run.card.won))),
+        game_seconds=over_wins(lambda run: run.card.game_seconds),
+        real_seconds=over_wins(lambda run: run.card.real_seconds),
+        turns=over_wins(lambda run: run.turns),
         median_run=next((run for run, duration in durations.items() if duration == middle), None),
     )
 

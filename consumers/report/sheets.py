@@ -80,10 +80,16 @@ def remarks(group: Group) -> list[str]:
 
 
 def headline_differences(group: Group) -> list[Difference]:
-    """Each row against the leader and the row above it. Growth already compares with idling."""
-    labels = [row.label for row in group.rows if row.model != IDLE]
-    wanted = {(labels[0], label) for label in labels} | set(pairwise(labels))
-    return [gap for gap in group.differences if (gap.first, gap.second) in wanted]
+    """Each row against the leading model and the row above it. Growth already compares with idling."""
+    rows = [row for row in group.rows if row.model != IDLE]
+    leader = next((row.label for row in rows if row.is_model), None)
+    labels = [row.label for row in rows]
+    return [
+        gap
+        for gap in group.differences
+        if {gap.first, gap.second} <= set(labels)
+        and (leader in (gap.first, gap.second) or (gap.first, gap.second) in pairwise(labels))
+    ]
 
 
 def of_group(group: Group) -> dict[str, Sheet]:

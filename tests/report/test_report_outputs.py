@@ -89,7 +89,7 @@ def home(tmp_path_factory):
 
 def test_the_command_and_its_page(home):
     shown = home("report", "--html", "r.html", "--csv", "r.csv").stdout
-    assert "chat:a 3 3 110 44.3 to 176 140 +108 (+41.6 to +174)" in " ".join(shown.split())
+    assert "chat:a 3 3 110 44.3 to 176 140 +108 (+41.8 to +174)" in " ".join(shown.split())
     assert "baseline:idle (not a model)" in shown and "game_died" in shown and "\x1b" not in shown
     assert len((home.folder / "r.csv").read_text().splitlines()) == 5
     with browser.page(color_scheme="dark", viewport={"width": 390, "height": 800}) as tab:

@@ -61,6 +61,13 @@ def test_differences_use_shared_seeds_alone():
     assert any("not all play the same seeds" in note for note in group.notes)
 
 
+def test_the_tables_compare_each_row_with_the_leading_model_and_its_neighbour():
+    names = ("person:Kim", "chat:a", "chat:b", "chat:c", "chat:d", IDLE)
+    (group,) = report_of(*(story(name, gold=9 - at) for at, name in enumerate(names))).groups
+    shown = [gap.first.split(":")[1][0] + gap.second[-1] for gap in sheets.headline_differences(group)]
+    assert (len(group.differences), shown) == (15, ["Ka", "ab", "ac", "ad", "bc", "cd"])
+
+
 def test_growth_needs_an_idle_run_of_the_same_task_and_seed():
     others = [
         story(IDLE, 2, 1, scenario={"goal": "Other."}),
@@ -209,11 +216,12 @@ def test_a_learning_lines_result_is_its_last_episode():
 
 def test_a_campaign_shows_its_tries_with_rollbacks_among_them():
     entry = "chat:a|default|mine|1|1|level 2"
-    again = member(entry, 2, parent=events.Parent("lost", 3))
-    report = report_of(story(run="lost", start=member(entry)), story(gold=100, start=again))
+    again = member(entry, 2, parent=events.Parent("lost", 3), assists=("a fork of another run",))
+    report = report_of(story(run="lost", start=member(entry)), story(run="again", gold=100, start=again))
     (row,) = report.groups[0].rows
     assert (row.label, row.n, row.wins.count, report.forks) == ("chat:a (level 2, last try)", 1, 1, [])
     assert sheets.of_group(report.groups[0])["Episodes and tries"].rows[0][2:4] == ["2", "10, 100 (won)"]
+    assert (row.wins.turns.value, report.groups[0].notes[-1].endswith("began with: again.")) == (3, True)
 
 
 def test_a_fork_is_in_no_mean():
