@@ -17,12 +17,15 @@ from longplay.broker.log import Log
 from longplay.consumers.catalog import Archive
 from longplay.consumers.metrics.routes import routes as metrics_routes
 from longplay.consumers.overlay.routes import routes as overlay_routes
-from longplay.consumers.web import server
+from longplay.consumers.report.routes import routes as report_routes
+from longplay.consumers.web import queue, server
 from longplay.consumers.web.access import Access, is_loopback
 from longplay.consumers.web.dashboard import Dashboard, Hooks
+from longplay.ops import signals
 from longplay.ops.bodies import body_of
 from longplay.ops.home import Home
 from longplay.ops.playing import stop_run
+from longplay.ops.queue.desk import Desk
 from longplay.ops.supervisor import keep_server
 from longplay.producers.tasks import first
 from longplay.replay.archive import archived
@@ -31,7 +34,7 @@ from longplay.schemas.errors import UsageError
 TOKEN_VARIABLE = "LONGPLAY_SERVE_TOKEN"
 
 Mount = Callable[[Log, Path, Archive], contextlib.AbstractAsyncContextManager[list[BaseRoute]]]
-MOUNTS: tuple[Mount, ...] = (metrics_routes, overlay_routes)
+MOUNTS: tuple[Mount, ...] = (metrics_routes, overlay_routes, report_routes)
 
 
 def _address(text: str) -> str:
@@ -82,9 +85,9 @@ async def serve(home: Home, address: str, port: int, read_only: bool) -> None:
         log = await stack.enter_async_context(home.connect())
         stop = functools.partial(stop_run, log, reason="Stop was pressed in the dashboard.")
         routes = Dashboard(log, home.derived, archive, Hooks(body_of, None if read_only else stop)).routes()
+        routes += queue.routes(Desk(log, home.derived), controls=not read_only)
         for mount in MOUNTS:
             routes += await stack.enter_async_context(mount(log, home.derived, archive))
-        for number in (signal.SIGINT, signal.SIGTERM):
-            asyncio.get_running_loop().add_signal_handler(number, closing.set)
+        stack.enter_context(signals.handling(lambda _: closing.set(), signal.SIGINT, signal.SIGTERM))
         print(_url(listener), flush=True)
         await first(server.serve(listener, routes, access, closing), keep_server(home, log))

@@ -39,7 +39,7 @@ _PICTURES = {
 }
 _MAX_PICTURE_BYTES = 32 * 2**20
 _OPEN_RUNS = 16
-_PAGES = ("/", "/runs/{run}", "/runs/{run}/turns/{turn:count}", "/compare/{one}/{other}")
+_PAGES = ("/", "/queue", "/runs/{run}", "/runs/{run}/turns/{turn:count}", "/compare/{one}/{other}")
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,7 @@ class _Count(IntegerConvertor):
     regex = "[0-9]{1,18}"  # `int` refuses thousands of digits, with an error that routing does not catch.
 
 
-def _json(value: Any) -> Response:
+def json_response(value: Any) -> Response:
     return Response(msgspec.json.encode(value), media_type="application/json")
 
 
@@ -124,11 +124,11 @@ class Dashboard:
         page = await (await self._index(request)).page_of(turn)
         chronicle = turns.after_turn(page, turn)
         still = await self._watch(request.path_params["run"]).reel.still(chronicle)
-        return _json(turns.moment(chronicle) | {"still": still})
+        return json_response(turns.moment(chronicle) | {"still": still})
 
     async def _state(self, request: Request) -> Response:
         states = self._watch((await self._index(request)).run).states
-        return _json({"state": msgspec.Raw(await states.of_turn(request.path_params["turn"]))})
+        return json_response({"state": msgspec.Raw(await states.of_turn(request.path_params["turn"]))})
 
     async def _sent(self, request: Request) -> tuple[turns.Sent, dict[str, bytes]]:
         index, turn = await self._index(request), request.path_params["turn"]
@@ -140,7 +140,7 @@ class Dashboard:
         sent, images = await self._sent(request)
         body = turns.without_images(self._hooks.render(sent.request, sent.model, images), images)
         pictures = {picture.blob.sha256: picture for picture in sent.request.pictures()}
-        return _json({"body": storable(body), "pictures": pictures, "answer": sent.answer})
+        return json_response({"body": storable(body), "pictures": pictures, "answer": sent.answer})
 
     async def _body(self, request: Request) -> Response:
         sent, images = await self._sent(request)
@@ -170,4 +170,4 @@ class Dashboard:
         """Answers once the run has ended."""
         if self._hooks.stop is None:
             raise UsageError("This server is read-only.")
-        return _json(await self._hooks.stop((await self._index(request)).run))
+        return json_response(await self._hooks.stop((await self._index(request)).run))

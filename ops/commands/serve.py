@@ -16,7 +16,7 @@ async def serve(
     listen: Annotated[
         str, Option(metavar="ADDRESS", help="Any but loopback needs a token in LONGPLAY_SERVE_TOKEN.")
     ] = "127.0.0.1",
-    read_only: Annotated[bool, Option("--read-only", help="For spectators: no Stop.")] = False,
+    read_only: Annotated[bool, Option("--read-only", help="For spectators: no Stop or Submit.")] = False,
     nats: Nats = None,
 ) -> None:
     """Serve the dashboard, the overlay page and /metrics, and print the address."""

@@ -59,7 +59,8 @@ def test_runs_are_filtered_sorted_and_summed_up_by_model(site, listed, page):
     expect(column(page, 1)).to_have_text(["mine-c"])
 
     page.goto(f"{site.url}?view=models&search=mine-")
-    row = ["chat:stand-in", "toy · mine", "3", "2", "500", "800", "42.5", "$0.88"]
+    fingerprint = re.compile("^[0-9a-f]{12} default$")
+    row = ["chat:stand-in", "toy · mine", fingerprint, "3", "2", "500", "800", "42.5", "$0.88"]
     expect(page.locator("tbody td")).to_have_text(row)
     page.get_by_label("Search").fill("nothing like it")
     expect(page.locator(".empty")).to_contain_text("No run matches")

@@ -3,7 +3,7 @@
 import { Chart } from "./chart.js";
 import { h } from "./dom.js";
 import * as panels from "./panels.js";
-import { failed, notice, panel, player, status, waiting } from "./parts.js";
+import { differences, failed, notice, panel, player, status, verdict, waiting } from "./parts.js";
 import { runPath } from "./server.js";
 import { Viewer } from "./viewer.js";
 
@@ -15,7 +15,7 @@ function side(viewer, n, go) {
     "div.side",
     h(
       "div",
-      h("h2", h(`a.line-${n}`, { href: runPath(run, viewer.turn) }, run), status(now.card)),
+      h("h2", h(`a.line-${n}`, { href: runPath(run, viewer.turn) }, run), status(now.card), verdict(now.card)),
       h("p.facts", h("span", player(now.card)), h("span.soft", `${rules.title} · ${now.card.scenario}`)),
     ),
     h("section.panel.stage", moment && panels.screen(viewer), viewer.timeline(go)),
@@ -42,7 +42,7 @@ export function comparePage(runs, parameters, changed) {
   function view() {
     if (unready()) return waiting((viewers.find(({ stream }) => stream.problem) ?? unready()).stream);
     const timed = viewers.every((viewer) => viewer.rules.clock);
-    const tasks = new Set(viewers.map(({ now: { card } }) => `${card.game} ${card.scenario}`));
+    const differing = differences(viewers.map(({ now }) => now.card)).join(", ");
     const onchange = (event) => {
       together = event.target.checked;
       changed();
@@ -59,8 +59,7 @@ export function comparePage(runs, parameters, changed) {
       ),
       h(
         "div.notices",
-        tasks.size > 1 &&
-          notice("warn", "These runs play different games or scenarios, so their scores do not compare."),
+        differing && notice("warn", `These runs differ in ${differing}, so their scores do not compare.`),
       ),
       panel(
         "score",

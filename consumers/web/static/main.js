@@ -2,6 +2,7 @@
 
 import { comparePage } from "./compare.js";
 import { patch } from "./dom.js";
+import { queuePage } from "./queue.js";
 import { runPage } from "./run.js";
 import { runsPage } from "./runs.js";
 
@@ -37,6 +38,7 @@ function draw() {
 function open([section, first, second, third]) {
   if (section === "runs") return runPage(first, third === undefined ? null : Number(third), changed);
   if (section === "compare") return comparePage([first, second], address.searchParams, changed);
+  if (section === "queue") return queuePage(changed);
   return runsPage(address.searchParams, changed);
 }
 

@@ -19,6 +19,9 @@ const PHASES = {
   stopping: "Stopping",
 };
 
+const ASSISTANTS = ["executor", "reflex"];
+const DEBRIEFING = ["research", "reflection", "interview"];
+
 function tile(label, value, detail, { share, tone } = {}) {
   const bar = share != null && h("span.bar", { style: `--at:${Math.min(1, share)}` });
   return h("div.tile", { class: tone }, h("dt", label), h("dd", h("b", value), h("span.soft", detail), bar));
@@ -132,15 +135,18 @@ function argumentsOf(text) {
 function deed({ call, result }, open) {
   const state = result?.status ?? (open ? "running" : "unfinished");
   const own = call.by === "harness";
+  const assisted = ASSISTANTS.includes(call.by);
   const tone = { ok: "good", running: "live", partial: "warn", refused: "warn" }[state] ?? "bad";
   return h(
     "details.deed",
-    { key: call.call_id },
+    { key: call.call_id, class: assisted && "assisted" },
     h(
       "summary",
       h("b", { class: own && "soft" }, own ? "observation" : call.name),
       h("span.arguments", !own && argumentsOf(call.arguments)),
+      assisted && h("span.tag", { title: "The host decided on this call, not the model" }, call.by),
       h(`span.pill.${tone}`, state),
+      assisted && call.reason && h("span.gist.why", call.reason),
       result?.text && h("span.gist", result.text.slice(0, 200)),
     ),
     !own && h("pre.soft", call.arguments),
@@ -148,14 +154,40 @@ function deed({ call, result }, open) {
   );
 }
 
+function tally(deeds) {
+  const made = (by) => deeds.filter(({ call }) => call.by === by).length;
+  const assisted = ASSISTANTS.filter(made).map((by) => `${format.number(made(by))} by ${by}`);
+  return [format.count(made("model"), "call"), ...assisted].join(", ");
+}
+
+/** What the model was asked once the run was scored. Those requests lie in the last turn. */
+export function debriefing({ now: { turn, card } }) {
+  const answer = ({ replied, failed }) => {
+    if (replied?.kept) return h("p", replied.reply.text);
+    const cause = failed?.message ?? (replied && `The reply was ${replied.reply.status.replace("_", " ")}.`);
+    return h("p.soft", cause ?? "No answer is in the log.");
+  };
+  const entry = (exchange) =>
+    h(
+      "div",
+      h("h3", format.words(exchange.asked.purpose)),
+      h("details.reasoning", h("summary", "What it was asked"), h("p", exchange.asked.ask)),
+      answer(exchange),
+    );
+  const entries = turn.exchanges.filter(({ asked }) => DEBRIEFING.includes(asked.purpose)).map(entry);
+  const cost = `${format.money(card.debrief_cost_usd)}, apart from the run's cost`;
+  return entries.length > 0 && panel("debriefing", "After the game", cost, entries);
+}
+
 export function action(viewer) {
   const live = viewer.running && viewer.current;
   const { turn: newest, last_decided: decided, phase } = viewer.moment;
   const turn = (viewer.turn === null && decided) || newest;
-  const reply = turn.exchanges.findLast(({ asked, replied }) => replied?.kept && asked.purpose !== "handoff")
-    ?.replied.reply;
-  const failure = newest.exchanges.at(-1)?.failed;
-  const deeds = turn.deeds.filter(({ call, result }) => call.by === "model" || result?.text);
+  const playing = ({ purpose }) => ["prepare", "play"].includes(purpose);
+  const reply = turn.exchanges.findLast(({ asked, replied }) => replied?.kept && playing(asked))?.replied
+    .reply;
+  const failure = newest.exchanges.findLast(({ asked }) => !DEBRIEFING.includes(asked.purpose))?.failed;
+  const deeds = turn.deeds.filter(({ call, result }) => call.by !== "harness" || result?.text);
   const reason = reply?.text || reply?.reasoning;
   const silence = reply ? "It gave no reason." : turn.number ? "No reply." : "The first look at the game.";
   return panel(
@@ -165,9 +197,7 @@ export function action(viewer) {
       { href: runPath(viewer.run, turn.number), title: "A link to this turn" },
       `Turn ${format.number(turn.number)}`,
     ),
-    live
-      ? h("span.phase", PHASES[phase])
-      : format.count(deeds.filter(({ call }) => call.by === "model").length, "call"),
+    live ? h("span.phase", PHASES[phase]) : tally(deeds),
     h(
       "div.scroll",
       h("p.reason", { class: !reason && "soft" }, reason || silence),

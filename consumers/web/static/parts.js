@@ -11,6 +11,13 @@ export function status(card) {
   return h("span.pill", { class: TONES[card.outcome], title: words(card.outcome) }, words(card.ending));
 }
 
+export const verdict = ({ won }) =>
+  won !== null && h("span.pill", { class: won ? "good" : "plain" }, won ? "Won" : "Lost");
+
+/** The parts of the benchmark, such as `rules`, that are not the same in all of these scorecards. */
+export const differences = (cards) =>
+  Object.keys(cards[0].benchmark).filter((part) => new Set(cards.map((card) => card.benchmark[part])).size > 1);
+
 export const player = (card) => [h("span.model", card.model), !card.is_model && h("span.tag", "not a model")];
 
 export const panel = (name, title, aside, ...body) =>

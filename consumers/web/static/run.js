@@ -4,8 +4,8 @@ import { Chart } from "./chart.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 import * as panels from "./panels.js";
-import { failed, notice, panel, player, status, waiting } from "./parts.js";
-import { ask, runPath } from "./server.js";
+import { failed, notice, panel, player, status, verdict, waiting } from "./parts.js";
+import { post, runPath } from "./server.js";
 import { Viewer } from "./viewer.js";
 
 class StopButton {
@@ -21,7 +21,7 @@ class StopButton {
     [this.#asked, this.problem] = [true, ""];
     this.changed();
     try {
-      await ask(`/api${runPath(this.viewer.run)}/stop`, { method: "POST", headers: { "X-Longplay": "1" } });
+      await post(`/api${runPath(this.viewer.run)}/stop`);
     } catch (error) {
       this.problem = `The run may not have stopped. ${error.message}`;
     }
@@ -60,18 +60,26 @@ class StopButton {
   }
 }
 
+const parentPath = ({ run, turn }) => runPath(run, turn);
+const parentName = ({ run, turn }) => `${run}, turn ${turn}`;
+const seriesPath = ({ series }) => `/report?${new URLSearchParams({ series })}`;
+const milliseconds = (ms) => ms !== null && `${format.number(ms)} ms, on average`;
+
 function heading({ run, rules, now: { card } }, stop) {
   const facts = [
     run,
     card.seeded && card.seed !== null && `seed ${card.seed}`,
     format.date(card.started_at),
+    card.parent && ["forked from ", h("a", { href: parentPath(card.parent) }, parentName(card.parent))],
+    card.series && ["series ", h("a", { href: seriesPath(card.series) }, card.series.series)],
+    card.interventions.length > 0 && format.count(card.interventions.length, "intervention"),
   ].filter(Boolean);
   const compare = `/?${new URLSearchParams({ game: card.game, pick: run })}`;
   return h(
     "div.heading",
     h(
       "div",
-      h("h1", rules.title, h("span.soft", card.scenario), status(card)),
+      h("h1", rules.title, h("span.soft", card.scenario), status(card), verdict(card)),
       h(
         "p.facts",
         h("span", player(card)),
@@ -83,16 +91,28 @@ function heading({ run, rules, now: { card } }, stop) {
 }
 
 function about({ rules, now: { card }, stream }, go) {
+  const { series } = card;
   const facts = {
     Goal: rules.goal,
     Score: rules.score,
     Build: card.build,
     Prompt: card.prompt,
+    Fingerprint: h("a", { href: `/?view=models&search=${card.fingerprint}` }, card.fingerprint),
+    ...(series && {
+      Series: `${series.series}: ${series.entry}, episode ${series.episode}, attempt ${series.attempt}`,
+    }),
     Assists: card.assists.join("; ") || "None",
+    "Assisted calls":
+      Object.entries(card.assisted_calls)
+        .map(([by, calls]) => `${format.number(calls)} by ${by}`)
+        .join(", ") || "None",
+    Interventions: card.interventions.length ? card.interventions.map((text) => h("p", text)) : "None",
     "Decided by": Object.entries(card.decisions)
       .map(([model, turns]) => `${model} (${format.count(turns, "turn")})`)
       .join(", "),
     "Real time": format.duration(card.real_seconds),
+    Latency: milliseconds(card.latency_ms),
+    "Observation age": milliseconds(card.observation_age_ms),
   };
   const rows = Object.entries(facts).map(([name, value]) =>
     h("div", h("dt", name), h("dd", value || format.UNKNOWN)),
@@ -131,6 +151,7 @@ export function runPage(run, turn, changed) {
         panels.state(viewer),
         panels.memory(viewer),
       ),
+      panels.debriefing(viewer),
       viewer.exchanges.view(),
       about(viewer, viewer.go),
     ];

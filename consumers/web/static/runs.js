@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { choice, empty, player, status, tabs, waiting } from "./parts.js";
+import { choice, differences, empty, notice, player, status, tabs, verdict, waiting } from "./parts.js";
 import { Stream, runPath } from "./server.js";
 
 const PAGE_ROWS = 100;
@@ -26,7 +26,8 @@ function measureOf(key) {
 }
 
 function matches(card, query) {
-  const text = `${card.run} ${card.game} ${card.scenario} ${card.model} ${card.prompt}`.toLowerCase();
+  const { run, game, scenario, model, prompt, fingerprint, series } = card;
+  const text = [run, game, scenario, model, prompt, fingerprint, series?.series].join(" ").toLowerCase();
   return (
     query.search
       .toLowerCase()
@@ -59,7 +60,7 @@ function runColumns(measure, pick) {
       key: "state",
       label: "State",
       of: (card) => `${STATES.indexOf(stateOf(card))} ${card.ending}`,
-      cell: status,
+      cell: (card) => [status(card), card.won !== null && " ", verdict(card)],
     },
     numeric("measure", measure.label, measure.of, measure.show),
     { key: "model", label: "Model", of: (card) => card.model, cell: player },
@@ -72,9 +73,9 @@ function runColumns(measure, pick) {
   ];
 }
 
-/** Scores of different scenarios mean different things, and only valid runs count towards one. */
+/** Scores under different fingerprints mean different things, and only valid runs count towards one. */
 function modelRows(cards, measure) {
-  const groups = Map.groupBy(cards, (card) => JSON.stringify([card.game, card.scenario, card.model]));
+  const groups = Map.groupBy(cards, (card) => JSON.stringify([card.fingerprint, card.model]));
   return [...groups.values()].map((runs) => {
     const valid = runs.filter((card) => card.valid);
     const ranked = valid
@@ -84,7 +85,22 @@ function modelRows(cards, measure) {
   });
 }
 
-function modelColumns(measure) {
+/** A line for each scenario that was played under several fingerprints. */
+function mixtures(cards) {
+  return [...Map.groupBy(cards, (card) => `${card.game} · ${card.scenario}`)].map(([task, runs]) => {
+    const count = distinct(runs.map((card) => card.fingerprint)).length;
+    const text = `has ${count} fingerprints, which differ in ${differences(runs).join(", ")}.`;
+    return count > 1 && notice("warn", h("b", task), ` ${text} Compare rows within one.`);
+  });
+}
+
+function modelColumns(measure, cards) {
+  const decided = (row) => row.valid.filter((card) => card.won !== null);
+  const wins = (row) => decided(row).filter((card) => card.won).length;
+  const won = {
+    ...numeric("won", "Won", (row) => (decided(row).length ? wins(row) / decided(row).length : null)),
+    cell: (row) => (decided(row).length ? `${wins(row)} of ${decided(row).length}` : format.UNKNOWN),
+  };
   const name = measure.label.toLowerCase();
   const best = (row) => (row.best ? measure.of(row.best) : null);
   const linked = (row) =>
@@ -92,8 +108,15 @@ function modelColumns(measure) {
   return [
     { key: "model", label: "Model", of: (row) => row.model, cell: player },
     { key: "game", label: "Game", of: (row) => `${row.game} ${row.scenario}`, cell: game },
+    {
+      key: "fingerprint",
+      label: "Fingerprint",
+      of: (row) => row.fingerprint,
+      cell: (row) => [h("code", row.fingerprint), h("span.soft", ` ${row.prompt}`)],
+    },
     numeric("runs", "Runs", (row) => row.runs.length, format.number),
     numeric("valid", "Valid", (row) => row.valid.length, format.number),
+    ...(cards.some((card) => card.won !== null) ? [won] : []),
     numeric("measure", `Mean ${name}`, (row) => row.mean, measure.show),
     { key: "best", label: `Highest ${name}`, of: best, cell: linked, right: true },
     numeric("turns", "Mean turns", (row) => mean(row.valid.map((card) => card.turns)), format.number, true),
@@ -268,17 +291,17 @@ class RunsPage {
   #table(cards) {
     const { view, sort } = this.query;
     const measure = measureOf(this.query.measure);
-    const columns = view === "models" ? modelColumns(measure) : runColumns(measure, this.#pick);
+    const columns = view === "models" ? modelColumns(measure, cards) : runColumns(measure, this.#pick);
+    const by = (rows, key) => sorted(rows, columns, key);
     const unsorted =
-      view === "models"
-        ? sorted(sorted(modelRows(cards, measure), columns, "-measure"), columns, "game")
-        : cards;
+      view === "models" ? ["-measure", "fingerprint", "game"].reduce(by, modelRows(cards, measure)) : cards;
     const rows = sorted(unsorted, columns, sort);
     const more = () => {
       this.#limit += PAGE_ROWS;
       this.changed();
     };
     return [
+      h("div.notices", view === "models" && mixtures(cards)),
       table(rows.slice(0, this.#limit), columns, sort, (sort) => this.#set({ sort })),
       rows.length > this.#limit &&
         h(

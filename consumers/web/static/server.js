@@ -14,6 +14,9 @@ export async function ask(path, options) {
   return response.json();
 }
 
+export const post = (path, value = {}) =>
+  ask(path, { method: "POST", headers: { "X-Longplay": "1" }, body: JSON.stringify(value) });
+
 /** The newest parts of a stream's state. It resumes after a drop, and rests while the tab is hidden. */
 export class Stream {
   parts = null;

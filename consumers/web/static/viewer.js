@@ -26,6 +26,11 @@ export class Viewer {
     return this.stream.parts.run;
   }
 
+  /** A fork's turns go on from its parent's. */
+  get first() {
+    return Math.min(this.now.card.parent?.turn ?? 0, this.last);
+  }
+
   get last() {
     return this.now.turn.number;
   }
@@ -76,7 +81,7 @@ export class Viewer {
   }
 
   go = (turn) => {
-    this.turn = turn === null ? null : Math.max(0, Math.min(this.last, turn));
+    this.turn = turn === null ? null : Math.max(this.first, Math.min(this.last, turn));
     this.changed();
   };
 
@@ -94,16 +99,16 @@ export class Viewer {
 
   /** `go` stands in for its own, to move two runs together. */
   timeline(go = this.go) {
-    const { last } = this;
-    const turn = Math.min(this.turn ?? last, last);
-    const share = (at) => (last ? at / last : 1);
+    const { first, last } = this;
+    const turn = Math.max(first, Math.min(this.turn ?? last, last));
+    const share = (at) => (last > first ? Math.max(0, at - first) / (last - first) : 1);
     const button = (label, path, to) =>
       h(
         "button.icon",
         {
           "aria-label": label,
           title: label,
-          "aria-disabled": String(to < 0 || to > last),
+          "aria-disabled": String(to < first || to > last),
           onclick: () => go(to),
         },
         h("svg", { viewBox: "0 0 16 16" }, h("path", { d: path })),
@@ -126,7 +131,7 @@ export class Viewer {
         h("input", {
           type: "range",
           "aria-label": "Turn",
-          min: 0,
+          min: first,
           max: last,
           value: String(turn),
           style: `--at:${share(turn)}`,

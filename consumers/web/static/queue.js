@@ -1,0 +1,166 @@
+// The queue: its entries, the rotation and the workers, and for those allowed a form.
+
+import { h } from "./dom.js";
+import * as format from "./format.js";
+import { choice, empty, failed, notice, panel, waiting } from "./parts.js";
+import { Lookup, Stream, post, runPath } from "./server.js";
+
+const TONES = { playing: "live", waiting: "warn", finished: "good", failed: "bad" };
+const NUMBERS = ["seed", "max_turns", "max_cost"];
+
+/** `columns` maps a heading to its cell. The column called Note wraps. */
+function listing(title, aside, rows, columns, none) {
+  const cells = (row) =>
+    Object.entries(columns).map(([name, cell]) => h(name === "Note" ? "td.note" : "td", cell(row)));
+  const heads = Object.keys(columns).map((name) => h("th", { scope: "col" }, name));
+  const lines = rows.map((row) => h("tr", { key: row.entry }, cells(row)));
+  const table = h("table", { "aria-label": title }, h("thead", h("tr", heads)), h("tbody", lines));
+  return panel("listing", title, aside, rows.length ? h("div.sheet", table) : h("p.blank", none));
+}
+
+function rotation({ rotation, rotation_runs: runs, rotation_cost: cost, offer: { caps } }) {
+  const spent = `${format.money(cost)} of ${format.money(caps.rotation_daily_cost)}`;
+  const columns = {
+    Model: (pair) => h("span.model", pair.model),
+    Prompt: (pair) => pair.prompt,
+    Game: (pair) => pair.game,
+    Runs: (pair) => format.number(pair.runs),
+    Note: (pair) => [pair.note, pair.rests_until && ` Until ${format.date(pair.rests_until)}.`],
+  };
+  const day = `In 24 hours: ${runs} of ${format.count(caps.rotation_daily_runs, "run")}, ${spent}`;
+  return listing("Rotation", rotation.length > 0 && day, rotation, columns, "It has no pairs.");
+}
+
+function workers({ workers }) {
+  const columns = {
+    Worker: (worker) => worker.name,
+    Playing: (worker) => (worker.entry === null ? h("span.soft", "idle") : `entry ${worker.entry}`),
+    Games: (worker) => worker.games.join(", "),
+    Models: (worker) => worker.models.join(", "),
+  };
+  return listing("Workers", null, workers, columns, "None is online. Runs wait until one is.");
+}
+
+class QueuePage {
+  #fields = { game: "", model: "", prompt: "", seed: "", max_turns: "", max_cost: "", by: "" };
+  #busy = false;
+  #answer = null;
+
+  constructor(changed) {
+    this.changed = changed;
+    this.streams = [new Stream("/api/queue", changed)];
+    this.prompts = new Lookup(changed);
+  }
+
+  title = () => "Queue";
+  path = () => "/queue";
+
+  async #send(path, value, said) {
+    [this.#busy, this.#answer] = [true, null];
+    this.changed();
+    try {
+      this.#answer = notice("good", said(await post(path, value)));
+    } catch (error) {
+      this.#answer = notice("bad", error.message);
+    }
+    this.#busy = false;
+    this.changed();
+  }
+
+  #form({ games, models, caps }) {
+    this.prompts.want("/api/queue/prompts");
+    const offered = { game: games, model: models, prompt: this.prompts.value ?? ["default"] };
+    const fields = { ...this.#fields };
+    for (const [name, values] of Object.entries(offered)) fields[name] ||= values[0];
+    const set = (name, value) => {
+      this.#fields[name] = value;
+      this.changed();
+    };
+    const labelled = (label, control) => h("label", h("span", label), control);
+    const pick = (name) => {
+      const options = offered[name].map((value) => [value, value]);
+      const label = format.words(name);
+      return labelled(
+        label,
+        choice(label, options, fields[name], (value) => set(name, value)),
+      );
+    };
+    const input = (name, label, props) =>
+      labelled(
+        label,
+        h("input", { value: fields[name], oninput: (event) => set(name, event.target.value), ...props }),
+      );
+    const numeric = (name, label, min, max, placeholder, step = 1) =>
+      input(name, label, { type: "number", min, max, placeholder, step });
+    const onsubmit = (event) => {
+      event.preventDefault();
+      const numbers = NUMBERS.map((name) => [name, fields[name] === "" ? null : Number(fields[name])]);
+      const order = { ...fields, ...Object.fromEntries(numbers) };
+      this.#send("/api/queue/entries", order, (row) => `Submitted as entry ${row.entry}.`);
+    };
+    const turns = caps.max_turns ? `up to ${caps.max_turns}` : "the game's";
+    return panel(
+      "order",
+      "Submit a run",
+      "It goes ahead of the rotation",
+      h(
+        "form",
+        { onsubmit },
+        Object.keys(offered).map(pick),
+        numeric("seed", "Seed", 0, 2 ** 32 - 1, "the game's"),
+        numeric("max_turns", "Turns", 1, caps.max_turns, turns),
+        numeric("max_cost", "Cost cap, USD", 0, caps.max_cost, `up to ${caps.max_cost}`, "any"),
+        input("by", "Your name", { type: "text", maxlength: 64, placeholder: "optional" }),
+        h("button.button.primary", { type: "submit", disabled: this.#busy }, "Submit"),
+      ),
+    );
+  }
+
+  #cancel = ({ entry, state }) => {
+    const onclick = () =>
+      (state === "waiting" || confirm(`Stop the run of entry ${entry}?`)) &&
+      this.#send(`/api/queue/entries/${entry}/cancel`, {}, () => `Entry ${entry} is cancelled.`);
+    const props = { onclick, disabled: this.#busy, "aria-label": `Cancel entry ${entry}` };
+    return ["waiting", "playing"].includes(state) && h("button.link", props, "Cancel");
+  };
+
+  #entries({ entries }, controls) {
+    const columns = {
+      Entry: (row) => row.entry,
+      State: (row) => h("span.pill", { class: TONES[row.state] ?? "plain" }, format.words(row.state)),
+      Model: (row) => h("span.model", row.order.model),
+      Prompt: (row) => row.order.prompt,
+      Game: ({ order }) => [order.game, order.seed !== null && h("span.soft", ` · seed ${order.seed}`)],
+      By: (row) => (row.rotation ? h("span.soft", "rotation") : row.by),
+      Run: (row) => row.run && h("a", { href: runPath(row.run) }, row.run),
+      Worker: (row) => row.worker,
+      Note: (row) => row.note,
+      ...(controls && { "": this.#cancel }),
+    };
+    return listing("Entries", "In the order of play", entries, columns, "Nothing has been queued.");
+  }
+
+  view() {
+    const [stream] = this.streams;
+    if (!stream.parts) return waiting(stream);
+    const { queue, controls } = stream.parts;
+    if (!queue.offer) {
+      const hint = h("p", "Its operator names the models, the games and the caps with:");
+      return empty("The queue offers nothing yet", hint, h("code", "longplay queue offer FILE.toml"));
+    }
+    const tally = (state) => `${queue.entries.filter((row) => row.state === state).length} ${state}`;
+    const online = `${format.count(queue.workers.length, "worker")} online`;
+    return [
+      h(
+        "div.heading",
+        h("div", h("h1", "Queue"), h("p.soft", `${tally("playing")}, ${tally("waiting")}, ${online}`)),
+      ),
+      controls && this.#form(queue.offer),
+      h("div.notices", this.prompts.problem && failed(this.prompts), this.#answer),
+      this.#entries(queue, controls),
+      h("div.abreast", rotation(queue), workers(queue)),
+    ];
+  }
+}
+
+export const queuePage = (changed) => new QueuePage(changed);

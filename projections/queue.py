@@ -1,0 +1,228 @@
+"""The queue. Every process folds the same events in the same order, so all agree on who won each bid."""
+
+import zlib
+from typing import Literal
+
+from msgspec import Struct
+
+from longplay.projections.fold import Projection
+from longplay.projections.progress import Progress
+from longplay.schemas import events
+from longplay.schemas.endings import counts, outcome_of
+from longplay.schemas.envelope import Event
+from longplay.schemas.errors import unknown
+
+State = Literal["waiting", "playing", "finished", "stopped", "failed", "cancelled"]
+
+_DAY_MS = 24 * 3600 * 1000
+_FIRST_REST_MS = 5 * 60 * 1000
+_KEPT = 50  # Workers, and entries that closed over a day ago.
+
+
+def refusal(order: events.Order, offer: events.Offer) -> str | None:
+    """Why an offer does not allow an order."""
+    caps = offer.caps
+    if order.game not in offer.games:
+        return str(unknown("game", order.game, offer.games))
+    if order.model not in offer.models:
+        return str(unknown("model", order.model, offer.models))
+    if order.max_cost > caps.max_cost:
+        return f"A run may cost ${caps.max_cost:g} at most. Ask for no more."
+    if caps.max_turns and (order.max_turns is None or order.max_turns > caps.max_turns):
+        return f"A run may have {caps.max_turns} turns at most. Ask for no more."
+    return None
+
+
+class Entry(Struct):
+    number: int
+    origin: str  # The event that made it.
+    order: events.Order
+    by: str = ""
+    pair: events.Pair | None = None  # If the rotation made it.
+    state: State = "waiting"
+    cancelled: bool = False
+    take: int = 0
+    worker: str | None = None  # The role of its last holder.
+    run: str | None = None
+    spent: float | None = None  # As of the last release. None until a run is known to have started.
+    failures: int = 0
+    detail: str = ""
+    closed_at: int | None = None
+
+
+class Seat(Struct):
+    """A pair's standing in the rotation."""
+
+    pair: events.Pair
+    listed: bool = True
+    rounds: int = 0
+    last_entry: int = 0
+    failures: int = 0  # In a row.
+    rests_until: int = 0
+
+
+class Board(Projection):
+    offer: events.Offer | None = None
+    entries: dict[int, Entry] = {}
+    numbered: int = 0
+    seats: dict[str, Seat] = {}
+    workers: dict[str, events.WorkerReported] = {}  # By role, the last to report last.
+
+    @property
+    def waiting(self) -> list[Entry]:
+        """In the order of play."""
+        waiting = (entry for entry in self.entries.values() if entry.state == "waiting")
+        return sorted(waiting, key=lambda entry: entry.pair is not None)
+
+    @property
+    def rotation(self) -> list[Seat]:
+        """In the order of play."""
+        return sorted((seat for seat in self.seats.values() if seat.listed), key=lambda seat: seat.last_entry)
+
+    def refusal(self, order: events.Order) -> str | None:
+        if self.offer is None:
+            return "The queue offers nothing yet. Start it with `longplay queue offer FILE.toml`."
+        return refusal(order, self.offer)
+
+    def submission_refusal(self, order: events.Order) -> str | None:
+        waiting = sum(entry.pair is None for entry in self.waiting)
+        if self.offer and waiting >= self.offer.caps.max_waiting:
+            return f"The queue is full, with {waiting} waiting. Try again later, or cancel one."
+        return self.refusal(order)
+
+    def rotation_day(self, now: int) -> tuple[int, float]:
+        """The rotation's runs and cost in the last 24 hours. An open entry counts as its whole cap."""
+        costs = [
+            entry.order.max_cost if entry.closed_at is None else entry.spent or 0
+            for entry in self.entries.values()
+            if entry.pair and (entry.closed_at is None or entry.closed_at > now - _DAY_MS)
+        ]
+        return len(costs), round(sum(costs), 10)
+
+    def pause(self, seat: Seat, cost: float, caps: events.Caps, now: int) -> str | None:
+        """Why a pair may not start a run that may cost this much just now."""
+        runs, spent = self.rotation_day(now)
+        if now < seat.rests_until:
+            return f"It rests after {seat.failures} in a row that failed."
+        if earlier := next((entry for entry in self.waiting if entry.pair == seat.pair), None):
+            return f"Its entry {earlier.number} waits to be resumed."
+        if runs >= caps.rotation_daily_runs:
+            return f"The rotation has had its {caps.rotation_daily_runs} runs in 24 hours."
+        if round(spent + cost, 10) > caps.rotation_daily_cost:
+            return f"Another run could pass the rotation's ${caps.rotation_daily_cost:g} in 24 hours."
+        return None
+
+    def apply(self, event: Event) -> None:
+        match event.data:
+            case events.QueueOffered(offer=offer):
+                self.offer = offer
+            case events.QueueSubmitted(order=order, by=by) if not self.submission_refusal(order):
+                self._enter(event, order).by = by
+            case events.QueueCancelled(entry=number) if entry := self.entries.get(number):
+                self._cancel(entry, event.at)
+            case events.QueueTaken(entry=number, take=take) if entry := self.entries.get(number):
+                if entry.state == "waiting" and take == entry.take + 1 and not self.refusal(entry.order):
+                    _take(entry, event)
+            case events.QueueReleased() as release if entry := self.entries.get(release.entry):
+                self._release(entry, release, event.at)
+            case events.RotationChanged(pair=pair, listed=listed):
+                seat = self.seats.setdefault(pair.label, Seat(pair))
+                seat.listed, seat.failures, seat.rests_until = listed, 0, 0
+                for entry in self.waiting:
+                    if entry.pair == pair and not listed:
+                        self._cancel(entry, event.at)
+            case events.RotationTaken() as bid if bid.pair.label in self.seats:
+                self._rotate(self.seats[bid.pair.label], bid, event)
+            case events.WorkerReported() as report:
+                others = [item for item in self.workers.items() if item[0] != event.role]
+                self.workers = dict(others[-10 * _KEPT :]) | {event.role: report}
+
+    def _enter(self, event: Event, order: events.Order) -> Entry:
+        self.numbered += 1
+        entry = self.entries[self.numbered] = Entry(self.numbered, event.id, order)
+        return entry
+
+    def _rotate(self, seat: Seat, bid: events.RotationTaken, event: Event) -> None:
+        if not (self.offer and seat.listed and bid.round == seat.rounds + 1) or self.refusal(bid.order):
+            return
+        if not self.pause(seat, bid.order.max_cost, self.offer.caps, event.at):
+            entry = self._enter(event, bid.order)
+            entry.pair, seat.rounds, seat.last_entry = seat.pair, bid.round, entry.number
+            _take(entry, event)
+
+    def _cancel(self, entry: Entry, now: int) -> None:
+        """One that plays is closed by its release, which says what it has spent."""
+        entry.cancelled |= entry.closed_at is None
+        if entry.state == "waiting":
+            self._close(entry, "cancelled", now)
+
+    def _release(self, entry: Entry, release: events.QueueReleased, now: int) -> None:
+        over = release.result in ("finished", "stopped")  # A person can also end a run that waits.
+        is_open = entry.state == "playing" or (entry.state == "waiting" and over)
+        if release.take != entry.take or not is_open:
+            return
+        entry.detail = release.detail
+        entry.spent = entry.spent if release.spent is None else release.spent
+        entry.run = None if entry.spent is None else entry.run
+        entry.failures += release.result == "failed"
+        if release.result == "finished":
+            self._close(entry, "finished", now)
+        elif entry.cancelled or release.result == "stopped":
+            self._close(entry, "cancelled" if entry.cancelled else "stopped", now)
+        elif self.offer and entry.failures >= self.offer.caps.max_tries:
+            self._close(entry, "failed", now)
+        else:
+            entry.state = "waiting"
+        if entry.pair and entry.state in ("finished", "failed"):
+            seat = self.seats[entry.pair.label]
+            completed = release.ending is not None and outcome_of(release.ending) == "completed"
+            seat.failures = 0 if completed else seat.failures + 1
+            rest = min(_DAY_MS, _FIRST_REST_MS * 2 ** min(seat.failures - 1, 10))
+            seat.rests_until = 0 if completed else now + rest
+
+    def _close(self, entry: Entry, state: State, now: int) -> None:
+        entry.state, entry.closed_at = state, now
+        for old in list(self.entries.values())[:-_KEPT]:
+            if old.closed_at is not None and old.closed_at <= now - _DAY_MS:
+                del self.entries[old.number]
+
+
+def _take(entry: Entry, bid: Event) -> None:
+    """A run that never started gets a new id, so that a holder who wakes up cannot write into it."""
+    entry.state, entry.take, entry.worker = "playing", entry.take + 1, bid.role
+    entry.run = entry.run or f"queue-{entry.number}-{zlib.crc32(bid.id.encode()) >> 8:06x}"
+
+
+class Fate(Progress):
+    """What a queued run's own log says should become of its entry."""
+
+    handed_back: bool = False
+    by_person: bool = False
+
+    def apply(self, event: Event) -> None:
+        match event.data:
+            case events.StopRequested(ending="stopped"):
+                self.handed_back |= event.role == "worker" and not self.stop
+                # The supervisor may repeat a worker's request.
+                self.by_person |= event.role == "operator" or not (self.stop or self.handed_back)
+            case events.RunResumed():
+                self.handed_back = False
+        Progress.apply(self, event)
+
+    def release(self, entry: Entry, cause: str) -> events.QueueReleased:
+        """`cause` is why the take is over, for a run whose log does not say."""
+        end, take = self.finished, (entry.number, entry.take)
+        if self.start is None:
+            if entry.spent is not None:
+                return events.QueueReleased(*take, "stopped", "Its run has been taken out of the broker.")
+            return events.QueueReleased(*take, "failed", cause)
+        ending, spent = end.ending if end else None, self.spent
+        detail = f"{end.ending}: {end.detail}".removesuffix(": ") if end else cause
+        if ending and counts(ending):
+            return events.QueueReleased(*take, "finished", detail, ending, spent)
+        if self.by_person:
+            return events.QueueReleased(*take, "stopped", "A person stopped its run.", ending, spent)
+        if self.handed_back:
+            return events.QueueReleased(*take, "handed_back", "Its worker handed it back.", ending, spent)
+        capped = ending in ("cost_cap", "time_limit") or spent >= entry.order.max_cost
+        return events.QueueReleased(*take, "finished" if capped else "failed", detail, ending, spent)

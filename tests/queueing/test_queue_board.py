@@ -1,0 +1,167 @@
+"""The queue's fold: who wins a bid, and what the caps allow."""
+
+import itertools
+
+import msgspec
+import pytest
+
+from longplay.projections.queue import Board, Entry, Fate
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.events import Caps, Offer, Order, Pair
+from support.written import replied, started
+
+HOUR = 3600 * 1000
+ORDER = Order("toy", "a", "default", 2)
+A, B = Pair("toy", "a", "default"), Pair("toy", "b", "default")
+_serial = itertools.count(1)
+
+
+def tell(view, *bodies, role="worker_1", at=0):
+    for body in bodies:
+        n = next(_serial)
+        view.apply(Event(n, f"_queue:{role}:1:{n}", "_queue", role, body.kind, 1, at, body, None, "story"))
+    return view
+
+
+def offered(*pairs, **caps):
+    offer = Offer(("toy",), ("a", "b"), Caps(2, **caps))
+    return tell(Board(), events.QueueOffered(offer), *(events.RotationChanged(pair, True) for pair in pairs))
+
+
+def rotate(board, pair=A, at=0):
+    """The new entry's number, or None if the bid did not count."""
+    before, order = board.numbered, Order(pair.game, pair.model, pair.prompt, 2)
+    tell(board, events.RotationTaken(pair, board.seats[pair.label].rounds + 1, order), at=at)
+    return board.numbered if board.numbered > before else None
+
+
+def release(board, number, result="finished", ending="turn_cap", spent=0.5, at=0):
+    tell(board, events.QueueReleased(number, board.entries[number].take, result, "", ending, spent), at=at)
+
+
+@pytest.mark.parametrize(
+    "order",
+    [
+        Order("/tmp/game.py", "a", "default", 2, 9),
+        Order("toy", "command:sh", "default", 2, 9),
+        Order("toy", "a", "default", 2.01, 9),
+        Order("toy", "a", "default", 2, 10),
+        Order("toy", "a", "default", 2, None),
+    ],
+)
+def test_an_order_outside_the_offer_makes_no_entry(order):
+    board = offered(A, max_turns=9, rotation_daily_cost=9)
+    assert tell(board, events.QueueSubmitted(order), events.RotationTaken(A, 1, order)).entries == {}
+    assert len(tell(board, events.QueueSubmitted(Order("toy", "a", "default", 2, 9))).entries) == 1
+
+
+def test_a_full_queue_takes_no_more():
+    board = tell(offered(max_waiting=2), *[events.QueueSubmitted(ORDER)] * 3)
+    assert list(board.entries) == [1, 2]
+    assert list(tell(board, events.QueueTaken(1, 1), events.QueueSubmitted(ORDER)).entries) == [1, 2, 3]
+
+
+def test_the_first_bid_wins_and_what_an_old_holder_says_is_ignored():
+    board = tell(offered(), events.QueueSubmitted(ORDER), events.QueueTaken(1, 1))
+    entry = tell(board, events.QueueTaken(1, 1), events.QueueTaken(1, 2), role="worker_2").entries[1]
+    run = entry.run
+    assert (entry.worker, entry.take) == ("worker_1", 1)
+    tell(board, *[events.QueueReleased(1, 1, "failed", spent=0.1)] * 2, events.QueueTaken(1, 1))
+    assert (entry.state, entry.failures) == ("waiting", 1)
+    tell(board, events.QueueTaken(1, 2), role="worker_2")
+    tell(board, events.QueueReleased(1, 1, "finished", spent=0.2))
+    assert (entry.state, entry.worker, entry.run) == ("playing", "worker_2", run)
+
+
+def test_failures_are_bounded_and_handing_back_is_free():
+    board = tell(offered(max_tries=2), events.QueueSubmitted(ORDER))
+    states, runs = [], set()
+    for take, result in enumerate(["failed", "handed_back", "handed_back", "failed"], 1):
+        runs.add(tell(board, events.QueueTaken(1, take)).entries[1].run)
+        release(board, 1, result, None, spent=None if take == 1 else 0)
+        states.append(board.entries[1].state)
+    assert states == ["waiting", "waiting", "waiting", "failed"]
+    assert len(runs) == 2  # The first never started, so its id is not used again.
+
+
+def test_an_entry_cancelled_in_play_is_never_taken_again():
+    board = tell(offered(), events.QueueSubmitted(ORDER), events.QueueTaken(1, 1), events.QueueCancelled(1))
+    release(board, 1, "failed", None)
+    assert tell(board, events.QueueTaken(1, 2)).entries[1].state == "cancelled"
+
+
+def test_pairs_take_turns_and_submissions_go_first():
+    board = offered(A, B, rotation_daily_cost=100)
+    release(board, rotate(board), "handed_back", "stopped")
+    tell(board, events.QueueSubmitted(ORDER))
+    assert [entry.number for entry in board.waiting] == [2, 1]
+    assert [seat.pair for seat in board.rotation] == [B, A]
+    assert rotate(board) is None  # Its last run waits to be resumed.
+    tell(board, events.RotationChanged(A, False))
+    assert (board.entries[1].state, rotate(board), rotate(board, B)) == ("cancelled", None, 3)
+    assert tell(board, events.RotationTaken(B, 1, ORDER)).numbered == 3  # A rival's bid for the same round.
+
+
+def test_the_rotation_stays_within_its_daily_caps():
+    assert rotate(offered(A)) is None
+    board = offered(A, rotation_daily_cost=5, rotation_daily_runs=4)
+    assert [rotate(board) for _ in range(3)] == [1, 2, None]  # Each open run holds its whole cap.
+    release(board, 1, spent=1.5)
+    assert rotate(board) is None
+    release(board, 2, spent=0)
+    release(board, rotate(board), spent=0)
+    release(board, rotate(board), spent=0)
+    assert board.rotation_day(HOUR) == (4, 1.5)
+    assert (rotate(board, at=23 * HOUR), rotate(board, at=24 * HOUR)) == (None, 5)
+
+
+@pytest.mark.parametrize(
+    ("result", "ending"), [("failed", None), ("finished", "no_tool_calls"), ("finished", "cost_cap")]
+)
+def test_a_failing_pair_rests_ever_longer(result, ending):
+    board, starts = offered(A, rotation_daily_cost=100, max_tries=1), []
+    for minute in range(160):
+        if number := rotate(board, at=minute * 60_000):
+            release(board, number, result, ending, at=minute * 60_000)
+            starts.append(minute)
+    assert starts == [0, 5, 15, 35, 75, 155]
+    release(tell(board, events.RotationChanged(A, True)), rotate(board, at=3 * HOUR), at=3 * HOUR)
+    assert rotate(board, at=3 * HOUR)
+
+
+def test_the_board_stays_small_and_survives_a_snapshot():
+    board = offered(A, rotation_daily_cost=100)
+    for hour in range(300):
+        release(board, rotate(board, at=hour * HOUR), at=hour * HOUR)
+    assert (board.numbered, len(board.entries)) == (300, 50)
+    assert msgspec.json.decode(msgspec.json.encode(board), type=Board) == board
+
+
+STOP, STOPPED, RESUMED = events.StopRequested("Stop."), events.RunFinished("stopped"), events.RunResumed()
+
+
+@pytest.mark.parametrize(
+    ("story", "result"),
+    [
+        ([], "failed"),
+        ([("agent", events.RunFinished("provider_refused"))], "failed"),
+        ([("agent", events.RunFinished("no_tool_calls"))], "finished"),
+        ([("agent", events.RunFinished("cost_cap"))], "finished"),
+        ([("agent", replied(cost=2))], "finished"),
+        ([("operator", STOP)], "stopped"),
+        ([("worker", STOP), ("supervisor", STOP), ("supervisor", STOPPED)], "handed_back"),
+        ([("worker", STOP), ("operator", STOP), ("agent", STOPPED)], "stopped"),
+        ([("worker", STOP), ("agent", STOPPED), ("supervisor", RESUMED)], "failed"),
+        ([("worker", STOP), ("agent", STOPPED), ("supervisor", RESUMED), ("supervisor", STOP)], "stopped"),
+    ],
+)
+def test_a_runs_own_log_decides_what_becomes_of_its_entry(story, result):
+    fate = tell(Fate(), started())
+    for role, body in story:
+        tell(fate, body, role=role)
+    assert fate.release(Entry(1, "", ORDER), "It died.").result == result
+
+
+def test_a_run_that_left_the_broker_is_not_started_over():
+    assert Fate().release(Entry(1, "", ORDER, spent=0), "").result == "stopped"

@@ -1,0 +1,206 @@
+"""The queue's file, its desk, and what a worker refuses, on a real broker and in one process."""
+
+import asyncio
+import shutil
+
+import pytest
+from msgspec.structs import replace
+
+from longplay.broker.log import subjects
+from longplay.ops import prompts
+from longplay.ops.home import Home
+from longplay.ops.queue import job, line, menu
+from longplay.ops.queue.desk import Desk
+from longplay.ops.queue.line import Line
+from longplay.ops.queue.worker import Worker
+from longplay.schemas import events
+from longplay.schemas.errors import UsageError
+from longplay.schemas.events import Caps, Offer, Order, Pair
+from support.cli import TOY
+from support.written import eventually, meanwhile, with_own_log, write_run
+
+FILE = f"""
+[caps]
+max_cost = 2
+max_turns = 9
+[models]
+script = "baseline:script"
+paid = {{ name = "openai:x", price = "1,2", api_key_env = "QUEUE_TEST_KEY", context_tokens = 30000 }}
+client = {{ name = "command:/opt/private/client", price = "0,0" }}
+[games]
+toy = '{TOY}'
+short = {{ source = '{TOY}', max_turns = 4, max_cost = 1 }}
+gone = "private/gone.py"
+"""
+
+
+@pytest.fixture
+def load(tmp_path, monkeypatch):
+    monkeypatch.setenv("LONGPLAY_HOME", str(tmp_path / "home"))
+
+    def load(text=FILE):
+        (path := tmp_path / "queue.toml").write_text(text)
+        return menu.load(path)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("max_cost = 2", "", "max_cost"),
+        ("max_cost = 2", "max_cost = inf", "max_cost"),
+        ("max_turns = 9", "max_turn = 9", "Did you mean 'max_turns'"),
+        ('price = "1,2", ', "", "needs a price"),
+        ('price = "1,2"', 'price = "1,2", seed = 3', "a submission picks `seed`"),
+        ("script =", "script-1.5 =", "goes in quotes"),
+        ("script =", '"a b" =', "is no name for"),
+        ("max_turns = 4", "max_turn = 4", r"\[games.short\]: Unknown key"),
+        ("max_turns = 4", 'seeds = ["a"]', "seeds"),
+        ("[caps]", "format = 2\n[caps]", "format"),
+    ],
+)
+def test_a_mistake_in_the_file_is_named(load, old, new, message):
+    with pytest.raises(UsageError, match=message):
+        load(FILE.replace(old, new))
+
+
+def test_the_desk_takes_only_names_within_the_caps(load, tmp_path):
+    async def test(log):
+        desk, asked = Desk(log, tmp_path), {"game": "toy", "model": "script"}
+        with pytest.raises(UsageError, match="offers nothing yet"):
+            await desk.submit(asked)
+        await desk.offer(load().offer)
+        before = await log.last_seq()
+        for fields, message in [
+            ({"model": "command:sh"}, "Unknown model"),
+            ({"game": TOY}, "Unknown game"),
+            ({"prompt": "/etc/passwd"}, "Unknown prompt"),
+            ({"base_url": "http://127.0.0.1:9/v1"}, "Unknown key 'base_url'"),
+            ({"seed": "; ls"}, "seed"),
+            ({"max_cost": 3}, r"\$2 at most"),
+            ({"max_cost": float("nan")}, "max_cost"),
+            ({"max_turns": 10}, "9 turns at most"),
+        ]:
+            with pytest.raises(UsageError, match=message):
+                await desk.submit(asked | fields)
+        with pytest.raises(UsageError, match="rotation_daily_cost"):
+            await desk.add(Pair("toy", "script", "default"))
+        assert await log.last_seq() == before
+
+        await prompts.save(log, "bold", "Be bold.")
+        row = await desk.submit(asked | {"prompt": "bold"})
+        assert (row.order, row.note) == (Order("toy", "script", "bold@1", 2, 9), "No worker is online.")
+        assert (await desk.cancel(1)).state == "cancelled"
+        for number, message in ((1, "over already"), (2, "no entry 2")):
+            with pytest.raises(UsageError, match=message):
+                await desk.cancel(number)
+
+    with_own_log(tmp_path, test)
+
+
+def test_rivals_agree_on_every_number_and_every_winner(load, tmp_path, monkeypatch):
+    monkeypatch.setattr(line, "_SAVE_EVERY", 10)
+
+    async def test(log):
+        await Desk(log, tmp_path).offer(load().offer)
+        desks = [Desk(log, tmp_path / "derived") for _ in range(6)]
+        rows = await asyncio.gather(*(desk.submit({"game": "toy", "model": "script"}) for desk in desks))
+        assert sorted(row.entry for row in rows) == [1, 2, 3, 4, 5, 6]
+        rivals = [Line(log, tmp_path / "derived", "worker") for _ in range(5)]
+        for number in range(1, 7):
+            seen = await asyncio.gather(*(rival.append(events.QueueTaken(number, 1)) for rival in rivals))
+            [winner] = {board.entries[number].worker for _, board in seen}
+            assert winner in [rival.role for rival in rivals]
+        from_snapshot = await Line(log, tmp_path / "derived", "desk").board()
+        shutil.rmtree(tmp_path / "derived")
+        assert from_snapshot == await Line(log, tmp_path / "derived", "desk").board()
+
+    with_own_log(tmp_path, test)
+
+
+def test_an_order_can_only_shorten_what_the_file_allows(load, tmp_path, monkeypatch):
+    monkeypatch.setenv("QUEUE_TEST_KEY", "sk-0123456789")
+
+    async def test(log):
+        async def rules(*order):
+            rules = (await job.prepare(Home(), log, load(), Order(*order))).start.rules
+            return rules.max_cost, rules.max_turns, rules.context_tokens
+
+        assert await rules("short", "script", "default", 2, 9) == (1, 4, 120_000)
+        assert await rules("short", "paid", "default", 0.5, 3) == (0.5, 3, 30_000)
+        assert await rules("toy", "script", "default", 2, 9) == (2, 9, 120_000)
+
+    with_own_log(tmp_path, test)
+
+
+def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp_path):
+    async def test(log):
+        own, desk = load(), Desk(log, tmp_path)
+        wider = Offer((*own.games, "x.py"), (*own.models, "command:sh"), Caps(50, 9, rotation_daily_cost=99))
+        await desk.offer(wider)
+        for game, model, cost in [
+            ("toy", "script", 2),
+            ("x.py", "script", 2),
+            ("toy", "command:sh", 2),
+            ("toy", "script", 50),
+            ("toy", "paid", 2),
+            ("toy", "client", 2),
+            ("gone", "script", 2),
+        ]:
+            await desk.submit({"game": game, "model": model, "max_cost": cost})
+        await desk.add(Pair("toy", "script", "default"))
+        # Another machine, where the name `script` means a program, started the first and died.
+        other = Line(log, tmp_path, "worker")
+        entry = (await other.append(events.QueueTaken(1, 1)))[1].entries[1]
+        start = (await job.prepare(Home(), log, own, entry.order)).start
+        await write_run(log, entry.run, replace(start, model=replace(start.model, name="command:sh")))
+
+        async def notes():
+            seen = await desk.overview()
+            notes = [row.note for row in [*seen.entries, *seen.rotation]]
+            return all("here: " in note for note in notes) and [note.split("here: ")[1] for note in notes]
+
+        async with meanwhile(Worker(Home(), log, own, "here", 1).work(asyncio.Event())):
+            reasons = await eventually(notes)
+        expected = [
+            "was started with another model",
+            "It has no game x.py",
+            "It has no model command:sh",
+            "A run may cost $2 at most",
+            "Set QUEUE_TEST_KEY",
+            "Cannot run the model client '…'",
+            "There is no file ….",
+            "could pass the rotation's $0",
+        ]
+        assert [part for part, reason in zip(expected, reasons, strict=True) if part not in reason] == []
+        stored = await log.read(subjects())
+        assert [event.kind for event in stored if event.kind.endswith(".taken")] == ["queue.taken"]
+        assert not any(b"private" in event.line() for event in stored)
+
+    with_own_log(tmp_path, test)
+
+
+def test_a_reason_loses_its_keys_paths_and_addresses(monkeypatch):
+    monkeypatch.setenv("SOME_KEY", "sk-0123456789")
+    reason = r"sk-0123456789 failed at https://a.example/v1?k=1, in (C:\Games\x.exe) and '/home/me/x.py'."
+    assert job.public(reason) == "SOME_KEY failed at …, in (…) and '…'."
+
+
+def test_a_worker_rereads_its_file_and_keeps_the_last_good_one(load, tmp_path, caplog):
+    async def test(log):
+        desk = Desk(log, tmp_path)
+
+        async def has(model):
+            return any(model in worker.models for worker in (await desk.overview()).workers)
+
+        async with meanwhile(Worker(Home(), log, own := load(), "here", 1).work(asyncio.Event())):
+            await eventually(lambda: has("script"))
+            own.path.write_text("[caps")
+            await eventually(lambda: "goes on with the file as it was" in caplog.text)
+            assert await has("script")
+            own.path.write_text(FILE.replace("script =", "renamed ="))
+            await eventually(lambda: has("renamed"))
+        assert (await desk.overview()).workers == []
+
+    with_own_log(tmp_path, test)

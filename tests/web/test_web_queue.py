@@ -1,0 +1,69 @@
+"""The queue's page in headless Chromium."""
+
+import urllib.error
+import urllib.request
+
+import pytest
+from playwright.sync_api import expect
+
+from longplay.ops import prompts
+from longplay.ops.queue.desk import Desk
+from longplay.schemas.events import Caps, Offer, Order
+from support import browser
+
+expect.set_options(timeout=browser.PATIENCE_MS)
+MARKUP = "<img src=x onerror=alert(1)>"
+
+
+def entries(site):
+    return site.write(lambda log: Desk(log, site.cli.folder).overview()).entries
+
+
+def refusal(url, body, **headers):
+    with pytest.raises(urllib.error.HTTPError) as caught:
+        urllib.request.urlopen(urllib.request.Request(f"{url}api/queue/entries", body, headers))
+    with caught.value as answer:
+        return f"{answer.code} {answer.read().decode()}"
+
+
+def test_those_allowed_submit_and_cancel_and_spectators_only_watch(site, page):
+    async def offer(log):
+        await prompts.save(log, "bold", "Be bold.")
+        await Desk(log, site.cli.folder).offer(Offer(("toy", "trek"), ("a", "b"), Caps(2, 9, max_waiting=1)))
+
+    page.goto(site.url)
+    page.get_by_role("link", name="Queue").click()
+    expect(page.locator(".empty")).to_contain_text("offers nothing yet")
+    site.write(offer)
+    page.reload()
+    for label, value in (("Game", "trek"), ("Model", "b"), ("Prompt", "bold")):
+        page.get_by_label(label, exact=True).select_option(value)
+    for label, value in (("Seed", "0"), ("Cost cap", "0.25"), ("Your name", MARKUP)):
+        page.get_by_label(label).press_sequentially(value)
+    page.get_by_role("button", name="Submit").click()
+    cells = page.get_by_role("table", name="Entries").locator("td")
+    row = ["1", "Waiting", "b", "bold@1", "trek · seed 0", MARKUP, "", "", "No worker is online."]
+    expect(cells).to_have_text([*row, "Cancel"])
+    page.get_by_role("button", name="Submit").click()
+    expect(page.get_by_role("alert")).to_contain_text("The queue is full")
+
+    spectators = browser.serve(site.cli, "--read-only").url
+    page.goto(f"{spectators}queue")
+    expect(cells).to_have_text(row)
+    assert page.locator("form, main button").count() == 0
+    good, header = b'{"game": "toy", "model": "a"}', {"X-Longplay": "1"}
+    assert refusal(spectators, good, **header) == "403 This server is read-only."
+
+    page.goto(f"{site.url}queue")
+    page.get_by_role("button", name="Cancel entry 1").click()
+    expect(cells.nth(1)).to_have_text("Cancelled")
+    assert refusal(site.url, good).startswith("403")
+    for body, message in [
+        (b'{"game": "toy", "model": "command:sh"}', "400 Unknown model"),
+        (b'{"game": "toy", "model": "a", "max_cost": 3}', "400 A run may cost $2"),
+        (b'{"game": "toy", "model": "a", "host": "x"}', "400 The submission: Unknown key"),
+        (b"[]", "400 The submission is not a JSON object"),
+        (b" " * 5000, "400 The submission has over"),
+    ]:
+        assert refusal(site.url, body, **header).startswith(message)
+    assert [row.order for row in entries(site)] == [Order("trek", "b", "bold@1", 0.25, 9, 0)]
