@@ -357,7 +357,7 @@ class _Checker:
             pause or not clock, "clock", "needs a [pause]. Add one: `suspend = true` works for most games."
         )
         if not (clock and pause):
-            return
+            return None
         self.expressions("clock.ticks", [clock.ticks], self.names)
         ways = sum(map(bool, (pause.key, pause.click, pause.suspend)))
         _require(ways == 1, "pause", "needs one way to pause. Give `key`, `click` or `suspend = true`.")

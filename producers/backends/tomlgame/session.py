@@ -43,7 +43,7 @@ class TomlSession(Session):
         given: Mapping[str, Any],
         tools: Mapping[str, Tool],
     ) -> None:
-        self.definition, self.process, self._given, self._tools = definition, process, given, tools
+        self.definition, self.process, self.given, self._tools = definition, process, given, tools
         self.pid, self.controls = process.pid, process.controls
         self.controls.delay = definition.input.seconds
         self._layout = Layout(process.memory, definition.fields)
@@ -62,7 +62,7 @@ class TomlSession(Session):
 
     def fields(self) -> Values:
         """A new look at the game."""
-        return Values(self._layout, self._given)
+        return Values(self._layout, self.given)
 
     def use(self, tool: str, /, **arguments: Any) -> Result:
         """Calls another of the game's tools."""
