@@ -1,4 +1,7 @@
-"""One run as one portable file: a ZIP of `manifest.json`, `story.jsonl`, `feed.jsonl` and `blobs/HASH`."""
+"""One run as one portable file: a ZIP of `manifest.json`, `story.jsonl`, `feed.jsonl` and `blobs/HASH`.
+
+In a bundle, the images that the manifest lists lie in `../images/`, where all of a series' logs share them.
+"""
 
 import asyncio
 import contextlib
@@ -14,34 +17,61 @@ import zipfile
 import zlib
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
-from typing import get_args
+from typing import Literal, get_args
 
 import msgspec
 
 from longplay.broker.blobs import name_of
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import Source
-from longplay.consumers.files import replacing
+from longplay.consumers.files import replacing, save
 from longplay.schemas import envelope
-from longplay.schemas.base import Blob
+from longplay.schemas.base import Blob, Picture
 from longplay.schemas.envelope import Event, MalformedError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Lane
 
+Suffix = Literal["png", "jpeg", "gif", "webp"]
+
 FORMAT = 1
+_SUFFIXES: dict[str, Suffix] = {f"image/{suffix}": suffix for suffix in get_args(Suffix)}
 _LANES: tuple[Lane, ...] = get_args(Lane)
 _BAD_CONTENT = (OSError, EOFError, KeyError, ValueError, TypeError, RuntimeError)
 _LONGEST_LINE = envelope.MAX_EVENT_BYTES + 1024
 
 
-class Manifest(msgspec.Struct):
+class Manifest(msgspec.Struct, omit_defaults=True):
     longplay_export: int  # The format's version.
     run: str
     events: int
     sha256: dict[Lane, str]
+    images: dict[str, Suffix] = {}  # By hash, those that are not in the file.
 
 
-async def write(source: Source, path: Path) -> Manifest:
+def pictures(event: Event) -> list[Picture]:
+    return list(_pictures(event.data)) if b'"media_type"' in bytes(event.raw) else []
+
+
+def _pictures(value: object) -> Iterator[Picture]:
+    if isinstance(value, Picture):
+        yield value
+    elif isinstance(value, msgspec.Struct | tuple):
+        for part in value if isinstance(value, tuple) else msgspec.structs.astuple(value):
+            yield from _pictures(part)
+
+
+def image_name(sha256: str, suffix: Suffix) -> str:
+    """From the top of a bundle. Hosts of datasets limit the files in one folder."""
+    return f"images/{sha256[:2]}/{sha256}.{suffix}"
+
+
+def _image_path(export: Path, manifest: Manifest, blob: Blob) -> Path | None:
+    bundle = Path(os.path.normpath(export.absolute())).parent.parent
+    suffix = manifest.images.get(blob.sha256)
+    return bundle / image_name(blob.sha256, suffix) if suffix else None
+
+
+async def write(source: Source, path: Path, share_images: bool = False) -> Manifest:
     """A live run is exported as far as it has come."""
     blobs: set[Blob] = set()
     manifest = Manifest(FORMAT, source.run, 0, {})
@@ -60,12 +90,18 @@ async def write(source: Source, path: Path) -> Manifest:
                         (feed if lane == "feed" else story).write(line := event.line())
                         hashes[lane].update(line)
                         blobs.update(event.blobs())
+                        for picture in pictures(event) if share_images else ():
+                            if suffix := _SUFFIXES.get(picture.media_type):
+                                manifest.images[picture.blob.sha256] = suffix
                     manifest.events += len(batch)
             with archive.open("feed.jsonl", "w", force_zip64=True) as member:
                 feed.seek(0)
                 shutil.copyfileobj(feed, member)
             for blob in sorted(blobs, key=lambda blob: blob.sha256):
-                archive.writestr(f"blobs/{blob.sha256}", await source.blob(blob), zipfile.ZIP_STORED)
+                if (image := _image_path(path, manifest, blob)) is None:
+                    archive.writestr(f"blobs/{blob.sha256}", await source.blob(blob), zipfile.ZIP_STORED)
+                elif not image.exists():
+                    save(image, await source.blob(blob))
             manifest.sha256 = {lane: digest.hexdigest() for lane, digest in hashes.items()}
             archive.writestr("manifest.json", msgspec.json.encode(manifest))
         file.flush()
@@ -122,7 +158,12 @@ class Export:
             await asyncio.sleep(0)  # Reading a file never waits, and others share the loop.
 
     async def blob(self, blob: Blob) -> bytes:
-        with self._reading(), self._zip.open(f"blobs/{blob.sha256}") as file:
+        if (image := _image_path(self.path, self.manifest, blob)) and not image.is_file():
+            raise UsageError(
+                f"{self.path} needs its bundle's image {image}. Leave the log in the bundle, "
+                "and use `longplay export` there to make a copy that stands alone."
+            )
+        with self._reading(), image.open("rb") if image else self._zip.open(f"blobs/{blob.sha256}") as file:
             if name_of(data := file.read(blob.size + 1)) != blob:
                 raise ValueError(f"the blob {blob.sha256} does not match its hash")
             return data

@@ -1,0 +1,87 @@
+"""A series as a folder that can be given away. All of it is made from the scrubbed logs."""
+
+import contextlib
+import shutil
+import uuid
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+
+from longplay.broker.source import Source
+from longplay.consumers.report.files import report_files
+from longplay.consumers.report.shapes import Report
+from longplay.consumers.video import render
+from longplay.projections.series import Summary
+from longplay.replay.archive import SUFFIX
+from longplay.replay.export import Export
+from longplay.replay.publishing import card, logs, manifest, tables
+from longplay.replay.publishing.manifest import Manifest
+from longplay.replay.publishing.scrubber import Scrubber
+from longplay.schemas.errors import UsageError
+
+
+@dataclass(frozen=True)
+class Options:
+    video: render.Options | None = None
+    licence: str | None = None
+    progress: Callable[[str], None] = lambda step: None
+
+
+def check_target(folder: Path) -> None:
+    if not folder.parent.is_dir():
+        raise UsageError(f"Cannot write {folder}. Name a new folder within one that exists.")
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder.samefile(".")):
+        raise UsageError(f"{folder} exists already. Name a new folder, or delete that one.")
+
+
+async def write(
+    series: Summary, sources: Sequence[Source], scrubber: Scrubber, folder: Path, options: Options
+) -> Manifest:
+    """Writes `folder` whole or not at all. What can block comes first, before the slow videos."""
+    place = f"the series {series.name}"
+    plain = scrubber.value(msgspec.json.decode(msgspec.json.encode(series)), place, "series.json")
+    with _appearing(folder) as top:
+        (top / "series.json").write_bytes(_json(plain))
+        (top / "logs").mkdir()
+        runs, exports = [], []
+        for at, source in enumerate(sources, 1):
+            options.progress(f"Log {at} of {len(sources)}: {source.run}")
+            runs.append(await logs.write(source, path := top / "logs" / f"{source.run}{SUFFIX}", scrubber))
+            exports.append(Export(path))
+        options.progress("The tables and the report")
+        rows = await tables.write(exports, top / "tables")
+        for name, data in (reports := await report_files(exports, series.name)).items():
+            (top / name).write_bytes(data)
+        if options.video:
+            (top / "videos").mkdir()
+            for at, log in enumerate(exports, 1):
+                options.progress(f"Video {at} of {len(exports)}: {log.run}")
+                await render.render(log, top / "videos" / f"{log.run}.mp4", options.video)
+        report, folders = (
+            msgspec.json.decode(reports["report.json"], type=Report),
+            (p.name for p in top.iterdir()),
+        )
+        text = card.render(msgspec.convert(plain, Summary), report, runs, rows, folders, options.licence)
+        (top / "README.md").write_text(text, encoding="utf-8")
+        made = Manifest(manifest.FORMAT, version("longplay"), series.name, runs, manifest.hashes(top))
+        (top / manifest.NAME).write_bytes(_json(made))
+    return made
+
+
+@contextlib.contextmanager
+def _appearing(folder: Path) -> Iterator[Path]:
+    folder = folder.resolve()
+    (partial := folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.partial")).mkdir()
+    try:
+        yield partial
+        partial.replace(folder)
+    finally:
+        if partial.exists():
+            shutil.rmtree(partial)
+
+
+def _json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"

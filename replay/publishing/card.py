@@ -1,0 +1,124 @@
+"""A bundle's README.md, in the form of a Hugging Face dataset card."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from longplay.consumers.report.estimates import Estimate
+from longplay.consumers.report.shapes import Group, Report
+from longplay.projections.series import Summary
+from longplay.projections.wording import money, number
+from longplay.replay.publishing.manifest import PublishedRun
+from longplay.replay.publishing.tables import TABLES
+from longplay.schemas.text import one_line
+
+
+def render(
+    series: Summary,
+    report: Report,
+    runs: Sequence[PublishedRun],
+    rows: Mapping[str, int],
+    folders: Iterable[str],
+    licence: str | None,
+) -> str:
+    cost = report.cost
+    spent = money(cost.total_usd) if cost.total_usd is not None else f"at least {money(cost.at_least_usd)}"
+    paragraphs = [
+        _front_matter(series, rows, licence),
+        f"# {_plain(series.name)}",
+        f"{len(runs)} runs of {_plain(series.definition.game)}, played and logged by Longplay. "
+        f"Together they cost {spent}. Invalid runs, which count for cost alone: {len(report.invalid)}.",
+        *["**This series was not finished.** Its results may change."] * (not series.finished),
+        *(f"Changed on the way: {_plain(change)}" for change in series.changes),
+        "## Results",
+        "Intervals are 95%. `report.html` has the plots, the paired differences and why any run is invalid.",
+        *map(_plain, report.notes),
+        *(paragraph for group in report.groups for paragraph in _results(group)),
+        "## Files",
+        _table(("Path", "Holds"), _files(rows, set(folders))),
+        "```sh\n"
+        "longplay bundle check .                  # Every file against manifest.json.\n"
+        f"longplay verify logs/{runs[0].run}.longplay\n"
+        f"longplay report logs/*.longplay --series {series.name}\n"
+        "```",
+        "## What was changed for publishing",
+        *_scrubbing(runs),
+        "## Source",
+        "The replies are by the models and programs named above. Screens, pictures and saves come from the "
+        "game, and its makers keep their rights in them."
+        + " The publisher has named no licence."
+        * (licence is None),
+    ]
+    return "\n\n".join(paragraphs) + "\n"
+
+
+def _front_matter(series: Summary, rows: Mapping[str, int], licence: str | None) -> str:
+    lines = [f'pretty_name: "{series.name}"', *[f'license: "{licence}"'] * bool(licence)]
+    lines += ["tags: [longplay, games, agents]", "configs:"]
+    for name in filter(rows.get, rows):  # The Hub's viewer fails on a table with no rows.
+        lines += [f"- config_name: {name}", f"  data_files: tables/{name}.parquet"]
+        lines += ["  default: true"] * (name == "runs")
+    return "\n".join(["---", *lines, "---"])
+
+
+def _results(group: Group) -> Iterator[str]:
+    yield f"### {_plain(group.game)}: {_plain(group.scenario)}"
+    yield f"Build: {_plain(group.build)}. Score: {_plain(group.scoring)}"
+    yield _table(
+        ("Player", "Fingerprint", "Runs", "Mean score", "Wins", "Cost", "Assists", "Interventions"),
+        (
+            (
+                _plain(row.label),
+                row.fingerprint,
+                str(row.runs),
+                _estimate(row.score),
+                f"{row.wins.count} of {len(row.results)}" if row.wins else "n/a",
+                money(row.cost.total_usd),
+                _plain("; ".join(row.assists)) or "none",
+                str(sum(map(len, row.interventions.values()))),
+            )
+            for row in group.rows
+        ),
+    )
+    yield from map(_plain, group.notes)
+
+
+def _estimate(score: Estimate) -> str:
+    return number(score.value) + f" ({number(score.low)} to {number(score.high)})" * (score.low is not None)
+
+
+def _files(rows: Mapping[str, int], folders: set[str]) -> Iterator[tuple[str, str]]:
+    yield "`report.html`, `.json`, `.csv`", "The report"
+    yield "`series.json`", "The series' definition, its order of play, and every attempt"
+    for name, count in rows.items():
+        yield f"`tables/{name}.parquet`", f"{count:,} rows. Each is {TABLES[name][0]}"
+    yield "`logs/`", "Every event of each run. `longplay score`, `context`, `verify` and `import` read them"
+    if "images" in folders:
+        yield "`images/`", "Each picture once, named by its SHA-256. The logs need this folder"
+    if "videos" in folders:
+        yield "`videos/`", "A video of each run"
+    yield "`manifest.json`", "The SHA-256 and size of every other file"
+
+
+def _scrubbing(runs: Sequence[PublishedRun]) -> Iterator[str]:
+    yield (
+        "Host names became `host-N`, home folders `~`, and anything else private a word in brackets, in "
+        f"{sum(run.scrubbed_events for run in runs):,} events. Text within pictures was not read."
+    )
+    if resealed := sum(run.resealed_requests for run in runs):
+        yield (
+            f"{resealed:,} requests held such text. They are marked `resealed`, and their hashes were made "
+            "anew: they cover the scrubbed request, not the very one that the model was sent."
+        )
+    if withheld := sum(run.withheld_files for run in runs):
+        yield f"{withheld:,} saves or other files in the logs held such text, and were left out."
+    broken = [f"`{run.run}`" for run in runs if not run.verified]
+    yield f"These logs did not verify: {', '.join(broken)}." if broken else "Every log verified beforehand."
+
+
+def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
+    return "\n".join(f"| {' | '.join(row)} |" for row in (columns, ["---"] * len(columns), *rows))
+
+
+def _plain(text: str) -> str:
+    """Text from a log, which must not become markup."""
+    return re.sub(r"([\\`*_\[\]<>|#~])", r"\\\1", one_line(text))
