@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter
-from collections.abc import Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
 from longplay.consumers.report import estimates, rows
 from longplay.consumers.report.played import Played
@@ -191,16 +191,18 @@ def _notes(made: Sequence[tuple[Row, estimates.Clusters]], seeded: bool) -> list
         )
     if any(row.score.n < row.n for row, _ in made):
         notes.append("Repeats of one seed are averaged, and count as one observation.")
-    for row, _ in made:
-        if waiting := sum(line.result is None for line in row.lines):
-            notes.append(
-                f"{row.label}: no result for {waiting} of {len(row.lines)} lines, whose last run is invalid."
-            )
-        if not row.level and len({len(line.episodes) for line in row.lines if line.result}) > 1:
-            notes.append(f"{row.label}: its lines have not all played the same number of episodes.")
-        if row.wins and row.wins.unknown:
-            notes.append(f"{row.label}: whether it won is unknown for {row.wins.unknown} of {row.n} results.")
-    return notes
+    return notes + [f"{row.label}: {note}" for row, _ in made for note in _row_notes(row)]
+
+
+def _row_notes(row: Row) -> Iterator[str]:
+    if waiting := sum(line.result is None for line in row.lines):
+        yield f"no result for {waiting} of {len(row.lines)} lines, whose last run is invalid."
+    if not row.level and len({len(line.episodes) for line in row.lines if line.result}) > 1:
+        yield "its lines have not all played the same number of episodes."
+    if row.wins and row.wins.unknown:
+        yield f"whether it won is unknown for {row.wins.unknown} of {row.n} results."
+    if early := sum(result.score_basis != "final" for result in row.results):
+        yield f"{early} of {row.n} scores are from the last sample that showed them, not from the end."
 
 
 def _later_rules(players: list[Player]) -> list[str]:

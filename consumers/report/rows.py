@@ -142,7 +142,7 @@ def _cache_share(cards: list[Scorecard]) -> float | None:
 
 def _result(run: Played) -> Result:
     card = run.card
-    return Result(card.run, card.seed, card.score, card.won, card.ending, run.curve)
+    return Result(card.run, card.seed, card.score, card.score_basis, card.won, card.ending, run.curve)
 
 
 def _line(cards: list[Scorecard]) -> Line:

@@ -39,6 +39,7 @@ class Result(Struct, frozen=True):
     run: str
     seed: Seed | None
     score: float | None
+    score_basis: str
     won: bool | None
     ending: str | None
     curve: list[Point]

@@ -256,6 +256,12 @@ def test_scoring_again_changes_the_scoring_part_alone():
     assert same.groups[0].fingerprints == before[0].fingerprints
 
 
+def test_a_score_from_an_earlier_sample_is_flagged():
+    run = story(turns=[*turn(5, 10), *written.called(gold=50)])
+    (group,) = report_of(run, scoring=scoring.from_words("gold + men", None)).groups
+    assert group.rows[0].best == 8 and "1 of 1 scores are from the last sample" in group.notes[0]
+
+
 def test_a_missing_stat_gives_unknown():
     report = report_of(story(), scoring=scoring.from_words("gold + mne", None))
     assert (report.groups[0].rows[0].score.value, len(report.invalid)) == (None, 1)
