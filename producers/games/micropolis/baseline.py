@@ -11,10 +11,13 @@ Tile = tuple[int, int]
 Call = tuple[str, Mapping[str, Any]]
 
 _KINDS = {"residential": "R", "commercial": "C", "industrial": "I"}
+_WIRED = "rRcCiIpP+*"
 _MIX = {"residential": 5, "commercial": 1.5, "industrial": 2.5}
 _ZONES_A_YEAR = 12
 _RESERVE = 400  # For the upkeep.
 _ZONE_PRICE, _ROAD_PRICE, _STREET = 109, 11, 12
+_PLANT_PRICE = 3016
+_TILES_A_PLANT = 520  # The game allows 700, but counts some tiles twice.
 _TAX = 6
 _YEAR_SECONDS = 19.2
 
@@ -25,7 +28,7 @@ class _City:
         self.tiles = {(x, y): letter for y, row in enumerate(rows) for x, letter in enumerate(row[3:])}
         dark = [(int(x), int(y)) for x, y in re.findall(r"\((\d+),(\d+)\)", last)]
         unlit = {tile for x, y in dark for tile in _block(x - 1, y - 1, 3, 3)}
-        self.live = set(self.where("rRcCiIpP+*")) - unlit
+        self.live = set(self.where(_WIRED)) - unlit
 
     def where(self, letters: str) -> list[Tile]:
         return [tile for tile, letter in self.tiles.items() if letter in letters]
@@ -88,16 +91,33 @@ def _extend(city: _City) -> list[Call]:
     return street
 
 
+def _add_plant(city: _City) -> list[Call]:
+    """Beside power, as far from the homes as can be."""
+    homes = city.where("R")
+    sites = {(x + dx, y + dy) for x, y in city.live for dx, dy in ((1, 0), (0, 1), (-4, 0), (0, -4))}
+    free = [site for site in sorted(sites) if city.is_free(*site, 4, 4)]
+    if not (free and homes):
+        return []
+    x, y = max(free, key=lambda site: _distance(site, homes))
+    return [("build", {"kind": "coal_plant", "x": x, "y": y})]
+
+
+def _distance(tile: Tile, others: Sequence[Tile]) -> int:
+    return min(abs(tile[0] - x) + abs(tile[1] - y) for x, y in others)
+
+
 def _grow(city: _City, stats: Mapping[str, float]) -> list[Call]:
     calls: list[Call] = []
     wanted = [kind for kind in _KINDS if stats[f"{kind}_demand"] > 0]
     funds = stats["funds"] - _RESERVE
     while wanted and len(calls) < _ZONES_A_YEAR and funds >= _ZONE_PRICE:
+        if len(city.where(_WIRED)) + 9 > _TILES_A_PLANT * len(city.where("P")):
+            return calls + (_add_plant(city) if funds >= _PLANT_PRICE else [])
         if not (plots := city.plots()):
             return calls + (_extend(city) if funds >= _STREET * _ROAD_PRICE + _ZONE_PRICE else [])
         kind = min(wanted, key=lambda kind: len(city.where(_KINDS[kind])) / _MIX[kind])
         dirty = city.where("IP")
-        clean = {(x, y): min(abs(x - a) + abs(y - b) for a, b in dirty) for x, y in plots}
+        clean = {plot: _distance(plot, dirty) for plot in plots}
         calls.append(city.zone(kind, *(min if kind == "industrial" else max)(plots, key=clean.__getitem__)))
         funds -= _ZONE_PRICE
     return calls
