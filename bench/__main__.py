@@ -1,0 +1,57 @@
+"""`./dev bench [--json] [--repeats N] [GROUP...]`. It exits with 1 if a target does not hold."""
+
+import argparse
+import dataclasses
+import importlib
+import json
+import os
+import platform
+import sys
+import tempfile
+from pathlib import Path
+
+from bench.rig import Rig, Row
+from longplay.broker.embedded import find_server
+from longplay.ops.display import print_table
+
+GROUPS = ("turns", "replay", "latency", "startup", "length", "crowd", "openttd", "video")
+
+
+def _cells(row: Row) -> tuple[str, ...]:
+    target = f"{'>=' if row.at_least else '<='} {row.factor:.3g}x" + f" + {row.slack:g}" * bool(row.slack)
+    ratio = f"{row.ours / row.reference:.2f}x" if row.reference else "-"
+    ours, reference = (f"{value:.4g} {row.unit}" for value in (row.ours, row.reference))
+    return row.measure, ours, f"{row.against}: {reference}", ratio, target, "yes" if row.holds else "NO"
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("./dev bench")
+    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default: all")
+    parser.add_argument("--json", action="store_true", help="print one JSON value")
+    parser.add_argument("--repeats", type=int, default=3, help="each figure is the median of so many")
+    options = parser.parse_args()
+    if options.repeats < 1 or not set(options.groups) <= set(GROUPS):
+        parser.error(f"Give --repeats of 1 or more, and groups from: {', '.join(GROUPS)}.")
+    rows: list[Row] = []
+    for group in options.groups or GROUPS:
+        print(f"Measuring {group}", file=sys.stderr)
+        with tempfile.TemporaryDirectory(prefix="longplay-bench-") as folder:
+            rows += importlib.import_module(f"bench.{group}").measure(Rig(Path(folder), options.repeats))
+    machine = {
+        "cores": os.cpu_count(),
+        "system": f"{platform.system()} {platform.machine()}",
+        "python": platform.python_version(),
+        "nats": ".".join(map(str, find_server()[1])),
+    }
+    if options.json:
+        found = [dataclasses.asdict(row) | {"limit": row.limit, "holds": row.holds} for row in rows]
+        print(json.dumps({"machine": machine, "repeats": options.repeats, "rows": found}, indent=2))
+    else:
+        print_table(("MEASURE", "OURS", "REFERENCE", "RATIO", "TARGET", "HOLDS"), map(_cells, rows))
+        print("".join(f"\n{row.measure}: {row.note}" for row in rows if row.note))
+        print(", ".join(f"{name} {value}" for name, value in machine.items()))
+    return 0 if all(row.holds for row in rows) else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())
