@@ -1,16 +1,20 @@
 """A real Windows Python under Wine, with this checkout and its dependencies, for the heavy tests.
 
-The first use installs Python from conda-forge and the wheels for Windows into the user's cache folder.
+The first use puts into the user's cache folder: Python from conda-forge, the wheels for Windows, and the
+32-bit half of Debian's Wine.
 """
 
 import hashlib
 import json
 import os
+import shlex
 import shutil
 import subprocess
 import sys
+import tempfile
 import tomllib
 from importlib.metadata import version
+from pathlib import Path
 
 import platformdirs
 from packaging.requirements import Requirement
@@ -22,6 +26,8 @@ from support.cli import ROOT, Cli, wait_for
 _WINDOWS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt"}
 # pip judges other packages' conditions by the system that it runs on, so it would leave these two out.
 _ALSO = ["colorama", "tzdata"]
+_FOR_WINDOWS_AND_TEXT = ["libx11-6", "libxext6", "libfreetype6", "libfontconfig1"]
+_WINE64 = Path("/usr/lib/x86_64-linux-gnu/wine")
 # Under Wine, Python cannot start with a plain file as its output.
 _PIPED = 'set -o pipefail; { "$@" </dev/null 2>&1 >&3 3>&- | cat >&2; } 3>&1 | cat'
 
@@ -51,7 +57,8 @@ def _install_python(cache):
         subprocess.run([*create, "python=3.11"], env=os.environ | {"CONDA_OVERRIDE_WIN": "10"}, check=True)
         shutil.rmtree(python / "lib", ignore_errors=True)  # Wine could take it for Lib.
     packages, wanted = python / "Lib" / "site-packages", _requirements()
-    stamp = packages / hashlib.sha256(json.dumps(wanted).encode()).hexdigest()
+    pins = (ROOT / "constraints.txt").read_text()
+    stamp = packages / hashlib.sha256(json.dumps([wanted, pins]).encode()).hexdigest()
     if not stamp.exists():
         shutil.rmtree(packages, ignore_errors=True)
         # nkeys is published as source alone, and pip takes nothing but wheels for another system.
@@ -69,6 +76,50 @@ def _install_python(cache):
     return python / "python.exe"
 
 
+def _with_32_bits(cache):
+    """The system's Wine, linked into a folder beside its unpacked 32-bit half. Returns `usr/lib` in there.
+
+    To install that half would add an architecture to the system, and upgrade every library that both have.
+    """
+    root, release = cache / "wine", _output("dpkg-query", "--show", "--showformat=${Version}", "wine64")
+    lib = root / "usr" / "lib"
+    if not (stamp := root / release).exists():
+        for stale in (root, cache / "prefix"):
+            shutil.rmtree(stale, ignore_errors=True)
+        _unpack_i386(root, [f"wine32={release}", f"libwine={release}"])
+        shutil.copytree(_WINE64, root / _WINE64.relative_to("/"), copy_function=os.symlink)
+        for name in ("wine/wine64", "x86_64-linux-gnu/wine/x86_64-unix/ntdll.so"):
+            (lib / name).unlink(missing_ok=True)  # These two find the rest from where they really are.
+            shutil.copy(f"/usr/lib/{name}", lib / name)
+        linker = shutil.copy(root / "lib" / "ld-linux.so.2", lib / "wine")
+        loader = (lib / "wine" / "wine").rename(lib / "wine" / "wine32")
+        start = [linker, "--library-path", f"{root}/lib/i386-linux-gnu:{lib}/i386-linux-gnu", str(loader)]
+        (lib / "wine" / "wine").write_text(f'#!/bin/sh\nexec {shlex.join(start)} "$@"\n')
+        (lib / "wine" / "wine").chmod(0o755)
+        stamp.touch()
+    return lib
+
+
+def _unpack_i386(root, packages):
+    """With package lists of its own, so that it needs no root and leaves the system's alone."""
+    with tempfile.TemporaryDirectory() as folder:
+        (Path(folder) / "lists" / "partial").mkdir(parents=True)
+        options = ["APT::Architecture=i386", "APT::Architectures::=i386", "Dir::State::status=/dev/null"]
+        options += [f"Dir::State={folder}", f"Dir::Cache={folder}", "Debug::NoLocking=1"]
+        apt = ["apt-get", "-qqy", *(f"-o{option}" for option in options)]
+        _output(*apt, "update")
+        _output(*apt, "install", "--download-only", "--no-install-recommends", *_FOR_WINDOWS_AND_TEXT)
+        _output(*apt, "download", *packages, cwd=folder)
+        for deb in Path(folder).rglob("*.deb"):
+            _output("dpkg", "-x", deb, root)
+
+
+def _output(*command, **options):
+    done = subprocess.run(command, capture_output=True, text=True, check=False, **options)
+    assert done.returncode == 0, f"{command} failed:\n{done.stdout}{done.stderr}"
+    return done.stdout
+
+
 def _supply_random_numbers(cache):
     """Rust and Go programs need a DLL that Wine 8 lacks. This one only forwards to the older function."""
     dll = cache / "prefix" / "drive_c" / "windows" / "system32" / "bcryptprimitives.dll"
@@ -83,28 +134,32 @@ class Wine:
     def __init__(self, folder):
         from filelock import FileLock
 
-        assert shutil.which("wine"), "Install wine, wine64 and wine32:i386."
+        assert shutil.which("wine"), "Install Debian's wine and wine64, as ./dev test --heavy does."
         cache = platformdirs.user_cache_path("longplay-tests", ensure_exists=True) / "wine"
         cache.mkdir(exist_ok=True)
         self._lock = FileLock(cache / "lock")  # One prefix has one desktop, with one mouse.
         self._lock.acquire()
         self._program = _install_python(cache)
-        self.python = ["bash", "-c", _PIPED, "-", "wine", str(self._program)]
+        lib = _with_32_bits(cache)
+        self.loader = str(lib / "wine" / "wine64")
+        self.python = ["bash", "-c", _PIPED, "-", self.loader, str(self._program)]
         (folder / "longplay").symlink_to(ROOT)
         self.display = Display(None, (1280, 800))
         self.variables = self.display.environment | {
+            "WINEDLLPATH": f"{lib}/i386-linux-gnu/wine:{lib}/x86_64-linux-gnu/wine",
             "WINEPREFIX": str(cache / "prefix"),
             "WINEDEBUG": "-all",
             "WINEDLLOVERRIDES": "mscoree,mshtml=;winemenubuilder.exe=d",
             "PYTHONPATH": f"{path(folder)};{path(ROOT / 'tests')}",
-            "PYTHONPYCACHEPREFIX": path(cache / "bytecode"),
+            # Wine takes a Linux path too. A Linux Python would make a Windows path a folder's name.
+            "PYTHONPYCACHEPREFIX": str(cache / "bytecode"),
             "PYTHONDONTWRITEBYTECODE": "",
         }
         (cache / "prefix").mkdir(exist_ok=True)
         self._environment = children.bare_environment(self.variables | {"HOME": str(folder)})
         self._server = children.start(["wineserver", "--foreground", "--persistent"], env=self._environment)
-        self._run("wineboot", "--init")
-        self._run("wine", "winecfg", "-v", "win10")
+        self._run(self.loader, "wineboot", "--init")
+        self._run(self.loader, "winecfg", "-v", "win10")
         _supply_random_numbers(cache)
 
     def cli(self, folder, **variables):
