@@ -12,7 +12,7 @@ from typing import Any
 from longplay.ops.display import print_json, print_table
 from longplay.producers.backends.tomlgame import expressions
 from longplay.producers.backends.tomlgame.game import TomlGame
-from longplay.producers.backends.tomlgame.loading import record_members
+from longplay.producers.backends.tomlgame.mistakes.proof import record_members
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
 from longplay.producers.contract.suite import scenario_of
 from longplay.producers.game import Game, Launch, UnreadableError

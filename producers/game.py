@@ -18,6 +18,8 @@ from longplay.schemas.text import one_line
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+HARNESS_TOOLS = ("follow_plan", "set_goal", "set_plan", "notebook")  # No game's tool may have such a name.
+
 
 class GameExitedError(LongplayError):
     """The game's process is gone."""

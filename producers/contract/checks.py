@@ -13,7 +13,14 @@ import msgspec
 import psutil
 
 from longplay.producers.contract.trial import BreachError, NotTriedError, Subject, Trial, require, soon
-from longplay.producers.game import GameExitedError, InputBlockedError, Reading, Result, UnreadableError
+from longplay.producers.game import (
+    HARNESS_TOOLS,
+    GameExitedError,
+    InputBlockedError,
+    Reading,
+    Result,
+    UnreadableError,
+)
 from longplay.producers.host import pictures
 from longplay.schemas import tomlfile
 from longplay.schemas.game import GameSpec, ToolStatus
@@ -43,7 +50,8 @@ def spec_is_whole(subject: Subject) -> None:
             re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name), f"Providers refuse the tool name {tool.name!r}."
         )
         require(tool.description, f"The tool {tool.name} has no description.")
-        require(not (spec.clock and tool.name in ("observe", "wait")), f"The host adds {tool.name} itself.")
+        is_taken = tool.name in HARNESS_TOOLS or (spec.clock and tool.name in ("observe", "wait"))
+        require(not is_taken, f"Longplay adds a tool {tool.name} itself. Rename the game's.")
     require(spec.clock or "idle" in game.players, "A game with no clock needs an `idle` player.")
     require(spec.seeded or spec.restores != "inputs", "Inputs cannot restore a game that has no seed.")
     tomlfile.convert(spec.rules, Rules, "Its rules")

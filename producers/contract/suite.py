@@ -46,14 +46,15 @@ def examine(
     yield _finding(checks.spec_is_whole, subject, blame)
     with contextlib.ExitStack() as stack:
         try:
-            if type(game).first_run is not Game.first_run:
-                with subject.opened() as trial:
-                    yield from _first_run(game, trial.session, blame)
             trial = stack.enter_context(subject.opened())
+            yield Finding("opens")
+            if type(game).first_run is not Game.first_run:
+                yield from _first_run(game, trial.session, blame)
+                stack.close()
+                trial = stack.enter_context(subject.opened())
         except Exception as error:  # noqa: BLE001 - The author's own code.
             yield Finding("opens", _told(error, blame))
             return
-        yield Finding("opens")
         for check in _IN_A_SESSION:
             yield _finding(check, trial, blame)
     for wider in _ACROSS_SESSIONS:

@@ -26,6 +26,7 @@ from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import GameSpec, Input, Scenario
 
 PATIENCE_SECONDS = 30
+_MOST_LOOKS = 6  # Moves that only read or wait do not count, up to this many.
 _LONGEST_WAIT = 1  # In game seconds. A player's waits are cut to this.
 
 
@@ -121,14 +122,15 @@ class Trial:
         players = self.subject.game.players
         if (player := players.get("script") or players.get("idle")) is None:
             raise NotTriedError("The game has no baseline to choose the calls.")
-        for _ in range(moves):
-            if self.read().game_over:
+        for _ in range(moves + _MOST_LOOKS):
+            if moves == 0 or self.read().game_over:
                 return
             if not (self._seen and self._observes(self._seen[-1].tool)):
                 self.call("observe", {})
             move, self._seen = player(self._seen, self._memory), []
             self._memory = json.loads(json.dumps(self._memory))
             require(move.calls, "The baseline made a move with no call.")
+            moves -= any(self.acts(name) for name, _ in move.calls) or player is not players.get("script")
             yield from move.calls
 
     def acts(self, name: str) -> bool:

@@ -30,7 +30,7 @@ _LOOK = "Look at the game, and choose again."
 
 def tools_of(definition: Definition) -> list[Tool]:
     plain = [_fenced(tool, definition.input) for tool in raw.TOOLS if tool.name in definition.input.raw]
-    return [*(_tool(name, entry) for name, entry in definition.tools.items()), *plain]
+    return [*(tool_of(name, entry) for name, entry in definition.tools.items()), *plain]
 
 
 def reflexes_of(definition: Definition) -> list[Reflex]:
@@ -40,12 +40,12 @@ def reflexes_of(definition: Definition) -> list[Reflex]:
 def annotation_of(argument: Argument) -> Any:
     if argument.choices:
         return Annotated[Literal[argument.choices], Meta(description=argument.description)]
-    longest = _LONGEST_TEXT if argument.type == "text" else None
-    limits = Meta(ge=argument.min, le=argument.max, max_length=longest, description=argument.description)
-    return Annotated[_TYPES[argument.type], limits]
+    limits = Meta(ge=argument.min, le=argument.max, description=argument.description)
+    longest = Meta(max_length=_LONGEST_TEXT if argument.type == "text" else None)
+    return Annotated[_TYPES[argument.type], limits, longest]
 
 
-def _tool(name: str, entry: ToolEntry) -> Tool:
+def tool_of(name: str, entry: ToolEntry) -> Tool:
     members: list[Any] = [
         (key, annotation_of(argument) | None, None)
         if argument.optional
@@ -92,7 +92,7 @@ def _outlook(entry: ToolEntry, values: Values) -> Outlook:
     return Outlook(
         lacks=next((lacks for lacks, _ in _obstacles(entry, values)), ""),
         stands=None if stands is None else bool(stands),
-        first=first and (first.tool, {key: attempt(part, values) for key, part in first.arguments.items()}),
+        first=(first.tool, {k: attempt(v, values) for k, v in first.arguments.items()}) if first else None,
     )
 
 
@@ -143,7 +143,7 @@ class _Attempt:
         if self._session.is_over(values):
             return "The game is over."
         if (wanted := self._action.phase) and (phase := self._session.phase(values)) != wanted:
-            return f"That works only in the phase {wanted!r}, and the game is in {repr(phase) if phase else 'none'}."
+            return f"That works only in the phase {wanted}, and the game is in {phase or 'none'}."
         if has_begun and self._action.while_ is not None and not attempt(self._action.while_, values):
             return "The game moved on before it was done."
         return None

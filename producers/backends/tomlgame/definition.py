@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
+from longplay.producers.backends.desktop.keys import KeyPolicy
 from longplay.producers.backends.tomlgame.expressions import Expression
 from longplay.schemas.base import Count, Positive
 
@@ -107,6 +108,9 @@ class Input(Struct, frozen=True):
     buttons: tuple[Button, ...] = ("left", "middle", "right")
     seconds: Annotated[float, Meta(ge=0, le=5)] = 0.07
 
+    def policy(self) -> KeyPolicy:
+        return KeyPolicy(self.keys, self.typeable, self.forbidden_words)
+
 
 class Argument(Struct, frozen=True):
     type: Literal["integer", "number", "text", "boolean"] = "integer"
@@ -155,6 +159,7 @@ class ToolEntry(Action, frozen=True, kw_only=True):
     stands: Expression | None = None
     first: tuple[First, ...] = ()
     observes: bool = False
+    example: dict[str, Constant] | None = None
 
 
 class ReflexEntry(Action, frozen=True, kw_only=True):

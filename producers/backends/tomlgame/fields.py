@@ -8,6 +8,7 @@ from longplay.producers.backends.desktop.memory import Memory
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.backends.tomlgame.expressions import Expression, UnknownError, attempt, evaluate
 from longplay.producers.game import UnreadableError
+from longplay.schemas.errors import UsageError
 
 _CODES = {"i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I", "i64": "q", "u64": "Q"}
 _CODES |= {"f32": "f", "f64": "d", "bool": "?"}
@@ -34,19 +35,24 @@ class Layout:
     def _root(self, name: str) -> int:
         """Found once, since neither a symbol nor code moves."""
         if name not in self._roots:
-            field, memory = self.fields[name], self.memory
-            if field.symbol:
-                root = memory.address(field.symbol)
-            elif not field.signature:
-                root = memory.module(field.module).base if field.module else memory.base
-            else:
-                root = memory.scan(field.signature, field.module)
-                if field.operand is not None and field.instruction:
-                    root += field.instruction + memory.value(root + field.operand, "i")
-                elif field.operand is not None:
-                    root = memory.pointer(root + field.operand)
-            self._roots[name] = root
+            try:
+                self._roots[name] = self._find(self.fields[name])
+            except UsageError as error:
+                raise UsageError(f"`fields.{name}`: {error}") from None
         return self._roots[name]
+
+    def _find(self, field: Field) -> int:
+        memory = self.memory
+        if field.symbol:
+            return memory.address(field.symbol)
+        if not field.signature:
+            return memory.module(field.module).base if field.module else memory.base
+        match = memory.scan(field.signature, field.module)
+        if field.operand is None:
+            return match
+        if field.instruction:
+            return match + field.instruction + int(memory.value(match + field.operand, "i"))
+        return memory.pointer(match + field.operand)
 
     def _at(self, root: int, field: Field, values: "Values") -> Any:
         address = root + (field.offset or 0)

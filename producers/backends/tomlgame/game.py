@@ -4,7 +4,7 @@ import copy
 import hashlib
 import os
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -16,12 +16,23 @@ from longplay.producers import children
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.backends.desktop.process import DesktopProcess
-from longplay.producers.backends.tomlgame import actions
+from longplay.producers.backends.tomlgame import actions, first_run
 from longplay.producers.backends.tomlgame.definition import Definition, Installation, Program, Task
 from longplay.producers.backends.tomlgame.expressions import check, fill, slots
-from longplay.producers.backends.tomlgame.loading import key_policy, read_definition
+from longplay.producers.backends.tomlgame.loading import read_definition
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
-from longplay.producers.game import Arguments, Game, Launch, Move, Player, Reflex, Seen, Tool
+from longplay.producers.game import (
+    Arguments,
+    Finding,
+    Game,
+    Launch,
+    Move,
+    Player,
+    Reflex,
+    Seen,
+    Session,
+    Tool,
+)
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
@@ -166,10 +177,14 @@ class TomlGame(Game):
         given = file.constants | options | task.values | {"seed": seed, "attached": self._program.attach}
         process = self._process(launch, task, given | {"here": self.path.parent, "folder": launch.folder})
         kind = TomlClockSession if file.clock else TomlSession
-        return kind(file, process, given, {tool.name: tool for tool in self.tools})
+        return kind(file, process, given, {tool.name: tool for tool in self.tools}, task.name)
+
+    def first_run(self, session: Session) -> Iterator[Finding]:
+        assert isinstance(session, TomlSession)
+        return first_run.findings(session)
 
     def _process(self, launch: Launch, task: Task, given: Mapping[str, Any]) -> DesktopProcess:
-        program, keys = self._program, key_policy(self.definition.input)
+        program, keys = self._program, self.definition.input.policy()
         self._build(executable := self._executable())
         if program.attach:
             return DesktopProcess.attach(self._running(), launch, program.window, keys)

@@ -2,6 +2,7 @@
 
 import json
 import re
+import stat
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -19,6 +20,7 @@ def write(file: Path, program: str) -> None:
     values = {
         "name": re.sub(r"[^a-z0-9]+", "-", file.stem.lower()).strip("-") or "game",
         "path": str(found),
+        "copy": bool(found.stat().st_mode & (stat.S_ISUID | stat.S_ISGID)),
         "build": Executable(found).build_id,
         "build_name": found.name,
     }

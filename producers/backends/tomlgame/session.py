@@ -42,7 +42,9 @@ class TomlSession(Session):
         process: DesktopProcess,
         given: Mapping[str, Any],
         tools: Mapping[str, Tool],
+        scenario: str,
     ) -> None:
+        self.scenario = scenario
         self.definition, self.process, self.given, self._tools = definition, process, given, tools
         self.pid, self.controls = process.pid, process.controls
         self.controls.delay = definition.input.seconds
@@ -157,8 +159,9 @@ class TomlClockSession(TomlSession, ClockSession):
         process: DesktopProcess,
         given: Mapping[str, Any],
         tools: Mapping[str, Tool],
+        scenario: str,
     ) -> None:
-        super().__init__(definition, process, given, tools)
+        super().__init__(definition, process, given, tools, scenario)
         assert definition.clock and definition.pause
         self._clock, self._pause = definition.clock, definition.pause
         self._origin = 0.0

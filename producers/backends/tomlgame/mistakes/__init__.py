@@ -1,0 +1,1 @@
+"""Finding the mistakes in a game's file that its types cannot show. Each names the key and the fix."""
