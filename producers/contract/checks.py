@@ -195,14 +195,18 @@ def repeats_from_its_seed(subject: Subject) -> None:
 def restores_its_save(subject: Subject) -> None:
     if subject.spec.restores != "save":
         raise NotTriedError("The game keeps no saves.")
+    tolerance = subject.game.clock_tolerance
     with subject.opened() as trial:
         list(_story(trial))
+        if tolerance:  # Far enough that a new game cannot pass for the saved one.
+            trial.clock.advance(trial.now() + 2 * tolerance + _STEP, lambda: False)
         save, saved = trial.session.save(), _standing(trial.read())
     with subject.opened(save) as trial:
         require(trial.read().paused, "It is running after a restore.")
-        require(
-            _standing(trial.read()) == saved, f"Saved at {saved}, it came back at {_standing(trial.read())}."
-        )
+        restored = _standing(trial.read())
+        # Such a game runs for a moment between loading and pausing.
+        is_back = 0 <= trial.now() - saved["clock"] <= tolerance if tolerance else restored == saved
+        require(is_back, f"Saved at {saved}, it came back at {restored}.")
 
 
 def notices_a_crash(subject: Subject) -> None:

@@ -1,0 +1,213 @@
+"""Each check fails on a game that is broken in the way that it looks for."""
+
+import dataclasses
+import itertools
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from longplay.producers.agent.memory import memory_tools
+from longplay.producers.contract import checks, suite, trial
+from longplay.producers.contract.suite import examine
+from longplay.producers.game import HARNESS_TOOLS, Finding, Move, Reading, Result, Tool
+from longplay.producers.host.hands import own_tools
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.rules import Rules, preset
+from support.cli import ROOT
+from support.contract import failures
+from support.toy_game import Dig, Toy, ToyGame
+
+COUNTER = itertools.count(1)
+
+
+def broken(spec=None, game=None, **methods):
+    """The toy, with other members of its session and its game, and other values in its spec."""
+    session = type("BrokenToy", (Toy,), methods)
+    members = {
+        "open": lambda self, launch: session(self, launch),
+        "describe": lambda self: replace(ToyGame.describe(self), **spec or {}),
+    }
+    return type("BrokenGame", (ToyGame,), members | (game or {}))(speed=1000)
+
+
+def reading(**changes):
+    return broken(read=lambda toy: dataclasses.replace(Toy.read(toy), **changes))
+
+
+def digging(run, name="dig"):
+    return broken(game={"tools": (Tool(name, Dig, run),)})
+
+
+def playing(*calls):
+    return broken(game={"players": {"script": lambda seen, memory: Move("Why not.", calls)}})
+
+
+def pick_up_gold(toy, *arguments):
+    toy.gold += 1
+    return Result("ok", "Found gold.")
+
+
+def start_rich(toy, *arguments):
+    Toy.__init__(toy, *arguments)
+    toy.gold = next(COUNTER)
+
+
+def toggle(toy, paused):
+    Toy.set_paused(toy, toy.since is not None)
+
+
+def run_on(toy, to, stop):
+    Toy.set_paused(toy, False)
+
+
+def lose_time(toy):
+    return dataclasses.replace(Toy.read(toy), clock=1000 - next(COUNTER) / 1000)
+
+
+def never_die(toy):
+    return Reading({"gold": 0, "food": 0}, clock=0)
+
+
+def close_at_the_third_call(toy):
+    toy.closings = getattr(toy, "closings", 0) + 1
+    if toy.closings == 3:
+        Toy.close(toy)
+
+
+BREACHES = [
+    (checks.spec_is_whole, broken({"guide": " "}), "lacks its name, build or guide"),
+    (checks.spec_is_whole, broken({"tools": ()}), "not the game's"),
+    (checks.spec_is_whole, broken({"clock": False}), "needs an `idle` player"),
+    (checks.spec_is_whole, broken({"seeded": False, "restores": "inputs"}), "has no seed"),
+    (checks.spec_is_whole, broken({"rules": {"max_turn": 1}}), "Did you mean 'max_turns'"),
+    (checks.spec_is_whole, broken(game={"tools": ToyGame.tools * 2}), "Two tools have the same name"),
+    (checks.spec_is_whole, digging(Toy.dig, "dig deep"), "Providers refuse"),
+    (checks.spec_is_whole, digging(Toy.dig, "wait"), "adds a tool wait itself"),
+    (checks.spec_is_whole, digging(Toy.dig, "notebook"), "adds a tool notebook itself"),
+    (
+        checks.spec_is_whole,
+        broken(game={"describe": lambda game: replace(ToyGame.describe(game), build=str(next(COUNTER)))}),
+        "no run could be resumed",
+    ),
+    (checks.starts_ready, reading(paused=False), "starts unpaused"),
+    (checks.starts_ready, reading(game_over=True), "over before"),
+    (checks.starts_ready, reading(clock=5), "starts at 5"),
+    (checks.starts_ready, broken(blocked=lambda toy: "No focus."), "No focus"),
+    (checks.can_be_scored, reading(stats={"food": 1}), "'gold' is unknown"),
+    (checks.can_be_scored, reading(stats={"gold": "12"}), "not a number"),
+    (checks.can_be_scored, reading(state={"map": b"bytes"}), "not JSON"),
+    (checks.looking_is_free, broken(observe=pick_up_gold), "changed the game"),
+    (checks.looking_is_free, broken(observe=lambda toy: Result("ok", "")), "empty"),
+    (checks.looking_is_free, broken(observe=lambda toy: Result("ok", str(toy.launch.folder))), "local path"),
+    (checks.shows_its_window, broken(capture=lambda toy: None), "disagree"),
+    (checks.shows_its_window, broken(capture=lambda toy: Toy.capture(toy).point(lambda _: 0)), "black"),
+    (checks.obeys_a_stop_of_input, digging(pick_up_gold), "although `announce` refused"),
+    (checks.plays, digging(lambda toy, dig: Result("failed", "No.")), "named no remedy"),
+    (checks.plays, digging(lambda toy, dig: Result("fine", "Yes.")), "unknown status"),
+    (checks.plays, digging(lambda toy, dig: Result("failed", "No.", "Again.")), "None of the baseline's"),
+    (checks.plays, playing(("fly", {})), "is no tool"),
+    (checks.plays, playing(("dig", {"gold": "much"})), "calls dig wrongly"),
+    (checks.plays, playing(), "no call"),
+    (checks.stands_still, broken(set_paused=toggle), "set it running"),
+    (checks.stands_still, broken(read=lose_time), "It went from"),
+    (
+        checks.advances_to_the_mark,
+        broken(advance=lambda toy, to, stop: Toy.advance(toy, to + 1, stop)),
+        "at 2",
+    ),
+    (checks.advances_to_the_mark, broken(advance=lambda toy, to, stop: None), "ended at 0"),
+    (checks.advances_to_the_mark, broken(advance=run_on), "left running"),
+    (
+        checks.stops_when_told,
+        broken(advance=lambda toy, to, stop: Toy.advance(toy, to, bool)),
+        "ran to the mark",
+    ),
+    (checks.runs_when_unpaused, broken(set_paused=toggle), "paused after being unpaused twice"),
+    (checks.runs_when_unpaused, reading(clock=0), "stands still"),
+    (checks.closes, broken(close=close_at_the_third_call), "still running"),
+    (checks.repeats_from_its_seed, broken(__init__=start_rich), "With one seed"),
+    (checks.restores_its_save, broken(save=lambda toy: b"[0, 0]"), "came back at"),
+    (
+        checks.restores_its_save,
+        broken(game={"clock_tolerance": 2}, save=lambda toy: b"[0, 2]"),
+        "came back at",
+    ),
+    (checks.notices_a_crash, broken(read=never_die), "still gives readings"),
+]
+
+
+def apply(check, game):
+    spec = game.describe()
+    subject = trial.Subject(game, spec, spec.scenarios[0], None)
+    if check not in suite._IN_A_SESSION:
+        return check(subject)
+    with subject.opened() as opened:
+        return check(opened)
+
+
+@pytest.mark.parametrize(("check", "game", "words"), BREACHES, ids=[words for *_, words in BREACHES])
+def test_a_broken_game_is_caught(check, game, words, monkeypatch):
+    monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0.1)
+
+    with pytest.raises(LongplayError, match=words):
+        apply(check, game)
+
+
+def test_every_check_of_the_suite_has_a_broken_game():
+    assert {check for check, *_ in BREACHES} == {
+        checks.spec_is_whole,
+        *suite._IN_A_SESSION,
+        *suite._ACROSS_SESSIONS,
+    }
+
+
+def test_a_game_that_cannot_pause_at_once_may_come_back_a_little_late():
+    late = broken(game={"clock_tolerance": 2}, save=lambda toy: json.dumps([7, toy.clock + 1]).encode())
+
+    assert apply(checks.restores_its_save, late) is None
+
+
+def test_the_reserved_names_are_the_harnesss_tools():
+    tools = [*own_tools(ToyGame().describe(), plan_mode=True), *memory_tools(Rules(**preset("clock")))]
+    tools += memory_tools(Rules(**preset("turns")))
+
+    assert {tool.name for tool in tools} == {"observe", "wait", *HARNESS_TOOLS}
+
+
+def test_a_game_that_does_not_open_is_one_failure():
+    def fail(game, launch):
+        raise LongplayError("No window.")
+
+    assert list(examine(broken(game={"open": fail})))[1:] == [Finding("opens", "No window.")]
+
+
+def test_the_first_run_has_a_session_of_its_own_and_its_crash_stops_nothing():
+    def first_run(game, toy):
+        toy.advance(5, bool)
+        yield Finding("gold", "It reads 3, and the screen shows 4.")
+        raise KeyError("mine")
+
+    findings = list(examine(broken(game={"first_run": first_run})))
+
+    assert failures(findings) == {
+        "gold": "It reads 3, and the screen shows 4.",
+        "first run": "KeyError('mine')",
+    }
+    assert findings[-1] == Finding("notices a crash")
+
+
+def test_the_command_fails_and_names_the_authors_line(cli):
+    (cli.folder / "mine.py").write_text(
+        "from support.toy_game import ToyGame\n"
+        "class Mine(ToyGame):\n"
+        "    def configured(self, options): return self\n"
+        "    def open(self, launch): return 1 / 0\n"
+        "GAME = Mine()\n"
+    )
+    cli.env["PYTHONPATH"] = str(ROOT / "tests")
+
+    assert cli("game", "check", "mine.py", code=1).stdout.splitlines() == [
+        "ok         spec is whole",
+        "FAILED     opens: ZeroDivisionError: division by zero (mine.py, line 4)",
+    ]

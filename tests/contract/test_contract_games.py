@@ -1,0 +1,53 @@
+"""One suite, on the games of every back end. Those that need Wine or a stand-in run it in their own tests."""
+
+import sys
+
+import pytest
+from msgspec.structs import replace
+
+from longplay.ops import plugins
+from support.contract import keeps_the_contract
+from support.toy_game import ToyGame
+
+NO_CLOCK = {"advances to the mark", "stops when told", "runs when unpaused"}
+NO_SEED, NO_SAVES = {"repeats from its seed"}, {"restores its save"}
+TERMINAL = NO_CLOCK | NO_SAVES | {"shows its window"}
+EXAMPLES = {"tool build", "tool lay", "tool bulldoze", "tool set_tax"}
+
+
+def heavy(*values):
+    return pytest.param(*values, marks=pytest.mark.heavy)
+
+
+@pytest.mark.parametrize(
+    ("name", "scenario", "not_tried"),
+    [
+        ("trek", None, TERMINAL),
+        ("atari", None, {"notices a crash"}),
+        ("micropolis", None, NO_SEED | NO_SAVES),
+        heavy("micropolis", "new-city", NO_SEED | NO_SAVES | EXAMPLES),
+        heavy("ltris", None, NO_SEED | NO_SAVES),
+        heavy("ltris", "level-9", NO_SEED | NO_SAVES | {"tool place"}),
+        heavy("openttd", None, set()),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_real_game_keeps_the_contract(name, scenario, not_tried):
+    assert keeps_the_contract(plugins.find_game(name), scenario) == not_tried
+
+
+def test_the_toy_that_the_hosts_tests_lean_on_keeps_it_too():
+    assert keeps_the_contract(ToyGame(speed=20)) == set()
+
+
+def test_the_warsim_profile_keeps_it_against_a_stand_in(tmp_path):
+    (tmp_path / "stand_in.py").write_text(
+        "print('Welcome to Warsim\\n1) Start a New Game')\n"
+        "while input() is not None:\n"
+        "    print('KINGDOM MENU\\nYear 1\\nGold: 500, Men: 30\\nLands: 4\\nPublic Opinion: 55')\n"
+    )
+    command = [sys.executable, "-IS", "stand_in.py"]
+    game = plugins.find_game("warsim").configured({"command": command, "files": str(tmp_path)})
+    game.profile = replace(game.profile, terminal=replace(game.profile.terminal, quiet_seconds=None))
+
+    assert keeps_the_contract(game) == TERMINAL | NO_SEED
