@@ -238,6 +238,7 @@ class Game(ABC):
     tried: str  # What it has run against, such as "the real game".
     tools: Sequence[Tool]
     reflexes: Sequence[Reflex] = ()
+    standing_orders: Sequence[Mapping[str, Any]] = ()  # Emergencies that follow those of every plan.
     players: Mapping[str, Player] = {}  # `script`; and `idle` for a game with no clock.
     clock_tolerance: float = 0  # How far past its mark `advance` may end, in game seconds.
 

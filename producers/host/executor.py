@@ -15,6 +15,7 @@ from longplay.schemas.text import one_line
 _MOST_TRIES = 3
 _RETRY_SECONDS = 2  # Of game time.
 _MOST_PREREQUISITES = 3
+_MOST_REPORTED = 10  # Different calls of one emergency rule.
 
 
 @dataclass
@@ -25,6 +26,7 @@ class _Track:
     failures: int = 0
     prepared: int = 0  # Prerequisites made since it was last done.
     stood: bool = False  # Its effect has been seen since it was last done.
+    undone: bool = False  # By the plan's own later call, so it is not made again.
     not_before: float = 0
     problem: str = ""
     waited: dict[str, float] = field(default_factory=dict)
@@ -54,8 +56,8 @@ def mistake(plan: Plan, tools: Mapping[str, Tool], now: Reading) -> Result | Non
             place = f"{kind} {number}:"
             if entry.tool not in tools:
                 return Result("invalid", f"{place} {unknown('tool', entry.tool, tools)}", "Use one of those.")
-            if (path := plans.wrong_path(entry, data)) is not None:
-                return Result("invalid", f"{place} the path {path[:100]!r} leads nowhere.", paths)
+            if flaw := plans.flaw(entry, data):
+                return Result("invalid", f"{place} {flaw}", paths)
             if isinstance(entry, Emergency) and not (entry.when or entry.for_each):
                 return Result(
                     "invalid", f"{place} it has no condition.", "Give it `when`, or make it a step."
@@ -68,7 +70,9 @@ def mistake(plan: Plan, tools: Mapping[str, Tool], now: Reading) -> Result | Non
 
 class Executor:
     def __init__(self, plan: Plan, tools: Mapping[str, Tool], now: Reading, patience: float) -> None:
-        self._plan, self._tools, self._first, self._patience = plan, tools, now, patience
+        self._plan, self._tools, self._patience = plan, tools, patience
+        self._phase, self._now, self._news = now.phase, now, ""
+        self._at_risk: list[tuple[Entry, _Track]] = []  # Steps whose effect the last call may have undone.
         self._steps = [_Track() for _ in plan.steps]
         self._emergencies: list[dict[str, _Track]] = [{} for _ in plan.emergencies]
         self._clock = self._acted_at = now.clock or 0
@@ -84,12 +88,18 @@ class Executor:
         self._waiting = None
         if now.game_over:
             return "The game is over."
-        if now.phase != self._first.phase:
+        if now.phase != self._phase:
             return f"The game is now in the phase {now.phase}."
-        if now.warning and now.warning != self._first.warning:
-            return now.warning
+        if now.warning and now.warning != self._now.warning:
+            self._news = now.warning  # It may be gone by the time that the game has paused.
+        self._now = now
+        if self._news:
+            return self._news
         if self._clock >= self.end:
             return "Its time is up."
+        while self._at_risk:
+            step, track = self._at_risk.pop()
+            track.undone = self._outlook(now, step.tool, step.arguments).stands is False
         data = plans.facts(now)
         if task := self._emergency(now, data) or self._step(now, data):
             return task
@@ -102,6 +112,11 @@ class Executor:
     def record(self, task: Task, result: Result) -> None:
         track, entry = task.track, task.entry
         self._acted_at = self._clock
+        for step, earlier in zip(self._plan.steps, self._steps, strict=True):
+            if earlier is track:
+                break
+            if earlier.stood and self._outlook(self._now, step.tool, step.arguments).stands:
+                self._at_risk.append((step, earlier))
         if result.status not in ("ok", "partial") or track.prepared >= _MOST_PREREQUISITES:
             track.failures = _MOST_TRIES if result.status == "invalid" else track.failures + 1
             track.problem = one_line(f"{result.text} {result.remedy}", 300)
@@ -133,7 +148,7 @@ class Executor:
             outlook = self._outlook(now, step.tool, step.arguments)
             track.stood |= bool(outlook.stands)
             wanted = outlook.stands is False if track.stood else not track.done
-            if not wanted or track.given_up or self._clock < track.not_before:
+            if not wanted or track.undone or track.given_up or self._clock < track.not_before:
                 continue
             if what := plans.unmet(step.when, data):
                 self._waiting = track, what
@@ -173,5 +188,18 @@ class Executor:
         rules = zip(self._plan.emergencies, self._emergencies, strict=True)
         return (
             *(item(step, json.dumps(step.arguments), track) for step, track in steps),
-            *(item(rule, *call) for rule, tracks in rules for call in tracks.items()),
+            *(item(rule, *call) for rule, tracks in rules for call in _shortened(tracks)),
         )
+
+
+def _shortened(tracks: Mapping[str, _Track]) -> list[tuple[str, _Track]]:
+    """A rule that follows a moving target asks for other arguments at every look."""
+    calls, rest = list(tracks.items()), _Track()
+    if not (others := calls[_MOST_REPORTED:]):
+        return calls
+    for _, track in others:
+        rest.done += track.done
+        rest.problem = track.problem or rest.problem
+        for what, seconds in track.waited.items():
+            rest.waited[what] = rest.waited.get(what, 0) + seconds
+    return [*calls[:_MOST_REPORTED], (json.dumps({"other_arguments": len(others)}), rest)]

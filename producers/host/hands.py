@@ -25,7 +25,7 @@ from longplay.producers.game import (
     UnreadableError,
 )
 from longplay.producers.host import executor, pictures
-from longplay.producers.host.plans import Plan
+from longplay.producers.host.plans import Emergency, Plan
 from longplay.producers.host.reflexes import Reflexes
 from longplay.producers.host.senses import SAMPLE_SECONDS, Senses, standing_of
 from longplay.producers.host.timekeeper import TIME_IS_UP, Early, Signals, Timekeeper
@@ -74,23 +74,28 @@ class Hands:
         self.reflexes = Reflexes(game.reflexes if start.rules.reflexes else (), senses)
         self._own = {tool.name: tool for tool in own_tools(start.game, start.rules.plan_mode)}
         self._tools = {tool.name: tool for tool in game.tools} | self._own
-        self._not_before = 0.0
+        self._standing_orders = msgspec.convert(game.standing_orders, list[Emergency])
+        self._not_before = self._next_look = 0.0  # On the game's clock.
         self._turn: int | None = None
         self._shown_at = self._decided_from = 0.0  # Both in `seconds_run`.
 
     def carry_out(self, call: ToolCalled) -> tuple[ToolFinished, bytes]:
         """The call's result, and its picture's bytes. Raises only if the game has gone."""
-        self._not_before, age = call.not_before, self._age(call)
+        self._not_before, age = max(call.not_before, self._next_look), self._age(call)
         settle = msgspec.json.decode(call.arguments, type=Settle) if call.by == "harness" else None
         result = (
             self._guarded(lambda: self._settle(settle)) if settle else self.use(call.name, call.arguments)
         )
+        if age is not None and self._tools[call.name].observes:
+            self._shown_at = self.clock.seconds_run()
         picture, data = None, b""
         if result.picture and (image := self._good_picture()):
             picture, data = pictures.encode(image, self._rules.picture_width)
         reading = self._senses.sample_until_valid()
         if settle and result.status == "ok" and not (reading and (reading.paused or settle.run_on)):
             result = Result("failed", "No valid sample shows the game paused.")
+        if age is not None and reading and self._spec.frame_rate:
+            self._next_look = (reading.clock or 0) + self._rules.min_frames / self._spec.frame_rate
         standing = standing_of(reading) if reading else None
         ansi = clip(encodable(result.ansi), _MAX_RESULT_BYTES // 4)
         return ToolFinished(
@@ -166,7 +171,9 @@ class Hands:
 
     # The host's own tools
 
-    def observe(self, _: Observe | None = None) -> Result:
+    def observe(self, asked: Observe | None = None) -> Result:
+        if asked is not None and self._next_look:
+            self._pass_time(self._next_look)
         self._shown_at = self.clock.seconds_run()
         return self.session.observe()
 
@@ -198,8 +205,21 @@ class Hands:
     def follow(self, plan: Plan) -> Result:
         tools = {name: tool for name, tool in self._tools.items() if tool.effect == "acts"}
         if problem := executor.mistake(plan, tools, now := self._now()):
-            return problem
+            return self._and_look(problem) if problem.status == "ok" else problem
+        plan = replace(plan, emergencies=[*plan.emergencies, *self._standing_orders])
         follower = executor.Executor(plan, tools, now, self._rules.plan_patience_seconds)
+        try:
+            reason = self._follow(follower, now)
+        except (UnreadableError, InputBlockedError) as error:
+            reason = f"It could not go on. {error}"
+        assert self._signals.call
+        self._desk.post(ended := PlanEnded(self._signals.call.call_id, reason, follower.report()))
+        if all(item.managed for item in ended.items if not item.emergency):
+            return self._and_look(Result("ok", plan_report(ended)))
+        return self._and_look(Result("partial", plan_report(ended), "Plan again for what was not managed."))
+
+    def _follow(self, follower: executor.Executor, now: Reading) -> str:
+        """Returns why it hands back."""
         while not isinstance(choice := self._cut_short(now) or follower.choose(now), str):
             if choice is None:
                 # A game's clock moves in ticks, so the end is passed rather than missed by a fraction.
@@ -208,14 +228,18 @@ class Hands:
             else:
                 follower.record(choice, self._execute(choice))
             now = self._now()
-        assert self._signals.call
-        self._desk.post(ended := PlanEnded(self._signals.call.call_id, choice, follower.report()))
-        self._pass_time(self._not_before)
-        seen = self.observe()
-        text = f"{plan_report(ended)}\n\n{seen.text}"
-        if all(item.managed for item in ended.items if not item.emergency):
-            return Result("ok", text, picture=seen.picture)
-        return Result("partial", text, "Plan again for what was not managed.", seen.picture)
+        return choice
+
+    def _and_look(self, told: Result) -> Result:
+        """What is told reaches the model even if the game cannot be seen."""
+
+        def look() -> Result:
+            self._pass_time(self._not_before)
+            return self.observe()
+
+        seen = self._guarded(look)
+        verdict = told if seen.status == "ok" else seen
+        return Result(verdict.status, f"{told.text}\n\n{seen.text}", verdict.remedy, seen.picture)
 
     def _cut_short(self, now: Reading) -> str | None:
         if self._signals.stopping:
@@ -262,13 +286,15 @@ class Hands:
     # Calls that the host decides on
 
     def react(self, reflex: Reflex, seen: Reading) -> None:
+        late = Result("refused", "Its moment had passed.")
+
         def work() -> Result:
             if not self.reflexes.applies(reflex, self._now()):
-                return Result("refused", "Its moment had passed.")
+                return late
             return self._get_ready_to_act() or reflex.run(self.session)
 
         result = self._own_call("reflex", reflex.name, "{}", "", lambda: self._guarded(work))
-        self.reflexes.note(reflex, seen, result.status == "ok")
+        self.reflexes.note(reflex, seen, None if result == late else result.status == "ok")
 
     def _execute(self, task: executor.Task) -> Result:
         tool, arguments = task.tool, task.arguments

@@ -129,8 +129,13 @@ class Host:
         ledger, spec = self._ledger, self._start.game
         if ledger.opened and spec.restores == "never" and ledger.would_lose_play:
             raise LongplayError(f"{spec.title} cannot be restored.")
-        if (build := self._game.describe().build) != spec.build:
-            raise LongplayError(f"This machine has {build}, and the run needs {spec.build}.")
+        if (here := self._game.describe()).build != spec.build:
+            raise LongplayError(f"This machine has {here.build}, and the run needs {spec.build}.")
+        if differing := sorted(set(here.assists) ^ set(spec.assists)):
+            raise LongplayError(
+                f"This host and the run differ in their assists: {'; '.join(differing)}. "
+                "Give the host the game options that the run started with."
+            )
         writer = self._outbox.writer
         save = await writer.log.blobs.get(writer.run, ledger.save.save) if ledger.save else None
         await asyncio.to_thread(self._launch, save)

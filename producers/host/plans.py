@@ -1,9 +1,11 @@
 """A plan as the model writes it. Its conditions are data over the game's state, and are never run as code."""
 
+import contextlib
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal
 
+import msgspec
 from msgspec import Meta
 
 from longplay.producers.game import Arguments, Reading
@@ -17,6 +19,7 @@ _COMPARISONS = {
     ">": operator.gt,
 }
 _MOST_PATHS = 60
+_NOWHERE = object()
 Reason = Annotated[str, Meta(max_length=300)]
 
 
@@ -56,29 +59,43 @@ def facts(now: Reading) -> dict[str, Any]:
     return {"clock": now.clock, **now.stats, "state": now.state}
 
 
-def look_up(path: str, data: Any) -> Any:
-    """None if there is no such value."""
+def look_up(path: str, data: Any, missing: object = None) -> Any:
+    """None for a value that is unknown, and `missing` if there is no such place."""
     if isinstance(data, Mapping) and path in data:  # A stat's name may have a dot.
         return data[path]
     for key in path.split("."):
-        if isinstance(data, Mapping):
-            data = data.get(key)
+        if data is None:
+            return None
+        if isinstance(data, Mapping) and key in data:
+            data = data[key]
         elif _is_list(data) and key.isdecimal() and len(key) < 10 and int(key) < len(data):
             data = data[int(key)]
         else:
-            return None
+            return missing
     return data
 
 
 def unmet(conditions: Sequence[Condition], data: Mapping[str, Any]) -> str:
     """The first condition that does not hold, in words. One on an unknown value never holds."""
     for condition in conditions:
-        found, wanted = look_up(condition.path, data), condition.value
-        found = len(found) if _is_list(found) else found
-        comparable = isinstance(found, str) if isinstance(wanted, str) else isinstance(found, int | float)
-        if not (comparable and _COMPARISONS[condition.op](found, wanted)):
+        found, wanted = _sides(condition, data)
+        if not (_kind(found) == _kind(wanted) and _COMPARISONS[condition.op](found, wanted)):
             return f"{condition.path} {condition.op} {f'{wanted:g}' if type(wanted) is float else wanted}"
     return ""
+
+
+def _sides(condition: Condition, data: Mapping[str, Any]) -> tuple[Any, Any]:
+    """A number or a truth value may be written as a text, as in a tool's arguments."""
+    found, wanted = look_up(condition.path, data), condition.value
+    found = len(found) if _is_list(found) else found
+    if isinstance(wanted, str) and _kind(found) == "number":
+        with contextlib.suppress(msgspec.ValidationError):
+            wanted = msgspec.convert(wanted, bool if isinstance(found, bool) else float, strict=False)
+    return found, wanted
+
+
+def _kind(value: object) -> str:
+    return "text" if isinstance(value, str) else "number" if isinstance(value, int | float) else "record"
 
 
 def triggered(rule: Emergency, data: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
@@ -97,16 +114,23 @@ def is_item(value: object) -> bool:
     return isinstance(value, str) and value.partition(".")[0] == "item"
 
 
-def wrong_path(entry: Entry, data: Mapping[str, Any]) -> str | None:
-    """A path that leads nowhere. Those into an empty list cannot be checked."""
-    paths = [condition.path for condition in entry.when]
+def flaw(entry: Entry, data: Mapping[str, Any]) -> str | None:
+    """A path that leads nowhere, or a condition that can never hold. What is unknown now is let pass."""
+    paths, scopes = [condition.path for condition in entry.when], [data]
     if isinstance(entry, Emergency) and entry.for_each is not None:
-        if not _is_list(items := look_up(entry.for_each, data)):
-            return entry.for_each
+        items = look_up(entry.for_each, data, _NOWHERE)
+        if not (items is None or _is_list(items)):
+            return f"the path {entry.for_each[:100]!r} leads nowhere, or not to a list."
         paths += filter(is_item, entry.arguments.values())
-        paths = [path for path in paths if items or not is_item(path)]
-        data = {**data, "item": items[0] if items else None}
-    return next((path for path in paths if look_up(path, data) is None), None)
+        scopes = [{**data, "item": item} for item in items or [None]]
+    for path in paths:
+        if all(look_up(path, scope, _NOWHERE) is _NOWHERE for scope in scopes):
+            return f"the path {path[:100]!r} leads nowhere."
+    for condition in entry.when:
+        sides = [pair for scope in scopes if (pair := _sides(condition, scope))[0] is not None]
+        if sides and all(_kind(found) != _kind(wanted) for found, wanted in sides):
+            return f"{condition.path} is a {_kind(sides[0][0])}, unlike {condition.value!r:.100}."
+    return None
 
 
 def outline(data: Mapping[str, Any]) -> str:
@@ -121,7 +145,7 @@ def _paths(data: Mapping[str, Any], prefix: str) -> Iterator[str]:
         elif _is_list(value):
             keys = f" of {' '.join(value[0])}" if value and isinstance(value[0], Mapping) else ""
             yield f"{prefix}{key} (a list{keys})"
-        elif value is not None:
+        else:
             yield f"{prefix}{key}"
 
 

@@ -27,6 +27,9 @@ class Reflexes:
     def applies(self, reflex: Reflex, now: Reading) -> bool:
         return not now.game_over and now.phase == reflex.phase == self._senses.phase and reflex.due(now)
 
-    def note(self, reflex: Reflex, now: Reading, worked: bool) -> None:
-        failures = self._failures[reflex.name] = 0 if worked else self._failures.get(reflex.name, 0) + 1
-        self._quiet_until[reflex.name] = (now.clock or 0) + _REST_SECONDS * (failures >= _MOST_FAILURES)
+    def note(self, reflex: Reflex, now: Reading, worked: bool | None) -> None:
+        """`worked` is None if it sent nothing, because its moment had passed."""
+        self._quiet_until[reflex.name] = now.clock or 0
+        if worked is not None:
+            failures = self._failures[reflex.name] = 0 if worked else self._failures.get(reflex.name, 0) + 1
+            self._quiet_until[reflex.name] += _REST_SECONDS * (failures >= _MOST_FAILURES)

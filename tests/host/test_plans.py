@@ -1,12 +1,17 @@
 import itertools
 import json
+from types import SimpleNamespace
 
+import msgspec
 import pytest
+from msgspec.structs import replace
 
-from longplay.producers.game import Reading, Result
+from longplay.producers.game import Arguments, Outlook, Reading, Result, Tool, UnreadableError
 from longplay.producers.host import plans
-from longplay.producers.host.executor import Executor, mistake
+from longplay.producers.host.executor import Executor, Task, mistake
+from longplay.producers.host.hands import Hands
 from longplay.producers.host.plans import Condition, Plan
+from longplay.producers.host.reflexes import Reflexes
 from support.runs import calls, wait
 from support.toy_farm import POND, ROCK, FarmGame
 
@@ -145,8 +150,6 @@ def reading(clock=0, gold=0, weedy=False, plants=()):
 
 
 def parsed(**plan):
-    import msgspec
-
     return msgspec.convert({"seconds": 1000} | plan, Plan)
 
 
@@ -156,6 +159,9 @@ def parsed(**plan):
         ({"steps": [{"tool": "plnt"}]}, "Step 1: Unknown tool 'plnt'. Did you mean 'plant'?"),
         ({"steps": [plant(0), plant("left")]}, "Step 2: Bad arguments"),
         ({"steps": [plant(0, when=[{"path": "__import__('os')", "op": "=", "value": 1}])]}, "leads nowhere"),
+        ({"steps": [plant(0, when=[{"path": "gold", "op": ">", "value": "lots"}])]}, "gold is a number"),
+        ({"steps": [plant(0, when=[{"path": "state.sky", "op": "=", "value": 1}])]}, "state.sky is a text"),
+        ({"steps": [plant(0, when=[{"path": "state", "op": "=", "value": 1}])]}, "state is a record"),
         ({"emergencies": [plant(0)]}, "Emergency 1: it has no condition"),
         ({"emergencies": [WEEDING | {"for_each": "gold"}]}, "'gold' leads nowhere"),
         ({"emergencies": [WEEDING | {"arguments": {"plot": "item.row"}}]}, "'item.row' leads nowhere"),
@@ -216,3 +222,119 @@ def test_a_call_that_claims_success_and_has_no_effect_is_not_made_for_ever(step)
 
     assert choice == "No step is left."
     assert made == (1 if step == plant(0) else 12)
+
+
+class Tax(Arguments, frozen=True):
+    rate: int
+
+
+TAXING = {"tax": Tool("tax", Tax, None, outlook=lambda now, to: Outlook(stands=now.stats["tax"] == to.rate))}
+
+
+def tax(rate, **more):
+    return {"tool": "tax", "arguments": {"rate": rate}, **more}
+
+
+@pytest.mark.parametrize(
+    "plan",
+    [
+        {"steps": [tax(0), tax(9)]},
+        {"steps": [tax(0)], "emergencies": [tax(9, when=[{"path": "clock", "op": "=", "value": 3}])]},
+    ],
+)
+def test_what_the_plan_itself_undid_is_not_made_again(plan):
+    """Or two steps would take turns for ever, in a game that acts while its clock stands."""
+    rates = [7]
+    executor = Executor(parsed(**plan), TAXING, Reading({"tax": 7}, clock=0), 100)
+
+    for clock in range(9):
+        if isinstance(task := executor.choose(Reading({"tax": rates[-1]}, clock=clock)), Task):
+            rates.append(json.loads(task.arguments)["rate"])
+            executor.record(task, Result("ok", ""))
+
+    assert rates == [7, 0, 9]
+    assert all(item.managed for item in executor.report())
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "holds"),
+    [("gold", "20", True), ("gold", "21", False), ("state.plots.0.weedy", "true", True)],
+)
+def test_a_number_or_a_truth_value_may_come_as_text(path, value, holds):
+    now, when = reading(gold=20, weedy=True), [{"path": path, "op": "=", "value": value}]
+    plan = parsed(steps=[plant(0, when=when)])
+
+    assert mistake(plan, TOOLS, now) is None
+    assert (plans.unmet(plan.steps[0].when, plans.facts(now)) == "") == holds
+
+
+def test_a_value_that_is_unknown_just_now_can_be_waited_for():
+    now = Reading({}, {"boss": None, "foes": [{"row": 1}, {"row": 2, "armour": 5}]}, 0)
+    rule = plant(0, for_each="state.foes", when=[{"path": "item.armour", "op": ">", "value": 0}])
+    plan = parsed(steps=[plant(0, when=[{"path": "state.boss.health", "op": "<", "value": 9}])])
+
+    assert mistake(plan, TOOLS, now) is mistake(parsed(emergencies=[rule]), TOOLS, now) is None
+
+
+def test_a_warning_hands_back_when_it_returns_and_even_if_it_is_gone_by_the_next_look():
+    def warned(warning):
+        return Reading({"gold": 0}, reading().state, 0, warning=warning)
+
+    executor = Executor(parsed(steps=[plant(0)]), TOOLS, warned("Fire!"), 100)
+
+    choices = [executor.choose(warned(warning)) for warning in ("Fire!", None, "Fire!", None)]
+    assert choices == [None, None, "Fire!", "Fire!"]
+
+
+def test_a_rule_that_follows_a_moving_target_makes_a_short_report():
+    rule = {"for_each": "state.foes", "tool": "weed", "arguments": {"plot": "item"}}
+    executor = Executor(parsed(emergencies=[rule]), TOOLS, reading(), 100)
+
+    for place in range(500):
+        task = executor.choose(Reading({}, {"foes": [place]}, place))
+        executor.record(task, Result("ok", "") if place != 400 else Result("failed", "It dodged."))
+
+    report = executor.report()
+    assert (len(report), sum(item.times for item in report)) == (11, 499)
+    assert report[-1].problem == "It dodged."
+
+
+def test_a_plan_that_is_cut_short_by_the_reader_still_reports(play, monkeypatch):
+    def now(hands):
+        if hands.session.plants:
+            raise UnreadableError("torn", "Two reads differed.")
+        return hands.session.read()
+
+    monkeypatch.setattr(Hands, "_now", now)
+    played = play([follow([plant(0), plant(1)])], **FARM, reflexes=False)
+
+    assert played.of("plan.ended")[0].reason.endswith("Two reads differed.")
+    assert "Step 1, plant plot=0: done" in played.results[0].text
+
+
+def test_a_host_with_an_assist_that_the_run_does_not_list_is_refused(play):
+    class Helped(FarmGame):
+        assists = ()
+
+        def describe(self):
+            return replace(super().describe(), assists=self.assists)
+
+    async def meddle(stage):
+        stage.game.assists = ("game speed 0.1 times normal",)
+
+    played = play([], meddle, **FARM | {"kind": Helped})
+
+    assert played.card.ending == "host_failed"
+    assert "game speed 0.1 times normal" in played.of("game.closed")[0].reason
+
+
+def test_a_reflex_whose_moment_had_passed_does_not_rest():
+    reflexes, (pick,) = Reflexes(FarmGame.reflexes, SimpleNamespace(phase="field")), FarmGame.reflexes
+    ripe = [Reading({"fruit": 1}, clock=clock, phase="field") for clock in range(8)]
+
+    for now in ripe[:3]:
+        reflexes.note(pick, now, None)
+    assert (reflexes.due(ripe[2]), reflexes.due(ripe[3])) == (None, pick)
+    for now in ripe[3:6]:
+        reflexes.note(pick, now, False)
+    assert reflexes.due(ripe[7]) is None

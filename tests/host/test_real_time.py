@@ -1,14 +1,16 @@
+import json
 import queue
 import re
 
 import pytest
 from msgspec.structs import replace
 
+from longplay.producers.game import Tool
 from longplay.schemas.errors import UsageError
 from support.model_server import Fail
 from support.runs import calls, wait
 from support.toy_farm import FarmGame
-from support.toy_game import ToyGame
+from support.toy_game import Dig, ToyGame
 
 LIVE = {"game": {"speed": 10}, "real_time": True, "game_seconds": 10**6}
 
@@ -136,3 +138,34 @@ def test_a_game_with_no_clock_refuses(play, rule):
 
     with pytest.raises(UsageError, match=f"has no clock, so {rule}"):
         play([], game=GAME, **{rule: True})
+
+
+class Looking(ToyGame):
+    tools = (Tool("dig", Dig, lambda toy, dig: toy.observe(), observes=True),)
+
+
+def test_the_age_counts_from_an_action_that_showed_the_game(play):
+    model = Thinker()
+
+    async def meddle(stage):
+        await after(stage, 3)
+        for _ in range(2):
+            model.replies.put(calls("dig"))
+
+    played = play(model, meddle, kind=Looking, **LIVE, max_turns=2)
+
+    first, second = (json.loads(result.text)["clock"] / LIVE["game"]["speed"] for result in played.results)
+    assert played.results[1].age_ms <= (second - first) * 1000 + 1
+
+
+@pytest.mark.parametrize("look", ["observe", wait(0.01)])
+def test_the_least_frames_also_pass_before_a_look_in_the_same_reply(play, look):
+    model = Thinker()
+
+    async def meddle(stage):
+        await after(stage, 3)
+        model.replies.put(calls("dig", look))
+
+    dug, seen = play(model, meddle, kind=Framed, **LIVE, max_turns=1, min_frames=4).results
+
+    assert json.loads(seen.text)["clock"] >= dug.standing.clock + 2
