@@ -31,7 +31,8 @@ def convert(table: Any, into: type[T], name: str) -> T:
         return msgspec.convert(table, into)
     except msgspec.ValidationError as error:
         problem = re.sub(r" - at `\$\.?(.*)`$", r" for `\1`", str(error)).replace(" | null", "")
-        raise UsageError(f"{name}: {problem}. Correct that setting.") from None
+        fix = "Add it" if "missing required" in problem else "Correct that setting"
+        raise UsageError(f"{name}: {problem}. {fix}.") from None
 
 
 def _check_keys(value: Any, expected: inspect.Type, path: str, name: str) -> None:

@@ -108,12 +108,13 @@ class Memory:
         return address
 
     def string(self, address: int, limit: int = 256, encoding: str = "utf-8") -> str:
-        """The text up to the first zero byte, or its first `limit` bytes."""
-        data = b""
-        while len(data) < limit and 0 not in data:  # Page by page, since the next may not be mapped.
+        """The text up to the first zero character, or its first `limit` bytes."""
+        data, text = b"", ""
+        while len(data) < limit and "\0" not in text:  # Page by page, since the next may not be mapped.
             at = address + len(data)
             data += self.read(at, min(limit - len(data), _PAGE - at % _PAGE))
-        return data.partition(b"\0")[0].decode(encoding, errors="replace")
+            text = data.decode(encoding, errors="replace")  # In UTF-16, a zero byte is not the end.
+        return text.partition("\0")[0]
 
     def close(self) -> None:
         with self._lock:

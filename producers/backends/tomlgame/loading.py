@@ -18,6 +18,15 @@ _NAMED: dict[str, Any] = {
     "options": shape.Option,
     "routines": tuple[Step, ...],
 }
+_TABLES: dict[str, type] = {
+    "program": shape.Program,
+    "fields": dict,
+    "clock": shape.Clock,
+    "pause": shape.Pause,
+    "input": shape.Input,
+    "score": shape.Scoring,
+    "scenarios": shape.Task,
+}
 
 
 def read_table(path: Path) -> dict[str, Any]:
@@ -35,6 +44,7 @@ def read_definition(path: Path) -> Definition:
         raise UsageError(
             f"{path} has format {table['format']}. Upgrade Longplay, or write format {shape.FORMAT}."
         )
+    _refuse_strays(table, path)
     _convert_entries(table, path, "")
     definition = tomlfile.convert(table, Definition, str(path))
     try:
@@ -42,6 +52,16 @@ def read_definition(path: Path) -> Definition:
     except UsageError as error:
         raise UsageError(f"{path}: {error}") from None
     return definition
+
+
+def _refuse_strays(table: dict[str, Any], path: Path) -> None:
+    """In TOML, a key of the whole file that is written too far down belongs to the table above it."""
+    for title, kind in _TABLES.items():
+        own, part = getattr(kind, "__struct_fields__", ()), table.get(title)
+        last = part[-1] if isinstance(part, list) and part else part
+        for key, value in last.items() if isinstance(last, dict) else ():
+            if key in Definition.__struct_fields__ and key not in own and not isinstance(value, dict):
+                raise UsageError(f"{path}: `{key}` is under [{title}]. Move it above the first [table].")
 
 
 def _convert_entries(table: dict[str, Any], path: Path, prefix: str) -> None:

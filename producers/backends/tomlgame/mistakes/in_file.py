@@ -24,8 +24,8 @@ def check(file: Definition) -> None:
         "never reaches the game. Put {seed} in `program.arguments` or in a `start` step.",
     )
     _stats(file)
-    _scenarios(file, values)
     _time(proof, names)
+    _scenarios(file, values)
     conditions = {"valid": file.valid, "game_over": file.game_over, "warning": file.warning}
     for key, condition in (conditions | {f"phases.{k}": v for k, v in file.phases.items()}).items():
         proof.expressions(key, [condition], names)

@@ -1,0 +1,235 @@
+"""The real game. The tests that share a city each keep to a plot of their own."""
+
+import json
+import statistics
+
+import pytest
+
+from longplay.ops.display import print_scorecard
+from longplay.producers.backends.desktop.keys import KeyPolicy
+from longplay.producers.game import InputBlockedError, Outlook
+from longplay.producers.games.micropolis import GAME
+from longplay.schemas.errors import UsageError
+from support.contract import failures
+from support.runs import calls, wait
+
+TOOLS = {tool.name: tool for tool in GAME.tools}
+FAST = GAME.configured({"speed": "fast"})
+
+
+@pytest.fixture(scope="module")
+def city(start):
+    sent = []
+    session = start(GAME, announce=sent.append)
+    session.sent = sent
+    return session
+
+
+def funds(session):
+    return session.read().stats["funds"]
+
+
+def drawn(session, x, y, width, height):
+    return [
+        row[3:] for row in session.use("map", x=x, y=y, width=width, height=height).text.split("\n")[2:-1]
+    ]
+
+
+def test_dullsville_starts_paused_with_no_disasters(city):
+    seen = json.loads(city.observe().text)
+
+    assert (seen["stats"]["funds"], seen["stats"]["year"], seen["stats"]["tax"]) == (5000, 1900, 7)
+    assert city.fields()["disasters_on"] is False
+    assert drawn(city, 69, 35, 4, 2) == ["pppp", "pPpp"]
+
+
+def test_zones_roads_and_wires_are_built_far_from_the_view_and_bulldozed(city):
+    before = funds(city)
+
+    results = [
+        city.use("build", kind="commercial", x=10, y=73),
+        city.use("lay", kind="road", x1=16, y1=76, x2=10, y2=76),
+        city.use("lay", kind="wire", x1=13, y1=74, x2=13, y2=77),
+    ]
+
+    assert [result.status for result in results] == ["ok"] * 3
+    assert [row.replace(",", ".") for row in drawn(city, 10, 73, 7, 5)] == [
+        "ccc....",
+        "cCc+...",
+        "ccc+...",
+        "###*###",
+        "...+...",
+    ]
+    assert 190 <= before - funds(city) <= 190 + 19  # And 1 for each tree.
+    assert "(11,74)" in city.use("map", x=5, y=70).text
+    assert city.use("bulldoze", x=11, y=74).status == "ok"
+    assert "c" not in "".join(drawn(city, 10, 73, 3, 3)).lower()
+
+
+@pytest.mark.parametrize(
+    ("tool", "arguments", "words"),
+    [
+        ("build", {"kind": "residential", "x": 26, "y": 45}, "water"),
+        ("build", {"kind": "residential", "x": 69, "y": 35}, "Something stands"),
+        ("build", {"kind": "airport", "x": 117, "y": 0}, "edge"),
+        ("build", {"kind": "airport", "x": 0, "y": 36}, "Not enough funds: that takes 100"),
+        ("lay", {"kind": "road", "x1": 0, "y1": 0, "x2": 5, "y2": 5}, "not straight"),
+        ("lay", {"kind": "road", "x1": 0, "y1": 0, "x2": 50, "y2": 0}, "51 tiles"),
+        ("lay", {"kind": "wire", "x1": 68, "y1": 36, "x2": 74, "y2": 36}, "in the way"),
+        ("bulldoze", {"x": 0, "y": 0}, "nothing to bulldoze"),
+    ],
+)
+def test_what_cannot_work_is_refused_with_no_input(city, tool, arguments, words):
+    sent = len(city.sent)
+
+    result = city.use(tool, **arguments)
+
+    assert (result.status, len(city.sent)) == ("refused", sent)
+    assert words in result.text
+    assert result.remedy
+
+
+def test_a_line_that_is_laid_in_part_says_so(city):
+    assert city.use("lay", kind="road", x1=100, y1=0, x2=102, y2=0).status == "ok"
+    assert city.use("lay", kind="road", x1=102, y1=0, x2=102, y2=2).status == "ok"
+
+    result = city.use("lay", kind="wire", x1=100, y1=0, x2=104, y2=0)
+
+    assert (result.status, result.text) == ("partial", "1 of the 5 tiles have no wire.")
+
+
+def test_the_tax_slider_reaches_every_rate(city):
+    assert [city.use("set_tax", rate=rate).text for rate in range(21)] == [
+        f"The tax rate is {rate}%." for rate in range(21)
+    ]
+
+
+def test_a_plan_is_told_what_stands_and_what_to_save_for(city):
+    def outlook(**arguments):
+        return TOOLS["build"].outlook(city.read(), TOOLS["build"].parse(json.dumps(arguments)))
+
+    assert outlook(kind="coal_plant", x=69, y=35).stands
+    assert outlook(kind="airport", x=0, y=36) == Outlook(lacks="funds", stands=False)
+    assert outlook(kind="residential", x=26, y=45) == Outlook(stands=False)  # Time brings no land.
+
+
+def test_a_click_follows_a_target_that_moves_after_the_mouse_has_gone_to_it(city, monkeypatch):
+    move, pans = city.controls.move, []
+
+    def move_and_pan(x, y):
+        move(x, y)
+        if x > 500:
+            pans.append(before := city.fields()["pan_x"])
+            city.controls.drag(849, 460, 849 + 32, 460, "middle")
+            assert city.wait_for(lambda now: now["pan_x"] == before - 32, 60)
+
+    monkeypatch.setattr(city.controls, "move", move_and_pan)
+
+    assert city.use("build", kind="industrial", x=56, y=79).status == "ok"
+    assert len(pans) == 1
+
+
+def test_no_cheat_can_be_typed_though_the_game_would_take_it(city, monkeypatch):
+    before, limits = funds(city), GAME.definition.input
+    city.controls.move(800, 400)
+    for key in ("f", "f4", "shift+f"):
+        with pytest.raises(InputBlockedError, match="not allowed"):
+            city.use("key", key=key)
+
+    monkeypatch.setattr(city.controls, "keys", KeyPolicy((), "fund", limits.forbidden_words))
+    for key in "fun":
+        city.use("key", key=key)
+    with pytest.raises(InputBlockedError, match="'fund', a cheat"):
+        city.use("key", key="d")
+    assert funds(city) == before
+
+    city.controls.type("fund", trusted=True)
+    assert city.wait_for(lambda now: now["funds"] == before + 10_000, 60)
+
+
+@pytest.mark.parametrize(
+    "arguments", [{"x": 145, "y": 11}, {"x": 20, "y": 80}, {"x": 800, "y": 400, "button": "right"}]
+)
+def test_plain_clicks_reach_no_menu_and_not_the_pause(city, arguments):
+    assert city.use("click", **arguments).status == "refused"
+
+
+def test_a_scorecard_says_that_it_cannot_be_seeded_and_discloses_its_speed(play, capsys):
+    played = play([calls(wait(1))], game=FAST, game_seconds=1, footage=False)
+
+    print_scorecard(played.card)
+    assert "cannot be seeded" in capsys.readouterr().out
+    assert (played.card.seeded, played.card.seed, played.card.valid) == (False, None, True)
+    assert "game speed: fast" in played.card.assists
+    assert not any("speed" in assist for assist in GAME.configured({"speed": "normal"}).describe().assists)
+    with pytest.raises(UsageError, match="cannot be seeded"):
+        GAME.check_seed(1)
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"speed": "fats"}, "Did you mean 'fast'"),
+        ({"sped": "fast"}, "Did you mean 'speed'"),
+        ({"path": "/bin/true"}, "Install one of: Micropolis"),
+        ({"path": "/no/sim"}, "apt-get install micropolis"),
+    ],
+)
+def test_a_wrong_setting_or_build_is_refused(options, words):
+    with pytest.raises(UsageError, match=words):
+        GAME.configured(options).describe()
+
+
+@pytest.mark.heavy
+def test_the_first_run_names_each_wrong_field_and_tool(start, edited):
+    game = edited(
+        GAME,
+        ("[fields]\n", '[fields]\nodd = { value = "year + \'s\'" }\nlost = { symbol = "no_such" }\n'),
+        ("[fields]\n", '[fields]\nlate = { value = "[1][year]" }\n'),
+        ("239 + 5.4 * rate", "239"),
+    )
+
+    findings = list(game.first_run(start(game)))
+
+    problems = failures(findings)
+    assert list(problems) == ["field odd", "field lost", "tool set_tax"]
+    assert "`fields.lost`" in problems["field lost"]
+    assert problems["tool set_tax"] == "Its example was failed. The game did not do it."
+    assert [found.name for found in findings if not found.tried] == ["field late"]
+
+
+@pytest.mark.heavy
+def test_a_reflex_of_the_file_acts_during_a_wait_and_only_in_its_phase(play, edited):
+    reflex = "[reflexes.{}]\nphase = '{}'\nwhen = 'tax == 7'\nsteps = [{{ click = [{}, 99] }}]\nconfirm = 'tax != 7'\n"
+    game = edited(GAME, more=reflex.format("raise", "budget", 320) + reflex.format("lower", "playing", 250))
+
+    played = play([calls(wait(3))], game=game, game_seconds=3, footage=False)
+
+    assert [call.name for call in played.of("tool.called") if call.by == "reflex"] == ["lower"]
+    assert played.results[0].standing.stats["tax"] == 2
+
+
+@pytest.mark.heavy
+def test_the_budget_window_of_a_broke_city_does_not_stop_its_clock(start):
+    session = start(FAST)
+    assert session.use("set_tax", rate=0).status == "ok"
+    assert session.use("build", kind="coal_plant", x=0, y=36).status == "ok"
+    for y in range(0, 100, 2):
+        session.use("lay", kind="rail", x1=115, y1=y, x2=119, y2=y)
+    assert funds(session) < 150
+    session.set_paused(False)
+    assert session.wait_for(lambda now: now["budget_open"], 120)
+
+    session.advance(45, lambda: False)
+
+    assert session.read().stats["year"] == 1902
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(1200)
+def test_the_baseline_beats_idle(cli):
+    def median(model):
+        words = ("run", "micropolis", "-m", model, "--game-option", "speed=fast", "--rule", "footage=false")
+        return statistics.median(cli.json(*words)["score"] for _ in range(3))
+
+    assert median("baseline:script") > 1.1 * median("baseline:idle")

@@ -1,0 +1,181 @@
+"""Fields are read from this process's own memory, so that a test knows what is there."""
+
+import ctypes
+import json
+import os
+import struct
+import sys
+import tomllib
+from contextlib import closing
+
+import msgspec
+import pytest
+
+from longplay.producers.backends.desktop.binary import Executable
+from longplay.producers.backends.desktop.memory import Memory
+from longplay.producers.backends.tomlgame.definition import Field
+from longplay.producers.backends.tomlgame.expressions import UnknownError
+from longplay.producers.backends.tomlgame.fields import Layout, Values
+from longplay.producers.backends.tomlgame.game import TomlGame
+from longplay.schemas.errors import UsageError
+from support.contract import keeps_the_contract
+
+
+@pytest.fixture
+def look():
+    """A look at these fields. `root` points to `data`, which is also returned."""
+    with closing(Memory(os.getpid(), Executable(sys.executable))) as memory:
+
+        def at(text, data=b""):
+            block = ctypes.create_string_buffer(data, 256)
+            fields = msgspec.convert(tomllib.loads(text), dict[str, Field])
+            return Values(Layout(memory, fields), {"root": ctypes.addressof(block), "block": block})
+
+        yield at
+
+
+@pytest.mark.parametrize(
+    ("keys", "data", "value"),
+    [
+        ("offset = 1", b"\0" + struct.pack("<i", -7), -7),
+        ("type = 'u16'", b"\xff\xff\x01", 65535),
+        ("type = 'i64'", struct.pack("<q", -(2**40)), -(2**40)),
+        ("type = 'f32'", struct.pack("<f", 1.5), 1.5),
+        ("type = 'f64'", struct.pack("<d", float("nan")), None),
+        ("type = 'bool'", b"\x02", True),
+        ("type = 'pointer'", b"", None),
+        ("type = 'string'", "château\0rest".encode(), "château"),
+        ("type = 'string', size = 3, encoding = 'cp1252'", b"\xe9t\xe9s", "été"),
+        ("type = 'string', encoding = 'utf-16-le'", "Āda\0rest".encode("utf-16-le"), "Āda"),
+        ("type = 'string', size = 3, count = 2", b"ab\0cde", ["ab", "cde"]),
+        ("type = 'u8', count = [2, 3]", bytes(range(6)), [[0, 1, 2], [3, 4, 5]]),
+        ("type = 'u8', count = 2, size = 4", bytes(range(8)), [0, 4]),
+        ("type = 'u8', count = 3, names = ['off', 'on']", b"\1\0\7", ["on", "off", 7]),
+        ("type = 'i8', names = { -1 = 'none' }", b"\xff", "none"),
+        ("chain = [4]", b"", None),
+    ],
+)
+def test_a_value_in_memory(look, keys, data, value):
+    assert look(f"it = {{ within = 'root', {keys} }}", data).get("it") == value
+
+
+def test_a_chain_adds_each_offset_to_the_pointer_before_it(look):
+    end = ctypes.create_string_buffer(struct.pack("<ii", 1, 42))
+    middle = ctypes.create_string_buffer(struct.pack("<QQ", 0, ctypes.addressof(end)))
+
+    values = look(
+        "it = { within = 'root', offset = 8, chain = [8, 4] }\nlost = { within = 'root', chain = [0] }",
+        struct.pack("<QQ", 0, ctypes.addressof(middle)),
+    )
+
+    assert values["it"] == 42
+    with pytest.raises(UnknownError, match=r"`lost` is unknown.* is null"):
+        values["lost"]
+
+
+UNITS = """
+total = { within = "root", type = "i16" }
+[units]
+within = "root"
+offset = 2
+count = "total"
+size = 10
+keep = "health > 0"
+record.health = { offset = 0, type = "i16" }
+record.name = { offset = 2, chain = [0], type = "string" }
+record.hurt = { value = "health < 50" }
+"""
+
+
+def test_records_keep_their_slot_and_a_null_member_is_null(look):
+    name = ctypes.create_string_buffer(b"Ada")
+    data = struct.pack("<h hQ hQ hQ", 3, 90, ctypes.addressof(name), 0, 0, 20, 0)
+
+    assert look(UNITS, data)["units"] == [
+        {"index": 0, "health": 90, "name": "Ada", "hurt": False},
+        {"index": 2, "health": 20, "name": None, "hurt": True},
+    ]
+
+
+def test_a_count_that_makes_no_sense_is_unknown(look):
+    assert look(UNITS, struct.pack("<h", -5)).get("units") is None
+
+
+def test_a_look_keeps_its_values_and_knows_when_they_are_old(look):
+    values = look("a = { within = 'root', type = 'u8' }\nb = { value = 'a + 1' }", b"\1")
+    assert (values["b"], values.is_current()) == (2, True)
+
+    values["block"][0] = 5
+
+    assert (values["b"], values.is_current()) == (2, False)
+
+
+@pytest.mark.parametrize("place", ["symbol = 'no_such_global'", "signature = '12 34 56 78 9A BC DE F0 55'"])
+def test_a_place_that_this_build_lacks_names_the_field(look, place):
+    with pytest.raises(UsageError, match="`fields.it`: "):
+        look(f"it = {{ {place} }}\nmore = {{ value = 'it' }}")["more"]
+
+
+OPENTTD = """
+format = 1
+name = "tycoon"
+guide = "Wait."
+stats = ["money", "people"]
+state = ["towns"]
+seed = 42
+start = [{ expect = "mode == 1 and not generating and money > 0 and held" }, { key = "f1", until = "not held" }]
+
+[program]
+path = "openttd"
+window = [1280, 720]
+arguments = ["-c", "{here}/openttd.cfg", "-x", "-v", "sdl", "-s", "null", "-m", "null", "-r", "1280x720", "-g", "-G", "{seed}"]
+
+[fields]
+mode = { symbol = "_game_mode" }
+generating = { symbol = "_generating_world", type = "bool" }
+held = { symbol = "_pause_mode", type = "u8" }
+ticks = { symbol = "_tick_counter", type = "u64" }
+money = { symbol = "_company_pool", offset = 0x48, chain = [0, 0x58], type = "i64" }
+slots = { symbol = "_town_pool", offset = 0x28, type = "u64" }
+people = { value = "sum(town.population for town in towns)" }
+
+[fields.towns]
+symbol = "_town_pool"
+offset = 0x48
+chain = [0]
+count = "slots"
+size = 8
+keep = "known(population)"
+record.population = { offset = 0, chain = [0xc], type = "u32" }
+
+[clock]
+ticks = "ticks"
+per_second = 33
+
+[pause]
+suspend = true
+
+[score]
+description = "Money."
+weights = { money = 1 }
+
+[[scenarios]]
+name = "wait"
+goal = "Wait."
+game_seconds = 5
+"""
+
+
+@pytest.mark.heavy
+def test_a_second_openttd_from_symbols_a_seed_and_suspension(start, tmp_path):
+    (tmp_path / "tycoon.toml").write_text(OPENTTD)
+    (tmp_path / "openttd.cfg").write_text(
+        "[gui]\npause_on_newgame = true\n[game_creation]\nmap_x = 6\nmap_y = 6\n[difficulty]\nnumber_towns = 2\n"
+    )
+    game = TomlGame(tmp_path / "tycoon.toml")
+
+    first, again, other = (json.loads(start(game, seed=seed).observe().text) for seed in (42, 42, 43))
+
+    assert first["stats"]["money"] == 100_000
+    assert first["towns"] == again["towns"] != other["towns"]
+    assert keeps_the_contract(game) == {"obeys a stop of input", "plays", "restores its save"}
