@@ -1,0 +1,38 @@
+"""A game's data file, with an owner's corrections laid over it."""
+
+import hashlib
+import tomllib
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from longplay.schemas import tomlfile
+from longplay.schemas.errors import UsageError
+
+
+def table(package: str, corrections: Path | None = None) -> dict[str, Any]:
+    """The package's data.toml. Tables are merged key by key, and any other value is replaced whole."""
+    shipped = tomllib.loads(resources.files(package).joinpath("data.toml").read_text(encoding="utf-8"))
+    if corrections is None:
+        return shipped
+    try:
+        changes = tomlfile.parse(corrections.read_bytes(), dict[str, Any], str(corrections))
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read {corrections}: {error.strerror}. Correct `corrections` in [game]."
+        ) from None
+    merged: dict[str, Any] = _merged(shipped, changes)
+    return merged
+
+
+def digest(data: msgspec.Struct) -> str:
+    """For the game's build, so that runs with other data are not taken for the same benchmark."""
+    return hashlib.sha256(msgspec.json.encode(data, order="sorted")).hexdigest()[:12]
+
+
+def _merged(base: Any, changes: Any) -> Any:
+    if not (isinstance(base, dict) and isinstance(changes, dict)):
+        return changes
+    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}

@@ -1,0 +1,97 @@
+"""Plants vs. Zombies as a game that the host can attach to."""
+
+from collections.abc import Iterator, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from longplay.producers import corrections
+from longplay.producers.backends.desktop import running
+from longplay.producers.backends.desktop.binary import require_build
+from longplay.producers.backends.desktop.controls import KeyPolicy
+from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.game import Finding, Game, Launch, Session, UnreadableError
+from longplay.producers.games.pvz import baseline, data
+from longplay.producers.games.pvz.check import FirstRun
+from longplay.producers.games.pvz.session import PvzSession
+from longplay.producers.games.pvz.tools import REFLEXES, STANDING_ORDERS, TOOLS
+from longplay.schemas import tomlfile
+from longplay.schemas.base import Value
+from longplay.schemas.errors import LongplayError, unknown
+from longplay.schemas.game import GameSpec, Scenario, Score, Win
+
+_SCORE = Score("The percentage of the waves that came, plus 100 for a win.", {"progress": 1, "won": 100})
+_WINDOW_SECONDS = 5
+
+
+class Options(Value, frozen=True):
+    program: str = "popcapgame1.exe"  # Steam's PlantsVsZombies.exe only starts this.
+    corrections: str | None = None
+
+
+class PlantsVsZombies(Game):
+    name = "pvz"
+    title = "Plants vs. Zombies"
+    tried = "a stand-in only"
+    tools = TOOLS
+    reflexes = REFLEXES
+    standing_orders = STANDING_ORDERS
+    players = {"script": baseline.play}
+    clock_tolerance = 5  # It is paused by a key, which a busy machine delays.
+
+    def __init__(self, program: str = Options().program, corrected: data.Data | None = None) -> None:
+        self._program, self._corrected = program, corrected
+
+    @property
+    def _data(self) -> data.Data:
+        return self._corrected or data.shipped()
+
+    def configured(self, options: Mapping[str, Any]) -> "PlantsVsZombies":
+        chosen = tomlfile.convert(options, Options, "[game]")
+        corrected = data.corrected(Path(chosen.corrections).expanduser()) if chosen.corrections else None
+        return PlantsVsZombies(chosen.program, corrected)
+
+    def describe(self) -> GameSpec:
+        build = require_build(running.find(self._program).executable, self._data.builds)
+        return GameSpec(
+            name=self.name,
+            title=self.title,
+            build=f"{build}, data {corrections.digest(self._data)}",
+            guide=resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8").strip(),
+            tools=tuple(tool.spec() for tool in self.tools),
+            scenarios=tuple(
+                Scenario(
+                    level,
+                    f"Win level {level} of Adventure.",
+                    _SCORE,
+                    self._data.game_seconds,
+                    win=Win("won", 1),
+                )
+                for level in data.LEVELS
+            ),
+            clock=True,
+            pictures=True,
+            seeded=False,
+            assists=("zombies' health, and zombies in the fog", "planting by row and column"),
+        )
+
+    def open(self, launch: Launch) -> PvzSession:
+        if (level := launch.scenario.name) not in data.LEVELS:
+            raise unknown("level", level, data.LEVELS)
+        game = running.find(self._program)
+        require_build(game.executable, self._data.builds)
+        process = DesktopProcess.attach(game, launch, data.WINDOW, KeyPolicy(), _WINDOW_SECONDS)
+        try:
+            return PvzSession(process, self._data, data.LEVELS.index(level) + 1)
+        except BaseException as error:
+            process.close()
+            if isinstance(error, UnreadableError):
+                raise LongplayError(f"{error} If it has finished loading, correct that value.") from None
+            raise
+
+    def first_run(self, session: Session) -> Iterator[Finding]:
+        assert isinstance(session, PvzSession)
+        return FirstRun(session).findings()
+
+
+GAME = PlantsVsZombies()

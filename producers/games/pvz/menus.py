@@ -1,0 +1,100 @@
+"""From wherever the game was left to the start of a level."""
+
+import time
+from collections.abc import Callable
+
+from longplay.producers.games.pvz.desk import Desk
+from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Lawn, Look, level_name
+from longplay.schemas.errors import LongplayError
+
+_MOST_SCREENS = 8
+_BY_HAND = "Correct that as docs/pvz.md says, or bring the game to the level's start yourself."
+
+
+def open_level(desk: Desk, level: int) -> None:
+    """A won level's award is collected only when the next is asked for, so a level can be played again."""
+    for _ in range(_MOST_SCREENS):
+        look = desk.now()
+        _require_reachable(look, level)
+        lawn = look.lawn
+        if look.screen in ("intro", "choosing") or (look.screen == "playing" and lawn and _is_new(lawn)):
+            return
+        if look.screen == "playing" and lawn:
+            (_restart if lawn.number == level else _collect_award)(desk)
+        elif button := _BUTTONS.get(look.screen):
+            _leave(desk, look, f"`pixels.{button}`", lambda: desk.press(button))
+        else:
+            raise LongplayError("The game shows a screen that is not known here. Go to its main menu.")
+    raise LongplayError("The game's menus did not lead to the level. Bring the game to its start yourself.")
+
+
+_BUTTONS = {"title": "title", "menu": "adventure", "lost": "try_again", "award": "next_level"}
+
+
+def _is_new(lawn: Lawn) -> bool:
+    planted = any(plant.species.layer != "base" for plant in lawn.plants)  # A roof comes with pots.
+    return lawn.ticks < TICKS_A_SECOND and not (lawn.wave or planted)
+
+
+def _require_reachable(look: Look, level: int) -> None:
+    if look.tick_ms * TICKS_A_SECOND != 1000:
+        raise LongplayError(
+            f"`app.tick_ms` reads {look.tick_ms}, not {1000 // TICKS_A_SECOND}. "
+            "Close whatever changes the game's speed, or correct that offset."
+        )
+    if look.lawn and not look.is_adventure:
+        raise LongplayError("The game is not in Adventure (`app.mode`). Go to its main menu.")
+    at, source = (look.lawn.number, "board.level") if look.lawn else (look.next_level, "profile.level")
+    if at is None and look.screen != "title":
+        raise LongplayError("The game has no player's profile (`app.profile`). Make one in its main menu.")
+    if at is not None and level not in (at, at + bool(look.lawn and look.lawn.awarded)):
+        raise LongplayError(
+            f"Its profile is at level {level_name(at)} (`{source}`), and only a win moves it on. "
+            f"Play --scenario {level_name(at)}, or change to a profile that is at {level_name(level)}."
+        )
+
+
+def _leave(desk: Desk, look: Look, what: str, act: Callable[[], object]) -> None:
+    """Acts again and again, since a button may appear only after an animation."""
+    deadline = time.monotonic() + desk.data.seconds.screen
+    while time.monotonic() < deadline:
+        act()
+        if desk.until(lambda now: now.screen != look.screen):
+            return
+    raise LongplayError(f"Clicking {what} did not leave the {look.screen} screen. {_BY_HAND}")
+
+
+def _unpause(desk: Desk) -> None:
+    if (lawn := desk.now().lawn) and lawn.paused:
+        desk.pause_key()
+        if not desk.until(lambda look: look.lawn and not look.lawn.paused):
+            raise LongplayError("The space bar does not unpause the game (`board.paused`). Close its dialog.")
+    desk.put_down()
+
+
+def _restart(desk: Desk) -> None:
+    _unpause(desk)
+    desk.press("menu")
+    if not (old := desk.until(lambda look: look.lawn if look.lawn and look.lawn.paused else None)):
+        raise LongplayError(f"Clicking `pixels.menu` did not pause the game (`board.paused`). {_BY_HAND}")
+    for button in ("restart_level", "restart"):
+        time.sleep(desk.data.seconds.dialog)
+        desk.press(button)
+    seconds = desk.data.seconds.screen
+    if not desk.until(
+        lambda look: look.lawn and (look.screen != "playing" or look.lawn.ticks < old.ticks), seconds
+    ):
+        raise LongplayError(
+            f"Clicking `pixels.restart_level` and `pixels.restart` did not restart the level. {_BY_HAND}"
+        )
+
+
+def _collect_award(desk: Desk) -> None:
+    def click() -> None:
+        lawn = desk.now().lawn
+        for coin in lawn.coins if lawn else ():
+            if coin.kind == "award" and coin.in_reach and not coin.collected:
+                desk.controls.click(*coin.point)
+
+    _unpause(desk)
+    _leave(desk, desk.now(), "the award (`coin`, `pixels.coin`)", click)

@@ -1,0 +1,201 @@
+"""From the game's memory to a Look. Each record array is fetched in one read."""
+
+import math
+import struct
+from collections.abc import Iterator
+from typing import Any
+
+import msgspec
+
+from longplay.producers.backends.desktop.memory import Memory, stable
+from longplay.producers.game import UnreadableError
+from longplay.producers.games.pvz.data import COLUMNS, ROWS, WINDOW, Data, Records, Species
+from longplay.producers.games.pvz.lawn import (
+    TICKS_A_SECOND,
+    Card,
+    Cell,
+    Coin,
+    Ground,
+    Lawn,
+    Look,
+    Plant,
+    Screen,
+    Zombie,
+    level_name,
+)
+
+_MOST_RECORDS = 1024
+_MOST_CARDS = 10
+_SCREENS: tuple[Screen, ...] = ("title", "menu", "intro", "playing", "lost", "award")
+
+
+class _Record:
+    """Bytes of the game's, and the heading of the data file that says what lies where in them."""
+
+    def __init__(self, heading: str, offsets: msgspec.Struct, data: bytes, start: int = 0) -> None:
+        self._heading, self._offsets, self._data, self._start = heading, offsets, data, start
+
+    def __call__(self, name: str, code: str = "i") -> Any:
+        return struct.unpack_from(f"<{code}", self._data, self._start + getattr(self._offsets, name))[0]
+
+    def within(self, name: str, least: int, most: int, code: str = "i") -> Any:
+        """A value that is out of bounds was caught in mid-change, or is read from the wrong place."""
+        if not least <= (value := self(name, code)) <= most:
+            raise UnreadableError(
+                "torn", f"`{self._heading}.{name}` reads {value}, which is not from {least} to {most}."
+            )
+        return value
+
+    def flag(self, name: str) -> bool:
+        return bool(self.within(name, 0, 1, "B"))
+
+    def viewed_as(self, heading: str, offsets: msgspec.Struct) -> "_Record":
+        return _Record(heading, offsets, self._data, self._start)
+
+
+class Reader:
+    def __init__(self, memory: Memory, data: Data) -> None:
+        self._memory, self._data = memory, data
+        self._species = {species.type: (name, species) for name, species in data.plants.items()}
+
+    def look(self) -> Look:
+        return stable(self._look)
+
+    def _look(self) -> Look:
+        data = self._data
+        pointer = int.from_bytes(self._read("app.address", data.app.address, 4), "little")
+        app = self._record("app", "app.address", pointer)
+        screen: Screen = next((s for s in _SCREENS if getattr(data.codes, s) == app("screen")), "other")
+        profile = self._record("profile", "app.profile", at) if (at := app("profile", "I")) else None
+        board = self._record("board", "app.board", at) if (at := app("board", "I")) else None
+        if board and screen == "intro":
+            is_choosing = self._record("intro", "board.intro", board("intro", "I")).flag("choosing")
+            screen = "choosing" if is_choosing else screen
+        return Look(
+            screen=screen,
+            is_adventure=app("mode") == data.codes.adventure,
+            tick_ms=app("tick_ms"),
+            next_level=profile("level") if profile else None,
+            has_finished=bool(profile and profile("playthroughs") > 0),
+            lawn=self._lawn(board, screen) if board else None,
+        )
+
+    def _lawn(self, board: _Record, screen: Screen) -> Lawn:
+        data = self._data
+        kind = data.lawns[number] if 0 <= (number := board("lawn")) < len(data.lawns) else "unknown"
+        shape = "roof" if "roof" in kind else "pool" if kind in ("pool", "fog") else "yard"
+        holds = self._record("cursor", "board.cursor", board("cursor", "I"))("holds")
+        slots, cards = self._cards(board)
+        mowers = (mower for _, mower in self._live("mower", board) if mower("state") not in data.codes.spent)
+        # Those of a level's opening only stand in the street, to show what will come.
+        zombies = () if screen in ("intro", "choosing") else self._zombies(board)
+        return Lawn(
+            number=board("level"),
+            kind=kind,
+            grid=getattr(data.cells, shape),
+            ground=self._ground(board("ground", f"{4 * ROWS * COLUMNS}s"), shape),
+            paused=board.flag("paused"),
+            ticks=board.within("ticks", 0, 10**9),
+            sun=board.within("sun", 0, 10**5),
+            wave=board.within("wave", 0, 100),
+            waves=board.within("waves", 0, 100),
+            awarded=board.flag("awarded"),
+            has_shovel=board.flag("has_shovel"),
+            holding=None if not holds else "shovel" if holds == data.codes.shovel else "card",
+            slots=slots,
+            cards=cards,
+            plants=tuple(self._plants(board)),
+            zombies=tuple(sorted(zombies, key=lambda zombie: zombie.x)),
+            coins=tuple(self._coins(board)),
+            mowers=frozenset(mower.within("row", 0, ROWS - 1) for mower in mowers),
+            obstacles=dict(self._obstacles(board)),
+        )
+
+    def _ground(self, table: bytes, shape: str) -> tuple[tuple[Ground, ...], ...]:
+        codes, cells = self._data.codes, struct.unpack(f"<{ROWS * COLUMNS}i", table)
+        names: dict[int, Ground] = {codes.grass: "roof" if shape == "roof" else "grass", codes.water: "water"}
+        rows = range(ROWS if shape == "pool" else ROWS - 1)
+        return tuple(tuple(names.get(code, "bare") for code in cells[row::ROWS]) for row in rows)
+
+    def _cards(self, board: _Record) -> tuple[int, tuple[Card, ...]]:
+        offsets, (left, top) = self._data.card, self._data.pixels.bank
+        bank = self._read("board.bank", board("bank", "I"), _extent(offsets) + _MOST_CARDS * offsets.size)
+        slots, cards = _Record("card", offsets, bank).within("count", 0, _MOST_CARDS), []
+        is_free = level_name(board("level")) in self._data.conveyor_levels
+        for slot in range(slots):
+            card = _Record("card", offsets, bank, slot * offsets.size)
+            if card("type") >= 0:
+                name, species = self._named(card("type"))
+                x = left + card("x") + card("slide") + card("width") // 2
+                point = x, top + card("y") + card("height") // 2
+                usable = card.flag("usable")
+                left_ticks = 0 if usable else max(0, card("recharge") - card("recharged"))
+                price = 0 if is_free else species.price
+                cards.append(Card(slot, name, species, price, usable, left_ticks / TICKS_A_SECOND, point))
+        return slots, tuple(cards)
+
+    def _plants(self, board: _Record) -> Iterator[Plant]:
+        for slot, plant in self._live("plant", board):
+            if not plant.flag("squashed"):
+                # A bowled nut rolls off the lawn.
+                row, column = plant.within("row", 0, ROWS - 1), plant.within("column", -1, COLUMNS)
+                name, species = self._named(plant("type"))
+                yield Plant(slot, name, species, row, column, plant("health"), plant.flag("asleep"))
+
+    def _zombies(self, board: _Record) -> Iterator[Zombie]:
+        names = self._data.zombies
+        for slot, zombie in self._live("zombie", board):
+            if zombie("state") not in self._data.codes.dying and not zombie.flag("hypnotised"):
+                name = names[kind] if 0 <= (kind := zombie("type")) < len(names) else f"zombie {kind}"
+                x, row = round(zombie.within("x", -2000, 2000, "f"), 1), zombie.within("row", 0, ROWS - 1)
+                armour = max(0, zombie("helmet")) + max(0, zombie("shield"))
+                yield Zombie(slot, name, row, x, max(0, zombie("health")), armour)
+
+    def _coins(self, board: _Record) -> Iterator[Coin]:
+        codes, pixels = self._data.codes, self._data.pixels
+        for slot, coin in self._live("coin", board):
+            left, top = coin.within("x", -2000, 2000, "f"), coin.within("y", -2000, 2000, "f")
+            x, y = math.floor(left + pixels.coin[0]), math.floor(top + pixels.coin[1])
+            in_reach = 0 <= x < WINDOW[0] and y < WINDOW[1] and top >= pixels.lowest_bank
+            number = coin("type")
+            kind: Any = "sun" if number in codes.sun else "money" if number in codes.money else "award"
+            yield Coin(slot, kind, (x, y), coin.flag("collected"), in_reach)
+
+    def _obstacles(self, board: _Record) -> Iterator[tuple[Cell, str]]:
+        names = {self._data.codes.grave: "grave", self._data.codes.crater: "crater"}
+        for _, item in self._live("obstacle", board):
+            if name := names.get(item("type")):
+                yield (item.within("row", 0, ROWS - 1), item.within("column", 0, COLUMNS - 1)), name
+
+    def _named(self, number: int) -> tuple[str, Species]:
+        return self._species.get(number) or (f"plant {number}", Species(number))
+
+    def _live(self, heading: str, board: _Record) -> Iterator[tuple[int, _Record]]:
+        """An array keeps its dead entries."""
+        offsets: Records = getattr(self._data, heading)
+        head = board.viewed_as(heading, offsets)
+        if used := head.within("used", 0, _MOST_RECORDS):
+            data = self._read(f"{heading}.array", head("array", "I"), used * offsets.size)
+            for slot in range(used):
+                if not (record := _Record(heading, offsets, data, slot * offsets.size)).flag("dead"):
+                    yield slot, record
+
+    def _record(self, heading: str, source: str, address: int) -> _Record:
+        data, offsets = self._data, getattr(self._data, heading)
+        size = _extent(offsets)
+        if heading == "board":
+            arrays = (data.zombie, data.plant, data.coin, data.mower, data.obstacle)
+            ends = (max(records.array, records.used) + 4 for records in arrays)
+            size = max(size, data.board.ground + 4 * ROWS * COLUMNS, *ends)
+        return _Record(heading, offsets, self._read(source, address, size))
+
+    def _read(self, source: str, address: int, size: int) -> bytes:
+        try:
+            return self._memory.read(address, size)
+        except UnreadableError as error:
+            raise UnreadableError("unavailable", f"`{source}` leads nowhere. {error}") from None
+
+
+def _extent(offsets: msgspec.Struct) -> int:
+    """The bytes that hold all of a record's fields."""
+    return 4 + max(int(getattr(offsets, name)) for name in offsets.__struct_fields__ if name != "address")

@@ -1,0 +1,100 @@
+"""What no single look shows: the run's clock, the phase, the losses so far, and how the level ended."""
+
+from collections import Counter
+from typing import Literal
+
+from longplay.producers.games.pvz.data import Delays
+from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Cell, Lawn, Look
+
+Phase = Literal["intro", "choosing", "playing", "covered", "won", "lost", "left"]
+
+
+class Story:
+    """Fed every look, by one thread at a time.
+
+    The clock is the level's own while it is played. Before that, and while something such as the shop is in
+    front of it, the game has no clock and no pause, so real time counts while `running`.
+    """
+
+    def __init__(self, look: Look, level: int, seconds: Delays, now: float) -> None:
+        self.look, self._level, self._seconds = look, level, seconds
+        self.phase: Phase = "intro"
+        self.running = False
+        self.furthest = 0.0  # The share of the waves that has come.
+        self.mowers_used: dict[int, float] = {}  # When, by row.
+        self.plants_lost = Counter[str]()
+        self.dug: Cell | None = None  # What goes from here was shovelled, not lost.
+        self._ticks, self._outside = 0, 0.0
+        self._at = self._alive_at = now
+        self._is_stuck = False
+        self._played: Lawn | None = None
+        self.take(look, now)
+
+    @property
+    def clock(self) -> float:
+        return round(self._ticks / TICKS_A_SECOND + self._outside, 3)
+
+    @property
+    def is_over(self) -> bool:
+        return self.phase in ("won", "lost", "left")
+
+    @property
+    def paused(self) -> bool:
+        if self.phase == "playing" and self.look.lawn:
+            return self.look.lawn.paused
+        return self.is_over or not self.running
+
+    def skip_to(self, clock: float) -> None:
+        self._outside += max(0, clock - self.clock)
+
+    def give_up_on_pause(self) -> None:
+        """The pause key does not close what is open, so the player must."""
+        self._is_stuck = True
+
+    def take(self, look: Look, now: float) -> None:
+        """The last look of a level that has ended is kept, since the game moves on to other screens."""
+        if self.is_over:
+            return
+        has_hung = self.phase == "covered" and now - self._alive_at > self._seconds.covered_limit
+        if self.running and self.phase != "playing" and not has_hung:
+            self._outside += now - self._at
+        elif self.phase != "playing" and not self.running:
+            self._alive_at += now - self._at  # The player's thinking is not the game's silence.
+        lawn, before = look.lawn, self.look.lawn
+        if lawn and (not before or (lawn.ticks, lawn.paused) != (before.ticks, before.paused)):
+            self._alive_at, self._is_stuck = now, False
+        elif look.screen != self.look.screen or (lawn and lawn.paused and not self._is_stuck):
+            self._alive_at = now
+        self._at, self.phase = now, self._phase(look, now)
+        if lawn and self.phase != "left" and look.screen in ("playing", "lost"):
+            self._follow(lawn)
+        self.look = self.look if self.is_over and (self.phase == "left" or not lawn) else look
+
+    def _phase(self, look: Look, now: float) -> Phase:
+        lawn = look.lawn
+        if not look.is_adventure or look.screen in ("title", "menu") or (lawn and lawn.number != self._level):
+            return "left"
+        if lawn and self._played and lawn.ticks < self._played.ticks:
+            return "left"  # It was started again.
+        if look.screen == "lost":
+            return "lost"
+        if look.screen == "award" or (lawn and lawn.awarded):
+            return "won"
+        if look.screen in ("intro", "choosing"):
+            return look.screen
+        is_alive = now - self._alive_at <= self._seconds.covered and not self._is_stuck
+        return "playing" if look.screen == "playing" and lawn and is_alive else "covered"
+
+    def _follow(self, lawn: Lawn) -> None:
+        before, self._played = self._played or lawn, lawn
+        self._ticks += lawn.ticks - before.ticks
+        self.furthest = max(self.furthest, min(1, lawn.wave / lawn.waves) if lawn.waves else 0)
+        self.mowers_used |= dict.fromkeys(before.mowers - lawn.mowers, self.clock)
+        standing = {(plant.slot, plant.name) for plant in lawn.plants}
+        self.plants_lost.update(
+            plant.name
+            for plant in before.plants
+            if (plant.slot, plant.name) not in standing
+            and plant.species.role != "instant"
+            and plant.cell != self.dug
+        )

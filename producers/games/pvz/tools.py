@@ -1,0 +1,263 @@
+"""Planting, digging, choosing cards and collecting sun. Each checks, clicks, and confirms from memory."""
+
+import re
+import time
+from collections.abc import Callable, Iterable
+from typing import Annotated
+
+from msgspec import Meta
+
+from longplay.producers.backends.desktop import raw
+from longplay.producers.game import Arguments, Outlook, Reading, Reflex, Result, Tool
+from longplay.producers.games.pvz import rules, view
+from longplay.producers.games.pvz.data import COLUMNS, ROWS, WINDOW
+from longplay.producers.games.pvz.lawn import Card, Cell, Lawn, Look, Plant, Point
+from longplay.producers.games.pvz.session import PvzSession
+from longplay.schemas.errors import unknown
+
+NOT_PICKED_UP = "could not be picked up"
+_CHOOSER_WIDTH = 8
+_FEWEST_SLOTS = 6
+_MOST_SUNS = 10
+_LOOK = "Look before you try again."
+
+Name = Annotated[str, Meta(max_length=40)]
+Row = Annotated[int, Meta(ge=0, lt=ROWS, description="From 0, at the top")]
+Column = Annotated[int, Meta(ge=0, lt=COLUMNS, description="From 0, next to the house")]
+
+
+class Planting(Arguments, frozen=True):
+    """Plant one of your cards, by its name."""
+
+    plant: Name
+    row: Row
+    column: Column
+
+
+class Digging(Arguments, frozen=True):
+    """Dig up the plant in a cell. A lily pad or pot under it stays. No sun comes back."""
+
+    row: Row
+    column: Column
+
+
+class Choosing(Arguments, frozen=True):
+    """Choose the level's cards by name, one for each slot, and begin the level."""
+
+    cards: Annotated[list[Name], Meta(max_length=10)]
+
+
+class Collecting(Arguments, frozen=True):
+    """Collect the suns that lie on the lawn."""
+
+
+def _spelled(name: str, names: Iterable[str]) -> str:
+    """So that "Wall Nut" and "wall_nut" are the wall-nut."""
+
+    def letters(text: str) -> str:
+        return re.sub(r"[\W_]", "", text.lower())
+
+    return next((known for known in names if letters(known) == letters(name)), name)
+
+
+def _in_play(session: PvzSession) -> Lawn | Result:
+    """The lawn with nothing in hand, once the level is known to be what the window shows."""
+    session.now()
+    if (phase := session.story.phase) == "playing":
+        session.put_down()
+    lawn = session.now().lawn
+    if phase == "playing" and lawn:
+        return lawn
+    remedy = "Call choose_cards." if phase == "choosing" else "Look, then click or wait."
+    return Result("refused", view.ADVICE.get(phase, "The level has gone."), remedy)
+
+
+def take(session: PvzSession, what: str, locate: Callable[[Lawn], Point | None]) -> Lawn | None:
+    """Picks up a card or the shovel. The first click may go to a sun that lies over it."""
+
+    def point() -> Point | None:
+        found = locate(lawn) if (lawn := session.now().lawn) else None
+        return found if found and 0 <= found[0] < WINDOW[0] and 0 <= found[1] < WINDOW[1] else None
+
+    for _ in range(2):
+        if session.controls.click_on(point) is None:
+            break
+        if lawn := session.until(lambda look: look.lawn if look.lawn and look.lawn.holding else None):
+            if lawn.holding == what:
+                return lawn
+            session.put_down()
+    return None
+
+
+def plant(session: PvzSession, order: Planting) -> Result:
+    if isinstance(lawn := _in_play(session), Result):
+        return lawn
+    names, cell = [card.name for card in lawn.cards], (order.row, order.column)
+    if (card := lawn.card(name := _spelled(order.plant, names))) is None:
+        listed = f"Your cards are: {', '.join(dict.fromkeys(names))}." if names else "Wait for a card."
+        return Result("refused", f"You have no card {name!r}.", listed)
+    if refusal := rules.of_cell(lawn, name, card.species, cell) or rules.of_card(lawn, card):
+        return Result("refused", refusal.text, refusal.remedy)
+    held = take(session, "card", lambda now: moved.point if (moved := now.card(name)) else None)
+    if held is None:
+        return Result("failed", f"The {name} card {NOT_PICKED_UP}.", _LOOK)
+    session.controls.click(*lawn.grid.middle(*cell))
+    return _planted(session, held, card, cell)
+
+
+def _planted(session: PvzSession, before: Lawn, card: Card, cell: Cell) -> Result:
+    old = {(plant.slot, plant.name, plant.cell) for plant in before.plants}
+
+    def sprung(look: Look) -> Plant | None:
+        plants = look.lawn.plants if look.lawn else ()
+        new = [plant for plant in plants if (plant.slot, plant.name, plant.cell) not in old]
+        return min(new, key=lambda plant: (plant.cell != cell, plant.name != card.name), default=None)
+
+    new = session.until(sprung)
+    if new and (new.name, new.cell) == (card.name, cell):
+        return Result("ok", f"Planted a {card.name} in {rules.place(cell)}.")
+    session.put_down()
+    if new:
+        return Result("partial", f"The game planted a {new.name} in {rules.place(new.cell)} instead.", _LOOK)
+    lawn = session.now().lawn or before
+    alike = [other for other in before.cards if other.name == card.name]
+    if sum(other.usable for other in lawn.cards if other.name == card.name) < len(alike):
+        return Result("partial", f"The {card.name} card was used, and no new plant was seen.", _LOOK)
+    text = f"The game did not take a {card.name} in {rules.place(cell)}."
+    if refusal := rules.of_cell(lawn, card.name, card.species, cell):  # The cell changed meanwhile.
+        return Result("failed", f"{text} {refusal.text}", refusal.remedy)
+    return Result("failed", text, "Try another cell.")
+
+
+def _plant_outlook(now: Reading, order: Planting) -> Outlook:
+    if not (isinstance(now, view.LawnReading) and (lawn := now.lawn) and now.phase == "playing"):
+        return Outlook()
+    name = _spelled(order.plant, [*(card.name for card in lawn.cards), *(p.name for p in lawn.plants)])
+    cell = order.row, order.column
+    if any(plant.name == name and plant.species.role != "instant" for plant in lawn.plants_at(cell)):
+        return Outlook(stands=True)
+    if (card := lawn.card(name)) is None:
+        is_conveyor = all(card.price == 0 for card in lawn.cards)
+        return Outlook("its card" * is_conveyor, stands=False)
+    stands = None if card.species.role == "instant" else False
+    if refusal := rules.of_cell(lawn, name, card.species, cell):
+        base = {"plant": refusal.base, "row": order.row, "column": order.column}
+        return Outlook(stands=stands, first=("plant", base) if lawn.card(refusal.base) else None)
+    return Outlook(refusal.lacks if (refusal := rules.of_card(lawn, card)) else "", stands)
+
+
+def shovel(session: PvzSession, order: Digging) -> Result:
+    if isinstance(lawn := _in_play(session), Result):
+        return lawn
+    cell = order.row, order.column
+    if not lawn.has_shovel:
+        return Result("refused", "This level has no shovel.", "Plant in another cell.")
+    if not lawn.plants_at(cell):
+        return Result("refused", f"There is no plant in {rules.place(cell)}.", "Name a cell with a plant.")
+    point = session.data.pixels.shovel[max(0, lawn.slots - _FEWEST_SLOTS)]
+    if (held := take(session, "shovel", lambda _: point)) is None:
+        return Result("failed", f"The shovel {NOT_PICKED_UP}.", _LOOK)
+
+    def gone(look: Look) -> list[Plant]:
+        if not look.lawn or look.lawn.holding:
+            return []
+        slots = {plant.slot for plant in look.lawn.plants}
+        return [plant for plant in held.plants_at(cell) if plant.slot not in slots]
+
+    session.story.dug = cell
+    try:
+        session.controls.click(*lawn.grid.middle(*cell))
+        dug = session.until(gone)
+    finally:
+        session.story.dug = None
+    if dug:
+        return Result("ok", f"Dug up the {dug[0].name} in {rules.place(cell)}.")
+    session.put_down()
+    return Result("failed", f"The plant in {rules.place(cell)} is still there.", _LOOK)
+
+
+def choose_cards(session: PvzSession, order: Choosing) -> Result:
+    look, data = session.now(), session.data
+    if session.story.phase != "choosing" or not look.lawn:
+        return Result("refused", "The game is not asking for cards.", "Play with those that it gives you.")
+    offered, slots = view.owned(look, data), look.lawn.slots
+    names = [_spelled(name, offered) for name in order.cards]
+    if odd := [name for name in names if name not in offered]:
+        return Result("refused", str(unknown("card", odd[0], offered)), "Choose among those.")
+    if len(set(names)) != len(names) or len(names) != slots:
+        return Result("refused", f"There are {slots} slots.", f"Name {slots} different cards.")
+    for _ in range(slots):  # Sends back any that were chosen before: the rest move up to the first slot.
+        session.press("first_slot")
+        time.sleep(data.seconds.dialog / 2)
+    (left, top), (across, down) = data.pixels.chooser, data.pixels.chooser_step
+    for name in names:
+        row, column = divmod(data.plants[name].type, _CHOOSER_WIDTH)
+        session.controls.click(left + across * column, top + down * row)
+    time.sleep(data.seconds.dialog)
+    for button in ("lets_rock", "are_you_sure", "are_you_sure"):  # It doubts a deck with no sun or pads.
+        session.press(button)
+        if session.until(lambda now: now.screen != "choosing"):
+            return _chosen(session, names)
+    return Result("failed", "The game is still waiting for cards.", "Look, and choose with click.", True)
+
+
+def _chosen(session: PvzSession, names: list[str]) -> Result:
+    session.until(lambda now: now.screen == "playing", session.data.seconds.intro)
+    given = [card.name for card in lawn.cards] if (lawn := session.now().lawn) else []
+    text = f"Your cards are: {', '.join(given)}."
+    return (
+        Result("ok", text) if sorted(given) == sorted(names) else Result("partial", text, "Play with those.")
+    )
+
+
+def collect_sun(session: PvzSession, _: Collecting | None = None) -> Result:
+    if isinstance(lawn := _in_play(session), Result):
+        return lawn
+    if not lawn.suns:
+        return Result("refused", "There is no sun to collect.", "Wait for some.")
+    clicked = {sun.slot for sun in lawn.suns[:_MOST_SUNS] if _click_sun(session, sun.slot)}
+
+    def left(look: Look) -> set[int]:
+        return clicked & {sun.slot for sun in look.lawn.suns} if look.lawn else clicked
+
+    session.until(lambda look: not left(look))
+    if taken := len(clicked - left(session.now())):
+        return Result("ok", f"Collected {taken} of {len(lawn.suns)} suns.")
+    return Result("failed", "No sun was collected.", _LOOK)
+
+
+def _click_sun(session: PvzSession, slot: int) -> bool:
+    """The shop reads as a level too, so a sun is clicked only if the level's clock moves under the mouse."""
+    seen: list[int] = []
+
+    def locate() -> Point | None:
+        look = session.until(lambda now: now if now.lawn and now.lawn.ticks not in seen else None)
+        if not (look and look.lawn) or look.lawn.holding or session.story.phase != "playing":
+            return None
+        seen.append(look.lawn.ticks)
+        return next((sun.point for sun in look.lawn.suns if sun.slot == slot), None)
+
+    return session.controls.click_on(locate) is not None
+
+
+def _is_sun_due(now: Reading) -> bool:
+    """Not while the player holds something by a click of their own."""
+    return isinstance(now, view.LawnReading) and bool(now.lawn and now.lawn.suns and not now.lawn.holding)
+
+
+TOOLS = (
+    Tool("plant", Planting, plant, outlook=_plant_outlook),
+    Tool("shovel", Digging, shovel),
+    Tool("choose_cards", Choosing, choose_cards),
+    Tool("collect_sun", Collecting, collect_sun),
+    raw.click,
+)
+REFLEXES = (Reflex("collect_sun", "playing", _is_sun_due, collect_sun),)
+STANDING_ORDERS = (
+    {
+        "for_each": "state.defences",
+        "tool": "plant",
+        "arguments": {"plant": "item.plant", "row": "item.row", "column": "item.column"},
+        "reason": "The row is threatened, and has no attacker.",
+    },
+)
