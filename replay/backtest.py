@@ -38,8 +38,8 @@ def backtest(forecasts: Sequence[Forecast], rule: Cutoff) -> Backtest:
     wins = estimates.clustered(
         (one.family, one.history.card.run in wins_cut) for one in forecasts if one.history.won
     )
-    saved = sum(history.length - step.position.time for history, step in cuts)
-    played = sum(one.history.length for one in forecasts)
+    saved = sum(history.span[1] - step.position.time for history, step in cuts)
+    played = sum(end - start for start, end in (one.history.span for one in forecasts))
     costs = [h.card.cost_usd - step.cost_usd for h, step in cuts if h.card.cost_usd is not None]
     return Backtest(
         rule=rule,

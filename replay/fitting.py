@@ -21,6 +21,7 @@ FOLDS = 5
 _MOST_ROWS = 20_000
 _USUALLY_KNOWN = 0.9
 _BINS = 5
+_FAMILY_WEIGHT = 10  # Against the ridge penalty. A run's positions are far from independent.
 
 
 class Forecast(NamedTuple):
@@ -69,7 +70,7 @@ def choose_stats(histories: Sequence[History], named: Sequence[str]) -> list[str
 
 
 def fit(histories: Sequence[History], stats: Sequence[str]) -> Odds:
-    """All positions weigh alike, and together as much as one observation for each family."""
+    """All positions weigh alike, and together as much as a few observations for each family."""
     rows = [(position, history.won) for history in histories for position in _known(history, stats)]
     # One stride for all: a number of rows for each run would depend on its length, which is hindsight.
     rows = rows[:: math.ceil(len(rows) / _MOST_ROWS) or 1]
@@ -79,7 +80,8 @@ def fit(histories: Sequence[History], stats: Sequence[str]) -> Odds:
         )
     columns = [[position.time for position, _ in rows]]
     columns += [[position.stats[name] for position, _ in rows] for name in stats]
-    intercept, time, *weights = logistic.fit(columns, [won for _, won in rows], len(families(histories)))
+    evidence = _FAMILY_WEIGHT * len(families(histories))
+    intercept, time, *weights = logistic.fit(columns, [won for _, won in rows], evidence)
     start, scenarios = histories[0].start, sorted({history.card.scenario for history in histories})
     assert start.scenario.win, "A history has a result."
     named = dict(zip(stats, weights, strict=True))

@@ -35,8 +35,12 @@ class History(NamedTuple):
         return bool(self.card.won)
 
     @property
-    def length(self) -> float:
-        return (self.card.game_seconds or 0) if self.start.game.clock else self.card.turns
+    def span(self) -> tuple[float, float]:
+        """The times of its beginning and its end. A fork's go on from its parent's."""
+        if self.start.game.clock:
+            return self.steps[0].position.time if self.steps else 0, self.card.game_seconds or 0
+        before = self.card.parent.turn - 1 if self.card.parent else 0
+        return before, before + self.card.turns
 
 
 async def read(source: Source, card: Scorecard) -> History | str:

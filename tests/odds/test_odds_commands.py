@@ -68,11 +68,11 @@ def test_fit_says_what_it_rests_on_and_writes_the_odds(files, tmp_path, capfd):
 
 
 def test_backtest_tries_each_combination(files, capfd):
-    odds.backtest(files, [1, 0.001], [0], [0, 50], game=["toy"])
+    odds.backtest(files, [1, 1e-30], [0], [0, 50], game=["toy"])
     rows = [" ".join(line.split()) for line in capfd.readouterr().out.splitlines()[-4:]]
     assert [row.partition("%)")[0] for row in rows] == [
-        "0.001 0 0 0 of 6 0% to 39% 0 of 6 0 (0",
-        "0.001 0 50 0 of 6 0% to 39% 0 of 6 0 (0",
+        "1e-30 0 0 0 of 6 0% to 39% 0 of 6 0 (0",
+        "1e-30 0 50 0 of 6 0% to 39% 0 of 6 0 (0",
         "1 0 0 6 of 6 61% to 100% 6 of 6 1,200 (100",
         "1 0 50 6 of 6 61% to 100% 6 of 6 600 (50",
     ]

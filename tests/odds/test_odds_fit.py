@@ -121,7 +121,8 @@ def test_knowing_the_scenario_is_no_skill():
         for n in range(40)
     ]
     judged = fitting.validate(fitting.hold_out(runs, ["gold"]))
-    assert judged.base_brier < 0.001 < judged.brier < 0.05
+    assert judged.brier < 0.001  # Nearly perfect, and still no better than the base rate.
+    assert judged.skill.value < 0
 
 
 def test_the_figures_agree_with_scipy():
@@ -162,3 +163,10 @@ def test_a_back_test_counts_cuts_and_savings():
     assert (patient.wins_cut, patient.losses_cut, patient.time_saved) == ([], 1, 50)
     unpriced = forecast("unpriced", False, [0.1] * 3, cost_usd=None)
     assert backtest([*forecasts, unpriced], Cutoff(0.3, 10, 0)).usd_saved is None
+
+
+def test_a_back_test_counts_only_the_time_that_a_fork_played():
+    whole = history("fork", False, [{}] * 10, parent="other")
+    late = whole._replace(steps=whole.steps[6:])
+    result = backtest([Forecast(late, 0, [0.1] * 4, 0.5)], Cutoff(0.3, 10, 0))
+    assert (result.time_saved, result.time_saved_share) == (30, 0.75)

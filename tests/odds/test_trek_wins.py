@@ -1,11 +1,14 @@
 """Whether the real game was won, and the profile's `win` key."""
 
+import re
+
 import pytest
 
 from longplay.producers.backends.terminal.game import load_profile, scenarios
 from longplay.producers.games.trek import GAME
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Win
+from support.cli import ROOT
 from support.runs import calls
 
 
@@ -54,3 +57,27 @@ def test_a_scenario_may_have_a_win_of_its_own(tmp_path):
 def test_a_win_that_cannot_work_is_refused(tmp_path, old, new, error):
     with pytest.raises(UsageError, match=error):
         load_profile(edited(tmp_path, old, new))
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(1800)
+def test_the_figures_in_the_docs(cli):
+    page = (ROOT / "docs" / "odds.md").read_text()
+    (cli.folder / "fair.toml").write_text(re.search(r'title="fair.toml"\n(.*?)```', page, re.S)[1])
+    cli("series", "fair.toml", "--parallel", 2)
+
+    judged = cli.json("odds", "fit", "--series", "fair")["validation"]
+    rules = cli.json("odds", "backtest", "--series", "fair", "--grace", 30)["rules"]
+
+    rows = [
+        f"| Odds | {judged['brier']:.3f} | {judged['log_loss']:.3f} |",
+        f"| Base rate | {judged['base_brier']:.3f} | {judged['base_log_loss']:.3f} |",
+        "skill is {value:.0%} ({low:.0%} to {high:.0%})".format(**judged["skill"]),
+        *("| {positions:,} | {chance:.0%} | {won:.0%} |".format(**one) for one in judged["calibration"]),
+        *(
+            f"| {one['rule']['below']} | {len(one['wins_cut'])} of 21 | {one['losses_cut']} of 8 "
+            f"| {one['time_saved']:g} "
+            for one in rules
+        ),
+    ]
+    assert [row for row in rows if row not in page] == []
