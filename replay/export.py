@@ -122,6 +122,9 @@ class Export:
             self.manifest = msgspec.json.decode(text, type=Manifest)
         self.run = envelope.check_run_id(self.manifest.run)
 
+    def close(self) -> None:
+        self._zip.close()
+
     @contextlib.contextmanager
     def _reading(self) -> Iterator[None]:
         try:

@@ -50,10 +50,8 @@ async def publish(
         raise UsageError("--hide and --keep would match almost anywhere. Give each at least 3 characters.")
     if licence is not None and not re.fullmatch(r"[a-z0-9][a-z0-9.+-]{0,63}", licence):
         raise UsageError(f"{licence!r} is not a licence's id. Write it in lower case, as in cc-by-4.0.")
-    asked, folder = (
-        Private(hide=tuple(hide or ()), keep=tuple(keep or ()), redact=redact),
-        output or Path(series),
-    )
+    asked = Private(hide=tuple(hide or ()), keep=tuple(keep or ()), redact=redact)
+    folder = output or Path(series)
     video = render.Options(width=width) if videos else None
     options = bundle.Options(video, licence, lambda step: print(step, file=sys.stderr))
     made = await until_terminated(publishing.publish(nats, series, folder, asked, options, unfinished))

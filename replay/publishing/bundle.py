@@ -60,10 +60,8 @@ async def write(
             for at, log in enumerate(exports, 1):
                 options.progress(f"Video {at} of {len(exports)}: {log.run}")
                 await render.render(log, top / "videos" / f"{log.run}.mp4", options.video)
-        report, folders = (
-            msgspec.json.decode(reports["report.json"], type=Report),
-            (p.name for p in top.iterdir()),
-        )
+        report = msgspec.json.decode(reports["report.json"], type=Report)
+        folders = [path.name for path in top.iterdir()]
         text = card.render(msgspec.convert(plain, Summary), report, runs, rows, folders, options.licence)
         (top / "README.md").write_text(text, encoding="utf-8")
         made = Manifest(manifest.FORMAT, version("longplay"), series.name, runs, manifest.hashes(top))

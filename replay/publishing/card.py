@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from longplay.consumers.report import sheets
 from longplay.consumers.report.estimates import Estimate
 from longplay.consumers.report.shapes import Group, Report
 from longplay.projections.series import Summary
-from longplay.projections.wording import money, number
+from longplay.projections.wording import number
 from longplay.replay.publishing.manifest import PublishedRun
 from longplay.replay.publishing.tables import TABLES
 from longplay.schemas.text import one_line
@@ -20,17 +21,15 @@ def render(
     folders: Iterable[str],
     licence: str | None,
 ) -> str:
-    cost = report.cost
-    spent = money(cost.total_usd) if cost.total_usd is not None else f"at least {money(cost.at_least_usd)}"
     paragraphs = [
         _front_matter(series, rows, licence),
         f"# {_plain(series.name)}",
-        f"{len(runs)} runs of {_plain(series.definition.game)}, played and logged by Longplay. "
-        f"Together they cost {spent}. Invalid runs, which count for cost alone: {len(report.invalid)}.",
+        f"Runs of {_plain(series.definition.game)}, played and logged by Longplay. {sheets.summary(report)}",
         *["**This series was not finished.** Its results may change."] * (not series.finished),
         *(f"Changed on the way: {_plain(change)}" for change in series.changes),
         "## Results",
-        "Intervals are 95%. `report.html` has the plots, the paired differences and why any run is invalid.",
+        "n counts valid results, and intervals are 95%. Invalid runs count in cost alone. "
+        "`report.html` has the plots, the paired differences and why any run is invalid.",
         *map(_plain, report.notes),
         *(paragraph for group in report.groups for paragraph in _results(group)),
         "## Files",
@@ -64,15 +63,15 @@ def _results(group: Group) -> Iterator[str]:
     yield f"### {_plain(group.game)}: {_plain(group.scenario)}"
     yield f"Build: {_plain(group.build)}. Score: {_plain(group.scoring)}"
     yield _table(
-        ("Player", "Fingerprint", "Runs", "Mean score", "Wins", "Cost", "Assists", "Interventions"),
+        ("Player", "Fingerprint", "n", "Mean score", "Wins", "Cost", "Assists", "Interventions"),
         (
             (
                 _plain(row.label),
                 row.fingerprint,
-                str(row.runs),
+                str(row.n),
                 _estimate(row.score),
                 f"{row.wins.count} of {len(row.results)}" if row.wins else "n/a",
-                money(row.cost.total_usd),
+                sheets.total(row.cost),
                 _plain("; ".join(row.assists)) or "none",
                 str(sum(map(len, row.interventions.values()))),
             )

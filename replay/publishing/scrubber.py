@@ -27,7 +27,8 @@ _SECRETS = {
     r"|discord(?:app)?\.com/api/webhooks/\d+/[\w-]{20,}",
     "a password in a URL": r"(?<=://)[^\s/@:\"]*:[^\s/@\"]+(?=@)|(?<=nats://)[^\s/@\"]+(?=@)",
     "a credential": rf"(?i:{_CREDENTIAL})\\*[\"']? ?[=:] ?\\*[\"']?(?=[\w.~+/-]*\d)[\w.~+/-]{{16,}}"
-    r"|(?<=[?&])(?:key|token)=[\w.~+/%-]{16,}",
+    r"|(?<=[?&])(?:key|token)=[\w.~+/%-]{16,}"
+    rf"|(?<=-)(?:{_CREDENTIAL}|token)[ =][\"']?(?=[\w.~+/-]*\d)[\w.~+/-]{{16,}}",
 }
 _OCTET = r"\.\d{1,3}"
 _PRIVATE_IP = (

@@ -64,6 +64,8 @@ def test_ordinary_text_is_left_alone(text):
         ("https://discord.com/api/webhooks/1/{}", FILL, "a webhook's token"),
         ("nats://me:{}@127.0.0.1", "hunter2", "a password in a URL"),
         ("http://127.0.0.1/v1?key={}", FILL, "a credential"),
+        ("command:ask --api-key {} --fast", FILL, "a credential"),
+        ("command:ask --token={}", FILL, "a credential"),
         ('{{\\"MY_API_KEY\\": \\"{}\\"}}', FILL, "a credential"),
     ],
 )
