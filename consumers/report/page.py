@@ -16,7 +16,11 @@ from longplay.consumers.report.sheets import RunId, Sheet
 _WORDY = ("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win")
 _PLOTS = (
     (plots.scores, "Mean score", "With its 95% interval. A small dot is one result."),
-    (plots.against_cost, "Score against cost", "Models with a known cost. A level line is not a model."),
+    (
+        plots.against_cost,
+        "Score against cost",
+        "An arrow: it cost at least this. A level line is not a model.",
+    ),
     (
         plots.over_time,
         "Score over time",

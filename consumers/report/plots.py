@@ -11,7 +11,7 @@ from longplay.consumers.report.estimates import VAST, Estimate
 from longplay.consumers.report.markup import tag
 from longplay.consumers.report.played import Point
 from longplay.consumers.report.shapes import Group, Row
-from longplay.projections.wording import money, number
+from longplay.projections.wording import number
 from longplay.schemas.game import Seed
 from longplay.schemas.text import one_line
 
@@ -163,12 +163,12 @@ def _line(style: str, curve: Iterable[Point], x: Axis, y: Axis, steps: bool, lab
 
 
 def against_cost(group: Group) -> Element | None:
-    """A model whose cost is unknown has no place on it. Those that are not models are level lines."""
+    """A cost that is known in part is a lower bound, with an arrow. What is not a model is a level line."""
     scored = [(row, row.score.value) for row in group.rows if row.score.value is not None]
     priced = [
-        (row, usd, score)
+        (row, row.cost.at_least_usd / row.n, score)
         for row, score in scored
-        if row.is_model and (usd := row.cost.per_result_usd) is not None
+        if row.is_model and (row.cost.total_usd is not None or row.cost.at_least_usd)
     ]
     if not priced:
         return None
@@ -186,10 +186,13 @@ def against_cost(group: Group) -> Element | None:
 
 def _priced(row: Row, rank: int, style: str, left: float, y: Axis) -> Element:
     ends = [y(end) for end in _ends(row.score)]
-    top = ends[len(ends) // 2]
+    top, cost = ends[len(ends) // 2], sheets.share(row.cost, row.n)
     return tag(
         f"g.{style}",
-        tag("title", f"{row.label}: {sheets.figure(row.score.value)} for {money(row.cost.per_result_usd)}"),
+        tag("title", f"{row.label}: {sheets.figure(row.score.value)} for {cost}"),
+        tag("path.reach", d=f"M{left:.1f},{top:.1f}h20m-4,-4l4,4l-4,4")
+        if row.cost.total_usd is None
+        else None,
         tag("path.reach", d=f"M{left - 5:.1f},{ends[0]:.1f}h10h-5V{ends[-1]:.1f}h-5h10")
         if ends[1:]
         else None,

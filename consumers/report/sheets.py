@@ -56,6 +56,12 @@ def total(cost: Cost) -> str:
     return money(cost.total_usd)
 
 
+def share(cost: Cost, count: int) -> str:
+    if cost.total_usd is None:
+        return f"at least {money(cost.at_least_usd / count)}" if cost.at_least_usd else UNKNOWN
+    return money(cost.total_usd / count)
+
+
 def summary(report: Report) -> str:
     cost = report.cost
     text = f"{report.runs} run{'s' * (report.runs != 1)}, {len(report.invalid)} invalid. Cost: {total(cost)}."
@@ -188,8 +194,8 @@ def _costs(group: Group) -> Sheet:
     def cells(row: Row) -> Iterator[str]:
         cost = row.cost
         yield from (row.label, total(cost), money(cost.invalid_usd) if row.invalid else NONE)
-        yield money(cost.per_result_usd) if row.n else NONE
-        yield money(cost.per_win_usd) if row.wins and row.wins.count else NONE
+        yield share(cost, row.n) if row.n else NONE
+        yield share(cost, row.wins.count) if row.wins and row.wins.count else NONE
         yield NONE if cost.debrief_usd == 0 else money(cost.debrief_usd)
         yield from (percent(row.cache_share), _delay(row.latency), _delay(row.observation_age))
 

@@ -167,8 +167,9 @@ def test_an_unknown_cost_is_not_zero():
         (group,) = report_of(story(cost=2), unknown).groups
         cost = group.rows[0].cost
         assert (cost.total_usd, cost.per_result_usd, cost.unpriced_runs) == (None, None, 1)
-        assert plots.against_cost(group) is None
     assert sheets.total(cost) == "unknown, at least $3.00"
+    assert "chat:a: 7.5 for at least $1.50" in plots.against_cost(group).itertext()
+    assert plots.against_cost(report_of(story(cost=None, usage=None)).groups[0]) is None
     assert rows_of(story(), story(usage=None))["chat:a"].cache_share is None
 
 
