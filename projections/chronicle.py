@@ -12,6 +12,7 @@ from longplay.projections.scorecard import Tally
 from longplay.schemas import events
 from longplay.schemas.base import Picture, Stats
 from longplay.schemas.envelope import Event
+from longplay.schemas.request import ResultMessage, UserMessage
 from longplay.schemas.text import clip, one_line
 
 _RESULT_BYTES = 16_384
@@ -70,6 +71,7 @@ class Chronicle(Projection):
     """Its size does not depend on the run's length."""
 
     lane = "story"
+    version = 2
 
     progress: Progress = field(default_factory=Progress)
     tally: Tally = field(default_factory=Tally)
@@ -82,6 +84,10 @@ class Chronicle(Projection):
     def apply(self, event: Event) -> None:
         turn = self.turn
         match event.data:
+            case events.RunStarted(parent=events.Parent(turn=number)) if not self.progress.start:
+                turn.number = number - 1  # A fork opens where its parent stood after that turn.
+            case events.RunForked() as fork if self.progress.start:
+                self.screen = _inherited_screen(turn.number, fork, self.progress.start)
             case events.TurnStarted(turn=number, nudged=nudged) if number > turn.number:
                 self.last_decided = turn if turn.decided else self.last_decided
                 standing = self.tally.standing
@@ -113,6 +119,20 @@ class Chronicle(Projection):
         )
         if result.picture or result.ansi:
             self.screen = Screen(self.turn.number, at, result.picture, clip(result.ansi, 16 * _RESULT_BYTES))
+
+
+def _inherited_screen(turn: int, fork: events.RunForked, start: events.RunStarted) -> Screen | None:
+    """The parent's last sight of the game. Its time is 0, so that any footage is newer."""
+    tools = {tool.name for tool in start.game.tools}
+    for message in reversed(fork.history):
+        match message:
+            case UserMessage(pictures=(*_, picture)) | ResultMessage(pictures=(*_, picture)):
+                return Screen(turn, 0, picture, "")
+            case ResultMessage(is_error=False, text=text) if (
+                message.name in tools and not start.game.pictures
+            ):
+                return Screen(turn, 0, None, clip(text, _RESULT_BYTES))
+    return None
 
 
 class Point(Struct, frozen=True, array_like=True):

@@ -122,6 +122,19 @@ function returned(answer) {
   ];
 }
 
+function onlyReturned(origin, exchanges) {
+  const why = `${origin} does not log its requests as they were sent.`;
+  const answer = ({ asked, replied, failed }, at) => [
+    h("h3", `Returned to request ${at + 1}: ${asked.purpose}`),
+    returned(replied ?? failed),
+  ];
+  return h(
+    "div.sides",
+    h("div.received", h("h3", "Received"), h("p.blank", why)),
+    h("div.returned", exchanges.map(answer)),
+  );
+}
+
 export class Exchanges {
   #open = false;
   #form = "readable";
@@ -153,6 +166,8 @@ export class Exchanges {
   #body() {
     const { number: turn, exchanges } = this.viewer.moment.turn;
     if (!exchanges.length) return h("p.blank", `No request was made in turn ${turn}.`);
+    const { imported } = this.viewer.now.card;
+    if (imported) return onlyReturned(imported, exchanges);
     const played = exchanges.findLastIndex(({ asked }) => asked.purpose === "play") + 1;
     const number = this.#chosen.turn === turn ? this.#chosen.number : played || exchanges.length;
     const path = `/api${runPath(this.viewer.run, turn)}/requests/${number}`;

@@ -15,6 +15,10 @@ const dollars = numbers({ style: "currency", currency: "USD" });
 const cents = numbers({ style: "currency", currency: "USD", maximumFractionDigits: 4 });
 export const money = (usd) => (usd > 0 && usd < 1 ? cents(usd) : dollars(usd));
 
+/** The cost of some scorecards. A request that was cut off may have been charged too. */
+export const cost = (usd, cards) =>
+  (usd !== null && cards.some((card) => card.unpriced_requests) ? "≥ " : "") + money(usd);
+
 export const duration = known((seconds) => {
   const whole = Math.round(seconds);
   const two = (part) => String(Math.floor(part)).padStart(2, "0");

@@ -27,10 +27,9 @@ function tile(label, value, detail, { share, tone } = {}) {
   return h("div.tile", { class: tone }, h("dt", label), h("dd", h("b", value), h("span.soft", detail), bar));
 }
 
-function budget({ rules, moment: { card }, standing: { clock } }) {
-  const turns = rules.max_turns
-    ? `${format.number(card.turns)} of ${format.count(rules.max_turns, "turn")}`
-    : null;
+function budget({ rules, first, moment: { card }, standing: { clock } }) {
+  const used = first + card.turns;
+  const turns = rules.max_turns ? `${format.number(used)} of ${format.count(rules.max_turns, "turn")}` : null;
   if (rules.game_seconds) {
     const detail = [`of ${format.duration(rules.game_seconds)} game time`, turns].filter(Boolean).join(", ");
     return tile("Budget", format.duration(clock), detail, {
@@ -38,9 +37,7 @@ function budget({ rules, moment: { card }, standing: { clock } }) {
     });
   }
   if (!turns) return tile("Budget", rules.clock ? format.duration(clock) : format.UNKNOWN, "no limit");
-  return tile("Budget", format.percent(card.turns / rules.max_turns), turns, {
-    share: card.turns / rules.max_turns,
-  });
+  return tile("Budget", format.percent(used / rules.max_turns), turns, { share: used / rules.max_turns });
 }
 
 function watchdogs({ moment: { card, trips }, live: { sample } }) {
@@ -66,7 +63,7 @@ export function tiles(viewer) {
     tile("Score", format.number(viewer.standing.score), basis),
     budget(viewer),
     tile("Turns", format.number(card.turns), format.count(card.tool_calls, "tool call")),
-    tile("Cost", format.money(card.cost_usd), spending, {
+    tile("Cost", format.cost(card.cost_usd, [card]), spending, {
       share: cap && card.cost_usd !== null ? card.cost_usd / cap : null,
     }),
     tile("Cache share", format.percent(card.cache_share), tokens),
@@ -85,9 +82,8 @@ export function notices({ run, now: { card, trips }, running }) {
       : [];
   const what = format.words(card.status === "interrupted" ? card.status : card.ending);
   const resumable = ["stopped", "infrastructure"].includes(card.outcome);
-  const next = resumable
-    ? [" It does not count in reports. To go on: ", h("code", `longplay resume ${run}`)]
-    : ` ${card.invalid_reasons.join(" ")}`;
+  const remedy = !card.imported && [" To go on: ", h("code", `longplay resume ${run}`)];
+  const next = resumable ? [" It does not count in reports.", remedy] : ` ${card.invalid_reasons.join(" ")}`;
   return [notice(card.outcome === "stopped" ? "plain" : "bad", h("b", `${what}. `), card.detail, next)];
 }
 
@@ -171,11 +167,12 @@ export function debriefing({ now: { turn, card } }) {
     h(
       "div",
       h("h3", format.words(exchange.asked.purpose)),
-      h("details.reasoning", h("summary", "What it was asked"), h("p", exchange.asked.ask)),
+      Boolean(exchange.asked.ask) &&
+        h("details.reasoning", h("summary", "What it was asked"), h("p", exchange.asked.ask)),
       answer(exchange),
     );
   const entries = turn.exchanges.filter(({ asked }) => DEBRIEFING.includes(asked.purpose)).map(entry);
-  const cost = `${format.money(card.debrief_cost_usd)}, apart from the run's cost`;
+  const cost = card.imported ? null : `${format.money(card.debrief_cost_usd)}, apart from the run's cost`;
   return entries.length > 0 && panel("debriefing", "After the game", cost, entries);
 }
 
@@ -189,7 +186,11 @@ export function action(viewer) {
   const failure = newest.exchanges.findLast(({ asked }) => !DEBRIEFING.includes(asked.purpose))?.failed;
   const deeds = turn.deeds.filter(({ call, result }) => call.by !== "harness" || result?.text);
   const reason = reply?.text || reply?.reasoning;
-  const silence = reply ? "It gave no reason." : turn.number ? "No reply." : "The first look at the game.";
+  const { parent } = viewer.now.card;
+  const opening = parent
+    ? `The fork begins here, with the game, the context and the memory of ${parent.run}.`
+    : "The first look at the game.";
+  const silence = reply ? "It gave no reason." : turn.number > viewer.first ? "No reply." : opening;
   return panel(
     "action",
     h(

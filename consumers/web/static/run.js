@@ -70,6 +70,7 @@ function heading({ run, rules, now: { card } }, stop) {
     run,
     card.seeded && card.seed !== null && `seed ${card.seed}`,
     format.date(card.started_at),
+    card.imported && `imported from ${card.imported}`,
     card.parent && ["forked from ", h("a", { href: parentPath(card.parent) }, parentName(card.parent))],
     card.series && ["series ", h("a", { href: seriesPath(card.series) }, card.series.series)],
     card.interventions.length > 0 && format.count(card.interventions.length, "intervention"),

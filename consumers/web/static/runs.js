@@ -13,6 +13,7 @@ const stateOf = (card) => (card.status === "finished" ? card.outcome : card.stat
 const distinct = (values) => [...new Set(values)].sort();
 const sum = (values) => (values.includes(null) ? null : values.reduce((total, value) => total + value, 0));
 const mean = (values) => (values.length ? sum(values) / values.length : null);
+const total = (cards) => sum(cards.map((card) => card.cost_usd));
 const game = (card) => [card.game, h("span.soft", ` · ${card.scenario}`)];
 
 /** `score`, `last:STAT` or `change:STAT`. */
@@ -66,16 +67,25 @@ function runColumns(measure, pick) {
     { key: "model", label: "Model", of: (card) => card.model, cell: player },
     { key: "game", label: "Game", of: (card) => `${card.game} ${card.scenario}`, cell: game },
     numeric("turns", "Turns", (card) => card.turns, format.number),
-    numeric("cost", "Cost", (card) => card.cost_usd, format.money),
+    {
+      ...numeric("cost", "Cost", (card) => card.cost_usd),
+      cell: (card) => format.cost(card.cost_usd, [card]),
+    },
     numeric("cache", "Cache", (card) => card.cache_share, format.percent, true),
     numeric("time", "Real time", (card) => card.real_seconds, format.duration, true),
     numeric("started", "Started", (card) => card.started_at, format.date, true),
   ];
 }
 
+/** The label that a series' file gave a model, to play it in several ways. */
+function labelOf({ series, model }) {
+  const [label, ...rest] = series?.entry.split("|") ?? [];
+  return rest.length > 0 && label !== model ? label : "";
+}
+
 /** Scores under different fingerprints mean different things, and only valid runs count towards one. */
 function modelRows(cards, measure) {
-  const groups = Map.groupBy(cards, (card) => JSON.stringify([card.fingerprint, card.model]));
+  const groups = Map.groupBy(cards, (card) => JSON.stringify([card.fingerprint, card.model, labelOf(card)]));
   return [...groups.values()].map((runs) => {
     const valid = runs.filter((card) => card.valid);
     const ranked = valid
@@ -105,8 +115,10 @@ function modelColumns(measure, cards) {
   const best = (row) => (row.best ? measure.of(row.best) : null);
   const linked = (row) =>
     row.best ? h("a", { href: runPath(row.best.run) }, measure.show(best(row))) : format.UNKNOWN;
+  const tags = (row) => [labelOf(row), row.parent && "forks"].filter(Boolean);
+  const named = (row) => [player(row), tags(row).map((text) => h("span.tag", text))];
   return [
-    { key: "model", label: "Model", of: (row) => row.model, cell: player },
+    { key: "model", label: "Model", of: (row) => row.model, cell: named },
     { key: "game", label: "Game", of: (row) => `${row.game} ${row.scenario}`, cell: game },
     {
       key: "fingerprint",
@@ -120,7 +132,10 @@ function modelColumns(measure, cards) {
     numeric("measure", `Mean ${name}`, (row) => row.mean, measure.show),
     { key: "best", label: `Highest ${name}`, of: best, cell: linked, right: true },
     numeric("turns", "Mean turns", (row) => mean(row.valid.map((card) => card.turns)), format.number, true),
-    numeric("cost", "Cost of all runs", (row) => sum(row.runs.map((card) => card.cost_usd)), format.money),
+    {
+      ...numeric("cost", "Cost of all runs", (row) => total(row.runs)),
+      cell: (row) => format.cost(total(row.runs), row.runs),
+    },
   ];
 }
 
@@ -240,7 +255,7 @@ class RunsPage {
       return empty("No runs yet", hint, h("code", "longplay run trek --model baseline:script"));
     }
     const shown = cards.filter((card) => matches(card, this.query));
-    const total = shown.length < cards.length ? `${shown.length} of ` : "";
+    const part = shown.length < cards.length ? `${shown.length} of ` : "";
     const clear = h(
       "button.button",
       { onclick: () => this.#set({ ...DEFAULTS, view: this.query.view }) },
@@ -254,7 +269,7 @@ class RunsPage {
           h("h1", this.title()),
           h(
             "p.soft",
-            total,
+            part,
             format.count(cards.length, "run"),
             running.length > 0 && `, ${running.length} live`,
           ),
@@ -312,7 +327,9 @@ class RunsPage {
       view === "models" &&
         h(
           "p.soft.footnote",
-          "Means and highest values are over valid runs. Cost is over all runs, failed ones too.",
+          "Means and highest values are over valid runs. Cost is over all runs, failed ones too. The ",
+          h("a", { href: "/report" }, "report"),
+          " has intervals, and keeps each of a model's settings apart.",
         ),
     ];
   }

@@ -26,9 +26,9 @@ export class Viewer {
     return this.stream.parts.run;
   }
 
-  /** A fork's turns go on from its parent's. */
+  /** The opening. A fork's is the turn before its first. */
   get first() {
-    return Math.min(this.now.card.parent?.turn ?? 0, this.last);
+    return (this.now.card.parent?.turn ?? 1) - 1;
   }
 
   get last() {
