@@ -17,6 +17,7 @@ from longplay.replay import fork
 from longplay.replay.folding import fold
 from longplay.schemas import envelope, events
 from longplay.schemas.errors import UsageError
+from longplay.schemas.rules import Rules
 
 _ASSIST = "a fork of another run"
 
@@ -48,6 +49,7 @@ async def prepare_fork(
     prepared = await playing.prepare(log, recipe.game, chosen, series, playbook or parent.playbook, parent)
     if prepared.start.game.build != parent.game.build:
         raise UsageError(f"Run {source.run} needs {parent.game.build}, not {prepared.start.game.build}.")
+    _require_budget(prepared.start.rules, parent.rules, point)
     assists = tuple(dict.fromkeys((*prepared.start.assists, *parent.assists, _ASSIST)))
     start = replace(prepared.start, parent=events.Parent(source.run, point.turn), assists=assists)
     inherited = await fork.inheritance(source, point, start)
@@ -55,6 +57,20 @@ async def prepare_fork(
     own = {blob.sha256 for blob in map(name_of, prepared.blobs)}
     copies = [await source.blob(blob) for blob in names if blob.sha256 not in own]
     return playing.Prepared(prepared.recipe, start, [*prepared.blobs, *copies], inherited)
+
+
+def _require_budget(rules: Rules, parents: Rules, point: fork.Checkpoint) -> None:
+    if rules.max_turns and rules.max_turns < point.turn:
+        raise UsageError(
+            f"The fork begins at turn {point.turn}, and its turns go on from its parent's. "
+            f"Give --max-turns {point.turn} or more."
+        )
+    seconds = rules.game_seconds
+    if seconds and seconds != parents.game_seconds and seconds <= (point.clock or 0):
+        raise UsageError(
+            f"The fork begins after {point.clock:,.1f} game seconds of its parent's. "
+            "Give --game-seconds more than that."
+        )
 
 
 def _settings_of(parent: events.RunStarted, recipe: Recipe, flags: dict[str, Any]) -> dict[str, Any]:

@@ -221,7 +221,7 @@ async def _see_through(
             await asyncio.wait_for(ticker, 5)
     finally:
         ticker.cancel()
-    if start.rules.playbook_chars or start.rules.interview:
+    if (start.rules.playbook_chars or start.rules.interview) and not start.series:  # A series asks itself.
         await first(_debrief(log, run), _until(interrupted))
     card = (await fold(LoggedRun(log, run), Tally())).result(interrupted=True)
     assert card

@@ -188,7 +188,8 @@ class Worker:
             fate = await job.fate_of(self._log, entry.run)
         release = fate.release(entry, job.public(cause))
         await self._line.append(release)
-        logger.info("Entry %d: %s. %s", entry.number, release.result.replace("_", " "), release.detail)
+        said = "a try failed" if release.result == "failed" else release.result.replace("_", " ")
+        logger.info("Entry %d: %s. %s", entry.number, said, release.detail)
         return release.result
 
     async def _reap(self) -> None:

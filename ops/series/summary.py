@@ -88,7 +88,8 @@ def print_summary(name: str, series: Series) -> None:
         print(f"Changed: {change}")
     state = "finished" if series.finished else "paused"
     done, _ = schedule.extent(series)
-    print(f"The series {name} is {state}. Runs that count: {done}. Cost: {money(series.cost)}.")
+    spent = f"Spent, as the cap counts it: {money(series.cost)}."
+    print(f"The series {name} is {state}. Runs that count: {done}. {spent}")
     print(f"For the statistics: longplay report --series {name}")
     sys.stdout.flush()
 

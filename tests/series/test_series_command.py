@@ -103,7 +103,9 @@ def test_the_cap_holds_over_parallel_runs_and_debriefs_and_can_be_raised(cli):
         text = "seeds = [1, 2]\nmax_turns = 2\ninterview = true\nparallel = 3\nmax_cost = 6"
         write(cli, server, f'models = ["openrouter:a", "openrouter:b"]\n{text}', provider="openrouter")
 
-        paused = cli.json("series", "s.toml", code=1)
+        done = cli("series", "s.toml", "--json", code=1)
+        paused = json.loads(done.stdout)
+        assert "longplay debrief" not in done.stderr  # It would spend past the cap.
         assert paused["spent_usd"] == len(server.requests) == 6
         assert "Raise max_cost" in paused["reason"]
         assert cli.json("series", "s.toml", code=1)["spent_usd"] == len(server.requests) == 6
