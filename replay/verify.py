@@ -10,7 +10,9 @@ from longplay.schemas import events
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.text import one_line
 
+IMPORT_TOPIC = "import"  # Of the `game.noted` that says what was wrong with an imported folder.
 _OWN_ROLES = ("supervisor", "host", "agent", "watchdog", "operator")
 _STEPS = {events.ToolCalled: 0, events.ToolStarted: 1, events.ToolFinished: 2}
 
@@ -65,6 +67,7 @@ class _Checker:
         self.blobs: set[Blob] = set()
         self.film: Film | None = None
         self.resealed = 0
+        self._imported: str | None = None
         self._gate = Gate()
         self._calls: dict[str, int] = {}
         self._open_request: str | None = None
@@ -89,10 +92,22 @@ class _Checker:
         match event.data:
             case events.RunStarted() as start if start.game.frame_rate:
                 self.film = Film(start, start.game.frame_rate)
+            case events.RunStarted(imported=str(origin)):
+                self._imported = origin
+                self.proof.warnings.append(
+                    f"It was imported from {origin}, whose logs have no request hashes, counters or "
+                    "acknowledged inputs. So this proves only that the log is as the import wrote it: "
+                    "not what the model was sent, that the original lost no event, "
+                    "that no input was sent twice, or that the score was the game's."
+                )
+            case events.GameNoted(topic, {"warnings": list(doubts)}) if topic == IMPORT_TOPIC:
+                self.proof.warnings += [f"On import: {one_line(str(doubt))}" for doubt in doubts]
             case events.ModelRequested() as asked:
                 self.proof.requests += 1
                 self.resealed += asked.resealed
-                if self.context.request_of(asked.purpose, asked.ask, asked.bare).digest() != asked.hash:
+                if not self._imported and asked.hash != (
+                    self.context.request_of(asked.purpose, asked.ask, asked.bare).digest()
+                ):
                     self._complain(
                         event, f"the request of turn {asked.turn} is not the one that the log gives"
                     )

@@ -1,5 +1,6 @@
 """Commands that move runs and prompts in and out of the broker."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -46,22 +47,58 @@ async def export(
 @app.command("import")
 @blocking
 async def import_(
-    path: Annotated[Path, Argument(help="An export file.")], nats: Nats = None, as_json: Json = False
+    path: Annotated[Path, Argument(help="An export file, a CrusaderArena run folder, or a folder of those.")],
+    nats: Nats = None,
+    as_json: Json = False,
 ) -> None:
-    """Add an exported run to the log. Importing it again adds nothing."""
+    """Add runs from elsewhere to the log. Importing them again adds nothing."""
     from longplay.ops import display
     from longplay.ops.home import Home
     from longplay.replay.archive import check_not_another
     from longplay.replay.export import Export, import_run
 
+    path = path.parent if path.name in ("run.json", "events.jsonl") and path.is_file() else path
+    if path.is_dir():
+        return await _import_folders(path, nats, as_json)
     file, home = Export(path), Home(nats)
     check_not_another(file, home.archive)
     async with home.connect() as log:
         added = await import_run(log, file)
+    return display.print_json({"run": file.run, "added": added}) if as_json else _print_added(file.run, added)
+
+
+def _print_added(run: str, added: int) -> None:
+    print(f"Imported {added} events of run {run}." if added else f"Run {run} is here already.", flush=True)
+
+
+async def _import_folders(path: Path, nats: str | None, as_json: bool) -> None:
+    """One folder that is refused does not hold up the others."""
+    from longplay.ops import display
+    from longplay.ops.home import Home
+    from longplay.replay.archive import archived
+    from longplay.replay.arena.importing import folders_in, import_folder
+    from longplay.schemas.errors import UsageError
+
+    home, folders, done = Home(nats), folders_in(path), []
+    async with home.connect() as log:
+        for folder in folders:
+            try:
+                done.append(
+                    one := await import_folder(log, folder, home.derived / "import", archived(home.archive))
+                )
+            except UsageError as error:
+                if folders == [path]:
+                    raise
+                print(f"longplay: {error}", file=sys.stderr)
+                continue
+            for warning in one.warnings:
+                print(f"longplay: {one.run}: {warning}", file=sys.stderr)
+            if not as_json:
+                _print_added(one.run, one.added)
     if as_json:
-        display.print_json({"run": file.run, "added": added})
-    else:
-        print(f"Imported {added} events of run {file.run}." if added else f"Run {file.run} is here already.")
+        display.print_json(done[0] if folders == [path] else done)
+    if refused := len(folders) - len(done):
+        raise UsageError(f"{refused} of {len(folders)} runs were not imported. Mend them, and import again.")
 
 
 @app.command()

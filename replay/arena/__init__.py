@@ -1,0 +1,1 @@
+"""Runs of the CrusaderArena harness, read as Longplay events."""

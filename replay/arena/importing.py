@@ -1,0 +1,145 @@
+"""Importing run folders: each becomes an export first, so that a folder that fails adds nothing."""
+
+import asyncio
+import contextlib
+import itertools
+import math
+import shutil
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+from msgspec import Struct
+
+from longplay.broker.blobs import name_of
+from longplay.broker.locks import lock
+from longplay.broker.log import Log, subjects
+from longplay.broker.source import LoggedRun, Source
+from longplay.consumers.catalog import Archive
+from longplay.projections.scorecard import Tally
+from longplay.replay import export
+from longplay.replay.arena import summary
+from longplay.replay.arena.folder import Folder, number
+from longplay.replay.arena.story import Teller, Told
+from longplay.replay.verify import IMPORT_TOPIC
+from longplay.schemas import envelope
+from longplay.schemas.base import Blob
+from longplay.schemas.envelope import Event, Record
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.events import GameNoted, Lane, RunFinished
+
+_REPLACING = (
+    "To replace it: run `longplay archive {run}` unless it is archived, "
+    "delete archive/{run}.longplay and derived/ in the home, and import again."
+)
+
+
+class Imported(Struct):
+    run: str
+    added: int
+    warnings: list[str] = []
+
+
+class _Translation:
+    """A `Source` that is read once. The same folder always gives the same events."""
+
+    def __init__(self, folder: Folder, images: Path) -> None:
+        self.run, self._folder, self._images, self._last_id = summary.run_id(folder), folder, images, ""
+        self._teller, self._tally = Teller(folder, self._keep, lambda: self._last_id), Tally()
+        self.warnings: list[str] = []
+
+    def _keep(self, data: bytes) -> None:
+        (self._images / name_of(data).sha256).write_bytes(data)
+
+    def _told(self) -> Told:
+        yield from self._teller.play()
+        self.warnings = list(self._doubts())
+        if self.warnings:
+            yield "host", GameNoted(IMPORT_TOPIC, {"warnings": self.warnings})
+        yield from self._teller.ending()
+
+    def _doubts(self) -> Iterator[str]:
+        card = self._tally.result()
+        assert card
+        yield from (f"Skipped: {what} ({count})." for what, count in self._folder.skipped.items())
+        if dollars := self._teller.bills.shared_out:
+            yield f"${dollars:.4f} of the run's cost belongs to no request. It is shared out by tokens."
+        yield from self._teller.readings.doubts()
+        used = self._tally.usage
+        tokens = used.prompt + used.output if used else None
+        for name, ours in (("turns", card.turns), ("tokens", tokens), ("cost", card.cost_usd)):
+            theirs = number(self._folder.run, name)
+            if theirs is not None and (ours is None or not math.isclose(ours, theirs, abs_tol=1e-6)):
+                said = "unknown" if ours is None else ours
+                yield f"run.json gives {name} as {theirs}. The scorecard follows events.jsonl: {said}."
+
+    async def batches(self, lane: Lane | None = None, follow: bool = False) -> AsyncIterator[list[Event]]:
+        counters = {role: itertools.count() for role in ("supervisor", "host", "agent")}
+        for seq, (role, body) in enumerate(self._told(), 1):
+            self._last_id, data = f"{self.run}:{role}:1:{next(counters[role])}", envelope.encode_data(body)
+            record = Record(self._last_id, self.run, role, body.kind, body.v, self._teller.at, data)
+            event = envelope.decode(record, seq, body.lane)
+            self._tally.apply(event)
+            yield [event]
+            await asyncio.sleep(0)  # For Ctrl-C, and the broker's pings.
+
+    async def blob(self, blob: Blob) -> bytes:
+        return (self._images / blob.sha256).read_bytes()
+
+
+def folders_in(path: Path) -> list[Path]:
+    """The run folder itself, or all that lie below it."""
+    found = [path] if (path / "run.json").exists() else sorted(run.parent for run in path.rglob("run.json"))
+    if not found:
+        raise UsageError(f"{path} holds no run.json. Name a CrusaderArena run folder, or an export file.")
+    return found
+
+
+@contextlib.asynccontextmanager
+async def _workplace(scratch: Path) -> AsyncIterator[Path]:
+    """An empty folder. Imports take turns at it, and each clears up after one that was killed."""
+    scratch.mkdir(parents=True, exist_ok=True)
+    with (scratch / "lock").open("a", encoding="utf-8") as file:
+        while not lock(file, wait=False):
+            await asyncio.sleep(0.1)
+        if (place := scratch / "work").exists():
+            shutil.rmtree(place)
+        place.mkdir()
+        try:
+            yield place
+        finally:
+            shutil.rmtree(place)
+
+
+async def _differs(known: Source, new: export.Export) -> bool:
+    """Either may go on where the other ends."""
+    events = new.events()
+    async for batch in known.batches():
+        if any(ours.record() != theirs.record() for ours, theirs in zip(batch, events, strict=False)):
+            return True
+    return False
+
+
+async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -> Imported:
+    """Goes on with an import that was cut short. A run that is here stays, also if this copy differs."""
+    folder = Folder(path)
+    run = summary.run_id(folder)
+    async with _workplace(scratch) as place:
+        source = await asyncio.to_thread(_Translation, folder, place)
+        try:
+            await export.write(source, place / "run.longplay")
+        except UsageError:
+            raise
+        except LongplayError as error:
+            raise UsageError(f"{path} holds a line that no event can hold. Remove it. ({error})") from None
+        with contextlib.closing(export.Export(place / "run.longplay")) as new:
+            opener = archive.get(run)
+            if not await _differs(opener() if opener else LoggedRun(log, run), new):
+                return Imported(run, 0 if opener else await export.import_run(log, new), source.warnings)
+    if opener or await log.last(subjects(run, "story", "agent", RunFinished.kind)):
+        return Imported(
+            run, 0, [f"This copy differs from the one that is here. {_REPLACING.format(run=run)}"]
+        )
+    raise UsageError(
+        f"An import of run {run} was cut short, and {path} does not go on from it. "
+        f"Import the same copy again, or end it with `longplay stop {run}`. {_REPLACING.format(run=run)}"
+    )

@@ -1,0 +1,149 @@
+"""The game as a folder's readings show it: stats, the clock, and the score that the run was given."""
+
+import re
+from typing import Any
+
+from longplay.producers.games.stronghold import observation
+from longplay.producers.games.stronghold.data import shipped
+from longplay.replay.arena.folder import Folder, dig, fields_of, number, text
+from longplay.schemas.base import Stats
+from longplay.schemas.events import ReaderSampled
+from longplay.schemas.game import SampleStatus, Standing
+
+_TICKS = 30  # A game second.
+_STATUSES: dict[str, SampleStatus] = {"stale": "stale", "game_exiting": "exited", "game_exited": "exited"}
+_SECONDS = {"h": 3600, "min": 60, "s": 1}
+
+
+def line_in(kind: str, event: dict[str, Any]) -> dict[str, Any] | None:
+    """The reader's line, if this event holds one."""
+    if kind == "final_observation":
+        line = event.get("stats")
+    else:
+        line = dig(event, "result", "details", "readerStats") if kind == "tool_execution_end" else None
+    return line if isinstance(line, dict) else None
+
+
+def _seen(line: Any) -> dict[str, Any]:
+    seen = dig(line, "observation")
+    return seen if isinstance(seen, dict) and text(line, "status") == "ok" else {}
+
+
+def _stats(seen: dict[str, Any]) -> Stats:
+    """A field of the wrong type costs only the stats that need it."""
+    try:
+        parsed = observation.parse(seen)
+    except ValueError:
+        parsed = observation.parse({name: part for name, part in seen.items() if _is_well_formed(name, part)})
+    return {name: stat for name, stat in observation.stats_of(parsed).items() if number(stat) is not None}
+
+
+def _is_well_formed(name: str, value: Any) -> bool:
+    try:
+        observation.parse({name: value})
+    except ValueError:
+        return False
+    return True
+
+
+def _as_observation(episode: dict[str, Any]) -> dict[str, Any]:
+    """Its `goods` leaves out those of which there are none."""
+    goods, troops = episode.get("goods"), episode.get("troops")
+    return {
+        **{name: episode.get(name) for name in ("gold", "population", "popularity")},
+        "resources_by_name": dict.fromkeys(shipped().goods, 0) | goods if isinstance(goods, dict) else None,
+        "own_troops": troops if isinstance(troops, dict) else {"total": troops},
+        "settlement": {
+            "year": dig(episode, "date", "year"),
+            "housing_cap": episode.get("housing"),
+            "total_food": episode.get("total_food"),
+        },
+    }
+
+
+def _seconds_used(result: Any) -> float | None:
+    clock = fields_of(result).get("run_clock")
+    if parts := re.findall(r"(\d{1,9}(?:\.\d+)?) ?(h|min|s)\b", text(clock, "game_time_used")):
+        return sum(float(count) * _SECONDS[unit] for count, unit in parts)
+    return number(clock, "game_seconds_used")
+
+
+class Readings:
+    """Show it every event with `survey`, and then ask."""
+
+    def __init__(self, folder: Folder) -> None:
+        self._folder, self._episode = folder, folder.episode
+        self._used = number(folder.run, "progress", "budget", "usedGameSeconds")
+        if self._used is None:
+            self._used = number(folder.episode, "run", "budget", "usedGameSeconds")
+        self._newest: dict[str, Any] = {}
+        self._final: dict[str, Any] = {}
+        self._start_as_told: float | None = None
+
+    def survey(self, kind: str, event: dict[str, Any]) -> None:
+        if not (seen := _seen(line_in(kind, event))):
+            return
+        self._newest = seen
+        if kind == "final_observation":
+            self._final = seen
+        elif self._start_as_told is None and (tick := number(seen, "game_time")) is not None:
+            used = _seconds_used(event.get("result"))
+            self._start_as_told = None if used is None else tick - _TICKS * used
+
+    @property
+    def is_final(self) -> bool:
+        source = text(self._episode, "source")
+        return source == "final" if source else bool(self._final)
+
+    def _last_seen(self) -> dict[str, Any]:
+        reading = dig(self._folder.results, "reading")
+        if isinstance(reading, dict) and (seen := _seen(reading) if "status" in reading else reading):
+            return seen
+        return self._final or ({} if self._episode else self._newest)
+
+    def _clock(self, tick: float | None) -> float | None:
+        """A budget's count belongs to the final tick. Else, what the model was told gives the start."""
+        end = number(self._episode, "game_time") or number(self._last_seen(), "game_time")
+        start = self._start_as_told
+        if end is not None and self._used is not None and (self.is_final or start is None):
+            start = end - _TICKS * self._used
+        return None if tick is None or start is None else max(0.0, round((tick - start) / _TICKS, 3))
+
+    def sample(self, line: dict[str, Any]) -> ReaderSampled:
+        if not (seen := _seen(line)):
+            status = text(line, "status")
+            return ReaderSampled(_STATUSES.get(status, "unavailable"), reason=f"The reader said {status!r}.")
+        paused = seen.get("paused")
+        clock = self._clock(number(seen, "game_time"))
+        return ReaderSampled("ok", clock, paused if isinstance(paused, bool) else None, _stats(seen), seen)
+
+    def _last_stats(self) -> Stats:
+        stats = _stats(self._last_seen()) | _stats(_as_observation(self._episode))
+        return stats if stats or number(self._episode, "net_worth") is not None else _stats(self._newest)
+
+    @property
+    def score_stat(self) -> str:
+        """The files have no flag for the variant: its name or its figures tell."""
+        stats, theirs = self._last_stats(), number(self._episode, "net_worth")
+        if theirs is not None and stats.get("net_worth") != stats.get("net_worth_no_arms"):
+            for stat in ("net_worth", "net_worth_no_arms"):
+                if stats.get(stat) == theirs:
+                    return stat
+        names = f"{text(self._folder.run, 'benchmarkType')} {text(self._episode, 'benchmark')}"
+        return "net_worth_no_arms" if re.search(r"no[-_ ]?arms", names, re.I) else "net_worth"
+
+    def last(self) -> Standing:
+        """With the score that the run was given, whatever its goods add up to."""
+        stats = self._last_stats()
+        tick = number(self._episode, "game_time") or number(self._last_seen() or self._newest, "game_time")
+        clock = self._used if self.is_final and self._used is not None else self._clock(tick)
+        for ours, theirs in ((self.score_stat, "net_worth"), ("net_worth_growth", "net_worth_growth")):
+            if (value := number(self._episode, theirs)) is not None:
+                stats[ours] = value
+        return Standing(clock, True, stats)
+
+    def doubts(self) -> list[str]:
+        ours, theirs = self._last_stats().get(self.score_stat), number(self._episode, "net_worth")
+        if None in (ours, theirs) or ours == theirs:
+            return []
+        return [f"episode.json gives net worth as {theirs}, which is the score. Its goods add up to {ours}."]

@@ -1,0 +1,230 @@
+"""CrusaderArena's events, told again as Longplay's."""
+
+import json
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from msgspec.structs import replace
+
+from longplay.replay.arena import summary
+from longplay.replay.arena.bills import Bills, answer_in, failure_in, usage_of
+from longplay.replay.arena.folder import Folder, blocks, dig, fields_of, number, text, words
+from longplay.replay.arena.readings import Readings, line_in
+from longplay.schemas import events
+from longplay.schemas.base import Picture
+from longplay.schemas.events import Body, Purpose
+from longplay.schemas.game import Standing, ToolStatus
+from longplay.schemas.model import Call, Reply, Usage
+from longplay.schemas.text import clip, one_line
+
+Told = Iterator[tuple[str, Body]]  # With the role.
+
+_TEXT_BYTES = 2**20
+_THEIR_STATUSES: dict[ToolStatus, str] = {
+    "partial": "partly_placed partly_traded stopped_short unverified possibly_rejected",
+    "refused": "invalid_target not_on_screen camera_moved screenshot_expired no_market no_camera",
+    "failed": "failed unavailable rejected covered wrong_workshop",  # And all that begin with `not_`.
+}
+
+
+def _status(fields: Any) -> ToolStatus:
+    if isinstance(placements := dig(fields, "placements"), list) and not text(fields, "status"):
+        each = set(map(_status, placements))
+        return each.pop() if len(each) == 1 else "partial" if each & {"ok", "partial"} else "failed"
+    theirs = text(fields, "status")
+    known = (ours for ours, names in _THEIR_STATUSES.items() if theirs in names.split())
+    return next(known, "failed" if theirs.startswith("not_") else "ok")
+
+
+def _json(value: Any) -> str:
+    return clip(value if isinstance(value, str) and value.isascii() else json.dumps(value), _TEXT_BYTES)
+
+
+class Teller:
+    """Reads the log once when it is made, since a start needs what only the end says, and once to tell it.
+
+    `keep` stores an image's bytes. `last_id` gives the id of the event that was told last.
+    """
+
+    def __init__(self, folder: Folder, keep: Callable[[bytes], None], last_id: Callable[[], str]) -> None:
+        self._folder, self._keep, self._last_id = folder, keep, last_id
+        self.bills, self.readings, self._playbook = Bills(), Readings(folder), ""
+        self._start = summary.started(folder, self._survey(), self.readings.score_stat)
+        self.at = self._asked_at = max(0, int(number(folder.run, "startedAt") or 0))
+        self._turn = self._calls = self._answers = self._silent = 0
+        self._open: dict[str, str] = {}  # Our id of each of their open calls.
+        self._memory = self._remembered = events.Memory()
+        self._last_picture: Picture | None = None
+
+    def _survey(self) -> bool:
+        """Whether the run is an episode of a learning series."""
+        playbook = self._folder.path / "playbook.md"
+        learns = playbook.is_file() and playbook.stat().st_size > 0
+        for _, kind, event in self._folder.events():
+            self.bills.survey(kind, event)
+            self.readings.survey(kind, event)
+            learns |= kind.startswith("reflection") or text(event, "toolName").startswith("playbook_")
+            if kind == "reflection":
+                self._playbook = text(event, "playbook")
+        self.bills.close(self._folder.run)
+        return learns
+
+    def play(self) -> Told:
+        """All that comes before the ending."""
+        yield "supervisor", events.EpochClaimed("imported")
+        yield "supervisor", self._start
+        yield from ((role, events.EpochClaimed("imported")) for role in ("host", "agent"))
+        yield "host", events.GameOpened(Standing(None, True, {}))
+        for at, kind, event in self._folder.events():
+            self.at = at
+            if answer := answer_in(kind, event):
+                yield from self._answer(kind, *answer)
+            else:
+                yield from self._other(kind, event)
+        self.at = max(self.at, int(number(self._folder.run, "endedAt") or 0))
+        for call_id in self._open.values():
+            yield "host", events.ToolFinished(call_id, "interrupted", "The log holds no result of this call.")
+        last = self.readings.last()
+        if self.readings.is_final or self._last_picture or self._memory != self._remembered:
+            yield from self._look("", self._last_picture, last)
+        if not self.readings.is_final:
+            yield "host", events.GameClosed("The run has no final reading.", last)
+        yield from self._end_turn()
+
+    def ending(self) -> Told:
+        yield "agent", summary.finished(self._folder, self._silent, self.readings.is_final)
+        if interview := self._folder.interview:  # Its fields are not known, so it is kept whole.
+            yield self._request("interview")
+            reply = Reply(text=clip(json.dumps(interview, indent=2), _TEXT_BYTES))
+            yield self._reply("interview", reply, None)
+
+    def _other(self, kind: str, event: dict[str, Any]) -> Told:
+        match kind:
+            case "turn_start":
+                yield from self._end_turn()
+                self._turn, self._asked_at = self._turn + 1, self.at
+                yield "agent", events.TurnStarted(self._turn, "")
+            case "inference_request_started" | "preparation_message":
+                self._asked_at = self.at
+            case "message_end" | "host_observation":
+                if kind == "host_observation" or text(event, "message", "role") == "user":
+                    message = event.get("message")
+                    yield from self._look(words(message), self._picture(*blocks(message, "image")), None)
+            case "tool_execution_start":
+                yield from self._call(event)
+            case "tool_execution_end":
+                yield from self._result(event, line_in(kind, event))
+            case "final_observation" | "final_overview":
+                self._last_picture = self._picture(dig(event, "frame", "image")) or self._last_picture
+                if line := line_in(kind, event):
+                    yield "host", self.readings.sample(line)
+            case "compaction_checkpoint":
+                handoff = text(event, "handoff") or json.dumps(event.get("handoff"))
+                yield "agent", events.ContextCompacted(clip(handoff, _TEXT_BYTES))
+            case "plan" if isinstance(steps := event.get("plan"), list):
+                plan = (
+                    events.Step(text(s, "step"), text(s, "status") in ("done", "completed")) for s in steps
+                )
+                self._memory = replace(self._memory, plan=tuple(plan))
+            case "notebook":
+                notes, revision = clip(text(event, "text"), _TEXT_BYTES), int(number(event, "revision") or 0)
+                self._memory = replace(
+                    self._memory, notebook=notes, revision=revision, edited_turn=self._turn
+                )
+
+    def _end_turn(self) -> Told:
+        for turn, purpose in list(self.bills.failed):
+            if turn == self._turn:
+                yield from self._failed_requests(purpose)
+        yield "agent", events.TurnEnded(self._turn)
+
+    # Requests
+
+    def _request(self, purpose: Purpose, tokens: int = 0) -> tuple[str, Body]:
+        return "agent", events.ModelRequested(self._turn, purpose, self._start.model.name, "", tokens)
+
+    def _reply(self, purpose: Purpose, reply: Reply, cost: float | None) -> tuple[str, Body]:
+        latency = 0 if purpose == "interview" else max(0, self.at - self._asked_at)
+        name, kept, self._asked_at = self._start.model.name, reply.status == "ok", self.at
+        return "agent", events.ModelReplied(
+            self._last_id(), self._turn, purpose, name, reply, kept, cost, latency
+        )
+
+    def _failure(self, why: str, cost: float | None, usage: Usage | None = None) -> tuple[str, Body]:
+        name = self._start.model.name
+        return "agent", events.ModelFailed(self._last_id(), self._turn, name, "transient", why, cost, usage)
+
+    def _failed_requests(self, purpose: Purpose) -> Told:
+        for dollars in self.bills.failed.pop((self._turn, purpose), ()):
+            yield self._request(purpose)
+            yield self._failure("A request was billed, and the log holds no reply to it.", dollars)
+
+    def _answer(self, kind: str, purpose: Purpose, message: Any) -> Told:
+        yield from self._failed_requests(purpose)
+        cost, usage = self.bills.own.get(self._answers), usage_of(message)
+        self._answers += 1
+        yield self._request(purpose, usage.prompt if usage else 0)
+        if why := failure_in(kind, message):  # Their total leaves a rejected preparation's tokens out.
+            yield self._failure(why, cost, None if kind == "preparation_rejected" else usage)
+            return
+        calls = tuple(
+            Call(text(call, "id"), text(call, "name"), _json(call.get("arguments", {})))
+            for call in blocks(message, "toolCall")
+        )
+        reply = Reply(
+            "cut_off" if text(message, "stopReason") == "length" else "ok",
+            clip(self._playbook if purpose == "reflection" else words(message), _TEXT_BYTES),
+            clip(words(message, "thinking"), _TEXT_BYTES),
+            calls,
+            usage=usage,
+        )
+        if purpose == "play" and reply.status == "ok":
+            self._silent = 0 if calls else self._silent + 1
+        yield self._reply(purpose, reply, cost)
+
+    # Calls
+
+    def _next_call(self) -> str:
+        self._calls += 1
+        return f"{self._turn}.{self._calls}"
+
+    def _call(self, event: dict[str, Any]) -> Told:
+        theirs, call_id = text(event, "toolCallId"), self._next_call()
+        if lost := self._open.get(theirs):  # Some providers use an id again.
+            yield "host", events.ToolFinished(lost, "interrupted", "The log holds no result of this call.")
+        self._open[theirs] = call_id
+        name, arguments = one_line(text(event, "toolName")), _json(event.get("args", {}))
+        yield "agent", events.ToolCalled(call_id, self._turn, name, arguments, "model")
+        yield "host", events.ToolStarted(call_id)
+
+    def _result(self, event: dict[str, Any], line: dict[str, Any] | None) -> Told:
+        if text(event, "toolCallId") not in self._open:  # The line that began it is damaged.
+            yield from self._call(event)
+        standing = None
+        if line:
+            yield "host", (sample := self.readings.sample(line))
+            if sample.status == "ok":
+                standing = Standing(sample.clock, bool(sample.paused), sample.stats)
+        result = event.get("result")
+        fields, picture = fields_of(result), self._picture(*blocks(result, "image"))
+        status = "failed" if event.get("isError") else _status(fields)
+        call_id, remedy = self._open.pop(text(event, "toolCallId")), one_line(text(fields, "remedy"), 2000)
+        said = clip(words(result), _TEXT_BYTES)
+        yield "host", events.ToolFinished(call_id, status, said, remedy, picture, "", standing, self._news())
+
+    def _look(self, said: str, picture: Picture | None, standing: Standing | None) -> Told:
+        call_id, said = self._next_call(), clip(said, _TEXT_BYTES)
+        yield "agent", events.ToolCalled(call_id, self._turn, "settle", "{}", "harness")
+        yield "host", events.ToolStarted(call_id)
+        yield "host", events.ToolFinished(call_id, "ok", said, "", picture, "", standing, self._news())
+
+    def _news(self) -> events.Memory | None:
+        """The memory, if it has changed since the last result."""
+        before, self._remembered = self._remembered, self._memory
+        return None if self._memory == before else self._memory
+
+    def _picture(self, *images: Any) -> Picture | None:
+        if (found := self._folder.picture(*images)) is None:
+            return None
+        self._keep(found[1])
+        return found[0]

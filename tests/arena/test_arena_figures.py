@@ -1,0 +1,214 @@
+"""An imported run says what its own files say."""
+
+import json
+
+import pytest
+from msgspec.structs import astuple
+
+from support.arena import Arena, screenshot
+
+
+@pytest.mark.parametrize("published", [False, True])
+def test_score_turns_tokens_and_cost_are_those_of_its_files(take, tmp_path, published):
+    arena = Arena(tmp_path / "run", published).play().reflect().finish(episode={"net_worth_growth": 199})
+
+    run = take(arena)
+
+    card = run.card
+    assert (card.score, card.score_basis, card.game_seconds) == (1153 + 41 + 175 + 84 + 45, "final", 215)
+    assert (card.turns, card.tool_calls, card.compactions, card.requests) == (3, 6, 1, 7)
+    assert (sum(astuple(card.tokens)), card.cost_usd) == (arena.tokens, pytest.approx(arena.cost))
+    assert (card.valid, card.model, card.imported) == (True, "openrouter:acme/sage-1", "CrusaderArena 1.7")
+    assert (card.real_seconds, card.latency_ms) == ((arena.at - card.started_at) / 1000, 2250)
+    assert (card.stats["net_worth_growth"], card.assists) == (199, ["a playbook"])
+    assert [sample.clock for sample in run.of("reader.sampled")] == [70, 140, 210, 215]
+    assert run.of("model.replied")[-1].reply.text == "Bake early."
+    (memory,) = [result.memory for result in run.of("tool.finished") if result.memory]
+    assert (memory.notebook, [step.done for step in memory.plan]) == (
+        "Stone lies to the east.",
+        [True, False],
+    )
+    pictures = [result.picture for result in run.of("tool.finished") if result.picture]
+    assert [one.media_type for one in pictures] == ["image/webp" if published else "image/jpeg"] * 4
+    assert (run.warnings, run.proof.blobs) == ([], 4)
+    assert not any(b"hunter2" in event.line() for event in run.events)
+
+
+@pytest.mark.parametrize("cost_first", [False, True])
+def test_each_cost_goes_to_its_own_request(take, tmp_path, cost_first):
+    arena = Arena(tmp_path / "run", cost_first=cost_first)
+    arena.turn(dollars=0.1)
+    arena.begin_turn()
+    arena.bill(0.2)  # It timed out.
+    arena.reply(stop="error", dollars=0.3)
+    arena.reply(stop="length", dollars=0.4)
+    arena.reply(dollars=0.5)
+    arena.begin_turn()
+    arena.bill(0.6)
+
+    run = take(arena.finish())
+
+    assert [(one.turn, one.kept, one.cost_usd) for one in run.of("model.replied")] == [
+        (1, True, 0.1),
+        (2, False, 0.4),
+        (2, True, 0.5),
+    ]
+    assert [(one.turn, one.cost_usd) for one in run.of("model.failed")] == [(2, 0.2), (2, 0.3), (3, 0.6)]
+    assert (run.card.turns, run.card.cost_usd, run.warnings) == (3, 2.1, [])
+
+
+@pytest.mark.parametrize(("total", "costs"), [(None, [None, None]), (4.934, [1.967, 2.967])])
+def test_a_log_without_costs_has_the_runs_total_or_an_unknown_cost(take, tmp_path, total, costs):
+    arena = Arena(tmp_path / "run")
+    arena.turn(dollars=None)
+    arena.turn(dollars=None)
+
+    run = take(arena.finish(cost=total))
+
+    assert [one.cost_usd for one in run.of("model.replied")] == pytest.approx(costs)
+    assert run.card.cost_usd == total
+    assert ["shared out by tokens" in warning for warning in run.warnings] == [True] * bool(total)
+
+
+@pytest.mark.parametrize("names", [{}, {"benchmarkType": "Oasis"}])
+def test_the_no_arms_variant_is_scored_without_them(take, tmp_path, names):
+    arena = Arena(tmp_path / "run", arms=False, **names).play(1)
+
+    run = take(arena.finish(episode={"benchmark": "Oasis"}))
+
+    assert (run.card.score, run.card.stats["net_worth"]) == (arena.net_worth, arena.net_worth + 15)
+    assert (run.card.scenario, run.warnings) == ("Oasis by the Sea-1 (no arms)", [])
+
+
+def test_figures_that_disagree_are_reported_on_import_and_by_verify(take, tmp_path):
+    run = take(Arena(tmp_path / "run").play(1).finish(episode={"net_worth": 7}, turns=2, tokens=5, cost=9))
+
+    assert (run.card.score, run.card.turns) == (7, 1)
+    assert run.warnings == [
+        "episode.json gives net worth as 7, which is the score. Its goods add up to 1312.",
+        "run.json gives turns as 2. The scorecard follows events.jsonl: 1.",
+        "run.json gives tokens as 5. The scorecard follows events.jsonl: 2934.",
+        "run.json gives cost as 9. The scorecard follows events.jsonl: 0.014.",
+    ]
+    assert "not what the model was sent" in run.proof.warnings[0]
+    assert run.proof.warnings[1:] == [f"On import: {warning}" for warning in run.warnings]
+
+
+@pytest.mark.parametrize("missing", [["episode"], ["results"], ["episode", "results"]])
+def test_the_final_reading_stands_in_for_a_missing_file(take, tmp_path, missing):
+    arena = Arena(tmp_path / "run", arms=False).play(1).finish()
+    for name in missing:
+        (arena.folder / f"{name}.json").unlink()
+
+    card = take(arena).card
+
+    assert (card.score, card.game_seconds, card.valid) == (arena.net_worth, 75, True)
+
+
+UNUSED = {"budget": {"gameSeconds": 1500, "usedGameSeconds": 60}}
+INVALID = {"valid": False, "invalid": ["no good"]}
+
+
+@pytest.mark.parametrize(
+    ("files", "ending", "said"),
+    [
+        ({"status": "stopped", "episode": INVALID}, "stopped", "No good."),
+        ({"status": "timed-out", "episode": False}, "time_limit", "timed-out"),
+        (
+            {"status": "error", "episode": False, "progress": {"endError": "No game"}},
+            "host_failed",
+            "No game.",
+        ),
+        ({"episode": False, "progress": {"finalPause": "Failed"}}, "host_failed", "pause"),
+        ({"episode": False, "progress": {"budget": {"endedBy": "wall"}}}, "time_limit", "game time"),
+        ({"episode": INVALID | {"source": "last_observed"}, "final": False}, "host_failed", "No good."),
+    ],
+)
+def test_a_run_that_does_not_count_there_does_not_count_here(take, tmp_path, files, ending, said):
+    arena = Arena(tmp_path / "run").play(1).finish(**files)
+
+    card = take(arena).card
+
+    assert (card.valid, card.ending, card.score) == (False, ending, arena.net_worth)
+    assert said in card.detail
+    assert card.score_basis == ("final" if files.get("final", True) else "last_valid_sample")
+
+
+def test_four_replies_without_a_call_are_the_models_failure(take, tmp_path):
+    arena = Arena(tmp_path / "run").play(1)
+    for _ in range(4):
+        arena.begin_turn()
+        arena.reply(stop="stop")
+
+    card = take(arena.finish(status="error", progress=UNUSED, episode=INVALID)).card
+
+    assert (card.outcome, card.valid, card.turns) == ("model_failure", True, 5)
+
+
+def test_a_killed_run_takes_its_clock_from_what_the_model_was_told(take, tmp_path):
+    arena = Arena(tmp_path / "run").play(2)
+    arena.emit("tool_execution_start", toolCallId="c9", toolName="observe", args={})
+
+    card = take(arena.finish(final=False, episode=False, status="interrupted", progress=UNUSED)).card
+
+    assert (card.ending, card.game_seconds, card.score) == ("killed", 140, arena.net_worth)
+    assert card.tool_results == {"ok": 4, "interrupted": 1}
+
+
+def test_what_was_never_read_is_unknown(take, tmp_path):
+    arena = Arena(tmp_path / "run")
+    arena.turn(line=arena.reading("stale"))
+    arena.turn(line=arena.reading(resources_by_name=None, camera="odd"))
+
+    run = take(arena.finish(final=False, episode=False, status="error", progress={"budget": None}))
+
+    stale, partial = run.of("reader.sampled")
+    assert (stale.status, stale.stats, stale.clock) == ("stale", {}, None)
+    assert (partial.stats["gold"], run.card.score) == (1050, None)
+
+
+def test_results_get_a_status_from_the_closed_set(take, tmp_path):
+    arena = Arena(tmp_path / "run")
+    arena.begin_turn()
+    expected = [
+        ({"status": "traded"}, "ok"),
+        ({"status": "not_set", "remedy": "Open the keep."}, "failed"),
+        ({"status": "camera_moved"}, "refused"),
+        ({"status": "unverified"}, "partial"),
+        ({"placements": [{"status": "placed"}, {"status": "already_built"}]}, "ok"),
+        ({"placements": [{"status": "placed"}, {"status": "not_placed"}]}, "partial"),
+        ({"placements": [{"status": "rejected"}, {"status": "not_on_screen"}]}, "failed"),
+    ]
+    for fields, _ in expected:
+        arena.call("tool", {}, fields)
+    arena.call("tool", {}, "It threw.", error=True)
+
+    results = take(arena.finish()).of("tool.finished")[:-1]
+
+    assert [result.status for result in results] == [*(status for _, status in expected), "failed"]
+    assert results[1].remedy == "Open the keep."
+
+
+def test_the_hosts_own_observation_is_kept_but_is_no_call_of_the_model(take, tmp_path):
+    arena = Arena(tmp_path / "run")
+    arena.begin_turn()
+    image = arena.image(screenshot("", "PNG", (64, 36)))
+    arena.emit("message_end", message={"role": "user", "content": [{"type": "text", "text": "Look."}, image]})
+
+    run = take(arena.finish())
+
+    look = run.of("tool.finished")[0]
+    assert (look.text, look.picture.width, run.card.tool_calls) == ("Look.", 64, 0)
+
+
+def test_an_interview_is_kept_whole_and_may_come_later(take, tmp_path):
+    arena = Arena(tmp_path / "run").play(1).finish()
+    before, interview = take(arena), {"anything": ["More maps.", 0.25]}
+    (arena.folder / "interview.json").write_text(json.dumps(interview), encoding="utf-8")
+
+    run = take(arena)
+
+    answer = run.of("model.replied")[-1]
+    assert (run.added, answer.purpose, json.loads(answer.reply.text)) == (2, "interview", interview)
+    assert (run.card.cost_usd, run.card.tokens) == (before.card.cost_usd, before.card.tokens)
+    assert run.card.debrief_cost_usd is None
