@@ -1,15 +1,12 @@
 """The game's pixels, prices and rules: data.toml, with an owner's corrections laid over it."""
 
-import hashlib
-import tomllib
 from functools import cache
-from importlib import resources
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
-import msgspec
 from msgspec import Meta
 
+from longplay.producers import corrections
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Count, Positive, Seconds, Value
 from longplay.schemas.errors import UsageError, unknown
@@ -42,6 +39,7 @@ class Building(Value, frozen=True):
     workers: Whole = 0
     ground: Literal["oasis", "stone", "ore", "oil"] | None = None
     least: Whole = 0  # Tiles of that ground.
+    near: Literal["trees"] | None = None
     raw: bool = False  # It may stand near the signpost.
     storage: bool = False
     only_one: bool = False
@@ -80,6 +78,18 @@ class Delays(Value, frozen=True):
     load: Positive
 
 
+class Ground(Value, frozen=True):
+    land: int
+    stone: int
+    ore: int
+    oil: int
+    tree_ring: int
+    field: int
+    oasis: tuple[int, ...]
+    scrub: tuple[int, ...]
+    low: Whole
+
+
 class HeapLimits(Value, frozen=True):
     stall_seconds: Positive
     stall_mib: Count
@@ -115,12 +125,14 @@ class Data(Value, frozen=True):
     build: str
     program: str
     folder: str
+    interval_ms: Annotated[int, Meta(ge=50, le=1000)]
     tax_popularity: Annotated[tuple[int, ...], Meta(min_length=12, max_length=12)]
     buy_step: Count
     sell_steps: Annotated[tuple[tuple[Whole, Count], ...], Meta(min_length=1)]
     signpost_margin: Whole
     clock: Pace
     seconds: Delays
+    ground: Ground
     heap: HeapLimits
     keys: dict[str, str]
     pixels: Pixels
@@ -133,7 +145,7 @@ class Data(Value, frozen=True):
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()[:12]
+        return corrections.digest(self)
 
     def types_of(self, name: str) -> tuple[int, ...]:
         return (self.buildings[name].type,) if name in self.buildings else self.types.get(name, ())
@@ -151,15 +163,11 @@ class Data(Value, frozen=True):
 
 @cache
 def shipped() -> Data:
-    return tomlfile.convert(_table(), Data, "data.toml")
+    return tomlfile.convert(corrections.table(__package__), Data, "data.toml")
 
 
 def corrected(path: Path) -> Data:
-    try:
-        changes = tomlfile.parse(path.read_bytes(), dict[str, Any], str(path))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Correct `corrections` in [game].") from None
-    table = _merged(_table(), changes)
+    table = corrections.table(__package__, path)
     for section, kind in (("goods", Good), ("buildings", Building), ("scenarios", Task)):
         for name, entry in table[section].items() if isinstance(table[section], dict) else ():
             tomlfile.convert(entry, kind, f"{path}, [{section}.{name}]")  # So that an error names the entry.
@@ -171,13 +179,3 @@ def corrected(path: Path) -> Data:
         if name not in known:
             raise UsageError(f"{path}: {unknown(what, name, known)}")
     return data
-
-
-def _table() -> dict[str, Any]:
-    return tomllib.loads(resources.files(__package__).joinpath("data.toml").read_text(encoding="utf-8"))
-
-
-def _merged(base: Any, changes: Any) -> Any:
-    if not (isinstance(base, dict) and isinstance(changes, dict)):
-        return changes
-    return base | {key: _merged(base.get(key), value) for key, value in changes.items()}

@@ -17,6 +17,7 @@ RATIONS = ("none", "half", "full", "extra", "double")
 STORES: tuple[Store, ...] = ("stockpile", "granary", "armory")
 _UNITS_A_POINT = 25
 _PILES_A_STOCKPILE = 4
+_LEAVING_BELOW = 50
 _CAPACITY = {"granary": 250, "armory": 50}  # An empty one reads 0.
 
 
@@ -114,6 +115,16 @@ class Observation(Value, frozen=True):
     def mode(self) -> int | None:
         return (self.placement or {}).get("action")
 
+    @property
+    def structure_count(self) -> int | None:
+        """On the whole map, whoever owns them."""
+        return (self.structures or {}).get("count")
+
+    @property
+    def pointed_at(self) -> Tile | None:
+        tile = self.mouse_tile or {}
+        return (tile["x"], tile["y"]) if tile.keys() >= {"x", "y"} else None
+
     def stock(self, good: str) -> int | None:
         return (self.resources_by_name or {}).get(good)
 
@@ -186,6 +197,13 @@ def compact(seen: Observation, data: Data) -> dict[str, Any]:
         buildings=buildings(seen, data),
         view=seen.camera.centre if seen.camera else None,
     )
+
+
+def warning(seen: Observation) -> str | None:
+    """What is worth ending a wait for. A full granary is not: it empties and fills all the time."""
+    if seen.popularity is not None and seen.popularity < _LEAVING_BELOW:
+        return f"Popularity is below {_LEAVING_BELOW}, so people are leaving."
+    return "The stockpile is full, which stops production." if room(seen, "stockpile") == "full" else None
 
 
 def points(units: int | None) -> float | None:

@@ -1,0 +1,1 @@
+"""Games that another program reads, printing one JSON sample a line."""

@@ -1,0 +1,253 @@
+"""A reader that is a program of its own. docs/readers.md has the format of its lines."""
+
+import collections
+import contextlib
+import logging
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import IO, Any, Generic, Literal, TypeVar
+
+import msgspec
+
+from longplay.producers import children
+from longplay.producers.game import GameExitedError, UnreadableError
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.text import one_line
+
+T = TypeVar("T")
+logger = logging.getLogger("longplay")
+
+EXPIRY_SECONDS = 1.5
+_SLOWEST_CAPTURE_SECONDS = 1.0
+_SILENCE_SECONDS = 10  # With no valid sample for so long, a wait for one gives up.
+_LONGEST_LINE = 4 * 2**20
+_MOST_MESSAGES = 200
+_GONE = {
+    "game_exiting": "The game is closing.",
+    "game_exited": "The game has exited.",
+    "stream_closed": "The reader has stopped.",
+}
+
+
+class _Text(msgspec.Struct):
+    text: str = ""
+    channel: str = ""
+
+
+class _Line(msgspec.Struct):
+    status: str
+    observation: dict[str, Any] | None = None
+    generation: int = 0
+    capture_started_unix_ms: float | None = None
+    captured_unix_ms: float | None = None
+    valid_until_unix_ms: float | None = None
+    events: list[_Text] = []
+
+
+@dataclass(frozen=True)
+class Sample(Generic[T]):
+    """Times are on `time.monotonic`."""
+
+    seen: T
+    began: float  # It shows all that the game had done by then.
+    at: float
+    expires: float
+
+
+@dataclass(frozen=True)
+class Message(Generic[T]):
+    channel: str
+    text: str
+    sample: Sample[T]  # The first that showed it.
+
+
+class StreamReader(Generic[T]):
+    """Runs `command` and follows it. Safe to use from any thread.
+
+    `parse` types an observation, or raises ValueError. `on_sample` gets every valid sample, and
+    `on_diagnostic` every line of standard error, both on the reader's own threads.
+    """
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        parse: Callable[[dict[str, Any]], T],
+        environment: Mapping[str, str] | None = None,
+        on_sample: Callable[[Sample[T]], None] = lambda sample: None,
+        on_diagnostic: Callable[[str], None] = lambda line: None,
+    ) -> None:
+        self._parse, self._on_sample, self._on_diagnostic = parse, on_sample, on_diagnostic
+        self._changed = threading.Condition()
+        self._latest: Sample[T] | UnreadableError = UnreadableError("unavailable", "No sample has come yet.")
+        self._gone: str | None = None
+        self._generation: int | None = None
+        self._showing: set[tuple[str, str]] = set()
+        self._messages: collections.deque[Message[T]] = collections.deque(maxlen=_MOST_MESSAGES)
+        self.lines = self.valid = 0
+        self.last_words = ""  # They may hold paths, so they are not for the model.
+        self._process = _start(command, environment)
+        self._listener = threading.Thread(target=self._listen, daemon=True)
+        self._listener.start()
+        threading.Thread(target=self._follow, daemon=True).start()
+
+    def now(self) -> Sample[T]:
+        """The newest line, if it is valid and has not expired. Never the last good one."""
+        with self._changed:
+            if self._gone:
+                raise GameExitedError(self._gone)
+            if isinstance(latest := self._latest, UnreadableError):
+                raise UnreadableError(latest.status, str(latest))
+        if time.monotonic() > latest.expires:
+            raise UnreadableError("stale", "The reader's newest sample has expired.")
+        return latest
+
+    def after(self, moment: float, patience: float = _SILENCE_SECONDS) -> Sample[T]:
+        """Waits for a valid sample whose capture began after that moment."""
+        deadline = max(moment, time.monotonic()) + patience
+        with self._changed:
+            while True:
+                problem = UnreadableError("stale", "The reader gives no new samples.")
+                try:
+                    if (sample := self.now()).began > moment:
+                        return sample
+                except UnreadableError as error:
+                    problem = error
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise problem
+                self._changed.wait(left)
+
+    def await_lines(self, count: int, patience: float = 60) -> None:
+        """Waits until that many lines have come, valid or not."""
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._gone or self.lines >= count, patience):
+                raise LongplayError(f"The reader printed no samples in {patience:g} s.")
+            if self._gone:
+                raise GameExitedError(self._gone)
+
+    def until(self, holds: Callable[[T], object], seconds: float) -> Sample[T] | None:
+        """The first sample from now on in which it holds. None once one taken `seconds` on still says no."""
+        start = moment = time.monotonic()
+        while not holds((sample := self.after(moment)).seen):
+            if (moment := sample.began) >= start + seconds:
+                return None
+        return sample
+
+    def take_messages(self, wanted: Callable[[Message[T]], bool] = lambda message: True) -> list[Message[T]]:
+        """Each is given out once."""
+        with self._changed:
+            taken = [message for message in self._messages if wanted(message)]
+            for message in taken:
+                self._messages.remove(message)
+        return taken
+
+    def close(self) -> None:
+        self._end("The game was closed.")
+        children.end(self._process)
+
+    def _follow(self) -> None:
+        assert self._process.stdout
+        try:
+            _each_line(self._process.stdout, self._take)
+            self._listener.join(1)
+        finally:
+            self._end(f"The reader {children.ending(self._process) or 'has stopped'}.")
+
+    def _listen(self) -> None:
+        def take(data: bytes) -> None:
+            self.last_words = one_line(data.decode(errors="replace"))
+            self._on_diagnostic(self.last_words)
+
+        assert self._process.stderr
+        _each_line(self._process.stderr, take)
+
+    def _end(self, reason: str) -> None:
+        with self._changed:
+            self._gone = self._gone or reason
+            self._changed.notify_all()
+
+    def _take(self, data: bytes) -> None:
+        latest: Sample[T] | UnreadableError
+        try:
+            raw = msgspec.json.decode(data, type=dict[str, Any])
+            line = msgspec.convert(raw, _Line) if "status" in raw else _Line("ok", raw)
+            if line.status in _GONE:
+                return self._end(_GONE[line.status])
+            latest = self._sample(line)
+            messages = self._new_messages(line, latest)
+        except UnreadableError as error:
+            latest, messages = error, []
+        except (ValueError, RecursionError) as error:
+            reason = f"A line of the reader's is malformed: {one_line(str(error))}"
+            latest, messages = UnreadableError("unavailable", reason), []
+        else:
+            self._on_sample(latest)
+        with self._changed:
+            self._latest = latest
+            self._messages += messages
+            self.lines, self.valid = self.lines + 1, self.valid + isinstance(latest, Sample)
+            self._changed.notify_all()
+        return None
+
+    def _sample(self, line: _Line) -> Sample[T]:
+        if line.status != "ok" or line.observation is None:
+            status: Literal["stale", "unavailable"] = "stale" if line.status == "stale" else "unavailable"
+            raise UnreadableError(status, f"The reader says {one_line(line.status, 40)}.")
+        now, wall = time.monotonic(), time.time()
+
+        def ours(unix_ms: float | None, latest: float) -> float:
+            return latest if unix_ms is None else min(latest, now + unix_ms / 1000 - wall)
+
+        at = ours(line.captured_unix_ms, now)
+        began = ours(line.capture_started_unix_ms, at)
+        if at - began > _SLOWEST_CAPTURE_SECONDS:
+            raise UnreadableError("stale", f"The capture took {at - began:.1f} s.")
+        expires = ours(line.valid_until_unix_ms, at + EXPIRY_SECONDS)
+        return Sample(self._parse(line.observation), began, at, expires)
+
+    def _new_messages(self, line: _Line, sample: Sample[T]) -> list[Message[T]]:
+        """A new generation announces again all that is still on the screen."""
+        repeated = self._showing if line.generation != self._generation else set()
+        shown = msgspec.convert((line.observation or {}).get("visible_messages") or [], list[_Text])
+        self._generation, self._showing = line.generation, {(m.channel, m.text.strip()) for m in shown}
+        new = dict.fromkeys((event.channel, event.text.strip()) for event in line.events)
+        return [Message(*pair, sample) for pair in new if pair[1] and pair not in repeated]
+
+
+def ask(
+    command: Sequence[str], prefix: str, into: type[T], environment: Mapping[str, str] | None = None
+) -> T:
+    """Runs a one-off query, and decodes the JSON of the line that starts with `prefix`."""
+    process = _start(command, environment)
+    try:
+        output, errors = process.communicate(timeout=60)
+    except subprocess.TimeoutExpired:
+        children.kill(process)
+        process.communicate()
+        raise LongplayError("The reader did not answer a query within 60 s.") from None
+    for line in output.splitlines():
+        if line.startswith(prefix.encode()):
+            try:
+                return msgspec.json.decode(line[len(prefix) :], type=into)
+            except ValueError as error:
+                raise LongplayError(f"The reader's answer is malformed: {one_line(str(error))}") from None
+    logger.warning(
+        "The reader said: %s", one_line(errors[-400:].decode(errors="replace"))
+    )  # It may hold paths.
+    raise LongplayError(f"The reader {children.ending(process)}, and printed no {prefix.strip(': ')}.")
+
+
+def _start(command: Sequence[str], environment: Mapping[str, str] | None) -> "subprocess.Popen[bytes]":
+    if children.find_program(command[0]) is None:
+        raise UsageError(f"The reader's program {command[0]!r} was not found. Correct `reader` in [game].")
+    variables = children.bare_environment(environment or {})
+    return children.start(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=variables)
+
+
+def _each_line(pipe: IO[bytes], take: Callable[[bytes], None]) -> None:
+    with contextlib.closing(pipe):
+        while line := pipe.readline(_LONGEST_LINE):
+            if line.strip():
+                take(line)

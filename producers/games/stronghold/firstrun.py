@@ -1,0 +1,229 @@
+"""An owner's first-run check: every field and tool on their copy, against the data file."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import Any
+
+from longplay.producers.game import Finding, GameExitedError, Result, Tool
+from longplay.producers.games.stronghold import moving, observation, placing
+from longplay.producers.games.stronghold.data import SCREEN
+from longplay.producers.games.stronghold.looking import cost_of
+from longplay.producers.games.stronghold.observation import RATIONS, Observation, Tile
+from longplay.producers.games.stronghold.session import StrongholdSession
+from longplay.producers.games.stronghold.view import apart, camera_of, spot_of
+from longplay.schemas.errors import LongplayError
+
+_FIRST = ("marketplace", "granary", "armory")  # These stay. Every other building is demolished again.
+_PANEL_FIELDS = ("selected_building", "selected_workshop")
+_SETTLING_SECONDS = 45
+_COST_SLACK = 2
+
+
+class _NotTriedError(Exception):
+    """The save lacks what this check needs."""
+
+
+def _require(holds: object, problem: str) -> None:
+    if not holds:
+        raise LongplayError(problem)
+
+
+class FirstRun:
+    def __init__(self, session: StrongholdSession, tools: Sequence[Tool]) -> None:
+        self._session, self._screen, self._data = session, session.screen, session.data
+        self._tools = {tool.name: tool for tool in tools}
+
+    def findings(self) -> Iterator[Finding]:
+        try:
+            yield from self._fields()
+            for name, check in self._checks():
+                try:
+                    check()
+                except GameExitedError:
+                    raise
+                except _NotTriedError as why:
+                    yield Finding(name, str(why), tried=False)
+                except LongplayError as error:
+                    yield Finding(name, str(error))
+                else:
+                    yield Finding(name)
+        finally:
+            self._session.set_paused(True)
+
+    def _fields(self) -> Iterator[Finding]:
+        seen = self._screen.look()
+        values = {name: getattr(seen, name) for name in seen.__struct_fields__ if name not in _PANEL_FIELDS}
+        values |= {f"settlement.{name}": getattr(seen.town, name) for name in seen.town.__struct_fields__}
+        values |= {f"storage.{store}": seen.piles(store) for store in observation.STORES}
+        values |= {f"resources_by_name.{name}": seen.stock(name) for name in self._data.goods}
+        for name, value in values.items():
+            yield Finding(f"field {name}", "The reader does not give it." if value is None else "")
+        for key in ("HomeKeep", "Granary", "Market", "Armoury", "SetBookmark9", "GotoBookmark9"):
+            unbound = "Bind it to a letter or a digit in the game, or give it under [keys]."
+            yield Finding(f"key {key}", "" if key in self._screen.keys else unbound)
+
+    def _checks(self) -> Iterator[tuple[str, Callable[[], object]]]:
+        data = self._data
+        for name in ("status", "inventory", "map_overview"):
+            yield name, partial(self._call, name)
+        yield "building_info", partial(self._call, "building_info", building="stockpile")
+        yield "minimap and saved views", self._views
+        yield "tiles and pixels", self._pixels
+        yield "center_on keep", self._keep
+        yield "starting goods", self._settle
+        for name in _FIRST:
+            yield f"build {name}", partial(self._build, name)
+        for name in ("stockpile", *_FIRST):
+            yield f"center_on {name}", partial(self._call, "center_on", building=name)
+        for name in observation.STORES:
+            yield f"expand {name}", partial(self._expand, name)
+        yield "set_rations", self._rations
+        yield "set_tax", self._tax
+        for name in sorted(data.buildings, key=lambda name: data.buildings[name].gold):
+            if not data.buildings[name].storage and name not in _FIRST and data.buildings[name].gold <= 200:
+                yield f"build {name}", partial(self._build, name)
+        for name in sorted(data.goods, key=lambda name: data.goods[name].buy):
+            yield f"trade {name}", partial(self._trade, name)
+        for name in (name for name, building in data.buildings.items() if building.gold > 200):
+            yield f"build {name}", partial(self._build, name)
+        yield "save", self._save
+
+    def _call(self, name: str, /, **arguments: Any) -> Any:
+        """The JSON of its result, if that is JSON."""
+        tool = self._tools[name]
+        parsed = tool.parse(json.dumps(arguments))
+        if tool.effect == "acts":
+            self._session.set_paused(False)
+        result = parsed if isinstance(parsed, Result) else tool.run(self._session, parsed)
+        if result.status == "refused":
+            raise _NotTriedError(result.text)
+        _require(result.status == "ok", f"{name}: {result.text}")
+        return json.JSONDecoder().raw_decode(result.text)[0] if result.text.startswith("{") else None
+
+    def _centre(self) -> Tile:
+        return camera_of(self._screen.look()).centre
+
+    def _views(self) -> None:
+        self._call("save_view", name="start")
+        start, (left, right) = self._centre(), self._session.surveyor.atlas.across
+        step = 12 if start[0] - start[1] < (left + right) / 2 else -12
+        self._call("go_to_tile", x=start[0] + step, y=start[1] - step)
+        _require(apart(at := self._centre(), (start[0] + step, start[1] - step)) <= 2, f"It stopped at {at}.")
+        self._call("go_to_view", name="start")
+        _require(apart(at := self._centre(), start) <= 2, f"It came back to {at}, not {start}.")
+
+    def _pixels(self) -> None:
+        session, camera = self._session, camera_of(seen := self._screen.look())
+        tile = camera.centre_tile_x + 4, camera.centre_tile_y - 6
+        height = session.surveyor.around(tile, seen).heights[tile]
+        self._screen.move(spot := spot_of(tile, height, camera, self._data))
+        under = self._screen.look().pointed_at
+        _require(under and apart(under, tile) <= 1, f"Aimed at {tile}, the pointer is over {under}.")
+        session.observe()
+        scale = session.controls.window.size[0] / SCREEN[0]
+        self._call("tile_at", x=round(spot[0] * scale), y=round(spot[1] * scale))
+
+    def _keep(self) -> None:
+        self._call("center_on", building="keep")
+        _require(
+            apart(at := self._centre(), self._session.keep) <= 6, f"{moving.HOTKEYS['keep']} went to {at}."
+        )
+
+    def _settle(self) -> None:
+        """Deliveries would hide what a building costs."""
+
+        def is_delivered() -> bool:
+            return not (self._screen.look().starting_goods_to_come or {}).get("wood_planks")
+
+        self._session.advance(
+            self._session.clock.seconds(self._screen.look()) + _SETTLING_SECONDS, is_delivered
+        )
+
+    def _provide(self, name: str) -> None:
+        if (lack := self._data.buildings[name].wood - (self._screen.look().stock("wood_planks") or 0)) > 0:
+            self._call("trade", action="buy", good="wood_planks", units=lack)
+
+    def _build(self, name: str) -> None:
+        building = self._data.buildings[name]
+        if (building.storage or building.only_one) and self._screen.look().count(building.type):
+            raise _NotTriedError("The save has one already.")
+        self._provide(name)
+        site = self._call("find_sites", building=name, count=1)["sites"][0]
+        before = self._screen.look()
+        if building.ground or building.near:
+            built = self._call("build", building=name, x=site["x"], y=site["y"])
+        else:
+            built = self._call("place_near", building=name)
+        at, after = {axis: built["at"][0][axis] for axis in "xy"}, self._screen.look()
+        problems = [*self._wrong_cost(name, before, after), *self._wrong_shape(name, at)]
+        if name not in _FIRST:
+            self._call("demolish", **at)
+        _require(not problems, " ".join(problems))
+
+    def _wrong_cost(self, name: str, before: Observation, after: Observation) -> Iterator[str]:
+        costs = cost_of(self._data.buildings[name])
+        for good in ("wood_planks", "gold"):
+            paid = (placing.holding(before, good) or 0) - (placing.holding(after, good) or 0)
+            taxes = (0, after.town.tax_amount or 0) if good == "gold" else (0,)
+            if all(abs(paid + tax - costs.get(good, 0)) > _COST_SLACK for tax in taxes):
+                yield f"It cost {paid} {good}, not {costs.get(good, 0)}."
+
+    def _wrong_shape(self, name: str, at: dict[str, int]) -> Iterator[str]:
+        building, tile = self._data.buildings[name], (at["x"], at["y"])
+        plots = self._session.surveyor.around(tile, self._screen.look(), afresh=True).named(name)
+        if not plots:
+            yield "The reader's tiles do not show it."
+            return
+        plot = min(plots, key=lambda one: apart(one.centre, tile))
+        at["x"], at["y"] = plot.centre  # Of a farm, only the house may count as the building.
+        if building.ground != "oasis" and (plot.w, plot.h, plot.centre) != (
+            building.size,
+            building.size,
+            tile,
+        ):
+            yield f"It is {plot.w}x{plot.h} at {plot.centre}, not {building.size}x{building.size} at {tile}."
+        if (
+            building.workers
+            and (found := self._call("inspect", **at).get("workers_needed")) != building.workers
+        ):
+            yield f"It needs {found} workers, not {building.workers}."
+        for product in reversed(building.products):
+            self._call("set_workshop", product=product, **at)
+
+    def _expand(self, name: str) -> None:
+        self._provide(name)
+        self._call("expand_storage", kind=name)
+
+    def _rations(self) -> None:
+        for rations in (*RATIONS, "full"):
+            self._call("set_rations", rations=rations)
+
+    def _tax(self) -> None:
+        wrong, start = [], self._screen.look().tax_index
+        for level, expected in enumerate(self._data.tax_popularity):
+            self._call("set_tax", level=level)
+            if not self._screen.until(partial(_has_tax_factor, expected)):
+                found = observation.factors(self._screen.look().town).get("tax", 0)
+                wrong.append(f"Level {level} gives {found} popularity, not {expected}.")
+        self._call("set_tax", level=start)
+        _require(not wrong, " ".join(wrong))
+
+    def _trade(self, name: str) -> None:
+        wrong = []
+        for action, sign in (("buy", -1), ("sell", 1)):
+            before = self._screen.look()
+            result = self._call("trade", action=action, good=name, units=1)
+            change = sign * (result["gold"] - (before.gold or 0))
+            if change not in (result["for_gold"], result["for_gold"] + sign * (before.town.tax_amount or 0)):
+                wrong.append(f"To {action} moved {change} gold, not {result['for_gold']}.")
+        _require(not wrong, " ".join(wrong))
+
+    def _save(self) -> None:
+        self._session.set_paused(True)
+        self._session.save()
+        self._call("center_on", building="keep")  # A menu that was left open would take the key.
+
+
+def _has_tax_factor(expected: int, seen: Observation) -> bool:
+    return observation.factors(seen.town).get("tax", 0) == expected

@@ -1,0 +1,111 @@
+"""Stronghold Crusader as a game that the host can start."""
+
+import os
+from collections.abc import Iterator, Mapping
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import replace
+
+from longplay.producers.backends.desktop import raw
+from longplay.producers.game import Finding, Game, Launch, Session
+from longplay.producers.games.stronghold import baseline, building, economy, firstrun, looking, moving, panels
+from longplay.producers.games.stronghold.data import Data, corrected, shipped
+from longplay.producers.games.stronghold.launching import Settings
+from longplay.producers.games.stronghold.scenarios import scenarios
+from longplay.producers.games.stronghold.session import StrongholdSession
+from longplay.schemas import tomlfile
+from longplay.schemas.errors import UsageError
+from longplay.schemas.game import GameSpec
+
+_ASSISTS = (
+    "the game's panels as text",
+    "the map and its deposits as text",
+    "sites for buildings",
+    "tools that work the game's menus",
+)
+
+
+class Stronghold(Game):
+    name = "stronghold"
+    title = "Stronghold Crusader: Definitive Edition"
+    tried = "a stand-in only"
+    tools = (*looking.TOOLS, *building.TOOLS, *panels.TOOLS, *economy.TOOLS, *moving.TOOLS, *raw.TOOLS)
+    players = {"script": baseline.play}
+    clock_tolerance = 10  # A key pauses it, and after a restore it runs while its speed is checked.
+
+    def __init__(self, settings: Settings | None = None, data: Data | None = None) -> None:
+        self._settings, self._corrected = settings or Settings(), data
+
+    @property
+    def data(self) -> Data:
+        return self._corrected or shipped()
+
+    def configured(self, options: Mapping[str, Any]) -> "Stronghold":
+        settings = tomlfile.convert(dict(options), Settings, "[game]")
+        settings = replace(
+            settings,
+            reader=settings.reader and tuple(map(_expanded, settings.reader)),
+            start=tuple(map(_expanded, settings.start)),
+            folder=settings.folder and _expanded(settings.folder),
+        )
+        return Stronghold(
+            settings, corrected(Path(_expanded(path))) if (path := settings.corrections) else None
+        )
+
+    def describe(self) -> GameSpec:
+        if self._settings.reader is None:
+            raise UsageError(
+                "It needs your copy and a reader. Set `reader` in [game]: see docs/stronghold.md."
+            )
+        return GameSpec(
+            name=self.name,
+            title=self.title,
+            build=f"{self.data.build}, data {self.data.digest}",
+            guide=_guide(self.data),
+            tools=tuple(tool.spec() for tool in self.tools),
+            scenarios=scenarios(self.data),
+            clock=True,
+            pictures=True,
+            seeded=False,
+            restores="save",
+            resources=("gold", "food", "wood_planks"),
+            progress="year",
+            assists=_ASSISTS,
+            rules={"checkpoint_seconds": 300},  # A save takes about ten real seconds.
+        )
+
+    def open(self, launch: Launch) -> StrongholdSession:
+        self.describe()
+        return StrongholdSession(self._settings, self.data, launch)
+
+    def first_run(self, session: Session) -> Iterator[Finding]:
+        assert isinstance(session, StrongholdSession)
+        return firstrun.FirstRun(session, self.tools).findings()
+
+
+def _expanded(word: str) -> str:
+    return os.path.expanduser(word)  # noqa: PTH111 - Most words of a command are not paths.
+
+
+def _guide(data: Data) -> str:
+    costs = {
+        name: " ".join(f"{n} {good.removesuffix('_planks')}" for good, n in looking.cost_of(one).items())
+        for name, one in data.buildings.items()
+    }
+    return "\n".join(
+        (
+            resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8"),
+            f"**Popularity by tax level**, from 0: {', '.join(f'{n:+}' for n in data.tax_popularity)}.\n",
+            "**Buildings.** "
+            + ", ".join(f"{name} ({cost or 'free'})" for name, cost in costs.items())
+            + ".\n",
+            "**Prices** to buy/sell. "
+            + ", ".join(f"{n} {g.buy}/{g.sell}" for n, g in data.goods.items())
+            + ".",
+        )
+    )
+
+
+GAME = Stronghold()

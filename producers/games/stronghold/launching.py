@@ -1,0 +1,140 @@
+"""Starting or finding the game on its owner's desktop. Its memory is left to the reader."""
+
+import logging
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from pathlib import Path, PureWindowsPath
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+from msgspec import Meta
+
+from longplay.producers import children
+from longplay.producers.backends.desktop import running, system
+from longplay.producers.backends.desktop.display import Display
+from longplay.producers.backends.desktop.guardian import Guardian
+from longplay.producers.backends.desktop.whereabouts import Whereabouts
+from longplay.producers.backends.desktop.window import Window
+from longplay.producers.game import GameExitedError, Launch
+from longplay.producers.games.stronghold.data import SCREEN, Data
+from longplay.schemas.base import Value
+from longplay.schemas.errors import LongplayError, UsageError
+
+if TYPE_CHECKING:
+    import psutil
+
+T = TypeVar("T")
+Command = Annotated[tuple[Annotated[str, Meta(pattern=r"^[^\x00]+\Z")], ...], Meta(min_length=1)]
+logger = logging.getLogger("longplay")
+
+_STEAM = "steam://rungameid/3024040"
+_START_SECONDS = 180
+_PROTON_HOME = "pfx/drive_c/users/steamuser"
+_DESKTOP = ("HOME", "USER", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
+
+
+class Settings(Value, frozen=True):
+    """The user's [game] table."""
+
+    reader: Command | None = None
+    start: Command = ("cmd", "/c", "start", _STEAM) if sys.platform == "win32" else ("steam", _STEAM)
+    folder: str | None = None
+    corrections: str | None = None
+
+
+def desktop_environment(display: str | None) -> dict[str, str]:
+    """What Steam and the reader need to find the user's session."""
+    variables = {name: os.environ[name] for name in _DESKTOP if name in os.environ}
+    return variables | ({"DISPLAY": display} if display else {})
+
+
+def wait_for(look: Callable[[], T | None], seconds: float) -> T | None:
+    """The first true value of `look`, or None once the time is up."""
+    deadline = time.monotonic() + seconds
+    while not (found := look()) and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return found or None
+
+
+class Desktop:
+    """The game, past its opening screens. `stack` ends it only if it was started here."""
+
+    def __init__(self, settings: Settings, data: Data, launch: Launch, stack: ExitStack) -> None:
+        system.require_supported()
+        self.process = game = _find(data.program) or _start(settings, data, launch, stack)
+        self.folder = _folder(game, settings, data)
+        ready = min(game.create_time(), time.time()) + data.seconds.startup
+        wait_for(lambda: _is_gone(game) or time.time() >= ready, data.seconds.startup)
+        self.check()
+        display = stack.enter_context(closing(Display.of(game.pid, launch.display)))
+        self.window = stack.enter_context(closing(Window.find(display, game.pid, check=self.check)))
+        width, height = self.window.size
+        if abs(width / height - SCREEN[0] / SCREEN[1]) > 0.01:
+            raise UsageError(
+                f"The game's window is {width}x{height}. Set a 16:9 size in its options, such as 1920x1080."
+            )
+        self.window.bring_forward()
+        Whereabouts(display.name, game.pid, self.window.size).save(launch.folder)
+
+    def check(self) -> None:
+        """Raises GameExitedError if the game has gone."""
+        running.require(self.process)
+
+
+def _find(program: str) -> "psutil.Process | None":
+    """By the first word of its command line: under Proton, its executable is Wine's loader."""
+    import psutil
+
+    games = [
+        process
+        for process in psutil.process_iter(["cmdline"])
+        if PureWindowsPath(next(iter(process.info["cmdline"] or ()), "")).name.lower() == program.lower()
+    ]
+    if len(games) > 1:
+        raise UsageError(f"{program} is running {len(games)} times. Close all but one.")
+    return games[0] if games else None
+
+
+def _start(settings: Settings, data: Data, launch: Launch, stack: ExitStack) -> "psutil.Process":
+    if children.find_program(settings.start[0]) is None:
+        raise UsageError(
+            f"The game is not running, and {settings.start[0]!r} was not found. "
+            "Start the game yourself, or correct `start` in [game]."
+        )
+    logger.info("Starting the game, which takes about %g s.", data.seconds.startup)
+    variables = children.bare_environment(desktop_environment(launch.display))
+    with (launch.folder / "game.log").open("wb") as log:
+        starter = children.start(settings.start, env=variables, stdout=log, stderr=subprocess.STDOUT)
+    stack.callback(children.end, starter)
+
+    def started() -> "psutil.Process | None":
+        if (ended := children.ending(starter)) not in (None, "exited with code 0"):
+            raise LongplayError(f"The command that starts the game {ended}. Correct `start` in [game].")
+        return _find(data.program)
+
+    if (game := wait_for(started, _START_SECONDS)) is None:
+        raise LongplayError(f"{data.program} did not start. Check that Steam is running and signed in.")
+    stack.callback(wait_for, lambda: _is_gone(game), 30)
+    stack.enter_context(closing(Guardian(game.pid))).will("kill")
+    return game
+
+
+def _is_gone(game: "psutil.Process") -> bool:
+    with suppress(GameExitedError):
+        return not running.require(game)
+    return True
+
+
+def _folder(game: "psutil.Process", settings: Settings, data: Data) -> Path:
+    import psutil
+
+    home = Path.home()
+    with suppress(psutil.Error, KeyError):
+        home = Path(game.environ()["STEAM_COMPAT_DATA_PATH"], _PROTON_HOME)
+    folder = Path(settings.folder) if settings.folder else home / data.folder
+    if not (folder / "Saves").is_dir():
+        raise UsageError(f"{folder} has no Saves. Set `folder` in [game] to the one with settings.cfg in it.")
+    return folder

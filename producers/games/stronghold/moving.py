@@ -1,0 +1,106 @@
+"""Tools that move the camera. Each ends with a screenshot."""
+
+from typing import Literal
+
+from longplay.producers.game import Arguments, Result
+from longplay.producers.games.stronghold.acting import Coordinate, Name, on_map, tool
+from longplay.producers.games.stronghold.building import locate
+from longplay.producers.games.stronghold.observation import Tile
+from longplay.producers.games.stronghold.screen import SetbackError
+from longplay.producers.games.stronghold.session import StrongholdSession
+from longplay.producers.games.stronghold.view import NEAR_ENOUGH, apart, camera_of
+from longplay.schemas.errors import unknown
+
+HOTKEYS = {
+    "keep": "HomeKeep",
+    "granary": "Granary",
+    "marketplace": "Market",
+    "barracks": "Barracks",
+    "armory": "Armoury",
+    "engineers_guild": "EngineersGuild",
+    "mercenary_post": "MercPost",
+    "signpost": "Signpost",
+}
+_MOST_VIEWS = 8
+
+
+class CenterOn(Arguments, frozen=True):
+    """Move the camera to a building, and look."""
+
+    building: Literal[
+        "keep", "stockpile", "granary", "marketplace", "armory", "signpost", "barracks", "engineers_guild",
+        "mercenary_post",
+    ]  # fmt: skip
+
+
+class GoToTile(Arguments, frozen=True):
+    """Move the camera to tile x, y, and look. Other tools move it by themselves."""
+
+    x: Coordinate
+    y: Coordinate
+
+
+class SaveView(Arguments, frozen=True):
+    """Name the camera's place. The newest 8 names are kept. Free."""
+
+    name: Name
+
+
+class GoToView(Arguments, frozen=True):
+    """Move the camera to a saved view, and look."""
+
+    name: Name
+
+
+def _center_on(session: StrongholdSession, asked: CenterOn) -> Result:
+    if asked.building not in HOTKEYS:
+        return _go(session, locate(session, asked.building)[1].centre)
+    screen = session.screen
+    start = camera_of(screen.tidy()).centre
+    screen.press(HOTKEYS[asked.building])
+    if (seen := screen.until(lambda now: now.selected_building or camera_of(now).centre != start)) is None:
+        text = f"The key for the {asked.building} did nothing."
+        raise SetbackError("failed", text, "There is none, or the camera is there already.")
+    if camera_of(seen).centre == start:  # The first press opens its panel.
+        screen.press(HOTKEYS[asked.building])
+        screen.until(lambda now: camera_of(now).centre != start)
+    return _shown(session)
+
+
+def _go(session: StrongholdSession, tile: Tile) -> Result:
+    seen = session.view.go(tile)
+    if apart(at := camera_of(seen).centre, tile) <= NEAR_ENOUGH or session.view.shows(tile, seen):
+        return _shown(session)
+    return Result(
+        "failed", f"The camera stopped at {list(at)}.", "Choose a tile further from the map's edge."
+    )
+
+
+def _shown(session: StrongholdSession) -> Result:
+    session.screen.tidy()
+    return session.observe()
+
+
+def _save_view(session: StrongholdSession, asked: SaveView) -> Result:
+    views, centre = session.notes.views, camera_of(session.screen.look()).centre
+    views.pop(asked.name, None)
+    views[asked.name] = centre
+    if len(views) > _MOST_VIEWS:
+        del views[next(iter(views))]
+    return Result("ok", f"Saved at {list(centre)}. Your views: {', '.join(views)}.")
+
+
+def _go_to_view(session: StrongholdSession, asked: GoToView) -> Result:
+    if asked.name not in (views := session.notes.views):
+        return Result("invalid", str(unknown("view", asked.name, views)), "Name one with save_view.")
+    return _go(session, views[asked.name])
+
+
+TOOLS = (
+    tool("center_on", CenterOn, _center_on, observes=True),
+    tool(
+        "go_to_tile", GoToTile, lambda session, to: _go(session, on_map(session, to.x, to.y)), observes=True
+    ),
+    tool("save_view", SaveView, _save_view, "reads"),
+    tool("go_to_view", GoToView, _go_to_view, observes=True),
+)

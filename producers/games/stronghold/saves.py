@@ -1,0 +1,138 @@
+"""Loading and saving through the game's menus.
+
+The game only ever gets copies under new names. So a search finds one row, and the name that the save
+dialog starts with is never that of the owner's file.
+"""
+
+import secrets
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from longplay.producers.game import UnreadableError
+from longplay.producers.games.stronghold.launching import wait_for
+from longplay.producers.games.stronghold.observation import Observation, Tile
+from longplay.producers.games.stronghold.screen import Screen
+from longplay.schemas.errors import LongplayError, UsageError
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+_LONGEST_NAME = 32
+_MENU_TRIES = 5
+_LIKENESS = 6  # The mean difference in brightness, of 255, below which two pictures show the same screen.
+
+
+class Notes(msgspec.Struct):
+    """What a session knows beyond the game's own save. A checkpoint is one line of this, then that file."""
+
+    origin: int | None = None
+    views: dict[str, Tile] = {}
+    built: dict[str, Tile] = {}  # The newest of each kind.
+    format: int = 1
+
+
+def pack(notes: Notes, file: bytes) -> bytes:
+    return msgspec.json.encode(notes) + b"\n" + file
+
+
+def unpack(checkpoint: bytes) -> tuple[Notes, bytes]:
+    line, _, file = checkpoint.partition(b"\n")
+    with suppress(ValueError):
+        if (notes := msgspec.json.decode(line, type=Notes)).format == 1:
+            return notes, file
+    raise LongplayError("The checkpoint is damaged, or is from a newer Longplay. Upgrade Longplay.")
+
+
+class Saves:
+    def __init__(self, screen: Screen, folder: Path, scenario: str) -> None:
+        self._screen, self._folder = screen, folder / "Saves"
+        self._pixels, self._seconds = screen.data.pixels, screen.data.seconds
+        self._scenario = self._folder / f"{scenario}.sav"
+
+    def scenario(self) -> bytes:
+        try:
+            return self._scenario.read_bytes()
+        except OSError as error:
+            raise UsageError(
+                f"Cannot read {self._scenario}: {error.strerror}. Save a game under that name, "
+                "or name a save of your own under [scenarios] in `corrections`."
+            ) from None
+
+    def load(self, file: bytes) -> Observation:
+        """From the main menu."""
+        screen, pixels, seconds = self._screen, self._pixels, self._seconds
+        copy = self._new_path()
+        copy.write_bytes(file)
+        try:
+            menu = self._picture()
+            for _ in range(_MENU_TRIES):  # The menu shows before it takes input.
+                screen.click(pixels.load, seconds.menu)
+                if not self._shows(menu):
+                    break
+            screen.click(pixels.load_search, seconds.field)
+            screen.controls.type(copy.stem, trusted=True)
+            time.sleep(seconds.menu)
+            screen.click(pixels.load_row, seconds.tab)
+            screen.click(pixels.load_confirm)
+            return screen.reader.after(time.monotonic(), seconds.load).seen
+        except UnreadableError as error:
+            raise LongplayError(
+                f"The save did not load. {error} Check that the game was at its main menu, "
+                "and `startup` and the `load` pixels in the data file."
+            ) from None
+        finally:
+            copy.unlink(missing_ok=True)
+
+    def save(self) -> bytes:
+        self._screen.tidy()
+        path, playing = self._new_path(), self._picture()
+        original = self.scenario() if self._scenario.exists() else None
+        try:
+            self._save_as(path.stem)
+            if not wait_for(lambda: self._is_written(path), self._seconds.save):
+                raise LongplayError("The game wrote no save. Check the `save` pixels in the data file.")
+            return path.read_bytes()
+        finally:
+            if original is not None and self.scenario() != original:
+                self._scenario.write_bytes(original)
+            path.unlink(missing_ok=True)
+            self._leave_menus(playing)
+
+    def _save_as(self, name: str) -> None:
+        screen, pixels, seconds = self._screen, self._pixels, self._seconds
+        screen.press("options")
+        time.sleep(seconds.menu)
+        screen.click(pixels.save, seconds.menu)
+        screen.click(pixels.save_name, seconds.field)
+        for key in ("end", *["backspace"] * _LONGEST_NAME):
+            screen.controls.key(key, trusted=True)
+        screen.controls.type(name, trusted=True)
+        time.sleep(seconds.field)
+        screen.click(pixels.save_confirm)
+
+    def _is_written(self, path: Path) -> bool:
+        if not (size := path.exists() and path.stat().st_size):
+            return False
+        time.sleep(self._seconds.menu)
+        return path.stat().st_size == size
+
+    def _leave_menus(self, playing: "Image") -> None:
+        """No sample shows a menu, so the window does. Two presses close the dialog and the options."""
+        for _ in range(2):
+            if not wait_for(lambda: self._shows(playing), self._seconds.pause):
+                self._screen.press("options")
+
+    def _new_path(self) -> Path:
+        return self._folder / f"longplay{secrets.token_hex(4)}.sav"
+
+    def _picture(self) -> "Image":
+        return self._screen.controls.window.capture().convert("L").resize((64, 36))
+
+    def _shows(self, earlier: "Image") -> bool:
+        from PIL import ImageChops, ImageStat
+
+        return ImageStat.Stat(ImageChops.difference(earlier, self._picture())).mean[0] < _LIKENESS

@@ -1,0 +1,208 @@
+"""The tiles of one region, and the rules for where a building can stand and work."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Literal, NamedTuple
+
+from longplay.producers.games.stronghold.data import Building, Data
+from longplay.producers.games.stronghold.observation import STORES, Tile
+from longplay.schemas.base import Value
+from longplay.schemas.errors import LongplayError
+
+Side = Literal["up-left", "up-right", "down-left", "down-right"]
+MOST_JUDGED = 250  # Plots in one search. Judging the paths of one takes milliseconds.
+_LAYERS = ("structure", "organism", "logic", "logic2", "height", "occupancy")
+_WALKED_OVER = ("stockpile", "campfire", "keep_door")
+
+
+class Region(Value, frozen=True):
+    x0: int
+    y0: int
+    w: int
+    h: int
+    layers: dict[str, list[int]]
+    structure_types: dict[int, int] = {}
+    signpost_radius: int | None = None
+    stable: bool = True
+
+
+class Plot(NamedTuple):
+    x: int
+    y: int
+    w: int
+    h: int
+
+    @classmethod
+    def of(cls, click: Tile, size: int) -> "Plot":
+        return cls(click[0] - size // 2, click[1] - size // 2, size, size)
+
+    @property
+    def centre(self) -> Tile:
+        return self.x + self.w // 2, self.y + self.h // 2
+
+    def tiles(self) -> Iterator[Tile]:
+        return ((x, y) for x in range(self.x, self.x + self.w) for y in range(self.y, self.y + self.h))
+
+    def sides(self) -> list[set[Tile]]:
+        x, y, w, h = self
+        strips = ((x - 1, y, 1, h), (x + w, y, 1, h), (x, y - 1, w, 1), (x, y + h, w, 1))
+        return [set(Plot(*strip).tiles()) for strip in strips]
+
+    def gaps(self, other: "Plot") -> Tile:
+        """Tiles between the two along x and y. Negative where they lie abreast."""
+        return (
+            max(other.x - self.x - self.w, self.x - other.x - other.w),
+            max(other.y - self.y - self.h, self.y - other.y - other.h),
+        )
+
+    def touches(self, other: "Plot") -> bool:
+        return max(gaps := self.gaps(other)) == 0 and min(gaps) < 0
+
+    def side_of(self, other: "Plot") -> Side:
+        along_x, along_y = self.gaps(other)
+        if along_x >= along_y:
+            return "down-right" if self.x > other.x else "up-left"
+        return "down-left" if self.y > other.y else "up-right"
+
+
+class Structure(NamedTuple):
+    id: int | None  # None for one that was built since the region was read.
+    name: str
+    plot: Plot
+
+
+class Terrain:
+    def __init__(self, region: Region, data: Data) -> None:
+        self._data, self.plot = data, Plot(region.x0, region.y0, region.w, region.h)
+        self._signpost_gap = (region.signpost_radius or 0) + data.signpost_margin
+        if wrong := [name for name in _LAYERS if len(region.layers.get(name, ())) != region.w * region.h]:
+            raise LongplayError(f"The reader's tiles lack the layer {wrong[0]!r}, or a part of it.")
+        self.heights: dict[Tile, int] = {}
+        self._free: set[Tile] = set()
+        self._walkable: set[Tile] = set()
+        self._grounds: dict[str, set[Tile]] = defaultdict(set)
+        covered = self._read(region)
+        self.structures = [
+            Structure(number, data.name_of(region.structure_types.get(number)), _bounds(tiles))
+            for number, tiles in covered.items()
+        ]
+        for structure in self.structures:
+            if structure.name in _WALKED_OVER:
+                self._walkable.update(structure.plot.tiles())
+
+    def _read(self, region: Region) -> dict[int, list[Tile]]:
+        ground, covered = self._data.ground, defaultdict(list)
+        deposits = {"stone": ground.stone, "ore": ground.ore, "oil": ground.oil}
+        firm = ground.land | ground.stone | ground.ore | ground.oil
+        rows = zip(*(region.layers[name] for name in _LAYERS), strict=True)
+        for index, (structure, organism, logic, soil, height, occupancy) in enumerate(rows):
+            tile, logic = (region.x0 + index % region.w, region.y0 + index // region.w), logic & 0xFFFFFFFF
+            self.heights[tile] = height
+            if structure:
+                covered[structure].append(tile)
+            elif logic & firm and not (organism or logic & ~(firm | ground.tree_ring | ground.field)):
+                self._walkable.add(tile)
+                if occupancy >= 0 and not logic & ground.field:
+                    self._free.add(tile)
+            for name in (
+                (name for name, bit in deposits.items() if logic & bit) if logic != ground.land else ()
+            ):
+                self._grounds[name].add(tile)
+            if soil in ground.oasis or soil in ground.scrub:
+                self._grounds["oasis" if soil in ground.oasis else "scrub"].add(tile)
+        return covered
+
+    def at(self, tile: Tile) -> Structure | None:
+        return next((one for one in self.structures if max(one.plot.gaps(Plot.of(tile, 1))) < 0), None)
+
+    def named(self, name: str) -> list[Plot]:
+        return [structure.plot for structure in self.structures if structure.name == name]
+
+    def claim(self, name: str, plot: Plot) -> None:
+        self.structures.append(Structure(None, name, plot))
+        self._free -= set(plot.tiles())
+        if name not in _WALKED_OVER and self._data.buildings[name].ground != "oasis":
+            self._walkable -= set(plot.tiles())
+
+    def obstacle(self, name: str, plot: Plot) -> str | None:
+        """Why the game would refuse it there."""
+        building = self._data.buildings[name]
+        if not self._free.issuperset(plot.tiles()):
+            blocked = next(tile for tile in plot.tiles() if tile not in self._free)
+            return f"tile {list(blocked)} is blocked"
+        if problem := self._wrong_ground(building, set(plot.tiles())):
+            return problem
+        signposts = [] if building.raw or building.storage else self.named("signpost")
+        if any(max(plot.gaps(signpost)) < self._signpost_gap for signpost in signposts):
+            return "the signpost is too near"
+        return None
+
+    def _wrong_ground(self, building: Building, tiles: set[Tile]) -> str | None:
+        if building.ground is None:
+            return None
+        if (count := len(tiles & self._grounds[building.ground])) < building.least:
+            return f"it needs {building.least} tiles of {building.ground}, and would cover {count}"
+        if building.ground == "oasis" and tiles - self._grounds["oasis"] - self._grounds["scrub"]:
+            return "every tile of a farm must be oasis or scrub"
+        return None
+
+    def drawbacks(self, name: str, plot: Plot) -> list[str]:
+        """What the game would allow there, and the player would regret."""
+        building, found = self._data.buildings[name], []
+        left = self._walkable if name in _WALKED_OVER else self._walkable - set(plot.tiles())
+        if building.workers and not _has_open_side(plot, left):
+            found.append("it has no open side")
+        near = [one for one in self.structures if max(plot.gaps(one.plot)) <= 0]
+        for other in near:
+            was_open = self._needs_access(other) and _has_open_side(other.plot, self._walkable)
+            if was_open and not _has_open_side(other.plot, left):
+                found.append(f"it closes the last open side of a {other.name}")
+            elif other.name in ("keep", "keep_door", "campfire") and name not in _WALKED_OVER:
+                found.append("it narrows the way round the keep")
+            elif other.name in STORES and other.name != name and plot.touches(other.plot):
+                found.append(f"it leaves less room to expand the {other.name}")
+        return list(dict.fromkeys(found or self._cut_off(plot, building, left)))
+
+    def _cut_off(self, plot: Plot, building: Building, left: set[Tile]) -> list[str]:
+        reached = self._reached(left)
+        if building.workers and not _borders(plot, reached):
+            return ["it has no path to the keep"]
+        lost = [one for one in self.structures if self._needs_access(one) and not _borders(one.plot, reached)]
+        before = self._reached(self._walkable) if lost else set()
+        return [f"it cuts a {one.name} off from the keep" for one in lost if _borders(one.plot, before)]
+
+    def _reached(self, walkable: set[Tile]) -> set[Tile]:
+        """From the keep or, where that is outside the region, from the region's rim."""
+        x, y, w, h = self.plot
+        starts = self.named("keep") or [Plot(x + 1, y + 1, w - 2, h - 2)]
+        reached = {tile for start in starts for side in start.sides() for tile in side} & walkable
+        edge = reached
+        while edge:
+            steps = {step for x, y in edge for step in ((x + 1, y), (x - 1, y), (x, y + 1), (x, y - 1))}
+            edge = (steps & walkable) - reached
+            reached |= edge
+        return reached
+
+    def _needs_access(self, structure: Structure) -> bool:
+        building = self._data.buildings.get(structure.name)
+        return bool(building and (building.workers or building.storage) and building.ground != "oasis")
+
+    def plots(self, name: str, near: Tile, reach: int) -> Iterator[Plot]:
+        """Those that the game should allow, the nearest first."""
+        size = self._data.buildings[name].size
+        clicks = sorted(Plot.of(near, 2 * reach + 1).tiles(), key=lambda tile: math.dist(tile, near))
+        return (plot for plot in (Plot.of(click, size) for click in clicks) if not self.obstacle(name, plot))
+
+
+def _bounds(tiles: list[Tile]) -> Plot:
+    xs, ys = zip(*tiles, strict=True)
+    return Plot(min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1)
+
+
+def _has_open_side(plot: Plot, walkable: set[Tile]) -> bool:
+    return any(side <= walkable for side in plot.sides())
+
+
+def _borders(plot: Plot, tiles: set[Tile]) -> bool:
+    return any(side & tiles for side in plot.sides())
