@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from longplay.producers.game import Move, Seen
-from longplay.producers.games.stronghold.data import shipped
+from longplay.producers.games.stronghold.data import an, shipped
 
 Call = tuple[str, Mapping[str, Any]]
 Notes = dict[str, Any]
@@ -43,9 +43,9 @@ def play(seen: Sequence[Seen], notes: Notes) -> Move:
         return Move("Sell what is spare, and wait.", [*_govern(game), ("wait", {"seconds": _WAIT})])
     notes["trying"], building = name, shipped().buildings[name]
     if building.ground or building.near:
-        return Move(f"Find a site for a {name}.", [("find_sites", {"building": name, "count": 1})])
+        return Move(f"Find a site for {an(name)}.", [("find_sites", {"building": name, "count": 1})])
     near = {"building": name, "anchor": "quarry" if name == "ox_tether" else "keep"}
-    return Move(f"Build a {name}.", [*_buy_wood(game, name), ("place_near", near), *_govern(game)])
+    return Move(f"Build {an(name)}.", [*_buy_wood(game, name), ("place_near", near), *_govern(game)])
 
 
 def _next_building(game: Notes, notes: Notes) -> str | None:

@@ -17,7 +17,7 @@ from longplay.producers.games.stronghold.acting import (
     remedy_of,
     tool,
 )
-from longplay.producers.games.stronghold.data import Store
+from longplay.producers.games.stronghold.data import Store, an
 from longplay.producers.games.stronghold.placing import best_first, place, require_means
 from longplay.producers.games.stronghold.screen import SetbackError
 from longplay.producers.games.stronghold.session import StrongholdSession, encode
@@ -72,7 +72,9 @@ def _build(session: StrongholdSession, asked: Build) -> Result:
     if (first := next(nearby, None) if problem else wanted) is None:
         remedy = "Use expand_storage." if must_touch else "Choose a tile with find_sites."
         where = "" if asked.exact else " Nor does it fit nearby."
-        raise SetbackError("refused", f"A {name} cannot stand at {list(tile)}: {problem}.{where}", remedy)
+        raise SetbackError(
+            "refused", f"{an(name).capitalize()} cannot stand at {list(tile)}: {problem}.{where}", remedy
+        )
     placed = place(session, name, terrain, chain([first], nearby))
     return Result(
         "ok", encode({"built": name, "at": [placed | ({"moved_since": problem} if problem else {})]})
@@ -110,7 +112,7 @@ def _expand(session: StrongholdSession, name: str, side: Side | None, count: int
             if any(plot.touches(store) and side in (None, plot.side_of(store)) for store in stores):
                 yield plot
 
-    return _several(session, name, terrain, plots, count, f"that touches a {name}")
+    return _several(session, name, terrain, plots, count, f"that touches {an(name)}")
 
 
 def _several(
@@ -127,7 +129,7 @@ def _several(
             ranked = best_first(terrain, name, plots())
             if (first := next(ranked, None)) is None:
                 remedy = "Try another side, use find_sites, or demolish something."
-                raise SetbackError("refused", f"No plot {where} is free for a {name}.", remedy)
+                raise SetbackError("refused", f"No plot {where} is free for {an(name)}.", remedy)
             placed.append(place(session, name, terrain, chain([first], ranked)))
     except CUT_SHORT as error:
         if not placed:

@@ -7,6 +7,8 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from longplay.producers import corrections
+from longplay.producers.backends.desktop.keys import Chord
+from longplay.producers.game import InputBlockedError
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Count, Positive, Seconds, Value
 from longplay.schemas.errors import UsageError, unknown
@@ -161,6 +163,10 @@ class Data(Value, frozen=True):
         return next((step for least, step in self.sell_steps if stock >= least), self.sell_steps[-1][1])
 
 
+def an(name: str) -> str:
+    return f"an {name}" if name[0] in "aeiou" else f"a {name}"
+
+
 @cache
 def shipped() -> Data:
     return tomlfile.convert(corrections.table(__package__), Data, "data.toml")
@@ -178,4 +184,9 @@ def corrected(path: Path) -> Data:
     for what, name, known in references:
         if name not in known:
             raise UsageError(f"{path}: {unknown(what, name, known)}")
+    for action, chord in data.keys.items():
+        try:
+            Chord.parse(chord)
+        except InputBlockedError as error:
+            raise UsageError(f"{path}, [keys] {action}: {error}") from None
     return data

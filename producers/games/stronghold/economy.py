@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from longplay.producers.game import Arguments, Result
 from longplay.producers.games.stronghold.acting import CUT_SHORT, Name, known, one_of, remedy_of, tool
-from longplay.producers.games.stronghold.data import Data
+from longplay.producers.games.stronghold.data import Data, an
 from longplay.producers.games.stronghold.observation import RATIONS, Observation, fits
 from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.session import StrongholdSession, encode
@@ -71,7 +71,7 @@ def _set_rations(session: StrongholdSession, asked: SetRations) -> Result:
 
 def _require(session: StrongholdSession, seen: Observation, name: str) -> None:
     if seen.count(session.data.buildings[name].type) == 0:
-        raise SetbackError("refused", f"You have no {name}.", f"Build a {name} with place_near.")
+        raise SetbackError("refused", f"You have no {name}.", f"Build {an(name)} with place_near.")
 
 
 def _trade(session: StrongholdSession, asked: Trade) -> Result:
@@ -109,7 +109,7 @@ def _require_tradable(data: Data, action: str, name: str, seen: Observation) -> 
         text = f"{data.buy_step} {name} cost {price} gold, and you have {gold}."
         raise SetbackError("refused", text, "Sell something, or wait for taxes.")
     elif fits(seen, name, good.store, data.buy_step) is False:
-        remedy = f"Sell something, or add a {good.store} with place_near."
+        remedy = f"Sell something, or add {an(good.store)} with place_near."
         raise SetbackError("refused", f"No {good.store} has room for {data.buy_step} more {name}.", remedy)
 
 

@@ -76,6 +76,8 @@ class Desktop:
             raise UsageError(
                 f"The game's window is {width}x{height}. Set a 16:9 size in its options, such as 1920x1080."
             )
+        # Footage has a connection of its own, so that no click waits for a frame while game time runs.
+        self.filmed = stack.enter_context(closing(Window.find(display, game.pid, self.window.size)))
         self.window.bring_forward()
         Whereabouts(display.name, game.pid, self.window.size).save(launch.folder)
 

@@ -10,7 +10,7 @@ from msgspec import Meta
 from longplay.producers.game import Arguments, Result
 from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold.acting import Coordinate, Name, on_map, one_of, tool
-from longplay.producers.games.stronghold.data import SCREEN, Building, Store
+from longplay.producers.games.stronghold.data import SCREEN, Building, Store, an
 from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.session import StrongholdSession, encode
@@ -132,7 +132,7 @@ def _find_sites(session: StrongholdSession, asked: FindSites) -> Result:
     ]
     if not sites:
         remedy = "Give x and y near other ground from map_overview, or demolish something."
-        return Result("refused", f"No free site for a {name} was found.", remedy)
+        return Result("refused", f"No free site for {an(name)} was found.", remedy)
     return Result("ok", encode({"building": name, "sites": sites}))
 
 

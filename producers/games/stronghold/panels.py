@@ -4,6 +4,7 @@ import time
 
 from longplay.producers.game import Arguments, Result
 from longplay.producers.games.stronghold.acting import Coordinate, Name, known, on_map, one_of, tool
+from longplay.producers.games.stronghold.data import an
 from longplay.producers.games.stronghold.observation import DEMOLISHING, Observation, Tile
 from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.session import StrongholdSession, encode
@@ -57,7 +58,9 @@ def _open(session: StrongholdSession, terrain: Terrain, structure: Structure) ->
             return seen, tile
         other = session.data.name_of(panel.type)
     if other:
-        raise SetbackError("failed", f"A {other} hides the {structure.name}.", f"Demolish the {other} first.")
+        raise SetbackError(
+            "failed", f"{an(other).capitalize()} hides the {structure.name}.", f"Demolish the {other} first."
+        )
     raise SetbackError("failed", f"The {structure.name} opened no panel.", f"It may not be yours. {_FIND_IT}")
 
 
@@ -86,8 +89,8 @@ def _set_workshop(session: StrongholdSession, asked: SetWorkshop) -> Result:
     product = one_of("product", asked.product, makers)
     terrain, structure = _standing(session, asked.x, asked.y)
     if structure.name != makers[product]:
-        remedy = f"Choose a {makers[product]}. {_FIND_IT}"
-        raise SetbackError("refused", f"A {structure.name} cannot make {product}.", remedy)
+        remedy = f"Choose {an(makers[product])}. {_FIND_IT}"
+        raise SetbackError("refused", f"{an(structure.name).capitalize()} cannot make {product}.", remedy)
 
     def is_set(seen: Observation) -> bool:
         return (seen.selected_workshop or {}).get("next") == data.goods[product].number
@@ -106,7 +109,9 @@ def _demolish(session: StrongholdSession, at: Demolish) -> Result:
     screen, data = session.screen, session.data
     terrain, structure = _standing(session, at.x, at.y, afresh=True)
     if structure.name not in data.buildings:
-        raise SetbackError("refused", f"A {structure.name} cannot be demolished.", "Build around it.")
+        raise SetbackError(
+            "refused", f"{an(structure.name).capitalize()} cannot be demolished.", "Build around it."
+        )
     tile = _open(session, terrain, structure)[1]  # The game asks nothing, so see first what a click hits.
     screen.tidy()
     screen.click(data.pixels.demolish)

@@ -6,7 +6,7 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
-from longplay.producers.games.stronghold.data import Building
+from longplay.producers.games.stronghold.data import Building, an
 from longplay.producers.games.stronghold.looking import cost_of
 from longplay.producers.games.stronghold.observation import PLACING, Observation, Tile
 from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
@@ -25,13 +25,15 @@ def holding(seen: Observation, name: str) -> int | None:
 
 def require_means(name: str, building: Building, seen: Observation) -> None:
     if building.only_one and seen.count(building.type):
-        raise SetbackError("refused", f"You have a {name}, and there can be only one.", "Use that one.")
+        raise SetbackError("refused", f"You have {an(name)}, and there can be only one.", "Use that one.")
     held = {good: holding(seen, good) for good in cost_of(building)}
     if lacks := [
         f"{cost - n} {g}" for g, cost in cost_of(building).items() if (n := held[g]) is not None and n < cost
     ]:
         remedy = "Wait for them, or use trade to buy wood or to sell goods."
-        raise SetbackError("refused", f"A {name} needs {' and '.join(lacks)} more than you have.", remedy)
+        raise SetbackError(
+            "refused", f"{an(name).capitalize()} needs {' and '.join(lacks)} more than you have.", remedy
+        )
 
 
 def select(session: StrongholdSession, name: str) -> None:
@@ -45,7 +47,7 @@ def select(session: StrongholdSession, name: str) -> None:
         screen.click(building.page, data.seconds.tab)
     screen.click(building.button)
     if not screen.until(lambda seen: seen.mode == PLACING):
-        raise SetbackError("failed", f"The menu did not offer a {name}.", "This map may not allow it.")
+        raise SetbackError("failed", f"The menu did not offer {an(name)}.", "This map may not allow it.")
     if jumps:
         time.sleep(data.seconds.minimap)
         screen.press(f"GotoBookmark{_BOOKMARK}")
@@ -74,7 +76,7 @@ def place(session: StrongholdSession, name: str, terrain: Terrain, plots: Iterab
         require_means(name, building, screen.look())
     session.surveyor.forget()
     words = f"It said: {' '.join(dict.fromkeys(said))}" if said else "It gave no reason."
-    text = f"The game refused a {name} at {', '.join(str(list(tile)) for tile in tried)}. {words}"
+    text = f"The game refused {an(name)} at {', '.join(str(list(tile)) for tile in tried)}. {words}"
     raise SetbackError("failed", text, "Choose another place with find_sites.")
 
 
@@ -119,5 +121,5 @@ def _require_kind(session: StrongholdSession, name: str, before: Observation, se
         return
     session.surveyor.forget()
     other = next(int(key) for key, count in seen.buildings.items() if count > before.buildings.get(key, 0))
-    text = f"The menu's button for a {name} built a {session.data.name_of(other)} (type {other})."
-    raise SetbackError("failed", text, f"Do without a {name}. The game's owner must correct its button.")
+    text = f"The menu's button for {an(name)} built {an(session.data.name_of(other))} (type {other})."
+    raise SetbackError("failed", text, f"Do without {an(name)}. The game's owner must correct its button.")

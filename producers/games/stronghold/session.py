@@ -152,7 +152,7 @@ class StrongholdSession(ClockSession):
         return [one_line(message.text, 300) for message in said]
 
     def capture(self) -> "Image":
-        return self._desktop.window.capture()
+        return self._desktop.filmed.capture()
 
     def blocked(self) -> str | None:
         return self._barred or self.controls.blocked()

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from longplay.producers.games.stronghold.data import Building, Data
+from longplay.producers.games.stronghold.data import Building, Data, an
 from longplay.producers.games.stronghold.observation import STORES, Tile
 from longplay.schemas.base import Value
 from longplay.schemas.errors import LongplayError
@@ -157,7 +157,7 @@ class Terrain:
         for other in near:
             was_open = self._needs_access(other) and _has_open_side(other.plot, self._walkable)
             if was_open and not _has_open_side(other.plot, left):
-                found.append(f"it closes the last open side of a {other.name}")
+                found.append(f"it closes the last open side of {an(other.name)}")
             elif other.name in ("keep", "keep_door", "campfire") and name not in _WALKED_OVER:
                 found.append("it narrows the way round the keep")
             elif other.name in STORES and other.name != name and plot.touches(other.plot):
@@ -170,7 +170,7 @@ class Terrain:
             return ["it has no path to the keep"]
         lost = [one for one in self.structures if self._needs_access(one) and not _borders(one.plot, reached)]
         before = self._reached(self._walkable) if lost else set()
-        return [f"it cuts a {one.name} off from the keep" for one in lost if _borders(one.plot, before)]
+        return [f"it cuts {an(one.name)} off from the keep" for one in lost if _borders(one.plot, before)]
 
     def _reached(self, walkable: set[Tile]) -> set[Tile]:
         """From the keep or, where that is outside the region, from the region's rim."""

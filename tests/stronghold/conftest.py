@@ -1,0 +1,11 @@
+from contextlib import closing
+
+import pytest
+
+from longplay.producers.backends.desktop.display import Display
+
+
+@pytest.fixture(scope="module")
+def display():
+    with closing(Display(None, (1920, 1080))) as private:
+        yield private

@@ -1,0 +1,139 @@
+"""The back end for readers that print JSON lines, with `cat` printing what a test gives it."""
+
+import json
+import os
+import time
+from contextlib import closing
+
+import pytest
+
+from longplay.producers.backends.stream.reader import StreamReader, ask
+from longplay.producers.game import GameExitedError, UnreadableError
+from longplay.schemas.errors import LongplayError, UsageError
+from support.cli import wait_for
+
+
+def gold_of(observation):
+    if not isinstance(observation.get("gold"), int):
+        raise ValueError("Expected `int` for gold")
+    return observation["gold"]
+
+
+@pytest.fixture
+def reader(tmp_path, monkeypatch):
+    monkeypatch.setattr("longplay.producers.backends.stream.reader.EXPIRY_SECONDS", 600)
+    os.mkfifo(tmp_path / "lines")
+    stream = StreamReader(["cat", str(tmp_path / "lines")], gold_of)
+    with closing(stream), (tmp_path / "lines").open("wb", buffering=0) as stream.pipe:
+        yield stream
+
+
+def give(reader, line):
+    count = reader.lines + 1
+    reader.pipe.write((line if isinstance(line, bytes) else json.dumps(line).encode()) + b"\n")
+    reader.await_lines(count)
+
+
+def ok(gold=1, age=0, generation=1, new=(), showing=(), **more):
+    at = (time.time() - age) * 1000
+    events, shown = ([{"channel": "Bar", "text": text} for text in texts] for texts in (new, showing))
+    line = {"status": "ok", "capture_started_unix_ms": at, "captured_unix_ms": at, "generation": generation}
+    return line | {"events": events, "observation": {"gold": gold, "visible_messages": shown}} | more
+
+
+def test_a_line_with_no_envelope_is_the_observation(reader):
+    give(reader, {"gold": 7, "unknown": []})
+
+    assert reader.now().seen == 7
+
+
+@pytest.mark.parametrize(
+    ("line", "status"),
+    [
+        ({"status": "unavailable", "observation": None}, "unavailable"),
+        ({"status": "stale"}, "stale"),
+        ({"status": "of a later reader", "observation": {"gold": 1}}, "unavailable"),
+        ({"status": "ok", "observation": None}, "unavailable"),
+        ({"status": "ok", "observation": {"gold": "much"}}, "unavailable"),
+        (b'{"status": "ok", "observ', "unavailable"),
+        (b"\xff\xfe warning", "unavailable"),
+        (b"[1]", "unavailable"),
+        (ok(age=601), "stale"),
+        (ok(valid_until_unix_ms=1), "stale"),
+        (ok(capture_started_unix_ms=1), "stale"),
+    ],
+)
+def test_a_failed_sample_is_unknown_and_never_the_last_good_one(reader, line, status):
+    give(reader, ok(5))
+    give(reader, line)
+
+    with pytest.raises(UnreadableError) as caught:
+        reader.now()
+    give(reader, ok(6))
+
+    assert (caught.value.status, reader.now().seen) == (status, 6)
+
+
+def test_a_sample_expires_though_no_newer_line_comes(reader):
+    give(reader, ok(valid_until_unix_ms=time.time() * 1000 + 50))
+
+    def has_expired():
+        try:
+            reader.now()
+        except UnreadableError as error:
+            return error.status == "stale"
+
+    wait_for(has_expired)
+
+
+@pytest.mark.parametrize("status", ["game_exiting", "game_exited", "stream_closed", None])
+def test_the_end_of_the_game_or_the_stream_ends_a_wait(reader, status):
+    give(reader, ok())
+    reader.pipe.write(json.dumps({"status": status}).encode() + b"\n") if status else reader.pipe.close()
+
+    with pytest.raises(GameExitedError):
+        reader.after(time.monotonic() + 1, patience=120)
+
+
+def test_a_sample_captured_before_an_input_confirms_nothing_however_late_it_comes(reader):
+    clicked = time.monotonic()
+    give(reader, ok(1, age=30))
+
+    with pytest.raises(UnreadableError):
+        reader.after(clicked, patience=0)
+    reader.pipe.write(json.dumps(ok(2)).encode() + b"\n")
+
+    assert reader.after(clicked, patience=120).seen == 2
+
+
+def test_a_message_is_given_once_though_each_generation_announces_it_again(reader):
+    give(reader, ok(1, new=[" No wood "], showing=[" No wood "]))
+    give(reader, {"status": "unavailable"})
+    give(reader, ok(2, generation=2, new=["No wood", "Fire"], showing=["No wood", "Fire"]))
+    give(reader, ok(3, generation=2))
+    give(reader, ok(4, generation=2, new=["No wood"], showing=["No wood"]))
+
+    messages = [(message.text, message.sample.seen) for message in reader.take_messages()]
+
+    assert messages == [("No wood", 1), ("Fire", 2), ("No wood", 4)]
+    assert reader.take_messages() == []
+
+
+def test_a_reader_gets_no_secrets_and_its_diagnostics_are_passed_on(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "secret")
+    heard = []
+
+    with closing(
+        StreamReader(["sh", "-c", 'echo "key=$OPENAI_API_KEY" >&2'], dict, on_diagnostic=heard.append)
+    ):
+        assert wait_for(lambda: heard) == ["key="]
+
+
+def test_a_query_takes_the_line_with_its_prefix():
+    assert ask(["printf", r"{}\nmap: [1, 2]\r\n{}\n"], "map: ", list[int]) == [1, 2]
+    with pytest.raises(LongplayError, match="malformed"):
+        ask(["echo", "map: [1,"], "map: ", list[int])
+    with pytest.raises(LongplayError, match="exited with code 1, and printed no map"):
+        ask(["false"], "map: ", list[int])
+    with pytest.raises(UsageError, match="Correct `reader`"):
+        ask(["no-such-reader"], "map: ", list[int])

@@ -1,0 +1,175 @@
+"""Whole sessions and runs against the stand-in. The game keeps real time, so most of these take long."""
+
+import json
+from contextlib import closing
+
+import psutil
+import pytest
+
+from longplay.producers import children
+from longplay.producers.game import InputBlockedError, UnreadableError
+from longplay.schemas.errors import LongplayError, UsageError
+from support.cli import is_gone, wait_for
+from support.contract import failures, keeps_the_contract
+from support.runs import calls, wait
+from support.stronghold.installed import Installed
+
+STOCKED = {"to_come": {"10": 44}, "goods": {"2": 90}}
+heavy = pytest.mark.heavy
+
+
+def stand_ins(installed):
+    named = psutil.process_iter(["cmdline"])
+    return [one for one in named if (one.info["cmdline"] or [""])[0].endswith(installed.program)]
+
+
+@pytest.mark.parametrize(
+    ("setup", "error", "words"),
+    [
+        ({"multiplayer": True}, LongplayError, "multiplayer"),
+        pytest.param({"size": (1024, 768)}, UsageError, "1024x768. Set a 16:9 size", marks=heavy),
+        pytest.param({"save": {"map_name": "Hill"}}, UsageError, "of the map 'Hill'", marks=heavy),
+        pytest.param({"speed": 20, "quirks": ["fixed speed"]}, LongplayError, "ticks a second", marks=heavy),
+        pytest.param(
+            {"corrections": "load = 2\n[pixels]\nload_row = [9, 9]"},
+            LongplayError,
+            "did not load",
+            marks=heavy,
+        ),
+        pytest.param(
+            {"corrections": '[scenarios.oasis]\nsave = "Lost"'}, UsageError, "Lost.sav", marks=heavy
+        ),
+    ],
+)
+def test_a_game_that_cannot_be_played_is_named_and_ended(display, tmp_path, setup, error, words):
+    installed, sent = Installed(tmp_path, display, **setup), []
+
+    with pytest.raises(error, match=words):
+        installed.open(announce=sent.append)
+
+    assert stand_ins(installed) == []
+    assert list(installed.saves.iterdir()) == [installed.scenario]
+    assert not (sent and setup.keys() & {"multiplayer", "size"})
+
+
+@heavy
+def test_a_game_that_its_owner_started_is_left_running_and_must_be_at_its_menu(display, tmp_path):
+    installed = Installed(tmp_path, display)
+    owners = children.start(installed.options["start"])
+    try:
+        wait_for((installed.folder / "port").exists)
+        installed.open().close()
+
+        with pytest.raises(UsageError, match="in a map"):
+            installed.open()
+        assert children.ending(owners) is None
+    finally:
+        children.kill(owners)
+
+
+@heavy
+def test_loading_another_game_bars_input_and_asks_for_a_restart(display, tmp_path):
+    installed = Installed(tmp_path, display)
+    with closing(installed.open()) as session:
+        installed.order("realm.tick -= 1")
+        wait_for(session.blocked)
+
+        with pytest.raises(UnreadableError):
+            session.read()
+        with pytest.raises(InputBlockedError):
+            session.set_paused(False)
+    assert [(fault.name, fault.action) for fault in installed.posted[1:]] == [("left_scenario", "restart")]
+
+
+@heavy
+@pytest.mark.timeout(900)
+def test_it_keeps_the_contract_and_passes_the_first_run_check(display, tmp_path):
+    installed = Installed(tmp_path, display, save=STOCKED | {"gold": 20_000})
+
+    assert keeps_the_contract(installed.game) == {"repeats from its seed"}
+
+
+@heavy
+@pytest.mark.timeout(900)
+def test_the_first_run_check_names_just_what_disagrees(display, tmp_path):
+    wrong = """
+    [buildings]
+    woodcutter.wood = 9
+    well.button = [866, 978]
+    mill.workers = 2
+    bakery.size = 5
+    [goods]
+    pitch.sell = 11
+    meat.button = [1012, 975]
+    [pixels]
+    products = [[1368, 998], [1500, 900]]
+    """
+    installed = Installed(tmp_path, display, save=STOCKED | {"gold": 20_000}, corrections=wrong)
+    with closing(installed.open()) as session:
+        installed.order("program.hidden = ['jobs']")
+
+        found = failures(installed.game.first_run(session))
+
+        assert installed.truth("game.paused")
+    words = {
+        "field jobs": "does not give",
+        "build woodcutter": "cost 3 wood_planks, not 9",
+        "build well": "built a hovel",
+        "build mill": "3 workers, not 2",
+        "build bakery": "4x4",
+        "trade pitch": "50 gold, not 55",
+        "trade meat": '"cheese":5',
+        **dict.fromkeys(("build fletcher", "build poleturner", "build blacksmith"), "did not take the order"),
+    }
+    assert {name: words.get(name, "?") in problem for name, problem in found.items()} == dict.fromkeys(
+        words, True
+    ), found
+
+
+@heavy
+def test_a_stalled_heap_trips_a_watchdog_and_multiplayer_ends_the_run(display, tmp_path, play):
+    installed = Installed(tmp_path / "game", display, corrections="[heap]\nstall_seconds = 1")
+
+    async def meddle(stage):
+        await stage.until("game.opened")
+        installed.order("program.heap['used_bytes'] += 64 << 20")
+        await stage.until("watchdog.tripped", lambda trip: trip.rule == "heap_stalled")
+        installed.order("program.heap.update(collections=121, watchdog={'forced': 1, 'last': {'ms': 80}})")
+        await stage.until("watchdog.cleared", lambda cleared: cleared.rule == "heap_stalled")
+        installed.order("program.is_multiplayer = True")
+
+    played = play([calls(wait(600))], meddle, game=installed.game, footage=False)
+
+    trips = [(trip.rule, trip.action) for trip in played.of("watchdog.tripped") if trip.action != "hold"]
+    assert trips == [("heap_stalled", "alert"), ("multiplayer", "end")]
+    assert [note.topic for note in played.of("game.noted")] == ["loaded", "forced collection"]
+    assert (played.card.ending, played.card.valid) == ("watchdog", False)
+
+
+@heavy
+@pytest.mark.timeout(900)
+def test_the_baseline_plays_at_the_documented_delays_and_resumes_from_a_save(display, tmp_path, cli):
+    installed = Installed(tmp_path / "game", display, haste=1, size=(1920, 1080), speed=50)
+    words = ("--config", installed.config(), "--game-seconds", 150, "--run-id", "r", "--json")
+    command = cli.start("run", "stronghold", "--model", "baseline:script", *words)
+    wait_for(lambda: "woodcutter" in command.err.read_text(), 400)
+    (first,) = stand_ins(installed)
+
+    cli("stop", "r")
+    stopped = cli.finish(command, code=1)
+    assert is_gone(first)
+    card = cli.json("resume", "r")
+
+    events = cli.events("r")
+    saved, opened = (
+        [e["data"] for e in events if e["kind"] == kind] for kind in ("game.saved", "game.opened")
+    )
+    before, after = saved[0]["standing"], opened[1]["standing"]
+    assert (stopped["ending"], card["outcome"], card["valid"]) == ("stopped", "completed", True)
+    assert 0 < before["clock"] <= after["clock"] < card["game_seconds"]
+    assert before["stats"]["tax_level"] == after["stats"]["tax_level"] == 5
+    last = [e["data"] for e in events if e["kind"] == "reader.sampled" and e["data"]["status"] == "ok"][-1]
+    assert card["score"] == last["stats"]["net_worth"]
+    assert last["state"]["buildings"].keys() >= {"marketplace", "granary", "woodcutter"}
+    assert json.loads(installed.scenario.read_bytes())["tick"] == 300
+    assert cli.json("verify", "r")["ok"]
