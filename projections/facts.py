@@ -37,6 +37,8 @@ class Facts(Tally):
     def _take(self, tool: str, result: events.ToolFinished) -> None:
         if result.text and (result.ansi or tool in ("settle", "wait", "observe")):
             self.last_sight = clip(result.text, _TEXT_BYTES)
+        elif tool == "follow_plan" and (sight := result.text.partition("\n\n")[2]):  # After its report.
+            self.last_sight = clip(sight, _TEXT_BYTES)
         key = f"{tool} ({result.status})"
         if result.status not in ("ok", "partial") and (
             key in self.failures or len(self.failures) < _FAILURES

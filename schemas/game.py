@@ -95,6 +95,7 @@ class GameSpec(Value, frozen=True):
     frame_rate: float | None = None  # Of an emulator, whose clock is its frames over this.
     rules: dict[str, Any] = {}  # Where this game differs from its preset. The user's rules win.
     reflexes: tuple[str, ...] = ()
+    in_order: bool = False  # It is one running copy, whose scenarios open in turn as each is won.
 
 
 class Standing(Value, frozen=True):

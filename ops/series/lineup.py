@@ -18,6 +18,7 @@ from longplay.projections import benchmark
 from longplay.projections.schedule import interleave
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted, SeriesDefinition, SeriesLimits, SeriesLine
+from longplay.schemas.game import GameSpec
 from longplay.schemas.text import one_line
 
 Cell = tuple[str, str, str]  # A label, a prompt and a scenario.
@@ -37,6 +38,8 @@ class Lineup:
         given = {"max_cost": keys.max_cost, "parallel": keys.parallel, "attempts": keys.attempts}
         given["run_max_cost"] = next(iter(self.file.contenders.values())).rules.get("max_cost")
         limits = replace(old, **{name: value for name, value in given.items() if value is not None})
+        if limits.parallel > 1 and start.game.in_order:
+            raise UsageError(f"{start.game.title} plays one run at a time. Set parallel = 1.")
         if limits.parallel > 1 and (start.host or chosen.display):
             place = f"The host {start.host}" if start.host else f"The display {chosen.display}"
             raise UsageError(f"{place} takes one game at a time. Set parallel = 1.")
@@ -81,7 +84,8 @@ async def line_up(log: Log, file: SeriesFile) -> Lineup:
         with _blaming(f"{file.source}, seed {seed}"):
             assert game
             game.check_seed(seed)
-    if keys.idle is not False and IDLE not in (chosen.model.name for chosen in contenders.values()):
+    wants_idle = not spec.in_order if keys.idle is None else keys.idle
+    if wants_idle and IDLE not in (chosen.model.name for chosen in contenders.values()):
         with contextlib.nullcontext() if keys.idle else contextlib.suppress(UsageError):
             baseline.player_for(ModelChoice(IDLE), spec, game)
             contenders[IDLE] = as_baseline(usual, IDLE)
@@ -99,6 +103,8 @@ async def line_up(log: Log, file: SeriesFile) -> Lineup:
     lines = list(itertools.islice(_lines(file, cells, scenarios), MAX_LINES + 1))
     if len(lines) > MAX_LINES:
         raise UsageError(f"{file.source} asks for more than {MAX_LINES} runs. Split it into several series.")
+    if spec.in_order and len(scenarios) > 1:
+        _check_order(file, spec, lines)
     hashes = [benchmark.parts(cells[cell][1]) for cell in sorted(cells)]
     parts = {part: _digest([one[part] for one in hashes]) for part in hashes[0]}
     order, terms = interleave(lines, keys.order_seed), _terms(file, cells, scenarios)
@@ -135,6 +141,15 @@ def _check_campaign(file: SeriesFile, starts: list[RunStarted]) -> None:
         raise UsageError(f"{file.source}: {spec.title} has no saves. Remove the rollback from [campaign].")
     if campaign.rollback_seconds and not spec.clock:
         raise UsageError(f"{file.source}: {spec.title} has no clock. Use `rollback_turns`.")
+
+
+def _check_order(file: SeriesFile, spec: GameSpec, lines: list[SeriesLine]) -> None:
+    why = f"{file.source}: {spec.title} opens a level only when the one before is won."
+    if len(lines) > 1:
+        raise UsageError(f"{why} Give one scenario, or a [campaign] with one model, prompt and repeat.")
+    names, wanted = [scenario.name for scenario in spec.scenarios], list(lines[0].scenarios)
+    if names[names.index(wanted[0]) :][: len(wanted)] != wanted:
+        raise UsageError(f"{why} List the scenarios in order, with none left out.")
 
 
 def _lines(

@@ -72,6 +72,7 @@ class PlantsVsZombies(Game):
             clock=True,
             pictures=True,
             seeded=False,
+            in_order=True,
             assists=("zombies' health, and zombies in the fog", "planting by row and column"),
         )
 

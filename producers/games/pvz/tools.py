@@ -19,6 +19,7 @@ NOT_PICKED_UP = "could not be picked up"
 _CHOOSER_WIDTH = 8
 _FEWEST_SLOTS = 6
 _MOST_SUNS = 10
+_HIT_TICKS = 30
 _LOOK = "Look before you try again."
 
 Name = Annotated[str, Meta(max_length=40)]
@@ -217,11 +218,17 @@ def collect_sun(session: PvzSession, _: Collecting | None = None) -> Result:
         return Result("refused", "There is no sun to collect.", "Wait for some.")
     clicked = {sun.slot for sun in lawn.suns[:_MOST_SUNS] if _click_sun(session, sun.slot)}
 
-    def left(look: Look) -> set[int]:
-        return clicked & {sun.slot for sun in look.lawn.suns} if look.lawn else clicked
+    sent = (session.now().lawn or lawn).ticks
 
-    session.until(lambda look: not left(look))
-    if taken := len(clicked - left(session.now())):
+    def left(now: Lawn) -> set[int]:
+        return clicked & {sun.slot for sun in now.suns}
+
+    def verdict(look: Look) -> Lawn | None:
+        """A miss is not waited on until the sun fades, which would look like a hit."""
+        now = look.lawn
+        return now if now and (not left(now) or now.paused or now.ticks > sent + _HIT_TICKS) else None
+
+    if taken := len(clicked - left(session.until(verdict) or lawn)):
         return Result("ok", f"Collected {taken} of {len(lawn.suns)} suns.")
     return Result("failed", "No sun was collected.", _LOOK)
 
@@ -230,12 +237,16 @@ def _click_sun(session: PvzSession, slot: int) -> bool:
     """The shop reads as a level too, so a sun is clicked only if the level's clock moves under the mouse."""
     seen: list[int] = []
 
+    def moved(look: Look) -> Lawn | None:
+        is_news = look.lawn and (look.lawn.paused or look.lawn.ticks not in seen or session.story.is_over)
+        return look.lawn if is_news else None
+
     def locate() -> Point | None:
-        look = session.until(lambda now: now if now.lawn and now.lawn.ticks not in seen else None)
-        if not (look and look.lawn) or look.lawn.holding or session.story.phase != "playing":
+        lawn = session.until(moved)
+        if not lawn or lawn.paused or lawn.holding or session.story.phase != "playing":
             return None
-        seen.append(look.lawn.ticks)
-        return next((sun.point for sun in look.lawn.suns if sun.slot == slot), None)
+        seen.append(lawn.ticks)
+        return next((sun.point for sun in lawn.suns if sun.slot == slot), None)
 
     return session.controls.click_on(locate) is not None
 

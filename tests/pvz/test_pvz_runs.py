@@ -1,0 +1,198 @@
+"""Whole runs, a campaign, the odds and the first-run check, all against the stand-in."""
+
+import asyncio
+import json
+import re
+
+import pytest
+
+from longplay.broker.log import connect
+from longplay.ops.series import file
+from longplay.ops.series.lineup import line_up
+from longplay.producers.contract.suite import examine
+from longplay.projections.facts import Facts
+from longplay.schemas.errors import UsageError
+from longplay.schemas.events import SeriesLimits
+from support.cli import wait_for
+from support.contract import failures, keeps_the_contract
+from support.model_server import ModelServer, Say
+from support.pvz import PATIENT
+from support.runs import calls, wait
+
+heavy = pytest.mark.heavy
+DECK = ["sunflower", "peashooter", "lily pad", "wall-nut", "cherry bomb", "repeater"]
+
+
+def step(plant, row, column):
+    return {"tool": "plant", "arguments": {"plant": plant, "row": row, "column": column}}
+
+
+def series_file(pvz, folder, keys, corrections=PATIENT):
+    options = "".join(f"{name} = {json.dumps(value)}\n" for name, value in pvz.options(corrections).items())
+    (path := folder / "adventure.toml").write_text(f'{keys}\n[game]\nname = "pvz"\n{options}')
+    return path
+
+
+def flags(pvz, corrections=PATIENT):
+    return [f"--game-option={name}={value}" for name, value in pvz.options(corrections).items()]
+
+
+def test_a_plan_defends_a_threatened_row_on_a_lily_pad_and_a_loss_is_reported(pvz, play):
+    pvz.reset(21, start_sun=110, first_wave=10**8, speed=0)
+    pvz.do(
+        "board.cards = [*map(board.card, (1, 7, 0, 16))]; board.next_sun = 10**8\n"
+        "board.drop(300, 400); board.coins[0].until = 10**8; board.spawn(4, 3)"
+    )
+
+    async def meddle(stage):
+        await stage.until("game.opened")
+        pvz.do("app.speed = 1")
+        await stage.until("tool.finished", lambda result: result.text.startswith("Planted a peashooter"))
+        pvz.do("board.mowers[0].dead = True; board.spawn(2, 0, -101)")
+
+    plan = calls(("follow_plan", {"seconds": 600, "steps": [step("sunflower", 1, 0)]}))
+    played = play([plan], meddle, game=pvz.game(), scenario="3-1", plan_mode=True)
+
+    made = [(call.by, json.loads(call.arguments)) for call in played.of("tool.called") if call.is_hosts]
+    pad, pea = (("executor", step(name, 3, 2)["arguments"]) for name in ("lily pad", "peashooter"))
+    assert made == [pad, ("reflex", {}), pea]
+    assert (played.card.ending, played.card.won, played.card.valid) == ("game_over", False, True)
+    facts = Facts()
+    for event in played.events:
+        facts.apply(event)
+    report = facts.report()
+    assert 'Step 1, plant plant="sunflower" row=1 column=0: ' in report
+    assert "A conehead zombie with 640 health reached the house in row 0" in report
+
+
+@pytest.mark.parametrize(
+    ("keys", "words"),
+    [
+        ('scenarios = ["1-1", "1-2"]', "Give one scenario, or a"),
+        ('scenarios = ["1-1", "1-2"]\nrepeats = 2\n[campaign]', "one model, prompt and repeat"),
+        ('scenarios = ["1-1", "1-3"]\n[campaign]', "with none left out"),
+        ("parallel = 2", "one run at a time"),
+    ],
+)
+def test_a_series_that_one_profile_cannot_play_is_refused(pvz, broker, tmp_path, keys, words):
+    async def check():
+        async with connect(broker) as log:
+            path = series_file(pvz, tmp_path, f'models = ["baseline:script"]\n{keys}')
+            (await line_up(log, file.load(path, {}))).limits(SeriesLimits())
+
+    with pytest.raises(UsageError, match=words):
+        asyncio.run(check())
+
+
+@heavy
+def test_the_script_wins_a_campaign_from_the_title_screen(pvz, cli):
+    """Through a talk, the chooser, a conveyor and the night."""
+    pvz.reset(9, "TITLE", speed=4, talks=1, start_sun=300)
+    keys = 'models = ["baseline:script"]\nscenarios = ["1-9", "1-10", "2-1"]\n[campaign]'
+
+    summary = cli.json("series", series_file(pvz, cli.folder, keys, PATIENT.replace(" }", ", intro = 2 }")))
+
+    assert summary["finished"]
+    assert [(run["scenario"], run["score"]) for run in summary["runs"] if run["won"]] == [
+        ("1-9", 200),
+        ("1-10", 200),
+        ("2-1", 200),
+    ]
+    assert pvz.ask("app.level, board.awarded") == [11, True]
+
+
+@heavy
+def test_a_lost_level_is_tried_again_with_the_report_and_the_playbook(pvz, cli):
+    pvz.reset(1, "MENU", speed=8, waves=1, first_wave=300)
+    asked = []
+
+    def model(received):
+        if "new playbook" in received.last_text:
+            asked.append(received.last_text)
+            return Say("Cause: no attacker. Plant a peashooter.")
+        if "Cause: no attacker" in received.data.decode():
+            return calls(("plant", step("peashooter", 2, 0)["arguments"]), wait(600))
+        pvz.do("board.mowers[0].dead = True")
+        return calls(wait(600))
+
+    with ModelServer(model) as server:
+        keys = f'models = ["chat:stand-in"]\nscenarios = ["1-1"]\nbase_url = "{server.base_url("chat")}"\n'
+        keys += "playbook_chars = 1000\nprepare_tries = 0\n[campaign]"
+        summary = cli.json("series", series_file(pvz, cli.folder, keys))
+
+    assert [run["won"] for run in summary["runs"]] == [False, True]
+    assert re.search(r"You lost.*reached the house in row 2.*Attackers in that row: 0", asked[0], re.S)
+
+
+@heavy
+def test_in_real_time_sun_is_collected_while_the_model_thinks(pvz, cli):
+    pvz.reset(22, "MENU", speed=3, start_sun=200, first_wave=10**8)
+    script = iter([calls(("choose_cards", {"cards": DECK})), None, calls(wait(600))])
+
+    def model(received):
+        if (reply := next(script)) is None:
+            wait_for(lambda: pvz.ask("board.sun") >= 250)
+            reply = calls(*(("plant", step(name, 2, 4)["arguments"]) for name in ("lily pad", "repeater")))
+        return reply
+
+    with ModelServer(model) as server:
+        card = cli.json(
+            *("run", "pvz", "--scenario", "3-2", "--real-time", "--game-seconds", 90, "--run-id", "run"),
+            *("--model", "chat:stand-in", "--base-url", server.base_url("chat"), *flags(pvz)),
+            *("--rule", "prepare_tries=0"),
+        )
+
+    assert (card["ending"], card["valid"], card["stats"]["attackers"]) == ("budget_used", True, 1)
+    assert card["assisted_calls"]["reflex"] >= 2
+    assert all(request.images for request in server.requests)
+    assert pvz.ask("app.dialog") == "paused"
+    cli("verify", "run")
+
+
+@heavy
+@pytest.mark.timeout(900)
+def test_odds_are_fitted_to_its_stats(pvz, cli):
+    for number in range(10):
+        pvz.reset(
+            4, speed=8, waves=1, first_wave=200, start_sun=400 + 25 * number, horde=1 + 29 * (number % 2)
+        )
+        pvz.do("board.mowers.clear(); app.space()")
+        cli("run", "pvz", "--scenario", "1-4", "--model", "baseline:script", *flags(pvz))
+
+    fitted = cli.json("odds", "fit", "-o", "odds.json")
+
+    odds = json.loads((cli.folder / "odds.json").read_text())
+    assert odds["weights"]["zombie_health"] < 0 and "won" not in odds["weights"], fitted
+
+
+@heavy
+def test_it_keeps_the_contract_and_its_first_run_check_finds_nothing(pvz):
+    pvz.reset(24, "TITLE", speed=3, waves=20, start_sun=2000)
+
+    untried = keeps_the_contract(pvz.game(), "3-4")
+
+    assert untried == {"win and loss", "repeats from its seed", "restores its save", "notices a crash"}
+
+
+@heavy
+@pytest.mark.parametrize(
+    ("wrong", "finding", "words"),
+    [
+        ("plants.peashooter.price = 125", "price of peashooter", "took 100 sun, not 125"),
+        ("zombie.health = 0xcc", "zombies", "with health 0"),
+        ("board.wave = 0x5598", "wave", "Check `board.wave`"),
+        ("board.sun = 0x5574", "sun", "`board.sun` went from 0 to 0"),
+        ("plant.health = 0x44", "plants", "`plant.health` 0"),
+        ("cells.yard.step = [80, 85]", "plant", r"click was for row 4.* in row 3, column \d instead"),
+        ("pixels.shovel = [[600, 90], [1, 1], [1, 1], [1, 1], [1, 1]]", "shovel", "`pixels.shovel`"),
+        ("pixels.coin = [90, 90]", "collect_sun", "`pixels.coin`"),
+        ("pixels.restart = [500, 390]", "opens", "did not restart the level"),
+    ],
+)
+def test_the_first_run_check_catches_a_wrong_offset_pixel_or_price(pvz, wrong, finding, words):
+    pvz.reset(6, "MENU", speed=5, waves=20, start_sun=1000)
+    game = pvz.game(f"seconds = {{ input = 0, dialog = 0, screen = 5, check = 20 }}\n{wrong}")
+
+    found = next((one for one in examine(game, "1-6") if one.name == finding and one.problem), None)
+
+    assert found and re.search(words, failures([found])[finding])
