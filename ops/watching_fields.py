@@ -1,6 +1,7 @@
 """Showing an author what a game's file reads from the running game."""
 
 import contextlib
+import io
 import json
 import sys
 import tempfile
@@ -19,6 +20,7 @@ from longplay.producers.game import Game, Launch, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
 
 _PERIOD_SECONDS = 0.25
+_MENU_SECONDS = 1  # A game's first frame seldom holds its menu.
 _WIDTH = 100
 _CLEAR = "\x1b[H\x1b[J"
 
@@ -57,13 +59,17 @@ def watch(
         )
     if picture and picture.suffix.lower() != ".png":
         raise UsageError(f"{picture} is not a PNG's name. End it with .png.")
+    if picture:
+        session.wait_until_drawn()
+        time.sleep(_MENU_SECONDS)
     shown: dict[str, str] = {}
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             values, problems = _look(session, asked or list(session.definition.fields))
             if picture:
                 with contextlib.suppress(*(() if once else (UnreadableError,))):
-                    session.capture().save(picture, compress_level=1)
+                    session.capture().save(data := io.BytesIO(), "PNG", compress_level=1)
+                    picture.write_bytes(data.getvalue())  # In one go, since Ctrl-C may come at any time.
             if as_json:
                 return print_json({"values": values, "unknown": problems})
             rows = {

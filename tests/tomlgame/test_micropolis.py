@@ -39,6 +39,7 @@ def test_dullsville_starts_paused_with_no_disasters(city):
     seen = json.loads(city.observe().text)
 
     assert (seen["stats"]["funds"], seen["stats"]["year"], seen["stats"]["tax"]) == (5000, 1900, 7)
+    assert 17_000 < seen["stats"]["population"] < 19_000  # The game's own first count is twice that.
     assert city.fields()["disasters_on"] is False
     assert drawn(city, 69, 35, 4, 2) == ["pppp", "pPpp"]
 

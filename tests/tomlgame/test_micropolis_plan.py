@@ -35,6 +35,7 @@ PLAN = {
         *(build("commercial", 73, y, "Shops.") for y in (45, 48)),
         lay("wire", 76, 50, 77, 50, "Power across the street."),
         *(build("residential", 77, y, "Homes.") for y in (47, 44, 41)),
+        *(build("industrial", x, 35, "More work.") for x in (77, 80)),
         build("fire_station", 73, 51, "Safety."),
         build("police_station", 77, 38, "Order."),
         build("residential", 77, 51, "More homes.", when=[{"path": "year", "op": ">=", "value": 1902}]),
@@ -68,12 +69,12 @@ def test_the_executor_builds_saves_up_reacts_and_hands_back(play, real_time):
     (ended,), (result,) = played.of("plan.ended"), played.results
     old_plant, on_water, *built, police, homes, airport, last, tax = ended.items
     assert ended.reason == "It could do nothing for 45 game seconds."
-    assert (old_plant.done, old_plant.managed) == (0, True)
+    assert (old_plant.times, old_plant.managed) == (0, True)
     assert "There is water on that site" in on_water.problem
     assert all(item.managed for item in (*built, police, homes))
     assert police.waited["funds"] > 0
     assert (airport.managed, last.managed, list(airport.waited)) == (False, False, ["funds"])
-    assert (tax.emergency, tax.done, result.standing.stats["tax"]) == (True, 1, 9)
+    assert (tax.emergency, tax.times, result.standing.stats["tax"]) == (True, 1, 9)
     assert result.status == "partial"
     assert "not reached" in result.text
 

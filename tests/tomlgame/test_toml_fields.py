@@ -112,7 +112,7 @@ def test_a_look_keeps_its_values_and_knows_when_they_are_old(look):
 
 @pytest.mark.parametrize("place", ["symbol = 'no_such_global'", "signature = '12 34 56 78 9A BC DE F0 55'"])
 def test_a_place_that_this_build_lacks_names_the_field(look, place):
-    with pytest.raises(UsageError, match="`fields.it`: "):
+    with pytest.raises(UsageError, match=r"`fields\.it`: "):
         look(f"it = {{ {place} }}\nmore = {{ value = 'it' }}")["more"]
 
 
@@ -123,12 +123,18 @@ guide = "Wait."
 stats = ["money", "people"]
 state = ["towns"]
 seed = 42
-start = [{ expect = "mode == 1 and not generating and money > 0 and held" }, { key = "f1", until = "not held" }]
+start = [
+    { expect = "mode == 1 and not generating and money > 0 and held" },
+    { key = "f1", until = "not held" },
+]
 
 [program]
 path = "openttd"
 window = [1280, 720]
-arguments = ["-c", "{here}/openttd.cfg", "-x", "-v", "sdl", "-s", "null", "-m", "null", "-r", "1280x720", "-g", "-G", "{seed}"]
+arguments = [
+    "-c", "{here}/openttd.cfg", "-x", "-v", "sdl", "-s", "null", "-m", "null",
+    "-r", "1280x720", "-g", "-G", "{seed}",
+]
 
 [fields]
 mode = { symbol = "_game_mode" }
@@ -170,7 +176,8 @@ game_seconds = 5
 def test_a_second_openttd_from_symbols_a_seed_and_suspension(start, tmp_path):
     (tmp_path / "tycoon.toml").write_text(OPENTTD)
     (tmp_path / "openttd.cfg").write_text(
-        "[gui]\npause_on_newgame = true\n[game_creation]\nmap_x = 6\nmap_y = 6\n[difficulty]\nnumber_towns = 2\n"
+        "[gui]\npause_on_newgame = true\n[game_creation]\nmap_x = 6\nmap_y = 6\n"
+        "[difficulty]\nnumber_towns = 2\n"
     )
     game = TomlGame(tmp_path / "tycoon.toml")
 

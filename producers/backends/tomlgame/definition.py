@@ -1,4 +1,4 @@
-"""The shape of a desktop game's TOML file. docs/own-game.md describes every key."""
+"""The shape of a desktop game's TOML file. docs/game-file.md describes every key."""
 
 from typing import Annotated, Any, Literal
 

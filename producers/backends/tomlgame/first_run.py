@@ -33,7 +33,7 @@ def _fields(session: TomlSession) -> Iterator[Finding]:
 
 def _tool(session: TomlSession, name: str, tool: ToolEntry) -> Finding:
     title, file = f"tool {name}", session.definition
-    if tool.example is None:
+    if tool.example is None and tool.arguments:
         return Finding(title, "Give it an `example` of its arguments.", tried=False)
     if session.scenario != file.scenarios[0].name:
         return Finding(title, "Its example is for the first scenario.", tried=False)
@@ -43,7 +43,7 @@ def _tool(session: TomlSession, name: str, tool: ToolEntry) -> Finding:
     if clock:
         clock.set_paused(False)
     try:
-        result = session.use(name, **tool.example)
+        result = session.use(name, **tool.example or {})
     finally:
         if clock:
             clock.set_paused(True)

@@ -14,12 +14,14 @@ from longplay.producers.backends.tomlgame.expressions import UnknownError, attem
 from longplay.producers.backends.tomlgame.fields import Layout, Values
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, Performer, StepError, eventually
 from longplay.producers.game import ClockSession, Reading, Result, Session, Tool, UnreadableError
+from longplay.producers.host import pictures
 from longplay.schemas.errors import LongplayError
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
 _START_SECONDS = 60
+_DRAW_SECONDS = 20
 _PAUSE_SECONDS = 5
 _PAUSE_TRIES = 3
 _READ_TRIES = 8
@@ -61,6 +63,18 @@ class TomlSession(Session):
                 raise LongplayError(
                     f"Step {number} of `start` failed. {error} Watch the game with `longplay game fields`."
                 ) from None
+        self.wait_until_drawn()
+
+    def wait_until_drawn(self) -> None:
+        """A game that is paused before its first frame stays black. If it never draws, the host says so."""
+
+        def is_drawn() -> bool:
+            with contextlib.suppress(UnreadableError):
+                image = self.process.window.capture()
+                return pictures.flaw(pictures.summary(image), image.size) is None
+            return False
+
+        eventually(is_drawn, _DRAW_SECONDS)
 
     def fields(self) -> Values:
         """A new look at the game."""

@@ -1,0 +1,101 @@
+"""Ways to reach a game, and a tool's rarer keys, each on the real Micropolis."""
+
+import json
+import shutil
+import uuid
+
+import psutil
+import pytest
+
+from longplay.producers.game import Outlook, UnreadableError
+from longplay.producers.games.micropolis import GAME
+from longplay.schemas.errors import LongplayError, UsageError
+from support.cli import is_gone, wait_for
+
+pytestmark = pytest.mark.heavy
+
+
+def test_a_launcher_starts_the_game(start, tmp_path):
+    (script := tmp_path / "launch.sh").write_text('#!/bin/sh\n/usr/lib/games/micropolis/sim "$@"\ntrue\n')
+    script.chmod(0o700)
+
+    session = start(GAME.configured({"launcher": str(script)}))
+
+    game = psutil.Process(session.pid)
+    assert (game.name(), session.read().stats["funds"]) == ("sim", 5000)
+    session.close()
+    wait_for(lambda: is_gone(game))
+
+
+def test_a_running_game_is_found_watched_played_and_left_running(start, tmp_path, cli, monkeypatch):
+    program = shutil.copy(GAME.definition.program.path, tmp_path / f"sim-{uuid.uuid4().hex[:8]}")
+    attached = GAME.configured({"path": str(program), "attach": True})
+    with pytest.raises(UsageError, match="is not running"):
+        attached.describe()
+    owners = start(GAME.configured({"path": str(program)}))
+    monkeypatch.setenv("XAUTHORITY", owners.process.display.environment["XAUTHORITY"])
+    cli.env["XAUTHORITY"] = owners.process.display.environment["XAUTHORITY"]
+
+    session = start(attached)
+    assert session.use("set_tax", rate=3).status == "ok"
+    session.close()
+    seen = cli.json("game", "fields", "micropolis", "tax", "--attach", "--game-option", f"path={program}")
+
+    assert seen == {"values": {"tax": 3}, "unknown": {}}
+    assert owners.read().stats["tax"] == 3
+
+
+def test_a_start_that_fails_names_its_step_and_leaves_no_game(start, edited):
+    game = edited(GAME, ("start = [\n", 'start = [\n{ expect = "tax == 99", seconds = 0.1 },\n'))
+    earlier = set(psutil.Process().children())
+
+    with pytest.raises(LongplayError, match=r"Step 1 of `start` failed\. The game never showed `tax == 99`"):
+        start(game)
+
+    assert all(map(is_gone, set(psutil.Process().children()) - earlier))
+
+
+TOOLS = """
+[tools.overreach]
+description = "Two clicks, of which the second is no longer safe."
+while = "tax == before.tax"
+steps = [{ click = [250, 99], expect = "tax == 2" }, { click = [347, 99] }]
+confirm = "tax == 20"
+undo = [{ click = ["239 + 5.4 * before.tax", 99], expect = "tax == before.tax" }]
+failure = "It got to {tax}."
+
+[tools.later]
+description = "Needs a low tax, and a later year."
+checks = [{ that = "year > 1900", otherwise = "It is {year}.", remedy = "Wait.", lacks = "time" }]
+first = [{ when = "tax > 5", tool = "set_tax", arguments = { rate = "tax - 5" } }]
+
+[tools.budget]
+description = "Works only in the budget's window."
+phase = "budget"
+steps = [{ click = [300, 505] }]
+confirm = "not budget_open"
+"""
+
+
+def test_the_rarer_keys_of_a_tool_and_of_a_reading(start, edited):
+    game = edited(
+        GAME,
+        ('progress = "year"', 'valid = "tax != 1"'),
+        ('game_over = "year >= last_year"', 'game_over = "tax == 20"'),
+        ("[fields]\n", '[fields]\nmagic = { module = "libc.so.6", offset = 1, type = "string", size = 3 }\n'),
+        more=TOOLS,
+    )
+    session, (later,) = start(game), (tool for tool in game.tools if tool.name == "later")
+
+    assert session.fields()["magic"] == "ELF"
+    undone = session.use("overreach")
+    assert (undone.status, undone.text) == ("failed", "It got to 2. The game moved on before it was done.")
+    assert session.read().stats["tax"] == 7
+    assert later.outlook(session.read(), later.parse("")) == Outlook("time", first=("set_tax", {"rate": 2}))
+    assert "only in the phase budget, and the game is in playing" in session.use("budget").text
+    session.use("set_tax", rate=1)
+    with pytest.raises(UnreadableError, match="`tax != 1` does not hold"):
+        session.read()
+    session.use("set_tax", rate=20)
+    assert json.loads(session.observe().text)["game_over"] is True
+    assert session.use("set_tax", rate=7).text == "The game is over."
