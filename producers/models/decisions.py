@@ -25,6 +25,11 @@ def questions(settings: ModelSettings, tools: Sequence[OfferedTool | ToolSpec]) 
     for tool in tools:
         controls = tool.parameters.get("properties", {})
         if 1 <= len(controls) <= 400 and all(2 <= len(_values(c)) <= 255 for c in controls.values()):
+            if isinstance(tool, ToolSpec) and tool.effect != "acts":
+                raise UsageError(
+                    f"{settings.name} only chooses among options, so it would call {tool.name} and never "
+                    "play. Play a game such as atari, or use openai:NAME."
+                )
             return [_question(tool, name, control) for name, control in controls.items()]
     raise UsageError(
         f"{settings.name} only chooses among options, and no tool on offer takes only enums and booleans. "

@@ -120,6 +120,8 @@ def test_a_game_without_a_tool_of_choices_and_useless_settings_are_refused():
     registry.check_tools(ModelSettings("openai:gpt"), [MOVE])
     with pytest.raises(UsageError, match="only enums and booleans"):
         registry.check_tools(ModelSettings(NAME), [LOOK, MOVE])
+    with pytest.raises(UsageError, match="would call pad and never play"):
+        registry.check_tools(ModelSettings(NAME), [MOVE, Tool("pad", Pad, None, "reads").spec()])
     with pytest.raises(UsageError, match="no temperature"):
         registry.provider_for(ModelSettings(NAME, temperature=0)).check()
 
