@@ -24,12 +24,12 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
     try:
         yield partial
-        _patiently(lambda: partial.replace(path))
+        patiently(lambda: partial.replace(path))
     finally:
         partial.unlink(missing_ok=True)
 
 
-def _patiently(act: Callable[[], T]) -> T:
+def patiently(act: Callable[[], T]) -> T:
     """Windows refuses to replace a file while another process reads it, and to read one being replaced."""
     for _ in range(_WINDOWS_TRIES if sys.platform == "win32" else 0):
         with contextlib.suppress(PermissionError):
@@ -41,7 +41,7 @@ def _patiently(act: Callable[[], T]) -> T:
 def load(path: Path, into: type[T]) -> T | None:
     """A snapshot, or None if it is missing or of another shape: the log will make it again."""
     try:
-        return msgspec.json.decode(_patiently(path.read_bytes), type=into)
+        return msgspec.json.decode(patiently(path.read_bytes), type=into)
     except (FileNotFoundError, ValueError):
         return None
 

@@ -6,13 +6,14 @@ A DuckDB file would lock out every other process. A part never changes, so it ne
 import glob
 import os
 import shutil
+import sys
 import uuid
 from collections.abc import Sequence
 from pathlib import Path
 
 import duckdb
 
-from longplay.consumers.files import replacing
+from longplay.consumers.files import patiently, replacing
 
 Row = tuple[int, str, str, str, str, int, int, str]
 _COLUMNS = (
@@ -28,7 +29,10 @@ def quoted(path: Path) -> str:
 
 
 class Parts:
-    """`link` names the current folder. Merging builds another and moves the link in one step."""
+    """`link` names the current folder. Merging builds another and moves the link in one step.
+
+    On Windows, where a link takes a privilege, the folder itself has that name, and is swapped in two steps.
+    """
 
     def __init__(self, link: Path) -> None:
         self._link = link
@@ -66,7 +70,13 @@ class Parts:
         with _connect() as db:
             merged = folder / f"{small[-1].name[:9]}-{uuid.uuid4().hex[:8]}.parquet"
             _copy(db, f"FROM read_parquet([{names}], hive_partitioning = false)", merged)
-        self._switch_to(folder)
+        try:
+            self._switch_to(folder)
+        except PermissionError:
+            if sys.platform != "win32" or not self._link.exists():
+                raise
+            shutil.rmtree(folder)  # Somebody's own query has a part open. The next flush tries again.
+            return False
         return True
 
     def _new_folder(self) -> Path:
@@ -75,10 +85,15 @@ class Parts:
         return folder
 
     def _switch_to(self, folder: Path) -> None:
-        if self._link.is_dir() and not self._link.is_symlink():  # A copy of the home made it a folder.
-            shutil.rmtree(self._link)
-        with replacing(self._link) as partial:
-            partial.symlink_to(folder.name)
+        if sys.platform == "win32":
+            if self._link.exists():
+                patiently(lambda: self._link.rename(f"{folder}-old"))
+            patiently(lambda: folder.rename(self._link))
+        else:
+            if self._link.is_dir() and not self._link.is_symlink():  # A copy of the home made it a folder.
+                shutil.rmtree(self._link)
+            with replacing(self._link) as partial:
+                partial.symlink_to(folder.name)
         for old in set(folder.parent.glob(f".{self._link.name}-*")) - {folder}:
             shutil.rmtree(old)
 

@@ -30,6 +30,10 @@ _FOR_WINDOWS_AND_TEXT = ["libx11-6", "libxext6", "libfreetype6", "libfontconfig1
 _WINE64 = Path("/usr/lib/x86_64-linux-gnu/wine")
 # Under Wine, Python cannot start with a plain file as its output.
 _PIPED = 'set -o pipefail; { "$@" </dev/null 2>&1 >&3 3>&- | cat >&2; } 3>&1 | cat'
+# Or the first program with a window would start Wine's Explorer, which would keep that program's output open.
+_HOLD_DESKTOP = (
+    "import ctypes, time; print(ctypes.windll.user32.GetDesktopWindow(), flush=True); time.sleep(1e6)"
+)
 
 
 def path(file):
@@ -161,6 +165,10 @@ class Wine:
         self._run(self.loader, "wineboot", "--init")
         self._run(self.loader, "winecfg", "-v", "win10")
         _supply_random_numbers(cache)
+        self._holder = children.start(
+            [*self.python, "-c", _HOLD_DESKTOP], env=self._environment, stdout=subprocess.PIPE
+        )
+        assert self._holder.stdout.readline(), "The Windows Python did not start."
 
     def cli(self, folder, **variables):
         """The command line, on Windows."""
@@ -173,6 +181,8 @@ class Wine:
     def close(self):
         subprocess.run(["wineserver", "--kill"], env=self._environment, check=False)  # This prefix's alone.
         wait_for(lambda: self._server.poll() is not None)
+        children.kill(self._holder)
+        self._holder.stdout.close()
         self.display.close()
         self._lock.release()
 

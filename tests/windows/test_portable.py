@@ -11,7 +11,7 @@ from longplay.producers.games.winemine import GAME, baseline
 from longplay.schemas.errors import UsageError
 from support.cli import ROOT, TOY
 
-# For every Python that a command starts: Linux's own parts are gone, and Longplay is told that it is on a Mac.
+# For each Python that a command starts: Linux's own parts are gone, and Longplay is told that it is on a Mac.
 AS_ON_A_MAC = """
 import os, sys, types
 

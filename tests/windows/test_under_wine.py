@@ -14,6 +14,8 @@ from PIL import Image
 
 from support.cli import descendants, wait_for
 from support.model_server import ModelServer, Say
+from support.servers import free_port
+from support.wine import path
 
 pytestmark = [pytest.mark.heavy, pytest.mark.timeout(1800)]
 
@@ -29,12 +31,20 @@ def windows(wine, tmp_path):
 
 @pytest.fixture
 def host(cli, windows):
-    """`longplay host` on Windows, with the host's own credentials for a broker on Linux."""
-    broker = cli.start("broker")
+    """`longplay host` on Windows, with the host's own credentials for a broker on Linux, over TLS."""
+    keys = ["-newkey", "rsa:2048", "-nodes", "-keyout", "key.pem", "-out", "cert.pem"]
+    names = ["-subj", "/CN=broker", "-addext", "subjectAltName=IP:127.0.0.1"]
+    subprocess.run(
+        ["openssl", "req", "-x509", *keys, *names], cwd=cli.folder, check=True, capture_output=True
+    )
+    windows.env["LONGPLAY_NATS_CA"] = path(cli.folder / "cert.pem")
+    tls = ["--tls-cert", "cert.pem", "--tls-key", "key.pem"]
+    broker = cli.start("broker", "--listen", f"127.0.0.1:{free_port()}", *tls)
     wait_for(lambda: broker.out.read_text() or broker.poll())
     windows.env["LONGPLAY_NATS_URL"] = (
         (cli.home / "broker" / "host.env").read_text().strip().partition("=")[2]
     )
+    assert windows.env["LONGPLAY_NATS_URL"].startswith("tls://")
     for name in ModelServer.environment:
         del windows.env[name]
     process = windows.start("host", "winemine")
@@ -60,11 +70,19 @@ def kill(command):
     python.kill()
 
 
-@pytest.mark.parametrize("checks", sorted(path.name for path in INSIDE.glob("check_*.py")))
+@pytest.mark.parametrize("checks", sorted(file.name for file in INSIDE.glob("check_*.py")))
 def test_the_back_ends(windows, wine, checks):
     command = [*wine.python, "-m", "pytest", "-q", checks]
     done = subprocess.run(command, cwd=INSIDE, env=windows.env, capture_output=True, text=True, check=False)
     assert done.returncode == 0 and " passed" in done.stdout, done.stdout + done.stderr
+
+
+@pytest.mark.parametrize("folder", ["system32", "syswow64"])
+def test_both_builds_of_minesweeper_keep_the_contract(windows, folder):
+    program = f"path=C:/windows/{folder}/winemine.exe"
+    findings = windows.json("game", "check", "winemine", "--game-option", program)
+    passed = {found["name"] for found in findings if not found["problem"]}
+    assert passed >= {"fields", "tool flag", "tool open", "plays", "shows its window", "notices a crash"}
 
 
 def test_a_windows_host_plays_for_an_agent_and_a_broker_on_linux(cli, wine, windows, host):
@@ -73,13 +91,13 @@ def test_a_windows_host_plays_for_an_agent_and_a_broker_on_linux(cli, wine, wind
     card = cli.json("run", "winemine", "--model", "baseline:script", "--run-id", "run")
     assert (card["ending"], card["valid"]) == ("game_over", True), card
     assert 1 <= card["score"] <= 71
+    wait_for(lambda: host.err.read_text().count("is waiting") == 2 and not running(wine, "winemine.exe"))
     log = cli.events("run")
     assert {e["data"]["status"] for e in log if e["kind"] == "tool.finished"} == {"ok"}
     assert any(event["kind"] == "footage.recorded" for event in log)
     cli("verify", "run")
     assert overlay.wait(300) == 0, overlay.err.read_text()
     assert "Showing the overlay on desktop" in overlay.err.read_text()
-    wait_for(lambda: host.err.read_text().count("is waiting") == 2 and not running(wine, "winemine.exe"))
 
 
 def test_a_model_sees_the_game_and_a_killed_host_leaves_nothing_behind(cli, wine, windows, host):
@@ -94,7 +112,7 @@ def test_a_model_sees_the_game_and_a_killed_host_leaves_nothing_behind(cli, wine
         model = ("--model", "chat:stand-in", "--base-url", server.base_url("chat"), "--price", "1,1")
         card = cli.json("run", "winemine", *model, "--max-turns", 3, "--run-id", "run")
         assert (card["ending"], card["stats"]["flags"]) == ("turn_cap", 1), card
-        assert {picture.size for picture in pictures(server.received[0])} == {(154, 182)}
+        assert {picture.size for picture in pictures(server.requests[0])} == {(154, 182)}
 
         cli.start("run", "winemine", *model, "--run-id", "second")
         wait_for(lambda: "Hosting run second" in host.err.read_text() and running(wine, "winemine.exe"), 600)
@@ -112,11 +130,17 @@ def test_one_windows_machine_does_it_all(wine, windows):
 
     broker = windows.start("broker")
     wait_for(lambda: broker.out.read_text() or broker.poll(), 600)
-    card = windows.json("run", "winemine", "--model", "baseline:script", "--max-turns", 3, "--run-id", "run")
-    assert card["valid"] and card["score"] >= 1, card
+    with ModelServer([Say("", [("open", {"row": 5, "column": 5})])]) as server:
+        model = ("--model", "chat:stand-in", "--base-url", server.base_url("chat"), "--price", "1,1")
+        card = windows.json("run", "winemine", *model, "--max-turns", 1, "--run-id", "run")
+    assert card["valid"] and card["score"] >= 1 and card["cost_usd"] > 0, card
     assert len(running(wine, "nats-server.exe")) == 1
     kill(broker)
     wait_for(lambda: not running(wine, "nats-server.exe"))
     assert windows.json("sql", "SELECT score FROM runs") == [{"score": card["score"]}]
-    windows("verify", "run")
+    windows("export", "run", "-o", "run.longplay")
+    windows("verify", "run.longplay")
+    windows("video", "run", "-o", "run.mp4", "--width", 640)
+    windows("report", "--html", "report.html")
+    assert "board" in windows("context", "run", "--turn", 1).stdout
     assert not running(wine, "nats-server.exe")

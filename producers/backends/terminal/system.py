@@ -60,6 +60,7 @@ def start(profile: Profile, command: Sequence[str], folder: Path, environment: M
         from longplay.producers.backends.terminal.pseudoconsole import PseudoConsole
 
         return PseudoConsole(command, folder, environment, *size, profile.spawns)
-    from longplay.producers.backends.terminal.pseudoterminal import PseudoTerminal
+    else:  # noqa: RET505 - mypy skips another system's code only in a branch.
+        from longplay.producers.backends.terminal.pseudoterminal import PseudoTerminal
 
-    return PseudoTerminal(command, folder, environment, *size, profile.spawns)
+        return PseudoTerminal(command, folder, environment, *size, profile.spawns)

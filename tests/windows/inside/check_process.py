@@ -11,12 +11,14 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import duckdb
 import psutil
 import pytest
 from stage import wait_for
 
 import longplay
 from longplay.consumers import files
+from longplay.consumers.tables import parts
 from longplay.producers import children
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable
@@ -183,3 +185,15 @@ def test_a_file_that_is_being_read_is_replaced_once_it_is_closed(tmp_path):
             wait_for(lambda: list(tmp_path.glob("*.partial")))
         saving.result()
     assert files.load(path, int) == 2
+
+
+def test_tables_are_merged_without_a_link(tmp_path, monkeypatch):
+    monkeypatch.setattr(parts, "_MOST_SMALL_PARTS", 2)
+    table = parts.Parts(tmp_path / "story")
+    for _ in range(2):
+        table.create()
+        for number in (1, 2, 3):
+            table.add(number, [(number, "", "", "", "", 1, 0, "{}")])
+    assert table.merge_small() and table.count() == 1
+    rows = duckdb.sql(f"SELECT seq FROM '{parts.quoted(tmp_path)}/story/*.parquet' ORDER BY 1").fetchall()
+    assert (rows, [path.name for path in tmp_path.iterdir()]) == ([(1,), (2,), (3,)], ["story"])

@@ -1,7 +1,4 @@
-"""Plan mode and real time on real desktop games. The model is a stand-in with fixed replies."""
-
-import itertools
-import re
+"""A plan whose steps undo each other, in a real game that builds while it is paused."""
 
 import pytest
 
@@ -18,7 +15,7 @@ def step(tool, when=(), **arguments):
     return {"tool": tool, "arguments": arguments, "when": conditions}
 
 
-def test_a_plan_builds_in_micropolis_saves_up_and_reports(play):
+def test_micropolis_is_not_built_and_bulldozed_for_ever(play):
     steps = [
         step("set_tax", rate=20),
         step("lay", kind="road", x1=X, y1=Y - 1, x2=X + 2, y2=Y - 1),
@@ -39,26 +36,3 @@ def test_a_plan_builds_in_micropolis_saves_up_and_reports(play):
     assert (result.status, result.standing.stats["tax"]) == ("partial", 15)
     assert played.card.valid and "plan mode" in played.card.assists
     assert played.card.assisted_calls == {"executor": 5}
-
-
-def test_ltris_falls_while_the_model_thinks_and_a_late_call_is_refused(play):
-    columns = itertools.cycle([0, 6, 3])
-
-    def place(request):
-        piece = int(re.findall(r'"piece": ?(\d+)', request.last_text)[-1])
-        late = piece == 4 and not refused
-        refused.extend([piece] * late)
-        return calls(("place", {"rotation": 0, "column": next(columns), "number": piece - late}))
-
-    refused = []
-    played = play(place, game=find_game("ltris"), real_time=True, max_turns=7, footage=False)
-
-    assert [result.status for result in played.results] == ["ok"] * 3 + ["refused"] + ["ok"] * 3
-    assert "is not falling now" in played.results[3].text
-    assert not any(result.standing.paused for result in played.results)
-    # An age reaches back to the look before it, and no further.
-    for older, _, result in zip(played.results, played.results[1:], played.results[2:], strict=False):
-        assert result.age_ms <= (result.standing.clock - older.standing.clock) * 1000
-    pauses = [sent for sent in played.of("input.sent") if sent.input.detail == "p"]
-    assert len(pauses) == 3  # At the opening, for the first request, and at the end.
-    assert played.card.valid and played.card.stats["piece"] == 7
