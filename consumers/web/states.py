@@ -27,6 +27,8 @@ class States:
     async def of_turn(self, turn: int) -> bytes:
         """As JSON: `null` if the turn had no valid sample."""
         _, story = (await self._index.page_of(turn)).opened()
+        if (parent := self._index.head.chronicle.progress.run.parent) and turn < parent.turn:
+            turn = 0  # A fork's opening.
         if not isinstance(self._index.source, LoggedRun):
             packed = (await self._of_export()).get(turn)
             return zlib.decompress(packed) if packed else b"null"

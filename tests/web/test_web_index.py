@@ -24,7 +24,7 @@ from longplay.replay.folding import fold, request_of_turn
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing
 from support.long_run import LongRun, filmed
-from support.written import eventually, move_to_archive, write
+from support.written import eventually, move_to_archive, started, write, write_run
 
 
 class Bench:
@@ -238,6 +238,17 @@ def test_a_live_run_is_not_interrupted_by_one_silence(on_bench, monkeypatch):
         assert await status() == "running"
         monkeypatch.setattr(rollcall, "GRACE_SECONDS", 0)
         assert await status() == "interrupted"
+
+    on_bench(test)
+
+
+def test_a_forks_opening_has_its_own_state(on_bench):
+    async def test(bench):
+        first, second = (events.ReaderSampled("ok", state={"depth": depth}) for depth in (1, 2))
+        begun = started(parent=events.Parent("other", 5))
+        await write_run(bench.log, bench.run, begun, first, events.TurnStarted(5, ""), second)
+        states = Watch(bench.log, await bench.open(), controls=False).states
+        assert [await states.of_turn(turn) for turn in (4, 5)] == [b'{"depth":1}', b'{"depth":2}']
 
     on_bench(test)
 
