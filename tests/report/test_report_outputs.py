@@ -127,6 +127,7 @@ def test_exports_need_no_broker_and_count_once(home, cli):
     assert "overwritten" in cli("report", "--csv", export, code=2).stderr
 
 
+@pytest.mark.heavy
 def test_the_dashboard_serves_it_to_those_with_the_token(home):
     url = browser.serve(home).url
     with pytest.raises(urllib.error.HTTPError, match="401"):

@@ -28,6 +28,7 @@ def brief(summary, *fields):
     return [tuple(run[field] for field in fields) for run in summary["runs"]]
 
 
+@pytest.mark.heavy
 def test_a_learner_keeps_its_playbook_through_a_lost_run_and_pays_for_everything(cli):
     dig = paid(DIG)
     script = [dig, dig, paid(Say("Dig deep.")), dig, Fail(401), dig, dig, paid(Say("Dig deeper."))]
