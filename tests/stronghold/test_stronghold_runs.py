@@ -95,7 +95,7 @@ def test_the_first_run_check_names_just_what_disagrees(display, tmp_path):
     wrong = """
     [buildings]
     woodcutter.wood = 9
-    well.button = [866, 978]
+    well.button = [1402, 1002]
     mill.workers = 2
     bakery.size = 5
     [goods]
@@ -114,7 +114,7 @@ def test_the_first_run_check_names_just_what_disagrees(display, tmp_path):
     words = {
         "field jobs": "does not give",
         "build woodcutter": "cost 3 wood_planks, not 9",
-        "build well": "built a hovel",
+        "build well": "built a water_pot",
         "build mill": "3 workers, not 2",
         "build bakery": "4x4",
         "trade pitch": "50 gold, not 55",

@@ -85,6 +85,17 @@ def test_a_silent_refusal_moves_the_building_and_says_so(game):
     assert plots(game, 3) == [[placed["x"] - 1, placed["y"] - 1]]
 
 
+def test_a_refusal_is_quoted_and_a_wrong_building_is_not_taken_for_the_right_one(game):
+    game.order("game._choose = lambda kind: game._set(placing=facts.KINDS[38]); realm.gold = 999")
+    refused = game.call("build", building="hovel", x=420, y=408, exact=True)
+    game.order("realm.gold = 1000")
+    wrong = game.call("build", building="hovel", x=420, y=408)
+    game.order("del game._choose")
+
+    assert (refused.status, refused.text.endswith("It said: Not enough resources.")) == ("failed", True)
+    assert (wrong.status, "built a cathedral" in wrong.text, len(plots(game, 38))) == ("failed", True, 1)
+
+
 def test_an_older_message_is_not_taken_for_the_reason_and_reaches_the_model_once(game):
     game.order("realm.haunted = [[413, 409]]; game.say('Panel_Feedback', ' Older. '); program.failing = 0.4")
     game.session.screen.look()

@@ -1,4 +1,4 @@
-"""A reader that is a program of its own. docs/readers.md has the format of its lines."""
+"""A reader that is a program of its own. docs/stronghold.md has the format of its lines."""
 
 import collections
 import contextlib

@@ -123,7 +123,7 @@ class Saves:
     def _leave_menus(self, playing: "Image") -> None:
         """No sample shows a menu, so the window does. Two presses close the dialog and the options."""
         for _ in range(2):
-            if not wait_for(lambda: self._shows(playing), self._seconds.pause):
+            if not wait_for(lambda: self._shows(playing), self._seconds.save):
                 self._screen.press("options")
 
     def _new_path(self) -> Path:

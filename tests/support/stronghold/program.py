@@ -126,7 +126,7 @@ class Program:
             self.watchers.append(Watcher(link, int(words[1]) / 1000))
             return
         if mode == "order":  # A test's own Python, on its own stand-in.
-            scope = {"program": self, "game": self.game, "realm": world}
+            scope = {"program": self, "game": self.game, "realm": world, "facts": facts}
             exec(words[0], scope)
             text = json.dumps(scope.get("answer"))
         elif mode == "map":
