@@ -24,12 +24,12 @@ def game_names() -> list[str]:
 
 
 def is_file(reference: str) -> bool:
-    return reference.endswith((".toml", ".py")) or ".py:" in reference
+    return reference.lower().endswith(".toml") or reference.endswith(".py") or ".py:" in reference
 
 
 def find_game(reference: str) -> Game:
     """By name, as FILE.toml, or as FILE.py[:NAME], where NAME is GAME unless given."""
-    if reference.endswith(".toml"):
+    if reference.lower().endswith(".toml"):
         return _from_toml(Path(reference))
     if is_file(reference):
         found = _from_file(reference, "GAME")

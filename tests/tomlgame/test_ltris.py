@@ -31,6 +31,7 @@ def test_a_piece_is_steered_from_where_it_is_now_and_a_pause_keeps_the_picture(s
     session.set_paused(True)
     landed = [row[6 : 6 + width] for row in session.read().state["board"] if "#" in row]
     assert "/".join(landed).replace("#", "@") == seen["rotations"][rotation]
+    assert session.read().state["shape"] == seen["next_shape"]
     assert session.capture() is session.capture()  # From before the game blanked its bowl.
     session.close()
 

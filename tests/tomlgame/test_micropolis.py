@@ -182,6 +182,11 @@ def test_a_wrong_setting_or_build_is_refused(options, words):
 
 
 @pytest.mark.heavy
+def test_one_scenario_keeps_the_games_disasters(start):
+    assert start(GAME, scenario=2).fields()["disasters_on"] is True
+
+
+@pytest.mark.heavy
 def test_the_first_run_names_each_wrong_field_and_tool(start, edited):
     game = edited(
         GAME,
@@ -201,7 +206,13 @@ def test_the_first_run_names_each_wrong_field_and_tool(start, edited):
 
 @pytest.mark.heavy
 def test_a_reflex_of_the_file_acts_during_a_wait_and_only_in_its_phase(play, edited):
-    reflex = "[reflexes.{}]\nphase = '{}'\nwhen = 'tax == 7'\nsteps = [{{ click = [{}, 99] }}]\nconfirm = 'tax != 7'\n"
+    reflex = """
+[reflexes.{}]
+phase = "{}"
+when = "tax == 7"
+steps = [{{ click = [{}, 99] }}]
+confirm = "tax != 7"
+"""
     game = edited(GAME, more=reflex.format("raise", "budget", 320) + reflex.format("lower", "playing", 250))
 
     played = play([calls(wait(3))], game=game, game_seconds=3, footage=False)

@@ -123,7 +123,7 @@ def test_a_mistake(tmp_path, old, new, key, fix):
 
 
 def test_the_file_itself_is_right_also_as_notepad_saves_it(tmp_path):
-    (path := tmp_path / "shop.toml").write_text(FILE, encoding="utf-8-sig", newline="\r\n")
+    (path := tmp_path / "SHOP.TOML").write_text(FILE, encoding="utf-8-sig", newline="\r\n")
 
     (tool,) = plugins.find_game(str(path)).tools
 
