@@ -12,11 +12,13 @@ import pytest
 from elftools.elf.elffile import ELFFile
 
 from longplay.producers import children
+from longplay.producers.backends.desktop import system
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.backends.desktop.memory import Memory, stable
 from longplay.producers.backends.desktop.signature import Signature
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import UsageError
+from support.cli import wait_for
 
 OPENTTD = Executable(children.find_program("openttd") or "openttd")
 
@@ -156,3 +158,22 @@ def test_a_damaged_windows_program_is_a_usage_error(tmp_path):
     (tmp_path / "game.exe").write_bytes(b"MZ" + bytes(200))
     with pytest.raises(UsageError, match="not a Linux or Windows program"):
         require_build(Executable(tmp_path / "game.exe"), {})
+
+
+def test_a_program_that_takes_its_starters_place_while_we_open_it_is_read(monkeypatch):
+    program, opened = Executable(children.find_program("sleep")), system.address_space
+    starter = subprocess.Popen(["sh", "-c", "read line; exec sleep 600"], stdin=subprocess.PIPE)
+
+    def open_and_let_it_go_on(pid):
+        space = opened(pid)
+        starter.stdin.close()
+        wait_for(lambda: str(program.path) in Path(f"/proc/{pid}/maps").read_text())
+        return space
+
+    monkeypatch.setattr(system, "address_space", open_and_let_it_go_on)
+    try:
+        with closing(Memory(starter.pid, program)) as memory:
+            assert memory.read(memory.base, 4) == b"\x7fELF"
+    finally:
+        starter.kill()
+        starter.wait()

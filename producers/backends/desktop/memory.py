@@ -32,9 +32,10 @@ class Memory:
         self._space = system.address_space(pid)
         try:
             self.base = self.module().base
-        except BaseException:
-            self.close()
-            raise
+        finally:
+            self._space.close()
+        # Anew: on Linux, what was opened before an exec stays bound to the program that was replaced.
+        self._space = system.address_space(pid)
 
     def address(self, symbol: str) -> int:
         return self.base + self.executable.symbol(symbol)
