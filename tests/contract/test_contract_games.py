@@ -27,7 +27,7 @@ def heavy(*values):
         ("micropolis", None, NO_SEED | NO_SAVES),
         heavy("micropolis", "new-city", NO_SEED | NO_SAVES | EXAMPLES),
         heavy("ltris", None, NO_SEED | NO_SAVES),
-        heavy("ltris", "level-9", NO_SEED | NO_SAVES | {"tool place"}),
+        heavy("ltris", "level-5", NO_SEED | NO_SAVES | {"tool place"}),
         heavy("openttd", None, set()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -78,7 +78,7 @@ def test_in_real_time_the_baseline_clears_rows_and_idle_fills_the_bowl(cli):
     words = ("run", "ltris", "--real-time", "--rule", "footage=false")
 
     script = cli.json(*words, "-m", "baseline:script", "--game-seconds", 40)
-    idle = cli.json(*words, "-m", "baseline:idle", "--scenario", "level-9")
+    idle = cli.json(*words, "-m", "baseline:idle", "--scenario", "level-5")
 
     assert script["score"] > idle["score"] == 0
     assert (script["valid"], idle["valid"], idle["ending"]) == (True, True, "game_over")
