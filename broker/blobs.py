@@ -49,7 +49,5 @@ class Blobs:
 
     async def _chunk(self, subject: str, patience: float | None = None) -> bytes | None:
         request = f"$JS.API.DIRECT.GET.{BLOBS}.{subject}"
-        reply = await self._connection.retry(
-            request, lambda: self._connection.request(request, b"", 5), patience
-        )
-        return reply.data or None
+        call = self._connection.client.call
+        return await self._connection.retry(request, lambda: call(request, b"", 5), patience) or None

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import json
 import logging
 import ssl
 from collections.abc import Awaitable, Callable
@@ -11,11 +10,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
+from msgspec import json
 from nats import errors
-from nats.aio.client import Client
-from nats.aio.msg import Msg
 from nats.js import errors as js_errors
 
+from longplay.broker.wire import Wire
 from longplay.schemas.errors import LongplayError, UsageError
 
 EVENTS = "LONGPLAY"
@@ -98,7 +97,7 @@ class Connection:
     def __init__(self, address: Address, patience: float) -> None:
         self.address = address
         self.patience = patience
-        self.client = Client()
+        self.client = Wire()
         self.reconnects = 0
         self._last_error: Exception | None = None
         self._denied: set[str] = set()
@@ -126,6 +125,7 @@ class Connection:
             ) from None
         self.client.options["max_reconnect_attempts"] = -1
         try:
+            await self.client.expect_replies()
             for stream in _SUBJECTS:
                 await self._ensure(stream)
         except BaseException:
@@ -149,19 +149,6 @@ class Connection:
 
     async def _on_reconnect(self) -> None:
         self.reconnects += 1
-
-    async def request(
-        self, subject: str, payload: bytes, timeout: float, headers: dict[str, str] | None = None
-    ) -> Msg:
-        """One attempt. On Python 3.11 the client loses a cancellation that coincides with the reply."""
-        task = asyncio.current_task()
-        assert task
-        cancellations = task.cancelling()
-        try:
-            return await self.client.request(subject, payload, timeout=timeout, headers=headers)
-        finally:
-            if task.cancelling() > cancellations:
-                raise asyncio.CancelledError
 
     async def retry(
         self, subject: str, attempt: Callable[[], Awaitable[T]], patience: float | None = None
@@ -200,8 +187,7 @@ class Connection:
     async def ask_once(
         self, subject: str, payload: bytes, headers: dict[str, str] | None = None, timeout: float = 2
     ) -> dict[str, Any]:
-        reply = await self.request(subject, payload, timeout, headers)
-        answer: dict[str, Any] = json.loads(reply.data)
+        answer: dict[str, Any] = json.decode(await self.client.call(subject, payload, timeout, headers))
         if error := answer.get("error"):
             if error.get("err_code") in (10023, 10047, 10077, 10002):
                 raise StoreFullError(
@@ -212,10 +198,10 @@ class Connection:
         return answer
 
     async def api(self, action: str, **request: Any) -> dict[str, Any]:
-        return await self.ask(f"$JS.API.{action}", json.dumps(request).encode() if request else b"")
+        return await self.ask(f"$JS.API.{action}", json.encode(request) if request else b"")
 
     async def _ensure(self, stream: str) -> None:
-        if not self.client._server_info.get("jetstream"):
+        if not self.client.has_jetstream:
             raise UsageError(f"NATS at {self.address} has JetStream off. Start it with -js, or omit --nats.")
         try:
             config = (await self.api(f"STREAM.INFO.{stream}"))["config"]

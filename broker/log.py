@@ -15,7 +15,7 @@ from longplay.broker.blobs import CHUNK_BYTES, Blobs, MissingBlobError
 from longplay.broker.channel import Channel
 from longplay.broker.connection import BLOBS, EVENTS, Address, ApiError, Connection, StoreFullError
 from longplay.broker.presence import Presence
-from longplay.broker.reader import Delivery, deliveries, stored
+from longplay.broker.reader import deliveries, stored
 from longplay.schemas import envelope
 from longplay.schemas.envelope import Event, MalformedError, Record
 from longplay.schemas.errors import LongplayError
@@ -61,18 +61,21 @@ class Log:
         version = self._connection.client.connected_server_version
         return f"{version.major}.{version.minor}.{version.patch}"
 
-    async def batches(self, select: str, after: int = 0, follow: bool = False) -> AsyncGenerator[list[Event]]:
+    async def batches(
+        self, select: str, after: int = 0, follow: bool = False, pace: float = 0
+    ) -> AsyncGenerator[list[Event]]:
         """The events past the sequence `after`. To a follower, an empty batch says that it has caught up.
 
         A message that is not an event is reported and skipped. Fenced and repeated events do come:
-        `projections.fold.Gate` removes them.
+        `projections.fold.Gate` removes them. A follower that may be `pace` seconds late costs less.
         """
-        async with contextlib.aclosing(deliveries(self._connection, select, after, follow)) as source:
+        async with contextlib.aclosing(deliveries(self._connection, select, after, follow, pace)) as source:
             async for batch in source:
                 events = []
                 for delivery in batch:
                     try:
-                        events.append(await self._decode(delivery))
+                        read = envelope.decode_message(*delivery)
+                        events.append(read if isinstance(read, Event) else await self._unspill(*read))
                     except (MalformedError, MissingBlobError) as error:
                         logger.warning("Skipped message %d on %a: %s", delivery[0], delivery[1], error)
                 if events or (follow and not batch):
@@ -82,17 +85,12 @@ class Log:
         """All events so far at once, for filters that match few."""
         return [event async for batch in self.batches(select, after) for event in batch]
 
-    async def _decode(self, delivery: Delivery) -> Event:
-        seq, subject, payload = delivery
-        record = envelope.decode_record(payload)
-        lane = "feed" if subject.startswith(f"longplay.{record.run}.feed.") else "story"
-        if subject != envelope.subject(record, lane):
-            raise MalformedError("its run, role and kind differ from its subject")
-        if record.spill:
-            if record.spill.size > envelope.MAX_EVENT_BYTES:
-                raise MalformedError(f"its data is over {envelope.MAX_EVENT_BYTES} bytes")
-            record = msgspec.structs.replace(record, data=Raw(await self.blobs.get(record.run, record.spill)))
-        return envelope.decode(record, seq, lane)
+    async def _unspill(self, record: Record, seq: int, lane: str) -> Event:
+        assert record.spill
+        if record.spill.size > envelope.MAX_EVENT_BYTES:
+            raise MalformedError(f"its data is over {envelope.MAX_EVENT_BYTES} bytes")
+        data = Raw(await self.blobs.get(record.run, record.spill))
+        return envelope.decode(msgspec.structs.replace(record, data=data), seq, lane)
 
     async def last(self, select: str) -> Event | None:
         """The newest event that matches."""
@@ -105,7 +103,8 @@ class Log:
         if (delivery := await stored(self._connection, **which)) is None:
             return None
         try:
-            return await self._decode(delivery)
+            read = envelope.decode_message(*delivery)
+            return read if isinstance(read, Event) else await self._unspill(*read)
         except MalformedError as error:
             logger.warning("Skipped message %d on %a: %s", delivery[0], delivery[1], error)
             return None

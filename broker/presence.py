@@ -11,7 +11,7 @@ from longplay.broker.connection import Connection
 
 class Presence:
     def __init__(self, connection: Connection) -> None:
-        self._connection, self._client = connection, connection.client
+        self._client = connection.client
 
     @contextlib.asynccontextmanager
     async def announce(self, run: str, role: str) -> AsyncIterator[None]:
@@ -30,7 +30,7 @@ class Presence:
     async def alive(self, run: str, role: str, timeout: float = 3) -> bool:
         """False at once if the role's connection has closed, and also while the broker is unreachable."""
         try:
-            await self._connection.request(f"longplay-alive.{run}.{role}", b"", timeout)
+            await self._client.call(f"longplay-alive.{run}.{role}", b"", timeout)
         except (errors.Error, OSError, TimeoutError):
             return False
         return True

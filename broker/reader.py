@@ -7,16 +7,15 @@ redeliver out of order, so neither is used.
 import asyncio
 import base64
 import contextlib
-import json
 import uuid
-from collections.abc import AsyncGenerator
+from collections.abc import AsyncGenerator, AsyncIterator
 from typing import Any
 
+from msgspec import json
 from nats import errors
-from nats.aio.msg import Msg
-from nats.aio.subscription import Subscription
 
 from longplay.broker.connection import EVENTS, ApiError, Connection
+from longplay.broker.wire import status_of
 
 _NO_MESSAGE = 10037
 _CREATE = f"$JS.API.CONSUMER.CREATE.{EVENTS}"
@@ -30,18 +29,19 @@ Delivery = tuple[int, str, bytes]  # Sequence, subject, payload.
 
 
 async def deliveries(
-    connection: Connection, subjects: str, after: int, follow: bool
+    connection: Connection, subjects: str, after: int, follow: bool, pace: float = 0
 ) -> AsyncGenerator[list[Delivery]]:
     """Batches of the messages past `after`, each once and in order.
 
     An empty batch says that the reader has caught up: it ends a plain read, and comes about once a second
-    to a follower with nothing to read.
+    to a follower with nothing to read. With `pace`, a follower that has caught up lets so many seconds'
+    messages gather: waking for each costs several times what reading it does.
     """
     end = 0 if follow else (await connection.api(f"STREAM.INFO.{EVENTS}"))["state"]["last_seq"]
     # A consumer may call itself caught up too early: on a replica that is behind, or as 2.9 miscounts.
     doubtful = True
     while follow or after < end:
-        async with contextlib.aclosing(_consume(connection, subjects, after)) as batches:
+        async with contextlib.aclosing(_consume(connection, subjects, after, pace)) as batches:
             async for batch in batches:
                 if doubtful and not batch:
                     last = await stored(connection, last_by_subj=subjects)
@@ -67,29 +67,28 @@ async def stored(connection: Connection, stream: str = EVENTS, **which: Any) -> 
     return message["seq"], message["subject"], base64.b64decode(message.get("data", ""))
 
 
-async def _consume(connection: Connection, subjects: str, after: int) -> AsyncGenerator[list[Delivery]]:
+async def _consume(
+    connection: Connection, subjects: str, after: int, pace: float
+) -> AsyncGenerator[list[Delivery]]:
     """Reads through one consumer, and ends when that one can no longer be trusted."""
     created = await connection.retry(_CREATE, lambda: _create(connection, subjects, after))
-    reconnects = connection.reconnects
-    pull = _Pull(connection, created["name"])
+    reconnects, caught_up, busy = connection.reconnects, created["num_pending"] == 0, False
     try:
-        await pull.open()
-        caught_up = created["num_pending"] == 0
-        while connection.reconnects == reconnects:
-            if caught_up:
-                yield []
-            batch = await pull.next(wait=caught_up)
-            # Judged before the yield, during which more may arrive.
-            caught_up, broken = not batch or pull.pending == 0, pull.broken
-            if batch:
-                yield batch
-            if broken:
-                return
+        async with _Pull(connection, created["name"], gathers=pace > 0).open() as pull:
+            while connection.reconnects == reconnects:
+                if caught_up:
+                    yield []
+                if resting := caught_up and busy and pace > 0:
+                    await asyncio.sleep(pace)
+                batch = await pull.next(wait=caught_up and not resting)
+                # Judged before the yield, during which more may arrive.
+                caught_up, broken, busy = not batch or pull.pending == 0, pull.broken, bool(batch)
+                if batch:
+                    yield batch
+                if broken:
+                    return
     except (errors.Error, OSError):
         return  # The link is down. The next consumer's creation waits for it, or reports it.
-    finally:
-        with contextlib.suppress(errors.Error, OSError):  # The server drops an idle consumer anyway.
-            await pull.close()
 
 
 async def _create(connection: Connection, subjects: str, after: int) -> dict[str, Any]:
@@ -105,76 +104,98 @@ async def _create(connection: Connection, subjects: str, after: int) -> dict[str
         "mem_storage": True,
         "num_replicas": 1,
     }
-    request = json.dumps({"stream_name": EVENTS, "config": config}).encode()
+    request = json.encode({"stream_name": EVENTS, "config": config})
     return await connection.ask_once(f"{_CREATE}.{name}", request, timeout=5)
 
 
 class _Pull:
-    """Raw pull requests into a callback: a quarter of the CPU that the client's `fetch` takes."""
+    """Raw pull requests into a callback: a tenth of the CPU that the client's `fetch` takes.
 
-    def __init__(self, connection: Connection, consumer: str) -> None:
-        self._client = connection.client
-        self._consumer = consumer
+    With `gathers`, a request that waits asks for one message only, so that nothing arrives between requests.
+    """
+
+    def __init__(self, connection: Connection, consumer: str, gathers: bool) -> None:
+        self._client, self._consumer, self._gathers = connection.client, consumer, gathers
+        self._loop = asyncio.get_running_loop()
         self._inbox = self._client.new_inbox()
         self._arrived: list[Delivery] = []
-        self._signal = asyncio.Event()
-        self._delivered = 0
+        self._signal: asyncio.Future[None] | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._delivered = self._asked = 0
         self._owed = 0  # How many messages the open request may still bring.
-        self._overdue_at = 0.0
-        self._subscription: Subscription | None = None
+        self._heard = self._overdue = False
         self.pending = 1
         self.broken = False
 
-    async def open(self) -> None:
-        self._subscription = await self._client.subscribe(self._inbox, cb=self._receive)
+    @contextlib.asynccontextmanager
+    async def open(self) -> AsyncIterator["_Pull"]:
+        try:
+            async with self._client.taking(self._inbox, self._receive):
+                yield self
+        finally:
+            self._set_timer(None)
+            with contextlib.suppress(errors.Error, OSError):  # The server drops an idle consumer anyway.
+                delete = f"$JS.API.CONSUMER.DELETE.{EVENTS}.{self._consumer}"
+                await self._client.publish(delete, reply=self._inbox)
 
-    async def close(self) -> None:
-        if self._subscription:
-            await self._subscription.unsubscribe()
-        await self._client.publish(f"$JS.API.CONSUMER.DELETE.{EVENTS}.{self._consumer}", reply=self._inbox)
-
-    async def _receive(self, message: Msg) -> None:
-        if message.reply.startswith("$JS.ACK."):
-            tokens = message.reply.split(".")
+    def _receive(self, subject: bytes, reply: bytes, headers: bytes, payload: bytes) -> None:
+        if reply:
+            tokens = reply.split(b".")
             sequence, delivered, _, pending = tokens[5:9] if len(tokens) == 9 else tokens[7:11]
             self._delivered += 1
             if self.broken or int(delivered) != self._delivered:
                 self.broken = True
             else:
-                self._arrived.append((int(sequence), message.subject, message.data))
+                self._arrived.append((int(sequence), subject.decode(errors="replace"), payload))
                 self.pending = int(pending)
                 self._owed -= 1
         else:
-            status = message.headers or {}
-            full = "MaxBytes" in status.get("Description", "") or "Completed" in status.get("Description", "")
-            self.broken |= not full and status.get("Status") not in ("404", "408")
+            status = status_of(headers)
+            full = b"MaxBytes" in status or b"Completed" in status
+            self.broken |= not full and not status.startswith((b"404", b"408"))
             # A request that brought messages may have ended on its byte limit, whatever its status says.
-            self.pending = self.pending if self._owed < _BATCH else int(full)
+            self.pending = self.pending if self._owed < self._asked else int(full)
             self._owed = 0
-        self._signal.set()
+        self._heard = True
+        self._wake()
+
+    def _wake(self, overdue: bool = False) -> None:
+        self._overdue |= overdue
+        if (signal := self._signal) is not None:
+            self._signal = None
+            if not signal.done():
+                signal.set_result(None)
+
+    def _set_timer(self, seconds: float | None) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = None if seconds is None else self._loop.call_later(seconds, self._wake, True)
+        self._heard = self._overdue = False
+
+    async def _ask(self, wait: bool) -> None:
+        self._owed = self._asked = 1 if wait and self._gathers else _BATCH
+        limit = {"expires": int(_PULL_SECONDS * 1e9)} if wait else {"no_wait": True}
+        request = json.encode({"batch": self._asked, "max_bytes": _BATCH_BYTES} | limit)
+        self._set_timer(_PULL_SECONDS + _GRACE_SECONDS if wait else _SILENCE_SECONDS)
+        next_ = f"$JS.API.CONSUMER.MSG.NEXT.{EVENTS}.{self._consumer}"
+        await self._client.publish(next_, request, reply=self._inbox)
 
     async def next(self, wait: bool) -> list[Delivery]:
         """What has arrived. Empty when the server says that it has nothing more."""
-        loop = asyncio.get_running_loop()
-        silent_at = loop.time() + _SILENCE_SECONDS
+        silent_at = self._loop.time() + _SILENCE_SECONDS
         while not self._arrived and not self.broken:
-            if self._owed <= 0:
-                limit = {"expires": int(_PULL_SECONDS * 1e9)} if wait else {"no_wait": True}
-                request = json.dumps({"batch": _BATCH, "max_bytes": _BATCH_BYTES} | limit).encode()
-                self._owed, self._overdue_at = _BATCH, loop.time() + _PULL_SECONDS + _GRACE_SECONDS
-                await self._client.publish(
-                    f"$JS.API.CONSUMER.MSG.NEXT.{EVENTS}.{self._consumer}", request, reply=self._inbox
-                )
-            self._signal.clear()
-            try:
-                async with asyncio.timeout_at(min(silent_at, self._overdue_at) if wait else silent_at):
-                    await self._signal.wait()
-            except TimeoutError:
-                # 2.9 drops a request without a word if a message comes just as it expires. And there,
-                # a consumer that vanished looks like an empty stream.
-                self._owed, self.broken = 0, self.broken or loop.time() >= silent_at
+            if self._owed > 0 and self._overdue:
+                if self._heard and not wait:  # A slow link is still bringing it.
+                    self._set_timer(_SILENCE_SECONDS)
+                else:
+                    # 2.9 drops a request without a word if a message comes just as it expires. And there,
+                    # a consumer that vanished looks like an empty stream.
+                    self._owed, self.broken = 0, self._loop.time() >= silent_at
                 continue
-            silent_at = loop.time() + _SILENCE_SECONDS
+            if self._owed <= 0:
+                await self._ask(wait)
+            self._signal = self._loop.create_future()
+            await self._signal
             if self._owed <= 0 and self.pending == 0:
                 break
         batch, self._arrived = self._arrived, []

@@ -150,6 +150,15 @@ def decode_line(line: bytes, lane: str) -> Event:
     return decode(record, record.seq, lane)
 
 
+def decode_message(seq: int, where: str, payload: bytes) -> Event | tuple[Record, int, str]:
+    """The message stored on the subject `where`; or, if its data is a blob, the arguments for `decode`."""
+    record = decode_record(payload)
+    lane = "story" if where == subject(record, "story") else "feed"
+    if lane == "feed" and where != subject(record, lane):
+        raise MalformedError("its run, role and kind differ from its subject")
+    return (record, seq, lane) if record.spill else decode(record, seq, lane)
+
+
 def decode_record(payload: bytes, shape: type[Record] = Record) -> Record:
     try:
         record: Record = _decoder(shape).decode(payload)

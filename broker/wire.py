@@ -1,0 +1,125 @@
+"""nats-py's client, with a short path for the two kinds of message that are many: replies and deliveries.
+
+The client passes each message through two queues and three tasks, and each write through another task.
+Here a message goes from the socket straight to a function. Connecting, TLS, signing in, pings and
+reconnecting stay the client's. This is the only code that knows the client's private names.
+"""
+
+import asyncio
+import contextlib
+import itertools
+from collections.abc import AsyncIterator, Callable
+
+from nats import errors
+from nats.aio.client import Client
+from nats.protocol.parser import Parser
+
+Taker = Callable[[bytes, bytes, bytes, bytes], None]  # Subject, reply subject, headers, payload.
+
+
+def status_of(headers: bytes) -> bytes:
+    """Such as `404 No Messages`, or nothing."""
+    return headers[: headers.find(b"\r\n")].partition(b" ")[2]
+
+
+class Splitter(Parser):
+    """Cuts the stream into frames. The client's parser gets those that no taker wants."""
+
+    def __init__(self, client: Client, takers: dict[bytes, Taker]) -> None:
+        self._takers = takers
+        super().__init__(client)
+
+    def reset(self) -> None:
+        super().reset()
+        self._pieces: list[bytes] = []
+        self._missing = 0
+
+    async def parse(self, data: bytes = b"") -> None:
+        pieces = self._pieces
+        if pieces:
+            pieces.append(data)
+            self._missing -= len(data)
+            if self._missing > 0:
+                return
+            data, self._missing = b"".join(pieces), 0
+            pieces.clear()
+        start = 0
+        while (body := data.find(b"\r\n", start) + 2) > 1:
+            words = data[start:body].split()
+            headed = words[0] == b"HMSG"
+            end = body + int(words[-1]) + 2 if headed or words[0] == b"MSG" else body
+            if end > len(data):
+                self._missing = end - len(data)
+                break
+            if end > body and (take := self._takers.get(words[2])):
+                payload = body + int(words[-2]) if headed else body
+                reply = words[3] if len(words) > 4 + headed else b""
+                take(words[1], reply, data[body:payload], data[payload : end - 2])
+            else:
+                await super().parse(data[start:end])
+                if pieces is not self._pieces:  # The client has begun to reconnect.
+                    return
+            start = end
+        if start < len(data):
+            pieces.append(data[start:])
+
+
+class Wire(Client):
+    def __init__(self) -> None:
+        super().__init__()
+        self._takers: dict[bytes, Taker] = {}
+        self._ps = Splitter(self, self._takers)
+        self._replies: dict[bytes, asyncio.Future[bytes]] = {}
+        self._numbers = itertools.count()
+        self._inbox = ""
+
+    @property
+    def has_jetstream(self) -> bool:
+        return bool(self._server_info.get("jetstream"))
+
+    async def expect_replies(self) -> None:
+        """Call it once connected, before `call`."""
+        self._inbox = self.new_inbox()
+        self._takers[b"%d" % (await self.subscribe(f"{self._inbox}.*"))._id] = self._take_reply
+
+    @contextlib.asynccontextmanager
+    async def taking(self, subject: str, taker: Taker) -> AsyncIterator[None]:
+        subscription = await self.subscribe(subject)
+        self._takers[name := b"%d" % subscription._id] = taker
+        try:
+            yield
+        finally:
+            del self._takers[name]
+            with contextlib.suppress(errors.Error, OSError):  # With the link gone, so is the subscription.
+                await subscription.unsubscribe()
+
+    async def call(
+        self, subject: str, payload: bytes, timeout: float, headers: dict[str, str] | None = None
+    ) -> bytes:
+        """One request, and its reply's payload."""
+        loop, inbox = asyncio.get_running_loop(), f"{self._inbox}.{next(self._numbers)}"
+        reply = self._replies[name := inbox.encode()] = loop.create_future()
+        timer = loop.call_later(timeout, _expire, reply)
+        try:
+            await self.publish(subject, payload, inbox, headers)
+            return await reply
+        finally:
+            timer.cancel()
+            del self._replies[name]
+
+    def _take_reply(self, subject: bytes, _: bytes, headers: bytes, payload: bytes) -> None:
+        if (reply := self._replies.get(subject)) and not reply.done():
+            if headers and status_of(headers).startswith(b"503"):
+                reply.set_exception(errors.NoRespondersError())
+            else:
+                reply.set_result(payload)
+
+    async def _flush_pending(self, force_flush: bool = False) -> None:
+        if self.is_connected and self._transport and self._pending:
+            self._transport.write(b"".join(self._pending))
+            self._pending, self._pending_data_size = [], 0
+
+
+def _expire(reply: asyncio.Future[bytes]) -> None:
+    if not reply.done():
+        reply.set_exception(errors.TimeoutError())
