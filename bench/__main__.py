@@ -26,7 +26,9 @@ def _cells(row: Row) -> tuple[str, ...]:
 
 def main() -> int:
     parser = argparse.ArgumentParser("./dev bench")
-    parser.add_argument("groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default: all")
+    parser.add_argument(
+        "groups", nargs="*", metavar="GROUP", help=f"any of {', '.join(GROUPS)}; default: all"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON value")
     parser.add_argument("--repeats", type=int, default=3, help="each figure is the median of so many")
     options = parser.parse_args()

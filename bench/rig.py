@@ -79,7 +79,8 @@ class Home:
         return next(
             process
             for process in psutil.process_iter(["name", "cmdline"])
-            if process.info["name"] == "nats-server" and any(config in word for word in process.info["cmdline"])
+            if process.info["name"] == "nats-server"
+            and any(config in word for word in process.info["cmdline"])
         )
 
     def longplay(self, *words: object) -> str:

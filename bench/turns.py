@@ -14,7 +14,9 @@ def _play(home: Home, turns: int, **options: object) -> None:
     words = [f"--rule={name}={value}" for name, value in rules.items()]
     words += [f"--game-option={name}={json.dumps(value)}" for name, value in options.items()]
     game = HERE / "instant_game.py"
-    card = json.loads(home.longplay("run", game, "-m", "baseline:script", "--max-turns", turns, "--json", *words))
+    card = json.loads(
+        home.longplay("run", game, "-m", "baseline:script", "--max-turns", turns, "--json", *words)
+    )
     assert (card["valid"], card["turns"], card["score"]) == (True, turns, turns), card
 
 
@@ -39,7 +41,9 @@ def _tenths(rig: Rig) -> tuple[float, float]:
 
 def measure(rig: Rig) -> list[Row]:
     """Each side's start and end are taken out, as the cost of a run of only `_CONTEXT` turns."""
-    sides = [functools.partial(side, rig, n) for side in (_ours, _inspect) for n in (_TURNS + _CONTEXT, _CONTEXT)]
+    sides = [
+        functools.partial(side, rig, n) for side in (_ours, _inspect) for n in (_TURNS + _CONTEXT, _CONTEXT)
+    ]
     ours, our_start, theirs, their_start = rig.medians(*sides)
     tenths = sorted((_tenths(rig) for _ in range(rig.repeats)), key=lambda pair: pair[0] / pair[1])
     last, first = tenths[len(tenths) // 2]

@@ -6,6 +6,7 @@ import logging
 import secrets
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -35,19 +36,23 @@ def subjects(run: str = "*", lane: Lane | None = None, role: str = "*", kind: st
 
 
 @contextlib.asynccontextmanager
-async def connect(address: Address, patience: float = 30) -> AsyncIterator["Log"]:
+async def connect(
+    address: Address, patience: float = 30, derived: Path | None = None
+) -> AsyncIterator["Log"]:
     connection = Connection(address, min(patience, 30))
     await connection.open()
     connection.patience = patience
     try:
-        yield Log(connection)
+        yield Log(connection, derived)
     finally:
         await connection.close()
 
 
 class Log:
-    def __init__(self, connection: Connection) -> None:
-        self._connection = connection
+    """`derived` is a folder for snapshots of what is folded from it."""
+
+    def __init__(self, connection: Connection, derived: Path | None = None) -> None:
+        self._connection, self.derived = connection, derived
         self.blobs = Blobs(connection)
         self.presence = Presence(connection)
         self.overlay = Channel(connection)

@@ -68,5 +68,5 @@ class Home:
     @contextlib.asynccontextmanager
     async def connect(self, patience: float = 30) -> AsyncIterator[Log]:
         with self._address() as address:
-            async with connect(address, patience) as log:
+            async with connect(address, patience, self.derived) as log:
                 yield log

@@ -9,10 +9,11 @@ from longplay.consumers.catalog import is_running
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.ops.supervisor import Keeper
-from longplay.producers.story import Story
+from longplay.producers.story import UNHURRIED, Story
 from longplay.producers.tasks import first
 from longplay.projections.fold import Fold
 from longplay.projections.progress import Life
+from longplay.projections.scorecard import Tally
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import HostOffered, RoleRestarted
 from longplay.schemas.game import GameSpec
@@ -79,7 +80,7 @@ async def _next_run(log: Log, name: str, fold: Fold[Life]) -> str:
 
 async def _host(home: Home, log: Log, run: str, name: str) -> None:
     """Keeps the game while the agent is away, so that a resume finds it as it was."""
-    async with Story(log, run, Life).following() as story:
+    async with Story(log, run, Tally, UNHURRIED).following() as story:
         life = story.view
         keeper = Keeper("host", home, log, run, life.run.rules)
 

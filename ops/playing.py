@@ -17,7 +17,6 @@ from importlib.metadata import version
 from msgspec.structs import replace
 
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
-from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
 from longplay.ops import hosting, launch, planning, prompts, roles, signals
 from longplay.ops.debriefing import debriefing
@@ -28,16 +27,16 @@ from longplay.ops.settings import Settings
 from longplay.ops.supervisor import supervise
 from longplay.ops.ticker import show_progress
 from longplay.producers.agent.agent import run_agent
+from longplay.producers.agent.mind import Views
 from longplay.producers.agent.person import Person
 from longplay.producers.agent.words import DEFAULT_PROMPT
 from longplay.producers.host.hands import describe
-from longplay.producers.story import Story
+from longplay.producers.story import UNHURRIED, Story
 from longplay.producers.tasks import first
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.projections.progress import Life, Progress
 from longplay.projections.scorecard import Scorecard, Tally
 from longplay.replay import archive
-from longplay.replay.folding import fold
 from longplay.schemas import events
 from longplay.schemas.endings import counts
 from longplay.schemas.envelope import check_run_id
@@ -133,7 +132,7 @@ async def resume_run(
 ) -> Scorecard:
     """`recipe` and `display` replace those that this home saved. A run from elsewhere needs `recipe`."""
     start = await roles.definition(log, check_run_id(run))
-    progress = await fold(LoggedRun(log, run), Progress())
+    progress = (await Story(log, run, Views).so_far()).progress
     await _check_resumable(log, run, progress, max_cost)
     folder = home.run_folder(run)
     if recipe is None and not launch.is_saved(folder):
@@ -159,7 +158,7 @@ async def resume_run(
     await _require_room(home, log)
     async with log.presence.announce(run, "supervisor"):
         writer = await log.claim(run, "supervisor")
-        _refuse_if_complete(run, await fold(LoggedRun(log, run), Life()))  # Another may have been quicker.
+        _refuse_if_complete(run, await Story(log, run, Tally).so_far())  # Another may have been quicker.
         chosen.save(folder)
         resumed = events.RunResumed(
             max_cost, host, await log.presence.alive(run, "host"), reason, version("longplay")
@@ -203,10 +202,9 @@ async def _see_through(
     log, run, person = writer.log, writer.run, start.model.provider == "person"
     wanted: dict[Role, bool] = {"host": not start.host, "agent": not person, "watchdog": True, "tables": True}
     for body in opening:
-        _, seq = await writer.append(body)
+        await writer.append(body)
     if not quiet:
         print(f"Run {run}" + (f", on the host {start.host}" if start.host else ""), file=sys.stderr)
-    ticker = asyncio.create_task(asyncio.sleep(0) if quiet or person else show_progress(log, run, seq))
 
     async def serve_person() -> None:
         """In this process, which has the terminal."""
@@ -214,16 +212,20 @@ async def _see_through(
             await run_agent(log, run, lambda model: Person(model.name, start.game, interrupted.set))
         await asyncio.Future()
 
-    try:
-        await first(supervise(home, writer, [r for r in wanted if wanted[r]], interrupted), serve_person())
-        # A closed terminal must not cost the result.
-        with contextlib.suppress(TimeoutError, OSError):
-            await asyncio.wait_for(ticker, 5)
-    finally:
-        ticker.cancel()
-    if (start.rules.playbook_chars or start.rules.interview) and not start.series:  # A series asks itself.
-        await first(_debrief(log, run), _until(interrupted))
-    card = (await fold(LoggedRun(log, run), Tally())).result(interrupted=True)
+    async with Story(log, run, Tally, UNHURRIED).following() as story:
+        ticker = asyncio.create_task(asyncio.sleep(0) if quiet or person else show_progress(log, story))
+        try:
+            names = [role for role in wanted if wanted[role]]
+            await first(supervise(home, writer, story, names, interrupted), serve_person())
+            # A closed terminal must not cost the result.
+            with contextlib.suppress(TimeoutError, OSError):
+                await asyncio.wait_for(ticker, 5)
+        finally:
+            ticker.cancel()
+        if (start.rules.playbook_chars or start.rules.interview) and not start.series:  # It asks itself.
+            await first(_debrief(log, run), _until(interrupted))
+        await story.catch_up()
+    card = story.view.result(interrupted=True)
     assert card
     return card
 
@@ -257,7 +259,7 @@ def interruptions() -> Iterator[asyncio.Event]:
 async def stop_run(log: Log, run: str, reason: str) -> events.RunFinished:
     """Asks the run to end, and waits. If nobody is left to end it, it is ended here."""
     await roles.definition(log, check_run_id(run))
-    async with Story(log, run, Life).following() as story:
+    async with Story(log, run, Tally).following() as story:
         life = story.view
         while not life.finished:
             with contextlib.suppress(RoleTakenError):  # Another `stop` is at it too.

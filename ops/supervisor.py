@@ -16,7 +16,7 @@ from longplay.ops.planning import secret_variables
 from longplay.ops.roles import Role
 from longplay.producers.story import Story
 from longplay.producers.tasks import first
-from longplay.projections.progress import Life
+from longplay.projections.scorecard import Tally
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, RoleRestarted, RunFinished, StopRequested
 from longplay.schemas.rules import Rules
@@ -38,7 +38,7 @@ class Keeper:
         self._process: asyncio.subprocess.Process | None = None
 
     async def keep(
-        self, story: Story[Life], note: Callable[[RoleRestarted], Awaitable[object]]
+        self, story: Story[Tally], note: Callable[[RoleRestarted], Awaitable[object]]
     ) -> RunFinished | None:
         """Returns None once the run has finished, or else the ending that this role's failure calls for."""
         life = story.view
@@ -121,51 +121,50 @@ async def _wait(process: asyncio.subprocess.Process) -> int:
     return await process.wait()
 
 
-async def supervise(home: Home, writer: Writer, names: list[Role], interrupted: asyncio.Event) -> None:
+async def supervise(
+    home: Home, writer: Writer, story: Story[Tally], names: list[Role], interrupted: asyncio.Event
+) -> None:
     """Returns when the run has finished and its processes are gone."""
     log, run = writer.log, writer.run
-    async with Story(log, run, Life).following() as story:
-        life = story.view
-        keepers = [Keeper(role, home, log, run, life.run.rules) for role in names]
+    life = story.view
+    keepers = [Keeper(role, home, log, run, life.run.rules) for role in names]
 
-        async def keep(keeper: Keeper) -> RunFinished | None:
-            if end := await keeper.keep(story, writer.append):
-                if keeper.role == "agent":
-                    return life.stop or end
-                if keeper.role == "tables":
-                    logger.warning("%s Play goes on, and `longplay sql` will catch up.", end.detail)
-                else:
-                    await writer.append(StopRequested(end.detail, end.ending))
-            return await asyncio.Future()
+    async def keep(keeper: Keeper) -> RunFinished | None:
+        if end := await keeper.keep(story, writer.append):
+            if keeper.role == "agent":
+                return life.stop or end
+            if keeper.role == "tables":
+                logger.warning("%s Play goes on, and `longplay sql` will catch up.", end.detail)
+            else:
+                await writer.append(StopRequested(end.detail, end.ending))
+        return await asyncio.Future()
 
-        async def record(body: Body) -> None:
-            try:
-                async with asyncio.timeout(_STOP_SECONDS):
-                    await story.record(writer, body)
-            except TimeoutError:
-                raise LongplayError(
-                    f"The broker does not answer, so run {run} is left interrupted."
-                ) from None
-
-        async def stop_when_told() -> RunFinished | None:
-            await first(interrupted.wait(), story.until(lambda: life.stop))
-            if not life.stop:
-                await record(StopRequested("Interrupted from the terminal."))
-            await asyncio.sleep(_STOP_SECONDS)
-            return life.stop
-
-        async def finished() -> RunFinished | None:
-            await story.until(lambda: life.finished or story.fenced(writer))
-            return None
-
+    async def record(body: Body) -> None:
         try:
-            if end := await first(finished(), stop_when_told(), keep_server(home, log), *map(keep, keepers)):
-                await asyncio.gather(*(keeper.close(0) for keeper in keepers if keeper.role == "agent"))
-                await record(StopRequested(end.detail, end.ending))
-                if not life.finished:
-                    await record(end)
-        finally:
-            await asyncio.gather(*(keeper.close() for keeper in keepers))
+            async with asyncio.timeout(_STOP_SECONDS):
+                await story.record(writer, body)
+        except TimeoutError:
+            raise LongplayError(f"The broker does not answer, so run {run} is left interrupted.") from None
+
+    async def stop_when_told() -> RunFinished | None:
+        await first(interrupted.wait(), story.until(lambda: life.stop))
+        if not life.stop:
+            await record(StopRequested("Interrupted from the terminal."))
+        await asyncio.sleep(_STOP_SECONDS)
+        return life.stop
+
+    async def finished() -> RunFinished | None:
+        await story.until(lambda: life.finished or story.fenced(writer))
+        return None
+
+    try:
+        if end := await first(finished(), stop_when_told(), keep_server(home, log), *map(keep, keepers)):
+            await asyncio.gather(*(keeper.close(0) for keeper in keepers if keeper.role == "agent"))
+            await record(StopRequested(end.detail, end.ending))
+            if not life.finished:
+                await record(end)
+    finally:
+        await asyncio.gather(*(keeper.close() for keeper in keepers))
 
 
 async def keep_server(home: Home, log: Log) -> None:

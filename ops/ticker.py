@@ -1,13 +1,17 @@
 """A run's progress on the terminal: a line for what happens, and a live status where that can be shown."""
 
-import contextlib
+import asyncio
 
 from rich.console import Console
+from rich.segment import Segment, Segments
+from rich.status import Status
+from rich.style import Style
 from rich.text import Text
 
 from longplay.broker.log import Log, subjects
 from longplay.ops.display import duration
-from longplay.projections.fold import Fold
+from longplay.producers.story import Story
+from longplay.producers.tasks import first
 from longplay.projections.scorecard import Tally
 from longplay.projections.wording import money, number
 from longplay.schemas import events
@@ -22,27 +26,35 @@ class Terminal(Console):
         self.quiet = True
 
 
-async def show_progress(log: Log, run: str, after: int) -> None:
-    """Prints what comes after the sequence `after`, until the run has finished."""
+async def show_progress(log: Log, story: Story[Tally]) -> None:
+    """Prints what happens from now on, until the run has finished."""
     console = Terminal(stderr=True, highlight=False, soft_wrap=True)
-    tally, calls = Tally(), dict[str, events.ToolCalled]()
-    fold = Fold({run: tally})
-    async for batch in log.batches(subjects(run, "story")):
-        for event in batch:
-            if event.seq <= after:
-                fold.feed(event, Tally)
-    select = subjects(run, None if console.is_terminal else "story")
-    with console.status("Starting the game") as status:
-        async with contextlib.aclosing(log.batches(select, after, follow=True)) as batches:
-            async for batch in batches:
-                for event in batch:
-                    fold.feed(event, Tally)
-                    if line := _line(event, tally, calls):
-                        console.print(Text(line[0], line[1]))
-                    if isinstance(sample := event.data, events.ReaderSampled) and sample.status == "ok":
-                        status.update(Text(_status(tally, sample)))
-                if tally.finished:
-                    return
+    tally, calls, lines = story.view, dict[str, events.ToolCalled](), list[tuple[str, str]]()
+
+    async def print_lines() -> None:
+        while lines or not tally.finished:
+            await story.until(lambda: lines or tally.finished)
+            # Rich's layout of a line costs as much as the event did, and these need none.
+            console.print(
+                Segments([Segment(f"{text}\n", Style.parse(style)) for text, style in lines]), end=""
+            )
+            lines.clear()
+
+    async def show_status(status: Status) -> None:
+        samples = subjects(tally.name, "feed", "host", events.ReaderSampled.kind)
+        while console.is_terminal:
+            last = await log.last(samples)
+            if last and isinstance(sample := last.data, events.ReaderSampled) and sample.status == "ok":
+                status.update(Text(_status(tally, sample)))
+            await asyncio.sleep(0.5)
+        await asyncio.Future()
+
+    story.listen = lambda event: lines.extend(filter(None, [_line(event, tally, calls)]))
+    try:
+        with console.status("Starting the game") as status:
+            await first(print_lines(), show_status(status))
+    finally:
+        story.listen = None
 
 
 def _status(tally: Tally, now: events.ReaderSampled | Standing) -> str:

@@ -19,6 +19,8 @@ MAX_DEPTH = 64
 _RUN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 _WORD = r"[a-z][a-z0-9_]{0,31}"
 ID_PATTERN = rf"^_?{_RUN}:{_WORD}:[0-9]{{1,18}}:[0-9]{{1,18}}$"
+_SQUARE = bytes.maketrans(b"{}", b"[]")
+_NO_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 
 # How the data of (kind, v) becomes that of (kind, v + 1). Every kind is still at its first version.
 UPGRADES: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}
@@ -129,10 +131,11 @@ def encode_data(body: Body) -> Raw:
 def _past_limits(data: bytes) -> str | None:
     if len(data) > MAX_EVENT_BYTES:
         return f"has {len(data)} bytes, over the limit of {MAX_EVENT_BYTES}"
-    if data.count(b"{") + data.count(b"[") <= MAX_DEPTH:
+    if len(marks := data.translate(_SQUARE, _NO_MARKS)) <= MAX_DEPTH or marks.count(b"[") <= MAX_DEPTH:
         return None
-    outside_strings = b"".join(data.replace(b"\\\\", b"").replace(b'\\"', b"").split(b'"')[::2])
-    brackets = re.sub(rb"[^\[\]{}]+", b"", outside_strings).replace(b"{", b"[").replace(b"}", b"]")
+    if b"\\" in data:
+        marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_SQUARE, _NO_MARKS)
+    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])  # Those outside strings.
     for _ in range(MAX_DEPTH):
         if not (brackets := brackets.replace(b"[]", b"")):
             return None

@@ -23,9 +23,7 @@ async def overlay(
     from longplay.schemas.errors import UsageError
 
     if sys.platform not in ("linux", "win32"):
-        raise UsageError(
-            "The overlay needs X or Windows. Use the page /overlay of `longplay serve`."
-        )
+        raise UsageError("The overlay needs X or Windows. Use the page /overlay of `longplay serve`.")
 
     from longplay.ops import overlaying
     from longplay.ops.home import Home

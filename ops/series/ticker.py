@@ -10,7 +10,7 @@ from rich.text import Text
 from longplay.ops.series.journal import Journal
 from longplay.ops.series.summary import result_of, title_of
 from longplay.ops.ticker import Terminal
-from longplay.producers.story import Story
+from longplay.producers.story import UNHURRIED, Story
 from longplay.projections import schedule
 from longplay.projections.progress import Progress
 from longplay.projections.wording import money, number
@@ -50,7 +50,7 @@ class Ticker:
         if not self._live:
             yield
             return
-        async with Story(self._log, run, Progress).following() as story:
+        async with Story(self._log, run, Progress, UNHURRIED).following() as story:
             self._views[run] = story.view
             try:
                 yield

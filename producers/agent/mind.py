@@ -13,6 +13,7 @@ from longplay.schemas.events import Body
 
 class Views(Projection):
     lane = "story"
+    version = Context.version + Progress.version
 
     context: Context = field(default_factory=Context)
     progress: Progress = field(default_factory=Progress)

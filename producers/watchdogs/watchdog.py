@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
+from longplay.producers.story import UNHURRIED
 from longplay.producers.tasks import first
 from longplay.projections.fold import Fold
 from longplay.projections.verdicts import changes
@@ -81,7 +82,7 @@ async def _watch_run(log: Log, writer: Writer) -> None:
     if vitals.start and vitals.start.odds and await log.last(subjects(run, "feed", kind=OddsEstimated.kind)):
         watch.take_chances()  # An earlier watchdog told of those.
     before, written = time.monotonic(), 0
-    async with contextlib.aclosing(log.batches(subjects(run), fold.seq, follow=True)) as batches:
+    async with contextlib.aclosing(log.batches(subjects(run), fold.seq, True, UNHURRIED)) as batches:
         async for batch in batches:
             now = time.monotonic()
             vitals.now, before = vitals.now + min(_LONGEST_STEP_SECONDS, now - before), now

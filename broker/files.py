@@ -1,0 +1,74 @@
+"""Derived files: written whole or not at all, and safe to delete."""
+
+import contextlib
+import logging
+import sys
+import time
+import uuid
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from longplay.broker.log import Log
+
+T = TypeVar("T")
+_WINDOWS_TRIES = 100
+_failing: set[Path] = set()  # Folders that have been warned of, until a write succeeds.
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary name to write to, which becomes `path` if all goes well."""
+    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
+    try:
+        yield partial
+        patiently(lambda: partial.replace(path))
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def patiently(act: Callable[[], T]) -> T:
+    """Windows refuses to replace a file while another process reads it, and to read one being replaced."""
+    for _ in range(_WINDOWS_TRIES if sys.platform == "win32" else 0):
+        with contextlib.suppress(PermissionError):
+            return act()
+        time.sleep(0.02)
+    return act()
+
+
+def load(path: Path, into: type[T]) -> T | None:
+    """A snapshot, or None if it is missing or of another shape: the log will make it again."""
+    try:
+        return msgspec.json.decode(patiently(path.read_bytes), type=into)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def save(path: Path, state: object) -> None:
+    """As JSON, unless it is bytes already."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        partial.write_bytes(state if isinstance(state, bytes) else msgspec.json.encode(state))
+
+
+def try_save(path: Path, state: object) -> bool:
+    """For caches and bookmarks, whose owners must go on when the disk is full."""
+    try:
+        save(path, state)
+    except OSError as error:
+        if path.parent not in _failing:
+            _failing.add(path.parent)
+            logging.getLogger("longplay").warning("Going on without saving %s: %s", path, error)
+        return False
+    _failing.discard(path.parent)
+    return True
+
+
+async def still_at(log: Log, seq: int, event_id: str) -> bool:
+    """Whether a cursor still points into this log. The event there may have been archived."""
+    if seq == 0:
+        return True
+    event = await log.at(seq)
+    return event.id == event_id if event else await log.last_seq() >= seq
