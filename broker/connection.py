@@ -149,6 +149,7 @@ class Connection:
 
     async def _on_reconnect(self) -> None:
         self.reconnects += 1
+        self.client.read_small()
 
     async def retry(
         self, subject: str, attempt: Callable[[], Awaitable[T]], patience: float | None = None

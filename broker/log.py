@@ -189,10 +189,18 @@ class Writer:
         self._lock = asyncio.Lock()
         self._unsure: tuple[Record, Lane] | None = None
 
+    @property
+    def settled(self) -> bool:
+        return self._unsure is None
+
     def next_id(self) -> str:
         """The caller must see that an event with this id is stored, before any later one."""
         self._counter += 1
         return f"{self.run}:{self.role}:{self.epoch}:{self._counter - 1}"
+
+    def give_back_id(self) -> None:
+        """The event that took the last id is certainly not stored."""
+        self._counter -= 1
 
     def stamp(self, body: Body) -> Record:
         data = envelope.encode_data(body)
@@ -207,7 +215,8 @@ class Writer:
             try:
                 return record.id, await self.settle()
             except StoreFullError:
-                self._unsure, self._counter = None, self._counter - 1
+                self._unsure = None
+                self.give_back_id()
                 raise
 
     async def settle(self) -> int:

@@ -14,6 +14,8 @@ from nats import errors
 from nats.aio.client import Client
 from nats.protocol.parser import Parser
 
+_READ_BYTES = 100_000
+
 Taker = Callable[[bytes, bytes, bytes, bytes], None]  # Subject, reply subject, headers, payload.
 
 
@@ -79,8 +81,15 @@ class Wire(Client):
 
     async def expect_replies(self) -> None:
         """Call it once connected, before `call`."""
+        self.read_small()
         self._inbox = self.new_inbox()
         self._takers[b"%d" % (await self.subscribe(f"{self._inbox}.*"))._id] = self._take_reply
+
+    def read_small(self) -> None:
+        """For each read, asyncio asks for so large a buffer that the allocator maps and unmaps it."""
+        if writer := getattr(self._transport, "_bare_io_writer", None):
+            with contextlib.suppress(AttributeError):  # Another event loop's transport has no such setting.
+                writer.transport.max_size = _READ_BYTES
 
     @contextlib.asynccontextmanager
     async def taking(self, subject: str, taker: Taker) -> AsyncIterator[None]:

@@ -3,6 +3,7 @@
 A DuckDB file would lock out every other process. A part never changes, so it needs no lock.
 """
 
+import functools
 import glob
 import os
 import shutil
@@ -46,7 +47,7 @@ class Parts:
 
     def add(self, number: int, rows: Sequence[Row]) -> None:
         with _connect() as db, replacing(self._link / f"{number:09}.parquet") as partial:
-            db.execute(f"CREATE TABLE part ({_COLUMNS})")
+            db.execute(f"CREATE TEMPORARY TABLE part ({_COLUMNS})")
             with db.appender("part") as appender:
                 appender.append_rows(rows)
             _copy(db, "SELECT * REPLACE (data::JSON AS data) FROM part", partial)
@@ -98,8 +99,14 @@ class Parts:
             shutil.rmtree(old)
 
 
-def _connect() -> duckdb.DuckDBPyConnection:
+@functools.cache
+def _database() -> duckdb.DuckDBPyConnection:
+    """Opening one costs more than writing a small part."""
     return duckdb.connect(config={"threads": 1})
+
+
+def _connect() -> duckdb.DuckDBPyConnection:
+    return _database().cursor()
 
 
 def _copy(db: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:

@@ -39,6 +39,7 @@ class Outbox:
             CREATE TABLE IF NOT EXISTS queue
                 (n INTEGER PRIMARY KEY, epoch, id, lane, kind, v, at, data, blob)"""
         )
+        self._waiting: int = self._db.execute("SELECT count(*) FROM queue").fetchone()[0]
         self._bytes = self._dropped = self._second = self._posts = 0
         self._posted = asyncio.Event()
         self._turn = asyncio.Lock()
@@ -52,7 +53,7 @@ class Outbox:
         epoch = self.writer.epoch
         if overtaken := self._db.execute("DELETE FROM queue WHERE epoch != ?", (epoch - 1,)).rowcount:
             logger.warning("Discarded %d undelivered events: another host has run the game since.", overtaken)
-            self._dropped = overtaken
+            self._dropped, self._waiting = overtaken, self._waiting - overtaken
         self._db.execute("UPDATE queue SET epoch = ?", (epoch,))
         self._bytes = self._db.execute(
             "SELECT total(length(data) + length(blob) + ?) FROM queue", (_ROW_BYTES,)
@@ -68,17 +69,24 @@ class Outbox:
         if dropped := self._dropped:
             self._dropped = 0
             self.post(FeedDropped(dropped))
-        self._db.execute(
-            "INSERT INTO queue VALUES (NULL, ?, NULL, ?, ?, ?, ?, ?, ?)",
-            (self.writer.epoch, body.lane, body.kind, body.v, at or time.time_ns() // 10**6, data, blob),
-        )
-        self._bytes += size
+        is_next = self.writer.settled and not (self._waiting or self._turn.locked())  # It saves a write.
+        name, at = self.writer.next_id() if is_next else None, at or time.time_ns() // 10**6
+        try:
+            self._db.execute(
+                "INSERT INTO queue VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
+                (self.writer.epoch, name, body.lane, body.kind, body.v, at, data, blob),
+            )
+        except sqlite3.Error:
+            if name:
+                self.writer.give_back_id()
+            raise
+        self._bytes, self._waiting = self._bytes + size, self._waiting + 1
         self._posted.set()
 
     async def confirm(self, body: Body) -> int:
         """Appends an event after all that is queued, without queueing it. Returns its sequence."""
         async with self._turn:
-            for _ in range(self._waiting()):
+            for _ in range(self._waiting):
                 await self._send_next()
             return (await self.writer.append(body))[1]
 
@@ -86,21 +94,21 @@ class Outbox:
         """Runs for as long as the host does."""
         while True:
             self._posted.clear()
-            async with self._turn:
-                sent = await self._send_next()
-            if not sent:
-                await self._posted.wait()
+            while self._waiting:
+                async with self._turn:
+                    if self._waiting:
+                        await self._send_next()
+            await self._posted.wait()
 
     async def flush(self) -> None:
         """Delivers what is queued now."""
         async with self._turn:
-            for _ in range(self._waiting()):
+            for _ in range(self._waiting):
                 await self._send_next()
 
     def close(self) -> None:
-        left = self._waiting()
         self._db.close()
-        if not left:
+        if not self._waiting:
             self._path.unlink()
 
     def _too_fast(self) -> bool:
@@ -108,13 +116,8 @@ class Outbox:
         self._second, self._posts = second, self._posts + 1 if second == self._second else 1
         return self._posts > MAX_FEED_RATE
 
-    def _waiting(self) -> int:
-        count: int = self._db.execute("SELECT count(*) FROM queue").fetchone()[0]
-        return count
-
-    async def _send_next(self) -> bool:
-        if (row := self._db.execute("SELECT * FROM queue ORDER BY n LIMIT 1").fetchone()) is None:
-            return False
+    async def _send_next(self) -> None:
+        row = self._db.execute("SELECT * FROM queue ORDER BY n LIMIT 1").fetchone()
         number, _, name, lane, kind, v, at, data, blob = row
         if blob:
             await self._log.blobs.put(self._run, blob)
@@ -124,5 +127,4 @@ class Outbox:
             self._db.execute("UPDATE queue SET id = ? WHERE n = ?", (name, number))
         await self._log.publish(Record(name, self._run, "host", kind, v, at, Raw(data)), lane)
         self._db.execute("DELETE FROM queue WHERE n = ?", (number,))
-        self._bytes -= len(data) + len(blob) + _ROW_BYTES
-        return True
+        self._bytes, self._waiting = self._bytes - (len(data) + len(blob) + _ROW_BYTES), self._waiting - 1
