@@ -18,10 +18,15 @@ GROUPS = ("turns", "replay", "latency", "startup", "length", "crowd", "openttd",
 
 
 def _cells(row: Row) -> tuple[str, ...]:
-    target = f"{'>=' if row.at_least else '<='} {row.factor:.3g}x" + f" + {row.slack:g}" * bool(row.slack)
-    ratio = f"{row.ours / row.reference:.2f}x" if row.reference else "-"
-    ours, reference = (f"{value:.4g} {row.unit}" for value in (row.ours, row.reference))
-    return row.measure, ours, f"{row.against}: {reference}", ratio, target, "yes" if row.holds else "NO"
+    target = ""
+    if row.factor is not None:
+        target = f"{'>=' if row.at_least else '<='} {row.factor:.3g}x" + f" + {row.slack:g}" * bool(row.slack)
+    ratio = f"{row.ours / row.reference:.3g}x" if row.reference else "-"
+    ours, reference = (
+        f"{value:,.{3 if value < 1000 else 7}g} {row.unit}" for value in (row.ours, row.reference)
+    )
+    verdict = {True: "yes", False: "NO", None: ""}[row.holds]
+    return row.measure, ours, f"{row.against}: {reference}", ratio, target, verdict
 
 
 def main() -> int:
@@ -46,13 +51,13 @@ def main() -> int:
         "nats": ".".join(map(str, find_server()[1])),
     }
     if options.json:
-        found = [dataclasses.asdict(row) | {"limit": row.limit, "holds": row.holds} for row in rows]
+        found = [dataclasses.asdict(row) | {"holds": row.holds} for row in rows]
         print(json.dumps({"machine": machine, "repeats": options.repeats, "rows": found}, indent=2))
     else:
         print_table(("MEASURE", "OURS", "REFERENCE", "RATIO", "TARGET", "HOLDS"), map(_cells, rows))
         print("".join(f"\n{row.measure}: {row.note}" for row in rows if row.note))
         print(", ".join(f"{name} {value}" for name, value in machine.items()))
-    return 0 if all(row.holds for row in rows) else 1
+    return 1 if any(row.holds is False for row in rows) else 0
 
 
 if __name__ == "__main__":

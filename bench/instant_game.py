@@ -21,8 +21,8 @@ class Step(Arguments, frozen=True):
 class Walk(Session):
     """With `marks`, it notes the CPU time of the run's processes and the server after each `every` steps."""
 
-    def __init__(self, marks: str | None = None, every: int = 0, server: int = 0) -> None:
-        self._marks, self._every, self._server, self._steps = marks, every, server, 0
+    def __init__(self, steps: int, marks: str | None = None, every: int = 0, server: int = 0) -> None:
+        self._marks, self._every, self._server, self._steps = marks, every, server, steps
         self._used: list[float] = []
 
     def step(self, step: Step) -> Result:
@@ -42,6 +42,9 @@ class Walk(Session):
 
     def observe(self) -> Result:
         return Result("ok", "A road.")
+
+    def save(self) -> bytes:
+        return b"%d" % self._steps
 
     def close(self) -> None:
         pass
@@ -66,10 +69,20 @@ class Instant(Game):
     def describe(self) -> GameSpec:
         scenario = Scenario("road", "Walk.", Score("Steps.", {"steps": 1}))
         tools = tuple(tool.spec() for tool in self.tools)
-        return GameSpec(self.name, self.title, "Instant 1", "", tools, (scenario,), clock=False, seeded=False)
+        return GameSpec(
+            self.name,
+            self.title,
+            "Instant 1",
+            "",
+            tools,
+            (scenario,),
+            clock=False,
+            seeded=False,
+            restores="save",
+        )
 
     def open(self, launch: Launch) -> Session:
-        return Walk(**self._options)
+        return Walk(int(launch.save or 0), **self._options)
 
 
 GAME = Instant()

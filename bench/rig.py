@@ -2,11 +2,14 @@
 
 import contextlib
 import os
+import re
 import resource
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -16,6 +19,7 @@ import psutil
 
 from longplay.broker.connection import Address
 from longplay.broker.embedded import EmbeddedServer
+from longplay.broker.log import Log, connect
 
 HERE = Path(__file__).parent
 LONGPLAY = str(Path(sys.executable).with_name("longplay"))
@@ -24,25 +28,24 @@ INSPECT = HERE.parent / ".venv" / "inspect" / "bin"  # An environment of its own
 
 @dataclass(frozen=True)
 class Row:
-    """It holds if `ours` is at most `limit`, which is `factor` times the reference, plus `slack`."""
+    """It holds if `ours` is at most `factor` times the reference, plus `slack`. Some rows have no target."""
 
     measure: str
     unit: str
     ours: float
     against: str
     reference: float
-    factor: float
+    factor: float | None
     slack: float = 0
     at_least: bool = False
     note: str = ""
 
     @property
-    def limit(self) -> float:
-        return self.factor * self.reference + self.slack
-
-    @property
-    def holds(self) -> bool:
-        return self.ours >= self.limit if self.at_least else self.ours <= self.limit
+    def holds(self) -> bool | None:
+        if self.factor is None:
+            return None
+        limit = self.factor * self.reference + self.slack
+        return self.ours >= limit if self.at_least else self.ours <= limit
 
 
 @dataclass(frozen=True)
@@ -83,8 +86,30 @@ class Home:
             and any(config in word for word in process.info["cmdline"])
         )
 
+    def connect(self) -> contextlib.AbstractAsyncContextManager[Log]:
+        return connect(self.address, patience=300)
+
     def longplay(self, *words: object) -> str:
         return output([LONGPLAY, *words], env=self.environment)
+
+    @contextlib.contextmanager
+    def running(self, *words: object) -> Iterator["subprocess.Popen[str]"]:
+        """A command that runs during the block, and is then interrupted."""
+        command = [LONGPLAY, *map(str, words)]
+        with (
+            tempfile.TemporaryFile("w+") as said,
+            subprocess.Popen(
+                command, env=self.environment, stdout=subprocess.PIPE, stderr=said, text=True
+            ) as process,
+        ):
+            try:
+                yield process
+            finally:
+                if process.poll():
+                    said.seek(0)
+                    raise RuntimeError(f"{command} exited with {process.returncode}:\n{said.read()[-3000:]}")
+                process.send_signal(signal.SIGINT)
+                process.communicate()
 
 
 def output(command: Sequence[object], env: dict[str, str] | None = None) -> str:
@@ -92,6 +117,12 @@ def output(command: Sequence[object], env: dict[str, str] | None = None) -> str:
     if done.returncode:
         raise RuntimeError(f"{command} exited with {done.returncode}:\n{done.stderr[-3000:]}")
     return done.stdout
+
+
+def require(condition: object, what: str) -> None:
+    """A figure for work that was not done would be worse than none."""
+    if not condition:
+        raise RuntimeError(f"The benchmark did not do its work: {what}")
 
 
 def cpu_of(process: psutil.Process) -> float:
@@ -111,3 +142,28 @@ def own_cpu(work: Callable[[], object]) -> float:
     before = time.process_time()
     work()
     return time.process_time() - before
+
+
+@contextlib.contextmanager
+def peak_memory() -> Iterator[dict[str, float]]:
+    """The most MB that each command or role has held, of those that run during the block."""
+    peaks: dict[str, float] = {}
+    over = threading.Event()
+
+    def watch() -> None:
+        while not over.wait(0.1):
+            for process in psutil.Process().children(recursive=True):
+                with contextlib.suppress(psutil.Error, OSError):
+                    words = process.cmdline()
+                    name = words[-2] if "longplay.ops.roles" in words else LONGPLAY in words and words[2]
+                    status = Path(f"/proc/{process.pid}/status").read_text(encoding="utf-8")
+                    if name and (held := re.search(r"VmHWM:\s*(\d+)", status)):
+                        peaks[name] = max(peaks.get(name, 0), int(held[1]) * 1024 / 1e6)
+
+    thread = threading.Thread(target=watch)
+    thread.start()
+    try:
+        yield peaks
+    finally:
+        over.set()
+        thread.join()

@@ -3,38 +3,46 @@
 import functools
 import json
 
-from bench.rig import HERE, INSPECT, Home, Rig, Row, children_cpu, cpu_of, output
+from bench.rig import HERE, INSPECT, Home, Rig, Row, children_cpu, cpu_of, output, require
 
+GAME = HERE / "instant_game.py"
 _TURNS, _MANY, _CONTEXT = 1000, 10_000, 20
 
 
-def _play(home: Home, turns: int, **options: object) -> None:
-    """A turn is three messages. An eviction leaves `_CONTEXT` turns, so no request has fewer."""
+def play(home: Home, turns: int, **options: object) -> str:
+    """A turn is three messages. An eviction leaves `_CONTEXT` turns, so no later request has fewer."""
     rules = {"max_messages": 3 * _CONTEXT * 5 // 4}
     words = [f"--rule={name}={value}" for name, value in rules.items()]
     words += [f"--game-option={name}={json.dumps(value)}" for name, value in options.items()]
-    game = HERE / "instant_game.py"
     card = json.loads(
-        home.longplay("run", game, "-m", "baseline:script", "--max-turns", turns, "--json", *words)
+        home.longplay("run", GAME, "-m", "baseline:script", "--max-turns", turns, "--json", *words)
     )
-    assert (card["valid"], card["turns"], card["score"]) == (True, turns, turns), card
+    require((card["valid"], card["turns"], card["score"]) == (True, turns, turns), str(card))
+    return str(card["run"])
 
 
 def _ours(rig: Rig, turns: int) -> float:
     with rig.home() as home:
         before = cpu_of(server := home.server)
-        return children_cpu(lambda: _play(home, turns)) + cpu_of(server) - before
+        return children_cpu(lambda: play(home, turns)) + cpu_of(server) - before
 
 
-def _inspect(rig: Rig, turns: int) -> float:
-    command = [INSPECT / "python", HERE / "inspect_side.py", "react", rig.folder / "inspect", turns, _CONTEXT]
+def inspect_cpu(rig: Rig, turns: int) -> float:
+    command = [
+        INSPECT / "python",
+        HERE / "inspect_side.py",
+        "react",
+        rig.folder / f"inspect-{turns}",
+        turns,
+        _CONTEXT,
+    ]
     return children_cpu(lambda: output(command))
 
 
 def _tenths(rig: Rig) -> tuple[float, float]:
     with rig.home() as home:
         marks = home.folder / "marks.json"
-        _play(home, _MANY + 1, marks=str(marks), every=_MANY // 10, server=home.server.pid)
+        play(home, _MANY + 1, marks=str(marks), every=_MANY // 10, server=home.server.pid)
         used = json.loads(marks.read_text(encoding="utf-8"))
     return (used[-1] - used[-2]) * 10_000 / _MANY, (used[1] - used[0]) * 10_000 / _MANY
 
@@ -42,7 +50,9 @@ def _tenths(rig: Rig) -> tuple[float, float]:
 def measure(rig: Rig) -> list[Row]:
     """Each side's start and end are taken out, as the cost of a run of only `_CONTEXT` turns."""
     sides = [
-        functools.partial(side, rig, n) for side in (_ours, _inspect) for n in (_TURNS + _CONTEXT, _CONTEXT)
+        functools.partial(side, rig, n)
+        for side in (_ours, inspect_cpu)
+        for n in (_TURNS + _CONTEXT, _CONTEXT)
     ]
     ours, our_start, theirs, their_start = rig.medians(*sides)
     tenths = sorted((_tenths(rig) for _ in range(rig.repeats)), key=lambda pair: pair[0] / pair[1])

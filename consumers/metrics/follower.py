@@ -24,7 +24,7 @@ RETRY_SECONDS = 10.0
 _CHASE_SECONDS = 1.0
 _FRESH_SECONDS = 3.0
 _SAVE_SECONDS = 60.0
-_GATHER_SECONDS = 0.05  # A batch costs about the same CPU whether it has one event or a hundred.
+_GATHER_SECONDS = 0.1
 logger = logging.getLogger("longplay")
 
 
@@ -125,14 +125,13 @@ class Follower:
 
     async def _read_log(self) -> None:
         async with contextlib.aclosing(
-            self._log.batches(subjects(), self.state.fold.seq, follow=True)
+            self._log.batches(subjects(), self.state.fold.seq, True, _GATHER_SECONDS)
         ) as batches:
             async for batch in batches:
                 self._take(batch, fresh=self._ready and self.behind_seconds < _FRESH_SECONDS)
                 self._moved.set()
                 if not batch:
                     self._was_current(time.monotonic())
-                    await asyncio.sleep(_GATHER_SECONDS)
 
     async def _chase(self) -> None:
         """Under steady load, a follower that keeps up may yet never find the log empty."""

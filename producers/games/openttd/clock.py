@@ -30,11 +30,11 @@ def install(folder: Path) -> Path:
     for name in ("info", "main"):
         source = resources.files(__package__).joinpath(f"clock_{name}.nut")
         (script / f"{name}.nut").write_bytes(source.read_bytes())
-    _write(script / "limit.nut", 0)
+    allow(script / "limit.nut", 0)
     return script / "limit.nut"
 
 
-def _write(file: Path, limit: int) -> None:
+def allow(file: Path, limit: int) -> None:
     draft = file.with_suffix(".new")
     draft.write_text(f"::limit <- {limit};\n")
     draft.replace(file)
@@ -59,7 +59,7 @@ class Clock:
         with self._lock:
             if not self._moving and self.held():
                 return
-            _write(self._file, 0)
+            allow(self._file, 0)
             # The script may have read an earlier limit and not acted on it yet.
             turn = self._world.script_turns()
             self._until(lambda: self._world.script_turns() > turn + 1 and self.held())
@@ -68,7 +68,7 @@ class Clock:
     def release(self) -> None:
         with self._lock:
             self._moving = True
-            _write(self._file, _NO_LIMIT)
+            allow(self._file, _NO_LIMIT)
             self._until(lambda: not self.held())
 
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
@@ -82,7 +82,7 @@ class Clock:
     def _run(self, tick: int) -> None:
         with self._lock:
             self._moving = True
-            _write(self._file, tick - self._origin)
+            allow(self._file, tick - self._origin)
             self._until(lambda: self._world.tick() >= tick and self.held())
             self._moving = False
             if (reached := self._world.tick()) != tick:
@@ -94,6 +94,6 @@ class Clock:
             if (now := self._world.tick()) != tick:
                 tick, since = now, time.monotonic()
             elif time.monotonic() - since > self.stuck_seconds:
-                _write(self._file, 0)
+                allow(self._file, 0)
                 raise LongplayError(f"The game's clock is stuck: no tick for {self.stuck_seconds:g} s.")
             time.sleep(0.002)

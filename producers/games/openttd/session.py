@@ -1,6 +1,7 @@
 """One running game of OpenTTD."""
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from longplay.producers.backends.desktop.binary import Executable
@@ -27,13 +28,18 @@ KEYS = KeyPolicy(
     ),
     typeable="abcdefghijklmnopqrstuvwxyz0123456789 +-=",
 )
-_ENVIRONMENT = {
+ENVIRONMENT = {
     "SDL_VIDEODRIVER": "x11",
     "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
     "SDL_FRAMEBUFFER_ACCELERATION": "0",
 }
 _MOST_MESSAGES = 12
 _FULL_SPEED = 0
+
+
+def arguments(folder: Path, start: list[str]) -> list[str]:
+    drivers, size = ["-v", "sdl", "-s", "null", "-m", "null"], "{}x{}".format(*layout.SCREEN)
+    return ["-c", str(folder / "openttd.cfg"), "-x", *drivers, "-r", size, *start]
 
 
 class OpenTTDSession(ClockSession):
@@ -46,9 +52,8 @@ class OpenTTDSession(ClockSession):
         else:
             (folder / "start.sav").write_bytes(launch.save)
             start = ["-g", str(folder / "start.sav")]
-        arguments = ["-c", str(folder / "openttd.cfg"), "-x", "-v", "sdl", "-s", "null", "-m", "null"]
-        arguments += ["-r", "{}x{}".format(*layout.SCREEN), *start]
-        self.process = DesktopProcess(executable, arguments, launch, layout.SCREEN, KEYS, _ENVIRONMENT)
+        words = arguments(folder, start)
+        self.process = DesktopProcess(executable, words, launch, layout.SCREEN, KEYS, ENVIRONMENT)
         try:
             self.pid, self.controls = self.process.pid, self.process.controls
             self.world = World(self.process.memory)
@@ -103,12 +108,12 @@ class OpenTTDSession(ClockSession):
         if paused:
             self.clock.hold()
         else:
-            self._set_fast(False)
+            self.set_fast(False)
             self.clock.release()
 
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
         self.clock.hold()
-        self._set_fast(True)
+        self.set_fast(True)
         self.clock.advance(to, stop)
 
     def save(self) -> bytes:
@@ -136,11 +141,11 @@ class OpenTTDSession(ClockSession):
 
     def _prepare(self) -> None:
         self.screen.frames(2)
-        self._set_fast(True)
+        self.set_fast(True)
         self.screen.open("f5", Kind.TOWN_LIST)
         self.screen.tidy()
 
-    def _set_fast(self, fast: bool) -> None:
+    def set_fast(self, fast: bool) -> None:
         """Sets the speed, and lifts the player's pause, so that the script's is the only one."""
         if self.world.pause_mode() & layout.PAUSED_BY_PLAYER:
             self.controls.key("f1", trusted=True)
