@@ -21,7 +21,7 @@ _IN_FLIGHT = 200
 
 
 def sample(number: int) -> events.ReaderSampled:
-    """As an event it has about `EVENT_BYTES`: 12 stats, and 27 records that differ from the last sample's."""
+    """As an event it has about `EVENT_BYTES`: 12 stats, and 30 records that differ from the last sample's."""
     chance = random.Random(number)
     stats: dict[str, float] = {f"good_{n}": chance.randrange(10_000) for n in range(11)}
     units = [
@@ -33,7 +33,7 @@ def sample(number: int) -> events.ReaderSampled:
             "task": chance.choice(("walking", "working", "waiting")),
             "ours": chance.random() < 0.5,
         }
-        for _ in range(27)
+        for _ in range(30)
     ]
     return events.ReaderSampled("ok", number / 10, False, stats | {"steps": number // 100}, {"units": units})
 

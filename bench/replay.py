@@ -101,7 +101,7 @@ def _tables(rig: Rig, home: Home, count: int) -> Row:
 
 
 def measure(rig: Rig) -> list[Row]:
-    """A scorecard does not read samples. So a log that is all story shows what an event that is read costs."""
+    """A scorecard does not read samples. A log with none shows what an event that is read costs."""
     story: Sequence[Event] = logs.played(rig, _TURNS + 1)
     run = story[0].run
     with rig.home() as home:

@@ -61,9 +61,11 @@ class Rig:
     @contextlib.contextmanager
     def home(self) -> Iterator["Home"]:
         """A new home, with its own server running."""
-        with tempfile.TemporaryDirectory(dir=self.folder) as name:
-            with EmbeddedServer(Path(name) / "broker") as server:
-                yield Home(Path(name), server.address)
+        with (
+            tempfile.TemporaryDirectory(dir=self.folder) as name,
+            EmbeddedServer(Path(name, "broker")) as server,
+        ):
+            yield Home(Path(name), server.address)
 
 
 @dataclass(frozen=True)

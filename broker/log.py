@@ -67,19 +67,20 @@ class Log:
         return f"{version.major}.{version.minor}.{version.patch}"
 
     async def batches(
-        self, select: str, after: int = 0, follow: bool = False, pace: float = 0
+        self, select: str, after: int = 0, follow: bool = False, pace: float = 0, states: bool = True
     ) -> AsyncGenerator[list[Event]]:
         """The events past the sequence `after`. To a follower, an empty batch says that it has caught up.
 
         A message that is not an event is reported and skipped. Fenced and repeated events do come:
-        `projections.fold.Gate` removes them. A follower that may be `pace` seconds late costs less.
+        `projections.fold.Gate` removes them. A follower that may be `pace` seconds late costs less,
+        and so does a reader that needs no `states` of samples.
         """
         async with contextlib.aclosing(deliveries(self._connection, select, after, follow, pace)) as source:
             async for batch in source:
                 events = []
                 for delivery in batch:
                     try:
-                        read = envelope.decode_message(*delivery)
+                        read = envelope.decode_message(*delivery, states)
                         events.append(read if isinstance(read, Event) else await self._unspill(*read))
                     except (MalformedError, MissingBlobError) as error:
                         logger.warning("Skipped message %d on %a: %s", delivery[0], delivery[1], error)

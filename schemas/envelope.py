@@ -10,7 +10,7 @@ from msgspec import Meta, Raw, Struct
 
 from longplay.schemas.base import Blob
 from longplay.schemas.errors import LongplayError, UsageError
-from longplay.schemas.events import KINDS, Body, Unknown
+from longplay.schemas.events import KINDS, Body, ReaderSampled, Unknown
 from longplay.schemas.text import one_line, storable
 
 MAX_EVENT_BYTES = 16 * 2**20
@@ -45,6 +45,14 @@ class Record(Struct, frozen=True, omit_defaults=True):
 
 class _Line(Record, frozen=True):
     seq: int = 0
+
+
+class _Skipped(Struct):
+    pass
+
+
+class _Stateless(ReaderSampled, frozen=True):
+    state: _Skipped | None = None  # type: ignore[assignment]
 
 
 class Event(Struct, frozen=True):
@@ -131,10 +139,11 @@ def encode_data(body: Body) -> Raw:
 def _past_limits(data: bytes) -> str | None:
     if len(data) > MAX_EVENT_BYTES:
         return f"has {len(data)} bytes, over the limit of {MAX_EVENT_BYTES}"
-    if len(marks := data.translate(_SQUARE, _NO_MARKS)) <= MAX_DEPTH or marks.count(b"[") <= MAX_DEPTH:
+    if len(data) - len(data.replace(b"{", b"").replace(b"[", b"")) <= MAX_DEPTH:  # Faster than `count`.
         return None
     if b"\\" in data:
-        marks = data.replace(b"\\\\", b"").replace(b'\\"', b"").translate(_SQUARE, _NO_MARKS)
+        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
+    marks = data.translate(_SQUARE, _NO_MARKS)
     brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])  # Those outside strings.
     for _ in range(MAX_DEPTH):
         if not (brackets := brackets.replace(b"[]", b"")):
@@ -153,13 +162,15 @@ def decode_line(line: bytes, lane: str) -> Event:
     return decode(record, record.seq, lane)
 
 
-def decode_message(seq: int, where: str, payload: bytes) -> Event | tuple[Record, int, str]:
+def decode_message(
+    seq: int, where: str, payload: bytes, states: bool = True
+) -> Event | tuple[Record, int, str]:
     """The message stored on the subject `where`; or, if its data is a blob, the arguments for `decode`."""
     record = decode_record(payload)
     lane = "story" if where == subject(record, "story") else "feed"
     if lane == "feed" and where != subject(record, lane):
         raise MalformedError("its run, role and kind differ from its subject")
-    return (record, seq, lane) if record.spill else decode(record, seq, lane)
+    return (record, seq, lane) if record.spill else decode(record, seq, lane, states)
 
 
 def decode_record(payload: bytes, shape: type[Record] = Record) -> Record:
@@ -172,9 +183,14 @@ def decode_record(payload: bytes, shape: type[Record] = Record) -> Record:
     return record
 
 
-def decode(record: Record, seq: int, lane: str) -> Event:
-    """The record with typed data, upgraded to the current version of its kind."""
+def decode(record: Record, seq: int, lane: str, states: bool = True) -> Event:
+    """The record with typed data, upgraded to the current version of its kind.
+
+    Without `states`, a sample's `state` is left in `raw` alone. Building it is most of a sample's cost.
+    """
     body = KINDS.get(record.kind)
+    if body is ReaderSampled and not states:
+        body = _Stateless
     stored = bytes(record.data)
     if problem := _past_limits(stored):
         raise MalformedError(f"its data {problem}")

@@ -119,13 +119,15 @@ class Follower:
         return [run for run, meter in self.state.fold.views.items() if meter.start and not meter.finished]
 
     async def _catch_up(self) -> None:
-        async with contextlib.aclosing(self._log.batches(subjects(), self.state.fold.seq)) as batches:
+        async with contextlib.aclosing(
+            self._log.batches(subjects(), self.state.fold.seq, states=False)
+        ) as batches:
             async for batch in batches:
                 self._take(batch, fresh=False)
 
     async def _read_log(self) -> None:
         async with contextlib.aclosing(
-            self._log.batches(subjects(), self.state.fold.seq, True, _GATHER_SECONDS)
+            self._log.batches(subjects(), self.state.fold.seq, True, _GATHER_SECONDS, states=False)
         ) as batches:
             async for batch in batches:
                 self._take(batch, fresh=self._ready and self.behind_seconds < _FRESH_SECONDS)

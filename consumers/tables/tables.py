@@ -65,7 +65,7 @@ class Tables:
     async def catch_up(self) -> None:
         async with self._turn():
             cursor = await self._open()
-            async for batch in self._log.batches(subjects(), cursor.seq):
+            async for batch in self._log.batches(subjects(), cursor.seq, states=False):
                 cursor.seq, cursor.id = batch[-1].seq, batch[-1].id
                 self._take(batch, cursor)
             for run in self._unread.due(self._archive.keys() - cursor.archived):

@@ -82,7 +82,9 @@ async def _watch_run(log: Log, writer: Writer) -> None:
     if vitals.start and vitals.start.odds and await log.last(subjects(run, "feed", kind=OddsEstimated.kind)):
         watch.take_chances()  # An earlier watchdog told of those.
     before, written = time.monotonic(), 0
-    async with contextlib.aclosing(log.batches(subjects(run), fold.seq, True, UNHURRIED)) as batches:
+    async with contextlib.aclosing(
+        log.batches(subjects(run), fold.seq, True, UNHURRIED, states=False)
+    ) as batches:
         async for batch in batches:
             now = time.monotonic()
             vitals.now, before = vitals.now + min(_LONGEST_STEP_SECONDS, now - before), now

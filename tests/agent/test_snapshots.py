@@ -1,0 +1,60 @@
+"""A role starts from a snapshot of its view, which changes no result."""
+
+import asyncio
+
+import msgspec
+import pytest
+
+from longplay.producers import story
+from longplay.producers.agent.mind import Views
+from longplay.producers.story import Story
+from longplay.projections.scorecard import Tally
+from support.long_run import LongRun
+from support.model_server import Hang
+from support.runs import calls
+from support.written import with_own_log
+
+
+@pytest.fixture(autouse=True)
+def often(monkeypatch):
+    monkeypatch.setattr(story, "SNAPSHOT_EVENTS", 5)
+
+
+def test_a_new_agent_reads_only_what_follows_its_snapshot_and_sends_the_same_request(
+    play, tmp_path, monkeypatch
+):
+    applied, apply = [], Views.apply
+    monkeypatch.setattr(Views, "apply", lambda view, event: (applied.append(event.id), apply(view, event)))
+
+    async def meddle(stage):
+        stage.log.derived = tmp_path  # Before any role has had its turn.
+        await asyncio.to_thread(stage.server.wait_for, 5)
+        await stage.kill("agent")
+        stage.begin("agent")
+
+    dig = calls(("dig", {"mark": "a"}))
+    played = play([dig] * 4 + [Hang(), dig], meddle, provider="anthropic", max_turns=5)
+
+    assert played.server.requests[-1].data == played.server.requests[-2].data
+    assert len(applied) - len(set(applied)) < 5 < len(applied) / 4
+
+
+@pytest.mark.parametrize("harm", ["another broker's", "cut short"])
+def test_a_snapshot_that_is_not_of_this_log_is_ignored(tmp_path, harm):
+    def folding(gold, origin):
+        async def test(log):
+            log.derived = tmp_path / "derived"
+            await (await LongRun(log, "run", gold=gold, origin=origin).start()).play(3)
+            views.append(await Story(log, "run", Tally).so_far())
+
+        return test
+
+    views = []
+    with_own_log(tmp_path / "one", folding(lambda turn: 1, 1000))
+    (saved,) = (tmp_path / "derived").rglob("*.json")
+    assert msgspec.json.decode(saved.read_bytes())["fold"]["views"]["run"]["score"] == 1
+    if harm == "cut short":
+        saved.write_bytes(saved.read_bytes()[:100])
+    with_own_log(tmp_path / "other", folding(lambda turn: 2, 1000 if harm == "cut short" else 2000))
+
+    assert [view.score for view in views] == [1, 2]
