@@ -1,3 +1,3 @@
-from longplay.broker.files import load, replacing, save, still_at, try_save
+from longplay.broker.files import load, patiently, replacing, save, still_at, try_save
 
-__all__ = ["load", "replacing", "save", "still_at", "try_save"]
+__all__ = ["load", "patiently", "replacing", "save", "still_at", "try_save"]

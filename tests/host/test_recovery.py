@@ -285,5 +285,6 @@ def test_the_outbox_keeps_order_and_the_story_within_its_bound_and_across_a_cras
     assert [sample.data.clock for sample in samples] == list(range(len(samples)))
     assert 0 < len(samples) == 50 - dropped.data.count < 50
     assert (story.data.reason, started.kind) == ("kept", "tool.started")
-    assert [event.place for event in stored] == [(2, counter + 1) for counter in range(len(stored))]
+    # The first had its id already, and keeps it.
+    assert [event.place for event in stored] == [(1, 1), *((2, n) for n in range(1, len(stored)))]
     assert not (tmp_path / "db").exists()
