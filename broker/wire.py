@@ -107,7 +107,8 @@ class Wire(Client):
     ) -> bytes:
         """One request, and its reply's payload."""
         loop, inbox = asyncio.get_running_loop(), f"{self._inbox}.{next(self._numbers)}"
-        reply = self._replies[name := inbox.encode()] = loop.create_future()
+        reply: asyncio.Future[bytes] = loop.create_future()
+        self._replies[name := inbox.encode()] = reply
         timer = loop.call_later(timeout, _expire, reply)
         try:
             await self.publish(subject, payload, inbox, headers)
