@@ -162,7 +162,9 @@ def _lines(
         if campaign and scenario != scenarios[0]:
             continue
         seeds = file.seeds or [start.seed if start.game.seeded and not campaign else None]
-        for seed, repeat in itertools.product(seeds, range(1 if idle else keys.repeats)):
+        for seed, repeat in itertools.product(
+            seeds, range(1 if idle and start.game.seeded else keys.repeats)
+        ):
             yield SeriesLine(
                 model=label,
                 prompt=prompt,

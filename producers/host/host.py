@@ -89,7 +89,12 @@ class Host:
                 return True
             return await self._play()
         finally:
-            await self._close()
+            # The supervisor sees the run's end too, and its request to leave may come in the middle of this.
+            closing = asyncio.create_task(self._close())
+            try:
+                await asyncio.shield(closing)
+            finally:
+                await closing
 
     async def _play(self) -> bool:
         guard = Guard(self._outbox, self._ledger, self._senses, self._hands.clock, self._signals)

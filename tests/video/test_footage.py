@@ -113,6 +113,23 @@ def test_the_host_logs_footage_and_its_last_piece_shows_the_end(play):
     assert played.events[0].at <= times[0] <= times[-1] <= played.events[-1].at + 1
 
 
+def test_a_host_that_is_told_to_leave_as_it_closes_still_logs_its_last_piece(play, monkeypatch):
+    close = footage.Recorder.close
+
+    async def meddle(stage):
+        async def interrupted(recorder):
+            host.cancel()
+            await close(recorder)
+
+        host = stage.tasks.pop("host")
+        monkeypatch.setattr(footage, "PIECE_SECONDS", 1000)
+        monkeypatch.setattr(footage.Recorder, "close", interrupted)
+        await asyncio.wait([host])
+        assert host.cancelled()
+
+    assert len(play([calls(wait(100))], meddle).of("footage.recorded")) == 1
+
+
 def test_a_rule_switches_it_off(play):
     assert play([calls(wait(100))], footage=False).of("footage.recorded") == []
 
