@@ -8,6 +8,7 @@ import pytest
 
 from longplay.producers import children
 from longplay.producers.game import InputBlockedError, UnreadableError
+from longplay.producers.games.stronghold.view import apart
 from longplay.schemas.errors import LongplayError, UsageError
 from support.cli import is_gone, wait_for
 from support.contract import failures, keeps_the_contract
@@ -173,3 +174,26 @@ def test_the_baseline_plays_at_the_documented_delays_and_resumes_from_a_save(dis
     assert last["state"]["buildings"].keys() >= {"marketplace", "granary", "woodcutter"}
     assert json.loads(installed.scenario.read_bytes())["tick"] == 300
     assert cli.json("verify", "r")["ok"]
+
+
+@heavy
+def test_a_crashed_game_is_started_again_at_its_checkpoint_with_its_views(display, tmp_path, play):
+    installed = Installed(tmp_path / "game", display, save=STOCKED)
+    script = [
+        calls(("save_view", {"name": "home"}), ("build", {"building": "iron_mine", "x": 445, "y": 442})),
+        calls(wait(600)),
+        calls(("go_to_view", {"name": "home"})),
+    ]
+
+    async def meddle(stage):
+        await stage.until("tool.called", lambda call: call.name == "wait")
+        await stage.until("reader.sampled", lambda sample: (sample.clock or 0) > 30)
+        stand_ins(installed)[0].kill()
+
+    rules = {"footage": False, "checkpoint_seconds": 0.001, "min_turn_seconds": 0, "blind_turn_seconds": 0}
+    played = play(script, meddle, game=installed.game, max_turns=3, **rules)
+
+    seen = json.JSONDecoder().raw_decode(played.results[-1].text)[0]
+    assert [result.status for result in played.results] == ["ok", "ok", "interrupted", "ok"]
+    assert (seen["buildings"]["iron_mine"], apart(seen["view"], (402, 398)) <= 2) == (1, True)
+    assert (played.card.valid, played.card.restores, stand_ins(installed)) == (True, 1, [])

@@ -73,7 +73,7 @@ def test_found_sites_can_all_be_built_on_even_far_away_on_a_hill(game):
         game.ok("build", building="iron_mine", x=site["x"], y=site["y"], exact=True)
 
     assert plots(game, 5) == [[site["x"] - 2, site["y"] - 2] for site in sites]
-    assert len(sites) == 2
+    assert len(game.ok("building_info", building="iron_mine")["at"]) == len(sites) == 2
 
 
 def test_a_silent_refusal_moves_the_building_and_says_so(game):

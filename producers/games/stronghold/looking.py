@@ -33,7 +33,7 @@ class Inventory(Arguments, frozen=True):
 
 
 class BuildingInfo(Arguments, frozen=True):
-    """A building's use, cost, size, workers and ground, and the tiles of yours near the keep. Free."""
+    """A building's use, cost, size, workers and ground, and the tiles of some of yours. Free."""
 
     building: Name
 
@@ -92,7 +92,8 @@ def _building_info(session: StrongholdSession, asked: BuildingInfo) -> Result:
     building, seen = session.data.buildings[name], session.screen.look()
     counts = observation.buildings(seen, session.data)
     count = None if counts is None else counts.get(name, 0)
-    plots = session.surveyor.around(session.keep, seen).named(name) if count != 0 else []
+    places = (session.keep, session.notes.built.get(name, session.keep)) if count != 0 else ()
+    plots = sorted({plot for place in places for plot in session.surveyor.around(place, seen).named(name)})
     facts = {
         "use": building.use,
         "cost": cost_of(building),

@@ -50,10 +50,10 @@ def _open(session: StrongholdSession, terrain: Terrain, structure: Structure) ->
         session.view.show(tile, terrain.heights.get(tile))
         screen.click(session.view.aim(tile, terrain.heights.get(tile)))
         if not screen.until(lambda seen: seen.selected_building):
-            break
+            continue  # A farm's field may open nothing.
         time.sleep(session.data.seconds.panel)
         if (panel := (seen := screen.look()).selected_building) is None:
-            break
+            continue
         if panel.id == structure.id if structure.id else panel.type in types:
             return seen, tile
         other = session.data.name_of(panel.type)

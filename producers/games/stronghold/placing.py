@@ -108,7 +108,7 @@ def _click(
 def _shows_building(building: Building, before: Observation, now: Observation) -> bool:
     """By the best evidence that the reader gives."""
     if before.buildings is not None and now.buildings is not None:
-        return sum(now.buildings.values()) > sum(before.buildings.values())
+        return any(count > before.buildings.get(kind, 0) for kind, count in now.buildings.items())
     held = [(holding(before, good), holding(now, good), cost) for good, cost in cost_of(building).items()]
     is_paid = [a is not None and b is not None and abs(a - b - cost) <= _COST_SLACK for a, b, cost in held]
     counts = before.structure_count, now.structure_count
