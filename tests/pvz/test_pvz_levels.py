@@ -9,7 +9,7 @@ from longplay.producers.games.pvz import data
 from longplay.producers.games.pvz.game import GAME
 from longplay.schemas.errors import LongplayError, UsageError
 from support.cli import wait_for
-from support.pvz import PATIENT
+from support.pvz import PATIENT, hurry
 
 
 def opened(pvz, name, corrections=PATIENT):
@@ -49,7 +49,7 @@ def test_a_paused_picture_shows_the_lawn_and_a_wait_ends_paused(pvz, level):
 
 
 def test_what_the_space_bar_cannot_close_is_handed_to_the_player(pvz, level):
-    session = level("1-7", corrections="seconds = { input = 0, effect = 0.5, covered = 60 }")
+    session = hurry(level("1-7"))
     pvz.do("app.dialog = 'almanac'")
 
     session.set_paused(False)

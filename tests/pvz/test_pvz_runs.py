@@ -13,10 +13,11 @@ from longplay.producers.contract.suite import examine
 from longplay.projections.facts import Facts
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import SeriesLimits
-from support.cli import wait_for
+from support.cli import ROOT, wait_for
 from support.contract import failures, keeps_the_contract
 from support.model_server import ModelServer, Say
 from support.pvz import PATIENT
+from support.pvz.world import POT, SUNFLOWER
 from support.runs import calls, wait
 
 heavy = pytest.mark.heavy
@@ -150,13 +151,40 @@ def test_in_real_time_sun_is_collected_while_the_model_thinks(pvz, cli):
 
 
 @heavy
+@pytest.mark.parametrize("pace", [(), ("--real-time",)])
+def test_one_plan_wins_a_roof_level_with_pots_a_bomb_and_a_plant_that_is_eaten(pvz, cli, pace):
+    pvz.reset(42, "MENU", speed=2, waves=1, start_sun=1500, first_wave=10**8)
+    deck = ["sunflower", "peashooter", "flower pot", "cabbage-pult", "cherry bomb", "wall-nut"]
+    bomb = json.loads(re.search(r"```json(.*?)```", (ROOT / "docs" / "pvz.md").read_text(), re.S)[1])
+    plan = {"seconds": 600, "steps": [step("sunflower", 4, 6)], "emergencies": [bomb]}
+    script = iter([calls(("choose_cards", {"cards": deck}))])
+
+    def grown(kind, row, column):
+        return [kind, row, column] in pvz.planted()
+
+    with ModelServer(lambda received: next(script, calls(("follow_plan", plan)))) as server:
+        run = cli.start(
+            *("run", "pvz", "--scenario", "5-2", "--plan-mode", *pace, "--rule", "prepare_tries=0", "--json"),
+            *("--model", "chat:stand-in", "--base-url", server.base_url("chat"), *flags(pvz)),
+        )
+        wait_for(lambda: grown(SUNFLOWER, 4, 6))
+        pvz.do("for plant in board.plants: plant.dead |= plant.column == 6")
+        wait_for(lambda: grown(SUNFLOWER, 4, 6) and grown(POT, 4, 6))
+        pvz.do("board.spawn(4, 1, 500)")
+        wait_for(lambda: grown(32, 1, 2))  # A cabbage-pult, though the peashooter costs the same.
+        pvz.do("board.wave = 1")
+        card = cli.finish(run)
+
+    assert (card["won"], card["valid"], card["stats"]["mowers"]) == (True, True, 5)
+    assert pvz.ask("board.cards[4].total")  # The bomb was used.
+
+
+@heavy
 @pytest.mark.timeout(900)
 def test_odds_are_fitted_to_its_stats(pvz, cli):
     for number in range(10):
-        pvz.reset(
-            4, speed=8, waves=1, first_wave=200, start_sun=400 + 25 * number, horde=1 + 29 * (number % 2)
-        )
-        pvz.do("board.mowers.clear(); app.space()")
+        terms = {"horde": 1} if number % 2 else {"horde": 30, "mowers": False}
+        pvz.reset(4, "MENU", speed=4, waves=1, first_wave=200, entry=150, start_sun=50 + number, **terms)
         cli("run", "pvz", "--scenario", "1-4", "--model", "baseline:script", *flags(pvz))
 
     fitted = cli.json("odds", "fit", "-o", "odds.json")

@@ -8,11 +8,10 @@ from longplay.producers.game import Outlook
 from longplay.producers.games.pvz import rules
 from longplay.producers.games.pvz.game import GAME
 from support.cli import wait_for
-from support.pvz import PATIENT
+from support.pvz import PATIENT, hurry
 from support.pvz.world import BUSTER, CHERRY, MINE, NUT, PAD, PEA, POT, PUMPKIN, SUNFLOWER
 
 TOOLS = {tool.name: tool for tool in GAME.tools}
-HASTY = "seconds = { input = 0, dialog = 0, effect = 1, covered = 60 }\n"
 
 
 def use(session, tool, **arguments):
@@ -21,10 +20,6 @@ def use(session, tool, **arguments):
 
 def plant(session, name, row, column):
     return use(session, "plant", plant=name, row=row, column=column)
-
-
-def planted(pvz):
-    return pvz.ask("[(p.kind, p.row, p.column) for p in world.live(board.plants)]")
 
 
 def refused(result):
@@ -57,9 +52,20 @@ def test_the_text_and_stats_show_the_living_and_skip_dead_records(pvz, level):
     ]
     now = session.read()
     assert now.stats == {
-        **{"won": 0, "progress": 50, "sun": 120, "wave": 1, "waves": 2, "plants": 2, "attackers": 1},
-        **{"producers": 0, "mowers": 3, "zombies": 2, "zombie_health": 2010, "nearest": 1.5},
-        **{"undefended_rows": 1, "plants_lost": 0},
+        "won": 0,
+        "progress": 50,
+        "sun": 120,
+        "wave": 1,
+        "waves": 2,
+        "plants": 2,
+        "attackers": 1,
+        "producers": 0,
+        "mowers": 3,
+        "zombies": 2,
+        "zombie_health": 2010,
+        "nearest": 1.5,
+        "undefended_rows": 1,
+        "plants_lost": 0,
     }
     assert now.warning == "A zombie is near the house in row 3."
     assert now.state["defences"] == [{"plant": "puff-shroom", "row": 3, "column": 1}]
@@ -77,11 +83,11 @@ def test_planting_and_digging_and_their_refusals_in_the_yard(pvz, level):
     wait_for(lambda: "holds a card" in session.observe().text)
     assert plant(session, "peashooter", 0, 0).status == "ok"
     assert refused(plant(session, "snow pea", 1, 1)) == "A snow pea costs 175 sun, and you have 110."
-    assert planted(pvz) == [[NUT, 4, 8], [PEA, 0, 0]]
+    assert pvz.planted() == [[NUT, 4, 8], [PEA, 0, 0]]
 
     assert "no plant in row 2" in refused(use(session, "shovel", row=2, column=2))
     assert use(session, "shovel", row=4, column=8).text == "Dug up the wall-nut in row 4, column 8."
-    assert planted(pvz) == [[PEA, 0, 0]]
+    assert pvz.planted() == [[PEA, 0, 0]]
     assert session.read().stats["plants_lost"] == 0
 
 
@@ -104,7 +110,7 @@ def test_water_and_roof_need_a_base_which_a_plan_lays_first(pvz, level, name, ba
     for card in (base, "peashooter", "pumpkin"):
         assert plant(session, card, *cell).status == "ok"
     assert outlook().stands
-    assert [place for _, *place in planted(pvz)[-3:]] == [list(cell)] * 3
+    assert [place for _, *place in pvz.planted()[-3:]] == [list(cell)] * 3
     assert "needs water" in refused(plant(session, "lily pad", 0, 8))
 
 
@@ -163,7 +169,7 @@ def test_cards_are_chosen_by_name_over_an_earlier_choice(pvz, level):
     assert "6 slots" in refused(use(session, "choose_cards", cards=deck[:5]))
     assert "'squash'" in refused(use(session, "choose_cards", cards=[*deck[:5], "squash"]))
     session.advance(40, lambda: False)
-    assert 40 <= session.read().clock and session.read().paused
+    assert session.read().clock >= 40 and session.read().paused
     assert use(session, "choose_cards", cards=["sunflower", *deck[:5]]).status == "ok"
 
     assert pvz.ask("app.screen, [card.kind for card in board.cards]") == [3, [SUNFLOWER, PAD, PEA, NUT, 7, 8]]
@@ -176,8 +182,15 @@ def test_sun_is_collected_in_a_level_and_never_in_the_shop_which_reads_as_one(pv
     wait_for(lambda: session.read().stats["sun"] == 41)
     assert "no sun" in refused(use(session, "collect_sun"))
 
-    session = level("3-5", [PEA], corrections=HASTY)
+    session = hurry(level("3-5", [PEA]))
     pvz.do("board.drop(200, 200); app.dialog = 'shop'")
     assert session.read().phase == "playing"  # As yet, nothing tells them apart.
     assert use(session, "collect_sun").status == "failed"
     assert pvz.ask("app.purchases") == 0
+
+
+def test_a_sun_that_fades_after_a_miss_was_not_collected(pvz, level):
+    session = level("1-7", corrections=PATIENT + "pixels.coin = [90, 90]")
+    pvz.do("board.drop(200, 200); app.click = lambda *at: setattr(app.board.coins[0], 'dead', True)")
+
+    assert use(session, "collect_sun").status == "failed"

@@ -17,7 +17,7 @@ from longplay.producers.games.pvz.session import PvzSession
 from longplay.producers.games.pvz.tools import REFLEXES, STANDING_ORDERS, TOOLS
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Value
-from longplay.schemas.errors import LongplayError, unknown
+from longplay.schemas.errors import LongplayError, UsageError, unknown
 from longplay.schemas.game import GameSpec, Scenario, Score, Win
 
 _SCORE = Score("The percentage of the waves that came, plus 100 for a win.", {"progress": 1, "won": 100})
@@ -52,7 +52,7 @@ class PlantsVsZombies(Game):
         return PlantsVsZombies(chosen.program, corrected)
 
     def describe(self) -> GameSpec:
-        build = require_build(running.find(self._program).executable, self._data.builds)
+        _, build = self._find()
         return GameSpec(
             name=self.name,
             title=self.title,
@@ -79,8 +79,7 @@ class PlantsVsZombies(Game):
     def open(self, launch: Launch) -> PvzSession:
         if (level := launch.scenario.name) not in data.LEVELS:
             raise unknown("level", level, data.LEVELS)
-        game = running.find(self._program)
-        require_build(game.executable, self._data.builds)
+        game, _ = self._find()
         process = DesktopProcess.attach(game, launch, data.WINDOW, KeyPolicy(), _WINDOW_SECONDS)
         try:
             return PvzSession(process, self._data, data.LEVELS.index(level) + 1)
@@ -89,6 +88,14 @@ class PlantsVsZombies(Game):
             if isinstance(error, UnreadableError):
                 raise LongplayError(f"{error} If it has finished loading, correct that value.") from None
             raise
+
+    def _find(self) -> tuple[running.Running, str]:
+        """The game's process, and the name of its build."""
+        try:
+            game = running.find(self._program)
+            return game, require_build(game.executable, self._data.builds)
+        except UsageError as error:
+            raise UsageError(f"It needs your copy, running: see docs/pvz.md. {error}") from None
 
     def first_run(self, session: Session) -> Iterator[Finding]:
         assert isinstance(session, PvzSession)

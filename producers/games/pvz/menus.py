@@ -75,15 +75,12 @@ def _unpause(desk: Desk) -> None:
 def _restart(desk: Desk) -> None:
     _unpause(desk)
     desk.press("menu")
-    if not (old := desk.until(lambda look: look.lawn if look.lawn and look.lawn.paused else None)):
+    if not desk.until(lambda look: look.lawn and look.lawn.paused):
         raise LongplayError(f"Clicking `pixels.menu` did not pause the game (`board.paused`). {_BY_HAND}")
     for button in ("restart_level", "restart"):
         time.sleep(desk.data.seconds.dialog)
         desk.press(button)
-    seconds = desk.data.seconds.screen
-    if not desk.until(
-        lambda look: look.lawn and (look.screen != "playing" or look.lawn.ticks < old.ticks), seconds
-    ):
+    if not desk.until(lambda look: look.lawn and not look.lawn.paused, desk.data.seconds.screen):
         raise LongplayError(
             f"Clicking `pixels.restart_level` and `pixels.restart` did not restart the level. {_BY_HAND}"
         )

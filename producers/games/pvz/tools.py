@@ -218,18 +218,19 @@ def collect_sun(session: PvzSession, _: Collecting | None = None) -> Result:
         return Result("refused", "There is no sun to collect.", "Wait for some.")
     clicked = {sun.slot for sun in lawn.suns[:_MOST_SUNS] if _click_sun(session, sun.slot)}
 
-    sent = (session.now().lawn or lawn).ticks
+    sent, taken = (session.now().lawn or lawn).ticks, set[int]()
 
-    def left(now: Lawn) -> set[int]:
-        return clicked & {sun.slot for sun in now.suns}
+    def is_settled(look: Look) -> bool:
+        """A sun that has merely faded brought nothing to the bank."""
+        now = look.lawn or lawn
+        lying = {coin.slot for coin in now.coins if not coin.collected}
+        flying = {coin.slot for coin in now.coins if coin.collected}
+        taken.update(clicked - lying if now.sun > lawn.sun else clicked & flying)
+        return taken == clicked or now.paused or now.ticks > sent + _HIT_TICKS
 
-    def verdict(look: Look) -> Lawn | None:
-        """A miss is not waited on until the sun fades, which would look like a hit."""
-        now = look.lawn
-        return now if now and (not left(now) or now.paused or now.ticks > sent + _HIT_TICKS) else None
-
-    if taken := len(clicked - left(session.until(verdict) or lawn)):
-        return Result("ok", f"Collected {taken} of {len(lawn.suns)} suns.")
+    session.until(is_settled)
+    if taken:
+        return Result("ok", f"Collected {len(taken)} of {len(lawn.suns)} suns.")
     return Result("failed", "No sun was collected.", _LOOK)
 
 

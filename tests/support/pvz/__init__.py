@@ -8,6 +8,8 @@ import sys
 import uuid
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from longplay.producers import children
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.display import Display
@@ -18,6 +20,12 @@ from support.pvz.records import APP_POINTER
 PROGRAM = Path(__file__).with_name("program.py")
 # The stand-in has no animations to wait for, and a busy machine may hold it up for long.
 PATIENT = "seconds = { input = 0, dialog = 0, effect = 30, covered = 60 }\n"
+
+
+def hurry(session):
+    """From here on, it soon gives up on an effect that is not meant to come."""
+    session.data = replace(session.data, seconds=replace(session.data.seconds, effect=0.2))
+    return session
 
 
 class Remote:
@@ -39,6 +47,9 @@ class Remote:
     def reset(self, level, screen="PLAYING", **terms):
         """`terms` are those of App and Board."""
         self.do(f"app = world.App({level}, world.{screen}, **{terms})")
+
+    def planted(self):
+        return self.ask("[(p.kind, p.row, p.column) for p in world.live(board.plants if board else ())]")
 
     def moved(self):
         """The correction for a Python that leaves no room at the documented address."""

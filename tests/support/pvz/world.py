@@ -71,8 +71,8 @@ def live(array):
 
 
 class Board:
-    def __init__(self, level, waves=2, start_sun=None, first_wave=1800, horde=1):
-        self.level, self.lawn, self.horde = level, (level - 1) // 10, horde
+    def __init__(self, level, waves=2, start_sun=None, first_wave=1800, horde=1, entry=790, mowers=True):
+        self.level, self.lawn, self.horde, self.entry = level, (level - 1) // 10, horde, entry
         self.rows = {1: [2], 2: [1, 2, 3], 3: [1, 2, 3]}.get(level) or list(range(5 + (self.lawn in (2, 3))))
         self.sun = start_sun or (150 if level == 1 else 50)
         self.ticks, self.wave, self.waves, self.awarded, self.holding = 0, 0, waves, False, None
@@ -86,7 +86,7 @@ class Board:
             [] if self.conveyor or self.owned > 6 else [self.card(kind) for kind in range(self.owned)]
         )
         for row in self.rows:
-            add(self.mowers, row=row, state=1, x=-20)
+            add(self.mowers, row=row, state=1, x=-20).dead = not mowers
             for column in range(3 * (self.lawn == 4)):
                 self.sow(POT, row, column)
         if self.lawn == 1:
@@ -207,7 +207,7 @@ class Board:
         if self.wave < self.waves and self.ticks >= self.next_wave:
             self.wave, self.next_wave = self.wave + 1, self.ticks + 2500
             for _ in range(self.horde):
-                self.spawn(0, self.random.choice(self.rows))
+                self.spawn(0, self.random.choice(self.rows), self.entry)
         elif self.wave == self.waves and is_clear and not self.awarded:
             self.awarded = True
             self.drop(500, 300, kind=7)
