@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     import psutil
 
 _MOST_LISTED = 8
+# Wine gives a process its start time only once it has loaded, and psutil then takes it for another process.
+_NOT_YET_STARTED = 2**35
 
 
 @dataclass(frozen=True)
@@ -35,7 +37,8 @@ def among(pids: Iterable[int]) -> list[Running]:
     found = []
     for pid in pids:
         with suppress(psutil.Error, OSError):
-            process = psutil.Process(pid)
+            if (process := psutil.Process(pid)).create_time() > _NOT_YET_STARTED:
+                continue
             if program := win32.program_of(pid) if sys.platform == "win32" else process.exe():
                 found.append((process.create_time(), Running(pid, Executable(program))))
     return [process for _, process in sorted(found, key=lambda pair: -pair[0])]

@@ -197,3 +197,17 @@ def test_tables_are_merged_without_a_link(tmp_path, monkeypatch):
     assert table.merge_small() and table.count() == 1
     rows = duckdb.sql(f"SELECT seq FROM '{parts.quoted(tmp_path)}/story/*.parquet' ORDER BY 1").fetchall()
     assert (rows, [path.name for path in tmp_path.iterdir()]) == ([(1,), (2,), (3,)], ["story"])
+
+
+def test_a_process_that_is_listed_while_it_starts_is_still_known_afterwards():
+    with ThreadPoolExecutor() as threads:
+        for _ in range(10):
+            before, seen = set(psutil.pids()), []
+            starting = threads.submit(children.start, [str(MINES[4])])
+            while not (starting.done() and seen):
+                listed = running.among(set(psutil.pids()) - before)
+                seen += [running.require(one.pid) for one in listed if "winemine" in str(one)]
+            try:
+                assert all(process.is_running() for process in seen), {p.create_time() for p in seen}
+            finally:
+                children.end(starting.result())
