@@ -87,5 +87,7 @@ def main() -> None:
     import logging
 
     logging.basicConfig(format="longplay: %(message)s")
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    encoding = "utf-8" if sys.platform == "win32" else None  # There, a pipe would get the ANSI code page.
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding=encoding, errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(_run())

@@ -130,7 +130,7 @@ def test_one_windows_machine_does_it_all(wine, windows):
 
     broker = windows.start("broker")
     wait_for(lambda: broker.out.read_text() or broker.poll(), 600)
-    with ModelServer([Say("", [("open", {"row": 5, "column": 5})])]) as server:
+    with ModelServer([Say("Voilà, 猫.", [("open", {"row": 5, "column": 5})])]) as server:
         model = ("--model", "chat:stand-in", "--base-url", server.base_url("chat"), "--price", "1,1")
         card = windows.json("run", "winemine", *model, "--max-turns", 1, "--run-id", "run")
     assert card["valid"] and card["score"] >= 1 and card["cost_usd"] > 0, card
@@ -138,6 +138,7 @@ def test_one_windows_machine_does_it_all(wine, windows):
     kill(broker)
     wait_for(lambda: not running(wine, "nats-server.exe"))
     assert windows.json("sql", "SELECT score FROM runs") == [{"score": card["score"]}]
+    assert "Voilà, 猫." in windows("events", "run").stdout
     windows("export", "run", "-o", "run.longplay")
     windows("verify", "run.longplay")
     windows("video", "run", "-o", "run.mp4", "--width", 640)
