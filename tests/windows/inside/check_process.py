@@ -17,7 +17,7 @@ import pytest
 from stage import wait_for
 
 import longplay
-from longplay.consumers import files
+from longplay.broker import files
 from longplay.consumers.tables import parts
 from longplay.producers import children
 from longplay.producers.backends.desktop import running
