@@ -5,6 +5,7 @@ import json
 import statistics
 import time
 import urllib.request
+from collections import Counter
 from collections.abc import Sequence
 
 import psutil
@@ -15,24 +16,21 @@ from bench import logs
 from bench.rig import Home, Rig, Row, cpu_of
 from longplay.schemas.envelope import Event
 
-_RUNS, _HERTZ, _SECONDS = 200, 10, 90
+_RUNS, _HERTZ, _TURNS = 200, 10, 9
 _SCRAPE_SECONDS = 3
 _TABLES_SECONDS = 2  # They catch up so often, so a scrape finds them anywhere up to this far behind.
 
 
-async def _produce(home: Home, story: Sequence[Event], number: int, began: float) -> int:
-    """One run, on its own connection, with each event acknowledged before the next. Returns how many."""
-    run, sent, samples = f"run-{number}", 0, 0
+async def _produce(home: Home, story: Sequence[Event], number: int, began: float) -> Counter[str]:
+    """One run, on its own connection, with each event acknowledged before the next. Returns how many, by lane."""
+    run, sent = f"run-{number}", Counter[str]()
     async with home.connect() as log:
-        for record, lane in logs.lengthened(
-            story, _SECONDS * _HERTZ // logs.SAMPLES_A_TURN, logs.SAMPLES_A_TURN
-        ):
+        for record, lane in logs.lengthened(story, _TURNS, logs.SAMPLES_A_TURN):
             if lane == "feed":
-                samples += 1
-                await asyncio.sleep(began + (samples + number / _RUNS) / _HERTZ - time.monotonic())
+                await asyncio.sleep(began + (sent[lane] + number / _RUNS) / _HERTZ - time.monotonic())
             name, at = record.id.replace(record.run, run), time.time_ns() // 10**6
             await log.publish(replace(record, id=name, run=run, at=at), lane)
-            sent += 1
+            sent[lane] += 1
     return sent
 
 
@@ -42,7 +40,9 @@ def _scrape(url: str, name: str) -> list[tuple[dict[str, str], float]]:
     return [(sample.labels, sample.value) for family in families for sample in family.samples]
 
 
-async def _load(home: Home, story: Sequence[Event], url: str) -> tuple[int, float, dict[str, list[float]]]:
+async def _load(
+    home: Home, story: Sequence[Event], url: str
+) -> tuple[Counter[str], float, dict[str, list[float]]]:
     """The events sent, the seconds that it took, and each consumer's lag over time."""
     lags: dict[str, list[float]] = {"tables": [], "metrics": []}
     began = time.monotonic() + _SCRAPE_SECONDS
@@ -52,12 +52,12 @@ async def _load(home: Home, story: Sequence[Event], url: str) -> tuple[int, floa
         found = await asyncio.to_thread(_scrape, url, "longplay_consumer_lag_events")
         for consumer, series in lags.items():
             series.append(next(lag for labels, lag in found if labels["consumer"] == consumer))
-    return sum(sending.result()), time.monotonic() - began, lags
+    return sum(sending.result(), Counter[str]()), time.monotonic() - began, lags
 
 
 def measure(rig: Rig) -> list[Row]:
     """Once, whatever `--repeats`: the lags are medians of many scrapes."""
-    story = logs.played(rig, _SECONDS)
+    story = logs.played(rig, _TURNS + 1)
     with (
         rig.home() as home,
         home.running("serve", "--port", 0) as serve,
@@ -76,9 +76,9 @@ def measure(rig: Rig) -> list[Row]:
         shares = ", ".join(
             f"{name} {(cpu_of(p) - before[name]) / seconds:.0%}" for name, p in processes.items()
         )
-        (stored,) = json.loads(home.longplay("sql", "SELECT count(DISTINCT id) AS n FROM events", "--json"))
+        (stored,) = json.loads(home.longplay("sql", "SELECT count(*) AS n FROM events", "--json"))
         counted = sum(value for _, value in _scrape(url, "longplay_samples_total"))
-    rate, samples = _RUNS * _HERTZ, _RUNS * _HERTZ * _SECONDS
+    rate, samples = _RUNS * _HERTZ, sent["feed"]
     rows = [
         Row(
             "200 runs: samples sent",
@@ -90,8 +90,17 @@ def measure(rig: Rig) -> list[Row]:
             at_least=True,
             note=f"of a core, {shares}",
         ),
-        Row("200 runs: in the tables", "events", stored["n"], "sent", sent, 1, at_least=True),
-        Row("200 runs: in the metrics", "samples", counted, "sent", samples, 1, at_least=True),
+        Row(
+            "200 runs: lost or doubled in the tables",
+            "events",
+            abs(stored["n"] - sent.total()),
+            "sent",
+            sent.total(),
+            0,
+        ),
+        Row(
+            "200 runs: lost or doubled in the metrics", "samples", abs(counted - samples), "sent", samples, 0
+        ),
     ]
     for consumer, series in lags.items():
         third, slack = len(series) // 3, rate * (_TABLES_SECONDS if consumer == "tables" else 0.25)
