@@ -22,7 +22,7 @@ _TABLES_SECONDS = 2  # They catch up so often, so a scrape finds them anywhere u
 
 
 async def _produce(home: Home, story: Sequence[Event], number: int, began: float) -> Counter[str]:
-    """One run, on its own connection, with each event acknowledged before the next. Returns how many, by lane."""
+    """One run on its own connection, each event acknowledged before the next. Counts them by lane."""
     run, sent = f"run-{number}", Counter[str]()
     async with home.connect() as log:
         for record, lane in logs.lengthened(story, _TURNS, logs.SAMPLES_A_TURN):
