@@ -1,5 +1,6 @@
 """What there is to show at each point of the log, and when that point is."""
 
+import itertools
 import textwrap
 
 from msgspec import Struct
@@ -46,8 +47,10 @@ class Action(Struct, frozen=True):
     turn: int
     name: str
     arguments: str
+    by: events.Decider
     status: ToolStatus | None = None
     result: str = ""
+    times: int = 1  # Of a reflex, since the last call that was none.
 
 
 class Screen(Struct, frozen=True):
@@ -116,17 +119,26 @@ class Watcher:
                 self._plot(standing)
             case events.ModelReplied(kept=True, purpose="play", turn=turn, reply=reply):
                 self._set(reason=(turn, one_line(reply.text.strip() or reply.reasoning, 600)))
-            case events.ToolCalled() as called if called.by in ("model", "executor"):
-                if called.is_hosts:
-                    self._set(reason=(called.turn, one_line(called.reason, 600) or self.board.reason[1]))
-                arguments = one_line(wording.arguments(called.arguments), 120)
-                action = Action(called.call_id, called.turn, one_line(called.name, 40), arguments)
-                self._set(actions=(*self.board.actions, action)[-_MOST_ACTIONS:])
+            case events.ToolCalled() as called if called.by != "harness":
+                self._note_call(called)
             case events.ToolFinished() as result:
                 self._note_result(result)
                 if call and call.call_id == result.call_id:
                     self._finish(call, result)
         self._set(phase=self._phase(), memory=self.progress.memory, calls=card.tool_calls, cost=card.cost_usd)
+
+    def _note_call(self, called: events.ToolCalled) -> None:
+        """A reflex that keeps working takes one row, so that it does not crowd out what was decided."""
+        if called.by == "executor":
+            self._set(reason=(called.turn, one_line(called.reason, 600) or self.board.reason[1]))
+        arguments = one_line(wording.arguments(called.arguments), 120)
+        action = Action(called.call_id, called.turn, one_line(called.name, 40), arguments, called.by)
+        actions = list(self.board.actions)
+        for earlier in itertools.takewhile(lambda a: a.by == called.by == "reflex", self.board.actions[::-1]):
+            if (earlier.name, earlier.status) == (action.name, "ok"):
+                actions.remove(earlier)
+                action = replace(action, times=action.times + earlier.times)
+        self._set(actions=(*actions, action)[-_MOST_ACTIONS:])
 
     def _note_result(self, result: events.ToolFinished) -> None:
         is_prose = not (result.ansi or result.text.startswith(("{", "[")))
@@ -171,12 +183,8 @@ class Watcher:
             return "starting"
         if progress.held or progress.outage:
             return "held"
-        if (
-            any(action.status is None for action in self.board.actions[-1:])
-            and call
-            and self.board.actions[-1].call_id != call.call_id
-        ):
-            return "acting"  # The executor does.
+        if call and any(action.by == "executor" and not action.status for action in self.board.actions[-1:]):
+            return "acting"
         if call and call.by == "model":
             tool = progress.tool(call.name)
             return {"acts": "acting", "waits": "waiting"}.get(tool.effect if tool else "", "reading")

@@ -84,13 +84,25 @@ def _actions(pen: Pen, y: float, actions: Sequence[Action]) -> None:
         new, x = action.turn == actions[-1].turn, _MARGIN + 24.0
         colour = _STATUSES.get(action.status, ink.RED)
         pen.circle(_MARGIN + 6, y + 12, 5, colour if new or colour != ink.GREEN else "#2f6b4c")
-        name = pen.fit(action.name, 260, 19, "bold")
+        x += _decider(pen, x, y, action)
+        name = pen.fit(action.name, 220, 19, "bold")
         after = x + pen.text(x, y, name, 19, ink.BRIGHT if new else ink.DIM, "bold") + 10
         arguments = pen.fit(action.arguments, _MARGIN + _SIDE_TEXT - after, 18)
         pen.text(after, y + 1, arguments, 18, ink.PLAIN if new else ink.DIM)
         result = pen.fit(action.result, _SIDE_TEXT - 24, 16)
-        pen.text(x, y + 25, result, 16, ink.DIM if action.status == "ok" else colour)
+        pen.text(_MARGIN + 24, y + 25, result, 16, ink.DIM if action.status == "ok" else colour)
         y += height
+
+
+def _decider(pen: Pen, x: float, y: float, action: Action) -> float:
+    """Tags a call that the model did not make itself. Returns the room that it takes."""
+    if action.by == "model":
+        return 0
+    tag = action.by + f" \u00d7{action.times}" * (action.times > 1)
+    width = pen.width(tag, 14, "bold") + 14
+    pen.box(x, y + 1, width, 22, ink.LINE, 6)
+    pen.text(x + 7, y + 4, tag, 14, ink.VIOLET if action.by == "executor" else ink.AMBER, "bold")
+    return width + 8
 
 
 def totals(

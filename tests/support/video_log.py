@@ -121,6 +121,15 @@ class MadeUp:
     def answer(self, text="Done.", status="ok", **more):
         self.add("host", events.ToolFinished(self.call_id, status, text, standing=self.standing, **more))
 
+    def assist(self, by, name, status="ok", text="Done.", **arguments):
+        """A click that the host decided on, within the open call."""
+        own = f"own {self.seq}"
+        self.add("host", events.ToolCalled(own, self.turn, name, json.dumps(arguments), by))
+        self.add("host", events.ToolStarted(own))
+        self.add("host", events.InputSent(Input("click", ((160, 90),), "left"), own))
+        self.pass_time(0.2, running=True)
+        self.add("host", events.ToolFinished(own, status, text, standing=self.standing))
+
     def act(self, action="click", points=((160, 90),), detail="left", seconds=0.5):
         self.call("click")
         self.add("host", events.InputSent(Input(action, points, detail), self.call_id))

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 from longplay.consumers.video import overlays, panels
 from longplay.consumers.video.board import Screen
 from longplay.consumers.video.edit import Card, Editor
+from longplay.consumers.video.pen import Pen
 from longplay.schemas import events
 from support.video_log import MadeUp
 
@@ -196,3 +197,44 @@ def test_the_result_names_no_seed_for_a_game_that_takes_none():
         for seeded, seed in ((True, 7), (False, 7), (False, None))
     )
     assert seeded != unseeded == seedless
+
+
+def test_each_call_says_who_decided_it_and_repeats_of_a_reflex_share_a_row():
+    log = MadeUp()
+    log.think()
+    log.call("follow_plan")
+    for by, name, status in [
+        *[("reflex", "sun", "ok"), ("reflex", "coin", "failed"), ("reflex", "sun", "ok")],
+        *[("reflex", "coin", "ok"), ("executor", "build", "ok"), ("reflex", "sun", "ok")],
+    ]:
+        log.assist(by, name, status)
+    log.answer()
+
+    actions = edit(log.end())[-1].board.actions
+
+    assert [(one.by, one.name, one.status, one.times) for one in actions] == [
+        ("model", "follow_plan", "ok", 1),
+        ("reflex", "coin", "failed", 1),
+        ("reflex", "sun", "ok", 2),
+        ("reflex", "coin", "ok", 1),
+        ("executor", "build", "ok", 1),
+        ("reflex", "sun", "ok", 1),
+    ]
+    pictures = set()
+    for by, times in (("model", 1), ("executor", 1), ("reflex", 1), ("reflex", 2)):
+        pen = Pen.sized(480, 400, 0.5)
+        panels.side(pen, "", events.Memory(), "", [replace(actions[-1], by=by, times=times)])
+        pictures.add(pen.image.tobytes())
+    assert len(pictures) == 4
+
+
+@pytest.mark.parametrize(("by", "is_live"), [("executor", True), ("reflex", False)])
+def test_the_executors_input_plays_at_real_speed_and_a_reflexs_does_not(by, is_live):
+    log = MadeUp()
+    log.think()
+    log.call("wait")
+    log.pass_time(5, running=True)
+    log.assist(by, "sun")
+    log.pass_time(5, running=True)
+    log.answer()
+    assert any(shot.live for shot in play(edit(log.end()))) == is_live
