@@ -81,6 +81,14 @@ def test_a_cheat_cannot_be_spread_over_gestures_but_the_games_own_code_may_type_
     assert pressed(game) == ["grave", "f", "u", "n", "d", "Return"]
 
 
+def test_a_pause_between_its_letters_does_not_hide_a_cheat(desk):
+    controls = controls_for(desk, desk.client())
+    controls.type("fu")
+    controls.key("p", trusted=True)
+    with pytest.raises(InputBlockedError, match="cheat"):
+        controls.type("nd")
+
+
 def test_nothing_is_sent_when_the_announcement_fails(desk):
     def stopped(gesture):
         raise InputBlockedError("Stopped.")

@@ -32,8 +32,14 @@ def test_allowing_a_key_does_not_allow_it_with_modifiers():
             policy.check(Chord.parse(text))
 
 
-@pytest.mark.parametrize("keys", ["f shift+u n d", "f u x backspace n d", "f u backspace n d"])
-def test_case_and_backspace_do_not_hide_a_cheat(keys):
+@pytest.mark.parametrize(
+    "keys",
+    [
+        *("f shift+u n d", "f u x backspace n d", "f u backspace n d", "x enter u n d home f"),
+        *("f n d left left u", "f u x n d left left backspace", "f x u n d home right delete"),
+    ],
+)
+def test_case_and_editing_do_not_hide_a_cheat(keys):
     *first, last = map(Chord.parse, keys.split())
     typed = Typed().then(first, ["Fund"])
     with pytest.raises(InputBlockedError, match="'fund'"):

@@ -48,7 +48,8 @@ class Controls:
         self.delay = delay
         self.settle = settle
         self._announce = announce
-        self._typed = Typed()
+        # With our own keys and without: a game may keep its pause key from what reads its cheats.
+        self._typed = self._played = Typed()
         self._lock = threading.RLock()
 
     def blocked(self) -> str | None:
@@ -120,12 +121,14 @@ class Controls:
         with self._lock:
             for chord in chords:
                 self.keys.check(chord, trusted)
-            self._typed.then(chords, () if trusted else self.keys.forbidden_words)
+            for typed in () if trusted else (self._typed, self._played):
+                typed.then(chords, self.keys.forbidden_words)
             strokes = [(chord, self.window.key_codes(chord)) for chord in chords]
             with self._gesture(gesture):
                 for chord, codes in strokes:
                     self.window.verify()
                     self._typed = self._typed.then([chord])
+                    self._played = self._played if trusted else self._played.then([chord])
                     with ExitStack() as held:  # Released at once, or a slow game would see the key repeat.
                         for code in codes:
                             held.callback(self.window.send_key, code, down=False)

@@ -98,20 +98,35 @@ class KeyPolicy:
 
 @dataclass(frozen=True)
 class Typed:
-    """The latest characters, as a game that watches key presses sees them and as a text field does."""
+    """The latest characters, as each kind of cheat reader would have them."""
 
-    pressed: str = ""
-    edited: str = ""
+    pressed: str = ""  # One that watches key presses.
+    edited: str = ""  # A prompt that knows only Backspace.
+    field: tuple[str, str] = ("", "")  # A text field, before and after its cursor.
 
     def then(self, chords: Iterable[Chord], forbidden_words: Collection[str] = ()) -> "Typed":
         """After these keys. Raises InputBlockedError if one of them completes a forbidden word."""
-        pressed, edited = self.pressed, self.edited
+        now = self
         for chord in chords:
-            if chord.key == "backspace":
-                edited = edited[:-1]
-            elif len(chord.key) == 1:
-                pressed, edited = pressed + chord.key.lower(), edited + chord.key.lower()
-                for word in map(str.lower, forbidden_words):
-                    if pressed.endswith(word) or edited.endswith(word):
-                        raise InputBlockedError(f"That would spell {word!r}, a cheat. Play without it.")
-        return Typed(pressed[-_REMEMBERED:], edited[-_REMEMBERED:])
+            was, now = now, now._after(chord.key.lower())
+            for word in map(str.lower, forbidden_words):
+                ends = len(chord.key) == 1 and (now.pressed.endswith(word) or now.edited.endswith(word))
+                if ends or "".join(now.field).count(word) > "".join(was.field).count(word):
+                    raise InputBlockedError(f"That would spell {word!r}, a cheat. Play without it.")
+        return now
+
+    def _after(self, key: str) -> "Typed":
+        letter, (left, right) = "" if key in NAMED_KEYS else key, self.field
+        left, right = {
+            "backspace": (left[:-1], right),
+            "delete": (left, right[1:]),
+            "left": (left[:-1], left[-1:] + right),
+            "right": (left + right[:1], right[1:]),
+            "home": ("", left + right),
+            "end": (left + right, ""),
+            "enter": ("", ""),
+            "escape": ("", ""),
+        }.get(key, (left + letter, right))
+        edited = self.edited[:-1] if key == "backspace" else self.edited + letter
+        field = left[-_REMEMBERED:], right[:_REMEMBERED]
+        return Typed((self.pressed + letter)[-_REMEMBERED:], edited[-_REMEMBERED:], field)
