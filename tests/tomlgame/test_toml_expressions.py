@@ -11,6 +11,7 @@ class Scope(dict):
 
 
 SCOPE = Scope(gold=12, name="Ada", rows=[[1, 2], [3, 4]], units=[{"hp": 5, "foe": None}, {"hp": 9, "foe": 1}])
+SCOPE |= {"holes": [None, 0, 3], "blank": [None, 0]}
 
 
 @pytest.mark.parametrize(
@@ -34,6 +35,9 @@ SCOPE = Scope(gold=12, name="Ada", rows=[[1, 2], [3, 4]], units=[{"hp": 5, "foe"
         ("lost > 0 or gold > 0", True),
         ("lost > 0 and gold > 99", False),
         ("known(lost)", False),
+        ("[n for n in holes if known(n)]", [0, 3]),
+        ("any(holes) and not all(holes)", True),
+        ("round(gold, -99999999999)", 0),
         (7, 7),
     ],
 )
@@ -46,13 +50,17 @@ def test_a_value(text, value):
     [
         *("lost + 1", "not lost", "lost > 0 and gold > 0", "lost > 0 or gold > 99", "units[0].foe == 0"),
         *("rows[2]", "rows[-1]", "gold / 0", "first([])", "max([])", "range(99999999)"),
+        *("sum(holes)", "max(holes)", "min(holes)", "first(holes)", "join('', holes)", "any(blank)"),
+        *("[n == 0 for n in holes]", "range(5)[-1]"),
+        "sum(len(range(900000)) for x in range(900000))",
+        "[known(range(1500000)) for x in range(3)]",
     ],
 )
 def test_what_cannot_be_had_is_unknown_and_not_zero(text):
     assert attempt(text, SCOPE) is None
 
 
-@pytest.mark.parametrize("text", ["name + 1", "name * 1000", "name % gold", "gold.hp"])
+@pytest.mark.parametrize("text", ["name + 1", "name * 1000", "name % gold", "gold.hp", "join(rows, '-')"])
 def test_types_that_do_not_fit_are_an_error_that_quotes_the_expression(text):
     with pytest.raises(LongplayError, match=r"` cannot be worked out"):
         evaluate(text, SCOPE)
@@ -63,6 +71,7 @@ def test_types_that_do_not_fit_are_an_error_that_quotes_the_expression(text):
     [
         *("open('file')", "name.upper()", "name.__class__", "lambda: 1", "2 ** 9", "f'{gold}'", "rows[0:1]"),
         *("gold = 1", "gold && 1", "", "None", "len(rows, 1)", "[a for a, b in rows]", "(gold := 1)"),
+        pytest.param("+".join("1" * 900), id="long"),
     ],
 )
 def test_anything_else_of_python_is_refused_at_load(text):

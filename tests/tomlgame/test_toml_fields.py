@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import mmap
 import os
 import struct
 import sys
@@ -71,6 +72,23 @@ def test_a_chain_adds_each_offset_to_the_pointer_before_it(look):
     assert values["it"] == 42
     with pytest.raises(UnknownError, match=r"`lost` is unknown.* is null"):
         values["lost"]
+
+
+def test_a_signature_leads_to_its_match_or_to_the_address_in_it(look, tmp_path):
+    target = ctypes.create_string_buffer(struct.pack("<ii", 1, 42))
+    absolute = b"\x48\xa1" + struct.pack("<Q", ctypes.addressof(target)) + b"\xc3"
+    relative = b"\x8b\x05" + struct.pack("<i", -21) + b"\xc3"  # From the instruction's end back to the 7.
+    (library := tmp_path / "code.so").write_bytes(struct.pack("<i", 7) + absolute + relative)
+    first, second = "48 A1" + " ??" * 8 + " C3", "C3 8B 05 ?? ?? ?? ?? C3"
+
+    with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ):
+        values = look(f"""
+            match = {{ module = "code.so", signature = "{first}", offset = 1, type = "u8" }}
+            absolute = {{ module = "code.so", signature = "{first}", operand = 2, offset = 4 }}
+            relative = {{ module = "code.so", signature = "{second}", operand = 3, instruction = 7 }}
+        """)
+
+        assert [values[name] for name in ("match", "absolute", "relative")] == [0xA1, 42, 7]
 
 
 UNITS = """

@@ -3,7 +3,10 @@
 import pytest
 
 from longplay.ops import plugins
+from longplay.producers.backends.desktop.keys import Chord, Typed
+from longplay.producers.backends.tomlgame.game import find_executable
 from longplay.producers.backends.tomlgame.loading import read_definition
+from longplay.producers.game import InputBlockedError
 from longplay.schemas.errors import UsageError
 
 FILE = """\
@@ -88,6 +91,11 @@ MISTAKES = [
     ('paused = "gold < 0"', "", "`pause`", "Add `paused`"),
     ('key = "p"', "", "`pause`", "Give `key`, `click` or"),
     ('keys = ["b"]', 'keys = ["b", "escpe"]', "`input.keys`", "escape"),
+    ('key = "p"', 'key = "pp"', "`pause.key`", "Give one character"),
+    ('key = "p"', 'key = "p"\nresume = { key = "escpe" }', "`pause.resume.key`", "escape"),
+    ('{ key = "b" }', '{ type = "b{slot}!" }', "`tools.buy.steps[0].type` has '!'", "`input.typeable`"),
+    ("max = 3", "max = 3, default = 1, optional = true", "`tools.buy.arguments.slot`", "Keep one"),
+    ('"gold < before.gold"', "true", "`tools.buy.confirm`", "Use a field"),
     ('keys = ["b"]', "", "`tools.buy.steps[0].key`", "Add it to `input.keys`"),
     ("[tools.buy]", "[tools.notebook]", "`tools.notebook`", "Rename it"),
     ("min = 0, max = 3", "min = 5, max = 3", "`tools.buy.arguments.slot`", "Make its keys agree"),
@@ -133,3 +141,22 @@ def test_the_file_itself_is_right_also_as_notepad_saves_it(tmp_path):
 @pytest.mark.parametrize("name", ["micropolis", "ltris", "winemine"])
 def test_the_shipped_files_load(name):
     assert plugins.find_game(name).definition.name == name
+
+
+def test_the_pause_key_cannot_be_left_to_finish_a_cheat(tmp_path):
+    (path := tmp_path / "shop.toml").write_text(
+        FILE.replace("[input]", '[input]\nforbidden_words = ["stoP"]')
+    )
+    words = read_definition(path).key_policy().forbidden_words
+
+    typed = Typed().then(map(Chord, "st"), words)
+
+    with pytest.raises(InputBlockedError, match="cheat"):
+        typed.then([Chord("o")], words)
+
+
+def test_a_program_beside_the_file_is_found_by_its_bare_name(tmp_path):
+    (tmp_path / "shop.exe").touch()
+
+    assert find_executable("shop.exe", tmp_path) == tmp_path / "shop.exe"
+    assert find_executable("other.exe", tmp_path) is None

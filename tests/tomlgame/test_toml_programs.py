@@ -93,9 +93,52 @@ def test_the_rarer_keys_of_a_tool_and_of_a_reading(start, edited):
     assert session.read().stats["tax"] == 7
     assert later.outlook(session.read(), later.parse("")) == Outlook("time", first=("set_tax", {"rate": 2}))
     assert "only in the phase budget, and the game is in playing" in session.use("budget").text
-    session.use("set_tax", rate=1)
+    assert session.use("set_tax", rate=1).status == "failed"  # What is not valid is no proof.
+    assert session.use("set_tax", rate=20).text == "The game's state is unknown just now."
     with pytest.raises(UnreadableError, match="`tax != 1` does not hold"):
         session.read()
-    session.use("set_tax", rate=20)
+    session.controls.click(347, 99)
+    assert session.wait_for(lambda now: now["tax"] == 20, 60)
     assert json.loads(session.observe().text)["game_over"] is True
     assert session.use("set_tax", rate=7).text == "The game is over."
+
+
+TYPING = """
+[tools.say]
+description = "Sets the tax, and types on the map."
+arguments.word.type = "text"
+steps = [
+    { click = [250, 99], expect = "tax == 2" },
+    { click = [849, 460], button = "middle" },
+    { type = "z{word}" },
+]
+confirm = "held != before.held"
+undo = [{ click = ["239 + 5.4 * before.tax", 99], expect = "tax == before.tax" }]
+seconds = 30
+"""
+
+
+def test_the_start_may_type_a_cheat_and_a_tool_may_not_and_going_on_has_its_own_step(start, edited):
+    cheat = '{ click = [849, 460], button = "middle" }, { type = "fund", expect = "funds > 10000" },'
+    game = edited(
+        GAME,
+        ("seconds = 5 },\n]", f"seconds = 5 }},\n{cheat}]"),
+        ("[input]\n", '[input]\ntypeable = "fund"\n'),
+        ("acts = true", "acts = true\nresume = { click = [22, 82] }"),
+        more=TYPING,
+    )
+    sent = []
+    session = start(game, announce=sent.append)
+
+    cheated = session.use("say", word="fund")
+    assert (cheated.status, session.read().stats["tax"]) == ("failed", 7)
+    assert "That would spell 'fund'" in cheated.text
+    assert session.use("say", word="fun").status == "ok"
+    assert [one.detail for one in sent if one.action == "text"] == ["fund", "zfun"]
+    assert session.read().stats["funds"] == 15000
+
+    sent.clear()
+    session.advance(1, lambda: False)
+    clicks = [one.points for one in sent if one.action == "click"]
+    assert (clicks[0], clicks[-1]) == (((22, 82),), ((20, 80),))
+    assert session.read().clock >= 1

@@ -1,6 +1,5 @@
 """The tools and reflexes that a file describes: checks, then input, then proof."""
 
-import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
@@ -20,8 +19,14 @@ from longplay.producers.backends.tomlgame.definition import (
 from longplay.producers.backends.tomlgame.expressions import Expression, attempt, earlier_names, fill, slots
 from longplay.producers.backends.tomlgame.fields import Values
 from longplay.producers.backends.tomlgame.session import FieldReading, TomlSession
-from longplay.producers.backends.tomlgame.steps import Performer, StepError, expressions_of, flattened
-from longplay.producers.game import Arguments, Outlook, Reading, Reflex, Result, Tool
+from longplay.producers.backends.tomlgame.steps import (
+    Performer,
+    StepError,
+    eventually,
+    expressions_of,
+    flattened,
+)
+from longplay.producers.game import Arguments, InputBlockedError, Outlook, Reading, Reflex, Result, Tool
 
 _TYPES = {"integer": int, "number": float, "text": str, "boolean": bool}
 _LONGEST_TEXT = 200
@@ -122,6 +127,8 @@ class _Attempt:
             session.dismiss_popups()
         start = self._look()
         self._arguments["before"] = {name: start.get(name) for name in earlier_names(self._expressions())}
+        if not session.is_valid(start):
+            return Result("refused", "The game's state is unknown just now.", _LOOK)
         if action.steps and (why := self._objection(start, has_begun=False)):
             return Result("refused", why, _LOOK)
         if obstacle := next(_obstacles(action, start), None):
@@ -132,12 +139,19 @@ class _Attempt:
             hands.perform(action.steps)
         except StepError as error:
             return self._give_up(hands, f" {error}") if hands.sent else Result("refused", str(error), _LOOK)
-        if action.confirm is not None and not hands.sees(action.confirm, action.seconds):
+        except InputBlockedError as error:
+            if not hands.sent:
+                raise
+            return self._give_up(hands, f" An input was not sent. {error}")
+        if action.confirm is not None and not eventually(lambda: self._shows(action.confirm), action.seconds):
             return self._give_up(hands, "")
         return Result("ok", fill(action.text, self._look()))
 
     def _look(self) -> Values:
         return self._session.fields().beside(self._arguments, self._action.let)
+
+    def _shows(self, proof: Expression | None) -> bool:
+        return self._session.is_valid(values := self._look()) and bool(attempt(proof, values))
 
     def _objection(self, values: Values, has_begun: bool = True) -> str | None:
         if self._session.is_over(values):
@@ -149,12 +163,14 @@ class _Attempt:
         return None
 
     def _give_up(self, hands: Performer, why: str) -> Result:
-        action, values = self._action, self._look()
-        status: Literal["partial", "failed"] = "partial" if attempt(action.partly, values) else "failed"
-        text = fill(action.failure, values) + why
+        action = self._action
+        status: Literal["partial", "failed"] = "partial" if self._shows(action.partly) else "failed"
+        text = fill(action.failure, self._look()) + why
         hands.objection = lambda values: self._objection(values, has_begun=False)
-        with contextlib.suppress(StepError):  # The result already says that the game is not as expected.
+        try:
             hands.perform(action.undo)
+        except (StepError, InputBlockedError) as error:
+            text += f" It could not be undone. {error}"
         return Result(status, text, action.remedy, picture=True)
 
     def _expressions(self) -> Iterator[Expression]:

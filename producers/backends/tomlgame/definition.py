@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from longplay.producers.backends.desktop.keys import KeyPolicy
-from longplay.producers.backends.tomlgame.expressions import Expression
+from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
+from longplay.producers.backends.tomlgame.expressions import Expression, slots
 from longplay.schemas.base import Count, Positive
 
 FORMAT = 1
@@ -107,9 +107,6 @@ class Input(Struct, frozen=True):
     areas: tuple[tuple[int, int, int, int], ...] = ()
     buttons: tuple[Button, ...] = ("left", "middle", "right")
     seconds: Annotated[float, Meta(ge=0, le=5)] = 0.07
-
-    def policy(self) -> KeyPolicy:
-        return KeyPolicy(self.keys, self.typeable, self.forbidden_words)
 
 
 class Argument(Struct, frozen=True):
@@ -226,3 +223,11 @@ class Definition(Struct, frozen=True, kw_only=True):
     win: Winning | None = None
     scenarios: Annotated[tuple[Task, ...], Meta(min_length=1)]
     rules: dict[str, Any] = {}
+
+    def key_policy(self) -> KeyPolicy:
+        """The pause is never refused, so a cheat whose last letter it would supply is stopped before that."""
+        pause = self.pause or Pause()
+        presses = [key for key in (pause.key, pause.resume and pause.resume.key) if key and not slots(key)]
+        letters = "".join(key for key in (Chord.parse(press).key for press in presses) if len(key) == 1)
+        stems = [word.lower().rstrip(letters) or word for word in self.input.forbidden_words]
+        return KeyPolicy(self.input.keys, self.input.typeable, stems)

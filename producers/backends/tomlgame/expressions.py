@@ -7,6 +7,7 @@ import ast
 import operator
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator
+from contextvars import ContextVar
 from functools import cache
 from typing import Any, Protocol
 
@@ -16,11 +17,12 @@ Expression = str | bool | int | float  # Anything but text stands for itself.
 _Lookup = Callable[[str], Any]
 _Code = Callable[[_Lookup], Any]
 
-_LONGEST_RANGE = 10**6
+_MOST_ITEMS = 2**21  # In one expression's ranges and loops, whose bounds may be misread or a model's.
+_ITEMS_LEFT: ContextVar[int] = ContextVar("items_left")
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 
 
-class UnknownError(Exception):
+class UnknownError(LongplayError):
     """A value cannot be had just now."""
 
 
@@ -29,10 +31,18 @@ class Scope(Protocol):
         """Raises UnknownError."""
 
 
-def _range(*bounds: int) -> range:
-    if len(numbers := range(*bounds)) > _LONGEST_RANGE:
-        raise UnknownError("The range is too long.")
-    return numbers
+def _counted(items: Any) -> Any:
+    _ITEMS_LEFT.set(left := _ITEMS_LEFT.get() - len(items))
+    if left < 0:
+        raise UnknownError(f"It takes more than {_MOST_ITEMS:,} items to work out.")
+    return items
+
+
+def _whole(items: Any) -> Any:
+    """A list in memory holds None for a null pointer or a float that is no number."""
+    if isinstance(items, list) and None in items:
+        raise UnknownError("An item of the list is unknown.")
+    return items
 
 
 def _multiply(left: Any, right: Any) -> Any:
@@ -50,19 +60,19 @@ def _item(container: Any, key: Any) -> Any:
 # With the fewest and the most arguments of each.
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "abs": (abs, 1, 1),
-    "all": (all, 1, 1),
-    "any": (any, 1, 1),
+    "all": (lambda items: all(item is None or item for item in items) and all(_whole(items)), 1, 1),
+    "any": (lambda items: any(items) or any(_whole(items)), 1, 1),
     "clamp": (lambda value, low, high: max(low, min(high, value)), 3, 3),
-    "first": (lambda items: list(items)[0], 1, 1),  # noqa: RUF015 - IndexError means unknown.
+    "first": (lambda items: _item(list(items), 0), 1, 1),
     "int": (int, 1, 1),
-    "join": (lambda between, items: between.join(map(str, items)), 2, 2),
+    "join": (lambda between, items: str.join(between, map(str, _whole(items))), 2, 2),
     "known": (bool, 1, 1),
     "len": (len, 1, 1),
-    "max": (max, 1, 99),
-    "min": (min, 1, 99),
-    "range": (_range, 1, 3),
-    "round": (round, 1, 2),
-    "sum": (sum, 1, 1),
+    "max": (lambda *parts: max(*map(_whole, parts)), 1, 99),
+    "min": (lambda *parts: min(*map(_whole, parts)), 1, 99),
+    "range": (lambda *bounds: list(_counted(range(*bounds))), 1, 3),
+    "round": (lambda value, digits=None: round(value, digits and max(digits, -400)), 1, 2),
+    "sum": (lambda items: sum(_whole(items)), 1, 1),
 }
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -95,10 +105,15 @@ def evaluate(expression: Expression, scope: Scope) -> Any:
     """Raises UnknownError, or LongplayError if its types do not fit together."""
     if not isinstance(expression, str):
         return expression
+    outer = _ITEMS_LEFT.set(_MOST_ITEMS)
     try:
-        return _known(_compiled(expression), scope.__getitem__)
-    except TypeError as error:
+        value = _known(_compiled(expression), scope.__getitem__)
+        _counted(())  # Or `known` would have taken running out for an answer.
+    except (TypeError, RecursionError) as error:
         raise LongplayError(f"`{expression}` cannot be worked out: {error}. Correct it.") from None
+    finally:
+        _ITEMS_LEFT.reset(outer)
+    return value
 
 
 def attempt(expression: Expression | None, scope: Scope) -> Any:
@@ -112,6 +127,11 @@ def attempt(expression: Expression | None, scope: Scope) -> Any:
 def slots(template: str) -> list[str]:
     """The expressions between braces."""
     return [match[1] for match in _SLOT.finditer(template) if match[1] is not None]
+
+
+def wording(template: str) -> str:
+    """The text without its {expressions}."""
+    return _SLOT.sub(lambda match: match[0][0] * (match[1] is None), template)
 
 
 def fill(template: str, scope: Scope, missing: str | None = "unknown") -> str:
@@ -185,7 +205,10 @@ def _parsed(text: str) -> ast.expr:
 
 @cache
 def _compiled(text: str) -> _Code:
-    return _code(_parsed(text))
+    try:
+        return _code(_parsed(text))
+    except RecursionError:
+        raise UsageError("The expression is too long. Give its parts fields of their own.") from None
 
 
 def _code(node: ast.expr) -> _Code:
@@ -279,10 +302,14 @@ def _looped(item: ast.expr, loops: list[ast.comprehension]) -> _Code:
 
     def collect(look: _Lookup) -> list[Any]:
         def within(wanted: str) -> Any:
-            return each if wanted == name else look(wanted)
+            if wanted != name:
+                return look(wanted)
+            if each is None:
+                raise UnknownError(f"`{name}` is null.")
+            return each
 
         found: list[Any] = []
-        for each in source(look):  # noqa: B007 - `within` reads it.
+        for each in _counted(source(look)):  # noqa: B007 - `within` reads it.
             if all(test(within) for test in tests):
                 found += body(within)
         return found

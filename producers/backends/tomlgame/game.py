@@ -184,7 +184,7 @@ class TomlGame(Game):
         return first_run.findings(session)
 
     def _process(self, launch: Launch, task: Task, given: Mapping[str, Any]) -> DesktopProcess:
-        program, keys = self._program, self.definition.input.policy()
+        program, keys = self._program, self.definition.key_policy()
         self._build(executable := self._executable())
         if program.attach:
             return DesktopProcess.attach(self._running(), launch, program.window, keys)
@@ -196,11 +196,11 @@ class TomlGame(Game):
             raise UsageError(f"{self.title} has no folder {folder}. Correct `folder` under [program].")
         return DesktopProcess(
             executable,
-            [fill(argument, given) for argument in (*program.arguments, *task.arguments)],
+            [fill(argument, given, missing=None) for argument in (*program.arguments, *task.arguments)],
             launch,
             program.window,
             keys,
-            {name: fill(value, given) for name, value in program.environment.items()},
+            {name: fill(value, given, missing=None) for name, value in program.environment.items()},
             folder,
             launcher=self._find(program.launcher) if program.launcher else None,
         )
@@ -238,9 +238,9 @@ class TomlGame(Game):
 
 
 def find_executable(name: str, base: Path) -> Path | None:
-    """A bare name is looked for on PATH, and a relative path counts from `base`."""
-    found = _located(name, base) if _has_folder(name) else children.find_program(name)
-    return Path(found) if found and Path(found).is_file() else None
+    """A bare name is looked for on PATH first. A relative path counts from `base`."""
+    found = Path((not _has_folder(name) and children.find_program(name)) or _located(name, base))
+    return found if found.is_file() else None
 
 
 def _has_folder(name: str) -> bool:

@@ -102,8 +102,11 @@ class TomlSession(Session):
     def phase(self, values: Values) -> str | None:
         return next((name for name, test in self.definition.phases.items() if attempt(test, values)), None)
 
+    def is_valid(self, values: Values) -> bool:
+        return bool(attempt(self.definition.valid, values))
+
     def is_over(self, values: Values) -> bool:
-        return bool(self._final or attempt(self.definition.game_over, values))
+        return bool(self._final or (self.is_valid(values) and attempt(self.definition.game_over, values)))
 
     def dismiss_popups(self) -> None:
         for popup in self.definition.popups:
@@ -125,7 +128,7 @@ class TomlSession(Session):
 
     def _reading(self, values: Values) -> Reading:
         definition = self.definition
-        if not attempt(definition.valid, values):
+        if not self.is_valid(values):
             raise UnreadableError("unavailable", f"`{definition.valid}` does not hold.")
         stats = {name: values.get(name) for name in definition.stats}
         if odd := next((k for k, v in stats.items() if not isinstance(v, int | float | None)), None):
@@ -195,7 +198,7 @@ class TomlClockSession(TomlSession, ClockSession):
             try:
                 paused = over or self._is_paused(values)
                 if self._clock.ticks is not None:
-                    seconds = evaluate(f"({self._clock.ticks}) / {self._clock.per_second}", values)
+                    seconds = evaluate(f"({self._clock.ticks}\n) / {self._clock.per_second}", values)
                     return round(round(seconds, 6) - self._origin, 6), paused
             except UnknownError as error:
                 if over:

@@ -125,4 +125,4 @@ class Performer:
 
     def _pixels(self, parts: Sequence[Expression]) -> list[int]:
         values = self._aim()
-        return [evaluate(f"round({part})", values) for part in parts]
+        return [evaluate(f"round(({part}\n))", values) for part in parts]

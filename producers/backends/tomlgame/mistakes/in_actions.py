@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 import msgspec
 
-from longplay.producers.backends.desktop.keys import Chord
+from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
 from longplay.producers.backends.tomlgame.actions import annotation_of, tool_of
 from longplay.producers.backends.tomlgame.definition import Action, ReflexEntry, Step, ToolEntry
-from longplay.producers.backends.tomlgame.expressions import names_in, slots
+from longplay.producers.backends.tomlgame.expressions import names_in, slots, wording
 from longplay.producers.backends.tomlgame.mistakes.proof import Proof, among, at, declared, no_circle, require
 from longplay.producers.backends.tomlgame.steps import expressions_of, flattened
 from longplay.producers.game import HARNESS_TOOLS, Result
@@ -19,7 +19,7 @@ def check_input(proof: Proof) -> None:
     limits = proof.file.input
     with at("input.keys"):
         for key in limits.keys:
-            limits.policy().check(Chord.parse(key))
+            KeyPolicy().check(Chord.parse(key), trusted=True)
     for x1, y1, x2, y2 in limits.areas:
         require(
             x1 <= x2 and y1 <= y2, "input.areas", "holds an empty area. Write [left, top, right, bottom]."
@@ -29,11 +29,14 @@ def check_input(proof: Proof) -> None:
 
 
 def check_steps(proof: Proof, key: str, steps: Iterable[Step], names: set[str], trusted: bool = True) -> None:
-    for number, outer in enumerate(steps):
-        among(f"{key}[{number}].do", "routine", [outer.do], proof.file.routines)
-        for step in flattened([outer], proof.file.routines):
-            place = f"{key}[{number}]" + ("" if step is outer else f" (routines.{outer.do})")
-            _step(proof, place, step, names, trusted)
+    for number, step in enumerate(steps):
+        check_step(proof, f"{key}[{number}]", step, names, trusted)
+
+
+def check_step(proof: Proof, key: str, outer: Step, names: set[str], trusted: bool = True) -> None:
+    among(f"{key}.do", "routine", [outer.do], proof.file.routines)
+    for step in flattened([outer], proof.file.routines):
+        _step(proof, key + ("" if step is outer else f" (routines.{outer.do})"), step, names, trusted)
 
 
 def _step(proof: Proof, place: str, step: Step, names: set[str], trusted: bool) -> None:
@@ -46,11 +49,15 @@ def _step(proof: Proof, place: str, step: Step, names: set[str], trusted: bool) 
     )
     for key, part in expressions_of(step):
         proof.expressions(f"{place}.{key}", [part], names)
+    limits = proof.file.input
+    allowed = [*map(Chord.parse, limits.keys), *map(Chord.typing, limits.typeable)]
+    for letter in "" if trusted else wording(step.type or ""):
+        require(
+            Chord.typing(letter) in allowed, f"{place}.type", f"has {letter!r}. Add it to `input.typeable`."
+        )
     if step.key and not slots(step.key):
-        limits = proof.file.input
         with at(f"{place}.key"):
-            limits.policy().check(chord := Chord.parse(step.key), trusted=True)
-        allowed = [*map(Chord.parse, limits.keys), *map(Chord.typing, limits.typeable)]
+            KeyPolicy().check(chord := Chord.parse(step.key), trusted=True)
         require(trusted or chord in allowed, f"{place}.key", "is not an allowed key. Add it to `input.keys`.")
 
 
@@ -58,6 +65,11 @@ def check_tool(proof: Proof, name: str, tool: ToolEntry, names: set[str]) -> Non
     key, tools = f"tools.{name}", proof.file.tools
     declared("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *proof.file.input.raw})
     for argument_name, argument in tool.arguments.items():
+        require(
+            argument.default is None or not argument.optional,
+            f"{key}.arguments.{argument_name}",
+            "is `optional` and has a `default`. Keep one.",
+        )
         try:
             kind = annotation_of(argument)
             msgspec.json.Decoder(kind)
@@ -109,6 +121,11 @@ def _action(proof: Proof, key: str, action: Action, names: set[str]) -> set[str]
         "partly": action.partly,
     }.items():
         proof.expressions(f"{key}.{name}", [condition], later)
+    require(
+        action.confirm is None or names_in(action.confirm) - {"before", *proof.file.constants},
+        f"{key}.confirm",
+        "reads nothing of the game, so it proves nothing. Use a field that shows the effect.",
+    )
     proof.expressions(f"{key}.text", slots(action.text), later)
     proof.expressions(f"{key}.failure", slots(action.failure), later)
     return names

@@ -112,5 +112,6 @@ def _time(proof: Proof, names: set[str]) -> None:
         pause.paused is not None, "pause", "cannot be confirmed. Add `paused`, a condition on the fields."
     )
     proof.expressions("pause.paused", [pause.paused], names)
-    steps = [Step(click=pause.click, key=pause.key), *filter(None, [pause.resume])]
-    in_actions.check_steps(proof, "pause", steps, names)
+    in_actions.check_step(proof, "pause", Step(click=pause.click, key=pause.key), names)
+    if pause.resume:
+        in_actions.check_step(proof, "pause.resume", pause.resume, names)
