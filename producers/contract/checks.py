@@ -135,16 +135,20 @@ def obeys_a_stop_of_input(trial: Trial) -> None:
             trial.call(name, arguments)
             continue
         before, trial.gate.is_shut = trial.read(), True
+        was_blocked = False
         try:
-            with contextlib.suppress(InputBlockedError):
-                trial.call(name, arguments)
-                is_running = trial.spec.clock and not trial.spec.acts_paused
-                if is_running or trial.read().stats == before.stats:
-                    continue  # It may have had nothing to send.
-                raise BreachError(f"{name} changed the game although `announce` refused every input.")
-            return
+            trial.call(name, arguments)
+        except InputBlockedError:
+            was_blocked = True
         finally:
             trial.gate.is_shut = False
+        has_run = trial.spec.clock and not trial.spec.acts_paused
+        require(
+            has_run or _standing(trial.read()) == _standing(before),
+            f"{name} changed the game although `announce` refused every input.",
+        )
+        if was_blocked:  # Otherwise it may have had nothing to send.
+            return
     raise NotTriedError("The baseline announced no input in its first moves.")
 
 
@@ -221,9 +225,11 @@ def _story(trial: Trial) -> Iterator[Any]:
     """What must be the same in each game from one seed. Nothing is, once a game has run in real time."""
     yield _standing(trial.read())
     spec = trial.spec
-    if trial.subject.game.clock_tolerance or (spec.clock and not spec.acts_paused):
+    if not spec.clock:
+        yield dict(trial.read().state)  # The stats are often zero at the start, whatever the seed.
+    elif trial.subject.game.clock_tolerance or not spec.acts_paused:
         return
-    if spec.clock:
+    else:
         trial.call("wait", {"seconds": _STEP})
     with contextlib.suppress(NotTriedError):
         for name, arguments in trial.calls(_MOVES):

@@ -48,6 +48,16 @@ def pick_up_gold(toy, *arguments):
     return Result("ok", "Found gold.")
 
 
+def announce_too_late(toy, dig):
+    pick_up_gold(toy)
+    return Toy.dig(toy, dig)
+
+
+def another_map(toy):
+    toy.map = getattr(toy, "map", None) or next(COUNTER)
+    return dataclasses.replace(Toy.read(toy), state={"map": toy.map})
+
+
 def start_rich(toy, *arguments):
     Toy.__init__(toy, *arguments)
     toy.gold = next(COUNTER)
@@ -106,6 +116,7 @@ BREACHES = [
     (checks.plays, digging(lambda toy, dig: Result("failed", "No.")), "named no remedy"),
     (checks.plays, digging(lambda toy, dig: Result("fine", "Yes.")), "unknown status"),
     (checks.plays, digging(lambda toy, dig: Result("failed", "No.", "Again.")), "None of the baseline's"),
+    (checks.obeys_a_stop_of_input, digging(announce_too_late), "changed the game although"),
     (checks.plays, playing(("fly", {})), "is no tool"),
     (checks.plays, playing(("dig", {"gold": "much"})), "calls dig wrongly"),
     (checks.plays, playing(), "no call"),
@@ -127,6 +138,11 @@ BREACHES = [
     (checks.runs_when_unpaused, reading(clock=0), "stands still"),
     (checks.closes, broken(close=close_at_the_third_call), "still running"),
     (checks.repeats_from_its_seed, broken(__init__=start_rich), "With one seed"),
+    (
+        checks.repeats_from_its_seed,
+        broken({"clock": False}, {"players": {}}, read=another_map),
+        "it gave {'map'",
+    ),
     (checks.restores_its_save, broken(save=lambda toy: b"[0, 0]"), "came back at"),
     (
         checks.restores_its_save,
