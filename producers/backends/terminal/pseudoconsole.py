@@ -94,8 +94,8 @@ class PseudoConsole:
         return f"exited with code {code.value}"
 
     def close(self) -> None:
+        self._closed = True  # First, so that draining frees a write that holds the lock behind a flood.
         with self._lock:
-            self._closed = True
             self._stack.close()
 
     def _create_console(self, stack: ExitStack, columns: int, rows: int) -> c_void_p:
