@@ -76,6 +76,15 @@ def test_found_sites_can_all_be_built_on_even_far_away_on_a_hill(game):
     assert len(game.ok("building_info", building="iron_mine")["at"]) == len(sites) == 2
 
 
+def test_a_building_lands_on_its_tile_when_the_view_is_zoomed_out(game):
+    game.ok("key", key="z")
+    game.ok("build", building="hovel", x=420, y=390, exact=True)
+    wide = game.truth("game.wide")
+    game.ok("key", key="x")
+
+    assert (wide, plots(game, 1)) == (60, [[418, 388]])
+
+
 def test_a_silent_refusal_moves_the_building_and_says_so(game):
     game.order("realm.haunted = [[412, 408]]")
 

@@ -64,13 +64,13 @@ class FirstRun:
             yield Finding(f"key {key}", "" if key in self._screen.keys else unbound)
 
     def _checks(self) -> Iterator[tuple[str, Callable[[], object]]]:
-        data = self._data
         for name in ("status", "inventory", "map_overview"):
             yield name, partial(self._call, name)
         yield "building_info", partial(self._call, "building_info", building="stockpile")
         yield "minimap and saved views", self._views
         yield "tiles and pixels", self._pixels
         yield "center_on keep", self._keep
+        yield "click and key", self._plain_input
         yield "starting goods", self._settle
         for name in _FIRST:
             yield f"build {name}", partial(self._build, name)
@@ -80,14 +80,22 @@ class FirstRun:
             yield f"expand {name}", partial(self._expand, name)
         yield "set_rations", self._rations
         yield "set_tax", self._tax
-        for name in sorted(data.buildings, key=lambda name: data.buildings[name].gold):
-            if not data.buildings[name].storage and name not in _FIRST and data.buildings[name].gold <= 200:
-                yield f"build {name}", partial(self._build, name)
-        for name in sorted(data.goods, key=lambda name: data.goods[name].buy):
-            yield f"trade {name}", partial(self._trade, name)
-        for name in (name for name, building in data.buildings.items() if building.gold > 200):
-            yield f"build {name}", partial(self._build, name)
+        yield from self._purchases()
         yield "save", self._save
+
+    def _purchases(self) -> Iterator[tuple[str, Callable[[], object]]]:
+        """Each page of the market and a workshop, then the cheapest first, so that little gold goes far."""
+        data = self._data
+        goods = sorted(data.goods, key=lambda name: data.goods[name].buy)
+        others = [name for name, one in data.buildings.items() if not one.storage and name not in _FIRST]
+        costs = {name: (data.goods[name].buy - data.goods[name].sell) * data.buy_step for name in goods}
+        wood = data.goods["wood_planks"].buy
+        costs |= {name: data.buildings[name].gold + data.buildings[name].wood * wood for name in others}
+        first = [*{data.goods[name].page: name for name in reversed(goods)}.values()]
+        first += sorted((name for name in others if data.buildings[name].products), key=costs.__getitem__)[:1]
+        for name in dict.fromkeys((*first, *sorted(costs, key=costs.__getitem__))):
+            verb, check = ("trade", self._trade) if name in data.goods else ("build", self._build)
+            yield f"{verb} {name}", partial(check, name)
 
     def _call(self, name: str, /, **arguments: Any) -> Any:
         """The JSON of its result, if that is JSON."""
@@ -129,6 +137,17 @@ class FirstRun:
         _require(
             apart(at := self._centre(), self._session.keep) <= 6, f"{moving.HOTKEYS['keep']} went to {at}."
         )
+
+    def _plain_input(self) -> None:
+        screen, camera = self._screen, camera_of(self._screen.look())
+        width, height = self._session.controls.window.size
+        self._call("click", x=width // 2, y=height // 2)
+        _require(screen.until(lambda now: now.selected_building), "A click on the keep opened no panel.")
+        screen.tidy()
+        self._call("key", key="z")
+        is_wider = screen.until(lambda now: camera_of(now).tiles_wide > camera.tiles_wide)
+        self._call("key", key="x")
+        _require(is_wider, "Z did not zoom out.")
 
     def _settle(self) -> None:
         """Deliveries would hide what a building costs."""

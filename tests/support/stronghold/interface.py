@@ -10,7 +10,6 @@ from functools import partial
 from support.stronghold import facts, realm
 from support.stronghold.facts import KINDS
 
-WIDE, HIGH = 30, 68
 SKEW = 19, 9  # Pixels by which the view is off the documented formula.
 _PANEL_KEYS = {"h": facts.KEEP, "g": facts.GRANARY, "m": facts.MARKET, "a": facts.ARMORY}
 SETTINGS = "\r\n".join(
@@ -31,7 +30,7 @@ class Interface:
         self.loaded, self.bookmarks, self.pointer, self.messages = "", {}, (0, 0), {}
         self.now, self.ready_at, self.due, self.owed_ticks = 0.0, 0.0, [], 0.0
         self.quirks = set()  # Misbehaviour that a test has asked for.
-        self.journal = []
+        self.journal, self.wide, self.high = [], 30, 68
 
     def later(self, seconds, effect):
         self.due.append((self.now + seconds / self.haste, effect))
@@ -60,12 +59,14 @@ class Interface:
 
     def pixel(self, x, y, height=8):
         dx, dy = x - self.realm.camera[0], y - self.realm.camera[1]
-        return 960 + (dx - dy) * 960 / WIDE + SKEW[0], 540 + (dx + dy - height / 8.7) * 1080 / HIGH + SKEW[1]
+        return 960 + (dx - dy) * 960 / self.wide + SKEW[0], 540 + (
+            dx + dy - height / 8.7
+        ) * 1080 / self.high + SKEW[1]
 
     def tile(self, point):
         for height in (34, 8):
-            across = (point[0] - 960 - SKEW[0]) * WIDE / 960
-            down = (point[1] - 540 - SKEW[1]) * HIGH / 1080 + height / 8.7
+            across = (point[0] - 960 - SKEW[0]) * self.wide / 960
+            down = (point[1] - 540 - SKEW[1]) * self.high / 1080 + height / 8.7
             x, y = self.realm.camera
             tile = x + round((down + across) / 2), y + round((down - across) / 2)
             if realm.height(*tile) == height:
@@ -161,6 +162,8 @@ class Interface:
             self.bookmarks[name] = world.camera
         elif name.isdigit() and held == "alt":
             world.camera = self.bookmarks.get(name, world.camera)
+        elif name in ("z", "x"):
+            self.wide, self.high = (60, 136) if name == "z" else (30, 68)
         elif name == "s":
             self._centre(world.of(facts.SIGNPOST)[0])
         elif (found := world.of(_PANEL_KEYS.get(name))) and not (name == "h" and self.paused):
@@ -251,7 +254,7 @@ class Interface:
             "app_mode": 14,
             "paused": self.paused,
             "placement": {"action": 5 if self.placing else 6 * self.demolishing, "sub_action": 0},
-            "camera": camera | {"tiles_wide": WIDE, "tiles_high": HIGH, "pixels_per_unit_scale": 1},
+            "camera": camera | {"tiles_wide": self.wide, "tiles_high": self.high, "pixels_per_unit_scale": 1},
             "mouse_tile": dict(zip("xy", self.tile(self.pointer), strict=True)),
             "selected_building": panel and self._panel_values(),
             "selected_workshop": (panel | {"making": facts.WORKSHOPS[panel["type"]][0]})
