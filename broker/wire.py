@@ -9,6 +9,7 @@ import asyncio
 import contextlib
 import itertools
 from collections.abc import AsyncIterator, Callable
+from typing import Any
 
 from nats import errors
 from nats.aio.client import Client
@@ -87,9 +88,30 @@ class Wire(Client):
 
     def read_small(self) -> None:
         """For each read, asyncio asks for so large a buffer that the allocator maps and unmaps it."""
-        if writer := getattr(self._transport, "_bare_io_writer", None):
-            with contextlib.suppress(AttributeError):  # Another event loop's transport has no such setting.
-                writer.transport.max_size = _READ_BYTES
+        with contextlib.suppress(AttributeError):  # Another event loop's transport has no such setting.
+            self._socket.max_size = _READ_BYTES
+
+    @property
+    def _socket(self) -> Any:
+        """asyncio's transport, below any TLS. None between links."""
+        writer = getattr(self._transport, "_bare_io_writer", None)
+        return writer and writer.transport
+
+    async def _process_connect_init(self) -> None:
+        """The client does not tell its stream of an upgrade to TLS, so asyncio would warn at each close."""
+        try:
+            await super()._process_connect_init()
+        finally:
+            writer = getattr(self._transport, "_io_writer", None)
+            if writer and writer.transport is not self._socket:
+                writer._protocol._over_ssl = True
+
+    async def _attempt_reconnect(self) -> None:
+        """The client first waits for the old link to take what is unsent, which a frozen peer never does."""
+        if (old := self._socket) and (not old.is_closing() or old.get_write_buffer_size()):
+            old.abort()
+        self._ps.reset()  # Of what was read since the link was given up.
+        await super()._attempt_reconnect()
 
     @contextlib.asynccontextmanager
     async def taking(self, subject: str, taker: Taker) -> AsyncIterator[None]:

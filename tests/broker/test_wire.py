@@ -3,15 +3,21 @@
 import asyncio
 import contextlib
 import json
+import os
+import signal
+import subprocess
 
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from nats.protocol.parser import Parser
 
+from longplay.broker.connection import Address
 from longplay.broker.log import connect, subjects
 from longplay.broker.wire import Splitter
 from longplay.schemas import envelope
 from longplay.schemas.events import ReaderSampled
+from support.servers import Server
 
 quick = settings(max_examples=100, deadline=None, derandomize=True, database=None)
 payloads = st.lists(st.sampled_from([b"\r\n", b"PING\r\n", b"MSG a 1 3\r\n", b"x", b" "])).map(b"".join)
@@ -95,3 +101,37 @@ def test_a_follower_that_lets_events_gather_and_skips_states_gets_each_once(brok
     seen = asyncio.run(main())
     assert [event.data.clock for event in seen] == list(range(700))
     assert json.loads(bytes(seen[5].raw))["state"] == {"number": 5}
+
+
+@pytest.mark.parametrize("tls", [False, True], ids=["plain", "tls"])
+def test_a_frozen_server_is_left_for_another_though_bytes_for_it_are_unsent(tmp_path, tls):
+    certificate, key, config = tmp_path / "cert.pem", tmp_path / "key.pem", {}
+    if tls:
+        make = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+        subprocess.run([*make.split(), "-keyout", key, "-out", certificate], check=True, capture_output=True)
+        config = {"tls": {"cert_file": str(certificate), "key_file": str(key)}}
+
+    def connecting(*servers):
+        return connect(Address(",".join(one.url for one in servers), ca=certificate if tls else None), 20)
+
+    async def main(servers):
+        async with connecting(*servers) as log:
+            client = log._connection.client
+            (frozen,) = (server for server in servers if server.port == client.connected_url.port)
+            client.options["connect_timeout"] = 1  # It may try the frozen one first.
+            frozen.process.send_signal(signal.SIGSTOP)
+            os.waitpid(frozen.process.pid, os.WUNTRACED)
+            while not client._socket.get_write_buffer_size():
+                await client.publish("filling", bytes(2**19))
+            await client._process_op_err(TimeoutError())  # As unanswered pings do, after 12 s.
+            await log.claim("run", "host")
+            assert client.connected_url.port != frozen.port
+
+    async def prepare(server):
+        async with connecting(server):
+            pass
+
+    with Server(tmp_path / "one", **config) as one, Server(tmp_path / "other", **config) as other:
+        for server in (one, other):
+            asyncio.run(prepare(server))
+        asyncio.run(main([one, other]))
