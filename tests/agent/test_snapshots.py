@@ -1,6 +1,7 @@
 """A role starts from a snapshot of its view, which changes no result."""
 
 import asyncio
+import contextlib
 
 import msgspec
 import pytest
@@ -8,11 +9,14 @@ import pytest
 from longplay.producers import story
 from longplay.producers.agent.mind import Views
 from longplay.producers.story import Story
+from longplay.projections.fold import Fold
+from longplay.projections.ledger import Ledger
 from longplay.projections.scorecard import Tally
+from longplay.replay import export
 from support.long_run import LongRun
 from support.model_server import Hang
-from support.runs import calls
-from support.written import with_own_log
+from support.runs import calls, wait
+from support.written import FINISHED, move_to_archive, with_own_log
 
 
 @pytest.fixture(autouse=True)
@@ -58,3 +62,36 @@ def test_a_snapshot_that_is_not_of_this_log_is_ignored(tmp_path, harm):
     with_own_log(tmp_path / "other", folding(lambda turn: 2, 1000 if harm == "cut short" else 2000))
 
     assert [view.score for view in views] == [1, 2]
+
+
+def test_a_view_that_is_saved_and_loaded_after_every_event_is_the_view_that_never_was(play):
+    turn = calls(
+        ("dig", {"mark": "\u2028\0é"}), ("dig", {"no": 1}), ("set_plan", {"steps": ["Dig."]}), wait(1)
+    )
+    played = play([turn] * 4, provider="anthropic", max_turns=4, max_messages=12, strategy="evict")
+    assert played.of("context.evicted")
+
+    for projection in (Views, Ledger, Tally):
+        straight, reloaded = Fold(), Fold()
+        for event in played.events:
+            straight.feed(event, projection)
+            reloaded.feed(event, projection)
+            reloaded = msgspec.json.decode(msgspec.json.encode(reloaded), type=Fold[projection])
+            assert reloaded == straight, event.id
+
+
+def test_a_run_that_is_archived_and_imported_again_is_folded_anew(tmp_path):
+    async def test(log):
+        log.derived = tmp_path / "derived"
+        run = await LongRun(log, "run").start()
+        await run.play(3)
+        await run.writers["agent"].append(FINISHED)
+        before = await Story(log, "run", Tally).so_far()
+        assert list(log.derived.rglob("*.json"))
+
+        with contextlib.closing(export.Export(await move_to_archive(log, "run", tmp_path))) as file:
+            assert await Story(log, "run", Tally).so_far() == Tally()
+            await export.import_run(log, file)
+        assert await Story(log, "run", Tally).so_far() == before
+
+    with_own_log(tmp_path, test)
