@@ -1,10 +1,12 @@
 """Derived files: written whole or not at all, and safe to delete."""
 
 import contextlib
+import functools
 import logging
 import sys
 import time
 import uuid
+import zlib
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -64,6 +66,18 @@ def try_save(path: Path, state: object) -> bool:
         return False
     _failing.discard(path.parent)
     return True
+
+
+@functools.cache
+def edition(shape: type, *versions: int) -> str:
+    """For a snapshot's name. It changes with any field of `shape`, however deep, and with the versions."""
+    return f"{zlib.crc32(msgspec.json.encode([versions, msgspec.json.schema(shape)])):08x}"
+
+
+async def restore(log: Log, path: Path, into: type[T], cursor: Callable[[T], tuple[int, str]]) -> T:
+    """The snapshot, or an empty one if it is missing or its sequence and event id are not of this log."""
+    saved = load(path, into)
+    return saved if saved is not None and await still_at(log, *cursor(saved)) else into()
 
 
 async def still_at(log: Log, seq: int, event_id: str) -> bool:

@@ -1,15 +1,14 @@
 """Every run's scorecard, from a snapshot and the events since."""
 
 import asyncio
-import zlib
 from collections.abc import Awaitable, Callable, Mapping
 from pathlib import Path
 
 from msgspec import Struct, field
 
+from longplay.broker import files
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import Source
-from longplay.consumers import files
 from longplay.consumers.omissions import Omissions
 from longplay.projections.fold import Fold
 from longplay.projections.scorecard import Scorecard, Tally
@@ -49,11 +48,8 @@ async def scorecards(
 ) -> list[Scorecard]:
     """Oldest first. A caller that keeps asking passes its own `omissions`, and `RollCall.absent`."""
     omissions = omissions or Omissions("the list")
-    shape = zlib.crc32(repr(Tally.__struct_fields__).encode())
-    path = folder / f"scorecards-{Tally.version}-{shape:08x}.json"
-    snapshot = files.load(path, _Snapshot)
-    if snapshot is None or not await files.still_at(log, snapshot.fold.seq, snapshot.fold.id):
-        snapshot = _Snapshot()
+    path = folder / f"scorecards-{files.edition(_Snapshot, Tally.version)}.json"
+    snapshot = await files.restore(log, path, _Snapshot, lambda saved: saved.fold.cursor)
     fold, before = snapshot.fold, (snapshot.fold.seq, len(snapshot.archived))
     await _read_log(snapshot, log)
     await _read_archive(snapshot, archive, omissions)
@@ -79,7 +75,7 @@ async def _read_log(snapshot: _Snapshot, log: Log) -> None:
 
 
 async def _read_archive(snapshot: _Snapshot, archive: Archive, omissions: Omissions) -> None:
-    cursor = snapshot.fold.seq, snapshot.fold.id
+    cursor = snapshot.fold.cursor
     for run in omissions.due(archive.keys() - snapshot.archived):
         with omissions.skipping(run, UsageError):
             async for batch in archive[run]().batches("story"):

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from longplay.consumers.files import replacing
+from longplay.broker.files import replacing
 from longplay.ops import plugins
 from longplay.producers.game import Game
 from longplay.schemas.errors import UsageError

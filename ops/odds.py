@@ -4,7 +4,7 @@ from pathlib import Path
 
 import msgspec
 
-from longplay.consumers import files
+from longplay.broker import files
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec, Scenario

@@ -5,8 +5,8 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from longplay.broker.files import replacing
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.files import replacing
 from longplay.consumers.report import choosing, played, sheets
 from longplay.consumers.report.played import Played
 from longplay.consumers.report.shapes import Report

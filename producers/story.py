@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import zlib
 from collections.abc import AsyncIterator, Callable
 from typing import Generic
 
@@ -58,8 +57,7 @@ class Story(Generic[P]):
 
     async def _restore(self) -> None:
         projection, self._fold = self._projection, Fold()
-        shape = zlib.crc32(repr(msgspec.inspect.type_info(projection)).encode())
-        name = f"{projection.__name__}-{projection.version}-{shape:08x}.json"
+        name = f"{projection.__name__}-{files.edition(projection, projection.version)}.json"
         self._path = self._log.derived and self._log.derived / "stories" / self._run / name
         if self._path and (saved := files.load(self._path, _Snapshot[projection])):  # type: ignore[valid-type]
             there = await self._log.at(saved.fold.seq)

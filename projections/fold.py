@@ -51,6 +51,10 @@ class Fold(Struct, Generic[P]):
     seq: int = 0
     id: str = ""  # Of the event at `seq`: a damaged store can give a sequence to another event.
 
+    @property
+    def cursor(self) -> tuple[int, str]:
+        return self.seq, self.id
+
     def feed(self, event: Event, projection: type[P]) -> P | None:
         """Returns the view that changed, if any."""
         self.seq, self.id = event.seq, event.id

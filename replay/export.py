@@ -22,9 +22,9 @@ from typing import Literal, get_args
 import msgspec
 
 from longplay.broker.blobs import name_of
+from longplay.broker.files import replacing, save
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import Source
-from longplay.consumers.files import replacing, save
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.envelope import Event, MalformedError

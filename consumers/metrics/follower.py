@@ -4,12 +4,11 @@ import asyncio
 import contextlib
 import logging
 import time
-import zlib
 from collections.abc import Callable
 from pathlib import Path
 
+from longplay.broker import files
 from longplay.broker.log import Log, subjects
-from longplay.consumers import files
 from longplay.consumers.catalog import Archive
 from longplay.consumers.omissions import Omissions
 from longplay.consumers.rollcall import RollCall
@@ -43,8 +42,7 @@ class Snapshot(Meters):
 
 class Follower:
     def __init__(self, log: Log, derived: Path, archive: Archive) -> None:
-        shape = zlib.crc32(repr((Snapshot.__struct_fields__, Meter.__struct_fields__)).encode())
-        self._path = derived / f"metrics-{Meter.version}-{shape:08x}.json"
+        self._path = derived / f"metrics-{files.edition(Snapshot, Meter.version)}.json"
         self._log, self._archive = log, archive
         self._damaged: set[str] = set()
         self._current_at = time.monotonic()
@@ -95,9 +93,8 @@ class Follower:
         files.try_save(self._path, self.state)
 
     async def _follow(self) -> None:
-        self.state, self.sampled_at = files.load(self._path, Snapshot) or Snapshot(), {}
-        if not await self._same_log():
-            self.state = Snapshot()
+        self.sampled_at = {}
+        self.state = await files.restore(self._log, self._path, Snapshot, lambda saved: saved.fold.cursor)
         try:
             await self._catch_up()
             await self.roll.call(self._unfinished(), at_once=not self.failures)
@@ -111,9 +108,6 @@ class Follower:
         except asyncio.CancelledError:  # Between two events. After an error, the state may be half-changed.
             self.save()
             raise
-
-    async def _same_log(self) -> bool:
-        return await files.still_at(self._log, self.state.fold.seq, self.state.fold.id)
 
     def _unfinished(self) -> list[str]:
         return [run for run, meter in self.state.fold.views.items() if meter.start and not meter.finished]
@@ -173,7 +167,7 @@ class Follower:
         for run in sorted(set(self._archive) - state.archived - self._damaged):
             try:
                 async for batch in self._archive[run]().batches():
-                    cursor = state.fold.seq, state.fold.id
+                    cursor = state.fold.cursor
                     for event in batch:
                         state.feed(event)
                     state.fold.seq, state.fold.id = cursor
@@ -189,7 +183,7 @@ class Follower:
             await asyncio.sleep(ROUND_SECONDS)
             if not self._log.connected:
                 continue
-            if not await self._same_log():
+            if not await files.still_at(self._log, *self.state.fold.cursor):
                 raise LongplayError("The broker has lost events, or holds another log now.")
             await self.roll.call(unfinished := self._unfinished())
             self.sampled_at = {run: self.sampled_at[run] for run in unfinished if run in self.sampled_at}

@@ -12,8 +12,8 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
+from longplay.broker import files
 from longplay.broker.log import Log
-from longplay.consumers import files
 from longplay.consumers.catalog import Archive
 from longplay.consumers.metrics.families import Page, Point, of_play
 from longplay.consumers.metrics.follower import Follower

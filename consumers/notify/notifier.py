@@ -11,10 +11,9 @@ from typing import Any
 
 from msgspec import Struct
 
-from longplay.broker import locks
+from longplay.broker import files, locks
 from longplay.broker.connection import BrokerUnreachableError
 from longplay.broker.log import Log, subjects
-from longplay.consumers import files
 from longplay.consumers.catalog import Archive, is_running, scorecards
 from longplay.consumers.notify import messages
 from longplay.consumers.notify.channel import Channel

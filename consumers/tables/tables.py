@@ -15,9 +15,8 @@ import duckdb
 import msgspec
 from msgspec import Struct, field, inspect
 
-from longplay.broker import locks
+from longplay.broker import files, locks
 from longplay.broker.log import Log, subjects
-from longplay.consumers import files
 from longplay.consumers.catalog import Archive, scorecards
 from longplay.consumers.omissions import Omissions
 from longplay.consumers.tables.parts import Parts, Row, quoted

@@ -6,7 +6,6 @@ the open page, the newest chronicle and the cursor. All of it is a cache, and is
 
 import asyncio
 import bisect
-import functools
 import time
 import zlib
 from collections.abc import AsyncIterator, Iterator
@@ -15,9 +14,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct, field
 
+from longplay.broker import files
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun, Source
-from longplay.consumers import files
 from longplay.consumers.catalog import Archive
 from longplay.consumers.web.cursor import Cursor
 from longplay.projections.chronicle import Chronicle, Outline
@@ -56,16 +55,11 @@ class _Head(Struct):
     cursor: Cursor = Cursor()
 
 
-@functools.cache
-def _edition() -> str:
-    versions = [view.version for view in (Chronicle, Progress, Tally, Context)]
-    return f"{zlib.crc32(msgspec.json.encode([versions, msgspec.json.schema(Chronicle)])):08x}"
-
-
 class RunIndex:
     def __init__(self, log: Log, derived: Path, archive: Archive, run: str) -> None:
         self._log, self._archive, self.run = log, archive, envelope.check_run_id(run)
-        self.folder = derived / f"dashboard-{_edition()}" / run
+        versions = (view.version for view in (Chronicle, Progress, Tally, Context))
+        self.folder = derived / f"dashboard-{files.edition(Chronicle, *versions)}" / run
         self._lock = asyncio.Lock()
         self._saved_at = -float("inf")
         self._unsaved: dict[Path, bytes] = {}  # Pages that the disk had no room for.

@@ -10,9 +10,9 @@ from collections.abc import AsyncIterator
 
 from msgspec import Struct, field
 
+from longplay.broker import files
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
-from longplay.consumers import files
 from longplay.consumers.web.cursor import Cursor
 from longplay.consumers.web.index import RunIndex
 from longplay.projections.chronicle import Chronicle

@@ -2,14 +2,13 @@
 
 import asyncio
 import secrets
-import zlib
+from operator import attrgetter
 from pathlib import Path
 
-import msgspec
 from msgspec import Struct, field
 
+from longplay.broker import files
 from longplay.broker.log import Log, Writer, subjects
-from longplay.consumers import files
 from longplay.projections.fold import Gate
 from longplay.projections.queue import Board
 from longplay.schemas.events import Body
@@ -30,8 +29,7 @@ class Line:
 
     def __init__(self, log: Log, derived: Path, kind: str) -> None:
         self.log, self.role = log, f"{kind}_{secrets.token_hex(8)}"
-        shape = zlib.crc32(msgspec.json.encode(msgspec.json.schema(Board)))
-        self._path = derived / f"queue-{Board.version}-{shape:08x}.json"
+        self._path = derived / f"queue-{files.edition(_Snapshot, Board.version)}.json"
         self._state: _Snapshot | None = None
         self._unsaved = 0
         self._writer: Writer | None = None
@@ -41,9 +39,7 @@ class Line:
         """With all that is in the log now."""
         async with self._reading:
             if self._state is None:
-                saved = files.load(self._path, _Snapshot)
-                sound = saved and await files.still_at(self.log, saved.seq, saved.id)
-                self._state = saved if saved and sound else _Snapshot()
+                self._state = await files.restore(self.log, self._path, _Snapshot, attrgetter("seq", "id"))
             state, newest = self._state, await self.log.last(subjects(SCOPE))
             if newest is None or newest.seq != state.seq:
                 async for batch in self.log.batches(subjects(SCOPE), state.seq):

@@ -10,9 +10,10 @@ import msgspec
 import pytest
 from PIL import Image
 
+from longplay.broker import files
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
-from longplay.consumers import files, rollcall
+from longplay.consumers import rollcall
 from longplay.consumers.video.stills import last_frame
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import RunIndex
