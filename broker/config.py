@@ -10,7 +10,7 @@ from longplay.schemas import events
 
 USERS = ("longplay", "host", "viewer")
 
-HOST_KINDS = (
+_HOST_KINDS = (
     events.EpochClaimed,
     events.HostOffered,
     events.GameOpened,
@@ -58,7 +58,7 @@ def server_config(
     name: str, listen: Listen, store: Path, max_bytes: int, passwords: dict[str, str], can_sync: bool
 ) -> str:
     """The configuration as JSON, which nats-server reads."""
-    host_events = [f"longplay.*.{kind.lane}.host.{kind.kind}" for kind in HOST_KINDS]
+    host_events = [f"longplay.*.{kind.lane}.host.{kind.kind}" for kind in _HOST_KINDS]
     permissions: dict[str, Any] = {
         "host": {
             "publish": [*_READING, *host_events, "longplay-blob.>"],

@@ -21,7 +21,7 @@ from longplay.broker.connection import Address
 from longplay.broker.win32 import APART
 from longplay.schemas.errors import LongplayError, UsageError
 
-HOW_TO_INSTALL = (
+_HOW_TO_INSTALL = (
     "Install it (Debian, Ubuntu: sudo apt-get install nats-server; macOS: brew install nats-server; "
     "else put the program from nats.io on PATH), or use a running server with --nats URL."
 )
@@ -53,11 +53,11 @@ def find_server() -> tuple[str, tuple[int, int]]:
     name = os.environ.get("LONGPLAY_NATS_SERVER", "nats-server")
     program = shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin")
     if not program:
-        raise UsageError(f"{name} is not installed. {HOW_TO_INSTALL}")
+        raise UsageError(f"{name} is not installed. {_HOW_TO_INSTALL}")
     printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
     found = re.search(r"v(\d+)\.(\d+)", printed)
     if not found or (version := (int(found[1]), int(found[2]))) < (2, 9):
-        raise UsageError(f"{program} is not nats-server 2.9 or later. {HOW_TO_INSTALL}")
+        raise UsageError(f"{program} is not nats-server 2.9 or later. {_HOW_TO_INSTALL}")
     return program, version
 
 

@@ -19,7 +19,7 @@ def _path(variable: str) -> Path | None:
     return Path(value).expanduser().absolute() if (value := os.environ.get(variable)) else None
 
 
-def whole_number(variable: str) -> int | None:
+def _whole_number(variable: str) -> int | None:
     if not (value := os.environ.get(variable)):
         return None
     if not value.isdecimal() or not int(value):
@@ -51,7 +51,7 @@ class Home:
         return {"LONGPLAY_HOME": str(self.folder), "LONGPLAY_NATS_URL": self.url or ""}
 
     def embedded(self, listen: Listen | None = None) -> EmbeddedServer:
-        megabytes = whole_number("LONGPLAY_STORE_MB")
+        megabytes = _whole_number("LONGPLAY_STORE_MB")
         return EmbeddedServer(self.folder / "broker", megabytes and megabytes * 2**20, listen)
 
     @contextlib.contextmanager
@@ -60,7 +60,7 @@ class Home:
             credentials, ca, cert, key = (
                 _path(f"LONGPLAY_NATS_{name}") for name in ("CREDS", "CA", "CERT", "KEY")
             )
-            yield Address(self.url, credentials, ca, cert, key, whole_number("LONGPLAY_NATS_REPLICAS"))
+            yield Address(self.url, credentials, ca, cert, key, _whole_number("LONGPLAY_NATS_REPLICAS"))
         else:
             with self.embedded() as self.server:
                 yield self.server.address

@@ -39,11 +39,11 @@ async def publish(
                 raise UsageError(
                     f"Run {source.run} is still running. Wait, or use `longplay stop {source.run}`."
                 )
-        scrubber = Scrubber(await what_is_private(known.home, runs, asked))
+        scrubber = Scrubber(await _what_is_private(known.home, runs, asked))
         return await bundle.write(series, runs, scrubber, folder, options)
 
 
-async def what_is_private(home: Home, runs: Sequence[Source], asked: Private) -> Private:
+async def _what_is_private(home: Home, runs: Sequence[Source], asked: Private) -> Private:
     address = home.server.address if home.server else Address(home.url or "")
     brokers, machine = [urlsplit(server) for server in address.servers], socket.gethostname()
     machines = {machine, machine.partition(".")[0], *(broker.hostname or "" for broker in brokers)}

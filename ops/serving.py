@@ -31,10 +31,10 @@ from longplay.producers.tasks import first
 from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError
 
-TOKEN_VARIABLE = "LONGPLAY_SERVE_TOKEN"
+_TOKEN_VARIABLE = "LONGPLAY_SERVE_TOKEN"
 
 Mount = Callable[[Log, Path, Archive], contextlib.AbstractAsyncContextManager[list[BaseRoute]]]
-MOUNTS: tuple[Mount, ...] = (metrics_routes, overlay_routes, report_routes)
+_MOUNTS: tuple[Mount, ...] = (metrics_routes, overlay_routes, report_routes)
 
 
 def _address(text: str) -> str:
@@ -47,14 +47,16 @@ def _address(text: str) -> str:
 
 
 def _token(address: str) -> str | None:
-    token = os.environ.get(TOKEN_VARIABLE) or None
+    token = os.environ.get(_TOKEN_VARIABLE) or None
     make = "such as the output of `openssl rand -hex 16`"
     if token is None and not is_loopback(address):
         raise UsageError(
-            f"Other machines can reach {address}, so it needs a token. Set {TOKEN_VARIABLE}, {make}."
+            f"Other machines can reach {address}, so it needs a token. Set {_TOKEN_VARIABLE}, {make}."
         )
     if token and not re.fullmatch(r"[\w.~-]{16,}", token, re.ASCII):
-        raise UsageError(f"Set {TOKEN_VARIABLE} to 16 or more letters, digits, '-', '_', '.' or '~', {make}.")
+        raise UsageError(
+            f"Set {_TOKEN_VARIABLE} to 16 or more letters, digits, '-', '_', '.' or '~', {make}."
+        )
     return token
 
 
@@ -86,7 +88,7 @@ async def serve(home: Home, address: str, port: int, read_only: bool) -> None:
         stop = functools.partial(stop_run, log, reason="Stop was pressed in the dashboard.")
         routes = Dashboard(log, home.derived, archive, Hooks(body_of, None if read_only else stop)).routes()
         routes += queue.routes(Desk(log, home.derived), controls=not read_only)
-        for mount in MOUNTS:
+        for mount in _MOUNTS:
             routes += await stack.enter_async_context(mount(log, home.derived, archive))
         stack.enter_context(signals.handling(lambda _: closing.set(), signal.SIGINT, signal.SIGTERM))
         print(_url(listener), flush=True)

@@ -8,7 +8,7 @@ from longplay.schemas.base import Picture
 from longplay.schemas.envelope import Event
 
 FLAP_MINUTES = 10
-MOST_ALERTS = 3  # Of one rule with one action, in that time.
+_MOST_ALERTS = 3  # Of one rule with one action, in that time.
 _SCREENS = 4
 
 Worth = Literal["nothing", "a message", "a last message"]
@@ -66,10 +66,10 @@ class Briefing(Tally):
     def _begin(self, trouble: str, action: str, at: int) -> Worth:
         key = f"{trouble} {action}"
         recent = [told for told in self.alerts.get(key, []) if at - told < FLAP_MINUTES * 60_000]
-        if len(recent) >= MOST_ALERTS:
+        if len(recent) >= _MOST_ALERTS:
             return "nothing"
         self.alerts[key] = [*recent, at]
-        if len(recent) + 1 == MOST_ALERTS:  # The last word must not be that all is well.
+        if len(recent) + 1 == _MOST_ALERTS:  # The last word must not be that all is well.
             self.told.discard(trouble)
             return "a last message"
         self.told.add(trouble)

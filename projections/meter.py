@@ -14,7 +14,7 @@ from longplay.schemas.game import SampleStatus
 LATENCY_MS = (100, 250, 500, 1000, 2500, 5000, 10_000, 20_000, 40_000, 80_000, 160_000, 320_000)
 NANO = 10**9
 TOKEN_KINDS = ("input", "cache_read", "cache_write", "output")
-OTHER = "other"
+_OTHER = "other"
 _MOST_TOOLS, _MOST_RULES = 64, 32
 _SPEED_MS = 5000
 _MOST = NANO * NANO  # Of anything, in one event. Sums must fit a float.
@@ -109,17 +109,17 @@ class Meter(Tally):
                 for status in self.samples:  # A counter's first step shows in a rate only after a 0.
                     self._add("samples", status, 0)
             case events.ToolCalled(by="model", call_id=call_id, name=name):
-                self.calls[call_id] = name if name in self.tools else OTHER
+                self.calls[call_id] = name if name in self.tools else _OTHER
             case events.ToolFinished(call_id=call_id, status=status) if call_id in self.calls:
                 self._add("tools", f"{self.calls.pop(call_id)} {status}")
             case events.WatchdogTripped(rule=rule, action=action):
                 if len(self.rules) < _MOST_RULES:
                     self.rules.add(rule)
-                rule = rule if rule in self.rules else OTHER
+                rule = rule if rule in self.rules else _OTHER
                 self.trips[rule] = action
                 self._add("trips", f"{rule} {action}")
             case events.WatchdogCleared(rule=rule):
-                self.trips.pop(rule if rule in self.rules else OTHER, None)
+                self.trips.pop(rule if rule in self.rules else _OTHER, None)
             case events.RunResumed():
                 self.trips = {}
 

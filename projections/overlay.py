@@ -17,9 +17,9 @@ from longplay.schemas.game import Input, ToolStatus
 from longplay.schemas.model import is_model
 from longplay.schemas.text import one_line
 
-SAMPLE_MS = 1500
-CLICK_MS = 2500
-ODDS_MS = 10_000
+_SAMPLE_MS = 1500
+_CLICK_MS = 2500
+_ODDS_MS = 10_000
 _BOX_MARGIN = 22
 _ACTION_CHARS, _REASON_CHARS = 160, 280
 
@@ -141,7 +141,7 @@ class Overlay(Projection):
             return None
         start, model = self.tally.run, self.model or card.model
         now = None if card.ending else now
-        fresh = _left(self.valid_at, SAMPLE_MS, now) > 0
+        fresh = _left(self.valid_at, _SAMPLE_MS, now) > 0
         clock, score = (self.clock, self.score) if fresh else (None, None)
         if card.score_basis == "final":
             clock, score = card.game_seconds, card.score
@@ -171,12 +171,12 @@ class Overlay(Projection):
         if self.odds is None:
             return None
         at, probability = self.odds
-        if _left(at, ODDS_MS, now) <= 0:
+        if _left(at, _ODDS_MS, now) <= 0:
             return Odds()
         return Odds(probability, "green" if probability >= 0.5 else "yellow" if probability >= 0.3 else "red")
 
     def _click(self, now: int | None) -> Click | None:
-        if self.click and (left := _left(self.click[0], CLICK_MS, now)) > 0:
+        if self.click and (left := _left(self.click[0], _CLICK_MS, now)) > 0:
             return Click(self.click[1], left)
         return None
 

@@ -91,7 +91,7 @@ def _save(campaign: Campaign, lost: SeriesCollected, losses: int) -> Parent | No
     return Parent(lost.run, max(early)) if early else None
 
 
-def halt(series: Series) -> str | None:
+def _halt(series: Series) -> str | None:
     """Why no further run may be launched, until the command is given again."""
     lasts = (history for history in series.histories() if history and history[-1].recent)
     return next(filter(None, (_trouble(history, series.limits.attempts) for history in lasts)), None)
@@ -120,7 +120,7 @@ def next_launch(series: Series) -> Step | None:
     """Runs never share money: each gets a part of what is left as its own cap, and gives back the rest."""
     limits, order = series.limits, series.definition.order
     active = [one for one in series.tries.values() if one.active]
-    if (slots := limits.parallel - len(active)) <= 0 or halt(series):
+    if (slots := limits.parallel - len(active)) <= 0 or _halt(series):
         return None
     steps = [step for step in remaining(series) if not _at_own_cap(series, step)]
     if limits.max_cost is None:
@@ -153,7 +153,7 @@ def why_unfinished(series: Series) -> str | None:
         return "Some of its runs have no result yet."
     if not (steps := remaining(series)):
         return None
-    if reason := halt(series):
+    if reason := _halt(series):
         return reason
     if all(_at_own_cap(series, step) for step in steps):
         runs = ", ".join(str(step.resumes) for step in steps[:3]) + " and others" * (len(steps) > 3)

@@ -17,7 +17,7 @@ from longplay.replay.histories import History, families
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.odds import FORMAT, Odds
 
-FOLDS = 5
+_FOLDS = 5
 _MOST_ROWS = 20_000
 _USUALLY_KNOWN = 0.9
 _BINS = 5
@@ -98,16 +98,16 @@ def hold_out(histories: Sequence[History], stats: Sequence[str]) -> list[Forecas
     """Cross-validation by family. Families are dealt out by their share of wins, so each fold has both."""
     dealt = sorted(families(histories), key=_place)
     wins, losses = (sum(any(h.won is won for h in family) for family in dealt) for won in (True, False))
-    if min(wins, losses) < FOLDS:
+    if min(wins, losses) < _FOLDS:
         raise UsageError(
-            f"Odds need at least {FOLDS} independent wins and {FOLDS} losses, and these runs have {wins} and "
-            f"{losses}. Play more seeds: the runs of one seed count once, as do a fork and its parent."
+            f"Odds need at least {_FOLDS} independent wins and {_FOLDS} losses, and these runs have {wins} "
+            f"and {losses}. Play more seeds: the runs of one seed count once, as do a fork and its parent."
         )
     forecasts = []
-    for fold in range(FOLDS):
-        seen = [history for at, family in enumerate(dealt) if at % FOLDS != fold for history in family]
+    for fold in range(_FOLDS):
+        seen = [history for at, family in enumerate(dealt) if at % _FOLDS != fold for history in family]
         odds, rates = fit(seen, stats), _base_rates(seen, stats)
-        for at in range(fold, len(dealt), FOLDS):
+        for at in range(fold, len(dealt), _FOLDS):
             for history in dealt[at]:
                 chances = [odds.of(position.time, position.stats) for position, *_ in history.steps]
                 forecasts.append(

@@ -18,7 +18,7 @@ MAX_DEPTH = 64
 
 _RUN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 _WORD = r"[a-z][a-z0-9_]{0,31}"
-ID_PATTERN = rf"^_?{_RUN}:{_WORD}:[0-9]{{1,18}}:[0-9]{{1,18}}$"
+_ID_PATTERN = rf"^_?{_RUN}:{_WORD}:[0-9]{{1,18}}:[0-9]{{1,18}}$"
 _SQUARE = bytes.maketrans(b"{}", b"[]")
 _NO_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 
@@ -33,7 +33,7 @@ class MalformedError(LongplayError):
 class Record(Struct, frozen=True, omit_defaults=True):
     """An event as stored. With `spill`, its data was too large for a message and is that blob."""
 
-    id: Annotated[str, Meta(pattern=ID_PATTERN, description="RUN:ROLE:EPOCH:COUNTER")]
+    id: Annotated[str, Meta(pattern=_ID_PATTERN, description="RUN:ROLE:EPOCH:COUNTER")]
     run: str
     role: str
     kind: Annotated[str, Meta(pattern=rf"^{_WORD}\.{_WORD}$")]
@@ -157,7 +157,7 @@ def _decoder(into: type) -> "msgspec.json.Decoder[Any]":
 
 
 def decode_line(line: bytes, lane: str) -> Event:
-    record = decode_record(line, _Line)
+    record = _decode_record(line, _Line)
     assert isinstance(record, _Line)
     return decode(record, record.seq, lane)
 
@@ -166,14 +166,14 @@ def decode_message(
     seq: int, where: str, payload: bytes, states: bool = True
 ) -> Event | tuple[Record, int, str]:
     """The message stored on the subject `where`; or, if its data is a blob, the arguments for `decode`."""
-    record = decode_record(payload)
+    record = _decode_record(payload)
     lane = "story" if where == subject(record, "story") else "feed"
     if lane == "feed" and where != subject(record, lane):
         raise MalformedError("its run, role and kind differ from its subject")
     return (record, seq, lane) if record.spill else decode(record, seq, lane, states)
 
 
-def decode_record(payload: bytes, shape: type[Record] = Record) -> Record:
+def _decode_record(payload: bytes, shape: type[Record] = Record) -> Record:
     try:
         record: Record = _decoder(shape).decode(payload)
     except (ValueError, RecursionError) as error:

@@ -18,7 +18,7 @@ from longplay.projections.briefing import Briefing
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import FootageRecorded
 
-CLIP_SECONDS = 20
+_CLIP_SECONDS = 20
 _CLIP_TURNS, _CLIP_WIDTH = 5, 960
 _MOST_BYTES = 8 * 2**20  # Under what Discord takes from a free account.
 _PATIENCE_SECONDS = 300  # Later messages wait behind this one.
@@ -64,7 +64,7 @@ class Media:
         turns = max(1, last_turn - _CLIP_TURNS + 1), max(1, last_turn)
         with tempfile.TemporaryDirectory(prefix="longplay-clip-") as folder:
             path = Path(folder) / f"{run}.mp4"
-            options = Options(turns=turns, width=_CLIP_WIDTH, max_seconds=CLIP_SECONDS)
+            options = Options(turns=turns, width=_CLIP_WIDTH, max_seconds=_CLIP_SECONDS)
             await render(archived() if archived else LoggedRun(self._log, run), path, options)
             return Attachment(path.name, "video/mp4", path.read_bytes())
 

@@ -11,7 +11,7 @@ from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-CHANGE_HEADER = "X-Longplay"  # Another site's page cannot add it without a preflight, which is refused.
+_CHANGE_HEADER = "X-Longplay"  # Another site's page cannot add it without a preflight, which is refused.
 _READING = ("GET", "HEAD")
 _HEADERS = {
     "Content-Security-Policy": (
@@ -96,8 +96,8 @@ class Guard:
             return None
         if self._access.read_only:
             return PlainTextResponse("This server is read-only.", 403)
-        if CHANGE_HEADER not in request.headers:
+        if _CHANGE_HEADER not in request.headers:
             return PlainTextResponse(
-                f"A request that changes something needs the header {CHANGE_HEADER}.", 403
+                f"A request that changes something needs the header {_CHANGE_HEADER}.", 403
             )
         return None

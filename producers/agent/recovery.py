@@ -11,8 +11,8 @@ from typing import Any
 from longplay.schemas.request import OfferedTool
 from longplay.schemas.text import encodable
 
-MAX_BLOCK_CHARS = 32_768
-MAX_BLOCKS = 64
+_MAX_BLOCK_CHARS = 32_768
+_MAX_BLOCKS = 64
 
 # An opening with no end takes the rest of the text, so that the search stays linear.
 _BLOCK = re.compile(
@@ -45,12 +45,12 @@ def recover(text: str, tools: Sequence[OfferedTool]) -> tuple[str, Calls]:
         calls.extend(found)
         return "" if found else block[0]
 
-    prose = _BLOCK.sub(take, text, count=MAX_BLOCKS)
+    prose = _BLOCK.sub(take, text, count=_MAX_BLOCKS)
     return (prose.strip(), calls) if calls else (text, [])
 
 
 def _calls(source: str, tools: Tools) -> Calls:
-    if len(source) > MAX_BLOCK_CHARS:
+    if len(source) > _MAX_BLOCK_CHARS:
         return []
     source = textwrap.dedent(source).strip().removeprefix("<tool_call>").removesuffix("</tool_call>").strip()
     for read in (_from_json, _from_python):

@@ -21,7 +21,7 @@ from longplay.schemas.events import FootageRecorded
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-BYTES_A_SECOND = 120_000  # With all that can be saved up or borrowed, under 0.44 GB in any hour.
+_BYTES_A_SECOND = 120_000  # With all that can be saved up or borrowed, under 0.44 GB in any hour.
 PIECE_SECONDS = 4
 _MOST_SAVED = 4_000_000
 _MOST_BORROWED = 300_000  # Only for frames around an input.
@@ -87,7 +87,7 @@ class Film:
         self._saved, self._saved_at = 0.0, now
 
     def affords(self, now: float, urgent: bool) -> bool:
-        self._saved = min(_MOST_SAVED, self._saved + (now - self._saved_at) * BYTES_A_SECOND)
+        self._saved = min(_MOST_SAVED, self._saved + (now - self._saved_at) * _BYTES_A_SECOND)
         self._saved_at = now
         return self._saved >= -_MOST_BORROWED * urgent
 

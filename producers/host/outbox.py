@@ -14,7 +14,7 @@ from longplay.schemas.envelope import Record
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, FeedDropped
 
-MAX_BYTES = 256 * 2**20
+_MAX_BYTES = 256 * 2**20
 MAX_FEED_RATE = 2000  # Events a second.
 _FORMAT = 1
 _ROW_BYTES = 100
@@ -29,7 +29,7 @@ class Outbox:
 
     writer: Writer
 
-    def __init__(self, log: Log, run: str, path: Path, max_bytes: int = MAX_BYTES) -> None:
+    def __init__(self, log: Log, run: str, path: Path, max_bytes: int = _MAX_BYTES) -> None:
         self._log, self._run, self._path, self._max_bytes = log, run, path, max_bytes
         self._db = sqlite3.connect(path, isolation_level=None)
         if self._db.execute("PRAGMA user_version").fetchone()[0] > _FORMAT:

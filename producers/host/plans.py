@@ -59,7 +59,7 @@ def facts(now: Reading) -> dict[str, Any]:
     return {"clock": now.clock, **now.stats, "state": now.state}
 
 
-def look_up(path: str, data: Any, missing: object = None) -> Any:
+def _look_up(path: str, data: Any, missing: object = None) -> Any:
     """None for a value that is unknown, and `missing` if there is no such place."""
     if isinstance(data, Mapping) and path in data:  # A stat's name may have a dot.
         return data[path]
@@ -86,7 +86,7 @@ def unmet(conditions: Sequence[Condition], data: Mapping[str, Any]) -> str:
 
 def _sides(condition: Condition, data: Mapping[str, Any]) -> tuple[Any, Any]:
     """A number or a truth value may be written as a text, as in a tool's arguments."""
-    found, wanted = look_up(condition.path, data), condition.value
+    found, wanted = _look_up(condition.path, data), condition.value
     found = len(found) if _is_list(found) else found
     if isinstance(wanted, str) and _kind(found) == "number":
         with contextlib.suppress(msgspec.ValidationError):
@@ -100,17 +100,17 @@ def _kind(value: object) -> str:
 
 def triggered(rule: Emergency, data: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The arguments of each call that the rule asks for now."""
-    items = [None] if rule.for_each is None else look_up(rule.for_each, data)
+    items = [None] if rule.for_each is None else _look_up(rule.for_each, data)
     for item in items if _is_list(items) else ():
         scope = {**data, "item": item}
         if not unmet(rule.when, scope):
             yield {
-                name: look_up(value, scope) if rule.for_each and is_item(value) else value
+                name: _look_up(value, scope) if rule.for_each and _is_item(value) else value
                 for name, value in rule.arguments.items()
             }
 
 
-def is_item(value: object) -> bool:
+def _is_item(value: object) -> bool:
     return isinstance(value, str) and value.partition(".")[0] == "item"
 
 
@@ -118,13 +118,13 @@ def flaw(entry: Entry, data: Mapping[str, Any]) -> str | None:
     """A path that leads nowhere, or a condition that can never hold. What is unknown now is let pass."""
     paths, scopes = [condition.path for condition in entry.when], [data]
     if isinstance(entry, Emergency) and entry.for_each is not None:
-        items = look_up(entry.for_each, data, _NOWHERE)
+        items = _look_up(entry.for_each, data, _NOWHERE)
         if not (items is None or _is_list(items)):
             return f"the path {entry.for_each[:100]!r} leads nowhere, or not to a list."
-        paths += filter(is_item, entry.arguments.values())
+        paths += filter(_is_item, entry.arguments.values())
         scopes = [{**data, "item": item} for item in items or [None]]
     for path in paths:
-        if all(look_up(path, scope, _NOWHERE) is _NOWHERE for scope in scopes):
+        if all(_look_up(path, scope, _NOWHERE) is _NOWHERE for scope in scopes):
             return f"the path {path[:100]!r} leads nowhere."
     for condition in entry.when:
         sides = [pair for scope in scopes if (pair := _sides(condition, scope))[0] is not None]

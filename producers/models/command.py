@@ -36,7 +36,7 @@ from longplay.schemas.model import ModelSettings, Reply
 from longplay.schemas.request import Request
 from longplay.schemas.text import encodable
 
-TASK = (
+_TASK = (
     "Write the assistant's next reply in the conversation below, following `system` and using `tools`. "
     "Any attached images are those that the messages name, in order. "
     "Answer with one JSON object that fits `reply_schema`, and nothing else."
@@ -69,7 +69,7 @@ class CommandProvider:
         settings = self._settings
         files: dict[str, str] = {}
         conversation = {
-            "task": TASK,
+            "task": _TASK,
             "reply_schema": _reply_schema([tool.name for tool in request.tools]),
             "settings": wire.present(
                 max_output_tokens=settings.max_output_tokens,

@@ -15,7 +15,7 @@ from longplay.producers.models.wire import acceptable_arguments
 from longplay.schemas.model import Call, ModelSettings
 from longplay.schemas.request import AssistantMessage, Request, ResultMessage, UserMessage
 
-EMPTY = "(empty)"
+_EMPTY = "(empty)"
 CACHE_MARK = {"type": "ephemeral"}
 _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
@@ -62,9 +62,9 @@ def entries(
             if bound and message.rebased:
                 parts = [part for part in parts if not isinstance(part, Thought)]
             unanswered = [part.call for part in parts if isinstance(part, ToolUse)]
-            yield Said(parts if message.calls or message.text.strip() else [Text(EMPTY)])
+            yield Said(parts if message.calls or message.text.strip() else [Text(_EMPTY)])
             continue
-        text = message.text if message.text.strip() else EMPTY
+        text = message.text if message.text.strip() else _EMPTY
         shown = _images(message, images) if settings.vision else []
         if isinstance(message, UserMessage):
             yield Heard(text, shown)

@@ -14,7 +14,7 @@ from longplay.producers.models.wire import dig
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.text import encodable
 
-MAX_SEARCHES = 5  # For each response.
+_MAX_SEARCHES = 5  # For each response.
 MAX_RESPONSES = 4  # For one answer, from a provider that pauses.
 _MAX_SOURCES = 20
 
@@ -55,7 +55,7 @@ def _messages_searches(response: Body) -> Any:
 RESPONSES = Search(
     {
         "tools": [{"type": "web_search"}],
-        "max_tool_calls": MAX_SEARCHES,
+        "max_tool_calls": _MAX_SEARCHES,
         "include": ["web_search_call.action.sources"],
     },
     _responses_searches,
@@ -63,13 +63,13 @@ RESPONSES = Search(
     lambda response: _each(response, "output", "action", "sources", "url"),
 )
 MESSAGES = Search(
-    {"tools": [{"type": "web_search_20250305", "name": "web_search", "max_uses": MAX_SEARCHES}]},
+    {"tools": [{"type": "web_search_20250305", "name": "web_search", "max_uses": _MAX_SEARCHES}]},
     _messages_searches,
     lambda response: _each(response, "content", "citations", "url"),
     lambda response: _each(response, "content", "content", "url"),
 )
 OPENROUTER = Search(
-    {"tools": [{"type": "openrouter:web_search", "parameters": {"max_uses": MAX_SEARCHES}}]},
+    {"tools": [{"type": "openrouter:web_search", "parameters": {"max_uses": _MAX_SEARCHES}}]},
     lambda response: None,  # Its own bill has them.
     lambda response: _each(response, "choices", "message", "annotations", "url_citation", "url"),
 )

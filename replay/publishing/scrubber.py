@@ -10,7 +10,7 @@ from typing import Any
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.text import one_line
 
-REDACTED = "(secret)"
+_REDACTED = "(secret)"
 
 # A word begins here. In JSON within JSON, or in a coloured screen, a letter may end an escape.
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))"
@@ -113,7 +113,7 @@ class Scrubber:
             inner = f"{path}.{one_line(name, 40)}"
             if self._is_credential(key, item):
                 self._found("a credential", f"{place}, in {inner}")
-                item = REDACTED
+                item = _REDACTED
             clean[name] = self.value(item, place, inner)
         return clean
 
@@ -166,7 +166,7 @@ class Scrubber:
 
     def _scrub(self, text: str) -> tuple[str, str | None]:
         if secret := self._find_secret(text):
-            text = self._secrets.sub(lambda match: match[0] if self._is_kept(match[0]) else REDACTED, text)
+            text = self._secrets.sub(lambda match: match[0] if self._is_kept(match[0]) else _REDACTED, text)
         return self._names.sub(self._replace, text), secret
 
     def _replace(self, match: re.Match[str]) -> str:

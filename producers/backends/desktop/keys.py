@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from longplay.producers.game import InputBlockedError
 
-MODIFIERS = ("ctrl", "alt", "shift", "super")
-NAMED_KEYS = (
+_MODIFIERS = ("ctrl", "alt", "shift", "super")
+_NAMED_KEYS = (
     *("enter", "escape", "tab", "backspace", "delete", "insert", "pause"),
     *("up", "down", "left", "right", "home", "end", "pageup", "pagedown"),
     *(f"f{number}" for number in range(1, 13)),
@@ -37,7 +37,7 @@ _REMEMBERED = 256
 
 @dataclass(frozen=True)
 class Chord:
-    """One key, which is a character or one of NAMED_KEYS, and the modifiers held with it."""
+    """One key, which is a character or a name such as `f1`, and the modifiers held with it."""
 
     key: str
     modifiers: tuple[str, ...] = ()
@@ -48,13 +48,13 @@ class Chord:
         spelled = text[:-1] + "plus" if text == "+" or text.endswith("++") else text
         names = [part.strip().lower() or part for part in spelled.split("+")]
         *held, key = (_ALIASES.get(name, name) for name in names)
-        is_key = key in NAMED_KEYS or (len(key) == 1 and key.isprintable())
-        if not (is_key and set(held) <= set(MODIFIERS)):
+        is_key = key in _NAMED_KEYS or (len(key) == 1 and key.isprintable())
+        if not (is_key and set(held) <= set(_MODIFIERS)):
             raise InputBlockedError(
-                f"{text!r} is not a key. Give one character or one of space, {', '.join(NAMED_KEYS)}, "
+                f"{text!r} is not a key. Give one character or one of space, {', '.join(_NAMED_KEYS)}, "
                 "with any of ctrl+, alt+ and shift+ before it."
             )
-        return cls(key, tuple(modifier for modifier in MODIFIERS if modifier in held))
+        return cls(key, tuple(modifier for modifier in _MODIFIERS if modifier in held))
 
     @classmethod
     def typing(cls, character: str) -> "Chord":
@@ -116,7 +116,7 @@ class Typed:
         return now
 
     def _after(self, key: str) -> "Typed":
-        letter, (left, right) = "" if key in NAMED_KEYS else key, self.field
+        letter, (left, right) = "" if key in _NAMED_KEYS else key, self.field
         left, right = {
             "backspace": (left[:-1], right),
             "delete": (left, right[1:]),

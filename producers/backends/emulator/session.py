@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 SCALE = 4
-LOGGED_EVERY = 30  # Frames. Each frame that is observed is logged too.
+_LOGGED_EVERY = 30  # Frames. Each frame that is observed is logged too.
 _MOST_CATCH_UP_SECONDS = 0.25  # After a longer hold-up the game is late, rather than unplayably fast.
 
 
@@ -103,7 +103,7 @@ class EmulatorSession(ClockSession):
     def _step(self) -> None:
         self._machine.step()
         self._due = max(self._due + self._period, time.monotonic() - _MOST_CATCH_UP_SECONDS)
-        if self._machine.frame % LOGGED_EVERY == 0:
+        if self._machine.frame % _LOGGED_EVERY == 0:
             self._launch.post(self._machine.shown())
 
     def _run(self) -> None:

@@ -14,7 +14,7 @@ from longplay.producers.games.openttd.screen import MissedError
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import Terrain, Tile
 
-LOAN_STEP = 10_000
+_LOAN_STEP = 10_000
 
 Stops = Annotated[list[int], Meta(min_length=2, max_length=12, description="Station ids, in order")]
 
@@ -43,7 +43,7 @@ class SellBus(Arguments, frozen=True):
 class SetLoan(Arguments, frozen=True):
     """Borrow or repay until the loan is this amount."""
 
-    amount: Annotated[int, Meta(ge=0, multiple_of=LOAN_STEP)]
+    amount: Annotated[int, Meta(ge=0, multiple_of=_LOAN_STEP)]
 
 
 @checked
@@ -128,7 +128,7 @@ def _set_loan(session: OpenTTDSession, wanted: SetLoan) -> Result:
     if wanted.amount > (limit := world.loan_limit()):
         raise RefusedError(f"The bank lends at most £{limit:,}.", f"Ask for {limit} or less.")
     if company.loan - wanted.amount > max(company.cash, 0):
-        least = company.loan - max(company.cash, 0) // LOAN_STEP * LOAN_STEP
+        least = company.loan - max(company.cash, 0) // _LOAN_STEP * _LOAN_STEP
         raise RefusedError(f"You have only £{company.cash:,} to repay with.", f"Ask for {least} or more.")
     if company.loan != wanted.amount:
         screen.tidy()

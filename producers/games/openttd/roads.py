@@ -7,8 +7,8 @@ from itertools import groupby, pairwise
 
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, back, distance, step
 
-LONGEST_BRIDGE = 12  # Tiles between its ends.
-LONGEST_STROKE = 12  # So that both ends fit on the screen.
+_LONGEST_BRIDGE = 12  # Tiles between its ends.
+_LONGEST_STROKE = 12  # So that both ends fit on the screen.
 
 # A tile of existing road costs 1. New road costs more, so that roads are shared if the detour is small.
 _NEW, _TURN, _SLOPE, _FIELD, _BRIDGE = 0.6, 0.3, 0.3, 0.3, 2.5
@@ -78,8 +78,8 @@ def strokes(terrain: Terrain, way: Way) -> list[tuple[Tile, Tile]]:
     for direction, pairs in groupby(pairwise(way.tiles), lacking):
         if direction is not None:
             run = list(pairs)
-            for at in range(0, len(run), LONGEST_STROKE):
-                part = run[at : at + LONGEST_STROKE]
+            for at in range(0, len(run), _LONGEST_STROKE):
+                part = run[at : at + _LONGEST_STROKE]
                 drags += _from_open_ground(terrain, part[0][0], part[-1][1])
     return drags
 
@@ -123,7 +123,7 @@ def _bridge_from(terrain: Terrain, head: Tile, direction: int) -> Tile | None:
     """The far end of a bridge that could start here and cross water."""
     if terrain[step(head, direction)].use != "water" or (height := _deck(terrain, head, direction)) is None:
         return None
-    for span in range(1, LONGEST_BRIDGE + 2):
+    for span in range(1, _LONGEST_BRIDGE + 2):
         tile = step(head, direction, span)
         if terrain[tile].use != "water":
             fits = _deck(terrain, tile, back(direction)) == height

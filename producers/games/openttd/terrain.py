@@ -11,7 +11,7 @@ Use = Literal[
 ]
 
 # The game's four directions, in its own order: north-east, south-east, south-west, north-west.
-STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))
+_STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))
 FREE = ("land", "field", "shore")
 TILE_BYTES = 8
 CATCHMENT = 3
@@ -23,7 +23,7 @@ _NONE: frozenset[int] = frozenset()
 
 
 def step(tile: Tile, direction: int, count: int = 1) -> Tile:
-    return tile[0] + STEPS[direction][0] * count, tile[1] + STEPS[direction][1] * count
+    return tile[0] + _STEPS[direction][0] * count, tile[1] + _STEPS[direction][1] * count
 
 
 def back(direction: int) -> int:

@@ -13,7 +13,7 @@ from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.terrain import TILE_BYTES, Terrain, Tile
 from longplay.schemas.base import Stats
 
-BANKRUPT_AFTER_MONTHS = 10
+_BANKRUPT_AFTER_MONTHS = 10
 
 _MOST_SLOTS = 1 << 20
 _TRIES = 8
@@ -161,7 +161,7 @@ class World:
             state={"date": today.isoformat()},
             clock=(tick - layout.FIRST_TICK) / ticks_a_second,
             paused=paused and self.tick() == tick,
-            game_over=before.months_insolvent >= BANKRUPT_AFTER_MONTHS,
+            game_over=before.months_insolvent >= _BANKRUPT_AFTER_MONTHS,
             warning=_warning(before, fleet),
         )
 
@@ -187,7 +187,7 @@ class World:
 def _warning(company: SimpleNamespace, fleet: list[SimpleNamespace]) -> str | None:
     if company.months_insolvent:
         return (
-            f"Debts exceed the loan limit. After {BANKRUPT_AFTER_MONTHS} months of that, the company fails."
+            f"Debts exceed the loan limit. After {_BANKRUPT_AFTER_MONTHS} months of that, the company fails."
         )
     if any(vehicle.status & layout.CRASHED for vehicle in fleet):
         return "A vehicle has crashed."
