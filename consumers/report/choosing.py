@@ -10,9 +10,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
+from longplay.broker import files
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun, Source
-from longplay.consumers import files
 from longplay.consumers.catalog import Archive
 from longplay.consumers.report import played
 from longplay.consumers.report.played import Played

@@ -8,8 +8,9 @@ import threading
 import pytest
 from PIL import Image
 
+from longplay.broker import files
 from longplay.broker.log import connect
-from longplay.consumers import files, rollcall
+from longplay.consumers import rollcall
 from longplay.consumers.notify import channel, notifier
 from longplay.replay.archive import archived
 from longplay.replay.export import Export, import_run
