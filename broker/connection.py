@@ -119,9 +119,13 @@ class Connection:
             )
         except (OSError, errors.Error, TimeoutError, ValueError) as error:
             cause = self._last_error or error
+            remedy = (
+                "Name its certificate or authority in LONGPLAY_NATS_CA, and use a host name that it lists."
+                if isinstance(cause, ssl.SSLCertVerificationError)
+                else "Check the address and credentials, and that the server runs."
+            )
             raise BrokerUnreachableError(
-                f"Cannot connect to NATS at {self.address}: {str(cause) or type(cause).__name__}. "
-                "Check the address and credentials, and that the server runs."
+                f"Cannot connect to NATS at {self.address}: {str(cause) or type(cause).__name__}. {remedy}"
             ) from None
         self.client.options["max_reconnect_attempts"] = -1
         try:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from longplay.projections.wording import money, number
+from longplay.projections.wording import counted, money, number
 from longplay.schemas.text import one_line, storable
 
 if TYPE_CHECKING:
@@ -33,7 +33,10 @@ def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], header: b
 
 def plain(text: str) -> str:
     """A model's lines, with nothing that a terminal would act on."""
-    return "\n".join(one_line(line, len(line) + 1) for line in text.splitlines())
+    lines = text.expandtabs().splitlines()
+    return "\n".join(
+        "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in line) for line in lines
+    )
 
 
 def duration(seconds: float | None) -> str:
@@ -44,12 +47,13 @@ def print_scorecard(card: "Scorecard") -> None:
     tokens = card.tokens
     basis = {"final": "", "so_far": " so far", "last_valid_sample": " (from the last valid sample)"}
     seed = f"seed {card.seed}" if card.seeded else "cannot be seeded"
+    results = _counts(card.tool_results) or "none"
     rows = [
         ("Run", card.run),
         ("Game", f"{card.build}, scenario {card.scenario}, {seed}"),
         ("Model", card.model + ("" if card.is_model else " (not a model)")),
         ("Ending", f"{card.ending} ({card.outcome}). {card.detail}" if card.ending else card.status),
-        ("Valid", "yes" if card.valid else "no"),
+        ("Valid", "yes" if card.valid else f"no. {_why_invalid(card)}".removesuffix(". ")),
         ("Score", number(card.score) + basis[card.score_basis] + _RESULTS[card.won]),
         (
             "Time",
@@ -58,7 +62,7 @@ def print_scorecard(card: "Scorecard") -> None:
         ),
         (
             "Turns",
-            f"{card.turns}, with {card.tool_calls} tool calls ({_counts(card.tool_results) or 'none'})",
+            f"{card.turns}, with {counted(card.tool_calls, 'tool call')} ({results})",
         ),
     ]
     if card.is_model:
@@ -70,7 +74,7 @@ def print_scorecard(card: "Scorecard") -> None:
             (
                 "Cost",
                 money(card.cost_usd)
-                + f" ({card.unpriced_requests} requests unpriced)" * bool(card.unpriced_requests),
+                + f" ({counted(card.unpriced_requests, 'request')} unpriced)" * bool(card.unpriced_requests),
             )
         )
     notes = {
@@ -87,9 +91,14 @@ def print_scorecard(card: "Scorecard") -> None:
         "Assists": "; ".join(card.assists),
         "Assisted calls": _counts(card.assisted_calls),
         "Interventions": " | ".join(card.interventions),
-        "Benchmark": card.fingerprint,
+        "Fingerprint": card.fingerprint,
     }
     print_table((), rows + [(label, text) for label, text in notes.items() if text], header=False)
+
+
+def _why_invalid(card: "Scorecard") -> str:
+    """The ending has a row of its own."""
+    return " ".join(why for why in card.invalid_reasons if not (card.ending and why.startswith(card.ending)))
 
 
 def _counts(counts: dict[str, int]) -> str:

@@ -35,6 +35,14 @@ def clock(seconds: float | None) -> str:
     return f"{minutes // 60}:{minutes % 60:02}:{rest:02}" if minutes >= 60 else f"{minutes}:{rest:02}"
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
+def resume_command(run: str, ending: str | None) -> str:
+    return f"longplay resume {run}" + " --max-cost USD" * (ending == "cost_cap")
+
+
 def arguments(written: str) -> str:
     """`x=12 y=40`, or a lone text by itself. What is not an object stays as the model wrote it."""
     try:

@@ -7,7 +7,7 @@ from typing import Literal
 
 from longplay.projections.briefing import FLAP_MINUTES, Briefing
 from longplay.projections.scorecard import Scorecard
-from longplay.projections.wording import money, number
+from longplay.projections.wording import counted, money, number, resume_command
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.text import one_line
@@ -70,7 +70,7 @@ def recap(run: Briefing, odds: Sequence[float] = ()) -> Message:
     card = card_of(run, killed=True)
     lines = [_setting(card), f"Ending: {card.ending} ({card.outcome}). {one_line(card.detail, 300)}".strip()]
     if card.outcome in ("stopped", "infrastructure"):
-        lines.append(f"It does not count in reports. To go on: longplay resume {card.run}")
+        lines.append(f"It does not count in reports. To go on: {resume_command(card.run, card.ending)}")
     if odds:
         lines.append("Win probability: first {:.0%}, lowest {:.0%}, last {:.0%}".format(*odds))
     lines += _figures(run, card)
@@ -135,11 +135,11 @@ def _figures(run: Briefing, card: Scorecard) -> list[str]:
         f"Score: {number(card.score)}{course}",
         f"Time: {_duration(card.real_seconds)} real{played}"
         + (f", of {_duration(budget)}" if played and budget else ""),
-        f"Turns: {card.turns}, with {card.tool_calls} tool calls ({results or 'none'})",
+        f"Turns: {card.turns}, with {counted(card.tool_calls, 'tool call')} ({results or 'none'})",
     ]
     if card.is_model:
         share = "unknown" if card.cache_share is None else f"{card.cache_share:.0%}"
-        unpriced = f" ({card.unpriced_requests} requests unpriced)" * bool(card.unpriced_requests)
+        unpriced = f" ({counted(card.unpriced_requests, 'request')} unpriced)" * bool(card.unpriced_requests)
         lines.append(f"Cost: {money(card.cost_usd)}{unpriced}, cache share {share}")
     return lines
 

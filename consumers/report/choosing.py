@@ -59,7 +59,8 @@ class Choice:
             for pattern in patterns:
                 fits = any(_fits(card, name, pattern) for card in cards)
                 if cards and not fits and not (self.scoring and name == "fingerprint"):
-                    raise unknown(name, pattern, sorted({str(getattr(card, name)) for card in cards}))
+                    played = sorted({str(getattr(card, name)) for card in cards})
+                    raise UsageError(f"No run matches. {unknown(name, pattern, played)}")
 
     def report(self, runs: Sequence[Played]) -> Report:
         shown = [run for run in runs if self._matches(run.card, FILTERS)]

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from longplay.producers.game import Game
 
 app = Typer()
-group = Typer(help="Bring your own game: write its file, watch its fields and check it.")
+group = Typer(help="Write, watch and check the file of your own game.")
 app.add_typer(group, name="game")
 
 Scenario = Annotated[str | None, Option(help="Default: the game's first.")]

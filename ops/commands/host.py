@@ -57,7 +57,7 @@ async def role(
     run: Run,
     nats: Nats = None,
 ) -> None:
-    """Run one role of a started run alone: agent, host, watchdog or tables."""
+    """Run one role of a started run alone. ROLE is agent, host, watchdog or tables."""
 
     from longplay.ops import roles
     from longplay.ops.home import Home

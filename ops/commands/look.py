@@ -180,7 +180,7 @@ async def sql(
 async def tables(
     follow: Annotated[bool, Option("--follow", "-f", help="Keep them up to date.")] = False, nats: Nats = None
 ) -> None:
-    """Update the tables, and print the file that opens them in your own DuckDB."""
+    """Update the tables, for your own DuckDB. Prints the file that opens them."""
     import math
 
     from longplay.consumers.tables.tables import Tables
@@ -223,7 +223,7 @@ async def replay(
 @app.command()
 @blocking
 async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> None:
-    """Prove a log: no event or blob missing, each request rebuilt, no call started twice.
+    """Prove that a log is whole. No event or blob is missing, each request rebuilds, no call started twice.
 
     An emulator's inputs are played again, and every logged frame and value is compared.
     """

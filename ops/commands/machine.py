@@ -13,7 +13,7 @@ app = Typer()
 
 @app.command()
 def games(as_json: Json = False) -> None:
-    """List the games, their scenarios, and whether each can be played here."""
+    """List the games, and whether each can be played here."""
     from longplay.ops import display, doctor
 
     found = doctor.games()
@@ -81,7 +81,7 @@ async def broker(
     no_tls: Annotated[bool, Option("--no-tls", help="Go without TLS, on a network that you trust.")] = False,
     as_json: Json = False,
 ) -> None:
-    """Run the home's server in the foreground, and write a file with each user's URL."""
+    """Run the home's server in the foreground. Writes a file with each user's URL."""
     from longplay.ops import brokering
     from longplay.ops.home import Home
 

@@ -30,7 +30,7 @@ async def notify(
     test: Annotated[bool, Option("--test", help="Send a test message, and exit.")] = False,
     nats: Nats = None,
 ) -> None:
-    """Send recaps, alerts and a periodic status to Slack, Discord or any webhook."""
+    """Send recaps, alerts and statuses to a chat or a webhook."""
     if context.args:
         raise UsageError("This command takes no bare arguments. Put --to before each URL.")
     if not 0 <= status_minutes < math.inf:

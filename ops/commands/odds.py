@@ -9,7 +9,7 @@ from longplay.ops.commands.common import Json, Nats, blocking
 from longplay.schemas.errors import UsageError
 
 app = Typer()
-odds = Typer(help="Learn the chance to win from past runs, and test rules for giving a game up.")
+odds = Typer(help="Learn the chance to win, and test rules for giving up.")
 app.add_typer(odds, name="odds")
 
 _Runs = Annotated[
@@ -36,7 +36,7 @@ async def fit(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Fit a logistic regression to past runs' stats, and judge it on held-out runs."""
+    """Fit the odds to past runs, and judge them on held-out ones."""
     from longplay.ops import forecasting
     from longplay.ops import odds as odds_file
     from longplay.replay import fitting
@@ -71,7 +71,7 @@ async def backtest(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Count the wins that a rule would have cut, and the time saved, on held-out runs.
+    """Count the wins that a rule would cut, and the time saved. It uses held-out runs.
 
     TIME is game seconds, or turns in a game with no clock. Repeat the options to try each combination.
     """

@@ -43,7 +43,7 @@ async def debrief(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Print a finished run's report, research, playbook and interview. Ask for what is still missing."""
+    """Print a run's report, research, playbook and interview. Ask for what is still missing."""
     import msgspec
 
     from longplay.ops import debriefing, display
@@ -64,7 +64,7 @@ async def debrief(
 async def intervene(
     run: Run, reason: Annotated[str, Argument(help="What you did, and why.")], nats: Nats = None
 ) -> None:
-    """Record that you touched a run, such as by closing a dialog in its game. Its scorecard will say so."""
+    """Record that you touched a run, as by closing a dialog. Its scorecard will say so."""
     from longplay.ops import playing
     from longplay.ops.home import Home
 

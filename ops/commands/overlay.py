@@ -19,7 +19,7 @@ async def overlay(
     display: Annotated[str | None, Option(help="An X display, such as :0. Default: the game's.")] = None,
     nats: Nats = None,
 ) -> None:
-    """Show a run's panel and last click over the game, until the run ends. The model never sees them."""
+    """Show a run's panel and last click over the game. The model never sees them. It ends with the run."""
     from longplay.schemas.errors import UsageError
 
     if sys.platform not in ("linux", "win32"):

@@ -187,7 +187,7 @@ async def fork(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Play on from a turn of a past run, with its game and context, under another model or prompt."""
+    """Play on from a past turn, under another model or prompt. The game and context are the parent's."""
     from longplay.ops import forking, playing, settings
     from longplay.ops.sources import sources
 
@@ -217,6 +217,7 @@ async def fork(
 
 def _report(card: "Scorecard", home: "Home", as_json: bool, quiet: bool) -> None:
     from longplay.ops import display
+    from longplay.projections.wording import resume_command
 
     if not quiet:
         print(file=sys.stderr)
@@ -232,5 +233,6 @@ def _report(card: "Scorecard", home: "Home", as_json: bool, quiet: bool) -> None
         ):
             print(f"  longplay {hint}", file=sys.stderr)
     if failed:
-        print(f"longplay: {card.ending}: {card.detail} To go on: longplay resume {card.run}", file=sys.stderr)
+        command = resume_command(card.run, card.ending)
+        print(f"longplay: {card.ending}: {card.detail} To go on: {command}", file=sys.stderr)
         raise Exit(1)

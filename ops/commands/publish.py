@@ -40,7 +40,7 @@ async def publish(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Write a series as a bundle to give away: tables, logs, images, videos, report and dataset card."""
+    """Write a series as a bundle to give away. It has tables, logs, images, videos, a report and a card."""
     from longplay.consumers.video import render
     from longplay.ops import display, publishing
     from longplay.replay.publishing import bundle

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from longplay.ops.queue.desk import Desk
 
 app = Typer()
-queue = Typer(help="Runs that wait for a worker: offer, submit, list, cancel and rotation.")
+queue = Typer(help="Submit, list and cancel runs that wait for a worker.")
 rotation = Typer(help="The pairs that workers play while nothing is submitted.", no_args_is_help=True)
 app.add_typer(queue, name="queue")
 queue.add_typer(rotation, name="rotation")
@@ -54,7 +54,7 @@ def _list_by_default(context: Context, nats: Nats = None, as_json: Json = False)
 @queue.command("list")
 @blocking
 async def list_queue(nats: Nats = None, as_json: Json = False) -> None:
-    """Show the entries and why they wait, the rotation, the workers online and the offer."""
+    """Show the entries, the rotation, the workers and the offer."""
     from longplay.ops import display
     from longplay.ops.queue.overview import print_overview
 
@@ -66,7 +66,7 @@ async def list_queue(nats: Nats = None, as_json: Json = False) -> None:
 @queue.command()
 @blocking
 async def offer(file: File, nats: Nats = None, as_json: Json = False) -> None:
-    """Publish the file's names and caps, in the place of the last offer."""
+    """Publish the file's names and caps. They replace the last offer."""
     from longplay.ops.queue import menu
     from longplay.ops.queue.overview import offer_in_words
 

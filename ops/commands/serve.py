@@ -19,7 +19,7 @@ async def serve(
     read_only: Annotated[bool, Option("--read-only", help="For spectators: no Stop or Submit.")] = False,
     nats: Nats = None,
 ) -> None:
-    """Serve the dashboard, the overlay page and /metrics, and print the address."""
+    """Serve the dashboard, the overlay page and /metrics. Prints the address."""
     from longplay.ops import serving
     from longplay.ops.home import Home
 

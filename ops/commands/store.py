@@ -22,7 +22,7 @@ async def export(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Write a run, with its screenshots and saves, to one portable file."""
+    """Write a run to one portable file. It holds the screenshots and saves too."""
     import zipfile
 
     from longplay.ops import display
@@ -108,7 +108,7 @@ async def archive(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Free the broker's space: move runs to exports in the home, once those verify."""
+    """Free the broker's space. Runs move to exports in the home, once those verify."""
     from longplay.broker.source import LoggedRun
     from longplay.ops import display
     from longplay.ops.sources import sources

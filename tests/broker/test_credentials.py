@@ -66,7 +66,10 @@ def test_a_client_certificate_signs_in(cli):
     tls = {"cert_file": certificate, "key_file": key, "ca_file": certificate, "verify": True}
 
     with Server(cli.folder, tls=tls) as server:
-        cli.env |= {"LONGPLAY_NATS_URL": server.url.replace("nats:", "tls:"), "LONGPLAY_NATS_CA": certificate}
+        cli.env |= {"LONGPLAY_NATS_URL": server.url.replace("nats:", "tls:")}
+        assert "LONGPLAY_NATS_CA" in cli("runs", code=1).stderr
+        cli.env |= {"LONGPLAY_NATS_CA": certificate}
         cli("runs", code=1)
         cli.env |= {"LONGPLAY_NATS_CERT": certificate, "LONGPLAY_NATS_KEY": key}
-        assert cli.json("runs") == []
+        done = cli("runs", "--json")
+        assert (done.stdout, done.stderr) == ("[]\n", "")

@@ -129,7 +129,9 @@ def test_the_cost_cap_carries_over_a_resume(cli):
             "preparing costs money too"
         )
         assert "higher --max-cost" in cli("resume", "live", code=2).stderr
-        card = cli.json("resume", "live", "--max-cost", 1.9, code=1)
+        resumed = cli("resume", "live", "--max-cost", 1.9, "--json", code=1)
+        assert "To go on: longplay resume live --max-cost USD" in resumed.stderr
+        card = json.loads(resumed.stdout)
 
     assert (card["ending"], card["requests"], card["cost_usd"]) == ("cost_cap", 5, pytest.approx(2))
 

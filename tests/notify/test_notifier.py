@@ -93,7 +93,7 @@ def test_a_recap_has_the_facts_of_its_run(on_log, notifying, hook):
         for line in (
             "chat:stand-in in toy, scenario mine, seed 1",
             "Ending: cost_cap (stopped). The money is spent.",
-            "To go on: longplay resume a",
+            "To go on: longplay resume a --max-cost USD",
             "Score: 130 (first 10, lowest 4, highest 130)",
             "real, 1 min 5 s in the game, of 1 min 40 s",
             "Turns: 1, with 3 tool calls (2 ok, 1 failed)",
@@ -129,7 +129,7 @@ def test_a_recap_says_what_is_unknown(on_log, notifying, hook):
             await write_run(log, "a", started(), ASKED, replied(usage=None, cost=None), FINISHED)
             recap = await eventually(lambda: hook.find("a finished"))
         assert "Score: unknown" in recap["message"]
-        assert "Cost: unknown (1 requests unpriced), cache share unknown" in recap["message"]
+        assert "Cost: unknown (1 request unpriced), cache share unknown" in recap["message"]
 
 
 def test_trouble_and_its_end_are_told_but_not_from_a_fenced_writer(on_log, notifying, hook):
