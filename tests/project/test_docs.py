@@ -10,7 +10,9 @@ from typing import get_args
 
 import msgspec
 import pytest
+from typer.main import get_command
 
+from longplay.ops.cli import _app
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import Ending, outcome_of
 from longplay.schemas.events import KINDS
@@ -102,3 +104,33 @@ def test_every_kind_field_and_ending_is_documented():
     assert [name for name in Scorecard.__struct_fields__ if f"`{name}`" not in results] == []
     for ending in get_args(Ending):
         assert re.search(rf"^\| `{outcome_of(ending)}` \|.*`{ending}`", results, re.M), ending
+
+
+def commands(command=None, *words):
+    command = command or get_command(_app())
+    yield words, command
+    for name, below in getattr(command, "commands", {}).items():
+        yield from commands(below, *words, name)
+
+
+def test_every_command_and_flag_is_documented():
+    flags = set(re.findall(r"--[a-z][a-z-]+", "".join(PAGES.values())))
+
+    for words, command in commands():
+        assert hasattr(command, "commands") or f"`{' '.join(words)}`" in PAGES["docs/commands.md"]
+        for option in command.params:
+            names = {*option.opts, *option.secondary_opts}
+            assert option.param_type_name == "argument" or names & flags, (words, names)
+
+
+def test_each_example_names_a_command_and_only_its_flags():
+    known = dict(commands())
+    examples = re.findall(r"(?:^|`|\$ )longplay ([a-z][^`#|\n]*)", "".join(PAGES.values()), re.M)
+
+    for example in examples:
+        words = re.sub(r"'.*?'|\".*?\"", "", example).split()
+        name = max((name for name in known if tuple(words[: len(name)]) == name), key=len)
+        flags = {flag for option in known[name].params for flag in option.opts + option.secondary_opts}
+        assert name, example
+        assert {word for word in words if word.startswith("--")} <= flags | {"--help"}, example
+    assert len(examples) > 100
