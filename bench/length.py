@@ -3,13 +3,14 @@
 import asyncio
 import contextlib
 import functools
+import shutil
 import time
 import urllib.request
 from collections.abc import Callable
 from dataclasses import dataclass
 
 from bench import logs, turns
-from bench.rig import Home, Rig, Row, peak_memory, require
+from bench.rig import Home, Rig, Row, memory_row, peak_memory, require
 from longplay.broker.log import subjects
 from longplay.broker.source import LoggedRun
 from longplay.projections.verdicts import Trial
@@ -17,7 +18,6 @@ from longplay.replay.folding import fold
 from longplay.schemas.events import ModelRequested
 
 _TURNS = 4680
-_MOST_MB = 300
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,7 @@ class Stored:
     home: Home
     run: str
     events: int
+    turns: int
 
     def replay(self) -> float:
         """The CPU µs an event, into a projection that reads every sample."""
@@ -32,7 +33,8 @@ class Stored:
         async def main() -> float:
             async with self.home.connect() as log:
                 began = time.process_time()
-                await fold(LoggedRun(log, self.run), Trial())
+                trial = await fold(LoggedRun(log, self.run), Trial())
+                require(trial.vitals.now >= self.turns * logs.SAMPLES_A_TURN / 10, "samples were left out")
                 return time.process_time() - began
 
         return asyncio.run(main()) * 1e6 / self.events
@@ -55,6 +57,13 @@ class Stored:
 
         return asyncio.run(main())
 
+    def play_until_indexed(self) -> None:
+        """Leaves what a run's roles would have kept, had they played all of it in this home."""
+        with self.home.running("resume", self.run) as command:
+            while not any(self.home.folder.glob("derived/*/dashboard-*/*/head.json")):
+                require(command.poll() is None, "the run did not resume")
+                time.sleep(0.1)
+
     def open(self) -> float:
         """The seconds from asking a new `longplay serve` for the run to having its last turn's page."""
         with self.home.running("serve", "--port", 0) as command:
@@ -68,16 +77,21 @@ class Stored:
                 require(
                     self.run.encode() in next(line for line in stream if line.startswith(b"data:")), "no run"
                 )
-            urllib.request.urlopen(f"{url}api/runs/{self.run}/turns/{_TURNS // 10}").read()
+            urllib.request.urlopen(f"{url}api/runs/{self.run}/turns/{self.turns}").read()
             return time.monotonic() - began
 
 
 def measure(rig: Rig) -> list[Row]:
-    """A first resume or opening folds what a live run's roles or dashboard would have, and is shown apart."""
+    """These logs were not played in their homes, so the first look at each folds all of its story."""
     story = logs.played(rig, _TURNS + 1)
     with rig.home() as one, rig.home() as other, peak_memory() as peaks:
         runs = [
-            Stored(home, story[0].run, logs.store(home, logs.lengthened(story, count, logs.SAMPLES_A_TURN)))
+            Stored(
+                home,
+                story[0].run,
+                logs.store(home, logs.lengthened(story, count, logs.SAMPLES_A_TURN)),
+                count,
+            )
             for home, count in ((one, _TURNS), (other, _TURNS // 10))
         ]
 
@@ -96,13 +110,12 @@ def measure(rig: Rig) -> list[Row]:
             one.longplay(command[0], story[0].run, *command[1:])
         rows = [
             row("replay, an event", "µs", Stored.replay, 1.2),
-            row("first opening in the dashboard", "s", Stored.open, None),
-            row("opening in the dashboard", "s", Stored.open, 2),
-            row("first resume in a home", "s", Stored.resume, None),
-            row("resume", "s", Stored.resume, 2),
+            row("first opening of a log from elsewhere", "s", Stored.open, None),
         ]
-    note = ", ".join(f"{name} {megabytes:.0f}" for name, megabytes in sorted(peaks.items()))
-    return [
-        *rows,
-        Row("13 hours: the largest process", "MB", max(peaks.values()), "limit", _MOST_MB, 1, note=note),
-    ]
+        for run in runs:
+            shutil.rmtree(next(run.home.folder.glob("derived/*/dashboard-*")))
+        rows.append(row("first resume of a log from elsewhere", "s", Stored.resume, None))
+        for run in runs:
+            run.play_until_indexed()
+        rows += [row("resume", "s", Stored.resume, 2), row("opening in the dashboard", "s", Stored.open, 2)]
+    return [*rows, memory_row("13 hours", peaks)]

@@ -101,14 +101,14 @@ def _tables(rig: Rig, home: Home, count: int) -> Row:
 
 
 def measure(rig: Rig) -> list[Row]:
-    """A scorecard does not read samples. A log with none shows what an event that is read costs."""
+    """A scorecard skips samples, so the targets are for a log with none, of which it reads every event."""
     story: Sequence[Event] = logs.played(rig, _TURNS + 1)
     run = story[0].run
     with rig.home() as home:
         count = logs.store(home, logs.lengthened(story, _SAMPLED_TURNS, logs.SAMPLES_A_TURN))
-        rows = _scorecard(rig, home, run, _SAMPLED_TURNS, count, "an event of a run at 10 Hz", aims=True)
+        rows = _scorecard(rig, home, run, _SAMPLED_TURNS, count, "an event of a run at 10 Hz", aims=False)
         tables = _tables(rig, home, count)
     with rig.home() as home:
         count = logs.store(home, logs.lengthened(story, _TURNS, 0, logs.EVENT_BYTES))
-        rows += _scorecard(rig, home, run, _TURNS, count, "an event of a log with no samples", aims=False)
+        rows[:0] = _scorecard(rig, home, run, _TURNS, count, "a 2.5 KB event", aims=True)
     return [*rows, tables]

@@ -169,3 +169,8 @@ def peak_memory() -> Iterator[dict[str, float]]:
     finally:
         over.set()
         thread.join()
+
+
+def memory_row(what: str, peaks: dict[str, float]) -> Row:
+    note = ", ".join(f"{name} {megabytes:.0f}" for name, megabytes in sorted(peaks.items()))
+    return Row(f"{what}: the largest process", "MB", max(peaks.values()), "limit", 300, 1, note=note)

@@ -3,7 +3,19 @@
 import functools
 import json
 
-from bench.rig import HERE, INSPECT, Home, Rig, Row, children_cpu, cpu_of, output, require
+from bench.rig import (
+    HERE,
+    INSPECT,
+    Home,
+    Rig,
+    Row,
+    children_cpu,
+    cpu_of,
+    memory_row,
+    output,
+    peak_memory,
+    require,
+)
 
 GAME = HERE / "instant_game.py"
 _TURNS, _MANY, _CONTEXT = 1000, 10_000, 20
@@ -40,11 +52,12 @@ def inspect_cpu(rig: Rig, turns: int) -> float:
 
 
 def _tenths(rig: Rig) -> tuple[float, float]:
+    """The last, and the cheaper of the first two: the first also holds the warming up."""
     with rig.home() as home:
         marks = home.folder / "marks.json"
         play(home, _MANY + 1, marks=str(marks), every=_MANY // 10, server=home.server.pid)
         used = json.loads(marks.read_text(encoding="utf-8"))
-    return (used[-1] - used[-2]) * 10_000 / _MANY, (used[1] - used[0]) * 10_000 / _MANY
+    return (used[-1] - used[-2]) * 10_000 / _MANY, min(used[1] - used[0], used[2] - used[1]) * 10_000 / _MANY
 
 
 def measure(rig: Rig) -> list[Row]:
@@ -55,7 +68,8 @@ def measure(rig: Rig) -> list[Row]:
         for n in (_TURNS + _CONTEXT, _CONTEXT)
     ]
     ours, our_start, theirs, their_start = rig.medians(*sides)
-    tenths = sorted((_tenths(rig) for _ in range(rig.repeats)), key=lambda pair: pair[0] / pair[1])
+    with peak_memory() as peaks:
+        tenths = sorted((_tenths(rig) for _ in range(rig.repeats)), key=lambda pair: pair[0] / pair[1])
     last, first = tenths[len(tenths) // 2]
     return [
         Row(
@@ -67,5 +81,6 @@ def measure(rig: Rig) -> list[Row]:
             1 / 3,
             note=f"a run's start and end add {our_start:.1f} s, and {their_start:.1f} s in Inspect",
         ),
-        Row("CPU a turn, last tenth of 10,000", "ms", last, "first tenth", first, 1.2),
+        Row("CPU a turn, last tenth of 10,000", "ms", last, "first or second tenth", first, 1.2),
+        memory_row("10,000 turns", peaks),
     ]

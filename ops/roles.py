@@ -39,7 +39,7 @@ async def perform(role: Role, home: Home, log: Log, run: str) -> int:
 
         await run_watchdog(log, run, home.server.free_disk if home.server else None)
     elif role == "tables":
-        await _tables(home, log)
+        await _tables(home, log, run)
     elif role == "agent":
         await _agent(home, log, run, start)
     else:
@@ -47,13 +47,16 @@ async def perform(role: Role, home: Home, log: Log, run: str) -> int:
     return 0
 
 
-async def _tables(home: Home, log: Log) -> None:
+async def _tables(home: Home, log: Log, run: str) -> None:
+    """It also keeps the dashboard's index of the run, so that a night's play opens at once."""
     from longplay.consumers.tables.tables import Tables
+    from longplay.consumers.web.index import RunIndex
     from longplay.replay.archive import archived
 
-    tables = Tables(log, home.derived, archived(home.archive))
+    archive = archived(home.archive)
+    tables, index = Tables(log, home.derived, archive), RunIndex(log, home.derived, archive, run)
     try:
-        await tables.follow()
+        await first(tables.follow(), index.follow())
     except asyncio.CancelledError:
         await tables.catch_up()  # So that the run's end is there for the user's own DuckDB.
         raise

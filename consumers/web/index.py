@@ -66,6 +66,13 @@ class RunIndex:
         self.head = files.load(self.folder / "head.json", _Head) or _Head()
         self.source: Source = LoggedRun(log, run)
 
+    async def follow(self) -> None:
+        """Keeps the files up to date for a dashboard that may be opened later."""
+        while True:
+            if self._log.connected:
+                await self.catch_up()
+            await asyncio.sleep(_SAVE_SECONDS)
+
     async def catch_up(self) -> None:
         async with self._lock:
             await self._catch_up()
