@@ -14,6 +14,9 @@ from longplay.schemas.model import Call, ReplyStatus, Usage
 _TREND_TURNS = 6
 _AGES = 5
 _SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
+_OF_EVERY_TURN = frozenset(
+    kind for kind in events.KINDS if kind.startswith(("turn.", "tool.", "model.", "reader."))
+)
 
 
 class Life(Projection):
@@ -28,6 +31,8 @@ class Life(Projection):
     game_open: bool = False
 
     def apply(self, event: Event) -> None:
+        if event.kind in _OF_EVERY_TURN:
+            return
         match event.data:
             case events.RunStarted() as start if self.start is None:
                 self.start, self.host = start, start.host

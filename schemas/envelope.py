@@ -30,7 +30,7 @@ class MalformedError(LongplayError):
     """Bytes that are not an event."""
 
 
-class Record(Struct, frozen=True, omit_defaults=True):
+class Record(Struct, frozen=True, omit_defaults=True, gc=False):
     """An event as stored. With `spill`, its data was too large for a message and is that blob."""
 
     id: Annotated[str, Meta(pattern=_ID_PATTERN, description="RUN:ROLE:EPOCH:COUNTER")]
@@ -55,7 +55,7 @@ class _Stateless(ReaderSampled, frozen=True):
     state: _Skipped | None = None  # type: ignore[assignment]
 
 
-class Event(Struct, frozen=True):
+class Event(Struct, frozen=True, gc=False):
     """An event as read. `data` is a struct of `longplay.schemas.events`; `raw` is its JSON as stored."""
 
     seq: int
