@@ -43,7 +43,9 @@ def main() -> int:
     for group in options.groups or GROUPS:
         print(f"Measuring {group}", file=sys.stderr)
         with tempfile.TemporaryDirectory(prefix="longplay-bench-") as folder:
-            rows += importlib.import_module(f"bench.{group}").measure(Rig(Path(folder), options.repeats))
+            for row in importlib.import_module(f"bench.{group}").measure(Rig(Path(folder), options.repeats)):
+                print(f"  {row.measure}: {row.ours:.4g} beside {row.reference:.4g}", file=sys.stderr)
+                rows.append(row)
     machine = {
         "cores": os.cpu_count(),
         "system": f"{platform.system()} {platform.machine()}",

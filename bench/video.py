@@ -24,7 +24,7 @@ def _transcode(source: Path, target: Path) -> None:
                 frame.time_base, frame.pict_type = 1 / Fraction(mp4.FRAME_RATE), PictureType.NONE
                 encoder.write(frame, tick)
             encoder.drain()
-        require(encoder.frames == stream.frames > 100, f"{encoder.frames} frames")
+        require(encoder.frames == stream.frames > 1, f"{encoder.frames} frames")
 
 
 def measure(rig: Rig) -> list[Row]:

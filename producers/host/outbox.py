@@ -117,7 +117,9 @@ class Outbox:
         return self._posts > MAX_FEED_RATE
 
     async def _send_next(self) -> None:
-        row = self._db.execute("SELECT * FROM queue ORDER BY n LIMIT 1").fetchone()
+        if (row := self._db.execute("SELECT * FROM queue ORDER BY n LIMIT 1").fetchone()) is None:
+            self._waiting = 0  # A frozen host has thawed, or been taken over, on this machine.
+            return
         number, _, name, lane, kind, v, at, data, blob = row
         if blob:
             await self._log.blobs.put(self._run, blob)
