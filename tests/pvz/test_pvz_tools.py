@@ -189,6 +189,15 @@ def test_sun_is_collected_in_a_level_and_never_in_the_shop_which_reads_as_one(pv
     assert pvz.ask("app.purchases") == 0
 
 
+def test_the_mallet_is_no_card_in_hand(pvz, level):
+    session = level("2-5", [MINE])
+    pvz.do("board.drop(200, 200)")
+
+    assert "holds" not in session.observe().text
+    assert GAME.reflexes[0].due(session.read())
+    assert use(session, "collect_sun").status == plant(session, "potato mine", 0, 0).status == "ok"
+
+
 def test_a_sun_that_fades_after_a_miss_was_not_collected(pvz, level):
     session = level("1-7", corrections=PATIENT + "pixels.coin = [90, 90]")
     pvz.do("board.drop(200, 200); app.click = lambda *at: setattr(app.board.coins[0], 'dead', True)")

@@ -128,6 +128,7 @@ class Codes(Value, frozen=True):
     lost: int
     award: int
     shovel: int
+    empty_handed: tuple[int, ...]
     grass: int
     water: int
     grave: int

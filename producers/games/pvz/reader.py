@@ -81,12 +81,12 @@ class Reader:
         )
 
     def _lawn(self, board: _Record, screen: Screen) -> Lawn:
-        data = self._data
+        data, codes = self._data, self._data.codes
         kind = data.lawns[number] if 0 <= (number := board("lawn")) < len(data.lawns) else "unknown"
         shape = "roof" if "roof" in kind else "pool" if kind in ("pool", "fog") else "yard"
         holds = self._record("cursor", "board.cursor", board("cursor", "I"))("holds")
         slots, cards = self._cards(board)
-        mowers = (mower for _, mower in self._live("mower", board) if mower("state") not in data.codes.spent)
+        mowers = (mower for _, mower in self._live("mower", board) if mower("state") not in codes.spent)
         # Those of a level's opening only stand in the street, to show what will come.
         zombies = () if screen in ("intro", "choosing") else self._zombies(board)
         return Lawn(
@@ -101,7 +101,7 @@ class Reader:
             waves=board.within("waves", 0, 100),
             awarded=board.flag("awarded"),
             has_shovel=board.flag("has_shovel"),
-            holding=None if not holds else "shovel" if holds == data.codes.shovel else "card",
+            holding=None if holds in codes.empty_handed else "shovel" if holds == codes.shovel else "card",
             slots=slots,
             cards=cards,
             plants=tuple(self._plants(board)),

@@ -23,7 +23,8 @@ def lay_out(app, base):
     if not board:
         return memory
     put(INTRO, (0x2C, "?", app.choosing and not app.lines))
-    put(CURSOR, (0x30, "i", 6 if board.holding == "shovel" else int(bool(board.holding))))
+    mallet = 7 * (board.level == 15)
+    put(CURSOR, (0x30, "i", 6 if board.holding == "shovel" else 1 if board.holding else mallet))
     put(BOARD, (0x150, "I", base + CURSOR), (0x15C, "I", base + BANK), (0x174, "I", base + INTRO))
     put(BOARD, (0x17C, "?", app.paused), (0x5564, "i", board.lawn), (0x5568, "i", board.level))
     put(BOARD, (0x5578, "i", board.sun), (0x557C, "i", board.waves), (0x5580, "i", board.ticks))
