@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from longplay.producers.backends.stream.reader import StreamReader, ask
+from longplay.producers.backends.stream.reader import Sample, StreamReader, ask
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
 from support.cli import wait_for
@@ -104,6 +104,22 @@ def test_a_sample_captured_before_an_input_confirms_nothing_however_late_it_come
     reader.pipe.write(json.dumps(ok(2)).encode() + b"\n")
 
     assert reader.after(clicked, patience=120).seen == 2
+
+
+def test_one_sample_after_a_stall_does_not_end_a_wait_for_an_effect(reader, monkeypatch):
+    def until(*golds):
+        samples = (Sample(gold, time.monotonic(), 0, 0) for gold in golds)
+        monkeypatch.setattr(reader, "after", lambda moment: next(samples))
+        return reader.until(bool, seconds=0)
+
+    assert (until(0, 5).seen, until(0, 0, 5)) == (5, None)
+
+
+def test_a_long_diagnostic_is_passed_on_whole():
+    heard, line = [], "field=0 " * 1000 + "multiplayerGame=1"
+
+    with closing(StreamReader(["sh", "-c", 'echo "$0" >&2', line], dict, on_diagnostic=heard.append)):
+        assert wait_for(lambda: heard) == [line]
 
 
 def test_a_message_is_given_once_though_each_generation_announces_it_again(reader):

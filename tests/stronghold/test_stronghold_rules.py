@@ -148,6 +148,12 @@ def test_the_rules_of_ground_agree_with_the_stand_in(name):
     assert verdicts == {True, False}
 
 
+def test_the_signpost_keeps_its_usual_room_if_the_reader_gives_no_radius():
+    region = msgspec.convert(world().region(360, 360, 90, 90) | {"signpost_radius": None}, Region)
+
+    assert Terrain(region, DATA).obstacle("hovel", Plot(383, 388, 4, 4)) == "the signpost is too near"
+
+
 def test_a_plot_that_shuts_a_worker_in_has_a_drawback():
     town = world()
     town.add(3, 420, 384, 3)

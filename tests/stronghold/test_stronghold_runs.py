@@ -31,6 +31,7 @@ def stand_ins(installed):
         pytest.param({"size": (1024, 768)}, UsageError, "1024x768. Set a 16:9 size", marks=heavy),
         pytest.param({"save": {"map_name": "Hill"}}, UsageError, "of the map 'Hill'", marks=heavy),
         pytest.param({"speed": 20, "quirks": ["fixed speed"]}, LongplayError, "ticks a second", marks=heavy),
+        pytest.param({"quirks": ["no typing"]}, LongplayError, "did not take its name", marks=heavy),
         pytest.param(
             {"corrections": "load = 2\n[pixels]\nload_row = [9, 9]"},
             LongplayError,

@@ -4,6 +4,7 @@ import json
 from contextlib import closing
 
 import pytest
+from msgspec.structs import replace
 
 from longplay.producers.game import InputBlockedError
 from longplay.producers.games.stronghold.view import apart
@@ -92,6 +93,21 @@ def test_a_silent_refusal_moves_the_building_and_says_so(game):
 
     assert placed["refused_at"][0] == [413, 409]
     assert plots(game, 3) == [[placed["x"] - 1, placed["y"] - 1]]
+
+
+def test_a_building_that_shows_late_is_not_built_twice(game, monkeypatch):
+    game.order("game._click_ground = lambda tile: game._set(held=tile)")
+    feedback = game.session.feedback
+
+    def once_given_up(since):
+        game.order("del game._click_ground; realm.build(game.placing, game.held)")
+        return feedback(since)
+
+    monkeypatch.setattr(game.session, "feedback", once_given_up)
+
+    assert game.ok("build", building="woodcutter", x=413, y=409)["at"] == [{"x": 413, "y": 409}]
+    assert plots(game, 3) == [[412, 408]]
+    assert len([click for click in clicks(game) if 200 < click[2] < 864]) == 1
 
 
 def test_a_refusal_is_quoted_and_a_wrong_building_is_not_taken_for_the_right_one(game):
@@ -247,6 +263,32 @@ def test_the_camera_goes_to_tiles_buildings_and_saved_views(game):
         assert apart(game.truth("realm.camera"), tile) <= 2
 
 
+def test_a_hotkey_that_does_not_bring_the_camera_to_its_building_fails(game, monkeypatch):
+    game.order("realm.add(19, 420, 410, 4); game._centre = lambda building: None")
+    stuck = game.call("center_on", building="granary")
+    game.order("del game._centre; realm.camera = [422, 412]")
+    there = game.call("center_on", building="granary")
+    monkeypatch.setitem(game.session.screen.keys, "Granary", "h")
+    wrong = game.call("center_on", building="granary")
+
+    assert (stuck.status, stuck.text) == ("failed", "The camera did not move to the granary.")
+    assert there.status == "ok"
+    assert (wrong.status, wrong.text) == ("failed", "The key for the granary opened a keep.")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "words"), [({}, None), ({"land": 0x4000}, "is free"), ({"ore": 0x40000}, "has ore at")]
+)
+def test_the_first_run_check_does_not_take_misread_tiles_for_a_poor_map(game, monkeypatch, wrong, words):
+    data = game.session.data
+    monkeypatch.setattr(game.session.surveyor, "_data", replace(data, ground=replace(data.ground, **wrong)))
+
+    with closing(game.game.first_run(game.session)) as findings:
+        problem = next(finding.problem for finding in findings if finding.name == "ground")
+
+    assert words in problem if words else not problem
+
+
 @pytest.mark.parametrize("key", ["p", "escape", "=", "-", "space", "ctrl+9"])
 def test_keys_for_the_clock_and_the_menus_are_withheld(game, key):
     with pytest.raises(InputBlockedError, match="not allowed"):
@@ -264,15 +306,38 @@ def test_a_wait_ends_paused_at_its_mark_though_a_pause_key_is_lost(game):
     assert (paused, (tick - game.session.clock.origin) / 30 >= mark, quirks) == (True, True, [])
 
 
-def test_saving_leaves_the_scenarios_save_as_it_was_even_if_the_game_writes_over_it(game):
-    original = game.scenario.read_bytes()
+def test_saving_leaves_the_owners_saves_as_they_were_even_if_the_game_writes_over_them(game):
+    def files():
+        return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in game.saves.iterdir()}
+
+    (other := game.saves / "My longplay.sav").write_bytes(b"mine")
+    originals = files()
     game.order("realm.gold = 4321; game.quirks = {'overwrite'}")
     game.session.set_paused(True)
 
     checkpoint = game.session.save()
 
     assert json.loads(checkpoint.partition(b"\n")[2])["gold"] == 4321
-    assert {path: path.read_bytes() for path in game.saves.iterdir()} == {game.scenario: original}
+    assert files() == originals
+    other.unlink()
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize(
+    ("quirk", "words", "unsent"),
+    [
+        ("no Escape", "options did not open", ["key", "BackSpace"]),
+        ("no typing", "did not take the name", ["click", 474, 742]),
+    ],
+)
+def test_a_save_goes_no_further_than_the_window_confirms(game, quirk, words, unsent):
+    game.session.set_paused(True)
+    game.order(f"game.quirks = {{{quirk!r}}}")
+
+    with pytest.raises(LongplayError, match=words):
+        game.session.save()
+
+    assert unsent not in game.truth("game.journal")
 
 
 @pytest.mark.heavy

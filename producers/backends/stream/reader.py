@@ -128,10 +128,15 @@ class StreamReader(Generic[T]):
                 raise GameExitedError(self._gone)
 
     def until(self, holds: Callable[[T], object], seconds: float) -> Sample[T] | None:
-        """The first sample from now on in which it holds. None once one taken `seconds` on still says no."""
+        """The first sample from now on in which it holds. None once two taken `seconds` on still say no.
+
+        The first sample after a stall may come before the game has handled the input that was waiting.
+        """
         start = moment = time.monotonic()
+        late = 0
         while not holds((sample := self.after(moment)).seen):
-            if (moment := sample.began) >= start + seconds:
+            late += (moment := sample.began) >= start + seconds
+            if late == 2:
                 return None
         return sample
 
@@ -157,8 +162,9 @@ class StreamReader(Generic[T]):
 
     def _listen(self) -> None:
         def take(data: bytes) -> None:
-            self.last_words = one_line(data.decode(errors="replace"))
-            self._on_diagnostic(self.last_words)
+            line = data.decode(errors="replace").strip()
+            self.last_words = one_line(line)
+            self._on_diagnostic(line)
 
         assert self._process.stderr
         _each_line(self._process.stderr, take)

@@ -131,6 +131,7 @@ class Data(Value, frozen=True):
     tax_popularity: Annotated[tuple[int, ...], Meta(min_length=12, max_length=12)]
     buy_step: Count
     sell_steps: Annotated[tuple[tuple[Whole, Count], ...], Meta(min_length=1)]
+    signpost_radius: Whole
     signpost_margin: Whole
     clock: Pace
     seconds: Delays

@@ -18,6 +18,7 @@ _FIRST = ("marketplace", "granary", "armory")  # These stay. Every other buildin
 _PANEL_FIELDS = ("selected_building", "selected_workshop")
 _SETTLING_SECONDS = 45
 _COST_SLACK = 2
+_REACH = 24
 
 
 class _NotTriedError(Exception):
@@ -57,6 +58,7 @@ class FirstRun:
         values |= {f"settlement.{name}": getattr(seen.town, name) for name in seen.town.__struct_fields__}
         values |= {f"storage.{store}": seen.piles(store) for store in observation.STORES}
         values |= {f"resources_by_name.{name}": seen.stock(name) for name in self._data.goods}
+        values["settlement.popularity_factors"] = seen.town.popularity_factors or None
         for name, value in values.items():
             yield Finding(f"field {name}", "The reader does not give it." if value is None else "")
         for key in ("HomeKeep", "Granary", "Market", "Armoury", "SetBookmark9", "GotoBookmark9"):
@@ -67,10 +69,12 @@ class FirstRun:
         for name in ("status", "inventory", "map_overview"):
             yield name, partial(self._call, name)
         yield "building_info", partial(self._call, "building_info", building="stockpile")
+        yield "ground", self._ground
         yield "minimap and saved views", self._views
         yield "tiles and pixels", self._pixels
         yield "center_on keep", self._keep
         yield "click and key", self._plain_input
+        yield "drag", self._drag
         yield "starting goods", self._settle
         for name in _FIRST:
             yield f"build {name}", partial(self._build, name)
@@ -112,6 +116,17 @@ class FirstRun:
     def _centre(self) -> Tile:
         return camera_of(self._screen.look()).centre
 
+    def _ground(self) -> None:
+        """Misread tiles make the tools refuse, which would otherwise pass for a poor map."""
+        surveyor, keep, seen = self._session.surveyor, self._session.keep, self._screen.look()
+        terrain = surveyor.around(keep, seen)
+        _require(terrain.named("keep"), f"The tiles show no keep at {keep}. Check `keep` under [types].")
+        _require(any(terrain.plots("hovel", keep, _REACH)), "Nothing near the keep is free. Check [ground].")
+        for name, found in surveyor.atlas.deposits(keep).items():
+            if found and name != "trees":
+                has_it = surveyor.around(at := found[0].at, seen).has(name, at)
+                _require(has_it, f"The map has {name} at {at}, and the tiles do not. Check [ground].")
+
     def _views(self) -> None:
         self._call("save_view", name="start")
         start, (left, right) = self._centre(), self._session.surveyor.atlas.across
@@ -148,6 +163,15 @@ class FirstRun:
         is_wider = screen.until(lambda now: camera_of(now).tiles_wide > camera.tiles_wide)
         self._call("key", key="x")
         _require(is_wider, "Z did not zoom out.")
+
+    def _drag(self) -> None:
+        screen, (width, height) = self._screen, self._session.controls.window.size
+        screen.move((SCREEN[0] / 4, SCREEN[1] / 4))
+        start = screen.look().pointed_at
+        self._call("drag", x1=width // 4, y1=height // 4, x2=width // 3, y2=height // 4)
+        end = screen.look().pointed_at
+        screen.click(self._data.pixels.dismiss, button="right")  # A drag selects any troops under it.
+        _require(end != start, f"The pointer stayed over {start}.")
 
     def _settle(self) -> None:
         """Deliveries would hide what a building costs."""

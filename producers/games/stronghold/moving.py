@@ -5,8 +5,9 @@ from typing import Literal
 from longplay.producers.game import Arguments, Result
 from longplay.producers.games.stronghold.acting import Coordinate, Name, on_map, tool
 from longplay.producers.games.stronghold.building import locate
+from longplay.producers.games.stronghold.data import an
 from longplay.producers.games.stronghold.observation import Tile
-from longplay.producers.games.stronghold.screen import SetbackError
+from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.view import NEAR_ENOUGH, apart, camera_of
 from longplay.schemas.errors import unknown
@@ -22,6 +23,7 @@ HOTKEYS = {
     "signpost": "Signpost",
 }
 _MOST_VIEWS = 8
+_CENTRED = 6  # Tiles from the middle of a building.
 
 
 class CenterOn(Arguments, frozen=True):
@@ -61,9 +63,16 @@ def _center_on(session: StrongholdSession, asked: CenterOn) -> Result:
     if (seen := screen.until(lambda now: now.selected_building or camera_of(now).centre != start)) is None:
         text = f"The key for the {asked.building} did nothing."
         raise SetbackError("failed", text, "There is none, or the camera is there already.")
+    types, panel = session.data.types_of(asked.building), seen.selected_building
+    if types and panel and panel.type not in types:
+        text = f"The key for the {asked.building} opened {an(session.data.name_of(panel.type))}."
+        raise SetbackError("failed", text, "Use go_to_tile. The game's owner must correct that key.")
     if camera_of(seen).centre == start:  # The first press opens its panel.
         screen.press(HOTKEYS[asked.building])
-        screen.until(lambda now: camera_of(now).centre != start)
+        if not screen.until(lambda now: camera_of(now).centre != start) and types:
+            plots = session.surveyor.around(start, seen).named(asked.building)
+            if not any(apart(plot.centre, start) <= _CENTRED for plot in plots):
+                raise SetbackError("failed", f"The camera did not move to the {asked.building}.", TRY_AGAIN)
     return _shown(session)
 
 

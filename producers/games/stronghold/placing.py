@@ -9,7 +9,7 @@ from typing import Any
 from longplay.producers.games.stronghold.data import Building, an
 from longplay.producers.games.stronghold.looking import cost_of
 from longplay.producers.games.stronghold.observation import PLACING, Observation, Tile
-from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
+from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError, Spot
 from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.terrain import MOST_JUDGED, Plot, Terrain
 from longplay.producers.games.stronghold.view import camera_of
@@ -59,25 +59,44 @@ def place(session: StrongholdSession, name: str, terrain: Terrain, plots: Iterab
     """On the first of the plots that the game accepts. There must be one to try."""
     screen, building = session.screen, session.data.buildings[name]
     require_means(name, building, screen.tidy())
-    tried: list[Tile] = []
+    tried: list[Plot] = []
     said: list[str] = []
+    before: Observation | None = None
     for plot in islice(plots, _MOST_SPOTS):
-        before, clicked = _click(session, name, plot.centre, terrain.heights.get(plot.centre))
-        if seen := screen.until(partial(_shows_building, building, before)):
-            _require_kind(session, name, before, seen)
-            drawbacks = terrain.drawbacks(name, plot)
-            terrain.claim(name, plot)
-            session.surveyor.note_built()
-            session.notes.built[name] = plot.centre
-            extras = {"refused_at": tried, "warnings": drawbacks}
-            return {"x": plot.centre[0], "y": plot.centre[1]} | {k: v for k, v in extras.items() if v}
-        tried.append(plot.centre)
+        spot = _aim(session, name, plot.centre, terrain.heights.get(plot.centre))
+        now, clicked = screen.look(), time.monotonic()
+        if before and _shows_building(building, before, now):  # Late. Another click would build a second.
+            return _placed(session, name, terrain, tried, before, now)
+        before = now
+        screen.click(spot)
+        tried.append(plot)
+        seen = screen.until(partial(_shows_building, building, before)) or screen.look()
+        if _shows_building(building, before, seen):
+            return _placed(session, name, terrain, tried, before, seen)
         said += session.feedback(clicked)
-        require_means(name, building, screen.look())
+        require_means(name, building, seen)
     session.surveyor.forget()
     words = f"It said: {' '.join(dict.fromkeys(said))}" if said else "It gave no reason."
-    text = f"The game refused {an(name)} at {', '.join(str(list(tile)) for tile in tried)}. {words}"
+    text = f"The game refused {an(name)} at {', '.join(str(list(plot.centre)) for plot in tried)}. {words}"
     raise SetbackError("failed", text, "Choose another place with find_sites.")
+
+
+def _placed(
+    session: StrongholdSession,
+    name: str,
+    terrain: Terrain,
+    tried: list[Plot],
+    before: Observation,
+    seen: Observation,
+) -> dict[str, Any]:
+    """It stands on the last of the plots that were tried."""
+    *refused, plot = tried
+    _require_kind(session, name, before, seen)
+    extras = {"refused_at": [one.centre for one in refused], "warnings": terrain.drawbacks(name, plot)}
+    terrain.claim(name, plot)
+    session.surveyor.note_built()
+    session.notes.built[name] = plot.centre
+    return {"x": plot.centre[0], "y": plot.centre[1]} | {k: v for k, v in extras.items() if v}
 
 
 def best_first(terrain: Terrain, name: str, plots: Iterable[Plot]) -> Iterator[Plot]:
@@ -91,18 +110,13 @@ def best_first(terrain: Terrain, name: str, plots: Iterable[Plot]) -> Iterator[P
     yield from worse
 
 
-def _click(
-    session: StrongholdSession, name: str, tile: Tile, height: int | None
-) -> tuple[Observation, float]:
-    """The sample before the click, and the click's moment."""
+def _aim(session: StrongholdSession, name: str, tile: Tile, height: int | None) -> Spot:
+    """Ends in placement mode, with the pointer on the tile."""
     screen, view = session.screen, session.view
     if (seen := screen.look()).mode != PLACING or not view.shows(tile, seen, height):
         view.show(tile, height)  # The minimap takes no clicks in placement mode.
         select(session, name)
-    spot = view.aim(tile, height)
-    before, moment = screen.look(), time.monotonic()
-    screen.click(spot)
-    return before, moment
+    return view.aim(tile, height)
 
 
 def _shows_building(building: Building, before: Observation, now: Observation) -> bool:

@@ -1,18 +1,22 @@
 """Loading and saving through the game's menus.
 
 The game only ever gets copies under new names. So a search finds one row, and the name that the save
-dialog starts with is never that of the owner's file.
+dialog starts with is never that of the owner's file. No sample shows a menu, so the window confirms
+each step.
 """
 
 import secrets
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
 from longplay.producers.game import UnreadableError
+from longplay.producers.games.stronghold.backup import Backup
+from longplay.producers.games.stronghold.data import SCREEN
 from longplay.producers.games.stronghold.launching import wait_for
 from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.producers.games.stronghold.screen import Screen
@@ -21,9 +25,13 @@ from longplay.schemas.errors import LongplayError, UsageError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+_PREFIX = "longplay"
 _LONGEST_NAME = 32
 _MENU_TRIES = 5
 _LIKENESS = 6  # The mean difference in brightness, of 255, below which two pictures show the same screen.
+_STILLNESS = 1  # And below which a dialog has stopped filling.
+_LINE = 24  # Pixels above and below a control in which its change is looked for.
+_CARET = 16  # A change in fewer columns of pixels may be a blinking caret.
 
 
 class Notes(msgspec.Struct):
@@ -48,8 +56,9 @@ def unpack(checkpoint: bytes) -> tuple[Notes, bytes]:
 
 
 class Saves:
-    def __init__(self, screen: Screen, folder: Path, scenario: str) -> None:
+    def __init__(self, screen: Screen, folder: Path, scenario: str, scratch: Path) -> None:
         self._screen, self._folder = screen, folder / "Saves"
+        self._backup = Backup(self._folder, scratch / "saves")
         self._pixels, self._seconds = screen.data.pixels, screen.data.seconds
         self._scenario = self._folder / f"{scenario}.sav"
 
@@ -74,7 +83,9 @@ class Saves:
                 if not self._shows(menu):
                     break
             screen.click(pixels.load_search, seconds.field)
-            screen.controls.type(copy.stem, trusted=True)
+            # Unless the search took the name, the first row is one of the owner's saves.
+            with self._changing("load_search", "The search for the save did not take its name"):
+                screen.controls.type(copy.stem, trusted=True)
             time.sleep(seconds.menu)
             screen.click(pixels.load_row, seconds.tab)
             screen.click(pixels.load_confirm)
@@ -90,29 +101,55 @@ class Saves:
     def save(self) -> bytes:
         self._screen.tidy()
         path, playing = self._new_path(), self._picture()
-        original = self.scenario() if self._scenario.exists() else None
         try:
-            self._save_as(path.stem)
-            if not wait_for(lambda: self._is_written(path), self._seconds.save):
-                raise LongplayError("The game wrote no save. Check the `save` pixels in the data file.")
-            return path.read_bytes()
+            with self._backup.guarding(_PREFIX):
+                self._save_as(path.stem)
+                if not wait_for(lambda: self._is_written(path), self._seconds.save):
+                    raise LongplayError("The game wrote no save. Check `save_confirm` in the data file.")
+                return path.read_bytes()
         finally:
-            if original is not None and self.scenario() != original:
-                self._scenario.write_bytes(original)
-            path.unlink(missing_ok=True)
             self._leave_menus(playing)
 
     def _save_as(self, name: str) -> None:
         screen, pixels, seconds = self._screen, self._pixels, self._seconds
-        screen.press("options")
+        with self._changing("save", "The options did not open"):
+            screen.press("options")
         time.sleep(seconds.menu)
-        screen.click(pixels.save, seconds.menu)
+        with self._changing("save_name", "The save dialog did not open"):
+            screen.click(pixels.save, seconds.menu)
+        wait_for(self._is_still, seconds.save)  # It lists every save before it takes input.
         screen.click(pixels.save_name, seconds.field)
         for key in ("end", *["backspace"] * _LONGEST_NAME):
             screen.controls.key(key, trusted=True)
-        screen.controls.type(name, trusted=True)
+        time.sleep(seconds.field)
+        with self._changing("save_name", "The save dialog did not take the name"):
+            screen.controls.type(name, trusted=True)
         time.sleep(seconds.field)
         screen.click(pixels.save_confirm)
+
+    @contextmanager
+    def _changing(self, control: str, problem: str) -> Iterator[None]:
+        """The input inside must change the line of the window that this one of [pixels] is on."""
+        from PIL import ImageChops
+
+        window, middle = self._screen.controls.window, getattr(self._pixels, control)[1]
+        scale = window.size[0] / SCREEN[0]
+        line = 0, round((middle - _LINE) * scale), window.size[0], round((middle + _LINE) * scale)
+        before = window.capture().crop(line).convert("L")
+
+        def has_changed() -> bool:
+            change = ImageChops.difference(before, window.capture().crop(line).convert("L"))
+            columns, _ = change.point(lambda level: level > _LIKENESS).getprojection()
+            return sum(columns) >= _CARET * scale
+
+        yield
+        if not wait_for(has_changed, self._seconds.save):
+            raise LongplayError(f"{problem}. Check `{control}` and the pixels before it in the data file.")
+
+    def _is_still(self) -> bool:
+        earlier = self._picture()
+        time.sleep(self._seconds.field)
+        return self._shows(earlier, _STILLNESS)
 
     def _is_written(self, path: Path) -> bool:
         if not (size := path.exists() and path.stat().st_size):
@@ -121,18 +158,18 @@ class Saves:
         return path.stat().st_size == size
 
     def _leave_menus(self, playing: "Image") -> None:
-        """No sample shows a menu, so the window does. Two presses close the dialog and the options."""
+        """Two presses close the dialog and the options."""
         for _ in range(2):
             if not wait_for(lambda: self._shows(playing), self._seconds.save):
                 self._screen.press("options")
 
     def _new_path(self) -> Path:
-        return self._folder / f"longplay{secrets.token_hex(4)}.sav"
+        return self._folder / f"{_PREFIX}{secrets.token_hex(4)}.sav"
 
     def _picture(self) -> "Image":
         return self._screen.controls.window.capture().convert("L").resize((64, 36))
 
-    def _shows(self, earlier: "Image") -> bool:
+    def _shows(self, earlier: "Image", likeness: float = _LIKENESS) -> bool:
         from PIL import ImageChops, ImageStat
 
-        return ImageStat.Stat(ImageChops.difference(earlier, self._picture())).mean[0] < _LIKENESS
+        return ImageStat.Stat(ImageChops.difference(earlier, self._picture())).mean[0] < likeness

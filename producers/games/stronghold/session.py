@@ -89,7 +89,7 @@ class StrongholdSession(ClockSession):
 
     def _begin(self, settings: Settings) -> None:
         launch, task = self._launch, task_of(self._launch.scenario.name, self.data)
-        self._saves = saves.Saves(self.screen, self._desktop.folder, task.save)
+        self._saves = saves.Saves(self.screen, self._desktop.folder, task.save, launch.folder)
         self.notes, file = (
             saves.unpack(launch.save) if launch.save else (saves.Notes(), self._saves.scenario())
         )
@@ -167,7 +167,7 @@ class StrongholdSession(ClockSession):
         try:
             return saves.pack(self.notes, self._saves.save())
         except OSError as error:
-            raise LongplayError(f"The save could not be read: {error.strerror}.") from None
+            raise LongplayError(f"Saving failed at {error.filename}: {error.strerror}.") from None
         finally:
             self.set_paused(True)  # Had the dialog not opened, the name's letters were hotkeys.
 

@@ -75,7 +75,8 @@ class Structure(NamedTuple):
 class Terrain:
     def __init__(self, region: Region, data: Data) -> None:
         self._data, self.plot = data, Plot(region.x0, region.y0, region.w, region.h)
-        self._signpost_gap = (region.signpost_radius or 0) + data.signpost_margin
+        radius = data.signpost_radius if region.signpost_radius is None else region.signpost_radius
+        self._signpost_gap = radius + data.signpost_margin
         if wrong := [name for name in _LAYERS if len(region.layers.get(name, ())) != region.w * region.h]:
             raise LongplayError(f"The reader's tiles lack the layer {wrong[0]!r}, or a part of it.")
         self.heights: dict[Tile, int] = {}
@@ -115,6 +116,9 @@ class Terrain:
 
     def at(self, tile: Tile) -> Structure | None:
         return next((one for one in self.structures if max(one.plot.gaps(Plot.of(tile, 1))) < 0), None)
+
+    def has(self, ground: str, tile: Tile) -> bool:
+        return tile in self._grounds[ground]
 
     def named(self, name: str) -> list[Plot]:
         return [structure.plot for structure in self.structures if structure.name == name]

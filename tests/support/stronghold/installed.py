@@ -44,8 +44,7 @@ class Installed:
         waits = "".join(f"{name} = {getattr(shipped().seconds, name) / haste}\n" for name in _WAITS)
         hurried = f"{waits}speed_check = 0.75\npause = 0.5\nsave = 3\n" if haste > 1 else ""
         (root / "corrections.toml").write_text(
-            f'program = "{self.program}"\ninterval_ms = {50 if haste > 1 else 100}\n'
-            f"[seconds]\nstartup = 0\n{hurried}{corrections}",
+            f'program = "{self.program}"\n[seconds]\nstartup = 0\n{hurried}{corrections}',
             encoding="utf-8",
         )
         variables = display.environment | {

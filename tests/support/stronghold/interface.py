@@ -143,6 +143,8 @@ class Interface:
 
     def key(self, name, held):
         self.journal.append(["key", name])
+        if "no Escape" in self.quirks or (self.is_typing and name != "Escape" and "no typing" in self.quirks):
+            return
         if self.is_typing and name != "Escape":
             self.text = self.text[:-1] if name == "BackSpace" else (self.text + name * (len(name) == 1))[:32]
         elif name == "Escape" and self.realm:
@@ -239,7 +241,8 @@ class Interface:
     def _save(self):
         if "disk full" in self.quirks:
             return
-        names = [self.text, *[p.stem for p in self.saves.glob("Oasis*") if "overwrite" in self.quirks]]
+        others = [self.loaded, *(path.stem for path in self.saves.glob("*.sav"))]
+        names = [self.text, *others * ("overwrite" in self.quirks)]
         for name in names:
             (self.saves / f"{name}.sav").write_text(json.dumps(vars(self.realm)), encoding="utf-8")
         self._open("map", "")

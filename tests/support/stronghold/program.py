@@ -123,7 +123,7 @@ class Program:
             mode, *words = json.loads(file.readline())
         world = self.game.realm
         if mode == "watch":
-            self.watchers.append(Watcher(link, int(words[1]) / 1000))
+            self.watchers.append(Watcher(link, int(words[1]) / 1000 / min(5, self.game.haste)))
             return
         if mode == "order":  # A test's own Python, on its own stand-in.
             scope = {"program": self, "game": self.game, "realm": world, "facts": facts}
