@@ -22,11 +22,11 @@ from longplay.producers.games.openttd.world import World
 from longplay.producers.host.outbox import Outbox
 from longplay.producers.host.senses import SAMPLE_SECONDS, Senses
 from longplay.producers.tasks import first
-from longplay.schemas.events import GameSaved
+from longplay.schemas.events import Body, GameSaved
 
 _DECADE = next(scenario for scenario in maps.SCENARIOS if scenario.name == "decade")
 _TICKS = 10 * maps.YEAR * clock.TICKS_A_SECOND
-_PAIRS, _WINDOW_SECONDS = 12, 1.0
+_PAIRS, _WINDOW_SECONDS = 20, 0.5
 
 
 @contextlib.contextmanager
@@ -79,23 +79,36 @@ async def _last_save(home: Home) -> bytes:
         return await log.blobs.get("built", saved.data.save)
 
 
+class _Reader(Senses):
+    def _check(self) -> None:
+        """The health check is a capture of the window once a second, and no part of reading."""
+
+
+def _next_tick(world: World) -> tuple[int, float]:
+    """At normal speed, a window that began between two ticks would be 3% off."""
+    before = world.tick()
+    while (tick := world.tick()) == before:
+        time.sleep(0.0002)
+    return tick, time.monotonic()
+
+
 async def _windows(game: session.OpenTTDSession, outbox: Outbox, pairs: int) -> tuple[float, float, float]:
     """Ticks a second with the reader and without it, in turns, and the reader's share of a core."""
     loop, failures = asyncio.get_running_loop(), list[Exception]()
 
+    def post(body: Body) -> None:
+        loop.call_soon_threadsafe(outbox.post, body)
+
     async def window(reading: bool) -> tuple[float, float]:
-        senses = Senses(
-            game, lambda body: loop.call_soon_threadsafe(outbox.post, body), failures.append, lambda: None
-        )
-        tick, began, cpu = game.world.tick(), time.monotonic(), time.process_time()
+        reader = _Reader(game, post, failures.append, lambda: None)
+        (tick, began), cpu = _next_tick(game.world), time.process_time()
         if reading:
-            senses.start(SAMPLE_SECONDS)
+            reader.start(SAMPLE_SECONDS)
         await asyncio.sleep(_WINDOW_SECONDS - SAMPLE_SECONDS / 2)
-        senses.close()
-        await asyncio.sleep(SAMPLE_SECONDS / 2)
-        seconds = time.monotonic() - began
-        require(not failures and bool(senses.last_valid) == reading, f"no sample ({failures})")
-        return (game.world.tick() - tick) / seconds, (time.process_time() - cpu) / seconds
+        reader.close()
+        share, (last, ended) = (time.process_time() - cpu) / _WINDOW_SECONDS, _next_tick(game.world)
+        require(not failures and bool(reader.last_valid) == reading, f"no sample ({failures})")
+        return (last - tick) / (ended - began), share
 
     rounds = []
     for pair in range(pairs):  # In either order, since the game's own speed drifts.

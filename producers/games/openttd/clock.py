@@ -20,7 +20,8 @@ TICKS_A_SECOND = 37
 
 _NO_LIMIT = -1
 # A wait runs in legs, so that it can end early: about this many, each within these bounds in game seconds.
-_LEGS, _SHORTEST_LEG, _LONGEST_LEG = 20, 20, 90
+# The paused game takes two slow frames to go on, in which it could have run 80 game seconds.
+_LEGS, _SHORTEST_LEG, _LONGEST_LEG = 20, 20, 183
 
 
 def install(folder: Path) -> Path:

@@ -22,10 +22,13 @@ class Record:
         self.format = "<"
         for offset, form in (fields[name] for name in self._names):
             self.format += f"{offset - self.start - struct.calcsize(self.format)}x{form}"
+        self.layout = struct.Struct(self.format)
 
     def named(self, address: int, values: tuple[object, ...]) -> SimpleNamespace:
-        """From what `format` unpacks at `start`."""
-        return SimpleNamespace(address=address, **dict(zip(self._names, values, strict=True)))
+        """From what `layout` unpacks at `start`."""
+        record = SimpleNamespace(address=address)
+        record.__dict__.update(zip(self._names, values, strict=True))
+        return record
 
 
 # Globals whose C++ names are mangled.

@@ -34,7 +34,10 @@ class World:
         return self.memory.value(self.memory.address(symbol), form)
 
     def record(self, address: int, fields: layout.Record) -> SimpleNamespace:
-        return fields.named(address, self.memory.values(address + fields.start, fields.format))
+        return fields.named(address, self._values(address, fields))
+
+    def _values(self, address: int, fields: layout.Record) -> tuple[Any, ...]:
+        return fields.layout.unpack(self.memory.read(address + fields.start, fields.layout.size))
 
     def vector(self, address: int, form: str) -> list[int]:
         """The items of a std::vector."""
@@ -56,7 +59,7 @@ class World:
         """Each is read twice on its own: at full speed, no two reads of a whole pool would agree."""
         for slot, address in enumerate(stable(partial(self.pool, symbol), _TRIES)):
             if address:
-                values = stable(partial(self.memory.values, address + fields.start, fields.format), _TRIES)
+                values = stable(partial(self._values, address, fields), _TRIES)
                 if (found := fields.named(address, values)).id == slot:  # Otherwise it was just freed.
                     yield found
 

@@ -37,8 +37,7 @@ class ProcSpace:
 
     def read(self, address: int, size: int) -> bytes | None:
         try:
-            os.lseek(self._file, address, os.SEEK_SET)
-            data = os.read(self._file, size)
+            data = os.pread(self._file, size, address)
         except OSError:
             return None
         if size and not data:  # How the kernel says that the address space is gone, a zombie's too.
