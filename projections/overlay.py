@@ -107,7 +107,8 @@ class Overlay(Projection):
                 self.action = None
             case events.ToolCalled() as call if call.by in ("model", "executor"):
                 self.reason = one_line(call.reason, _REASON_CHARS) or self.reason
-                text = one_line(f"{call.name} {wording.arguments(call.arguments)}", _ACTION_CHARS)
+                by = "executor: " * (call.by == "executor")
+                text = one_line(f"{by}{call.name} {wording.arguments(call.arguments)}", _ACTION_CHARS)
                 self.action, self.action_id = Action(text), call.call_id
             case events.ToolFinished() as result if self.action and result.call_id == self.action_id:
                 self.action = replace(self.action, status=result.status)

@@ -1,8 +1,10 @@
 """Pictures as the three planes that H.264 works in, so that footage is never converted to RGB and back."""
 
+import functools
 from dataclasses import dataclass
 
 import av
+from av.video.reformatter import VideoReformatter
 from PIL import Image
 
 Size = tuple[int, int]
@@ -11,8 +13,15 @@ _SHRINK = (1, 2, 2)  # Of the Y, U and V planes.
 
 
 def frame_of(image: Image.Image) -> av.VideoFrame:
-    frame = av.VideoFrame.from_bytes(image.convert("RGBA").tobytes(), *image.size)
-    return frame.reformat(format="yuv420p", dst_colorspace=_BT709, threads=1)
+    pixels = image.tobytes("raw", "RGBX") if image.mode == "RGB" else image.convert("RGBA").tobytes()
+    frame = av.VideoFrame.from_bytes(pixels, *image.size)
+    return _converter(image.size).reformat(frame, format="yuv420p", dst_colorspace=_BT709, threads=1)
+
+
+@functools.lru_cache(maxsize=16)
+def _converter(size: Size) -> VideoReformatter:
+    """Setting one up for a size costs about as much as converting a picture."""
+    return VideoReformatter()
 
 
 @dataclass(frozen=True, eq=False)
