@@ -37,6 +37,24 @@ def test_advance_ends_paused_on_the_exact_tick(game):
     assert game.look()["date"] == "1950-01-31"
 
 
+def test_a_persons_pause_while_the_script_sleeps_does_not_move_the_tick(game):
+    def reach(condition):
+        game.session.process.wait_for(condition, "get there")
+
+    game.session.set_fast(False)
+    first, controls = game.world.tick(), game.session.controls
+    with ThreadPoolExecutor() as pool:
+        waiting = pool.submit(game.session.clock.advance, 20, never)
+        reach(lambda: game.world.tick() > first + 80)  # It has seen a day begin.
+        controls.key("f1", trusted=True)
+        reach(game.world.pause_mode)
+        turns = game.world.script_turns()
+        reach(lambda: game.world.script_turns() > turns + 10)
+        game.session.set_fast(True)
+        waiting.result()
+    assert game.session.read().clock == 20
+
+
 def test_advance_ends_early_when_asked(game):
     game.session.advance(7300, lambda: game.session.read().clock >= 100)
     reading = game.session.read()
