@@ -21,6 +21,7 @@ class Ledger(Life):
     unsaved: bool = False  # The game may have changed since `save`, or since its start.
     inputs: list[tuple[str, str, str]] = []  # Tool, arguments and the result's fingerprint.
     restart: str | None = None  # Why a watchdog wants this game closed.
+    unjudged_loss: bool = False
     turn: int = 0
     running: bool = False
 
@@ -44,7 +45,9 @@ class Ledger(Life):
             case events.GameOpened():
                 self.opened, self.unsaved, self.restart = True, False, None
             # A trip for a game that has exited may arrive when the next one is already open.
-            case events.WatchdogTripped(action="restart") as trip if trip.rule != "game_exited":
+            case events.GameClosed() | events.WatchdogTripped(rule="game_exited"):
+                self.unjudged_loss = isinstance(event.data, events.GameClosed)
+            case events.WatchdogTripped(action="restart") as trip:
                 self.restart = trip.reason if self.game_open else None
 
     def _apply_real_time(self, event: Event) -> None:

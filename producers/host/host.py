@@ -34,6 +34,7 @@ from longplay.schemas.game import Input
 from longplay.schemas.text import one_line
 
 logger = logging.getLogger("longplay")
+_VERDICT_SECONDS = 2
 _LOOK_AGAIN = "It will not be run again. Check the new observation for what it did."
 
 
@@ -56,7 +57,17 @@ async def run_host(log: Log, run: str, game: Game, machine: Machine) -> bool:
             await outbox.claim()
             await outbox.flush()
             async with Story(log, run, Ledger).following() as story:
-                return await Host(story, outbox, game, machine).run()
+                if not (kept := await Host(story, outbox, game, machine).run()):
+                    await _await_verdict(story)
+                return kept
+
+
+async def _await_verdict(story: Story[Ledger]) -> None:
+    """The watchdog says whether a lost game is opened again. If it is away, the game is."""
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(_VERDICT_SECONDS):
+            await story.catch_up()
+            await story.until(lambda: story.view.stop or not story.view.unjudged_loss)
 
 
 class Host:

@@ -16,7 +16,15 @@ def test_an_installed_package_adds_a_game_and_a_projection(cli):
 
     ready = {game["name"]: game["ready"] for game in cli.json("games")}
 
-    assert ready == {"openttd": True, "toy": True, "trek": True, "warsim": False}
+    assert {name for name in ready if ready[name]} == {
+        "atari",
+        "ltris",
+        "micropolis",
+        "openttd",
+        "toy",
+        "trek",
+    }
+    assert {name for name in ready if not ready[name]} == {"pvz", "stronghold", "warsim", "winemine"}
     assert cli.json("replay", EXPORT, "--projection", "mine")["first"]["turns"] == 8
 
 

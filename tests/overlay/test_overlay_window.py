@@ -181,10 +181,14 @@ def test_the_box_is_on_screen_over_openttd_and_not_in_the_models_screenshot(desk
         """The overlay is held still, or a busy machine would outlast the box."""
         play(click)
         overlay.send_signal(signal.SIGSTOP)
-        if desktop.place(BOX) and desktop.screenshot().getpixel((618, 338)) == RED:
+        if desktop.place(BOX) and shown() == drawn:  # The panel is grey until a sample has come.
             return True
         return overlay.send_signal(signal.SIGCONT)
 
+    def shown():
+        return list(map(desktop.screenshot().getpixel, [(618, 338), (315, 600)]))
+
+    drawn = [RED, (17, 22, 31)]
     server = stack.enter_context(ModelServer(model))
     rules = {"prepare_tries": 0, "min_turn_seconds": 0, "blind_turn_seconds": 0, "max_repeats": 999}
     words = [f"--rule={name}={value}" for name, value in rules.items()]
@@ -202,8 +206,7 @@ def test_the_box_is_on_screen_over_openttd_and_not_in_the_models_screenshot(desk
     assert wait_for(lambda: desktop.place(PANEL)) == (310, 520, *panel.SIZE)
     wait_for(box_frozen_on_screen)
     _, covered = play("observe")
-    screen = desktop.screenshot()
-    assert (screen.getpixel((618, 338)), screen.getpixel((315, 600))) == (RED, (17, 22, 31))
+    assert shown() == drawn
     assert covered == bare
 
     result, after = play(("drag", {"x1": 640, "y1": 600, "x2": 740, "y2": 600, "button": "right"}), "observe")

@@ -82,7 +82,7 @@ def test_a_pasted_screen_shows_what_matched(profile):
 def test_the_profile_in_the_docs_plays_its_game(start, tmp_path):
     page = (Path(__file__).parents[2] / "docs" / "terminal-games.md").read_text()
     path = tmp_path / "my-game.toml"
-    path.write_text(re.search(r"```toml\n(format = .*?)```", page, re.DOTALL)[1])
+    path.write_text(re.search(r'```toml title="robots.toml"\n(.*?)```', page, re.DOTALL)[1])
     session = start(path)
     assert session.read().stats == {"score": 0}
     assert "@" in session.observe().text
