@@ -8,7 +8,7 @@ import asyncio
 import base64
 import contextlib
 import uuid
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 from typing import Any
 
 from msgspec import json
@@ -74,7 +74,7 @@ async def _consume(
     created = await connection.retry(_CREATE, lambda: _create(connection, subjects, after))
     reconnects, caught_up, busy = connection.reconnects, created["num_pending"] == 0, False
     try:
-        async with _Pull(connection, created["name"], gathers=pace > 0).open() as pull:
+        async with _Pull(connection, created["name"], gathers=pace > 0) as pull:
             while connection.reconnects == reconnects:
                 if caught_up:
                     yield []
@@ -127,16 +127,17 @@ class _Pull:
         self.pending = 1
         self.broken = False
 
-    @contextlib.asynccontextmanager
-    async def open(self) -> AsyncIterator["_Pull"]:
-        try:
-            async with self._client.taking(self._inbox, self._receive):
-                yield self
-        finally:
-            self._set_timer(None)
-            with contextlib.suppress(errors.Error, OSError):  # The server drops an idle consumer anyway.
-                delete = f"$JS.API.CONSUMER.DELETE.{EVENTS}.{self._consumer}"
-                await self._client.publish(delete, reply=self._inbox)
+    async def __aenter__(self) -> "_Pull":
+        self._subscription = await self._client.take(self._inbox, self._receive)
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._set_timer(None)
+        with contextlib.suppress(errors.Error, OSError):  # The server drops an idle consumer anyway.
+            await self._client.stop_taking(self._subscription)
+            await self._client.publish(
+                f"$JS.API.CONSUMER.DELETE.{EVENTS}.{self._consumer}", reply=self._inbox
+            )
 
     def _receive(self, subject: bytes, reply: bytes, headers: bytes, payload: bytes) -> None:
         if reply:

@@ -8,11 +8,12 @@ reconnecting stay the client's. This is the only code that knows the client's pr
 import asyncio
 import contextlib
 import itertools
-from collections.abc import AsyncIterator, Callable
+from collections.abc import Callable
 from typing import Any
 
 from nats import errors
 from nats.aio.client import Client
+from nats.aio.subscription import Subscription
 from nats.protocol.parser import Parser
 
 _READ_BYTES = 100_000
@@ -84,7 +85,7 @@ class Wire(Client):
         """Call it once connected, before `call`."""
         self.read_small()
         self._inbox = self.new_inbox()
-        self._takers[b"%d" % (await self.subscribe(f"{self._inbox}.*"))._id] = self._take_reply
+        await self.take(f"{self._inbox}.*", self._take_reply)
 
     def read_small(self) -> None:
         """For each read, asyncio asks for so large a buffer that the allocator maps and unmaps it."""
@@ -113,16 +114,14 @@ class Wire(Client):
         self._ps.reset()  # Of what was read since the link was given up.
         await super()._attempt_reconnect()
 
-    @contextlib.asynccontextmanager
-    async def taking(self, subject: str, taker: Taker) -> AsyncIterator[None]:
+    async def take(self, subject: str, taker: Taker) -> Subscription:
         subscription = await self.subscribe(subject)
-        self._takers[name := b"%d" % subscription._id] = taker
-        try:
-            yield
-        finally:
-            del self._takers[name]
-            with contextlib.suppress(errors.Error, OSError):  # With the link gone, so is the subscription.
-                await subscription.unsubscribe()
+        self._takers[b"%d" % subscription._id] = taker
+        return subscription
+
+    async def stop_taking(self, subscription: Subscription) -> None:
+        del self._takers[b"%d" % subscription._id]
+        await subscription.unsubscribe()
 
     async def call(
         self, subject: str, payload: bytes, timeout: float, headers: dict[str, str] | None = None

@@ -159,6 +159,7 @@ def test_a_frozen_host_ends_the_run_as_a_silent_reader_and_is_killed(cli):
     assert "reader has gone silent" in card["invalid_reasons"][0]
 
 
+@pytest.mark.heavy
 def test_a_nearly_full_store_stops_play_with_room_to_say_why_and_archive_frees_it(cli):
     cli.env["LONGPLAY_STORE_MB"] = "8"
     with ModelServer(lambda received: calls(("survey", {"size": 10_000}), wait(10))) as server:

@@ -14,6 +14,7 @@ from longplay.producers.host.plans import Condition, Plan
 from longplay.producers.host.reflexes import Reflexes
 from support.runs import calls, wait
 from support.toy_farm import POND, ROCK, FarmGame
+from support.written import eventually
 
 FARM = {"kind": FarmGame, "plan_mode": True, "game": {"speed": 200}, "game_seconds": 10**6, "max_turns": 1}
 TOOLS = {tool.name: tool for tool in FarmGame.tools}
@@ -119,7 +120,7 @@ def test_a_plan_ends_on_the_budget(play):
 def test_a_host_that_dies_in_a_plan_repeats_none_of_its_calls(play):
     async def meddle(stage):
         stage.switch("held")
-        await stage.until("input.sent")
+        await eventually(lambda: stage.journal)
         await stage.kill_game()
         await stage.until("game.opened", count=2)
         meddle.stage = stage
