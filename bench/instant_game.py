@@ -23,7 +23,7 @@ class Walk(Session):
 
     def __init__(self, steps: int, marks: str | None = None, every: int = 0, server: int = 0) -> None:
         self._marks, self._every, self._server, self._steps = marks, every, server, steps
-        self._used: list[float] = []
+        self._used: list[dict[str, float]] = []
 
     def step(self, step: Step) -> Result:
         if self._marks and self._steps % self._every == 0:
@@ -31,8 +31,9 @@ class Walk(Session):
                 time.sleep(5)  # The other roles are still starting.
             supervisor = psutil.Process().parent()
             assert supervisor
-            processes = (supervisor, *supervisor.children(), psutil.Process(self._server))
-            self._used.append(sum(sum(process.cpu_times()[:2]) for process in processes))
+            named = {"server": psutil.Process(self._server), "supervisor": supervisor}
+            named |= {role.cmdline()[-2]: role for role in supervisor.children()}
+            self._used.append({name: sum(process.cpu_times()[:2]) for name, process in named.items()})
             Path(self._marks).write_text(json.dumps(self._used), encoding="utf-8")
         self._steps += 1
         return Result("ok", f"Step {step.number}. ".ljust(200, "."))

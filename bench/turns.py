@@ -1,6 +1,7 @@
 """The CPU that a turn costs, over all processes and the server."""
 
 import functools
+import itertools
 import json
 
 from bench.rig import (
@@ -51,13 +52,15 @@ def inspect_cpu(rig: Rig, turns: int) -> float:
     return children_cpu(lambda: output(command))
 
 
-def _tenths(rig: Rig) -> tuple[float, float]:
-    """The last, and the cheaper of the first two: the first also holds the warming up."""
+def _tenths(rig: Rig) -> tuple[float, float, str]:
+    """The last; the cheaper of the first two, as the first holds the warming up; and each process's part."""
     with rig.home() as home:
-        marks = home.folder / "marks.json"
-        play(home, _MANY + 1, marks=str(marks), every=_MANY // 10, server=home.server.pid)
-        used = json.loads(marks.read_text(encoding="utf-8"))
-    return (used[-1] - used[-2]) * 10_000 / _MANY, min(used[1] - used[0], used[2] - used[1]) * 10_000 / _MANY
+        path = home.folder / "marks.json"
+        play(home, _MANY + 1, marks=str(path), every=_MANY // 10, server=home.server.pid)
+        marks = json.loads(path.read_text(encoding="utf-8"))
+    tenths = [(sum(b.values()) - sum(a.values())) * 10_000 / _MANY for a, b in itertools.pairwise(marks)]
+    parts = (f"{name} {(marks[-1][name] - used) * 1000 / _MANY:.2f}" for name, used in marks[0].items())
+    return tenths[-1], min(tenths[:2]), ", ".join(parts)
 
 
 def measure(rig: Rig) -> list[Row]:
@@ -70,7 +73,7 @@ def measure(rig: Rig) -> list[Row]:
     ours, our_start, theirs, their_start = rig.medians(*sides)
     with peak_memory() as peaks:
         tenths = sorted((_tenths(rig) for _ in range(rig.repeats)), key=lambda pair: pair[0] / pair[1])
-    last, first = tenths[len(tenths) // 2]
+    last, first, parts = tenths[len(tenths) // 2]
     return [
         Row(
             "CPU a turn, 1,000 turns",
@@ -81,6 +84,14 @@ def measure(rig: Rig) -> list[Row]:
             1 / 3,
             note=f"a run's start and end add {our_start:.1f} s, and {their_start:.1f} s in Inspect",
         ),
-        Row("CPU a turn, last tenth of 10,000", "ms", last, "first or second tenth", first, 1.2),
+        Row(
+            "CPU a turn, last tenth of 10,000",
+            "ms",
+            last,
+            "first or second tenth",
+            first,
+            1.2,
+            note=f"ms over all: {parts}",
+        ),
         memory_row("10,000 turns", peaks),
     ]

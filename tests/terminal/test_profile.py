@@ -89,4 +89,4 @@ def test_the_profile_in_the_docs_plays_its_game(start, tmp_path):
     while not session.read().game_over:
         screen = session.interact("w").text  # Stand still until the robots arrive, or are all wrecked.
     shown = re.findall(r"Score: (\d+)", screen)  # A death beside the word writes over it.
-    assert session.read().stats == {"score": int(score) for score in shown}
+    assert list(session.read().stats.values()) == list(map(int, shown))
