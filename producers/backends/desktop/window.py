@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 __all__ = ["Point", "Window"]
 
+_POINTER_LOOKS = 15
+
 
 class Window:
     """Safe to use from any thread. Points are pixels from the top left corner, inside any frame."""
@@ -103,10 +105,13 @@ class Window:
 
     def verify_pointer(self, point: Point) -> None:
         """Raises InputBlockedError unless a button pressed now would land on the game at this point."""
-        with self._for_input() as surface:
-            self.verify(point)
-            if surface.pointer() != self._on_screen(point):
-                raise InputBlockedError("Something else moved the mouse. Leave it alone, and try again.")
+        for _ in range(_POINTER_LOOKS):
+            with self._for_input() as surface:
+                self.verify(point)
+                if surface.pointer() == self._on_screen(point):
+                    return
+            time.sleep(0.02)  # The report of an earlier move may have come late, as it does under Wine.
+        raise InputBlockedError("Something else moved the mouse. Leave it alone, and try again.")
 
     def verify_hands_off(self) -> None:
         """Raises InputBlockedError if a person holds a modifier or a button, which would alter a gesture."""

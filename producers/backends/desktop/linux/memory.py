@@ -37,7 +37,7 @@ class ProcSpace:
 
     def read(self, address: int, size: int) -> bytes | None:
         try:
-            data = os.pread(self._file, size, address)
+            data = os.pread(self._file, size, address)  # type: ignore[attr-defined, unused-ignore]
         except OSError:
             return None
         if size and not data:  # How the kernel says that the address space is gone, a zombie's too.
