@@ -1,0 +1,67 @@
+"""A home that an earlier release made still opens, verifies and plays on. Add one for each new format.
+
+Each is real, with its caches. Only the passwords were replaced, and three files that every start writes
+anew (`server.conf`, `server.log` and `views.sql`) were left out, since they hold the machine's paths.
+`format-N.json` is what `longplay runs --json` printed in it.
+"""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from support.cli import ROOT
+
+HOMES = ROOT / "tests" / "project" / "homes"
+
+
+@pytest.fixture(params=["format-1"])
+def then(request, cli):
+    """The scorecards that the home's own release gave, by run. `cli` now works in that home."""
+    shutil.unpack_archive(HOMES / f"{request.param}.tar.xz", cli.folder)
+    cli.env["PATH"] = f"{HOMES}{os.pathsep}{cli.env['PATH']}"  # For its model, `command:scanning-client`.
+    return {card["run"]: card for card in json.loads((HOMES / f"{request.param}.json").read_text())}
+
+
+@pytest.mark.parametrize("caches", ["kept", "deleted"])
+def test_a_stored_home_gives_the_results_that_it_gave(cli, then, caches):
+    if caches == "deleted":
+        shutil.rmtree(cli.home / "derived")
+
+    now = {card["run"]: card for card in cli.json("runs")}
+
+    assert {run: {field: card[field] for field in then[run]} for run, card in now.items()} == then
+    assert cli.json("sql", "SELECT count(*) AS events FROM events") == [{"events": 459}]
+    assert cli.json("report")["runs"] == len(then)
+    assert cli("prompts", "show", "careful@1").stdout == "Scan before every move.\n"
+
+
+def test_every_run_of_a_stored_home_verifies(cli, then):
+    for run, card in then.items():
+        proof = cli.json("verify", run)
+        assert (proof["problems"], proof["warnings"], proof["requests"]) == ([], [], card["requests"])
+
+
+def test_the_unfinished_runs_of_a_stored_home_play_to_their_end(cli, then):
+    cards = [
+        cli.json("resume", "stopped"),
+        cli.json("resume", "killed"),
+        cli.json("resume", "capped", "--max-cost", 10),
+    ]
+
+    assert [(card["valid"], card["ending"]) for card in cards] == [
+        (True, "game_over"),
+        (True, "game_over"),
+        (True, "turn_cap"),
+    ]
+    for card in cards:
+        assert card["fingerprint"] == then[card["run"]]["fingerprint"]
+        assert cli.json("verify", card["run"])["ok"]
+
+
+def test_the_paused_series_of_a_stored_home_finishes(cli, then):
+    series = cli.json("series", HOMES / "duel.toml", "--max-cost", 10)
+
+    assert (series["status"], series["spent_usd"]) == ("finished", 4)
+    assert [(run["run"], run["counts"]) for run in series["runs"]] == [("duel-001", True), ("duel-002", True)]
