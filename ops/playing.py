@@ -1,9 +1,8 @@
-"""Starting, resuming and stopping a run."""
+"""Starting a run, and playing it to its end."""
 
 import asyncio
 import contextlib
 import logging
-import math
 import os
 import secrets
 import shutil
@@ -12,13 +11,11 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from importlib.metadata import version
 
 from msgspec.structs import replace
 
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
-from longplay.consumers.catalog import is_running
-from longplay.ops import hosting, launch, planning, prompts, roles, signals
+from longplay.ops import hosting, planning, prompts, signals
 from longplay.ops.debriefing import debriefing
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
@@ -27,21 +24,17 @@ from longplay.ops.settings import Settings
 from longplay.ops.supervisor import supervise
 from longplay.ops.ticker import show_progress
 from longplay.producers.agent.agent import run_agent
-from longplay.producers.agent.mind import Views
 from longplay.producers.agent.person import Person
 from longplay.producers.agent.words import DEFAULT_PROMPT
 from longplay.producers.host.hands import describe
 from longplay.producers.story import UNHURRIED, Story
 from longplay.producers.tasks import first
 from longplay.producers.watchdogs.watchdog import store_problem
-from longplay.projections.progress import Life, Progress
 from longplay.projections.scorecard import Scorecard, Tally
 from longplay.replay import archive
 from longplay.schemas import events
-from longplay.schemas.endings import counts
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import LongplayError, UsageError
-from longplay.schemas.text import one_line
 
 
 @dataclass(frozen=True)
@@ -89,7 +82,7 @@ async def start_run(
     home: Home, log: Log, prepared: Prepared, run: str | None, interrupted: asyncio.Event, quiet: bool = True
 ) -> Scorecard:
     """Plays a run to its end. `log` must outlast outages. Once `interrupted` is set, the run is stopped."""
-    await _require_room(home, log)
+    await require_room(home, log)
     name = prepared.start.game.name
     slug = "".join(c if c.isascii() and c.isalnum() else "-" for c in name[:32]).strip("-") or "run"
     run = f"{slug}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}" if run is None else run
@@ -99,7 +92,7 @@ async def start_run(
         prepared.recipe.save(home.run_folder(run))
         for blob in prepared.blobs:
             await log.blobs.put(run, blob)
-        return await _see_through(
+        return await see_through(
             home, writer, prepared.start, [prepared.start, *prepared.inherited], interrupted, quiet
         )
 
@@ -117,81 +110,12 @@ async def _claim_new(home: Home, log: Log, run: str) -> Writer:
     raise UsageError(f"A run called {run} exists. Choose another --run-id.")
 
 
-async def resume_run(
-    home: Home,
-    log: Log,
-    run: str,
-    interrupted: asyncio.Event,
-    quiet: bool = True,
-    *,
-    max_cost: float | None = None,
-    host: str | None = None,
-    recipe: Recipe | None = None,
-    display: str | None = None,
-    reason: str = "",
-) -> Scorecard:
-    """`recipe` and `display` replace those that this home saved. A run from elsewhere needs `recipe`."""
-    start = await roles.definition(log, check_run_id(run))
-    progress = (await Story(log, run, Views).so_far()).progress
-    await _check_resumable(log, run, progress, max_cost)
-    folder = home.run_folder(run)
-    if recipe is None and not launch.is_saved(folder):
-        # Its settings would run a program, or send a key to an address, that somebody else chose.
-        models = ", ".join(
-            f"{m.name} at {m.base_url or 'its usual address'}" for m in (start.model, start.fallback) if m
-        )
-        raise UsageError(
-            f"Run {run} was not started from this home. To play it here with {models}, "
-            f"add --game {start.game.name} (or the game's file)."
-        )
-    chosen = recipe or launch.recall(folder, start)
-    chosen = replace(chosen, display=display or chosen.display)
-    host = None if host == "local" else host or progress.host
-    if host is None and not await log.presence.alive(run, "host"):
-        if (build := chosen.find().describe().build) != start.game.build:
-            raise UsageError(f"Run {run} needs {start.game.build}, and this machine has {build}.")
-    elif host and not (host == progress.host and await hosting.is_online(log, host)):
-        await hosting.offer_of(log, host)
-    for model in filter(None, (start.model, start.fallback)):
-        planning.provider_for(model, start.game, chosen.find_if_here()).check()
-        planning.require_price(model, max_cost)
-    await _require_room(home, log)
-    async with log.presence.announce(run, "supervisor"):
-        writer = await log.claim(run, "supervisor")
-        _refuse_if_complete(run, await Story(log, run, Tally).so_far())  # Another may have been quicker.
-        chosen.save(folder)
-        resumed = events.RunResumed(
-            max_cost, host, await log.presence.alive(run, "host"), reason, version("longplay")
-        )
-        return await _see_through(home, writer, replace(start, host=host), [resumed], interrupted, quiet)
-
-
-def _refuse_if_complete(run: str, life: Life) -> None:
-    if life.finished and counts(life.finished.ending):
-        raise UsageError(
-            f"Run {run} is complete ({life.finished.ending}). Start a new one with `longplay run`."
-        )
-
-
-async def _check_resumable(log: Log, run: str, progress: Progress, max_cost: float | None) -> None:
-    _refuse_if_complete(run, progress)
-    progress.run.refuse_if_imported(run, "resumed")
-    if await is_running(log, run):
-        raise UsageError(f"Run {run} is still running. Stop it first with `longplay stop {run}`.")
-    if max_cost is not None and not 0 < max_cost < math.inf:
-        raise UsageError("--max-cost must be a sum above 0.")
-    if (cap := max_cost or progress.max_cost) and progress.spent >= cap:
-        raise UsageError(
-            f"Run {run} has spent ${progress.spent:.4f} of its ${cap:g}. Resume with a higher --max-cost."
-        )
-
-
-async def _require_room(home: Home, log: Log) -> None:
+async def require_room(home: Home, log: Log) -> None:
     if problem := await store_problem(log, home.server.free_disk if home.server else None):
         raise LongplayError(problem)
 
 
-async def _see_through(
+async def see_through(
     home: Home,
     writer: Writer,
     start: events.RunStarted,
@@ -254,29 +178,3 @@ def interruptions() -> Iterator[asyncio.Event]:
 
     with signals.handling(interrupt, signal.SIGINT, signal.SIGTERM, *signals.hang_up()):
         yield interrupted
-
-
-async def stop_run(log: Log, run: str, reason: str) -> events.RunFinished:
-    """Asks the run to end, and waits. If nobody is left to end it, it is ended here."""
-    await roles.definition(log, check_run_id(run))
-    async with Story(log, run, Tally).following() as story:
-        life = story.view
-        while not life.finished:
-            with contextlib.suppress(RoleTakenError):  # Another `stop` is at it too.
-                if not life.stop:
-                    await story.record(await log.claim(run, "operator"), events.StopRequested(reason))
-                elif not await is_running(log, run):
-                    writer = await log.claim(run, "operator")
-                    await story.record(writer, events.StopRequested(reason))  # Brings the view up to date.
-                    if not life.finished:
-                        await story.record(writer, life.stop)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(story.until(lambda: life.finished), 0.5)
-        return life.finished
-
-
-async def note_intervention(log: Log, run: str, reason: str) -> None:
-    await roles.definition(log, check_run_id(run))
-    if not reason.strip():
-        raise UsageError("The reason is empty. Say what was done, and why.")
-    await (await log.claim(run, "operator")).append(events.PersonIntervened(one_line(reason, 1000)))

@@ -24,8 +24,8 @@ from longplay.consumers.web.dashboard import Dashboard, Hooks
 from longplay.ops import signals
 from longplay.ops.bodies import body_of
 from longplay.ops.home import Home
-from longplay.ops.playing import stop_run
 from longplay.ops.queue.desk import Desk
+from longplay.ops.stopping import stop_run
 from longplay.ops.supervisor import keep_server
 from longplay.producers.tasks import first
 from longplay.replay.archive import archived

@@ -24,11 +24,11 @@ async def stop(
     as_json: Json = False,
 ) -> None:
     """Pause a run's game and end the run. It can be resumed."""
-    from longplay.ops import display, playing
+    from longplay.ops import display, stopping
     from longplay.ops.home import Home
 
     async with Home(nats).connect() as log:
-        end = await playing.stop_run(log, run, reason)
+        end = await stopping.stop_run(log, run, reason)
     display.print_json({"run": run, "ending": end.ending}) if as_json else print(
         f"Run {run} has ended: {end.ending}."
     )
@@ -65,8 +65,8 @@ async def intervene(
     run: Run, reason: Annotated[str, Argument(help="What you did, and why.")], nats: Nats = None
 ) -> None:
     """Record that you touched a run, as by closing a dialog. Its scorecard will say so."""
-    from longplay.ops import playing
+    from longplay.ops import stopping
     from longplay.ops.home import Home
 
     async with Home(nats).connect() as log:
-        await playing.note_intervention(log, run, reason)
+        await stopping.note_intervention(log, run, reason)

@@ -142,14 +142,14 @@ async def resume(
     as_json: Json = False,
 ) -> None:
     """Go on with a run that was stopped, failed or was killed."""
-    from longplay.ops import playing
+    from longplay.ops import playing, resuming
     from longplay.ops.home import Home
     from longplay.ops.launch import Recipe
 
     home, recipe = Home(nats), Recipe(game) if game else None
     async with home.connect(math.inf) as log:
         with playing.interruptions() as interrupted:
-            card = await playing.resume_run(
+            card = await resuming.resume_run(
                 home,
                 log,
                 run,

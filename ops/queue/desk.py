@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from longplay.broker.log import Log
 from longplay.consumers.catalog import is_running
-from longplay.ops import playing, prompts
+from longplay.ops import prompts, stopping
 from longplay.ops.queue.line import Line
 from longplay.ops.queue.overview import Overview, Row, overview
 from longplay.producers.agent.words import DEFAULT_PROMPT
@@ -87,7 +87,7 @@ class Desk:
         await self._line.append(events.QueueCancelled(number))
         if entry.run and await is_running(self._log, entry.run):
             with contextlib.suppress(UsageError):  # It is about to start, and its worker will stop it.
-                await playing.stop_run(self._log, entry.run, "It was cancelled in the queue.")
+                await stopping.stop_run(self._log, entry.run, "It was cancelled in the queue.")
         return await self._row(number)
 
     async def _row(self, number: int) -> Row:

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from longplay.broker.log import Log, RoleTakenError
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
-from longplay.ops import hosting, planning, playing, plugins, roles
+from longplay.ops import hosting, planning, playing, plugins, resuming, roles
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.ops.queue.menu import Menu
@@ -98,7 +98,7 @@ async def play(
             return
         cap, logged = prepared.start.rules.max_cost, (await fate_of(log, run)).max_cost
         lower = cap if cap and (logged is None or cap < logged) else None
-        await playing.resume_run(
+        await resuming.resume_run(
             home,
             log,
             run,

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from longplay.broker.log import subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
-from longplay.ops import debriefing, forking, hosting, playing
+from longplay.ops import debriefing, forking, hosting, playing, resuming
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.ops.series.journal import Journal
@@ -154,7 +154,7 @@ class Runner:
         line = self._series.definition.order[step.line]
         chosen, _ = self._lineup.cells[line.model, line.prompt, step.scenario]
         dry = self._series.tries[run].result.ending == "cost_cap"
-        await playing.resume_run(
+        await resuming.resume_run(
             self._home,
             self._log,
             run,
