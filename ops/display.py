@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from longplay.projections.wording import counted, money, number
+from longplay.projections.wording import counted, money, number, resumption
 from longplay.schemas.text import one_line, storable
 
 if TYPE_CHECKING:
@@ -92,6 +92,7 @@ def print_scorecard(card: "Scorecard") -> None:
         "Assisted calls": _counts(card.assisted_calls),
         "Interventions": " | ".join(card.interventions),
         "Fingerprint": card.fingerprint,
+        "Next": resumption(card).advice if card.outcome in ("stopped", "infrastructure") else "",
     }
     print_table((), rows + [(label, text) for label, text in notes.items() if text], header=False)
 

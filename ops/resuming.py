@@ -14,8 +14,9 @@ from longplay.ops.launch import Recipe
 from longplay.ops.playing import require_room, see_through
 from longplay.producers.agent.mind import Views
 from longplay.producers.story import Story
-from longplay.projections.progress import Life, Progress
+from longplay.projections.progress import Progress
 from longplay.projections.scorecard import Scorecard, Tally
+from longplay.projections.wording import resumption
 from longplay.schemas import events
 from longplay.schemas.endings import counts
 from longplay.schemas.envelope import check_run_id
@@ -38,7 +39,7 @@ async def resume_run(
     """`recipe` and `display` replace those that this home saved. A run from elsewhere needs `recipe`."""
     start = await roles.definition(log, check_run_id(run))
     progress = (await Story(log, run, Views).so_far()).progress
-    await _check_resumable(log, run, progress, max_cost)
+    await _check_resumable(log, run, progress, max_cost, host)
     folder = home.run_folder(run)
     if recipe is None and not launch.is_saved(folder):
         # Its settings would run a program, or send a key to an address, that somebody else chose.
@@ -63,7 +64,7 @@ async def resume_run(
     await require_room(home, log)
     async with log.presence.announce(run, "supervisor"):
         writer = await log.claim(run, "supervisor")
-        _refuse_if_complete(run, await Story(log, run, Tally).so_far())  # Another may have been quicker.
+        await _refuse_if_impossible(log, run)  # Another may have been quicker.
         chosen.save(folder)
         resumed = events.RunResumed(
             max_cost, host, await log.presence.alive(run, "host"), reason, version("longplay")
@@ -71,21 +72,36 @@ async def resume_run(
         return await see_through(home, writer, replace(start, host=host), [resumed], interrupted, quiet)
 
 
-def _refuse_if_complete(run: str, life: Life) -> None:
-    if life.finished and counts(life.finished.ending):
-        raise UsageError(
-            f"Run {run} is complete ({life.finished.ending}). Start a new one with `longplay run`."
-        )
+async def scorecard_now(log: Log, run: str) -> Scorecard | None:
+    """Of a run that nothing plays. The log cannot say whether a host still keeps its game, so this asks."""
+    tally = await Story(log, run, Tally).so_far()
+    if (card := tally.result(interrupted=True)) is None or not tally.needs_its_game:
+        return card
+    kept = tally.game_open and not tally.finished and await log.presence.alive(run, "host")
+    return replace(card, restorable=kept)
 
 
-async def _check_resumable(log: Log, run: str, progress: Progress, max_cost: float | None) -> None:
-    _refuse_if_complete(run, progress)
-    progress.run.refuse_if_imported(run, "resumed")
-    if await is_running(log, run):
+async def _refuse_if_impossible(log: Log, run: str) -> None:
+    card = await scorecard_now(log, run)
+    assert card, "The run has started."
+    if obstacle := resumption(card).obstacle:
+        raise UsageError(f"{obstacle} Start a new one with `longplay {'series' if card.series else 'run'}`.")
+
+
+async def _check_resumable(
+    log: Log, run: str, progress: Progress, max_cost: float | None, host: str | None
+) -> None:
+    complete = progress.finished and counts(progress.finished.ending)  # Its debriefing may be under way.
+    if not complete and await is_running(log, run):
         raise UsageError(f"Run {run} is still running. Stop it first with `longplay stop {run}`.")
+    await _refuse_if_impossible(log, run)
+    moved = host not in (None, progress.host or "local")
+    if moved and (await Story(log, run, Tally).so_far()).needs_its_game:
+        raise UsageError(f"The game of run {run} cannot be restored on another host. Remove --host.")
     if max_cost is not None and not 0 < max_cost < math.inf:
         raise UsageError("--max-cost must be a sum above 0.")
     if (cap := max_cost or progress.max_cost) and progress.spent >= cap:
         raise UsageError(
-            f"Run {run} has spent ${progress.spent:.4f} of its ${cap:g}. Resume with a higher --max-cost."
+            f"Run {run} has spent up to ${progress.spent:.4f} of its ${cap:g}. "
+            "Resume with a higher --max-cost."
         )

@@ -5,11 +5,12 @@ from typing import ClassVar, Literal
 from msgspec import Struct, field
 
 from longplay.projections.fold import Projection
+from longplay.projections.spending import COUNTED, Spending
 from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing, ToolSpec
-from longplay.schemas.model import Call, ReplyStatus, Usage
+from longplay.schemas.model import Call, ReplyStatus
 
 _TREND_TURNS = 6
 _AGES = 5
@@ -100,6 +101,8 @@ class Streaks(Struct):
 
 
 class Progress(Life):
+    version = 2
+
     turn: Turn = field(default_factory=Turn)
     streaks: Streaks = field(default_factory=Streaks)
     memory: events.Memory = events.Memory()
@@ -116,10 +119,7 @@ class Progress(Life):
     trips: dict[str, events.WatchdogTripped] = {}
     outage: bool = False
     replied: bool = False
-    spent: float = 0  # For the cap, so with a guess for each unpriced request.
-    dearest: float = 0
-    cost_unknown: bool = False
-    max_cost: float | None = None
+    spending: Spending = field(default_factory=Spending)
     real_ms: int = 0  # Less outages, on the agent's clock.
     agent_at: int = 0
 
@@ -129,11 +129,11 @@ class Progress(Life):
             if not self.outage and not isinstance(event.data, events.EpochClaimed):
                 self.real_ms += max(0, event.at - self.agent_at)
             self.agent_at = event.at
+        if event.kind in COUNTED:
+            self.spending.apply(event.data)
         match event.data:
-            case events.RunStarted(rules=rules):
-                self.max_cost = rules.max_cost
-            case events.RunResumed(max_cost=max_cost):
-                self.max_cost, self.cost_unknown, self.trips = max_cost or self.max_cost, False, {}
+            case events.RunResumed():
+                self.trips = {}
                 self.turn.failed_settles = []
             case events.RunFinished(ending="time_limit"):
                 self.real_ms = 0  # So that a resume can play on.
@@ -165,28 +165,23 @@ class Progress(Life):
             case events.ModelRequested() as request:
                 self.request = (event.id, request)
             case events.ModelReplied() as replied:
-                self.replied = True
-                self.cost_unknown |= not self._charge(replied.cost_usd)
+                self.replied, self.request = True, None
                 self._take_reply(replied)
-            case events.ModelFailed(cost_usd=cost):
-                self._charge(cost)
+            case events.ModelFailed():
+                self.request = None
             case events.OutageBegan() | events.OutageEnded():
                 self.outage = isinstance(event.data, events.OutageBegan)
             case events.ContextCompacted():
                 self.turn.handoff = None
                 self.must_look = True
 
-    def _charge(self, cost: float | None) -> bool:
-        """An unpriced request counts as its prompt or the dearest so far. False if neither is known."""
-        request, self.request = self.request and self.request[1], None
-        if cost is not None:
-            self.dearest = max(self.dearest, cost)
-        elif isinstance(request, events.ModelRequested):
-            model = self.run.fallback if request.fallback and self.run.fallback else self.run.model
-            prompt = model.prices.cost(Usage(request.estimated_tokens)) if model.prices else None
-            cost = max(prompt or 0, self.dearest) or prompt
-        self.spent += cost or 0
-        return cost is not None
+    @property
+    def spent(self) -> float:
+        return self.spending.total
+
+    @property
+    def max_cost(self) -> float | None:
+        return self.spending.cap
 
     @property
     def clock(self) -> float:

@@ -24,6 +24,7 @@ class Step(Struct, frozen=True):
     playbook: str = ""
     parent: Parent | None = None
     resumes: str | None = None
+    replaces: str | None = None
     allowance: float | None = None
 
 
@@ -64,7 +65,7 @@ def _next(series: Series, number: int, history: list[Try]) -> Step | None:
     playbook = next((one.result.playbook for one in reversed(history) if one.result.debriefed), "")
     same = Step(number, launch.scenario, launch.episode, launch.attempt, playbook, launch.parent)
     if last.lost:
-        return replace(same, attempt=launch.attempt + 1)
+        return replace(same, attempt=launch.attempt + 1, replaces=launch.run)
     if not last.result.debriefed:
         return replace(same, resumes=launch.run)
     again = Step(number, launch.scenario, launch.episode + 1, 1, playbook)
@@ -102,7 +103,7 @@ def _trouble(history: list[Try], attempts: int) -> str | None:
     run, result, allowance = last.launch.run, last.result, last.launch.allowance
     if last.active or result.debriefed:
         return None
-    if last.lost:
+    if last.lost and result.ending not in (None, "stopped", "time_limit", "cost_cap"):
         lost = sum(1 for _ in takewhile(lambda one: one.recent and one.lost, reversed(history)))
         if lost < attempts:
             return None
@@ -110,7 +111,7 @@ def _trouble(history: list[Try], attempts: int) -> str | None:
     if allowance and result.spent_usd >= allowance and (last.counts or result.ending == "cost_cap"):
         return None  # It only waits for more money.
     if result.ending == "cost_cap":
-        return f"A reply in run {run} had no usage, so the cap cannot be kept."
+        return f"A request of run {run} brought no bill and no price is known, so the cap cannot be kept."
     if last.counts:
         return f"The debrief of run {run} was cut short."
     return f"Run {run} did not reach its end ({result.ending or 'interrupted'})."
@@ -135,16 +136,20 @@ def next_launch(series: Series) -> Step | None:
         if order[step.line].free:
             return step
         earlier = series.tries[step.resumes].result if step.resumes else SeriesCollected("")
+        before = step.resumes or step.replaces
+        ran_dry = before is not None and series.tries[before].result.ending == "cost_cap"
         if left > _DUST and (affordable > 0 or not promised):
-            sharers = 1 if earlier.ending == "cost_cap" else max(1, min(affordable, len(paid)))
+            sharers = 1 if ran_dry else max(1, min(affordable, len(paid)))
             allowance = earlier.spent_usd + left / sharers
             return replace(step, allowance=min(allowance, limits.run_max_cost or allowance))
     return None
 
 
 def _at_own_cap(series: Series, step: Step) -> bool:
-    cap = series.limits.run_max_cost
-    return bool(cap and step.resumes and series.tries[step.resumes].result.spent_usd >= cap)
+    if not ((cap := series.limits.run_max_cost) and (run := step.resumes or step.replaces)):
+        return False
+    result = series.tries[run].result
+    return result.spent_usd >= cap and (step.resumes is not None or result.ending == "cost_cap")
 
 
 def why_unfinished(series: Series) -> str | None:
@@ -156,7 +161,9 @@ def why_unfinished(series: Series) -> str | None:
     if reason := _halt(series):
         return reason
     if all(_at_own_cap(series, step) for step in steps):
-        runs = ", ".join(str(step.resumes) for step in steps[:3]) + " and others" * (len(steps) > 3)
+        runs = ", ".join(str(step.resumes or step.replaces) for step in steps[:3]) + " and others" * (
+            len(steps) > 3
+        )
         cap = money(series.limits.run_max_cost)
         return f"{runs} reached the {cap} that one run may cost. Raise max_cost under [rules]."
     return f"{money(series.spent)} is spent, and the cap is {money(series.limits.max_cost)}. Raise max_cost."

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import benchmark
+from longplay.projections.ledger import Ledger
 from longplay.projections.progress import Life
+from longplay.projections.spending import COUNTED, Spending
 from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.endings import Ending, Outcome, counts, outcome_of
@@ -69,6 +71,8 @@ class Scorecard(Struct, frozen=True):
     cache_share: float | None
     cost_usd: float | None
     debrief_cost_usd: float | None
+    spent_usd: float | None
+    max_cost: float | None
     latency_ms: float | None
     observation_age_ms: float | None
     assists: list[str]
@@ -80,6 +84,7 @@ class Scorecard(Struct, frozen=True):
     watchdog_trips: int
     resumes: int
     restores: int
+    restorable: bool
     rollbacks: int
     rolled_back_seconds: float
 
@@ -87,7 +92,7 @@ class Scorecard(Struct, frozen=True):
 class Tally(Life):
     """Adds up a run. Its result is the scorecard."""
 
-    version = 2
+    version = 3
 
     name: str = ""
     benchmark: dict[str, str] = {}
@@ -100,6 +105,8 @@ class Tally(Life):
     usage: Usage | None = Usage()
     cost: float = 0
     debrief_cost: float = 0
+    spending: Spending = field(default_factory=Spending)
+    ledger: Ledger | None = None  # Only of a game that cannot be restored.
     aged: bool = False  # This turn's first action has been counted.
     interventions: list[str] = []
     counted: dict[str, int] = {}
@@ -115,6 +122,10 @@ class Tally(Life):
     def apply(self, event: Event) -> None:
         was_finished = self.finished
         Life.apply(self, event)
+        if event.kind in COUNTED:
+            self.spending.apply(event.data)
+        if self.ledger:
+            self.ledger.apply(event)
         if was_finished and event.role == "agent":
             return self._debrief(event)
         if event.role == "agent":
@@ -129,6 +140,9 @@ class Tally(Life):
                 game = replace(start.game, guide="", tools=(), scenarios=())
                 self.start = replace(start, game=game, prompt=replace(start.prompt, text=""), memory_tools=())
                 self.name, self.started_at, self.benchmark = event.run, event.at, benchmark.parts(start)
+                if start.game.restores == "never":
+                    tools = tuple(replace(tool, description="", parameters={}) for tool in start.game.tools)
+                    self.ledger = Ledger(start=replace(self.start, game=replace(game, tools=tools)))
             case events.ModelReplied() | events.ModelFailed() as answer:
                 self._bill(answer)
             case events.OutageBegan() | events.OutageEnded():
@@ -222,6 +236,11 @@ class Tally(Life):
             return False
         return win.of(self.last_stats)
 
+    @property
+    def needs_its_game(self) -> bool:
+        """Whether play could go on only in the very game that it began in."""
+        return bool(self.ledger and self.ledger.opened and self.ledger.would_lose_play)
+
     def result(self, interrupted: bool = False) -> Scorecard | None:
         """None before `run.started`. Pass `interrupted` if no process of an unfinished run is alive."""
         if (start := self.start) is None:
@@ -237,6 +256,7 @@ class Tally(Life):
         invalid = _invalid_reasons(end, self.score)
         usage = self.usage
         unsettled = self.from_last_sample or bool(end and end.ending in ("killed", "watchdog", "game_died"))
+        kept_by_host = bool(interrupted and self.host and self.game_open and not self.finished)
         return Scorecard(
             run=self.name,
             game=start.game.name,
@@ -282,6 +302,8 @@ class Tally(Life):
             if count("unpriced replies") or (unpriced and not replies)
             else round(self.cost, 10),
             debrief_cost_usd=None if count("unpriced debriefs") else round(self.debrief_cost, 10),
+            spent_usd=round(self.spending.total, 10) if self.spending.known else None,
+            max_cost=self.spending.cap,
             latency_ms=self._mean("latency", sum(self.decisions.values())),
             observation_age_ms=self._mean("age", count("aged", 0)),
             assists=list(start.assists),
@@ -293,6 +315,7 @@ class Tally(Life):
             watchdog_trips=count("watchdog.tripped", 0),
             resumes=count("run.resumed", 0),
             restores=count("restores", 0),
+            restorable=kept_by_host or not self.needs_its_game,
             rollbacks=count("rollbacks", 0),
             rolled_back_seconds=self.rolled_back_seconds,
         )

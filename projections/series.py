@@ -32,9 +32,11 @@ class Try(Struct):
 
     @property
     def lost(self) -> bool:
-        """To the infrastructure, so that another attempt takes its place."""
+        """To the infrastructure, or with its game, so that another attempt takes its place."""
+        if self.active or self.counts:
+            return False
         ending = self.result.ending
-        return not self.active and ending is not None and outcome_of(ending) == "infrastructure"
+        return not self.result.resumable or (ending is not None and outcome_of(ending) == "infrastructure")
 
 
 class Outing(Struct, frozen=True):

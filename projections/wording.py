@@ -4,6 +4,8 @@ from typing import Any
 
 import msgspec
 
+from longplay.projections.scorecard import Scorecard
+from longplay.schemas.endings import counts
 from longplay.schemas.events import PlanEnded
 from longplay.schemas.text import one_line
 
@@ -39,8 +41,42 @@ def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'s' * (count != 1)}"
 
 
-def resume_command(run: str, ending: str | None) -> str:
-    return f"longplay resume {run}" + " --max-cost USD" * (ending == "cost_cap")
+class Resumption(msgspec.Struct, frozen=True):
+    """Whether a run can go on, and how."""
+
+    obstacle: str | None  # Why `longplay resume` refuses it, whatever the flags.
+    command: str | None  # What goes on with it. None if nothing does, or if that is up to its series.
+    advice: str  # Either of them, in whole sentences.
+
+
+def resumption(card: Scorecard) -> Resumption:
+    """For a run that is still playing, this says what will hold once it is stopped."""
+    obstacle = _obstacle(card)
+    if card.series and not (card.imported or (card.ending and counts(card.ending))):
+        lost = obstacle or (card.status == "finished" and card.outcome == "infrastructure")
+        plan = "plays a new run in its place" if lost else "goes on with it"
+        advice = f"Its series, {card.series.series}, {plan} when `longplay series` runs."
+        return Resumption(obstacle, None, f"{obstacle} {advice}" if obstacle else advice)
+    if obstacle:
+        return Resumption(obstacle, None, obstacle)
+    command = f"longplay resume {card.run}"
+    if card.ending == "cost_cap" or (card.max_cost and (card.spent_usd or 0) >= card.max_cost):
+        command += " --max-cost USD"
+    return Resumption(None, command, f"To go on: {command}")
+
+
+def _obstacle(card: Scorecard) -> str | None:
+    if card.imported:
+        why = (
+            f"it was imported from {card.imported}, whose logs hold neither the requests as sent nor the game"
+        )
+    elif card.ending and counts(card.ending):
+        why = f"it is complete ({card.ending})"
+    elif not card.restorable:
+        why = f"its game, {card.game}, cannot be restored once it has closed"
+    else:
+        return None
+    return f"Run {card.run} cannot be resumed: {why}."
 
 
 def arguments(written: str) -> str:

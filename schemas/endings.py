@@ -50,5 +50,5 @@ def outcome_of(ending: Ending) -> Outcome:
 
 
 def counts(ending: Ending) -> bool:
-    """Whether the run counts in reports. One that does not can be resumed."""
+    """Whether the run counts in reports."""
     return outcome_of(ending) in ("completed", "model_failure")

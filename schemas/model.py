@@ -7,6 +7,7 @@ from msgspec import Meta
 from longplay.schemas.base import Count, Value
 
 Rate = Annotated[float, Meta(ge=0, le=1e9)]
+_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 class Usage(Value, frozen=True):
@@ -72,6 +73,12 @@ class ModelSettings(Value, frozen=True):
     @property
     def is_model(self) -> bool:
         return is_model(self.name)
+
+    @property
+    def longest_reply(self) -> int:
+        """In tokens. `extra_body` may set the limit under an API's own name."""
+        given = (self.extra_body.get(name) for name in _OUTPUT_LIMITS)
+        return max((n for n in given if isinstance(n, int) and n > 0), default=self.max_output_tokens)
 
     @property
     def writes(self) -> bool:

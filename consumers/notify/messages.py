@@ -7,7 +7,7 @@ from typing import Literal
 
 from longplay.projections.briefing import FLAP_MINUTES, Briefing
 from longplay.projections.scorecard import Scorecard
-from longplay.projections.wording import counted, money, number, resume_command
+from longplay.projections.wording import counted, money, number, resumption
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.text import one_line
@@ -70,7 +70,7 @@ def recap(run: Briefing, odds: Sequence[float] = ()) -> Message:
     card = card_of(run, killed=True)
     lines = [_setting(card), f"Ending: {card.ending} ({card.outcome}). {one_line(card.detail, 300)}".strip()]
     if card.outcome in ("stopped", "infrastructure"):
-        lines.append(f"It does not count in reports. To go on: {resume_command(card.run, card.ending)}")
+        lines.append(f"It does not count in reports. {resumption(card).advice}")
     if odds:
         lines.append("Win probability: first {:.0%}, lowest {:.0%}, last {:.0%}".format(*odds))
     lines += _figures(run, card)

@@ -23,7 +23,7 @@ async def stop(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Pause a run's game and end the run. It can be resumed."""
+    """Pause a run's game and end the run. It can be resumed if its game can be restored."""
     from longplay.ops import display, stopping
     from longplay.ops.home import Home
 

@@ -217,7 +217,7 @@ async def fork(
 
 def _report(card: "Scorecard", home: "Home", as_json: bool, quiet: bool) -> None:
     from longplay.ops import display
-    from longplay.projections.wording import resume_command
+    from longplay.projections.wording import resumption
 
     if not quiet:
         print(file=sys.stderr)
@@ -233,6 +233,5 @@ def _report(card: "Scorecard", home: "Home", as_json: bool, quiet: bool) -> None
         ):
             print(f"  longplay {hint}", file=sys.stderr)
     if failed:
-        command = resume_command(card.run, card.ending)
-        print(f"longplay: {card.ending}: {card.detail} To go on: {command}", file=sys.stderr)
+        print(f"longplay: {card.ending}: {card.detail} {resumption(card).advice}", file=sys.stderr)
         raise Exit(1)

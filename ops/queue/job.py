@@ -17,6 +17,7 @@ from longplay.ops.queue.menu import Menu
 from longplay.producers.tasks import first
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.projections.queue import Entry, Fate, refusal
+from longplay.projections.wording import resumption
 from longplay.replay.folding import fold
 from longplay.schemas import events
 from longplay.schemas.endings import counts
@@ -57,6 +58,12 @@ async def prepare(
 
 async def fate_of(log: Log, run: str) -> Fate:
     return await fold(LoggedRun(log, run), Fate())
+
+
+async def obstacle(log: Log, run: str) -> str | None:
+    """Why no worker could resume the run."""
+    card = await resuming.scorecard_now(log, run)
+    return resumption(card).obstacle if card else None
 
 
 async def check_resumable(log: Log, run: str, fate: Fate, prepared: playing.Prepared) -> None:

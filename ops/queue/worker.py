@@ -8,6 +8,8 @@ import time
 from collections.abc import Awaitable, Callable
 from functools import partial
 
+from msgspec.structs import replace
+
 from longplay.broker.log import Log, RoleTakenError
 from longplay.consumers.catalog import is_running
 from longplay.ops.home import Home
@@ -187,6 +189,8 @@ class Worker:
                 await self._log.claim(entry.run, "supervisor")
             fate = await job.fate_of(self._log, entry.run)
         release = fate.release(entry, job.public(cause))
+        if release.result in ("handed_back", "failed") and (why := await job.obstacle(self._log, entry.run)):
+            release = replace(release, result="failed", detail=f"{release.detail} {why}")
         await self._line.append(release)
         said = "a try failed" if release.result == "failed" else release.result.replace("_", " ")
         logger.info("Entry %d: %s. %s", entry.number, said, release.detail)

@@ -21,6 +21,7 @@ from longplay.projections.progress import Life, Progress
 from longplay.projections.schedule import Step
 from longplay.projections.scorecard import Tally
 from longplay.projections.series import entry
+from longplay.projections.wording import resumption
 from longplay.replay import archive
 from longplay.replay.folding import fold
 from longplay.replay.fork import checkpoints
@@ -198,6 +199,7 @@ class Runner:
                 await self._journal.record(replace(known.result, ending="killed"))
             return
         line = self._series.definition.order[known.launch.line]
+        now = await resuming.scorecard_now(self._log, run)
         saves = await checkpoints(source) if line.campaign and playbook is not None and not card.won else []
         result = events.SeriesCollected(
             run=run,
@@ -210,6 +212,7 @@ class Runner:
             playbook=playbook or "",
             reached=(progress.turn.number, card.game_seconds),
             saves=tuple((save.turn, save.clock) for save in saves),
+            resumable=bool(now and not resumption(now).obstacle),
         )
         if known.active or result != known.result:
             await self._journal.record(result)

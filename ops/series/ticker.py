@@ -40,7 +40,9 @@ class Ticker:
 
     def _total(self) -> str:
         series, (done, most) = self._series, schedule.extent(self._series)
-        unsettled = (view.spent - series.tries[run].result.spent_usd for run, view in self._views.items())
+        unsettled = (
+            view.spending.settled - series.tries[run].result.spent_usd for run, view in self._views.items()
+        )
         cost = money(None if series.cost is None else series.cost + sum(max(0, sum_) for sum_ in unsettled))
         cap = f" of {money(series.limits.max_cost)}" if series.limits.max_cost else ""
         return f"{done} of {'at most ' * bool(series.definition.campaign)}{most} runs, cost {cost}{cap}"

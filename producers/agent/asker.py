@@ -95,8 +95,10 @@ class Asker:
                 return RunFinished(
                     "cost_cap", f"Up to ${progress.spent:.4f} is spent, and the cap is ${cap:g}."
                 )
-            if progress.cost_unknown:
-                return RunFinished("cost_cap", "A reply had no usage, so the cap cannot be kept.")
+            if progress.spending.blind:
+                return RunFinished(
+                    "cost_cap", "A request brought no bill and no price is known, so the cap cannot be kept."
+                )
         await mind.until(lambda: not progress.held)
         for cut in room.cuts(context, progress.memory, question.ask):
             await mind.record(cut)

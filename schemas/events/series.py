@@ -100,7 +100,7 @@ class SeriesCollected(Body, frozen=True):
     kind = "series.collected"
     run: str
     ending: Ending | None = None
-    spent_usd: float = 0  # As the cap counts it: with the debrief, and a guess for each unpriced request.
+    spent_usd: float = 0  # As the cap counts it: with the debrief, and unbilled requests at their worst.
     cost_known: bool = True
     score: float | None = None
     won: bool | None = None
@@ -108,6 +108,7 @@ class SeriesCollected(Body, frozen=True):
     playbook: str = ""
     reached: tuple[int, float | None] = (0, None)  # A turn and the game's clock.
     saves: tuple[tuple[int, float | None], ...] = ()  # The same, for a level that may be rolled back.
+    resumable: bool = True  # If not, a run that does not count is replaced, whatever its ending.
 
 
 class SeriesWithdrew(Body, frozen=True):

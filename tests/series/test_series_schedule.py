@@ -182,7 +182,7 @@ def test_a_reply_of_unknown_cost_pauses_a_capped_series():
 
     table.play("cost_cap", spent=0.1, cost_known=False)
 
-    assert "had no usage" in table.why
+    assert "brought no bill" in table.why
     assert table.series.summary("s").spent_usd is None
 
 
@@ -276,3 +276,23 @@ def test_a_chosen_save_gives_a_finished_campaign_one_more_try():
     assert not table.series.finished
     assert table.play(won=False).parent == Parent("r1", 4)
     assert table.why is None
+
+
+def test_a_stopped_run_that_cannot_be_resumed_pauses_the_series_and_is_then_replaced():
+    table = Table(grid("a"))
+    table.play("stopped", resumable=False)
+    assert "did not reach its end" in table.why
+
+    table.again()
+
+    assert ((step := table.play()).resumes, step.attempt) == (None, 2)
+
+
+def test_a_run_at_its_own_cap_that_cannot_be_resumed_is_replaced_only_under_a_higher_one():
+    table = Table(grid("a"), run_max_cost=1)
+    table.play("cost_cap", 1, resumable=False)
+    assert "r1 reached the $1.00" in table.why
+
+    table.again(run_max_cost=2)
+
+    assert ((step := table.play()).attempt, step.allowance) == (2, 2)

@@ -86,7 +86,7 @@ tests:
         eval_time: 6m
         exp_alerts:
           - exp_labels: { run: new, state: interrupted, ending: killed, severity: critical }
-            exp_annotations: { summary: Run new ended with killed. Go on with `longplay resume new`. }
+            exp_annotations: { summary: Run new ended with killed. `longplay score new` says whether it can go on. }
       - { alertname: LongplayRunFailed, eval_time: 25m }
 
   - name: a run that seems interrupted for a moment has not failed

@@ -54,7 +54,7 @@ groups:
         for: 30s
         labels: { severity: critical }
         annotations:
-          summary: Run {{ $labels.run }} ended with {{ $labels.ending }}. Go on with `longplay resume {{ $labels.run }}`.
+          summary: Run {{ $labels.run }} ended with {{ $labels.ending }}. `longplay score {{ $labels.run }}` says whether it can go on.
 
       # By rate and not by age: the age is unknown if the reader fell silent before `longplay serve` began.
       - alert: LongplayReaderSilent
