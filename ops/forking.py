@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from longplay.broker.blobs import name_of
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
-from longplay.ops import launch, playing, settings
+from longplay.ops import launch, playing, precedence, settings
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.projections.progress import Life
@@ -46,6 +46,7 @@ async def prepare_fork(
     point = await fork.checkpoint_for(source, turn)
     recipe = Recipe(game) if game else launch.recall(folder, parent)
     chosen = settings.from_table(_settings_of(parent, recipe, flags), flags, "Settings", Path())
+    chosen = replace(chosen, rules=precedence.for_a_fork(parent, chosen.model, chosen.rules))
     prepared = await playing.prepare(log, recipe.game, chosen, series, playbook or parent.playbook, parent)
     if prepared.start.game.build != parent.game.build:
         raise UsageError(f"Run {source.run} needs {parent.game.build}, not {prepared.start.game.build}.")
@@ -78,7 +79,6 @@ def _settings_of(parent: events.RunStarted, recipe: Recipe, flags: dict[str, Any
     table: dict[str, Any] = {
         "scenario": parent.scenario.name,
         "seed": parent.seed,
-        "rules": parent.rules,
         "game": recipe.options,
         "display": recipe.display,
         "host": None if parent.host else "local",

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from longplay.broker.blobs import name_of
-from longplay.ops import odds
+from longplay.ops import odds, precedence
 from longplay.ops.settings import ModelChoice, Settings
 from longplay.producers.agent import room, words
 from longplay.producers.agent.memory import memory_tools
@@ -20,11 +20,10 @@ from longplay.producers.host.hands import own_tools
 from longplay.producers.models import baseline, prices, registry
 from longplay.producers.models.provider import Provider
 from longplay.projections.context import RENDERER
-from longplay.schemas import rules as rulebook
 from longplay.schemas.base import Picture
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Prompt, RunStarted
-from longplay.schemas.game import GameSpec, Scenario
+from longplay.schemas.game import GameSpec
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
 
@@ -64,7 +63,7 @@ def plan(
     seed = scenario.seed if settings.seed is None else settings.seed
     if game and seed is not None:
         game.check_seed(seed)
-    rules = _rules(settings, spec, scenario)
+    rules = precedence.rules_for(spec, scenario, settings.model, settings.rules)
     images = [_guide_image(Path(path)) for path in settings.guide_images]
     model = _model(settings.model, rules, spec, game)
     if images and not model.vision:
@@ -99,28 +98,6 @@ def plan(
     room.check_budget(start)
     _refuse_secrets(start)
     return start, [data for _, data in images]
-
-
-def _rules(settings: Settings, spec: GameSpec, scenario: Scenario) -> Rules:
-    given = settings.rules
-    if settings.model.provider == "person":  # Nothing hurries, helps or disturbs a person.
-        hands_off = {"checkpoint_seconds": 0, "reflexes": False, "max_turns": None, "real_time": True}
-        given = {"request_timeout": 86_400, "stagnation_turns": 0} | (hands_off if spec.clock else {}) | given
-    if given.get("game_seconds") and not spec.clock:
-        raise UsageError(f"{spec.title} has no clock, so --game-seconds means nothing. Use --max-turns.")
-    usual = "real_time" if given.get("real_time") else "clock" if spec.clock else "turns"
-    values = spec.rules | rulebook.preset(given.get("preset", usual))
-    values |= {"game_seconds": scenario.game_seconds, "max_turns": scenario.max_turns} | given
-    rules = msgspec.convert(values, Rules)
-    for name in ("real_time", "plan_mode"):
-        if getattr(rules, name) and not spec.clock:
-            raise UsageError(f"{spec.title} has no clock, so {name} means nothing. Remove it.")
-    if rules.research and not (rules.playbook_chars and scenario.win):
-        raise UsageError(
-            "Research follows a loss and feeds the playbook. "
-            "Set playbook_chars and choose a scenario that can be won, or remove research."
-        )
-    return rules
 
 
 def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None) -> ModelSettings:

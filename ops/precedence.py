@@ -1,0 +1,75 @@
+"""Which value each rule of a run takes. docs/settings.md gives the order."""
+
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict
+
+from longplay.schemas import tomlfile
+from longplay.schemas.errors import UsageError
+from longplay.schemas.events import RunStarted
+from longplay.schemas.game import GameSpec, Scenario
+from longplay.schemas.model import ModelSettings
+from longplay.schemas.rules import Preset, Rules, preset
+
+Values = dict[str, Any]
+
+
+def rules_for(spec: GameSpec, scenario: Scenario, model: ModelSettings, given: Values) -> Rules:
+    """A run's rules. `given` holds those that the user set."""
+    tomlfile.convert(spec.rules, Rules, f"The rules of {spec.title}")
+    if model.provider == "person":
+        given = _for_a_person(spec) | given
+    if (spec.rules | given).get("game_seconds") and not spec.clock:
+        raise UsageError(f"{spec.title} has no clock, so --game-seconds means nothing. Use --max-turns.")
+    real_time = _is_real_time(given, _is_real_time(spec.rules, False))
+    base = preset(_preset_name(spec, given, real_time))
+    # A game's pace is meant for the way that it is usually played, so real time that the user chose wins.
+    pace = preset("real_time") if real_time and not _is_real_time(spec.rules, False) else {}
+    budgets = {"game_seconds": scenario.game_seconds, "max_turns": scenario.max_turns}
+    budgets = {name: value for name, value in budgets.items() if value is not None}
+    mode = {"preset": base["preset"], "real_time": real_time}
+    rules = msgspec.convert(base | spec.rules | pace | budgets | mode | given, Rules)
+    for name in ("real_time", "plan_mode"):
+        if getattr(rules, name) and not spec.clock:
+            raise UsageError(f"{spec.title} has no clock, so {name} means nothing. Remove it.")
+    if rules.research and not (rules.playbook_chars and scenario.win):
+        raise UsageError(
+            "Research follows a loss and feeds the playbook. "
+            "Set playbook_chars and choose a scenario that can be won, or remove research."
+        )
+    return rules
+
+
+def for_a_fork(parent: RunStarted, model: ModelSettings, given: Values) -> Values:
+    """Every rule of a fork: the parent's, but for `given` and what follows from it or from the player.
+
+    Real time, a preset and a person each bring several rules. Those that the parent's user set stay.
+    """
+    spec, scenario, played = parent.game, parent.scenario, asdict(parent.rules)
+    mode: Values = {}
+    for name in ("real_time", "preset"):
+        if played[name] != getattr(rules_for(spec, scenario, parent.model, mode), name):
+            mode[name] = played[name]
+    before = asdict(rules_for(spec, scenario, parent.model, mode))
+    mode |= {name: given[name] for name in ("real_time", "preset") if name in given}
+    after = asdict(rules_for(spec, scenario, model, mode))
+    return {name: after[name] if value == before[name] else value for name, value in played.items()} | given
+
+
+def _for_a_person(spec: GameSpec) -> Values:
+    """Nothing hurries, helps or disturbs a person."""
+    values: Values = {"request_timeout": 86_400, "stagnation_turns": 0}
+    if spec.clock:
+        values |= {"checkpoint_seconds": 0, "reflexes": False, "max_turns": None, "real_time": True}
+    return values
+
+
+def _is_real_time(values: Values, otherwise: bool) -> bool:
+    return bool(values.get("real_time", otherwise or values.get("preset") == "real_time"))
+
+
+def _preset_name(spec: GameSpec, given: Values, real_time: bool) -> Preset:
+    own = spec.rules.get("preset")
+    name: Preset | None = given.get("preset") or (own if own != "real_time" else None)
+    return name or ("real_time" if real_time else "clock" if spec.clock else "turns")
