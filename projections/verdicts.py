@@ -14,6 +14,7 @@ from longplay.schemas.envelope import Event
 from longplay.schemas.rules import Rules
 
 _ALERT_SHARE = 1 / 15  # A stall is first an alert, and a restart this much later.
+_PEAK_SECONDS = 10  # For how long a game may take too much memory, as in loading or saving.
 
 
 class Verdict(NamedTuple):
@@ -26,6 +27,12 @@ def _restart_or_end(vitals: Vitals, reason: str, losses: int, ending: Ending = "
     if vitals.run.game.restores == "never" or losses > vitals.run.rules.max_restarts:
         return Verdict("end", reason, ending)
     return Verdict("restart", reason)
+
+
+def _hold_or_end(reason: str, lasted: float, limit: float) -> Verdict:
+    if lasted < limit:
+        return Verdict("hold", reason)
+    return Verdict("end", f"{reason} It has been so for {limit:g} s.", "watchdog")
 
 
 def game_exited(vitals: Vitals, rules: Rules) -> Verdict | None:
@@ -64,17 +71,13 @@ def clock_stuck(vitals: Vitals, rules: Rules) -> Verdict | None:
 def bad_frame(vitals: Vitals, rules: Rules) -> Verdict | None:
     if not (reason := vitals.check.bad_frame):
         return None
-    if vitals.heard_at - vitals.bad_frame_at < rules.bad_frame_seconds:
-        return Verdict("hold", reason)
-    return Verdict("end", f"{reason} It has been so for {rules.bad_frame_seconds:g} s.", "watchdog")
+    return _hold_or_end(reason, vitals.heard_at - vitals.bad_frame_at, rules.bad_frame_seconds)
 
 
 def input_blocked(vitals: Vitals, rules: Rules) -> Verdict | None:
     if not (reason := vitals.check.blocked):
         return None
-    if vitals.heard_at - vitals.blocked_at < rules.stall_seconds:
-        return Verdict("hold", reason)
-    return Verdict("end", f"{reason} It has been so for {rules.stall_seconds:g} s.", "watchdog")
+    return _hold_or_end(reason, vitals.heard_at - vitals.blocked_at, rules.host_absent_seconds)
 
 
 def stall(vitals: Vitals, rules: Rules) -> Verdict | None:
@@ -98,12 +101,25 @@ def repeating(vitals: Vitals, rules: Rules) -> Verdict | None:
 
 
 def memory(vitals: Vitals, rules: Rules) -> Verdict | None:
-    game, free = vitals.check.game_mb, vitals.check.free_mb
-    if game is not None and game > rules.max_game_mb:
-        return Verdict("end", f"The game uses {game:g} MB, over the {rules.max_game_mb} allowed.", "watchdog")
-    if free is not None and free < rules.min_free_mb:
-        return Verdict("end", f"The game's machine has only {free:g} MB of memory free.", "watchdog")
-    return None
+    """A game's own excess may be a peak, and gets a moment. Another program's is waited out."""
+    game, free, shortage = vitals.check.game_mb, vitals.check.free_mb, vitals.shortage
+    low = f"The game's machine has only {free or 0:g} MB of memory free"
+    if shortage and (taken := _growth(shortage.game_mb, game)) >= rules.min_free_mb / 4:
+        return Verdict("end", f"{low}, and the game has taken {taken:g} MB since it ran short.", "watchdog")
+    if vitals.oversize_at is not None:
+        reason = f"The game uses {game:g} MB, over the {rules.max_game_mb} allowed."
+        return _hold_or_end(reason, vitals.heard_at - vitals.oversize_at, _PEAK_SECONDS)
+    if shortage is None:
+        return None
+    lasted = vitals.heard_at - shortage.at
+    if (taken := _growth(shortage.game_mb_before, game)) >= rules.min_free_mb / 2:
+        return _hold_or_end(f"{low}, after the game took {taken:g} MB more.", lasted, _PEAK_SECONDS)
+    return _hold_or_end(f"{low}. Close other programs there.", lasted, rules.host_absent_seconds)
+
+
+def _growth(before: float | None, now: float | None) -> float:
+    """As far as it is known."""
+    return 0 if before is None or now is None else now - before
 
 
 def abandon(vitals: Vitals, rules: Rules) -> Verdict | None:
@@ -153,6 +169,8 @@ def changes(vitals: Vitals, rules: Rules) -> Iterator[events.WatchdogTripped | e
 
 class Trial(Projection):
     """What the watchdogs would have said of a past run, on the host's clock. Play is not changed by it."""
+
+    version = 2
 
     vitals: Vitals = field(default_factory=Vitals)
     overrides: dict[str, Any] = {}

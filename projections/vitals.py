@@ -1,6 +1,6 @@
 """The signs that watchdogs read. Times are seconds on a timeline that the caller moves with `now`."""
 
-from msgspec import field
+from msgspec import Struct, field
 
 from longplay.projections.ledger import fingerprint
 from longplay.projections.outlook import Outlook
@@ -12,7 +12,16 @@ from longplay.schemas.game import Standing
 _SILENCE_SECONDS = 3  # A host checks its machine every second.
 
 
+class Shortage(Struct):
+    """The game's machine has too little memory free. It began `at`, when the game used `game_mb`."""
+
+    at: float
+    game_mb: float | None
+    game_mb_before: float | None  # At the check before that.
+
+
 class Vitals(Life):
+    version = 2
     lane = None
 
     now: float = 0
@@ -25,8 +34,10 @@ class Vitals(Life):
     check: events.HostChecked = events.HostChecked()
     bad_frame_at: float = 0
     blocked_at: float = 0
+    oversize_at: float | None = None  # Since when the game has used too much memory.
+    shortage: Shortage | None = None
     lost: str | None = None  # Why the game closed, until it is open again.
-    losses: list[int] = []  # When, on the host's clock.
+    losses: list[int] = []  # When, on the host's clock. Only those within the restart window.
     stalls: int = 0
     thinking: bool = False
     outage: bool = False
@@ -47,7 +58,9 @@ class Vitals(Life):
             case events.ReaderSampled() as sample:
                 self._take_sample(sample)
             case events.HostChecked() as check:
+                self._take_memory(check)
                 self._take_check(check)
+                self._forget_losses(event.at)
             case events.RunResumed():
                 self.trips, self.losses, self.lost, self.stalls = {}, [], None, 0
                 self._start_afresh()
@@ -55,11 +68,8 @@ class Vitals(Life):
                 self.last, self.lost = standing, None
                 self._start_afresh()
             case events.GameClosed(reason=reason):
-                window = self.run.rules.restart_window_seconds * 1000
-                self.lost, self.losses = (
-                    reason,
-                    [*(at for at in self.losses if at > event.at - window), event.at],
-                )
+                self._forget_losses(event.at)
+                self.lost, self.losses = reason, [*self.losses, event.at]
             case events.GameFaulted(name=name) | events.GameRecovered(name=name):
                 self.faults[name] = event.data if isinstance(event.data, events.GameFaulted) else None
             case events.WatchdogTripped(rule=rule, action=action):
@@ -94,10 +104,20 @@ class Vitals(Life):
         if silence > _SILENCE_SECONDS:
             for name in ("valid_at", "ticked_at", "active_at", "bad_frame_at", "blocked_at"):
                 setattr(self, name, min(self.now, getattr(self, name) + silence))
+            if self.shortage:
+                self.shortage.at += silence
+            if self.oversize_at is not None:
+                self.oversize_at += silence
 
     def _start_afresh(self) -> None:
         self.heard_at = self.valid_at = self.ticked_at = self.active_at = self.now
         self.check, self.faults = events.HostChecked(), dict.fromkeys(self.faults)
+        self.oversize_at = self.shortage = None
+
+    def _forget_losses(self, at: int) -> None:
+        self.losses = [
+            lost for lost in self.losses if lost > at - self.run.rules.restart_window_seconds * 1000
+        ]
 
     def _take_sample(self, sample: events.ReaderSampled) -> None:
         if sample.status != "ok":
@@ -119,6 +139,17 @@ class Vitals(Life):
         if check.frame != self.check.frame:
             self.active_at = self.now
         self.check = check
+
+    def _take_memory(self, check: events.HostChecked) -> None:
+        rules = self.run.rules
+        if check.game_mb is None or check.game_mb <= rules.max_game_mb:
+            self.oversize_at = None
+        elif self.oversize_at is None:
+            self.oversize_at = self.now
+        if check.free_mb is None or check.free_mb >= rules.min_free_mb:
+            self.shortage = None
+        elif self.shortage is None:
+            self.shortage = Shortage(self.now, check.game_mb, self.check.game_mb)
 
     def _take_result(self, tool: str, arguments: str, result: events.ToolFinished) -> None:
         """An action had no effect if it failed, or if it gave the same words and stats as the time before."""

@@ -129,10 +129,10 @@ class Senses:
         self._tell(HostChecked(frame, flaw, self._game_mb(), free_mb, self.blocked()))
 
     def _game_mb(self) -> int | None:
+        """With the processes that it started. A game with no process of its own lives in the host's."""
         try:
-            return (
-                round(psutil.Process(pid).memory_info().rss / 2**20) if (pid := self._session.pid) else None
-            )
+            game = psutil.Process(self._session.pid)
+            return round(sum(one.memory_info().rss for one in (game, *game.children(True))) / 2**20)
         except psutil.Error:
             return None
 

@@ -225,7 +225,7 @@ def test_the_watchdogs_can_be_tried_on_a_past_run(past):
     said = past.json("replay", "toy", "--projection", "watchdogs", "--rule", "max_game_mb=1")["toy"]
 
     assert past.json("replay", "toy", "--projection", "watchdogs") == {"toy": []}
-    assert [(trip["rule"], trip["action"]) for trip in said] == [("memory", "end")]
+    assert [(trip["rule"], trip["action"]) for trip in said] == [("memory", "hold")]
 
 
 def test_a_closed_pipe_is_no_error(past):

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from types import SimpleNamespace
 
 import pytest
 
@@ -136,11 +137,28 @@ def test_an_action_that_repeats_to_no_effect_is_pointed_out(play):
     assert "The same dig call had no effect 3 times in a row." in played.server.requests[2].last_text
 
 
-@pytest.mark.parametrize("limit", [{"max_game_mb": 1}, {"min_free_mb": 10**9}], ids=str)
-def test_the_memory_guard_closes_the_game_and_scores_the_last_valid_sample(play, limit):
-    played = play(lambda received: Hang(), **limit)
+def test_play_goes_on_after_another_program_took_the_memory_for_a_while(play, monkeypatch):
+    gate, memory = Hang(then=DIG), SimpleNamespace(available=2**33)
+    monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
 
-    assert trips(played) == [("memory", "end")]
+    async def meddle(stage):
+        await stage.until("model.requested")
+        memory.available = 2**20
+        await stage.until("watchdog.tripped")
+        gate.event.set()
+        await stage.until("host.checked", lambda check: check.free_mb == 1, count=2)
+        assert len(stage.server.requests) == 1
+        memory.available = 2**33
+
+    played = play([gate, DIG], meddle, max_turns=2)
+
+    assert (trips(played), played.card.score, played.card.valid) == ([("memory", "hold")], 20, True)
+
+
+def test_the_memory_guard_closes_the_game_and_scores_the_last_valid_sample(play):
+    played = play(lambda received: Hang(), min_free_mb=10**9, host_absent_seconds=1.5)
+
+    assert trips(played) == [("memory", "hold"), ("memory", "end")]
     assert (played.card.score, played.card.score_basis, played.card.valid) == (0, "last_valid_sample", False)
     with pytest.raises(ProcessLookupError):
         os.kill(played.of("reader.sampled")[0].state["pid"], 0)
