@@ -10,28 +10,6 @@ from longplay.schemas import events
 
 USERS = ("longplay", "host", "viewer")
 
-_HOST_KINDS = (
-    events.EpochClaimed,
-    events.HostOffered,
-    events.GameOpened,
-    events.GameSaved,
-    events.GamePaused,
-    events.GameClosed,
-    events.ReaderSampled,
-    events.HostChecked,
-    events.InputSent,
-    events.FootageRecorded,
-    events.FeedDropped,
-    events.ToolCalled,  # An executor's and a reflex's.
-    events.ToolStarted,
-    events.ToolFinished,
-    events.PlanEnded,
-    events.EmulatorStarted,
-    events.ControlsHeld,
-    events.FrameShown,
-    events.PersonIntervened,
-)
-
 _READING = (
     "$JS.API.INFO",
     "$JS.API.STREAM.INFO.*",
@@ -58,7 +36,7 @@ def server_config(
     name: str, listen: Listen, store: Path, max_bytes: int, passwords: dict[str, str], can_sync: bool
 ) -> str:
     """The configuration as JSON, which nats-server reads."""
-    host_events = [f"longplay.*.{kind.lane}.host.{kind.kind}" for kind in _HOST_KINDS]
+    host_events = [f"longplay.*.{kind.lane}.host.{kind.kind}" for kind in events.written_by("host")]
     permissions: dict[str, Any] = {
         "host": {
             "publish": [*_READING, *host_events, "longplay-blob.>"],

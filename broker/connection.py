@@ -36,6 +36,14 @@ class StoreFullError(LongplayError):
     """The server has no room."""
 
 
+class DeniedError(LongplayError):
+    """The server's permissions do not let this user publish to `subject`. Nothing was stored."""
+
+    def __init__(self, subject: str) -> None:
+        super().__init__(f"This NATS user may not publish to {subject}. Use another user's URL.")
+        self.subject = subject
+
+
 class ApiError(LongplayError):
     """The server refused a request."""
 
@@ -171,7 +179,7 @@ class Connection:
             except (errors.Error, js_errors.Error, OSError, TimeoutError) as error:
                 cause = error
             if self.denies(subject):
-                raise LongplayError(f"This NATS user may not publish to {subject}. Use another user's URL.")
+                raise DeniedError(subject)
             if self.client.is_closed or loop.time() >= deadline:
                 raise BrokerUnreachableError(
                     f"NATS at {self.address} does not answer ({self._last_error or cause}). "

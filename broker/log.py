@@ -14,7 +14,15 @@ from msgspec import Raw
 
 from longplay.broker.blobs import CHUNK_BYTES, Blobs, MissingBlobError
 from longplay.broker.channel import Channel
-from longplay.broker.connection import BLOBS, EVENTS, Address, ApiError, Connection, StoreFullError
+from longplay.broker.connection import (
+    BLOBS,
+    EVENTS,
+    Address,
+    ApiError,
+    Connection,
+    DeniedError,
+    StoreFullError,
+)
 from longplay.broker.presence import Presence
 from longplay.broker.reader import deliveries, stored
 from longplay.schemas import envelope
@@ -215,7 +223,7 @@ class Writer:
             self._unsure = (record, body.lane)
             try:
                 return record.id, await self.settle()
-            except StoreFullError:
+            except (StoreFullError, DeniedError):
                 self._unsure = None
                 self.give_back_id()
                 raise

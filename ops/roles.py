@@ -11,7 +11,7 @@ import threading
 from pathlib import Path
 from typing import Literal
 
-from longplay.broker.connection import BrokerUnreachableError, StoreFullError
+from longplay.broker.connection import BrokerUnreachableError, DeniedError, StoreFullError
 from longplay.broker.log import Log, RoleTakenError, subjects
 from longplay.ops.home import Home
 from longplay.producers.tasks import first
@@ -128,7 +128,12 @@ def _main(role: Role, run: str) -> None:
         code = asyncio.new_event_loop().run_until_complete(_supervised(role, run))
     except LongplayError as error:
         print(f"longplay {role}: {error}", file=sys.stderr)
-        codes = {UsageError: REFUSED, StoreFullError: STORE_FULL, RoleTakenError: ROLE_TAKEN}
+        codes = {
+            UsageError: REFUSED,
+            DeniedError: REFUSED,
+            StoreFullError: STORE_FULL,
+            RoleTakenError: ROLE_TAKEN,
+        }
         code = codes.get(type(error), 1)
     except Exception:
         logging.exception("It crashed.")

@@ -10,19 +10,26 @@ from support.model_server import ModelServer
 
 
 @pytest.fixture(scope="session")
-def broker(tmp_path_factory):
-    """The address of a real nats-server that this worker's tests share. Each uses run ids of its own."""
+def shared_server(tmp_path_factory):
+    """A real nats-server that this worker's tests share. Each uses run ids of its own."""
     with EmbeddedServer(tmp_path_factory.mktemp("broker")) as server:
-        yield server.address
+        yield server
+
+
+@pytest.fixture(scope="session")
+def broker(shared_server):
+    return shared_server.address
 
 
 @pytest.fixture
-def play(broker, tmp_path, monkeypatch):
+def play(shared_server, broker, tmp_path, monkeypatch):
     for name in os.environ.keys() - clean_environment().keys():
         monkeypatch.delenv(name)
     for name, value in ModelServer.environment.items():
         monkeypatch.setenv(name, value)
-    return functools.partial(runs.play, broker, tmp_path)
+    return functools.partial(
+        runs.play, broker, tmp_path, host_address=shared_server.remembered.address("host")
+    )
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from longplay.producers.game import (
     UnreadableError,
 )
 from longplay.producers.host import pictures
+from longplay.producers.host.posts import check_post
 from longplay.schemas import tomlfile
 from longplay.schemas.game import GameSpec, ToolStatus
 from longplay.schemas.rules import Rules
@@ -219,6 +220,12 @@ def notices_a_crash(subject: Subject) -> None:
             raise NotTriedError("The game has no process that Longplay started.")
         trial.process.kill()
         require(soon(lambda: _has_exited(trial)), "It still gives readings after its process was killed.")
+
+
+def posts_only_host_events(subject: Subject) -> None:
+    """In the sessions of all checks before it."""
+    for body in subject.posted:
+        check_post(body)
 
 
 def _story(trial: Trial) -> Iterator[Any]:

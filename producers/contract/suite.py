@@ -25,7 +25,12 @@ _IN_A_SESSION = (
     checks.runs_when_unpaused,
     checks.closes,
 )
-_ACROSS_SESSIONS = (checks.repeats_from_its_seed, checks.restores_its_save, checks.notices_a_crash)
+_ACROSS_SESSIONS = (
+    checks.repeats_from_its_seed,
+    checks.restores_its_save,
+    checks.notices_a_crash,
+    checks.posts_only_host_events,
+)
 
 Blame = Callable[[Exception], str]
 

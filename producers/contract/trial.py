@@ -23,6 +23,7 @@ from longplay.producers.game import (
     UnreadableError,
 )
 from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import Body
 from longplay.schemas.game import GameSpec, Input, Scenario
 
 PATIENCE_SECONDS = 30
@@ -60,6 +61,7 @@ class Subject:
     spec: GameSpec
     scenario: Scenario
     display: str | None
+    posted: list[Body] = field(default_factory=list)  # By all of its sessions.
 
     @contextlib.contextmanager
     def opened(self, save: bytes | None = None) -> Iterator["Trial"]:
@@ -87,7 +89,9 @@ class Trial:
         self.subject, self.spec, self.folder, self.gate = subject, subject.spec, folder, _Gate()
         self.tools = {tool.name: tool for tool in subject.game.tools}
         earlier, scenario = _descendants(), subject.scenario
-        launch = Launch(scenario, scenario.seed, folder, subject.display, save, self.gate)
+        launch = Launch(
+            scenario, scenario.seed, folder, subject.display, save, self.gate, post=subject.posted.append
+        )
         self.session: Session = subject.game.open(launch)
         # None for a game that was running already, which is not ours to end.
         self.process = next((one for one in _descendants() - earlier if one.pid == self.session.pid), None)

@@ -15,13 +15,14 @@ from pathlib import Path
 import msgspec
 
 from longplay.broker.blobs import name_of
-from longplay.broker.connection import StoreFullError
+from longplay.broker.connection import DeniedError, StoreFullError
 from longplay.broker.log import Log, RoleTakenError
 from longplay.producers.game import Game, GameExitedError, InputBlockedError, Launch, Session, UnreadableError
 from longplay.producers.host.footage import Recorder
 from longplay.producers.host.guard import Guard
 from longplay.producers.host.hands import Hands
 from longplay.producers.host.outbox import Outbox
+from longplay.producers.host.posts import BadPostError, check_post
 from longplay.producers.host.senses import SAMPLE_SECONDS, Senses, standing_of
 from longplay.producers.host.timekeeper import Signals
 from longplay.producers.story import Story
@@ -55,11 +56,29 @@ async def run_host(log: Log, run: str, game: Game, machine: Machine) -> bool:
     with contextlib.closing(Outbox(log, run, machine.folder / "outbox.db")) as outbox:
         async with log.presence.announce(run, "host"):
             await outbox.claim()
-            await outbox.flush()
-            async with Story(log, run, Ledger).following() as story:
-                if not (kept := await Host(story, outbox, game, machine).run()):
-                    await _await_verdict(story)
-                return kept
+            try:
+                return await _host_session(log, run, outbox, game, machine)
+            except DeniedError as error:  # Starting again would only be denied again.
+                logger.warning("%s", reason := _denial(run, error.subject))
+                await outbox.skip_queue(events.GameClosed(reason, ending="host_failed"))
+                return True
+
+
+async def _host_session(log: Log, run: str, outbox: Outbox, game: Game, machine: Machine) -> bool:
+    await outbox.flush()
+    async with Story(log, run, Ledger).following() as story:
+        if not (kept := await Host(story, outbox, game, machine).run()):
+            await _await_verdict(story)
+        return kept
+
+
+def _denial(run: str, subject: str) -> str:
+    pattern = subject.replace(f"longplay.{run}.", "longplay.*.", 1)
+    return (
+        f'The broker does not let the host publish "{pattern}". Give its user the permissions of `host` in '
+        "a current broker/server.conf, which `longplay broker` writes, and restart the server. "
+        f"Then `longplay resume {run}` delivers the events that wait on the host's disk."
+    )
 
 
 async def _await_verdict(story: Story[Ledger]) -> None:
@@ -90,7 +109,7 @@ class Host:
         try:
             try:
                 await first(self._open(), self._outbox.deliver())
-            except (RoleTakenError, StoreFullError):
+            except (RoleTakenError, StoreFullError, DeniedError):
                 raise
             except (GameExitedError, UnreadableError) as error:  # Worth another try.
                 self._outbox.post(events.GameClosed(f"The game did not open. {error}"))
@@ -121,6 +140,9 @@ class Host:
             )
         except GameExitedError as error:
             reason = str(error)
+        except BadPostError as error:
+            self._outbox.post(events.GameClosed(str(error), ending="host_failed"))
+            return True
         else:
             if self._ledger.finished:
                 return True
@@ -187,7 +209,7 @@ class Host:
             save,
             self._announce,
             start.rules.real_time,
-            self.post,
+            self._post_for_game,
         )
         session = self._game.open(launch)
         self._senses = Senses(session, self.post, self._report_fault, self._local_stop)
@@ -287,6 +309,14 @@ class Host:
 
     def post(self, body: Body) -> None:
         self._loop.call_soon_threadsafe(self._post_or_fail, body, time.time_ns() // 10**6)
+
+    def _post_for_game(self, body: Body) -> None:
+        try:
+            check_post(body)
+        except BadPostError as error:
+            self._report_fault(error)
+        else:
+            self.post(body)
 
     def _post_or_fail(self, body: Body, at: int) -> None:
         if self._signals.closed:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec import Raw
 
+from longplay.broker.connection import DeniedError
 from longplay.broker.log import Log, Writer
 from longplay.schemas import envelope
 from longplay.schemas.envelope import Record
@@ -25,6 +26,7 @@ class Outbox:
     """Past `max_bytes` or the rate limit, feed events are counted and dropped. Story events never are.
 
     An event gets its id only when its turn comes, so what is dropped leaves no gap in the counter.
+    Once the broker denies an event, it and all behind it stay on disk for the next host.
     """
 
     writer: Writer
@@ -43,12 +45,16 @@ class Outbox:
         self._bytes = self._dropped = self._second = self._posts = 0
         self._posted = asyncio.Event()
         self._turn = asyncio.Lock()
+        self._denied: DeniedError | None = None
 
     async def claim(self) -> None:
         """Becomes the run's host, and takes over what the last host on this machine left undelivered."""
         if self._db.execute("SELECT 1 FROM queue WHERE id IS NOT NULL").fetchone():
             # It may be stored already, so it keeps its id, and goes while that id's epoch is current.
-            await self._send_next()
+            try:
+                await self._publish_next()
+            except DeniedError:  # The next try raises it, once there is an epoch in which to report it.
+                self._forget_id()
         self.writer = await self._log.claim(self._run, "host")
         epoch = self.writer.epoch
         if overtaken := self._db.execute("DELETE FROM queue WHERE epoch != ?", (epoch - 1,)).rowcount:
@@ -90,6 +96,11 @@ class Outbox:
                 await self._send_next()
             return (await self.writer.append(body))[1]
 
+    async def skip_queue(self, body: Body) -> None:
+        """Appends an event ahead of a queue that the broker has denied."""
+        async with self._turn:
+            await self.writer.append(body)
+
     async def deliver(self) -> None:
         """Runs for as long as the host does."""
         while True:
@@ -117,6 +128,21 @@ class Outbox:
         return self._posts > MAX_FEED_RATE
 
     async def _send_next(self) -> None:
+        if self._denied:
+            raise self._denied
+        try:
+            await self._publish_next()
+        except DeniedError as error:
+            self._denied = error
+            if self._forget_id():
+                self.writer.give_back_id()
+            raise
+
+    def _forget_id(self) -> bool:
+        """Takes its id from the first event, which was not stored. Returns whether it had one."""
+        return self._db.execute("UPDATE queue SET id = NULL WHERE id IS NOT NULL").rowcount > 0
+
+    async def _publish_next(self) -> None:
         if (row := self._db.execute("SELECT * FROM queue ORDER BY n LIMIT 1").fetchone()) is None:
             self._waiting = 0  # A frozen host has thawed, or been taken over, on this machine.
             return

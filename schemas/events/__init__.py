@@ -3,7 +3,7 @@
 
 from longplay.schemas.events.agent import *
 from longplay.schemas.events.body import *
-from longplay.schemas.events.body import Body
+from longplay.schemas.events.body import Body, OwnRole
 from longplay.schemas.events.emulation import *
 from longplay.schemas.events.host import *
 from longplay.schemas.events.outside import *
@@ -14,3 +14,8 @@ from longplay.schemas.events.tools import *
 from longplay.schemas.events.watchdogs import *
 
 KINDS: dict[str, type[Body]] = {body.kind: body for body in Body.__subclasses__()}
+
+
+def written_by(role: OwnRole) -> list[type[Body]]:
+    """The kinds of event that a role writes."""
+    return [body for body in KINDS.values() if role in body.writers]

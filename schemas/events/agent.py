@@ -13,6 +13,7 @@ class TurnStarted(Body, frozen=True):
     """The model is told `text`, and offered `only` these tools if that is set."""
 
     kind = "turn.started"
+    writers = ("agent",)
     turn: int
     text: str
     only: tuple[str, ...] | None = None
@@ -23,6 +24,7 @@ class TurnEnded(Body, frozen=True):
     """The turn's calls are done and the game is paused. Turn 0 is the preparation and the first look."""
 
     kind = "turn.ended"
+    writers = ("agent",)
     turn: int
 
 
@@ -30,6 +32,7 @@ class ModelRequested(Body, frozen=True):
     """A request is about to be sent. `hash` covers the request that the context projection builds here."""
 
     kind = "model.requested"
+    writers = ("agent",)
     turn: int
     purpose: Purpose
     model: str
@@ -45,6 +48,7 @@ class ModelReplied(Body, frozen=True):
     """The reply to the `model.requested` event named by `request`. Only a `kept` one is acted on."""
 
     kind = "model.replied"
+    writers = ("agent",)
     request: str
     turn: int
     purpose: Purpose
@@ -60,6 +64,7 @@ class ModelFailed(Body, frozen=True):
     """A request brought no reply. Its cost is null if the provider may have charged an unknown sum."""
 
     kind = "model.failed"
+    writers = ("agent",)
     request: str
     turn: int
     model: str
@@ -73,6 +78,7 @@ class OutageBegan(Body, frozen=True):
     """The retries ran out. The agent waits for the provider, with the game paused."""
 
     kind = "outage.began"
+    writers = ("agent",)
     reason: str
 
 
@@ -80,12 +86,14 @@ class OutageEnded(Body, frozen=True):
     """The provider answers again."""
 
     kind = "outage.ended"
+    writers = ("agent",)
 
 
 class ContextCompacted(Body, frozen=True):
     """The history becomes `text`, which holds the model's handoff, and the last exchange."""
 
     kind = "context.compacted"
+    writers = ("agent",)
     text: str
 
 
@@ -93,6 +101,7 @@ class ContextEvicted(Body, frozen=True):
     """The history becomes `text` and its newest `keep` exchanges."""
 
     kind = "context.evicted"
+    writers = ("agent",)
     text: str
     keep: int
 
@@ -101,6 +110,7 @@ class ContextPruned(Body, frozen=True):
     """All but the newest `keep` screenshots leave the history."""
 
     kind = "context.pruned"
+    writers = ("agent",)
     keep: int
 
 
@@ -108,4 +118,5 @@ class ContextClipped(Body, frozen=True):
     """Each unpinned text in the history is cut to about `max_bytes`."""
 
     kind = "context.clipped"
+    writers = ("agent",)
     max_bytes: int

@@ -1,16 +1,19 @@
 """What the data of every event shares."""
 
-from typing import ClassVar, Literal
+from typing import ClassVar, Literal, get_args
 
 from longplay.schemas.base import Value
 
 Lane = Literal["story", "feed"]
+OwnRole = Literal["supervisor", "host", "agent", "watchdog", "operator", "series", "desk", "worker"]
 
 
 class Body(Value, frozen=True):
     """The `data` of an event."""
 
     kind: ClassVar[str]
+    # The roles that write it. It has no default, since the broker's permissions are made from it.
+    writers: ClassVar[tuple[OwnRole, ...]]
     v: ClassVar[int] = 1
     lane: ClassVar[Lane] = "story"
 
@@ -23,4 +26,5 @@ class EpochClaimed(Body, frozen=True):
     """A process took over a role. What older epochs of that role write from here on is ignored."""
 
     kind = "epoch.claimed"
+    writers = get_args(OwnRole)
     token: str  # Random, so that a claimant can tell its own claim from a rival's.

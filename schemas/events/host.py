@@ -17,6 +17,7 @@ class HostOffered(Body, frozen=True):
     """A host waits for a run of its game. In the scope `_host-NAME`."""
 
     kind = "host.offered"
+    writers = ("host",)
     game: GameSpec
 
 
@@ -24,6 +25,7 @@ class GameOpened(Body, frozen=True):
     """The game is ready and paused. After a rollback, play since the last checkpoint is gone."""
 
     kind = "game.opened"
+    writers = ("host",)
     standing: Standing
     restored: bool = False
     rolled_back: bool = False
@@ -34,6 +36,7 @@ class GameSaved(Body, frozen=True):
     """A checkpoint: the game's own save."""
 
     kind = "game.saved"
+    writers = ("host",)
     save: Blob
     standing: Standing
 
@@ -42,6 +45,7 @@ class GamePaused(Body, frozen=True):
     """The host paused the game by itself."""
 
     kind = "game.paused"
+    writers = ("host",)
     reason: str
 
 
@@ -49,6 +53,7 @@ class GameClosed(Body, frozen=True):
     """The game is gone. `ending` is set if that ends the run; `last` is the last valid sample."""
 
     kind = "game.closed"
+    writers = ("host",)
     reason: str
     last: Standing | None = None
     ending: Ending | None = None
@@ -58,6 +63,7 @@ class GameFaulted(Body, frozen=True):
     """A game's own code found trouble that only it can know. A watchdog then trips, under this `name`."""
 
     kind = "game.faulted"
+    writers = ("host",)
     name: str
     reason: str
     action: Literal["alert", "restart", "end"] = "end"
@@ -67,6 +73,7 @@ class GameRecovered(Body, frozen=True):
     """The fault of this name is over. Opening the game again ends all of them."""
 
     kind = "game.recovered"
+    writers = ("host",)
     name: str
 
 
@@ -74,6 +81,7 @@ class GameNoted(Body, frozen=True):
     """Something that a game's own code saw and that is worth keeping. The model is not told."""
 
     kind = "game.noted"
+    writers = ("host",)
     topic: str
     details: dict[str, Any] = {}
 
@@ -82,6 +90,7 @@ class ReaderSampled(Body, frozen=True):
     """One look at the game. It expires 1.5 s after `at`. Unless `ok`, it holds no values."""
 
     kind = "reader.sampled"
+    writers = ("host",)
     lane = "feed"
     status: SampleStatus
     clock: float | None = None
@@ -105,6 +114,7 @@ class HostChecked(Body, frozen=True):
     """The game machine's health, once a second."""
 
     kind = "host.checked"
+    writers = ("host",)
     lane = "feed"
     frame: Frame | None = None
     bad_frame: str | None = None  # Why no model should be shown the window.
@@ -117,6 +127,7 @@ class InputSent(Body, frozen=True):
     """The host is about to send a gesture, for a call or, without one, to pause or save."""
 
     kind = "input.sent"
+    writers = ("host",)
     lane = "feed"
     input: Input
     call_id: str | None = None
@@ -126,6 +137,7 @@ class FootageRecorded(Body, frozen=True):
     """A few seconds of the window, whose size this gives, as H.264 in an MP4 that plays by itself."""
 
     kind = "footage.recorded"
+    writers = ("host",)
     lane = "feed"
     blob: Blob
     width: int
@@ -137,4 +149,5 @@ class FeedDropped(Body, frozen=True):
     """This many feed events were never written: the host's buffer was full, or they came too fast."""
 
     kind = "feed.dropped"
+    writers = ("host",)
     count: int

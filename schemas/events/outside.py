@@ -8,6 +8,7 @@ class PromptSaved(Body, frozen=True):
     """A new, immutable version of a named prompt. In the scope `_prompts`."""
 
     kind = "prompt.saved"
+    writers = ("operator",)
     prompt: Prompt
 
 
@@ -15,6 +16,7 @@ class PromptArchived(Body, frozen=True):
     """A prompt leaves the list. Its versions still resolve. In the scope `_prompts`."""
 
     kind = "prompt.archived"
+    writers = ("operator",)
     name: str
 
 
@@ -22,5 +24,6 @@ class RunArchived(Body, frozen=True):
     """A run's events move from the broker to an export with this hash. In the scope `_archive`."""
 
     kind = "run.archived"
+    writers = ("operator",)
     run: str
     sha256: str

@@ -58,6 +58,7 @@ class QueueOffered(Body, frozen=True):
     """What the operator lets people pick from. It replaces the offer before."""
 
     kind = "queue.offered"
+    writers = ("desk",)
     offer: Offer
 
 
@@ -65,12 +66,14 @@ class QueueSubmitted(Body, frozen=True):
     """Makes the next entry, if the offer allows the order."""
 
     kind = "queue.submitted"
+    writers = ("desk",)
     order: Order
     by: Signature = ""
 
 
 class QueueCancelled(Body, frozen=True):
     kind = "queue.cancelled"
+    writers = ("desk",)
     entry: int
 
 
@@ -78,6 +81,7 @@ class QueueTaken(Body, frozen=True):
     """A worker bids for a waiting entry. The first bid for each `take`, counted from 1, wins."""
 
     kind = "queue.taken"
+    writers = ("worker",)
     entry: int
     take: int
 
@@ -86,6 +90,7 @@ class QueueReleased(Body, frozen=True):
     """A take is over. Its holder says so, or a worker that found the holder gone. The first one counts."""
 
     kind = "queue.released"
+    writers = ("worker",)
     entry: int
     take: int
     result: Literal["finished", "stopped", "handed_back", "failed"]
@@ -98,6 +103,7 @@ class RotationChanged(Body, frozen=True):
     """A pair joins the rotation, or leaves it."""
 
     kind = "rotation.changed"
+    writers = ("desk",)
     pair: Pair
     listed: bool
 
@@ -106,6 +112,7 @@ class RotationTaken(Body, frozen=True):
     """A worker bids for a pair's next round. The first bid makes an entry and takes it, within the caps."""
 
     kind = "rotation.taken"
+    writers = ("worker",)
     pair: Pair
     round: int
     order: Order
@@ -115,6 +122,7 @@ class WorkerReported(Body, frozen=True):
     """What a worker has, and why it leaves entries (by number) and pairs (by label) to others."""
 
     kind = "worker.reported"
+    writers = ("worker",)
     name: Signature
     games: tuple[str, ...]
     models: tuple[str, ...]

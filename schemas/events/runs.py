@@ -45,6 +45,7 @@ class RunStarted(Body, frozen=True):
     """All that defines a run."""
 
     kind = "run.started"
+    writers = ("supervisor",)
     longplay: str
     renderer: int
     game: GameSpec
@@ -81,6 +82,7 @@ class RunResumed(Body, frozen=True):
     """A run that was stopped, failed or killed goes on, perhaps under a new cost cap or host."""
 
     kind = "run.resumed"
+    writers = ("supervisor",)
     max_cost: float | None = None
     host: str | None = None
     host_alive: bool = False  # If not, the game is known to be gone before a new host says so.
@@ -92,6 +94,7 @@ class RunFinished(Body, frozen=True):
     """The run ended. Only `run.resumed` reopens it."""
 
     kind = "run.finished"
+    writers = ("agent", "supervisor", "operator")
     ending: Ending
     detail: str = ""
 
@@ -100,6 +103,7 @@ class StopRequested(Body, frozen=True):
     """Someone asks the agent to pause the game and end the run."""
 
     kind = "stop.requested"
+    writers = ("agent", "supervisor", "operator", "worker")
     reason: str
     ending: Ending = "stopped"
 
@@ -108,6 +112,7 @@ class RoleRestarted(Body, frozen=True):
     """The supervisor starts a role again, after its process ended with `exit_code`."""
 
     kind = "role.restarted"
+    writers = ("supervisor",)
     role: str
     exit_code: int
 
@@ -116,6 +121,7 @@ class PersonIntervened(Body, frozen=True):
     """A person did something that may have changed the run. The scorecard shows it."""
 
     kind = "person.intervened"
+    writers = ("operator", "host")
     reason: str
 
 
@@ -123,6 +129,7 @@ class RunForked(Body, frozen=True):
     """What a fork takes from its parent. If the parent's game was saved, a `game.saved` follows."""
 
     kind = "run.forked"
+    writers = ("supervisor",)
     pinned: tuple[Message, ...]  # After the opening.
     history: tuple[Message, ...]
     memory: Memory

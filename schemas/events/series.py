@@ -55,6 +55,7 @@ class SeriesStarted(Body, frozen=True):
     """A series is defined."""
 
     kind = "series.started"
+    writers = ("series",)
     definition: SeriesDefinition
     limits: SeriesLimits
 
@@ -63,6 +64,7 @@ class SeriesChanged(Body, frozen=True):
     """These limits hold from here on."""
 
     kind = "series.changed"
+    writers = ("series",)
     limits: SeriesLimits
     reason: str
 
@@ -71,6 +73,7 @@ class SeriesRewound(Body, frozen=True):
     """The operator chose the save from which a campaign tries a lost level again."""
 
     kind = "series.rewound"
+    writers = ("series",)
     to: Parent
     reason: str
 
@@ -79,12 +82,14 @@ class SeriesResumed(Body, frozen=True):
     """The command was given again. Stopped runs go on, and lost ones get their attempts afresh."""
 
     kind = "series.resumed"
+    writers = ("series",)
 
 
 class SeriesLaunched(Body, frozen=True):
     """A run is about to be started or resumed, and may spend `allowance` in all."""
 
     kind = "series.launched"
+    writers = ("series",)
     run: str
     line: int  # Its place in the order.
     scenario: str
@@ -98,6 +103,7 @@ class SeriesCollected(Body, frozen=True):
     """How a launched run stands, now that nothing plays it. With no `ending`, it was interrupted."""
 
     kind = "series.collected"
+    writers = ("series",)
     run: str
     ending: Ending | None = None
     spent_usd: float = 0  # As the cap counts it: with the debrief, and unbilled requests at their worst.
@@ -115,6 +121,7 @@ class SeriesWithdrew(Body, frozen=True):
     """A launched run never began, and is no attempt."""
 
     kind = "series.withdrew"
+    writers = ("series",)
     run: str
 
 
@@ -122,6 +129,7 @@ class SeriesPaused(Body, frozen=True):
     """The command ended with runs left to play."""
 
     kind = "series.paused"
+    writers = ("series",)
     reason: str
 
 
@@ -129,3 +137,4 @@ class SeriesFinished(Body, frozen=True):
     """Every line has been played."""
 
     kind = "series.finished"
+    writers = ("series",)

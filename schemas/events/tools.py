@@ -32,6 +32,7 @@ class ToolCalled(Body, frozen=True):
     """A call, and who decided on it. The host carries out those with `to` = `host`."""
 
     kind = "tool.called"
+    writers = ("agent", "host")
     call_id: str
     turn: int
     name: str
@@ -61,6 +62,7 @@ class ToolStarted(Body, frozen=True):
     """Stored before the call's first input. A started call is never run again."""
 
     kind = "tool.started"
+    writers = ("host",)
     call_id: str
 
 
@@ -68,6 +70,7 @@ class ToolFinished(Body, frozen=True):
     """A call's result. `standing` comes from a sample taken after it, and is null if none was valid."""
 
     kind = "tool.finished"
+    writers = ("agent", "host")
     call_id: str
     status: ToolStatus
     text: str
@@ -99,6 +102,7 @@ class PlanEnded(Body, frozen=True):
     """The executor hands back to the model, for this reason."""
 
     kind = "plan.ended"
+    writers = ("host",)
     call_id: str
     reason: str
     items: tuple[PlanItem, ...]

@@ -17,6 +17,7 @@ class WatchdogTripped(Body, frozen=True):
     """A rule found trouble. `hold` bars model calls until it clears; `last` is the last valid sample."""
 
     kind = "watchdog.tripped"
+    writers = ("watchdog",)
     rule: str
     action: Action
     reason: str
@@ -28,6 +29,7 @@ class WatchdogCleared(Body, frozen=True):
     """The trouble that a rule found is over."""
 
     kind = "watchdog.cleared"
+    writers = ("watchdog",)
     rule: str
 
 
@@ -35,5 +37,6 @@ class OddsEstimated(Body, frozen=True):
     """The chance that the game will be won, by any producer's estimate. It expires after 10 s."""
 
     kind = "odds.estimated"
+    writers = ("watchdog",)
     lane = "feed"
     probability: Annotated[float, Meta(ge=0, le=1)]

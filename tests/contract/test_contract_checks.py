@@ -12,6 +12,7 @@ from longplay.producers.contract import checks, suite, trial
 from longplay.producers.contract.suite import examine
 from longplay.producers.game import HARNESS_TOOLS, Finding, Move, Reading, Result, Tool
 from longplay.producers.host.hands import own_tools
+from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.rules import Rules, preset
 from support.cli import ROOT
@@ -73,6 +74,14 @@ def run_on(toy, to, stop):
 
 def lose_time(toy):
     return dataclasses.replace(Toy.read(toy), clock=1000 - next(COUNTER) / 1000)
+
+
+def posting(body):
+    def start(toy, game, launch):
+        Toy.__init__(toy, game, launch)
+        launch.post(body)
+
+    return broken(__init__=start)
 
 
 def never_die(toy):
@@ -150,12 +159,16 @@ BREACHES = [
         "came back at",
     ),
     (checks.notices_a_crash, broken(read=never_die), "still gives readings"),
+    (checks.posts_only_host_events, posting(events.TurnEnded(1)), "turn.ended, which a host may not write"),
+    (checks.posts_only_host_events, posting(events.GameNoted("x", {"y": object()})), "cannot be stored"),
 ]
 
 
 def apply(check, game):
     spec = game.describe()
     subject = trial.Subject(game, spec, spec.scenarios[0], None)
+    if check is checks.posts_only_host_events:
+        checks.repeats_from_its_seed(subject)
     if check not in suite._IN_A_SESSION:
         return check(subject)
     with subject.opened() as opened:
@@ -210,7 +223,14 @@ def test_the_first_run_has_a_session_of_its_own_and_its_crash_stops_nothing():
         "gold": "It reads 3, and the screen shows 4.",
         "first run": "KeyError('mine')",
     }
-    assert findings[-1] == Finding("notices a crash")
+    assert findings[-1] == Finding("posts only host events")
+
+
+def test_a_forbidden_post_is_the_only_failure_of_its_game():
+    assert failures(examine(posting(events.RunFinished("game_over")))) == {
+        "posts only host events": "The game posted run.finished, which a host may not write. "
+        "Post game.noted, game.faulted or game.recovered in its place."
+    }
 
 
 def test_the_command_fails_and_names_the_authors_line(cli):

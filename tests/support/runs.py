@@ -66,6 +66,7 @@ class Stage:
         self, log, folder, server, game=None, provider="chat", name="stand-in", kind=ToyGame, **flags
     ):
         self.log, self.server, self.run = log, server, uuid.uuid4().hex[:8]
+        self.host_log = log
         self.switches = folder / "switches"
         self.switches.mkdir(exist_ok=True)
         self.game = game if hasattr(game, "describe") else kind(self.switches, **game or {})
@@ -96,7 +97,7 @@ class Stage:
             return planning.provider_for(model, self.plan.game, self.game)
 
         async def host():
-            while not await run_host(self.log, self.run, self.game, self.machine):
+            while not await run_host(self.host_log, self.run, self.game, self.machine):
                 pass
 
         roles = {
@@ -143,16 +144,23 @@ class Stage:
         assert (await verify(source)).problems == []
         assert self.server.context_tokens or self.server.rejections == []
         card = (await fold(source, Tally())).result()
-        return Played(self.run, await self.log.read(subjects(self.run)), card, self.server)
+        events = await self.log.read(subjects(self.run))
+        for event in events:  # Tests write all sorts as the supervisor.
+            assert event.role not in self.tasks or event.role in event.data.writers, event
+        return Played(self.run, events, card, self.server)
 
 
-def play(address, folder, script, meddle=None, window=None, **options):
-    """`script` is for the model, and `window` is its context limit. `meddle(stage)` runs beside the run."""
+def play(address, folder, script, meddle=None, window=None, host_address=None, **options):
+    """`script` is for the model, and `window` is its context limit. `meddle(stage)` runs beside the run.
+
+    The host signs in with `host_address`, as it would from another machine.
+    """
 
     async def main():
         with ModelServer(script, window) as server:
-            async with connect(address) as log:
+            async with connect(address) as log, connect(host_address or address) as host_log:
                 stage = Stage(log, folder, server, **options)
+                stage.host_log = host_log
                 await stage.start()
                 if meddle:
                     await meddle(stage)

@@ -1,0 +1,61 @@
+"""Each shipped game on the two-machine set-up: `longplay host`, signed in as the user `host`."""
+
+import contextlib
+import json
+import pkgutil
+import sys
+
+import pytest
+
+from longplay.producers import games
+from longplay.producers.backends.desktop.display import Display
+from support.cli import Cli, wait_for
+from support.pvz import StandIn
+from support.stronghold.installed import Installed
+
+UNDER_WINE = {"winemine"}  # tests/windows/test_under_wine.py hosts it in the same way.
+NAMES = sorted({module.name for module in pkgutil.iter_modules(games.__path__)} - UNDER_WINE)
+OWN_KINDS = {"atari": {"emulator.started", "controls.held", "frame.shown"}, "stronghold": {"game.noted"}}
+WARSIM = (
+    "print('Welcome to Warsim\\n1) Start a New Game')\n"
+    "while input() is not None:\n"
+    "    print('KINGDOM MENU\\nYear 1\\nGold: 500, Men: 30\\nLands: 4\\nPublic Opinion: 55')\n"
+)
+
+
+def stand_in_options(name, folder, stack):
+    """The [game] table for a game that cannot be had here."""
+    if name == "stronghold":
+        return Installed(folder, stack.enter_context(contextlib.closing(Display(None, (1920, 1080))))).options
+    if name == "pvz":
+        pvz = stack.enter_context(contextlib.closing(StandIn(folder)))
+        pvz.reset(1, speed=3)
+        return pvz.options()
+    if name == "warsim":
+        (files := folder / "files").mkdir()
+        (files / "stand_in.py").write_text(WARSIM)
+        return {"command": [sys.executable, "-IS", "stand_in.py"], "files": str(files)}
+    return {}
+
+
+@pytest.mark.parametrize(
+    "name", [name if name == "atari" else pytest.param(name, marks=pytest.mark.heavy) for name in NAMES]
+)
+def test_a_shipped_game_is_played_through_the_host_user(cli, tmp_path, name):
+    broker = cli.start("broker")
+    wait_for(lambda: broker.out.read_text() or broker.poll())
+    url = (cli.home / "broker" / "host.env").read_text().strip().partition("=")[2]
+    with contextlib.ExitStack() as stack:
+        machine = stack.enter_context(contextlib.closing(Cli(tmp_path / "machine", LONGPLAY_NATS_URL=url)))
+        options = stand_in_options(name, machine.folder, stack)
+        lines = [f"{key} = {json.dumps(value)}" for key, value in options.items()]
+        (machine.folder / "host.toml").write_text("\n".join(["[game]", *lines]))
+        host = machine.start("host", name, "--config", "host.toml")
+        wait_for(lambda: "is waiting" in host.err.read_text() or host.poll())
+        player = "baseline:idle" if name == "warsim" else "baseline:script"
+
+        card = cli.json("run", name, "--host", name, "--model", player, "--max-turns", 4, "--run-id", "run")
+
+        assert (card["valid"], card["restores"]) == (True, 0), host.err.read_text()
+    kinds = {event["kind"] for event in cli.events("run") if event["role"] == "host"}
+    assert kinds >= {"game.opened", "input.sent", "tool.finished"} | OWN_KINDS.get(name, set())
