@@ -18,7 +18,7 @@ from longplay.producers.story import Story
 from longplay.producers.tasks import first
 from longplay.projections.scorecard import Tally
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.events import Body, RoleRestarted, RunFinished, StopRequested
+from longplay.schemas.events import RoleRestarted, RunFinished, StopRequested
 from longplay.schemas.rules import Rules
 
 _LONGEST_BACK_OFF = 30
@@ -139,10 +139,13 @@ async def supervise(
                 await writer.append(StopRequested(end.detail, end.ending))
         return await asyncio.Future()
 
-    async def record(body: Body) -> None:
+    async def record(body: StopRequested | RunFinished) -> None:
+        """Unless the log says as much already."""
         try:
             async with asyncio.timeout(_STOP_SECONDS):
-                await story.record(writer, body)
+                await story.catch_up()
+                if not (life.finished or (life.stop and isinstance(body, StopRequested))):
+                    await story.record(writer, body)
         except TimeoutError:
             raise LongplayError(f"The broker does not answer, so run {run} is left interrupted.") from None
 
@@ -160,9 +163,7 @@ async def supervise(
     try:
         if end := await first(finished(), stop_when_told(), keep_server(home, log), *map(keep, keepers)):
             await asyncio.gather(*(keeper.close(0) for keeper in keepers if keeper.role == "agent"))
-            await record(StopRequested(end.detail, end.ending))
-            if not life.finished:
-                await record(end)
+            await record(end)
     finally:
         await asyncio.gather(*(keeper.close() for keeper in keepers))
 

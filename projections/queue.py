@@ -203,8 +203,10 @@ class Fate(Progress):
         match event.data:
             case events.StopRequested(ending="stopped"):
                 self.handed_back |= event.role == "worker" and not self.stop
-                # The supervisor may repeat a worker's request.
+                # In stored logs, the supervisor may repeat a worker's request.
                 self.by_person |= event.role == "operator" or not (self.stop or self.handed_back)
+            case events.RunFinished() if event.role == "operator":  # A person stopped it after it had died.
+                self.by_person = True
             case events.RunResumed():
                 self.handed_back = False
         Progress.apply(self, event)

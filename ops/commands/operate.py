@@ -23,7 +23,10 @@ async def stop(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Pause a run's game and end the run. It can be resumed if its game can be restored."""
+    """Pause a run's game and end the run. It can be resumed if its game can be restored.
+
+    A run that has died already ends as killed.
+    """
     from longplay.ops import display, stopping
     from longplay.ops.home import Home
 

@@ -19,6 +19,8 @@ from longplay.schemas.base import Count, Positive
 from longplay.schemas.errors import UsageError
 from longplay.schemas.text import one_line
 
+_LOOK_SECONDS = 0.2
+
 
 class Submission(Struct, frozen=True):
     """All that can be asked for. Any other key is refused."""
@@ -85,10 +87,17 @@ class Desk:
         if entry.closed_at is not None:
             raise UsageError(f"Entry {number} is over already ({entry.state}). There is nothing to cancel.")
         await self._line.append(events.QueueCancelled(number))
+        while await self._is_held(number):  # Its worker stops the run.
+            await asyncio.sleep(_LOOK_SECONDS)
         if entry.run and await is_running(self._log, entry.run):
-            with contextlib.suppress(UsageError):  # It is about to start, and its worker will stop it.
+            with contextlib.suppress(UsageError):  # It has not started.
                 await stopping.stop_run(self._log, entry.run, "It was cancelled in the queue.")
         return await self._row(number)
+
+    async def _is_held(self, number: int) -> bool:
+        """Whether a worker that answers is playing the entry."""
+        entry = (await self._line.board()).entries[number]
+        return entry.state == "playing" and await self._line.online(entry.worker)
 
     async def _row(self, number: int) -> Row:
         return next(row for row in (await self.overview()).entries if row.entry == number)

@@ -150,6 +150,8 @@ STOP, STOPPED, RESUMED = events.StopRequested("Stop."), events.RunFinished("stop
         ([("agent", events.RunFinished("cost_cap"))], "finished"),
         ([("agent", replied(cost=2))], "finished"),
         ([("operator", STOP)], "stopped"),
+        ([("operator", events.RunFinished("killed"))], "stopped"),
+        ([("supervisor", events.RunFinished("killed"))], "failed"),
         ([("worker", STOP), ("supervisor", STOP), ("supervisor", STOPPED)], "handed_back"),
         ([("worker", STOP), ("operator", STOP), ("agent", STOPPED)], "stopped"),
         ([("worker", STOP), ("agent", STOPPED), ("supervisor", RESUMED)], "failed"),

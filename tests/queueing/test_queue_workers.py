@@ -200,6 +200,10 @@ def test_what_a_person_stopped_is_not_taken_up_again(farm, how):
     farm.until("cancelled" if how == "cancel" else "stopped")
     farm.until("finished", farm.submit("script"))
     assert (farm.count("run.resumed"), len(farm.server.requests)) == (0, 3)
+    [card] = [card for card in farm.machine().json("runs") if card["run"] == farm.row().run]
+    assert (card["ending"], len(card["interventions"])) == (
+        ("killed", 0) if "dead" in how else ("stopped", 1)
+    )
 
 
 @pytest.mark.heavy

@@ -73,8 +73,8 @@ def test_stop_needs_the_header_and_is_the_operators_event(site, http):
         first_message(http, f"{site.url}api/runs/to-stop")["data"]["now"]["card"]["status"] == "interrupted"
     )
 
-    assert http.post(stop, headers={"X-Longplay": "1"}).json()["ending"] == "stopped"
-    assert {event["role"] for event in site.cli.events("to-stop", "--kind", "stop.requested")} == {"operator"}
+    assert http.post(stop, headers={"X-Longplay": "1"}).json()["ending"] == "killed"
+    assert [event["role"] for event in site.cli.events("to-stop", "--kind", "run.finished")] == ["operator"]
 
 
 def test_a_token_guards_every_route_and_is_never_printed(site, cli, http):
