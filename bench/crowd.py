@@ -64,7 +64,7 @@ def measure(rig: Rig) -> list[Row]:
         home.running("tables", "-f") as tables,
     ):
         assert serve.stdout
-        url = serve.stdout.readline().strip()
+        url, _, _ = serve.stdout.readline().partition("?")
         processes = {
             "server": home.server,
             "tables": psutil.Process(tables.pid),

@@ -68,16 +68,16 @@ class Stored:
         """The seconds from asking a new `longplay serve` for the run to having its last turn's page."""
         with self.home.running("serve", "--port", 0) as command:
             assert command.stdout
-            url = command.stdout.readline().strip()
-            urllib.request.urlopen(url).close()
+            url, _, token = command.stdout.readline().strip().partition("?")
+            urllib.request.urlopen(f"{url}?{token}").close()
             while b"longplay_follower_up 1" not in urllib.request.urlopen(f"{url}metrics").read():
                 time.sleep(0.2)
             began = time.monotonic()
-            with urllib.request.urlopen(f"{url}api/runs/{self.run}") as stream:
+            with urllib.request.urlopen(f"{url}api/runs/{self.run}?{token}") as stream:
                 require(
                     self.run.encode() in next(line for line in stream if line.startswith(b"data:")), "no run"
                 )
-            urllib.request.urlopen(f"{url}api/runs/{self.run}/turns/{self.turns}").read()
+            urllib.request.urlopen(f"{url}api/runs/{self.run}/turns/{self.turns}?{token}").read()
             return time.monotonic() - began
 
 

@@ -1,4 +1,4 @@
-"""A report as one HTML page. It has no script, and asks for nothing from anywhere."""
+"""A report as one HTML page. As a file it has no script, and asks for nothing from anywhere."""
 
 import base64
 import functools
@@ -46,28 +46,32 @@ def _style() -> str:
     return resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
 
 
-def policy() -> str:
+def policy(served: bool) -> str:
+    """A page that the dashboard serves may load its script that takes the token out of the address."""
     digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
+    scripts = "'self'" if served else "'none'"
     return (
-        f"default-src 'none'; style-src 'sha256-{digest}'; img-src data:; base-uri 'none'; form-action 'none'"
+        f"default-src 'none'; script-src {scripts}; style-src 'sha256-{digest}'; img-src data:; "
+        "base-uri 'none'; form-action 'none'"
     )
 
 
 def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
     """With a `menu` it is the dashboard's page, where runs are links."""
     title = f"Series {report.series}" if report.series else "Report"
+    linked = bool(menu)
     style = Element("style")
     style.text = _style()
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=policy()),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy(linked)),
         Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", f"{title} · Longplay"),
         tag("link", rel="icon", href="data:,"),
         style,
+        tag("script", type="module", src="/static/token.js") if linked else None,
     )
-    linked = bool(menu)
     main = tag(
         "main",
         *menu,

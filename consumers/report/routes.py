@@ -43,7 +43,7 @@ async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[lis
     async def as_page(request: Request) -> Response:
         report, cards = await make(query := _query(request))
         html = await asyncio.to_thread(page.render, report, list(_menu(query, cards)))
-        policy = f"{page.policy()}; frame-ancestors 'none'"
+        policy = f"{page.policy(served=True)}; frame-ancestors 'none'"
         return Response(html, headers={"Content-Security-Policy": policy}, media_type="text/html")
 
     async def as_file(request: Request) -> Response:

@@ -13,6 +13,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 _CHANGE_HEADER = "X-Longplay"  # Another site's page cannot add it without a preflight, which is refused.
 _READING = ("GET", "HEAD")
+_PROXY_HEADERS = ("forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip")
+_COOKIE = f"Path=/; HttpOnly; SameSite=Lax; Max-Age={30 * 24 * 3600}"
+_NEEDS_TOKEN = (
+    "This server needs its token. Open the link that `longplay serve` prints, "
+    "add ?token=TOKEN to the address, or send it as a Bearer token."
+)
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -27,17 +33,40 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Access:
-    """Without a token, only requests that name this machine's loopback are answered."""
+    """Every request needs the token, but for one from this machine that reads a path of `open_paths`."""
 
-    token: str | None = field(default=None, repr=False)
+    token: str = field(repr=False)
     read_only: bool = False
+    open_paths: frozenset[str] = frozenset()
 
 
-def is_loopback(name: str) -> bool:
+def _is_loopback(name: str) -> bool:
     try:
         return ipaddress.ip_address(name).is_loopback
     except ValueError:
         return name == "localhost"
+
+
+def _is_local(request: Request) -> bool:
+    """Not from another machine, a proxy, or a site that points its own name at this machine."""
+    if any(name in request.headers for name in _PROXY_HEADERS):
+        return False
+    name = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
+    return request.client is not None and _is_loopback(request.client.host) and _is_loopback(name)
+
+
+def _from_elsewhere(request: Request) -> Response | None:
+    host, origin = request.headers.get("host", ""), request.headers.get("origin")
+    malformed = PlainTextResponse("The Host or Origin header is malformed.", 400)
+    try:
+        target, source = urlsplit(f"//{host}"), origin and urlsplit(origin).netloc
+    except ValueError:
+        return malformed
+    if target.username is not None:
+        return malformed
+    if source not in (None, host):
+        return PlainTextResponse("This server does not answer other sites' pages.", 403)
+    return None
 
 
 def _digest(token: str) -> str:
@@ -49,47 +78,41 @@ class Guard:
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
-        self._digest = access.token and _digest(access.token)
+        self._digest = _digest(access.token)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         # Browsers share a host's cookies between its ports, and spectators get a port of their own.
         cookie = f"longplay-{scope['server'][1]}"
-        refusal = self._from_elsewhere(request) or self._stranger(request, cookie) or self._change(request)
+        refusal = _from_elsewhere(request) or self._change(request) or self._stranger(request, cookie)
+        signs_in = not refusal and self._matches(_digest(request.query_params.get("token", "")))
 
         async def send_guarded(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
                 for name, value in _HEADERS.items():
                     headers.setdefault(name, value)
-                if self._digest and not refusal and "token" in request.query_params:
-                    headers.append("Set-Cookie", f"{cookie}={self._digest}; Path=/; HttpOnly; SameSite=Lax")
+                if signs_in:
+                    headers.append("Set-Cookie", f"{cookie}={self._digest}; {_COOKIE}")
             await send(message)
 
         await (refusal or self._app)(scope, receive, send_guarded)
 
-    def _from_elsewhere(self, request: Request) -> Response | None:
-        host, origin = request.headers.get("host", ""), request.headers.get("origin")
-        try:
-            name, source = urlsplit(f"//{host}").hostname or "", origin and urlsplit(origin).netloc
-        except ValueError:
-            return PlainTextResponse("The Host or Origin header is malformed.", 400)
-        if "@" in host or not (self._digest or is_loopback(name)):
-            return PlainTextResponse("Without a token, this server answers only to localhost.", 403)
-        if source not in (None, host):
-            return PlainTextResponse("This server does not answer other sites' pages.", 403)
-        return None
+    def _matches(self, digest: str) -> bool:
+        return hmac.compare_digest(digest.encode(errors="replace"), self._digest.encode())
 
     def _stranger(self, request: Request, cookie: str) -> Response | None:
-        if not self._digest:
+        """The cookie only reads, since any program that listens on another port may be sent it."""
+        reads = request.method in _READING
+        if reads and request.scope["path"] in self._access.open_paths and _is_local(request):
             return None
         scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
         token = request.query_params.get("token", bearer if scheme.lower() == "bearer" else None)
-        offered = request.cookies.get(cookie, "") if token is None else _digest(token)
-        if hmac.compare_digest(offered.encode(errors="replace"), self._digest.encode()):
-            return None
-        text = "This server needs its token. Add ?token=TOKEN to the address, or send it as a Bearer token."
-        return PlainTextResponse(text, 401, {"WWW-Authenticate": "Bearer"})
+        if token is not None:
+            admitted = self._matches(_digest(token))
+        else:
+            admitted = reads and self._matches(request.cookies.get(cookie, ""))
+        return None if admitted else PlainTextResponse(_NEEDS_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
 
     def _change(self, request: Request) -> Response | None:
         if request.method in _READING:

@@ -94,7 +94,8 @@ def test_the_dashboard_shows_an_imported_run_and_offers_nothing_that_it_cannot_d
     cli("import", arena.folder)
 
     with browser.page() as page:
-        page.goto(f"{browser.serve(cli).url}runs/{arena.run}")
+        server = browser.serve(cli)
+        page.goto(f"{server.url}runs/{arena.run}?token={server.token}")
         page.get_by_text("What the model received and returned").click()
 
         expect(page.locator(".facts")).to_contain_text("imported from CrusaderArena 1.7")

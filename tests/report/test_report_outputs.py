@@ -138,7 +138,7 @@ def test_the_dashboard_serves_it_to_those_with_the_token(home):
     assert json.load(urllib.request.urlopen(f"{url}report.json?token={TOKEN}&series=s"))["runs"] == 9
     with browser.page() as tab:
         tab.goto(f"{url}report?token={TOKEN}")
-        assert TOKEN not in tab.content()
+        assert TOKEN not in tab.content() + tab.url
         tab.get_by_role("link", name="s", exact=True).click()
         assert tab.locator("h1").inner_text() == "Series s"
         assert tab.locator("a.run").first.get_attribute("href") == "/runs/a1"

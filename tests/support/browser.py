@@ -44,10 +44,12 @@ def page(browser=None, **options):
         assert errors == []
 
 
-def serve(cli, *words):
-    """Starts `longplay serve` on a free port. Returns its process, whose `.url` ends in a slash."""
-    process = cli.start("serve", "--port", 0, *words)
+def serve(cli, *words, port=0):
+    """Starts `longplay serve`. Returns its process, whose `.url` ends in a slash and `.link` signs in."""
+    process = cli.start("serve", "--port", port, *words)
     wait_for(lambda: process.out.read_text().endswith("\n") or process.poll() is not None)
     assert process.poll() is None, process.err.read_text()
-    process.url = process.out.read_text().strip()
+    process.url, _, printed = process.out.read_text().strip().partition("?token=")
+    process.token = printed or cli.env["LONGPLAY_SERVE_TOKEN"]
+    process.link = f"{process.url}?token={process.token}"
     return process

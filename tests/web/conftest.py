@@ -14,7 +14,8 @@ class Site:
 
     def __init__(self, address, cli):
         self.address, self.cli = address, cli
-        self.url = browser.serve(cli).url
+        server = browser.serve(cli)
+        self.url, self.token, self.link = server.url, server.token, server.link
 
     def aside(self, work):
         """On another thread, since an open browser has this one's event loop."""
@@ -47,6 +48,13 @@ def chromium():
 
 
 @pytest.fixture
-def page(chromium):
+def stranger(chromium):
     with browser.page(chromium) as opened:
         yield opened
+
+
+@pytest.fixture
+def page(site, stranger):
+    """A page that has opened the site's link."""
+    stranger.goto(site.link)
+    return stranger

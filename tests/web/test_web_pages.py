@@ -166,10 +166,8 @@ def test_a_terminal_is_shown_in_colour_and_as_text(site, page):
 
 
 def test_a_live_run_is_followed_through_a_drop_and_stopped(cli, page):
-    token = "correct-horse-battery-staple"
-    cli.env["LONGPLAY_SERVE_TOKEN"] = token
     server = browser.serve(cli)
-    page.goto(f"{server.url}?token={token}")
+    page.goto(server.link)
     expect(page.locator(".empty")).to_contain_text("No runs yet")
     expect(page).to_have_url(server.url)
 

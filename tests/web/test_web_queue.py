@@ -19,9 +19,10 @@ def entries(site):
     return site.write(lambda log: Desk(log, site.cli.folder).overview()).entries
 
 
-def refusal(url, body, **headers):
+def refusal(server, body, **headers):
+    url = f"{server.url}api/queue/entries?token={server.token}"
     with pytest.raises(urllib.error.HTTPError) as caught:
-        urllib.request.urlopen(urllib.request.Request(f"{url}api/queue/entries", body, headers))
+        urllib.request.urlopen(urllib.request.Request(url, body, headers))
     with caught.value as answer:
         return f"{answer.code} {answer.read().decode()}"
 
@@ -47,8 +48,8 @@ def test_those_allowed_submit_and_cancel_and_spectators_only_watch(site, page):
     page.get_by_role("button", name="Submit").click()
     expect(page.get_by_role("alert")).to_contain_text("The queue is full")
 
-    spectators = browser.serve(site.cli, "--read-only").url
-    page.goto(f"{spectators}queue")
+    spectators = browser.serve(site.cli, "--read-only")
+    page.goto(f"{spectators.url}queue?token={spectators.token}")
     expect(cells).to_have_text(row)
     assert page.locator("form, main button").count() == 0
     good, header = b'{"game": "toy", "model": "a"}', {"X-Longplay": "1"}
@@ -57,7 +58,7 @@ def test_those_allowed_submit_and_cancel_and_spectators_only_watch(site, page):
     page.goto(f"{site.url}queue")
     page.get_by_role("button", name="Cancel entry 1").click()
     expect(cells.nth(1)).to_have_text("Cancelled")
-    assert refusal(site.url, good).startswith("403")
+    assert refusal(site, good).startswith("403")
     for body, message in [
         (b'{"game": "toy", "model": "command:sh"}', "400 Unknown model"),
         (b'{"game": "toy", "model": "a", "max_cost": 3}', "400 A run may cost $2"),
@@ -65,5 +66,5 @@ def test_those_allowed_submit_and_cancel_and_spectators_only_watch(site, page):
         (b"[]", "400 The submission is not a JSON object"),
         (b" " * 5000, "400 The submission has over"),
     ]:
-        assert refusal(site.url, body, **header).startswith(message)
+        assert refusal(site, body, **header).startswith(message)
     assert [row.order for row in entries(site)] == [Order("trek", "b", "bold@1", 0.25, 9, 0)]

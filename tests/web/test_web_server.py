@@ -1,4 +1,4 @@
-"""`longplay serve` over plain HTTP: who is let in, what it streams, and how it ends."""
+"""`longplay serve` over plain HTTP: what it streams, and how it ends."""
 
 import json
 import signal
@@ -18,8 +18,10 @@ TOKEN = "correct-horse-battery-staple"
 
 
 @pytest.fixture
-def http():
-    with httpx2.Client(trust_env=False, timeout=60) as client:
+def http(site):
+    with httpx2.Client(
+        trust_env=False, timeout=60, headers={"Authorization": f"Bearer {site.token}"}
+    ) as client:
         yield client
 
 
@@ -45,24 +47,6 @@ def write_run(site, run, turns=2):
     return site.write(work)
 
 
-def test_only_loopback_names_and_its_own_pages_are_answered(site, http):
-    port = urlsplit(site.url).port
-    assert site.url == f"http://127.0.0.1:{port}/"
-    for path in ("", "api/runs/x/turns/1", "metrics", "overlay"):
-        for headers in (
-            {"Host": f"rebound.invalid:{port}"},
-            {"Host": f"localhost.rebound.invalid:{port}"},
-            {"Origin": "http://other.invalid"},
-            {"Origin": f"http://127.0.0.1:{port + 1}"},
-            {"Origin": "null"},
-        ):
-            assert http.get(site.url + path, headers=headers).status_code == 403, (path, headers)
-    for host in (f"localhost:{port}", f"[::1]:{port}"):
-        answer = http.get(site.url, headers={"Host": host, "Origin": f"http://{host}"})
-        assert answer.status_code == 200
-        assert "default-src 'none'" in answer.headers["content-security-policy"]
-
-
 def test_stop_needs_the_header_and_is_the_operators_event(site, http):
     write_run(site, "to-stop")
     stop = f"{site.url}api/runs/to-stop/stop"
@@ -79,6 +63,7 @@ def test_stop_needs_the_header_and_is_the_operators_event(site, http):
 
 def test_a_token_guards_every_route_and_is_never_printed(site, cli, http):
     write_run(site, "watched")
+    del http.headers["Authorization"]
     cli.env |= {"LONGPLAY_SERVE_TOKEN": TOKEN, "LONGPLAY_NATS_URL": site.address.url}
     server = serve(cli, "--read-only")
     for path in ("", "static/main.js", "api/runs", "metrics", "overlay", "?token=wrong", "?token=é"):
@@ -105,7 +90,7 @@ def test_a_token_guards_every_route_and_is_never_printed(site, cli, http):
 
 def test_ctrl_c_ends_it_with_a_stream_open(cli, http):
     server = serve(cli)
-    with http.stream("GET", f"{server.url}api/runs") as response:
+    with http.stream("GET", f"{server.url}api/runs?token={server.token}") as response:
         stream = messages(response)
         assert next(stream)["data"] == {"running": [], "ended": []}
         server.send_signal(signal.SIGINT)
@@ -114,7 +99,6 @@ def test_ctrl_c_ends_it_with_a_stream_open(cli, http):
 
 
 def test_bad_settings_are_refused_in_one_line(site, cli):
-    assert "needs a token" in cli("serve", "--listen", "0.0.0.0", "--port", 0, code=2).stderr
     assert "Choose another --port" in cli("serve", "--port", urlsplit(site.url).port, code=2).stderr
     cli.env["LONGPLAY_SERVE_TOKEN"] = "hunter2"
     (line,) = cli("serve", "--port", 0, code=2).stderr.splitlines()

@@ -2,6 +2,12 @@
 
 const SILENCE_MS = 2500; // The server repeats the feed every second.
 const RETRY_MS = 1000;
+const FINAL = { 400: "That is not a run's id.", 401: "The server's token has changed. Give this page the new one." };
+
+const query = location.search;
+const address = new URL(location);
+address.searchParams.delete("token"); // The server's cookie lets a reload in.
+history.replaceState(null, "", address);
 
 const element = (id) => document.getElementById(id);
 const timers = {};
@@ -93,11 +99,15 @@ function lost(feed) {
 
 // A browser gives up on a stream that is answered with an error, as one is before its run has started.
 function listen() {
-  const stream = new EventSource(`/overlay/stream${location.search}`);
+  const stream = new EventSource(`/overlay/stream${query}`);
   stream.onmessage = (message) => show(JSON.parse(message.data));
-  stream.onerror = () => {
+  stream.onerror = async () => {
     stream.close();
-    later("retry", RETRY_MS, listen);
+    const answer = await fetch(`/overlay/feed${query}`, { method: "HEAD" }).catch(() => null);
+    const refusal = FINAL[answer?.status];
+    if (!refusal) return later("retry", RETRY_MS, listen);
+    show(null);
+    element("refusal").textContent = refusal;
   };
 }
 

@@ -5,12 +5,9 @@ import { patch } from "./dom.js";
 import { queuePage } from "./queue.js";
 import { runPage } from "./run.js";
 import { runsPage } from "./runs.js";
+import "./token.js";
 
-const address = new URL(location);
-if (address.searchParams.has("token")) {
-  address.searchParams.delete("token"); // A cookie holds it now, so a copied link does not give it away.
-  history.replaceState(null, "", address);
-}
+const address = new URL(location); // By now without its token.
 
 let due = false;
 

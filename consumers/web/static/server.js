@@ -1,6 +1,9 @@
 // Asking the server, and following its event streams.
 
+import { storedToken } from "./token.js";
+
 const RETRY_MS = 2000;
+const TOKEN_REFUSED = "The server's token has changed. Open the link that longplay serve prints.";
 
 export const runPath = (run, turn) =>
   `/runs/${encodeURIComponent(run)}${turn == null ? "" : `/turns/${turn}`}`;
@@ -14,8 +17,10 @@ export async function ask(path, options) {
   return response.json();
 }
 
-export const post = (path, value = {}) =>
-  ask(path, { method: "POST", headers: { "X-Longplay": "1" }, body: JSON.stringify(value) });
+export function post(path, value = {}) {
+  const headers = { "X-Longplay": "1", Authorization: `Bearer ${storedToken()}` };
+  return ask(path, { method: "POST", headers, body: JSON.stringify(value) });
+}
 
 /** The newest parts of a stream's state. It resumes after a drop, and rests while the tab is hidden. */
 export class Stream {
@@ -51,9 +56,18 @@ export class Stream {
     });
     source.onerror = () => {
       this.#set({ dropped: true });
-      // After a refusal, such as a proxy's while the server restarts, the browser does not try again.
-      if (source.readyState === EventSource.CLOSED) setTimeout(() => this.#open(), RETRY_MS);
+      if (source.readyState === EventSource.CLOSED) this.#refused(source);
     };
+  }
+
+  /** The browser neither says why, nor tries again. A proxy's refusal during a restart is worth another try. */
+  async #refused(source) {
+    const answer = await fetch(this.path, { method: "HEAD" }).catch(() => null);
+    if (source !== this.#source) return;
+    if (answer?.status === 401) {
+      this.#id = ""; // So that a whole message clears the problem, if another tab signs in.
+      this.#set({ dropped: false, problem: TOKEN_REFUSED });
+    } else setTimeout(() => source === this.#source && !document.hidden && this.#open(), RETRY_MS);
   }
 
   #set(fields) {

@@ -10,6 +10,7 @@ scrape_configs:
   - job_name: longplay
     static_configs:
       - targets: ["127.0.0.1:4317"]
-    # If it has a LONGPLAY_SERVE_TOKEN, put that in a file called `token` in this folder, and add:
+    # If it is on another machine or has a LONGPLAY_SERVE_TOKEN, put its token in a file called `token`
+    # in this folder, and add:
     # authorization:
     #   credentials_file: token

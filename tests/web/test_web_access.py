@@ -1,0 +1,131 @@
+"""Who `longplay serve` lets in: its token, its open routes, and what a browser keeps."""
+
+import asyncio
+import concurrent.futures
+import stat
+from urllib.parse import urlsplit
+
+import httpx2
+import pytest
+from playwright.sync_api import expect
+from starlette.responses import Response
+
+from longplay.consumers.web.access import Access, Guard
+from longplay.ops import tokens
+from longplay.schemas.errors import UsageError
+from support import browser
+from support.cli import wait_for
+
+expect.set_options(timeout=browser.PATIENCE_MS)
+OPEN = ("metrics", "overlay", "overlay/overlay.js", "overlay/overlay.css", "overlay/feed")
+CHANGE = {"X-Longplay": "1"}
+
+
+def status(url, method="GET", **headers):
+    with httpx2.stream(method, url, headers=headers, trust_env=False, timeout=60) as answer:
+        return answer.status_code
+
+
+def test_by_default_only_the_metrics_and_the_overlay_need_no_token(site):
+    assert site.link == f"http://127.0.0.1:{urlsplit(site.url).port}/?token={site.token}"
+    for path in ("", "queue", "report", "report.json", "api/runs", "api/queue", "static/main.js"):
+        assert (status(site.url + path), status(f"{site.url}{path}?token={site.token}")) == (401, 200), path
+    for path in ("api/runs/x/stop", "api/queue/entries", "api/queue/entries/1/cancel", "metrics"):
+        assert status(site.url + path, "POST", **CHANGE) == 401, path
+    for path in (*OPEN, "overlay/stream"):
+        assert status(site.url + path) == 200, path
+    assert "set-cookie" not in httpx2.get(f"{site.url}overlay?token=wrong", trust_env=False).headers
+
+
+def test_open_routes_are_closed_to_other_names_proxies_and_other_sites(site):
+    port = urlsplit(site.url).port
+    for path in ("metrics", "overlay/feed"):
+        for headers, expected in (
+            ({"Host": f"localhost:{port}", "Origin": f"http://localhost:{port}"}, 200),
+            ({"Host": f"[::1]:{port}"}, 200),
+            ({"Host": f"rebound.invalid:{port}"}, 401),
+            ({"Host": f"localhost.rebound.invalid:{port}"}, 401),
+            ({"Host": f"rebound.invalid@localhost:{port}"}, 400),
+            ({"X-Forwarded-For": "192.0.2.7"}, 401),
+            ({"Forwarded": "for=192.0.2.7"}, 401),
+            ({"Origin": "http://other.invalid"}, 403),
+            ({"Origin": f"http://127.0.0.1:{port + 1}"}, 403),
+            ({"Origin": "null"}, 403),
+        ):
+            assert status(site.url + path, **headers) == expected, (path, headers)
+    assert status(site.link, Origin="http://other.invalid") == 403
+    answer = httpx2.get(site.link, headers={"Host": "games.invalid"}, trust_env=False)
+    assert answer.status_code == 200
+    assert "default-src 'none'" in answer.headers["content-security-policy"]
+
+
+@pytest.mark.parametrize(("peer", "expected"), [("127.0.0.1", 200), ("::1", 200), ("192.0.2.7", 401)])
+def test_open_routes_are_closed_to_another_machine_whatever_name_it_asks_for(peer, expected):
+    guard = Guard(Response(), Access("correct-horse-battery-staple", open_paths=frozenset(["/metrics"])))
+
+    async def ask():
+        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(guard, client=(peer, 1))) as client:
+            return await client.get("http://localhost:4317/metrics")
+
+    with concurrent.futures.ThreadPoolExecutor(1) as pool:  # A browser may have this thread's event loop.
+        assert pool.submit(asyncio.run, ask()).result().status_code == expected
+
+
+def test_the_cookie_reads_but_changes_nothing(site):
+    cookie = httpx2.get(site.link, trust_env=False).headers["set-cookie"].partition(";")[0]
+    cancel = f"{site.url}api/queue/entries/1/cancel"
+    assert status(f"{site.url}queue", Cookie=cookie) == 200
+    assert status(cancel, "POST", Cookie=cookie, **CHANGE) == 401
+    assert status(f"{cancel}?token={cookie.partition('=')[2]}", "POST", **CHANGE) == 401
+    assert status(f"{cancel}?token={site.token}", "POST", **CHANGE) == 400  # There is no such entry.
+
+
+def test_a_spectators_link_does_not_open_the_controls(site):
+    spectators = browser.serve(site.cli, "--read-only")
+    assert status(spectators.link) == 200
+    assert status(f"{site.url}?token={spectators.token}") == 401
+    spectators.terminate()
+
+
+def test_servers_that_start_at_once_share_one_private_token(tmp_path):
+    with concurrent.futures.ThreadPoolExecutor(16) as pool:
+        [token] = set(pool.map(tokens.from_home, [tmp_path] * 16, [False] * 16))
+    file = tmp_path / "broker" / "serve.token"
+    assert [stat.S_IMODE(path.stat().st_mode) for path in (file.parent, file)] == [0o700, 0o600]
+    file.write_bytes(f"\ufeff{token}\r\n".encode())
+    assert tokens.from_home(tmp_path, False) == token
+    file.write_bytes(b"")
+    assert tokens.from_home(tmp_path, False) not in ("", token)
+    file.write_bytes(b"\xffshort")
+    with pytest.raises(UsageError, match=r"serve\.token must hold 16 or more.*Delete it"):
+        tokens.from_home(tmp_path, False)
+
+
+@pytest.mark.parametrize("path", ["", "report?across=prompt", "overlay?run=x"])
+def test_every_page_takes_the_token_out_of_its_address(site, stranger, path):
+    stranger.goto(f"{site.url}{path}{'&' if '?' in path else '?'}token={site.token}")
+    assert stranger.url == site.url + path
+    assert stranger.reload().status == 200
+
+
+def test_a_page_whose_token_has_changed_says_so_and_stops_asking(site, cli, stranger):
+    cli.env |= {"LONGPLAY_NATS_URL": site.address.url, "LONGPLAY_SERVE_TOKEN": "the-first-of-two-tokens"}
+    server = browser.serve(cli)
+    overlay = stranger.context.new_page()
+    stranger.context.clock.install()
+    overlay.goto(f"{server.url}overlay?token={server.token}")
+    stranger.goto(server.link)
+    expect(stranger.locator("main")).to_contain_text("No runs yet")
+    server.terminate()
+    wait_for(lambda: server.poll() is not None)
+    cli.env["LONGPLAY_SERVE_TOKEN"] = "the-second-of-two-tokens"
+    server = browser.serve(cli, port=urlsplit(server.url).port)
+    expect(stranger.locator("#link")).to_contain_text("token has changed")
+    expect(overlay.get_by_role("alert")).to_contain_text("token has changed")
+
+    for page in (stranger, overlay):
+        page.evaluate("() => { window.streams = 0; EventSource = function () { window.streams += 1; }; }")
+    stranger.context.clock.run_for(60_000)
+    assert [page.evaluate("() => window.streams") for page in (stranger, overlay)] == [0, 0]
+    stranger.goto(server.link)
+    expect(stranger.locator("main")).to_contain_text("No runs yet")
