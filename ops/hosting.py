@@ -34,8 +34,8 @@ async def is_online(log: Log, name: str) -> bool:
     return bool(re.fullmatch(r"[\w-]+", name, re.ASCII)) and await log.presence.alive(f"_host-{name}", "host")
 
 
-async def offer_of(log: Log, name: str) -> GameSpec:
-    """The game of an idle host."""
+async def offer_of(log: Log, name: str, even_if_busy: bool = False) -> GameSpec:
+    """The game of a host that is online, and idle unless `even_if_busy`."""
     online, idle = _scopes(name)
     offer = await log.last(subjects(online, "story", "host", HostOffered.kind))
     if not (offer and isinstance(offer.data, HostOffered) and await is_online(log, name)):
@@ -43,7 +43,7 @@ async def offer_of(log: Log, name: str) -> GameSpec:
             f"No host called {name} is online. "
             f"On the game's machine, run `longplay host GAME --name {name} --nats URL`."
         )
-    if not await log.presence.alive(idle, "host"):
+    if not (even_if_busy or await log.presence.alive(idle, "host")):
         raise UsageError(f"The host {name} is busy with a run. Wait, stop that run, or use --host local.")
     return offer.data.game
 

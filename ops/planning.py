@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 from longplay.broker.blobs import name_of
 from longplay.ops import odds, precedence
 from longplay.ops.settings import ModelChoice, Settings
+from longplay.producers import phrases
 from longplay.producers.agent import room, words
 from longplay.producers.agent.memory import memory_tools
 from longplay.producers.agent.person import Person
@@ -19,6 +20,7 @@ from longplay.producers.game import Game
 from longplay.producers.host.hands import own_tools
 from longplay.producers.models import baseline, prices, registry
 from longplay.producers.models.provider import Provider
+from longplay.projections import benchmark
 from longplay.projections.context import RENDERER
 from longplay.schemas.base import Picture
 from longplay.schemas.errors import UsageError, unknown
@@ -43,6 +45,11 @@ def provider_for(model: ModelSettings, spec: GameSpec, game: Game | None) -> Pro
     if model.provider == "baseline":
         return baseline.Baseline(model.name, baseline.player_for(model, spec, game))
     return Person(model.name, spec) if model.provider == "person" else registry.provider_for(model)
+
+
+def wording(spec: GameSpec) -> str:
+    """A hash of all that Longplay's code can say to the player: here, and on the host that gave `spec`."""
+    return benchmark.digest([RENDERER, phrases.digest(phrases.AGENT), spec.wording])
 
 
 def plan(
@@ -93,6 +100,7 @@ def plan(
         ),
         host=host,
         playbook=playbook,
+        wording=wording(spec),
         odds=parent.odds if parent else odds.for_run(settings.odds, spec, scenario, rules),
     )
     room.check_budget(start)

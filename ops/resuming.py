@@ -13,6 +13,7 @@ from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.ops.playing import require_room, see_through
 from longplay.producers.agent.mind import Views
+from longplay.producers.host.hands import describe
 from longplay.producers.story import Story
 from longplay.projections.progress import Progress
 from longplay.projections.scorecard import Scorecard, Tally
@@ -53,11 +54,12 @@ async def resume_run(
     chosen = recipe or launch.recall(folder, start)
     chosen = replace(chosen, display=display or chosen.display)
     host = None if host == "local" else host or progress.host
+    spec = start.game
     if host is None and not await log.presence.alive(run, "host"):
-        if (build := chosen.find().describe().build) != start.game.build:
-            raise UsageError(f"Run {run} needs {start.game.build}, and this machine has {build}.")
-    elif host and not (host == progress.host and await hosting.is_online(log, host)):
-        await hosting.offer_of(log, host)
+        if (spec := describe(chosen.find())).build != start.game.build:
+            raise UsageError(f"Run {run} needs {start.game.build}, and this machine has {spec.build}.")
+    elif host:
+        spec = await hosting.offer_of(log, host, even_if_busy=host == progress.host)
     for model in filter(None, (start.model, start.fallback)):
         planning.provider_for(model, start.game, chosen.find_if_here()).check()
         planning.require_price(model, max_cost)
@@ -67,7 +69,12 @@ async def resume_run(
         await _refuse_if_impossible(log, run)  # Another may have been quicker.
         chosen.save(folder)
         resumed = events.RunResumed(
-            max_cost, host, await log.presence.alive(run, "host"), reason, version("longplay")
+            max_cost,
+            host,
+            await log.presence.alive(run, "host"),
+            reason,
+            version("longplay"),
+            planning.wording(spec),
         )
         return await see_through(home, writer, replace(start, host=host), [resumed], interrupted, quiet)
 

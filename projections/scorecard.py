@@ -139,7 +139,8 @@ class Tally(Life):
                 # One snapshot holds every run's tally, so the long texts are left out of it.
                 game = replace(start.game, guide="", tools=(), scenarios=())
                 self.start = replace(start, game=game, prompt=replace(start.prompt, text=""), memory_tools=())
-                self.name, self.started_at, self.benchmark = event.run, event.at, benchmark.parts(start)
+                self.name, self.started_at = event.run, event.at
+                self.benchmark = benchmark.parts(start, event.raw)
                 if start.game.restores == "never":
                     tools = tuple(replace(tool, description="", parameters={}) for tool in start.game.tools)
                     self.ledger = Ledger(start=replace(self.start, game=replace(game, tools=tools)))
@@ -339,6 +340,8 @@ def _interventions(data: events.Body, start: events.RunStarted) -> Iterator[str]
                 *[f"the cost cap set to ${resumed.max_cost or 0:g}"] * bool(resumed.max_cost),
                 *[f"Longplay {resumed.longplay}"] * (resumed.longplay not in (None, start.longplay)),
             ]
+            if resumed.wording not in (None, start.wording):
+                changes.append("other wording" if start.wording else "wording that may differ from its start")
             if changes or resumed.reason:
                 how = f" with {' and '.join(changes)}" if changes else ""
                 yield f"Resumed{how}. {resumed.reason or 'No reason was given.'}"

@@ -87,7 +87,8 @@ class Series(Struct):
             case events.SeriesStarted() if not self.started:
                 self.definition, self.limits = data.definition, data.limits
             case events.SeriesChanged():
-                self.changes.append(f"{differences(self.limits, data.limits)}: {data.reason}")
+                changed = differences(self.limits, data.limits)
+                self.changes.append(f"{changed}: {data.reason}" if changed else data.reason)
                 self.limits = data.limits
             case events.SeriesRewound(to=to):
                 self.changes.append(f"{to.run} rolled back to turn {to.turn}: {data.reason}")

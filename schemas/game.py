@@ -96,6 +96,7 @@ class GameSpec(Value, frozen=True):
     rules: dict[str, Any] = {}  # Where this game differs from its preset. The user's rules win.
     reflexes: tuple[str, ...] = ()
     in_order: bool = False  # It is one running copy, whose scenarios open in turn as each is won.
+    wording: str | None = None  # A hash of the fixed words of its host. The host fills it in.
 
 
 class Standing(Value, frozen=True):

@@ -12,7 +12,10 @@ Preset = Literal["clock", "turns", "real_time"]
 
 
 class Rules(Value, frozen=True):
-    """The defaults are the `clock` preset. A `Whole` limit of 0 is switched off."""
+    """The defaults are the `clock` preset. A `Whole` limit of 0 is switched off.
+
+    A new rule is part of new runs' fingerprints, unless `projections.benchmark` lists it as operational.
+    """
 
     preset: Preset = "clock"
 

@@ -37,7 +37,7 @@ _METHOD = (
     "observation, nor for a mean of equal values. They are not widened for the number of comparisons.",
     "Growth is the score less the idle baseline's on the same task and seed. The median win is the one "
     "nearest the median winning time. A fingerprint covers the game's build, scenario, prompt, tools, rules "
-    "and scoring.",
+    "and scoring, and Longplay's own wording.",
 )
 
 

@@ -9,9 +9,10 @@ from longplay.consumers.report import estimates, rows
 from longplay.consumers.report.played import Played
 from longplay.consumers.report.rows import IDLE, Player
 from longplay.consumers.report.shapes import Difference, Fork, Group, Invalid, Report, Row
+from longplay.projections import benchmark
 from longplay.projections.scorecard import Scorecard
 
-ACROSS = ("prompt", "tools", "rules")  # Scores that differ in any other part do not mean the same.
+ACROSS = benchmark.HARNESS_PARTS  # Scores that differ in any other part do not mean the same.
 
 
 def build(
@@ -33,7 +34,7 @@ def build(
         scored_again=scored_again,
         runs=len(runs),
         cost=rows.cost(list(cards.values())),
-        notes=_missing_stats(runs),
+        notes=[*_missing_stats(runs), *_upgrades(runs, across)],
         groups=[_group(players, sections, idlers.values(), across) for players in sections],
         forks=[_fork(card, cards) for card in cards.values() if _is_fork(card)],
         invalid=[
@@ -58,7 +59,7 @@ def _without(card: Scorecard, parts: Collection[str]) -> Hashable:
 
 
 def _differing(first: Scorecard, second: Scorecard) -> list[str]:
-    return [part for part, digest in first.benchmark.items() if second.benchmark.get(part) != digest]
+    return benchmark.differing(first.benchmark, second.benchmark)
 
 
 def _players(runs: list[Played]) -> list[Player]:
@@ -71,8 +72,8 @@ def _players(runs: list[Played]) -> list[Player]:
         card, place = run.card, run.card.series
         series, fingerprint = None, card.fingerprint
         if place and place.series in building and card.model != IDLE:
-            # A rollback is an assist, and so has other rules. It stays in its line, with a note.
-            series, line = place.series, (place.series, place.entry, _without(card, ["rules"]))
+            # A rollback is an assist, and an upgrade may change more. The run stays in its line, with a note.
+            series, line = place.series, (place.series, place.entry, _without(card, ACROSS))
             fingerprint = first_in_line.setdefault(line, fingerprint)
         key = fingerprint, card.model, run.alias, tuple(run.settings.items()), series, run.level
         players.setdefault(key, Player(series)).runs.append(run)
@@ -129,7 +130,7 @@ def _group(
 
 def _parts_apart(player: Player, peers: list[Player]) -> list[str]:
     apart = {part for peer in peers for part in _differing(player.card, peer.card)}
-    return [part for part in player.card.benchmark if part in apart]
+    return [part for part in dict.fromkeys([*player.card.benchmark, "wording"]) if part in apart]
 
 
 def _labels(players: list[Player]) -> list[str]:
@@ -156,8 +157,10 @@ def _labels(players: list[Player]) -> list[str]:
 
 def _part_mark(card: Scorecard, part: str, peers: list[Player]) -> str:
     """A prompt goes by its name, if that name stands for one text."""
-    texts = {peer.card.benchmark[part] for peer in peers if peer.card.prompt == card.prompt}
+    if part not in card.benchmark:
+        return f"{part} not recorded"
     if part == "prompt":
+        texts = {peer.card.benchmark[part] for peer in peers if peer.card.prompt == card.prompt}
         return f"prompt {card.prompt}" + f" {card.benchmark[part][:6]}" * (len(texts) > 1)
     return f"{part} {card.benchmark[part][:6]}"
 
@@ -206,8 +209,31 @@ def _row_notes(row: Row) -> Iterator[str]:
 
 
 def _later_rules(players: list[Player]) -> list[str]:
-    odd = [run.card.run for player in players for run in player.runs if _differing(run.card, player.card)]
-    return [f"Under other rules or assists than their lines began with: {', '.join(odd)}."] * bool(odd)
+    odd: dict[str, list[str]] = {}
+    for player in players:
+        for run in player.runs:
+            if parts := _differing(run.card, player.card):
+                what = ", ".join("rules or assists" if part == "rules" else part for part in parts)
+                odd.setdefault(what, []).append(run.card.run)
+    return [
+        f"Under other {what} than their lines began with: {', '.join(runs)}." for what, runs in odd.items()
+    ]
+
+
+def _upgrades(runs: list[Played], across: Collection[str]) -> Iterator[str]:
+    """A note for each series whose runs were played under more than one wording."""
+    by_series: dict[str, Counter[str | None]] = {}
+    for card in (run.card for run in runs):
+        if card.series:
+            by_series.setdefault(card.series.series, Counter())[card.benchmark.get("wording")] += 1
+    for series, wordings in by_series.items():
+        if len(wordings) > 1:
+            counts = ", then ".join(map(str, wordings.values()))
+            hint = "" if "wording" in across else " To see them side by side, add --across wording."
+            yield (
+                f"Longplay's wording changed during the series {series} (runs under each: {counts}). "
+                f"Each result stands under the fingerprint that its run or its line began with.{hint}"
+            )
 
 
 def _missing_stats(runs: list[Played]) -> list[str]:

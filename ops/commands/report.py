@@ -51,7 +51,8 @@ async def report(
     seed: _Filter = None,
     fingerprint: _Filter = None,
     across: Annotated[
-        list[str] | None, Option(metavar="PART", help="Compare runs whose prompt, tools or rules differ.")
+        list[str] | None,
+        Option(metavar="PART", help="Compare runs whose prompt, tools, rules or wording differ."),
     ] = None,
     formula: Formula = None,
     win: WinRule = None,

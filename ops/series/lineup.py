@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 from longplay.broker.log import Log
 from longplay.ops import planning, playing
 from longplay.ops.series.file import IDLE, MAX_LINES, SeriesFile, as_baseline, without_folders
+from longplay.ops.series.journal import Journal
 from longplay.ops.settings import ModelChoice, Settings
 from longplay.producers.models import baseline
 from longplay.projections import benchmark
@@ -55,14 +56,29 @@ class Lineup:
                 ) from None
         return limits
 
+    def upgrade_since(self, old: SeriesDefinition) -> str | None:
+        """What to tell the user, if Longplay's words are not those that the series began with."""
+        parts = benchmark.differing(old.benchmark, self.definition.benchmark)
+        if "wording" not in parts:
+            return None
+        return (
+            f"Longplay has changed since the series began, and the benchmark with it: {', '.join(parts)} "
+            f"(now {benchmark.fingerprint(self.definition.benchmark)[:6]}). "
+            "Reports keep the later runs apart from the earlier ones."
+        )
+
     def require_same(self, old: SeriesDefinition) -> None:
+        """Raises for any change but an upgrade that leaves the meaning of a score as it was."""
         new = self.definition
         changed = [
             f"{key} was {_shown(old.settings.get(key))} and is {_shown(new.settings.get(key))}"
             for key in new.settings | old.settings
             if old.settings.get(key) != new.settings.get(key)
         ]
-        if parts := [part for part, digest in old.benchmark.items() if new.benchmark.get(part) != digest]:
+        allowed = benchmark.HARNESS_PARTS if self.upgrade_since(old) else ()
+        if parts := [
+            part for part in benchmark.differing(old.benchmark, new.benchmark) if part not in allowed
+        ]:
             changed = changed or [f"the benchmark differs in its {', '.join(parts)}"]
         if changed:
             raise UsageError(
@@ -91,7 +107,10 @@ async def line_up(log: Log, file: SeriesFile) -> Lineup:
             contenders[IDLE] = as_baseline(usual, IDLE)
     scenarios = keys.scenarios or tuple(one.name for one in spec.scenarios[: None if keys.campaign else 1])
     cells: dict[Cell, tuple[Settings, RunStarted]] = {}
+    begun = (await Journal(log, file.name).read()).series
     for (label, chosen), scenario in itertools.product(contenders.items(), scenarios):
+        if begun.started and "wording" not in begun.definition.benchmark:
+            chosen = replace(chosen, rules=_unset_budgets(spec, scenario) | chosen.rules)
         for prompt in keys.prompts[: 1 if chosen.model.provider == "baseline" else None] or [None]:
             start = (await _check(log, file, label, chosen, prompt, scenario)).start
             pinned = start.prompt.name + (f"@{start.prompt.version}" if start.prompt.version else "")
@@ -109,6 +128,12 @@ async def line_up(log: Log, file: SeriesFile) -> Lineup:
     parts = {part: _digest([one[part] for one in hashes]) for part in hashes[0]}
     order, terms = interleave(lines, keys.order_seed), _terms(file, cells, scenarios)
     return Lineup(file, SeriesDefinition(spec.name, order, terms, parts, keys.campaign), cells)
+
+
+def _unset_budgets(spec: GameSpec, scenario: str) -> dict[str, None]:
+    """A series that is stored with no wording began with the scenario's budgets alone, and keeps them."""
+    tasks = (task for task in spec.scenarios if task.name == scenario)
+    return {name: None for task in tasks for name in ("game_seconds", "max_turns") if not getattr(task, name)}
 
 
 @contextlib.contextmanager

@@ -1,6 +1,7 @@
 """One `longplay series` command: what it adds to the series' log before any run is played."""
 
 import asyncio
+import logging
 
 from longplay.ops.home import Home
 from longplay.ops.series.journal import Journal
@@ -29,6 +30,10 @@ def opening(series: Series, lineup: Lineup, rollback: str | None, reason: str | 
         return []
     if limits != series.limits:
         bodies.append(events.SeriesChanged(limits, reason or "The operator set it."))
+    if upgrade := lineup.upgrade_since(series.definition):
+        logging.getLogger("longplay").warning("%s", upgrade)
+        if upgrade not in series.changes:
+            bodies.append(events.SeriesChanged(limits, upgrade))
     return [*bodies, events.SeriesResumed()]
 
 

@@ -12,6 +12,7 @@ import msgspec
 from msgspec import Meta
 from msgspec.structs import replace
 
+from longplay.producers import phrases
 from longplay.producers.game import (
     Arguments,
     Game,
@@ -339,7 +340,8 @@ def own_tools(spec: GameSpec, plan_mode: bool = False) -> list[Tool]:
 
 
 def describe(game: Game) -> GameSpec:
-    """The game's spec with its reflexes, and the tools that the host adds."""
+    """The game's spec with its reflexes, and the tools and words that the host adds."""
     spec = game.describe()
     tools = (*(tool.spec() for tool in own_tools(spec)), *spec.tools)
-    return replace(spec, tools=tools, reflexes=tuple(reflex.name for reflex in game.reflexes))
+    reflexes = tuple(reflex.name for reflex in game.reflexes)
+    return replace(spec, tools=tools, reflexes=reflexes, wording=phrases.digest(phrases.of_game(game)))

@@ -65,6 +65,7 @@ class RunStarted(Body, frozen=True):
     playbook: str = ""  # What earlier episodes left.
     odds: Odds | None = None
     imported: str | None = None  # The harness that played it, if not Longplay.
+    wording: str | None = None  # A hash of Longplay's own words to the model. Null if it was not recorded.
 
     def refuse_if_imported(self, run: str, done: str) -> None:
         if self.imported:
@@ -88,6 +89,7 @@ class RunResumed(Body, frozen=True):
     host_alive: bool = False  # If not, the game is known to be gone before a new host says so.
     reason: str = ""
     longplay: str | None = None
+    wording: str | None = None  # As in `run.started`, from here on.
 
 
 class RunFinished(Body, frozen=True):

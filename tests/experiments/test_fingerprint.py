@@ -1,4 +1,7 @@
 import asyncio
+import json
+import subprocess
+import sys
 
 import pytest
 from msgspec.structs import replace
@@ -8,12 +11,15 @@ from longplay.producers.agent.words import DEFAULT_PROMPT
 from longplay.producers.host.hands import describe
 from longplay.projections import benchmark
 from longplay.projections.scorecard import Tally
+from longplay.replay import export
 from longplay.replay.export import Export
 from longplay.replay.folding import fold
 from longplay.schemas import events
 from longplay.schemas.game import Score
 from support.cli import ROOT
+from support.reported import story
 from support.runs import calls, wait
+from support.source import copy_of_the_source
 from support.toy_game import ToyGame
 
 
@@ -51,12 +57,83 @@ def test_each_part_is_named_when_it_changes():
     assert differences(replace(start, memory_tools=())) == ["tools"]
     assert differences(planned(max_actions=2)) == differences(replace(start, assists=("x",))) == ["rules"]
     assert differences(replace(start, scenario=scored)) == ["scoring"]
+    assert differences(replace(start, wording="other")) == ["wording"]
 
 
 def test_a_stored_run_keeps_its_fingerprint():
-    export = Export(ROOT / "tests" / "project" / "exports" / "format-1.longplay")
+    stored = Export(ROOT / "tests" / "project" / "exports" / "format-1.longplay")
 
-    assert asyncio.run(fold(export, Tally())).result().fingerprint == "d3e7a12f2325"
+    assert asyncio.run(fold(stored, Tally())).result().fingerprint == "d3e7a12f2325"
+
+
+LATER_RELEASE = """
+import asyncio, json, sys
+from pathlib import Path
+sys.path.insert(0, sys.argv[1])
+from longplay.ops import planning, settings
+from longplay.producers.agent.words import DEFAULT_PROMPT
+from longplay.producers.host.hands import describe
+from longplay.projections import benchmark
+from longplay.projections.scorecard import Tally
+from longplay.replay.export import Export
+from longplay.replay.folding import fold
+from support.toy_game import ToyGame
+chosen = settings.load(None, {"model": "baseline:idle"})
+start = planning.plan(chosen, describe(ToyGame()), ToyGame(), DEFAULT_PROMPT, None)[0]
+stored = [asyncio.run(fold(Export(Path(path)), Tally())).result().fingerprint for path in sys.argv[2:]]
+print(json.dumps([benchmark.parts(start), stored]))
+"""
+
+
+@pytest.mark.parametrize(
+    "line", ["max_actions: Count = 9", "max_actions: Count = 8\n    new_rule: bool = True"], ids=str
+)
+def test_another_default_or_a_new_rule_changes_new_fingerprints_and_no_stored_one(tmp_path, line):
+    rules = copy_of_the_source(tmp_path) / "schemas" / "rules.py"
+    rules.write_text(rules.read_text().replace("max_actions: Count = 8", line))
+    today = story(start={"wording": "abc"}, run="today")
+    asyncio.run(export.write(today, tmp_path / "today.longplay"))
+    exports = [ROOT / "tests" / "project" / "exports" / "format-1.longplay", tmp_path / "today.longplay"]
+
+    printed = subprocess.check_output(
+        [sys.executable, "-c", LATER_RELEASE, tmp_path, *exports], cwd=ROOT / "tests"
+    )
+
+    parts, stored = json.loads(printed)
+    assert benchmark.differing(parts, benchmark.parts(planned())) == ["rules"]
+    assert stored == ["d3e7a12f2325", asyncio.run(fold(today, Tally())).result().fingerprint]
+
+
+def test_what_a_hash_leaves_out_is_as_it_was_when_runs_were_first_stored():
+    """Change a default in `Rules` alone. Only a rule that no release has stored may become operational."""
+    operational = benchmark._OPERATIONAL
+
+    assert benchmark.digest(benchmark.BASE_RULES) == "00983557166d"
+    assert operational.isdisjoint(benchmark.BASE_RULES)
+    assert benchmark.digest(sorted(operational)) == "300653f13af5"
+
+
+def test_an_imported_runs_fingerprint_ignores_the_rules_that_its_harness_did_not_have():
+    start = replace(planned(), imported="Another harness")
+
+    def with_rules(**rules):
+        return benchmark.parts(replace(start, rules=replace(start.rules, **rules)))
+
+    assert with_rules(max_pictures=3) == with_rules() != with_rules(min_turn_seconds=3)
+
+
+@pytest.mark.parametrize(
+    ("began", "now", "said"),
+    [
+        ("abc", "abc", []),
+        ("abc", "def", ["Resumed with other wording. No reason was given."]),
+        (None, "def", ["Resumed with wording that may differ from its start. No reason was given."]),
+    ],
+)
+def test_a_run_that_is_resumed_under_other_wording_says_so(began, now, said):
+    run = story(ending=None, start={"wording": began}, turns=[events.RunResumed(wording=now)])
+
+    assert asyncio.run(fold(run, Tally())).result().interventions == said
 
 
 @pytest.mark.parametrize("reason", ["", "A dialog was open."])

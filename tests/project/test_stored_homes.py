@@ -57,6 +57,7 @@ def test_the_unfinished_runs_of_a_stored_home_play_to_their_end(cli, then):
     ]
     for card in cards:
         assert card["fingerprint"] == then[card["run"]]["fingerprint"]
+        assert "wording that may differ from its start" in card["interventions"][-1]
         assert cli.json("verify", card["run"])["ok"]
 
 

@@ -16,7 +16,9 @@ export const verdict = ({ won }) =>
 
 /** The parts of the benchmark, such as `rules`, that are not the same in all of these scorecards. */
 export const differences = (cards) =>
-  Object.keys(cards[0].benchmark).filter((part) => new Set(cards.map((card) => card.benchmark[part])).size > 1);
+  [...new Set(cards.flatMap((card) => Object.keys(card.benchmark)))].filter(
+    (part) => new Set(cards.map((card) => card.benchmark[part])).size > 1,
+  );
 
 export const player = (card) => [h("span.model", card.model), !card.is_model && h("span.tag", "not a model")];
 

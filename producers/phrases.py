@@ -1,0 +1,208 @@
+"""A hash of the fixed words that Longplay's code can say to a model, read from its source.
+
+It starts from the code that speaks and follows each name that this uses, so nobody has to list a new text.
+Comments, docstrings, names, layout and the file that holds a text play no part. A tool's docstring is hashed
+with the tools. Where it cannot tell whether a text reaches a model, the text counts.
+"""
+
+import ast
+import functools
+import hashlib
+import json
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+from longplay.producers.game import Game
+
+AGENT = (
+    "longplay.producers.agent.agent",
+    "longplay.producers.agent.debrief",
+    "longplay.producers.agent.words",
+    "longplay.producers.models.registry",
+    "longplay.projections.verdicts.repeating",
+    "longplay.replay.fork",
+)
+HOST = ("longplay.producers.host.host",)
+
+# No model reads what these say. What only they use is left out too.
+SILENT = (
+    "longplay.broker",
+    "longplay.producers.backends.tomlgame.first_run",
+    "longplay.producers.backends.tomlgame.mistakes",
+    "longplay.producers.host.footage",
+    "longplay.producers.host.outbox",
+    "longplay.producers.models.connection",
+    "longplay.producers.models.failures",
+    "longplay.producers.phrases",
+    "longplay.producers.story",
+    "longplay.projections.ledger",
+    "longplay.projections.progress",
+    "longplay.projections.scorecard",
+    "longplay.projections.vitals",
+    "longplay.schemas.endings",
+    "longplay.schemas.envelope",
+    "longplay.schemas.events",
+    "longplay.schemas.rules",
+    "longplay.schemas.tomlfile",
+)
+_SILENT_IN_A_GAME = frozenset({"baseline", "players", "check", "firstrun"})
+_FOR_THE_OPERATOR = ("UsageError", "logger")
+_KEYS_AS_KEYWORDS = ("dict", "_known")  # These build observations.
+_NEVER_SAID = frozenset(
+    {"annotation", "returns", "slice", "pattern", "comparators", "msg"}
+)  # A node's fields.
+_SOURCE = Path(__file__).parent.parent
+
+
+def of_game(game: Game) -> tuple[str, ...]:
+    """What speaks on a game's host: the host itself, the back end, and a built-in game's own code."""
+    modules = (kind.__module__ for kind in type(game).__mro__)
+    return (*HOST, f"longplay.producers.games.{game.name}", *modules)
+
+
+@functools.cache
+def digest(speakers: tuple[str, ...], source: Path = _SOURCE) -> str:
+    """The hash of `phrases`."""
+    return hashlib.sha256(json.dumps(phrases(speakers, source)).encode()).hexdigest()[:12]
+
+
+def phrases(speakers: tuple[str, ...], source: Path = _SOURCE) -> list[str]:
+    """Every text of these modules or definitions, and of all that they use, sorted.
+
+    `source` is the folder of the package `longplay`. Names from outside it are passed over.
+    """
+    modules: dict[str, _Module | None] = {}
+
+    def module(name: str) -> _Module | None:
+        if name not in modules:
+            path = _file_of(name, source)
+            modules[name] = _Module(name, path) if path else None
+        return modules[name]
+
+    waiting, seen, texts = list(speakers), set(), []
+    while waiting:
+        name = waiting.pop()
+        if name in seen or not name.startswith("longplay.") or _is_silent(name):
+            continue
+        seen.add(name)
+        parent, _, last = name.rpartition(".")
+        if whole := module(name):
+            waiting += [f"{name}.{defined}" for defined in whole.definitions]
+        elif (holder := module(parent)) is None:
+            waiting.append(parent)  # It is an attribute of a definition.
+        elif last in holder.imports:
+            waiting += holder.imports[last]
+        else:
+            said, used = holder.read(last)
+            texts += said
+            waiting += used
+    return sorted(texts)
+
+
+def _file_of(name: str, source: Path) -> Path | None:
+    if not re.fullmatch(r"[a-z0-9_.]+", name):  # Windows would take the class Game for game.py.
+        return None
+    place = source.joinpath(*name.split(".")[1:])
+    return next(filter(Path.is_file, (place.with_suffix(".py"), place / "__init__.py")), None)
+
+
+def _is_silent(name: str) -> bool:
+    parts = name.split(".")
+    if parts[:3] == ["longplay", "producers", "games"] and _SILENT_IN_A_GAME.intersection(parts[4:5]):
+        return True
+    return any(f"{name}.".startswith(f"{silent}.") for silent in SILENT)
+
+
+class _Module:
+    """A source file's statements, by the name that each defines, and the full name of each import."""
+
+    def __init__(self, name: str, path: Path) -> None:
+        self._name = name
+        self.definitions: dict[str, list[ast.AST]] = defaultdict(list)
+        self.imports: dict[str, list[str]] = defaultdict(list)  # Each system may have its own.
+        self._take(ast.parse(path.read_bytes()).body)
+
+    def _take(self, statements: list[ast.stmt]) -> None:
+        for node in statements:
+            match node:
+                case ast.ImportFrom():
+                    for local, full in _imported(node).items():
+                        self.imports[local].append(full)
+                case ast.If():
+                    self._take(node.body + node.orelse)
+                case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
+                    self.definitions[node.name].append(node)
+                case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
+                    target = node.targets[0] if isinstance(node, ast.Assign) else node.target
+                    first, *others = (part.id for part in ast.walk(target) if isinstance(part, ast.Name))
+                    self.definitions[first].append(node)
+                    for other in others:
+                        self.definitions[other].append(ast.Name(first))
+
+    def read(self, defined: str) -> tuple[list[str], list[str]]:
+        """A definition's texts, and the full names that it uses."""
+        texts, used = [], []
+        waiting = [(node, True) for node in self.definitions.get(defined, ())]
+        while waiting:
+            node, said = waiting.pop()
+            match node:
+                case ast.Name(id=name):
+                    used += self._full_names(name, "")
+                case ast.Attribute(value=ast.Name(id=name), attr=attribute):
+                    used += self._full_names(name, f".{attribute}")
+                case ast.Constant(value=value):
+                    if said and value and isinstance(value, str):
+                        texts.append(value)
+                case ast.ImportFrom():
+                    used += _imported(node).values()
+                case ast.Expr(value=ast.Constant()):
+                    pass  # A docstring.
+                case ast.JoinedStr():
+                    if said:
+                        texts.append(_template(node))
+                    waiting += [
+                        (part.value, said) for part in node.values if isinstance(part, ast.FormattedValue)
+                    ]
+                case _:
+                    callee = _callee(node) if isinstance(node, ast.Call) else None
+                    if isinstance(node, ast.Call) and said and callee in _KEYS_AS_KEYWORDS:
+                        texts += [keyword.arg for keyword in node.keywords if keyword.arg]
+                    if callee not in _FOR_THE_OPERATOR:
+                        waiting += _children(node, said)
+        return texts, used
+
+    def _full_names(self, name: str, attribute: str) -> list[str]:
+        if name in self.imports:
+            return [full + attribute for full in self.imports[name]]
+        return [f"{self._name}.{name}"] if name in self.definitions else []
+
+
+def _imported(node: ast.ImportFrom) -> dict[str, str]:
+    return {alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names}
+
+
+def _children(node: ast.AST, said: bool) -> Iterator[tuple[ast.AST, bool]]:
+    for field, value in ast.iter_fields(node):
+        for child in value if isinstance(value, list) else [value]:
+            if isinstance(child, ast.AST):
+                yield child, said and field not in _NEVER_SAID
+
+
+def _callee(call: ast.Call) -> str | None:
+    """The name of the function, or of the object whose method it is."""
+    callee = call.func.value if isinstance(call.func, ast.Attribute) else call.func
+    return callee.id if isinstance(callee, ast.Name) else None
+
+
+def _template(node: ast.expr | None) -> str:
+    """An f-string with its formats, but without the expressions that fill it."""
+    match node:
+        case ast.JoinedStr(values=parts):
+            return "".join(map(_template, parts))
+        case ast.FormattedValue(conversion=conversion, format_spec=spec):
+            return "{" + (f"!{chr(conversion)}" if conversion > 0 else "") + _template(spec) + "}"
+        case ast.Constant(value=str(text)):
+            return text
+    return ""
