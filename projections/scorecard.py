@@ -46,6 +46,7 @@ class Scorecard(Struct, frozen=True):
     series: events.Membership | None
     parent: events.Parent | None
     imported: str | None
+    superseded_by: str | None
     started_at: int
     status: Literal["running", "interrupted", "finished"]
     ending: Ending | None
@@ -109,6 +110,7 @@ class Tally(Life):
     ledger: Ledger | None = None  # Only of a game that cannot be restored.
     aged: bool = False  # This turn's first action has been counted.
     interventions: list[str] = []
+    superseded_by: str | None = None
     counted: dict[str, int] = {}
     decisions: dict[str, int] = {}
     tool_results: dict[str, int] = {}
@@ -153,6 +155,8 @@ class Tally(Life):
                 self.open_calls.add(call_id)
             case events.ToolCalled() as call if call.is_hosts:
                 self._count(call.by)
+            case events.RunSuperseded(by=by):
+                self.superseded_by = by
             case events.TurnStarted():
                 self.aged = False
             case events.PersonIntervened() | events.RunResumed() | events.StopRequested() if self.start:
@@ -255,6 +259,8 @@ class Tally(Life):
         )
         unpriced = (requests if end else replies + failures) - count("priced", 0)
         invalid = _invalid_reasons(end, self.score)
+        if self.superseded_by:
+            invalid = [f"It was imported again, as {self.superseded_by}.", *invalid]
         usage = self.usage
         unsettled = self.from_last_sample or bool(end and end.ending in ("killed", "watchdog", "game_died"))
         kept_by_host = bool(interrupted and self.host and self.game_open and not self.finished)
@@ -273,6 +279,7 @@ class Tally(Life):
             series=start.series,
             parent=start.parent,
             imported=start.imported,
+            superseded_by=self.superseded_by,
             started_at=self.started_at,
             status="finished" if self.finished else "interrupted" if end else "running",
             ending=end.ending if end else None,

@@ -24,17 +24,22 @@ def build(
 ) -> Report:
     """A group's rows may differ in the parts `across`. Runs in `idle` alone serve only for growth."""
     runs = sorted(runs, key=lambda run: (run.card.started_at, run.card.run))
+    superseded = [f"{run.card.run} by {by}" for run in runs if (by := run.card.superseded_by)]
+    runs = [run for run in runs if not run.card.superseded_by]
     across = {*across, *["prompt"] * bool(series)}
     whole = [run for run in runs if not _is_fork(run.card)]
     idlers = {run.card.run: run for run in (*idle, *runs) if _is_idle(run.card)}
     sections = _sections(_players(whole), across)
     cards = {run.card.run: run.card for run in runs}
+    notes = [*_missing_stats(runs), *_upgrades(runs, across)]
+    if superseded:
+        notes.append(f"Left out, since a later import has superseded them: {', '.join(superseded)}.")
     return Report(
         series=series,
         scored_again=scored_again,
         runs=len(runs),
         cost=rows.cost(list(cards.values())),
-        notes=[*_missing_stats(runs), *_upgrades(runs, across)],
+        notes=notes,
         groups=[_group(players, sections, idlers.values(), across) for players in sections],
         forks=[_fork(card, cards) for card in cards.values() if _is_fork(card)],
         invalid=[

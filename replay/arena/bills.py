@@ -2,9 +2,10 @@
 
 from typing import Any
 
-from longplay.replay.arena.folder import dig, number, text
+from longplay.replay.arena.folder import dig, number, text, words
 from longplay.schemas.events import Purpose
 from longplay.schemas.model import Usage
+from longplay.schemas.text import one_line
 
 _BILLED: dict[str, Purpose] = {"preparation": "prepare", "compaction": "handoff", "reflection": "reflection"}
 _ANSWERS: dict[str, Purpose] = {
@@ -35,9 +36,11 @@ def usage_of(message: Any) -> Usage | None:
 def failure_in(kind: str, message: Any) -> str:
     """Why this answer is no reply, if it is none."""
     if kind == "preparation_rejected":
-        return "The preparation's reply was rejected."
+        return one_line(f"The preparation's reply did not end with BEGIN. {words(message)}", 2000)
     stop = text(message, "stopReason")
-    return f"The reply ended as {stop}." if stop in ("error", "aborted") else ""
+    if stop not in ("error", "aborted"):
+        return ""
+    return one_line(f"The reply ended as {stop}. {text(message, 'errorMessage')}")
 
 
 class Bills:

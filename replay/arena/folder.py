@@ -43,15 +43,19 @@ def words(message: Any, kind: str = "text") -> str:
     return "\n".join(text(block, kind) for block in blocks(message, kind))
 
 
-def fields_of(result: Any) -> dict[str, Any]:
-    """The JSON object that most tools' results hold as text."""
-    for block in blocks(result, "text"):
+def objects_in(message: Any) -> Iterator[dict[str, Any]]:
+    """The JSON objects that a result or an observation holds as text."""
+    for block in blocks(message, "text"):
         try:
             if isinstance(found := json.loads(text(block, "text")), dict):
-                return found
+                yield found
         except _NOT_JSON:
             continue
-    return {}
+
+
+def fields_of(result: Any) -> dict[str, Any]:
+    """The JSON object that most tools' results begin with."""
+    return next(objects_in(result), {})
 
 
 class Folder:

@@ -17,7 +17,7 @@ from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.catalog import Archive
 from longplay.projections.scorecard import Tally
 from longplay.replay import export
-from longplay.replay.arena import summary
+from longplay.replay.arena import revisions, summary
 from longplay.replay.arena.folder import Folder, number
 from longplay.replay.arena.story import Teller, Told
 from longplay.replay.verify import IMPORT_TOPIC
@@ -29,7 +29,7 @@ from longplay.schemas.events import GameNoted, Lane, RunFinished
 
 _REPLACING = (
     "To replace it: run `longplay archive {run}` unless it is archived, "
-    "delete archive/{run}.longplay and derived/ in the home, and import again."
+    "move archive/{run}.longplay out of the home, delete derived/ there, and import again."
 )
 
 
@@ -42,8 +42,8 @@ class Imported(Struct):
 class _Translation:
     """A `Source` that is read once. The same folder always gives the same events."""
 
-    def __init__(self, folder: Folder, images: Path) -> None:
-        self.run, self._folder, self._images, self._last_id = summary.run_id(folder), folder, images, ""
+    def __init__(self, folder: Folder, images: Path, run: str) -> None:
+        self.run, self._folder, self._images, self._last_id = run, folder, images, ""
         self._teller, self._tally = Teller(folder, self._keep, lambda: self._last_id), Tally()
         self.warnings: list[str] = []
 
@@ -119,12 +119,22 @@ async def _differs(known: Source, new: export.Export) -> bool:
     return False
 
 
+async def _supersede(log: Log, archive: Archive, earlier: str, run: str) -> str:
+    """Only a run that is in the broker can be marked, so an archived one comes back first."""
+    if (opener := archive.get(earlier)) and not await revisions.is_logged(log, earlier):
+        file = opener()
+        assert isinstance(file, export.Export)
+        with contextlib.closing(file):
+            await export.import_run(log, file)
+    return await revisions.supersede(log, earlier, run)
+
+
 async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -> Imported:
     """Goes on with an import that was cut short. A run that is here stays, also if this copy differs."""
     folder = Folder(path)
-    run = summary.run_id(folder)
     async with _workplace(scratch) as place:
-        source = await asyncio.to_thread(_Translation, folder, place)
+        run, outdated = await revisions.place_of(log, archive, summary.run_id(folder))
+        source = await asyncio.to_thread(_Translation, folder, place, run)
         try:
             await export.write(source, place / "run.longplay")
         except UsageError:
@@ -134,7 +144,9 @@ async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -
         with contextlib.closing(export.Export(place / "run.longplay")) as new:
             opener = archive.get(run)
             if not await _differs(opener() if opener else LoggedRun(log, run), new):
-                return Imported(run, 0 if opener else await export.import_run(log, new), source.warnings)
+                added = 0 if opener else await export.import_run(log, new)
+                notes = [await _supersede(log, archive, earlier, run) for earlier in outdated]
+                return Imported(run, added, source.warnings + notes)
     if opener or await log.last(subjects(run, "story", "agent", RunFinished.kind)):
         return Imported(
             run, 0, [f"This copy differs from the one that is here. {_REPLACING.format(run=run)}"]

@@ -5,7 +5,7 @@ from typing import Any
 
 from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold.data import shipped
-from longplay.replay.arena.folder import Folder, dig, fields_of, number, text
+from longplay.replay.arena.folder import Folder, dig, number, objects_in, text
 from longplay.schemas.base import Stats
 from longplay.schemas.events import ReaderSampled
 from longplay.schemas.game import SampleStatus, Standing
@@ -16,12 +16,51 @@ _SECONDS = {"h": 3600, "min": 60, "s": 1}
 
 
 def line_in(kind: str, event: dict[str, Any]) -> dict[str, Any] | None:
-    """The reader's line, if this event holds one."""
+    """The reader's line, if this event holds one. One that is made from a summary also has `seconds`."""
     if kind == "final_observation":
         line = event.get("stats")
+    elif kind in ("tool_execution_end", "host_observation"):
+        line = dig(event, "result", "details", "readerStats") or _line_as_shown(_shown_in(event))
     else:
-        line = dig(event, "result", "details", "readerStats") if kind == "tool_execution_end" else None
+        return None
     return line if isinstance(line, dict) else None
+
+
+def _shown_in(event: dict[str, Any]) -> Any:
+    return event.get("result") or event.get("message")
+
+
+def _line_as_shown(message: Any) -> dict[str, Any] | None:
+    """Early versions showed the model the reader's own line, and later ones show it a summary."""
+    stats = next((one["stats"] for one in objects_in(message) if isinstance(one.get("stats"), dict)), None)
+    if stats is None or "observation" in stats:
+        return stats
+    status = text(stats, "reader_status") or text(stats, "status")
+    return {"status": status, "observation": _from_summary(stats), "seconds": _seconds_used(message)}
+
+
+def _from_summary(stats: dict[str, Any]) -> dict[str, Any]:
+    year, rations = re.search(r" (\d{1,4})$", text(stats, "date")), dig(stats, "food", "rationing")
+    return {
+        "gold": stats.get("gold"),
+        "population": dig(stats, "population", "current"),
+        "popularity": dig(stats, "popularity", "current"),
+        "tax_index": stats.get("tax_level"),
+        "resources_by_name": _all_goods(stats.get("goods")),
+        "own_troops": stats.get("troops"),
+        "settlement": {
+            "year": int(year[1]) if year else None,
+            "housing_cap": dig(stats, "population", "housing"),
+            "peasants_available": dig(stats, "population", "idle_peasants"),
+            "total_food": dig(stats, "food", "total"),
+            "rationing": observation.RATIONS.index(rations) if rations in observation.RATIONS else None,
+        },
+    }
+
+
+def _all_goods(goods: Any) -> dict[str, Any] | None:
+    """A summary and a scorecard leave out the goods of which there are none."""
+    return dict.fromkeys(shipped().goods, 0) | goods if isinstance(goods, dict) else None
 
 
 def _seen(line: Any) -> dict[str, Any]:
@@ -47,11 +86,10 @@ def _is_well_formed(name: str, value: Any) -> bool:
 
 
 def _as_observation(episode: dict[str, Any]) -> dict[str, Any]:
-    """Its `goods` leaves out those of which there are none."""
-    goods, troops = episode.get("goods"), episode.get("troops")
+    troops = episode.get("troops")
     return {
         **{name: episode.get(name) for name in ("gold", "population", "popularity")},
-        "resources_by_name": dict.fromkeys(shipped().goods, 0) | goods if isinstance(goods, dict) else None,
+        "resources_by_name": _all_goods(episode.get("goods")),
         "own_troops": troops if isinstance(troops, dict) else {"total": troops},
         "settlement": {
             "year": dig(episode, "date", "year"),
@@ -61,8 +99,8 @@ def _as_observation(episode: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _seconds_used(result: Any) -> float | None:
-    clock = fields_of(result).get("run_clock")
+def _seconds_used(message: Any) -> float | None:
+    clock = next((one["run_clock"] for one in objects_in(message) if "run_clock" in one), None)
     if parts := re.findall(r"(\d{1,9}(?:\.\d+)?) ?(h|min|s)\b", text(clock, "game_time_used")):
         return sum(float(count) * _SECONDS[unit] for count, unit in parts)
     return number(clock, "game_seconds_used")
@@ -73,21 +111,24 @@ class Readings:
 
     def __init__(self, folder: Folder) -> None:
         self._folder, self._episode = folder, folder.episode
+        if number(self._episode, "net_worth") == 0 and number(self._episode, "gold") is None:
+            self._episode = {}  # It was written with no reading, and its 0 is no score.
         self._used = number(folder.run, "progress", "budget", "usedGameSeconds")
         if self._used is None:
             self._used = number(folder.episode, "run", "budget", "usedGameSeconds")
         self._newest: dict[str, Any] = {}
+        self._newest_seconds: float | None = None  # If the newest is a summary.
         self._final: dict[str, Any] = {}
         self._start_as_told: float | None = None
 
     def survey(self, kind: str, event: dict[str, Any]) -> None:
-        if not (seen := _seen(line_in(kind, event))):
+        if not (seen := _seen(line := line_in(kind, event))):
             return
-        self._newest = seen
+        self._newest, self._newest_seconds = seen, number(line, "seconds")
         if kind == "final_observation":
             self._final = seen
         elif self._start_as_told is None and (tick := number(seen, "game_time")) is not None:
-            used = _seconds_used(event.get("result"))
+            used = _seconds_used(_shown_in(event))
             self._start_as_told = None if used is None else tick - _TICKS * used
 
     @property
@@ -114,7 +155,8 @@ class Readings:
             status = text(line, "status")
             return ReaderSampled(_STATUSES.get(status, "unavailable"), reason=f"The reader said {status!r}.")
         paused = seen.get("paused")
-        clock = self._clock(number(seen, "game_time"))
+        tick = number(seen, "game_time")
+        clock = number(line, "seconds") if tick is None else self._clock(tick)
         return ReaderSampled("ok", clock, paused if isinstance(paused, bool) else None, _stats(seen), seen)
 
     def _last_stats(self) -> Stats:
@@ -129,14 +171,16 @@ class Readings:
             for stat in ("net_worth", "net_worth_no_arms"):
                 if stats.get(stat) == theirs:
                     return stat
-        names = f"{text(self._folder.run, 'benchmarkType')} {text(self._episode, 'benchmark')}"
+        names = f"{text(self._folder.run, 'benchmarkType')} {text(self._folder.episode, 'benchmark')}"
         return "net_worth_no_arms" if re.search(r"no[-_ ]?arms", names, re.I) else "net_worth"
 
     def last(self) -> Standing:
         """With the score that the run was given, whatever its goods add up to."""
         stats = self._last_stats()
         tick = number(self._episode, "game_time") or number(self._last_seen() or self._newest, "game_time")
-        clock = self._used if self.is_final and self._used is not None else self._clock(tick)
+        clock = self._newest_seconds if tick is None else self._clock(tick)
+        if self.is_final and self._used is not None:
+            clock = self._used
         for ours, theirs in ((self.score_stat, "net_worth"), ("net_worth_growth", "net_worth_growth")):
             if (value := number(self._episode, theirs)) is not None:
                 stats[ours] = value

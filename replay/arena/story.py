@@ -1,14 +1,16 @@
 """CrusaderArena's events, told again as Longplay's."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from typing import Any
 
 from msgspec.structs import replace
 
 from longplay.replay.arena import summary
 from longplay.replay.arena.bills import Bills, answer_in, failure_in, usage_of
+from longplay.replay.arena.ending import Ender
 from longplay.replay.arena.folder import Folder, blocks, dig, fields_of, number, text, words
+from longplay.replay.arena.interview import interview_in
 from longplay.replay.arena.readings import Readings, line_in
 from longplay.schemas import events
 from longplay.schemas.base import Picture
@@ -49,20 +51,22 @@ class Teller:
     def __init__(self, folder: Folder, keep: Callable[[bytes], None], last_id: Callable[[], str]) -> None:
         self._folder, self._keep, self._last_id = folder, keep, last_id
         self.bills, self.readings, self._playbook = Bills(), Readings(folder), ""
+        self._ender = Ender(folder)
         self._start = summary.started(folder, self._survey(), self.readings.score_stat)
         self.at = self._asked_at = max(0, int(number(folder.run, "startedAt") or 0))
-        self._turn = self._calls = self._answers = self._silent = 0
+        self._turn = self._calls = self._answers = 0
         self._open: dict[str, str] = {}  # Our id of each of their open calls.
         self._memory = self._remembered = events.Memory()
         self._last_picture: Picture | None = None
 
     def _survey(self) -> bool:
         """Whether the run is an episode of a learning series."""
-        playbook = self._folder.path / "playbook.md"
-        learns = playbook.is_file() and playbook.stat().st_size > 0
+        playbook = dig(self._folder.run, "progress", "playbook")  # A first episode's is there, but empty.
+        learns = isinstance(playbook, dict) or (self._folder.path / "playbook.md").is_file()
         for _, kind, event in self._folder.events():
             self.bills.survey(kind, event)
             self.readings.survey(kind, event)
+            self._ender.survey(kind, event)
             learns |= kind.startswith("reflection") or text(event, "toolName").startswith("playbook_")
             if kind == "reflection":
                 self._playbook = text(event, "playbook")
@@ -92,11 +96,14 @@ class Teller:
         yield from self._end_turn()
 
     def ending(self) -> Told:
-        yield "agent", summary.finished(self._folder, self._silent, self.readings.is_final)
-        if interview := self._folder.interview:  # Its fields are not known, so it is kept whole.
-            yield self._request("interview")
-            reply = Reply(text=clip(json.dumps(interview, indent=2), _TEXT_BYTES))
-            yield self._reply("interview", reply, None)
+        yield "agent", self._ender.finished(self.readings.is_final)
+        if (interview := interview_in(self._folder.interview)) is None:
+            return
+        yield self._request("interview", ask=interview.questions)
+        if interview.failure:
+            yield self._failure(interview.failure, interview.cost)
+        else:
+            yield self._reply("interview", interview.reply, interview.cost, interview.latency_ms)
 
     def _other(self, kind: str, event: dict[str, Any]) -> Told:
         match kind:
@@ -109,15 +116,15 @@ class Teller:
             case "message_end" | "host_observation":
                 if kind == "host_observation" or text(event, "message", "role") == "user":
                     message = event.get("message")
-                    yield from self._look(words(message), self._picture(*blocks(message, "image")), None)
+                    standing = yield from self._sample(line_in(kind, event))
+                    yield from self._look(words(message), self._picture(*blocks(message, "image")), standing)
             case "tool_execution_start":
                 yield from self._call(event)
             case "tool_execution_end":
                 yield from self._result(event, line_in(kind, event))
             case "final_observation" | "final_overview":
                 self._last_picture = self._picture(dig(event, "frame", "image")) or self._last_picture
-                if line := line_in(kind, event):
-                    yield "host", self.readings.sample(line)
+                yield from self._sample(line_in(kind, event))
             case "compaction_checkpoint":
                 handoff = text(event, "handoff") or json.dumps(event.get("handoff"))
                 yield "agent", events.ContextCompacted(clip(handoff, _TEXT_BYTES))
@@ -140,11 +147,12 @@ class Teller:
 
     # Requests
 
-    def _request(self, purpose: Purpose, tokens: int = 0) -> tuple[str, Body]:
-        return "agent", events.ModelRequested(self._turn, purpose, self._start.model.name, "", tokens)
+    def _request(self, purpose: Purpose, tokens: int = 0, ask: str = "") -> tuple[str, Body]:
+        return "agent", events.ModelRequested(
+            self._turn, purpose, self._start.model.name, "", tokens, ask=ask
+        )
 
-    def _reply(self, purpose: Purpose, reply: Reply, cost: float | None) -> tuple[str, Body]:
-        latency = 0 if purpose == "interview" else max(0, self.at - self._asked_at)
+    def _reply(self, purpose: Purpose, reply: Reply, cost: float | None, latency: int) -> tuple[str, Body]:
         name, kept, self._asked_at = self._start.model.name, reply.status == "ok", self.at
         return "agent", events.ModelReplied(
             self._last_id(), self._turn, purpose, name, reply, kept, cost, latency
@@ -178,9 +186,7 @@ class Teller:
             calls,
             usage=usage,
         )
-        if purpose == "play" and reply.status == "ok":
-            self._silent = 0 if calls else self._silent + 1
-        yield self._reply(purpose, reply, cost)
+        yield self._reply(purpose, reply, cost, max(0, self.at - self._asked_at))
 
     # Calls
 
@@ -200,17 +206,20 @@ class Teller:
     def _result(self, event: dict[str, Any], line: dict[str, Any] | None) -> Told:
         if text(event, "toolCallId") not in self._open:  # The line that began it is damaged.
             yield from self._call(event)
-        standing = None
-        if line:
-            yield "host", (sample := self.readings.sample(line))
-            if sample.status == "ok":
-                standing = Standing(sample.clock, bool(sample.paused), sample.stats)
+        standing = yield from self._sample(line)
         result = event.get("result")
         fields, picture = fields_of(result), self._picture(*blocks(result, "image"))
         status = "failed" if event.get("isError") else _status(fields)
         call_id, remedy = self._open.pop(text(event, "toolCallId")), one_line(text(fields, "remedy"), 2000)
         said = clip(words(result), _TEXT_BYTES)
         yield "host", events.ToolFinished(call_id, status, said, remedy, picture, "", standing, self._news())
+
+    def _sample(self, line: dict[str, Any] | None) -> Generator[tuple[str, Body], None, Standing | None]:
+        """Tells the reading, if there is one, and returns it if it is valid."""
+        if not line:
+            return None
+        yield "host", (sample := self.readings.sample(line))
+        return Standing(sample.clock, bool(sample.paused), sample.stats) if sample.status == "ok" else None
 
     def _look(self, said: str, picture: Picture | None, standing: Standing | None) -> Told:
         call_id, said = self._next_call(), clip(said, _TEXT_BYTES)

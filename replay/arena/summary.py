@@ -1,4 +1,4 @@
-"""A run's definition and its ending, from its run.json and episode.json."""
+"""A run's definition, from its run.json and episode.json."""
 
 import hashlib
 import re
@@ -7,16 +7,15 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from longplay.projections.benchmark import BASE_RULES
 from longplay.replay.arena.folder import Folder, dig, number, text
+from longplay.replay.arena.revisions import IMPORTER
 from longplay.schemas import events
-from longplay.schemas.endings import Ending
 from longplay.schemas.game import GameSpec, Scenario, Score
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
-from longplay.schemas.text import one_line
 
 _PROVIDERS = {"openrouter.ai": "openrouter", "api.anthropic.com": "anthropic", "api.openai.com": "openai"}
-_MOST_SILENT = 4
 
 
 def run_id(folder: Folder) -> str:
@@ -41,7 +40,7 @@ def started(folder: Folder, learns: bool, stat: str) -> events.RunStarted:
     score = Score(f"Net worth{variant}, as CrusaderArena gives it.", {stat: 1})
     scenario = Scenario(save + variant if save else _task(folder), _task(folder), score, rules.game_seconds)
     return events.RunStarted(
-        longplay="",
+        longplay=IMPORTER,
         renderer=0,
         game=GameSpec(
             "stronghold",
@@ -90,44 +89,10 @@ def _rules(run: Any) -> Rules:
         "game_seconds": number(run, "progress", "budget", "gameSeconds")
         or 60 * (number(config, "gameMinutes") or 0),
         "real_seconds": 60 * (number(config, "wallLimitMinutes") or 0),
-        "min_turn_seconds": number(config, "minTurnSeconds") or 0,
         "context_tokens": int(number(config, "contextBudget") or 0),
         "max_turns": int(number(run, "maxTurns") or 0),
     }
-    return msgspec.convert({name: value for name, value in known.items() if 0 < value < 1e12}, Rules)
-
-
-def finished(folder: Folder, silent_replies: int, has_final_reading: bool) -> events.RunFinished:
-    """The ending counts in reports only if the run does in its own: as valid, or as the model's failure."""
-    run, episode = folder.run, folder.episode
-    status, ended_by = text(run, "status"), text(run, "progress", "budget", "endedBy")
-    pause = text(run, "progress", "finalPause")
-    tests = {
-        f"its status is {status or 'unknown'}": status == "completed",
-        "its game time was not used up": ended_by == "game_time",
-        "its last pause was not confirmed": pause.startswith("Confirmed paused"),
-        "it has no final reading": has_final_reading,
-    }
-    problems = [problem for problem, passed in tests.items() if not passed]
-    valid = dig(episode, "valid")
-    if valid is True or (valid is None and not problems):
-        return events.RunFinished("budget_used")
-    theirs = dig(episode, "invalid")
-    reasons = list(map(text, theirs)) if isinstance(theirs, list) else problems
-    said = [text(run, "progress", "stopReason"), text(run, "progress", "endError"), *reasons]
-    endings: dict[str, Ending] = {
-        "stopped": "stopped",
-        "timed-out": "time_limit",
-        "running": "killed",
-        "interrupted": "killed",
-    }
-    if status in endings:
-        ending = endings[status]
-    elif silent_replies >= _MOST_SILENT and not ended_by:
-        ending = "no_tool_calls"
-    elif status == "completed" and ended_by != "game_time":
-        ending = "time_limit" if ended_by else "stopped"
-    else:
-        ending = "host_failed"
-    sentences = (f"{part[0].upper()}{part[1:].removesuffix('.')}." for part in said if part)
-    return events.RunFinished(ending, one_line(" ".join(sentences), 1000))
+    known = {name: value for name, value in known.items() if 0 < value < 1e12}
+    if (least := number(config, "minTurnSeconds")) is not None and 0 <= least < 1e12:
+        known["min_turn_seconds"] = least
+    return msgspec.convert(BASE_RULES | known, Rules)  # So that no later default changes a fingerprint.

@@ -127,6 +127,14 @@ class PersonIntervened(Body, frozen=True):
     reason: str
 
 
+class RunSuperseded(Body, frozen=True):
+    """This import of a run gave way to the run `by`, which a later importer made of the same play."""
+
+    kind = "run.superseded"
+    writers = ("operator",)
+    by: str
+
+
 class RunForked(Body, frozen=True):
     """What a fork takes from its parent. If the parent's game was saved, a `game.saved` follows."""
 

@@ -131,10 +131,13 @@ def places(value, path=()):
 @pytest.mark.heavy
 @pytest.mark.parametrize("odd", [None, "\ud800", -1, 1e300, float("nan"), [None], {"a": {}}], ids=ascii)
 def test_no_field_of_any_type_breaks_the_import(tmp_path, odd):
-    arena = Arena(tmp_path / "run", series={"id": "s", "episode": 1, "attempt": 1}).play(1).reflect().finish()
+    arena = Arena(tmp_path / "run", series={"id": "s", "episode": 1, "attempt": 1}).play(1)
+    arena.host_observes().reflect().finish().interview()
 
     async def check():
-        await export.write(_Translation(folder.Folder(arena.folder), tmp_path), tmp_path / "export")
+        await export.write(
+            _Translation(folder.Folder(arena.folder), tmp_path, arena.run), tmp_path / "export"
+        )
         return await verify(export.Export(tmp_path / "export"))
 
     for file in arena.folder.iterdir():

@@ -134,17 +134,6 @@ def test_a_run_that_does_not_count_there_does_not_count_here(take, tmp_path, fil
     assert card.score_basis == ("final" if files.get("final", True) else "last_valid_sample")
 
 
-def test_four_replies_without_a_call_are_the_models_failure(take, tmp_path):
-    arena = Arena(tmp_path / "run").play(1)
-    for _ in range(4):
-        arena.begin_turn()
-        arena.reply(stop="stop")
-
-    card = take(arena.finish(status="error", progress=UNUSED, episode=INVALID)).card
-
-    assert (card.outcome, card.valid, card.turns) == ("model_failure", True, 5)
-
-
 def test_a_killed_run_takes_its_clock_from_what_the_model_was_told(take, tmp_path):
     arena = Arena(tmp_path / "run").play(2)
     arena.emit("tool_execution_start", toolCallId="c9", toolName="observe", args={})
@@ -201,14 +190,99 @@ def test_the_hosts_own_observation_is_kept_but_is_no_call_of_the_model(take, tmp
     assert (look.text, look.picture.width, run.card.tool_calls) == ("Look.", 64, 0)
 
 
-def test_an_interview_is_kept_whole_and_may_come_later(take, tmp_path):
+def test_the_hosts_observations_are_readings(take, tmp_path):
+    arena = Arena(tmp_path / "run").host_observes(0)
+    arena.turn()
+    arena.host_observes().host_observes(stats={"status": "unavailable", "reader_status": "stale"})
+
+    run = take(arena.finish())
+
+    first, *_ = samples = run.of("reader.sampled")
+    assert [(one.status, one.clock, one.stats.get("net_worth")) for one in samples] == [
+        ("ok", 0, 1216),
+        ("ok", 70, 1309),
+        ("ok", 78, 1349),
+        ("stale", None, None),
+        ("ok", 91, 1392),
+    ]
+    names = ("year", "population", "housing", "idle_peasants", "popularity", "tax_level", "food", "rations")
+    assert [first.stats[name] for name in names] == [1194, 10, 18, 3, 98, 3, 44, 2]
+    assert (first.stats["iron"], "troops" in first.stats) == (0, False)
+    assert run.card.first_stats["net_worth"] == 1216
+    assert [one.standing.clock for one in run.of("tool.finished") if one.standing] == [0, 70, 78, 91]
+
+
+def test_a_killed_runs_last_reading_may_be_the_hosts(take, tmp_path):
+    arena = Arena(tmp_path / "run").play(1).host_observes()
+
+    card = take(arena.finish(final=False, episode=False, status="interrupted", progress=UNUSED)).card
+
+    assert (card.score, card.game_seconds, card.score_basis) == (arena.net_worth, 78, "last_valid_sample")
+
+
+def test_unknown_goods_in_a_summary_give_no_net_worth(take, tmp_path):
+    arena = Arena(tmp_path / "run").host_observes(stats={"status": "ok", "gold": 7, "goods": None})
+
+    assert take(arena.finish()).of("reader.sampled")[0].stats == {"gold": 7}
+
+
+def test_older_runs_have_the_readers_line_in_the_text(take, tmp_path):
+    arena = Arena(tmp_path / "run")
+    arena.begin_turn()
+    arena.call("observe", {}, {"run_clock": {"game_seconds_used": 0}, "stats": arena.reading()})
+    arena.host_observes(0, stats=arena.reading(gold=1001))
+
+    samples = take(arena.finish()).of("reader.sampled")
+
+    assert [(one.clock, one.stats["net_worth"]) for one in samples] == [(0, 1216), (0, 1217), (5, 1219)]
+
+
+@pytest.mark.parametrize("played", [True, False])
+def test_a_scorecard_made_without_a_reading_is_no_score_of_zero(take, tmp_path, played):
+    arena = Arena(tmp_path / "run")
+    arena.turn() if played else arena.prepare()
+    arena.finish(final=False, episode=False, status="error", progress=UNUSED)
+    blank = {"source": "final", "valid": False, "net_worth": 0, "net_worth_growth": -1216, "goods": {}}
+    (arena.folder / "episode.json").write_text(json.dumps(blank), encoding="utf-8")
+
+    card = take(arena).card
+
+    assert (card.score, card.score_basis) == (arena.net_worth if played else None, "last_valid_sample")
+    assert "net_worth_growth" not in card.stats
+
+
+def test_an_interview_has_its_own_cost_and_may_come_later(take, tmp_path):
     arena = Arena(tmp_path / "run").play(1).finish()
-    before, interview = take(arena), {"anything": ["More maps.", 0.25]}
+    before = take(arena.interview(status="running", cost=0.1))
+
+    run = take(arena.interview())
+
+    asked, answer = run.of("model.requested")[-1], run.of("model.replied")[-1]
+    assert (before.card.debrief_cost_usd, run.added, run.card.debrief_cost_usd) == (0, 2, 0.25)
+    assert (run.card.cost_usd, run.card.tokens) == (before.card.cost_usd, before.card.tokens)
+    assert answer.reply.text == "## The gap\n\nMore farms.\n\n## Anything else\n\nMore maps."
+    assert (answer.reply.reasoning, astuple(answer.reply.usage)[:4]) == ("Let me see.", (300, 5000, 0, 700))
+    assert (answer.purpose, answer.latency_ms) == ("interview", 25_000)
+    assert "What did they do better?" in asked.ask
+
+
+@pytest.mark.parametrize("cost", [0.1, None])
+def test_an_interview_that_failed_is_a_failed_request_with_its_cost(take, tmp_path, cost):
+    arena = Arena(tmp_path / "run").play(1).finish()
+
+    run = take(arena.interview(status="failed", error="Overloaded", exchanges=[], cost=cost))
+
+    assert (run.card.debrief_cost_usd, run.card.valid) == (cost, True)
+    assert "Overloaded" in run.of("model.failed")[-1].message
+
+
+def test_an_interview_in_another_format_is_kept_whole(take, tmp_path):
+    arena, interview = Arena(tmp_path / "run").play(1).finish(), {"anything": ["More maps.", 0.25]}
     (arena.folder / "interview.json").write_text(json.dumps(interview), encoding="utf-8")
 
     run = take(arena)
 
-    answer = run.of("model.replied")[-1]
-    assert (run.added, answer.purpose, json.loads(answer.reply.text)) == (2, "interview", interview)
-    assert (run.card.cost_usd, run.card.tokens) == (before.card.cost_usd, before.card.tokens)
-    assert run.card.debrief_cost_usd is None
+    assert (json.loads(run.of("model.replied")[-1].reply.text), run.card.debrief_cost_usd) == (
+        interview,
+        None,
+    )

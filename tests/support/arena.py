@@ -1,4 +1,4 @@
-"""Writes CrusaderArena run folders, from the description of their format. No real run is at hand.
+"""Writes CrusaderArena run folders, in the format that its source writes. No real run is at hand.
 
 Its prices and totals are its own, so that they can disagree with the importer's.
 """
@@ -114,7 +114,7 @@ class Arena:
         self.turns += 1
         self.emit("turn_start")
 
-    def reply(self, *calls, dollars=0.01, stop="toolUse"):
+    def reply(self, *calls, dollars=0.01, stop="toolUse", **more):
         if not self.published:
             self.emit("message_update", delta="Let me")
         content = [
@@ -123,7 +123,7 @@ class Arena:
             *({"type": "toolCall", "id": "c1", "name": name, "arguments": args} for name, args in calls),
         ]
         message = {"role": "assistant", "content": content, "stopReason": stop, "usage": self.usage()}
-        self.answer("message_end", "gameplay", dollars, message=message)
+        self.answer("message_end", "gameplay", dollars, message=message | more)
 
     def call(self, name, args, fields, *images, error=False, **details):
         self.calls += 1
@@ -148,6 +148,47 @@ class Arena:
             image or self.image(),
             readerStats=line or self.reading(),
         )
+
+    def host_observes(self, seconds=8, **changes):
+        """After a turn that did not look. It holds only the summary that the model is shown."""
+        self.seconds += seconds
+        self.gold += 5 * seconds
+        stats = {
+            "status": "ok",
+            "date": "July 1194",
+            "gold": self.gold,
+            "population": {"current": 10, "housing": 18, "idle_peasants": 3},
+            "popularity": {"current": 98, "factors": {"food": 1}},
+            "tax_level": 3,
+            "food": {"total": 44, "rationing": "full"},
+            "goods": {good: n for good, n in self.goods.items() if n},
+            "camera": {"centre_tile": [200, 180], "zoom": 1},
+        }
+        used = (
+            f"{self.seconds // 60} min {self.seconds % 60} s" if self.seconds >= 60 else f"{self.seconds} s"
+        )
+        shown = {"run_clock": {"game_time_used": used}, "stats": stats} | changes
+        content = [{"type": "text", "text": text} for text in ("Time passed.", json.dumps(shown))]
+        self.emit("host_observation", message={"role": "user", "content": content}, waitSeconds=seconds)
+        return self
+
+    def interview(self, **changes):
+        tokens = {"input": 300, "output": 700, "cacheRead": 5000, "cacheWrite": 0, "totalTokens": 6000}
+        asked = {"title": "The gap", "question": "What did they do better?", "stopReason": "stop"}
+        record = {
+            "format": 1,
+            "status": "completed",
+            "startedAt": self.at + 1000,
+            "endedAt": self.at + 26_000,
+            "exchanges": [
+                asked | {"answer": "More farms.", "thinking": "Let me see."},
+                asked | {"title": "Anything else", "question": "Well?", "answer": "More maps."},
+            ],
+            "tokens": tokens,
+            "cost": 0.25,
+        }
+        (self.folder / "interview.json").write_text(json.dumps(record | changes), encoding="utf-8")
+        return self
 
     def turn(self, dollars=0.01, **waiting):
         self.begin_turn()

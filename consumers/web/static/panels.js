@@ -172,7 +172,7 @@ export function debriefing({ now: { turn, card } }) {
       answer(exchange),
     );
   const entries = turn.exchanges.filter(({ asked }) => DEBRIEFING.includes(asked.purpose)).map(entry);
-  const cost = card.imported ? null : `${format.money(card.debrief_cost_usd)}, apart from the run's cost`;
+  const cost = `${format.money(card.debrief_cost_usd)}, apart from the run's cost`;
   return entries.length > 0 && panel("debriefing", "After the game", cost, entries);
 }
 

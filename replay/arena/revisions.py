@@ -1,0 +1,39 @@
+"""Runs that an earlier importer read differently. The log is never rewritten, so each gets a successor."""
+
+from longplay.broker.log import Log, subjects
+from longplay.broker.source import LoggedRun
+from longplay.consumers.catalog import Archive
+from longplay.projections.scorecard import Tally
+from longplay.replay.folding import fold
+from longplay.schemas.events import RunStarted, RunSuperseded
+
+# An imported run's `longplay`. Raise it whenever the same folder comes to give other events.
+REVISION = 2
+IMPORTER = f"importer {REVISION}"
+
+
+async def place_of(log: Log, archive: Archive, name: str) -> tuple[str, list[str]]:
+    """The id of this importer's reading of the run `name`, and the earlier ones that are yet to give way."""
+    tallies = {}
+    for run in (name, *(f"{name[:60]}-{number}" for number in range(2, REVISION + 1))):
+        opener = None if await is_logged(log, run) else archive.get(run)
+        tallies[run] = await fold(opener() if opener else LoggedRun(log, run), Tally())
+    free = [run for run, tally in tallies.items() if tally.start is None]
+    earlier = [run for run, tally in tallies.items() if tally.start and _is_outdated(tally.start)]
+    current = [run for run in tallies if run not in free and run not in earlier]
+    return (current or free or [name])[0], [run for run in earlier if not tallies[run].superseded_by]
+
+
+async def is_logged(log: Log, run: str) -> bool:
+    return bool(await log.last(subjects(run, "story", kind=RunStarted.kind)))
+
+
+async def supersede(log: Log, run: str, by: str) -> str:
+    """Returns what to tell the user."""
+    await (await log.claim(run, "operator")).append(RunSuperseded(by))
+    return f"It takes the place of {run}, from an earlier release. That run is kept, and no longer counts."
+
+
+def _is_outdated(start: RunStarted) -> bool:
+    number = start.longplay.removeprefix("importer ") or "1"
+    return start.imported is not None and number.isdecimal() and int(number) < REVISION
