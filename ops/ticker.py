@@ -1,6 +1,9 @@
 """A run's progress on the terminal: a line for what happens, and a live status where that can be shown."""
 
 import asyncio
+import contextlib
+import sys
+from typing import IO, cast
 
 from rich.console import Console
 from rich.segment import Segment, Segments
@@ -20,15 +23,33 @@ from longplay.schemas.game import Standing
 from longplay.schemas.text import one_line
 
 
-class Terminal(Console):
-    def on_broken_pipe(self) -> None:
-        """By default this ends the process, and with it the run."""
-        self.quiet = True
+class _Output:
+    """Standard error for progress. What a closed terminal or pipe will not take is dropped."""
+
+    def __init__(self) -> None:
+        self._stream = sys.stderr
+
+    def write(self, text: str) -> int:
+        with contextlib.suppress(OSError):
+            self._stream.write(text)
+        return len(text)
+
+    def flush(self) -> None:
+        with contextlib.suppress(OSError):
+            self._stream.flush()
+
+    def __getattr__(self, name: str) -> object:
+        return getattr(self._stream, name)
+
+
+def progress_console(quiet: bool = False) -> Console:
+    """It never fails: an error while a display closes would take the place of its task's cancellation."""
+    return Console(file=cast(IO[str], _Output()), highlight=False, soft_wrap=True, quiet=quiet)
 
 
 async def show_progress(log: Log, story: Story[Tally]) -> None:
     """Prints what happens from now on, until the run has finished."""
-    console = Terminal(stderr=True, highlight=False, soft_wrap=True)
+    console = progress_console()
     tally, calls, lines = story.view, dict[str, events.ToolCalled](), list[tuple[str, str]]()
 
     async def print_lines() -> None:

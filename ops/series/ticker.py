@@ -9,7 +9,7 @@ from rich.text import Text
 
 from longplay.ops.series.journal import Journal
 from longplay.ops.series.summary import result_of, title_of
-from longplay.ops.ticker import Terminal
+from longplay.ops.ticker import progress_console
 from longplay.producers.story import UNHURRIED, Story
 from longplay.projections import schedule
 from longplay.projections.progress import Progress
@@ -20,13 +20,12 @@ from longplay.schemas.text import one_line
 class Ticker:
     def __init__(self, journal: Journal, quiet: bool) -> None:
         self._log, self._series = journal.log, journal.series
-        self._console = Terminal(stderr=True, highlight=False, soft_wrap=True, quiet=quiet)
+        self._console = progress_console(quiet)
         self._live = self._console.is_terminal and not quiet
         self._views: dict[str, Progress] = {}
 
     def say(self, text: str, style: str = "") -> None:
-        with contextlib.suppress(OSError):  # A closed terminal must not end the series.
-            self._console.print(Text(one_line(text), style))
+        self._console.print(Text(one_line(text), style))
 
     def launched(self, run: str, step: schedule.Step) -> None:
         verb = "goes on" if step.resumes else "starts"
@@ -62,8 +61,7 @@ class Ticker:
     async def show_status(self) -> None:
         """Until cancelled."""
         if self._live:
-            live = Live(console=self._console, auto_refresh=False, transient=True)
-            with contextlib.suppress(OSError), live:
+            with Live(console=self._console, auto_refresh=False, transient=True) as live:
                 while True:
                     lines = (f"  {run}: {_standing(view)}" for run, view in self._views.items())
                     live.update(Text("\n".join([self._total(), *lines]), "bold"), refresh=True)
