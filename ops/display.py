@@ -1,16 +1,18 @@
 """Results on standard output, for people and for programs."""
 
+import logging
 import sys
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 import msgspec
 
-from longplay.projections.wording import counted, money, number, resumption
+from longplay.projections.wording import cost, counted, money, no_cap, number, resumption
 from longplay.schemas.text import one_line, storable
 
 if TYPE_CHECKING:
     from longplay.projections.scorecard import Scorecard
+    from longplay.schemas.events import RunStarted
 
 
 _RESULTS = {True: ", a win", False: ", a loss", None: ""}
@@ -37,6 +39,12 @@ def plain(text: str) -> str:
     return "\n".join(
         "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in line) for line in lines
     )
+
+
+def warn_of_no_cap(what: str, starts: Iterable["RunStarted"]) -> None:
+    """On standard error, however quiet the command is."""
+    if warning := no_cap(what, (model for start in starts for model in (start.model, start.fallback))):
+        logging.getLogger("longplay").warning("%s", warning)
 
 
 def duration(seconds: float | None) -> str:
@@ -70,13 +78,7 @@ def print_scorecard(card: "Scorecard") -> None:
         rows.append(
             ("Tokens", f"{used}{number(tokens.cache_write)} cache write, {number(tokens.output)} output")
         )
-        rows.append(
-            (
-                "Cost",
-                money(card.cost_usd)
-                + f" ({counted(card.unpriced_requests, 'request')} unpriced)" * bool(card.unpriced_requests),
-            )
-        )
+        rows.append(("Cost", cost(card)))
     notes = {
         "Decisions": _counts(card.decisions) * (card.decisions.keys() != {card.model}),
         "Outages": duration(card.outage_seconds) * bool(card.outage_seconds),

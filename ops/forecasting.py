@@ -15,6 +15,7 @@ from longplay.ops import display
 from longplay.ops.sources import sources
 from longplay.projections.outlook import unit_of
 from longplay.projections.scorecard import Tally
+from longplay.projections.series import replacements
 from longplay.projections.wording import money, number
 from longplay.replay import archive, fitting, histories
 from longplay.replay.backtest import Backtest
@@ -57,8 +58,11 @@ async def gather(
             )
         choice.check(cards := choice.in_series(cards))
         chosen, console = list(filter(choice.worth_reading, cards)), Console(stderr=True)
+        replaced = {card.run for card in chosen if card.valid} & replacements(cards).keys()
         read = [
-            await histories.read(named.get(card.run) or await known.find(card.run), card)
+            "replaced in their series"
+            if card.run in replaced
+            else await histories.read(named.get(card.run) or await known.find(card.run), card)
             for card in track(
                 chosen, "Reading", console=console, transient=True, disable=not console.is_terminal
             )

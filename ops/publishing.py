@@ -27,7 +27,7 @@ async def publish(
 ) -> Manifest:
     bundle.check_target(folder)
     async with sources(url) as known:
-        series = await journal.lookup(log := await known.log(), name)
+        series = await journal.lookup(known.home, log := await known.log(), name)
         await journal.Journal(log, name).require_idle()
         if not (series.finished or unfinished):
             raise UsageError(f"The series {name} is {series.status}. Finish it, or add --unfinished.")

@@ -1,7 +1,7 @@
 """Going on with a run that was stopped, failed or was killed."""
 
 import asyncio
-import math
+import contextlib
 from importlib.metadata import version
 
 from msgspec.structs import replace
@@ -9,9 +9,12 @@ from msgspec.structs import replace
 from longplay.broker.log import Log
 from longplay.consumers.catalog import is_running
 from longplay.ops import hosting, launch, planning, roles
+from longplay.ops.display import warn_of_no_cap
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.ops.playing import require_room, see_through
+from longplay.ops.series.outside import within_series
+from longplay.producers.agent.asker import Limits
 from longplay.producers.agent.mind import Views
 from longplay.producers.host.hands import describe
 from longplay.producers.story import Story
@@ -19,9 +22,9 @@ from longplay.projections.progress import Progress
 from longplay.projections.scorecard import Scorecard, Tally
 from longplay.projections.wording import resumption
 from longplay.schemas import events
-from longplay.schemas.endings import counts
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import UsageError
+from longplay.schemas.game import GameSpec
 
 
 async def resume_run(
@@ -32,15 +35,48 @@ async def resume_run(
     quiet: bool = True,
     *,
     max_cost: float | None = None,
+    request_timeout: float | None = None,
     host: str | None = None,
     recipe: Recipe | None = None,
     display: str | None = None,
     reason: str = "",
+    by_series: bool = False,
 ) -> Scorecard:
-    """`recipe` and `display` replace those that this home saved. A run from elsewhere needs `recipe`."""
+    """`recipe` and `display` replace those that this home saved. A run from elsewhere needs `recipe`.
+
+    `by_series` is for the run's own series, which has given it a share of the cap.
+    """
     start = await roles.definition(log, check_run_id(run))
     progress = (await Story(log, run, Views).so_far()).progress
-    await _check_resumable(log, run, progress, max_cost, host)
+    Limits(max_cost, request_timeout).check()
+    await _check_resumable(log, run, progress, host)
+    chosen = _recipe_for(home, run, start, recipe)
+    chosen = replace(chosen, display=display or chosen.display)
+    host = None if host == "local" else host or progress.host
+    spec = await _game_at(log, run, progress, host, chosen)
+    async with contextlib.AsyncExitStack() as stack:
+        if not by_series:
+            max_cost = await stack.enter_async_context(within_series(home, log, run, progress, max_cost))
+        _check_cap(run, progress, max_cost)
+        for model in filter(None, (start.model, start.fallback)):
+            planning.provider_for(model, start.game, chosen.find_if_here()).check()
+            planning.require_price(model, max_cost)
+        await require_room(home, log)
+        await stack.enter_async_context(log.presence.announce(run, "supervisor"))
+        writer = await log.claim(run, "supervisor")
+        await _refuse_if_impossible(log, run)  # Another may have been quicker.
+        chosen.save(home.run_folder(run))
+        if not (by_series or max_cost or progress.max_cost):
+            warn_of_no_cap("This run", [start])
+        alive = await log.presence.alive(run, "host")
+        timeout = None if request_timeout == progress.request_timeout else request_timeout
+        resumed = events.RunResumed(
+            max_cost, host, alive, reason, version("longplay"), planning.wording(spec), timeout
+        )
+        return await see_through(home, writer, replace(start, host=host), [resumed], interrupted, quiet)
+
+
+def _recipe_for(home: Home, run: str, start: events.RunStarted, recipe: Recipe | None) -> Recipe:
     folder = home.run_folder(run)
     if recipe is None and not launch.is_saved(folder):
         # Its settings would run a program, or send a key to an address, that somebody else chose.
@@ -51,32 +87,19 @@ async def resume_run(
             f"Run {run} was not started from this home. To play it here with {models}, "
             f"add --game {start.game.name} (or the game's file)."
         )
-    chosen = recipe or launch.recall(folder, start)
-    chosen = replace(chosen, display=display or chosen.display)
-    host = None if host == "local" else host or progress.host
-    spec = start.game
-    if host is None and not await log.presence.alive(run, "host"):
-        if (spec := describe(chosen.find())).build != start.game.build:
-            raise UsageError(f"Run {run} needs {start.game.build}, and this machine has {spec.build}.")
-    elif host:
-        spec = await hosting.offer_of(log, host, even_if_busy=host == progress.host)
-    for model in filter(None, (start.model, start.fallback)):
-        planning.provider_for(model, start.game, chosen.find_if_here()).check()
-        planning.require_price(model, max_cost)
-    await require_room(home, log)
-    async with log.presence.announce(run, "supervisor"):
-        writer = await log.claim(run, "supervisor")
-        await _refuse_if_impossible(log, run)  # Another may have been quicker.
-        chosen.save(folder)
-        resumed = events.RunResumed(
-            max_cost,
-            host,
-            await log.presence.alive(run, "host"),
-            reason,
-            version("longplay"),
-            planning.wording(spec),
-        )
-        return await see_through(home, writer, replace(start, host=host), [resumed], interrupted, quiet)
+    return recipe or launch.recall(folder, start)
+
+
+async def _game_at(log: Log, run: str, progress: Progress, host: str | None, chosen: Recipe) -> GameSpec:
+    """The game as its host will offer it. Raises if that host cannot play the run."""
+    spec = progress.run.game
+    if host:
+        return await hosting.offer_of(log, host, even_if_busy=host == progress.host)
+    if await log.presence.alive(run, "host"):
+        return spec
+    if (here := describe(chosen.find())).build != spec.build:
+        raise UsageError(f"Run {run} needs {spec.build}, and this machine has {here.build}.")
+    return here
 
 
 async def scorecard_now(log: Log, run: str) -> Scorecard | None:
@@ -95,18 +118,16 @@ async def _refuse_if_impossible(log: Log, run: str) -> None:
         raise UsageError(f"{obstacle} Start a new one with `longplay {'series' if card.series else 'run'}`.")
 
 
-async def _check_resumable(
-    log: Log, run: str, progress: Progress, max_cost: float | None, host: str | None
-) -> None:
-    complete = progress.finished and counts(progress.finished.ending)  # Its debriefing may be under way.
-    if not complete and await is_running(log, run):
+async def _check_resumable(log: Log, run: str, progress: Progress, host: str | None) -> None:
+    if not progress.complete and await is_running(log, run):  # A complete one may still be debriefed.
         raise UsageError(f"Run {run} is still running. Stop it first with `longplay stop {run}`.")
     await _refuse_if_impossible(log, run)
     moved = host not in (None, progress.host or "local")
     if moved and (await Story(log, run, Tally).so_far()).needs_its_game:
         raise UsageError(f"The game of run {run} cannot be restored on another host. Remove --host.")
-    if max_cost is not None and not 0 < max_cost < math.inf:
-        raise UsageError("--max-cost must be a sum above 0.")
+
+
+def _check_cap(run: str, progress: Progress, max_cost: float | None) -> None:
     if (cap := max_cost or progress.max_cost) and progress.spent >= cap:
         raise UsageError(
             f"Run {run} has spent up to ${progress.spent:.4f} of its ${cap:g}. "

@@ -8,6 +8,7 @@ from longplay.projections.fold import Projection
 from longplay.projections.spending import COUNTED, Spending
 from longplay.schemas import events
 from longplay.schemas.base import Stats
+from longplay.schemas.endings import counts
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing, ToolSpec
 from longplay.schemas.model import Call, ReplyStatus
@@ -60,6 +61,11 @@ class Life(Projection):
     def run(self) -> events.RunStarted:
         assert self.start, "The run has not started."
         return self.start
+
+    @property
+    def complete(self) -> bool:
+        """Whether it has an ending that counts, after which nothing reopens it."""
+        return self.finished is not None and counts(self.finished.ending)
 
     def tool(self, name: str) -> ToolSpec | None:
         return next((tool for tool in self.run.tools if tool.name == name), None)
@@ -120,6 +126,7 @@ class Progress(Life):
     outage: bool = False
     replied: bool = False
     spending: Spending = field(default_factory=Spending)
+    new_timeout: float | None = None  # As a resume set it.
     real_ms: int = 0  # Less outages, on the agent's clock.
     agent_at: int = 0
 
@@ -132,8 +139,8 @@ class Progress(Life):
         if event.kind in COUNTED:
             self.spending.apply(event.data)
         match event.data:
-            case events.RunResumed():
-                self.trips = {}
+            case events.RunResumed(request_timeout=seconds):
+                self.trips, self.new_timeout = {}, seconds or self.new_timeout
                 self.turn.failed_settles = []
             case events.RunFinished(ending="time_limit"):
                 self.real_ms = 0  # So that a resume can play on.
@@ -182,6 +189,10 @@ class Progress(Life):
     @property
     def max_cost(self) -> float | None:
         return self.spending.cap
+
+    @property
+    def request_timeout(self) -> float:
+        return self.new_timeout or self.run.rules.request_timeout
 
     @property
     def clock(self) -> float:

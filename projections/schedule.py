@@ -107,7 +107,8 @@ def _trouble(history: list[Try], attempts: int) -> str | None:
         lost = sum(1 for _ in takewhile(lambda one: one.recent and one.lost, reversed(history)))
         if lost < attempts:
             return None
-        return f"The infrastructure lost {lost} in a row, the last being {run} ({result.ending})."
+        remedy = " Add a longer --request-timeout." if result.ending == "timed_out" else ""
+        return f"The infrastructure lost {lost} in a row, the last being {run} ({result.ending}).{remedy}"
     if allowance and result.spent_usd >= allowance and (last.counts or result.ending == "cost_cap"):
         return None  # It only waits for more money.
     if result.ending == "cost_cap":
@@ -143,6 +144,17 @@ def next_launch(series: Series) -> Step | None:
             allowance = earlier.spent_usd + left / sharers
             return replace(step, allowance=min(allowance, limits.run_max_cost or allowance))
     return None
+
+
+def most_for(series: Series, run: str) -> float | None:
+    """The highest cap that a run can have, with all that the series has left. None if there is no limit."""
+    one, limits = series.tries[run], series.limits
+    if series.definition.order[one.launch.line].free:
+        return None
+    caps = [limits.run_max_cost] if limits.run_max_cost else []
+    if limits.max_cost:
+        caps.append(max(0, round(limits.max_cost - series.spent + one.result.spent_usd, 10)))
+    return min(caps, default=None)
 
 
 def _at_own_cap(series: Series, step: Step) -> bool:

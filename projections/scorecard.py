@@ -349,6 +349,8 @@ def _interventions(data: events.Body, start: events.RunStarted) -> Iterator[str]
             ]
             if resumed.wording not in (None, start.wording):
                 changes.append("other wording" if start.wording else "wording that may differ from its start")
+            if resumed.request_timeout:
+                changes.append(f"the request timeout set to {resumed.request_timeout:g} s")
             if changes or resumed.reason:
                 how = f" with {' and '.join(changes)}" if changes else ""
                 yield f"Resumed{how}. {resumed.reason or 'No reason was given.'}"

@@ -1,10 +1,12 @@
 """Where a series stands: each run that it has launched, and how that run ended."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal
 
 from msgspec import Struct
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
+from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.endings import Ending, counts, outcome_of
 from longplay.schemas.game import Seed
@@ -17,6 +19,30 @@ def entry(line: events.SeriesLine, scenario: str) -> str:
     return "|".join([line.model, line.prompt, scenario, seed, str(line.repeat), *level])
 
 
+def replacements(cards: Iterable[Scorecard]) -> dict[str, str]:
+    """For each run whose place in its series a later attempt has taken, the last such attempt.
+
+    An imported run keeps its result: another harness may have retried what was the model's own failure.
+    """
+    placed = [(place, card.run) for card in cards if (place := card.series) and not card.imported]
+    placed.sort(key=lambda pair: pair[0].attempt)
+    last = {replace(place, attempt=1): (place.attempt, run) for place, run in placed}
+    found = {}
+    for place, run in placed:
+        attempt, holder = last[replace(place, attempt=1)]
+        if attempt > place.attempt:
+            found[run] = holder
+    return found
+
+
+def as_placed(card: Scorecard, replaced: Mapping[str, str]) -> Scorecard:
+    """A run that its series has replaced is no result, even if somebody played it to its end since."""
+    if not (card.valid and card.run in replaced):
+        return card
+    why = f"Its series replaced it with {replaced[card.run]}, which stands for its place."
+    return replace(card, valid=False, invalid_reasons=[why], won=None)
+
+
 class Try(Struct):
     """One run of a line."""
 
@@ -25,6 +51,11 @@ class Try(Struct):
     active: bool = True
     recent: bool = True  # Launched since the command was last given.
     rewound: events.Parent | None = None
+
+    @property
+    def place(self) -> tuple[int, str, int]:
+        """What its attempts share."""
+        return self.launch.line, self.launch.scenario, self.launch.episode
 
     @property
     def counts(self) -> bool:
@@ -131,6 +162,34 @@ class Series(Struct):
         for one in self.tries.values():
             found[one.launch.line].append(one)
         return found
+
+    def replacement(self, run: str) -> str | None:
+        """The later attempt that has taken a run's place."""
+        own = self.tries[run]
+        for one in reversed(self.tries.values()):
+            if one.place == own.place and one.launch.attempt > own.launch.attempt:
+                return one.launch.run
+        return None
+
+    def corrections(self, name: str, cards: Iterable[Scorecard]) -> Iterator[events.SeriesCollected]:
+        """The results that the runs' own logs have overtaken, as after a resume or a debrief by hand.
+
+        Of a run that was replaced, only the cost changes.
+        """
+        for card in cards:
+            if not (card.series and card.series.series == name and (one := self.tries.get(card.run))):
+                continue
+            result = one.result
+            spent = (card.cost_usd or 0) if card.spent_usd is None else card.spent_usd
+            if spent > round(result.spent_usd, 10):
+                result = replace(result, spent_usd=spent)
+            if card.spent_usd is None:
+                result = replace(result, cost_known=False)
+            ended_anew = card.status == "finished" and card.ending != result.ending
+            if ended_anew and not (one.counts or self.replacement(card.run)):
+                result = replace(result, ending=card.ending, score=card.score, won=card.won)
+            if result != one.result:
+                yield result
 
     def summary(self, name: str) -> Summary:
         return Summary(

@@ -1,5 +1,6 @@
 """Figures and calls as every display writes them."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
@@ -7,6 +8,7 @@ import msgspec
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import counts
 from longplay.schemas.events import PlanEnded
+from longplay.schemas.model import ModelSettings
 from longplay.schemas.text import one_line
 
 UNKNOWN = "unknown"
@@ -62,6 +64,8 @@ def resumption(card: Scorecard) -> Resumption:
     command = f"longplay resume {card.run}"
     if card.ending == "cost_cap" or (card.max_cost and (card.spent_usd or 0) >= card.max_cost):
         command += " --max-cost USD"
+    if card.ending == "timed_out":
+        command += " --request-timeout SECONDS"
     return Resumption(None, command, f"To go on: {command}")
 
 
@@ -77,6 +81,31 @@ def _obstacle(card: Scorecard) -> str | None:
     else:
         return None
     return f"Run {card.run} cannot be resumed: {why}."
+
+
+def cost(card: Scorecard) -> str:
+    """What was billed, and the most that the run can have cost if some requests brought no bill."""
+    if not card.unpriced_requests:
+        return money(card.cost_usd)
+    most = "" if card.spent_usd is None else f", so up to {money(card.spent_usd)} in all"
+    return f"{money(card.cost_usd)} ({counted(card.unpriced_requests, 'request')} unpriced{most})"
+
+
+def no_cap(what: str, models: Iterable[ModelSettings | None]) -> str | None:
+    """The warning for a run or a series that has no cap. None if all its models are free."""
+    prices = dict.fromkeys(_price(model) for model in models if model and not model.is_free)
+    if not prices:
+        return None
+    return f"{what} has no cost cap. {' '.join(prices)} --max-cost USD sets a cap."
+
+
+def _price(model: ModelSettings) -> str:
+    name = one_line(model.name, 80)
+    if model.prices is None:
+        return f"The price of {name} is {UNKNOWN}."
+    first, *dearer = model.prices.tiers
+    more = f", and more above {dearer[0].above:,} tokens a request" if dearer else ""
+    return f"{name} costs ${first.input:g} for a million input tokens and ${first.output:g} for output{more}."
 
 
 def arguments(written: str) -> str:

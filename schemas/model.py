@@ -75,6 +75,15 @@ class ModelSettings(Value, frozen=True):
         return is_model(self.name)
 
     @property
+    def is_free(self) -> bool:
+        """Known to cost nothing."""
+        if not self.is_model:
+            return True
+        return self.prices is not None and not any(
+            tier.input or tier.output or tier.cache_read or tier.cache_write for tier in self.prices.tiers
+        )
+
+    @property
     def longest_reply(self) -> int:
         """In tokens. `extra_body` may set the limit under an API's own name."""
         given = (self.extra_body.get(name) for name in _OUTPUT_LIMITS)

@@ -7,7 +7,7 @@ from typing import Literal
 
 from longplay.projections.briefing import FLAP_MINUTES, Briefing
 from longplay.projections.scorecard import Scorecard
-from longplay.projections.wording import counted, money, number, resumption
+from longplay.projections.wording import cost, counted, number, resumption
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.text import one_line
@@ -139,8 +139,7 @@ def _figures(run: Briefing, card: Scorecard) -> list[str]:
     ]
     if card.is_model:
         share = "unknown" if card.cache_share is None else f"{card.cache_share:.0%}"
-        unpriced = f" ({counted(card.unpriced_requests, 'request')} unpriced)" * bool(card.unpriced_requests)
-        lines.append(f"Cost: {money(card.cost_usd)}{unpriced}, cache share {share}")
+        lines.append(f"Cost: {cost(card)}, cache share {share}")
     return lines
 
 

@@ -23,7 +23,8 @@ def build(
     idle: Iterable[Played] = (),
 ) -> Report:
     """A group's rows may differ in the parts `across`. Runs in `idle` alone serve only for growth."""
-    runs = sorted(runs, key=lambda run: (run.card.started_at, run.card.run))
+    runs = sorted(rows.one_for_each_place(runs), key=lambda run: (run.card.started_at, run.card.run))
+    idle = rows.one_for_each_place(idle)
     superseded = [f"{run.card.run} by {by}" for run in runs if (by := run.card.superseded_by)]
     runs = [run for run in runs if not run.card.superseded_by]
     across = {*across, *["prompt"] * bool(series)}

@@ -5,11 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 
+from msgspec.structs import replace
+
 from longplay.consumers.report import estimates
 from longplay.consumers.report.estimates import Clusters, Estimate
 from longplay.consumers.report.played import Played
 from longplay.consumers.report.shapes import Cost, Delay, Episode, Line, Result, Row, Wins
 from longplay.projections.scorecard import Scorecard
+from longplay.projections.series import as_placed, replacements
 
 IDLE = "baseline:idle"
 
@@ -37,6 +40,12 @@ class Player:
     @property
     def results(self) -> list[Played]:
         return [run for run in ([line[-1] for line in self.lines] or self.runs) if run.card.valid]
+
+
+def one_for_each_place(runs: Iterable[Played]) -> list[Played]:
+    given = list(runs)
+    replaced = replacements(run.card for run in given)
+    return [replace(run, card=as_placed(run.card, replaced)) for run in given]
 
 
 def scores(results: Iterable[Played]) -> Clusters:

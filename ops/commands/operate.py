@@ -11,6 +11,7 @@ from longplay.ops.commands.common import (
     Run,
     blocking,
 )
+from longplay.ops.commands.play import RequestTimeout
 
 app = Typer()
 
@@ -43,6 +44,7 @@ async def debrief(
     run: Run,
     interview: Annotated[bool, Option("--interview", help="Hold one, if there was none.")] = False,
     max_cost: MaxCost = None,
+    request_timeout: RequestTimeout = None,
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
@@ -51,11 +53,11 @@ async def debrief(
 
     from longplay.ops import debriefing, display
     from longplay.ops.home import Home
+    from longplay.producers.agent.asker import Limits
 
     home = Home(nats)
     async with home.connect() as log:
-        await debriefing.check(home, log, run, max_cost, interview)
-        told = await debriefing.debriefing(log, run, max_cost, interview)
+        told = await debriefing.on_request(home, log, run, Limits(max_cost, request_timeout), interview)
     if as_json:
         return display.print_json(told)
     parts = msgspec.structs.asdict(told).items()

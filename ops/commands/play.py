@@ -22,6 +22,7 @@ from longplay.ops.commands.common import (
 if TYPE_CHECKING:
     from longplay.ops.home import Home
     from longplay.projections.scorecard import Scorecard
+    from longplay.schemas.events import RunStarted
 
 app = Typer()
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
@@ -32,6 +33,7 @@ Price = Annotated[
     str | None,
     Option(metavar="IN,OUT", help="IN,OUT[,CACHE_READ[,CACHE_WRITE]], in USD a million tokens."),
 ]
+RequestTimeout = Annotated[float | None, Option(metavar="S", help="For one whole request.")]
 Vision = Annotated[bool | None, Option(help="Whether the model is sent screenshots. Default: yes.")]
 Effort = Annotated[str | None, Option(help="As the provider names it.")]
 Assignments = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Any rule of docs/settings.md.")]
@@ -60,7 +62,7 @@ async def run(
     max_turns: Annotated[int | None, Option(help="End after this many replies.")] = None,
     max_cost: MaxCost = None,
     context_tokens: ContextTokens = None,
-    request_timeout: Annotated[float | None, Option(metavar="S", help="For one whole request.")] = None,
+    request_timeout: RequestTimeout = None,
     base_url: BaseUrl = None,
     price: Price = None,
     vision: Vision = None,
@@ -123,6 +125,7 @@ async def run(
     home, chosen = Home(nats), settings.load(config, flags)
     async with home.connect(math.inf) as log:
         prepared = await playing.prepare(log, game, chosen)
+        _warn_of_no_cap(prepared.start)
         with playing.interruptions() as interrupted:
             card = await playing.start_run(home, log, prepared, run_id, interrupted, quiet)
     _report(card, home, as_json, quiet)
@@ -133,6 +136,7 @@ async def run(
 async def resume(
     run: Run,
     max_cost: MaxCost = None,
+    request_timeout: RequestTimeout = None,
     host: Annotated[str | None, Option(metavar="NAME", help="Another waiting host, or `local`.")] = None,
     game: OtherGame = None,
     reason: Annotated[str, Option(help="Why, for the log and the scorecard.")] = "",
@@ -156,6 +160,7 @@ async def resume(
                 interrupted,
                 quiet,
                 max_cost=max_cost,
+                request_timeout=request_timeout,
                 host=host,
                 recipe=recipe,
                 display=display,
@@ -210,9 +215,17 @@ async def fork(
         prepared = await forking.prepare_fork(home, log, parent, turn, flags, game=game)
         if (begins := prepared.start.parent) and begins.turn != turn:
             print(f"The last checkpoint before turn {turn} is that of turn {begins.turn}.", file=sys.stderr)
+        _warn_of_no_cap(prepared.start)
         with playing.interruptions() as interrupted:
             card = await playing.start_run(home, log, prepared, run_id, interrupted, quiet)
     _report(card, home, as_json, quiet)
+
+
+def _warn_of_no_cap(start: "RunStarted") -> None:
+    from longplay.ops import display
+
+    if start.rules.max_cost is None:
+        display.warn_of_no_cap("This run", [start])
 
 
 def _report(card: "Scorecard", home: "Home", as_json: bool, quiet: bool) -> None:

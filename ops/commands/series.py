@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Argument, Option, Typer
 
 from longplay.ops.commands.common import Json, Nats, blocking
-from longplay.ops.commands.play import Quiet
+from longplay.ops.commands.play import Quiet, RequestTimeout
 
 app = Typer()
 
@@ -21,6 +21,7 @@ async def series(
     ] = False,
     name: Annotated[str | None, Option(help="Default: the file's `name`, else its own name.")] = None,
     max_cost: Annotated[float | None, Option(metavar="USD", help="For the whole series.")] = None,
+    request_timeout: RequestTimeout = None,
     parallel: Annotated[int | None, Option(metavar="N", help="Runs at a time.")] = None,
     rollback: Annotated[
         str | None, Option(metavar="RUN:TURN", help="Try a campaign's lost level again from this save.")
@@ -45,7 +46,9 @@ async def series(
         if not dry_run:
             await journal.require_idle()
         lineup, state = await line_up(log, chosen), journal.series
-        bodies = sitting.opening(state, lineup, rollback, reason)
+        bodies = sitting.opening(state, lineup, rollback, reason, request_timeout)
+        if dry_run or not bodies:
+            await journal.take_account(home)
         if dry_run:
             for body in bodies:
                 state.apply(body)

@@ -103,7 +103,8 @@ async def play(
         if entry.spent is None:
             await playing.start_run(home, log, prepared, run, interrupted)
             return
-        cap, logged = prepared.start.rules.max_cost, (await fate_of(log, run)).max_cost
+        fate, rules = await fate_of(log, run), prepared.start.rules
+        cap, logged = rules.max_cost, fate.max_cost
         lower = cap if cap and (logged is None or cap < logged) else None
         await resuming.resume_run(
             home,
@@ -111,6 +112,7 @@ async def play(
             run,
             interrupted,
             max_cost=lower,
+            request_timeout=max(rules.request_timeout, fate.request_timeout),
             host=prepared.start.host or "local",
             recipe=prepared.recipe,
             reason="Its next worker's own cap is lower." if lower else "",

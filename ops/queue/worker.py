@@ -191,6 +191,8 @@ class Worker:
         release = fate.release(entry, job.public(cause))
         if release.result in ("handed_back", "failed") and (why := await job.obstacle(self._log, entry.run)):
             release = replace(release, result="failed", detail=f"{release.detail} {why}")
+        if release.spent is not None and not fate.spending.known:  # Only its cap bounds what it cost.
+            release = replace(release, spent=max(release.spent, entry.order.max_cost))
         await self._line.append(release)
         said = "a try failed" if release.result == "failed" else release.result.replace("_", " ")
         logger.info("Entry %d: %s. %s", entry.number, said, release.detail)

@@ -6,10 +6,13 @@ import re
 from collections.abc import AsyncIterator
 
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
+from longplay.consumers.catalog import scorecards
+from longplay.ops.home import Home
 from longplay.projections.fold import Gate
 from longplay.projections.series import Series, Summary
+from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError, unknown
-from longplay.schemas.events import Body, SeriesStarted
+from longplay.schemas.events import Body, SeriesCollected, SeriesStarted
 
 _PREFIX, _ROLE = "_series-", "series"
 
@@ -27,14 +30,15 @@ async def names(log: Log) -> list[str]:
     return sorted({event.run.removeprefix(_PREFIX) for event in starts})
 
 
-async def lookup(log: Log, name: str) -> Summary:
-    if not (series := (await Journal(log, name).read()).series).started:
+async def lookup(home: Home, log: Log, name: str) -> Summary:
+    if not (journal := await Journal(log, name).read()).series.started:
         raise unknown("series", name, await names(log))
-    return series.summary(name)
+    await journal.take_account(home)
+    return journal.series.summary(name)
 
 
 class Journal:
-    """`series` changes only by reading the log, so a new process finds what the last one knew."""
+    """Its owner changes `series` only by reading the log, so a new process finds what the last one knew."""
 
     def __init__(self, log: Log, name: str) -> None:
         self.log, self.name, self.series = log, name, Series()
@@ -49,6 +53,17 @@ class Journal:
                 self.series.apply(event.data)
         return self
 
+    async def corrections(self, home: Home) -> list[SeriesCollected]:
+        if not self.series.tries:
+            return []
+        cards = await scorecards(self.log, home.derived, archived(home.archive))
+        return list(self.series.corrections(self.name, cards))
+
+    async def take_account(self, home: Home) -> None:
+        """Brings `series` up to its runs' own logs, for a command that records nothing."""
+        for result in await self.corrections(home):
+            self.series.tries[result.run].result = result
+
     @property
     def _epoch(self) -> int:
         return self._gate.places.get(f"{self._scope}:{_ROLE}", (0, 0))[0]
@@ -58,7 +73,10 @@ class Journal:
             raise self._busy()
 
     def _busy(self) -> UsageError:
-        return UsageError(f"The series {self.name} is running. Wait for it, or end it with Ctrl-C there.")
+        return UsageError(
+            f"The series {self.name} is running, or a command on one of its runs is. "
+            "Wait for it, or end it with Ctrl-C there."
+        )
 
     @contextlib.asynccontextmanager
     async def owning(self) -> AsyncIterator[None]:

@@ -15,6 +15,7 @@ from longplay.ops.launch import Recipe
 from longplay.ops.series.journal import Journal
 from longplay.ops.series.lineup import Lineup
 from longplay.ops.series.ticker import Ticker
+from longplay.producers.agent.asker import Limits
 from longplay.producers.tasks import first
 from longplay.projections import benchmark, schedule
 from longplay.projections.progress import Life, Progress
@@ -75,7 +76,7 @@ class Runner:
         return str(self._errors[0]) if reason and self._errors else reason
 
     async def _take_stock(self) -> None:
-        """A killed command left runs uncollected, and a person may have resumed one since."""
+        """A killed command left runs uncollected, and a person may have resumed or debriefed one since."""
         for last in (history[-1] for history in self._series.histories() if history):
             run = last.launch.run
             if last.result.debriefed:
@@ -91,6 +92,8 @@ class Runner:
                     f"Bring it back with `longplay import {self._home.archive / run}{archive.SUFFIX}`."
                 )
             await self._collect(run)
+        for result in await self._journal.corrections(self._home):
+            await self._journal.record(result)
 
     async def _exists(self, run: str) -> bool:
         return bool(await self._log.last(subjects(run, "story", kind=events.RunStarted.kind)))
@@ -132,9 +135,12 @@ class Runner:
         place = events.Membership(self._journal.name, entry(line, step.scenario), step.episode, step.attempt)
         game = self._lineup.file.game
         await self._await_host(checked.host)
+        rules = {"max_cost": step.allowance}
+        if seconds := self._series.limits.request_timeout:
+            rules["request_timeout"] = seconds
         if parent := step.parent:
             flags = {
-                "max_cost": step.allowance,
+                **rules,
                 "game": chosen.game,
                 "display": chosen.display,
                 "host": chosen.host,
@@ -143,7 +149,7 @@ class Runner:
                 self._home, self._log, parent.run, parent.turn, flags, place, step.playbook, game
             )
         else:
-            chosen = replace(chosen, seed=line.seed, rules=chosen.rules | {"max_cost": step.allowance})
+            chosen = replace(chosen, seed=line.seed, rules=chosen.rules | rules)
             prepared = await playing.prepare(self._log, game, chosen, place, step.playbook)
             was, now = benchmark.parts(checked), benchmark.parts(prepared.start)
             if changed := [part for part in was if was[part] != now[part]]:
@@ -161,9 +167,11 @@ class Runner:
             run,
             self._interrupted,
             max_cost=step.allowance,
+            request_timeout=self._series.limits.request_timeout,
             host=chosen.host,
             recipe=Recipe(self._lineup.file.game, chosen.game, chosen.display),
             reason="Its series gave it more of the cap." if dry else "Its series went on.",
+            by_series=True,
         )
 
     async def _await_host(self, host: str | None) -> None:
@@ -182,8 +190,9 @@ class Runner:
         end = (await fold(source, Life())).finished
         if not (end and counts(end.ending)) or self._interrupted.is_set():
             return None
+        limits = Limits(step.allowance, self._series.limits.request_timeout)
         try:
-            return await first(debriefing.debrief(self._log, run, step.allowance), self._interruption())
+            return await first(debriefing.debrief(self._log, run, limits), self._interruption())
         except LongplayError:
             if step.allowance and (await fold(source, Progress())).spent >= step.allowance:
                 return None  # The schedule gives it more, if there is more.
@@ -205,7 +214,7 @@ class Runner:
             run=run,
             ending=card.ending,
             spent_usd=progress.spent,
-            cost_known=card.cost_usd is not None or progress.run.model.prices is not None,
+            cost_known=card.spent_usd is not None,
             score=card.score,
             won=card.won,
             debriefed=playbook is not None,

@@ -3,22 +3,35 @@
 import asyncio
 import logging
 
+from msgspec.structs import replace
+
+from longplay.ops.display import warn_of_no_cap
 from longplay.ops.home import Home
 from longplay.ops.series.journal import Journal
 from longplay.ops.series.lineup import Lineup
 from longplay.ops.series.runner import Runner
 from longplay.ops.series.ticker import Ticker
+from longplay.producers.agent.asker import Limits
 from longplay.producers.tasks import first
 from longplay.projections.series import Series
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 
 
-def opening(series: Series, lineup: Lineup, rollback: str | None, reason: str | None) -> list[events.Body]:
+def opening(
+    series: Series,
+    lineup: Lineup,
+    rollback: str | None,
+    reason: str | None,
+    request_timeout: float | None = None,
+) -> list[events.Body]:
     """Raises if the file no longer describes the series. Empty if there is nothing to do."""
     if series.started:
         lineup.require_same(series.definition)
     limits = lineup.limits(series.limits)
+    if request_timeout is not None:
+        Limits(request_timeout=request_timeout).check()
+        limits = replace(limits, request_timeout=request_timeout)
     bodies: list[events.Body] = []
     if rollback is not None:
         bodies.append(
@@ -68,4 +81,6 @@ async def sit(
     async with journal.owning():
         for body in bodies:
             await journal.record(body)
+        if not (journal.series.limits.max_cost or journal.series.limits.run_max_cost):
+            warn_of_no_cap("This series", (start for _, start in lineup.cells.values()))
         return await first(Runner(home, journal, lineup, interrupted, ticker).play(), ticker.show_status())

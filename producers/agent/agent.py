@@ -9,7 +9,7 @@ import msgspec
 
 from longplay.broker.log import Log, RoleTakenError
 from longplay.producers.agent import room, turns, words
-from longplay.producers.agent.asker import Asker, Model, Question
+from longplay.producers.agent.asker import Asker, Limits, Model, Question
 from longplay.producers.agent.memory import remember
 from longplay.producers.agent.mind import Mind, Views
 from longplay.producers.models.provider import Provider
@@ -25,15 +25,15 @@ _LAST_PAUSE_SECONDS = 20
 
 async def run_agent(log: Log, run: str, provider_for: Callable[[ModelSettings], Provider]) -> None:
     """Plays a started run to its end."""
-    async with asking(log, run, provider_for) as (mind, asker):
+    async with asking(log, run, provider_for, Limits()) as (mind, asker):
         await Agent(mind, asker).run()
 
 
 @contextlib.asynccontextmanager
 async def asking(
-    log: Log, run: str, provider_for: Callable[[ModelSettings], Provider], max_cost: float | None = None
+    log: Log, run: str, provider_for: Callable[[ModelSettings], Provider], limits: Limits
 ) -> AsyncIterator[tuple[Mind, Asker]]:
-    """Takes the role of the run's agent. `max_cost` replaces the run's cap."""
+    """Takes the role of the run's agent."""
     if await log.presence.alive(run, "agent"):
         raise RoleTakenError(f"Run {run} already has an agent. Stop that one first.")
     async with contextlib.AsyncExitStack() as stack:
@@ -49,7 +49,7 @@ async def asking(
 
         start = mind.progress.run
         spare = model(start.fallback) if start.fallback and not mind.progress.finished else None
-        yield mind, Asker(mind, model(start.model), spare, max_cost)
+        yield mind, Asker(mind, model(start.model), spare, limits)
 
 
 class Agent:

@@ -1,6 +1,7 @@
 """Getting one reply: the deadline, retries, outages, the fallback model and the bill."""
 
 import contextlib
+import math
 import time
 from asyncio import sleep, timeout
 from collections.abc import Callable
@@ -11,11 +12,17 @@ from msgspec.structs import replace
 from longplay.producers.agent import room
 from longplay.producers.agent.mind import Mind
 from longplay.producers.agent.recovery import recover
-from longplay.producers.models.provider import Provider, ProviderError
+from longplay.producers.agent.retries import Retries
+from longplay.producers.models.provider import Provider, ProviderError, Served
 from longplay.schemas import events
+from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Purpose, RunFinished
-from longplay.schemas.model import Call, ModelSettings, Reply, Usage
+from longplay.schemas.model import Call, ModelSettings, Reply, Usage, is_model
 from longplay.schemas.request import Request
+
+_CHECK_SECONDS = 30
+_OUTAGE_SHARE = 0.1  # Of the cap: what failures that may be billed can use while an outage is waited out.
+_MORE_TIME = "The model needs a longer --request-timeout."
 
 
 @dataclass(frozen=True)
@@ -37,39 +44,97 @@ class Question:
     accepts: Callable[[Reply], bool] = lambda reply: True
 
 
+@dataclass(frozen=True)
+class Limits:
+    """Each one that is set replaces the run's own."""
+
+    max_cost: float | None = None
+    request_timeout: float | None = None
+
+    def check(self) -> None:
+        if self.max_cost is not None and not 0 < self.max_cost < math.inf:
+            raise UsageError("--max-cost must be a sum above 0.")
+        if self.request_timeout is not None and not 0 < self.request_timeout <= 1e12:
+            raise UsageError("--request-timeout must be a number of seconds above 0, and up to 1e12.")
+
+
 class Asker:
-    def __init__(self, mind: Mind, model: Model, fallback: Model | None, max_cost: float | None) -> None:
-        self._mind, self._model, self._fallback, self._max_cost = mind, model, fallback, max_cost
+    def __init__(self, mind: Mind, model: Model, fallback: Model | None, limits: Limits) -> None:
+        self._mind, self._model, self._fallback, self._limits = mind, model, fallback, limits
         self._images: dict[str, bytes] = {}
+
+    @property
+    def _cap(self) -> float | None:
+        return self._limits.max_cost or self._mind.progress.max_cost
+
+    @property
+    def _timeout(self) -> float:
+        return self._limits.request_timeout or self._mind.progress.request_timeout
 
     async def ask(self, question: Question) -> RunFinished | None:
         """Asks until a reply is in the log, or the run must end. The game is paused all the while."""
-        mind, rules = self._mind, self._mind.progress.run.rules
-        delays, failures, began = rules.retry_delays, 0, time.monotonic()
+        mind, spent_before = self._mind, self._mind.progress.spent
+        retries = Retries(mind.progress.run.rules, self._fallback is not None)
         while True:
-            # Once the model's own retries are spent, it and the fallback take turns.
-            spare = self._fallback if failures > len(delays) and (failures - len(delays)) % 2 else None
-            if end := await self._get_ready(question):
+            if end := self._over_cap(retries.last) or await self._get_ready(question):
                 return end
             if question.purpose == "play" and mind.progress.must_look:
                 return None  # The game was restored meanwhile. The model is asked once it has seen that.
-            if (error := await self._attempt(spare or self._model, question)) is None:
+            if (error := await self._try_next(retries, question)) is None:
                 if mind.progress.outage:
                     await mind.record(events.OutageEnded())
                 return None
-            if error.kind == "fatal":
-                return RunFinished("provider_refused", str(error))
             if error.kind == "overflow":
                 continue  # The context has lowered its own budget.
-            failures += 1
-            if failures > len(delays) + (self._fallback is not None):
-                if not self._is_outage(error) or time.monotonic() - began >= rules.outage_seconds:
-                    return RunFinished("provider_unreachable", str(error))
-                if not mind.progress.outage:
-                    await mind.record(events.OutageBegan(str(error)))
-            if self._fallback is None or failures != len(delays) + 1:
-                delay = delays[min(failures, len(delays)) - 1]
-                await sleep(max(delay, min(error.retry_after or 0, rules.max_retry_after)))
+            retries.fail(error)
+            if end := self._give_up(retries, error, mind.progress.spent - spent_before):
+                return end
+            if retries.spent and not mind.progress.outage:
+                await mind.record(events.OutageBegan(str(error)))
+            if (pause := retries.pause) is not None:
+                await sleep(pause)
+
+    async def _try_next(self, retries: Retries, question: Question) -> ProviderError | None:
+        """After a request that got no answer, a free check waits for the server in place of more of them."""
+        record = retries.next
+        model = self._fallback if self._fallback and record is retries.spare else self._model
+        if not (record.unanswered and self._mind.progress.replied and await self._is_away(model)):
+            record.checks = 0
+        elif record.holds_back():
+            message = f"The server of {model.settings.name} does not answer."
+            return ProviderError("transient", message, free=True, reached=False)
+        if error := await self._attempt(model, question):
+            record.note(error)
+        return error
+
+    async def _is_away(self, model: Model) -> bool:
+        if not isinstance(model.provider, Served):
+            return False
+        try:
+            async with timeout(min(self._timeout, _CHECK_SECONDS)):
+                return not await model.provider.is_there()
+        except TimeoutError:
+            return True
+
+    def _give_up(self, retries: Retries, error: ProviderError, wasted: float) -> RunFinished | None:
+        """`wasted` is what this question's failures count for."""
+        if error.kind == "fatal":
+            return RunFinished("provider_refused", str(error))
+        too_slow = RunFinished(
+            "timed_out",
+            f"Again and again, no whole reply came within {self._timeout:g} s. {_MORE_TIME}",
+        )
+        if retries.next.too_slow:
+            return too_slow
+        if not retries.spent:
+            return None
+        if not self._is_outage(error) or retries.overdue:
+            slow = retries.own.too_slow or (error.timed_out and not self._mind.progress.outage)
+            return too_slow if slow else RunFinished("provider_unreachable", str(error))
+        if self._cap and wasted > self._cap * _OUTAGE_SHARE and not (error.free or error.timed_out):
+            detail = f"{error} Such failures may be billed, and have used up to ${wasted:.4f} of the cap."
+            return RunFinished("provider_unreachable", detail)
+        return None
 
     def _is_outage(self, error: ProviderError) -> bool:
         """Not if the failures cost money, nor if they look like a mistake in the set-up."""
@@ -83,22 +148,27 @@ class Asker:
         if open_request := self._mind.progress.request:
             name, request = open_request
             message = "The agent stopped before the reply came."
-            free = None if self._model.settings.is_model else 0.0
+            free = None if is_model(request.model) else 0.0
             await self._mind.record(
                 events.ModelFailed(name, request.turn, request.model, "cut", message, free)
             )
 
+    def _over_cap(self, failure: ProviderError | None) -> RunFinished | None:
+        spending, cap = self._mind.progress.spending, self._cap
+        if cap and spending.total >= cap:
+            detail = f"Up to ${spending.total:.4f} is spent, and the cap is ${cap:g}."
+        elif cap and spending.blind:
+            detail = "A request brought no bill and no price is known, so the cap cannot be kept."
+        else:
+            return None
+        if failure and not failure.free:
+            detail += f" The last request failed, and may have been billed: {failure}"
+        if failure and failure.timed_out:
+            detail += f" {_MORE_TIME}"
+        return RunFinished("cost_cap", detail)
+
     async def _get_ready(self, question: Question) -> RunFinished | None:
         mind, progress, context = self._mind, self._mind.progress, self._mind.context
-        if cap := self._max_cost or progress.max_cost:
-            if progress.spent >= cap:
-                return RunFinished(
-                    "cost_cap", f"Up to ${progress.spent:.4f} is spent, and the cap is ${cap:g}."
-                )
-            if progress.spending.blind:
-                return RunFinished(
-                    "cost_cap", "A request brought no bill and no price is known, so the cap cannot be kept."
-                )
         await mind.until(lambda: not progress.held)
         for cut in room.cuts(context, progress.memory, question.ask):
             await mind.record(cut)
@@ -157,12 +227,12 @@ class Asker:
         return None
 
     async def _send(self, model: Model, body: dict[str, object]) -> Reply:
-        seconds = self._mind.progress.run.rules.request_timeout
         try:
-            async with timeout(seconds):
+            async with timeout(self._timeout):
                 return await model.provider.send(body, self._mind.run)
         except TimeoutError:
-            raise ProviderError("transient", f"No whole reply came within {seconds:g} s.") from None
+            message = f"No whole reply came within {self._timeout:g} s."
+            raise ProviderError("transient", message, timed_out=True) from None
 
     def _recovered(self, reply: Reply, request: Request) -> Reply:
         """The reply with the calls that it wrote as text made real, if it has no others."""

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from longplay.broker.log import Log
 from longplay.producers.agent import words
 from longplay.producers.agent.agent import asking
-from longplay.producers.agent.asker import Asker, Question
+from longplay.producers.agent.asker import Asker, Limits, Question
 from longplay.producers.agent.mind import Mind
 from longplay.producers.models.provider import Provider
 from longplay.projections.facts import Facts
@@ -43,10 +43,10 @@ async def run_debrief(
     run: str,
     provider_for: Callable[[ModelSettings], Provider],
     facts: Facts,
-    interview: bool = False,
-    max_cost: float | None = None,
+    interview: bool,
+    limits: Limits,
 ) -> None:
-    async with asking(log, run, provider_for, max_cost) as (mind, asker):
+    async with asking(log, run, provider_for, limits) as (mind, asker):
         try:
             for purpose in owed(mind.progress, facts, interview):
                 await _ask(mind, asker, purpose, facts.report())

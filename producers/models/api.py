@@ -76,6 +76,11 @@ class ApiProvider:
             return await self._search(web, body, session)
         return (await self._post(body, session))[1]
 
+    async def is_there(self) -> bool:
+        await self.warm_up()
+        assert self._connection
+        return await self._connection.answers("/v1/models" if self._service.sdk == "anthropic" else "/models")
+
     async def _search(self, web: search.Search, first: Body, session: str) -> Reply:
         """One answer, from as many responses as it takes. If one fails, those before it are still paid."""
         legs: list[tuple[Body, Reply]] = []

@@ -15,6 +15,7 @@ from longplay.producers.models.wire import MAX_RESPONSE_BYTES
 _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
 _NEUTRAL_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent", "x-session-id")
 _NEVER_REACHED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+_GATEWAY_ERRORS = (408, 502, 503, 504, 520, 521, 522, 523, 524)
 
 
 class Connection:
@@ -52,6 +53,15 @@ class Connection:
                 "transient", f"{what} {self._base_url}: {reason}", free=unreached, reached=not unreached
             ) from error
         return response
+
+    async def answers(self, path: str) -> bool:
+        """Whether a GET reaches the server itself, and not only a gateway. Any status of its own will do."""
+        try:
+            await self._client.get(path, cast_to=httpx2.Response)
+        except Exception as error:  # noqa: BLE001 - As in `post`, and every one of them means no answer.
+            cause = error if isinstance(error, _Refused) else error.__cause__
+            return isinstance(cause, _Refused) and cause.response.status_code not in _GATEWAY_ERRORS
+        return True
 
     async def close(self) -> None:
         await self._client.close()

@@ -1,7 +1,7 @@
 """What the agent needs from a model provider."""
 
 from collections.abc import Mapping
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, Protocol, runtime_checkable
 
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.model import Reply, Usage
@@ -26,6 +26,7 @@ class ProviderError(LongplayError):
         *,
         free: bool = False,
         reached: bool = True,
+        timed_out: bool = False,
         retry_after: float | None = None,
         usage: Usage | None = None,
         billed_usd: float | None = None,
@@ -34,6 +35,7 @@ class ProviderError(LongplayError):
         self.kind = kind
         self.free = free
         self.reached = reached
+        self.timed_out = timed_out
         self.retry_after = retry_after
         self.usage = usage
         self.billed_usd = billed_usd
@@ -58,3 +60,11 @@ class Provider(Protocol):
         """
 
     async def close(self) -> None: ...
+
+
+@runtime_checkable
+class Served(Protocol):
+    """A provider whose server can be asked, at no cost, whether it is there."""
+
+    async def is_there(self) -> bool:
+        """It has no time limit of its own."""

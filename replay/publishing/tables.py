@@ -11,6 +11,7 @@ from longplay.consumers.tables.parts import Parts, Row
 from longplay.consumers.tables.tables import views
 from longplay.projections.fold import Gate
 from longplay.projections.scorecard import Tally
+from longplay.projections.series import as_placed, replacements
 from longplay.replay.export import Export, image_name
 from longplay.replay.folding import fold
 
@@ -67,12 +68,17 @@ async def _fill(logs: Sequence[Export], folder: Path) -> None:
 
     for table in parts.values():
         table.create()
+    cards = []
     for log in logs:
         for e in filter(Gate().admits, log.events()):
             rows[e.lane].append((e.seq, e.id, e.run, e.role, e.kind, e.v, e.at, bytes(e.raw).decode()))
             if len(rows[e.lane]) == _PART_ROWS:
                 flush(e.lane)
-        card = (await fold(log, Tally())).result(interrupted=True)
-        rows["runs"].append((0, "", log.run, "", "", 1, 0, msgspec.json.encode(card).decode()))
+        if card := (await fold(log, Tally())).result(interrupted=True):
+            cards.append(card)
+    replaced = replacements(cards)
+    for card in cards:
+        placed = msgspec.json.encode(as_placed(card, replaced)).decode()
+        rows["runs"].append((0, "", card.run, "", "", 1, 0, placed))
     for name in parts:
         flush(name)

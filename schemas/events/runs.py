@@ -80,7 +80,7 @@ class RunStarted(Body, frozen=True):
 
 
 class RunResumed(Body, frozen=True):
-    """A run that was stopped, failed or killed goes on, perhaps under a new cost cap or host."""
+    """A run that was stopped, failed or killed goes on, perhaps under a new cost cap, timeout or host."""
 
     kind = "run.resumed"
     writers = ("supervisor",)
@@ -90,6 +90,7 @@ class RunResumed(Body, frozen=True):
     reason: str = ""
     longplay: str | None = None
     wording: str | None = None  # As in `run.started`, from here on.
+    request_timeout: float | None = None
 
 
 class RunFinished(Body, frozen=True):

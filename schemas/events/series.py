@@ -49,6 +49,7 @@ class SeriesLimits(Value, frozen=True):
     run_max_cost: Positive | None = None
     parallel: Count = 1
     attempts: Count = 2
+    request_timeout: Positive | None = None  # If set, it replaces that of the rules.
 
 
 class SeriesStarted(Body, frozen=True):

@@ -1,16 +1,20 @@
 """Retries, outages, bad replies, the fallback model and the bill."""
 
 import asyncio
+import threading
 
 import pytest
 
 from longplay.producers.agent import asker
+from longplay.projections.wording import resumption
 from longplay.schemas.errors import UsageError
-from support.model_server import Fail, Raw, Say, Trickle
+from support.model_server import Fail, Hang, Raw, Say, Trickle
 from support.runs import calls
 from support.servers import free_port
 
 DIG = calls("dig")
+DROP = Hang(threading.Event())
+DROP.event.set()
 
 
 @pytest.fixture
@@ -190,3 +194,87 @@ def test_a_server_that_never_answered_is_not_waited_for(play):
     card = play([], model="chat:x", base_url=f"http://127.0.0.1:{free_port()}/v1").card
 
     assert (card.ending, card.requests, "Cannot reach" in card.detail) == ("provider_unreachable", 3, True)
+
+
+def test_timeouts_that_are_billed_count_at_their_worst_and_keep_the_cap(play):
+    script = [DIG, *[Hang() for _ in range(30)]]
+    played = play(script, price="3,15,0.3,3.75", max_cost=0.25, request_timeout=0.3, outage_seconds=3)
+
+    # The server bills each as a whole prompt and the longest reply.
+    bills = [(3.75 * sent.tokens + 15 * sent.body["max_tokens"]) / 1e6 for sent in played.server.requests[1:]]
+    assert (played.card.ending, len(bills)) == ("cost_cap", 2)
+    assert sum(bills[:-1]) < 0.25 <= sum(bills) <= played.card.spent_usd - played.card.cost_usd
+    assert "--request-timeout" in played.card.detail
+
+
+@pytest.mark.parametrize("before", [[], [DIG]], ids=["from the start", "after a reply"])
+def test_repeated_timeouts_end_the_run_with_the_remedy(play, before):
+    script = [*before, *[Hang() for _ in range(30)]]
+    card = play(script, request_timeout=0.3, retry_delays=[0] * 5, outage_seconds=3).card
+
+    assert (card.ending, card.valid, card.failed_requests, card.outage_seconds) == ("timed_out", False, 3, 0)
+    assert resumption(card).command == f"longplay resume {card.run} --request-timeout SECONDS"
+
+
+def test_the_fallback_takes_over_from_a_model_that_keeps_timing_out(play):
+    script = [Hang() for _ in range(30)]
+    card = play(
+        script, request_timeout=0.3, retry_delays=[0] * 5, fallback="baseline:script", max_turns=1
+    ).card
+
+    assert (card.decisions, card.failed_requests, card.valid) == ({"baseline:script": 1}, 3, True)
+
+
+@pytest.mark.parametrize(
+    ("provider", "step"),
+    [("chat", Hang()), ("anthropic", DROP), ("openai", Fail(504))],
+    ids=["silent", "dropping", "behind a gateway"],
+)
+def test_an_outage_that_leaves_requests_unanswered_is_waited_out_for_the_price_of_one(play, provider, step):
+    servers, replies = [], iter([DIG, step])
+
+    async def meddle(stage):
+        stage.server.outage = step
+        servers.append(stage.server)
+        await stage.until("outage.began")
+        stage.server.outage = None
+
+    played = play(
+        lambda received: next(replies, None) or servers[0].outage or DIG,
+        meddle,
+        provider=provider,
+        price="3,15",
+        max_cost=0.3,
+        max_turns=2,
+        request_timeout=0.4,
+        retry_delays=[0, 0, 0.3],
+    )
+
+    assert (played.card.ending, played.card.valid, played.card.unpriced_requests) == ("turn_cap", True, 1)
+
+
+def test_an_outage_that_is_refused_uses_none_of_the_cap(play):
+    card = play([DIG, *[Fail(503)] * 20, DIG], price="3,15", max_cost=0.05, max_turns=2).card
+
+    assert (card.ending, card.failed_requests, card.spent_usd) == ("turn_cap", 20, card.cost_usd)
+
+
+def test_failures_that_may_be_billed_end_an_outage_before_they_use_up_the_cap(play):
+    card = play([DIG, *[DROP] * 99], price="0,10", max_output_tokens=10_000, max_cost=5.5).card
+
+    assert (card.ending, card.failed_requests) == ("provider_unreachable", 6)
+    assert card.spent_usd - card.cost_usd == pytest.approx(0.6)
+
+
+def test_with_no_price_an_unanswered_request_counts_as_no_less_than_it_can_have_cost(play):
+    played = play([DIG, DROP, DIG], provider="openrouter", max_cost=50, max_turns=2)
+
+    most = (played.server.requests[1].tokens + 8192) / 1e6  # The stand-in bills $1 a million tokens.
+    assert played.card.ending == "turn_cap"
+    assert played.card.spent_usd - played.card.cost_usd >= most
+
+
+def test_with_no_price_and_no_bill_yet_an_unanswered_request_stops_a_capped_run(play):
+    card = play([DROP, DIG], provider="openrouter", max_cost=1, max_turns=1).card
+
+    assert (card.ending, card.requests, card.spent_usd) == ("cost_cap", 1, None)

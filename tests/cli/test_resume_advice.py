@@ -1,5 +1,8 @@
 """What a run's end advises is what `resume` then does."""
 
+import json
+import threading
+
 import pytest
 from msgspec.structs import replace
 
@@ -104,3 +107,24 @@ def test_a_series_replaces_an_interrupted_run_whose_game_is_gone(cli):
         summary = cli.json("series", "s.toml")
 
     assert [(run["attempt"], run["ending"]) for run in summary["runs"]] == [(1, "stopped"), (2, "turn_cap")]
+
+
+@pytest.mark.heavy
+def test_the_remedy_for_timeouts_works_and_is_an_intervention(cli):
+    def slowly(received):
+        timer = threading.Timer(1, (step := Hang(then=calls("dig"))).event.set)
+        timer.start()
+        return step
+
+    with ModelServer(slowly) as server:
+        model = ("--model", "chat:a", "--base-url", server.base_url("chat"), "--rule", "prepare_tries=0")
+        limits = ("--request-timeout", 0.2, "--rule", "retry_delays=[0]", "--max-turns", 1)
+        ended = cli("run", TOY, "--run-id", "r", *model, *limits, code=1)
+        assert ended.stderr.endswith("To go on: longplay resume r --request-timeout SECONDS\n")
+
+        resumed = cli("resume", "r", "--request-timeout", 60, "--json", "--quiet")
+
+    card = json.loads(resumed.stdout)
+    assert (card["valid"], card["turns"]) == (True, 1)
+    assert card["interventions"] == ["Resumed with the request timeout set to 60 s. No reason was given."]
+    assert "no cost cap. The price of chat:a is unknown." in resumed.stderr

@@ -65,7 +65,8 @@ def test_a_loss_brings_facts_research_a_playbook_and_an_interview_and_changes_no
     assert interview.tools and not bare.tools
     assert len(after.of("tool.called")) == len(before.of("tool.called"))
     assert after.card.debrief_cost_usd > 0 == before.card.debrief_cost_usd
-    assert replace(after.card, debrief_cost_usd=0) == before.card
+    assert replace(after.card, debrief_cost_usd=0, spent_usd=before.card.spent_usd) == before.card
+    assert after.card.spent_usd == pytest.approx(after.card.cost_usd + after.card.debrief_cost_usd)
     assert after.card.assists == ["a playbook", "research after a loss"]
 
 

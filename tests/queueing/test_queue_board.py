@@ -9,6 +9,7 @@ from longplay.projections.queue import Board, Entry, Fate
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import Caps, Offer, Order, Pair
+from longplay.schemas.model import ModelSettings, Prices, Rates
 from support.written import replied, started
 
 HOUR = 3600 * 1000
@@ -167,3 +168,11 @@ def test_a_runs_own_log_decides_what_becomes_of_its_entry(story, result):
 
 def test_a_run_that_left_the_broker_is_not_started_over():
     assert Fate().release(Entry(1, "", ORDER, spent=0), "").result == "stopped"
+
+
+def test_a_request_that_a_killed_worker_left_open_counts_at_its_worst():
+    model = ModelSettings("chat:a", max_output_tokens=1000, prices=Prices("", (Rates(3, 15, 0.3, 4),)))
+    start = msgspec.structs.replace(started(), model=model)
+    fate = tell(Fate(), start, events.ModelRequested(1, "play", "chat:a", "", 10_000))
+
+    assert fate.release(Entry(1, "", ORDER), "It died.").spent == pytest.approx(0.055)

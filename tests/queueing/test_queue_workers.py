@@ -247,3 +247,14 @@ def test_a_run_on_a_waiting_host_is_resumed_there(farm):
     farm.held().kill()
     farm.worker("two")
     assert farm.played_once(farm.until("finished"), resumes=1)["restores"] == 0
+
+
+@pytest.mark.heavy
+def test_a_run_that_cannot_be_resumed_fails_with_the_reason_and_is_not_appended_to(farm):
+    farm.file.write_text(farm.file.read_text().replace("game = { ", "game = { restores = 'never', "))
+    (worker := farm.held()).terminate()
+    assert worker.wait(200) == 0
+    farm.worker("two")
+
+    assert "cannot be restored" in farm.until("failed").note
+    assert (farm.count("run.resumed"), len(farm.server.requests)) == (0, 3)

@@ -301,3 +301,22 @@ def test_anything_but_a_sum_is_refused(formula):
 def test_a_bad_file_is_refused_by_name(text):
     with pytest.raises(UsageError, match=r"f\.toml"):
         scoring.from_toml(text.encode(), "f.toml")
+
+
+@pytest.mark.parametrize(("later", "results"), [("budget_used", ["second"]), ("stopped", [])])
+def test_a_replaced_run_that_was_played_to_its_end_is_no_result_and_still_costs(later, results):
+    first = story(run="first", gold=500, start=member("one"))
+    second = story(run="second", gold=10, ending=later, start=member("one", attempt=2))
+    other = story(run="other", seed=2, start=member("two"))
+
+    row = rows_of(first, second, other)["chat:a"]
+
+    assert [result.run for result in row.results] == [*results, "other"]
+    assert (row.wins.count, row.cost.total_usd) == (0, 0.75)
+
+
+def test_a_models_failure_that_another_harness_retried_still_counts():
+    failed = story(ending="bad_replies", start=member("one", imported="CrusaderArena"))
+    retried = story(start=member("one", attempt=2, imported="CrusaderArena"))
+
+    assert rows_of(failed, retried)["chat:a"].model_failures == 1

@@ -1,5 +1,6 @@
 """The schedule, as a pure function of a series' events."""
 
+import asyncio
 from collections import Counter
 
 import pytest
@@ -7,10 +8,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from longplay.consumers.report import played
 from longplay.projections import schedule
 from longplay.projections.series import Series
 from longplay.schemas import events
 from longplay.schemas.events import Campaign, Parent, SeriesLimits, SeriesLine
+from support.reported import member, story
 
 
 def grid(models="ab", seeds=(1,), repeats=1, **fields):
@@ -296,3 +299,19 @@ def test_a_run_at_its_own_cap_that_cannot_be_resumed_is_replaced_only_under_a_hi
     table.again(run_max_cost=2)
 
     assert ((step := table.play()).attempt, step.allowance) == (2, 2)
+
+
+def test_what_a_replaced_run_has_spent_since_counts_and_its_result_does_not():
+    table = Table(grid("a"), max_cost=4)
+    table.play("provider_refused")
+    table.play(spent=2)
+    finished = [story(run=f"r{n}", cost=1.5, start=member("a", attempt=n)) for n in (1, 2)]
+    cards = [asyncio.run(played.read(run, True)).card for run in finished]
+
+    (result,) = table.series.corrections("s", cards)
+    table.series.apply(result)
+
+    summary = table.series.summary("s")
+    assert (summary.spent_usd, [run.counts for run in summary.runs]) == (3.5, [False, True])
+    assert (table.series.replacement("r1"), table.series.replacement("r2")) == ("r2", None)
+    assert schedule.most_for(table.series, "r2") == 2.5

@@ -50,6 +50,7 @@ class ModelServer:
         self.context_tokens = context_tokens
         self.requests = []
         self.rejections = []
+        self.outage = None  # The step that every GET meets. The script decides what a request meets.
         self._script = script if callable(script) else _in_order(script)
         self._delivered = []
         self._reasoned = {}  # What each call that came with reasoning must come back with.
@@ -160,6 +161,11 @@ class _Handler(BaseHTTPRequestHandler):
             self.owner._errors.append(error)
         finally:
             self.owner._connections.discard(self.connection)
+
+    def do_GET(self):
+        if (step := self.owner.outage) is not None:
+            return self.perform(step, "chat", None, 0)
+        return self.write(Raw(b'{"data": []}', 200 if self.path.endswith("/v1/models") else 404))
 
     def do_POST(self):
         size = int(self.headers["Content-Length"])
