@@ -214,7 +214,8 @@ class Move:
     calls: Sequence[tuple[str, Mapping[str, Any]]]
 
 
-# A player keeps nothing between moves but the JSON values that it puts in the dict, so it can be resumed.
+# A player keeps nothing between moves but the JSON values that it puts in the dict, so it can be restored.
+# From the same results and the same dict, it makes the same move.
 Player = Callable[[Sequence[Seen], dict[str, Any]], Move]
 
 

@@ -24,6 +24,8 @@ from longplay.schemas.rules import Rules
 from longplay.schemas.text import clip
 
 RENDERER = 1
+BRANCHED = "refused: The game was branched before this call."  # In a fork, for what was left of a turn.
+WAIT_STOPPED = "The wait ended early. The run was stopped."  # The remedy in such a wait's result.
 _DEAR_BYTES = b"0123456789" + bytes(range(128, 256))
 PREPARATION_SHARE = 0.1  # Of the budget, for the pinned reply.
 _LARGEST_SCALE = 4  # No tokenizer is so far off. A report beyond it is wrong.
@@ -181,13 +183,10 @@ class Context(Projection):
         self.unanswered = list(reply.calls)
 
     def _add_result(self, result: events.ToolFinished) -> None:
-        room = self.rules.context_tokens * self.rules.max_result_share * self.rules.bytes_per_token
-        text = clip(result.text, max(4096, int(room)))
+        text = result_text(result, self.rules)
         pictures = (result.picture,) if result.picture and self.vision else ()
         if self.callers.pop(result.call_id) == "model" and self.unanswered:
             call, failed = self.unanswered.pop(0), result.status != "ok"
-            if failed:
-                text = "\n".join(filter(None, (f"{result.status}: {text}", result.remedy)))
             self.history.append(self._entry(ResultMessage(call.id, call.name, text, pictures, failed)))
         elif result.status == "ok" and text:
             self.history += [self._entry(UserMessage(notice)) for notice in self.notices]
@@ -211,6 +210,15 @@ class Context(Projection):
     def _rewrite(self, messages: list[Message]) -> None:
         known = {id(entry.message): entry.tokens for entry in self.history}
         self.history = [self._entry(_rebased(message), known.get(id(message), 0)) for message in messages]
+
+
+def result_text(result: events.ToolFinished, rules: Rules) -> str:
+    """A result as the player reads it."""
+    room = rules.context_tokens * rules.max_result_share * rules.bytes_per_token
+    text = clip(result.text, max(4096, int(room)))
+    if result.status == "ok":
+        return text
+    return "\n".join(filter(None, (f"{result.status}: {text}", result.remedy)))
 
 
 def as_sent(

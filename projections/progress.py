@@ -92,6 +92,16 @@ class Turn(Struct):
     rejected: list[ReplyStatus] = []  # Replies that were not kept.
     handoffs: int = 0
     handoff: str | None = None
+    earlier_calls: int = 0  # Of a baseline's move that this turn finishes.
+
+    @property
+    def calls_made(self) -> int:
+        return self.earlier_calls + self.answered
+
+    def take_up(self, so_far: events.TurnSoFar) -> None:
+        """Goes on where the turn of a baseline's move was left."""
+        self.began, self.acted_until, self.looked = so_far.began, so_far.acted_until, so_far.looked
+        self.earlier_calls, self.actions = so_far.calls, so_far.actions
 
 
 class Streaks(Struct):
@@ -119,6 +129,8 @@ class Progress(Life):
     debriefed: dict[events.Purpose, list[str | None]] = {}  # Each try's answer, if it was kept.
     prepared: bool = False
     must_look: bool = True
+    restored: events.PlayerState | None = None  # From `baseline.restored` until the next reply.
+    undone_turns: int = 0  # A baseline's that restores undid. They do not count against the cap.
     paused_for_good: bool = False
     call: events.ToolCalled | None = None  # Open, like `request`.
     request: tuple[str, events.ModelRequested] | None = None
@@ -146,6 +158,8 @@ class Progress(Life):
                 self.real_ms = 0  # So that a resume can play on.
             case events.GameOpened() as opened:
                 self._reopen(opened)
+            case events.BaselineRestored(state=state):
+                self._restore_baseline(state)
             case events.TurnStarted(turn=number, only=only):
                 self.turn = Turn(number, "asking", only, began=self.clock, rolled_back=self.must_look)
             case events.TurnEnded():
@@ -222,6 +236,13 @@ class Progress(Life):
             self.turn.began = self.turn.acted_until = min(self.turn.began, self.clock)
             self.trend, self.recent = [], []
 
+    def _restore_baseline(self, state: events.PlayerState) -> None:
+        self.restored, self.turn.settled = state, True
+        if self.run.model.provider == "baseline":  # Not just a model's fallback.
+            self.streaks = Streaks()
+            played = self.turn.number - 1 if self.turn.stage == "asking" else self.turn.number
+            self.undone_turns = played - (state.turn - 1 if state.calls else state.turn)
+
     def _take_reply(self, replied: events.ModelReplied) -> None:
         turn, reply = self.turn, replied.reply
         if replied.purpose in events.DEBRIEFING:
@@ -236,6 +257,10 @@ class Progress(Life):
         else:
             turn.stage, turn.calls, turn.settled, turn.looked = "acting", reply.calls, False, False
             self.streaks.silent = 0 if reply.calls else self.streaks.silent + 1
+            if state := self.restored:
+                self.restored, turn.began = None, self.clock
+                if state.calls and state.so_far and state.player == replied.model:
+                    turn.take_up(state.so_far)
 
     def _finish_call(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
         turn = self.turn

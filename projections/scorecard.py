@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import benchmark
+from longplay.projections.baseline import Survival
 from longplay.projections.ledger import Ledger
 from longplay.projections.progress import Life
 from longplay.projections.spending import COUNTED, Spending
@@ -93,7 +94,7 @@ class Scorecard(Struct, frozen=True):
 class Tally(Life):
     """Adds up a run. Its result is the scorecard."""
 
-    version = 3
+    version = 4
 
     name: str = ""
     benchmark: dict[str, str] = {}
@@ -116,6 +117,7 @@ class Tally(Life):
     tool_results: dict[str, int] = {}
     open_calls: set[str] = set()
     rolled_back_seconds: float = 0
+    survival: Survival = field(default_factory=Survival)
     outage: bool = False
     outage_ms: int = 0
     real_ms: int = 0
@@ -136,6 +138,8 @@ class Tally(Life):
             self.outage_ms += passed * self.outage
             self.agent_at = event.at
         self._count(event.kind)
+        if self.start:
+            self.survival.apply(event.data, self.start, self.open_calls)
         match event.data:
             case events.RunStarted() as start if not self.name:
                 # One snapshot holds every run's tally, so the long texts are left out of it.
@@ -261,6 +265,11 @@ class Tally(Life):
         invalid = _invalid_reasons(end, self.score)
         if self.superseded_by:
             invalid = [f"It was imported again, as {self.superseded_by}.", *invalid]
+        if self.survival.failed:
+            invalid.append(
+                "The baseline played on after a restore with its memory of play that was undone. "
+                "Play the run again."
+            )
         usage = self.usage
         unsettled = self.from_last_sample or bool(end and end.ending in ("killed", "watchdog", "game_died"))
         kept_by_host = bool(interrupted and self.host and self.game_open and not self.finished)

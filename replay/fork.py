@@ -6,7 +6,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from longplay.broker.source import Source
-from longplay.projections.context import Context
+from longplay.projections.baseline import PlayerHistory
+from longplay.projections.context import BRANCHED, Context
 from longplay.projections.fold import Gate
 from longplay.projections.ledger import Ledger
 from longplay.projections.progress import Progress
@@ -70,10 +71,11 @@ async def checkpoint_for(source: Source, turn: int) -> Checkpoint:
 
 async def inheritance(source: Source, point: Checkpoint, start: events.RunStarted) -> list[events.Body]:
     """The events that follow the fork's `run.started`, which is `start`."""
-    context, progress, ledger = Context(), Progress(), Ledger()
+    context, progress, ledger, player = Context(), Progress(), Ledger(), PlayerHistory()
     async for event in _story(source):
         for view in (context, progress, ledger):
             view.apply(event)
+        player.apply(event.data, progress)
         if event.id == point.after:
             break
     own = Context()
@@ -89,10 +91,9 @@ async def inheritance(source: Source, point: Checkpoint, start: events.RunStarte
             return message if same_prefix and own.vision == context.vision else replace(message, rebased=True)
         return message if own.vision else replace(message, pictures=())
 
-    skipped = "refused: The game was branched before this call."
     history = [
         *(entry.message for entry in context.history),
-        *(ResultMessage(call.id, call.name, skipped, is_error=True) for call in context.unanswered),
+        *(ResultMessage(call.id, call.name, BRANCHED, is_error=True) for call in context.unanswered),
         *map(UserMessage, context.notices),
     ]
     exact = start.game.seeded and not progress.run.rules.real_time
@@ -103,5 +104,6 @@ async def inheritance(source: Source, point: Checkpoint, start: events.RunStarte
         trend=tuple(progress.trend),
         inputs=tuple(ledger.inputs),
         seen=exact and point.whole and not progress.must_look,
+        baseline=player.for_fork(start),
     )
     return [forked, point.save] if point.save else [forked]

@@ -95,6 +95,10 @@ class ModelSettings(Value, frozen=True):
         return self.is_model and self.provider != "decisions"
 
 
+def is_baseline(name: str) -> bool:
+    return name.startswith("baseline:")
+
+
 def is_model(name: str) -> bool:
     return name.partition(":")[0] not in ("baseline", "person")
 

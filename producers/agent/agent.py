@@ -12,6 +12,7 @@ from longplay.producers.agent import room, turns, words
 from longplay.producers.agent.asker import Asker, Limits, Model, Question
 from longplay.producers.agent.memory import remember
 from longplay.producers.agent.mind import Mind, Views
+from longplay.producers.models.baseline import Baseline
 from longplay.producers.models.provider import Provider
 from longplay.producers.story import Story
 from longplay.producers.tasks import first
@@ -45,6 +46,8 @@ async def asking(
             provider = provider_for(settings)
             stack.push_async_callback(provider.close)
             provider.check()
+            if isinstance(provider, Baseline):
+                provider.follow(mind.player)
             return Model(settings, provider)
 
         start = mind.progress.run
@@ -100,7 +103,7 @@ class Agent:
         while turn.answered < len(turn.calls):
             call = turn.calls[turn.answered]
             tool = progress.tool(call.name)
-            plays = tool and tool.effect != "remembers" and not turns.refusal(progress, call.name)
+            plays = tool and tool.effect != "remembers" and not self._refusal(call.name)
             await self._mind.record(
                 events.ToolCalled(
                     call_id=f"{turn.number}.{turn.answered + 1}",
@@ -113,6 +116,12 @@ class Agent:
                 )
             )
             await self._finish_open_call()
+
+    def _refusal(self, name: str) -> turns.Refusal | None:
+        player = self._mind.player
+        if player.disturbed and player.replied_last:
+            return "refused", "The move was cut short.", "It is taken up again where the game now stands."
+        return turns.refusal(self._progress, name)
 
     async def _end_turn(self) -> RunFinished | None:
         if end := await self._settle():
@@ -167,11 +176,18 @@ class Agent:
         """Has the host let the turn's time pass, pause, and show the game, as far as the rules ask."""
         turn = self._progress.turn
         await self._mind.until(lambda: self._progress.game_open)
-        while settle := turns.closing(self._progress):
+        while settle := await self._next_settle():
             if len(turn.failed_settles) >= turns.PAUSE_TRIES:
                 return RunFinished("host_failed", turn.failed_settles[-1])
             await self._call_host(f"{turn.number}.settle{turn.settles + 1}", settle)
         return None
+
+    async def _next_settle(self) -> Settle | None:
+        """A baseline is put back in step with its game before any time passes."""
+        progress, player = self._progress, self._mind.player
+        while player.disturbed and not progress.must_look:
+            await self._mind.record(events.BaselineRestored(player.now))
+        return turns.closing(progress) or turns.closing_after_restore(progress, player.now)
 
     async def _call_host(self, call_id: str, settle: Settle) -> None:
         arguments = msgspec.json.encode(settle).decode()
@@ -183,7 +199,7 @@ class Agent:
     async def _finish_open_call(self) -> None:
         progress = self._progress
         if (call := progress.call) and call.to == "agent":
-            refusal = turns.refusal(progress, call.name)
+            refusal = self._refusal(call.name)
             await self._mind.record(
                 events.ToolFinished(call.call_id, *refusal) if refusal else remember(progress, call)
             )

@@ -4,6 +4,7 @@ from msgspec import field
 
 from longplay.broker.log import Log, Writer
 from longplay.producers.story import Story
+from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import Context
 from longplay.projections.fold import Projection
 from longplay.projections.progress import Progress
@@ -17,10 +18,12 @@ class Views(Projection):
 
     context: Context = field(default_factory=Context)
     progress: Progress = field(default_factory=Progress)
+    player: PlayerHistory = field(default_factory=PlayerHistory)
 
     def apply(self, event: Event) -> None:
         self.context.apply(event)
         self.progress.apply(event)
+        self.player.apply(event.data, self.progress)
 
 
 class Mind:
@@ -30,6 +33,7 @@ class Mind:
         self.run = writer.run
         self.context = story.view.context
         self.progress = story.view.progress
+        self.player = story.view.player
         self.until = story.until
 
     @property

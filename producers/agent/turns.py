@@ -1,8 +1,10 @@
 """The rules of a turn, as pure functions of the run's progress."""
 
-from longplay.projections.progress import Progress
+from msgspec.structs import replace
+
+from longplay.projections.progress import Progress, Turn
 from longplay.schemas.errors import unknown
-from longplay.schemas.events import RunFinished, Settle
+from longplay.schemas.events import PlayerState, RunFinished, Settle
 from longplay.schemas.game import ToolStatus
 
 PAUSE_TRIES = 3
@@ -16,7 +18,7 @@ def refusal(progress: Progress, name: str) -> Refusal | None:
     offered = turn.only or [tool.name for tool in progress.run.tools]
     if tool is None or name not in offered:
         return "invalid", str(unknown("tool", name[:100], offered)), "Call one of those tools."
-    if turn.answered >= rules.max_calls:
+    if turn.calls_made >= rules.max_calls:
         return "refused", f"A reply may make {rules.max_calls} calls.", "Call it in your next reply."
     if tool.effect not in ("acts", "waits"):
         return None
@@ -44,6 +46,15 @@ def closing(progress: Progress) -> Settle | None:
     if blind or (run_on and not turn.looked):
         return Settle(observe=True, picture=picture, run_on=run_on)
     return None if run_on or (progress.standing and progress.standing.paused) else Settle()
+
+
+def closing_after_restore(progress: Progress, player: PlayerState) -> Settle | None:
+    """The closing that a baseline's turn still lacks, if it was restored to just after its last call."""
+    if not (progress.restored and player.so_far and player.decision) or player.calls:
+        return None
+    turn = Turn(calls=player.decision.calls)
+    turn.take_up(player.so_far)
+    return closing(replace(progress, turn=turn))
 
 
 def earliest_end(progress: Progress) -> float:
@@ -87,7 +98,7 @@ def ending(progress: Progress) -> RunFinished | None:
     if _reached(streaks.stagnant, rules.stagnation_turns):
         stat = progress.run.game.progress
         return RunFinished("stagnation", f"{stat} has not changed for {streaks.stagnant} turns.")
-    if _reached(progress.turn.number, rules.max_turns):
+    if _reached(progress.turn.number - progress.undone_turns, rules.max_turns):
         return RunFinished("turn_cap")
     return None
 

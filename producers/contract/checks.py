@@ -12,7 +12,15 @@ from typing import Any, get_args
 import msgspec
 import psutil
 
-from longplay.producers.contract.trial import BreachError, NotTriedError, Subject, Trial, require, soon
+from longplay.producers.contract.trial import (
+    BreachError,
+    NotTriedError,
+    Subject,
+    Trial,
+    choose,
+    require,
+    soon,
+)
 from longplay.producers.game import (
     HARNESS_TOOLS,
     GameExitedError,
@@ -180,6 +188,24 @@ def plays(trial: Trial) -> None:
     require("ok" in statuses or not (statuses and is_scripted), "None of the baseline's actions worked.")
 
 
+def baseline_repeats_its_moves(trial: Trial) -> None:
+    """A restore or a resume gives a baseline an earlier memory, so that must be all the state that it has."""
+    player = trial.player
+    if not trial.choices:
+        for name, arguments in trial.calls(_MOVES):
+            trial.call(name, arguments)
+    tries = [(player, choice) for choice in reversed(trial.choices)]
+    for other in trial.subject.game.players.values():  # Each of them, on the first sight of the game.
+        tries += [(other, choose(other, choice.seen, "{}")) for choice in trial.choices[:1]]
+    for chooser, first in tries:
+        again = choose(chooser, first.seen, first.memory)
+        require(
+            again == first,
+            f"From the same results and memory, it chose {first.calls} and then {again.calls}, "
+            "or left another memory. Keep all that it remembers in `memory`, a random seed too.",
+        )
+
+
 def closes(trial: Trial) -> None:
     trial.session.close()
     trial.session.close()
@@ -214,6 +240,37 @@ def restores_its_save(subject: Subject) -> None:
         require(is_back, f"Saved at {saved}, it came back at {restored}.")
 
 
+def baseline_survives_a_restore(subject: Subject) -> None:
+    """The calls that followed a checkpoint are made again in the restored game, as they would be in a run."""
+    spec = subject.spec
+    if spec.restores == "never":
+        raise NotTriedError("The game cannot be restored.")
+    with subject.opened() as trial:
+        calls, made, save = trial.calls(_MOVES), [], None
+        for name, arguments in calls:  # Up to its first action, which may lie in the middle of a move.
+            trial.call(name, arguments)
+            made.append((name, arguments))
+            if trial.acts(name):
+                break
+        if spec.restores == "save":
+            save = trial.session.save()
+        later = [(name, arguments, trial.call(name, arguments).status) for name, arguments in calls]
+        ended = _standing(trial.read())
+    with subject.opened(save) as trial:
+        for name, arguments in made if save is None else ():
+            trial.call(name, arguments)
+        for name, arguments, status in later:
+            result = trial.call(name, arguments)
+            require(
+                result.status == status,
+                f"Its call of {name} was {status} at first, and {result.status} in the restored game. "
+                f"Keep in the save all that the tools rely on. {result.text}",
+            )
+        now = _standing(trial.read())
+        is_same = now == ended or not (spec.seeded and _is_exact(subject))
+        require(is_same, f"The same calls led to {ended}, and then to {now}.")
+
+
 def notices_a_crash(subject: Subject) -> None:
     with subject.opened() as trial:
         if trial.process is None:
@@ -234,7 +291,7 @@ def _story(trial: Trial) -> Iterator[Any]:
     spec = trial.spec
     if not spec.clock:
         yield dict(trial.read().state)  # The stats are often zero at the start, whatever the seed.
-    elif trial.subject.game.clock_tolerance or not spec.acts_paused:
+    elif not _is_exact(trial.subject):
         return
     else:
         trial.call("wait", {"seconds": _STEP})
@@ -243,6 +300,12 @@ def _story(trial: Trial) -> Iterator[Any]:
             result = trial.call(name, arguments)
             yield result.text if spec.restores == "inputs" else result.status
     yield _standing(trial.read())
+
+
+def _is_exact(subject: Subject) -> bool:
+    """Whether the same calls always lead to the same game: real time plays no part in it."""
+    spec = subject.spec
+    return not spec.clock or (spec.acts_paused and not subject.game.clock_tolerance)
 
 
 def _standing(reading: Reading) -> dict[str, Any]:

@@ -19,6 +19,7 @@ _IN_A_SESSION = (
     checks.shows_its_window,
     checks.obeys_a_stop_of_input,
     checks.plays,
+    checks.baseline_repeats_its_moves,
     checks.stands_still,
     checks.advances_to_the_mark,
     checks.stops_when_told,
@@ -28,6 +29,7 @@ _IN_A_SESSION = (
 _ACROSS_SESSIONS = (
     checks.repeats_from_its_seed,
     checks.restores_its_save,
+    checks.baseline_survives_a_restore,
     checks.notices_a_crash,
     checks.posts_only_host_events,
 )

@@ -1,10 +1,11 @@
 """One session of a game, driven as the host drives it, with no broker."""
 
 import contextlib
+import copy
 import json
 import tempfile
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,7 @@ from longplay.producers.game import (
     Game,
     InputBlockedError,
     Launch,
+    Player,
     Reading,
     Result,
     Seen,
@@ -84,6 +86,25 @@ class _Gate:
         self.passed.append(gesture)
 
 
+@dataclass(frozen=True)
+class Choice:
+    """What a baseline was given, with its memory as JSON, and what it made of that."""
+
+    seen: tuple[Seen, ...]
+    memory: str
+    calls: list[tuple[str, Mapping[str, Any]]]
+    memory_after: str
+
+
+def choose(player: Player, seen: Sequence[Seen], memory: str) -> Choice:
+    notes = json.loads(memory)
+    calls = list(player(list(seen), notes).calls)
+    try:
+        return Choice(tuple(seen), memory, copy.deepcopy(calls), json.dumps(notes))
+    except (TypeError, ValueError) as error:
+        raise BreachError(f"The baseline's memory is not JSON: {error}.") from None
+
+
 class Trial:
     def __init__(self, subject: Subject, folder: Path, save: bytes | None) -> None:
         self.subject, self.spec, self.folder, self.gate = subject, subject.spec, folder, _Gate()
@@ -95,7 +116,7 @@ class Trial:
         self.session: Session = subject.game.open(launch)
         # None for a game that was running already, which is not ours to end.
         self.process = next((one for one in _descendants() - earlier if one.pid == self.session.pid), None)
-        self._memory: dict[str, Any] = {}
+        self.choices: list[Choice] = []  # The baseline's, so far.
         self._seen: list[Seen] = []
 
     @property
@@ -105,6 +126,13 @@ class Trial:
         if not isinstance(self.session, ClockSession):
             raise BreachError("The spec says that it has a clock, and its session is no ClockSession.")
         return self.session
+
+    @property
+    def player(self) -> Player:
+        players = self.subject.game.players
+        if (player := players.get("script") or players.get("idle")) is None:
+            raise NotTriedError("The game has no baseline to choose the calls.")
+        return player
 
     def read(self) -> Reading:
         deadline = time.monotonic() + PATIENCE_SECONDS / 10
@@ -123,16 +151,15 @@ class Trial:
 
     def calls(self, moves: int) -> Iterator[tuple[str, Mapping[str, Any]]]:
         """What the game's baseline would call. Give each to `call` before taking the next."""
-        players = self.subject.game.players
-        if (player := players.get("script") or players.get("idle")) is None:
-            raise NotTriedError("The game has no baseline to choose the calls.")
+        players, player = self.subject.game.players, self.player
         for _ in range(moves + _MOST_LOOKS):
             if moves == 0 or self.read().game_over:
                 return
             if not (self._seen and self._observes(self._seen[-1].tool)):
                 self.call("observe", {})
-            move, self._seen = player(self._seen, self._memory), []
-            self._memory = json.loads(json.dumps(self._memory))
+            memory = self.choices[-1].memory_after if self.choices else "{}"
+            move, self._seen = choose(player, self._seen, memory), []
+            self.choices.append(move)
             require(move.calls, "The baseline made a move with no call.")
             moves -= any(self.acts(name) for name, _ in move.calls) or player is not players.get("script")
             yield from move.calls

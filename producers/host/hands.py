@@ -30,9 +30,18 @@ from longplay.producers.host.plans import Emergency, Plan
 from longplay.producers.host.reflexes import Reflexes
 from longplay.producers.host.senses import SAMPLE_SECONDS, Senses, standing_of
 from longplay.producers.host.timekeeper import TIME_IS_UP, Early, Signals, Timekeeper
+from longplay.projections.context import WAIT_STOPPED
 from longplay.projections.wording import plan_report
 from longplay.schemas.errors import LongplayError, unknown
-from longplay.schemas.events import Body, Decider, PlanEnded, RunStarted, Settle, ToolCalled, ToolFinished
+from longplay.schemas.events import (
+    Body,
+    Decider,
+    PlanEnded,
+    RunStarted,
+    Settle,
+    ToolCalled,
+    ToolFinished,
+)
 from longplay.schemas.game import GameSpec
 from longplay.schemas.text import clip, encodable, one_line
 
@@ -199,8 +208,10 @@ class Hands:
         self._pass_time(self._not_before)
         self._pass_time((before.clock or 0) + wait.seconds, early)
         seen = self.observe()
-        if cut := "The run was stopped." if self._signals.stopping else next(iter(warnings), None):
-            return Result("partial", seen.text, f"The wait ended early. {cut}", seen.picture)
+        if warnings:
+            return Result("partial", seen.text, f"The wait ended early. {warnings[0]}", seen.picture)
+        if self._signals.stopping:
+            return Result("partial", seen.text, WAIT_STOPPED, seen.picture)
         return seen
 
     def follow(self, plan: Plan) -> Result:

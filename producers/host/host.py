@@ -17,7 +17,15 @@ import msgspec
 from longplay.broker.blobs import name_of
 from longplay.broker.connection import DeniedError, StoreFullError
 from longplay.broker.log import Log, RoleTakenError
-from longplay.producers.game import Game, GameExitedError, InputBlockedError, Launch, Session, UnreadableError
+from longplay.producers.game import (
+    Game,
+    GameExitedError,
+    InputBlockedError,
+    Launch,
+    Reading,
+    Session,
+    UnreadableError,
+)
 from longplay.producers.host.footage import Recorder
 from longplay.producers.host.guard import Guard
 from longplay.producers.host.hands import Hands
@@ -36,6 +44,7 @@ from longplay.schemas.text import one_line
 
 logger = logging.getLogger("longplay")
 _VERDICT_SECONDS = 2
+_CLOCK_GRAIN = 0.05  # Game seconds.
 _LOOK_AGAIN = "It will not be run again. Check the new observation for what it did."
 
 
@@ -179,7 +188,9 @@ class Host:
         await asyncio.to_thread(self._launch, save)
         if (reading := await asyncio.to_thread(self._senses.sample_until_valid, 30)) is None:
             raise UnreadableError("unavailable", "Its reader gave no valid sample.")
-        rolled_back = ledger.opened and ledger.would_lose_play
+        self._check_restored(reading)
+        is_another_game = not (spec.seeded or ledger.save)  # Than the one that the player has seen.
+        rolled_back = ledger.opened and (ledger.would_lose_play or is_another_game)
         owed = {call.call_id for call in ledger.owed if call.call_id not in ledger.started}
         cut = [call_id for call_id in ledger.calls if rolled_back or call_id not in owed]
         when = f"at {reading.clock:g} game seconds" if spec.clock else "before the interrupted input"
@@ -195,6 +206,18 @@ class Host:
         await self._story.until(
             lambda: (ledger.game_open and ledger.calls.keys().isdisjoint(cut)) or self._story.fenced(writer)
         )
+
+    def _check_restored(self, reading: Reading) -> None:
+        """A game that cannot pause at once may run on a little from its save."""
+        save = self._ledger.save
+        if save is None or save.standing.clock is None or reading.clock is None:
+            return
+        late = reading.clock - save.standing.clock
+        if late < -_CLOCK_GRAIN or (late > _CLOCK_GRAIN and not self._game.clock_tolerance):
+            raise LongplayError(
+                f"It was saved at {save.standing.clock:g} game seconds, and came back at {reading.clock:g}. "
+                "Run `longplay game check` on it."
+            )
 
     def _launch(self, save: bytes | None) -> None:
         folder = self._machine.folder / "game"

@@ -1,18 +1,22 @@
 """Players that are not models. They see the same results and call the same tools."""
 
-import itertools
 import json
 from collections.abc import Sequence
 from typing import Any
 
 from longplay.producers.game import Game, Move, Player, Seen
 from longplay.producers.models.provider import Body, Images, ProviderError
+from longplay.projections.baseline import PlayerHistory
 from longplay.schemas.errors import unknown
+from longplay.schemas.events import Decision, PlayerState, Shown
 from longplay.schemas.game import GameSpec
 from longplay.schemas.model import Call, ModelSettings, Native, Reply, Usage
-from longplay.schemas.request import AssistantMessage, Request, ResultMessage
+from longplay.schemas.request import AssistantMessage, Request
 
 _IDLE_SECONDS = 3650
+_TAKING_UP = "Make the calls that are left of the last move."
+
+_Calls = list[tuple[str, str]]  # Each tool's name, and its arguments as JSON.
 
 
 def _wait(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
@@ -29,10 +33,16 @@ def player_for(settings: ModelSettings, spec: GameSpec, game: Game | None) -> Pl
 
 
 class Baseline:
-    """The player's memory rides in its replies, as a model's reasoning does, so a new agent finds it."""
+    """A player as a provider. Its memory rides in its replies, and comes back through `PlayerHistory`."""
 
     def __init__(self, name: str, player: Player) -> None:
         self._name, self._player = name, player
+        self._history = PlayerHistory()
+        self._checked_at: int | None = None  # The number of restores at which it last repeated a move.
+
+    def follow(self, history: PlayerHistory) -> None:
+        """Takes the view of the log that tells where the player stands. The agent keeps it up to date."""
+        self._history = history
 
     def check(self) -> None:
         pass
@@ -44,27 +54,61 @@ class Baseline:
         pass
 
     async def send(self, body: Body, session: str) -> Reply:
-        messages = body["request"].messages[::-1]
-        last = next((message for message in messages if isinstance(message, AssistantMessage)), None)
-        ours = last.native if last and last.native and last.native.model == self._name else None
-        number, memory = json.loads(ours.json) if ours else (0, {})
-        seen = [
-            Seen(message.name, not message.is_error, message.text)
-            if isinstance(message, ResultMessage)
-            else Seen("observe", True, message.text)
-            for message in itertools.takewhile(lambda message: message is not last, messages)
-            if isinstance(message, ResultMessage) or message.observation
-        ]
+        state = self._history.now
+        if state.player != self._name:
+            state = PlayerState(seen=state.seen)
+        self._check_repeats(state.decision)
+        if state.calls:
+            reason, calls, memory = _TAKING_UP, _pairs(state.calls), state.memory
+        else:
+            reason, calls, memory = self._decide(state.seen, state.memory)
+        number = self._number_after(body["request"])
+        return Reply(
+            text=reason,
+            calls=tuple(Call(f"move_{number}_{index}", *call) for index, call in enumerate(calls)),
+            native=Native(self._name, f"[{number + 1}, {memory}]"),
+            usage=Usage(),
+            billed_usd=0,
+        )
+
+    def _decide(self, shown: Sequence[Shown], memory: str) -> tuple[str, _Calls, str]:
+        """The player's reason, its calls and its new memory."""
+        notes = json.loads(memory)
         try:
-            move = self._player(seen[::-1], memory)
+            move = self._player([Seen(one.tool, one.ok, one.text) for one in shown], notes)
+            calls = [(name, json.dumps(arguments)) for name, arguments in move.calls]
+            return move.reason, calls, json.dumps(notes)
         except Exception as error:
             raise ProviderError("fatal", f"The player {self._name} broke: {error!r}", free=True) from error
-        calls = tuple(
-            Call(f"move_{number}_{index}", name, json.dumps(arguments))
-            for index, (name, arguments) in enumerate(move.calls)
-        )
-        native = Native(self._name, json.dumps([number + 1, memory]))
-        return Reply(text=move.reason, calls=calls, native=native, usage=Usage(), billed_usd=0)
+
+    def _check_repeats(self, decision: Decision | None) -> None:
+        """In a new process and after each restore, the player must show that its memory is all its state."""
+        if self._checked_at == self._history.restores:
+            return
+        if decision and self._decide(decision.seen, decision.memory)[1] != _pairs(decision.calls):
+            raise ProviderError(
+                "fatal",
+                f"The player {self._name} cannot be restored: given the same results and memory, it did not "
+                "repeat its last move. Keep all that it remembers in `memory`, a random seed too. "
+                "If its code has changed since that move, put the old code back or start a new run.",
+                free=True,
+            )
+        self._checked_at = self._history.restores
+
+    def _number_after(self, request: Request) -> int:
+        """Replies are numbered, so that no two calls in a context have one id."""
+        for message in reversed(request.messages):
+            if (
+                isinstance(message, AssistantMessage)
+                and message.native
+                and message.native.model == self._name
+            ):
+                return int(json.loads(message.native.json)[0])
+        return 0
 
     async def close(self) -> None:
         pass
+
+
+def _pairs(calls: Sequence[Call]) -> _Calls:
+    return [(call.name, call.arguments) for call in calls]

@@ -2,6 +2,7 @@
 # ruff: noqa: F403
 
 from longplay.schemas.events.agent import *
+from longplay.schemas.events.baseline import *
 from longplay.schemas.events.body import *
 from longplay.schemas.events.body import Body, OwnRole
 from longplay.schemas.events.emulation import *

@@ -3,6 +3,7 @@
 from longplay.schemas.base import Picture, Stats, Value
 from longplay.schemas.endings import Ending
 from longplay.schemas.errors import UsageError
+from longplay.schemas.events.baseline import PlayerState
 from longplay.schemas.events.body import Body
 from longplay.schemas.events.tools import Memory
 from longplay.schemas.game import (
@@ -147,3 +148,4 @@ class RunForked(Body, frozen=True):
     trend: tuple[tuple[float, Stats], ...]
     inputs: tuple[tuple[str, str, str], ...]  # Tool, arguments and the result's fingerprint.
     seen: bool  # The history ends with the game as it will be opened.
+    baseline: PlayerState | None = None  # The parent's, if the same baseline plays the fork.

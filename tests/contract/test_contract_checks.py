@@ -17,7 +17,8 @@ from longplay.schemas.errors import LongplayError
 from longplay.schemas.rules import Rules, preset
 from support.cli import ROOT
 from support.contract import failures
-from support.toy_game import Dig, Toy, ToyGame
+from support.toy_game import Dig, Toy, ToyGame, digger
+from support.toy_mine import forgetful
 
 COUNTER = itertools.count(1)
 
@@ -74,6 +75,21 @@ def run_on(toy, to, stop):
 
 def lose_time(toy):
     return dataclasses.replace(Toy.read(toy), clock=1000 - next(COUNTER) / 1000)
+
+
+def players(**named):
+    return broken(game={"players": named})
+
+
+def remember_a_set(seen, memory):
+    memory["dug"] = {1}
+    return Move("Dig.", [("dig", {})])
+
+
+def dig_where_it_began(toy, dig):
+    """The shaft is kept in the session, and not in the save."""
+    toy.has_shaft = getattr(toy, "has_shaft", dig.mark == "dig 1")
+    return Toy.dig(toy, dig) if toy.has_shaft else Result("failed", "There is no shaft.", "Begin one.")
 
 
 def posting(body):
@@ -158,6 +174,11 @@ BREACHES = [
         broken(game={"clock_tolerance": 2}, save=lambda toy: b"[0, 2]"),
         "came back at",
     ),
+    (checks.baseline_repeats_its_moves, players(script=forgetful()), "From the same results and memory"),
+    (checks.baseline_repeats_its_moves, players(script=digger, idle=forgetful()), "a random seed too"),
+    (checks.baseline_repeats_its_moves, players(script=remember_a_set), "memory is not JSON"),
+    (checks.baseline_survives_a_restore, digging(dig_where_it_began), "failed in the restored game"),
+    (checks.baseline_survives_a_restore, broken(save=lambda toy: b"[0, 0]"), "The same calls led to"),
     (checks.notices_a_crash, broken(read=never_die), "still gives readings"),
     (checks.posts_only_host_events, posting(events.TurnEnded(1)), "turn.ended, which a host may not write"),
     (checks.posts_only_host_events, posting(events.GameNoted("x", {"y": object()})), "cannot be stored"),

@@ -11,6 +11,7 @@ from support.toy_game import ToyGame
 
 NO_CLOCK = {"advances to the mark", "stops when told", "runs when unpaused"}
 NO_SEED, NO_SAVES = {"repeats from its seed"}, {"restores its save"}
+NO_RESTORE = NO_SAVES | {"baseline survives a restore"}
 TERMINAL = NO_CLOCK | NO_SAVES | {"shows its window"}
 EXAMPLES = {"tool build", "tool lay", "tool bulldoze", "tool set_tax"}
 
@@ -24,10 +25,10 @@ def heavy(*values):
     [
         ("trek", None, TERMINAL),
         ("atari", None, {"notices a crash"}),
-        ("micropolis", None, NO_SEED | NO_SAVES),
-        heavy("micropolis", "new-city", NO_SEED | NO_SAVES | EXAMPLES),
-        heavy("ltris", None, NO_SEED | NO_SAVES),
-        heavy("ltris", "level-5", NO_SEED | NO_SAVES | {"tool place"}),
+        ("micropolis", None, NO_SEED | NO_RESTORE),
+        heavy("micropolis", "new-city", NO_SEED | NO_RESTORE | EXAMPLES),
+        heavy("ltris", None, NO_SEED | NO_RESTORE),
+        heavy("ltris", "level-5", NO_SEED | NO_RESTORE | {"tool place"}),
         heavy("openttd", None, set()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -50,4 +51,4 @@ def test_the_warsim_profile_keeps_it_against_a_stand_in(tmp_path):
     game = plugins.find_game("warsim").configured({"command": command, "files": str(tmp_path)})
     game.profile = replace(game.profile, terminal=replace(game.profile.terminal, quiet_seconds=None))
 
-    assert keeps_the_contract(game) == TERMINAL | NO_SEED
+    assert keeps_the_contract(game) == TERMINAL | NO_SEED | NO_RESTORE

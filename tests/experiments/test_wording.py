@@ -45,7 +45,7 @@ SAID = [
     ("projections/context.py", "screenshot removed", None),
     ("projections/facts.py", "You lost.", None),
     ("projections/verdicts.py", "times in a row", None),
-    ("replay/fork.py", "was branched before this call", None),
+    ("projections/context.py", "was branched before this call", None),
     ("schemas/text.py", "bytes left out", None),
     ("producers/host/hands.py", "The wait ended early", "trek"),
     ("projections/wording.py", "never managed", "trek"),
@@ -108,7 +108,8 @@ def test_the_words_of_every_result_in_the_source_are_hashed():
     said = {
         argument.value
         for path in (ROOT / "producers").rglob("*.py")
-        if "contract" not in path.parts and re.search(r"\b(Result|ToolFinished)\(", text := path.read_text())
+        if "contract" not in path.relative_to(ROOT).parts
+        and re.search(r"\b(Result|ToolFinished)\(", text := path.read_text())
         for call in ast.walk(ast.parse(text))
         if isinstance(call, ast.Call) and getattr(call.func, "id", "") in ("Result", "ToolFinished")
         for argument in call.args

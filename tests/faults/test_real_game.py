@@ -1,8 +1,13 @@
 """kill -9 while the real OpenTTD is being played."""
 
+import asyncio
+import contextlib
+
 import pytest
 
-from support.cli import descendants, role_process, wait_for
+from longplay.broker.log import connect, subjects
+from support.cli import descendants, is_gone, role_process, wait_for
+from support.faults import address_of
 
 PLAY = ("run", "openttd", "--model", "baseline:script", "--game-seconds", 500, "--json")
 
@@ -35,4 +40,71 @@ def test_a_killed_agent_changes_nothing_and_a_killed_game_or_host_is_restored(cl
     card = cli.finish(command)
     assert (card["valid"], card["game_seconds"], card["restores"]) == (True, 500, 2)
     assert card["rollbacks"] > 0
+    assert card["stats"] == whole["stats"]
     assert all(cli.json("verify", run)["ok"] for run in ("agent", "game"))
+
+
+WHOLE_GAME = ("run", "openttd", "--model", "baseline:script", "--run-id", "run", "--json")
+UNDISTURBED = 137_861
+
+
+async def reach(address, call_id, clock):
+    """Returns once that call has started, and the game's clock has reached `clock`."""
+    started = False
+    async with (
+        connect(address) as log,
+        contextlib.aclosing(log.batches(subjects("run"), follow=True)) as batches,
+    ):
+        async for batch in batches:
+            for event in batch:
+                assert event.kind != "run.finished"
+                started |= event.kind == "tool.started" and event.data.call_id == call_id
+                if started and (
+                    (event.kind == "reader.sampled" and (event.data.clock or 0) >= clock) or not clock
+                ):
+                    return
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(900)
+@pytest.mark.parametrize(
+    ("victim", "call_id", "clock", "checkpoint_seconds"),
+    [
+        ("game", "3.2", 0, 60),  # While it only reads.
+        ("game", "4.3", 0, 60),  # Among the stops, with no checkpoint yet.
+        ("game", "4.3", 0, 0.001),  # Back to the stop before.
+        ("game", "8.2", 0, 0),  # Buying buses, seven turns from the start.
+        ("host", "12.3", 0, 5),
+        ("supervisor", "13.2", 900, 5),  # In a year's wait. Then it is resumed.
+        ("stop", "12.5", 450, 60),
+    ],
+)
+def test_the_script_scores_what_it_does_undisturbed(cli, victim, call_id, clock, checkpoint_seconds):
+    """With `-s`, it prints what each fault undid."""
+    command = cli.start(*WHOLE_GAME, "--rule", f"checkpoint_seconds={checkpoint_seconds}")
+    in_turn(command, 1)
+    game = next(process for process in descendants(command) if process.name() == "openttd")
+    victims = {"game": game, "host": role_process(command, "host"), "supervisor": command}
+    asyncio.run(reach(address_of(cli), call_id, clock))
+    if victim == "stop":
+        command.terminate()
+    else:
+        victims[victim].kill()
+    if victim in ("stop", "supervisor"):
+        command.wait()
+        wait_for(lambda: is_gone(game) and cli.json("score", "run")["status"] != "running")
+        card = cli.json("resume", "run")
+    else:
+        card = cli.finish(command)
+
+    print({name: card[name] for name in ("score", "turns", "rolled_back_seconds", "tool_results")})
+    assert (card["score"], card["valid"], card["restores"]) == (UNDISTURBED, True, 1)
+    assert cli.json("verify", "run")["ok"]
+
+
+@pytest.mark.heavy
+@pytest.mark.timeout(900)
+def test_a_fork_of_the_script_scores_what_its_parent_did(cli):
+    cli(*WHOLE_GAME, "--rule", "checkpoint_seconds=0.001")
+
+    assert cli.json("fork", "run", "--turn", 6)["score"] == UNDISTURBED

@@ -192,8 +192,7 @@ def test_a_seeded_terminal_game_is_restored_from_its_inputs_with_nothing_lost(pl
         r.text for r in whole.results
     ][:5]
     assert (broken.card.restores, broken.card.ending, broken.card.valid) == (1, "game_over", True)
-    if not broken.card.rollbacks:
-        assert broken.card.score == whole.card.score
+    assert broken.card.score == whole.card.score
 
 
 def test_a_restore_that_shows_other_screens_is_refused(play):

@@ -55,6 +55,8 @@ def test_the_unfinished_runs_of_a_stored_home_play_to_their_end(cli, then):
         (True, "game_over"),
         (True, "turn_cap"),
     ]
+    # Both were cut off in a call. This is what their seed scores undisturbed.
+    assert [card["score"] for card in cards[:2]] == [2270, 2270]
     for card in cards:
         assert card["fingerprint"] == then[card["run"]]["fingerprint"]
         assert "wording that may differ from its start" in card["interventions"][-1]

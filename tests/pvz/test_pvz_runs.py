@@ -199,7 +199,13 @@ def test_it_keeps_the_contract_and_its_first_run_check_finds_nothing(pvz):
 
     untried = keeps_the_contract(pvz.game(), "3-4")
 
-    assert untried == {"win and loss", "repeats from its seed", "restores its save", "notices a crash"}
+    assert untried == {
+        "win and loss",
+        "repeats from its seed",
+        "restores its save",
+        "baseline survives a restore",
+        "notices a crash",
+    }
 
 
 @heavy

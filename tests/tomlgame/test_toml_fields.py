@@ -203,4 +203,10 @@ def test_a_second_openttd_from_symbols_a_seed_and_suspension(start, tmp_path):
 
     assert first["stats"]["money"] == 100_000
     assert first["towns"] == again["towns"] != other["towns"]
-    assert keeps_the_contract(game) == {"obeys a stop of input", "plays", "restores its save"}
+    assert keeps_the_contract(game) == {
+        "obeys a stop of input",
+        "plays",
+        "baseline repeats its moves",
+        "restores its save",
+        "baseline survives a restore",
+    }
