@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import logging
 import ssl
+import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -107,6 +108,7 @@ class Connection:
         self.patience = patience
         self.client = Wire()
         self.reconnects = 0
+        self.reconnected_at = -float("inf")
         self._last_error: Exception | None = None
         self._denied: set[str] = set()
 
@@ -161,6 +163,7 @@ class Connection:
 
     async def _on_reconnect(self) -> None:
         self.reconnects += 1
+        self.reconnected_at = time.monotonic()
         self.client.read_small()
 
     async def retry(

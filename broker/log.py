@@ -70,6 +70,11 @@ class Log:
         return self._connection.client.is_connected
 
     @property
+    def reconnected_at(self) -> float:
+        """When a lost link last came back, by `time.monotonic`."""
+        return self._connection.reconnected_at
+
+    @property
     def server_version(self) -> str:
         version = self._connection.client.connected_server_version
         return f"{version.major}.{version.minor}.{version.patch}"

@@ -17,23 +17,40 @@ class RollCall:
     def __init__(self, log: Log) -> None:
         self._log = log
         self._silent_since: dict[str, float] = {}
-        self._called = False
+        self._answered_at: dict[str, float] = {}
 
     async def call(self, runs: Collection[str], at_once: bool = False) -> None:
-        """With `at_once`, a run that does not answer gets no grace."""
-        answers = await asyncio.gather(*(is_running(self._log, run) for run in runs))
-        now = -math.inf if at_once else time.monotonic()
-        silent = [run for run, answered in zip(runs, answers, strict=True) if not answered]
-        if self._log.connected:
-            self._silent_since = {run: self._silent_since.get(run, now) for run in silent}
-        else:  # The broker's absence is not the run's.
-            self._silent_since = {run: self._silent_since[run] for run in self.gone}
-        self._called = True
+        """For a caller that asks all the time. With `at_once`, a run that does not answer gets no grace."""
+        silent = await self._ask(runs)
+        self._note(dict.fromkeys(silent, -math.inf if at_once else time.monotonic()))
 
     async def absent(self, runs: Collection[str]) -> set[str]:
-        """For a page: a run that is silent at the very first look is not shown as playing for a while."""
-        await self.call(runs, at_once=not self._called)
+        """For a page, which asks only while it is open.
+
+        The grace counts from a run's last answer or the broker's return, not from this look.
+        """
+        silent, returned = await self._ask(runs), self._log.reconnected_at
+        self._note({run: max(self._answered_at[run], returned) for run in silent})
         return self.gone
+
+    async def _ask(self, runs: Collection[str]) -> list[str]:
+        """Returns those that did not answer."""
+        answers = await asyncio.gather(*(is_running(self._log, run) for run in runs))
+        self._answered_at = {
+            run: time.monotonic() if answered else self._answered_at.get(run, -math.inf)
+            for run, answered in zip(runs, answers, strict=True)
+        }
+        return [run for run, answered in zip(runs, answers, strict=True) if not answered]
+
+    def _note(self, silent_since: dict[str, float]) -> None:
+        if self._log.connected:
+            self._silent_since = {run: self._silent_since.get(run, at) for run, at in silent_since.items()}
+        else:  # The broker's absence is not the run's.
+            self._silent_since = {run: self._silent_since[run] for run in self.gone}
+
+    def is_silent(self, run: str) -> bool:
+        """Whether it missed the last call, even if its grace is not over."""
+        return run in self._silent_since
 
     def heard(self, run: str) -> None:
         """The run has shown another sign of life."""

@@ -11,6 +11,7 @@ from longplay.projections.progress import Progress
 from longplay.projections.scorecard import Tally
 from longplay.schemas import events
 from longplay.schemas.base import Picture, Stats
+from longplay.schemas.endings import outcome_of
 from longplay.schemas.envelope import Event
 from longplay.schemas.request import ResultMessage, UserMessage
 from longplay.schemas.text import clip, one_line
@@ -71,7 +72,7 @@ class Chronicle(Projection):
     """Its size does not depend on the run's length."""
 
     lane = "story"
-    version = 2
+    version = 3
 
     progress: Progress = field(default_factory=Progress)
     tally: Tally = field(default_factory=Tally)
@@ -80,9 +81,11 @@ class Chronicle(Projection):
     last_decided: Turn | None = None  # Before `turn`.
     screen: Screen | None = None
     host_at: int = 0  # Of the host's last result. Footage is on that clock.
+    alive_at: int = 0  # Of the agent's or the supervisor's last event. A host may outlive them.
+    newest_mark: Mark | None = None  # If the last event made one.
 
     def apply(self, event: Event) -> None:
-        turn = self.turn
+        turn, self.newest_mark = self.turn, None
         match event.data:
             case events.RunStarted(parent=events.Parent(turn=number)) if not self.progress.start:
                 turn.number = number - 1  # A fork opens where its parent stood after that turn.
@@ -106,8 +109,10 @@ class Chronicle(Projection):
                 for deed in turn.deeds:
                     self._finish(deed, result, event.at)
                 self.host_at = event.at if event.role == "host" else self.host_at
-            case _ if mark := _mark(turn.number, event):
-                turn.marks = [*turn.marks, mark][-_MARKS:]
+            case _ if mark := _mark(self, event):
+                turn.marks, self.newest_mark = [*turn.marks, mark][-_MARKS:], mark
+        if event.role in ("agent", "supervisor") and not isinstance(event.data, events.EpochClaimed):
+            self.alive_at = event.at
         for view in (self.progress, self.tally, self.context):
             view.apply(event)
 
@@ -151,7 +156,7 @@ class Outline(Struct):
     def extend(self, event: Event, chronicle: Chronicle) -> None:
         """Call it once the chronicle has the event."""
         turn, tally = chronicle.turn.number, chronicle.tally
-        if mark := _mark(turn, event):
+        if mark := chronicle.newest_mark:
             self.marks.append(mark)
             if len(self.marks) > _MARKS:  # The oldest goes, but routine before trouble.
                 self.marks.remove(min(self.marks, key=lambda mark: mark.trouble))
@@ -170,7 +175,21 @@ class Outline(Struct):
         return kept
 
 
-def _mark(turn: int, event: Event) -> Mark | None:
+def death(turn: int) -> Mark:
+    return Mark(turn, "The run died.", trouble=True)
+
+
+def _span(ms: int) -> str:
+    """As in 40 s, 3 min or 2 h 5 min."""
+    minutes, seconds = divmod(max(0, ms) // 1000, 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+    return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+def _mark(before: Chronicle, event: Event) -> Mark | None:
+    turn = before.turn.number
     match event.data:
         case events.WatchdogTripped(rule=rule, action=action, reason=reason):
             text, trouble = f"Watchdog {rule} ({action}): {reason}", True
@@ -192,8 +211,14 @@ def _mark(turn: int, event: Event) -> Mark | None:
             text, trouble = f"Stop requested: {reason}", False
         case events.PersonIntervened(reason=reason):
             text, trouble = f"A person intervened: {reason}", False
+        case events.RunFinished(ending="killed") if event.role == "operator":
+            return death(turn)
+        case events.RunFinished(ending=ending, detail=detail) if outcome_of(ending) == "infrastructure":
+            text, trouble = f"The run ended as {ending}. {detail}", True
+        case events.RunResumed() if before.tally.finished:
+            text, trouble = f"The run was resumed after {_span(event.at - before.alive_at)}.", False
         case events.RunResumed():
-            text, trouble = "The run was resumed.", False
+            text, trouble = f"The run died, and was resumed after {_span(event.at - before.alive_at)}.", True
         case _:
             return None
     return Mark(turn, one_line(text, 300), trouble)

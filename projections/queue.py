@@ -35,9 +35,9 @@ def refusal(order: events.Order, offer: events.Offer) -> str | None:
 
 class Entry(Struct):
     number: int
-    origin: str  # The event that made it.
     order: events.Order
     by: str = ""
+    nonce: str = ""
     pair: events.Pair | None = None  # If the rotation made it.
     state: State = "waiting"
     cancelled: bool = False
@@ -90,6 +90,10 @@ class Board(Projection):
             return f"The queue is full, with {waiting} waiting. Try again later, or cancel one."
         return self.refusal(order)
 
+    def submitted(self, nonce: str) -> Entry | None:
+        """The entry that a submission with this nonce has made."""
+        return next((entry for entry in self.entries.values() if nonce and entry.nonce == nonce), None)
+
     def rotation_day(self, now: int) -> tuple[int, float]:
         """The rotation's runs and cost in the last 24 hours. An open entry counts as its whole cap."""
         costs = [
@@ -116,8 +120,10 @@ class Board(Projection):
         match event.data:
             case events.QueueOffered(offer=offer):
                 self.offer = offer
-            case events.QueueSubmitted(order=order, by=by) if not self.submission_refusal(order):
-                self._enter(event, order).by = by
+            case events.QueueSubmitted(order=order, by=by, nonce=nonce):
+                if not (self.submitted(nonce) or self.submission_refusal(order)):
+                    made = self._enter(order)
+                    made.by, made.nonce = by, nonce
             case events.QueueCancelled(entry=number) if entry := self.entries.get(number):
                 self._cancel(entry, event.at)
             case events.QueueTaken(entry=number, take=take) if entry := self.entries.get(number):
@@ -137,16 +143,16 @@ class Board(Projection):
                 others = [item for item in self.workers.items() if item[0] != event.role]
                 self.workers = dict(others[-10 * _KEPT :]) | {event.role: report}
 
-    def _enter(self, event: Event, order: events.Order) -> Entry:
+    def _enter(self, order: events.Order) -> Entry:
         self.numbered += 1
-        entry = self.entries[self.numbered] = Entry(self.numbered, event.id, order)
+        entry = self.entries[self.numbered] = Entry(self.numbered, order)
         return entry
 
     def _rotate(self, seat: Seat, bid: events.RotationTaken, event: Event) -> None:
         if not (self.offer and seat.listed and bid.round == seat.rounds + 1) or self.refusal(bid.order):
             return
         if not self.pause(seat, bid.order.max_cost, self.offer.caps, event.at):
-            entry = self._enter(event, bid.order)
+            entry = self._enter(bid.order)
             entry.pair, seat.rounds, seat.last_entry = seat.pair, bid.round, entry.number
             _take(entry, event)
 

@@ -23,6 +23,7 @@ from longplay.consumers.web import turns
 from longplay.consumers.web.index import NotFoundError, RunIndex
 from longplay.consumers.web.streams import EventStream, Parts, Topic
 from longplay.consumers.web.watch import Watch
+from longplay.projections.moves import divergence
 from longplay.schemas import request as neutral
 from longplay.schemas.base import Blob
 from longplay.schemas.errors import UsageError
@@ -93,6 +94,7 @@ class Dashboard:
             Route(f"{sent}/body", self._body),
             Route(f"{run}/pictures/{blob}", self._picture),
             Route(f"{run}/stills/{blob}/{{ms:count}}", self._still),
+            Route(f"{run}/divergence/{{other}}", self._divergence),
             Route(f"{run}/stop", self._stop, methods=["POST"]),
         ]
 
@@ -100,8 +102,8 @@ class Dashboard:
         index = RunIndex(self._log, self._derived, self._archive, run)
         return Watch(self._log, index, controls=self._hooks.stop is not None)
 
-    async def _index(self, request: Request) -> RunIndex:
-        watch = self._watch(request.path_params["run"])
+    async def _index(self, request: Request, parameter: str = "run") -> RunIndex:
+        watch = self._watch(request.path_params[parameter])
         await watch.topic.parts()
         return watch.index
 
@@ -109,8 +111,8 @@ class Dashboard:
         cards = await scorecards(self._log, self._derived, self._archive, self._omissions, self._roll.absent)
         # Apart, so that the many runs that stand still are not sent again with each move of the few.
         return {
-            "running": [card for card in cards if card.status == "running"],
-            "ended": [card for card in cards if card.status != "running"],
+            "running": [turns.shown(card) for card in cards if card.status == "running"],
+            "ended": [turns.shown(card) for card in cards if card.status != "running"],
         }
 
     async def _follow_runs(self, request: Request) -> Response:
@@ -129,6 +131,10 @@ class Dashboard:
     async def _state(self, request: Request) -> Response:
         states = self._watch((await self._index(request)).run).states
         return json_response({"state": msgspec.Raw(await states.of_turn(request.path_params["turn"]))})
+
+    async def _divergence(self, request: Request) -> Response:
+        one, other = await self._index(request), await self._index(request, "other")
+        return json_response(divergence(one.head.moves, other.head.moves))
 
     async def _sent(self, request: Request) -> tuple[turns.Sent, dict[str, bytes]]:
         index, turn = await self._index(request), request.path_params["turn"]
@@ -163,7 +169,8 @@ class Dashboard:
     async def _still(self, request: Request) -> Response:
         from longplay.consumers.video.stills import last_frame
 
-        piece, until = await self._blob(request), (min(request.path_params["ms"], 2**31) + 0.5) / 1000
+        # A frame's time in its event and its time in the piece are rounded apart, and can differ by 1 ms.
+        piece, until = await self._blob(request), (min(request.path_params["ms"], 2**31) + 1.5) / 1000
         return _image(await asyncio.to_thread(last_frame, piece, until))
 
     async def _stop(self, request: Request) -> Response:

@@ -22,6 +22,7 @@ from longplay.consumers.web.cursor import Cursor
 from longplay.projections.chronicle import Chronicle, Outline
 from longplay.projections.context import Context
 from longplay.projections.fold import Gate
+from longplay.projections.moves import Moves
 from longplay.projections.progress import Progress
 from longplay.projections.scorecard import Tally
 from longplay.schemas import envelope, events
@@ -49,6 +50,7 @@ class Page(Struct):
 class _Head(Struct):
     chronicle: Chronicle = field(default_factory=Chronicle)
     outline: Outline = field(default_factory=Outline)
+    moves: Moves = field(default_factory=Moves)
     gate: Gate = field(default_factory=Gate)
     page: Page = field(default_factory=Page)
     first_turns: list[int] = field(default_factory=lambda: [0])  # Of each page.
@@ -133,6 +135,7 @@ class RunIndex:
                 head.first_turns.append(event.data.turn)
         head.chronicle.apply(event)
         head.outline.extend(event, head.chronicle)
+        head.moves.extend(event, head.chronicle.progress)
         head.page.lines.append(Raw(event.line()))
 
     def _save(self) -> None:

@@ -5,6 +5,7 @@ This list of pieces is made when a past turn is first shown.
 
 import asyncio
 import bisect
+import math
 import struct
 from collections.abc import AsyncIterator
 
@@ -21,7 +22,8 @@ from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import FootageRecorded
 
-_ROW = struct.Struct(">qq32sQ")  # The times of a piece's first and last frames, its hash and its size.
+_ROW = struct.Struct(">q32sQQI")  # A piece's time, hash and size, and the place and count of its frames.
+_FRAME = struct.Struct(">I")  # In milliseconds after its piece's first.
 
 
 class Still(Struct, frozen=True):
@@ -33,13 +35,30 @@ class Still(Struct, frozen=True):
 
 class _Pieces(Struct):
     rows: bytearray = field(default_factory=bytearray)
+    frames: bytearray = field(default_factory=bytearray)
     gate: Gate = field(default_factory=Gate)
     cursor: Cursor = Cursor()
 
+    def add(self, piece: FootageRecorded) -> None:
+        first, digest = piece.times[0], bytes.fromhex(piece.blob.sha256)
+        self.rows += _ROW.pack(first, digest, piece.blob.size, len(self.frames), len(piece.times))
+        for at in piece.times:
+            self.frames += _FRAME.pack(min(max(0, at - first), 2**31))
 
-def still_of(blob: Blob, first: int, until: int, chronicle: Chronicle) -> Still | None:
-    """None if the chronicle's screenshot is as new."""
-    return None if chronicle.screen and chronicle.screen.at >= until else Still(blob, until - first)
+    def newest(self, until: float) -> tuple[Blob, int, int] | None:
+        """The piece with the newest frame up to a time, the piece's own time, and that frame's."""
+        starts = range(0, len(self.rows), _ROW.size)
+        before = bisect.bisect_right(starts, until, key=lambda at: _ROW.unpack_from(self.rows, at)[0])
+        if not before:
+            return None
+        first, digest, size, place, count = _ROW.unpack_from(self.rows, starts[before - 1])
+        times = (first + ms for (ms,) in _FRAME.iter_unpack(self.frames[place : place + count * _FRAME.size]))
+        return Blob(digest.hex(), size), first, max(at for at in times if at <= until)
+
+
+def still_of(blob: Blob, first: int, at: int, chronicle: Chronicle) -> Still | None:
+    """The frame that was taken `at` that time. None if the chronicle's screenshot is as new."""
+    return None if chronicle.screen and chronicle.screen.at >= at else Still(blob, at - first)
 
 
 class Reel:
@@ -50,17 +69,13 @@ class Reel:
         self._lock = asyncio.Lock()
 
     async def still(self, chronicle: Chronicle) -> Still | None:
-        """The game at the chronicle's last word from the host."""
+        """The game at the chronicle's last word from the host. In a run's last turn, its last frame."""
         if not chronicle.progress.run.game.pictures:
             return None
+        is_last = chronicle.turn.number == self._index.head.chronicle.turn.number
         async with self._lock:
-            rows = (await self._caught_up()).rows
-        starts = range(0, len(rows), _ROW.size)
-        count = bisect.bisect_right(starts, chronicle.host_at, key=lambda at: _ROW.unpack_from(rows, at)[0])
-        if not count:
-            return None
-        first, last, digest, size = _ROW.unpack_from(rows, starts[count - 1])
-        return still_of(Blob(digest.hex(), size), first, min(last, chronicle.host_at), chronicle)
+            found = (await self._caught_up()).newest(math.inf if is_last else chronicle.host_at)
+        return still_of(*found, chronicle) if found else None
 
     async def _caught_up(self) -> _Pieces:
         index = self._index
@@ -86,6 +101,5 @@ async def _read(pieces: _Pieces, batches: AsyncIterator[list[Event]]) -> None:
     async for batch in batches:
         for event in batch:
             if isinstance(piece := event.data, FootageRecorded) and piece.times and pieces.gate.admits(event):
-                digest = bytes.fromhex(piece.blob.sha256)
-                pieces.rows += _ROW.pack(piece.times[0], piece.times[-1], digest, piece.blob.size)
+                pieces.add(piece)
         pieces.cursor = Cursor.at(batch[-1])

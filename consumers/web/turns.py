@@ -5,9 +5,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from msgspec.structs import replace
+
 from longplay.consumers.web.index import NotFoundError, Page
 from longplay.projections.chronicle import Chronicle
 from longplay.projections.context import as_sent
+from longplay.projections.scorecard import Scorecard
+from longplay.projections.wording import resumption
 from longplay.schemas import events
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request
@@ -25,11 +29,18 @@ def definition(start: events.RunStarted) -> dict[str, Any]:
     }
 
 
+def shown(card: Scorecard) -> Scorecard:
+    """A scorecard with its seed as text, since a browser would round a large number."""
+    return card if card.seed is None else replace(card, seed=str(card.seed))
+
+
 def moment(chronicle: Chronicle, interrupted: bool = False) -> dict[str, Any]:
     """The run as it stands in a chronicle."""
-    progress = chronicle.progress
+    progress, card = chronicle.progress, chronicle.tally.result(interrupted)
     return {
-        "card": chronicle.tally.result(interrupted),
+        "card": card and shown(card),
+        "resumption": card and resumption(card),
+        "alive_at": chronicle.alive_at,
         "turn": chronicle.turn,
         "last_decided": None if chronicle.turn.decided else chronicle.last_decided,
         "screen": chronicle.screen,

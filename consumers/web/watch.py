@@ -3,6 +3,8 @@
 import time
 from typing import Any
 
+from msgspec.structs import replace
+
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.rollcall import RollCall
@@ -11,6 +13,7 @@ from longplay.consumers.web.index import RunIndex
 from longplay.consumers.web.reel import Reel, Still, still_of
 from longplay.consumers.web.states import States
 from longplay.consumers.web.streams import Parts, Topic
+from longplay.projections.chronicle import death
 from longplay.projections.phase import phase_of
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -37,12 +40,17 @@ class Watch:
             await index.catch_up()  # It may have finished, and left, since the first look.
         self.topic.seconds = _LIVE_SECONDS if alive else _ENDED_SECONDS
         live = {"sample": await self._sample(), "still": await self._still()} if alive else None
+        footage = None if alive else await self._newest(events.FootageRecorded.kind)
         chronicle, outline = index.head.chronicle, index.head.outline
-        phase = phase_of(chronicle.progress, chronicle.tally)
+        if not (alive or chronicle.tally.finished):
+            outline = replace(outline, marks=[*outline.marks, death(chronicle.turn.number)])
+        phase = "silent" if self._roll.is_silent(index.run) else phase_of(chronicle.progress, chronicle.tally)
+        # A run's last piece of footage comes after its end, and the page then looks for the picture again.
+        now = {"phase": phase, "last_footage": footage and footage.seq}
         return {
             "run": turns.definition(chronicle.progress.run) | {"controls": self._controls},
             "outline": outline,
-            "now": turns.moment(chronicle, interrupted=not alive) | {"phase": phase},
+            "now": turns.moment(chronicle, interrupted=not alive) | now,
             "live": live,
         }
 

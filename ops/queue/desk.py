@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import secrets
 import time
 from pathlib import Path
 from typing import Any
@@ -32,6 +33,7 @@ class Submission(Struct, frozen=True):
     max_turns: Count | None = None
     max_cost: Positive | None = None
     by: events.Signature = ""
+    nonce: events.Signature = ""
 
 
 def now_ms() -> int:
@@ -70,14 +72,14 @@ class Desk:
         await self._line.append(events.QueueOffered(offer))
 
     async def submit(self, fields: Any) -> Row:
+        """A submission that is sent again with its `nonce` gets the entry that it has made."""
         asked = tomlfile.convert(fields, Submission, "The submission")
-        board = await self._line.board()
+        nonce, board = asked.nonce or secrets.token_hex(16), await self._line.board()
         order = await order_for(self._log, asked, board.offer)
-        if not board.submission_refusal(order):
-            name, board = await self._line.append(events.QueueSubmitted(order, one_line(asked.by)))
-            for entry in board.entries.values():
-                if entry.origin == name:
-                    return await self._row(entry.number)
+        if not (board.submitted(nonce) or board.submission_refusal(order)):
+            _, board = await self._line.append(events.QueueSubmitted(order, one_line(asked.by), nonce))
+        if entry := board.submitted(nonce):
+            return await self._row(entry.number)
         raise UsageError(board.submission_refusal(order) or "The queue changed just then. Submit it again.")
 
     async def cancel(self, number: int) -> Row:

@@ -63,12 +63,13 @@ class QueueOffered(Body, frozen=True):
 
 
 class QueueSubmitted(Body, frozen=True):
-    """Makes the next entry, if the offer allows the order."""
+    """Makes the next entry, if the offer allows the order and no entry has its `nonce`."""
 
     kind = "queue.submitted"
     writers = ("desk",)
     order: Order
     by: Signature = ""
+    nonce: Signature = ""  # Chosen by a sender that may send the same submission again.
 
 
 class QueueCancelled(Body, frozen=True):

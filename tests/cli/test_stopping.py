@@ -16,7 +16,7 @@ from longplay.replay.folding import fold
 from longplay.schemas import events
 from support.written import called, eventually, started, write, write_run
 
-ENTRY = Entry(1, "", events.Order("toy", "a", "default", 1))
+ENTRY = Entry(1, events.Order("toy", "a", "default", 1))
 
 
 @pytest.fixture

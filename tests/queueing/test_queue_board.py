@@ -163,11 +163,11 @@ def test_a_runs_own_log_decides_what_becomes_of_its_entry(story, result):
     fate = tell(Fate(), started())
     for role, body in story:
         tell(fate, body, role=role)
-    assert fate.release(Entry(1, "", ORDER), "It died.").result == result
+    assert fate.release(Entry(1, ORDER), "It died.").result == result
 
 
 def test_a_run_that_left_the_broker_is_not_started_over():
-    assert Fate().release(Entry(1, "", ORDER, spent=0), "").result == "stopped"
+    assert Fate().release(Entry(1, ORDER, spent=0), "").result == "stopped"
 
 
 def test_a_request_that_a_killed_worker_left_open_counts_at_its_worst():
@@ -175,4 +175,4 @@ def test_a_request_that_a_killed_worker_left_open_counts_at_its_worst():
     start = msgspec.structs.replace(started(), model=model)
     fate = tell(Fate(), start, events.ModelRequested(1, "play", "chat:a", "", 10_000))
 
-    assert fate.release(Entry(1, "", ORDER), "It died.").spent == pytest.approx(0.055)
+    assert fate.release(Entry(1, ORDER), "It died.").spent == pytest.approx(0.055)

@@ -204,3 +204,19 @@ def test_a_worker_rereads_its_file_and_keeps_the_last_good_one(load, tmp_path, c
         assert (await desk.overview()).workers == []
 
     with_own_log(tmp_path, test)
+
+
+def test_a_submission_that_is_sent_again_makes_one_entry(load, tmp_path):
+    async def test(log):
+        desks = [Desk(log, tmp_path) for _ in range(3)]
+        offer = load().offer
+        await desks[0].offer(replace(offer, caps=replace(offer.caps, max_waiting=1)))
+        asked = {"game": "toy", "model": "script", "nonce": "once"}
+        rows = await asyncio.gather(*(desk.submit(asked) for desk in desks))
+        assert [row.entry for row in [*rows, await desks[0].submit(asked)]] == [1, 1, 1, 1]
+        await desks[0].offer(offer)
+        rows = await asyncio.gather(*(desk.submit(asked | {"nonce": "other"}) for desk in desks))
+        assert [row.entry for row in rows] == [2, 2, 2]
+        assert len((await desks[0].overview()).entries) == 2
+
+    with_own_log(tmp_path, test)

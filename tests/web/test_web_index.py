@@ -179,6 +179,23 @@ def test_a_turn_without_a_screenshot_shows_its_own_frame_of_the_footage(on_bench
     on_bench(test)
 
 
+def test_a_frame_from_before_the_screenshot_is_not_shown_in_its_place(on_bench):
+    async def test(bench):
+        run = await bench.write(1)  # Its screenshot is of `run.now`.
+        piece, _ = filmed(["red", "blue"])
+        run.add("host", msgspec.structs.replace(piece, times=(run.now - 200, run.now + 10_040)))
+        await (await run.play(1)).finish()
+        watch = Watch(bench.log, await bench.open(), controls=False)
+        assert await watch.reel.still(await after(watch.index, 1)) is None
+        assert (await watch.reel.still(await after(watch.index, 2))).ms == 10_240  # The host's last look.
+        await write(await bench.log.claim(bench.run, "supervisor"), events.RunResumed())
+        await run.play(1)
+        await watch.index.catch_up()
+        assert await watch.reel.still(await after(watch.index, 2)) is None
+
+    on_bench(test)
+
+
 def test_a_live_run_shows_new_footage_and_a_sample_only_while_it_is_fresh(on_bench):
     async def test(bench):
         run = await bench.write(2)

@@ -5,13 +5,15 @@ import re
 from urllib.parse import urlsplit
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from longplay.schemas import events
 from support import browser, runs
 from support.cli import TOY
-from support.long_run import LongRun
+from support.long_run import ORIGIN, LongRun, filmed
 from support.model_server import Fail, Hang, ModelServer, Say
+from support.written import write
 
 MARKUP = '<img src=x onerror="window.owned=1"><script>window.owned=1</script>'
 REMEMBER = [
@@ -200,6 +202,22 @@ def test_a_live_run_is_followed_through_a_drop_and_stopped(cli, page):
         page.get_by_role("button", name="Stop the run").click()
         expect(page.locator("h1 .pill")).to_have_text("Stopped")
         assert cli.finish(playing, code=1)["detail"] == "Stop was pressed in the dashboard."
+
+
+def test_footage_that_comes_after_the_runs_end_is_shown(site, page):
+    async def play(log):
+        await (await (await LongRun(log, "filmed").start()).play(2)).finish()
+
+    async def film(log):
+        piece, data = filmed(["red"])
+        await log.blobs.put("filmed", data)
+        await write(await log.claim("filmed", "host"), replace(piece, times=(ORIGIN + 20_040,)))
+
+    site.write(play)
+    page.goto(f"{site.url}runs/filmed")
+    expect(page.locator(".screen img")).to_have_attribute("src", re.compile("/pictures/"))
+    site.write(film)
+    expect(page.locator(".screen img")).to_have_attribute("src", re.compile("/stills/"))
 
 
 def test_the_games_own_state_unfolds_and_follows_the_turn(site, page):

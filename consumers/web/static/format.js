@@ -36,6 +36,13 @@ export const date = known(
   }).format,
 );
 
+export function ago(at) {
+  const minutes = Math.floor((Date.now() - at) / 60_000);
+  if (minutes < 1) return "under a minute ago";
+  if (minutes < 120) return `${count(minutes, "minute")} ago`;
+  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} hours ago` : `${number(Math.floor(minutes / 1440))} days ago`;
+}
+
 export const words = (name) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
 export const stat = (name) =>
   /(^|_)year$/.test(name) ? (value) => number(value).replaceAll(",", "") : number;

@@ -1,5 +1,6 @@
 // Picks the page that the address names, and draws it whenever its state changes.
 
+import { guardDoubleClicks } from "./clicks.js";
 import { comparePage } from "./compare.js";
 import { patch } from "./dom.js";
 import { queuePage } from "./queue.js";
@@ -48,4 +49,5 @@ addEventListener("keydown", (event) => {
   if (step && page.step && !taken) page.step(event.shiftKey ? 10 * step : step);
 });
 
+guardDoubleClicks();
 draw();

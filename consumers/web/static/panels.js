@@ -3,7 +3,7 @@
 import { coloured } from "./ansi.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { notice, panel } from "./parts.js";
+import { notice, panel, resumption } from "./parts.js";
 import { blobPath, runPath } from "./server.js";
 
 const PHASES = {
@@ -17,6 +17,7 @@ const PHASES = {
   held: "Held by a watchdog",
   outage: "Waiting for the provider",
   stopping: "Stopping",
+  silent: "Not answering",
 };
 
 const ASSISTANTS = ["executor", "reflex"];
@@ -71,7 +72,8 @@ export function tiles(viewer) {
   );
 }
 
-export function notices({ run, now: { card, trips }, running }) {
+export function notices({ now, running }) {
+  const { card, trips, alive_at: aliveAt } = now;
   if (running)
     return trips.map((trip) =>
       notice("bad", h("b", `Watchdog ${trip.rule} (${trip.action}). `), trip.reason),
@@ -82,9 +84,12 @@ export function notices({ run, now: { card, trips }, running }) {
       : [];
   const what = format.words(card.status === "interrupted" ? card.status : card.ending);
   const resumable = ["stopped", "infrastructure"].includes(card.outcome);
-  const remedy = !card.imported && [" To go on: ", h("code", `longplay resume ${run}`)];
-  const next = resumable ? [" It does not count in reports.", remedy] : ` ${card.invalid_reasons.join(" ")}`;
-  return [notice(card.outcome === "stopped" ? "plain" : "bad", h("b", `${what}. `), card.detail, next)];
+  const died = card.ending === "killed" && aliveAt > 0;
+  const since = died && ` Its last sign of life was on ${format.date(aliveAt)}, ${format.ago(aliveAt)}.`;
+  const next = resumable
+    ? [" It does not count in reports. ", resumption(now.resumption)]
+    : ` ${card.invalid_reasons.join(" ")}`;
+  return [notice(card.outcome === "stopped" ? "plain" : "bad", h("b", `${what}. `), card.detail, since, next)];
 }
 
 export function screen(viewer) {

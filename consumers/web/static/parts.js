@@ -20,6 +20,13 @@ export const differences = (cards) =>
     (part) => new Set(cards.map((card) => card.benchmark[part])).size > 1,
   );
 
+/** Null for a game that takes none. */
+export const seedOf = (card) => (card.seeded ? card.seed : null);
+export const seed = (card) => seedOf(card) !== null && `seed ${seedOf(card)}`;
+
+/** Whether and how a run can go on. */
+export const resumption = ({ command, advice }) => (command ? ["To go on: ", h("code", command)] : advice);
+
 export const player = (card) => [h("span.model", card.model), !card.is_model && h("span.tag", "not a model")];
 
 export const panel = (name, title, aside, ...body) =>

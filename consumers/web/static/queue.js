@@ -8,6 +8,8 @@ import { Lookup, Stream, post, runPath } from "./server.js";
 const TONES = { playing: "live", waiting: "warn", finished: "good", failed: "bad" };
 const NUMBERS = ["seed", "max_turns", "max_cost"];
 
+const newNonce = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 /** `columns` maps a heading to its cell. The column called Note wraps. */
 function listing(title, aside, rows, columns, none) {
   const cells = (row) =>
@@ -43,6 +45,8 @@ function workers({ workers }) {
 
 class QueuePage {
   #fields = { game: "", model: "", prompt: "", seed: "", max_turns: "", max_cost: "", by: "" };
+  #nonce = newNonce(); // The form as it stands makes one entry, however often it is sent.
+  #submitted = null; // The last nonce that has made one.
   #busy = false;
   #answer = null;
 
@@ -74,6 +78,7 @@ class QueuePage {
     for (const [name, values] of Object.entries(offered)) fields[name] ||= values[0];
     const set = (name, value) => {
       this.#fields[name] = value;
+      this.#nonce = newNonce();
       this.changed();
     };
     const labelled = (label, control) => h("label", h("span", label), control);
@@ -95,14 +100,22 @@ class QueuePage {
     const onsubmit = (event) => {
       event.preventDefault();
       const numbers = NUMBERS.map((name) => [name, fields[name] === "" ? null : Number(fields[name])]);
-      const order = { ...fields, ...Object.fromEntries(numbers) };
-      this.#send("/api/queue/entries", order, (row) => `Submitted as entry ${row.entry}.`);
+      const order = { ...fields, ...Object.fromEntries(numbers), nonce: this.#nonce };
+      this.#send("/api/queue/entries", order, (row) => {
+        this.#submitted = order.nonce;
+        return `Submitted as entry ${row.entry}.`;
+      });
+    };
+    const done = this.#submitted === this.#nonce;
+    const again = () => {
+      [this.#nonce, this.#answer] = [newNonce(), null];
+      this.changed();
     };
     const turns = caps.max_turns ? `up to ${caps.max_turns}` : "the game's";
     return panel(
       "order",
       "Submit a run",
-      "It goes ahead of the rotation",
+      done ? h("button.link", { onclick: again }, "Submit another") : "It goes ahead of the rotation",
       h(
         "form",
         { onsubmit },
@@ -111,7 +124,7 @@ class QueuePage {
         numeric("max_turns", "Turns", 1, caps.max_turns, turns),
         numeric("max_cost", "Cost cap, USD", 0, caps.max_cost, `up to ${caps.max_cost}`, "any"),
         input("by", "Your name", { type: "text", maxlength: 64, placeholder: "optional" }),
-        h("button.button.primary", { type: "submit", disabled: this.#busy }, "Submit"),
+        h("button.button.primary", { type: "submit", disabled: this.#busy || done }, "Submit"),
       ),
     );
   }

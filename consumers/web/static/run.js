@@ -4,7 +4,7 @@ import { Chart } from "./chart.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
 import * as panels from "./panels.js";
-import { failed, notice, panel, player, status, verdict, waiting } from "./parts.js";
+import { failed, notice, panel, player, resumption, seed, status, verdict, waiting } from "./parts.js";
 import { post, runPath } from "./server.js";
 import { Viewer } from "./viewer.js";
 
@@ -30,7 +30,7 @@ class StopButton {
   };
 
   view() {
-    const { run, running, rules, now } = this.viewer;
+    const { running, rules, now } = this.viewer;
     if (!running || !rules.controls) return null;
     const stopping = this.#asked || now.phase === "stopping";
     const dialog = () => document.querySelector("dialog");
@@ -44,12 +44,7 @@ class StopButton {
         "dialog",
         { "aria-label": "Stop this run?" },
         h("h2", "Stop this run?"),
-        h(
-          "p",
-          "It will not count in reports unless you go on with ",
-          h("code", `longplay resume ${run}`),
-          ".",
-        ),
+        h("p", "A stopped run does not count in reports. ", resumption(now.resumption)),
         h(
           "div.actions",
           h("button.button", { onclick: () => dialog().close() }, "Keep playing"),
@@ -68,7 +63,7 @@ const milliseconds = (ms) => ms !== null && `${format.number(ms)} ms, on average
 function heading({ run, rules, now: { card } }, stop) {
   const facts = [
     run,
-    card.seeded && card.seed !== null && `seed ${card.seed}`,
+    seed(card),
     format.date(card.started_at),
     card.imported && `imported from ${card.imported}`,
     card.parent && ["forked from ", h("a", { href: parentPath(card.parent) }, parentName(card.parent))],
@@ -136,6 +131,7 @@ function about({ rules, now: { card }, stream }, go) {
 export function runPage(run, turn, changed) {
   const viewer = new Viewer(run, turn, changed);
   const [stop, chart] = [new StopButton(viewer, changed), new Chart(changed)];
+  setInterval(changed, 30_000); // For the time since a dead run's last sign of life.
 
   function body() {
     const { rules, lookup } = viewer;

@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { choice, differences, empty, notice, player, status, tabs, verdict, waiting } from "./parts.js";
+import { choice, differences, empty, notice, player, seedOf, status, tabs, verdict, waiting } from "./parts.js";
 import { Stream, runPath } from "./server.js";
 
 const PAGE_ROWS = 100;
@@ -66,6 +66,7 @@ function runColumns(measure, pick) {
     numeric("measure", measure.label, measure.of, measure.show),
     { key: "model", label: "Model", of: (card) => card.model, cell: player },
     { key: "game", label: "Game", of: (card) => `${card.game} ${card.scenario}`, cell: game },
+    { key: "seed", label: "Seed", of: seedOf, cell: (card) => seedOf(card) ?? format.UNKNOWN },
     numeric("turns", "Turns", (card) => card.turns, format.number),
     {
       ...numeric("cost", "Cost", (card) => card.cost_usd),
@@ -162,6 +163,7 @@ function table(rows, columns, sort, sortBy) {
   const line = (row) =>
     h(
       "tr",
+      { key: row.run },
       columns.map((column) => h("td", { class: classes(column) }, column.cell(row))),
     );
   return h("div.panel.sheet", h("table", h("thead", h("tr", columns.map(head))), h("tbody", rows.map(line))));

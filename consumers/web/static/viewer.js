@@ -62,7 +62,7 @@ export class Viewer {
   get still() {
     if (!this.current) return this.moment.still ?? null;
     if (this.running) return this.live.still;
-    this.lookup.want(`/api${runPath(this.run, this.last)}`);
+    this.lookup.want(`/api${runPath(this.run, this.last)}?footage=${this.now.last_footage}`);
     return this.lookup.busy ? this.lookup.value?.still : (this.lookup.value?.still ?? null);
   }
 
@@ -97,8 +97,8 @@ export class Viewer {
     return { points: [...points, ...ends], at, go: this.go };
   }
 
-  /** `go` stands in for its own, to move two runs together. */
-  timeline(go = this.go) {
+  /** `go` stands in for its own, to move two runs together. `more` are marks besides the run's own. */
+  timeline(go = this.go, more = []) {
     const { first, last } = this;
     const turn = Math.max(first, Math.min(this.turn ?? last, last));
     const share = (at) => (last > first ? Math.max(0, at - first) / (last - first) : 1);
@@ -113,9 +113,9 @@ export class Viewer {
         },
         h("svg", { viewBox: "0 0 16 16" }, h("path", { d: path })),
       );
-    const mark = ({ turn, text, trouble }) =>
+    const mark = ({ turn, text, trouble, tone }) =>
       h("button.mark", {
-        class: trouble && "bad",
+        class: trouble ? "bad" : tone,
         style: `--at:${share(turn)}`,
         title: `Turn ${turn}: ${text}`,
         tabindex: -1,
@@ -137,7 +137,7 @@ export class Viewer {
           style: `--at:${share(turn)}`,
           oninput,
         }),
-        this.stream.parts.outline.marks.map(mark),
+        [...this.stream.parts.outline.marks, ...more].map(mark),
       ),
       h("span.place", h("b", format.number(turn)), ` / ${format.number(last)}`),
       h(

@@ -1,0 +1,121 @@
+"""What the dashboard shows of a run that died: at once, on its timeline, and what can be done about it."""
+
+import re
+import types
+
+import pytest
+from msgspec.structs import replace
+from playwright.sync_api import expect
+
+from longplay.consumers import rollcall
+from longplay.ops.stopping import stop_run
+from longplay.schemas import events
+from support import browser
+from support.long_run import LongRun
+from support.written import called, eventually, started, write, write_run
+
+expect.set_options(timeout=browser.PATIENCE_MS)
+MINUTE = 60_000
+
+
+@pytest.fixture
+def clock(monkeypatch):
+    """The roll call's time, which a test moves by hand."""
+    clock = types.SimpleNamespace(now=10.0**9, monotonic=lambda: clock.now)
+    monkeypatch.setattr(rollcall, "time", clock)
+    return clock
+
+
+def test_a_run_that_died_while_nobody_looked_gets_no_grace(site, clock):
+    async def work(log):
+        roll = rollcall.RollCall(log)
+        async with log.presence.announce("unwatched", "agent"):
+            assert await roll.absent(["unwatched"]) == set()
+        clock.now += 1
+        assert await roll.absent(["unwatched", "never-heard"]) == {"never-heard"}
+        async with log.presence.announce("unwatched", "agent"):
+            assert await roll.absent(["unwatched"]) == set()
+        clock.now += 3600
+        assert await roll.absent(["unwatched"]) == {"unwatched"}
+
+    site.write(work)
+
+
+def test_runs_get_their_grace_after_the_brokers_own_absence(site, clock):
+    async def work(log):
+        roll = rollcall.RollCall(log)
+        async with log.presence.announce("returning", "agent"):
+            assert await roll.absent(["returning", "dead"]) == {"dead"}
+        assert log.reconnected_at < 0
+        await log._connection.client.force_reconnect()
+        await eventually(lambda: log.connected and log.reconnected_at > 0)
+        clock.now = log.reconnected_at + 1
+        assert await roll.absent(["returning", "dead"]) == {"dead"}
+        clock.now += rollcall.GRACE_SECONDS
+        assert await roll.absent(["returning", "dead"]) == {"returning", "dead"}
+
+    clock.now = -3600
+    site.write(work)
+
+
+def test_the_timeline_shows_each_death_and_how_long_it_lasted(site, page):
+    async def resume(run, minutes):
+        await write(
+            await run.log.claim(run.run, "supervisor"), events.RunResumed(), at=run.now + minutes * MINUTE
+        )
+        run.origin += minutes * MINUTE
+
+    async def work(log):
+        run = await (await LongRun(log, "dying").start()).play(2)
+        await write(
+            await log.claim("dying", "operator"), events.PersonIntervened("Looked."), at=run.now + MINUTE
+        )
+        await resume(run, 125)
+        await run.play(2)
+        await stop_run(log, "dying", "Too late.")
+        await resume(run, 3)
+        await (await run.play(1)).finish("stopped")
+        await resume(run, 26 * 60)
+        await run.play(1)
+
+    site.write(work)
+    page.goto(f"{site.url}runs/dying")
+    expect(page.get_by_role("alert")).to_contain_text(
+        re.compile(r"last sign of life was on 1\d Nov 2023.* ago")
+    )
+    marks = page.locator(".mark").evaluate_all("all => all.map((mark) => [mark.title, mark.matches('.bad')])")
+    assert marks == [
+        ["Turn 2: A person intervened: Looked.", False],
+        ["Turn 2: The run died, and was resumed after 2 h 5 min.", True],
+        ["Turn 4: The run died.", True],
+        ["Turn 4: The run was resumed after 3 min.", False],
+        ["Turn 5: The run was resumed after 26 h.", False],
+        ["Turn 6: The run died.", True],
+    ]
+    page.locator(".mark.bad").first.click()
+    expect(page.locator(".action")).to_contain_text("resumed after 2 h 5 min")
+
+
+def test_a_resume_is_advised_only_where_it_works(site, page):
+    start = started()
+    cases = {
+        "capped": (start, "cost_cap", "To go on: longplay resume capped --max-cost USD"),
+        "member": (
+            replace(start, series=events.Membership("s", "e")),
+            "killed",
+            "plays a new run in its place",
+        ),
+        "once": (replace(start, game=replace(start.game, restores="never")), "stopped", "cannot be restored"),
+    }
+
+    async def work(log):
+        for run, (start, ending, _) in cases.items():
+            call, result = called()
+            story = events.GameOpened(result.standing), call, events.ToolStarted(call.call_id), result
+            await write_run(log, run, start, *story, events.RunFinished(ending))
+
+    site.write(work)
+    for run, (_, _, advice) in cases.items():
+        page.goto(f"{site.url}runs/{run}")
+        expect(page.locator(".notices")).to_contain_text(advice)
+        assert ("longplay resume" in page.locator("main").inner_text()) == (run == "capped")
