@@ -254,6 +254,7 @@ def test_a_live_run_is_not_interrupted_by_one_silence(on_bench, monkeypatch):
         async with bench.log.presence.announce(bench.run, "agent"):
             assert await status() == "running"
         assert await status() == "running"
+        assert msgspec.json.decode((await watch.topic.parts())["now"])["phase"] == "silent"
         monkeypatch.setattr(rollcall, "GRACE_SECONDS", 0)
         assert await status() == "interrupted"
 

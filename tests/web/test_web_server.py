@@ -11,7 +11,7 @@ from longplay.schemas import events
 from longplay.schemas.base import Picture
 from support.browser import serve
 from support.cli import wait_for
-from support.long_run import LongRun, jpeg
+from support.long_run import LongRun, filmed, jpeg
 from support.written import write
 
 TOKEN = "correct-horse-battery-staple"
@@ -134,6 +134,15 @@ def test_a_blob_is_served_only_as_the_picture_that_its_bytes_are(site, http):
     assert answer.headers["x-content-type-options"] == "nosniff"
     for name in (f"{page.sha256}-{page.size}", f"{'0' * 64}-5", "*-5", f"{picture.sha256}-{2**40}"):
         assert http.get(f"{site.url}api/runs/blobs/pictures/{name}").status_code == 404, name
+
+
+def test_a_frame_is_found_though_its_time_was_rounded_down(site, http):
+    piece, data = filmed(["red", "blue"])  # The second is 10,000 ms into the piece.
+    write_run(site, "rounded")
+    site.write(lambda log: log.blobs.put("rounded", data))
+    stills = f"{site.url}api/runs/rounded/stills/{piece.blob.sha256}-{piece.blob.size}"
+    first, rounded, exact = (http.get(f"{stills}/{ms}").content for ms in (9990, 9999, 10_000))
+    assert first != rounded == exact
 
 
 def test_what_does_not_exist_is_said_plainly(site, http):

@@ -206,6 +206,7 @@ export function action(viewer) {
     live ? h("span.phase", PHASES[phase]) : tally(deeds),
     h(
       "div.scroll",
+      newest.marks.filter((mark) => mark.trouble).map((mark) => notice("warn", mark.text)),
       h("p.reason", { class: !reason && "soft" }, reason || silence),
       reply?.text && reply.reasoning
         ? h("details.reasoning", h("summary", "Reasoning"), h("p", reply.reasoning))
@@ -216,7 +217,7 @@ export function action(viewer) {
       ),
       turn.nudged && notice("warn", "The model was reminded to call a tool."),
       failure && notice("bad", `The last request failed: ${failure.message}`),
-      newest.marks.map((mark) => notice(mark.trouble ? "warn" : "plain", mark.text)),
+      newest.marks.filter((mark) => !mark.trouble).map((mark) => notice("plain", mark.text)),
     ),
   );
 }
