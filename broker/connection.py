@@ -220,11 +220,17 @@ class Connection:
         if not self.client.has_jetstream:
             raise UsageError(f"NATS at {self.address} has JetStream off. Start it with -js, or omit --nats.")
         try:
-            config = (await self.api(f"STREAM.INFO.{stream}"))["config"]
+            info = await self.api(f"STREAM.INFO.{stream}")
         except ApiError as error:
             if error.code != _NO_STREAM:
                 raise
-            config = await self._create(stream)
+            info = await self._create(stream)
+        config, lost = info["config"], info["state"].get("lost") or {}
+        if lost.get("msgs"):
+            logger.warning(
+                "NATS at %s has lost %d messages of %s to damage. Check your runs with `longplay verify`.",
+                *(self.address, len(lost["msgs"]), stream),
+            )
         if config.get("description") != STORE_FORMAT:
             raise UsageError(
                 f"The stream {stream} is {config.get('description')!r}, not {STORE_FORMAT!r}. "
@@ -254,7 +260,7 @@ class Connection:
         replicas = self.address.replicas or 1
         self._check_replicas(replicas)
         try:
-            created = await self.api(
+            return await self.api(
                 f"STREAM.CREATE.{stream}",
                 name=stream,
                 description=STORE_FORMAT,
@@ -268,5 +274,3 @@ class Connection:
             if error.code == _NO_REPLICAS:
                 raise UsageError("Replicas need a NATS cluster. Unset LONGPLAY_NATS_REPLICAS.") from None
             raise
-        config: dict[str, Any] = created["config"]
-        return config

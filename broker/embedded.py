@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import logging
 import os
 import re
 import secrets
@@ -18,6 +19,7 @@ import msgspec
 from longplay.broker import locks
 from longplay.broker.config import USERS, Listen, server_config
 from longplay.broker.connection import Address
+from longplay.broker.disk import make_private, write_private
 from longplay.broker.win32 import APART
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -25,6 +27,8 @@ _HOW_TO_INSTALL = (
     "Install it (Debian, Ubuntu: sudo apt-get install nats-server; macOS: brew install nats-server; "
     "else put the program from nats.io on PATH), or use a running server with --nats URL."
 )
+_PASSED_ON = re.compile(r"PATH|LD_LIBRARY_PATH|HOME|PYTHON\w+")  # The variables that the keeper needs.
+logger = logging.getLogger("longplay")
 
 
 class Remembered(msgspec.Struct):
@@ -37,6 +41,8 @@ class Remembered(msgspec.Struct):
     host: str = "127.0.0.1"  # Where the running server listens, and its certificate.
     listening: int = 0
     certificate: str | None = None
+    folder: str | None = None  # Where it was last started, and that folder's inode. A copy has neither.
+    inode: int | None = None
     format: int = 1
 
     def address(self, user: str = "longplay", host: str | None = None) -> Address:
@@ -73,6 +79,7 @@ class EmbeddedServer:
     def __enter__(self) -> "EmbeddedServer":
         try:
             self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            make_private(self._folder)
             self._users = (self._folder / "users.lock").open("a")
         except OSError as error:
             raise UsageError(f"Cannot use {self._folder}: {error.strerror}. Set LONGPLAY_HOME.") from None
@@ -137,17 +144,14 @@ class EmbeddedServer:
 
     def _start(self) -> None:
         program, version = find_server()
-        if (self._folder / "server.json").exists():
-            known = self._load()
-        else:
-            passwords = {user: secrets.token_hex(16) for user in USERS}
-            known = Remembered(f"longplay-{secrets.token_hex(4)}", 0, passwords, version)
+        known = self._own_settings(version)
         if version < known.server_version:
             raise UsageError(
                 "This home's store was opened by nats-server {}.{}, and an older one could damage it. "
                 "Install that version, or name it in LONGPLAY_NATS_SERVER.".format(*known.server_version)
             )
-        known.port = _free_port(known.port)
+        known.name, known.port = f"longplay-{secrets.token_hex(4)}", _free_port(known.port)
+        known.folder, known.inode = str(self._folder.resolve()), self._folder.stat().st_ino
         listen = self._listen or Listen("127.0.0.1", known.port)
         known.server_version, known.host, known.listening = version, listen.host, listen.port
         known.certificate = str(listen.certificate) if listen.certificate else None
@@ -164,6 +168,33 @@ class EmbeddedServer:
             lines = log.read_text("utf-8", errors="replace").strip().splitlines() or ["no output"]
             raise LongplayError(f"nats-server did not start: {lines[-1]}. See {log}.")
 
+    def _own_settings(self, version: tuple[int, int]) -> Remembered:
+        """A copy of a home gets a port and passwords of its own, or its events could reach the original."""
+        if (self._folder / "server.json").exists():
+            known = self._load()
+            if not self._is_copy(known):
+                return known
+            version = known.server_version
+        for secret in (*self._folder.glob("*.env"), *self._folder.glob("*.token")):
+            logger.warning("This home was copied or moved, so it has new passwords. %s is made anew.", secret)
+            secret.unlink()
+        return Remembered("", 0, {user: secrets.token_hex(16) for user in USERS}, version)
+
+    def _is_copy(self, known: Remembered) -> bool:
+        """A folder that was only renamed keeps its inode, and a backup that was put back keeps its path."""
+        folder = known.folder or self._configured_folder()
+        if folder is not None and os.path.exists(Path(folder, "server.json")):  # noqa: PTH110 - It never raises.
+            return not self._folder.samefile(folder)
+        return known.inode != self._folder.stat().st_ino
+
+    def _configured_folder(self) -> Path | None:
+        """Where the server last ran, for a `server.json` that does not say."""
+        try:
+            config = json.loads((self._folder / "server.conf").read_bytes())
+            return Path(config["jetstream"]["store_dir"]).parent
+        except (FileNotFoundError, ValueError, KeyError):
+            return None
+
     def _spawn(self, program: str) -> None:
         command = [program, "-c", str(self._folder / "server.conf")]
         if setpriv := shutil.which("setpriv"):
@@ -171,20 +202,18 @@ class EmbeddedServer:
         if sys.platform == "win32":
             self._spawn_on_windows(command)
             return
-        script = str(Path(__file__).with_name("keeper.py"))
+        keeper = [sys.executable, "-P", "-m", "longplay.broker.keeper", str(self._folder)]
         with (self._folder / "server.lock").open("a") as lock, (self._folder / "server.log").open("w") as log:
             locks.lock(lock)
             self._keeper = subprocess.Popen(
-                [sys.executable, "-I", "-S", script, str(self._folder), str(lock.fileno()), *command],
+                [*keeper, str(lock.fileno()), *command],
                 stdin=subprocess.DEVNULL,
                 stdout=log,
                 stderr=log,
                 pass_fds=[lock.fileno()],
                 start_new_session=True,
                 cwd=self._folder,
-                env={
-                    name: value for name, value in os.environ.items() if name in ("PATH", "LD_LIBRARY_PATH")
-                },
+                env={name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)},
             )
 
     def _spawn_on_windows(self, command: list[str]) -> None:
@@ -226,10 +255,3 @@ def _free_port(preferred: int) -> int:
             probe.bind(("127.0.0.1", 0))
         port: int = probe.getsockname()[1]
         return port
-
-
-def write_private(path: Path, data: bytes) -> None:
-    partial = path.with_suffix(".partial")
-    with open(partial, "wb", opener=lambda name, flags: os.open(name, flags, 0o600)) as file:
-        file.write(data)
-    partial.replace(path)

@@ -1,43 +1,20 @@
 """Derived files: written whole or not at all, and safe to delete."""
 
-import contextlib
 import functools
 import logging
-import sys
-import time
-import uuid
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from longplay.broker.log import Log
+from longplay.broker.disk import patiently, replacing
+from longplay.broker.log import Log, subjects
+from longplay.schemas.events import STORE_ROLE, STORE_SCOPE, StoreDamaged
 
 T = TypeVar("T")
-_WINDOWS_TRIES = 100
 _failing: set[Path] = set()  # Folders that have been warned of, until a write succeeds.
-
-
-@contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary name to write to, which becomes `path` if all goes well."""
-    partial = path.with_name(f".{path.name}.{uuid.uuid4().hex[:8]}.partial")
-    try:
-        yield partial
-        patiently(lambda: partial.replace(path))
-    finally:
-        partial.unlink(missing_ok=True)
-
-
-def patiently(act: Callable[[], T]) -> T:
-    """Windows refuses to replace a file while another process reads it, and to read one being replaced."""
-    for _ in range(_WINDOWS_TRIES if sys.platform == "win32" else 0):
-        with contextlib.suppress(PermissionError):
-            return act()
-        time.sleep(0.02)
-    return act()
 
 
 def load(path: Path, into: type[T]) -> T | None:
@@ -77,7 +54,7 @@ def edition(shape: type, *versions: int) -> str:
 async def restore(log: Log, path: Path, into: type[T], cursor: Callable[[T], tuple[int, str]]) -> T:
     """The snapshot, or an empty one if it is missing or its sequence and event id are not of this log."""
     saved = load(path, into)
-    return saved if saved is not None and await still_at(log, *cursor(saved)) else into()
+    return saved if saved is not None and await still_holds(log, *cursor(saved)) else into()
 
 
 async def still_at(log: Log, seq: int, event_id: str) -> bool:
@@ -86,3 +63,9 @@ async def still_at(log: Log, seq: int, event_id: str) -> bool:
         return True
     event = await log.at(seq)
     return event.id == event_id if event else await log.last_seq() >= seq
+
+
+async def still_holds(log: Log, seq: int, event_id: str) -> bool:
+    """Whether what was folded up to a cursor is still true of the log: no event before it has been lost."""
+    damage = await log.last(subjects(STORE_SCOPE, "story", STORE_ROLE, StoreDamaged.kind))
+    return not (damage and 0 < seq < damage.seq) and await still_at(log, seq, event_id)

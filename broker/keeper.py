@@ -1,6 +1,6 @@
-"""Keeps a home's nats-server running for exactly as long as some command uses it.
+"""Keeps a home's nats-server running for exactly as long as some command uses it, and sees to its store.
 
-Run as a script, with the standard library alone: keeper.py FOLDER LOCK_FD COMMAND...
+Run as `python -m longplay.broker.keeper FOLDER LOCK_FD COMMAND...`.
 Users hold `users.lock` shared. The kernel drops a lock when its holder dies, however it dies, so the
 keeper only waits for that lock. The server inherits LOCK_FD, so no second server opens its store.
 """
@@ -12,34 +12,44 @@ import threading
 import time
 from pathlib import Path
 
+from longplay.broker import locks
+from longplay.broker.store.guard import StoreGuard, check_or_exit
+
 
 def keep(folder: Path, lock: int, command: list[str]) -> None:
-    if sys.platform == "win32":
-        raise NotImplementedError("See keeper_windows.py.")
-    import fcntl
-
-    unused = threading.Event()
+    unused, store = threading.Event(), StoreGuard(folder)
     with (folder / "users.lock").open("a") as users:
 
         def wait_for_last_user() -> None:
-            fcntl.flock(users, fcntl.LOCK_EX)  # Held from here on: a newcomer waits until we are gone.
+            locks.lock(users)  # Held from here on: a newcomer waits until we are gone.
             unused.set()
 
         threading.Thread(target=wait_for_last_user, daemon=True).start()
         while not unused.is_set():
+            check_or_exit(store)
             began = time.monotonic()
             server = subprocess.Popen(command, pass_fds=[lock])
             while server.poll() is None and not unused.wait(0.1):
-                pass
-            if server.returncode is not None and server.returncode >= 0 and time.monotonic() - began < 2:
+                store.sync_if_due()
+            if server.returncode is None:
+                _stop(server, store)
+            elif server.returncode >= 0 and time.monotonic() - began < 2:
                 break  # It cannot start. Its log says why.
-            server.terminate()
-            try:
-                server.wait(20)
-            except subprocess.TimeoutExpired:
-                server.kill()
-                server.wait()
+            else:
+                store.sync()
         os.close(lock)  # Before a newcomer is let in, so that it sees no server.
+
+
+def _stop(server: "subprocess.Popen[bytes]", store: StoreGuard) -> None:
+    server.terminate()
+    try:
+        server.wait(20)
+    except subprocess.TimeoutExpired:
+        server.kill()
+        server.wait()
+        store.sync()
+    else:
+        store.close()
 
 
 if __name__ == "__main__":

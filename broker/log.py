@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import logging
+import random
 import secrets
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
@@ -162,15 +163,15 @@ class Log:
         seq: int = ack["seq"]
         return seq
 
-    async def claim(self, run: str, role: str, *, first: bool = False) -> "Writer":
+    async def claim(self, run: str, role: str, *, after: int | None = None) -> "Writer":
         """Takes the role's next epoch, which fences out its last holder. Of rivals, exactly one wins.
 
-        With `first`, the role must never have been held.
+        With `after`, the role's last claim must be the one at that sequence; 0 stands for none.
         """
         select = subjects(run, "story", role, EpochClaimed.kind)
         previous = await stored(self._connection, last_by_subj=select)
-        if first and previous:
-            raise RoleTakenError(f"The run {run} exists already.")
+        if after not in (None, previous[0] if previous else 0):
+            raise RoleTakenError(f"Another process has just become the {role} of {run}.")
         claims = await self.read(select) if previous else []
         writer = Writer(self, run, role, 1 + max((claim.place[0] for claim in claims), default=0))
         claim = EpochClaimed(secrets.token_hex(8))
@@ -188,9 +189,42 @@ class Log:
                 raise RoleTakenError(f"Another process has just become the {role} of {run}.") from None
         return writer
 
+    async def last_claim(self, run: str, role: str) -> int:
+        """The sequence of the role's newest claim, or 0."""
+        claim = await stored(self._connection, last_by_subj=subjects(run, "story", role, EpochClaimed.kind))
+        return claim[0] if claim else 0
+
+    @contextlib.asynccontextmanager
+    async def holding(self, run: str, role: str) -> AsyncIterator["Writer"]:
+        """Holds a role as a lock: it waits while another process has the role and is alive."""
+        while True:
+            seen = await self.last_claim(run, role)
+            if not await self.presence.alive(run, role):
+                async with self.presence.announce(run, role):
+                    try:
+                        writer = await self.claim(run, role, after=seen)
+                    except RoleTakenError:
+                        pass  # A rival was quicker.
+                    else:
+                        yield writer
+                        return
+            await asyncio.sleep(random.uniform(0.02, 0.2))
+
+    async def holds(self, run: str) -> bool:
+        """Whether any message is stored under the run's name."""
+        return await stored(self._connection, last_by_subj=f"longplay.{run}.>") is not None
+
     async def remove(self, run: str) -> None:
         """Deletes a run's events and blobs."""
-        await self._connection.api(f"STREAM.PURGE.{EVENTS}", filter=f"longplay.{run}.>")
+        await self.remove_events(run, await self.last_seq())
+        await self.remove_blobs(run)
+
+    async def remove_events(self, run: str, through: int) -> None:
+        """Deletes a run's events up to and with that sequence."""
+        if through:
+            await self._connection.api(f"STREAM.PURGE.{EVENTS}", filter=f"longplay.{run}.>", seq=through + 1)
+
+    async def remove_blobs(self, run: str) -> None:
         await self._connection.api(f"STREAM.PURGE.{BLOBS}", filter=f"longplay-blob.{run}.>")
 
 

@@ -1,37 +1,62 @@
 """Every run's scorecard, from a snapshot and the events since."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
 from pathlib import Path
 
 from msgspec import Struct, field
 
 from longplay.broker import files
 from longplay.broker.log import Log, subjects
-from longplay.broker.source import Source
+from longplay.broker.source import LoggedRun, Source
+from longplay.consumers.locating import Archive, locate
 from longplay.consumers.omissions import Omissions
 from longplay.projections.fold import Fold
 from longplay.projections.scorecard import Scorecard, Tally
+from longplay.projections.series import as_placed, replacements
+from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
-from longplay.schemas.events import RunArchived
 
-Archive = Mapping[str, Callable[[], Source]]  # Runs that have left the broker, opened only when needed.
+Absent = Callable[[list[str]], Awaitable[set[str]]]
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """The runs of a home and its broker."""
+
+    cards: list[Scorecard]  # Oldest first.
+    archived: dict[str, str]  # The runs that are read from the archive, each with its file's stamp.
+
+
+class _File(Struct):
+    """What is known of one file in the archive."""
+
+    stamp: str
+    tally: Tally | None  # None if the broker's copy of the run is the one that counts.
 
 
 class _Snapshot(Struct):
-    fold: Fold[Tally] = field(default_factory=Fold)
-    archived: set[str] = set()
+    fold: Fold[Tally] = field(default_factory=Fold)  # Of the broker alone: a namesake must not mix in.
+    files: dict[str, _File] = {}
+    importing: set[str] = set()
     odd: dict[str, str] = {}  # The runs that could not be folded, and why.
 
-    def take(self, batch: list[Event]) -> None:
-        for event in batch:
-            if isinstance(event.data, RunArchived):  # Perhaps anew, after an import and more play.
-                self.archived.discard(event.data.run)
-            try:
-                self.fold.feed(event, Tally)
-            except Exception as error:  # noqa: BLE001 - `scorecards` warns of it.
-                self.odd.setdefault(event.run, f"{error!r} at event {event.id}")
+    def take(self, event: Event) -> None:
+        match event.data:
+            case events.RunArchived(run=run):
+                self.fold.forget(run)
+                self.files.pop(run, None)
+                self.odd.pop(run, None)
+            case events.ImportStarted(run=run):
+                self.importing.add(run)
+            case events.ImportFinished(run=run):
+                self.importing.discard(run)
+        try:
+            self.fold.feed(event, Tally)
+        except Exception as error:  # noqa: BLE001 - `catalog` warns of it.
+            self.odd.setdefault(event.run, f"{error!r} at event {event.id}")
 
 
 async def is_running(log: Log, run: str) -> bool:
@@ -40,45 +65,78 @@ async def is_running(log: Log, run: str) -> bool:
 
 
 async def scorecards(
-    log: Log,
-    folder: Path,
-    archive: Archive,
-    omissions: Omissions | None = None,
-    absent: Callable[[list[str]], Awaitable[set[str]]] | None = None,
+    log: Log, folder: Path, archive: Archive, omissions: Omissions | None = None, absent: Absent | None = None
 ) -> list[Scorecard]:
     """Oldest first. A caller that keeps asking passes its own `omissions`, and `RollCall.absent`."""
-    omissions = omissions or Omissions("the list")
+    return (await catalog(log, folder, archive, omissions or Omissions("the list"), absent)).cards
+
+
+async def catalog(
+    log: Log, folder: Path, archive: Archive, omissions: Omissions, absent: Absent | None = None
+) -> Catalog:
     path = folder / f"scorecards-{files.edition(_Snapshot, Tally.version)}.json"
     snapshot = await files.restore(log, path, _Snapshot, lambda saved: saved.fold.cursor)
-    fold, before = snapshot.fold, (snapshot.fold.seq, len(snapshot.archived))
+    fold, before = snapshot.fold, (snapshot.fold.seq, dict(snapshot.files))
     await _read_log(snapshot, log)
-    await _read_archive(snapshot, archive, omissions)
     unfinished = [run for run, tally in fold.views.items() if not tally.finished]
     gone = await absent(unfinished) if absent else {r for r in unfinished if not await is_running(log, r)}
     if gone:
         await _read_log(snapshot, log)  # A run may have finished, and left, since the first look.
-    if before != (fold.seq, len(snapshot.archived)):
+    await _read_archive(snapshot, log, archive, omissions)
+    if before != (fold.seq, snapshot.files):
         files.try_save(path, snapshot)
+    archived = {run: file.tally for run, file in snapshot.files.items() if file.tally}
     cards = []
-    for run, tally in fold.views.items():
+    for run, tally in (fold.views | archived).items():
         with omissions.skipping(run):
-            if run in snapshot.odd:
+            if run in archived:
+                cards.append(tally.result(interrupted=True))
+            elif run in snapshot.importing:
+                omissions.note(
+                    run, "Its import has not finished. Wait for it, or import the same file again."
+                )
+            elif run in snapshot.odd:
                 omissions.note(run, snapshot.odd[run])
-            elif card := tally.result(run in gone):
-                cards.append(card)
-    return sorted(cards, key=lambda card: (card.started_at, card.run))
+            else:
+                cards.append(tally.result(run in gone))
+    listed = sorted(filter(None, cards), key=lambda card: (card.started_at, card.run))
+    replaced = replacements(listed)
+    stamps = {run: snapshot.files[run].stamp for run in archived}
+    return Catalog([as_placed(card, replaced) for card in listed], stamps)
 
 
 async def _read_log(snapshot: _Snapshot, log: Log) -> None:
     async for batch in log.batches(subjects(lane="story"), snapshot.fold.seq):
-        snapshot.take(batch)
+        for event in batch:
+            snapshot.take(event)
 
 
-async def _read_archive(snapshot: _Snapshot, archive: Archive, omissions: Omissions) -> None:
-    cursor = snapshot.fold.cursor
-    for run in omissions.due(archive.keys() - snapshot.archived):
+async def _read_archive(snapshot: _Snapshot, log: Log, archive: Archive, omissions: Omissions) -> None:
+    known, snapshot.files = snapshot.files, {}
+    for run in omissions.due(archive):
+        if (archived := archive.get(run)) is None:
+            continue
+        file = known[run] if run in known and known[run].stamp == archived.stamp else None
         with omissions.skipping(run, UsageError):
-            async for batch in archive[run]().batches("story"):
-                snapshot.take(batch)
-            snapshot.archived.add(run)
-    snapshot.fold.seq, snapshot.fold.id = cursor
+            # The broker's copy only grows. So once it counts, it does until the file changes.
+            settled = file and file.tally is None and run not in snapshot.importing
+            in_both = run in snapshot.fold.views
+            if settled or (in_both and isinstance(await locate(log, archive, run), LoggedRun)):
+                snapshot.files[run] = _File(archived.stamp, None)
+            elif file and file.tally:
+                snapshot.files[run] = file
+            else:
+                snapshot.files[run] = _File(archived.stamp, await _tally_of(archived(), run))
+
+
+async def _tally_of(source: Source, run: str) -> Tally | None:
+    if source.run != run:
+        raise UsageError(f"Its file holds the run {source.run}. Give the file that name.")
+    fold: Fold[Tally] = Fold()
+    async for batch in source.batches("story"):
+        for event in batch:
+            try:
+                fold.feed(event, Tally)
+            except Exception as error:
+                raise UsageError(f"{error!r} at event {event.id}") from error
+    return fold.views.get(run)

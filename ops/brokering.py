@@ -2,14 +2,16 @@
 
 import asyncio
 import ipaddress
+import math
 import socket
 import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from longplay.broker.config import USERS, Listen
-from longplay.broker.embedded import write_private
+from longplay.broker.disk import write_private
 from longplay.broker.log import connect
+from longplay.broker.store import losses
 from longplay.ops import display
 from longplay.ops.home import Home
 from longplay.schemas.errors import UsageError
@@ -38,10 +40,11 @@ async def serve(home: Home, listen: Listen | None, as_json: bool) -> None:
     with home.embedded(listen) as server:
         known = server.remembered
         name = socket.gethostname() if ipaddress.ip_address(known.host).is_unspecified else known.host
-        files = {user: home.folder / "broker" / f"{user}.env" for user in USERS}
+        files = {user: home.broker / f"{user}.env" for user in USERS}
         for user, file in files.items():
             write_private(file, f"LONGPLAY_NATS_URL={known.address(user, name).url}\n".encode())
         async with connect(server.address) as log:  # Makes the streams, which only this user may do.
+            await home.settle_damage(log)
             where = str(known.address(host=name))
             if as_json:
                 display.print_json({"address": where, "users": files}, indent=0)
@@ -55,3 +58,6 @@ async def serve(home: Home, listen: Listen | None, as_json: bool) -> None:
             await asyncio.sleep(1)
             if not server.running():
                 await asyncio.to_thread(server.ensure)
+            if losses.needs_settling(home.broker):  # No other command may ever run in this home.
+                async with connect(server.address, math.inf) as log:
+                    await home.settle_damage(log)

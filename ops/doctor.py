@@ -7,6 +7,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from longplay.broker.store import losses
 from longplay.ops import plugins
 from longplay.ops.home import Home
 from longplay.producers.children import find_program
@@ -88,13 +89,7 @@ async def _broker(home: Home) -> list[Check]:
             "note",
             "It tells no limit, so a run cannot stop before it is full. Set the account's max_file.",
         )
-    if server.startswith("2.9."):
-        return [
-            Check(
-                "nats-server",
-                "ok",
-                f"{server}. A power cut can lose its last 2 minutes; 2.10 and later sync.",
-            ),
-            store,
-        ]
-    return [Check("nats-server", "ok", server), store]
+    if server.startswith("2.9.") and home.url:
+        server += ". Unless it is a home's, a power cut can lose its last 2 minutes; 2.10 and later sync."
+    damage = [Check("damage", "note", notice) for notice in losses.notices(home.broker)]
+    return [Check("nats-server", "ok", server), store, *damage]

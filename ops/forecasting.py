@@ -21,6 +21,7 @@ from longplay.replay import archive, fitting, histories
 from longplay.replay.backtest import Backtest
 from longplay.replay.folding import fold
 from longplay.replay.histories import History
+from longplay.schemas.endings import counts
 from longplay.schemas.errors import UsageError
 from longplay.schemas.odds import Odds
 
@@ -58,7 +59,9 @@ async def gather(
             )
         choice.check(cards := choice.in_series(cards))
         chosen, console = list(filter(choice.worth_reading, cards)), Console(stderr=True)
-        replaced = {card.run for card in chosen if card.valid} & replacements(cards).keys()
+        replaced = {card.run for card in chosen if card.ending and counts(card.ending)} & replacements(
+            cards
+        ).keys()
         read = [
             "replaced in their series"
             if card.run in replaced

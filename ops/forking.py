@@ -9,13 +9,17 @@ from msgspec.structs import replace
 from longplay.broker.blobs import name_of
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
+from longplay.consumers.locating import locate
 from longplay.ops import launch, playing, precedence, settings
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.projections.progress import Life
+from longplay.projections.scorecard import Tally
 from longplay.replay import fork
+from longplay.replay.archive import archived
 from longplay.replay.folding import fold
 from longplay.schemas import envelope, events
+from longplay.schemas.base import Blob
 from longplay.schemas.errors import UsageError
 from longplay.schemas.rules import Rules
 
@@ -35,6 +39,7 @@ async def prepare_fork(
     """All that `flags` do not change is the parent's. A parent from elsewhere needs `game` and a model."""
     source = LoggedRun(log, run) if isinstance(run, str) else run
     parent, flags = (await fold(source, Life())).run, flags or {}
+    await _refuse_if_damaged(source)
     parent.refuse_if_imported(source.run, "forked")
     folder = home.run_folder(source.run)
     if not (launch.is_saved(folder) or (game and flags.get("model"))):
@@ -54,10 +59,38 @@ async def prepare_fork(
     assists = tuple(dict.fromkeys((*prepared.start.assists, *parent.assists, _ASSIST)))
     start = replace(prepared.start, parent=events.Parent(source.run, point.turn), assists=assists)
     inherited = await fork.inheritance(source, point, start)
-    names = {blob for body in (start, *inherited) for blob in envelope.blobs_in(msgspec.json.encode(body))}
+    names = _blobs_in(start, *inherited)
     own = {blob.sha256 for blob in map(name_of, prepared.blobs)}
     copies = [await source.blob(blob) for blob in names if blob.sha256 not in own]
     return playing.Prepared(prepared.recipe, start, [*prepared.blobs, *copies], inherited)
+
+
+async def rest_of_opening(home: Home, log: Log, run: str, start: events.RunStarted) -> list[events.Body]:
+    """What a fork that was killed as it opened has yet to inherit. Its blobs are stored on the way."""
+    if not start.parent or await fork.has_inherited(log, run):
+        return []
+    name, turn = start.parent.run, start.parent.turn
+    cause = f"Run {run} was killed before it had taken over from {name}"
+    if (source := await locate(log, archived(home.archive), name)) is None:
+        raise UsageError(f"{cause}, which is not here. Import {name}, or fork it again.")
+    await _refuse_if_damaged(source)
+    parent, point = (await fold(source, Life())).run, await fork.checkpoint_for(source, turn)
+    ours, theirs = ((one.game.build, one.scenario.name, one.seed) for one in (start, parent))
+    if ours != theirs or point.turn != turn:
+        raise UsageError(f"{cause}, and the run of that name here is another. Fork it again.")
+    inherited = await fork.inheritance(source, point, start)
+    for blob in _blobs_in(*inherited):
+        await log.blobs.put(run, await source.blob(blob))
+    return inherited
+
+
+def _blobs_in(*bodies: events.Body) -> set[Blob]:
+    return {blob for body in bodies for blob in envelope.blobs_in(msgspec.json.encode(body))}
+
+
+async def _refuse_if_damaged(source: Source) -> None:
+    if problem := (await fold(source, Tally())).integrity.problem:
+        raise UsageError(f"Run {source.run} cannot be forked. {problem} Fork an export that is whole.")
 
 
 def _require_budget(rules: Rules, parents: Rules, point: fork.Checkpoint) -> None:

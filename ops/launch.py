@@ -6,8 +6,9 @@ from typing import Any
 
 import msgspec
 
-from longplay.broker.files import replacing
+from longplay.broker.disk import write_whole
 from longplay.ops import plugins
+from longplay.ops.home import LAUNCH_FILE
 from longplay.producers.game import Game
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted
@@ -32,18 +33,26 @@ class Recipe(msgspec.Struct, frozen=True):
 
     def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        with replacing(folder / "launch.json") as partial:
-            partial.write_bytes(msgspec.json.encode(msgspec.structs.replace(self, folder=str(Path.cwd()))))
+        write_whole(folder / LAUNCH_FILE, self._encoded())
+
+    def would_replace_another(self, folder: Path) -> bool:
+        """Whether a new run's folder holds something that `save` would not write there anyway."""
+        return any(
+            path.name != LAUNCH_FILE or path.read_bytes() != self._encoded() for path in folder.glob("[!.]*")
+        )
+
+    def _encoded(self) -> bytes:
+        return msgspec.json.encode(msgspec.structs.replace(self, folder=str(Path.cwd())))
 
 
 def is_saved(folder: Path) -> bool:
     """Whether the run was started from this home, so that its settings are the user's own."""
-    return (folder / "launch.json").exists()
+    return (folder / LAUNCH_FILE).exists()
 
 
 def recall(folder: Path, start: RunStarted) -> Recipe:
     """The saved recipe, with its working folder entered; or else the installed game of the run's name."""
-    path = folder / "launch.json"
+    path = folder / LAUNCH_FILE
     try:
         recipe = msgspec.json.decode(path.read_bytes(), type=Recipe)
     except FileNotFoundError:

@@ -5,16 +5,16 @@ import contextlib
 import logging
 import os
 import secrets
-import shutil
 import signal
 import sys
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import AsyncIterator, Iterator, Sequence
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
+from longplay.consumers.locating import archive_notes, has_start, unfinished_import
 from longplay.ops import hosting, planning, prompts, signals
 from longplay.ops.debriefing import debriefing
 from longplay.ops.home import Home
@@ -79,17 +79,23 @@ async def prepare(
 
 
 async def start_run(
-    home: Home, log: Log, prepared: Prepared, run: str | None, interrupted: asyncio.Event, quiet: bool = True
+    home: Home,
+    log: Log,
+    prepared: Prepared,
+    run: str | None,
+    interrupted: asyncio.Event,
+    quiet: bool = True,
+    reuse_id: bool = True,
 ) -> Scorecard:
-    """Plays a run to its end. `log` must outlast outages. Once `interrupted` is set, the run is stopped."""
+    """Plays a run to its end. `log` must outlast outages. Once `interrupted` is set, the run is stopped.
+
+    With `reuse_id`, it may take an id that was claimed for a run which never began.
+    """
     await require_room(home, log)
     name = prepared.start.game.name
     slug = "".join(c if c.isascii() and c.isalnum() else "-" for c in name[:32]).strip("-") or "run"
     run = f"{slug}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(2)}" if run is None else run
-    writer = await _claim_new(home, log, check_run_id(run))
-    async with log.presence.announce(run, "supervisor"):
-        shutil.rmtree(home.run_folder(run), ignore_errors=True)  # Of a run on another broker.
-        prepared.recipe.save(home.run_folder(run))
+    async with _opening(home, log, check_run_id(run), prepared.recipe, reuse_id) as writer:
         for blob in prepared.blobs:
             await log.blobs.put(run, blob)
         return await see_through(
@@ -97,17 +103,35 @@ async def start_run(
         )
 
 
-async def _claim_new(home: Home, log: Log, run: str) -> Writer:
-    notes = await log.read(subjects(archive.SCOPE, kind=events.RunArchived.kind))
-    gone = {note.data.run for note in notes if isinstance(note.data, events.RunArchived)}
-    with contextlib.suppress(RoleTakenError):
-        if (
-            run not in gone
-            and run not in archive.archived(home.archive)
-            and not await log.last(subjects(run))
-        ):
-            return await log.claim(run, "supervisor", first=True)
-    raise UsageError(f"A run called {run} exists. Choose another --run-id.")
+@contextlib.asynccontextmanager
+async def _opening(home: Home, log: Log, run: str, recipe: Recipe, reuse_id: bool) -> AsyncIterator[Writer]:
+    """Becomes the supervisor of a new run."""
+    taken = UsageError(f"A run called {run} exists. Choose another --run-id.")
+    claimed = await log.last_claim(run, "supervisor") if reuse_id else 0
+    if await _is_taken(home, log, run, claimed):
+        raise taken
+    if recipe.would_replace_another(folder := home.run_folder(run)):
+        raise UsageError(
+            f"{folder} belongs to a run called {run} on another broker. "
+            "Choose another --run-id, or delete that folder if the run is gone."
+        )
+    async with log.presence.announce(run, "supervisor"):
+        try:
+            writer = await log.claim(run, "supervisor", after=claimed)
+        except RoleTakenError:
+            raise taken from None
+        recipe.save(folder)
+        yield writer
+
+
+async def _is_taken(home: Home, log: Log, run: str, claimed: int) -> bool:
+    """A start that was killed before `run.started` left only its claim, at the sequence `claimed`."""
+    if run in archive.archived(home.archive) or run in await archive_notes(log):
+        return True
+    if await unfinished_import(log, run) or await log.presence.alive(run, "supervisor"):
+        return True
+    newest = await log.last(subjects(run))
+    return newest is not None and (newest.seq != claimed or await has_start(log, run))
 
 
 async def require_room(home: Home, log: Log) -> None:

@@ -34,14 +34,15 @@ class Shelf:
         if not at:
             if name in self.archived:
                 raise UsageError(
-                    f"The prompt {name} is archived. Name a version, such as {name}@{len(versions)}."
+                    f"The prompt {name} is archived. Name a version, such as {name}@{versions[-1].version}."
                 )
             return versions[-1]
-        if not (version.isdecimal() and 1 <= int(version) <= len(versions)):
-            raise UsageError(
-                f"The prompt {name} has no version {version!r}. Choose from 1 to {len(versions)}."
-            )
-        return versions[int(version) - 1]
+        for prompt in versions:  # By number, not by place: damage to the store may have taken one.
+            if str(prompt.version) == version.lstrip("0"):
+                return prompt
+        raise UsageError(
+            f"The prompt {name} has no version {version!r}. Choose from 1 to {versions[-1].version}."
+        )
 
 
 async def read(log: Log) -> Shelf:
@@ -69,7 +70,8 @@ async def save(log: Log, name: str, text: str) -> Prompt:
     def change(shelf: Shelf) -> Body | None:
         versions = shelf.versions.get(name, [])
         unchanged = versions and versions[-1].text == text and name not in shelf.archived
-        return None if unchanged else PromptSaved(Prompt(name, len(versions) + 1, text))
+        number = max((prompt.version or 0 for prompt in versions), default=0) + 1
+        return None if unchanged else PromptSaved(Prompt(name, number, text))
 
     return next(
         prompt for prompt in reversed((await _edit(log, change)).versions[name]) if prompt.text == text

@@ -1,13 +1,12 @@
 """`longplay report`: finds the runs, and prints or saves what is made of them."""
 
 import sys
-import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from longplay.broker.files import replacing
+from longplay.broker.disk import write_whole
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.report import choosing, played, sheets
+from longplay.consumers.report import choosing, files, sheets
 from longplay.consumers.report.played import Played
 from longplay.consumers.report.shapes import Report
 from longplay.ops import display
@@ -33,6 +32,7 @@ async def make(url: str | None, references: Sequence[str], choice: choosing.Choi
             return choice.report(list(named.values()))
         log, home = await known.log(), known.home
         wanted = choice.in_series(await scorecards(log, home.derived, archive := archived(home.archive)))
+        home.warn_of_damage()
         choice.check(cards + wanted)
         rest = (card for card in wanted if card.run not in named and choice.worth_reading(card))
         found = await choosing.from_home(log, home.derived, archive, rest, choice.scoring)
@@ -48,7 +48,7 @@ async def _named(known: Sources, references: Sequence[str], choice: choosing.Cho
     runs: dict[str, Played] = {}
     for reference in references:
         source = await known.find(reference)
-        run = await played.read(source, await known.abandoned(source), choice.scoring)
+        run = await known.result(source, choice.scoring)
         if runs.setdefault(source.run, run) != run:
             raise UsageError(f"Two different logs are of a run called {source.run}. Leave out {reference}.")
     return runs
@@ -63,8 +63,8 @@ def check_outputs(paths: Sequence[Path], as_json: bool) -> bool:
     for path in set(paths) - {_STDOUT}:
         if path.is_dir() or not path.parent.is_dir():
             raise UsageError(f"Cannot write {path}. Name a file in a folder that exists.")
-        if path.is_file() and zipfile.is_zipfile(path):  # As after `--csv *.longplay`.
-            raise UsageError(f"{path} looks like an export, and would be overwritten. Name another file.")
+        if path.is_file() and not files.is_report(path):  # As after `--csv *.longplay`.
+            raise UsageError(f"{path} is not a report, and would be overwritten. Name another file.")
     return _STDOUT in paths
 
 
@@ -74,8 +74,7 @@ def save(path: Path, data: bytes) -> None:
     elif path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
         path.write_bytes(data)
     else:
-        with replacing(path.resolve()) as partial:
-            partial.write_bytes(data)
+        write_whole(path.resolve(), data)
         print(f"Wrote {path}.", file=sys.stderr)
 
 

@@ -7,8 +7,10 @@ from importlib.metadata import version
 from msgspec.structs import replace
 
 from longplay.broker.log import Log
+from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
-from longplay.ops import hosting, launch, planning, roles
+from longplay.consumers.locating import locate, why_absent
+from longplay.ops import forking, hosting, launch, planning, roles
 from longplay.ops.display import warn_of_no_cap
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
@@ -21,6 +23,7 @@ from longplay.producers.story import Story
 from longplay.projections.progress import Progress
 from longplay.projections.scorecard import Scorecard, Tally
 from longplay.projections.wording import resumption
+from longplay.replay import archive
 from longplay.schemas import events
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import UsageError
@@ -46,7 +49,8 @@ async def resume_run(
 
     `by_series` is for the run's own series, which has given it a share of the cap.
     """
-    start = await roles.definition(log, check_run_id(run))
+    await _require_in_broker(home, log, check_run_id(run))
+    start = await roles.definition(log, run)
     progress = (await Story(log, run, Views).so_far()).progress
     Limits(max_cost, request_timeout).check()
     await _check_resumable(log, run, progress, host)
@@ -63,6 +67,8 @@ async def resume_run(
             planning.require_price(model, max_cost)
         await require_room(home, log)
         await stack.enter_async_context(log.presence.announce(run, "supervisor"))
+        await _require_in_broker(home, log, run)  # From here on, `archive` and `import` leave it alone.
+        inherited = await forking.rest_of_opening(home, log, run, start)
         writer = await log.claim(run, "supervisor")
         await _refuse_if_impossible(log, run)  # Another may have been quicker.
         chosen.save(home.run_folder(run))
@@ -73,7 +79,18 @@ async def resume_run(
         resumed = events.RunResumed(
             max_cost, host, alive, reason, version("longplay"), planning.wording(spec), timeout
         )
-        return await see_through(home, writer, replace(start, host=host), [resumed], interrupted, quiet)
+        opening = [*inherited, resumed]
+        return await see_through(home, writer, replace(start, host=host), opening, interrupted, quiet)
+
+
+async def _require_in_broker(home: Home, log: Log, run: str) -> None:
+    while await log.presence.alive(run, archive.ARCHIVER):
+        await asyncio.sleep(0.1)
+    if (source := await locate(log, archive.archived(home.archive), run)) is None:
+        raise UsageError(await why_absent(log, run))
+    if not isinstance(source, LoggedRun):
+        file = home.archive / f"{run}{archive.SUFFIX}"
+        raise UsageError(f"Run {run} is archived. Bring it back first, with `longplay import {file}`.")
 
 
 def _recipe_for(home: Home, run: str, start: events.RunStarted, recipe: Recipe | None) -> Recipe:

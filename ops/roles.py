@@ -13,6 +13,7 @@ from typing import Literal
 
 from longplay.broker.connection import BrokerUnreachableError, DeniedError, StoreFullError
 from longplay.broker.log import Log, RoleTakenError, subjects
+from longplay.consumers.locating import unfinished_import, why_absent
 from longplay.ops.home import Home
 from longplay.producers.tasks import first
 from longplay.schemas.errors import LongplayError, UsageError
@@ -25,6 +26,8 @@ REFUSED, GAME_LOST, STORE_FULL, ROLE_TAKEN = 2, 3, 4, 5
 
 
 async def definition(log: Log, run: str) -> RunStarted:
+    if await unfinished_import(log, run):
+        raise UsageError(await why_absent(log, run))
     for event in await log.read(subjects(run, "story", kind=RunStarted.kind)):
         if isinstance(event.data, RunStarted):
             return event.data
@@ -34,6 +37,8 @@ async def definition(log: Log, run: str) -> RunStarted:
 async def perform(role: Role, home: Home, log: Log, run: str) -> int:
     """Returns the exit code. Each role imports only what it needs."""
     start = await definition(log, run)
+    if start.parent:
+        await _await_inheritance(log, run)
     if role == "watchdog":
         from longplay.producers.watchdogs.watchdog import run_watchdog
 
@@ -45,6 +50,19 @@ async def perform(role: Role, home: Home, log: Log, run: str) -> int:
     else:
         return await _host(home, log, run, start)
     return 0
+
+
+async def _await_inheritance(log: Log, run: str) -> None:
+    """A fork opens with several events, and a waiting host hears of the run at the first."""
+    from longplay.replay.fork import has_inherited
+
+    while True:
+        supervised = await log.presence.alive(run, "supervisor")
+        if await has_inherited(log, run):
+            return
+        if not supervised:
+            raise UsageError(f"The fork {run} was cut short as it opened. Use `longplay resume {run}`.")
+        await asyncio.sleep(0.1)
 
 
 async def _tables(home: Home, log: Log, run: str) -> None:

@@ -5,15 +5,21 @@ import zipfile
 from collections.abc import AsyncIterator
 from pathlib import Path
 
-from longplay.broker.log import Log, subjects
+from msgspec.structs import replace
+
+from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
-from longplay.consumers.catalog import is_running
+from longplay.consumers.catalog import is_running, scorecards
+from longplay.consumers.locating import locate, why_absent
+from longplay.consumers.report import played
+from longplay.consumers.report.played import Played
+from longplay.consumers.report.scoring import Scoring
 from longplay.ops.home import Home
+from longplay.projections.series import as_placed, replacements
 from longplay.replay import archive
 from longplay.replay.export import Export
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import UsageError
-from longplay.schemas.events import RunArchived, RunStarted
 
 
 class Sources:
@@ -22,6 +28,7 @@ class Sources:
     def __init__(self, home: Home, stack: contextlib.AsyncExitStack) -> None:
         self.home, self._stack = home, stack
         self._log: Log | None = None
+        self._of_home: list[Source] = []
 
     async def log(self) -> Log:
         self._log = self._log or await self._stack.enter_async_context(self.home.connect())
@@ -38,16 +45,18 @@ class Sources:
                 return Export(path)
             raise UsageError(f"{error} Nor is there an export file of that name.") from None
         log = await self.log()
-        if await log.last(subjects(run, "story", kind=RunStarted.kind)):
-            return LoggedRun(log, run)
-        if opener := archive.archived(self.home.archive).get(run):
-            return opener()
-        for note in await log.read(subjects(archive.SCOPE, kind=RunArchived.kind)):
-            if isinstance(note.data, RunArchived) and note.data.run == run:
-                raise UsageError(
-                    f"Run {run} was archived. Copy {run}{archive.SUFFIX} into {self.home.archive}."
-                )
-        raise UsageError(f"There is no run {run!r}. `longplay runs` lists the runs.")
+        if source := await locate(log, archive.archived(self.home.archive), run):
+            self._of_home.append(source)
+            return source
+        raise UsageError(await why_absent(log, run))
+
+    async def result(self, source: Source, scoring: Scoring | None) -> Played:
+        """The run's result. In a home, a later attempt of its series may have taken its place."""
+        run = await played.read(source, await self.abandoned(source), scoring)
+        if not (run.card.valid and run.card.series and source in self._of_home):
+            return run
+        cards = await scorecards(await self.log(), self.home.derived, archive.archived(self.home.archive))
+        return replace(run, card=as_placed(run.card, replacements(cards)))
 
     async def abandoned(self, source: Source) -> bool:
         """Whether no process plays the run."""

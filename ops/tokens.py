@@ -6,7 +6,7 @@ import secrets
 from pathlib import Path
 
 from longplay.broker import locks
-from longplay.broker.embedded import write_private
+from longplay.broker.disk import write_private
 from longplay.schemas.errors import UsageError
 
 _VARIABLE = "LONGPLAY_SERVE_TOKEN"

@@ -10,6 +10,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from PIL.PngImagePlugin import PngInfo
+
 from longplay.ops.display import print_json, print_table
 from longplay.producers.backends.tomlgame import expressions
 from longplay.producers.backends.tomlgame.game import TomlGame
@@ -22,6 +24,7 @@ from longplay.schemas.errors import LongplayError, UsageError
 _PERIOD_SECONDS = 0.25
 _MENU_SECONDS = 1  # A game's first frame seldom holds its menu.
 _WIDTH = 100
+_MARK = "longplay game fields"  # In each picture, which tells it from a user's own.
 _CLEAR = "\x1b[H\x1b[J"
 
 
@@ -59,16 +62,20 @@ def watch(
         )
     if picture and picture.suffix.lower() != ".png":
         raise UsageError(f"{picture} is not a PNG's name. End it with .png.")
+    if picture and picture.exists() and picture.stat().st_size and _MARK.encode() not in picture.read_bytes():
+        raise UsageError(f"{picture} exists and was not made by this command. Name another, or delete it.")
     if picture:
         session.wait_until_drawn()
         time.sleep(_MENU_SECONDS)
     shown: dict[str, str] = {}
+    marked = PngInfo()
+    marked.add_text("Software", _MARK)
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             values, problems = _look(session, asked or list(session.definition.fields))
             if picture:
                 with contextlib.suppress(*(() if once else (UnreadableError,))):
-                    session.capture().save(data := io.BytesIO(), "PNG", compress_level=1)
+                    session.capture().save(data := io.BytesIO(), "PNG", compress_level=1, pnginfo=marked)
                     picture.write_bytes(data.getvalue())  # In one go, since Ctrl-C may come at any time.
             if as_json:
                 return print_json({"values": values, "unknown": problems})

@@ -55,6 +55,13 @@ class Fold(Struct, Generic[P]):
     def cursor(self) -> tuple[int, str]:
         return self.seq, self.id
 
+    def forget(self, run: str) -> None:
+        """Drops a run, so that one which comes under its name is folded from its start."""
+        if self.views.pop(run, None) is not None:
+            places = self.gate.places
+            for writer in [writer for writer in places if writer.startswith(f"{run}:")]:
+                del places[writer]
+
     def feed(self, event: Event, projection: type[P]) -> P | None:
         """Returns the view that changed, if any."""
         self.seq, self.id = event.seq, event.id

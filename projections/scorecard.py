@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from longplay.projections import benchmark
 from longplay.projections.baseline import Survival
+from longplay.projections.integrity import Integrity
 from longplay.projections.ledger import Ledger
 from longplay.projections.progress import Life
 from longplay.projections.spending import COUNTED, Spending
@@ -55,6 +56,7 @@ class Scorecard(Struct, frozen=True):
     detail: str
     valid: bool
     invalid_reasons: list[str]
+    damage: str | None
     score: float | None
     score_basis: Literal["final", "so_far", "last_valid_sample"]
     won: bool | None
@@ -107,6 +109,7 @@ class Tally(Life):
     usage: Usage | None = Usage()
     cost: float = 0
     debrief_cost: float = 0
+    integrity: Integrity = field(default_factory=Integrity)
     spending: Spending = field(default_factory=Spending)
     ledger: Ledger | None = None  # Only of a game that cannot be restored.
     aged: bool = False  # This turn's first action has been counted.
@@ -126,6 +129,7 @@ class Tally(Life):
     def apply(self, event: Event) -> None:
         was_finished = self.finished
         Life.apply(self, event)
+        self.integrity.apply(event)
         if event.kind in COUNTED:
             self.spending.apply(event.data)
         if self.ledger:
@@ -239,7 +243,7 @@ class Tally(Life):
 
     def _won(self, end: events.RunFinished | None) -> bool | None:
         """A run that the model forfeited, or a rule abandoned, is a loss whatever its stats say."""
-        if not ((win := self.run.scenario.win) and end and counts(end.ending)):
+        if not ((win := self.run.scenario.win) and end and counts(end.ending)) or self.integrity.problem:
             return None
         if end.ending == "abandoned" or outcome_of(end.ending) == "model_failure":
             return False
@@ -270,6 +274,8 @@ class Tally(Life):
                 "The baseline played on after a restore with its memory of play that was undone. "
                 "Play the run again."
             )
+        if damage := self.integrity.problem:
+            invalid.append(damage)
         usage = self.usage
         unsettled = self.from_last_sample or bool(end and end.ending in ("killed", "watchdog", "game_died"))
         kept_by_host = bool(interrupted and self.host and self.game_open and not self.finished)
@@ -296,6 +302,7 @@ class Tally(Life):
             detail=end.detail if end else "",
             valid=not invalid,
             invalid_reasons=invalid,
+            damage=damage,
             score=self.score,
             score_basis="so_far" if not end else "last_valid_sample" if unsettled else "final",
             won=self._won(end),

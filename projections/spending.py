@@ -7,6 +7,8 @@ from msgspec import Struct
 from longplay.schemas import events
 from longplay.schemas.model import ModelSettings, Prices, Usage
 
+_MOST_TOKENS = 10**12  # A server may report any number, even one that no float holds.
+
 COUNTED = frozenset(
     body.kind
     for body in (
@@ -51,9 +53,9 @@ class Account(Struct):
         if self.listed or not (usage and cost):
             return
         if fresh := usage.input + usage.cache_write:
-            self.input_rate = min(self.input_rate or math.inf, cost / fresh)
+            self.input_rate = min(self.input_rate or math.inf, cost / min(fresh, _MOST_TOKENS))
         if usage.output:
-            self.output_rate = min(self.output_rate or math.inf, cost / usage.output)
+            self.output_rate = min(self.output_rate or math.inf, cost / min(usage.output, _MOST_TOKENS))
 
 
 def _dearest_rates(prices: Prices) -> tuple[float, float]:

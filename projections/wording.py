@@ -76,6 +76,8 @@ def _obstacle(card: Scorecard) -> str | None:
         )
     elif card.ending and counts(card.ending):
         why = f"it is complete ({card.ending})"
+    elif card.damage:
+        why = "its log has lost events"
     elif not card.restorable:
         why = f"its game, {card.game}, cannot be restored once it has closed"
     else:

@@ -1,32 +1,50 @@
 """Moving finished runs out of the broker, into exports that the commands still read."""
 
-import functools
+import contextlib
 import hashlib
-import os
-import sys
-from collections.abc import Callable, Iterator
+import logging
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
+from longplay.broker import disk, locks
+from longplay.broker.blobs import MissingBlobError
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
-from longplay.consumers.catalog import Archive
+from longplay.consumers.catalog import is_running
+from longplay.consumers.locating import IMPORTER, Archive, ArchivedRun, has_start, unfinished_import
 from longplay.replay import export
+from longplay.replay.comparing import relation
+from longplay.replay.export import Export
 from longplay.replay.verify import verify
+from longplay.schemas import events
+from longplay.schemas.base import Blob
+from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError, UsageError
-from longplay.schemas.events import RunArchived
 
-SCOPE = "_archive"
 SUFFIX = ".longplay"
+ARCHIVER = "archive"  # The role that answers for a run while it is being archived.
+_ROUNDS = 3  # Of taking in the events that came meanwhile.
+
+
+@dataclass(frozen=True)
+class _File:
+    path: Path
+    stamp: str
+
+    def __call__(self) -> Source:
+        return Export(self.path)
 
 
 class _Folder(Archive):
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
-    def __getitem__(self, run: str) -> Callable[[], Source]:
+    def __getitem__(self, run: str) -> ArchivedRun:
         if not (path := self._folder / f"{run}{SUFFIX}").is_file():
             raise KeyError(run)
-        return functools.partial(export.Export, path)
+        found = path.stat()
+        return _File(path, f"{found.st_size}@{found.st_mtime_ns}")
 
     def __iter__(self) -> Iterator[str]:
         return (path.stem for path in self._folder.glob(f"*{SUFFIX}") if path.is_file())
@@ -41,40 +59,99 @@ def archived(folder: Path) -> Archive:
 
 
 async def archive_run(log: Log, run: str, folder: Path) -> Path:
-    """Frees the run's space, but only once its export has verified."""
-    folder.mkdir(parents=True, exist_ok=True)
-    trial, path = folder / f".{run}.unverified", folder / f"{run}{SUFFIX}"
-    try:
-        await export.write(LoggedRun(log, run), trial)
-        proof = await verify(export.Export(trial))
+    """Frees the run's space. The broker drops only what a verified file holds, and no file loses an event."""
+    path = folder / f"{run}{SUFFIX}"
+    # A resume or an import also announces itself before it looks, so one of the two sees the other.
+    async with _taking_turns(folder), log.presence.announce(run, ARCHIVER):
+        if await is_running(log, run):
+            raise UsageError(f"Run {run} is still running. End it with `longplay stop {run}`.")
+        if await log.presence.alive(events.import_scope(run), IMPORTER) or await unfinished_import(log, run):
+            raise UsageError(f"The import of run {run} has not finished. Finish it first.")
+        through = None
+        for _ in range(_ROUNDS):
+            if not await log.holds(run):
+                break
+            through = await log.last_seq()
+            await _keep(log, run, path)
+            await log.remove_events(run, through)
+        if await log.holds(run):
+            logging.getLogger("longplay").warning(
+                "Something still writes to run %s. Its newest events stay in the broker.", run
+            )
+        else:
+            await log.remove_blobs(run)
+        if through:
+            await note_removal(log, run, path, through)  # Last, as a full store has no room for it.
+    return path
+
+
+async def note_removal(log: Log, run: str, path: Path, through: int | None = None) -> None:
+    """Tells every consumer that the run has left the broker for the export at `path`."""
+    with path.open("rb") as file:
+        note = events.RunArchived(run, hashlib.file_digest(file, "sha256").hexdigest(), through)
+    async with log.holding(events.ARCHIVE_SCOPE, "operator") as writer:
+        await writer.append(note)
+
+
+@contextlib.asynccontextmanager
+async def _taking_turns(folder: Path) -> AsyncIterator[None]:
+    """The runs of several brokers may go to one home's archive, so the lock is the home's."""
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    async with locks.holding(folder.with_suffix(".lock")):
+        yield
+
+
+async def _keep(log: Log, run: str, path: Path) -> None:
+    """Sees to it that the file holds all that it held and all that the broker has of the run."""
+    source: Source = LoggedRun(log, run)
+    if path.exists():
+        try:
+            with contextlib.closing(Export(path)) as old:
+                await old.check()
+                found = await relation(source, old) if await has_start(log, run) else "a sequel"
+        except UsageError:
+            found = "different"
+        if found == "different":
+            raise UsageError(
+                f"Run {run} stays in the broker: {path} holds a different run, or cannot be read. "
+                "Move that file out of the archive, or use another LONGPLAY_HOME for this broker."
+            )
+        if found in ("same", "shorter"):
+            return
+        if found == "a sequel":
+            source = _WithLateEvents(path, LoggedRun(log, run))
+    with disk.writing(path) as file:
+        await export.write_into(file, source, path)
+        proof = await verify(Export(path, file))
         if not proof.ok:
             raise LongplayError(
                 f"Run {run} stays in the broker: its export does not verify. {proof.problems[0]}"
             )
         if not proof.finished:
             raise UsageError(f"Run {run} has not finished. End it with `longplay stop {run}`.")
-        if sum([len(batch) async for batch in LoggedRun(log, run).batches()]) != proof.events:
-            raise LongplayError(f"Run {run} got new events while it was exported. Try again.")
-        trial.replace(path)
-        if sys.platform != "win32":  # Where a folder cannot be opened.
-            os.fsync(handle := os.open(folder, os.O_RDONLY))  # Or a power cut could lose the only copy.
-            os.close(handle)
-    finally:
-        trial.unlink(missing_ok=True)
-    with path.open("rb") as file:
-        note = RunArchived(run, hashlib.file_digest(file, "sha256").hexdigest())
-    await log.remove(run)  # First, as a full store has no room for the note.
-    await (await log.claim(SCOPE, "operator")).append(note)
-    return path
 
 
-def check_not_another(file: export.Export, folder: Path) -> None:
-    """An archived run may be imported again, but no other run may take its name."""
-    path = folder / f"{file.run}{SUFFIX}"
-    if path.exists() and any(
-        ours.record() != theirs.record()
-        for ours, theirs in zip(export.Export(path).events(), file.events(), strict=False)
-    ):
-        raise UsageError(
-            f"{path} holds a different run called {file.run}. Import into another LONGPLAY_HOME."
-        )
+class _WithLateEvents:
+    """An archived run, and after it the events that reached the broker once it had left."""
+
+    def __init__(self, path: Path, late: LoggedRun) -> None:
+        self.run, self._path, self._late = late.run, path, late
+
+    async def batches(
+        self, lane: events.Lane | None = None, follow: bool = False
+    ) -> AsyncIterator[list[Event]]:
+        late = {event.seq: event async for batch in self._late.batches(lane) for event in batch}
+        with contextlib.closing(Export(self._path)) as file:
+            async for batch in file.batches(lane):
+                for event in batch:
+                    if event.seq in late and late[event.seq].record() == event.record():
+                        del late[event.seq]
+                yield batch
+        yield list(late.values())
+
+    async def blob(self, blob: Blob) -> bytes:
+        try:
+            return await self._late.blob(blob)
+        except MissingBlobError:
+            with contextlib.closing(Export(self._path)) as file:
+                return await file.blob(blob)

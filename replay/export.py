@@ -10,21 +10,21 @@ import heapq
 import io
 import itertools
 import os
-import secrets
 import shutil
 import tempfile
 import zipfile
 import zlib
 from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
-from typing import Literal, get_args
+from typing import BinaryIO, Literal, get_args
 
 import msgspec
 
+from longplay.broker import disk
 from longplay.broker.blobs import name_of
-from longplay.broker.files import replacing, save
-from longplay.broker.log import Log, subjects
+from longplay.broker.files import save
 from longplay.broker.source import Source
+from longplay.replay.comparing import relation
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.envelope import Event, MalformedError
@@ -73,49 +73,70 @@ def _image_path(export: Path, manifest: Manifest, blob: Blob) -> Path | None:
 
 async def write(source: Source, path: Path, share_images: bool = False) -> Manifest:
     """A live run is exported as far as it has come."""
+    with disk.writing(path) as file:
+        return await write_into(file, source, path, share_images)
+
+
+async def write_into(file: BinaryIO, source: Source, path: Path, share_images: bool = False) -> Manifest:
+    """As `write`, into the open file that will be called `path`."""
     blobs: set[Blob] = set()
     manifest = Manifest(FORMAT, source.run, 0, {})
+    hashes = {lane: hashlib.sha256() for lane in _LANES}
     with (
-        replacing(path) as partial,
-        partial.open("wb") as file,
         tempfile.TemporaryFile(dir=path.parent) as feed,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive,
     ):
-        hashes = {lane: hashlib.sha256() for lane in _LANES}
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-            # A ZIP takes one member at a time, and both lanes must come from one pass.
-            with archive.open("story.jsonl", "w", force_zip64=True) as story:
-                async for batch in source.batches():
-                    for event in batch:
-                        lane: Lane = "feed" if event.lane == "feed" else "story"
-                        (feed if lane == "feed" else story).write(line := event.line())
-                        hashes[lane].update(line)
-                        blobs.update(event.blobs())
-                        for picture in pictures(event) if share_images else ():
-                            if suffix := _SUFFIXES.get(picture.media_type):
-                                manifest.images[picture.blob.sha256] = suffix
-                    manifest.events += len(batch)
-            with archive.open("feed.jsonl", "w", force_zip64=True) as member:
-                feed.seek(0)
-                shutil.copyfileobj(feed, member)
-            for blob in sorted(blobs, key=lambda blob: blob.sha256):
-                if (image := _image_path(path, manifest, blob)) is None:
-                    archive.writestr(f"blobs/{blob.sha256}", await source.blob(blob), zipfile.ZIP_STORED)
-                elif not image.exists():
-                    save(image, await source.blob(blob))
-            manifest.sha256 = {lane: digest.hexdigest() for lane, digest in hashes.items()}
-            archive.writestr("manifest.json", msgspec.json.encode(manifest))
-        file.flush()
-        os.fsync(file.fileno())
+        # A ZIP takes one member at a time, and both lanes must come from one pass.
+        with archive.open("story.jsonl", "w", force_zip64=True) as story:
+            async for batch in source.batches():
+                for event in batch:
+                    lane: Lane = "feed" if event.lane == "feed" else "story"
+                    (feed if lane == "feed" else story).write(line := event.line())
+                    hashes[lane].update(line)
+                    blobs.update(event.blobs())
+                    for picture in pictures(event) if share_images else ():
+                        if suffix := _SUFFIXES.get(picture.media_type):
+                            manifest.images[picture.blob.sha256] = suffix
+                manifest.events += len(batch)
+        with archive.open("feed.jsonl", "w", force_zip64=True) as member:
+            feed.seek(0)
+            shutil.copyfileobj(feed, member)
+        for blob in sorted(blobs, key=lambda blob: blob.sha256):
+            if (image := _image_path(path, manifest, blob)) is None:
+                archive.writestr(f"blobs/{blob.sha256}", await source.blob(blob), zipfile.ZIP_STORED)
+            elif not image.exists():
+                save(image, await source.blob(blob))
+        manifest.sha256 = {lane: digest.hexdigest() for lane, digest in hashes.items()}
+        archive.writestr("manifest.json", msgspec.json.encode(manifest))
     return manifest
+
+
+async def check_replaceable(path: Path, source: Source) -> None:
+    """An export may replace only an empty file, or an export of which it holds every event."""
+    if not path.parent.is_dir() or (path.exists() and not path.is_file()):
+        raise UsageError(f"Cannot write {path}. Name a file in a folder that exists.")
+    if not (path.exists() and path.stat().st_size):
+        return
+    remedy = "Name another file, or delete it."
+    try:
+        with contextlib.closing(Export(path)) as old:
+            found = await relation(source, old)
+    except UsageError:
+        raise UsageError(f"{path} exists and is not an export that can be read. {remedy}") from None
+    if found == "different":
+        raise UsageError(f"{path} holds a different run, called {old.run}. {remedy}")
+    if found == "shorter":
+        raise UsageError(f"{path} holds more of run {old.run} than would be written. {remedy}")
 
 
 class Export:
     """A `Source` that needs no broker. Damage raises UsageError when the reading reaches it."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, file: BinaryIO | None = None) -> None:
+        """With `file`, that is read in the place of `path`."""
         self.path = path
         with self._reading():
-            self._zip = zipfile.ZipFile(path)
+            self._zip = zipfile.ZipFile(file or path)
             text = self._zip.read("manifest.json")
             if (version := msgspec.json.decode(text)["longplay_export"]) > FORMAT:
                 raise UsageError(f"{path} is in export format {version}, from a newer Longplay. Upgrade.")
@@ -175,23 +196,3 @@ class Export:
         """Reads all of it."""
         for blob in {blob for event in self.events() for blob in event.blobs()}:
             await self.blob(blob)
-
-
-async def import_run(log: Log, export: Export) -> int:
-    """Adds the events that the broker lacks, and returns how many. A damaged file adds nothing."""
-    await export.check()
-    events = export.events()
-    async for batch in log.batches(subjects(export.run)):
-        for stored, exported in zip(batch, events, strict=False):
-            if stored.record() != exported.record():
-                raise UsageError(
-                    f"A different run called {export.run} is here. Import into another LONGPLAY_HOME."
-                )
-    # The server remembers ids for two minutes, even those of a run that was archived meanwhile.
-    attempt = secrets.token_hex(4)
-    added = 0
-    for added, event in enumerate(events, 1):
-        for blob in event.blobs():
-            await log.blobs.put(export.run, await export.blob(blob))
-        await log.publish(event.record(), event.lane, {"Nats-Msg-Id": f"{attempt}:{added}"})
-    return added

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from msgspec import Struct
 from msgspec.structs import replace
 
+from longplay.broker.log import Log, subjects
 from longplay.broker.source import Source
 from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import BRANCHED, Context
@@ -69,8 +70,13 @@ async def checkpoint_for(source: Source, turn: int) -> Checkpoint:
     return [point for point in points if point.turn <= turn][-1]
 
 
+async def has_inherited(log: Log, run: str) -> bool:
+    """Whether all of a fork's opening is in the log."""
+    return await log.last(subjects(run, "story", "supervisor", events.RunForked.kind)) is not None
+
+
 async def inheritance(source: Source, point: Checkpoint, start: events.RunStarted) -> list[events.Body]:
-    """The events that follow the fork's `run.started`, which is `start`."""
+    """The events that follow the fork's `run.started`, which is `start`. `run.forked` is the last."""
     context, progress, ledger, player = Context(), Progress(), Ledger(), PlayerHistory()
     async for event in _story(source):
         for view in (context, progress, ledger):
@@ -106,4 +112,4 @@ async def inheritance(source: Source, point: Checkpoint, start: events.RunStarte
         seen=exact and point.whole and not progress.must_look,
         baseline=player.for_fork(start),
     )
-    return [forked, point.save] if point.save else [forked]
+    return [point.save, forked] if point.save else [forked]

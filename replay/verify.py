@@ -5,6 +5,7 @@ from msgspec import Struct
 from longplay.broker.source import Source
 from longplay.projections.context import Context
 from longplay.projections.fold import Gate
+from longplay.projections.integrity import Integrity
 from longplay.replay.frames import Film, FindGame
 from longplay.schemas import events
 from longplay.schemas.base import Blob
@@ -25,6 +26,7 @@ class Proof(Struct):
     blobs: int = 0
     frames: int = 0  # Of an emulator: those that were played again and compared.
     ignored: int = 0  # Repeats, and what a fenced-out process wrote. No projection sees them.
+    missing: int = 0  # The events that the counters of Longplay's own roles show to be gone.
     finished: bool = False
     problems: list[str] = []
     warnings: list[str] = []  # What was not checked, and gaps on which no result rests.
@@ -39,6 +41,8 @@ async def verify(source: Source, find_game: FindGame | None = None) -> Proof:
     proof = checker.proof
     if not checker.context.run:
         proof.problems.append("There is no run.started event.")
+    if checker.integrity.problem and not proof.missing:
+        proof.problems.insert(0, checker.integrity.problem)
     for blob in checker.blobs:
         try:
             await source.blob(blob)
@@ -63,7 +67,7 @@ async def verify(source: Source, find_game: FindGame | None = None) -> Proof:
 class _Checker:
     def __init__(self, run: str) -> None:
         self.proof = Proof(run)
-        self.context = Context()
+        self.context, self.integrity = Context(), Integrity()
         self.blobs: set[Blob] = set()
         self.film: Film | None = None
         self.resealed = 0
@@ -82,8 +86,13 @@ class _Checker:
         epoch, counter = event.place
         if missing := counter - (before[1] + 1 if epoch == before[0] else 0):
             gap = f"At {event.id}: {missing} earlier event(s) of the {event.role} are missing or unreadable."
-            (self.proof.problems if event.role in _OWN_ROLES else self.proof.warnings).append(gap)
+            if event.role in _OWN_ROLES:
+                self.proof.missing += missing
+                self.proof.problems.append(gap)
+            else:
+                self.proof.warnings.append(gap)
         self.context.apply(event)
+        self.integrity.apply(event)
         self._check(event)
         if self.film:
             self.film.take(event)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from longplay.broker import files
 from longplay.broker.log import Log, subjects
-from longplay.consumers.catalog import Archive
+from longplay.consumers.locating import Archive
 from longplay.consumers.omissions import Omissions
 from longplay.consumers.rollcall import RollCall
 from longplay.projections.meter import Meter, Meters

@@ -14,7 +14,7 @@ from starlette.routing import BaseRoute, Route
 
 from longplay.broker import files
 from longplay.broker.log import Log
-from longplay.consumers.catalog import Archive
+from longplay.consumers.locating import Archive
 from longplay.consumers.metrics.families import Page, Point, of_play
 from longplay.consumers.metrics.follower import Follower
 from longplay.schemas.errors import LongplayError

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
-from longplay.consumers.catalog import Archive
+from longplay.consumers.locating import Archive
 from longplay.consumers.notify.messages import Attachment, Message
 from longplay.consumers.notify.news import in_broker
 from longplay.projections.briefing import Briefing

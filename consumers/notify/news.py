@@ -6,7 +6,7 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 
 from longplay.broker.log import Log, subjects
-from longplay.consumers.catalog import Archive
+from longplay.consumers.locating import Archive
 from longplay.consumers.notify import messages
 from longplay.consumers.notify.messages import Message
 from longplay.projections.briefing import Briefing

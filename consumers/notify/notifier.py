@@ -14,7 +14,8 @@ from msgspec import Struct
 from longplay.broker import files, locks
 from longplay.broker.connection import BrokerUnreachableError
 from longplay.broker.log import Log, subjects
-from longplay.consumers.catalog import Archive, is_running, scorecards
+from longplay.consumers.catalog import is_running, scorecards
+from longplay.consumers.locating import Archive
 from longplay.consumers.notify import messages
 from longplay.consumers.notify.channel import Channel
 from longplay.consumers.notify.media import Media

@@ -14,7 +14,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
 
 from longplay.broker.log import Log
-from longplay.consumers.catalog import Archive
+from longplay.consumers.locating import Archive
 from longplay.consumers.overlay.station import Station
 from longplay.projections.overlay import Feed
 from longplay.schemas.envelope import check_run_id

@@ -11,7 +11,8 @@ import msgspec
 from longplay.broker.connection import BrokerUnreachableError
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
-from longplay.consumers.catalog import Archive, is_running
+from longplay.consumers.catalog import is_running
+from longplay.consumers.locating import Archive
 from longplay.consumers.overlay.following import Follower, at_rest, playing
 from longplay.projections.overlay import Feed
 from longplay.schemas.errors import LongplayError

@@ -11,9 +11,8 @@ import msgspec
 from msgspec import Struct
 
 from longplay.broker import files
-from longplay.broker.log import Log, subjects
-from longplay.broker.source import LoggedRun, Source
-from longplay.consumers.catalog import Archive
+from longplay.broker.log import Log
+from longplay.consumers.locating import Archive, locate, why_absent
 from longplay.consumers.report import played
 from longplay.consumers.report.played import Played
 from longplay.consumers.report.report import ACROSS, build
@@ -22,7 +21,6 @@ from longplay.consumers.report.scoring import Scoring
 from longplay.consumers.report.shapes import Report
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import UsageError, unknown
-from longplay.schemas.events import RunStarted
 
 FILTERS = ("game", "scenario", "model", "prompt", "seed", "fingerprint")
 
@@ -99,20 +97,10 @@ async def from_home(
         lasting = scoring is None and card.status != "running"
         cached = files.load(path, _Cached) if lasting else None
         if cached is None or cached.key != key:
-            source = await _source(log, archive, card.run)
+            if (source := await locate(log, archive, card.run)) is None:
+                raise UsageError(await why_absent(log, card.run))
             cached = _Cached(key, await played.read(source, card.status != "running", scoring))
             if lasting:
                 files.try_save(path, cached)
         runs.append(cached.run)
     return runs
-
-
-async def _source(log: Log, archive: Archive, run: str) -> Source:
-    if await log.last(subjects(run, "story", kind=RunStarted.kind)):
-        return LoggedRun(log, run)
-    if run in archive:
-        return archive[run]()
-    raise UsageError(
-        f"Run {run} was archived, and its file is not in this home's archive. "
-        "Copy it back, or leave the run out with a filter."
-    )

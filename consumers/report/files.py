@@ -4,6 +4,7 @@ import csv
 import io
 import unicodedata
 from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -23,6 +24,14 @@ async def report_files(sources: Iterable[Source], series: str | None = None) -> 
     """By file name. The same runs give the same bytes."""
     report = build([await played.read(source, abandoned=True) for source in sources], series)
     return {"report.html": page.render(report), "report.json": as_json(report), "report.csv": as_csv(report)}
+
+
+def is_report(path: Path) -> bool:
+    """Whether a file is empty, or begins as the page or the CSV of a report does."""
+    with path.open("rb") as file:
+        start = file.read(4096)
+    is_page = start.startswith(b"<!doctype html>") and " · Longplay</title>".encode() in start
+    return not start or is_page or start.startswith(",".join(("group", *_GROUP_COLUMNS)).encode())
 
 
 def as_json(report: Report) -> bytes:

@@ -12,7 +12,8 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from longplay.broker.log import Log
-from longplay.consumers.catalog import Archive, scorecards
+from longplay.consumers.catalog import scorecards
+from longplay.consumers.locating import Archive
 from longplay.consumers.omissions import Omissions
 from longplay.consumers.report import choosing, files, page
 from longplay.consumers.report.markup import tag

@@ -15,9 +15,10 @@ import duckdb
 import msgspec
 from msgspec import Struct, field, inspect
 
-from longplay.broker import files, locks
+from longplay.broker import disk, files, locks
 from longplay.broker.log import Log, subjects
-from longplay.consumers.catalog import Archive, scorecards
+from longplay.consumers.catalog import Catalog, catalog
+from longplay.consumers.locating import Archive
 from longplay.consumers.omissions import Omissions
 from longplay.consumers.tables.parts import Parts, Row, quoted
 from longplay.projections.fold import Gate
@@ -27,7 +28,7 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunArchived
 from longplay.schemas.text import one_line
 
-_VERSION = 1
+_VERSION = 2
 _PART_BYTES = 16 * 2**20
 
 
@@ -39,9 +40,16 @@ class _Cursor(Struct):
     id: str = ""
     part: int = 0
     gate: Gate = field(default_factory=Gate)
-    archived: set[str] = set()
-    cards: dict[str, str] = {}  # A hash of each run's newest row.
+    archived: dict[str, str] = {}  # The stamp of each file that was read. Empty for one that is due.
+    cards: dict[str, tuple[int, str]] = {}  # When each run started, and a hash of its newest row.
     files: dict[str, int] = {}  # How many parts each table has, which shows if some were deleted.
+
+    def fits(self, runs: Catalog) -> bool:
+        """Whether the rows so far are of these runs. Rows are only added, so else all are made again."""
+        starts = {card.run: card.started_at for card in runs.cards}
+        return all(starts.get(run) == at for run, (at, _) in self.cards.items()) and all(
+            run in runs.archived and stamp in ("", runs.archived[run]) for run, stamp in self.archived.items()
+        )
 
 
 class Tables:
@@ -63,21 +71,30 @@ class Tables:
 
     async def catch_up(self) -> None:
         async with self._turn():
-            cursor = await self._open()
-            async for batch in self._log.batches(subjects(), cursor.seq, states=False):
-                cursor.seq, cursor.id = batch[-1].seq, batch[-1].id
-                self._take(batch, cursor)
-            for run in self._unread.due(self._archive.keys() - cursor.archived):
-                with self._unread.skipping(run, UsageError):
-                    async for batch in self._archive[run]().batches():
-                        self._take(batch, cursor)
-                    cursor.archived.add(run)
-            for card in await scorecards(self._log, self._derived, self._archive, self._unlisted):
-                data = msgspec.json.encode(card)
-                if cursor.cards.get(card.run) != (digest := hashlib.sha256(data).hexdigest()[:16]):
-                    cursor.cards[card.run] = digest
-                    self._rows["runs"].append((cursor.part + 1, "", card.run, "", "", 1, 0, data.decode()))
-            self._flush(cursor)
+            if "" in (await self._read()).archived.values():  # A run has left the broker meanwhile.
+                await self._read()
+
+    async def _read(self) -> _Cursor:
+        runs = await catalog(self._log, self._derived, self._archive, self._unlisted)
+        cursor = await self._open(runs)
+        # The files first: what the broker has of such a run is a part of its file, or came after it.
+        for run in self._unread.due(run for run in runs.archived if not cursor.archived.get(run)):
+            cursor.archived[run] = ""
+            with self._unread.skipping(run, UsageError):
+                async for batch in self._archive[run]().batches():
+                    self._take(batch, cursor)
+                cursor.archived[run] = runs.archived[run]
+        async for batch in self._log.batches(subjects(), cursor.seq, states=False):
+            cursor.seq, cursor.id = batch[-1].seq, batch[-1].id
+            self._take(batch, cursor)
+        for card in runs.cards:
+            data = msgspec.json.encode(card)
+            now = card.started_at, hashlib.sha256(data).hexdigest()[:16]
+            if cursor.cards.get(card.run) != now:
+                cursor.cards[card.run] = now
+                self._rows["runs"].append((cursor.part + 1, "", card.run, "", "", 1, 0, data.decode()))
+        self._flush(cursor)
+        return cursor
 
     async def query(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Column names and rows, with JSON columns decoded."""
@@ -101,12 +118,10 @@ class Tables:
     @contextlib.asynccontextmanager
     async def _turn(self, shared: bool = False) -> AsyncIterator[None]:
         self._folder.mkdir(parents=True, exist_ok=True)
-        with (self._folder / "lock").open("a", encoding="utf-8") as lock:
-            while not locks.lock(lock, shared, wait=False):
-                await asyncio.sleep(0.05)
+        async with locks.holding(self._folder / "lock", shared):
             yield
 
-    async def _open(self) -> _Cursor:
+    async def _open(self, runs: Catalog) -> _Cursor:
         self._rows, self._bytes = {name: [] for name in self._parts}, 0
         cursor = files.load(self._folder / "cursor.json", _Cursor)
         if cursor:
@@ -116,7 +131,8 @@ class Tables:
             cursor
             and cursor.version == _VERSION
             and cursor.files == {name: parts.count() for name, parts in self._parts.items()}
-            and await files.still_at(self._log, cursor.seq, cursor.id)
+            and cursor.fits(runs)
+            and await files.still_holds(self._log, cursor.seq, cursor.id)
         ):
             (self._folder / "cursor.json").unlink(missing_ok=True)
             for parts in self._parts.values():
@@ -124,14 +140,14 @@ class Tables:
             self._save(cursor := _Cursor())
         sql = views(self._folder)
         if not self.views.exists() or self.views.read_text(encoding="utf-8") != sql:
-            with files.replacing(self.views) as partial:
+            with disk.replacing(self.views) as partial:
                 partial.write_text(sql, encoding="utf-8")
         return cursor
 
     def _take(self, batch: list[Event], cursor: _Cursor) -> None:
         for event in filter(cursor.gate.admits, batch):
-            if isinstance(event.data, RunArchived):  # Perhaps anew, after an import and more play.
-                cursor.archived.discard(event.data.run)
+            if isinstance(event.data, RunArchived) and event.data.run in cursor.cards:
+                cursor.archived[event.data.run] = ""
             data = bytes(event.raw).decode()
             row = (event.seq, event.id, event.run, event.role, event.kind, event.v, event.at, data)
             self._rows[event.lane].append(row)

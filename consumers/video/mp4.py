@@ -11,7 +11,7 @@ from typing import IO
 
 import av
 
-from longplay.broker.files import replacing
+from longplay.broker.disk import remove_abandoned, replacing
 
 FRAME_RATE = 15  # At most: a picture that stands still is not encoded again for each tick.
 # With B-frames, FFmpeg miscounts the length of a video whose frames are unevenly spaced.
@@ -57,6 +57,7 @@ async def writing(
             yield encoder
             encoder.drain()
         draft.seek(0)
+        remove_abandoned(path)
         with replacing(path) as partial:
             await _publish(draft, partial, title, chapters)
 
@@ -81,3 +82,12 @@ async def _publish(draft: IO[bytes], path: Path, title: str, chapters: Sequence[
                 packet.stream = stream
                 target.mux(packet)
                 await asyncio.sleep(0)
+
+
+def title_of(path: Path) -> str:
+    """Empty for a file that has none, or is no MP4."""
+    try:
+        with av.open(str(path.absolute()), "r", "mp4", metadata_errors="replace") as video:
+            return video.metadata.get("title", "")
+    except av.FFmpegError:
+        return ""

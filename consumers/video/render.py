@@ -22,6 +22,8 @@ from longplay.schemas.text import one_line
 
 Progress = Callable[[float, float], None]  # The seconds of video that are done, and their total.
 
+_BY = ", played by "  # In the title of every video made here, which tells it from a user's own.
+
 
 @dataclass(frozen=True)
 class Options:
@@ -65,8 +67,10 @@ async def render(
     """Writes `path` whole or not at all. It works in steps of one frame, and can be cancelled at each."""
     if path.suffix.lower() != ".mp4" or not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise UsageError(f"Cannot write {path}. Name an .mp4 file in a folder that exists.")
+    if path.exists() and path.stat().st_size and _BY not in mp4.title_of(path):
+        raise UsageError(f"{path} exists and is not a video of a run. Name another file, or delete it.")
     start, plan = await _plan(source, options)
-    size, title = size_for(options.width), one_line(f"{start.game.title}, played by {player(start)}")
+    size, title = size_for(options.width), one_line(f"{start.game.title}{_BY}{player(start)}")
     try:
         async with mp4.writing(path, size, title, plan.chapters) as encoder:
             ticks = await _film(source, options, plan, Composer(start, options.width), encoder, progress)

@@ -16,7 +16,8 @@ from starlette.routing import BaseRoute, Route
 
 from longplay.broker.blobs import MissingBlobError
 from longplay.broker.log import Log
-from longplay.consumers.catalog import Archive, scorecards
+from longplay.consumers.catalog import scorecards
+from longplay.consumers.locating import Archive
 from longplay.consumers.omissions import Omissions
 from longplay.consumers.rollcall import RollCall
 from longplay.consumers.web import turns

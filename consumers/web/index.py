@@ -17,7 +17,7 @@ from msgspec import Raw, Struct, field
 from longplay.broker import files
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun, Source
-from longplay.consumers.catalog import Archive
+from longplay.consumers.locating import Archive
 from longplay.consumers.web.cursor import Cursor
 from longplay.projections.chronicle import Chronicle, Outline
 from longplay.projections.context import Context

@@ -82,7 +82,7 @@ def block(
     if release:
         file.unlink(missing_ok=True)
     else:
-        file.parent.mkdir(parents=True, exist_ok=True)
+        file.parent.mkdir(parents=True, exist_ok=True, mode=0o700)
         file.write_text(reason, encoding="utf-8")
     print(
         "Input is let through." if release else "Input is blocked. Undo it with `longplay block --release`."

@@ -30,6 +30,7 @@ async def runs(nats: Nats = None, as_json: Json = False) -> None:
     home = Home(nats)
     async with home.connect() as log:
         cards = await scorecards(log, home.derived, archived(home.archive))
+    home.warn_of_damage()
     if as_json:
         return display.print_json(cards)
     if not cards:
@@ -59,14 +60,13 @@ async def score(
     run: RunOrFile, formula: Formula = None, win: WinRule = None, nats: Nats = None, as_json: Json = False
 ) -> None:
     """Print a run's scorecard."""
-    from longplay.consumers.report.played import read
     from longplay.ops import display
     from longplay.ops.sources import sources
 
     scoring = scoring_from(formula, win)
     async with sources(nats) as known:
         source = await known.find(run)
-        card = (await read(source, await known.abandoned(source), scoring)).card
+        card = (await known.result(source, scoring)).card
     display.print_json(card) if as_json else display.print_scorecard(card)
 
 
@@ -239,7 +239,10 @@ async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> No
         return plugins.find_game(name)
 
     async with sources(nats) as known:
-        proof = await verify(await known.find(run), installed)
+        try:
+            proof = await verify(await known.find(run), installed)
+        finally:
+            known.home.warn_of_damage()
     if as_json:
         display.print_json(proof)
     else:

@@ -14,7 +14,7 @@ def monitoring(folder: Annotated[Path, Argument(help="A new or empty folder.")])
     import secrets
     import shutil
 
-    from longplay.broker.embedded import write_private
+    from longplay.broker.disk import write_private
     from longplay.schemas.errors import UsageError
 
     if folder.exists() and not (folder.is_dir() and not any(folder.iterdir())):

@@ -23,20 +23,14 @@ async def export(
     as_json: Json = False,
 ) -> None:
     """Write a run to one portable file. It holds the screenshots and saves too."""
-    import zipfile
-
     from longplay.ops import display
     from longplay.ops.sources import sources
-    from longplay.replay.export import write
-    from longplay.schemas.errors import UsageError
+    from longplay.replay.export import check_replaceable, write
 
     async with sources(nats) as known:
         source = await known.find(run)
         output = output or Path(f"{source.run}.longplay")
-        if not output.parent.is_dir() or (output.exists() and not output.is_file()):
-            raise UsageError(f"Cannot write {output}. Name a file in a folder that exists.")
-        if output.exists() and output.stat().st_size and not zipfile.is_zipfile(output):
-            raise UsageError(f"{output} exists and is not an export. Name another file, or delete it.")
+        await check_replaceable(output, source)
         manifest = await write(source, output)
     if as_json:
         display.print_json({"run": source.run, "file": str(output), "events": manifest.events})
@@ -54,16 +48,16 @@ async def import_(
     """Add runs from elsewhere to the log. Importing them again adds nothing."""
     from longplay.ops import display
     from longplay.ops.home import Home
-    from longplay.replay.archive import check_not_another
-    from longplay.replay.export import Export, import_run
+    from longplay.replay.archive import archived
+    from longplay.replay.export import Export
+    from longplay.replay.importing import import_run
 
     path = path.parent if path.name in ("run.json", "events.jsonl") and path.is_file() else path
     if path.is_dir():
         return await _import_folders(path, nats, as_json)
     file, home = Export(path), Home(nats)
-    check_not_another(file, home.archive)
     async with home.connect() as log:
-        added = await import_run(log, file)
+        added = await import_run(log, file, archived(home.archive))
     return display.print_json({"run": file.run, "added": added}) if as_json else _print_added(file.run, added)
 
 
@@ -109,7 +103,6 @@ async def archive(
     as_json: Json = False,
 ) -> None:
     """Free the broker's space. Runs move to exports in the home, once those verify."""
-    from longplay.broker.source import LoggedRun
     from longplay.ops import display
     from longplay.ops.sources import sources
     from longplay.replay.archive import archive_run
@@ -117,14 +110,11 @@ async def archive(
 
     files = {}
     async with sources(nats) as known:
-        for source in [await known.find(run) for run in dict.fromkeys(runs)]:
-            if not isinstance(source, LoggedRun):
+        log = await known.log()
+        for reference, source in [(run, await known.find(run)) for run in dict.fromkeys(runs)]:
+            if reference != source.run or not await log.holds(source.run):
                 raise UsageError(f"Run {source.run} is in a file already. Name runs that are in the broker.")
-            if not await known.abandoned(source):
-                raise UsageError(
-                    f"Run {source.run} is still running. End it with `longplay stop {source.run}`."
-                )
-            files[source.run] = str(await archive_run(source.log, source.run, known.home.archive))
+            files[source.run] = str(await archive_run(log, source.run, known.home.archive))
             if not as_json:
                 print(f"Run {source.run} is now in {files[source.run]}.")
     if as_json:

@@ -101,7 +101,7 @@ async def play(
 
     async def go() -> None:
         if entry.spent is None:
-            await playing.start_run(home, log, prepared, run, interrupted)
+            await playing.start_run(home, log, prepared, run, interrupted, reuse_id=False)
             return
         fate, rules = await fate_of(log, run), prepared.start.rules
         cap, logged = rules.max_cost, fate.max_cost

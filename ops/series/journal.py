@@ -12,7 +12,7 @@ from longplay.projections.fold import Gate
 from longplay.projections.series import Series, Summary
 from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError, unknown
-from longplay.schemas.events import Body, SeriesCollected, SeriesStarted
+from longplay.schemas.events import Body, RunDamaged, SeriesCollected, SeriesStarted
 
 _PREFIX, _ROLE = "_series-", "series"
 
@@ -47,7 +47,13 @@ class Journal:
         self._lock = asyncio.Lock()
 
     async def read(self) -> "Journal":
-        for event in await self.log.read(subjects(self._scope), self._seq):
+        story = await self.log.read(subjects(self._scope), self._seq)
+        if any(isinstance(event.data, RunDamaged) for event in story):
+            raise UsageError(
+                f"The series {self.name} lost events to damage in the broker's store, so it cannot go on. "
+                "`longplay report` still reads its runs. Play the rest under another `name`."
+            )
+        for event in story:
             self._seq = event.seq
             if self._gate.admits(event):
                 self.series.apply(event.data)
@@ -87,7 +93,7 @@ class Journal:
             if (await self.read())._epoch != seen:
                 raise self._busy()
             try:
-                self._writer = await self.log.claim(self._scope, _ROLE, first=not seen)
+                self._writer = await self.log.claim(self._scope, _ROLE, after=None if seen else 0)
             except RoleTakenError:
                 raise self._busy() from None
             await self.read()

@@ -112,7 +112,7 @@ class Runner:
         for number in itertools.count(self._series.launches + 1):
             run = f"{self._journal.name}-{number:03}"
             known = run in self._series.tries or run in archive.archived(self._home.archive)
-            if not (known or await self._log.last(subjects(run))):
+            if not (known or self._home.run_folder(run).exists() or await self._log.last(subjects(run))):
                 return run
         raise AssertionError("There is always a further number.")
 

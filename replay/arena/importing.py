@@ -11,25 +11,27 @@ from pathlib import Path
 from msgspec import Struct
 
 from longplay.broker.blobs import name_of
-from longplay.broker.locks import lock
-from longplay.broker.log import Log, subjects
-from longplay.broker.source import LoggedRun, Source
-from longplay.consumers.catalog import Archive
+from longplay.broker.locks import holding
+from longplay.broker.log import Log
+from longplay.broker.source import LoggedRun
+from longplay.consumers.locating import Archive, is_in_broker, unfinished_import
 from longplay.projections.scorecard import Tally
 from longplay.replay import export
 from longplay.replay.arena import revisions, summary
 from longplay.replay.arena.folder import Folder, number
 from longplay.replay.arena.story import Teller, Told
+from longplay.replay.comparing import relation
+from longplay.replay.importing import import_run
 from longplay.replay.verify import IMPORT_TOPIC
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event, Record
 from longplay.schemas.errors import LongplayError, UsageError
-from longplay.schemas.events import GameNoted, Lane, RunFinished
+from longplay.schemas.events import GameNoted, Lane
 
 _REPLACING = (
     "To replace it: run `longplay archive {run}` unless it is archived, "
-    "move archive/{run}.longplay out of the home, delete derived/ there, and import again."
+    "move archive/{run}.longplay out of the home, and import again."
 )
 
 
@@ -98,9 +100,7 @@ def folders_in(path: Path) -> list[Path]:
 async def _workplace(scratch: Path) -> AsyncIterator[Path]:
     """An empty folder. Imports take turns at it, and each clears up after one that was killed."""
     scratch.mkdir(parents=True, exist_ok=True)
-    with (scratch / "lock").open("a", encoding="utf-8") as file:
-        while not lock(file, wait=False):
-            await asyncio.sleep(0.1)
+    async with holding(scratch / "lock"):
         if (place := scratch / "work").exists():
             shutil.rmtree(place)
         place.mkdir()
@@ -110,27 +110,18 @@ async def _workplace(scratch: Path) -> AsyncIterator[Path]:
             shutil.rmtree(place)
 
 
-async def _differs(known: Source, new: export.Export) -> bool:
-    """Either may go on where the other ends."""
-    events = new.events()
-    async for batch in known.batches():
-        if any(ours.record() != theirs.record() for ours, theirs in zip(batch, events, strict=False)):
-            return True
-    return False
-
-
 async def _supersede(log: Log, archive: Archive, earlier: str, run: str) -> str:
     """Only a run that is in the broker can be marked, so an archived one comes back first."""
-    if (opener := archive.get(earlier)) and not await revisions.is_logged(log, earlier):
+    if (opener := archive.get(earlier)) and not await is_in_broker(log, earlier):
         file = opener()
         assert isinstance(file, export.Export)
         with contextlib.closing(file):
-            await export.import_run(log, file)
+            await import_run(log, file)
     return await revisions.supersede(log, earlier, run)
 
 
 async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -> Imported:
-    """Goes on with an import that was cut short. A run that is here stays, also if this copy differs."""
+    """Finishes or replaces an import that was cut short. A whole run stays, also if this copy differs."""
     folder = Folder(path)
     async with _workplace(scratch) as place:
         run, outdated = await revisions.place_of(log, archive, summary.run_id(folder))
@@ -143,15 +134,10 @@ async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -
             raise UsageError(f"{path} holds a line that no event can hold. Remove it. ({error})") from None
         with contextlib.closing(export.Export(place / "run.longplay")) as new:
             opener = archive.get(run)
-            if not await _differs(opener() if opener else LoggedRun(log, run), new):
-                added = 0 if opener else await export.import_run(log, new)
-                notes = [await _supersede(log, archive, earlier, run) for earlier in outdated]
-                return Imported(run, added, source.warnings + notes)
-    if opener or await log.last(subjects(run, "story", "agent", RunFinished.kind)):
-        return Imported(
-            run, 0, [f"This copy differs from the one that is here. {_REPLACING.format(run=run)}"]
-        )
-    raise UsageError(
-        f"An import of run {run} was cut short, and {path} does not go on from it. "
-        f"Import the same copy again, or end it with `longplay stop {run}`. {_REPLACING.format(run=run)}"
-    )
+            found = await relation(opener() if opener else LoggedRun(log, run), new)
+            if found == "different" and (opener or not await unfinished_import(log, run)):
+                doubt = f"This copy differs from the one that is here. {_REPLACING.format(run=run)}"
+                return Imported(run, 0, [doubt])
+            added = 0 if opener else await import_run(log, new)
+    notes = [await _supersede(log, archive, earlier, run) for earlier in outdated]
+    return Imported(run, added, source.warnings + notes)

@@ -1,8 +1,8 @@
 """Runs that an earlier importer read differently. The log is never rewritten, so each gets a successor."""
 
-from longplay.broker.log import Log, subjects
+from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun
-from longplay.consumers.catalog import Archive
+from longplay.consumers.locating import Archive, has_start
 from longplay.projections.scorecard import Tally
 from longplay.replay.folding import fold
 from longplay.schemas.events import RunStarted, RunSuperseded
@@ -16,16 +16,12 @@ async def place_of(log: Log, archive: Archive, name: str) -> tuple[str, list[str
     """The id of this importer's reading of the run `name`, and the earlier ones that are yet to give way."""
     tallies = {}
     for run in (name, *(f"{name[:60]}-{number}" for number in range(2, REVISION + 1))):
-        opener = None if await is_logged(log, run) else archive.get(run)
+        opener = None if await has_start(log, run) else archive.get(run)
         tallies[run] = await fold(opener() if opener else LoggedRun(log, run), Tally())
     free = [run for run, tally in tallies.items() if tally.start is None]
     earlier = [run for run, tally in tallies.items() if tally.start and _is_outdated(tally.start)]
     current = [run for run in tallies if run not in free and run not in earlier]
     return (current or free or [name])[0], [run for run in earlier if not tallies[run].superseded_by]
-
-
-async def is_logged(log: Log, run: str) -> bool:
-    return bool(await log.last(subjects(run, "story", kind=RunStarted.kind)))
 
 
 async def supersede(log: Log, run: str, by: str) -> str:

@@ -1,8 +1,6 @@
 """A series as a folder that can be given away. All of it is made from the scrubbed logs."""
 
 import contextlib
-import shutil
-import uuid
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -10,6 +8,7 @@ from pathlib import Path
 
 import msgspec
 
+from longplay.broker import disk
 from longplay.broker.source import Source
 from longplay.consumers.report.files import report_files
 from longplay.consumers.report.shapes import Report
@@ -72,13 +71,10 @@ async def write(
 @contextlib.contextmanager
 def _appearing(folder: Path) -> Iterator[Path]:
     folder = folder.resolve()
-    (partial := folder.with_name(f".{folder.name}.{uuid.uuid4().hex[:8]}.partial")).mkdir()
-    try:
+    disk.remove_abandoned(folder)
+    with disk.replacing(folder) as partial:
+        partial.mkdir()
         yield partial
-        partial.replace(folder)
-    finally:
-        if partial.exists():
-            shutil.rmtree(partial)
 
 
 def _json(value: object) -> bytes:

@@ -11,6 +11,7 @@ from longplay.schemas.events.outside import *
 from longplay.schemas.events.queue import *
 from longplay.schemas.events.runs import *
 from longplay.schemas.events.series import *
+from longplay.schemas.events.storage import *
 from longplay.schemas.events.tools import *
 from longplay.schemas.events.watchdogs import *
 

@@ -5,7 +5,9 @@ from typing import ClassVar, Literal, get_args
 from longplay.schemas.base import Value
 
 Lane = Literal["story", "feed"]
-OwnRole = Literal["supervisor", "host", "agent", "watchdog", "operator", "series", "desk", "worker"]
+OwnRole = Literal[
+    "supervisor", "host", "agent", "watchdog", "operator", "series", "desk", "worker", "import", "store"
+]
 
 
 class Body(Value, frozen=True):

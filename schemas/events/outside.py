@@ -1,4 +1,4 @@
-"""What belongs to no run: prompts and the archive."""
+"""Named prompts, which belong to no run."""
 
 from longplay.schemas.events.body import Body
 from longplay.schemas.events.runs import Prompt
@@ -18,12 +18,3 @@ class PromptArchived(Body, frozen=True):
     kind = "prompt.archived"
     writers = ("operator",)
     name: str
-
-
-class RunArchived(Body, frozen=True):
-    """A run's events move from the broker to an export with this hash. In the scope `_archive`."""
-
-    kind = "run.archived"
-    writers = ("operator",)
-    run: str
-    sha256: str

@@ -13,6 +13,7 @@ from longplay.projections.fold import Fold
 from longplay.projections.ledger import Ledger
 from longplay.projections.scorecard import Tally
 from longplay.replay import export
+from longplay.replay.importing import import_run
 from support.long_run import LongRun
 from support.model_server import Hang
 from support.runs import calls, wait
@@ -91,7 +92,7 @@ def test_a_run_that_is_archived_and_imported_again_is_folded_anew(tmp_path):
 
         with contextlib.closing(export.Export(await move_to_archive(log, "run", tmp_path))) as file:
             assert await Story(log, "run", Tally).so_far() == Tally()
-            await export.import_run(log, file)
+            await import_run(log, file)
         assert await Story(log, "run", Tally).so_far() == before
 
     with_own_log(tmp_path, test)

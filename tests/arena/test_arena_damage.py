@@ -101,7 +101,8 @@ def test_a_run_that_is_still_playing_does_not_take_the_place_of_the_finished_one
     assert (late.run, late.valid, late.turns) == (arena.run, True, 2)
 
 
-def test_an_import_that_was_cut_short_goes_on_with_the_same_copy_only(take, tmp_path, monkeypatch):
+@pytest.mark.parametrize("same_copy", [True, False])
+def test_an_import_that_was_cut_short_is_finished_or_replaced(take, tmp_path, monkeypatch, same_copy):
     raw = Arena(tmp_path / "raw").play().finish()
     published = Arena(tmp_path / "published", published=True, **raw.fields).play().finish()
     publish, room = Log.publish, iter(range(30))
@@ -114,11 +115,10 @@ def test_an_import_that_was_cut_short_goes_on_with_the_same_copy_only(take, tmp_
     with monkeypatch.context() as patch, pytest.raises(ConnectionError):
         patch.setattr(Log, "publish", failing)
         take(raw)
-    with pytest.raises(UsageError, match="Import the same copy again"):
-        take(published)
-    run = take(raw)
+    run = take(raw if same_copy else published)
 
-    assert (run.added, run.card.score) == (len(run.events) - 30, raw.net_worth)
+    stored_before = 28 if same_copy else 0  # The import's own claim and note took the first two appends.
+    assert (run.added, run.card.score) == (len(run.events) - stored_before, raw.net_worth)
 
 
 def places(value, path=()):

@@ -146,7 +146,7 @@ def test_of_rivals_for_a_role_one_wins_and_the_old_epoch_is_fenced_out(server):
         for _ in range(20):
             run = uuid.uuid4().hex
             claims = await asyncio.gather(
-                *(log.claim(run, "agent", first=True) for _ in range(5)), return_exceptions=True
+                *(log.claim(run, "agent", after=0) for _ in range(5)), return_exceptions=True
             )
             assert sorted(type(claim).__name__ for claim in claims) == [RoleTakenError.__name__] * 4 + [
                 "Writer"

@@ -211,7 +211,7 @@ def test_a_run_outlives_its_clusters_leaders(cli, games_machine):
             for _ in range(50):
                 name = f"_{uuid.uuid4().hex}"
                 claims = await asyncio.gather(
-                    *(log.claim(name, "agent", first=True) for log in logs), return_exceptions=True
+                    *(log.claim(name, "agent", after=0) for log in logs), return_exceptions=True
                 )
                 assert sum(isinstance(claim, RoleTakenError) for claim in claims) == 2, claims
 

@@ -13,7 +13,8 @@ from longplay.consumers.metrics import families, follower, routes
 from longplay.consumers.tables.tables import Tables
 from longplay.projections.meter import Meter, Meters
 from longplay.replay.archive import archived
-from longplay.replay.export import Export, import_run
+from longplay.replay.export import Export
+from longplay.replay.importing import import_run
 from longplay.schemas import events
 from longplay.schemas.model import ModelSettings, Usage
 from support.cli import ROOT
@@ -194,8 +195,11 @@ def test_a_fenced_writer_is_not_counted(on_log, metrics):
     @on_log
     async def _(log):
         old = await write_run(log, "a", started(), replied())
+        old_host = await log.claim("a", "host")
         await write_run(log, "a", replied())
-        await write(old, replied(), sampled())
+        await log.claim("a", "host")
+        await write(old, replied())
+        await write(old_host, sampled())
         async with metrics(log) as scrape:
             page = await scrape()
         assert (page("model_requests_total"), page("samples_total")) == (2, 0)

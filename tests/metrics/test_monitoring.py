@@ -146,7 +146,7 @@ def test_prometheus_scrapes_a_real_run_and_every_panel_has_data(cli, stack):
         assert [rule["name"] for rule in rules if rule["health"] == "err"] == []
         used = {name for rule in rules for name in re.findall(r"longplay_\w+", rule["query"])}
         assert used <= set(api("label/__name__/values"))
-        with urllib.request.urlopen(f"{url}metrics") as reply:
+        with urllib.request.urlopen(urllib.parse.urljoin(url, "/metrics")) as reply:
             page = reply.read().decode()
     check("promtool", "check", "metrics", input=page)
     assert len(re.findall("^# TYPE", page, re.MULTILINE)) == len(FAMILIES)

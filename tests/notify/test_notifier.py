@@ -13,7 +13,8 @@ from longplay.broker.log import connect
 from longplay.consumers import rollcall
 from longplay.consumers.notify import channel, notifier
 from longplay.replay.archive import archived
-from longplay.replay.export import Export, import_run
+from longplay.replay.export import Export
+from longplay.replay.importing import import_run
 from longplay.schemas import events
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.errors import UsageError

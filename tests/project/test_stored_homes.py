@@ -6,21 +6,17 @@ anew (`server.conf`, `server.log` and `views.sql`) were left out, since they hol
 """
 
 import json
-import os
 import shutil
 
 import pytest
 
-from support.cli import ROOT
-
-HOMES = ROOT / "tests" / "project" / "homes"
+from support.homes import HOMES, unpack
 
 
 @pytest.fixture(params=["format-1"])
 def then(request, cli):
     """The scorecards that the home's own release gave, by run. `cli` now works in that home."""
-    shutil.unpack_archive(HOMES / f"{request.param}.tar.xz", cli.folder)
-    cli.env["PATH"] = f"{HOMES}{os.pathsep}{cli.env['PATH']}"  # For its model, `command:scanning-client`.
+    unpack(cli, request.param)
     return {card["run"]: card for card in json.loads((HOMES / f"{request.param}.json").read_text())}
 
 

@@ -20,6 +20,7 @@ from longplay.projections.scorecard import Tally
 from longplay.replay import export
 from longplay.replay.export import Export
 from longplay.replay.folding import fold, request_of_turn
+from longplay.replay.importing import import_run
 from longplay.replay.publishing import bundle, hub, manifest
 from longplay.replay.publishing.scrubber import BlockedError, Private
 from longplay.replay.verify import verify
@@ -150,7 +151,7 @@ def test_images_are_stored_once_and_come_back_on_import(published, broker, tmp_p
     assert [(folder / name).is_file() for (name,) in listed] == [True] * len(shown)
 
     async def elsewhere(log):
-        await export.import_run(log, log_of(folder, run := played[0].run))
+        await import_run(log, log_of(folder, run := played[0].run))
         await export.write(LoggedRun(log, run), tmp_path / "whole.longplay")
         return await verify(Export(tmp_path / "whole.longplay"))
 

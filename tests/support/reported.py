@@ -27,7 +27,7 @@ class Story:
     async def batches(self, lane=None, follow=False):
         records = (
             envelope.Record(
-                f"{self.run}:agent:1:{n}",
+                f"{self.run}:agent:1:{n - 1}",
                 self.run,
                 "agent",
                 body.kind,
@@ -70,7 +70,8 @@ def story(model="chat:a", seed=1, gold=10, *, run=None, seconds=50, ending="budg
     end = [events.RunFinished(ending, more.pop("detail", "")), *more.pop("after", [])] if ending else []
     turns = more.pop("turns", None) or turn(gold, seconds, model, **more)
     opened = events.GameOpened(Standing(0, True, {"gold": 0, "men": 3}))
-    return Story(run or f"run-{number}", [start, opened, *turns, *end], number * 10**6)
+    forked = [events.RunForked((), (), events.Memory(), (), (), True)] if start.parent else []
+    return Story(run or f"run-{number}", [start, *forked, opened, *turns, *end], number * 10**6)
 
 
 def member(entry, episode=1, attempt=1, series="s", **start):

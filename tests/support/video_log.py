@@ -16,7 +16,7 @@ from longplay.producers.host.footage import Film
 from longplay.producers.host.hands import describe
 from longplay.schemas import events
 from longplay.schemas.base import Picture
-from longplay.schemas.envelope import Event
+from longplay.schemas.envelope import Event, encode_data
 from longplay.schemas.game import Input, Standing
 from longplay.schemas.model import Reply, Usage
 from support.toy_game import ToyGame
@@ -83,10 +83,11 @@ class MadeUp:
     def add(self, role, body, epoch=None):
         epoch = self.epochs[role] if epoch is None else epoch
         self.seq += 1
-        self.counters[role, epoch] += 1
         name = f"{self.run}:{role}:{epoch}:{self.counters[role, epoch]}"
+        self.counters[role, epoch] += 1
+        raw = encode_data(body) if isinstance(body, events.RunStarted) else Raw()
         at = self.now if role == "host" else 10**12 - 3_600_000
-        self.events.append(Event(self.seq, name, self.run, role, body.kind, 1, at, body, Raw(), body.lane))
+        self.events.append(Event(self.seq, name, self.run, role, body.kind, 1, at, body, raw, body.lane))
 
     @property
     def standing(self):

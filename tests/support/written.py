@@ -2,12 +2,13 @@
 
 import asyncio
 import contextlib
+import functools
 import hashlib
 
 from msgspec.structs import replace
 
 from longplay.broker.embedded import EmbeddedServer
-from longplay.broker.log import connect
+from longplay.broker.log import Writer, connect
 from longplay.broker.source import LoggedRun
 from longplay.replay import archive, export
 from longplay.schemas import events
@@ -48,11 +49,17 @@ FINISHED = events.RunFinished("budget_used")
 
 
 async def write(writer, *bodies, at=None):
-    """`at` stands for the producer's clock."""
+    """`at` stands for the producer's clock. An agent writes no feed, so a role beside it does."""
     for body in bodies:
-        record = writer.stamp(body)
+        author = _beside(writer) if (writer.role, body.lane) == ("agent", "feed") else writer
+        record = author.stamp(body)
         await writer.log.publish(record if at is None else replace(record, at=at), body.lane)
     return writer
+
+
+@functools.cache
+def _beside(writer):
+    return Writer(writer.log, writer.run, "feeder", writer.epoch)
 
 
 async def write_run(log, run, *bodies, at=None):
@@ -66,7 +73,7 @@ async def move_to_archive(log, run, folder):
     await export.write(LoggedRun(log, run), path := folder / f"{run}{archive.SUFFIX}")
     await log.remove(run)
     note = events.RunArchived(run, hashlib.sha256(path.read_bytes()).hexdigest())
-    await (await log.claim(archive.SCOPE, "operator")).append(note)
+    await (await log.claim(events.ARCHIVE_SCOPE, "operator")).append(note)
     return path
 
 

@@ -189,10 +189,11 @@ def test_a_render_that_fails_or_is_cancelled_leaves_the_old_file(path, fault):
         if done > 5:
             raise fault
 
-    path.write_bytes(b"old")
+    make(three_turns(), path, turns=(1, 1))
+    old = path.read_bytes()
     with pytest.raises(fault):
         make(three_turns(), path, fail)
-    assert list(path.parent.iterdir()) == [path] and path.read_bytes() == b"old"
+    assert list(path.parent.iterdir()) == [path] and path.read_bytes() == old
 
 
 def test_a_turn_past_the_end_is_refused(path):

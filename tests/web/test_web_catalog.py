@@ -5,7 +5,8 @@ from longplay.consumers.omissions import Omissions
 from longplay.consumers.tables.tables import Tables
 from longplay.projections.scorecard import Tally
 from longplay.replay.archive import archived
-from longplay.replay.export import Export, import_run
+from longplay.replay.export import Export
+from longplay.replay.importing import import_run
 from longplay.schemas import events
 from support.written import FINISHED, called, move_to_archive, started, with_own_log, write_run
 
@@ -29,7 +30,15 @@ def test_odd_and_damaged_runs_are_left_out_with_one_warning_each(tmp_path, monke
     monkeypatch.setattr(Tally, "_stand", lambda *_, **__: 1 / 0)
     (tmp_path / "bad.longplay").write_bytes(b"x")
     opened, omissions = [], Omissions("the list")
-    archive = {"bad": lambda: opened.append(1) or Export(tmp_path / "bad.longplay")}
+
+    class Unreadable:
+        stamp = "1"
+
+        def __call__(self):
+            opened.append(1)
+            return Export(tmp_path / "bad.longplay")
+
+    archive = {"bad": Unreadable()}
 
     async def test(log):
         await write_run(log, "odd", started(), *called(), FINISHED)

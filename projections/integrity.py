@@ -1,0 +1,43 @@
+"""Signs in a run's story that events are missing from it. A run that shows one is not valid."""
+
+from msgspec import Struct
+
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+
+_STORY_ONLY_ROLES = ("agent", "supervisor")  # The others' counters also run through the feed.
+_CLOCK_SLACK = 1  # Game seconds.
+
+
+class Integrity(Struct):
+    problem: str | None = None  # The first that was found.
+    awaits_inheritance: bool = False  # It is a fork, and its `run.forked` has not come yet.
+    places: dict[str, tuple[int, int]] = {}  # The epoch and counter of each role's last event.
+    inherited_clock: float = 0  # The least that a fork's clock can read as its game first opens.
+
+    def apply(self, event: Event) -> None:
+        if event.role in _STORY_ONLY_ROLES:
+            self._count(event)
+        match event.data:
+            case events.RunDamaged(reason=reason):
+                self.problem = reason
+            case events.RunStarted(parent=parent):
+                self.awaits_inheritance = parent is not None
+            case events.RunForked(trend=trend):
+                self.awaits_inheritance = False
+                self.inherited_clock = trend[-1][0] - _CLOCK_SLACK if trend else 0
+            case events.GameOpened(standing=standing):
+                too_early = standing.clock is not None and standing.clock < self.inherited_clock
+                if self.awaits_inheritance or too_early:
+                    self._note("It is labelled a fork, but its game did not open where its parent's stood.")
+                self.inherited_clock = 0
+
+    def _count(self, event: Event) -> None:
+        epoch, counter = event.place
+        last_epoch, last_counter = self.places.get(event.role, (-1, 0))
+        self.places[event.role] = epoch, counter
+        if counter > (last_counter + 1 if epoch == last_epoch else 0):
+            self._note(f"Its log lacks events of the {event.role} before {event.id}.")
+
+    def _note(self, problem: str) -> None:
+        self.problem = self.problem or problem

@@ -1,0 +1,106 @@
+"""Acting on damage that a home's keeper found in its store: marking the runs that it hurt, and saying so."""
+
+import shutil
+from pathlib import Path
+
+from longplay.broker import disk, locks
+from longplay.broker.blobs import MissingBlobError
+from longplay.broker.connection import BLOBS, StoreFullError
+from longplay.broker.log import Log, subjects
+from longplay.broker.source import LoggedRun
+from longplay.broker.store import losses
+from longplay.broker.store.losses import Loss
+from longplay.consumers.locating import Archive, archive_notes, has_start
+from longplay.projections.wording import counted
+from longplay.replay.verify import verify
+from longplay.schemas import events
+
+
+async def settle(log: Log, home: Path, archive: Archive) -> list[str]:
+    """Returns what the user must be told. Call it before reading the log; `home` is the broker's folder."""
+    notices = []
+    async with locks.holding(home / "damage.lock"):
+        notes = await archive_notes(log)
+        if (home / losses.REINDEXED).exists():  # A server that lost its index brings deleted messages back.
+            for run, through in notes.items():
+                await log.remove_events(run, through)
+                if not await log.holds(run):
+                    await log.remove_blobs(run)
+            (home / losses.REINDEXED).unlink()
+        for folder, loss in losses.pending(home).items():
+            hurt = await _hurt_runs(log, loss, notes, archive)
+            if not (hurt or loss.unreadable_bytes):
+                shutil.rmtree(folder)  # The server had only let go of archived runs.
+                continue
+            notice = _notice(loss, hurt, folder)
+            try:
+                await _mark(log, hurt)
+            except StoreFullError:
+                notices.append(f"{notice} The store is too full to record that in the runs.")
+                continue
+            disk.write_whole(folder / losses.NOTICE, notice.encode())
+            (folder / losses.REPORT).unlink()
+            notices.append(notice)
+    return notices
+
+
+async def _hurt_runs(log: Log, loss: Loss, notes: dict[str, int], archive: Archive) -> dict[str, str]:
+    """What each lost, as the words that follow its name."""
+    hurt = {}
+    for run in sorted({*loss.runs, *loss.suspects}):
+        share, is_here = loss.runs.get(run), await log.holds(run)
+        if loss.stream == BLOBS:
+            if missing := await _missing_blobs(log, run):
+                hurt[run] = f"lost {missing} of its pictures, saves or pieces of footage"
+        elif share and share.last_seq > notes.get(run, 0) and (is_here or run not in archive):
+            hurt[run] = f"lost {counted(share.count, 'event')}" if is_here else "lost all of its events"
+        elif run in loss.suspects and is_here and (words := await _judged_by_its_log(log, run, loss)):
+            hurt[run] = words
+    return hurt
+
+
+async def _missing_blobs(log: Log, run: str) -> int:
+    source, missing = LoggedRun(log, run), 0
+    for blob in {blob async for batch in source.batches() for event in batch for blob in event.blobs()}:
+        try:
+            await source.blob(blob)
+        except MissingBlobError:
+            missing += 1
+    return missing
+
+
+async def _judged_by_its_log(log: Log, run: str, loss: Loss) -> str | None:
+    """For damage of which the inventory knew nothing. The writers' counters show all but a lost end."""
+    proof = await verify(LoggedRun(log, run))
+    if proof.missing:
+        return f"lost at least {counted(proof.missing, 'event')}"
+    if run.startswith("_") or loss.in_flight:
+        return None
+    if not await has_start(log, run):
+        return "lost its first events"
+    newest = await log.last(subjects(run))
+    goes_on_past_it = newest and loss.next_seq and newest.seq >= loss.next_seq
+    return None if proof.finished or goes_on_past_it else "may have lost its last events"
+
+
+async def _mark(log: Log, hurt: dict[str, str]) -> None:
+    for run, words in hurt.items():
+        writer = await log.claim(run, events.STORE_ROLE)
+        await writer.append(events.RunDamaged(f"It {words} to damage in the broker's store."))
+    writer = await log.claim(events.STORE_SCOPE, events.STORE_ROLE)
+    await writer.append(events.StoreDamaged(tuple(hurt)))
+
+
+def _notice(loss: Loss, hurt: dict[str, str], folder: Path) -> str:
+    sentences = ["The broker's store was damaged."]
+    if loss.unreadable_bytes:
+        sentences.append(f"{loss.unreadable_bytes:,} bytes could not be read.")
+    for run, words in hurt.items():
+        sentences.append(f"{'The scope' if run.startswith('_') else 'Run'} {run} {words}.")
+    if loss.in_flight and loss.suspects:
+        sentences.append("The last write before a crash was cut short.")
+    elif loss.suspects:
+        sentences.append("A run that lay wholly in those bytes is gone.")
+    sentences.append("All that was intact is kept. An export of a damaged run restores it on import.")
+    sentences.append(f"What was found is in {folder}; move that folder away to end this notice.")
+    return " ".join(sentences)

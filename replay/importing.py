@@ -1,0 +1,99 @@
+"""Adding an exported run to the broker: all of it or none, once, and never over another run."""
+
+import asyncio
+import contextlib
+
+from longplay.broker.log import Log, Writer, subjects
+from longplay.broker.source import LoggedRun
+from longplay.consumers.catalog import is_running
+from longplay.consumers.locating import IMPORTER, Archive, has_start, unfinished_import
+from longplay.replay import archive
+from longplay.replay.comparing import accepted, relation
+from longplay.replay.export import Export
+from longplay.schemas import events
+from longplay.schemas.errors import UsageError
+
+
+async def import_run(log: Log, file: Export, archived: Archive | None = None) -> int:
+    """Adds the events that are not here, and returns how many. A damaged file adds nothing."""
+    await file.check()
+    if archived and await _is_outdated(file, archived):
+        return 0
+    covered = await relation(LoggedRun(log, file.run), file) in ("same", "longer")
+    if covered and not await unfinished_import(log, file.run):
+        return 0
+    async with log.holding(events.import_scope(file.run), IMPORTER) as writer:
+        while await log.presence.alive(file.run, archive.ARCHIVER):
+            await asyncio.sleep(0.1)
+        if archived and await _is_outdated(file, archived):
+            return 0
+        return await _import(log, writer, file)
+
+
+async def _is_outdated(file: Export, archived: Archive) -> bool:
+    """Whether the archive holds all of the file and more. No other run may take an archived one's name."""
+    if (opener := archived.get(file.run)) is None:
+        return False
+    if (found := await relation(file, opener())) == "different":
+        raise UsageError(
+            f"This home's archive holds a different run called {file.run}. Import into another LONGPLAY_HOME."
+        )
+    return found == "shorter"
+
+
+async def _import(log: Log, writer: Writer, file: Export) -> int:
+    run, begun = file.run, await unfinished_import(log, file.run)
+    found = await relation(LoggedRun(log, run), file)
+    if found in ("shorter", "different") and await is_running(log, run):
+        raise UsageError(f"A run called {run} is being played here. Stop it, or import into another home.")
+    if found == "different":
+        cut_short = begun is not None and isinstance(begun.data, events.ImportStarted) and begun.data.fresh
+        if not (cut_short or await _restores(file, log)):
+            raise await _conflict(log, run)
+        await log.remove(run)
+        await archive.note_removal(log, run, file.path)
+        found, begun = "shorter", None
+    added = 0
+    if found == "shorter":
+        started = events.ImportStarted(run, fresh=not await log.holds(run))
+        added = await _add_the_rest(log, file, begun.seq if begun else (await writer.append(started))[1])
+    if added or begun:
+        await writer.append(events.ImportFinished(run))
+    return added
+
+
+async def _restores(file: Export, log: Log) -> bool:
+    """Whether the broker's run is damaged, and the file holds all that is left of it."""
+    if not await log.last(subjects(file.run, "story", kind=events.RunDamaged.kind)):
+        return False
+    records = (event.record() for event in file.events())
+    async with contextlib.aclosing(accepted(LoggedRun(log, file.run))) as remains:
+        async for event in remains:
+            if event.role != events.STORE_ROLE and event.record() not in records:  # It reads on from there.
+                return False
+    return True
+
+
+async def _conflict(log: Log, run: str) -> UsageError:
+    if not await has_start(log, run):
+        return UsageError(
+            f"The broker holds stray events under the name {run}. If that run is archived, "
+            f"add them to its file with `longplay archive {run}`. Or import into another LONGPLAY_HOME."
+        )
+    return UsageError(f"A different run called {run} is here. Import into another LONGPLAY_HOME.")
+
+
+async def _add_the_rest(log: Log, file: Export, attempt: int) -> int:
+    """`attempt` is in each message's id: the server remembers ids for minutes, even after an archiving."""
+    last, remaining = None, enumerate(file.events())
+    async for event in accepted(LoggedRun(log, file.run)):
+        last = event.record()
+    if last is not None:
+        next(place for place, event in remaining if event.record() == last)
+    added = 0
+    for place, event in remaining:
+        for blob in event.blobs():
+            await log.blobs.put(file.run, await file.blob(blob))
+        await log.publish(event.record(), event.lane, {"Nats-Msg-Id": f"import:{attempt}:{place}"})
+        added += 1
+    return added
