@@ -102,7 +102,10 @@ def test_the_dashboard_shows_an_imported_run_and_offers_nothing_that_it_cannot_d
         expect(page.locator(".tile").first).to_contain_text(f"{arena.net_worth:,}")
         expect(page.locator(".screen img")).to_have_js_property("naturalWidth", 320)
         expect(page.locator(".returned")).to_contain_text("Turn 3: more wood.")
-        expect(page.locator(".notices")).to_have_text(re.compile(r"It does not count in reports\.$"))
+        expect(page.locator(".notices")).to_contain_text(
+            re.compile("not count.*cannot be resumed: it was imported")
+        )
+        expect(page.locator(".notices")).not_to_contain_text("longplay resume")
 
 
 def large(folder, turns):
