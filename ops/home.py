@@ -93,7 +93,8 @@ class Home:
         if losses.needs_settling(self.broker):
             from longplay.replay import archive, damage
 
-            self._warn(await damage.settle(log, self.broker, archive.archived(self.archive)))
+            started = sorted(path.parent.stem for path in self.folder.glob(f"runs/*/{LAUNCH_FILE}"))
+            self._warn(await damage.settle(log, self.broker, archive.archived(self.archive), started))
 
     def _warn(self, notices: list[str]) -> None:
         for notice in notices:

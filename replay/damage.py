@@ -1,6 +1,7 @@
 """Acting on damage that a home's keeper found in its store: marking the runs that it hurt, and saying so."""
 
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 from longplay.broker import disk, locks
@@ -14,16 +15,21 @@ from longplay.consumers.locating import Archive, archive_notes, has_start
 from longplay.projections.wording import counted
 from longplay.replay.verify import verify
 from longplay.schemas import events
+from longplay.schemas.text import one_line
 
 
-async def settle(log: Log, home: Path, archive: Archive) -> list[str]:
-    """Returns what the user must be told. Call it before reading the log; `home` is the broker's folder."""
+async def settle(log: Log, home: Path, archive: Archive, started_here: Sequence[str]) -> list[str]:
+    """Returns what the user must be told. Call it before reading the log; `home` is the broker's folder.
+
+    `started_here` helps to name the runs that are gone, where the inventory cannot.
+    """
     notices = []
     async with locks.holding(home / "damage.lock"):
         notes = await archive_notes(log)
         if (home / losses.REINDEXED).exists():  # A server that lost its index brings deleted messages back.
             for run, through in notes.items():
-                await log.remove_events(run, through)
+                if await log.holds(run):
+                    await log.remove_events(run, through)
                 if not await log.holds(run):
                     await log.remove_blobs(run)
             (home / losses.REINDEXED).unlink()
@@ -32,7 +38,8 @@ async def settle(log: Log, home: Path, archive: Archive) -> list[str]:
             if not (hurt or loss.unreadable_bytes):
                 shutil.rmtree(folder)  # The server had only let go of archived runs.
                 continue
-            notice = _notice(loss, hurt, folder)
+            gone = [run for run in started_here if run not in notes and not await log.holds(run)]
+            notice = _notice(loss, hurt, gone, folder)
             try:
                 await _mark(log, hurt)
             except StoreFullError:
@@ -71,13 +78,14 @@ async def _missing_blobs(log: Log, run: str) -> int:
 
 async def _judged_by_its_log(log: Log, run: str, loss: Loss) -> str | None:
     """For damage of which the inventory knew nothing. The writers' counters show all but a lost end."""
+    is_scope = run.startswith("_")
+    if not (is_scope or loss.in_flight or await has_start(log, run)):
+        return "lost its first events"
     proof = await verify(LoggedRun(log, run))
     if proof.missing:
         return f"lost at least {counted(proof.missing, 'event')}"
-    if run.startswith("_") or loss.in_flight:
+    if is_scope or loss.in_flight:
         return None
-    if not await has_start(log, run):
-        return "lost its first events"
     newest = await log.last(subjects(run))
     goes_on_past_it = newest and loss.next_seq and newest.seq >= loss.next_seq
     return None if proof.finished or goes_on_past_it else "may have lost its last events"
@@ -91,7 +99,7 @@ async def _mark(log: Log, hurt: dict[str, str]) -> None:
     await writer.append(events.StoreDamaged(tuple(hurt)))
 
 
-def _notice(loss: Loss, hurt: dict[str, str], folder: Path) -> str:
+def _notice(loss: Loss, hurt: dict[str, str], gone: list[str], folder: Path) -> str:
     sentences = ["The broker's store was damaged."]
     if loss.unreadable_bytes:
         sentences.append(f"{loss.unreadable_bytes:,} bytes could not be read.")
@@ -99,8 +107,11 @@ def _notice(loss: Loss, hurt: dict[str, str], folder: Path) -> str:
         sentences.append(f"{'The scope' if run.startswith('_') else 'Run'} {run} {words}.")
     if loss.in_flight and loss.suspects:
         sentences.append("The last write before a crash was cut short.")
-    elif loss.suspects:
-        sentences.append("A run that lay wholly in those bytes is gone.")
+    elif loss.suspects and loss.stream != BLOBS:
+        place = "in those bytes" if loss.next_seq else "in those bytes, or after them in that file,"
+        sentences.append(f"Any run that lay wholly {place} is gone.")
+        if gone:
+            sentences.append(f"Started from this home, and not in its store: {one_line(', '.join(gone))}.")
     sentences.append("All that was intact is kept. An export of a damaged run restores it on import.")
     sentences.append(f"What was found is in {folder}; move that folder away to end this notice.")
     return " ".join(sentences)

@@ -43,6 +43,9 @@ class StoreGuard:
         if not (as_closed and all(map(self._is_unchanged, sample))):
             for path in listing:
                 disk.sync(Path(path))
+            if listing:
+                with self._carrying_on():
+                    (self._home / losses.REINDEXED).touch()
             for block in found | set(map(self._block_called, self._inventory.names())):
                 self._check(block, is_last=block == last.get(block.stream))
             listing = self._listing()
@@ -57,8 +60,6 @@ class StoreGuard:
         before = known.size, known.crc32
         contents = repair.checked(self._home, block, known, is_last)
         with self._carrying_on():
-            if (known.size or contents.size) and not block.is_indexed:
-                (self._home / losses.REINDEXED).touch()
             if (contents.size, contents.crc32) != before:
                 self._inventory.save(block, contents)
 

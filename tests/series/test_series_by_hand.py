@@ -55,6 +55,9 @@ def test_a_replaced_run_is_not_resumed_and_one_that_was_is_paid_for_and_is_no_re
     ]
     assert [result["run"] for result in report["groups"][0]["rows"][0]["results"]] == ["s-002", "s-003"]
     assert [(run["run"], "s-002" in run["reasons"][0]) for run in report["invalid"]] == [("s-001", True)]
+    assert cli.json("score", "s-001") == cli.json("runs")[0]
+    assert cli.json("sql", "SELECT run FROM runs WHERE NOT valid") == [{"run": "s-001"}]
+    assert cli.json("report", "s-001")["invalid"] == report["invalid"]
     _, learnt_from = asyncio.run(forecasting.gather(None, [], "s", {}, ["gold"]))
     assert [history.card.run for history in learnt_from] == ["s-002", "s-003"]
     cli("publish", "s", "--no-videos")

@@ -84,6 +84,24 @@ def test_a_cut_tail_is_told_and_an_export_restores_the_run(stored):
     assert stored.json("resume", "killed")["valid"]
 
 
+def test_a_tail_that_was_cut_before_there_was_an_inventory_is_told(stored):
+    block = block_of(stored.home)
+    os.truncate(block.path, records_of(block, "duel-002")[-20].start + 40)
+
+    said = stored("runs").stderr
+
+    assert "Run duel-002 may have lost its last events" in said and "not in its store: killed." in said
+
+
+def test_a_block_that_the_server_cuts_while_it_runs_is_told(stored):
+    block = block_of(stored.home)
+    with EmbeddedServer(stored.home / "broker"):
+        os.truncate(block.path, records_of(block, "killed")[-5].start)
+        wait_for(lambda: losses.pending(stored.home / "broker"))
+
+    assert "Run killed lost 5 events" in stored("runs").stderr
+
+
 @pytest.fixture(params=["2.9", pytest.param("current", marks=pytest.mark.heavy)])
 def in_home(request, tmp_path, monkeypatch):
     """Runs `work(log, home)` as one command would: the home's server starts before it, and stops after."""
