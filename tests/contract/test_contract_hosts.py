@@ -38,9 +38,8 @@ def stand_in_options(name, folder, stack):
     return {}
 
 
-@pytest.mark.parametrize(
-    "name", [name if name == "atari" else pytest.param(name, marks=pytest.mark.heavy) for name in NAMES]
-)
+@pytest.mark.heavy
+@pytest.mark.parametrize("name", NAMES)
 def test_a_shipped_game_is_played_through_the_host_user(cli, tmp_path, name):
     broker = cli.start("broker")
     wait_for(lambda: broker.out.read_text() or broker.poll())

@@ -19,7 +19,7 @@ from longplay.projections.scorecard import Tally
 from longplay.replay import fork
 from longplay.schemas import events
 from support import toy_mine
-from support.model_server import ModelServer
+from support.model_server import Fail, ModelServer
 from support.runs import Stage
 from support.toy_mine import Mine
 
@@ -177,3 +177,11 @@ def test_a_fork_goes_on_as_its_parent_did(broker, tmp_path, monkeypatch, stored_
 
     with ModelServer([]) as server:
         assert result_of(asyncio.run(main(server))) == WHOLE
+
+
+def test_a_baseline_that_stands_in_for_a_model_is_restored_too(play):
+    rules = {"fallback": "baseline:script", "max_turns": 5, "checkpoint_seconds": EVERY_CALL}
+
+    played = play(lambda received: Fail(500), game=Mine(["dig 2"]), **rules)
+
+    assert result_of(played.card) == WHOLE
