@@ -76,6 +76,8 @@ class PlayerHistory(Struct):
     def _inherit(self, fork: events.RunForked, progress: Progress) -> None:
         state = fork.baseline or _state_in(fork.history, _baselines_of(progress.run), progress.turn.number)
         self.now, self.disturbed = state, bool(state.player)
+        if self.saved is not None:  # The parent's save came first, and this state belongs to it.
+            self.saved = state
 
     def _reopen(self, rolled_back: bool, start: events.RunStarted) -> None:
         game = start.game

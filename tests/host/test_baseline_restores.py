@@ -148,7 +148,9 @@ def test_a_stored_run_whose_baseline_played_on_without_being_restored_is_not_val
     """Such a log is what the first release wrote."""
     tally = Tally()
     for event in play([], game=Mine(["dig 2"]), **RULES).events:
-        if event.lane == "story" and event.kind != "baseline.restored":
+        if event.kind == "baseline.restored":  # Left out, it would show as a gap in the log.
+            tally.apply(replace(event, kind="other.kind", data=events.Unknown()))
+        elif event.lane == "story":
             tally.apply(event)
 
     assert tally.result().invalid_reasons == [
@@ -170,7 +172,8 @@ def test_a_fork_goes_on_as_its_parent_did(broker, tmp_path, monkeypatch, stored_
             assert not (await fork.checkpoint_for(LoggedRun(log, parent.run), 3)).whole
             prepared = await forking.prepare_fork(Home(), log, parent.run, 3)
             if stored_by_the_first_release:
-                prepared.inherited[0] = replace(prepared.inherited[0], baseline=None)
+                save, forked = prepared.inherited
+                prepared.inherited[:] = replace(forked, baseline=None), save
             child = Stage(log, tmp_path, server, Mine(["dig 3"], saves=0))
             await child.start(prepared=prepared)
             return (await child.end()).card
