@@ -17,7 +17,7 @@ from msgspec import Raw, Struct, field
 from longplay.broker import files
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun, Source
-from longplay.consumers.locating import Archive
+from longplay.consumers.locating import Archive, ArchivedRun, is_in_broker
 from longplay.consumers.web.cursor import Cursor
 from longplay.projections.chronicle import Chronicle, Outline
 from longplay.projections.context import Context
@@ -84,9 +84,9 @@ class RunIndex:
             raise LongplayError("The broker cannot be reached. Check that it runs.")
         story = subjects(self.run, "story")
         newest = await self._log.last(story)
-        if newest is None and self.run in self._archive:
-            if isinstance(self.source, LoggedRun):
-                await self._read_archived(self._archive[self.run]())
+        archived = self._archive.get(self.run)
+        if archived and not await is_in_broker(self._log, self.run):
+            await self._read_archived(archived)
         else:
             self.source = LoggedRun(self._log, self.run)
             if (standing := await self.head.cursor.standing(self._log, newest)) == "lost":
@@ -98,17 +98,15 @@ class RunIndex:
         if self.head.chronicle.progress.start is None:
             raise NotFoundError(f"There is no run {self.run!r}.")
 
-    async def _read_archived(self, source: Source) -> None:
-        notes = await self._log.read(subjects("_archive", kind=events.RunArchived.kind))
-        ours = [note.data for note in notes if getattr(note.data, "run", None) == self.run]
-        opening: list[Event] = await anext(source.batches("story"), [])
-        cursor = Cursor(0, f"{[event.at for event in opening[:1]]} {ours[-1:]}")
+    async def _read_archived(self, archived: ArchivedRun) -> None:
+        cursor = Cursor(0, archived.stamp)
+        if cursor != self.head.cursor or isinstance(self.source, LoggedRun):
+            self.source = archived()
         if cursor != self.head.cursor:
             self.head = _Head()
-            await self._read(source.batches("story"))
+            await self._read(self.source.batches("story"))
             self.head.cursor = cursor
             self._save()
-        self.source = source
 
     async def _read(self, batches: AsyncIterator[list[Event]]) -> None:
         head = self.head

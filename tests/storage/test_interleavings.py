@@ -206,7 +206,8 @@ class World:
         _, report = self.call("report")
         rows = [row for group in report["groups"] for row in group["rows"]]
         assert report["runs"] == len(cards)
-        assert {result["run"]: result["score"] for row in rows for result in row["results"]} == {
+        results = [*(result for row in rows for result in row["results"]), *report["forks"]]
+        assert {result["run"]: result["score"] for result in results} == {
             name: card["score"] for name, card in cards.items() if card["valid"]
         }
         assert report["cost"]["at_least_usd"] == sum(card["cost_usd"] or 0 for card in cards.values())
