@@ -28,6 +28,7 @@ _HOW_TO_INSTALL = (
     "else put the program from nats.io on PATH), or use a running server with --nats URL."
 )
 _PASSED_ON = re.compile(r"PATH|LD_LIBRARY_PATH|HOME|PYTHON\w+")  # The variables that the keeper needs.
+_SECRET_FILES = (*(f"{user}.env" for user in USERS), "serve.token", "serve-read-only.token")
 logger = logging.getLogger("longplay")
 
 
@@ -175,9 +176,12 @@ class EmbeddedServer:
             if not self._is_copy(known):
                 return known
             version = known.server_version
-        for secret in (*self._folder.glob("*.env"), *self._folder.glob("*.token")):
-            logger.warning("This home was copied or moved, so it has new passwords. %s is made anew.", secret)
-            secret.unlink()
+            for name in _SECRET_FILES:
+                if (secret := self._folder / name).exists():
+                    logger.warning(
+                        "This home was copied or moved, so it has new passwords. %s is made anew.", secret
+                    )
+                    secret.unlink()
         return Remembered("", 0, {user: secrets.token_hex(16) for user in USERS}, version)
 
     def _is_copy(self, known: Remembered) -> bool:

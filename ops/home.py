@@ -62,8 +62,8 @@ class Home:
 
     def run_folder(self, run: str) -> Path:
         """`runs/RUN`, unless that is the user's own, as it may be when the home is their project's folder."""
-        usual, spare = self.folder / "runs" / run, self.folder / "runs" / f"{run}.longplay"
-        return spare if spare.exists() or _is_foreign(usual) else usual
+        usual, spare = self.folder / "runs" / run, self.folder / "runs" / f"{run}.longplay-run"
+        return spare if spare.is_dir() or _is_foreign(usual) else usual
 
     def make_private(self) -> None:
         """Makes the home, and keeps other users out of all that holds the log."""

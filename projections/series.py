@@ -43,6 +43,13 @@ def as_placed(card: Scorecard, replaced: Mapping[str, str]) -> Scorecard:
     return replace(card, valid=False, invalid_reasons=[why], won=None)
 
 
+def is_void(card: Scorecard) -> bool:
+    """Whether a run ended with a score that cannot be trusted, as when its log has lost events."""
+    return bool(card.damage) or (
+        card.ending is not None and counts(card.ending) and card.score is not None and not card.valid
+    )
+
+
 class Try(Struct):
     """One run of a line."""
 
@@ -59,7 +66,7 @@ class Try(Struct):
 
     @property
     def counts(self) -> bool:
-        return bool(self.result.ending and counts(self.result.ending))
+        return bool(self.result.ending and counts(self.result.ending) and not self.result.void)
 
     @property
     def lost(self) -> bool:
@@ -67,6 +74,8 @@ class Try(Struct):
         if self.active or self.counts:
             return False
         ending = self.result.ending
+        if self.result.void:
+            return True
         return not self.result.resumable or (ending is not None and outcome_of(ending) == "infrastructure")
 
 
@@ -188,6 +197,8 @@ class Series(Struct):
             ended_anew = card.status == "finished" and card.ending != result.ending
             if ended_anew and not (one.counts or self.replacement(card.run)):
                 result = replace(result, ending=card.ending, score=card.score, won=card.won)
+            if not self.replacement(card.run):
+                result = replace(result, void=is_void(card))
             if result != one.result:
                 yield result
 

@@ -67,12 +67,13 @@ async def archive_run(log: Log, run: str, folder: Path) -> Path:
             raise UsageError(f"Run {run} is still running. End it with `longplay stop {run}`.")
         if await log.presence.alive(events.import_scope(run), IMPORTER) or await unfinished_import(log, run):
             raise UsageError(f"The import of run {run} has not finished. Finish it first.")
-        through = None
+        note = None
         for _ in range(_ROUNDS):
             if not await log.holds(run):
                 break
             through = await log.last_seq()
             await _keep(log, run, path)
+            note = removal_note(run, path, through)
             await log.remove_events(run, through)
         if await log.holds(run):
             logging.getLogger("longplay").warning(
@@ -80,15 +81,19 @@ async def archive_run(log: Log, run: str, folder: Path) -> Path:
             )
         else:
             await log.remove_blobs(run)
-        if through:
-            await note_removal(log, run, path, through)  # Last, as a full store has no room for it.
+        if note:
+            await announce_removal(log, note)  # Last, as a full store has no room for it.
     return path
 
 
-async def note_removal(log: Log, run: str, path: Path, through: int | None = None) -> None:
-    """Tells every consumer that the run has left the broker for the export at `path`."""
+def removal_note(run: str, path: Path, through: int) -> events.RunArchived:
+    """Make it before the run leaves the broker, so that it can follow at once."""
     with path.open("rb") as file:
-        note = events.RunArchived(run, hashlib.file_digest(file, "sha256").hexdigest(), through)
+        return events.RunArchived(run, hashlib.file_digest(file, "sha256").hexdigest(), through)
+
+
+async def announce_removal(log: Log, note: events.RunArchived) -> None:
+    """Tells every consumer that a run has left the broker."""
     async with log.holding(events.ARCHIVE_SCOPE, "operator") as writer:
         await writer.append(note)
 

@@ -11,8 +11,9 @@ from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
 from longplay.broker.store import losses
 from longplay.broker.store.losses import Loss
-from longplay.consumers.locating import Archive, archive_notes, has_start
+from longplay.consumers.locating import IMPORTER, Archive, archive_notes, has_start
 from longplay.projections.wording import counted
+from longplay.replay.archive import ARCHIVER
 from longplay.replay.verify import verify
 from longplay.schemas import events
 from longplay.schemas.text import one_line
@@ -25,15 +26,17 @@ async def settle(log: Log, home: Path, archive: Archive, started_here: Sequence[
     """
     notices = []
     async with locks.holding(home / "damage.lock"):
-        notes = await archive_notes(log)
         if (home / losses.REINDEXED).exists():  # A server that lost its index brings deleted messages back.
-            for run, through in notes.items():
+            for run, through in (await archive_notes(log)).items():
                 if await log.holds(run):
                     await log.remove_events(run, through)
                 if not await log.holds(run):
                     await log.remove_blobs(run)
             (home / losses.REINDEXED).unlink()
         for folder, loss in losses.pending(home).items():
+            if not loss.unreadable_bytes and any([await _is_being_moved(log, run) for run in loss.runs]):
+                continue
+            notes = await archive_notes(log)
             hurt = await _hurt_runs(log, loss, notes, archive)
             if not (hurt or loss.unreadable_bytes):
                 shutil.rmtree(folder)  # The server had only let go of archived runs.
@@ -55,15 +58,32 @@ async def _hurt_runs(log: Log, loss: Loss, notes: dict[str, int], archive: Archi
     """What each lost, as the words that follow its name."""
     hurt = {}
     for run in sorted({*loss.runs, *loss.suspects}):
-        share, is_here = loss.runs.get(run), await log.holds(run)
+        is_here, left_at = await log.holds(run), max(notes.get(run, 0), await _last_fresh_import(log, run))
+        lost = sum(share.count for share in loss.runs.get(run, ()) if share.last_seq > left_at)
         if loss.stream == BLOBS:
             if missing := await _missing_blobs(log, run):
                 hurt[run] = f"lost {missing} of its pictures, saves or pieces of footage"
-        elif share and share.last_seq > notes.get(run, 0) and (is_here or run not in archive):
-            hurt[run] = f"lost {counted(share.count, 'event')}" if is_here else "lost all of its events"
+        elif lost and (is_here or run not in archive):
+            hurt[run] = f"lost {counted(lost, 'event')}" if is_here else "lost all of its events"
         elif run in loss.suspects and is_here and (words := await _judged_by_its_log(log, run, loss)):
             hurt[run] = words
     return hurt
+
+
+async def _last_fresh_import(log: Log, run: str) -> int:
+    """The last sequence at which the broker is known to have held none of the run, or 0."""
+    starts = await log.read(subjects(events.import_scope(run), "story", IMPORTER, events.ImportStarted.kind))
+    fresh = (
+        start.seq for start in starts if isinstance(start.data, events.ImportStarted) and start.data.fresh
+    )
+    return max(fresh, default=0)
+
+
+async def _is_being_moved(log: Log, run: str) -> bool:
+    """Such a run leaves the store a moment before the note that says so."""
+    return await log.presence.alive(run, ARCHIVER) or await log.presence.alive(
+        events.import_scope(run), IMPORTER
+    )
 
 
 async def _missing_blobs(log: Log, run: str) -> int:

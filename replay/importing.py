@@ -46,12 +46,17 @@ async def _import(log: Log, writer: Writer, file: Export) -> int:
     found = await relation(LoggedRun(log, run), file)
     if found in ("shorter", "different") and await is_running(log, run):
         raise UsageError(f"A run called {run} is being played here. Stop it, or import into another home.")
+    if begun and found == "longer":
+        raise UsageError(
+            f"An import of a longer log of run {run} was cut short. Import that file again, not this one."
+        )
     if found == "different":
         cut_short = begun is not None and isinstance(begun.data, events.ImportStarted) and begun.data.fresh
         if not (cut_short or await _restores(file, log)):
             raise await _conflict(log, run)
+        note = archive.removal_note(run, file.path, await log.last_seq())
         await log.remove(run)
-        await archive.note_removal(log, run, file.path)
+        await archive.announce_removal(log, note)
         found, begun = "shorter", None
     added = 0
     if found == "shorter":

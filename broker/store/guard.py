@@ -106,7 +106,7 @@ class StoreGuard:
         # The server has rewritten it, to leave out what was deleted or to cut it at damage.
         data, contents = block.read(), Contents()
         contents.extend(data, blocks.records(data))
-        if (contents.size or not data) and (missing := known.missing_from(contents)):
+        if (contents.size or not data) and (missing := known.missing_from(blocks.records(data))):
             losses.report(self._home, block, Loss(block.stream, missing))
         return contents
 

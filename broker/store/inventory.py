@@ -1,31 +1,42 @@
 """What each block held when it was last synced. Damage shows against it, and so does whose events it took."""
 
 import zlib
+from collections import defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 
 from longplay.broker import disk
 from longplay.broker.store.blocks import CHECKSUM_BYTES, Block, Record
 
+# As in `schemas.events`, which the keeper does not take the time to import.
+_MOVING_SCOPES = ("_archive", "_import-")
+
 
 class Share(Struct, array_like=True):
-    """One run's messages in a block."""
+    """Some of one run's messages in a block: how many, and between which sequences."""
 
-    count: int = 0
-    last_seq: int = 0
+    count: int
+    first_seq: int
+    last_seq: int
 
 
 class Contents(Struct):
-    """The first `size` bytes of a block, in brief."""
+    """The first `size` bytes of a block, in brief.
+
+    A run that is archived and imported again may lie in a block twice, and only the later copy matters.
+    So each note of an archiving or an import begins new shares.
+    """
 
     size: int = 0
     crc32: int = 0
     ending: bytes = b""  # The last record's checksum. While that stays in place, the block has only grown.
     last_seq: int = 0
-    runs: dict[str, Share] = {}
+    noted_seq: int = 0  # Of the last such note.
+    runs: dict[str, list[Share]] = {}
 
     def extend(self, data: bytes, records: Iterable[Record]) -> None:
         """Takes in records that follow each other in `data`."""
@@ -36,20 +47,32 @@ class Contents(Struct):
             self.ending = whole[-CHECKSUM_BYTES:]
             self.last_seq = max(self.last_seq, record.seq)
             if record.run is not None:
-                share = self.runs.setdefault(record.run, Share())
-                share.count += 1
-                share.last_seq = record.seq
+                self._count(record.run, record.seq)
+
+    def _count(self, run: str, seq: int) -> None:
+        shares = self.runs.setdefault(run, [])
+        if not shares or shares[-1].last_seq < self.noted_seq:
+            shares.append(Share(0, seq, seq))
+        shares[-1].count += 1
+        shares[-1].last_seq = seq
+        if run.startswith(_MOVING_SCOPES):
+            self.noted_seq = seq
 
     def opens(self, data: bytes) -> bool:
         """Whether a block's bytes begin with these contents."""
         return len(data) >= self.size and zlib.crc32(memoryview(data)[: self.size]) == self.crc32
 
-    def missing_from(self, other: "Contents") -> dict[str, Share]:
-        """The messages of each run that `other` no longer has."""
-        missing = {}
-        for run, share in self.runs.items():
-            if (count := share.count - other.runs.get(run, Share()).count) > 0:
-                missing[run] = Share(count, share.last_seq)
+    def missing_from(self, records: Iterable[Record]) -> dict[str, list[Share]]:
+        """The messages of each run that are not among these records."""
+        present = defaultdict(list)
+        for record in records:
+            present[record.run].append(record.seq)
+        missing: dict[str, list[Share]] = {}
+        for run, shares in self.runs.items():
+            for share in shares:
+                left = sum(share.first_seq <= seq <= share.last_seq for seq in present[run])
+                if left < share.count:
+                    missing.setdefault(run, []).append(replace(share, count=share.count - left))
         return missing
 
 

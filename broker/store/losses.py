@@ -21,7 +21,7 @@ class Loss(Struct):
     """What one block lacks. A run that was archived leaves blocks too, so not all of it need be missed."""
 
     stream: str
-    runs: dict[str, Share] = {}  # As the inventory tells.
+    runs: dict[str, list[Share]] = {}  # As the inventory tells.
     unreadable_bytes: int = 0
     # Where damage lies past what the inventory knew: the runs that were being written about then.
     suspects: list[str] = []

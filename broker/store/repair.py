@@ -44,7 +44,7 @@ def _repaired(
     only_at_the_end = all(start >= known.size and end == len(data) for start, end in holes)
     loss = Loss(
         block.stream,
-        runs=known.missing_from(_within(data, intact, known)),
+        runs=known.missing_from(intact),
         unreadable_bytes=len(data) - _size(intact),
         suspects=sorted({run for hole in holes for run in _runs_near(intact, *hole)}),
         next_seq=next((record.seq for record in intact if holes and record.start >= holes[-1][1]), None),
@@ -58,13 +58,6 @@ def _repaired(
     else:
         block.path.unlink(missing_ok=True)
     return contents
-
-
-def _within(data: bytes, intact: Sequence[Record], known: Contents) -> Contents:
-    """What is left of the known contents. Newer records must not make up for lost ones."""
-    left = Contents()
-    left.extend(data, (record for record in intact if record.seq <= known.last_seq))
-    return left
 
 
 def _size(records: Sequence[Record]) -> int:

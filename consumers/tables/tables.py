@@ -77,6 +77,7 @@ class Tables:
     async def _read(self) -> _Cursor:
         runs = await catalog(self._log, self._derived, self._archive, self._unlisted)
         cursor = await self._open(runs)
+        had_rows = {writer.partition(":")[0] for writer in cursor.gate.places}
         # The files first: what the broker has of such a run is a part of its file, or came after it.
         for run in self._unread.due(run for run in runs.archived if not cursor.archived.get(run)):
             cursor.archived[run] = ""
@@ -86,6 +87,9 @@ class Tables:
                 cursor.archived[run] = runs.archived[run]
         async for batch in self._log.batches(subjects(), cursor.seq, states=False):
             cursor.seq, cursor.id = batch[-1].seq, batch[-1].id
+            for event in batch:
+                if isinstance(event.data, RunArchived) and event.data.run in had_rows:
+                    cursor.archived[event.data.run] = ""
             self._take(batch, cursor)
         for card in runs.cards:
             data = msgspec.json.encode(card)
@@ -146,8 +150,6 @@ class Tables:
 
     def _take(self, batch: list[Event], cursor: _Cursor) -> None:
         for event in filter(cursor.gate.admits, batch):
-            if isinstance(event.data, RunArchived) and event.data.run in cursor.cards:
-                cursor.archived[event.data.run] = ""
             data = bytes(event.raw).decode()
             row = (event.seq, event.id, event.run, event.role, event.kind, event.v, event.at, data)
             self._rows[event.lane].append(row)

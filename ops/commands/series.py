@@ -46,9 +46,9 @@ async def series(
         if not dry_run:
             await journal.require_idle()
         lineup, state = await line_up(log, chosen), journal.series
-        bodies = sitting.opening(state, lineup, rollback, reason, request_timeout)
-        if dry_run or not bodies:
+        if dry_run or state.finished:  # One of its results may have turned out not to be valid.
             await journal.take_account(home)
+        bodies = sitting.opening(state, lineup, rollback, reason, request_timeout)
         if dry_run:
             for body in bodies:
                 state.apply(body)

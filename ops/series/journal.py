@@ -5,6 +5,8 @@ import contextlib
 import re
 from collections.abc import AsyncIterator
 
+from msgspec.structs import replace
+
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.consumers.catalog import scorecards
 from longplay.ops.home import Home
@@ -63,7 +65,12 @@ class Journal:
         if not self.series.tries:
             return []
         cards = await scorecards(self.log, home.derived, archived(home.archive))
-        return list(self.series.corrections(self.name, cards))
+        found = list(self.series.corrections(self.name, cards))
+        for run in self.series.tries.keys() - {card.run for card in cards}:
+            result = self.series.tries[run].result
+            if not result.void and await self.log.last(subjects(run, "story", kind=RunDamaged.kind)):
+                found.append(replace(result, void=True))  # It has lost its very beginning.
+        return found
 
     async def take_account(self, home: Home) -> None:
         """Brings `series` up to its runs' own logs, for a command that records nothing."""

@@ -21,7 +21,7 @@ from longplay.projections import benchmark, schedule
 from longplay.projections.progress import Life, Progress
 from longplay.projections.schedule import Step
 from longplay.projections.scorecard import Tally
-from longplay.projections.series import entry
+from longplay.projections.series import entry, is_void
 from longplay.projections.wording import resumption
 from longplay.replay import archive
 from longplay.replay.folding import fold
@@ -207,7 +207,8 @@ class Runner:
             elif not known.lost:
                 await self._journal.record(replace(known.result, ending="killed"))
             return
-        line = self._series.definition.order[known.launch.line]
+        line, void = self._series.definition.order[known.launch.line], is_void(card)
+        playbook = None if void else playbook
         now = await resuming.scorecard_now(self._log, run)
         saves = await checkpoints(source) if line.campaign and playbook is not None and not card.won else []
         result = events.SeriesCollected(
@@ -222,6 +223,7 @@ class Runner:
             reached=(progress.turn.number, card.game_seconds),
             saves=tuple((save.turn, save.clock) for save in saves),
             resumable=bool(now and not resumption(now).obstacle),
+            void=void,
         )
         if known.active or result != known.result:
             await self._journal.record(result)

@@ -13,6 +13,7 @@ from longplay.ops.series.runner import Runner
 from longplay.ops.series.ticker import Ticker
 from longplay.producers.agent.asker import Limits
 from longplay.producers.tasks import first
+from longplay.projections import schedule
 from longplay.projections.series import Series
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
@@ -39,7 +40,7 @@ def opening(
         )
     if not series.started:
         return [events.SeriesStarted(lineup.definition, limits)]
-    if series.finished and not bodies:
+    if series.finished and not (bodies or schedule.remaining(series)):
         return []
     if limits != series.limits:
         bodies.append(events.SeriesChanged(limits, reason or "The operator set it."))

@@ -116,6 +116,7 @@ class SeriesCollected(Body, frozen=True):
     reached: tuple[int, float | None] = (0, None)  # A turn and the game's clock.
     saves: tuple[tuple[int, float | None], ...] = ()  # The same, for a level that may be rolled back.
     resumable: bool = True  # If not, a run that does not count is replaced, whatever its ending.
+    void: bool = False  # It reached an ending that counts, and its score cannot be trusted.
 
 
 class SeriesWithdrew(Body, frozen=True):

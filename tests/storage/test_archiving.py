@@ -22,6 +22,16 @@ from support.servers import Server
 from support.written import FINISHED, called, started, with_own_log, write, write_run
 
 
+class Beginning:
+    """An export's first three events, as a `Source`."""
+
+    def __init__(self, file):
+        self.run, self.file = file.run, file
+
+    async def batches(self):
+        yield list(self.file.events())[:3]
+
+
 def ids_in(path):
     return [event.id for event in Export(path).events()]
 
@@ -159,6 +169,9 @@ def test_an_import_that_was_cut_short_shows_nothing_until_one_is_whole(tmp_path,
         for refused in (roles.definition(log, "a"), archive.archive_run(log, "a", tmp_path / "archive")):
             with pytest.raises(UsageError, match="import of run a has not finished"):
                 await refused
+        await export.write(Beginning(file), tmp_path / "older.longplay")
+        with pytest.raises(UsageError, match="import of a longer log"):
+            await import_run(log, Export(tmp_path / "older.longplay"))
         if then != "the same file":
             await log.claim("scratch", "agent")  # Its next epoch, since the server remembers ids.
             file = await exported(log, tmp_path, "b.longplay", started(), *called(gold=7), FINISHED)

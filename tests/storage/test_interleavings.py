@@ -206,7 +206,8 @@ class World:
         _, report = self.call("report")
         rows = [row for group in report["groups"] for row in group["rows"]]
         assert report["runs"] == len(cards)
-        results = [*(result for row in rows for result in row["results"]), *report["forks"]]
+        results = [result for row in rows for result in row["results"]]
+        results += [fork for fork in report["forks"] if fork["score"] is not None]
         assert {result["run"]: result["score"] for result in results} == {
             name: card["score"] for name, card in cards.items() if card["valid"]
         }

@@ -14,11 +14,15 @@ from longplay.broker.store import blocks, losses
 from longplay.broker.store.guard import StoreGuard
 from longplay.broker.store.inventory import Inventory
 from longplay.consumers.catalog import scorecards
+from longplay.consumers.tables.tables import Tables
 from longplay.ops.home import Home
+from longplay.replay import export
 from longplay.replay.archive import archive_run, archived
+from longplay.replay.export import Export
+from longplay.replay.importing import import_run
 from longplay.schemas import events
 from support.cli import wait_for
-from support.homes import cards
+from support.homes import HOMES, cards
 from support.servers import current_server
 from support.written import FINISHED, called, started, write_run
 
@@ -219,6 +223,52 @@ def test_blocks_that_the_server_drops_with_an_archived_run_are_no_damage(in_home
     assert damage == dict.fromkeys(["large", "a", "b", "c"])
     assert not [name for name in ids if name.startswith("large")]
     assert list((tmp_path / "broker" / "damaged").iterdir()) == []
+
+
+def test_damage_to_the_deleted_copy_of_a_run_that_was_imported_again_hurts_nothing(in_home, tmp_path):
+    async def archive_and_import(log, home):
+        await write_run(log, "first", started(), FINISHED)
+        await three_runs(log, home)
+        await import_run(log, Export(await archive_run(log, "b", home.archive)))
+
+    in_home(archive_and_import)
+    before, block = in_home(look), block_of(tmp_path)
+    overwrite(block, records_of(block, "b")[5].start + 100, b"\0")
+
+    assert in_home(look) == before
+    assert set(before[0].values()) == {None}
+
+
+def test_the_tables_follow_a_run_that_lost_its_beginning_and_was_restored(in_home, tmp_path):
+    async def rows(log, home):
+        tables = Tables(log, home.derived, archived(home.archive))
+        return (await tables.query("SELECT id FROM events WHERE run = 'b' ORDER BY seq"))[1]
+
+    in_home(three_runs)
+    in_home(lambda log, _: export.write(LoggedRun(log, "b"), tmp_path / "b.longplay"))
+    whole, block = in_home(rows), block_of(tmp_path)
+    overwrite(block, records_of(block, "b")[1].start, bytes(4096))
+
+    assert whole[1] not in in_home(rows)
+    in_home(lambda log, _: import_run(log, Export(tmp_path / "b.longplay")))
+    assert in_home(rows) == whole
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("event", [1, 20], ids=["its beginning", "its middle"])
+def test_a_series_plays_a_new_run_in_the_place_of_a_damaged_one(stored, event):
+    command = ("series", HOMES / "duel.toml", "--max-cost", 10)
+    assert stored.json(*command)["finished"]
+    block = block_of(stored.home)
+    overwrite(block, records_of(block, "duel-002")[event].start + 100, b"\0")
+
+    runs = stored.json(*command)["runs"]
+
+    assert [(run["run"], run["counts"], run["attempt"]) for run in runs] == [
+        ("duel-001", True, 1),
+        ("duel-002", False, 1),
+        ("duel-003", True, 2),
+    ]
 
 
 def test_what_changes_is_synced_before_the_inventory_names_it(tmp_path, monkeypatch):

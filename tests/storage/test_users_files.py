@@ -56,8 +56,12 @@ def test_a_run_leaves_the_users_own_folder_of_its_name_alone(cli):
     cli.env["LONGPLAY_HOME"] = str(cli.folder)
     (own := cli.folder / "runs" / "exp1" / "game").mkdir(parents=True)
     (own / "notes.txt").write_text("Mine.")
+    (cli.folder / "broker").mkdir()
+    (cli.folder / "broker" / "prod.env").write_text("Mine too.")
 
     assert cli.json(*TREK)["valid"]
+    assert (cli.folder / "broker" / "prod.env").exists()
+    cli("export", "exp1", "-o", "runs/exp1.longplay")
     assert cli.json("fork", "exp1", "--turn", 1)["valid"], "it knows how the run was started"
     assert [path.name for path in own.parent.rglob("*")] == ["game", "notes.txt"]
 
