@@ -25,6 +25,7 @@ from longplay.ops.commands import (
     store,
     video,
 )
+from longplay.ops.startup import spare_the_collector
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import encodable
 
@@ -86,6 +87,7 @@ def _run() -> int:
 def main() -> None:
     import logging
 
+    spare_the_collector()
     logging.basicConfig(format="longplay: %(message)s")
     encoding = "utf-8" if sys.platform == "win32" else None  # There, a pipe would get the ANSI code page.
     for stream in (sys.stdout, sys.stderr):

@@ -15,6 +15,7 @@ from longplay.broker.connection import BrokerUnreachableError, DeniedError, Stor
 from longplay.broker.log import Log, RoleTakenError, subjects
 from longplay.consumers.locating import unfinished_import, why_absent
 from longplay.ops.home import Home
+from longplay.ops.startup import spare_the_collector
 from longplay.producers.tasks import first
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import RunStarted
@@ -140,6 +141,7 @@ async def _supervised(role: Role, run: str) -> int:
 
 
 def _main(role: Role, run: str) -> None:
+    spare_the_collector()
     logging.basicConfig(format=f"longplay {role}: %(message)s")
     try:
         # Not asyncio.run, which would wait for a tool's thread that hangs on a dead game.

@@ -1,0 +1,12 @@
+"""What makes Longplay's many short processes cheaper to start and to end."""
+
+import atexit
+import gc
+
+_NEW_OBJECTS = 10_000  # Between two collections. Python's default is 700, or 2,000 from 3.13.
+
+
+def spare_the_collector() -> None:
+    """Imports make many objects and no garbage, and a process that is ending need not look for any."""
+    gc.set_threshold(_NEW_OBJECTS)
+    atexit.register(gc.freeze)
