@@ -5,11 +5,14 @@ anew (`server.conf`, `server.log` and `views.sql`) were left out, since they hol
 `format-N.json` is what `longplay runs --json` printed in it.
 """
 
+import asyncio
 import json
 import shutil
 
 import pytest
 
+from longplay.ops.sources import sources
+from longplay.replay.verify import verify
 from support.homes import HOMES, unpack
 
 
@@ -20,7 +23,7 @@ def then(request, cli):
     return {card["run"]: card for card in json.loads((HOMES / f"{request.param}.json").read_text())}
 
 
-@pytest.mark.parametrize("caches", ["kept", "deleted"])
+@pytest.mark.parametrize("caches", ["kept", pytest.param("deleted", marks=pytest.mark.heavy)])
 def test_a_stored_home_gives_the_results_that_it_gave(cli, then, caches):
     if caches == "deleted":
         shutil.rmtree(cli.home / "derived")
@@ -33,10 +36,14 @@ def test_a_stored_home_gives_the_results_that_it_gave(cli, then, caches):
     assert cli("prompts", "show", "careful@1").stdout == "Scan before every move.\n"
 
 
-def test_every_run_of_a_stored_home_verifies(cli, then):
-    for run, card in then.items():
-        proof = cli.json("verify", run)
-        assert (proof["problems"], proof["warnings"], proof["requests"]) == ([], [], card["requests"])
+def test_every_run_of_a_stored_home_verifies(cli, then, monkeypatch):
+    async def proofs():
+        async with sources(None) as known:
+            return {run: await verify(await known.find(run)) for run in then}
+
+    monkeypatch.setattr("os.environ", cli.env)
+    for run, proof in asyncio.run(proofs()).items():
+        assert (proof.problems, proof.warnings, proof.requests) == ([], [], then[run]["requests"])
 
 
 def test_the_unfinished_runs_of_a_stored_home_play_to_their_end(cli, then):

@@ -50,7 +50,9 @@ def test_in_a_users_own_folder_only_what_holds_the_log_becomes_private(cli):
     )
 
 
-@pytest.mark.parametrize("made_by", ["this release", "the first release"])
+@pytest.mark.parametrize(
+    "made_by", ["this release", pytest.param("the first release", marks=pytest.mark.heavy)]
+)
 def test_a_copy_of_a_home_has_a_port_passwords_and_log_of_its_own(cli, made_by):
     wait_for((first := cli.start("broker")).out.read_text)
     first.terminate()

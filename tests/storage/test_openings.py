@@ -40,7 +40,7 @@ def fork_killed(cli, monkeypatch):
     return lambda *arguments, before: asyncio.run(fork(*arguments, before))
 
 
-@pytest.mark.parametrize("before", ["game.saved", "run.forked"])
+@pytest.mark.parametrize("before", ["game.saved", pytest.param("run.forked", marks=pytest.mark.heavy)])
 def test_a_fork_that_was_killed_as_it_opened_resumes_from_its_parents_turn(cli, fork_killed, before):
     rules = "--rule", "checkpoint_seconds=1e-9", "--rule", "footage=false"
     parent = cli.json("run", TOY, "--model", "baseline:script", "--run-id", "parent", *rules)
@@ -53,6 +53,7 @@ def test_a_fork_that_was_killed_as_it_opened_resumes_from_its_parents_turn(cli, 
     assert cli.json("verify", "child")["ok"]
 
 
+@pytest.mark.heavy
 def test_a_start_that_was_killed_before_its_first_event_leaves_its_id_free(stored, fork_killed):
     fork_killed("parent", 6, before="run.started")
 

@@ -46,7 +46,11 @@ def lose_index(block):
         index.unlink(missing_ok=True)
 
 
-@pytest.mark.parametrize("opened_before", [True, False], ids=["with an inventory", "as released"])
+@pytest.mark.parametrize(
+    "opened_before",
+    [pytest.param(True, marks=pytest.mark.heavy), False],
+    ids=["with an inventory", "as released"],
+)
 def test_a_zeroed_page_costs_only_the_events_in_it_and_every_command_says_so(stored, opened_before):
     if opened_before:
         stored("runs")

@@ -36,7 +36,7 @@ def test_an_export_replaces_only_an_export_of_which_it_holds_every_event(stored)
 @pytest.mark.parametrize(
     "words",
     [
-        ("report", "--html", "out.html"),
+        pytest.param(("report", "--html", "out.html"), marks=pytest.mark.heavy),
         ("report", "--csv", "out.csv"),
         ("video", "--turns", 1, "--width", 320, "-o", "out.mp4"),
     ],

@@ -10,8 +10,10 @@ from pathlib import Path
 
 import psutil
 
+from support import forked
 from support.model_server import ModelServer
 
+PROGRAM = str(Path(sys.executable).with_name("longplay"))
 TOY = str(Path(__file__).with_name("toy_game.py"))
 ROOT = Path(__file__).parents[2]
 
@@ -37,21 +39,20 @@ class Cli:
     def __init__(self, folder, **variables):
         self.folder, self.home = folder, folder / "home"
         folder.mkdir(parents=True, exist_ok=True)
-        self.program = [str(Path(sys.executable).with_name("longplay"))]
+        self.program = [PROGRAM]
         self.env = (
             clean_environment() | ModelServer.environment | {"LONGPLAY_HOME": str(self.home)} | variables
         )
         self.started = []
 
     def __call__(self, *words, code=0, **options):
-        done = subprocess.run(
-            [*self.program, *map(str, words)],
-            env=self.env,
-            cwd=self.folder,
-            capture_output=True,
-            text=True,
-            **options,
-        )
+        command = [*self.program, *map(str, words)]
+        if self.program == [PROGRAM] and not options and forked.can_run(self.env):
+            done = forked.run(command, self.env, self.folder)
+        else:
+            done = subprocess.run(
+                command, env=self.env, cwd=self.folder, capture_output=True, text=True, **options
+            )
         assert done.returncode == code, (
             f"exit {done.returncode}\n{done.stdout[-2000:]}\n{done.stderr[-4000:]}"
         )
