@@ -53,7 +53,7 @@ class Sources:
     async def result(self, source: Source, scoring: Scoring | None) -> Played:
         """The run's result. In a home, a later attempt of its series may have taken its place."""
         run = await played.read(source, await self.abandoned(source), scoring)
-        if not (run.card.valid and run.card.series and source in self._of_home):
+        if not (run.card.series and source in self._of_home):
             return run
         cards = await scorecards(await self.log(), self.home.derived, archive.archived(self.home.archive))
         return replace(run, card=as_placed(run.card, replacements(cards)))

@@ -91,6 +91,7 @@ class Scorecard(Struct, frozen=True):
     restorable: bool
     rollbacks: int
     rolled_back_seconds: float
+    replaced_by: str | None = None  # Known only from the other runs of its series: see `as_placed`.
 
 
 class Tally(Life):

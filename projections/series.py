@@ -37,9 +37,12 @@ def replacements(cards: Iterable[Scorecard]) -> dict[str, str]:
 
 def as_placed(card: Scorecard, replaced: Mapping[str, str]) -> Scorecard:
     """A run that its series has replaced is no result, even if somebody played it to its end since."""
-    if not (card.valid and card.run in replaced):
+    if card.run not in replaced:
         return card
-    why = f"Its series replaced it with {replaced[card.run]}, which stands for its place."
+    card = replace(card, replaced_by=replaced[card.run])
+    if not card.valid:
+        return card
+    why = f"Its series replaced it with {card.replaced_by}, which stands for its place."
     return replace(card, valid=False, invalid_reasons=[why], won=None)
 
 

@@ -54,7 +54,7 @@ class Resumption(msgspec.Struct, frozen=True):
 def resumption(card: Scorecard) -> Resumption:
     """For a run that is still playing, this says what will hold once it is stopped."""
     obstacle = _obstacle(card)
-    if card.series and not (card.imported or (card.ending and counts(card.ending))):
+    if card.series and not (card.imported or card.replaced_by or (card.ending and counts(card.ending))):
         lost = obstacle or (card.status == "finished" and card.outcome == "infrastructure")
         plan = "plays a new run in its place" if lost else "goes on with it"
         advice = f"Its series, {card.series.series}, {plan} when `longplay series` runs."
@@ -76,6 +76,8 @@ def _obstacle(card: Scorecard) -> str | None:
         )
     elif card.ending and counts(card.ending):
         why = f"it is complete ({card.ending})"
+    elif card.replaced_by:
+        why = f"its series has replaced it with {card.replaced_by}"
     elif card.damage:
         why = "its log has lost events"
     elif not card.restorable:

@@ -25,6 +25,7 @@ from longplay.consumers.web.index import NotFoundError, RunIndex
 from longplay.consumers.web.streams import EventStream, Parts, Topic
 from longplay.consumers.web.watch import Watch
 from longplay.projections.moves import divergence
+from longplay.projections.series import replacements
 from longplay.schemas import request as neutral
 from longplay.schemas.base import Blob
 from longplay.schemas.errors import UsageError
@@ -77,6 +78,7 @@ class Dashboard:
         self._log, self._derived, self._archive, self._hooks = log, derived, archive, hooks
         self._omissions, self._roll = Omissions("the list"), RollCall(log)
         self._runs = Topic(self._list, 1)
+        self._replaced: dict[str, str] = {}  # As of the list's last look.
         self._watch = functools.lru_cache(_OPEN_RUNS)(self._open)
 
     def routes(self) -> list[BaseRoute]:
@@ -101,7 +103,7 @@ class Dashboard:
 
     def _open(self, run: str) -> Watch:
         index = RunIndex(self._log, self._derived, self._archive, run)
-        return Watch(self._log, index, controls=self._hooks.stop is not None)
+        return Watch(self._log, index, controls=self._hooks.stop is not None, replacements=self._replacements)
 
     async def _index(self, request: Request, parameter: str = "run") -> RunIndex:
         watch = self._watch(request.path_params[parameter])
@@ -110,11 +112,16 @@ class Dashboard:
 
     async def _list(self) -> Parts:
         cards = await scorecards(self._log, self._derived, self._archive, self._omissions, self._roll.absent)
+        self._replaced = replacements(cards)
         # Apart, so that the many runs that stand still are not sent again with each move of the few.
         return {
             "running": [turns.shown(card) for card in cards if card.status == "running"],
             "ended": [turns.shown(card) for card in cards if card.status != "running"],
         }
+
+    async def _replacements(self) -> dict[str, str]:
+        await self._runs.parts()
+        return self._replaced
 
     async def _follow_runs(self, request: Request) -> Response:
         return EventStream(request, lambda: self._runs)

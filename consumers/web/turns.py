@@ -11,6 +11,7 @@ from longplay.consumers.web.index import NotFoundError, Page
 from longplay.projections.chronicle import Chronicle
 from longplay.projections.context import as_sent
 from longplay.projections.scorecard import Scorecard
+from longplay.projections.series import as_placed
 from longplay.projections.wording import resumption
 from longplay.schemas import events
 from longplay.schemas.model import ModelSettings
@@ -34,9 +35,13 @@ def shown(card: Scorecard) -> Scorecard:
     return card if card.seed is None else replace(card, seed=str(card.seed))
 
 
-def moment(chronicle: Chronicle, interrupted: bool = False) -> dict[str, Any]:
-    """The run as it stands in a chronicle."""
+def moment(
+    chronicle: Chronicle, interrupted: bool = False, replaced: Mapping[str, str] | None = None
+) -> dict[str, Any]:
+    """The run as it stands in a chronicle. `replaced` is from `replacements`."""
     progress, card = chronicle.progress, chronicle.tally.result(interrupted)
+    if card and replaced:
+        card = as_placed(card, replaced)
     return {
         "card": card and shown(card),
         "resumption": card and resumption(card),

@@ -1,6 +1,7 @@
 """One run's newest state: its index, whether anyone plays it, and the newest sample and footage."""
 
 import time
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -21,10 +22,12 @@ from longplay.schemas.envelope import Event
 _LIVE_SECONDS, _ENDED_SECONDS = 0.25, 1
 _SAMPLE_SECONDS = 1.5
 
+Replacements = Callable[[], Awaitable[Mapping[str, str]]]
+
 
 class Watch:
-    def __init__(self, log: Log, index: RunIndex, controls: bool) -> None:
-        self._log, self.index, self._controls = log, index, controls
+    def __init__(self, log: Log, index: RunIndex, controls: bool, replacements: Replacements) -> None:
+        self._log, self.index, self._controls, self._replacements = log, index, controls, replacements
         self.reel, self.states, self._roll = Reel(log, index), States(log, index), RollCall(log)
         self.topic = Topic(self._look, _LIVE_SECONDS)
         self._sample_id = ""
@@ -47,10 +50,11 @@ class Watch:
         phase = "silent" if self._roll.is_silent(index.run) else phase_of(chronicle.progress, chronicle.tally)
         # A run's last piece of footage comes after its end, and the page then looks for the picture again.
         now = {"phase": phase, "last_footage": footage and footage.seq}
+        replaced = await self._replacements() if chronicle.progress.run.series and not alive else None
         return {
             "run": turns.definition(chronicle.progress.run) | {"controls": self._controls},
             "outline": outline,
-            "now": turns.moment(chronicle, interrupted=not alive) | now,
+            "now": turns.moment(chronicle, interrupted=not alive, replaced=replaced) | now,
             "live": live,
         }
 

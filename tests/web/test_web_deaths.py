@@ -119,3 +119,30 @@ def test_a_resume_is_advised_only_where_it_works(site, page):
         page.goto(f"{site.url}runs/{run}")
         expect(page.locator(".notices")).to_contain_text(advice)
         assert ("longplay resume" in page.locator("main").inner_text()) == (run == "capped")
+
+
+def test_a_run_that_its_series_replaced_is_no_result_on_its_page_or_anywhere_else(site, page):
+    endings = {"try-1": "stopped", "try-2": "turn_cap", "try-3": "turn_cap"}
+
+    async def work(log):
+        for attempt, (run, ending) in enumerate(endings.items(), 1):
+            start = started(series=events.Membership("retried", "e", attempt=attempt))
+            call, result = called()
+            await write_run(
+                log, run, start, events.GameOpened(result.standing), call, result, events.RunFinished(ending)
+            )
+
+    site.write(work)
+    page.goto(f"{site.url}runs/try-2")
+    expect(page.locator(".notices")).to_contain_text("Its series replaced it with try-3")
+    page.goto(f"{site.url}runs/try-1")
+    expect(page.locator(".notices")).to_contain_text(
+        "cannot be resumed: its series has replaced it with try-3"
+    )
+    assert "its series has replaced it with try-3" in " ".join(site.cli("score", "try-1").stdout.split())
+    rows = site.cli.json("sql", "SELECT replaced_by, valid FROM runs WHERE run LIKE 'try-%' ORDER BY run")
+    assert [(row["replaced_by"], row["valid"]) for row in rows] == [
+        ("try-3", False),
+        ("try-3", False),
+        (None, True),
+    ]

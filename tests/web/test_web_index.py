@@ -50,6 +50,9 @@ class Bench:
         await index.catch_up()
         return index
 
+    async def watch(self):
+        return Watch(self.log, await self.open(), controls=False, replacements=pytest.fail)
+
 
 @pytest.fixture
 def on_bench(broker, tmp_path):
@@ -160,7 +163,7 @@ async def film(run, colours):
 
 def test_a_turn_without_a_screenshot_shows_its_own_frame_of_the_footage(on_bench):
     async def strongest_channels(bench):
-        watch, found = Watch(bench.log, await bench.open(), controls=False), []
+        watch, found = await bench.watch(), []
         for turn in range(5):
             if still := await watch.reel.still(await after(watch.index, turn)):
                 data = last_frame(await watch.index.source.blob(still.blob), still.ms / 1000)
@@ -185,7 +188,7 @@ def test_a_frame_from_before_the_screenshot_is_not_shown_in_its_place(on_bench):
         piece, _ = filmed(["red", "blue"])
         run.add("host", msgspec.structs.replace(piece, times=(run.now - 200, run.now + 10_040)))
         await (await run.play(1)).finish()
-        watch = Watch(bench.log, await bench.open(), controls=False)
+        watch = await bench.watch()
         assert await watch.reel.still(await after(watch.index, 1)) is None
         assert (await watch.reel.still(await after(watch.index, 2))).ms == 10_240  # The host's last look.
         await write(await bench.log.claim(bench.run, "supervisor"), events.RunResumed())
@@ -199,7 +202,7 @@ def test_a_frame_from_before_the_screenshot_is_not_shown_in_its_place(on_bench):
 def test_a_live_run_shows_new_footage_and_a_sample_only_while_it_is_fresh(on_bench):
     async def test(bench):
         run = await bench.write(2)
-        watch = Watch(bench.log, await bench.open(), controls=False)
+        watch = await bench.watch()
 
         async def live(name):
             return msgspec.json.decode((await watch.topic.parts())["live"])[name]
@@ -231,7 +234,7 @@ def test_a_full_disk_changes_no_answer(on_bench, monkeypatch):
     async def test(bench):
         run = await bench.write(40)
         await film(run, ["red"])
-        watch = Watch(bench.log, await bench.open(), controls=False)
+        watch = await bench.watch()
         assert (await after(watch.index, 5)).tally.score == 50
         assert await watch.reel.still(await after(watch.index, 40))
 
@@ -244,7 +247,7 @@ def test_a_live_run_is_not_interrupted_by_one_silence(on_bench, monkeypatch):
 
     async def test(bench):
         await bench.write(1)
-        watch = Watch(bench.log, await bench.open(), controls=False)
+        watch = await bench.watch()
 
         async def status():
             watch.topic.seconds = 0
@@ -266,7 +269,7 @@ def test_a_forks_opening_has_its_own_state(on_bench):
         first, second = (events.ReaderSampled("ok", state={"depth": depth}) for depth in (1, 2))
         begun = started(parent=events.Parent("other", 5))
         await write_run(bench.log, bench.run, begun, first, events.TurnStarted(5, ""), second)
-        states = Watch(bench.log, await bench.open(), controls=False).states
+        states = (await bench.watch()).states
         assert [await states.of_turn(turn) for turn in (4, 5)] == [b'{"depth":1}', b'{"depth":2}']
 
     on_bench(test)
@@ -274,7 +277,7 @@ def test_a_forks_opening_has_its_own_state(on_bench):
 
 def test_a_past_turn_has_the_state_of_its_last_valid_sample(on_bench):
     async def states(bench):
-        watch = Watch(bench.log, await bench.open(), controls=False)
+        watch = await bench.watch()
         return [msgspec.json.decode(await watch.states.of_turn(turn)) for turn in range(4)]
 
     async def test(bench):
