@@ -1,5 +1,6 @@
 import functools
 import os
+import signal
 
 import pytest
 
@@ -7,6 +8,14 @@ from longplay.broker.embedded import EmbeddedServer
 from support import runs
 from support.cli import Cli, clean_environment
 from support.model_server import ModelServer
+
+
+@pytest.fixture(scope="session", autouse=True)
+def signals_reach_commands():
+    """Commands would inherit the signals that nohup or a background job ignores, but not a handler."""
+    for number in (signal.SIGHUP, signal.SIGINT):
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 @pytest.fixture(scope="session")

@@ -151,7 +151,9 @@ def test_two_imports_at_once_finish_one_that_was_killed(cli):
     wait_for(lambda: sum(path.stat().st_size for path in cli.home.rglob("*.blk")) > 2e6)
     killed.kill()
     killed.wait()
-    assert [(card["status"], card["valid"]) for card in cli.json("runs")] == [("interrupted", False)]
+    listed = cli("runs", "--json")
+    assert json.loads(listed.stdout) == []
+    assert arena.run in listed.stderr and "import has not finished" in listed.stderr
 
     rivals = [cli.start("import", arena.folder, "--json") for _ in range(2)]
 

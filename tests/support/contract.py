@@ -10,5 +10,5 @@ def failures(findings):
 def keeps_the_contract(game, scenario=None, display=None):
     """Asserts that no check fails. Returns the names of those that were not tried."""
     findings = list(examine(game, scenario, display))
-    assert failures(findings) == {}
+    assert failures(findings) == {}, failures(findings)
     return {found.name for found in findings if not found.tried}
