@@ -16,6 +16,7 @@ from longplay.schemas.game import Input, Scenario, Score
 
 SCENARIO = Scenario("any", "", Score("", {}))
 CONFIG = "[misc]\nlanguage=english.lng\n[gui]\npause_on_newgame=true\n[game_creation]\nmap_x=6\nmap_y=6\n"
+PAUSED = 1  # By `pause_on_newgame`. Earlier, while the title screen loads, the mode is briefly 2.
 
 
 @pytest.fixture(autouse=True)
@@ -42,7 +43,7 @@ def test_a_real_game_is_read_seen_and_played(tmp_path, monkeypatch):
         def byte(symbol):
             return game.memory.value(game.memory.address(symbol), "B")
 
-        game.wait_for(lambda: byte("_pause_mode") and not byte("_generating_world"), "start")
+        game.wait_for(lambda: byte("_pause_mode") == PAUSED and not byte("_generating_world"), "start")
         game.wait_for(lambda: len(game.window.capture().getcolors(1 << 20)) > 100, "draw its map")
         game.controls.key("F1")
         game.wait_for(lambda: not byte("_pause_mode"), "go on")
