@@ -59,6 +59,7 @@ class Result:
     remedy: str = ""
     picture: bool = False  # The host adds a screenshot.
     ansi: str = ""  # A terminal's screen in colour, for people.
+    halt: str = ""  # A sentence on why the reply's later actions must not follow, such as a new question.
 
 
 class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

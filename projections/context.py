@@ -116,11 +116,11 @@ class Context(Projection):
             messages = [_rebased(message) for message in messages]
         return Request(self.system, tools, tuple(messages), self.run, len(self.pinned))
 
-    def request_of(self, purpose: events.Purpose, ask: str, bare: bool) -> Request:
+    def request_of(self, purpose: events.Purpose, ask: str, bare: bool, wire: int) -> Request:
         """Research is one question, apart from the game's conversation."""
         if purpose == "research":
-            return Request(self.system, (), (UserMessage(ask),), self.run, search=True)
-        return self.request(ask, bare)
+            return Request(self.system, (), (UserMessage(ask),), self.run, search=True, wire=wire)
+        return replace(self.request(ask, bare), wire=wire)
 
     def result(self) -> Request:
         return self.request()
@@ -226,7 +226,7 @@ def as_sent(
 ) -> tuple[Request, ModelSettings]:
     """The request that `asked` names, from the context as it then stood, and the model that it went to."""
     start.refuse_if_imported(context.run, "shown as its model saw it")
-    request = context.request_of(asked.purpose, asked.ask, asked.bare)
+    request = context.request_of(asked.purpose, asked.ask, asked.bare, asked.wire)
     if request.digest() != asked.hash:
         raise LongplayError(
             f"The log no longer gives the request of turn {asked.turn}. Run `longplay verify`."

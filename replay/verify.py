@@ -115,7 +115,7 @@ class _Checker:
                 self.proof.requests += 1
                 self.resealed += asked.resealed
                 if not self._imported and asked.hash != (
-                    self.context.request_of(asked.purpose, asked.ask, asked.bare).digest()
+                    self.context.request_of(asked.purpose, asked.ask, asked.bare, asked.wire).digest()
                 ):
                     self._complain(
                         event, f"the request of turn {asked.turn} is not the one that the log gives"

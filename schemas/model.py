@@ -61,6 +61,7 @@ class ModelSettings(Value, frozen=True):
     max_output_tokens: Count = 8192
     extra_body: dict[str, Any] = {}  # Merged into the top level of each request.
     prices: Prices | None = None
+    window: Count | None = None  # Tokens for a prompt and its reply together, where that is known.
 
     @property
     def provider(self) -> str:

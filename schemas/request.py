@@ -12,6 +12,10 @@ from msgspec import Struct
 from longplay.schemas.base import Picture
 from longplay.schemas.model import Call, Native
 
+# The version of how a provider writes a request's body. Each `model.requested` records it. To change the body
+# of a request that is already logged, raise it, and keep the old body for the old number.
+WIRE = 2
+
 
 class _Part(Struct, frozen=True, omit_defaults=True):
     pass
@@ -30,8 +34,9 @@ class AssistantMessage(_Part, frozen=True, tag="assistant", tag_field="role"):
 
     text: str = ""
     calls: tuple[Call, ...] = ()
-    native: Native | None = None  # None for a reply whose calls were recovered from its text.
+    native: Native | None = None
     rebased: bool = False  # The tools or the messages before it are no longer those that it answered.
+    clipped: int = 0  # If set, its reasoning is cut to about this many bytes, or dropped, as its API allows.
 
 
 class ResultMessage(_Part, frozen=True, tag="tool", tag_field="role"):
@@ -62,6 +67,7 @@ class Request(_Part, frozen=True):
     session: str  # Stable for a run: the provider's cache key.
     pinned: int = 0  # This many leading messages never change.
     search: bool = False  # The provider may use its own web search.
+    wire: int = 1  # See WIRE.
 
     def digest(self) -> str:
         return hashlib.sha256(msgspec.json.encode(self, order="sorted")).hexdigest()

@@ -7,18 +7,16 @@ from asyncio import sleep, timeout
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from msgspec.structs import replace
-
 from longplay.producers.agent import room
 from longplay.producers.agent.mind import Mind
-from longplay.producers.agent.recovery import recover
+from longplay.producers.agent.recovery import mend
 from longplay.producers.agent.retries import Retries
 from longplay.producers.models.provider import Provider, ProviderError, Served
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Purpose, RunFinished
-from longplay.schemas.model import Call, ModelSettings, Reply, Usage, is_model
-from longplay.schemas.request import Request
+from longplay.schemas.model import ModelSettings, Reply, Usage, is_model
+from longplay.schemas.request import WIRE, Request
 
 _CHECK_SECONDS = 30
 _OUTAGE_SHARE = 0.1  # Of the cap: what failures that may be billed can use while an outage is waited out.
@@ -118,7 +116,7 @@ class Asker:
 
     def _give_up(self, retries: Retries, error: ProviderError, wasted: float) -> RunFinished | None:
         """`wasted` is what this question's failures count for."""
-        if error.kind == "fatal":
+        if error.kind in ("fatal", "rejected"):
             return RunFinished("provider_refused", str(error))
         too_slow = RunFinished(
             "timed_out",
@@ -185,7 +183,7 @@ class Asker:
         # In real time the game runs from the request on. A failure comes again below, and is logged there.
         with contextlib.suppress(ProviderError):
             await model.provider.warm_up()
-        request = mind.context.request_of(question.purpose, question.ask, question.bare)
+        request = mind.context.request_of(question.purpose, question.ask, question.bare, WIRE)
         size = mind.context.size(question.ask)
         body = model.provider.render(request, await self._load_images(request))
         asked = await mind.record(
@@ -198,6 +196,7 @@ class Asker:
                 model is self._fallback,
                 question.ask,
                 question.bare,
+                wire=WIRE,
             )
         )
         try:
@@ -210,7 +209,9 @@ class Asker:
                 events.ModelFailed(asked, turn, name, error.kind, str(error), cost, error.usage)
             )
             return error
-        reply = self._recovered(written, request) if question.purpose == "play" else written
+        reply, as_written = written, None
+        if question.purpose == "play" and mind.progress.run.rules.recover_calls:
+            reply, as_written = mend(written, request.tools, f"found_{turn}")
         await mind.record(
             events.ModelReplied(
                 request=asked,
@@ -221,7 +222,7 @@ class Asker:
                 kept=reply.status == "ok" and question.accepts(reply),
                 cost_usd=model.cost(reply.usage, reply.billed_usd),
                 latency_ms=round((time.monotonic() - began) * 1000),
-                recovered_from=None if reply is written else written.text,
+                recovered_from=as_written,
             )
         )
         return None
@@ -229,19 +230,10 @@ class Asker:
     async def _send(self, model: Model, body: dict[str, object]) -> Reply:
         try:
             async with timeout(self._timeout):
-                return await model.provider.send(body, self._mind.run)
+                return await model.provider.send(body, self._mind.run, lambda: None)
         except TimeoutError:
             message = f"No whole reply came within {self._timeout:g} s."
             raise ProviderError("transient", message, timed_out=True) from None
-
-    def _recovered(self, reply: Reply, request: Request) -> Reply:
-        """The reply with the calls that it wrote as text made real, if it has no others."""
-        progress = self._mind.progress
-        if reply.calls or reply.status != "ok" or not progress.run.rules.recover_calls:
-            return reply
-        text, found = recover(reply.text, request.tools)
-        calls = tuple(Call(f"found_{progress.turn.number}_{n}", *call) for n, call in enumerate(found))
-        return replace(reply, text=text, calls=calls, native=None) if calls else reply
 
     async def _load_images(self, request: Request) -> dict[str, bytes]:
         blobs = {picture.blob.sha256: picture.blob for picture in request.pictures()}

@@ -10,7 +10,7 @@ from typing import Any
 
 from longplay.producers.game import Move, Seen
 from longplay.producers.models.baseline import Baseline
-from longplay.producers.models.provider import Body
+from longplay.producers.models.provider import Body, Heartbeat
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec
 from longplay.schemas.model import Reply
@@ -35,7 +35,7 @@ class Person(Baseline):
                 "Choose a terminal game, or one with a clock and a window of its own."
             )
 
-    async def send(self, body: Body, session: str) -> Reply:
+    async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
         if not self._game.clock:
             shown = [
                 m
@@ -47,7 +47,7 @@ class Person(Baseline):
                 self._leave()
                 await asyncio.Future()
             self._line = line.rstrip("\r\n")
-        return await super().send(body, session)
+        return await super().send(body, session, heartbeat)
 
     def _move(self, seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
         if self._game.clock:

@@ -8,6 +8,9 @@ import warnings
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
+from longplay.schemas.model import Call, Reply
 from longplay.schemas.request import OfferedTool
 from longplay.schemas.text import encodable
 
@@ -26,6 +29,17 @@ _NAMES = {"true": True, "false": False, "null": None}
 
 Calls = list[tuple[str, str]]
 Tools = Mapping[str, OfferedTool]
+
+
+def mend(reply: Reply, tools: Sequence[OfferedTool], id_prefix: str) -> tuple[Reply, str | None]:
+    """The reply with the calls that the model meant, and what it wrote, if that had to be changed."""
+    if reply.calls or reply.status != "ok":
+        return reply, None
+    text, found = recover(reply.text, tools)
+    if not found:
+        return reply, None
+    calls = tuple(Call(f"{id_prefix}_{number}", *call) for number, call in enumerate(found))
+    return replace(reply, text=text, calls=calls), reply.text
 
 
 def recover(text: str, tools: Sequence[OfferedTool]) -> tuple[str, Calls]:

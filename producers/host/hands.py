@@ -109,7 +109,15 @@ class Hands:
         standing = standing_of(reading) if reading else None
         ansi = clip(encodable(result.ansi), _MAX_RESULT_BYTES // 4)
         return ToolFinished(
-            call.call_id, result.status, result.text, result.remedy, picture, ansi, standing, age_ms=age
+            call.call_id,
+            result.status,
+            result.text,
+            result.remedy,
+            picture,
+            ansi,
+            standing,
+            age_ms=age,
+            halt=result.halt,
         ), data
 
     def _age(self, call: ToolCalled) -> int | None:
@@ -143,7 +151,8 @@ class Hands:
             logger.exception("A tool of %s failed", self._spec.name)
             result = Result("failed", f"The tool broke ({type(error).__name__}).", "Try another way.")
         text = clip(encodable(result.text), _MAX_RESULT_BYTES)
-        return Result(result.status, text, one_line(result.remedy, 2000), result.picture, result.ansi)
+        remedy, halt = one_line(result.remedy, 2000), one_line(result.halt)
+        return Result(result.status, text, remedy, result.picture, result.ansi, halt)
 
     def _run(self, tool: Tool, arguments: Arguments) -> Result:
         if tool.name in self._own:

@@ -11,7 +11,7 @@ from urllib.parse import quote, urlsplit
 import msgspec
 
 from longplay.producers.models import failures, search, wire
-from longplay.producers.models.provider import Body, Images, ProviderError
+from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import Request
@@ -70,7 +70,7 @@ class ApiProvider:
         if self._connection is None:
             self._connection = await asyncio.to_thread(self._connect)  # An SDK takes a second to import.
 
-    async def send(self, body: Body, session: str) -> Reply:
+    async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
         await self.warm_up()
         if (web := self._service.web) and web.is_on(body):
             return await self._search(web, body, session)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from longplay.producers.game import Game, Move, Player, Seen
-from longplay.producers.models.provider import Body, Images, ProviderError
+from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.projections.baseline import PlayerHistory
 from longplay.schemas.errors import unknown
 from longplay.schemas.events import Decision, PlayerState, Shown
@@ -53,7 +53,7 @@ class Baseline:
     async def warm_up(self) -> None:
         pass
 
-    async def send(self, body: Body, session: str) -> Reply:
+    async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
         state = self._history.now
         if state.player != self._name:
             state = PlayerState(seen=state.seen)

@@ -30,7 +30,7 @@ from longplay.producers.models.parts import (
     misshapen,
     tool_use,
 )
-from longplay.producers.models.provider import Body, Images, ProviderError
+from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply
 from longplay.schemas.request import Request
@@ -88,7 +88,7 @@ class CommandProvider:
     async def warm_up(self) -> None:
         pass
 
-    async def send(self, body: Body, session: str) -> Reply:
+    async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
         try:
             self.check()
             with tempfile.TemporaryDirectory(prefix="longplay-model-", ignore_cleanup_errors=True) as folder:

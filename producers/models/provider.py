@@ -1,6 +1,6 @@
 """What the agent needs from a model provider."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any, Literal, Protocol, runtime_checkable
 
 from longplay.schemas.errors import LongplayError
@@ -9,21 +9,30 @@ from longplay.schemas.request import Request
 
 Body = dict[str, Any]
 Images = Mapping[str, bytes]  # By SHA-256.
+Heartbeat = Callable[[], None]  # Called whenever a part of a response arrives.
+FailureKind = Literal["transient", "rejected", "overflow", "fatal"]
 
 
 class ProviderError(LongplayError):
     """A request that brought no reply. The message is one line and holds no key.
 
-    `transient` is worth another try, `overflow` needs a shorter context, and `fatal` (a bad key, an
-    empty balance, a request that the API rejects) needs a person. `free` means that the provider
-    cannot have charged: it refused the request, or was never reached.
+    The kind is only what the response shows. The agent decides with the run's history, and by experiment.
+
+    - `transient`: the server is away, busy or broken, and is worth waiting for.
+    - `rejected`: it refuses this request. That may pass, if it has answered before.
+    - `overflow`: it refuses this request, and says that the request is too large.
+    - `fatal`: no retry can help, as with an empty balance.
+
+    `may_be_size` means that a smaller request might pass, as it always might after an `overflow`.
+    `free` means that the provider cannot have charged: it refused the request, or was never reached.
     """
 
     def __init__(
         self,
-        kind: Literal["transient", "overflow", "fatal"],
+        kind: FailureKind,
         message: str,
         *,
+        may_be_size: bool = False,
         free: bool = False,
         reached: bool = True,
         timed_out: bool = False,
@@ -33,6 +42,7 @@ class ProviderError(LongplayError):
     ) -> None:
         super().__init__(message)
         self.kind = kind
+        self.may_be_size = may_be_size or kind == "overflow"
         self.free = free
         self.reached = reached
         self.timed_out = timed_out
@@ -53,7 +63,7 @@ class Provider(Protocol):
     async def warm_up(self) -> None:
         """Loads what `send` needs, so that no deadline or latency includes that. Raises ProviderError."""
 
-    async def send(self, body: Body, session: str) -> Reply:
+    async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
         """One attempt, with no retry and no time limit of its own: the caller cancels it.
 
         Raises ProviderError and nothing else, whatever the server sends.

@@ -42,6 +42,7 @@ class ModelRequested(Body, frozen=True):
     ask: str = ""  # A last message, which joins the history only with a kept reply.
     bare: bool = False  # Without tools and pictures.
     resealed: bool = False  # `longplay publish` scrubbed its text, and made the hash anew.
+    wire: int = 1  # The version of how the provider wrote the body.
 
 
 class ModelReplied(Body, frozen=True):
@@ -68,7 +69,7 @@ class ModelFailed(Body, frozen=True):
     request: str
     turn: int
     model: str
-    error: Literal["transient", "overflow", "fatal", "cut"]
+    error: Literal["transient", "rejected", "overflow", "fatal", "cut"]
     message: str
     cost_usd: float | None
     usage: Usage | None = None

@@ -192,7 +192,7 @@ def test_failures_are_sorted_by_what_helps(talk, name):
     async def run():
         for step, kind, free in cases:
             with pytest.raises(ProviderError) as raised:
-                await model.provider.send(model.body(), "run-1")
+                await model.provider.send(model.body(), "run-1", lambda: None)
             assert (raised.value.kind, raised.value.free) == (kind, free), (step, raised.value)
             assert str(raised.value).isprintable()
         await model.provider.close()
@@ -297,7 +297,7 @@ def test_cancelling_ends_a_trickle_and_leaves_the_provider_usable(talk, model):
     conversation = talk(model, [trickle := Trickle(), Say("Yes.")])
 
     async def run():
-        sending = asyncio.create_task(conversation.provider.send(conversation.body(), "run-1"))
+        sending = asyncio.create_task(conversation.provider.send(conversation.body(), "run-1", lambda: None))
         assert await asyncio.to_thread(trickle.started.wait, 60)
         sending.cancel()
         with pytest.raises(asyncio.CancelledError):

@@ -20,7 +20,7 @@ def ask(name, script, allowed=True, price=PRICE):
     async def send(provider):
         try:
             request = Request("Research.", (), (UserMessage("How is Pong won?"),), "run", search=allowed)
-            return await provider.send(provider.render(request, {}), "run")
+            return await provider.send(provider.render(request, {}), "run", lambda: None)
         finally:
             await provider.close()
 

@@ -10,7 +10,7 @@ from PIL import Image
 from longplay.producers.models.registry import provider_for
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.model import ModelSettings
-from longplay.schemas.request import AssistantMessage, OfferedTool, Request, ResultMessage, UserMessage
+from longplay.schemas.request import WIRE, AssistantMessage, OfferedTool, Request, ResultMessage, UserMessage
 
 MOVE = OfferedTool(
     "move",
@@ -41,12 +41,12 @@ class Conversation:
         return Picture(Blob(digest, len(data)), "image/png", 8, 8)
 
     def body(self):
-        request = Request(self.system, self.tools, tuple(self.messages), "run-1", pinned=1)
+        request = Request(self.system, self.tools, tuple(self.messages), "run-1", pinned=1, wire=WIRE)
         return self.provider.render(request, self.images)
 
     async def send(self):
         try:
-            return await self.provider.send(self.body(), "run-1")
+            return await self.provider.send(self.body(), "run-1", lambda: None)
         finally:
             await self.provider.close()
 
