@@ -37,6 +37,7 @@ SILENT = (
     "longplay.producers.models.baseline",
     "longplay.producers.models.connection",
     "longplay.producers.models.failures",
+    "longplay.producers.models.stream",
     "longplay.producers.phrases",
     "longplay.producers.story",
     "longplay.projections.baseline",

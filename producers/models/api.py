@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from longplay.producers.models import failures, search, wire
+from longplay.producers.models import failures, search, stream, wire
 from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply, Usage
@@ -26,6 +26,9 @@ class Dialect(Protocol):
     PATH: str
 
     def render(self, settings: ModelSettings, request: Request, images: Images) -> Body: ...
+
+    def assembler(self) -> stream.Assembler | None:
+        """A new one, for one response's events or lines of JSON. None if the API cannot stream."""
 
     def usage(self, settings: ModelSettings, body: Any) -> tuple[Usage | None, float | None]:
         """The tokens and the billed USD that any response reports."""
@@ -73,21 +76,21 @@ class ApiProvider:
     async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
         await self.warm_up()
         if (web := self._service.web) and web.is_on(body):
-            return await self._search(web, body, session)
-        return (await self._post(body, session))[1]
+            return await self._search(web, body, session, heartbeat)
+        return (await self._post(body, session, heartbeat))[1]
 
     async def is_there(self) -> bool:
         await self.warm_up()
         assert self._connection
         return await self._connection.answers("/v1/models" if self._service.sdk == "anthropic" else "/models")
 
-    async def _search(self, web: search.Search, first: Body, session: str) -> Reply:
+    async def _search(self, web: search.Search, first: Body, session: str, heartbeat: Heartbeat) -> Reply:
         """One answer, from as many responses as it takes. If one fails, those before it are still paid."""
         legs: list[tuple[Body, Reply]] = []
         body: Body | None = first
         while body and len(legs) < search.MAX_RESPONSES:
             try:
-                legs.append(await self._post(body, session))
+                legs.append(await self._post(body, session, heartbeat))
             except ProviderError as error:
                 # Nothing says how many searches a failed response had made.
                 paid = search.bill(self._settings, web, legs) if legs and error.free else None
@@ -97,17 +100,22 @@ class ApiProvider:
             body = search.resumed(body, legs[-1][0])
         return search.answer(self._settings, web, legs)
 
-    async def _post(self, body: Body, session: str) -> tuple[Body, Reply]:
+    async def _post(self, body: Body, session: str, heartbeat: Heartbeat) -> tuple[Body, Reply]:
         assert self._connection
         dialect, key = self._service.dialect, self._connection.key
         headers = {self._service.session_header: quote(session)} if self._service.session_header else {}
-        response = await self._connection.post(dialect.PATH, json.dumps(body).encode(), headers)
-        try:
-            answer = wire.loads(response.content)
-        except ValueError:
-            answer = response.content.decode(errors="replace")
+        response, answer = await self._connection.exchange(
+            dialect.PATH, json.dumps(body).encode(), headers, heartbeat, dialect.assembler()
+        )
+        if isinstance(answer, stream.Unfinished):
+            if answer.stray is None:
+                raise ProviderError("transient", "The reply's stream ended before the reply did.")
+            answer = {"error": answer.stray}
         if response.is_success and not (isinstance(answer, dict) and answer):
-            shown = failures.redact(response.content.decode(errors="replace"), [key]) or "(no body)"
+            shown = (
+                failures.redact(answer if isinstance(answer, str) else json.dumps(answer), [key])
+                or "(no body)"
+            )
             raise ProviderError("transient", f"The response is not a reply in JSON: {shown}")
         problem = dialect.error(answer) if response.is_success else answer
         if response.is_success and problem is None:

@@ -133,6 +133,10 @@ def usage(settings: ModelSettings, body: Any) -> tuple[Usage | None, float | Non
     return tokens, billed
 
 
+def assembler() -> None:
+    return None
+
+
 def error(body: Any) -> Any:
     choice = dig(body, "choices", 0)
     if stated := dig(body, "error") or dig(choice, "error"):

@@ -1,16 +1,17 @@
-"""One POST through an official SDK. Importing this module imports the HTTP library."""
+"""Requests through an official SDK. Importing this module imports the HTTP library."""
 
+import contextlib
 import importlib
 import ipaddress
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 import httpx2
 
+from longplay.producers.models import stream
 from longplay.producers.models.failures import redact
-from longplay.producers.models.provider import ProviderError
-from longplay.producers.models.wire import MAX_RESPONSE_BYTES
+from longplay.producers.models.provider import Heartbeat, ProviderError
 
 _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
 _NEUTRAL_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent", "x-session-id")
@@ -34,34 +35,80 @@ class Connection:
             http_client=httpx2.AsyncClient(transport=_Guard(network, key, own), trust_env=False),
         )
 
+    async def get(self, path: str) -> httpx2.Response:
+        """The whole response, whatever its status. Raises ProviderError."""
+        return await self._whole(self._client.get(path, cast_to=httpx2.Response, stream=True))
+
     async def post(self, path: str, content: bytes, headers: Mapping[str, str]) -> httpx2.Response:
-        """The whole response, whatever its status. The SDK gets bytes, so that it changes nothing."""
-        options = {"headers": headers}
+        """The whole response, whatever its status. Raises ProviderError."""
+        return await self._whole(self._posting(path, content, headers))
+
+    async def exchange(
+        self,
+        path: str,
+        content: bytes,
+        headers: Mapping[str, str],
+        heartbeat: Heartbeat,
+        assembler: stream.Assembler | None,
+    ) -> tuple[httpx2.Response, Any]:
+        """A POST's response, for its status and headers, and what `stream.receive` makes of its body.
+
+        `heartbeat` is called whenever bytes arrive. Raises ProviderError.
+        """
+        async with self._opened(self._posting(path, content, headers)) as response:
+            heartbeat()
+            chunks = _with_heartbeat(response.aiter_bytes(), heartbeat)
+            content_type = response.headers.get("content-type", "")
+            return response, await stream.receive(chunks, content_type, assembler)
+
+    async def answers(self, path: str) -> bool:
+        """Whether a GET reaches the server itself, and not only a gateway. Any status of its own will do."""
         try:
-            response: httpx2.Response = await self._client.post(
-                path, content=content, cast_to=httpx2.Response, options=options
-            )
+            return (await self.get(path)).status_code not in _GATEWAY_ERRORS
+        except ProviderError:
+            return False
+
+    def _posting(self, path: str, content: bytes, headers: Mapping[str, str]) -> Awaitable[httpx2.Response]:
+        """The SDK gets bytes, so that it changes nothing."""
+        sending: Awaitable[httpx2.Response] = self._client.post(
+            path, content=content, cast_to=httpx2.Response, options={"headers": headers}, stream=True
+        )
+        return sending
+
+    async def _whole(self, sending: Awaitable[httpx2.Response]) -> httpx2.Response:
+        async with self._opened(sending) as response:
+            content = await stream.read(response.aiter_bytes())
+        headers: Any = [pair for pair in response.headers.raw if not pair[0].lower().startswith(b"content-")]
+        return httpx2.Response(response.status_code, headers=headers, content=content)
+
+    @contextlib.asynccontextmanager
+    async def _opened(self, sending: Awaitable[httpx2.Response]) -> AsyncIterator[httpx2.Response]:
+        """The response with its body unread. A failure to get it or to read it becomes a ProviderError."""
+        try:
+            response = await self._any_status(sending)
+            async with contextlib.aclosing(response):
+                yield response
         except Exception as error:  # The SDKs wrap the HTTP library's errors, but not all of TLS's.
-            wrapped = isinstance(error, self._sdk.APIConnectionError)
-            cause: BaseException = error.__cause__ if wrapped and error.__cause__ else error
-            if isinstance(cause, _Refused):
-                return cause.response
+            cause = self._cause(error)
             unreached = isinstance(cause, _NEVER_REACHED)
             what = "Cannot reach" if unreached else "No complete response from"
             reason = redact(str(cause) or type(cause).__name__, [self.key])
             raise ProviderError(
                 "transient", f"{what} {self._base_url}: {reason}", free=unreached, reached=not unreached
             ) from error
-        return response
 
-    async def answers(self, path: str) -> bool:
-        """Whether a GET reaches the server itself, and not only a gateway. Any status of its own will do."""
+    async def _any_status(self, sending: Awaitable[httpx2.Response]) -> httpx2.Response:
         try:
-            await self._client.get(path, cast_to=httpx2.Response)
-        except Exception as error:  # noqa: BLE001 - As in `post`, and every one of them means no answer.
-            cause = error if isinstance(error, _Refused) else error.__cause__
-            return isinstance(cause, _Refused) and cause.response.status_code not in _GATEWAY_ERRORS
-        return True
+            return await sending
+        except Exception as error:
+            if isinstance(cause := self._cause(error), _Refused):
+                return cause.response
+            raise
+
+    def _cause(self, error: Exception) -> BaseException:
+        return (
+            error.__cause__ if isinstance(error, self._sdk.APIConnectionError) and error.__cause__ else error
+        )
 
     async def close(self) -> None:
         await self._client.close()
@@ -76,7 +123,7 @@ class _Refused(httpx2.TransportError):
 
 
 class _Guard(httpx2.AsyncBaseTransport):
-    """Keeps one provider's credentials from another, and bounds the size of a response."""
+    """Keeps one provider's credentials from another."""
 
     def __init__(self, network: httpx2.AsyncClient, key: str, own: bool) -> None:
         self._network, self._key, self._own = network, key, own
@@ -88,23 +135,19 @@ class _Guard(httpx2.AsyncBaseTransport):
                 kept | ({"authorization": f"Bearer {self._key}"} if self._key else {})
             )
         request.headers["accept-encoding"] = "identity"
-        streamed = await self._network.send(request, stream=True)
-        content = bytearray()
-        try:
-            async for chunk in streamed.aiter_bytes():
-                content += chunk
-                if len(content) > MAX_RESPONSE_BYTES:
-                    raise httpx2.ReadError(f"it is larger than {MAX_RESPONSE_BYTES // 2**20} MiB")
-        finally:
-            await streamed.aclose()
-        headers: Any = [pair for pair in streamed.headers.raw if not pair[0].lower().startswith(b"content-")]
-        response = httpx2.Response(streamed.status_code, headers=headers, content=bytes(content))
+        response = await self._network.send(request, stream=True)
         if not response.is_success:
             raise _Refused(response)
         return response
 
     async def aclose(self) -> None:
         await self._network.aclose()
+
+
+async def _with_heartbeat(chunks: AsyncIterator[bytes], heartbeat: Heartbeat) -> AsyncIterator[bytes]:
+    async for chunk in chunks:
+        heartbeat()
+        yield chunk
 
 
 def _local(base_url: str) -> bool:

@@ -92,6 +92,10 @@ def _content(settings: ModelSettings, messages: Sequence[Message], images: Image
     return [part for entry in heard for part in responses.content(entry)]
 
 
+def assembler() -> None:
+    return None
+
+
 def error(body: Any) -> Any:
     return dig(body, "error") or (None if isinstance(dig(body, "answers"), list) else body)
 

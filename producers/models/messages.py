@@ -105,6 +105,10 @@ def usage(settings: ModelSettings, body: Any) -> tuple[Usage | None, float | Non
     return make_usage(sum(prompt), read, written, output), None
 
 
+def assembler() -> None:
+    return None
+
+
 def error(body: Any) -> Any:
     if dig(body, "stop_reason") == "model_context_window_exceeded":
         return "The reply filled the model's context window."

@@ -90,6 +90,10 @@ def usage(settings: ModelSettings, body: Any) -> tuple[Usage | None, float | Non
     ), None
 
 
+def assembler() -> None:
+    return None
+
+
 def error(body: Any) -> Any:
     if dig(body, "status") in ("failed", "cancelled", "queued", "in_progress"):
         return body.get("error") or f"The response is {body['status']}."

@@ -8,7 +8,8 @@ import msgspec
 
 from longplay.schemas.errors import UsageError
 
-MAX_RESPONSE_BYTES = 4 * 2**20
+MAX_RESPONSE_BYTES = 4 * 2**20  # Of a body, of one event, and of all that a stream's events add up to.
+MAX_STREAM_BYTES = 256 * 2**20  # Each token may come in an event of several hundred bytes.
 _MAX_DEPTH = 32
 
 

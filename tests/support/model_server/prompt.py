@@ -98,6 +98,7 @@ class Prompt:
         self.tools = []
         self.digest = sign(model)  # Of all blocks so far.
         self.tokens = 0
+        self.limit = None  # Of output tokens.
         self.images = 0
         self.thoughts = 0
         self.budgeted = False  # Thinking has a fixed budget, as on the Claude models that do not bind it.

@@ -25,6 +25,7 @@ APIS = {
     "chat": Chat(False),
     "openrouter": Chat(True),
 }
+LIMITS = ("max_completion_tokens", "max_output_tokens", "max_tokens")
 BASES = {
     "openai": "/v1",
     "decisions": "/v1",
@@ -97,6 +98,7 @@ class ModelServer:
             body = json.loads(data, parse_constant=not_json)
             require(not body.pop("stream", False), "the stand-in does not stream")
             prompt = APIS[api].read(body, self._reasoned)
+            prompt.limit = next((body[name] for name in LIMITS if name in body), None)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise RejectedError(f"malformed request: {error!r}") from None
         if self.context_tokens is not None and prompt.tokens > self.context_tokens:
@@ -124,7 +126,8 @@ class ModelServer:
         assert prompt.search or not say.searches, "the request does not allow web search"
         marked_only = prompt.explicit or (api == "openrouter" and APIS[api].claude(prompt.model))
         with self._changed:
-            usage = self._cache.usage(prompt, count("".join(written)), marked_only)
+            output = prompt.limit if say.stop == "length" and prompt.limit else count("".join(written))
+            usage = self._cache.usage(prompt, output if say.output is None else say.output, marked_only)
             body = APIS[api].write(say, prompt, usage, serial, self._reasoned)
             if not say.usage:
                 del body["usage"]

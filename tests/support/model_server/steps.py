@@ -30,7 +30,8 @@ class Say:
     """A reply. A call is (name, arguments), with arguments as a dict or as the text that the model wrote.
 
     `stop` is None, "length" or "refusal". `cost` is what OpenRouter bills, by default $1 a million tokens.
-    `ids` replaces the ids of the calls, and `usage=False` leaves the usage out.
+    `ids` replaces the ids of the calls, and `usage=False` leaves the usage out. A "length" stop reports
+    as many output tokens as the request allowed, unless `output` gives the count.
     A request that allows web search can be answered with `searches` that find `sources`, which the text
     cites if `cites`; Anthropic's can `stop` with "pause". Decisions takes its choices from the first call's
     arguments, and refuses each question that they leave out.
@@ -46,6 +47,7 @@ class Say:
     searches: int = 0
     sources: Sequence = ()
     cites: bool = True
+    output: int | None = None
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,143 @@
+"""A response's bytes, as server-sent events, lines of JSON or one body, made into one JSON value."""
+
+import json
+import re
+from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from longplay.producers.models import wire
+
+_TAIL_BYTES = 8192
+
+
+class Assembler(Protocol):
+    """Builds, from the events of one stream, the body that its API sends when it does not stream."""
+
+    closed: bool  # The stream's last event has come, so the rest of the response is not waited for.
+
+    def add(self, event: Any) -> None:
+        """Takes one event's JSON, or its text if it is not JSON. It never raises."""
+
+    def whole(self) -> dict[str, Any] | None:
+        """The body, with any error where the dialect's `error` finds it. None if there is no ending yet."""
+
+
+class TooLargeError(ValueError):
+    """A response has passed its limit."""
+
+    def __init__(self, limit: int) -> None:
+        super().__init__(f"it is larger than {limit // 2**20} MiB")
+
+
+@dataclass(frozen=True)
+class Unfinished:
+    """A stream that ended with no stop reason. `stray` is what followed its last event: maybe an error."""
+
+    stray: Any = None
+
+
+async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: Assembler | None) -> Any:
+    """The response's JSON, or its text if it is not JSON, or `Unfinished`. Raises TooLargeError.
+
+    The first bytes say whether it is an event stream, since servers and proxies label those wrongly.
+    """
+    start = bytearray()
+    async for chunk in chunks:
+        start += chunk
+        if len(start.lstrip()) >= 16 or len(start) > wire.MAX_RESPONSE_BYTES:
+            break
+    source = _Source(bytes(start), chunks)
+    events: AsyncGenerator[str | bytes, None]
+    if assembler and "ndjson" in content_type:
+        events = _lines(source)
+    elif assembler and re.match(rb"(\xef\xbb\xbf)?\s*(data|event|id|retry|error|):", start):
+        events = _events(source)
+    else:
+        return _parsed(await read(source))
+    async for event in events:
+        assembler.add(_parsed(event))
+        if assembler.closed:
+            break
+    await events.aclose()
+    if (body := assembler.whole()) is None:
+        return Unfinished(_stray(source.tail))
+    if len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) > wire.MAX_RESPONSE_BYTES:
+        raise TooLargeError(wire.MAX_RESPONSE_BYTES)
+    return body
+
+
+async def read(chunks: AsyncIterable[bytes]) -> bytes:
+    """A body that is not a stream. Raises TooLargeError."""
+    content = bytearray()
+    async for chunk in chunks:
+        content += chunk
+        if len(content) > wire.MAX_RESPONSE_BYTES:
+            raise TooLargeError(wire.MAX_RESPONSE_BYTES)
+    return bytes(content)
+
+
+class _Source:
+    """A response's chunks from its start, within the limit for a stream. `tail` is the last of them."""
+
+    def __init__(self, start: bytes, rest: AsyncIterator[bytes]) -> None:
+        self._start, self._rest = start.removeprefix(b"\xef\xbb\xbf"), rest
+        self._size = 0
+        self.tail = b""
+
+    def __aiter__(self) -> "_Source":
+        return self
+
+    async def __anext__(self) -> bytes:
+        chunk, self._start = self._start or await anext(self._rest), b""
+        self._size += len(chunk)
+        if self._size > wire.MAX_STREAM_BYTES:
+            raise TooLargeError(wire.MAX_STREAM_BYTES)
+        self.tail = (self.tail + chunk)[-_TAIL_BYTES:]
+        return chunk
+
+
+async def _events(source: _Source) -> AsyncGenerator[str, None]:
+    import httpx2  # Only a request that is sent needs it.
+
+    async def ended() -> AsyncIterator[bytes]:
+        async for chunk in source:
+            yield chunk
+        yield b"\n\n"  # Some servers leave out the blank line after their last event.
+
+    headers = {"content-type": "text/event-stream"}
+    response = httpx2.Response(200, headers=headers, content=ended(), request=httpx2.Request("POST", "/"))
+    try:
+        async for event in httpx2.EventSource(response, wire.MAX_RESPONSE_BYTES):
+            if event.data.strip():
+                yield event.data
+    except httpx2.SSEError:
+        raise TooLargeError(wire.MAX_RESPONSE_BYTES) from None
+
+
+async def _lines(source: _Source) -> AsyncGenerator[bytes, None]:
+    pending = b""
+    async for chunk in source:
+        *lines, pending = (pending + chunk).split(b"\n")
+        for line in filter(bytes.strip, lines):
+            yield line
+        if len(pending) > wire.MAX_RESPONSE_BYTES:
+            raise TooLargeError(wire.MAX_RESPONSE_BYTES)
+    if pending.strip():
+        yield pending
+
+
+def _parsed(data: str | bytes) -> Any:
+    try:
+        return wire.loads(data)
+    except ValueError:
+        return data if isinstance(data, str) else data.decode(errors="replace")
+
+
+def _stray(tail: bytes) -> Any:
+    """An error that a server wrote as bare JSON, or in a field `error`, after its last event."""
+    last = re.split(rb"\r?\n\r?\n", tail.strip())[-1].removeprefix(b"error:")
+    value = _parsed(last)
+    if wire.dig(value, "error") or wire.dig(value, 0, "error") or isinstance(wire.dig(value, "message"), str):
+        return value
+    return None
