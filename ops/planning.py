@@ -13,7 +13,7 @@ from longplay.broker.blobs import name_of
 from longplay.ops import odds, precedence
 from longplay.ops.settings import ModelChoice, Settings
 from longplay.producers import phrases
-from longplay.producers.agent import room, words
+from longplay.producers.agent import room, text_only, words
 from longplay.producers.agent.memory import memory_tools
 from longplay.producers.agent.person import Person
 from longplay.producers.game import Game
@@ -103,6 +103,7 @@ def plan(
         wording=wording(spec),
         odds=parent.odds if parent else odds.for_run(settings.odds, spec, scenario, rules),
     )
+    start = replace(start, text_only=text_only.of(start))
     room.check_budget(start)
     _refuse_secrets(start)
     return start, [data for _, data in images]

@@ -96,11 +96,12 @@ def parts(start: RunStarted, stored: msgspec.Raw | None = None) -> dict[str, str
         rules = {name: value for name, value in rules.items() if name in _IMPORTED}
     score, win = scenario.score, scenario.win
     pictures = [picture.blob.sha256 for picture in start.opening_pictures]
+    tools = game.tools + start.memory_tools  # What a model without vision lacks of them is its own affair.
     defining = {
         "game": [game.name, game.build],
         "scenario": [scenario.name, scenario.goal, *(rules.pop(name, None) for name in _BUDGETS)],
         "prompt": [start.prompt.text, game.guide, pictures],
-        "tools": [[tool.name, tool.description, tool.parameters] for tool in start.tools],
+        "tools": [[tool.name, tool.description, tool.parameters] for tool in tools],
         "rules": [rules, sorted(start.assists), recorded.odds if rules.get("abandon_below") else None],
         "scoring": [score.weights, score.constant, win and [win.stat, win.at_least, win.at_most]],
     }

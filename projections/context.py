@@ -99,7 +99,8 @@ class Context(Projection):
         self.tools = tuple(OfferedTool(tool.name, tool.description, tool.parameters) for tool in start.tools)
         self.fixed_tokens = self.tokens(self.system) + self.tokens(msgspec.json.encode(self.tools).decode())
         playbook = start.playbook and f"Your playbook, from your earlier games:\n{start.playbook}"
-        opening = "\n\n".join(filter(None, (start.game.guide, start.opening, playbook)))
+        guide = start.text_only.guide if start.text_only and not self.vision else start.game.guide
+        opening = "\n\n".join(filter(None, (guide, start.opening, playbook)))
         self.pinned = [self._entry(UserMessage(opening, start.opening_pictures if self.vision else ()))]
 
     def request(self, ask: str = "", bare: bool = False) -> Request:

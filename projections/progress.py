@@ -4,6 +4,7 @@ from typing import ClassVar, Literal
 
 from msgspec import Struct, field
 
+from longplay.projections.drift import Drift
 from longplay.projections.fold import Projection
 from longplay.projections.spending import COUNTED, Spending
 from longplay.schemas import events
@@ -11,9 +12,8 @@ from longplay.schemas.base import Stats
 from longplay.schemas.endings import counts
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing, ToolSpec
-from longplay.schemas.model import Call, ReplyStatus
+from longplay.schemas.model import Call, ReplyStatus, is_model
 
-_TREND_TURNS = 6
 _AGES = 5
 _SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
 _OF_EVERY_TURN = frozenset(
@@ -92,6 +92,8 @@ class Turn(Struct):
     rejected: list[ReplyStatus] = []  # Replies that were not kept.
     handoffs: int = 0
     handoff: str | None = None
+    by_model: bool = False  # Not by a script or a person.
+    halt: str = ""  # Why the reply's later actions are skipped.
     earlier_calls: int = 0  # Of a baseline's move that this turn finishes.
 
     @property
@@ -117,13 +119,15 @@ class Streaks(Struct):
 
 
 class Progress(Life):
-    version = 2
+    version = 3
 
     turn: Turn = field(default_factory=Turn)
     streaks: Streaks = field(default_factory=Streaks)
     memory: events.Memory = events.Memory()
     standing: Standing | None = None
-    trend: list[tuple[float, Stats]] = []  # By game seconds, or by turns.
+    last_turn: tuple[float, Stats] | None = None  # The clock, or the turn's number, and the stats at its end.
+    drift: Drift = field(default_factory=Drift)
+    acted_unseen: bool = False  # Since `standing`: by an executor, a reflex, or a call that gave no standing.
     recent: list[tuple[float, str, str]] = []  # In real time: the last actions, each with its clock.
     ages: list[int] = []  # Of the last replies' first actions.
     debriefed: dict[events.Purpose, list[str | None]] = {}  # Each try's answer, if it was kept.
@@ -166,9 +170,12 @@ class Progress(Life):
                 self._end_turn()
             case events.RunForked() as fork if self.run.parent:
                 self.turn = Turn(self.run.parent.turn - 1, "ended")
-                self.memory, self.trend = fork.memory, list(fork.trend)
+                self.memory, self.drift = fork.memory, Drift(list(fork.drift))
+                self.last_turn = fork.trend[-1] if fork.trend else None
                 self.prepared, self.must_look = True, not fork.seen
-            case events.ToolCalled() as call if not call.is_hosts:
+            case events.ToolCalled() as call if call.is_hosts:
+                self.acted_unseen = True
+            case events.ToolCalled() as call:
                 self.call = call
                 self.turn.settles += call.by == "harness"
                 self.paused_for_good = False
@@ -234,7 +241,7 @@ class Progress(Life):
         if opened.rolled_back:
             self.must_look = self.turn.rolled_back = True
             self.turn.began = self.turn.acted_until = min(self.turn.began, self.clock)
-            self.trend, self.recent = [], []
+            self.last_turn, self.drift, self.recent = None, Drift(), []
 
     def _restore_baseline(self, state: events.PlayerState) -> None:
         self.restored, self.turn.settled = state, True
@@ -256,6 +263,7 @@ class Progress(Life):
             self.prepared = True
         else:
             turn.stage, turn.calls, turn.settled, turn.looked = "acting", reply.calls, False, False
+            turn.by_model = is_model(replied.model)
             self.streaks.silent = 0 if reply.calls else self.streaks.silent + 1
             if state := self.restored:
                 self.restored, turn.began = None, self.clock
@@ -265,6 +273,8 @@ class Progress(Life):
     def _finish_call(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
         turn = self.turn
         self.call = None
+        if call.to == "host":
+            self._note_drift(call, result)
         self.standing = result.standing or self.standing
         self.memory = result.memory or self.memory
         if call.by == "model":
@@ -282,6 +292,12 @@ class Progress(Life):
         if result.status == "interrupted" or (call.to == "host" and result.standing is None):
             self.must_look = True
 
+    def _note_drift(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
+        only_time = call.by == "harness" or call.name == "wait"
+        if only_time and not self.acted_unseen and self.standing and result.standing:
+            self.drift.add(self.standing, result.standing, self.run.game.resources)
+        self.acted_unseen = result.standing is None
+
     def _count(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
         turn, streaks, tool = self.turn, self.streaks, self.tool(call.name)
         plays = tool is not None and tool.effect in ("acts", "waits")
@@ -289,6 +305,8 @@ class Progress(Life):
             streaks.invalid += 1
         elif plays and result.status == "ok":
             streaks.invalid = 0
+        if (plays or tool is None) and not turn.halt:
+            turn.halt = result.halt if result.status == "ok" else _not_done(call, result)
         streaks.memory_changes += result.memory is not None
         if result.age_ms is not None:
             self.ages = [*self.ages, result.age_ms][-_AGES:] if not turn.actions else self.ages
@@ -319,4 +337,9 @@ class Progress(Life):
             streaks.stagnant = streaks.stagnant + 1 if turn.number and value == streaks.progress else 0
             streaks.progress = value
         moment = self.clock if self.run.game.clock else turn.number
-        self.trend = [*(point for point in self.trend if point[0] < moment), (moment, stats)][-_TREND_TURNS:]
+        self.last_turn = moment, stats
+
+
+def _not_done(call: events.ToolCalled, result: events.ToolFinished) -> str:
+    outcome = "was not carried out in full" if result.status == "partial" else "did not succeed"
+    return f"An earlier call of this reply, {call.name[:64]}, {outcome}."

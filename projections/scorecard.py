@@ -149,7 +149,8 @@ class Tally(Life):
             case events.RunStarted() as start if not self.name:
                 # One snapshot holds every run's tally, so the long texts are left out of it.
                 game = replace(start.game, guide="", tools=(), scenarios=())
-                self.start = replace(start, game=game, prompt=replace(start.prompt, text=""), memory_tools=())
+                prompt = replace(start.prompt, text="")
+                self.start = replace(start, game=game, prompt=prompt, memory_tools=(), text_only=None)
                 self.name, self.started_at = event.run, event.at
                 self.benchmark = benchmark.parts(start, event.raw)
                 if start.game.restores == "never":

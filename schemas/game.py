@@ -89,7 +89,7 @@ class GameSpec(Value, frozen=True):
     pictures: bool = False
     seeded: bool = True
     restores: Literal["save", "inputs", "never"] = "never"
-    resources: tuple[str, ...] = ()  # Stats for which the model is told a rate and "runs out in".
+    resources: tuple[str, ...] = ()  # Stats of which the model is told how they change as game time passes.
     progress: str | None = None  # A stat that keeps changing in healthy play, such as the year.
     assists: tuple[str, ...] = ()  # Help that the tools give, beyond a person's mouse and eyes.
     frame_rate: float | None = None  # Of an emulator, whose clock is its frames over this.
@@ -106,6 +106,13 @@ class Standing(Value, frozen=True):
     paused: bool
     stats: Stats
     game_over: bool = False
+
+
+class Stretch(Value, frozen=True):
+    """Game time in which no action was made, and what each resource gained in it."""
+
+    seconds: float
+    gains: dict[str, float]
 
 
 class Input(Value, frozen=True):

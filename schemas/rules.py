@@ -12,8 +12,9 @@ Preset = Literal["clock", "turns", "real_time"]
 
 
 class Rules(Value, frozen=True):
-    """The defaults are the `clock` preset. A `Whole` limit of 0 is switched off.
+    """A run's rules. A `Whole` limit of 0 is switched off.
 
+    A stored run that lacks a rule gets the value here. A new run gets its preset's, where that has one.
     A new rule is part of new runs' fingerprints, unless `projections.benchmark` lists it as operational.
     """
 
@@ -40,6 +41,7 @@ class Rules(Value, frozen=True):
     max_invalid_inputs: Whole = 50
     stagnation_turns: Whole = 0
     recover_calls: bool = True
+    skip_after_failure: bool = False
 
     # Real time and assists
     real_time: bool = False
@@ -106,18 +108,17 @@ class Rules(Value, frozen=True):
 
 def preset(name: Preset) -> dict[str, Any]:
     """Where a preset differs from the defaults."""
+    common = {"preset": name, "skip_after_failure": True}
     if name == "clock":
-        return {"preset": name}
+        return common
     if name == "real_time":
-        return {
-            "preset": name,
+        return common | {
             "real_time": True,
             "min_turn_seconds": 0,
             "blind_turn_seconds": 0,
             "picture_every_turn": True,
         }
-    return {
-        "preset": name,
+    return common | {
         "real_seconds": 0,
         "prepare_tries": 0,
         "max_silent_replies": 10,

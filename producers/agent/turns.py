@@ -26,6 +26,8 @@ def refusal(progress: Progress, name: str) -> Refusal | None:
         return "refused", "The game was restarted since you last saw it.", "Read the new observation first."
     if progress.over:
         return "refused", "The game is over, or its time is used up.", "Nothing more can be played."
+    if turn.halt and rules.skip_after_failure and turn.by_model:
+        return "refused", f"Skipped. {turn.halt}", "Read that result, and call this again if it still fits."
     if turn.actions >= rules.max_actions:
         return "refused", f"A reply may hold {rules.max_actions} actions.", "Call it in your next reply."
     return None

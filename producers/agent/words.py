@@ -55,6 +55,9 @@ def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
             f"least {rules.min_turn_seconds:g} game seconds pass; use wait to let more pass."
         )
     lines.append(f"A reply may hold {rules.max_actions} actions, which are carried out in order.")
+    if rules.skip_after_failure:
+        later = "the later actions and waits" if game.clock else "the later ones"
+        lines.append(f"If one fails or is only partly done, {later} are skipped.")
     if rules.plan_mode:
         lines.append("follow_plan hands many actions to an executor, which reacts faster than you can.")
     if rules.reflexes and game.reflexes:
@@ -107,16 +110,17 @@ def _memory_status(progress: Progress) -> Iterator[str]:
 
 
 def _trends(progress: Progress) -> Iterator[str]:
-    if len(progress.trend) < 2:
-        return
-    (then, old), (now, new) = progress.trend[0], progress.trend[-1]
-    unit = "game second" if progress.run.game.clock else "turn"
+    """What time alone has done to each resource. Only a steady fall is carried into the future."""
+    stats = progress.standing.stats if progress.standing else {}
     for name in progress.run.game.resources:
-        # A value too large for a float has no useful rate.
-        if name in old and name in new and 0 < abs(new[name] - old[name]) < 1e300 > abs(new[name]):
-            rate = (new[name] - old[name]) / (now - then)
-            runs_out = f", runs out in {new[name] / -rate:.0f} {unit}s" if rate < 0 < new[name] else ""
-            yield f"{name}: {rate:+.4g} a {unit}{runs_out}."
+        if name not in stats or (trend := progress.drift.trend(name)) is None:
+            continue
+        change = f"{'rose' if trend.gain > 0 else 'fell'} by {wording.number(abs(trend.gain))}"
+        line = f"{name} {change} in the last {wording.number(trend.seconds)} game seconds without an action."
+        if trend.steady and trend.gain < 0 < stats[name] < 1e300:
+            lasts = stats[name] / -trend.gain * trend.seconds
+            line += f" At that rate it runs out in {wording.number(round(lasts, 0))} game seconds."
+        yield line
 
 
 def _notes(progress: Progress, only: tuple[str, ...] | None) -> Iterator[str]:

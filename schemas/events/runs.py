@@ -10,6 +10,7 @@ from longplay.schemas.game import (
     GameSpec,
     Scenario,
     Seed,
+    Stretch,
     ToolSpec,
 )
 from longplay.schemas.model import ModelSettings
@@ -42,6 +43,13 @@ class Parent(Value, frozen=True):
     turn: int
 
 
+class TextOnly(Value, frozen=True):
+    """The game's guide and tools, as a model without vision gets them."""
+
+    guide: str
+    tools: tuple[ToolSpec, ...]
+
+
 class RunStarted(Body, frozen=True):
     """All that defines a run."""
 
@@ -67,6 +75,7 @@ class RunStarted(Body, frozen=True):
     odds: Odds | None = None
     imported: str | None = None  # The harness that played it, if not Longplay.
     wording: str | None = None  # A hash of Longplay's own words to the model. Null if it was not recorded.
+    text_only: TextOnly | None = None
 
     def refuse_if_imported(self, run: str, done: str) -> None:
         if self.imported:
@@ -77,7 +86,9 @@ class RunStarted(Body, frozen=True):
 
     @property
     def tools(self) -> tuple[ToolSpec, ...]:
-        return self.game.tools + self.memory_tools
+        """Those that the model is offered."""
+        game = self.text_only if self.text_only and not self.model.vision else self.game
+        return game.tools + self.memory_tools
 
 
 class RunResumed(Body, frozen=True):
@@ -145,7 +156,8 @@ class RunForked(Body, frozen=True):
     pinned: tuple[Message, ...]  # After the opening.
     history: tuple[Message, ...]
     memory: Memory
-    trend: tuple[tuple[float, Stats], ...]
+    trend: tuple[tuple[float, Stats], ...]  # The parent's clock, or turn, and stats after its last turn.
     inputs: tuple[tuple[str, str, str], ...]  # Tool, arguments and the result's fingerprint.
     seen: bool  # The history ends with the game as it will be opened.
     baseline: PlayerState | None = None  # The parent's, if the same baseline plays the fork.
+    drift: tuple[Stretch, ...] = ()

@@ -37,14 +37,13 @@ def test_a_model_that_cannot_see_gets_text_alone(play):
     assert all(result.picture for result in played.results), "people can still see what happened"
 
 
-def test_each_request_states_the_time_left_and_computed_rates(play):
+def test_each_request_states_the_time_left(play):
     played = play(always(calls(wait(40))))
 
     texts = [request.last_text for request in played.server.requests]
     assert [
         f"Time left: {left} game seconds" in text for left, text in zip((100, 60, 20), texts, strict=True)
     ] == [True] * 3
-    assert "food: -1 a game second, runs out in 960 game seconds" in texts[1]
 
 
 def test_the_game_is_paused_at_every_request_and_runs_during_actions(play):
@@ -189,7 +188,7 @@ def test_a_tool_that_breaks_fails_its_call_and_shows_the_model_no_path(play, cap
 
 def test_too_many_invalid_inputs_in_a_row_end_the_run(play):
     script = [calls("nope", "nope", "dig"), calls("nope", "nope"), calls("nope")]
-    played = play(script, max_invalid_inputs=3)
+    played = play(script, max_invalid_inputs=3, skip_after_failure=False)
 
     assert (played.card.ending, played.card.turns, played.card.valid) == ("invalid_inputs", 3, True)
 

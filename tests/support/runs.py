@@ -75,6 +75,8 @@ class Stage:
         self.flags = (
             ({} if "model" in flags else model) | {"prepare_tries": 0, "retry_delays": [0, 0]} | flags
         )
+        if isinstance(fallback := flags.get("fallback"), dict):
+            self.flags["fallback"] = {"base_url": model["base_url"]} | fallback
         self.tasks = {}
 
     async def start(self, *roles, prepared=None):
