@@ -36,6 +36,7 @@ SILENT = (
     "longplay.producers.host.posts",
     "longplay.producers.models.baseline",
     "longplay.producers.models.connection",
+    "longplay.producers.models.error_body",
     "longplay.producers.models.failures",
     "longplay.producers.models.stream",
     "longplay.producers.phrases",

@@ -1,75 +1,233 @@
-"""What a server's error means for the run: try again, shorten the context, or fetch a person."""
+"""What one error from a server shows: by its status and codes first, and by its words second."""
 
-import json
 import re
 import time
 from collections.abc import Iterable, Mapping
 from email.utils import mktime_tz, parsedate_tz
-from typing import Any, Literal
+from typing import Any, NamedTuple
 
-from longplay.producers.models.provider import ProviderError
-from longplay.producers.models.wire import dig
-from longplay.schemas.text import one_line
+from longplay.producers.models import error_body
+from longplay.producers.models.error_body import ErrorBody
+from longplay.producers.models.provider import FailureKind, ProviderError
+from longplay.schemas.model import Reply
+from longplay.schemas.text import encodable, one_line
 
-Kind = Literal["transient", "overflow", "fatal"]
+_SEARCHED_CHARS = 2000  # Past its start, an error tends to repeat the request, whose words are not a cause.
+_TIMEOUTS = (408, 504, 524)  # The model may have gone on working behind a gateway that gave up.
+_PASSING = (408, 409, 423, 425, 429, 498, 499)
+_NEVER_SIZE = (401, 403, 404, 405, 407, 410, 415, 451, 501)
+
+# For an error inside a 200, the status that its code stands for.
+_STATUS_OF_CODE = {
+    r"request_too_large|context_length_exceeded|exceed_context_size_error|\w*context_window_exceeded": 413,
+    r"authentication_error|invalid_api_key|unauthenticated": 401,
+    r"permission_(error|denied)": 403,
+    r"not_found(_error)?|model_not_found": 404,
+    r"rate_limit\w*|resource_exhausted|too_many_requests\w*": 429,
+    r"overloaded\w*|\w*unavailable\w*|server_is_overloaded|slow_down": 503,
+    r"timeout\w*|deadline_exceeded": 504,
+    r"invalid_\w+|\w*image_\w+|\w+_policy\w*|bad_?request\w*": 400,
+}
+_WINDOW_FILLED = "The reply filled the model's context window."  # The Messages dialect's word for a stop.
 
 # No status tells these apart: an empty balance is a 429 at OpenAI and a 400 at Anthropic.
-_BALANCE = r"insufficient[_ ](quota|credits|balance)|billing_(error|hard_limit|not_active)|credit balance"
-_KEY = r"authentication_error|(invalid|incorrect)[_ ](x-)?api[_ -]key|api key not valid"
-_VISION = r"image input is not supported|not support (image|vision|multimodal)|support image input"
-_OVERFLOW = (
-    r"context[_ ](length|window|size|limit)|(prompt|input) is too long|request[_ ]too[_ ]large"
-    r"|maximum (prompt|model) length|input token count.{0,40}exceeds|too many (images|total text bytes)"
+_BALANCE_CODE = r"insufficient_(quota|credits?|balance|funds)|billing_(error|not_active)|arrearage"
+_BALANCE = r"insufficient[_ ](quota|credits?|balance|funds)|balance is (too low|insufficient)|out of credits"
+_SPEND_LIMIT_CODE = r"\w*spend_limit_(reached|exceeded)|billing_hard_limit\w*|budget_exceeded"
+_SPEND_LIMIT = (
+    r"reached your specified (workspace )?api usage limits|key limit exceeded|billing.hard.limit"
+    r"|(reached|exceeded) (its|your|the) (\w+ )?spend(ing)? (limit|cap)"
 )
-_REJECTED = r"\b(invalid_\w+|\w*image_\w+|\w+_policy\w*|permission_error|not_found_error)\b"
-_TIMEOUTS = (408, 504, 524)  # The model may have gone on working behind a gateway that gave up.
+_RATE_LIMIT = r"rate[_ -]?limit|per (second|min|hour)|\b[rt]pm\b|(try again|retry) (in|after|shortly)"
+# Alibaba's limit on tokens a minute has the code that OpenAI gives to an empty balance.
+_PASSING_QUOTA = r"in_flight_budget_exhausted|allocated quota exceeded|error-code#token-limit"
+
+_KEY = r"authentication_error|(invalid|incorrect)[_ ](x-)?api[_ -]key|api key not valid"
+_VISION = (
+    r"image inputs? (is|are) not supported|not support (image|vision|multimodal)|support image input"
+    r"|missing data required for image input|not a multimodal model|unknown variant .image_url"
+    r"|image_url is only supported by|at most 0 image"
+)
+_SIZE = (
+    r"context[_ ](length|window|size|limit)|request[_ ](entity )?too[_ ]large|maximum (prompt|model) length"
+    r"|\b(prompt|input|messages?|conversation|payload)( \(.{0,20}\))? (is |are |was )?too (long|large)"
+    r"|\b(prompt|input)( length| tokens?| token count)?( \(.{0,20}\))? exceed"
+    r"|exceeded model token limit|reduce the length of the messages|max_new_tokens. must be <="
+    r"|too many (images|input tokens|total text bytes)|number of images.{0,40}exceed"
+    r"|(at most|up to|more than|maximum of) [1-9]\d* image|only supports one image"
+)
+_OUTPUT_LIMIT = r"max_(completion_|new_|output_)?tokens|in the (completion|output)|\d output tokens"
+_REFUSED_FIELD = r"not (supported|permitted|allowed|support)|unsupported|unknown|unrecognized|unexpected"
+_STREAM = r"\bstream(ing|_options)?\b"
+_CANNOT_STREAM = (
+    rf"{_STREAM}.{{0,60}}({_REFUSED_FIELD}|must be false)|({_REFUSED_FIELD}|verified to).{{0,60}}{_STREAM}"
+)
+
+_ADD_CREDIT = "Add credit to the account."
+_RAISE_LIMIT = "Raise the account's spend limit, or wait until it resets."
+_NO_VISION = "Run this model with --no-vision."
+_LESS_OUTPUT = "The output limit counts against the window: lower --max-output-tokens."
+
+# Words that name a mistake in the set-up, and the remedy. These come as a 500, which no wait mends.
+_LASTING = {
+    _VISION: _NO_VISION,
+    r"requires more system memory": "Give a smaller --context-tokens, or use a smaller model.",
+    r"requires --jinja": "Start the server with --jinja.",
+}
+# These come as a 4xx.
+_REFUSED = _LASTING | {
+    _CANNOT_STREAM: "Put `extra_body = { stream = false }` in the model's settings.",
+    r"use .max_completion_tokens": "Put max_completion_tokens in the model's extra_body.",
+    r"not support tools|support tool use": "Choose a model that can call tools.",
+}
+
+_FUMBLE_CODE = r"tool_use_failed|output_parse_failed|invalid_tool_generation|malformed_function_call"
+# Words that can only be about what the model wrote.
+_FUMBLE = (
+    r"error parsing tool call|failed to parse input at pos|model produced (output that does not|invalid seq)"
+    r"|unexpected tokens remaining in message header|while expecting start token"
+    r"|unexpected eos while waiting for message header|malformed_function_call"
+    r"|invalid (tool generation|function calling output)|failed to call a function"
+    r"|tool call validation failed|validation errors? for list\[function"
+    r"|model (generated|produced) an? (invalid|malformed) (tool|function)"
+)
+# In a 4xx these could be about the request. All but the first are from Ollama's parsers, which name no cause.
+_FUMBLE_IN_A_500 = (
+    r"(failed to|unable to|could not|couldn't|cannot) parse (\w+('s)? ){0,2}(tool|function)[ _]call"
+    r"|^(xml syntax error|expected element type <function>|failed to parse xml|empty function name)"
+    r"|^failed to parse json: (invalid character|unexpected end of json|json: cannot unmarshal)"
+    r"|^(tool '[^']*' not found|incomplete glm tool call|mismatched arg_key|(parse|undeclared) glimmer)"
+)
+# llama.cpp says the first two of the history that it was sent.
+_ABOUT_THE_REQUEST = (
+    r"tool call arguments as json: \[json\.exception|failed to parse (messages|tools)"
+    r"|messages(\[|\.)\d|\bin (the )?(history|messages)|['\"]loc['\"]"
+)
 
 
-def diagnose(text: str, key_remedy: str, status: int = 0) -> tuple[Kind, str] | None:
-    """The kind of failure and its remedy, if the error's words or status name a known cause."""
-    if status == 402 or re.search(_BALANCE, text, re.IGNORECASE):
-        return "fatal", "Add credit to the account."
-    if status == 401 or re.search(_KEY, text, re.IGNORECASE):
-        return "fatal", key_remedy
-    if re.search(_VISION, text, re.IGNORECASE):
-        return "fatal", "Run this model with --no-vision."
-    if status == 413 or re.search(_OVERFLOW, text, re.IGNORECASE):
-        return "overflow", ""
-    return None
+class _Verdict(NamedTuple):
+    kind: FailureKind
+    remedy: str = ""
+    may_be_size: bool = False
 
 
 def from_response(
     status: int, headers: Mapping[str, str], body: Any, key: str, key_remedy: str
 ) -> ProviderError:
     """The failure in a response, which may have the status 200. `body` is its JSON, or else its text."""
-    error = dig(body, "error") or dig(body, 0, "error") or body
-    words = _words(error)
-    code = dig(error, "code")
-    meant = code if status < 300 and isinstance(code, int) and 400 <= code < 600 else status
-    if meant < 300:
-        passing = not re.search(_REJECTED, f"{code} {dig(error, 'type')}")
-    else:
-        passing = meant in (408, 409, 425, 429) or (meant >= 500 and meant != 501)
-    kind, remedy = diagnose(words, key_remedy, meant) or ("transient" if passing else "fatal", "")
-    if not remedy and (meant in (404, 405) or 300 <= meant < 400):
-        remedy = "Check the model's name and --base-url."
+    error, wait = error_body.read(body), retry_after(headers)
+    meant = _meant_status(status, error)
+    verdict = _money(meant, error, wait is not None) or _by_status(meant, error.words, key_remedy)
     where = f"HTTP {status}" if status >= 300 else f"An error inside HTTP {status}"
     return ProviderError(
-        kind,
-        f"{where}: {redact(words, [key])} {remedy}".strip(),
+        verdict.kind,
+        f"{where}: {redact(error.words, [key])} {verdict.remedy}".strip(),
+        may_be_size=verdict.may_be_size,
         free=status >= 300 and status not in _TIMEOUTS,
-        retry_after=retry_after(headers),
+        retry_after=wait,
     )
 
 
-def _words(error: Any) -> str:
-    if isinstance(error, str):
-        return error.strip() or "(no message)"
-    if not isinstance(message := dig(error, "message"), str):
-        return json.dumps(error)
-    notes = (dig(error, "code"), dig(error, "type"), dig(error, "metadata", "raw"))
-    named = ", ".join(note for note in notes if note and isinstance(note, str))
-    return f"{message} ({named})" if named else message
+def diagnose(text: str, key_remedy: str) -> tuple[FailureKind, str] | None:
+    """The kind of failure and its remedy, if words that came with no status name a known cause."""
+    if money := _money(400, error_body.read(text), told_to_wait=False):
+        return money.kind, money.remedy
+    verdict = _refusal(400, text, key_remedy)
+    is_known = verdict.kind == "overflow" or not verdict.may_be_size
+    if _says(_RATE_LIMIT, text) or not is_known:
+        return None
+    return verdict.kind, verdict.remedy
+
+
+def fumbled_call(status: int, body: Any) -> Reply | None:
+    """The malformed reply, if the error really reports a tool call that the model wrote wrongly."""
+    error = error_body.read(body)
+    meant = _meant_status(status, error)
+    if meant not in (400, 422, 424, 500, 502):
+        return None
+    if error.generation is None and not _has(_FUMBLE_CODE, error.codes) and not _blames_model(meant, error):
+        return None
+    written = error.generation or next(filter(None, map(_generation_in, error.messages)), "")
+    detail = f"The server could not parse the model's tool call: {error.words}"
+    return Reply("malformed", encodable(written), detail=redact(detail, []))
+
+
+def _blames_model(status: int, error: ErrorBody) -> bool:
+    pattern = f"{_FUMBLE}|{_FUMBLE_IN_A_500}" if status >= 500 else _FUMBLE
+    # What the model wrote may hold any words, so only the server's own are read.
+    own = [re.split(r"raw='|(?<=at pos )", message, maxsplit=1)[0] for message in error.messages]
+    return any(_says(pattern, text) for text in own) and not _says(_ABOUT_THE_REQUEST, " ".join(own))
+
+
+def _generation_in(message: str) -> str:
+    """What the model wrote, where Ollama or llama.cpp quotes it in a message."""
+    if "raw='" in message:
+        return message.partition("raw='")[2].rsplit("', err=", 1)[0]
+    quoted = re.search(r"at pos \d+: (.*)", message, re.DOTALL)
+    return quoted[1] if quoted else ""
+
+
+def _meant_status(status: int, error: ErrorBody) -> int:
+    """The response's status. An error inside a success has the one that its code means, or else 500."""
+    if status >= 300:
+        return status
+    if error.messages[0] == _WINDOW_FILLED:
+        return 413
+    named = (meant for code, meant in _STATUS_OF_CODE.items() if _has(code, error.codes))
+    return error.status or next(named, 500)
+
+
+def _money(status: int, error: ErrorBody, told_to_wait: bool) -> _Verdict | None:
+    """A gateway's upstream may be out of credit too. That is not the user's account, and it passes."""
+    if _says(_PASSING_QUOTA, error.words) or (status == 402 and told_to_wait):
+        return _Verdict("transient")
+    if _has(_SPEND_LIMIT_CODE, error.own_codes):
+        return _Verdict("fatal", _RAISE_LIMIT)
+    if status == 402 or _has(_BALANCE_CODE, error.own_codes):
+        return _Verdict("fatal", _ADD_CREDIT)
+    if status >= 500 or told_to_wait or _says(_RATE_LIMIT, error.messages[0]):
+        return None
+    if _says(_SPEND_LIMIT, error.messages[0]):
+        return _Verdict("fatal", _RAISE_LIMIT)
+    return _Verdict("fatal", _ADD_CREDIT) if _says(_BALANCE, error.messages[0]) else None
+
+
+def _by_status(status: int, words: str, key_remedy: str) -> _Verdict:
+    if status in _PASSING:
+        return _Verdict("transient", may_be_size=status == 429 and _says(_SIZE, words))
+    if status < 500 or status == 501:
+        return _refusal(status, words, key_remedy)
+    if remedy := _remedy(_LASTING, words):
+        return _Verdict("fatal", remedy)
+    return _Verdict("transient", may_be_size=status == 500 or _says(_SIZE, words))
+
+
+def _refusal(status: int, words: str, key_remedy: str) -> _Verdict:
+    if status == 401 or _says(_KEY, words):
+        return _Verdict("rejected", key_remedy)
+    names_output_limit = _says(_OUTPUT_LIMIT, words)
+    if status == 413 or (400 <= status < 500 and _says(_SIZE, words)):
+        return _Verdict("overflow", _LESS_OUTPUT if names_output_limit else "")
+    if remedy := _remedy(_REFUSED, words):
+        return _Verdict("rejected", remedy)
+    if status == 403:
+        return _Verdict("rejected", f"The key may lack access to this model. {key_remedy}")
+    if status in (404, 405) or status < 400:
+        return _Verdict("rejected", "Check the model's name and --base-url.")
+    remedy = "Check --max-output-tokens." if names_output_limit else ""
+    return _Verdict("rejected", remedy, may_be_size=status not in _NEVER_SIZE)
+
+
+def _remedy(remedies: Mapping[str, str], words: str) -> str:
+    return next((remedy for pattern, remedy in remedies.items() if _says(pattern, words)), "")
+
+
+def _says(pattern: str, words: str) -> bool:
+    return bool(re.search(pattern, words[:_SEARCHED_CHARS], re.IGNORECASE))
+
+
+def _has(pattern: str, codes: Iterable[str]) -> bool:
+    return any(re.fullmatch(pattern, code[:100], re.IGNORECASE) for code in codes)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:

@@ -100,7 +100,7 @@ def test_output_gets_a_status(output, status):
     [
         (1, "Server busy", "transient"),
         (2, "No such option", "fatal"),
-        (1, "Invalid API key", "fatal"),
+        (1, "Invalid API key", "rejected"),
         (1, "Prompt is too long", "overflow"),
     ],
 )

@@ -107,7 +107,7 @@ def test_answers_that_were_not_offered_are_not_played(decide, answers):
     assert (reply.status, reply.calls, reply.usage) == ("malformed", (), None)
 
 
-@pytest.mark.parametrize(("step", "kind"), [(Fail(429), "transient"), (Fail(400), "fatal")])
+@pytest.mark.parametrize(("step", "kind"), [(Fail(429), "transient"), (Fail(400), "rejected")])
 def test_failures_are_told_apart(decide, step, kind):
     with pytest.raises(ProviderError) as caught:
         decide([step]).ask()

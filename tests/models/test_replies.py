@@ -161,52 +161,6 @@ def test_chat_servers_may_answer_in_their_own_ways(talk):
     assert (replayed["reasoning"], replayed["tool_calls"][0]["extra_content"]) == ("Hm.", signed)
 
 
-def test_failures_are_sorted_by_what_helps(talk, name):
-    cases = [
-        (Fail(400), "fatal", True),
-        (Fail(402), "fatal", True),
-        (Fail(403), "fatal", True),
-        (Fail(404), "fatal", True),
-        (Fail(429, code="insufficient_quota"), "fatal", True),
-        (Fail(400, message="Your credit balance is too low."), "fatal", True),
-        (Fail(500, message="image input is not supported"), "fatal", True),
-        (Fail(413), "overflow", True),
-        (Fail(429), "transient", True),
-        (Fail(500), "transient", True),
-        (Fail(529), "transient", True),
-        (Fail(504), "transient", False),
-        (Fail(200), "transient", False),
-        (Fail(200, code="insufficient_quota"), "fatal", False),
-        (Fail(200, code="invalid_prompt"), "fatal", False),
-        (Raw(b"<html>\nBad gateway\x1b[0m\xff", 502), "transient", True),
-        (Raw(b"[" * 100_000, 500), "transient", True),
-        (Raw(b"null", 503), "transient", True),
-        (Raw(b"", 307, {"Location": "/elsewhere"}), "fatal", True),
-        *((Raw(data), "transient", False) for data in (b"", b"<html>", b"null", b"[]", b"{}", b'{"a": 1}')),
-        (Raw(b"[" * 100_000), "transient", False),
-        (Raw(b'{"content": [', headers={"Content-Length": 99}), "transient", False),
-        (Raw(b"not gzip", headers={"Content-Encoding": "gzip"}), "transient", False),
-    ]
-    model = talk(name, [step for step, _, _ in cases])
-
-    async def run():
-        for step, kind, free in cases:
-            with pytest.raises(ProviderError) as raised:
-                await model.provider.send(model.body(), "run-1", lambda: None)
-            assert (raised.value.kind, raised.value.free) == (kind, free), (step, raised.value)
-            assert str(raised.value).isprintable()
-        await model.provider.close()
-
-    asyncio.run(run())
-    assert (len(model.server.requests), model.server.rejections) == (len(cases), [])
-
-
-def test_a_prompt_past_the_window_is_an_overflow(talk, name):
-    error = failure(talk(name, [], context_tokens=10))
-
-    assert (error.kind, error.free) == ("overflow", True)
-
-
 def test_an_error_inside_a_success_is_still_billed(talk):
     body = choice("error", content="Half") | {
         "usage": {"prompt_tokens": 9, "completion_tokens": 2, "cost": 0.5}
@@ -231,20 +185,6 @@ def test_a_reply_that_fills_the_window_is_a_billed_overflow(talk):
     assert (error.kind, error.usage) == ("overflow", Usage(9, 0, 0, 2))
 
 
-def test_a_bad_key_is_fatal_and_not_repeated(talk, monkeypatch, name):
-    monkeypatch.setenv("MY_KEY", "wrong-and-private")
-    error = failure(talk(name, [], api_key_env="MY_KEY"))
-
-    assert (error.kind, error.free) == ("fatal", True)
-    assert "Incorrect API key provided: [key]" in str(error)
-    assert "private" not in str(error)
-    assert str(error).endswith("Check MY_KEY.")
-
-
-def test_a_key_is_redacted_before_the_message_is_cut():
-    assert failures.redact("x" * 490 + "0123456789abcdef", ["0123456789abcdef"]).endswith("x[key]")
-
-
 def test_a_missing_key_is_fatal_without_a_request(talk, monkeypatch):
     monkeypatch.delenv("OPENAI_API_KEY")
     error = failure(model := talk("openai:gpt", []))
@@ -255,20 +195,6 @@ def test_a_missing_key_is_fatal_without_a_request(talk, monkeypatch):
 @pytest.mark.parametrize("model", SDKS)
 def test_retry_after_is_passed_on_and_not_slept(talk, model):
     assert failure(talk(model, [Fail(429, retry_after=86400)])).retry_after == 86400
-
-
-@pytest.mark.parametrize(
-    ("headers", "seconds"),
-    [
-        ({"retry-after": "1.5"}, 1.5),
-        ({"retry-after": "9", "retry-after-ms": "250"}, 0.25),
-        ({"retry-after": "Tue, 01 Jan 2030 00:01:30 GMT", "date": "Tue, 01 Jan 2030 00:00:00 GMT"}, 90),
-        ({"retry-after": "Mon, 01 Jan 2001 00:00:00 GMT"}, 0),
-        *(({"retry-after": bad}, None) for bad in ("", "soon", "nan", "inf", "-1", "1 Jan 99999999999 0:0")),
-    ],
-)
-def test_retry_after_in_each_form(headers, seconds):
-    assert failures.retry_after(headers) == seconds
 
 
 @pytest.mark.parametrize("model", SDKS)

@@ -1,0 +1,101 @@
+"""The words and codes in a server's error, whatever its shape and however many gateways wrapped it."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from longplay.producers.models.wire import dig, loads
+
+_MAX_DEPTH = 16
+_MAX_ITEMS = 8
+_MESSAGES = ("message", "msg", "error_message", "error_description", "Message")
+_NESTED = ("error", "errors", "detail", "details", "metadata", "raw")
+_CODES = ("code", "type", "error_code", "error_type", "reason", "status")
+_GENERATIONS = ("failed_generation", "error_model_output")
+
+
+@dataclass(frozen=True)
+class ErrorBody:
+    messages: tuple[str, ...]  # The outermost comes first. There is always one.
+    codes: tuple[str, ...]
+    own_codes: tuple[str, ...]  # Without those of an upstream server that a gateway quotes.
+    status: int | None  # An HTTP status that it gives as its code.
+    generation: str | None  # What the model wrote, if the error has a field for that.
+
+    @property
+    def words(self) -> str:
+        """All that it says, to be quoted."""
+        first, *notes = dict.fromkeys([*self.messages, *self.codes])
+        return f"{first} ({', '.join(notes)})" if notes else first
+
+
+def read(body: Any) -> ErrorBody:
+    """`body` is a response's JSON, or the error in it, or else its text."""
+    found = list(_walk(body, upstream=False, depth=0))
+    objects = [node for node, _ in found if isinstance(node, dict)]
+    messages = [text for node, _ in found if (text := _message(node))]
+    statuses = [node.get(name) for node in objects for name in ("code", "status", "status_code")]
+    generations = [node[name] for node in objects for name in _GENERATIONS if node.get(name) is not None]
+    return ErrorBody(
+        messages=tuple(messages) or ("(no message)" if isinstance(body, str) else json.dumps(body),),
+        codes=tuple(code for node in objects for code in _codes(node)),
+        own_codes=tuple(code for node, upstream in found if not upstream for code in _codes(node)),
+        status=next((int(str(code)) for code in statuses if _is_status(code)), None),
+        generation=next((text if isinstance(text, str) else json.dumps(text) for text in generations), None),
+    )
+
+
+def _walk(node: Any, upstream: bool, depth: int) -> Iterator[tuple[Any, bool]]:
+    """Each object and each bare text, and whether it lies in what a gateway quotes."""
+    if depth > _MAX_DEPTH:
+        return
+    if isinstance(node, str):
+        if (inner := _json_in(node)) is None:
+            yield node, upstream
+        else:
+            yield from _walk(inner, upstream, depth + 1)
+    elif isinstance(node, list):
+        for item in node[:_MAX_ITEMS]:
+            yield from _walk(item, upstream, depth + 1)
+    elif isinstance(node, dict):
+        yield node, upstream
+        for name in (*_MESSAGES, *_NESTED):
+            if name in _NESTED or not _is_prose(node.get(name)):
+                yield from _walk(node.get(name), upstream or name == "raw", depth + 1)
+
+
+def _json_in(text: str) -> Any:
+    """The error that a text holds as JSON, if it has a message or a code."""
+    if not text.lstrip().startswith(("{", "[")):
+        return None
+    try:
+        value = loads(text)
+    except ValueError:
+        return None
+    first = dig(value, 0) if isinstance(value, list) else value
+    return value if any(dig(first, name) for name in (*_MESSAGES, *_NESTED)) else None
+
+
+def _is_prose(value: Any) -> bool:
+    return isinstance(value, str) and _json_in(value) is None
+
+
+def _message(node: Any) -> str:
+    if isinstance(node, str):
+        return node.strip()
+    text: str = next((node[name].strip() for name in _MESSAGES if _is_prose(node.get(name))), "")
+    # A validation error says where. Its `input` is our own request said back, and is left out.
+    if text and isinstance(place := node.get("loc"), list):
+        return f"{'.'.join(map(str, place))}: {text}"
+    return text
+
+
+def _codes(node: Any) -> list[str]:
+    codes = [dig(node, name) for name in _CODES]
+    return [code for code in codes if isinstance(code, str) and code not in ("", "error")]
+
+
+def _is_status(code: Any) -> bool:
+    digits = str(code) if isinstance(code, int | str) else ""
+    return len(digits) == 3 and digits.isascii() and digits.isdigit() and digits[0] in "45"
