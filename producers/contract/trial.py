@@ -155,7 +155,7 @@ class Trial:
         for _ in range(moves + _MOST_LOOKS):
             if moves == 0 or self.read().game_over:
                 return
-            if not (self._seen and self._observes(self._seen[-1].tool)):
+            if not (self._seen and self._seen[-1].ok and self._observes(self._seen[-1].tool)):
                 self.call("observe", {})
             memory = self.choices[-1].memory_after if self.choices else "{}"
             move, self._seen = choose(player, self._seen, memory), []

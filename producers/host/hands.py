@@ -1,15 +1,15 @@
 """Carrying out one call against the game. All of it blocks, on the host's one tool thread."""
 
 import contextlib
+import dataclasses
 import logging
 import math
 import time
 from collections.abc import Callable
 from concurrent import futures
-from typing import TYPE_CHECKING, Annotated, Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import msgspec
-from msgspec import Meta
 from msgspec.structs import replace
 
 from longplay.producers import phrases
@@ -30,6 +30,7 @@ from longplay.producers.host.plans import Emergency, Plan
 from longplay.producers.host.reflexes import Reflexes
 from longplay.producers.host.senses import SAMPLE_SECONDS, Senses, standing_of
 from longplay.producers.host.timekeeper import TIME_IS_UP, Early, Signals, Timekeeper
+from longplay.producers.host.waiting import Observe, ObserveWithPicture, Wait, WaitWithPicture, figures
 from longplay.projections.context import WAIT_STOPPED
 from longplay.projections.wording import plan_report
 from longplay.schemas.errors import LongplayError, unknown
@@ -50,19 +51,6 @@ if TYPE_CHECKING:
 
 _MAX_RESULT_BYTES = 4 * 2**20
 logger = logging.getLogger("longplay")
-
-
-class Observe(Arguments, frozen=True):
-    """Look at the game: its state, new messages and a screenshot. Free."""
-
-
-class Wait(Arguments, frozen=True):
-    """Let game seconds pass, then look. With `stat`, stop once it is `at_least` or `at_most` a value."""
-
-    seconds: Annotated[float, Meta(gt=0, le=1e9)]
-    stat: str | None = None
-    at_least: float | None = None
-    at_most: float | None = None
 
 
 class Desk(Protocol):
@@ -202,14 +190,16 @@ class Hands:
             return Result(
                 "invalid", "`stat` needs `at_least` or `at_most`.", "Give both, or `seconds` alone."
             )
-        if wait.stat is not None and wait.stat not in before.stats:
-            return Result("invalid", str(unknown("stat", wait.stat, before.stats)), "Wait on one of those.")
+        if wait.stat is not None and wait.stat not in figures(before):
+            return Result(
+                "invalid", str(unknown("stat", wait.stat, figures(before))), "Wait on one of those."
+            )
         warnings: list[str] = []
 
         def early(reading: Reading) -> bool:
             if reading.warning and reading.warning != before.warning:
                 warnings.append(reading.warning)
-            value = reading.stats.get(wait.stat or "")
+            value = figures(reading).get(wait.stat or "")
             low = -math.inf if wait.at_most is None else wait.at_most
             high = math.inf if wait.at_least is None else wait.at_least
             return bool(warnings) or (value is not None and not low < value < high)
@@ -217,6 +207,8 @@ class Hands:
         self._pass_time(self._not_before)
         self._pass_time((before.clock or 0) + wait.seconds, early)
         seen = self.observe()
+        if isinstance(wait, WaitWithPicture) and not wait.screenshot:
+            seen = dataclasses.replace(seen, picture=False)
         if warnings:
             return Result("partial", seen.text, f"The wait ended early. {warnings[0]}", seen.picture)
         if self._signals.stopping:
@@ -351,12 +343,16 @@ class Hands:
 
 def own_tools(spec: GameSpec, plan_mode: bool = False) -> list[Tool]:
     """What the host adds to a game with a clock."""
+    if not spec.clock:
+        return []
+    observe, wait = (ObserveWithPicture, WaitWithPicture) if spec.pictures else (Observe, Wait)
     tools = [
-        Tool("observe", Observe, Hands.observe, "reads", observes=True),
-        Tool("wait", Wait, Hands.wait, "waits", observes=True),
-        *[Tool("follow_plan", Plan, Hands.follow, "waits", observes=True)] * plan_mode,
+        Tool("observe", observe, Hands.observe, "reads", observes=True),
+        Tool("wait", wait, Hands.wait, "waits", observes=True),
     ]
-    return tools if spec.clock else []
+    if plan_mode:
+        tools.append(Tool("follow_plan", Plan, Hands.follow, "waits", observes=True))
+    return tools
 
 
 def describe(game: Game) -> GameSpec:

@@ -67,7 +67,7 @@ def tool_of(name: str, entry: ToolEntry) -> Tool:
 
     def run(session: TomlSession, given: Arguments) -> Result:
         result = _Attempt(session, entry, msgspec.structs.asdict(given)).run()
-        if not entry.observes:
+        if not (entry.observes and result.status in ("ok", "partial")):  # Then the harness looks.
             return result
         return replace(result, text=f"{result.text}\n{session.observe().text}", picture=True)
 

@@ -22,7 +22,6 @@ from longplay.producers.backends.tomlgame.expressions import check, fill, slots
 from longplay.producers.backends.tomlgame.loading import read_definition
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
 from longplay.producers.game import (
-    Arguments,
     Finding,
     Game,
     Launch,
@@ -33,6 +32,7 @@ from longplay.producers.game import (
     Session,
     Tool,
 )
+from longplay.producers.host.waiting import ObserveWithPicture
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
@@ -40,12 +40,8 @@ from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
 _SEEDS = range(2**31)
 
 
-class Look(Arguments, frozen=True):
-    """Look at the game: its state and a screenshot."""
-
-
 # The host gives this only to a game with a clock.
-_OBSERVE = Tool("observe", Look, lambda session, _: session.observe(), "reads", observes=True)
+_OBSERVE = Tool("observe", ObserveWithPicture, lambda session, _: session.observe(), "reads", observes=True)
 
 
 def _look(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:

@@ -162,7 +162,7 @@ def _tile_at(session: StrongholdSession, pixel: TileAt) -> Result:
 
 
 TOOLS = (
-    tool("status", Status, _status, "reads"),
+    tool("status", Status, _status, "reads", observes=True),
     tool("inventory", Inventory, _inventory, "reads"),
     tool("building_info", BuildingInfo, _building_info, "reads"),
     tool("map_overview", MapOverview, _map_overview, "reads"),
