@@ -65,6 +65,7 @@ def test_a_pasted_screen_shows_what_matched(profile):
     assert try_profile(game, "\ufeffGold: 5\r\n\x1b[33mGold: 1,200\x1b[0m\r\nOrders>   \r\n\r\n") == {
         "prompt": ">",
         "any_key": None,
+        "unexpected": None,
         "game_over": None,
         "invalid": None,
         "stats": {"gold": 1200},

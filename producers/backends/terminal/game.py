@@ -12,8 +12,15 @@ import msgspec
 
 from longplay.producers import children
 from longplay.producers.backends.terminal import system
-from longplay.producers.backends.terminal.profile import Installation, Profile, fill, problems, read_profile
-from longplay.producers.backends.terminal.view import View, find, read_stats
+from longplay.producers.backends.terminal.profile import (
+    Installation,
+    Profile,
+    digest,
+    fill,
+    problems,
+    read_profile,
+)
+from longplay.producers.backends.terminal.view import View, find, read_stats, unexpected_question
 from longplay.producers.game import Arguments, Game, Launch, Move, Player, Seen, Session, Tool
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
@@ -68,7 +75,7 @@ class TerminalGame(Game):
             )
         if given.files:
             changes["files"] = str(_located(given.files, Path.cwd()))
-        game = TerminalGame(self.path, self.players)
+        game = type(self)(self.path, self.players)
         game.profile = msgspec.structs.replace(self.profile, **changes)
         if problem := next(problems(game.profile), None):
             raise UsageError(f"[game]: {problem}")
@@ -79,21 +86,23 @@ class TerminalGame(Game):
         self._files()
         with program.open("rb") as file:
             binary = hashlib.file_digest(file, "sha256").hexdigest()
-        rules = hashlib.sha256(msgspec.json.encode(profile)).hexdigest()
         repeatable = profile.seed and not profile.terminal.quiet_seconds
         return GameSpec(
             name=self.name,
             title=self.title,
-            build=f"{program.name} {binary[:12]}, profile {rules[:12]}",
+            build=f"{program.name} {binary[:12]}, profile {self.digest(profile)}",
             guide=profile.guide.strip(),
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=scenarios(profile),
             clock=False,
             seeded=profile.seed is not None,
             restores="inputs" if repeatable else "never",
-            resources=profile.resources,
             progress=profile.progress,
         )
+
+    def digest(self, profile: Profile) -> str:
+        """What stands for the profile in the game's build. A run resumes only on the same build."""
+        return digest(profile)
 
     def check_seed(self, seed: Seed) -> None:
         if (seeding := self.profile.seed) is None:
@@ -193,6 +202,7 @@ def try_profile(game: Game, screen_text: str) -> dict[str, Any]:
         "any_key": find(profile.patterns.any_key, view.last_line),
         "game_over": find(profile.patterns.game_over, view.text),
         "invalid": find(profile.patterns.invalid, view.text),
+        "unexpected": unexpected_question(profile, view),
         "stats": {name: stats.get(name) for name in profile.stats},
         "score": scenarios(profile)[0].score.of(stats),
     }

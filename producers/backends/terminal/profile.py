@@ -1,11 +1,13 @@
 """A terminal game as a TOML file. docs/terminal-games.md describes every key."""
 
 import codecs
+import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Annotated, Literal
 
+import msgspec
 from msgspec import Meta, Struct
 
 from longplay.schemas import tomlfile
@@ -28,6 +30,8 @@ class Patterns(Struct, frozen=True):
     game_over: _Text | None = None
     invalid: _Text | None = None
     unchanged: _Text | None = None
+    unexpected: _Text | None = None
+    expected: _Text | None = None
 
 
 class StartStep(Struct, frozen=True):
@@ -111,7 +115,7 @@ class Profile(Installation, frozen=True, kw_only=True):
     probes: tuple[Probe, ...] = ()
     forbidden: tuple[Forbidden, ...] = ()
     progress: str | None = None
-    resources: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()  # Stored profiles have it. A game with no clock gets no forecast.
 
 
 def read_profile(path: Path) -> Profile:
@@ -130,6 +134,15 @@ def read_profile(path: Path) -> Profile:
     if problem := next(problems(profile), None):
         raise UsageError(f"{path}: {problem}")
     return profile
+
+
+def digest(profile: Profile) -> str:
+    """A hash of the profile. A pattern that it leaves out counts as it did before the format had that key."""
+    table = msgspec.to_builtins(profile)
+    for key in ("unexpected", "expected"):
+        if table["patterns"][key] is None:
+            del table["patterns"][key]
+    return hashlib.sha256(msgspec.json.encode(table)).hexdigest()[:12]
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:

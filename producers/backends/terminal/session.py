@@ -8,7 +8,13 @@ from collections.abc import Callable, Sequence
 from longplay.producers.backends.terminal.profile import Probe, Profile, StartStep
 from longplay.producers.backends.terminal.screen import Screen
 from longplay.producers.backends.terminal.system import Terminal
-from longplay.producers.backends.terminal.view import View, asks_for_input, find, read_stats
+from longplay.producers.backends.terminal.view import (
+    View,
+    asks_for_input,
+    find,
+    read_stats,
+    unexpected_question,
+)
 from longplay.producers.game import GameExitedError, Reading, Result, Session
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError
@@ -67,7 +73,13 @@ class TerminalSession(Session):
             if not self._game_over and find(self._profile.patterns.invalid, view.answer) is not None:
                 remedy = "The game did not understand that. Answer its prompt as the guide describes."
                 return Result("invalid", view.text, remedy, ansi=view.ansi)
-            return Result("ok", view.text, ansi=view.ansi)
+            return Result("ok", view.text, ansi=view.ansi, halt=self._halt())
+
+    def _halt(self) -> str:
+        question = None if self._game_over else unexpected_question(self._profile, self._view)
+        if question is None:
+            return ""
+        return f'The game asked "{one_line(question, 200)}", and this would have been typed as the answer.'
 
     def observe(self) -> Result:
         with self._lock:

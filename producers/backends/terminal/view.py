@@ -7,6 +7,18 @@ from dataclasses import dataclass
 from longplay.producers.backends.terminal.profile import Profile
 from longplay.schemas.base import Stats
 
+_YES_OR_NO = re.compile(
+    r"""(?ix)
+      \b y(es)? \W* (/ | \| | \b or \b) \W* no? \b  # (y/n), [Y/n], yes or no
+    | [(\[] y [, ]* n q? [)\]] | \( y \) es \b
+    | \b \w [).] \s* yes \s+ \w [).] \s* no \b  # A menu of the two.
+    | (^ | [.!?:,] \s+) \W* (are | do | did | would | will | shall | should) \s+ (you | we | I) \b
+    | \b (are \s+ you \s+ sure | really \s+ \w+ .* \? | confirm \W* \Z)
+    """
+)
+# The two choices on lines of their own, with at most a prompt below them.
+_YES_OR_NO_MENU = re.compile(r"(?im)^\W*\w\W+yes\b.*\n\W*\w\W+no\b.*(\n+.*)?\Z")
+
 
 @dataclass(frozen=True)
 class View:
@@ -37,6 +49,17 @@ def find(pattern: str | None, text: str) -> str | None:
 def asks_for_input(profile: Profile, view: View) -> bool:
     patterns = (profile.patterns.prompt, profile.patterns.any_key)
     return any(find(pattern, view.last_line) is not None for pattern in patterns)
+
+
+def unexpected_question(profile: Profile, view: View) -> str | None:
+    """The game's last line, if it asks what the player cannot have known that it would ask."""
+    patterns = profile.patterns
+    if find(patterns.expected, view.text) is not None:
+        return None
+    is_listed = find(patterns.unexpected, view.text) is not None
+    if is_listed or _YES_OR_NO.search(view.last_line) or _YES_OR_NO_MENU.search(view.text):
+        return view.last_line
+    return None
 
 
 def read_stats(profile: Profile, text: str) -> Stats:
