@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
+from longplay.producers import tool_schema
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import Body
@@ -88,15 +89,13 @@ class Tool:
     outlook: Callable[[Reading, Any], Outlook] | None = None
 
     def parse(self, text: str) -> Arguments | Result:
-        """The arguments, or the error for the model. Numbers may come as strings, and strings as integers."""
+        """The arguments, or the error for the model. Every limit holds, also those that `spec` only words.
+
+        It takes what the plain schema invites: a number, list or object as a string, and null for a default.
+        """
         try:
-            given = msgspec.json.decode(text.strip() or "{}", type=dict[str, Any])
-            for part in msgspec.structs.fields(self.arguments):
-                if (
-                    str in (part.type, getattr(part.type, "__origin__", None))
-                    and type(given.get(part.name)) is int
-                ):
-                    given[part.name] = str(given[part.name])
+            given = msgspec.json.decode(text.strip() or "{}")
+            given = tool_schema.restore(given, tool_schema.exact(self.arguments))
             return msgspec.convert(given, self.arguments, strict=False)
         except (ValueError, RecursionError) as error:
             names = ", ".join(self.arguments.__struct_fields__) or "no keys"
@@ -105,27 +104,15 @@ class Tool:
             )
 
     def spec(self) -> ToolSpec:
-        """The tool with a JSON Schema free of references, which every provider accepts."""
-        (root,), parts = msgspec.json.schema_components([self.arguments], ref_template="{name}")
-        parameters = _inline(root, parts)
-        parameters.pop("description", None)
+        """The tool as a model is shown it, with a schema that every provider takes."""
         return ToolSpec(
             name=self.name,
             description=" ".join((inspect.getdoc(self.arguments) or "").split()),
-            parameters=parameters,
+            parameters=tool_schema.plain(tool_schema.exact(self.arguments)),
             effect=self.effect,
             observes=self.observes,
             pixels=bool(self.pixels),
         )
-
-
-def _inline(node: Any, parts: dict[str, Any]) -> Any:
-    if isinstance(node, list):
-        return [_inline(item, parts) for item in node]
-    if not isinstance(node, dict):
-        return node
-    named = {k: v for k, v in parts[node["$ref"]].items() if k != "title"} if "$ref" in node else {}
-    return {key: _inline(value, parts) for key, value in (named | node).items() if key != "$ref"}
 
 
 @dataclass(frozen=True)

@@ -91,6 +91,9 @@ def _sides(condition: Condition, data: Mapping[str, Any]) -> tuple[Any, Any]:
     if isinstance(wanted, str) and _kind(found) == "number":
         with contextlib.suppress(msgspec.ValidationError):
             wanted = msgspec.convert(wanted, bool if isinstance(found, bool) else float, strict=False)
+    if isinstance(found, str) and _kind(wanted) == "number":  # A model can write the text "2" only as 2.
+        with contextlib.suppress(msgspec.ValidationError):
+            found = msgspec.convert(found, bool if isinstance(wanted, bool) else float, strict=False)
     return found, wanted
 
 

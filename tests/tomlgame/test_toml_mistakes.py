@@ -135,7 +135,9 @@ def test_the_file_itself_is_right_also_as_notepad_saves_it(tmp_path):
 
     (tool,) = plugins.find_game(str(path)).tools
 
-    assert tool.spec().parameters["properties"] == {"slot": {"type": "integer", "minimum": 0, "maximum": 3}}
+    assert tool.spec().parameters["properties"] == {
+        "slot": {"type": "integer", "minimum": 0, "maximum": 3, "description": "0 to 3."}
+    }
 
 
 @pytest.mark.parametrize("name", ["micropolis", "ltris", "winemine"])

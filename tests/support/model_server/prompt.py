@@ -12,6 +12,7 @@ from functools import cache
 import pydantic
 
 from longplay.schemas.model import Usage
+from support.model_server import tool_schema
 
 IMAGE_TOKENS = 800
 LOOKBACK = 20
@@ -126,6 +127,8 @@ class Prompt:
         tool_name(name)
         require(name not in self.tools, "tool names must be unique")
         require(schema.get("type") == "object", "a tool's schema must have the type object")
+        problems = list(tool_schema.problems(schema))
+        require(not problems, f"the schema of {name} is not supported: {'; '.join(problems)}")
         self.tools.append(name)
         self.add("tool", json.dumps([name, description, schema]))
 
