@@ -10,7 +10,7 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from longplay.producers.models import failures, search, stream, wire
+from longplay.producers.models import claude, failures, search, stream, wire
 from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply, Usage
@@ -64,9 +64,14 @@ class ApiProvider:
         tuned = self._settings.temperature is not None or self._settings.reasoning_effort
         if tuned and self._settings.provider == "decisions":
             raise UsageError(f"{self._settings.name} has no temperature or reasoning_effort. Remove them.")
+        if self._settings.extra_body.get("stream") and self._service.dialect.assembler() is None:
+            raise UsageError(f"{self._settings.name} cannot stream. Remove `stream` from extra_body.")
+        claude.check(self._settings)
 
     def render(self, request: Request, images: Images) -> Body:
         body = self._service.dialect.render(self._settings, request, images) | self._settings.extra_body
+        if request.wire > 1 and not (body.get("stream") and body.get("stream_options")):
+            body.pop("stream_options", None)
         return body | self._service.web.fields if request.search and self._service.web else body
 
     async def warm_up(self) -> None:
@@ -121,9 +126,15 @@ class ApiProvider:
         if response.is_success and problem is None:
             reply = dialect.read(self._settings, answer, body)
             return answer, msgspec.structs.replace(reply, detail=failures.redact(reply.detail, [key]))
+        usage, billed_usd = dialect.usage(self._settings, answer)
+        if fumbled := failures.fumbled_call(response.status_code, problem):
+            detail = failures.redact(fumbled.detail, [key])
+            return {}, msgspec.structs.replace(fumbled, detail=detail, usage=usage, billed_usd=billed_usd)
         remedy = f"Check {self._key_variable}." if key else "Name the key's variable in api_key_env."
         error = failures.from_response(response.status_code, response.headers, problem, key, remedy)
-        error.usage, error.billed_usd = dialect.usage(self._settings, answer)
+        error.usage, error.billed_usd = usage, billed_usd
+        if error.kind == "rejected" and (advice := _streaming_advice(body, str(error))):
+            error.args = (f"{error} {advice}",)
         error.free = error.free and not (error.usage or error.billed_usd)
         raise error
 
@@ -172,6 +183,15 @@ class ApiProvider:
             if end and urlsplit(url).path.endswith(end):
                 raise UsageError(f"The base URL must not end in {end}. Use {url.removesuffix(end)}.")
         return f"{url}/v1" if self._settings.provider == "ollama" and not urlsplit(url).path else url
+
+
+def _streaming_advice(body: Body, message: str) -> str:
+    """The remedy, if a server's refusal names a field that asks for a stream."""
+    if "stream_options" in body and re.search("stream_options|include_usage", message):
+        return "Set `stream_options = false` in extra_body."
+    if body.get("stream") and re.search(r"\bstream(ing)?\b", message, re.IGNORECASE):
+        return "If this server cannot stream, set `stream = false` in extra_body."
+    return ""
 
 
 def _is_address(url: str) -> bool:

@@ -3,7 +3,10 @@
 import re
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import urlsplit
 
+from longplay.producers.models import chat_reasoning, claude
+from longplay.producers.models.chat_stream import ChatAssembler
 from longplay.producers.models.history import CACHE_MARK, Heard, Said, cache_marks, entries
 from longplay.producers.models.parts import (
     CUT_OFF,
@@ -27,6 +30,9 @@ from longplay.schemas.request import Request
 
 PATH = "/chat/completions"
 _MISTRAL = re.compile("mistral|mixtral|ministral|magistral|devstral|codestral|pixtral", re.IGNORECASE)
+_MISTRAL_ID = re.compile("[A-Za-z0-9]{9}")
+# Left on, it cuts the middle out of a prompt that is too long, and says nothing.
+_NO_COMPRESSION = {"id": "context-compression", "enabled": False}
 
 
 def render(settings: ModelSettings, request: Request, images: Images) -> Body:
@@ -34,6 +40,11 @@ def render(settings: ModelSettings, request: Request, images: Images) -> Body:
     if settings.provider == "openrouter":
         reasoning = present(effort=settings.reasoning_effort)
         options = {"reasoning": reasoning, "prompt_cache_key": cache_key(request.session)}
+        if request.wire > 1:
+            options["plugins"] = [_NO_COMPRESSION]
+    if request.wire > 1:
+        options["stream"] = True
+        options["stream_options"] = None if _is_mistrals_api(settings) else {"include_usage": True}
     return present(
         model=settings.model,
         max_tokens=None if "max_completion_tokens" in settings.extra_body else settings.max_output_tokens,
@@ -50,19 +61,35 @@ def render(settings: ModelSettings, request: Request, images: Images) -> Body:
     )
 
 
+def _is_mistrals_api(settings: ModelSettings) -> bool:
+    """It rejects `stream_options`, and reports the usage unasked."""
+    host = urlsplit(settings.base_url or "").hostname or ""
+    alias = _MISTRAL.match(settings.model) and settings.model.endswith("-latest")
+    return settings.provider == "chat" and bool(alias or host.endswith(".mistral.ai"))
+
+
+def _entries(settings: ModelSettings, request: Request, images: Images) -> Iterator[Heard | Said]:
+    routed = claude.is_routed(settings)
+    budgeted = routed and claude.is_budgeted(settings, request.wire)
+    ids = _MISTRAL_ID if request.wire > 1 and _MISTRAL.search(settings.model) else None
+    return entries(request, images, settings, bound=routed and not budgeted, budgeted=budgeted, ids=ids)
+
+
 def _messages(settings: ModelSettings, request: Request, images: Images) -> list[Body]:
-    claude = settings.provider == "openrouter" and settings.model.lstrip("~").startswith("anthropic/")
-    marks = cache_marks(request) if claude else set()
+    marked = claude.is_routed(settings)
+    marks = cache_marks(request) if marked else set()
     messages: list[Body] = []
     if request.system.strip():
-        system = _text(request.system) | ({"cache_control": CACHE_MARK} if claude else {})
+        system = _text(request.system) | ({"cache_control": CACHE_MARK} if marked else {})
         messages.append({"role": "system", "content": [system]})
     # A tool message holds only text, so its pictures wait here for the user message after the results.
     waiting: list[Body] = []
     last_text: Body = {}
-    for at, entry in enumerate(entries(request, images, settings, bound=claude)):
+    for at, entry in enumerate(_entries(settings, request, images)):
         if isinstance(entry, Said):
-            messages += [{"role": "user", "content": waiting}] * bool(waiting) + [_said(entry)]
+            if waiting:
+                messages.append({"role": "user", "content": waiting})
+            messages.append(_said(entry))
             waiting = []
             last_text = dig(messages[-1], "content", -1) or last_text
         elif entry.call is None:
@@ -74,10 +101,13 @@ def _messages(settings: ModelSettings, request: Request, images: Images) -> list
                 waiting += [_text(f"The picture from {entry.call.name}:"), *_pictures(entry)]
         if at in marks:
             last_text["cache_control"] = CACHE_MARK
-    messages += [{"role": "user", "content": waiting}] * bool(waiting)
+    if waiting:
+        messages.append({"role": "user", "content": waiting})
     if _MISTRAL.search(settings.model):
         messages = list(_alternating(messages))
-    return messages if claude else [_plain(message) for message in messages]
+    if request.wire > 1:
+        chat_reasoning.fill_in(settings, request, messages)
+    return messages if marked else [_plain(message) for message in messages]
 
 
 def _alternating(messages: list[Body]) -> Iterator[Body]:
@@ -106,16 +136,23 @@ def _plain(message: Body) -> Body:
 
 def _said(entry: Said) -> Body:
     message: Body = {"role": "assistant", "content": None}
+    thinking: list[Body] = []
+    text = ""
     for part in entry.parts:
         match part:
+            case Thought({"type": "thinking"} as item):
+                thinking.append(item)
+            case Thought({chat_reasoning.TAGGED: tagged}):
+                text = tagged
             case Thought(item):
                 message |= item
-            case Text(text) if text.strip():
-                message["content"] = [_text(text)]
+            case Text(words) if words.strip():
+                text += words
             case ToolUse(call, extra):
                 function = {"name": call.name, "arguments": call.arguments}
                 calls = message.setdefault("tool_calls", [])
                 calls.append({"id": call.id, "type": "function", "function": function, **extra})
+    message["content"] = [*thinking, _text(text)] if text else thinking or None
     return message
 
 
@@ -133,8 +170,8 @@ def usage(settings: ModelSettings, body: Any) -> tuple[Usage | None, float | Non
     return tokens, billed
 
 
-def assembler() -> None:
-    return None
+def assembler() -> ChatAssembler:
+    return ChatAssembler()
 
 
 def error(body: Any) -> Any:
@@ -166,12 +203,15 @@ def _stop(choice: Any) -> Stop:
 def _parts(message: Any) -> Iterator[Part]:
     if not isinstance(message, dict):
         raise misshapen("message", message)
-    # Servers name their reasoning in three ways. The fullest one goes back under the name that it had.
-    names = [name for name in ("reasoning_details", "reasoning_content", "reasoning") if message.get(name)]
-    if names:
-        readable = next((message[name] for name in names if isinstance(message[name], str)), "")
-        yield Thought({names[0]: message[names[0]]}, readable)
-    yield Text(_content(message.get("content")))
+    yield from chat_reasoning.in_fields(message)
+    content = message.get("content")
+    for part in content if isinstance(content, list) else ():
+        if dig(part, "type") == "thinking":
+            yield chat_reasoning.in_part(part)
+    thought, text = chat_reasoning.in_tags(_content(content))
+    if thought:
+        yield thought
+    yield Text(text)
     calls = message.get("tool_calls") or []
     if not isinstance(calls, list):
         raise misshapen("tool calls", calls)

@@ -1,5 +1,6 @@
 """Requests through an official SDK. Importing this module imports the HTTP library."""
 
+import asyncio
 import contextlib
 import importlib
 import ipaddress
@@ -16,6 +17,7 @@ from longplay.producers.models.provider import Heartbeat, ProviderError
 _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
 _NEUTRAL_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent", "x-session-id")
 _NEVER_REACHED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
+_FINISH_SECONDS = 0.25
 _GATEWAY_ERRORS = (408, 502, 503, 504, 520, 521, 522, 523, 524)
 
 
@@ -59,7 +61,9 @@ class Connection:
             heartbeat()
             chunks = _with_heartbeat(response.aiter_bytes(), heartbeat)
             content_type = response.headers.get("content-type", "")
-            return response, await stream.receive(chunks, content_type, assembler)
+            answer = await stream.receive(chunks, content_type, assembler)
+            await _finish(chunks)
+            return response, answer
 
     async def answers(self, path: str) -> bool:
         """Whether a GET reaches the server itself, and not only a gateway. Any status of its own will do."""
@@ -148,6 +152,14 @@ async def _with_heartbeat(chunks: AsyncIterator[bytes], heartbeat: Heartbeat) ->
     async for chunk in chunks:
         heartbeat()
         yield chunk
+
+
+async def _finish(chunks: AsyncIterator[bytes]) -> None:
+    """Reads on to the response's end, if that is near, so that its connection can be used again."""
+    with contextlib.suppress(TimeoutError, httpx2.HTTPError, OSError):  # The reply is already whole.
+        async with asyncio.timeout(_FINISH_SECONDS):
+            async for _ in chunks:
+                pass
 
 
 def _local(base_url: str) -> bool:

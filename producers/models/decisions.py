@@ -93,7 +93,7 @@ def _content(settings: ModelSettings, messages: Sequence[Message], images: Image
 
 
 def assembler() -> None:
-    return None
+    """The API cannot stream."""
 
 
 def error(body: Any) -> Any:

@@ -9,6 +9,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from longplay.producers.models.clipping import clipped
 from longplay.producers.models.parts import Part, Text, Thought, ToolUse, restore
 from longplay.producers.models.provider import Images
 from longplay.producers.models.wire import acceptable_arguments
@@ -48,17 +49,28 @@ class Said:
 
 
 def entries(
-    request: Request, images: Images, settings: ModelSettings, *, bound: bool = False
+    request: Request,
+    images: Images,
+    settings: ModelSettings,
+    *,
+    bound: bool = False,
+    budgeted: bool = False,
+    ids: re.Pattern[str] | None = None,
 ) -> Iterator[Heard | Said]:
-    """One entry for each message. `bound` says that the model's reasoning is bound to the prefix.
+    """One entry for each message.
 
+    `bound` says that the model's reasoning is bound to the prefix, and `budgeted` that the last reply's must
+    go back whole. `ids` is the form of a call's id, for a server that takes only one.
     With no tools on offer, calls and results become prose, as some APIs take neither without tools.
     """
     used: set[str] = set()
     unanswered: list[Call] = []
+    last = next((m for m in reversed(request.messages) if isinstance(m, AssistantMessage)), None)
     for message in request.messages:
         if isinstance(message, AssistantMessage):
-            parts = _parts(message, settings.name, used) if request.tools else [_as_prose(message)]
+            parts = _parts(message, settings.name, used, ids) if request.tools else [_as_prose(message)]
+            if message.clipped and not (budgeted and message is last):
+                parts = clipped(parts, message.clipped)
             if bound and message.rebased:
                 parts = [part for part in parts if not isinstance(part, Thought)]
             unanswered = [part.call for part in parts if isinstance(part, ToolUse)]
@@ -87,12 +99,13 @@ def _images(message: UserMessage | ResultMessage, images: Images) -> list[Image]
     ]
 
 
-def _parts(message: AssistantMessage, model: str, used: set[str]) -> list[Part]:
+def _parts(message: AssistantMessage, model: str, used: set[str], ids: re.Pattern[str] | None) -> list[Part]:
     native = message.native if message.native and message.native.model == model else None
+    form = ids or (None if native else _PORTABLE_ID)
     calls = []
     for call in message.calls:
         call_id = call.id
-        while call_id in used or not (native or _PORTABLE_ID.fullmatch(call_id)):
+        while call_id in used or (form and not form.fullmatch(call_id)):
             call_id = hashlib.sha256(f"{len(used)} {call_id}".encode()).hexdigest()[:9]
         used.add(call_id)
         name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name[:64]) or "_"

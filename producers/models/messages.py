@@ -4,7 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from longplay.producers.models import claude
 from longplay.producers.models.history import CACHE_MARK, Heard, Said, cache_marks, entries
+from longplay.producers.models.messages_stream import MessagesAssembler
 from longplay.producers.models.parts import (
     CUT_OFF,
     FINISHED,
@@ -38,7 +40,8 @@ def render(settings: ModelSettings, request: Request, images: Images) -> Body:
         model=settings.model,
         max_tokens=settings.max_output_tokens,
         temperature=settings.temperature,
-        **_thinking(settings.reasoning_effort),
+        stream=request.wire > 1 or None,
+        **claude.thinking(settings, request.wire),
         tools=[
             {"name": tool.name, "description": tool.description, "input_schema": tool.parameters}
             for tool in request.tools
@@ -48,20 +51,11 @@ def render(settings: ModelSettings, request: Request, images: Images) -> Body:
     )
 
 
-def _thinking(effort: str | None) -> Body:
-    if effort is None:
-        return {}
-    if effort == "none":
-        return {"thinking": {"type": "disabled"}}
-    return {"thinking": {"type": "adaptive", "display": "summarized"}, "output_config": {"effort": effort}}
-
-
 def _messages(settings: ModelSettings, request: Request, images: Images) -> list[Body]:
     marks = cache_marks(request)
-    # The models that think on a fixed budget need their last thinking back, and do not bind it.
-    bound = dig(settings.extra_body, "thinking", "type") != "enabled"
+    budgeted = claude.is_budgeted(settings, request.wire)
     messages: list[Body] = []
-    for at, entry in enumerate(entries(request, images, settings, bound=bound)):
+    for at, entry in enumerate(entries(request, images, settings, bound=not budgeted, budgeted=budgeted)):
         role, blocks = ("assistant", [*_said(entry)]) if isinstance(entry, Said) else ("user", _heard(entry))
         if at in marks and blocks[-1]["type"] not in ("thinking", "redacted_thinking"):
             blocks[-1]["cache_control"] = CACHE_MARK
@@ -105,8 +99,8 @@ def usage(settings: ModelSettings, body: Any) -> tuple[Usage | None, float | Non
     return make_usage(sum(prompt), read, written, output), None
 
 
-def assembler() -> None:
-    return None
+def assembler() -> MessagesAssembler:
+    return MessagesAssembler()
 
 
 def error(body: Any) -> Any:

@@ -19,6 +19,7 @@ from longplay.producers.models.parts import (
     tool_use,
 )
 from longplay.producers.models.provider import Body, Images
+from longplay.producers.models.responses_stream import ResponsesAssembler
 from longplay.producers.models.wire import dig, present, without
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import Request
@@ -30,6 +31,7 @@ def render(settings: ModelSettings, request: Request, images: Images) -> Body:
     return present(
         model=settings.model,
         store=False,
+        stream=request.wire > 1 or None,
         prompt_cache_key=cache_key(request.session),
         max_output_tokens=settings.max_output_tokens,
         temperature=settings.temperature,
@@ -48,7 +50,7 @@ def render(settings: ModelSettings, request: Request, images: Images) -> Body:
         input=[
             item
             for entry in entries(request, images, settings)
-            for item in (map(_said, entry.parts) if isinstance(entry, Said) else [_heard(entry)])
+            for item in (_items(entry, request.wire) if isinstance(entry, Said) else [_heard(entry)])
         ],
     )
 
@@ -68,6 +70,17 @@ def _heard(entry: Heard) -> Body:
         return {"role": "user", "content": content(entry)}
     output = content(entry) if entry.images else entry.text
     return {"type": "function_call_output", "call_id": entry.call.id, "output": output}
+
+
+def _items(entry: Said, wire: int) -> list[Body]:
+    """The API rejects reasoning without the item that followed it, which a changed reply may have lost."""
+    items: list[Body] = []
+    for part in entry.parts:
+        if wire > 1 and not isinstance(part, Thought) and not part.extra:
+            while items and items[-1]["type"] == "reasoning" and "id" in items[-1]:
+                items.pop()
+        items.append(_said(part))
+    return items
 
 
 def _said(part: Part) -> Body:
@@ -90,8 +103,8 @@ def usage(settings: ModelSettings, body: Any) -> tuple[Usage | None, float | Non
     ), None
 
 
-def assembler() -> None:
-    return None
+def assembler() -> ResponsesAssembler:
+    return ResponsesAssembler()
 
 
 def error(body: Any) -> Any:

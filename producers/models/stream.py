@@ -1,5 +1,6 @@
 """A response's bytes, as server-sent events, lines of JSON or one body, made into one JSON value."""
 
+import contextlib
 import json
 import re
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
@@ -23,6 +24,26 @@ class Assembler(Protocol):
         """The body, with any error where the dialect's `error` finds it. None if there is no ending yet."""
 
 
+class Pieces(list[str]):
+    """A text that comes in deltas. Adding each to a string would take quadratic time."""
+
+
+def joined(value: Any) -> Any:
+    """The JSON value, with a string in place of each `Pieces`."""
+    if isinstance(value, Pieces):
+        return "".join(value)
+    if isinstance(value, dict):
+        return {name: joined(item) for name, item in value.items()}
+    return [joined(item) for item in value] if isinstance(value, list) else value
+
+
+def stated_error(event: Any) -> Any:
+    """The error that an event reports, in any of the usual shapes, or None."""
+    if error := wire.dig(event, "error") or wire.dig(event, 0, "error"):
+        return error
+    return event if isinstance(wire.dig(event, "message"), str) and "choices" not in event else None
+
+
 class TooLargeError(ValueError):
     """A response has passed its limit."""
 
@@ -32,13 +53,13 @@ class TooLargeError(ValueError):
 
 @dataclass(frozen=True)
 class Unfinished:
-    """A stream that ended with no stop reason. `stray` is what followed its last event: maybe an error."""
+    """A stream that ended with no stop reason. `stray` is an error that it gave in some other form."""
 
     stray: Any = None
 
 
 async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: Assembler | None) -> Any:
-    """The response's JSON, or its text if it is not JSON, or `Unfinished`. Raises TooLargeError.
+    """The response's JSON, or its text if it is not JSON, or `Unfinished`. Raises ValueError.
 
     The first bytes say whether it is an event stream, since servers and proxies label those wrongly.
     """
@@ -55,13 +76,18 @@ async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: As
         events = _events(source)
     else:
         return _parsed(await read(source))
-    async for event in events:
-        assembler.add(_parsed(event))
-        if assembler.closed:
-            break
-    await events.aclose()
+    words = None
+    async with contextlib.aclosing(events):
+        async for data in events:
+            event = _parsed(data)
+            if isinstance(event, str) and event.startswith("{"):
+                raise ValueError("a part of its stream is not JSON")  # The reply would have a gap.
+            assembler.add(event)
+            if assembler.closed:
+                break
+            words = event if isinstance(event, str) else None
     if (body := assembler.whole()) is None:
-        return Unfinished(_stray(source.tail))
+        return Unfinished(_stray(source.tail) or words)
     if len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) > wire.MAX_RESPONSE_BYTES:
         raise TooLargeError(wire.MAX_RESPONSE_BYTES)
     return body
@@ -110,7 +136,7 @@ async def _events(source: _Source) -> AsyncGenerator[str, None]:
     try:
         async for event in httpx2.EventSource(response, wire.MAX_RESPONSE_BYTES):
             if event.data.strip():
-                yield event.data
+                yield event.data.strip()
     except httpx2.SSEError:
         raise TooLargeError(wire.MAX_RESPONSE_BYTES) from None
 
@@ -137,7 +163,4 @@ def _parsed(data: str | bytes) -> Any:
 def _stray(tail: bytes) -> Any:
     """An error that a server wrote as bare JSON, or in a field `error`, after its last event."""
     last = re.split(rb"\r?\n\r?\n", tail.strip())[-1].removeprefix(b"error:")
-    value = _parsed(last)
-    if wire.dig(value, "error") or wire.dig(value, 0, "error") or isinstance(wire.dig(value, "message"), str):
-        return value
-    return None
+    return stated_error(_parsed(last))

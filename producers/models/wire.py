@@ -79,8 +79,8 @@ def present(**fields: Any) -> dict[str, Any]:
 
 
 def check_extra_body(extra_body: dict[str, Any]) -> None:
-    if extra_body.get("stream"):
-        raise UsageError("Longplay reads whole replies. Remove `stream` from extra_body.")
+    if not isinstance(extra_body.get("stream", False), bool):
+        raise UsageError("`stream` in extra_body must be true or false, without quotes.")
     try:
         json.dumps(extra_body, allow_nan=False)
     except (TypeError, ValueError) as error:

@@ -23,7 +23,8 @@ def post(server, model, body, key=ModelServer.key):
     url = urlsplit(server.base_url(provider) + SERVICES[provider].dialect.PATH)
     headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json", "anthropic-version": "1"}
     connection = http.client.HTTPConnection(url.netloc)
-    connection.request("POST", url.path, json.dumps(body), headers)
+    whole = {name: value for name, value in body.items() if not name.startswith("stream")}
+    connection.request("POST", url.path, json.dumps(whole), headers)
     response = connection.getresponse()
     answer = json.load(response)
     connection.close()

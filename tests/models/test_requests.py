@@ -292,7 +292,7 @@ LOCAL = "http://127.0.0.1:1"
         ("chat:m", {"base_url": f"{LOCAL}/?key=secret"}, "cannot hold a user"),
         ("chat:m", {"base_url": f"{LOCAL}/v1/chat/completions"}, f"Use {LOCAL}/v1."),
         ("anthropic:m", {"base_url": f"{LOCAL}/v1"}, f"Use {LOCAL}."),
-        ("ollama:m", {"extra_body": {"stream": True}}, "Remove `stream`"),
+        ("chat:m", {"base_url": LOCAL, "extra_body": {"stream": "no"}}, "true or false"),
         ("ollama:m", {"extra_body": {"since": datetime.date.min}}, "not JSON"),
     ],
 )

@@ -7,7 +7,7 @@ from longplay.producers.models import prices, search
 from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import can_search, provider_for
 from longplay.schemas.model import ModelSettings, Usage
-from longplay.schemas.request import Request, UserMessage
+from longplay.schemas.request import WIRE, Request, UserMessage
 from support.model_server import Fail, ModelServer, Raw, Say
 
 OPENAI, CLAUDE, ROUTED = "openai:gpt-5.5", "anthropic:claude-sonnet-5-5", "openrouter:openai/gpt-5.5"
@@ -19,7 +19,9 @@ FOUND = Say("Hit with the edge.", searches=2, sources=[*PAGES, PAGES[0], "javasc
 def ask(name, script, allowed=True, price=PRICE):
     async def send(provider):
         try:
-            request = Request("Research.", (), (UserMessage("How is Pong won?"),), "run", search=allowed)
+            request = Request(
+                "Research.", (), (UserMessage("How is Pong won?"),), "run", search=allowed, wire=WIRE
+            )
             return await provider.send(provider.render(request, {}), "run", lambda: None)
         finally:
             await provider.close()

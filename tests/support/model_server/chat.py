@@ -2,7 +2,7 @@
 
 import json
 
-from support.model_server import messages, responses
+from support.model_server import messages, responses, vendors
 from support.model_server.prompt import (
     Prompt,
     RejectedError,
@@ -16,8 +16,8 @@ from support.model_server.prompt import (
 )
 
 OPTIONAL = """tools tool_choice parallel_tool_calls max_tokens max_completion_tokens temperature top_p seed
-stop reasoning_effort response_format user"""
-ROUTER_OPTIONAL = " reasoning provider models prompt_cache_key"
+stop reasoning_effort response_format user stream_options thinking"""
+ROUTER_OPTIONAL = " reasoning provider models prompt_cache_key plugins"
 
 
 class Chat:
@@ -27,12 +27,21 @@ class Chat:
     def claude(self, model):
         return self.router and model.startswith("anthropic/")
 
+    def vendor(self, model):
+        return vendors.Plain() if self.router else vendors.of(model)
+
     def read(self, body, reasoned):
         fields(body, "model messages", OPTIONAL + ROUTER_OPTIONAL * self.router)
         in_range(body, "temperature", 0, 2)
         require(body.get("tools") != [], "tools is an empty list")
         require(body["messages"][-1]["role"] in ("user", "tool"), "the last message must be the user's")
+        (vendor := self.vendor(body["model"])).check_body(body)
+        fields(options := body.get("stream_options", {}), "", "include_usage")
+        for plugin in body.get("plugins", ()):
+            fields(plugin, "id", "enabled engine")
         prompt = Prompt(body["model"])
+        prompt.stream_usage = options.get("include_usage") or vendor.reports_usage_unasked
+        prompt.budgeted = self.claude(prompt.model) and prompt.model.endswith("-4.5")
         for tool in body.get("tools", ()):
             if self.router and tool["type"] == "openrouter:web_search":
                 fields(tool, "type", "parameters")
@@ -80,8 +89,10 @@ class Chat:
             prompt.mark(part)
 
     def _assistant(self, prompt, message, reasoned):
-        thoughts = "reasoning_details" if self.router else "reasoning_content"
-        fields(message, "role", f"content tool_calls {thoughts}")
+        vendor = self.vendor(prompt.model)
+        routed = "reasoning_details" if self.router else ""
+        fields(message, "role", f"content tool_calls {vendor.message_fields} {routed}")
+        content = vendor.check_reply(message, prompt.model)
         require(message.get("tool_calls") != [], "tool_calls is an empty list")
         prompt.all_answered()
         prefix = self._binding(prompt)
@@ -90,24 +101,24 @@ class Chat:
             messages.check_thinking(prompt, prefix, detail["text"], detail["signature"])
         if "reasoning_content" in message:
             prompt.add("thinking", message["reasoning_content"])
-        if message.get("content") or "tool_calls" not in message:
-            self._content(prompt, "assistant", message.get("content"))
+        if content or "tool_calls" not in message:
+            self._content(prompt, "assistant", content)
         for call in message.get("tool_calls", ()):
-            fields(call, "id type function")
+            fields(call, "id type function", vendor.call_fields)
             fields(function := call["function"], "name arguments")
             matches(r"[A-Za-z0-9_-]+" if self.claude(prompt.model) else r".{1,40}", call["id"], "call id")
             require(_is_object(function["arguments"]), "arguments must be a JSON object, as a string")
-            if thoughts not in message and reasoned.get(call["id"]) == prefix:
+            if "reasoning_details" not in message and reasoned.get(call["id"]) == prefix:
                 prompt.reasoning_left_out()
             prompt.call(call["id"], function["name"], function["arguments"])
 
     def _binding(self, prompt):
-        return prompt.digest if self.claude(prompt.model) else sign(prompt.model)
+        return prompt.digest if self.claude(prompt.model) and not prompt.budgeted else sign(prompt.model)
 
     def write(self, say, prompt, usage, serial, reasoned):
         message = {"role": "assistant", "content": say.text or None, "refusal": None}
         for at, (name, arguments) in enumerate(say.calls):
-            call_id = say.ids[at] if say.ids else f"call_{serial}_{at}"
+            call_id = say.ids[at] if say.ids else self.vendor(prompt.model).call_id(serial, at)
             function = {"name": name, "arguments": arguments_text(arguments)}
             call = {"id": call_id, "index": at, "type": "function", "function": function}
             message.setdefault("tool_calls", []).append(call)
@@ -116,7 +127,9 @@ class Chat:
         for url in say.sources if say.cites else ():
             citation = {"url": url, "title": "A page", "start_index": 0, "end_index": len(say.text)}
             message.setdefault("annotations", []).append({"type": "url_citation", "url_citation": citation})
-        if say.reasoning is not None:
+        if not self.router:
+            self.vendor(prompt.model).write(message, say.reasoning, prompt.model)
+        elif say.reasoning is not None:
             message |= self._reasoning(prompt, say.reasoning)
         natural = "tool_calls" if say.calls else "stop"
         finish = {None: natural, "length": "length", "refusal": "content_filter"}[say.stop]
@@ -138,8 +151,6 @@ class Chat:
         }
 
     def _reasoning(self, prompt, text):
-        if not self.router:
-            return {"reasoning_content": text}
         signed = messages.signature(prompt.model, self._binding(prompt), text)
         detail = {"type": "reasoning.text", "text": text, "signature": signed, "format": "v1", "index": 0}
         return {"reasoning": text, "reasoning_details": [detail]}

@@ -2,6 +2,7 @@
 
 import json
 
+from support.model_server import claude
 from support.model_server.prompt import (
     Prompt,
     RejectedError,
@@ -44,6 +45,7 @@ def read(body, reasoned):
     require(messages[-1]["role"] == "user" or paused, "the last message must be the user's")
     prompt = Prompt(body["model"])
     prompt.explicit = True
+    prompt.display = claude.shown(body)
     prompt.budgeted = body.get("thinking", {}).get("type") == "enabled"
     for tool in body.get("tools", ()):
         if "type" in tool:
@@ -145,9 +147,11 @@ def check_thinking(prompt, prefix, thinking, given):
 
 def write(say, prompt, usage, serial, reasoned):
     content = []
-    if say.reasoning is not None:
-        signed = signature(prompt.model, _binding(prompt), say.reasoning)
-        content.append({"type": "thinking", "thinking": say.reasoning, "signature": signed})
+    thinks = say.reasoning is not None and prompt.display
+    if thinks:
+        text = say.reasoning if prompt.display == "summarized" else ""
+        signed = signature(prompt.model, _binding(prompt), text)
+        content.append({"type": "thinking", "thinking": text, "signature": signed})
     if say.stop == "pause":
         content += [*_written(say), *_searches(say, serial)]
     else:
@@ -156,7 +160,7 @@ def write(say, prompt, usage, serial, reasoned):
         call_id = say.ids[at] if say.ids else f"toolu_{serial}_{at}"
         call = {"type": "tool_use", "id": call_id, "name": name, "caller": {"type": "direct"}}
         content.append(call | {"input": _input(arguments)})
-        if say.reasoning is not None:
+        if thinks:
             reasoned[call_id] = _binding(prompt)
     natural = "tool_use" if say.calls else "end_turn"
     return {

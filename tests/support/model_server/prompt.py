@@ -100,6 +100,9 @@ class Prompt:
         self.digest = sign(model)  # Of all blocks so far.
         self.tokens = 0
         self.limit = None  # Of output tokens.
+        self.stream = False
+        self.stream_usage = False  # A Chat Completions stream ends with the usage.
+        self.display = "summarized"  # See `claude.shown`.
         self.images = 0
         self.thoughts = 0
         self.budgeted = False  # Thinking has a fixed budget, as on the Claude models that do not bind it.

@@ -6,7 +6,7 @@ import socket
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-from support.model_server import decisions, messages, responses
+from support.model_server import decisions, messages, responses, streams
 from support.model_server.chat import Chat
 from support.model_server.prompt import Cache, RejectedError, arguments_text, count, not_json, require
 from support.model_server.steps import Fail, Hang, Raw, Received, Say, Trickle
@@ -40,6 +40,7 @@ class ModelServer:
     """Speaks Responses, Decisions, Messages and Chat Completions, and rejects what those APIs reject.
 
     `script` is a list of steps, one for each accepted request, or a function from a `Received` to a step.
+    It streams if the request asks it to. A model's name may choose the rules of `claude` or `vendors`.
     A token is 4 bytes and an image 800 tokens. `requests` holds the accepted requests, `rejections` the
     reason for each of the others, and `delivered` the `Usage` of each `Say` that was written in full.
     """
@@ -96,8 +97,11 @@ class ModelServer:
         require(headers.get("content-type") == "application/json", "the content type must be JSON")
         try:
             body = json.loads(data, parse_constant=not_json)
-            require(not body.pop("stream", False), "the stand-in does not stream")
+            stream = False if api == "decisions" else body.pop("stream", False)
+            require(isinstance(stream, bool), "stream must be a boolean")
+            require(stream or "stream_options" not in body, "stream_options is only allowed with stream")
             prompt = APIS[api].read(body, self._reasoned)
+            prompt.stream = stream
             prompt.limit = next((body[name] for name in LIMITS if name in body), None)
         except (ValueError, LookupError, TypeError, AttributeError) as error:
             raise RejectedError(f"malformed request: {error!r}") from None
@@ -131,8 +135,15 @@ class ModelServer:
             body = APIS[api].write(say, prompt, usage, serial, self._reasoned)
             if not say.usage:
                 del body["usage"]
-            handler.write(Raw(json.dumps(body).encode()))
-            self._delivered.append(usage)
+        if prompt.stream:
+            handler.begin_stream(streams.of(api, body, prompt), say.pace, say.broken)
+        with self._changed:  # A client that has the whole reply finds it in `delivered`.
+            if prompt.stream:
+                handler.end_stream()
+            else:
+                handler.write(Raw(json.dumps(body).encode()))
+            if not say.broken:
+                self._delivered.append(usage)
 
 
 def _in_order(steps):
@@ -144,6 +155,10 @@ def _in_order(steps):
         return step
 
     return script
+
+
+def _chunk(data):
+    return b"%x\r\n%s\r\n" % (len(data), data)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -191,6 +206,9 @@ class _Handler(BaseHTTPRequestHandler):
         match step:
             case Say():
                 self.owner._say(self, step, api, prompt, serial)
+            case Fail(status=200) if prompt and prompt.stream:
+                self.begin_stream(streams.of_error(api, APIS[api].error(200, step.code, step.message)))
+                self.end_stream()
             case Fail():
                 self.fail(api, step)
             case Raw():
@@ -219,6 +237,21 @@ class _Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(raw.data)
         self.close_connection |= "Content-Length" in raw.headers
+
+    def begin_stream(self, events, pace=0, broken=False):
+        """Writes all but the last event."""
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream; charset=utf-8")
+        self.send_header("Transfer-Encoding", "chunked")
+        self.end_headers()
+        *first, self._last_event = events[: len(events) // 2] if broken else events
+        for data in first if pace else [b"".join(first)]:
+            self.wfile.write(_chunk(data) if data else b"")
+            if self.owner._closing.wait(pace):
+                raise ConnectionError
+
+    def end_stream(self):
+        self.wfile.write(_chunk(self._last_event) + _chunk(b""))
 
     def trickle(self, step):
         self.write(Raw(b" ", headers={"Content-Length": 10**6}))

@@ -32,6 +32,7 @@ class Say:
     `stop` is None, "length" or "refusal". `cost` is what OpenRouter bills, by default $1 a million tokens.
     `ids` replaces the ids of the calls, and `usage=False` leaves the usage out. A "length" stop reports
     as many output tokens as the request allowed, unless `output` gives the count.
+    A stream waits `pace` seconds after each event, and a `broken` one ends quietly half way.
     A request that allows web search can be answered with `searches` that find `sources`, which the text
     cites if `cites`; Anthropic's can `stop` with "pause". Decisions takes its choices from the first call's
     arguments, and refuses each question that they leave out.
@@ -48,6 +49,8 @@ class Say:
     sources: Sequence = ()
     cites: bool = True
     output: int | None = None
+    pace: float = 0
+    broken: bool = False
 
 
 @dataclass(frozen=True)
