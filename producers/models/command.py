@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -10,38 +11,26 @@ import shlex
 import shutil
 import subprocess
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import psutil
 
 from longplay.producers import children
-from longplay.producers.models import failures, wire
-from longplay.producers.models.history import Heard, Said, entries
-from longplay.producers.models.parts import (
-    FINISHED,
-    Part,
-    Text,
-    ToolUse,
-    dollars,
-    make_reply,
-    make_usage,
-    misshapen,
-    tool_use,
-)
+from longplay.producers.models import command_output, wire
+from longplay.producers.models.history import Heard, Image, Said, entries
+from longplay.producers.models.parts import Text, ToolUse
 from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply
 from longplay.schemas.request import Request
-from longplay.schemas.text import encodable
 
 _TASK = (
     "Write the assistant's next reply in the conversation below, following `system` and using `tools`. "
     "Any attached images are those that the messages name, in order. "
     "Answer with one JSON object that fits `reply_schema`, and nothing else."
 )
-_CANNOT_RUN = (2, 126, 127)  # Wrong arguments; not executable; not found.
 
 
 class CommandProvider:
@@ -63,6 +52,8 @@ class CommandProvider:
         if self._settings.base_url or self._settings.api_key_env:
             raise UsageError("A command model takes no base URL or api_key_env. Set those in the client.")
         wire.check_extra_body(self._settings.extra_body)
+        if "messages" in self._settings.extra_body:
+            raise UsageError("extra_body would replace the whole conversation. Remove `messages` from it.")
 
     def render(self, request: Request, images: Images) -> Body:
         """`input` goes to the program's standard input, and each of `images` into a file."""
@@ -81,7 +72,9 @@ class CommandProvider:
                 {"name": t.name, "description": t.description, "parameters": t.parameters}
                 for t in request.tools
             ],
-            "messages": [_message(entry, files) for entry in entries(request, images, settings)],
+            "messages": [
+                _message(entry, files, request.wire) for entry in entries(request, images, settings)
+            ],
         }
         return {"input": conversation | settings.extra_body, "images": files}
 
@@ -92,58 +85,52 @@ class CommandProvider:
         try:
             self.check()
             with tempfile.TemporaryDirectory(prefix="longplay-model-", ignore_cleanup_errors=True) as folder:
-                code, output, errors = await self._run(body, session, Path(folder))
+                code, output, errors = await self._run(body, session, Path(folder), heartbeat)
         except (UsageError, OSError) as error:
             raise ProviderError("fatal", f"The model client did not start. {error}", free=True) from None
-        if code != 0:
-            raise self._failure(code, errors.strip() or output.strip())
-        return _read(self._settings.name, output)
+        return command_output.read(self._settings.name, code, output, errors)
 
     async def close(self) -> None:
         """Nothing outlives a request."""
 
-    async def _run(self, body: Body, session: str, folder: Path) -> tuple[int, str, str]:
+    async def _run(
+        self, body: Body, session: str, folder: Path, heartbeat: Heartbeat
+    ) -> tuple[int, str, str]:
         source, output, errors, schema = (folder / name for name in ("in", "out", "err", "schema.json"))
         source.write_bytes(json.dumps(body["input"], ensure_ascii=False).encode(errors="backslashreplace"))
         schema.write_text(json.dumps(body["input"]["reply_schema"]), encoding="utf-8")
         for name, data in body["images"].items():
             (folder / name).write_bytes(base64.b64decode(data))
-        command = list(_expand(self._words, schema, [folder / name for name in body["images"]]))
+        command = list(_expand(self._words, schema, [folder / name for name in _named_images(body)]))
         environment = {name: value for name, value in os.environ.items() if not name.startswith("LONGPLAY_")}
         environment |= {"LONGPLAY_IMAGES": str(folder), "LONGPLAY_SESSION": session}
         with source.open("rb") as stdin, output.open("wb") as stdout, errors.open("wb") as stderr:
             process = children.start(command, stdin=stdin, stdout=stdout, stderr=stderr, env=environment)
             try:
-                while True:
-                    code = process.poll()
-                    if (
-                        max(os.fstat(file.fileno()).st_size for file in (stdout, stderr))
-                        > wire.MAX_RESPONSE_BYTES
-                    ):
-                        limit = wire.MAX_RESPONSE_BYTES // 2**20
-                        raise ProviderError("transient", f"The model client wrote more than {limit} MiB.")
-                    if code is not None:
-                        break
-                    await asyncio.sleep(0.02)
+                code = await _watch(process, (stdout, stderr), heartbeat)
             finally:
                 _kill(process)
         said, complaints = (file.read_bytes().decode("utf-8-sig", "replace") for file in (output, errors))
         return code, said, complaints
 
-    def _failure(self, code: int, said: str) -> ProviderError:
-        """The message has the client's last lines, where programs put the cause."""
-        last = "\n".join(said.splitlines()[-3:])
-        kind, remedy = failures.diagnose(last, "Check the client's key.") or (
-            "fatal" if code in _CANNOT_RUN else "transient",
-            "",
-        )
-        secrets = [
-            v
-            for name, v in os.environ.items()
-            if re.search("KEY|TOKEN|SECRET|PASSWORD", name) and len(v) >= 8
-        ]
-        reason = failures.redact(last, secrets) or "(no message)"
-        return ProviderError(kind, f"The model client exited with code {code}: {reason} {remedy}".strip())
+
+async def _watch(
+    process: "subprocess.Popen[bytes]", outputs: Sequence[BinaryIO], heartbeat: Heartbeat
+) -> int:
+    """Waits for the client's exit code."""
+    written = 0
+    while True:
+        code = process.poll()
+        sizes = [os.fstat(file.fileno()).st_size for file in outputs]
+        if max(sizes) > wire.MAX_RESPONSE_BYTES:
+            limit = wire.MAX_RESPONSE_BYTES // 2**20
+            raise ProviderError("transient", f"The model client wrote more than {limit} MiB.")
+        if sum(sizes) > written:
+            written = sum(sizes)
+            heartbeat()
+        if code is not None:
+            return code
+        await asyncio.sleep(0.02)
 
 
 def _reply_schema(tools: list[str]) -> Body:
@@ -164,7 +151,7 @@ def _reply_schema(tools: list[str]) -> Body:
     return closed(text={"type": "string"}, calls={"type": "array", "items": call})
 
 
-def _message(entry: Heard | Said, files: dict[str, str]) -> Body:
+def _message(entry: Heard | Said, files: dict[str, str], version: int) -> Body:
     if isinstance(entry, Said):
         text = "\n".join(part.text for part in entry.parts if isinstance(part, Text))
         calls = [part.call for part in entry.parts if isinstance(part, ToolUse)]
@@ -175,7 +162,7 @@ def _message(entry: Heard | Said, files: dict[str, str]) -> Body:
         }
     names = []
     for image in entry.images:
-        names.append(f"image-{len(files) + 1}.{re.sub(r'[^a-z]', '', image.media_type.rpartition('/')[2])}")
+        names.append(_file_name(image, len(files) + 1, version))
         files[names[-1]] = image.data
     role = (
         {"role": "tool", "name": entry.call.name, "is_error": entry.is_error}
@@ -183,6 +170,17 @@ def _message(entry: Heard | Said, files: dict[str, str]) -> Body:
         else {"role": "user"}
     )
     return {**role, "text": entry.text, "images": names}
+
+
+def _file_name(image: Image, number: int, version: int) -> str:
+    """By content, so that a picture keeps its name when earlier ones are pruned. Wire 1 numbered them."""
+    label = number if version == 1 else hashlib.sha256(base64.b64decode(image.data)).hexdigest()[:16]
+    return f"image-{label}.{re.sub(r'[^a-z]', '', image.media_type.rpartition('/')[2])}"
+
+
+def _named_images(body: Body) -> list[str]:
+    """The files in the order in which the messages name them, and as often."""
+    return [name for message in body["input"]["messages"] for name in message.get("images", ())]
 
 
 def _expand(words: list[str], schema: Path, images: list[Path]) -> Iterator[str]:
@@ -202,31 +200,3 @@ def _kill(process: "subprocess.Popen[bytes]") -> None:
         with contextlib.suppress(psutil.NoSuchProcess, psutil.AccessDenied):
             descendant.kill()
     process.wait()
-
-
-def _read(model: str, output: str) -> Reply:
-    text = output.strip()
-    if text.startswith("```") and text.endswith("```"):
-        text = text.partition("\n")[2].removesuffix("```")
-    try:
-        answer = wire.loads(text or '{"text": ""}')
-    except ValueError as error:
-        return Reply("malformed", encodable(output), detail=f"The client's output is not JSON: {error}.")
-    prompt, read, written, made = (
-        wire.dig(answer, "usage", n) for n in ("prompt", "cache_read", "cache_write", "output")
-    )
-    usage = make_usage(prompt, read, written, made)
-    return make_reply(model, _parts(answer), FINISHED, usage, dollars(wire.dig(answer, "cost_usd")))
-
-
-def _parts(answer: Any) -> Iterator[Part]:
-    text, calls = wire.dig(answer, "text"), wire.dig(answer, "calls")
-    if (
-        (text is None and calls is None)
-        or not isinstance(text, str | None)
-        or not isinstance(calls, list | None)
-    ):
-        raise misshapen("reply", answer)
-    yield Text(text or "")
-    for call in calls or ():
-        yield tool_use(None, wire.dig(call, "name"), wire.dig(call, "arguments"), {})

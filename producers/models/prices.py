@@ -26,6 +26,11 @@ def _listed(settings: ModelSettings) -> Any:
     return model.get_prices(datetime.now(UTC), context)
 
 
+def sends_bills(settings: ModelSettings) -> bool:
+    """Whether its replies can say what they cost, so that a cap needs no price."""
+    return settings.provider in ("openrouter", "command")
+
+
 def of_search(settings: ModelSettings) -> float | None:
     """Today's list price of one web search, in USD."""
     thousand = getattr(_listed(settings), "web_searches_kcount", None)

@@ -10,10 +10,11 @@ import jsonschema
 import psutil
 import pytest
 
+from longplay.producers.models import command_output
 from longplay.producers.models.provider import ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Usage
-from longplay.schemas.request import UserMessage
+from longplay.schemas.request import Request, UserMessage
 from support.model_conversation import Conversation
 from support.model_server import ModelServer, Say
 
@@ -58,7 +59,7 @@ def test_the_client_gets_the_rendered_input_the_schema_and_the_images_and_no_she
 
     assert given == chat.body()["input"]
     assert given["settings"]["temperature"] == 0.5
-    assert given["messages"][-1]["images"] == ["image-1.png", "image-2.png"]
+    assert given["messages"][-1]["images"] == [f"image-{digest[:16]}.png" for digest in chat.images]
     assert images == [data.hex() for data in chat.images.values()]
     assert (word, leaked, Path(path).parent.exists()) == ("$HOME; `id`", False, False)
     validator = jsonschema.Draft202012Validator(schema)
@@ -80,7 +81,10 @@ def test_a_reply_may_report_usage_and_cost():
     ("output", "status"),
     [
         (r'```json\n{"text": "\\ud800", "calls": []}\n```\n', "ok"),
-        ("", "empty"),
+        ('{"text": "Thinking aloud."}', "ok"),
+        ('{"calls": [{"name": "look"}], "model": "m", "error": null}', "ok"),
+        ('{"text": "Hi.", "reasoning": 7}', "malformed"),
+        ('{"text": "Hi.", "calls": "look"}', "malformed"),
         ('{"text": "", "calls": []}', "empty"),
         (r"Hello \377", "malformed"),
         ("[]", "malformed"),
@@ -96,15 +100,90 @@ def test_output_gets_a_status(output, status):
 
 
 @pytest.mark.parametrize(
-    ("code", "said", "kind"),
+    ("output", "errors", "quoted"),
     [
-        (1, "Server busy", "transient"),
-        (2, "No such option", "fatal"),
-        (1, "Invalid API key", "rejected"),
-        (1, "Prompt is too long", "overflow"),
+        ('{"type":"result","is_error":false,"result":"{\\"calls\\": []}"}', "", '{"type":"result"'),
+        ('{"text": "I scan.", "session_id": "s1"}', "", '"session_id"'),
+        ('{"type": "turn.started"}\n{"type": "turn.completed"}', "", "turn.started"),
+        ("I would scan first. " * 999, "", "I would scan first."),
+        ("{}", "", "{}"),
+        ("", "Log in first: very-private", "Log in first: [key]"),
+        ("\n", "", "printed nothing"),
+    ],
+    ids=["envelope", "text", "lines", "prose", "object", "errors", "nothing"],
+)
+def test_output_in_another_form_is_quoted_with_the_fix(monkeypatch, output, errors, quoted):
+    monkeypatch.setenv("CLIENT_TOKEN", "very-private")
+    reply = command_output.read("command:m", 0, output, errors)
+
+    assert reply.status == "malformed"
+    assert quoted in reply.detail
+    assert "adapter" in reply.detail[:500]
+
+
+@pytest.mark.parametrize(
+    ("output", "said", "kind"),
+    [
+        ('{"type": "result", "is_error": true, "result": "Invalid API key"}', "Invalid API key", "rejected"),
+        ('[{}, {"is_error": true, "result": "Prompt is too long"}]', "Prompt is too long", "overflow"),
+        ('{"type": "a"}\n{"type": "turn.failed", "error": {"message": "Gone"}}', "Gone", "transient"),
+        ('{"type": "result", "subtype": "error_during_execution"}', "error_during", "transient"),
+        ('{"text": "", "calls": [], "error": "Busy"}', "Busy", "transient"),
     ],
 )
-def test_a_failing_client_is_quoted_without_keys(monkeypatch, code, said, kind):
+def test_an_error_that_is_reported_with_exit_code_0_is_a_failure(output, said, kind):
+    with pytest.raises(ProviderError, match=f"reported an error: .*{said}") as raised:
+        command_output.read("command:m", 0, output, "")
+
+    assert raised.value.kind == kind
+
+
+def test_a_reply_may_bring_its_reasoning():
+    reply = command_output.read("command:m", 0, '{"reasoning": "Why not.", "text": "Go."}', "")
+
+    assert (reply.status, reply.reasoning, reply.text) == ("ok", "Why not.", "Go.")
+
+
+def test_a_picture_keeps_its_name_when_an_earlier_one_is_pruned():
+    chat = client("import json, sys; print(json.dumps({'text': ' '.join(sys.argv[1:])}))", "{image}")
+    red, blue = chat.picture("red"), chat.picture("blue")
+    chat.messages = [UserMessage("Look.", (blue,))]
+    (alone,) = chat.body()["images"]
+    chat.messages = [UserMessage("Look.", (red, blue, red))]
+    named = chat.body()["input"]["messages"][0]["images"]
+    old = chat.provider.render(Request("", (), tuple(chat.messages), "run-1", wire=1), chat.images)
+
+    assert named[1] == alone != named[0] == named[2]
+    assert [Path(path).name for path in chat.ask().text.split()] == named
+    assert list(old["images"]) == ["image-1.png", "image-2.png", "image-3.png"]
+
+
+def test_growing_output_is_a_heartbeat(tmp_path):
+    """The client writes each part only once the part before it was noticed."""
+    program = (
+        "import os, sys, time\n"
+        "for beats, part in enumerate(['{\"text\":', '\"Slow.\"', '}']):\n"
+        "    while os.path.getsize(sys.argv[1]) < beats: time.sleep(0.005)\n"
+        "    print(part, flush=True)"
+    )
+    chat = client(f"exec({program!r})", str(tmp_path / "beats"))
+    with (tmp_path / "beats").open("wb", buffering=0) as beats:
+        sending = chat.provider.send(chat.body(), "run-1", lambda: beats.write(b"."))
+        reply = asyncio.run(asyncio.wait_for(sending, 60))
+
+    assert reply.text == "Slow."
+
+
+@pytest.mark.parametrize(
+    ("code", "said", "kind", "may_be_size"),
+    [
+        (1, "Server busy", "transient", True),
+        (2, "No such option", "fatal", False),
+        (1, "Invalid API key", "rejected", False),
+        (1, "Prompt is too long", "overflow", True),
+    ],
+)
+def test_a_failing_client_is_quoted_without_keys(monkeypatch, code, said, kind, may_be_size):
     monkeypatch.setenv("CLIENT_TOKEN", "very-private")
     program = (
         f"import os, sys; print('{said}', os.environ['CLIENT_TOKEN'], file=sys.stderr); sys.exit({code})"
@@ -112,7 +191,7 @@ def test_a_failing_client_is_quoted_without_keys(monkeypatch, code, said, kind):
     with pytest.raises(ProviderError, match=rf"code {code}: {said} \[key\]") as raised:
         client(program).ask()
 
-    assert raised.value.kind == kind
+    assert (raised.value.kind, raised.value.may_be_size) == (kind, may_be_size)
 
 
 def test_endless_output_is_cut_short():
