@@ -10,7 +10,7 @@ from longplay.broker.blobs import name_of
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.locating import locate
-from longplay.ops import launch, playing, precedence, settings
+from longplay.ops import fitting, launch, playing, precedence, settings
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.projections.progress import Life
@@ -51,6 +51,7 @@ async def prepare_fork(
     point = await fork.checkpoint_for(source, turn)
     recipe = Recipe(game) if game else launch.recall(folder, parent)
     chosen = settings.from_table(_settings_of(parent, recipe, flags), flags, "Settings", Path())
+    chosen = fitting.for_a_fork(chosen, parent)
     chosen = replace(chosen, rules=precedence.for_a_fork(parent, chosen.model, chosen.rules))
     prepared = await playing.prepare(log, recipe.game, chosen, series, playbook or parent.playbook, parent)
     if prepared.start.game.build != parent.game.build:

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from longplay.broker.blobs import name_of
-from longplay.ops import odds, precedence
+from longplay.ops import fitting, odds, precedence
 from longplay.ops.settings import ModelChoice, Settings
 from longplay.producers import phrases
 from longplay.producers.agent import room, text_only, words
@@ -25,7 +25,7 @@ from longplay.projections.context import RENDERER
 from longplay.schemas.base import Picture
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Prompt, RunStarted
-from longplay.schemas.game import GameSpec
+from longplay.schemas.game import GameSpec, Scenario
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
 
@@ -62,9 +62,7 @@ def plan(
     parent: RunStarted | None = None,
 ) -> tuple[RunStarted, list[bytes]]:
     """The event, and the blobs that it names. `game` is None if only the remote `host` has it."""
-    scenarios = {scenario.name: scenario for scenario in spec.scenarios}
-    if (scenario := scenarios.get(settings.scenario or spec.scenarios[0].name)) is None:
-        raise unknown(f"{spec.name} scenario", settings.scenario or "", scenarios)
+    scenario = _scenario(settings, spec)
     if settings.seed is not None and not spec.seeded:
         raise UsageError(f"{spec.title} cannot be seeded. Remove the seed.")
     seed = scenario.seed if settings.seed is None else settings.seed
@@ -75,6 +73,9 @@ def plan(
     model = _model(settings.model, rules, spec, game)
     if images and not model.vision:
         raise UsageError("A model without vision cannot see guide images. Remove them, or --no-vision.")
+    uses_ollama = any(one and one.provider == "ollama" and one.vision for one in (model, settings.fallback))
+    if uses_ollama and any(picture.media_type == "image/gif" for picture, _ in images):
+        raise UsageError("Ollama cannot read a GIF. Save the guide images as PNG or JPEG.")
     added = own_tools(spec, rules.plan_mode)[len(own_tools(spec)) :]
     start = RunStarted(
         longplay=version("longplay"),
@@ -109,6 +110,19 @@ def plan(
     return start, [data for _, data in images]
 
 
+async def fitted(settings: Settings, spec: GameSpec) -> Settings:
+    """The settings that `plan` needs: with what the servers of the models say of them."""
+    rules = precedence.rules_for(spec, _scenario(settings, spec), settings.model, settings.rules)
+    return await fitting.fit(settings, rules.context_tokens)
+
+
+def _scenario(settings: Settings, spec: GameSpec) -> Scenario:
+    scenarios = {scenario.name: scenario for scenario in spec.scenarios}
+    if (scenario := scenarios.get(settings.scenario or spec.scenarios[0].name)) is None:
+        raise unknown(f"{spec.name} scenario", settings.scenario or "", scenarios)
+    return scenario
+
+
 def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None) -> ModelSettings:
     model = ModelSettings(**{key: value for key, value in asdict(choice).items() if key != "price"})
     provider_for(model, spec, game).check()
@@ -129,7 +143,7 @@ def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None)
 
 
 def require_price(model: ModelSettings, max_cost: float | None) -> None:
-    if max_cost and not (model.prices or model.provider == "openrouter" or not model.is_model):
+    if max_cost and not (model.prices or prices.sends_bills(model) or not model.is_model):
         raise UsageError(
             f"--max-cost needs a price, and none is known for {model.name}. "
             "Start the run with --price IN,OUT, in USD for a million tokens."

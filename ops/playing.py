@@ -68,6 +68,7 @@ async def prepare(
     usual = parent.prompt if parent else DEFAULT_PROMPT
     prompt = (await prompts.read(log)).find(settings.prompt) if settings.prompt else usual
     remote = None if host == "local" else host
+    settings = await planning.fitted(settings, spec)
     start, blobs = planning.plan(settings, spec, game, prompt, remote, playbook, parent)
     if (
         start.model.provider == "person"

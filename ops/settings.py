@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
@@ -32,6 +33,10 @@ class Settings(Struct, frozen=True):
     game: dict[str, Any] = {}
     rules: dict[str, Any] = {}  # Only those that the user set. The rest depend on the game.
     format: Literal[1] = 1
+    stated: frozenset[str] = frozenset()  # Not a key. It names those that were set, such as `model.vision`.
+
+
+KEYS = tuple(name for name in Settings.__struct_fields__ if name != "stated")
 
 
 def read_table(path: Path) -> dict[str, Any]:
@@ -74,7 +79,8 @@ def from_table(table: dict[str, Any], flags: dict[str, Any], name: str, folder: 
         )
     settings = tomlfile.convert(table, Settings, name)
     tomlfile.convert({"rules": settings.rules}, _RulesTable, name)
-    return settings
+    stated = (f"{part}.{key}" for part in ("model", "fallback", "rules") for key in table.get(part, ()))
+    return replace(settings, stated=frozenset(stated))
 
 
 def _expanded(path: str) -> Path:
@@ -95,8 +101,8 @@ def _sorted(table: dict[str, Any], name: str) -> dict[str, Any]:
             key, value = "rules", {key: value}
         elif key in ModelChoice.__struct_fields__ and key != "name":
             key, value = "model", {key: value}
-        elif key not in Settings.__struct_fields__:
-            known = (*Settings.__struct_fields__, *Rules.__struct_fields__, *ModelChoice.__struct_fields__)
+        elif key not in KEYS:
+            known = (*KEYS, *Rules.__struct_fields__, *ModelChoice.__struct_fields__)
             raise UsageError(f"{name}: {unknown('key', key, known)}")
         if key in ("model", "fallback", "rules", "game"):
             if not isinstance(value, dict):

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from longplay.broker.log import Log, RoleTakenError
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
-from longplay.ops import hosting, planning, playing, plugins, resuming, roles
+from longplay.ops import fitting, hosting, planning, playing, plugins, resuming, roles
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
 from longplay.ops.queue.menu import Menu
@@ -45,6 +45,7 @@ async def prepare(
     source, chosen = menu.games[order.game].source, menu.settings_for(order)
     if begun and begun.host and begun.host == chosen.host and await hosting.is_online(log, begun.host):
         recipe = Recipe(source)  # That host is not idle: it keeps the game for this very run.
+        chosen = await planning.fitted(chosen, begun.run.game)
         start, _ = planning.plan(chosen, begun.run.game, recipe.find_if_here(), begun.run.prompt, begun.host)
         return playing.Prepared(recipe, start)
     prepared = await playing.prepare(log, source, chosen)
@@ -79,8 +80,8 @@ async def check_resumable(log: Log, run: str, fate: Fate, prepared: playing.Prep
 def _essentials(start: events.RunStarted) -> dict[str, object]:
     """Prices are left out: two machines may have different editions of the price list."""
     return {
-        "model": replace(start.model, prices=None),
-        "fallback": start.fallback and replace(start.fallback, prices=None),
+        "model": replace(fitting.as_given(start.model), prices=None),
+        "fallback": start.fallback and replace(fitting.as_given(start.fallback), prices=None),
         "game": start.game.name,
         "build": start.game.build,
         "scenario": start.scenario.name,

@@ -87,7 +87,8 @@ def _require_price(chosen: settings.Settings, where: str) -> None:
     from longplay.producers.models import prices
 
     for model in filter(None, (chosen.model, chosen.fallback)):
-        priced = model.provider in ("baseline", "openrouter") or model.prices
+        # Whether an Ollama model is free is known once its server is asked, before each run.
+        priced = model.provider in ("baseline", "ollama") or prices.sends_bills(model) or model.prices
         if not (priced or (prices.parse(model.price) if model.price else prices.lookup(model))):
             raise UsageError(
                 f"{where}: the cost cap needs a price, and none is known for {model.name}. "

@@ -58,7 +58,7 @@ class SeriesFile:
 def load(path: Path, flags: dict[str, Any]) -> SeriesFile:
     """`flags` have the names of the file's keys. None stands for a flag that was not given."""
     source, table = str(path), settings.read_table(path)
-    known = [*Keys.__struct_fields__, *Settings.__struct_fields__]
+    known = [*Keys.__struct_fields__, *settings.KEYS]
     known += [*Rules.__struct_fields__, *ModelChoice.__struct_fields__]
     if stray := next((key for key in table if key not in known), None):
         raise UsageError(f"{source}: {unknown('key', stray, known)}")

@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from longplay.broker.log import Log
-from longplay.ops import planning, playing
+from longplay.ops import fitting, planning, playing
 from longplay.ops.series.file import IDLE, MAX_LINES, SeriesFile, as_baseline, without_folders
 from longplay.ops.series.journal import Journal
 from longplay.ops.settings import ModelChoice, Settings
@@ -95,6 +95,7 @@ async def line_up(log: Log, file: SeriesFile) -> Lineup:
     keys, contenders = file.keys, dict(file.contenders)
     label, usual = next(iter(contenders.items()))
     first = await _check(log, file, label, usual, (keys.prompts or [None])[0], (keys.scenarios or [None])[0])
+    contenders[label] = fitting.with_windows_of(first.start, usual)
     spec, game = first.start.game, first.recipe.find_if_here()
     for seed in file.seeds if game else ():
         with _blaming(f"{file.source}, seed {seed}"):
@@ -108,11 +109,14 @@ async def line_up(log: Log, file: SeriesFile) -> Lineup:
     scenarios = keys.scenarios or tuple(one.name for one in spec.scenarios[: None if keys.campaign else 1])
     cells: dict[Cell, tuple[Settings, RunStarted]] = {}
     begun = (await Journal(log, file.name).read()).series
-    for (label, chosen), scenario in itertools.product(contenders.items(), scenarios):
+    for label, scenario in itertools.product(contenders, scenarios):
+        chosen = contenders[label]
         if begun.started and "wording" not in begun.definition.benchmark:
             chosen = replace(chosen, rules=_unset_budgets(spec, scenario) | chosen.rules)
         for prompt in keys.prompts[: 1 if chosen.model.provider == "baseline" else None] or [None]:
             start = (await _check(log, file, label, chosen, prompt, scenario)).start
+            chosen = fitting.with_windows_of(start, chosen)
+            contenders[label] = fitting.with_windows_of(start, contenders[label])
             pinned = start.prompt.name + (f"@{start.prompt.version}" if start.prompt.version else "")
             if (label, pinned, scenario) in cells:
                 raise UsageError(f"{file.source}: `prompts` lists {pinned} twice. Remove one.")

@@ -182,7 +182,7 @@ class ApiProvider:
         for end in (self._service.dialect.PATH, self._service.dialect.PATH.rpartition("/")[0]):
             if end and urlsplit(url).path.endswith(end):
                 raise UsageError(f"The base URL must not end in {end}. Use {url.removesuffix(end)}.")
-        return f"{url}/v1" if self._settings.provider == "ollama" and not urlsplit(url).path else url
+        return url
 
 
 def _streaming_advice(body: Body, message: str) -> str:

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from longplay.producers.models import chat, decisions, messages, responses, search
 from longplay.producers.models.api import ApiProvider, Service
 from longplay.producers.models.command import CommandProvider
+from longplay.producers.models.ollama import provider as ollama
+from longplay.producers.models.ollama import setup
 from longplay.producers.models.provider import Provider
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import ToolSpec
@@ -25,7 +27,7 @@ SERVICES = {
         "x-session-id",
         web=search.OPENROUTER,
     ),
-    "ollama": Service(chat, "openai", "http://127.0.0.1:11434/v1"),
+    "ollama": ollama.SERVICE,
     "decisions": Service(decisions, *_OPENAI, own=True),
 }
 
@@ -38,9 +40,20 @@ def provider_for(settings: ModelSettings) -> Provider:
         if settings.provider in SERVICES:
             if " " in settings.model:
                 raise UsageError(f"The model {settings.name!r} has a space in its name. Remove it.")
+            if settings.provider == "ollama":
+                return ollama.OllamaProvider(settings)
             return ApiProvider(settings, SERVICES[settings.provider])
     others = ("command:PROGRAM", "baseline:idle", "baseline:script", "person:NAME")
     raise unknown("model", settings.name, [*(f"{name}:NAME" for name in SERVICES), *others])
+
+
+async def window_for(model: ModelSettings, context_tokens: int, chosen: bool) -> int | None:
+    """The window to ask Ollama for, and None for any other provider. Raises UsageError.
+
+    `chosen` says that the user set `context_tokens`. A `model.window` is kept as far as the model allows:
+    pass None there to have one chosen.
+    """
+    return await setup.window_for(model, context_tokens, chosen) if model.provider == "ollama" else None
 
 
 def can_search(settings: ModelSettings) -> bool:

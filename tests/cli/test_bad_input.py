@@ -16,7 +16,10 @@ CASES = [
     (("run", "trek", "--model", "openai:gpt-5"), "OPENAI_API_KEY"),
     (("run", "trek", "--model", "chat:local"), "--base-url"),
     (("run", "trek", "--model", "baseline:idle", "--game-seconds", "5"), "--max-turns"),
-    (("run", "trek", "--model", "ollama:x", "--max-cost", "1"), "--price"),
+    (
+        ("run", "trek", "--model", "chat:x", "--base-url", "http://127.0.0.1:9/v1", "--max-cost", "1"),
+        "--price",
+    ),
     ((*IDLE, "--scenario", "moon"), "Choose from: mine"),
     ((*IDLE, "--run-id", "a.b"), "letters, digits"),
     ((*IDLE, "--run-id", "*"), "letters, digits"),

@@ -21,7 +21,6 @@ MODELS = [
     "openai:gpt",
     "anthropic:claude",
     "chat:local",
-    "ollama:qwen3:8b",
     "openrouter:anthropic/claude",
     "openrouter:google/gemini",
 ]
@@ -233,7 +232,7 @@ def test_max_completion_tokens_replaces_max_tokens():
     assert "max_tokens" not in Conversation("chat:o", extra_body={"max_completion_tokens": 9}).body()
 
 
-@pytest.mark.parametrize("model", ["chat:local", "ollama:local", "openrouter:a/b"])
+@pytest.mark.parametrize("model", ["chat:local", "openrouter:a/b"])
 def test_no_other_server_gets_openai_credentials(talk, monkeypatch, model):
     for variable in ("API_KEY", "ADMIN_KEY", "ORG_ID", "PROJECT_ID"):
         monkeypatch.setenv(f"OPENAI_{variable}", "private")
@@ -254,13 +253,6 @@ def test_api_key_env_names_the_key(talk, monkeypatch, name):
     chat.ask()
 
     assert chat.server.requests[0].headers["authorization"] == f"Bearer {ModelServer.key}"
-
-
-def test_ollama_takes_its_address_without_a_path(talk):
-    chat = talk("ollama:local", thinker)
-    chat.use("ollama:local", base_url=chat.server.base_url("ollama").removesuffix("v1"))
-
-    assert chat.ask().status == "ok"
 
 
 @pytest.mark.parametrize(

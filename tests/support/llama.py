@@ -42,13 +42,20 @@ TEMPLATE = """\
 """
 
 
-def _server_program(cache):
-    program = shutil.which("llama-server") or cache / "llama.cpp" / "bin" / "llama-server"
-    if not Path(program).exists():
-        assert shutil.which("micromamba"), "Put llama.cpp's llama-server on PATH, or install micromamba."
-        install = ["micromamba", "create", "-qy", "-p", cache / "llama.cpp", "-c", "conda-forge", "llama.cpp"]
-        subprocess.run(install, check=True)
-    return program
+def installed(name, package):
+    """The program `name`, from PATH or else from conda-forge's `package`, and the model's file."""
+    from filelock import FileLock
+
+    cache = platformdirs.user_cache_path("longplay-tests", ensure_exists=True)
+    with FileLock(cache / "llama.lock"):
+        folder = cache / package.partition("=")[0]
+        program = shutil.which(name) or folder / "bin" / name
+        if not Path(program).exists():
+            assert shutil.which("micromamba"), f"Put {name} on PATH, or install micromamba."
+            subprocess.run(
+                ["micromamba", "create", "-qy", "-p", folder, "-c", "conda-forge", package], check=True
+            )
+        return program, _model_file(cache)
 
 
 def _model_file(cache):
@@ -78,11 +85,7 @@ def llama_server(context_tokens, examples=({}, {}, {})):
 
     `examples` are the arguments in the calls to the first tool that the model is shown.
     """
-    from filelock import FileLock
-
-    cache = platformdirs.user_cache_path("longplay-tests", ensure_exists=True)
-    with FileLock(cache / "llama.lock"):
-        program, model = _server_program(cache), _model_file(cache)
+    program, model = installed("llama-server", "llama.cpp")
     with tempfile.TemporaryDirectory() as folder, (log := Path(folder, "log")).open("wb") as output:
         (template := Path(folder, "template.jinja")).write_text(
             TEMPLATE.replace("EXAMPLES", json.dumps(examples))

@@ -31,7 +31,6 @@ BASES = {
     "decisions": "/v1",
     "anthropic": "",
     "chat": "/v1",
-    "ollama": "/v1",
     "openrouter": "/api/v1",
 }
 

@@ -1,0 +1,148 @@
+"""Fitting a model's settings to what its Ollama says of it, before play."""
+
+import asyncio
+import contextlib
+import os
+from collections.abc import AsyncIterator, Collection
+from urllib.parse import urlsplit
+
+from msgspec.structs import replace
+
+from longplay.producers.models.ollama import options, template
+from longplay.producers.models.ollama.provider import SERVICE, Abilities, OllamaProvider
+from longplay.producers.models.provider import ProviderError
+from longplay.schemas.errors import UsageError
+from longplay.schemas.model import ModelSettings, Prices, Rates
+
+_USUAL_PROMPT = 24_576  # With the default output limit, a window of 32,768, which most machines can load.
+_SMALLEST_WINDOW = 4096
+_ANSWER_SECONDS = 30
+_LOAD_SECONDS = 900
+_FREE = Prices("local", (Rates(0, 0, 0, 0),))
+
+
+async def fit(model: ModelSettings, context_tokens: int, stated: Collection[str]) -> ModelSettings:
+    """The settings with the address, window, output limit, vision and price that this model has.
+
+    `stated` names those of `vision`, `max_output_tokens` and `context_tokens` that the user set, which are
+    kept or refused. It leaves the model loaded. Raises UsageError.
+    """
+    OllamaProvider(model).check()
+    given_limit = options.given_output_limit(model)
+    model = replace(
+        model,
+        base_url=model.base_url or _address_in_environment(),
+        window=options.given_window(model),
+        max_output_tokens=given_limit or model.max_output_tokens,
+    )
+    async with _asking(model) as (provider, abilities):
+        sees = "vision" in abilities.capabilities
+        if model.vision and not sees and "vision" in stated:
+            raise UsageError(
+                f"{model.name} cannot see, and Ollama would drop every picture. "
+                "Choose a model with vision, or play with --no-vision and no guide images."
+            )
+        window = await _window(provider, abilities, model, context_tokens, "context_tokens" in stated)
+    longest_reply = model.max_output_tokens
+    if window and not (given_limit or "max_output_tokens" in stated):
+        longest_reply = min(longest_reply, max(window // 4, window - context_tokens, 1))
+    is_free = not (abilities.is_cloud or model.api_key_env)
+    return replace(
+        model,
+        vision=model.vision and sees,
+        window=window,
+        max_output_tokens=longest_reply,
+        prices=model.prices or (_FREE if is_free else None),
+    )
+
+
+async def window_for(model: ModelSettings, context_tokens: int, chosen: bool) -> int | None:
+    """As `fit`, for a run that has begun, whose other settings stand."""
+    model = replace(model, window=options.given_window(model))
+    async with _asking(model) as (provider, abilities):
+        return await _window(provider, abilities, model, context_tokens, chosen)
+
+
+@contextlib.asynccontextmanager
+async def _asking(model: ModelSettings) -> AsyncIterator[tuple[OllamaProvider, Abilities]]:
+    """The provider of a model that can call tools. Its failures become UsageErrors."""
+    provider = OllamaProvider(model)
+    try:
+        async with asyncio.timeout(_ANSWER_SECONDS) as deadline:
+            abilities = await provider.abilities()
+            if "tools" not in abilities.capabilities:
+                raise UsageError(
+                    f"Ollama says that {model.name} cannot call tools, so it cannot play. "
+                    "Choose a model for which `ollama show` lists tools."
+                )
+            deadline.reschedule(asyncio.get_running_loop().time() + _LOAD_SECONDS)
+            yield provider, abilities
+    except ProviderError as error:
+        raise UsageError(f"Cannot use {model.name}. {error}") from None
+    except TimeoutError:
+        raise UsageError(
+            f"Ollama did not get {model.name} ready in time. See its log, and `ollama ps`."
+        ) from None
+    finally:
+        await provider.close()
+
+
+async def _window(
+    provider: OllamaProvider, abilities: Abilities, model: ModelSettings, context_tokens: int, chosen: bool
+) -> int | None:
+    """No larger than the model was trained for, nor than the run can use."""
+    wanted = model.window or context_tokens + model.longest_reply
+    tokens = min(wanted, abilities.trained_window or wanted)
+    if abilities.is_cloud:
+        return tokens if model.window or abilities.trained_window else None
+    is_ours = not (chosen or model.window)
+    if is_ours and tokens > (usual := _USUAL_PROMPT + model.longest_reply):
+        tokens = min(tokens, max(usual, await _own_window(provider) or 0))
+    while failure := await _load(provider, model, tokens):
+        if not is_ours or tokens <= _SMALLEST_WINDOW:
+            raise UsageError(f"Ollama cannot load {model.name} with a window of {tokens} tokens. {failure}")
+        tokens = max(tokens // 2, _SMALLEST_WINDOW)
+    return min(tokens, await provider.loaded_window() or tokens)
+
+
+async def _own_window(provider: OllamaProvider) -> int | None:
+    """The one that Ollama's settings give the model. Only a load reveals it."""
+    provider.set_window(None)
+    try:
+        await provider.load()
+    except ProviderError:
+        return None  # It may be too large. Any other cause comes again at the next load.
+    return await provider.loaded_window()
+
+
+async def _load(provider: OllamaProvider, model: ModelSettings, tokens: int) -> ProviderError | None:
+    """The failure, if a smaller window might load. A lack of memory has many wordings, all with a 500."""
+    provider.set_window(tokens)
+    try:
+        prompt = await provider.load()
+    except ProviderError as error:
+        if str(error).startswith("HTTP 500"):
+            return error
+        raise
+    if dropped := template.dropped(prompt):
+        raise UsageError(
+            f"The template of {model.name} leaves out {' and '.join(dropped)}, so the model could not play. "
+            "Choose another model, or mend the TEMPLATE in its Modelfile."
+        )
+    return None
+
+
+def _address_in_environment() -> str | None:
+    """Where the `ollama` command looks for its server, if that is not the usual place."""
+    if not (given := os.environ.get("OLLAMA_HOST", "").strip().strip("\"'")):
+        return None
+    try:
+        parts = urlsplit(given if "://" in given else f"http://{given}")
+        port = parts.port or (None if "://" in given else 11434)
+    except ValueError:
+        raise UsageError("OLLAMA_HOST is not an address. Set it to HOST:PORT, or give --base-url.") from None
+    host = parts.hostname or "127.0.0.1"
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)  # There the server listens on every address.
+    place = f"[{host}]" if ":" in host else host
+    address = f"{parts.scheme}://{place}{f':{port}' if port else ''}{parts.path.rstrip('/')}"
+    return None if address == SERVICE.base_url else address
