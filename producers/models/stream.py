@@ -85,7 +85,7 @@ async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: As
             assembler.add(event)
             if assembler.closed:
                 break
-            words = event if isinstance(event, str) else None
+            words = f"The stream ended with: {event}" if isinstance(event, str) else None
     if (body := assembler.whole()) is None:
         return Unfinished(_stray(source.tail) or words)
     if len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) > wire.MAX_RESPONSE_BYTES:
@@ -161,6 +161,6 @@ def _parsed(data: str | bytes) -> Any:
 
 
 def _stray(tail: bytes) -> Any:
-    """An error that a server wrote as bare JSON, or in a field `error`, after its last event."""
-    last = re.split(rb"\r?\n\r?\n", tail.strip())[-1].removeprefix(b"error:")
-    return stated_error(_parsed(last))
+    """An error that a server wrote as bare JSON, or in a field `error`, near the end of its stream."""
+    blocks = (block.strip().removeprefix(b"error:") for block in re.split(rb"\r?\n\r?\n", tail))
+    return next(filter(None, (stated_error(_parsed(block)) for block in blocks)), None)

@@ -1,5 +1,6 @@
 """The three APIs against a real server with a real model."""
 
+import asyncio
 import json
 
 import pytest
@@ -21,14 +22,16 @@ def address():
 
 @pytest.fixture(params=["openai", "anthropic", "chat"])
 def local(request, address):
-    def start(force_call=False, max_output_tokens=128):
+    def start(force_call=False, max_output_tokens=128, **extra_body):
         anthropic = request.param == "anthropic"
+        if force_call:
+            extra_body["tool_choice"] = {"type": "any"} if anthropic else "required"
         return Conversation(
             f"{request.param}:{MODEL}",
             base_url=address if anthropic else f"{address}/v1",
             temperature=0,
             max_output_tokens=max_output_tokens,
-            extra_body={"tool_choice": {"type": "any"} if anthropic else "required"} if force_call else {},
+            extra_body=extra_body,
         )
 
     return start
@@ -43,6 +46,22 @@ def test_it_answers(local):
     reply = question(local(), "What is the capital of France?").ask()
 
     assert (reply.status, "Paris" in reply.text) == ("ok", True), reply
+
+
+def test_a_stream_comes_in_parts_and_adds_up_to_the_whole_reply(local):
+    streamed, whole = (question(local(stream=stream), "Name three rivers.") for stream in (True, False))
+    beats = []
+
+    async def send():
+        reply = await streamed.provider.send(streamed.body(), "run-1", lambda: beats.append(None))
+        await streamed.provider.close()
+        return reply
+
+    whole.ask()  # The two that are compared then read the same cache.
+    ours, theirs = asyncio.run(send()), whole.ask()
+
+    assert (ours.status, ours.text, ours.usage) == (theirs.status, theirs.text, theirs.usage)
+    assert len(beats) > 3
 
 
 def test_a_tool_loop_runs_and_reads_from_the_cache(local):
