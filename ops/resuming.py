@@ -75,7 +75,7 @@ async def resume_run(
         if not (by_series or max_cost or progress.max_cost):
             warn_of_no_cap("This run", [start])
         alive = await log.presence.alive(run, "host")
-        timeout = None if request_timeout == progress.request_timeout else request_timeout
+        timeout = None if request_timeout == progress.run.rules.request_timeout else request_timeout
         resumed = events.RunResumed(
             max_cost, host, alive, reason, version("longplay"), planning.wording(spec), timeout
         )

@@ -16,7 +16,7 @@ from longplay.ops.display import duration
 from longplay.producers.story import Story
 from longplay.producers.tasks import first
 from longplay.projections.scorecard import Tally
-from longplay.projections.wording import money, number
+from longplay.projections.wording import limited, money, number
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing
@@ -109,6 +109,8 @@ def _line(event: Event, tally: Tally, calls: dict[str, events.ToolCalled]) -> tu
             )
         case events.ModelFailed(message=message):
             return f"  The request failed: {one_line(message)}", "yellow"
+        case events.ContextLimited() as limit:
+            return one_line(limited(limit)), "yellow"
         case events.OutageBegan():
             return "The provider is out. Waiting for it, with the game paused.", "red"
         case events.WatchdogTripped(rule=rule, action=action, reason=reason):

@@ -13,7 +13,8 @@ HARNESS_PARTS = ("prompt", "tools", "rules", "wording")  # The others say what a
 _OPERATIONAL = frozenset(
     """preset max_cost real_seconds request_timeout retry_delays max_retry_after outage_seconds footage
     checkpoint_seconds max_restarts restart_window_seconds reader_silent_seconds clock_stuck_seconds
-    bad_frame_seconds host_absent_seconds stall_seconds max_game_mb min_free_mb interview""".split()  # noqa: SIM905
+    bad_frame_seconds host_absent_seconds stall_seconds max_game_mb min_free_mb interview
+    silence_timeout""".split()  # noqa: SIM905
 )
 _BUDGETS = ("game_seconds", "max_turns")
 # An imported run's other rules are not known. Its `run.started` has Longplay's defaults in their place.

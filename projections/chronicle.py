@@ -5,6 +5,7 @@ import itertools
 from msgspec import Struct, field
 from msgspec.structs import replace
 
+from longplay.projections import wording
 from longplay.projections.context import Context
 from longplay.projections.fold import Projection
 from longplay.projections.progress import Progress
@@ -207,6 +208,8 @@ def _mark(before: Chronicle, event: Event) -> Mark | None:
             text, trouble = "The context was compacted.", False
         case events.ContextEvicted():
             text, trouble = "The oldest turns left the context.", False
+        case events.ContextLimited() as limited:
+            text, trouble = wording.limited(limited), True
         case events.StopRequested(reason=reason):
             text, trouble = f"Stop requested: {reason}", False
         case events.PersonIntervened(reason=reason):

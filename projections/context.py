@@ -4,13 +4,22 @@ Whatever changes `Context.request` for an existing log must raise RENDERER and k
 for runs that recorded the old number. Sizes are free to change: they are in no request.
 """
 
+import math
+from collections.abc import Sequence
+
 import msgspec
+from msgspec import field
 from msgspec.structs import replace
 
+from longplay.projections import tokens
+from longplay.projections.capacity import Capacity, Prompt, Room
 from longplay.projections.fold import Projection
+from longplay.projections.history import Entry, Heard, History, rebased
+from longplay.projections.tokens import Estimator
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
+from longplay.schemas.game import ToolSpec
 from longplay.schemas.model import Call, ModelSettings
 from longplay.schemas.request import (
     AssistantMessage,
@@ -23,18 +32,11 @@ from longplay.schemas.request import (
 from longplay.schemas.rules import Rules
 from longplay.schemas.text import clip
 
-RENDERER = 1
+RENDERER = 2  # From 2 on, no picture or observation is repeated, and a clipped reply keeps its reasoning.
 BRANCHED = "refused: The game was branched before this call."  # In a fork, for what was left of a turn.
 WAIT_STOPPED = "The wait ended early. The run was stopped."  # The remedy in such a wait's result.
-_DEAR_BYTES = b"0123456789" + bytes(range(128, 256))
 PREPARATION_SHARE = 0.1  # Of the budget, for the pinned reply.
 _LARGEST_SCALE = 4  # No tokenizer is so far off. A report beyond it is wrong.
-_MESSAGE_TOKENS = 8  # Role markers and ids.
-
-
-class Entry(msgspec.Struct):
-    message: Message
-    tokens: int
 
 
 class Context(Projection):
@@ -42,145 +44,214 @@ class Context(Projection):
 
     run: str = ""
     rules: Rules = Rules()
-    vision: bool = False
+    models: list[Capacity] = []  # The model's, and the fallback's.
     system: str = ""
     tools: tuple[OfferedTool, ...] = ()
+    reading: set[str] = set()  # The tools that only read,
+    observing: set[str] = set()  # and those that show the game.
+    for_a_blind_fallback: tuple[tuple[OfferedTool, ...], UserMessage] | None = None  # Tools and opening.
     fixed_tokens: int = 0
     pinned: list[Entry] = []
-    history: list[Entry] = []
+    history: History = field(default_factory=History)
     only: tuple[str, ...] | None = None
     unanswered: list[Call] = []  # The last reply's calls that have no result yet.
     callers: dict[str, str] = {}  # Who made each open call.
     notices: list[str] = []
     asked: events.ModelRequested | None = None
-    scale: float = 1  # The provider's count over ours, when it is the larger.
-    ceiling: int | None = None  # Set when the provider's window proves smaller than the budget.
+    scale: float = 1  # The server's last sound count, over our estimate of that request.
 
     def apply(self, event: Event) -> None:
         match event.data:
             case events.RunStarted() as start:
                 self.begin(event.run, start)
-            case events.RunFinished(ending="context_full"):
-                self.ceiling, self.scale = None, 1  # So that a resume tries afresh.
+            case events.RunResumed() as resumed:
+                self._resume(resumed)
             case events.GameOpened(notice=notice) if notice:
                 self.notices.append(notice)
             case events.TurnStarted(text=text, only=only):
+                self.history.edition += only != self.only
                 self.only = only
-                self.history.append(self._entry(UserMessage(text)))
+                self.history.add(UserMessage(text))
             case events.ModelRequested() as asked:
                 self.asked = asked
-            case events.ModelReplied() as replied:
+            case events.ModelReplied() as replied if replied.purpose not in events.DEBRIEFING:
+                self._measure(replied)
                 self._add_reply(replied)
-            case events.ModelFailed(error="overflow") if self.asked:
-                self.ceiling = self.asked.estimated_tokens * 4 // 5
-            case events.RunForked(pinned=pinned, history=history):
-                self.pinned += map(self._entry, pinned)
-                self.history = list(map(self._entry, history))
+            case events.RunForked(pinned=pinned, history=messages):
+                self.pinned += map(self.history.entry, pinned)
+                self.history.entries = list(map(self.history.entry, messages))
             case events.ToolCalled() as call if not call.is_hosts:
                 self.callers[call.call_id] = call.by
             case events.ToolFinished() as result if result.call_id in self.callers:
                 self._add_result(result)
             case events.ContextCompacted(text=text):
-                self._rewrite([UserMessage(text), *self._messages(self._start_of_last(1))])
+                self.history.cut("evict", 1, text)
             case events.ContextEvicted(text=text, keep=keep):
-                self._rewrite([UserMessage(text), *self._messages(self._start_of_last(keep))])
+                self.history.cut("evict", keep, text)
             case events.ContextPruned(keep=keep):
-                self._rewrite(_pruned(self._messages(), keep))
+                self.history.cut("prune", keep)
             case events.ContextClipped(max_bytes=max_bytes):
-                self._rewrite([_clipped(message, max_bytes) for message in self._messages()])
+                self.history.cut("clip", max_bytes)
+            case events.ContextLimited() as limited:
+                self.capacity(limited.fallback).limit(limited)
+            case events.UsageDismissed(fallback=fallback):
+                self.capacity(fallback).counts_dismissed = True
+                self.scale = self.scale if fallback else 1
+            case events.RunFinished(ending="context_full"):
+                self.scale = min(1, self.scale)  # So that a resume tries afresh.
 
     def begin(self, run: str, start: events.RunStarted) -> None:
         if start.renderer > RENDERER:
             raise LongplayError(f"Run {run} was made by a newer Longplay ({start.longplay}). Upgrade.")
-        self.run, self.vision, self.system = run, start.model.vision, start.prompt.text
+        self.run, self.system = run, start.prompt.text
+        estimator = Estimator(start.model, start.rules.bytes_per_token, start.rules.picture_tokens)
+        self.history = History(estimator, start.renderer)
+        self.models = [Capacity(model) for model in (start.model, start.fallback) if model]
         self.rules = (
             start.rules if start.model.writes else replace(start.rules, prepare_tries=0, strategy="evict")
         )
-        self.tools = tuple(OfferedTool(tool.name, tool.description, tool.parameters) for tool in start.tools)
+        self.tools = _offered(start.tools)
+        self.reading = {tool.name for tool in start.tools if tool.effect == "reads"}
+        self.observing = {tool.name for tool in start.tools if tool.observes}
         self.fixed_tokens = self.tokens(self.system) + self.tokens(msgspec.json.encode(self.tools).decode())
-        playbook = start.playbook and f"Your playbook, from your earlier games:\n{start.playbook}"
-        guide = start.text_only.guide if start.text_only and not self.vision else start.game.guide
-        opening = "\n\n".join(filter(None, (guide, start.opening, playbook)))
-        self.pinned = [self._entry(UserMessage(opening, start.opening_pictures if self.vision else ()))]
+        blind = start.text_only
+        guide = blind.guide if blind and not self.vision else start.game.guide
+        pictures = start.opening_pictures if self.vision else ()
+        self.pinned = [self.history.entry(UserMessage(_opening(guide, start), pictures))]
+        if blind and self.vision:
+            opening = UserMessage(_opening(blind.guide, start))
+            self.for_a_blind_fallback = _offered(blind.tools + start.memory_tools), opening
 
-    def request(self, ask: str = "", bare: bool = False) -> Request:
+    @property
+    def vision(self) -> bool:
+        return bool(self.models) and self.models[0].model.vision
+
+    def capacity(self, fallback: bool = False) -> Capacity:
+        return self.models[-1 if fallback else 0]
+
+    # Requests
+
+    def request(self, ask: str = "", bare: bool = False, fallback: bool = False) -> Request:
         """The next request. `bare` makes it one text, with no tools or pictures."""
-        messages = [entry.message for entry in self.pinned + self.history]
+        tools, messages = self.tools, [entry.message for entry in self.pinned + self.history.entries]
+        if fallback and self.for_a_blind_fallback:
+            tools, messages[0] = self.for_a_blind_fallback
         if bare:
             transcript = "\n\n".join([*map(_as_text, messages), ask])
             return Request(self.system, (), (UserMessage(transcript),), self.run)
         if ask:
             messages.append(UserMessage(ask))
-        tools = self.tools
         if self.only is not None:
             tools = tuple(tool for tool in tools if tool.name in self.only)
-            messages = [_rebased(message) for message in messages]
+            messages = [rebased(message) for message in messages]
         return Request(self.system, tools, tuple(messages), self.run, len(self.pinned))
 
-    def request_of(self, purpose: events.Purpose, ask: str, bare: bool, wire: int) -> Request:
-        """Research is one question, apart from the game's conversation."""
-        if purpose == "research":
-            return Request(self.system, (), (UserMessage(ask),), self.run, search=True, wire=wire)
-        return replace(self.request(ask, bare), wire=wire)
+    def request_of(self, asked: events.ModelRequested) -> Request:
+        """The request that the event describes. Research and filler stand apart from the game."""
+        probe = asked.probe or events.Probe()
+        if asked.purpose == "research":
+            request = Request(self.system, (), (UserMessage(asked.ask),), self.run, search=True)
+        elif probe.filler is not None:
+            tools = self.tools if probe.tools else ()
+            request = Request("", tools, _filler(probe.filler, asked.turn), self.run)
+        else:
+            request = self.after(probe.cuts).request(asked.ask, asked.bare, asked.fallback)
+        return replace(request, wire=asked.wire)
 
     def result(self) -> Request:
         return self.request()
 
     # Sizes
 
-    @property
-    def budget(self) -> int:
-        return min(self.rules.context_tokens, self.ceiling or self.rules.context_tokens)
+    def room(self, fallback: bool = False) -> Room:
+        return self.capacity(fallback).room(self.rules)
 
     def tokens(self, text: str) -> int:
-        """A high estimate. A tokenizer may need a token for each digit, and for each byte outside ASCII."""
-        data = text.encode()
-        plain = len(data.translate(None, _DEAR_BYTES))
-        return int(plain / self.rules.bytes_per_token) + len(data) - plain + _MESSAGE_TOKENS
+        return self.history.estimator.text(text)
 
     def size(self, ask: str = "", keep: int | None = None) -> int:
-        """The tokens of the next request; or of the one that would be left with `keep` exchanges."""
-        history = self.history if keep is None else self.history[self._start_of_last(keep) :]
-        ours = self.fixed_tokens + sum(entry.tokens for entry in self.pinned + history)
-        return int((ours + (self.tokens(ask) if ask else 0)) * self.scale)
+        """The tokens of the next request; or of the one that would be left with `keep` exchanges.
 
-    def exchanges(self) -> int:
-        return sum(isinstance(entry.message, AssistantMessage) for entry in self.history)
+        What the server has counted goes by its count. The rest goes by our estimate, or by more.
+        """
+        kept = self.history.entries if keep is None else self.history.last(keep)
+        return self._size(self.pinned + kept, ask)
 
-    def messages_in_last(self, exchanges: int) -> int:
-        return len(self.history) - self._start_of_last(exchanges)
+    def opening_size(self) -> int:
+        """The tokens that no cut removes."""
+        return self._size(self.pinned, "")
 
-    def pictures(self) -> int:
-        return sum(len(m.pictures) for m in self._messages() if not isinstance(m, AssistantMessage))
+    def may_be_cut(self, asked: events.ModelRequested, count: int) -> bool:
+        """Whether the server's count of the open request hints that it has dropped a part of it."""
+        capacity = self.capacity(asked.fallback)
+        if asked.bare or not capacity.model.writes:
+            return False
+        return capacity.may_have_cut(self._prompt(asked), asked.estimated_tokens, count)
 
-    def _entry(self, message: Message, at_least: int = 0) -> Entry:
-        if isinstance(message, AssistantMessage):
-            extra = sum(self.tokens(call.id + call.name + call.arguments) for call in message.calls)
-        else:
-            extra = len(message.pictures) * self.rules.picture_tokens
-        return Entry(message, max(at_least, self.tokens(message.text) + extra))
+    def _size(self, entries: Sequence[Entry], ask: str) -> int:
+        counted = self.fixed_tokens + sum(entry.tokens for entry in entries if entry.counted)
+        new = sum(entry.tokens for entry in entries if not entry.counted) + (self.tokens(ask) if ask else 0)
+        return int(counted * self.scale + new * max(1, self.scale))
+
+    def _prompt(self, asked: events.ModelRequested) -> Prompt:
+        least = sum(entry.least for entry in self.pinned + self.history.entries)
+        return Prompt(least + (tokens.at_least(asked.ask) if asked.ask else 0), self.history.edition)
+
+    def _measure(self, replied: events.ModelReplied) -> None:
+        """Learns from a reply what its server takes, and how it counts."""
+        if (asked := self.asked) is None:
+            return
+        capacity, usage = self.capacity(asked.fallback), replied.reply.usage
+        if asked.probe:
+            capacity.answered = True
+            if usage and asked.probe.filler:
+                capacity.proven = max(capacity.proven, usage.prompt)
+            return
+        capacity.take_reply(0 if asked.bare else self.history.pictures())
+        if asked.bare or capacity.counts_dismissed or not (usage and capacity.model.writes):
+            return
+        prompt, count = self._prompt(asked), min(usage.prompt, 10**12)
+        if capacity.believes(prompt, count) and not asked.fallback:
+            entries = self.pinned + self.history.entries
+            ours = self.fixed_tokens + sum(entry.tokens for entry in entries)
+            self.scale = min(_LARGEST_SCALE, count / (ours + (self.tokens(asked.ask) if asked.ask else 0)))
+            for entry in entries:
+                entry.counted = True
+        if not asked.ask or (replied.kept and replied.purpose != "handoff"):  # Else no request extends it.
+            capacity.last = prompt, count
 
     # Changes
 
+    def after(self, cuts: Sequence[tuple[events.CutKind, int]]) -> "Context":
+        """A copy with these cuts made."""
+        copy = replace(self, history=replace(self.history))
+        for kind, amount in cuts:
+            copy.history.cut(kind, amount)
+        return copy
+
+    def _resume(self, resumed: events.RunResumed) -> None:
+        """What was learned of the servers' limits is dropped, since a person may have mended them."""
+        self.rules = resumed.amended_rules(self.rules)
+        self.models = [
+            Capacity(resumed.amended_model(old.model), old.answered, min(1, old.most_pictures))
+            for old in self.models
+        ]
+
     def _add_reply(self, replied: events.ModelReplied) -> None:
         reply, asked = replied.reply, self.asked
-        if replied.purpose in events.DEBRIEFING:
-            return
-        if asked and not asked.bare and reply.usage:
-            reported = min(reply.usage.prompt, 10**12) / max(1, asked.estimated_tokens)
-            self.scale = min(_LARGEST_SCALE, max(1, self.scale * reported))
         if not replied.kept or replied.purpose == "handoff":
             return
-        into = self.pinned if replied.purpose == "prepare" else self.history
+        into = self.pinned if replied.purpose == "prepare" else self.history.entries
         if asked and asked.ask:
-            into.append(self._entry(UserMessage(asked.ask)))
+            into.append(self.history.entry(UserMessage(asked.ask)))
         message = AssistantMessage(reply.text, reply.calls, reply.native, rebased=self.only is not None)
         # Reasoning that is passed back unseen takes as many tokens as it took to write.
         unseen = reply.usage.output if reply.usage and reply.native else 0
-        room = int(self.rules.context_tokens * PREPARATION_SHARE)
+        # By the settings alone: what is learned of a server may shape no request.
+        room = int(Capacity(self.capacity().model).room(self.rules).tokens * PREPARATION_SHARE)
         if into is self.pinned and max(unseen, len(reply.text.encode()) // 2) > room:  # No cut reaches it.
             message, unseen = AssistantMessage(clip(reply.text, 2 * room)), 0
-        into.append(self._entry(message, unseen))
+        into.append(self.history.entry(message, unseen))
         self.unanswered = list(reply.calls)
 
     def _add_result(self, result: events.ToolFinished) -> None:
@@ -188,29 +259,48 @@ class Context(Projection):
         pictures = (result.picture,) if result.picture and self.vision else ()
         if self.callers.pop(result.call_id) == "model" and self.unanswered:
             call, failed = self.unanswered.pop(0), result.status != "ok"
-            self.history.append(self._entry(ResultMessage(call.id, call.name, text, pictures, failed)))
+            shows_game = call.name in self.observing and result.status in ("ok", "partial")
+            message = ResultMessage(call.id, call.name, text, pictures, failed)
+            self._hear(message, shows_game, asked_for=call.name in self.reading)
         elif result.status == "ok" and text:
-            self.history += [self._entry(UserMessage(notice)) for notice in self.notices]
+            for notice in self.notices:
+                self.history.add(UserMessage(notice))
             self.notices = []
-            self.history.append(self._entry(UserMessage(text, pictures, observation=True)))
+            self._hear(UserMessage(text, pictures, observation=True), shows_game=True, asked_for=False)
 
-    def _messages(self, start: int = 0) -> list[Message]:
-        return [entry.message for entry in self.history[start:]]
+    def _hear(self, message: Heard, shows_game: bool, asked_for: bool) -> None:
+        """Only a model that reads its history can do without a repeat."""
+        if self.history.renderer >= 2 and self.capacity().model.writes:
+            self.history.add_once(message, shows_game, asked_for)
+        else:
+            self.history.add(message)
 
-    def _start_of_last(self, exchanges: int) -> int:
-        """An exchange is a reply and all up to the next. With none, the harness's latest words remain."""
-        start = len(self.history)
-        if exchanges == 0:
-            while start and isinstance(self.history[start - 1].message, UserMessage):
-                start -= 1
-        while start and exchanges:
-            start -= 1
-            exchanges -= isinstance(self.history[start].message, AssistantMessage)
-        return start
 
-    def _rewrite(self, messages: list[Message]) -> None:
-        known = {id(entry.message): entry.tokens for entry in self.history}
-        self.history = [self._entry(_rebased(message), known.get(id(message), 0)) for message in messages]
+def _offered(tools: Sequence[ToolSpec]) -> tuple[OfferedTool, ...]:
+    return tuple(OfferedTool(tool.name, tool.description, tool.parameters) for tool in tools)
+
+
+def _opening(guide: str, start: events.RunStarted) -> str:
+    playbook = start.playbook and f"Your playbook, from your earlier games:\n{start.playbook}"
+    return "\n\n".join(filter(None, (guide, start.opening, playbook)))
+
+
+def _as_text(message: Message) -> str:
+    if isinstance(message, AssistantMessage):
+        return "\n".join([f"You: {message.text}", *(f"{c.name}({c.arguments})" for c in message.calls)])
+    return f"Result of {message.name}: {message.text}" if isinstance(message, ResultMessage) else message.text
+
+
+def _filler(size: int, turn: int) -> tuple[Message, ...]:
+    """A conversation of at least `size` tokens that says nothing, to see how a server counts it.
+
+    Each word is a token in any tokenizer. The messages are short, as some servers drop only whole ones.
+    """
+    words = " the and for not" * 50
+    messages: list[Message] = []
+    for number in range(math.ceil(size / 200)):
+        messages += [UserMessage(f"Test {turn}.{number}:{words}"), AssistantMessage("OK")]
+    return (*messages, UserMessage("This is a test of the connection. Reply with the one word OK."))
 
 
 def result_text(result: events.ToolFinished, rules: Rules) -> str:
@@ -227,40 +317,9 @@ def as_sent(
 ) -> tuple[Request, ModelSettings]:
     """The request that `asked` names, from the context as it then stood, and the model that it went to."""
     start.refuse_if_imported(context.run, "shown as its model saw it")
-    request = context.request_of(asked.purpose, asked.ask, asked.bare, asked.wire)
+    request = context.request_of(asked)
     if request.digest() != asked.hash:
         raise LongplayError(
             f"The log no longer gives the request of turn {asked.turn}. Run `longplay verify`."
         )
-    return request, start.fallback if asked.fallback and start.fallback else start.model
-
-
-def _rebased(message: Message) -> Message:
-    return replace(message, rebased=True) if isinstance(message, AssistantMessage) else message
-
-
-def _pruned(messages: list[Message], keep: int) -> list[Message]:
-    result: list[Message] = []
-    for message in reversed(messages):
-        if not isinstance(message, AssistantMessage) and message.pictures and (keep := keep - 1) < 0:
-            message = replace(message, pictures=(), text=f"{message.text}\n[screenshot removed]")
-        result.append(message)
-    return result[::-1]
-
-
-def _clipped(message: Message, max_bytes: int) -> Message:
-    if not isinstance(message, AssistantMessage):
-        return replace(message, text=clip(message.text, max_bytes))
-    calls = tuple(
-        replace(
-            call, name=call.name[:64], arguments="{}" if len(call.arguments) > max_bytes else call.arguments
-        )
-        for call in message.calls
-    )
-    return AssistantMessage(clip(message.text, max_bytes), calls)
-
-
-def _as_text(message: Message) -> str:
-    if isinstance(message, AssistantMessage):
-        return "\n".join([f"You: {message.text}", *(f"{c.name}({c.arguments})" for c in message.calls)])
-    return f"Result of {message.name}: {message.text}" if isinstance(message, ResultMessage) else message.text
+    return request, context.capacity(asked.fallback).model

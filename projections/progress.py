@@ -38,7 +38,8 @@ class Life(Projection):
         match event.data:
             case events.RunStarted() as start if self.start is None:
                 self.start, self.host = start, start.host
-            case events.RunResumed(host=host, host_alive=host_alive):
+            case events.RunResumed(host=host, host_alive=host_alive) as resumed:
+                self.start = self.start and resumed.amended(self.start)
                 self.game_open &= host_alive and not self.finished
                 self.finished = self.stop = None
                 self.host = host
@@ -142,7 +143,8 @@ class Progress(Life):
     outage: bool = False
     replied: bool = False
     spending: Spending = field(default_factory=Spending)
-    new_timeout: float | None = None  # As a resume set it.
+    readable: bool = False  # The model has given a reply that was not malformed.
+    last_flaw: str = ""  # What was wrong with the last reply, if anything was.
     real_ms: int = 0  # Less outages, on the agent's clock.
     agent_at: int = 0
 
@@ -155,9 +157,10 @@ class Progress(Life):
         if event.kind in COUNTED:
             self.spending.apply(event.data)
         match event.data:
-            case events.RunResumed(request_timeout=seconds):
-                self.trips, self.new_timeout = {}, seconds or self.new_timeout
-                self.turn.failed_settles = []
+            case events.RunResumed():
+                self.trips, self.turn.failed_settles = {}, []
+                if self.has_unreadable_client:
+                    self.turn.rejected = []
             case events.RunFinished(ending="time_limit"):
                 self.real_ms = 0  # So that a resume can play on.
             case events.GameOpened() as opened:
@@ -194,14 +197,15 @@ class Progress(Life):
                 self.request = (event.id, request)
             case events.ModelReplied() as replied:
                 self.replied, self.request = True, None
-                self._take_reply(replied)
+                if replied.purpose != "probe":
+                    self._take_reply(replied)
             case events.ModelFailed():
                 self.request = None
             case events.OutageBegan() | events.OutageEnded():
                 self.outage = isinstance(event.data, events.OutageBegan)
-            case events.ContextCompacted():
+            case events.ContextCompacted(look=look):
                 self.turn.handoff = None
-                self.must_look = True
+                self.must_look |= look
 
     @property
     def spent(self) -> float:
@@ -212,8 +216,9 @@ class Progress(Life):
         return self.spending.cap
 
     @property
-    def request_timeout(self) -> float:
-        return self.new_timeout or self.run.rules.request_timeout
+    def has_unreadable_client(self) -> bool:
+        """A `command:` client that has replied, but never in the right form, may well be wired wrongly."""
+        return self.run.model.provider == "command" and bool(self.turn.rejected) and not self.readable
 
     @property
     def clock(self) -> float:
@@ -252,6 +257,8 @@ class Progress(Life):
 
     def _take_reply(self, replied: events.ModelReplied) -> None:
         turn, reply = self.turn, replied.reply
+        self.readable |= reply.status != "malformed" and replied.model == self.run.model.name
+        self.last_flaw = reply.detail
         if replied.purpose in events.DEBRIEFING:
             self.debriefed.setdefault(replied.purpose, []).append(reply.text if replied.kept else None)
         elif replied.purpose == "handoff":

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from longplay.projections import benchmark
 from longplay.projections.baseline import Survival
+from longplay.projections.capacity import Capacity
 from longplay.projections.integrity import Integrity
 from longplay.projections.ledger import Ledger
 from longplay.projections.progress import Life
@@ -84,6 +85,7 @@ class Scorecard(Struct, frozen=True):
     interventions: list[str]
     recovered_replies: int
     compactions: int
+    context_limit: int | None
     outage_seconds: float
     watchdog_trips: int
     resumes: int
@@ -122,6 +124,7 @@ class Tally(Life):
     open_calls: set[str] = set()
     rolled_back_seconds: float = 0
     survival: Survival = field(default_factory=Survival)
+    context_limit: int | None = None
     outage: bool = False
     outage_ms: int = 0
     real_ms: int = 0
@@ -167,6 +170,8 @@ class Tally(Life):
                 self._count(call.by)
             case events.RunSuperseded(by=by):
                 self.superseded_by = by
+            case events.ContextLimited(fallback=False, tokens=int(tokens)):
+                self.context_limit = min(tokens, self.context_limit or tokens)
             case events.TurnStarted():
                 self.aged = False
             case events.PersonIntervened() | events.RunResumed() | events.StopRequested() if self.start:
@@ -250,6 +255,12 @@ class Tally(Life):
         if end.ending == "abandoned" or outcome_of(end.ending) == "model_failure":
             return False
         return win.of(self.last_stats)
+
+    def _context_limit(self) -> int | None:
+        """The smallest budget to which the model's server held it, if that is less than the rules allow."""
+        allowed = self.run.rules.context_tokens
+        least = min(Capacity(self.run.model).room(self.run.rules).tokens, self.context_limit or allowed)
+        return least if least < allowed else None
 
     @property
     def needs_its_game(self) -> bool:
@@ -337,6 +348,7 @@ class Tally(Life):
             interventions=list(self.interventions),
             recovered_replies=count("recovered", 0),
             compactions=count("context.compacted", 0) + count("context.evicted", 0),
+            context_limit=self._context_limit(),
             outage_seconds=self.outage_ms / 1000,
             watchdog_trips=count("watchdog.tripped", 0),
             resumes=count("run.resumed", 0),
@@ -369,6 +381,13 @@ def _interventions(data: events.Body, start: events.RunStarted) -> Iterator[str]
                 changes.append("other wording" if start.wording else "wording that may differ from its start")
             if resumed.request_timeout:
                 changes.append(f"the request timeout set to {resumed.request_timeout:g} s")
+            if resumed.context_tokens:
+                changes.append(f"the context set to {resumed.context_tokens:,} tokens")
+            if resumed.max_output_tokens:
+                changes.append(f"the output limit set to {resumed.max_output_tokens:,} tokens")
+            changes += [
+                f"the window of {name} set to {size:,} tokens" for name, size in resumed.windows.items()
+            ]
             if changes or resumed.reason:
                 how = f" with {' and '.join(changes)}" if changes else ""
                 yield f"Resumed{how}. {resumed.reason or 'No reason was given.'}"

@@ -81,6 +81,8 @@ class Spending(Struct):
                 self.accounts = [Account.of(model) for model in (data.model, data.fallback) if model]
             case events.RunResumed():
                 self.cap, self.resumed, self.blind = data.max_cost or self.cap, True, False
+                for account in self.accounts:
+                    account.longest_reply = data.max_output_tokens or account.longest_reply
             case events.ModelRequested() if self.accounts:
                 if self.open_tokens is not None:
                     self._charge_worst_case()

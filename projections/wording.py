@@ -7,7 +7,7 @@ import msgspec
 
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import counts
-from longplay.schemas.events import PlanEnded
+from longplay.schemas.events import ContextLimited, PlanEnded
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.text import one_line
 
@@ -121,6 +121,11 @@ def arguments(written: str) -> str:
         return " ".join(f"{key}={msgspec.json.encode(value).decode()}" for key, value in given.items())
     except (ValueError, RecursionError):
         return written
+
+
+def limited(limit: ContextLimited) -> str:
+    most = f"{limit.tokens:,} tokens" if limit.tokens else counted(limit.pictures or 0, "screenshot")
+    return f"Requests{' to the fallback' if limit.fallback else ''} are kept to {most}. {limit.reason}"
 
 
 def plan_report(ended: PlanEnded) -> str:

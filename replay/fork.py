@@ -98,7 +98,7 @@ async def inheritance(source: Source, point: Checkpoint, start: events.RunStarte
         return message if own.vision else replace(message, pictures=())
 
     history = [
-        *(entry.message for entry in context.history),
+        *(entry.message for entry in context.history.entries),
         *(ResultMessage(call.id, call.name, BRANCHED, is_error=True) for call in context.unanswered),
         *map(UserMessage, context.notices),
     ]

@@ -114,9 +114,7 @@ class _Checker:
             case events.ModelRequested() as asked:
                 self.proof.requests += 1
                 self.resealed += asked.resealed
-                if not self._imported and asked.hash != (
-                    self.context.request_of(asked.purpose, asked.ask, asked.bare, asked.wire).digest()
-                ):
+                if not self._imported and asked.hash != self.context.request_of(asked).digest():
                     self._complain(
                         event, f"the request of turn {asked.turn} is not the one that the log gives"
                     )

@@ -3,6 +3,7 @@
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
+from msgspec.structs import replace
 
 from longplay.schemas.base import Count, Value
 
@@ -89,6 +90,10 @@ class ModelSettings(Value, frozen=True):
         """In tokens. `extra_body` may set the limit under an API's own name."""
         given = (self.extra_body.get(name) for name in _OUTPUT_LIMITS)
         return max((n for n in given if isinstance(n, int) and n > 0), default=self.max_output_tokens)
+
+    def with_longest_reply(self, tokens: int) -> "ModelSettings":
+        limits = {name: tokens for name in _OUTPUT_LIMITS if name in self.extra_body}
+        return replace(self, max_output_tokens=tokens, extra_body=self.extra_body | limits)
 
     @property
     def writes(self) -> bool:

@@ -79,11 +79,12 @@ class Rules(Value, frozen=True):
     max_pictures: Count = 16
     keep_pictures: Count = 4
     picture_width: Annotated[int, Meta(ge=64, le=8000)] = 1280
-    picture_tokens: Count = 4096
+    picture_tokens: Whole = 0
     bytes_per_token: Annotated[float, Meta(ge=0.5, le=10)] = 2.5
 
     # Requests
-    request_timeout: Positive = 300
+    request_timeout: Positive | None = None
+    silence_timeout: Positive = 300
     retry_delays: Annotated[tuple[Seconds, ...], Meta(min_length=1)] = (2, 4, 8, 16, 30)
     max_retry_after: Seconds = 120
     outage_seconds: Seconds = 3 * 3600

@@ -107,13 +107,14 @@ async def play(
         fate, rules = await fate_of(log, run), prepared.start.rules
         cap, logged = rules.max_cost, fate.max_cost
         lower = cap if cap and (logged is None or cap < logged) else None
+        is_longer = (rules.request_timeout or 0) > (fate.run.rules.request_timeout or 0)
         await resuming.resume_run(
             home,
             log,
             run,
             interrupted,
             max_cost=lower,
-            request_timeout=max(rules.request_timeout, fate.request_timeout),
+            request_timeout=rules.request_timeout if is_longer else None,
             host=prepared.start.host or "local",
             recipe=prepared.recipe,
             reason="Its next worker's own cap is lower." if lower else "",

@@ -9,7 +9,8 @@ import msgspec
 
 from longplay.broker.log import Log, RoleTakenError
 from longplay.producers.agent import room, turns, words
-from longplay.producers.agent.asker import Asker, Limits, Model, Question
+from longplay.producers.agent.asker import Asker, Limits
+from longplay.producers.agent.attempts import Model, Question
 from longplay.producers.agent.memory import remember
 from longplay.producers.agent.mind import Mind, Views
 from longplay.producers.models.baseline import Baseline
@@ -42,16 +43,16 @@ async def asking(
         writer = await log.claim(run, "agent")
         mind = Mind(await stack.enter_async_context(Story(log, run, Views).following()), writer)
 
-        def model(settings: ModelSettings) -> Model:
+        def model(settings: ModelSettings, is_fallback: bool = False) -> Model:
             provider = provider_for(settings)
             stack.push_async_callback(provider.close)
             provider.check()
             if isinstance(provider, Baseline):
                 provider.follow(mind.player)
-            return Model(settings, provider)
+            return Model(settings, provider, is_fallback)
 
         start = mind.progress.run
-        spare = model(start.fallback) if start.fallback and not mind.progress.finished else None
+        spare = model(start.fallback, True) if start.fallback and not mind.progress.finished else None
         yield mind, Asker(mind, model(start.model), spare, limits)
 
 
@@ -95,7 +96,7 @@ class Agent:
         ):
             if end := await self._asker.ask(Question("prepare", words.PREPARE, accepts=begins)):
                 return end
-        return None
+        return None if progress.turn.number else turns.set_up_error(progress)
 
     async def _carry_out_calls(self) -> None:
         progress, turn = self._progress, self._progress.turn
@@ -143,15 +144,18 @@ class Agent:
         turn = self._progress.turn
         while turn.stage == "asking":
             if len(turn.rejected) > self._rules.bad_reply_retries:
-                return RunFinished("bad_replies", f"This turn's replies were {', '.join(turn.rejected)}.")
+                detail = f"This turn's replies were {', '.join(turn.rejected)}. {self._progress.last_flaw}"
+                return turns.set_up_error(self._progress) or RunFinished("bad_replies", detail)
             question = Question("play", words.AFTER_BAD_REPLY[turn.rejected[-1]] if turn.rejected else "")
             if end := await self._compact() or await self._settle() or await self._asker.ask(question):
                 return end
         return None
 
     async def _compact(self) -> RunFinished | None:
-        """Asks for a handoff, then again without tools and pictures. With none, eviction makes the room."""
-        turn, rules = self._progress.turn, self._rules
+        """Prunes, or asks for a handoff, then again without tools and pictures. With none, it evicts."""
+        turn, rules, context = self._progress.turn, self._rules, self._mind.context
+        if not turn.handoffs and (pruning := room.pruning_before_a_handoff(context)):
+            await self._mind.record(pruning)
 
         def usable(reply: Reply) -> bool:
             return (
@@ -159,16 +163,19 @@ class Agent:
                 and rules.handoff_min_bytes <= len(reply.text.encode()) <= rules.handoff_max_bytes
             )
 
-        while turn.handoff is None and turn.handoffs < 2 and room.wants_handoff(self._mind.context):
+        while turn.handoff is None and turn.handoffs < 2 and room.wants_handoff(context):
             question = Question("handoff", words.handoff_request(rules), turn.handoffs > 0, usable)
             if end := await self._asker.ask(question):
                 return end
         memory = self._progress.memory
         if turn.handoff is not None:
-            await self._mind.record(events.ContextCompacted(words.after_compaction(memory, turn.handoff)))
-        elif room.wants_handoff(self._mind.context):
+            look = rules.real_time or not any(entry.shows_game for entry in context.history.last(1))
             await self._mind.record(
-                room.eviction(self._mind.context, memory, rules.compact_at * rules.evict_to)
+                events.ContextCompacted(words.after_compaction(memory, turn.handoff), look)
+            )
+        elif room.wants_handoff(context):
+            await self._mind.record(
+                room.eviction(context, memory, rules.compact_at * rules.evict_to, context.room())
             )
         return None
 

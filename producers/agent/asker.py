@@ -1,45 +1,23 @@
-"""Getting one reply: the deadline, retries, outages, the fallback model and the bill."""
+"""Getting one reply: retries, outages, the fallback model and the cost cap."""
 
-import contextlib
 import math
-import time
 from asyncio import sleep, timeout
-from collections.abc import Callable
 from dataclasses import dataclass
 
 from longplay.producers.agent import room
+from longplay.producers.agent.attempts import Model, Question, Sender
+from longplay.producers.agent.experiments import MORE_ROOM, Experiment, Finding
 from longplay.producers.agent.mind import Mind
-from longplay.producers.agent.recovery import mend
-from longplay.producers.agent.retries import Retries
-from longplay.producers.models.provider import Provider, ProviderError, Served
+from longplay.producers.agent.retries import Record, Retries
+from longplay.producers.models.provider import ProviderError, Served
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
-from longplay.schemas.events import Purpose, RunFinished
-from longplay.schemas.model import ModelSettings, Reply, Usage, is_model
-from longplay.schemas.request import WIRE, Request
+from longplay.schemas.events import RunFinished
+from longplay.schemas.model import Reply, is_model
 
 _CHECK_SECONDS = 30
 _OUTAGE_SHARE = 0.1  # Of the cap: what failures that may be billed can use while an outage is waited out.
 _MORE_TIME = "The model needs a longer --request-timeout."
-
-
-@dataclass(frozen=True)
-class Model:
-    settings: ModelSettings
-    provider: Provider
-
-    def cost(self, usage: Usage | None, billed: float | None) -> float | None:
-        if billed is not None:
-            return billed
-        return self.settings.prices.cost(usage) if usage and self.settings.prices else None
-
-
-@dataclass(frozen=True)
-class Question:
-    purpose: Purpose
-    ask: str = ""
-    bare: bool = False
-    accepts: Callable[[Reply], bool] = lambda reply: True
 
 
 @dataclass(frozen=True)
@@ -59,69 +37,98 @@ class Limits:
 class Asker:
     def __init__(self, mind: Mind, model: Model, fallback: Model | None, limits: Limits) -> None:
         self._mind, self._model, self._fallback, self._limits = mind, model, fallback, limits
-        self._images: dict[str, bytes] = {}
+        self._sender = Sender(mind, limits.request_timeout)
 
     @property
     def _cap(self) -> float | None:
         return self._limits.max_cost or self._mind.progress.max_cost
 
-    @property
-    def _timeout(self) -> float:
-        return self._limits.request_timeout or self._mind.progress.request_timeout
-
     async def ask(self, question: Question) -> RunFinished | None:
         """Asks until a reply is in the log, or the run must end. The game is paused all the while."""
-        mind, spent_before = self._mind, self._mind.progress.spent
-        retries = Retries(mind.progress.run.rules, self._fallback is not None)
+        mind, rules, spent_before = self._mind, self._mind.progress.run.rules, self._mind.progress.spent
+        retries = Retries(rules, self._fallback is not None)
         while True:
-            if end := self._over_cap(retries.last) or await self._get_ready(question):
+            record = retries.next
+            model = self._fallback if self._fallback and record is retries.spare else self._model
+            if end := self._over_cap(retries.last) or await self._get_ready(model, question):
                 return end
             if question.purpose == "play" and mind.progress.must_look:
                 return None  # The game was restored meanwhile. The model is asked once it has seen that.
-            if (error := await self._try_next(retries, question)) is None:
-                if mind.progress.outage:
-                    await mind.record(events.OutageEnded())
-                return None
-            if error.kind == "overflow":
-                continue  # The context has lowered its own budget.
-            retries.fail(error)
-            if end := self._give_up(retries, error, mind.progress.spent - spent_before):
-                return end
-            if retries.spent and not mind.progress.outage:
-                await mind.record(events.OutageBegan(str(error)))
-            if (pause := retries.pause) is not None:
-                await sleep(pause)
+            match await self._try(model, record, question):
+                case Reply():
+                    if mind.progress.outage:
+                        await mind.record(events.OutageEnded())
+                    return None
+                case RunFinished() as end:
+                    return end
+                case events.ContextLimited() | events.UsageDismissed() as learned:
+                    await mind.record(learned)
+                    retries = Retries(rules, self._fallback is not None)
+                case ProviderError() as error:
+                    retries.fail(error)
+                    wasted = mind.progress.spent - spent_before
+                    if end := self._refused(model, record, error) or self._give_up(retries, error, wasted):
+                        return end
+                    if retries.spent and not mind.progress.outage:
+                        await mind.record(events.OutageBegan(str(error)))
+                    if (pause := retries.pause) is not None:
+                        await sleep(pause)
 
-    async def _try_next(self, retries: Retries, question: Question) -> ProviderError | None:
+    async def _try(self, model: Model, record: Record, question: Question) -> Finding:
         """After a request that got no answer, a free check waits for the server in place of more of them."""
-        record = retries.next
-        model = self._fallback if self._fallback and record is retries.spare else self._model
         if not (record.unanswered and self._mind.progress.replied and await self._is_away(model)):
             record.checks = 0
         elif record.holds_back():
             message = f"The server of {model.settings.name} does not answer."
             return ProviderError("transient", message, free=True, reached=False)
-        if error := await self._attempt(model, question):
-            record.note(error)
-        return error
+        outcome = await self._sender.ask(model, question)
+        if isinstance(outcome, Reply):
+            return outcome
+        record.note(outcome)
+        if not self._wants_experiment(model, record, question, outcome):
+            return outcome
+        experiment = Experiment(self._mind, self._sender, model, question, lambda: not self._over_cap(None))
+        return await experiment.explain(outcome)
+
+    def _wants_experiment(
+        self, model: Model, record: Record, question: Question, error: ProviderError
+    ) -> bool:
+        """After each round of retries. If the server did reply, and so is not just busy, also at once."""
+        if error.kind == "truncated":
+            return True
+        if not error.may_be_size or question.purpose == "research" or not model.settings.writes:
+            return False
+        at_once = error.kind == "overflow" and error.usage is not None and record.refusals == 1
+        return at_once or record.refusals % self._tries(model, error) == 0
+
+    def _tries(self, model: Model, error: ProviderError) -> int:
+        """In a round. A server that refuses, and has never answered, shows a mistake in the set-up."""
+        answered = self._mind.context.capacity(model.is_fallback).answered
+        if not answered and (error.kind == "rejected" or (error.kind == "overflow" and error.free)):
+            return 1
+        return len(self._mind.progress.run.rules.retry_delays) + 1
 
     async def _is_away(self, model: Model) -> bool:
         if not isinstance(model.provider, Served):
             return False
         try:
-            async with timeout(min(self._timeout, _CHECK_SECONDS)):
+            async with timeout(min(*self._sender.deadlines(model), _CHECK_SECONDS)):
                 return not await model.provider.is_there()
         except TimeoutError:
             return True
 
+    def _refused(self, model: Model, record: Record, error: ProviderError) -> RunFinished | None:
+        """The ending for a refusal that neither retries nor a smaller request have got past."""
+        lasting = error.kind in ("rejected", "overflow") and record.refusals >= self._tries(model, error)
+        if error.kind == "overflow" and lasting:
+            return RunFinished(
+                "context_full", f"{error} No request that leaves room to play fits. {MORE_ROOM}"
+            )
+        return RunFinished("provider_refused", str(error)) if lasting or error.kind == "fatal" else None
+
     def _give_up(self, retries: Retries, error: ProviderError, wasted: float) -> RunFinished | None:
         """`wasted` is what this question's failures count for."""
-        if error.kind in ("fatal", "rejected"):
-            return RunFinished("provider_refused", str(error))
-        too_slow = RunFinished(
-            "timed_out",
-            f"Again and again, no whole reply came within {self._timeout:g} s. {_MORE_TIME}",
-        )
+        too_slow = RunFinished("timed_out", f"Requests timed out again and again. {error} {_MORE_TIME}")
         if retries.next.too_slow:
             return too_slow
         if not retries.spent:
@@ -165,80 +172,15 @@ class Asker:
             detail += f" {_MORE_TIME}"
         return RunFinished("cost_cap", detail)
 
-    async def _get_ready(self, question: Question) -> RunFinished | None:
+    async def _get_ready(self, model: Model, question: Question) -> RunFinished | None:
         mind, progress, context = self._mind, self._mind.progress, self._mind.context
         await mind.until(lambda: not progress.held)
-        for cut in room.cuts(context, progress.memory, question.ask):
+        limit = context.room(model.is_fallback)
+        for cut in room.cuts(context, progress.memory, question.ask, limit):
             await mind.record(cut)
-        if room.fits(context, question.ask):
+        if (size := context.size(question.ask)) <= limit.tokens:
             return None
-        return RunFinished(
-            "context_full",
-            f"The shortest request has about {context.size(question.ask)} tokens, and {context.budget} fit. "
-            "Give the model a larger window, and set --context-tokens to match.",
-        )
-
-    async def _attempt(self, model: Model, question: Question) -> ProviderError | None:
-        mind, name, turn = self._mind, model.settings.name, self._mind.progress.turn.number
-        # In real time the game runs from the request on. A failure comes again below, and is logged there.
-        with contextlib.suppress(ProviderError):
-            await model.provider.warm_up()
-        request = mind.context.request_of(question.purpose, question.ask, question.bare, WIRE)
-        size = mind.context.size(question.ask)
-        body = model.provider.render(request, await self._load_images(request))
-        asked = await mind.record(
-            events.ModelRequested(
-                turn,
-                question.purpose,
-                name,
-                request.digest(),
-                size,
-                model is self._fallback,
-                question.ask,
-                question.bare,
-                wire=WIRE,
-            )
-        )
-        try:
-            await model.provider.warm_up()
-            began = time.monotonic()
-            written = await self._send(model, body)
-        except ProviderError as error:
-            cost = 0.0 if error.free else model.cost(error.usage, error.billed_usd)
-            await mind.record(
-                events.ModelFailed(asked, turn, name, error.kind, str(error), cost, error.usage)
-            )
-            return error
-        reply, as_written = written, None
-        if question.purpose == "play" and mind.progress.run.rules.recover_calls:
-            reply, as_written = mend(written, request.tools, f"found_{turn}")
-        await mind.record(
-            events.ModelReplied(
-                request=asked,
-                turn=turn,
-                purpose=question.purpose,
-                model=name,
-                reply=reply,
-                kept=reply.status == "ok" and question.accepts(reply),
-                cost_usd=model.cost(reply.usage, reply.billed_usd),
-                latency_ms=round((time.monotonic() - began) * 1000),
-                recovered_from=as_written,
-            )
-        )
-        return None
-
-    async def _send(self, model: Model, body: dict[str, object]) -> Reply:
-        try:
-            async with timeout(self._timeout):
-                return await model.provider.send(body, self._mind.run, lambda: None)
-        except TimeoutError:
-            message = f"No whole reply came within {self._timeout:g} s."
-            raise ProviderError("transient", message, timed_out=True) from None
-
-    async def _load_images(self, request: Request) -> dict[str, bytes]:
-        blobs = {picture.blob.sha256: picture.blob for picture in request.pictures()}
-        self._images = {
-            name: self._images.get(name) or await self._mind.log.blobs.get(self._mind.run, blob)
-            for name, blob in blobs.items()
-        }
-        return self._images
+        detail = f"The shortest request has about {size} tokens, and {limit.tokens} fit."
+        if found := context.capacity(model.is_fallback).tokens:
+            detail += f" {found.reason}"
+        return RunFinished("context_full", f"{detail} {MORE_ROOM}")

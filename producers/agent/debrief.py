@@ -5,7 +5,8 @@ from collections.abc import Callable
 from longplay.broker.log import Log
 from longplay.producers.agent import words
 from longplay.producers.agent.agent import asking
-from longplay.producers.agent.asker import Asker, Limits, Question
+from longplay.producers.agent.asker import Asker, Limits
+from longplay.producers.agent.attempts import Question
 from longplay.producers.agent.mind import Mind
 from longplay.producers.models.provider import Provider
 from longplay.projections.facts import Facts

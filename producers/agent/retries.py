@@ -17,6 +17,7 @@ class Record:
 
     timeouts: int = 0
     unanswered: bool = False  # Its last request may have been billed, and brought nothing.
+    refusals: int = 0  # In a row: failures that the request itself may have caused.
     checks: int = 0  # In a row, that found its server away.
 
     @property
@@ -31,6 +32,7 @@ class Record:
     def note(self, error: ProviderError) -> None:
         """A timeout says that the model is slow only if its server was not known to be away."""
         self.unanswered = not (error.free or error.usage or error.billed_usd)
+        self.refusals = self.refusals + 1 if error.may_be_size or error.kind == "rejected" else 0
         if error.timed_out and not self.checks:
             self.timeouts += 1
 

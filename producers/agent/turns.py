@@ -105,6 +105,14 @@ def ending(progress: Progress) -> RunFinished | None:
     return None
 
 
+def set_up_error(progress: Progress) -> RunFinished | None:
+    """The ending for bad replies that cannot be put down to the model."""
+    if not progress.has_unreadable_client:
+        return None
+    detail = f"The model client has never replied in the form that Longplay reads. {progress.last_flaw}"
+    return RunFinished("provider_refused", detail)
+
+
 def narrowed(progress: Progress) -> tuple[str, ...] | None:
     """The tools that play, for a model that keeps not playing. Some servers ignore `tool_choice`."""
     rules, streaks = progress.run.rules, progress.streaks

@@ -41,7 +41,7 @@ AFTER_BAD_REPLY = {
 }
 
 
-def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
+def opening(game: GameSpec, scenario: Scenario, rules: Rules, vision: bool = False) -> str:
     lines = [f"Your task in {game.title}: {scenario.goal}", f"Score: {scenario.score.description}"]
     if rules.game_seconds:
         lines.append(f"You have {rules.game_seconds:g} game seconds.")
@@ -58,6 +58,10 @@ def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
     if rules.skip_after_failure:
         later = "the later actions and waits" if game.clock else "the later ones"
         lines.append(f"If one fails or is only partly done, {later} are skipped.")
+    if vision and game.pictures and game.clock:
+        lines.append(
+            "Of a reply's screenshots you are sent the last, and each that you ask for with observe."
+        )
     if rules.plan_mode:
         lines.append("follow_plan hands many actions to an executor, which reacts faster than you can.")
     if rules.reflexes and game.reflexes:

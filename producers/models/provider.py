@@ -10,7 +10,7 @@ from longplay.schemas.request import Request
 Body = dict[str, Any]
 Images = Mapping[str, bytes]  # By SHA-256.
 Heartbeat = Callable[[], None]  # Called whenever a part of a response arrives.
-FailureKind = Literal["transient", "rejected", "overflow", "fatal"]
+FailureKind = Literal["transient", "rejected", "overflow", "truncated", "fatal"]
 
 
 class ProviderError(LongplayError):
@@ -21,6 +21,7 @@ class ProviderError(LongplayError):
     - `transient`: the server is away, busy or broken, and is worth waiting for.
     - `rejected`: it refuses this request. That may pass, if it has answered before.
     - `overflow`: it refuses this request, and says that the request is too large.
+    - `truncated`: it replied, but may have dropped a part of the prompt. Only the agent can tell.
     - `fatal`: no retry can help, as with an empty balance.
 
     `may_be_size` means that a smaller request might pass, as it always might after an `overflow`.

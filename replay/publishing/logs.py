@@ -114,7 +114,7 @@ class _Scrubbed:
         if self._gate.admits(event) and self.result.verified:
             self._context.apply(event)
             if isinstance(asked := event.data, events.ModelRequested) and self.result.scrubbed_events:
-                digest = self._context.request_of(asked.purpose, asked.ask, asked.bare, asked.wire).digest()
+                digest = self._context.request_of(asked).digest()
                 if digest != asked.hash:
                     self.result.resealed_requests += 1
                     return _with_data(

@@ -1,12 +1,25 @@
 """Turns, requests, replies and changes to the context."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
+from msgspec import Meta
+
+from longplay.schemas.base import Count, Value
 from longplay.schemas.events.body import Body
 from longplay.schemas.model import Reply, Usage
 
-Purpose = Literal["prepare", "play", "handoff", "research", "reflection", "interview"]
+Purpose = Literal["prepare", "play", "handoff", "probe", "research", "reflection", "interview"]
 DEBRIEFING: tuple[Purpose, ...] = ("research", "reflection", "interview")  # These follow `run.finished`.
+CutKind = Literal["evict", "prune", "clip"]
+MOST_FILLER = 4 * 10**6
+
+
+class Probe(Value, frozen=True):
+    """A request that only tests a server: the context after some cuts, or else `filler` tokens of nothing."""
+
+    cuts: tuple[tuple[CutKind, int], ...] = ()
+    filler: Annotated[int, Meta(ge=0, le=MOST_FILLER)] | None = None
+    tools: bool = False  # Whether filler comes with the run's tools.
 
 
 class TurnStarted(Body, frozen=True):
@@ -43,6 +56,7 @@ class ModelRequested(Body, frozen=True):
     bare: bool = False  # Without tools and pictures.
     resealed: bool = False  # `longplay publish` scrubbed its text, and made the hash anew.
     wire: int = 1  # The version of how the provider wrote the body.
+    probe: Probe | None = None
 
 
 class ModelReplied(Body, frozen=True):
@@ -69,10 +83,11 @@ class ModelFailed(Body, frozen=True):
     request: str
     turn: int
     model: str
-    error: Literal["transient", "rejected", "overflow", "fatal", "cut"]
+    error: Literal["transient", "rejected", "overflow", "truncated", "fatal", "cut"]
     message: str
     cost_usd: float | None
     usage: Usage | None = None
+    reply: Reply | None = None  # One that came, but that a cut prompt or a full window may have spoiled.
 
 
 class OutageBegan(Body, frozen=True):
@@ -96,6 +111,7 @@ class ContextCompacted(Body, frozen=True):
     kind = "context.compacted"
     writers = ("agent",)
     text: str
+    look: bool = True  # A fresh observation follows.
 
 
 class ContextEvicted(Body, frozen=True):
@@ -121,3 +137,24 @@ class ContextClipped(Body, frozen=True):
     kind = "context.clipped"
     writers = ("agent",)
     max_bytes: int
+
+
+class ContextLimited(Body, frozen=True):
+    """An experiment has shown that a server takes no more than this, for so many `replies` or for good."""
+
+    kind = "context.limited"
+    writers = ("agent",)
+    fallback: bool
+    reason: str
+    tokens: Count | None = None
+    pictures: Count | None = None
+    replies: int | None = None
+
+
+class UsageDismissed(Body, frozen=True):
+    """An experiment has shown that a server's count of a prompt says nothing of its size."""
+
+    kind = "usage.dismissed"
+    writers = ("agent",)
+    fallback: bool
+    reason: str

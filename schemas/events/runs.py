@@ -1,6 +1,8 @@
 """A run's definition, and its beginnings and ends."""
 
-from longplay.schemas.base import Picture, Stats, Value
+from msgspec.structs import replace
+
+from longplay.schemas.base import Count, Picture, Stats, Value
 from longplay.schemas.endings import Ending
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events.baseline import PlayerState
@@ -92,7 +94,7 @@ class RunStarted(Body, frozen=True):
 
 
 class RunResumed(Body, frozen=True):
-    """A run that was stopped, failed or killed goes on, perhaps under a new cost cap, timeout or host."""
+    """A run that was stopped, failed or killed goes on, perhaps with a new cost cap, settings or host."""
 
     kind = "run.resumed"
     writers = ("supervisor",)
@@ -103,6 +105,29 @@ class RunResumed(Body, frozen=True):
     longplay: str | None = None
     wording: str | None = None  # As in `run.started`, from here on.
     request_timeout: float | None = None
+    context_tokens: Count | None = None
+    max_output_tokens: Count | None = None
+    windows: dict[str, Count] = {}  # By the model's name.
+
+    def amended(self, start: RunStarted) -> RunStarted:
+        """The run's definition from here on."""
+        return replace(
+            start,
+            rules=self.amended_rules(start.rules),
+            model=self.amended_model(start.model),
+            fallback=start.fallback and self.amended_model(start.fallback),
+        )
+
+    def amended_rules(self, rules: Rules) -> Rules:
+        return replace(
+            rules,
+            request_timeout=self.request_timeout or rules.request_timeout,
+            context_tokens=self.context_tokens or rules.context_tokens,
+        )
+
+    def amended_model(self, model: ModelSettings) -> ModelSettings:
+        model = replace(model, window=self.windows.get(model.name, model.window))
+        return model.with_longest_reply(self.max_output_tokens) if self.max_output_tokens else model
 
 
 class RunFinished(Body, frozen=True):

@@ -1,0 +1,161 @@
+"""The part of a context that grows with play and is cut: its messages, each with its size."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from longplay.projections import tokens
+from longplay.projections.tokens import Estimator
+from longplay.schemas.events import CutKind
+from longplay.schemas.request import AssistantMessage, Message, ResultMessage, UserMessage
+from longplay.schemas.text import clip
+
+UNCHANGED = "The state is the same as in the last observation."
+
+Heard = UserMessage | ResultMessage
+
+
+class Entry(Struct):
+    """A message in the context."""
+
+    message: Message
+    tokens: int  # A high estimate.
+    least: int = 0  # A low one.
+    counted: bool = False  # It was part of the last request that the server counted.
+    shows_game: bool = False
+    spare_picture: bool = False  # The model did not ask for it, so a later one of the reply replaces it.
+    repeats: Heard | None = None  # The observation that UNCHANGED stands for.
+
+
+class History(Struct):
+    """An exchange is a reply and all up to the next."""
+
+    estimator: Estimator = Estimator()
+    renderer: int = 1
+    entries: list[Entry] = []
+    edition: int = 0  # Raised by each change that does more than add to what was sent.
+
+    def entry(self, message: Message, at_least: int = 0) -> Entry:
+        """A reply has no low estimate, since a chat template may leave out its text or its reasoning."""
+        least = 0 if isinstance(message, AssistantMessage) else tokens.at_least(message.text)
+        return Entry(message, max(at_least, self.estimator.message(message)), least)
+
+    def add(self, message: Message) -> None:
+        self.entries.append(self.entry(message))
+
+    def last(self, exchanges: int) -> list[Entry]:
+        """The newest exchanges. With none, the harness's latest words remain."""
+        start = len(self.entries)
+        if exchanges == 0:
+            while start and isinstance(self.entries[start - 1].message, UserMessage):
+                start -= 1
+        while start and exchanges:
+            start -= 1
+            exchanges -= isinstance(self.entries[start].message, AssistantMessage)
+        return self.entries[start:]
+
+    def exchanges(self) -> int:
+        return sum(isinstance(entry.message, AssistantMessage) for entry in self.entries)
+
+    def pictures(self) -> int:
+        return sum(
+            len(e.message.pictures) for e in self.entries if not isinstance(e.message, AssistantMessage)
+        )
+
+    # Adding without repeating
+
+    def add_once(self, whole: Heard, shows_game: bool, asked_for: bool) -> None:
+        """Adds a result or an observation, less what it would repeat. The answer to a move is always news."""
+        message = self._with_one_picture(whole) if whole.pictures else whole
+        if shows_game and (asked_for or isinstance(message, UserMessage)):
+            message = self._without_repetition(message)
+        entry = self.entry(message)
+        entry.shows_game, entry.spare_picture = shows_game, bool(message.pictures) and not asked_for
+        entry.repeats = None if message.text == whole.text else whole
+        self.entries.append(entry)
+
+    def _with_one_picture(self, message: Heard) -> Heard:
+        """Takes out the reply's earlier pictures that nobody asked for, and the message's if it repeats."""
+        for entry in self.last(1):
+            if isinstance(entry.message, AssistantMessage):
+                continue
+            if entry.spare_picture:
+                self.edition += entry.counted
+                entry.message, entry.spare_picture = replace(entry.message, pictures=()), False
+                entry.tokens = self.estimator.message(entry.message)
+            elif entry.message.pictures == message.pictures:
+                message = replace(message, pictures=())
+        return message
+
+    def _without_repetition(self, message: Heard) -> Heard:
+        newest_first = self.entries[::-1]
+        last = next((entry.repeats or entry.message for entry in newest_first if entry.shows_game), None)
+        if last is None or last.text != message.text:
+            return message
+        heard = (entry.message for entry in newest_first if not isinstance(entry.message, AssistantMessage))
+        if message.pictures == next((earlier.pictures for earlier in heard if earlier.pictures), ()):
+            message = replace(message, pictures=())
+        return replace(message, text=UNCHANGED)
+
+    # Cutting
+
+    def cut(self, kind: CutKind, amount: int, note: str = "") -> None:
+        """Keeps `amount` exchanges after the note, or that many pictures, or that many bytes of each text."""
+        entries = self._standing_alone(self.last(amount)) if kind == "evict" else self.entries
+        messages = [entry.message for entry in entries]
+        if kind == "prune":
+            messages = _pruned(messages, amount)
+        elif kind == "clip":
+            messages = [self._clipped(message, amount) for message in messages]
+        self.entries = [self._changed(*pair) for pair in zip(entries, messages, strict=True)]
+        if note:
+            self.entries.insert(0, self.entry(UserMessage(note)))
+        self.edition += 1
+
+    def _standing_alone(self, entries: list[Entry]) -> list[Entry]:
+        """The first observation among them is given in full, as the one that it repeated is leaving."""
+        first = next((at for at, entry in enumerate(entries) if entry.shows_game), None)
+        if first is not None and (whole := entries[first].repeats):
+            entries[first] = replace(self.entry(whole), shows_game=True)
+        return entries
+
+    def _changed(self, entry: Entry, message: Message) -> Entry:
+        """A new entry for the message that a cut has made of this one."""
+        if message == entry.message:
+            return replace(entry, message=rebased(message))
+        reasoning_bytes = message.clipped if isinstance(message, AssistantMessage) else 0
+        reasoning = min(entry.tokens, int(reasoning_bytes / self.estimator.bytes_per_token))
+        new = self.entry(rebased(message), reasoning)
+        return replace(entry, message=new.message, tokens=new.tokens, least=new.least, counted=False)
+
+    def _clipped(self, message: Message, max_bytes: int) -> Message:
+        if not isinstance(message, AssistantMessage):
+            return replace(message, text=clip(message.text, max_bytes))
+        calls = tuple(
+            replace(
+                call,
+                name=call.name[:64],
+                arguments="{}" if len(call.arguments) > max_bytes else call.arguments,
+            )
+            for call in message.calls
+        )
+        short = AssistantMessage(clip(message.text, max_bytes), calls)
+        if self.renderer < 2 or message.native is None:
+            return short
+        return replace(short, native=message.native, clipped=min(max_bytes, message.clipped or max_bytes))
+
+
+def rebased(message: Message) -> Message:
+    if isinstance(message, AssistantMessage) and not message.rebased:
+        return replace(message, rebased=True)
+    return message
+
+
+def _pruned(messages: Sequence[Message], keep: int) -> list[Message]:
+    result: list[Message] = []
+    for message in reversed(messages):
+        if not isinstance(message, AssistantMessage) and message.pictures and (keep := keep - 1) < 0:
+            message = replace(message, pictures=(), text=f"{message.text}\n[screenshot removed]")
+        result.append(message)
+    return result[::-1]

@@ -1,0 +1,125 @@
+"""What the model is told and offered is true of its game, and no action runs on a false premise."""
+
+import json
+
+import pytest
+from msgspec.structs import replace
+
+from longplay.producers.agent import text_only
+from longplay.projections import benchmark
+from longplay.projections.drift import Drift, Trend
+from longplay.schemas.game import Standing, ToolSpec
+from longplay.schemas.model import ModelSettings
+from support.model_server import Fail
+from support.runs import calls, wait
+from support.toy_game import ToyGame
+from support.written import started
+
+
+class Spender(ToyGame):
+    def describe(self):
+        return replace(super().describe(), resources=("food", "gold"))
+
+
+def test_a_forecast_uses_only_what_changes_while_time_passes(play):
+    played = play(lambda received: calls(("dig", {"gold": 500}), wait(20)), kind=Spender, max_turns=4)
+
+    texts = [turn.text for turn in played.of("turn.started")]
+    assert not any("gold" in text for text in texts), "only actions change it"
+    assert texts[1].endswith("food fell by 20 in the last 20 game seconds without an action.")
+    assert texts[3].endswith(
+        "food fell by 60 in the last 60 game seconds without an action. "
+        "At that rate it runs out in 940 game seconds."
+    )
+
+
+@pytest.mark.parametrize(
+    ("stretches", "trend"),
+    [
+        ([(10, -10), (20, -21), (5, -5)], Trend(-36, 35, steady=True)),
+        ([(8, 0), (8, -900), (8, 0)], Trend(-900, 24, steady=False)),  # A monthly bill.
+        ([(10, -10), (10, 5), (10, -10)], Trend(-15, 30, steady=False)),
+        ([(10, -10), (10, -10)], Trend(-20, 20, steady=False)),
+        ([(10, 0), (0, -500)], None),
+        ([(10, -10), (10, 10**400)], None),
+    ],
+)
+def test_only_an_even_change_is_steady(stretches, trend):
+    drift = Drift()
+    for seconds, gain in stretches:
+        drift.add(
+            Standing(0, True, {"cash": 1000}), Standing(seconds, True, {"cash": 1000 + gain}), ("cash",)
+        )
+
+    assert drift.trend("cash") == trend
+
+
+def test_after_a_failed_action_the_later_actions_and_the_wait_are_skipped(play):
+    goal = ("set_goal", {"slot": "long", "text": "Dig"})
+    script = [
+        calls("dig", ("dig", {"gold": "much"}), "dig", "survey", goal, wait(60)),
+        calls("dgi", "dig"),
+        calls(("survey", {"size": "large"}), "dig"),
+    ]
+    played = play(script, max_turns=3)
+
+    assert [result.status for result in played.results] == [
+        *("ok", "invalid", "refused", "ok", "ok", "refused"),
+        *("invalid", "refused"),
+        *("invalid", "ok"),
+    ]
+    assert played.results[2].text == "Skipped. An earlier call of this reply, dig, did not succeed."
+    assert (played.card.score, played.clocks[0]) == (20, 8)
+    assert "later actions and waits are skipped" in played.of("run.started")[0].opening
+
+
+def test_skipping_is_a_rule(play):
+    played = play([calls(("dig", {"gold": "much"}), "dig", wait(60))], skip_after_failure=False, max_turns=1)
+
+    assert (played.card.score, played.clocks) == (10, [60])
+
+
+def test_a_model_without_vision_gets_no_pixel_tool_and_no_word_of_a_screenshot(play):
+    played = play([calls(("click", {"x": 1, "y": 1}))], vision=False, max_turns=1)
+
+    request, start = played.server.requests[0], played.of("run.started")[0]
+    assert "click" not in request.tools
+    assert {"dig", "observe", "wait"} <= set(request.tools)
+    assert b"screenshot" not in request.data.lower()
+    assert played.results[0].status == "invalid"
+    assert benchmark.parts(start) == benchmark.parts(replace(start, text_only=None)), "one benchmark for both"
+
+
+def test_a_fallback_without_vision_is_treated_so_beside_a_model_that_sees(play):
+    def script(received):
+        return Fail(503) if received.model == "stand-in" else calls("dig")
+
+    played = play(script, fallback={"name": "chat:blind", "vision": False}, max_turns=1)
+
+    first, last = played.server.requests[0], played.server.requests[-1]
+    assert ("click" in first.tools, first.images) == (True, 1)
+    assert ("click" in last.tools, last.images, last.model) == (False, 0, "blind")
+
+
+def test_sentences_about_pictures_leave_the_guide_and_the_tools():
+    picture = {"type": "boolean", "description": "Add a screenshot."}
+    tools = (
+        ToolSpec("click", "Click.", {}, pixels=True),
+        ToolSpec("pan", "Centre the screenshot on a tile.", {}, "reads"),
+        ToolSpec("rest", "Rest. It ends with a screenshot.", {"properties": {"days": {}, "show": picture}}),
+    )
+    guide = (
+        "Tiles are (x, y). In the screenshot, x grows left.\n\n1. Use `pan`.\n\nOnly `click` builds ships."
+    )
+    start = started()
+    start = replace(
+        start, game=replace(start.game, guide=guide, tools=tools), model=ModelSettings("chat:m", vision=False)
+    )
+
+    told = text_only.of(start)
+
+    assert told.guide == "Tiles are (x, y)."
+    assert [(tool.name, tool.description, json.dumps(tool.parameters)) for tool in told.tools] == [
+        ("rest", "Rest.", '{"properties": {"days": {}}}')
+    ]
+    assert text_only.of(replace(start, model=ModelSettings("baseline:idle", vision=False))) is None
