@@ -88,4 +88,9 @@ class Capacity(Struct):
         largest = max(count, self.last[1]) if self.last else count
         if self.counts_dismissed or largest < _SMALLEST_WINDOW or estimate <= self.proven:
             return False
-        return bool(self.falls_short(prompt, count))
+        return _is_a_usual_window(count) or bool(self.falls_short(prompt, count))
+
+
+def _is_a_usual_window(count: int) -> bool:
+    """A power of two, or nearly. The first prompt to be cut to that size may still seem to have grown."""
+    return any((count + off).bit_count() == 1 for off in range(-4, 5))

@@ -144,6 +144,8 @@ class Progress(Life):
     replied: bool = False
     spending: Spending = field(default_factory=Spending)
     readable: bool = False  # The model has given a reply that was not malformed.
+    called: bool = False  # It has made a call in this run.
+    played_without_tools: bool = False  # Its server was found to have hidden them.
     last_flaw: str = ""  # What was wrong with the last reply, if anything was.
     real_ms: int = 0  # Less outages, on the agent's clock.
     agent_at: int = 0
@@ -161,6 +163,11 @@ class Progress(Life):
                 self.trips, self.turn.failed_settles = {}, []
                 if self.has_unreadable_client:
                     self.turn.rejected = []
+            case events.RunFinished(ending="provider_refused") if self.turn.stage == "ended":
+                self.played_without_tools, self.streaks.silent = (
+                    True,
+                    0,
+                )  # No other refusal comes between turns.
             case events.RunFinished(ending="time_limit"):
                 self.real_ms = 0  # So that a resume can play on.
             case events.GameOpened() as opened:
@@ -270,6 +277,7 @@ class Progress(Life):
             self.prepared = True
         else:
             turn.stage, turn.calls, turn.settled, turn.looked = "acting", reply.calls, False, False
+            self.called |= bool(reply.calls)
             turn.by_model = is_model(replied.model)
             self.streaks.silent = 0 if reply.calls else self.streaks.silent + 1
             if state := self.restored:

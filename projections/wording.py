@@ -66,6 +66,8 @@ def resumption(card: Scorecard) -> Resumption:
         command += " --max-cost USD"
     if card.ending == "timed_out":
         command += " --request-timeout SECONDS"
+    if card.ending == "context_full":
+        command += " --context-tokens N --max-output-tokens N"
     return Resumption(None, command, f"To go on: {command}")
 
 

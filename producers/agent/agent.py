@@ -129,7 +129,18 @@ class Agent:
             return end
         if self._progress.turn.stage == "acting":
             await self._mind.record(events.TurnEnded(self._progress.turn.number))
-        return turns.ending(self._progress) if self._progress.turn.stage == "ended" else None
+        end = turns.ending(self._progress) if self._progress.turn.stage == "ended" else None
+        if end and not self._progress.called:
+            return await self._tools_were_hidden() or end
+        return end
+
+    async def _tools_were_hidden(self) -> RunFinished | None:
+        """A run in which the model never made a call counts only if the model was shown its tools."""
+        if self._progress.streaks.silent:
+            return await self._asker.find_hidden_tools()
+        if self._progress.played_without_tools:
+            return RunFinished("provider_refused", "Every turn was played without tools. Start a new run.")
+        return None
 
     async def _start_turn(self) -> None:
         progress = self._progress

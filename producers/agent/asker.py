@@ -87,8 +87,17 @@ class Asker:
         record.note(outcome)
         if not self._wants_experiment(model, record, question, outcome):
             return outcome
-        experiment = Experiment(self._mind, self._sender, model, question, lambda: not self._over_cap(None))
-        return await experiment.explain(outcome)
+        return await self._experiment(model, question).explain(outcome)
+
+    async def find_hidden_tools(self) -> RunFinished | None:
+        """For a model that has never called a tool: the run's end, if that is its server's doing."""
+        capacity = self._mind.context.capacity()
+        if capacity.last is None or capacity.doubted or capacity.counts_dismissed:
+            return None
+        return await self._experiment(self._model, Question("probe")).find_hidden_tools()
+
+    def _experiment(self, model: Model, question: Question) -> Experiment:
+        return Experiment(self._mind, self._sender, model, question, lambda: not self._over_cap(None))
 
     def _wants_experiment(
         self, model: Model, record: Record, question: Question, error: ProviderError

@@ -123,6 +123,27 @@ class Experiment:
             return RunFinished("context_full", f"{reason} {MORE_ROOM}")
         return ContextLimited(self._model.is_fallback, reason, tokens=tokens)
 
+    # Silence
+
+    async def find_hidden_tools(self) -> RunFinished | None:
+        """The run's end, if the server counts a prompt the same with the tools and without them."""
+        counts = []
+        for probe in (Probe(filler=0), Probe(filler=0, tools=True)):
+            try:
+                reply = await self._probe(probe)
+            except _UnaffordableError:
+                return None
+            if isinstance(reply, ProviderError) or reply.usage is None:
+                return None
+            counts.append(reply.usage.prompt)
+        if counts[0] != counts[1] or self._capacity.last is None or self._capacity.last[1] == counts[0]:
+            return None  # The tools take tokens, or else the count is always the same.
+        return RunFinished(
+            "provider_refused",
+            f"The server counts {counts[0]} tokens with the tools and without, so the model never saw them. "
+            "Give it a chat template that shows tools, and start llama.cpp with --jinja.",
+        )
+
     # Requests
 
     async def _probe(self, probe: Probe) -> Reply | ProviderError:

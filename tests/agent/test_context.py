@@ -2,13 +2,18 @@
 
 import itertools
 import json
+from dataclasses import replace
 
 import pytest
 from PIL import Image
 
+from longplay.producers.game import Result, Tool
+from longplay.projections.tokens import Estimator
 from longplay.schemas.errors import UsageError
+from longplay.schemas.model import ModelSettings
 from support.model_server import Say
 from support.runs import calls, wait
+from support.toy_game import Click, Dig, Survey, ToyGame
 
 PROVIDERS = ["openai", "anthropic", "chat", "openrouter"]
 HANDOFF = "I have been digging steadily, and should go on digging in the same place."
@@ -57,7 +62,7 @@ def test_a_handoff_replaces_the_history_and_keeps_plan_and_notebook(play, provid
     steps = itertools.chain([remembering], itertools.repeat(surveying(4000)))
     played = play(
         lambda received: player(None)(received) or next(steps),
-        provider=provider, vision=False, context_tokens=14_000, max_turns=12, game_seconds=1000,
+        provider=provider, vision=False, context_tokens=9000, max_turns=12, game_seconds=1000,
     )  # fmt: skip
 
     assert played.card.turns == 12
@@ -74,7 +79,7 @@ def test_a_handoff_replaces_the_history_and_keeps_plan_and_notebook(play, provid
 
 def test_without_a_usable_handoff_it_asks_again_bare_and_then_evicts(play):
     played = play(
-        player(surveying(4000), handoff="No."), context_tokens=22_000, max_turns=7, provider="anthropic"
+        player(surveying(4000), handoff="No."), context_tokens=9000, max_turns=7, provider="anthropic"
     )
 
     first, second = [
@@ -89,7 +94,7 @@ def test_without_a_usable_handoff_it_asks_again_bare_and_then_evicts(play):
 @pytest.mark.parametrize("provider", PROVIDERS)
 def test_eviction_drops_whole_exchanges_in_batches(play, provider):
     played = play(
-        lambda received: surveying(500), provider=provider, vision=False, strategy="evict",
+        lambda received: surveying(1000), provider=provider, vision=False, strategy="evict",
         context_tokens=8000, max_turns=30, game_seconds=1000,
     )  # fmt: skip
 
@@ -104,7 +109,7 @@ def test_an_ordinary_move_is_no_handoff(play):
     played = play(
         lambda received: move if received.tools else Say(HANDOFF),
         vision=False,
-        context_tokens=14_000,
+        context_tokens=9000,
         max_turns=7,
     )
 
@@ -138,8 +143,8 @@ def test_too_many_messages_also_evict(play):
 
 
 def test_screenshots_are_pruned_in_one_batch(play):
-    looking = Say("", [("observe", {})], reasoning="Look.")
-    played = play(lambda received: looking, provider="anthropic", max_turns=19)
+    looking = Say("", [("dig", {}), wait(8)], reasoning="Look.")
+    played = play(lambda received: looking, provider="anthropic", max_turns=19, game_seconds=1000)
 
     assert [request.images for request in played.server.requests] == [*range(1, 17), 4, 5, 6]
 
@@ -179,7 +184,9 @@ def test_a_window_smaller_than_the_budget_is_found_and_kept_to(play):
     played = play(lambda received: surveying(3000), window=4000, vision=False, strategy="evict", max_turns=12)
 
     assert played.card.turns == 12
-    assert 1 <= len(played.server.rejections) <= 3
+    assert len(played.server.rejections) == 4, (
+        "a round of retries, and once more after a small request passed"
+    )
     assert {failure.error for failure in played.of("model.failed")} == {"overflow"}
 
 
@@ -228,7 +235,7 @@ def test_goals_are_repeated_and_the_notebook_is_read_on_demand(play):
 def test_the_users_guide_images_stay_pinned(play, tmp_path):
     Image.new("RGB", (64, 64), "red").save(tmp_path / "map.png")
     played = play(
-        lambda received: calls("observe"),
+        lambda received: calls("dig", wait(8)),
         guide_images=[str(tmp_path / "map.png")],
         max_pictures=2,
         keep_pictures=1,
@@ -238,3 +245,89 @@ def test_the_users_guide_images_stay_pinned(play, tmp_path):
     assert [request.images for request in played.server.requests] == [2, 3, 2, 3]
     assert all("data:image/png" in json.dumps(request.body) for request in played.server.requests)
     assert played.card.assists == ["the user's guide images"]
+
+
+def clicks(count):
+    return calls(*[("click", {"x": n, "y": n}) for n in range(count)])
+
+
+class Photographed(ToyGame):
+    """Each click and survey returns a picture."""
+
+    tools = (
+        Tool("dig", Dig, lambda toy, dig: replace(toy.dig(dig), picture=True)),
+        Tool("click", Click, lambda toy, at: replace(toy.click(at), picture=True), pixels=("x", "y")),
+        Tool("survey", Survey, lambda toy, survey: Result("ok", "." * survey.size, picture=True), "reads"),
+    )
+
+
+def test_a_reply_gets_one_picture_unless_it_asks_for_more(play):
+    script = [
+        clicks(5),
+        calls("dig", wait(9), "dig", wait(9)),
+        calls("survey", "dig", "survey", "survey", "dig", wait(9)),
+        calls(wait(9, screenshot=False)),
+        calls("dig"),
+    ]
+    played = play(script, kind=Photographed, max_turns=5)
+
+    assert [request.images for request in played.server.requests] == [1, 2, 3, 6, 6]
+    assert all(result.picture for result in played.results[:5]), "the log keeps them all"
+
+
+def test_no_observation_is_sent_twice_and_none_is_lost_with_the_one_that_it_repeats(play):
+    script = [calls("dig", wait(9), "observe"), calls("observe"), calls("observe"), calls("observe")]
+    played = play(script, max_turns=4, strategy="evict", max_messages=10)
+
+    sent = [request.data.decode() for request in played.server.requests]
+    assert [text.count('\\"clock\\": 9') for text in sent] == [0, 1, 1, 1]
+    assert [request.images for request in played.server.requests] == [1, 2, 1, 1]
+    assert played.of("context.evicted")
+
+
+def test_a_handoff_is_followed_by_no_second_look_at_the_same_game(play):
+    played = play(player(surveying(6000)), vision=False, context_tokens=9000, max_turns=5)
+
+    assert played.of("context.compacted")
+    assert len([call for call in played.of("tool.called") if '"observe":true' in call.arguments]) == 6
+
+
+def test_pictures_are_pruned_before_a_handoff_is_thought_of(play):
+    step = Say("", [("dig", {}), wait(8)], usage=False)
+    played = play(player(step), context_tokens=12_000, max_turns=14, game_seconds=1000)
+
+    assert played.of("context.pruned")
+    assert (played.card.turns, played.card.compactions) == (14, 0)
+
+
+def test_a_client_that_clicks_and_reports_no_usage_keeps_its_history(play):
+    counts = itertools.cycle(range(1, 6))
+    played = play(
+        lambda received: replace(clicks(next(counts)), usage=False),
+        kind=Photographed, max_turns=14, game_seconds=1000,
+    )  # fmt: skip
+
+    assert (played.card.turns, played.card.compactions, played.card.requests) == (14, 0, 14)
+
+
+def test_a_sound_count_is_trusted_when_it_is_the_smaller(play):
+    played = play(lambda received: surveying(2000, "7"), vision=False, max_turns=8)
+
+    last = played.of("model.requested")[-1].estimated_tokens
+    assert played.server.requests[-1].tokens < last < played.server.requests[-1].tokens + 2500
+
+
+@pytest.mark.parametrize(
+    ("model", "tokens"),
+    [
+        ("anthropic:claude", 1196),
+        ("openai:gpt", 1105),
+        ("openrouter:google/gemini", 1120),
+        ("chat:pixtral", 3600),
+    ],
+)
+def test_a_picture_is_estimated_from_its_size_and_provider(model, tokens):
+    estimator = Estimator(ModelSettings(model))
+
+    assert estimator.picture(1280, 720) == tokens >= estimator.picture(320, 200)
+    assert Estimator(ModelSettings(model), picture_tokens=50).picture(1280, 720) == 50
