@@ -92,5 +92,5 @@ class Capacity(Struct):
 
 
 def _is_a_usual_window(count: int) -> bool:
-    """A power of two, or nearly. The first prompt to be cut to that size may still seem to have grown."""
-    return any((count + off).bit_count() == 1 for off in range(-4, 5))
+    """A power of two, or one less. The first prompt to be cut to that size may still seem to have grown."""
+    return count > _SMALLEST_WINDOW and 1 in (count.bit_count(), (count + 1).bit_count())

@@ -281,7 +281,7 @@ def test_no_observation_is_sent_twice_and_none_is_lost_with_the_one_that_it_repe
 
     sent = [request.data.decode() for request in played.server.requests]
     assert [text.count('\\"clock\\": 9') for text in sent] == [0, 1, 1, 1]
-    assert [request.images for request in played.server.requests] == [1, 2, 1, 1]
+    assert [request.images for request in played.server.requests] == [1, 2, 2, 1]
     assert played.of("context.evicted")
 
 

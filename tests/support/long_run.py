@@ -81,7 +81,7 @@ class LongRun:
         turn, call = self.turn, f"{self.turn}.1"
         standing = Standing(TURN_SECONDS * turn, True, {"gold": self.gold(turn)})
         self.add("agent", events.TurnStarted(turn, f"Turn {turn}."))
-        if self.context.exchanges() >= 60:
+        if self.context.history.exchanges() >= 60:
             self.add("agent", events.ContextEvicted("Older turns are gone.", 20))
         digest = self.context.request().digest()
         request = self.add("agent", events.ModelRequested(turn, "play", MODEL, digest, 1000))

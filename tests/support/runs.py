@@ -144,7 +144,7 @@ class Stage:
         await asyncio.gather(*self.tasks.values())
         source = LoggedRun(self.log, self.run)
         assert (await verify(source)).problems == []
-        assert self.server.context_tokens or self.server.rejections == []
+        assert self.server.context_tokens or self.server.rejections == [], self.server.rejections
         card = (await fold(source, Tally())).result()
         events = await self.log.read(subjects(self.run))
         for event in events:  # Tests write all sorts as the supervisor.
