@@ -86,9 +86,7 @@ def plan(
         model=model,
         prompt=prompt,
         rules=rules,
-        opening=words.opening(
-            spec, scenario, rules, vision=all(one.vision for one in (model, settings.fallback) if one)
-        ),
+        opening=words.opening(spec, scenario, rules),
         memory_tools=tuple(tool.spec() for tool in memory_tools(rules)),
         opening_pictures=parent.opening_pictures if parent else tuple(picture for picture, _ in images),
         fallback=_model(settings.fallback, rules, spec, game) if settings.fallback else None,

@@ -10,10 +10,11 @@ from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
 from longplay.consumers.locating import locate, why_absent
-from longplay.ops import forking, hosting, launch, planning, roles
+from longplay.ops import forking, hosting, launch, mending, planning, roles
 from longplay.ops.display import warn_of_no_cap
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
+from longplay.ops.mending import Mending
 from longplay.ops.playing import require_room, see_through
 from longplay.ops.series.outside import within_series
 from longplay.producers.agent.asker import Limits
@@ -38,7 +39,7 @@ async def resume_run(
     quiet: bool = True,
     *,
     max_cost: float | None = None,
-    request_timeout: float | None = None,
+    mend: Mending = Mending(),  # noqa: B008 - It is frozen.
     host: str | None = None,
     recipe: Recipe | None = None,
     display: str | None = None,
@@ -52,7 +53,8 @@ async def resume_run(
     await _require_in_broker(home, log, check_run_id(run))
     start = await roles.definition(log, run)
     progress = (await Story(log, run, Views).so_far()).progress
-    Limits(max_cost, request_timeout).check()
+    Limits(max_cost).check()
+    mend.check()
     await _check_resumable(log, run, progress, host)
     chosen = _recipe_for(home, run, start, recipe)
     chosen = replace(chosen, display=display or chosen.display)
@@ -62,7 +64,9 @@ async def resume_run(
         if not by_series:
             max_cost = await stack.enter_async_context(within_series(home, log, run, progress, max_cost))
         _check_cap(run, progress, max_cost)
-        for model in filter(None, (start.model, start.fallback)):
+        changes = await mending.changes(progress.run, mend)
+        amended = changes.amended(progress.run)
+        for model in filter(None, (amended.model, amended.fallback)):
             planning.provider_for(model, start.game, chosen.find_if_here()).check()
             planning.require_price(model, max_cost)
         await require_room(home, log)
@@ -75,10 +79,8 @@ async def resume_run(
         if not (by_series or max_cost or progress.max_cost):
             warn_of_no_cap("This run", [start])
         alive = await log.presence.alive(run, "host")
-        timeout = None if request_timeout == progress.run.rules.request_timeout else request_timeout
-        resumed = events.RunResumed(
-            max_cost, host, alive, reason, version("longplay"), planning.wording(spec), timeout
-        )
+        resumed = replace(changes, max_cost=max_cost, host=host, host_alive=alive, reason=reason)
+        resumed = replace(resumed, longplay=version("longplay"), wording=planning.wording(spec))
         opening = [*inherited, resumed]
         return await see_through(home, writer, replace(start, host=host), opening, interrupted, quiet)
 

@@ -29,6 +29,7 @@ HOST = ("longplay.producers.host.host",)
 # No model reads what these say. What only they use is left out too.
 SILENT = (
     "longplay.broker",
+    "longplay.producers.agent.experiments",
     "longplay.producers.backends.tomlgame.first_run",
     "longplay.producers.backends.tomlgame.mistakes",
     "longplay.producers.host.footage",
@@ -49,6 +50,7 @@ SILENT = (
     "longplay.producers.phrases",
     "longplay.producers.story",
     "longplay.projections.baseline",
+    "longplay.projections.interventions",
     "longplay.projections.ledger",
     "longplay.projections.progress",
     "longplay.projections.scorecard",

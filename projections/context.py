@@ -19,7 +19,6 @@ from longplay.projections.tokens import Estimator
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.game import ToolSpec
 from longplay.schemas.model import Call, ModelSettings
 from longplay.schemas.request import (
     AssistantMessage,
@@ -43,13 +42,13 @@ class Context(Projection):
     lane = "story"
 
     run: str = ""
+    start: events.RunStarted | None = None  # As resumes have amended it.
     rules: Rules = Rules()
     models: list[Capacity] = []  # The model's, and the fallback's.
     system: str = ""
     tools: tuple[OfferedTool, ...] = ()
     reading: set[str] = set()  # The tools that only read,
     observing: set[str] = set()  # and those that show the game.
-    for_a_blind_fallback: tuple[tuple[OfferedTool, ...], UserMessage] | None = None  # Tools and opening.
     fixed_tokens: int = 0
     pinned: list[Entry] = []
     history: History = field(default_factory=History)
@@ -107,20 +106,20 @@ class Context(Projection):
         estimator = Estimator(start.model, start.rules.bytes_per_token, start.rules.picture_tokens)
         self.history = History(estimator, start.renderer)
         self.models = [Capacity(model) for model in (start.model, start.fallback) if model]
-        self.rules = (
-            start.rules if start.model.writes else replace(start.rules, prepare_tries=0, strategy="evict")
-        )
-        self.tools = _offered(start.tools)
         self.reading = {tool.name for tool in start.tools if tool.effect == "reads"}
         self.observing = {tool.name for tool in start.tools if tool.observes}
+        self._take_rules(start)
+        self._take_opening(start)
+
+    def _take_rules(self, start: events.RunStarted) -> None:
+        self.start, self.rules = start, start.rules
+        if not start.model.writes:
+            self.rules = replace(start.rules, prepare_tries=0, strategy="evict")
+
+    def _take_opening(self, start: events.RunStarted) -> None:
+        self.tools, opening = _opening(start, start.model.vision)
         self.fixed_tokens = self.tokens(self.system) + self.tokens(msgspec.json.encode(self.tools).decode())
-        blind = start.text_only
-        guide = blind.guide if blind and not self.vision else start.game.guide
-        pictures = start.opening_pictures if self.vision else ()
-        self.pinned = [self.history.entry(UserMessage(_opening(guide, start), pictures))]
-        if blind and self.vision:
-            opening = UserMessage(_opening(blind.guide, start))
-            self.for_a_blind_fallback = _offered(blind.tools + start.memory_tools), opening
+        self.pinned[:1] = [self.history.entry(opening)]
 
     @property
     def vision(self) -> bool:
@@ -134,8 +133,8 @@ class Context(Projection):
     def request(self, ask: str = "", bare: bool = False, fallback: bool = False) -> Request:
         """The next request. `bare` makes it one text, with no tools or pictures."""
         tools, messages = self.tools, [entry.message for entry in self.pinned + self.history.entries]
-        if fallback and self.for_a_blind_fallback:
-            tools, messages[0] = self.for_a_blind_fallback
+        if fallback and self.start and self.start.text_only and not self.capacity(fallback).model.vision:
+            tools, messages[0] = _opening(self.start, vision=False)
         if bare:
             transcript = "\n\n".join([*map(_as_text, messages), ask])
             return Request(self.system, (), (UserMessage(transcript),), self.run)
@@ -231,11 +230,18 @@ class Context(Projection):
 
     def _resume(self, resumed: events.RunResumed) -> None:
         """What was learned of the servers' limits is dropped, since a person may have mended them."""
-        self.rules = resumed.amended_rules(self.rules)
+        if self.start is None:
+            return
+        start = resumed.amended(self.start)
+        self._take_rules(start)
         self.models = [
-            Capacity(resumed.amended_model(old.model), old.answered, min(1, old.most_pictures))
-            for old in self.models
+            Capacity(model, old.answered, min(1, old.most_pictures))
+            for model, old in zip(filter(None, (start.model, start.fallback)), self.models, strict=True)
         ]
+        if resumed.no_vision:
+            self._take_opening(start)
+            self.pinned = [replace(entry, message=rebased(entry.message)) for entry in self.pinned]
+            self.history.cut("prune", 0)
 
     def _add_reply(self, replied: events.ModelReplied) -> None:
         reply, asked = replied.reply, self.asked
@@ -276,13 +282,15 @@ class Context(Projection):
             self.history.add(message)
 
 
-def _offered(tools: Sequence[ToolSpec]) -> tuple[OfferedTool, ...]:
-    return tuple(OfferedTool(tool.name, tool.description, tool.parameters) for tool in tools)
-
-
-def _opening(guide: str, start: events.RunStarted) -> str:
+def _opening(start: events.RunStarted, vision: bool) -> tuple[tuple[OfferedTool, ...], UserMessage]:
+    """The tools and the first message."""
+    told = events.TextOnly(start.game.guide, start.opening, start.game.tools)
+    if start.text_only and not vision:
+        told = start.text_only
+    tools = tuple(OfferedTool(t.name, t.description, t.parameters) for t in told.tools + start.memory_tools)
     playbook = start.playbook and f"Your playbook, from your earlier games:\n{start.playbook}"
-    return "\n\n".join(filter(None, (guide, start.opening, playbook)))
+    text = "\n\n".join(filter(None, (told.guide, told.opening, playbook)))
+    return tools, UserMessage(text, start.opening_pictures if vision else ())
 
 
 def _as_text(message: Message) -> str:

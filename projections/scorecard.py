@@ -1,6 +1,5 @@
 """A run's result."""
 
-from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct, field
@@ -10,6 +9,7 @@ from longplay.projections import benchmark
 from longplay.projections.baseline import Survival
 from longplay.projections.capacity import Capacity
 from longplay.projections.integrity import Integrity
+from longplay.projections.interventions import interventions_in
 from longplay.projections.ledger import Ledger
 from longplay.projections.progress import Life
 from longplay.projections.spending import COUNTED, Spending
@@ -175,7 +175,7 @@ class Tally(Life):
             case events.TurnStarted():
                 self.aged = False
             case events.PersonIntervened() | events.RunResumed() | events.StopRequested() if self.start:
-                self.interventions = [*self.interventions, *_interventions(event.data, self.start)][
+                self.interventions = [*self.interventions, *interventions_in(event.data, self.start)][
                     :_MOST_INTERVENTIONS
                 ]
             case _ if self.start and not was_finished:
@@ -364,30 +364,3 @@ def _invalid_reasons(end: events.RunFinished | None, score: float | None) -> lis
         return ["The run has not finished."]
     reasons = [] if counts(end.ending) else [f"{end.ending}: {end.detail}" if end.detail else end.ending]
     return reasons + ["The score is unknown: no valid sample had its stats."] * (score is None)
-
-
-def _interventions(data: events.Body, start: events.RunStarted) -> Iterator[str]:
-    match data:
-        case events.PersonIntervened(reason=reason):
-            yield reason
-        case events.StopRequested(ending="stopped", reason=reason):
-            yield f"Stopped. {reason}"
-        case events.RunResumed() as resumed:
-            changes = [
-                *[f"the cost cap set to ${resumed.max_cost or 0:g}"] * bool(resumed.max_cost),
-                *[f"Longplay {resumed.longplay}"] * (resumed.longplay not in (None, start.longplay)),
-            ]
-            if resumed.wording not in (None, start.wording):
-                changes.append("other wording" if start.wording else "wording that may differ from its start")
-            if resumed.request_timeout:
-                changes.append(f"the request timeout set to {resumed.request_timeout:g} s")
-            if resumed.context_tokens:
-                changes.append(f"the context set to {resumed.context_tokens:,} tokens")
-            if resumed.max_output_tokens:
-                changes.append(f"the output limit set to {resumed.max_output_tokens:,} tokens")
-            changes += [
-                f"the window of {name} set to {size:,} tokens" for name, size in resumed.windows.items()
-            ]
-            if changes or resumed.reason:
-                how = f" with {' and '.join(changes)}" if changes else ""
-                yield f"Resumed{how}. {resumed.reason or 'No reason was given.'}"

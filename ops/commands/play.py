@@ -28,12 +28,13 @@ app = Typer()
 Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
 RunId = Annotated[str | None, Option(help="Default: the game and the time.")]
 ContextTokens = Annotated[int | None, Option(help="No request is larger.")]
+MaxOutputTokens = Annotated[int | None, Option(help="For one reply.")]
 BaseUrl = Annotated[str | None, Option(metavar="URL", help="The model's server.")]
 Price = Annotated[
     str | None,
     Option(metavar="IN,OUT", help="IN,OUT[,CACHE_READ[,CACHE_WRITE]], in USD a million tokens."),
 ]
-RequestTimeout = Annotated[float | None, Option(metavar="S", help="For one whole request.")]
+RequestTimeout = Annotated[float | None, Option(metavar="S", help="For one whole request, silent or not.")]
 Vision = Annotated[bool | None, Option(help="Whether the model is sent screenshots. Default: yes.")]
 Effort = Annotated[str | None, Option(help="As the provider names it.")]
 Assignments = Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="Any rule of docs/settings.md.")]
@@ -68,7 +69,7 @@ async def run(
     vision: Vision = None,
     reasoning_effort: Effort = None,
     temperature: Annotated[float | None, Option(help="Default: the provider's.")] = None,
-    max_output_tokens: Annotated[int | None, Option(help="For one reply.")] = None,
+    max_output_tokens: MaxOutputTokens = None,
     fallback: Annotated[
         str | None, Option(metavar="MODEL", help="Asked only when the model's retries fail.")
     ] = None,
@@ -137,6 +138,9 @@ async def resume(
     run: Run,
     max_cost: MaxCost = None,
     request_timeout: RequestTimeout = None,
+    context_tokens: ContextTokens = None,
+    max_output_tokens: MaxOutputTokens = None,
+    no_vision: Annotated[bool, Option("--no-vision", help="Send no more screenshots.")] = False,
     host: Annotated[str | None, Option(metavar="NAME", help="Another waiting host, or `local`.")] = None,
     game: OtherGame = None,
     reason: Annotated[str, Option(help="Why, for the log and the scorecard.")] = "",
@@ -149,6 +153,7 @@ async def resume(
     from longplay.ops import playing, resuming
     from longplay.ops.home import Home
     from longplay.ops.launch import Recipe
+    from longplay.ops.mending import Mending
 
     home, recipe = Home(nats), Recipe(game) if game else None
     async with home.connect(math.inf) as log:
@@ -160,7 +165,7 @@ async def resume(
                 interrupted,
                 quiet,
                 max_cost=max_cost,
-                request_timeout=request_timeout,
+                mend=Mending(request_timeout, context_tokens, max_output_tokens, no_vision),
                 host=host,
                 recipe=recipe,
                 display=display,

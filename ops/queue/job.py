@@ -13,6 +13,7 @@ from longplay.consumers.catalog import is_running
 from longplay.ops import fitting, hosting, planning, playing, plugins, resuming, roles
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
+from longplay.ops.mending import Mending
 from longplay.ops.queue.menu import Menu
 from longplay.producers.tasks import first
 from longplay.producers.watchdogs.watchdog import store_problem
@@ -114,7 +115,7 @@ async def play(
             run,
             interrupted,
             max_cost=lower,
-            request_timeout=rules.request_timeout if is_longer else None,
+            mend=Mending(rules.request_timeout if is_longer else None),
             host=prepared.start.host or "local",
             recipe=prepared.recipe,
             reason="Its next worker's own cap is lower." if lower else "",

@@ -12,6 +12,7 @@ from longplay.consumers.catalog import is_running
 from longplay.ops import debriefing, forking, hosting, playing, resuming
 from longplay.ops.home import Home
 from longplay.ops.launch import Recipe
+from longplay.ops.mending import Mending
 from longplay.ops.series.journal import Journal
 from longplay.ops.series.lineup import Lineup
 from longplay.ops.series.ticker import Ticker
@@ -167,7 +168,7 @@ class Runner:
             run,
             self._interrupted,
             max_cost=step.allowance,
-            request_timeout=self._series.limits.request_timeout,
+            mend=Mending(self._series.limits.request_timeout),
             host=chosen.host,
             recipe=Recipe(self._lineup.file.game, chosen.game, chosen.display),
             reason="Its series gave it more of the cap." if dry else "Its series went on.",

@@ -19,7 +19,8 @@ def of(start: RunStarted) -> TextOnly | None:
         return None
     removed = [tool.name for tool in start.game.tools if _needs_vision(tool)]
     tools = tuple(_described(tool, removed) for tool in start.game.tools if tool.name not in removed)
-    return TextOnly(_without_pictures(start.game.guide, removed), tools)
+    guide, opening = (_without_pictures(text, removed) for text in (start.game.guide, start.opening))
+    return TextOnly(guide, opening, tools)
 
 
 def _needs_vision(tool: ToolSpec) -> bool:

@@ -41,7 +41,7 @@ AFTER_BAD_REPLY = {
 }
 
 
-def opening(game: GameSpec, scenario: Scenario, rules: Rules, vision: bool = False) -> str:
+def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
     lines = [f"Your task in {game.title}: {scenario.goal}", f"Score: {scenario.score.description}"]
     if rules.game_seconds:
         lines.append(f"You have {rules.game_seconds:g} game seconds.")
@@ -58,7 +58,7 @@ def opening(game: GameSpec, scenario: Scenario, rules: Rules, vision: bool = Fal
     if rules.skip_after_failure:
         later = "the later actions and waits" if game.clock else "the later ones"
         lines.append(f"If one fails or is only partly done, {later} are skipped.")
-    if vision and game.pictures and game.clock:
+    if game.pictures and game.clock:
         lines.append(
             "Of a reply's screenshots you are sent the last, and each that you ask for with observe."
         )

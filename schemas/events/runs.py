@@ -46,9 +46,10 @@ class Parent(Value, frozen=True):
 
 
 class TextOnly(Value, frozen=True):
-    """The game's guide and tools, as a model without vision gets them."""
+    """The guide, the opening and the game's tools, as a model without vision gets them."""
 
     guide: str
+    opening: str
     tools: tuple[ToolSpec, ...]
 
 
@@ -108,25 +109,29 @@ class RunResumed(Body, frozen=True):
     context_tokens: Count | None = None
     max_output_tokens: Count | None = None
     windows: dict[str, Count] = {}  # By the model's name.
+    no_vision: bool = False
+    text_only: TextOnly | None = None
 
     def amended(self, start: RunStarted) -> RunStarted:
         """The run's definition from here on."""
+        rules = replace(
+            start.rules,
+            request_timeout=self.request_timeout or start.rules.request_timeout,
+            context_tokens=self.context_tokens or start.rules.context_tokens,
+        )
         return replace(
             start,
-            rules=self.amended_rules(start.rules),
-            model=self.amended_model(start.model),
-            fallback=start.fallback and self.amended_model(start.fallback),
+            rules=rules,
+            model=self._amended_model(start.model),
+            fallback=start.fallback and self._amended_model(start.fallback),
+            text_only=self.text_only or start.text_only,
         )
 
-    def amended_rules(self, rules: Rules) -> Rules:
-        return replace(
-            rules,
-            request_timeout=self.request_timeout or rules.request_timeout,
-            context_tokens=self.context_tokens or rules.context_tokens,
-        )
-
-    def amended_model(self, model: ModelSettings) -> ModelSettings:
-        model = replace(model, window=self.windows.get(model.name, model.window))
+    def _amended_model(self, model: ModelSettings) -> ModelSettings:
+        if not model.is_model:
+            return model
+        window = self.windows.get(model.name, model.window)
+        model = replace(model, window=window, vision=model.vision and not self.no_vision)
         return model.with_longest_reply(self.max_output_tokens) if self.max_output_tokens else model
 
 

@@ -62,6 +62,21 @@ def test_a_trickle_of_bytes_cannot_outlast_the_deadline(play):
     assert played.card.unpriced_requests == played.card.failed_requests
 
 
+def test_by_default_a_model_that_is_still_writing_is_not_cut_off_and_a_silent_server_is(play):
+    slow = Say("word " * 40, [("dig", {})], pace=0.15)
+    played = play([Hang(), slow], silence_timeout=1, max_turns=1)
+
+    assert [failure.message for failure in played.of("model.failed")] == ["The server sent nothing for 1 s."]
+    assert played.of("model.replied")[0].latency_ms > 1000
+    assert played.card.score == 10
+
+
+def test_by_default_too_a_trickle_has_an_end(play):
+    played = play([Trickle(), DIG], silence_timeout=0.5, max_output_tokens=1, max_turns=1)
+
+    assert [failure.message for failure in played.of("model.failed")] == ["No whole reply came within 1 s."]
+
+
 def test_a_long_outage_is_waited_out_and_is_neither_a_loss_nor_a_stall(play):
     over = []
 
