@@ -38,7 +38,7 @@ SAID = [
     ("producers/agent/words.py", "You are playing a real game", None),
     ("producers/agent/words.py", "Your task in", None),
     ("producers/agent/words.py", "Call one now.", None),
-    ("producers/agent/words.py", "seconds:.2f", None),
+    ("producers/agent/words.py", "game_seconds:g", None),
     ("producers/agent/turns.py", "Call it in your next reply.", None),
     ("producers/agent/memory.py", "Goal set.", None),
     ("producers/models/command.py", "Write the assistant's next reply", None),
