@@ -87,7 +87,10 @@ class Asker:
         record.note(outcome)
         if not self._wants_experiment(model, record, question, outcome):
             return outcome
-        return await self._experiment(model, question).explain(outcome)
+        finding = await self._experiment(model, question).explain(outcome)
+        if isinstance(finding, ProviderError) and finding.kind == "transient":
+            record.refusals = 0  # Other trouble came between, so the round proves nothing.
+        return finding
 
     async def find_hidden_tools(self) -> RunFinished | None:
         """For a model that has never called a tool: the run's end, if that is its server's doing."""

@@ -64,7 +64,8 @@ class Sender:
         """Sends a request whose reply is never played."""
         context = self._mind.context
         if probe.filler is None:
-            size, question = context.after(probe.cuts).size(question.ask), Question("probe", question.ask)
+            size = context.after(probe.cuts).size(question.ask)
+            question = Question("probe", question.ask, question.bare)
         else:
             size, question = int(probe.filler * 1.1) + context.fixed_tokens, Question("probe")
         return await self._attempt(model, question, size, probe, believe=True)

@@ -50,8 +50,8 @@ class Experiment:
         if not probes:
             return error
         smallest = probes[-1]
-        if isinstance(await self._probe(smallest[1]), ProviderError):
-            return error
+        if isinstance(first := await self._probe(smallest[1]), ProviderError):
+            return first if first.kind in ("transient", "fatal") else error
         again = await self._ask()
         if isinstance(again, Reply) or not again.may_be_size:
             return again

@@ -73,6 +73,21 @@ def test_a_passing_refusal_costs_no_history(play, refusal, times):
     assert cuts(played) == []
 
 
+def test_an_outage_in_the_middle_of_an_experiment_is_waited_out(play):
+    outage = iter([Fail(503)])
+
+    def script(received):
+        if received.tokens > 3000:
+            refusals.append(True)
+            return Fail(400)
+        return next(outage, SURVEY) if refusals else SURVEY
+
+    refusals = []
+    played = play(script, max_turns=9, **LONG)
+
+    assert (played.card.ending, len(played.of("context.limited"))) == ("turn_cap", 1)
+
+
 def test_a_limit_from_an_error_that_has_passed_is_lifted(play):
     failures = iter(range(4))
 
