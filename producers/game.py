@@ -4,12 +4,14 @@ import inspect
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 import msgspec
 
 from longplay.producers import tool_schema
+from longplay.producers.messages import Inbox
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import Body
@@ -84,7 +86,7 @@ class Tool:
     arguments: type[Arguments]
     run: Callable[[Any, Any], Result]
     effect: Literal["reads", "acts", "waits", "remembers"] = "acts"
-    observes: bool = False
+    observes: bool = False  # An `ok` or `partial` result shows the game, so the harness need not look.
     pixels: tuple[str, ...] = ()  # Arguments in screenshot pixels, which the host scales to the window.
     outlook: Callable[[Reading, Any], Outlook] | None = None
 
@@ -148,13 +150,26 @@ class Session(ABC):
 
     pid: int | None = None
 
+    @cached_property
+    def inbox(self) -> Inbox:
+        """The messages that the model has yet to read. Each must reach it exactly once.
+
+        Add each when the game shows it, also in the middle of a wait, and again if it is shown again later.
+        The host keeps those whose result the model does not get, as in a plan, a reflex or a tool that broke.
+        """
+        return Inbox()
+
+    def showing(self) -> Sequence[str] | None:
+        """The messages on display now, which the contract compares with what is told. None if it has none."""
+        return None
+
     @abstractmethod
     def read(self) -> Reading:
         """The state now. Raises UnreadableError rather than guess."""
 
     @abstractmethod
     def observe(self) -> Result:
-        """What the model is shown: the state, and messages that it has not seen."""
+        """What the model is shown: the state, and the messages that it takes from `inbox`."""
 
     def capture(self) -> "Image | None":
         """The game's window, if it has one."""

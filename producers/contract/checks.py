@@ -31,6 +31,7 @@ from longplay.producers.game import (
 )
 from longplay.producers.host import pictures
 from longplay.producers.host.posts import check_post
+from longplay.producers.host.waiting import figures
 from longplay.schemas import tomlfile
 from longplay.schemas.game import GameSpec, ToolStatus
 from longplay.schemas.rules import Rules
@@ -88,6 +89,22 @@ def looking_is_free(trial: Trial) -> None:
     _check_result(trial, "observe", seen := trial.session.observe())
     require(seen.status == "ok" and seen.text.strip(), "An observation is empty, or not ok.")
     require(_standing(trial.read()) == _standing(before), "An observation changed the game.")
+
+
+def waits_on_what_it_shows(trial: Trial) -> None:
+    """Each number at the top level of an observation's JSON, or under its `stats`, must suit `wait`."""
+    if not trial.spec.clock:
+        raise NotTriedError("The game has no clock.")
+    text, taken = trial.session.observe().text, figures(trial.read())
+    for line in text.splitlines():
+        with contextlib.suppress(msgspec.DecodeError):
+            seen = msgspec.json.decode(line, type=dict[str, Any])
+            stats = seen["stats"] if isinstance(seen.get("stats"), dict) else {}
+            for name, value in (seen | stats).items():
+                require(
+                    name in taken or not isinstance(value, int | float),
+                    f"An observation shows the number {name!r}, and `wait` refuses it. Make it a stat.",
+                )
 
 
 def shows_its_window(trial: Trial) -> None:

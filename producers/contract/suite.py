@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from longplay.producers.contract import checks
+from longplay.producers.contract import checks, messages
 from longplay.producers.contract.trial import NotTriedError, Subject
 from longplay.producers.game import Finding, Game, Session
 from longplay.schemas.errors import LongplayError, unknown
@@ -15,7 +15,9 @@ from longplay.schemas.text import one_line
 _IN_A_SESSION = (
     checks.starts_ready,
     checks.can_be_scored,
+    messages.tells_each_message_once,
     checks.looking_is_free,
+    checks.waits_on_what_it_shows,
     checks.shows_its_window,
     checks.obeys_a_stop_of_input,
     checks.plays,

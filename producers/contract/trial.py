@@ -117,6 +117,7 @@ class Trial:
         # None for a game that was running already, which is not ours to end.
         self.process = next((one for one in _descendants() - earlier if one.pid == self.session.pid), None)
         self.choices: list[Choice] = []  # The baseline's, so far.
+        self.told: list[str] = []  # The text of each call's result.
         self._seen: list[Seen] = []
 
     @property
@@ -174,6 +175,8 @@ class Trial:
             result = self.session.observe()
         else:
             result = self._use(name, arguments)
+        self.session.inbox.keep_unless_in(result.text)
+        self.told.append(result.text)
         self._seen.append(Seen(name, result.status == "ok", result.text))
         return result
 

@@ -31,7 +31,7 @@ from longplay.producers.host.reflexes import Reflexes
 from longplay.producers.host.senses import SAMPLE_SECONDS, Senses, standing_of
 from longplay.producers.host.timekeeper import TIME_IS_UP, Early, Signals, Timekeeper
 from longplay.producers.host.waiting import Observe, ObserveWithPicture, Wait, WaitWithPicture, figures
-from longplay.projections.context import WAIT_STOPPED
+from longplay.projections.context import WAIT_STOPPED, result_text
 from longplay.projections.wording import plan_report
 from longplay.schemas.errors import LongplayError, unknown
 from longplay.schemas.events import (
@@ -80,6 +80,7 @@ class Hands:
     def carry_out(self, call: ToolCalled) -> tuple[ToolFinished, bytes]:
         """The call's result, and its picture's bytes. Raises only if the game has gone."""
         self._not_before, age = max(call.not_before, self._next_look), self._age(call)
+        self.session.inbox.keep_unless_in("")  # A reflex may have looked since the last call.
         settle = msgspec.json.decode(call.arguments, type=Settle) if call.by == "harness" else None
         result = (
             self._guarded(lambda: self._settle(settle)) if settle else self.use(call.name, call.arguments)
@@ -96,7 +97,7 @@ class Hands:
             self._next_look = (reading.clock or 0) + self._rules.min_frames / self._spec.frame_rate
         standing = standing_of(reading) if reading else None
         ansi = clip(encodable(result.ansi), _MAX_RESULT_BYTES // 4)
-        return ToolFinished(
+        finished = ToolFinished(
             call.call_id,
             result.status,
             result.text,
@@ -106,7 +107,10 @@ class Hands:
             standing,
             age_ms=age,
             halt=result.halt,
-        ), data
+        )
+        is_dropped = settle is not None and result.status != "ok"
+        self.session.inbox.keep_unless_in("" if is_dropped else result_text(finished, self._rules))
+        return finished, data
 
     def _age(self, call: ToolCalled) -> int | None:
         """For how long the game has run since the last observation that the reply could have read."""
@@ -178,10 +182,12 @@ class Hands:
 
     # The host's own tools
 
-    def observe(self, asked: Observe | None = None) -> Result:
+    def observe(self, asked: Observe | None = None, told: str = "") -> Result:
+        """`told` goes before it in the same result. The results of an executor or a reflex reach no model."""
         if asked is not None and self._next_look:
             self._pass_time(self._next_look)
         self._shown_at = self.clock.seconds_run()
+        self.session.inbox.keep_unless_in(told)
         return self.session.observe()
 
     def wait(self, wait: Wait) -> Result:
@@ -248,7 +254,7 @@ class Hands:
 
         def look() -> Result:
             self._pass_time(self._not_before)
-            return self.observe()
+            return self.observe(told=told.text)
 
         seen = self._guarded(look)
         verdict = told if seen.status == "ok" else seen

@@ -26,6 +26,7 @@ from longplay.producers.game import (
     Session,
     UnreadableError,
 )
+from longplay.producers.host import unread
 from longplay.producers.host.footage import Recorder
 from longplay.producers.host.guard import Guard
 from longplay.producers.host.hands import Hands
@@ -45,6 +46,7 @@ from longplay.schemas.text import one_line
 logger = logging.getLogger("longplay")
 _VERDICT_SECONDS = 2
 _CLOCK_GRAIN = 0.05  # Game seconds.
+_UNREAD = "unread-messages.json"
 _LOOK_AGAIN = "It will not be run again. Check the new observation for what it did."
 
 
@@ -166,6 +168,7 @@ class Host:
             self._senses.close()
             await self._recorder.close()
             await asyncio.to_thread(self._session.close)
+            unread.keep(self._session.inbox, self._machine.folder / _UNREAD)
         shutil.rmtree(self._machine.folder / "game", ignore_errors=True)
         with contextlib.suppress(TimeoutError):  # What is left stays on disk for the next host.
             await asyncio.wait_for(self._outbox.flush(), 5)
@@ -189,6 +192,8 @@ class Host:
         if (reading := await asyncio.to_thread(self._senses.sample_until_valid, 30)) is None:
             raise UnreadableError("unavailable", "Its reader gave no valid sample.")
         self._check_restored(reading)
+        saved_at = ledger.save.standing.clock if ledger.save else None
+        unread.recover(self._hands.session.inbox, self._machine.folder / _UNREAD, saved_at)
         is_another_game = not (spec.seeded or ledger.save)  # Than the one that the player has seen.
         rolled_back = ledger.opened and (ledger.would_lose_play or is_another_game)
         owed = {call.call_id for call in ledger.owed if call.call_id not in ledger.started}

@@ -34,6 +34,7 @@ class WaitWithPicture(Wait, frozen=True):
 
 
 def figures(reading: Reading) -> Stats:
-    """The numbers that a wait can watch: the stats, and those at the top level of the state."""
+    """The numbers that a wait can watch: the stats, those at the top level of the state, and the clock."""
     plain = {name: value for name, value in reading.state.items() if isinstance(value, int | float)}
-    return plain | dict(reading.stats)
+    clock = {} if reading.clock is None else {"clock": reading.clock}
+    return clock | plain | dict(reading.stats)

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.producers.agent.memory import memory_tools
-from longplay.producers.contract import checks, suite, trial
+from longplay.producers.contract import checks, messages, suite, trial
 from longplay.producers.contract.suite import examine
 from longplay.producers.game import HARNESS_TOOLS, Finding, Move, Reading, Result, Tool
 from longplay.producers.host.hands import own_tools
@@ -17,6 +17,7 @@ from longplay.schemas.errors import LongplayError
 from longplay.schemas.rules import Rules, preset
 from support.cli import ROOT
 from support.contract import failures
+from support.toy_crier import Crier, CrierGame
 from support.toy_game import Dig, Toy, ToyGame, digger
 from support.toy_mine import forgetful
 
@@ -110,6 +111,24 @@ def close_at_the_third_call(toy):
         Toy.close(toy)
 
 
+def crying(**methods):
+    return type("BrokenGame", (CrierGame,), {"session": type("BrokenCrier", (Crier,), methods)})(speed=20)
+
+
+def keep_telling(crier):
+    crier.so_far = [*getattr(crier, "so_far", ()), *Crier.heard(crier)]
+    return crier.so_far
+
+
+def tell_a_text_only_once_ever(crier):
+    before = getattr(crier, "so_far", ())
+    return [line for line in keep_telling(crier)[len(before) :] if line not in before]
+
+
+def sample_a_message(toy):
+    return dataclasses.replace(Toy.read(toy), state={"message": "Brownouts."})
+
+
 BREACHES = [
     (checks.spec_is_whole, broken({"guide": " "}), "lacks its name, build or guide"),
     (checks.spec_is_whole, broken({"tools": ()}), "not the game's"),
@@ -132,6 +151,20 @@ BREACHES = [
     (checks.can_be_scored, reading(stats={"food": 1}), "'gold' is unknown"),
     (checks.can_be_scored, reading(stats={"gold": "12"}), "not a number"),
     (checks.can_be_scored, reading(state={"map": b"bytes"}), "not JSON"),
+    (messages.tells_each_message_once, crying(announce=lambda *_: None), "'Dawn.', and no observation told"),
+    (messages.tells_each_message_once, crying(heard=keep_telling), "a second observation repeated it"),
+    (
+        messages.tells_each_message_once,
+        crying(heard=lambda crier: Crier.heard(crier) * 2),
+        "told 2 and 0 times",
+    ),
+    (messages.tells_each_message_once, crying(heard=tell_a_text_only_once_ever), "again later was told 0"),
+    (messages.tells_each_message_once, broken(read=sample_a_message), "'Brownouts.', and no observation"),
+    (
+        checks.waits_on_what_it_shows,
+        broken(observe=lambda toy: Result("ok", '{"month": 3}')),
+        "`wait` refuses",
+    ),
     (checks.looking_is_free, broken(observe=pick_up_gold), "changed the game"),
     (checks.looking_is_free, broken(observe=lambda toy: Result("ok", "")), "empty"),
     (checks.looking_is_free, broken(observe=lambda toy: Result("ok", str(toy.launch.folder))), "local path"),
@@ -202,6 +235,10 @@ def test_a_broken_game_is_caught(check, game, words, monkeypatch):
 
     with pytest.raises(LongplayError, match=words):
         apply(check, game)
+
+
+def test_a_game_that_tells_each_message_once_passes():
+    assert apply(messages.tells_each_message_once, crying()) is None
 
 
 def test_every_check_of_the_suite_has_a_broken_game():

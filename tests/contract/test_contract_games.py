@@ -6,13 +6,15 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.ops import plugins
+from longplay.producers.contract import messages
 from support.contract import keeps_the_contract
 from support.toy_game import ToyGame
 
-NO_CLOCK = {"advances to the mark", "stops when told", "runs when unpaused"}
+NO_CLOCK = {"advances to the mark", "stops when told", "runs when unpaused", "waits on what it shows"}
+NO_MESSAGES = {"tells each message once"}
 NO_SEED, NO_SAVES = {"repeats from its seed"}, {"restores its save"}
 NO_RESTORE = NO_SAVES | {"baseline survives a restore"}
-TERMINAL = NO_CLOCK | NO_SAVES | {"shows its window"}
+TERMINAL = NO_CLOCK | NO_MESSAGES | NO_SAVES | {"shows its window"}
 EXAMPLES = {"tool build", "tool lay", "tool bulldoze", "tool set_tax"}
 
 
@@ -24,21 +26,24 @@ def heavy(*values):
     ("name", "scenario", "not_tried"),
     [
         ("trek", None, TERMINAL),
-        ("atari", None, {"notices a crash"}),
+        ("atari", None, NO_MESSAGES | {"notices a crash"}),
         ("micropolis", None, NO_SEED | NO_RESTORE),
         heavy("micropolis", "new-city", NO_SEED | NO_RESTORE | EXAMPLES),
-        heavy("ltris", None, NO_SEED | NO_RESTORE),
-        heavy("ltris", "level-5", NO_SEED | NO_RESTORE | {"tool place"}),
+        heavy("ltris", None, NO_MESSAGES | NO_SEED | NO_RESTORE),
+        heavy("ltris", "level-5", NO_MESSAGES | NO_SEED | NO_RESTORE | {"tool place"}),
         heavy("openttd", None, set()),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_real_game_keeps_the_contract(name, scenario, not_tried):
+def test_a_real_game_keeps_the_contract(name, scenario, not_tried, monkeypatch):
+    if (name, scenario) == ("micropolis", None):  # Its first message takes 16 s, so a heavy test awaits it.
+        monkeypatch.setattr(messages, "_MOST_SECONDS", 1)
+
     assert keeps_the_contract(plugins.find_game(name), scenario) == not_tried
 
 
 def test_the_toy_that_the_hosts_tests_lean_on_keeps_it_too():
-    assert keeps_the_contract(ToyGame(speed=20)) == set()
+    assert keeps_the_contract(ToyGame(speed=20)) == NO_MESSAGES
 
 
 def test_the_warsim_profile_keeps_it_against_a_stand_in(tmp_path):

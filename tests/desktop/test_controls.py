@@ -181,12 +181,12 @@ def test_the_raw_tools_drive_a_sessions_controls(desk):
     game = desk.client()
     session = SimpleNamespace(controls=controls_for(desk, game))
     calls = [{"x": 20, "y": 21}, {"x1": 20, "y1": 20, "x2": 30, "y2": 30, "button": "right"}, {"key": "esc"}]
-    for tool, arguments in zip(raw.TOOLS, calls, strict=True):
+    for tool, arguments in zip(tools := (raw.click, raw.drag, raw.key_tool(KeyPolicy())), calls, strict=True):
         result = tool.run(session, msgspec.convert(arguments, tool.arguments))
         assert (result.status, result.picture) == ("ok", True)
         assert set(tool.pixels) <= tool.spec().parameters["properties"].keys()
     assert pressed(game) == [1, 3, "Escape"]
-    assert [tool.spec().pixels for tool in raw.TOOLS] == [True, True, False]
+    assert [tool.spec().pixels for tool in tools] == [True, True, False]
 
 
 def test_a_moving_target_is_pressed_where_it_was_seen_last_or_not_at_all(desk):

@@ -8,6 +8,7 @@ from contextlib import suppress
 import pytest
 
 from longplay.producers.game import GameExitedError, UnreadableError
+from longplay.producers.games.openttd.layout import Kind
 from longplay.schemas.errors import LongplayError
 
 
@@ -162,3 +163,27 @@ def test_advance_is_exact_on_a_machine_with_no_time_to_spare(game):
         for hog in hogs:
             hog.kill()
             hog.wait()
+
+
+@pytest.mark.heavy
+def test_news_that_the_game_has_deleted_by_the_end_of_a_wait_is_still_told(game):
+    game.build_line()
+    game.do("buy_bus", stops=[0, 1])
+    game.call("sell_bus", bus=1)
+    game.wait_until(lambda: any("waiting in" in line for line in game.session.showing()))
+    game.do("sell_bus", bus=1)
+
+    assert not any("waiting in" in line for line in game.session.showing())
+    assert sum("bus 1 is waiting in" in line for line in game.look()["messages"]) == 1
+    assert "messages" not in game.look()
+
+
+@pytest.mark.heavy
+def test_an_error_that_a_result_has_quoted_is_not_shown_again(game):
+    game.do("set_loan", amount=0)
+    town = game.sites(0)["stops"][0]["at"]
+
+    result = game.call("build_stop", x=town[0], y=town[1])
+
+    assert "Not enough cash" in result.text and game.session.screen.find(Kind.ERROR)
+    assert "error" not in game.look()

@@ -203,3 +203,17 @@ def test_a_sun_that_fades_after_a_miss_was_not_collected(pvz, level):
     pvz.do("board.drop(200, 200); app.click = lambda *at: setattr(app.board.coins[0], 'dead', True)")
 
     assert use(session, "collect_sun").status == "failed"
+
+
+def test_a_message_that_came_and_went_in_a_wait_is_told_once_and_again_when_it_comes_again(level, pvz):
+    session = level("1-3")
+    session.set_paused(True)
+
+    for _ in range(2):
+        pvz.do("board.advise('A huge wave is near!', 30)")
+        session.until(lambda look: look.message)
+        session.advance(session.read().clock + 0.5, lambda: False)
+
+        assert session.showing() == []
+        assert session.observe().text.endswith("\nThe game said: A huge wave is near!")
+        assert "huge wave" not in session.observe().text

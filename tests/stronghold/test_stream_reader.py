@@ -23,7 +23,9 @@ def gold_of(observation):
 def reader(tmp_path, monkeypatch):
     monkeypatch.setattr("longplay.producers.backends.stream.reader.EXPIRY_SECONDS", 600)
     os.mkfifo(tmp_path / "lines")
-    stream = StreamReader(["cat", str(tmp_path / "lines")], gold_of)
+    messages = []
+    stream = StreamReader(["cat", str(tmp_path / "lines")], gold_of, on_message=messages.append)
+    stream.messages = messages
     with closing(stream), (tmp_path / "lines").open("wb", buffering=0) as stream.pipe:
         yield stream
 
@@ -129,10 +131,13 @@ def test_a_message_is_given_once_though_each_generation_announces_it_again(reade
     give(reader, ok(3, generation=2))
     give(reader, ok(4, generation=2, new=["No wood"], showing=["No wood"]))
 
-    messages = [(message.text, message.sample.seen) for message in reader.take_messages()]
+    assert [message.text for message in reader.messages] == ["No wood", "Fire", "No wood"]
 
-    assert messages == [("No wood", 1), ("Fire", 2), ("No wood", 4)]
-    assert reader.take_messages() == []
+
+def test_a_capture_that_is_too_slow_to_be_a_sample_still_gives_its_messages(reader):
+    give(reader, ok(new=["Fire"], showing=["Fire"], capture_started_unix_ms=1000))
+
+    assert (reader.valid, [message.text for message in reader.messages]) == (0, ["Fire"])
 
 
 def test_a_reader_gets_no_secrets_and_its_diagnostics_are_passed_on(monkeypatch):

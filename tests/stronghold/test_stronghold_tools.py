@@ -1,6 +1,7 @@
 """Each tool against the stand-in, in a window of half the documented size. The stand-in says what is true."""
 
 import json
+import time
 from contextlib import closing
 
 import pytest
@@ -349,3 +350,14 @@ def test_a_save_that_fails_leaves_the_menus_and_the_game_paused(game):
         game.session.save()
 
     assert game.truth("[game.screen, game.paused]") == ["map", True]
+
+
+def test_a_refusal_that_no_result_quoted_reaches_the_next_observation(game):
+    began = time.monotonic()
+    game.order("game.say('Panel_Feedback', 'Too steep.')")
+    game.session.screen.look()
+    assert game.session.feedback(began) == ["Too steep."]
+
+    game.session.inbox.keep_unless_in("Built on the next site.")
+
+    assert "Too steep." in [message["text"] for message in game.ok("status")["messages"]]

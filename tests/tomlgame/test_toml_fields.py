@@ -204,6 +204,7 @@ def test_a_second_openttd_from_symbols_a_seed_and_suspension(start, tmp_path):
     assert first["stats"]["money"] == 100_000
     assert first["towns"] == again["towns"] != other["towns"]
     assert keeps_the_contract(game) == {
+        "tells each message once",
         "obeys a stop of input",
         "plays",
         "baseline repeats its moves",

@@ -3,11 +3,15 @@
 They cannot know what a gesture should do, so they claim only that it was sent, and return a screenshot.
 """
 
-from typing import Annotated, Protocol
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Protocol
 
+import msgspec
 from msgspec import Meta
 
 from longplay.producers.backends.desktop.controls import Button, Controls
+from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
 from longplay.producers.game import Arguments, Result, Tool
 
 
@@ -35,7 +39,7 @@ class Drag(Arguments, frozen=True):
 
 
 class Key(Arguments, frozen=True):
-    """Press one key, such as "escape", "2" or "ctrl+a". Consoles, cheats and system shortcuts are refused."""
+    """`key_tool` describes it, from the keys that its game allows."""
 
     key: Annotated[str, Meta(min_length=1, max_length=40)]
 
@@ -61,5 +65,25 @@ def _sent(gesture: str) -> Result:
 
 click = Tool("click", Click, _click, pixels=("x", "y"))
 drag = Tool("drag", Drag, _drag, pixels=("x1", "y1", "x2", "y2"))
-key = Tool("key", Key, _key)
-TOOLS = (click, drag, key)
+
+
+def key_tool(policy: KeyPolicy, purpose: str = "Press one key.") -> Tool:
+    """Its description is `purpose`, and then exactly what the policy allows."""
+    chords = [chord for chord in map(Chord.parse, policy.allowed) if not chord.is_system_shortcut]
+    choices = [f'"{chord}"' for chord in chords]
+    if policy.typeable:
+        choices.append(f"any one character of [{policy.typeable}]")
+    description = f"{purpose} Allowed: {', '.join(choices) or 'no key'}."
+    return Tool("key", _variant(Key, description), _key)
+
+
+def restricted(tool: Tool, buttons: Sequence[Button], note: str = "") -> Tool:
+    """`click` or `drag` with only these buttons, and with a note after its description."""
+    default = "left" if "left" in buttons else buttons[0]
+    button = ("button", Literal[tuple(buttons)], default)
+    return replace(tool, arguments=_variant(tool.arguments, f"{tool.arguments.__doc__} {note}", button))
+
+
+def _variant(base: type[Arguments], description: str, *fields: Any) -> Any:
+    namespace = {"__doc__": description}
+    return msgspec.defstruct(base.__name__, fields, bases=(base,), namespace=namespace, frozen=True)

@@ -1,6 +1,5 @@
 """A reader that is a program of its own. docs/stronghold.md has the format of its lines."""
 
-import collections
 import contextlib
 import logging
 import subprocess
@@ -24,7 +23,6 @@ EXPIRY_SECONDS = 1.5
 _SLOWEST_CAPTURE_SECONDS = 1.0
 _SILENCE_SECONDS = 10  # With no valid sample for so long, a wait for one gives up.
 _LONGEST_LINE = 4 * 2**20
-_MOST_MESSAGES = 200
 _GONE = {
     "game_exiting": "The game is closing.",
     "game_exited": "The game has exited.",
@@ -58,17 +56,17 @@ class Sample(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Message(Generic[T]):
+class Message:
     channel: str
     text: str
-    sample: Sample[T]  # The first that showed it.
+    began: float  # When the capture that first showed it began.
 
 
 class StreamReader(Generic[T]):
     """Runs `command` and follows it. Safe to use from any thread.
 
-    `parse` types an observation, or raises ValueError. `on_sample` gets every valid sample, and
-    `on_diagnostic` every line of standard error, both on the reader's own threads.
+    `parse` types an observation, or raises ValueError. `on_sample` gets every valid sample, `on_message`
+    each new message, and `on_diagnostic` every line of standard error, all on the reader's own threads.
     """
 
     def __init__(
@@ -78,14 +76,15 @@ class StreamReader(Generic[T]):
         environment: Mapping[str, str] | None = None,
         on_sample: Callable[[Sample[T]], None] = lambda sample: None,
         on_diagnostic: Callable[[str], None] = lambda line: None,
+        on_message: Callable[[Message], None] = lambda message: None,
     ) -> None:
         self._parse, self._on_sample, self._on_diagnostic = parse, on_sample, on_diagnostic
+        self._on_message = on_message
         self._changed = threading.Condition()
         self._latest: Sample[T] | UnreadableError = UnreadableError("unavailable", "No sample has come yet.")
         self._gone: str | None = None
         self._generation: int | None = None
         self._showing: set[tuple[str, str]] = set()
-        self._messages: collections.deque[Message[T]] = collections.deque(maxlen=_MOST_MESSAGES)
         self.lines = self.valid = 0
         self.last_words = ""  # They may hold paths, so they are not for the model.
         self._process = _start(command, environment)
@@ -140,13 +139,9 @@ class StreamReader(Generic[T]):
                 return None
         return sample
 
-    def take_messages(self, wanted: Callable[[Message[T]], bool] = lambda message: True) -> list[Message[T]]:
-        """Each is given out once."""
-        with self._changed:
-            taken = [message for message in self._messages if wanted(message)]
-            for message in taken:
-                self._messages.remove(message)
-        return taken
+    def showing(self) -> list[str]:
+        """The messages that the newest line has on the screen."""
+        return sorted(text for _, text in self._showing)
 
     def close(self) -> None:
         self._end("The game was closed.")
@@ -181,18 +176,18 @@ class StreamReader(Generic[T]):
             line = msgspec.convert(raw, _Line) if "status" in raw else _Line("ok", raw)
             if line.status in _GONE:
                 return self._end(_GONE[line.status])
+            for message in self._new_messages(line):  # Also of a capture that is too slow to be a sample.
+                self._on_message(message)
             latest = self._sample(line)
-            messages = self._new_messages(line, latest)
         except UnreadableError as error:
-            latest, messages = error, []
+            latest = error
         except (ValueError, RecursionError) as error:
             reason = f"A line of the reader's is malformed: {one_line(str(error))}"
-            latest, messages = UnreadableError("unavailable", reason), []
+            latest = UnreadableError("unavailable", reason)
         else:
             self._on_sample(latest)
         with self._changed:
             self._latest = latest
-            self._messages += messages
             self.lines, self.valid = self.lines + 1, self.valid + isinstance(latest, Sample)
             self._changed.notify_all()
         return None
@@ -201,25 +196,32 @@ class StreamReader(Generic[T]):
         if line.status != "ok" or line.observation is None:
             status: Literal["stale", "unavailable"] = "stale" if line.status == "stale" else "unavailable"
             raise UnreadableError(status, f"The reader says {one_line(line.status, 40)}.")
-        now, wall = time.monotonic(), time.time()
-
-        def ours(unix_ms: float | None, latest: float) -> float:
-            return latest if unix_ms is None else min(latest, now + unix_ms / 1000 - wall)
-
-        at = ours(line.captured_unix_ms, now)
-        began = ours(line.capture_started_unix_ms, at)
+        at, began = _times(line)
         if at - began > _SLOWEST_CAPTURE_SECONDS:
             raise UnreadableError("stale", f"The capture took {at - began:.1f} s.")
-        expires = ours(line.valid_until_unix_ms, at + EXPIRY_SECONDS)
+        expires = _moment(line.valid_until_unix_ms, at + EXPIRY_SECONDS)
         return Sample(self._parse(line.observation), began, at, expires)
 
-    def _new_messages(self, line: _Line, sample: Sample[T]) -> list[Message[T]]:
+    def _new_messages(self, line: _Line) -> list[Message]:
         """A new generation announces again all that is still on the screen."""
+        if line.observation is None:
+            return []
         repeated = self._showing if line.generation != self._generation else set()
-        shown = msgspec.convert((line.observation or {}).get("visible_messages") or [], list[_Text])
+        shown = msgspec.convert(line.observation.get("visible_messages") or [], list[_Text])
         self._generation, self._showing = line.generation, {(m.channel, m.text.strip()) for m in shown}
         new = dict.fromkeys((event.channel, event.text.strip()) for event in line.events)
-        return [Message(*pair, sample) for pair in new if pair[1] and pair not in repeated]
+        _, began = _times(line)
+        return [Message(*pair, began) for pair in new if pair[1] and pair not in repeated]
+
+
+def _times(line: _Line) -> tuple[float, float]:
+    """When its capture ended, and when it began."""
+    at = _moment(line.captured_unix_ms, time.monotonic())
+    return at, _moment(line.capture_started_unix_ms, at)
+
+
+def _moment(unix_ms: float | None, latest: float) -> float:
+    return latest if unix_ms is None else min(latest, time.monotonic() + unix_ms / 1000 - time.time())
 
 
 def ask(

@@ -34,8 +34,17 @@ _LOOK = "Look at the game, and choose again."
 
 
 def tools_of(definition: Definition) -> list[Tool]:
-    plain = [_fenced(tool, definition.input) for tool in raw.TOOLS if tool.name in definition.input.raw]
-    return [*(tool_of(name, entry) for name, entry in definition.tools.items()), *plain]
+    return [*(tool_of(name, entry) for name, entry in definition.tools.items()), *_plain_tools(definition)]
+
+
+def _plain_tools(definition: Definition) -> list[Tool]:
+    limits = definition.input
+    note = "Only the play area is allowed." if limits.areas else ""
+    pointing = [
+        raw.restricted(tool, limits.buttons, note) for tool in (raw.click, raw.drag) if limits.buttons
+    ]
+    key = raw.key_tool(definition.key_policy(), limits.key_description or "Press one key.")
+    return [_fenced(tool, limits) for tool in (*pointing, key) if tool.name in limits.raw]
 
 
 def reflexes_of(definition: Definition) -> list[Reflex]:
@@ -182,14 +191,12 @@ class _Attempt:
 
 
 def _fenced(tool: Tool, limits: Input) -> Tool:
-    """A plain click, drag or key, kept to the file's areas and buttons."""
+    """A plain click, drag or key, kept to the file's areas."""
 
     def run(session: TomlSession, gesture: Any) -> Result:
         session.dismiss_popups()
         if session.is_over(session.fields()):
             return Result("refused", "The game is over.", "Nothing more can be played.")
-        if tool.pixels and gesture.button not in limits.buttons:
-            return Result("refused", "That button is not allowed.", f"Use {' or '.join(limits.buttons)}.")
         places = [getattr(gesture, name) for name in tool.pixels]
         for x, y in zip(places[::2], places[1::2], strict=True):
             if limits.areas and not any(x1 <= x <= x2 and y1 <= y <= y2 for x1, y1, x2, y2 in limits.areas):

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
 from longplay.producers.backends.tomlgame.expressions import Expression, slots
@@ -62,6 +62,10 @@ class Field(Struct, frozen=True):
     keep: Expression | None = None
     names: tuple[str, ...] | dict[Annotated[str, Meta(pattern=r"^-?[0-9]+\Z")], str] = ()
 
+    @property
+    def is_read_as_number(self) -> bool:
+        return self.value is None and not (self.record or self.names or self.type == "string")
+
 
 class Step(Struct, frozen=True):
     """At most one gesture, and the conditions around it."""
@@ -102,6 +106,7 @@ class Popup(Struct, frozen=True):
 class Input(Struct, frozen=True):
     keys: tuple[Text, ...] = ()
     typeable: str = ""
+    key_description: Text | UnsetType = UNSET
     forbidden_words: tuple[Text, ...] = ()
     raw: tuple[Literal["click", "drag", "key"], ...] = ()
     areas: tuple[tuple[int, int, int, int], ...] = ()
@@ -200,6 +205,7 @@ class Definition(Struct, frozen=True, kw_only=True):
     assists: tuple[Text, ...] = ()
     stats: Annotated[tuple[str, ...], Meta(min_length=1)]
     state: tuple[str, ...] = ()
+    messages: tuple[str, ...] | UnsetType = UNSET  # Left out, it leaves a stored file's hash as it was.
     resources: tuple[str, ...] = ()
     progress: str | None = None
     valid: Expression = True
@@ -223,6 +229,13 @@ class Definition(Struct, frozen=True, kw_only=True):
     win: Winning | None = None
     scenarios: Annotated[tuple[Task, ...], Meta(min_length=1)]
     rules: dict[str, Any] = {}
+
+    def message_fields(self) -> tuple[str, ...]:
+        """Those under `messages`. Without that key, the state's `message` or `messages`, unless a number."""
+        if not isinstance(self.messages, UnsetType):
+            return self.messages
+        named = (name for name in self.state if name in ("message", "messages"))
+        return tuple(name for name in named if not self.fields[name].is_read_as_number)
 
     def key_policy(self) -> KeyPolicy:
         """The pause is never refused, so a cheat whose last letter it would supply is stopped before that."""

@@ -158,6 +158,7 @@ class TomlGame(Game):
         session = self.connect(launch)
         try:
             session.start()
+            session.follow_messages()
         except BaseException:
             session.close()
             raise

@@ -4,7 +4,7 @@ import contextlib
 import json
 import threading
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -12,9 +12,11 @@ from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.backends.tomlgame.definition import Definition, Step
 from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate
 from longplay.producers.backends.tomlgame.fields import Layout, Values
+from longplay.producers.backends.tomlgame.messages import MessageFields
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, Performer, StepError, eventually
 from longplay.producers.game import ClockSession, Reading, Result, Session, Tool, UnreadableError
 from longplay.producers.host import pictures
+from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
 
 if TYPE_CHECKING:
@@ -53,6 +55,10 @@ class TomlSession(Session):
         self._layout = Layout(process.memory, definition.fields)
         self._lock = threading.RLock()
         self._final: Reading | None = None
+        self.inbox = Inbox()
+        self._messages = MessageFields(definition)
+        self._arrival = threading.Event()  # A message has come since `advance` last asked whether to stop.
+        self._closed = threading.Event()
 
     def start(self) -> None:
         """Takes the game from its first screen to where play begins."""
@@ -75,6 +81,34 @@ class TomlSession(Session):
             return False
 
         eventually(is_drawn, _DRAW_SECONDS)
+
+    def follow_messages(self) -> None:
+        """Watches for messages from now on, since one may come and go between two samples."""
+
+        def follow() -> None:
+            with contextlib.suppress(LongplayError):  # The next reading meets the same error, and raises it.
+                while not self._closed.wait(POLL_SECONDS):
+                    with self._lock:
+                        self._note_messages(self.fields())
+
+        if self._messages.names:
+            threading.Thread(target=follow, name="messages", daemon=True).start()
+
+    def _note_messages(self, values: Values) -> None:
+        """Called under the lock, so that looks are taken in order."""
+        if not (self._messages.names and self.is_valid(values)):
+            return
+        for text in self._messages.arrived(values):
+            clock = None
+            with contextlib.suppress(UnreadableError):
+                clock = self._time(values)[0]
+            self.inbox.add(text, clock)
+            self._arrival.set()
+
+    def showing(self) -> Sequence[str] | None:
+        with self._lock:
+            self._note_messages(self.fields())
+            return self._messages.showing if self._messages.names else None
 
     def fields(self) -> Values:
         """A new look at the game."""
@@ -120,6 +154,7 @@ class TomlSession(Session):
                 return self._final
             for tried in range(_READ_TRIES):
                 reading = self._reading(values := self.fields())
+                self._note_messages(values)
                 if values.is_current():
                     self._final = reading if reading.game_over else None
                     return reading
@@ -152,9 +187,11 @@ class TomlSession(Session):
 
     def observe(self) -> Result:
         now = self.read()
-        notes = {"phase": now.phase, "warning": now.warning, "game_over": now.game_over}
+        messages = self.inbox.take().records(now.clock)
+        notes = {"messages": messages, "phase": now.phase, "warning": now.warning, "game_over": now.game_over}
         stats = {name: now.stats.get(name) for name in self.definition.stats}
-        seen = {"stats": stats, **now.state, **{name: note for name, note in notes.items() if note}}
+        state = {name: value for name, value in now.state.items() if name not in self._messages.names}
+        seen = {"stats": stats, **state, **{name: note for name, note in notes.items() if note}}
         return Result("ok", json.dumps(seen, ensure_ascii=False, separators=(",", ":")), picture=True)
 
     def capture(self) -> "Image":
@@ -164,6 +201,7 @@ class TomlSession(Session):
         return self.controls.blocked()
 
     def close(self) -> None:
+        self._closed.set()
         self.process.close()
 
 
@@ -252,7 +290,8 @@ class TomlClockSession(TomlSession, ClockSession):
         """The game runs on until it has taken the pause, so the clock may end a little past `to`."""
         polls = 0
         while (clock := self._now()[0]) is None or clock < to:
-            if polls % _POLLS_A_STOP == 0:
+            if polls % _POLLS_A_STOP == 0 or self._arrival.is_set():  # Its warning may soon be gone.
+                self._arrival.clear()
                 if stop() or self.is_over(self.fields()):
                     break
                 if clock is not None:

@@ -19,7 +19,7 @@ _GUIDE = f"""You are playing an Atari 2600 game, which runs at 60 frames a secon
 `controls` sets all the controls at once, and they stay held until you call it again.
 Each observation gives the frame's number, what is held, and values from the game's memory.
 A position is an object's centre on the 160 by 210 screen: x grows to the right and y downwards. \
-`dx` and `dy` are pixels a frame. Screenshots are {SCALE} times that size."""
+`ball_dx` and `ball_dy` are pixels a frame. A screenshot is {SCALE} times the size of that screen."""
 
 
 class Controls(Arguments, frozen=True):

@@ -7,7 +7,7 @@ from longplay.producers.game import Result, Tool
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.acting import RefusedError, checked
 from longplay.producers.games.openttd.screen import contains
-from longplay.producers.games.openttd.session import OpenTTDSession
+from longplay.producers.games.openttd.session import KEYS, OpenTTDSession
 
 _MENU_FRAMES = 25  # A menu shows the choice for a moment before it acts on it.
 _REMEDY = "Play through the game's other buttons, and let time pass with wait."
@@ -42,4 +42,5 @@ def _shows_forbidden_window(session: OpenTTDSession) -> bool:
     return any(window.kind in layout.FORBIDDEN_WINDOWS for window in session.screen.windows())
 
 
-TOOLS = tuple(map(_guarded, raw.TOOLS))
+_KEY = raw.key_tool(KEYS, "Press one key, to work the windows in the screenshot.")
+TOOLS = tuple(map(_guarded, (raw.click, raw.drag, _KEY)))

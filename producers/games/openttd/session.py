@@ -1,5 +1,7 @@
 """One running game of OpenTTD."""
 
+import contextlib
+import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +16,7 @@ from longplay.producers.games.openttd.screen import Screen
 from longplay.producers.games.openttd.view import View
 from longplay.producers.games.openttd.words import Words
 from longplay.producers.games.openttd.world import World
+from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
 
 if TYPE_CHECKING:
@@ -33,7 +36,6 @@ ENVIRONMENT = {
     "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
     "SDL_FRAMEBUFFER_ACCELERATION": "0",
 }
-_MOST_MESSAGES = 12
 _FULL_SPEED = 0
 
 
@@ -52,6 +54,8 @@ class OpenTTDSession(ClockSession):
         else:
             (folder / "start.sav").write_bytes(launch.save)
             start = ["-g", str(folder / "start.sav")]
+        self.inbox, self._news_lock = Inbox(), threading.Lock()
+        self._quoted: tuple[int, str] | None = None  # The last error that was told, by its window.
         words = arguments(folder, start)
         self.process = DesktopProcess(executable, words, launch, layout.SCREEN, KEYS, ENVIRONMENT)
         try:
@@ -75,28 +79,38 @@ class OpenTTDSession(ClockSession):
             raise UnreadableError("unavailable", "The scenario is no longer being played.")
         if self.world.rules() != self._rules:
             raise UnreadableError("unavailable", "The game's settings were changed, or a cheat was used.")
-        return self.world.reading(clock.TICKS_A_SECOND)
+        reading = self.world.reading(clock.TICKS_A_SECOND)
+        self._note_news(reading.clock)
+        return reading
+
+    def _note_news(self, now: float | None) -> None:
+        """The game deletes old news, and news of a vehicle that is sold, so a long wait would lose some."""
+        with self._news_lock, contextlib.suppress(UnreadableError):  # It is still new at the next reading.
+            for line in self.words.fresh_news():
+                self.inbox.add(line, now)
+
+    def showing(self) -> list[str]:
+        return self.words.news()
 
     def observe(self) -> Result:
         reading, terrain = self.read(), self.world.terrain()
-        news = self.words.fresh_news()
-        if len(news) > _MOST_MESSAGES:
-            news = [f"({len(news) - _MOST_MESSAGES} earlier messages left out)", *news[-_MOST_MESSAGES:]]
+        quoted, error = self._quoted, self.error()
         details = {
             "warning": reading.warning,
             "stations": report.stations(self.world, self.words),
             "depots": terrain.find("depot"),
             **report.fleet(self.world),
-            "messages": news,
-            "error": self.error(),
+            "messages": self.inbox.take().lines(),
+            "error": None if self._quoted == quoted else error,
         }
         seen = {**reading.state, "stats": reading.stats, "view": self.view.middle(terrain)}
         return Result("ok", report.compact(seen | {k: v for k, v in details.items() if v}), picture=True)
 
     def error(self) -> str | None:
-        """The words of the error message that is on the screen."""
+        """The words of the error message that is on the screen. No later observation repeats them."""
         window = self.screen.find(Kind.ERROR)
-        return self.words.error(window) if window else None
+        self._quoted = (window.address, self.words.error(window)) if window else None
+        return self._quoted[1] if self._quoted else None
 
     def capture(self) -> "Image":
         return self.process.window.capture()

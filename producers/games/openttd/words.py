@@ -6,13 +6,14 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 
+from longplay.producers.backends.desktop.memory import stable
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.world import World, date_of
+from longplay.producers.messages import arrivals
 from longplay.schemas.text import one_line
 
 _TABLE_SIZE = 2048
 _MOST_NEWS = 1024
-_NOT_FOR_BUSES = re.compile("an industry|Mail from|Offer of subsidy expired")
 
 # The language file marks each gap with a character of Unicode's private area.
 _INDUSTRY, _STATION, _TOWN, _VEHICLE, _ENGINE = 0xE008, 0xE00A, 0xE00C, 0xE00E, 0xE012
@@ -48,7 +49,7 @@ class Words:
         language = memory.follow(memory.address("_current_language"), layout.LANGUAGE_FILE)
         self._strings = _load(Path(memory.string(language, 4096)))
         self._towns = {town.id: world.text(town.address + layout.TOWN_NAME) for town in world.towns()}
-        self._told = set(self._news())
+        self._told: list[tuple[int, int, bytes]] = []
 
     def town(self, number: int) -> str:
         return self._towns.get(number) or f"town {number}"
@@ -63,13 +64,22 @@ class Words:
         parts = (self.say(string, _numbers(message.values)) for string in (message.summary, message.detail))
         return ": ".join(filter(None, (part.strip(". ") for part in parts)))
 
+    def news(self) -> list[str]:
+        """The game's history of news, oldest first."""
+        return [self._line(*item) for item in self._history()]
+
     def fresh_news(self) -> list[str]:
-        """What has been reported since the last call, oldest first. News about freight is left out."""
-        items = list(self._news())
-        fresh = [item for item in reversed(items) if item not in self._told]
-        self._told = set(items)
-        lines = (f"{date_of(day)} {self.say(string, _numbers(values))}" for day, string, values in fresh)
-        return [line for line in lines if not _NOT_FOR_BUSES.search(line)]
+        """What has joined the history since the last call."""
+        items = self._history()
+        lines = [self._line(*item) for item in arrivals(self._told, items)]
+        self._told = items
+        return lines
+
+    def _history(self) -> list[tuple[int, int, bytes]]:
+        return stable(lambda: list(self._news()))[::-1]
+
+    def _line(self, day: int, string: int, values: bytes) -> str:
+        return f"{date_of(day)} {self.say(string, _numbers(values))}"
 
     def say(self, string: int, values: Sequence[int] = ()) -> str:
         pattern, rest, text = self._strings.get(string, b""), list(values), ""
@@ -113,7 +123,7 @@ class Words:
             if not address:
                 return
             item = self._world.record(address, layout.NEWS)
-            if item.kind not in layout.INDUSTRY_NEWS:
+            if item.kind not in layout.INDUSTRY_NEWS:  # openttd.cfg turns these off.
                 yield item.date, item.string, item.values
             address = item.previous
 

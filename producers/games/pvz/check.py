@@ -107,6 +107,11 @@ class FirstRun:
             lawn.rows and is_even and water == ([2, 3] if kind in ("pool", "fog") else []),
             f"`board.ground` gives the rows {lawn.rows}, with water in {water}.",
         )
+        yield _finding(
+            "messages",
+            look.message is not None and look.message.isprintable(),
+            f"The text across the lawn reads as {look.message!r}. Check `board.advice` and `advice`.",
+        )
         yield _finding("waves", lawn.waves or lawn.level == "4-5", "`board.waves` reads 0.")
         yield _finding(
             "mowers",

@@ -38,6 +38,7 @@ class Profile(Value, frozen=True):
 
 class Board(Value, frozen=True):
     cursor: Offset
+    advice: Offset
     bank: Offset
     intro: Offset
     paused: Offset
@@ -54,6 +55,11 @@ class Board(Value, frozen=True):
 
 class Cursor(Value, frozen=True):
     holds: Offset
+
+
+class Advice(Value, frozen=True):
+    text: Offset
+    ticks_left: Offset
 
 
 class Intro(Value, frozen=True):
@@ -211,6 +217,7 @@ class Data(Value, frozen=True):
     profile: Profile
     board: Board
     cursor: Cursor
+    advice: Advice
     intro: Intro
     zombie: Zombies
     plant: Plants

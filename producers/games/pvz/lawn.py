@@ -124,6 +124,7 @@ class Look:
     next_level: int | None  # The profile's place in Adventure.
     has_finished: bool  # It has been through Adventure, and owns every plant.
     lawn: Lawn | None
+    message: str | None = ""  # The text across the lawn. None if it cannot be read.
 
 
 def level_name(number: int) -> str:

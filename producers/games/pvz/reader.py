@@ -26,6 +26,7 @@ from longplay.producers.games.pvz.lawn import (
 
 _MOST_RECORDS = 1024
 _MOST_CARDS = 10
+_MESSAGE_BYTES = 128
 _SCREENS: tuple[Screen, ...] = ("title", "menu", "intro", "playing", "lost", "award")
 
 
@@ -78,7 +79,18 @@ class Reader:
             next_level=profile("level") if profile else None,
             has_finished=bool(profile and profile("playthroughs") > 0),
             lawn=self._lawn(board, screen) if board else None,
+            message=self._message(board) if board else "",
         )
+
+    def _message(self, board: _Record) -> str | None:
+        """The level can be played without it, so the first-run check reports a wrong offset."""
+        try:
+            advice = self._record("advice", "board.advice", address := board("advice", "I"))
+            if not advice.within("ticks_left", 0, 10**6):
+                return ""
+            return self._memory.string(address + self._data.advice.text, _MESSAGE_BYTES, "cp1252")
+        except UnreadableError:
+            return None
 
     def _lawn(self, board: _Record, screen: Screen) -> Lawn:
         data, codes = self._data, self._data.codes

@@ -14,6 +14,7 @@ from longplay.producers.games.pvz.desk import POLL_SECONDS, Desk
 from longplay.producers.games.pvz.lawn import Look
 from longplay.producers.games.pvz.story import Story
 from longplay.producers.games.pvz.view import LawnReading
+from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ class PvzSession(Desk, ClockSession):
 
     def __init__(self, process: DesktopProcess, data: Data, level: int) -> None:
         super().__init__(process, data)
-        self.pid = process.pid
+        self.pid, self.inbox = process.pid, Inbox()
+        self._message = ""  # The one on display.
         self._lock = threading.RLock()
         self._picture: Image | None = None  # From just before the pause, whose dialog hides the lawn.
         self._story: Story | None = None
@@ -48,7 +50,16 @@ class PvzSession(Desk, ClockSession):
             look = super().look()
             if self._story:
                 self._story.take(look, time.monotonic())
+                self._note_message(look.message)
             return look
+
+    def _note_message(self, message: str | None) -> None:
+        if message is not None and message != self._message:
+            self._message = message
+            self.inbox.add(message, self.story.clock)
+
+    def showing(self) -> list[str]:
+        return [message] if (message := self.now().message) else []
 
     def read(self) -> LawnReading:
         with self._lock:
@@ -58,7 +69,8 @@ class PvzSession(Desk, ClockSession):
     def observe(self) -> Result:
         self.now()
         with self._lock:
-            return Result("ok", view.text(self.story, self.data), picture=True)
+            said = (f"The game said: {line}" for line in self.inbox.take().lines())
+            return Result("ok", "\n".join([view.text(self.story, self.data), *said]), picture=True)
 
     def set_paused(self, paused: bool) -> None:
         story = self.story

@@ -69,7 +69,9 @@ def _in_play(session: PvzSession) -> Lawn | Result:
     lawn = session.now().lawn
     if phase == "playing" and lawn:
         return lawn
-    remedy = "Call choose_cards." if phase == "choosing" else "Look, then click or wait."
+    remedy = (
+        "Call choose_cards." if phase == "choosing" else "Look, and try again once the level is being played."
+    )
     return Result("refused", view.ADVICE.get(phase, "The level has gone."), remedy)
 
 
@@ -199,7 +201,7 @@ def choose_cards(session: PvzSession, order: Choosing) -> Result:
         session.press(button)
         if session.until(lambda now: now.screen != "choosing"):
             return _chosen(session, names)
-    return Result("failed", "The game is still waiting for cards.", "Look, and choose with click.", True)
+    return Result("failed", "The game is still waiting for cards.", "Look, and try again.", True)
 
 
 def _chosen(session: PvzSession, names: list[str]) -> Result:

@@ -14,9 +14,9 @@ from longplay.schemas.base import Stats
 _NEAR = 2  # Columns.
 _MOST_ZOMBIES_A_ROW = 8
 ADVICE = {
-    "intro": "The level has not begun. If somebody is talking, click to go on.",
+    "intro": "The level has not begun. Somebody may be talking.",
     "choosing": "The game is waiting for you to choose cards.",
-    "covered": "Something is in front of the level, such as the shop or a dialog. Close it with a click.",
+    "covered": "Something is in front of the level, such as the shop or a dialog.",
     "won": "You have won the level.",
     "lost": "You have lost the level.",
     "left": "The level was left, which counts as a loss.",

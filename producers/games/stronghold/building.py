@@ -39,7 +39,8 @@ class Build(Arguments, frozen=True):
 
 
 class PlaceNear(Arguments, frozen=True):
-    """Build as near as fits to `anchor`: "keep", or your newest building of some kind. Sides are as seen."""
+    """Build as near as fits to `anchor`: "keep", or your newest building of some kind.
+    The `side` down-right has the greater x, and down-left the greater y."""
 
     building: Name
     anchor: Name = "keep"

@@ -14,7 +14,7 @@ from longplay.producers.games.stronghold import baseline, building, economy, fir
 from longplay.producers.games.stronghold.data import Data, corrected, shipped
 from longplay.producers.games.stronghold.launching import Settings
 from longplay.producers.games.stronghold.scenarios import scenarios
-from longplay.producers.games.stronghold.session import StrongholdSession
+from longplay.producers.games.stronghold.session import KEYS, StrongholdSession
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec
@@ -25,13 +25,15 @@ _ASSISTS = (
     "sites for buildings",
     "tools that work the game's menus",
 )
+_WATCHED = ("net_worth", "gold", "population", "housing", "idle_peasants", "popularity", "food", "year")
+_PLAIN = (raw.click, raw.drag, raw.key_tool(KEYS, "Press a key that zooms the screenshot in or out."))
 
 
 class Stronghold(Game):
     name = "stronghold"
     title = "Stronghold Crusader: Definitive Edition"
     tried = "a stand-in only"
-    tools = (*looking.TOOLS, *building.TOOLS, *panels.TOOLS, *economy.TOOLS, *moving.TOOLS, *raw.TOOLS)
+    tools = (*looking.TOOLS, *building.TOOLS, *panels.TOOLS, *economy.TOOLS, *moving.TOOLS, *_PLAIN)
     players = {"script": baseline.play}
     clock_tolerance = 10  # A key pauses it, and after a restore it runs while its speed is checked.
 
@@ -94,9 +96,11 @@ def _guide(data: Data) -> str:
         name: " ".join(f"{n} {good.removesuffix('_planks')}" for good, n in looking.cost_of(one).items())
         for name, one in data.buildings.items()
     }
+    watched = ", ".join(f"`{name}`" for name in _WATCHED)
     return "\n".join(
         (
             resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8"),
+            f"**Stats** that `wait` can watch: {watched}, and each good.\n",
             f"**Popularity by tax level**, from 0: {', '.join(f'{n:+}' for n in data.tax_popularity)}.\n",
             "**Buildings.** "
             + ", ".join(f"{name} ({cost or 'free'})" for name, cost in costs.items())

@@ -23,7 +23,7 @@ _REACH = 22
 
 
 class Status(Arguments, frozen=True):
-    """The settlement's figures and new messages, with no screenshot. Free."""
+    """The settlement's figures and new messages. No screenshot comes with them. Free."""
 
 
 class Inventory(Arguments, frozen=True):

@@ -27,7 +27,7 @@ _CENTRED = 6  # Tiles from the middle of a building.
 
 
 class CenterOn(Arguments, frozen=True):
-    """Move the camera to a building, and look."""
+    """Centre the screenshot on a building, and look."""
 
     building: Literal[
         "keep", "stockpile", "granary", "marketplace", "armory", "signpost", "barracks", "engineers_guild",
@@ -36,20 +36,20 @@ class CenterOn(Arguments, frozen=True):
 
 
 class GoToTile(Arguments, frozen=True):
-    """Move the camera to tile x, y, and look. Other tools move it by themselves."""
+    """Centre the screenshot on tile x, y, and look. Other tools move the camera by themselves."""
 
     x: Coordinate
     y: Coordinate
 
 
 class SaveView(Arguments, frozen=True):
-    """Name the camera's place. The newest 8 names are kept. Free."""
+    """Name the place that the screenshot shows. The newest 8 names are kept. Free."""
 
     name: Name
 
 
 class GoToView(Arguments, frozen=True):
-    """Move the camera to a saved view, and look."""
+    """Centre the screenshot on a saved view, and look."""
 
     name: Name
 

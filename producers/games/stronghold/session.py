@@ -1,5 +1,6 @@
 """One running game of Stronghold Crusader."""
 
+import collections
 import hashlib
 import logging
 import re
@@ -11,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
-from longplay.producers.backends.stream.reader import Sample, StreamReader
+from longplay.producers.backends.stream.reader import Message, Sample, StreamReader
 from longplay.producers.game import (
     ClockSession,
     GameExitedError,
@@ -31,10 +32,10 @@ from longplay.producers.games.stronghold.scenarios import task_of
 from longplay.producers.games.stronghold.screen import Screen
 from longplay.producers.games.stronghold.survey import Surveyor
 from longplay.producers.games.stronghold.view import View, camera_of
+from longplay.producers.messages import MOST_MESSAGES, Inbox, tidied
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import GameFaulted, GameNoted
 from longplay.schemas.game import Input
-from longplay.schemas.text import one_line
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -44,7 +45,7 @@ KEYS = KeyPolicy(allowed=("z", "x"))  # Zoom. Others pause, change speed, open m
 _MULTIPLAYER = re.compile(r"\bmultiplayerGame=1\b")
 _FIRST_LINES = 8  # So many failed samples in a row mean a menu, not bad luck.
 _FOCUS_SECONDS = 60
-_MOST_MESSAGES = 20
+_FEEDBACK = ("Panel_Feedback", "Feedback_1")  # The channels on which the game answers a click.
 
 
 def encode(value: Any) -> str:
@@ -56,8 +57,11 @@ class StrongholdSession(ClockSession):
         self.data, self._launch = data, launch
         self._heap = HeapWatch(data.heap)
         self._latest: Observation | None = None  # Once the scenario is loaded.
+        self._has_begun = False  # The clock has its origin.
         self._barred: str | None = None
         self._lock = threading.Lock()
+        self.inbox = Inbox()
+        self._feedback: collections.deque[Message] = collections.deque(maxlen=MOST_MESSAGES)
         self.pictured: Camera | None = None  # The camera of the newest screenshot.
         with ExitStack() as stack:
             self._connect(settings, stack)
@@ -70,7 +74,9 @@ class StrongholdSession(ClockSession):
         self._desktop = desktop = Desktop(settings, self.data, self._launch, stack)
         self.pid, self._environment = desktop.process.pid, desktop_environment(self._launch.display)
         command = [*(settings.reader or ()), "watch", "--interval-ms", str(self.data.interval_ms)]
-        reader = StreamReader(command, observation.parse, self._environment, self._take, self._overhear)
+        reader = StreamReader(
+            command, observation.parse, self._environment, self._take, self._overhear, self._take_message
+        )
         self.reader = last.enter_context(closing(reader))
         try:
             reader.await_lines(_FIRST_LINES)
@@ -104,7 +110,7 @@ class StrongholdSession(ClockSession):
         self._latest = seen = self.screen.look()
         if self.notes.origin is None:
             self.notes.origin = tick_of(seen)
-        self.clock.origin = self.notes.origin
+        self.clock.origin, self._has_begun = self.notes.origin, True
         self.surveyor = Surveyor(settings.reader or (), self._environment, self.data)
         self.view = View(self.screen, self.surveyor.atlas)
         centre = camera_of(seen).centre
@@ -131,25 +137,19 @@ class StrongholdSession(ClockSession):
 
     def report(self, seen: Observation) -> str:
         """The compact observation, with each message that the player has not had yet."""
-        now = self.clock.seconds(seen)
-        messages: list[Any] = [
-            {
-                "text": one_line(message.text, 300),
-                "seconds_ago": max(0, round(now - self.clock.seconds(first))),
-            }
-            for message in self.reader.take_messages()
-            if (first := message.sample.seen).game_time is not None
-        ]
-        if (surplus := len(messages) - _MOST_MESSAGES) > 0:
-            messages[:surplus] = [f"({surplus} earlier messages left out)"]
+        messages = self.inbox.take().records(self.clock.seconds(seen))
         extras = {"warning": observation.warning(seen), "messages": messages}
         return encode(observation.compact(seen, self.data) | {k: v for k, v in extras.items() if v})
 
     def feedback(self, since: float) -> list[str]:
         """What the game has said of clicks after that moment. An older refusal may still be showing."""
-        channels = ("Panel_Feedback", "Feedback_1")
-        said = self.reader.take_messages(lambda m: m.channel in channels and m.sample.began > since)
-        return [one_line(message.text, 300) for message in said]
+        said = [message.text for message in list(self._feedback) if message.began > since]
+        for text in said:
+            self.inbox.take_one(text)
+        return [tidied(text) for text in said]
+
+    def showing(self) -> list[str]:
+        return self.reader.showing()
 
     def capture(self) -> "Image":
         return self._desktop.filmed.capture()
@@ -189,6 +189,13 @@ class StrongholdSession(ClockSession):
             self._bar("left_scenario", "Another game was loaded in the scenario's place.", "restart")
         elif seen.paused is not None:
             self._latest = seen
+
+    def _take_message(self, message: Message) -> None:
+        """Its time is that of the sample before it, and unknown while the scenario is being loaded."""
+        seen = self._latest
+        self.inbox.add(message.text, self.clock.seconds(seen) if seen and self._has_begun else None)
+        if message.channel in _FEEDBACK:
+            self._feedback.append(message)
 
     def _overhear(self, line: str) -> None:
         if _MULTIPLAYER.search(line):

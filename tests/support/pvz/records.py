@@ -5,6 +5,7 @@ import struct
 APP_POINTER = 0x731C50
 APP, PROFILE, CURSOR, INTRO, BANK, BOARD = 0, 0xA00, 0xB00, 0xB80, 0xC00, 0x1000
 MOWERS, GRAVES, COINS, ZOMBIES, PLANTS = 0x7000, 0x7400, 0x8000, 0xC000, 0x12000
+ADVICE = 0x6800
 SIZE = 0x1E000
 
 
@@ -26,6 +27,8 @@ def lay_out(app, base):
     mallet = 7 * (board.level == 15)
     put(CURSOR, (0x30, "i", 6 if board.holding == "shovel" else 1 if board.holding else mallet))
     put(BOARD, (0x150, "I", base + CURSOR), (0x15C, "I", base + BANK), (0x174, "I", base + INTRO))
+    put(BOARD, (0x158, "I", base + ADVICE))
+    put(ADVICE, (0x4, "128s", board.advice.encode()), (0x88, "i", max(0, board.advice_until - board.ticks)))
     put(BOARD, (0x17C, "?", app.paused), (0x5564, "i", board.lawn), (0x5568, "i", board.level))
     put(BOARD, (0x5578, "i", board.sun), (0x557C, "i", board.waves), (0x5580, "i", board.ticks))
     put(BOARD, (0x5594, "i", board.wave), (0x5609, "?", board.level > 4 and not board.conveyor))

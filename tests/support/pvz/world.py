@@ -76,6 +76,7 @@ class Board:
         self.rows = {1: [2], 2: [1, 2, 3], 3: [1, 2, 3]}.get(level) or list(range(5 + (self.lawn in (2, 3))))
         self.sun = start_sun or (150 if level == 1 else 50)
         self.ticks, self.wave, self.waves, self.awarded, self.holding = 0, 0, waves, False, None
+        self.advice, self.advice_until = "", 0
         self.next_wave, self.next_sun, self.random = first_wave, 400, random.Random(level)
         self.plants, self.zombies, self.coins, self.mowers, self.graves = [], [], [], [], []
         self.conveyor, self.lost = level % 10 == 0, False
@@ -188,6 +189,9 @@ class Board:
             for zombie in self.hostile(mower.row):
                 self.hurt(zombie, 10**4 * (zombie.x < mower.x + 40))
         self.step_waves()
+
+    def advise(self, text, ticks):
+        self.advice, self.advice_until = text, self.ticks + ticks
 
     def step_sun(self, dt):
         if self.ticks >= self.next_sun:

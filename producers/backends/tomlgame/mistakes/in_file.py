@@ -56,6 +56,12 @@ def _program(proof: Proof, names: set[str]) -> None:
 def _stats(file: Definition) -> None:
     among("stats", "field", file.stats, file.fields)
     among("state", "field", file.state, file.fields)
+    among("messages", "field", file.message_fields(), file.fields)
+    for name in file.message_fields():
+        field = file.fields[name]
+        require(not field.is_read_as_number, "messages", f"holds {name!r}, a number. Give it `names`.")
+        has_text = "text" in field.record or not (field.record and file.messages)
+        require(has_text, "messages", f"holds {name!r}, whose records have no member `text`. Add one.")
     for name in file.stats:
         field = file.fields[name]
         is_number = field.count is None and not (field.record or field.names or field.type == "string")
