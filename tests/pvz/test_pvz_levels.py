@@ -55,7 +55,7 @@ def test_what_the_space_bar_cannot_close_is_handed_to_the_player(pvz, level):
     session.set_paused(False)
 
     now = session.read()
-    assert (now.phase, now.paused) == ("covered", False) and "Close it with a click" in now.warning
+    assert (now.phase, now.paused) == ("covered", False) and "in front of the level" in now.warning
     wait_for(lambda: session.read().clock > now.clock)
     session.controls.click(400, 450)
     wait_for(lambda: session.read().phase == "playing")

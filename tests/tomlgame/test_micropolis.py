@@ -152,7 +152,7 @@ def test_no_cheat_can_be_typed_though_the_game_would_take_it(city, monkeypatch):
     "arguments", [{"x": 145, "y": 11}, {"x": 20, "y": 80}, {"x": 800, "y": 400, "button": "right"}]
 )
 def test_plain_clicks_reach_no_menu_and_not_the_pause(city, arguments):
-    assert city.use("click", **arguments).status == "refused"
+    assert city.use("click", **arguments).status == ("invalid" if "button" in arguments else "refused")
 
 
 def test_a_scorecard_says_that_it_cannot_be_seeded_and_discloses_its_speed(play, capsys):
