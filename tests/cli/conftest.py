@@ -26,6 +26,6 @@ def past(tmp_path_factory):
             "--price",
             "3,15",
         )
-        cli.card = cli.json("run", TOY, "--run-id", "toy", *model)
+        cli.card = cli.json("run", TOY, "--run-id", "toy", *model, "--rule", "skip_after_failure=false")
     yield cli
     cli.close()
