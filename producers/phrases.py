@@ -29,7 +29,12 @@ HOST = ("longplay.producers.host.host",)
 # No model reads what these say. What only they use is left out too.
 SILENT = (
     "longplay.broker",
+    "longplay.producers.agent.call_markup",
+    "longplay.producers.agent.call_reader",
+    "longplay.producers.agent.call_values",
     "longplay.producers.agent.experiments",
+    "longplay.producers.agent.recovery",
+    "longplay.producers.agent.tool_names",
     "longplay.producers.backends.tomlgame.first_run",
     "longplay.producers.backends.tomlgame.mistakes",
     "longplay.producers.host.footage",

@@ -1,144 +1,213 @@
-"""Tool calls that a model wrote into its text instead of making them. Parsed, never evaluated."""
+"""The calls that a model meant, where its server left them in the text or passed on a damaged name."""
 
-import ast
 import json
 import re
-import textwrap
-import warnings
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from longplay.producers.agent import call_markup as markup
+from longplay.producers.agent.call_reader import CallReader
+from longplay.producers.agent.call_values import UNREADABLE, Tools
+from longplay.producers.agent.tool_names import tool_meant
 from longplay.schemas.model import Call, Reply
 from longplay.schemas.request import OfferedTool
 from longplay.schemas.text import encodable
 
-_MAX_BLOCK_CHARS = 32_768
-_MAX_BLOCKS = 64
-
-# An opening with no end takes the rest of the text, so that the search stays linear.
-_BLOCK = re.compile(
-    r"<think>.*?(?:</think>|\Z)"
-    r"|<tool_call>(?P<tagged>.*?)(?:</tool_call>|(?=<tool_call>)|\Z)"
-    r"|```(?:(?P<language>[\w+-]*+)[ \t]*+\r?\n|json\b)?(?P<fenced>.*?)(?:```|\Z)",
-    re.DOTALL,
-)
-_LANGUAGES = ("", "json", "jsonc", "jsonl", "python", "python3", "py", "tool_call", "tool_code", "tool")
-_NAMES = {"true": True, "false": False, "null": None}
-
 Calls = list[tuple[str, str]]
-Tools = Mapping[str, OfferedTool]
+
+_MAX_CHARS = 262_144
+_MAX_LANDMARKS = 256
+_MAX_FRESH_STARTS = 8  # After reasoning. Each may cost a few passes over the text.
+_NATIVE = markup.any_of(markup.OPENING, markup.INVOKE, markup.ADDRESS)
+_LEFT_OVER = markup.any_of(markup.CLOSING, markup.INVOKE_END, markup.PARAMETER, markup.PARAMETER_END)
+_LANDMARKS = {
+    "reasoning": markup.REASONING.pattern,
+    "reasoning_message": markup.REASONING_MESSAGE.pattern,
+    "reasoning_end": markup.REASONING_END.pattern,
+    "native": _NATIVE.pattern,
+    "left_over": _LEFT_OVER.pattern,
+    "fence": markup.FENCE.pattern,
+    "json_line": r'(?m:^)(?=\[?\s{0,16}\{\s{0,16}"(?:name|type|tool|function|text|calls|tool_calls)")[\[{]',
+}
+_LANDMARK = re.compile("|".join(f"(?P<{kind}>{pattern})" for kind, pattern in _LANDMARKS.items()))
+_FENCE_END = re.compile(rf"```|(?={markup.REASONING_END.pattern})|\Z")
 
 
 def mend(reply: Reply, tools: Sequence[OfferedTool], id_prefix: str) -> tuple[Reply, str | None]:
     """The reply with the calls that the model meant, and what it wrote, if that had to be changed."""
-    if reply.calls or reply.status != "ok":
+    if reply.status == "ok" and reply.calls:
+        return _with_mended_names(reply, [tool.name for tool in tools])
+    if reply.status == "ok":
+        written = reply.text
+        text, found = recover(written, tools)
+    elif reply.status == "empty":
+        text = ""
+        written, found = _ending_reasoning(reply.reasoning, tools)
+    else:
         return reply, None
-    text, found = recover(reply.text, tools)
     if not found:
         return reply, None
     calls = tuple(Call(f"{id_prefix}_{number}", *call) for number, call in enumerate(found))
-    return replace(reply, text=text, calls=calls), reply.text
+    return replace(reply, status="ok", text=text, calls=calls, detail=""), written
+
+
+def _with_mended_names(reply: Reply, offered: Sequence[str]) -> tuple[Reply, str | None]:
+    calls = tuple(replace(call, name=tool_meant(call.name, offered) or call.name) for call in reply.calls)
+    if calls == reply.calls:
+        return reply, None
+    written = [reply.text, *(f"{call.name} {call.arguments}" for call in reply.calls)]
+    return replace(reply, calls=calls), "\n".join(filter(None, written))
+
+
+def _ending_reasoning(reasoning: str, tools: Sequence[OfferedTool]) -> tuple[str, Calls]:
+    """The native markup with which reasoning ends, and its calls.
+
+    Qwen and others may begin a call without closing their reasoning, and a server then files it there.
+    The model stopped after it to hear the result, so it is no draft. If there are other calls before it,
+    nobody can tell drafts from the plan, and none is taken.
+    """
+    offered = {tool.name: tool for tool in tools}
+    text, at = reasoning.rstrip(), 0
+    if len(text) > _MAX_CHARS:
+        return "", []
+    for _ in range(_MAX_LANDMARKS):
+        if not ((start := _NATIVE.search(text, at)) and (block := _read(text, start.start(), offered))):
+            break
+        if block.calls:
+            is_whole = block.end == len(text) and not _LEFT_OVER.search(text, 0, block.start)
+            return text[block.start :], block.calls if is_whole else []
+        at = start.end()
+    return "", []
 
 
 def recover(text: str, tools: Sequence[OfferedTool]) -> tuple[str, Calls]:
     """The remaining prose, and each call's name and JSON arguments.
 
-    A block counts only if all of it is calls to these tools, since half of a plan is not the plan.
+    If any call cannot be read, or is to no tool on offer, none is taken: half of a plan is not the plan.
     """
-    offered = {tool.name: tool for tool in tools}
-    if text.lstrip().startswith(("{", "[")) and (whole := _calls(text, offered)):
-        return "", whole
-    calls: Calls = []
-
-    def take(block: re.Match[str]) -> str:
-        if (block["language"] or "").lower() not in _LANGUAGES:
-            return block[0]
-        found = _calls(block["tagged"] or block["fenced"] or "", offered)
-        calls.extend(found)
-        return "" if found else block[0]
-
-    prose = _BLOCK.sub(take, text, count=_MAX_BLOCKS)
-    return (prose.strip(), calls) if calls else (text, [])
+    if len(text) > _MAX_CHARS:
+        return text, []
+    blocks = _Search(text, {tool.name: tool for tool in tools}).blocks()
+    if not blocks:
+        return text, []
+    prose, at = "", 0
+    for block in blocks:
+        prose += text[at : block.start] + block.said
+        at = block.end
+    # gpt-oss's chat template refuses a history that has these tokens in a message.
+    prose = markup.HARMONY_FRAME.sub("\n", prose + text[at:])
+    return prose.strip(), [call for block in blocks for call in block.calls]
 
 
-def _calls(source: str, tools: Tools) -> Calls:
-    if len(source) > _MAX_BLOCK_CHARS:
+@dataclass(frozen=True)
+class _Block:
+    """A stretch of a text that is all calls."""
+
+    start: int
+    end: int
+    calls: Calls
+    said: str
+
+
+def _read(text: str, start: int, tools: Tools, opened: bool = False) -> _Block | None:
+    """None if what is there begins as a call and is not one. Markup around nothing has no calls."""
+    reader = CallReader(text, start, tools)
+    try:
+        reader.read(opened)
+        calls = [
+            (name, encodable(json.dumps(arguments, ensure_ascii=False, allow_nan=False)))
+            for name, arguments in reader.calls
+        ]
+    except UNREADABLE:
+        return None
+    return _Block(start, reader.end, calls, encodable("\n".join(reader.said)))
+
+
+class _Search:
+    """One pass over a reply's text, from landmark to landmark."""
+
+    def __init__(self, text: str, tools: Tools) -> None:
+        self._text, self._tools = text, tools
+        self._found: list[_Block] = []
+        self._broken = False  # A call could not be read.
+        self._tried_json_line = False
+        self._fresh_starts = 0
+
+    def blocks(self) -> list[_Block]:
+        at = self._answer_from(0)
+        for _ in range(_MAX_LANDMARKS):
+            if not (landmark := _LANDMARK.search(self._text, at)):
+                return [] if self._broken else self._found
+            if self._fresh_starts > _MAX_FRESH_STARTS:
+                break
+            at = self._visit(landmark)
         return []
-    source = textwrap.dedent(source).strip().removeprefix("<tool_call>").removesuffix("</tool_call>").strip()
-    for read in (_from_json, _from_python):
-        try:
-            found = read(source, tools)
-            return [
-                (name, encodable(json.dumps(value, ensure_ascii=False, allow_nan=False)))
-                for name, value in found
-            ]
-        except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError, OverflowError):
-            continue  # Not calls in this notation. Python's parser raises the last three on deep nesting.
-    return []
 
+    def _visit(self, landmark: re.Match[str]) -> int:
+        """Takes what begins at the landmark, and returns where to search on."""
+        match landmark.lastgroup:
+            case "reasoning":
+                return self._skip_to(markup.REASONING_END, landmark.end())
+            case "reasoning_message":
+                return self._skip_to(markup.MESSAGE_END, landmark.end())
+            case (
+                "reasoning_end"
+            ):  # The chat template wrote the opening tag, so all before this was reasoning.
+                self._found, self._broken, self._tried_json_line = [], False, False
+                return self._answer_from(landmark.end())
+            case "native" if not self._broken:
+                return self._native(landmark)
+            case "fence":
+                return self._fence(landmark)
+            case "json_line" if not self._tried_json_line:
+                self._tried_json_line = True  # A later line could be only the end of a plan.
+                return max(landmark.end(), self._rest_from(landmark.start()))
+            case "left_over":
+                self._broken = True
+        return landmark.end()
 
-def _from_json(source: str, tools: Tools) -> list[tuple[str, Any]]:
-    found = []
-    while source:
-        value, end = json.JSONDecoder(strict=False).raw_decode(source)
-        found += _from_value(value, tools)
-        source = source[end:].lstrip(", \t\r\n")
-    return found
+    def _skip_to(self, closing: re.Pattern[str], start: int) -> int:
+        end = closing.search(self._text, start)
+        return self._answer_from(end.end()) if end else len(self._text)
 
+    def _answer_from(self, start: int) -> int:
+        """An answer may be calls and nothing else, with no markup around them."""
+        if self._found:
+            return start
+        self._fresh_starts += 1
+        return self._rest_from(start)
 
-def _from_value(value: Any, tools: Tools) -> list[tuple[str, Any]]:
-    match value:
-        case list(items) | {"tool_calls": list(items)}:
-            return [call for item in items for call in _from_value(item, tools)]
-        case {"function": dict(function)}:
-            return _from_value(function, tools)
-        case {"name": str(name), **rest} | {"tool": str(name), **rest} | {"function": str(name), **rest}:
-            named = [rest[key] for key in ("arguments", "parameters", "args") if key in rest]
-            arguments = named[0] if named else {k: v for k, v in rest.items() if k not in ("type", "id")}
-            arguments = json.loads(arguments) if isinstance(arguments, str) else arguments
-            # With a description, it is the tool's definition said back.
-            if name in tools and isinstance(arguments, dict | None) and not (named and "description" in rest):
-                return [(name, arguments or {})]
-    raise ValueError("not a call")
+    def _rest_from(self, start: int) -> int:
+        block = _read(self._text, start, self._tools, opened=True)
+        if not (block and block.calls) or self._text[block.end :].strip():
+            return start
+        self._found.append(block)
+        return block.end
 
+    def _native(self, landmark: re.Match[str]) -> int:
+        block = _read(self._text, landmark.start(), self._tools)
+        if block and block.calls:
+            self._found.append(block)
+            return block.end
+        # Before any call, an opening tag with no call after it is prose that names the tag.
+        self._broken = self._broken or block is None or bool(self._found)
+        return landmark.end()
 
-def _from_python(source: str, tools: Tools) -> list[tuple[str, Any]]:
-    with warnings.catch_warnings(action="ignore"):  # Such as for "\d" in a string.
-        statements = ast.parse(source).body
-    found = []
-    for statement in statements:
-        if not isinstance(statement, ast.Expr):
-            raise ValueError("not a call")
-        for node in statement.value.elts if isinstance(statement.value, ast.List) else [statement.value]:
-            found += (
-                [_from_call(node, tools)]
-                if isinstance(node, ast.Call)
-                else _from_value(_literal(node), tools)
-            )
-    return found
+    def _fence(self, landmark: re.Match[str]) -> int:
+        closing = _FENCE_END.search(self._text, landmark.end())
+        assert closing
+        source = self._text[landmark.end() : closing.start()]
+        if (landmark["language"] or "").lower() in markup.LANGUAGES:
+            block = _read(source, 0, self._tools, opened=True)
+            if block and block.calls and not source[block.end :].strip():
+                self._found.append(_Block(landmark.start(), closing.end(), block.calls, block.said))
+            elif self._tries_a_call(source):
+                self._broken = True
+        return closing.end()
 
-
-def _from_call(node: ast.Call, tools: Tools) -> tuple[str, Any]:
-    match node.func:
-        case ast.Name("print") if len(node.args) == 1 and isinstance(node.args[0], ast.Call):
-            return _from_call(node.args[0], tools)
-        case ast.Name(name) | ast.Attribute(ast.Name("functions" | "tools" | "default_api"), name) if (
-            name in tools
-        ):
-            names = list(tools[name].parameters.get("properties", ()))[: len(node.args)]
-            pairs = [*zip(names, node.args, strict=True), *((word.arg, word.value) for word in node.keywords)]
-            arguments = {key: _literal(value) for key, value in pairs}
-            if None not in arguments and len(arguments) == len(pairs):
-                return name, arguments
-    raise ValueError("not a call")
-
-
-class _JsonNames(ast.NodeTransformer):
-    def visit_Name(self, node: ast.Name) -> ast.expr:
-        return ast.Constant(_NAMES[node.id]) if node.id in _NAMES else node
-
-
-def _literal(node: ast.expr) -> Any:
-    return ast.literal_eval(_JsonNames().visit(node))
+    def _tries_a_call(self, source: str) -> bool:
+        names = "|".join(map(re.escape, self._tools))
+        call = rf"""(?m:^)(?:{names})\(|["'](?:name|tool)["']: ?["'](?:{names})["']"""
+        return bool(re.search(call, source) or _NATIVE.search(source))

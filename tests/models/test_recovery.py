@@ -96,6 +96,7 @@ def test_code_is_never_run(tmp_path):
 @pytest.mark.parametrize("unit", ["<tool_call>", "<think>", "`", "```a", " ", "{"])
 def test_a_huge_text_is_got_through(unit):
     assert recover("```" + unit * 300_000, TOOLS)[1] == []
+    assert recover("```" + unit * 5000, TOOLS)[1] == []  # This one is short enough to be searched.
 
 
 PIECES = ["```", "python\n", "<tool_call>", "</tool_call>", CALL, "look()", "move('\\ud800')", *"\n[](),'\0é"]
