@@ -25,12 +25,16 @@ def print_json(value: Any, indent: int = 2) -> None:
     sys.stdout.buffer.flush()
 
 
-def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], header: bool = True) -> None:
+def print_table(
+    columns: Sequence[str], rows: Iterable[Sequence[Any]], header: bool = True, width: int = 400
+) -> None:
     """Plain columns that are never cut to the terminal's width, so that ids can be copied and piped."""
-    cells = [[one_line(str(cell), 400) for cell in row] for row in ([columns] if header else []) + list(rows)]
+    cells = [
+        [one_line(str(cell), width) for cell in row] for row in ([columns] if header else []) + list(rows)
+    ]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
-        print("  ".join(cell.ljust(width) for cell, width in zip(row, widths, strict=True)).rstrip())
+        print("  ".join(cell.ljust(size) for cell, size in zip(row, widths, strict=True)).rstrip())
 
 
 def plain(text: str) -> str:

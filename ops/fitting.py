@@ -14,12 +14,13 @@ from longplay.schemas.rules import Rules
 
 async def fit(settings: Settings, context_tokens: int) -> Settings:
     """Raises UsageError for a model that cannot play. The main model is last, so that it stays loaded."""
-    fallback = settings.fallback and await _fit(settings, "fallback", settings.fallback, context_tokens)
-    model = await _fit(settings, "model", settings.model, context_tokens)
+    fallback = settings.fallback and await fit_one(settings, "fallback", settings.fallback, context_tokens)
+    model = await fit_one(settings, "model", settings.model, context_tokens)
     return replace(settings, model=model, fallback=fallback)
 
 
-async def _fit(settings: Settings, table: str, choice: ModelChoice, context_tokens: int) -> ModelChoice:
+async def fit_one(settings: Settings, table: str, choice: ModelChoice, context_tokens: int) -> ModelChoice:
+    """`choice` is the settings' `model` or `fallback`, as `table` says."""
     if choice.provider != "ollama":
         return choice
     stated = {name.partition(".")[2] for name in settings.stated if name.startswith((f"{table}.", "rules."))}

@@ -124,7 +124,7 @@ def _scenario(settings: Settings, spec: GameSpec) -> Scenario:
 
 
 def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None) -> ModelSettings:
-    model = ModelSettings(**{key: value for key, value in asdict(choice).items() if key != "price"})
+    model = priced(choice)
     provider_for(model, spec, game).check()
     registry.check_tools(model, spec.tools)
     if model.is_model and not model.writes:
@@ -135,11 +135,16 @@ def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None)
         raise UsageError(
             f"{model.name} has no web search. Use openai:, anthropic: or openrouter:, or remove research."
         )
-    model = replace(
-        model, prices=prices.parse(choice.price) if choice.price else model.prices or prices.lookup(model)
-    )
     require_price(model, rules.max_cost)
     return model
+
+
+def priced(choice: ModelChoice) -> ModelSettings:
+    """The model with the price that was given, or else the listed one."""
+    model = ModelSettings(**{key: value for key, value in asdict(choice).items() if key != "price"})
+    return replace(
+        model, prices=prices.parse(choice.price) if choice.price else model.prices or prices.lookup(model)
+    )
 
 
 def require_price(model: ModelSettings, max_cost: float | None) -> None:

@@ -7,6 +7,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from longplay.ops.commands.common import GameName, Json, Nats, blocking, until_terminated
+from longplay.ops.commands.play import BaseUrl, ContextTokens, Effort, Price, Vision
 
 app = Typer()
 
@@ -30,16 +31,50 @@ def games(as_json: Json = False) -> None:
 
 @app.command()
 @blocking
-async def doctor(nats: Nats = None, as_json: Json = False) -> None:
-    """Say what is missing on this machine, and how to get it."""
-    from longplay.ops import display, doctor
+async def doctor(
+    model: Annotated[
+        str | None, Option("--model", "-m", help="Check this model instead, with two small requests.")
+    ] = None,
+    base_url: BaseUrl = None,
+    price: Price = None,
+    vision: Vision = None,
+    reasoning_effort: Effort = None,
+    temperature: Annotated[float | None, Option(help="Default: the provider's.")] = None,
+    max_output_tokens: Annotated[int | None, Option(help="For one reply.")] = None,
+    context_tokens: ContextTokens = None,
+    request_timeout: Annotated[
+        float | None, Option(metavar="S", help="For each request. Default: 120.")
+    ] = None,
+    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings, for their models.")] = None,
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
+    """Say what is missing on this machine, or what works with a model, and how to mend the rest."""
+    from longplay.ops import display, doctor, settings
     from longplay.ops.home import Home
 
-    checks = await doctor.examine(Home(nats))
+    flags = {
+        "model": model,
+        "base_url": base_url,
+        "price": price,
+        "vision": vision,
+        "reasoning_effort": reasoning_effort,
+        "temperature": temperature,
+        "max_output_tokens": max_output_tokens,
+        "context_tokens": context_tokens,
+        "request_timeout": request_timeout,
+    }
+    if config or any(value is not None for value in flags.values()):
+        from longplay.ops.checkup import examining
+
+        checks = await examining.examine(settings.load(config, flags))
+    else:
+        checks = await doctor.examine(Home(nats))
     if as_json:
         display.print_json(checks)
     else:
-        display.print_table((), ((check.state, check.name, check.detail) for check in checks), header=False)
+        rows = ((check.state, check.name, check.detail) for check in checks)
+        display.print_table((), rows, header=False, width=1000)  # A line's fix comes after a quoted error.
     if any(check.state == "missing" for check in checks):
         raise Exit(1)
 

@@ -13,7 +13,7 @@ _TIERING = ("service_tier", "speed")  # Request fields that select another price
 _INEXPRESSIBLE = ("requests_kcount", "output_reasoning_mtok")
 
 
-def _listed(settings: ModelSettings) -> Any:
+def _entry(settings: ModelSettings) -> Any:
     if settings.provider not in _LISTED:
         return None
     from genai_prices.data_snapshot import get_snapshot
@@ -21,6 +21,17 @@ def _listed(settings: ModelSettings) -> Any:
     try:
         _, model = get_snapshot().find_provider_model(settings.model, None, _LISTED[settings.provider], None)
     except LookupError:
+        return None
+    return model
+
+
+def listed_window(settings: ModelSettings) -> int | None:
+    """The model's context window, in tokens."""
+    return getattr(_entry(settings), "context_window", None)
+
+
+def _listed(settings: ModelSettings) -> Any:
+    if (model := _entry(settings)) is None:
         return None
     context = {name: str(settings.extra_body[name]) for name in _TIERING if name in settings.extra_body}
     return model.get_prices(datetime.now(UTC), context)

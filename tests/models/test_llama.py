@@ -103,3 +103,19 @@ def test_a_picture_for_a_model_that_cannot_see_names_the_fix(local):
         chat.ask()
 
     assert raised.value.kind == "fatal"
+
+
+@pytest.mark.parametrize("api", ["openai", "anthropic", "chat"])
+def test_the_doctor_finds_the_window_and_that_pictures_are_refused(cli, address, api):
+    url = address if api == "anthropic" else f"{address}/v1"
+    choice = '{ type = "any" }' if api == "anthropic" else '"required"'
+    (config := cli.folder / "model.toml").write_text(
+        f"temperature = 0\nextra_body = {{ tool_choice = {choice} }}"
+    )
+    flags = ("--model", f"{api}:{MODEL}", "--base-url", url, "--max-output-tokens", 128, "--config", config)
+    checks = {check["name"]: check for check in cli.json("doctor", *flags, code=1)}
+
+    assert [name for name, check in checks.items() if check["state"] == "missing"] == ["pictures"], checks
+    assert "--no-vision" in checks["pictures"]["detail"]
+    assert "2,048 tokens, from llama.cpp" in checks["window"]["detail"]
+    assert checks["usage"]["state"] == "ok"

@@ -56,6 +56,14 @@ def test_a_streamed_reply_is_joined_and_goes_back_whole(talk, path):
     }
 
 
+def test_reasoning_in_tags_reaches_the_log_and_goes_back(talk):
+    chat, _ = talk(script=lambda _: lines("<think>Hmm.</think>", "East."))
+    reply = chat.turn()
+
+    assert (reply.reasoning, reply.text) == ("Hmm.", "East.")
+    assert chat.body()["messages"][3]["content"] == "<think>Hmm.</think>East."
+
+
 def test_every_picture_reaches_the_model_in_a_user_message_of_its_own(talk):
     chat, server = talk(capabilities=ALL)
     chat.messages[0] = UserMessage("The guide to [img-0].", (chat.picture("red"), chat.picture("blue")))

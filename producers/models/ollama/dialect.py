@@ -10,6 +10,7 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
+from longplay.producers.models import chat_reasoning
 from longplay.producers.models.history import Heard, Said, entries
 from longplay.producers.models.ollama import options
 from longplay.producers.models.parts import (
@@ -83,17 +84,21 @@ def _user_messages(entry: Heard) -> list[Body]:
 
 
 def _reply(entry: Said) -> Body:
-    texts, thoughts, calls = [], [], []
+    opening, texts, thoughts, calls = "", [], [], []
     for part in entry.parts:
         match part:
             case Thought({"reasoning": str(thought)} | {"reasoning_content": str(thought)}):
                 thoughts.append(thought)
+            case Thought({chat_reasoning.TAGGED: str(tagged)}):
+                opening += tagged
             case Text(text) if text.strip():
                 texts.append(text)
             case ToolUse(call):
                 function = {"name": call.name, "arguments": json.loads(_escaped(call.arguments))}
                 calls.append({"id": call.id, "function": function})
-    return _message("assistant", "\n".join(texts), thinking=_escaped("\n".join(thoughts)), tool_calls=calls)
+    return _message(
+        "assistant", opening + "\n".join(texts), thinking=_escaped("\n".join(thoughts)), tool_calls=calls
+    )
 
 
 def _message(role: str, text: str, **others: Any) -> Body:
@@ -186,6 +191,9 @@ def _parts(message: Any, text_apart: bool) -> Iterator[Part]:
         raise misshapen("message", message)
     if thinking:
         yield Thought({"reasoning": thinking}, thinking)  # The name that it has in runs of wire 1.
+    tagged, text = chat_reasoning.in_tags(text)  # Ollama leaves these where a template does not name them.
+    if tagged:
+        yield tagged
     yield Text(text, {_APART: True} if text_apart else {})
     for call in calls:
         yield tool_use(dig(call, "id"), dig(call, "function", "name"), dig(call, "function", "arguments"), {})

@@ -1,0 +1,1 @@
+"""`longplay doctor --model`: what works with a model, found by asking it."""
