@@ -16,7 +16,7 @@ _REQUEST_SECONDS = 120
 
 async def examine(settings: Settings) -> list[Check]:
     """The checks of the model, then those of any fallback. Raises UsageError for an unknown provider."""
-    rules = tomlfile.convert({"request_timeout": _REQUEST_SECONDS} | settings.rules, Rules, "Settings")
+    rules = tomlfile.convert(settings.rules, Rules, "Settings")
     checks = await _examine(settings, "model", settings.model, rules)
     if settings.fallback:
         spare = await _examine(settings, "fallback", settings.fallback, rules)
@@ -35,7 +35,7 @@ async def _examine(settings: Settings, table: str, choice: ModelChoice, rules: R
         return [findings.refusal(str(error)), *findings.not_tried()]
     provider = registry.provider_for(model)
     try:
-        played = await trial.play(provider, model, rules.request_timeout)
+        played = await trial.play(provider, model, rules.request_timeout or _REQUEST_SECONDS)
     finally:
         await provider.close()
     replies = [one.reply for one in (played.first, played.second) if isinstance(one, trial.Answer)]

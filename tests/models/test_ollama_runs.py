@@ -39,7 +39,7 @@ def test_a_fork_keeps_the_window_unless_its_context_or_model_changes(cli, ollama
 def test_a_series_has_one_window_and_goes_on_when_ollama_has_changed(cli, ollama):
     (cli.folder / "local.toml").write_text(
         f'game = {json.dumps(TOY)}\nmodels = ["ollama:m"]\nseeds = [1, 2]\n'
-        'max_turns = 2\nidle = false\nmax_cost = 1\n'
+        "max_turns = 2\nidle = false\nmax_cost = 1\n"
     )
     said = cli("series", "local.toml").stderr
     loads = list(ollama.loads)
@@ -54,7 +54,7 @@ def test_a_series_has_one_window_and_goes_on_when_ollama_has_changed(cli, ollama
 def test_a_worker_needs_no_price_for_a_local_model(cli, ollama):
     (cli.folder / "queue.toml").write_text(
         '[caps]\nmax_cost = 1\nmax_turns = 2\n[models]\nlocal = "ollama:m"\n'
-        f'[games]\ntoy = {json.dumps(TOY)}\n'
+        f"[games]\ntoy = {json.dumps(TOY)}\n"
     )
     cli("queue", "offer", "queue.toml")
     cli("queue", "submit", "toy", "--model", "local")
