@@ -89,6 +89,7 @@ class Tool:
     observes: bool = False  # An `ok` or `partial` result shows the game, so the harness need not look.
     pixels: tuple[str, ...] = ()  # Arguments in screenshot pixels, which the host scales to the window.
     outlook: Callable[[Reading, Any], Outlook] | None = None
+    needs_vision: bool = False  # Though it takes no pixels, it is of no use without screenshots.
 
     def parse(self, text: str) -> Arguments | Result:
         """The arguments, or the error for the model. Every limit holds, also those that `spec` only words.
@@ -114,6 +115,7 @@ class Tool:
             effect=self.effect,
             observes=self.observes,
             pixels=bool(self.pixels),
+            needs_vision=self.needs_vision,
         )
 
 

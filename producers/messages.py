@@ -12,7 +12,7 @@ from longplay.schemas.text import one_line
 T = TypeVar("T", bound=Hashable)
 
 MOST_MESSAGES = 20  # Different ones in an observation.
-_LONGEST = 300
+_LONGEST = 2000
 
 
 @dataclass(frozen=True)

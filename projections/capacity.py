@@ -18,10 +18,16 @@ class Room(Value, frozen=True):
 
 
 class Prompt(Value, frozen=True):
-    """A request's size. One request extends another if both have the same `edition`, and it is larger."""
+    """A request's size."""
 
-    least: int  # Tokens, by the low estimate.
-    edition: int
+    least: int  # Tokens of its text, by the low estimate.
+    pictures: int
+    edition: int | None  # Of its history. None for a cut copy.
+
+    def extends(self, earlier: "Prompt") -> bool:
+        """Whether it holds all of the earlier one's text and more, and no fewer pictures."""
+        same_history = self.edition is not None and self.edition == earlier.edition
+        return same_history and self.least > earlier.least and self.pictures >= earlier.pictures
 
 
 class Capacity(Struct):
@@ -74,8 +80,9 @@ class Capacity(Struct):
         if self.last is None:
             return None
         before, counted = self.last
-        growth = prompt.least - before.least
-        return count - counted < growth if prompt.edition == before.edition and growth > 0 else None
+        if prompt.extends(before):
+            return count - counted < prompt.least - before.least
+        return True if count == counted and prompt.least > before.least else None
 
     def believes(self, prompt: Prompt, count: int) -> bool:
         """Takes a count, and says whether it is sound."""
@@ -88,9 +95,9 @@ class Capacity(Struct):
         largest = max(count, self.last[1]) if self.last else count
         if self.counts_dismissed or largest < _SMALLEST_WINDOW or estimate <= self.proven:
             return False
-        return _is_a_usual_window(count) or bool(self.falls_short(prompt, count))
+        return (is_a_usual_window(count) and count < estimate) or bool(self.falls_short(prompt, count))
 
 
-def _is_a_usual_window(count: int) -> bool:
+def is_a_usual_window(count: int) -> bool:
     """A power of two, or one less. The first prompt to be cut to that size may still seem to have grown."""
     return count > _SMALLEST_WINDOW and 1 in (count.bit_count(), (count + 1).bit_count())

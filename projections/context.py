@@ -154,7 +154,8 @@ class Context(Projection):
             tools = self.tools if probe.tools else ()
             request = Request("", tools, _filler(probe.filler, asked.turn), self.run)
         else:
-            request = self.after(probe.cuts).request(asked.ask, asked.bare, asked.fallback)
+            context = self.shortened(asked.shortening).after(probe.cuts)
+            request = context.request(asked.ask, asked.bare, asked.fallback)
         return replace(request, wire=asked.wire)
 
     def result(self) -> Request:
@@ -193,8 +194,10 @@ class Context(Projection):
         return int(counted * self.scale + new * max(1, self.scale))
 
     def _prompt(self, asked: events.ModelRequested) -> Prompt:
-        least = sum(entry.least for entry in self.pinned + self.history.entries)
-        return Prompt(least + (tokens.at_least(asked.ask) if asked.ask else 0), self.history.edition)
+        history = self.shortened(asked.shortening).history
+        least = sum(entry.least for entry in self.pinned + history.entries)
+        least += tokens.at_least(asked.ask) if asked.ask else 0
+        return Prompt(least, history.pictures(), None if asked.shortening else history.edition)
 
     def _measure(self, replied: events.ModelReplied) -> None:
         """Learns from a reply what its server takes, and how it counts."""
@@ -206,10 +209,11 @@ class Context(Projection):
             if usage and asked.probe.filler:
                 capacity.proven = max(capacity.proven, usage.prompt)
             return
-        capacity.take_reply(0 if asked.bare else self.history.pictures())
+        prompt = self._prompt(asked)
+        capacity.take_reply(0 if asked.bare else prompt.pictures)
         if asked.bare or capacity.counts_dismissed or not (usage and capacity.model.writes):
             return
-        prompt, count = self._prompt(asked), min(usage.prompt, 10**12)
+        count = min(usage.prompt, 10**12)
         if capacity.believes(prompt, count) and not asked.fallback:
             entries = self.pinned + self.history.entries
             ours = self.fixed_tokens + sum(entry.tokens for entry in entries)
@@ -221,12 +225,15 @@ class Context(Projection):
 
     # Changes
 
-    def after(self, cuts: Sequence[tuple[events.CutKind, int]]) -> "Context":
-        """A copy with these cuts made."""
+    def after(self, cuts: Sequence[tuple[events.CutKind, int]], note: str = "") -> "Context":
+        """A copy with these cuts made. The note stands for what is evicted."""
         copy = replace(self, history=replace(self.history))
         for kind, amount in cuts:
-            copy.history.cut(kind, amount)
+            copy.history.cut(kind, amount, note)
         return copy
+
+    def shortened(self, shortening: events.Shortening | None) -> "Context":
+        return self.after(shortening.cuts, shortening.note) if shortening else self
 
     def _resume(self, resumed: events.RunResumed) -> None:
         """What was learned of the servers' limits is dropped, since a person may have mended them."""
@@ -241,7 +248,7 @@ class Context(Projection):
         if resumed.no_vision:
             self._take_opening(start)
             self.pinned = [replace(entry, message=rebased(entry.message)) for entry in self.pinned]
-            self.history.cut("prune", 0)
+            self.history.forget_pictures()
 
     def _add_reply(self, replied: events.ModelReplied) -> None:
         reply, asked = replied.reply, self.asked

@@ -12,6 +12,7 @@ from longplay.schemas.request import AssistantMessage, Message, ResultMessage, U
 from longplay.schemas.text import clip
 
 UNCHANGED = "The state is the same as in the last observation."
+_PRUNED = "\n[screenshot removed]"
 
 Heard = UserMessage | ResultMessage
 
@@ -34,7 +35,7 @@ class History(Struct):
     estimator: Estimator = Estimator()
     renderer: int = 1
     entries: list[Entry] = []
-    edition: int = 0  # Raised by each change that does more than add to what was sent.
+    edition: int = 0  # Raised by each change that takes text out of what was sent.
 
     def entry(self, message: Message, at_least: int = 0) -> Entry:
         """A reply has no low estimate, since a chat template may leave out its text or its reasoning."""
@@ -104,14 +105,21 @@ class History(Struct):
         """Keeps `amount` exchanges after the note, or that many pictures, or that many bytes of each text."""
         entries = self._standing_alone(self.last(amount)) if kind == "evict" else self.entries
         messages = [entry.message for entry in entries]
+        self.edition += kind != "prune" or any(map(_loses_reasoning_in_a_cut, entries))
         if kind == "prune":
             messages = _pruned(messages, amount)
         elif kind == "clip":
             messages = [self._clipped(message, amount) for message in messages]
         self.entries = [self._changed(*pair) for pair in zip(entries, messages, strict=True)]
-        if note:
+        if note and kind == "evict":
             self.entries.insert(0, self.entry(UserMessage(note)))
-        self.edition += 1
+
+    def forget_pictures(self) -> None:
+        """For a model that is told nothing of screenshots from now on."""
+        self.cut("prune", 0)
+        for at, entry in enumerate(self.entries):
+            text = entry.message.text.removesuffix(_PRUNED)
+            self.entries[at] = self._changed(entry, replace(entry.message, text=text))
 
     def _standing_alone(self, entries: list[Entry]) -> list[Entry]:
         """The first observation among them is given in full, as the one that it repeated is leaving."""
@@ -152,10 +160,21 @@ def rebased(message: Message) -> Message:
     return message
 
 
+def _loses_reasoning_in_a_cut(entry: Entry) -> bool:
+    """Some APIs bind reasoning to all before it, so it is no longer sent."""
+    message = entry.message
+    return (
+        entry.counted
+        and isinstance(message, AssistantMessage)
+        and bool(message.native)
+        and not message.rebased
+    )
+
+
 def _pruned(messages: Sequence[Message], keep: int) -> list[Message]:
     result: list[Message] = []
     for message in reversed(messages):
         if not isinstance(message, AssistantMessage) and message.pictures and (keep := keep - 1) < 0:
-            message = replace(message, pictures=(), text=f"{message.text}\n[screenshot removed]")
+            message = replace(message, pictures=(), text=message.text + _PRUNED)
         result.append(message)
     return result[::-1]

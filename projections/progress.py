@@ -91,6 +91,7 @@ class Turn(Struct):
     settled: bool = False
     rolled_back: bool = False  # The reply answers a game that no longer exists.
     rejected: list[ReplyStatus] = []  # Replies that were not kept.
+    rejected_from: set[str] = set()  # The models that wrote them.
     handoffs: int = 0
     handoff: str | None = None
     by_model: bool = False  # Not by a script or a person.
@@ -120,7 +121,7 @@ class Streaks(Struct):
 
 
 class Progress(Life):
-    version = 3
+    version = 4
 
     turn: Turn = field(default_factory=Turn)
     streaks: Streaks = field(default_factory=Streaks)
@@ -143,7 +144,7 @@ class Progress(Life):
     outage: bool = False
     replied: bool = False
     spending: Spending = field(default_factory=Spending)
-    readable: bool = False  # The model has given a reply that was not malformed.
+    readable: set[str] = set()  # The models that have given an `ok` reply.
     called: bool = False  # It has made a call in this run.
     played_without_tools: bool = False  # Its server was found to have hidden them.
     last_flaw: str = ""  # What was wrong with the last reply, if anything was.
@@ -162,7 +163,7 @@ class Progress(Life):
             case events.RunResumed():
                 self.trips, self.turn.failed_settles = {}, []
                 if self.has_unreadable_client:
-                    self.turn.rejected = []
+                    self.turn.rejected, self.turn.rejected_from = [], set()
             case events.RunFinished(ending="provider_refused") if self.turn.stage == "ended":
                 self.played_without_tools, self.streaks.silent = (
                     True,
@@ -225,7 +226,7 @@ class Progress(Life):
     @property
     def has_unreadable_client(self) -> bool:
         """A `command:` client that has replied, but never in the right form, may well be wired wrongly."""
-        return self.run.model.provider == "command" and bool(self.turn.rejected) and not self.readable
+        return any(name.startswith("command:") for name in self.turn.rejected_from - self.readable)
 
     @property
     def clock(self) -> float:
@@ -264,7 +265,8 @@ class Progress(Life):
 
     def _take_reply(self, replied: events.ModelReplied) -> None:
         turn, reply = self.turn, replied.reply
-        self.readable |= reply.status != "malformed" and replied.model == self.run.model.name
+        if reply.status == "ok":
+            self.readable.add(replied.model)
         self.last_flaw = reply.detail
         if replied.purpose in events.DEBRIEFING:
             self.debriefed.setdefault(replied.purpose, []).append(reply.text if replied.kept else None)
@@ -273,6 +275,7 @@ class Progress(Life):
             turn.handoff = reply.text if replied.kept else None
         elif not replied.kept:
             turn.rejected.append(reply.status)
+            turn.rejected_from.add(replied.model)
         elif replied.purpose == "prepare":
             self.prepared = True
         else:

@@ -28,6 +28,7 @@ class ToolSpec(Value, frozen=True):
     effect: Literal["reads", "acts", "waits", "remembers"] = "acts"
     observes: bool = False  # Its result shows the game, so the turn needs no further observation.
     pixels: bool = False  # It takes screenshot coordinates, so the next observation has a picture.
+    needs_vision: bool = False  # Though it takes no pixels, it is of no use without screenshots.
 
 
 class Score(Value, frozen=True):
@@ -73,6 +74,7 @@ class Scenario(Value, frozen=True):
     max_turns: int | None = None
     seed: Seed | None = None
     win: Win | None = None  # None for a task that has only a score.
+    needs_vision: bool = False  # It cannot be played from text alone.
 
 
 class GameSpec(Value, frozen=True):

@@ -49,7 +49,7 @@ async def doctor(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Say what is missing on this machine, or what works with a model, and how to mend the rest."""
+    """Say what is missing on this machine, or for a model."""
     from longplay.ops import display, doctor, settings
     from longplay.ops.home import Home
 

@@ -178,6 +178,8 @@ class Asker:
             detail = "A request brought no bill and no price is known, so the cap cannot be kept."
         else:
             return None
+        if self._mind.progress.has_unreadable_client:
+            detail += f" {self._mind.progress.last_flaw}"
         if failure and not failure.free:
             detail += f" The last request failed, and may have been billed: {failure}"
         if failure and failure.timed_out:
@@ -187,10 +189,10 @@ class Asker:
     async def _get_ready(self, model: Model, question: Question) -> RunFinished | None:
         mind, progress, context = self._mind, self._mind.progress, self._mind.context
         await mind.until(lambda: not progress.held)
-        limit = context.room(model.is_fallback)
-        for cut in room.cuts(context, progress.memory, question.ask, limit):
+        for cut in room.cuts(context, progress.memory, question.ask, context.room()):
             await mind.record(cut)
-        if (size := context.size(question.ask)) <= limit.tokens:
+        limit = context.room(model.is_fallback)
+        if (size := self._sender.context_for(model, question).size(question.ask)) <= limit.tokens:
             return None
         detail = f"The shortest request has about {size} tokens, and {limit.tokens} fit."
         if found := context.capacity(model.is_fallback).tokens:

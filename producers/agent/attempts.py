@@ -8,11 +8,13 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from longplay.producers.agent import room
 from longplay.producers.agent.mind import Mind
 from longplay.producers.agent.recovery import mend
 from longplay.producers.models.provider import Body, Provider, ProviderError
+from longplay.projections.context import Context
 from longplay.schemas import events
-from longplay.schemas.events import ModelRequested, Probe, Purpose
+from longplay.schemas.events import ModelRequested, Probe, Purpose, Shortening
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import WIRE, Request
 
@@ -57,8 +59,18 @@ class Sender:
 
     async def ask(self, model: Model, question: Question, believe: bool = False) -> Reply | ProviderError:
         """With `believe`, a count that hints at a cut prompt is let pass."""
-        context = self._mind.context
-        return await self._attempt(model, question, context.size(question.ask), None, believe)
+        size = self.context_for(model, question).size(question.ask)
+        return await self._attempt(model, question, size, None, believe)
+
+    def context_for(self, model: Model, question: Question) -> Context:
+        """The context as this model gets it."""
+        return self._mind.context.shortened(self._shortening(model, question))
+
+    def _shortening(self, model: Model, question: Question) -> Shortening | None:
+        """A fallback answers during passing trouble, which must cost the main model no history."""
+        if not model.is_fallback:
+            return None
+        return room.shortening_for_fallback(self._mind.context, self._mind.progress.memory, question.ask)
 
     async def probe(self, model: Model, question: Question, probe: Probe) -> Reply | ProviderError:
         """Sends a request whose reply is never played."""
@@ -79,6 +91,7 @@ class Sender:
             await model.provider.warm_up()
         asked = ModelRequested(turn, question.purpose, name, "", size, model.is_fallback)
         asked = replace(asked, ask=question.ask, bare=question.bare, wire=WIRE, probe=probe)
+        asked = asked if probe else replace(asked, shortening=self._shortening(model, question))
         request = mind.context.request_of(asked)
         body = model.provider.render(request, await self._load_images(request))
         event_id = await mind.record(replace(asked, hash=request.digest()))
@@ -139,13 +152,20 @@ class Sender:
         if usage and not believe and self._mind.context.may_be_cut(asked, usage.prompt):
             message = f"The server counted only {usage.prompt:,} tokens of about {asked.estimated_tokens:,}."
             raise ProviderError("truncated", message, usage=usage, billed_usd=reply.billed_usd)
-        if reply.status == "cut_off" and _stopped_early(reply, limit):
-            length = f"after {usage.output:,} tokens" if usage else "before it began"
+        if reply.status == "cut_off" and (written := self._tokens_of(reply)) < limit * _NEARLY_THE_LIMIT:
+            length = f"after {written:,} tokens" if usage else f"after about {written:,} tokens"
             message = (
                 f"The server cut the reply off {length}, although it may have {limit:,}. "
                 "Its window is full, or it allows less than --max-output-tokens."
             )
             raise ProviderError("overflow", message, usage=usage, billed_usd=reply.billed_usd)
+
+    def _tokens_of(self, reply: Reply) -> int:
+        """By the server's count, or else by the high estimate."""
+        if reply.usage:
+            return reply.usage.output
+        parts = (reply.reasoning, reply.text, *(call.name + call.arguments for call in reply.calls))
+        return self._mind.context.tokens("".join(parts))
 
     async def _load_images(self, request: Request) -> dict[str, bytes]:
         blobs = {picture.blob.sha256: picture.blob for picture in request.pictures()}
@@ -154,9 +174,3 @@ class Sender:
             for name, blob in blobs.items()
         }
         return self._images
-
-
-def _stopped_early(reply: Reply, limit: int) -> bool:
-    if reply.usage:
-        return reply.usage.output < limit * _NEARLY_THE_LIMIT
-    return not (reply.text.strip() or reply.reasoning.strip() or reply.calls)

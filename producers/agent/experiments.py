@@ -3,19 +3,22 @@
 A probe leaves the context as it is, so a passing error costs no history.
 """
 
+from asyncio import sleep
 from collections.abc import Callable, Iterator
 
 from longplay.producers.agent import room
 from longplay.producers.agent.attempts import Model, Question, Sender
 from longplay.producers.agent.mind import Mind
 from longplay.producers.models.provider import ProviderError
-from longplay.projections.capacity import Room
+from longplay.projections.capacity import Room, is_a_usual_window
 from longplay.schemas.events import MOST_FILLER, ContextLimited, Probe, RunFinished, UsageDismissed
 from longplay.schemas.model import Reply
 
 _FIRST_STEP, _NEXT_STEP = 0.8, 0.6  # From one size that is tried to the next.
+_LEAST_OUTPUT_LIMIT = 64  # No server is set to allow less.
 _FIRST_LIMIT_REPLIES = 25  # A limit that is found again holds four times as long.
 MORE_ROOM = "Give the model a larger window, or lower --max-output-tokens, and set --context-tokens to match."
+_UNTESTED = "The model made no call, and whether its server shows it the tools could not be tested."
 
 # A reply to the question itself, a failure that is still unexplained, something learned, or the run's end.
 Finding = Reply | ProviderError | ContextLimited | UsageDismissed | RunFinished
@@ -34,7 +37,8 @@ class Experiment:
         self._mind, self._sender, self._model, self._question = mind, sender, model, question
         self._affordable = affordable
         self._context, self._capacity = mind.context, mind.context.capacity(model.is_fallback)
-        self._size = mind.context.size(question.ask)
+        sent = sender.context_for(model, question)
+        self._size, self._pictures = sent.size(question.ask), sent.history.pictures()
 
     async def explain(self, error: ProviderError) -> Finding:
         try:
@@ -55,6 +59,8 @@ class Experiment:
         again = await self._ask()
         if isinstance(again, Reply) or not again.may_be_size:
             return again
+        if end := await self._find_output_limit(again):
+            return end
         for limit, probe in probes[:-1]:
             outcome = await self._probe(probe)
             if isinstance(outcome, Reply):
@@ -62,6 +68,17 @@ class Experiment:
             if not outcome.may_be_size:
                 return outcome
         return self._limited(smallest[0], again)
+
+    async def _find_output_limit(self, error: ProviderError) -> RunFinished | None:
+        """The run's end, if a reply was cut off although the server can hold more than it and its prompt."""
+        if error.usage is None or error.usage.output < _LEAST_OUTPUT_LIMIT:
+            return None
+        held = error.usage.prompt + error.usage.output
+        larger = await self._probe_patiently(Probe(filler=min(int(held * 1.1), MOST_FILLER)))
+        if isinstance(larger, ProviderError) or not larger.usage or larger.usage.prompt <= held:
+            return None
+        remedy = f"Raise the server's limit, or give --max-output-tokens {error.usage.output}."
+        return RunFinished("provider_refused", f"{error} Its window has room to spare. {remedy}")
 
     def _smaller_requests(self) -> list[tuple[Room, Probe]]:
         """Each with the limits that give it, from the largest to the smallest."""
@@ -74,7 +91,7 @@ class Experiment:
 
     def _smaller_rooms(self) -> Iterator[Room]:
         """First with fewer pictures, as long as there are more than the server has been seen to take."""
-        pictures, taken = self._context.history.pictures(), self._capacity.most_pictures
+        pictures, taken = self._pictures, self._capacity.most_pictures
         if self._model.settings.vision:
             while pictures > taken:
                 pictures = max(taken, pictures * 2 // 3)
@@ -103,17 +120,24 @@ class Experiment:
         """Sends more tokens than the request had, to see whether the server can count that far."""
         twice = max(self._size, min(2 * self._size, self._context.rules.context_tokens))
         for filler in dict.fromkeys((twice, self._size)):
-            large = await self._probe(Probe(filler=min(filler, MOST_FILLER)))
+            large = await self._probe_patiently(Probe(filler=min(filler, MOST_FILLER)))
             if isinstance(large, Reply):
                 break
-            if large.kind == "transient" or not large.may_be_size:
-                return _unexplained(error, large)
-        if isinstance(large, ProviderError) or not large.usage or large.usage.prompt >= self._size:
-            return await self._ask(believe=True)  # It reads that much, or it refuses what it cannot read.
-        window = large.usage.prompt
-        tiny = await self._probe(Probe(filler=0))
+        if isinstance(large, ProviderError) and (large.kind == "transient" or not large.may_be_size):
+            return _unexplained(error, large)
+        if isinstance(large, Reply) and (not large.usage or large.usage.prompt >= self._size):
+            return await self._ask(believe=True)
+        tiny = await self._probe_patiently(Probe(filler=0))
         if isinstance(tiny, ProviderError):
             return _unexplained(error, tiny)
+        if isinstance(large, ProviderError):  # It refuses what it cannot read, so it cuts nothing.
+            if error.usage and is_a_usual_window(error.usage.prompt):
+                return await self._ask(believe=True)
+            return UsageDismissed(
+                self._model.is_fallback, f"{error} Yet it refuses a prompt that is too long."
+            )
+        assert large.usage
+        window = large.usage.prompt
         if not tiny.usage or tiny.usage.prompt * 2 > window:
             reason = f"It gave much the same count, {window:,} tokens, for a long prompt and for one line."
             return UsageDismissed(self._model.is_fallback, reason)
@@ -130,10 +154,12 @@ class Experiment:
         counts = []
         for probe in (Probe(filler=0), Probe(filler=0, tools=True)):
             try:
-                reply = await self._probe(probe)
+                reply = await self._probe_patiently(probe)
             except _UnaffordableError:
-                return None
-            if isinstance(reply, ProviderError) or reply.usage is None:
+                return RunFinished("cost_cap", f"{_UNTESTED} The cap allows no further request.")
+            if isinstance(reply, ProviderError):
+                return RunFinished("provider_unreachable", f"{_UNTESTED} {reply}")
+            if reply.usage is None:
                 return None
             counts.append(reply.usage.prompt)
         if counts[0] != counts[1] or self._capacity.last is None or self._capacity.last[1] == counts[0]:
@@ -149,6 +175,16 @@ class Experiment:
     async def _probe(self, probe: Probe) -> Reply | ProviderError:
         await self._get_ready()
         return await self._sender.probe(self._model, self._question, probe)
+
+    async def _probe_patiently(self, probe: Probe) -> Reply | ProviderError:
+        """With a round of retries for passing trouble. A timeout would only come again."""
+        rules = self._context.rules
+        for delay in rules.retry_delays:
+            outcome = await self._probe(probe)
+            if isinstance(outcome, Reply) or outcome.kind != "transient" or outcome.timed_out:
+                return outcome
+            await sleep(max(delay, min(outcome.retry_after or 0, rules.max_retry_after)))
+        return await self._probe(probe)
 
     async def _ask(self, believe: bool = False) -> Reply | ProviderError:
         await self._get_ready()

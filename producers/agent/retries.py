@@ -17,7 +17,8 @@ class Record:
 
     timeouts: int = 0
     unanswered: bool = False  # Its last request may have been billed, and brought nothing.
-    refusals: int = 0  # In a row: failures that the request itself may have caused.
+    refusals: int = 0  # In a row, and of one `kind`: failures that the request itself may have caused.
+    kind: str = ""
     checks: int = 0  # In a row, that found its server away.
 
     @property
@@ -32,6 +33,8 @@ class Record:
     def note(self, error: ProviderError) -> None:
         """A timeout says that the model is slow only if its server was not known to be away."""
         self.unanswered = not (error.free or error.usage or error.billed_usd)
+        if error.kind != self.kind:
+            self.kind, self.refusals = error.kind, 0
         self.refusals = self.refusals + 1 if error.may_be_size or error.kind == "rejected" else 0
         if error.timed_out and not self.checks:
             self.timeouts += 1

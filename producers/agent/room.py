@@ -103,9 +103,21 @@ def eviction(
 
 def probe_within(context: Context, ask: str, room: Room) -> events.Probe:
     """The request that the cuts for this room would leave. The context itself stays as it is."""
+    return events.Probe(_shortening(context, events.Memory(), ask, room, note="").cuts)
+
+
+def shortening_for_fallback(context: Context, memory: events.Memory, ask: str) -> events.Shortening | None:
+    """None if the fallback can take the whole context."""
+    found = _shortening(context, memory, ask, context.room(fallback=True), words.after_eviction(memory))
+    return found if found.cuts else None
+
+
+def _shortening(
+    context: Context, memory: events.Memory, ask: str, room: Room, note: str
+) -> events.Shortening:
     trial = context.after([])
     made: list[tuple[events.CutKind, int]] = []
-    for cut in cuts(trial, events.Memory(), ask, room):
+    for cut in cuts(trial, memory, ask, room):
         match cut:
             case events.ContextPruned(keep=keep):
                 made.append(("prune", keep))
@@ -113,5 +125,5 @@ def probe_within(context: Context, ask: str, room: Room) -> events.Probe:
                 made.append(("evict", keep))
             case events.ContextClipped(max_bytes=max_bytes):
                 made.append(("clip", max_bytes))
-        trial.history.cut(*made[-1])
-    return events.Probe(tuple(made))
+        trial.history.cut(*made[-1], note)
+    return events.Shortening(tuple(made), note)

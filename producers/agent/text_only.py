@@ -5,54 +5,70 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted, TextOnly
 from longplay.schemas.game import ToolSpec
 
 _PICTURE = re.compile(r"screenshot|pixel of", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.) +")  # The number of a list's item ends none.
+_LINE_BREAK_IN_A_SENTENCE = re.compile(r"""(?<=[^\s.!?:]) *\n *(?=[a-z`("]|\d+\b(?![.)] ))""")
 
 
 def of(start: RunStarted) -> TextOnly | None:
-    """None if the game has no pictures, or if every model of the run sees them."""
+    """None if the game has no pictures, or if every model of the run sees them.
+
+    Raises UsageError if the scenario cannot be played from text alone.
+    """
     models = [model for model in (start.model, start.fallback) if model and model.is_model]
-    if not start.game.pictures or all(model.vision for model in models):
+    blind = next((model for model in models if not model.vision), None)
+    if not (start.game.pictures and blind):
         return None
     removed = [tool.name for tool in start.game.tools if _needs_vision(tool)]
     tools = tuple(_described(tool, removed) for tool in start.game.tools if tool.name not in removed)
+    can_act = any(tool.effect == "acts" and tool.name != "follow_plan" for tool in tools)
+    if start.scenario.needs_vision or (removed and not can_act):
+        needed = f"needs {', '.join(removed)}, and so " if removed else ""
+        raise UsageError(
+            f"The scenario {start.scenario.name} of {start.game.title} {needed}needs screenshots, "
+            f"which {blind.name} does not get. Play it with a model that has vision, and without --no-vision."
+        )
     guide, opening = (_without_pictures(text, removed) for text in (start.game.guide, start.opening))
     return TextOnly(guide, opening, tools)
 
 
 def _needs_vision(tool: ToolSpec) -> bool:
-    """It takes pixels, or its first sentence says that it is for a picture. `observe` has text too."""
-    for_a_picture = _PICTURE.search(_SENTENCE_END.split(tool.description)[0])
-    return tool.pixels or bool(for_a_picture and tool.name != "observe")
+    """Its game says so, or it cannot be called without a place in a picture."""
+    required = (tool.parameters["properties"][name] for name in tool.parameters.get("required", ()))
+    return tool.needs_vision or tool.pixels or any(map(_is_about_a_picture, required))
+
+
+def _is_about_a_picture(argument: dict[str, str]) -> bool:
+    return bool(_PICTURE.search(argument.get("description", "")))
 
 
 def _described(tool: ToolSpec, removed: Sequence[str]) -> ToolSpec:
-    """The tool without the sentences and the optional arguments that concern pictures."""
-    required = tool.parameters.get("required", ())
-    arguments = {
-        name: schema
-        for name, schema in tool.parameters.get("properties", {}).items()
-        if name in required or not _PICTURE.search(schema.get("description", ""))
-    }
-    return replace(
-        tool,
-        description=_without_pictures(tool.description, removed) or "Look at the game.",
-        parameters=tool.parameters | {"properties": arguments},
-    )
+    """The tool without the words and the arguments that concern pictures."""
+    properties = tool.parameters.get("properties", {})
+    arguments = {name: schema for name, schema in properties.items() if not _is_about_a_picture(schema)}
+    purpose, *others = _SENTENCE_END.split(tool.description)
+    if _PICTURE.search(purpose):
+        clauses = [clause for clause in purpose.rstrip(".").split(", ") if not _PICTURE.search(clause)]
+        purpose = f"{', '.join(clauses) or tool.name.replace('_', ' ').capitalize()}."
+    description = " ".join(filter(None, (purpose, _without_pictures(" ".join(others), removed))))
+    return replace(tool, description=description, parameters=tool.parameters | {"properties": arguments})
 
 
 def _without_pictures(text: str, removed: Sequence[str]) -> str:
     """The text without each sentence that speaks of a screenshot, or names a removed tool in backticks."""
 
-    def holds(sentence: str) -> bool:
-        return not (_PICTURE.search(sentence) or any(f"`{name}`" in sentence for name in removed))
+    def holds(words: str) -> bool:
+        return not (_PICTURE.search(words) or any(f"`{name}`" in words for name in removed))
 
-    lines = []
-    for line in text.splitlines():
-        kept = " ".join(filter(holds, _SENTENCE_END.split(line)))
-        if kept or not line:
-            lines.append(kept)
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+    def edited(paragraph: str) -> str:
+        if holds(paragraph):
+            return paragraph
+        lines = _LINE_BREAK_IN_A_SENTENCE.sub(" ", paragraph).splitlines()
+        kept = (" ".join(filter(holds, _SENTENCE_END.split(line))) for line in lines)
+        return "\n".join(filter(None, kept))
+
+    return "\n\n".join(filter(None, map(edited, re.split(r"\n\s*\n", text)))).strip()

@@ -59,9 +59,7 @@ def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
         later = "the later actions and waits" if game.clock else "the later ones"
         lines.append(f"If one fails or is only partly done, {later} are skipped.")
     if game.pictures and game.clock:
-        lines.append(
-            "Of a reply's screenshots you are sent the last, and each that you ask for with observe."
-        )
+        lines.append("Of the screenshots from a reply's actions and waits, you are sent only the last.")
     if rules.plan_mode:
         lines.append("follow_plan hands many actions to an executor, which reacts faster than you can.")
     if rules.reflexes and game.reflexes:
@@ -120,7 +118,7 @@ def _trends(progress: Progress) -> Iterator[str]:
         if name not in stats or (trend := progress.drift.trend(name)) is None:
             continue
         change = f"{'rose' if trend.gain > 0 else 'fell'} by {wording.number(abs(trend.gain))}"
-        line = f"{name} {change} in the last {wording.number(trend.seconds)} game seconds without an action."
+        line = f"Apart from your actions, {name} {change} in {wording.number(trend.seconds)} game seconds."
         if trend.steady and trend.gain < 0 < stats[name] < 1e300:
             lasts = stats[name] / -trend.gain * trend.seconds
             line += f" At that rate it runs out in {wording.number(round(lasts, 0))} game seconds."

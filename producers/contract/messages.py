@@ -25,13 +25,22 @@ def tells_each_message_once(trial: Trial) -> None:
         told = _play(trial, look)
     shown = look()
     told += session.observe().text
-    again, warning = session.observe().text, trial.read().warning
+    again = session.observe().text
+    standing = _standing(trial)
     for text in shown:
         require(mentions(told, text), f"The game showed {text!r}, and no observation told it. {_HOW}")
-        is_repeated = mentions(again, text) >= mentions(told, text) and text != warning
+        is_repeated = mentions(again, text) >= mentions(told, text) and text not in standing
         require(not is_repeated, f"The game showed {text!r}, and a second observation repeated it. {_HOW}")
     if session.showing() is not None:
         _check_the_inbox(trial)
+
+
+def _standing(trial: Trial) -> set[str | None]:
+    """What every observation may repeat: the warning, and state that the session says is no message."""
+    showing, standing = trial.session.showing(), {trial.read().warning}
+    if showing is not None:
+        standing |= set(_on_display(trial) or ()) - set(map(tidied, showing))
+    return standing
 
 
 def _check_the_inbox(trial: Trial) -> None:

@@ -61,6 +61,9 @@ class Desk(Protocol):
 
     def post(self, body: Body) -> None: ...
 
+    def is_offered(self, tool: str) -> bool:
+        """Whether the model has it. One without vision lacks some."""
+
 
 class Hands:
     def __init__(
@@ -222,7 +225,8 @@ class Hands:
         return seen
 
     def follow(self, plan: Plan) -> Result:
-        tools = {name: tool for name, tool in self._tools.items() if tool.effect == "acts"}
+        acting = (tool for tool in self._tools.values() if tool.effect == "acts")
+        tools = {tool.name: tool for tool in acting if self._desk.is_offered(tool.name)}
         if problem := executor.mistake(plan, tools, now := self._now()):
             return self._and_look(problem) if problem.status == "ok" else problem
         plan = replace(plan, emergencies=[*plan.emergencies, *self._standing_orders])

@@ -338,6 +338,9 @@ class Host:
     def post(self, body: Body) -> None:
         self._loop.call_soon_threadsafe(self._post_or_fail, body, time.time_ns() // 10**6)
 
+    def is_offered(self, tool: str) -> bool:
+        return self._ledger.tool(tool) is not None
+
     def _post_for_game(self, body: Body) -> None:
         try:
             check_post(body)

@@ -30,7 +30,7 @@ class Wait(Arguments, frozen=True):
 class WaitWithPicture(Wait, frozen=True):
     """Let game seconds pass, then look. With `stat`, stop once it is `at_least` or `at_most` a value."""
 
-    screenshot: Annotated[bool, Meta(description="Whether a screenshot comes with the result")] = True
+    screenshot: Annotated[bool, Meta(description="With false, the result has no screenshot")] = True
 
 
 def figures(reading: Reading) -> Stats:

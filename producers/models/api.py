@@ -72,6 +72,8 @@ class ApiProvider:
         body = self._service.dialect.render(self._settings, request, images) | self._settings.extra_body
         if request.wire > 1 and not (body.get("stream") and body.get("stream_options")):
             body.pop("stream_options", None)
+        if request.wire > 1 and not (body.get("tools") or request.search):  # Servers reject these then.
+            body = wire.without(body, "tool_choice", "parallel_tool_calls")
         return body | self._service.web.fields if request.search and self._service.web else body
 
     async def warm_up(self) -> None:

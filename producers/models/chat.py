@@ -31,6 +31,8 @@ from longplay.schemas.request import Request
 PATH = "/chat/completions"
 _MISTRAL = re.compile("mistral|mixtral|ministral|magistral|devstral|codestral|pixtral", re.IGNORECASE)
 _MISTRAL_ID = re.compile("[A-Za-z0-9]{9}")
+# Such as vLLM's `abort`, DeepSeek's `insufficient_system_resource` and Z.ai's `network_error`.
+_ABORTED = re.compile("error|abort|cancel|interrupt|insufficient|overload|time_?out|fail", re.IGNORECASE)
 # Left on, it cuts the middle out of a prompt that is too long, and says nothing.
 _NO_COMPRESSION = {"id": "context-compression", "enabled": False}
 
@@ -178,8 +180,8 @@ def error(body: Any) -> Any:
     choice = dig(body, "choices", 0)
     if stated := dig(body, "error") or dig(choice, "error"):
         return stated
-    if dig(choice, "finish_reason") == "error":
-        return "The reply ended in an error."
+    if _ABORTED.search(reason := str(dig(choice, "finish_reason"))) and "malformed" not in reason.lower():
+        return f"The server ended the reply early, for the reason `{reason}`."
     return None if choice is not None and isinstance(body["choices"], list) else body
 
 
@@ -195,7 +197,7 @@ def _stop(choice: Any) -> Stop:
         return "refused", f"The model refused: {refusal}"
     if "malformed" in reason:
         return "malformed", "The server could not parse the model's tool call."
-    if reason.startswith(("content_filter", "refusal")):
+    if reason.startswith(("content_filter", "refusal", "safety", "sensitive")):
         return "refused", "The provider's content filter stopped the reply."
     return CUT_OFF if reason in ("length", "model_length", "max_tokens") else FINISHED
 

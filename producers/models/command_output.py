@@ -36,7 +36,8 @@ def read(model: str, code: int, output: str, errors: str) -> Reply:
     if code != 0:
         last_lines = "\n".join((errors.strip() or output.strip()).splitlines()[-3:])
         raise _failure(f"exited with code {code}", last_lines, cannot_run=code in _CANNOT_RUN)
-    text = output.strip()
+    if not (text := output.strip()):
+        raise _failure("printed no reply", "\n".join(errors.strip().splitlines()[-3:]), cannot_run=False)
     if text.startswith("```") and text.endswith("```"):
         text = text.partition("\n")[2].removesuffix("```")
     answer = _json(text)
@@ -48,8 +49,9 @@ def read(model: str, code: int, output: str, errors: str) -> Reply:
         error = _failure("reported an error", reason, cannot_run=False)
         error.billed_usd = _cost(envelope)
         raise error
-    detail = f"{_what_it_printed(output, errors)} {_FIX}"
-    return Reply("malformed", encodable(output), billed_usd=_cost(envelope), detail=detail)
+    printed = encodable(failures.without_secrets(output, _secrets()))
+    detail = f"The client's output is not a reply: `{one_line(printed, _QUOTED_CHARS)}`. {_FIX}"
+    return Reply("malformed", printed, billed_usd=_cost(envelope), detail=detail)
 
 
 def _json(text: str) -> Any:
@@ -104,26 +106,19 @@ def _parts(answer: dict[str, Any]) -> Iterator[Part]:
         yield tool_use(None, wire.dig(call, "name"), wire.dig(call, "arguments"), {})
 
 
-def _what_it_printed(output: str, errors: str) -> str:
-    if output.strip():
-        return f"The client's output is not a reply: `{one_line(_redacted(output), _QUOTED_CHARS)}`."
-    if errors.strip():
-        return f"The client wrote only to standard error: `{one_line(_redacted(errors), _QUOTED_CHARS)}`."
-    return "The client printed nothing."
-
-
 def _failure(what: str, words: str, cannot_run: bool) -> ProviderError:
     known = failures.diagnose(words, "Check the client's key.")
     unknown: FailureKind = "fatal" if cannot_run else "transient"
     kind, remedy = known or (unknown, "")
-    message = f"The model client {what}: {_redacted(words) or '(no message)'} {remedy}".strip()
+    message = (
+        f"The model client {what}: {failures.redact(words, _secrets()) or '(no message)'} {remedy}".strip()
+    )
     return ProviderError(kind, message, may_be_size=not (known or cannot_run))
 
 
-def _redacted(text: str) -> str:
-    secrets = [
+def _secrets() -> list[str]:
+    return [
         value
         for name, value in os.environ.items()
         if re.search("KEY|TOKEN|SECRET|PASSWORD", name) and len(value) >= 8
     ]
-    return failures.redact(text, secrets)

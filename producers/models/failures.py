@@ -243,8 +243,13 @@ def retry_after(headers: Mapping[str, str]) -> float | None:
 
 
 def redact(text: str, secrets: Iterable[str]) -> str:
-    """One line, without the secrets or anything shaped like a key."""
+    """One line, without the secrets."""
+    return one_line(without_secrets(text, secrets))
+
+
+def without_secrets(text: str, secrets: Iterable[str]) -> str:
+    """The text with `[key]` for each of them, and for anything shaped like a key."""
     for secret in filter(None, secrets):
         pattern = re.escape(secret)
         text = re.sub(pattern if len(secret) >= 8 else rf"\b{pattern}\b", "[key]", text)
-    return one_line(re.sub(r"\bsk-[\w*-]{8,}", "[key]", text))
+    return re.sub(r"\bsk-[\w*-]{8,}", "[key]", text)

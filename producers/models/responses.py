@@ -110,6 +110,9 @@ def assembler() -> ResponsesAssembler:
 def error(body: Any) -> Any:
     if dig(body, "status") in ("failed", "cancelled", "queued", "in_progress"):
         return body.get("error") or f"The response is {body['status']}."
+    reason = dig(body, "incomplete_details", "reason")
+    if dig(body, "status") == "incomplete" and reason not in (None, "content_filter", "max_output_tokens"):
+        return body.get("error") or f"The server ended the reply early, for the reason `{reason}`."
     return dig(body, "error") or (None if isinstance(dig(body, "output"), list) else body)
 
 

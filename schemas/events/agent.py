@@ -22,6 +22,13 @@ class Probe(Value, frozen=True):
     tools: bool = False  # Whether filler comes with the run's tools.
 
 
+class Shortening(Value, frozen=True):
+    """The cuts that fit one request to a fallback's smaller window. The context itself stays whole."""
+
+    cuts: tuple[tuple[CutKind, int], ...] = ()
+    note: str = ""  # In the place of evicted exchanges.
+
+
 class TurnStarted(Body, frozen=True):
     """The model is told `text`, and offered `only` these tools if that is set."""
 
@@ -57,6 +64,7 @@ class ModelRequested(Body, frozen=True):
     resealed: bool = False  # `longplay publish` scrubbed its text, and made the hash anew.
     wire: int = 1  # The version of how the provider wrote the body.
     probe: Probe | None = None
+    shortening: Shortening | None = None
 
 
 class ModelReplied(Body, frozen=True):

@@ -13,12 +13,14 @@ LONG = {"vision": False, "strategy": "evict", "game_seconds": 10_000}
 SURVEY = calls(("survey", {"size": 400, "text": "ore "}), "dig")
 
 
-def reply(prompt, output=20, finish="tool_calls", name="survey"):
-    """A Chat reply with the counts that the test wants."""
+def reply(prompt, output=20, finish="tool_calls", name="survey", text="", waits=False):
+    """A Chat reply with the counts that the test wants. With no `prompt`, it has none."""
     arguments = json.dumps({"size": 400, "text": "ore "})
     made = [{"id": "a", "function": {"name": name, "arguments": arguments}}] if name else None
-    choice = {"message": {"content": "", "tool_calls": made}, "finish_reason": finish}
-    usage = {"prompt_tokens": prompt, "completion_tokens": output}
+    if waits:
+        made.append({"id": "b", "function": {"name": "wait", "arguments": '{"seconds": 8}'}})
+    choice = {"message": {"content": text, "tool_calls": made}, "finish_reason": finish}
+    usage = prompt and {"prompt_tokens": prompt, "completion_tokens": output}
     return Raw(json.dumps({"choices": [choice], "usage": usage}).encode())
 
 
@@ -112,7 +114,44 @@ def test_a_small_window_of_the_fallback_does_not_bind_the_model(play):
 
     assert [limit.fallback for limit in played.of("context.limited")] == [True]
     assert (played.card.decisions["chat:small"], played.card.context_limit) == (1, None)
+    assert cuts(played) == ["context.limited"], "the fallback is sent a cut copy"
     assert played.server.requests[-1].tokens > 3000
+
+
+def test_a_fallback_with_a_known_window_gets_a_cut_copy_and_the_model_keeps_its_history(play):
+    seen = itertools.count()
+
+    def script(received):
+        return Fail(503) if received.model != "small" and 10 <= next(seen) < 13 else SURVEY
+
+    small = {"name": "chat:small", "vision": False, "window": 5000, "max_output_tokens": 1000}
+    played = play(script, fallback=small, max_turns=13, **LONG)
+
+    sizes = [request.tokens for request in played_requests(played) if request.model != "small"]
+    (copy,) = (request for request in played.server.requests if request.model == "small")
+    assert (cuts(played), sizes) == ([], sorted(sizes))
+    assert copy.tokens < 4000 < sizes[9]
+    assert played.of("model.requested")[13].shortening.note.encode()[:40] in copy.data
+
+
+def test_errors_of_another_kind_do_not_use_up_the_retries_for_a_refusal(play):
+    steps = itertools.chain([SURVEY] * 4, [Fail(500)] * 2, [Fail(404)], itertools.repeat(SURVEY))
+
+    assert play(lambda received: next(steps), max_turns=5, **LONG).card.ending == "turn_cap"
+
+
+@pytest.mark.parametrize("reason", ["abort", "insufficient_system_resource", "network_error"])
+def test_a_reply_that_the_server_breaks_off_is_not_the_models_silence(play, reason):
+    seen = itertools.count()
+
+    def script(received):
+        broken_off = reply(None, finish=reason, name=None, text="I will")
+        return broken_off if 2 <= next(seen) < 7 else reply(received.tokens)
+
+    played = play(script, max_turns=4, **LONG)
+
+    assert (played.card.ending, played.card.score, cuts(played)) == ("turn_cap", 0, [])
+    assert [reason in failure.message for failure in played.of("model.failed")] == [True] * 5
 
 
 def test_a_refusal_that_nothing_gets_past_ends_the_run_with_the_servers_words(play):
@@ -158,6 +197,67 @@ def test_a_reply_that_a_full_window_cuts_off_makes_room_and_is_not_held_against_
     assert (played.card.ending, played.card.turns, len(played.of("context.limited"))) == ("turn_cap", 9, 1)
     assert {replied.reply.status for replied in played.of("model.replied")} == {"ok"}
     assert played.of("model.failed")[0].reply.status == "cut_off"
+
+
+def test_a_full_window_is_found_on_a_server_that_reports_no_usage(play):
+    cut_off = reply(None, finish="length", name=None, text="I will")
+    played = play(lambda received: cut_off if received.tokens > 3000 else reply(None), max_turns=9, **LONG)
+
+    assert (played.card.ending, len(played.of("context.limited"))) == ("turn_cap", 1)
+
+
+def test_a_server_that_allows_less_output_than_the_settings_is_a_mistake_in_the_set_up(play):
+    seen = itertools.count()
+
+    def script(received):
+        rambles = next(seen) in (6, 8)
+        return reply(received.tokens, 4096, "length", None, "blah") if rambles else reply(received.tokens)
+
+    played = play(script, max_turns=9, **LONG)
+
+    assert (played.card.ending, played.card.valid, cuts(played)) == ("provider_refused", False, [])
+    assert "--max-output-tokens 4096" in played.card.detail
+
+
+def test_a_cut_is_noticed_although_pictures_are_pruned_in_every_turn(play):
+    rules = {"max_pictures": 1, "keep_pictures": 1, "game_seconds": 10_000, "strategy": "evict"}
+    played = play(lambda received: reply(min(received.tokens, 6000), waits=True), max_turns=14, **rules)
+
+    assert (played.card.ending, len(played.of("context.limited"))) == ("turn_cap", 1)
+    assert sum(request.tokens > 6000 for request in played_requests(played)) <= 1
+
+
+def test_a_server_that_refuses_every_test_has_not_shown_that_it_reads_a_whole_prompt(play):
+    played = play(lambda got: reply(min(got.tokens, 4096)) if got.tools else Fail(400), max_turns=14, **LONG)
+
+    assert (played.card.ending, played.card.valid) == ("provider_unreachable", False)
+    assert max(request.tokens for request in played_requests(played)) <= 4096
+
+
+def test_a_request_without_tools_does_not_demand_a_call(play):
+    played = play(lambda received: reply(1200), extra_body={"tool_choice": "required"}, max_turns=3, **LONG)
+
+    sent = {(bool(request.tools), "tool_choice" in request.body) for request in played.server.requests}
+    assert sent == {(True, True), (False, False)}
+
+
+def test_a_rate_limit_on_the_test_of_a_sound_count_ends_no_run(play):
+    extra = []
+
+    def script(received):
+        if not received.tools:
+            return Fail(429, retry_after=0) if received.tokens > 6000 else Say("OK")
+        if received.tokens > 3900 and not extra:
+            extra.append(4096 - received.tokens)
+        return reply(received.tokens + sum(extra))
+
+    played = play(script, max_turns=11, **LONG)
+
+    assert (played.card.ending, cuts(played), played.of("model.failed")[0].error) == (
+        "turn_cap",
+        [],
+        "truncated",
+    )
 
 
 @pytest.mark.parametrize(
@@ -229,17 +329,21 @@ def test_three_fumbled_calls_that_a_server_reports_as_errors_are_the_models_fail
     assert "could not be read" in played.server.requests[1].last_text
 
 
-def test_a_server_that_hides_the_tools_is_a_mistake_in_the_set_up_and_not_the_models_silence(play):
-    def hiding(received):
-        tokens = len(json.dumps(received.body["messages"])) // 4
-        choice = {"message": {"content": "What tools?"}, "finish_reason": "stop"}
-        usage = {"prompt_tokens": tokens, "completion_tokens": 3}
-        return Raw(json.dumps({"choices": [choice], "usage": usage}).encode())
+def hiding(received):
+    return reply(len(json.dumps(received.body["messages"])) // 4, 3, "stop", None, "What tools?")
 
+
+def test_a_server_that_hides_the_tools_is_a_mistake_in_the_set_up_and_not_the_models_silence(play):
     hidden, shown = play(hiding, vision=False).card, play(lambda received: Say("Hm."), vision=False).card
 
-    assert (hidden.ending, hidden.valid, shown.ending, shown.valid) == (
-        *("provider_refused", False),
-        *("no_tool_calls", True),
-    )
+    assert (hidden.ending, hidden.valid) == ("provider_refused", False)
+    assert (shown.ending, shown.valid) == ("no_tool_calls", True)
     assert "--jinja" in hidden.detail
+
+
+@pytest.mark.parametrize(("errors", "ending"), [(1, "provider_refused"), (9, "provider_unreachable")])
+def test_trouble_during_the_test_for_hidden_tools_makes_no_run_valid(play, errors, ending):
+    trouble = iter([Fail(503)] * errors)
+    card = play(lambda got: hiding(got) if got.tools else next(trouble, hiding(got)), vision=False).card
+
+    assert (card.ending, card.valid) == (ending, False)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from longplay.producers.agent import text_only
 from longplay.projections import benchmark
 from longplay.projections.drift import Drift, Trend
+from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Standing, ToolSpec
 from longplay.schemas.model import ModelSettings
 from support.model_server import Fail
@@ -26,9 +27,9 @@ def test_a_forecast_uses_only_what_changes_while_time_passes(play):
 
     texts = [turn.text for turn in played.of("turn.started")]
     assert not any("gold" in text for text in texts), "only actions change it"
-    assert texts[1].endswith("food fell by 20 in the last 20 game seconds without an action.")
+    assert texts[1].endswith("Apart from your actions, food fell by 20 in 20 game seconds.")
     assert texts[3].endswith(
-        "food fell by 60 in the last 60 game seconds without an action. "
+        "Apart from your actions, food fell by 60 in 60 game seconds. "
         "At that rate it runs out in 940 game seconds."
     )
 
@@ -105,11 +106,18 @@ def test_sentences_about_pictures_leave_the_guide_and_the_tools():
     picture = {"type": "boolean", "description": "Add a screenshot."}
     tools = (
         ToolSpec("click", "Click.", {}, pixels=True),
-        ToolSpec("pan", "Centre the screenshot on a tile.", {}, "reads"),
+        ToolSpec("pan", "Centre the view on a tile.", {}, "reads", needs_vision=True),
+        ToolSpec(
+            "aim", "Aim.", {"properties": {"x": {"description": "In the screenshot"}}, "required": ["x"]}
+        ),
+        ToolSpec("drop", "Drop the piece, and get a screenshot.", {}),
         ToolSpec("rest", "Rest. It ends with a screenshot.", {"properties": {"days": {}, "show": picture}}),
     )
     guide = (
-        "Tiles are (x, y). In the screenshot, x grows left.\n\n1. Use `pan`.\n\nOnly `click` builds ships."
+        "Tiles are (x, y). In the screenshot, x grows left.\n\n1. Use `pan`.\n\n"
+        "Only `click` builds ships.\n\n"
+        "The bar at the edge of the\nscreenshot shows danger, so rest\n"
+        "while it is full. Dig\noften.\n- Gold\n- Ore"
     )
     start = started()
     start = replace(
@@ -118,8 +126,26 @@ def test_sentences_about_pictures_leave_the_guide_and_the_tools():
 
     told = text_only.of(start)
 
-    assert told.guide == "Tiles are (x, y)."
+    assert told.guide == "Tiles are (x, y).\n\nDig often.\n- Gold\n- Ore"
     assert [(tool.name, tool.description, json.dumps(tool.parameters)) for tool in told.tools] == [
-        ("rest", "Rest.", '{"properties": {"days": {}}}')
+        ("drop", "Drop the piece.", '{"properties": {}}'),
+        ("rest", "Rest.", '{"properties": {"days": {}}}'),
     ]
     assert text_only.of(replace(start, model=ModelSettings("baseline:idle", vision=False))) is None
+
+
+def test_a_scenario_that_text_alone_cannot_play_is_refused():
+    start = replace(started(), model=ModelSettings("chat:m", vision=False))
+    only_clicks = replace(start.game, tools=(ToolSpec("click", "Click.", {}, pixels=True),))
+
+    with pytest.raises(UsageError, match="needs click, and so needs screenshots, which chat:m does not get"):
+        text_only.of(replace(start, game=only_clicks))
+    with pytest.raises(UsageError, match="without --no-vision"):
+        text_only.of(replace(start, scenario=replace(start.scenario, needs_vision=True)))
+
+
+def test_a_plan_without_vision_cannot_use_or_name_a_pixel_tool(play):
+    plan = {"seconds": 10, "steps": [{"tool": "click", "arguments": {"x": 1, "y": 1}}]}
+    result = play([calls(("follow_plan", plan))], vision=False, plan_mode=True, max_turns=1).results[0]
+
+    assert (result.status, result.text.count("click"), "dig" in result.text) == ("invalid", 1, True)

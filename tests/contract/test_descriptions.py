@@ -4,9 +4,9 @@ import functools
 import json
 import re
 from importlib import resources
-from types import SimpleNamespace
 
 import pytest
+from msgspec.structs import replace
 
 from longplay.ops import plugins
 from longplay.producers import games, phrases
@@ -19,6 +19,8 @@ from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold import session as stronghold
 from longplay.producers.host.hands import own_tools
 from longplay.schemas.game import GameSpec
+from longplay.schemas.model import ModelSettings
+from support.written import started
 
 GAMES = [name for name in plugins.game_names() if (resources.files(games) / name).is_dir()]
 POINTING = {"click", "drag"}
@@ -130,8 +132,8 @@ def test_the_stats_that_strongholds_guide_names_are_stats():
 
 
 def without_vision(name):
-    model = SimpleNamespace(is_model=True, vision=False)
-    return text_only.of(SimpleNamespace(game=spec_of(name), model=model, fallback=None)) or spec_of(name)
+    start = replace(started(), game=spec_of(name), model=ModelSettings("chat:m", vision=False))
+    return text_only.of(start) or spec_of(name)
 
 
 def needs_vision(name, text):

@@ -107,10 +107,9 @@ def test_output_gets_a_status(output, status):
         ('{"type": "turn.started"}\n{"type": "turn.completed"}', "", "turn.started"),
         ("I would scan first. " * 999, "", "I would scan first."),
         ("{}", "", "{}"),
-        ("", "Log in first: very-private", "Log in first: [key]"),
-        ("\n", "", "printed nothing"),
+        ("Log in first: very-private", "", "Log in first: [key]"),
     ],
-    ids=["envelope", "text", "lines", "prose", "object", "errors", "nothing"],
+    ids=["envelope", "text", "lines", "prose", "object", "a key"],
 )
 def test_output_in_another_form_is_quoted_with_the_fix(monkeypatch, output, errors, quoted):
     monkeypatch.setenv("CLIENT_TOKEN", "very-private")

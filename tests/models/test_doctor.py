@@ -56,7 +56,7 @@ def test_a_model_that_works_passes(name):
         "pictures": "ok",
         "usage": "ok",
         "price": "ok",
-        "window": "note",
+        "window": "ok" if name.startswith("decisions") else "note",  # The others are not in the price list.
     }
 
 

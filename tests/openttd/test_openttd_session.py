@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -187,3 +188,11 @@ def test_an_error_that_a_result_has_quoted_is_not_shown_again(game):
 
     assert "Not enough cash" in result.text and game.session.screen.find(Kind.ERROR)
     assert "error" not in game.look()
+
+
+def test_news_says_where_an_industry_is(game):
+    words, terrain = game.session.words, game.world.terrain()
+    said = words._fill(0xE008, [0])
+    x, y = map(int, re.fullmatch(r"the industry at (\d+), (\d+)", said).groups())
+
+    assert any(terrain[x + dx, y + dy].use == "industry" for dx in range(3) for dy in range(3))

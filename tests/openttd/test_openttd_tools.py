@@ -55,13 +55,13 @@ def test_a_bus_is_rerouted_recalled_and_sold(game):
     result = game.call("demolish", x=stop[0], y=stop[1])
     assert (result.status, "Road vehicle in the way" in result.text) == ("failed", True)
 
-    assert game.call("sell_bus", bus=2).status == "partial"
+    assert "is not sold yet" in game.do("sell_bus", bus=2)  # It is `ok`, so the reply goes on.
     assert game.look()["not_running"] == {"bus 2": "going to park"}
     game.do("set_route", bus=2, stops=[2, 0, 1])
     assert [route["stops"] for route in game.look()["routes"]] == [[0, 1], [2, 0, 1]]
     assert "not_running" not in game.look()
 
-    assert game.call("sell_bus", bus=1).status == "partial"
+    assert "is not sold yet" in game.do("sell_bus", bus=1)
     game.wait_until(lambda: game.look()["not_running"] == {"bus 1": "parked in a depot"})
     before = game.stats
     assert "is sold for £4," in game.do("sell_bus", bus=1)

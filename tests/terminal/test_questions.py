@@ -21,6 +21,8 @@ from support.runs import calls
         "Hire him?\n1) Yes\n2) No\n",
         "Hire him?\n 1. Yes (50 gold)\n 2. No\n\n>",
         "Hire him? 1) Yes  2) No",
+        "Hire him?\n1) Yes\n2) No\n3) Haggle\n>",
+        "Will you pay or not?",
     ],
 )
 def test_a_question_of_yes_or_no_is_unexpected_in_any_profile(screen):
@@ -38,10 +40,18 @@ def test_a_question_of_yes_or_no_is_unexpected_in_any_profile(screen):
         "Are you sure (y/n)? y\nDone.\nOrders>",
         "1) Yes\n2) No\n1\nHe is hired.\n1) Army\n2) Taxes",
         "Press any key to continue",
+        "Do you want to (b)uy, (s)ell or (t)ravel?",
+        "Will you go north or south?",
+        "Are you sure (y/n)? y\nDone.\n>",
     ],
 )
 def test_any_other_prompt_takes_the_next_input(screen):
     assert try_profile(WARSIM, screen)["unexpected"] is None
+
+
+@pytest.mark.parametrize("question", ["Accept (y/n)?", "Sell the farm? (yes/no)", "Are you sure?"])
+def test_a_question_above_a_bare_prompt_is_unexpected(question):
+    assert try_profile(WARSIM, f"A guard comes.\n{question}\n\n> ")["unexpected"] == question
 
 
 def test_a_profile_adds_questions_and_exempts_them_and_only_then_has_another_build(profile):

@@ -38,6 +38,10 @@ def test_a_records_other_members_tell_two_like_messages_apart_but_its_place_does
     assert arrivals(log(1), log(1, 2), log(2), log(2, 3)) == [["Fire"], ["Fire"], [], ["Fire"]]
 
 
+def test_a_computed_number_is_no_message():
+    assert arrivals(3, 4) == [[], []]
+
+
 def test_a_text_in_mid_change_is_no_message():
     fields = MessageFields(GAME.definition)
 
@@ -87,3 +91,8 @@ def test_each_message_in_micropoliss_samples_reaches_the_model_once(play):
     assert len(sampled) >= 2 and sorted(told) == sorted(sampled)
     assert [result.status for result in played.results] == ["ok"] * 4
     assert "messages" not in seen[-1]
+
+
+@pytest.mark.heavy
+def test_a_file_may_keep_its_message_as_state(edited):
+    assert check(edited(GAME, (LISTED, "messages = []\n"))) < 20

@@ -67,14 +67,14 @@ click = Tool("click", Click, _click, pixels=("x", "y"))
 drag = Tool("drag", Drag, _drag, pixels=("x1", "y1", "x2", "y2"))
 
 
-def key_tool(policy: KeyPolicy, purpose: str = "Press one key.") -> Tool:
+def key_tool(policy: KeyPolicy, purpose: str = "Press one key.", needs_vision: bool = False) -> Tool:
     """Its description is `purpose`, and then exactly what the policy allows."""
     chords = [chord for chord in map(Chord.parse, policy.allowed) if not chord.is_system_shortcut]
     choices = [f'"{chord}"' for chord in chords]
     if policy.typeable:
         choices.append(f"any one character of [{policy.typeable}]")
     description = f"{purpose} Allowed: {', '.join(choices) or 'no key'}."
-    return Tool("key", _variant(Key, description), _key)
+    return Tool("key", _variant(Key, description), _key, needs_vision=needs_vision)
 
 
 def restricted(tool: Tool, buttons: Sequence[Button], note: str = "") -> Tool:

@@ -13,11 +13,12 @@ _YES_OR_NO = re.compile(
     | [(\[] y [, ]* n q? [)\]] | \( y \) es \b
     | \b \w [).] \s* yes \s+ \w [).] \s* no \b  # A menu of the two.
     | (^ | [.!?:,] \s+) \W* (are | do | did | would | will | shall | should) \s+ (you | we | I) \b
+      (?! [^.!?]* \b or \s+ (?! not \b))  # "Will you go north or south?" is another kind.
     | \b (are \s+ you \s+ sure | really \s+ \w+ .* \? | confirm \W* \Z)
     """
 )
-# The two choices on lines of their own, with at most a prompt below them.
-_YES_OR_NO_MENU = re.compile(r"(?im)^\W*\w\W+yes\b.*\n\W*\w\W+no\b.*(\n+.*)?\Z")
+# The two choices on lines of their own, with at most further choices and a prompt below them.
+_YES_OR_NO_MENU = re.compile(r"(?im)^\W*\w\W+yes\b.*\n\W*\w\W+no\b.*(\n *\w[).] .*){0,8}(\n+.*)?\Z")
 
 
 @dataclass(frozen=True)
@@ -52,14 +53,22 @@ def asks_for_input(profile: Profile, view: View) -> bool:
 
 
 def unexpected_question(profile: Profile, view: View) -> str | None:
-    """The game's last line, if it asks what the player cannot have known that it would ask."""
+    """The game's closing question, if it asks what the player cannot have known that it would ask."""
     patterns = profile.patterns
     if find(patterns.expected, view.text) is not None:
         return None
     is_listed = find(patterns.unexpected, view.text) is not None
     if is_listed or _YES_OR_NO.search(view.last_line) or _YES_OR_NO_MENU.search(view.text):
         return view.last_line
-    return None
+    above = _above_a_bare_prompt(view)
+    return above if _YES_OR_NO.search(above) else None
+
+
+def _above_a_bare_prompt(view: View) -> str:
+    """The game's newest line with words in it, if its last has none."""
+    if re.search(r"\w", view.last_line):
+        return ""
+    return next((line for line in reversed(view.answer.splitlines()) if re.search(r"\w", line)), "")
 
 
 def read_stats(profile: Profile, text: str) -> Stats:

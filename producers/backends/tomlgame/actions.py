@@ -43,7 +43,8 @@ def _plain_tools(definition: Definition) -> list[Tool]:
     pointing = [
         raw.restricted(tool, limits.buttons, note) for tool in (raw.click, raw.drag) if limits.buttons
     ]
-    key = raw.key_tool(definition.key_policy(), limits.key_description or "Press one key.")
+    purpose = limits.key_description or "Press one key."
+    key = raw.key_tool(definition.key_policy(), purpose, bool(limits.key_needs_vision))
     return [_fenced(tool, limits) for tool in (*pointing, key) if tool.name in limits.raw]
 
 

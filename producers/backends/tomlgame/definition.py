@@ -107,6 +107,7 @@ class Input(Struct, frozen=True):
     keys: tuple[Text, ...] = ()
     typeable: str = ""
     key_description: Text | UnsetType = UNSET
+    key_needs_vision: bool | UnsetType = UNSET
     forbidden_words: tuple[Text, ...] = ()
     raw: tuple[Literal["click", "drag", "key"], ...] = ()
     areas: tuple[tuple[int, int, int, int], ...] = ()
@@ -193,6 +194,7 @@ class Task(Struct, frozen=True):
     values: dict[str, Constant] = {}
     score: Scoring | None = None
     win: Winning | None = None
+    needs_vision: bool | UnsetType = UNSET
 
 
 class Definition(Struct, frozen=True, kw_only=True):

@@ -231,6 +231,7 @@ class TomlGame(Game):
             max_turns=task.max_turns,
             seed=None if self._program.attach else file.seed,
             win=Win(**asdict(win)) if (win := task.win or file.win) else None,
+            needs_vision=bool(task.needs_vision),
         )
 
 

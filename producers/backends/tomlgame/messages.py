@@ -41,9 +41,16 @@ class MessageFields:
         return new
 
 
+def is_number(value: Any) -> bool:
+    """Such as a computed count of messages, which stays in the state."""
+    return isinstance(value, int | float)
+
+
 def _items(value: Any) -> Iterator[Shown]:
-    """An empty text, 0, false and a null pointer are no message."""
+    """An empty text, a number and a null pointer are no message."""
     for item in value if isinstance(value, list) else [value]:
+        if is_number(item):
+            continue
         members = dict(item) if isinstance(item, dict) else {"text": item}
         members.pop("index", None)  # It changes as a list scrolls.
         identity = json.dumps(members)

@@ -12,7 +12,7 @@ from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.backends.tomlgame.definition import Definition, Step
 from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate
 from longplay.producers.backends.tomlgame.fields import Layout, Values
-from longplay.producers.backends.tomlgame.messages import MessageFields
+from longplay.producers.backends.tomlgame.messages import MessageFields, is_number
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, Performer, StepError, eventually
 from longplay.producers.game import ClockSession, Reading, Result, Session, Tool, UnreadableError
 from longplay.producers.host import pictures
@@ -108,7 +108,8 @@ class TomlSession(Session):
     def showing(self) -> Sequence[str] | None:
         with self._lock:
             self._note_messages(self.fields())
-            return self._messages.showing if self._messages.names else None
+            says_it_has_none = self.definition.messages == ()
+            return self._messages.showing if self._messages.names or says_it_has_none else None
 
     def fields(self) -> Values:
         """A new look at the game."""
@@ -190,7 +191,10 @@ class TomlSession(Session):
         messages = self.inbox.take().records(now.clock)
         notes = {"messages": messages, "phase": now.phase, "warning": now.warning, "game_over": now.game_over}
         stats = {name: now.stats.get(name) for name in self.definition.stats}
-        state = {name: value for name, value in now.state.items() if name not in self._messages.names}
+        told_once = self._messages.names
+        state = {
+            name: value for name, value in now.state.items() if name not in told_once or is_number(value)
+        }
         seen = {"stats": stats, **state, **{name: note for name, note in notes.items() if note}}
         return Result("ok", json.dumps(seen, ensure_ascii=False, separators=(",", ":")), picture=True)
 

@@ -115,11 +115,8 @@ def _send_to_park(session: OpenTTDSession, bus: SimpleNamespace) -> Result:
             session.screen.press(layout.GO_TO_DEPOT)
             session.screen.expect(lambda: report.is_retiring(_bus(session, bus.unit)), "send it to a depot")
         session.screen.tidy()
-    return Result(
-        "partial",
-        f"Bus {bus.unit} is on its way to a depot, and is not sold yet.",
-        "Wait until it is parked, then call sell_bus again.",
-    )
+    sent = f"Bus {bus.unit} is on its way to a depot, and is not sold yet."
+    return Result("ok", f"{sent} Wait until it is parked, then call sell_bus again.")
 
 
 @checked

@@ -45,6 +45,7 @@ COMPANY = Record(cash=(88, "q"), loan=(104, "q"), months_insolvent=(132, "B"))
 PAST_QUARTERS, QUARTER_SIZE = 776, 288
 QUARTER = Record(income=(0, "q"), expenses=(8, "q"), passengers=(16, "I"))
 TOWN = Record(id=(0, "H"), tile=(4, "I"), population=(12, "I"))
+INDUSTRY = Record(id=(0, "H"), tile=(4, "I"))
 TOWN_NAME = 1936  # Filled in when the game sorts its towns by name.
 STATION = Record(
     id=(8, "H"),

@@ -139,5 +139,5 @@ TOOLS = (
     Tool("find_sites", FindSites, _find_sites, "reads"),
     Tool("look_map", LookMap, _look_map, "reads"),
     Tool("list_buses", ListBuses, _list_buses, "reads"),
-    Tool("move_view", MoveView, _move_view, "reads"),
+    Tool("move_view", MoveView, _move_view, "reads", needs_vision=True),
 )

@@ -42,5 +42,5 @@ def _shows_forbidden_window(session: OpenTTDSession) -> bool:
     return any(window.kind in layout.FORBIDDEN_WINDOWS for window in session.screen.windows())
 
 
-_KEY = raw.key_tool(KEYS, "Press one key, to work the windows in the screenshot.")
+_KEY = raw.key_tool(KEYS, "Press one key, to work the windows in the screenshot.", needs_vision=True)
 TOOLS = tuple(map(_guarded, (raw.click, raw.drag, _KEY)))

@@ -111,7 +111,11 @@ class Words:
             _ENGINE: lambda: (
                 self.say(e.name) for e in world.records("_engine_pool", layout.ENGINE) if e.id == value
             ),
-            _INDUSTRY: lambda: iter(["an industry"]),
+            _INDUSTRY: lambda: (
+                "the industry at {}, {}".format(*world.tile(one.tile))
+                for one in world.records("_industry_pool", layout.INDUSTRY)
+                if one.id == value
+            ),
             _COMPANY: lambda: iter(["your company"]),
             _POINTER: lambda: iter(["your company"]),  # In news, the only loose text is a company's name.
         }

@@ -20,6 +20,13 @@ from longplay.schemas.base import Value
 from longplay.schemas.errors import LongplayError, UsageError, unknown
 from longplay.schemas.game import GameSpec, Scenario, Score, Win
 
+# A neighbour talks before these, or may do so. Some also have rules of their own, such as the vases.
+_NEED_CLICKS = {
+    "1-5",
+    *(f"2-{number}" for number in range(1, 10)),
+    *(f"3-{number}" for number in range(1, 6)),
+    *("4-1", "4-5", "4-10", "5-1", "5-5", "5-10"),
+}
 _SCORE = Score("The percentage of the waves that came, plus 100 for a win.", {"progress": 1, "won": 100})
 _WINDOW_SECONDS = 5
 
@@ -66,6 +73,7 @@ class PlantsVsZombies(Game):
                     _SCORE,
                     self._data.game_seconds,
                     win=Win("won", 1),
+                    needs_vision=level in _NEED_CLICKS,
                 )
                 for level in data.LEVELS
             ),

@@ -26,7 +26,8 @@ _ASSISTS = (
     "tools that work the game's menus",
 )
 _WATCHED = ("net_worth", "gold", "population", "housing", "idle_peasants", "popularity", "food", "year")
-_PLAIN = (raw.click, raw.drag, raw.key_tool(KEYS, "Press a key that zooms the screenshot in or out."))
+_KEY = raw.key_tool(KEYS, "Press a key that zooms the screenshot in or out.", needs_vision=True)
+_PLAIN = (raw.click, raw.drag, _KEY)
 
 
 class Stronghold(Game):

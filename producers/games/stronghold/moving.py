@@ -90,6 +90,10 @@ def _shown(session: StrongholdSession) -> Result:
     return session.observe()
 
 
+def _go_to_tile(session: StrongholdSession, to: GoToTile) -> Result:
+    return _go(session, on_map(session, to.x, to.y))
+
+
 def _save_view(session: StrongholdSession, asked: SaveView) -> Result:
     views, centre = session.notes.views, camera_of(session.screen.look()).centre
     views.pop(asked.name, None)
@@ -106,10 +110,8 @@ def _go_to_view(session: StrongholdSession, asked: GoToView) -> Result:
 
 
 TOOLS = (
-    tool("center_on", CenterOn, _center_on, observes=True),
-    tool(
-        "go_to_tile", GoToTile, lambda session, to: _go(session, on_map(session, to.x, to.y)), observes=True
-    ),
-    tool("save_view", SaveView, _save_view, "reads"),
-    tool("go_to_view", GoToView, _go_to_view, observes=True),
+    tool("center_on", CenterOn, _center_on, observes=True, needs_vision=True),
+    tool("go_to_tile", GoToTile, _go_to_tile, observes=True, needs_vision=True),
+    tool("save_view", SaveView, _save_view, "reads", needs_vision=True),
+    tool("go_to_view", GoToView, _go_to_view, observes=True, needs_vision=True),
 )
