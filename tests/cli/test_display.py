@@ -23,6 +23,7 @@ def test_no_summary_in_a_list_of_commands_is_cut_short(capsys):
     ] == []
 
 
+@pytest.mark.heavy
 def test_a_scorecard_says_why_a_run_that_ended_well_does_not_count(past, capsys):
     card = msgspec.convert(past.card, Scorecard)
 

@@ -109,6 +109,7 @@ def test_a_killed_run_shows_as_interrupted_leaves_nothing_and_resumes_with_its_s
     )
 
 
+@pytest.mark.heavy
 def test_a_closed_terminal_does_not_end_a_run(cli):
     words = ("run", TOY, "--model", "baseline:script", "--run-id", "live")
     with subprocess.Popen(
@@ -136,6 +137,7 @@ def test_the_cost_cap_carries_over_a_resume(cli):
     assert (card["ending"], card["requests"], card["cost_usd"]) == ("cost_cap", 5, pytest.approx(2))
 
 
+@pytest.mark.heavy
 def test_a_crash_loop_is_never_reported_as_complete(cli):
     with ModelServer(lambda received: Hang()) as server:
         command = start(cli, server, "--rule", "max_restarts=2")
@@ -148,6 +150,7 @@ def test_a_crash_loop_is_never_reported_as_complete(cli):
     assert len(cli.events("live", "--kind", "role.restarted")) == 2
 
 
+@pytest.mark.heavy
 def test_a_frozen_host_ends_the_run_as_a_silent_reader_and_is_killed(cli):
     with ModelServer([Hang()]) as server:
         command = start(cli, server, "--rule", "max_restarts=0", "--rule", "reader_silent_seconds=2")
@@ -176,6 +179,7 @@ def test_a_nearly_full_store_stops_play_with_room_to_say_why_and_archive_frees_i
     assert cli.json("score", "live") == card
 
 
+@pytest.mark.heavy
 def test_a_run_keeps_the_exact_text_of_its_prompt(cli):
     (file := cli.folder / "prompt.txt").write_bytes("\ufeffDig deep.\r\n".encode())
     assert (
@@ -195,6 +199,7 @@ def test_a_run_keeps_the_exact_text_of_its_prompt(cli):
     assert json.loads(cli("context", "live", "--turn", 1).stdout)["messages"][0]["content"] == "Dig deep.\n"
 
 
+@pytest.mark.heavy
 @pytest.mark.parametrize(
     ("typed", "flags", "ending"),
     [
@@ -210,6 +215,7 @@ def test_the_endings_of_a_terminal_game(cli, typed, flags, ending):
     assert (card["ending"], card["turns"], card["valid"], card["game_seconds"]) == (ending, 3, True, None)
 
 
+@pytest.mark.heavy
 def test_a_terminal_game_whose_process_dies_ends_the_run(cli):
     with ModelServer([Hang()]) as server:
         command = start(cli, server, "--rule", "max_restarts=0", game="trek")

@@ -210,6 +210,7 @@ def test_a_damaged_archive_and_events_of_later_versions_hide_no_other_run(past, 
     assert cli.json("runs") == [past.card]
 
 
+@pytest.mark.heavy
 def test_a_run_whose_export_does_not_verify_is_not_archived(export, cli):
     cli(
         "import",
@@ -221,6 +222,7 @@ def test_a_run_whose_export_does_not_verify_is_not_archived(export, cli):
     assert cli.json("score", "toy")["turns"] == 3
 
 
+@pytest.mark.heavy
 def test_the_watchdogs_can_be_tried_on_a_past_run(past):
     said = past.json("replay", "toy", "--projection", "watchdogs", "--rule", "max_game_mb=1")["toy"]
 

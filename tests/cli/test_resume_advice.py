@@ -84,7 +84,8 @@ def test_a_series_run_is_left_to_its_series(end, plan):
 def test_a_game_that_cannot_be_restored_is_not_advised_a_resume_and_resume_appends_nothing(cli):
     with ModelServer([calls("dig"), Fail(401)]) as server:
         model = ("--model", "chat:a", "--base-url", server.base_url("chat"), "--rule", "prepare_tries=0")
-        ended = cli("run", TOY, "--run-id", "r", *model, "--game-option", "restores=never", code=1)
+        flags = ("--game-option", "restores=never", "--rule", "retry_delays=[0]")
+        ended = cli("run", TOY, "--run-id", "r", *model, *flags, code=1)
     before = cli.events("r", "--ignored")
 
     assert "longplay resume" not in ended.stdout + ended.stderr

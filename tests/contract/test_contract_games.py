@@ -6,7 +6,6 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.ops import plugins
-from longplay.producers.contract import messages
 from support.contract import keeps_the_contract
 from support.toy_game import ToyGame
 
@@ -27,7 +26,7 @@ def heavy(*values):
     [
         ("trek", None, TERMINAL),
         ("atari", None, NO_MESSAGES | {"notices a crash"}),
-        ("micropolis", None, NO_SEED | NO_RESTORE),
+        heavy("micropolis", None, NO_SEED | NO_RESTORE),
         heavy("micropolis", "new-city", NO_SEED | NO_RESTORE | EXAMPLES),
         heavy("ltris", None, NO_MESSAGES | NO_SEED | NO_RESTORE),
         heavy("ltris", "level-5", NO_MESSAGES | NO_SEED | NO_RESTORE | {"tool place"}),
@@ -35,10 +34,7 @@ def heavy(*values):
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_a_real_game_keeps_the_contract(name, scenario, not_tried, monkeypatch):
-    if (name, scenario) == ("micropolis", None):  # Its first message takes 16 s, so a heavy test awaits it.
-        monkeypatch.setattr(messages, "_MOST_SECONDS", 1)
-
+def test_a_real_game_keeps_the_contract(name, scenario, not_tried):
     assert keeps_the_contract(plugins.find_game(name), scenario) == not_tried
 
 

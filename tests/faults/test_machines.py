@@ -77,6 +77,7 @@ def start_broker(cli, *flags):
     return broker
 
 
+@pytest.mark.heavy
 def test_a_host_dials_out_over_tls_and_keeps_the_game_while_the_agents_machine_is_dead(cli, games_machine):
     subprocess.run(
         "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -days 2 -subj /CN=broker "
@@ -112,6 +113,7 @@ def test_a_host_dials_out_over_tls_and_keeps_the_game_while_the_agents_machine_i
     assert host.wait() == 0
 
 
+@pytest.mark.heavy
 def test_the_host_pauses_a_running_game_while_the_broker_is_frozen(cli):
     broker, switches = start_broker(cli), cli.folder / "switches"
     switches.mkdir()

@@ -100,6 +100,7 @@ def test_a_game_that_posts_what_a_host_cannot_publish_ends_the_run_with_the_reas
     assert words in played.card.detail
 
 
+@pytest.mark.heavy
 def test_a_denied_host_ends_the_run_with_the_remedy_and_a_resume_delivers_its_queue(cli, tmp_path):
     (tmp_path / "noting.py").write_text(
         "from longplay.schemas.events import GameNoted\n"

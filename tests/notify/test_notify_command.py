@@ -14,6 +14,7 @@ from support.runs import calls, wait
 from support.webhook import SECRET, attached
 
 
+@pytest.mark.heavy
 def test_a_real_run_brings_a_status_with_a_screenshot_and_a_recap_with_a_clip(cli, hook):
     cli.env["LONGPLAY_NOTIFY"] = hook.url
     notify = cli.start("notify", "--status-minutes", 0.01, "--clip")

@@ -127,6 +127,7 @@ def test_a_changed_setting_makes_the_game_unreadable(game):
         game.session.read()
 
 
+@pytest.mark.heavy
 def test_insolvency_warns_and_then_ends_the_game(game):
     game.do("set_loan", amount=300_000)
     terrain = game.world.terrain()

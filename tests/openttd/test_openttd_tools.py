@@ -29,6 +29,7 @@ def test_a_line_between_two_towns_carries_passengers_and_raises_the_score(game):
     assert "bus 3: running" in game.do("list_buses")
 
 
+@pytest.mark.heavy
 def test_borrowing_buying_and_idling_do_not_raise_the_score(game):
     game.do("set_loan", amount=150_000)
     assert (game.stats["cash"], SCORE.of(game.stats)) == (150_000, 0)
@@ -45,6 +46,7 @@ def test_idling_loses_even_with_the_loan_repaid(game):
     assert (game.stats["loan"], SCORE.of(game.stats) < 0) == (0, True)
 
 
+@pytest.mark.heavy
 def test_a_bus_is_rerouted_recalled_and_sold(game):
     game.build_line()
     game.build("stop", game.sites(0)["stops"][0]["at"])

@@ -60,6 +60,7 @@ def test_a_late_follower_reads_no_old_sample_and_shows_only_new_clicks(broker, s
     asyncio.run(main())
 
 
+@pytest.mark.heavy
 def test_a_feed_outlasts_the_broker_and_ends_when_the_run_is_killed(tmp_path):
     async def main(server):
         pen = Pen()

@@ -148,6 +148,7 @@ def test_bad_arguments_get_one_line(cli):
     assert "There is no run 'absent'" in cli("overlay", "absent", code=2).stderr
 
 
+@pytest.mark.heavy
 def test_a_game_with_no_window_gets_the_panel_alone_until_its_run_is_killed(desktop, stack, cli):
     overlay = cli.start("overlay", "--display", desktop.name)
     wait_for(lambda: "Waiting for a run" in overlay.err.read_text())

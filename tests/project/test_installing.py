@@ -70,7 +70,7 @@ def plays(cli, environment, *game):
     assert cli.json("sql", "SELECT count(*) AS turns FROM turns") == [{"turns": card["turns"]}]
 
 
-@pytest.mark.parametrize("origin", ["wheel", "git"])
+@pytest.mark.parametrize("origin", ["wheel", pytest.param("git", marks=pytest.mark.heavy)])
 def test_it_plays_when_installed_elsewhere(origin, source, wheel, cli):
     """The dependencies are borrowed from this environment, but not its link to the checkout."""
     venv.create(environment := cli.folder / "env", symlinks=True)

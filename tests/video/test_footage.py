@@ -39,6 +39,7 @@ def test_each_piece_is_short_and_plays_by_itself():
         assert {round(b - a, -1) for a, b in itertools.pairwise(piece.times)} == {100}
 
 
+@pytest.mark.heavy
 def test_even_noise_at_720p_stays_under_half_a_gigabyte_an_hour():
     noise = random.Random(1)
     pieces = record(lambda now: Image.frombytes("RGB", (1280, 720), noise.randbytes(1280 * 720 * 3)), 40)

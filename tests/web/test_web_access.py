@@ -108,6 +108,7 @@ def test_every_page_takes_the_token_out_of_its_address(site, stranger, path):
     assert stranger.reload().status == 200
 
 
+@pytest.mark.heavy
 def test_a_page_whose_token_has_changed_says_so_and_stops_asking(site, cli, stranger):
     cli.env |= {"LONGPLAY_NATS_URL": site.address.url, "LONGPLAY_SERVE_TOKEN": "the-first-of-two-tokens"}
     server = browser.serve(cli)

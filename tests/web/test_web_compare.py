@@ -39,6 +39,7 @@ def written(site):
     site.write(work)
 
 
+@pytest.mark.heavy
 def test_the_list_shows_each_seed_exactly(site, written, page):
     page.goto(f"{site.url}?sort=seed")
     seeds = ["1", "1", "1", "1", "2", str(BIG), str(BIG + 1)]

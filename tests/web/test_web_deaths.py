@@ -96,6 +96,7 @@ def test_the_timeline_shows_each_death_and_how_long_it_lasted(site, page):
     expect(page.locator(".action")).to_contain_text("resumed after 2 h 5 min")
 
 
+@pytest.mark.heavy
 def test_a_resume_is_advised_only_where_it_works(site, page):
     start = started()
     cases = {
@@ -121,6 +122,7 @@ def test_a_resume_is_advised_only_where_it_works(site, page):
         assert ("longplay resume" in page.locator("main").inner_text()) == (run == "capped")
 
 
+@pytest.mark.heavy
 def test_a_run_that_its_series_replaced_is_no_result_on_its_page_or_anywhere_else(site, page):
     endings = {"try-1": "stopped", "try-2": "turn_cap", "try-3": "turn_cap"}
 

@@ -71,6 +71,7 @@ def written(site):
     site.write(work)
 
 
+@pytest.mark.heavy
 def test_a_run_shows_who_decided_and_what_was_asked_afterwards(site, written, page):
     page.goto(f"{site.url}runs/forked")
     expect(page.locator("h1 .pill")).to_have_text(["Budget used", "Won"])
@@ -95,6 +96,7 @@ def test_a_run_shows_who_decided_and_what_was_asked_afterwards(site, written, pa
     assert page.url == f"{site.url}report?series=night"
 
 
+@pytest.mark.heavy
 def test_the_table_of_models_keeps_fingerprints_apart(site, written, page):
     page.goto(f"{site.url}?view=models&sort=-runs")
     expect(page.locator(".notice")).to_contain_text("has 2 fingerprints, which differ in rules")

@@ -48,6 +48,7 @@ def column(page, number):
     return page.locator(f"tbody td:nth-child({number})")
 
 
+@pytest.mark.heavy
 def test_runs_are_filtered_sorted_and_summed_up_by_model(site, listed, page):
     page.goto(site.url)
     page.get_by_label("Search").fill("mine-")
@@ -204,6 +205,7 @@ def test_a_live_run_is_followed_through_a_drop_and_stopped(cli, page):
         assert cli.finish(playing, code=1)["detail"] == "Stop was pressed in the dashboard."
 
 
+@pytest.mark.heavy
 def test_footage_that_comes_after_the_runs_end_is_shown(site, page):
     async def play(log):
         await (await (await LongRun(log, "filmed").start()).play(2)).finish()

@@ -119,6 +119,7 @@ def test_a_submission_whose_answer_was_lost_is_not_queued_again(page, desk):
     assert desk() == ["waiting"]
 
 
+@pytest.mark.heavy
 def test_a_double_click_on_cancel_cancels_one_entry(site, page, desk):
     async def submit(log):
         return [await Desk(log, site.cli.folder).submit({"game": "toy", "model": "a"}) for _ in range(3)]
