@@ -85,6 +85,7 @@ def print_scorecard(card: "Scorecard") -> None:
         rows.append(("Cost", cost(card)))
     notes = {
         "Decisions": _counts(card.decisions) * (card.decisions.keys() != {card.model}),
+        "Context": f"held to {number(card.context_limit)} tokens by the window" * bool(card.context_limit),
         "Outages": duration(card.outage_seconds) * bool(card.outage_seconds),
         "Recovery": _counts(
             {"resumes": card.resumes, "restores": card.restores, "watchdog trips": card.watchdog_trips}

@@ -22,7 +22,7 @@ def model_of(cli, run):
 
 
 def test_a_fork_keeps_the_window_unless_its_context_or_model_changes(cli, ollama):
-    cli("run", TOY, "--model", "ollama:m", "--max-turns", 2, "--run-id", "parent")
+    card = cli("run", TOY, "--model", "ollama:m", "--max-turns", 2, "--run-id", "parent").stdout
     ollama.own_window = 50_000
     for run, words in {
         "same": (),
@@ -34,6 +34,7 @@ def test_a_fork_keeps_the_window_unless_its_context_or_model_changes(cli, ollama
 
     assert [model["window"] for model in models] == [32_768, 32_768, 68_192, 50_000]
     assert {model["vision"] for model in models} == {False}
+    assert "held to 24,576 tokens by the window" in card
 
 
 def test_a_series_has_one_window_and_goes_on_when_ollama_has_changed(cli, ollama):
