@@ -86,7 +86,7 @@ def test_the_prompt_keeps_a_replys_text_and_call_though_the_template_shows_only_
 
 def test_a_window_that_does_not_fit_in_memory_is_refused_or_made_smaller(ollama):
     model = ModelSettings(ollama.create("vast", trained_for=2**30), ollama.address)
-    with pytest.raises(UsageError, match=r"more system memory.*smaller --context-tokens"):
+    with pytest.raises(UsageError, match=r"cannot load .* HTTP 500: .*smaller --context-tokens"):
         asyncio.run(registry.window_for(model, 2**26, chosen=True))
 
     assert asyncio.run(registry.window_for(model, 120_000, chosen=False)) == 32_768
@@ -133,9 +133,9 @@ def test_it_plays_trek_within_the_window_that_it_was_trained_for(cli, ollama):
 
 
 def test_openttds_guide_is_still_in_a_prompt_that_ollama_would_have_cut(cli, ollama):
-    model = ollama.create("tycoon", example=("observe", {}), trained_for=131_072)
-    card = cli.json("run", "openttd", "--model", model, "--max-turns", 6, *PATIENT)
-    start, late = started(cli, card["run"]), sent(cli, card["run"], 6)
+    model = ollama.create("tycoon", example=("list_towns", {}), trained_for=131_072)
+    card = cli.json("run", "openttd", "--model", model, "--max-turns", 10, *PATIENT)
+    start, late = started(cli, card["run"]), sent(cli, card["run"], 10)
     guide = start["text_only"]["guide"]
     unguarded = {name: late[name] for name in ("model", "messages", "tools")}
     prompt = ollama.prompt_of(late)

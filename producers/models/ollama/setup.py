@@ -18,6 +18,7 @@ _USUAL_PROMPT = 24_576  # With the default output limit, a window of 32,768, whi
 _SMALLEST_WINDOW = 4096
 _ANSWER_SECONDS = 30
 _LOAD_SECONDS = 900
+_LESS_MEMORY = "If it lacks memory, give a smaller --context-tokens, or use a smaller model."
 _FREE = Prices("local", (Rates(0, 0, 0, 0),))
 
 
@@ -100,7 +101,10 @@ async def _window(
         tokens = min(tokens, max(usual, await _own_window(provider) or 0))
     while failure := await _load(provider, model, tokens):
         if not is_ours or tokens <= _SMALLEST_WINDOW:
-            raise UsageError(f"Ollama cannot load {model.name} with a window of {tokens} tokens. {failure}")
+            remedy = "" if "--context-tokens" in str(failure) else f" {_LESS_MEMORY}"
+            raise UsageError(
+                f"Ollama cannot load {model.name} with a window of {tokens} tokens. {failure}{remedy}"
+            )
         tokens = max(tokens // 2, _SMALLEST_WINDOW)
     return min(tokens, await provider.loaded_window() or tokens)
 
