@@ -228,7 +228,7 @@ WEIGHTS = {
 
 
 @pytest.mark.parametrize(
-    ("seed", "rounds"), [(0, 1), *(pytest.param(seed, 4, marks=pytest.mark.heavy) for seed in range(13))]
+    ("seed", "rounds"), [(0, 2), *(pytest.param(seed, 4, marks=pytest.mark.heavy) for seed in range(1, 13))]
 )
 def test_no_event_vanishes_and_every_view_agrees(seed, rounds, cli, monkeypatch, capfd, caplog):
     monkeypatch.delenv("LONGPLAY_NATS_URL", raising=False)
