@@ -15,6 +15,7 @@ from longplay.schemas.events import MOST_FILLER, ContextLimited, Probe, RunFinis
 from longplay.schemas.model import Reply
 
 _FIRST_STEP, _NEXT_STEP = 0.8, 0.6  # From one size that is tried to the next.
+_FILLER_OVERHEAD = 1.2  # Its messages take tokens beside its words.
 _LEAST_OUTPUT_LIMIT = 64  # No server is set to allow less.
 _FIRST_LIMIT_REPLIES = 25  # A limit that is found again holds four times as long.
 MORE_ROOM = "Give the model a larger window, or lower --max-output-tokens, and set --context-tokens to match."
@@ -118,7 +119,8 @@ class Experiment:
 
     async def _find_cut(self, error: ProviderError) -> Finding:
         """Sends more tokens than the request had, to see whether the server can count that far."""
-        twice = max(self._size, min(2 * self._size, self._context.rules.context_tokens))
+        most = int(self._context.room(self._model.is_fallback).tokens / _FILLER_OVERHEAD)
+        twice = max(self._size, min(2 * self._size, most))
         for filler in dict.fromkeys((twice, self._size)):
             large = await self._probe_patiently(Probe(filler=min(filler, MOST_FILLER)))
             if isinstance(large, Reply):

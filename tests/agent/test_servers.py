@@ -307,6 +307,18 @@ def test_a_count_that_is_only_wrong_costs_no_history(play, count, probes):
     assert sum(asked.purpose == "probe" for asked in played.of("model.requested")) == probes
 
 
+def test_the_test_of_a_count_stays_within_the_budget_if_it_can(play):
+    seen = itertools.count()
+
+    def script(received):
+        return reply(received.tokens - 900 * (next(seen) == 5))
+
+    played = play(script, context_tokens=5000, max_turns=7, **LONG)
+
+    assert [asked.purpose for asked in played.of("model.requested")].count("probe") == 1
+    assert max(request.tokens for request in played.server.requests) <= 5000
+
+
 def test_a_wrong_count_does_not_let_a_request_pass_the_budget(play):
     played = play(lambda received: reply(700), context_tokens=5000, max_turns=14, **LONG)
 
