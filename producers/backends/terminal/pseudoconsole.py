@@ -82,7 +82,9 @@ class PseudoConsole:
         return False
 
     def is_blocked(self) -> bool:
-        raise LongplayError("Windows does not show what a game is waiting for. Set quiet_seconds.")
+        raise LongplayError(
+            "Windows does not show what a game is waiting for. Set quiet_seconds in the game's profile."
+        )
 
     def exit(self) -> str | None:
         with self._open():
