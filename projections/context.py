@@ -35,10 +35,12 @@ RENDERER = 2  # From 2 on, no picture or observation is repeated, and a clipped 
 BRANCHED = "refused: The game was branched before this call."  # In a fork, for what was left of a turn.
 WAIT_STOPPED = "The wait ended early. The run was stopped."  # The remedy in such a wait's result.
 PREPARATION_SHARE = 0.1  # Of the budget, for the pinned reply.
+_FADING = 0.98  # With each request, of the largest scale that was seen.
 _LARGEST_SCALE = 4  # No tokenizer is so far off. A report beyond it is wrong.
 
 
 class Context(Projection):
+    version = 2
     lane = "story"
 
     run: str = ""
@@ -58,6 +60,7 @@ class Context(Projection):
     notices: list[str] = []
     asked: events.ModelRequested | None = None
     scale: float = 1  # The server's last sound count, over our estimate of that request.
+    growth_scale: float = 1  # The same for what recent requests added, which may be denser, as a map is.
 
     def apply(self, event: Event) -> None:
         match event.data:
@@ -95,9 +98,10 @@ class Context(Projection):
                 self.capacity(limited.fallback).limit(limited)
             case events.UsageDismissed(fallback=fallback):
                 self.capacity(fallback).counts_dismissed = True
-                self.scale = self.scale if fallback else 1
+                if not fallback:
+                    self.scale = self.growth_scale = 1
             case events.RunFinished(ending="context_full"):
-                self.scale = min(1, self.scale)  # So that a resume tries afresh.
+                self.scale, self.growth_scale = min(1, self.scale), 1  # So that a resume tries afresh.
 
     def begin(self, run: str, start: events.RunStarted) -> None:
         if start.renderer > RENDERER:
@@ -191,7 +195,7 @@ class Context(Projection):
     def _size(self, entries: Sequence[Entry], ask: str) -> int:
         counted = self.fixed_tokens + sum(entry.tokens for entry in entries if entry.counted)
         new = sum(entry.tokens for entry in entries if not entry.counted) + (self.tokens(ask) if ask else 0)
-        return int(counted * self.scale + new * max(1, self.scale))
+        return int(counted * self.scale + new * max(1, self.scale, self.growth_scale))
 
     def _prompt(self, asked: events.ModelRequested) -> Prompt:
         history = self.shortened(asked.shortening).history
@@ -216,6 +220,10 @@ class Context(Projection):
         count = min(usage.prompt, 10**12)
         if capacity.believes(prompt, count) and not asked.fallback:
             entries = self.pinned + self.history.entries
+            added = sum(entry.tokens for entry in entries if not entry.counted)
+            if capacity.last and prompt.extends(capacity.last[0]) and added and not asked.ask:
+                seen = min(_LARGEST_SCALE, (count - capacity.last[1]) / added)
+                self.growth_scale = max(seen, self.growth_scale * _FADING)
             ours = self.fixed_tokens + sum(entry.tokens for entry in entries)
             self.scale = min(_LARGEST_SCALE, count / (ours + (self.tokens(asked.ask) if asked.ask else 0)))
             for entry in entries:

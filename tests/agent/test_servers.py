@@ -319,6 +319,19 @@ def test_the_test_of_a_count_stays_within_the_budget_if_it_can(play):
     assert max(request.tokens for request in played.server.requests) <= 5000
 
 
+def test_results_that_take_more_tokens_than_their_estimate_do_not_pass_the_budget(play):
+    counts = []
+
+    def script(received):
+        counts.append(700 + 1000 * sum(message["role"] == "tool" for message in received.body["messages"]))
+        return reply(counts[-1])
+
+    played = play(script, context_tokens=4650, max_turns=6, **LONG)
+
+    assert "context.evicted" in cuts(played)
+    assert max(counts) <= 4650
+
+
 def test_a_wrong_count_does_not_let_a_request_pass_the_budget(play):
     played = play(lambda received: reply(700), context_tokens=5000, max_turns=14, **LONG)
 
