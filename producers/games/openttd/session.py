@@ -129,6 +129,7 @@ class OpenTTDSession(ClockSession):
         self.clock.hold()
         self.set_fast(True)
         self.clock.advance(to, stop)
+        self._note_news(None)
 
     def save(self) -> bytes:
         file = self._folder / "save" / "s.sav"
