@@ -31,7 +31,7 @@ def brief(summary, *fields):
 @pytest.mark.heavy
 def test_a_learner_keeps_its_playbook_through_a_lost_run_and_pays_for_everything(cli):
     dig = paid(DIG)
-    script = [dig, dig, paid(Say("Dig deep.")), dig, Fail(401), dig, dig, paid(Say("Dig deeper."))]
+    script = [dig, dig, paid(Say("Dig deep.")), dig, Fail(402), dig, dig, paid(Say("Dig deeper."))]
     with ModelServer(script) as server:
         write(cli, server, 'model = "openrouter:a"\nepisodes = 2\nmax_turns = 2', provider="openrouter")
 
