@@ -11,8 +11,8 @@ import tempfile
 from pathlib import Path
 
 from bench.rig import Rig, Row
-from longplay.broker.embedded import find_server
-from longplay.ops.display import print_table
+from longplay.broker.server.embedded import find_server
+from longplay.ops.cli.output import print_table
 
 GROUPS = ("turns", "replay", "latency", "startup", "length", "crowd", "openttd", "video")
 

@@ -17,8 +17,8 @@ from bench import logs
 from bench.rig import Home, Rig, Row
 from longplay.broker.connection import EVENTS
 from longplay.broker.log import subjects
+from longplay.broker.system.tasks import first
 from longplay.producers.host.outbox import Outbox
-from longplay.producers.tasks import first
 
 _SAMPLES, _GAP_SECONDS = 400, 0.005
 

@@ -13,7 +13,7 @@ from bench import logs, turns
 from bench.rig import Home, Rig, Row, memory_row, peak_memory, require
 from longplay.broker.log import subjects
 from longplay.broker.source import LoggedRun
-from longplay.projections.verdicts import Trial
+from longplay.projections.watchdog_rules import Trial
 from longplay.replay.folding import fold
 from longplay.schemas.events import ModelRequested
 

@@ -11,17 +11,17 @@ from pathlib import Path
 
 from bench.rig import Home, Rig, Row, require
 from longplay.broker.log import subjects
+from longplay.broker.system.children import find_program
+from longplay.broker.system.tasks import first
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.process import DesktopProcess
-from longplay.producers.children import find_program
 from longplay.producers.game import Launch
 from longplay.producers.games.openttd import clock, layout, maps, session
 from longplay.producers.games.openttd.game import GAME
 from longplay.producers.games.openttd.screen import Screen
 from longplay.producers.games.openttd.world import World
 from longplay.producers.host.outbox import Outbox
-from longplay.producers.host.senses import SAMPLE_SECONDS, Senses
-from longplay.producers.tasks import first
+from longplay.producers.host.sampler import SAMPLE_SECONDS, Senses
 from longplay.schemas.events import Body, GameSaved
 
 _DECADE = next(scenario for scenario in maps.SCENARIOS if scenario.name == "decade")

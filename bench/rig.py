@@ -18,8 +18,8 @@ from pathlib import Path
 import psutil
 
 from longplay.broker.connection import Address
-from longplay.broker.embedded import EmbeddedServer
 from longplay.broker.log import Log, connect
+from longplay.broker.server.embedded import EmbeddedServer
 
 HERE = Path(__file__).parent
 LONGPLAY = str(Path(sys.executable).with_name("longplay"))
@@ -157,7 +157,9 @@ def peak_memory() -> Iterator[dict[str, float]]:
             for process in psutil.Process().children(recursive=True):
                 with contextlib.suppress(psutil.Error, OSError):
                     words = process.cmdline()
-                    name = words[-2] if "longplay.ops.roles" in words else LONGPLAY in words and words[2]
+                    name = (
+                        words[-2] if "longplay.ops.process.roles" in words else LONGPLAY in words and words[2]
+                    )
                     status = Path(f"/proc/{process.pid}/status").read_text(encoding="utf-8")
                     if name and (held := re.search(r"VmHWM:\s*(\d+)", status)):
                         peaks[name] = max(peaks.get(name, 0), int(held[1]) * 1024 / 1e6)

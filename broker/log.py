@@ -14,7 +14,6 @@ import msgspec
 from msgspec import Raw
 
 from longplay.broker.blobs import CHUNK_BYTES, Blobs, MissingBlobError
-from longplay.broker.channel import Channel
 from longplay.broker.connection import (
     BLOBS,
     EVENTS,
@@ -24,6 +23,7 @@ from longplay.broker.connection import (
     DeniedError,
     StoreFullError,
 )
+from longplay.broker.overlay_channel import Channel
 from longplay.broker.presence import Presence
 from longplay.broker.reader import deliveries, stored
 from longplay.schemas import envelope

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from msgspec import Struct, field
 
-from longplay.broker import files
+from longplay.broker import snapshots
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun, Source
-from longplay.consumers.locating import Archive, locate
-from longplay.consumers.omissions import Omissions
+from longplay.consumers.run_location import Archive, locate
+from longplay.consumers.skipped_runs import Omissions
 from longplay.projections.fold import Fold
 from longplay.projections.scorecard import Scorecard, Tally
 from longplay.projections.series import as_placed, replacements
@@ -74,8 +74,8 @@ async def scorecards(
 async def catalog(
     log: Log, folder: Path, archive: Archive, omissions: Omissions, absent: Absent | None = None
 ) -> Catalog:
-    path = folder / f"scorecards-{files.edition(_Snapshot, Tally.version)}.json"
-    snapshot = await files.restore(log, path, _Snapshot, lambda saved: saved.fold.cursor)
+    path = folder / f"scorecards-{snapshots.edition(_Snapshot, Tally.version)}.json"
+    snapshot = await snapshots.restore(log, path, _Snapshot, lambda saved: saved.fold.cursor)
     fold, before = snapshot.fold, (snapshot.fold.seq, dict(snapshot.files))
     await _read_log(snapshot, log)
     unfinished = [run for run, tally in fold.views.items() if not tally.finished]
@@ -84,7 +84,7 @@ async def catalog(
         await _read_log(snapshot, log)  # A run may have finished, and left, since the first look.
     await _read_archive(snapshot, log, archive, omissions)
     if before != (fold.seq, snapshot.files):
-        files.try_save(path, snapshot)
+        snapshots.try_save(path, snapshot)
     archived = {run: file.tally for run, file in snapshot.files.items() if file.tally}
     cards = []
     for run, tally in (fold.views | archived).items():

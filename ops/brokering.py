@@ -8,12 +8,12 @@ import sys
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from longplay.broker.config import USERS, Listen
-from longplay.broker.disk import write_private
 from longplay.broker.log import connect
+from longplay.broker.server.config import USERS, Listen
 from longplay.broker.store import losses
-from longplay.ops import display
-from longplay.ops.home import Home
+from longplay.broker.system.disk import write_private
+from longplay.ops.cli import output
+from longplay.ops.config.home import Home
 from longplay.schemas.errors import UsageError
 
 
@@ -47,10 +47,10 @@ async def serve(home: Home, listen: Listen | None, as_json: bool) -> None:
             await home.settle_damage(log)
             where = str(known.address(host=name))
             if as_json:
-                display.print_json({"address": where, "users": files}, indent=0)
+                output.print_json({"address": where, "users": files}, indent=0)
             else:
                 print(f"NATS {log.server_version} listens on {where}. Each user's URL is in its file:")
-                display.print_table((), files.items(), header=False)
+                output.print_table((), files.items(), header=False)
                 sys.stdout.flush()
             if listen and known.server_version < (2, 10):
                 print("longplay: This server lacks later security fixes. Use a current one.", file=sys.stderr)

@@ -9,18 +9,19 @@ from rich.console import Console
 from rich.progress import track
 
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.report.choosing import Choice
 from longplay.consumers.report.estimates import Estimate
-from longplay.ops import display
-from longplay.ops.sources import sources
-from longplay.projections.outlook import unit_of
+from longplay.consumers.report.selection import Choice
+from longplay.ops.cli import output
+from longplay.ops.run.sources import sources
+from longplay.projections.formatting import money, number
 from longplay.projections.scorecard import Tally
 from longplay.projections.series import replacements
-from longplay.projections.wording import money, number
-from longplay.replay import archive, fitting, histories
-from longplay.replay.backtest import Backtest
+from longplay.projections.win_probability import unit_of
+from longplay.replay import archive
 from longplay.replay.folding import fold
-from longplay.replay.histories import History
+from longplay.replay.odds import fitting, histories
+from longplay.replay.odds.backtest import Backtest
+from longplay.replay.odds.histories import History
 from longplay.schemas.endings import counts
 from longplay.schemas.errors import UsageError
 from longplay.schemas.odds import Odds
@@ -103,12 +104,12 @@ def _describe(found: list[History], left_out: Counter[str], stats: Sequence[str]
 
 def print_fit(data: Data, judged: fitting.Validation, odds: Odds, path: Path | None, as_json: bool) -> None:
     if as_json:
-        display.print_json({"data": data, "validation": judged, "odds": odds, "file": path})
+        output.print_json({"data": data, "validation": judged, "odds": odds, "file": path})
         return
     _print_data(data)
     unknown = f"{judged.unknown_positions:,} with no estimate"
     print(f"\nOn held-out runs: {judged.positions:,} positions, and {unknown}.")
-    display.print_table(
+    output.print_table(
         ("", "BRIER", "LOG LOSS"),
         [
             ("Odds", f"{judged.brier:.3f}", f"{judged.log_loss:.3f}"),
@@ -118,7 +119,7 @@ def print_fit(data: Data, judged: fitting.Validation, odds: Odds, path: Path | N
     proven = judged.skill.low is not None and judged.skill.low > 0
     doubt = "" if proven else " These runs do not show that the odds beat the base rate."
     print(f"Brier skill: {_share(judged.skill.value)} (95% interval: {_interval(judged.skill)}).{doubt}\n")
-    display.print_table(
+    output.print_table(
         ("CHANCE", "POSITIONS", "RUNS", "MEAN CHANCE", "WON"),
         [
             (
@@ -139,12 +140,12 @@ def print_fit(data: Data, judged: fitting.Validation, odds: Odds, path: Path | N
 
 def print_backtests(data: Data, results: Sequence[Backtest], as_json: bool) -> None:
     if as_json:
-        display.print_json({"data": data, "rules": results})
+        output.print_json({"data": data, "rules": results})
         return
     _print_data(data)
     print()
     saved = f"{data.unit.upper()} SAVED", "REAL SECONDS SAVED", "COST SAVED"
-    display.print_table(
+    output.print_table(
         ("BELOW", "AFTER", "GRACE", "WINS CUT", "95% INTERVAL", "LOSSES CUT", *saved),
         [
             (
@@ -170,7 +171,7 @@ def _print_data(data: Data) -> None:
         "Left out": _counts(data.left_out),
         "Inputs": ", ".join([data.unit, *data.stats]),
     }
-    display.print_table((), [row for row in rows.items() if row[1]], header=False)
+    output.print_table((), [row for row in rows.items() if row[1]], header=False)
 
 
 def _counts(counts: Mapping[str, int]) -> str:

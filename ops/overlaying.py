@@ -8,10 +8,10 @@ from pathlib import Path
 from longplay.broker.log import Log
 from longplay.consumers.catalog import is_running
 from longplay.consumers.overlay import window
-from longplay.consumers.overlay.following import Follower, playing
-from longplay.ops import roles
-from longplay.ops.home import Home
-from longplay.producers.backends.desktop import whereabouts
+from longplay.consumers.overlay.run_feed import Follower, playing
+from longplay.ops.config.home import Home
+from longplay.ops.process import roles
+from longplay.producers.backends.desktop import window_location
 from longplay.producers.backends.desktop.display import Display
 from longplay.projections.overlay import Feed
 from longplay.schemas.envelope import check_run_id
@@ -44,7 +44,7 @@ async def overlay(home: Home, run: str | None, display: str | None) -> None:
 def _presenter(
     stack: contextlib.ExitStack, folder: Path, display: str | None, screen: window.Screen | None
 ) -> window.Presenter:
-    game = whereabouts.read(folder)
+    game = window_location.read(folder)
     if not (name := display or (game.display if game else _own_display())):
         raise UsageError(
             "The game has no window on a display of this machine, and DISPLAY is not set. "
@@ -54,7 +54,7 @@ def _presenter(
     if game and _plain(game.display) == _plain(name):
         _say(f"Showing the overlay on {name}.")
         return window.Presenter(
-            screen, stack.enter_context(contextlib.closing(whereabouts.Tracker(folder))).locate
+            screen, stack.enter_context(contextlib.closing(window_location.Tracker(folder))).locate
         )
     _say(f"The game has no window on {name}, so the panel is shown alone.")
     return window.Presenter(screen, None)

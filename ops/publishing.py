@@ -10,10 +10,10 @@ from urllib.parse import unquote, urlsplit
 
 from longplay.broker.connection import Address
 from longplay.broker.source import Source
-from longplay.ops.home import Home
-from longplay.ops.planning import secret_variables
-from longplay.ops.series import journal
-from longplay.ops.sources import sources
+from longplay.ops.config.home import Home
+from longplay.ops.run.define import secret_variables
+from longplay.ops.run.sources import sources
+from longplay.ops.series import series_log
 from longplay.replay.publishing import bundle, logs
 from longplay.replay.publishing.manifest import Manifest
 from longplay.replay.publishing.scrubber import Private, Scrubber
@@ -27,8 +27,8 @@ async def publish(
 ) -> Manifest:
     bundle.check_target(folder)
     async with sources(url) as known:
-        series = await journal.lookup(known.home, log := await known.log(), name)
-        await journal.Journal(log, name).require_idle()
+        series = await series_log.lookup(known.home, log := await known.log(), name)
+        await series_log.Journal(log, name).require_idle()
         if not (series.finished or unfinished):
             raise UsageError(f"The series {name} is {series.status}. Finish it, or add --unfinished.")
         runs = [await known.find(outing.run) for outing in series.runs]

@@ -7,12 +7,13 @@ from typing import Any
 import msgspec
 
 from longplay.broker.source import Source
-from longplay.ops import display, plugins, settings
-from longplay.ops.sources import Sources
+from longplay.ops.cli import output
+from longplay.ops.config import plugins, settings
+from longplay.ops.run.sources import Sources
 from longplay.projections.fold import Fold, Projection
 from longplay.projections.overlay import Overlay
 from longplay.projections.scorecard import Tally
-from longplay.projections.verdicts import Trial
+from longplay.projections.watchdog_rules import Trial
 from longplay.replay.folding import live
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import LongplayError, UsageError
@@ -32,7 +33,7 @@ async def replay(
 
     def show(run: str, result: Any) -> None:
         if not as_json:
-            display.print_json({"run": run, "result": result}, indent=0)
+            output.print_json({"run": run, "result": result}, indent=0)
 
     async def one(source: Source) -> Any:
         try:
@@ -47,7 +48,7 @@ async def replay(
 
     results = await asyncio.gather(*map(one, found)) if follow else [await one(source) for source in found]
     if as_json:
-        display.print_json({source.run: result for source, result in zip(found, results, strict=True)})
+        output.print_json({source.run: result for source, result in zip(found, results, strict=True)})
 
 
 async def _fold(

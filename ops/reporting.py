@@ -4,13 +4,13 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from longplay.broker.disk import write_whole
+from longplay.broker.system.disk import write_whole
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.report import choosing, files, sheets
-from longplay.consumers.report.played import Played
-from longplay.consumers.report.shapes import Report
-from longplay.ops import display
-from longplay.ops.sources import Sources, sources
+from longplay.consumers.report import files, selection, tables
+from longplay.consumers.report.run_summary import Played
+from longplay.consumers.report.schema import Report
+from longplay.ops.cli import output
+from longplay.ops.run.sources import Sources, sources
 from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError
 from longplay.schemas.text import one_line
@@ -18,14 +18,14 @@ from longplay.schemas.text import one_line
 _STDOUT = Path("-")
 
 
-async def make(url: str | None, references: Sequence[str], choice: choosing.Choice) -> Report:
+async def make(url: str | None, references: Sequence[str], choice: selection.Choice) -> Report:
     """The broker is left alone if files hold all that is asked for."""
     async with sources(url) as known:
         named = await _named(known, references, choice)
         cards = [run.card for run in named.values()]
         if (
             named
-            and choice.series in (None, *choosing.series_names(cards))
+            and choice.series in (None, *selection.series_names(cards))
             and _all_files(references, choice)
         ):
             choice.check(cards)
@@ -35,15 +35,15 @@ async def make(url: str | None, references: Sequence[str], choice: choosing.Choi
         home.warn_of_damage()
         choice.check(cards + wanted)
         rest = (card for card in wanted if card.run not in named and choice.worth_reading(card))
-        found = await choosing.from_home(log, home.derived, archive, rest, choice.scoring)
+        found = await selection.from_home(log, home.derived, archive, rest, choice.scoring)
         return choice.report([*named.values(), *found])
 
 
-def _all_files(references: Sequence[str], choice: choosing.Choice) -> bool:
+def _all_files(references: Sequence[str], choice: selection.Choice) -> bool:
     return choice.series is None or all(Path(reference).is_file() for reference in references)
 
 
-async def _named(known: Sources, references: Sequence[str], choice: choosing.Choice) -> dict[str, Played]:
+async def _named(known: Sources, references: Sequence[str], choice: selection.Choice) -> dict[str, Played]:
     """A run that is named twice counts once."""
     runs: dict[str, Played] = {}
     for reference in references:
@@ -82,14 +82,14 @@ def print_report(report: Report) -> None:
     def say(*lines: str) -> None:
         print(*(one_line(line, 2000) for line in lines), sep="\n")
 
-    def show(sheet: sheets.Sheet) -> None:
+    def show(sheet: tables.Sheet) -> None:
         say("", f"{sheet.title}:")
-        display.print_table([column.upper() for column in sheet.columns], sheet.rows)
+        output.print_table([column.upper() for column in sheet.columns], sheet.rows)
 
-    say(f"Series {report.series}: " * bool(report.series) + sheets.summary(report), *report.notes)
+    say(f"Series {report.series}: " * bool(report.series) + tables.summary(report), *report.notes)
     for group in report.groups:
-        say("", f"== Group {group.number}: {sheets.heading(group)} ==", *sheets.remarks(group))
-        for sheet in sheets.of_group(group).values():
+        say("", f"== Group {group.number}: {tables.heading(group)} ==", *tables.remarks(group))
+        for sheet in tables.of_group(group).values():
             show(sheet)
-    for sheet in sheets.of_report(report):
+    for sheet in tables.of_report(report):
         show(sheet)

@@ -10,19 +10,20 @@ import socket
 
 from starlette.routing import Route
 
+from longplay.broker.system.tasks import first
 from longplay.consumers.metrics.routes import routes as metrics_routes
 from longplay.consumers.overlay.routes import routes as overlay_routes
 from longplay.consumers.report.routes import routes as report_routes
 from longplay.consumers.web import queue, server
 from longplay.consumers.web.access import Access
 from longplay.consumers.web.dashboard import Dashboard, Hooks
-from longplay.ops import signals, tokens
 from longplay.ops.bodies import body_of
-from longplay.ops.home import Home
-from longplay.ops.queue.desk import Desk
-from longplay.ops.stopping import stop_run
-from longplay.ops.supervisor import keep_server
-from longplay.producers.tasks import first
+from longplay.ops.config import tokens
+from longplay.ops.config.home import Home
+from longplay.ops.process import signals
+from longplay.ops.process.supervisor import keep_server
+from longplay.ops.queue.client import Desk
+from longplay.ops.run.stop import stop_run
 from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
+from longplay.projections.agent_state import Progress
 from longplay.projections.context import BRANCHED, WAIT_STOPPED, result_text
-from longplay.projections.progress import Progress
 from longplay.schemas import events
 from longplay.schemas.events import PlayerState, Shown
 from longplay.schemas.model import Call, Reply, is_baseline

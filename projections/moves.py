@@ -5,7 +5,7 @@ import zlib
 import msgspec
 from msgspec import Struct
 
-from longplay.projections.progress import Progress
+from longplay.projections.agent_state import Progress
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 

@@ -5,10 +5,10 @@ from typing import Literal
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from longplay.projections import wording
+from longplay.projections import formatting
+from longplay.projections.agent_state import Progress
 from longplay.projections.fold import Projection
 from longplay.projections.phase import Phase, phase_of
-from longplay.projections.progress import Progress
 from longplay.projections.scorecard import Tally
 from longplay.schemas import events
 from longplay.schemas.endings import Ending
@@ -108,7 +108,7 @@ class Overlay(Projection):
             case events.ToolCalled() as call if call.by in ("model", "executor"):
                 self.reason = one_line(call.reason, _REASON_CHARS) or self.reason
                 by = "executor: " * (call.by == "executor")
-                text = one_line(f"{by}{call.name} {wording.arguments(call.arguments)}", _ACTION_CHARS)
+                text = one_line(f"{by}{call.name} {formatting.arguments(call.arguments)}", _ACTION_CHARS)
                 self.action, self.action_id = Action(text), call.call_id
             case events.ToolFinished() as result if self.action and result.call_id == self.action_id:
                 self.action = replace(self.action, status=result.status)

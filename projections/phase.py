@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from longplay.projections.progress import Progress
+from longplay.projections.agent_state import Progress
 from longplay.projections.scorecard import Tally
 from longplay.schemas import events
 

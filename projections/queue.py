@@ -5,8 +5,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from longplay.projections.agent_state import Progress
 from longplay.projections.fold import Projection
-from longplay.projections.progress import Progress
 from longplay.schemas import events
 from longplay.schemas.endings import counts, outcome_of
 from longplay.schemas.envelope import Event

@@ -7,8 +7,8 @@ from itertools import takewhile
 from msgspec import Struct
 from msgspec.structs import replace
 
+from longplay.projections.formatting import money
 from longplay.projections.series import Series, Try
-from longplay.projections.wording import money
 from longplay.schemas.events import Campaign, Parent, SeriesCollected, SeriesLine
 
 _DUST = 1e-9  # USD. What is left of a cap through rounding alone.

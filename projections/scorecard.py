@@ -6,12 +6,12 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import benchmark
+from longplay.projections.agent_state import Life
 from longplay.projections.baseline import Survival
 from longplay.projections.capacity import Capacity
+from longplay.projections.host_state import Ledger
 from longplay.projections.integrity import Integrity
 from longplay.projections.interventions import interventions_in
-from longplay.projections.ledger import Ledger
-from longplay.projections.progress import Life
 from longplay.projections.spending import COUNTED, Spending
 from longplay.schemas import events
 from longplay.schemas.base import Stats

@@ -7,15 +7,15 @@ from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from longplay.broker import disk, locks
 from longplay.broker.blobs import MissingBlobError
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
+from longplay.broker.system import disk, locks
 from longplay.consumers.catalog import is_running
-from longplay.consumers.locating import IMPORTER, Archive, ArchivedRun, has_start, unfinished_import
+from longplay.consumers.run_location import IMPORTER, Archive, ArchivedRun, has_start, unfinished_import
 from longplay.replay import export
-from longplay.replay.comparing import relation
 from longplay.replay.export import Export
+from longplay.replay.log_comparison import relation
 from longplay.replay.verify import verify
 from longplay.schemas import events
 from longplay.schemas.base import Blob

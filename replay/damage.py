@@ -4,15 +4,15 @@ import shutil
 from collections.abc import Sequence
 from pathlib import Path
 
-from longplay.broker import disk, locks
 from longplay.broker.blobs import MissingBlobError
 from longplay.broker.connection import BLOBS, StoreFullError
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
 from longplay.broker.store import losses
 from longplay.broker.store.losses import Loss
-from longplay.consumers.locating import IMPORTER, Archive, archive_notes, has_start
-from longplay.projections.wording import counted
+from longplay.broker.system import disk, locks
+from longplay.consumers.run_location import IMPORTER, Archive, archive_notes, has_start
+from longplay.projections.formatting import counted
 from longplay.replay.archive import ARCHIVER
 from longplay.replay.verify import verify
 from longplay.schemas import events

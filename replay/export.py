@@ -20,11 +20,11 @@ from typing import BinaryIO, Literal, get_args
 
 import msgspec
 
-from longplay.broker import disk
 from longplay.broker.blobs import name_of
-from longplay.broker.files import save
+from longplay.broker.snapshots import save
 from longplay.broker.source import Source
-from longplay.replay.comparing import relation
+from longplay.broker.system import disk
+from longplay.replay.log_comparison import relation
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.envelope import Event, MalformedError

@@ -8,7 +8,7 @@ from longplay.projections.context import Context, as_sent
 from longplay.projections.fold import Fold, Gate, P, Projection
 from longplay.projections.overlay import Overlay
 from longplay.projections.scorecard import Tally
-from longplay.projections.verdicts import Trial
+from longplay.projections.watchdog_rules import Trial
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError

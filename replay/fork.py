@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import Source
+from longplay.projections.agent_state import Progress
 from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import BRANCHED, Context
 from longplay.projections.fold import Gate
-from longplay.projections.ledger import Ledger
-from longplay.projections.progress import Progress
+from longplay.projections.host_state import Ledger
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError

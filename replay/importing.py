@@ -6,10 +6,10 @@ import contextlib
 from longplay.broker.log import Log, Writer, subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
-from longplay.consumers.locating import IMPORTER, Archive, has_start, unfinished_import
+from longplay.consumers.run_location import IMPORTER, Archive, has_start, unfinished_import
 from longplay.replay import archive
-from longplay.replay.comparing import accepted, relation
 from longplay.replay.export import Export
+from longplay.replay.log_comparison import accepted, relation
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 

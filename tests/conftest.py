@@ -4,10 +4,10 @@ import signal
 
 import pytest
 
-from longplay.broker.embedded import EmbeddedServer
+from longplay.broker.server.embedded import EmbeddedServer
+from stand_ins.model_server import ModelServer
 from support import runs
 from support.cli import Cli, clean_environment
-from support.model_server import ModelServer
 
 
 @pytest.fixture(scope="session", autouse=True)

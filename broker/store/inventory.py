@@ -9,8 +9,8 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from longplay.broker import disk
 from longplay.broker.store.blocks import CHECKSUM_BYTES, Block, Record
+from longplay.broker.system import disk
 
 # As in `schemas.events`, which the keeper does not take the time to import.
 _MOVING_SCOPES = ("_archive", "_import-")

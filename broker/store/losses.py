@@ -7,9 +7,9 @@ from pathlib import Path
 import msgspec
 from msgspec import Struct
 
-from longplay.broker import disk
 from longplay.broker.store.blocks import Block
 from longplay.broker.store.inventory import Share
+from longplay.broker.system import disk
 
 FOLDER = "damaged"
 REPORT = "loss.json"

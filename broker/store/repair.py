@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from longplay.broker import disk
 from longplay.broker.store import blocks, losses
 from longplay.broker.store.blocks import Block, Record
 from longplay.broker.store.inventory import Contents
 from longplay.broker.store.losses import Loss
+from longplay.broker.system import disk
 
 _BLANK_SECTOR = bytes(512)
 _NEARBY_NANOSECONDS = 60 * 10**9  # A run that is being played writes far more often than this.

@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from prometheus_client import Metric
 
-from longplay.consumers.omissions import Omissions
-from longplay.projections.meter import LATENCY_MS, NANO, TOKEN_KINDS, Counts, Meter, Meters
+from longplay.consumers.skipped_runs import Omissions
+from longplay.projections.metrics import LATENCY_MS, NANO, TOKEN_KINDS, Counts, Meter, Meters
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import outcome_of
 

@@ -12,11 +12,11 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from longplay.broker import files
+from longplay.broker import snapshots
 from longplay.broker.log import Log
-from longplay.consumers.locating import Archive
+from longplay.consumers.metrics.collector import Follower
 from longplay.consumers.metrics.families import Page, Point, of_play
-from longplay.consumers.metrics.follower import Follower
+from longplay.consumers.run_location import Archive
 from longplay.schemas.errors import LongplayError
 
 _BROKER_SECONDS = 6  # With the wait below, well within the 10 s that Prometheus allows a scrape.
@@ -46,7 +46,7 @@ async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[lis
 
 async def _scrape(log: Log, derived: Path, follower: Follower) -> list[Point]:
     """A follower that keeps up is waited for, so the page counts every event from before the scrape."""
-    tables = files.load(derived / "tables" / "cursor.json", _TablesCursor)
+    tables = snapshots.load(derived / "tables" / "cursor.json", _TablesCursor)
     try:
         async with asyncio.timeout(_BROKER_SECONDS):
             (used, limit), end = await asyncio.gather(log.usage(), log.last_seq())

@@ -11,10 +11,10 @@ from pathlib import Path
 
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
-from longplay.consumers.locating import Archive
 from longplay.consumers.notify.messages import Attachment, Message
-from longplay.consumers.notify.news import in_broker
-from longplay.projections.briefing import Briefing
+from longplay.consumers.notify.scanner import in_broker
+from longplay.consumers.run_location import Archive
+from longplay.projections.notification_state import Briefing
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import FootageRecorded
 
@@ -83,10 +83,10 @@ async def _with(message: Message, what: str, making: Awaitable[Attachment | None
 
 
 def _draw(screens: list[str]) -> bytes:
-    from longplay.consumers.video import board, panels, pen, terminal
+    from longplay.consumers.video import canvas, panels, scene, terminal
 
     size = round(panels.STAGE_WIDTH * _TERMINAL_SCALE), round(panels.STAGE_HEIGHT * _TERMINAL_SCALE)
-    drawing, file = pen.Pen(size, _TERMINAL_SCALE, pen.NIGHT), io.BytesIO()
-    terminal.draw(drawing, functools.reduce(board.Screen.then, screens, board.Screen()))
+    drawing, file = canvas.Pen(size, _TERMINAL_SCALE, canvas.NIGHT), io.BytesIO()
+    terminal.draw(drawing, functools.reduce(scene.Screen.then, screens, scene.Screen()))
     drawing.image.save(file, "PNG")
     return file.getvalue()

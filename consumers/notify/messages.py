@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from longplay.projections.briefing import FLAP_MINUTES, Briefing
+from longplay.projections.formatting import cost, counted, number, resumption
+from longplay.projections.notification_state import FLAP_MINUTES, Briefing
 from longplay.projections.scorecard import Scorecard
-from longplay.projections.wording import cost, counted, number, resumption
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.text import one_line

@@ -11,17 +11,18 @@ from typing import Any
 
 from msgspec import Struct
 
-from longplay.broker import files, locks
+from longplay.broker import snapshots
 from longplay.broker.connection import BrokerUnreachableError
 from longplay.broker.log import Log, subjects
+from longplay.broker.system import locks
 from longplay.consumers.catalog import is_running, scorecards
-from longplay.consumers.locating import Archive
+from longplay.consumers.liveness import RollCall
 from longplay.consumers.notify import messages
 from longplay.consumers.notify.channel import Channel
 from longplay.consumers.notify.media import Media
 from longplay.consumers.notify.messages import Message
-from longplay.consumers.notify.news import PLAYING, News, Report
-from longplay.consumers.rollcall import RollCall
+from longplay.consumers.notify.scanner import PLAYING, News, Report
+from longplay.consumers.run_location import Archive
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunFinished
@@ -88,7 +89,7 @@ class Notifier:
 
     async def open(self) -> None:
         """A new channel starts at the end of the log."""
-        if (mark := files.load(self._path, Bookmark)) is None:
+        if (mark := snapshots.load(self._path, Bookmark)) is None:
             seq, now = await self._log.last_seq(), time.time()
             last = await self._log.at(seq) if seq else None
             cards = await scorecards(self._log, self._settings.derived, {})
@@ -107,7 +108,7 @@ class Notifier:
         cut_off = False
         while True:
             try:
-                if not await files.still_at(self._log, self._mark.seq, self._mark.id):
+                if not await snapshots.still_at(self._log, self._mark.seq, self._mark.id):
                     logger.warning("The broker has lost events, or holds another log. Reading it all again.")
                     self._mark.seq, self._mark.id = 0, ""
                     self._news = News(self._log, self._archive)
@@ -196,7 +197,7 @@ class Notifier:
         await self._channel.deliver(message, self._save)
 
     def _save(self) -> None:
-        files.try_save(self._path, self._mark)
+        snapshots.try_save(self._path, self._mark)
 
 
 @contextlib.asynccontextmanager

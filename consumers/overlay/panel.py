@@ -7,7 +7,7 @@ from functools import cache
 
 from PIL import Image, ImageDraw, ImageFont
 
-from longplay.projections import wording
+from longplay.projections import formatting
 from longplay.projections.overlay import Box, Feed
 
 SIZE = (660, 176)
@@ -76,7 +76,7 @@ def _heading(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
 
 
 def _time(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
-    spell = wording.clock if feed.unit == "seconds" else wording.number
+    spell = formatting.clock if feed.unit == "seconds" else formatting.number
     text = "turn " * (feed.unit == "turns") + ("unknown" if feed.used is None else spell(feed.used))
     end = _write_right(draw, 49, text + (f" of {spell(feed.budget)}" if feed.budget else ""), _font(12), _DIM)
     length = max(0, round(end) - 10 - _LEFT)
@@ -89,10 +89,10 @@ def _time(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
 def _figures(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
     usd = feed.cost_usd
     figures = [
-        ("SCORE", None if feed.score is None else wording.number(feed.score), _TEXT),
-        ("TURNS", wording.number(feed.turns), _TEXT),
-        ("CALLS", wording.number(feed.tool_calls), _TEXT),
-        ("COST", None if usd is None else wording.money(usd), _TEXT),
+        ("SCORE", None if feed.score is None else formatting.number(feed.score), _TEXT),
+        ("TURNS", formatting.number(feed.turns), _TEXT),
+        ("CALLS", formatting.number(feed.tool_calls), _TEXT),
+        ("COST", None if usd is None else formatting.money(usd), _TEXT),
     ]
     if odds := feed.odds:
         # Rounded down, so that 49.9% does not show as a yellow 50%.

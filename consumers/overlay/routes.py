@@ -14,8 +14,8 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
 
 from longplay.broker.log import Log
-from longplay.consumers.locating import Archive
-from longplay.consumers.overlay.station import Station
+from longplay.consumers.overlay.feed_hub import Station
+from longplay.consumers.run_location import Archive
 from longplay.projections.overlay import Feed
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import LongplayError

@@ -11,8 +11,8 @@ from ctypes import byref, c_void_p, wintypes
 
 from PIL import Image
 
-from longplay.broker import win32
-from longplay.broker.win32 import checked, library
+from longplay.broker.system import win32
+from longplay.broker.system.win32 import checked, library
 from longplay.consumers.overlay import panel
 from longplay.projections.overlay import Box
 

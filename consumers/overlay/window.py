@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from PIL.Image import Image
 
 from longplay.consumers.overlay import panel
-from longplay.consumers.overlay.following import Follower
+from longplay.consumers.overlay.run_feed import Follower
 from longplay.projections.overlay import Box, Feed
 
 _TICK_SECONDS = 0.05

@@ -11,9 +11,9 @@ import msgspec
 from msgspec import inspect
 
 from longplay.broker.source import Source
-from longplay.consumers.report import page, played
+from longplay.consumers.report import page, run_summary
 from longplay.consumers.report.report import build
-from longplay.consumers.report.shapes import Group, Report, Row
+from longplay.consumers.report.schema import Group, Report, Row
 from longplay.schemas.text import one_line
 
 _GROUP_COLUMNS = ("game", "build", "scenario", "scoring")
@@ -22,7 +22,7 @@ _ONLY_IN_JSON = ("results", "lines")
 
 async def report_files(sources: Iterable[Source], series: str | None = None) -> dict[str, bytes]:
     """By file name. The same runs give the same bytes."""
-    report = build([await played.read(source, abandoned=True) for source in sources], series)
+    report = build([await run_summary.read(source, abandoned=True) for source in sources], series)
     return {"report.html": page.render(report), "report.json": as_json(report), "report.csv": as_csv(report)}
 
 

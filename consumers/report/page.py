@@ -8,10 +8,10 @@ from importlib import resources
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, tostring
 
-from longplay.consumers.report import plots, sheets
+from longplay.consumers.report import plots, tables
 from longplay.consumers.report.markup import Child, tag
-from longplay.consumers.report.shapes import Group, Report
-from longplay.consumers.report.sheets import RunId, Sheet
+from longplay.consumers.report.schema import Group, Report
+from longplay.consumers.report.tables import RunId, Sheet
 
 _WORDY = ("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win")
 _PLOTS = (
@@ -75,10 +75,10 @@ def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
     main = tag(
         "main",
         *menu,
-        tag("header", tag("p.brand", "Longplay"), tag("h1", title), tag("p", sheets.summary(report))),
+        tag("header", tag("p.brand", "Longplay"), tag("h1", title), tag("p", tables.summary(report))),
         *(tag("p.note", note) for note in report.notes),
         *(tag("section", *_group(group, len(report.groups) > 1, linked)) for group in report.groups),
-        *(tag("section", *_table(sheet, {}, linked, "h2")) for sheet in sheets.of_report(report)),
+        *(tag("section", *_table(sheet, {}, linked, "h2")) for sheet in tables.of_report(report)),
         tag("footer", tag("h3", "Method"), *(tag("p", text) for text in _METHOD)),
     )
     html = tostring(tag("html", head, tag("body", main), lang="en"), "unicode", method="html")
@@ -86,14 +86,14 @@ def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
 
 
 def _group(group: Group, numbered: bool, linked: bool) -> Iterator[Element]:
-    definition, *notes = sheets.remarks(group)
-    yield tag("h2", f"Group {group.number}: " * numbered + sheets.heading(group))
+    definition, *notes = tables.remarks(group)
+    yield tag("h2", f"Group {group.number}: " * numbered + tables.heading(group))
     yield tag("p.soft", definition)
     if notes:
         yield tag("ul.note", *(tag("li", note) for note in notes))
     style = plots.styles(group)
     keys = {row.label: (rank, style[row.label]) for rank, row in enumerate(group.rows, 1)}
-    first, *rest = sheets.of_group(group).values()
+    first, *rest = tables.of_group(group).values()
     yield from _table(first, keys, linked)
     figures = []
     for plot, title, caption in _PLOTS:
@@ -131,7 +131,7 @@ def _table(
         if column in ("Player", "Less") and text in keys:
             return [tag("span.player", _badge(*keys[text]), text)]
         return [
-            tag("span.soft", text) if text.startswith(("none", "unknown")) or text == sheets.NONE else text
+            tag("span.soft", text) if text.startswith(("none", "unknown")) or text == tables.NONE else text
         ]
 
     kinds = ["" if column in _WORDY else ".figure" for column in sheet.columns]

@@ -5,13 +5,13 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from longplay.consumers.report import axes, estimates, sheets
+from longplay.consumers.report import axes, estimates, tables
 from longplay.consumers.report.axes import BOTTOM, LEFT, RIGHT, TOP, Axis
 from longplay.consumers.report.estimates import VAST, Estimate
 from longplay.consumers.report.markup import tag
-from longplay.consumers.report.played import Point
-from longplay.consumers.report.shapes import Group, Row
-from longplay.projections.wording import number
+from longplay.consumers.report.run_summary import Point
+from longplay.consumers.report.schema import Group, Row
+from longplay.projections.formatting import number
 from longplay.schemas.game import Seed
 from longplay.schemas.text import one_line
 
@@ -48,7 +48,7 @@ def scores(group: Group) -> Element | None:
 def differences(group: Group) -> Element | None:
     bands = [
         _Band(f"{one_line(gap.first, 40)} less {one_line(gap.second, 40)}", "plain", gap.score)
-        for gap in sheets.headline_differences(group)
+        for gap in tables.headline_differences(group)
     ]
     return _bands("Differences in score", "difference in score", bands, [0])
 
@@ -65,7 +65,7 @@ def _bands(title: str, x_title: str, bands: list[_Band], include: list[float]) -
     marks = axes.upright_grid(x, 0, bottom, x_title)
     for at, band in enumerate(bands):
         y, ends = at * _BAND + 29, _ends(band.estimate)
-        said = f"{sheets.figure(band.estimate.value)} ({sheets.interval(band.estimate)})"
+        said = f"{tables.figure(band.estimate.value)} ({tables.interval(band.estimate)})"
         group = tag(
             f"g.{band.style}",
             tag("text.label", one_line(band.label, 82), x=x.start + 4, y=y - 13),
@@ -186,10 +186,10 @@ def against_cost(group: Group) -> Element | None:
 
 def _priced(row: Row, rank: int, style: str, left: float, y: Axis) -> Element:
     ends = [y(end) for end in _ends(row.score)]
-    top, cost = ends[len(ends) // 2], sheets.share(row.cost, row.n)
+    top, cost = ends[len(ends) // 2], tables.share(row.cost, row.n)
     return tag(
         f"g.{style}",
-        tag("title", f"{row.label}: {sheets.figure(row.score.value)} for {cost}"),
+        tag("title", f"{row.label}: {tables.figure(row.score.value)} for {cost}"),
         tag("path.reach", d=f"M{left:.1f},{top:.1f}h20m-4,-4l4,4l-4,4")
         if row.cost.total_usd is None
         else None,

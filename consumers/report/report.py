@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
 from longplay.consumers.report import estimates, rows
-from longplay.consumers.report.played import Played
 from longplay.consumers.report.rows import IDLE, Player
-from longplay.consumers.report.shapes import Difference, Fork, Group, Invalid, Report, Row
+from longplay.consumers.report.run_summary import Played
+from longplay.consumers.report.schema import Difference, Fork, Group, Invalid, Report, Row
 from longplay.projections import benchmark
 from longplay.projections.scorecard import Scorecard
 

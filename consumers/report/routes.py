@@ -13,16 +13,16 @@ from starlette.routing import BaseRoute, Route
 
 from longplay.broker.log import Log
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.locating import Archive
-from longplay.consumers.omissions import Omissions
-from longplay.consumers.report import choosing, files, page
+from longplay.consumers.liveness import RollCall
+from longplay.consumers.report import files, page, selection
 from longplay.consumers.report.markup import tag
-from longplay.consumers.report.shapes import Report
-from longplay.consumers.rollcall import RollCall
+from longplay.consumers.report.schema import Report
+from longplay.consumers.run_location import Archive
+from longplay.consumers.skipped_runs import Omissions
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import unknown
 
-_NAMES = ("series", "across", *choosing.FILTERS)
+_NAMES = ("series", "across", *selection.FILTERS)
 
 Query = list[tuple[str, str]]
 
@@ -34,11 +34,13 @@ async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[lis
     async def make(query: Query) -> tuple[Report, list[Scorecard]]:
         given = {name: [value for key, value in query if key == name] for name in _NAMES}
         series, across = given.pop("series"), given.pop("across")
-        choice = choosing.Choice(series[-1] if series else None, dict(given), across)
+        choice = selection.Choice(series[-1] if series else None, dict(given), across)
         async with one_at_a_time:
             cards = await scorecards(log, derived, archive, omissions, roll.absent)
             choice.check(wanted := choice.in_series(cards))
-            runs = await choosing.from_home(log, derived, archive, filter(choice.worth_reading, wanted), None)
+            runs = await selection.from_home(
+                log, derived, archive, filter(choice.worth_reading, wanted), None
+            )
             return await asyncio.to_thread(choice.report, runs), cards
 
     async def as_page(request: Request) -> Response:
@@ -89,7 +91,7 @@ def _menu(query: Query, cards: list[Scorecard]) -> Iterator[Element]:
 
     downloads = (link(f"Save as {suffix.upper()}", f"/report.{suffix}", query) for suffix in _FILES)
     yield tag("nav", link("All runs", "/", []), *downloads)
-    if names := choosing.series_names(cards):
+    if names := selection.series_names(cards):
         yield choices("series", names)
     if len(games := sorted({card.game for card in cards})) > 1:
         yield choices("game", games)

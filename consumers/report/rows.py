@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from longplay.consumers.report import estimates
 from longplay.consumers.report.estimates import Clusters, Estimate
-from longplay.consumers.report.played import Played
-from longplay.consumers.report.shapes import Cost, Delay, Episode, Line, Result, Row, Wins
+from longplay.consumers.report.run_summary import Played
+from longplay.consumers.report.schema import Cost, Delay, Episode, Line, Result, Row, Wins
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed, replacements
 

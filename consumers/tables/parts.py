@@ -14,7 +14,7 @@ from pathlib import Path
 
 import duckdb
 
-from longplay.broker.disk import patiently, replacing
+from longplay.broker.system.disk import patiently, replacing
 
 Row = tuple[int, str, str, str, str, int, int, str]
 _COLUMNS = (

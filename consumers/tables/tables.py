@@ -15,11 +15,12 @@ import duckdb
 import msgspec
 from msgspec import Struct, field, inspect
 
-from longplay.broker import disk, files, locks
+from longplay.broker import snapshots
 from longplay.broker.log import Log, subjects
+from longplay.broker.system import disk, locks
 from longplay.consumers.catalog import Catalog, catalog
-from longplay.consumers.locating import Archive
-from longplay.consumers.omissions import Omissions
+from longplay.consumers.run_location import Archive
+from longplay.consumers.skipped_runs import Omissions
 from longplay.consumers.tables.parts import Parts, Row, quoted
 from longplay.projections.fold import Gate
 from longplay.projections.scorecard import Scorecard
@@ -127,7 +128,7 @@ class Tables:
 
     async def _open(self, runs: Catalog) -> _Cursor:
         self._rows, self._bytes = {name: [] for name in self._parts}, 0
-        cursor = files.load(self._folder / "cursor.json", _Cursor)
+        cursor = snapshots.load(self._folder / "cursor.json", _Cursor)
         if cursor:
             for parts in self._parts.values():
                 parts.drop_after(cursor.part)
@@ -136,7 +137,7 @@ class Tables:
             and cursor.version == _VERSION
             and cursor.files == {name: parts.count() for name, parts in self._parts.items()}
             and cursor.fits(runs)
-            and await files.still_holds(self._log, cursor.seq, cursor.id)
+            and await snapshots.still_holds(self._log, cursor.seq, cursor.id)
         ):
             (self._folder / "cursor.json").unlink(missing_ok=True)
             for parts in self._parts.values():
@@ -170,7 +171,7 @@ class Tables:
 
     def _save(self, cursor: _Cursor) -> None:
         cursor.files = {name: parts.count() for name, parts in self._parts.items()}
-        files.save(self._folder / "cursor.json", cursor)
+        snapshots.save(self._folder / "cursor.json", cursor)
 
 
 def views(folder: Path) -> str:

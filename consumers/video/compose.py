@@ -6,15 +6,15 @@ from typing import Any
 
 from PIL.Image import Image
 
+from longplay.consumers.video import canvas as ink
 from longplay.consumers.video import overlays, panels, terminal
-from longplay.consumers.video import pen as ink
-from longplay.consumers.video.board import Board, Screen
+from longplay.consumers.video.canvas import Pen, even
 from longplay.consumers.video.edit import Card, Shot
+from longplay.consumers.video.frame_source import Still
 from longplay.consumers.video.panels import HEADER_HEIGHT, HEIGHT, STAGE_HEIGHT, STAGE_WIDTH, WIDTH
-from longplay.consumers.video.pen import Pen, even
 from longplay.consumers.video.planes import Canvas, Size, Sprite
-from longplay.consumers.video.reel import Still
-from longplay.projections import wording
+from longplay.consumers.video.scene import Board, Screen
+from longplay.projections import formatting
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.events import RunStarted
 from longplay.schemas.game import Input
@@ -75,12 +75,12 @@ class Composer:
         score = start.scenario.score.of(standing.stats) if standing else None
         if isinstance(shot.card, Scorecard):
             score = shot.card.score
-        label, show = ("GAME TIME", wording.clock) if start.game.clock else ("TURN", wording.number)
+        label, show = ("GAME TIME", formatting.clock) if start.game.clock else ("TURN", formatting.number)
         used = (standing.clock if standing else None) if start.game.clock else shot.turn
         budget = start.rules.game_seconds if start.game.clock else start.rules.max_turns
         share = round(used / budget, 2) if budget and used is not None else None
         time = label, show(used) + (f" / {show(budget)}" if budget else ""), share
-        return wording.number(score), board.scores, time, board.calls, wording.money(board.cost)
+        return formatting.number(score), board.scores, time, board.calls, formatting.money(board.cost)
 
     # The stage: the game, and what is laid over it
 
@@ -172,4 +172,4 @@ def _phase(shot: Shot) -> str:
 
 def _stats(board: Board) -> list[tuple[str, str]]:
     known = board.standing.stats if board.standing else {}
-    return [(name, wording.stat(name, known.get(name))) for name in board.stat_names if name != "score"]
+    return [(name, formatting.stat(name, known.get(name))) for name in board.stat_names if name != "score"]

@@ -4,7 +4,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from longplay.consumers.video.board import Board, Watcher
+from longplay.consumers.video.scene import Board, Watcher
 from longplay.projections.fold import Gate
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events

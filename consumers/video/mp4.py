@@ -11,7 +11,7 @@ from typing import IO
 
 import av
 
-from longplay.broker.disk import remove_abandoned, replacing
+from longplay.broker.system.disk import remove_abandoned, replacing
 
 FRAME_RATE = 15  # At most: a picture that stands still is not encoded again for each tick.
 # With B-frames, FFmpeg miscounts the length of a video whose frames are unevenly spaced.

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from PIL.Image import Image
 
-from longplay.consumers.video import pen as ink
+from longplay.consumers.video import canvas as ink
+from longplay.consumers.video.canvas import Pen, Point
 from longplay.consumers.video.edit import Card
 from longplay.consumers.video.panels import STAGE_HEIGHT, STAGE_WIDTH, chart, player
-from longplay.consumers.video.pen import Pen, Point
-from longplay.projections import wording
+from longplay.projections import formatting
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.events import RunStarted
 from longplay.schemas.text import one_line
@@ -57,10 +57,10 @@ def result_lines(card: Scorecard) -> tuple[str, str, list[tuple[str, str]]]:
         ending += " · not a valid result" * (not card.valid)
     figures = [("TURNS", f"{card.turns:,}"), ("CALLS", f"{card.tool_calls:,}")]
     if card.game_seconds is not None:
-        figures.append(("GAME TIME", wording.clock(card.game_seconds)))
-    figures.append(("REAL TIME", wording.clock(card.real_seconds)))
+        figures.append(("GAME TIME", formatting.clock(card.game_seconds)))
+    figures.append(("REAL TIME", formatting.clock(card.real_seconds)))
     if card.is_model:
-        figures.append(("COST", wording.money(card.cost_usd)))
+        figures.append(("COST", formatting.money(card.cost_usd)))
     if card.rollbacks:
         figures.append(("ROLLBACKS", str(card.rollbacks)))
     return basis[card.score_basis], ending, figures
@@ -73,7 +73,7 @@ def result(scale: float, card: Scorecard, start: RunStarted, scores: Sequence[Po
     _centred(pen, 56, player(start), 38, ink.BRIGHT, "bold")
     _centred(pen, 112, one_line(f"{start.game.title} · {card.scenario}{seed}"), 24, ink.DIM)
     _centred(pen, 190, basis, 18, ink.DIM, "bold")
-    _centred(pen, 212, wording.number(card.score), 110, ink.AMBER, "bold")
+    _centred(pen, 212, formatting.number(card.score), 110, ink.AMBER, "bold")
     _centred(pen, 350, ending, 26, ink.GREEN if card.valid and card.outcome == "completed" else ink.RED)
     chart(pen, 340, 424, 760, 130, scores)
     for column, (name, value) in enumerate(figures):

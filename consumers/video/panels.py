@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from longplay.consumers.video import pen as ink
-from longplay.consumers.video.board import Action
-from longplay.consumers.video.pen import Pen, Point
+from longplay.consumers.video import canvas as ink
+from longplay.consumers.video.canvas import Pen, Point
+from longplay.consumers.video.scene import Action
 from longplay.schemas.events import Memory, RunStarted, Step
 from longplay.schemas.text import one_line
 

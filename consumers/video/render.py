@@ -12,10 +12,10 @@ from longplay.broker.source import Source
 from longplay.consumers.video import mp4
 from longplay.consumers.video.compose import Composer, size_for
 from longplay.consumers.video.edit import Editor, Shot
+from longplay.consumers.video.frame_source import Reel
 from longplay.consumers.video.mp4 import FRAME_RATE, Chapter
 from longplay.consumers.video.panels import player
 from longplay.consumers.video.reading import read
-from longplay.consumers.video.reel import Reel
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import RunStarted
 from longplay.schemas.text import one_line

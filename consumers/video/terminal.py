@@ -7,9 +7,9 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 
-from longplay.consumers.video.board import Screen
+from longplay.consumers.video.canvas import Pen
 from longplay.consumers.video.panels import STAGE_HEIGHT, STAGE_WIDTH
-from longplay.consumers.video.pen import Pen
+from longplay.consumers.video.scene import Screen
 
 _PALETTE = """
     10141c f0605d 4fd07e e8c252 5c9dff d383f0 4fcfd6 d5dae4

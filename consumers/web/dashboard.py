@@ -17,9 +17,9 @@ from starlette.routing import BaseRoute, Route
 from longplay.broker.blobs import MissingBlobError
 from longplay.broker.log import Log
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.locating import Archive
-from longplay.consumers.omissions import Omissions
-from longplay.consumers.rollcall import RollCall
+from longplay.consumers.liveness import RollCall
+from longplay.consumers.run_location import Archive
+from longplay.consumers.skipped_runs import Omissions
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import NotFoundError, RunIndex
 from longplay.consumers.web.streams import EventStream, Parts, Topic

@@ -14,17 +14,17 @@ from pathlib import Path
 import msgspec
 from msgspec import Raw, Struct, field
 
-from longplay.broker import files
+from longplay.broker import snapshots
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun, Source
-from longplay.consumers.locating import Archive, ArchivedRun, is_in_broker
+from longplay.consumers.run_location import Archive, ArchivedRun, is_in_broker
 from longplay.consumers.web.cursor import Cursor
-from longplay.projections.chronicle import Chronicle, Outline
+from longplay.projections.agent_state import Progress
 from longplay.projections.context import Context
 from longplay.projections.fold import Gate
 from longplay.projections.moves import Moves
-from longplay.projections.progress import Progress
 from longplay.projections.scorecard import Tally
+from longplay.projections.timeline import Chronicle, Outline
 from longplay.schemas import envelope, events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
@@ -61,11 +61,11 @@ class RunIndex:
     def __init__(self, log: Log, derived: Path, archive: Archive, run: str) -> None:
         self._log, self._archive, self.run = log, archive, envelope.check_run_id(run)
         versions = (view.version for view in (Chronicle, Progress, Tally, Context))
-        self.folder = derived / f"dashboard-{files.edition(Chronicle, *versions)}" / run
+        self.folder = derived / f"dashboard-{snapshots.edition(Chronicle, *versions)}" / run
         self._lock = asyncio.Lock()
         self._saved_at = -float("inf")
         self._unsaved: dict[Path, bytes] = {}  # Pages that the disk had no room for.
-        self.head = files.load(self.folder / "head.json", _Head) or _Head()
+        self.head = snapshots.load(self.folder / "head.json", _Head) or _Head()
         self.source: Source = LoggedRun(log, run)
 
     async def follow(self) -> None:
@@ -127,7 +127,7 @@ class RunIndex:
             if full or sum(map(len, head.page.lines)) >= _PAGE_BYTES:
                 path = self.folder / f"{head.first_turns[-1]}.page"
                 self._unsaved[path] = zlib.compress(msgspec.json.encode(head.page), 1)
-                if files.try_save(path, self._unsaved[path]):
+                if snapshots.try_save(path, self._unsaved[path]):
                     del self._unsaved[path]
                 head.page = Page(Raw(msgspec.json.encode(head.chronicle)))
                 head.first_turns.append(event.data.turn)
@@ -138,7 +138,7 @@ class RunIndex:
 
     def _save(self) -> None:
         if self.head.chronicle.progress.start:
-            files.try_save(self.folder / "head.json", self.head)
+            snapshots.try_save(self.folder / "head.json", self.head)
             self._saved_at = time.monotonic()
 
     async def page_of(self, turn: int) -> Page:

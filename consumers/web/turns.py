@@ -8,11 +8,11 @@ from typing import Any
 from msgspec.structs import replace
 
 from longplay.consumers.web.index import NotFoundError, Page
-from longplay.projections.chronicle import Chronicle
 from longplay.projections.context import as_sent
+from longplay.projections.formatting import resumption
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed
-from longplay.projections.wording import resumption
+from longplay.projections.timeline import Chronicle
 from longplay.schemas import events
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request

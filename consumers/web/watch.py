@@ -8,14 +8,14 @@ from msgspec.structs import replace
 
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
-from longplay.consumers.rollcall import RollCall
+from longplay.consumers.liveness import RollCall
 from longplay.consumers.web import turns
+from longplay.consumers.web.footage_index import Reel, Still, still_of
 from longplay.consumers.web.index import RunIndex
-from longplay.consumers.web.reel import Reel, Still, still_of
 from longplay.consumers.web.states import States
 from longplay.consumers.web.streams import Parts, Topic
-from longplay.projections.chronicle import death
 from longplay.projections.phase import phase_of
+from longplay.projections.timeline import death
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 

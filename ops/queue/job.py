@@ -9,16 +9,19 @@ from msgspec.structs import replace
 
 from longplay.broker.log import Log, RoleTakenError
 from longplay.broker.source import LoggedRun
+from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
-from longplay.ops import fitting, hosting, planning, playing, plugins, resuming, roles
-from longplay.ops.home import Home
-from longplay.ops.launch import Recipe
-from longplay.ops.mending import Mending
-from longplay.ops.queue.menu import Menu
-from longplay.producers.tasks import first
+from longplay.ops.config import plugins
+from longplay.ops.config.home import Home
+from longplay.ops.config.launch import Recipe
+from longplay.ops.process import remote_host, roles
+from longplay.ops.queue.config import Menu
+from longplay.ops.run import define, model_limits, resume
+from longplay.ops.run import start as playing
+from longplay.ops.run.overrides import Mending
 from longplay.producers.watchdogs.watchdog import store_problem
+from longplay.projections.formatting import resumption
 from longplay.projections.queue import Entry, Fate, refusal
-from longplay.projections.wording import resumption
 from longplay.replay.folding import fold
 from longplay.schemas import events
 from longplay.schemas.endings import counts
@@ -32,7 +35,7 @@ def explain(error: Exception) -> str:
 
 def public(reason: str) -> str:
     """A reason as the log may hold it: without this machine's keys, paths and addresses."""
-    for name, value in planning.secret_variables().items():
+    for name, value in define.secret_variables().items():
         reason = reason.replace(value, name) if len(value) >= 8 else reason
     return one_line(re.sub(r"[^\s'\"`(]*[/\\]\S*?(?=[.,:;)'\"`]*(\s|$))", "…", reason), 300)
 
@@ -44,10 +47,10 @@ async def prepare(
     if problem := refusal(order, menu.offer):
         raise UsageError(f"Its own file does not allow that. {problem}")
     source, chosen = menu.games[order.game].source, menu.settings_for(order)
-    if begun and begun.host and begun.host == chosen.host and await hosting.is_online(log, begun.host):
+    if begun and begun.host and begun.host == chosen.host and await remote_host.is_online(log, begun.host):
         recipe = Recipe(source)  # That host is not idle: it keeps the game for this very run.
-        chosen = await planning.fitted(chosen, begun.run.game)
-        start, _ = planning.plan(chosen, begun.run.game, recipe.find_if_here(), begun.run.prompt, begun.host)
+        chosen = await define.fitted(chosen, begun.run.game)
+        start, _ = define.plan(chosen, begun.run.game, recipe.find_if_here(), begun.run.prompt, begun.host)
         return playing.Prepared(recipe, start)
     prepared = await playing.prepare(log, source, chosen)
     own = prepared.start.rules.max_turns
@@ -64,7 +67,7 @@ async def fate_of(log: Log, run: str) -> Fate:
 
 async def obstacle(log: Log, run: str) -> str | None:
     """Why no worker could resume the run."""
-    card = await resuming.scorecard_now(log, run)
+    card = await resume.scorecard_now(log, run)
     return resumption(card).obstacle if card else None
 
 
@@ -81,8 +84,8 @@ async def check_resumable(log: Log, run: str, fate: Fate, prepared: playing.Prep
 def _essentials(start: events.RunStarted) -> dict[str, object]:
     """Prices are left out: two machines may have different editions of the price list."""
     return {
-        "model": replace(fitting.as_given(start.model), prices=None),
-        "fallback": start.fallback and replace(fitting.as_given(start.fallback), prices=None),
+        "model": replace(model_limits.as_given(start.model), prices=None),
+        "fallback": start.fallback and replace(model_limits.as_given(start.fallback), prices=None),
         "game": start.game.name,
         "build": start.game.build,
         "scenario": start.scenario.name,
@@ -109,7 +112,7 @@ async def play(
         cap, logged = rules.max_cost, fate.max_cost
         lower = cap if cap and (logged is None or cap < logged) else None
         is_longer = (rules.request_timeout or 0) > (fate.run.rules.request_timeout or 0)
-        await resuming.resume_run(
+        await resume.resume_run(
             home,
             log,
             run,

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from msgspec import Struct
 
-from longplay.ops.display import print_table
+from longplay.ops.cli.output import print_table
 from longplay.projections.queue import Board, Entry, Seat, State
 from longplay.schemas import events
 

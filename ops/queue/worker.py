@@ -11,14 +11,14 @@ from functools import partial
 from msgspec.structs import replace
 
 from longplay.broker.log import Log, RoleTakenError
+from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
-from longplay.ops.home import Home
-from longplay.ops.playing import Prepared
-from longplay.ops.queue import job, menu
-from longplay.ops.queue.desk import Submission, now_ms, order_for
-from longplay.ops.queue.line import SCOPE, Line
-from longplay.ops.supervisor import keep_server
-from longplay.producers.tasks import first
+from longplay.ops.config.home import Home
+from longplay.ops.process.supervisor import keep_server
+from longplay.ops.queue import config, job
+from longplay.ops.queue.client import Submission, now_ms, order_for
+from longplay.ops.queue.queue_log import SCOPE, Line
+from longplay.ops.run.start import Prepared
 from longplay.projections.queue import Board, Entry, Seat
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError, UsageError
@@ -33,7 +33,7 @@ Won = tuple[Entry, Prepared]
 class Worker:
     """`patience` is how long another worker may be silent, and how long this one leaves what failed here."""
 
-    def __init__(self, home: Home, log: Log, own: menu.Menu, name: str, patience: float) -> None:
+    def __init__(self, home: Home, log: Log, own: config.Menu, name: str, patience: float) -> None:
         self._home, self._log, self._name, self._patience = home, log, name, patience
         self._line = Line(log, home.derived, "worker")
         self._menu, self._file_problem = own, ""
@@ -80,7 +80,7 @@ class Worker:
         try:
             if (stamp := self._menu.path.stat().st_mtime_ns) != self._file_stamp:
                 self._file_stamp = stamp
-                self._menu = menu.load(self._menu.path)
+                self._menu = config.load(self._menu.path)
                 self._left_until, self._file_problem = {}, ""
         except (UsageError, OSError) as error:
             if self._file_problem != str(error):

@@ -8,8 +8,8 @@ from typing import Annotated, Any
 from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
-from longplay.ops import plugins, settings
-from longplay.ops.settings import ModelChoice, Settings
+from longplay.ops.config import plugins, settings
+from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Count, Positive
 from longplay.schemas.errors import UsageError, unknown

@@ -8,22 +8,23 @@ from msgspec.structs import replace
 
 from longplay.broker.log import subjects
 from longplay.broker.source import LoggedRun
+from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
-from longplay.ops import debriefing, forking, hosting, playing, resuming
-from longplay.ops.home import Home
-from longplay.ops.launch import Recipe
-from longplay.ops.mending import Mending
-from longplay.ops.series.journal import Journal
-from longplay.ops.series.lineup import Lineup
-from longplay.ops.series.ticker import Ticker
-from longplay.producers.agent.asker import Limits
-from longplay.producers.tasks import first
+from longplay.ops.config.home import Home
+from longplay.ops.config.launch import Recipe
+from longplay.ops.process import remote_host
+from longplay.ops.run import debrief, fork, resume, start
+from longplay.ops.run.overrides import Mending
+from longplay.ops.series.definition import Lineup
+from longplay.ops.series.progress import Ticker
+from longplay.ops.series.series_log import Journal
+from longplay.producers.agent.model_caller import Limits
 from longplay.projections import benchmark, schedule
-from longplay.projections.progress import Life, Progress
+from longplay.projections.agent_state import Life, Progress
+from longplay.projections.formatting import resumption
 from longplay.projections.schedule import Step
 from longplay.projections.scorecard import Tally
 from longplay.projections.series import entry, is_void
-from longplay.projections.wording import resumption
 from longplay.replay import archive
 from longplay.replay.folding import fold
 from longplay.replay.fork import checkpoints
@@ -146,23 +147,23 @@ class Runner:
                 "display": chosen.display,
                 "host": chosen.host,
             }
-            prepared = await forking.prepare_fork(
+            prepared = await fork.prepare_fork(
                 self._home, self._log, parent.run, parent.turn, flags, place, step.playbook, game
             )
         else:
             chosen = replace(chosen, seed=line.seed, rules=chosen.rules | rules)
-            prepared = await playing.prepare(self._log, game, chosen, place, step.playbook)
+            prepared = await start.prepare(self._log, game, chosen, place, step.playbook)
             was, now = benchmark.parts(checked), benchmark.parts(prepared.start)
             if changed := [part for part in was if was[part] != now[part]]:
                 raise LongplayError(f"The benchmark's {', '.join(changed)} changed meanwhile. Put that back.")
         if not self._interrupted.is_set():
-            await playing.start_run(self._home, self._log, prepared, run, self._interrupted)
+            await start.start_run(self._home, self._log, prepared, run, self._interrupted)
 
     async def _resume(self, run: str, step: Step) -> None:
         line = self._series.definition.order[step.line]
         chosen, _ = self._lineup.cells[line.model, line.prompt, step.scenario]
         dry = self._series.tries[run].result.ending == "cost_cap"
-        await resuming.resume_run(
+        await resume.resume_run(
             self._home,
             self._log,
             run,
@@ -181,7 +182,7 @@ class Runner:
             async with asyncio.timeout(_HOST_SECONDS):
                 while host and not self._interrupted.is_set():
                     with contextlib.suppress(UsageError):
-                        await hosting.offer_of(self._log, host)
+                        await remote_host.offer_of(self._log, host)
                         return
                     await asyncio.sleep(0.2)
 
@@ -193,7 +194,7 @@ class Runner:
             return None
         limits = Limits(step.allowance, self._series.limits.request_timeout)
         try:
-            return await first(debriefing.debrief(self._log, run, limits), self._interruption())
+            return await first(debrief.debrief(self._log, run, limits), self._interruption())
         except LongplayError:
             if step.allowance and (await fold(source, Progress())).spent >= step.allowance:
                 return None  # The schedule gives it more, if there is more.
@@ -210,7 +211,7 @@ class Runner:
             return
         line, void = self._series.definition.order[known.launch.line], is_void(card)
         playbook = None if void else playbook
-        now = await resuming.scorecard_now(self._log, run)
+        now = await resume.scorecard_now(self._log, run)
         saves = await checkpoints(source) if line.campaign and playbook is not None and not card.won else []
         result = events.SeriesCollected(
             run=run,

@@ -5,14 +5,14 @@ import logging
 
 from msgspec.structs import replace
 
-from longplay.ops.display import warn_of_no_cap
-from longplay.ops.home import Home
-from longplay.ops.series.journal import Journal
-from longplay.ops.series.lineup import Lineup
+from longplay.broker.system.tasks import first
+from longplay.ops.cli.output import warn_of_no_cap
+from longplay.ops.config.home import Home
+from longplay.ops.series.definition import Lineup
+from longplay.ops.series.progress import Ticker
 from longplay.ops.series.runner import Runner
-from longplay.ops.series.ticker import Ticker
-from longplay.producers.agent.asker import Limits
-from longplay.producers.tasks import first
+from longplay.ops.series.series_log import Journal
+from longplay.producers.agent.model_caller import Limits
 from longplay.projections import schedule
 from longplay.projections.series import Series
 from longplay.schemas import events

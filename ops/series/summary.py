@@ -5,10 +5,10 @@ from collections import defaultdict
 from statistics import fmean
 from typing import Any
 
-from longplay.ops.display import print_table
+from longplay.ops.cli.output import print_table
 from longplay.projections import schedule
+from longplay.projections.formatting import money, number
 from longplay.projections.series import Outing, Series
-from longplay.projections.wording import money, number
 
 
 def title_of(outing: Outing) -> str:

@@ -8,15 +8,15 @@ from collections.abc import AsyncIterator, Callable
 import msgspec
 
 from longplay.broker.log import Log, RoleTakenError
-from longplay.producers.agent import room, turns, words
-from longplay.producers.agent.asker import Asker, Limits
+from longplay.broker.system.tasks import first
+from longplay.producers.agent import context_budget, prompts, turns
 from longplay.producers.agent.attempts import Model, Question
 from longplay.producers.agent.memory import remember
-from longplay.producers.agent.mind import Mind, Views
+from longplay.producers.agent.model_caller import Asker, Limits
+from longplay.producers.agent.state import Mind, Views
 from longplay.producers.models.baseline import Baseline
 from longplay.producers.models.provider import Provider
-from longplay.producers.story import Story
-from longplay.producers.tasks import first
+from longplay.producers.role_follower import Story
 from longplay.schemas import events
 from longplay.schemas.endings import counts
 from longplay.schemas.events import RunFinished, Settle
@@ -94,7 +94,7 @@ class Agent:
             not (progress.prepared or progress.turn.number)
             and len(progress.turn.rejected) < self._rules.prepare_tries
         ):
-            if end := await self._asker.ask(Question("prepare", words.PREPARE, accepts=begins)):
+            if end := await self._asker.ask(Question("prepare", prompts.PREPARE, accepts=begins)):
                 return end
         return None if progress.turn.number else turns.set_up_error(progress)
 
@@ -146,7 +146,7 @@ class Agent:
         progress = self._progress
         if progress.turn.stage == "ended":
             only = turns.narrowed(progress)
-            text = words.briefing(progress, only)
+            text = prompts.briefing(progress, only)
             await self._mind.record(
                 events.TurnStarted(progress.turn.number + 1, text, only, progress.streaks.silent > 0)
             )
@@ -157,7 +157,7 @@ class Agent:
             if len(turn.rejected) > self._rules.bad_reply_retries:
                 detail = f"This turn's replies were {', '.join(turn.rejected)}. {self._progress.last_flaw}"
                 return turns.set_up_error(self._progress) or RunFinished("bad_replies", detail)
-            question = Question("play", words.AFTER_BAD_REPLY[turn.rejected[-1]] if turn.rejected else "")
+            question = Question("play", prompts.AFTER_BAD_REPLY[turn.rejected[-1]] if turn.rejected else "")
             if end := await self._compact() or await self._settle() or await self._asker.ask(question):
                 return end
         return None
@@ -165,7 +165,7 @@ class Agent:
     async def _compact(self) -> RunFinished | None:
         """Prunes, or asks for a handoff, then again without tools and pictures. With none, it evicts."""
         turn, rules, context = self._progress.turn, self._rules, self._mind.context
-        if not turn.handoffs and (pruning := room.pruning_before_a_handoff(context)):
+        if not turn.handoffs and (pruning := context_budget.pruning_before_a_handoff(context)):
             await self._mind.record(pruning)
 
         def usable(reply: Reply) -> bool:
@@ -174,19 +174,19 @@ class Agent:
                 and rules.handoff_min_bytes <= len(reply.text.encode()) <= rules.handoff_max_bytes
             )
 
-        while turn.handoff is None and turn.handoffs < 2 and room.wants_handoff(context):
-            question = Question("handoff", words.handoff_request(rules), turn.handoffs > 0, usable)
+        while turn.handoff is None and turn.handoffs < 2 and context_budget.wants_handoff(context):
+            question = Question("handoff", prompts.handoff_request(rules), turn.handoffs > 0, usable)
             if end := await self._asker.ask(question):
                 return end
         memory = self._progress.memory
         if turn.handoff is not None:
             look = rules.real_time or not any(entry.shows_game for entry in context.history.last(1))
             await self._mind.record(
-                events.ContextCompacted(words.after_compaction(memory, turn.handoff), look)
+                events.ContextCompacted(prompts.after_compaction(memory, turn.handoff), look)
             )
-        elif room.wants_handoff(context):
+        elif context_budget.wants_handoff(context):
             await self._mind.record(
-                room.eviction(context, memory, rules.compact_at * rules.evict_to, context.room())
+                context_budget.eviction(context, memory, rules.compact_at * rules.evict_to, context.room())
             )
         return None
 

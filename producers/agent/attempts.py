@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from longplay.producers.agent import room
-from longplay.producers.agent.mind import Mind
-from longplay.producers.agent.recovery import mend
+from longplay.producers.agent import context_budget
+from longplay.producers.agent.state import Mind
+from longplay.producers.agent.text_tool_calls import mend
 from longplay.producers.models.provider import Body, Provider, ProviderError
 from longplay.projections.context import Context
 from longplay.schemas import events
@@ -70,7 +70,9 @@ class Sender:
         """A fallback answers during passing trouble, which must cost the main model no history."""
         if not model.is_fallback:
             return None
-        return room.shortening_for_fallback(self._mind.context, self._mind.progress.memory, question.ask)
+        return context_budget.shortening_for_fallback(
+            self._mind.context, self._mind.progress.memory, question.ask
+        )
 
     async def probe(self, model: Model, question: Question, probe: Probe) -> Reply | ProviderError:
         """Sends a request whose reply is never played."""

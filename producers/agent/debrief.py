@@ -3,14 +3,14 @@
 from collections.abc import Callable
 
 from longplay.broker.log import Log
-from longplay.producers.agent import words
+from longplay.producers.agent import prompts
 from longplay.producers.agent.agent import asking
-from longplay.producers.agent.asker import Asker, Limits
 from longplay.producers.agent.attempts import Question
-from longplay.producers.agent.mind import Mind
+from longplay.producers.agent.model_caller import Asker, Limits
+from longplay.producers.agent.state import Mind
 from longplay.producers.models.provider import Provider
-from longplay.projections.facts import Facts
-from longplay.projections.progress import Progress
+from longplay.projections.agent_state import Progress
+from longplay.projections.debrief_report import Facts
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Purpose
 from longplay.schemas.model import ModelSettings, Reply
@@ -61,9 +61,9 @@ async def _ask(mind: Mind, asker: Asker, purpose: Purpose, report: str) -> None:
     progress, start = mind.progress, mind.progress.run
     await asker.disown_open_request()
     ask = {
-        "research": words.research_request(start, report),
-        "reflection": words.reflection_request(start.rules, report, answer(progress, "research")),
-        "interview": f"{report}\n\n{words.INTERVIEW}",
+        "research": prompts.research_request(start, report),
+        "reflection": prompts.reflection_request(start.rules, report, answer(progress, "research")),
+        "interview": f"{report}\n\n{prompts.INTERVIEW}",
     }[purpose]
 
     def accepts(reply: Reply) -> bool:

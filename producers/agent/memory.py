@@ -7,7 +7,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from longplay.producers.game import Arguments, Result, Tool
-from longplay.projections.progress import Progress
+from longplay.projections.agent_state import Progress
 from longplay.schemas.events import Memory, Step, ToolCalled, ToolFinished
 from longplay.schemas.rules import Rules
 

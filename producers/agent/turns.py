@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from longplay.projections.progress import Progress, Turn
+from longplay.projections.agent_state import Progress, Turn
 from longplay.schemas.errors import unknown
 from longplay.schemas.events import PlayerState, RunFinished, Settle
 from longplay.schemas.game import ToolStatus

@@ -12,7 +12,7 @@ from typing import Any, get_args
 import msgspec
 import psutil
 
-from longplay.producers.contract.trial import (
+from longplay.producers.contract.driver import (
     BreachError,
     NotTriedError,
     Subject,

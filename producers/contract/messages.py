@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from longplay.producers.contract.trial import NotTriedError, Trial, require
+from longplay.producers.contract.driver import NotTriedError, Trial, require
 from longplay.producers.game import UnreadableError
 from longplay.producers.messages import mentions, tidied
 

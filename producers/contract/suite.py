@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from longplay.producers.contract import checks, messages
-from longplay.producers.contract.trial import NotTriedError, Subject
+from longplay.producers.contract.driver import NotTriedError, Subject
 from longplay.producers.game import Finding, Game, Session
 from longplay.schemas.errors import LongplayError, unknown
 from longplay.schemas.game import GameSpec, Scenario

@@ -7,12 +7,12 @@ import asyncio
 import logging
 from collections.abc import Callable
 
+from longplay.broker.system.tasks import first
 from longplay.producers.game import GameExitedError, Reading
+from longplay.producers.host.clock import BRAKE_SECONDS, Signals, Timekeeper
 from longplay.producers.host.outbox import Outbox
-from longplay.producers.host.senses import SAMPLE_SECONDS, Senses
-from longplay.producers.host.timekeeper import BRAKE_SECONDS, Signals, Timekeeper
-from longplay.producers.tasks import first
-from longplay.projections.ledger import Ledger
+from longplay.producers.host.sampler import SAMPLE_SECONDS, Senses
+from longplay.projections.host_state import Ledger
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import GamePaused
 

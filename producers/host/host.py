@@ -17,6 +17,7 @@ import msgspec
 from longplay.broker.blobs import name_of
 from longplay.broker.connection import DeniedError, StoreFullError
 from longplay.broker.log import Log, RoleTakenError
+from longplay.broker.system.tasks import first
 from longplay.producers.game import (
     Game,
     GameExitedError,
@@ -27,16 +28,15 @@ from longplay.producers.game import (
     UnreadableError,
 )
 from longplay.producers.host import unread
+from longplay.producers.host.clock import Signals
 from longplay.producers.host.footage import Recorder
 from longplay.producers.host.guard import Guard
-from longplay.producers.host.hands import Hands
 from longplay.producers.host.outbox import Outbox
 from longplay.producers.host.posts import BadPostError, check_post
-from longplay.producers.host.senses import SAMPLE_SECONDS, Senses, standing_of
-from longplay.producers.host.timekeeper import Signals
-from longplay.producers.story import Story
-from longplay.producers.tasks import first
-from longplay.projections.ledger import Ledger, fingerprint
+from longplay.producers.host.sampler import SAMPLE_SECONDS, Senses, standing_of
+from longplay.producers.host.tool_runner import Hands
+from longplay.producers.role_follower import Story
+from longplay.projections.host_state import Ledger, fingerprint
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, Decider, ToolCalled, ToolFinished

@@ -17,7 +17,7 @@ from typing import Any, BinaryIO
 
 import psutil
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.models import command_output, wire
 from longplay.producers.models.history import Heard, Image, Said, entries
 from longplay.producers.models.parts import Text, ToolUse

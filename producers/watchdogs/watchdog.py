@@ -6,11 +6,11 @@ import time
 from collections.abc import Callable
 
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
-from longplay.producers.story import UNHURRIED
-from longplay.producers.tasks import first
+from longplay.broker.system.tasks import first
+from longplay.producers.role_follower import UNHURRIED
 from longplay.projections.fold import Fold
-from longplay.projections.verdicts import changes
-from longplay.projections.vitals import Vitals
+from longplay.projections.watchdog_rules import changes
+from longplay.projections.watchdog_state import Vitals
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import OddsEstimated, WatchdogTripped
 

@@ -11,17 +11,17 @@ from pathlib import Path
 from msgspec import Struct
 
 from longplay.broker.blobs import name_of
-from longplay.broker.locks import holding
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun
-from longplay.consumers.locating import Archive, is_in_broker, unfinished_import
+from longplay.broker.system.locks import holding
+from longplay.consumers.run_location import Archive, is_in_broker, unfinished_import
 from longplay.projections.scorecard import Tally
 from longplay.replay import export
 from longplay.replay.arena import revisions, summary
 from longplay.replay.arena.folder import Folder, number
 from longplay.replay.arena.story import Teller, Told
-from longplay.replay.comparing import relation
 from longplay.replay.importing import import_run
+from longplay.replay.log_comparison import relation
 from longplay.replay.verify import IMPORT_TOPIC
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob

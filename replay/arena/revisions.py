@@ -2,7 +2,7 @@
 
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun
-from longplay.consumers.locating import Archive, has_start
+from longplay.consumers.run_location import Archive, has_start
 from longplay.projections.scorecard import Tally
 from longplay.replay.folding import fold
 from longplay.schemas.events import RunStarted, RunSuperseded

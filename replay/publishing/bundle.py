@@ -8,10 +8,10 @@ from pathlib import Path
 
 import msgspec
 
-from longplay.broker import disk
 from longplay.broker.source import Source
+from longplay.broker.system import disk
 from longplay.consumers.report.files import report_files
-from longplay.consumers.report.shapes import Report
+from longplay.consumers.report.schema import Report
 from longplay.consumers.video import render
 from longplay.projections.series import Summary
 from longplay.replay.archive import SUFFIX

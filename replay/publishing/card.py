@@ -3,11 +3,11 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from longplay.consumers.report import sheets
+from longplay.consumers.report import tables
 from longplay.consumers.report.estimates import Estimate
-from longplay.consumers.report.shapes import Group, Report
+from longplay.consumers.report.schema import Group, Report
+from longplay.projections.formatting import number
 from longplay.projections.series import Summary
-from longplay.projections.wording import number
 from longplay.replay.publishing.manifest import PublishedRun
 from longplay.replay.publishing.tables import TABLES
 from longplay.schemas.text import one_line
@@ -24,7 +24,7 @@ def render(
     paragraphs = [
         _front_matter(series, rows, licence),
         f"# {_plain(series.name)}",
-        f"Runs of {_plain(series.definition.game)}, played and logged by Longplay. {sheets.summary(report)}",
+        f"Runs of {_plain(series.definition.game)}, played and logged by Longplay. {tables.summary(report)}",
         *["**This series was not finished.** Its results may change."] * (not series.finished),
         *(f"Changed on the way: {_plain(change)}" for change in series.changes),
         "## Results",
@@ -71,7 +71,7 @@ def _results(group: Group) -> Iterator[str]:
                 str(row.n),
                 _estimate(row.score),
                 f"{row.wins.count} of {len(row.results)}" if row.wins else "n/a",
-                sheets.total(row.cost),
+                tables.total(row.cost),
                 _plain("; ".join(row.assists)) or "none",
                 str(sum(map(len, row.interventions.values()))),
             )

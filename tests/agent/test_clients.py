@@ -5,7 +5,7 @@ import shlex
 
 import pytest
 
-from support.model_server import Fail
+from stand_ins.model_server import Fail
 from support.runs import calls
 
 ENVELOPE = '{"type": "result", "result": "hello"}'

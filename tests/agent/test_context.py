@@ -11,9 +11,9 @@ from longplay.producers.game import Result, Tool
 from longplay.projections.tokens import Estimator
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
-from support.model_server import Say
+from stand_ins.model_server import Say
+from stand_ins.toy_game import Click, Dig, Survey, ToyGame
 from support.runs import calls, wait
-from support.toy_game import Click, Dig, Survey, ToyGame
 
 PROVIDERS = ["openai", "anthropic", "chat", "openrouter"]
 HANDOFF = "I have been digging steadily, and should go on digging in the same place."

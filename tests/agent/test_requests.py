@@ -5,10 +5,10 @@ import threading
 
 import pytest
 
-from longplay.producers.agent import asker
-from longplay.projections.wording import resumption
+from longplay.producers.agent import model_caller
+from longplay.projections.formatting import resumption
 from longplay.schemas.errors import UsageError
-from support.model_server import Fail, Hang, Raw, Say, Trickle
+from stand_ins.model_server import Fail, Hang, Raw, Say, Trickle
 from support.runs import calls
 from support.servers import free_port
 
@@ -26,7 +26,7 @@ def delays(monkeypatch):
         noted.append(seconds)
         await asyncio.sleep(0)
 
-    monkeypatch.setattr(asker, "sleep", pause)
+    monkeypatch.setattr(model_caller, "sleep", pause)
     return noted
 
 

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from longplay.projections.wording import resumption
-from support.model_server import Fail, Raw, Say
+from longplay.projections.formatting import resumption
+from stand_ins.model_server import Fail, Raw, Say
 from support.runs import calls, wait
 
 LONG = {"vision": False, "strategy": "evict", "game_seconds": 10_000}

@@ -6,23 +6,23 @@ import contextlib
 import msgspec
 import pytest
 
-from longplay.producers import story
-from longplay.producers.agent.mind import Views
-from longplay.producers.story import Story
+from longplay.producers import role_follower
+from longplay.producers.agent.state import Views
+from longplay.producers.role_follower import Story
 from longplay.projections.fold import Fold
-from longplay.projections.ledger import Ledger
+from longplay.projections.host_state import Ledger
 from longplay.projections.scorecard import Tally
 from longplay.replay import export
 from longplay.replay.importing import import_run
+from stand_ins.model_server import Hang
 from support.long_run import LongRun
-from support.model_server import Hang
 from support.runs import calls, wait
 from support.written import FINISHED, move_to_archive, with_own_log
 
 
 @pytest.fixture(autouse=True)
 def often(monkeypatch):
-    monkeypatch.setattr(story, "SNAPSHOT_EVENTS", 5)
+    monkeypatch.setattr(role_follower, "SNAPSHOT_EVENTS", 5)
 
 
 def test_a_new_agent_reads_only_what_follows_its_snapshot_and_sends_the_same_request(

@@ -11,9 +11,9 @@ from longplay.projections.drift import Drift, Trend
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Standing, ToolSpec
 from longplay.schemas.model import ModelSettings
-from support.model_server import Fail
+from stand_ins.model_server import Fail
+from stand_ins.toy_game import ToyGame
 from support.runs import calls, wait
-from support.toy_game import ToyGame
 from support.written import started
 
 

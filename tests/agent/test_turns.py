@@ -5,7 +5,7 @@ import itertools
 import pytest
 
 from longplay.schemas.events import StopRequested
-from support.model_server import Hang, Say
+from stand_ins.model_server import Hang, Say
 from support.runs import calls, wait
 
 

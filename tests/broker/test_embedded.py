@@ -7,7 +7,7 @@ import stat
 import psutil
 import pytest
 
-from longplay.broker.embedded import EmbeddedServer
+from longplay.broker.server.embedded import EmbeddedServer
 from longplay.schemas.errors import UsageError
 from support.cli import descendants, is_gone, wait_for
 

@@ -1,7 +1,7 @@
 import pytest
 
+from stand_ins.model_server import ModelServer, Say
 from support.cli import TOY, Cli
-from support.model_server import ModelServer, Say
 
 
 @pytest.fixture(scope="module")

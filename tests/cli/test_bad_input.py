@@ -2,7 +2,7 @@
 
 import pytest
 
-from longplay.ops import settings
+from longplay.ops.config import settings
 from longplay.schemas.errors import UsageError
 from support.cli import TOY
 

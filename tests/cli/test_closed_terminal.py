@@ -7,8 +7,8 @@ import subprocess
 
 import pytest
 
+from stand_ins.model_server import Hang, ModelServer
 from support.cli import TOY, descendants, is_gone, wait_for
-from support.model_server import Hang, ModelServer
 from support.runs import calls
 
 DIG = calls("dig")

@@ -5,9 +5,8 @@ import pytest
 from msgspec.structs import replace
 from typer.main import get_command
 
-from longplay.consumers.report.choosing import Choice
-from longplay.ops import display
-from longplay.ops.cli import _app
+from longplay.consumers.report.selection import Choice
+from longplay.ops.cli import _app, output
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import UsageError
 
@@ -27,8 +26,8 @@ def test_no_summary_in_a_list_of_commands_is_cut_short(capsys):
 def test_a_scorecard_says_why_a_run_that_ended_well_does_not_count(past, capsys):
     card = msgspec.convert(past.card, Scorecard)
 
-    display.print_scorecard(replace(card, valid=False, invalid_reasons=["The score is unknown."]))
-    display.print_scorecard(replace(card, valid=False, ending="killed", invalid_reasons=["killed: It died."]))
+    output.print_scorecard(replace(card, valid=False, invalid_reasons=["The score is unknown."]))
+    output.print_scorecard(replace(card, valid=False, ending="killed", invalid_reasons=["killed: It died."]))
 
     lines = capsys.readouterr().out.splitlines()
     assert [line.split(None, 1)[1] for line in lines if line.startswith("Valid")] == [
@@ -44,4 +43,4 @@ def test_a_filter_for_what_was_never_played_says_that_no_run_matches(past):
 
 
 def test_plain_text_keeps_a_screens_columns_and_loses_its_escapes():
-    assert display.plain("  0 1\n0 .   *\x1b[2J") == "  0 1\n0 .   *?[2J"
+    assert output.plain("  0 1\n0 .   *\x1b[2J") == "  0 1\n0 .   *?[2J"

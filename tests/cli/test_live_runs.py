@@ -8,8 +8,8 @@ import subprocess
 import duckdb
 import pytest
 
+from stand_ins.model_server import Hang, ModelServer, Say
 from support.cli import TOY, descendants, is_gone, role_process, wait_for
-from support.model_server import Hang, ModelServer, Say
 from support.runs import calls, wait
 
 

@@ -2,8 +2,8 @@
 
 import json
 
+from stand_ins.model_server import Fail, ModelServer
 from support.cli import TOY
-from support.model_server import Fail, ModelServer
 from support.runs import calls, wait
 
 QUICK = ("--rule", "prepare_tries=0", "--rule", "retry_delays=[0]", "--quiet")

@@ -3,10 +3,10 @@
 import pytest
 
 from longplay.producers.models import prices
-from longplay.projections.wording import no_cap
+from longplay.projections.formatting import no_cap
 from longplay.schemas.model import ModelSettings, Prices, Rates
+from stand_ins.model_server import Hang, ModelServer
 from support.cli import TOY, wait_for
-from support.model_server import Hang, ModelServer
 from support.runs import calls
 
 PAID = ModelSettings("chat:a", prices=prices.parse("3,15"))

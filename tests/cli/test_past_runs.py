@@ -10,8 +10,8 @@ import duckdb
 import jsonschema
 import pytest
 
+from stand_ins.model_server import ModelServer
 from support.cli import ROOT, Cli
-from support.model_server import ModelServer
 
 TABLES = ("events", "runs", "turns", "requests", "tool_calls", "samples", "watchdogs")
 

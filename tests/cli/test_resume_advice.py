@@ -6,13 +6,13 @@ import threading
 import pytest
 from msgspec.structs import replace
 
+from longplay.projections.formatting import resumption
 from longplay.projections.scorecard import Tally
-from longplay.projections.wording import resumption
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing
+from stand_ins.model_server import Fail, Hang, ModelServer
 from support.cli import TOY
-from support.model_server import Fail, Hang, ModelServer
 from support.runs import calls
 from support.written import replied, started
 

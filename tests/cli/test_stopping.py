@@ -6,10 +6,10 @@ import pytest
 
 from longplay.broker.log import connect, subjects
 from longplay.broker.source import LoggedRun
-from longplay.ops import supervisor
-from longplay.ops.home import Home
-from longplay.ops.stopping import stop_run
-from longplay.producers.story import Story
+from longplay.ops.config.home import Home
+from longplay.ops.process import supervisor
+from longplay.ops.run.stop import stop_run
+from longplay.producers.role_follower import Story
 from longplay.projections.queue import Entry, Fate
 from longplay.projections.scorecard import Tally
 from longplay.replay.folding import fold

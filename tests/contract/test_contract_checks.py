@@ -8,18 +8,18 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.producers.agent.memory import memory_tools
-from longplay.producers.contract import checks, messages, suite, trial
+from longplay.producers.contract import checks, driver, messages, suite
 from longplay.producers.contract.suite import examine
 from longplay.producers.game import HARNESS_TOOLS, Finding, Move, Reading, Result, Tool
-from longplay.producers.host.hands import own_tools
+from longplay.producers.host.tool_runner import own_tools
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.rules import Rules, preset
+from stand_ins.toy_crier import Crier, CrierGame
+from stand_ins.toy_game import Dig, Toy, ToyGame, digger
+from stand_ins.toy_mine import forgetful
 from support.cli import ROOT
 from support.contract import failures
-from support.toy_crier import Crier, CrierGame
-from support.toy_game import Dig, Toy, ToyGame, digger
-from support.toy_mine import forgetful
 
 COUNTER = itertools.count(1)
 
@@ -220,7 +220,7 @@ BREACHES = [
 
 def apply(check, game):
     spec = game.describe()
-    subject = trial.Subject(game, spec, spec.scenarios[0], None)
+    subject = driver.Subject(game, spec, spec.scenarios[0], None)
     if check is checks.posts_only_host_events:
         checks.repeats_from_its_seed(subject)
     if check not in suite._IN_A_SESSION:
@@ -231,7 +231,7 @@ def apply(check, game):
 
 @pytest.mark.parametrize(("check", "game", "words"), BREACHES, ids=[words for *_, words in BREACHES])
 def test_a_broken_game_is_caught(check, game, words, monkeypatch):
-    monkeypatch.setattr(trial, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(driver, "PATIENCE_SECONDS", 0.1)
 
     with pytest.raises(LongplayError, match=words):
         apply(check, game)
@@ -293,7 +293,7 @@ def test_a_forbidden_post_is_the_only_failure_of_its_game():
 
 def test_the_command_fails_and_names_the_authors_line(cli):
     (cli.folder / "mine.py").write_text(
-        "from support.toy_game import ToyGame\n"
+        "from stand_ins.toy_game import ToyGame\n"
         "class Mine(ToyGame):\n"
         "    def configured(self, options): return self\n"
         "    def open(self, launch): return 1 / 0\n"

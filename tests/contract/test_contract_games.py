@@ -5,9 +5,9 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from longplay.ops import plugins
+from longplay.ops.config import plugins
+from stand_ins.toy_game import ToyGame
 from support.contract import keeps_the_contract
-from support.toy_game import ToyGame
 
 NO_CLOCK = {"advances to the mark", "stops when told", "runs when unpaused", "waits on what it shows"}
 NO_MESSAGES = {"tells each message once"}

@@ -9,9 +9,9 @@ import pytest
 
 from longplay.producers import games
 from longplay.producers.backends.desktop.display import Display
+from stand_ins.pvz import StandIn
+from stand_ins.stronghold.installed import Installed
 from support.cli import Cli, wait_for
-from support.pvz import StandIn
-from support.stronghold.installed import Installed
 
 UNDER_WINE = {"winemine"}  # tests/windows/test_under_wine.py hosts it in the same way.
 NAMES = sorted({module.name for module in pkgutil.iter_modules(games.__path__)} - UNDER_WINE)

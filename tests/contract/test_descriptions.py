@@ -8,7 +8,7 @@ from importlib import resources
 import pytest
 from msgspec.structs import replace
 
-from longplay.ops import plugins
+from longplay.ops.config import plugins
 from longplay.producers import games, phrases
 from longplay.producers.agent import text_only
 from longplay.producers.backends.desktop.keys import Chord
@@ -17,7 +17,7 @@ from longplay.producers.game import HARNESS_TOOLS
 from longplay.producers.games.openttd import session as openttd
 from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold import session as stronghold
-from longplay.producers.host.hands import own_tools
+from longplay.producers.host.tool_runner import own_tools
 from longplay.schemas.game import GameSpec
 from longplay.schemas.model import ModelSettings
 from support.written import started

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.backends.desktop import system
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.backends.desktop.memory import Memory, stable

@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import DesktopProcess

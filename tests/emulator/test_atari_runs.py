@@ -11,14 +11,14 @@ from msgspec.structs import replace
 
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
-from longplay.ops.plugins import find_game
+from longplay.ops.config.plugins import find_game
 from longplay.producers.games.atari.game import GAME
 from longplay.replay import export
 from longplay.replay.verify import verify
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
+from stand_ins.model_server import Say
 from support import runs
-from support.model_server import Say
 from support.runs import calls
 
 DOWN = {"move": "down", "pace": "slow", "fire": False}

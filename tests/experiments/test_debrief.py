@@ -4,12 +4,12 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.broker.log import connect
-from longplay.ops.debriefing import debriefing
+from longplay.ops.run.debrief import debriefing
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.game import Win
-from support.model_server import Fail, ModelServer, Say
+from stand_ins.model_server import Fail, ModelServer, Say
+from stand_ins.toy_game import ToyGame
 from support.runs import Stage, calls
-from support.toy_game import ToyGame
 
 LEARNING = {"playbook_chars": 100, "price": "1,1", "max_turns": 2}
 PLAY = [calls("dig", ("dig", {"gold": "much"})), calls("dig")]

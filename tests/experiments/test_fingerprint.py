@@ -6,9 +6,10 @@ import sys
 import pytest
 from msgspec.structs import replace
 
-from longplay.ops import planning, settings
-from longplay.producers.agent.words import DEFAULT_PROMPT
-from longplay.producers.host.hands import describe
+from longplay.ops.config import settings
+from longplay.ops.run import define
+from longplay.producers.agent.prompts import DEFAULT_PROMPT
+from longplay.producers.host.tool_runner import describe
 from longplay.projections import benchmark
 from longplay.projections.scorecard import Tally
 from longplay.replay import export
@@ -16,16 +17,16 @@ from longplay.replay.export import Export
 from longplay.replay.folding import fold
 from longplay.schemas import events
 from longplay.schemas.game import Score
+from stand_ins.toy_game import ToyGame
 from support.cli import ROOT
 from support.reported import story
 from support.runs import calls, wait
 from support.source import copy_of_the_source
-from support.toy_game import ToyGame
 
 
 def planned(**flags):
     chosen = settings.load(None, {"model": "baseline:idle"} | flags)
-    return planning.plan(chosen, describe(ToyGame()), ToyGame(), DEFAULT_PROMPT, None)[0]
+    return define.plan(chosen, describe(ToyGame()), ToyGame(), DEFAULT_PROMPT, None)[0]
 
 
 def differences(start):
@@ -71,13 +72,13 @@ import asyncio, json, sys
 from pathlib import Path
 sys.path.insert(0, sys.argv[1])
 from longplay.ops import planning, settings
-from longplay.producers.agent.words import DEFAULT_PROMPT
-from longplay.producers.host.hands import describe
+from longplay.producers.agent.prompts import DEFAULT_PROMPT
+from longplay.producers.host.tool_runner import describe
 from longplay.projections import benchmark
 from longplay.projections.scorecard import Tally
 from longplay.replay.export import Export
 from longplay.replay.folding import fold
-from support.toy_game import ToyGame
+from stand_ins.toy_game import ToyGame
 chosen = settings.load(None, {"model": "baseline:idle"})
 start = planning.plan(chosen, describe(ToyGame()), ToyGame(), DEFAULT_PROMPT, None)[0]
 stored = [asyncio.run(fold(Export(Path(path)), Tally())).result().fingerprint for path in sys.argv[2:]]

@@ -5,14 +5,14 @@ import pytest
 
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
-from longplay.ops import forking
-from longplay.ops.home import Home
-from longplay.ops.launch import Recipe
+from longplay.ops.config.home import Home
+from longplay.ops.config.launch import Recipe
+from longplay.ops.run import fork as forking
 from longplay.replay import fork
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Parent
+from stand_ins.model_server import ModelServer, Say
 from support.cli import TOY
-from support.model_server import ModelServer, Say
 from support.runs import Stage, wait
 
 EVERY_CALL = 1e-9

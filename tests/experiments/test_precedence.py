@@ -6,17 +6,19 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.broker.log import connect
-from longplay.ops import forking, planning, settings
-from longplay.ops.home import Home
-from longplay.ops.launch import Recipe
-from longplay.producers.agent.words import DEFAULT_PROMPT
-from longplay.producers.host.hands import describe
+from longplay.ops.config import settings
+from longplay.ops.config.home import Home
+from longplay.ops.config.launch import Recipe
+from longplay.ops.run import define
+from longplay.ops.run import fork as forking
+from longplay.producers.agent.prompts import DEFAULT_PROMPT
+from longplay.producers.host.tool_runner import describe
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import ToolSpec
+from stand_ins.model_server import ModelServer
+from stand_ins.toy_game import ToyGame
 from support.cli import TOY
-from support.model_server import ModelServer
 from support.runs import Stage, calls
-from support.toy_game import ToyGame
 
 INTERACT = ToolSpec("interact", "Type.", {"type": "object"})
 TURN_BASED = {"clock": False}
@@ -30,7 +32,7 @@ def rules_of(folder, clock=True, game=None, scenario=None, file="", flags=None):
     spec = replace(spec, clock=clock, rules=game or {}, scenarios=(task,), tools=(INTERACT,))
     (folder / "run.toml").write_text(file)
     chosen = settings.load(folder / "run.toml", {"model": "command:true"} | (flags or {}))
-    return planning.plan(chosen, spec, ToyGame(), DEFAULT_PROMPT, None)[0].rules
+    return define.plan(chosen, spec, ToyGame(), DEFAULT_PROMPT, None)[0].rules
 
 
 TABLE = {

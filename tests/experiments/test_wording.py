@@ -6,7 +6,7 @@ import re
 
 import pytest
 
-from longplay.ops import plugins
+from longplay.ops.config import plugins
 from longplay.producers import phrases
 from support.cli import ROOT
 from support.source import copy_of_the_source
@@ -35,20 +35,20 @@ def hashed(speakers, source):
 
 
 SAID = [
-    ("producers/agent/words.py", "You are playing a real game", None),
-    ("producers/agent/words.py", "Your task in", None),
-    ("producers/agent/words.py", "Call one now.", None),
-    ("producers/agent/words.py", "game_seconds:g", None),
+    ("producers/agent/prompts.py", "You are playing a real game", None),
+    ("producers/agent/prompts.py", "Your task in", None),
+    ("producers/agent/prompts.py", "Call one now.", None),
+    ("producers/agent/prompts.py", "game_seconds:g", None),
     ("producers/agent/turns.py", "Call it in your next reply.", None),
     ("producers/agent/memory.py", "Goal set.", None),
     ("producers/models/command.py", "Write the assistant's next reply", None),
     ("projections/history.py", "screenshot removed", None),
-    ("projections/facts.py", "You lost.", None),
-    ("projections/verdicts.py", "times in a row", None),
+    ("projections/debrief_report.py", "You lost.", None),
+    ("projections/watchdog_rules.py", "times in a row", None),
     ("projections/context.py", "was branched before this call", None),
     ("schemas/text.py", "bytes left out", None),
-    ("producers/host/hands.py", "The wait ended early", "trek"),
-    ("projections/wording.py", "never managed", "trek"),
+    ("producers/host/tool_runner.py", "The wait ended early", "trek"),
+    ("projections/formatting.py", "never managed", "trek"),
     ("producers/games/micropolis/view.py", "Without power", "micropolis"),
     ("producers/games/stronghold/observation.py", "open_jobs", "stronghold"),
 ]
@@ -65,11 +65,11 @@ def test_one_letter_of_what_a_model_is_told_changes_the_hash(source, file, words
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
-        ("producers/agent/words.py", "def opening(", '# "A comment."\n\n\ndef opening('),
-        ("producers/agent/words.py", "The last message of each turn's request.", "Another docstring."),
-        ("producers/agent/words.py", "lasts", "another_name"),
-        ("producers/agent/room.py", "is too small", "is a usage error"),
-        ("projections/wording.py", "longplay resume", "for the operator"),
+        ("producers/agent/prompts.py", "def opening(", '# "A comment."\n\n\ndef opening('),
+        ("producers/agent/prompts.py", "The last message of each turn's request.", "Another docstring."),
+        ("producers/agent/prompts.py", "lasts", "another_name"),
+        ("producers/agent/context_budget.py", "is too small", "is a usage error"),
+        ("projections/formatting.py", "longplay resume", "for the operator"),
         ("producers/games/openttd/view.py", '"""\n', '"""\nOTHER = "Another game\'s words."\n'),
     ],
     ids=["comment", "docstring", "name", "usage error", "display", "other game"],

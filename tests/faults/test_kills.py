@@ -7,9 +7,9 @@ import threading
 import psutil
 import pytest
 
+from stand_ins.model_server import ModelServer, Say
 from support.cli import TOY, descendants, role_process, wait_for
 from support.faults import Witness, check_run
-from support.model_server import ModelServer, Say
 
 TURNS = 6
 VICTIMS = ("agent", "host", "game", "server", "watchdog", "tables", "serve", "supervisor")
@@ -81,7 +81,9 @@ class Round:
 
     def kill(self, victim):
         if victim == "supervisor":
-            family = [p for p in descendants(self.command) if "longplay.ops.roles" in " ".join(p.cmdline())]
+            family = [
+                p for p in descendants(self.command) if "longplay.ops.process.roles" in " ".join(p.cmdline())
+            ]
             self.command.kill()
             self.release()
             psutil.wait_procs(family)

@@ -18,9 +18,9 @@ from longplay.broker.connection import Address
 from longplay.broker.log import RoleTakenError, connect, subjects
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
+from stand_ins.model_server import ModelServer, Say
 from support.cli import ROOT, TOY, Cli, descendants, role_process, wait_for
 from support.faults import Witness, check_run
-from support.model_server import ModelServer, Say
 from support.servers import Server, current_server, free_port
 
 PRICE = ("--price", "3,15,0.3,3.75")

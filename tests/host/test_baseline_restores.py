@@ -10,18 +10,18 @@ from msgspec.structs import replace
 
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
-from longplay.ops import forking
-from longplay.ops.home import Home
-from longplay.ops.launch import Recipe
+from longplay.ops.config.home import Home
+from longplay.ops.config.launch import Recipe
+from longplay.ops.run import fork as forking
 from longplay.producers.game import GameExitedError
 from longplay.producers.games.trek import GAME as TREK
 from longplay.projections.scorecard import Tally
 from longplay.replay import fork
 from longplay.schemas import events
-from support import toy_mine
-from support.model_server import Fail, ModelServer
+from stand_ins import toy_mine
+from stand_ins.model_server import Fail, ModelServer
+from stand_ins.toy_mine import Mine
 from support.runs import Stage
-from support.toy_mine import Mine
 
 EVERY_CALL = 1e-9
 RULES = {"model": "baseline:script", "max_turns": 4, "footage": False}

@@ -7,8 +7,8 @@ import pytest
 from longplay.producers.host import unread
 from longplay.producers.messages import MOST_MESSAGES, Inbox, arrivals
 from longplay.schemas.events import StopRequested
+from stand_ins.toy_crier import CrierGame
 from support.runs import calls, wait
-from support.toy_crier import CrierGame
 
 CRIER = {"kind": CrierGame, "game_seconds": 10**6, "min_turn_seconds": 1, "blind_turn_seconds": 1}
 

@@ -5,17 +5,17 @@ import json
 
 import pytest
 
-from longplay.broker.config import USERS, Listen, server_config
 from longplay.broker.connection import Address
 from longplay.broker.log import connect, subjects
+from longplay.broker.server.config import USERS, Listen, server_config
 from longplay.producers.game import Tool
 from longplay.producers.host.outbox import Outbox
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
+from stand_ins.toy_game import Dig, Toy, ToyGame
 from support.cli import ROOT, wait_for
 from support.runs import calls
 from support.servers import Server
-from support.toy_game import Dig, Toy, ToyGame
 
 NEWS = [
     events.GameNoted("ore"),
@@ -104,7 +104,7 @@ def test_a_game_that_posts_what_a_host_cannot_publish_ends_the_run_with_the_reas
 def test_a_denied_host_ends_the_run_with_the_remedy_and_a_resume_delivers_its_queue(cli, tmp_path):
     (tmp_path / "noting.py").write_text(
         "from longplay.schemas.events import GameNoted\n"
-        "from support.toy_game import ToyGame\n"
+        "from stand_ins.toy_game import ToyGame\n"
         "class Noting(ToyGame):\n"
         "    def configured(self, options): return self\n"
         "    def open(self, launch):\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from longplay.ops.plugins import find_game
+from longplay.ops.config.plugins import find_game
 from support.runs import calls
 
 pytestmark = [pytest.mark.heavy, pytest.mark.timeout(900)]

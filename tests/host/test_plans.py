@@ -7,13 +7,13 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.producers.game import Arguments, Outlook, Reading, Result, Tool, UnreadableError
-from longplay.producers.host import plans
-from longplay.producers.host.executor import Executor, Task, mistake
-from longplay.producers.host.hands import Hands
-from longplay.producers.host.plans import Condition, Plan
-from longplay.producers.host.reflexes import Reflexes
+from longplay.producers.host.assists import plans
+from longplay.producers.host.assists.executor import Executor, Task, mistake
+from longplay.producers.host.assists.plans import Condition, Plan
+from longplay.producers.host.assists.reflexes import Reflexes
+from longplay.producers.host.tool_runner import Hands
+from stand_ins.toy_farm import POND, ROCK, FarmGame
 from support.runs import calls, wait
-from support.toy_farm import POND, ROCK, FarmGame
 from support.written import eventually
 
 FARM = {"kind": FarmGame, "plan_mode": True, "game": {"speed": 200}, "game_seconds": 10**6, "max_turns": 1}

@@ -7,10 +7,10 @@ from msgspec.structs import replace
 
 from longplay.producers.game import Tool
 from longplay.schemas.errors import UsageError
-from support.model_server import Fail
+from stand_ins.model_server import Fail
+from stand_ins.toy_farm import FarmGame
+from stand_ins.toy_game import Dig, ToyGame
 from support.runs import calls, wait
-from support.toy_farm import FarmGame
-from support.toy_game import Dig, ToyGame
 
 LIVE = {"game": {"speed": 10}, "real_time": True, "game_seconds": 10**6}
 

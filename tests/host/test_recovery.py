@@ -12,9 +12,9 @@ from longplay.producers.host import outbox
 from longplay.producers.host.host import run_host
 from longplay.producers.host.outbox import Outbox
 from longplay.schemas import events
-from support.model_server import Hang, Say
+from stand_ins.model_server import Hang, Say
+from stand_ins.toy_game import ToyGame
 from support.runs import calls, wait
-from support.toy_game import ToyGame
 
 
 def dig(mark, **more):

@@ -5,9 +5,9 @@ import json
 
 from msgspec.structs import replace
 
-from longplay.producers.host.hands import own_tools
+from longplay.producers.host.tool_runner import own_tools
+from stand_ins.toy_game import Toy, ToyGame
 from support.runs import calls, wait
-from support.toy_game import Toy, ToyGame
 
 
 class Calendar(Toy):

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from longplay.producers.host.senses import Senses
+from longplay.producers.host.sampler import Senses
 from longplay.producers.watchdogs.watchdog import store_problem
-from longplay.projections.verdicts import changes
-from longplay.projections.vitals import Vitals
+from longplay.projections.watchdog_rules import changes
+from longplay.projections.watchdog_state import Vitals
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing
 from longplay.schemas.rules import Rules

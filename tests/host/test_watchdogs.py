@@ -6,7 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from support.model_server import Hang
+from stand_ins.model_server import Hang
 from support.runs import calls, wait
 
 DIG = calls("dig")

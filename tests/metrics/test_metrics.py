@@ -8,10 +8,10 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from longplay.broker.log import Log
-from longplay.consumers import rollcall
-from longplay.consumers.metrics import families, follower, routes
+from longplay.consumers import liveness
+from longplay.consumers.metrics import collector, families, routes
 from longplay.consumers.tables.tables import Tables
-from longplay.projections.meter import Meter, Meters
+from longplay.projections.metrics import Meter, Meters
 from longplay.replay.archive import archived
 from longplay.replay.export import Export
 from longplay.replay.importing import import_run
@@ -84,8 +84,8 @@ class Scraper:
 
 @pytest.fixture
 def metrics(tmp_path, monkeypatch):
-    monkeypatch.setattr(follower, "ROUND_SECONDS", 0.05)
-    monkeypatch.setattr(follower, "RETRY_SECONDS", 0.05)
+    monkeypatch.setattr(collector, "ROUND_SECONDS", 0.05)
+    monkeypatch.setattr(collector, "RETRY_SECONDS", 0.05)
 
     @contextlib.asynccontextmanager
     async def serving(log):
@@ -274,7 +274,7 @@ def test_speed_follows_a_change_and_starts_again_after_a_rollback(on_log):
 
 
 def test_a_killed_run_stops_being_live(on_log, metrics, monkeypatch):
-    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(liveness, "GRACE_SECONDS", 0.1)
 
     @on_log
     async def _(log):
@@ -326,7 +326,7 @@ def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, met
             flowing.clear()
             await write(writer, replied())
             with monkeypatch.context() as patch:
-                patch.setattr(follower, "STALE_SECONDS", 0.1)
+                patch.setattr(collector, "STALE_SECONDS", 0.1)
                 page = await scrape.until(lambda page: page("broker_up") and not page("follower_up"))
             assert (page("consumer_lag_events"), page.play) == (1, [])
             assert page("consumer_lag_seconds") >= 0.1
@@ -341,7 +341,7 @@ def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, met
 
 
 def test_a_follower_that_never_finds_the_log_empty_is_still_current(on_log, metrics, monkeypatch):
-    monkeypatch.setattr(follower, "_CHASE_SECONDS", 0.05)
+    monkeypatch.setattr(collector, "_CHASE_SECONDS", 0.05)
     batches = Log.batches
 
     async def never_empty(*arguments, **options):
@@ -414,9 +414,9 @@ def test_an_odd_run_takes_no_other_off_the_page(on_log, metrics, monkeypatch, ca
 
 
 def test_a_follower_that_starts_again_gives_a_silent_run_its_grace(on_log, metrics, monkeypatch):
-    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 3600)
-    monkeypatch.setattr(follower, "ROUND_SECONDS", 3600)
-    read_archive = follower.Follower._read_archive
+    monkeypatch.setattr(liveness, "GRACE_SECONDS", 3600)
+    monkeypatch.setattr(collector, "ROUND_SECONDS", 3600)
+    read_archive = collector.Follower._read_archive
 
     @on_log
     async def _(log):
@@ -426,6 +426,6 @@ def test_a_follower_that_starts_again_gives_a_silent_run_its_grace(on_log, metri
                 raise ZeroDivisionError
             await read_archive(self)
 
-        monkeypatch.setattr(follower.Follower, "_read_archive", failing_once)
+        monkeypatch.setattr(collector.Follower, "_read_archive", failing_once)
         async with metrics(log) as scrape:
             assert (await scrape()).values("runs", "state") == {"running"}

@@ -19,14 +19,14 @@ import pytest
 import yaml
 
 from longplay.broker.connection import Address
-from longplay.broker.embedded import find_server
 from longplay.broker.log import connect
+from longplay.broker.server.embedded import find_server
 from longplay.consumers.metrics.families import FAMILIES
-from longplay.ops.commands.monitoring import monitoring
+from longplay.ops.cli.commands.monitoring import monitoring
 from longplay.ops.monitoring import dashboards
 from longplay.schemas.errors import UsageError
+from stand_ins.model_server import Hang, ModelServer
 from support.cli import TOY, wait_for
-from support.model_server import Hang, ModelServer
 from support.runs import calls, wait
 from support.servers import free_port
 

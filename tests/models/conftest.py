@@ -2,8 +2,8 @@ import contextlib
 
 import pytest
 
+from stand_ins.model_server import ModelServer
 from support.model_conversation import Conversation
-from support.model_server import ModelServer
 
 
 @pytest.fixture(autouse=True)

@@ -15,8 +15,8 @@ from longplay.producers.models.provider import ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Usage
 from longplay.schemas.request import Request, UserMessage
+from stand_ins.model_server import ModelServer, Say
 from support.model_conversation import Conversation
-from support.model_server import ModelServer, Say
 
 DOCS = Path(__file__).parents[2] / "docs" / "models.md"
 

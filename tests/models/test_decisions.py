@@ -10,9 +10,9 @@ from longplay.producers.models.provider import ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Usage
 from longplay.schemas.request import AssistantMessage, OfferedTool, ResultMessage, UserMessage
+from stand_ins.model_server import Fail, Raw, Say, decisions
+from stand_ins.model_server.prompt import RejectedError
 from support.model_conversation import LOOK, MOVE
-from support.model_server import Fail, Raw, Say, decisions
-from support.model_server.prompt import RejectedError
 
 NAME = "decisions:gpt-6-luna"
 RIGHT = {"direction": "right", "jump": True, "gear": "2"}

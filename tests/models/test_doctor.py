@@ -12,13 +12,13 @@ from pathlib import Path
 import pytest
 from PIL import Image, ImageColor
 
-from longplay.ops import settings
-from longplay.ops.checkup import examining, findings, trial
+from longplay.ops.config import settings
+from longplay.ops.doctor import examining, findings, trial
 from longplay.producers.models import windows
 from longplay.producers.models.windows import Window
 from longplay.schemas.model import Call, ModelSettings, Reply, Usage
 from longplay.schemas.rules import Rules
-from support.model_server import Fail, Hang, ModelServer, Raw, Say
+from stand_ins.model_server import Fail, Hang, ModelServer, Raw, Say
 
 LOOK = Say(calls=[("inspect_flag", {"side": "front"})], reasoning="I must look.")
 NAMES = {ImageColor.getrgb(name): name for name in trial.REPORT.parameters["properties"]["left"]["enum"][:-1]}

@@ -8,7 +8,7 @@ import pytest
 
 from longplay.producers.models import failures
 from longplay.producers.models.provider import ProviderError
-from support.model_server import Fail, Raw
+from stand_ins.model_server import Fail, Raw
 
 
 def error(message, **fields):

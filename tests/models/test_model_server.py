@@ -9,8 +9,8 @@ import pytest
 from longplay.producers.models.registry import SERVICES
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import AssistantMessage
+from stand_ins.model_server import Hang, ModelServer, Say
 from support.model_conversation import Conversation
-from support.model_server import Hang, ModelServer, Say
 
 OPENAI, CLAUDE, CHAT, ROUTED = "openai:gpt", "anthropic:claude", "chat:m", "openrouter:anthropic/claude"
 GONE = object()

@@ -9,8 +9,8 @@ from longplay.producers.models.provider import ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Call, Native, Usage
 from longplay.schemas.request import AssistantMessage, Request, UserMessage
+from stand_ins.ollama_server import OllamaServer, RefusedError, call, lines
 from support.model_conversation import Conversation
-from support.ollama_server import OllamaServer, RefusedError, call, lines
 
 ALL = ("completion", "tools", "vision", "thinking")
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
+from stand_ins.ollama_server import OllamaServer, call, lines
 from support.cli import TOY
-from support.ollama_server import OllamaServer, call, lines
 
 pytestmark = pytest.mark.heavy
 

@@ -6,17 +6,18 @@ from pathlib import Path
 
 import pytest
 
-from longplay.ops import fitting, settings
+from longplay.ops.config import settings
+from longplay.ops.run import model_limits
 from longplay.producers.models import registry
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
-from support.model_server import ModelServer
-from support.ollama_server import OllamaServer
+from stand_ins.model_server import ModelServer
+from stand_ins.ollama_server import OllamaServer
 
 
 def fit(address, **flags):
     chosen = settings.from_table({}, {"model": "ollama:m", "base_url": address} | flags, "Settings", Path())
-    return asyncio.run(fitting.fit(chosen, flags.get("context_tokens", 120_000)))
+    return asyncio.run(model_limits.fit(chosen, flags.get("context_tokens", 120_000)))
 
 
 @pytest.mark.parametrize(

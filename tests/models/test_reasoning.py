@@ -5,15 +5,15 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from longplay.producers.agent.recovery import mend
+from longplay.producers.agent.text_tool_calls import mend
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Call, Native
 from longplay.schemas.request import AssistantMessage
+from stand_ins.model_server import Say, claude, vendors
+from stand_ins.model_server.prompt import RejectedError
+from stand_ins.model_server.server import APIS
 from support.model_conversation import Conversation
 from support.model_offline import Offline, reply_to
-from support.model_server import Say, claude, vendors
-from support.model_server.prompt import RejectedError
-from support.model_server.server import APIS
 
 BUDGETED = ["anthropic:claude-haiku-4-5", "openrouter:anthropic/claude-sonnet-4.5"]
 SIGNING = ["openai:gpt", "anthropic:claude-sonnet-5-5", "openrouter:anthropic/claude-sonnet-5.5", *BUDGETED]

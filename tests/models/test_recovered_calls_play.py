@@ -1,6 +1,6 @@
 """Calls in a family's own markup are played, over a real broker and real HTTP."""
 
-from support.model_server import Say
+from stand_ins.model_server import Say
 
 QWEN = "<function=dig>\n<parameter=gold>\n{}\n</parameter>\n<parameter=mark>\n7\n</parameter>\n</function>"
 

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longplay.producers.agent.recovery import recover
+from longplay.producers.agent.text_tool_calls import recover
 from support.model_conversation import LOOK, MOVE
 
 TOOLS = [MOVE, LOOK]

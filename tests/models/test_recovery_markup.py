@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longplay.producers.agent.recovery import mend, recover
+from longplay.producers.agent.text_tool_calls import mend, recover
 from longplay.schemas.model import Call, Native, Reply
 from longplay.schemas.request import OfferedTool
 from support.model_conversation import LOOK

@@ -14,10 +14,10 @@ from longplay.producers.models.registry import SERVICES
 from longplay.producers.models.wire import MAX_RESPONSE_BYTES
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import AssistantMessage
+from stand_ins.model_server import Fail, Hang, ModelServer, Raw, Say, Trickle
+from stand_ins.model_server.prompt import Prompt
+from stand_ins.model_server.server import APIS
 from support.model_conversation import Conversation
-from support.model_server import Fail, Hang, ModelServer, Raw, Say, Trickle
-from support.model_server.prompt import Prompt
-from support.model_server.server import APIS
 
 SDKS = ["openai:gpt", "anthropic:claude"]
 

@@ -14,8 +14,8 @@ from longplay.producers.models.registry import provider_for
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Call, ModelSettings
 from longplay.schemas.request import AssistantMessage, ResultMessage, UserMessage
+from stand_ins.model_server import ModelServer, Say
 from support.model_conversation import LOOK, Conversation
-from support.model_server import ModelServer, Say
 
 MODELS = [
     "openai:gpt",

@@ -8,7 +8,7 @@ from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import can_search, provider_for
 from longplay.schemas.model import ModelSettings, Usage
 from longplay.schemas.request import WIRE, Request, UserMessage
-from support.model_server import Fail, ModelServer, Raw, Say
+from stand_ins.model_server import Fail, ModelServer, Raw, Say
 
 OPENAI, CLAUDE, ROUTED = "openai:gpt-5.5", "anthropic:claude-sonnet-5-5", "openrouter:openai/gpt-5.5"
 PAGES = ["https://a.example/pong", "https://b.example/?q=1"]

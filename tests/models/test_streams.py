@@ -12,10 +12,10 @@ from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import SERVICES, provider_for
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Usage
+from stand_ins.model_server import Fail, Raw, Say
+from stand_ins.model_server.streams import event, typed
 from support.model_conversation import Conversation
 from support.model_offline import Offline, assembled, reply_to
-from support.model_server import Fail, Raw, Say
-from support.model_server.streams import event, typed
 
 CHAT, CLAUDE, OPENAI, ROUTED = "chat:m", "anthropic:claude", "openai:gpt", "openrouter:anthropic/claude"
 FULL = Say(

@@ -12,18 +12,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec import Meta
 
-from longplay.ops.plugins import find_game
+from longplay.ops.config.plugins import find_game
 from longplay.producers import games
 from longplay.producers.agent.memory import memory_tools
 from longplay.producers.game import Arguments, Result, Tool
-from longplay.producers.host import plans
-from longplay.producers.host.hands import Observe, Wait
+from longplay.producers.host.assists import plans
+from longplay.producers.host.tool_runner import Observe, Wait
 from longplay.producers.models.provider import ProviderError
 from longplay.schemas.request import OfferedTool
 from longplay.schemas.rules import Rules
+from stand_ins.model_server import ModelServer, Say
+from stand_ins.model_server.prompt import Prompt, RejectedError
 from support.model_conversation import Conversation
-from support.model_server import ModelServer, Say
-from support.model_server.prompt import Prompt, RejectedError
 
 GAMES = sorted(module.name for module in pkgutil.iter_modules(games.__path__))
 HARNESS = [

@@ -1,6 +1,6 @@
 import pytest
 
-from support.webhook import Webhook
+from stand_ins.webhook import Webhook
 
 
 @pytest.fixture

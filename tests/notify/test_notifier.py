@@ -8,9 +8,9 @@ import threading
 import pytest
 from PIL import Image
 
-from longplay.broker import files
+from longplay.broker import snapshots
 from longplay.broker.log import connect
-from longplay.consumers import rollcall
+from longplay.consumers import liveness
 from longplay.consumers.notify import channel, notifier
 from longplay.replay.archive import archived
 from longplay.replay.export import Export
@@ -19,9 +19,9 @@ from longplay.schemas import events
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.errors import UsageError
 from longplay.schemas.odds import Odds
+from stand_ins.webhook import SECRET, Webhook, attached
 from support import odds
 from support.servers import Server
-from support.webhook import SECRET, Webhook, attached
 from support.written import (
     FINISHED,
     MODEL,
@@ -44,7 +44,7 @@ STALL = events.WatchdogTripped("stall", "alert", "Nothing moves.")
 def notifying(tmp_path, hook, monkeypatch):
     monkeypatch.setattr(notifier, "ROUND_SECONDS", 0.02)
     monkeypatch.setattr(channel, "RETRY_SECONDS", (0, 0))
-    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 3600)
+    monkeypatch.setattr(liveness, "GRACE_SECONDS", 3600)
     monkeypatch.setattr("apprise.NotifyBase.throttle", lambda *_, **__: None)
 
     @contextlib.asynccontextmanager
@@ -191,7 +191,7 @@ def test_an_imported_run_is_no_news_but_a_live_one_with_a_wrong_clock_is(on_log,
 
 
 def test_a_killed_run_is_told_once_even_if_it_died_meanwhile(on_log, notifying, hook, monkeypatch):
-    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 0.1)
+    monkeypatch.setattr(liveness, "GRACE_SECONDS", 0.1)
 
     @on_log
     async def _(log):
@@ -203,7 +203,7 @@ def test_a_killed_run_is_told_once_even_if_it_died_meanwhile(on_log, notifying, 
         async with notifying(log):
             killed = await eventually(lambda: hook.find("a was killed, score 10"))
         assert (killed["type"], "longplay resume a" in killed["message"]) == ("failure", True)
-        monkeypatch.setattr(rollcall, "GRACE_SECONDS", 3600)
+        monkeypatch.setattr(liveness, "GRACE_SECONDS", 3600)
         async with notifying(log):
             await write(writer, events.RunResumed(), FINISHED)
             assert await told(log, hook) == [
@@ -351,9 +351,9 @@ def test_lost_events_bring_no_old_alert_back(on_log, notifying, hook, tmp_path):
                 await write(writer, STALL)
                 assert await told(log, hook) == ["a: the watchdog stall tripped"]
             (path,) = (tmp_path / "notified").glob("*.json")
-            mark = files.load(path, notifier.Bookmark)
+            mark = snapshots.load(path, notifier.Bookmark)
             mark.seq += 1000
-            files.save(path, mark)
+            snapshots.save(path, mark)
             async with notifying(log):
                 await write(writer, events.WatchdogCleared("stall"))
                 assert await told(log, hook) == [
@@ -381,7 +381,7 @@ def test_a_full_disk_is_told(on_log, notifying, hook, monkeypatch, caplog):
     @on_log
     async def _(log):
         async with notifying(log):
-            monkeypatch.setattr(files, "save", full)
+            monkeypatch.setattr(snapshots, "save", full)
             await write_run(log, "a", started(), events.RunFinished("store_full"))
             assert await told(log, hook) == ["a finished: store_full"]
         assert caplog.text.count("No space left") == 1

@@ -8,10 +8,10 @@ from PIL import Image
 
 from longplay.consumers.notify.channel import channels
 from longplay.schemas.errors import UsageError
+from stand_ins.model_server import Hang, ModelServer
+from stand_ins.webhook import SECRET, attached
 from support.cli import TOY, wait_for
-from support.model_server import Hang, ModelServer
 from support.runs import calls, wait
-from support.webhook import SECRET, attached
 
 
 @pytest.mark.heavy

@@ -6,8 +6,8 @@ from msgspec.structs import replace
 
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
-from longplay.ops import odds as odds_file
-from longplay.ops.commands import odds
+from longplay.ops.cli.commands import odds
+from longplay.ops.run import odds_file
 from longplay.replay import export
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError

@@ -4,11 +4,11 @@ import numpy
 import pytest
 from scipy import optimize, special, stats
 
-from longplay.projections.outlook import Cutoff
-from longplay.replay import fitting, logistic
-from longplay.replay.backtest import backtest
-from longplay.replay.fitting import Forecast
-from longplay.replay.histories import families
+from longplay.projections.win_probability import Cutoff
+from longplay.replay.odds import fitting, logistic
+from longplay.replay.odds.backtest import backtest
+from longplay.replay.odds.fitting import Forecast
+from longplay.replay.odds.histories import families
 from longplay.schemas.errors import UsageError
 from support.odds import history, walks
 

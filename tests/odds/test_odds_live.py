@@ -6,16 +6,16 @@ from msgspec.structs import replace
 
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
-from longplay.ops import odds as odds_file
+from longplay.ops.run import odds_file
 from longplay.producers.games.trek import GAME
 from longplay.producers.watchdogs import watchdog
-from longplay.projections.outlook import Cutoff, Positions, Slump
-from longplay.projections.verdicts import Trial, changes
-from longplay.projections.vitals import Vitals
-from longplay.replay import histories
-from longplay.replay.backtest import cut_at
-from longplay.replay.fitting import Forecast
+from longplay.projections.watchdog_rules import Trial, changes
+from longplay.projections.watchdog_state import Vitals
+from longplay.projections.win_probability import Cutoff, Positions, Slump
 from longplay.replay.folding import fold
+from longplay.replay.odds import histories
+from longplay.replay.odds.backtest import cut_at
+from longplay.replay.odds.fitting import Forecast
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Standing, Win

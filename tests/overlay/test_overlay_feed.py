@@ -3,13 +3,13 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.consumers.overlay.clock import HostClock
-from longplay.producers.host.hands import describe
+from longplay.producers.host.tool_runner import describe
 from longplay.projections.fold import Fold
 from longplay.projections.overlay import Action, Click, Odds, Overlay
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Input, Standing
+from stand_ins.toy_game import ToyGame
 from support.overlay import Pen, asked, called, click, opened, replied, sample, started
-from support.toy_game import ToyGame
 
 
 class Run:

@@ -5,11 +5,11 @@ import math
 import msgspec
 import pytest
 
-from longplay.broker.config import USERS
-from longplay.broker.embedded import EmbeddedServer
 from longplay.broker.log import connect
-from longplay.consumers.overlay.following import Follower
-from longplay.consumers.overlay.station import Station
+from longplay.broker.server.config import USERS
+from longplay.broker.server.embedded import EmbeddedServer
+from longplay.consumers.overlay.feed_hub import Station
+from longplay.consumers.overlay.run_feed import Follower
 from longplay.schemas import events
 from support.overlay import Pen, background, click, live, opened, replied, sample, started, until
 from support.servers import Server

@@ -12,12 +12,12 @@ from longplay.consumers.overlay import panel, x11
 from longplay.consumers.overlay.window import Presenter
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.display import Display
-from longplay.producers.backends.desktop.whereabouts import Tracker, Whereabouts
 from longplay.producers.backends.desktop.window import Window
+from longplay.producers.backends.desktop.window_location import Tracker, Whereabouts
 from longplay.projections.overlay import Action, Click, Feed, Odds
 from longplay.schemas.errors import UsageError
+from stand_ins.model_server import Hang, ModelServer
 from support.cli import TOY, wait_for
-from support.model_server import Hang, ModelServer
 from support.overlay import RED, Desktop
 from support.runs import calls
 from support.x_client import XClient

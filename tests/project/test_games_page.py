@@ -1,7 +1,7 @@
 import pkgutil
 import re
 
-from longplay.ops.plugins import find_game
+from longplay.ops.config.plugins import find_game
 from longplay.producers import games
 from support.cli import ROOT
 

@@ -11,7 +11,7 @@ import shutil
 
 import pytest
 
-from longplay.ops.sources import sources
+from longplay.ops.run.sources import sources
 from longplay.replay.verify import verify
 from support.homes import HOMES, unpack
 

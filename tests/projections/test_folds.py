@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from longplay.projections.agent_state import Progress
 from longplay.projections.context import Context
 from longplay.projections.fold import Fold
-from longplay.projections.ledger import Ledger
-from longplay.projections.progress import Progress
+from longplay.projections.host_state import Ledger
 from longplay.projections.scorecard import Tally
-from longplay.projections.verdicts import Trial
+from longplay.projections.watchdog_rules import Trial
 from longplay.replay.export import Export
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Score

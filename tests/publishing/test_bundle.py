@@ -10,12 +10,12 @@ import pytest
 import yaml
 from msgspec.structs import replace
 
-from longplay.broker.embedded import EmbeddedServer
 from longplay.broker.log import connect
+from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.source import LoggedRun
 from longplay.consumers.report.files import report_files
 from longplay.ops import publishing
-from longplay.ops.series.journal import Journal
+from longplay.ops.series.series_log import Journal
 from longplay.projections.scorecard import Tally
 from longplay.replay import export
 from longplay.replay.export import Export
@@ -28,10 +28,10 @@ from longplay.schemas import events
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.game import Standing
 from longplay.schemas.model import ModelSettings
+from stand_ins.hub import Hub
+from stand_ins.model_server import ModelServer
 from support import runs
 from support.cli import TOY
-from support.hub import Hub
-from support.model_server import ModelServer
 from support.written import FINISHED, called, replied, started, write_run
 
 GOSSIP = "I am on gpubox, in /home/ada/play."

@@ -2,7 +2,7 @@ import contextlib
 
 import pytest
 
-from support.pvz import PATIENT, StandIn
+from stand_ins.pvz import PATIENT, StandIn
 
 
 @pytest.fixture(scope="module")

@@ -8,8 +8,8 @@ import pytest
 from longplay.producers.games.pvz import data
 from longplay.producers.games.pvz.game import GAME
 from longplay.schemas.errors import LongplayError, UsageError
+from stand_ins.pvz import PATIENT, hurry
 from support.cli import wait_for
-from support.pvz import PATIENT, hurry
 
 
 def opened(pvz, name, corrections=PATIENT):

@@ -8,16 +8,16 @@ import pytest
 
 from longplay.broker.log import connect
 from longplay.ops.series import file
-from longplay.ops.series.lineup import line_up
+from longplay.ops.series.definition import line_up
 from longplay.producers.contract.suite import examine
-from longplay.projections.facts import Facts
+from longplay.projections.debrief_report import Facts
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import SeriesLimits
+from stand_ins.model_server import ModelServer, Say
+from stand_ins.pvz import PATIENT
+from stand_ins.pvz.world import POT, SUNFLOWER
 from support.cli import ROOT, wait_for
 from support.contract import failures, keeps_the_contract
-from support.model_server import ModelServer, Say
-from support.pvz import PATIENT
-from support.pvz.world import POT, SUNFLOWER
 from support.runs import calls, wait
 
 heavy = pytest.mark.heavy

@@ -7,9 +7,9 @@ import pytest
 from longplay.producers.game import Outlook
 from longplay.producers.games.pvz import rules
 from longplay.producers.games.pvz.game import GAME
+from stand_ins.pvz import PATIENT, hurry
+from stand_ins.pvz.world import BUSTER, CHERRY, MINE, NUT, PAD, PEA, POT, PUMPKIN, SUNFLOWER
 from support.cli import wait_for
-from support.pvz import PATIENT, hurry
-from support.pvz.world import BUSTER, CHERRY, MINE, NUT, PAD, PEA, POT, PUMPKIN, SUNFLOWER
 
 TOOLS = {tool.name: tool for tool in GAME.tools}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pefile
 import pytest
 
-from support.pvz import PATIENT, PROGRAM, Remote
+from stand_ins.pvz import PATIENT, PROGRAM, Remote
 
 pytestmark = [pytest.mark.heavy, pytest.mark.timeout(1800)]
 

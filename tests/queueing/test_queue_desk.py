@@ -7,12 +7,12 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.broker.log import subjects
-from longplay.ops import prompts
-from longplay.ops.home import Home
-from longplay.ops.queue import job, line, menu
-from longplay.ops.queue.desk import Desk
-from longplay.ops.queue.line import Line
+from longplay.ops.config.home import Home
+from longplay.ops.queue import config, job, queue_log
+from longplay.ops.queue.client import Desk
+from longplay.ops.queue.queue_log import Line
 from longplay.ops.queue.worker import Worker
+from longplay.ops.run import prompt_store
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Caps, Offer, Order, Pair
@@ -40,7 +40,7 @@ def load(tmp_path, monkeypatch):
 
     def load(text=FILE):
         (path := tmp_path / "queue.toml").write_text(text)
-        return menu.load(path)
+        return config.load(path)
 
     return load
 
@@ -88,7 +88,7 @@ def test_the_desk_takes_only_names_within_the_caps(load, tmp_path):
             await desk.add(Pair("toy", "script", "default"))
         assert await log.last_seq() == before
 
-        await prompts.save(log, "bold", "Be bold.")
+        await prompt_store.save(log, "bold", "Be bold.")
         row = await desk.submit(asked | {"prompt": "bold"})
         assert (row.order, row.note) == (Order("toy", "script", "bold@1", 2, 9), "No worker is online.")
         assert (await desk.cancel(1)).state == "cancelled"
@@ -100,7 +100,7 @@ def test_the_desk_takes_only_names_within_the_caps(load, tmp_path):
 
 
 def test_rivals_agree_on_every_number_and_every_winner(load, tmp_path, monkeypatch):
-    monkeypatch.setattr(line, "_SAVE_EVERY", 10)
+    monkeypatch.setattr(queue_log, "_SAVE_EVERY", 10)
 
     async def test(log):
         await Desk(log, tmp_path).offer(load().offer)

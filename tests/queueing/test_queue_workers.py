@@ -9,12 +9,12 @@ import threading
 import psutil
 import pytest
 
-from longplay.broker.embedded import EmbeddedServer
 from longplay.broker.log import connect, subjects
-from longplay.ops.queue import menu
-from longplay.ops.queue.desk import Desk
+from longplay.broker.server.embedded import EmbeddedServer
+from longplay.ops.queue import config
+from longplay.ops.queue.client import Desk
+from stand_ins.model_server import Fail, Hang, ModelServer
 from support.cli import TOY, Cli, descendants, is_gone, role_process, wait_for
-from support.model_server import Fail, Hang, ModelServer
 from support.runs import calls
 
 FILE = """
@@ -49,7 +49,7 @@ class Farm:
 
     def offer(self):
         self.file.write_text(FILE.format(url=self.server.base_url("openai"), toy=TOY, switches=self.folder))
-        self.desk("offer", menu.load(self.file).offer)
+        self.desk("offer", config.load(self.file).offer)
 
     def ask(self, question):
         async def main():

@@ -11,9 +11,9 @@ import msgspec
 import pytest
 
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.report import choosing, files, page
+from longplay.consumers.report import files, page, selection
 from longplay.consumers.tables.tables import Tables
-from longplay.ops.home import Home
+from longplay.ops.config.home import Home
 from longplay.replay.archive import archived
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
@@ -148,7 +148,7 @@ def test_the_cache_follows_a_resumed_run(tmp_path):
     async def test(log):
         async def curve():
             cards = await scorecards(log, tmp_path, archive := archived(tmp_path / "none"))
-            return (await choosing.from_home(log, tmp_path, archive, cards, None))[0].curve
+            return (await selection.from_home(log, tmp_path, archive, cards, None))[0].curve
 
         await written.write_run(log, "r", *story(ending="stopped").bodies)
         assert await curve() == await curve() == [(0, 0), (50, 10)]
@@ -161,7 +161,7 @@ def test_the_cache_follows_a_resumed_run(tmp_path):
 
 def test_filters_that_exclude_each_other_are_refused():
     with pytest.raises(UsageError, match="No run matches"):
-        choosing.Choice(None, {"game": ["toy"]}).report([])
+        selection.Choice(None, {"game": ["toy"]}).report([])
 
 
 def test_the_tables_say_who_decided_and_hold_every_scorecard_field(tmp_path):

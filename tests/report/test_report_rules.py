@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 from scipy import stats
 
-from longplay.consumers.report import plots, scoring, sheets
+from longplay.consumers.report import plots, scoring, tables
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Score, Standing, Win
@@ -64,7 +64,7 @@ def test_differences_use_shared_seeds_alone():
 def test_the_tables_compare_each_row_with_the_leading_model_and_its_neighbour():
     names = ("person:Kim", "chat:a", "chat:b", "chat:c", "chat:d", IDLE)
     (group,) = report_of(*(story(name, gold=9 - at) for at, name in enumerate(names))).groups
-    shown = [gap.first.split(":")[1][0] + gap.second[-1] for gap in sheets.headline_differences(group)]
+    shown = [gap.first.split(":")[1][0] + gap.second[-1] for gap in tables.headline_differences(group)]
     assert (len(group.differences), shown) == (15, ["Ka", "ab", "ac", "ad", "bc", "cd"])
 
 
@@ -84,7 +84,7 @@ def test_growth_needs_an_idle_run_of_the_same_task_and_seed():
     group = next(g for g in report_of(*runs, *others).groups if g.rows[0].is_model)
     growth = {row.model: (row.growth.value, row.growth.n) for row in group.rows if row.n}
     assert growth == {"chat:a": (26, 1), "chat:b": (None, 0), IDLE: (0, 1)}
-    assert [cells[6] for cells in sheets.of_group(group)["Scores"].rows[:2]] == [
+    assert [cells[6] for cells in tables.of_group(group)["Scores"].rows[:2]] == [
         "+26 on 1 of 2 seeds",
         "unknown",
     ]
@@ -167,7 +167,7 @@ def test_an_unknown_cost_is_not_zero():
         (group,) = report_of(story(cost=2), unknown).groups
         cost = group.rows[0].cost
         assert (cost.total_usd, cost.per_result_usd, cost.unpriced_runs) == (None, None, 1)
-    assert sheets.total(cost) == "unknown, at least $3.00"
+    assert tables.total(cost) == "unknown, at least $3.00"
     assert "chat:a: 7.5 for at least $1.50" in plots.against_cost(group).itertext()
     assert plots.against_cost(report_of(story(cost=None, usage=None)).groups[0]) is None
     assert rows_of(story(), story(usage=None))["chat:a"].cache_share is None
@@ -221,7 +221,7 @@ def test_a_campaign_shows_its_tries_with_rollbacks_among_them():
     report = report_of(story(run="lost", start=member(entry)), story(run="again", gold=100, start=again))
     (row,) = report.groups[0].rows
     assert (row.label, row.n, row.wins.count, report.forks) == ("chat:a (level 2, last try)", 1, 1, [])
-    assert sheets.of_group(report.groups[0])["Episodes and tries"].rows[0][2:4] == ["2", "10, 100 (won)"]
+    assert tables.of_group(report.groups[0])["Episodes and tries"].rows[0][2:4] == ["2", "10, 100 (won)"]
     assert (row.wins.turns.value, report.groups[0].notes[-1].endswith("began with: again.")) == (3, True)
 
 

@@ -7,14 +7,15 @@ import math
 import duckdb
 import pytest
 
-from longplay.ops import forecasting, resuming
-from longplay.ops.home import Home
-from longplay.producers.agent.words import INTERVIEW
+from longplay.ops import forecasting
+from longplay.ops.config.home import Home
+from longplay.ops.run import resume as resuming
+from longplay.producers.agent.prompts import INTERVIEW
+from stand_ins.model_server import Fail, Hang, ModelServer, Say
 from support.cli import ROOT
-from support.model_server import Fail, Hang, ModelServer, Say
 
 DIG = Say("Digging.", [("dig", {"gold": 400}), ("wait", {"seconds": 10})], cost=1)
-LEVELS = ROOT / "tests" / "support" / "toy_levels.py"
+LEVELS = ROOT / "tests" / "stand_ins" / "toy_levels.py"
 
 
 def write(cli, server, text):

@@ -6,9 +6,9 @@ import threading
 
 import pytest
 
-from longplay.producers.agent.words import INTERVIEW
+from longplay.producers.agent.prompts import INTERVIEW
+from stand_ins.model_server import Fail, Hang, ModelServer, Say
 from support.cli import ROOT, TOY, wait_for
-from support.model_server import Fail, Hang, ModelServer, Say
 
 DIG = Say("Digging.", [("dig", {}), ("wait", {"seconds": 10})])
 
@@ -162,7 +162,7 @@ def test_a_campaign_rolls_back_by_its_rule_and_then_to_a_chosen_save(cli):
 
     with ModelServer(reply) as server:
         text = "game_seconds = 50\ncheckpoint_seconds = 0.001\n[campaign]\nretries = 1\nrollback_turns = 2"
-        write(cli, server, f'model = "chat:a"\n{text}', ROOT / "tests" / "support" / "toy_levels.py")
+        write(cli, server, f'model = "chat:a"\n{text}', ROOT / "tests" / "stand_ins" / "toy_levels.py")
         lost = cli.json("series", "s.toml")
         assert "has saves at the turns" in cli("series", "s.toml", "--rollback", "s-003:99", code=2).stderr
 

@@ -9,9 +9,9 @@ import msgspec
 import pytest
 
 from longplay.broker.log import connect
-from longplay.ops import prompts
+from longplay.ops.run import prompt_store
 from longplay.ops.series import file, sitting
-from longplay.ops.series.lineup import line_up
+from longplay.ops.series.definition import line_up
 from longplay.projections.series import Series
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
@@ -32,7 +32,7 @@ def check(broker, tmp_path, monkeypatch):
         (path := tmp_path / "duel.toml").write_text(text, encoding="utf-8")
         async with connect(broker) as log:
             for name, prompt in (saving or {}).items():
-                await prompts.save(log, name, prompt)
+                await prompt_store.save(log, name, prompt)
             return await line_up(log, file.load(path, flags))
 
     return lambda *words, **flags: asyncio.run(main(*words, **flags))

@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from longplay.consumers.report import played
+from longplay.consumers.report import run_summary
 from longplay.projections import schedule
 from longplay.projections.series import Series
 from longplay.schemas import events
@@ -306,7 +306,7 @@ def test_what_a_replaced_run_has_spent_since_counts_and_its_result_does_not():
     table.play("provider_refused")
     table.play(spent=2)
     finished = [story(run=f"r{n}", cost=1.5, start=member("a", attempt=n)) for n in (1, 2)]
-    cards = [asyncio.run(played.read(run, True)).card for run in finished]
+    cards = [asyncio.run(run_summary.read(run, True)).card for run in finished]
 
     (result,) = table.series.corrections("s", cards)
     table.series.apply(result)

@@ -15,8 +15,8 @@ from msgspec.structs import replace
 
 from longplay.broker.log import connect
 from longplay.ops.series import file, sitting
-from longplay.ops.series.journal import Journal
-from longplay.ops.series.lineup import line_up
+from longplay.ops.series.definition import line_up
+from longplay.ops.series.series_log import Journal
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from support.cli import ROOT, TOY

@@ -8,9 +8,9 @@ import pytest
 from longplay.broker.log import Log, connect, subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.locating import locate, why_absent
+from longplay.consumers.run_location import locate, why_absent
 from longplay.consumers.tables.tables import Tables
-from longplay.ops import roles
+from longplay.ops.process import roles
 from longplay.replay import archive, export
 from longplay.replay.export import Export
 from longplay.replay.importing import import_run

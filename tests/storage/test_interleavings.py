@@ -16,10 +16,10 @@ from dataclasses import dataclass
 
 import pytest
 
-from longplay.broker.embedded import EmbeddedServer
 from longplay.broker.log import connect
+from longplay.broker.server.embedded import EmbeddedServer
 from longplay.ops import cli as command_line
-from longplay.ops.stopping import stop_run
+from longplay.ops.run.stop import stop_run
 from longplay.replay.export import Export
 from support.cli import wait_for
 

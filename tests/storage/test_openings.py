@@ -6,8 +6,9 @@ import pytest
 
 from longplay.broker.log import Writer, subjects
 from longplay.broker.source import LoggedRun
-from longplay.ops import forking, playing
-from longplay.ops.home import Home
+from longplay.ops.config.home import Home
+from longplay.ops.run import fork as forking
+from longplay.ops.run import start
 from longplay.projections.scorecard import Tally
 from longplay.replay.folding import fold
 from longplay.replay.verify import verify
@@ -35,7 +36,7 @@ def fork_killed(cli, monkeypatch):
         async with (home := Home()).connect() as log:
             prepared = await forking.prepare_fork(home, log, parent, turn)
             with pytest.raises(InterruptedError):
-                await playing.start_run(home, log, prepared, "child", asyncio.Event())
+                await start.start_run(home, log, prepared, "child", asyncio.Event())
 
     return lambda *arguments, before: asyncio.run(fork(*arguments, before))
 

@@ -6,16 +6,16 @@ import random
 
 import pytest
 
-from longplay.broker import disk
-from longplay.broker.embedded import EmbeddedServer
 from longplay.broker.log import connect, subjects
+from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.source import LoggedRun
 from longplay.broker.store import blocks, losses
-from longplay.broker.store.guard import StoreGuard
+from longplay.broker.store.checker import StoreGuard
 from longplay.broker.store.inventory import Inventory
+from longplay.broker.system import disk
 from longplay.consumers.catalog import scorecards
 from longplay.consumers.tables.tables import Tables
-from longplay.ops.home import Home
+from longplay.ops.config.home import Home
 from longplay.replay import export
 from longplay.replay.archive import archive_run, archived
 from longplay.replay.export import Export

@@ -7,7 +7,7 @@ import zipfile
 
 import pytest
 
-from longplay.broker import disk
+from longplay.broker.system import disk
 from support.cli import wait_for
 from support.servers import Server
 

@@ -12,7 +12,7 @@ from longplay.producers.games.stronghold.heap import HeapWatch
 from longplay.producers.games.stronghold.observation import Heap
 from longplay.producers.games.stronghold.terrain import Plot, Region, Terrain
 from longplay.schemas.errors import LongplayError, UsageError
-from support.stronghold import facts, interface, realm
+from stand_ins.stronghold import facts, interface, realm
 
 DATA = shipped()
 

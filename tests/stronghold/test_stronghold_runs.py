@@ -6,14 +6,14 @@ from contextlib import closing
 import psutil
 import pytest
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.game import InputBlockedError, UnreadableError
 from longplay.producers.games.stronghold.view import apart
 from longplay.schemas.errors import LongplayError, UsageError
+from stand_ins.stronghold.installed import Installed
 from support.cli import is_gone, wait_for
 from support.contract import failures, keeps_the_contract
 from support.runs import calls, wait
-from support.stronghold.installed import Installed
 
 STOCKED = {"to_come": {"10": 44}, "goods": {"2": 90}}
 heavy = pytest.mark.heavy

@@ -10,11 +10,11 @@ from msgspec.structs import replace
 from longplay.producers.game import InputBlockedError
 from longplay.producers.games.stronghold.view import apart
 from longplay.schemas.errors import LongplayError
-from support.stronghold import facts
-from support.stronghold.installed import Installed
+from stand_ins.stronghold import facts
+from stand_ins.stronghold.installed import Installed
 
 RESET = """
-from support.stronghold.realm import new_save
+from stand_ins.stronghold.realm import new_save
 vars(realm).update(new_save(tick=realm.tick, to_come={}, goods={"2": 90}))
 game.quirks, game.messages, program.hidden, game.journal = set(), {}, (), []
 """

@@ -10,11 +10,11 @@ from pathlib import Path
 
 import psutil
 
+from stand_ins.model_server import ModelServer
 from support import forked
-from support.model_server import ModelServer
 
 PROGRAM = str(Path(sys.executable).with_name("longplay"))
-TOY = str(Path(__file__).with_name("toy_game.py"))
+TOY = str(Path(__file__).parents[1] / "stand_ins" / "toy_game.py")
 ROOT = Path(__file__).parents[2]
 
 
@@ -116,6 +116,6 @@ def role_process(command, role):
     """The live process of a role under a background command, if there is one."""
     for child in descendants(command):
         with contextlib.suppress(psutil.Error):
-            if child.cmdline()[-3:-1] == ["longplay.ops.roles", role]:
+            if child.cmdline()[-3:-1] == ["longplay.ops.process.roles", role]:
                 return child
     return None

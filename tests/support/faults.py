@@ -9,8 +9,8 @@ from collections import Counter
 import msgspec
 import pytest
 
-from longplay.broker.embedded import EmbeddedServer
 from longplay.broker.log import connect, subjects
+from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import scorecards
 from longplay.consumers.tables.tables import Tables

@@ -16,7 +16,7 @@ from pathlib import Path
 import platformdirs
 import psutil
 
-from longplay.producers import children
+from longplay.broker.system import children
 from support import llama_convert
 
 REPOSITORY = "HuggingFaceTB/SmolLM2-135M-Instruct"

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import psutil
 
-from longplay.producers import children
+from longplay.broker.system import children
 from support import llama
 
 # As in the templates of Qwen 2.5 and 3, a reply's text hides its calls. The model was not trained on tools,

@@ -7,9 +7,9 @@ from longplay.producers.models import stream
 from longplay.producers.models.registry import SERVICES
 from longplay.schemas.model import ModelSettings, Usage
 from longplay.schemas.request import AssistantMessage
+from stand_ins.model_server import streams
+from stand_ins.model_server.server import APIS
 from support.model_conversation import Conversation
-from support.model_server import streams
-from support.model_server.server import APIS
 
 _APIS = {"openai": "responses", "anthropic": "messages", "chat": "chat", "openrouter": "openrouter"}
 

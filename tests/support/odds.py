@@ -4,14 +4,14 @@ import random
 
 from msgspec.structs import replace
 
-from longplay.ops import odds as odds_file
-from longplay.projections.outlook import Position
+from longplay.ops.run import odds_file
 from longplay.projections.scorecard import Tally
-from longplay.replay.histories import History, Step
+from longplay.projections.win_probability import Position
+from longplay.replay.odds.histories import History, Step
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Win
 from longplay.schemas.odds import Odds
-from support.toy_game import ToyGame
+from stand_ins.toy_game import ToyGame
 from support.written import started
 
 RICH = Win("gold", at_least=100)

@@ -9,13 +9,13 @@ from PIL import Image
 from Xlib import X, error
 
 from longplay.producers.backends.desktop.display import Display
-from longplay.producers.host.hands import describe
+from longplay.producers.host.tool_runner import describe
 from longplay.schemas import envelope, events
 from longplay.schemas.envelope import Record
 from longplay.schemas.game import Input, Standing
 from longplay.schemas.model import Call, ModelSettings, Reply, Usage
 from longplay.schemas.rules import Rules
-from support.toy_game import ToyGame
+from stand_ins.toy_game import ToyGame
 
 RED = (255, 31, 31)
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from longplay.consumers.report import played
+from longplay.consumers.report import run_summary
 from longplay.consumers.report.report import build
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing, Win
@@ -80,7 +80,7 @@ def member(entry, episode=1, attempt=1, series="s", **start):
 
 def report_of(*stories, scoring=None, **options):
     async def read():
-        return [await played.read(each, True, scoring) for each in stories]
+        return [await run_summary.read(each, True, scoring) for each in stories]
 
     return build(asyncio.run(read()), scored_again=scoring is not None, **options)
 

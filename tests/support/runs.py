@@ -9,17 +9,18 @@ import uuid
 
 from longplay.broker.log import connect, subjects
 from longplay.broker.source import LoggedRun
-from longplay.ops import planning, settings
+from longplay.ops.config import settings
+from longplay.ops.run import define
 from longplay.producers.agent.agent import run_agent
-from longplay.producers.agent.words import DEFAULT_PROMPT
-from longplay.producers.host.hands import describe
+from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.producers.host.host import Machine, run_host
+from longplay.producers.host.tool_runner import describe
 from longplay.producers.watchdogs.watchdog import run_watchdog
 from longplay.projections.scorecard import Tally
 from longplay.replay.folding import fold
 from longplay.replay.verify import verify
-from support.model_server import ModelServer, Say
-from support.toy_game import ToyGame
+from stand_ins.model_server import ModelServer, Say
+from stand_ins.toy_game import ToyGame
 
 
 def calls(*pairs, text="Playing."):
@@ -83,7 +84,7 @@ class Stage:
         if prepared:
             self.plan, blobs = prepared.start, prepared.blobs
         else:
-            self.plan, blobs = planning.plan(
+            self.plan, blobs = define.plan(
                 settings.load(None, self.flags), describe(self.game), self.game, DEFAULT_PROMPT, None
             )
         self.operator = await self.log.claim(self.run, "supervisor")
@@ -96,7 +97,7 @@ class Stage:
 
     def begin(self, role):
         def provider(model):
-            return planning.provider_for(model, self.plan.game, self.game)
+            return define.provider_for(model, self.plan.game, self.game)
 
         async def host():
             while not await run_host(self.host_log, self.run, self.game, self.machine):

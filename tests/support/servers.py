@@ -5,7 +5,7 @@ import socket
 import subprocess
 
 from longplay.broker.connection import Address
-from longplay.broker.embedded import find_server
+from longplay.broker.server.embedded import find_server
 from support.cli import ROOT, wait_for
 
 

@@ -10,16 +10,17 @@ from msgspec.structs import replace
 from PIL import Image
 
 from longplay.broker.blobs import MissingBlobError, name_of
-from longplay.ops import planning, settings
-from longplay.producers.agent.words import DEFAULT_PROMPT
+from longplay.ops.config import settings
+from longplay.ops.run import define
+from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.producers.host.footage import Film
-from longplay.producers.host.hands import describe
+from longplay.producers.host.tool_runner import describe
 from longplay.schemas import events
 from longplay.schemas.base import Picture
 from longplay.schemas.envelope import Event, encode_data
 from longplay.schemas.game import Input, Standing
 from longplay.schemas.model import Reply, Usage
-from support.toy_game import ToyGame
+from stand_ins.toy_game import ToyGame
 
 WINDOW = (320, 180)
 
@@ -60,7 +61,7 @@ class MadeUp:
 
     def __init__(self, model="baseline:script", **spec):
         game = ToyGame()
-        start, _ = planning.plan(
+        start, _ = define.plan(
             settings.load(None, {"model": "baseline:script"}), describe(game), game, DEFAULT_PROMPT, None
         )
         self.events, self.blobs, self.fetched = [], {}, []

@@ -19,7 +19,7 @@ from pathlib import Path
 import platformdirs
 from packaging.requirements import Requirement
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.backends.desktop.display import Display
 from support.cli import ROOT, Cli, wait_for
 

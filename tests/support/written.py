@@ -7,15 +7,15 @@ import hashlib
 
 from msgspec.structs import replace
 
-from longplay.broker.embedded import EmbeddedServer
 from longplay.broker.log import Writer, connect
+from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.source import LoggedRun
 from longplay.replay import archive, export
 from longplay.schemas import events
 from longplay.schemas.game import Standing
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.rules import Rules
-from support.toy_game import ToyGame
+from stand_ins.toy_game import ToyGame
 
 MODEL = "chat:stand-in"
 

@@ -7,7 +7,7 @@ import json
 import subprocess
 import sys
 
-from longplay.producers import children
+from longplay.broker.system import children
 
 
 class XClient:

@@ -5,7 +5,7 @@ import statistics
 
 import pytest
 
-from longplay.ops.display import print_scorecard
+from longplay.ops.cli.output import print_scorecard
 from longplay.producers.backends.desktop.keys import KeyPolicy
 from longplay.producers.game import InputBlockedError, Outlook
 from longplay.producers.games.micropolis import GAME

@@ -6,7 +6,8 @@ import msgspec
 import pytest
 from PIL import Image
 
-from longplay.ops import plugins, watching_fields
+from longplay.ops import watching_fields
+from longplay.ops.config import plugins
 from longplay.producers.backends.tomlgame import definition, scaffold
 from longplay.producers.games.micropolis import GAME
 from longplay.schemas.errors import UsageError

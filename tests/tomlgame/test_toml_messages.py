@@ -5,7 +5,7 @@ import json
 import pytest
 
 from longplay.producers.backends.tomlgame.messages import MessageFields
-from longplay.producers.contract import messages, trial
+from longplay.producers.contract import driver, messages
 from longplay.producers.games.micropolis import GAME
 from longplay.schemas.errors import LongplayError, UsageError
 from support.runs import calls, wait
@@ -62,7 +62,7 @@ def test_a_field_that_holds_no_message_is_refused(edited, name, words):
 
 def check(game):
     spec = game.describe()
-    with trial.Subject(game, spec, spec.scenarios[0], None).opened() as opened:
+    with driver.Subject(game, spec, spec.scenarios[0], None).opened() as opened:
         messages.tells_each_message_once(opened)
         return opened.now()
 

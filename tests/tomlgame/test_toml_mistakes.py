@@ -2,7 +2,7 @@
 
 import pytest
 
-from longplay.ops import plugins
+from longplay.ops.config import plugins
 from longplay.producers.backends.desktop.keys import Chord, Typed
 from longplay.producers.backends.tomlgame.game import find_executable
 from longplay.producers.backends.tomlgame.loading import read_definition

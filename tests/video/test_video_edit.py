@@ -4,9 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.consumers.video import overlays, panels
-from longplay.consumers.video.board import Screen
+from longplay.consumers.video.canvas import Pen
 from longplay.consumers.video.edit import Card, Editor
-from longplay.consumers.video.pen import Pen
+from longplay.consumers.video.scene import Screen
 from longplay.schemas import events
 from support.video_log import MadeUp
 

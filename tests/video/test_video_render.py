@@ -6,7 +6,7 @@ import sys
 import av
 import pytest
 
-from longplay.consumers.video import pen
+from longplay.consumers.video import canvas
 from longplay.consumers.video.render import Options, render
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
@@ -111,7 +111,7 @@ def test_gestures_at_and_past_the_windows_edge_stay_off_the_panels(path):
     log.act("scroll", ((0, 0),), "-3")
     log.act("text", (), NASTY)
     make(log.end(), path)
-    assert all(near(image.getpixel((242, 148)), pen.PANEL) for _, image in frames(path))
+    assert all(near(image.getpixel((242, 148)), canvas.PANEL) for _, image in frames(path))
 
 
 def test_a_run_without_footage_shows_its_screenshots(path):
@@ -168,9 +168,9 @@ def test_a_terminal_is_shown_in_colour(path):
 @pytest.mark.parametrize("fonts", ["installed", "none"])
 def test_any_text_is_drawn_with_any_fonts(path, monkeypatch, request, fonts, pictures):
     if fonts == "none":
-        monkeypatch.setattr(pen, "_FILES", dict.fromkeys(pen._FILES, ()))
-        pen._font.cache_clear()
-        request.addfinalizer(pen._font.cache_clear)
+        monkeypatch.setattr(canvas, "_FILES", dict.fromkeys(canvas._FILES, ()))
+        canvas._font.cache_clear()
+        request.addfinalizer(canvas._font.cache_clear)
     log = MadeUp("chat:" + NASTY, pictures=pictures, title=NASTY)
     log.think(NASTY)
     log.gold = 1.7e308

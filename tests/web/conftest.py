@@ -3,8 +3,8 @@ import concurrent.futures
 
 import pytest
 
-from longplay.broker.embedded import EmbeddedServer
 from longplay.broker.log import connect
+from longplay.broker.server.embedded import EmbeddedServer
 from support import browser
 from support.cli import Cli
 

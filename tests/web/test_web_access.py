@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 from starlette.responses import Response
 
 from longplay.consumers.web.access import Access, Guard
-from longplay.ops import tokens
+from longplay.ops.config import tokens
 from longplay.schemas.errors import UsageError
 from support import browser
 from support.cli import wait_for

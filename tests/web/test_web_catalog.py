@@ -1,7 +1,7 @@
 """The list of runs, as the dashboard, the commands and the tables get it."""
 
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.omissions import Omissions
+from longplay.consumers.skipped_runs import Omissions
 from longplay.consumers.tables.tables import Tables
 from longplay.projections.scorecard import Tally
 from longplay.replay.archive import archived

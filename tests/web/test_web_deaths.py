@@ -7,8 +7,8 @@ import pytest
 from msgspec.structs import replace
 from playwright.sync_api import expect
 
-from longplay.consumers import rollcall
-from longplay.ops.stopping import stop_run
+from longplay.consumers import liveness
+from longplay.ops.run.stop import stop_run
 from longplay.schemas import events
 from support import browser
 from support.long_run import LongRun
@@ -22,13 +22,13 @@ MINUTE = 60_000
 def clock(monkeypatch):
     """The roll call's time, which a test moves by hand."""
     clock = types.SimpleNamespace(now=10.0**9, monotonic=lambda: clock.now)
-    monkeypatch.setattr(rollcall, "time", clock)
+    monkeypatch.setattr(liveness, "time", clock)
     return clock
 
 
 def test_a_run_that_died_while_nobody_looked_gets_no_grace(site, clock):
     async def work(log):
-        roll = rollcall.RollCall(log)
+        roll = liveness.RollCall(log)
         async with log.presence.announce("unwatched", "agent"):
             assert await roll.absent(["unwatched"]) == set()
         clock.now += 1
@@ -43,7 +43,7 @@ def test_a_run_that_died_while_nobody_looked_gets_no_grace(site, clock):
 
 def test_runs_get_their_grace_after_the_brokers_own_absence(site, clock):
     async def work(log):
-        roll = rollcall.RollCall(log)
+        roll = liveness.RollCall(log)
         async with log.presence.announce("returning", "agent"):
             assert await roll.absent(["returning", "dead"]) == {"dead"}
         assert log.reconnected_at < 0
@@ -51,7 +51,7 @@ def test_runs_get_their_grace_after_the_brokers_own_absence(site, clock):
         await eventually(lambda: log.connected and log.reconnected_at > 0)
         clock.now = log.reconnected_at + 1
         assert await roll.absent(["returning", "dead"]) == {"dead"}
-        clock.now += rollcall.GRACE_SECONDS
+        clock.now += liveness.GRACE_SECONDS
         assert await roll.absent(["returning", "dead"]) == {"returning", "dead"}
 
     clock.now = -3600

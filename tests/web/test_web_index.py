@@ -10,16 +10,16 @@ import msgspec
 import pytest
 from PIL import Image
 
-from longplay.broker import files
+from longplay.broker import snapshots
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
-from longplay.consumers import rollcall
+from longplay.consumers import liveness
 from longplay.consumers.video.stills import last_frame
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import RunIndex
 from longplay.consumers.web.watch import Watch
-from longplay.projections.chronicle import Chronicle, Outline
 from longplay.projections.scorecard import Tally
+from longplay.projections.timeline import Chronicle, Outline
 from longplay.replay.archive import archived
 from longplay.replay.folding import fold, request_of_turn
 from longplay.schemas import envelope, events
@@ -238,12 +238,12 @@ def test_a_full_disk_changes_no_answer(on_bench, monkeypatch):
         assert (await after(watch.index, 5)).tally.score == 50
         assert await watch.reel.still(await after(watch.index, 40))
 
-    monkeypatch.setattr(files, "save", full)
+    monkeypatch.setattr(snapshots, "save", full)
     on_bench(test)
 
 
 def test_a_live_run_is_not_interrupted_by_one_silence(on_bench, monkeypatch):
-    monkeypatch.setattr(rollcall, "GRACE_SECONDS", 3600)
+    monkeypatch.setattr(liveness, "GRACE_SECONDS", 3600)
 
     async def test(bench):
         await bench.write(1)
@@ -258,7 +258,7 @@ def test_a_live_run_is_not_interrupted_by_one_silence(on_bench, monkeypatch):
             assert await status() == "running"
         assert await status() == "running"
         assert msgspec.json.decode((await watch.topic.parts())["now"])["phase"] == "silent"
-        monkeypatch.setattr(rollcall, "GRACE_SECONDS", 0)
+        monkeypatch.setattr(liveness, "GRACE_SECONDS", 0)
         assert await status() == "interrupted"
 
     on_bench(test)

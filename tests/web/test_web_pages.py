@@ -9,10 +9,10 @@ from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from longplay.schemas import events
+from stand_ins.model_server import Fail, Hang, ModelServer, Say
 from support import browser, runs
 from support.cli import TOY
 from support.long_run import ORIGIN, LongRun, filmed
-from support.model_server import Fail, Hang, ModelServer, Say
 from support.written import write
 
 MARKUP = '<img src=x onerror="window.owned=1"><script>window.owned=1</script>'

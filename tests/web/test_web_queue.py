@@ -6,8 +6,8 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from longplay.ops import prompts
-from longplay.ops.queue.desk import Desk
+from longplay.ops.queue.client import Desk
+from longplay.ops.run import prompt_store
 from longplay.schemas.events import Caps, Offer, Order
 from support import browser
 
@@ -29,7 +29,7 @@ def refusal(server, body, **headers):
 
 def test_those_allowed_submit_and_cancel_and_spectators_only_watch(site, page):
     async def offer(log):
-        await prompts.save(log, "bold", "Be bold.")
+        await prompt_store.save(log, "bold", "Be bold.")
         await Desk(log, site.cli.folder).offer(Offer(("toy", "trek"), ("a", "b"), Caps(2, 9, max_waiting=1)))
 
     page.goto(site.url)

@@ -12,8 +12,8 @@ import psutil
 import pytest
 from PIL import Image
 
+from stand_ins.model_server import ModelServer, Say
 from support.cli import descendants, wait_for
-from support.model_server import ModelServer, Say
 from support.servers import free_port
 from support.wine import path
 

@@ -10,7 +10,7 @@ from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
@@ -19,8 +19,8 @@ from longplay.producers.backends.desktop.freezer import Freezer
 from longplay.producers.backends.desktop.guardian import Guardian
 from longplay.producers.backends.desktop.memory import Memory
 from longplay.producers.backends.desktop.running import Running
-from longplay.producers.backends.desktop.whereabouts import Whereabouts
 from longplay.producers.backends.desktop.window import Point, Window
+from longplay.producers.backends.desktop.window_location import Whereabouts
 from longplay.producers.game import GameExitedError, Launch, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line

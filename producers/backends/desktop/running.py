@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from longplay.broker import win32
+from longplay.broker.system import win32
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.game import GameExitedError
 from longplay.schemas.errors import UsageError

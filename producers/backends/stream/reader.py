@@ -11,7 +11,7 @@ from typing import IO, Any, Generic, Literal, TypeVar
 
 import msgspec
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line

@@ -10,7 +10,7 @@ from typing import Any
 
 import msgspec
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.backends.terminal import system
 from longplay.producers.backends.terminal.profile import (
     Installation,

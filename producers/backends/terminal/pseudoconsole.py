@@ -13,9 +13,9 @@ from contextlib import ExitStack, contextmanager
 from ctypes import byref, c_size_t, c_uint32, c_void_p
 from pathlib import Path
 
-from longplay.broker.jobs import SUSPENDED, Job
-from longplay.broker.win32 import checked, library
-from longplay.producers import children
+from longplay.broker.system import children
+from longplay.broker.system.job_objects import SUSPENDED, Job
+from longplay.broker.system.win32 import checked, library
 from longplay.producers.game import GameExitedError
 from longplay.schemas.errors import LongplayError, UsageError
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.game import GameExitedError
 
 assert sys.platform != "win32"

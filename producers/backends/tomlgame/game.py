@@ -12,7 +12,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.backends.desktop.process import DesktopProcess

@@ -5,7 +5,7 @@ from typing import Any
 
 from longplay.producers.backends.tomlgame import definition as shape
 from longplay.producers.backends.tomlgame.definition import Definition, Field, Step, ToolEntry
-from longplay.producers.backends.tomlgame.mistakes import in_file
+from longplay.producers.backends.tomlgame.validation import in_file
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 

@@ -2,8 +2,8 @@
 
 from importlib import resources
 
+from longplay.broker.system.children import find_program
 from longplay.producers.backends.desktop.binary import Executable, require_build
-from longplay.producers.children import find_program
 from longplay.producers.game import Game, Launch
 from longplay.producers.games.openttd import baseline, building, fleet, layout, looking, maps, raw
 from longplay.producers.games.openttd.session import OpenTTDSession

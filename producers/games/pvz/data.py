@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from longplay.producers import corrections
+from longplay.producers import data_overrides
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Positive, Value
 from longplay.schemas.errors import UsageError
@@ -234,11 +234,11 @@ class Data(Value, frozen=True):
 
 @cache
 def shipped() -> Data:
-    return tomlfile.convert(corrections.table(__package__), Data, "data.toml")
+    return tomlfile.convert(data_overrides.table(__package__), Data, "data.toml")
 
 
 def corrected(path: Path) -> Data:
-    table = corrections.table(__package__, path)
+    table = data_overrides.table(__package__, path)
     for name, entry in table["plants"].items() if isinstance(table["plants"], dict) else ():
         if isinstance(entry, dict) and "type" not in entry:
             raise UsageError(f"{path}: there is no plant {name!r}. Check its spelling, or give it a `type`.")

@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from longplay.producers import corrections
+from longplay.producers import data_overrides
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import require_build
 from longplay.producers.backends.desktop.controls import KeyPolicy
@@ -63,7 +63,7 @@ class PlantsVsZombies(Game):
         return GameSpec(
             name=self.name,
             title=self.title,
-            build=f"{build}, data {corrections.digest(self._data)}",
+            build=f"{build}, data {data_overrides.digest(self._data)}",
             guide=resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8").strip(),
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=tuple(

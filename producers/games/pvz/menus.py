@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from longplay.producers.games.pvz.desk import Desk
+from longplay.producers.games.pvz.controls import Desk
 from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Lawn, Look, level_name
 from longplay.schemas.errors import LongplayError
 

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.game import ClockSession, Result, UnreadableError
 from longplay.producers.games.pvz import menus, view
+from longplay.producers.games.pvz.controls import POLL_SECONDS, Desk
 from longplay.producers.games.pvz.data import Data
-from longplay.producers.games.pvz.desk import POLL_SECONDS, Desk
 from longplay.producers.games.pvz.lawn import Look
-from longplay.producers.games.pvz.story import Story
+from longplay.producers.games.pvz.level_state import Story
 from longplay.producers.games.pvz.view import LawnReading
 from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError

@@ -8,7 +8,7 @@ from longplay.producers.game import Reading
 from longplay.producers.games.pvz import rules
 from longplay.producers.games.pvz.data import COLUMNS, Data
 from longplay.producers.games.pvz.lawn import Card, Lawn, Look, Plant, Zombie
-from longplay.producers.games.pvz.story import Story
+from longplay.producers.games.pvz.level_state import Story
 from longplay.schemas.base import Stats
 
 _NEAR = 2  # Columns.

@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from longplay.producers import corrections
+from longplay.producers import data_overrides
 from longplay.producers.backends.desktop.keys import Chord
 from longplay.producers.game import InputBlockedError
 from longplay.schemas import tomlfile
@@ -148,7 +148,7 @@ class Data(Value, frozen=True):
 
     @property
     def digest(self) -> str:
-        return corrections.digest(self)
+        return data_overrides.digest(self)
 
     def types_of(self, name: str) -> tuple[int, ...]:
         return (self.buildings[name].type,) if name in self.buildings else self.types.get(name, ())
@@ -170,11 +170,11 @@ def an(name: str) -> str:
 
 @cache
 def shipped() -> Data:
-    return tomlfile.convert(corrections.table(__package__), Data, "data.toml")
+    return tomlfile.convert(data_overrides.table(__package__), Data, "data.toml")
 
 
 def corrected(path: Path) -> Data:
-    table = corrections.table(__package__, path)
+    table = data_overrides.table(__package__, path)
     for section, kind in (("goods", Good), ("buildings", Building), ("scenarios", Task)):
         for name, entry in table[section].items() if isinstance(table[section], dict) else ():
             tomlfile.convert(entry, kind, f"{path}, [{section}.{name}]")  # So that an error names the entry.

@@ -12,12 +12,12 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 
 from msgspec import Meta
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.guardian import Guardian
-from longplay.producers.backends.desktop.whereabouts import Whereabouts
 from longplay.producers.backends.desktop.window import Window
+from longplay.producers.backends.desktop.window_location import Whereabouts
 from longplay.producers.game import GameExitedError, Launch
 from longplay.producers.games.stronghold.data import SCREEN, Data
 from longplay.schemas.base import Value

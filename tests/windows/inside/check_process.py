@@ -17,9 +17,9 @@ import pytest
 from stage import wait_for
 
 import longplay
-from longplay.broker import files
+from longplay.broker import snapshots
+from longplay.broker.system import children
 from longplay.consumers.tables import parts
-from longplay.producers import children
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import KeyPolicy
@@ -178,13 +178,13 @@ def test_a_killed_host_does_not_leave_the_users_game_frozen(tmp_path, users_game
 
 
 def test_a_file_that_is_being_read_is_replaced_once_it_is_closed(tmp_path):
-    files.save(path := tmp_path / "cursor.json", 1)
+    snapshots.save(path := tmp_path / "cursor.json", 1)
     with ThreadPoolExecutor() as threads:
         with path.open():
-            saving = threads.submit(files.save, path, 2)
+            saving = threads.submit(snapshots.save, path, 2)
             wait_for(lambda: list(tmp_path.glob("*.partial")))
         saving.result()
-    assert files.load(path, int) == 2
+    assert snapshots.load(path, int) == 2
 
 
 def test_tables_are_merged_without_a_link(tmp_path, monkeypatch):

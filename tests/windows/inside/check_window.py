@@ -8,7 +8,7 @@ from mss import MSS
 from PIL import Image
 from stage import Stage, wait_for
 
-from longplay.broker.win32 import library
+from longplay.broker.system.win32 import library
 from longplay.consumers.overlay import panel
 from longplay.consumers.overlay.win32 import Win32Screen
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 
-from longplay.producers import children
+from longplay.broker.system import children
 
 
 def wait_for(condition, seconds=120):

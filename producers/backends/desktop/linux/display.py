@@ -14,7 +14,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from longplay.producers import children
+from longplay.broker.system import children
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line
 

@@ -3,7 +3,7 @@
 import ctypes
 from pathlib import Path
 
-from longplay.broker.win32 import LONGEST_PATH, library
+from longplay.broker.system.win32 import LONGEST_PATH, library
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.parts import Module
 from longplay.producers.game import GameExitedError

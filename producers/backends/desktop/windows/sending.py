@@ -3,7 +3,7 @@
 import ctypes
 from ctypes import c_int32, c_size_t, c_uint16, c_uint32, c_void_p
 
-from longplay.broker.win32 import library, whole_screen
+from longplay.broker.system.win32 import library, whole_screen
 from longplay.producers.backends.desktop.parts import LostError, Point
 
 _MOUSE, _KEYBOARD = 0, 1

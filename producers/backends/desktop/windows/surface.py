@@ -7,8 +7,8 @@ from contextlib import contextmanager, suppress
 from ctypes import byref, c_void_p, wintypes
 from typing import Any
 
-from longplay.broker import win32
-from longplay.broker.win32 import library
+from longplay.broker.system import win32
+from longplay.broker.system.win32 import library
 from longplay.producers.backends.desktop.parts import LostError, Point
 from longplay.producers.backends.desktop.windows import sending
 from longplay.schemas.errors import UsageError

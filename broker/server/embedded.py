@@ -1,0 +1,268 @@
+"""A home's own server: started on demand, shared by simultaneous commands, gone after the last one."""
+
+import contextlib
+import json
+import logging
+import os
+import re
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from longplay.broker.connection import Address
+from longplay.broker.server.config import USERS, Listen, server_config
+from longplay.broker.system import locks
+from longplay.broker.system.disk import make_private, write_private
+from longplay.broker.system.win32 import APART
+from longplay.schemas.errors import LongplayError, UsageError
+
+_HOW_TO_INSTALL = (
+    "Install it (Debian, Ubuntu: sudo apt-get install nats-server; macOS: brew install nats-server; "
+    "else put the program from nats.io on PATH), or use a running server with --nats URL."
+)
+_PASSED_ON = re.compile(r"PATH|LD_LIBRARY_PATH|HOME|PYTHON\w+")  # The variables that the keeper needs.
+_SECRET_FILES = (*(f"{user}.env" for user in USERS), "serve.token", "serve-read-only.token")
+logger = logging.getLogger("longplay")
+
+
+class Remembered(msgspec.Struct):
+    """`server.json`."""
+
+    name: str
+    port: int
+    passwords: dict[str, str]
+    server_version: tuple[int, int]
+    host: str = "127.0.0.1"  # Where the running server listens, and its certificate.
+    listening: int = 0
+    certificate: str | None = None
+    folder: str | None = None  # Where it was last started, and that folder's inode. A copy has neither.
+    inode: int | None = None
+    format: int = 1
+
+    def address(self, user: str = "longplay", host: str | None = None) -> Address:
+        host = host or {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        place = f"[{host}]" if ":" in host else host
+        scheme, ca = ("tls", Path(self.certificate)) if self.certificate else ("nats", None)
+        return Address(
+            f"{scheme}://{user}:{self.passwords[user]}@{place}:{self.listening}", ca=ca, pinned=bool(ca)
+        )
+
+
+def find_server() -> tuple[str, tuple[int, int]]:
+    """The nats-server program and its version."""
+    name = os.environ.get("LONGPLAY_NATS_SERVER", "nats-server")
+    program = shutil.which(name) or shutil.which(name, path="/usr/sbin:/usr/local/sbin")
+    if not program:
+        raise UsageError(f"{name} is not installed. {_HOW_TO_INSTALL}")
+    printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
+    found = re.search(r"v(\d+)\.(\d+)", printed)
+    if not found or (version := (int(found[1]), int(found[2]))) < (2, 9):
+        raise UsageError(f"{program} is not nats-server 2.9 or later. {_HOW_TO_INSTALL}")
+    return program, version
+
+
+class EmbeddedServer:
+    """Use it as a context manager. `listen` opens it to other machines."""
+
+    def __init__(self, folder: Path, max_bytes: int | None = None, listen: Listen | None = None) -> None:
+        self._folder = folder.absolute()
+        self._max_bytes = max_bytes
+        self._listen = listen
+        self._keeper: subprocess.Popen[bytes] | None = None
+
+    def __enter__(self) -> "EmbeddedServer":
+        try:
+            self._folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+            make_private(self._folder)
+            self._users = (self._folder / "users.lock").open("a")
+        except OSError as error:
+            raise UsageError(f"Cannot use {self._folder}: {error.strerror}. Set LONGPLAY_HOME.") from None
+        try:
+            locks.lock(self._users, shared=True)
+            if self._listen and self.running():
+                raise UsageError("This home's server is already running. End its other commands first.")
+            self.ensure()
+        except BaseException:
+            self._users.close()
+            raise
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._users.close()
+        with (self._folder / "users.lock").open("a") as users:
+            # The keeper stops the server once no user is left. The last user stays until that is done.
+            deadline = time.monotonic() + 25
+            while self.running() and time.monotonic() < deadline:
+                with self._locked("start.lock"):
+                    if locks.lock(users, shared=True, wait=False):
+                        if not locks.lock(users, wait=False):
+                            return  # Another command still uses it.
+                        locks.unlock(users)
+                time.sleep(0.005)
+        if self._keeper:
+            self._keeper.wait(5)
+
+    def ensure(self) -> None:
+        """Starts the server unless it runs."""
+        with self._locked("start.lock"):
+            if not (self.running() and self._greets(self._load())):
+                self._start()
+            self.remembered = self._load()
+
+    @property
+    def address(self) -> Address:
+        return self.remembered.address()
+
+    def free_disk(self) -> int:
+        return shutil.disk_usage(self._folder).free
+
+    @contextlib.contextmanager
+    def _locked(self, name: str) -> Iterator[None]:
+        with (self._folder / name).open("a") as file:
+            locks.lock(file)
+            yield
+
+    def running(self) -> bool:
+        with (self._folder / "server.lock").open("a") as file:
+            return not locks.lock(file, shared=True, wait=False)
+
+    def _load(self) -> Remembered:
+        path = self._folder / "server.json"
+        try:
+            remembered = msgspec.json.decode(path.read_bytes(), type=Remembered)
+        except msgspec.DecodeError as error:
+            raise UsageError(f"{path} is damaged ({error}). Delete it: the log is kept.") from None
+        if remembered.format != 1:
+            raise UsageError(f"{path} was written by a newer Longplay. Upgrade Longplay.")
+        return remembered
+
+    def _start(self) -> None:
+        program, version = find_server()
+        known = self._own_settings(version)
+        if version < known.server_version:
+            raise UsageError(
+                "This home's store was opened by nats-server {}.{}, and an older one could damage it. "
+                "Install that version, or name it in LONGPLAY_NATS_SERVER.".format(*known.server_version)
+            )
+        known.name, known.port = f"longplay-{secrets.token_hex(4)}", _free_port(known.port)
+        known.folder, known.inode = str(self._folder.resolve()), self._folder.stat().st_ino
+        listen = self._listen or Listen("127.0.0.1", known.port)
+        known.server_version, known.host, known.listening = version, listen.host, listen.port
+        known.certificate = str(listen.certificate) if listen.certificate else None
+        store = self._folder / "store"
+        used = sum(file.stat().st_size for file in store.rglob("*.blk"))
+        # A write that fails on a full disk stalls the server until a restart, so it stops short of that.
+        max_bytes = self._max_bytes or used + self.free_disk() * 9 // 10
+        config = server_config(known.name, listen, store, max_bytes, known.passwords, version >= (2, 10))
+        write_private(self._folder / "server.conf", config.encode())
+        write_private(self._folder / "server.json", msgspec.json.encode(known))
+        self._spawn(program)
+        if not self._greets(known):
+            log = self._folder / "server.log"
+            lines = log.read_text("utf-8", errors="replace").strip().splitlines() or ["no output"]
+            raise LongplayError(f"nats-server did not start: {lines[-1]}. See {log}.")
+
+    def _own_settings(self, version: tuple[int, int]) -> Remembered:
+        """A copy of a home gets a port and passwords of its own, or its events could reach the original."""
+        if (self._folder / "server.json").exists():
+            known = self._load()
+            if not self._is_copy(known):
+                return known
+            version = known.server_version
+            for name in _SECRET_FILES:
+                if (secret := self._folder / name).exists():
+                    logger.warning(
+                        "This home was copied or moved, so it has new passwords. %s is made anew.", secret
+                    )
+                    secret.unlink()
+        return Remembered("", 0, {user: secrets.token_hex(16) for user in USERS}, version)
+
+    def _is_copy(self, known: Remembered) -> bool:
+        """A folder that was only renamed keeps its inode, and a backup that was put back keeps its path."""
+        folder = known.folder or self._configured_folder()
+        if folder is not None and os.path.exists(Path(folder, "server.json")):  # noqa: PTH110 - It never raises.
+            return not self._folder.samefile(folder)
+        return known.inode != self._folder.stat().st_ino
+
+    def _configured_folder(self) -> Path | None:
+        """Where the server last ran, for a `server.json` that does not say."""
+        try:
+            config = json.loads((self._folder / "server.conf").read_bytes())
+            return Path(config["jetstream"]["store_dir"]).parent
+        except (FileNotFoundError, ValueError, KeyError):
+            return None
+
+    def _spawn(self, program: str) -> None:
+        command = [program, "-c", str(self._folder / "server.conf")]
+        if setpriv := shutil.which("setpriv"):
+            command = [setpriv, "--pdeathsig", "TERM", "--", *command]
+        if sys.platform == "win32":
+            self._spawn_on_windows(command)
+            return
+        keeper = [sys.executable, "-P", "-m", "longplay.broker.server.keeper", str(self._folder)]
+        with (self._folder / "server.lock").open("a") as lock, (self._folder / "server.log").open("w") as log:
+            locks.lock(lock)
+            self._keeper = subprocess.Popen(
+                [*keeper, str(lock.fileno()), *command],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                pass_fds=[lock.fileno()],
+                start_new_session=True,
+                cwd=self._folder,
+                env={name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)},
+            )
+
+    def _spawn_on_windows(self, command: list[str]) -> None:
+        """No lock passes to a child here, so the keeper takes its own, and says when it has."""
+        with (self._folder / "server.log").open("w") as log:
+            self._keeper = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "longplay.broker.server.keeper_windows",
+                    str(self._folder),
+                    *command,
+                ],
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                creationflags=APART,
+            )
+        assert self._keeper.stdout
+        with self._keeper.stdout as word:
+            word.readline()
+
+    def _greets(self, known: Remembered) -> bool:
+        """Waits until the port answers with this server's name, so that no stranger gets the password."""
+        deadline = time.monotonic() + 300  # A large store takes a while to open.
+        while self.running():
+            if time.monotonic() > deadline:
+                raise LongplayError(f"nats-server does not answer. See {self._folder / 'server.log'}.")
+            with contextlib.suppress(OSError, ValueError):
+                place = (str(known.address()).rpartition(":")[0].strip("[]"), known.listening)
+                with socket.create_connection(place, timeout=5) as link, link.makefile("rb") as stream:
+                    if json.loads(stream.readline().removeprefix(b"INFO ")).get("server_name") == known.name:
+                        return True
+            time.sleep(0.01)
+        return False
+
+
+def _free_port(preferred: int) -> int:
+    with socket.socket() as probe:
+        if sys.platform != "win32":  # There, it would bind a port that is in use.
+            probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+        try:
+            probe.bind(("127.0.0.1", preferred))
+        except OSError:
+            probe.bind(("127.0.0.1", 0))
+        port: int = probe.getsockname()[1]
+        return port

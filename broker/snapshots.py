@@ -1,0 +1,71 @@
+"""Derived files: written whole or not at all, and safe to delete."""
+
+import functools
+import logging
+import zlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import msgspec
+
+from longplay.broker.log import Log, subjects
+from longplay.broker.system.disk import patiently, replacing
+from longplay.schemas.events import STORE_ROLE, STORE_SCOPE, StoreDamaged
+
+T = TypeVar("T")
+_failing: set[Path] = set()  # Folders that have been warned of, until a write succeeds.
+
+
+def load(path: Path, into: type[T]) -> T | None:
+    """A snapshot, or None if it is missing or of another shape: the log will make it again."""
+    try:
+        return msgspec.json.decode(patiently(path.read_bytes), type=into)
+    except (FileNotFoundError, ValueError):
+        return None
+
+
+def save(path: Path, state: object) -> None:
+    """As JSON, unless it is bytes already."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as partial:
+        partial.write_bytes(state if isinstance(state, bytes) else msgspec.json.encode(state))
+
+
+def try_save(path: Path, state: object) -> bool:
+    """For caches and bookmarks, whose owners must go on when the disk is full."""
+    try:
+        save(path, state)
+    except OSError as error:
+        if path.parent not in _failing:
+            _failing.add(path.parent)
+            logging.getLogger("longplay").warning("Going on without saving %s: %s", path, error)
+        return False
+    _failing.discard(path.parent)
+    return True
+
+
+@functools.cache
+def edition(shape: type, *versions: int) -> str:
+    """For a snapshot's name. It changes with any field of `shape`, however deep, and with the versions."""
+    return f"{zlib.crc32(msgspec.json.encode([versions, msgspec.json.schema(shape)])):08x}"
+
+
+async def restore(log: Log, path: Path, into: type[T], cursor: Callable[[T], tuple[int, str]]) -> T:
+    """The snapshot, or an empty one if it is missing or its sequence and event id are not of this log."""
+    saved = load(path, into)
+    return saved if saved is not None and await still_holds(log, *cursor(saved)) else into()
+
+
+async def still_at(log: Log, seq: int, event_id: str) -> bool:
+    """Whether a cursor still points into this log. The event there may have been archived."""
+    if seq == 0:
+        return True
+    event = await log.at(seq)
+    return event.id == event_id if event else await log.last_seq() >= seq
+
+
+async def still_holds(log: Log, seq: int, event_id: str) -> bool:
+    """Whether what was folded up to a cursor is still true of the log: no event before it has been lost."""
+    damage = await log.last(subjects(STORE_SCOPE, "story", STORE_ROLE, StoreDamaged.kind))
+    return not (damage and 0 < seq < damage.seq) and await still_at(log, seq, event_id)

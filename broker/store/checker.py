@@ -1,0 +1,152 @@
+"""A home's store as its keeper sees to it: checked before each start, and synced while the server runs."""
+
+import contextlib
+import hashlib
+import os
+import random
+import sys
+import time
+from collections.abc import Iterator
+from pathlib import Path
+
+from longplay.broker.store import blocks, losses, repair
+from longplay.broker.store.blocks import Block
+from longplay.broker.store.inventory import Contents, Inventory
+from longplay.broker.store.losses import Loss
+from longplay.broker.system import disk
+
+SYNC_SECONDS = 0.5
+_SPOT_CHECKS = 8  # Blocks that are read at each start, for damage that left no sign on a file.
+
+Listing = dict[str, tuple[int, int]]  # The size and time of change of each file, by path.
+
+
+class StoreGuard:
+    """`home` is the broker's folder. The caller holds its `server.lock`."""
+
+    def __init__(self, home: Path) -> None:
+        self._home, self._store = home, home / "store"
+        self._streams = self._store / "jetstream" / "longplay" / "streams"
+        self._inventory = Inventory(self._store)
+        self._closed_as = self._inventory.folder / "closed"
+        self._synced: Listing = {}
+        self._synced_at = 0.0
+        self._complaint = ""
+
+    def check(self) -> None:
+        """Repairs what is damaged. Raises OSError if its bytes cannot be kept aside first."""
+        listing = self._listing()
+        found = {Block(Path(path)) for path in listing if path.endswith(".blk")}
+        last = {block.stream: block for block in sorted(found, key=lambda block: block.number)}
+        as_closed = self._closed_as.exists() and self._closed_as.read_bytes() == _digest(listing)
+        sample = random.sample(list(found), min(_SPOT_CHECKS, len(found)))
+        if not (as_closed and all(map(self._is_unchanged, sample))):
+            for path in listing:
+                disk.sync(Path(path))
+            if listing:
+                with self._carrying_on():
+                    (self._home / losses.REINDEXED).touch()
+            for block in found | set(map(self._block_called, self._inventory.names())):
+                self._check(block, is_last=block == last.get(block.stream))
+            listing = self._listing()
+        self._synced = listing
+
+    def _is_unchanged(self, block: Block) -> bool:
+        known, data = self._inventory.load(block), block.read()
+        return known.size == len(data) and known.opens(data)
+
+    def _check(self, block: Block, is_last: bool) -> None:
+        known = self._inventory.load(block)
+        before = known.size, known.crc32
+        contents = repair.checked(self._home, block, known, is_last)
+        with self._carrying_on():
+            if (contents.size, contents.crc32) != before:
+                self._inventory.save(block, contents)
+
+    def sync_if_due(self) -> None:
+        if time.monotonic() >= self._synced_at + SYNC_SECONDS:
+            self.sync()
+
+    def sync(self) -> None:
+        """Puts every file that has changed on the disk, and then notes what its blocks now hold."""
+        self._synced_at = time.monotonic()
+        listing = self._listing()
+        for path in {path for path, _ in listing.items() ^ self._synced.items()}:
+            with self._carrying_on():
+                self._sync_file(Path(path), is_new=(path in listing) != (path in self._synced))
+                if path in listing:
+                    self._synced[path] = listing[path]
+                else:
+                    del self._synced[path]
+
+    def close(self) -> None:
+        """Call it once the server has ended in order. The next start then need not read every block."""
+        self.sync()
+        digest = _digest(self._synced)
+        with self._carrying_on():
+            self._inventory.folder.mkdir(exist_ok=True)
+            self._closed_as.write_bytes(digest)
+
+    def _sync_file(self, path: Path, is_new: bool) -> None:
+        # Read first, so that the inventory names no byte that came after the sync.
+        contents = self._contents_now(Block(path)) if path.suffix == ".blk" else None
+        disk.sync(path)
+        for folder in path.parents if is_new else ():
+            if folder.is_relative_to(self._home):
+                disk.sync(folder)
+        if contents is not None:
+            self._inventory.save(Block(path), contents)
+
+    def _contents_now(self, block: Block) -> Contents:
+        known = self._inventory.load(block)
+        data = block.read(known.size - len(known.ending))
+        if data.startswith(known.ending):
+            known.extend(data, blocks.records(data, len(known.ending)))
+            return known
+        # The server has rewritten it, to leave out what was deleted or to cut it at damage.
+        data, contents = block.read(), Contents()
+        contents.extend(data, blocks.records(data))
+        if (contents.size or not data) and (missing := known.missing_from(blocks.records(data))):
+            losses.report(self._home, block, Loss(block.stream, missing))
+        return contents
+
+    def _listing(self) -> Listing:
+        listing = {}
+        for folder in (*self._streams.glob("*"), *self._streams.glob("*/msgs")):
+            with contextlib.suppress(FileNotFoundError, NotADirectoryError), os.scandir(folder) as entries:
+                for entry in entries:
+                    with contextlib.suppress(FileNotFoundError):  # The server has just removed it.
+                        if entry.is_file():
+                            listing[entry.path] = entry.stat().st_size, entry.stat().st_mtime_ns
+        return listing
+
+    def _block_called(self, name: str) -> Block:
+        stream, _, number = name.rpartition("-")
+        return Block(self._streams / stream / "msgs" / f"{number}.blk")
+
+    @contextlib.contextmanager
+    def _carrying_on(self) -> Iterator[None]:
+        """A full disk must not stop the server, which is the way to export what it holds."""
+        try:
+            yield
+        except OSError as error:
+            if self._complaint != error.strerror:
+                self._complaint = error.strerror or ""
+                with contextlib.suppress(OSError):  # The server's log is on that disk too.
+                    print(
+                        f"Cannot sync the store or keep its inventory: {error}", file=sys.stderr, flush=True
+                    )
+
+
+def check_or_exit(store: StoreGuard) -> None:
+    """For a keeper, whose last line of output is what the user is shown."""
+    try:
+        store.check()
+    except OSError as error:
+        print(f"Cannot check the store, or keep its damage aside ({error}). Free some space", file=sys.stderr)
+        sys.stderr.flush()
+        os._exit(1)  # Closing `users.lock` could wait for the keeper's thread.
+
+
+def _digest(listing: Listing) -> bytes:
+    return hashlib.sha256(repr(sorted(listing.items())).encode()).hexdigest().encode()

@@ -1,0 +1,156 @@
+"""A report as data, which is also its JSON. docs/reports.md explains each field."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from longplay.consumers.report.estimates import CONFIDENCE, Estimate
+from longplay.consumers.report.run_summary import Point
+from longplay.schemas.game import Seed
+
+
+class Cost(Struct, frozen=True):
+    """Of every run, valid or not. A sum with an unknown part is null, and `at_least_usd` is the rest."""
+
+    total_usd: float | None
+    at_least_usd: float
+    unpriced_runs: int
+    invalid_usd: float | None
+    debrief_usd: float | None
+    per_result_usd: float | None
+    per_win_usd: float | None
+
+
+class Delay(Struct, frozen=True):
+    median_ms: float | None
+    p95_ms: float | None
+
+
+class Episode(Struct, frozen=True):
+    episode: int
+    run: str
+    score: float | None
+    won: bool | None
+
+
+class Result(Struct, frozen=True):
+    """A run that counts."""
+
+    run: str
+    seed: Seed | None
+    score: float | None
+    score_basis: str
+    won: bool | None
+    ending: str | None
+    curve: list[Point]
+
+
+class Line(Struct, frozen=True):
+    """Runs that build on each other: a learning series' episodes, or the tries at a campaign's level."""
+
+    seed: Seed | None
+    episodes: list[Episode]  # The valid ones.
+    result: str | None  # Null while its last episode has no valid run.
+
+
+class Wins(Struct, frozen=True):
+    count: int
+    unknown: int
+    rate: Estimate
+    game_seconds: Estimate
+    real_seconds: Estimate
+    turns: Estimate
+    median_run: str | None
+
+
+class Row(Struct, frozen=True):
+    """One player under one fingerprint."""
+
+    label: str
+    model: str
+    is_model: bool
+    settings: dict[str, str]
+    prompt: str
+    level: int | None  # In a campaign.
+    fingerprint: str
+    differs_in: list[str]  # The parts in which its fingerprint is not that of all the group's models.
+    runs: int
+    invalid: int
+    n: int
+    model_failures: int
+    score: Estimate
+    best: float | None
+    best_run: str | None
+    growth: Estimate
+    wins: Wins | None
+    cost: Cost
+    latency: Delay
+    observation_age: Delay
+    cache_share: float | None
+    assists: list[str]
+    assisted_calls: dict[str, int]
+    fallback_turns: int
+    rollbacks: int
+    interventions: dict[str, list[str]]
+    results: list[Result]
+    lines: list[Line]
+
+
+class Difference(Struct, frozen=True):
+    """The first row's score less the second's. The counts are of shared seeds."""
+
+    first: str
+    second: str
+    paired: bool
+    score: Estimate
+    ahead: int
+    behind: int
+
+
+class Group(Struct, frozen=True):
+    """Rows that can be compared."""
+
+    number: int
+    game: str
+    build: str
+    scenario: str
+    scoring: str
+    seeded: bool
+    time_unit: Literal["game seconds", "turns"]
+    fingerprints: dict[str, dict[str, str]]  # With the hash of each part.
+    differs_from: dict[int, list[str]]  # The parts, for each other group of the same game.
+    notes: list[str]
+    rows: list[Row]
+    differences: list[Difference]
+
+
+class Fork(Struct, frozen=True):
+    run: str
+    model: str
+    parent: str
+    turn: int
+    score: float | None
+    won: bool | None
+    parent_score: float | None  # Null unless the parent is in the report, valid, and scored alike.
+    cost_usd: float | None
+
+
+class Invalid(Struct, frozen=True):
+    run: str
+    game: str
+    model: str
+    reasons: list[str]
+    cost_usd: float | None
+
+
+class Report(Struct, frozen=True, kw_only=True):
+    format: int = 1
+    confidence: float = CONFIDENCE
+    series: str | None
+    scored_again: bool
+    runs: int
+    cost: Cost
+    notes: list[str]
+    groups: list[Group]
+    forks: list[Fork]
+    invalid: list[Invalid]

@@ -1,0 +1,106 @@
+"""Which runs a report is about, and reading them from a home."""
+
+import hashlib
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+import msgspec
+from msgspec import Struct
+
+from longplay.broker import snapshots
+from longplay.broker.log import Log
+from longplay.consumers.report import run_summary
+from longplay.consumers.report.report import ACROSS, build
+from longplay.consumers.report.rows import IDLE
+from longplay.consumers.report.run_summary import Played
+from longplay.consumers.report.schema import Report
+from longplay.consumers.report.scoring import Scoring
+from longplay.consumers.run_location import Archive, locate, why_absent
+from longplay.projections.scorecard import Scorecard
+from longplay.schemas.errors import UsageError, unknown
+
+FILTERS = ("game", "scenario", "model", "prompt", "seed", "fingerprint")
+
+
+@dataclass(frozen=True)
+class Choice:
+    """A run must match one pattern of each filter that has any."""
+
+    series: str | None
+    filters: dict[str, Sequence[str]]
+    across: Sequence[str] = ()
+    scoring: Scoring | None = None
+
+    def __post_init__(self) -> None:
+        for part in self.across:
+            if part not in ACROSS:
+                raise unknown("part to compare across", part, ACROSS)
+
+    def in_series(self, cards: Sequence[Scorecard]) -> list[Scorecard]:
+        names = series_names(cards)
+        if self.series is not None and self.series not in names:
+            raise unknown("series", self.series, names)
+        return [card for card in cards if self.series in (None, card.series and card.series.series)]
+
+    def worth_reading(self, card: Scorecard) -> bool:
+        """An idle run serves for growth even if it is not shown. A new formula gives a new fingerprint."""
+        if card.model == IDLE:
+            return self._matches(card, ("game", "scenario"))
+        return self._matches(card, (name for name in FILTERS if not (self.scoring and name == "fingerprint")))
+
+    def check(self, cards: Sequence[Scorecard]) -> None:
+        """A pattern that matches no run at all is a mistake, even beside one that does."""
+        for name, patterns in self.filters.items():
+            for pattern in patterns:
+                fits = any(_fits(card, name, pattern) for card in cards)
+                if cards and not fits and not (self.scoring and name == "fingerprint"):
+                    played = sorted({str(getattr(card, name)) for card in cards})
+                    raise UsageError(f"No run matches. {unknown(name, pattern, played)}")
+
+    def report(self, runs: Sequence[Played]) -> Report:
+        shown = [run for run in runs if self._matches(run.card, FILTERS)]
+        if not shown and any(self.filters.values()):
+            raise UsageError("No run matches all of these filters. Leave one out.")
+        return build(shown, self.series, self.across, self.scoring is not None, idle=runs)
+
+    def _matches(self, card: Scorecard, names: Iterable[str]) -> bool:
+        given = ((name, patterns) for name in names if (patterns := self.filters.get(name)))
+        return all(any(_fits(card, name, pattern) for pattern in patterns) for name, patterns in given)
+
+
+def _fits(card: Scorecard, name: str, pattern: str) -> bool:
+    value = str(getattr(card, name))
+    short = re.sub(r"@\d+$", "", value) if name == "prompt" else value  # A name stands for all its versions.
+    return pattern in (value, short) or fnmatchcase(value, pattern + "*" * (name == "fingerprint"))
+
+
+def series_names(cards: Iterable[Scorecard]) -> list[str]:
+    return sorted({card.series.series for card in cards if card.series})
+
+
+class _Cached(Struct):
+    key: str
+    run: Played
+
+
+async def from_home(
+    log: Log, derived: Path, archive: Archive, cards: Iterable[Scorecard], scoring: Scoring | None
+) -> list[Played]:
+    """A finished run's story is read once, unless it is scored again."""
+    runs = []
+    for card in cards:
+        path = derived / "report" / f"{card.run}.json"
+        key = hashlib.sha256(msgspec.json.encode([run_summary.VERSION, card])).hexdigest()
+        lasting = scoring is None and card.status != "running"
+        cached = snapshots.load(path, _Cached) if lasting else None
+        if cached is None or cached.key != key:
+            if (source := await locate(log, archive, card.run)) is None:
+                raise UsageError(await why_absent(log, card.run))
+            cached = _Cached(key, await run_summary.read(source, card.status != "running", scoring))
+            if lasting:
+                snapshots.try_save(path, cached)
+        runs.append(cached.run)
+    return runs

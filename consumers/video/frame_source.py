@@ -1,0 +1,111 @@
+"""A run's pictures, read forwards: its footage, and its screenshots wherever those are newer."""
+
+import contextlib
+import io
+import logging
+from collections.abc import AsyncGenerator, Iterator
+from dataclasses import dataclass
+
+import av
+from PIL import Image
+
+from longplay.broker.blobs import MissingBlobError
+from longplay.broker.source import Source
+from longplay.consumers.video import stills
+from longplay.consumers.video.planes import frame_of
+from longplay.consumers.video.reading import read
+from longplay.consumers.video.scene import Board, HostClock
+from longplay.projections.fold import Gate
+from longplay.schemas.base import Blob, Picture
+from longplay.schemas.events import FootageRecorded
+
+_SAME_MOMENT_MS = 1000
+logger = logging.getLogger("longplay")
+
+
+@dataclass(frozen=True, eq=False)
+class Still:
+    at: int
+    frame: av.VideoFrame
+    window: tuple[int, int]  # The size that gestures are measured in.
+
+
+@dataclass(frozen=True)
+class _Piece:
+    blob: Blob
+    window: tuple[int, int]
+    times: list[int]
+
+
+class Reel:
+    """A piece is logged seconds after its first frame, so the reel reads the log apart from the edit.
+
+    It holds one piece at a time, and fetches none that a fast-forward passes over.
+    """
+
+    def __init__(self, source: Source) -> None:
+        self._source, self._pieces = source, _pieces(source)
+        self._started = False
+        self._next: _Piece | None = None
+        self._window = (0, 0)
+        self._times: list[int] = []  # Of the open piece's frames that are still to be decoded.
+        self._frames: Iterator[av.VideoFrame] = iter(())
+        self._filmed: Still | None = None
+        self._screenshot: tuple[Picture, Still | None] | None = None
+
+    async def aclose(self) -> None:
+        await self._pieces.aclose()
+
+    async def at(self, time: int, board: Board) -> Still | None:
+        """The newest picture at that time on the host's timeline. Times must not go back."""
+        try:
+            await self._wind(time)
+        except (MissingBlobError, stills.DamagedFootageError) as error:
+            self._times = []
+            logger.warning("%s The video goes on without it.", error)
+        filmed = self._filmed
+        if not board.screenshot or (filmed and board.screenshot[0] < filmed.at + _SAME_MOMENT_MS):
+            return filmed
+        taken, picture = board.screenshot
+        if not (self._screenshot and self._screenshot[0] == picture):
+            frame = await self._open(picture)
+            window = board.window or (picture.width, picture.height)
+            self._screenshot = picture, Still(taken, frame, window) if frame else None
+        return self._screenshot[1] or filmed
+
+    async def _wind(self, time: int) -> None:
+        if not self._started:
+            self._started, self._next = True, await anext(self._pieces, None)
+        if self._filmed is None and self._next and self._next.times[0] < time + _SAME_MOMENT_MS:
+            time = max(time, self._next.times[0])  # The first frame comes just after the game opens.
+        piece = None
+        while self._next and self._next.times[0] <= time:
+            piece, self._next = self._next, await anext(self._pieces, None)
+        if piece:
+            self._frames = stills.frames(await self._source.blob(piece.blob))
+            self._times, self._window = piece.times, piece.window
+        while self._times and self._times[0] <= time:
+            if (frame := next(self._frames, None)) is None:
+                raise stills.DamagedFootageError("A piece of footage has too few frames.")
+            self._filmed = Still(self._times.pop(0), frame, self._window)
+
+    async def _open(self, picture: Picture) -> av.VideoFrame | None:
+        try:
+            file = io.BytesIO(await self._source.blob(picture.blob))
+            return frame_of(Image.open(file, formats=("JPEG", "PNG", "WEBP")))
+        except (MissingBlobError, OSError, Image.DecompressionBombError) as error:
+            logger.warning("A screenshot cannot be read, and the video goes on without it: %s", error)
+            return None
+
+
+async def _pieces(source: Source) -> AsyncGenerator[_Piece]:
+    gate, clock = Gate(), HostClock()
+    async with contextlib.aclosing(read(source)) as batches:
+        async for batch in batches:
+            for event in batch:
+                if not gate.admits(event):
+                    continue
+                clock.apply(event)
+                if isinstance(piece := event.data, FootageRecorded) and piece.times:
+                    window = max(1, piece.width), max(1, piece.height)
+                    yield _Piece(piece.blob, window, [clock.place(at) for at in piece.times])

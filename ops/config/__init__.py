@@ -1,0 +1,1 @@
+"""What a user configures: the home, a run's settings, plugins and how a game is launched."""

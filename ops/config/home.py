@@ -1,0 +1,132 @@
+"""Where state lives, and the way to the broker."""
+
+import contextlib
+import hashlib
+import logging
+import os
+from collections.abc import AsyncIterator, Iterator
+from pathlib import Path
+
+import platformdirs
+
+from longplay.broker.connection import Address
+from longplay.broker.log import Log, connect
+from longplay.broker.server.config import Listen
+from longplay.broker.server.embedded import EmbeddedServer
+from longplay.broker.store import losses
+from longplay.broker.system import disk
+from longplay.schemas.errors import UsageError
+
+LAUNCH_FILE = "launch.json"
+_PRIVATE_FOLDERS = ("broker", "archive", "derived", "notified")
+_OWN_NAMES = {*_PRIVATE_FOLDERS, "runs", "archive.lock", "input-blocked"}
+_OF_A_RUN = {LAUNCH_FILE, "outbox.db"}  # A run's folder always has one of them, unless it is empty.
+
+
+def _is_foreign(folder: Path) -> bool:
+    if not folder.is_dir():
+        return folder.exists()
+    names = {path.name for path in folder.iterdir() if not path.name.endswith(".partial")}
+    return bool(names) and names.isdisjoint(_OF_A_RUN)
+
+
+def _path(variable: str) -> Path | None:
+    return Path(value).expanduser().absolute() if (value := os.environ.get(variable)) else None
+
+
+def _whole_number(variable: str) -> int | None:
+    if not (value := os.environ.get(variable)):
+        return None
+    if not value.isdecimal() or not int(value):
+        raise UsageError(f"{variable} is {value!r}. Set it to a whole number above 0, or unset it.")
+    return int(value)
+
+
+class Home:
+    """LONGPLAY_HOME, with the broker at `url`, at LONGPLAY_NATS_URL, or else the home's own."""
+
+    def __init__(self, url: str | None = None) -> None:
+        self.folder = _path("LONGPLAY_HOME") or platformdirs.user_data_path("longplay", appauthor=False)
+        self.url = url or os.environ.get("LONGPLAY_NATS_URL") or None
+        self.server: EmbeddedServer | None = None  # While connected to the home's own.
+        self.broker = self.folder / "broker"
+        self._told: set[str] = set()
+        self.archive = self.folder / "archive"
+        self.stop_file = self.folder / "input-blocked"
+
+    @property
+    def derived(self) -> Path:
+        """What was computed from this broker's log. Deleting it changes no result."""
+        name = hashlib.sha256(str(Address(self.url)).encode()).hexdigest()[:12] if self.url else "local"
+        return self.folder / "derived" / name
+
+    def run_folder(self, run: str) -> Path:
+        """`runs/RUN`, unless that is the user's own, as it may be when the home is their project's folder."""
+        usual, spare = self.folder / "runs" / run, self.folder / "runs" / f"{run}.longplay-run"
+        return spare if spare.is_dir() or _is_foreign(usual) else usual
+
+    def make_private(self) -> None:
+        """Makes the home, and keeps other users out of all that holds the log."""
+        try:
+            self.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        except OSError:
+            return  # So nothing can be stored there, which whatever needs to will report.
+        try:
+            if {path.name for path in self.folder.iterdir()} <= _OWN_NAMES:
+                disk.make_private(self.folder)
+            # A home with other things in it is the user's own folder. Who may enter that is their choice.
+            is_shared = bool(self.folder.stat().st_mode & 0o077)
+            for folder in (self.folder / name for name in _PRIVATE_FOLDERS):
+                if is_shared or folder.exists():
+                    folder.mkdir(exist_ok=True, mode=0o700)
+                    disk.make_private(folder)
+        except OSError as error:
+            self._warn([f"Cannot make {error.filename} private: {error.strerror}. Other users may read it."])
+
+    def warn_of_damage(self) -> None:
+        """Says what damage has taken from the home's store, if this command has used it."""
+        if self.server:
+            self._warn(losses.notices(self.broker))
+
+    async def settle_damage(self, log: Log) -> None:
+        """Acts on what the keeper of the home's server has found. `log` is that server's."""
+        if losses.needs_settling(self.broker):
+            from longplay.replay import archive, damage
+
+            started = sorted(path.parent.stem for path in self.folder.glob(f"runs/*/{LAUNCH_FILE}"))
+            self._warn(await damage.settle(log, self.broker, archive.archived(self.archive), started))
+
+    def _warn(self, notices: list[str]) -> None:
+        for notice in notices:
+            if notice not in self._told:
+                self._told.add(notice)
+                logging.getLogger("longplay").warning("%s", notice)
+
+    def environment(self) -> dict[str, str]:
+        """What a child process needs to find the same home and broker."""
+        return {"LONGPLAY_HOME": str(self.folder), "LONGPLAY_NATS_URL": self.url or ""}
+
+    def embedded(self, listen: Listen | None = None) -> EmbeddedServer:
+        self.make_private()
+        megabytes = _whole_number("LONGPLAY_STORE_MB")
+        return EmbeddedServer(self.broker, megabytes and megabytes * 2**20, listen)
+
+    @contextlib.contextmanager
+    def _address(self) -> Iterator[Address]:
+        if self.url:
+            self.make_private()
+            credentials, ca, cert, key = (
+                _path(f"LONGPLAY_NATS_{name}") for name in ("CREDS", "CA", "CERT", "KEY")
+            )
+            yield Address(self.url, credentials, ca, cert, key, _whole_number("LONGPLAY_NATS_REPLICAS"))
+        else:
+            with self.embedded() as self.server:
+                yield self.server.address
+
+    @contextlib.asynccontextmanager
+    async def connect(self, patience: float = 30) -> AsyncIterator[Log]:
+        with self._address() as address:
+            async with connect(address, patience, self.derived) as log:
+                if not self.url:
+                    await self.settle_damage(log)
+                yield log

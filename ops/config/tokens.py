@@ -1,0 +1,40 @@
+"""The token that `longplay serve` asks for."""
+
+import os
+import re
+import secrets
+from pathlib import Path
+
+from longplay.broker.system import locks
+from longplay.broker.system.disk import write_private
+from longplay.schemas.errors import UsageError
+
+_VARIABLE = "LONGPLAY_SERVE_TOKEN"
+_PATTERN = r"[A-Za-z0-9_.~-]{16,}"
+_FORM = "16 or more letters, digits, '-', '_', '.' or '~'"
+
+
+def from_environment() -> str | None:
+    token = os.environ.get(_VARIABLE) or None
+    if token and not re.fullmatch(_PATTERN, token):
+        raise UsageError(f"Set {_VARIABLE} to {_FORM}, such as the output of `openssl rand -hex 16`.")
+    return token
+
+
+def from_home(home: Path, read_only: bool) -> str:
+    """The home's token, made on first use. Spectators get another, which opens no controls."""
+    folder = home / "broker"
+    path = folder / ("serve-read-only.token" if read_only else "serve.token")
+    try:
+        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        with (folder / "token.lock").open("a") as lock:
+            locks.lock(lock)
+            if not (path.exists() and path.stat().st_size):  # A power cut can leave a new file empty.
+                write_private(path, f"{secrets.token_hex(24)}\n".encode())
+        path.chmod(0o600)
+        token = path.read_text("utf-8-sig", "replace").strip()
+    except OSError as error:
+        raise UsageError(f"Cannot keep a token in {path}: {error.strerror}. Set {_VARIABLE}.") from None
+    if not re.fullmatch(_PATTERN, token):
+        raise UsageError(f"{path} must hold {_FORM}. Delete it to get a new token.")
+    return token

@@ -1,0 +1,138 @@
+"""What a trial shows, as the doctor's lines. Each that is not `ok` names its fix."""
+
+import re
+
+from longplay.ops.doctor import trial
+from longplay.ops.doctor.machine import Check
+from longplay.ops.doctor.trial import Answer, Trial
+from longplay.ops.run import define
+from longplay.producers.models import failures, prices
+from longplay.producers.models.provider import ProviderError
+from longplay.producers.models.windows import Window
+from longplay.schemas.model import ModelSettings, Reply
+from longplay.schemas.rules import Rules
+from longplay.schemas.text import one_line
+
+_SHOW_TOOLS = "Start the server with a chat template that shows tools (for llama.cpp, with --jinja)."
+_SHOW_PICTURES = "Use --no-vision, or a model and a server with vision (for llama.cpp, through chat:NAME)."
+
+
+def refusal(message: str) -> Check:
+    """The line for a model that gave no reply at all."""
+    is_about_key = re.search(r"(\b|_)key(\b|_)", message, re.IGNORECASE)
+    return Check("key" if is_about_key else "request", "missing", message)
+
+
+def not_tried() -> list[Check]:
+    return [Check(name, "note", "Not tried: no reply came.") for name in ("tool calls", "pictures", "usage")]
+
+
+def key(variable: str | None) -> Check:
+    return Check(
+        "key", "ok", f"{variable} is accepted." if variable else "Longplay needs none for this model."
+    )
+
+
+def tool_calls(first: Answer, rules: Rules) -> Check:
+    reply = first.reply
+    if reply.status == "cut_off":
+        fix = "Raise --max-output-tokens, or lower --reasoning-effort."
+        return Check("tool calls", "missing", f"The reply reached the output limit. {fix}")
+    if reply.status != "ok":
+        return Check("tool calls", "missing", f"The reply was {reply.status}. {reply.detail}")
+    if reply.usage and reply.usage.prompt < trial.FEWEST_TOKENS_WITH_TOOLS:
+        dropped = f"The server counted {reply.usage.prompt} tokens in the request, too few to hold the tools."
+        return Check("tool calls", "note" if reply.calls else "missing", f"{dropped} {_SHOW_TOOLS}")
+    if not reply.calls:
+        fix = "Choose a model that was trained on tools, and check that its server passes them on."
+        return Check("tool calls", "missing", f"The model made none, and wrote {_quoted(reply)}. {fix}")
+    if not {call.name for call in reply.calls} & {trial.LOOK.name, trial.REPORT.name}:
+        called = one_line(reply.calls[0].name, 60)
+        return Check(
+            "tool calls", "missing", f"The model called {called}, which is not on offer. {_SHOW_TOOLS}"
+        )
+    if not first.recovered:
+        return Check("tool calls", "ok", "The model makes them.")
+    if not rules.recover_calls:
+        return Check(
+            "tool calls", "missing", "The model does not write them as calls. Turn recover_calls on."
+        )
+    fix = "For proper calls, start the server with the tool parser for this model."
+    return Check("tool calls", "note", f"They work only as text that Longplay recovers. {fix}")
+
+
+def second_request(model: ModelSettings, played: Trial) -> list[Check]:
+    """Whether the model got the flag: as a picture, or else as the text of a tool's result."""
+    if model.vision:
+        return [_seen("pictures", played, _SHOW_PICTURES)]
+    results = _seen("tool results", played, "Check that the server's chat template shows tool results.")
+    return [results, Check("pictures", "note", "None are sent: this model plays from text alone.")]
+
+
+def _seen(name: str, played: Trial, fix: str) -> Check:
+    if played.second is None:
+        return Check(name, "note", "Not tried: the first reply could not be played.")
+    if isinstance(played.second, ProviderError):
+        words = f"The request with the test flag failed. {played.second}"
+        has_fix = played.second.timed_out or "--no-vision" in words
+        return Check(name, "missing", words if has_fix else f"{words} {fix}")
+    reply, shown = played.second.reply, ", ".join(played.colours)
+    if reply.status != "ok":
+        return Check(name, "missing", f"The reply to the test flag was {reply.status}. {reply.detail}")
+    if trial.colours_in(reply) == played.colours:
+        return Check(name, "ok", f"The model named the colours of a test flag: {shown}.")
+    return Check(name, "missing", f"The test flag was {shown}, but the model said {_quoted(reply)}. {fix}")
+
+
+def usage(replies: list[Reply]) -> Check:
+    counts = [reply.usage for reply in replies if reply.usage]
+    if len(counts) < len(replies):
+        fix = "Have the server or client report usage."
+        return Check(
+            "usage", "note", f"No token counts came, so sizes are estimated, and a price gives no cost. {fix}"
+        )
+    prompt, output = sum(one.prompt for one in counts), sum(one.output for one in counts)
+    return Check("usage", "ok", f"It is reported. This check took {prompt:,} tokens in and {output:,} out.")
+
+
+def price(model: ModelSettings, replies: list[Reply], rules: Rules) -> Check:
+    bills = [reply.billed_usd for reply in replies if reply.billed_usd is not None]
+    if replies and len(bills) == len(replies):
+        return Check("price", "ok", f"Each reply reports its cost. This check cost ${sum(bills):.4f}.")
+    if model.prices:
+        rates = model.prices.tiers[0]
+        words = f"${rates.input:g} in and ${rates.output:g} out for a million tokens ({model.prices.source})."
+        return Check("price", "ok", words)
+    fix = "Give --price IN,OUT, in USD for a million tokens, or 0,0 for a free model."
+    if model.provider == "command" or (prices.sends_bills(model) and not replies):
+        fix += " A reply that reports its cost will also do."
+    return Check(
+        "price", "missing" if rules.max_cost else "note", f"Unknown, so --max-cost cannot be kept. {fix}"
+    )
+
+
+def window(model: ModelSettings, found: Window | None, rules: Rules) -> Check:
+    needed = rules.context_tokens + model.longest_reply
+    if found and model.window and model.window > found.tokens:
+        words = f"The settings give {model.window:,} tokens, but {found.source} says {found.tokens:,}."
+        return Check("window", "missing", f"{words} Lower `window`.")
+    if model.window:
+        found = found if found and found.tokens == model.window else Window(model.window, "the settings")
+        needed = min(needed, max(model.window, model.longest_reply + 1))  # The run keeps within it.
+    if found is None:
+        words = f"Unknown. A run may need {needed:,} tokens. If the model has fewer, lower --context-tokens."
+        return Check("window", "note", words)
+    known = f"{found.tokens:,} tokens, from {found.source}."
+    if needed <= found.tokens:
+        return Check("window", "ok", known)
+    reply = min(model.longest_reply, found.tokens // 4)
+    fix = f"Use --context-tokens {found.tokens - reply} --max-output-tokens {reply}, or a larger window."
+    if model.longest_reply >= found.tokens:
+        return Check("window", "missing", f"{known} A reply of {model.longest_reply:,} would fill it. {fix}")
+    return Check("window", "note", f"{known} A run may need {needed:,}. {fix}")
+
+
+def _quoted(reply: Reply) -> str:
+    said = " ".join([reply.text, *(f"{call.name}({call.arguments})" for call in reply.calls)])
+    secrets = [value for value in define.secret_variables().values() if len(value) >= 8]
+    return f"`{one_line(failures.redact(said, secrets), 120)}`"

@@ -1,0 +1,95 @@
+"""What this machine has and lacks."""
+
+import os
+import sys
+from importlib.metadata import version
+from typing import Literal
+
+from msgspec import Struct
+
+from longplay.broker.store import losses
+from longplay.broker.system.children import find_program
+from longplay.ops.config import plugins
+from longplay.ops.config.home import Home
+from longplay.producers.models.registry import SERVICES
+from longplay.producers.watchdogs.watchdog import store_problem
+from longplay.schemas.errors import LongplayError
+
+
+class Installed(Struct):
+    name: str
+    title: str
+    tried: str
+    ready: bool = False
+    build: str | None = None
+    scenarios: list[str] = []
+    problem: str | None = None
+
+
+class Check(Struct):
+    """Only what every run needs can be `missing`. A `note` is about something that some runs need."""
+
+    name: str
+    state: Literal["ok", "note", "missing"]
+    detail: str
+
+
+def games() -> list[Installed]:
+    found = []
+    for name in plugins.game_names():
+        entry = Installed(name, name, "unknown")
+        try:
+            game = plugins.find_game(name)
+            entry.title, entry.tried = game.title, game.tried
+            spec = game.describe()
+        except LongplayError as error:
+            entry.problem = str(error)
+        else:
+            entry.ready, entry.build, entry.scenarios = True, spec.build, [one.name for one in spec.scenarios]
+        found.append(entry)
+    return found
+
+
+async def examine(home: Home) -> list[Check]:
+    python = ".".join(map(str, sys.version_info[:3]))
+    checks = [Check("longplay", "ok", f"{version('longplay')} on Python {python}, at home in {home.folder}")]
+    checks += await _broker(home)
+    if sys.platform == "linux":
+        lack = "Needed for games in a window, unless you give --display. Get it: sudo apt-get install xvfb"
+        checks.append(
+            Check("Xvfb", "ok", path) if (path := find_program("Xvfb")) else Check("Xvfb", "note", lack)
+        )
+    checks += [
+        Check(game.name, "ok" if game.ready else "note", game.build or game.problem or "") for game in games()
+    ]
+    for provider, service in SERVICES.items():
+        if variable := service.key_variable:
+            found = bool(os.environ.get(variable))
+            detail = f"{variable} is set." if found else f"Set {variable} to play with {provider}:NAME."
+            checks.append(Check(provider, "ok" if found else "note", detail))
+    if home.stop_file.exists():
+        checks.append(Check("input", "missing", "It is blocked here. Run `longplay block --release`."))
+    return checks
+
+
+async def _broker(home: Home) -> list[Check]:
+    try:
+        async with home.connect(patience=5) as log:
+            used, limit = await log.usage()
+            problem = await store_problem(log, home.server.free_disk if home.server else None)
+            server = log.server_version
+    except LongplayError as error:
+        return [Check("nats-server", "missing", str(error))]
+    store = Check("store", "ok", f"{used / 2**20:,.0f} of {(limit or 0) / 2**20:,.0f} MB used")
+    if problem:
+        store = Check("store", "missing", problem)
+    elif limit is None:
+        store = Check(
+            "store",
+            "note",
+            "It tells no limit, so a run cannot stop before it is full. Set the account's max_file.",
+        )
+    if server.startswith("2.9.") and home.url:
+        server += ". Unless it is a home's, a power cut can lose its last 2 minutes; 2.10 and later sync."
+    damage = [Check("damage", "note", notice) for notice in losses.notices(home.broker)]
+    return [Check("nats-server", "ok", server), store, *damage]

@@ -1,0 +1,1 @@
+"""Longplay's processes: the supervisor, a role's main function and the remote host."""

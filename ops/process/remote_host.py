@@ -1,0 +1,98 @@
+"""A game host on its own machine: it offers a game under a name, and hosts the runs sent to that name."""
+
+import contextlib
+import logging
+import re
+
+from longplay.broker.log import Log, RoleTakenError, subjects
+from longplay.broker.system.tasks import first
+from longplay.consumers.catalog import is_running
+from longplay.ops.config.home import Home
+from longplay.ops.config.launch import Recipe
+from longplay.ops.process.supervisor import Keeper
+from longplay.producers.role_follower import UNHURRIED, Story
+from longplay.projections.agent_state import Life
+from longplay.projections.fold import Fold
+from longplay.projections.scorecard import Tally
+from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.events import HostOffered, RoleRestarted
+from longplay.schemas.game import GameSpec
+
+logger = logging.getLogger("longplay")
+
+
+def _scopes(name: str) -> tuple[str, str]:
+    """Where a host offers its game and answers while it is online; and where it answers while idle."""
+    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,47}", name, re.ASCII) or name == "local":
+        raise UsageError(
+            f"{name!r} cannot name a host. Use up to 48 letters, digits, '-' and '_', but not 'local'."
+        )
+    return f"_host-{name}", f"_idle-{name}"
+
+
+async def is_online(log: Log, name: str) -> bool:
+    return bool(re.fullmatch(r"[\w-]+", name, re.ASCII)) and await log.presence.alive(f"_host-{name}", "host")
+
+
+async def offer_of(log: Log, name: str, even_if_busy: bool = False) -> GameSpec:
+    """The game of a host that is online, and idle unless `even_if_busy`."""
+    online, idle = _scopes(name)
+    offer = await log.last(subjects(online, "story", "host", HostOffered.kind))
+    if not (offer and isinstance(offer.data, HostOffered) and await is_online(log, name)):
+        raise UsageError(
+            f"No host called {name} is online. "
+            f"On the game's machine, run `longplay host GAME --name {name} --nats URL`."
+        )
+    if not (even_if_busy or await log.presence.alive(idle, "host")):
+        raise UsageError(f"The host {name} is busy with a run. Wait, stop that run, or use --host local.")
+    return offer.data.game
+
+
+async def serve(home: Home, log: Log, name: str, recipe: Recipe, spec: GameSpec) -> None:
+    """Hosts one run after another, until cancelled."""
+    online, idle = _scopes(name)
+    if await is_online(log, name):
+        raise RoleTakenError(f"A host called {name} is online already. Choose another --name.")
+    async with log.presence.announce(online, "host"):
+        await (await log.claim(online, "host")).append(HostOffered(spec))
+        fold: Fold[Life] = Fold()
+        while True:
+            async with log.presence.announce(idle, "host"):
+                logger.info("The host %s is waiting for a run of %s.", name, spec.name)
+                run = await _next_run(log, name, fold)
+            logger.info("Hosting run %s.", run)
+            recipe.save(home.run_folder(run))
+            await _host(home, log, run, name)
+
+
+async def _next_run(log: Log, name: str, fold: Fold[Life]) -> str:
+    async with contextlib.aclosing(
+        log.batches(subjects(lane="story", kind="run.*"), fold.seq, True)
+    ) as batches:
+        async for batch in batches:
+            for event in batch:
+                fold.feed(event, Life)
+            for run, life in fold.views.items() if not batch else ():
+                if life.host == name and not life.finished and await is_running(log, run):
+                    return run
+    raise AssertionError("A follower never ends.")
+
+
+async def _host(home: Home, log: Log, run: str, name: str) -> None:
+    """Keeps the game while the agent is away, so that a resume finds it as it was."""
+    async with Story(log, run, Tally, UNHURRIED).following() as story:
+        life = story.view
+        keeper = Keeper("host", home, log, run, life.run.rules)
+
+        async def note(restart: RoleRestarted) -> None:
+            logger.warning("The host's process ended with code %d. Starting it again.", restart.exit_code)
+
+        async def keep() -> None:
+            while (end := await keeper.keep(story, note)) is None:
+                await story.until(lambda: not (life.stop or life.finished))  # A resume withdrew the stop.
+            raise LongplayError(f"{end.detail} Run {run} waits for this host to be started again.")
+
+        try:
+            await first(keep(), story.until(lambda: life.finished or life.host != name))
+        finally:
+            await keeper.close()

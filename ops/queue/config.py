@@ -1,0 +1,116 @@
+"""The queue's file: what each name means on this machine, and the caps. Only names and caps leave it."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from longplay.ops.config import plugins, settings
+from longplay.schemas import tomlfile
+from longplay.schemas.errors import UsageError
+from longplay.schemas.events import Caps, Offer, Order, SeedNumber
+
+
+class _File(Struct):
+    caps: Caps
+    models: dict[str, str | dict[str, Any]]
+    games: dict[str, str | dict[str, Any]]
+    format: Literal[1] = 1
+
+
+class _GameKeys(Struct):
+    """What a game's table may hold besides a run's settings."""
+
+    source: str
+    seeds: tuple[SeedNumber, ...] = ()
+
+
+@dataclass(frozen=True)
+class MenuGame:
+    source: str
+    seeds: tuple[int, ...]
+    table: dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Menu:
+    path: Path
+    caps: Caps
+    models: dict[str, dict[str, Any]]
+    games: dict[str, MenuGame]
+
+    @property
+    def offer(self) -> Offer:
+        return Offer(tuple(self.games), tuple(self.models), self.caps)
+
+    def settings_for(self, order: Order, **rules: Any) -> settings.Settings:
+        """Of the order, only the prompt's name and the seed become settings. The rest is this file's."""
+        table = {"host": "local"} | self.games[order.game].table
+        flags = self.models[order.model] | {"prompt": order.prompt, "seed": order.seed}
+        where = f"{self.path.name}, [games.{order.game}] with [models.{order.model}]"
+        chosen = settings.from_table(table, flags, where, self.path.parent)
+        chosen.rules["max_cost"] = min(order.max_cost, chosen.rules.get("max_cost") or order.max_cost)
+        chosen.rules.update(rules)
+        return chosen
+
+
+def load(path: Path) -> Menu:
+    file = tomlfile.convert(settings.read_table(path), _File, str(path))
+    for section, tables in (("models", file.models), ("games", file.games)):
+        if not tables:
+            raise UsageError(f"{path}: [{section}] is empty. Name at least one.")
+        for name in tables:
+            if not re.fullmatch(r"[A-Za-z0-9][\w.-]{0,63}", name, re.ASCII):
+                raise UsageError(
+                    f"{path}: {name!r} is no name for [{section}]. Use letters, digits, '.', '-' and '_'."
+                )
+    models = {name: _model(path, name, table) for name, table in file.models.items()}
+    games = {name: _game(path, name, table) for name, table in file.games.items()}
+    return Menu(path.absolute(), file.caps, models, games)
+
+
+def _model(path: Path, name: str, given: str | dict[str, Any]) -> dict[str, Any]:
+    """As flags, so that a model may bring rules of its own, such as `context_tokens`."""
+    where = f"{path}, [models.{name}]"
+    table = {"name": given} if isinstance(given, str) else dict(given)
+    if "name" not in table:
+        dotted = ' A name with a dot goes in quotes, as in [models."a-1.5"].'
+        raise UsageError(f'{where} has no `name`. Add one, such as name = "openai:NAME".{dotted}')
+    flags = {"model": table.pop("name")} | _without(table, where, "model", "prompt", "seed")
+    _require_price(settings.from_table({}, flags, where, path.parent), where)
+    return flags
+
+
+def _require_price(chosen: settings.Settings, where: str) -> None:
+    from longplay.producers.models import prices
+
+    for model in filter(None, (chosen.model, chosen.fallback)):
+        # Whether an Ollama model is free is known once its server is asked, before each run.
+        priced = model.provider in ("baseline", "ollama") or prices.sends_bills(model) or model.prices
+        if not (priced or (prices.parse(model.price) if model.price else prices.lookup(model))):
+            raise UsageError(
+                f"{where}: the cost cap needs a price, and none is known for {model.name}. "
+                'Add price = "IN,OUT", in USD for a million tokens, or "0,0" for a free one.'
+            )
+
+
+def _game(path: Path, name: str, given: str | dict[str, Any]) -> MenuGame:
+    where = f"{path}, [games.{name}]"
+    table = {"source": name} | ({"source": given} if isinstance(given, str) else given)
+    own = {key: table.pop(key) for key in _GameKeys.__struct_fields__ if key in table}
+    keys = tomlfile.convert(own, _GameKeys, where)
+    _without(table, where, "model", "prompt")
+    settings.from_table(table, {"model": "baseline:idle"}, where, path.parent)
+    source = keys.source
+    if plugins.is_file(source):
+        source = str(path.absolute().parent / Path(source).expanduser())
+    return MenuGame(source, keys.seeds, table)
+
+
+def _without(table: dict[str, Any], where: str, *keys: str) -> dict[str, Any]:
+    for key in keys:
+        if key in table:
+            raise UsageError(f"{where}: a submission picks `{key}`. Remove it from this table.")
+    return table

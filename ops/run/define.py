@@ -1,0 +1,185 @@
+"""From settings to a `run.started` event. What can be refused is refused here, with nothing stored."""
+
+import io
+import os
+import re
+from importlib.metadata import version
+from pathlib import Path
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from longplay.broker.blobs import name_of
+from longplay.ops.config.settings import ModelChoice, Settings
+from longplay.ops.run import model_limits, odds_file
+from longplay.producers import phrases
+from longplay.producers.agent import context_budget, prompts, text_only
+from longplay.producers.agent.memory import memory_tools
+from longplay.producers.agent.person import Person
+from longplay.producers.game import Game
+from longplay.producers.host.tool_runner import own_tools
+from longplay.producers.models import baseline, prices, registry
+from longplay.producers.models.provider import Provider
+from longplay.projections import benchmark
+from longplay.projections.context import RENDERER
+from longplay.schemas import rule_precedence
+from longplay.schemas.base import Picture
+from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.events import Prompt, RunStarted
+from longplay.schemas.game import GameSpec, Scenario
+from longplay.schemas.model import ModelSettings
+from longplay.schemas.rules import Rules
+
+_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|LONGPLAY_NOTIFY", re.IGNORECASE)
+_IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
+
+
+def secret_variables() -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if _SECRET.search(name) and name != "LONGPLAY_NATS_KEY"
+    }
+
+
+def provider_for(model: ModelSettings, spec: GameSpec, game: Game | None) -> Provider:
+    if model.provider == "baseline":
+        return baseline.Baseline(model.name, baseline.player_for(model, spec, game))
+    return Person(model.name, spec) if model.provider == "person" else registry.provider_for(model)
+
+
+def wording(spec: GameSpec) -> str:
+    """A hash of all that Longplay's code can say to the player: here, and on the host that gave `spec`."""
+    return benchmark.digest([RENDERER, phrases.digest(phrases.AGENT), spec.wording])
+
+
+def plan(
+    settings: Settings,
+    spec: GameSpec,
+    game: Game | None,
+    prompt: Prompt,
+    host: str | None,
+    playbook: str = "",
+    parent: RunStarted | None = None,
+) -> tuple[RunStarted, list[bytes]]:
+    """The event, and the blobs that it names. `game` is None if only the remote `host` has it."""
+    scenario = _scenario(settings, spec)
+    if settings.seed is not None and not spec.seeded:
+        raise UsageError(f"{spec.title} cannot be seeded. Remove the seed.")
+    seed = scenario.seed if settings.seed is None else settings.seed
+    if game and seed is not None:
+        game.check_seed(seed)
+    rules = rule_precedence.rules_for(spec, scenario, settings.model, settings.rules)
+    images = [_guide_image(Path(path)) for path in settings.guide_images]
+    model = _model(settings.model, rules, spec, game)
+    if images and not model.vision:
+        raise UsageError("A model without vision cannot see guide images. Remove them, or --no-vision.")
+    uses_ollama = any(one and one.provider == "ollama" and one.vision for one in (model, settings.fallback))
+    if uses_ollama and any(picture.media_type == "image/gif" for picture, _ in images):
+        raise UsageError("Ollama cannot read a GIF. Save the guide images as PNG or JPEG.")
+    added = own_tools(spec, rules.plan_mode)[len(own_tools(spec)) :]
+    start = RunStarted(
+        longplay=version("longplay"),
+        renderer=RENDERER,
+        game=replace(spec, tools=(*spec.tools, *(tool.spec() for tool in added))),
+        scenario=scenario,
+        seed=seed,
+        model=model,
+        prompt=prompt,
+        rules=rules,
+        opening=prompts.opening(spec, scenario, rules),
+        memory_tools=tuple(tool.spec() for tool in memory_tools(rules)),
+        opening_pictures=parent.opening_pictures if parent else tuple(picture for picture, _ in images),
+        fallback=_model(settings.fallback, rules, spec, game) if settings.fallback else None,
+        assists=(
+            *spec.assists * (model.provider != "person" or not spec.clock),
+            *["the user's guide images"] * bool(images),
+            *["a fallback model"] * bool(settings.fallback),
+            *["plan mode"] * rules.plan_mode,
+            *(f"the reflex {name}" for name in spec.reflexes if rules.reflexes),
+            *["a playbook"] * bool(rules.playbook_chars),
+            *["research after a loss"] * rules.research,
+        ),
+        host=host,
+        playbook=playbook,
+        wording=wording(spec),
+        odds=parent.odds if parent else odds_file.for_run(settings.odds, spec, scenario, rules),
+    )
+    start = replace(start, text_only=text_only.of(start))
+    context_budget.check_budget(start)
+    _refuse_secrets(start)
+    return start, [data for _, data in images]
+
+
+async def fitted(settings: Settings, spec: GameSpec) -> Settings:
+    """The settings that `plan` needs: with what the servers of the models say of them."""
+    rules = rule_precedence.rules_for(spec, _scenario(settings, spec), settings.model, settings.rules)
+    return await model_limits.fit(settings, rules.context_tokens)
+
+
+def _scenario(settings: Settings, spec: GameSpec) -> Scenario:
+    scenarios = {scenario.name: scenario for scenario in spec.scenarios}
+    if (scenario := scenarios.get(settings.scenario or spec.scenarios[0].name)) is None:
+        raise unknown(f"{spec.name} scenario", settings.scenario or "", scenarios)
+    return scenario
+
+
+def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None) -> ModelSettings:
+    model = priced(choice)
+    provider_for(model, spec, game).check()
+    registry.check_tools(model, spec.tools)
+    if model.is_model and not model.writes:
+        for name in ("plan_mode", "playbook_chars", "interview"):
+            if getattr(rules, name):
+                raise UsageError(f"{model.name} writes no text, so {name} means nothing. Remove it.")
+    if rules.research and model.writes and not registry.can_search(model):
+        raise UsageError(
+            f"{model.name} has no web search. Use openai:, anthropic: or openrouter:, or remove research."
+        )
+    require_price(model, rules.max_cost)
+    return model
+
+
+def priced(choice: ModelChoice) -> ModelSettings:
+    """The model with the price that was given, or else the listed one."""
+    model = ModelSettings(**{key: value for key, value in asdict(choice).items() if key != "price"})
+    return replace(
+        model, prices=prices.parse(choice.price) if choice.price else model.prices or prices.lookup(model)
+    )
+
+
+def require_price(model: ModelSettings, max_cost: float | None) -> None:
+    if max_cost and not (model.prices or prices.sends_bills(model) or not model.is_model):
+        raise UsageError(
+            f"--max-cost needs a price, and none is known for {model.name}. "
+            "Start the run with --price IN,OUT, in USD for a million tokens."
+        )
+
+
+def _guide_image(path: Path) -> tuple[Picture, bytes]:
+    from PIL import Image
+
+    try:
+        data = path.read_bytes()
+        with Image.open(io.BytesIO(data)) as image:
+            image.load()
+            picture = Picture(name_of(data), image.get_format_mimetype() or "", image.width, image.height)
+    except (OSError, Image.DecompressionBombError) as error:
+        raise UsageError(
+            f"Cannot use the guide image {path}: {error}. Give a PNG, JPEG, GIF or WebP file."
+        ) from None
+    if picture.media_type not in _IMAGE_TYPES or max(image.size) > 2000 or len(data) > 3.5 * 2**20:
+        raise UsageError(
+            f"Not every provider takes the guide image {path}. "
+            "Save it as PNG or JPEG, at most 2000 pixels a side and 3.5 MB."
+        )
+    return picture, data
+
+
+def _refuse_secrets(start: RunStarted) -> None:
+    stored = msgspec.json.encode([start.model, start.fallback, start.prompt]).decode()
+    for name, value in secret_variables().items():
+        if len(value) >= 16 and value in stored:
+            raise UsageError(
+                f"The settings or the prompt hold the value of {name}, and would be logged. Remove it."
+            )

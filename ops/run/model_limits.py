@@ -1,0 +1,80 @@
+"""A run's settings, completed with what only the servers of its models can tell."""
+
+import functools
+import logging
+
+from msgspec.structs import asdict, replace
+
+from longplay.ops.config.settings import ModelChoice, Settings
+from longplay.producers.models.ollama import setup
+from longplay.schemas.events import RunStarted
+from longplay.schemas.model import ModelSettings
+from longplay.schemas.rules import Rules
+
+
+async def fit(settings: Settings, context_tokens: int) -> Settings:
+    """Raises UsageError for a model that cannot play. The main model is last, so that it stays loaded."""
+    fallback = settings.fallback and await fit_one(settings, "fallback", settings.fallback, context_tokens)
+    model = await fit_one(settings, "model", settings.model, context_tokens)
+    return replace(settings, model=model, fallback=fallback)
+
+
+async def fit_one(settings: Settings, table: str, choice: ModelChoice, context_tokens: int) -> ModelChoice:
+    """`choice` is the settings' `model` or `fallback`, as `table` says."""
+    if choice.provider != "ollama":
+        return choice
+    stated = {name.partition(".")[2] for name in settings.stated if name.startswith((f"{table}.", "rules."))}
+    if settings.guide_images:
+        stated.add("vision")
+    fitted = await setup.fit(choice, context_tokens, stated)
+    _say_once(_in_words(choice, fitted))
+    return ModelChoice(**asdict(fitted))
+
+
+def _in_words(given: ModelSettings, fitted: ModelSettings) -> str:
+    window = f"a window of {fitted.window:,} tokens" if fitted.window else "the server's own window"
+    words = f"{fitted.name} plays with {window}, and replies of up to {fitted.longest_reply:,}."
+    if given.vision and not fitted.vision:
+        words += " It cannot see, so it gets text alone."
+    return words
+
+
+@functools.cache
+def _say_once(words: str) -> None:
+    """A series prepares the same model for each of its runs."""
+    logging.getLogger("longplay").warning("%s", words)
+
+
+def with_windows_of(start: RunStarted, settings: Settings) -> Settings:
+    """The settings with the windows that a run was given, so that further runs get the same."""
+    model = replace(settings.model, window=start.model.window)
+    if settings.fallback and start.fallback:
+        return replace(
+            settings, model=model, fallback=replace(settings.fallback, window=start.fallback.window)
+        )
+    return replace(settings, model=model)
+
+
+def for_a_fork(settings: Settings, parent: RunStarted) -> Settings:
+    """A fork copies all of its parent's settings. This tells those that a user chose from the rest."""
+    stated = set(settings.stated)
+    models = {"model": settings.model, "fallback": settings.fallback}
+    for table, model in models.items():
+        inherited = getattr(parent, table)
+        if not (model and inherited and model.provider == "ollama" and model.name == inherited.name):
+            continue
+        if "rules.context_tokens" in settings.stated:
+            models[table] = replace(model, window=None)
+        if inherited.window is None and model.max_output_tokens == ModelSettings("").max_output_tokens:
+            stated.discard(f"{table}.max_output_tokens")  # The parent is from before Ollama was asked.
+    if parent.rules.context_tokens != Rules().context_tokens:
+        stated.add("rules.context_tokens")
+    return replace(settings, **models, stated=frozenset(stated))
+
+
+def as_given(model: ModelSettings) -> ModelSettings:
+    """Without what `fit` may choose differently on another machine, or on another day."""
+    if model.provider != "ollama":
+        return model
+    usual = ModelSettings(model.name)
+    return replace(model, window=None, vision=usual.vision, max_output_tokens=usual.max_output_tokens)

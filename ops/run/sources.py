@@ -1,0 +1,69 @@
+"""What a command's RUN argument names: a run in the broker, an archived run, or an export file."""
+
+import contextlib
+import zipfile
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from longplay.broker.log import Log
+from longplay.broker.source import LoggedRun, Source
+from longplay.consumers.catalog import is_running, scorecards
+from longplay.consumers.report import run_summary
+from longplay.consumers.report.run_summary import Played
+from longplay.consumers.report.scoring import Scoring
+from longplay.consumers.run_location import locate, why_absent
+from longplay.ops.config.home import Home
+from longplay.projections.series import as_placed, replacements
+from longplay.replay import archive
+from longplay.replay.export import Export
+from longplay.schemas.envelope import check_run_id
+from longplay.schemas.errors import UsageError
+
+
+class Sources:
+    """Connects to the broker only if a run is not a file."""
+
+    def __init__(self, home: Home, stack: contextlib.AsyncExitStack) -> None:
+        self.home, self._stack = home, stack
+        self._log: Log | None = None
+        self._of_home: list[Source] = []
+
+    async def log(self) -> Log:
+        self._log = self._log or await self._stack.enter_async_context(self.home.connect())
+        return self._log
+
+    async def find(self, reference: str) -> Source:
+        path = Path(reference)
+        if path.is_file() and zipfile.is_zipfile(path):
+            return Export(path)
+        try:
+            run = check_run_id(reference)
+        except UsageError as error:
+            if path.is_file():
+                return Export(path)
+            raise UsageError(f"{error} Nor is there an export file of that name.") from None
+        log = await self.log()
+        if source := await locate(log, archive.archived(self.home.archive), run):
+            self._of_home.append(source)
+            return source
+        raise UsageError(await why_absent(log, run))
+
+    async def result(self, source: Source, scoring: Scoring | None) -> Played:
+        """The run's result. In a home, a later attempt of its series may have taken its place."""
+        run = await run_summary.read(source, await self.abandoned(source), scoring)
+        if not (run.card.series and source in self._of_home):
+            return run
+        cards = await scorecards(await self.log(), self.home.derived, archive.archived(self.home.archive))
+        return replace(run, card=as_placed(run.card, replacements(cards)))
+
+    async def abandoned(self, source: Source) -> bool:
+        """Whether no process plays the run."""
+        return not (isinstance(source, LoggedRun) and await is_running(source.log, source.run))
+
+
+@contextlib.asynccontextmanager
+async def sources(url: str | None) -> AsyncIterator[Sources]:
+    async with contextlib.AsyncExitStack() as stack:
+        yield Sources(Home(url), stack)

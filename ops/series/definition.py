@@ -1,0 +1,250 @@
+"""From a series' file to its definition. What can be refused is refused here, with nothing stored."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+from msgspec.structs import asdict, replace
+
+from longplay.broker.log import Log
+from longplay.ops.config.settings import ModelChoice, Settings
+from longplay.ops.run import define, model_limits
+from longplay.ops.run import start as playing
+from longplay.ops.series.file import IDLE, MAX_LINES, SeriesFile, as_baseline, without_folders
+from longplay.ops.series.series_log import Journal
+from longplay.producers.models import baseline
+from longplay.projections import benchmark
+from longplay.projections.schedule import interleave
+from longplay.schemas.errors import UsageError
+from longplay.schemas.events import RunStarted, SeriesDefinition, SeriesLimits, SeriesLine
+from longplay.schemas.game import GameSpec
+from longplay.schemas.text import one_line
+
+Cell = tuple[str, str, str]  # A label, a prompt and a scenario.
+
+
+@dataclass(frozen=True)
+class Lineup:
+    """A series that has passed every check."""
+
+    file: SeriesFile
+    definition: SeriesDefinition
+    cells: dict[Cell, tuple[Settings, RunStarted]]
+
+    def limits(self, old: SeriesLimits) -> SeriesLimits:
+        """A limit that is not given stays as it was, so that a cap is never lifted by an oversight."""
+        keys, (chosen, start) = self.file.keys, next(iter(self.cells.values()))
+        given = {"max_cost": keys.max_cost, "parallel": keys.parallel, "attempts": keys.attempts}
+        given["run_max_cost"] = next(iter(self.file.contenders.values())).rules.get("max_cost")
+        limits = replace(old, **{name: value for name, value in given.items() if value is not None})
+        if limits.parallel > 1 and start.game.in_order:
+            raise UsageError(f"{start.game.title} plays one run at a time. Set parallel = 1.")
+        if limits.parallel > 1 and (start.host or chosen.display):
+            place = f"The host {start.host}" if start.host else f"The display {chosen.display}"
+            raise UsageError(f"{place} takes one game at a time. Set parallel = 1.")
+        for model in (
+            one for _, start in self.cells.values() for one in (start.model, start.fallback) if one
+        ):
+            try:
+                define.require_price(model, limits.max_cost or limits.run_max_cost)
+            except UsageError:
+                raise UsageError(
+                    f"A cap needs a price, and none is known for {model.name}. "
+                    'Give it price = "IN,OUT", in USD for a million tokens.'
+                ) from None
+        return limits
+
+    def upgrade_since(self, old: SeriesDefinition) -> str | None:
+        """What to tell the user, if Longplay's words are not those that the series began with."""
+        parts = benchmark.differing(old.benchmark, self.definition.benchmark)
+        if "wording" not in parts:
+            return None
+        return (
+            f"Longplay has changed since the series began, and the benchmark with it: {', '.join(parts)} "
+            f"(now {benchmark.fingerprint(self.definition.benchmark)[:6]}). "
+            "Reports keep the later runs apart from the earlier ones."
+        )
+
+    def require_same(self, old: SeriesDefinition) -> None:
+        """Raises for any change but an upgrade that leaves the meaning of a score as it was."""
+        new = self.definition
+        changed = [
+            f"{key} was {_shown(old.settings.get(key))} and is {_shown(new.settings.get(key))}"
+            for key in new.settings | old.settings
+            if old.settings.get(key) != new.settings.get(key)
+        ]
+        allowed = benchmark.HARNESS_PARTS if self.upgrade_since(old) else ()
+        if parts := [
+            part for part in benchmark.differing(old.benchmark, new.benchmark) if part not in allowed
+        ]:
+            changed = changed or [f"the benchmark differs in its {', '.join(parts)}"]
+        if changed:
+            raise UsageError(
+                f"The series {self.file.name} began with other settings: {'; '.join(changed)}. "
+                "Put them back, or start a new series under another `name`."
+            )
+
+
+def _shown(value: Any) -> str:
+    return "not set" if value is None else one_line(msgspec.json.encode(value).decode(), 120)
+
+
+async def line_up(log: Log, file: SeriesFile) -> Lineup:
+    keys, contenders = file.keys, dict(file.contenders)
+    label, usual = next(iter(contenders.items()))
+    first = await _check(log, file, label, usual, (keys.prompts or [None])[0], (keys.scenarios or [None])[0])
+    contenders[label] = model_limits.with_windows_of(first.start, usual)
+    spec, game = first.start.game, first.recipe.find_if_here()
+    for seed in file.seeds if game else ():
+        with _blaming(f"{file.source}, seed {seed}"):
+            assert game
+            game.check_seed(seed)
+    wants_idle = not spec.in_order if keys.idle is None else keys.idle
+    if wants_idle and IDLE not in (chosen.model.name for chosen in contenders.values()):
+        with contextlib.nullcontext() if keys.idle else contextlib.suppress(UsageError):
+            baseline.player_for(ModelChoice(IDLE), spec, game)
+            contenders[IDLE] = as_baseline(usual, IDLE)
+    scenarios = keys.scenarios or tuple(one.name for one in spec.scenarios[: None if keys.campaign else 1])
+    cells: dict[Cell, tuple[Settings, RunStarted]] = {}
+    begun = (await Journal(log, file.name).read()).series
+    for label, scenario in itertools.product(contenders, scenarios):
+        chosen = contenders[label]
+        if begun.started and "wording" not in begun.definition.benchmark:
+            chosen = replace(chosen, rules=_unset_budgets(spec, scenario) | chosen.rules)
+        for prompt in keys.prompts[: 1 if chosen.model.provider == "baseline" else None] or [None]:
+            start = (await _check(log, file, label, chosen, prompt, scenario)).start
+            chosen = model_limits.with_windows_of(start, chosen)
+            contenders[label] = model_limits.with_windows_of(start, contenders[label])
+            pinned = start.prompt.name + (f"@{start.prompt.version}" if start.prompt.version else "")
+            if (label, pinned, scenario) in cells:
+                raise UsageError(f"{file.source}: `prompts` lists {pinned} twice. Remove one.")
+            fixed = replace(chosen, prompt=pinned, scenario=scenario, host=start.host or "local")
+            cells[label, pinned, scenario] = fixed, start
+    _check_campaign(file, [start for _, start in cells.values()])
+    lines = list(itertools.islice(_lines(file, cells, scenarios), MAX_LINES + 1))
+    if len(lines) > MAX_LINES:
+        raise UsageError(f"{file.source} asks for more than {MAX_LINES} runs. Split it into several series.")
+    if spec.in_order and len(scenarios) > 1:
+        _check_order(file, spec, lines)
+    hashes = [benchmark.parts(cells[cell][1]) for cell in sorted(cells)]
+    parts = {part: _digest([one[part] for one in hashes]) for part in hashes[0]}
+    order, terms = interleave(lines, keys.order_seed), _terms(file, cells, scenarios)
+    return Lineup(file, SeriesDefinition(spec.name, order, terms, parts, keys.campaign), cells)
+
+
+def _unset_budgets(spec: GameSpec, scenario: str) -> dict[str, None]:
+    """A series that is stored with no wording began with the scenario's budgets alone, and keeps them."""
+    tasks = (task for task in spec.scenarios if task.name == scenario)
+    return {name: None for task in tasks for name in ("game_seconds", "max_turns") if not getattr(task, name)}
+
+
+@contextlib.contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"{place}: {error}") from None
+
+
+async def _check(
+    log: Log, file: SeriesFile, label: str, chosen: Settings, prompt: str | None, scenario: str | None
+) -> playing.Prepared:
+    """With one seed and no cap: the other seeds and the prices are checked apart."""
+    rules = {name: value for name, value in chosen.rules.items() if name != "max_cost"}
+    cell = replace(chosen, prompt=prompt, scenario=scenario, seed=next(iter(file.seeds), None), rules=rules)
+    with _blaming(f"{file.source}, {label}"):
+        return await playing.prepare(log, file.game, cell)
+
+
+def _check_campaign(file: SeriesFile, starts: list[RunStarted]) -> None:
+    if not (campaign := file.keys.campaign):
+        return
+    spec = starts[0].game
+    if endless := next((start.scenario.name for start in starts if not start.scenario.win), None):
+        raise UsageError(
+            f"{file.source}: The scenario {endless} cannot be won, so it is no level. Remove it."
+        )
+    if (campaign.rollback_turns or campaign.rollback_seconds) and spec.restores == "never":
+        raise UsageError(f"{file.source}: {spec.title} has no saves. Remove the rollback from [campaign].")
+    if campaign.rollback_seconds and not spec.clock:
+        raise UsageError(f"{file.source}: {spec.title} has no clock. Use `rollback_turns`.")
+
+
+def _check_order(file: SeriesFile, spec: GameSpec, lines: list[SeriesLine]) -> None:
+    why = f"{file.source}: {spec.title} opens a level only when the one before is won."
+    if len(lines) > 1:
+        raise UsageError(f"{why} Give one scenario, or a [campaign] with one model, prompt and repeat.")
+    names, wanted = [scenario.name for scenario in spec.scenarios], list(lines[0].scenarios)
+    if names[names.index(wanted[0]) :][: len(wanted)] != wanted:
+        raise UsageError(f"{why} List the scenarios in order, with none left out.")
+
+
+def _lines(
+    file: SeriesFile, cells: dict[Cell, tuple[Settings, RunStarted]], scenarios: tuple[str, ...]
+) -> Iterator[SeriesLine]:
+    keys = file.keys
+    for (label, prompt, scenario), (chosen, start) in cells.items():
+        idle, free = chosen.model.name == IDLE, chosen.model.provider == "baseline"
+        campaign = bool(keys.campaign) and not idle
+        if campaign and scenario != scenarios[0]:
+            continue
+        seeds = file.seeds or [start.seed if start.game.seeded and not campaign else None]
+        for seed, repeat in itertools.product(
+            seeds, range(1 if idle and start.game.seeded else keys.repeats)
+        ):
+            yield SeriesLine(
+                model=label,
+                prompt=prompt,
+                scenarios=scenarios if campaign else (scenario,),
+                seed=seed,
+                repeat=repeat + 1,
+                episodes=1 if free else keys.episodes,
+                campaign=campaign,
+                free=free,
+            )
+
+
+def _terms(
+    file: SeriesFile, cells: dict[Cell, tuple[Settings, RunStarted]], scenarios: tuple[str, ...]
+) -> dict[str, Any]:
+    """The settings by name, for the log."""
+    keys, (usual, start) = file.keys, min(cells.values(), key=lambda cell: cell[0].model.name == IDLE)
+    terms: dict[str, Any] = {
+        "game": start.game.name,
+        "build": start.game.build,
+        "models": sorted({label for label, _, _ in cells}),
+        "prompts": list(dict.fromkeys(prompt for _, prompt, _ in cells)),
+        "scenarios": scenarios if keys.campaign else sorted(scenarios),
+        "seeds": sorted(file.seeds, key=lambda seed: (isinstance(seed, str), seed)),
+        "repeats": keys.repeats,
+        "episodes": keys.episodes,
+        "order_seed": keys.order_seed,
+        "campaign": keys.campaign,
+        "guide_images": [picture.blob.sha256[:12] for picture in start.opening_pictures] or None,
+        "odds": next((_digest(start.odds) for _, start in cells.values() if start.odds), None),
+    }
+    terms |= {f"game.{name}": _digest(value) for name, value in usual.game.items()}
+    terms |= {f"rules.{name}": value for name, value in usual.rules.items() if name != "max_cost"}
+    for label, chosen in file.contenders.items():
+        terms |= _model_terms(label, chosen.model) | _model_terms("fallback", chosen.fallback)
+    plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(terms))
+    return {name: value for name, value in plain.items() if value is not None}
+
+
+def _model_terms(label: str, model: ModelChoice | None) -> dict[str, Any]:
+    if model is None:
+        return {}
+    private = ["base_url", "extra_body", *["name"] * (without_folders(model.name) != model.name)]
+    unset = asdict(ModelChoice(label))
+    return {
+        f"{label}.{name}": _digest(value) if name in private else value
+        for name, value in asdict(model).items()
+        if value != unset[name]
+    }
+
+
+def _digest(value: Any) -> str:
+    return "#" + benchmark.fingerprint({"": value})

@@ -1,0 +1,70 @@
+"""What happened in a finished run, as facts for the model that played it. It holds no advice."""
+
+from longplay.projections import formatting
+from longplay.projections.scorecard import Tally
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.text import clip, one_line
+
+_POINTS = 8
+_FAILURES = 8
+_TEXT_BYTES = 3000
+
+
+class Facts(Tally):
+    scores: list[tuple[int, float]] = []  # After each turn, thinned.
+    every: int = 1
+    names: dict[str, str] = {}  # Of open calls.
+    failures: dict[str, tuple[int, str]] = {}  # By tool and status: how many, and the last one's words.
+    plan: str = ""
+    last_sight: str = ""
+
+    def apply(self, event: Event) -> None:
+        Tally.apply(self, event)
+        match event.data:
+            case events.TurnEnded(turn=turn) if self.score is not None and turn % self.every == 0:
+                self.scores.append((turn, self.score))
+                if len(self.scores) > 2 * _POINTS:
+                    self.every *= 2
+                    self.scores = [point for point in self.scores if point[0] % self.every == 0]
+            case events.ToolCalled(call_id=call_id, name=name):
+                self.names[call_id] = one_line(name, 40)
+            case events.ToolFinished() as result if result.call_id in self.names:
+                self._take(self.names.pop(result.call_id), result)
+            case events.PlanEnded() as ended:
+                self.plan = clip(formatting.plan_report(ended), _TEXT_BYTES)
+
+    def _take(self, tool: str, result: events.ToolFinished) -> None:
+        if result.text and (result.ansi or tool in ("settle", "wait", "observe")):
+            self.last_sight = clip(result.text, _TEXT_BYTES)
+        elif tool == "follow_plan" and (sight := result.text.partition("\n\n")[2]):  # After its report.
+            self.last_sight = clip(sight, _TEXT_BYTES)
+        key = f"{tool} ({result.status})"
+        if result.status not in ("ok", "partial") and (
+            key in self.failures or len(self.failures) < _FAILURES
+        ):
+            self.failures[key] = self.failures.get(key, (0, ""))[0] + 1, one_line(result.text, 150)
+
+    def report(self) -> str:
+        """The result; and after a loss, how it came about."""
+        card = self.result()
+        assert card
+        verdict = {True: "You won.", False: "You lost.", None: "It has ended."}[card.won]
+        time = f" and {card.game_seconds:.0f} game seconds" if card.game_seconds is not None else ""
+        lines = [
+            f"{verdict} Your score is {formatting.number(card.score)}, after {card.turns} turns{time}.",
+            f"The ending: {card.ending}. {card.detail}".strip(),
+        ]
+        if card.won is False:
+            changes = (
+                f"{name} {formatting.number(first)} to {formatting.number(self.last_stats[name])}"
+                for name, first in self.first_stats.items()
+            )
+            lines += [
+                f"From first to last: {'; '.join(changes)}.",
+                f"Score by turn: {'; '.join(f'{n}: {formatting.number(score)}' for n, score in self.scores)}.",
+                *(f"{n} calls of {key}. The last: {text}" for key, (n, text) in self.failures.items()),
+                *[f"Your last plan: {self.plan}"] * bool(self.plan),
+                *[f"The game at the end:\n{self.last_sight}"] * bool(self.last_sight),
+            ]
+        return "\n".join(lines)

@@ -1,0 +1,227 @@
+"""A run as people watch it: the turn under way in full, and the turns before it in outline."""
+
+import itertools
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+
+from longplay.projections import formatting
+from longplay.projections.agent_state import Progress
+from longplay.projections.context import Context
+from longplay.projections.fold import Projection
+from longplay.projections.scorecard import Tally
+from longplay.schemas import events
+from longplay.schemas.base import Picture, Stats
+from longplay.schemas.endings import outcome_of
+from longplay.schemas.envelope import Event
+from longplay.schemas.request import ResultMessage, UserMessage
+from longplay.schemas.text import clip, one_line
+
+_RESULT_BYTES = 16_384
+_STRETCHES = 200  # The score's line keeps two points for each.
+_MARKS = 200
+_DEEDS = 200
+
+
+class Exchange(Struct):
+    """A request and what came of it. With neither answer, it is open or was cut short."""
+
+    id: str
+    asked: events.ModelRequested
+    replied: events.ModelReplied | None = None  # Without the provider's own form of it.
+    failed: events.ModelFailed | None = None
+
+
+class Deed(Struct):
+    """A call, and its result without the screen and the memory."""
+
+    call: events.ToolCalled
+    result: events.ToolFinished | None = None
+
+
+class Mark(Struct, frozen=True):
+    """Something that happened besides play."""
+
+    turn: int
+    text: str
+    trouble: bool
+
+
+class Turn(Struct):
+    number: int = 0
+    nudged: bool = False
+    stats_before: Stats = {}
+    exchanges: list[Exchange] = []
+    deeds: list[Deed] = []
+    marks: list[Mark] = []
+
+    @property
+    def decided(self) -> bool:
+        return any(one.replied and one.replied.kept and one.asked.purpose == "play" for one in self.exchanges)
+
+
+class Screen(Struct, frozen=True):
+    """The game as a call's result showed it: a window's picture, or a terminal's text."""
+
+    turn: int
+    at: int
+    picture: Picture | None
+    ansi: str
+
+
+class Chronicle(Projection):
+    """Its size does not depend on the run's length."""
+
+    lane = "story"
+    version = 3
+
+    progress: Progress = field(default_factory=Progress)
+    tally: Tally = field(default_factory=Tally)
+    context: Context = field(default_factory=Context)
+    turn: Turn = field(default_factory=Turn)
+    last_decided: Turn | None = None  # Before `turn`.
+    screen: Screen | None = None
+    host_at: int = 0  # Of the host's last result. Footage is on that clock.
+    alive_at: int = 0  # Of the agent's or the supervisor's last event. A host may outlive them.
+    newest_mark: Mark | None = None  # If the last event made one.
+
+    def apply(self, event: Event) -> None:
+        turn, self.newest_mark = self.turn, None
+        match event.data:
+            case events.RunStarted(parent=events.Parent(turn=number)) if not self.progress.start:
+                turn.number = number - 1  # A fork opens where its parent stood after that turn.
+            case events.RunForked() as fork if self.progress.start:
+                self.screen = _inherited_screen(turn.number, fork, self.progress.start)
+            case events.TurnStarted(turn=number, nudged=nudged) if number > turn.number:
+                self.last_decided = turn if turn.decided else self.last_decided
+                standing = self.tally.standing
+                self.turn = Turn(number, nudged, standing.stats if standing else {})
+            case events.ModelRequested() as asked:
+                turn.exchanges.append(Exchange(event.id, asked))
+            case events.ModelReplied() as replied if turn.exchanges:
+                turn.exchanges[-1].replied = replace(replied, reply=replace(replied.reply, native=None))
+            case events.ModelFailed() as failed if turn.exchanges:
+                turn.exchanges[-1].failed = failed
+            case events.ToolCalled() as call:
+                turn.deeds.append(Deed(call))
+                if len(turn.deeds) > _DEEDS:  # A plan or a reflex can make any number. The oldest goes.
+                    turn.deeds.remove(min(turn.deeds, key=lambda deed: not deed.call.is_hosts))
+            case events.ToolFinished() as result if turn.deeds:
+                for deed in turn.deeds:
+                    self._finish(deed, result, event.at)
+                self.host_at = event.at if event.role == "host" else self.host_at
+            case _ if mark := _mark(self, event):
+                turn.marks, self.newest_mark = [*turn.marks, mark][-_MARKS:], mark
+        if event.role in ("agent", "supervisor") and not isinstance(event.data, events.EpochClaimed):
+            self.alive_at = event.at
+        for view in (self.progress, self.tally, self.context):
+            view.apply(event)
+
+    def _finish(self, deed: Deed, result: events.ToolFinished, at: int) -> None:
+        if deed.call.call_id != result.call_id or deed.result:
+            return
+        deed.result = events.ToolFinished(
+            result.call_id, result.status, clip(result.text, _RESULT_BYTES), result.remedy
+        )
+        if result.picture or result.ansi:
+            self.screen = Screen(self.turn.number, at, result.picture, clip(result.ansi, 16 * _RESULT_BYTES))
+
+
+def _inherited_screen(turn: int, fork: events.RunForked, start: events.RunStarted) -> Screen | None:
+    """The parent's last sight of the game. Its time is 0, so that any footage is newer."""
+    tools = {tool.name for tool in start.game.tools}
+    for message in reversed(fork.history):
+        match message:
+            case UserMessage(pictures=(*_, picture)) | ResultMessage(pictures=(*_, picture)):
+                return Screen(turn, 0, picture, "")
+            case ResultMessage(is_error=False, text=text) if (
+                message.name in tools and not start.game.pictures
+            ):
+                return Screen(turn, 0, None, clip(text, _RESULT_BYTES))
+    return None
+
+
+class Point(Struct, frozen=True, array_like=True):
+    turn: int
+    clock: float | None
+    score: float
+
+
+class Outline(Struct):
+    """The score after each turn, thinned to the lowest and highest of each stretch, and the marks."""
+
+    points: list[Point] = []
+    stretch: int = 1  # In turns.
+    marks: list[Mark] = []
+
+    def extend(self, event: Event, chronicle: Chronicle) -> None:
+        """Call it once the chronicle has the event."""
+        turn, tally = chronicle.turn.number, chronicle.tally
+        if mark := chronicle.newest_mark:
+            self.marks.append(mark)
+            if len(self.marks) > _MARKS:  # The oldest goes, but routine before trouble.
+                self.marks.remove(min(self.marks, key=lambda mark: mark.trouble))
+        if isinstance(event.data, events.TurnEnded) and tally.standing and tally.score is not None:
+            self.points.append(Point(turn, tally.standing.clock, tally.score))
+            since = -3  # Only the last stretch has changed.
+            while turn // self.stretch >= _STRETCHES:
+                self.stretch, since = 2 * self.stretch, 0
+            self.points[since:] = self._thinned(self.points[since:])
+
+    def _thinned(self, points: list[Point]) -> list[Point]:
+        kept: list[Point] = []
+        for _, stretch in itertools.groupby(points, lambda point: point.turn // self.stretch):
+            ranked = sorted(stretch, key=lambda point: point.score)
+            kept += sorted({ranked[0], ranked[-1]}, key=lambda point: point.turn)
+        return kept
+
+
+def death(turn: int) -> Mark:
+    return Mark(turn, "The run died.", trouble=True)
+
+
+def _span(ms: int) -> str:
+    """As in 40 s, 3 min or 2 h 5 min."""
+    minutes, seconds = divmod(max(0, ms) // 1000, 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min" if minutes else f"{hours} h"
+    return f"{minutes} min" if minutes else f"{seconds} s"
+
+
+def _mark(before: Chronicle, event: Event) -> Mark | None:
+    turn = before.turn.number
+    match event.data:
+        case events.WatchdogTripped(rule=rule, action=action, reason=reason):
+            text, trouble = f"Watchdog {rule} ({action}): {reason}", True
+        case events.WatchdogCleared(rule=rule):
+            text, trouble = f"Watchdog {rule} cleared.", False
+        case events.OutageBegan(reason=reason):
+            text, trouble = f"The provider is down: {reason}", True
+        case events.OutageEnded():
+            text, trouble = "The provider answers again.", False
+        case events.RoleRestarted(role=role, exit_code=code):
+            text, trouble = f"The {role} was started again after exit code {code}.", True
+        case events.GameOpened(rolled_back=True):
+            text, trouble = "The game was rolled back to its last checkpoint.", True
+        case events.ContextCompacted():
+            text, trouble = "The context was compacted.", False
+        case events.ContextEvicted():
+            text, trouble = "The oldest turns left the context.", False
+        case events.ContextLimited() as limited:
+            text, trouble = formatting.limited(limited), True
+        case events.StopRequested(reason=reason):
+            text, trouble = f"Stop requested: {reason}", False
+        case events.PersonIntervened(reason=reason):
+            text, trouble = f"A person intervened: {reason}", False
+        case events.RunFinished(ending="killed") if event.role == "operator":
+            return death(turn)
+        case events.RunFinished(ending=ending, detail=detail) if outcome_of(ending) == "infrastructure":
+            text, trouble = f"The run ended as {ending}. {detail}", True
+        case events.RunResumed() if before.tally.finished:
+            text, trouble = f"The run was resumed after {_span(event.at - before.alive_at)}.", False
+        case events.RunResumed():
+            text, trouble = f"The run died, and was resumed after {_span(event.at - before.alive_at)}.", True
+        case _:
+            return None
+    return Mark(turn, one_line(text, 300), trouble)

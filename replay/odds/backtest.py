@@ -1,0 +1,53 @@
+"""What a rule for abandoning games would have done to runs that were played to the end."""
+
+from collections.abc import Sequence
+
+from msgspec import Struct
+
+from longplay.consumers.report import estimates
+from longplay.consumers.report.estimates import Estimate
+from longplay.projections.win_probability import Cutoff, Slump
+from longplay.replay.odds.fitting import Forecast
+from longplay.replay.odds.histories import Step
+
+
+class Backtest(Struct, frozen=True):
+    """What is saved includes the rest of each win that was cut."""
+
+    rule: Cutoff
+    wins_cut: list[str]
+    wins_cut_rate: Estimate
+    losses_cut: int
+    time_saved: float  # In game seconds, or turns.
+    time_saved_share: float | None
+    real_seconds_saved: float
+    usd_saved: float | None
+
+
+def cut_at(forecast: Forecast, rule: Cutoff) -> Step | None:
+    slump = Slump()
+    for step, chance in zip(forecast.history.steps, forecast.chances, strict=True):
+        if slump.calls_for(rule, step.position.time, chance):
+            return step
+    return None
+
+
+def backtest(forecasts: Sequence[Forecast], rule: Cutoff) -> Backtest:
+    cuts = [(one.history, step) for one in forecasts if (step := cut_at(one, rule))]
+    wins_cut = sorted(history.card.run for history, _ in cuts if history.won)
+    wins = estimates.clustered(
+        (one.family, one.history.card.run in wins_cut) for one in forecasts if one.history.won
+    )
+    saved = sum(history.span[1] - step.position.time for history, step in cuts)
+    played = sum(end - start for start, end in (one.history.span for one in forecasts))
+    costs = [h.card.cost_usd - step.cost_usd for h, step in cuts if h.card.cost_usd is not None]
+    return Backtest(
+        rule=rule,
+        wins_cut=wins_cut,
+        wins_cut_rate=estimates.rate(estimates.means(wins)),
+        losses_cut=len(cuts) - len(wins_cut),
+        time_saved=saved,
+        time_saved_share=saved / played if played else None,
+        real_seconds_saved=sum(history.card.real_seconds - step.real_seconds for history, step in cuts),
+        usd_saved=round(sum(costs), 8) if len(costs) == len(cuts) else None,
+    )

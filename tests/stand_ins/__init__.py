@@ -1,0 +1,1 @@
+"""Stand-ins for what the tests cannot have: model servers, web services and commercial games."""

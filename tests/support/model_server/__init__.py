@@ -1,6 +1,0 @@
-"""A strict stand-in for the model APIs, on loopback. `ModelServer` says how to script it."""
-
-from support.model_server.server import ModelServer
-from support.model_server.steps import Fail, Hang, Raw, Received, Say, Trickle
-
-__all__ = ["Fail", "Hang", "ModelServer", "Raw", "Received", "Say", "Trickle"]
