@@ -13,7 +13,7 @@ from bench import logs, turns
 from bench.rig import Home, Rig, Row, memory_row, peak_memory, require
 from longplay.broker.log import subjects
 from longplay.broker.source import LoggedRun
-from longplay.projections.watchdog_rules import Trial
+from longplay.projections.watchdog_rules import WatchdogReplay
 from longplay.replay.folding import fold
 from longplay.schemas.events import ModelRequested
 
@@ -33,7 +33,7 @@ class Stored:
         async def main() -> float:
             async with self.home.connect() as log:
                 began = time.process_time()
-                trial = await fold(LoggedRun(log, self.run), Trial())
+                trial = await fold(LoggedRun(log, self.run), WatchdogReplay())
                 require(trial.vitals.now >= self.turns * logs.SAMPLES_A_TURN / 10, "samples were left out")
                 return time.process_time() - began
 

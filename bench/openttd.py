@@ -21,7 +21,7 @@ from longplay.producers.games.openttd.game import GAME
 from longplay.producers.games.openttd.screen import Screen
 from longplay.producers.games.openttd.world import World
 from longplay.producers.host.outbox import Outbox
-from longplay.producers.host.sampler import SAMPLE_SECONDS, Senses
+from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler
 from longplay.schemas.events import Body, GameSaved
 
 _DECADE = next(scenario for scenario in maps.SCENARIOS if scenario.name == "decade")
@@ -79,7 +79,7 @@ async def _last_save(home: Home) -> bytes:
         return await log.blobs.get("built", saved.data.save)
 
 
-class _Reader(Senses):
+class _Reader(Sampler):
     def _check(self) -> None:
         """The health check is a capture of the window once a second, and no part of reading."""
 

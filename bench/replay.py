@@ -13,7 +13,7 @@ from bench.rig import HERE, INSPECT, Home, Rig, Row, cpu_of, output, own_cpu, re
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.tables.tables import Tables
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
 from longplay.replay.folding import fold
 from longplay.schemas.envelope import Event
@@ -52,7 +52,7 @@ def _with_log(home: Home, work: Callable[[Log], Awaitable[object]]) -> float:
 
 
 async def _score(source: Source, played: int) -> None:
-    card = (await fold(source, Tally())).result()
+    card = (await fold(source, ScorecardFold())).result()
     require(card and card.turns == played, f"the scorecard is {card}")
 
 

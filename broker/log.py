@@ -23,7 +23,7 @@ from longplay.broker.connection import (
     DeniedError,
     StoreFullError,
 )
-from longplay.broker.overlay_channel import Channel
+from longplay.broker.overlay_channel import OverlayChannel
 from longplay.broker.presence import Presence
 from longplay.broker.reader import deliveries, stored
 from longplay.schemas import envelope
@@ -64,7 +64,7 @@ class Log:
         self._connection, self.derived = connection, derived
         self.blobs = Blobs(connection)
         self.presence = Presence(connection)
-        self.overlay = Channel(connection)
+        self.overlay = OverlayChannel(connection)
 
     @property
     def connected(self) -> bool:

@@ -16,7 +16,7 @@ def subject(run: str) -> str:
     return f"longplay-overlay.{run}"
 
 
-class Channel:
+class OverlayChannel:
     def __init__(self, connection: Connection) -> None:
         self._connection, self._client = connection, connection.client
 

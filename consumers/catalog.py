@@ -11,9 +11,9 @@ from longplay.broker import snapshots
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.run_location import Archive, locate
-from longplay.consumers.skipped_runs import Omissions
+from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.projections.fold import Fold
-from longplay.projections.scorecard import Scorecard, Tally
+from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.projections.series import as_placed, replacements
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -34,11 +34,13 @@ class _File(Struct):
     """What is known of one file in the archive."""
 
     stamp: str
-    tally: Tally | None  # None if the broker's copy of the run is the one that counts.
+    tally: ScorecardFold | None  # None if the broker's copy of the run is the one that counts.
 
 
 class _Snapshot(Struct):
-    fold: Fold[Tally] = field(default_factory=Fold)  # Of the broker alone: a namesake must not mix in.
+    fold: Fold[ScorecardFold] = field(
+        default_factory=Fold
+    )  # Of the broker alone: a namesake must not mix in.
     files: dict[str, _File] = {}
     importing: set[str] = set()
     odd: dict[str, str] = {}  # The runs that could not be folded, and why.
@@ -54,7 +56,7 @@ class _Snapshot(Struct):
             case events.ImportFinished(run=run):
                 self.importing.discard(run)
         try:
-            self.fold.feed(event, Tally)
+            self.fold.feed(event, ScorecardFold)
         except Exception as error:  # noqa: BLE001 - `catalog` warns of it.
             self.odd.setdefault(event.run, f"{error!r} at event {event.id}")
 
@@ -65,16 +67,20 @@ async def is_running(log: Log, run: str) -> bool:
 
 
 async def scorecards(
-    log: Log, folder: Path, archive: Archive, omissions: Omissions | None = None, absent: Absent | None = None
+    log: Log,
+    folder: Path,
+    archive: Archive,
+    omissions: SkippedRuns | None = None,
+    absent: Absent | None = None,
 ) -> list[Scorecard]:
     """Oldest first. A caller that keeps asking passes its own `omissions`, and `RollCall.absent`."""
-    return (await catalog(log, folder, archive, omissions or Omissions("the list"), absent)).cards
+    return (await catalog(log, folder, archive, omissions or SkippedRuns("the list"), absent)).cards
 
 
 async def catalog(
-    log: Log, folder: Path, archive: Archive, omissions: Omissions, absent: Absent | None = None
+    log: Log, folder: Path, archive: Archive, omissions: SkippedRuns, absent: Absent | None = None
 ) -> Catalog:
-    path = folder / f"scorecards-{snapshots.edition(_Snapshot, Tally.version)}.json"
+    path = folder / f"scorecards-{snapshots.edition(_Snapshot, ScorecardFold.version)}.json"
     snapshot = await snapshots.restore(log, path, _Snapshot, lambda saved: saved.fold.cursor)
     fold, before = snapshot.fold, (snapshot.fold.seq, dict(snapshot.files))
     await _read_log(snapshot, log)
@@ -111,7 +117,7 @@ async def _read_log(snapshot: _Snapshot, log: Log) -> None:
             snapshot.take(event)
 
 
-async def _read_archive(snapshot: _Snapshot, log: Log, archive: Archive, omissions: Omissions) -> None:
+async def _read_archive(snapshot: _Snapshot, log: Log, archive: Archive, omissions: SkippedRuns) -> None:
     known, snapshot.files = snapshot.files, {}
     for run in omissions.due(archive):
         if (archived := archive.get(run)) is None:
@@ -129,14 +135,14 @@ async def _read_archive(snapshot: _Snapshot, log: Log, archive: Archive, omissio
                 snapshot.files[run] = _File(archived.stamp, await _tally_of(archived(), run))
 
 
-async def _tally_of(source: Source, run: str) -> Tally | None:
+async def _tally_of(source: Source, run: str) -> ScorecardFold | None:
     if source.run != run:
         raise UsageError(f"Its file holds the run {source.run}. Give the file that name.")
-    fold: Fold[Tally] = Fold()
+    fold: Fold[ScorecardFold] = Fold()
     async for batch in source.batches("story"):
         for event in batch:
             try:
-                fold.feed(event, Tally)
+                fold.feed(event, ScorecardFold)
             except Exception as error:
                 raise UsageError(f"{error!r} at event {event.id}") from error
     return fold.views.get(run)

@@ -11,7 +11,7 @@ from longplay.consumers.catalog import is_running
 GRACE_SECONDS = 10.0
 
 
-class RollCall:
+class LivenessTracker:
     """One silence proves little: the run's roles may be reconnecting to a broker that has just restarted."""
 
     def __init__(self, log: Log) -> None:

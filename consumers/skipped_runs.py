@@ -10,7 +10,7 @@ from longplay.schemas.errors import LongplayError
 RETRY_SECONDS = 60.0
 
 
-class Omissions:
+class SkippedRuns:
     """The runs that a consumer has left out. It warns of each once, however often it looks."""
 
     def __init__(self, of: str) -> None:

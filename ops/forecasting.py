@@ -10,11 +10,11 @@ from rich.progress import track
 
 from longplay.consumers.catalog import scorecards
 from longplay.consumers.report.estimates import Estimate
-from longplay.consumers.report.selection import Choice
+from longplay.consumers.report.selection import RunSelection
 from longplay.ops.cli import output
 from longplay.ops.run.sources import sources
 from longplay.projections.formatting import money, number
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import replacements
 from longplay.projections.win_probability import unit_of
 from longplay.replay import archive
@@ -49,11 +49,13 @@ async def gather(
     filters: Mapping[str, Sequence[str] | None],
     stats: Sequence[str],
 ) -> tuple[Data, list[History]]:
-    choice = Choice(series, {name: patterns or () for name, patterns in filters.items()})
+    choice = RunSelection(series, {name: patterns or () for name, patterns in filters.items()})
     async with sources(url) as known:
         named = {(source := await known.find(run)).run: source for run in runs}
         if named:
-            cards = [card for source in named.values() if (card := (await fold(source, Tally())).result())]
+            cards = [
+                card for source in named.values() if (card := (await fold(source, ScorecardFold())).result())
+            ]
         else:
             cards = await scorecards(
                 await known.log(), known.home.derived, archive.archived(known.home.archive)

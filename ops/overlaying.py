@@ -8,7 +8,7 @@ from pathlib import Path
 from longplay.broker.log import Log
 from longplay.consumers.catalog import is_running
 from longplay.consumers.overlay import window
-from longplay.consumers.overlay.run_feed import Follower, playing
+from longplay.consumers.overlay.run_feed import RunFeed, playing
 from longplay.ops.config.home import Home
 from longplay.ops.process import roles
 from longplay.producers.backends.desktop import window_location
@@ -37,12 +37,12 @@ async def overlay(home: Home, run: str | None, display: str | None) -> None:
                 if presenter:
                     presenter.present(feed)
 
-            last = await window.show(Follower(log, run), present)
+            last = await window.show(RunFeed(log, run), present)
     _say(f"Run {run} has ended: {last.ending if last else 'unknown'}.")
 
 
 def _presenter(
-    stack: contextlib.ExitStack, folder: Path, display: str | None, screen: window.Screen | None
+    stack: contextlib.ExitStack, folder: Path, display: str | None, screen: window.WindowSystem | None
 ) -> window.Presenter:
     game = window_location.read(folder)
     if not (name := display or (game.display if game else _own_display())):
@@ -64,12 +64,12 @@ def _own_display() -> str | None:
     return Display(None, (0, 0)).name if sys.platform == "win32" else os.environ.get("DISPLAY")
 
 
-def _connect(display: str) -> contextlib.AbstractContextManager[window.Screen]:
+def _connect(display: str) -> contextlib.AbstractContextManager[window.WindowSystem]:
     if sys.platform == "win32":
         from longplay.consumers.overlay import win32
 
         Display(display, (0, 0))  # Refuses the name of an X display.
-        return contextlib.closing(win32.Win32Screen())
+        return contextlib.closing(win32.Win32WindowSystem())
     from longplay.consumers.overlay import x11
 
     return x11.connect(display)

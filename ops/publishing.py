@@ -28,7 +28,7 @@ async def publish(
     bundle.check_target(folder)
     async with sources(url) as known:
         series = await series_log.lookup(known.home, log := await known.log(), name)
-        await series_log.Journal(log, name).require_idle()
+        await series_log.SeriesLog(log, name).require_idle()
         if not (series.finished or unfinished):
             raise UsageError(f"The series {name} is {series.status}. Finish it, or add --unfinished.")
         runs = [await known.find(outing.run) for outing in series.runs]

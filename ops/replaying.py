@@ -12,8 +12,8 @@ from longplay.ops.config import plugins, settings
 from longplay.ops.run.sources import Sources
 from longplay.projections.fold import Fold, Projection
 from longplay.projections.overlay import Overlay
-from longplay.projections.scorecard import Tally
-from longplay.projections.watchdog_rules import Trial
+from longplay.projections.scorecard import ScorecardFold
+from longplay.projections.watchdog_rules import WatchdogReplay
 from longplay.replay.folding import live
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import LongplayError, UsageError
@@ -26,7 +26,7 @@ async def replay(
     """Prints a line for each result; or with `as_json`, one object that maps each run to its last result."""
     projection = plugins.find_projection(name)
     overrides = settings.parse_assignments(rules)
-    if overrides and projection is not Trial:
+    if overrides and projection is not WatchdogReplay:
         raise UsageError("--rule is for the watchdogs' limits. Add --projection watchdogs.")
     tomlfile.convert(overrides, Rules, "--rule")
     found = [await known.find(run) for run in runs]
@@ -37,7 +37,7 @@ async def replay(
 
     async def one(source: Source) -> Any:
         try:
-            view = Trial(overrides=overrides) if overrides else projection()
+            view = WatchdogReplay(overrides=overrides) if overrides else projection()
             return await _fold(known, source, view, follow, show)
         except (LongplayError, BrokenPipeError):
             raise
@@ -59,7 +59,8 @@ async def _fold(
 
     def result() -> Any:
         return msgspec.to_builtins(
-            view.result(abandoned) if isinstance(view, Tally | Overlay) else view.result(), enc_hook=str
+            view.result(abandoned) if isinstance(view, ScorecardFold | Overlay) else view.result(),
+            enc_hook=str,
         )
 
     # The end of a run is in its story, so a follower of the feed alone reads both.

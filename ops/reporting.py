@@ -7,7 +7,7 @@ from pathlib import Path
 from longplay.broker.system.disk import write_whole
 from longplay.consumers.catalog import scorecards
 from longplay.consumers.report import files, selection, tables
-from longplay.consumers.report.run_summary import Played
+from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Report
 from longplay.ops.cli import output
 from longplay.ops.run.sources import Sources, sources
@@ -18,7 +18,7 @@ from longplay.schemas.text import one_line
 _STDOUT = Path("-")
 
 
-async def make(url: str | None, references: Sequence[str], choice: selection.Choice) -> Report:
+async def make(url: str | None, references: Sequence[str], choice: selection.RunSelection) -> Report:
     """The broker is left alone if files hold all that is asked for."""
     async with sources(url) as known:
         named = await _named(known, references, choice)
@@ -39,13 +39,15 @@ async def make(url: str | None, references: Sequence[str], choice: selection.Cho
         return choice.report([*named.values(), *found])
 
 
-def _all_files(references: Sequence[str], choice: selection.Choice) -> bool:
+def _all_files(references: Sequence[str], choice: selection.RunSelection) -> bool:
     return choice.series is None or all(Path(reference).is_file() for reference in references)
 
 
-async def _named(known: Sources, references: Sequence[str], choice: selection.Choice) -> dict[str, Played]:
+async def _named(
+    known: Sources, references: Sequence[str], choice: selection.RunSelection
+) -> dict[str, RunSummary]:
     """A run that is named twice counts once."""
-    runs: dict[str, Played] = {}
+    runs: dict[str, RunSummary] = {}
     for reference in references:
         source = await known.find(reference)
         run = await known.result(source, choice.scoring)
@@ -82,7 +84,7 @@ def print_report(report: Report) -> None:
     def say(*lines: str) -> None:
         print(*(one_line(line, 2000) for line in lines), sep="\n")
 
-    def show(sheet: tables.Sheet) -> None:
+    def show(sheet: tables.TextTable) -> None:
         say("", f"{sheet.title}:")
         output.print_table([column.upper() for column in sheet.columns], sheet.rows)
 

@@ -22,7 +22,7 @@ from longplay.ops.config import tokens
 from longplay.ops.config.home import Home
 from longplay.ops.process import signals
 from longplay.ops.process.supervisor import keep_server
-from longplay.ops.queue.client import Desk
+from longplay.ops.queue.client import QueueClient
 from longplay.ops.run.stop import stop_run
 from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError
@@ -65,7 +65,7 @@ async def serve(home: Home, address: str, port: int, read_only: bool) -> None:
         token = chosen or tokens.from_home(home.folder, read_only)  # Connecting drops a copied home's.
         stop = functools.partial(stop_run, log, reason="Stop was pressed in the dashboard.")
         routes = Dashboard(log, home.derived, archive, Hooks(body_of, None if read_only else stop)).routes()
-        routes += queue.routes(Desk(log, home.derived), controls=not read_only)
+        routes += queue.routes(QueueClient(log, home.derived), controls=not read_only)
         routes += await stack.enter_async_context(report_routes(log, home.derived, archive))
         local = await stack.enter_async_context(metrics_routes(log, home.derived, archive))
         local += await stack.enter_async_context(overlay_routes(log, home.derived, archive))

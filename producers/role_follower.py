@@ -22,7 +22,7 @@ class _Snapshot(msgspec.Struct, Generic[P]):
     at: int  # Of the event at the cursor. On another broker, a run of this name may have the same ids.
 
 
-class Story(Generic[P]):
+class RoleFollower(Generic[P]):
     """A projection that follows a run's story lane. A role's own events reach it like any others.
 
     It starts from a snapshot where there is one, so a long run resumes as fast as a short one.
@@ -39,7 +39,7 @@ class Story(Generic[P]):
         self._unsaved = 0
 
     @contextlib.asynccontextmanager
-    async def following(self) -> AsyncIterator["Story[P]"]:
+    async def following(self) -> AsyncIterator["RoleFollower[P]"]:
         """Entered once the view is up to date."""
         await self._restore()
         self._task = asyncio.create_task(self._follow())

@@ -21,7 +21,7 @@ _OF_EVERY_TURN = frozenset(
 )
 
 
-class Life(Projection):
+class Lifecycle(Projection):
     """What every role needs to know: the run's definition, and whether it should go on."""
 
     lane: ClassVar[events.Lane | None] = "story"
@@ -120,7 +120,7 @@ class Streaks(Struct):
     progress: int | float | None = None  # The value that is stagnant.
 
 
-class Progress(Life):
+class AgentState(Lifecycle):
     version = 4
 
     turn: Turn = field(default_factory=Turn)
@@ -152,7 +152,7 @@ class Progress(Life):
     agent_at: int = 0
 
     def apply(self, event: Event) -> None:
-        Life.apply(self, event)
+        Lifecycle.apply(self, event)
         if event.role == "agent":
             if not self.outage and not isinstance(event.data, events.EpochClaimed):
                 self.real_ms += max(0, event.at - self.agent_at)

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from msgspec import Struct
 from msgspec.structs import replace
 
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.projections.context import BRANCHED, WAIT_STOPPED, result_text
 from longplay.schemas import events
 from longplay.schemas.events import PlayerState, Shown
@@ -44,7 +44,7 @@ class PlayerHistory(Struct):
     call: events.ToolCalled | None = None
     called_at: float = 0  # On the game's clock.
 
-    def apply(self, data: object, progress: Progress) -> None:
+    def apply(self, data: object, progress: AgentState) -> None:
         """Takes an event's data, after `progress` has taken the event."""
         if not (progress.start and _baselines_of(progress.start)):
             return
@@ -73,7 +73,7 @@ class PlayerHistory(Struct):
         """What a fork that begins with `start` takes over: nothing, unless the same baseline plays it."""
         return self.now if self.now.player in _baselines_of(start) else None
 
-    def _inherit(self, fork: events.RunForked, progress: Progress) -> None:
+    def _inherit(self, fork: events.RunForked, progress: AgentState) -> None:
         state = fork.baseline or _state_in(fork.history, _baselines_of(progress.run), progress.turn.number)
         self.now, self.disturbed = state, bool(state.player)
         if self.saved is not None:  # The parent's save came first, and this state belongs to it.
@@ -90,7 +90,7 @@ class PlayerHistory(Struct):
             if not self.now.player:  # What is left of a model's reply is not made up for.
                 self.now = PlayerState(turn=self.now.turn)
 
-    def _take_reply(self, replied: events.ModelReplied, progress: Progress) -> None:
+    def _take_reply(self, replied: events.ModelReplied, progress: AgentState) -> None:
         now, calls = self.now, replied.reply.calls
         self.replied_last = is_baseline(replied.model)
         if progress.turn.rolled_back:  # It answers a game that no longer exists.
@@ -108,7 +108,7 @@ class PlayerHistory(Struct):
             self.now = PlayerState(replied.model, turn, memory, (), calls, _so_far(progress), decision)
         self.disturbed = False
 
-    def _take_settle(self, result: events.ToolFinished, progress: Progress) -> None:
+    def _take_settle(self, result: events.ToolFinished, progress: AgentState) -> None:
         """The look that follows a restore is kept from a player that had seen the game as it stands."""
         now = self.now
         if result.status != "ok" or result.call_id.startswith("last"):
@@ -119,7 +119,9 @@ class PlayerHistory(Struct):
         looks = (Shown("observe", True, text),) if text else ()
         self.now = replace(now, seen=now.seen + looks, so_far=None)
 
-    def _take_result(self, call: events.ToolCalled, result: events.ToolFinished, progress: Progress) -> None:
+    def _take_result(
+        self, call: events.ToolCalled, result: events.ToolFinished, progress: AgentState
+    ) -> None:
         now = self.now
         if now.player and _is_lost(call, result, progress):
             self.disturbed = True
@@ -141,7 +143,7 @@ class PlayerHistory(Struct):
         return Call(wait.call_id, wait.name, json.dumps(arguments | {"seconds": left}))
 
 
-def _is_lost(call: events.ToolCalled, result: events.ToolFinished, progress: Progress) -> bool:
+def _is_lost(call: events.ToolCalled, result: events.ToolFinished, progress: AgentState) -> bool:
     """Whether the result tells of a crash or a stop, and nothing of the game. Such a call is made anew."""
     if call.to != "host":
         return False
@@ -151,7 +153,7 @@ def _is_lost(call: events.ToolCalled, result: events.ToolFinished, progress: Pro
     return result.status == "interrupted" or (result.status == "refused" and progress.stop is not None)
 
 
-def _so_far(progress: Progress) -> events.TurnSoFar:
+def _so_far(progress: AgentState) -> events.TurnSoFar:
     turn = progress.turn
     return events.TurnSoFar(turn.began, turn.calls_made, turn.actions, turn.acted_until, turn.looked)
 

@@ -10,7 +10,7 @@ from longplay.schemas.rules import Rules
 _SMALLEST_WINDOW = 1024  # A count that stays under this is no sign of a full window, but a wrong count.
 
 
-class Room(Value, frozen=True):
+class ContextLimit(Value, frozen=True):
     """The most that a request may hold."""
 
     tokens: int
@@ -43,7 +43,7 @@ class Capacity(Struct):
     proven: int = 0  # Tokens that a probe has shown it to read whole.
     last: tuple[Prompt, int] | None = None  # The last request that it counted, and that count.
 
-    def room(self, rules: Rules) -> Room:
+    def room(self, rules: Rules) -> ContextLimit:
         tokens, pictures = [rules.context_tokens], [rules.max_pictures]
         if self.model.window:
             tokens.append(self.model.window - self.model.longest_reply)
@@ -51,7 +51,7 @@ class Capacity(Struct):
             tokens.append(self.tokens.tokens)
         if self.pictures and self.pictures.pictures:
             pictures.append(self.pictures.pictures)
-        return Room(min(tokens), min(pictures))
+        return ContextLimit(min(tokens), min(pictures))
 
     def limit(self, limited: events.ContextLimited) -> None:
         if limited.tokens:

@@ -12,7 +12,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from longplay.projections import tokens
-from longplay.projections.capacity import Capacity, Prompt, Room
+from longplay.projections.capacity import Capacity, ContextLimit, Prompt
 from longplay.projections.fold import Projection
 from longplay.projections.history import Entry, Heard, History, rebased
 from longplay.projections.tokens import Estimator
@@ -167,7 +167,7 @@ class Context(Projection):
 
     # Sizes
 
-    def room(self, fallback: bool = False) -> Room:
+    def room(self, fallback: bool = False) -> ContextLimit:
         return self.capacity(fallback).room(self.rules)
 
     def tokens(self, text: str) -> int:

@@ -1,7 +1,7 @@
 """What happened in a finished run, as facts for the model that played it. It holds no advice."""
 
 from longplay.projections import formatting
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.text import clip, one_line
@@ -11,7 +11,7 @@ _FAILURES = 8
 _TEXT_BYTES = 3000
 
 
-class Facts(Tally):
+class DebriefReport(ScorecardFold):
     scores: list[tuple[int, float]] = []  # After each turn, thinned.
     every: int = 1
     names: dict[str, str] = {}  # Of open calls.
@@ -20,7 +20,7 @@ class Facts(Tally):
     last_sight: str = ""
 
     def apply(self, event: Event) -> None:
-        Tally.apply(self, event)
+        ScorecardFold.apply(self, event)
         match event.data:
             case events.TurnEnded(turn=turn) if self.score is not None and turn % self.every == 0:
                 self.scores.append((turn, self.score))

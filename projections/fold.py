@@ -26,7 +26,7 @@ class Projection(Struct):
         return self
 
 
-class Gate(Struct):
+class EpochFilter(Struct):
     """Lets each event through once, and none that a role's older epoch wrote after a newer one began."""
 
     places: dict[str, tuple[int, int]] = {}
@@ -47,7 +47,7 @@ class Fold(Struct, Generic[P]):
     """One projection for each run, with the cursor that they stand at."""
 
     views: dict[str, P] = {}
-    gate: Gate = field(default_factory=Gate)
+    gate: EpochFilter = field(default_factory=EpochFilter)
     seq: int = 0
     id: str = ""  # Of the event at `seq`: a damaged store can give a sequence to another event.
 

@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from longplay.projections.agent_state import Life
+from longplay.projections.agent_state import Lifecycle
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 
@@ -13,7 +13,7 @@ def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-class Ledger(Life):
+class HostState(Lifecycle):
     calls: dict[str, events.ToolCalled] = {}  # Not finished, oldest first.
     started: set[str] = set()
     opened: bool = False  # At least once.
@@ -26,7 +26,7 @@ class Ledger(Life):
     running: bool = False
 
     def apply(self, event: Event) -> None:
-        Life.apply(self, event)
+        Lifecycle.apply(self, event)
         if self.start and self.start.rules.real_time:
             self._apply_real_time(event)
         match event.data:

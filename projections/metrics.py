@@ -6,7 +6,7 @@ from typing import ClassVar, get_args
 from msgspec import Struct, field
 
 from longplay.projections.fold import Fold
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import SampleStatus
@@ -28,7 +28,7 @@ def _clamped(amount: int) -> int:
     return max(0, min(amount, _MOST))
 
 
-class Meter(Tally):
+class RunMetrics(ScorecardFold):
     lane: ClassVar[events.Lane | None] = None
 
     active_at: int = 0
@@ -46,7 +46,7 @@ class Meter(Tally):
         if event.lane == "story":
             if isinstance(event.data, events.RunStarted) and self.start is None:
                 self.tools = {tool.name for tool in event.data.tools[:_MOST_TOOLS]}
-            Tally.apply(self, event)
+            ScorecardFold.apply(self, event)
             self.active_at = max(self.active_at, event.at)
         if self.start is None:
             return
@@ -131,14 +131,14 @@ class Total(Struct):
     counts: Counts = {}
 
 
-class Meters(Struct):
+class Metrics(Struct):
     """The totals are kept up event by event, so that reading them costs the same after any number of runs."""
 
-    fold: Fold[Meter] = field(default_factory=Fold)
+    fold: Fold[RunMetrics] = field(default_factory=Fold)
     totals: dict[str, dict[str, Total]] = {}  # By game, then by model.
 
-    def feed(self, event: Event) -> Meter | None:
-        meter = self.fold.feed(event, Meter)
+    def feed(self, event: Event) -> RunMetrics | None:
+        meter = self.fold.feed(event, RunMetrics)
         for model, counter, labels, amount in meter.added if meter else ():
             assert meter
             models = self.totals.setdefault(meter.run.game.name, {})

@@ -5,7 +5,7 @@ import zlib
 import msgspec
 from msgspec import Struct
 
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 
@@ -16,7 +16,7 @@ class Moves(Struct):
     ended: dict[int, int] = {}  # By turn.
     so_far: int = 0  # Of the turn under way.
 
-    def extend(self, event: Event, progress: Progress) -> None:
+    def extend(self, event: Event, progress: AgentState) -> None:
         match event.data:
             case events.TurnStarted():
                 self.so_far = 0

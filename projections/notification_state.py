@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.base import Picture
 from longplay.schemas.envelope import Event
@@ -14,7 +14,7 @@ _SCREENS = 4
 Worth = Literal["nothing", "a message", "a last message"]
 
 
-class Briefing(Tally):
+class NotificationState(ScorecardFold):
     worth: Worth = "nothing"  # Of the event just applied.
     turn: int = 0
     words: str = ""  # The model's last.
@@ -28,7 +28,7 @@ class Briefing(Tally):
 
     def apply(self, event: Event) -> None:
         was_open = self.start is not None and not self.finished
-        Tally.apply(self, event)
+        ScorecardFold.apply(self, event)
         self.worth = self._judge(event) if was_open else "nothing"
         if (score := self.score) is not None:
             first, low, high = self.scores or (score, score, score)

@@ -6,10 +6,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import formatting
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.projections.fold import Projection
 from longplay.projections.phase import Phase, phase_of
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.endings import Ending
 from longplay.schemas.envelope import Event
@@ -74,8 +74,8 @@ class Feed(Struct, frozen=True):
 class Overlay(Projection):
     """All that it takes from the feed lane expires, so a late follower can leave that lane's past unread."""
 
-    tally: Tally = field(default_factory=Tally)
-    progress: Progress = field(default_factory=Progress)
+    tally: ScorecardFold = field(default_factory=ScorecardFold)
+    progress: AgentState = field(default_factory=AgentState)
     model: str = ""
     action: Action | None = None
     action_id: str = ""

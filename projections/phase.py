@@ -2,8 +2,8 @@
 
 from typing import Literal
 
-from longplay.projections.agent_state import Progress
-from longplay.projections.scorecard import Tally
+from longplay.projections.agent_state import AgentState
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 
 Phase = Literal[
@@ -23,7 +23,7 @@ Phase = Literal[
 _ASKING: dict[events.Purpose, Phase] = {"prepare": "preparing", "play": "thinking", "handoff": "summarising"}
 
 
-def phase_of(progress: Progress, tally: Tally) -> Phase:
+def phase_of(progress: AgentState, tally: ScorecardFold) -> Phase:
     """Of a run that is running."""
     if progress.stop:
         return "stopping"

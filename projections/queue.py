@@ -5,7 +5,7 @@ from typing import Literal
 
 from msgspec import Struct
 
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.projections.fold import Projection
 from longplay.schemas import events
 from longplay.schemas.endings import counts, outcome_of
@@ -50,7 +50,7 @@ class Entry(Struct):
     closed_at: int | None = None
 
 
-class Seat(Struct):
+class WorkerState(Struct):
     """A pair's standing in the rotation."""
 
     pair: events.Pair
@@ -61,11 +61,11 @@ class Seat(Struct):
     rests_until: int = 0
 
 
-class Board(Projection):
+class QueueState(Projection):
     offer: events.Offer | None = None
     entries: dict[int, Entry] = {}
     numbered: int = 0
-    seats: dict[str, Seat] = {}
+    seats: dict[str, WorkerState] = {}
     workers: dict[str, events.WorkerReported] = {}  # By role, the last to report last.
 
     @property
@@ -75,7 +75,7 @@ class Board(Projection):
         return sorted(waiting, key=lambda entry: entry.pair is not None)
 
     @property
-    def rotation(self) -> list[Seat]:
+    def rotation(self) -> list[WorkerState]:
         """In the order of play."""
         return sorted((seat for seat in self.seats.values() if seat.listed), key=lambda seat: seat.last_entry)
 
@@ -103,7 +103,7 @@ class Board(Projection):
         ]
         return len(costs), round(sum(costs), 10)
 
-    def pause(self, seat: Seat, cost: float, caps: events.Caps, now: int) -> str | None:
+    def pause(self, seat: WorkerState, cost: float, caps: events.Caps, now: int) -> str | None:
         """Why a pair may not start a run that may cost this much just now."""
         runs, spent = self.rotation_day(now)
         if now < seat.rests_until:
@@ -132,7 +132,7 @@ class Board(Projection):
             case events.QueueReleased() as release if entry := self.entries.get(release.entry):
                 self._release(entry, release, event.at)
             case events.RotationChanged(pair=pair, listed=listed):
-                seat = self.seats.setdefault(pair.label, Seat(pair))
+                seat = self.seats.setdefault(pair.label, WorkerState(pair))
                 seat.listed, seat.failures, seat.rests_until = listed, 0, 0
                 for entry in self.waiting:
                     if entry.pair == pair and not listed:
@@ -148,7 +148,7 @@ class Board(Projection):
         entry = self.entries[self.numbered] = Entry(self.numbered, order)
         return entry
 
-    def _rotate(self, seat: Seat, bid: events.RotationTaken, event: Event) -> None:
+    def _rotate(self, seat: WorkerState, bid: events.RotationTaken, event: Event) -> None:
         if not (self.offer and seat.listed and bid.round == seat.rounds + 1) or self.refusal(bid.order):
             return
         if not self.pause(seat, bid.order.max_cost, self.offer.caps, event.at):
@@ -199,7 +199,7 @@ def _take(entry: Entry, bid: Event) -> None:
     entry.run = entry.run or f"queue-{entry.number}-{zlib.crc32(bid.id.encode()) >> 8:06x}"
 
 
-class Fate(Progress):
+class EntryOutcome(AgentState):
     """What a queued run's own log says should become of its entry."""
 
     handed_back: bool = False
@@ -215,7 +215,7 @@ class Fate(Progress):
                 self.by_person = True
             case events.RunResumed():
                 self.handed_back = False
-        Progress.apply(self, event)
+        AgentState.apply(self, event)
 
     def release(self, entry: Entry, cause: str) -> events.QueueReleased:
         """`cause` is why the take is over, for a run whose log does not say."""

@@ -8,13 +8,13 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from longplay.projections.formatting import money
-from longplay.projections.series import Series, Try
+from longplay.projections.series import Attempt, Series
 from longplay.schemas.events import Campaign, Parent, SeriesCollected, SeriesLine
 
 _DUST = 1e-9  # USD. What is left of a cap through rounding alone.
 
 
-class Step(Struct, frozen=True):
+class NextAction(Struct, frozen=True):
     """A run to start, or with `resumes`, to go on with."""
 
     line: int
@@ -45,7 +45,7 @@ def interleave(lines: Sequence[SeriesLine], seed: int) -> tuple[SeriesLine, ...]
     return tuple(sorted(numbered, key=lambda line: (line.block, lot(line.block, line.model, line.prompt))))
 
 
-def remaining(series: Series) -> list[Step]:
+def remaining(series: Series) -> list[NextAction]:
     """The next step of each line that has one and is not being played, most urgent first."""
     ranked = []
     for number, history in enumerate(series.histories()):
@@ -57,23 +57,23 @@ def remaining(series: Series) -> list[Step]:
     return [step for _, step in sorted(ranked, key=lambda pair: pair[0])]
 
 
-def _next(series: Series, number: int, history: list[Try]) -> Step | None:
+def _next(series: Series, number: int, history: list[Attempt]) -> NextAction | None:
     line = series.definition.order[number]
     if not history:
-        return Step(number, line.scenarios[0])
+        return NextAction(number, line.scenarios[0])
     last, launch = history[-1], history[-1].launch
     playbook = next((one.result.playbook for one in reversed(history) if one.result.debriefed), "")
-    same = Step(number, launch.scenario, launch.episode, launch.attempt, playbook, launch.parent)
+    same = NextAction(number, launch.scenario, launch.episode, launch.attempt, playbook, launch.parent)
     if last.lost:
         return replace(same, attempt=launch.attempt + 1, replaces=launch.run)
     if not last.result.debriefed:
         return replace(same, resumes=launch.run)
-    again = Step(number, launch.scenario, launch.episode + 1, 1, playbook)
+    again = NextAction(number, launch.scenario, launch.episode + 1, 1, playbook)
     if not (line.campaign and (campaign := series.definition.campaign)):
         return again if launch.episode < line.episodes else None
     if last.result.won:
         later = line.scenarios[line.scenarios.index(launch.scenario) + 1 :]
-        return Step(number, later[0], playbook=playbook) if later else None
+        return NextAction(number, later[0], playbook=playbook) if later else None
     if last.rewound or launch.episode <= campaign.retries:
         return replace(again, parent=last.rewound or _save(campaign, last.result, launch.episode))
     return None
@@ -98,7 +98,7 @@ def _halt(series: Series) -> str | None:
     return next(filter(None, (_trouble(history, series.limits.attempts) for history in lasts)), None)
 
 
-def _trouble(history: list[Try], attempts: int) -> str | None:
+def _trouble(history: list[Attempt], attempts: int) -> str | None:
     last = history[-1]
     run, result, allowance = last.launch.run, last.result, last.launch.allowance
     if last.active or result.debriefed:
@@ -118,7 +118,7 @@ def _trouble(history: list[Try], attempts: int) -> str | None:
     return f"Run {run} did not reach its end ({result.ending or 'interrupted'})."
 
 
-def next_launch(series: Series) -> Step | None:
+def next_launch(series: Series) -> NextAction | None:
     """Runs never share money: each gets a part of what is left as its own cap, and gives back the rest."""
     limits, order = series.limits, series.definition.order
     active = [one for one in series.tries.values() if one.active]
@@ -157,7 +157,7 @@ def most_for(series: Series, run: str) -> float | None:
     return min(caps, default=None)
 
 
-def _at_own_cap(series: Series, step: Step) -> bool:
+def _at_own_cap(series: Series, step: NextAction) -> bool:
     if not ((cap := series.limits.run_max_cost) and (run := step.resumes or step.replaces)):
         return False
     result = series.tries[run].result

@@ -6,10 +6,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import benchmark
-from longplay.projections.agent_state import Life
+from longplay.projections.agent_state import Lifecycle
 from longplay.projections.baseline import Survival
 from longplay.projections.capacity import Capacity
-from longplay.projections.host_state import Ledger
+from longplay.projections.host_state import HostState
 from longplay.projections.integrity import Integrity
 from longplay.projections.interventions import interventions_in
 from longplay.projections.spending import COUNTED, Spending
@@ -96,7 +96,7 @@ class Scorecard(Struct, frozen=True):
     replaced_by: str | None = None  # Known only from the other runs of its series: see `as_placed`.
 
 
-class Tally(Life):
+class ScorecardFold(Lifecycle):
     """Adds up a run. Its result is the scorecard."""
 
     version = 4
@@ -114,7 +114,7 @@ class Tally(Life):
     debrief_cost: float = 0
     integrity: Integrity = field(default_factory=Integrity)
     spending: Spending = field(default_factory=Spending)
-    ledger: Ledger | None = None  # Only of a game that cannot be restored.
+    ledger: HostState | None = None  # Only of a game that cannot be restored.
     aged: bool = False  # This turn's first action has been counted.
     interventions: list[str] = []
     superseded_by: str | None = None
@@ -132,7 +132,7 @@ class Tally(Life):
 
     def apply(self, event: Event) -> None:
         was_finished = self.finished
-        Life.apply(self, event)
+        Lifecycle.apply(self, event)
         self.integrity.apply(event)
         if event.kind in COUNTED:
             self.spending.apply(event.data)
@@ -158,7 +158,7 @@ class Tally(Life):
                 self.benchmark = benchmark.parts(start, event.raw)
                 if start.game.restores == "never":
                     tools = tuple(replace(tool, description="", parameters={}) for tool in start.game.tools)
-                    self.ledger = Ledger(start=replace(self.start, game=replace(game, tools=tools)))
+                    self.ledger = HostState(start=replace(self.start, game=replace(game, tools=tools)))
             case events.ModelReplied() | events.ModelFailed() as answer:
                 self._bill(answer)
             case events.OutageBegan() | events.OutageEnded():

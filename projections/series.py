@@ -53,7 +53,7 @@ def is_void(card: Scorecard) -> bool:
     )
 
 
-class Try(Struct):
+class Attempt(Struct):
     """One run of a line."""
 
     launch: events.SeriesLaunched
@@ -82,7 +82,7 @@ class Try(Struct):
         return not self.result.resumable or (ending is not None and outcome_of(ending) == "infrastructure")
 
 
-class Outing(Struct, frozen=True):
+class SeriesRun(Struct, frozen=True):
     """A run, as the summary lists it."""
 
     run: str
@@ -111,7 +111,7 @@ class Summary(Struct, frozen=True):
     spent_usd: float | None
     limits: events.SeriesLimits
     changes: list[str]
-    runs: list[Outing]
+    runs: list[SeriesRun]
     definition: events.SeriesDefinition
 
 
@@ -120,7 +120,7 @@ class Series(Struct):
 
     definition: events.SeriesDefinition = events.SeriesDefinition("", ())
     limits: events.SeriesLimits = events.SeriesLimits()
-    tries: dict[str, Try] = {}  # By run, oldest first.
+    tries: dict[str, Attempt] = {}  # By run, oldest first.
     launches: int = 0
     changes: list[str] = []
     end: events.SeriesPaused | events.SeriesFinished | None = None
@@ -143,7 +143,7 @@ class Series(Struct):
             case events.SeriesLaunched(run=run):
                 known = self.tries.get(run)
                 self.launches += known is None
-                self.tries[run] = Try(data, known.result if known else events.SeriesCollected(run))
+                self.tries[run] = Attempt(data, known.result if known else events.SeriesCollected(run))
             case events.SeriesCollected(run=run):
                 self.tries[run].result, self.tries[run].active = data, False
             case events.SeriesWithdrew(run=run):
@@ -168,9 +168,9 @@ class Series(Struct):
     def cost(self) -> float | None:
         return round(self.spent, 10) if all(one.result.cost_known for one in self.tries.values()) else None
 
-    def histories(self) -> list[list[Try]]:
+    def histories(self) -> list[list[Attempt]]:
         """The runs of each line."""
-        found: list[list[Try]] = [[] for _ in self.definition.order]
+        found: list[list[Attempt]] = [[] for _ in self.definition.order]
         for one in self.tries.values():
             found[one.launch.line].append(one)
         return found
@@ -218,10 +218,10 @@ class Series(Struct):
             definition=self.definition,
         )
 
-    def outing(self, run: str) -> Outing:
+    def outing(self, run: str) -> SeriesRun:
         one = self.tries[run]
         launch, result, line = one.launch, one.result, self.definition.order[one.launch.line]
-        return Outing(
+        return SeriesRun(
             run=run,
             entry=entry(line, launch.scenario),
             model=line.model,

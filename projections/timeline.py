@@ -6,10 +6,10 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import formatting
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.projections.context import Context
 from longplay.projections.fold import Projection
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.base import Picture, Stats
 from longplay.schemas.endings import outcome_of
@@ -32,7 +32,7 @@ class Exchange(Struct):
     failed: events.ModelFailed | None = None
 
 
-class Deed(Struct):
+class CallRecord(Struct):
     """A call, and its result without the screen and the memory."""
 
     call: events.ToolCalled
@@ -52,7 +52,7 @@ class Turn(Struct):
     nudged: bool = False
     stats_before: Stats = {}
     exchanges: list[Exchange] = []
-    deeds: list[Deed] = []
+    deeds: list[CallRecord] = []
     marks: list[Mark] = []
 
     @property
@@ -60,7 +60,7 @@ class Turn(Struct):
         return any(one.replied and one.replied.kept and one.asked.purpose == "play" for one in self.exchanges)
 
 
-class Screen(Struct, frozen=True):
+class LastView(Struct, frozen=True):
     """The game as a call's result showed it: a window's picture, or a terminal's text."""
 
     turn: int
@@ -69,18 +69,18 @@ class Screen(Struct, frozen=True):
     ansi: str
 
 
-class Chronicle(Projection):
+class Timeline(Projection):
     """Its size does not depend on the run's length."""
 
     lane = "story"
     version = 3
 
-    progress: Progress = field(default_factory=Progress)
-    tally: Tally = field(default_factory=Tally)
+    progress: AgentState = field(default_factory=AgentState)
+    tally: ScorecardFold = field(default_factory=ScorecardFold)
     context: Context = field(default_factory=Context)
     turn: Turn = field(default_factory=Turn)
     last_decided: Turn | None = None  # Before `turn`.
-    screen: Screen | None = None
+    screen: LastView | None = None
     host_at: int = 0  # Of the host's last result. Footage is on that clock.
     alive_at: int = 0  # Of the agent's or the supervisor's last event. A host may outlive them.
     newest_mark: Mark | None = None  # If the last event made one.
@@ -103,7 +103,7 @@ class Chronicle(Projection):
             case events.ModelFailed() as failed if turn.exchanges:
                 turn.exchanges[-1].failed = failed
             case events.ToolCalled() as call:
-                turn.deeds.append(Deed(call))
+                turn.deeds.append(CallRecord(call))
                 if len(turn.deeds) > _DEEDS:  # A plan or a reflex can make any number. The oldest goes.
                     turn.deeds.remove(min(turn.deeds, key=lambda deed: not deed.call.is_hosts))
             case events.ToolFinished() as result if turn.deeds:
@@ -117,27 +117,29 @@ class Chronicle(Projection):
         for view in (self.progress, self.tally, self.context):
             view.apply(event)
 
-    def _finish(self, deed: Deed, result: events.ToolFinished, at: int) -> None:
+    def _finish(self, deed: CallRecord, result: events.ToolFinished, at: int) -> None:
         if deed.call.call_id != result.call_id or deed.result:
             return
         deed.result = events.ToolFinished(
             result.call_id, result.status, clip(result.text, _RESULT_BYTES), result.remedy
         )
         if result.picture or result.ansi:
-            self.screen = Screen(self.turn.number, at, result.picture, clip(result.ansi, 16 * _RESULT_BYTES))
+            self.screen = LastView(
+                self.turn.number, at, result.picture, clip(result.ansi, 16 * _RESULT_BYTES)
+            )
 
 
-def _inherited_screen(turn: int, fork: events.RunForked, start: events.RunStarted) -> Screen | None:
+def _inherited_screen(turn: int, fork: events.RunForked, start: events.RunStarted) -> LastView | None:
     """The parent's last sight of the game. Its time is 0, so that any footage is newer."""
     tools = {tool.name for tool in start.game.tools}
     for message in reversed(fork.history):
         match message:
             case UserMessage(pictures=(*_, picture)) | ResultMessage(pictures=(*_, picture)):
-                return Screen(turn, 0, picture, "")
+                return LastView(turn, 0, picture, "")
             case ResultMessage(is_error=False, text=text) if (
                 message.name in tools and not start.game.pictures
             ):
-                return Screen(turn, 0, None, clip(text, _RESULT_BYTES))
+                return LastView(turn, 0, None, clip(text, _RESULT_BYTES))
     return None
 
 
@@ -154,7 +156,7 @@ class Outline(Struct):
     stretch: int = 1  # In turns.
     marks: list[Mark] = []
 
-    def extend(self, event: Event, chronicle: Chronicle) -> None:
+    def extend(self, event: Event, chronicle: Timeline) -> None:
         """Call it once the chronicle has the event."""
         turn, tally = chronicle.turn.number, chronicle.tally
         if mark := chronicle.newest_mark:
@@ -189,7 +191,7 @@ def _span(ms: int) -> str:
     return f"{minutes} min" if minutes else f"{seconds} s"
 
 
-def _mark(before: Chronicle, event: Event) -> Mark | None:
+def _mark(before: Timeline, event: Event) -> Mark | None:
     turn = before.turn.number
     match event.data:
         case events.WatchdogTripped(rule=rule, action=action, reason=reason):

@@ -7,7 +7,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from longplay.projections.fold import Projection
-from longplay.projections.watchdog_state import Vitals
+from longplay.projections.watchdog_state import WatchdogState
 from longplay.schemas import events
 from longplay.schemas.endings import Ending
 from longplay.schemas.envelope import Event
@@ -23,7 +23,7 @@ class Verdict(NamedTuple):
     ending: Ending | None = None
 
 
-def _restart_or_end(vitals: Vitals, reason: str, losses: int, ending: Ending = "watchdog") -> Verdict:
+def _restart_or_end(vitals: WatchdogState, reason: str, losses: int, ending: Ending = "watchdog") -> Verdict:
     if vitals.run.game.restores == "never" or losses > vitals.run.rules.max_restarts:
         return Verdict("end", reason, ending)
     return Verdict("restart", reason)
@@ -35,13 +35,13 @@ def _hold_or_end(reason: str, lasted: float, limit: float) -> Verdict:
     return Verdict("end", f"{reason} It has been so for {limit:g} s.", "watchdog")
 
 
-def game_exited(vitals: Vitals, rules: Rules) -> Verdict | None:
+def game_exited(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     if vitals.lost is None:
         return None
     return _restart_or_end(vitals, vitals.lost, len(vitals.losses), "game_died")
 
 
-def host_silent(vitals: Vitals, rules: Rules) -> Verdict | None:
+def host_silent(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     """The host may be starting, or cut off and buffering, so it is waited for if restarts are allowed."""
     silence = vitals.now - vitals.heard_at
     if silence < rules.reader_silent_seconds:
@@ -52,7 +52,7 @@ def host_silent(vitals: Vitals, rules: Rules) -> Verdict | None:
     return Verdict("end", reason, "watchdog")
 
 
-def reader_stale(vitals: Vitals, rules: Rules) -> Verdict | None:
+def reader_stale(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     if (age := vitals.heard_at - vitals.valid_at) < rules.reader_silent_seconds:
         return None
     reason = (
@@ -61,26 +61,26 @@ def reader_stale(vitals: Vitals, rules: Rules) -> Verdict | None:
     return _restart_or_end(vitals, reason, len(vitals.losses) + 1)
 
 
-def clock_stuck(vitals: Vitals, rules: Rules) -> Verdict | None:
+def clock_stuck(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     if (age := vitals.valid_at - vitals.ticked_at) < rules.clock_stuck_seconds:
         return None
     reason = f"The game is not paused, yet its clock has stood still for {age:.0f} s."
     return _restart_or_end(vitals, reason, len(vitals.losses) + 1)
 
 
-def bad_frame(vitals: Vitals, rules: Rules) -> Verdict | None:
+def bad_frame(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     if not (reason := vitals.check.bad_frame):
         return None
     return _hold_or_end(reason, vitals.heard_at - vitals.bad_frame_at, rules.bad_frame_seconds)
 
 
-def input_blocked(vitals: Vitals, rules: Rules) -> Verdict | None:
+def input_blocked(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     if not (reason := vitals.check.blocked):
         return None
     return _hold_or_end(reason, vitals.heard_at - vitals.blocked_at, rules.host_absent_seconds)
 
 
-def stall(vitals: Vitals, rules: Rules) -> Verdict | None:
+def stall(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     """A request has its own deadline, an outage is waited out, and a hold has its own rule."""
     idle = vitals.heard_at - vitals.active_at
     if idle < rules.stall_seconds or vitals.thinking or vitals.outage or "hold" in vitals.trips.values():
@@ -92,7 +92,7 @@ def stall(vitals: Vitals, rules: Rules) -> Verdict | None:
     return _restart_or_end(vitals, reason, vitals.stalls + (vitals.trips["stall"] != "restart"))
 
 
-def repeating(vitals: Vitals, rules: Rules) -> Verdict | None:
+def repeating(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     if vitals.repeats < rules.max_repeats:
         return None
     return Verdict(
@@ -100,7 +100,7 @@ def repeating(vitals: Vitals, rules: Rules) -> Verdict | None:
     )
 
 
-def memory(vitals: Vitals, rules: Rules) -> Verdict | None:
+def memory(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     """A game's own excess may be a peak, and gets a moment. Another program's is waited out."""
     game, free, shortage = vitals.check.game_mb, vitals.check.free_mb, vitals.shortage
     low = f"The game's machine has only {free or 0:g} MB of memory free"
@@ -122,14 +122,14 @@ def _growth(before: float | None, now: float | None) -> float:
     return 0 if before is None or now is None else now - before
 
 
-def abandon(vitals: Vitals, rules: Rules) -> Verdict | None:
+def abandon(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     """A game that has reached its end before the verdict is in keeps its own result."""
     if (reason := vitals.outlook.hopeless) is None or vitals.outlook.positions.over:
         return None
     return Verdict("end", reason, "abandoned")
 
 
-def _of_fault(vitals: Vitals, fault: events.GameFaulted | None) -> Verdict | None:
+def _of_fault(vitals: WatchdogState, fault: events.GameFaulted | None) -> Verdict | None:
     if fault is None:
         return None
     if fault.action == "restart":
@@ -137,7 +137,7 @@ def _of_fault(vitals: Vitals, fault: events.GameFaulted | None) -> Verdict | Non
     return Verdict(fault.action, fault.reason, "watchdog" if fault.action == "end" else None)
 
 
-Rule = Callable[[Vitals, Rules], Verdict | None]
+Rule = Callable[[WatchdogState, Rules], Verdict | None]
 _ALWAYS: tuple[Rule, ...] = (game_exited, host_silent)
 _WHILE_OPEN: tuple[Rule, ...] = (
     reader_stale,
@@ -151,7 +151,7 @@ _WHILE_OPEN: tuple[Rule, ...] = (
 )
 
 
-def changes(vitals: Vitals, rules: Rules) -> Iterator[events.WatchdogTripped | events.WatchdogCleared]:
+def changes(vitals: WatchdogState, rules: Rules) -> Iterator[events.WatchdogTripped | events.WatchdogCleared]:
     """The events that bring the log's trips in line with the verdicts now."""
     if vitals.finished or vitals.stop:
         return
@@ -167,12 +167,12 @@ def changes(vitals: Vitals, rules: Rules) -> Iterator[events.WatchdogTripped | e
                 return
 
 
-class Trial(Projection):
+class WatchdogReplay(Projection):
     """What the watchdogs would have said of a past run, on the host's clock. Play is not changed by it."""
 
     version = 2
 
-    vitals: Vitals = field(default_factory=Vitals)
+    vitals: WatchdogState = field(default_factory=WatchdogState)
     overrides: dict[str, Any] = {}
     rules: Rules | None = None
     origin: int | None = None

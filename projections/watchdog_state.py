@@ -2,9 +2,9 @@
 
 from msgspec import Struct, field
 
-from longplay.projections.agent_state import Life
+from longplay.projections.agent_state import Lifecycle
 from longplay.projections.host_state import fingerprint
-from longplay.projections.win_probability import Outlook
+from longplay.projections.win_probability import WinProbability
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing
@@ -20,7 +20,7 @@ class Shortage(Struct):
     game_mb_before: float | None  # At the check before that.
 
 
-class Vitals(Life):
+class WatchdogState(Lifecycle):
     version = 2
     lane = None
 
@@ -46,10 +46,10 @@ class Vitals(Life):
     repeats: int = 0
     trips: dict[str, events.Action] = {}
     faults: dict[str, events.GameFaulted | None] = {}  # By name. None once it is over.
-    outlook: Outlook = field(default_factory=Outlook)
+    outlook: WinProbability = field(default_factory=WinProbability)
 
     def apply(self, event: Event) -> None:
-        Life.apply(self, event)
+        Lifecycle.apply(self, event)
         if self.start:
             self.outlook.take(event, self.start)
         if event.role == "host":

@@ -94,7 +94,7 @@ class Slump(Struct):
         return self.low and self.length >= cutoff.after
 
 
-class Outlook(Struct):
+class WinProbability(Struct):
     """A run's chance, by the odds in its `run.started`."""
 
     positions: Positions = field(default_factory=Positions)

@@ -5,10 +5,10 @@ from typing import Any
 
 from longplay.broker.source import Source
 from longplay.projections.context import Context, as_sent
-from longplay.projections.fold import Fold, Gate, P, Projection
+from longplay.projections.fold import EpochFilter, Fold, P, Projection
 from longplay.projections.overlay import Overlay
-from longplay.projections.scorecard import Tally
-from longplay.projections.watchdog_rules import Trial
+from longplay.projections.scorecard import ScorecardFold
+from longplay.projections.watchdog_rules import WatchdogReplay
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
@@ -16,9 +16,9 @@ from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request
 
 BUILT_IN: dict[str, type[Projection]] = {
-    "scorecard": Tally,
+    "scorecard": ScorecardFold,
     "context": Context,
-    "watchdogs": Trial,
+    "watchdogs": WatchdogReplay,
     "overlay": Overlay,
 }
 
@@ -54,7 +54,7 @@ async def requests(
     source: Source,
 ) -> AsyncIterator[tuple[Event, events.ModelRequested, Context, events.RunStarted]]:
     """Each request event, with the context as it then stood."""
-    context, gate, start = Context(), Gate(), None
+    context, gate, start = Context(), EpochFilter(), None
     async for batch in source.batches("story"):
         for event in filter(gate.admits, batch):
             context.apply(event)

@@ -7,11 +7,11 @@ from msgspec.structs import replace
 
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import Source
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import BRANCHED, Context
-from longplay.projections.fold import Gate
-from longplay.projections.host_state import Ledger
+from longplay.projections.fold import EpochFilter
+from longplay.projections.host_state import HostState
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
@@ -29,7 +29,7 @@ class Checkpoint(Struct, frozen=True):
 
 
 async def _story(source: Source) -> AsyncIterator[Event]:
-    gate = Gate()
+    gate = EpochFilter()
     async for batch in source.batches("story"):
         for event in filter(gate.admits, batch):
             yield event
@@ -38,7 +38,7 @@ async def _story(source: Source) -> AsyncIterator[Event]:
 async def checkpoints(source: Source) -> list[Checkpoint]:
     """At most one for each turn, in order."""
     found: dict[int, Checkpoint] = {}
-    ledger, before = Ledger(), ""
+    ledger, before = HostState(), ""
     clock: float | None = None
     point: Checkpoint | None = None  # The last moment at which the context showed the game as it stands.
     async for event in _story(source):
@@ -77,7 +77,7 @@ async def has_inherited(log: Log, run: str) -> bool:
 
 async def inheritance(source: Source, point: Checkpoint, start: events.RunStarted) -> list[events.Body]:
     """The events that follow the fork's `run.started`, which is `start`. `run.forked` is the last."""
-    context, progress, ledger, player = Context(), Progress(), Ledger(), PlayerHistory()
+    context, progress, ledger, player = Context(), AgentState(), HostState(), PlayerHistory()
     async for event in _story(source):
         for view in (context, progress, ledger):
             view.apply(event)

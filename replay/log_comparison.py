@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator
 from typing import Literal
 
 from longplay.broker.source import Source
-from longplay.projections.fold import Gate
+from longplay.projections.fold import EpochFilter
 from longplay.schemas.envelope import Event
 
 Relation = Literal["same", "shorter", "longer", "different"]
@@ -13,7 +13,7 @@ Relation = Literal["same", "shorter", "longer", "different"]
 
 async def accepted(source: Source) -> AsyncGenerator[Event]:
     """The events that count: none twice, and none from a process that was fenced out."""
-    gate = Gate()
+    gate = EpochFilter()
     async for batch in source.batches():
         for event in filter(gate.admits, batch):
             yield event

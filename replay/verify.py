@@ -4,7 +4,7 @@ from msgspec import Struct
 
 from longplay.broker.source import Source
 from longplay.projections.context import Context
-from longplay.projections.fold import Gate
+from longplay.projections.fold import EpochFilter
 from longplay.projections.integrity import Integrity
 from longplay.replay.frames import Film, FindGame
 from longplay.schemas import events
@@ -72,7 +72,7 @@ class _Checker:
         self.film: Film | None = None
         self.resealed = 0
         self._imported: str | None = None
-        self._gate = Gate()
+        self._gate = EpochFilter()
         self._calls: dict[str, int] = {}
         self._open_request: str | None = None
 

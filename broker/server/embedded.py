@@ -32,7 +32,7 @@ _SECRET_FILES = (*(f"{user}.env" for user in USERS), "serve.token", "serve-read-
 logger = logging.getLogger("longplay")
 
 
-class Remembered(msgspec.Struct):
+class ServerRecord(msgspec.Struct):
     """`server.json`."""
 
     name: str
@@ -133,10 +133,10 @@ class EmbeddedServer:
         with (self._folder / "server.lock").open("a") as file:
             return not locks.lock(file, shared=True, wait=False)
 
-    def _load(self) -> Remembered:
+    def _load(self) -> ServerRecord:
         path = self._folder / "server.json"
         try:
-            remembered = msgspec.json.decode(path.read_bytes(), type=Remembered)
+            remembered = msgspec.json.decode(path.read_bytes(), type=ServerRecord)
         except msgspec.DecodeError as error:
             raise UsageError(f"{path} is damaged ({error}). Delete it: the log is kept.") from None
         if remembered.format != 1:
@@ -169,7 +169,7 @@ class EmbeddedServer:
             lines = log.read_text("utf-8", errors="replace").strip().splitlines() or ["no output"]
             raise LongplayError(f"nats-server did not start: {lines[-1]}. See {log}.")
 
-    def _own_settings(self, version: tuple[int, int]) -> Remembered:
+    def _own_settings(self, version: tuple[int, int]) -> ServerRecord:
         """A copy of a home gets a port and passwords of its own, or its events could reach the original."""
         if (self._folder / "server.json").exists():
             known = self._load()
@@ -182,9 +182,9 @@ class EmbeddedServer:
                         "This home was copied or moved, so it has new passwords. %s is made anew.", secret
                     )
                     secret.unlink()
-        return Remembered("", 0, {user: secrets.token_hex(16) for user in USERS}, version)
+        return ServerRecord("", 0, {user: secrets.token_hex(16) for user in USERS}, version)
 
-    def _is_copy(self, known: Remembered) -> bool:
+    def _is_copy(self, known: ServerRecord) -> bool:
         """A folder that was only renamed keeps its inode, and a backup that was put back keeps its path."""
         folder = known.folder or self._configured_folder()
         if folder is not None and os.path.exists(Path(folder, "server.json")):  # noqa: PTH110 - It never raises.
@@ -241,7 +241,7 @@ class EmbeddedServer:
         with self._keeper.stdout as word:
             word.readline()
 
-    def _greets(self, known: Remembered) -> bool:
+    def _greets(self, known: ServerRecord) -> bool:
         """Waits until the port answers with this server's name, so that no stranger gets the password."""
         deadline = time.monotonic() + 300  # A large store takes a while to open.
         while self.running():

@@ -12,12 +12,12 @@ import threading
 import time
 from pathlib import Path
 
-from longplay.broker.store.checker import StoreGuard, check_or_exit
+from longplay.broker.store.checker import StoreChecker, check_or_exit
 from longplay.broker.system import locks
 
 
 def keep(folder: Path, lock: int, command: list[str]) -> None:
-    unused, store = threading.Event(), StoreGuard(folder)
+    unused, store = threading.Event(), StoreChecker(folder)
     with (folder / "users.lock").open("a") as users:
 
         def wait_for_last_user() -> None:
@@ -40,7 +40,7 @@ def keep(folder: Path, lock: int, command: list[str]) -> None:
         os.close(lock)  # Before a newcomer is let in, so that it sees no server.
 
 
-def _stop(server: "subprocess.Popen[bytes]", store: StoreGuard) -> None:
+def _stop(server: "subprocess.Popen[bytes]", store: StoreChecker) -> None:
     server.terminate()
     try:
         server.wait(20)

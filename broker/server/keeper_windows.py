@@ -12,7 +12,7 @@ import threading
 import time
 from pathlib import Path
 
-from longplay.broker.store.checker import StoreGuard, check_or_exit
+from longplay.broker.store.checker import StoreChecker, check_or_exit
 from longplay.broker.system import locks
 from longplay.broker.system.job_objects import SUSPENDED, Job
 from longplay.broker.system.win32 import library
@@ -21,7 +21,7 @@ _OWN_GROUP, _CTRL_BREAK = 0x200, 1
 
 
 def keep(folder: Path, command: list[str]) -> None:
-    unused, job, store = threading.Event(), Job(), StoreGuard(folder)
+    unused, job, store = threading.Event(), Job(), StoreChecker(folder)
     # A file that is open here cannot be removed by the server, so one that syncs by itself is left alone.
     syncs_itself = "sync_interval" in json.loads((folder / "server.conf").read_bytes())["jetstream"]
     with (folder / "users.lock").open("a") as users, (folder / "server.lock").open("a") as running:

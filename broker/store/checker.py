@@ -21,7 +21,7 @@ _SPOT_CHECKS = 8  # Blocks that are read at each start, for damage that left no 
 Listing = dict[str, tuple[int, int]]  # The size and time of change of each file, by path.
 
 
-class StoreGuard:
+class StoreChecker:
     """`home` is the broker's folder. The caller holds its `server.lock`."""
 
     def __init__(self, home: Path) -> None:
@@ -138,7 +138,7 @@ class StoreGuard:
                     )
 
 
-def check_or_exit(store: StoreGuard) -> None:
+def check_or_exit(store: StoreChecker) -> None:
     """For a keeper, whose last line of output is what the user is shown."""
     try:
         store.check()

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from longplay.broker import snapshots
 from longplay.broker.log import Log, subjects
-from longplay.consumers.liveness import RollCall
+from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.run_location import Archive
-from longplay.consumers.skipped_runs import Omissions
-from longplay.projections.metrics import Meter, Meters
+from longplay.consumers.skipped_runs import SkippedRuns
+from longplay.projections.metrics import Metrics, RunMetrics
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import ReaderSampled, RunArchived
@@ -27,28 +27,28 @@ _GATHER_SECONDS = 0.1
 logger = logging.getLogger("longplay")
 
 
-class Snapshot(Meters):
+class Snapshot(Metrics):
     archived: set[str] = set()  # Read from their exports.
     noted: set[str] = set()  # The log says that they were archived.
     odd: dict[str, str] = {}  # The runs with an event that could not be counted, and why.
 
-    def feed(self, event: Event) -> Meter | None:
+    def feed(self, event: Event) -> RunMetrics | None:
         try:
-            return Meters.feed(self, event)
+            return Metrics.feed(self, event)
         except Exception as error:  # noqa: BLE001 - a scrape warns of it.
             self.odd.setdefault(event.run, f"{error!r} at event {event.id}")
             return None
 
 
-class Follower:
+class Collector:
     def __init__(self, log: Log, derived: Path, archive: Archive) -> None:
-        self._path = derived / f"metrics-{snapshots.edition(Snapshot, Meter.version)}.json"
+        self._path = derived / f"metrics-{snapshots.edition(Snapshot, RunMetrics.version)}.json"
         self._log, self._archive = log, archive
         self._damaged: set[str] = set()
         self._current_at = time.monotonic()
         self._ready = False
         self._moved = asyncio.Event()
-        self.roll, self.omissions = RollCall(log), Omissions("the metrics by run")
+        self.roll, self.omissions = LivenessTracker(log), SkippedRuns("the metrics by run")
         self.state = Snapshot()
         self.sampled_at: dict[str, float] = {}  # When each run's newest valid sample arrived here.
         self.failures = 0

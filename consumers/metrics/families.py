@@ -8,8 +8,8 @@ from typing import Literal, NamedTuple
 
 from prometheus_client import Metric
 
-from longplay.consumers.skipped_runs import Omissions
-from longplay.projections.metrics import LATENCY_MS, NANO, TOKEN_KINDS, Counts, Meter, Meters
+from longplay.consumers.skipped_runs import SkippedRuns
+from longplay.projections.metrics import LATENCY_MS, NANO, TOKEN_KINDS, Counts, Metrics, RunMetrics
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import outcome_of
 
@@ -99,7 +99,7 @@ class Page:
 
 
 def of_play(
-    meters: Meters, gone: set[str], ages: Mapping[str, float], odd: Container[str], omissions: Omissions
+    meters: Metrics, gone: set[str], ages: Mapping[str, float], odd: Container[str], omissions: SkippedRuns
 ) -> Iterator[Point]:
     """`gone` names the unfinished runs that nothing plays, and `ages` has those of the newest samples.
 
@@ -126,7 +126,7 @@ def of_play(
             yield from [one._replace(value=float(one.value)) for one in points if one.value is not None]
 
 
-def _state(meter: Meter, gone: bool) -> str:
+def _state(meter: RunMetrics, gone: bool) -> str:
     return outcome_of(meter.finished.ending) if meter.finished else "interrupted" if gone else "running"
 
 
@@ -146,7 +146,7 @@ def _of_model(pair: tuple[str, str], counts: Counts) -> Iterator[Point]:
         yield Point("model_latency_seconds", counts["latency_ms"][""] / 1000, pair, "_sum")
 
 
-def _of_run(meter: Meter, card: Scorecard, state: str) -> Iterator[Point]:
+def _of_run(meter: RunMetrics, card: Scorecard, state: str) -> Iterator[Point]:
     run = (card.run,)
     yield Point("run_info", 1, (*run, card.game, card.model, card.scenario, state, card.ending or ""))
     yield Point("run_score", card.score, run)
@@ -162,7 +162,7 @@ def _of_run(meter: Meter, card: Scorecard, state: str) -> Iterator[Point]:
     yield Point("run_watchdog_trips", card.watchdog_trips, run)
 
 
-def _of_live_run(meter: Meter, age: float | None) -> Iterator[Point]:
+def _of_live_run(meter: RunMetrics, age: float | None) -> Iterator[Point]:
     run = (meter.name,)
     yield Point("run_sample_age_seconds", age, run)
     yield Point("run_game_speed", meter.speed if age is not None and age < _EXPIRY_SECONDS else None, run)

@@ -14,7 +14,7 @@ from starlette.routing import BaseRoute, Route
 
 from longplay.broker import snapshots
 from longplay.broker.log import Log
-from longplay.consumers.metrics.collector import Follower
+from longplay.consumers.metrics.collector import Collector
 from longplay.consumers.metrics.families import Page, Point, of_play
 from longplay.consumers.run_location import Archive
 from longplay.schemas.errors import LongplayError
@@ -29,7 +29,7 @@ class _TablesCursor(Struct):
 
 @contextlib.asynccontextmanager
 async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[list[BaseRoute]]:
-    follower = Follower(log, derived, archive)
+    follower = Collector(log, derived, archive)
 
     async def metrics(_: Request) -> Response:
         points = await _scrape(log, derived, follower)
@@ -44,7 +44,7 @@ async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[lis
         await asyncio.wait([task])
 
 
-async def _scrape(log: Log, derived: Path, follower: Follower) -> list[Point]:
+async def _scrape(log: Log, derived: Path, follower: Collector) -> list[Point]:
     """A follower that keeps up is waited for, so the page counts every event from before the scrape."""
     tables = snapshots.load(derived / "tables" / "cursor.json", _TablesCursor)
     try:
@@ -74,7 +74,7 @@ async def _scrape(log: Log, derived: Path, follower: Follower) -> list[Point]:
     return points
 
 
-def _of_follower(follower: Follower, up: bool, lag: int | None) -> list[Point]:
+def _of_follower(follower: Collector, up: bool, lag: int | None) -> list[Point]:
     return [
         Point("follower_up", up),
         Point("follower_failures", follower.failures),

@@ -14,7 +14,7 @@ from longplay.broker.source import LoggedRun
 from longplay.consumers.notify.messages import Attachment, Message
 from longplay.consumers.notify.scanner import in_broker
 from longplay.consumers.run_location import Archive
-from longplay.projections.notification_state import Briefing
+from longplay.projections.notification_state import NotificationState
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import FootageRecorded
 
@@ -34,7 +34,7 @@ class Media:
         self._rendering = asyncio.Lock()
         self._last_clip: tuple[Message, Message] | None = None
 
-    async def with_screenshot(self, message: Message, run: Briefing) -> Message:
+    async def with_screenshot(self, message: Message, run: NotificationState) -> Message:
         return await _with(message, "screenshot", self._screenshot(run))
 
     async def with_clip(self, message: Message, run: str, last_turn: int) -> Message:
@@ -43,7 +43,7 @@ class Media:
                 self._last_clip = message, await _with(message, "clip", self._clip(run, last_turn))
             return self._last_clip[1]
 
-    async def _screenshot(self, run: Briefing) -> Attachment | None:
+    async def _screenshot(self, run: NotificationState) -> Attachment | None:
         """Footage is the newer as a rule: the model is shown a picture only when it looks."""
         footage = await self._log.last(subjects(run.name, "feed", kind=FootageRecorded.kind))
         taken_at, picture = run.picture or (0, None)
@@ -86,7 +86,7 @@ def _draw(screens: list[str]) -> bytes:
     from longplay.consumers.video import canvas, panels, scene, terminal
 
     size = round(panels.STAGE_WIDTH * _TERMINAL_SCALE), round(panels.STAGE_HEIGHT * _TERMINAL_SCALE)
-    drawing, file = canvas.Pen(size, _TERMINAL_SCALE, canvas.NIGHT), io.BytesIO()
-    terminal.draw(drawing, functools.reduce(scene.Screen.then, screens, scene.Screen()))
+    drawing, file = canvas.Canvas(size, _TERMINAL_SCALE, canvas.NIGHT), io.BytesIO()
+    terminal.draw(drawing, functools.reduce(scene.TerminalText.then, screens, scene.TerminalText()))
     drawing.image.save(file, "PNG")
     return file.getvalue()

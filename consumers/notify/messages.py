@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from longplay.projections.formatting import cost, counted, number, resumption
-from longplay.projections.notification_state import FLAP_MINUTES, Briefing
+from longplay.projections.notification_state import FLAP_MINUTES, NotificationState
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -44,7 +44,7 @@ class Message:
 TEST = Message("Longplay: a test", ["Recaps, alerts and status will arrive here."])
 
 
-def about(event: Event, run: Briefing) -> Message:
+def about(event: Event, run: NotificationState) -> Message:
     """For an event that the briefing finds worth a message, other than the ending."""
     card = card_of(run)
     lines = [f"{_player(card)}, turn {run.turn}, at {_when(event.at)}."]
@@ -65,7 +65,7 @@ def about(event: Event, run: Briefing) -> Message:
     return Message(f"{card.run} was resumed after it had been killed", lines)
 
 
-def recap(run: Briefing, odds: Sequence[float] = ()) -> Message:
+def recap(run: NotificationState, odds: Sequence[float] = ()) -> Message:
     """A run that has not finished was killed. `odds` has the first, the lowest and the last estimate."""
     card = card_of(run, killed=True)
     lines = [_setting(card), f"Ending: {card.ending} ({card.outcome}). {one_line(card.detail, 300)}".strip()]
@@ -80,7 +80,7 @@ def recap(run: Briefing, odds: Sequence[float] = ()) -> Message:
     return Message(f"{title}, score {number(card.score)}", lines, _TONES.get(card.outcome, "warning"))
 
 
-def status(run: Briefing) -> Message:
+def status(run: NotificationState) -> Message:
     card = card_of(run)
     trouble = [f"Watchdog {one_line(t.rule, 40)}: {one_line(t.reason, 150)}" for t in run.trips.values()][:3]
     trouble += ["Waiting for the model's provider."] * run.outage
@@ -89,7 +89,7 @@ def status(run: Briefing) -> Message:
     return Message(title, lines, "warning" if trouble else "info")
 
 
-def digest(runs: Sequence[Briefing]) -> Message:
+def digest(runs: Sequence[NotificationState]) -> Message:
     """The status of many runs. Those in trouble come first."""
     lines = []
     for run in sorted(runs, key=lambda run: not (run.trips or run.outage))[:_MOST_LISTED]:
@@ -108,7 +108,7 @@ def broker(problem: str | None) -> Message:
     return Message("Longplay: the broker does not answer", [one_line(problem)], "failure")
 
 
-def card_of(run: Briefing, killed: bool = False) -> Scorecard:
+def card_of(run: NotificationState, killed: bool = False) -> Scorecard:
     card = run.result(killed)
     assert card, "The run has not started."
     return card
@@ -126,7 +126,7 @@ def _setting(card: Scorecard) -> str:
     return f"{_player(card)}, scenario {one_line(card.scenario, 40)}{seed}{series}"
 
 
-def _figures(run: Briefing, card: Scorecard) -> list[str]:
+def _figures(run: NotificationState, card: Scorecard) -> list[str]:
     course = " (first {}, lowest {}, highest {})".format(*map(number, run.scores)) if run.scores else ""
     clock, budget = card.game_seconds, run.run.rules.game_seconds
     played = "" if clock is None else f", {_duration(clock)} in the game"
@@ -156,7 +156,7 @@ def _incidents(card: Scorecard) -> list[str]:
     return [f"Incidents: {found}"] * bool(found)
 
 
-def _thoughts(run: Briefing) -> list[str]:
+def _thoughts(run: NotificationState) -> list[str]:
     memory = run.memory
     texts = {
         "Goal": memory.short_goal or memory.long_goal,

@@ -16,12 +16,12 @@ from longplay.broker.connection import BrokerUnreachableError
 from longplay.broker.log import Log, subjects
 from longplay.broker.system import locks
 from longplay.consumers.catalog import is_running, scorecards
-from longplay.consumers.liveness import RollCall
+from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.notify import messages
 from longplay.consumers.notify.channel import Channel
 from longplay.consumers.notify.media import Media
 from longplay.consumers.notify.messages import Message
-from longplay.consumers.notify.scanner import PLAYING, News, Report
+from longplay.consumers.notify.scanner import PLAYING, LogScanner, Report
 from longplay.consumers.run_location import Archive
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
@@ -74,7 +74,7 @@ class Notifier:
     ) -> None:
         self._log, self._archive, self._channel = log, archive, channel
         self._media, self._settings = media, settings
-        self._news, self._roll = News(log, archive), RollCall(log)
+        self._news, self._roll = LogScanner(log, archive), LivenessTracker(log)
         self._path = settings.bookmarks / f"{channel.fingerprint(settings.bookmarks.name)}.json"
         self._mark = Bookmark(0, "", 0, 0, set())
 
@@ -111,7 +111,7 @@ class Notifier:
                 if not await snapshots.still_at(self._log, self._mark.seq, self._mark.id):
                     logger.warning("The broker has lost events, or holds another log. Reading it all again.")
                     self._mark.seq, self._mark.id = 0, ""
-                    self._news = News(self._log, self._archive)
+                    self._news = LogScanner(self._log, self._archive)
                 if cut_off:
                     cut_off = False
                     await self._tell(messages.broker(None))

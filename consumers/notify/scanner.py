@@ -9,8 +9,8 @@ from longplay.broker.log import Log, subjects
 from longplay.consumers.notify import messages
 from longplay.consumers.notify.messages import Message
 from longplay.consumers.run_location import Archive
-from longplay.projections.fold import Fold, Gate
-from longplay.projections.notification_state import Briefing
+from longplay.projections.fold import EpochFilter, Fold
+from longplay.projections.notification_state import NotificationState
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
@@ -38,12 +38,12 @@ class Report:
     is_recap: bool
 
 
-class News:
+class LogScanner:
     """Only the runs that something is asked about are folded, so a long history costs nothing."""
 
     def __init__(self, log: Log, archive: Archive) -> None:
         self._log, self._archive = log, archive
-        self._folds: dict[str, Fold[Briefing]] = {}
+        self._folds: dict[str, Fold[NotificationState]] = {}
 
     async def since(self, seq: int) -> tuple[list[Event], Event | None]:
         """The events that may matter, in order and without their like in between, and the last one read."""
@@ -78,7 +78,7 @@ class News:
             async for earlier in story:
                 if earlier.seq > event.seq:
                     break
-                run = fold.feed(earlier, Briefing)
+                run = fold.feed(earlier, NotificationState)
         if not isinstance(event.data, events.RunFinished):
             self._folds[event.run] = fold
         if run is None or fold.id != event.id or run.worth == "nothing":
@@ -87,15 +87,15 @@ class News:
             return await self.recap(run)
         return Report(messages.about(event, run), run.turn, is_recap=False)
 
-    async def recap(self, run: Briefing) -> Report:
+    async def recap(self, run: NotificationState) -> Report:
         self._folds.pop(run.name, None)
         return Report(messages.recap(run, await self._odds(run)), run.turn, is_recap=True)
 
-    async def briefing(self, run: str) -> Briefing | None:
+    async def briefing(self, run: str) -> NotificationState | None:
         """The run as it stands now."""
-        fold: Fold[Briefing] = Fold()
+        fold: Fold[NotificationState] = Fold()
         async for event in self._story(run, 0):
-            fold.feed(event, Briefing)
+            fold.feed(event, NotificationState)
         return view if (view := fold.views.get(run)) and view.start else None
 
     async def _story(self, run: str, after: int) -> AsyncGenerator[Event]:
@@ -119,11 +119,11 @@ class News:
         except UsageError as error:
             logger.warning("Nothing more can be told of the archived run %s. %s", run, error)
 
-    async def _odds(self, run: Briefing) -> tuple[float, ...]:
+    async def _odds(self, run: NotificationState) -> tuple[float, ...]:
         kind = events.OddsEstimated.kind
         found = await self._log.read(subjects(run.name, "feed", kind=kind))
         if run.run.odds and not await in_broker(self._log, run.name):
             found = [event async for event in self._archived(run.name, "feed") if event.kind == kind]
-        told = (event.data for event in filter(Gate().admits, found))
+        told = (event.data for event in filter(EpochFilter().admits, found))
         odds = [data.probability for data in told if isinstance(data, events.OddsEstimated)]
         return (odds[0], min(odds), odds[-1]) if odds else ()

@@ -12,7 +12,7 @@ from longplay.broker.connection import BrokerUnreachableError
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
-from longplay.consumers.overlay.run_feed import Follower, at_rest, playing
+from longplay.consumers.overlay.run_feed import RunFeed, at_rest, playing
 from longplay.consumers.run_location import Archive
 from longplay.projections.overlay import Feed
 from longplay.schemas.errors import LongplayError
@@ -36,10 +36,10 @@ class _Pace:
         return True
 
 
-class Station:
+class FeedHub:
     def __init__(self, log: Log, archive: Archive) -> None:
         self._log, self._archive = log, archive
-        self._followers: dict[str, Follower] = {}
+        self._followers: dict[str, RunFeed] = {}
         self._newest_first: list[str] = []
         self._may_publish = True
         self._failed: dict[str, tuple[float, float]] = {}  # When to try a run again, and the wait before.
@@ -51,7 +51,7 @@ class Station:
                 resting = {run for run, (due, _) in self._failed.items() if due > time.monotonic()}
                 self._newest_first = [run for run in runs if run not in resting]
                 for run in set(self._newest_first) - self._followers.keys():
-                    self._followers[run] = Follower(self._log, run)
+                    self._followers[run] = RunFeed(self._log, run)
                     tasks.create_task(self._relay(run))
 
     async def feed(self, run: str | None) -> Feed | None:
@@ -107,7 +107,7 @@ class Station:
             "The overlay of run %s starts afresh in %g s. %s", run, wait, error, exc_info=unforeseen
         )
 
-    async def _follow(self, follower: Follower) -> None:
+    async def _follow(self, follower: RunFeed) -> None:
         while True:
             try:
                 return await follower.follow()

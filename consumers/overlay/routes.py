@@ -14,7 +14,7 @@ from starlette.responses import Response, StreamingResponse
 from starlette.routing import BaseRoute, Route
 
 from longplay.broker.log import Log
-from longplay.consumers.overlay.feed_hub import Station
+from longplay.consumers.overlay.feed_hub import FeedHub
 from longplay.consumers.run_location import Archive
 from longplay.projections.overlay import Feed
 from longplay.schemas.envelope import check_run_id
@@ -26,7 +26,7 @@ logger = logging.getLogger("longplay")
 @contextlib.asynccontextmanager
 async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[list[BaseRoute]]:
     """Meanwhile, each live run's feed is published on its subject."""
-    station = Station(log, archive)
+    station = FeedHub(log, archive)
     broadcast = asyncio.create_task(station.broadcast())
     broadcast.add_done_callback(_report)
 
@@ -60,7 +60,7 @@ async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[lis
         await asyncio.wait([broadcast])
 
 
-async def _messages(station: Station, run: str | None) -> AsyncIterator[bytes]:
+async def _messages(station: FeedHub, run: str | None) -> AsyncIterator[bytes]:
     try:
         async for feed in station.stream(run):
             yield b"data: %b\n\n" % msgspec.json.encode(feed)

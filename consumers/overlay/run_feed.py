@@ -10,9 +10,9 @@ from longplay.broker.connection import BrokerUnreachableError
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import Source
 from longplay.consumers.catalog import is_running
-from longplay.consumers.liveness import RollCall
+from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.overlay.clock import HostClock
-from longplay.projections.fold import Fold, Gate
+from longplay.projections.fold import EpochFilter, Fold
 from longplay.projections.overlay import Feed, Overlay
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -33,7 +33,7 @@ async def at_rest(source: Source, interrupted: bool) -> Feed | None:
     return view.feed(None, interrupted)
 
 
-class Follower:
+class RunFeed:
     """Reads a run's whole story, but its feed lane only from now on. `feed` answers while `follow` runs."""
 
     def __init__(self, log: Log, run: str) -> None:
@@ -94,7 +94,7 @@ class Follower:
 
     async def _outlive(self) -> None:
         """Returns when no process plays the run. With the broker away, that cannot be known."""
-        roll = RollCall(self._log)
+        roll = LivenessTracker(self._log)
         while not roll.gone:
             await asyncio.sleep(1)
             await roll.call([self._run])
@@ -102,7 +102,7 @@ class Follower:
 
 async def playing(log: Log) -> AsyncGenerator[list[str]]:
     """The runs that are being played, the last to start or resume first. About once a second, for ever."""
-    gate, after, unfinished = Gate(), 0, list[str]()
+    gate, after, unfinished = EpochFilter(), 0, list[str]()
     while True:
         try:
             async with contextlib.aclosing(

@@ -31,7 +31,7 @@ class _WindowClass(ctypes.Structure):
     )
 
 
-class Win32Screen:
+class Win32WindowSystem:
     """A `Screen`, for the thread that made it."""
 
     def __init__(self) -> None:

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from PIL.Image import Image
 
 from longplay.consumers.overlay import panel
-from longplay.consumers.overlay.run_feed import Follower
+from longplay.consumers.overlay.run_feed import RunFeed
 from longplay.projections.overlay import Box, Feed
 
 _TICK_SECONDS = 0.05
@@ -20,7 +20,7 @@ _PAINT_SECONDS = 0.25  # Drawing the text at the rate of the samples would take 
 Locate = Callable[[], int | None]
 
 
-class Screen(Protocol):
+class WindowSystem(Protocol):
     """A window system. Its panel and its box take no input and no focus."""
 
     def size(self) -> tuple[int, int]: ...
@@ -38,7 +38,7 @@ class Screen(Protocol):
 class Presenter:
     """Without `locate`, the game is not on this screen, and the panel stands alone."""
 
-    def __init__(self, screen: Screen, locate: Locate | None) -> None:
+    def __init__(self, screen: WindowSystem, locate: Locate | None) -> None:
         self._screen, self._locate = screen, locate
         self._painted: Feed | None = None
         self._next_paint = 0.0
@@ -60,7 +60,7 @@ class Presenter:
         return screen.arrange(game, panel.corner(place, screen.size()), box)
 
 
-async def show(follower: Follower, present: Callable[[Feed], None]) -> Feed | None:
+async def show(follower: RunFeed, present: Callable[[Feed], None]) -> Feed | None:
     """Presents the feed many times a second. Returns the last, once the run has finished or was killed."""
     following = asyncio.create_task(follower.follow())
     try:

@@ -19,7 +19,7 @@ _CAPTURED_WHOLE = "_LONGPLAY_CAPTURED_WHOLE"
 
 
 @contextlib.contextmanager
-def connect(name: str) -> Iterator["XScreen"]:
+def connect(name: str) -> Iterator["X11WindowSystem"]:
     try:
         # Without the prefix, python-xlib tries TCP when the local socket is missing.
         connection = display.Display(f"unix/{name}" if name.startswith(":") else name)
@@ -28,7 +28,7 @@ def connect(name: str) -> Iterator["XScreen"]:
             f"Cannot open X display {name!r} ({one_line(str(problem))}). Check its name and XAUTHORITY."
         ) from None
     try:
-        yield XScreen(connection, name)
+        yield X11WindowSystem(connection, name)
     except error.ConnectionClosedError:
         raise LongplayError(f"The display {name} has gone.") from None
     finally:
@@ -36,7 +36,7 @@ def connect(name: str) -> Iterator["XScreen"]:
             connection.close()
 
 
-class XScreen:
+class X11WindowSystem:
     def __init__(self, connection: Any, name: str) -> None:
         self._x, self._name, self._root = connection, name, connection.screen().root
         if not connection.has_extension("SHAPE") or connection.screen().root_depth != 24:

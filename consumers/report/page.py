@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, tostring
 from longplay.consumers.report import plots, tables
 from longplay.consumers.report.markup import Child, tag
 from longplay.consumers.report.schema import Group, Report
-from longplay.consumers.report.tables import RunId, Sheet
+from longplay.consumers.report.tables import RunId, TextTable
 
 _WORDY = ("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win")
 _PLOTS = (
@@ -121,7 +121,7 @@ def _legend(keys: dict[str, tuple[int, str]]) -> Element:
 
 
 def _table(
-    sheet: Sheet, keys: dict[str, tuple[int, str]], linked: bool, level: str = "h3"
+    sheet: TextTable, keys: dict[str, tuple[int, str]], linked: bool, level: str = "h3"
 ) -> Iterator[Element]:
     def content(column: str, text: str) -> Sequence[Child]:
         if isinstance(text, RunId):

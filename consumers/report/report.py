@@ -7,7 +7,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
 from longplay.consumers.report import estimates, rows
 from longplay.consumers.report.rows import IDLE, Player
-from longplay.consumers.report.run_summary import Played
+from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Difference, Fork, Group, Invalid, Report, Row
 from longplay.projections import benchmark
 from longplay.projections.scorecard import Scorecard
@@ -16,11 +16,11 @@ ACROSS = benchmark.HARNESS_PARTS  # Scores that differ in any other part do not 
 
 
 def build(
-    runs: Iterable[Played],
+    runs: Iterable[RunSummary],
     series: str | None = None,
     across: Collection[str] = (),
     scored_again: bool = False,
-    idle: Iterable[Played] = (),
+    idle: Iterable[RunSummary] = (),
 ) -> Report:
     """A group's rows may differ in the parts `across`. Runs in `idle` alone serve only for growth."""
     runs = sorted(rows.one_for_each_place(runs), key=lambda run: (run.card.started_at, run.card.run))
@@ -68,7 +68,7 @@ def _differing(first: Scorecard, second: Scorecard) -> list[str]:
     return benchmark.differing(first.benchmark, second.benchmark)
 
 
-def _players(runs: list[Played]) -> list[Player]:
+def _players(runs: list[RunSummary]) -> list[Player]:
     building = {
         place.series for run in runs if (place := run.card.series) and (place.episode > 1 or run.level)
     }
@@ -102,7 +102,7 @@ def _sections(players: list[Player], across: Collection[str]) -> list[list[Playe
 
 
 def _group(
-    players: list[Player], sections: list[list[Player]], idlers: Iterable[Played], across: Collection[str]
+    players: list[Player], sections: list[list[Player]], idlers: Iterable[RunSummary], across: Collection[str]
 ) -> Group:
     first, run = players[0].card, players[0].runs[0]
     idle = rows.scores(run for run in idlers if _without(run.card, ACROSS) == _without(first, ACROSS))
@@ -226,7 +226,7 @@ def _later_rules(players: list[Player]) -> list[str]:
     ]
 
 
-def _upgrades(runs: list[Played], across: Collection[str]) -> Iterator[str]:
+def _upgrades(runs: list[RunSummary], across: Collection[str]) -> Iterator[str]:
     """A note for each series whose runs were played under more than one wording."""
     by_series: dict[str, Counter[str | None]] = {}
     for card in (run.card for run in runs):
@@ -242,7 +242,7 @@ def _upgrades(runs: list[Played], across: Collection[str]) -> Iterator[str]:
             )
 
 
-def _missing_stats(runs: list[Played]) -> list[str]:
+def _missing_stats(runs: list[RunSummary]) -> list[str]:
     lacking = [run for run in runs if run.logged_stats and run.card.status == "finished"]
     missing = Counter((run.card.game, stat) for run in lacking for stat in run.missing_stats)
     notes = []

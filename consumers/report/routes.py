@@ -13,12 +13,12 @@ from starlette.routing import BaseRoute, Route
 
 from longplay.broker.log import Log
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.liveness import RollCall
+from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.report import files, page, selection
 from longplay.consumers.report.markup import tag
 from longplay.consumers.report.schema import Report
 from longplay.consumers.run_location import Archive
-from longplay.consumers.skipped_runs import Omissions
+from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import unknown
 
@@ -29,12 +29,12 @@ Query = list[tuple[str, str]]
 
 @contextlib.asynccontextmanager
 async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[list[BaseRoute]]:
-    omissions, roll, one_at_a_time = Omissions("the report"), RollCall(log), asyncio.Lock()
+    omissions, roll, one_at_a_time = SkippedRuns("the report"), LivenessTracker(log), asyncio.Lock()
 
     async def make(query: Query) -> tuple[Report, list[Scorecard]]:
         given = {name: [value for key, value in query if key == name] for name in _NAMES}
         series, across = given.pop("series"), given.pop("across")
-        choice = selection.Choice(series[-1] if series else None, dict(given), across)
+        choice = selection.RunSelection(series[-1] if series else None, dict(given), across)
         async with one_at_a_time:
             cards = await scorecards(log, derived, archive, omissions, roll.absent)
             choice.check(wanted := choice.in_series(cards))

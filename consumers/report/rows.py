@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from longplay.consumers.report import estimates
 from longplay.consumers.report.estimates import Clusters, Estimate
-from longplay.consumers.report.run_summary import Played
+from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Cost, Delay, Episode, Line, Result, Row, Wins
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed, replacements
@@ -22,33 +22,33 @@ class Player:
     """The runs of one model, under one set of settings and one fingerprint, oldest first."""
 
     series: str | None  # Set if that series' runs build on each other.
-    runs: list[Played] = field(default_factory=list)
+    runs: list[RunSummary] = field(default_factory=list)
 
     @property
     def card(self) -> Scorecard:
         return self.runs[0].card
 
     @property
-    def lines(self) -> list[list[Played]]:
+    def lines(self) -> list[list[RunSummary]]:
         """Each line's episodes in order. Of an episode's attempts, the last valid one stands for it."""
-        lines: dict[str, dict[int, Played]] = {}
+        lines: dict[str, dict[int, RunSummary]] = {}
         for run in sorted(self.runs, key=lambda run: run.card.valid):
             if self.series and (place := run.card.series):
                 lines.setdefault(place.entry, {})[place.episode] = run
         return [[line[episode] for episode in sorted(line)] for _, line in sorted(lines.items())]
 
     @property
-    def results(self) -> list[Played]:
+    def results(self) -> list[RunSummary]:
         return [run for run in ([line[-1] for line in self.lines] or self.runs) if run.card.valid]
 
 
-def one_for_each_place(runs: Iterable[Played]) -> list[Played]:
+def one_for_each_place(runs: Iterable[RunSummary]) -> list[RunSummary]:
     given = list(runs)
     replaced = replacements(run.card for run in given)
     return [replace(run, card=as_placed(run.card, replaced)) for run in given]
 
 
-def scores(results: Iterable[Played]) -> Clusters:
+def scores(results: Iterable[RunSummary]) -> Clusters:
     return _by_cluster(results, lambda run: run.card.score)
 
 
@@ -109,7 +109,7 @@ def summarise(player: Player, label: str, differs_in: list[str], idle: Clusters)
     )
 
 
-def _by_cluster(results: Iterable[Played], value: Callable[[Played], float | None]) -> Clusters:
+def _by_cluster(results: Iterable[RunSummary], value: Callable[[RunSummary], float | None]) -> Clusters:
     return estimates.clustered((run.cluster, value(run)) for run in results)
 
 
@@ -119,10 +119,10 @@ def _sum(amounts: Iterable[float | None]) -> float | None:
     return round(sum(known), 10) if len(known) == len(given) else None
 
 
-def _wins(results: list[Played]) -> Wins:
+def _wins(results: list[RunSummary]) -> Wins:
     won = [run for run in results if run.card.won]
 
-    def over_wins(value: Callable[[Played], float | None]) -> Estimate:
+    def over_wins(value: Callable[[RunSummary], float | None]) -> Estimate:
         return estimates.mean(estimates.means(_by_cluster(won, value)), at_least=0)
 
     durations = {run.card.run: run.duration for run in won if run.duration is not None}
@@ -149,7 +149,7 @@ def _cache_share(cards: list[Scorecard]) -> float | None:
     return read / (read + rest) if read is not None and rest is not None and read + rest else None
 
 
-def _result(run: Played) -> Result:
+def _result(run: RunSummary) -> Result:
     card = run.card
     return Result(card.run, card.seed, card.score, card.score_basis, card.won, card.ending, run.curve)
 

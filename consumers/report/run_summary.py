@@ -10,8 +10,8 @@ from msgspec.structs import replace
 
 from longplay.broker.source import Source
 from longplay.consumers.report.scoring import Scoring, describe
-from longplay.projections.fold import Gate
-from longplay.projections.scorecard import Scorecard, Tally
+from longplay.projections.fold import EpochFilter
+from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
@@ -23,7 +23,7 @@ _MOST_POINTS = 100
 Point = tuple[float, float]
 
 
-class Played(Struct, frozen=True):
+class RunSummary(Struct, frozen=True):
     card: Scorecard
     settings: dict[str, str]  # Whatever else makes the same model name another player.
     scoring: str
@@ -64,7 +64,7 @@ class Played(Struct, frozen=True):
 
 class _Reading:
     def __init__(self, scoring: Scoring | None) -> None:
-        self.tally, self._scoring = Tally(), scoring
+        self.tally, self._scoring = ScorecardFold(), scoring
         self.curve: list[Point] = []
         self.latencies: list[int] = []
         self.ages: list[int] = []
@@ -93,9 +93,9 @@ class _Reading:
             curve.append((moment, tally.score))
 
 
-async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) -> Played:
+async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) -> RunSummary:
     """With `scoring`, the run is read as if it had started with that formula. The log is not changed."""
-    reading, gate = _Reading(scoring), Gate()
+    reading, gate = _Reading(scoring), EpochFilter()
     async for batch in source.batches("story"):
         for event in filter(gate.admits, batch):
             reading.apply(event)
@@ -106,7 +106,7 @@ async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) 
     start, seen = reading.tally.run, card.first_stats.keys()
     score, win = start.scenario.score, start.scenario.win
     fallback = start.fallback and f"{start.fallback.name} {_digest(_settings(start.fallback))}"
-    return Played(
+    return RunSummary(
         card=card,
         settings=_settings(start.model) | {"fallback": fallback or "none"} if card.is_model else {},
         scoring=describe(score, win),

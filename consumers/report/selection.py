@@ -15,7 +15,7 @@ from longplay.broker.log import Log
 from longplay.consumers.report import run_summary
 from longplay.consumers.report.report import ACROSS, build
 from longplay.consumers.report.rows import IDLE
-from longplay.consumers.report.run_summary import Played
+from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Report
 from longplay.consumers.report.scoring import Scoring
 from longplay.consumers.run_location import Archive, locate, why_absent
@@ -26,7 +26,7 @@ FILTERS = ("game", "scenario", "model", "prompt", "seed", "fingerprint")
 
 
 @dataclass(frozen=True)
-class Choice:
+class RunSelection:
     """A run must match one pattern of each filter that has any."""
 
     series: str | None
@@ -60,7 +60,7 @@ class Choice:
                     played = sorted({str(getattr(card, name)) for card in cards})
                     raise UsageError(f"No run matches. {unknown(name, pattern, played)}")
 
-    def report(self, runs: Sequence[Played]) -> Report:
+    def report(self, runs: Sequence[RunSummary]) -> Report:
         shown = [run for run in runs if self._matches(run.card, FILTERS)]
         if not shown and any(self.filters.values()):
             raise UsageError("No run matches all of these filters. Leave one out.")
@@ -83,12 +83,12 @@ def series_names(cards: Iterable[Scorecard]) -> list[str]:
 
 class _Cached(Struct):
     key: str
-    run: Played
+    run: RunSummary
 
 
 async def from_home(
     log: Log, derived: Path, archive: Archive, cards: Iterable[Scorecard], scoring: Scoring | None
-) -> list[Played]:
+) -> list[RunSummary]:
     """A finished run's story is read once, unless it is scored again."""
     runs = []
     for card in cards:

@@ -20,7 +20,7 @@ class RunId(str):
 
 
 @dataclass(frozen=True)
-class Sheet:
+class TextTable:
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]
@@ -98,13 +98,13 @@ def headline_differences(group: Group) -> list[Difference]:
     ]
 
 
-def of_group(group: Group) -> dict[str, Sheet]:
+def of_group(group: Group) -> dict[str, TextTable]:
     """Those that have rows, by title."""
     sheets = (make(group) for make in (_scores, _differences, _wins, _costs, _lines, _assists))
     return {sheet.title: sheet for sheet in sheets if sheet.rows}
 
 
-def of_report(report: Report) -> list[Sheet]:
+def of_report(report: Report) -> list[TextTable]:
     forks = [
         (
             RunId(f.run),
@@ -120,12 +120,14 @@ def of_report(report: Report) -> list[Sheet]:
         (RunId(r.run), r.game, r.model, money(r.cost_usd), " ".join(r.reasons)) for r in report.invalid
     ]
     sheets = (
-        Sheet(
+        TextTable(
             "Forks, which are in no mean",
             ("Run", "Player", "Parent", "Turn", "Score", "Parent's", "Cost"),
             forks,
         ),
-        Sheet("Invalid runs, which count in cost alone", ("Run", "Game", "Player", "Cost", "Why"), invalid),
+        TextTable(
+            "Invalid runs, which count in cost alone", ("Run", "Game", "Player", "Cost", "Why"), invalid
+        ),
     )
     return [sheet for sheet in sheets if sheet.rows]
 
@@ -134,7 +136,7 @@ def _with_interval(estimate: Estimate, form: Format) -> str:
     return form(estimate.value) + ("" if estimate.no_interval else f" ({interval(estimate, form)})")
 
 
-def _scores(group: Group) -> Sheet:
+def _scores(group: Group) -> TextTable:
     def cells(row: Row) -> Iterator[str]:
         yield from (row.label, str(row.n), str(row.score.n) if group.seeded else NONE)
         yield from (figure(row.score.value), interval(row.score), number(row.best))
@@ -145,10 +147,10 @@ def _scores(group: Group) -> Sheet:
         yield from (str(row.model_failures), str(row.invalid))
 
     columns = ("Player", "n", "Seeds", "Mean", "95% interval", "Best", "Growth", "Forfeits", "Invalid")
-    return Sheet("Scores", columns, [list(cells(row)) for row in group.rows])
+    return TextTable("Scores", columns, [list(cells(row)) for row in group.rows])
 
 
-def _differences(group: Group) -> Sheet:
+def _differences(group: Group) -> TextTable:
     def cells(gap: Difference) -> list[str]:
         counts = [str(gap.score.n), str(gap.ahead), str(gap.behind)] * gap.paired
         return [gap.first, gap.second, signed(gap.score.value), interval(gap.score, signed), *counts]
@@ -160,10 +162,10 @@ def _differences(group: Group) -> Sheet:
         "95% interval",
         *("Shared seeds", "Ahead", "Behind") * group.seeded,
     )
-    return Sheet("Differences", columns, [cells(gap) for gap in headline_differences(group)])
+    return TextTable("Differences", columns, [cells(gap) for gap in headline_differences(group)])
 
 
-def _wins(group: Group) -> Sheet:
+def _wins(group: Group) -> TextTable:
     rows, clocked = [], group.time_unit == "game seconds"
     for row in group.rows:
         if wins := row.wins:
@@ -179,7 +181,7 @@ def _wins(group: Group) -> Sheet:
             over_wins = [_with_interval(*time) if wins.count else NONE for time in times]
             rows.append((row.label, *rate, *over_wins, RunId(wins.median_run) if wins.median_run else NONE))
     time = "Game time to win" if clocked else "Turns to win"
-    return Sheet(
+    return TextTable(
         "Wins", ("Player", "Wins", "Rate", "95% interval", time, "Real time to win", "Median win"), rows
     )
 
@@ -190,7 +192,7 @@ def _delay(delay: Delay) -> str:
     return f"{figure(delay.median_ms)} / {figure(delay.p95_ms)} ms"
 
 
-def _costs(group: Group) -> Sheet:
+def _costs(group: Group) -> TextTable:
     def cells(row: Row) -> Iterator[str]:
         cost = row.cost
         yield from (row.label, total(cost), money(cost.invalid_usd) if row.invalid else NONE)
@@ -201,10 +203,10 @@ def _costs(group: Group) -> Sheet:
 
     columns = ("Player", "Cost", "Of it, invalid", "A result", "A win", "Debrief", "Cache")
     rows = [list(cells(row)) for row in group.rows if row.is_model]
-    return Sheet("Cost and speed", (*columns, "Latency p50 / p95", "Obs. age p50 / p95"), rows)
+    return TextTable("Cost and speed", (*columns, "Latency p50 / p95", "Obs. age p50 / p95"), rows)
 
 
-def _lines(group: Group) -> Sheet:
+def _lines(group: Group) -> TextTable:
     def cells(row: Row, line: Line) -> list[str]:
         scores = ", ".join(number(step.score) + " (won)" * bool(step.won) for step in line.episodes)
         seed = NONE if line.seed is None else str(line.seed)
@@ -217,10 +219,10 @@ def _lines(group: Group) -> Sheet:
         ]
 
     rows = [cells(row, line) for row in group.rows for line in row.lines]
-    return Sheet("Episodes and tries", ("Player", "Seed", "Played", "Scores", "Result"), rows)
+    return TextTable("Episodes and tries", ("Player", "Seed", "Played", "Scores", "Result"), rows)
 
 
-def _assists(group: Group) -> Sheet:
+def _assists(group: Group) -> TextTable:
     """What every player had is said once."""
     shared = [assist for assist in group.rows[0].assists if all(assist in row.assists for row in group.rows)]
     rows = [("all", assist) for assist in shared]
@@ -234,4 +236,4 @@ def _assists(group: Group) -> Sheet:
             for run, made in row.interventions.items()
             for what in made
         ]
-    return Sheet("Assists and interventions", ("Player", "What"), rows)
+    return TextTable("Assists and interventions", ("Player", "What"), rows)

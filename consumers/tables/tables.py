@@ -20,9 +20,9 @@ from longplay.broker.log import Log, subjects
 from longplay.broker.system import disk, locks
 from longplay.consumers.catalog import Catalog, catalog
 from longplay.consumers.run_location import Archive
-from longplay.consumers.skipped_runs import Omissions
+from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.consumers.tables.parts import Parts, Row, quoted
-from longplay.projections.fold import Gate
+from longplay.projections.fold import EpochFilter
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
@@ -40,7 +40,7 @@ class _Cursor(Struct):
     seq: int = 0
     id: str = ""
     part: int = 0
-    gate: Gate = field(default_factory=Gate)
+    gate: EpochFilter = field(default_factory=EpochFilter)
     archived: dict[str, str] = {}  # The stamp of each file that was read. Empty for one that is due.
     cards: dict[str, tuple[int, str]] = {}  # When each run started, and a hash of its newest row.
     files: dict[str, int] = {}  # How many parts each table has, which shows if some were deleted.
@@ -63,7 +63,7 @@ class Tables:
         self._parts = {name: Parts(self._folder / name) for name in ("story", "feed", "runs")}
         self._rows: dict[str, list[Row]] = {name: [] for name in self._parts}
         self._bytes = 0
-        self._unread, self._unlisted = Omissions("the tables of events"), Omissions("the table of runs")
+        self._unread, self._unlisted = SkippedRuns("the tables of events"), SkippedRuns("the table of runs")
 
     async def follow(self, seconds: float = 2) -> None:
         while True:

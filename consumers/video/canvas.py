@@ -71,7 +71,7 @@ def even(value: float) -> int:
     return round(value / 2) * 2
 
 
-class Pen:
+class Canvas:
     """Text must be on one line and printable, as `one_line` makes it. `y` is the top of its line."""
 
     def __init__(self, size: tuple[int, int], scale: float, background: Colour, clear: bool = False) -> None:
@@ -79,7 +79,7 @@ class Pen:
         self._scale, self._draw = scale, ImageDraw.Draw(self.image)
 
     @classmethod
-    def sized(cls, width: float, height: float, scale: float, background: Colour = "#0b0e1400") -> "Pen":
+    def sized(cls, width: float, height: float, scale: float, background: Colour = "#0b0e1400") -> "Canvas":
         """For something that is laid over the game."""
         return cls((max(2, even(width * scale)), max(2, even(height * scale))), scale, background, clear=True)
 

@@ -8,12 +8,12 @@ from PIL.Image import Image
 
 from longplay.consumers.video import canvas as ink
 from longplay.consumers.video import overlays, panels, terminal
-from longplay.consumers.video.canvas import Pen, even
+from longplay.consumers.video.canvas import Canvas, even
 from longplay.consumers.video.edit import Card, Shot
 from longplay.consumers.video.frame_source import Still
 from longplay.consumers.video.panels import HEADER_HEIGHT, HEIGHT, STAGE_HEIGHT, STAGE_WIDTH, WIDTH
-from longplay.consumers.video.planes import Canvas, Size, Sprite
-from longplay.consumers.video.scene import Board, Screen
+from longplay.consumers.video.planes import Size, Sprite, YuvImage
+from longplay.consumers.video.scene import Scene, TerminalText
 from longplay.projections import formatting
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.events import RunStarted
@@ -35,10 +35,10 @@ class Composer:
     def __init__(self, start: RunStarted, width: int) -> None:
         self._start, self._size = start, size_for(width)
         self._scale = scale = self._size[0] / WIDTH
-        self.canvas = Canvas(self._size)
+        self.canvas = YuvImage(self._size)
         self._top, self._right = even(HEADER_HEIGHT * scale), even(STAGE_WIDTH * scale)
         self._stage = self._right, even(STAGE_HEIGHT * scale)
-        self._night = Sprite.of_image(Pen(self._stage, scale, ink.NIGHT).image)
+        self._night = Sprite.of_image(Canvas(self._stage, scale, ink.NIGHT).image)
         self._shown: dict[object, object] = {}
         self._sprite = functools.lru_cache(maxsize=16)(self._draw_sprite)
         self._backdrop = functools.lru_cache(maxsize=1)(self._draw_backdrop)
@@ -65,7 +65,7 @@ class Composer:
 
     def _panel(self, box: tuple[int, int, int, int], draw: Callable[..., None], *content: object) -> bool:
         if changed := self._changed(draw, content):
-            pen = Pen((box[2] - box[0], box[3] - box[1]), self._scale, ink.PANEL)
+            pen = Canvas((box[2] - box[0], box[3] - box[1]), self._scale, ink.PANEL)
             draw(pen, *content)
             self.canvas.paste(Sprite.of_image(pen.image), *box[:2])
         return changed
@@ -86,7 +86,7 @@ class Composer:
 
     def _update_stage(self, shot: Shot, now: int, still: Still | None) -> bool:
         covered = shot.card and (isinstance(shot.card, Scorecard) or shot.card.kind == "title")
-        backdrop = self._backdrop(still or (Screen() if covered else shot.board.screen))
+        backdrop = self._backdrop(still or (TerminalText() if covered else shot.board.screen))
         layers = [backdrop]
         if still and not shot.card:
             layers += self._gestures(shot, now, backdrop, still.window)
@@ -102,9 +102,9 @@ class Composer:
                 self.canvas.paste(sprite, x, self._top + y)
         return changed
 
-    def _draw_backdrop(self, content: Still | Screen) -> Layer:
-        if isinstance(content, Screen):
-            pen = Pen(self._stage, self._scale, ink.NIGHT)
+    def _draw_backdrop(self, content: Still | TerminalText) -> Layer:
+        if isinstance(content, TerminalText):
+            pen = Canvas(self._stage, self._scale, ink.NIGHT)
             terminal.draw(pen, content)
             return Sprite.of_image(pen.image), 0, 0
         (room, height), frame = self._stage, content.frame
@@ -121,7 +121,7 @@ class Composer:
         x, y = (room - side - 2 * inset for room, side in zip(self._stage, sprite.size, strict=True))
         return sprite, round(inset + x * across), round(inset + y * down)
 
-    def _card(self, card: Card | Scorecard, board: Board, over_text: bool) -> Layer:
+    def _card(self, card: Card | Scorecard, board: Scene, over_text: bool) -> Layer:
         if isinstance(card, Scorecard):
             self._result = self._result or self._draw_sprite(overlays.result, card, self._start, board.scores)
             return self._result, 0, 0
@@ -170,6 +170,6 @@ def _phase(shot: Shot) -> str:
     return "thinking" if shot.card and shot.card.kind == "thought" else shot.board.phase
 
 
-def _stats(board: Board) -> list[tuple[str, str]]:
+def _stats(board: Scene) -> list[tuple[str, str]]:
     known = board.standing.stats if board.standing else {}
     return [(name, formatting.stat(name, known.get(name))) for name in board.stat_names if name != "score"]

@@ -4,8 +4,8 @@ from typing import Literal
 
 from msgspec import Struct
 
-from longplay.consumers.video.scene import Board, Watcher
-from longplay.projections.fold import Gate
+from longplay.consumers.video.scene import Scene, SceneTracker
+from longplay.projections.fold import EpochFilter
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -37,7 +37,7 @@ class Shot(Struct, frozen=True):
     end: int
     turn: int
     at: int
-    board: Board
+    board: Scene
     live: bool  # The game moves on from `at` at real speed, rather than standing still.
     gestures: tuple[tuple[int, Input], ...]  # The latest, with their times in the video.
     card: Card | Scorecard | None = None
@@ -47,13 +47,13 @@ class Shot(Struct, frozen=True):
 class _Wait:
     """A stretch in which the game ran by itself, as evenly spread moments: few, however long it is."""
 
-    def __init__(self, before: Board) -> None:
+    def __init__(self, before: Scene) -> None:
         self.ms = 0
         self.clock = _clock(before)
-        self.moments: list[tuple[int, Board]] = []
+        self.moments: list[tuple[int, Scene]] = []
         self._count, self._stride = 0, 1
 
-    def add(self, ms: int, at: int, board: Board) -> None:
+    def add(self, ms: int, at: int, board: Scene) -> None:
         self.ms += ms
         if self._count % self._stride == 0:
             self.moments.append((at, board))
@@ -64,9 +64,9 @@ class _Wait:
 
 class Editor:
     def __init__(self, unedited: bool = False) -> None:
-        self.watcher = Watcher()
+        self.watcher = SceneTracker()
         self.position = self.turn = 0
-        self._unedited, self._gate = unedited, Gate()
+        self._unedited, self._gate = unedited, EpochFilter()
         self._shots: list[Shot] = []
         self._wait: _Wait | None = None
         self._gestures: tuple[tuple[int, Input], ...] = ()
@@ -97,7 +97,7 @@ class Editor:
         self._show(min(_RESULT, longest or _RESULT), self.watcher.clock.now, self.watcher.board, card=result)
         return self._shots
 
-    def _pass_time(self, then: int, before: Board) -> None:
+    def _pass_time(self, then: int, before: Scene) -> None:
         """Real speed after an input, a wait while the game runs, and nothing while it is paused."""
         now, board = self.watcher.clock.now, self.watcher.board
         rules, call = self.watcher.progress.run.rules, self.watcher.progress.call
@@ -108,7 +108,7 @@ class Editor:
             self._wait = self._wait or _Wait(before)
             self._wait.add(now - live_until, now, board)
 
-    def _ran(self, before: Board, after: Board) -> bool:
+    def _ran(self, before: Scene, after: Scene) -> bool:
         game = self.watcher.progress.run.game
         if not game.clock:
             return game.pictures and before.phase == "acting"
@@ -201,7 +201,7 @@ class Editor:
         self,
         ms: int,
         at: int,
-        board: Board,
+        board: Scene,
         live: bool = False,
         card: Card | Scorecard | None = None,
         speed: float | None = None,
@@ -212,5 +212,5 @@ class Editor:
             self._shots.append(shot)
 
 
-def _clock(board: Board) -> float | None:
+def _clock(board: Scene) -> float | None:
     return board.standing.clock if board.standing else None

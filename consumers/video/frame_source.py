@@ -14,8 +14,8 @@ from longplay.broker.source import Source
 from longplay.consumers.video import stills
 from longplay.consumers.video.planes import frame_of
 from longplay.consumers.video.reading import read
-from longplay.consumers.video.scene import Board, HostClock
-from longplay.projections.fold import Gate
+from longplay.consumers.video.scene import HostClock, Scene
+from longplay.projections.fold import EpochFilter
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.events import FootageRecorded
 
@@ -37,7 +37,7 @@ class _Piece:
     times: list[int]
 
 
-class Reel:
+class FrameSource:
     """A piece is logged seconds after its first frame, so the reel reads the log apart from the edit.
 
     It holds one piece at a time, and fetches none that a fast-forward passes over.
@@ -56,7 +56,7 @@ class Reel:
     async def aclose(self) -> None:
         await self._pieces.aclose()
 
-    async def at(self, time: int, board: Board) -> Still | None:
+    async def at(self, time: int, board: Scene) -> Still | None:
         """The newest picture at that time on the host's timeline. Times must not go back."""
         try:
             await self._wind(time)
@@ -99,7 +99,7 @@ class Reel:
 
 
 async def _pieces(source: Source) -> AsyncGenerator[_Piece]:
-    gate, clock = Gate(), HostClock()
+    gate, clock = EpochFilter(), HostClock()
     async with contextlib.aclosing(read(source)) as batches:
         async for batch in batches:
             for event in batch:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from PIL.Image import Image
 
 from longplay.consumers.video import canvas as ink
-from longplay.consumers.video.canvas import Pen, Point
+from longplay.consumers.video.canvas import Canvas, Point
 from longplay.consumers.video.edit import Card
 from longplay.consumers.video.panels import STAGE_HEIGHT, STAGE_WIDTH, chart, player
 from longplay.projections import formatting
@@ -20,13 +20,13 @@ _ARROW = ((0, 0), (0, 30), (7.5, 23.5), (13, 35), (18, 32.5), (12.5, 21.5), (22,
 
 def note(scale: float, card: Card, width: float) -> Image:
     """A thought or a notice, no larger than its text needs."""
-    ruler = Pen.sized(2, 2, scale)
+    ruler = Canvas.sized(2, 2, scale)
     lines = ruler.wrap(card.text, width - 72, 27, 6)
     width = min(
         width, 76 + max([ruler.width(card.heading, 19, "bold"), *(ruler.width(line, 27) for line in lines)])
     )
     height = 82 + 37 * len(lines)
-    pen, colour = Pen.sized(width, height, scale), ink.VIOLET if card.kind == "thought" else ink.AMBER
+    pen, colour = Canvas.sized(width, height, scale), ink.VIOLET if card.kind == "thought" else ink.AMBER
     pen.box(0, 0, width, height, "#1d2433f4", 14)
     pen.box(14, 20, 5, height - 40, colour, 2)
     pen.text(38, 20, pen.fit(card.heading, width - 72, 19, "bold"), 19, colour, "bold")
@@ -36,7 +36,7 @@ def note(scale: float, card: Card, width: float) -> Image:
 
 
 def title(scale: float, card: Card, played_by: str) -> Image:
-    pen = Pen.sized(STAGE_WIDTH, STAGE_HEIGHT, scale, "#0b0e14d8")
+    pen = Canvas.sized(STAGE_WIDTH, STAGE_HEIGHT, scale, "#0b0e14d8")
     _centred(pen, 220, one_line(card.heading), 84, ink.BRIGHT, "bold")
     _centred(pen, 340, f"played by {played_by}", 34, ink.AMBER)
     for row, line in enumerate(pen.wrap(card.text, 1000, 26, 5)):
@@ -67,7 +67,7 @@ def result_lines(card: Scorecard) -> tuple[str, str, list[tuple[str, str]]]:
 
 
 def result(scale: float, card: Scorecard, start: RunStarted, scores: Sequence[Point]) -> Image:
-    pen = Pen.sized(STAGE_WIDTH, STAGE_HEIGHT, scale, ink.SHADE)
+    pen = Canvas.sized(STAGE_WIDTH, STAGE_HEIGHT, scale, ink.SHADE)
     basis, ending, figures = result_lines(card)
     seed = f" · seed {card.seed}" if card.seeded and card.seed is not None else ""
     _centred(pen, 56, player(start), 38, ink.BRIGHT, "bold")
@@ -86,15 +86,15 @@ def result(scale: float, card: Scorecard, start: RunStarted, scores: Sequence[Po
     return pen.image
 
 
-def _centred(pen: Pen, y: float, text: str, size: float, colour: str, face: ink.Face = "sans") -> None:
+def _centred(pen: Canvas, y: float, text: str, size: float, colour: str, face: ink.Face = "sans") -> None:
     pen.text(_MIDDLE, y, pen.fit(text, STAGE_WIDTH - 120, size, face), size, colour, face, 0.5)
 
 
 def badge(scale: float, text: str, forward: bool) -> Image:
     """The speed of a fast-forward, or the keys that were pressed."""
     left = 62 if forward else 20
-    width = left + Pen.sized(2, 2, scale).width(text, 26, "bold") + 20
-    pen = Pen.sized(width, 52, scale)
+    width = left + Canvas.sized(2, 2, scale).width(text, 26, "bold") + 20
+    pen = Canvas.sized(width, 52, scale)
     pen.box(0, 0, width, 52, ink.SHADE, 12)
     for x in (18, 34) * forward:
         pen.polygon([(x, 15), (x + 17, 26), (x, 37)], ink.BLUE)
@@ -104,14 +104,14 @@ def badge(scale: float, text: str, forward: bool) -> Image:
 
 def pointer(scale: float) -> Image:
     """Its tip is 4 units from the top and the left."""
-    pen, points = Pen.sized(32, 44, scale), [(x + 4, y + 4) for x, y in _ARROW]
+    pen, points = Canvas.sized(32, 44, scale), [(x + 4, y + 4) for x, y in _ARROW]
     pen.line([*points, *points[:2]], "#000000", 4)
     pen.polygon(points, "#ffffff")
     return pen.image
 
 
 def ripple(scale: float, step: int, button: str) -> Image:
-    pen, radius = Pen.sized(96, 96, scale), 20 + 11 * step
+    pen, radius = Canvas.sized(96, 96, scale), 20 + 11 * step
     pen.circle(48, 48, radius + 2, "#000000", 10 - 1.5 * step)
     pen.circle(48, 48, radius, _colour(button), 6 - 1.5 * step)
     return pen.image
@@ -119,7 +119,7 @@ def ripple(scale: float, step: int, button: str) -> Image:
 
 def trail(scale: float, across: float, down: float, button: str) -> Image:
     """A drag, within a margin of 12 units."""
-    pen = Pen.sized(abs(across) + 24, abs(down) + 24, scale)
+    pen = Canvas.sized(abs(across) + 24, abs(down) + 24, scale)
     x, y = 12 - min(0, across), 12 - min(0, down)
     pen.stroke((x, y), (x + across, y + down), _colour(button), 3)
     pen.circle(x, y, 7, _colour(button))

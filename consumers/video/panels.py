@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from longplay.consumers.video import canvas as ink
-from longplay.consumers.video.canvas import Pen, Point
+from longplay.consumers.video.canvas import Canvas, Point
 from longplay.consumers.video.scene import Action
 from longplay.schemas.events import Memory, RunStarted, Step
 from longplay.schemas.text import one_line
@@ -23,7 +23,7 @@ def player(start: RunStarted) -> str:
     return one_line(start.model.name, 80) + " (not a model)" * (not start.model.is_model)
 
 
-def header(pen: Pen, start: RunStarted, turn: int, phase: str) -> None:
+def header(pen: Canvas, start: RunStarted, turn: int, phase: str) -> None:
     title = pen.fit(one_line(start.game.title), 380, 26, "bold")
     x = _MARGIN + pen.text(_MARGIN, 15, title, 26, ink.BRIGHT, "bold") + 18
     x += pen.text(x, 19, pen.fit(one_line(start.scenario.name), 260, 22), 22, ink.DIM) + 28
@@ -35,7 +35,7 @@ def header(pen: Pen, start: RunStarted, turn: int, phase: str) -> None:
     pen.box(0, HEADER_HEIGHT - 2, WIDTH, 2, ink.LINE)
 
 
-def side(pen: Pen, goal: str, memory: Memory, reason: str, actions: Sequence[Action]) -> None:
+def side(pen: Canvas, goal: str, memory: Memory, reason: str, actions: Sequence[Action]) -> None:
     y = _heading(pen, 22, "GOAL")
     y = _paragraph(pen, y, one_line(memory.long_goal or goal), 3, ink.PLAIN)
     y = _paragraph(pen, y, one_line(memory.short_goal), 2, ink.BRIGHT)
@@ -47,20 +47,20 @@ def side(pen: Pen, goal: str, memory: Memory, reason: str, actions: Sequence[Act
     _actions(pen, _heading(pen, y + 20, "ACTIONS"), actions)
 
 
-def _heading(pen: Pen, y: float, text: str) -> float:
+def _heading(pen: Canvas, y: float, text: str) -> float:
     width = pen.text(_MARGIN, y, text, 15, ink.DIM, "bold")
     pen.box(_MARGIN + width + 12, y + 9, _SIDE_TEXT - width - 12, 1, ink.LINE)
     return y + 30
 
 
-def _paragraph(pen: Pen, y: float, text: str, most: int, colour: str) -> float:
+def _paragraph(pen: Canvas, y: float, text: str, most: int, colour: str) -> float:
     for line in pen.wrap(text, _SIDE_TEXT, 19, most):
         pen.text(_MARGIN, y, line, 19, colour)
         y += 27
     return y
 
 
-def _plan(pen: Pen, y: float, plan: Sequence[Step]) -> float:
+def _plan(pen: Canvas, y: float, plan: Sequence[Step]) -> float:
     """The steps around the first that is not done."""
     current = next((index for index, step in enumerate(plan) if not step.done), len(plan))
     first = max(0, min(current - 2, len(plan) - _MOST_STEPS))
@@ -76,7 +76,7 @@ def _plan(pen: Pen, y: float, plan: Sequence[Step]) -> float:
     return y
 
 
-def _actions(pen: Pen, y: float, actions: Sequence[Action]) -> None:
+def _actions(pen: Canvas, y: float, actions: Sequence[Action]) -> None:
     """As many of the newest as fit. Those of earlier turns are dimmed."""
     heights = [56 if action.result else 33 for action in actions]
     first = next(index for index in range(len(actions) + 1) if y + sum(heights[index:]) <= _SIDE_BOTTOM)
@@ -94,7 +94,7 @@ def _actions(pen: Pen, y: float, actions: Sequence[Action]) -> None:
         y += height
 
 
-def _decider(pen: Pen, x: float, y: float, action: Action) -> float:
+def _decider(pen: Canvas, x: float, y: float, action: Action) -> float:
     """Tags a call that the model did not make itself. Returns the room that it takes."""
     if action.by == "model":
         return 0
@@ -106,7 +106,12 @@ def _decider(pen: Pen, x: float, y: float, action: Action) -> float:
 
 
 def totals(
-    pen: Pen, score: str, scores: Sequence[Point], time: tuple[str, str, float | None], calls: int, cost: str
+    pen: Canvas,
+    score: str,
+    scores: Sequence[Point],
+    time: tuple[str, str, float | None],
+    calls: int,
+    cost: str,
 ) -> None:
     """`time` is a label, a value, and the share of the budget that is used."""
     pen.box(0, 0, STAGE_WIDTH, 2, ink.LINE)
@@ -126,7 +131,7 @@ def totals(
         pen.box(680, 88, max(8, 350 * min(1, share)), 8, ink.BLUE, 4)
 
 
-def stats(pen: Pen, values: Sequence[tuple[str, str]]) -> None:
+def stats(pen: Canvas, values: Sequence[tuple[str, str]]) -> None:
     """As many as fit. A column's width follows from its name, so that nothing moves as the values change."""
     names = [pen.fit(one_line(name.replace("_", " ")), 200, 16) for name, _ in values]
     widths, room = [max(124, pen.width(name, 16) + 18) for name in names], STAGE_WIDTH - _MARGIN
@@ -140,7 +145,7 @@ def stats(pen: Pen, values: Sequence[tuple[str, str]]) -> None:
         x += width + spare
 
 
-def chart(pen: Pen, x: float, y: float, width: float, height: float, points: Sequence[Point]) -> None:
+def chart(pen: Canvas, x: float, y: float, width: float, height: float, points: Sequence[Point]) -> None:
     pen.box(x, y + height, width, 1, ink.LINE)
     if len(points) < 2:
         return

@@ -65,7 +65,7 @@ class Sprite:
         return Sprite(planes, masks), x + box[0], y + box[1]
 
 
-class Canvas:
+class YuvImage:
     def __init__(self, size: Size) -> None:
         self._size = size
         # As wide as a frame's rows with their padding, so that each plane is copied in one piece.

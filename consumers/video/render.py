@@ -12,7 +12,7 @@ from longplay.broker.source import Source
 from longplay.consumers.video import mp4
 from longplay.consumers.video.compose import Composer, size_for
 from longplay.consumers.video.edit import Editor, Shot
-from longplay.consumers.video.frame_source import Reel
+from longplay.consumers.video.frame_source import FrameSource
 from longplay.consumers.video.mp4 import FRAME_RATE, Chapter
 from longplay.consumers.video.panels import player
 from longplay.consumers.video.reading import read
@@ -129,7 +129,7 @@ async def _film(
     ticks = -((plan.start - plan.end) * FRAME_RATE // 1000)
     tick = written = 0
     async with (
-        contextlib.aclosing(Reel(source)) as reel,
+        contextlib.aclosing(FrameSource(source)) as reel,
         contextlib.aclosing(_shots(source, options, Editor(options.unedited), plan)) as shots,
     ):
         async for shot in shots:

@@ -7,8 +7,8 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from longplay.projections import formatting
-from longplay.projections.agent_state import Progress
-from longplay.projections.scorecard import Tally
+from longplay.projections.agent_state import AgentState
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.base import Picture
 from longplay.schemas.envelope import Event
@@ -53,21 +53,23 @@ class Action(Struct, frozen=True):
     times: int = 1  # Of a reflex, since the last call that was none.
 
 
-class Screen(Struct, frozen=True):
+class TerminalText(Struct, frozen=True):
     """A terminal's lines, in ANSI colour. The last `fresh` of them answer the newest input."""
 
     lines: tuple[str, ...] = ()
     fresh: int = 0
 
-    def then(self, view: str) -> "Screen":
+    def then(self, view: str) -> "TerminalText":
         new = tuple(line[:4000] for line in view.split("\n")[-_MOST_LINES:])
         if new == self.lines[-self.fresh :]:
             return self
         prompt_again = self.lines and new[0].startswith(self.lines[-1].removesuffix("\x1b[0m"))
-        return Screen(((self.lines[:-1] if prompt_again else self.lines) + new)[-_MOST_LINES:], len(new))
+        return TerminalText(
+            ((self.lines[:-1] if prompt_again else self.lines) + new)[-_MOST_LINES:], len(new)
+        )
 
 
-class Board(Struct, frozen=True):
+class Scene(Struct, frozen=True):
     """Every part is bounded, however long the run."""
 
     phase: str = "starting"
@@ -79,17 +81,17 @@ class Board(Struct, frozen=True):
     scores: tuple[tuple[float, float], ...] = ()  # By game seconds, or by turns.
     calls: int = 0
     cost: float | None = 0
-    screen: Screen = Screen()
+    screen: TerminalText = TerminalText()
     screenshot: tuple[int, Picture] | None = None  # With its time.
     window: tuple[int, int] | None = None
 
 
-class Watcher:
+class SceneTracker:
     """Keeps the board of one run. Give it only the events that the gate admits."""
 
     def __init__(self) -> None:
-        self.clock, self.progress, self.tally = HostClock(), Progress(), Tally()
-        self.board = Board()
+        self.clock, self.progress, self.tally = HostClock(), AgentState(), ScorecardFold()
+        self.board = Scene()
         self._sampled_at = 0
         self._has_ansi = False
 

@@ -7,9 +7,9 @@ from rich.cells import cell_len
 from rich.style import Style
 from rich.terminal_theme import TerminalTheme
 
-from longplay.consumers.video.canvas import Pen
+from longplay.consumers.video.canvas import Canvas
 from longplay.consumers.video.panels import STAGE_HEIGHT, STAGE_WIDTH
-from longplay.consumers.video.scene import Screen
+from longplay.consumers.video.scene import TerminalText
 
 _PALETTE = """
     10141c f0605d 4fd07e e8c252 5c9dff d383f0 4fcfd6 d5dae4
@@ -39,7 +39,7 @@ def _cells(line: str) -> list[tuple[int, str, Style]]:
     return cells
 
 
-def draw(pen: Pen, screen: Screen) -> None:
+def draw(pen: Canvas, screen: TerminalText) -> None:
     """The newest answer, whole, under as much of the earlier ones as fits."""
     rows = [_cells(line) for line in screen.lines[-max(_LEAST_ROWS, screen.fresh) :]]
     columns = max([_LEAST_COLUMNS, *(row[-1][0] + 1 for row in rows if row)])

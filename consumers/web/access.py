@@ -73,7 +73,7 @@ def _digest(token: str) -> str:
     return hashlib.sha256(token.encode(errors="replace")).hexdigest()
 
 
-class Guard:
+class AccessMiddleware:
     """Stands before every route. A route may set its own value for one of the headers."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:

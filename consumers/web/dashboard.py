@@ -17,9 +17,9 @@ from starlette.routing import BaseRoute, Route
 from longplay.broker.blobs import MissingBlobError
 from longplay.broker.log import Log
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.liveness import RollCall
+from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.run_location import Archive
-from longplay.consumers.skipped_runs import Omissions
+from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import NotFoundError, RunIndex
 from longplay.consumers.web.streams import EventStream, Parts, Topic
@@ -76,7 +76,7 @@ def _image(data: bytes) -> Response:
 class Dashboard:
     def __init__(self, log: Log, derived: Path, archive: Archive, hooks: Hooks) -> None:
         self._log, self._derived, self._archive, self._hooks = log, derived, archive, hooks
-        self._omissions, self._roll = Omissions("the list"), RollCall(log)
+        self._omissions, self._roll = SkippedRuns("the list"), LivenessTracker(log)
         self._runs = Topic(self._list, 1)
         self._replaced: dict[str, str] = {}  # As of the list's last look.
         self._watch = functools.lru_cache(_OPEN_RUNS)(self._open)

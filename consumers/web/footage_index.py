@@ -16,8 +16,8 @@ from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.web.cursor import Cursor
 from longplay.consumers.web.index import RunIndex
-from longplay.projections.fold import Gate
-from longplay.projections.timeline import Chronicle
+from longplay.projections.fold import EpochFilter
+from longplay.projections.timeline import Timeline
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import FootageRecorded
@@ -36,7 +36,7 @@ class Still(Struct, frozen=True):
 class _Pieces(Struct):
     rows: bytearray = field(default_factory=bytearray)
     frames: bytearray = field(default_factory=bytearray)
-    gate: Gate = field(default_factory=Gate)
+    gate: EpochFilter = field(default_factory=EpochFilter)
     cursor: Cursor = Cursor()
 
     def add(self, piece: FootageRecorded) -> None:
@@ -56,19 +56,19 @@ class _Pieces(Struct):
         return Blob(digest.hex(), size), first, max(at for at in times if at <= until)
 
 
-def still_of(blob: Blob, first: int, at: int, chronicle: Chronicle) -> Still | None:
+def still_of(blob: Blob, first: int, at: int, chronicle: Timeline) -> Still | None:
     """The frame that was taken `at` that time. None if the chronicle's screenshot is as new."""
     return None if chronicle.screen and chronicle.screen.at >= at else Still(blob, at - first)
 
 
-class Reel:
+class FootageIndex:
     def __init__(self, log: Log, index: RunIndex) -> None:
         self._log, self._index = log, index
         self._path = index.folder / "footage.json"
         self._pieces: _Pieces | None = None
         self._lock = asyncio.Lock()
 
-    async def still(self, chronicle: Chronicle) -> Still | None:
+    async def still(self, chronicle: Timeline) -> Still | None:
         """The game at the chronicle's last word from the host. In a run's last turn, its last frame."""
         if not chronicle.progress.run.game.pictures:
             return None

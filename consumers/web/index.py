@@ -19,12 +19,12 @@ from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.run_location import Archive, ArchivedRun, is_in_broker
 from longplay.consumers.web.cursor import Cursor
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.projections.context import Context
-from longplay.projections.fold import Gate
+from longplay.projections.fold import EpochFilter
 from longplay.projections.moves import Moves
-from longplay.projections.scorecard import Tally
-from longplay.projections.timeline import Chronicle, Outline
+from longplay.projections.scorecard import ScorecardFold
+from longplay.projections.timeline import Outline, Timeline
 from longplay.schemas import envelope, events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
@@ -39,19 +39,19 @@ class NotFoundError(LongplayError):
 
 
 class Page(Struct):
-    before: Raw = field(default_factory=lambda: Raw(msgspec.json.encode(Chronicle())))
+    before: Raw = field(default_factory=lambda: Raw(msgspec.json.encode(Timeline())))
     lines: list[Raw] = []
 
-    def opened(self) -> tuple[Chronicle, Iterator[Event]]:
+    def opened(self) -> tuple[Timeline, Iterator[Event]]:
         story = (envelope.decode_line(bytes(line), "story") for line in self.lines)
-        return msgspec.json.decode(self.before, type=Chronicle), story
+        return msgspec.json.decode(self.before, type=Timeline), story
 
 
 class _Head(Struct):
-    chronicle: Chronicle = field(default_factory=Chronicle)
+    chronicle: Timeline = field(default_factory=Timeline)
     outline: Outline = field(default_factory=Outline)
     moves: Moves = field(default_factory=Moves)
-    gate: Gate = field(default_factory=Gate)
+    gate: EpochFilter = field(default_factory=EpochFilter)
     page: Page = field(default_factory=Page)
     first_turns: list[int] = field(default_factory=lambda: [0])  # Of each page.
     cursor: Cursor = Cursor()
@@ -60,8 +60,8 @@ class _Head(Struct):
 class RunIndex:
     def __init__(self, log: Log, derived: Path, archive: Archive, run: str) -> None:
         self._log, self._archive, self.run = log, archive, envelope.check_run_id(run)
-        versions = (view.version for view in (Chronicle, Progress, Tally, Context))
-        self.folder = derived / f"dashboard-{snapshots.edition(Chronicle, *versions)}" / run
+        versions = (view.version for view in (Timeline, AgentState, ScorecardFold, Context))
+        self.folder = derived / f"dashboard-{snapshots.edition(Timeline, *versions)}" / run
         self._lock = asyncio.Lock()
         self._saved_at = -float("inf")
         self._unsaved: dict[Path, bytes] = {}  # Pages that the disk had no room for.

@@ -14,7 +14,7 @@ from longplay.schemas.errors import UsageError
 _MAX_BODY_BYTES = 4096
 
 
-class Desk(Protocol):
+class QueueActions(Protocol):
     async def overview(self) -> object: ...
     async def prompts(self) -> list[str]: ...
     async def submit(self, fields: Any) -> object: ...
@@ -32,7 +32,7 @@ async def _fields(request: Request) -> dict[str, Any]:
         raise UsageError(f"The submission is not a JSON object: {error}.") from None
 
 
-def routes(desk: Desk, controls: bool) -> list[BaseRoute]:
+def routes(desk: QueueActions, controls: bool) -> list[BaseRoute]:
     async def look() -> Parts:
         return {"queue": await desk.overview(), "controls": controls}
 

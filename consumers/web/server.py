@@ -12,7 +12,7 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from longplay.consumers.web.access import Access, Guard
+from longplay.consumers.web.access import Access, AccessMiddleware
 from longplay.consumers.web.index import NotFoundError
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -60,7 +60,7 @@ def _explain(request: Request, error: Exception) -> Response:
 async def serve(
     listener: socket.socket, routes: Sequence[BaseRoute], access: Access, closing: asyncio.Event
 ) -> None:
-    app = Guard(
+    app = AccessMiddleware(
         _Closing(Starlette(routes=routes, exception_handlers={LongplayError: _explain}), closing), access
     )
     config = uvicorn.Config(

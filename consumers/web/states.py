@@ -11,7 +11,7 @@ from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.web.cursor import Cursor
 from longplay.consumers.web.index import RunIndex
-from longplay.projections.fold import Gate
+from longplay.projections.fold import EpochFilter
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import ReaderSampled, TurnStarted
 
@@ -32,7 +32,7 @@ class States:
         if not isinstance(self._index.source, LoggedRun):
             packed = (await self._of_export()).get(turn)
             return zlib.decompress(packed) if packed else b"null"
-        gate, after = Gate(), 0
+        gate, after = EpochFilter(), 0
         for event in story if turn else ():
             gate.admits(event)
             if isinstance(event.data, TurnStarted) and event.data.turn >= turn:
@@ -45,13 +45,13 @@ class States:
     async def _of_export(self) -> dict[int, bytes]:
         async with self._lock:
             if self._archived[0] != (cursor := self._index.head.cursor):
-                states = _by_turn(self._index.source.batches(), Gate(), 0)
+                states = _by_turn(self._index.source.batches(), EpochFilter(), 0)
                 self._archived = cursor, {turn: zlib.compress(state, 1) async for turn, state in states}
             return self._archived[1]
 
 
 async def _by_turn(
-    batches: AsyncIterator[list[Event]], gate: Gate, turn: int
+    batches: AsyncIterator[list[Event]], gate: EpochFilter, turn: int
 ) -> AsyncGenerator[tuple[int, bytes]]:
     """Each turn's last state, from events that begin in `turn`."""
     state = None

@@ -12,7 +12,7 @@ from longplay.projections.context import as_sent
 from longplay.projections.formatting import resumption
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed
-from longplay.projections.timeline import Chronicle
+from longplay.projections.timeline import Timeline
 from longplay.schemas import events
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request
@@ -36,7 +36,7 @@ def shown(card: Scorecard) -> Scorecard:
 
 
 def moment(
-    chronicle: Chronicle, interrupted: bool = False, replaced: Mapping[str, str] | None = None
+    chronicle: Timeline, interrupted: bool = False, replaced: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
     """The run as it stands in a chronicle. `replaced` is from `replacements`."""
     progress, card = chronicle.progress, chronicle.tally.result(interrupted)
@@ -55,7 +55,7 @@ def moment(
     }
 
 
-def after_turn(page: Page, turn: int) -> Chronicle:
+def after_turn(page: Page, turn: int) -> Timeline:
     chronicle, story = page.opened()
     for event in story:
         if isinstance(event.data, events.TurnStarted) and event.data.turn > turn:

@@ -8,9 +8,9 @@ from msgspec.structs import replace
 
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
-from longplay.consumers.liveness import RollCall
+from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.web import turns
-from longplay.consumers.web.footage_index import Reel, Still, still_of
+from longplay.consumers.web.footage_index import FootageIndex, Still, still_of
 from longplay.consumers.web.index import RunIndex
 from longplay.consumers.web.states import States
 from longplay.consumers.web.streams import Parts, Topic
@@ -28,7 +28,11 @@ Replacements = Callable[[], Awaitable[Mapping[str, str]]]
 class Watch:
     def __init__(self, log: Log, index: RunIndex, controls: bool, replacements: Replacements) -> None:
         self._log, self.index, self._controls, self._replacements = log, index, controls, replacements
-        self.reel, self.states, self._roll = Reel(log, index), States(log, index), RollCall(log)
+        self.reel, self.states, self._roll = (
+            FootageIndex(log, index),
+            States(log, index),
+            LivenessTracker(log),
+        )
         self.topic = Topic(self._look, _LIVE_SECONDS)
         self._sample_id = ""
         self._looked_at = self._sampled_after = -float("inf")

@@ -14,9 +14,9 @@ from rich.text import Text
 from longplay.broker.log import Log, subjects
 from longplay.broker.system.tasks import first
 from longplay.ops.cli.output import duration
-from longplay.producers.role_follower import Story
+from longplay.producers.role_follower import RoleFollower
 from longplay.projections.formatting import limited, money, number
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing
@@ -47,7 +47,7 @@ def progress_console(quiet: bool = False) -> Console:
     return Console(file=cast(IO[str], _Output()), highlight=False, soft_wrap=True, quiet=quiet)
 
 
-async def show_progress(log: Log, story: Story[Tally]) -> None:
+async def show_progress(log: Log, story: RoleFollower[ScorecardFold]) -> None:
     """Prints what happens from now on, until the run has finished."""
     console = progress_console()
     tally, calls, lines = story.view, dict[str, events.ToolCalled](), list[tuple[str, str]]()
@@ -78,7 +78,7 @@ async def show_progress(log: Log, story: Story[Tally]) -> None:
         story.listen = None
 
 
-def _status(tally: Tally, now: events.ReaderSampled | Standing) -> str:
+def _status(tally: ScorecardFold, now: events.ReaderSampled | Standing) -> str:
     start, parts = tally.run, []
     if now.clock is not None:
         budget = start.rules.game_seconds
@@ -89,7 +89,7 @@ def _status(tally: Tally, now: events.ReaderSampled | Standing) -> str:
     return ", ".join(parts)
 
 
-def _line(event: Event, tally: Tally, calls: dict[str, events.ToolCalled]) -> tuple[str, str] | None:
+def _line(event: Event, tally: ScorecardFold, calls: dict[str, events.ToolCalled]) -> tuple[str, str] | None:
     """The text and its style."""
     match event.data:
         case events.TurnStarted(turn=turn) if tally.standing:

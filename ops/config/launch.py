@@ -14,7 +14,7 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted
 
 
-class Recipe(msgspec.Struct, frozen=True):
+class LaunchConfig(msgspec.Struct, frozen=True):
     """`runs/RUN/launch.json` in the home."""
 
     game: str
@@ -50,13 +50,13 @@ def is_saved(folder: Path) -> bool:
     return (folder / LAUNCH_FILE).exists()
 
 
-def recall(folder: Path, start: RunStarted) -> Recipe:
+def recall(folder: Path, start: RunStarted) -> LaunchConfig:
     """The saved recipe, with its working folder entered; or else the installed game of the run's name."""
     path = folder / LAUNCH_FILE
     try:
-        recipe = msgspec.json.decode(path.read_bytes(), type=Recipe)
+        recipe = msgspec.json.decode(path.read_bytes(), type=LaunchConfig)
     except FileNotFoundError:
-        return Recipe(start.game.name.replace(".", "_"))  # A log cannot name a file to load.
+        return LaunchConfig(start.game.name.replace(".", "_"))  # A log cannot name a file to load.
     except msgspec.DecodeError as error:
         raise UsageError(f"{path} is damaged ({error}). Delete it, and resume with --game.") from None
     if recipe.format != 1:

@@ -8,12 +8,12 @@ from longplay.broker.log import Log, RoleTakenError, subjects
 from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import Recipe
-from longplay.ops.process.supervisor import Keeper
-from longplay.producers.role_follower import UNHURRIED, Story
-from longplay.projections.agent_state import Life
+from longplay.ops.config.launch import LaunchConfig
+from longplay.ops.process.supervisor import RoleProcess
+from longplay.producers.role_follower import UNHURRIED, RoleFollower
+from longplay.projections.agent_state import Lifecycle
 from longplay.projections.fold import Fold
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import HostOffered, RoleRestarted
 from longplay.schemas.game import GameSpec
@@ -48,14 +48,14 @@ async def offer_of(log: Log, name: str, even_if_busy: bool = False) -> GameSpec:
     return offer.data.game
 
 
-async def serve(home: Home, log: Log, name: str, recipe: Recipe, spec: GameSpec) -> None:
+async def serve(home: Home, log: Log, name: str, recipe: LaunchConfig, spec: GameSpec) -> None:
     """Hosts one run after another, until cancelled."""
     online, idle = _scopes(name)
     if await is_online(log, name):
         raise RoleTakenError(f"A host called {name} is online already. Choose another --name.")
     async with log.presence.announce(online, "host"):
         await (await log.claim(online, "host")).append(HostOffered(spec))
-        fold: Fold[Life] = Fold()
+        fold: Fold[Lifecycle] = Fold()
         while True:
             async with log.presence.announce(idle, "host"):
                 logger.info("The host %s is waiting for a run of %s.", name, spec.name)
@@ -65,13 +65,13 @@ async def serve(home: Home, log: Log, name: str, recipe: Recipe, spec: GameSpec)
             await _host(home, log, run, name)
 
 
-async def _next_run(log: Log, name: str, fold: Fold[Life]) -> str:
+async def _next_run(log: Log, name: str, fold: Fold[Lifecycle]) -> str:
     async with contextlib.aclosing(
         log.batches(subjects(lane="story", kind="run.*"), fold.seq, True)
     ) as batches:
         async for batch in batches:
             for event in batch:
-                fold.feed(event, Life)
+                fold.feed(event, Lifecycle)
             for run, life in fold.views.items() if not batch else ():
                 if life.host == name and not life.finished and await is_running(log, run):
                     return run
@@ -80,9 +80,9 @@ async def _next_run(log: Log, name: str, fold: Fold[Life]) -> str:
 
 async def _host(home: Home, log: Log, run: str, name: str) -> None:
     """Keeps the game while the agent is away, so that a resume finds it as it was."""
-    async with Story(log, run, Tally, UNHURRIED).following() as story:
+    async with RoleFollower(log, run, ScorecardFold, UNHURRIED).following() as story:
         life = story.view
-        keeper = Keeper("host", home, log, run, life.run.rules)
+        keeper = RoleProcess("host", home, log, run, life.run.rules)
 
         async def note(restart: RoleRestarted) -> None:
             logger.warning("The host's process ended with code %d. Starting it again.", restart.exit_code)

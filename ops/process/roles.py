@@ -94,14 +94,14 @@ async def _agent(home: Home, log: Log, run: str, start: RunStarted) -> None:
 
 async def _host(home: Home, log: Log, run: str, start: RunStarted) -> int:
     from longplay.ops.config import launch
-    from longplay.producers.host.host import Machine, run_host
+    from longplay.producers.host.host import HostPaths, run_host
 
     if sys.platform == "win32" and start.game.pictures:
         import av  # noqa: F401 - Its DLLs may take many seconds to load, and hold up every thread meanwhile.
 
     folder = home.run_folder(run)
     recipe = launch.recall(folder, start)
-    machine = Machine(folder, home.stop_file, recipe.display)
+    machine = HostPaths(folder, home.stop_file, recipe.display)
     return 0 if await run_host(log, run, recipe.find(), machine) else GAME_LOST
 
 

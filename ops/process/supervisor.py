@@ -15,8 +15,8 @@ from longplay.ops.config.home import Home
 from longplay.ops.process import roles
 from longplay.ops.process.roles import Role
 from longplay.ops.run.define import secret_variables
-from longplay.producers.role_follower import Story
-from longplay.projections.scorecard import Tally
+from longplay.producers.role_follower import RoleFollower
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import RoleRestarted, RunFinished, StopRequested
 from longplay.schemas.rules import Rules
@@ -30,7 +30,7 @@ _FORWARDED = asyncio.subprocess.PIPE if sys.platform == "win32" else None
 logger = logging.getLogger("longplay")
 
 
-class Keeper:
+class RoleProcess:
     """One role's process, started again with back-off whenever it fails."""
 
     def __init__(self, role: Role, home: Home, log: Log, run: str, rules: Rules) -> None:
@@ -38,7 +38,7 @@ class Keeper:
         self._process: asyncio.subprocess.Process | None = None
 
     async def keep(
-        self, story: Story[Tally], note: Callable[[RoleRestarted], Awaitable[object]]
+        self, story: RoleFollower[ScorecardFold], note: Callable[[RoleRestarted], Awaitable[object]]
     ) -> RunFinished | None:
         """Returns None once the run has finished, or else the ending that this role's failure calls for."""
         life = story.view
@@ -122,14 +122,18 @@ async def _wait(process: asyncio.subprocess.Process) -> int:
 
 
 async def supervise(
-    home: Home, writer: Writer, story: Story[Tally], names: list[Role], interrupted: asyncio.Event
+    home: Home,
+    writer: Writer,
+    story: RoleFollower[ScorecardFold],
+    names: list[Role],
+    interrupted: asyncio.Event,
 ) -> None:
     """Returns when the run has finished and its processes are gone."""
     log, run = writer.log, writer.run
     life = story.view
-    keepers = [Keeper(role, home, log, run, life.run.rules) for role in names]
+    keepers = [RoleProcess(role, home, log, run, life.run.rules) for role in names]
 
-    async def keep(keeper: Keeper) -> RunFinished | None:
+    async def keep(keeper: RoleProcess) -> RunFinished | None:
         if end := await keeper.keep(story, writer.append):
             if keeper.role == "agent":
                 return life.stop or end

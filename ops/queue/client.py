@@ -12,7 +12,7 @@ from msgspec import Struct
 from longplay.broker.log import Log
 from longplay.consumers.catalog import is_running
 from longplay.ops.queue.overview import Overview, Row, overview
-from longplay.ops.queue.queue_log import Line
+from longplay.ops.queue.queue_log import QueueLog
 from longplay.ops.run import prompt_store, stop
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.schemas import events, tomlfile
@@ -54,9 +54,9 @@ async def order_for(log: Log, asked: Submission, offer: events.Offer | None) -> 
     )
 
 
-class Desk:
+class QueueClient:
     def __init__(self, log: Log, derived: Path) -> None:
-        self._log, self._line = log, Line(log, derived, "desk")
+        self._log, self._line = log, QueueLog(log, derived, "desk")
 
     async def overview(self) -> Overview:
         roles = list((await self._line.board()).workers)

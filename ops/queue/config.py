@@ -28,18 +28,18 @@ class _GameKeys(Struct):
 
 
 @dataclass(frozen=True)
-class MenuGame:
+class QueueGame:
     source: str
     seeds: tuple[int, ...]
     table: dict[str, Any]
 
 
 @dataclass(frozen=True)
-class Menu:
+class QueueConfig:
     path: Path
     caps: Caps
     models: dict[str, dict[str, Any]]
-    games: dict[str, MenuGame]
+    games: dict[str, QueueGame]
 
     @property
     def offer(self) -> Offer:
@@ -56,7 +56,7 @@ class Menu:
         return chosen
 
 
-def load(path: Path) -> Menu:
+def load(path: Path) -> QueueConfig:
     file = tomlfile.convert(settings.read_table(path), _File, str(path))
     for section, tables in (("models", file.models), ("games", file.games)):
         if not tables:
@@ -68,7 +68,7 @@ def load(path: Path) -> Menu:
                 )
     models = {name: _model(path, name, table) for name, table in file.models.items()}
     games = {name: _game(path, name, table) for name, table in file.games.items()}
-    return Menu(path.absolute(), file.caps, models, games)
+    return QueueConfig(path.absolute(), file.caps, models, games)
 
 
 def _model(path: Path, name: str, given: str | dict[str, Any]) -> dict[str, Any]:
@@ -96,7 +96,7 @@ def _require_price(chosen: settings.Settings, where: str) -> None:
             )
 
 
-def _game(path: Path, name: str, given: str | dict[str, Any]) -> MenuGame:
+def _game(path: Path, name: str, given: str | dict[str, Any]) -> QueueGame:
     where = f"{path}, [games.{name}]"
     table = {"source": name} | ({"source": given} if isinstance(given, str) else given)
     own = {key: table.pop(key) for key in _GameKeys.__struct_fields__ if key in table}
@@ -106,7 +106,7 @@ def _game(path: Path, name: str, given: str | dict[str, Any]) -> MenuGame:
     source = keys.source
     if plugins.is_file(source):
         source = str(path.absolute().parent / Path(source).expanduser())
-    return MenuGame(source, keys.seeds, table)
+    return QueueGame(source, keys.seeds, table)
 
 
 def _without(table: dict[str, Any], where: str, *keys: str) -> dict[str, Any]:

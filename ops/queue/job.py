@@ -13,15 +13,15 @@ from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
 from longplay.ops.config import plugins
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import Recipe
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process import remote_host, roles
-from longplay.ops.queue.config import Menu
+from longplay.ops.queue.config import QueueConfig
 from longplay.ops.run import define, model_limits, resume
 from longplay.ops.run import start as playing
-from longplay.ops.run.overrides import Mending
+from longplay.ops.run.overrides import ResumeOverrides
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.projections.formatting import resumption
-from longplay.projections.queue import Entry, Fate, refusal
+from longplay.projections.queue import Entry, EntryOutcome, refusal
 from longplay.replay.folding import fold
 from longplay.schemas import events
 from longplay.schemas.endings import counts
@@ -41,14 +41,14 @@ def public(reason: str) -> str:
 
 
 async def prepare(
-    home: Home, log: Log, menu: Menu, order: events.Order, begun: Fate | None = None
+    home: Home, log: Log, menu: QueueConfig, order: events.Order, begun: EntryOutcome | None = None
 ) -> playing.Prepared:
     """The run that an order means on this machine. Raises LongplayError if it cannot be played here."""
     if problem := refusal(order, menu.offer):
         raise UsageError(f"Its own file does not allow that. {problem}")
     source, chosen = menu.games[order.game].source, menu.settings_for(order)
     if begun and begun.host and begun.host == chosen.host and await remote_host.is_online(log, begun.host):
-        recipe = Recipe(source)  # That host is not idle: it keeps the game for this very run.
+        recipe = LaunchConfig(source)  # That host is not idle: it keeps the game for this very run.
         chosen = await define.fitted(chosen, begun.run.game)
         start, _ = define.plan(chosen, begun.run.game, recipe.find_if_here(), begun.run.prompt, begun.host)
         return playing.Prepared(recipe, start)
@@ -61,8 +61,8 @@ async def prepare(
     return prepared
 
 
-async def fate_of(log: Log, run: str) -> Fate:
-    return await fold(LoggedRun(log, run), Fate())
+async def fate_of(log: Log, run: str) -> EntryOutcome:
+    return await fold(LoggedRun(log, run), EntryOutcome())
 
 
 async def obstacle(log: Log, run: str) -> str | None:
@@ -71,7 +71,7 @@ async def obstacle(log: Log, run: str) -> str | None:
     return resumption(card).obstacle if card else None
 
 
-async def check_resumable(log: Log, run: str, fate: Fate, prepared: playing.Prepared) -> None:
+async def check_resumable(log: Log, run: str, fate: EntryOutcome, prepared: playing.Prepared) -> None:
     """A resumed run plays by its log, so that must say just what this machine would have written."""
     ours = _essentials(prepared.start)
     for start in (fate.run, await roles.definition(log, run)):
@@ -118,7 +118,7 @@ async def play(
             run,
             interrupted,
             max_cost=lower,
-            mend=Mending(rules.request_timeout if is_longer else None),
+            mend=ResumeOverrides(rules.request_timeout if is_longer else None),
             host=prepared.start.host or "local",
             recipe=prepared.recipe,
             reason="Its next worker's own cap is lower." if lower else "",

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from msgspec import Struct
 
 from longplay.ops.cli.output import print_table
-from longplay.projections.queue import Board, Entry, Seat, State
+from longplay.projections.queue import Entry, QueueState, State, WorkerState
 from longplay.schemas import events
 
 
@@ -47,7 +47,7 @@ class Overview(Struct, frozen=True):
     workers: list[WorkerRow]  # Those online.
 
 
-def overview(board: Board, online: Collection[str], now: int) -> Overview:
+def overview(board: QueueState, online: Collection[str], now: int) -> Overview:
     workers = {role: report for role, report in board.workers.items() if role in online}
     playing = [entry for entry in board.entries.values() if entry.state == "playing"]
     closed = [entry for entry in reversed(board.entries.values()) if entry.closed_at is not None]
@@ -61,7 +61,7 @@ def overview(board: Board, online: Collection[str], now: int) -> Overview:
     )
 
 
-def _row(board: Board, entry: Entry, workers: dict[str, events.WorkerReported]) -> Row:
+def _row(board: QueueState, entry: Entry, workers: dict[str, events.WorkerReported]) -> Row:
     note, holder = entry.detail, board.workers.get(entry.worker or "")
     if entry.state == "waiting":
         why = board.refusal(entry.order) or _unplayed(str(entry.number), entry.order, workers.values())
@@ -77,7 +77,9 @@ def _row(board: Board, entry: Entry, workers: dict[str, events.WorkerReported]) 
     )
 
 
-def _pair_row(board: Board, seat: Seat, workers: Collection[events.WorkerReported], now: int) -> PairRow:
+def _pair_row(
+    board: QueueState, seat: WorkerState, workers: Collection[events.WorkerReported], now: int
+) -> PairRow:
     pair, note = seat.pair, ""
     if board.offer:
         caps = board.offer.caps

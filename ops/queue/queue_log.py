@@ -9,8 +9,8 @@ from msgspec import Struct, field
 
 from longplay.broker import snapshots
 from longplay.broker.log import Log, Writer, subjects
-from longplay.projections.fold import Gate
-from longplay.projections.queue import Board
+from longplay.projections.fold import EpochFilter
+from longplay.projections.queue import QueueState
 from longplay.schemas.events import Body
 
 SCOPE = "_queue"
@@ -18,24 +18,24 @@ _SAVE_EVERY = 200  # Events.
 
 
 class _Snapshot(Struct):
-    board: Board = field(default_factory=Board)
-    gate: Gate = field(default_factory=Gate)
+    board: QueueState = field(default_factory=QueueState)
+    gate: EpochFilter = field(default_factory=EpochFilter)
     seq: int = 0
     id: str = ""
 
 
-class Line:
+class QueueLog:
     """Each process writes under a role of its own, so none fences out another. The fold settles races."""
 
     def __init__(self, log: Log, derived: Path, kind: str) -> None:
         self.log, self.role = log, f"{kind}_{secrets.token_hex(8)}"
-        self._path = derived / f"queue-{snapshots.edition(_Snapshot, Board.version)}.json"
+        self._path = derived / f"queue-{snapshots.edition(_Snapshot, QueueState.version)}.json"
         self._state: _Snapshot | None = None
         self._unsaved = 0
         self._writer: Writer | None = None
         self._reading, self._claiming = asyncio.Lock(), asyncio.Lock()
 
-    async def board(self) -> Board:
+    async def board(self) -> QueueState:
         """With all that is in the log now."""
         async with self._reading:
             if self._state is None:
@@ -54,7 +54,7 @@ class Line:
                 self._unsaved = 0
             return state.board
 
-    async def append(self, body: Body) -> tuple[str, Board]:
+    async def append(self, body: Body) -> tuple[str, QueueState]:
         """The event's id, and the board with it. Only the board can say whether it counted."""
         async with self._claiming:
             self._writer = self._writer or await self.log.claim(SCOPE, self.role)

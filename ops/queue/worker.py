@@ -17,9 +17,9 @@ from longplay.ops.config.home import Home
 from longplay.ops.process.supervisor import keep_server
 from longplay.ops.queue import config, job
 from longplay.ops.queue.client import Submission, now_ms, order_for
-from longplay.ops.queue.queue_log import SCOPE, Line
+from longplay.ops.queue.queue_log import SCOPE, QueueLog
 from longplay.ops.run.start import Prepared
-from longplay.projections.queue import Board, Entry, Seat
+from longplay.projections.queue import Entry, QueueState, WorkerState
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -33,9 +33,9 @@ Won = tuple[Entry, Prepared]
 class Worker:
     """`patience` is how long another worker may be silent, and how long this one leaves what failed here."""
 
-    def __init__(self, home: Home, log: Log, own: config.Menu, name: str, patience: float) -> None:
+    def __init__(self, home: Home, log: Log, own: config.QueueConfig, name: str, patience: float) -> None:
         self._home, self._log, self._name, self._patience = home, log, name, patience
-        self._line = Line(log, home.derived, "worker")
+        self._line = QueueLog(log, home.derived, "worker")
         self._menu, self._file_problem = own, ""
         self._file_stamp = own.path.stat().st_mtime_ns
         self._declined: dict[str, str] = {}
@@ -122,7 +122,7 @@ class Worker:
         self._left_until.pop(key, None)
         return bid
 
-    async def _for_entry(self, board: Board, entry: Entry) -> Bid | None:
+    async def _for_entry(self, board: QueueState, entry: Entry) -> Bid | None:
         if board.refusal(entry.order):
             return None
         if entry.run is None:
@@ -136,7 +136,7 @@ class Worker:
             await job.check_resumable(self._log, entry.run, fate, prepared)
         return events.QueueTaken(entry.number, entry.take + 1), prepared
 
-    async def _for_round(self, board: Board, seat: Seat) -> Bid | None:
+    async def _for_round(self, board: QueueState, seat: WorkerState) -> Bid | None:
         pair, offer, rounds = seat.pair, board.offer, seat.rounds
         if offer is None or board.pause(seat, offer.caps.max_cost, offer.caps, now_ms()):
             return None

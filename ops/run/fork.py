@@ -12,11 +12,11 @@ from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.run_location import locate
 from longplay.ops.config import launch, settings
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import Recipe
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run import model_limits
 from longplay.ops.run import start as playing
-from longplay.projections.agent_state import Life
-from longplay.projections.scorecard import Tally
+from longplay.projections.agent_state import Lifecycle
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import fork
 from longplay.replay.archive import archived
 from longplay.replay.folding import fold
@@ -40,7 +40,7 @@ async def prepare_fork(
 ) -> playing.Prepared:
     """All that `flags` do not change is the parent's. A parent from elsewhere needs `game` and a model."""
     source = LoggedRun(log, run) if isinstance(run, str) else run
-    parent, flags = (await fold(source, Life())).run, flags or {}
+    parent, flags = (await fold(source, Lifecycle())).run, flags or {}
     await _refuse_if_damaged(source)
     parent.refuse_if_imported(source.run, "forked")
     folder = home.run_folder(source.run)
@@ -51,7 +51,7 @@ async def prepare_fork(
             f"Add --model, and --game {parent.game.name} (or the game's file)."
         )
     point = await fork.checkpoint_for(source, turn)
-    recipe = Recipe(game) if game else launch.recall(folder, parent)
+    recipe = LaunchConfig(game) if game else launch.recall(folder, parent)
     chosen = settings.from_table(_settings_of(parent, recipe, flags), flags, "Settings", Path())
     chosen = model_limits.for_a_fork(chosen, parent)
     chosen = replace(chosen, rules=rule_precedence.for_a_fork(parent, chosen.model, chosen.rules))
@@ -77,7 +77,7 @@ async def rest_of_opening(home: Home, log: Log, run: str, start: events.RunStart
     if (source := await locate(log, archived(home.archive), name)) is None:
         raise UsageError(f"{cause}, which is not here. Import {name}, or fork it again.")
     await _refuse_if_damaged(source)
-    parent, point = (await fold(source, Life())).run, await fork.checkpoint_for(source, turn)
+    parent, point = (await fold(source, Lifecycle())).run, await fork.checkpoint_for(source, turn)
     ours, theirs = ((one.game.build, one.scenario.name, one.seed) for one in (start, parent))
     if ours != theirs or point.turn != turn:
         raise UsageError(f"{cause}, and the run of that name here is another. Fork it again.")
@@ -92,7 +92,7 @@ def _blobs_in(*bodies: events.Body) -> set[Blob]:
 
 
 async def _refuse_if_damaged(source: Source) -> None:
-    if problem := (await fold(source, Tally())).integrity.problem:
+    if problem := (await fold(source, ScorecardFold())).integrity.problem:
         raise UsageError(f"Run {source.run} cannot be forked. {problem} Fork an export that is whole.")
 
 
@@ -110,7 +110,7 @@ def _require_budget(rules: Rules, parents: Rules, point: fork.Checkpoint) -> Non
         )
 
 
-def _settings_of(parent: events.RunStarted, recipe: Recipe, flags: dict[str, Any]) -> dict[str, Any]:
+def _settings_of(parent: events.RunStarted, recipe: LaunchConfig, flags: dict[str, Any]) -> dict[str, Any]:
     """Another model starts from its own defaults, not from the parent's address and prices."""
     table: dict[str, Any] = {
         "scenario": parent.scenario.name,

@@ -13,7 +13,7 @@ from longplay.schemas.model import ModelSettings
 _MOST_TOKENS = 10**12
 
 
-class Mending(Struct, frozen=True):
+class ResumeOverrides(Struct, frozen=True):
     """What a person asks for. It applies to the model and to its fallback."""
 
     request_timeout: float | None = None
@@ -29,7 +29,7 @@ class Mending(Struct, frozen=True):
                 raise UsageError(f"{flag} must be a number of tokens above 0, and up to 1e12.")
 
 
-async def changes(start: events.RunStarted, asked: Mending) -> events.RunResumed:
+async def changes(start: events.RunStarted, asked: ResumeOverrides) -> events.RunResumed:
     """What really changes, as an event's fields. Raises UsageError if the run could not be played so."""
     models = [model for model in (start.model, start.fallback) if model and model.is_model]
     timeout, context, output = asked.request_timeout, asked.context_tokens, asked.max_output_tokens

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from longplay.broker.log import Log, RoleTakenError, subjects
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
-from longplay.projections.fold import Gate
+from longplay.projections.fold import EpochFilter
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Body, Prompt, PromptArchived, PromptSaved
 
@@ -16,7 +16,7 @@ SCOPE = "_prompts"
 
 
 @dataclass
-class Shelf:
+class PromptStore:
     versions: dict[str, list[Prompt]] = field(default_factory=dict)
     archived: set[str] = field(default_factory=set)
     events: set[str] = field(default_factory=set)
@@ -45,9 +45,9 @@ class Shelf:
         )
 
 
-async def read(log: Log) -> Shelf:
-    shelf = Shelf()
-    for event in filter(Gate().admits, await log.read(subjects(SCOPE))):
+async def read(log: Log) -> PromptStore:
+    shelf = PromptStore()
+    for event in filter(EpochFilter().admits, await log.read(subjects(SCOPE))):
         shelf.events.add(event.id)
         match event.data:
             case PromptSaved(prompt=prompt):
@@ -67,7 +67,7 @@ async def save(log: Log, name: str, text: str) -> Prompt:
     if not text.strip():
         raise UsageError("The prompt is empty. Write it into the file first.")
 
-    def change(shelf: Shelf) -> Body | None:
+    def change(shelf: PromptStore) -> Body | None:
         versions = shelf.versions.get(name, [])
         unchanged = versions and versions[-1].text == text and name not in shelf.archived
         number = max((prompt.version or 0 for prompt in versions), default=0) + 1
@@ -84,7 +84,7 @@ async def archive(log: Log, name: str) -> None:
     await _edit(log, lambda shelf: None if name in shelf.archived else PromptArchived(name))
 
 
-async def _edit(log: Log, change: Callable[[Shelf], Body | None]) -> Shelf:
+async def _edit(log: Log, change: Callable[[PromptStore], Body | None]) -> PromptStore:
     """A rival's claim fences out our event, so two editors never make the same version. The loser retries."""
     while True:
         try:

@@ -13,19 +13,19 @@ from longplay.consumers.run_location import locate, why_absent
 from longplay.ops.cli.output import warn_of_no_cap
 from longplay.ops.config import launch
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import Recipe
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process import remote_host, roles
 from longplay.ops.run import define, fork, overrides
-from longplay.ops.run.overrides import Mending
+from longplay.ops.run.overrides import ResumeOverrides
 from longplay.ops.run.start import require_room, see_through
 from longplay.ops.series.manual_runs import within_series
 from longplay.producers.agent.model_caller import Limits
 from longplay.producers.agent.state import Views
 from longplay.producers.host.tool_runner import describe
-from longplay.producers.role_follower import Story
-from longplay.projections.agent_state import Progress
+from longplay.producers.role_follower import RoleFollower
+from longplay.projections.agent_state import AgentState
 from longplay.projections.formatting import resumption
-from longplay.projections.scorecard import Scorecard, Tally
+from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.replay import archive
 from longplay.schemas import events
 from longplay.schemas.envelope import check_run_id
@@ -41,9 +41,9 @@ async def resume_run(
     quiet: bool = True,
     *,
     max_cost: float | None = None,
-    mend: Mending = Mending(),  # noqa: B008 - It is frozen.
+    mend: ResumeOverrides = ResumeOverrides(),  # noqa: B008 - It is frozen.
     host: str | None = None,
-    recipe: Recipe | None = None,
+    recipe: LaunchConfig | None = None,
     display: str | None = None,
     reason: str = "",
     by_series: bool = False,
@@ -54,7 +54,7 @@ async def resume_run(
     """
     await _require_in_broker(home, log, check_run_id(run))
     start = await roles.definition(log, run)
-    progress = (await Story(log, run, Views).so_far()).progress
+    progress = (await RoleFollower(log, run, Views).so_far()).progress
     Limits(max_cost).check()
     mend.check()
     await _check_resumable(log, run, progress, host)
@@ -97,7 +97,7 @@ async def _require_in_broker(home: Home, log: Log, run: str) -> None:
         raise UsageError(f"Run {run} is archived. Bring it back first, with `longplay import {file}`.")
 
 
-def _recipe_for(home: Home, run: str, start: events.RunStarted, recipe: Recipe | None) -> Recipe:
+def _recipe_for(home: Home, run: str, start: events.RunStarted, recipe: LaunchConfig | None) -> LaunchConfig:
     folder = home.run_folder(run)
     if recipe is None and not launch.is_saved(folder):
         # Its settings would run a program, or send a key to an address, that somebody else chose.
@@ -111,7 +111,9 @@ def _recipe_for(home: Home, run: str, start: events.RunStarted, recipe: Recipe |
     return recipe or launch.recall(folder, start)
 
 
-async def _game_at(log: Log, run: str, progress: Progress, host: str | None, chosen: Recipe) -> GameSpec:
+async def _game_at(
+    log: Log, run: str, progress: AgentState, host: str | None, chosen: LaunchConfig
+) -> GameSpec:
     """The game as its host will offer it. Raises if that host cannot play the run."""
     spec = progress.run.game
     if host:
@@ -125,7 +127,7 @@ async def _game_at(log: Log, run: str, progress: Progress, host: str | None, cho
 
 async def scorecard_now(log: Log, run: str) -> Scorecard | None:
     """Of a run that nothing plays. The log cannot say whether a host still keeps its game, so this asks."""
-    tally = await Story(log, run, Tally).so_far()
+    tally = await RoleFollower(log, run, ScorecardFold).so_far()
     if (card := tally.result(interrupted=True)) is None or not tally.needs_its_game:
         return card
     kept = tally.game_open and not tally.finished and await log.presence.alive(run, "host")
@@ -139,16 +141,16 @@ async def _refuse_if_impossible(log: Log, run: str) -> None:
         raise UsageError(f"{obstacle} Start a new one with `longplay {'series' if card.series else 'run'}`.")
 
 
-async def _check_resumable(log: Log, run: str, progress: Progress, host: str | None) -> None:
+async def _check_resumable(log: Log, run: str, progress: AgentState, host: str | None) -> None:
     if not progress.complete and await is_running(log, run):  # A complete one may still be debriefed.
         raise UsageError(f"Run {run} is still running. Stop it first with `longplay stop {run}`.")
     await _refuse_if_impossible(log, run)
     moved = host not in (None, progress.host or "local")
-    if moved and (await Story(log, run, Tally).so_far()).needs_its_game:
+    if moved and (await RoleFollower(log, run, ScorecardFold).so_far()).needs_its_game:
         raise UsageError(f"The game of run {run} cannot be restored on another host. Remove --host.")
 
 
-def _check_cap(run: str, progress: Progress, max_cost: float | None) -> None:
+def _check_cap(run: str, progress: AgentState, max_cost: float | None) -> None:
     if (cap := max_cost or progress.max_cost) and progress.spent >= cap:
         raise UsageError(
             f"Run {run} has spent up to ${progress.spent:.4f} of its ${cap:g}. "

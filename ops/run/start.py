@@ -18,7 +18,7 @@ from longplay.broker.system.tasks import first
 from longplay.consumers.run_location import archive_notes, has_start, unfinished_import
 from longplay.ops.cli.progress import show_progress
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import Recipe
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.config.settings import Settings
 from longplay.ops.process import remote_host, signals
 from longplay.ops.process.roles import Role
@@ -29,9 +29,9 @@ from longplay.producers.agent.agent import run_agent
 from longplay.producers.agent.person import Person
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.producers.host.tool_runner import describe
-from longplay.producers.role_follower import UNHURRIED, Story
+from longplay.producers.role_follower import UNHURRIED, RoleFollower
 from longplay.producers.watchdogs.watchdog import store_problem
-from longplay.projections.scorecard import Scorecard, Tally
+from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.replay import archive
 from longplay.schemas import events
 from longplay.schemas.envelope import check_run_id
@@ -42,7 +42,7 @@ from longplay.schemas.errors import LongplayError, UsageError
 class Prepared:
     """A run that has passed every check, of which nothing is stored yet."""
 
-    recipe: Recipe
+    recipe: LaunchConfig
     start: events.RunStarted
     blobs: Sequence[bytes] = ()
     inherited: Sequence[events.Body] = ()  # What a fork takes from its parent.
@@ -56,7 +56,7 @@ async def prepare(
     playbook: str = "",
     parent: events.RunStarted | None = None,
 ) -> Prepared:
-    recipe = Recipe(reference, settings.game, settings.display)
+    recipe = LaunchConfig(reference, settings.game, settings.display)
     game = recipe.find_if_here()
     name = game.name if game else reference
     host = settings.host or (name if await remote_host.is_online(log, name) else "local")
@@ -106,7 +106,9 @@ async def start_run(
 
 
 @contextlib.asynccontextmanager
-async def _opening(home: Home, log: Log, run: str, recipe: Recipe, reuse_id: bool) -> AsyncIterator[Writer]:
+async def _opening(
+    home: Home, log: Log, run: str, recipe: LaunchConfig, reuse_id: bool
+) -> AsyncIterator[Writer]:
     """Becomes the supervisor of a new run."""
     taken = UsageError(f"A run called {run} exists. Choose another --run-id.")
     claimed = await log.last_claim(run, "supervisor") if reuse_id else 0
@@ -162,7 +164,7 @@ async def see_through(
             await run_agent(log, run, lambda model: Person(model.name, start.game, interrupted.set))
         await asyncio.Future()
 
-    async with Story(log, run, Tally, UNHURRIED).following() as story:
+    async with RoleFollower(log, run, ScorecardFold, UNHURRIED).following() as story:
         ticker = asyncio.create_task(asyncio.sleep(0) if quiet or person else show_progress(log, story))
         try:
             names = [role for role in wanted if wanted[role]]

@@ -6,9 +6,9 @@ import contextlib
 from longplay.broker.log import Log, RoleTakenError
 from longplay.consumers.catalog import is_running
 from longplay.ops.process import roles
-from longplay.producers.role_follower import Story
-from longplay.projections.queue import Fate
-from longplay.projections.scorecard import Tally
+from longplay.producers.role_follower import RoleFollower
+from longplay.projections.queue import EntryOutcome
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.endings import counts
 from longplay.schemas.envelope import check_run_id
@@ -22,7 +22,7 @@ _SILENT_LOOKS = 5  # In a row. Roles take a moment to reconnect to a broker that
 async def stop_run(log: Log, run: str, reason: str) -> events.RunFinished:
     """Asks the run to end, and waits. A run that has no process left is ended here, as killed."""
     await roles.definition(log, check_run_id(run))
-    async with Story(log, run, Tally).following() as story:
+    async with RoleFollower(log, run, ScorecardFold).following() as story:
         life, silent_looks, asked = story.view, 0, False
         while not life.finished:
             running = await is_running(log, run)
@@ -38,7 +38,7 @@ async def stop_run(log: Log, run: str, reason: str) -> events.RunFinished:
         return life.finished
 
 
-async def _request_stop(log: Log, run: str, story: Story[Tally], reason: str) -> None:
+async def _request_stop(log: Log, run: str, story: RoleFollower[ScorecardFold], reason: str) -> None:
     if await _needs_request(log, run, story.view):
         writer = await log.claim(run, "operator")
         await story.catch_up()  # A rival's request counts only if it came before this claim.
@@ -46,7 +46,7 @@ async def _request_stop(log: Log, run: str, story: Story[Tally], reason: str) ->
             await story.record(writer, events.StopRequested(reason))
 
 
-async def _needs_request(log: Log, run: str, life: Tally) -> bool:
+async def _needs_request(log: Log, run: str, life: ScorecardFold) -> bool:
     """A run that is ending already needs one only to keep the queue from resuming it."""
     if life.finished:
         return False
@@ -54,10 +54,10 @@ async def _needs_request(log: Log, run: str, life: Tally) -> bool:
         return True
     if counts(life.stop.ending):
         return False
-    return not (await Story(log, run, Fate).so_far()).by_person
+    return not (await RoleFollower(log, run, EntryOutcome).so_far()).by_person
 
 
-async def _record_death(log: Log, run: str, story: Story[Tally]) -> None:
+async def _record_death(log: Log, run: str, story: RoleFollower[ScorecardFold]) -> None:
     """With the ending that its scorecard has shown since, whatever ending had been asked for."""
     writer = await log.claim(run, "operator")
     if await is_running(log, run):  # It has just been resumed.

@@ -14,7 +14,7 @@ from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.run import define, model_limits
 from longplay.ops.run import start as playing
 from longplay.ops.series.file import IDLE, MAX_LINES, SeriesFile, as_baseline, without_folders
-from longplay.ops.series.series_log import Journal
+from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.models import baseline
 from longplay.projections import benchmark
 from longplay.projections.schedule import interleave
@@ -27,7 +27,7 @@ Cell = tuple[str, str, str]  # A label, a prompt and a scenario.
 
 
 @dataclass(frozen=True)
-class Lineup:
+class PlannedSeries:
     """A series that has passed every check."""
 
     file: SeriesFile
@@ -92,7 +92,7 @@ def _shown(value: Any) -> str:
     return "not set" if value is None else one_line(msgspec.json.encode(value).decode(), 120)
 
 
-async def line_up(log: Log, file: SeriesFile) -> Lineup:
+async def line_up(log: Log, file: SeriesFile) -> PlannedSeries:
     keys, contenders = file.keys, dict(file.contenders)
     label, usual = next(iter(contenders.items()))
     first = await _check(log, file, label, usual, (keys.prompts or [None])[0], (keys.scenarios or [None])[0])
@@ -109,7 +109,7 @@ async def line_up(log: Log, file: SeriesFile) -> Lineup:
             contenders[IDLE] = as_baseline(usual, IDLE)
     scenarios = keys.scenarios or tuple(one.name for one in spec.scenarios[: None if keys.campaign else 1])
     cells: dict[Cell, tuple[Settings, RunStarted]] = {}
-    begun = (await Journal(log, file.name).read()).series
+    begun = (await SeriesLog(log, file.name).read()).series
     for label, scenario in itertools.product(contenders, scenarios):
         chosen = contenders[label]
         if begun.started and "wording" not in begun.definition.benchmark:
@@ -132,7 +132,7 @@ async def line_up(log: Log, file: SeriesFile) -> Lineup:
     hashes = [benchmark.parts(cells[cell][1]) for cell in sorted(cells)]
     parts = {part: _digest([one[part] for one in hashes]) for part in hashes[0]}
     order, terms = interleave(lines, keys.order_seed), _terms(file, cells, scenarios)
-    return Lineup(file, SeriesDefinition(spec.name, order, terms, parts, keys.campaign), cells)
+    return PlannedSeries(file, SeriesDefinition(spec.name, order, terms, parts, keys.campaign), cells)
 
 
 def _unset_budgets(spec: GameSpec, scenario: str) -> dict[str, None]:

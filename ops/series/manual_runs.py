@@ -5,9 +5,9 @@ from collections.abc import AsyncIterator
 
 from longplay.broker.log import Log
 from longplay.ops.config.home import Home
-from longplay.ops.series.series_log import Journal
+from longplay.ops.series.series_log import SeriesLog
 from longplay.projections import schedule
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.projections.formatting import money
 from longplay.projections.series import Series
 from longplay.schemas.errors import UsageError
@@ -15,14 +15,14 @@ from longplay.schemas.errors import UsageError
 
 @contextlib.asynccontextmanager
 async def within_series(
-    home: Home, log: Log, run: str, progress: Progress, max_cost: float | None
+    home: Home, log: Log, run: str, progress: AgentState, max_cost: float | None
 ) -> AsyncIterator[float | None]:
     """Yields the new cap for the run, or None if its own holds. Meanwhile its series cannot be played.
 
     A run of no series, or of one that this broker does not have, gets `max_cost` as it is.
     """
     place = progress.run.series
-    journal = await Journal(log, place.series).read() if place else None
+    journal = await SeriesLog(log, place.series).read() if place else None
     if journal is None or run not in journal.series.tries:
         yield max_cost
         return
@@ -38,7 +38,7 @@ async def within_series(
         yield cap
 
 
-def _cap(series: Series, name: str, run: str, progress: Progress, asked: float | None) -> float | None:
+def _cap(series: Series, name: str, run: str, progress: AgentState, asked: float | None) -> float | None:
     if (most := schedule.most_for(series, run)) is None:
         return asked
     if progress.spent >= most or (asked or 0) > most:

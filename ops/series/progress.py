@@ -8,26 +8,26 @@ from rich.live import Live
 from rich.text import Text
 
 from longplay.ops.cli.progress import progress_console
-from longplay.ops.series.series_log import Journal
+from longplay.ops.series.series_log import SeriesLog
 from longplay.ops.series.summary import result_of, title_of
-from longplay.producers.role_follower import UNHURRIED, Story
+from longplay.producers.role_follower import UNHURRIED, RoleFollower
 from longplay.projections import schedule
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.projections.formatting import money, number
 from longplay.schemas.text import one_line
 
 
-class Ticker:
-    def __init__(self, journal: Journal, quiet: bool) -> None:
+class SeriesProgress:
+    def __init__(self, journal: SeriesLog, quiet: bool) -> None:
         self._log, self._series = journal.log, journal.series
         self._console = progress_console(quiet)
         self._live = self._console.is_terminal and not quiet
-        self._views: dict[str, Progress] = {}
+        self._views: dict[str, AgentState] = {}
 
     def say(self, text: str, style: str = "") -> None:
         self._console.print(Text(one_line(text), style))
 
-    def launched(self, run: str, step: schedule.Step) -> None:
+    def launched(self, run: str, step: schedule.NextAction) -> None:
         verb = "goes on" if step.resumes else "starts"
         share = f", with up to {money(step.allowance)}" if step.allowance else ""
         self.say(f"{run} {verb}: {title_of(self._series.outing(run))}{share}", "dim")
@@ -51,7 +51,7 @@ class Ticker:
         if not self._live:
             yield
             return
-        async with Story(self._log, run, Progress, UNHURRIED).following() as story:
+        async with RoleFollower(self._log, run, AgentState, UNHURRIED).following() as story:
             self._views[run] = story.view
             try:
                 yield
@@ -69,7 +69,7 @@ class Ticker:
         await asyncio.Future()
 
 
-def _standing(view: Progress) -> str:
+def _standing(view: AgentState) -> str:
     if not (view.start and view.standing):
         return "starting the game"
     score = number(view.start.scenario.score.of(view.standing.stats))

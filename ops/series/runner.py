@@ -11,19 +11,19 @@ from longplay.broker.source import LoggedRun
 from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import Recipe
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process import remote_host
 from longplay.ops.run import debrief, fork, resume, start
-from longplay.ops.run.overrides import Mending
-from longplay.ops.series.definition import Lineup
-from longplay.ops.series.progress import Ticker
-from longplay.ops.series.series_log import Journal
+from longplay.ops.run.overrides import ResumeOverrides
+from longplay.ops.series.definition import PlannedSeries
+from longplay.ops.series.progress import SeriesProgress
+from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.agent.model_caller import Limits
 from longplay.projections import benchmark, schedule
-from longplay.projections.agent_state import Life, Progress
+from longplay.projections.agent_state import AgentState, Lifecycle
 from longplay.projections.formatting import resumption
-from longplay.projections.schedule import Step
-from longplay.projections.scorecard import Tally
+from longplay.projections.schedule import NextAction
+from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import entry, is_void
 from longplay.replay import archive
 from longplay.replay.folding import fold
@@ -37,7 +37,12 @@ _HOST_SECONDS = 120
 
 class Runner:
     def __init__(
-        self, home: Home, journal: Journal, lineup: Lineup, interrupted: asyncio.Event, ticker: Ticker
+        self,
+        home: Home,
+        journal: SeriesLog,
+        lineup: PlannedSeries,
+        interrupted: asyncio.Event,
+        ticker: SeriesProgress,
     ) -> None:
         self._home, self._journal, self._lineup = home, journal, lineup
         self._log, self._series = journal.log, journal.series
@@ -100,7 +105,7 @@ class Runner:
     async def _exists(self, run: str) -> bool:
         return bool(await self._log.last(subjects(run, "story", kind=events.RunStarted.kind)))
 
-    async def _launch(self, step: Step) -> str:
+    async def _launch(self, step: NextAction) -> str:
         run = step.resumes or await self._new_id()
         await self._journal.record(
             events.SeriesLaunched(
@@ -118,7 +123,7 @@ class Runner:
                 return run
         raise AssertionError("There is always a further number.")
 
-    async def _attend(self, run: str, step: Step) -> None:
+    async def _attend(self, run: str, step: NextAction) -> None:
         """An error here ends no other run. It only keeps new ones from being launched."""
         playbook = None
         try:
@@ -131,7 +136,7 @@ class Runner:
             self._ticker.say(str(self._errors[-1]), "red")
         await self._collect(run, playbook)
 
-    async def _start(self, run: str, step: Step) -> None:
+    async def _start(self, run: str, step: NextAction) -> None:
         line = self._series.definition.order[step.line]
         chosen, checked = self._lineup.cells[line.model, line.prompt, step.scenario]
         place = events.Membership(self._journal.name, entry(line, step.scenario), step.episode, step.attempt)
@@ -159,7 +164,7 @@ class Runner:
         if not self._interrupted.is_set():
             await start.start_run(self._home, self._log, prepared, run, self._interrupted)
 
-    async def _resume(self, run: str, step: Step) -> None:
+    async def _resume(self, run: str, step: NextAction) -> None:
         line = self._series.definition.order[step.line]
         chosen, _ = self._lineup.cells[line.model, line.prompt, step.scenario]
         dry = self._series.tries[run].result.ending == "cost_cap"
@@ -169,9 +174,9 @@ class Runner:
             run,
             self._interrupted,
             max_cost=step.allowance,
-            mend=Mending(self._series.limits.request_timeout),
+            mend=ResumeOverrides(self._series.limits.request_timeout),
             host=chosen.host,
-            recipe=Recipe(self._lineup.file.game, chosen.game, chosen.display),
+            recipe=LaunchConfig(self._lineup.file.game, chosen.game, chosen.display),
             reason="Its series gave it more of the cap." if dry else "Its series went on.",
             by_series=True,
         )
@@ -186,23 +191,23 @@ class Runner:
                         return
                     await asyncio.sleep(0.2)
 
-    async def _debrief(self, run: str, step: Step) -> str | None:
+    async def _debrief(self, run: str, step: NextAction) -> str | None:
         """The playbook, or None if the run or its debrief has some way to go."""
         source = LoggedRun(self._log, run)
-        end = (await fold(source, Life())).finished
+        end = (await fold(source, Lifecycle())).finished
         if not (end and counts(end.ending)) or self._interrupted.is_set():
             return None
         limits = Limits(step.allowance, self._series.limits.request_timeout)
         try:
             return await first(debrief.debrief(self._log, run, limits), self._interruption())
         except LongplayError:
-            if step.allowance and (await fold(source, Progress())).spent >= step.allowance:
+            if step.allowance and (await fold(source, AgentState())).spent >= step.allowance:
                 return None  # The schedule gives it more, if there is more.
             raise
 
     async def _collect(self, run: str, playbook: str | None = None) -> None:
         known, source = self._series.tries[run], LoggedRun(self._log, run)
-        progress, card = await fold(source, Progress()), (await fold(source, Tally())).result()
+        progress, card = await fold(source, AgentState()), (await fold(source, ScorecardFold())).result()
         if card is None:  # It never began, or else somebody has removed it.
             if known.result == events.SeriesCollected(run):
                 await self._journal.record(events.SeriesWithdrew(run))

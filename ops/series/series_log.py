@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.consumers.catalog import scorecards
 from longplay.ops.config.home import Home
-from longplay.projections.fold import Gate
+from longplay.projections.fold import EpochFilter
 from longplay.projections.series import Series, Summary
 from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError, unknown
@@ -33,22 +33,22 @@ async def names(log: Log) -> list[str]:
 
 
 async def lookup(home: Home, log: Log, name: str) -> Summary:
-    if not (journal := await Journal(log, name).read()).series.started:
+    if not (journal := await SeriesLog(log, name).read()).series.started:
         raise unknown("series", name, await names(log))
     await journal.take_account(home)
     return journal.series.summary(name)
 
 
-class Journal:
+class SeriesLog:
     """Its owner changes `series` only by reading the log, so a new process finds what the last one knew."""
 
     def __init__(self, log: Log, name: str) -> None:
         self.log, self.name, self.series = log, name, Series()
-        self._scope, self._gate, self._seq = scope(name), Gate(), 0
+        self._scope, self._gate, self._seq = scope(name), EpochFilter(), 0
         self._writer: Writer | None = None
         self._lock = asyncio.Lock()
 
-    async def read(self) -> "Journal":
+    async def read(self) -> "SeriesLog":
         story = await self.log.read(subjects(self._scope), self._seq)
         if any(isinstance(event.data, RunDamaged) for event in story):
             raise UsageError(

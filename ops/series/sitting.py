@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from longplay.broker.system.tasks import first
 from longplay.ops.cli.output import warn_of_no_cap
 from longplay.ops.config.home import Home
-from longplay.ops.series.definition import Lineup
-from longplay.ops.series.progress import Ticker
+from longplay.ops.series.definition import PlannedSeries
+from longplay.ops.series.progress import SeriesProgress
 from longplay.ops.series.runner import Runner
-from longplay.ops.series.series_log import Journal
+from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.agent.model_caller import Limits
 from longplay.projections import schedule
 from longplay.projections.series import Series
@@ -21,7 +21,7 @@ from longplay.schemas.errors import UsageError
 
 def opening(
     series: Series,
-    lineup: Lineup,
+    lineup: PlannedSeries,
     rollback: str | None,
     reason: str | None,
     request_timeout: float | None = None,
@@ -71,14 +71,14 @@ def _chosen_save(series: Series, rollback: str) -> events.Parent:
 
 async def sit(
     home: Home,
-    journal: Journal,
-    lineup: Lineup,
+    journal: SeriesLog,
+    lineup: PlannedSeries,
     bodies: list[events.Body],
     interrupted: asyncio.Event,
     quiet: bool,
 ) -> str | None:
     """Plays as far as it can, and returns why the series is not finished."""
-    ticker = Ticker(journal, quiet)
+    ticker = SeriesProgress(journal, quiet)
     async with journal.owning():
         for body in bodies:
             await journal.record(body)

@@ -8,10 +8,10 @@ from typing import Any
 from longplay.ops.cli.output import print_table
 from longplay.projections import schedule
 from longplay.projections.formatting import money, number
-from longplay.projections.series import Outing, Series
+from longplay.projections.series import Series, SeriesRun
 
 
-def title_of(outing: Outing) -> str:
+def title_of(outing: SeriesRun) -> str:
     parts = [outing.model, f"prompt {outing.prompt}" * (outing.prompt != "default"), outing.scenario]
     parts += [
         f"seed {outing.seed}" * (outing.seed is not None),
@@ -21,7 +21,7 @@ def title_of(outing: Outing) -> str:
     return ", ".join(filter(None, [*parts, f"attempt {outing.attempt}" * (outing.attempt > 1)]))
 
 
-def result_of(outing: Outing) -> str:
+def result_of(outing: SeriesRun) -> str:
     if not outing.counts:
         return f"did not finish: {outing.ending or 'interrupted'}"
     verb = {True: "won", False: "lost", None: "ended"}[outing.won]
@@ -72,7 +72,7 @@ def print_preview(name: str, series: Series) -> None:
 
 
 def print_summary(name: str, series: Series) -> None:
-    groups: dict[tuple[str, str, str], list[Outing]] = defaultdict(list)
+    groups: dict[tuple[str, str, str], list[SeriesRun]] = defaultdict(list)
     for outing in map(series.outing, series.tries):
         groups[outing.scenario, outing.model, outing.prompt].append(outing)
     levels = list(series.definition.settings["scenarios"])
@@ -94,7 +94,7 @@ def print_summary(name: str, series: Series) -> None:
     sys.stdout.flush()
 
 
-def _figures(outings: list[Outing]) -> tuple[Any, ...]:
+def _figures(outings: list[SeriesRun]) -> tuple[Any, ...]:
     counted = [one for one in outings if one.counts]
     scores = [one.score for one in counted if one.score is not None]
     decided = [one.won for one in counted if one.won is not None]

@@ -12,11 +12,11 @@ from longplay.broker.system.tasks import first
 from longplay.producers.agent import context_budget, prompts, turns
 from longplay.producers.agent.attempts import Model, Question
 from longplay.producers.agent.memory import remember
-from longplay.producers.agent.model_caller import Asker, Limits
-from longplay.producers.agent.state import Mind, Views
+from longplay.producers.agent.model_caller import Limits, ModelCaller
+from longplay.producers.agent.state import AgentLog, Views
 from longplay.producers.models.baseline import Baseline
 from longplay.producers.models.provider import Provider
-from longplay.producers.role_follower import Story
+from longplay.producers.role_follower import RoleFollower
 from longplay.schemas import events
 from longplay.schemas.endings import counts
 from longplay.schemas.events import RunFinished, Settle
@@ -34,14 +34,14 @@ async def run_agent(log: Log, run: str, provider_for: Callable[[ModelSettings], 
 @contextlib.asynccontextmanager
 async def asking(
     log: Log, run: str, provider_for: Callable[[ModelSettings], Provider], limits: Limits
-) -> AsyncIterator[tuple[Mind, Asker]]:
+) -> AsyncIterator[tuple[AgentLog, ModelCaller]]:
     """Takes the role of the run's agent."""
     if await log.presence.alive(run, "agent"):
         raise RoleTakenError(f"Run {run} already has an agent. Stop that one first.")
     async with contextlib.AsyncExitStack() as stack:
         await stack.enter_async_context(log.presence.announce(run, "agent"))
         writer = await log.claim(run, "agent")
-        mind = Mind(await stack.enter_async_context(Story(log, run, Views).following()), writer)
+        mind = AgentLog(await stack.enter_async_context(RoleFollower(log, run, Views).following()), writer)
 
         def model(settings: ModelSettings, is_fallback: bool = False) -> Model:
             provider = provider_for(settings)
@@ -53,11 +53,11 @@ async def asking(
 
         start = mind.progress.run
         spare = model(start.fallback, True) if start.fallback and not mind.progress.finished else None
-        yield mind, Asker(mind, model(start.model), spare, limits)
+        yield mind, ModelCaller(mind, model(start.model), spare, limits)
 
 
 class Agent:
-    def __init__(self, mind: Mind, asker: Asker) -> None:
+    def __init__(self, mind: AgentLog, asker: ModelCaller) -> None:
         self._mind, self._asker = mind, asker
         self._progress, self._rules = mind.progress, mind.context.rules
 

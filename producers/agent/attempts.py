@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from msgspec.structs import replace
 
 from longplay.producers.agent import context_budget
-from longplay.producers.agent.state import Mind
+from longplay.producers.agent.state import AgentLog
 from longplay.producers.agent.text_tool_calls import mend
 from longplay.producers.models.provider import Body, Provider, ProviderError
 from longplay.projections.context import Context
@@ -45,7 +45,7 @@ class Question:
 class Sender:
     """`request_timeout` replaces the run's own."""
 
-    def __init__(self, mind: Mind, request_timeout: float | None) -> None:
+    def __init__(self, mind: AgentLog, request_timeout: float | None) -> None:
         self._mind, self._request_timeout = mind, request_timeout
         self._images: dict[str, bytes] = {}
 

@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Iterator
 
 from longplay.producers.agent import prompts
-from longplay.projections.capacity import Room
+from longplay.projections.capacity import ContextLimit
 from longplay.projections.context import PREPARATION_SHARE, Context
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
@@ -63,7 +63,7 @@ def pruning_before_a_handoff(context: Context) -> events.ContextPruned | None:
     return None if wants_handoff(context.after([("prune", keep)])) else events.ContextPruned(keep)
 
 
-def cuts(context: Context, memory: events.Memory, ask: str, room: Room) -> Iterator[Cut]:
+def cuts(context: Context, memory: events.Memory, ask: str, room: ContextLimit) -> Iterator[Cut]:
     """Changes that shrink the context, mildest first. Each must be applied before the next is taken."""
     rules, history = context.rules, context.history
 
@@ -88,7 +88,7 @@ def cuts(context: Context, memory: events.Memory, ask: str, room: Room) -> Itera
 
 
 def eviction(
-    context: Context, memory: events.Memory, share: float, room: Room, ask: str = ""
+    context: Context, memory: events.Memory, share: float, room: ContextLimit, ask: str = ""
 ) -> events.ContextEvicted:
     """Down to a share of the limits, so that many requests can again extend each other and hit the cache."""
     rules, note = context.rules, prompts.after_eviction(memory)
@@ -101,7 +101,7 @@ def eviction(
     return events.ContextEvicted(note, max(1, keep))
 
 
-def probe_within(context: Context, ask: str, room: Room) -> events.Probe:
+def probe_within(context: Context, ask: str, room: ContextLimit) -> events.Probe:
     """The request that the cuts for this room would leave. The context itself stays as it is."""
     return events.Probe(_shortening(context, events.Memory(), ask, room, note="").cuts)
 
@@ -113,7 +113,7 @@ def shortening_for_fallback(context: Context, memory: events.Memory, ask: str) -
 
 
 def _shortening(
-    context: Context, memory: events.Memory, ask: str, room: Room, note: str
+    context: Context, memory: events.Memory, ask: str, room: ContextLimit, note: str
 ) -> events.Shortening:
     trial = context.after([])
     made: list[tuple[events.CutKind, int]] = []

@@ -6,11 +6,11 @@ from longplay.broker.log import Log
 from longplay.producers.agent import prompts
 from longplay.producers.agent.agent import asking
 from longplay.producers.agent.attempts import Question
-from longplay.producers.agent.model_caller import Asker, Limits
-from longplay.producers.agent.state import Mind
+from longplay.producers.agent.model_caller import Limits, ModelCaller
+from longplay.producers.agent.state import AgentLog
 from longplay.producers.models.provider import Provider
-from longplay.projections.agent_state import Progress
-from longplay.projections.debrief_report import Facts
+from longplay.projections.agent_state import AgentState
+from longplay.projections.debrief_report import DebriefReport
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Purpose
 from longplay.schemas.model import ModelSettings, Reply
@@ -18,11 +18,11 @@ from longplay.schemas.model import ModelSettings, Reply
 _TRIES = 2
 
 
-def answer(progress: Progress, purpose: Purpose) -> str | None:
+def answer(progress: AgentState, purpose: Purpose) -> str | None:
     return next(filter(None, progress.debriefed.get(purpose, ())), None)
 
 
-def owed(progress: Progress, facts: Facts, interview: bool = False) -> list[Purpose]:
+def owed(progress: AgentState, facts: DebriefReport, interview: bool = False) -> list[Purpose]:
     """What the run's rules ask for and its log lacks."""
     rules, card = progress.run.rules, facts.result()
     if not (card and card.valid and progress.run.model.writes):
@@ -35,7 +35,7 @@ def owed(progress: Progress, facts: Facts, interview: bool = False) -> list[Purp
     return [purpose for purpose, asked in wanted.items() if asked and _is_open(progress, purpose)]
 
 
-def _is_open(progress: Progress, purpose: Purpose) -> bool:
+def _is_open(progress: AgentState, purpose: Purpose) -> bool:
     return not answer(progress, purpose) and len(progress.debriefed.get(purpose, ())) < _TRIES
 
 
@@ -43,7 +43,7 @@ async def run_debrief(
     log: Log,
     run: str,
     provider_for: Callable[[ModelSettings], Provider],
-    facts: Facts,
+    facts: DebriefReport,
     interview: bool,
     limits: Limits,
 ) -> None:
@@ -56,7 +56,7 @@ async def run_debrief(
             await asker.disown_open_request()
 
 
-async def _ask(mind: Mind, asker: Asker, purpose: Purpose, report: str) -> None:
+async def _ask(mind: AgentLog, asker: ModelCaller, purpose: Purpose, report: str) -> None:
     """The tools stay on offer, which keeps the cache warm. A reply that calls one is asked for again."""
     progress, start = mind.progress, mind.progress.run
     await asker.disown_open_request()

@@ -7,7 +7,7 @@ from msgspec import Meta
 from msgspec.structs import replace
 
 from longplay.producers.game import Arguments, Result, Tool
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.schemas.events import Memory, Step, ToolCalled, ToolFinished
 from longplay.schemas.rules import Rules
 
@@ -97,7 +97,7 @@ def memory_tools(rules: Rules) -> list[Tool]:
     return [tool for limit, tool in limits if limit]
 
 
-def remember(progress: Progress, call: ToolCalled) -> ToolFinished:
+def remember(progress: AgentState, call: ToolCalled) -> ToolFinished:
     """The result of a memory tool, with the new memory if it changed."""
     rules = progress.run.rules
     tool = next(tool for tool in memory_tools(rules) if tool.name == call.name)

@@ -8,7 +8,7 @@ from longplay.producers.agent import context_budget
 from longplay.producers.agent.attempts import Model, Question, Sender
 from longplay.producers.agent.probes import MORE_ROOM, Experiment, Finding
 from longplay.producers.agent.retries import Record, Retries
-from longplay.producers.agent.state import Mind
+from longplay.producers.agent.state import AgentLog
 from longplay.producers.models.provider import ProviderError, Served
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
@@ -34,8 +34,8 @@ class Limits:
             raise UsageError("--request-timeout must be a number of seconds above 0, and up to 1e12.")
 
 
-class Asker:
-    def __init__(self, mind: Mind, model: Model, fallback: Model | None, limits: Limits) -> None:
+class ModelCaller:
+    def __init__(self, mind: AgentLog, model: Model, fallback: Model | None, limits: Limits) -> None:
         self._mind, self._model, self._fallback, self._limits = mind, model, fallback, limits
         self._sender = Sender(mind, limits.request_timeout)
 

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 
 from longplay.producers.agent import context_budget
 from longplay.producers.agent.attempts import Model, Question, Sender
-from longplay.producers.agent.state import Mind
+from longplay.producers.agent.state import AgentLog
 from longplay.producers.models.provider import ProviderError
-from longplay.projections.capacity import Room, is_a_usual_window
+from longplay.projections.capacity import ContextLimit, is_a_usual_window
 from longplay.schemas.events import MOST_FILLER, ContextLimited, Probe, RunFinished, UsageDismissed
 from longplay.schemas.model import Reply
 
@@ -33,7 +33,7 @@ class Experiment:
     """The search for the cause of one failure. `affordable` is asked before each request."""
 
     def __init__(
-        self, mind: Mind, sender: Sender, model: Model, question: Question, affordable: Callable[[], bool]
+        self, mind: AgentLog, sender: Sender, model: Model, question: Question, affordable: Callable[[], bool]
     ) -> None:
         self._mind, self._sender, self._model, self._question = mind, sender, model, question
         self._affordable = affordable
@@ -81,30 +81,30 @@ class Experiment:
         remedy = f"Raise the server's limit, or give --max-output-tokens {error.usage.output}."
         return RunFinished("provider_refused", f"{error} Its window has room to spare. {remedy}")
 
-    def _smaller_requests(self) -> list[tuple[Room, Probe]]:
+    def _smaller_requests(self) -> list[tuple[ContextLimit, Probe]]:
         """Each with the limits that give it, from the largest to the smallest."""
-        found: dict[Probe, Room] = {}
+        found: dict[Probe, ContextLimit] = {}
         for limit in self._smaller_rooms():
             probe = context_budget.probe_within(self._context, self._question.ask, limit)
             if probe.cuts:
                 found.setdefault(probe, limit)
         return [(limit, probe) for probe, limit in found.items()]
 
-    def _smaller_rooms(self) -> Iterator[Room]:
+    def _smaller_rooms(self) -> Iterator[ContextLimit]:
         """First with fewer pictures, as long as there are more than the server has been seen to take."""
         pictures, taken = self._pictures, self._capacity.most_pictures
         if self._model.settings.vision:
             while pictures > taken:
                 pictures = max(taken, pictures * 2 // 3)
-                yield Room(self._size, pictures)
+                yield ContextLimit(self._size, pictures)
         least, tokens = context_budget.least_playable(self._context), int(self._size * _FIRST_STEP)
         while tokens > least:
-            yield Room(tokens, pictures)
+            yield ContextLimit(tokens, pictures)
             tokens = int(tokens * _NEXT_STEP)
         if least < self._size:
-            yield Room(least, pictures)
+            yield ContextLimit(least, pictures)
 
-    def _limited(self, limit: Room, error: ProviderError) -> ContextLimited | RunFinished:
+    def _limited(self, limit: ContextLimit, error: ProviderError) -> ContextLimited | RunFinished:
         fallback, replies = self._model.is_fallback, _FIRST_LIMIT_REPLIES * 4**self._capacity.lifted
         if limit.tokens < self._size:
             return ContextLimited(fallback, str(error), tokens=limit.tokens, replies=replies)

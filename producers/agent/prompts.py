@@ -5,7 +5,7 @@ import statistics
 from collections.abc import Iterator
 
 from longplay.projections import formatting
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.schemas.events import Memory, Prompt, RunStarted
 from longplay.schemas.game import GameSpec, Scenario
 from longplay.schemas.rules import Rules
@@ -69,7 +69,7 @@ def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
     return "\n".join(lines)
 
 
-def briefing(progress: Progress, only: tuple[str, ...] | None) -> str:
+def briefing(progress: AgentState, only: tuple[str, ...] | None) -> str:
     """The last message of each turn's request."""
     rules, number = progress.run.rules, progress.turn.number + 1
     head = f"Turn {number} of {rules.max_turns}." if rules.max_turns else f"Turn {number}."
@@ -79,7 +79,7 @@ def briefing(progress: Progress, only: tuple[str, ...] | None) -> str:
     return "\n".join([head, *itertools.chain(*parts)])
 
 
-def _timing(progress: Progress) -> Iterator[str]:
+def _timing(progress: AgentState) -> Iterator[str]:
     if not progress.run.rules.real_time:
         return
     if progress.recent:
@@ -96,7 +96,7 @@ def _timing(progress: Progress) -> Iterator[str]:
     yield f"This observation will be about {seconds:.2f} real seconds old when your answer lands{frames}."
 
 
-def _memory_status(progress: Progress) -> Iterator[str]:
+def _memory_status(progress: AgentState) -> Iterator[str]:
     memory = progress.memory
     if memory.long_goal:
         yield f"Long-term goal: {memory.long_goal}"
@@ -111,7 +111,7 @@ def _memory_status(progress: Progress) -> Iterator[str]:
         yield f"Notebook: {size}, revision {memory.revision}, last edited in turn {memory.edited_turn}."
 
 
-def _trends(progress: Progress) -> Iterator[str]:
+def _trends(progress: AgentState) -> Iterator[str]:
     """What time alone has done to each resource. Only a steady fall is carried into the future."""
     stats = progress.standing.stats if progress.standing else {}
     for name in progress.run.game.resources:
@@ -125,7 +125,7 @@ def _trends(progress: Progress) -> Iterator[str]:
         yield line
 
 
-def _notes(progress: Progress, only: tuple[str, ...] | None) -> Iterator[str]:
+def _notes(progress: AgentState, only: tuple[str, ...] | None) -> Iterator[str]:
     rules, streaks = progress.run.rules, progress.streaks
     if streaks.silent:
         limit = f" {rules.max_silent_replies} in a row end the run." if rules.max_silent_replies else ""

@@ -3,8 +3,8 @@
 from msgspec import field
 
 from longplay.broker.log import Log, Writer
-from longplay.producers.role_follower import Story
-from longplay.projections.agent_state import Progress
+from longplay.producers.role_follower import RoleFollower
+from longplay.projections.agent_state import AgentState
 from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import Context
 from longplay.projections.fold import Projection
@@ -14,10 +14,10 @@ from longplay.schemas.events import Body
 
 class Views(Projection):
     lane = "story"
-    version = Context.version + Progress.version
+    version = Context.version + AgentState.version
 
     context: Context = field(default_factory=Context)
-    progress: Progress = field(default_factory=Progress)
+    progress: AgentState = field(default_factory=AgentState)
     player: PlayerHistory = field(default_factory=PlayerHistory)
 
     def apply(self, event: Event) -> None:
@@ -26,8 +26,8 @@ class Views(Projection):
         self.player.apply(event.data, self.progress)
 
 
-class Mind:
-    def __init__(self, story: Story[Views], writer: Writer) -> None:
+class AgentLog:
+    def __init__(self, story: RoleFollower[Views], writer: Writer) -> None:
         self._story, self._writer = story, writer
         self.log: Log = writer.log
         self.run = writer.run

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from longplay.projections.agent_state import Progress, Turn
+from longplay.projections.agent_state import AgentState, Turn
 from longplay.schemas.errors import unknown
 from longplay.schemas.events import PlayerState, RunFinished, Settle
 from longplay.schemas.game import ToolStatus
@@ -12,7 +12,7 @@ PAUSE_TRIES = 3
 Refusal = tuple[ToolStatus, str, str]  # With the text and the remedy.
 
 
-def refusal(progress: Progress, name: str) -> Refusal | None:
+def refusal(progress: AgentState, name: str) -> Refusal | None:
     """Why the reply's next call is not carried out, if it is not."""
     rules, turn, tool = progress.run.rules, progress.turn, progress.tool(name)
     offered = turn.only or [tool.name for tool in progress.run.tools]
@@ -33,7 +33,7 @@ def refusal(progress: Progress, name: str) -> Refusal | None:
     return None
 
 
-def closing(progress: Progress) -> Settle | None:
+def closing(progress: AgentState) -> Settle | None:
     """What the host must still do before the next request: let time pass, pause, show the game."""
     turn, rules = progress.turn, progress.run.rules
     if progress.must_look:
@@ -50,7 +50,7 @@ def closing(progress: Progress) -> Settle | None:
     return None if run_on or (progress.standing and progress.standing.paused) else Settle()
 
 
-def closing_after_restore(progress: Progress, player: PlayerState) -> Settle | None:
+def closing_after_restore(progress: AgentState, player: PlayerState) -> Settle | None:
     """The closing that a baseline's turn still lacks, if it was restored to just after its last call."""
     if not (progress.restored and player.so_far and player.decision) or player.calls:
         return None
@@ -59,17 +59,17 @@ def closing_after_restore(progress: Progress, player: PlayerState) -> Settle | N
     return closing(replace(progress, turn=turn))
 
 
-def earliest_end(progress: Progress) -> float:
+def earliest_end(progress: AgentState) -> float:
     """Of a turn that costs time, on the game's clock."""
     return progress.turn.began + max(progress.run.rules.min_turn_seconds, _least_frames(progress))
 
 
-def _least_frames(progress: Progress) -> float:
+def _least_frames(progress: AgentState) -> float:
     rate = progress.run.game.frame_rate
     return progress.run.rules.min_frames / rate if rate else 0
 
 
-def _closing_time(progress: Progress, blind: bool) -> float:
+def _closing_time(progress: AgentState, blind: bool) -> float:
     rules, turn, streaks = progress.run.rules, progress.turn, progress.streaks
     to = earliest_end(progress)
     if blind:
@@ -86,7 +86,7 @@ def _closing_time(progress: Progress, blind: bool) -> float:
     return to
 
 
-def ending(progress: Progress) -> RunFinished | None:
+def ending(progress: AgentState) -> RunFinished | None:
     """The ending that the rules give after a turn, if any."""
     rules, streaks = progress.run.rules, progress.streaks
     if progress.standing and progress.standing.game_over:
@@ -105,7 +105,7 @@ def ending(progress: Progress) -> RunFinished | None:
     return None
 
 
-def set_up_error(progress: Progress) -> RunFinished | None:
+def set_up_error(progress: AgentState) -> RunFinished | None:
     """The ending for bad replies that cannot be put down to the model."""
     if not progress.has_unreadable_client:
         return None
@@ -113,7 +113,7 @@ def set_up_error(progress: Progress) -> RunFinished | None:
     return RunFinished("provider_refused", detail)
 
 
-def narrowed(progress: Progress) -> tuple[str, ...] | None:
+def narrowed(progress: AgentState) -> tuple[str, ...] | None:
     """The tools that play, for a model that keeps not playing. Some servers ignore `tool_choice`."""
     rules, streaks = progress.run.rules, progress.streaks
     if _reached(streaks.silent, rules.narrow_after_nudges) or _reached(

@@ -15,8 +15,8 @@ import psutil
 from longplay.producers.contract.driver import (
     BreachError,
     NotTriedError,
+    SessionDriver,
     Subject,
-    Trial,
     choose,
     require,
     soon,
@@ -67,7 +67,7 @@ def spec_is_whole(subject: Subject) -> None:
     tomlfile.convert(spec.rules, Rules, "Its rules")
 
 
-def starts_ready(trial: Trial) -> None:
+def starts_ready(trial: SessionDriver) -> None:
     now = trial.read()
     require(now.paused, "It starts unpaused.")
     require(not now.game_over, "It is over before it has begun.")
@@ -76,7 +76,7 @@ def starts_ready(trial: Trial) -> None:
     require(blocked is None, f"It can take no input. {blocked}")
 
 
-def can_be_scored(trial: Trial) -> None:
+def can_be_scored(trial: SessionDriver) -> None:
     _check_reading(now := trial.read())
     spec, scenario = trial.spec, trial.subject.scenario
     needed = [*scenario.score.weights, *spec.resources, spec.progress, scenario.win and scenario.win.stat]
@@ -84,14 +84,14 @@ def can_be_scored(trial: Trial) -> None:
         require(name in now.stats, f"The stat {name!r} is unknown at the start. Check where it is read from.")
 
 
-def looking_is_free(trial: Trial) -> None:
+def looking_is_free(trial: SessionDriver) -> None:
     before = trial.read()
     _check_result(trial, "observe", seen := trial.session.observe())
     require(seen.status == "ok" and seen.text.strip(), "An observation is empty, or not ok.")
     require(_standing(trial.read()) == _standing(before), "An observation changed the game.")
 
 
-def waits_on_what_it_shows(trial: Trial) -> None:
+def waits_on_what_it_shows(trial: SessionDriver) -> None:
     """Each number at the top level of an observation's JSON, or under its `stats`, must suit `wait`."""
     if not trial.spec.clock:
         raise NotTriedError("The game has no clock.")
@@ -107,7 +107,7 @@ def waits_on_what_it_shows(trial: Trial) -> None:
                 )
 
 
-def shows_its_window(trial: Trial) -> None:
+def shows_its_window(trial: SessionDriver) -> None:
     image = trial.session.capture()
     require((image is not None) == trial.spec.pictures, "The spec's `pictures` and capture() disagree.")
     if image is None:
@@ -116,7 +116,7 @@ def shows_its_window(trial: Trial) -> None:
     require(flaw is None, f"{flaw}")
 
 
-def stands_still(trial: Trial) -> None:
+def stands_still(trial: SessionDriver) -> None:
     if trial.spec.clock:
         trial.clock.set_paused(True)
     before = trial.read()
@@ -126,7 +126,7 @@ def stands_still(trial: Trial) -> None:
     require(_standing(after) == _standing(before), f"It went from {_standing(before)} to {_standing(after)}.")
 
 
-def runs_when_unpaused(trial: Trial) -> None:
+def runs_when_unpaused(trial: SessionDriver) -> None:
     clock, start = trial.clock, trial.now()
     try:
         clock.set_paused(False)
@@ -138,7 +138,7 @@ def runs_when_unpaused(trial: Trial) -> None:
     require(trial.read().paused, "It reads as running after being paused.")
 
 
-def advances_to_the_mark(trial: Trial) -> None:
+def advances_to_the_mark(trial: SessionDriver) -> None:
     clock, mark = trial.clock, trial.now() + _STEP
     late = mark + trial.subject.game.clock_tolerance + _GRAIN
     deadline = time.monotonic() + 120
@@ -148,14 +148,14 @@ def advances_to_the_mark(trial: Trial) -> None:
     require(early <= trial.now() <= late, f"Sent to {mark:g} game seconds, it ended at {trial.now():g}.")
 
 
-def stops_when_told(trial: Trial) -> None:
+def stops_when_told(trial: SessionDriver) -> None:
     clock, mark = trial.clock, trial.now() + 60 + trial.subject.game.clock_tolerance
     clock.advance(mark, lambda: True)
     require(trial.now() < mark, "It ran to the mark although `stop` was true.")
     require(trial.read().paused, "It was left running.")
 
 
-def obeys_a_stop_of_input(trial: Trial) -> None:
+def obeys_a_stop_of_input(trial: SessionDriver) -> None:
     for name, arguments in trial.calls(_MOVES):
         if not trial.acts(name):
             trial.call(name, arguments)
@@ -178,7 +178,7 @@ def obeys_a_stop_of_input(trial: Trial) -> None:
     raise NotTriedError("The baseline announced no input in its first moves.")
 
 
-def plays(trial: Trial) -> None:
+def plays(trial: SessionDriver) -> None:
     """While another thread reads and captures, as the host's do."""
     is_playing = True
 
@@ -205,7 +205,7 @@ def plays(trial: Trial) -> None:
     require("ok" in statuses or not (statuses and is_scripted), "None of the baseline's actions worked.")
 
 
-def baseline_repeats_its_moves(trial: Trial) -> None:
+def baseline_repeats_its_moves(trial: SessionDriver) -> None:
     """A restore or a resume gives a baseline an earlier memory, so that must be all the state that it has."""
     player = trial.player
     if not trial.choices:
@@ -223,7 +223,7 @@ def baseline_repeats_its_moves(trial: Trial) -> None:
         )
 
 
-def closes(trial: Trial) -> None:
+def closes(trial: SessionDriver) -> None:
     trial.session.close()
     trial.session.close()
     require(soon(lambda: not _is_alive(trial.process)), "Its process is still running.")
@@ -302,7 +302,7 @@ def posts_only_host_events(subject: Subject) -> None:
         check_post(body)
 
 
-def _story(trial: Trial) -> Iterator[Any]:
+def _story(trial: SessionDriver) -> Iterator[Any]:
     """What must be the same in each game from one seed. Nothing is, once a game has run in real time."""
     yield _standing(trial.read())
     spec = trial.spec
@@ -338,7 +338,7 @@ def _check_reading(reading: Reading) -> None:
         raise BreachError(f"Its state is not JSON: {error}.") from None
 
 
-def _check_result(trial: Trial, name: str, result: Result) -> None:
+def _check_result(trial: SessionDriver, name: str, result: Result) -> None:
     require(result.status in get_args(ToolStatus), f"{name} gave the unknown status {result.status!r}.")
     require(result.status == "ok" or result.remedy, f"{name} was {result.status} and named no remedy.")
     require(trial.folder.name not in result.text + result.remedy, f"{name} shows the model a local path.")
@@ -350,7 +350,7 @@ def _is_alive(process: psutil.Process | None) -> bool:
     return False
 
 
-def _has_exited(trial: Trial) -> bool:
+def _has_exited(trial: SessionDriver) -> bool:
     try:
         with contextlib.suppress(UnreadableError):
             trial.session.read()

@@ -66,9 +66,9 @@ class Subject:
     posted: list[Body] = field(default_factory=list)  # By all of its sessions.
 
     @contextlib.contextmanager
-    def opened(self, save: bytes | None = None) -> Iterator["Trial"]:
+    def opened(self, save: bytes | None = None) -> Iterator["SessionDriver"]:
         with tempfile.TemporaryDirectory(prefix="longplay-check-", ignore_cleanup_errors=True) as folder:
-            trial = Trial(self, Path(folder), save)
+            trial = SessionDriver(self, Path(folder), save)
             with contextlib.closing(trial.session):
                 yield trial
 
@@ -105,7 +105,7 @@ def choose(player: Player, seen: Sequence[Seen], memory: str) -> Choice:
         raise BreachError(f"The baseline's memory is not JSON: {error}.") from None
 
 
-class Trial:
+class SessionDriver:
     def __init__(self, subject: Subject, folder: Path, save: bytes | None) -> None:
         self.subject, self.spec, self.folder, self.gate = subject, subject.spec, folder, _Gate()
         self.tools = {tool.name: tool for tool in subject.game.tools}

@@ -5,7 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-from longplay.producers.contract.driver import NotTriedError, Trial, require
+from longplay.producers.contract.driver import NotTriedError, SessionDriver, require
 from longplay.producers.game import UnreadableError
 from longplay.producers.messages import mentions, tidied
 
@@ -16,7 +16,7 @@ _PROBE = "A message from the check."
 _HOW = "Add each to the session's `inbox`, or list its field under `messages` in the game's file."
 
 
-def tells_each_message_once(trial: Trial) -> None:
+def tells_each_message_once(trial: SessionDriver) -> None:
     """It must be the first check to observe, so that a message of the game's start is still untold."""
     session = trial.session
     if _on_display(trial) is None:
@@ -35,7 +35,7 @@ def tells_each_message_once(trial: Trial) -> None:
         _check_the_inbox(trial)
 
 
-def _standing(trial: Trial) -> set[str | None]:
+def _standing(trial: SessionDriver) -> set[str | None]:
     """What every observation may repeat: the warning, and state that the session says is no message."""
     showing, standing = trial.session.showing(), {trial.read().warning}
     if showing is not None:
@@ -43,7 +43,7 @@ def _standing(trial: Trial) -> set[str | None]:
     return standing
 
 
-def _check_the_inbox(trial: Trial) -> None:
+def _check_the_inbox(trial: SessionDriver) -> None:
     """Holds also for a game that has had nothing to say so far."""
     session = trial.session
     for occasion in ("A message", "A message that came again later"):
@@ -56,7 +56,7 @@ def _check_the_inbox(trial: Trial) -> None:
         )
 
 
-def _on_display(trial: Trial) -> list[str] | None:
+def _on_display(trial: SessionDriver) -> list[str] | None:
     """What the session says is showing, and what its samples call a message. None if it has neither."""
     showing, state = trial.session.showing(), trial.read().state
     sampled = [state[name] for name in ("message", "messages") if isinstance(state.get(name), str | list)]
@@ -69,7 +69,7 @@ def _on_display(trial: Trial) -> list[str] | None:
 
 
 @contextlib.contextmanager
-def _listening(trial: Trial) -> Iterator[Callable[[], list[str]]]:
+def _listening(trial: SessionDriver) -> Iterator[Callable[[], list[str]]]:
     """Gives a function that lists the texts that have been on display at any moment so far."""
     shown: dict[str, None] = {}
     ended = threading.Event()
@@ -93,7 +93,7 @@ def _listening(trial: Trial) -> Iterator[Callable[[], list[str]]]:
         listener.result()
 
 
-def _play(trial: Trial, look: Callable[[], list[str]]) -> str:
+def _play(trial: SessionDriver, look: Callable[[], list[str]]) -> str:
     """Gives the game cause to speak. Returns what a player was told meanwhile."""
     if trial.spec.clock:
         start = trial.now()

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from longplay.producers.game import ClockSession, InputBlockedError, Reading, Session, UnreadableError
-from longplay.producers.host.sampler import SAMPLE_SECONDS, Senses
+from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler
 from longplay.schemas.events import ToolCalled
 from longplay.schemas.rules import Rules
 
@@ -32,8 +32,8 @@ class Signals:
     timing: int | None = None  # The thread that is working the clock.
 
 
-class Timekeeper:
-    def __init__(self, session: Session, senses: Senses, signals: Signals, rules: Rules) -> None:
+class GameClock:
+    def __init__(self, session: Session, senses: Sampler, signals: Signals, rules: Rules) -> None:
         self._session, self._senses, self._signals = session, senses, signals
         self._real_time, self.budget = rules.real_time, rules.game_seconds or math.inf
         self._lock = threading.Lock()

@@ -9,10 +9,10 @@ from collections.abc import Callable
 
 from longplay.broker.system.tasks import first
 from longplay.producers.game import GameExitedError, Reading
-from longplay.producers.host.clock import BRAKE_SECONDS, Signals, Timekeeper
+from longplay.producers.host.clock import BRAKE_SECONDS, GameClock, Signals
 from longplay.producers.host.outbox import Outbox
-from longplay.producers.host.sampler import SAMPLE_SECONDS, Senses
-from longplay.projections.host_state import Ledger
+from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler
+from longplay.projections.host_state import HostState
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import GamePaused
 
@@ -21,7 +21,7 @@ logger = logging.getLogger("longplay")
 
 class Guard:
     def __init__(
-        self, outbox: Outbox, ledger: Ledger, senses: Senses, clock: Timekeeper, signals: Signals
+        self, outbox: Outbox, ledger: HostState, senses: Sampler, clock: GameClock, signals: Signals
     ) -> None:
         self._outbox, self._ledger, self._start = outbox, ledger, ledger.run
         self._senses, self._clock, self._signals = senses, clock, signals

@@ -33,10 +33,10 @@ from longplay.producers.host.footage import Recorder
 from longplay.producers.host.guard import Guard
 from longplay.producers.host.outbox import Outbox
 from longplay.producers.host.posts import BadPostError, check_post
-from longplay.producers.host.sampler import SAMPLE_SECONDS, Senses, standing_of
-from longplay.producers.host.tool_runner import Hands
-from longplay.producers.role_follower import Story
-from longplay.projections.host_state import Ledger, fingerprint
+from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler, standing_of
+from longplay.producers.host.tool_runner import ToolRunner
+from longplay.producers.role_follower import RoleFollower
+from longplay.projections.host_state import HostState, fingerprint
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, Decider, ToolCalled, ToolFinished
@@ -51,7 +51,7 @@ _LOOK_AGAIN = "It will not be run again. Check the new observation for what it d
 
 
 @dataclass(frozen=True)
-class Machine:
+class HostPaths:
     """What the host's machine decides, not the run."""
 
     folder: Path  # For this run alone.
@@ -59,7 +59,7 @@ class Machine:
     display: str | None = None
 
 
-async def run_host(log: Log, run: str, game: Game, machine: Machine) -> bool:
+async def run_host(log: Log, run: str, game: Game, machine: HostPaths) -> bool:
     """Hosts one session of the game. Returns False if the game was lost before the run's end."""
     if await log.presence.alive(run, "host"):
         raise RoleTakenError(f"Run {run} already has a host. Stop that one first.")
@@ -75,9 +75,9 @@ async def run_host(log: Log, run: str, game: Game, machine: Machine) -> bool:
                 return True
 
 
-async def _host_session(log: Log, run: str, outbox: Outbox, game: Game, machine: Machine) -> bool:
+async def _host_session(log: Log, run: str, outbox: Outbox, game: Game, machine: HostPaths) -> bool:
     await outbox.flush()
-    async with Story(log, run, Ledger).following() as story:
+    async with RoleFollower(log, run, HostState).following() as story:
         if not (kept := await Host(story, outbox, game, machine).run()):
             await _await_verdict(story)
         return kept
@@ -92,7 +92,7 @@ def _denial(run: str, subject: str) -> str:
     )
 
 
-async def _await_verdict(story: Story[Ledger]) -> None:
+async def _await_verdict(story: RoleFollower[HostState]) -> None:
     """The watchdog says whether a lost game is opened again. If it is away, the game is."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_VERDICT_SECONDS):
@@ -101,7 +101,9 @@ async def _await_verdict(story: Story[Ledger]) -> None:
 
 
 class Host:
-    def __init__(self, story: Story[Ledger], outbox: Outbox, game: Game, machine: Machine) -> None:
+    def __init__(
+        self, story: RoleFollower[HostState], outbox: Outbox, game: Game, machine: HostPaths
+    ) -> None:
         self._story, self._outbox, self._game, self._machine = story, outbox, game, machine
         self._ledger, self._start = story.view, story.view.run
         self._loop = asyncio.get_running_loop()
@@ -240,8 +242,8 @@ class Host:
             self._post_for_game,
         )
         session = self._game.open(launch)
-        self._senses = Senses(session, self.post, self._report_fault, self._local_stop)
-        self._hands = Hands(self._game, session, start, self._senses, self._signals, self)
+        self._senses = Sampler(session, self.post, self._report_fault, self._local_stop)
+        self._hands = ToolRunner(self._game, session, start, self._senses, self._signals, self)
         self._session = session
         if self._signals.closed:  # The host gave up while the game was starting.
             return session.close()

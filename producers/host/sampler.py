@@ -33,7 +33,7 @@ def standing_of(reading: Reading) -> Standing:
     return Standing(reading.clock, bool(reading.paused), stats, bool(reading.game_over))
 
 
-class Senses:
+class Sampler:
     """`post` gets each event, and `fail` the error that ends the game. Both are called from any thread."""
 
     def __init__(

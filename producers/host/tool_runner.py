@@ -29,8 +29,8 @@ from longplay.producers.host import pictures
 from longplay.producers.host.assists import executor
 from longplay.producers.host.assists.plans import Emergency, Plan
 from longplay.producers.host.assists.reflexes import Reflexes
-from longplay.producers.host.clock import TIME_IS_UP, Early, Signals, Timekeeper
-from longplay.producers.host.sampler import SAMPLE_SECONDS, Senses, standing_of
+from longplay.producers.host.clock import TIME_IS_UP, Early, GameClock, Signals
+from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler, standing_of
 from longplay.producers.host.waiting import Observe, ObserveWithPicture, Wait, WaitWithPicture, figures
 from longplay.projections.context import WAIT_STOPPED, result_text
 from longplay.projections.formatting import plan_report
@@ -54,7 +54,7 @@ _MAX_RESULT_BYTES = 4 * 2**20
 logger = logging.getLogger("longplay")
 
 
-class Desk(Protocol):
+class CallLog(Protocol):
     """The log, for what the host decides by itself."""
 
     def start_call(self, by: Decider, name: str, arguments: str, reason: str) -> "futures.Future[ToolCalled]":
@@ -66,13 +66,19 @@ class Desk(Protocol):
         """Whether the model has it. One without vision lacks some."""
 
 
-class Hands:
+class ToolRunner:
     def __init__(
-        self, game: Game, session: Session, start: RunStarted, senses: Senses, signals: Signals, desk: Desk
+        self,
+        game: Game,
+        session: Session,
+        start: RunStarted,
+        senses: Sampler,
+        signals: Signals,
+        desk: CallLog,
     ) -> None:
         self.session, self._senses, self._signals, self._desk = session, senses, signals, desk
         self._spec, self._rules = start.game, start.rules
-        self.clock = Timekeeper(session, senses, signals, start.rules)
+        self.clock = GameClock(session, senses, signals, start.rules)
         self.reflexes = Reflexes(game.reflexes if start.rules.reflexes else (), senses)
         self._own = {tool.name: tool for tool in own_tools(start.game, start.rules.plan_mode)}
         self._tools = {tool.name: tool for tool in game.tools} | self._own
@@ -358,11 +364,11 @@ def own_tools(spec: GameSpec, plan_mode: bool = False) -> list[Tool]:
         return []
     observe, wait = (ObserveWithPicture, WaitWithPicture) if spec.pictures else (Observe, Wait)
     tools = [
-        Tool("observe", observe, Hands.observe, "reads", observes=True),
-        Tool("wait", wait, Hands.wait, "waits", observes=True),
+        Tool("observe", observe, ToolRunner.observe, "reads", observes=True),
+        Tool("wait", wait, ToolRunner.wait, "waits", observes=True),
     ]
     if plan_mode:
-        tools.append(Tool("follow_plan", Plan, Hands.follow, "waits", observes=True))
+        tools.append(Tool("follow_plan", Plan, ToolRunner.follow, "waits", observes=True))
     return tools
 
 

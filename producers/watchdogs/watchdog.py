@@ -10,7 +10,7 @@ from longplay.broker.system.tasks import first
 from longplay.producers.role_follower import UNHURRIED
 from longplay.projections.fold import Fold
 from longplay.projections.watchdog_rules import changes
-from longplay.projections.watchdog_state import Vitals
+from longplay.projections.watchdog_state import WatchdogState
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import OddsEstimated, WatchdogTripped
 
@@ -50,7 +50,7 @@ class _Watch:
     """A run's vitals, and the estimates of its chance that are yet to be appended."""
 
     def __init__(self, run: str) -> None:
-        self.vitals = Vitals()
+        self.vitals = WatchdogState()
         self.fold = Fold({run: self.vitals})
         self._chances: list[float] = []
         self._told_at = 0.0
@@ -59,7 +59,7 @@ class _Watch:
         outlook = self.vitals.outlook
         for event in batch:
             before = outlook.estimates
-            self.fold.feed(event, Vitals)
+            self.fold.feed(event, WatchdogState)
             if outlook.estimates > before and outlook.chance is not None:
                 self._chances.append(outlook.chance)
 

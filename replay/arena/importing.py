@@ -15,7 +15,7 @@ from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun
 from longplay.broker.system.locks import holding
 from longplay.consumers.run_location import Archive, is_in_broker, unfinished_import
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
 from longplay.replay.arena import revisions, summary
 from longplay.replay.arena.folder import Folder, number
@@ -46,7 +46,7 @@ class _Translation:
 
     def __init__(self, folder: Folder, images: Path, run: str) -> None:
         self.run, self._folder, self._images, self._last_id = run, folder, images, ""
-        self._teller, self._tally = Teller(folder, self._keep, lambda: self._last_id), Tally()
+        self._teller, self._tally = Teller(folder, self._keep, lambda: self._last_id), ScorecardFold()
         self.warnings: list[str] = []
 
     def _keep(self, data: bytes) -> None:

@@ -8,7 +8,7 @@ from longplay.consumers.report import estimates
 from longplay.consumers.report.estimates import Estimate
 from longplay.projections.win_probability import Cutoff, Slump
 from longplay.replay.odds.fitting import Forecast
-from longplay.replay.odds.histories import Step
+from longplay.replay.odds.histories import Observation
 
 
 class Backtest(Struct, frozen=True):
@@ -24,7 +24,7 @@ class Backtest(Struct, frozen=True):
     usd_saved: float | None
 
 
-def cut_at(forecast: Forecast, rule: Cutoff) -> Step | None:
+def cut_at(forecast: Forecast, rule: Cutoff) -> Observation | None:
     slump = Slump()
     for step, chance in zip(forecast.history.steps, forecast.chances, strict=True):
         if slump.calls_for(rule, step.position.time, chance):

@@ -9,15 +9,15 @@ from msgspec import field
 
 from longplay.broker.source import Source
 from longplay.consumers.report.rows import IDLE
-from longplay.projections.fold import Gate
-from longplay.projections.scorecard import Scorecard, Tally
+from longplay.projections.fold import EpochFilter
+from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.projections.win_probability import Position, Positions
 from longplay.schemas.endings import counts
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import RunStarted
 
 
-class Step(NamedTuple):
+class Observation(NamedTuple):
     """A position, and what the run had used on getting there."""
 
     position: Position
@@ -28,7 +28,7 @@ class Step(NamedTuple):
 class History(NamedTuple):
     start: RunStarted
     card: Scorecard
-    steps: list[Step]
+    steps: list[Observation]
 
     @property
     def won(self) -> bool:
@@ -51,7 +51,7 @@ async def read(source: Source, card: Scorecard) -> History | str:
         return "idle baselines"
     if card.won is None:
         return "with no win or loss"
-    gate, steps = Gate(), _Steps()
+    gate, steps = EpochFilter(), _Steps()
     async for batch in source.batches("story" if card.game_seconds is None else None):
         for event in filter(gate.admits, batch):
             steps.apply(event)
@@ -62,9 +62,9 @@ async def read(source: Source, card: Scorecard) -> History | str:
 
 
 class _Steps(msgspec.Struct):
-    tally: Tally = field(default_factory=Tally)
+    tally: ScorecardFold = field(default_factory=ScorecardFold)
     positions: Positions = field(default_factory=Positions)
-    steps: list[Step] = []
+    steps: list[Observation] = []
 
     def apply(self, event: Event) -> None:
         tally = self.tally
@@ -73,7 +73,7 @@ class _Steps(msgspec.Struct):
         if tally.start and not tally.finished and (position := self.positions.take(event, tally.start)):
             while self.steps and self.steps[-1].position.time > position.time:
                 self.steps.pop()  # A rollback undid it, so the result is not its own.
-            self.steps.append(Step(position, tally.real_ms / 1000, tally.cost))
+            self.steps.append(Observation(position, tally.real_ms / 1000, tally.cost))
 
 
 def families(histories: Sequence[History]) -> list[list[History]]:

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from longplay.broker.blobs import name_of
 from longplay.broker.source import Source
 from longplay.projections.context import Context
-from longplay.projections.fold import Gate
+from longplay.projections.fold import EpochFilter
 from longplay.replay import export
 from longplay.replay.publishing.manifest import PublishedRun
 from longplay.replay.publishing.scrubber import BlockedError, Scrubber, has_word, is_loopback
@@ -68,7 +68,7 @@ class _Scrubbed:
     def __init__(self, source: Source, scrubber: Scrubber, result: PublishedRun) -> None:
         self.run, self.result = source.run, result
         self._source, self._scrubber = source, scrubber
-        self._context, self._gate = Context(), Gate()
+        self._context, self._gate = Context(), EpochFilter()
         self._tainted: dict[Blob, bool] = {}
 
     async def batches(

@@ -8,10 +8,10 @@ import pytest
 
 from longplay.producers import role_follower
 from longplay.producers.agent.state import Views
-from longplay.producers.role_follower import Story
+from longplay.producers.role_follower import RoleFollower
 from longplay.projections.fold import Fold
-from longplay.projections.host_state import Ledger
-from longplay.projections.scorecard import Tally
+from longplay.projections.host_state import HostState
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
 from longplay.replay.importing import import_run
 from stand_ins.model_server import Hang
@@ -50,7 +50,7 @@ def test_a_snapshot_that_is_not_of_this_log_is_ignored(tmp_path, harm):
         async def test(log):
             log.derived = tmp_path / "derived"
             await (await LongRun(log, "run", gold=gold, origin=origin).start()).play(3)
-            views.append(await Story(log, "run", Tally).so_far())
+            views.append(await RoleFollower(log, "run", ScorecardFold).so_far())
 
         return test
 
@@ -72,7 +72,7 @@ def test_a_view_that_is_saved_and_loaded_after_every_event_is_the_view_that_neve
     played = play([turn] * 4, provider="anthropic", max_turns=4, max_messages=12, strategy="evict")
     assert played.of("context.evicted")
 
-    for projection in (Views, Ledger, Tally):
+    for projection in (Views, HostState, ScorecardFold):
         straight, reloaded = Fold(), Fold()
         for event in played.events:
             straight.feed(event, projection)
@@ -87,12 +87,12 @@ def test_a_run_that_is_archived_and_imported_again_is_folded_anew(tmp_path):
         run = await LongRun(log, "run").start()
         await run.play(3)
         await run.writers["agent"].append(FINISHED)
-        before = await Story(log, "run", Tally).so_far()
+        before = await RoleFollower(log, "run", ScorecardFold).so_far()
         assert list(log.derived.rglob("*.json"))
 
         with contextlib.closing(export.Export(await move_to_archive(log, "run", tmp_path))) as file:
-            assert await Story(log, "run", Tally).so_far() == Tally()
+            assert await RoleFollower(log, "run", ScorecardFold).so_far() == ScorecardFold()
             await import_run(log, file)
-        assert await Story(log, "run", Tally).so_far() == before
+        assert await RoleFollower(log, "run", ScorecardFold).so_far() == before
 
     with_own_log(tmp_path, test)

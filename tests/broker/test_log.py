@@ -12,7 +12,7 @@ import pytest
 from longplay.broker.blobs import MissingBlobError, name_of
 from longplay.broker.connection import Address, BrokerUnreachableError, StoreFullError
 from longplay.broker.log import RoleTakenError, connect, subjects
-from longplay.projections.fold import Gate
+from longplay.projections.fold import EpochFilter
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import GamePaused, OutageEnded, ReaderSampled, TurnEnded, Unknown
 from support.servers import Server, current_server, free_port
@@ -119,7 +119,7 @@ def test_an_append_sent_again_is_stored_once_and_a_late_repeat_is_ignored(server
         assert await log.publish(record, "story") == await log.publish(record, "story")
         await log.publish(record, "story", {"Nats-Msg-Id": "as after the server's window"})
         events = await log.read(subjects("run", kind="game.paused"))
-        assert list(map(Gate().admits, events)) == [True, False]
+        assert list(map(EpochFilter().admits, events)) == [True, False]
 
     with_log(server, test)
 
@@ -154,7 +154,7 @@ def test_of_rivals_for_a_role_one_wins_and_the_old_epoch_is_fenced_out(server):
         old, new = await log.claim("run", "agent"), await log.claim("run", "agent")
         await old.append(GamePaused("late"))
         await new.append(GamePaused("current"))
-        admitted = filter(Gate().admits, await log.read(subjects("run")))
+        admitted = filter(EpochFilter().admits, await log.read(subjects("run")))
         assert [event.data.reason for event in admitted if event.kind == "game.paused"] == ["current"]
 
     with_log(server, test)

@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 from typer.main import get_command
 
-from longplay.consumers.report.selection import Choice
+from longplay.consumers.report.selection import RunSelection
 from longplay.ops.cli import _app, output
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import UsageError
@@ -39,7 +39,7 @@ def test_a_scorecard_says_why_a_run_that_ended_well_does_not_count(past, capsys)
 
 def test_a_filter_for_what_was_never_played_says_that_no_run_matches(past):
     with pytest.raises(UsageError, match=r"No run matches.*'fair'"):
-        Choice(None, {"scenario": ["fair"]}).check([msgspec.convert(past.card, Scorecard)])
+        RunSelection(None, {"scenario": ["fair"]}).check([msgspec.convert(past.card, Scorecard)])
 
 
 def test_plain_text_keeps_a_screens_columns_and_loses_its_escapes():

@@ -7,7 +7,7 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.projections.formatting import resumption
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing
@@ -32,7 +32,7 @@ def call(name):
 
 
 def card_of(*bodies):
-    tally = Tally()
+    tally = ScorecardFold()
     for seq, body in enumerate(bodies, 1):
         tally.apply(Event(seq, f"r:host:1:{seq}", "r", "host", body.kind, 1, 0, body, None, "story"))
     return tally.result(interrupted=True)

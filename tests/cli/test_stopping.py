@@ -9,9 +9,9 @@ from longplay.broker.source import LoggedRun
 from longplay.ops.config.home import Home
 from longplay.ops.process import supervisor
 from longplay.ops.run.stop import stop_run
-from longplay.producers.role_follower import Story
-from longplay.projections.queue import Entry, Fate
-from longplay.projections.scorecard import Tally
+from longplay.producers.role_follower import RoleFollower
+from longplay.projections.queue import Entry, EntryOutcome
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.folding import fold
 from longplay.schemas import events
 from support.written import called, eventually, started, write, write_run
@@ -32,7 +32,7 @@ def on_run(broker, request):
 
 
 async def card(log, run):
-    return (await fold(LoggedRun(log, run), Tally())).result(interrupted=True)
+    return (await fold(LoggedRun(log, run), ScorecardFold())).result(interrupted=True)
 
 
 async def requests(log, run):
@@ -40,7 +40,7 @@ async def requests(log, run):
 
 
 async def entry_result(log, run):
-    return (await fold(LoggedRun(log, run), Fate())).release(ENTRY, "").result
+    return (await fold(LoggedRun(log, run), EntryOutcome())).release(ENTRY, "").result
 
 
 @pytest.mark.parametrize(
@@ -113,7 +113,7 @@ def test_the_supervisor_ends_a_run_whose_agent_does_not_without_asking_again(on_
 
     async def test(log, run, _):
         await write(await log.claim(run, "operator"), events.StopRequested("Enough."))
-        async with Story(log, run, Tally).following() as story:
+        async with RoleFollower(log, run, ScorecardFold).following() as story:
             await supervisor.supervise(Home(), await log.claim(run, "supervisor"), story, [], asyncio.Event())
         after = await card(log, run)
         assert (after.ending, after.interventions) == ("stopped", ["Stopped. Enough."])

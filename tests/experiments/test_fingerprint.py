@@ -11,7 +11,7 @@ from longplay.ops.run import define
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.producers.host.tool_runner import describe
 from longplay.projections import benchmark
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
 from longplay.replay.export import Export
 from longplay.replay.folding import fold
@@ -64,7 +64,7 @@ def test_each_part_is_named_when_it_changes():
 def test_a_stored_run_keeps_its_fingerprint():
     stored = Export(ROOT / "tests" / "project" / "exports" / "format-1.longplay")
 
-    assert asyncio.run(fold(stored, Tally())).result().fingerprint == "d3e7a12f2325"
+    assert asyncio.run(fold(stored, ScorecardFold())).result().fingerprint == "d3e7a12f2325"
 
 
 LATER_RELEASE = """
@@ -102,7 +102,7 @@ def test_another_default_or_a_new_rule_changes_new_fingerprints_and_no_stored_on
 
     parts, stored = json.loads(printed)
     assert benchmark.differing(parts, benchmark.parts(planned())) == ["rules"]
-    assert stored == ["d3e7a12f2325", asyncio.run(fold(today, Tally())).result().fingerprint]
+    assert stored == ["d3e7a12f2325", asyncio.run(fold(today, ScorecardFold())).result().fingerprint]
 
 
 def test_what_a_hash_leaves_out_is_as_it_was_when_runs_were_first_stored():
@@ -134,7 +134,7 @@ def test_an_imported_runs_fingerprint_ignores_the_rules_that_its_harness_did_not
 def test_a_run_that_is_resumed_under_other_wording_says_so(began, now, said):
     run = story(ending=None, start={"wording": began}, turns=[events.RunResumed(wording=now)])
 
-    assert asyncio.run(fold(run, Tally())).result().interventions == said
+    assert asyncio.run(fold(run, ScorecardFold())).result().interventions == said
 
 
 @pytest.mark.parametrize("reason", ["", "A dialog was open."])

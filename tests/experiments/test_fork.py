@@ -6,7 +6,7 @@ import pytest
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import Recipe
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run import fork as forking
 from longplay.replay import fork
 from longplay.schemas.errors import UsageError
@@ -37,7 +37,7 @@ def forked(play, broker, tmp_path, monkeypatch):
                     parent = Stage(log, tmp_path, server, **{"max_turns": 4} | flags)
                     await parent.start()
                     before, home = await parent.end(), Home()
-                    Recipe(reference).save(home.run_folder(parent.run))
+                    LaunchConfig(reference).save(home.run_folder(parent.run))
                     points = await fork.checkpoints(LoggedRun(log, parent.run))
                     child = Stage(log, tmp_path, server, game=flags.get("game"))
                     await child.start(

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from longplay.broker.log import connect
 from longplay.ops.config import settings
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import Recipe
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run import define
 from longplay.ops.run import fork as forking
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
@@ -135,7 +135,7 @@ def test_a_fork_keeps_its_parents_rules_but_for_those_that_follow_from_what_it_c
                 parent = Stage(log, tmp_path, server, max_turns=1, blind_turn_seconds=3, max_actions=5)
                 await parent.start()
                 (start,), home = (await parent.end()).of("run.started"), Home()
-                Recipe(TOY).save(home.run_folder(parent.run))
+                LaunchConfig(TOY).save(home.run_folder(parent.run))
                 forks = [await forking.prepare_fork(home, log, parent.run, 1, flags) for flags in changes]
                 return start.rules, [fork.start.rules for fork in forks]
 

@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import Recipe
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run import fork as forking
 from longplay.producers.game import GameExitedError
 from longplay.producers.games.trek import GAME as TREK
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import fork
 from longplay.schemas import events
 from stand_ins import toy_mine
@@ -146,7 +146,7 @@ def test_a_game_that_comes_back_elsewhere_than_it_was_saved_gives_no_valid_resul
 
 def test_a_stored_run_whose_baseline_played_on_without_being_restored_is_not_valid(play):
     """Such a log is what the first release wrote."""
-    tally = Tally()
+    tally = ScorecardFold()
     for event in play([], game=Mine(["dig 2"]), **RULES).events:
         if event.kind == "baseline.restored":  # Left out, it would show as a gap in the log.
             tally.apply(replace(event, kind="other.kind", data=events.Unknown()))
@@ -168,7 +168,7 @@ def test_a_fork_goes_on_as_its_parent_did(broker, tmp_path, monkeypatch, stored_
             parent = Stage(log, tmp_path, server, Mine(saves=1), checkpoint_seconds=EVERY_CALL, **RULES)
             await parent.start()
             await parent.end()
-            Recipe(toy_mine.__file__).save(Home().run_folder(parent.run))
+            LaunchConfig(toy_mine.__file__).save(Home().run_folder(parent.run))
             assert not (await fork.checkpoint_for(LoggedRun(log, parent.run), 3)).whole
             prepared = await forking.prepare_fork(Home(), log, parent.run, 3)
             if stored_by_the_first_release:

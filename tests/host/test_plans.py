@@ -11,7 +11,7 @@ from longplay.producers.host.assists import plans
 from longplay.producers.host.assists.executor import Executor, Task, mistake
 from longplay.producers.host.assists.plans import Condition, Plan
 from longplay.producers.host.assists.reflexes import Reflexes
-from longplay.producers.host.tool_runner import Hands
+from longplay.producers.host.tool_runner import ToolRunner
 from stand_ins.toy_farm import POND, ROCK, FarmGame
 from support.runs import calls, wait
 from support.written import eventually
@@ -306,7 +306,7 @@ def test_a_plan_that_is_cut_short_by_the_reader_still_reports(play, monkeypatch)
             raise UnreadableError("torn", "Two reads differed.")
         return hands.session.read()
 
-    monkeypatch.setattr(Hands, "_now", now)
+    monkeypatch.setattr(ToolRunner, "_now", now)
     played = play([follow([plant(0), plant(1)])], **FARM, reflexes=False)
 
     assert played.of("plan.ended")[0].reason.endswith("Two reads differed.")

@@ -9,10 +9,10 @@ from types import SimpleNamespace
 import pytest
 from msgspec.structs import replace
 
-from longplay.producers.host.sampler import Senses
+from longplay.producers.host.sampler import Sampler
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.projections.watchdog_rules import changes
-from longplay.projections.watchdog_state import Vitals
+from longplay.projections.watchdog_state import WatchdogState
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing
 from longplay.schemas.rules import Rules
@@ -30,7 +30,7 @@ def check(**fields):
 
 def watch(host, seconds, thinking=True, **rules):
     """The watchdogs' (second, rule, action), if the host sends `host(second)` each second."""
-    vitals, said, numbers = Vitals(), [], itertools.count(1)
+    vitals, said, numbers = WatchdogState(), [], itertools.count(1)
 
     def feed(role, body):
         number, at = next(numbers), int(vitals.now * 1000)
@@ -172,7 +172,7 @@ def test_a_game_that_takes_too_much_memory_is_ended(readings, rules, expected):
 def measured(pid):
     posted = []
     session = SimpleNamespace(pid=pid, capture=lambda: None, blocked=lambda: None)
-    Senses(session, posted.append, None, lambda: None)._check()
+    Sampler(session, posted.append, None, lambda: None)._check()
     return posted[0].game_mb
 
 

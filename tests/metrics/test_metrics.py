@@ -11,7 +11,7 @@ from longplay.broker.log import Log
 from longplay.consumers import liveness
 from longplay.consumers.metrics import collector, families, routes
 from longplay.consumers.tables.tables import Tables
-from longplay.projections.metrics import Meter, Meters
+from longplay.projections.metrics import Metrics, RunMetrics
 from longplay.replay.archive import archived
 from longplay.replay.export import Export
 from longplay.replay.importing import import_run
@@ -184,8 +184,8 @@ def test_a_restart_reads_only_what_is_new(on_log, metrics, monkeypatch):
         async with metrics(log) as scrape:
             await scrape()
         await write(writer, FINISHED)
-        fed, feed = [], Meters.feed
-        monkeypatch.setattr(Meters, "feed", lambda self, event: fed.append(event.kind) or feed(self, event))
+        fed, feed = [], Metrics.feed
+        monkeypatch.setattr(Metrics, "feed", lambda self, event: fed.append(event.kind) or feed(self, event))
         async with metrics(log) as scrape:
             assert (await scrape())("cost_usd_total") == 0.25
         assert fed == ["run.finished"]
@@ -266,7 +266,7 @@ def test_speed_follows_a_change_and_starts_again_after_a_rollback(on_log):
         writer = await write_run(log, "a", started())
         for second, clock in enumerate([*range(0, 40, 2), *[40] * 12, 10, 15]):
             await write(writer, sampled(clock), at=second * 1000)
-        meter, speeds = Meter(), []
+        meter, speeds = RunMetrics(), []
         for event in await log.read("longplay.>"):
             meter.apply(event)
             speeds += [meter.speed] * (event.lane == "feed")
@@ -398,7 +398,7 @@ def test_the_docs_list_every_metric():
 
 
 def test_an_odd_run_takes_no_other_off_the_page(on_log, metrics, monkeypatch, caplog):
-    monkeypatch.setattr(Meter, "_take_sample", lambda *_: 1 / 0)
+    monkeypatch.setattr(RunMetrics, "_take_sample", lambda *_: 1 / 0)
 
     @on_log
     async def _(log):
@@ -416,7 +416,7 @@ def test_an_odd_run_takes_no_other_off_the_page(on_log, metrics, monkeypatch, ca
 def test_a_follower_that_starts_again_gives_a_silent_run_its_grace(on_log, metrics, monkeypatch):
     monkeypatch.setattr(liveness, "GRACE_SECONDS", 3600)
     monkeypatch.setattr(collector, "ROUND_SECONDS", 3600)
-    read_archive = collector.Follower._read_archive
+    read_archive = collector.Collector._read_archive
 
     @on_log
     async def _(log):
@@ -426,6 +426,6 @@ def test_a_follower_that_starts_again_gives_a_silent_run_its_grace(on_log, metri
                 raise ZeroDivisionError
             await read_archive(self)
 
-        monkeypatch.setattr(collector.Follower, "_read_archive", failing_once)
+        monkeypatch.setattr(collector.Collector, "_read_archive", failing_once)
         async with metrics(log) as scrape:
             assert (await scrape()).values("runs", "state") == {"running"}

@@ -9,8 +9,8 @@ from longplay.broker.source import LoggedRun
 from longplay.ops.run import odds_file
 from longplay.producers.games.trek import GAME
 from longplay.producers.watchdogs import watchdog
-from longplay.projections.watchdog_rules import Trial, changes
-from longplay.projections.watchdog_state import Vitals
+from longplay.projections.watchdog_rules import WatchdogReplay, changes
+from longplay.projections.watchdog_state import WatchdogState
 from longplay.projections.win_probability import Cutoff, Positions, Slump
 from longplay.replay.folding import fold
 from longplay.replay.odds import histories
@@ -66,7 +66,7 @@ def test_positions_are_2_game_seconds_apart_and_stop_at_the_end():
 @pytest.mark.parametrize(("last", "endings"), [(sample(5), ["abandoned"]), (sample(5, game_over=True), [])])
 def test_a_game_that_ends_before_the_verdict_keeps_its_result(last, endings):
     rules = Rules(abandon_below=0.9, abandon_after=0, abandon_grace=0)
-    vitals, begun = Vitals(), start(rules=rules, odds=Odds(1, "toy", ("mine",), RICH, 0, 0, {}))
+    vitals, begun = WatchdogState(), start(rules=rules, odds=Odds(1, "toy", ("mine",), RICH, 0, 0, {}))
     for body in (begun, events.GameOpened(Standing(0, True, {"gold": 1})), last):
         vitals.apply(event(body))
     assert [change.ending for change in changes(vitals, rules)] == endings
@@ -79,7 +79,7 @@ def looked_back(broker, played, **rules):
         async with connect(broker) as log:
             source = LoggedRun(log, played.run)
             return await histories.read(source, played.card), (
-                await fold(source, Trial(overrides=rules))
+                await fold(source, WatchdogReplay(overrides=rules))
             ).said
 
     return asyncio.run(read())

@@ -8,8 +8,8 @@ import pytest
 from longplay.broker.log import connect
 from longplay.broker.server.config import USERS
 from longplay.broker.server.embedded import EmbeddedServer
-from longplay.consumers.overlay.feed_hub import Station
-from longplay.consumers.overlay.run_feed import Follower
+from longplay.consumers.overlay.feed_hub import FeedHub
+from longplay.consumers.overlay.run_feed import RunFeed
 from longplay.schemas import events
 from support.overlay import Pen, background, click, live, opened, replied, sample, started, until
 from support.servers import Server
@@ -36,7 +36,7 @@ def test_a_late_follower_reads_no_old_sample_and_shows_only_new_clicks(broker, s
                     yield batch
 
             reading.batches = noting
-            follower = Follower(reading, pen.run)
+            follower = RunFeed(reading, pen.run)
             async with log.presence.announce(pen.run, "agent"), background(follower.follow()):
                 first = await until(follower.feed)
                 assert (first.reason, first.stale, first.score, first.click) == (
@@ -65,7 +65,7 @@ def test_a_feed_outlasts_the_broker_and_ends_when_the_run_is_killed(tmp_path):
     async def main(server):
         pen = Pen()
         async with connect(server.address, math.inf) as log, connect(server.address, math.inf) as reading:
-            follower = Follower(reading, pen.run)
+            follower = RunFeed(reading, pen.run)
             async with live(log, pen):
                 following = asyncio.create_task(follower.follow())
                 await fresh(follower)
@@ -100,7 +100,7 @@ def test_hosts_and_viewers_hear_the_subject_up_to_the_runs_end(users):
             queues = [
                 await stack.enter_async_context(one.overlay.subscribe(pen.run)) for one in (host, viewer)
             ]
-            await stack.enter_async_context(background(Station(log, {}).broadcast()))
+            await stack.enter_async_context(background(FeedHub(log, {}).broadcast()))
             await stack.enter_async_context(live(log, pen))
             for queue in queues:
                 assert (await received(queue, lambda feed: not feed["stale"]))["score"] == 7
@@ -116,7 +116,7 @@ def test_a_user_who_may_not_publish_still_has_the_feed(users, user, caplog):
     async def main():
         pen = Pen()
         async with connect(users["longplay"]) as log, connect(users[user]) as limited, live(log, pen):
-            station = Station(limited, {})
+            station = FeedHub(limited, {})
             async with background(station.broadcast()):
                 async for feed in station.stream(None):
                     if feed and feed.score == 7 and caplog.messages:
@@ -131,7 +131,7 @@ def test_one_odd_run_does_not_end_the_others_feeds(users, caplog):
         pen, odd = Pen(), Pen()
         async with connect(users["longplay"]) as log, log.presence.announce(odd.run, "agent"):
             await odd.write(log, "agent", events.TurnEnded(0), started())
-            station = Station(log, {})
+            station = FeedHub(log, {})
             async with background(station.broadcast()):
                 await until(lambda: f"The overlay of run {odd.run} starts afresh" in caplog.text)
                 async with live(log, pen):

@@ -13,7 +13,7 @@ from longplay.consumers.overlay.window import Presenter
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.window import Window
-from longplay.producers.backends.desktop.window_location import Tracker, Whereabouts
+from longplay.producers.backends.desktop.window_location import Tracker, WindowLocation
 from longplay.projections.overlay import Action, Click, Feed, Odds
 from longplay.schemas.errors import UsageError
 from stand_ins.model_server import Hang, ModelServer
@@ -53,7 +53,7 @@ def start_game(desktop, stack, tmp_path):
             contextlib.closing(Window.find(Display(desktop.name, (1, 1)), game.pid))
         )
         game.order("focus")
-        Whereabouts(desktop.name, game.pid, (700, 300)).save(tmp_path)
+        WindowLocation(desktop.name, game.pid, (700, 300)).save(tmp_path)
         return game
 
     return start

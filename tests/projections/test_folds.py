@@ -11,12 +11,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
-from longplay.projections.agent_state import Progress
+from longplay.projections.agent_state import AgentState
 from longplay.projections.context import Context
 from longplay.projections.fold import Fold
-from longplay.projections.host_state import Ledger
-from longplay.projections.scorecard import Tally
-from longplay.projections.watchdog_rules import Trial
+from longplay.projections.host_state import HostState
+from longplay.projections.scorecard import ScorecardFold
+from longplay.projections.watchdog_rules import WatchdogReplay
 from longplay.replay.export import Export
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Score
@@ -24,7 +24,9 @@ from longplay.schemas.request import AssistantMessage, ResultMessage, UserMessag
 from longplay.schemas.text import storable
 from support.cli import ROOT
 
-every_projection = pytest.mark.parametrize("projection", [Context, Progress, Ledger, Tally, Trial])
+every_projection = pytest.mark.parametrize(
+    "projection", [Context, AgentState, HostState, ScorecardFold, WatchdogReplay]
+)
 quick = settings(max_examples=25, deadline=None, derandomize=True, database=None)
 
 
@@ -87,7 +89,7 @@ def test_what_a_fenced_out_process_writes_changes_no_result(projection, data):
 def test_no_count_or_cost_falls_and_no_unfinished_run_is_valid(data):
     log = real_log()
     early, late = sorted(data.draw(st.integers(2, len(log) - 1)) for _ in range(2))
-    before, after = (folded(Tally, log[:cut]).views["first"].result() for cut in (early, late))
+    before, after = (folded(ScorecardFold, log[:cut]).views["first"].result() for cut in (early, late))
 
     for name in ("turns", "tool_calls", "requests", "cost_usd"):
         assert getattr(before, name) <= getattr(after, name)
@@ -101,7 +103,9 @@ def test_a_silence_of_the_host_at_any_point_restarts_no_game(data):
     cut = data.draw(st.sampled_from([n for n, event in enumerate(log) if event.role == "host"]))
     delayed = [*log[:cut], *(replace(event, at=event.at + 600_000) for event in log[cut:])]
 
-    assert {trip["rule"] for trip in folded(Trial, delayed).views["first"].result()} <= {"host_silent"}
+    assert {trip["rule"] for trip in folded(WatchdogReplay, delayed).views["first"].result()} <= {
+        "host_silent"
+    }
 
 
 cuts = st.one_of(

@@ -10,7 +10,7 @@ from longplay.broker.log import connect
 from longplay.ops.series import file
 from longplay.ops.series.definition import line_up
 from longplay.producers.contract.suite import examine
-from longplay.projections.debrief_report import Facts
+from longplay.projections.debrief_report import DebriefReport
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import SeriesLimits
 from stand_ins.model_server import ModelServer, Say
@@ -58,7 +58,7 @@ def test_a_plan_defends_a_threatened_row_on_a_lily_pad_and_a_loss_is_reported(pv
     pad, pea = (("executor", step(name, 3, 2)["arguments"]) for name in ("lily pad", "peashooter"))
     assert made == [pad, ("reflex", {}), pea]
     assert (played.card.ending, played.card.won, played.card.valid) == ("game_over", False, True)
-    facts = Facts()
+    facts = DebriefReport()
     for event in played.events:
         facts.apply(event)
     report = facts.report()

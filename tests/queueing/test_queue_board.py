@@ -5,7 +5,7 @@ import itertools
 import msgspec
 import pytest
 
-from longplay.projections.queue import Board, Entry, Fate
+from longplay.projections.queue import Entry, EntryOutcome, QueueState
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import Caps, Offer, Order, Pair
@@ -27,7 +27,9 @@ def tell(view, *bodies, role="worker_1", at=0):
 
 def offered(*pairs, **caps):
     offer = Offer(("toy",), ("a", "b"), Caps(2, **caps))
-    return tell(Board(), events.QueueOffered(offer), *(events.RotationChanged(pair, True) for pair in pairs))
+    return tell(
+        QueueState(), events.QueueOffered(offer), *(events.RotationChanged(pair, True) for pair in pairs)
+    )
 
 
 def rotate(board, pair=A, at=0):
@@ -136,7 +138,7 @@ def test_the_board_stays_small_and_survives_a_snapshot():
     for hour in range(300):
         release(board, rotate(board, at=hour * HOUR), at=hour * HOUR)
     assert (board.numbered, len(board.entries)) == (300, 50)
-    assert msgspec.json.decode(msgspec.json.encode(board), type=Board) == board
+    assert msgspec.json.decode(msgspec.json.encode(board), type=QueueState) == board
 
 
 STOP, STOPPED, RESUMED = events.StopRequested("Stop."), events.RunFinished("stopped"), events.RunResumed()
@@ -160,19 +162,19 @@ STOP, STOPPED, RESUMED = events.StopRequested("Stop."), events.RunFinished("stop
     ],
 )
 def test_a_runs_own_log_decides_what_becomes_of_its_entry(story, result):
-    fate = tell(Fate(), started())
+    fate = tell(EntryOutcome(), started())
     for role, body in story:
         tell(fate, body, role=role)
     assert fate.release(Entry(1, ORDER), "It died.").result == result
 
 
 def test_a_run_that_left_the_broker_is_not_started_over():
-    assert Fate().release(Entry(1, ORDER, spent=0), "").result == "stopped"
+    assert EntryOutcome().release(Entry(1, ORDER, spent=0), "").result == "stopped"
 
 
 def test_a_request_that_a_killed_worker_left_open_counts_at_its_worst():
     model = ModelSettings("chat:a", max_output_tokens=1000, prices=Prices("", (Rates(3, 15, 0.3, 4),)))
     start = msgspec.structs.replace(started(), model=model)
-    fate = tell(Fate(), start, events.ModelRequested(1, "play", "chat:a", "", 10_000))
+    fate = tell(EntryOutcome(), start, events.ModelRequested(1, "play", "chat:a", "", 10_000))
 
     assert fate.release(Entry(1, ORDER), "It died.").spent == pytest.approx(0.055)

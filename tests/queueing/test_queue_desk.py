@@ -9,8 +9,8 @@ from msgspec.structs import replace
 from longplay.broker.log import subjects
 from longplay.ops.config.home import Home
 from longplay.ops.queue import config, job, queue_log
-from longplay.ops.queue.client import Desk
-from longplay.ops.queue.queue_log import Line
+from longplay.ops.queue.client import QueueClient
+from longplay.ops.queue.queue_log import QueueLog
 from longplay.ops.queue.worker import Worker
 from longplay.ops.run import prompt_store
 from longplay.schemas import events
@@ -67,7 +67,7 @@ def test_a_mistake_in_the_file_is_named(load, old, new, message):
 
 def test_the_desk_takes_only_names_within_the_caps(load, tmp_path):
     async def test(log):
-        desk, asked = Desk(log, tmp_path), {"game": "toy", "model": "script"}
+        desk, asked = QueueClient(log, tmp_path), {"game": "toy", "model": "script"}
         with pytest.raises(UsageError, match="offers nothing yet"):
             await desk.submit(asked)
         await desk.offer(load().offer)
@@ -103,18 +103,18 @@ def test_rivals_agree_on_every_number_and_every_winner(load, tmp_path, monkeypat
     monkeypatch.setattr(queue_log, "_SAVE_EVERY", 10)
 
     async def test(log):
-        await Desk(log, tmp_path).offer(load().offer)
-        desks = [Desk(log, tmp_path / "derived") for _ in range(6)]
+        await QueueClient(log, tmp_path).offer(load().offer)
+        desks = [QueueClient(log, tmp_path / "derived") for _ in range(6)]
         rows = await asyncio.gather(*(desk.submit({"game": "toy", "model": "script"}) for desk in desks))
         assert sorted(row.entry for row in rows) == [1, 2, 3, 4, 5, 6]
-        rivals = [Line(log, tmp_path / "derived", "worker") for _ in range(5)]
+        rivals = [QueueLog(log, tmp_path / "derived", "worker") for _ in range(5)]
         for number in range(1, 7):
             seen = await asyncio.gather(*(rival.append(events.QueueTaken(number, 1)) for rival in rivals))
             [winner] = {board.entries[number].worker for _, board in seen}
             assert winner in [rival.role for rival in rivals]
-        from_snapshot = await Line(log, tmp_path / "derived", "desk").board()
+        from_snapshot = await QueueLog(log, tmp_path / "derived", "desk").board()
         shutil.rmtree(tmp_path / "derived")
-        assert from_snapshot == await Line(log, tmp_path / "derived", "desk").board()
+        assert from_snapshot == await QueueLog(log, tmp_path / "derived", "desk").board()
 
     with_own_log(tmp_path, test)
 
@@ -136,7 +136,7 @@ def test_an_order_can_only_shorten_what_the_file_allows(load, tmp_path, monkeypa
 
 def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp_path):
     async def test(log):
-        own, desk = load(), Desk(log, tmp_path)
+        own, desk = load(), QueueClient(log, tmp_path)
         wider = Offer((*own.games, "x.py"), (*own.models, "command:sh"), Caps(50, 9, rotation_daily_cost=99))
         await desk.offer(wider)
         for game, model, cost in [
@@ -151,7 +151,7 @@ def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp
             await desk.submit({"game": game, "model": model, "max_cost": cost})
         await desk.add(Pair("toy", "script", "default"))
         # Another machine, where the name `script` means a program, started the first and died.
-        other = Line(log, tmp_path, "worker")
+        other = QueueLog(log, tmp_path, "worker")
         entry = (await other.append(events.QueueTaken(1, 1)))[1].entries[1]
         start = (await job.prepare(Home(), log, own, entry.order)).start
         await write_run(log, entry.run, replace(start, model=replace(start.model, name="command:sh")))
@@ -189,7 +189,7 @@ def test_a_reason_loses_its_keys_paths_and_addresses(monkeypatch):
 
 def test_a_worker_rereads_its_file_and_keeps_the_last_good_one(load, tmp_path, caplog):
     async def test(log):
-        desk = Desk(log, tmp_path)
+        desk = QueueClient(log, tmp_path)
 
         async def has(model):
             return any(model in worker.models for worker in (await desk.overview()).workers)
@@ -208,7 +208,7 @@ def test_a_worker_rereads_its_file_and_keeps_the_last_good_one(load, tmp_path, c
 
 def test_a_submission_that_is_sent_again_makes_one_entry(load, tmp_path):
     async def test(log):
-        desks = [Desk(log, tmp_path) for _ in range(3)]
+        desks = [QueueClient(log, tmp_path) for _ in range(3)]
         offer = load().offer
         await desks[0].offer(replace(offer, caps=replace(offer.caps, max_waiting=1)))
         asked = {"game": "toy", "model": "script", "nonce": "once"}

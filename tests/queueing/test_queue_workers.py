@@ -12,7 +12,7 @@ import pytest
 from longplay.broker.log import connect, subjects
 from longplay.broker.server.embedded import EmbeddedServer
 from longplay.ops.queue import config
-from longplay.ops.queue.client import Desk
+from longplay.ops.queue.client import QueueClient
 from stand_ins.model_server import Fail, Hang, ModelServer
 from support.cli import TOY, Cli, descendants, is_gone, role_process, wait_for
 from support.runs import calls
@@ -59,7 +59,7 @@ class Farm:
         return asyncio.run(main())
 
     def desk(self, verb, *arguments):
-        return self.ask(lambda log: getattr(Desk(log, self.folder), verb)(*arguments))
+        return self.ask(lambda log: getattr(QueueClient(log, self.folder), verb)(*arguments))
 
     def machine(self, **variables):
         folder = self.folder / f"machine-{len(self.machines)}"

@@ -161,7 +161,7 @@ def test_the_cache_follows_a_resumed_run(tmp_path):
 
 def test_filters_that_exclude_each_other_are_refused():
     with pytest.raises(UsageError, match="No run matches"):
-        selection.Choice(None, {"game": ["toy"]}).report([])
+        selection.RunSelection(None, {"game": ["toy"]}).report([])
 
 
 def test_the_tables_say_who_decided_and_hold_every_scorecard_field(tmp_path):

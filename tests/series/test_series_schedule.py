@@ -137,7 +137,7 @@ def test_a_run_that_never_began_is_no_attempt():
 
     table.series.apply(events.SeriesWithdrew("r1"))
 
-    assert table.launch() == {"r2": schedule.Step(0, "mine")}
+    assert table.launch() == {"r2": schedule.NextAction(0, "mine")}
 
 
 def test_parallel_runs_split_the_cap_and_give_back_what_they_leave():

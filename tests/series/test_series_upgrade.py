@@ -16,7 +16,7 @@ from msgspec.structs import replace
 from longplay.broker.log import connect
 from longplay.ops.series import file, sitting
 from longplay.ops.series.definition import line_up
-from longplay.ops.series.series_log import Journal
+from longplay.ops.series.series_log import SeriesLog
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from support.cli import ROOT, TOY
@@ -59,7 +59,7 @@ def lineups(broker, tmp_path):
             before = await line_up(log, chosen := file.load(tmp_path / "s.toml", {}))
             then = {part: digest for part, digest in (before.definition.benchmark | hashes).items() if digest}
             began = events.SeriesStarted(replace(before.definition, benchmark=then), events.SeriesLimits())
-            async with (journal := Journal(log, name)).owning():
+            async with (journal := SeriesLog(log, name)).owning():
                 await journal.record(began)
             return before, journal.series, await line_up(log, chosen)
 

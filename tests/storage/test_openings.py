@@ -9,7 +9,7 @@ from longplay.broker.source import LoggedRun
 from longplay.ops.config.home import Home
 from longplay.ops.run import fork as forking
 from longplay.ops.run import start
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.folding import fold
 from longplay.replay.verify import verify
 from longplay.schemas import events
@@ -83,7 +83,7 @@ def test_a_stored_fork_that_played_a_fresh_game_is_not_valid(tmp_path, inherited
         opening = started(parent=events.Parent("parent", 4)), *inherited
         await write_run(log, "a", *opening, events.GameOpened(Standing(clock, True, {})), *called(), FINISHED)
 
-        assert (await fold(LoggedRun(log, "a"), Tally())).result().valid is valid
+        assert (await fold(LoggedRun(log, "a"), ScorecardFold())).result().valid is valid
         assert (await verify(LoggedRun(log, "a"))).ok is valid
 
     with_own_log(tmp_path, test)
@@ -92,7 +92,7 @@ def test_a_stored_fork_that_played_a_fresh_game_is_not_valid(tmp_path, inherited
 def test_a_gap_in_the_agents_events_makes_a_run_invalid_on_any_broker(tmp_path):
     async def test(log):
         await write_run(log, "a", started(), events.TurnEnded(0), *called(), FINISHED)
-        tally = Tally()
+        tally = ScorecardFold()
         for event in await log.read(subjects("a")):
             if event.kind != "turn.ended":
                 tally.apply(event)

@@ -10,7 +10,7 @@ from longplay.broker.log import connect, subjects
 from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.source import LoggedRun
 from longplay.broker.store import blocks, losses
-from longplay.broker.store.checker import StoreGuard
+from longplay.broker.store.checker import StoreChecker
 from longplay.broker.store.inventory import Inventory
 from longplay.broker.system import disk
 from longplay.consumers.catalog import scorecards
@@ -285,7 +285,7 @@ def test_what_changes_is_synced_before_the_inventory_names_it(tmp_path, monkeypa
         asyncio.run(write("a"))
         wait_for(lambda: inventory.load(block).runs.get("a"))  # By the keeper, while the server runs.
     known = inventory.load(block).size
-    (guard := StoreGuard(tmp_path / "broker")).check()
+    (guard := StoreChecker(tmp_path / "broker")).check()
     synced = {}
     monkeypatch.setattr(disk, "sync", lambda path: synced.setdefault(path, inventory.load(block).size))
 

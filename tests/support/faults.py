@@ -14,8 +14,8 @@ from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import scorecards
 from longplay.consumers.tables.tables import Tables
-from longplay.projections.fold import Gate
-from longplay.projections.scorecard import Tally
+from longplay.projections.fold import EpochFilter
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.folding import fold
 from longplay.replay.verify import verify
 
@@ -59,13 +59,13 @@ async def check_run(cli, card, model_server, witness, journal):
         source = LoggedRun(log, "run")
         events = await log.read(subjects("run"))
         assert (await verify(source)).problems == []
-        assert msgspec.to_builtins((await fold(source, Tally())).result()) == card
+        assert msgspec.to_builtins((await fold(source, ScorecardFold())).result()) == card
         await _check_projections(cli, log, card)
 
     assert [event.id for event in witness.seen] == [event.id for event in events][: len(witness.seen)]
     assert "run.finished" in [event.kind for event in witness.seen]
     assert [name for name, count in Counter(event.id for event in events).items() if count > 1] == []
-    events = list(filter(Gate().admits, events))
+    events = list(filter(EpochFilter().admits, events))
     _check_inputs(events, journal)
     _check_cost(events, card, model_server)
     return {

@@ -5,9 +5,9 @@ import random
 from msgspec.structs import replace
 
 from longplay.ops.run import odds_file
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.win_probability import Position
-from longplay.replay.odds.histories import History, Step
+from longplay.replay.odds.histories import History, Observation
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Win
 from longplay.schemas.odds import Odds
@@ -41,8 +41,8 @@ def start(**fields):
 def history(run, won, stats, seed=None, parent=None, **card):
     """A position every 10 game seconds, each of which takes a real second and costs a cent."""
     begun = start(seed=run if seed is None else seed, parent=parent and events.Parent(parent, 1))
-    (tally := Tally()).apply(event(begun, "supervisor", run))
-    steps = [Step(Position(10 * at, one), at, at / 100) for at, one in enumerate(stats)]
+    (tally := ScorecardFold()).apply(event(begun, "supervisor", run))
+    steps = [Observation(Position(10 * at, one), at, at / 100) for at, one in enumerate(stats)]
     totals = {"game_seconds": 10 * len(steps), "real_seconds": len(steps), "cost_usd": len(steps) / 100}
     return History(begun, replace(tally.result(), won=won, **totals | card), steps)
 

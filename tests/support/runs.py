@@ -13,10 +13,10 @@ from longplay.ops.config import settings
 from longplay.ops.run import define
 from longplay.producers.agent.agent import run_agent
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
-from longplay.producers.host.host import Machine, run_host
+from longplay.producers.host.host import HostPaths, run_host
 from longplay.producers.host.tool_runner import describe
 from longplay.producers.watchdogs.watchdog import run_watchdog
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.folding import fold
 from longplay.replay.verify import verify
 from stand_ins.model_server import ModelServer, Say
@@ -71,7 +71,7 @@ class Stage:
         self.switches = folder / "switches"
         self.switches.mkdir(exist_ok=True)
         self.game = game if hasattr(game, "describe") else kind(self.switches, **game or {})
-        self.machine = Machine(folder / self.run, folder / "input-blocked")
+        self.machine = HostPaths(folder / self.run, folder / "input-blocked")
         model = {"model": f"{provider}:{name}", "base_url": server.base_url(provider)}
         self.flags = (
             ({} if "model" in flags else model) | {"prepare_tries": 0, "retry_delays": [0, 0]} | flags
@@ -146,7 +146,7 @@ class Stage:
         source = LoggedRun(self.log, self.run)
         assert (await verify(source)).problems == []
         assert self.server.context_tokens or self.server.rejections == [], self.server.rejections
-        card = (await fold(source, Tally())).result()
+        card = (await fold(source, ScorecardFold())).result()
         events = await self.log.read(subjects(self.run))
         for event in events:  # Tests write all sorts as the supervisor.
             assert event.role not in self.tasks or event.role in event.data.writers, event

@@ -4,9 +4,9 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.consumers.video import overlays, panels
-from longplay.consumers.video.canvas import Pen
+from longplay.consumers.video.canvas import Canvas
 from longplay.consumers.video.edit import Card, Editor
-from longplay.consumers.video.scene import Screen
+from longplay.consumers.video.scene import TerminalText
 from longplay.schemas import events
 from support.video_log import MadeUp
 
@@ -160,8 +160,8 @@ def test_a_baseline_is_labelled_as_not_a_model():
 
 
 def test_a_terminals_answer_goes_on_from_its_prompt():
-    screen = Screen().then("Welcome\nCommand:").then("Command: look\nA room.\nCommand:")
-    assert screen == Screen(("Welcome", "Command: look", "A room.", "Command:"), 3)
+    screen = TerminalText().then("Welcome\nCommand:").then("Command: look\nA room.\nCommand:")
+    assert screen == TerminalText(("Welcome", "Command: look", "A room.", "Command:"), 3)
 
 
 def test_what_the_edit_holds_stops_growing():
@@ -222,7 +222,7 @@ def test_each_call_says_who_decided_it_and_repeats_of_a_reflex_share_a_row():
     ]
     pictures = set()
     for by, times in (("model", 1), ("executor", 1), ("reflex", 1), ("reflex", 2)):
-        pen = Pen.sized(480, 400, 0.5)
+        pen = Canvas.sized(480, 400, 0.5)
         panels.side(pen, "", events.Memory(), "", [replace(actions[-1], by=by, times=times)])
         pictures.add(pen.image.tobytes())
     assert len(pictures) == 4

@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 from starlette.responses import Response
 
-from longplay.consumers.web.access import Access, Guard
+from longplay.consumers.web.access import Access, AccessMiddleware
 from longplay.ops.config import tokens
 from longplay.schemas.errors import UsageError
 from support import browser
@@ -61,7 +61,9 @@ def test_open_routes_are_closed_to_other_names_proxies_and_other_sites(site):
 
 @pytest.mark.parametrize(("peer", "expected"), [("127.0.0.1", 200), ("::1", 200), ("192.0.2.7", 401)])
 def test_open_routes_are_closed_to_another_machine_whatever_name_it_asks_for(peer, expected):
-    guard = Guard(Response(), Access("correct-horse-battery-staple", open_paths=frozenset(["/metrics"])))
+    guard = AccessMiddleware(
+        Response(), Access("correct-horse-battery-staple", open_paths=frozenset(["/metrics"]))
+    )
 
     async def ask():
         async with httpx2.AsyncClient(transport=httpx2.ASGITransport(guard, client=(peer, 1))) as client:

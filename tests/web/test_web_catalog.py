@@ -1,9 +1,9 @@
 """The list of runs, as the dashboard, the commands and the tables get it."""
 
 from longplay.consumers.catalog import scorecards
-from longplay.consumers.skipped_runs import Omissions
+from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.consumers.tables.tables import Tables
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.archive import archived
 from longplay.replay.export import Export
 from longplay.replay.importing import import_run
@@ -27,9 +27,9 @@ def test_a_run_that_is_archived_anew_is_read_anew(tmp_path):
 
 
 def test_odd_and_damaged_runs_are_left_out_with_one_warning_each(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(Tally, "_stand", lambda *_, **__: 1 / 0)
+    monkeypatch.setattr(ScorecardFold, "_stand", lambda *_, **__: 1 / 0)
     (tmp_path / "bad.longplay").write_bytes(b"x")
-    opened, omissions = [], Omissions("the list")
+    opened, omissions = [], SkippedRuns("the list")
 
     class Unreadable:
         stamp = "1"

@@ -28,7 +28,7 @@ def clock(monkeypatch):
 
 def test_a_run_that_died_while_nobody_looked_gets_no_grace(site, clock):
     async def work(log):
-        roll = liveness.RollCall(log)
+        roll = liveness.LivenessTracker(log)
         async with log.presence.announce("unwatched", "agent"):
             assert await roll.absent(["unwatched"]) == set()
         clock.now += 1
@@ -43,7 +43,7 @@ def test_a_run_that_died_while_nobody_looked_gets_no_grace(site, clock):
 
 def test_runs_get_their_grace_after_the_brokers_own_absence(site, clock):
     async def work(log):
-        roll = liveness.RollCall(log)
+        roll = liveness.LivenessTracker(log)
         async with log.presence.announce("returning", "agent"):
             assert await roll.absent(["returning", "dead"]) == {"dead"}
         assert log.reconnected_at < 0

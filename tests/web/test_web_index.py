@@ -18,8 +18,8 @@ from longplay.consumers.video.stills import last_frame
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import RunIndex
 from longplay.consumers.web.watch import Watch
-from longplay.projections.scorecard import Tally
-from longplay.projections.timeline import Chronicle, Outline
+from longplay.projections.scorecard import ScorecardFold
+from longplay.projections.timeline import Outline, Timeline
 from longplay.replay.archive import archived
 from longplay.replay.folding import fold, request_of_turn
 from longplay.schemas import envelope, events
@@ -73,7 +73,7 @@ def test_any_turn_is_what_a_fold_from_the_start_gives(on_bench):
         await bench.open()
         await (await run.play(30)).finish()
         index = await bench.open()
-        assert index.head.chronicle.tally.result() == (await fold(bench.source, Tally())).result()
+        assert index.head.chronicle.tally.result() == (await fold(bench.source, ScorecardFold())).result()
         for turn in (1, 31, 32, 33, 61, 64, 70):
             card = (await after(index, turn)).tally.result()
             assert (card.turns, card.score) == (turn, 10 * turn)
@@ -138,7 +138,7 @@ def test_another_run_of_the_same_name_is_not_shown_the_old_ones_index(on_bench):
 
 
 def test_the_score_line_stays_short_and_keeps_its_extremes():
-    chronicle, outline = Chronicle(), Outline()
+    chronicle, outline = Timeline(), Outline()
     ended = envelope.decode(
         envelope.Record("r:agent:1:1", "r", "agent", "turn.ended", 1, 0, b'{"turn":0}'), 1, "story"
     )

@@ -6,7 +6,7 @@ import urllib.request
 import pytest
 from playwright.sync_api import expect
 
-from longplay.ops.queue.client import Desk
+from longplay.ops.queue.client import QueueClient
 from longplay.ops.run import prompt_store
 from longplay.schemas.events import Caps, Offer, Order
 from support import browser
@@ -16,7 +16,7 @@ MARKUP = "<img src=x onerror=alert(1)>"
 
 
 def entries(site):
-    return site.write(lambda log: Desk(log, site.cli.folder).overview()).entries
+    return site.write(lambda log: QueueClient(log, site.cli.folder).overview()).entries
 
 
 def refusal(server, body, **headers):
@@ -30,7 +30,9 @@ def refusal(server, body, **headers):
 def test_those_allowed_submit_and_cancel_and_spectators_only_watch(site, page):
     async def offer(log):
         await prompt_store.save(log, "bold", "Be bold.")
-        await Desk(log, site.cli.folder).offer(Offer(("toy", "trek"), ("a", "b"), Caps(2, 9, max_waiting=1)))
+        await QueueClient(log, site.cli.folder).offer(
+            Offer(("toy", "trek"), ("a", "b"), Caps(2, 9, max_waiting=1))
+        )
 
     page.goto(site.url)
     page.get_by_role("link", name="Queue").click()
@@ -84,7 +86,7 @@ def double_click(page, control):
 @pytest.fixture
 def desk(site, page):
     """Opens the page with room in the queue. Returns a function that gives the states of the new entries."""
-    site.write(lambda log: Desk(log, site.cli.folder).offer(Offer(("toy",), ("a",), Caps(2))))
+    site.write(lambda log: QueueClient(log, site.cli.folder).offer(Offer(("toy",), ("a",), Caps(2))))
     before = {row.entry for row in entries(site)}
     page.goto(f"{site.url}queue")
     expect(page.get_by_label("Turns")).to_have_attribute("placeholder", "the game's")
@@ -122,7 +124,9 @@ def test_a_submission_whose_answer_was_lost_is_not_queued_again(page, desk):
 @pytest.mark.heavy
 def test_a_double_click_on_cancel_cancels_one_entry(site, page, desk):
     async def submit(log):
-        return [await Desk(log, site.cli.folder).submit({"game": "toy", "model": "a"}) for _ in range(3)]
+        return [
+            await QueueClient(log, site.cli.folder).submit({"game": "toy", "model": "a"}) for _ in range(3)
+        ]
 
     middle = site.write(submit)[1].entry
     cancel = page.get_by_role("button", name=f"Cancel entry {middle}")

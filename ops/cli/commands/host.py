@@ -36,7 +36,7 @@ async def host(
 
     from longplay.ops.config import settings
     from longplay.ops.config.home import Home
-    from longplay.ops.config.launch import Recipe
+    from longplay.ops.config.launch import LaunchConfig
     from longplay.ops.process import remote_host
     from longplay.producers.host.tool_runner import describe
 
@@ -44,7 +44,7 @@ async def host(
     chosen = settings.load(
         config, {"model": "none", "display": display, "game": settings.parse_assignments(game_option or [])}
     )
-    recipe = Recipe(game, chosen.game, chosen.display)
+    recipe = LaunchConfig(game, chosen.game, chosen.display)
     spec = describe(recipe.find())
     home = Home(nats)
     async with home.connect(math.inf) as log:

@@ -89,12 +89,12 @@ async def events(
     from fnmatch import fnmatchcase
 
     from longplay.ops.run.sources import sources
-    from longplay.projections.fold import Gate
+    from longplay.projections.fold import EpochFilter
     from longplay.replay.folding import live
     from longplay.schemas.errors import unknown
     from longplay.schemas.events import KINDS
 
-    gate, out, printed = Gate(), sys.stdout.buffer, False
+    gate, out, printed = EpochFilter(), sys.stdout.buffer, False
     async with sources(nats) as known:
         source = await known.find(run)
         batches = live(source, None, lambda: known.abandoned(source)) if follow else source.batches(lane)

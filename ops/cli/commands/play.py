@@ -152,12 +152,12 @@ async def resume(
 ) -> None:
     """Go on with a run that was stopped, failed or was killed."""
     from longplay.ops.config.home import Home
-    from longplay.ops.config.launch import Recipe
+    from longplay.ops.config.launch import LaunchConfig
     from longplay.ops.run import resume as resuming
     from longplay.ops.run import start as playing
-    from longplay.ops.run.overrides import Mending
+    from longplay.ops.run.overrides import ResumeOverrides
 
-    home, recipe = Home(nats), Recipe(game) if game else None
+    home, recipe = Home(nats), LaunchConfig(game) if game else None
     async with home.connect(math.inf) as log:
         with playing.interruptions() as interrupted:
             card = await resuming.resume_run(
@@ -167,7 +167,7 @@ async def resume(
                 interrupted,
                 quiet,
                 max_cost=max_cost,
-                mend=Mending(request_timeout, context_tokens, max_output_tokens, no_vision),
+                mend=ResumeOverrides(request_timeout, context_tokens, max_output_tokens, no_vision),
                 host=host,
                 recipe=recipe,
                 display=display,

@@ -11,7 +11,7 @@ from typer import Argument, Context, Option, Typer
 from longplay.ops.cli.options import Json, Nats, blocking
 
 if TYPE_CHECKING:
-    from longplay.ops.queue.client import Desk
+    from longplay.ops.queue.client import QueueClient
 
 app = Typer()
 queue = Typer(help="Submit, list and cancel runs that wait for a worker.")
@@ -26,13 +26,13 @@ Prompt = Annotated[str, Option(metavar="NAME[@V]", help="From `longplay prompts`
 
 
 @contextlib.asynccontextmanager
-async def _desk(nats: str | None) -> AsyncIterator["Desk"]:
+async def _desk(nats: str | None) -> AsyncIterator["QueueClient"]:
     from longplay.ops.config.home import Home
-    from longplay.ops.queue.client import Desk
+    from longplay.ops.queue.client import QueueClient
 
     home = Home(nats)
     async with home.connect() as log:
-        yield Desk(log, home.derived)
+        yield QueueClient(log, home.derived)
 
 
 def _say(value: object, text: str, as_json: bool) -> None:

@@ -63,14 +63,14 @@ async def report(
 ) -> None:
     """Compare players: scores with intervals, wins, cost and speed."""
     from longplay.consumers.report import files, page
-    from longplay.consumers.report.selection import FILTERS, Choice
+    from longplay.consumers.report.selection import FILTERS, RunSelection
     from longplay.ops import reporting
     from longplay.ops.cli import output
 
     outputs = [(path, write) for path, write in ((html, page.render), (csv, files.as_csv)) if path]
     piped = reporting.check_outputs([path for path, _ in outputs], as_json)
     patterns = zip(FILTERS, (game, scenario, model, prompt, seed, fingerprint), strict=True)
-    choice = Choice(
+    choice = RunSelection(
         series, {name: given or () for name, given in patterns}, across or (), scoring_from(formula, win)
     )
     made = await reporting.make(nats, runs or [], choice)

@@ -37,13 +37,13 @@ async def series(
     from longplay.ops.run import start
     from longplay.ops.series import file, sitting, summary
     from longplay.ops.series.definition import line_up
-    from longplay.ops.series.series_log import Journal
+    from longplay.ops.series.series_log import SeriesLog
     from longplay.schemas.errors import LongplayError
 
     home, unfinished = Home(nats), None
     chosen = file.load(path, {"name": name, "max_cost": max_cost, "parallel": parallel})
     async with home.connect(math.inf) as log:
-        journal = await Journal(log, chosen.name).read()
+        journal = await SeriesLog(log, chosen.name).read()
         if not dry_run:
             await journal.require_idle()
         lineup, state = await line_up(log, chosen), journal.series

@@ -20,7 +20,7 @@ from longplay.producers.backends.desktop.guardian import Guardian
 from longplay.producers.backends.desktop.memory import Memory
 from longplay.producers.backends.desktop.running import Running
 from longplay.producers.backends.desktop.window import Point, Window
-from longplay.producers.backends.desktop.window_location import Whereabouts
+from longplay.producers.backends.desktop.window_location import WindowLocation
 from longplay.producers.game import GameExitedError, Launch, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line
@@ -186,7 +186,7 @@ class DesktopProcess:
         self.window.bring_forward()
         self._freezer = stack.enter_context(closing(Freezer(game.pid, guarded=self.attached)))
         if not self.display.private:
-            Whereabouts(self.display.name, game.pid, self.window.size).save(launch.folder)
+            WindowLocation(self.display.name, game.pid, self.window.size).save(launch.folder)
         self.controls = Controls(self.window, keys, launch.announce)
         self._started = stack.pop_all()
 

@@ -12,7 +12,7 @@ from longplay.schemas.errors import LongplayError
 _FILE = "window.json"
 
 
-class Whereabouts(msgspec.Struct, frozen=True):
+class WindowLocation(msgspec.Struct, frozen=True):
     display: str
     pid: int
     size: Point
@@ -21,10 +21,10 @@ class Whereabouts(msgspec.Struct, frozen=True):
         (folder / _FILE).write_bytes(msgspec.json.encode(self))
 
 
-def read(folder: Path) -> Whereabouts | None:
+def read(folder: Path) -> WindowLocation | None:
     """None unless a game with this folder has a window on a display of the user's."""
     try:
-        return msgspec.json.decode((folder / _FILE).read_bytes(), type=Whereabouts)
+        return msgspec.json.decode((folder / _FILE).read_bytes(), type=WindowLocation)
     except (FileNotFoundError, msgspec.DecodeError):  # It may be half written.
         return None
 
@@ -34,7 +34,7 @@ class Tracker:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._found: tuple[Whereabouts, Window] | None = None
+        self._found: tuple[WindowLocation, Window] | None = None
 
     def locate(self) -> int | None:
         """The id of the window, which is then safe to cover. None while there is none to be seen."""

@@ -16,7 +16,7 @@ T = TypeVar("T")
 POLL_SECONDS = 0.02
 
 
-class Desk:
+class PvzControls:
     def __init__(self, process: DesktopProcess, data: Data) -> None:
         self.process, self.data, self.controls = process, data, process.controls
         self.controls.delay = data.seconds.input

@@ -9,7 +9,7 @@ from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Cell, Lawn, Look
 Phase = Literal["intro", "choosing", "playing", "covered", "won", "lost", "left"]
 
 
-class Story:
+class LevelState:
     """Fed every look, by one thread at a time.
 
     The clock is the level's own while it is played. Before that, and while something such as the shop is in

@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 
-from longplay.producers.games.pvz.controls import Desk
+from longplay.producers.games.pvz.controls import PvzControls
 from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Lawn, Look, level_name
 from longplay.schemas.errors import LongplayError
 
@@ -11,7 +11,7 @@ _MOST_SCREENS = 8
 _BY_HAND = "Correct that as docs/pvz.md says, or bring the game to the level's start yourself."
 
 
-def open_level(desk: Desk, level: int) -> None:
+def open_level(desk: PvzControls, level: int) -> None:
     """A won level's award is collected only when the next is asked for, so a level can be played again."""
     for _ in range(_MOST_SCREENS):
         look = desk.now()
@@ -54,7 +54,7 @@ def _require_reachable(look: Look, level: int) -> None:
         )
 
 
-def _leave(desk: Desk, look: Look, what: str, act: Callable[[], object]) -> None:
+def _leave(desk: PvzControls, look: Look, what: str, act: Callable[[], object]) -> None:
     """Acts again and again, since a button may appear only after an animation."""
     deadline = time.monotonic() + desk.data.seconds.screen
     while time.monotonic() < deadline:
@@ -64,7 +64,7 @@ def _leave(desk: Desk, look: Look, what: str, act: Callable[[], object]) -> None
     raise LongplayError(f"Clicking {what} did not leave the {look.screen} screen. {_BY_HAND}")
 
 
-def _unpause(desk: Desk) -> None:
+def _unpause(desk: PvzControls) -> None:
     if (lawn := desk.now().lawn) and lawn.paused:
         desk.pause_key()
         if not desk.until(lambda look: look.lawn and not look.lawn.paused):
@@ -72,7 +72,7 @@ def _unpause(desk: Desk) -> None:
     desk.put_down()
 
 
-def _restart(desk: Desk) -> None:
+def _restart(desk: PvzControls) -> None:
     _unpause(desk)
     desk.press("menu")
     if not desk.until(lambda look: look.lawn and look.lawn.paused):
@@ -86,7 +86,7 @@ def _restart(desk: Desk) -> None:
         )
 
 
-def _collect_award(desk: Desk) -> None:
+def _collect_award(desk: PvzControls) -> None:
     def click() -> None:
         lawn = desk.now().lawn
         for coin in lawn.coins if lawn else ():

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.game import ClockSession, Result, UnreadableError
 from longplay.producers.games.pvz import menus, view
-from longplay.producers.games.pvz.controls import POLL_SECONDS, Desk
+from longplay.producers.games.pvz.controls import POLL_SECONDS, PvzControls
 from longplay.producers.games.pvz.data import Data
 from longplay.producers.games.pvz.lawn import Look
-from longplay.producers.games.pvz.level_state import Story
+from longplay.producers.games.pvz.level_state import LevelState
 from longplay.producers.games.pvz.view import LawnReading
 from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
@@ -24,7 +24,7 @@ _PAUSE_TRIES = 2
 _POLLS_A_STOP = 4
 
 
-class PvzSession(Desk, ClockSession):
+class PvzSession(PvzControls, ClockSession):
     """Takes the game to the start of `level`, counted from 1."""
 
     def __init__(self, process: DesktopProcess, data: Data, level: int) -> None:
@@ -33,15 +33,15 @@ class PvzSession(Desk, ClockSession):
         self._message = ""  # The one on display.
         self._lock = threading.RLock()
         self._picture: Image | None = None  # From just before the pause, whose dialog hides the lawn.
-        self._story: Story | None = None
+        self._story: LevelState | None = None
         self._waits_for_a_click = False  # The opening has been waited for since the game last ran.
         menus.open_level(self, level)
         for _ in range(2):  # The second story leaves out the time that the pause took.
-            self._story = Story(self.now(), level, data.seconds, time.monotonic())
+            self._story = LevelState(self.now(), level, data.seconds, time.monotonic())
             self.set_paused(True)
 
     @property
-    def story(self) -> Story:
+    def story(self) -> LevelState:
         assert self._story
         return self._story
 

@@ -8,7 +8,7 @@ from longplay.producers.game import Reading
 from longplay.producers.games.pvz import rules
 from longplay.producers.games.pvz.data import COLUMNS, Data
 from longplay.producers.games.pvz.lawn import Card, Lawn, Look, Plant, Zombie
-from longplay.producers.games.pvz.level_state import Story
+from longplay.producers.games.pvz.level_state import LevelState
 from longplay.schemas.base import Stats
 
 _NEAR = 2  # Columns.
@@ -28,7 +28,7 @@ class LawnReading(Reading):
     lawn: Lawn | None = field(default=None, compare=False, repr=False)
 
 
-def reading(story: Story, data: Data) -> LawnReading:
+def reading(story: LevelState, data: Data) -> LawnReading:
     lawn, won = story.look.lawn, story.phase == "won"
     stats: Stats = {"won": int(won), "progress": round(100 * (won or story.furthest), 1)}
     warning = ADVICE[story.phase] if story.phase in ("choosing", "covered") else None
@@ -102,7 +102,7 @@ def owned(look: Look, data: Data) -> list[str]:
     return [name for name, first in choosable.items() if look.has_finished or first <= level]
 
 
-def text(story: Story, data: Data) -> str:
+def text(story: LevelState, data: Data) -> str:
     lawn, advice = story.look.lawn, ADVICE.get(story.phase)
     if lawn is None:
         return advice or ""
@@ -152,7 +152,7 @@ def _notes(lawn: Lawn) -> Iterator[str]:
         yield f"The mouse holds a {lawn.holding}."
 
 
-def _ending(story: Story, lawn: Lawn) -> Iterator[str]:
+def _ending(story: LevelState, lawn: Lawn) -> Iterator[str]:
     """Facts alone. The cause is for the player to name."""
     if story.phase == "lost" and lawn.zombies:
         first = lawn.zombies[0]

@@ -17,7 +17,7 @@ from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.guardian import Guardian
 from longplay.producers.backends.desktop.window import Window
-from longplay.producers.backends.desktop.window_location import Whereabouts
+from longplay.producers.backends.desktop.window_location import WindowLocation
 from longplay.producers.game import GameExitedError, Launch
 from longplay.producers.games.stronghold.data import SCREEN, Data
 from longplay.schemas.base import Value
@@ -79,7 +79,7 @@ class Desktop:
         # Footage has a connection of its own, so that no click waits for a frame while game time runs.
         self.filmed = stack.enter_context(closing(Window.find(display, game.pid, self.window.size)))
         self.window.bring_forward()
-        Whereabouts(display.name, game.pid, self.window.size).save(launch.folder)
+        WindowLocation(display.name, game.pid, self.window.size).save(launch.folder)
 
     def check(self) -> None:
         """Raises GameExitedError if the game has gone."""

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from longplay.producers.game import Reading, Reflex
-from longplay.producers.host.sampler import Senses
+from longplay.producers.host.sampler import Sampler
 
 _MOST_FAILURES = 3
 _REST_SECONDS = 60  # Of game time. A reflex that has no effect is probably clicking the wrong screen.
 
 
 class Reflexes:
-    def __init__(self, reflexes: Sequence[Reflex], senses: Senses) -> None:
+    def __init__(self, reflexes: Sequence[Reflex], senses: Sampler) -> None:
         self._reflexes, self._senses = reflexes, senses
         self._quiet_until: dict[str, float] = {}
         self._failures: dict[str, int] = {}

@@ -10,7 +10,7 @@ from stage import Stage, wait_for
 
 from longplay.broker.system.win32 import library
 from longplay.consumers.overlay import panel
-from longplay.consumers.overlay.win32 import Win32Screen
+from longplay.consumers.overlay.win32 import Win32WindowSystem
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.window import Window
@@ -128,7 +128,7 @@ def test_a_resized_hidden_or_dead_window_gives_no_picture(game, window):
 
 
 def test_the_overlay_is_shown_beside_the_game_and_never_gets_into_its_picture(keep, window, controls):
-    screen, game = keep(Win32Screen()), window.coverable()
+    screen, game = keep(Win32WindowSystem()), window.coverable()
     left, top, _, height = screen.place_of(game)
     screen.paint(Image.new("RGB", panel.SIZE, GREEN))
     below, over = (left, top + height + 10), (left, top)
@@ -139,7 +139,7 @@ def test_the_overlay_is_shown_beside_the_game_and_never_gets_into_its_picture(ke
 
 
 def test_the_overlay_takes_no_click_and_capture_refuses_one_that_it_would_see(keep, game, window, controls):
-    screen = keep(Win32Screen())
+    screen = keep(Win32WindowSystem())
     for handle in (screen._panel, screen._box):  # As on a Windows that cannot hide them.
         library("user32").SetWindowDisplayAffinity(handle, 0)
     left, top, _, _ = screen.place_of(window.coverable())
