@@ -1,1 +1,3 @@
 """The only code that knows NATS."""
+
+MODEL_FACING = False

@@ -40,6 +40,14 @@ class InputBlockedError(LongplayError):
     """An input was not sent: a forbidden key, a lost window or focus, or a stop."""
 
 
+class ToolError(LongplayError):
+    """Ends a tool or a reflex early, from any depth. The model is told `result`, as if it were returned."""
+
+    def __init__(self, status: ToolStatus, text: str, remedy: str, picture: bool = False) -> None:
+        super().__init__(text)
+        self.result = Result(status, text, remedy, picture)
+
+
 @dataclass(frozen=True)
 class Reading:
     """One consistent look at the game. A stat that is unknown is left out."""
@@ -105,6 +113,13 @@ class Tool:
             return Result(
                 "invalid", f"Bad arguments: {one_line(str(error))}", f"Send a JSON object with {names}."
             )
+
+    def call(self, session: Any, arguments: Arguments) -> Result:
+        """The result of `run`, whether it was returned or raised as a `ToolError`."""
+        try:
+            return self.run(session, arguments)
+        except ToolError as error:
+            return error.result
 
     def spec(self) -> ToolSpec:
         """The tool as a model is shown it, with a schema that every provider takes."""

@@ -3,6 +3,9 @@
 It starts from the code that speaks and follows each name that this uses, so nobody has to list a new text.
 Comments, docstrings, names, layout and the file that holds a text play no part. A tool's docstring is hashed
 with the tools. Where it cannot tell whether a text reaches a model, the text counts.
+
+A module or package whose texts no model reads says `MODEL_FACING = False`. Its texts, and those that only it
+uses, can then change without making runs incomparable.
 """
 
 import ast
@@ -16,6 +19,7 @@ from pathlib import Path
 
 from longplay.producers.game import Game
 
+MODEL_FACING = False
 AGENT = (
     "longplay.producers.agent.agent",
     "longplay.producers.agent.debrief",
@@ -26,47 +30,6 @@ AGENT = (
 )
 HOST = ("longplay.producers.host.host",)
 
-# No model reads what these say. What only they use is left out too.
-SILENT = (
-    "longplay.broker",
-    "longplay.producers.agent.call_markup",
-    "longplay.producers.agent.call_reader",
-    "longplay.producers.agent.call_values",
-    "longplay.producers.agent.probes",
-    "longplay.producers.agent.text_tool_calls",
-    "longplay.producers.agent.tool_names",
-    "longplay.producers.backends.tomlgame.first_run",
-    "longplay.producers.backends.tomlgame.validation",
-    "longplay.producers.host.footage",
-    "longplay.producers.host.outbox",
-    "longplay.producers.host.posts",
-    "longplay.producers.models.baseline",
-    "longplay.producers.models.chat_stream",
-    "longplay.producers.models.claude",
-    "longplay.producers.models.connection",
-    "longplay.producers.models.error_body",
-    "longplay.producers.models.failures",
-    "longplay.producers.models.messages_stream",
-    "longplay.producers.models.responses_stream",
-    "longplay.producers.models.ollama.options",
-    "longplay.producers.models.ollama.setup",
-    "longplay.producers.models.ollama.template",
-    "longplay.producers.models.stream",
-    "longplay.producers.phrases",
-    "longplay.producers.role_follower",
-    "longplay.projections.baseline",
-    "longplay.projections.interventions",
-    "longplay.projections.host_state",
-    "longplay.projections.agent_state",
-    "longplay.projections.scorecard",
-    "longplay.projections.watchdog_state",
-    "longplay.schemas.endings",
-    "longplay.schemas.envelope",
-    "longplay.schemas.events",
-    "longplay.schemas.rules",
-    "longplay.schemas.tomlfile",
-)
-_SILENT_IN_A_GAME = frozenset({"baseline", "players", "check", "firstrun"})
 _FOR_THE_OPERATOR = ("UsageError", "logger")
 _KEYS_AS_KEYWORDS = ("dict", "_known")  # These build observations.
 _NEVER_SAID = frozenset(
@@ -100,10 +63,15 @@ def phrases(speakers: tuple[str, ...], source: Path = _SOURCE) -> list[str]:
             modules[name] = _Module(name, path) if path else None
         return modules[name]
 
+    def is_model_facing(name: str) -> bool:
+        parts = name.split(".")
+        holders = (module(".".join(parts[:length])) for length in range(2, len(parts) + 1))
+        return not any(holder and "MODEL_FACING" in holder.definitions for holder in holders)
+
     waiting, seen, texts = list(speakers), set(), []
     while waiting:
         name = waiting.pop()
-        if name in seen or not name.startswith("longplay.") or _is_silent(name):
+        if name in seen or not name.startswith("longplay.") or not is_model_facing(name):
             continue
         seen.add(name)
         parent, _, last = name.rpartition(".")
@@ -125,13 +93,6 @@ def _file_of(name: str, source: Path) -> Path | None:
         return None
     place = source.joinpath(*name.split(".")[1:])
     return next(filter(Path.is_file, (place.with_suffix(".py"), place / "__init__.py")), None)
-
-
-def _is_silent(name: str) -> bool:
-    parts = name.split(".")
-    if parts[:3] == ["longplay", "producers", "games"] and _SILENT_IN_A_GAME.intersection(parts[4:5]):
-        return True
-    return any(f"{name}.".startswith(f"{silent}.") for silent in SILENT)
 
 
 class _Module:

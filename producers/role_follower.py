@@ -13,6 +13,7 @@ from longplay.projections.fold import Fold, P
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import Body
 
+MODEL_FACING = False
 UNHURRIED = 0.2  # The pace, in seconds, of a follower that play does not wait for.
 SNAPSHOT_EVENTS = 1000
 

@@ -14,6 +14,7 @@ from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing, ToolSpec
 from longplay.schemas.model import Call, ReplyStatus, is_model
 
+MODEL_FACING = False
 _AGES = 5
 _SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
 _OF_EVERY_TURN = frozenset(

@@ -18,6 +18,7 @@ from longplay.schemas.events import PlayerState, Shown
 from longplay.schemas.model import Call, Reply, is_baseline
 from longplay.schemas.request import AssistantMessage, Message, ResultMessage
 
+MODEL_FACING = False
 _NO_MEMORY = "{}"
 _INSTANT = 1e-6  # Game seconds. Less is an error of rounding.
 

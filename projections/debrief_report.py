@@ -60,9 +60,10 @@ class DebriefReport(ScorecardFold):
                 f"{name} {formatting.number(first)} to {formatting.number(self.last_stats[name])}"
                 for name, first in self.first_stats.items()
             )
+            scores = (f"{turn}: {formatting.number(score)}" for turn, score in self.scores)
             lines += [
                 f"From first to last: {'; '.join(changes)}.",
-                f"Score by turn: {'; '.join(f'{n}: {formatting.number(score)}' for n, score in self.scores)}.",
+                f"Score by turn: {'; '.join(scores)}.",
                 *(f"{n} calls of {key}. The last: {text}" for key, (n, text) in self.failures.items()),
                 *[f"Your last plan: {self.plan}"] * bool(self.plan),
                 *[f"The game at the end:\n{self.last_sight}"] * bool(self.last_sight),

@@ -8,6 +8,8 @@ from longplay.projections.agent_state import Lifecycle
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 
+MODEL_FACING = False
+
 
 def fingerprint(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from longplay.schemas import events
 
+MODEL_FACING = False
+
 
 def interventions_in(data: events.Body, start: events.RunStarted) -> Iterator[str]:
     match data:

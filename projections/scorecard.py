@@ -20,6 +20,7 @@ from longplay.schemas.envelope import Event
 from longplay.schemas.game import Seed, Standing
 from longplay.schemas.model import Usage
 
+MODEL_FACING = False
 _MOST_INTERVENTIONS = 100
 
 

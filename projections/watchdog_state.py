@@ -9,6 +9,7 @@ from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing
 
+MODEL_FACING = False
 _SILENCE_SECONDS = 3  # A host checks its machine every second.
 
 

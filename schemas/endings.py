@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+MODEL_FACING = False
 Outcome = Literal["completed", "model_failure", "stopped", "infrastructure"]
 
 Ending = Literal[

@@ -13,6 +13,7 @@ from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import KINDS, Body, ReaderSampled, Unknown
 from longplay.schemas.text import one_line, storable
 
+MODEL_FACING = False
 MAX_EVENT_BYTES = 16 * 2**20
 MAX_DEPTH = 64
 

@@ -6,6 +6,7 @@ from msgspec import Meta
 
 from longplay.schemas.base import Count, Positive, Seconds, Value
 
+MODEL_FACING = False
 Share = Annotated[float, Meta(gt=0, le=1)]
 Whole = Annotated[int, Meta(ge=0, le=10**12)]
 Preset = Literal["clock", "turns", "real_time"]

@@ -10,6 +10,7 @@ from msgspec import inspect
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.text import from_file
 
+MODEL_FACING = False
 T = TypeVar("T")
 
 

@@ -8,6 +8,7 @@ from longplay.producers.agent import call_markup as markup
 from longplay.producers.agent import call_values as values
 from longplay.producers.agent.call_values import Found, Tools
 
+MODEL_FACING = False
 _MAX_STEPS = 1024  # Calls and tokens.
 _SPACE = re.compile(r"\s*+")
 _CLOSING_FENCE = re.compile("```")

@@ -14,6 +14,7 @@ from typing import Any
 from longplay.producers.agent.tool_names import tool_meant
 from longplay.schemas.request import OfferedTool
 
+MODEL_FACING = False
 Tools = Mapping[str, OfferedTool]
 Found = list[tuple[str, dict[str, Any]]]
 

@@ -14,6 +14,8 @@ from longplay.projections.capacity import ContextLimit, is_a_usual_window
 from longplay.schemas.events import MOST_FILLER, ContextLimited, Probe, RunFinished, UsageDismissed
 from longplay.schemas.model import Reply
 
+MODEL_FACING = False
+
 _FIRST_STEP, _NEXT_STEP = 0.8, 0.6  # From one size that is tried to the next.
 _FILLER_OVERHEAD = 1.2  # Its messages take tokens beside its words.
 _LEAST_OUTPUT_LIMIT = 64  # No server is set to allow less.

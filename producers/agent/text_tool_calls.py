@@ -15,6 +15,7 @@ from longplay.schemas.model import Call, Reply
 from longplay.schemas.request import OfferedTool
 from longplay.schemas.text import encodable
 
+MODEL_FACING = False
 Calls = list[tuple[str, str]]
 
 _MAX_CHARS = 262_144

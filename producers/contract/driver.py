@@ -189,7 +189,7 @@ class SessionDriver:
         if isinstance(parsed, Result):
             raise BreachError(f"The baseline calls {name} wrongly. {parsed.text}")
         with self.running() if self.acts(name) else contextlib.nullcontext():
-            return self.tools[name].run(self.session, parsed)
+            return self.tools[name].call(self.session, parsed)
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:

@@ -18,6 +18,8 @@ from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.producers.host.outbox import Outbox
 from longplay.schemas.events import FootageRecorded
 
+MODEL_FACING = False
+
 if TYPE_CHECKING:
     from PIL.Image import Image
 

@@ -15,6 +15,7 @@ from longplay.schemas.envelope import Record
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, FeedDropped
 
+MODEL_FACING = False
 _MAX_BYTES = 256 * 2**20
 MAX_FEED_RATE = 2000  # Events a second.
 _FORMAT = 1

@@ -3,6 +3,8 @@
 from longplay.schemas import envelope, events
 from longplay.schemas.errors import LongplayError
 
+MODEL_FACING = False
+
 
 class BadPostError(LongplayError):
     """A game posted an event that its host cannot publish."""

@@ -23,6 +23,7 @@ from longplay.producers.game import (
     Result,
     Session,
     Tool,
+    ToolError,
     UnreadableError,
 )
 from longplay.producers.host import pictures
@@ -142,6 +143,8 @@ class ToolRunner:
             result = work()
         except GameExitedError:
             raise
+        except ToolError as error:
+            result = error.result
         except InputBlockedError as error:
             result = Result("refused", f"An input was not sent. {error}", "Look before you try again.")
         except UnreadableError as error:

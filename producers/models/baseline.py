@@ -13,6 +13,7 @@ from longplay.schemas.game import GameSpec
 from longplay.schemas.model import Call, ModelSettings, Native, Reply, Usage
 from longplay.schemas.request import AssistantMessage, Request
 
+MODEL_FACING = False
 _IDLE_SECONDS = 3650
 _TAKING_UP = "Make the calls that are left of the last move."
 

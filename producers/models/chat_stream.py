@@ -8,6 +8,7 @@ from longplay.producers.models.provider import Body
 from longplay.producers.models.stream import Pieces, joined, stated_error
 from longplay.producers.models.wire import dig, loads, present, without
 
+MODEL_FACING = False
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "refusal")
 
 

@@ -8,6 +8,7 @@ from longplay.producers.models.wire import dig
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 
+MODEL_FACING = False
 _NAME = re.compile(
     r"claude-(?:(?P<family>opus|sonnet|haiku|fable|mythos)-)?"
     r"(?:preview|(?P<major>\d)(?:[-.](?P<minor>\d))?(?!\d))"

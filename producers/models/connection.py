@@ -14,6 +14,7 @@ from longplay.producers.models import stream
 from longplay.producers.models.failures import redact
 from longplay.producers.models.provider import Heartbeat, ProviderError
 
+MODEL_FACING = False
 _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
 _NEUTRAL_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent", "x-session-id")
 _NEVER_REACHED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)

@@ -7,6 +7,7 @@ from typing import Any
 
 from longplay.producers.models.wire import dig, loads
 
+MODEL_FACING = False
 _MAX_DEPTH = 16
 _MAX_ITEMS = 8
 _MESSAGES = ("message", "msg", "error_message", "error_description", "Message")

@@ -12,6 +12,7 @@ from longplay.producers.models.provider import FailureKind, ProviderError
 from longplay.schemas.model import Reply
 from longplay.schemas.text import encodable, one_line
 
+MODEL_FACING = False
 _SEARCHED_CHARS = 2000  # Past its start, an error tends to repeat the request, whose words are not a cause.
 _TIMEOUTS = (408, 504, 524)  # The model may have gone on working behind a gateway that gave up.
 _PASSING = (408, 409, 423, 425, 429, 498, 499)

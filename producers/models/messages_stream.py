@@ -6,6 +6,7 @@ from longplay.producers.models.provider import Body
 from longplay.producers.models.stream import Pieces, joined, stated_error
 from longplay.producers.models.wire import dig, loads, present, without
 
+MODEL_FACING = False
 _GROWING = ("text", "thinking", "signature", "partial_json")
 
 

@@ -5,6 +5,8 @@ from typing import Any
 from longplay.producers.models.provider import Body
 from longplay.producers.models.stream import stated_error
 
+MODEL_FACING = False
+
 
 class ResponsesAssembler:
     """A `stream.Assembler`. It needs no deltas, since each item comes again whole when it is done."""

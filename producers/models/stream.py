@@ -9,6 +9,7 @@ from typing import Any, Protocol
 
 from longplay.producers.models import wire
 
+MODEL_FACING = False
 _TAIL_BYTES = 8192
 
 

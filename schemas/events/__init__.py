@@ -15,6 +15,8 @@ from longplay.schemas.events.storage import *
 from longplay.schemas.events.tools import *
 from longplay.schemas.events.watchdogs import *
 
+MODEL_FACING = False
+
 KINDS: dict[str, type[Body]] = {body.kind: body for body in Body.__subclasses__()}
 
 

@@ -94,7 +94,7 @@ def test_a_moved_file_leaves_it_as_it_is_and_is_still_followed(source):
         new.rename(old)
 
 
-@pytest.mark.parametrize("name", phrases.AGENT + phrases.HOST + phrases.SILENT)
+@pytest.mark.parametrize("name", phrases.AGENT + phrases.HOST)
 def test_each_listed_name_exists(name):
     path = ROOT.joinpath(*name.split(".")[1:])
 

@@ -9,6 +9,8 @@ from longplay.producers.game import Finding
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.text import one_line
 
+MODEL_FACING = False
+
 
 def findings(session: TomlSession) -> Iterator[Finding]:
     problems = list(_fields(session))

@@ -118,7 +118,7 @@ class TomlSession(Session):
     def use(self, tool: str, /, **arguments: Any) -> Result:
         """Calls another of the game's tools."""
         parsed = self._tools[tool].parse(json.dumps(arguments))
-        return parsed if isinstance(parsed, Result) else self._tools[tool].run(self, parsed)
+        return parsed if isinstance(parsed, Result) else self._tools[tool].call(self, parsed)
 
     def wait_for(self, condition: Callable[[Values], object], seconds: float = 3) -> bool:
         """Whether the condition came to hold. One that meets an unknown field does not hold yet."""

@@ -7,6 +7,7 @@ from typing import Any
 from longplay.producers.game import Move, Seen
 from longplay.schemas.base import Stats
 
+MODEL_FACING = False
 _PACES = ((24, "fast"), (11, "medium"), (3, "slow"))  # The least distance for each, in pixels.
 _OFF_CENTRE = 3  # A ball off the paddle's end is steep enough to beat Pong's opponent.
 

@@ -7,6 +7,8 @@ from typing import Any
 
 from longplay.producers.game import Move, Seen
 
+MODEL_FACING = False
+
 _WIDTH, _DEPTH = 10, 20
 Blocks = set[tuple[int, int]]
 

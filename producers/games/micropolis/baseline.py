@@ -7,6 +7,7 @@ from typing import Any
 
 from longplay.producers.game import Move, Seen
 
+MODEL_FACING = False
 Tile = tuple[int, int]
 Call = tuple[str, Mapping[str, Any]]
 

@@ -10,6 +10,7 @@ from typing import Any
 
 from longplay.producers.game import Move, Seen
 
+MODEL_FACING = False
 Call = tuple[str, Mapping[str, Any]]
 Notes = dict[str, Any]
 

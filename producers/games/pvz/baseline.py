@@ -7,6 +7,7 @@ from typing import Any
 from longplay.producers.game import Move, Seen
 from longplay.producers.games.pvz.data import shipped
 
+MODEL_FACING = False
 _WAIT = ("wait", {"seconds": 4})
 _MOST_PLANTINGS = 4
 _BASES = {"water": "lily pad", "roof": "flower pot"}

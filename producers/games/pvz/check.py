@@ -9,6 +9,7 @@ from longplay.producers.games.pvz.data import COLUMNS, WINDOW
 from longplay.producers.games.pvz.lawn import Card, Cell, Lawn, Zombie
 from longplay.producers.games.pvz.session import PvzSession
 
+MODEL_FACING = False
 _WATCH_SECONDS = 0.5
 _SUN_VALUES = (15, 25, 50)
 _BODY, _CONE = 270, 370

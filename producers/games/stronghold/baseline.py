@@ -11,6 +11,7 @@ from typing import Any
 from longplay.producers.game import Move, Seen
 from longplay.producers.games.stronghold.data import an, shipped
 
+MODEL_FACING = False
 Call = tuple[str, Mapping[str, Any]]
 Notes = dict[str, Any]
 

@@ -14,6 +14,7 @@ from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.view import apart, camera_of, spot_of
 from longplay.schemas.errors import LongplayError
 
+MODEL_FACING = False
 _FIRST = ("marketplace", "granary", "armory")  # These stay. Every other building is demolished again.
 _PANEL_FIELDS = ("selected_building", "selected_workshop")
 _SETTLING_SECONDS = 45

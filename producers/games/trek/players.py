@@ -10,6 +10,7 @@ import msgspec
 
 from longplay.producers.game import Move, Seen
 
+MODEL_FACING = False
 Cell = tuple[int, int]
 
 _QUADRANTS = list(product(range(8), range(8)))

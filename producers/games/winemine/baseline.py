@@ -7,6 +7,7 @@ from typing import Any
 
 from longplay.producers.game import Move, Seen
 
+MODEL_FACING = False
 Square = tuple[int, int]
 
 _BLIND_RISK = 0.15  # About the share of mines on the board.

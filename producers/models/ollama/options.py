@@ -7,6 +7,8 @@ from longplay.producers.models.wire import dig, present
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 
+MODEL_FACING = False
+
 # Ollama reads these only inside `options`, and ignores them at the top level, where other APIs have them.
 _OPTIONS = frozenset(
     """

@@ -14,6 +14,7 @@ from longplay.producers.models.provider import ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Prices, Rates
 
+MODEL_FACING = False
 _USUAL_PROMPT = 24_576  # With the default output limit, a window of 32,768, which most machines can load.
 _SMALLEST_WINDOW = 4096
 _ANSWER_SECONDS = 30

@@ -3,6 +3,7 @@
 from longplay.schemas.model import Call
 from longplay.schemas.request import WIRE, AssistantMessage, OfferedTool, Request, ResultMessage, UserMessage
 
+MODEL_FACING = False
 SAMPLE = Request(
     system="sample-system",
     tools=(
