@@ -392,7 +392,7 @@ def test_a_snapshot_of_another_log_is_not_used(metrics, tmp_path):
 
 
 def test_the_docs_list_every_metric():
-    docs = (ROOT / "docs/monitoring.md").read_text()
+    docs = (ROOT / "docs/reference/metrics.md").read_text()
     for name, family in families.FAMILIES.items():
         assert f"| `{name}{'_total' * (family.kind == 'counter')}` |" in docs
 

@@ -18,7 +18,7 @@ from longplay.schemas.request import Request, UserMessage
 from stand_ins.model_server import ModelServer, Say
 from support.model_conversation import Conversation
 
-DOCS = Path(__file__).parents[2] / "docs" / "models.md"
+DOCS = Path(__file__).parents[2] / "docs/reference/providers.md"
 
 
 def client(program, *arguments, **settings):

@@ -62,7 +62,7 @@ def test_a_win_that_cannot_work_is_refused(tmp_path, old, new, error):
 @pytest.mark.heavy
 @pytest.mark.timeout(1800)
 def test_the_figures_in_the_docs(cli):
-    page = (ROOT / "docs" / "odds.md").read_text()
+    page = (ROOT / "docs/reference/evidence.md").read_text()
     (cli.folder / "fair.toml").write_text(re.search(r'title="fair.toml"\n(.*?)```', page, re.S)[1])
     cli("series", "fair.toml", "--parallel", 2)
 

@@ -21,7 +21,7 @@ def test_the_script_lets_time_pass_when_it_finds_nothing_to_build():
 @pytest.mark.heavy
 @pytest.mark.timeout(3600)
 def test_the_script_beats_idle_on_nine_of_ten_seeds(cli):
-    """With `-s`, it prints the rows of the table in docs/openttd.md."""
+    """With `-s`, it prints the rows of the table in docs/reference/evidence.md."""
     wins = 0
     for seed in range(1, 11):
         idle, script = (score(cli, model, seed) for model in ("idle", "script"))

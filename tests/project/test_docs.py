@@ -21,7 +21,7 @@ from support.cli import ROOT, wait_for
 
 PAGES = {
     path.relative_to(ROOT).as_posix(): path.read_text()
-    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/*.md")]
+    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")]
 }
 
 
@@ -43,7 +43,7 @@ def test_each_console_example_runs_and_prints_what_it_shows(name, cli):
 
 
 def test_the_example_producer_adds_an_event_that_a_projection_can_read(cli):
-    write_files(PAGES["docs/events.md"], cli.folder)
+    write_files(PAGES["docs/reference/events.md"], cli.folder)
     (cli.folder / "cheers.py").write_text(
         "from longplay.projections.fold import Projection\n"
         "class Cheers(Projection):\n"
@@ -79,7 +79,7 @@ def test_links_lead_somewhere(name):
 def test_the_table_of_rules_is_the_two_presets():
     rows = re.findall(
         r"^\| `(\w+)` \| (.*?) \|(.*?)\|",
-        PAGES["docs/settings.md"].partition("## Rules")[2].partition("## Env")[0],
+        PAGES["docs/reference/settings.md"].partition("## Rules")[2].partition("## Env")[0],
         re.M,
     )
 
@@ -98,9 +98,9 @@ def test_the_table_of_rules_is_the_two_presets():
 
 
 def test_every_kind_field_and_ending_is_documented():
-    results = PAGES["docs/results.md"]
+    results = PAGES["docs/reference/results.md"]
 
-    assert [kind for kind in KINDS if f"`{kind}`" not in PAGES["docs/events.md"]] == []
+    assert [kind for kind in KINDS if f"`{kind}`" not in PAGES["docs/reference/events.md"]] == []
     assert [name for name in Scorecard.__struct_fields__ if f"`{name}`" not in results] == []
     for ending in get_args(Ending):
         assert re.search(rf"^\| `{outcome_of(ending)}` \|.*`{ending}`", results, re.M), ending
@@ -117,7 +117,7 @@ def test_every_command_and_flag_is_documented():
     flags = set(re.findall(r"--[a-z][a-z-]+", "".join(PAGES.values())))
 
     for words, command in commands():
-        assert hasattr(command, "commands") or f"`{' '.join(words)}`" in PAGES["docs/commands.md"]
+        assert hasattr(command, "commands") or f"`{' '.join(words)}`" in PAGES["docs/reference/commands.md"]
         for option in command.params:
             names = {*option.opts, *option.secondary_opts}
             assert option.param_type_name == "argument" or names & flags, (words, names)

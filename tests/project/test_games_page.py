@@ -7,7 +7,7 @@ from support.cli import ROOT
 
 
 def test_the_table_gives_each_games_standing_as_longplay_games_does():
-    page = (ROOT / "docs" / "games.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/games/games.md").read_text(encoding="utf-8")
 
     rows = re.findall(r"^\| \[`(\w+)`\]\S+ \| .*? \| (.*?) \|", page, re.M)
 

@@ -155,7 +155,7 @@ def test_in_real_time_sun_is_collected_while_the_model_thinks(pvz, cli):
 def test_one_plan_wins_a_roof_level_with_pots_a_bomb_and_a_plant_that_is_eaten(pvz, cli, pace):
     pvz.reset(42, "MENU", speed=2, waves=1, start_sun=1500, first_wave=10**8)
     deck = ["sunflower", "peashooter", "flower pot", "cabbage-pult", "cherry bomb", "wall-nut"]
-    bomb = json.loads(re.search(r"```json(.*?)```", (ROOT / "docs" / "pvz.md").read_text(), re.S)[1])
+    bomb = json.loads(re.search(r"```json(.*?)```", (ROOT / "docs/games/pvz.md").read_text(), re.S)[1])
     plan = {"seconds": 600, "steps": [step("sunflower", 4, 6)], "emergencies": [bomb]}
     script = iter([calls(("choose_cards", {"cards": deck}))])
 

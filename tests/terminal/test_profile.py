@@ -81,7 +81,7 @@ def test_a_pasted_screen_shows_what_matched(profile):
 
 
 def test_the_profile_in_the_docs_plays_its_game(start, tmp_path):
-    page = (Path(__file__).parents[2] / "docs" / "terminal-games.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/terminal-profile.md").read_text()
     path = tmp_path / "my-game.toml"
     path.write_text(re.search(r'```toml title="robots.toml"\n(.*?)```', page, re.DOTALL)[1])
     session = start(path)

@@ -114,7 +114,7 @@ def test_the_harder_scenarios_start(start, scenario):
 @pytest.mark.heavy
 @pytest.mark.parametrize("seed", range(1, 11))
 def test_the_table_in_the_docs(start, seed):
-    page = (Path(__file__).parents[2] / "docs" / "terminal-games.md").read_text()
+    page = (Path(__file__).parents[2] / "docs/reference/evidence.md").read_text()
     scores = {}
     for player in ("script", "idle"):
         play(session := start(GAME, seed), player)

@@ -13,7 +13,7 @@ from longplay.producers.games.micropolis import GAME
 from longplay.schemas.errors import UsageError
 from support.cli import ROOT, wait_for
 
-GUIDE = (ROOT / "docs" / "own-game.md").read_text(encoding="utf-8")
+GUIDE = (ROOT / "docs/guide/own-game.md").read_text(encoding="utf-8")
 
 
 def write_the_guides_files(folder):
@@ -22,7 +22,7 @@ def write_the_guides_files(folder):
 
 
 def test_the_reference_has_every_key():
-    page = (ROOT / "docs" / "game-file.md").read_text(encoding="utf-8")
+    page = (ROOT / "docs/reference/game-file.md").read_text(encoding="utf-8")
     documented = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", page))))
     shapes = [one for one in vars(definition).values() if isinstance(one, msgspec.StructMeta)]
 
