@@ -16,7 +16,7 @@ from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.memory import Memory
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.backends.tomlgame.expressions import UnknownError
-from longplay.producers.backends.tomlgame.fields import Layout, Values
+from longplay.producers.backends.tomlgame.fields import FieldReader, Values
 from longplay.producers.backends.tomlgame.game import TomlGame
 from longplay.schemas.errors import UsageError
 from support.contract import keeps_the_contract
@@ -30,7 +30,7 @@ def look():
         def at(text, data=b""):
             block = ctypes.create_string_buffer(data, 256)
             fields = msgspec.convert(tomllib.loads(text), dict[str, Field])
-            return Values(Layout(memory, fields), {"root": ctypes.addressof(block), "block": block})
+            return Values(FieldReader(memory, fields), {"root": ctypes.addressof(block), "block": block})
 
         yield at
 

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from longplay.producers.backends.desktop import system
 from longplay.producers.backends.desktop.binary import Executable
-from longplay.producers.backends.desktop.parts import Module
+from longplay.producers.backends.desktop.platform_api import Module
 from longplay.producers.backends.desktop.signature import Signature
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import UsageError

@@ -2,7 +2,7 @@
 
 import sys
 
-from longplay.producers.backends.desktop.parts import AddressSpace, Surface
+from longplay.producers.backends.desktop.platform_api import AddressSpace, Surface
 from longplay.schemas.errors import UsageError
 
 if sys.platform == "win32":

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.keys import Chord
-from longplay.producers.backends.desktop.parts import LostError, Point, Surface
+from longplay.producers.backends.desktop.platform_api import LostError, Point, Surface
 from longplay.producers.game import GameExitedError, InputBlockedError, UnreadableError
 from longplay.schemas.errors import LongplayError
 

@@ -9,10 +9,10 @@ from msgspec import Meta
 
 from longplay.producers.backends.desktop import raw
 from longplay.producers.backends.tomlgame.definition import (
-    Action,
+    ActionEntry,
     Argument,
     Definition,
-    Input,
+    InputEntry,
     ReflexEntry,
     ToolEntry,
 )
@@ -20,8 +20,8 @@ from longplay.producers.backends.tomlgame.expressions import Expression, attempt
 from longplay.producers.backends.tomlgame.fields import Values
 from longplay.producers.backends.tomlgame.session import FieldReading, TomlSession
 from longplay.producers.backends.tomlgame.steps import (
-    Performer,
     StepError,
+    StepRunner,
     eventually,
     expressions_of,
     flattened,
@@ -111,7 +111,7 @@ def _outlook(entry: ToolEntry, values: Values) -> Outlook:
     )
 
 
-def _obstacles(action: Action, values: Values) -> Iterator[tuple[str, Result]]:
+def _obstacles(action: ActionEntry, values: Values) -> Iterator[tuple[str, Result]]:
     """Each reason to refuse, with what time may bring to lift it. Those that time cannot lift come first."""
     for check in sorted(action.checks, key=lambda check: bool(check.lacks)):
         if not attempt(check.that, values):
@@ -128,7 +128,7 @@ def _obstacles(action: Action, values: Values) -> Iterator[tuple[str, Result]]:
 class _Attempt:
     """One call of a tool, or one firing of a reflex."""
 
-    def __init__(self, session: TomlSession, action: Action, arguments: Mapping[str, Any]) -> None:
+    def __init__(self, session: TomlSession, action: ActionEntry, arguments: Mapping[str, Any]) -> None:
         self._session, self._action, self._arguments = session, action, dict(arguments)
 
     def run(self) -> Result:
@@ -143,7 +143,7 @@ class _Attempt:
             return Result("refused", why, _LOOK)
         if obstacle := next(_obstacles(action, start), None):
             return obstacle[1]
-        hands = Performer(session.process, session.definition.routines, self._look, False, action.seconds)
+        hands = StepRunner(session.process, session.definition.routines, self._look, False, action.seconds)
         hands.objection = self._objection
         try:
             hands.perform(action.steps)
@@ -172,7 +172,7 @@ class _Attempt:
             return "The game moved on before it was done."
         return None
 
-    def _give_up(self, hands: Performer, why: str) -> Result:
+    def _give_up(self, hands: StepRunner, why: str) -> Result:
         action = self._action
         status: Literal["partial", "failed"] = "partial" if self._shows(action.partly) else "failed"
         text = fill(action.failure, self._look()) + why
@@ -191,7 +191,7 @@ class _Attempt:
         yield from (*slots(action.text), *slots(action.failure))
 
 
-def _fenced(tool: Tool, limits: Input) -> Tool:
+def _fenced(tool: Tool, limits: InputEntry) -> Tool:
     """A plain click, drag or key, kept to the file's areas."""
 
     def run(session: TomlSession, gesture: Any) -> Result:

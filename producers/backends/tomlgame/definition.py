@@ -25,7 +25,7 @@ _Weight = Annotated[float, Meta(ge=-1e12, le=1e12)]
 _Patience = Annotated[float, Meta(gt=0, le=3600)]
 
 
-class Installation(Struct, frozen=True):
+class LocalSettings(Struct, frozen=True):
     """The keys of [program] that differ from one machine to the next, which `[game]` settings replace."""
 
     path: Template = ""
@@ -35,7 +35,7 @@ class Installation(Struct, frozen=True):
     environment: dict[Annotated[str, Meta(pattern=r"^\w+\Z")], Template] = {}
 
 
-class Program(Installation, frozen=True):
+class Program(LocalSettings, frozen=True):
     arguments: tuple[Template, ...] = ()
     window: tuple[_Pixels, _Pixels] | None = None
     copy: bool = False
@@ -67,7 +67,7 @@ class Field(Struct, frozen=True):
         return self.value is None and not (self.record or self.names or self.type == "string")
 
 
-class Step(Struct, frozen=True):
+class StepEntry(Struct, frozen=True):
     """At most one gesture, and the conditions around it."""
 
     click: tuple[Expression, Expression] | None = None
@@ -83,16 +83,16 @@ class Step(Struct, frozen=True):
     seconds: _Patience | None = None
 
 
-class Clock(Struct, frozen=True):
+class ClockEntry(Struct, frozen=True):
     ticks: Expression | None = None  # None: real time, while the game is not paused.
     per_second: Positive = 1
 
 
-class Pause(Struct, frozen=True):
+class PauseEntry(Struct, frozen=True):
     key: Text | None = None
     click: tuple[Expression, Expression] | None = None
     suspend: bool = False
-    resume: Step | None = None
+    resume: StepEntry | None = None
     paused: Expression | None = None
     blanks: bool = False
     acts: bool = False
@@ -100,10 +100,10 @@ class Pause(Struct, frozen=True):
 
 class Popup(Struct, frozen=True):
     when: Expression
-    steps: Annotated[tuple[Step, ...], Meta(min_length=1)]
+    steps: Annotated[tuple[StepEntry, ...], Meta(min_length=1)]
 
 
-class Input(Struct, frozen=True):
+class InputEntry(Struct, frozen=True):
     keys: tuple[Text, ...] = ()
     typeable: str = ""
     key_description: Text | UnsetType = UNSET
@@ -125,47 +125,47 @@ class Argument(Struct, frozen=True):
     description: Text | None = None
 
 
-class Check(Struct, frozen=True):
+class Precondition(Struct, frozen=True):
     that: Expression
     otherwise: Template
     remedy: Text
     lacks: str = ""
 
 
-class First(Struct, frozen=True):
+class Prerequisite(Struct, frozen=True):
     when: Expression
     tool: str
     arguments: dict[str, Expression] = {}
 
 
-class Action(Struct, frozen=True):
+class ActionEntry(Struct, frozen=True):
     """What tools and reflexes share."""
 
     phase: str | None = None
     let: dict[str, Expression] = {}
-    checks: tuple[Check, ...] = ()
+    checks: tuple[Precondition, ...] = ()
     cost: dict[str, Expression] = {}
     while_: Expression | None = field(default=None, name="while")
-    steps: tuple[Step, ...] = ()
+    steps: tuple[StepEntry, ...] = ()
     confirm: Expression | None = None
     partly: Expression | None = None
     seconds: _Patience = 3
-    undo: tuple[Step, ...] = ()
+    undo: tuple[StepEntry, ...] = ()
     text: Template = "Done."
     failure: Template = "The game did not do it."
     remedy: Text = "Look before you try again."
 
 
-class ToolEntry(Action, frozen=True, kw_only=True):
+class ToolEntry(ActionEntry, frozen=True, kw_only=True):
     description: Text
     arguments: dict[str, Argument] = {}
     stands: Expression | None = None
-    first: tuple[First, ...] = ()
+    first: tuple[Prerequisite, ...] = ()
     observes: bool = False
     example: dict[str, Constant] | None = None
 
 
-class ReflexEntry(Action, frozen=True, kw_only=True):
+class ReflexEntry(ActionEntry, frozen=True, kw_only=True):
     when: Expression
 
 
@@ -173,27 +173,27 @@ class Option(Struct, frozen=True):
     choices: Annotated[tuple[str, ...], Meta(min_length=2)]  # The first is the default.
 
 
-class Scoring(Struct, frozen=True):
+class ScoreEntry(Struct, frozen=True):
     description: Text
     weights: Annotated[dict[str, _Weight], Meta(min_length=1)]
     constant: _Weight = 0
 
 
-class Winning(Struct, frozen=True):
+class WinEntry(Struct, frozen=True):
     stat: str
     at_least: _Weight | None = None
     at_most: _Weight | None = None
 
 
-class Task(Struct, frozen=True):
+class ScenarioEntry(Struct, frozen=True):
     name: _Title
     goal: Text
     game_seconds: Positive | None = None
     max_turns: Count | None = None
     arguments: tuple[Template, ...] = ()
     values: dict[str, Constant] = {}
-    score: Scoring | None = None
-    win: Winning | None = None
+    score: ScoreEntry | None = None
+    win: WinEntry | None = None
     needs_vision: bool | UnsetType = UNSET
 
 
@@ -214,22 +214,22 @@ class Definition(Struct, frozen=True, kw_only=True):
     game_over: Expression = False
     warning: Expression = False
     seed: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
-    start: tuple[Step, ...] = ()
+    start: tuple[StepEntry, ...] = ()
     program: Program
     options: dict[str, Option] = {}
     constants: dict[str, Any] = {}
     fields: dict[str, Field]
-    clock: Clock | None = None
-    pause: Pause | None = None
+    clock: ClockEntry | None = None
+    pause: PauseEntry | None = None
     popups: tuple[Popup, ...] = ()
     phases: dict[str, Expression] = {}
-    input: Input = Input()
-    routines: dict[str, tuple[Step, ...]] = {}
+    input: InputEntry = InputEntry()
+    routines: dict[str, tuple[StepEntry, ...]] = {}
     tools: dict[str, ToolEntry] = {}
     reflexes: dict[str, ReflexEntry] = {}
-    score: Scoring
-    win: Winning | None = None
-    scenarios: Annotated[tuple[Task, ...], Meta(min_length=1)]
+    score: ScoreEntry
+    win: WinEntry | None = None
+    scenarios: Annotated[tuple[ScenarioEntry, ...], Meta(min_length=1)]
     rules: dict[str, Any] = {}
 
     def message_fields(self) -> tuple[str, ...]:
@@ -241,7 +241,7 @@ class Definition(Struct, frozen=True, kw_only=True):
 
     def key_policy(self) -> KeyPolicy:
         """The pause is never refused, so a cheat whose last letter it would supply is stopped before that."""
-        pause = self.pause or Pause()
+        pause = self.pause or PauseEntry()
         presses = [key for key in (pause.key, pause.resume and pause.resume.key) if key and not slots(key)]
         letters = "".join(key for key in (Chord.parse(press).key for press in presses) if len(key) == 1)
         stems = [word.lower().rstrip(letters) or word for word in self.input.forbidden_words]

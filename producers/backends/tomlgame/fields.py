@@ -16,7 +16,7 @@ _MOST_ITEMS = 2**20  # A larger count was read from the wrong place.
 _STRING_BYTES = 256
 
 
-class Layout:
+class FieldReader:
     """Where the fields are in one running game, and how their bytes are read."""
 
     def __init__(self, memory: Memory, fields: Mapping[str, Field]) -> None:
@@ -118,7 +118,7 @@ class Values:
 
     def __init__(
         self,
-        layout: Layout,
+        layout: FieldReader,
         given: Mapping[str, Any],
         formulas: Mapping[str, Expression] | None = None,
         parent: "Values | None" = None,

@@ -17,7 +17,7 @@ from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.backends.tomlgame import actions, first_run
-from longplay.producers.backends.tomlgame.definition import Definition, Installation, Program, Task
+from longplay.producers.backends.tomlgame.definition import Definition, LocalSettings, Program, ScenarioEntry
 from longplay.producers.backends.tomlgame.expressions import check, fill, slots
 from longplay.producers.backends.tomlgame.loading import read_definition
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
@@ -103,13 +103,13 @@ class TomlGame(Game):
         """Takes the file's own options, and where the game is. Those paths count from the current folder."""
         own = self.definition.options
         for name, value in options.items():
-            if name not in (known := (*own, *Installation.__struct_fields__)):
+            if name not in (known := (*own, *LocalSettings.__struct_fields__)):
                 raise unknown(f"setting of {self.name}", name, known)
             if name in own and str(value) not in own[name].choices:
                 raise unknown(name, str(value), own[name].choices)
         local = {name: value for name, value in options.items() if name not in own}
         changes = {
-            k: v for k, v in asdict(tomlfile.convert(local, Installation, "[game]")).items() if k in local
+            k: v for k, v in asdict(tomlfile.convert(local, LocalSettings, "[game]")).items() if k in local
         }
         for name in changes.keys() & {"path", "launcher", "folder"}:
             if name == "folder" or _has_folder(changes[name]):
@@ -180,7 +180,7 @@ class TomlGame(Game):
         assert isinstance(session, TomlSession)
         return first_run.findings(session)
 
-    def _process(self, launch: Launch, task: Task, given: Mapping[str, Any]) -> DesktopProcess:
+    def _process(self, launch: Launch, task: ScenarioEntry, given: Mapping[str, Any]) -> DesktopProcess:
         program, keys = self._program, self.definition.key_policy()
         self._build(executable := self._executable())
         if program.attach:
@@ -221,7 +221,7 @@ class TomlGame(Game):
             require_build(executable, builds) if builds else f"{executable.path.name} {executable.build_id}"
         )
 
-    def _scenario(self, task: Task) -> Scenario:
+    def _scenario(self, task: ScenarioEntry) -> Scenario:
         file = self.definition
         return Scenario(
             name=task.name,

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from longplay.producers.backends.tomlgame import definition as shape
-from longplay.producers.backends.tomlgame.definition import Definition, Field, Step, ToolEntry
+from longplay.producers.backends.tomlgame.definition import Definition, Field, StepEntry, ToolEntry
 from longplay.producers.backends.tomlgame.validation import in_file
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
@@ -16,16 +16,16 @@ _NAMED: dict[str, Any] = {
     "arguments": shape.Argument,
     "reflexes": shape.ReflexEntry,
     "options": shape.Option,
-    "routines": tuple[Step, ...],
+    "routines": tuple[StepEntry, ...],
 }
 _TABLES: dict[str, type] = {
     "program": shape.Program,
     "fields": dict,
-    "clock": shape.Clock,
-    "pause": shape.Pause,
-    "input": shape.Input,
-    "score": shape.Scoring,
-    "scenarios": shape.Task,
+    "clock": shape.ClockEntry,
+    "pause": shape.PauseEntry,
+    "input": shape.InputEntry,
+    "score": shape.ScoreEntry,
+    "scenarios": shape.ScenarioEntry,
 }
 
 

@@ -9,7 +9,7 @@ from longplay.producers.backends.tomlgame.fields import Values
 from longplay.producers.messages import arrivals
 
 
-class Shown(NamedTuple):
+class ShownMessage(NamedTuple):
     text: str
     identity: str  # A record's other members, which tell it from an earlier message with the same text.
 
@@ -18,7 +18,7 @@ class MessageFields:
     """Follows the fields under `messages`, from one look to the next."""
 
     def __init__(self, definition: Definition) -> None:
-        self._shown: dict[str, list[Shown]] = {name: [] for name in definition.message_fields()}
+        self._shown: dict[str, list[ShownMessage]] = {name: [] for name in definition.message_fields()}
 
     @property
     def names(self) -> list[str]:
@@ -46,7 +46,7 @@ def is_number(value: Any) -> bool:
     return isinstance(value, int | float)
 
 
-def _items(value: Any) -> Iterator[Shown]:
+def _items(value: Any) -> Iterator[ShownMessage]:
     """An empty text, a number and a null pointer are no message."""
     for item in value if isinstance(value, list) else [value]:
         if is_number(item):
@@ -55,4 +55,4 @@ def _items(value: Any) -> Iterator[Shown]:
         members.pop("index", None)  # It changes as a list scrolls.
         identity = json.dumps(members)
         if text := members.get("text", identity):
-            yield Shown(str(text), identity)
+            yield ShownMessage(str(text), identity)

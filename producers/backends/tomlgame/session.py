@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from longplay.producers.backends.desktop.process import DesktopProcess
-from longplay.producers.backends.tomlgame.definition import Definition, Step
+from longplay.producers.backends.tomlgame.definition import Definition, StepEntry
 from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate
-from longplay.producers.backends.tomlgame.fields import Layout, Values
+from longplay.producers.backends.tomlgame.fields import FieldReader, Values
 from longplay.producers.backends.tomlgame.messages import MessageFields, is_number
-from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, Performer, StepError, eventually
+from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepError, StepRunner, eventually
 from longplay.producers.game import ClockSession, Reading, Result, Session, Tool, UnreadableError
 from longplay.producers.host import pictures
 from longplay.producers.messages import Inbox
@@ -52,7 +52,7 @@ class TomlSession(Session):
         self.definition, self.process, self.given, self._tools = definition, process, given, tools
         self.pid, self.controls = process.pid, process.controls
         self.controls.delay = definition.input.seconds
-        self._layout = Layout(process.memory, definition.fields)
+        self._layout = FieldReader(process.memory, definition.fields)
         self._lock = threading.RLock()
         self._final: Reading | None = None
         self.inbox = Inbox()
@@ -130,9 +130,9 @@ class TomlSession(Session):
 
         return eventually(holds, seconds)
 
-    def performer(self, seconds: float = 3) -> Performer:
+    def performer(self, seconds: float = 3) -> StepRunner:
         """For the game's own steps, which may press any key."""
-        return Performer(self.process, self.definition.routines, self.fields, trusted=True, seconds=seconds)
+        return StepRunner(self.process, self.definition.routines, self.fields, trusted=True, seconds=seconds)
 
     def phase(self, values: Values) -> str | None:
         return next((name for name, test in self.definition.phases.items() if attempt(test, values)), None)
@@ -287,7 +287,7 @@ class TomlClockSession(TomlSession, ClockSession):
         if paused and pause.blanks:
             with contextlib.suppress(UnreadableError):  # The pause matters more than the picture.
                 self._picture = self.process.window.capture()
-        step = Step(click=pause.click, key=pause.key) if paused or not pause.resume else pause.resume
+        step = StepEntry(click=pause.click, key=pause.key) if paused or not pause.resume else pause.resume
         return self.performer().perform([step])
 
     def advance(self, to: float, stop: Callable[[], bool]) -> None:

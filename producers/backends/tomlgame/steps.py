@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from longplay.producers.backends.desktop.process import DesktopProcess
-from longplay.producers.backends.tomlgame.definition import Step
+from longplay.producers.backends.tomlgame.definition import StepEntry
 from longplay.producers.backends.tomlgame.expressions import (
     Expression,
     UnknownError,
@@ -36,14 +36,14 @@ def eventually(condition: Callable[[], object], seconds: float) -> bool:
         time.sleep(POLL_SECONDS)
 
 
-def flattened(steps: Iterable[Step], routines: Mapping[str, Sequence[Step]]) -> Iterator[Step]:
+def flattened(steps: Iterable[StepEntry], routines: Mapping[str, Sequence[StepEntry]]) -> Iterator[StepEntry]:
     """The steps, and those of the routines that they name."""
     for step in steps:
         yield step
         yield from routines.get(step.do or "", ())
 
 
-def expressions_of(step: Step) -> Iterator[tuple[str, Expression]]:
+def expressions_of(step: StepEntry) -> Iterator[tuple[str, Expression]]:
     """Each expression, with its key."""
     yield from (("click", part) for part in step.click or ())
     yield from (("drag", part) for part in step.drag or ())
@@ -54,16 +54,16 @@ def expressions_of(step: Step) -> Iterator[tuple[str, Expression]]:
 
 
 @dataclass
-class Performer:
+class StepRunner:
     process: DesktopProcess
-    routines: Mapping[str, Sequence[Step]]
+    routines: Mapping[str, Sequence[StepEntry]]
     look: Callable[[], Values]
     trusted: bool  # Whether keys outside the player's list may be pressed.
     seconds: float = 3  # How long a step waits for its effect, unless it says otherwise.
     objection: Callable[[Values], str | None] = lambda values: None  # Asked just before each gesture.
     sent: int = 0
 
-    def perform(self, steps: Iterable[Step]) -> None:
+    def perform(self, steps: Iterable[StepEntry]) -> None:
         """Raises StepError."""
         for step in steps:
             if step.when is not None and not attempt(step.when, self.look()):
@@ -78,7 +78,7 @@ class Performer:
     def sees(self, condition: Expression, seconds: float) -> bool:
         return eventually(lambda: attempt(condition, self.look()), seconds)
 
-    def _repeat(self, step: Step, goal: Expression) -> None:
+    def _repeat(self, step: StepEntry, goal: Expression) -> None:
         """After each gesture, waits for a change in what the goal reads, so that none is sent too many."""
         in_vain = 0
         for _ in range(_MOST_REPEATS):
@@ -93,7 +93,7 @@ class Performer:
     def _outdated(self, seen: Values, seconds: float) -> bool:
         return eventually(lambda: not seen.is_current(), seconds)
 
-    def _send(self, step: Step) -> None:
+    def _send(self, step: StepEntry) -> None:
         controls = self.process.controls
         try:
             if step.do:

@@ -17,7 +17,7 @@ _KINDS = (
 )
 
 
-class Map(Arguments, frozen=True):
+class MapArea(Arguments, frozen=True):
     """Show part of the map, from tile (x, y). Each row starts with its y, under two rulers for x.
     . bare land  , trees, shore or rubble  ~ water  ! fire, flood or fallout  # road  + wire  * wire over road
     = rail  r residential  c commercial  i industrial  p power plant  o police  f fire station  s stadium
@@ -36,7 +36,7 @@ def _letter(tile: int) -> str:
     return letter.upper() if tile & _CENTRE else letter
 
 
-def _show(session: TomlSession, part: Map) -> Result:
+def _show(session: TomlSession, part: MapArea) -> Result:
     tiles = session.fields()["tiles"]
     columns = range(part.x, min(part.x + part.width, len(tiles)))
     rows = range(part.y, min(part.y + part.height, len(tiles[0])))
@@ -50,4 +50,4 @@ def _show(session: TomlSession, part: Map) -> Result:
     return Result("ok", "\n".join(line.rstrip() for line in lines))
 
 
-TOOL = Tool("map", Map, _show, "reads")
+TOOL = Tool("map", MapArea, _show, "reads")

@@ -7,9 +7,9 @@ from typing import TypeVar
 
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.game import UnreadableError
-from longplay.producers.games.pvz.data import Data
-from longplay.producers.games.pvz.lawn import Look
-from longplay.producers.games.pvz.reader import Reader
+from longplay.producers.games.pvz.data import PvzData
+from longplay.producers.games.pvz.lawn import Snapshot
+from longplay.producers.games.pvz.reader import SnapshotReader
 
 T = TypeVar("T")
 
@@ -17,20 +17,20 @@ POLL_SECONDS = 0.02
 
 
 class PvzControls:
-    def __init__(self, process: DesktopProcess, data: Data) -> None:
+    def __init__(self, process: DesktopProcess, data: PvzData) -> None:
         self.process, self.data, self.controls = process, data, process.controls
         self.controls.delay = data.seconds.input
-        self._reader = Reader(process.memory, data)
+        self._reader = SnapshotReader(process.memory, data)
 
-    def look(self) -> Look:
+    def look(self) -> Snapshot:
         """Raises UnreadableError."""
         return self._reader.look()
 
-    def now(self) -> Look:
+    def now(self) -> Snapshot:
         """A look that outlasts a passing failure to read."""
         return self.until(lambda look: look) or self.look()
 
-    def until(self, found: Callable[[Look], T | None], seconds: float | None = None) -> T | None:
+    def until(self, found: Callable[[Snapshot], T | None], seconds: float | None = None) -> T | None:
         """The first true value, or None once the time is up. The last look is taken after that."""
         deadline = time.monotonic() + (self.data.seconds.effect if seconds is None else seconds)
         while True:

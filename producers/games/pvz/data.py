@@ -145,7 +145,7 @@ class Codes(Value, frozen=True):
     sun: tuple[int, ...]
 
 
-class Pixels(Value, frozen=True):
+class ClickPoints(Value, frozen=True):
     bank: Pixel
     coin: Pixel
     lowest_bank: Whole
@@ -176,13 +176,13 @@ class Grid(Value, frozen=True):
         return self.first[0] + self.step[0] * column, self.first[1] + self.step[1] * row + lower
 
 
-class Cells(Value, frozen=True):
+class Grids(Value, frozen=True):
     yard: Grid
     pool: Grid
     roof: Grid
 
 
-class Delays(Value, frozen=True):
+class Timings(Value, frozen=True):
     input: Delay
     effect: Delay
     dialog: Delay
@@ -205,7 +205,7 @@ class Species(Value, frozen=True):
     health: Whole = 300
 
 
-class Data(Value, frozen=True):
+class PvzData(Value, frozen=True):
     format: Literal[1]
     game_seconds: Positive
     conveyor_levels: tuple[str, ...]
@@ -226,24 +226,24 @@ class Data(Value, frozen=True):
     obstacle: Obstacles
     card: Cards
     codes: Codes
-    pixels: Pixels
-    cells: Cells
-    seconds: Delays
+    pixels: ClickPoints
+    cells: Grids
+    seconds: Timings
     plants: dict[str, Species]
 
 
 @cache
-def shipped() -> Data:
-    return tomlfile.convert(data_overrides.table(__package__), Data, "data.toml")
+def shipped() -> PvzData:
+    return tomlfile.convert(data_overrides.table(__package__), PvzData, "data.toml")
 
 
-def corrected(path: Path) -> Data:
+def corrected(path: Path) -> PvzData:
     table = data_overrides.table(__package__, path)
     for name, entry in table["plants"].items() if isinstance(table["plants"], dict) else ():
         if isinstance(entry, dict) and "type" not in entry:
             raise UsageError(f"{path}: there is no plant {name!r}. Check its spelling, or give it a `type`.")
         tomlfile.convert(entry, Species, f"{path}, plant {name!r}")  # So that an error names the plant.
-    data = tomlfile.convert(table, Data, str(path))
+    data = tomlfile.convert(table, PvzData, str(path))
     if odd := next((level for level in data.conveyor_levels if level not in LEVELS), None):
         raise UsageError(f"{path}: `conveyor_levels` has {odd!r}. Write a level as 1-1 to 5-10.")
     for kind in ("zombie", "plant", "coin", "mower", "obstacle"):

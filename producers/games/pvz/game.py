@@ -12,7 +12,7 @@ from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.game import Finding, Game, Launch, Session, UnreadableError
 from longplay.producers.games.pvz import baseline, data
-from longplay.producers.games.pvz.check import FirstRun
+from longplay.producers.games.pvz.first_run import LevelCheck
 from longplay.producers.games.pvz.session import PvzSession
 from longplay.producers.games.pvz.tools import REFLEXES, STANDING_ORDERS, TOOLS
 from longplay.schemas import tomlfile
@@ -31,7 +31,7 @@ _SCORE = Score("The percentage of the waves that came, plus 100 for a win.", {"p
 _WINDOW_SECONDS = 5
 
 
-class Options(Value, frozen=True):
+class PvzSettings(Value, frozen=True):
     program: str = "popcapgame1.exe"  # Steam's PlantsVsZombies.exe only starts this.
     corrections: str | None = None
 
@@ -46,15 +46,15 @@ class PlantsVsZombies(Game):
     players = {"script": baseline.play}
     clock_tolerance = 5  # It is paused by a key, which a busy machine delays.
 
-    def __init__(self, program: str = Options().program, corrected: data.Data | None = None) -> None:
+    def __init__(self, program: str = PvzSettings().program, corrected: data.PvzData | None = None) -> None:
         self._program, self._corrected = program, corrected
 
     @property
-    def _data(self) -> data.Data:
+    def _data(self) -> data.PvzData:
         return self._corrected or data.shipped()
 
     def configured(self, options: Mapping[str, Any]) -> "PlantsVsZombies":
-        chosen = tomlfile.convert(options, Options, "[game]")
+        chosen = tomlfile.convert(options, PvzSettings, "[game]")
         corrected = data.corrected(Path(chosen.corrections).expanduser()) if chosen.corrections else None
         return PlantsVsZombies(chosen.program, corrected)
 
@@ -107,7 +107,7 @@ class PlantsVsZombies(Game):
 
     def first_run(self, session: Session) -> Iterator[Finding]:
         assert isinstance(session, PvzSession)
-        return FirstRun(session).findings()
+        return LevelCheck(session).findings()
 
 
 GAME = PlantsVsZombies()

@@ -57,7 +57,7 @@ class Coin:
 
 
 @dataclass(frozen=True)
-class Card:
+class SeedCard:
     slot: int
     name: str
     species: Species
@@ -82,7 +82,7 @@ class Lawn:
     has_shovel: bool
     holding: Literal["card", "shovel"] | None
     slots: int
-    cards: tuple[Card, ...]
+    cards: tuple[SeedCard, ...]
     plants: tuple[Plant, ...]
     zombies: tuple[Zombie, ...]  # Hostile ones, nearest the house first.
     coins: tuple[Coin, ...]
@@ -110,14 +110,14 @@ class Lawn:
     def plants_at(self, cell: Cell) -> list[Plant]:
         return [plant for plant in self.plants if plant.cell == cell]
 
-    def card(self, name: str) -> Card | None:
+    def card(self, name: str) -> SeedCard | None:
         """A conveyor may hold several of one kind."""
         alike = [card for card in self.cards if card.name == name]
         return min(alike, key=lambda card: not card.usable, default=None)
 
 
 @dataclass(frozen=True)
-class Look:
+class Snapshot:
     screen: Screen
     is_adventure: bool
     tick_ms: int

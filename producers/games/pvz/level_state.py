@@ -3,8 +3,8 @@
 from collections import Counter
 from typing import Literal
 
-from longplay.producers.games.pvz.data import Delays
-from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Cell, Lawn, Look
+from longplay.producers.games.pvz.data import Timings
+from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Cell, Lawn, Snapshot
 
 Phase = Literal["intro", "choosing", "playing", "covered", "won", "lost", "left"]
 
@@ -16,7 +16,7 @@ class LevelState:
     front of it, the game has no clock and no pause, so real time counts while `running`.
     """
 
-    def __init__(self, look: Look, level: int, seconds: Delays, now: float) -> None:
+    def __init__(self, look: Snapshot, level: int, seconds: Timings, now: float) -> None:
         self.look, self._level, self._seconds = look, level, seconds
         self.phase: Phase = "intro"
         self.running = False
@@ -51,7 +51,7 @@ class LevelState:
         """The pause key does not close what is open, so the player must."""
         self._is_stuck = True
 
-    def take(self, look: Look, now: float) -> None:
+    def take(self, look: Snapshot, now: float) -> None:
         """The last look of a level that has ended is kept, since the game moves on to other screens."""
         if self.is_over:
             return
@@ -70,7 +70,7 @@ class LevelState:
             self._follow(lawn)
         self.look = self.look if self.is_over and (self.phase == "left" or not lawn) else look
 
-    def _phase(self, look: Look, now: float) -> Phase:
+    def _phase(self, look: Snapshot, now: float) -> Phase:
         lawn = look.lawn
         if not look.is_adventure or look.screen in ("title", "menu") or (lawn and lawn.number != self._level):
             return "left"

@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable
 
 from longplay.producers.games.pvz.controls import PvzControls
-from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Lawn, Look, level_name
+from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Lawn, Snapshot, level_name
 from longplay.schemas.errors import LongplayError
 
 _MOST_SCREENS = 8
@@ -36,7 +36,7 @@ def _is_new(lawn: Lawn) -> bool:
     return lawn.ticks < TICKS_A_SECOND and not (lawn.wave or planted)
 
 
-def _require_reachable(look: Look, level: int) -> None:
+def _require_reachable(look: Snapshot, level: int) -> None:
     if look.tick_ms * TICKS_A_SECOND != 1000:
         raise LongplayError(
             f"`app.tick_ms` reads {look.tick_ms}, not {1000 // TICKS_A_SECOND}. "
@@ -54,7 +54,7 @@ def _require_reachable(look: Look, level: int) -> None:
         )
 
 
-def _leave(desk: PvzControls, look: Look, what: str, act: Callable[[], object]) -> None:
+def _leave(desk: PvzControls, look: Snapshot, what: str, act: Callable[[], object]) -> None:
     """Acts again and again, since a button may appear only after an animation."""
     deadline = time.monotonic() + desk.data.seconds.screen
     while time.monotonic() < deadline:

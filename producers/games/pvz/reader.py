@@ -9,17 +9,17 @@ import msgspec
 
 from longplay.producers.backends.desktop.memory import Memory, stable
 from longplay.producers.game import UnreadableError
-from longplay.producers.games.pvz.data import COLUMNS, ROWS, WINDOW, Data, Records, Species
+from longplay.producers.games.pvz.data import COLUMNS, ROWS, WINDOW, PvzData, Records, Species
 from longplay.producers.games.pvz.lawn import (
     TICKS_A_SECOND,
-    Card,
     Cell,
     Coin,
     Ground,
     Lawn,
-    Look,
     Plant,
     Screen,
+    SeedCard,
+    Snapshot,
     Zombie,
     level_name,
 )
@@ -54,15 +54,15 @@ class _Record:
         return _Record(heading, offsets, self._data, self._start)
 
 
-class Reader:
-    def __init__(self, memory: Memory, data: Data) -> None:
+class SnapshotReader:
+    def __init__(self, memory: Memory, data: PvzData) -> None:
         self._memory, self._data = memory, data
         self._species = {species.type: (name, species) for name, species in data.plants.items()}
 
-    def look(self) -> Look:
+    def look(self) -> Snapshot:
         return stable(self._look)
 
-    def _look(self) -> Look:
+    def _look(self) -> Snapshot:
         data = self._data
         pointer = int.from_bytes(self._read("app.address", data.app.address, 4), "little")
         app = self._record("app", "app.address", pointer)
@@ -72,7 +72,7 @@ class Reader:
         if board and screen == "intro":
             is_choosing = self._record("intro", "board.intro", board("intro", "I")).flag("choosing")
             screen = "choosing" if is_choosing else screen
-        return Look(
+        return Snapshot(
             screen=screen,
             is_adventure=app("mode") == data.codes.adventure,
             tick_ms=app("tick_ms"),
@@ -129,7 +129,7 @@ class Reader:
         rows = range(ROWS if shape == "pool" else ROWS - 1)
         return tuple(tuple(names.get(code, "bare") for code in cells[row::ROWS]) for row in rows)
 
-    def _cards(self, board: _Record) -> tuple[int, tuple[Card, ...]]:
+    def _cards(self, board: _Record) -> tuple[int, tuple[SeedCard, ...]]:
         offsets, (left, top) = self._data.card, self._data.pixels.bank
         bank = self._read("board.bank", board("bank", "I"), _extent(offsets) + _MOST_CARDS * offsets.size)
         slots, cards = _Record("card", offsets, bank).within("count", 0, _MOST_CARDS), []
@@ -143,7 +143,7 @@ class Reader:
                 usable = card.flag("usable")
                 left_ticks = 0 if usable else max(0, card("recharge") - card("recharged"))
                 price = 0 if is_free else species.price
-                cards.append(Card(slot, name, species, price, usable, left_ticks / TICKS_A_SECOND, point))
+                cards.append(SeedCard(slot, name, species, price, usable, left_ticks / TICKS_A_SECOND, point))
         return slots, tuple(cards)
 
     def _plants(self, board: _Record) -> Iterator[Plant]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from longplay.producers.games.pvz.data import Species
-from longplay.producers.games.pvz.lawn import Card, Cell, Lawn, Plant
+from longplay.producers.games.pvz.lawn import Cell, Lawn, Plant, SeedCard
 
 _BASES = {"water": "lily pad", "roof": "flower pot"}
 
@@ -47,7 +47,7 @@ def of_cell(lawn: Lawn, name: str, species: Species, cell: Cell) -> Refusal | No
     return None
 
 
-def of_card(lawn: Lawn, card: Card) -> Refusal | None:
+def of_card(lawn: Lawn, card: SeedCard) -> Refusal | None:
     """Why this card cannot be taken now."""
     if not card.usable:
         left = f" for another {card.seconds_left:.1f} s" if card.seconds_left else ""
@@ -82,7 +82,7 @@ def defences(lawn: Lawn, columns: Sequence[int]) -> Iterator[tuple[str, Cell]]:
             yield choice[0].name, choice[1]
 
 
-def can_stand(lawn: Lawn, card: Card, cell: Cell) -> bool:
+def can_stand(lawn: Lawn, card: SeedCard, cell: Cell) -> bool:
     """Now, or on a lily pad or pot from the bank."""
     refusal = of_cell(lawn, card.name, card.species, cell)
     return refusal is None or lawn.card(refusal.base) is not None

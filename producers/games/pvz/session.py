@@ -10,8 +10,8 @@ from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.game import ClockSession, Result, UnreadableError
 from longplay.producers.games.pvz import menus, view
 from longplay.producers.games.pvz.controls import POLL_SECONDS, PvzControls
-from longplay.producers.games.pvz.data import Data
-from longplay.producers.games.pvz.lawn import Look
+from longplay.producers.games.pvz.data import PvzData
+from longplay.producers.games.pvz.lawn import Snapshot
 from longplay.producers.games.pvz.level_state import LevelState
 from longplay.producers.games.pvz.view import LawnReading
 from longplay.producers.messages import Inbox
@@ -27,7 +27,7 @@ _POLLS_A_STOP = 4
 class PvzSession(PvzControls, ClockSession):
     """Takes the game to the start of `level`, counted from 1."""
 
-    def __init__(self, process: DesktopProcess, data: Data, level: int) -> None:
+    def __init__(self, process: DesktopProcess, data: PvzData, level: int) -> None:
         super().__init__(process, data)
         self.pid, self.inbox = process.pid, Inbox()
         self._message = ""  # The one on display.
@@ -45,7 +45,7 @@ class PvzSession(PvzControls, ClockSession):
         assert self._story
         return self._story
 
-    def look(self) -> Look:
+    def look(self) -> Snapshot:
         with self._lock:
             look = super().look()
             if self._story:
@@ -91,7 +91,7 @@ class PvzSession(PvzControls, ClockSession):
             self.now()
 
     def _work_the_pause(self, paused: bool) -> bool:
-        def is_settled(_: Look) -> bool:
+        def is_settled(_: Snapshot) -> bool:
             return self.story.phase != "playing" or self.story.paused == paused
 
         for _ in range(_PAUSE_TRIES):

@@ -11,7 +11,7 @@ from longplay.producers.backends.desktop import raw
 from longplay.producers.game import Arguments, Outlook, Reading, Reflex, Result, Tool
 from longplay.producers.games.pvz import rules, view
 from longplay.producers.games.pvz.data import COLUMNS, ROWS, WINDOW
-from longplay.producers.games.pvz.lawn import Card, Cell, Lawn, Look, Plant, Point
+from longplay.producers.games.pvz.lawn import Cell, Lawn, Plant, Point, SeedCard, Snapshot
 from longplay.producers.games.pvz.session import PvzSession
 from longplay.schemas.errors import unknown
 
@@ -108,10 +108,10 @@ def plant(session: PvzSession, order: Planting) -> Result:
     return _planted(session, held, card, cell)
 
 
-def _planted(session: PvzSession, before: Lawn, card: Card, cell: Cell) -> Result:
+def _planted(session: PvzSession, before: Lawn, card: SeedCard, cell: Cell) -> Result:
     old = {(plant.slot, plant.name, plant.cell) for plant in before.plants}
 
-    def sprung(look: Look) -> Plant | None:
+    def sprung(look: Snapshot) -> Plant | None:
         plants = look.lawn.plants if look.lawn else ()
         new = [plant for plant in plants if (plant.slot, plant.name, plant.cell) not in old]
         return min(new, key=lambda plant: (plant.cell != cell, plant.name != card.name), default=None)
@@ -161,7 +161,7 @@ def shovel(session: PvzSession, order: Digging) -> Result:
     if (held := take(session, "shovel", lambda _: point)) is None:
         return Result("failed", f"The shovel {NOT_PICKED_UP}.", _LOOK)
 
-    def gone(look: Look) -> list[Plant]:
+    def gone(look: Snapshot) -> list[Plant]:
         if not look.lawn or look.lawn.holding:
             return []
         slots = {plant.slot for plant in look.lawn.plants}
@@ -222,7 +222,7 @@ def collect_sun(session: PvzSession, _: Collecting | None = None) -> Result:
 
     sent, taken = (session.now().lawn or lawn).ticks, set[int]()
 
-    def is_settled(look: Look) -> bool:
+    def is_settled(look: Snapshot) -> bool:
         """A sun that has merely faded brought nothing to the bank."""
         now = look.lawn or lawn
         lying = {coin.slot for coin in now.coins if not coin.collected}
@@ -240,7 +240,7 @@ def _click_sun(session: PvzSession, slot: int) -> bool:
     """The shop reads as a level too, so a sun is clicked only if the level's clock moves under the mouse."""
     seen: list[int] = []
 
-    def moved(look: Look) -> Lawn | None:
+    def moved(look: Snapshot) -> Lawn | None:
         is_news = look.lawn and (look.lawn.paused or look.lawn.ticks not in seen or session.story.is_over)
         return look.lawn if is_news else None
 

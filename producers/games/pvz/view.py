@@ -6,8 +6,8 @@ from typing import Any
 
 from longplay.producers.game import Reading
 from longplay.producers.games.pvz import rules
-from longplay.producers.games.pvz.data import COLUMNS, Data
-from longplay.producers.games.pvz.lawn import Card, Lawn, Look, Plant, Zombie
+from longplay.producers.games.pvz.data import COLUMNS, PvzData
+from longplay.producers.games.pvz.lawn import Lawn, Plant, SeedCard, Snapshot, Zombie
 from longplay.producers.games.pvz.level_state import LevelState
 from longplay.schemas.base import Stats
 
@@ -28,7 +28,7 @@ class LawnReading(Reading):
     lawn: Lawn | None = field(default=None, compare=False, repr=False)
 
 
-def reading(story: LevelState, data: Data) -> LawnReading:
+def reading(story: LevelState, data: PvzData) -> LawnReading:
     lawn, won = story.look.lawn, story.phase == "won"
     stats: Stats = {"won": int(won), "progress": round(100 * (won or story.furthest), 1)}
     warning = ADVICE[story.phase] if story.phase in ("choosing", "covered") else None
@@ -62,7 +62,7 @@ def _nearest(zombies: tuple[Zombie, ...] | list[Zombie]) -> float:
     return round(min([COLUMNS + 1, *(zombie.position for zombie in zombies)]), 1)
 
 
-def _state(lawn: Lawn, data: Data) -> dict[str, Any]:
+def _state(lawn: Lawn, data: PvzData) -> dict[str, Any]:
     def row(number: int) -> dict[str, Any]:
         zombies = [zombie for zombie in lawn.zombies if zombie.row == number]
         return {
@@ -95,14 +95,14 @@ def _state(lawn: Lawn, data: Data) -> dict[str, Any]:
     }
 
 
-def owned(look: Look, data: Data) -> list[str]:
+def owned(look: Snapshot, data: PvzData) -> list[str]:
     """The plants that the chooser offers."""
     level = look.lawn.number if look.lawn else 0
     choosable = {name: plant.from_level for name, plant in data.plants.items() if plant.from_level}
     return [name for name, first in choosable.items() if look.has_finished or first <= level]
 
 
-def text(story: LevelState, data: Data) -> str:
+def text(story: LevelState, data: PvzData) -> str:
     lawn, advice = story.look.lawn, ADVICE.get(story.phase)
     if lawn is None:
         return advice or ""
@@ -119,7 +119,7 @@ def text(story: LevelState, data: Data) -> str:
     return "\n".join([*lines, *(_ending(story, lawn) if story.is_over else _notes(lawn))])
 
 
-def _card(lawn: Lawn, card: Card) -> str:
+def _card(lawn: Lawn, card: SeedCard) -> str:
     refusal = rules.of_card(lawn, card)
     status = f"needs {refusal.lacks}" if refusal else "ready"
     if card.seconds_left:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from longplay.producers.backends.desktop.parts import Module
+from longplay.producers.backends.desktop.platform_api import Module
 from longplay.producers.game import GameExitedError
 from longplay.schemas.errors import LongplayError
 

@@ -5,7 +5,7 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from longplay.producers.backends.desktop.linux.display import Display
-from longplay.producers.backends.desktop.parts import LostError, Point
+from longplay.producers.backends.desktop.platform_api import LostError, Point
 from longplay.producers.game import GameExitedError
 from longplay.schemas.errors import UsageError
 

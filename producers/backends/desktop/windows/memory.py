@@ -5,7 +5,7 @@ from pathlib import Path
 
 from longplay.broker.system.win32 import LONGEST_PATH, library
 from longplay.producers.backends.desktop import running
-from longplay.producers.backends.desktop.parts import Module
+from longplay.producers.backends.desktop.platform_api import Module
 from longplay.producers.game import GameExitedError
 from longplay.schemas.errors import LongplayError
 

@@ -4,7 +4,7 @@ import ctypes
 from ctypes import c_int32, c_size_t, c_uint16, c_uint32, c_void_p
 
 from longplay.broker.system.win32 import library, whole_screen
-from longplay.producers.backends.desktop.parts import LostError, Point
+from longplay.producers.backends.desktop.platform_api import LostError, Point
 
 _MOUSE, _KEYBOARD = 0, 1
 _MOVE_TO = 0x1 | 0x4000 | 0x8000  # To a place on the rectangle around all screens.

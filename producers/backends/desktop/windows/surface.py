@@ -9,7 +9,7 @@ from typing import Any
 
 from longplay.broker.system import win32
 from longplay.broker.system.win32 import library
-from longplay.producers.backends.desktop.parts import LostError, Point
+from longplay.producers.backends.desktop.platform_api import LostError, Point
 from longplay.producers.backends.desktop.windows import sending
 from longplay.schemas.errors import UsageError
 

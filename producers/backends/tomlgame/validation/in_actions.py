@@ -7,11 +7,11 @@ import msgspec
 
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
 from longplay.producers.backends.tomlgame.actions import annotation_of, tool_of
-from longplay.producers.backends.tomlgame.definition import Action, ReflexEntry, Step, ToolEntry
+from longplay.producers.backends.tomlgame.definition import ActionEntry, ReflexEntry, StepEntry, ToolEntry
 from longplay.producers.backends.tomlgame.expressions import names_in, slots, wording
 from longplay.producers.backends.tomlgame.steps import expressions_of, flattened
 from longplay.producers.backends.tomlgame.validation.proof import (
-    Proof,
+    FileChecker,
     among,
     at,
     declared,
@@ -22,7 +22,7 @@ from longplay.producers.game import HARNESS_TOOLS, Result
 from longplay.schemas.errors import UsageError
 
 
-def check_input(proof: Proof) -> None:
+def check_input(proof: FileChecker) -> None:
     limits = proof.file.input
     with at("input.keys"):
         for key in limits.keys:
@@ -35,18 +35,20 @@ def check_input(proof: Proof) -> None:
         require(not any(step.do for step in steps), f"routines.{name}", "uses `do`. Write those steps out.")
 
 
-def check_steps(proof: Proof, key: str, steps: Iterable[Step], names: set[str], trusted: bool = True) -> None:
+def check_steps(
+    proof: FileChecker, key: str, steps: Iterable[StepEntry], names: set[str], trusted: bool = True
+) -> None:
     for number, step in enumerate(steps):
         check_step(proof, f"{key}[{number}]", step, names, trusted)
 
 
-def check_step(proof: Proof, key: str, outer: Step, names: set[str], trusted: bool = True) -> None:
+def check_step(proof: FileChecker, key: str, outer: StepEntry, names: set[str], trusted: bool = True) -> None:
     among(f"{key}.do", "routine", [outer.do], proof.file.routines)
     for step in flattened([outer], proof.file.routines):
         _step(proof, key + ("" if step is outer else f" (routines.{outer.do})"), step, names, trusted)
 
 
-def _step(proof: Proof, place: str, step: Step, names: set[str], trusted: bool) -> None:
+def _step(proof: FileChecker, place: str, step: StepEntry, names: set[str], trusted: bool) -> None:
     gestures = sum(bool(part) for part in (step.click, step.drag, step.key, step.type, step.do))
     require(gestures < 2, place, "has more than one gesture. Give each a step of its own.")
     require(
@@ -68,7 +70,7 @@ def _step(proof: Proof, place: str, step: Step, names: set[str], trusted: bool) 
         require(trusted or chord in allowed, f"{place}.key", "is not an allowed key. Add it to `input.keys`.")
 
 
-def check_tool(proof: Proof, name: str, tool: ToolEntry, names: set[str]) -> None:
+def check_tool(proof: FileChecker, name: str, tool: ToolEntry, names: set[str]) -> None:
     key, tools = f"tools.{name}", proof.file.tools
     declared("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *proof.file.input.raw})
     for argument_name, argument in tool.arguments.items():
@@ -97,13 +99,13 @@ def check_tool(proof: Proof, name: str, tool: ToolEntry, names: set[str]) -> Non
         proof.expressions(f"{key}.first", [first.when, *first.arguments.values()], names)
 
 
-def check_reflex(proof: Proof, name: str, reflex: ReflexEntry, names: set[str]) -> None:
+def check_reflex(proof: FileChecker, name: str, reflex: ReflexEntry, names: set[str]) -> None:
     key = f"reflexes.{name}"
     require(reflex.phase, key, "has no `phase`. Name the one in which it is safe to act.")
     proof.expressions(f"{key}.when", [reflex.when], _action(proof, key, reflex, names))
 
 
-def _action(proof: Proof, key: str, action: Action, names: set[str]) -> set[str]:
+def _action(proof: FileChecker, key: str, action: ActionEntry, names: set[str]) -> set[str]:
     """Returns the names that its expressions may use."""
     names = declared(f"{key}.let", action.let, names)
     among(f"{key}.phase", "phase", [action.phase], proof.file.phases)

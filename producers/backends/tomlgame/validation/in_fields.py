@@ -5,11 +5,11 @@ import codecs
 from longplay.producers.backends.desktop.signature import Signature
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.backends.tomlgame.expressions import names_in
-from longplay.producers.backends.tomlgame.validation.proof import Proof, among, at, no_circle, require
+from longplay.producers.backends.tomlgame.validation.proof import FileChecker, among, at, no_circle, require
 from longplay.schemas.errors import UsageError
 
 
-def check(proof: Proof, names: set[str]) -> None:
+def check(proof: FileChecker, names: set[str]) -> None:
     fields = proof.file.fields
     pointers = [name for name, field in fields.items() if field.type == "pointer"]
     for name, field in fields.items():
@@ -23,7 +23,7 @@ def check(proof: Proof, names: set[str]) -> None:
     no_circle("fields", {name: _needs(field) for name, field in fields.items()})
 
 
-def _field(proof: Proof, key: str, field: Field, names: set[str]) -> None:
+def _field(proof: FileChecker, key: str, field: Field, names: set[str]) -> None:
     if field.value is not None:
         require(
             field == Field(value=field.value, names=field.names),

@@ -1,16 +1,16 @@
 """Proofreading a whole file: its program, clock and scoring here, and the rest next door."""
 
-from longplay.producers.backends.tomlgame.definition import Definition, Installation, Pause, Step
+from longplay.producers.backends.tomlgame.definition import Definition, LocalSettings, PauseEntry, StepEntry
 from longplay.producers.backends.tomlgame.expressions import slots
 from longplay.producers.backends.tomlgame.validation import in_actions, in_fields
-from longplay.producers.backends.tomlgame.validation.proof import TAKEN, Proof, among, declared, require
+from longplay.producers.backends.tomlgame.validation.proof import TAKEN, FileChecker, among, declared, require
 from longplay.schemas import tomlfile
 from longplay.schemas.rules import Rules
 
 
 def check(file: Definition) -> None:
     """Raises UsageError at the first mistake."""
-    proof, names = Proof(file), {"attached", *(["seed"] if file.seed is not None else [])}
+    proof, names = FileChecker(file), {"attached", *(["seed"] if file.seed is not None else [])}
     values = {name for task in file.scenarios for name in task.values}
     for key, new in (("constants", file.constants), ("options", file.options), ("scenarios.values", values)):
         names = declared(key, new, names)
@@ -39,11 +39,11 @@ def check(file: Definition) -> None:
     tomlfile.convert(file.rules, Rules, "[rules]")
 
 
-def _program(proof: Proof, names: set[str]) -> None:
+def _program(proof: FileChecker, names: set[str]) -> None:
     file, program = proof.file, proof.file.program
     require(program.path, "program.path", "is missing. Give the game's executable.")
     for name in file.options:
-        require(name not in Installation.__struct_fields__, f"options.{name}", TAKEN)
+        require(name not in LocalSettings.__struct_fields__, f"options.{name}", TAKEN)
     templates = {
         "program.arguments": program.arguments,
         "program.environment": (*program.environment.values(),),
@@ -102,7 +102,7 @@ def _scenarios(file: Definition, values: set[str]) -> None:
             )
 
 
-def _time(proof: Proof, names: set[str]) -> None:
+def _time(proof: FileChecker, names: set[str]) -> None:
     clock, pause = proof.file.clock, proof.file.pause
     require(clock or not pause, "pause", "needs a [clock]. Add one, or remove [pause].")
     require(pause or not clock, "clock", "needs a [pause]. Add one: `suspend = true` works for most games.")
@@ -112,12 +112,12 @@ def _time(proof: Proof, names: set[str]) -> None:
     ways = sum(map(bool, (pause.key, pause.click, pause.suspend)))
     require(ways == 1, "pause", "needs one way to pause. Give `key`, `click` or `suspend = true`.")
     if pause.suspend:
-        require(pause == Pause(suspend=True), "pause", "suspends the game. Remove its other keys.")
+        require(pause == PauseEntry(suspend=True), "pause", "suspends the game. Remove its other keys.")
         return
     require(
         pause.paused is not None, "pause", "cannot be confirmed. Add `paused`, a condition on the fields."
     )
     proof.expressions("pause.paused", [pause.paused], names)
-    in_actions.check_step(proof, "pause", Step(click=pause.click, key=pause.key), names)
+    in_actions.check_step(proof, "pause", StepEntry(click=pause.click, key=pause.key), names)
     if pause.resume:
         in_actions.check_step(proof, "pause.resume", pause.resume, names)

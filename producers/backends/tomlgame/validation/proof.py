@@ -14,7 +14,7 @@ from longplay.schemas.errors import LongplayError, UsageError, unknown
 TAKEN = "has a name that is taken. Rename it."
 
 
-class Proof:
+class FileChecker:
     """A file, and the names that its expressions have used so far."""
 
     def __init__(self, file: Definition) -> None:

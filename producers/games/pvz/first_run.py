@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from longplay.producers.game import Finding, Result, UnreadableError
 from longplay.producers.games.pvz import rules, tools, view
 from longplay.producers.games.pvz.data import COLUMNS, WINDOW
-from longplay.producers.games.pvz.lawn import Card, Cell, Lawn, Zombie
+from longplay.producers.games.pvz.lawn import Cell, Lawn, SeedCard, Zombie
 from longplay.producers.games.pvz.session import PvzSession
 
 MODEL_FACING = False
@@ -33,7 +33,7 @@ def _is_calm(lawn: Lawn, cell: Cell) -> bool:
     return not any(zombie.row == cell[0] and abs(zombie.column - cell[1]) < 2 for zombie in lawn.zombies)
 
 
-class FirstRun:
+class LevelCheck:
     def __init__(self, session: PvzSession) -> None:
         self._session, self._data = session, session.data
         self._found: dict[str, Finding] = {}
@@ -223,7 +223,7 @@ class FirstRun:
 
         return self._session.until(lambda look: rests(look.lawn), 2 * self._data.seconds.effect)
 
-    def _cell_for(self, lawn: Lawn, card: Card) -> Cell | None:
+    def _cell_for(self, lawn: Lawn, card: SeedCard) -> Cell | None:
         """Attackers and producers go at the back, and the rest all over the lawn."""
         turn = self._plantings % COLUMNS
         usual = {"attacker": self._data.defence_columns, "producer": (0, 1)}
@@ -232,7 +232,7 @@ class FirstRun:
         free = (cell for cell in cells if not rules.of_cell(lawn, card.name, card.species, cell))
         return next((cell for cell in free if _is_calm(lawn, cell)), None)
 
-    def _wishes(self, lawn: Lawn) -> Iterator[tuple[Card | None, Cell | None]]:
+    def _wishes(self, lawn: Lawn) -> Iterator[tuple[SeedCard | None, Cell | None]]:
         """Enough to stay alive and earn sun, and then the cheapest card that has not been tried."""
         for name, cell in rules.defences(lawn, self._data.defence_columns):
             refusal = rules.of_cell(lawn, name, self._data.plants[name], cell)
@@ -268,7 +268,7 @@ class FirstRun:
             yield _finding(price, paid == card.price, f"The game took {paid} sun, not {card.price}.")
             yield from self._aftermath(after, card, cell)
 
-    def _aftermath(self, lawn: Lawn, card: Card, cell: Cell) -> Iterator[Finding]:
+    def _aftermath(self, lawn: Lawn, card: SeedCard, cell: Cell) -> Iterator[Finding]:
         if lawn.level not in self._data.conveyor_levels and (used := lawn.card(card.name)):
             yield _finding(
                 "recharge",
