@@ -46,7 +46,7 @@ async def _ours(home: Home) -> float:
                 outbox.post(sample)
 
             async def follow() -> None:
-                async for batch in reading.batches(subjects(run, "feed"), follow=True):
+                async for batch in reading.raw_batches(subjects(run, "feed"), follow=True):
                     for _ in batch:
                         seen.put_nowait(time.perf_counter())
 

@@ -14,7 +14,6 @@ from bench.rig import Home, Rig, Row, memory_row, peak_memory, require
 from longplay.broker.log import subjects
 from longplay.broker.source import LoggedRun
 from longplay.projections.watchdog_rules import WatchdogReplay
-from longplay.replay.folding import fold
 from longplay.schemas.events import ModelRequested
 
 _TURNS = 4680
@@ -33,7 +32,7 @@ class Stored:
         async def main() -> float:
             async with self.home.connect() as log:
                 began = time.process_time()
-                trial = await fold(LoggedRun(log, self.run), WatchdogReplay())
+                trial = await LoggedRun(log, self.run).fold(WatchdogReplay())
                 require(trial.vitals.now >= self.turns * logs.SAMPLES_A_TURN / 10, "samples were left out")
                 return time.process_time() - began
 
@@ -48,7 +47,7 @@ class Stored:
                     subjects(self.run, "story", "agent", ModelRequested.kind),
                     await log.last_seq(),
                 )
-                async with contextlib.aclosing(log.batches(select, after, follow=True)) as requests:
+                async with contextlib.aclosing(log.raw_batches(select, after, follow=True)) as requests:
                     began = time.monotonic()
                     with self.home.running("resume", self.run, "--game", turns.GAME) as command:
                         while not await anext(requests):

@@ -15,7 +15,6 @@ from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.tables.tables import Tables
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
-from longplay.replay.folding import fold
 from longplay.schemas.envelope import Event
 
 _TURNS, _SAMPLED_TURNS = 3000, 400
@@ -52,7 +51,7 @@ def _with_log(home: Home, work: Callable[[Log], Awaitable[object]]) -> float:
 
 
 async def _score(source: Source, played: int) -> None:
-    card = (await fold(source, ScorecardFold())).result()
+    card = (await source.fold(ScorecardFold())).result()
     require(card and card.turns == played, f"the scorecard is {card}")
 
 
@@ -60,7 +59,7 @@ def _scorecard(rig: Rig, home: Home, run: str, played: int, count: int, what: st
     packed, lines, server = home.folder / "run.longplay", home.folder / "run.jsonl", home.server
     _with_log(home, lambda log: export.write(LoggedRun(log, run), packed))
     with lines.open("wb") as file:
-        file.writelines(event.line() for event in export.Export(packed).events())
+        file.writelines(event.line() for event in export.Export(packed).stored())
     before = cpu_of(server)
     broker, exported, plain = (
         seconds * 1e6 / count

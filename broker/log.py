@@ -23,6 +23,7 @@ from longplay.broker.connection import (
     DeniedError,
     StoreFullError,
 )
+from longplay.broker.cursor import Cursor
 from longplay.broker.overlay_channel import OverlayChannel
 from longplay.broker.presence import Presence
 from longplay.broker.reader import deliveries, stored
@@ -80,14 +81,13 @@ class Log:
         version = self._connection.client.connected_server_version
         return f"{version.major}.{version.minor}.{version.patch}"
 
-    async def batches(
+    async def raw_batches(
         self, select: str, after: int = 0, follow: bool = False, pace: float = 0, states: bool = True
     ) -> AsyncGenerator[list[Event]]:
-        """The events past the sequence `after`. To a follower, an empty batch says that it has caught up.
+        """All that is stored past the sequence `after`, repeated and fenced events too.
 
-        A message that is not an event is reported and skipped. Fenced and repeated events do come:
-        `projections.fold.Gate` removes them. A follower that may be `pace` seconds late costs less,
-        and so does a reader that needs no `states` of samples.
+        Use `events` or a `Follower`, which drop those, unless the log itself is to be copied or checked.
+        With `follow`, an empty batch says that it has caught up. What is no event is reported and skipped.
         """
         async with contextlib.aclosing(deliveries(self._connection, select, after, follow, pace)) as source:
             async for batch in source:
@@ -101,9 +101,17 @@ class Log:
                 if events or (follow and not batch):
                     yield events
 
+    async def events(self, select: str, cursor: Cursor | None = None) -> AsyncGenerator[Event]:
+        """The events that count, from a cursor to the log's present end. The cursor moves with them."""
+        cursor = cursor or Cursor()
+        async with contextlib.aclosing(self.raw_batches(select, cursor.seq)) as batches:
+            async for batch in batches:
+                for event in filter(cursor.advance, batch):
+                    yield event
+
     async def read(self, select: str, after: int = 0) -> list[Event]:
-        """All events so far at once, for filters that match few."""
-        return [event async for batch in self.batches(select, after) for event in batch]
+        """The events that count as one list, for filters that match few."""
+        return [event async for event in self.events(select, Cursor(after))]
 
     async def _unspill(self, record: Record, seq: int, lane: str) -> Event:
         assert record.spill

@@ -46,9 +46,21 @@ def try_save(path: Path, state: object) -> bool:
 
 
 @functools.cache
-def edition(shape: type, *versions: int) -> str:
-    """For a snapshot's name. It changes with any field of `shape`, however deep, and with the versions."""
-    return f"{zlib.crc32(msgspec.json.encode([versions, msgspec.json.schema(shape)])):08x}"
+def edition(shape: type) -> str:
+    """A hash for a snapshot's name. It changes with any field or `version` in `shape`, however deep."""
+    versions: dict[type, str] = {}
+    waiting: list[object] = [msgspec.inspect.type_info(shape)]
+    while waiting:
+        match part := waiting.pop():
+            case msgspec.inspect.StructType(cls=struct, fields=fields):
+                if struct not in versions:
+                    versions[struct] = str(getattr(struct, "version", ""))
+                    waiting += fields
+            case msgspec.Struct():
+                waiting += msgspec.structs.astuple(part)
+            case tuple():
+                waiting += part
+    return f"{zlib.crc32(msgspec.json.encode([list(versions.values()), msgspec.json.schema(shape)])):08x}"
 
 
 async def restore(log: Log, path: Path, into: type[T], cursor: Callable[[T], tuple[int, str]]) -> T:

@@ -80,7 +80,7 @@ async def scorecards(
 async def catalog(
     log: Log, folder: Path, archive: Archive, omissions: SkippedRuns, absent: Absent | None = None
 ) -> Catalog:
-    path = folder / f"scorecards-{snapshots.edition(_Snapshot, ScorecardFold.version)}.json"
+    path = folder / f"scorecards-{snapshots.edition(_Snapshot)}.json"
     snapshot = await snapshots.restore(log, path, _Snapshot, lambda saved: saved.fold.cursor)
     fold, before = snapshot.fold, (snapshot.fold.seq, dict(snapshot.files))
     await _read_log(snapshot, log)
@@ -112,7 +112,7 @@ async def catalog(
 
 
 async def _read_log(snapshot: _Snapshot, log: Log) -> None:
-    async for batch in log.batches(subjects(lane="story"), snapshot.fold.seq):
+    async for batch in log.raw_batches(subjects(lane="story"), snapshot.fold.seq):
         for event in batch:
             snapshot.take(event)
 
@@ -139,7 +139,7 @@ async def _tally_of(source: Source, run: str) -> ScorecardFold | None:
     if source.run != run:
         raise UsageError(f"Its file holds the run {source.run}. Give the file that name.")
     fold: Fold[ScorecardFold] = Fold()
-    async for batch in source.batches("story"):
+    async for batch in source.raw_batches("story"):
         for event in batch:
             try:
                 fold.feed(event, ScorecardFold)

@@ -53,7 +53,7 @@ async def unfinished_import(log: Log, run: str) -> Event | None:
 async def _goes_further(archived: ArchivedRun, log: Log, run: str) -> bool:
     newest, passed = await log.last(subjects(run, "story")), False
     try:
-        async for batch in archived().batches("story"):
+        async for batch in archived().raw_batches("story"):
             for event in batch:
                 if passed:
                     return True

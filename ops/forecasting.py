@@ -18,7 +18,6 @@ from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import replacements
 from longplay.projections.win_probability import unit_of
 from longplay.replay import archive
-from longplay.replay.folding import fold
 from longplay.replay.odds import fitting, histories
 from longplay.replay.odds.backtest import Backtest
 from longplay.replay.odds.histories import History
@@ -54,7 +53,7 @@ async def gather(
         named = {(source := await known.find(run)).run: source for run in runs}
         if named:
             cards = [
-                card for source in named.values() if (card := (await fold(source, ScorecardFold())).result())
+                card for source in named.values() if (card := (await source.fold(ScorecardFold())).result())
             ]
         else:
             cards = await scorecards(

@@ -67,7 +67,7 @@ async def _fold(
     lane = None if projection.lane == "feed" else projection.lane
     shown: Any = object()
     async for batch in (
-        live(source, lane, lambda: known.abandoned(source)) if follow else source.batches(lane)
+        live(source, lane, lambda: known.abandoned(source)) if follow else source.raw_batches(lane)
     ):
         for event in batch:
             fold.feed(event, projection)

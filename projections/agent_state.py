@@ -235,7 +235,7 @@ class AgentState(Lifecycle):
 
     @property
     def seconds_left(self) -> float | None:
-        if (budget := self.run.rules.game_seconds) is None:
+        if (budget := self.run.rules.budget.game_seconds) is None:
             return None
         return 0 if budget - self.clock < _SLACK else budget - self.clock
 
@@ -330,7 +330,7 @@ class AgentState(Lifecycle):
         if result.age_ms is not None:
             self.ages = [*self.ages, result.age_ms][-_AGES:] if not turn.actions else self.ages
             self.recent.append((self.clock, call.name, call.arguments))
-            del self.recent[: max(0, len(self.recent) - self.run.rules.recent_actions)]
+            del self.recent[: max(0, len(self.recent) - self.run.rules.pace.recent_actions)]
         if tool and plays and call.to == "host":
             turn.actions += 1
             turn.acted_until, turn.looked = self.clock, False

@@ -6,22 +6,16 @@ from typing import Any
 import msgspec
 
 from longplay.schemas.events import RunStarted
+from longplay.schemas.rules import OPERATIONAL, BudgetRules
 
 HARNESS_PARTS = ("prompt", "tools", "rules", "wording")  # The others say what a score means.
 
-# These decide whether a run finishes and what is recorded of it, not how it can be played.
-_OPERATIONAL = frozenset(
-    """preset max_cost real_seconds request_timeout retry_delays max_retry_after outage_seconds footage
-    checkpoint_seconds max_restarts restart_window_seconds reader_silent_seconds clock_stuck_seconds
-    bad_frame_seconds host_absent_seconds stall_seconds max_game_mb min_free_mb interview
-    silence_timeout""".split()  # noqa: SIM905
-)
-_BUDGETS = ("game_seconds", "max_turns")
+_BUDGETS = BudgetRules.__struct_fields__
 # An imported run's other rules are not known. Its `run.started` has Longplay's defaults in their place.
 _IMPORTED = (*_BUDGETS, "min_turn_seconds", "context_tokens")
 
 # A hash leaves out a rule that has this value. These are not the defaults, and never follow them: to change
-# this table, or to add a stored rule to the set above, changes the fingerprints of stored runs.
+# this table changes the fingerprints of stored runs.
 BASE_RULES: dict[str, Any] = {
     "game_seconds": None,
     "max_turns": None,
@@ -91,7 +85,7 @@ def parts(start: RunStarted, stored: msgspec.Raw | None = None) -> dict[str, str
     rules = {
         name: value
         for name, value in recorded.rules.items()
-        if name not in _OPERATIONAL and (name, value) not in BASE_RULES.items()
+        if name not in OPERATIONAL and (name, value) not in BASE_RULES.items()
     }
     if start.imported:
         rules = {name: value for name, value in rules.items() if name in _IMPORTED}

@@ -44,7 +44,7 @@ class Capacity(Struct):
     last: tuple[Prompt, int] | None = None  # The last request that it counted, and that count.
 
     def room(self, rules: Rules) -> ContextLimit:
-        tokens, pictures = [rules.context_tokens], [rules.max_pictures]
+        tokens, pictures = [rules.context.context_tokens], [rules.context.max_pictures]
         if self.model.window:
             tokens.append(self.model.window - self.model.longest_reply)
         if self.tokens and self.tokens.tokens:

@@ -107,7 +107,9 @@ class Context(Projection):
         if start.renderer > RENDERER:
             raise LongplayError(f"Run {run} was made by a newer Longplay ({start.longplay}). Upgrade.")
         self.run, self.system = run, start.prompt.text
-        estimator = Estimator(start.model, start.rules.bytes_per_token, start.rules.picture_tokens)
+        estimator = Estimator(
+            start.model, start.rules.context.bytes_per_token, start.rules.context.picture_tokens
+        )
         self.history = History(estimator, start.renderer)
         self.models = [Capacity(model) for model in (start.model, start.fallback) if model]
         self.reading = {tool.name for tool in start.tools if tool.effect == "reads"}
@@ -118,7 +120,7 @@ class Context(Projection):
     def _take_rules(self, start: events.RunStarted) -> None:
         self.start, self.rules = start, start.rules
         if not start.model.writes:
-            self.rules = replace(start.rules, prepare_tries=0, strategy="evict")
+            self.rules = start.rules.changed(prepare_tries=0, strategy="evict")
 
     def _take_opening(self, start: events.RunStarted) -> None:
         self.tools, opening = _opening(start, start.model.vision)
@@ -328,7 +330,7 @@ def _filler(size: int, turn: int) -> tuple[Message, ...]:
 
 def result_text(result: events.ToolFinished, rules: Rules) -> str:
     """A result as the player reads it."""
-    room = rules.context_tokens * rules.max_result_share * rules.bytes_per_token
+    room = rules.context.context_tokens * rules.context.max_result_share * rules.context.bytes_per_token
     text = clip(result.text, max(4096, int(room)))
     if result.status == "ok":
         return text

@@ -5,6 +5,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 from msgspec import Struct, field
 
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import Lane
 
 
@@ -26,21 +27,31 @@ class Projection(Struct):
         return self
 
 
-class EpochFilter(Struct):
-    """Lets each event through once, and none that a role's older epoch wrote after a newer one began."""
-
-    places: dict[str, tuple[int, int]] = {}
-
-    def admits(self, event: Event) -> bool:
-        writer, epoch, counter = event.id.rsplit(":", 2)
-        place = int(epoch), int(counter)
-        if place <= self.places.get(writer, (-1, 0)):
-            return False
-        self.places[writer] = place
-        return True
-
-
 P = TypeVar("P", bound=Projection)
+
+
+class ByRun(Struct, Generic[P]):
+    """A projection of each run in the log. A subclass names it in `projection` and as the type's parameter.
+
+    A run whose projection fails is noted in `failed`, so that one odd run does not hide the others.
+    """
+
+    projection: ClassVar[Any]
+
+    views: dict[str, P] = {}
+    failed: dict[str, str] = {}  # Why, by run.
+
+    def apply(self, event: Event) -> None:
+        if event.run.startswith("_"):  # A scope such as the queue, which is no run.
+            return
+        if event.run not in self.views:
+            self.views[event.run] = self.projection()
+        if self.projection.lane not in (None, event.lane):
+            return
+        try:
+            self.views[event.run].apply(event)
+        except Exception as error:  # noqa: BLE001 - The consumer warns of `failed`.
+            self.failed.setdefault(event.run, f"{error!r} at event {event.id}")
 
 
 class Fold(Struct, Generic[P]):

@@ -29,7 +29,7 @@ class HostState(Lifecycle):
 
     def apply(self, event: Event) -> None:
         Lifecycle.apply(self, event)
-        if self.start and self.start.rules.real_time:
+        if self.start and self.start.rules.pace.real_time:
             self._apply_real_time(event)
         match event.data:
             case events.TurnStarted(turn=turn):

@@ -156,7 +156,7 @@ class Overlay(Projection):
             stale=not (fresh or card.status == "finished"),
             unit="seconds" if start.game.clock else "turns",
             used=clock if start.game.clock else card.turns,
-            budget=start.rules.game_seconds if start.game.clock else start.rules.max_turns,
+            budget=start.rules.budget.game_seconds if start.game.clock else start.rules.budget.max_turns,
             score=score,
             turns=card.turns,
             tool_calls=card.tool_calls,

@@ -259,7 +259,7 @@ class ScorecardFold(Lifecycle):
 
     def _context_limit(self) -> int | None:
         """The smallest budget to which the model's server held it, if that is less than the rules allow."""
-        allowed = self.run.rules.context_tokens
+        allowed = self.run.rules.context.context_tokens
         least = min(Capacity(self.run.model).room(self.run.rules).tokens, self.context_limit or allowed)
         return least if least < allowed else None
 

@@ -77,7 +77,7 @@ class Spending(Struct):
     def apply(self, data: events.Body | events.Unknown) -> None:
         match data:
             case events.RunStarted() if not self.accounts:
-                self.cap = data.rules.max_cost
+                self.cap = data.rules.run.max_cost
                 self.accounts = [Account.of(model) for model in (data.model, data.fallback) if model]
             case events.RunResumed():
                 self.cap, self.resumed, self.blind = data.max_cost or self.cap, True, False

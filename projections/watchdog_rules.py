@@ -24,7 +24,7 @@ class Verdict(NamedTuple):
 
 
 def _restart_or_end(vitals: WatchdogState, reason: str, losses: int, ending: Ending = "watchdog") -> Verdict:
-    if vitals.run.game.restores == "never" or losses > vitals.run.rules.max_restarts:
+    if vitals.run.game.restores == "never" or losses > vitals.run.rules.watchdogs.max_restarts:
         return Verdict("end", reason, ending)
     return Verdict("restart", reason)
 
@@ -44,16 +44,18 @@ def game_exited(vitals: WatchdogState, rules: Rules) -> Verdict | None:
 def host_silent(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     """The host may be starting, or cut off and buffering, so it is waited for if restarts are allowed."""
     silence = vitals.now - vitals.heard_at
-    if silence < rules.reader_silent_seconds:
+    if silence < rules.watchdogs.reader_silent_seconds:
         return None
     reason = f"The reader has gone silent: nothing has come from the game host for {silence:.0f} s."
-    if silence < rules.host_absent_seconds and (rules.max_restarts or not vitals.game_open):
+    if silence < rules.watchdogs.host_absent_seconds and (
+        rules.watchdogs.max_restarts or not vitals.game_open
+    ):
         return Verdict("hold", reason)
     return Verdict("end", reason, "watchdog")
 
 
 def reader_stale(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    if (age := vitals.heard_at - vitals.valid_at) < rules.reader_silent_seconds:
+    if (age := vitals.heard_at - vitals.valid_at) < rules.watchdogs.reader_silent_seconds:
         return None
     reason = (
         f"The reader has given no valid sample for {age:.0f} s ({vitals.sample_problem or 'it is silent'})."
@@ -62,7 +64,7 @@ def reader_stale(vitals: WatchdogState, rules: Rules) -> Verdict | None:
 
 
 def clock_stuck(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    if (age := vitals.valid_at - vitals.ticked_at) < rules.clock_stuck_seconds:
+    if (age := vitals.valid_at - vitals.ticked_at) < rules.watchdogs.clock_stuck_seconds:
         return None
     reason = f"The game is not paused, yet its clock has stood still for {age:.0f} s."
     return _restart_or_end(vitals, reason, len(vitals.losses) + 1)
@@ -71,29 +73,34 @@ def clock_stuck(vitals: WatchdogState, rules: Rules) -> Verdict | None:
 def bad_frame(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     if not (reason := vitals.check.bad_frame):
         return None
-    return _hold_or_end(reason, vitals.heard_at - vitals.bad_frame_at, rules.bad_frame_seconds)
+    return _hold_or_end(reason, vitals.heard_at - vitals.bad_frame_at, rules.watchdogs.bad_frame_seconds)
 
 
 def input_blocked(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     if not (reason := vitals.check.blocked):
         return None
-    return _hold_or_end(reason, vitals.heard_at - vitals.blocked_at, rules.host_absent_seconds)
+    return _hold_or_end(reason, vitals.heard_at - vitals.blocked_at, rules.watchdogs.host_absent_seconds)
 
 
 def stall(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     """A request has its own deadline, an outage is waited out, and a hold has its own rule."""
     idle = vitals.heard_at - vitals.active_at
-    if idle < rules.stall_seconds or vitals.thinking or vitals.outage or "hold" in vitals.trips.values():
+    if (
+        idle < rules.watchdogs.stall_seconds
+        or vitals.thinking
+        or vitals.outage
+        or "hold" in vitals.trips.values()
+    ):
         return None
     reason = f"No action, result or screen change for {idle:.0f} s."
-    if "stall" not in vitals.trips or idle < rules.stall_seconds * (1 + _ALERT_SHARE):
+    if "stall" not in vitals.trips or idle < rules.watchdogs.stall_seconds * (1 + _ALERT_SHARE):
         return Verdict("alert", reason)
     # Stalls lie further apart than the restart window, so they are counted over the whole run.
     return _restart_or_end(vitals, reason, vitals.stalls + (vitals.trips["stall"] != "restart"))
 
 
 def repeating(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    if vitals.repeats < rules.max_repeats:
+    if vitals.repeats < rules.turn.max_repeats:
         return None
     return Verdict(
         "alert", f"The same {vitals.repeated[0]} call had no effect {vitals.repeats} times in a row."
@@ -104,17 +111,17 @@ def memory(vitals: WatchdogState, rules: Rules) -> Verdict | None:
     """A game's own excess may be a peak, and gets a moment. Another program's is waited out."""
     game, free, shortage = vitals.check.game_mb, vitals.check.free_mb, vitals.shortage
     low = f"The game's machine has only {free or 0:g} MB of memory free"
-    if shortage and (taken := _growth(shortage.game_mb, game)) >= rules.min_free_mb / 4:
+    if shortage and (taken := _growth(shortage.game_mb, game)) >= rules.watchdogs.min_free_mb / 4:
         return Verdict("end", f"{low}, and the game has taken {taken:g} MB since it ran short.", "watchdog")
     if vitals.oversize_at is not None:
-        reason = f"The game uses {game:g} MB, over the {rules.max_game_mb} allowed."
+        reason = f"The game uses {game:g} MB, over the {rules.watchdogs.max_game_mb} allowed."
         return _hold_or_end(reason, vitals.heard_at - vitals.oversize_at, _PEAK_SECONDS)
     if shortage is None:
         return None
     lasted = vitals.heard_at - shortage.at
-    if (taken := _growth(shortage.game_mb_before, game)) >= rules.min_free_mb / 2:
+    if (taken := _growth(shortage.game_mb_before, game)) >= rules.watchdogs.min_free_mb / 2:
         return _hold_or_end(f"{low}, after the game took {taken:g} MB more.", lasted, _PEAK_SECONDS)
-    return _hold_or_end(f"{low}. Close other programs there.", lasted, rules.host_absent_seconds)
+    return _hold_or_end(f"{low}. Close other programs there.", lasted, rules.watchdogs.host_absent_seconds)
 
 
 def _growth(before: float | None, now: float | None) -> float:

@@ -117,7 +117,7 @@ class WatchdogState(Lifecycle):
 
     def _forget_losses(self, at: int) -> None:
         self.losses = [
-            lost for lost in self.losses if lost > at - self.run.rules.restart_window_seconds * 1000
+            lost for lost in self.losses if lost > at - self.run.rules.watchdogs.restart_window_seconds * 1000
         ]
 
     def _take_sample(self, sample: events.ReaderSampled) -> None:
@@ -143,11 +143,11 @@ class WatchdogState(Lifecycle):
 
     def _take_memory(self, check: events.HostChecked) -> None:
         rules = self.run.rules
-        if check.game_mb is None or check.game_mb <= rules.max_game_mb:
+        if check.game_mb is None or check.game_mb <= rules.watchdogs.max_game_mb:
             self.oversize_at = None
         elif self.oversize_at is None:
             self.oversize_at = self.now
-        if check.free_mb is None or check.free_mb >= rules.min_free_mb:
+        if check.free_mb is None or check.free_mb >= rules.watchdogs.min_free_mb:
             self.shortage = None
         elif self.shortage is None:
             self.shortage = Shortage(self.now, check.game_mb, self.check.game_mb)

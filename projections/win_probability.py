@@ -44,7 +44,7 @@ class Positions(Struct):
             case events.ToolFinished(standing=seen) if event.role == "host":
                 self.standing, self.over = seen, self.over or bool(seen and seen.game_over)
             case events.TurnEnded(turn=turn):
-                self.over |= turn == rules.max_turns
+                self.over |= turn == rules.budget.max_turns
                 return Position(turn, self.standing.stats if self.standing else {})
         return None
 
@@ -54,7 +54,7 @@ class Positions(Struct):
             case events.GameOpened(standing=seen) | (events.ReaderSampled(status="ok") as seen):
                 if seen.clock is None:
                     return None
-                spent = rules.game_seconds and seen.clock > rules.game_seconds - _SLACK_SECONDS
+                spent = rules.budget.game_seconds and seen.clock > rules.budget.game_seconds - _SLACK_SECONDS
                 self.over = bool(seen.game_over or spent)
                 if not (last and last.stats and 0 <= seen.clock - last.time < _STEP_SECONDS):
                     return Position(seen.clock, seen.stats)
@@ -74,7 +74,7 @@ class Cutoff(Struct, frozen=True):
 
     @classmethod
     def of(cls, rules: Rules) -> "Cutoff":
-        return cls(rules.abandon_below, rules.abandon_after, rules.abandon_grace)
+        return cls(rules.assists.abandon_below, rules.assists.abandon_after, rules.assists.abandon_grace)
 
 
 class Slump(Struct):

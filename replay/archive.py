@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import logging
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, AsyncIterator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -136,18 +136,18 @@ async def _keep(log: Log, run: str, path: Path) -> None:
             raise UsageError(f"Run {run} has not finished. End it with `longplay stop {run}`.")
 
 
-class _WithLateEvents:
+class _WithLateEvents(Source):
     """An archived run, and after it the events that reached the broker once it had left."""
 
     def __init__(self, path: Path, late: LoggedRun) -> None:
         self.run, self._path, self._late = late.run, path, late
 
-    async def batches(
+    async def raw_batches(
         self, lane: events.Lane | None = None, follow: bool = False
-    ) -> AsyncIterator[list[Event]]:
-        late = {event.seq: event async for batch in self._late.batches(lane) for event in batch}
+    ) -> AsyncGenerator[list[Event]]:
+        late = {event.seq: event async for batch in self._late.raw_batches(lane) for event in batch}
         with contextlib.closing(Export(self._path)) as file:
-            async for batch in file.batches(lane):
+            async for batch in file.raw_batches(lane):
                 for event in batch:
                     if event.seq in late and late[event.seq].record() == event.record():
                         del late[event.seq]

@@ -88,7 +88,7 @@ async def _is_being_moved(log: Log, run: str) -> bool:
 
 async def _missing_blobs(log: Log, run: str) -> int:
     source, missing = LoggedRun(log, run), 0
-    for blob in {blob async for batch in source.batches() for event in batch for blob in event.blobs()}:
+    for blob in {blob async for batch in source.raw_batches() for event in batch for blob in event.blobs()}:
         try:
             await source.blob(blob)
         except MissingBlobError:

@@ -14,7 +14,7 @@ import shutil
 import tempfile
 import zipfile
 import zlib
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 from typing import BinaryIO, Literal, get_args
 
@@ -88,7 +88,7 @@ async def write_into(file: BinaryIO, source: Source, path: Path, share_images: b
     ):
         # A ZIP takes one member at a time, and both lanes must come from one pass.
         with archive.open("story.jsonl", "w", force_zip64=True) as story:
-            async for batch in source.batches():
+            async for batch in source.raw_batches():
                 for event in batch:
                     lane: Lane = "feed" if event.lane == "feed" else "story"
                     (feed if lane == "feed" else story).write(line := event.line())
@@ -129,7 +129,7 @@ async def check_replaceable(path: Path, source: Source) -> None:
         raise UsageError(f"{path} holds more of run {old.run} than would be written. {remedy}")
 
 
-class Export:
+class Export(Source):
     """A `Source` that needs no broker. Damage raises UsageError when the reading reaches it."""
 
     def __init__(self, path: Path, file: BinaryIO | None = None) -> None:
@@ -170,13 +170,15 @@ class Export:
             if digest.hexdigest() != self.manifest.sha256[lane]:
                 raise ValueError(f"{lane}.jsonl does not match its hash")
 
-    def events(self, lane: Lane | None = None) -> Iterator[Event]:
+    def stored(self, lane: Lane | None = None) -> Iterator[Event]:
         return (
             self._lane(lane) if lane else heapq.merge(*map(self._lane, _LANES), key=lambda event: event.seq)
         )
 
-    async def batches(self, lane: Lane | None = None, follow: bool = False) -> AsyncIterator[list[Event]]:
-        events = self.events(lane)
+    async def raw_batches(
+        self, lane: Lane | None = None, follow: bool = False
+    ) -> AsyncGenerator[list[Event]]:
+        events = self.stored(lane)
         while batch := list(itertools.islice(events, 200)):
             yield batch
             await asyncio.sleep(0)  # Reading a file never waits, and others share the loop.
@@ -194,5 +196,5 @@ class Export:
 
     async def check(self) -> None:
         """Reads all of it."""
-        for blob in {blob for event in self.events() for blob in event.blobs()}:
+        for blob in {blob for event in self.stored() for blob in event.blobs()}:
             await self.blob(blob)

@@ -5,12 +5,13 @@ from typing import Any
 
 from longplay.broker.source import Source
 from longplay.projections.context import Context, as_sent
-from longplay.projections.fold import EpochFilter, Fold, P, Projection
+from longplay.projections.fold import Projection
 from longplay.projections.overlay import Overlay
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.watchdog_rules import WatchdogReplay
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request
@@ -23,22 +24,12 @@ BUILT_IN: dict[str, type[Projection]] = {
 }
 
 
-async def fold(source: Source, view: P) -> P:
-    """Applies all of the run so far to the view."""
-    projection = type(view)
-    folded = Fold({source.run: view})
-    async for batch in source.batches(projection.lane):
-        for event in batch:
-            folded.feed(event, projection)
-    return view
-
-
 async def live(
     source: Source, lane: events.Lane | None, gone: Callable[[], Any]
 ) -> AsyncIterator[list[Event]]:
     """The run's batches until it has finished, or until `await gone()` says that nobody plays it."""
     finished = abandoned = False
-    async for batch in source.batches(lane, follow=True):
+    async for batch in source.raw_batches(lane, follow=True):
         for event in batch:
             if isinstance(event.data, events.RunFinished | events.RunResumed):
                 finished = isinstance(event.data, events.RunFinished)
@@ -55,7 +46,7 @@ async def requests(
 ) -> AsyncIterator[tuple[Event, events.ModelRequested, Context, events.RunStarted]]:
     """Each request event, with the context as it then stood."""
     context, gate, start = Context(), EpochFilter(), None
-    async for batch in source.batches("story"):
+    async for batch in source.raw_batches("story"):
         for event in filter(gate.admits, batch):
             context.apply(event)
             if isinstance(event.data, events.RunStarted):

@@ -10,10 +10,10 @@ from longplay.broker.source import Source
 from longplay.projections.agent_state import AgentState
 from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import BRANCHED, Context
-from longplay.projections.fold import EpochFilter
 from longplay.projections.host_state import HostState
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError
 from longplay.schemas.request import AssistantMessage, Message, ResultMessage, UserMessage
 
@@ -30,7 +30,7 @@ class Checkpoint(Struct, frozen=True):
 
 async def _story(source: Source) -> AsyncIterator[Event]:
     gate = EpochFilter()
-    async for batch in source.batches("story"):
+    async for batch in source.raw_batches("story"):
         for event in filter(gate.admits, batch):
             yield event
 
@@ -45,7 +45,7 @@ async def checkpoints(source: Source) -> list[Checkpoint]:
         match event.data:
             case events.ToolFinished(call_id=call_id, standing=standing) if call_id in ledger.calls:
                 call, clock = ledger.calls[call_id], standing.clock if standing else clock
-                if not call.is_hosts and (ledger.changes_game(call) or ledger.run.rules.real_time):
+                if not call.is_hosts and (ledger.changes_game(call) or ledger.run.rules.pace.real_time):
                     point = Checkpoint(call.turn + 1, clock, event.id, False)
             case events.GameOpened(rolled_back=True):
                 point = None
@@ -102,7 +102,7 @@ async def inheritance(source: Source, point: Checkpoint, start: events.RunStarte
         *(ResultMessage(call.id, call.name, BRANCHED, is_error=True) for call in context.unanswered),
         *map(UserMessage, context.notices),
     ]
-    exact = start.game.seeded and not progress.run.rules.real_time
+    exact = start.game.seeded and not progress.run.rules.pace.real_time
     forked = events.RunForked(
         pinned=tuple(adapted(entry.message) for entry in context.pinned[1:]),
         history=tuple(map(adapted, history)),

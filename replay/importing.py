@@ -71,7 +71,7 @@ async def _restores(file: Export, log: Log) -> bool:
     """Whether the broker's run is damaged, and the file holds all that is left of it."""
     if not await log.last(subjects(file.run, "story", kind=events.RunDamaged.kind)):
         return False
-    records = (event.record() for event in file.events())
+    records = (event.record() for event in file.stored())
     async with contextlib.aclosing(accepted(LoggedRun(log, file.run))) as remains:
         async for event in remains:
             if event.role != events.STORE_ROLE and event.record() not in records:  # It reads on from there.
@@ -90,7 +90,7 @@ async def _conflict(log: Log, run: str) -> UsageError:
 
 async def _add_the_rest(log: Log, file: Export, attempt: int) -> int:
     """`attempt` is in each message's id: the server remembers ids for minutes, even after an archiving."""
-    last, remaining = None, enumerate(file.events())
+    last, remaining = None, enumerate(file.stored())
     async for event in accepted(LoggedRun(log, file.run)):
         last = event.record()
     if last is not None:

@@ -5,8 +5,8 @@ from collections.abc import AsyncGenerator
 from typing import Literal
 
 from longplay.broker.source import Source
-from longplay.projections.fold import EpochFilter
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 
 Relation = Literal["same", "shorter", "longer", "different"]
 
@@ -14,7 +14,7 @@ Relation = Literal["same", "shorter", "longer", "different"]
 async def accepted(source: Source) -> AsyncGenerator[Event]:
     """The events that count: none twice, and none from a process that was fenced out."""
     gate = EpochFilter()
-    async for batch in source.batches():
+    async for batch in source.raw_batches():
         for event in filter(gate.admits, batch):
             yield event
 

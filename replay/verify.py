@@ -4,12 +4,12 @@ from msgspec import Struct
 
 from longplay.broker.source import Source
 from longplay.projections.context import Context
-from longplay.projections.fold import EpochFilter
 from longplay.projections.integrity import Integrity
 from longplay.replay.frames import Film, FindGame
 from longplay.schemas import events
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line
 
@@ -35,7 +35,7 @@ class Proof(Struct):
 async def verify(source: Source, find_game: FindGame | None = None) -> Proof:
     """An emulated run is played again only with `find_game`."""
     checker = _Checker(source.run)
-    async for batch in source.batches():
+    async for batch in source.raw_batches():
         for event in batch:
             checker.take(event)
     proof = checker.proof

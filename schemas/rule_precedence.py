@@ -33,7 +33,7 @@ def rules_for(spec: GameSpec, scenario: Scenario, model: ModelSettings, given: V
     for name in ("real_time", "plan_mode"):
         if getattr(rules, name) and not spec.clock:
             raise UsageError(f"{spec.title} has no clock, so {name} means nothing. Remove it.")
-    if rules.research and not (rules.playbook_chars and scenario.win):
+    if rules.assists.research and not (rules.assists.playbook_chars and scenario.win):
         raise UsageError(
             "Research follows a loss and feeds the playbook. "
             "Set playbook_chars and choose a scenario that can be won, or remove research."

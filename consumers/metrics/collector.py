@@ -42,7 +42,7 @@ class Snapshot(Metrics):
 
 class Collector:
     def __init__(self, log: Log, derived: Path, archive: Archive) -> None:
-        self._path = derived / f"metrics-{snapshots.edition(Snapshot, RunMetrics.version)}.json"
+        self._path = derived / f"metrics-{snapshots.edition(Snapshot)}.json"
         self._log, self._archive = log, archive
         self._damaged: set[str] = set()
         self._current_at = time.monotonic()
@@ -114,14 +114,14 @@ class Collector:
 
     async def _catch_up(self) -> None:
         async with contextlib.aclosing(
-            self._log.batches(subjects(), self.state.fold.seq, states=False)
+            self._log.raw_batches(subjects(), self.state.fold.seq, states=False)
         ) as batches:
             async for batch in batches:
                 self._take(batch, fresh=False)
 
     async def _read_log(self) -> None:
         async with contextlib.aclosing(
-            self._log.batches(subjects(), self.state.fold.seq, True, _GATHER_SECONDS, states=False)
+            self._log.raw_batches(subjects(), self.state.fold.seq, True, _GATHER_SECONDS, states=False)
         ) as batches:
             async for batch in batches:
                 self._take(batch, fresh=self._ready and self.behind_seconds < _FRESH_SECONDS)
@@ -166,7 +166,7 @@ class Collector:
         state = self.state
         for run in sorted(set(self._archive) - state.archived - self._damaged):
             try:
-                async for batch in self._archive[run]().batches():
+                async for batch in self._archive[run]().raw_batches():
                     cursor = state.fold.cursor
                     for event in batch:
                         state.feed(event)

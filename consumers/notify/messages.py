@@ -128,7 +128,7 @@ def _setting(card: Scorecard) -> str:
 
 def _figures(run: NotificationState, card: Scorecard) -> list[str]:
     course = " (first {}, lowest {}, highest {})".format(*map(number, run.scores)) if run.scores else ""
-    clock, budget = card.game_seconds, run.run.rules.game_seconds
+    clock, budget = card.game_seconds, run.run.rules.budget.game_seconds
     played = "" if clock is None else f", {_duration(clock)} in the game"
     results = ", ".join(f"{count} {status}" for status, count in card.tool_results.items())
     lines = [

@@ -96,7 +96,7 @@ class Notifier:
             playing = {card.run for card in cards if card.status == "running"}
             mark = Bookmark(seq, last.id if last else "", now, now, playing)
             for run in playing:
-                async for batch in self._log.batches(subjects(run, "story")):
+                async for batch in self._log.raw_batches(subjects(run, "story")):
                     for event in batch:
                         if event.seq <= seq:
                             mark.cover(event)

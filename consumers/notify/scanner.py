@@ -9,10 +9,11 @@ from longplay.broker.log import Log, subjects
 from longplay.consumers.notify import messages
 from longplay.consumers.notify.messages import Message
 from longplay.consumers.run_location import Archive
-from longplay.projections.fold import EpochFilter, Fold
+from longplay.projections.fold import Fold
 from longplay.projections.notification_state import NotificationState
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError
 
 PLAYING = (events.RunStarted, events.RunResumed, events.TurnStarted)
@@ -57,7 +58,7 @@ class LogScanner:
             elif isinstance(event.data, (*PLAYING, *_NOTABLE)):
                 found[event.seq] = event
 
-        async for batch in self._log.batches(subjects(lane="story"), seq):
+        async for batch in self._log.raw_batches(subjects(lane="story"), seq):
             for last in batch:
                 take(last)
                 if isinstance(last.data, events.RunArchived):
@@ -99,7 +100,7 @@ class LogScanner:
         return view if (view := fold.views.get(run)) and view.start else None
 
     async def _story(self, run: str, after: int) -> AsyncGenerator[Event]:
-        async with contextlib.aclosing(self._log.batches(subjects(run, "story"), after)) as batches:
+        async with contextlib.aclosing(self._log.raw_batches(subjects(run, "story"), after)) as batches:
             async for batch in batches:
                 for event in batch:
                     after = event.seq
@@ -113,7 +114,7 @@ class LogScanner:
         try:
             if run not in self._archive:
                 raise UsageError("Its export is not in this home.")
-            async for batch in self._archive[run]().batches(lane):
+            async for batch in self._archive[run]().raw_batches(lane):
                 for event in batch:
                     yield event
         except UsageError as error:

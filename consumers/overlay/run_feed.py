@@ -12,10 +12,11 @@ from longplay.broker.source import Source
 from longplay.consumers.catalog import is_running
 from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.overlay.clock import HostClock
-from longplay.projections.fold import EpochFilter, Fold
+from longplay.projections.fold import Fold
 from longplay.projections.overlay import Feed, Overlay
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 
 logger = logging.getLogger("longplay")
 
@@ -27,7 +28,7 @@ def _monotonic_ms() -> float:
 async def at_rest(source: Source, interrupted: bool) -> Feed | None:
     """The feed of a run that nobody follows, from its story alone."""
     fold = Fold({source.run: (view := Overlay())})
-    async for batch in source.batches("story"):
+    async for batch in source.raw_batches("story"):
         for event in batch:
             fold.feed(event, Overlay)
     return view.feed(None, interrupted)
@@ -70,13 +71,15 @@ class RunFeed:
         self._caught_up = True
 
     async def _read_story(self, end: int | None = None) -> None:
-        async for batch in self._log.batches(subjects(self._run, "story"), self._fold.seq):
+        async for batch in self._log.raw_batches(subjects(self._run, "story"), self._fold.seq):
             for event in batch:
                 if end is None or event.seq <= end:
                     self._fold.feed(event, Overlay)
 
     async def _read_on(self, after: int) -> None:
-        async with contextlib.aclosing(self._log.batches(subjects(self._run), after, follow=True)) as batches:
+        async with contextlib.aclosing(
+            self._log.raw_batches(subjects(self._run), after, follow=True)
+        ) as batches:
             async for batch in batches:
                 self._take(batch)
                 self._caught_up |= not batch
@@ -106,7 +109,7 @@ async def playing(log: Log) -> AsyncGenerator[list[str]]:
     while True:
         try:
             async with contextlib.aclosing(
-                log.batches(subjects(lane="story", kind="run.*"), after, follow=True)
+                log.raw_batches(subjects(lane="story", kind="run.*"), after, follow=True)
             ) as batches:
                 async for batch in batches:
                     for event in batch:

@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from longplay.broker.source import Source
 from longplay.consumers.report.scoring import Scoring, describe
-from longplay.projections.fold import EpochFilter
 from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 
@@ -96,7 +96,7 @@ class _Reading:
 async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) -> RunSummary:
     """With `scoring`, the run is read as if it had started with that formula. The log is not changed."""
     reading, gate = _Reading(scoring), EpochFilter()
-    async for batch in source.batches("story"):
+    async for batch in source.raw_batches("story"):
         for event in filter(gate.admits, batch):
             reading.apply(event)
     if (card := reading.tally.result(abandoned)) is None:

@@ -22,9 +22,9 @@ from longplay.consumers.catalog import Catalog, catalog
 from longplay.consumers.run_location import Archive
 from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.consumers.tables.parts import Parts, Row, quoted
-from longplay.projections.fold import EpochFilter
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunArchived
 from longplay.schemas.text import one_line
@@ -83,10 +83,10 @@ class Tables:
         for run in self._unread.due(run for run in runs.archived if not cursor.archived.get(run)):
             cursor.archived[run] = ""
             with self._unread.skipping(run, UsageError):
-                async for batch in self._archive[run]().batches():
+                async for batch in self._archive[run]().raw_batches():
                     self._take(batch, cursor)
                 cursor.archived[run] = runs.archived[run]
-        async for batch in self._log.batches(subjects(), cursor.seq, states=False):
+        async for batch in self._log.raw_batches(subjects(), cursor.seq, states=False):
             cursor.seq, cursor.id = batch[-1].seq, batch[-1].id
             for event in batch:
                 if isinstance(event.data, RunArchived) and event.data.run in had_rows:

@@ -77,7 +77,7 @@ class Composer:
             score = shot.card.score
         label, show = ("GAME TIME", formatting.clock) if start.game.clock else ("TURN", formatting.number)
         used = (standing.clock if standing else None) if start.game.clock else shot.turn
-        budget = start.rules.game_seconds if start.game.clock else start.rules.max_turns
+        budget = start.rules.budget.game_seconds if start.game.clock else start.rules.budget.max_turns
         share = round(used / budget, 2) if budget and used is not None else None
         time = label, show(used) + (f" / {show(budget)}" if budget else ""), share
         return formatting.number(score), board.scores, time, board.calls, formatting.money(board.cost)

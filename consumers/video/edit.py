@@ -5,10 +5,10 @@ from typing import Literal
 from msgspec import Struct
 
 from longplay.consumers.video.scene import Scene, SceneTracker
-from longplay.projections.fold import EpochFilter
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.game import Input
 from longplay.schemas.model import is_model
 from longplay.schemas.text import one_line
@@ -101,7 +101,7 @@ class Editor:
         """Real speed after an input, a wait while the game runs, and nothing while it is paused."""
         now, board = self.watcher.clock.now, self.watcher.board
         rules, call = self.watcher.progress.run.rules, self.watcher.progress.call
-        as_it_ran = rules.real_time and self._ran(before, board) and not (call and call.name == "wait")
+        as_it_ran = rules.pace.real_time and self._ran(before, board) and not (call and call.name == "wait")
         live_until = now if self._unedited or as_it_ran else min(now, max(then, self._live_until))
         self._show(live_until - then, then, before, live=True)
         if now > live_until and self._ran(before, board):
@@ -152,7 +152,7 @@ class Editor:
                     self._live_until = min(self._live_until, self.watcher.clock.now + _INTO_WAIT)
             case events.ToolFinished() if call and call.call_id == data.call_id and call.by == "model":
                 self._end_wait()
-                if not start.rules.real_time:
+                if not start.rules.pace.real_time:
                     self._hold(self._time_to_see(data) - (self.position - self._called_at))
             case events.WatchdogTripped(action="hold" | "restart", reason=reason):
                 self._notice("Held by a watchdog", reason)
@@ -164,7 +164,7 @@ class Editor:
         self._end_wait()
         self.turn = replied.turn
         start = self.watcher.progress.run
-        if start.rules.real_time:  # The thinking has been shown as it happened.
+        if start.rules.pace.real_time:  # The thinking has been shown as it happened.
             return
         how = f"thought for {replied.latency_ms / 1000:,.1f} s"
         if not is_model(replied.model):

@@ -15,8 +15,8 @@ from longplay.consumers.video import stills
 from longplay.consumers.video.planes import frame_of
 from longplay.consumers.video.reading import read
 from longplay.consumers.video.scene import HostClock, Scene
-from longplay.projections.fold import EpochFilter
 from longplay.schemas.base import Blob, Picture
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import FootageRecorded
 
 _SAME_MOMENT_MS = 1000

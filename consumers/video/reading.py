@@ -8,7 +8,7 @@ from longplay.schemas.envelope import Event
 
 async def read(source: Source) -> AsyncGenerator[list[Event]]:
     """Frees the broker's consumer when closed."""
-    batches = source.batches()
+    batches = source.raw_batches()
     try:
         async for batch in batches:
             yield batch

@@ -16,10 +16,10 @@ from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.web.cursor import Cursor
 from longplay.consumers.web.index import RunIndex
-from longplay.projections.fold import EpochFilter
 from longplay.projections.timeline import Timeline
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import FootageRecorded
 
 _ROW = struct.Struct(">q32sQQI")  # A piece's time, hash and size, and the place and count of its frames.
@@ -87,10 +87,10 @@ class FootageIndex:
             if (standing := await before.standing(self._log, newest)) == "lost":
                 pieces = self._pieces = _Pieces()
             if newest and standing != "current":
-                await _read(pieces, self._log.batches(select, pieces.cursor.seq))
+                await _read(pieces, self._log.raw_batches(select, pieces.cursor.seq))
         elif before != index.head.cursor:
             pieces = self._pieces = _Pieces()
-            await _read(pieces, index.source.batches("feed"))
+            await _read(pieces, index.source.raw_batches("feed"))
             pieces.cursor = index.head.cursor
         if pieces.cursor != before:
             snapshots.try_save(self._path, pieces)

@@ -19,14 +19,11 @@ from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.run_location import Archive, ArchivedRun, is_in_broker
 from longplay.consumers.web.cursor import Cursor
-from longplay.projections.agent_state import AgentState
-from longplay.projections.context import Context
-from longplay.projections.fold import EpochFilter
 from longplay.projections.moves import Moves
-from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.timeline import Outline, Timeline
 from longplay.schemas import envelope, events
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import LongplayError
 
 _PAGE_TURNS = 32
@@ -60,8 +57,7 @@ class _Head(Struct):
 class RunIndex:
     def __init__(self, log: Log, derived: Path, archive: Archive, run: str) -> None:
         self._log, self._archive, self.run = log, archive, envelope.check_run_id(run)
-        versions = (view.version for view in (Timeline, AgentState, ScorecardFold, Context))
-        self.folder = derived / f"dashboard-{snapshots.edition(Timeline, *versions)}" / run
+        self.folder = derived / f"dashboard-{snapshots.edition(Timeline)}" / run
         self._lock = asyncio.Lock()
         self._saved_at = -float("inf")
         self._unsaved: dict[Path, bytes] = {}  # Pages that the disk had no room for.
@@ -92,7 +88,7 @@ class RunIndex:
             if (standing := await self.head.cursor.standing(self._log, newest)) == "lost":
                 self.head = _Head()
             if standing != "current":
-                await self._read(self._log.batches(story, self.head.cursor.seq))
+                await self._read(self._log.raw_batches(story, self.head.cursor.seq))
                 if self.head.chronicle.tally.finished or time.monotonic() > self._saved_at + _SAVE_SECONDS:
                     self._save()
         if self.head.chronicle.progress.start is None:
@@ -104,7 +100,7 @@ class RunIndex:
             self.source = archived()
         if cursor != self.head.cursor:
             self.head = _Head()
-            await self._read(self.source.batches("story"))
+            await self._read(self.source.raw_batches("story"))
             self.head.cursor = cursor
             self._save()
 

@@ -11,8 +11,8 @@ from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
 from longplay.consumers.web.cursor import Cursor
 from longplay.consumers.web.index import RunIndex
-from longplay.projections.fold import EpochFilter
 from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import ReaderSampled, TurnStarted
 
 
@@ -38,14 +38,14 @@ class States:
             if isinstance(event.data, TurnStarted) and event.data.turn >= turn:
                 after = event.seq
                 break
-        batches = self._log.batches(subjects(self._index.run), after)
+        batches = self._log.raw_batches(subjects(self._index.run), after)
         async with contextlib.aclosing(batches), contextlib.aclosing(_by_turn(batches, gate, turn)) as states:
             return (await anext(states))[1]
 
     async def _of_export(self) -> dict[int, bytes]:
         async with self._lock:
             if self._archived[0] != (cursor := self._index.head.cursor):
-                states = _by_turn(self._index.source.batches(), EpochFilter(), 0)
+                states = _by_turn(self._index.source.raw_batches(), EpochFilter(), 0)
                 self._archived = cursor, {turn: zlib.compress(state, 1) async for turn, state in states}
             return self._archived[1]
 

@@ -24,8 +24,8 @@ def definition(start: events.RunStarted) -> dict[str, Any]:
         "goal": start.scenario.goal,
         "score": start.scenario.score.description,
         "clock": start.game.clock,
-        "game_seconds": start.rules.game_seconds,
-        "max_turns": start.rules.max_turns,
+        "game_seconds": start.rules.budget.game_seconds,
+        "max_turns": start.rules.budget.max_turns,
         "memory_tools": [tool.name for tool in start.memory_tools],
     }
 

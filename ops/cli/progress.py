@@ -81,7 +81,7 @@ async def show_progress(log: Log, story: RoleFollower[ScorecardFold]) -> None:
 def _status(tally: ScorecardFold, now: events.ReaderSampled | Standing) -> str:
     start, parts = tally.run, []
     if now.clock is not None:
-        budget = start.rules.game_seconds
+        budget = start.rules.budget.game_seconds
         parts.append(f"game time {duration(now.clock)}" + (f" of {duration(budget)}" if budget else ""))
     parts.append(f"score {number(start.scenario.score.of(now.stats))}")
     if tally.cost:

@@ -30,12 +30,14 @@ async def _examine(settings: Settings, table: str, choice: ModelChoice, rules: R
     provider, model = registry.provider_for(choice), define.priced(choice)
     try:
         provider.check()
-        model = define.priced(await model_limits.fit_one(settings, table, choice, rules.context_tokens))
+        model = define.priced(
+            await model_limits.fit_one(settings, table, choice, rules.context.context_tokens)
+        )
     except UsageError as error:
         return [findings.refusal(str(error)), *findings.not_tried()]
     provider = registry.provider_for(model)
     try:
-        played = await trial.play(provider, model, rules.request_timeout or _REQUEST_SECONDS)
+        played = await trial.play(provider, model, rules.retry.request_timeout or _REQUEST_SECONDS)
     finally:
         await provider.close()
     replies = [one.reply for one in (played.first, played.second) if isinstance(one, trial.Answer)]

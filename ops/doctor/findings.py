@@ -53,7 +53,7 @@ def tool_calls(first: Answer, rules: Rules) -> Check:
         )
     if not first.recovered:
         return Check("tool calls", "ok", "The model makes them.")
-    if not rules.recover_calls:
+    if not rules.turn.recover_calls:
         return Check(
             "tool calls", "missing", "The model does not write them as calls. Turn recover_calls on."
         )
@@ -107,12 +107,12 @@ def price(model: ModelSettings, replies: list[Reply], rules: Rules) -> Check:
     if model.provider == "command" or (prices.sends_bills(model) and not replies):
         fix += " A reply that reports its cost will also do."
     return Check(
-        "price", "missing" if rules.max_cost else "note", f"Unknown, so --max-cost cannot be kept. {fix}"
+        "price", "missing" if rules.run.max_cost else "note", f"Unknown, so --max-cost cannot be kept. {fix}"
     )
 
 
 def window(model: ModelSettings, found: Window | None, rules: Rules) -> Check:
-    needed = rules.context_tokens + model.longest_reply
+    needed = rules.context.context_tokens + model.longest_reply
     if found and model.window and model.window > found.tokens:
         words = f"The settings give {model.window:,} tokens, but {found.source} says {found.tokens:,}."
         return Check("window", "missing", f"{words} Lower `window`.")

@@ -4,13 +4,14 @@ import contextlib
 import logging
 import re
 
+from longplay.broker.follower import UNHURRIED
 from longplay.broker.log import Log, RoleTakenError, subjects
 from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process.supervisor import RoleProcess
-from longplay.producers.role_follower import UNHURRIED, RoleFollower
+from longplay.producers.role_follower import RoleFollower
 from longplay.projections.agent_state import Lifecycle
 from longplay.projections.fold import Fold
 from longplay.projections.scorecard import ScorecardFold
@@ -67,7 +68,7 @@ async def serve(home: Home, log: Log, name: str, recipe: LaunchConfig, spec: Gam
 
 async def _next_run(log: Log, name: str, fold: Fold[Lifecycle]) -> str:
     async with contextlib.aclosing(
-        log.batches(subjects(lane="story", kind="run.*"), fold.seq, True)
+        log.raw_batches(subjects(lane="story", kind="run.*"), fold.seq, True)
     ) as batches:
         async for batch in batches:
             for event in batch:

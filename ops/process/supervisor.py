@@ -49,7 +49,10 @@ class RoleProcess:
             if life.finished or (code == 0 and life.stop):
                 return None
             now = time.monotonic()
-            failures = [*(at for at in failures if at > now - self._rules.restart_window_seconds), now]
+            failures = [
+                *(at for at in failures if at > now - self._rules.watchdogs.restart_window_seconds),
+                now,
+            ]
             how = f"The {self.role} " + (
                 f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
             )
@@ -58,7 +61,7 @@ class RoleProcess:
             if code == roles.REFUSED:
                 return RunFinished("killed", f"{how}: it cannot start with these settings.")
             # The watchdog counts lost games, and ends the run with the game's own last words.
-            if len(failures) > self._rules.max_restarts + (code == roles.GAME_LOST) * 3:
+            if len(failures) > self._rules.watchdogs.max_restarts + (code == roles.GAME_LOST) * 3:
                 if len(failures) == 1:
                     return RunFinished("killed", f"{how}.")
                 return RunFinished(
@@ -86,7 +89,7 @@ class RoleProcess:
         return await first(_wait(process), self._kill_if_frozen(process))
 
     async def _kill_if_frozen(self, process: asyncio.subprocess.Process) -> int:
-        misses, limit = 0, max(10, self._rules.reader_silent_seconds * 1.5)
+        misses, limit = 0, max(10, self._rules.watchdogs.reader_silent_seconds * 1.5)
         if self.role == "tables":  # It works in long stretches, and play does not wait for it.
             return await process.wait()
         patience = _START_SECONDS  # A first start on Windows has every library scanned for viruses.

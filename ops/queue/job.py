@@ -22,7 +22,6 @@ from longplay.ops.run.overrides import ResumeOverrides
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.projections.formatting import resumption
 from longplay.projections.queue import Entry, EntryOutcome, refusal
-from longplay.replay.folding import fold
 from longplay.schemas import events
 from longplay.schemas.endings import counts
 from longplay.schemas.errors import LongplayError, UsageError
@@ -53,7 +52,7 @@ async def prepare(
         start, _ = define.plan(chosen, begun.run.game, recipe.find_if_here(), begun.run.prompt, begun.host)
         return playing.Prepared(recipe, start)
     prepared = await playing.prepare(log, source, chosen)
-    own = prepared.start.rules.max_turns
+    own = prepared.start.rules.budget.max_turns
     if order.max_turns and (own is None or order.max_turns < own):
         prepared = await playing.prepare(log, source, menu.settings_for(order, max_turns=order.max_turns))
     if problem := await store_problem(log, home.server.free_disk if home.server else None):
@@ -62,7 +61,7 @@ async def prepare(
 
 
 async def fate_of(log: Log, run: str) -> EntryOutcome:
-    return await fold(LoggedRun(log, run), EntryOutcome())
+    return await LoggedRun(log, run).fold(EntryOutcome())
 
 
 async def obstacle(log: Log, run: str) -> str | None:
@@ -109,16 +108,16 @@ async def play(
             await playing.start_run(home, log, prepared, run, interrupted, reuse_id=False)
             return
         fate, rules = await fate_of(log, run), prepared.start.rules
-        cap, logged = rules.max_cost, fate.max_cost
+        cap, logged = rules.run.max_cost, fate.max_cost
         lower = cap if cap and (logged is None or cap < logged) else None
-        is_longer = (rules.request_timeout or 0) > (fate.run.rules.request_timeout or 0)
+        is_longer = (rules.retry.request_timeout or 0) > (fate.run.rules.retry.request_timeout or 0)
         await resume.resume_run(
             home,
             log,
             run,
             interrupted,
             max_cost=lower,
-            mend=ResumeOverrides(rules.request_timeout if is_longer else None),
+            mend=ResumeOverrides(rules.retry.request_timeout if is_longer else None),
             host=prepared.start.host or "local",
             recipe=prepared.recipe,
             reason="Its next worker's own cap is lower." if lower else "",

@@ -9,8 +9,8 @@ from msgspec import Struct, field
 
 from longplay.broker import snapshots
 from longplay.broker.log import Log, Writer, subjects
-from longplay.projections.fold import EpochFilter
 from longplay.projections.queue import QueueState
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import Body
 
 SCOPE = "_queue"
@@ -29,7 +29,7 @@ class QueueLog:
 
     def __init__(self, log: Log, derived: Path, kind: str) -> None:
         self.log, self.role = log, f"{kind}_{secrets.token_hex(8)}"
-        self._path = derived / f"queue-{snapshots.edition(_Snapshot, QueueState.version)}.json"
+        self._path = derived / f"queue-{snapshots.edition(_Snapshot)}.json"
         self._state: _Snapshot | None = None
         self._unsaved = 0
         self._writer: Writer | None = None
@@ -44,7 +44,7 @@ class QueueLog:
                 )
             state, newest = self._state, await self.log.last(subjects(SCOPE))
             if newest is None or newest.seq != state.seq:
-                async for batch in self.log.batches(subjects(SCOPE), state.seq):
+                async for batch in self.log.raw_batches(subjects(SCOPE), state.seq):
                     for event in filter(state.gate.admits, batch):
                         state.board.apply(event)
                     state.seq, state.id = batch[-1].seq, batch[-1].id

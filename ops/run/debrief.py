@@ -15,7 +15,6 @@ from longplay.producers.agent.model_caller import Limits
 from longplay.producers.models import registry
 from longplay.projections.agent_state import AgentState
 from longplay.projections.debrief_report import DebriefReport
-from longplay.replay.folding import fold
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import UsageError
 
@@ -31,8 +30,8 @@ async def on_request(home: Home, log: Log, run: str, limits: Limits, interview: 
     """For a person. Refuses a run that has no result, and a request whose address somebody else chose."""
     start = await roles.definition(log, check_run_id(run))
     progress, facts = (
-        await fold(LoggedRun(log, run), AgentState()),
-        await fold(LoggedRun(log, run), DebriefReport()),
+        await LoggedRun(log, run).fold(AgentState()),
+        await LoggedRun(log, run).fold(DebriefReport()),
     )
     if not progress.complete:
         raise UsageError(f"Run {run} has no result yet. `longplay score {run}` says how it stands.")
@@ -51,10 +50,10 @@ async def on_request(home: Home, log: Log, run: str, limits: Limits, interview: 
 async def debriefing(log: Log, run: str, limits: Limits | None = None, interview: bool = False) -> Debriefing:
     """Asks for what is still owed. Raises LongplayError if the provider or the cost cap prevents that."""
     source = LoggedRun(log, run)
-    progress, facts = await fold(source, AgentState()), await fold(source, DebriefReport())
+    progress, facts = await source.fold(AgentState()), await source.fold(DebriefReport())
     if owed(progress, facts, interview):
         await run_debrief(log, run, registry.provider_for, facts, interview, limits or Limits())
-        progress = await fold(source, AgentState())
+        progress = await source.fold(AgentState())
     playbook = answer(progress, "reflection") or progress.run.playbook
     return Debriefing(facts.report(), answer(progress, "research"), playbook, answer(progress, "interview"))
 

@@ -77,7 +77,7 @@ def plan(
     uses_ollama = any(one and one.provider == "ollama" and one.vision for one in (model, settings.fallback))
     if uses_ollama and any(picture.media_type == "image/gif" for picture, _ in images):
         raise UsageError("Ollama cannot read a GIF. Save the guide images as PNG or JPEG.")
-    added = own_tools(spec, rules.plan_mode)[len(own_tools(spec)) :]
+    added = own_tools(spec, rules.assists.plan_mode)[len(own_tools(spec)) :]
     start = RunStarted(
         longplay=version("longplay"),
         renderer=RENDERER,
@@ -95,10 +95,10 @@ def plan(
             *spec.assists * (model.provider != "person" or not spec.clock),
             *["the user's guide images"] * bool(images),
             *["a fallback model"] * bool(settings.fallback),
-            *["plan mode"] * rules.plan_mode,
-            *(f"the reflex {name}" for name in spec.reflexes if rules.reflexes),
-            *["a playbook"] * bool(rules.playbook_chars),
-            *["research after a loss"] * rules.research,
+            *["plan mode"] * rules.assists.plan_mode,
+            *(f"the reflex {name}" for name in spec.reflexes if rules.assists.reflexes),
+            *["a playbook"] * bool(rules.assists.playbook_chars),
+            *["research after a loss"] * rules.assists.research,
         ),
         host=host,
         playbook=playbook,
@@ -114,7 +114,7 @@ def plan(
 async def fitted(settings: Settings, spec: GameSpec) -> Settings:
     """The settings that `plan` needs: with what the servers of the models say of them."""
     rules = rule_precedence.rules_for(spec, _scenario(settings, spec), settings.model, settings.rules)
-    return await model_limits.fit(settings, rules.context_tokens)
+    return await model_limits.fit(settings, rules.context.context_tokens)
 
 
 def _scenario(settings: Settings, spec: GameSpec) -> Scenario:
@@ -132,11 +132,11 @@ def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None)
         for name in ("plan_mode", "playbook_chars", "interview"):
             if getattr(rules, name):
                 raise UsageError(f"{model.name} writes no text, so {name} means nothing. Remove it.")
-    if rules.research and model.writes and not registry.can_search(model):
+    if rules.assists.research and model.writes and not registry.can_search(model):
         raise UsageError(
             f"{model.name} has no web search. Use openai:, anthropic: or openrouter:, or remove research."
         )
-    require_price(model, rules.max_cost)
+    require_price(model, rules.run.max_cost)
     return model
 
 

@@ -19,7 +19,6 @@ from longplay.projections.agent_state import Lifecycle
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import fork
 from longplay.replay.archive import archived
-from longplay.replay.folding import fold
 from longplay.schemas import envelope, events, rule_precedence
 from longplay.schemas.base import Blob
 from longplay.schemas.errors import UsageError
@@ -40,7 +39,7 @@ async def prepare_fork(
 ) -> playing.Prepared:
     """All that `flags` do not change is the parent's. A parent from elsewhere needs `game` and a model."""
     source = LoggedRun(log, run) if isinstance(run, str) else run
-    parent, flags = (await fold(source, Lifecycle())).run, flags or {}
+    parent, flags = (await source.fold(Lifecycle())).run, flags or {}
     await _refuse_if_damaged(source)
     parent.refuse_if_imported(source.run, "forked")
     folder = home.run_folder(source.run)
@@ -77,7 +76,7 @@ async def rest_of_opening(home: Home, log: Log, run: str, start: events.RunStart
     if (source := await locate(log, archived(home.archive), name)) is None:
         raise UsageError(f"{cause}, which is not here. Import {name}, or fork it again.")
     await _refuse_if_damaged(source)
-    parent, point = (await fold(source, Lifecycle())).run, await fork.checkpoint_for(source, turn)
+    parent, point = (await source.fold(Lifecycle())).run, await fork.checkpoint_for(source, turn)
     ours, theirs = ((one.game.build, one.scenario.name, one.seed) for one in (start, parent))
     if ours != theirs or point.turn != turn:
         raise UsageError(f"{cause}, and the run of that name here is another. Fork it again.")
@@ -92,18 +91,18 @@ def _blobs_in(*bodies: events.Body) -> set[Blob]:
 
 
 async def _refuse_if_damaged(source: Source) -> None:
-    if problem := (await fold(source, ScorecardFold())).integrity.problem:
+    if problem := (await source.fold(ScorecardFold())).integrity.problem:
         raise UsageError(f"Run {source.run} cannot be forked. {problem} Fork an export that is whole.")
 
 
 def _require_budget(rules: Rules, parents: Rules, point: fork.Checkpoint) -> None:
-    if rules.max_turns and rules.max_turns < point.turn:
+    if rules.budget.max_turns and rules.budget.max_turns < point.turn:
         raise UsageError(
             f"The fork begins at turn {point.turn}, and its turns go on from its parent's. "
             f"Give --max-turns {point.turn} or more."
         )
-    seconds = rules.game_seconds
-    if seconds and seconds != parents.game_seconds and seconds <= (point.clock or 0):
+    seconds = rules.budget.game_seconds
+    if seconds and seconds != parents.budget.game_seconds and seconds <= (point.clock or 0):
         raise UsageError(
             f"The fork begins after {point.clock:,.1f} game seconds of its parent's. "
             "Give --game-seconds more than that."

@@ -50,7 +50,7 @@ def save(path: Path, odds: Odds) -> None:
 def for_run(path: str | None, game: GameSpec, scenario: Scenario, rules: Rules) -> Odds | None:
     """The odds at `path`, if they were fitted to this task."""
     if path is None:
-        if rules.abandon_below:
+        if rules.assists.abandon_below:
             raise UsageError("The rule abandon_below needs odds. Add --odds FILE, from `longplay odds fit`.")
         return None
     odds, task = load(Path(path)), f"{game.name}'s scenario {scenario.name}"

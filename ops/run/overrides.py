@@ -36,14 +36,16 @@ async def changes(start: events.RunStarted, asked: ResumeOverrides) -> events.Ru
     if not models and (output or asked.no_vision):
         raise UsageError(f"{start.model.name} is not a model. Remove --max-output-tokens and --no-vision.")
     resumed = events.RunResumed(
-        request_timeout=None if timeout == start.rules.request_timeout else timeout,
-        context_tokens=None if context == start.rules.context_tokens else context,
+        request_timeout=None if timeout == start.rules.retry.request_timeout else timeout,
+        context_tokens=None if context == start.rules.context.context_tokens else context,
         max_output_tokens=None if all(model.longest_reply == output for model in models) else output,
         no_vision=asked.no_vision and any(model.vision for model in models),
     )
     amended, windows = resumed.amended(start), {}
     for model in filter(None, (amended.model, amended.fallback)):
-        if (window := await _window(model, amended.rules.context_tokens, bool(context))) != model.window:
+        if (
+            window := await _window(model, amended.rules.context.context_tokens, bool(context))
+        ) != model.window:
             windows[model.name] = window
     told = text_only.of(amended) if resumed.no_vision else None
     resumed = replace(resumed, windows={name: size for name, size in windows.items() if size}, text_only=told)

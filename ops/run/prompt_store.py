@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from longplay.broker.log import Log, RoleTakenError, subjects
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
-from longplay.projections.fold import EpochFilter
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Body, Prompt, PromptArchived, PromptSaved
 

@@ -54,7 +54,7 @@ async def resume_run(
     """
     await _require_in_broker(home, log, check_run_id(run))
     start = await roles.definition(log, run)
-    progress = (await RoleFollower(log, run, Views).so_far()).progress
+    progress = (await RoleFollower(log, run, Views).catch_up()).progress
     Limits(max_cost).check()
     mend.check()
     await _check_resumable(log, run, progress, host)
@@ -127,7 +127,7 @@ async def _game_at(
 
 async def scorecard_now(log: Log, run: str) -> Scorecard | None:
     """Of a run that nothing plays. The log cannot say whether a host still keeps its game, so this asks."""
-    tally = await RoleFollower(log, run, ScorecardFold).so_far()
+    tally = await RoleFollower(log, run, ScorecardFold).catch_up()
     if (card := tally.result(interrupted=True)) is None or not tally.needs_its_game:
         return card
     kept = tally.game_open and not tally.finished and await log.presence.alive(run, "host")
@@ -146,7 +146,7 @@ async def _check_resumable(log: Log, run: str, progress: AgentState, host: str |
         raise UsageError(f"Run {run} is still running. Stop it first with `longplay stop {run}`.")
     await _refuse_if_impossible(log, run)
     moved = host not in (None, progress.host or "local")
-    if moved and (await RoleFollower(log, run, ScorecardFold).so_far()).needs_its_game:
+    if moved and (await RoleFollower(log, run, ScorecardFold).catch_up()).needs_its_game:
         raise UsageError(f"The game of run {run} cannot be restored on another host. Remove --host.")
 
 

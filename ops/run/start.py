@@ -13,6 +13,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from longplay.broker.follower import UNHURRIED
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.broker.system.tasks import first
 from longplay.consumers.run_location import archive_notes, has_start, unfinished_import
@@ -29,7 +30,7 @@ from longplay.producers.agent.agent import run_agent
 from longplay.producers.agent.person import Person
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.producers.host.tool_runner import describe
-from longplay.producers.role_follower import UNHURRIED, RoleFollower
+from longplay.producers.role_follower import RoleFollower
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.replay import archive
@@ -174,7 +175,9 @@ async def see_through(
                 await asyncio.wait_for(ticker, 5)
         finally:
             ticker.cancel()
-        if (start.rules.playbook_chars or start.rules.interview) and not start.series:  # It asks itself.
+        if (
+            start.rules.assists.playbook_chars or start.rules.run.interview
+        ) and not start.series:  # It asks itself.
             await first(_debrief(log, run), _until(interrupted))
         await story.catch_up()
     card = story.view.result(interrupted=True)

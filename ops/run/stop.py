@@ -54,7 +54,7 @@ async def _needs_request(log: Log, run: str, life: ScorecardFold) -> bool:
         return True
     if counts(life.stop.ending):
         return False
-    return not (await RoleFollower(log, run, EntryOutcome).so_far()).by_person
+    return not (await RoleFollower(log, run, EntryOutcome).catch_up()).by_person
 
 
 async def _record_death(log: Log, run: str, story: RoleFollower[ScorecardFold]) -> None:

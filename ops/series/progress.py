@@ -7,10 +7,11 @@ from collections.abc import AsyncIterator
 from rich.live import Live
 from rich.text import Text
 
+from longplay.broker.follower import UNHURRIED
 from longplay.ops.cli.progress import progress_console
 from longplay.ops.series.series_log import SeriesLog
 from longplay.ops.series.summary import result_of, title_of
-from longplay.producers.role_follower import UNHURRIED, RoleFollower
+from longplay.producers.role_follower import RoleFollower
 from longplay.projections import schedule
 from longplay.projections.agent_state import AgentState
 from longplay.projections.formatting import money, number

@@ -26,7 +26,6 @@ from longplay.projections.schedule import NextAction
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import entry, is_void
 from longplay.replay import archive
-from longplay.replay.folding import fold
 from longplay.replay.fork import checkpoints
 from longplay.schemas import events
 from longplay.schemas.endings import counts
@@ -194,20 +193,20 @@ class Runner:
     async def _debrief(self, run: str, step: NextAction) -> str | None:
         """The playbook, or None if the run or its debrief has some way to go."""
         source = LoggedRun(self._log, run)
-        end = (await fold(source, Lifecycle())).finished
+        end = (await source.fold(Lifecycle())).finished
         if not (end and counts(end.ending)) or self._interrupted.is_set():
             return None
         limits = Limits(step.allowance, self._series.limits.request_timeout)
         try:
             return await first(debrief.debrief(self._log, run, limits), self._interruption())
         except LongplayError:
-            if step.allowance and (await fold(source, AgentState())).spent >= step.allowance:
+            if step.allowance and (await source.fold(AgentState())).spent >= step.allowance:
                 return None  # The schedule gives it more, if there is more.
             raise
 
     async def _collect(self, run: str, playbook: str | None = None) -> None:
         known, source = self._series.tries[run], LoggedRun(self._log, run)
-        progress, card = await fold(source, AgentState()), (await fold(source, ScorecardFold())).result()
+        progress, card = await source.fold(AgentState()), (await source.fold(ScorecardFold())).result()
         if card is None:  # It never began, or else somebody has removed it.
             if known.result == events.SeriesCollected(run):
                 await self._journal.record(events.SeriesWithdrew(run))

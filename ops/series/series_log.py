@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.consumers.catalog import scorecards
 from longplay.ops.config.home import Home
-from longplay.projections.fold import EpochFilter
 from longplay.projections.series import Series, Summary
 from longplay.replay.archive import archived
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Body, RunDamaged, SeriesCollected, SeriesStarted
 

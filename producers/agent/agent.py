@@ -92,7 +92,7 @@ class Agent:
 
         while (
             not (progress.prepared or progress.turn.number)
-            and len(progress.turn.rejected) < self._rules.prepare_tries
+            and len(progress.turn.rejected) < self._rules.turn.prepare_tries
         ):
             if end := await self._asker.ask(Question("prepare", prompts.PREPARE, accepts=begins)):
                 return end
@@ -154,7 +154,7 @@ class Agent:
     async def _get_reply(self) -> RunFinished | None:
         turn = self._progress.turn
         while turn.stage == "asking":
-            if len(turn.rejected) > self._rules.bad_reply_retries:
+            if len(turn.rejected) > self._rules.turn.bad_reply_retries:
                 detail = f"This turn's replies were {', '.join(turn.rejected)}. {self._progress.last_flaw}"
                 return turns.set_up_error(self._progress) or RunFinished("bad_replies", detail)
             question = Question("play", prompts.AFTER_BAD_REPLY[turn.rejected[-1]] if turn.rejected else "")
@@ -171,7 +171,9 @@ class Agent:
         def usable(reply: Reply) -> bool:
             return (
                 not reply.calls
-                and rules.handoff_min_bytes <= len(reply.text.encode()) <= rules.handoff_max_bytes
+                and rules.context.handoff_min_bytes
+                <= len(reply.text.encode())
+                <= rules.context.handoff_max_bytes
             )
 
         while turn.handoff is None and turn.handoffs < 2 and context_budget.wants_handoff(context):
@@ -180,13 +182,15 @@ class Agent:
                 return end
         memory = self._progress.memory
         if turn.handoff is not None:
-            look = rules.real_time or not any(entry.shows_game for entry in context.history.last(1))
+            look = rules.pace.real_time or not any(entry.shows_game for entry in context.history.last(1))
             await self._mind.record(
                 events.ContextCompacted(prompts.after_compaction(memory, turn.handoff), look)
             )
         elif context_budget.wants_handoff(context):
             await self._mind.record(
-                context_budget.eviction(context, memory, rules.compact_at * rules.evict_to, context.room())
+                context_budget.eviction(
+                    context, memory, rules.context.compact_at * rules.context.evict_to, context.room()
+                )
             )
         return None
 
@@ -225,7 +229,7 @@ class Agent:
 
     async def _interruption(self) -> RunFinished:
         """Waits for a stop, a watchdog's verdict or the real-time backstop."""
-        progress, limit = self._progress, self._rules.real_seconds
+        progress, limit = self._progress, self._rules.run.real_seconds
 
         def overdue() -> bool:
             since = 0 if progress.outage else time.time() * 1000 - progress.agent_at

@@ -52,10 +52,10 @@ class Sender:
     def deadlines(self, model: Model) -> tuple[float, float]:
         """The seconds for which a response may be silent, and those for all of it."""
         rules = self._mind.progress.run.rules
-        if whole := self._request_timeout or rules.request_timeout:
+        if whole := self._request_timeout or rules.retry.request_timeout:
             return whole, whole
         writing = model.settings.longest_reply / _SLOWEST_TOKENS_A_SECOND
-        return rules.silence_timeout, rules.silence_timeout + writing
+        return rules.retry.silence_timeout, rules.retry.silence_timeout + writing
 
     async def ask(self, model: Model, question: Question, believe: bool = False) -> Reply | ProviderError:
         """With `believe`, a count that hints at a cut prompt is let pass."""
@@ -110,7 +110,7 @@ class Sender:
             )
             return error
         latency_ms, as_written = round((time.monotonic() - began) * 1000), None
-        if question.purpose == "play" and mind.progress.run.rules.recover_calls:
+        if question.purpose == "play" and mind.progress.run.rules.turn.recover_calls:
             reply, as_written = mend(reply, request.tools, f"found_{turn}")
         await mind.record(
             events.ModelReplied(

@@ -20,16 +20,18 @@ def check_budget(start: events.RunStarted) -> None:
     context = Context()
     context.begin("", start)
     rules, sees = context.rules, start.model.vision and start.game.pictures
-    picture = context.history.estimator.picture(rules.picture_width, rules.picture_width * 3 // 4)
-    share = rules.compact_at if rules.strategy == "handoff" else rules.evict_to
-    share -= min(share / 2, PREPARATION_SHARE) if rules.prepare_tries else 0
+    picture = context.history.estimator.picture(
+        rules.context.picture_width, rules.context.picture_width * 3 // 4
+    )
+    share = rules.context.compact_at if rules.context.strategy == "handoff" else rules.context.evict_to
+    share -= min(share / 2, PREPARATION_SHARE) if rules.turn.prepare_tries else 0
     needed = int((least_playable(context) + (picture if sees else 0)) / share) + 1
     enough = (needed // 500 + 2) * 500
     cause = f"the prompt, tools and guide take about {context.size()}, and play needs room"
     otherwise = ", or --no-vision." if sees else "."
-    if needed > rules.context_tokens:
+    if needed > rules.context.context_tokens:
         raise UsageError(
-            f"A context of {rules.context_tokens} tokens is too small: {cause}. "
+            f"A context of {rules.context.context_tokens} tokens is too small: {cause}. "
             f"Use --context-tokens {enough} or more{otherwise}"
         )
     for model in filter(None, (start.model, start.fallback)):
@@ -49,15 +51,15 @@ def least_playable(context: Context) -> int:
 def wants_handoff(context: Context) -> bool:
     """With fewer than three exchanges a handoff would free too little to be worth its request."""
     return (
-        context.rules.strategy == "handoff"
-        and context.size() > context.rules.compact_at * context.room().tokens
+        context.rules.context.strategy == "handoff"
+        and context.size() > context.rules.context.compact_at * context.room().tokens
         and context.history.exchanges() >= 3
     )
 
 
 def pruning_before_a_handoff(context: Context) -> events.ContextPruned | None:
     """Old screenshots go first, if that makes a handoff needless."""
-    keep = min(context.rules.keep_pictures, context.room().pictures)
+    keep = min(context.rules.context.keep_pictures, context.room().pictures)
     if context.history.pictures() <= keep or not wants_handoff(context):
         return None
     return None if wants_handoff(context.after([("prune", keep)])) else events.ContextPruned(keep)
@@ -70,15 +72,15 @@ def cuts(context: Context, memory: events.Memory, ask: str, room: ContextLimit) 
     def fits() -> bool:
         return context.size(ask) <= room.tokens
 
-    keep = min(rules.keep_pictures, room.pictures)
+    keep = min(rules.context.keep_pictures, room.pictures)
     if history.pictures() > room.pictures or (history.pictures() > keep and not fits()):
         yield events.ContextPruned(keep)
-    crowded = 0 < rules.max_messages < len(history.entries)
+    crowded = 0 < rules.context.max_messages < len(history.entries)
     if (crowded or not fits()) and history.exchanges() > 1:
-        yield eviction(context, memory, rules.evict_to, room, ask)
+        yield eviction(context, memory, rules.context.evict_to, room, ask)
     if not fits() and history.pictures() > 1:
         yield events.ContextPruned(1)
-    max_bytes = int(room.tokens * rules.bytes_per_token)
+    max_bytes = int(room.tokens * rules.context.bytes_per_token)
     while not fits() and (max_bytes := max_bytes // 2) >= _SHORTEST_CLIP:
         yield events.ContextClipped(max_bytes)
     if not fits() and history.exchanges():
@@ -94,7 +96,7 @@ def eviction(
     rules, note = context.rules, prompts.after_eviction(memory)
 
     def too_many(keep: int) -> bool:
-        crowded = 0 < rules.max_messages * share < len(context.history.last(keep))
+        crowded = 0 < rules.context.max_messages * share < len(context.history.last(keep))
         return crowded or context.size(note + ask, keep) > share * room.tokens
 
     keep = bisect.bisect_left(range(1, context.history.exchanges()), True, key=too_many)

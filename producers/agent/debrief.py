@@ -28,9 +28,9 @@ def owed(progress: AgentState, facts: DebriefReport, interview: bool = False) ->
     if not (card and card.valid and progress.run.model.writes):
         return []
     wanted: dict[Purpose, bool] = {
-        "research": rules.research and card.won is False,
-        "reflection": rules.playbook_chars > 0,
-        "interview": rules.interview or interview,
+        "research": rules.assists.research and card.won is False,
+        "reflection": rules.assists.playbook_chars > 0,
+        "interview": rules.run.interview or interview,
     }
     return [purpose for purpose, asked in wanted.items() if asked and _is_open(progress, purpose)]
 
@@ -67,7 +67,7 @@ async def _ask(mind: AgentLog, asker: ModelCaller, purpose: Purpose, report: str
     }[purpose]
 
     def accepts(reply: Reply) -> bool:
-        too_long = purpose == "reflection" and len(reply.text) > start.rules.playbook_chars
+        too_long = purpose == "reflection" and len(reply.text) > start.rules.assists.playbook_chars
         return bool(reply.text.strip()) and not (reply.calls or too_long)
 
     while _is_open(progress, purpose):

@@ -29,7 +29,7 @@ class SetGoal(Arguments, frozen=True):
 
 
 def _set_goal(desk: _Desk, goal: SetGoal) -> Result:
-    limit = desk.rules.long_goal_chars if goal.slot == "long" else desk.rules.short_goal_chars
+    limit = desk.rules.memory.long_goal_chars if goal.slot == "long" else desk.rules.memory.short_goal_chars
     if len(goal.text) > limit:
         return Result("refused", f"That goal has {len(goal.text)} characters.", f"Use at most {limit}.")
     desk.memory = replace(desk.memory, **{f"{goal.slot}_goal": goal.text})
@@ -44,8 +44,8 @@ class SetPlan(Arguments, frozen=True):
 
 
 def _set_plan(desk: _Desk, plan: SetPlan) -> Result:
-    if len(plan.steps) > desk.rules.plan_steps or any(len(step) > _STEP_CHARS for step in plan.steps):
-        limits = f"Use at most {desk.rules.plan_steps} steps of {_STEP_CHARS} characters."
+    if len(plan.steps) > desk.rules.memory.plan_steps or any(len(step) > _STEP_CHARS for step in plan.steps):
+        limits = f"Use at most {desk.rules.memory.plan_steps} steps of {_STEP_CHARS} characters."
         return Result("refused", "That plan is too long.", limits)
     steps = tuple(Step(text, index < plan.done) for index, text in enumerate(plan.steps))
     desk.memory = replace(desk.memory, plan=steps)
@@ -81,18 +81,21 @@ def _notebook(desk: _Desk, call: Notebook) -> Result:
         notes = notes.replace(call.old, call.text)
     else:
         notes = f"{notes}\n{call.text}" if call.action == "append" and notes else call.text
-    if len(notes) > (limit := desk.rules.notebook_chars):
+    if len(notes) > (limit := desk.rules.memory.notebook_chars):
         return Result("refused", f"That makes {len(notes)} characters.", f"Rewrite it in at most {limit}.")
     desk.memory = replace(memory, notebook=notes, revision=memory.revision + 1, edited_turn=desk.turn)
     return Result("ok", f"Saved as revision {desk.memory.revision}.")
 
 
 def memory_tools(rules: Rules) -> list[Tool]:
-    notebook = RevisedNotebook if rules.notebook_revisions else Notebook
+    notebook = RevisedNotebook if rules.memory.notebook_revisions else Notebook
     limits = (
-        (rules.long_goal_chars or rules.short_goal_chars, Tool("set_goal", SetGoal, _set_goal, "remembers")),
-        (rules.plan_steps, Tool("set_plan", SetPlan, _set_plan, "remembers")),
-        (rules.notebook_chars, Tool("notebook", notebook, _notebook, "remembers")),
+        (
+            rules.memory.long_goal_chars or rules.memory.short_goal_chars,
+            Tool("set_goal", SetGoal, _set_goal, "remembers"),
+        ),
+        (rules.memory.plan_steps, Tool("set_plan", SetPlan, _set_plan, "remembers")),
+        (rules.memory.notebook_chars, Tool("notebook", notebook, _notebook, "remembers")),
     )
     return [tool for limit, tool in limits if limit]
 
@@ -106,7 +109,7 @@ def remember(progress: AgentState, call: ToolCalled) -> ToolFinished:
     result = arguments if isinstance(arguments, Result) else tool.run(desk, arguments)
     if desk.memory is progress.memory:
         return ToolFinished(call.call_id, result.status, result.text, result.remedy)
-    if 0 < rules.max_memory_changes <= progress.streaks.memory_changes:
-        text = f"You have changed your memory {rules.max_memory_changes} times without playing."
+    if 0 < rules.turn.max_memory_changes <= progress.streaks.memory_changes:
+        text = f"You have changed your memory {rules.turn.max_memory_changes} times without playing."
         return ToolFinished(call.call_id, "refused", text, "Make a move in the game first.")
     return ToolFinished(call.call_id, result.status, result.text, memory=desk.memory)

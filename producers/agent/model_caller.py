@@ -118,7 +118,7 @@ class ModelCaller:
         answered = self._mind.context.capacity(model.is_fallback).answered
         if not answered and (error.kind == "rejected" or (error.kind == "overflow" and error.free)):
             return 1
-        return len(self._mind.progress.run.rules.retry_delays) + 1
+        return len(self._mind.progress.run.rules.retry.retry_delays) + 1
 
     async def _is_away(self, model: Model) -> bool:
         if not isinstance(model.provider, Served):

@@ -183,11 +183,11 @@ class Experiment:
     async def _probe_patiently(self, probe: Probe) -> Reply | ProviderError:
         """With a round of retries for passing trouble. A timeout would only come again."""
         rules = self._context.rules
-        for delay in rules.retry_delays:
+        for delay in rules.retry.retry_delays:
             outcome = await self._probe(probe)
             if isinstance(outcome, Reply) or outcome.kind != "transient" or outcome.timed_out:
                 return outcome
-            await sleep(max(delay, min(outcome.retry_after or 0, rules.max_retry_after)))
+            await sleep(max(delay, min(outcome.retry_after or 0, rules.retry.max_retry_after)))
         return await self._probe(probe)
 
     async def _ask(self, believe: bool = False) -> Reply | ProviderError:

@@ -43,28 +43,28 @@ AFTER_BAD_REPLY = {
 
 def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
     lines = [f"Your task in {game.title}: {scenario.goal}", f"Score: {scenario.score.description}"]
-    if rules.game_seconds:
-        lines.append(f"You have {rules.game_seconds:g} game seconds.")
-    if rules.max_turns:
-        lines.append(f"You have {rules.max_turns} turns. A turn is one reply.")
-    if rules.real_time:
+    if rules.budget.game_seconds:
+        lines.append(f"You have {rules.budget.game_seconds:g} game seconds.")
+    if rules.budget.max_turns:
+        lines.append(f"You have {rules.budget.max_turns} turns. A turn is one reply.")
+    if rules.pace.real_time:
         lines.append("The game runs on while you think, so answer quickly and briefly.")
     elif game.clock:
         lines.append(
             "The game is paused while you think. Tools that only read are free. A reply that acts lets at "
-            f"least {rules.min_turn_seconds:g} game seconds pass; use wait to let more pass."
+            f"least {rules.turn.min_turn_seconds:g} game seconds pass; use wait to let more pass."
         )
-    lines.append(f"A reply may hold {rules.max_actions} actions, which are carried out in order.")
-    if rules.skip_after_failure:
+    lines.append(f"A reply may hold {rules.turn.max_actions} actions, which are carried out in order.")
+    if rules.turn.skip_after_failure:
         later = "the later actions and waits" if game.clock else "the later ones"
         lines.append(f"If one fails or is only partly done, {later} are skipped.")
     if game.pictures and game.clock:
         lines.append("Of the screenshots from a reply's actions and waits, you are sent only the last.")
-    if rules.plan_mode:
+    if rules.assists.plan_mode:
         lines.append("follow_plan hands many actions to an executor, which reacts faster than you can.")
-    if rules.reflexes and game.reflexes:
+    if rules.assists.reflexes and game.reflexes:
         lines.append(f"These are done for you: {', '.join(game.reflexes)}.")
-    if rules.notebook_chars:
+    if rules.memory.notebook_chars:
         lines.append("Old turns will leave your context, so keep what you must remember in the notebook.")
     return "\n".join(lines)
 
@@ -72,7 +72,7 @@ def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
 def briefing(progress: AgentState, only: tuple[str, ...] | None) -> str:
     """The last message of each turn's request."""
     rules, number = progress.run.rules, progress.turn.number + 1
-    head = f"Turn {number} of {rules.max_turns}." if rules.max_turns else f"Turn {number}."
+    head = f"Turn {number} of {rules.budget.max_turns}." if rules.budget.max_turns else f"Turn {number}."
     if (left := progress.seconds_left) is not None:
         head += f" Time left: {round(left, 1):g} game seconds."
     parts = (_memory_status(progress), _trends(progress), _timing(progress), _notes(progress, only))
@@ -80,7 +80,7 @@ def briefing(progress: AgentState, only: tuple[str, ...] | None) -> str:
 
 
 def _timing(progress: AgentState) -> Iterator[str]:
-    if not progress.run.rules.real_time:
+    if not progress.run.rules.pace.real_time:
         return
     if progress.recent:
         actions = (
@@ -107,7 +107,7 @@ def _memory_status(progress: AgentState) -> Iterator[str]:
         done = f"Plan: {len(memory.plan) - len(left)} of {len(memory.plan)} steps done."
         yield f"{done} Next: {left[0]}" if left else done
     if memory.revision:
-        size = f"{len(memory.notebook)} of {progress.run.rules.notebook_chars} characters"
+        size = f"{len(memory.notebook)} of {progress.run.rules.memory.notebook_chars} characters"
         yield f"Notebook: {size}, revision {memory.revision}, last edited in turn {memory.edited_turn}."
 
 
@@ -128,16 +128,18 @@ def _trends(progress: AgentState) -> Iterator[str]:
 def _notes(progress: AgentState, only: tuple[str, ...] | None) -> Iterator[str]:
     rules, streaks = progress.run.rules, progress.streaks
     if streaks.silent:
-        limit = f" {rules.max_silent_replies} in a row end the run." if rules.max_silent_replies else ""
+        limit = (
+            f" {rules.turn.max_silent_replies} in a row end the run." if rules.turn.max_silent_replies else ""
+        )
         yield f"Your last reply called no tool. Call one now.{limit}"
     if only:
         yield f"You have not played for some turns, so this turn offers only: {', '.join(only)}."
     elif (
         progress.run.game.clock
-        and not rules.real_time
-        and streaks.reading >= max(1, rules.free_reading_replies)
+        and not rules.pace.real_time
+        and streaks.reading >= max(1, rules.turn.free_reading_replies)
     ):
-        yield f"Each further reply that only reads costs {rules.min_turn_seconds:g} game seconds."
+        yield f"Each further reply that only reads costs {rules.turn.min_turn_seconds:g} game seconds."
     if repeating := progress.trips.get("repeating"):
         yield f"{repeating.reason} Try something else."
 
@@ -145,7 +147,7 @@ def _notes(progress: AgentState, only: tuple[str, ...] | None) -> Iterator[str]:
 def handoff_request(rules: Rules) -> str:
     return (
         "Your context is about to be cleared. Call no tool. Write a handoff to yourself, in at most "
-        f"{rules.handoff_max_bytes // 8} words: the state of the game, what you built and where, "
+        f"{rules.context.handoff_max_bytes // 8} words: the state of the game, what you built and where, "
         "what worked, what failed, and what to do next. Your goals, plan and notebook stay."
     )
 
@@ -171,7 +173,7 @@ def reflection_request(rules: Rules, report: str, research: str | None) -> str:
     found = [f"What you found on the web:\n{clip(research, _RESEARCH_BYTES)}"] if research else []
     ask = (
         "You will play again, and remember nothing but your playbook. Call no tool. Reply with the whole "
-        f"new playbook and nothing else, in at most {rules.playbook_chars // 8} words. "
+        f"new playbook and nothing else, in at most {rules.assists.playbook_chars // 8} words. "
         "Keep what still holds. If you lost, name the cause and what you will do otherwise."
     )
     return "\n\n".join([report, *found, ask])

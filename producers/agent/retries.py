@@ -52,26 +52,26 @@ class Retries:
         """Once the model's own retries are spent, it and the fallback take turns."""
         if self.spare is None or self.spare.too_slow:
             return self.own
-        over = self._failures - len(self._rules.retry_delays)
+        over = self._failures - len(self._rules.retry.retry_delays)
         return self.spare if self.own.too_slow or (over > 0 and over % 2) else self.own
 
     @property
     def spent(self) -> bool:
         """Whether any further try belongs to an outage."""
-        return self._failures > len(self._rules.retry_delays) + (self.spare is not None)
+        return self._failures > len(self._rules.retry.retry_delays) + (self.spare is not None)
 
     @property
     def overdue(self) -> bool:
-        return time.monotonic() - self._began >= self._rules.outage_seconds
+        return time.monotonic() - self._began >= self._rules.retry.outage_seconds
 
     @property
     def pause(self) -> float | None:
         """Seconds. None before the fallback's first turn, which comes at once."""
-        delays, asked = self._rules.retry_delays, self.last.retry_after if self.last else None
+        delays, asked = self._rules.retry.retry_delays, self.last.retry_after if self.last else None
         if self.spare and self._failures == len(delays) + 1:
             return None
         delay = delays[min(self._failures, len(delays)) - 1]
-        return max(delay, min(asked or 0, self._rules.max_retry_after))
+        return max(delay, min(asked or 0, self._rules.retry.max_retry_after))
 
     def fail(self, error: ProviderError) -> None:
         self._failures, self.last = self._failures + 1, error

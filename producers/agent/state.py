@@ -42,7 +42,7 @@ class AgentLog:
 
     async def catch_up(self) -> None:
         """After a cancelled `record`: waits until that event, too, is stored and seen."""
-        await self._story.reach(await self._writer.settle(), self._writer)
+        await self._story.confirm(await self._writer.settle(), self._writer)
 
     async def record(self, body: Body) -> str:
         """Returns the event's id once the context and the progress include it."""

@@ -18,18 +18,18 @@ def refusal(progress: AgentState, name: str) -> Refusal | None:
     offered = turn.only or [tool.name for tool in progress.run.tools]
     if tool is None or name not in offered:
         return "invalid", str(unknown("tool", name[:100], offered)), "Call one of those tools."
-    if turn.calls_made >= rules.max_calls:
-        return "refused", f"A reply may make {rules.max_calls} calls.", "Call it in your next reply."
+    if turn.calls_made >= rules.turn.max_calls:
+        return "refused", f"A reply may make {rules.turn.max_calls} calls.", "Call it in your next reply."
     if tool.effect not in ("acts", "waits"):
         return None
     if turn.rolled_back:
         return "refused", "The game was restarted since you last saw it.", "Read the new observation first."
     if progress.over:
         return "refused", "The game is over, or its time is used up.", "Nothing more can be played."
-    if turn.halt and rules.skip_after_failure and turn.by_model:
+    if turn.halt and rules.turn.skip_after_failure and turn.by_model:
         return "refused", f"Skipped. {turn.halt}", "Read that result, and call this again if it still fits."
-    if turn.actions >= rules.max_actions:
-        return "refused", f"A reply may hold {rules.max_actions} actions.", "Call it in your next reply."
+    if turn.actions >= rules.turn.max_actions:
+        return "refused", f"A reply may hold {rules.turn.max_actions} actions.", "Call it in your next reply."
     return None
 
 
@@ -42,7 +42,7 @@ def closing(progress: AgentState) -> Settle | None:
         return None
     blind = turn.actions > 0 and not turn.looked
     to = _closing_time(progress, blind) if progress.run.game.clock and not progress.over else 0
-    picture, run_on = turn.pixels or rules.picture_every_turn, rules.real_time and not progress.over
+    picture, run_on = turn.pixels or rules.pace.picture_every_turn, rules.pace.real_time and not progress.over
     if to > progress.clock:
         return Settle(to, observe=True, picture=picture or not turn.calls, run_on=run_on)
     if blind or (run_on and not turn.looked):
@@ -61,26 +61,30 @@ def closing_after_restore(progress: AgentState, player: PlayerState) -> Settle |
 
 def earliest_end(progress: AgentState) -> float:
     """Of a turn that costs time, on the game's clock."""
-    return progress.turn.began + max(progress.run.rules.min_turn_seconds, _least_frames(progress))
+    return progress.turn.began + max(progress.run.rules.turn.min_turn_seconds, _least_frames(progress))
 
 
 def _least_frames(progress: AgentState) -> float:
     rate = progress.run.game.frame_rate
-    return progress.run.rules.min_frames / rate if rate else 0
+    return progress.run.rules.pace.min_frames / rate if rate else 0
 
 
 def _closing_time(progress: AgentState, blind: bool) -> float:
     rules, turn, streaks = progress.run.rules, progress.turn, progress.streaks
     to = earliest_end(progress)
     if blind:
-        return max(to, turn.acted_until + max(rules.blind_turn_seconds, _least_frames(progress)))
+        return max(to, turn.acted_until + max(rules.turn.blind_turn_seconds, _least_frames(progress)))
     if turn.calls:
-        return to if turn.actions or rules.real_time or streaks.reading >= rules.free_reading_replies else 0
+        return (
+            to
+            if turn.actions or rules.pace.real_time or streaks.reading >= rules.turn.free_reading_replies
+            else 0
+        )
     left = progress.seconds_left
     if (
         left is not None
-        and left <= rules.last_minute_seconds
-        and _reached(streaks.silent, rules.max_silent_replies)
+        and left <= rules.turn.last_minute_seconds
+        and _reached(streaks.silent, rules.turn.max_silent_replies)
     ):
         return progress.clock + left
     return to
@@ -93,14 +97,14 @@ def ending(progress: AgentState) -> RunFinished | None:
         return RunFinished("game_over")
     if progress.seconds_left == 0:
         return RunFinished("budget_used")
-    if _reached(streaks.silent, rules.max_silent_replies):
+    if _reached(streaks.silent, rules.turn.max_silent_replies):
         return RunFinished("no_tool_calls", f"{streaks.silent} replies in a row called no tool.")
-    if _reached(streaks.invalid, rules.max_invalid_inputs):
+    if _reached(streaks.invalid, rules.turn.max_invalid_inputs):
         return RunFinished("invalid_inputs", f"{streaks.invalid} inputs in a row were invalid or refused.")
-    if _reached(streaks.stagnant, rules.stagnation_turns):
+    if _reached(streaks.stagnant, rules.turn.stagnation_turns):
         stat = progress.run.game.progress
         return RunFinished("stagnation", f"{stat} has not changed for {streaks.stagnant} turns.")
-    if _reached(progress.turn.number - progress.undone_turns, rules.max_turns):
+    if _reached(progress.turn.number - progress.undone_turns, rules.budget.max_turns):
         return RunFinished("turn_cap")
     return None
 
@@ -116,8 +120,8 @@ def set_up_error(progress: AgentState) -> RunFinished | None:
 def narrowed(progress: AgentState) -> tuple[str, ...] | None:
     """The tools that play, for a model that keeps not playing. Some servers ignore `tool_choice`."""
     rules, streaks = progress.run.rules, progress.streaks
-    if _reached(streaks.silent, rules.narrow_after_nudges) or _reached(
-        streaks.memory_turns, rules.narrow_after_memory_turns
+    if _reached(streaks.silent, rules.turn.narrow_after_nudges) or _reached(
+        streaks.memory_turns, rules.turn.narrow_after_memory_turns
     ):
         return tuple(tool.name for tool in progress.run.tools if tool.effect in ("acts", "waits"))
     return None

@@ -35,7 +35,7 @@ class Signals:
 class GameClock:
     def __init__(self, session: Session, senses: Sampler, signals: Signals, rules: Rules) -> None:
         self._session, self._senses, self._signals = session, senses, signals
-        self._real_time, self.budget = rules.real_time, rules.game_seconds or math.inf
+        self._real_time, self.budget = rules.pace.real_time, rules.budget.game_seconds or math.inf
         self._lock = threading.Lock()
         self._ran = 0.0
         self._running_since: float | None = None

@@ -52,7 +52,7 @@ class Guard:
                 logger.warning("The game's clock could not be worked: %s", error)
 
     async def _act_on(self, reading: Reading) -> None:
-        signals, real_time = self._signals, self._start.rules.real_time
+        signals, real_time = self._signals, self._start.rules.pace.real_time
         why = signals.away or self._senses.stopped_locally()
         if why and reading.paused and self._was_running:
             self._outbox.post(GamePaused(why))

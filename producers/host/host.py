@@ -141,7 +141,7 @@ class Host:
 
     async def _play(self) -> bool:
         guard = Guard(self._outbox, self._ledger, self._senses, self._hands.clock, self._signals)
-        filmed = self._start.rules.footage and self._start.game.pictures
+        filmed = self._start.rules.run.footage and self._start.game.pictures
         try:
             await first(
                 self._serve(),
@@ -238,7 +238,7 @@ class Host:
             self._machine.display,
             save,
             self._announce,
-            start.rules.real_time,
+            start.rules.pace.real_time,
             self._post_for_game,
         )
         session = self._game.open(launch)
@@ -266,7 +266,7 @@ class Host:
     async def _await_call(self) -> None:
         """In real time, reflexes act while the model thinks."""
         ledger, hands = self._ledger, self._hands
-        while hands.reflexes and self._start.rules.real_time and not ledger.owed:
+        while hands.reflexes and self._start.rules.pace.real_time and not ledger.owed:
             now = self._senses.fresh
             if ledger.live and now and not now.paused and (reflex := hands.reflexes.due(now)):
                 async with self._signals.busy:
@@ -279,7 +279,7 @@ class Host:
         if call.is_hosts:
             self._outbox.post(call)
         started = await self._outbox.confirm(events.ToolStarted(call.call_id))
-        await self._story.reach(started, self._outbox.writer)  # Raises if another host came first.
+        await self._story.confirm(started, self._outbox.writer)  # Raises if another host came first.
         return call
 
     async def _carry_out(self, call: ToolCalled) -> None:
@@ -293,13 +293,13 @@ class Host:
             self._signals.call = None
         self._outbox.post(result, picture)
         await self._story.until(lambda: call.call_id not in self._ledger.calls)
-        at_rest = result.standing and (result.standing.paused or self._start.rules.real_time)
+        at_rest = result.standing and (result.standing.paused or self._start.rules.pace.real_time)
         if at_rest and not self._signals.stopping:
             await self._checkpoint(forced=False)
 
     async def _checkpoint(self, forced: bool) -> None:
         """Saves a paused game that has changed, if it is time."""
-        every = self._start.rules.checkpoint_seconds
+        every = self._start.rules.run.checkpoint_seconds
         due = forced or (every and time.monotonic() - self._saved_at >= every)
         if not (due and self._session and self._start.game.restores == "save" and self._ledger.unsaved):
             return
@@ -328,7 +328,7 @@ class Host:
             return ledger.finished or ledger.restart or self._story.fenced(self._outbox.writer)
 
         await self._story.until(should_close)
-        await self._story.reach(0, self._outbox.writer)
+        await self._story.confirm(0, self._outbox.writer)
 
     # Called from other threads
 

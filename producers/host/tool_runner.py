@@ -80,8 +80,8 @@ class ToolRunner:
         self.session, self._senses, self._signals, self._desk = session, senses, signals, desk
         self._spec, self._rules = start.game, start.rules
         self.clock = GameClock(session, senses, signals, start.rules)
-        self.reflexes = Reflexes(game.reflexes if start.rules.reflexes else (), senses)
-        self._own = {tool.name: tool for tool in own_tools(start.game, start.rules.plan_mode)}
+        self.reflexes = Reflexes(game.reflexes if start.rules.assists.reflexes else (), senses)
+        self._own = {tool.name: tool for tool in own_tools(start.game, start.rules.assists.plan_mode)}
         self._tools = {tool.name: tool for tool in game.tools} | self._own
         self._standing_orders = msgspec.convert(game.standing_orders, list[Emergency])
         self._not_before = self._next_look = 0.0  # On the game's clock.
@@ -100,12 +100,12 @@ class ToolRunner:
             self._shown_at = self.clock.seconds_run()
         picture, data = None, b""
         if result.picture and (image := self._good_picture()):
-            picture, data = pictures.encode(image, self._rules.picture_width)
+            picture, data = pictures.encode(image, self._rules.context.picture_width)
         reading = self._senses.sample_until_valid()
         if settle and result.status == "ok" and not (reading and (reading.paused or settle.run_on)):
             result = Result("failed", "No valid sample shows the game paused.")
         if age is not None and reading and self._spec.frame_rate:
-            self._next_look = (reading.clock or 0) + self._rules.min_frames / self._spec.frame_rate
+            self._next_look = (reading.clock or 0) + self._rules.pace.min_frames / self._spec.frame_rate
         standing = standing_of(reading) if reading else None
         ansi = clip(encodable(result.ansi), _MAX_RESULT_BYTES // 4)
         finished = ToolFinished(
@@ -125,7 +125,7 @@ class ToolRunner:
 
     def _age(self, call: ToolCalled) -> int | None:
         """For how long the game has run since the last observation that the reply could have read."""
-        if call.by != "model" or not self._rules.real_time:
+        if call.by != "model" or not self._rules.pace.real_time:
             return None
         if call.turn != self._turn:
             self._turn, self._decided_from = call.turn, self._shown_at
@@ -164,8 +164,8 @@ class ToolRunner:
             return tool.run(self, arguments)
         if tool.effect == "acts" and (refusal := self._get_ready_to_act()):
             return refusal
-        if tool.pixels and (size := self._senses.size) and size[0] > self._rules.picture_width:
-            scale = size[0] / self._rules.picture_width
+        if tool.pixels and (size := self._senses.size) and size[0] > self._rules.context.picture_width:
+            scale = size[0] / self._rules.context.picture_width
             given = {name: getattr(arguments, name) for name in tool.pixels}
             arguments = replace(
                 arguments, **{k: int((v + 0.5) * scale) for k, v in given.items() if v is not None}
@@ -174,7 +174,7 @@ class ToolRunner:
 
     def _get_ready_to_act(self) -> Result | None:
         """A game that runs may have ended since the action was chosen, and its input would go to a menu."""
-        if not self._spec.clock or (self._spec.acts_paused and not self._rules.real_time):
+        if not self._spec.clock or (self._spec.acts_paused and not self._rules.pace.real_time):
             return None
         over = (now := self._senses.fresh) and now.game_over and "The game is over."
         if why := self._signals.barred or over:
@@ -240,7 +240,7 @@ class ToolRunner:
         if problem := executor.mistake(plan, tools, now := self._now()):
             return self._and_look(problem) if problem.status == "ok" else problem
         plan = replace(plan, emergencies=[*plan.emergencies, *self._standing_orders])
-        follower = executor.Executor(plan, tools, now, self._rules.plan_patience_seconds)
+        follower = executor.Executor(plan, tools, now, self._rules.assists.plan_patience_seconds)
         try:
             reason = self._follow(follower, now)
         except (UnreadableError, InputBlockedError) as error:

@@ -5,9 +5,9 @@ import contextlib
 import time
 from collections.abc import Callable
 
+from longplay.broker.follower import UNHURRIED
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.broker.system.tasks import first
-from longplay.producers.role_follower import UNHURRIED
 from longplay.projections.fold import Fold
 from longplay.projections.watchdog_rules import changes
 from longplay.projections.watchdog_state import WatchdogState
@@ -77,13 +77,13 @@ class _Watch:
 async def _watch_run(log: Log, writer: Writer) -> None:
     run, watch = writer.run, _Watch(writer.run)
     vitals, fold = watch.vitals, watch.fold
-    async for batch in log.batches(subjects(run, "story")):
+    async for batch in log.raw_batches(subjects(run, "story")):
         watch.feed(batch)
     if vitals.start and vitals.start.odds and await log.last(subjects(run, "feed", kind=OddsEstimated.kind)):
         watch.take_chances()  # An earlier watchdog told of those.
     before, written = time.monotonic(), 0
     async with contextlib.aclosing(
-        log.batches(subjects(run), fold.seq, True, UNHURRIED, states=False)
+        log.raw_batches(subjects(run), fold.seq, True, UNHURRIED, states=False)
     ) as batches:
         async for batch in batches:
             now = time.monotonic()

@@ -5,14 +5,14 @@ import contextlib
 import itertools
 import math
 import shutil
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 
 from msgspec import Struct
 
 from longplay.broker.blobs import name_of
 from longplay.broker.log import Log
-from longplay.broker.source import LoggedRun
+from longplay.broker.source import LoggedRun, Source
 from longplay.broker.system.locks import holding
 from longplay.consumers.run_location import Archive, is_in_broker, unfinished_import
 from longplay.projections.scorecard import ScorecardFold
@@ -41,7 +41,7 @@ class Imported(Struct):
     warnings: list[str] = []
 
 
-class _Translation:
+class _Translation(Source):
     """A `Source` that is read once. The same folder always gives the same events."""
 
     def __init__(self, folder: Folder, images: Path, run: str) -> None:
@@ -74,7 +74,9 @@ class _Translation:
                 said = "unknown" if ours is None else ours
                 yield f"run.json gives {name} as {theirs}. The scorecard follows events.jsonl: {said}."
 
-    async def batches(self, lane: Lane | None = None, follow: bool = False) -> AsyncIterator[list[Event]]:
+    async def raw_batches(
+        self, lane: Lane | None = None, follow: bool = False
+    ) -> AsyncGenerator[list[Event]]:
         counters = {role: itertools.count() for role in ("supervisor", "host", "agent")}
         for seq, (role, body) in enumerate(self._told(), 1):
             self._last_id, data = f"{self.run}:{role}:1:{next(counters[role])}", envelope.encode_data(body)
@@ -97,7 +99,7 @@ def folders_in(path: Path) -> list[Path]:
 
 
 @contextlib.asynccontextmanager
-async def _workplace(scratch: Path) -> AsyncIterator[Path]:
+async def _workplace(scratch: Path) -> AsyncGenerator[Path]:
     """An empty folder. Imports take turns at it, and each clears up after one that was killed."""
     scratch.mkdir(parents=True, exist_ok=True)
     async with holding(scratch / "lock"):

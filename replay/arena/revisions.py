@@ -4,7 +4,6 @@ from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun
 from longplay.consumers.run_location import Archive, has_start
 from longplay.projections.scorecard import ScorecardFold
-from longplay.replay.folding import fold
 from longplay.schemas.events import RunStarted, RunSuperseded
 
 # An imported run's `longplay`. Raise it whenever the same folder comes to give other events.
@@ -17,7 +16,7 @@ async def place_of(log: Log, archive: Archive, name: str) -> tuple[str, list[str
     tallies = {}
     for run in (name, *(f"{name[:60]}-{number}" for number in range(2, REVISION + 1))):
         opener = None if await has_start(log, run) else archive.get(run)
-        tallies[run] = await fold(opener() if opener else LoggedRun(log, run), ScorecardFold())
+        tallies[run] = await (opener() if opener else LoggedRun(log, run)).fold(ScorecardFold())
     free = [run for run, tally in tallies.items() if tally.start is None]
     earlier = [run for run, tally in tallies.items() if tally.start and _is_outdated(tally.start)]
     current = [run for run in tallies if run not in free and run not in earlier]

@@ -38,7 +38,9 @@ def started(folder: Folder, learns: bool, stat: str) -> events.RunStarted:
     rules = _rules(run)
     save, variant = text(folder.episode, "save"), " (no arms)" * (stat != "net_worth")
     score = Score(f"Net worth{variant}, as CrusaderArena gives it.", {stat: 1})
-    scenario = Scenario(save + variant if save else _task(folder), _task(folder), score, rules.game_seconds)
+    scenario = Scenario(
+        save + variant if save else _task(folder), _task(folder), score, rules.budget.game_seconds
+    )
     return events.RunStarted(
         longplay=IMPORTER,
         renderer=0,

@@ -1,7 +1,7 @@
 """A run's log as it is published: scrubbed, and still an export that every command reads."""
 
 import re
-from collections.abc import AsyncIterator, Iterable, Sequence
+from collections.abc import AsyncGenerator, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -12,7 +12,6 @@ from msgspec.structs import replace
 from longplay.broker.blobs import name_of
 from longplay.broker.source import Source
 from longplay.projections.context import Context
-from longplay.projections.fold import EpochFilter
 from longplay.replay import export
 from longplay.replay.publishing.manifest import PublishedRun
 from longplay.replay.publishing.scrubber import BlockedError, Scrubber, has_word, is_loopback
@@ -20,6 +19,7 @@ from longplay.replay.verify import verify
 from longplay.schemas import envelope, events
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event, MalformedError
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import LongplayError
 
 _WITHHELD = b"This was left out for publishing: it held a secret, a host name or a home path.\n"
@@ -34,7 +34,7 @@ async def survey(sources: Sequence[Source], machines: Iterable[str]) -> tuple[se
     hosts, variables = set(machines), set[str]()
     words = {msgspec.json.encode(envelope.json_schema()).decode(), *(source.run for source in sources)}
     for source in sources:
-        async for batch in source.batches("story"):
+        async for batch in source.raw_batches("story"):
             for data in (event.data for event in batch):
                 if isinstance(data, events.RunStarted | events.RunResumed):
                     hosts.add(data.host or "")
@@ -62,7 +62,7 @@ async def write(source: Source, path: Path, scrubber: Scrubber) -> PublishedRun:
     return result
 
 
-class _Scrubbed:
+class _Scrubbed(Source):
     """A `Source` for one pass over both lanes."""
 
     def __init__(self, source: Source, scrubber: Scrubber, result: PublishedRun) -> None:
@@ -71,10 +71,10 @@ class _Scrubbed:
         self._context, self._gate = Context(), EpochFilter()
         self._tainted: dict[Blob, bool] = {}
 
-    async def batches(
+    async def raw_batches(
         self, lane: events.Lane | None = None, follow: bool = False
-    ) -> AsyncIterator[list[Event]]:
-        async for batch in self._source.batches(lane):
+    ) -> AsyncGenerator[list[Event]]:
+        async for batch in self._source.raw_batches(lane):
             yield [self._resealed(await self._clean(event)) for event in batch]
 
     async def blob(self, blob: Blob) -> bytes:

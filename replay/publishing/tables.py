@@ -9,11 +9,10 @@ import msgspec
 
 from longplay.consumers.tables.parts import Parts, Row
 from longplay.consumers.tables.tables import views
-from longplay.projections.fold import EpochFilter
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import as_placed, replacements
 from longplay.replay.export import Export, image_name
-from longplay.replay.folding import fold
+from longplay.schemas.epochs import EpochFilter
 
 # What each holds, and its order.
 TABLES = {
@@ -70,11 +69,11 @@ async def _fill(logs: Sequence[Export], folder: Path) -> None:
         table.create()
     cards = []
     for log in logs:
-        for e in filter(EpochFilter().admits, log.events()):
+        for e in filter(EpochFilter().admits, log.stored()):
             rows[e.lane].append((e.seq, e.id, e.run, e.role, e.kind, e.v, e.at, bytes(e.raw).decode()))
             if len(rows[e.lane]) == _PART_ROWS:
                 flush(e.lane)
-        if card := (await fold(log, ScorecardFold())).result(interrupted=True):
+        if card := (await log.fold(ScorecardFold())).result(interrupted=True):
             cards.append(card)
     replaced = replacements(cards)
     for card in cards:

@@ -116,8 +116,8 @@ class RunResumed(Body, frozen=True):
         """The run's definition from here on."""
         rules = replace(
             start.rules,
-            request_timeout=self.request_timeout or start.rules.request_timeout,
-            context_tokens=self.context_tokens or start.rules.context_tokens,
+            request_timeout=self.request_timeout or start.rules.retry.request_timeout,
+            context_tokens=self.context_tokens or start.rules.context.context_tokens,
         )
         return replace(
             start,

@@ -50,14 +50,14 @@ def test_a_snapshot_that_is_not_of_this_log_is_ignored(tmp_path, harm):
         async def test(log):
             log.derived = tmp_path / "derived"
             await (await LongRun(log, "run", gold=gold, origin=origin).start()).play(3)
-            views.append(await RoleFollower(log, "run", ScorecardFold).so_far())
+            views.append(await RoleFollower(log, "run", ScorecardFold).catch_up())
 
         return test
 
     views = []
     with_own_log(tmp_path / "one", folding(lambda turn: 1, 1000))
     (saved,) = (tmp_path / "derived").rglob("*.json")
-    assert msgspec.json.decode(saved.read_bytes())["fold"]["views"]["run"]["score"] == 1
+    assert msgspec.json.decode(saved.read_bytes())["view"]["score"] == 1
     if harm == "cut short":
         saved.write_bytes(saved.read_bytes()[:100])
     with_own_log(tmp_path / "other", folding(lambda turn: 2, 1000 if harm == "cut short" else 2000))
@@ -87,12 +87,12 @@ def test_a_run_that_is_archived_and_imported_again_is_folded_anew(tmp_path):
         run = await LongRun(log, "run").start()
         await run.play(3)
         await run.writers["agent"].append(FINISHED)
-        before = await RoleFollower(log, "run", ScorecardFold).so_far()
+        before = await RoleFollower(log, "run", ScorecardFold).catch_up()
         assert list(log.derived.rglob("*.json"))
 
         with contextlib.closing(export.Export(await move_to_archive(log, "run", tmp_path))) as file:
-            assert await RoleFollower(log, "run", ScorecardFold).so_far() == ScorecardFold()
+            assert await RoleFollower(log, "run", ScorecardFold).catch_up() == ScorecardFold()
             await import_run(log, file)
-        assert await RoleFollower(log, "run", ScorecardFold).so_far() == before
+        assert await RoleFollower(log, "run", ScorecardFold).catch_up() == before
 
     with_own_log(tmp_path, test)

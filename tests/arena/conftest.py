@@ -8,7 +8,6 @@ from longplay.broker.source import LoggedRun
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.archive import archived
 from longplay.replay.arena.importing import import_folder
-from longplay.replay.folding import fold
 from longplay.replay.verify import verify
 
 
@@ -43,7 +42,7 @@ def take(on_log, tmp_path):
     async def work(log, folder):
         done = await import_folder(log, folder, tmp_path / "scratch", archived(tmp_path / "archive"))
         source = LoggedRun(log, done.run)
-        proof, card = await verify(source), (await fold(source, ScorecardFold())).result()
+        proof, card = await verify(source), (await source.fold(ScorecardFold())).result()
         assert (proof.problems, proof.finished, proof.ignored) == ([], True, 0)
         return Taken(done.added, done.warnings, card, await log.read(subjects(done.run)), proof)
 

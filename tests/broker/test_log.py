@@ -12,7 +12,7 @@ import pytest
 from longplay.broker.blobs import MissingBlobError, name_of
 from longplay.broker.connection import Address, BrokerUnreachableError, StoreFullError
 from longplay.broker.log import RoleTakenError, connect, subjects
-from longplay.projections.fold import EpochFilter
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import GamePaused, OutageEnded, ReaderSampled, TurnEnded, Unknown
 from support.servers import Server, current_server, free_port
@@ -61,7 +61,7 @@ def test_a_slow_reader_gets_every_large_event(server):
         for number in range(60):  # Three times what one pull may carry.
             await writer.append(ReaderSampled("ok", clock=number, reason="x" * 400_000))
         seen = []
-        async for batch in log.batches(subjects("run")):
+        async for batch in log.raw_batches(subjects("run")):
             seen += clocks(batch)
             await log.usage()  # Meanwhile the rest of the pull arrives.
         assert seen == list(range(60))
@@ -78,7 +78,7 @@ def test_writer_and_follower_lose_and_double_nothing_when_the_server_is_killed(s
                 await writer.append(ReaderSampled("ok", clock=number))
 
         async def follow():
-            async with contextlib.aclosing(log.batches(subjects("run"), follow=True)) as batches:
+            async with contextlib.aclosing(log.raw_batches(subjects("run"), follow=True)) as batches:
                 async for batch in batches:
                     seen.extend(clocks(batch))
                     if seen and seen[-1] == 899:
@@ -101,7 +101,7 @@ def test_a_follower_that_has_received_nothing_keeps_its_cursor_over_a_restart(se
     async def test(log):
         writer = await log.claim("run", "host")
         _, seq = await writer.append(ReaderSampled("ok", clock=1))
-        async with contextlib.aclosing(log.batches(subjects("run"), seq, follow=True)) as batches:
+        async with contextlib.aclosing(log.raw_batches(subjects("run"), seq, follow=True)) as batches:
             assert await anext(batches) == []
             server.kill()
             await asyncio.to_thread(server.start)

@@ -89,7 +89,9 @@ def test_a_follower_that_lets_events_gather_and_skips_states_gets_each_once(brok
 
     async def follow(log):
         seen, select = [], subjects("gathered", "feed")
-        async with contextlib.aclosing(log.batches(select, follow=True, pace=0.01, states=False)) as batches:
+        async with contextlib.aclosing(
+            log.raw_batches(select, follow=True, pace=0.01, states=False)
+        ) as batches:
             while len(seen) < 700:
                 seen += await anext(batches)
         return seen

@@ -12,7 +12,6 @@ from longplay.ops.run.stop import stop_run
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.queue import Entry, EntryOutcome
 from longplay.projections.scorecard import ScorecardFold
-from longplay.replay.folding import fold
 from longplay.schemas import events
 from support.written import called, eventually, started, write, write_run
 
@@ -32,7 +31,7 @@ def on_run(broker, request):
 
 
 async def card(log, run):
-    return (await fold(LoggedRun(log, run), ScorecardFold())).result(interrupted=True)
+    return (await LoggedRun(log, run).fold(ScorecardFold())).result(interrupted=True)
 
 
 async def requests(log, run):
@@ -40,7 +39,7 @@ async def requests(log, run):
 
 
 async def entry_result(log, run):
-    return (await fold(LoggedRun(log, run), EntryOutcome())).release(ENTRY, "").result
+    return (await LoggedRun(log, run).fold(EntryOutcome())).release(ENTRY, "").result
 
 
 @pytest.mark.parametrize(

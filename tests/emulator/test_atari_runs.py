@@ -43,8 +43,8 @@ class Edited:
     def __getattr__(self, name):
         return getattr(self.source, name)
 
-    async def batches(self):
-        async for batch in self.source.batches():
+    async def raw_batches(self):
+        async for batch in self.source.raw_batches():
             yield [replace(event, data=self.edit(event.data)) for event in batch]
 
 

@@ -14,7 +14,6 @@ from longplay.projections import benchmark
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
 from longplay.replay.export import Export
-from longplay.replay.folding import fold
 from longplay.schemas import events
 from longplay.schemas.game import Score
 from stand_ins.toy_game import ToyGame
@@ -64,34 +63,34 @@ def test_each_part_is_named_when_it_changes():
 def test_a_stored_run_keeps_its_fingerprint():
     stored = Export(ROOT / "tests" / "project" / "exports" / "format-1.longplay")
 
-    assert asyncio.run(fold(stored, ScorecardFold())).result().fingerprint == "d3e7a12f2325"
+    assert asyncio.run(stored.fold(ScorecardFold())).result().fingerprint == "d3e7a12f2325"
 
 
 LATER_RELEASE = """
 import asyncio, json, sys
 from pathlib import Path
 sys.path.insert(0, sys.argv[1])
-from longplay.ops import planning, settings
+from longplay.ops.config import settings
+from longplay.ops.run import define
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.producers.host.tool_runner import describe
 from longplay.projections import benchmark
-from longplay.projections.scorecard import Tally
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.export import Export
-from longplay.replay.folding import fold
 from stand_ins.toy_game import ToyGame
 chosen = settings.load(None, {"model": "baseline:idle"})
-start = planning.plan(chosen, describe(ToyGame()), ToyGame(), DEFAULT_PROMPT, None)[0]
-stored = [asyncio.run(fold(Export(Path(path)), Tally())).result().fingerprint for path in sys.argv[2:]]
+start = define.plan(chosen, describe(ToyGame()), ToyGame(), DEFAULT_PROMPT, None)[0]
+stored = [asyncio.run(Export(Path(path)).fold(ScorecardFold())).result().fingerprint for path in sys.argv[2:]]
 print(json.dumps([benchmark.parts(start), stored]))
 """
 
 
 @pytest.mark.parametrize(
-    "line", ["max_actions: Count = 9", "max_actions: Count = 8\n    new_rule: bool = True"], ids=str
+    "line", ['in one reply.")] = 9', 'in one reply.")] = 8\n    new_rule: bool = True'], ids=str
 )
 def test_another_default_or_a_new_rule_changes_new_fingerprints_and_no_stored_one(tmp_path, line):
     rules = copy_of_the_source(tmp_path) / "schemas" / "rules.py"
-    rules.write_text(rules.read_text().replace("max_actions: Count = 8", line))
+    rules.write_text(rules.read_text().replace('in one reply.")] = 8', line))
     today = story(start={"wording": "abc"}, run="today")
     asyncio.run(export.write(today, tmp_path / "today.longplay"))
     exports = [ROOT / "tests" / "project" / "exports" / "format-1.longplay", tmp_path / "today.longplay"]
@@ -102,7 +101,7 @@ def test_another_default_or_a_new_rule_changes_new_fingerprints_and_no_stored_on
 
     parts, stored = json.loads(printed)
     assert benchmark.differing(parts, benchmark.parts(planned())) == ["rules"]
-    assert stored == ["d3e7a12f2325", asyncio.run(fold(today, ScorecardFold())).result().fingerprint]
+    assert stored == ["d3e7a12f2325", asyncio.run(today.fold(ScorecardFold())).result().fingerprint]
 
 
 def test_what_a_hash_leaves_out_is_as_it_was_when_runs_were_first_stored():
@@ -134,7 +133,7 @@ def test_an_imported_runs_fingerprint_ignores_the_rules_that_its_harness_did_not
 def test_a_run_that_is_resumed_under_other_wording_says_so(began, now, said):
     run = story(ending=None, start={"wording": began}, turns=[events.RunResumed(wording=now)])
 
-    assert asyncio.run(fold(run, ScorecardFold())).result().interventions == said
+    assert asyncio.run(run.fold(ScorecardFold())).result().interventions == said
 
 
 @pytest.mark.parametrize("reason", ["", "A dialog was open."])

@@ -53,7 +53,7 @@ async def reach(address, call_id, clock):
     started = False
     async with (
         connect(address) as log,
-        contextlib.aclosing(log.batches(subjects("run"), follow=True)) as batches,
+        contextlib.aclosing(log.raw_batches(subjects("run"), follow=True)) as batches,
     ):
         async for batch in batches:
             for event in batch:

@@ -12,7 +12,6 @@ from longplay.producers.watchdogs import watchdog
 from longplay.projections.watchdog_rules import WatchdogReplay, changes
 from longplay.projections.watchdog_state import WatchdogState
 from longplay.projections.win_probability import Cutoff, Positions, Slump
-from longplay.replay.folding import fold
 from longplay.replay.odds import histories
 from longplay.replay.odds.backtest import cut_at
 from longplay.replay.odds.fitting import Forecast
@@ -79,7 +78,7 @@ def looked_back(broker, played, **rules):
         async with connect(broker) as log:
             source = LoggedRun(log, played.run)
             return await histories.read(source, played.card), (
-                await fold(source, WatchdogReplay(overrides=rules))
+                await source.fold(WatchdogReplay(overrides=rules))
             ).said
 
     return asyncio.run(read())

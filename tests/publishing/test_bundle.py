@@ -19,7 +19,7 @@ from longplay.ops.series.series_log import SeriesLog
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
 from longplay.replay.export import Export
-from longplay.replay.folding import fold, request_of_turn
+from longplay.replay.folding import request_of_turn
 from longplay.replay.importing import import_run
 from longplay.replay.publishing import bundle, hub, manifest
 from longplay.replay.publishing.scrubber import BlockedError, Private
@@ -131,10 +131,10 @@ def test_scrubbed_logs_score_and_verify_and_say_that_they_were_resealed(publishe
     for played, warnings in ((gossip, 1), (plain, 0)):
         proof = asyncio.run(verify(log := log_of(folder, played.run)))
         assert (proof.ok, len(proof.warnings)) == (True, warnings)
-        assert asyncio.run(fold(log, ScorecardFold())).result() == played.card
+        assert asyncio.run(log.fold(ScorecardFold())).result() == played.card
     request, _ = asyncio.run(request_of_turn(log_of(folder, gossip.run), 2))
     assert "I am on host-1, in ~/play." in [message.text for message in request.messages]
-    kept = [event.record() for event in log_of(folder, plain.run).events()]
+    kept = [event.record() for event in log_of(folder, plain.run).stored()]
     assert kept == [event.record() for event in plain.events]
 
 
@@ -221,7 +221,7 @@ def test_hosts_are_scrubbed_without_harm_to_the_games_words(press, tmp_path, cap
     resumed = events.RunResumed(host="attic-pc", reason="attic-pc has the game now")
     press.written("hosts", begun, resumed, *called(gold=70), FINISHED)
     press.publish("hosts", tmp_path)
-    start = (tally := asyncio.run(fold(log_of(tmp_path, "hosts"), ScorecardFold()))).run
+    start = (tally := asyncio.run(log_of(tmp_path, "hosts").fold(ScorecardFold()))).run
     assert (start.model.base_url, start.host, tally.score) == ("https://host-1/v1", "host-2", 70)
     assert "attic" not in contents(tmp_path)
     assert "'gold' is also a word" in caplog.text

@@ -28,12 +28,12 @@ class Beginning:
     def __init__(self, file):
         self.run, self.file = file.run, file
 
-    async def batches(self):
-        yield list(self.file.events())[:3]
+    async def raw_batches(self):
+        yield list(self.file.stored())[:3]
 
 
 def ids_in(path):
-    return [event.id for event in Export(path).events()]
+    return [event.id for event in Export(path).stored()]
 
 
 async def exported(log, folder, name, *bodies):
@@ -44,7 +44,7 @@ async def exported(log, folder, name, *bodies):
     class Renamed:
         run = "a"
 
-        async def batches(self):
+        async def raw_batches(self):
             lines = (event.line().replace(b"scratch", b"a") for event in await log.read(subjects("scratch")))
             yield [export.envelope.decode_line(line, "story") for line in lines]
 
@@ -140,7 +140,7 @@ def test_imports_at_once_store_each_event_once(stored):
 def test_a_run_that_was_stored_twice_is_still_the_run_of_its_file(tmp_path):
     async def test(log):
         file = await exported(log, tmp_path, "a.longplay", started(), *called(), FINISHED)
-        for copy, event in enumerate(twice for once in file.events() for twice in (once, once)):
+        for copy, event in enumerate(twice for once in file.stored() for twice in (once, once)):
             await log.publish(event.record(), event.lane, {"Nats-Msg-Id": str(copy)})
 
         assert await import_run(log, file) == 0

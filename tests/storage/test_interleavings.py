@@ -183,7 +183,7 @@ class World:
             assert self.history(name) == run.history
             assert self.card(name) == cards[name]
         for file, (_, history) in self.files.items():
-            assert [(event.id, event.at) for event in Export(self.folder / file).events()] == history
+            assert [(event.id, event.at) for event in Export(self.folder / file).stored()] == history
         self.check_tables(cards)
         self.check_report(cards)
 

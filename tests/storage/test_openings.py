@@ -10,7 +10,6 @@ from longplay.ops.config.home import Home
 from longplay.ops.run import fork as forking
 from longplay.ops.run import start
 from longplay.projections.scorecard import ScorecardFold
-from longplay.replay.folding import fold
 from longplay.replay.verify import verify
 from longplay.schemas import events
 from longplay.schemas.game import Standing
@@ -83,7 +82,7 @@ def test_a_stored_fork_that_played_a_fresh_game_is_not_valid(tmp_path, inherited
         opening = started(parent=events.Parent("parent", 4)), *inherited
         await write_run(log, "a", *opening, events.GameOpened(Standing(clock, True, {})), *called(), FINISHED)
 
-        assert (await fold(LoggedRun(log, "a"), ScorecardFold())).result().valid is valid
+        assert (await LoggedRun(log, "a").fold(ScorecardFold())).result().valid is valid
         assert (await verify(LoggedRun(log, "a"))).ok is valid
 
     with_own_log(tmp_path, test)

@@ -108,7 +108,7 @@ from longplay.replay import export
 
 class Endless:
     run = "a"
-    async def batches(self):
+    async def raw_batches(self):
         Path(sys.argv[1]).touch()
         yield await asyncio.Future()
 

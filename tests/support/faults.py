@@ -14,10 +14,9 @@ from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import scorecards
 from longplay.consumers.tables.tables import Tables
-from longplay.projections.fold import EpochFilter
 from longplay.projections.scorecard import ScorecardFold
-from longplay.replay.folding import fold
 from longplay.replay.verify import verify
+from longplay.schemas.epochs import EpochFilter
 
 
 def address_of(cli):
@@ -35,7 +34,7 @@ class Witness:
     async def _follow(self):
         async with (
             connect(self.address, math.inf) as log,
-            contextlib.aclosing(log.batches(subjects("run"), follow=True)) as batches,
+            contextlib.aclosing(log.raw_batches(subjects("run"), follow=True)) as batches,
         ):
             async for batch in batches:
                 self.seen += batch
@@ -59,7 +58,7 @@ async def check_run(cli, card, model_server, witness, journal):
         source = LoggedRun(log, "run")
         events = await log.read(subjects("run"))
         assert (await verify(source)).problems == []
-        assert msgspec.to_builtins((await fold(source, ScorecardFold())).result()) == card
+        assert msgspec.to_builtins((await source.fold(ScorecardFold())).result()) == card
         await _check_projections(cli, log, card)
 
     assert [event.id for event in witness.seen] == [event.id for event in events][: len(witness.seen)]

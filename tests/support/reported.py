@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
+from longplay.broker.source import Source
 from longplay.consumers.report import run_summary
 from longplay.consumers.report.report import build
 from longplay.schemas import envelope, events
@@ -17,14 +18,14 @@ _numbers = itertools.count(1)
 
 
 @dataclass
-class Story:
+class Story(Source):
     """A `Source`."""
 
     run: str
     bodies: list
     at: int
 
-    async def batches(self, lane=None, follow=False):
+    async def raw_batches(self, lane=None, follow=False):
         records = (
             envelope.Record(
                 f"{self.run}:agent:1:{n - 1}",

@@ -17,7 +17,6 @@ from longplay.producers.host.host import HostPaths, run_host
 from longplay.producers.host.tool_runner import describe
 from longplay.producers.watchdogs.watchdog import run_watchdog
 from longplay.projections.scorecard import ScorecardFold
-from longplay.replay.folding import fold
 from longplay.replay.verify import verify
 from stand_ins.model_server import ModelServer, Say
 from stand_ins.toy_game import ToyGame
@@ -117,7 +116,7 @@ class Stage:
     async def until(self, kind, matches=lambda data: True, count=1):
         """The data of the count-th matching event."""
         async with contextlib.aclosing(
-            self.log.batches(subjects(self.run, kind=kind), follow=True)
+            self.log.raw_batches(subjects(self.run, kind=kind), follow=True)
         ) as batches:
             async for batch in batches:
                 for task in self.tasks.values():
@@ -146,7 +145,7 @@ class Stage:
         source = LoggedRun(self.log, self.run)
         assert (await verify(source)).problems == []
         assert self.server.context_tokens or self.server.rejections == [], self.server.rejections
-        card = (await fold(source, ScorecardFold())).result()
+        card = (await source.fold(ScorecardFold())).result()
         events = await self.log.read(subjects(self.run))
         for event in events:  # Tests write all sorts as the supervisor.
             assert event.role not in self.tasks or event.role in event.data.writers, event

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 from PIL import Image
 
 from longplay.broker.blobs import MissingBlobError, name_of
+from longplay.broker.source import Source
 from longplay.ops.config import settings
 from longplay.ops.run import define
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
@@ -54,7 +55,7 @@ def near(pixel, colour):
     return all(abs(a - b) <= 24 for a, b in zip(pixel, plain(colour, (1, 1)).getpixel((0, 0)), strict=True))
 
 
-class MadeUp:
+class MadeUp(Source):
     """A `Source`. `now` is the host's clock; the agent's is an hour behind, and stands still."""
 
     run = "made-up"
@@ -72,7 +73,7 @@ class MadeUp:
         self.open()
         self.add("agent", events.TurnEnded(0))
 
-    async def batches(self, lane=None, follow=False):
+    async def raw_batches(self, lane=None, follow=False):
         yield list(self.events)
 
     async def blob(self, blob):

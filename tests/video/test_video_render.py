@@ -207,7 +207,7 @@ from longplay.consumers.video.render import Options, render
 from support.video_log import MadeUp
 
 class Endless(MadeUp):
-    async def batches(self, lane=None, follow=False):
+    async def raw_batches(self, lane=None, follow=False):
         log = MadeUp()
         for turn in range(int(sys.argv[1])):
             log.think(f"Turn {turn}.", seconds=10)

@@ -21,7 +21,7 @@ from longplay.consumers.web.watch import Watch
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.timeline import Outline, Timeline
 from longplay.replay.archive import archived
-from longplay.replay.folding import fold, request_of_turn
+from longplay.replay.folding import request_of_turn
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing
 from support.long_run import LongRun, filmed
@@ -73,7 +73,7 @@ def test_any_turn_is_what_a_fold_from_the_start_gives(on_bench):
         await bench.open()
         await (await run.play(30)).finish()
         index = await bench.open()
-        assert index.head.chronicle.tally.result() == (await fold(bench.source, ScorecardFold())).result()
+        assert index.head.chronicle.tally.result() == (await bench.source.fold(ScorecardFold())).result()
         for turn in (1, 31, 32, 33, 61, 64, 70):
             card = (await after(index, turn)).tally.result()
             assert (card.turns, card.score) == (turn, 10 * turn)
@@ -87,7 +87,7 @@ def test_any_turn_is_what_a_fold_from_the_start_gives(on_bench):
 def test_the_first_opening_reads_only_the_story_and_the_second_nothing(on_bench):
     async def test(bench):
         await (await bench.write(40, samples_a_turn=10)).finish()
-        story = sum([len(batch) async for batch in bench.source.batches("story")])
+        story = sum([len(batch) async for batch in bench.source.raw_batches("story")])
         bench.events_read = 0
         await bench.open()
         assert bench.events_read == story

@@ -89,15 +89,15 @@ async def events(
     from fnmatch import fnmatchcase
 
     from longplay.ops.run.sources import sources
-    from longplay.projections.fold import EpochFilter
     from longplay.replay.folding import live
+    from longplay.schemas.epochs import EpochFilter
     from longplay.schemas.errors import unknown
     from longplay.schemas.events import KINDS
 
     gate, out, printed = EpochFilter(), sys.stdout.buffer, False
     async with sources(nats) as known:
         source = await known.find(run)
-        batches = live(source, None, lambda: known.abandoned(source)) if follow else source.batches(lane)
+        batches = live(source, None, lambda: known.abandoned(source)) if follow else source.raw_batches(lane)
         out.write(b"[" * as_json)
         async for batch in batches:
             for event in batch:

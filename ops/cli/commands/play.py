@@ -233,7 +233,7 @@ async def fork(
 def _warn_of_no_cap(start: "RunStarted") -> None:
     from longplay.ops.cli import output
 
-    if start.rules.max_cost is None:
+    if start.rules.run.max_cost is None:
         output.warn_of_no_cap("This run", [start])
 
 
