@@ -4,7 +4,7 @@ import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator
 from dataclasses import dataclass
-from typing import ClassVar, Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from longplay.broker.log import Log, subjects
 from longplay.schemas.base import Blob
@@ -14,7 +14,8 @@ from longplay.schemas.events import Lane
 
 
 class _RunView(Protocol):
-    lane: ClassVar[Lane | None]
+    @property
+    def lane(self) -> Any: ...
 
     def apply(self, event: Event) -> None: ...
 

@@ -13,6 +13,7 @@ from msgspec.structs import replace
 
 from longplay.projections.agent_state import AgentState
 from longplay.projections.context import BRANCHED, WAIT_STOPPED, result_text
+from longplay.projections.turn import is_last_pause
 from longplay.schemas import events
 from longplay.schemas.events import PlayerState, Shown
 from longplay.schemas.model import Call, Reply, is_baseline
@@ -112,7 +113,7 @@ class PlayerHistory(Struct):
     def _take_settle(self, result: events.ToolFinished, progress: AgentState) -> None:
         """The look that follows a restore is kept from a player that had seen the game as it stands."""
         now = self.now
-        if result.status != "ok" or result.call_id.startswith("last"):
+        if result.status != "ok" or is_last_pause(result.call_id):
             return
         if now.calls or (self.disturbed and (now.player or now.seen)):
             return

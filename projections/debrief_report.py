@@ -1,6 +1,9 @@
 """What happened in a finished run, as facts for the model that played it. It holds no advice."""
 
+from msgspec import field
+
 from longplay.projections import formatting
+from longplay.projections.fold import Projection
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -11,7 +14,12 @@ _FAILURES = 8
 _TEXT_BYTES = 3000
 
 
-class DebriefReport(ScorecardFold):
+class DebriefReport(Projection):
+    """The result of a run, and the course of its score and its failed calls."""
+
+    lane = "story"
+
+    scorecard: ScorecardFold = field(default_factory=ScorecardFold)
     scores: list[tuple[int, float]] = []  # After each turn, thinned.
     every: int = 1
     names: dict[str, str] = {}  # Of open calls.
@@ -20,10 +28,10 @@ class DebriefReport(ScorecardFold):
     last_sight: str = ""
 
     def apply(self, event: Event) -> None:
-        ScorecardFold.apply(self, event)
+        self.scorecard.apply(event)
         match event.data:
-            case events.TurnEnded(turn=turn) if self.score is not None and turn % self.every == 0:
-                self.scores.append((turn, self.score))
+            case events.TurnEnded(turn=turn) if self.scorecard.score is not None and turn % self.every == 0:
+                self.scores.append((turn, self.scorecard.score))
                 if len(self.scores) > 2 * _POINTS:
                     self.every *= 2
                     self.scores = [point for point in self.scores if point[0] % self.every == 0]
@@ -47,7 +55,7 @@ class DebriefReport(ScorecardFold):
 
     def report(self) -> str:
         """The result; and after a loss, how it came about."""
-        card = self.result()
+        card = self.scorecard.result()
         assert card
         verdict = {True: "You won.", False: "You lost.", None: "It has ended."}[card.won]
         time = f" and {card.game_seconds:.0f} game seconds" if card.game_seconds is not None else ""
@@ -57,8 +65,8 @@ class DebriefReport(ScorecardFold):
         ]
         if card.won is False:
             changes = (
-                f"{name} {formatting.number(first)} to {formatting.number(self.last_stats[name])}"
-                for name, first in self.first_stats.items()
+                f"{name} {formatting.number(first)} to {formatting.number(self.scorecard.last_stats[name])}"
+                for name, first in self.scorecard.first_stats.items()
             )
             scores = (f"{turn}: {formatting.number(score)}" for turn, score in self.scores)
             lines += [

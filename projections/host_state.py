@@ -4,7 +4,7 @@ import hashlib
 
 import msgspec
 
-from longplay.projections.agent_state import Lifecycle
+from longplay.projections.lifecycle import Lifecycle
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 

@@ -1,11 +1,11 @@
 """What the metrics count: a meter for each run, and totals for each game and model."""
 
 from bisect import bisect_left
-from typing import ClassVar, get_args
+from typing import get_args
 
 from msgspec import Struct, field
 
-from longplay.projections.fold import Fold
+from longplay.projections.fold import Fold, Projection
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -28,14 +28,14 @@ def _clamped(amount: int) -> int:
     return max(0, min(amount, _MOST))
 
 
-class RunMetrics(ScorecardFold):
-    lane: ClassVar[events.Lane | None] = None
+class RunMetrics(Projection):
+    """What the metrics show of one run, and what its last event added to the totals."""
 
+    scorecard: ScorecardFold = field(default_factory=ScorecardFold)
     active_at: int = 0
     tools: set[str] = set()
     rules: set[str] = set()
     calls: dict[str, str] = {}  # The tool of each open call.
-    trips: dict[str, events.Action] = {}
     samples: dict[str, int] = field(default_factory=lambda: dict.fromkeys(get_args(SampleStatus), 0))
     clocks: list[tuple[int, float]] = []  # The host's and the game's, at two older samples and the newest.
     latency_ms: int = 0
@@ -44,11 +44,11 @@ class RunMetrics(ScorecardFold):
     def apply(self, event: Event) -> None:
         self.added = []
         if event.lane == "story":
-            if isinstance(event.data, events.RunStarted) and self.start is None:
+            if isinstance(event.data, events.RunStarted) and self.scorecard.start is None:
                 self.tools = {tool.name for tool in event.data.tools[:_MOST_TOOLS]}
-            ScorecardFold.apply(self, event)
+            self.scorecard.apply(event)
             self.active_at = max(self.active_at, event.at)
-        if self.start is None:
+        if self.scorecard.start is None:
             return
         match event.data:
             case events.ReaderSampled() as sample:
@@ -69,8 +69,9 @@ class RunMetrics(ScorecardFold):
         return (clock - was) * 1000 / (at - began) if at > began else None
 
     def _add(self, counter: str, labels: str = "", by: int = 1, model: str | None = None) -> None:
-        fallback = self.run.fallback
-        name = fallback.name if fallback and fallback.name == model else self.run.model.name
+        start = self.scorecard.run
+        fallback = start.fallback
+        name = fallback.name if fallback and fallback.name == model else start.model.name
         self.added.append((name, counter, labels, _clamped(by)))
 
     def _take_sample(self, sample: events.ReaderSampled, at: int) -> None:
@@ -115,13 +116,15 @@ class RunMetrics(ScorecardFold):
             case events.WatchdogTripped(rule=rule, action=action):
                 if len(self.rules) < _MOST_RULES:
                     self.rules.add(rule)
-                rule = rule if rule in self.rules else _OTHER
-                self.trips[rule] = action
-                self._add("trips", f"{rule} {action}")
-            case events.WatchdogCleared(rule=rule):
-                self.trips.pop(rule if rule in self.rules else _OTHER, None)
-            case events.RunResumed():
-                self.trips = {}
+                self._add("trips", f"{self._label_of(rule)} {action}")
+
+    @property
+    def trips(self) -> dict[str, events.Action]:
+        """The action of each active trip, by its rule's label."""
+        return {self._label_of(rule): trip.action for rule, trip in self.scorecard.trips.by_rule.items()}
+
+    def _label_of(self, rule: str) -> str:
+        return rule if rule in self.rules else _OTHER
 
 
 class Total(Struct):
@@ -141,7 +144,7 @@ class Metrics(Struct):
         meter = self.fold.feed(event, RunMetrics)
         for model, counter, labels, amount in meter.added if meter else ():
             assert meter
-            models = self.totals.setdefault(meter.run.game.name, {})
+            models = self.totals.setdefault(meter.scorecard.run.game.name, {})
             total = models.get(model) or models.setdefault(model, Total())
             total.active_at = max(total.active_at, event.at)
             counts = total.counts.setdefault(counter, {})

@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+from msgspec import field
+
+from longplay.projections.fold import Projection
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.base import Picture
@@ -14,7 +17,12 @@ _SCREENS = 4
 Worth = Literal["nothing", "a message", "a last message"]
 
 
-class NotificationState(ScorecardFold):
+class NotificationState(Projection):
+    """A run as its notifications tell it, and whether its last event deserves one."""
+
+    lane = "story"
+
+    scorecard: ScorecardFold = field(default_factory=ScorecardFold)
     worth: Worth = "nothing"  # Of the event just applied.
     turn: int = 0
     words: str = ""  # The model's last.
@@ -22,15 +30,14 @@ class NotificationState(ScorecardFold):
     scores: tuple[float, float, float] | None = None  # First, lowest and highest.
     picture: tuple[int, Picture] | None = None  # With its time on the host's clock.
     screens: list[str] = []  # A terminal game's last few, with their colours.
-    trips: dict[str, events.WatchdogTripped] = {}
     alerts: dict[str, list[int]] = {}  # When each kind of trouble was last told.
     told: set[str] = set()  # Trouble whose end is worth telling.
 
     def apply(self, event: Event) -> None:
-        was_open = self.start is not None and not self.finished
-        ScorecardFold.apply(self, event)
+        was_open = self.scorecard.start is not None and not self.scorecard.finished
+        self.scorecard.apply(event)
         self.worth = self._judge(event) if was_open else "nothing"
-        if (score := self.score) is not None:
+        if (score := self.scorecard.score) is not None:
             first, low, high = self.scores or (score, score, score)
             self.scores = first, min(low, score), max(high, score)
         match event.data:
@@ -42,12 +49,8 @@ class NotificationState(ScorecardFold):
                 self.memory = result.memory or self.memory
                 self.picture = (event.at, result.picture) if result.picture else self.picture
                 self.screens = [*self.screens, result.ansi][-_SCREENS:] if result.ansi else self.screens
-            case events.WatchdogTripped() as trip:
-                self.trips[trip.rule] = trip
-            case events.WatchdogCleared(rule=rule):
-                self.trips.pop(rule, None)
             case events.RunResumed():
-                self.trips, self.told = {}, set()
+                self.told = set()
 
     def _judge(self, event: Event) -> Worth:
         match event.data:

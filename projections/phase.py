@@ -28,10 +28,10 @@ def phase_of(progress: AgentState, tally: ScorecardFold) -> Phase:
     if progress.stop:
         return "stopping"
     if not progress.game_open:
-        return "restoring" if tally.counted.get(events.GameOpened.kind) else "starting"
+        return "restoring" if tally.count(events.GameOpened) else "starting"
     if progress.held:
         return "held"
-    if progress.outage:
+    if progress.real_time.in_outage:
         return "outage"
     if progress.request:
         return _ASKING.get(progress.request[1].purpose, "thinking")

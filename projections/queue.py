@@ -3,10 +3,11 @@
 import zlib
 from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
-from longplay.projections.agent_state import AgentState
 from longplay.projections.fold import Projection
+from longplay.projections.lifecycle import Lifecycle
+from longplay.projections.spending import Spending
 from longplay.schemas import events
 from longplay.schemas.endings import counts, outcome_of
 from longplay.schemas.envelope import Event
@@ -199,11 +200,12 @@ def _take(entry: Entry, bid: Event) -> None:
     entry.run = entry.run or f"queue-{entry.number}-{zlib.crc32(bid.id.encode()) >> 8:06x}"
 
 
-class EntryOutcome(AgentState):
+class EntryOutcome(Lifecycle):
     """What a queued run's own log says should become of its entry."""
 
     handed_back: bool = False
     by_person: bool = False
+    spending: Spending = field(default_factory=Spending)
 
     def apply(self, event: Event) -> None:
         match event.data:
@@ -215,7 +217,8 @@ class EntryOutcome(AgentState):
                 self.by_person = True
             case events.RunResumed():
                 self.handed_back = False
-        AgentState.apply(self, event)
+        Lifecycle.apply(self, event)
+        self.spending.apply(event.data)
 
     def release(self, entry: Entry, cause: str) -> events.QueueReleased:
         """`cause` is why the take is over, for a run whose log does not say."""
@@ -224,7 +227,7 @@ class EntryOutcome(AgentState):
             if entry.spent is not None:
                 return events.QueueReleased(*take, "stopped", "Its run has been taken out of the broker.")
             return events.QueueReleased(*take, "failed", cause)
-        ending, spent = end.ending if end else None, self.spent
+        ending, spent = end.ending if end else None, self.spending.total
         detail = f"{end.ending}: {end.detail}".removesuffix(": ") if end else cause
         if ending and counts(ending):
             return events.QueueReleased(*take, "finished", detail, ending, spent)

@@ -1,31 +1,34 @@
-"""A run's result."""
+"""The scorecard, which is a run's result, and the fold that makes it."""
 
 from typing import Literal
 
+import msgspec
 from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import benchmark
-from longplay.projections.agent_state import Lifecycle
 from longplay.projections.baseline import Survival
 from longplay.projections.capacity import Capacity
 from longplay.projections.host_state import HostState
 from longplay.projections.integrity import Integrity
 from longplay.projections.interventions import interventions_in
-from longplay.projections.spending import COUNTED, Spending
+from longplay.projections.lifecycle import Lifecycle, RealTime
+from longplay.projections.spending import Spending
+from longplay.projections.totals import CallTotals, RequestTotals
 from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.endings import Ending, Outcome, counts, outcome_of
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Seed, Standing
-from longplay.schemas.model import Usage
 
 MODEL_FACING = False
 _MOST_INTERVENTIONS = 100
+Status = Literal["running", "interrupted", "finished"]
+ScoreBasis = Literal["final", "so_far", "last_valid_sample"]
 
 
 class Tokens(Struct, frozen=True):
-    """All null if a reply did not say what it used."""
+    """The tokens that a run used. All are null if a reply did not say what it used."""
 
     input: int | None = None
     cache_read: int | None = None
@@ -34,7 +37,7 @@ class Tokens(Struct, frozen=True):
 
 
 class Scorecard(Struct, frozen=True):
-    """docs/results.md explains each field."""
+    """A run's result. docs/reference/results.md explains each field."""
 
     run: str
     game: str
@@ -52,7 +55,7 @@ class Scorecard(Struct, frozen=True):
     imported: str | None
     superseded_by: str | None
     started_at: int
-    status: Literal["running", "interrupted", "finished"]
+    status: Status
     ending: Ending | None
     outcome: Outcome | None
     detail: str
@@ -60,7 +63,7 @@ class Scorecard(Struct, frozen=True):
     invalid_reasons: list[str]
     damage: str | None
     score: float | None
-    score_basis: Literal["final", "so_far", "last_valid_sample"]
+    score_basis: ScoreBasis
     won: bool | None
     stats: Stats
     first_stats: Stats
@@ -98,9 +101,9 @@ class Scorecard(Struct, frozen=True):
 
 
 class ScorecardFold(Lifecycle):
-    """Adds up a run. Its result is the scorecard."""
+    """The fold that adds up a run. Its result is the scorecard."""
 
-    version = 4
+    version = 5
 
     name: str = ""
     benchmark: dict[str, str] = {}
@@ -110,152 +113,135 @@ class ScorecardFold(Lifecycle):
     last_stats: Stats = {}  # Each stat as it was last seen.
     score: float | None = None
     from_last_sample: bool = False
-    usage: Usage | None = Usage()
-    cost: float = 0
-    debrief_cost: float = 0
+    requests: RequestTotals = field(default_factory=RequestTotals)
+    debrief: RequestTotals = field(default_factory=RequestTotals)  # What was asked after the end.
+    calls: CallTotals = field(default_factory=CallTotals)
+    real_time: RealTime = field(default_factory=RealTime)
     integrity: Integrity = field(default_factory=Integrity)
     spending: Spending = field(default_factory=Spending)
-    ledger: HostState | None = None  # Only of a game that cannot be restored.
-    aged: bool = False  # This turn's first action has been counted.
+    survival: Survival = field(default_factory=Survival)
+    host_state: HostState | None = None  # Kept only for a game that cannot be restored.
     interventions: list[str] = []
     superseded_by: str | None = None
-    counted: dict[str, int] = {}
-    decisions: dict[str, int] = {}
-    tool_results: dict[str, int] = {}
-    open_calls: set[str] = set()
+    kinds: dict[str, int] = {}  # How many events there were of each kind.
+    restores: int = 0
+    rollbacks: int = 0
     rolled_back_seconds: float = 0
-    survival: Survival = field(default_factory=Survival)
     context_limit: int | None = None
-    outage: bool = False
-    outage_ms: int = 0
-    real_ms: int = 0
-    agent_at: int = 0
 
     def apply(self, event: Event) -> None:
         was_finished = self.finished
         Lifecycle.apply(self, event)
         self.integrity.apply(event)
-        if event.kind in COUNTED:
-            self.spending.apply(event.data)
-        if self.ledger:
-            self.ledger.apply(event)
-        if was_finished and event.role == "agent":
-            return self._debrief(event)
-        if event.role == "agent":
-            passed = 0 if isinstance(event.data, events.EpochClaimed) else max(0, event.at - self.agent_at)
-            self.real_ms += passed
-            self.outage_ms += passed * self.outage
-            self.agent_at = event.at
-        self._count(event.kind)
+        self.spending.apply(event.data)
+        if self.host_state:
+            self.host_state.apply(event)
+        if was_finished and event.role == "agent":  # It is no part of the result, and is billed apart.
+            self.debrief.apply(event.data)
+            return
+        self.real_time.apply(event)
+        self.requests.apply(event.data)
+        self.kinds[event.kind] = self.kinds.get(event.kind, 0) + 1
         if self.start:
-            self.survival.apply(event.data, self.start, self.open_calls)
+            self.survival.apply(event.data, self.start, self.calls.open)
         match event.data:
             case events.RunStarted() as start if not self.name:
-                # One snapshot holds every run's tally, so the long texts are left out of it.
-                game = replace(start.game, guide="", tools=(), scenarios=())
-                prompt = replace(start.prompt, text="")
-                self.start = replace(start, game=game, prompt=prompt, memory_tools=(), text_only=None)
-                self.name, self.started_at = event.run, event.at
-                self.benchmark = benchmark.parts(start, event.raw)
-                if start.game.restores == "never":
-                    tools = tuple(replace(tool, description="", parameters={}) for tool in start.game.tools)
-                    self.ledger = HostState(start=replace(self.start, game=replace(game, tools=tools)))
-            case events.ModelReplied() | events.ModelFailed() as answer:
-                self._bill(answer)
-            case events.OutageBegan() | events.OutageEnded():
-                self.outage = isinstance(event.data, events.OutageBegan)
-            case events.ToolCalled(by="model", call_id=call_id):
-                self._count("calls")
-                self.open_calls.add(call_id)
-            case events.ToolCalled() as call if call.is_hosts:
-                self._count(call.by)
+                self._begin(start, event)
+            case events.ToolCalled() as call:
+                self.calls.take_call(call)
+            case events.TurnStarted():
+                self.calls.turn_is_aged = False
             case events.RunSuperseded(by=by):
                 self.superseded_by = by
             case events.ContextLimited(fallback=False, tokens=int(tokens)):
                 self.context_limit = min(tokens, self.context_limit or tokens)
-            case events.TurnStarted():
-                self.aged = False
             case events.PersonIntervened() | events.RunResumed() | events.StopRequested() if self.start:
-                self.interventions = [*self.interventions, *interventions_in(event.data, self.start)][
-                    :_MOST_INTERVENTIONS
-                ]
+                self.interventions += interventions_in(event.data, self.start)
+                del self.interventions[_MOST_INTERVENTIONS:]
             case _ if self.start and not was_finished:
                 self._apply_game(event)
-        return None
 
-    def _debrief(self, event: Event) -> None:
-        """What is asked after the end is no part of the result, and is billed apart."""
-        if isinstance(event.data, events.ModelRequested):
-            self._count("unpriced debriefs")
-        elif isinstance(event.data, events.ModelReplied | events.ModelFailed):
-            self._count("unpriced debriefs", -(event.data.cost_usd is not None))
-            self.debrief_cost += event.data.cost_usd or 0
+    def count(self, body: type[events.Body]) -> int:
+        """How many events of this kind the run has had."""
+        return self.kinds.get(body.kind, 0)
+
+    def _begin(self, start: events.RunStarted, event: Event) -> None:
+        self.name, self.started_at = event.run, event.at
+        self.benchmark = benchmark.parts(start, event.raw)
+        # One snapshot holds the fold of every run, so the long texts are left out of it.
+        game = replace(start.game, guide="", tools=(), scenarios=())
+        prompt = replace(start.prompt, text="")
+        self.start = replace(start, game=game, prompt=prompt, memory_tools=(), text_only=None)
+        if start.game.restores == "never":
+            tools = tuple(replace(tool, description="", parameters={}) for tool in start.game.tools)
+            self.host_state = HostState(start=replace(self.start, game=replace(game, tools=tools)))
 
     def _apply_game(self, event: Event) -> None:
         match event.data:
             case events.ToolFinished() as result:
-                if result.call_id in self.open_calls:
-                    self.open_calls.remove(result.call_id)
-                    self.tool_results[result.status] = self.tool_results.get(result.status, 0) + 1
-                if result.age_ms is not None and not self.aged:
-                    self.aged = True
-                    self._count("aged")
-                    self._count("age", result.age_ms)
+                self.calls.take_result(result)
                 if result.standing:
-                    self._stand(result.standing, final=True)
+                    self._take_standing(result.standing, final=True)
             case events.GameOpened() as opened:
-                self._count("restores", opened.restored)
-                self._count("rollbacks", opened.rolled_back)
-                if opened.rolled_back and self.standing:
-                    self.rolled_back_seconds += max(
-                        0, (self.standing.clock or 0) - (opened.standing.clock or 0)
-                    )
-                self._stand(opened.standing, final=True)
+                self._count_restore(opened)
+                self._take_standing(opened.standing, final=True)
             case events.GameClosed(last=last) | events.WatchdogTripped(action="end", last=last):
-                self._stand(last, final=False)
+                self._take_standing(last, final=False)
 
-    def _stand(self, standing: Standing | None, final: bool) -> None:
-        """A sample that lacks the score's stats, such as a screen in mid-question, does not replace it."""
-        score = self.run.scenario.score.of(standing.stats) if standing else None
-        self.standing = standing or self.standing
-        self.first_stats = (standing.stats if standing else {}) | self.first_stats
-        self.last_stats = self.last_stats | (standing.stats if standing else {})
-        self.score = self.score if score is None else score
-        self.from_last_sample = score is None or not final
+    def _count_restore(self, opened: events.GameOpened) -> None:
+        if opened.restored:
+            self.restores += 1
+        if opened.rolled_back:
+            self.rollbacks += 1
+        if opened.rolled_back and self.standing:
+            lost = (self.standing.clock or 0) - (opened.standing.clock or 0)
+            self.rolled_back_seconds += max(0, lost)
 
-    def _count(self, what: str, by: int = 1) -> None:
-        self.counted[what] = self.counted.get(what, 0) + by
-
-    def _bill(self, answer: events.ModelReplied | events.ModelFailed) -> None:
-        self.cost += answer.cost_usd or 0
-        self._count("priced", answer.cost_usd is not None)
-        if isinstance(answer, events.ModelFailed):
-            used: Usage | None = answer.usage or Usage()
-        else:
-            used = answer.reply.usage
-            self._count("unpriced replies", answer.cost_usd is None)
-            self._count("recovered", answer.recovered_from is not None)
-            if answer.kept and answer.purpose == "play":
-                self.decisions[answer.model] = self.decisions.get(answer.model, 0) + 1
-                self._count("latency", answer.latency_ms)
-        total = self.usage
-        self.usage = (total and used) and Usage(
-            total.input + used.input,
-            total.cache_read + used.cache_read,
-            total.cache_write + used.cache_write,
-            total.output + used.output,
-        )
-
-    def _mean(self, what: str, number: int) -> float | None:
-        return round(self.counted[what] / number, 1) if number else None
+    def _take_standing(self, standing: Standing | None, final: bool) -> None:
+        """Notes where the game stands. A sample without the score's stats leaves the score as it was."""
+        self.from_last_sample = True
+        if standing is None:
+            return
+        self.standing = standing
+        self.first_stats = standing.stats | self.first_stats
+        self.last_stats = self.last_stats | standing.stats
+        if (score := self.run.scenario.score.of(standing.stats)) is not None:
+            self.score, self.from_last_sample = score, not final
 
     def _won(self, end: events.RunFinished | None) -> bool | None:
-        """A run that the model forfeited, or a rule abandoned, is a loss whatever its stats say."""
-        if not ((win := self.run.scenario.win) and end and counts(end.ending)) or self.integrity.problem:
+        """Whether it was won. A forfeited or abandoned run is a loss, whatever its stats say."""
+        win = self.run.scenario.win
+        if win is None or end is None or not counts(end.ending) or self.integrity.problem:
             return None
         if end.ending == "abandoned" or outcome_of(end.ending) == "model_failure":
             return False
         return win.of(self.last_stats)
+
+    def _invalid_reasons(self, end: events.RunFinished | None) -> list[str]:
+        reasons = []
+        if self.superseded_by:
+            reasons.append(f"It was imported again, as {self.superseded_by}.")
+        if end is None:
+            reasons.append("The run has not finished.")
+        elif not counts(end.ending):
+            reasons.append(f"{end.ending}: {end.detail}" if end.detail else end.ending)
+        if end and self.score is None:
+            reasons.append("The score is unknown: no valid sample had its stats.")
+        if self.survival.failed:
+            reasons.append(
+                "The baseline played on after a restore with its memory of play that was undone. "
+                "Play the run again."
+            )
+        if self.integrity.problem:
+            reasons.append(self.integrity.problem)
+        return reasons
+
+    def _score_basis(self, end: events.RunFinished | None) -> ScoreBasis:
+        if end is None:
+            return "so_far"
+        if self.from_last_sample or end.ending in ("killed", "watchdog", "game_died"):
+            return "last_valid_sample"
+        return "final"
 
     def _context_limit(self) -> int | None:
         """The smallest budget to which the model's server held it, if that is less than the rules allow."""
@@ -266,33 +252,23 @@ class ScorecardFold(Lifecycle):
     @property
     def needs_its_game(self) -> bool:
         """Whether play could go on only in the very game that it began in."""
-        return bool(self.ledger and self.ledger.opened and self.ledger.would_lose_play)
+        return bool(self.host_state and self.host_state.opened and self.host_state.would_lose_play)
 
     def result(self, interrupted: bool = False) -> Scorecard | None:
-        """None before `run.started`. Pass `interrupted` if no process of an unfinished run is alive."""
+        """The scorecard, once the run has started. It is `interrupted` if none of its processes is alive."""
         if (start := self.start) is None:
             return None
         end = self.finished
+        status: Status = "finished" if end else "running"
         if interrupted and not end:
-            end = events.RunFinished("killed", "Its processes ended before the run did.")
-        count = self.counted.get
-        requests, replies, failures = (
-            count(f"model.{verb}", 0) for verb in ("requested", "replied", "failed")
-        )
-        unpriced = (requests if end else replies + failures) - count("priced", 0)
-        invalid = _invalid_reasons(end, self.score)
-        if self.superseded_by:
-            invalid = [f"It was imported again, as {self.superseded_by}.", *invalid]
-        if self.survival.failed:
-            invalid.append(
-                "The baseline played on after a restore with its memory of play that was undone. "
-                "Play the run again."
+            status, end = (
+                "interrupted",
+                events.RunFinished("killed", "Its processes ended before the run did."),
             )
-        if damage := self.integrity.problem:
-            invalid.append(damage)
-        usage = self.usage
-        unsettled = self.from_last_sample or bool(end and end.ending in ("killed", "watchdog", "game_died"))
-        kept_by_host = bool(interrupted and self.host and self.game_open and not self.finished)
+        requests, calls, usage = self.requests, self.calls, self.requests.usage
+        decisions = sum(requests.decisions.values())
+        invalid = self._invalid_reasons(end)
+        kept_by_host = status == "interrupted" and bool(self.host) and self.game_open
         return Scorecard(
             run=self.name,
             game=start.game.name,
@@ -310,58 +286,51 @@ class ScorecardFold(Lifecycle):
             imported=start.imported,
             superseded_by=self.superseded_by,
             started_at=self.started_at,
-            status="finished" if self.finished else "interrupted" if end else "running",
+            status=status,
             ending=end.ending if end else None,
             outcome=outcome_of(end.ending) if end else None,
             detail=end.detail if end else "",
             valid=not invalid,
             invalid_reasons=invalid,
-            damage=damage,
+            damage=self.integrity.problem,
             score=self.score,
-            score_basis="so_far" if not end else "last_valid_sample" if unsettled else "final",
+            score_basis=self._score_basis(end),
             won=self._won(end),
             stats=self.standing.stats if self.standing else {},
             first_stats=self.first_stats,
             game_seconds=self.standing.clock if self.standing else None,
-            real_seconds=self.real_ms / 1000,
+            real_seconds=self.real_time.total_ms / 1000,
             # Another harness counts a turn whether or not a reply came.
-            turns=count("turn.started", 0) if start.imported else sum(self.decisions.values()),
-            tool_calls=count("calls", 0),
-            tool_results=dict(self.tool_results),
-            decisions=dict(self.decisions),
-            requests=requests,
-            failed_requests=failures,
-            unpriced_requests=unpriced,
-            tokens=Tokens(usage.input, usage.cache_read, usage.cache_write, usage.output)
-            if usage
-            else Tokens(),
+            turns=self.count(events.TurnStarted) if start.imported else decisions,
+            tool_calls=calls.made,
+            tool_results=dict(calls.results),
+            decisions=dict(requests.decisions),
+            requests=requests.asked,
+            failed_requests=requests.failed,
+            unpriced_requests=requests.unpriced(ended=bool(end)),
+            tokens=msgspec.convert(usage or {}, Tokens, from_attributes=True),
             cache_share=usage.cache_read / usage.prompt if usage and usage.prompt else None,
-            cost_usd=None
-            if count("unpriced replies") or (unpriced and not replies)
-            else round(self.cost, 10),
-            debrief_cost_usd=None if count("unpriced debriefs") else round(self.debrief_cost, 10),
+            cost_usd=requests.known_cost(ended=bool(end)),
+            debrief_cost_usd=None if self.debrief.unpriced(ended=True) else round(self.debrief.cost, 10),
             spent_usd=round(self.spending.total, 10) if self.spending.known else None,
             max_cost=self.spending.cap,
-            latency_ms=self._mean("latency", sum(self.decisions.values())),
-            observation_age_ms=self._mean("age", count("aged", 0)),
+            latency_ms=_mean(requests.decision_ms, decisions),
+            observation_age_ms=_mean(calls.age_ms, calls.aged_turns),
             assists=list(start.assists),
-            assisted_calls={by: n for by in ("executor", "reflex") if (n := count(by))},
+            assisted_calls=dict(sorted(calls.assisted.items())),
             interventions=list(self.interventions),
-            recovered_replies=count("recovered", 0),
-            compactions=count("context.compacted", 0) + count("context.evicted", 0),
+            recovered_replies=requests.recovered,
+            compactions=self.count(events.ContextCompacted) + self.count(events.ContextEvicted),
             context_limit=self._context_limit(),
-            outage_seconds=self.outage_ms / 1000,
-            watchdog_trips=count("watchdog.tripped", 0),
-            resumes=count("run.resumed", 0),
-            restores=count("restores", 0),
+            outage_seconds=self.real_time.outage_ms / 1000,
+            watchdog_trips=self.count(events.WatchdogTripped),
+            resumes=self.count(events.RunResumed),
+            restores=self.restores,
             restorable=kept_by_host or not self.needs_its_game,
-            rollbacks=count("rollbacks", 0),
+            rollbacks=self.rollbacks,
             rolled_back_seconds=self.rolled_back_seconds,
         )
 
 
-def _invalid_reasons(end: events.RunFinished | None, score: float | None) -> list[str]:
-    if end is None:
-        return ["The run has not finished."]
-    reasons = [] if counts(end.ending) else [f"{end.ending}: {end.detail}" if end.detail else end.ending]
-    return reasons + ["The score is unknown: no valid sample had its stats."] * (score is None)
+def _mean(total: int, count: int) -> float | None:
+    return round(total / count, 1) if count else None

@@ -9,16 +9,13 @@ from longplay.schemas.model import ModelSettings, Prices, Usage
 
 _MOST_TOKENS = 10**12  # A server may report any number, even one that no float holds.
 
-COUNTED = frozenset(
-    body.kind
-    for body in (
-        events.RunStarted,
-        events.RunResumed,
-        events.ModelRequested,
-        events.ModelReplied,
-        events.ModelFailed,
-    )
-)
+_COUNTED = {
+    events.RunStarted,
+    events.RunResumed,
+    events.ModelRequested,
+    events.ModelReplied,
+    events.ModelFailed,
+}
 
 
 class Account(Struct):
@@ -75,6 +72,8 @@ class Spending(Struct):
     blind: bool = False  # Nothing bounds what a request cost. A resume accepts that once.
 
     def apply(self, data: events.Body | events.Unknown) -> None:
+        if type(data) not in _COUNTED:  # Quicker than the match.
+            return
         match data:
             case events.RunStarted() if not self.accounts:
                 self.cap = data.rules.run.max_cost
@@ -127,4 +126,5 @@ class Spending(Struct):
             return
         account.unpriced += 1
         account.unpriced_tokens += tokens
-        self.blind |= not self.resumed
+        if not self.resumed:
+            self.blind = True

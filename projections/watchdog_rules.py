@@ -89,14 +89,14 @@ def stall(vitals: WatchdogState, rules: Rules) -> Verdict | None:
         idle < rules.watchdogs.stall_seconds
         or vitals.thinking
         or vitals.outage
-        or "hold" in vitals.trips.values()
+        or vitals.trips.call_for("hold")
     ):
         return None
     reason = f"No action, result or screen change for {idle:.0f} s."
-    if "stall" not in vitals.trips or idle < rules.watchdogs.stall_seconds * (1 + _ALERT_SHARE):
+    if not vitals.trips.action("stall") or idle < rules.watchdogs.stall_seconds * (1 + _ALERT_SHARE):
         return Verdict("alert", reason)
     # Stalls lie further apart than the restart window, so they are counted over the whole run.
-    return _restart_or_end(vitals, reason, vitals.stalls + (vitals.trips["stall"] != "restart"))
+    return _restart_or_end(vitals, reason, vitals.stalls + (vitals.trips.action("stall") != "restart"))
 
 
 def repeating(vitals: WatchdogState, rules: Rules) -> Verdict | None:
@@ -166,9 +166,9 @@ def changes(vitals: WatchdogState, rules: Rules) -> Iterator[events.WatchdogTrip
     verdicts = [(name, _of_fault(vitals, fault)) for name, fault in faults]
     verdicts += [(rule.__name__, rule(vitals, rules)) for rule in _ALWAYS + _WHILE_OPEN * vitals.game_open]
     for name, verdict in verdicts:
-        if verdict is None and name in vitals.trips:
+        if verdict is None and vitals.trips.action(name):
             yield events.WatchdogCleared(name)
-        elif verdict and verdict.action != vitals.trips.get(name):
+        elif verdict and verdict.action != vitals.trips.action(name):
             yield events.WatchdogTripped(name, *verdict, last=vitals.last)
             if verdict.ending:
                 return

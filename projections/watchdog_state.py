@@ -2,8 +2,8 @@
 
 from msgspec import Struct, field
 
-from longplay.projections.agent_state import Lifecycle
 from longplay.projections.host_state import fingerprint
+from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.win_probability import WinProbability
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -45,7 +45,6 @@ class WatchdogState(Lifecycle):
     call: tuple[str, str, str] | None = None  # The model's open action: id, tool, arguments.
     repeated: tuple[str, str] = ("", "")  # A tool, and a fingerprint of its call and its result.
     repeats: int = 0
-    trips: dict[str, events.Action] = {}
     faults: dict[str, events.GameFaulted | None] = {}  # By name. None once it is over.
     outlook: WinProbability = field(default_factory=WinProbability)
 
@@ -63,7 +62,7 @@ class WatchdogState(Lifecycle):
                 self._take_check(check)
                 self._forget_losses(event.at)
             case events.RunResumed():
-                self.trips, self.losses, self.lost, self.stalls = {}, [], None, 0
+                self.losses, self.lost, self.stalls = [], None, 0
                 self._start_afresh()
             case events.GameOpened(standing=standing):
                 self.last, self.lost = standing, None
@@ -73,11 +72,9 @@ class WatchdogState(Lifecycle):
                 self.lost, self.losses = reason, [*self.losses, event.at]
             case events.GameFaulted(name=name) | events.GameRecovered(name=name):
                 self.faults[name] = event.data if isinstance(event.data, events.GameFaulted) else None
-            case events.WatchdogTripped(rule=rule, action=action):
-                self.trips[rule] = action
-                self.stalls += (rule, action) == ("stall", "restart")
-            case events.WatchdogCleared(rule=rule):
-                self.trips.pop(rule, None)
+            case events.WatchdogTripped(rule="stall", action="restart"):
+                self.stalls += 1
+            case events.WatchdogCleared():
                 self.active_at = self.now
             case _:
                 self._apply_play(event)

@@ -67,7 +67,7 @@ class Collector:
         """Archived runs whose events are not all in the counts, since their exports cannot be read here."""
         views = self.state.fold.views
         unread = (self.state.noted | self._damaged) - self.state.archived
-        return {run for run in unread if not (run in views and views[run].finished)}
+        return {run for run in unread if not (run in views and views[run].scorecard.finished)}
 
     async def reach(self, seq: int) -> None:
         await self._until(lambda: self._ready and self.state.fold.seq >= seq)
@@ -110,7 +110,11 @@ class Collector:
             raise
 
     def _unfinished(self) -> list[str]:
-        return [run for run, meter in self.state.fold.views.items() if meter.start and not meter.finished]
+        return [
+            run
+            for run, meter in self.state.fold.views.items()
+            if meter.scorecard.start and not meter.scorecard.finished
+        ]
 
     async def _catch_up(self) -> None:
         async with contextlib.aclosing(

@@ -106,19 +106,23 @@ def of_play(
     Older models and runs leave the page whole. Merging them into one series would move counts between
     series, which a rate would count again.
     """
-    views = {run: meter for run, meter in meters.fold.views.items() if meter.start and run not in odd}
+    views = {
+        run: meter for run, meter in meters.fold.views.items() if meter.scorecard.start and run not in odd
+    }
     states = {run: _state(meter, run in gone) for run, meter in views.items()}
     totals = {(game, model): one for game, models in meters.totals.items() for model, one in models.items()}
     shown = heapq.nlargest(RECENT_MODELS, totals, key=lambda pair: (totals[pair].active_at, pair))
     for pair in shown:
         yield from _of_model(pair, totals[pair].counts)
-    counted = Counter((one.run.game.name, one.run.model.name, states[run]) for run, one in views.items())
+    counted = Counter(
+        (one.scorecard.run.game.name, one.scorecard.run.model.name, states[run]) for run, one in views.items()
+    )
     yield from (Point("runs", count, labels) for labels, count in counted.items() if labels[:2] in shown)
     live = [run for run in views if states[run] == "running"]
     recent = heapq.nlargest(RECENT_RUNS, views.keys() - live, key=lambda run: (views[run].active_at, run))
     for run in live + recent:
         with omissions.skipping(run):
-            card = views[run].result(interrupted=run in gone)
+            card = views[run].scorecard.result(interrupted=run in gone)
             assert card
             points = list(_of_run(views[run], card, states[run]))
             points += _of_live_run(views[run], ages.get(run)) if states[run] == "running" else ()
@@ -127,7 +131,13 @@ def of_play(
 
 
 def _state(meter: RunMetrics, gone: bool) -> str:
-    return outcome_of(meter.finished.ending) if meter.finished else "interrupted" if gone else "running"
+    return (
+        outcome_of(meter.scorecard.finished.ending)
+        if meter.scorecard.finished
+        else "interrupted"
+        if gone
+        else "running"
+    )
 
 
 def _of_model(pair: tuple[str, str], counts: Counts) -> Iterator[Point]:
@@ -153,7 +163,7 @@ def _of_run(meter: RunMetrics, card: Scorecard, state: str) -> Iterator[Point]:
     yield Point("run_game_seconds", card.game_seconds, run)
     yield Point("run_turns", card.turns, run)
     yield from (Point("run_samples", count, (*run, status)) for status, count in meter.samples.items())
-    yield Point("run_model_latency_seconds", meter.counted.get("model.replied", 0), run, "_count")
+    yield Point("run_model_latency_seconds", meter.scorecard.requests.replied, run, "_count")
     yield Point("run_model_latency_seconds", meter.latency_ms / 1000, run, "_sum")
     yield from (Point("run_tokens", getattr(card.tokens, kind), (*run, kind)) for kind in TOKEN_KINDS)
     yield Point("run_cache_share", card.cache_share, run)
@@ -163,8 +173,8 @@ def _of_run(meter: RunMetrics, card: Scorecard, state: str) -> Iterator[Point]:
 
 
 def _of_live_run(meter: RunMetrics, age: float | None) -> Iterator[Point]:
-    run = (meter.name,)
+    run = (meter.scorecard.name,)
     yield Point("run_sample_age_seconds", age, run)
     yield Point("run_game_speed", meter.speed if age is not None and age < _EXPIRY_SECONDS else None, run)
-    yield Point("run_outage", meter.outage, run)
+    yield Point("run_outage", meter.scorecard.real_time.in_outage, run)
     yield from (Point("run_watchdog_tripped", 1, (*run, *trip)) for trip in meter.trips.items())

@@ -45,17 +45,23 @@ class Media:
 
     async def _screenshot(self, run: NotificationState) -> Attachment | None:
         """Footage is the newer as a rule: the model is shown a picture only when it looks."""
-        footage = await self._log.last(subjects(run.name, "feed", kind=FootageRecorded.kind))
+        footage = await self._log.last(subjects(run.scorecard.name, "feed", kind=FootageRecorded.kind))
         taken_at, picture = run.picture or (0, None)
         if footage and isinstance(footage.data, FootageRecorded) and footage.at >= taken_at:
             from longplay.consumers.video.stills import last_frame
 
-            data = await asyncio.to_thread(last_frame, await self._log.blobs.get(run.name, footage.data.blob))
-            return Attachment(f"{run.name}.jpg", "image/jpeg", data)
+            data = await asyncio.to_thread(
+                last_frame, await self._log.blobs.get(run.scorecard.name, footage.data.blob)
+            )
+            return Attachment(f"{run.scorecard.name}.jpg", "image/jpeg", data)
         if picture:
-            name = run.name + (".png" if picture.media_type == "image/png" else ".jpg")
-            return Attachment(name, picture.media_type, await self._log.blobs.get(run.name, picture.blob))
-        return Attachment(f"{run.name}.png", "image/png", _draw(run.screens)) if run.screens else None
+            name = run.scorecard.name + (".png" if picture.media_type == "image/png" else ".jpg")
+            return Attachment(
+                name, picture.media_type, await self._log.blobs.get(run.scorecard.name, picture.blob)
+            )
+        return (
+            Attachment(f"{run.scorecard.name}.png", "image/png", _draw(run.screens)) if run.screens else None
+        )
 
     async def _clip(self, run: str, last_turn: int) -> Attachment:
         from longplay.consumers.video.render import Options, render

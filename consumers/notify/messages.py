@@ -75,15 +75,18 @@ def recap(run: NotificationState, odds: Sequence[float] = ()) -> Message:
         lines.append("Win probability: first {:.0%}, lowest {:.0%}, last {:.0%}".format(*odds))
     lines += _figures(run, card)
     lines += _incidents(card) + _thoughts(run)
-    title = f"{card.run} finished: {card.ending}" if run.finished else f"{card.run} was killed"
+    title = f"{card.run} finished: {card.ending}" if run.scorecard.finished else f"{card.run} was killed"
     title += {True: ", won", False: ", lost", None: ""}[card.won]
     return Message(f"{title}, score {number(card.score)}", lines, _TONES.get(card.outcome, "warning"))
 
 
 def status(run: NotificationState) -> Message:
     card = card_of(run)
-    trouble = [f"Watchdog {one_line(t.rule, 40)}: {one_line(t.reason, 150)}" for t in run.trips.values()][:3]
-    trouble += ["Waiting for the model's provider."] * run.outage
+    trouble = [
+        f"Watchdog {one_line(t.rule, 40)}: {one_line(t.reason, 150)}"
+        for t in run.scorecard.trips.by_rule.values()
+    ][:3]
+    trouble += ["Waiting for the model's provider."] * run.scorecard.real_time.in_outage
     lines = [_setting(card), *trouble, *_figures(run, card), *_incidents(card), *_thoughts(run)]
     title = f"{card.run} status: turn {run.turn}, score {number(card.score)}"
     return Message(title, lines, "warning" if trouble else "info")
@@ -92,13 +95,18 @@ def status(run: NotificationState) -> Message:
 def digest(runs: Sequence[NotificationState]) -> Message:
     """The status of many runs. Those in trouble come first."""
     lines = []
-    for run in sorted(runs, key=lambda run: not (run.trips or run.outage))[:_MOST_LISTED]:
+    for run in sorted(
+        runs, key=lambda run: not (run.scorecard.trips.by_rule or run.scorecard.real_time.in_outage)
+    )[:_MOST_LISTED]:
         card = card_of(run)
-        trouble = "".join(f", {name}" for name in [*run.trips, *["outage"] * run.outage])
+        trouble = "".join(
+            f", {name}"
+            for name in [*run.scorecard.trips.by_rule, *["outage"] * run.scorecard.real_time.in_outage]
+        )
         lines.append(one_line(f"{card.run}: turn {run.turn}, score {number(card.score)}{trouble}", 130))
     if len(runs) > _MOST_LISTED:
         lines.append(f"And {len(runs) - _MOST_LISTED} more.")
-    troubled = any(run.trips or run.outage for run in runs)
+    troubled = any(run.scorecard.trips.by_rule or run.scorecard.real_time.in_outage for run in runs)
     return Message(f"Longplay status: {len(runs)} runs are playing", lines, "warning" if troubled else "info")
 
 
@@ -109,7 +117,7 @@ def broker(problem: str | None) -> Message:
 
 
 def card_of(run: NotificationState, killed: bool = False) -> Scorecard:
-    card = run.result(killed)
+    card = run.scorecard.result(killed)
     assert card, "The run has not started."
     return card
 
@@ -128,7 +136,7 @@ def _setting(card: Scorecard) -> str:
 
 def _figures(run: NotificationState, card: Scorecard) -> list[str]:
     course = " (first {}, lowest {}, highest {})".format(*map(number, run.scores)) if run.scores else ""
-    clock, budget = card.game_seconds, run.run.rules.budget.game_seconds
+    clock, budget = card.game_seconds, run.scorecard.run.rules.budget.game_seconds
     played = "" if clock is None else f", {_duration(clock)} in the game"
     results = ", ".join(f"{count} {status}" for status, count in card.tool_results.items())
     lines = [

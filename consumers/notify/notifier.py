@@ -163,11 +163,13 @@ class Notifier:
 
     async def _tell_killed(self, name: str) -> None:
         run = await self._news.briefing(name)
-        if run and run.finished:
+        if run and run.scorecard.finished:
             ending = await self._log.last(subjects(name, "story", kind=RunFinished.kind))
             if ending and ending.seq > self._mark.seq:
                 return  # The next round tells it.
-        message = run and not run.finished and await self._with_clip(name, await self._news.recap(run))
+        message = (
+            run and not run.scorecard.finished and await self._with_clip(name, await self._news.recap(run))
+        )
         self._mark.playing.discard(name)
         await self._tell(message) if message else self._save()
 
@@ -176,7 +178,11 @@ class Notifier:
         if not period or 0 <= time.time() - mark.status_at < period:
             return
         found = [await self._news.briefing(name) for name in sorted(mark.playing)]
-        runs = [run for run in found if run and not run.finished and await is_running(self._log, run.name)]
+        runs = [
+            run
+            for run in found
+            if run and not run.scorecard.finished and await is_running(self._log, run.scorecard.name)
+        ]
         many = len(runs) > _MOST_SINGLE_STATUSES
         mark.status_at = time.time()
         for run in runs[:1] if many else runs:

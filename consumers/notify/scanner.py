@@ -89,7 +89,7 @@ class LogScanner:
         return Report(messages.about(event, run), run.turn, is_recap=False)
 
     async def recap(self, run: NotificationState) -> Report:
-        self._folds.pop(run.name, None)
+        self._folds.pop(run.scorecard.name, None)
         return Report(messages.recap(run, await self._odds(run)), run.turn, is_recap=True)
 
     async def briefing(self, run: str) -> NotificationState | None:
@@ -97,7 +97,7 @@ class LogScanner:
         fold: Fold[NotificationState] = Fold()
         async for event in self._story(run, 0):
             fold.feed(event, NotificationState)
-        return view if (view := fold.views.get(run)) and view.start else None
+        return view if (view := fold.views.get(run)) and view.scorecard.start else None
 
     async def _story(self, run: str, after: int) -> AsyncGenerator[Event]:
         async with contextlib.aclosing(self._log.raw_batches(subjects(run, "story"), after)) as batches:
@@ -122,9 +122,11 @@ class LogScanner:
 
     async def _odds(self, run: NotificationState) -> tuple[float, ...]:
         kind = events.OddsEstimated.kind
-        found = await self._log.read(subjects(run.name, "feed", kind=kind))
-        if run.run.odds and not await in_broker(self._log, run.name):
-            found = [event async for event in self._archived(run.name, "feed") if event.kind == kind]
+        found = await self._log.read(subjects(run.scorecard.name, "feed", kind=kind))
+        if run.scorecard.run.odds and not await in_broker(self._log, run.scorecard.name):
+            found = [
+                event async for event in self._archived(run.scorecard.name, "feed") if event.kind == kind
+            ]
         told = (event.data for event in filter(EpochFilter().admits, found))
         odds = [data.probability for data in told if isinstance(data, events.OddsEstimated)]
         return (odds[0], min(odds), odds[-1]) if odds else ()

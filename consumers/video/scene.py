@@ -183,7 +183,7 @@ class SceneTracker:
             return "finished"
         if not progress.turn.number:
             return "starting"
-        if progress.held or progress.outage:
+        if progress.held or progress.real_time.in_outage:
             return "held"
         if call and any(action.by == "executor" and not action.status for action in self.board.actions[-1:]):
             return "acting"

@@ -50,7 +50,7 @@ def moment(
         "last_decided": None if chronicle.turn.decided else chronicle.last_decided,
         "screen": chronicle.screen,
         "memory": progress.memory,
-        "trips": list(progress.trips.values()),
+        "trips": list(progress.trips.by_rule.values()),
         "max_cost": progress.max_cost,
     }
 

@@ -84,8 +84,8 @@ def _status(tally: ScorecardFold, now: events.ReaderSampled | Standing) -> str:
         budget = start.rules.budget.game_seconds
         parts.append(f"game time {duration(now.clock)}" + (f" of {duration(budget)}" if budget else ""))
     parts.append(f"score {number(start.scenario.score.of(now.stats))}")
-    if tally.cost:
-        parts.append(money(tally.cost))
+    if tally.requests.cost:
+        parts.append(money(tally.requests.cost))
     return ", ".join(parts)
 
 

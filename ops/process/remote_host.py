@@ -12,8 +12,8 @@ from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process.supervisor import RoleProcess
 from longplay.producers.role_follower import RoleFollower
-from longplay.projections.agent_state import Lifecycle
 from longplay.projections.fold import Fold
+from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import HostOffered, RoleRestarted

@@ -108,7 +108,7 @@ async def play(
             await playing.start_run(home, log, prepared, run, interrupted, reuse_id=False)
             return
         fate, rules = await fate_of(log, run), prepared.start.rules
-        cap, logged = rules.run.max_cost, fate.max_cost
+        cap, logged = rules.run.max_cost, fate.spending.cap
         lower = cap if cap and (logged is None or cap < logged) else None
         is_longer = (rules.retry.request_timeout or 0) > (fate.run.rules.retry.request_timeout or 0)
         await resume.resume_run(

@@ -15,7 +15,7 @@ from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run import model_limits
 from longplay.ops.run import start as playing
-from longplay.projections.agent_state import Lifecycle
+from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import fork
 from longplay.replay.archive import archived

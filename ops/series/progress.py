@@ -74,5 +74,5 @@ def _standing(view: AgentState) -> str:
     if not (view.start and view.standing):
         return "starting the game"
     score = number(view.start.scenario.score.of(view.standing.stats))
-    note = ", waiting for the provider" if view.outage else ", ending" if view.finished else ""
+    note = ", waiting for the provider" if view.real_time.in_outage else ", ending" if view.finished else ""
     return f"{one_line(view.start.model.name, 60)}, turn {view.turn.number}, score {score}{note}"

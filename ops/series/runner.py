@@ -20,8 +20,9 @@ from longplay.ops.series.progress import SeriesProgress
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.agent.model_caller import Limits
 from longplay.projections import benchmark, schedule
-from longplay.projections.agent_state import AgentState, Lifecycle
+from longplay.projections.agent_state import AgentState
 from longplay.projections.formatting import resumption
+from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.schedule import NextAction
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import entry, is_void

@@ -17,6 +17,7 @@ from longplay.producers.agent.state import AgentLog, Views
 from longplay.producers.models.baseline import Baseline
 from longplay.producers.models.provider import Provider
 from longplay.producers.role_follower import RoleFollower
+from longplay.projections.turn import LAST_PAUSE
 from longplay.schemas import events
 from longplay.schemas.endings import counts
 from longplay.schemas.events import RunFinished, Settle
@@ -232,8 +233,8 @@ class Agent:
         progress, limit = self._progress, self._rules.run.real_seconds
 
         def overdue() -> bool:
-            since = 0 if progress.outage else time.time() * 1000 - progress.agent_at
-            return 0 < limit * 1000 <= progress.real_ms + since
+            since = 0 if progress.real_time.in_outage else time.time() * 1000 - progress.real_time.last_at
+            return 0 < limit * 1000 <= progress.real_time.capped_ms + since
 
         await self._mind.until(lambda: progress.stop or progress.finished or self._mind.fenced or overdue())
         if not progress.stop and overdue():  # The host cuts its wait short when it sees this.
@@ -252,7 +253,7 @@ class Agent:
         async def pause() -> None:
             await self._finish_open_call()
             for _ in range(turns.PAUSE_TRIES):
-                call_id = f"last.{progress.turn.number}.{progress.turn.settles + 1}"
+                call_id = f"{LAST_PAUSE}.{progress.turn.number}.{progress.turn.settles + 1}"
                 await self._call_host(call_id, Settle(save=not counts(end.ending)))
                 if progress.paused_for_good:
                     return

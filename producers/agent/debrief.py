@@ -24,7 +24,7 @@ def answer(progress: AgentState, purpose: Purpose) -> str | None:
 
 def owed(progress: AgentState, facts: DebriefReport, interview: bool = False) -> list[Purpose]:
     """What the run's rules ask for and its log lacks."""
-    rules, card = progress.run.rules, facts.result()
+    rules, card = progress.run.rules, facts.scorecard.result()
     if not (card and card.valid and progress.run.model.writes):
         return []
     wanted: dict[Purpose, bool] = {

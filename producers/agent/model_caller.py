@@ -56,7 +56,7 @@ class ModelCaller:
                 return None  # The game was restored meanwhile. The model is asked once it has seen that.
             match await self._try(model, record, question):
                 case Reply():
-                    if mind.progress.outage:
+                    if mind.progress.real_time.in_outage:
                         await mind.record(events.OutageEnded())
                     return None
                 case RunFinished() as end:
@@ -69,7 +69,7 @@ class ModelCaller:
                     wasted = mind.progress.spent - spent_before
                     if end := self._refused(model, record, error) or self._give_up(retries, error, wasted):
                         return end
-                    if retries.spent and not mind.progress.outage:
+                    if retries.spent and not mind.progress.real_time.in_outage:
                         await mind.record(events.OutageBegan(str(error)))
                     if (pause := retries.pause) is not None:
                         await sleep(pause)
@@ -146,7 +146,7 @@ class ModelCaller:
         if not retries.spent:
             return None
         if not self._is_outage(error) or retries.overdue:
-            slow = retries.own.too_slow or (error.timed_out and not self._mind.progress.outage)
+            slow = retries.own.too_slow or (error.timed_out and not self._mind.progress.real_time.in_outage)
             return too_slow if slow else RunFinished("provider_unreachable", str(error))
         if self._cap and wasted > self._cap * _OUTAGE_SHARE and not (error.free or error.timed_out):
             detail = f"{error} Such failures may be billed, and have used up to ${wasted:.4f} of the cap."

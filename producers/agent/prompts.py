@@ -140,7 +140,7 @@ def _notes(progress: AgentState, only: tuple[str, ...] | None) -> Iterator[str]:
         and streaks.reading >= max(1, rules.turn.free_reading_replies)
     ):
         yield f"Each further reply that only reads costs {rules.turn.min_turn_seconds:g} game seconds."
-    if repeating := progress.trips.get("repeating"):
+    if repeating := progress.trips.by_rule.get("repeating"):
         yield f"{repeating.reason} Try something else."
 
 

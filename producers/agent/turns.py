@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from longplay.projections.agent_state import AgentState, Turn
+from longplay.projections.agent_state import AgentState
+from longplay.projections.turn import Turn
 from longplay.schemas.errors import unknown
 from longplay.schemas.events import PlayerState, RunFinished, Settle
 from longplay.schemas.game import ToolStatus

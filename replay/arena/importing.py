@@ -66,7 +66,7 @@ class _Translation(Source):
         if dollars := self._teller.bills.shared_out:
             yield f"${dollars:.4f} of the run's cost belongs to no request. It is shared out by tokens."
         yield from self._teller.readings.doubts()
-        used = self._tally.usage
+        used = self._tally.requests.usage
         tokens = used.prompt + used.output if used else None
         for name, ours in (("turns", card.turns), ("tokens", tokens), ("cost", card.cost_usd)):
             theirs = number(self._folder.run, name)

@@ -73,7 +73,7 @@ class _Steps(msgspec.Struct):
         if tally.start and not tally.finished and (position := self.positions.take(event, tally.start)):
             while self.steps and self.steps[-1].position.time > position.time:
                 self.steps.pop()  # A rollback undid it, so the result is not its own.
-            self.steps.append(Observation(position, tally.real_ms / 1000, tally.cost))
+            self.steps.append(Observation(position, tally.real_time.total_ms / 1000, tally.requests.cost))
 
 
 def families(histories: Sequence[History]) -> list[list[History]]:

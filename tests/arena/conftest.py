@@ -9,6 +9,7 @@ from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.archive import archived
 from longplay.replay.arena.importing import import_folder
 from longplay.replay.verify import verify
+from support.raw_log import read_raw
 
 
 @dataclasses.dataclass
@@ -44,6 +45,6 @@ def take(on_log, tmp_path):
         source = LoggedRun(log, done.run)
         proof, card = await verify(source), (await source.fold(ScorecardFold())).result()
         assert (proof.problems, proof.finished, proof.ignored) == ([], True, 0)
-        return Taken(done.added, done.warnings, card, await log.read(subjects(done.run)), proof)
+        return Taken(done.added, done.warnings, card, await read_raw(log, subjects(done.run)), proof)
 
     return lambda arena: on_log(lambda log: work(log, arena.folder))

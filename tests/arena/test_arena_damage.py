@@ -13,6 +13,7 @@ from longplay.replay.arena.importing import _Translation
 from longplay.replay.verify import verify
 from longplay.schemas.errors import UsageError
 from support.arena import Arena
+from support.raw_log import read_raw
 
 
 def test_a_cut_last_line_and_unreadable_lines_cost_only_themselves(take, tmp_path, monkeypatch):
@@ -75,7 +76,7 @@ def test_a_folder_that_is_refused_adds_nothing(take, on_log, tmp_path, name, con
     with pytest.raises(UsageError, match=said):
         take(arena)
 
-    assert on_log(lambda log: log.read(subjects(arena.run))) == []
+    assert on_log(lambda log: read_raw(log, subjects(arena.run))) == []
 
 
 def test_importing_again_adds_nothing_and_another_copy_is_named_as_such(take, tmp_path):

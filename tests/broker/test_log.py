@@ -15,6 +15,7 @@ from longplay.broker.log import RoleTakenError, connect, subjects
 from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import GamePaused, OutageEnded, ReaderSampled, TurnEnded, Unknown
+from support.raw_log import read_raw
 from support.servers import Server, current_server, free_port
 
 
@@ -42,15 +43,15 @@ def test_a_filter_reads_one_run_or_lane_in_order_from_any_cursor(server):
         for number in range(1200):
             await (one if number % 2 else other).append(ReaderSampled("ok", clock=number))
         await one.append(GamePaused("why"))
-        events = await log.read(subjects("one"))
+        events = await read_raw(log, subjects("one"))
         assert clocks(events) == list(range(1, 1200, 2))
         assert [event.id for event in events] == [f"one:host:1:{counter}" for counter in range(602)]
-        assert clocks(await log.read(subjects(), events[300].seq)) == list(range(600, 1200))
-        assert [event.kind for event in await log.read(subjects("one", "story"))] == [
+        assert clocks(await read_raw(log, subjects(), events[300].seq)) == list(range(600, 1200))
+        assert [event.kind for event in await read_raw(log, subjects("one", "story"))] == [
             "epoch.claimed",
             "game.paused",
         ]
-        assert await log.read(subjects("nobody")) == []
+        assert await read_raw(log, subjects("nobody")) == []
 
     with_log(server, test)
 
@@ -92,7 +93,7 @@ def test_writer_and_follower_lose_and_double_nothing_when_the_server_is_killed(s
                 await asyncio.to_thread(server.start)
 
         await asyncio.gather(write(), follow(), sabotage())
-        assert seen == clocks(await log.read(subjects("run"))) == list(range(900))
+        assert seen == clocks(await read_raw(log, subjects("run"))) == list(range(900))
 
     with_log(server, test)
 
@@ -118,7 +119,7 @@ def test_an_append_sent_again_is_stored_once_and_a_late_repeat_is_ignored(server
         record = (await log.claim("run", "host")).stamp(GamePaused("once"))
         assert await log.publish(record, "story") == await log.publish(record, "story")
         await log.publish(record, "story", {"Nats-Msg-Id": "as after the server's window"})
-        events = await log.read(subjects("run", kind="game.paused"))
+        events = await read_raw(log, subjects("run", kind="game.paused"))
         assert list(map(EpochFilter().admits, events)) == [True, False]
 
     with_log(server, test)
@@ -135,7 +136,7 @@ def test_a_cancelled_append_leaves_no_gap(server):
                 with pytest.raises(asyncio.CancelledError):
                     await task
             await writer.append(GamePaused("kept"))
-        events = await log.read(subjects("run"))
+        events = await read_raw(log, subjects("run"))
         assert [event.place[1] for event in events] == list(range(len(events)))
 
     with_log(server, test)
@@ -154,7 +155,7 @@ def test_of_rivals_for_a_role_one_wins_and_the_old_epoch_is_fenced_out(server):
         old, new = await log.claim("run", "agent"), await log.claim("run", "agent")
         await old.append(GamePaused("late"))
         await new.append(GamePaused("current"))
-        admitted = filter(EpochFilter().admits, await log.read(subjects("run")))
+        admitted = filter(EpochFilter().admits, await read_raw(log, subjects("run")))
         assert [event.data.reason for event in admitted if event.kind == "game.paused"] == ["current"]
 
     with_log(server, test)
@@ -235,7 +236,7 @@ def test_a_foreign_producers_junk_is_reported_and_skipped_and_its_unknown_kinds_
             "longplay.run.feed.camera.cat.seen", envelope(2, "cat.seen", {"cats": 2})
         )
         await client.close()
-        return await log.read(subjects("run"))
+        return await read_raw(log, subjects("run"))
 
     known, newer, unknown = with_log(server, test)
 
@@ -252,7 +253,7 @@ def test_a_full_store_refuses_loudly_and_keeps_its_oldest_events(tmp_path):
             while stored < 1000:
                 await writer.append(ReaderSampled("ok", clock=stored, reason="x" * 50_000))
                 stored += 1
-        assert clocks(await log.read(subjects("run")))[:stored] == list(range(stored))
+        assert clocks(await read_raw(log, subjects("run")))[:stored] == list(range(stored))
 
     with Server(tmp_path, jetstream={"store_dir": str(tmp_path), "max_file_store": 2**21}) as server:
         with_log(server, test)
@@ -312,6 +313,6 @@ def test_a_read_from_a_cursor_finds_an_event_behind_many_of_other_runs(server):
         _, seq = await ours.append(OutageEnded())
 
         for after in range(2, cursor + 40):
-            assert [event.seq for event in await log.read(subjects("ours"), after)][-1:] == [seq], after
+            assert [event.seq for event in await read_raw(log, subjects("ours"), after)][-1:] == [seq], after
 
     with_log(server, check)

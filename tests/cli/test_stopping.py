@@ -13,6 +13,7 @@ from longplay.producers.role_follower import RoleFollower
 from longplay.projections.queue import Entry, EntryOutcome
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
+from support.raw_log import read_raw
 from support.written import called, eventually, started, write, write_run
 
 ENTRY = Entry(1, events.Order("toy", "a", "default", 1))
@@ -35,7 +36,7 @@ async def card(log, run):
 
 
 async def requests(log, run):
-    return [event.role for event in await log.read(subjects(run, kind="stop.requested"))]
+    return [event.role for event in await read_raw(log, subjects(run, kind="stop.requested"))]
 
 
 async def entry_result(log, run):

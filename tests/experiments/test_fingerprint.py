@@ -16,6 +16,7 @@ from longplay.replay import export
 from longplay.replay.export import Export
 from longplay.schemas import events
 from longplay.schemas.game import Score
+from longplay.schemas.rules import OPERATIONAL
 from stand_ins.toy_game import ToyGame
 from support.cli import ROOT
 from support.reported import story
@@ -106,7 +107,7 @@ def test_another_default_or_a_new_rule_changes_new_fingerprints_and_no_stored_on
 
 def test_what_a_hash_leaves_out_is_as_it_was_when_runs_were_first_stored():
     """Change a default in `Rules` alone. Only a rule that no release has stored may become operational."""
-    operational = benchmark._OPERATIONAL
+    operational = OPERATIONAL
 
     assert benchmark.digest(benchmark.BASE_RULES) == "00983557166d"
     assert operational.isdisjoint(benchmark.BASE_RULES)

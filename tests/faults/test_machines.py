@@ -21,6 +21,7 @@ from longplay.schemas.errors import LongplayError
 from stand_ins.model_server import ModelServer, Say
 from support.cli import ROOT, TOY, Cli, descendants, role_process, wait_for
 from support.faults import Witness, check_run
+from support.raw_log import read_raw
 from support.servers import Server, current_server, free_port
 
 PRICE = ("--price", "3,15,0.3,3.75")
@@ -150,7 +151,7 @@ def test_a_host_may_publish_only_host_events_and_a_viewer_only_reads(cli):
             for forbidden in (log.claim("run", "host"), log.blobs.put("run", b"x"), log.remove("run")):
                 with pytest.raises(LongplayError, match="may not publish"):
                     await forbidden
-            return [event.kind for event in await log.read(subjects("run"))]
+            return [event.kind for event in await read_raw(log, subjects("run"))]
 
     assert asyncio.run(attempts()) == ["epoch.claimed", "game.paused"]
 
@@ -192,7 +193,7 @@ def test_a_replica_that_is_behind_never_shortens_a_read(tmp_path):
                 blob = await log.blobs.put("run", os.urandom(100))
                 await asyncio.to_thread(node.start)
                 for _ in range(10):
-                    assert len(await log.read(subjects("run"))) == 1 + 300 * number
+                    assert len(await read_raw(log, subjects("run"))) == 1 + 300 * number
                     await log.blobs.get("run", blob)
 
     with cluster(tmp_path, current_server()) as nodes:

@@ -14,6 +14,7 @@ from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
 from stand_ins.toy_game import Dig, Toy, ToyGame
 from support.cli import ROOT, wait_for
+from support.raw_log import read_raw
 from support.runs import calls
 from support.servers import Server
 
@@ -154,7 +155,7 @@ def test_a_queue_that_is_denied_twice_keeps_its_order_and_leaves_no_gap(tmp_path
             except LongplayError:
                 await box.skip_queue(closed)
             box.close()
-            return await log.read(subjects("run"))
+            return await read_raw(log, subjects("run"))
 
     with OwnServer(tmp_path / "own", "game.noted") as server:
         asyncio.run(host(server, *queued))

@@ -14,6 +14,7 @@ from longplay.producers.host.outbox import Outbox
 from longplay.schemas import events
 from stand_ins.model_server import Hang, Say
 from stand_ins.toy_game import ToyGame
+from support.raw_log import read_raw
 from support.runs import calls, wait
 
 
@@ -256,7 +257,7 @@ def test_a_flood_of_feed_events_is_dropped_and_counted(broker, tmp_path, monkeyp
             box.post(events.GamePaused("kept"))
             await box.flush()
             box.close()
-            return [event.data for event in await log.read(subjects("flood"))]
+            return [event.data for event in await read_raw(log, subjects("flood"))]
 
     stored = asyncio.run(main())
 
@@ -277,7 +278,9 @@ def test_the_outbox_keeps_order_and_the_story_within_its_bound_and_across_a_cras
             await second.claim()
             await second.confirm(events.ToolStarted("1.1"))
             second.close()
-            return [event for event in await log.read(subjects("outbox")) if event.kind != "epoch.claimed"]
+            return [
+                event for event in await read_raw(log, subjects("outbox")) if event.kind != "epoch.claimed"
+            ]
 
     *samples, dropped, story, started = stored = asyncio.run(main())
 

@@ -18,6 +18,7 @@ from longplay.replay.importing import import_run
 from longplay.schemas import events
 from longplay.schemas.model import ModelSettings, Usage
 from support.cli import ROOT
+from support.raw_log import read_raw
 from support.written import (
     FINISHED,
     MODEL,
@@ -267,7 +268,7 @@ def test_speed_follows_a_change_and_starts_again_after_a_rollback(on_log):
         for second, clock in enumerate([*range(0, 40, 2), *[40] * 12, 10, 15]):
             await write(writer, sampled(clock), at=second * 1000)
         meter, speeds = RunMetrics(), []
-        for event in await log.read("longplay.>"):
+        for event in await read_raw(log, "longplay.>"):
             meter.apply(event)
             speeds += [meter.speed] * (event.lane == "feed")
         assert (speeds[0], speeds[19], speeds[-3:]) == (None, 2, [0, None, 5])
@@ -303,7 +304,7 @@ def test_the_lag_of_the_tables_shows(on_log, metrics, tmp_path):
 
 def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, metrics, monkeypatch, caplog):
     monkeypatch.setattr(routes, "_CATCH_UP_SECONDS", 0.05)
-    batches, flowing, broken = Log.batches, asyncio.Event(), []
+    batches, flowing, broken = Log.raw_batches, asyncio.Event(), []
 
     async def held(*arguments, **options):
         async with contextlib.aclosing(batches(*arguments, **options)) as source:
@@ -316,7 +317,7 @@ def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, met
     @on_log
     async def _(log):
         writer = await write_run(log, "a", started(), replied())
-        monkeypatch.setattr(Log, "batches", held)
+        monkeypatch.setattr(Log, "raw_batches", held)
         async with metrics(log) as scrape:
             page = await scrape.until(lambda page: page("broker_up"))
             assert (page("follower_up"), page("consumer_lag_events"), page.play) == (0, 3, [])
@@ -342,7 +343,7 @@ def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, met
 
 def test_a_follower_that_never_finds_the_log_empty_is_still_current(on_log, metrics, monkeypatch):
     monkeypatch.setattr(collector, "_CHASE_SECONDS", 0.05)
-    batches = Log.batches
+    batches = Log.raw_batches
 
     async def never_empty(*arguments, **options):
         async with contextlib.aclosing(batches(*arguments, **options)) as source:
@@ -353,7 +354,7 @@ def test_a_follower_that_never_finds_the_log_empty_is_still_current(on_log, metr
     @on_log
     async def _(log):
         await write_run(log, "a", started(), replied())
-        monkeypatch.setattr(Log, "batches", never_empty)
+        monkeypatch.setattr(Log, "raw_batches", never_empty)
         async with metrics(log) as scrape:
             assert (await scrape())("model_requests_total") == 1
 

@@ -17,6 +17,7 @@ from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Caps, Offer, Order, Pair
 from support.cli import TOY
+from support.raw_log import read_raw
 from support.written import eventually, meanwhile, with_own_log, write_run
 
 FILE = f"""
@@ -174,7 +175,7 @@ def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp
             "could pass the rotation's $0",
         ]
         assert [part for part, reason in zip(expected, reasons, strict=True) if part not in reason] == []
-        stored = await log.read(subjects())
+        stored = await read_raw(log, subjects())
         assert [event.kind for event in stored if event.kind.endswith(".taken")] == ["queue.taken"]
         assert not any(b"private" in event.line() for event in stored)
 

@@ -15,6 +15,7 @@ from longplay.ops.queue import config
 from longplay.ops.queue.client import QueueClient
 from stand_ins.model_server import Fail, Hang, ModelServer
 from support.cli import TOY, Cli, descendants, is_gone, role_process, wait_for
+from support.raw_log import read_raw
 from support.runs import calls
 
 FILE = """
@@ -89,7 +90,7 @@ class Farm:
         return worker
 
     def count(self, kind):
-        return len(self.ask(lambda log: log.read(subjects(kind=kind))))
+        return len(self.ask(lambda log: read_raw(log, subjects(kind=kind))))
 
     def played_once(self, row, resumes):
         """One run, whole and provable, of which no input reached the game twice."""
@@ -119,7 +120,7 @@ def test_a_run_waits_for_a_worker_and_is_played(farm):
     cli("worker", farm.file, "--until-idle", "--name", "one")
     row = farm.row()
     assert (row.state, row.worker, row.note) == ("finished", "one", "turn_cap")
-    [start] = farm.ask(lambda log: log.read(subjects(row.run, kind="run.started")))
+    [start] = farm.ask(lambda log: read_raw(log, subjects(row.run, kind="run.started")))
     assert (start.data.seed, start.data.rules.max_turns, start.data.rules.max_cost) == (4, 2, 2)
 
 
@@ -135,7 +136,7 @@ def test_a_killed_workers_run_is_resumed_by_one_that_has_the_key(farm):
     row = farm.until("finished")
     assert (row.worker, row.failures, keyless.poll()) == ("two", 1, None)
     assert farm.played_once(row, resumes=1)["interventions"] == []
-    stored = b"".join(event.line() for event in farm.ask(lambda log: log.read(subjects())))
+    stored = b"".join(event.line() for event in farm.ask(lambda log: read_raw(log, subjects())))
     assert ModelServer.key.encode() not in stored and TOY.encode() not in stored
 
 
@@ -234,7 +235,7 @@ def test_three_workers_share_the_submissions_and_then_the_rotation(farm):
         itertools.product(("script", "paid"), (7, 8))
     )
     assert (farm.count("run.started"), farm.count("run.resumed")) == (9, 0)
-    bids = farm.ask(lambda log: log.read(subjects(kind="*.taken")))
+    bids = farm.ask(lambda log: read_raw(log, subjects(kind="*.taken")))
     before_rotation = itertools.takewhile(lambda bid: bid.kind == "queue.taken", bids)
     assert {bid.data.entry for bid in before_rotation} == set(submitted)
 

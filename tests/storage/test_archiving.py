@@ -18,6 +18,7 @@ from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from support.cli import wait_for
 from support.homes import cards
+from support.raw_log import read_raw
 from support.servers import Server
 from support.written import FINISHED, called, started, with_own_log, write, write_run
 
@@ -45,7 +46,9 @@ async def exported(log, folder, name, *bodies):
         run = "a"
 
         async def raw_batches(self):
-            lines = (event.line().replace(b"scratch", b"a") for event in await log.read(subjects("scratch")))
+            lines = (
+                event.line().replace(b"scratch", b"a") for event in await read_raw(log, subjects("scratch"))
+            )
             yield [export.envelope.decode_line(line, "story") for line in lines]
 
     await write(writer, *bodies)
@@ -176,7 +179,7 @@ def test_an_import_that_was_cut_short_shows_nothing_until_one_is_whole(tmp_path,
             await log.claim("scratch", "agent")  # Its next epoch, since the server remembers ids.
             file = await exported(log, tmp_path, "b.longplay", started(), *called(gold=7), FINISHED)
         await import_run(log, file)
-        assert [event.id for event in await log.read(subjects("a"))] == ids_in(file.path)
+        assert [event.id for event in await read_raw(log, subjects("a"))] == ids_in(file.path)
         (card,) = await scorecards(log, tmp_path, {})
         assert (card.valid, card.score) == (True, 10 if then == "the same file" else 7)
 

@@ -14,6 +14,7 @@ from longplay.replay.verify import verify
 from longplay.schemas import events
 from longplay.schemas.game import Standing
 from support.cli import TOY
+from support.raw_log import read_raw
 from support.written import FINISHED, called, started, with_own_log, write_run
 
 
@@ -92,7 +93,7 @@ def test_a_gap_in_the_agents_events_makes_a_run_invalid_on_any_broker(tmp_path):
     async def test(log):
         await write_run(log, "a", started(), events.TurnEnded(0), *called(), FINISHED)
         tally = ScorecardFold()
-        for event in await log.read(subjects("a")):
+        for event in await read_raw(log, subjects("a")):
             if event.kind != "turn.ended":
                 tally.apply(event)
 

@@ -23,6 +23,7 @@ from longplay.replay.importing import import_run
 from longplay.schemas import events
 from support.cli import wait_for
 from support.homes import HOMES, cards
+from support.raw_log import read_raw
 from support.servers import current_server
 from support.written import FINISHED, called, started, write_run
 
@@ -135,7 +136,7 @@ async def three_runs(log, home):
 async def look(log, home):
     """Each run's damage, and the ids of the events that the players wrote."""
     found = await scorecards(log, home.derived, archived(home.archive))
-    ids = [event.id for event in await log.read(subjects(role="agent"))]
+    ids = [event.id for event in await read_raw(log, subjects(role="agent"))]
     return {card.run: card.damage for card in found}, ids
 
 
@@ -169,7 +170,9 @@ def test_a_run_that_is_gone_altogether_is_named_and_its_sequences_are_not_given_
 
     assert in_home(look)[0] == {"a": None, "b": None}
     assert "Run c lost all of its events" in losses.notices(tmp_path / "broker")[0]
-    assert min(event.seq for event in in_home(lambda log, _: log.read(subjects(role="store")))) > len(ids)
+    assert min(event.seq for event in in_home(lambda log, _: read_raw(log, subjects(role="store")))) > len(
+        ids
+    )
 
 
 def test_a_deleted_block_is_told(in_home, tmp_path):

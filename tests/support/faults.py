@@ -17,6 +17,7 @@ from longplay.consumers.tables.tables import Tables
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.verify import verify
 from longplay.schemas.epochs import EpochFilter
+from support.raw_log import read_raw
 
 
 def address_of(cli):
@@ -56,7 +57,7 @@ async def check_run(cli, card, model_server, witness, journal):
     assert (card["outcome"], card["valid"], model_server.rejections) == ("completed", True, [])
     async with connect(witness.address) as log:
         source = LoggedRun(log, "run")
-        events = await log.read(subjects("run"))
+        events = await read_raw(log, subjects("run"))
         assert (await verify(source)).problems == []
         assert msgspec.to_builtins((await source.fold(ScorecardFold())).result()) == card
         await _check_projections(cli, log, card)

@@ -25,6 +25,9 @@ class Story(Source):
     bodies: list
     at: int
 
+    async def blob(self, blob):
+        raise KeyError(blob)
+
     async def raw_batches(self, lane=None, follow=False):
         records = (
             envelope.Record(

@@ -20,6 +20,7 @@ from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.verify import verify
 from stand_ins.model_server import ModelServer, Say
 from stand_ins.toy_game import ToyGame
+from support.raw_log import read_raw
 
 
 def calls(*pairs, text="Playing."):
@@ -146,7 +147,7 @@ class Stage:
         assert (await verify(source)).problems == []
         assert self.server.context_tokens or self.server.rejections == [], self.server.rejections
         card = (await source.fold(ScorecardFold())).result()
-        events = await self.log.read(subjects(self.run))
+        events = await read_raw(self.log, subjects(self.run))
         for event in events:  # Tests write all sorts as the supervisor.
             assert event.role not in self.tasks or event.role in event.data.writers, event
         return Played(self.run, events, card, self.server)

@@ -10,6 +10,7 @@ from longplay.broker.log import Log
 from longplay.consumers.video import stills
 from longplay.producers.host import footage
 from longplay.producers.host.footage import Film
+from support.raw_log import read_raw
 from support.runs import calls, wait
 from support.video_log import film, near, plain
 
@@ -104,7 +105,7 @@ def test_the_host_logs_footage_and_its_last_piece_shows_the_end(play):
 
     async def fetch(stage):
         await asyncio.gather(*stage.tasks.values())
-        for event in await stage.log.read(f"longplay.{stage.run}.feed.host.footage.recorded"):
+        for event in await read_raw(stage.log, f"longplay.{stage.run}.feed.host.footage.recorded"):
             blobs[event.data.blob] = await stage.log.blobs.get(stage.run, event.data.blob)
 
     played = play([calls(("dig", {"gold": 400}), wait(100))], fetch)

@@ -25,6 +25,7 @@ from longplay.replay.folding import request_of_turn
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing
 from support.long_run import LongRun, filmed
+from support.raw_log import read_raw
 from support.written import eventually, move_to_archive, started, write, write_run
 
 
@@ -116,10 +117,10 @@ def test_repeated_and_fenced_events_are_ignored(on_bench):
         run = await bench.write(2)
         await bench.log.claim(bench.run, "agent")
         await run.play(1)
-        for event in await bench.log.read(f"longplay.{bench.run}.story.agent.model.replied"):
+        for event in await read_raw(bench.log, f"longplay.{bench.run}.story.agent.model.replied"):
             await bench.log.publish(event.record(), "story", {"Nats-Msg-Id": f"again {event.id}"})
         chronicle = (await bench.open()).head.chronicle
-        assert (chronicle.turn.number, chronicle.tally.cost) == (2, 0.02)
+        assert (chronicle.turn.number, chronicle.tally.requests.cost) == (2, 0.02)
 
     on_bench(test)
 
