@@ -13,7 +13,6 @@ from longplay.consumers.report.scoring import Scoring, describe
 from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 
@@ -63,6 +62,8 @@ class RunSummary(Struct, frozen=True):
 
 
 class _Reading:
+    lane = "story"
+
     def __init__(self, scoring: Scoring | None) -> None:
         self.tally, self._scoring = ScorecardFold(), scoring
         self.curve: list[Point] = []
@@ -95,10 +96,7 @@ class _Reading:
 
 async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) -> RunSummary:
     """With `scoring`, the run is read as if it had started with that formula. The log is not changed."""
-    reading, gate = _Reading(scoring), EpochFilter()
-    async for batch in source.raw_batches("story"):
-        for event in filter(gate.admits, batch):
-            reading.apply(event)
+    reading = await source.fold(_Reading(scoring))
     if (card := reading.tally.result(abandoned)) is None:
         raise UsageError(
             f"{source.run} has no run.started event that this release can read. Upgrade Longplay."

@@ -8,7 +8,6 @@ from longplay.consumers.video.scene import Scene, SceneTracker
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.game import Input
 from longplay.schemas.model import is_model
 from longplay.schemas.text import one_line
@@ -66,7 +65,7 @@ class Editor:
     def __init__(self, unedited: bool = False) -> None:
         self.watcher = SceneTracker()
         self.position = self.turn = 0
-        self._unedited, self._gate = unedited, EpochFilter()
+        self._unedited = unedited
         self._shots: list[Shot] = []
         self._wait: _Wait | None = None
         self._gestures: tuple[tuple[int, Input], ...] = ()
@@ -76,17 +75,16 @@ class Editor:
     def feed(self, event: Event) -> list[Shot]:
         """The shots that this event settles."""
         self._shots = []
-        if self._gate.admits(event):
-            watcher, progress = self.watcher, self.watcher.progress
-            then, board, call = watcher.clock.now, watcher.board, progress.call
-            playing = progress.game_open and not progress.finished
-            watcher.apply(event)
-            if playing and watcher.clock.now > then:
-                self._pass_time(then, board)
-            if progress.start:
-                self._mark(event.data)
-                if not self._unedited:
-                    self._cut(event.data, call)
+        watcher, progress = self.watcher, self.watcher.progress
+        then, board, call = watcher.clock.now, watcher.board, progress.call
+        playing = progress.game_open and not progress.finished
+        watcher.apply(event)
+        if playing and watcher.clock.now > then:
+            self._pass_time(then, board)
+        if progress.start:
+            self._mark(event.data)
+            if not self._unedited:
+                self._cut(event.data, call)
         return self._shots
 
     def finish(self, running: bool, longest: int | None = None) -> list[Shot]:

@@ -13,10 +13,8 @@ from longplay.broker.blobs import MissingBlobError
 from longplay.broker.source import Source
 from longplay.consumers.video import stills
 from longplay.consumers.video.planes import frame_of
-from longplay.consumers.video.reading import read
 from longplay.consumers.video.scene import HostClock, Scene
 from longplay.schemas.base import Blob, Picture
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import FootageRecorded
 
 _SAME_MOMENT_MS = 1000
@@ -99,13 +97,10 @@ class FrameSource:
 
 
 async def _pieces(source: Source) -> AsyncGenerator[_Piece]:
-    gate, clock = EpochFilter(), HostClock()
-    async with contextlib.aclosing(read(source)) as batches:
-        async for batch in batches:
-            for event in batch:
-                if not gate.admits(event):
-                    continue
-                clock.apply(event)
-                if isinstance(piece := event.data, FootageRecorded) and piece.times:
-                    window = max(1, piece.width), max(1, piece.height)
-                    yield _Piece(piece.blob, window, [clock.place(at) for at in piece.times])
+    clock = HostClock()
+    async with contextlib.aclosing(source.events()) as events:
+        async for event in events:
+            clock.apply(event)
+            if isinstance(piece := event.data, FootageRecorded) and piece.times:
+                window = max(1, piece.width), max(1, piece.height)
+                yield _Piece(piece.blob, window, [clock.place(at) for at in piece.times])

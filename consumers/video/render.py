@@ -15,7 +15,6 @@ from longplay.consumers.video.edit import Editor, Shot
 from longplay.consumers.video.frame_source import FrameSource
 from longplay.consumers.video.mp4 import FRAME_RATE, Chapter
 from longplay.consumers.video.panels import player
-from longplay.consumers.video.reading import read
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import RunStarted
 from longplay.schemas.text import one_line
@@ -81,13 +80,13 @@ async def render(
 
 async def _shots(source: Source, options: Options, editor: Editor, plan: _Plan) -> AsyncGenerator[Shot]:
     seq = 0
-    async with contextlib.aclosing(read(source)) as batches:
-        async for batch in batches:
-            for event in batch:
-                if plan.last_seq is None or event.seq <= plan.last_seq:
-                    seq = event.seq
-                    for shot in editor.feed(event):
-                        yield shot
+    async with contextlib.aclosing(source.events()) as events:
+        async for event in events:
+            if plan.last_seq is not None and event.seq > plan.last_seq:
+                break
+            seq = event.seq
+            for shot in editor.feed(event):
+                yield shot
     plan.last_seq = seq
     longest_result = round(options.max_seconds * 1000 / 3) if options.max_seconds else None
     for shot in editor.finish(options.running, longest_result):

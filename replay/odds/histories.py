@@ -13,7 +13,6 @@ from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.projections.win_probability import Position, Positions
 from longplay.schemas.endings import counts
 from longplay.schemas.envelope import Event
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import RunStarted
 
 
@@ -51,10 +50,9 @@ async def read(source: Source, card: Scorecard) -> History | str:
         return "idle baselines"
     if card.won is None:
         return "with no win or loss"
-    gate, steps = EpochFilter(), _Steps()
-    async for batch in source.raw_batches("story" if card.game_seconds is None else None):
-        for event in filter(gate.admits, batch):
-            steps.apply(event)
+    steps = _Steps()
+    async for event in source.events("story" if card.game_seconds is None else None):
+        steps.apply(event)
     # Not only the abandoned ones: without them, those that the rule spared would look too lucky.
     if steps.tally.run.rules.assists.abandon_below or card.ending == "abandoned":
         return "played under an abandon rule"

@@ -12,7 +12,6 @@ from longplay.consumers.tables.tables import views
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import as_placed, replacements
 from longplay.replay.export import Export, image_name
-from longplay.schemas.epochs import EpochFilter
 
 # What each holds, and its order.
 TABLES = {
@@ -69,7 +68,7 @@ async def _fill(logs: Sequence[Export], folder: Path) -> None:
         table.create()
     cards = []
     for log in logs:
-        for e in filter(EpochFilter().admits, log.stored()):
+        async for e in log.events():
             rows[e.lane].append((e.seq, e.id, e.run, e.role, e.kind, e.v, e.at, bytes(e.raw).decode()))
             if len(rows[e.lane]) == _PART_ROWS:
                 flush(e.lane)

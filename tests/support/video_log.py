@@ -65,7 +65,7 @@ class MadeUp(Source):
         start, _ = define.plan(
             settings.load(None, {"model": "baseline:script"}), describe(game), game, DEFAULT_PROMPT, None
         )
-        self.events, self.blobs, self.fetched = [], {}, []
+        self.stored, self.blobs, self.fetched = [], {}, []
         self.now, self.clock, self.gold, self.turn, self.seq = 10**12, 0.0, 0, 0, 0
         self.model, self.epochs, self.counters = model, collections.Counter(), collections.Counter()
         start = replace(start, game=replace(start.game, **spec), model=replace(start.model, name=model))
@@ -74,7 +74,7 @@ class MadeUp(Source):
         self.add("agent", events.TurnEnded(0))
 
     async def raw_batches(self, lane=None, follow=False):
-        yield list(self.events)
+        yield list(self.stored)
 
     async def blob(self, blob):
         self.fetched.append(blob)
@@ -89,7 +89,7 @@ class MadeUp(Source):
         self.counters[role, epoch] += 1
         raw = encode_data(body) if isinstance(body, events.RunStarted) else Raw()
         at = self.now if role == "host" else 10**12 - 3_600_000
-        self.events.append(Event(self.seq, name, self.run, role, body.kind, 1, at, body, raw, body.lane))
+        self.stored.append(Event(self.seq, name, self.run, role, body.kind, 1, at, body, raw, body.lane))
 
     @property
     def standing(self):

@@ -1,3 +1,4 @@
+import asyncio
 import pickle
 
 import pytest
@@ -12,8 +13,11 @@ from support.video_log import MadeUp
 
 
 def edit(log, unedited=False, running=False):
+    async def feed():
+        return [shot async for event in log.events() for shot in editor.feed(event)]
+
     editor = Editor(unedited)
-    return [shot for event in log.events for shot in editor.feed(event)] + editor.finish(running)
+    return asyncio.run(feed()) + editor.finish(running)
 
 
 def seconds(shots):
@@ -155,7 +159,7 @@ def test_the_result_card_says_what_the_scorecard_says():
 def test_a_baseline_is_labelled_as_not_a_model():
     log = MadeUp()
     log.think()
-    assert panels.player(log.events[0].data) == "baseline:script (not a model)"
+    assert panels.player(log.stored[0].data) == "baseline:script (not a model)"
     assert "not a model" in cards(edit(log), "thought")[0].card.heading
 
 
@@ -168,9 +172,9 @@ def test_what_the_edit_holds_stops_growing():
     log, editor, sizes = MadeUp(), Editor(), []
 
     def measure():
-        for event in log.events:
+        for event in log.stored:
             editor.feed(event)
-        log.events = []
+        log.stored = []
         sizes.append(len(pickle.dumps(editor)))
 
     for turn in range(1000):
@@ -191,7 +195,7 @@ def test_the_result_names_no_seed_for_a_game_that_takes_none():
     log = MadeUp()
     log.think()
     card = edit(log.end())[-1].card
-    start = next(event.data for event in log.events if isinstance(event.data, events.RunStarted))
+    start = next(event.data for event in log.stored if isinstance(event.data, events.RunStarted))
     seeded, unseeded, seedless = (
         overlays.result(0.25, replace(card, seeded=seeded, seed=seed), start, ()).tobytes()
         for seeded, seed in ((True, 7), (False, 7), (False, None))

@@ -216,8 +216,8 @@ class Endless(MadeUp):
             log.footage({900: "red", 500: "lime", 100: "blue"})
             log.wait(49)
             self.blobs.update(log.blobs)
-            yield log.events
-            log.events = []
+            yield log.stored
+            log.stored = []
 
 asyncio.run(render(Endless(), pathlib.Path(sys.argv[2]), Options(width=640)))
 print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
