@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from longplay.producers.models import responses
-from longplay.producers.models.history import Heard, entries
+from longplay.producers.models import openai
+from longplay.producers.models.history import UserEntry, entries
 from longplay.producers.models.parts import FINISHED, Part, Stop, Text, make_reply, misshapen, tool_use
 from longplay.producers.models.provider import Body, Images
 from longplay.producers.models.wire import dig, present
@@ -17,7 +17,7 @@ from longplay.schemas.model import ModelSettings, Reply
 from longplay.schemas.request import AssistantMessage, Message, OfferedTool, Request, ResultMessage
 
 PATH = "/decisions"
-usage = responses.usage
+usage = openai.usage
 
 
 def questions(settings: ModelSettings, tools: Sequence[OfferedTool | ToolSpec]) -> list[Body]:
@@ -64,7 +64,7 @@ def render(settings: ModelSettings, request: Request, images: Images) -> Body:
     said = (("developer", request.system.strip()), ("user", task), ("user", now))
     return present(
         model=settings.model,
-        prompt_cache_key=responses.cache_key(request.session),
+        prompt_cache_key=openai.cache_key(request.session),
         prompt_cache_options={"mode": "explicit"},
         input=[{"role": role, "content": content} for role, content in said if content],
         questions=questions(settings, request.tools),
@@ -87,9 +87,9 @@ def _may_show_game(message: Message) -> bool:
 
 def _content(settings: ModelSettings, messages: Sequence[Message], images: Images) -> list[Body]:
     heard = (
-        e for e in entries(Request("", (), tuple(messages), ""), images, settings) if isinstance(e, Heard)
+        e for e in entries(Request("", (), tuple(messages), ""), images, settings) if isinstance(e, UserEntry)
     )
-    return [part for entry in heard for part in responses.content(entry)]
+    return [part for entry in heard for part in openai.content(entry)]
 
 
 def assembler() -> None:

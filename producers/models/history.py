@@ -22,7 +22,7 @@ _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 
 
 @dataclass(frozen=True)
-class Image:
+class Base64Image:
     media_type: str
     data: str  # Base64.
 
@@ -32,17 +32,17 @@ class Image:
 
 
 @dataclass(frozen=True)
-class Heard:
+class UserEntry:
     """A user message or, with a `call`, that call's result. The text is never blank."""
 
     text: str
-    images: list[Image]
+    images: list[Base64Image]
     call: Call | None = None
     is_error: bool = False
 
 
 @dataclass(frozen=True)
-class Said:
+class AssistantEntry:
     """An earlier reply. It has a call or a text that is not blank."""
 
     parts: list[Part]
@@ -56,7 +56,7 @@ def entries(
     bound: bool = False,
     budgeted: bool = False,
     ids: re.Pattern[str] | None = None,
-) -> Iterator[Heard | Said]:
+) -> Iterator[UserEntry | AssistantEntry]:
     """One entry for each message.
 
     `bound` says that the model's reasoning is bound to the prefix, and `budgeted` that the last reply's must
@@ -74,16 +74,16 @@ def entries(
             if bound and message.rebased:
                 parts = [part for part in parts if not isinstance(part, Thought)]
             unanswered = [part.call for part in parts if isinstance(part, ToolUse)]
-            yield Said(parts if message.calls or message.text.strip() else [Text(_EMPTY)])
+            yield AssistantEntry(parts if message.calls or message.text.strip() else [Text(_EMPTY)])
             continue
         text = message.text if message.text.strip() else _EMPTY
         shown = _images(message, images) if settings.vision else []
         if isinstance(message, UserMessage):
-            yield Heard(text, shown)
+            yield UserEntry(text, shown)
         elif request.tools:
-            yield Heard(text, shown, unanswered.pop(0), message.is_error)
+            yield UserEntry(text, shown, unanswered.pop(0), message.is_error)
         else:
-            yield Heard(f"Result of {message.name}:\n{text}", shown)
+            yield UserEntry(f"Result of {message.name}:\n{text}", shown)
 
 
 def cache_marks(request: Request) -> set[int]:
@@ -92,9 +92,9 @@ def cache_marks(request: Request) -> set[int]:
     return {request.pinned - 1, replies[-1] - 1 if replies else -1, len(request.messages) - 1} - {-1}
 
 
-def _images(message: UserMessage | ResultMessage, images: Images) -> list[Image]:
+def _images(message: UserMessage | ResultMessage, images: Images) -> list[Base64Image]:
     return [
-        Image(picture.media_type, base64.b64encode(images[picture.blob.sha256]).decode())
+        Base64Image(picture.media_type, base64.b64encode(images[picture.blob.sha256]).decode())
         for picture in message.pictures
     ]
 

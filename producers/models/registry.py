@@ -2,9 +2,13 @@
 
 from collections.abc import Sequence
 
-from longplay.producers.models import chat, decisions, messages, responses, search
-from longplay.producers.models.api import ApiProvider, Service
-from longplay.producers.models.command import CommandProvider
+from longplay.producers.models import decisions
+from longplay.producers.models import openai as responses
+from longplay.producers.models.anthropic import provider as messages
+from longplay.producers.models.api import search
+from longplay.producers.models.api.provider import ApiProvider, Service
+from longplay.producers.models.chat import provider as chat
+from longplay.producers.models.command.provider import CommandProvider
 from longplay.producers.models.ollama import provider as ollama
 from longplay.producers.models.ollama import setup
 from longplay.producers.models.provider import Provider

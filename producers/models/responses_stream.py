@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from longplay.producers.models.api.stream import stated_error
 from longplay.producers.models.provider import Body
-from longplay.producers.models.stream import stated_error
 
 MODEL_FACING = False
 

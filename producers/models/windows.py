@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 from urllib.parse import quote
 
 from longplay.producers.models import prices, wire
-from longplay.producers.models.api import ApiProvider
+from longplay.producers.models.api.provider import ApiProvider
 from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import SERVICES
 from longplay.schemas.model import ModelSettings

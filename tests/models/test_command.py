@@ -10,7 +10,7 @@ import jsonschema
 import psutil
 import pytest
 
-from longplay.producers.models import command_output
+from longplay.producers.models.command import output as command_output
 from longplay.producers.models.provider import ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Usage

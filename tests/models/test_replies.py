@@ -8,7 +8,9 @@ import socket
 import msgspec
 import pytest
 
-from longplay.producers.models import chat, failures, prices, search
+from longplay.producers.models import failures, prices
+from longplay.producers.models.api import search
+from longplay.producers.models.chat import provider as chat
 from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import SERVICES
 from longplay.producers.models.wire import MAX_RESPONSE_BYTES

@@ -3,7 +3,8 @@ import json
 
 import pytest
 
-from longplay.producers.models import prices, search
+from longplay.producers.models import prices
+from longplay.producers.models.api import search
 from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import can_search, provider_for
 from longplay.schemas.model import ModelSettings, Usage

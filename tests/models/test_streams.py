@@ -7,7 +7,8 @@ import json
 import httpx2
 import pytest
 
-from longplay.producers.models import search, stream, wire
+from longplay.producers.models import wire
+from longplay.producers.models.api import search, stream
 from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import SERVICES, provider_for
 from longplay.schemas.errors import UsageError

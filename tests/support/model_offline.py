@@ -3,7 +3,7 @@
 import asyncio
 import json
 
-from longplay.producers.models import stream
+from longplay.producers.models.api import stream
 from longplay.producers.models.registry import SERVICES
 from longplay.schemas.model import ModelSettings, Usage
 from longplay.schemas.request import AssistantMessage

@@ -10,8 +10,8 @@ from collections import deque
 from collections.abc import Iterator
 from typing import Any
 
-from longplay.producers.models import chat_reasoning
-from longplay.producers.models.history import Heard, Said, entries
+from longplay.producers.models.chat import reasoning
+from longplay.producers.models.history import AssistantEntry, UserEntry, entries
 from longplay.producers.models.ollama import options
 from longplay.producers.models.parts import (
     CUT_OFF,
@@ -51,13 +51,13 @@ def render(settings: ModelSettings, request: Request, images: Images) -> Body:
     return present(messages=messages, tools=tools) | options.fields(settings)
 
 
-def _messages(history: list[Heard | Said]) -> Iterator[Body]:
+def _messages(history: list[UserEntry | AssistantEntry]) -> Iterator[Body]:
     """A user message follows all results: some templates show the tools only in a last user message."""
-    said = (part for entry in history if isinstance(entry, Said) for part in entry.parts)
+    said = (part for entry in history if isinstance(entry, AssistantEntry) for part in entry.parts)
     apart = any(isinstance(part, Text) and part.extra.get(_APART) for part in said)
     waiting: list[Body] = []  # User messages, which come once the results have ended.
     for entry, following in zip(history, [*history[1:], None], strict=True):
-        if isinstance(entry, Said):
+        if isinstance(entry, AssistantEntry):
             reply = _reply(entry)
             if apart and reply["content"].strip() and "tool_calls" in reply:
                 waiting.append(_message("user", f"With that call, you wrote:\n{reply['content']}"))
@@ -67,12 +67,12 @@ def _messages(history: list[Heard | Said]) -> Iterator[Body]:
         if entry.call:
             yield _message("tool", entry.text, tool_name=entry.call.name, tool_call_id=entry.call.id)
         waiting += _user_messages(entry)
-        if not isinstance(following, Heard):
+        if not isinstance(following, UserEntry):
             yield from waiting or [_message("user", "Go on.")]
             waiting = []
 
 
-def _user_messages(entry: Heard) -> list[Body]:
+def _user_messages(entry: UserEntry) -> list[Body]:
     """Each picture has one to itself. Some models drop a result's pictures, and some refuse two at once."""
     pictures = [image.data for image in entry.images]
     if entry.call:
@@ -83,13 +83,13 @@ def _user_messages(entry: Heard) -> list[Body]:
     return [_message("user", entry.text, images=pictures[:1]), *others]
 
 
-def _reply(entry: Said) -> Body:
+def _reply(entry: AssistantEntry) -> Body:
     opening, texts, thoughts, calls = "", [], [], []
     for part in entry.parts:
         match part:
             case Thought({"reasoning": str(thought)} | {"reasoning_content": str(thought)}):
                 thoughts.append(thought)
-            case Thought({chat_reasoning.TAGGED: str(tagged)}):
+            case Thought({reasoning.TAGGED: str(tagged)}):
                 opening += tagged
             case Text(text) if text.strip():
                 texts.append(text)
@@ -191,7 +191,7 @@ def _parts(message: Any, text_apart: bool) -> Iterator[Part]:
         raise misshapen("message", message)
     if thinking:
         yield Thought({"reasoning": thinking}, thinking)  # The name that it has in runs of wire 1.
-    tagged, text = chat_reasoning.in_tags(text)  # Ollama leaves these where a template does not name them.
+    tagged, text = reasoning.in_tags(text)  # Ollama leaves these where a template does not name them.
     if tagged:
         yield tagged
     yield Text(text, {_APART: True} if text_apart else {})

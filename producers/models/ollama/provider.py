@@ -7,8 +7,9 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from longplay.producers.models import chat, failures, wire
-from longplay.producers.models.api import ApiProvider, Service
+from longplay.producers.models import failures, wire
+from longplay.producers.models.api.provider import ApiProvider, Service
+from longplay.producers.models.chat import provider as chat
 from longplay.producers.models.ollama import dialect, options, template
 from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.schemas.model import ModelSettings, Reply

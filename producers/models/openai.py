@@ -4,7 +4,7 @@ import hashlib
 from collections.abc import Iterator
 from typing import Any
 
-from longplay.producers.models.history import Heard, Said, entries
+from longplay.producers.models.history import AssistantEntry, UserEntry, entries
 from longplay.producers.models.parts import (
     CUT_OFF,
     FINISHED,
@@ -50,7 +50,9 @@ def render(settings: ModelSettings, request: Request, images: Images) -> Body:
         input=[
             item
             for entry in entries(request, images, settings)
-            for item in (_items(entry, request.wire) if isinstance(entry, Said) else [_heard(entry)])
+            for item in (
+                _items(entry, request.wire) if isinstance(entry, AssistantEntry) else [_heard(entry)]
+            )
         ],
     )
 
@@ -60,19 +62,19 @@ def cache_key(session: str) -> str:
     return session if len(session) <= 64 else hashlib.sha256(session.encode()).hexdigest()
 
 
-def content(entry: Heard) -> list[Body]:
+def content(entry: UserEntry) -> list[Body]:
     pictures = [{"type": "input_image", "image_url": image.url, "detail": "auto"} for image in entry.images]
     return [{"type": "input_text", "text": entry.text}, *pictures]
 
 
-def _heard(entry: Heard) -> Body:
+def _heard(entry: UserEntry) -> Body:
     if entry.call is None:
         return {"role": "user", "content": content(entry)}
     output = content(entry) if entry.images else entry.text
     return {"type": "function_call_output", "call_id": entry.call.id, "output": output}
 
 
-def _items(entry: Said, wire: int) -> list[Body]:
+def _items(entry: AssistantEntry, wire: int) -> list[Body]:
     """The API rejects reasoning without the item that followed it, which a changed reply may have lost."""
     items: list[Body] = []
     for part in entry.parts:

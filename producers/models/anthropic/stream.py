@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from longplay.producers.models.api.stream import Pieces, joined, stated_error
 from longplay.producers.models.provider import Body
-from longplay.producers.models.stream import Pieces, joined, stated_error
 from longplay.producers.models.wire import dig, loads, present, without
 
 MODEL_FACING = False

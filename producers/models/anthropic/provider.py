@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from longplay.producers.models import claude
-from longplay.producers.models.history import CACHE_MARK, Heard, Said, cache_marks, entries
-from longplay.producers.models.messages_stream import MessagesAssembler
+from longplay.producers.models.anthropic import claude
+from longplay.producers.models.anthropic.stream import MessagesAssembler
+from longplay.producers.models.history import CACHE_MARK, AssistantEntry, UserEntry, cache_marks, entries
 from longplay.producers.models.parts import (
     CUT_OFF,
     FINISHED,
@@ -56,7 +56,9 @@ def _messages(settings: ModelSettings, request: Request, images: Images) -> list
     budgeted = claude.is_budgeted(settings, request.wire)
     messages: list[Body] = []
     for at, entry in enumerate(entries(request, images, settings, bound=not budgeted, budgeted=budgeted)):
-        role, blocks = ("assistant", [*_said(entry)]) if isinstance(entry, Said) else ("user", _heard(entry))
+        role, blocks = (
+            ("assistant", [*_said(entry)]) if isinstance(entry, AssistantEntry) else ("user", _heard(entry))
+        )
         if at in marks and blocks[-1]["type"] not in ("thinking", "redacted_thinking"):
             blocks[-1]["cache_control"] = CACHE_MARK
         if messages and messages[-1]["role"] == role:
@@ -66,7 +68,7 @@ def _messages(settings: ModelSettings, request: Request, images: Images) -> list
     return messages
 
 
-def _heard(entry: Heard) -> list[Body]:
+def _heard(entry: UserEntry) -> list[Body]:
     content: list[Body] = [{"type": "text", "text": entry.text}]
     for image in entry.images:
         source = {"type": "base64", "media_type": image.media_type, "data": image.data}
@@ -78,7 +80,7 @@ def _heard(entry: Heard) -> list[Body]:
     return [result | {"is_error": True} if entry.is_error and not entry.images else result]
 
 
-def _said(entry: Said) -> Iterator[Body]:
+def _said(entry: AssistantEntry) -> Iterator[Body]:
     for part in entry.parts:
         match part:
             case Thought(item):

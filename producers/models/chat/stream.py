@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
+from longplay.producers.models.api.stream import Pieces, joined, stated_error
 from longplay.producers.models.provider import Body
-from longplay.producers.models.stream import Pieces, joined, stated_error
 from longplay.producers.models.wire import dig, loads, present, without
 
 MODEL_FACING = False

@@ -5,9 +5,11 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from longplay.producers.models import chat_reasoning, claude
-from longplay.producers.models.chat_stream import ChatAssembler
-from longplay.producers.models.history import CACHE_MARK, Heard, Said, cache_marks, entries
+from longplay.producers.models.anthropic import claude
+from longplay.producers.models.chat import reasoning as chat_reasoning
+from longplay.producers.models.chat.stream import ChatAssembler
+from longplay.producers.models.history import CACHE_MARK, AssistantEntry, UserEntry, cache_marks, entries
+from longplay.producers.models.openai import cache_key
 from longplay.producers.models.parts import (
     CUT_OFF,
     FINISHED,
@@ -23,7 +25,6 @@ from longplay.producers.models.parts import (
     tool_use,
 )
 from longplay.producers.models.provider import Body, Images
-from longplay.producers.models.responses import cache_key
 from longplay.producers.models.wire import dig, present
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import Request
@@ -70,7 +71,9 @@ def _is_mistrals_api(settings: ModelSettings) -> bool:
     return settings.provider == "chat" and bool(alias or host.endswith(".mistral.ai"))
 
 
-def _entries(settings: ModelSettings, request: Request, images: Images) -> Iterator[Heard | Said]:
+def _entries(
+    settings: ModelSettings, request: Request, images: Images
+) -> Iterator[UserEntry | AssistantEntry]:
     routed = claude.is_routed(settings)
     budgeted = routed and claude.is_budgeted(settings, request.wire)
     ids = _MISTRAL_ID if request.wire > 1 and _MISTRAL.search(settings.model) else None
@@ -88,7 +91,7 @@ def _messages(settings: ModelSettings, request: Request, images: Images) -> list
     waiting: list[Body] = []
     last_text: Body = {}
     for at, entry in enumerate(_entries(settings, request, images)):
-        if isinstance(entry, Said):
+        if isinstance(entry, AssistantEntry):
             if waiting:
                 messages.append({"role": "user", "content": waiting})
             messages.append(_said(entry))
@@ -124,7 +127,7 @@ def _text(text: str) -> Body:
     return {"type": "text", "text": text}
 
 
-def _pictures(entry: Heard) -> list[Body]:
+def _pictures(entry: UserEntry) -> list[Body]:
     return [{"type": "image_url", "image_url": {"url": image.url}} for image in entry.images]
 
 
@@ -136,7 +139,7 @@ def _plain(message: Body) -> Body:
     return message | {"content": "\n\n".join(part["text"] for part in content)}
 
 
-def _said(entry: Said) -> Body:
+def _said(entry: AssistantEntry) -> Body:
     message: Body = {"role": "assistant", "content": None}
     thinking: list[Body] = []
     text = ""

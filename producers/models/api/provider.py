@@ -10,14 +10,16 @@ from urllib.parse import quote, urlsplit
 
 import msgspec
 
-from longplay.producers.models import claude, failures, search, stream, wire
+from longplay.producers.models import failures, wire
+from longplay.producers.models.anthropic import claude
+from longplay.producers.models.api import search, stream
 from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import Request
 
 if TYPE_CHECKING:
-    from longplay.producers.models.connection import Connection
+    from longplay.producers.models.api.connection import Connection
 
 
 class Dialect(Protocol):
@@ -146,7 +148,7 @@ class ApiProvider:
             await connection.close()
 
     def _connect(self) -> "Connection":
-        from longplay.producers.models.connection import Connection
+        from longplay.producers.models.api.connection import Connection
 
         sdk = self._service.sdk
         try:

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
-from longplay.producers.models import stream
+from longplay.producers.models.api import stream
 from longplay.producers.models.failures import redact
 from longplay.producers.models.provider import Heartbeat, ProviderError
 

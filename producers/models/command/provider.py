@@ -18,8 +18,9 @@ from typing import Any, BinaryIO
 import psutil
 
 from longplay.broker.system import children
-from longplay.producers.models import command_output, wire
-from longplay.producers.models.history import Heard, Image, Said, entries
+from longplay.producers.models import wire
+from longplay.producers.models.command import output as command_output
+from longplay.producers.models.history import AssistantEntry, Base64Image, UserEntry, entries
 from longplay.producers.models.parts import Text, ToolUse
 from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.schemas.errors import UsageError
@@ -151,8 +152,8 @@ def _reply_schema(tools: list[str]) -> Body:
     return closed(text={"type": "string"}, calls={"type": "array", "items": call})
 
 
-def _message(entry: Heard | Said, files: dict[str, str], version: int) -> Body:
-    if isinstance(entry, Said):
+def _message(entry: UserEntry | AssistantEntry, files: dict[str, str], version: int) -> Body:
+    if isinstance(entry, AssistantEntry):
         text = "\n".join(part.text for part in entry.parts if isinstance(part, Text))
         calls = [part.call for part in entry.parts if isinstance(part, ToolUse)]
         return {
@@ -172,7 +173,7 @@ def _message(entry: Heard | Said, files: dict[str, str], version: int) -> Body:
     return {**role, "text": entry.text, "images": names}
 
 
-def _file_name(image: Image, number: int, version: int) -> str:
+def _file_name(image: Base64Image, number: int, version: int) -> str:
     """By content, so that a picture keeps its name when earlier ones are pruned. Wire 1 numbered them."""
     label = number if version == 1 else hashlib.sha256(base64.b64decode(image.data)).hexdigest()[:16]
     return f"image-{label}.{re.sub(r'[^a-z]', '', image.media_type.rpartition('/')[2])}"

@@ -1,0 +1,1 @@
+"""`chat:NAME`: any server that speaks OpenAI's Chat Completions API."""

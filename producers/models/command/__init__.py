@@ -1,0 +1,1 @@
+"""`command:PROGRAM`: any command-line client as a model."""
