@@ -18,13 +18,14 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from longplay.producers.game import Game
+from longplay.producers.models import registry
 
 MODEL_FACING = False
 AGENT = (
     "longplay.producers.agent.agent",
     "longplay.producers.agent.debrief",
     "longplay.producers.agent.prompts",
-    "longplay.producers.models.registry",
+    *registry.MODULES,
     "longplay.projections.watchdog_rules.repeating",
     "longplay.replay.fork",
 )

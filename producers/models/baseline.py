@@ -1,17 +1,18 @@
-"""Players that are not models. They see the same results and call the same tools."""
+"""Baselines: scripted players that see the same results as a model, and call the same tools."""
 
 import json
 from collections.abc import Sequence
 from typing import Any
 
 from longplay.producers.game import Game, Move, Player, Seen
-from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
+from longplay.producers.models.parts import own_natives
+from longplay.producers.models.provider import Body, Heartbeat, Images, Provider, ProviderError
 from longplay.projections.baseline import PlayerHistory
 from longplay.schemas.errors import unknown
 from longplay.schemas.events import Decision, PlayerState, Shown
 from longplay.schemas.game import GameSpec
 from longplay.schemas.model import Call, ModelSettings, Native, Reply, Usage
-from longplay.schemas.request import AssistantMessage, Request
+from longplay.schemas.request import Request
 
 MODEL_FACING = False
 _IDLE_SECONDS = 3650
@@ -25,18 +26,21 @@ def _wait(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
 
 
 def player_for(settings: ModelSettings, spec: GameSpec, game: Game | None) -> Player:
-    """`game` is None where it is not installed, which leaves only idling in a game with a clock."""
-    players = ({"idle": _wait} if spec.clock else {}) | dict(game.players if game else {})
+    """The baseline of that name. `game` is None where it is not installed, which leaves only idling."""
+    players: dict[str, Player] = {"idle": _wait} if spec.clock else {}
+    if game:
+        players.update(game.players)
     if settings.model not in players:
         names = (f"baseline:{name}" for name in players)
         raise unknown(f"baseline for {spec.name}", settings.name, names)
     return players[settings.model]
 
 
-class Baseline:
-    """A player as a provider. Its memory rides in its replies, and comes back through `PlayerHistory`."""
+class Baseline(Provider):
+    """A player as a provider. Its memory is stored in its replies, and comes back through `PlayerHistory`."""
 
     def __init__(self, name: str, player: Player) -> None:
+        super().__init__(ModelSettings(name))
         self._name, self._player = name, player
         self._history = PlayerHistory()
         self._checked_at: int | None = None  # The number of restores at which it last repeated a move.
@@ -45,14 +49,8 @@ class Baseline:
         """Takes the view of the log that tells where the player stands. The agent keeps it up to date."""
         self._history = history
 
-    def check(self) -> None:
-        pass
-
     def render(self, request: Request, images: Images) -> Body:
         return {"request": request}
-
-    async def warm_up(self) -> None:
-        pass
 
     async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
         state = self._history.now
@@ -63,7 +61,8 @@ class Baseline:
             reason, calls, memory = _TAKING_UP, _pairs(state.calls), state.memory
         else:
             reason, calls, memory = self._decide(state.seen, state.memory)
-        number = self._number_after(body["request"])
+        earlier = own_natives(body["request"], self._name)
+        number = json.loads(earlier[-1].json)[0] if earlier else 0  # So that no two calls have one id.
         return Reply(
             text=reason,
             calls=tuple(Call(f"move_{number}_{index}", *call) for index, call in enumerate(calls)),
@@ -83,10 +82,10 @@ class Baseline:
             raise ProviderError("fatal", f"The player {self._name} broke: {error!r}", free=True) from error
 
     def _check_repeats(self, decision: Decision | None) -> None:
-        """In a new process and after each restore, the player must show that its memory is all its state."""
+        """In a new process and after each restore, checks that the player's memory is all of its state."""
         if self._checked_at == self._history.restores:
             return
-        if decision and self._decide(decision.seen, decision.memory)[1] != _pairs(decision.calls):
+        if decision and not self._repeats(decision):
             raise ProviderError(
                 "fatal",
                 f"The player {self._name} cannot be restored: given the same results and memory, it did not "
@@ -96,19 +95,9 @@ class Baseline:
             )
         self._checked_at = self._history.restores
 
-    def _number_after(self, request: Request) -> int:
-        """Replies are numbered, so that no two calls in a context have one id."""
-        for message in reversed(request.messages):
-            if (
-                isinstance(message, AssistantMessage)
-                and message.native
-                and message.native.model == self._name
-            ):
-                return int(json.loads(message.native.json)[0])
-        return 0
-
-    async def close(self) -> None:
-        pass
+    def _repeats(self, decision: Decision) -> bool:
+        _, calls, _ = self._decide(decision.seen, decision.memory)
+        return calls == _pairs(decision.calls)
 
 
 def _pairs(calls: Sequence[Call]) -> _Calls:

@@ -6,17 +6,16 @@ Plain text is shortened. Reasoning that is signed or encrypted cannot be changed
 import json
 from typing import Any
 
+from longplay.producers.models.lenient_json import dig, present, without
 from longplay.producers.models.parts import Part, Text, Thought, ToolUse
-from longplay.producers.models.wire import dig, present, without
 from longplay.schemas.text import clip, encodable
 
 
 def clipped(parts: list[Part], max_bytes: int) -> list[Part]:
     """The parts, with about this many bytes of reasoning at most."""
-    reasoning = [
-        part.item if isinstance(part, Thought) else part.extra.get("extra_content") for part in parts
-    ]
-    if len(json.dumps([*filter(None, reasoning)], ensure_ascii=False).encode(errors="replace")) <= max_bytes:
+    items = (part.item if isinstance(part, Thought) else part.extra.get("extra_content") for part in parts)
+    reasoning = json.dumps([item for item in items if item], ensure_ascii=False)
+    if len(reasoning.encode(errors="replace")) <= max_bytes:
         return parts
     kept: list[Part] = []
     for part in parts:
@@ -45,6 +44,6 @@ def _detail(detail: Any, max_bytes: int) -> Any:
     """One of OpenRouter's `reasoning_details`, or None if it must be left out."""
     if dig(detail, "type") == "reasoning.encrypted" and "gemini" in str(dig(detail, "format")):
         return detail  # Gemini rejects a call without it.
-    if isinstance(text := dig(detail, "text"), str) and not detail.get("signature"):
-        return detail | {"text": clip(encodable(text), max_bytes)}
+    if isinstance(dig(detail, "text"), str) and not detail.get("signature"):
+        return detail | {"text": clip(encodable(detail["text"]), max_bytes)}
     return None

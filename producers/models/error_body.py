@@ -1,11 +1,12 @@
 """The words and codes in a server's error, whatever its shape and however many gateways wrapped it."""
 
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
-from longplay.producers.models.wire import dig, loads
+from longplay.producers.models.lenient_json import dig, loads
 
 MODEL_FACING = False
 _MAX_DEPTH = 16
@@ -18,6 +19,8 @@ _GENERATIONS = ("failed_generation", "error_model_output")
 
 @dataclass(frozen=True)
 class ErrorBody:
+    """What was found in one error."""
+
     messages: tuple[str, ...]  # The outermost comes first. There is always one.
     codes: tuple[str, ...]
     own_codes: tuple[str, ...]  # Without those of an upstream server that a gateway quotes.
@@ -32,14 +35,16 @@ class ErrorBody:
 
 
 def read(body: Any) -> ErrorBody:
-    """`body` is a response's JSON, or the error in it, or else its text."""
+    """What an error says. `body` is a response's JSON, or the error in it, or else its text."""
     found = list(_walk(body, upstream=False, depth=0))
     objects = [node for node, _ in found if isinstance(node, dict)]
-    messages = [text for node, _ in found if (text := _message(node))]
+    messages = tuple(filter(None, (_message(node) for node, _ in found)))
+    if not messages:
+        messages = ("(no message)" if isinstance(body, str) else json.dumps(body),)
     statuses = [node.get(name) for node in objects for name in ("code", "status", "status_code")]
     generations = [node[name] for node in objects for name in _GENERATIONS if node.get(name) is not None]
     return ErrorBody(
-        messages=tuple(messages) or ("(no message)" if isinstance(body, str) else json.dumps(body),),
+        messages=messages,
         codes=tuple(code for node in objects for code in _codes(node)),
         own_codes=tuple(code for node, upstream in found if not upstream for code in _codes(node)),
         status=next((int(str(code)) for code in statuses if _is_status(code)), None),
@@ -70,10 +75,7 @@ def _json_in(text: str) -> Any:
     """The error that a text holds as JSON, if it has a message or a code."""
     if not text.lstrip().startswith(("{", "[")):
         return None
-    try:
-        value = loads(text)
-    except ValueError:
-        return None
+    value = loads(text)
     first = dig(value, 0) if isinstance(value, list) else value
     return value if any(dig(first, name) for name in (*_MESSAGES, *_NESTED)) else None
 
@@ -87,8 +89,8 @@ def _message(node: Any) -> str:
         return node.strip()
     text: str = next((node[name].strip() for name in _MESSAGES if _is_prose(node.get(name))), "")
     # A validation error says where. Its `input` is our own request said back, and is left out.
-    if text and isinstance(place := node.get("loc"), list):
-        return f"{'.'.join(map(str, place))}: {text}"
+    if text and isinstance(node.get("loc"), list):
+        return f"{'.'.join(map(str, node['loc']))}: {text}"
     return text
 
 
@@ -98,5 +100,4 @@ def _codes(node: Any) -> list[str]:
 
 
 def _is_status(code: Any) -> bool:
-    digits = str(code) if isinstance(code, int | str) else ""
-    return len(digits) == 3 and digits.isascii() and digits.isdigit() and digits[0] in "45"
+    return isinstance(code, int | str) and bool(re.fullmatch("[45][0-9][0-9]", str(code)))

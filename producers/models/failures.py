@@ -1,4 +1,4 @@
-"""What one error from a server shows: by its status and codes first, and by its words second."""
+"""The kind and the remedy of a server's error: by its status and codes first, and by its words second."""
 
 import re
 import time
@@ -29,7 +29,7 @@ _STATUS_OF_CODE = {
     r"timeout\w*|deadline_exceeded": 504,
     r"invalid_\w+|\w*image_\w+|\w+_policy\w*|bad_?request\w*": 400,
 }
-_WINDOW_FILLED = "The reply filled the model's context window."  # The Messages dialect's word for a stop.
+WINDOW_FILLED = "The reply filled the model's context window."  # A provider's error for such a stop.
 
 # No status tells these apart: an empty balance is a 429 at OpenAI and a 400 at Anthropic.
 _BALANCE_CODE = r"insufficient_(quota|credits?|balance|funds)|billing_(error|not_active)|arrearage"
@@ -82,9 +82,9 @@ _REFUSED = _LASTING | {
     r"not support tools|support tool use": "Choose a model that can call tools.",
 }
 
-_FUMBLE_CODE = r"tool_use_failed|output_parse_failed|invalid_tool_generation|malformed_function_call"
+_BAD_CALL_CODE = r"tool_use_failed|output_parse_failed|invalid_tool_generation|malformed_function_call"
 # Words that can only be about what the model wrote.
-_FUMBLE = (
+_BAD_CALL = (
     r"error parsing tool call|failed to parse input at pos|model produced (output that does not|invalid seq)"
     r"|unexpected tokens remaining in message header|while expecting start token"
     r"|unexpected eos while waiting for message header|malformed_function_call"
@@ -93,7 +93,7 @@ _FUMBLE = (
     r"|model (generated|produced) an? (invalid|malformed) (tool|function)"
 )
 # In a 4xx these could be about the request. All but the first are from Ollama's parsers, which name no cause.
-_FUMBLE_IN_A_500 = (
+_BAD_CALL_IN_A_500 = (
     r"(failed to|unable to|could not|couldn't|cannot) parse (\w+('s)? ){0,2}(tool|function)[ _]call"
     r"|^(xml syntax error|expected element type <function>|failed to parse xml|empty function name)"
     r"|^failed to parse json: (invalid character|unexpected end of json|json: cannot unmarshal)"
@@ -106,7 +106,7 @@ _ABOUT_THE_REQUEST = (
 )
 
 
-class _Verdict(NamedTuple):
+class _Diagnosis(NamedTuple):
     kind: FailureKind
     remedy: str = ""
     may_be_size: bool = False
@@ -118,12 +118,12 @@ def from_response(
     """The failure in a response, which may have the status 200. `body` is its JSON, or else its text."""
     error, wait = error_body.read(body), retry_after(headers)
     meant = _meant_status(status, error)
-    verdict = _money(meant, error, wait is not None) or _by_status(meant, error.words, key_remedy)
+    diagnosis = _lack_of_money(meant, error, wait is not None) or _by_status(meant, error.words, key_remedy)
     where = f"HTTP {status}" if status >= 300 else f"An error inside HTTP {status}"
     return ProviderError(
-        verdict.kind,
-        f"{where}: {redact(error.words, [key])} {verdict.remedy}".strip(),
-        may_be_size=verdict.may_be_size,
+        diagnosis.kind,
+        f"{where}: {redact(error.words, [key])} {diagnosis.remedy}".strip(),
+        may_be_size=diagnosis.may_be_size,
         free=status >= 300 and status not in _TIMEOUTS,
         retry_after=wait,
     )
@@ -131,30 +131,32 @@ def from_response(
 
 def diagnose(text: str, key_remedy: str) -> tuple[FailureKind, str] | None:
     """The kind of failure and its remedy, if words that came with no status name a known cause."""
-    if money := _money(400, error_body.read(text), told_to_wait=False):
+    if money := _lack_of_money(400, error_body.read(text), told_to_wait=False):
         return money.kind, money.remedy
-    verdict = _refusal(400, text, key_remedy)
-    is_known = verdict.kind == "overflow" or not verdict.may_be_size
+    diagnosis = _refusal(400, text, key_remedy)
+    is_known = diagnosis.kind == "overflow" or not diagnosis.may_be_size
     if _says(_RATE_LIMIT, text) or not is_known:
         return None
-    return verdict.kind, verdict.remedy
+    return diagnosis.kind, diagnosis.remedy
 
 
-def fumbled_call(status: int, body: Any) -> Reply | None:
+def malformed_call(status: int, body: Any, key: str) -> Reply | None:
     """The malformed reply, if the error really reports a tool call that the model wrote wrongly."""
     error = error_body.read(body)
     meant = _meant_status(status, error)
     if meant not in (400, 422, 424, 500, 502):
         return None
-    if error.generation is None and not _has(_FUMBLE_CODE, error.codes) and not _blames_model(meant, error):
+    is_labelled = error.generation is not None or _has_code(_BAD_CALL_CODE, error.codes)
+    if not (is_labelled or _blames_model(meant, error)):
         return None
     written = error.generation or next(filter(None, map(_generation_in, error.messages)), "")
     detail = f"The server could not parse the model's tool call: {error.words}"
-    return Reply("malformed", encodable(written), detail=redact(detail, []))
+    return Reply("malformed", encodable(written), detail=redact(detail, [key]))
 
 
 def _blames_model(status: int, error: ErrorBody) -> bool:
-    pattern = f"{_FUMBLE}|{_FUMBLE_IN_A_500}" if status >= 500 else _FUMBLE
+    """Whether the server says that it could not parse what the model wrote."""
+    pattern = f"{_BAD_CALL}|{_BAD_CALL_IN_A_500}" if status >= 500 else _BAD_CALL
     # What the model wrote may hold any words, so only the server's own are read.
     own = [re.split(r"raw='|(?<=at pos )", message, maxsplit=1)[0] for message in error.messages]
     return any(_says(pattern, text) for text in own) and not _says(_ABOUT_THE_REQUEST, " ".join(own))
@@ -172,51 +174,52 @@ def _meant_status(status: int, error: ErrorBody) -> int:
     """The response's status. An error inside a success has the one that its code means, or else 500."""
     if status >= 300:
         return status
-    if error.messages[0] == _WINDOW_FILLED:
+    if error.messages[0] == WINDOW_FILLED:
         return 413
-    named = (meant for code, meant in _STATUS_OF_CODE.items() if _has(code, error.codes))
+    named = (meant for code, meant in _STATUS_OF_CODE.items() if _has_code(code, error.codes))
     return error.status or next(named, 500)
 
 
-def _money(status: int, error: ErrorBody, told_to_wait: bool) -> _Verdict | None:
-    """A gateway's upstream may be out of credit too. That is not the user's account, and it passes."""
+def _lack_of_money(status: int, error: ErrorBody, told_to_wait: bool) -> _Diagnosis | None:
+    """The diagnosis, if the error is about credit. That of a gateway's upstream is not the user's."""
     if _says(_PASSING_QUOTA, error.words) or (status == 402 and told_to_wait):
-        return _Verdict("transient")
-    if _has(_SPEND_LIMIT_CODE, error.own_codes):
-        return _Verdict("fatal", _RAISE_LIMIT)
-    if status == 402 or _has(_BALANCE_CODE, error.own_codes):
-        return _Verdict("fatal", _ADD_CREDIT)
+        return _Diagnosis("transient")
+    if _has_code(_SPEND_LIMIT_CODE, error.own_codes):
+        return _Diagnosis("fatal", _RAISE_LIMIT)
+    if status == 402 or _has_code(_BALANCE_CODE, error.own_codes):
+        return _Diagnosis("fatal", _ADD_CREDIT)
     if status >= 500 or told_to_wait or _says(_RATE_LIMIT, error.messages[0]):
         return None
     if _says(_SPEND_LIMIT, error.messages[0]):
-        return _Verdict("fatal", _RAISE_LIMIT)
-    return _Verdict("fatal", _ADD_CREDIT) if _says(_BALANCE, error.messages[0]) else None
+        return _Diagnosis("fatal", _RAISE_LIMIT)
+    return _Diagnosis("fatal", _ADD_CREDIT) if _says(_BALANCE, error.messages[0]) else None
 
 
-def _by_status(status: int, words: str, key_remedy: str) -> _Verdict:
+def _by_status(status: int, words: str, key_remedy: str) -> _Diagnosis:
     if status in _PASSING:
-        return _Verdict("transient", may_be_size=status == 429 and _says(_SIZE, words))
+        return _Diagnosis("transient", may_be_size=status == 429 and _says(_SIZE, words))
     if status < 500 or status == 501:
         return _refusal(status, words, key_remedy)
     if remedy := _remedy(_LASTING, words):
-        return _Verdict("fatal", remedy)
-    return _Verdict("transient", may_be_size=status == 500 or _says(_SIZE, words))
+        return _Diagnosis("fatal", remedy)
+    return _Diagnosis("transient", may_be_size=status == 500 or _says(_SIZE, words))
 
 
-def _refusal(status: int, words: str, key_remedy: str) -> _Verdict:
+def _refusal(status: int, words: str, key_remedy: str) -> _Diagnosis:
+    """The diagnosis of an error that is not passing trouble by its status."""
     if status == 401 or _says(_KEY, words):
-        return _Verdict("rejected", key_remedy)
+        return _Diagnosis("rejected", key_remedy)
     names_output_limit = _says(_OUTPUT_LIMIT, words)
     if status == 413 or (400 <= status < 500 and _says(_SIZE, words)):
-        return _Verdict("overflow", _LESS_OUTPUT if names_output_limit else "")
+        return _Diagnosis("overflow", _LESS_OUTPUT if names_output_limit else "")
     if remedy := _remedy(_REFUSED, words):
-        return _Verdict("rejected", remedy)
+        return _Diagnosis("rejected", remedy)
     if status == 403:
-        return _Verdict("rejected", f"The key may lack access to this model. {key_remedy}")
+        return _Diagnosis("rejected", f"The key may lack access to this model. {key_remedy}")
     if status in (404, 405) or status < 400:
-        return _Verdict("rejected", "Check the model's name and --base-url.")
+        return _Diagnosis("rejected", "Check the model's name and --base-url.")
     remedy = "Check --max-output-tokens." if names_output_limit else ""
-    return _Verdict("rejected", remedy, may_be_size=status not in _NEVER_SIZE)
+    return _Diagnosis("rejected", remedy, may_be_size=status not in _NEVER_SIZE)
 
 
 def _remedy(remedies: Mapping[str, str], words: str) -> str:
@@ -227,18 +230,21 @@ def _says(pattern: str, words: str) -> bool:
     return bool(re.search(pattern, words[:_SEARCHED_CHARS], re.IGNORECASE))
 
 
-def _has(pattern: str, codes: Iterable[str]) -> bool:
+def _has_code(pattern: str, codes: Iterable[str]) -> bool:
     return any(re.fullmatch(pattern, code[:100], re.IGNORECASE) for code in codes)
 
 
 def retry_after(headers: Mapping[str, str]) -> float | None:
     """Seconds, from `Retry-After-Ms`, or from `Retry-After` as a number or a date."""
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
-        if re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", value := headers.get(name, "").strip()):
+        value = headers.get(name, "").strip()
+        if re.fullmatch(r"[0-9]{1,15}(\.[0-9]+)?", value):
             return float(value) / per_second
     try:
-        then, now = (parsedate_tz(headers.get(name, "")) for name in ("retry-after", "date"))
-        return max(0, mktime_tz(then) - (mktime_tz(now) if now else time.time())) if then else None
+        if not (then := parsedate_tz(headers.get("retry-after", ""))):
+            return None
+        sent = parsedate_tz(headers.get("date", ""))
+        return max(0, mktime_tz(then) - (mktime_tz(sent) if sent else time.time()))
     except (ValueError, OverflowError):
         return None
 

@@ -8,11 +8,12 @@ import hashlib
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from longplay.producers.models.clipping import clipped
+from longplay.producers.models.lenient_json import acceptable_arguments
 from longplay.producers.models.parts import Part, Text, Thought, ToolUse, restore
 from longplay.producers.models.provider import Images
-from longplay.producers.models.wire import acceptable_arguments
 from longplay.schemas.model import Call, ModelSettings
 from longplay.schemas.request import AssistantMessage, Request, ResultMessage, UserMessage
 
@@ -48,30 +49,32 @@ class AssistantEntry:
     parts: list[Part]
 
 
+Entry = UserEntry | AssistantEntry
+# What an API asks of earlier reasoning. `bound` reasoning is valid only after the very messages that it
+# answered. With a `budgeted` model it is not, but the last reply's must go back whole.
+Thinking = Literal["free", "bound", "budgeted"]
+
+
 def entries(
     request: Request,
     images: Images,
     settings: ModelSettings,
-    *,
-    bound: bool = False,
-    budgeted: bool = False,
-    ids: re.Pattern[str] | None = None,
-) -> Iterator[UserEntry | AssistantEntry]:
-    """One entry for each message.
+    thinking: Thinking = "free",
+    id_form: re.Pattern[str] | None = None,
+) -> Iterator[Entry]:
+    """One entry for each message. `id_form` is the form of a call's id, for a server that takes only one.
 
-    `bound` says that the model's reasoning is bound to the prefix, and `budgeted` that the last reply's must
-    go back whole. `ids` is the form of a call's id, for a server that takes only one.
     With no tools on offer, calls and results become prose, as some APIs take neither without tools.
     """
-    used: set[str] = set()
+    used_ids: set[str] = set()
     unanswered: list[Call] = []
     last = next((m for m in reversed(request.messages) if isinstance(m, AssistantMessage)), None)
     for message in request.messages:
         if isinstance(message, AssistantMessage):
-            parts = _parts(message, settings.name, used, ids) if request.tools else [_as_prose(message)]
-            if message.clipped and not (budgeted and message is last):
+            parts = _parts(message, settings.name, used_ids, id_form) if request.tools else _as_prose(message)
+            if message.clipped and not (thinking == "budgeted" and message is last):
                 parts = clipped(parts, message.clipped)
-            if bound and message.rebased:
+            if thinking == "bound" and message.rebased:
                 parts = [part for part in parts if not isinstance(part, Thought)]
             unanswered = [part.call for part in parts if isinstance(part, ToolUse)]
             yield AssistantEntry(parts if message.calls or message.text.strip() else [Text(_EMPTY)])
@@ -87,9 +90,10 @@ def entries(
 
 
 def cache_marks(request: Request) -> set[int]:
-    """The messages that end the pinned opening, the previous request and this one."""
+    """The indexes of the messages that end the pinned opening, the previous request and this one."""
     replies = [at for at, message in enumerate(request.messages) if isinstance(message, AssistantMessage)]
-    return {request.pinned - 1, replies[-1] - 1 if replies else -1, len(request.messages) - 1} - {-1}
+    lengths = [request.pinned, *replies[-1:], len(request.messages)]
+    return {length - 1 for length in lengths if length > 0}
 
 
 def _images(message: UserMessage | ResultMessage, images: Images) -> list[Base64Image]:
@@ -99,20 +103,24 @@ def _images(message: UserMessage | ResultMessage, images: Images) -> list[Base64
     ]
 
 
-def _parts(message: AssistantMessage, model: str, used: set[str], ids: re.Pattern[str] | None) -> list[Part]:
+def _parts(
+    message: AssistantMessage, model: str, used_ids: set[str], id_form: re.Pattern[str] | None
+) -> list[Part]:
+    """A reply's parts, with calls that the server takes. It adds their ids to `used_ids`."""
     native = message.native if message.native and message.native.model == model else None
-    form = ids or (None if native else _PORTABLE_ID)
+    if id_form is None and native is None:
+        id_form = _PORTABLE_ID
     calls = []
     for call in message.calls:
         call_id = call.id
-        while call_id in used or (form and not form.fullmatch(call_id)):
-            call_id = hashlib.sha256(f"{len(used)} {call_id}".encode()).hexdigest()[:9]
-        used.add(call_id)
+        while call_id in used_ids or (id_form and not id_form.fullmatch(call_id)):
+            call_id = hashlib.sha256(f"{len(used_ids)} {call_id}".encode()).hexdigest()[:9]
+        used_ids.add(call_id)
         name = re.sub(r"[^A-Za-z0-9_-]", "_", call.name[:64]) or "_"
         calls.append(Call(call_id, name, acceptable_arguments(call.arguments)))
     return restore(message, calls, native)
 
 
-def _as_prose(message: AssistantMessage) -> Part:
+def _as_prose(message: AssistantMessage) -> list[Part]:
     lines = [message.text, *(f"Called {call.name} with {call.arguments}" for call in message.calls)]
-    return Text("\n".join(filter(None, lines)))
+    return [Text("\n".join(filter(None, lines)))]

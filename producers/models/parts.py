@@ -1,4 +1,4 @@
-"""A reply as a row of parts: taken apart into a `Reply`, and put together again for later requests.
+"""A reply as a list of parts: stored as a `Reply`, and restored from it for later requests.
 
 `Native` holds the order of the parts, the reasoning, and each provider's own fields. The text and the
 calls are stored once, in the reply, so what the context does to them is what the model sees.
@@ -12,7 +12,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from longplay.schemas.model import Call, Native, Reply, ReplyStatus, Usage
-from longplay.schemas.request import AssistantMessage
+from longplay.schemas.request import AssistantMessage, Request
 from longplay.schemas.text import encodable, one_line
 
 
@@ -26,39 +26,43 @@ class Thought:
 
 @dataclass(frozen=True)
 class Text:
+    """Words of a reply. `extra` holds the provider's own fields beside them."""
+
     text: str
     extra: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
 class ToolUse:
+    """A call of a reply. `extra` holds the provider's own fields beside it."""
+
     call: Call
     extra: dict[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def read(cls, call_id: Any, name: Any, arguments: Any, extra: dict[str, Any]) -> "ToolUse":
+        """A call from whatever a server put in its fields. Raises ShapeError."""
+        if not isinstance(name, str) or not name.strip():
+            raise ShapeError("tool name", name)
+        if not isinstance(arguments, str):
+            arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
+        if not (isinstance(call_id, str) and re.fullmatch(r"[!-~]{1,4096}", call_id)):
+            call_id = ""
+        return cls(Call(call_id, encodable(name), encodable(arguments) if arguments.strip() else "{}"), extra)
+
 
 Part = Thought | Text | ToolUse
-Stop = tuple[ReplyStatus, str]
+Stop = tuple[ReplyStatus, str]  # How a reply ended: its status and its detail.
 FINISHED: Stop = ("ok", "")
 CUT_OFF: Stop = ("cut_off", "The reply reached the output limit.")
+FILTERED: Stop = ("refused", "The provider's content filter stopped the reply.")
 
 
 class ShapeError(ValueError):
     """A part of a reply is not what the API describes."""
 
-
-def misshapen(what: str, value: Any) -> ShapeError:
-    return ShapeError(f"Unexpected {what}: {json.dumps(value)}")
-
-
-def tool_use(call_id: Any, name: Any, arguments: Any, extra: dict[str, Any]) -> ToolUse:
-    """A call from whatever the server put in its fields."""
-    if not isinstance(name, str) or not name.strip():
-        raise misshapen("tool name", name)
-    if not isinstance(arguments, str):
-        arguments = "" if arguments is None else json.dumps(arguments, ensure_ascii=False)
-    usable = isinstance(call_id, str) and re.fullmatch(r"[!-~]{1,4096}", call_id)
-    arguments = encodable(arguments) if arguments.strip() else "{}"
-    return ToolUse(Call(call_id if usable else "", encodable(name), arguments), extra)
+    def __init__(self, what: str, value: Any) -> None:
+        super().__init__(f"Unexpected {what}: {json.dumps(value)}")
 
 
 def make_reply(
@@ -75,20 +79,30 @@ def make_reply(
                     thoughts.append(encodable(readable))
                     slots.append({"thought": item})
                 case Text(words, extra):
-                    start = len(text := text + "\n" * bool(text and words))
-                    slots.append({"text": extra, "span": [start, len(text := text + encodable(words))]})
+                    if text and words:
+                        text += "\n"
+                    start = len(text)
+                    text += encodable(words)
+                    slots.append({"text": extra, "span": [start, len(text)]})
                 case ToolUse(call, extra):
                     call_id = call.id if call.id and call.id not in calls else secrets.token_hex(5)[:9]
                     calls[call_id] = Call(call_id, call.name, call.arguments)
                     slots.append({"call": extra})
     except ShapeError as error:
-        stop = ("malformed", str(error)) if stop == FINISHED else stop
+        if stop == FINISHED:
+            stop = ("malformed", str(error))
     if stop == FINISHED and not (text.strip() or calls):
         stop = ("empty", "The reply has no text and no tool call.")
     status, detail = stop
     native = Native(model, json.dumps(slots, separators=(",", ":")))
     reasoning = "\n".join(filter(None, thoughts))
     return Reply(status, text, reasoning, tuple(calls.values()), native, usage, billed_usd, one_line(detail))
+
+
+def own_natives(request: Request, model: str) -> list[Native]:
+    """The `Native` of each earlier reply that this model wrote."""
+    natives = [message.native for message in request.messages if isinstance(message, AssistantMessage)]
+    return [native for native in natives if native and native.model == model]
 
 
 def restore(message: AssistantMessage, calls: Sequence[Call], native: Native | None) -> list[Part]:
@@ -114,7 +128,7 @@ def restore(message: AssistantMessage, calls: Sequence[Call], native: Native | N
 
 
 def make_usage(prompt: Any, cache_read: Any, cache_write: Any, output: Any) -> Usage | None:
-    """`prompt` includes the cached tokens. None unless the server reported counts that can be true."""
+    """A server's counts as a `Usage`, or None if they cannot be true. `prompt` includes cached tokens."""
     counts = [prompt, cache_read or 0, cache_write or 0, output]
     if not all(type(n) in (int, float) and 0 <= n < 2**40 and n == int(n) for n in counts):
         return None
@@ -125,4 +139,5 @@ def make_usage(prompt: Any, cache_read: Any, cache_write: Any, output: Any) -> U
 
 
 def dollars(amount: Any) -> float | None:
+    """A server's bill, or None if it cannot be true."""
     return float(amount) if type(amount) in (int, float) and 0 <= amount < 1e9 else None

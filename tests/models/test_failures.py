@@ -244,7 +244,7 @@ GROQ = error("Failed to call a function.", code="tool_use_failed", failed_genera
     ],
 )
 def test_a_fumbled_call_is_a_malformed_reply_that_keeps_what_was_written(status, body, written):
-    reply = failures.fumbled_call(status, body)
+    reply = failures.malformed_call(status, body, "")
 
     assert (reply.status, reply.text, reply.calls) == ("malformed", written.replace("\ud800", "\\ud800"), ())
     assert reply.detail.isprintable()
@@ -270,7 +270,7 @@ def test_a_fumbled_call_is_a_malformed_reply_that_keeps_what_was_written(status,
     ],
 )
 def test_the_model_is_not_blamed_for_the_request_or_the_server(status, body):
-    assert failures.fumbled_call(status, body) is None
+    assert failures.malformed_call(status, body, "") is None
 
 
 def test_failures_are_sorted_by_what_helps(talk, name):

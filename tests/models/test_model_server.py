@@ -6,7 +6,7 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from longplay.producers.models.registry import SERVICES
+from longplay.producers.models.registry import provider_for
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import AssistantMessage
 from stand_ins.model_server import Hang, ModelServer, Say
@@ -19,8 +19,8 @@ IMAGE = {"type": "image_url", "image_url": {"url": "data:image/png;base64,iVBORw
 
 
 def post(server, model, body, key=ModelServer.key):
-    provider = model.partition(":")[0]
-    url = urlsplit(server.base_url(provider) + SERVICES[provider].dialect.PATH)
+    settings = ModelSettings(model)
+    url = urlsplit(server.base_url(settings.provider) + provider_for(settings).path)
     headers = {"Authorization": f"Bearer {key}", "Content-Type": "application/json", "anthropic-version": "1"}
     connection = http.client.HTTPConnection(url.netloc)
     whole = {name: value for name, value in body.items() if not name.startswith("stream")}
@@ -33,9 +33,9 @@ def post(server, model, body, key=ModelServer.key):
 
 def two_turns(server, model):
     chat = Conversation(model, server)
-    dialect = SERVICES[model.partition(":")[0]].dialect
+    provider = provider_for(ModelSettings(model))
     for _ in range(2):
-        reply = dialect.read(ModelSettings(model), post(server, model, chat.body())[1], chat.body())
+        reply = provider.read(post(server, model, chat.body())[1], chat.body())
         chat.add(AssistantMessage(reply.text, reply.calls, reply.native), pictures=(chat.picture(),))
     return json.loads(json.dumps(chat.body()))
 

@@ -9,11 +9,9 @@ import msgspec
 import pytest
 
 from longplay.producers.models import failures, prices
-from longplay.producers.models.api import search
-from longplay.producers.models.chat import provider as chat
+from longplay.producers.models.lenient_json import MAX_RESPONSE_BYTES
 from longplay.producers.models.provider import ProviderError
-from longplay.producers.models.registry import SERVICES
-from longplay.producers.models.wire import MAX_RESPONSE_BYTES
+from longplay.producers.models.registry import provider_for
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import AssistantMessage
 from stand_ins.model_server import Fail, Hang, ModelServer, Raw, Say, Trickle
@@ -83,7 +81,9 @@ def test_unreported_usage_is_unknown(talk, name):
     ],
 )
 def test_usage_and_cost_count_only_when_they_can_be_true(reported, usage, billed):
-    assert chat.usage(ModelSettings("openrouter:a/b"), {"usage": reported}) == (usage, billed)
+    provider, response = provider_for(ModelSettings("openrouter:a/b")), {"usage": reported}
+
+    assert (provider.usage_of(response), provider.bill_of(response)) == (usage, billed)
 
 
 def test_only_openrouter_bills(talk):
@@ -264,17 +264,17 @@ def damaged(value):
     [("openai:gpt", "responses"), ("anthropic:c", "messages"), ("openrouter:a", "openrouter")],
 )
 def test_a_reply_with_any_field_damaged_is_an_error_or_can_be_stored_and_replayed(model, api):
-    settings = ModelSettings(model)
-    dialect = SERVICES[settings.provider].dialect
+    provider = provider_for(ModelSettings(model))
     say = Say("Hi.", [("move", {"x": 1})], reasoning="Hm.")
     body = APIS[api].write(say, Prompt("m"), Usage(5, 4, 0, 3), 1, {})
     seen = set()
     for _ in damaged(body):
-        dialect.usage(settings, body)
-        if (problem := dialect.error(body)) is not None:
+        provider.usage_of(body)
+        provider.bill_of(body)
+        if (problem := provider.error_of(body)) is not None:
             seen.add(failures.from_response(200, {}, problem, "", "").kind)
             continue
-        reply = dialect.read(settings, body, {})
+        reply = provider.read(body, {})
         assert stored(reply) == reply
         seen.add(reply.status)
         if reply.status == "ok":
@@ -291,13 +291,13 @@ def test_a_reply_with_any_field_damaged_is_an_error_or_can_be_stored_and_replaye
 )
 def test_a_search_with_any_field_damaged_can_be_stored(model, api):
     settings = ModelSettings(model, prices=prices.parse("1,1"))
-    service = SERVICES[settings.provider]
+    provider = provider_for(settings)
     say = Say("Hi there.", searches=1, sources=["https://a.example"])
     body = APIS[api].write(say, Prompt("m"), Usage(5, 4, 0, 3), 1, {})
     sourced = set()
     for _ in damaged(body):
-        if service.dialect.error(body) is None:
-            reply = search.answer(settings, service.web, [(body, service.dialect.read(settings, body, {}))])
+        if provider.error_of(body) is None:
+            reply = provider.web_search.joined(provider, [(body, provider.read(body, {}))])
             assert stored(reply) == reply
             sourced.add("https://a.example" in reply.text)
 

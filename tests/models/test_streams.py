@@ -7,10 +7,10 @@ import json
 import httpx2
 import pytest
 
-from longplay.producers.models import wire
-from longplay.producers.models.api import search, stream
+from longplay.producers.models.api import stream
+from longplay.producers.models.lenient_json import without
 from longplay.producers.models.provider import ProviderError
-from longplay.producers.models.registry import SERVICES, provider_for
+from longplay.producers.models.registry import provider_for
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Usage
 from stand_ins.model_server import Fail, Raw, Say
@@ -90,7 +90,7 @@ def test_a_garbled_event_is_not_passed_over():
 
 
 def call(name=None, arguments=None, **fields):
-    return delta(tool_calls=[wire.without(fields | {"function": {"name": name, "arguments": arguments}})])
+    return delta(tool_calls=[without(fields | {"function": {"name": name, "arguments": arguments}})])
 
 
 ONE, TWO = ("move", '{"x": 1}'), ("move", '{"x": 2}')
@@ -194,11 +194,12 @@ def test_responses_has_its_items_whichever_event_holds_them():
 @pytest.mark.parametrize("model", [OPENAI, CLAUDE, ROUTED])
 def test_a_streamed_search_keeps_its_citations_and_its_count(model):
     body, events = Offline(model).written(Say("Hit it.", searches=2, sources=["https://a.example"]))
-    web, streamed = SERVICES[model.partition(":")[0]].web, assembled(model, events)
-    reply = search.answer(ModelSettings(model), web, [(streamed, reply_to(model, streamed))])
+    provider = provider_for(ModelSettings(model))
+    web, streamed = provider.web_search, assembled(model, events)
+    reply = web.joined(provider, [(streamed, reply_to(model, streamed))])
 
     assert reply.text == "Hit it.\n\nSources:\nhttps://a.example"
-    assert web.searches(streamed) == web.searches(body)
+    assert web.count(streamed) == web.count(body)
     assert streamed.get("content", [])[:4] == body.get("content", [])[:4]
 
 
@@ -239,19 +240,18 @@ def damaged(value):
 
 @pytest.mark.parametrize("model", [OPENAI, CLAUDE, ROUTED, "chat:magistral-small-latest"])
 def test_no_damaged_event_raises(model):
-    settings = ModelSettings(model)
-    dialect = SERVICES[settings.provider].dialect
+    provider = provider_for(ModelSettings(model))
     written = Offline(model).written(Say("Hi.", [("look", {"x": 1})], reasoning="Hm."))[1]
     texts = [data.partition(b"data: ")[2] for data in written if b"data: {" in data]
     outcomes = set()
     for at, text in enumerate(texts):
         for other in [*JUNK, *damaged(json.loads(text))]:
-            assembler = dialect.assembler()
+            assembler = provider.assembler()
             for data in [*texts[:at], json.dumps(other), *texts[at + 1 :]]:
                 assembler.add(json.loads(data))
             body = assembler.whole()
-            failed = body is None or dialect.error(body) is not None
-            outcomes.add("failed" if failed else dialect.read(settings, body, {}).status)
+            failed = body is None or provider.error_of(body) is not None
+            outcomes.add("failed" if failed else provider.read(body, {}).status)
 
     assert outcomes >= {"ok", "failed"}
 

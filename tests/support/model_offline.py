@@ -4,7 +4,7 @@ import asyncio
 import json
 
 from longplay.producers.models.api import stream
-from longplay.producers.models.registry import SERVICES
+from longplay.producers.models.registry import provider_for
 from longplay.schemas.model import ModelSettings, Usage
 from longplay.schemas.request import AssistantMessage
 from stand_ins.model_server import streams
@@ -21,15 +21,14 @@ def assembled(model, chunks, content_type="text/event-stream"):
         for chunk in chunks:
             yield chunk
 
-    assembler = SERVICES[model.partition(":")[0]].dialect.assembler()
+    assembler = provider_for(ModelSettings(model)).assembler()
     return asyncio.run(stream.receive(arriving(), content_type, assembler))
 
 
 def reply_to(model, body):
-    settings = ModelSettings(model)
-    dialect = SERVICES[settings.provider].dialect
-    assert dialect.error(body) is None
-    return dialect.read(settings, body, {})
+    provider = provider_for(ModelSettings(model))
+    assert provider.error_of(body) is None
+    return provider.read(body, {})
 
 
 class Offline(Conversation):

@@ -2,19 +2,16 @@
 
 from typing import Any
 
-from longplay.producers.models.api.stream import Pieces, joined, stated_error
+from longplay.producers.models.api.stream import Assembler, Pieces, joined, stated_error
+from longplay.producers.models.lenient_json import dig, list_at, loads, present, without
 from longplay.producers.models.provider import Body
-from longplay.producers.models.wire import dig, loads, present, without
 
 MODEL_FACING = False
 _GROWING = ("text", "thinking", "signature", "partial_json")
 
 
-class MessagesAssembler:
-    """A `stream.Assembler`."""
-
+class MessagesAssembler(Assembler):
     def __init__(self) -> None:
-        self.closed = False
         self._blocks: list[Body] = []
         self._by_index: dict[str, Body] = {}
         self._ending: Body = {}
@@ -41,7 +38,8 @@ class MessagesAssembler:
                 self.closed = True
             case _:
                 self._error = stated_error(event)
-        self.closed = self.closed or bool(self._error)
+        if self._error:
+            self.closed = True
 
     def whole(self) -> Body | None:
         if not (self._ending.get("stop_reason") or self._error):
@@ -52,21 +50,18 @@ class MessagesAssembler:
 
 def _grow(block: Body, delta: Body) -> None:
     for name in _GROWING:
-        if isinstance(piece := delta.get(name), str):
-            if not isinstance(start := block.get(name), Pieces):
+        piece, start = delta.get(name), block.get(name)
+        if isinstance(piece, str):
+            if not isinstance(start, Pieces):
                 block[name] = Pieces([start] if isinstance(start, str) else [])
             block[name].append(piece)
     if "citation" in delta:
-        earlier = block.get("citations")
-        block["citations"] = [*(earlier if isinstance(earlier, list) else ()), delta["citation"]]
+        block["citations"] = [*list_at(block, "citations"), delta["citation"]]
 
 
 def _finished(block: Body) -> Body:
-    """A call's input stays text if it is not JSON, as when the output limit cut it."""
+    """The block with its call's input. That stays text if it is not JSON, as when the output limit cut it."""
     written = block.pop("partial_json", None)
-    if not (isinstance(written, str) and written.strip()):
-        return block
-    try:
-        return block | {"input": loads(written)}
-    except ValueError:
-        return block | {"input": written}
+    if isinstance(written, str) and written.strip():
+        block["input"] = loads(written, otherwise=written)
+    return block

@@ -4,7 +4,8 @@ import asyncio
 import contextlib
 import importlib
 import ipaddress
-from collections.abc import AsyncIterator, Awaitable, Mapping
+import json
+from collections.abc import AsyncIterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -12,7 +13,7 @@ import httpx2
 
 from longplay.producers.models.api import stream
 from longplay.producers.models.failures import redact
-from longplay.producers.models.provider import Heartbeat, ProviderError
+from longplay.producers.models.provider import Body, Heartbeat, ProviderError
 
 MODEL_FACING = False
 _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
@@ -22,104 +23,97 @@ _FINISH_SECONDS = 0.25
 _GATEWAY_ERRORS = (408, 502, 503, 504, 520, 521, 522, 523, 524)
 
 
-class Connection:
-    """`own` says that the SDK's maker runs the API, and may get the SDK's settings from the environment."""
+class ApiConnection:
+    """A connection to one API, whose every failure is a ProviderError.
 
-    def __init__(self, sdk: str, base_url: str, key: str, *, own: bool) -> None:
+    `official` says that the SDK's maker runs the API, and may get the SDK's settings from the environment.
+    """
+
+    def __init__(self, sdk: str, base_url: str, key: str, official: bool) -> None:
         self._sdk = importlib.import_module(sdk)
         self._base_url = base_url
-        self.key = key
-        network = self._sdk.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not _local(base_url))
+        self._key = key
+        network = self._sdk.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not _is_local(base_url))
+        transport = _CredentialFilter(network, key, official)
         self._client = getattr(self._sdk, _CLIENTS[sdk])(
             api_key=key or "none",  # Given no key, the SDK would look for its own in the environment.
             base_url=base_url,
             max_retries=0,
             timeout=httpx2.Timeout(None, connect=30),
-            http_client=httpx2.AsyncClient(transport=_Guard(network, key, own), trust_env=False),
+            http_client=httpx2.AsyncClient(transport=transport, trust_env=False),
         )
 
-    async def get(self, path: str) -> httpx2.Response:
-        """The whole response, whatever its status. Raises ProviderError."""
-        return await self._whole(self._client.get(path, cast_to=httpx2.Response, stream=True))
-
-    async def post(self, path: str, content: bytes, headers: Mapping[str, str]) -> httpx2.Response:
-        """The whole response, whatever its status. Raises ProviderError."""
-        return await self._whole(self._posting(path, content, headers))
-
-    async def exchange(
-        self,
-        path: str,
-        content: bytes,
-        headers: Mapping[str, str],
-        heartbeat: Heartbeat,
-        assembler: stream.Assembler | None,
-    ) -> tuple[httpx2.Response, Any]:
-        """A POST's response, for its status and headers, and what `stream.receive` makes of its body.
-
-        `heartbeat` is called whenever bytes arrive. Raises ProviderError.
-        """
-        async with self._opened(self._posting(path, content, headers)) as response:
-            heartbeat()
-            chunks = _with_heartbeat(response.aiter_bytes(), heartbeat)
-            content_type = response.headers.get("content-type", "")
-            answer = await stream.receive(chunks, content_type, assembler)
-            await _finish(chunks)
-            return response, answer
-
-    async def answers(self, path: str) -> bool:
-        """Whether a GET reaches the server itself, and not only a gateway. Any status of its own will do."""
-        try:
-            return (await self.get(path)).status_code not in _GATEWAY_ERRORS
-        except ProviderError:
-            return False
-
-    def _posting(self, path: str, content: bytes, headers: Mapping[str, str]) -> Awaitable[httpx2.Response]:
-        """The SDK gets bytes, so that it changes nothing."""
-        sending: Awaitable[httpx2.Response] = self._client.post(
-            path, content=content, cast_to=httpx2.Response, options={"headers": headers}, stream=True
-        )
-        return sending
-
-    async def _whole(self, sending: Awaitable[httpx2.Response]) -> httpx2.Response:
-        async with self._opened(sending) as response:
+    async def fetch(self, path: str, body: Body | None = None) -> httpx2.Response:
+        """The whole response to a GET, or to a POST of `body`, whatever its status."""
+        async with self._opened(path, body, {}) as response:
             content = await stream.read(response.aiter_bytes())
         headers: Any = [pair for pair in response.headers.raw if not pair[0].lower().startswith(b"content-")]
         return httpx2.Response(response.status_code, headers=headers, content=content)
 
+    async def exchange(
+        self,
+        path: str,
+        body: Body,
+        headers: Mapping[str, str],
+        heartbeat: Heartbeat,
+        assembler: type[stream.Assembler] | None,
+    ) -> tuple[httpx2.Response, Any]:
+        """A POST's response, for its status and headers, and its body as JSON or else as text."""
+        async with self._opened(path, body, headers) as response:
+            heartbeat()
+            chunks = _with_heartbeat(response.aiter_bytes(), heartbeat)
+            content_type = response.headers.get("content-type", "")
+            answer = await stream.receive(chunks, content_type, assembler() if assembler else None)
+            await _finish(chunks)
+        if not isinstance(answer, stream.Unfinished):
+            return response, answer
+        if answer.stray is None:
+            raise ProviderError("transient", "The reply's stream ended before the reply did.")
+        return response, {"error": answer.stray}
+
+    async def answers(self, path: str) -> bool:
+        """Whether a GET reaches the server itself, and not only a gateway. Any status of its own will do."""
+        try:
+            return (await self.fetch(path)).status_code not in _GATEWAY_ERRORS
+        except ProviderError:
+            return False
+
     @contextlib.asynccontextmanager
-    async def _opened(self, sending: Awaitable[httpx2.Response]) -> AsyncIterator[httpx2.Response]:
+    async def _opened(
+        self, path: str, body: Body | None, headers: Mapping[str, str]
+    ) -> AsyncIterator[httpx2.Response]:
         """The response with its body unread. A failure to get it or to read it becomes a ProviderError."""
         try:
-            response = await self._any_status(sending)
-            async with contextlib.aclosing(response):
+            async with contextlib.aclosing(await self._request(path, body, headers)) as response:
                 yield response
         except Exception as error:  # The SDKs wrap the HTTP library's errors, but not all of TLS's.
             cause = self._cause(error)
             unreached = isinstance(cause, _NEVER_REACHED)
             what = "Cannot reach" if unreached else "No complete response from"
-            reason = redact(str(cause) or type(cause).__name__, [self.key])
-            raise ProviderError(
-                "transient", f"{what} {self._base_url}: {reason}", free=unreached, reached=not unreached
-            ) from error
+            message = f"{what} {self._base_url}: {redact(str(cause) or type(cause).__name__, [self._key])}"
+            raise ProviderError("transient", message, free=unreached, reached=not unreached) from error
 
-    async def _any_status(self, sending: Awaitable[httpx2.Response]) -> httpx2.Response:
+    async def _request(self, path: str, body: Body | None, headers: Mapping[str, str]) -> Any:
+        """The response, whatever its status. The SDK gets the body as bytes, so that it changes nothing."""
+        raw = {"cast_to": httpx2.Response, "stream": True, "options": {"headers": headers}}
         try:
-            return await sending
+            if body is None:
+                return await self._client.get(path, **raw)
+            return await self._client.post(path, content=json.dumps(body).encode(), **raw)
         except Exception as error:
-            if isinstance(cause := self._cause(error), _Refused):
+            if isinstance(cause := self._cause(error), _StatusError):
                 return cause.response
             raise
 
     def _cause(self, error: Exception) -> BaseException:
-        return (
-            error.__cause__ if isinstance(error, self._sdk.APIConnectionError) and error.__cause__ else error
-        )
+        cause = error.__cause__
+        return cause if cause and isinstance(error, self._sdk.APIConnectionError) else error
 
     async def close(self) -> None:
         await self._client.close()
 
 
-class _Refused(httpx2.TransportError):
+class _StatusError(httpx2.TransportError):
     """Carries an error response past the SDK, whose own parsing raises on some bodies."""
 
     def __init__(self, response: httpx2.Response) -> None:
@@ -127,22 +121,22 @@ class _Refused(httpx2.TransportError):
         self.response: httpx2.Response = response
 
 
-class _Guard(httpx2.AsyncBaseTransport):
+class _CredentialFilter(httpx2.AsyncBaseTransport):
     """Keeps one provider's credentials from another."""
 
-    def __init__(self, network: httpx2.AsyncClient, key: str, own: bool) -> None:
-        self._network, self._key, self._own = network, key, own
+    def __init__(self, network: httpx2.AsyncClient, key: str, official: bool) -> None:
+        self._network, self._key, self._official = network, key, official
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
-        if not self._own:
+        if not self._official:
             kept = {name: value for name, value in request.headers.items() if name in _NEUTRAL_HEADERS}
-            request.headers = httpx2.Headers(
-                kept | ({"authorization": f"Bearer {self._key}"} if self._key else {})
-            )
+            if self._key:
+                kept["authorization"] = f"Bearer {self._key}"
+            request.headers = httpx2.Headers(kept)
         request.headers["accept-encoding"] = "identity"
         response = await self._network.send(request, stream=True)
         if not response.is_success:
-            raise _Refused(response)
+            raise _StatusError(response)
         return response
 
     async def aclose(self) -> None:
@@ -163,7 +157,7 @@ async def _finish(chunks: AsyncIterator[bytes]) -> None:
                 pass
 
 
-def _local(base_url: str) -> bool:
+def _is_local(base_url: str) -> bool:
     """Whether the server is on this machine, where a proxy from the environment could not reach it."""
     host = urlsplit(base_url).hostname or ""
     try:

@@ -1,192 +1,161 @@
-"""The provider for every HTTP API: a service says where it is, and a dialect how it speaks."""
+"""The base of every provider that speaks JSON over HTTP."""
 
-import asyncio
 import json
-import os
 import re
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, Protocol
-from urllib.parse import quote, urlsplit
+from abc import abstractmethod
+from collections.abc import Iterable
+from typing import Any
+from urllib.parse import quote
 
-import msgspec
+from msgspec.structs import replace
 
-from longplay.producers.models import failures, wire
-from longplay.producers.models.anthropic import claude
+from longplay.producers.models import failures, parts
 from longplay.producers.models.api import search, stream
-from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
+from longplay.producers.models.api.endpoint import Endpoint
+from longplay.producers.models.lenient_json import dig, list_at, token_count, without
+from longplay.producers.models.provider import Body, Heartbeat, Images, Provider, ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import Request
 
-if TYPE_CHECKING:
-    from longplay.producers.models.api.connection import Connection
+# Where a list of models may give a window. The first is vLLM's.
+_WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
 
 
-class Dialect(Protocol):
-    """A module that knows one API's JSON, and does no I/O."""
+class ApiProvider(Provider):
+    """Sends requests, and tells replies from errors. A subclass says where its API is, and knows its JSON.
 
-    PATH: str
+    The abstract methods do no I/O, and must take any JSON that a server might send.
+    """
 
-    def render(self, settings: ModelSettings, request: Request, images: Images) -> Body: ...
-
-    def assembler(self) -> stream.Assembler | None:
-        """A new one, for one response's events or lines of JSON. None if the API cannot stream."""
-
-    def usage(self, settings: ModelSettings, body: Any) -> tuple[Usage | None, float | None]:
-        """The tokens and the billed USD that any response reports."""
-
-    def error(self, body: Any) -> Any:
-        """What went wrong, if a response with the status 200 is not a reply."""
-
-    def read(self, settings: ModelSettings, body: Body, sent: Body) -> Reply: ...
-
-
-@dataclass(frozen=True)
-class Service:
-    dialect: Dialect
-    sdk: str
-    base_url: str | None = None
-    key_variable: str | None = None
+    path: str  # Of a request for a reply, after the base URL.
+    reply_field: str  # The list that a response has if it is a reply.
+    default_url: str | None = None
+    models_path = "/models"
+    sdk = "openai"
+    official = False  # The SDK's maker runs the API.
     session_header: str | None = None
-    own: bool = False  # The SDK's maker runs it.
-    web: search.Search | None = None
+    assembler: type[stream.Assembler] | None = None  # None if the API cannot stream.
+    web_search: search.WebSearch | None = None
 
+    def __init__(self, settings: ModelSettings) -> None:
+        if " " in settings.model:
+            raise UsageError(f"The model {settings.name!r} has a space in its name. Remove it.")
+        super().__init__(settings)
+        key_variable = settings.api_key_env or self.key_variable
+        self.endpoint = Endpoint(settings, self.path, self.default_url, key_variable, self.sdk, self.official)
 
-class ApiProvider:
-    def __init__(self, settings: ModelSettings, service: Service) -> None:
-        self._settings = settings
-        self._service = service
-        self._key_variable = settings.api_key_env or service.key_variable
-        self._connection: Connection | None = None
+    # The API's JSON
+
+    @abstractmethod
+    def write(self, request: Request, images: Images) -> Body:
+        """The request's body, before the user's `extra_body` is added."""
+
+    @abstractmethod
+    def parts_of(self, response: Body, sent: Body) -> Iterable[parts.Part]:
+        """The reasoning, text and calls of a reply, in order. Iterating may raise `parts.ShapeError`."""
+
+    @abstractmethod
+    def stop_of(self, response: Body, sent: Body) -> parts.Stop:
+        """Why a reply ended."""
+
+    @abstractmethod
+    def usage_of(self, response: Any) -> Usage | None:
+        """The tokens that a reply or an error reports."""
+
+    def bill_of(self, response: Any) -> float | None:
+        """The USD that a reply or an error reports."""
+        return None
+
+    def error_of(self, response: Any) -> Any:
+        """What went wrong, if a response with the status 200 is not a reply. Otherwise None."""
+        if stated := dig(response, "error"):
+            return stated
+        return None if isinstance(dig(response, self.reply_field), list) else response
+
+    def read(self, response: Body, sent: Body) -> Reply:
+        """The reply in a response that has no error."""
+        found, stop = self.parts_of(response, sent), self.stop_of(response, sent)
+        usage, billed_usd = self.usage_of(response), self.bill_of(response)
+        return parts.make_reply(self.settings.name, found, stop, usage, billed_usd)
+
+    # The provider's interface
 
     def check(self) -> None:
-        self._base_url()
-        self._key()
-        wire.check_extra_body(self._settings.extra_body)
-        tuned = self._settings.temperature is not None or self._settings.reasoning_effort
-        if tuned and self._settings.provider == "decisions":
-            raise UsageError(f"{self._settings.name} has no temperature or reasoning_effort. Remove them.")
-        if self._settings.extra_body.get("stream") and self._service.dialect.assembler() is None:
-            raise UsageError(f"{self._settings.name} cannot stream. Remove `stream` from extra_body.")
-        claude.check(self._settings)
+        self.endpoint.check()
+        if self.settings.extra_body.get("stream") and self.assembler is None:
+            raise UsageError(f"{self.settings.name} cannot stream. Remove `stream` from extra_body.")
+
+    def can_search(self) -> bool:
+        return self.web_search is not None
 
     def render(self, request: Request, images: Images) -> Body:
-        body = self._service.dialect.render(self._settings, request, images) | self._settings.extra_body
+        body = self.write(request, images) | self.settings.extra_body
         if request.wire > 1 and not (body.get("stream") and body.get("stream_options")):
             body.pop("stream_options", None)
         if request.wire > 1 and not (body.get("tools") or request.search):  # Servers reject these then.
-            body = wire.without(body, "tool_choice", "parallel_tool_calls")
-        return body | self._service.web.fields if request.search and self._service.web else body
-
-    async def warm_up(self) -> None:
-        if self._connection is None:
-            self._connection = await asyncio.to_thread(self._connect)  # An SDK takes a second to import.
+            body = without(body, "tool_choice", "parallel_tool_calls")
+        if request.search and self.web_search:
+            body |= self.web_search.fields
+        return body
 
     async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
-        await self.warm_up()
-        if (web := self._service.web) and web.is_on(body):
-            return await self._search(web, body, session, heartbeat)
-        return (await self._post(body, session, heartbeat))[1]
+        if self.web_search and body.get("tools") == self.web_search.fields["tools"]:
+            return await self.web_search.answer(self, body, lambda one: self._post(one, session, heartbeat))
+        _, reply = await self._post(body, session, heartbeat)
+        return reply
+
+    async def reported_window(self) -> tuple[int, str] | None:
+        """llama.cpp's /props comes first, as its list of models lacks the window that it runs with."""
+        if self.settings.base_url:
+            properties = await self.endpoint.look_up(f"{self.endpoint.base_url().removesuffix('/v1')}/props")
+            if tokens := token_count(dig(properties, "default_generation_settings", "n_ctx")):
+                return tokens, "llama.cpp"
+        return await self._listed_window()
+
+    async def _listed_window(self) -> tuple[int, str] | None:
+        model, listed = self.settings.model, await self.endpoint.look_up(self.models_path)
+        entries = {str(dig(entry, "id")): entry for entry in list_at(listed, "data")}
+        entry = entries.get(model) or entries.get(model.partition(":")[0])  # OpenRouter's `:nitro` and such.
+        for name in _WINDOW_FIELDS:
+            if tokens := token_count(dig(entry, name)):
+                return tokens, "the server's list of models"
+        return None
 
     async def is_there(self) -> bool:
-        await self.warm_up()
-        assert self._connection
-        return await self._connection.answers("/v1/models" if self._service.sdk == "anthropic" else "/models")
+        connection = await self.endpoint.connection()
+        return await connection.answers(self.models_path)
 
-    async def _search(self, web: search.Search, first: Body, session: str, heartbeat: Heartbeat) -> Reply:
-        """One answer, from as many responses as it takes. If one fails, those before it are still paid."""
-        legs: list[tuple[Body, Reply]] = []
-        body: Body | None = first
-        while body and len(legs) < search.MAX_RESPONSES:
-            try:
-                legs.append(await self._post(body, session, heartbeat))
-            except ProviderError as error:
-                # Nothing says how many searches a failed response had made.
-                paid = search.bill(self._settings, web, legs) if legs and error.free else None
-                error.usage, error.billed_usd = paid or (None, error.billed_usd)
-                error.free = error.free and not legs
-                raise
-            body = search.resumed(body, legs[-1][0])
-        return search.answer(self._settings, web, legs)
-
-    async def _post(self, body: Body, session: str, heartbeat: Heartbeat) -> tuple[Body, Reply]:
-        assert self._connection
-        dialect, key = self._service.dialect, self._connection.key
-        headers = {self._service.session_header: quote(session)} if self._service.session_header else {}
-        response, answer = await self._connection.exchange(
-            dialect.PATH, json.dumps(body).encode(), headers, heartbeat, dialect.assembler()
-        )
-        if isinstance(answer, stream.Unfinished):
-            if answer.stray is None:
-                raise ProviderError("transient", "The reply's stream ended before the reply did.")
-            answer = {"error": answer.stray}
-        if response.is_success and not (isinstance(answer, dict) and answer):
-            shown = (
-                failures.redact(answer if isinstance(answer, str) else json.dumps(answer), [key])
-                or "(no body)"
-            )
-            raise ProviderError("transient", f"The response is not a reply in JSON: {shown}")
-        problem = dialect.error(answer) if response.is_success else answer
-        if response.is_success and problem is None:
-            reply = dialect.read(self._settings, answer, body)
-            return answer, msgspec.structs.replace(reply, detail=failures.redact(reply.detail, [key]))
-        usage, billed_usd = dialect.usage(self._settings, answer)
-        if fumbled := failures.fumbled_call(response.status_code, problem):
-            detail = failures.redact(fumbled.detail, [key])
-            return {}, msgspec.structs.replace(fumbled, detail=detail, usage=usage, billed_usd=billed_usd)
-        remedy = f"Check {self._key_variable}." if key else "Name the key's variable in api_key_env."
-        error = failures.from_response(response.status_code, response.headers, problem, key, remedy)
-        error.usage, error.billed_usd = usage, billed_usd
-        if error.kind == "rejected" and (advice := _streaming_advice(body, str(error))):
-            error.args = (f"{error} {advice}",)
-        error.free = error.free and not (error.usage or error.billed_usd)
-        raise error
+    async def warm_up(self) -> None:
+        await self.endpoint.connection()
 
     async def close(self) -> None:
-        connection, self._connection = self._connection, None
-        if connection is not None:
-            await connection.close()
+        await self.endpoint.close()
 
-    def _connect(self) -> "Connection":
-        from longplay.producers.models.api.connection import Connection
-
-        sdk = self._service.sdk
-        try:
-            self.check()
-            return Connection(sdk, self._base_url(), self._key(), own=self._service.own)
-        except Exception as error:  # Settings, a proxy variable, a certificate file: each needs a person.
-            message = f"Cannot set up {self._settings.name}: {failures.redact(str(error), [])}"
-            raise ProviderError("fatal", message, free=True) from error
-
-    def _key(self) -> str:
-        if (name := self._key_variable) is None:
-            return ""
-        # The value is not repeated in this message, as it may be the key itself.
-        if name not in os.environ and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", name):
-            raise UsageError("api_key_env names no environment variable. Give a name such as MY_API_KEY.")
-        if not (key := os.environ.get(name, "").strip()):
-            raise UsageError(f"{self._settings.name} needs an API key. Set {name} in the environment.")
-        if not re.fullmatch(r"[!-~]+", key):
-            raise UsageError(f"{name} holds spaces or characters that no API key has. Copy the key again.")
-        return key
-
-    def _base_url(self) -> str:
-        url = self._settings.base_url or self._service.base_url
-        example = "such as http://127.0.0.1:8080" + ("" if self._service.sdk == "anthropic" else "/v1")
-        if url is None:
-            raise UsageError(f"{self._settings.name} needs its server's address. Add --base-url, {example}.")
-        if re.search(r"[@?#]", url):
-            raise UsageError(
-                "The base URL is stored with the run, so it cannot hold a user, password or query. "
-                "Put the key in an environment variable and name that in api_key_env."
-            )
-        if not _is_address(url):
-            raise UsageError(f"The base URL {url!r} is not an HTTP address. Give one {example}.")
-        url = url.rstrip("/")
-        for end in (self._service.dialect.PATH, self._service.dialect.PATH.rpartition("/")[0]):
-            if end and urlsplit(url).path.endswith(end):
-                raise UsageError(f"The base URL must not end in {end}. Use {url.removesuffix(end)}.")
-        return url
+    async def _post(self, body: Body, session: str, heartbeat: Heartbeat) -> search.Exchange:
+        """One request's response as JSON, and the reply in it. Raises ProviderError."""
+        connection = await self.endpoint.connection()
+        key = self.endpoint.key
+        headers = {self.session_header: quote(session)} if self.session_header else {}
+        http, response = await connection.exchange(self.path, body, headers, heartbeat, self.assembler)
+        if http.is_success and not (isinstance(response, dict) and response):
+            text = response if isinstance(response, str) else json.dumps(response)
+            shown = failures.redact(text, [key]) or "(no body)"
+            raise ProviderError("transient", f"The response is not a reply in JSON: {shown}")
+        problem = self.error_of(response) if http.is_success else response
+        if http.is_success and problem is None:
+            reply = self.read(response, body)
+            return response, replace(reply, detail=failures.redact(reply.detail, [key]))
+        usage, billed_usd = self.usage_of(response), self.bill_of(response)
+        if malformed := failures.malformed_call(http.status_code, problem, key):
+            return {}, replace(malformed, usage=usage, billed_usd=billed_usd)
+        error = self.endpoint.failure(http, problem)
+        error.usage, error.billed_usd = usage, billed_usd
+        if usage or billed_usd:
+            error.free = False
+        if error.kind == "rejected" and (advice := _streaming_advice(body, error.message)):
+            error.message += f" {advice}"
+        raise error
 
 
 def _streaming_advice(body: Body, message: str) -> str:
@@ -196,17 +165,3 @@ def _streaming_advice(body: Body, message: str) -> str:
     if body.get("stream") and re.search(r"\bstream(ing)?\b", message, re.IGNORECASE):
         return "If this server cannot stream, set `stream = false` in extra_body."
     return ""
-
-
-def _is_address(url: str) -> bool:
-    try:
-        parts = urlsplit(url)
-        host = (parts.hostname or "").encode("idna")
-        return (
-            parts.scheme in ("http", "https")
-            and bool(host)
-            and parts.port != 0
-            and not re.search(r"[^!-~]", url)
-        )
-    except ValueError:
-        return False

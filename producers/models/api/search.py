@@ -1,131 +1,102 @@
 """A provider's own web search: what turns it on, and the answer, sources and bill that come of it."""
 
-import itertools
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from typing import Any
 
 from msgspec.structs import astuple, replace
 
-from longplay.producers.models import prices
-from longplay.producers.models.provider import Body
-from longplay.producers.models.wire import dig
-from longplay.schemas.model import ModelSettings, Reply, Usage
+from longplay.producers.models import price_list
+from longplay.producers.models.provider import Body, Provider, ProviderError
+from longplay.schemas.model import Reply, Usage
 from longplay.schemas.text import encodable
 
-_MAX_SEARCHES = 5  # For each response.
+MAX_SEARCHES = 5  # For each response.
 MAX_RESPONSES = 4  # For one answer, from a provider that pauses.
 _MAX_SOURCES = 20
 
-
-@dataclass(frozen=True)
-class Search:
-    fields: Body  # For the request.
-    searches: Callable[[Body], Any]  # How many a response is charged for.
-    cited: Callable[[Body], Iterator[Any]]
-    found: Callable[[Body], Iterator[Any]] = lambda response: iter(())
-
-    def is_on(self, body: Body) -> bool:
-        return bool(body.get("tools") == self.fields["tools"])
+Exchange = tuple[Body, Reply]  # A response's JSON, and the reply in it.
 
 
-def _each(value: Any, *path: str) -> Iterator[Any]:
+def each(value: Any, *path: str) -> Iterator[Any]:
     """What lies at the path, through every list on the way."""
     if isinstance(value, list):
         for item in value:
-            yield from _each(item, *path)
+            yield from each(item, *path)
     elif not path:
         yield value
     elif isinstance(value, dict) and path[0] in value:
-        yield from _each(value[path[0]], *path[1:])
+        yield from each(value[path[0]], *path[1:])
 
 
-def _responses_searches(response: Body) -> int:
-    """Opening a page and looking within it are calls too, but are not charged."""
-    calls = (item for item in _each(response, "output") if dig(item, "type") == "web_search_call")
-    return sum(dig(call, "action", "type") in ("search", None) for call in calls)
+class WebSearch:
+    """One API's web search. A subclass gives the fields, and overrides what its API does differently."""
 
+    fields: Body  # Added to a request, they turn it on.
+    sources: dict[str, tuple[str, ...]]  # Headings, and the path to the addresses of each. The best is first.
 
-def _messages_searches(response: Body) -> Any:
-    counted = dig(response, "usage", "server_tool_use", "web_search_requests")
-    return 0 if counted is None and "server_tool_use" not in _each(response, "content", "type") else counted
-
-
-RESPONSES = Search(
-    {
-        "tools": [{"type": "web_search"}],
-        "max_tool_calls": _MAX_SEARCHES,
-        "include": ["web_search_call.action.sources"],
-    },
-    _responses_searches,
-    lambda response: _each(response, "output", "content", "annotations", "url"),
-    lambda response: _each(response, "output", "action", "sources", "url"),
-)
-MESSAGES = Search(
-    {"tools": [{"type": "web_search_20250305", "name": "web_search", "max_uses": _MAX_SEARCHES}]},
-    _messages_searches,
-    lambda response: _each(response, "content", "citations", "url"),
-    lambda response: _each(response, "content", "content", "url"),
-)
-OPENROUTER = Search(
-    {"tools": [{"type": "openrouter:web_search", "parameters": {"max_uses": _MAX_SEARCHES}}]},
-    lambda response: None,  # Its own bill has them.
-    lambda response: _each(response, "choices", "message", "annotations", "url_citation", "url"),
-)
-
-
-def resumed(body: Body, response: Body) -> Body | None:
-    """The request that makes Anthropic go on from a response that it paused."""
-    if response.get("stop_reason") != "pause_turn":
+    def count(self, response: Body) -> Any:
+        """How many searches a response is charged for, if it says."""
         return None
-    return body | {"messages": [*body["messages"], {"role": "assistant", "content": response["content"]}]}
 
-
-def bill(
-    settings: ModelSettings, search: Search, legs: Sequence[tuple[Body, Reply]]
-) -> tuple[Usage | None, float | None]:
-    """The tokens and the USD of these responses, searches included.
-
-    Tokens that have a price are left out if the searches have none, or they would pass for the whole cost.
-    """
-    usages = [reply.usage for _, reply in legs if reply.usage]
-    usage = Usage(*map(sum, zip(*map(astuple, usages), strict=True))) if len(usages) == len(legs) else None
-    costs = [_cost(settings, search, *leg) for leg in legs]
-    if None in costs:
-        return None if settings.prices else usage, None
-    return usage, sum(filter(None, costs))
-
-
-def _cost(settings: ModelSettings, search: Search, response: Body, reply: Reply) -> float | None:
-    if reply.billed_usd is not None:
-        return reply.billed_usd
-    count = search.searches(response)
-    if not (settings.prices and reply.usage and type(count) is int and 0 <= count < 10**6):
+    def continuation(self, sent: Body, response: Body) -> Body | None:
+        """The next request, if the provider paused its response."""
         return None
-    each = prices.of_search(settings) if count else 0
-    return None if each is None else settings.prices.cost(reply.usage) + count * each
 
-
-def answer(settings: ModelSettings, search: Search, legs: Sequence[tuple[Body, Reply]]) -> Reply:
-    """One reply of plain text, which any model can be shown: the answer, then its sources."""
-    text = "\n".join(filter(None, (_text(*leg) for leg in legs))).strip()
-    for label, addresses in (("Sources", search.cited), ("Pages found", search.found)):
-        given = (url for response, _ in legs for url in addresses(response) if isinstance(url, str))
-        urls = [url for url in dict.fromkeys(given) if re.fullmatch(r"https?://\S{1,2000}", url)]
-        if text and urls:
-            text += "\n".join([f"\n\n{label}:", *urls[:_MAX_SOURCES]])
-            break
-    usage, usd = bill(settings, search, legs)
-    reasoning = "\n".join(filter(None, (reply.reasoning for _, reply in legs)))
-    return replace(
-        legs[-1][1], text=encodable(text), reasoning=reasoning, native=None, usage=usage, billed_usd=usd
-    )
-
-
-def _text(response: Body, reply: Reply) -> str:
-    """Anthropic splits a sentence into blocks wherever a citation begins or ends."""
-    if "content" not in response or reply.status == "malformed":
+    def text(self, response: Body, reply: Reply) -> str:
         return reply.text
-    runs = itertools.groupby(_each(response, "content"), lambda block: dig(block, "type") == "text")
-    return "\n".join("".join(str(dig(b, "text")) for b in blocks) for is_text, blocks in runs if is_text)
+
+    async def answer(
+        self, provider: Provider, first: Body, post: Callable[[Body], Awaitable[Exchange]]
+    ) -> Reply:
+        """One answer, from as many responses as it takes. If one fails, those before it are still paid."""
+        done: list[Exchange] = []
+        body: Body | None = first
+        while body and len(done) < MAX_RESPONSES:
+            try:
+                response, reply = await post(body)
+            except ProviderError as error:
+                error.usage = None  # Nothing says how many searches a failed response had made.
+                if done and error.free:
+                    error.usage, error.billed_usd = self._bill(provider, done)
+                    error.free = False
+                raise
+            done.append((response, reply))
+            body = self.continuation(body, response)
+        return self.joined(provider, done)
+
+    def joined(self, provider: Provider, exchanges: Sequence[Exchange]) -> Reply:
+        """One reply of plain text, which any model can be shown: the answer, then its sources."""
+        text = "\n".join(filter(None, (self.text(*exchange) for exchange in exchanges))).strip()
+        responses = [response for response, _ in exchanges]
+        for heading, path in self.sources.items():
+            given = dict.fromkeys(url for url in each(responses, *path) if isinstance(url, str))
+            urls = [url for url in given if re.fullmatch(r"https?://\S{1,2000}", url)]
+            if text and urls:
+                text += "\n".join([f"\n\n{heading}:", *urls[:_MAX_SOURCES]])
+                break
+        usage, usd = self._bill(provider, exchanges)
+        reasoning = "\n".join(reply.reasoning for _, reply in exchanges if reply.reasoning)
+        text, last = encodable(text), exchanges[-1][1]
+        return replace(last, text=text, reasoning=reasoning, native=None, usage=usage, billed_usd=usd)
+
+    def _bill(self, provider: Provider, exchanges: Sequence[Exchange]) -> tuple[Usage | None, float | None]:
+        """The tokens and the USD of these responses, searches included.
+
+        Priced tokens are left out if the searches have no price, or they would pass for the whole cost.
+        """
+        counts = [astuple(reply.usage) for _, reply in exchanges if reply.usage]
+        usage = Usage(*map(sum, zip(*counts, strict=True))) if len(counts) == len(exchanges) else None
+        costs = [self._cost(provider, *exchange) for exchange in exchanges]
+        if None not in costs:
+            return usage, sum(filter(None, costs))
+        return (None, None) if provider.settings.prices else (usage, None)
+
+    def _cost(self, provider: Provider, response: Body, reply: Reply) -> float | None:
+        if reply.billed_usd is not None:
+            return reply.billed_usd
+        prices, count = provider.settings.prices, self.count(response)
+        if not (prices and reply.usage and type(count) is int and 0 <= count < 10**6):
+            return None
+        price = price_list.search_price(provider) if count else 0
+        return None if price is None else prices.cost(reply.usage) + count * price

@@ -3,26 +3,30 @@
 import contextlib
 import json
 import re
+from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any
 
-from longplay.producers.models import wire
+from longplay.producers.models.lenient_json import MAX_RESPONSE_BYTES, dig, loads
 
 MODEL_FACING = False
+MAX_STREAM_BYTES = 256 * 2**20  # Each token may come in an event of several hundred bytes.
 _TAIL_BYTES = 8192
 
 
-class Assembler(Protocol):
+class Assembler(ABC):
     """Builds, from the events of one stream, the body that its API sends when it does not stream."""
 
-    closed: bool  # The stream's last event has come, so the rest of the response is not waited for.
+    closed = False  # The stream's last event has come, so the rest of the response is not waited for.
 
+    @abstractmethod
     def add(self, event: Any) -> None:
         """Takes one event's JSON, or its text if it is not JSON. It never raises."""
 
+    @abstractmethod
     def whole(self) -> dict[str, Any] | None:
-        """The body, with any error where the dialect's `error` finds it. None if there is no ending yet."""
+        """The body, with any error where `error_of` finds it. None if the stream has no ending yet."""
 
 
 class Pieces(list[str]):
@@ -40,9 +44,9 @@ def joined(value: Any) -> Any:
 
 def stated_error(event: Any) -> Any:
     """The error that an event reports, in any of the usual shapes, or None."""
-    if error := wire.dig(event, "error") or wire.dig(event, 0, "error"):
+    if error := dig(event, "error") or dig(event, 0, "error"):
         return error
-    return event if isinstance(wire.dig(event, "message"), str) and "choices" not in event else None
+    return event if isinstance(dig(event, "message"), str) and "choices" not in event else None
 
 
 class TooLargeError(ValueError):
@@ -67,9 +71,9 @@ async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: As
     start = bytearray()
     async for chunk in chunks:
         start += chunk
-        if len(start.lstrip()) >= 16 or len(start) > wire.MAX_RESPONSE_BYTES:
+        if len(start.lstrip()) >= 16 or len(start) > MAX_RESPONSE_BYTES:
             break
-    source = _Source(bytes(start), chunks)
+    source = _Chunks(bytes(start), chunks)
     events: AsyncGenerator[str | bytes, None]
     if assembler and "ndjson" in content_type:
         events = _lines(source)
@@ -77,7 +81,7 @@ async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: As
         events = _events(source)
     else:
         return _parsed(await read(source))
-    words = None
+    last_text = None
     async with contextlib.aclosing(events):
         async for data in events:
             event = _parsed(data)
@@ -86,11 +90,11 @@ async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: As
             assembler.add(event)
             if assembler.closed:
                 break
-            words = f"The stream ended with: {event}" if isinstance(event, str) else None
+            last_text = f"The stream ended with: {event}" if isinstance(event, str) else None
     if (body := assembler.whole()) is None:
-        return Unfinished(_stray(source.tail) or words)
-    if len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) > wire.MAX_RESPONSE_BYTES:
-        raise TooLargeError(wire.MAX_RESPONSE_BYTES)
+        return Unfinished(_stray_error(source.tail) or last_text)
+    if len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) > MAX_RESPONSE_BYTES:
+        raise TooLargeError(MAX_RESPONSE_BYTES)
     return body
 
 
@@ -99,12 +103,12 @@ async def read(chunks: AsyncIterable[bytes]) -> bytes:
     content = bytearray()
     async for chunk in chunks:
         content += chunk
-        if len(content) > wire.MAX_RESPONSE_BYTES:
-            raise TooLargeError(wire.MAX_RESPONSE_BYTES)
+        if len(content) > MAX_RESPONSE_BYTES:
+            raise TooLargeError(MAX_RESPONSE_BYTES)
     return bytes(content)
 
 
-class _Source:
+class _Chunks:
     """A response's chunks from its start, within the limit for a stream. `tail` is the last of them."""
 
     def __init__(self, start: bytes, rest: AsyncIterator[bytes]) -> None:
@@ -112,19 +116,21 @@ class _Source:
         self._size = 0
         self.tail = b""
 
-    def __aiter__(self) -> "_Source":
+    def __aiter__(self) -> "_Chunks":
         return self
 
     async def __anext__(self) -> bytes:
-        chunk, self._start = self._start or await anext(self._rest), b""
+        chunk = self._start or await anext(self._rest)
+        self._start = b""
         self._size += len(chunk)
-        if self._size > wire.MAX_STREAM_BYTES:
-            raise TooLargeError(wire.MAX_STREAM_BYTES)
+        if self._size > MAX_STREAM_BYTES:
+            raise TooLargeError(MAX_STREAM_BYTES)
         self.tail = (self.tail + chunk)[-_TAIL_BYTES:]
         return chunk
 
 
-async def _events(source: _Source) -> AsyncGenerator[str, None]:
+async def _events(source: _Chunks) -> AsyncGenerator[str, None]:
+    """The data of each server-sent event."""
     import httpx2  # Only a request that is sent needs it.
 
     async def ended() -> AsyncIterator[bytes]:
@@ -135,33 +141,31 @@ async def _events(source: _Source) -> AsyncGenerator[str, None]:
     headers = {"content-type": "text/event-stream"}
     response = httpx2.Response(200, headers=headers, content=ended(), request=httpx2.Request("POST", "/"))
     try:
-        async for event in httpx2.EventSource(response, wire.MAX_RESPONSE_BYTES):
+        async for event in httpx2.EventSource(response, MAX_RESPONSE_BYTES):
             if event.data.strip():
                 yield event.data.strip()
     except httpx2.SSEError:
-        raise TooLargeError(wire.MAX_RESPONSE_BYTES) from None
+        raise TooLargeError(MAX_RESPONSE_BYTES) from None
 
 
-async def _lines(source: _Source) -> AsyncGenerator[bytes, None]:
+async def _lines(source: _Chunks) -> AsyncGenerator[bytes, None]:
     pending = b""
     async for chunk in source:
         *lines, pending = (pending + chunk).split(b"\n")
         for line in filter(bytes.strip, lines):
             yield line
-        if len(pending) > wire.MAX_RESPONSE_BYTES:
-            raise TooLargeError(wire.MAX_RESPONSE_BYTES)
+        if len(pending) > MAX_RESPONSE_BYTES:
+            raise TooLargeError(MAX_RESPONSE_BYTES)
     if pending.strip():
         yield pending
 
 
 def _parsed(data: str | bytes) -> Any:
-    try:
-        return wire.loads(data)
-    except ValueError:
-        return data if isinstance(data, str) else data.decode(errors="replace")
+    """The data's JSON, or else its text."""
+    return loads(data, otherwise=data if isinstance(data, str) else data.decode(errors="replace"))
 
 
-def _stray(tail: bytes) -> Any:
+def _stray_error(tail: bytes) -> Any:
     """An error that a server wrote as bare JSON, or in a field `error`, near the end of its stream."""
     blocks = (block.strip().removeprefix(b"error:") for block in re.split(rb"\r?\n\r?\n", tail))
     return next(filter(None, (stated_error(_parsed(block)) for block in blocks)), None)

@@ -4,15 +4,15 @@ import json
 import re
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import urlsplit
 
-from longplay.producers.models.parts import Thought
+from longplay.producers.models.lenient_json import dig, present
+from longplay.producers.models.parts import Thought, own_natives
 from longplay.producers.models.provider import Body
-from longplay.producers.models.wire import dig, present
 from longplay.schemas.model import ModelSettings
-from longplay.schemas.request import AssistantMessage, Request
+from longplay.schemas.request import Request
 
 TAGGED = "tagged_reasoning"  # In a thought's item: text in tags, which goes back at the start of the content.
+SIGNATURE = ("extra_content", "google", "thought_signature")  # The path to Gemini's, in a message or a call.
 _FIELDS = ("reasoning_details", "reasoning_content", "reasoning")
 _TAGS = {
     "<think>": "</think>",
@@ -34,7 +34,7 @@ def in_fields(message: Body) -> Iterator[Thought]:
     item = present(reasoning_details=details, reasoning_content=content) or present(reasoning=reasoning)
     if not item and content == "":
         item = {"reasoning_content": ""}  # It shows that the server knows the field.
-    if dig(message, "extra_content", "google", "thought_signature"):
+    if dig(message, *SIGNATURE):
         item["extra_content"] = message["extra_content"]
     if item:
         yield Thought(item, _text_of(content) or _text_of(reasoning) or _text_of(details, "\n"))
@@ -67,13 +67,18 @@ def _text_of(value: Any, separator: str = "") -> str:
     return value if isinstance(value, str) else ""
 
 
-def fill_in(settings: ModelSettings, request: Request, messages: list[Body]) -> None:
+def fill_in(
+    messages: list[Body], request: Request, settings: ModelSettings, host: str, is_gateway: bool
+) -> None:
     """Gives each reply the placeholders that this server demands where it has no reasoning of its own.
 
     The model's name says which server it is, or else what the model has written in this history does.
+    A gateway keeps Gemini's signatures in `reasoning_details`, and takes no `extra_content`.
     """
-    own = [slot for message in request.messages for slot in _own_slots(message, settings)]
-    needs_field, needs_signature = _needs_field(settings, own), _needs_signature(settings, own)
+    own = [slot for native in own_natives(request, settings.name) for slot in json.loads(native.json)]
+    needs_field = _needs_field(settings, host, own)
+    has_signed = any(dig(slot, "call", *SIGNATURE) for slot in own)
+    needs_signature = has_signed or ("gemini" in settings.model.lower() and not is_gateway)
     for message in messages:
         if message["role"] != "assistant":
             continue
@@ -83,23 +88,10 @@ def fill_in(settings: ModelSettings, request: Request, messages: list[Body]) -> 
             message["tool_calls"][0].setdefault("extra_content", _NO_SIGNATURE)
 
 
-def _own_slots(message: Any, settings: ModelSettings) -> Any:
-    if isinstance(message, AssistantMessage) and message.native and message.native.model == settings.name:
-        return json.loads(message.native.json)
-    return []
-
-
-def _needs_field(settings: ModelSettings, own: list[Body]) -> bool:
+def _needs_field(settings: ModelSettings, host: str, own: list[Body]) -> bool:
     if any(dig(slot, "thought", "reasoning_content") is not None for slot in own):
         return True
-    host = urlsplit(settings.base_url or "").hostname or ""
     if host.endswith(_REJECT_THE_FIELD):
         return False
     switched_on = dig(settings.extra_body, "thinking", "type") == "enabled"
     return switched_on or bool(_DEMAND_THE_FIELD.search(f"{settings.model} {host}"))
-
-
-def _needs_signature(settings: ModelSettings, own: list[Body]) -> bool:
-    """OpenRouter keeps Gemini's signatures in `reasoning_details`, and takes no `extra_content`."""
-    signed = any(dig(slot, "call", "extra_content", "google", "thought_signature") for slot in own)
-    return signed or (settings.provider != "openrouter" and "gemini" in settings.model.lower())

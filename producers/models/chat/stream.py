@@ -4,23 +4,23 @@ import json
 from dataclasses import dataclass, field
 from typing import Any
 
-from longplay.producers.models.api.stream import Pieces, joined, stated_error
+from longplay.producers.models.api.stream import Assembler, Pieces, joined, stated_error
+from longplay.producers.models.chat.reasoning import SIGNATURE
+from longplay.producers.models.lenient_json import dig, loads, present, without
 from longplay.producers.models.provider import Body
-from longplay.producers.models.wire import dig, loads, present, without
 
 MODEL_FACING = False
 _TEXT_FIELDS = ("reasoning_content", "reasoning", "refusal")
 
 
-class ChatAssembler:
-    """A `stream.Assembler`. The stream is finished once it has a finish reason; the usage may follow that."""
+class ChatAssembler(Assembler):
+    """Builds a completion. The stream is finished once it has a finish reason; the usage may follow that."""
 
     def __init__(self) -> None:
-        self.closed = False
         self._message: Body = {"role": "assistant"}
         self._content: list[Any] = []
         self._details: list[Any] = []
-        self._calls: list[_Call] = []
+        self._calls: list[_PartialCall] = []
         self._usage: Body = {}
         self._finish: Any = None
         self._error: Any = None
@@ -61,43 +61,42 @@ class ChatAssembler:
             self._add_to_calls(call)
         if annotations := _listed(delta.get("annotations")):
             self._message.setdefault("annotations", []).extend(annotations)
-        if dig(delta, "extra_content", "google", "thought_signature"):
+        if dig(delta, *SIGNATURE):
             self._message["extra_content"] = delta["extra_content"]
 
     def _add_detail(self, detail: Any) -> None:
-        """A block of text comes in pieces and ends with its signature. Any other block comes whole."""
+        """Adds to `reasoning_details`. Text comes in pieces up to its signature, and all else whole."""
         kind = dig(detail, "type")
         if kind not in ("reasoning.text", "reasoning.summary"):
             self._details.append(detail)
             return
         name = kind.removeprefix("reasoning.")
         piece = detail.get(name) if isinstance(detail.get(name), str) else ""
-        same = (
-            block
-            for block in reversed(self._details)
-            if (dig(block, "type"), dig(block, "index")) == (kind, detail.get("index"))
-        )
-        block = next(same, None)
+        of_its_kind = (one for one in reversed(self._details) if dig(one, "type") == kind)
+        block = next((one for one in of_its_kind if one.get("index") == detail.get("index")), None)
         if block is None or (piece and (block.get("signature") or block is not self._details[-1])):
-            self._details.append(block := {"type": kind, name: Pieces()})
+            block = {"type": kind, name: Pieces()}
+            self._details.append(block)
         block[name].append(piece)
         block |= present(**without(detail, name))
 
     def _add_to_calls(self, delta: Any) -> None:
-        new = _Call.of(delta)
+        new = _PartialCall.of(delta)
         if new.index is not None:
             earlier = [call for call in self._calls if call.index == new.index]
         else:
             earlier = [call for call in self._calls if new.id and call.id == new.id] or self._calls
-        if not earlier or earlier[-1].is_followed_by(new):
-            new.name = new.name or (earlier[-1].name if earlier else "")
+        if not earlier:
+            self._calls.append(new)
+        elif earlier[-1].is_followed_by(new):
+            new.name = new.name or earlier[-1].name
             self._calls.append(new)
         else:
             earlier[-1].extend(new)
 
 
 @dataclass
-class _Call:
+class _PartialCall:
     """A tool call so far, or one delta of it.
 
     Some servers give every call the same index or none. Some repeat the id or the name in every delta, and
@@ -112,7 +111,7 @@ class _Call:
     named_again: bool = False  # Its name came again after its arguments were complete.
 
     @classmethod
-    def of(cls, delta: Any) -> "_Call":
+    def of(cls, delta: Any) -> "_PartialCall":
         name, arguments = dig(delta, "function", "name"), dig(delta, "function", "arguments")
         if not isinstance(arguments, str | None):
             arguments = json.dumps(arguments, ensure_ascii=False)
@@ -124,7 +123,7 @@ class _Call:
             present(extra_content=dig(delta, "extra_content")),
         )
 
-    def is_followed_by(self, delta: "_Call") -> bool:
+    def is_followed_by(self, delta: "_PartialCall") -> bool:
         """Whether a delta in this call's place begins another call."""
         if not self.name or not (delta.name or self.named_again):
             return False
@@ -136,7 +135,7 @@ class _Call:
             return not delta.arguments or (opens and not self._awaits_value())
         return opens and self._is_complete() and not self._is_repeated_by(delta)
 
-    def extend(self, delta: "_Call") -> None:
+    def extend(self, delta: "_PartialCall") -> None:
         self.id = self.id or delta.id
         self.extra |= delta.extra
         if delta.name != self.name:
@@ -152,8 +151,8 @@ class _Call:
         function = {"name": self.name, "arguments": "".join(self.arguments)}
         return {"id": self.id, "type": "function", "function": function, **self.extra}
 
-    def _is_repeated_by(self, delta: "_Call") -> bool:
-        """Some servers end by sending the whole call again, which must not be played twice."""
+    def _is_repeated_by(self, delta: "_PartialCall") -> bool:
+        """Whether the delta is the whole call again, as some servers end. It must not be played twice."""
         same = bool(delta.id) and delta.id == self.id and self._is_complete()
         return same and delta.arguments == ["".join(self.arguments)]
 
@@ -161,15 +160,12 @@ class _Call:
         return "".join(self.arguments[-2:]).rstrip().endswith((":", ",", "["))
 
     def _is_complete(self) -> bool:
-        if not "".join(self.arguments[-2:]).rstrip().endswith("}"):
-            return False
-        try:
-            return isinstance(loads("".join(self.arguments)), dict)
-        except ValueError:
-            return False
+        ends_as_an_object = "".join(self.arguments[-2:]).rstrip().endswith("}")
+        return ends_as_an_object and isinstance(loads("".join(self.arguments)), dict)
 
 
 def _listed(value: Any) -> list[Any]:
+    """A field that may be a list, one item, or empty, as a list."""
     if isinstance(value, list):
         return value
     return [] if value in (None, "") else [value]

@@ -1,4 +1,4 @@
-"""Any command-line client as a model: the conversation on its standard input, a JSON reply on its output."""
+"""The provider that starts a client for each request: the conversation goes in, and JSON comes out."""
 
 import asyncio
 import base64
@@ -16,13 +16,14 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 import psutil
+from msgspec.structs import asdict
 
 from longplay.broker.system import children
-from longplay.producers.models import wire
-from longplay.producers.models.command import output as command_output
-from longplay.producers.models.history import AssistantEntry, Base64Image, UserEntry, entries
+from longplay.producers.models.command import output
+from longplay.producers.models.history import AssistantEntry, Base64Image, Entry, entries
+from longplay.producers.models.lenient_json import MAX_RESPONSE_BYTES, check_extra_body, present
 from longplay.producers.models.parts import Text, ToolUse
-from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
+from longplay.producers.models.provider import Body, Heartbeat, Images, Provider, ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply
 from longplay.schemas.request import Request
@@ -34,15 +35,17 @@ _TASK = (
 )
 
 
-class CommandProvider:
+class CommandProvider(Provider):
+    name_form = "PROGRAM"
+    sends_bills = True
+
     def __init__(self, settings: ModelSettings) -> None:
-        self._settings = settings
+        super().__init__(settings)
         try:
             self._words = shlex.split(settings.model)
         except ValueError as error:
-            raise UsageError(
-                f"Cannot read the command in {settings.name!r}: {error}. Check its quotes."
-            ) from None
+            message = f"Cannot read the command in {settings.name!r}: {error}. Check its quotes."
+            raise UsageError(message) from None
 
     def check(self) -> None:
         if shutil.which(self._words[0]) is None:
@@ -50,69 +53,64 @@ class CommandProvider:
                 f"Cannot run the model client {self._words[0]!r}. "
                 "Install it, or give the path of an executable file."
             )
-        if self._settings.base_url or self._settings.api_key_env:
+        if self.settings.base_url or self.settings.api_key_env:
             raise UsageError("A command model takes no base URL or api_key_env. Set those in the client.")
-        wire.check_extra_body(self._settings.extra_body)
-        if "messages" in self._settings.extra_body:
+        check_extra_body(self.settings.extra_body)
+        if "messages" in self.settings.extra_body:
             raise UsageError("extra_body would replace the whole conversation. Remove `messages` from it.")
 
     def render(self, request: Request, images: Images) -> Body:
-        """`input` goes to the program's standard input, and each of `images` into a file."""
-        settings = self._settings
+        """A body of two fields: `input` for the client's standard input, and `images` for its files."""
+        settings = self.settings
         files: dict[str, str] = {}
         conversation = {
             "task": _TASK,
             "reply_schema": _reply_schema([tool.name for tool in request.tools]),
-            "settings": wire.present(
+            "settings": present(
                 max_output_tokens=settings.max_output_tokens,
                 reasoning_effort=settings.reasoning_effort,
                 temperature=settings.temperature,
             ),
             "system": request.system,
-            "tools": [
-                {"name": t.name, "description": t.description, "parameters": t.parameters}
-                for t in request.tools
-            ],
-            "messages": [
-                _message(entry, files, request.wire) for entry in entries(request, images, settings)
-            ],
+            "tools": [asdict(tool) for tool in request.tools],
+            "messages": [_message(one, files, request.wire) for one in entries(request, images, settings)],
         }
         return {"input": conversation | settings.extra_body, "images": files}
-
-    async def warm_up(self) -> None:
-        pass
 
     async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
         try:
             self.check()
             with tempfile.TemporaryDirectory(prefix="longplay-model-", ignore_cleanup_errors=True) as folder:
-                code, output, errors = await self._run(body, session, Path(folder), heartbeat)
+                code, printed, errors = await self._run(body, session, Path(folder), heartbeat)
         except (UsageError, OSError) as error:
             raise ProviderError("fatal", f"The model client did not start. {error}", free=True) from None
-        return command_output.read(self._settings.name, code, output, errors)
-
-    async def close(self) -> None:
-        """Nothing outlives a request."""
+        return output.read(self.settings.name, code, printed, errors)
 
     async def _run(
         self, body: Body, session: str, folder: Path, heartbeat: Heartbeat
     ) -> tuple[int, str, str]:
-        source, output, errors, schema = (folder / name for name in ("in", "out", "err", "schema.json"))
+        """Runs the client in a folder of its own files. Returns its exit code, its output and its errors."""
+        source, printed, errors, schema = (folder / name for name in ("in", "out", "err", "schema.json"))
         source.write_bytes(json.dumps(body["input"], ensure_ascii=False).encode(errors="backslashreplace"))
         schema.write_text(json.dumps(body["input"]["reply_schema"]), encoding="utf-8")
         for name, data in body["images"].items():
             (folder / name).write_bytes(base64.b64decode(data))
-        command = list(_expand(self._words, schema, [folder / name for name in _named_images(body)]))
+        # In the order in which the messages name them, and as often.
+        names = [name for message in body["input"]["messages"] for name in message.get("images", ())]
+        command = list(_expand(self._words, schema, [folder / name for name in names]))
         environment = {name: value for name, value in os.environ.items() if not name.startswith("LONGPLAY_")}
         environment |= {"LONGPLAY_IMAGES": str(folder), "LONGPLAY_SESSION": session}
-        with source.open("rb") as stdin, output.open("wb") as stdout, errors.open("wb") as stderr:
+        with source.open("rb") as stdin, printed.open("wb") as stdout, errors.open("wb") as stderr:
             process = children.start(command, stdin=stdin, stdout=stdout, stderr=stderr, env=environment)
             try:
                 code = await _watch(process, (stdout, stderr), heartbeat)
             finally:
                 _kill(process)
-        said, complaints = (file.read_bytes().decode("utf-8-sig", "replace") for file in (output, errors))
-        return code, said, complaints
+        return code, _text_in(printed), _text_in(errors)
+
+
+def _text_in(file: Path) -> str:
+    return file.read_bytes().decode("utf-8-sig", "replace")
 
 
 async def _watch(
@@ -123,8 +121,8 @@ async def _watch(
     while True:
         code = process.poll()
         sizes = [os.fstat(file.fileno()).st_size for file in outputs]
-        if max(sizes) > wire.MAX_RESPONSE_BYTES:
-            limit = wire.MAX_RESPONSE_BYTES // 2**20
+        if max(sizes) > MAX_RESPONSE_BYTES:
+            limit = MAX_RESPONSE_BYTES // 2**20
             raise ProviderError("transient", f"The model client wrote more than {limit} MiB.")
         if sum(sizes) > written:
             written = sum(sizes)
@@ -135,7 +133,7 @@ async def _watch(
 
 
 def _reply_schema(tools: list[str]) -> Body:
-    """Closed objects with no optional field, as the strictest structured-output modes demand."""
+    """A reply's schema: closed objects with no optional field, as the strictest output modes demand."""
 
     def closed(**properties: Any) -> Body:
         return {
@@ -146,55 +144,52 @@ def _reply_schema(tools: list[str]) -> Body:
         }
 
     call = closed(
-        name={"type": "string", **wire.present(enum=tools)},
+        name={"type": "string", **present(enum=tools)},
         arguments={"type": "string", "description": "The tool's arguments: a JSON object, as text."},
     )
     return closed(text={"type": "string"}, calls={"type": "array", "items": call})
 
 
-def _message(entry: UserEntry | AssistantEntry, files: dict[str, str], version: int) -> Body:
+def _message(entry: Entry, files: dict[str, str], wire: int) -> Body:
+    """One message for the client. It adds the pictures to `files`."""
     if isinstance(entry, AssistantEntry):
         text = "\n".join(part.text for part in entry.parts if isinstance(part, Text))
         calls = [part.call for part in entry.parts if isinstance(part, ToolUse)]
-        return {
-            "role": "assistant",
-            "text": text,
-            "calls": [{"name": c.name, "arguments": c.arguments} for c in calls],
-        }
+        written = [{"name": call.name, "arguments": call.arguments} for call in calls]
+        return {"role": "assistant", "text": text, "calls": written}
     names = []
     for image in entry.images:
-        names.append(_file_name(image, len(files) + 1, version))
-        files[names[-1]] = image.data
-    role = (
-        {"role": "tool", "name": entry.call.name, "is_error": entry.is_error}
-        if entry.call
-        else {"role": "user"}
-    )
-    return {**role, "text": entry.text, "images": names}
+        name = _file_name(image, len(files) + 1, wire)
+        names.append(name)
+        files[name] = image.data
+    content = {"text": entry.text, "images": names}
+    if entry.call:
+        return {"role": "tool", "name": entry.call.name, "is_error": entry.is_error, **content}
+    return {"role": "user", **content}
 
 
-def _file_name(image: Base64Image, number: int, version: int) -> str:
-    """By content, so that a picture keeps its name when earlier ones are pruned. Wire 1 numbered them."""
-    label = number if version == 1 else hashlib.sha256(base64.b64decode(image.data)).hexdigest()[:16]
+def _file_name(image: Base64Image, number: int, wire: int) -> str:
+    """A name by content, which stays when earlier pictures are pruned. Wire 1 numbered them."""
+    label = number if wire == 1 else hashlib.sha256(base64.b64decode(image.data)).hexdigest()[:16]
     return f"image-{label}.{re.sub(r'[^a-z]', '', image.media_type.rpartition('/')[2])}"
 
 
-def _named_images(body: Body) -> list[str]:
-    """The files in the order in which the messages name them, and as often."""
-    return [name for message in body["input"]["messages"] for name in message.get("images", ())]
-
-
 def _expand(words: list[str], schema: Path, images: list[Path]) -> Iterator[str]:
+    """The command with its placeholders filled in. A word with `{image}` is repeated for each image."""
     for word in words:
         word = word.replace("{schema}", str(schema))
-        yield from (word.replace("{image}", str(path)) for path in images) if "{image}" in word else [word]
+        if "{image}" in word:
+            yield from (word.replace("{image}", str(path)) for path in images)
+        else:
+            yield word
 
 
 def _kill(process: "subprocess.Popen[bytes]") -> None:
     """Ends the client's process group, and the descendants that left the group."""
     descendants = []
     with contextlib.suppress(psutil.NoSuchProcess):
-        descendants = psutil.Process(process.pid).children(recursive=True) if process.poll() is None else []
+        if process.poll() is None:
+            descendants = psutil.Process(process.pid).children(recursive=True)
     with contextlib.suppress(PermissionError):
         children.kill(process)
     for descendant in descendants:

@@ -1,1 +1,1 @@
-"""Ollama, through its own API. Its OpenAI-style API cannot set the window, or forbid cutting a prompt."""
+"""`ollama:NAME`: Ollama's own API. Its OpenAI-style one cannot set the window, or forbid cutting a prompt."""

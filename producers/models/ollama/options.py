@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from longplay.producers.models.lenient_json import dig, present, token_count
 from longplay.producers.models.provider import Body
-from longplay.producers.models.wire import dig, present
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 
@@ -18,7 +18,7 @@ _OPTIONS = frozenset(
 )
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens", "num_predict")
 _TRANSLATED = {*_OPTIONS, *_OUTPUT_LIMITS, "num_ctx", "reasoning", "reasoning_effort", "response_format"}
-NO_CUTS = {"truncate": False, "shift": False}
+_NO_CUTS = {"truncate": False, "shift": False}
 
 
 def check(settings: ModelSettings) -> None:
@@ -26,12 +26,12 @@ def check(settings: ModelSettings) -> None:
     extra = settings.extra_body
     if not isinstance(extra.get("options", {}), dict):
         raise UsageError("`options` in extra_body must be a table, such as options = { top_k = 20 }.")
-    if cutting := next((name for name in NO_CUTS if extra.get(name)), None):
-        raise UsageError(f"With `{cutting}`, Ollama drops parts of a prompt. Remove it from extra_body.")
+    for name in _NO_CUTS:
+        if extra.get(name):
+            raise UsageError(f"With `{name}`, Ollama drops parts of a prompt. Remove it from extra_body.")
     for name in ("num_ctx", *_OUTPUT_LIMITS):
-        if (tokens := _given(settings, name)) is not None and not (
-            type(tokens) is int and 0 < tokens <= 1e12
-        ):
+        given = _given(settings, name)
+        if given is not None and not token_count(given):
             raise UsageError(f"`{name}` in extra_body must be a whole number of tokens above 0.")
 
 
@@ -63,10 +63,11 @@ def fields(settings: ModelSettings) -> Body:
         format=_format(extra.get("response_format")),
     )
     passed = {name: value for name, value in extra.items() if name not in _TRANSLATED}
-    return usual | passed | {"options": options} | NO_CUTS
+    return usual | passed | {"options": options} | _NO_CUTS
 
 
 def _given(settings: ModelSettings, name: str) -> Any:
+    """A value of `extra_body`, from its `options` or else from its top level."""
     inner = dig(settings.extra_body, "options", name)
     return settings.extra_body.get(name) if inner is None else inner
 

@@ -1,162 +1,143 @@
-"""An Ollama model: its replies, and what its server says of it."""
+"""The Ollama provider: /api/chat, and how its replies are read."""
 
-import json
-import re
-from dataclasses import dataclass
+from collections import deque
+from collections.abc import Collection, Iterator
 from typing import Any
 
-from msgspec.structs import replace
-
-from longplay.producers.models import failures, wire
-from longplay.producers.models.api.provider import ApiProvider, Service
-from longplay.producers.models.chat import provider as chat
-from longplay.producers.models.ollama import dialect, options, template
+from longplay.producers.models import parts
+from longplay.producers.models.api.provider import ApiProvider
+from longplay.producers.models.api.stream import Assembler
+from longplay.producers.models.chat import reasoning
+from longplay.producers.models.chat.messages import read_call
+from longplay.producers.models.chat.provider import ChatProvider
+from longplay.producers.models.lenient_json import dig
+from longplay.producers.models.ollama import messages, server, setup, template
+from longplay.producers.models.parts import Part, ShapeError, Stop, Text, Thought
 from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
-from longplay.schemas.model import ModelSettings, Reply
+from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import Request
 
-SERVICE = Service(dialect, "openai", "http://127.0.0.1:11434")
-_WIRE_1 = Service(chat, "openai")
-_OLDEST = (0, 12, 6)  # The first that obeys `truncate` and `shift`.
+_MOST_REPEATS = 30  # Past this many of one token in a row, Ollama ends the stream with no last line.
+_SILENT_TOKENS = 8  # A reply that says nothing may still count its stop token and empty thinking tags.
 
 
-@dataclass(frozen=True)
-class Abilities:
-    """What Ollama says of a model."""
+class OllamaAssembler(Assembler):
+    """Joins a stream's lines into the body that Ollama sends when it does not stream."""
 
-    capabilities: frozenset[str]  # Such as `tools`, `vision` and `thinking`.
-    trained_window: int | None
-    is_cloud: bool  # It runs on another's machines, which set its window and may charge for it.
+    def __init__(self) -> None:
+        self._last: Body = {}
+        self._pieces: dict[str, list[str]] = {"content": [], "thinking": []}
+        self._calls: list[Any] = []
+        self._recent: deque[str] = deque(maxlen=_MOST_REPEATS)
+
+    def add(self, event: Any) -> None:
+        if not isinstance(message := dig(event, "message"), dict):
+            self._last, self.closed = {"error": dig(event, "error") or event}, True
+            return
+        written = ""
+        for name, pieces in self._pieces.items():
+            if isinstance(piece := message.get(name), str):
+                pieces.append(piece)
+                written += piece
+        self._recent.append(written.strip())
+        if calls := message.get("tool_calls"):
+            self._calls += calls if isinstance(calls, list) else [calls]
+        self._last, self.closed = event, event.get("done") is True
+
+    def whole(self) -> Body | None:
+        if self.closed:
+            ending = self._last
+        elif len(self._recent) == _MOST_REPEATS and len(set(self._recent)) == 1:
+            ending = {"done": True, "done_reason": "repeating"}
+        else:
+            return None
+        texts = {name: "".join(pieces) for name, pieces in self._pieces.items()}
+        return ending | {"message": texts | {"tool_calls": self._calls}}
 
 
 class OllamaProvider(ApiProvider):
-    """Each method that asks the server raises ProviderError."""
+    path = server.CHAT_PATH
+    assembler = OllamaAssembler
+    reads_gifs = False
+    fits_to_server = True
+    endpoint: server.OllamaServer
 
     def __init__(self, settings: ModelSettings) -> None:
-        super().__init__(settings, SERVICE)
-        self._abilities: Abilities | None = None
-        self._text_apart: bool | None = None
+        super().__init__(settings)
+        self.endpoint = server.OllamaServer(settings)
+        self._text_apart: bool | None = None  # See `messages.APART`. None until the server is asked.
 
-    def check(self) -> None:
-        super().check()
-        options.check(self._settings)
+    async def fit(self, context_tokens: int, stated: Collection[str]) -> ModelSettings:
+        return await setup.fit(self.settings, context_tokens, stated)
+
+    async def window_for(self, context_tokens: int, chosen: bool) -> int | None:
+        return await setup.window_for(self.settings, context_tokens, chosen)
+
+    async def reported_window(self) -> tuple[int, str] | None:
+        return (self.settings.window, "Ollama") if self.settings.window else None
+
+    def write(self, request: Request, images: Images) -> Body:
+        return messages.write(self.settings, request, images)
 
     def render(self, request: Request, images: Images) -> Body:
-        if request.wire == 1:
-            return ApiProvider(self._settings, _WIRE_1).render(request, images)
-        return dialect.render(self._settings, request, images)
+        if request.wire == 1:  # Those requests went to Ollama's OpenAI-style API.
+            return ChatProvider(self.settings).render(request, images)
+        return self.write(request, images)  # It has translated `extra_body` already.
 
     async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
-        await self.warm_up()
-        abilities = await self.abilities()
+        abilities = await self.endpoint.abilities()
         if "vision" not in abilities.capabilities and any("images" in one for one in body["messages"]):
-            message = (
-                f"{self._settings.name} cannot see, and Ollama would drop the pictures. Use --no-vision."
-            )
+            message = f"{self.settings.name} cannot see, and Ollama would drop the pictures. Use --no-vision."
             raise ProviderError("fatal", message, free=True)
-        if self._text_apart is None:
-            self._text_apart = not abilities.is_cloud and template.hides_text_or_calls(await self.load())
-        answer, reply = await self._post(body, session, heartbeat)
-        if self._text_apart and reply.status == "ok":
-            return dialect.read(self._settings, answer, body, text_apart=True)
-        return reply
+        if self._text_apart is None and not abilities.is_cloud:
+            self._text_apart = template.hides_text_or_calls(await self.endpoint.load(self.settings.window))
+        return await super().send(body, session, heartbeat)
 
-    async def abilities(self) -> Abilities:
-        """Asked once. A server too old to keep a prompt whole is a `fatal` failure."""
-        if self._abilities is None:
-            await self._check_version()
-            shown = await self._call("/api/show", {"model": self._settings.model})
-            architecture = wire.dig(shown, "model_info", "general.architecture")
-            listed = shown.get("capabilities")
-            self._abilities = Abilities(
-                frozenset(map(str, listed if isinstance(listed, list) else ())),
-                _tokens(wire.dig(shown, "model_info", f"{architecture}.context_length")),
-                bool(shown.get("remote_host")) or self._is_named_as_cloud(),
-            )
-        return self._abilities
+    def parts_of(self, response: Body, sent: Body) -> Iterator[Part]:
+        message = response.get("message")
+        if not isinstance(message, dict):
+            raise ShapeError("message", message)
+        thinking, text = message.get("thinking") or "", message.get("content") or ""
+        calls = message.get("tool_calls") or []
+        if not (isinstance(thinking, str) and isinstance(text, str) and isinstance(calls, list)):
+            raise ShapeError("message", message)
+        if thinking:
+            yield Thought({"reasoning": thinking}, thinking)  # The name that it has in runs of wire 1.
+        tagged, text = reasoning.in_tags(text)  # Ollama leaves these where a template does not name them.
+        if tagged:
+            yield tagged
+        yield Text(text, {messages.APART: True} if self._text_apart else {})
+        for call in calls:
+            yield read_call(call, {})
 
-    async def load(self) -> str | None:
-        """Loads the model with these settings. Gives the sample conversation as its template writes it."""
-        body: Body = dialect.render(self._settings, template.SAMPLE, {}) | {
-            "stream": False,
-            "_debug_render_only": True,
-        }
-        body["options"]["num_predict"] = 1  # In case the server knows no such field, and answers.
-        prompt = wire.dig(await self._call(dialect.PATH, body), "_debug_info", "rendered_template")
-        return prompt if isinstance(prompt, str) else None
+    def stop_of(self, response: Body, sent: Body) -> Stop:
+        """Raises an `overflow` if the window, and not the output limit, ended the reply."""
+        usage = self.usage_of(response)
+        if response.get("done_reason") == "length":
+            if usage and _filled_window(usage, sent["options"]):
+                message = f"Ollama's window was full after {usage.prompt} tokens in and {usage.output} out."
+                raise ProviderError("overflow", message, usage=usage)
+            return parts.CUT_OFF
+        if response.get("done_reason") == "repeating":
+            return "malformed", "The reply repeated one token until Ollama stopped it."
+        shown = any(dig(response, "message", name) for name in ("content", "thinking", "tool_calls"))
+        if usage and usage.output > _SILENT_TOKENS and not shown:
+            detail = f"Ollama could not read the reply's {usage.output} tokens as a call to a tool."
+            return "malformed", detail
+        return parts.FINISHED
 
-    async def loaded_window(self) -> int | None:
-        """The window that the model has in Ollama's memory now."""
-        models, name = (await self._call("/api/ps")).get("models"), _short_name(self._settings.model)
-        for model in models if isinstance(models, list) else ():
-            if _short_name(str(wire.dig(model, "name"))) == name:
-                return _tokens(wire.dig(model, "context_length"))
-        return None
+    def usage_of(self, response: Any) -> Usage | None:
+        """Ollama does not say how much of a prompt came from its cache."""
+        return parts.make_usage(dig(response, "prompt_eval_count"), 0, 0, dig(response, "eval_count") or 0)
 
-    def set_window(self, tokens: int | None) -> None:
-        """Sets the window that later requests ask for. None leaves it to Ollama."""
-        self._settings = replace(self._settings, window=tokens)
-
-    async def _check_version(self) -> None:
-        version = str((await self._call("/api/version")).get("version"))
-        numbers = tuple(map(int, re.findall(r"\d{1,9}", version)[:3]))
-        if any(numbers) and numbers < _OLDEST:  # A build from source says 0.0.0.
-            message = (
-                f"Ollama {failures.redact(version, [])} cuts long prompts without saying so. "
-                f"Upgrade it to {'.'.join(map(str, _OLDEST))} or later."
-            )
-            raise ProviderError("fatal", message, free=True)
-
-    def _is_named_as_cloud(self) -> bool:
-        named = re.search(r":(.*-)?cloud$", self._settings.model, re.IGNORECASE)
-        return bool(named or re.match(r"https?://(\w+\.)?ollama\.com\b", self._base_url()))
-
-    async def _call(self, path: str, body: Body | None = None) -> Body:
-        """A GET, or a POST of `body`. No such call is charged for."""
-        await self.warm_up()
-        assert self._connection
-        try:
-            if body is None:
-                response = await self._connection.get(path)
-            else:
-                response = await self._connection.post(path, json.dumps(body).encode(), {})
-        except ProviderError as error:
-            message = str(error) if error.reached else f"{error}. Start `ollama serve`, or give --base-url."
-            raise ProviderError("transient", message, free=True, reached=error.reached) from error
-        try:
-            answer = wire.loads(response.content)
-        except ValueError:
-            answer = response.text
-        if response.is_success and isinstance(answer, dict):
-            return answer
-        if response.status_code == 404 and path == "/api/show":
-            model = self._settings.model
-            raise ProviderError(
-                "rejected", f"Ollama has no model {model}. Run `ollama pull {model}`.", free=True
-            )
-        if response.is_success or (response.status_code == 404 and body is None):
-            message = f"{self._base_url()} is not Ollama: it has no {path}. For other servers, use chat:NAME."
-            raise ProviderError("rejected", message, free=True)
-        remedy = (
-            f"Check {self._key_variable}."
-            if self._key_variable
-            else "Name the key's variable in api_key_env."
-        )
-        failure = failures.from_response(
-            response.status_code, response.headers, answer, self._connection.key, remedy
-        )
-        failure.free, failure.may_be_size = True, False
-        raise failure
-
-    def _base_url(self) -> str:
-        return super()._base_url().removesuffix("/v1")
+    def error_of(self, response: Any) -> Any:
+        if stated := dig(response, "error"):
+            return stated
+        return None if dig(response, "done") is True else response
 
 
-def _tokens(value: Any) -> int | None:
-    return value if type(value) is int and 0 < value <= 10**12 else None
-
-
-def _short_name(model: str) -> str:
-    """As /api/ps writes it, less the usual tag."""
-    name = model.lower().removeprefix("registry.ollama.ai/").removeprefix("library/")
-    return name.removesuffix(":local").removesuffix(":latest")
+def _filled_window(usage: Usage, options: Body) -> bool:
+    if usage.output >= options["num_predict"]:
+        return False
+    window = options.get("num_ctx")
+    return window is None or usage.prompt + usage.output >= window - _SILENT_TOKENS

@@ -1,4 +1,4 @@
-"""JSON as servers and models write it, which is not always JSON."""
+"""Reading and building JSON as servers and models write it, which is not always valid or as documented."""
 
 import json
 import math
@@ -9,20 +9,21 @@ import msgspec
 from longplay.schemas.errors import UsageError
 
 MAX_RESPONSE_BYTES = 4 * 2**20  # Of a body, of one event, and of all that a stream's events add up to.
-MAX_STREAM_BYTES = 256 * 2**20  # Each token may come in an event of several hundred bytes.
-_MAX_DEPTH = 32
+_MAX_DEPTH = 256
+_MAX_ARGUMENT_DEPTH = 32
 
 
-def loads(data: str | bytes) -> Any:
-    """Keeps lone surrogates and NaN, and numbers too large for a float as strings. Raises ValueError."""
+def loads(data: str | bytes, otherwise: Any = None) -> Any:
+    """The JSON value, or `otherwise` if the data is not JSON or nests too deeply.
+
+    It keeps lone surrogates and NaN, and numbers too large for a float as strings.
+    """
     text = data if isinstance(data, str) else data.decode("utf-8-sig", "replace")
     try:
         value = json.loads(text, strict=False, parse_int=_number, parse_float=_number)
-    except RecursionError:
-        raise ValueError("it nests too deeply") from None
-    if _deeper(value, 8 * _MAX_DEPTH):
-        raise ValueError("it nests too deeply")
-    return value
+    except (ValueError, RecursionError):
+        return otherwise
+    return otherwise if _is_deeper(value, _MAX_DEPTH) else value
 
 
 def _number(digits: str) -> int | float | str:
@@ -31,15 +32,13 @@ def _number(digits: str) -> int | float | str:
     return int(digits) if digits.lstrip("-").isdigit() else float(digits)
 
 
-def _deeper(value: Any, depth: int) -> bool:
+def _is_deeper(value: Any, depth: int) -> bool:
     level = [value]
     for _ in range(depth):
-        level = [
-            item
-            for parent in level
-            if isinstance(parent, dict | list)
-            for item in (parent.values() if isinstance(parent, dict) else parent)
-        ]
+        containers = [item for item in level if isinstance(item, dict | list)]
+        level = []
+        for container in containers:
+            level += container.values() if isinstance(container, dict) else container
         if not level:
             return False
     return True
@@ -49,7 +48,7 @@ def acceptable_arguments(text: str) -> str:
     """The text if any server can parse it as a JSON object, or else an object that quotes it."""
     try:
         value = msgspec.json.decode(text, type=dict)
-        if not _deeper(value, _MAX_DEPTH) and value == loads(text):
+        if not _is_deeper(value, _MAX_ARGUMENT_DEPTH) and value == loads(text):
             return text
     except (ValueError, RecursionError):
         pass  # It is quoted below, and its result tells the model what was wrong.
@@ -68,22 +67,33 @@ def dig(value: Any, *path: str | int) -> Any:
     return value
 
 
+def list_at(value: Any, *path: str | int) -> list[Any]:
+    """The list at the path. It is empty if anything else lies there."""
+    found = dig(value, *path)
+    return found if isinstance(found, list) else []
+
+
+def token_count(value: Any) -> int | None:
+    """The value, if it can be the size of a window or of a reply."""
+    return value if type(value) is int and 0 < value <= 10**12 else None
+
+
 def without(item: dict[str, Any], *names: str) -> dict[str, Any]:
     """The other fields, less the nulls, which APIs send and do not take back."""
     return {name: value for name, value in item.items() if name not in names and value is not None}
 
 
 def present(**fields: Any) -> dict[str, Any]:
-    """The fields that are set."""
+    """The fields that are not null or empty."""
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
 
 
 def check_extra_body(extra_body: dict[str, Any]) -> None:
+    """Raises UsageError for extra fields that no request could carry."""
     if not isinstance(extra_body.get("stream", False), bool):
         raise UsageError("`stream` in extra_body must be true or false, without quotes.")
     try:
         json.dumps(extra_body, allow_nan=False)
     except (TypeError, ValueError) as error:
-        raise UsageError(
-            f"extra_body is not JSON ({error}). Quote dates, and leave out nan and inf."
-        ) from None
+        message = f"extra_body is not JSON ({error}). Quote dates, and leave out nan and inf."
+        raise UsageError(message) from None
