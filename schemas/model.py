@@ -8,11 +8,12 @@ from msgspec.structs import replace
 from longplay.schemas.base import Count, Value
 
 Rate = Annotated[float, Meta(ge=0, le=1e9)]
+Temperature = Annotated[float, Meta(ge=0, le=2)]
 _OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 class Usage(Value, frozen=True):
-    """Tokens. `input` is uncached input alone; `output` includes reasoning."""
+    """The tokens that one request used. `input` is only uncached input, and `output` includes reasoning."""
 
     input: int = 0
     cache_read: int = 0
@@ -41,7 +42,9 @@ class Prices(Value, frozen=True):
     tiers: Annotated[tuple[Rates, ...], Meta(min_length=1)]
 
     def cost(self, usage: Usage) -> float:
-        rates = next((tier for tier in reversed(self.tiers) if usage.prompt > tier.above), self.tiers[0])
+        """The cost of one request in USD, at the highest tier that its prompt reaches."""
+        reached = [tier for tier in self.tiers if usage.prompt > tier.above]
+        rates = reached[-1] if reached else self.tiers[0]
         return (
             usage.input * rates.input
             + usage.cache_read * rates.cache_read
@@ -51,18 +54,18 @@ class Prices(Value, frozen=True):
 
 
 class ModelSettings(Value, frozen=True):
-    """All that shapes a request to one model. Never a key."""
+    """The settings that shape the requests to one model. They are stored, so they never hold a key."""
 
-    name: str  # PROVIDER:NAME
-    base_url: str | None = None
-    api_key_env: str | None = None  # The variable that holds the key, if not the provider's usual one.
-    vision: bool = True
-    reasoning_effort: str | None = None
-    temperature: Annotated[float, Meta(ge=0, le=2)] | None = None
-    max_output_tokens: Count = 8192
-    extra_body: dict[str, Any] = {}  # Merged into the top level of each request.
-    prices: Prices | None = None
-    window: Count | None = None  # Tokens for a prompt and its reply together, where that is known.
+    name: Annotated[str, Meta(description="`PROVIDER:NAME`.")]
+    base_url: Annotated[str | None, Meta(description="The server, if not the provider's own.")] = None
+    api_key_env: Annotated[str | None, Meta(description="Another variable that holds the key.")] = None
+    vision: Annotated[bool, Meta(description="The model is sent pictures.")] = True
+    reasoning_effort: Annotated[str | None, Meta(description="Such as `low` or `high`.")] = None
+    temperature: Annotated[Temperature | None, Meta(description="From 0 to 2.")] = None
+    max_output_tokens: Annotated[Count, Meta(description="The longest reply, with its reasoning.")] = 8192
+    extra_body: Annotated[dict[str, Any], Meta(description="More fields for each request.")] = {}
+    prices: Prices | None = None  # Filled in before play, from a price list or the user's `price`.
+    window: Annotated[Count | None, Meta(description="Tokens for a prompt and its reply together.")] = None
 
     @property
     def provider(self) -> str:
@@ -78,20 +81,23 @@ class ModelSettings(Value, frozen=True):
 
     @property
     def is_free(self) -> bool:
-        """Known to cost nothing."""
+        """Whether the player is known to cost nothing."""
         if not self.is_model:
             return True
-        return self.prices is not None and not any(
-            tier.input or tier.output or tier.cache_read or tier.cache_write for tier in self.prices.tiers
-        )
+        if self.prices is None:
+            return False
+        tiers = self.prices.tiers
+        return not any(tier.input or tier.output or tier.cache_read or tier.cache_write for tier in tiers)
 
     @property
     def longest_reply(self) -> int:
-        """In tokens. `extra_body` may set the limit under an API's own name."""
+        """The output limit in tokens, which `extra_body` may override under an API's own name."""
         given = (self.extra_body.get(name) for name in _OUTPUT_LIMITS)
-        return max((n for n in given if isinstance(n, int) and n > 0), default=self.max_output_tokens)
+        limits = [limit for limit in given if isinstance(limit, int) and limit > 0]
+        return max(limits, default=self.max_output_tokens)
 
     def with_longest_reply(self, tokens: int) -> "ModelSettings":
+        """These settings with another output limit, also wherever `extra_body` sets one."""
         limits = {name: tokens for name in _OUTPUT_LIMITS if name in self.extra_body}
         return replace(self, max_output_tokens=tokens, extra_body=self.extra_body | limits)
 
@@ -106,6 +112,7 @@ def is_baseline(name: str) -> bool:
 
 
 def is_model(name: str) -> bool:
+    """Whether the player of this name is a language model, and not a script or a person."""
     return name.partition(":")[0] not in ("baseline", "person")
 
 
@@ -118,7 +125,7 @@ class Call(Value, frozen=True):
 
 
 class Native(Value, frozen=True):
-    """What a provider wants back unchanged: reasoning items, signatures, their order.
+    """The parts of a reply that its provider wants back unchanged, such as reasoning and signatures.
 
     `json` is ASCII JSON text, which holds any string or number exactly. Only `model` is sent it.
     """

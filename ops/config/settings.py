@@ -3,9 +3,9 @@
 import sys
 import tomllib
 from pathlib import Path
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from longplay.schemas import tomlfile
@@ -15,39 +15,53 @@ from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
 from longplay.schemas.text import from_file
 
+Table = dict[str, Any]
+
 
 class ModelChoice(ModelSettings, frozen=True):
-    price: str | None = None  # As for --price.
+    """A model as the user chose it, before its prices are looked up."""
+
+    price: Annotated[str | None, Meta(description="As for `--price`.")] = None
 
 
 class Settings(Struct, frozen=True):
-    model: ModelChoice
-    fallback: ModelChoice | None = None
-    scenario: str | None = None
-    seed: Seed | None = None
-    prompt: str | None = None
-    guide_images: tuple[str, ...] = ()
-    odds: str | None = None
-    host: str | None = None
-    display: str | None = None
-    game: dict[str, Any] = {}
-    rules: dict[str, Any] = {}  # Only those that the user set. The rest depend on the game.
-    format: Literal[1] = 1
-    stated: frozenset[str] = frozenset()  # Not a key. It names those that were set, such as `model.vision`.
+    """What the user set for one run. The descriptions are printed in the manual."""
+
+    model: Annotated[ModelChoice, Meta(description="The player's model settings.")]
+    fallback: Annotated[ModelChoice | None, Meta(description="The same for a fallback model.")] = None
+    scenario: Annotated[str | None, Meta(description="By default, the game's first.")] = None
+    seed: Annotated[Seed | None, Meta(description="By default, the game's own.")] = None
+    prompt: Annotated[str | None, Meta(description="A saved prompt, as `NAME` or `NAME@VERSION`.")] = None
+    guide_images: Annotated[tuple[str, ...], Meta(description="Pictures for the guide; an assist.")] = ()
+    odds: Annotated[str | None, Meta(description="A file from `longplay odds fit`.")] = None
+    host: Annotated[str | None, Meta(description="The name of a waiting host, or `local`.")] = None
+    display: Annotated[str | None, Meta(description="An X display. By default, a hidden one.")] = None
+    game: Annotated[Table, Meta(description="The game's own settings, as for `--game-option`.")] = {}
+    rules: Annotated[Table, Meta(description="The rules that differ from the game's defaults.")] = {}
+    format: Annotated[Literal[1], Meta(description="The version of the file's format.")] = 1
+    # Not a key of the file. It names the keys that the user set, such as `model.vision`.
+    stated: frozenset[str] = frozenset()
+
+
+class _RulesTable(Struct):
+    """Checks the rules under their table's name, so that an error names `rules.KEY`."""
+
+    rules: Rules
 
 
 KEYS = tuple(name for name in Settings.__struct_fields__ if name != "stated")
 
 
-def read_table(path: Path) -> dict[str, Any]:
+def read_table(path: Path) -> Table:
+    """The contents of a TOML file."""
     try:
-        return tomlfile.parse(path.read_bytes(), dict[str, Any], str(path))
+        return tomlfile.parse(path.read_bytes(), Table, str(path))
     except OSError as error:
         raise UsageError(f"Cannot read the settings file {path}: {error.strerror}. Check the path.") from None
 
 
 def read_text(path: Path | None) -> str:
-    """A text file, or else standard input."""
+    """The text of a file, or of standard input if there is no path."""
     try:
         return from_file(path.read_bytes() if path else sys.stdin.buffer.read())
     except OSError as error:
@@ -56,24 +70,32 @@ def read_text(path: Path | None) -> str:
         raise UsageError(f"{path or 'The input'} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def load(path: Path | None, flags: dict[str, Any]) -> Settings:
-    """`flags` have the names of the file's keys. None stands for a flag that was not given."""
+def load(path: Path | None, flags: Table) -> Settings:
+    """The settings of a file, if any, under the flags.
+
+    `flags` have the names of the file's keys. None stands for a flag that was not given.
+    """
     if path is None:
         return from_table({}, flags, "Settings", Path())
     return from_table(read_table(path), flags, str(path), path.parent)
 
 
-def from_table(table: dict[str, Any], flags: dict[str, Any], name: str, folder: Path) -> Settings:
-    """As `load`, from a file's table. Errors call it `name`, and its paths count from `folder`."""
-    table = _sorted(table, name)
+def from_table(table: Table, flags: Table, name: str, folder: Path) -> Settings:
+    """Like `load`, for a parsed file. Errors call it `name`, and its paths start at `folder`."""
+    table = _nested(table, name)
     if isinstance(images := table.get("guide_images"), list):
-        table["guide_images"] = [str(folder / _expanded(str(image))) for image in images]
+        table["guide_images"] = [_resolved(str(image), folder) for image in images]
     if isinstance(odds := table.get("odds"), str):
-        table["odds"] = str(folder / _expanded(odds))
-    for key, value in _sorted({k: v for k, v in flags.items() if v is not None}, name).items():
+        table["odds"] = _resolved(odds, folder)
+
+    given = {key: value for key, value in flags.items() if value is not None}
+    for key, value in _nested(given, name).items():
         table[key] = table.get(key, {}) | value if isinstance(value, dict) else value
-    if "name" not in table.get("model", {}):
-        tomlfile.convert(table | {"model": table.get("model", {}) | {"name": ""}}, Settings, name)
+
+    model = table.get("model", {})
+    if "name" not in model:
+        # Any other mistake is reported first, since it may be a misspelling of `name`.
+        tomlfile.convert(table | {"model": model | {"name": ""}}, Settings, name)
         raise UsageError(
             "No model is named. Add --model, such as --model baseline:script or --model openai:NAME."
         )
@@ -83,17 +105,15 @@ def from_table(table: dict[str, Any], flags: dict[str, Any], name: str, folder: 
     return replace(settings, stated=frozenset(stated))
 
 
-def _expanded(path: str) -> Path:
-    return Path.home() / path[2:] if path.startswith("~/") else Path(path)
+def _resolved(path: str, folder: Path) -> str:
+    if path.startswith("~/"):
+        return str(Path.home() / path[2:])
+    return str(folder / path)
 
 
-class _RulesTable(Struct):
-    rules: Rules
-
-
-def _sorted(table: dict[str, Any], name: str) -> dict[str, Any]:
-    """Moves a rule or a model setting at the top level, where the flags put them, into its table."""
-    result: dict[str, Any] = {}
+def _nested(table: Table, name: str) -> Table:
+    """The table with its short forms written out: each top-level rule or model setting moves to its table."""
+    result: Table = {}
     for key, value in table.items():
         if key in ("model", "fallback") and isinstance(value, str):
             value = {"name": value}
@@ -114,8 +134,8 @@ def _sorted(table: dict[str, Any], name: str) -> dict[str, Any]:
     return result
 
 
-def parse_assignments(assignments: list[str]) -> dict[str, Any]:
-    """KEY=VALUE flags, with each value as in TOML, or else as plain text."""
+def parse_assignments(assignments: list[str]) -> Table:
+    """The values of KEY=VALUE flags. Each is read as TOML, or else taken as plain text."""
     values = {}
     for assignment in assignments:
         key, equals, text = assignment.partition("=")

@@ -1,4 +1,4 @@
-"""Turns, requests, replies and changes to the context."""
+"""The agent's events: turns, requests, replies and changes to the context."""
 
 from typing import Annotated, Literal
 
@@ -11,11 +11,11 @@ from longplay.schemas.model import Reply, Usage
 Purpose = Literal["prepare", "play", "handoff", "probe", "research", "reflection", "interview"]
 DEBRIEFING: tuple[Purpose, ...] = ("research", "reflection", "interview")  # These follow `run.finished`.
 CutKind = Literal["evict", "prune", "clip"]
-MOST_FILLER = 4 * 10**6
+MOST_FILLER = 4 * 10**6  # The most tokens of filler that a probe may have.
 
 
 class Probe(Value, frozen=True):
-    """A request that only tests a server: the context after some cuts, or else `filler` tokens of nothing."""
+    """A request that only tests a server: the context after some cuts, or `filler` meaningless tokens."""
 
     cuts: tuple[tuple[CutKind, int], ...] = ()
     filler: Annotated[int, Meta(ge=0, le=MOST_FILLER)] | None = None
@@ -26,22 +26,25 @@ class Shortening(Value, frozen=True):
     """The cuts that fit one request to a fallback's smaller window. The context itself stays whole."""
 
     cuts: tuple[tuple[CutKind, int], ...] = ()
-    note: str = ""  # In the place of evicted exchanges.
+    note: str = ""  # The text that stands in place of the evicted exchanges.
 
 
 class TurnStarted(Body, frozen=True):
-    """The model is told `text`, and offered `only` these tools if that is set."""
+    """A turn began, and the model is told `text`."""
 
     kind = "turn.started"
     writers = ("agent",)
     turn: int
     text: str
-    only: tuple[str, ...] | None = None
+    only: tuple[str, ...] | None = None  # If set, the model is offered only these tools.
     nudged: bool = False
 
 
 class TurnEnded(Body, frozen=True):
-    """The turn's calls are done and the game is paused. Turn 0 is the preparation and the first look."""
+    """A turn's calls are done.
+
+    Turn 0 is the preparation and the first observation.
+    """
 
     kind = "turn.ended"
     writers = ("agent",)
@@ -49,7 +52,10 @@ class TurnEnded(Body, frozen=True):
 
 
 class ModelRequested(Body, frozen=True):
-    """A request is about to be sent. `hash` covers the request that the context projection builds here."""
+    """A request is about to be sent.
+
+    `hash` covers the request that the context projection builds at this point of the log.
+    """
 
     kind = "model.requested"
     writers = ("agent",)
@@ -60,7 +66,7 @@ class ModelRequested(Body, frozen=True):
     estimated_tokens: int
     fallback: bool = False
     ask: str = ""  # A last message, which joins the history only with a kept reply.
-    bare: bool = False  # Without tools and pictures.
+    bare: bool = False  # It is sent without tools and pictures.
     resealed: bool = False  # `longplay publish` scrubbed its text, and made the hash anew.
     wire: int = 1  # The version of how the provider wrote the body.
     probe: Probe | None = None
@@ -68,7 +74,10 @@ class ModelRequested(Body, frozen=True):
 
 
 class ModelReplied(Body, frozen=True):
-    """The reply to the `model.requested` event named by `request`. Only a `kept` one is acted on."""
+    """The model replied.
+
+    `request` is the id of the `model.requested` event. Only a `kept` reply is acted on.
+    """
 
     kind = "model.replied"
     writers = ("agent",)
@@ -84,7 +93,10 @@ class ModelReplied(Body, frozen=True):
 
 
 class ModelFailed(Body, frozen=True):
-    """A request brought no reply. Its cost is null if the provider may have charged an unknown sum."""
+    """A request brought no usable reply.
+
+    Its cost is null if the provider may have charged an unknown sum.
+    """
 
     kind = "model.failed"
     writers = ("agent",)
@@ -95,11 +107,11 @@ class ModelFailed(Body, frozen=True):
     message: str
     cost_usd: float | None
     usage: Usage | None = None
-    reply: Reply | None = None  # One that came, but that a cut prompt or a full window may have spoiled.
+    reply: Reply | None = None  # A reply that a cut prompt or a full window may have spoiled.
 
 
 class OutageBegan(Body, frozen=True):
-    """The retries ran out. The agent waits for the provider, with the game paused."""
+    """The retries ran out, and the agent waits for the provider."""
 
     kind = "outage.began"
     writers = ("agent",)
@@ -114,7 +126,10 @@ class OutageEnded(Body, frozen=True):
 
 
 class ContextCompacted(Body, frozen=True):
-    """The history becomes `text`, which holds the model's handoff, and the last exchange."""
+    """The history was replaced by the model's handoff.
+
+    `text` holds the handoff, and the last exchange is kept too.
+    """
 
     kind = "context.compacted"
     writers = ("agent",)
@@ -123,7 +138,10 @@ class ContextCompacted(Body, frozen=True):
 
 
 class ContextEvicted(Body, frozen=True):
-    """The history becomes `text` and its newest `keep` exchanges."""
+    """The oldest exchanges left the history.
+
+    What remains is `text` and the newest `keep` exchanges.
+    """
 
     kind = "context.evicted"
     writers = ("agent",)
@@ -132,7 +150,10 @@ class ContextEvicted(Body, frozen=True):
 
 
 class ContextPruned(Body, frozen=True):
-    """All but the newest `keep` screenshots leave the history."""
+    """Older screenshots left the history.
+
+    The newest `keep` remain.
+    """
 
     kind = "context.pruned"
     writers = ("agent",)
@@ -140,7 +161,10 @@ class ContextPruned(Body, frozen=True):
 
 
 class ContextClipped(Body, frozen=True):
-    """Each unpinned text in the history is cut to about `max_bytes`."""
+    """Long texts in the history were shortened.
+
+    Each text that is not pinned is cut to about `max_bytes`.
+    """
 
     kind = "context.clipped"
     writers = ("agent",)
@@ -148,7 +172,10 @@ class ContextClipped(Body, frozen=True):
 
 
 class ContextLimited(Body, frozen=True):
-    """An experiment has shown that a server takes no more than this, for so many `replies` or for good."""
+    """A probe found the most that a server accepts.
+
+    The limit holds for this many `replies`, or for good if that is null.
+    """
 
     kind = "context.limited"
     writers = ("agent",)
@@ -160,7 +187,7 @@ class ContextLimited(Body, frozen=True):
 
 
 class UsageDismissed(Body, frozen=True):
-    """An experiment has shown that a server's count of a prompt says nothing of its size."""
+    """A probe found that a server's token counts are meaningless."""
 
     kind = "usage.dismissed"
     writers = ("agent",)

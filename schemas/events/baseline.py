@@ -1,4 +1,4 @@
-"""Where a scripted player stands in its game, so that it can be put back there with the game."""
+"""A scripted player's state, which is kept so that the player can be rewound with its game."""
 
 from longplay.schemas.base import Value
 from longplay.schemas.events.body import Body
@@ -6,7 +6,7 @@ from longplay.schemas.model import Call
 
 
 class Shown(Value, frozen=True):
-    """A result as a player gets it."""
+    """A tool's result, as a scripted player receives it."""
 
     tool: str
     ok: bool
@@ -22,7 +22,7 @@ class Decision(Value, frozen=True):
 
 
 class TurnSoFar(Value, frozen=True):
-    """What the calls made so far count for under the rules of a turn. Times are on the game's clock."""
+    """How much of a turn's limits its calls have used. Times are on the game's clock."""
 
     began: float
     calls: int
@@ -32,19 +32,19 @@ class TurnSoFar(Value, frozen=True):
 
 
 class PlayerState(Value, frozen=True):
-    """A baseline at one moment of its game. `player` is empty unless a baseline made the last move."""
+    """A baseline's state at one moment of its game. `player` is empty unless a baseline moved last."""
 
     player: str = ""
-    turn: int = 0  # Of that move, not counting turns that a restore undid.
+    turn: int = 0  # The turn of its last move, not counting turns that a restore undid.
     memory: str = "{}"  # JSON, as that move left it.
-    seen: tuple[Shown, ...] = ()  # Since that move.
-    calls: tuple[Call, ...] = ()  # Those of that move that are still to be made.
+    seen: tuple[Shown, ...] = ()  # The results since that move.
+    calls: tuple[Call, ...] = ()  # The calls of that move that are still to be made.
     so_far: TurnSoFar | None = None  # Null once the time of that move's turn has passed.
     decision: Decision | None = None
 
 
 class BaselineRestored(Body, frozen=True):
-    """A baseline goes on from this state, which is the one that it had in the game as that now stands."""
+    """A baseline was rewound to match the restored game."""
 
     kind = "baseline.restored"
     writers = ("agent",)

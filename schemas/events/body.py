@@ -1,17 +1,18 @@
-"""What the data of every event shares."""
+"""The base class of every event's data, and the lanes and roles."""
 
 from typing import ClassVar, Literal, get_args
 
 from longplay.schemas.base import Value
 
 Lane = Literal["story", "feed"]
+# The roles of Longplay's own processes. `desk` is the stored name of whoever edits the queue.
 OwnRole = Literal[
     "supervisor", "host", "agent", "watchdog", "operator", "series", "desk", "worker", "import", "store"
 ]
 
 
 class Body(Value, frozen=True):
-    """The `data` of an event."""
+    """The `data` of an event. Each subclass is one kind, and its summary is printed in the manual."""
 
     kind: ClassVar[str]
     # The roles that write it. It has no default, since the broker's permissions are made from it.
@@ -25,7 +26,10 @@ class Unknown(Value, frozen=True):
 
 
 class EpochClaimed(Body, frozen=True):
-    """A process took over a role. What older epochs of that role write from here on is ignored."""
+    """A process took over a role.
+
+    Whatever older epochs of that role write from here on is ignored.
+    """
 
     kind = "epoch.claimed"
     writers = get_args(OwnRole)

@@ -1,11 +1,14 @@
-"""What an emulator was fed, and what it showed. Frames count from the scenario's start, across restores."""
+"""An emulator's inputs and frames. Frames count from the scenario's start, across restores."""
 
 from longplay.schemas.base import Blob, Stats
 from longplay.schemas.events.body import Body
 
 
 class EmulatorStarted(Body, frozen=True):
-    """A fresh emulator took over, from this checkpoint or else from the scenario's start."""
+    """A fresh emulator started.
+
+    It goes on from the checkpoint `save`, or else from the scenario's start.
+    """
 
     kind = "emulator.started"
     writers = ("host",)
@@ -16,7 +19,10 @@ class EmulatorStarted(Body, frozen=True):
 
 
 class ControlsHeld(Body, frozen=True):
-    """Once `frame` frames had passed, the controls were set so, until the next such event."""
+    """An emulator's controls changed.
+
+    They took hold once `frame` frames had passed, and stay until the next such event.
+    """
 
     kind = "controls.held"
     writers = ("host",)
@@ -25,7 +31,10 @@ class ControlsHeld(Body, frozen=True):
 
 
 class FrameShown(Body, frozen=True):
-    """Hashes of the framebuffer and of the RAM once `frame` frames had passed, and the named values."""
+    """The hashes and named values of an emulator's frame.
+
+    `screen` and `ram` are hashes, taken once `frame` frames had passed.
+    """
 
     kind = "frame.shown"
     writers = ("host",)

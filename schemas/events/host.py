@@ -1,20 +1,18 @@
-"""What the game host sees and does."""
+"""The host's events: the life of the game, its samples, and the input that it is sent."""
 
 from typing import Any, Literal
 
 from longplay.schemas.base import Blob, Stats, Value
 from longplay.schemas.endings import Ending
 from longplay.schemas.events.body import Body
-from longplay.schemas.game import (
-    GameSpec,
-    Input,
-    SampleStatus,
-    Standing,
-)
+from longplay.schemas.game import GameSpec, Input, SampleStatus, Standing
 
 
 class HostOffered(Body, frozen=True):
-    """A host waits for a run of its game. In the scope `_host-NAME`."""
+    """A host waits for a run of its game.
+
+    It is written in the scope `_host-NAME`.
+    """
 
     kind = "host.offered"
     writers = ("host",)
@@ -22,7 +20,10 @@ class HostOffered(Body, frozen=True):
 
 
 class GameOpened(Body, frozen=True):
-    """The game is ready and paused. After a rollback, play since the last checkpoint is gone."""
+    """The game is ready and paused.
+
+    After a rollback, all play since the last checkpoint is gone.
+    """
 
     kind = "game.opened"
     writers = ("host",)
@@ -33,7 +34,7 @@ class GameOpened(Body, frozen=True):
 
 
 class GameSaved(Body, frozen=True):
-    """A checkpoint: the game's own save."""
+    """A checkpoint was saved."""
 
     kind = "game.saved"
     writers = ("host",)
@@ -50,7 +51,10 @@ class GamePaused(Body, frozen=True):
 
 
 class GameClosed(Body, frozen=True):
-    """The game is gone. `ending` is set if that ends the run; `last` is the last valid sample."""
+    """The game is gone.
+
+    `ending` is set if that ends the run, and `last` is the last valid sample.
+    """
 
     kind = "game.closed"
     writers = ("host",)
@@ -60,7 +64,10 @@ class GameClosed(Body, frozen=True):
 
 
 class GameFaulted(Body, frozen=True):
-    """A game's own code found trouble that only it can know. A watchdog then trips, under this `name`."""
+    """A game's own code found trouble.
+
+    A watchdog then trips under this `name`.
+    """
 
     kind = "game.faulted"
     writers = ("host",)
@@ -70,7 +77,10 @@ class GameFaulted(Body, frozen=True):
 
 
 class GameRecovered(Body, frozen=True):
-    """The fault of this name is over. Opening the game again ends all of them."""
+    """A game's fault is over.
+
+    Opening the game again also ends every fault.
+    """
 
     kind = "game.recovered"
     writers = ("host",)
@@ -78,7 +88,10 @@ class GameRecovered(Body, frozen=True):
 
 
 class GameNoted(Body, frozen=True):
-    """Something that a game's own code saw and that is worth keeping. The model is not told."""
+    """A game's own code kept a record.
+
+    The model is not told.
+    """
 
     kind = "game.noted"
     writers = ("host",)
@@ -87,7 +100,10 @@ class GameNoted(Body, frozen=True):
 
 
 class ReaderSampled(Body, frozen=True):
-    """One look at the game. It expires 1.5 s after `at`. Unless `ok`, it holds no values."""
+    """A sample of the game's state.
+
+    It expires 1.5 s after `at`, and holds values only if its status is `ok`.
+    """
 
     kind = "reader.sampled"
     writers = ("host",)
@@ -102,7 +118,7 @@ class ReaderSampled(Body, frozen=True):
 
 
 class Frame(Value, frozen=True):
-    """A window's picture in brief. `brightness` is that of its brightest part, from 0 to 255."""
+    """A summary of the window's picture. `brightness` is that of its brightest part, from 0 to 255."""
 
     width: int
     height: int
@@ -111,7 +127,7 @@ class Frame(Value, frozen=True):
 
 
 class HostChecked(Body, frozen=True):
-    """The game machine's health, once a second."""
+    """The health of the game's machine, once a second."""
 
     kind = "host.checked"
     writers = ("host",)
@@ -124,7 +140,10 @@ class HostChecked(Body, frozen=True):
 
 
 class InputSent(Body, frozen=True):
-    """The host is about to send a gesture, for a call or, without one, to pause or save."""
+    """A click, drag or key is about to be sent.
+
+    One without a `call_id` pauses or saves the game.
+    """
 
     kind = "input.sent"
     writers = ("host",)
@@ -134,7 +153,11 @@ class InputSent(Body, frozen=True):
 
 
 class FootageRecorded(Body, frozen=True):
-    """A few seconds of the window, whose size this gives, as H.264 in an MP4 that plays by itself."""
+    """A few seconds of video.
+
+    The blob is H.264 in an MP4 that plays by itself. `width` and `height` are the window's size, in
+    which `input.sent` gives its points.
+    """
 
     kind = "footage.recorded"
     writers = ("host",)
@@ -146,7 +169,10 @@ class FootageRecorded(Body, frozen=True):
 
 
 class FeedDropped(Body, frozen=True):
-    """This many feed events were never written: the host's buffer was full, or they came too fast."""
+    """Some feed events were never written.
+
+    The host's buffer was full, or they came too fast.
+    """
 
     kind = "feed.dropped"
     writers = ("host",)

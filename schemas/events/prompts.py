@@ -1,11 +1,11 @@
-"""Named prompts, which belong to no run."""
+"""The events of named prompts. They belong to no run, and are written in the scope `_prompts`."""
 
 from longplay.schemas.events.body import Body
 from longplay.schemas.events.runs import Prompt
 
 
 class PromptSaved(Body, frozen=True):
-    """A new, immutable version of a named prompt. In the scope `_prompts`."""
+    """A new version of a prompt was saved."""
 
     kind = "prompt.saved"
     writers = ("operator",)
@@ -13,7 +13,10 @@ class PromptSaved(Body, frozen=True):
 
 
 class PromptArchived(Body, frozen=True):
-    """A prompt leaves the list. Its versions still resolve. In the scope `_prompts`."""
+    """A prompt left the list.
+
+    Its versions can still be used.
+    """
 
     kind = "prompt.archived"
     writers = ("operator",)

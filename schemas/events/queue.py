@@ -1,6 +1,6 @@
 """The queue of runs that wait for a worker, in the scope `_queue`.
 
-These events hold names alone. What a name means is known only to each worker's own machine.
+These events hold only names. Each worker's own file says what a name means on its machine.
 """
 
 from typing import Annotated, Literal
@@ -17,26 +17,30 @@ Signature = Annotated[str, Meta(max_length=64)]
 
 
 class Caps(Value, frozen=True):
-    max_cost: Positive  # USD for one run.
-    max_turns: Count | None = None
-    max_waiting: Count = 50
-    max_tries: Count = 3
-    rotation_daily_cost: Dollars = 0
-    rotation_daily_runs: Count = 100
+    """The limits that the operator sets for the queue."""
+
+    max_cost: Annotated[Positive, Meta(description="USD for one run.")]
+    max_turns: Annotated[Count | None, Meta(description="It can only shorten a game's budget.")] = None
+    max_waiting: Annotated[Count, Meta(description="The most submissions that may wait.")] = 50
+    max_tries: Annotated[Count, Meta(description="Failures after which an entry is given up.")] = 3
+    rotation_daily_cost: Annotated[Dollars, Meta(description="USD for the rotation in any 24 hours.")] = 0
+    rotation_daily_runs: Annotated[Count, Meta(description="The rotation's runs in any 24 hours.")] = 100
 
 
 class Offer(Value, frozen=True):
+    """The names of the games and models that people may choose from, and the caps."""
+
     games: tuple[str, ...]
     models: tuple[str, ...]
     caps: Caps
 
 
 class Order(Value, frozen=True):
-    """One run, as the queue knows it."""
+    """The description of one run in the queue."""
 
     game: str
     model: str
-    prompt: str  # With its version.
+    prompt: str  # Its name and version.
     max_cost: Positive
     max_turns: Count | None = None  # It can only shorten the game's own budget.
     seed: SeedNumber | None = None
@@ -55,7 +59,7 @@ class Pair(Value, frozen=True):
 
 
 class QueueOffered(Body, frozen=True):
-    """What the operator lets people pick from. It replaces the offer before."""
+    """The queue's offer was replaced."""
 
     kind = "queue.offered"
     writers = ("desk",)
@@ -63,7 +67,10 @@ class QueueOffered(Body, frozen=True):
 
 
 class QueueSubmitted(Body, frozen=True):
-    """Makes the next entry, if the offer allows the order and no entry has its `nonce`."""
+    """A run was submitted.
+
+    It becomes the next entry if the offer allows the order and no entry has the same `nonce`.
+    """
 
     kind = "queue.submitted"
     writers = ("desk",)
@@ -73,13 +80,18 @@ class QueueSubmitted(Body, frozen=True):
 
 
 class QueueCancelled(Body, frozen=True):
+    """An entry was withdrawn."""
+
     kind = "queue.cancelled"
     writers = ("desk",)
     entry: int
 
 
 class QueueTaken(Body, frozen=True):
-    """A worker bids for a waiting entry. The first bid for each `take`, counted from 1, wins."""
+    """A worker bid for an entry.
+
+    `take` counts the times that the entry has been taken, from 1. The first bid for each take wins.
+    """
 
     kind = "queue.taken"
     writers = ("worker",)
@@ -88,7 +100,10 @@ class QueueTaken(Body, frozen=True):
 
 
 class QueueReleased(Body, frozen=True):
-    """A take is over. Its holder says so, or a worker that found the holder gone. The first one counts."""
+    """A worker's hold on an entry ended.
+
+    Either the holder says so, or a worker that found the holder gone. The first release of a take counts.
+    """
 
     kind = "queue.released"
     writers = ("worker",)
@@ -97,11 +112,11 @@ class QueueReleased(Body, frozen=True):
     result: Literal["finished", "stopped", "handed_back", "failed"]
     detail: str = ""
     ending: Ending | None = None
-    spent: Dollars | None = None  # By the run so far. Null if it never started.
+    spent: Dollars | None = None  # What the run has spent so far. Null if it never started.
 
 
 class RotationChanged(Body, frozen=True):
-    """A pair joins the rotation, or leaves it."""
+    """A pair joined or left the rotation."""
 
     kind = "rotation.changed"
     writers = ("desk",)
@@ -110,7 +125,10 @@ class RotationChanged(Body, frozen=True):
 
 
 class RotationTaken(Body, frozen=True):
-    """A worker bids for a pair's next round. The first bid makes an entry and takes it, within the caps."""
+    """A worker bid for a pair's next round.
+
+    The first bid makes an entry and takes it, if the caps allow.
+    """
 
     kind = "rotation.taken"
     writers = ("worker",)
@@ -120,11 +138,11 @@ class RotationTaken(Body, frozen=True):
 
 
 class WorkerReported(Body, frozen=True):
-    """What a worker has, and why it leaves entries (by number) and pairs (by label) to others."""
+    """What a worker can play, and why it declines the rest."""
 
     kind = "worker.reported"
     writers = ("worker",)
     name: Signature
     games: tuple[str, ...]
     models: tuple[str, ...]
-    declined: dict[str, str] = {}
+    declined: dict[str, str] = {}  # Reasons, by an entry's number or a pair's label.

@@ -1,4 +1,4 @@
-"""A run's definition, and its beginnings and ends."""
+"""A run's definition, and the events that start, resume, fork and end it."""
 
 from msgspec.structs import replace
 
@@ -8,13 +8,7 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.events.baseline import PlayerState
 from longplay.schemas.events.body import Body
 from longplay.schemas.events.tools import Memory
-from longplay.schemas.game import (
-    GameSpec,
-    Scenario,
-    Seed,
-    Stretch,
-    ToolSpec,
-)
+from longplay.schemas.game import GameSpec, Scenario, Seed, Stretch, ToolSpec
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.odds import Odds
 from longplay.schemas.request import Message
@@ -33,13 +27,13 @@ class Membership(Value, frozen=True):
     """A run's place in a series."""
 
     series: str
-    entry: str  # What its attempts share.
+    entry: str  # The name of that place, which all attempts at it share.
     episode: int = 1  # Above 1, it builds on earlier runs, by a playbook or as a later try at a level.
     attempt: int = 1  # Above 1, it replaces a run that the infrastructure lost.
 
 
 class Parent(Value, frozen=True):
-    """A fork goes on from the start of this turn of that run."""
+    """The run that a fork continues, and the turn at whose start it branches off."""
 
     run: str
     turn: int
@@ -54,12 +48,15 @@ class TextOnly(Value, frozen=True):
 
 
 class RunStarted(Body, frozen=True):
-    """All that defines a run."""
+    """Everything that defines a run.
+
+    It never holds a key.
+    """
 
     kind = "run.started"
     writers = ("supervisor",)
-    longplay: str
-    renderer: int
+    longplay: str  # The release that started it.
+    renderer: int  # The version of how its requests are built.
     game: GameSpec
     scenario: Scenario
     seed: Seed | None
@@ -81,6 +78,7 @@ class RunStarted(Body, frozen=True):
     text_only: TextOnly | None = None
 
     def refuse_if_imported(self, run: str, done: str) -> None:
+        """Raises for an imported run. `done` names the attempt, such as "resumed"."""
         if self.imported:
             raise UsageError(
                 f"Run {run} cannot be {done}: it was imported from {self.imported}, "
@@ -89,13 +87,17 @@ class RunStarted(Body, frozen=True):
 
     @property
     def tools(self) -> tuple[ToolSpec, ...]:
-        """Those that the model is offered."""
-        game = self.text_only if self.text_only and not self.model.vision else self.game
-        return game.tools + self.memory_tools
+        """The tools that the model is offered."""
+        if self.text_only and not self.model.vision:
+            return self.text_only.tools + self.memory_tools
+        return self.game.tools + self.memory_tools
 
 
 class RunResumed(Body, frozen=True):
-    """A run that was stopped, failed or killed goes on, perhaps with a new cost cap, settings or host."""
+    """A run goes on, perhaps with changed settings.
+
+    A setting that is null or empty stays as it was.
+    """
 
     kind = "run.resumed"
     writers = ("supervisor",)
@@ -123,7 +125,7 @@ class RunResumed(Body, frozen=True):
             start,
             rules=rules,
             model=self._amended_model(start.model),
-            fallback=start.fallback and self._amended_model(start.fallback),
+            fallback=self._amended_model(start.fallback) if start.fallback else None,
             text_only=self.text_only or start.text_only,
         )
 
@@ -136,7 +138,10 @@ class RunResumed(Body, frozen=True):
 
 
 class RunFinished(Body, frozen=True):
-    """The run ended. Only `run.resumed` reopens it."""
+    """The run ended.
+
+    Only `run.resumed` reopens it.
+    """
 
     kind = "run.finished"
     writers = ("agent", "supervisor", "operator")
@@ -145,7 +150,7 @@ class RunFinished(Body, frozen=True):
 
 
 class StopRequested(Body, frozen=True):
-    """Someone asks the agent to pause the game and end the run."""
+    """Someone asked for the run to end."""
 
     kind = "stop.requested"
     writers = ("agent", "supervisor", "operator", "worker")
@@ -154,7 +159,7 @@ class StopRequested(Body, frozen=True):
 
 
 class RoleRestarted(Body, frozen=True):
-    """The supervisor starts a role again, after its process ended with `exit_code`."""
+    """A role's process died, and was started again."""
 
     kind = "role.restarted"
     writers = ("supervisor",)
@@ -163,7 +168,7 @@ class RoleRestarted(Body, frozen=True):
 
 
 class PersonIntervened(Body, frozen=True):
-    """A person did something that may have changed the run. The scorecard shows it."""
+    """A person did something that may have changed the run."""
 
     kind = "person.intervened"
     writers = ("operator", "host")
@@ -171,7 +176,7 @@ class PersonIntervened(Body, frozen=True):
 
 
 class RunSuperseded(Body, frozen=True):
-    """This import of a run gave way to the run `by`, which a later importer made of the same play."""
+    """A corrected import replaced this run."""
 
     kind = "run.superseded"
     writers = ("operator",)
@@ -179,15 +184,18 @@ class RunSuperseded(Body, frozen=True):
 
 
 class RunForked(Body, frozen=True):
-    """What a fork takes from its parent. If the parent's game was saved, a `game.saved` follows."""
+    """What a fork takes from its parent.
+
+    If the parent's game was saved, a `game.saved` follows.
+    """
 
     kind = "run.forked"
     writers = ("supervisor",)
-    pinned: tuple[Message, ...]  # After the opening.
+    pinned: tuple[Message, ...]  # The messages after the opening that no cut removes.
     history: tuple[Message, ...]
     memory: Memory
     trend: tuple[tuple[float, Stats], ...]  # The parent's clock, or turn, and stats after its last turn.
-    inputs: tuple[tuple[str, str, str], ...]  # Tool, arguments and the result's fingerprint.
+    inputs: tuple[tuple[str, str, str], ...]  # Each call's tool, arguments and the hash of its result.
     seen: bool  # The history ends with the game as it will be opened.
     baseline: PlayerState | None = None  # The parent's, if the same baseline plays the fork.
-    drift: tuple[Stretch, ...] = ()
+    drift: tuple[Stretch, ...] = ()  # How the stats changed while the parent was not acting.

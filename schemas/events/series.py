@@ -11,9 +11,9 @@ from longplay.schemas.rules import Whole
 
 
 class SeriesLine(Value, frozen=True):
-    """One contender on one seed: a single run, the episodes of a learner, or a whole campaign."""
+    """One player on one seed: a single run, a learner's episodes, or a whole campaign."""
 
-    model: str  # Its label.
+    model: str  # The model's label.
     prompt: str
     scenarios: tuple[str, ...]  # A campaign's levels, or else one.
     seed: Seed | None
@@ -25,7 +25,7 @@ class SeriesLine(Value, frozen=True):
 
 
 class Campaign(Value, frozen=True):
-    """What follows a lost level. With neither rollback, a retry starts the level anew."""
+    """What a campaign does after a lost level. Without either rollback, a retry starts the level again."""
 
     retries: Whole = 2
     rollback_turns: Count | None = None
@@ -33,7 +33,7 @@ class Campaign(Value, frozen=True):
 
 
 class SeriesDefinition(Value, frozen=True):
-    """All that may not change once a series has begun."""
+    """Everything about a series that may not change once it has begun."""
 
     game: str
     order: tuple[SeriesLine, ...]
@@ -43,7 +43,7 @@ class SeriesDefinition(Value, frozen=True):
 
 
 class SeriesLimits(Value, frozen=True):
-    """What may change. It decides how far the series gets, not how a run is played."""
+    """The limits of a series. They may change, since they do not affect how a run is played."""
 
     max_cost: Positive | None = None
     run_max_cost: Positive | None = None
@@ -53,7 +53,7 @@ class SeriesLimits(Value, frozen=True):
 
 
 class SeriesStarted(Body, frozen=True):
-    """A series is defined."""
+    """A series was defined."""
 
     kind = "series.started"
     writers = ("series",)
@@ -62,7 +62,7 @@ class SeriesStarted(Body, frozen=True):
 
 
 class SeriesChanged(Body, frozen=True):
-    """These limits hold from here on."""
+    """A series' limits changed."""
 
     kind = "series.changed"
     writers = ("series",)
@@ -71,7 +71,7 @@ class SeriesChanged(Body, frozen=True):
 
 
 class SeriesRewound(Body, frozen=True):
-    """The operator chose the save from which a campaign tries a lost level again."""
+    """The operator chose the save for a campaign's retry."""
 
     kind = "series.rewound"
     writers = ("series",)
@@ -80,19 +80,25 @@ class SeriesRewound(Body, frozen=True):
 
 
 class SeriesResumed(Body, frozen=True):
-    """The command was given again. Stopped runs go on, and lost ones get their attempts afresh."""
+    """A series goes on.
+
+    Stopped runs are resumed, and lost ones get a fresh set of attempts.
+    """
 
     kind = "series.resumed"
     writers = ("series",)
 
 
 class SeriesLaunched(Body, frozen=True):
-    """A run is about to be started or resumed, and may spend `allowance` in all."""
+    """A series is about to start or resume a run.
+
+    The run may spend `allowance` in all.
+    """
 
     kind = "series.launched"
     writers = ("series",)
     run: str
-    line: int  # Its place in the order.
+    line: int  # The index of its line in the series' order.
     scenario: str
     episode: int
     attempt: int
@@ -101,7 +107,10 @@ class SeriesLaunched(Body, frozen=True):
 
 
 class SeriesCollected(Body, frozen=True):
-    """How a launched run stands, now that nothing plays it. With no `ending`, it was interrupted."""
+    """How a series' run ended, and what it spent.
+
+    A run without an `ending` was interrupted.
+    """
 
     kind = "series.collected"
     writers = ("series",)
@@ -113,14 +122,17 @@ class SeriesCollected(Body, frozen=True):
     won: bool | None = None
     debriefed: bool = False
     playbook: str = ""
-    reached: tuple[int, float | None] = (0, None)  # A turn and the game's clock.
-    saves: tuple[tuple[int, float | None], ...] = ()  # The same, for a level that may be rolled back.
+    reached: tuple[int, float | None] = (0, None)  # The last turn, and the game's clock then.
+    saves: tuple[tuple[int, float | None], ...] = ()  # The same for each save that a retry may use.
     resumable: bool = True  # If not, a run that does not count is replaced, whatever its ending.
-    void: bool = False  # It reached an ending that counts, and its score cannot be trusted.
+    void: bool = False  # It reached an ending that counts, but its score cannot be trusted.
 
 
 class SeriesWithdrew(Body, frozen=True):
-    """A launched run never began, and is no attempt."""
+    """A launched run never began.
+
+    It does not count as an attempt.
+    """
 
     kind = "series.withdrew"
     writers = ("series",)
@@ -128,7 +140,7 @@ class SeriesWithdrew(Body, frozen=True):
 
 
 class SeriesPaused(Body, frozen=True):
-    """The command ended with runs left to play."""
+    """A series stopped with runs left to play."""
 
     kind = "series.paused"
     writers = ("series",)
@@ -136,7 +148,7 @@ class SeriesPaused(Body, frozen=True):
 
 
 class SeriesFinished(Body, frozen=True):
-    """Every line has been played."""
+    """A series has played all its runs."""
 
     kind = "series.finished"
     writers = ("series",)

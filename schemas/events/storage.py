@@ -9,12 +9,15 @@ STORE_SCOPE, STORE_ROLE = "_store", "store"
 
 
 def import_scope(run: str) -> str:
-    """Where the imports of one run are noted. A run's id may be as long as a scope's, so it is hashed."""
+    """The scope of one run's import events. The run's id is hashed, since it might be too long."""
     return f"_import-{hashlib.sha256(run.encode()).hexdigest()[:32]}"
 
 
 class RunArchived(Body, frozen=True):
-    """A run's events move from the broker to an export with this hash. In the scope `_archive`."""
+    """A run moved to the archive.
+
+    `sha256` is the hash of its export. It is written in the scope `_archive`.
+    """
 
     kind = "run.archived"
     writers = ("operator",)
@@ -24,7 +27,10 @@ class RunArchived(Body, frozen=True):
 
 
 class ImportStarted(Body, frozen=True):
-    """A run is being imported. Until `import.finished`, what the broker holds of it does not count."""
+    """An import began.
+
+    Until `import.finished`, what the broker holds of the run does not count.
+    """
 
     kind = "import.started"
     writers = ("import",)
@@ -33,7 +39,7 @@ class ImportStarted(Body, frozen=True):
 
 
 class ImportFinished(Body, frozen=True):
-    """The broker holds all of the imported run."""
+    """An import is complete."""
 
     kind = "import.finished"
     writers = ("import",)
@@ -41,7 +47,10 @@ class ImportFinished(Body, frozen=True):
 
 
 class RunDamaged(Body, frozen=True):
-    """Damage to the store took events or blobs of this run, which is therefore not valid."""
+    """This run lost events or blobs to damage.
+
+    It is therefore not valid.
+    """
 
     kind = "run.damaged"
     writers = ("store",)
@@ -49,7 +58,10 @@ class RunDamaged(Body, frozen=True):
 
 
 class StoreDamaged(Body, frozen=True):
-    """Events before this one were lost, so what was computed from them is void. In the scope `_store`."""
+    """The store lost events.
+
+    Whatever was computed from earlier events is void. It is written in the scope `_store`.
+    """
 
     kind = "store.damaged"
     writers = ("store",)

@@ -1,24 +1,23 @@
-"""Calls and their results."""
+"""Tool calls, their results, and the memory that some of them change."""
 
 from typing import Literal
 
 from longplay.schemas.base import Picture, Value
 from longplay.schemas.events.body import Body
-from longplay.schemas.game import (
-    Standing,
-    ToolStatus,
-)
+from longplay.schemas.game import Standing, ToolStatus
 
 Decider = Literal["model", "harness", "executor", "reflex"]
 
 
 class Step(Value, frozen=True):
+    """One step of the plan that a model keeps with `set_plan`."""
+
     text: str
     done: bool = False
 
 
 class Memory(Value, frozen=True):
-    """What the model keeps outside its history."""
+    """The goals, plan and notebook that a model keeps outside its history."""
 
     long_goal: str = ""
     short_goal: str = ""
@@ -29,7 +28,7 @@ class Memory(Value, frozen=True):
 
 
 class ToolCalled(Body, frozen=True):
-    """A call, and who decided on it. The host carries out those with `to` = `host`."""
+    """A tool call, and who decided on it."""
 
     kind = "tool.called"
     writers = ("agent", "host")
@@ -38,13 +37,13 @@ class ToolCalled(Body, frozen=True):
     name: str
     arguments: str  # JSON text, as the model wrote it.
     by: Decider
-    to: Literal["host", "agent"] = "host"
+    to: Literal["host", "agent"] = "host"  # The role that carries it out.
     not_before: float = 0  # A wait does not end before the game's clock reads this.
-    reason: str = ""  # An executor's, from the plan.
+    reason: str = ""  # The plan's reason for an executor's call.
 
     @property
     def is_hosts(self) -> bool:
-        """The host decided on it. It may lie within another call, and is no part of the model's context."""
+        """Whether the host decided on it. Such a call may lie within another, and is not in the context."""
         return self.by in ("executor", "reflex")
 
 
@@ -55,11 +54,14 @@ class Settle(Value, frozen=True):
     observe: bool = False
     picture: bool = False
     save: bool = False
-    run_on: bool = False  # In real time: no pause.
+    run_on: bool = False  # In real time, the game is left running.
 
 
 class ToolStarted(Body, frozen=True):
-    """Stored before the call's first input. A started call is never run again."""
+    """A call is about to send its first input.
+
+    The event is stored before that input, and a started call is never run again.
+    """
 
     kind = "tool.started"
     writers = ("host",)
@@ -67,7 +69,10 @@ class ToolStarted(Body, frozen=True):
 
 
 class ToolFinished(Body, frozen=True):
-    """A call's result. `standing` comes from a sample taken after it, and is null if none was valid."""
+    """A call's result.
+
+    `standing` comes from a sample taken after the call, and is null if none was valid.
+    """
 
     kind = "tool.finished"
     writers = ("agent", "host")
@@ -76,7 +81,7 @@ class ToolFinished(Body, frozen=True):
     text: str
     remedy: str = ""
     picture: Picture | None = None
-    ansi: str = ""
+    ansi: str = ""  # A terminal game's screen, in colour.
     standing: Standing | None = None
     memory: Memory | None = None  # The whole memory, if the call changed it.
     age_ms: int | None = None  # In real time: from the model's last sight of the game to this action.
@@ -89,8 +94,8 @@ class PlanItem(Value, frozen=True):
     tool: str
     arguments: str
     emergency: bool
-    times: int
-    stood: bool  # Its effect was seen, whoever made it.
+    times: int  # How often the call succeeded.
+    stood: bool  # Its effect was seen in the game, whatever caused it.
     waited: dict[str, float]  # Game seconds, by what was lacking.
     problem: str
 
@@ -100,7 +105,10 @@ class PlanItem(Value, frozen=True):
 
 
 class PlanEnded(Body, frozen=True):
-    """The executor hands back to the model, for this reason."""
+    """What came of each step of a plan.
+
+    `reason` says why the executor handed back to the model.
+    """
 
     kind = "plan.ended"
     writers = ("host",)

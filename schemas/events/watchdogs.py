@@ -1,4 +1,4 @@
-"""What the watchdogs find."""
+"""The watchdogs' events: trouble, its end, and the chance to win."""
 
 from typing import Annotated, Literal
 
@@ -6,15 +6,16 @@ from msgspec import Meta
 
 from longplay.schemas.endings import Ending
 from longplay.schemas.events.body import Body
-from longplay.schemas.game import (
-    Standing,
-)
+from longplay.schemas.game import Standing
 
 Action = Literal["alert", "hold", "restart", "end"]
 
 
 class WatchdogTripped(Body, frozen=True):
-    """A rule found trouble. `hold` bars model calls until it clears; `last` is the last valid sample."""
+    """A watchdog found trouble.
+
+    The action `hold` bars model calls until it clears. `last` is the last valid sample.
+    """
 
     kind = "watchdog.tripped"
     writers = ("watchdog",)
@@ -26,7 +27,7 @@ class WatchdogTripped(Body, frozen=True):
 
 
 class WatchdogCleared(Body, frozen=True):
-    """The trouble that a rule found is over."""
+    """A watchdog's trouble is over."""
 
     kind = "watchdog.cleared"
     writers = ("watchdog",)
@@ -34,7 +35,10 @@ class WatchdogCleared(Body, frozen=True):
 
 
 class OddsEstimated(Body, frozen=True):
-    """The chance that the game will be won, by any producer's estimate. It expires after 10 s."""
+    """An estimate of the chance to win.
+
+    Any producer may write one. It expires after 10 s.
+    """
 
     kind = "odds.estimated"
     writers = ("watchdog",)
