@@ -13,7 +13,7 @@ import pytest
 
 from support.cli import ROOT
 
-FOLDERS = ("broker", "consumers", "ops", "producers", "projections", "replay", "schemas")
+FOLDERS = ("broker", "consumers", "docs", "ops", "producers", "projections", "replay", "schemas")
 
 
 def sh(*words, **options):

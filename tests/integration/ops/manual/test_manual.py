@@ -1,69 +1,36 @@
-"""The manual's examples run, and its lists are whole."""
+"""The manual agrees with the code, and its lists are whole."""
 
 import json
-import os
+import pkgutil
 import re
-import subprocess
-import sys
-from pathlib import Path
 from typing import get_args
 
 import msgspec
 import pytest
-from typer.main import get_command
 
-from longplay.ops.cli import _app
+from longplay.ops.config.plugins import find_game
+from longplay.ops.config.settings import KEYS, ModelChoice
+from longplay.ops.manual.generate import commands, current_files
+from longplay.ops.series.file import Keys
+from longplay.producers import games
+from longplay.producers.backends.terminal import profile
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import Ending, outcome_of
-from longplay.schemas.events import KINDS
+from longplay.schemas.events import KINDS, Campaign, Caps
 from longplay.schemas.rules import Rules, preset
-from support.cli import ROOT, wait_for
-
-PAGES = {
-    path.relative_to(ROOT).as_posix(): path.read_text()
-    for path in [ROOT / "README.md", ROOT / "CHANGELOG.md", *ROOT.glob("docs/**/*.md")]
-}
+from support.cli import ROOT
+from support.manual import PAGES
 
 
-def write_files(page, folder):
-    for name, text in re.findall(r'^```\w+ title="(.+?)"\n(.*?)^```', page, re.M | re.S):
-        (folder / name).write_text(text)
+def names_in(page):
+    """Every word that the page shows as code."""
+    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", PAGES[f"docs/reference/{page}.md"]))))
 
 
-@pytest.mark.parametrize("name", [name for name, page in PAGES.items() if "```console" in page])
-def test_each_console_example_runs_and_prints_what_it_shows(name, cli):
-    write_files(PAGES[name], cli.folder)
-    env = cli.env | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{cli.env['PATH']}"}
-    shown = "".join(re.findall(r"^```console\n(.*?)^```", PAGES[name], re.M | re.S))
+def test_the_generated_parts_are_current():
+    stale = [path.name for path, text in current_files().items() if path.read_text(encoding="utf-8") != text]
 
-    for command, output in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", shown, re.M):
-        done = subprocess.run(command, shell=True, cwd=cli.folder, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, f"{command}\n{done.stderr}"
-        assert not output or done.stdout == output, command
-
-
-def test_the_example_producer_adds_an_event_that_a_projection_can_read(cli):
-    write_files(PAGES["docs/reference/events.md"], cli.folder)
-    (cli.folder / "cheers.py").write_text(
-        "from longplay.projections.fold import Projection\n"
-        "class Cheers(Projection):\n"
-        "    last: str = ''\n"
-        "    def apply(self, event):\n"
-        "        self.last = bytes(event.raw).decode()\n"
-    )
-    cli("import", ROOT / "tests" / "project" / "exports" / "format-1.longplay")
-    wait_for(cli.start("broker").out.read_text)
-    url = (cli.home / "broker" / "longplay.env").read_text().strip().partition("=")[2]
-
-    subprocess.run(
-        [sys.executable, "producer.py"], cwd=cli.folder, env=cli.env | {"LONGPLAY_NATS_URL": url}, check=True
-    )
-
-    assert cli.events("first")[-1]["data"] == {"text": "Go!"}
-    assert json.loads(cli.json("replay", "first", "-p", "cheers.py:Cheers")["first"]["last"]) == {
-        "text": "Go!"
-    }
-    assert cli.json("verify", "first")["ok"]
+    assert not stale, "Run: python -m longplay.ops.manual"
 
 
 @pytest.mark.parametrize("name", PAGES)
@@ -76,48 +43,56 @@ def test_links_lead_somewhere(name):
             assert anchor in [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in headings]
 
 
-def test_the_table_of_rules_is_the_two_presets():
-    rows = re.findall(
-        r"^\| `(\w+)` \| (.*?) \|(.*?)\|",
-        PAGES["docs/reference/settings.md"].partition("## Rules")[2].partition("## Env")[0],
-        re.M,
-    )
+@pytest.mark.parametrize(("name", "column"), [("clock", 0), ("turns", -1)])
+def test_the_tables_of_rules_give_each_preset(name, column):
+    tables = PAGES["docs/reference/settings.md"].partition("## Rules")[2].partition("\n## ")[0]
+    rows = re.findall(r"^\| `(\w+)` \| (.*?) \|", tables, re.M)
 
-    def value(cell):
-        return (
-            None
-            if cell == "-"
-            else cell
-            if cell in ("clock", "turns", "handoff", "evict")
-            else json.loads(cell)
-        )
+    shown = {rule: json.loads(default.split(" / ")[column] or "null") for rule, default in rows}
 
-    for name, column in (("clock", lambda row: row[1]), ("turns", lambda row: row[2].strip() or row[1])):
-        rules = json.loads(msgspec.json.encode(Rules(**preset(name))))
-        assert {row[0]: value(column(row)) for row in rows} == rules
+    assert shown == json.loads(msgspec.json.encode(Rules(**preset(name))))
+
+
+def test_every_key_of_a_settings_series_or_queue_file_is_documented():
+    keys = {key for struct in (ModelChoice, Keys, Campaign, Caps) for key in struct.__struct_fields__}
+
+    assert {*keys, *KEYS} - names_in("settings") == {"prices"}  # Longplay fills that in from `price`.
+
+
+def test_every_key_of_a_terminal_profile_is_documented():
+    structs = [one for one in vars(profile).values() if isinstance(one, msgspec.StructMeta)]
+    own = [one for one in structs if one.__module__ == profile.__name__]
+    keys = {key for struct in own for key in struct.__struct_encode_fields__}
+
+    assert len(keys) > 30
+    assert keys - names_in("terminal-profile") == set()
 
 
 def test_every_kind_field_and_ending_is_documented():
-    results = PAGES["docs/reference/results.md"]
+    events, results = PAGES["docs/reference/events.md"], PAGES["docs/reference/results.md"]
 
-    assert [kind for kind in KINDS if f"`{kind}`" not in PAGES["docs/reference/events.md"]] == []
+    assert [kind for kind in KINDS if not re.search(rf"^\| `{kind}`.*\. \|$", events, re.M)] == []
     assert [name for name in Scorecard.__struct_fields__ if f"`{name}`" not in results] == []
     for ending in get_args(Ending):
         assert re.search(rf"^\| `{outcome_of(ending)}` \|.*`{ending}`", results, re.M), ending
 
 
-def commands(command=None, *words):
-    command = command or get_command(_app())
-    yield words, command
-    for name, below in getattr(command, "commands", {}).items():
-        yield from commands(below, *words, name)
+def test_each_game_has_a_page_and_the_standing_that_longplay_games_prints():
+    names = sorted(module.name for module in pkgutil.iter_modules(games.__path__))
+
+    standings = re.findall(r"^\| \[`(\w+)`\]\S+ \| (.*?) \|", PAGES["docs/reference/evidence.md"], re.M)
+
+    assert sorted(standings) == [(name, find_game(name).tried) for name in names]
+    assert [name for name in names if f"]({name}.md)" not in PAGES["docs/games/games.md"]] == []
 
 
 def test_every_command_and_flag_is_documented():
     flags = set(re.findall(r"--[a-z][a-z-]+", "".join(PAGES.values())))
 
     for words, command in commands():
-        assert hasattr(command, "commands") or f"`{' '.join(words)}`" in PAGES["docs/reference/commands.md"]
+        assert (
+            hasattr(command, "list_commands") or f"`{' '.join(words)}`" in PAGES["docs/reference/commands.md"]
+        )
         for option in command.params:
             names = {*option.opts, *option.secondary_opts}
             assert option.param_type_name == "argument" or names & flags, (words, names)

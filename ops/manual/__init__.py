@@ -1,0 +1,1 @@
+"""The manual in `docs/`: showing its pages, and generating their tables from the code."""
