@@ -1,11 +1,16 @@
 """Pages in the system's headless Chromium, and `longplay serve` for them to open."""
 
+import asyncio
+import concurrent.futures
 import contextlib
 import shutil
 
-from playwright.sync_api import sync_playwright
+import pytest
+from playwright.sync_api import expect, sync_playwright
 
-from support.cli import wait_for
+from longplay.broker.log import connect
+from longplay.broker.server.embedded import EmbeddedServer
+from support.cli import Cli, wait_for
 
 PATIENCE_MS = 60_000  # It only turns a hang into a failure.
 FLAGS = [
@@ -23,6 +28,7 @@ def chromium():
     """A browser. While it is open, this thread has an event loop, so `asyncio.run` needs another thread."""
     program = shutil.which("chromium") or shutil.which("chromium-browser")
     assert program, "Chromium is not on PATH. Run ./dev setup."
+    expect.set_options(timeout=PATIENCE_MS)
     with (
         sync_playwright() as playwright,
         contextlib.closing(playwright.chromium.launch(executable_path=program, args=FLAGS)) as browser,
@@ -53,3 +59,35 @@ def serve(cli, *words, port=0):
     process.token = printed or cli.env["LONGPLAY_SERVE_TOKEN"]
     process.link = f"{process.url}?token={process.token}"
     return process
+
+
+class Site:
+    """`longplay serve` on a broker that holds only what a test module put there."""
+
+    def __init__(self, address, cli):
+        self.address, self.cli = address, cli
+        server = serve(cli)
+        self.url, self.token, self.link = server.url, server.token, server.link
+
+    def aside(self, work):
+        """On another thread, since an open browser has this one's event loop."""
+        with concurrent.futures.ThreadPoolExecutor(1) as pool:
+            return pool.submit(work).result()
+
+    def write(self, work):
+        async def main():
+            async with connect(self.address) as log:
+                return await work(log)
+
+        return self.aside(lambda: asyncio.run(main()))
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    with EmbeddedServer(folder / "broker") as server:
+        cli = Cli(folder, LONGPLAY_NATS_URL=server.address.url)
+        try:
+            yield Site(server.address, cli)
+        finally:
+            cli.close()

@@ -1,18 +1,25 @@
 """Made-up runs and odds whose right answers can be worked out by hand."""
 
+import asyncio
 import random
 
+import pytest
 from msgspec.structs import replace
 
+from longplay.broker.log import connect
+from longplay.broker.source import LoggedRun
 from longplay.ops.run import odds_file
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.win_probability import Position
+from longplay.replay import export
 from longplay.replay.odds.histories import History, Observation
 from longplay.schemas import envelope, events
-from longplay.schemas.game import Win
+from longplay.schemas.game import Standing, Win
+from longplay.schemas.model import ModelSettings
 from longplay.schemas.odds import Odds
+from longplay.schemas.rules import Rules
 from stand_ins.toy_game import ToyGame
-from support.written import started
+from support.written import FINISHED, started, write_run
 
 RICH = Win("gold", at_least=100)
 
@@ -57,3 +64,35 @@ def walks(count, length=12, seed=1):
         stats = [{"gold": value, "luck": chance.random(), "rank": 1} for value in gold[:-1]]
         found.append(history(f"run{number}", gold[-1] >= 100, stats))
     return found
+
+
+def course(gain, begun, ending=FINISHED, detour=()):
+    """Gold changes by `gain` each second, from 100."""
+    samples = [events.ReaderSampled("ok", t, False, {"gold": 100 + gain * t}) for t in range(0, 100, 10)]
+    last = events.ToolFinished("1", "ok", "", standing=Standing(100, True, {"gold": 100 + gain * 100}))
+    return [begun, *samples[:2], *detour, *samples[2:], last, ending]
+
+
+@pytest.fixture(scope="module")
+def exported_runs(broker, tmp_path_factory):
+    """The exports of twelve runs to learn from, and of five that must be left out."""
+    folder = tmp_path_factory.mktemp("exports")
+    runs = {f"run{n}": course(n - 5.5, start(seed=n)) for n in range(12)}
+    undone = [events.ReaderSampled("ok", 70, False, {"gold": 0})]
+    undone += [events.GameOpened(Standing(20, True, {"gold": 110}), restored=True, rolled_back=True)]
+    runs["run6"] = course(0.5, start(seed=6), detour=undone)
+    runs["spared"] = course(1, start(rules=Rules(abandon_below=0.1)))
+    runs["cut"] = course(-1, start(rules=Rules(abandon_below=0.1)), events.RunFinished("abandoned"))
+    runs["broken"] = course(1, start(), events.RunFinished("game_died"))
+    runs["idle"] = course(0, start(model=ModelSettings("baseline:idle")))
+    runs["other"] = course(1, replace(start(), game=replace(start().game, name="other")))
+
+    async def write():
+        async with connect(broker) as log:
+            for run, bodies in runs.items():
+                await write_run(log, f"odds-{run}", *bodies)
+                await export.write(LoggedRun(log, f"odds-{run}"), folder / f"{run}.longplay")
+                await log.remove(f"odds-{run}")
+
+    asyncio.run(write())
+    return sorted(map(str, folder.iterdir()))

@@ -1,0 +1,1 @@
+from support.odds import exported_runs  # noqa: F401

@@ -1,0 +1,1 @@
+from support.publishing import press, published  # noqa: F401
