@@ -28,7 +28,7 @@ def table(package: str, corrections: Path | None = None) -> dict[str, Any]:
 
 
 def digest(data: msgspec.Struct) -> str:
-    """For the game's build, so that runs with other data are not taken for the same benchmark."""
+    """A hash for the game's build, so that runs with other data are not taken for the same benchmark."""
     return hashlib.sha256(msgspec.json.encode(data, order="sorted")).hexdigest()[:12]
 
 

@@ -14,7 +14,7 @@ import pytest
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import KeyPolicy
-from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.backends.desktop.process import AttachedProcess, DesktopProcess
 from longplay.producers.game import GameExitedError, Launch
 from longplay.schemas.errors import LongplayError, UsageError
 from support.cli import is_gone, wait_for
@@ -32,14 +32,14 @@ import sys
 from pathlib import Path
 import test_attaching as t
 game = t.attach(int(sys.argv[1]), Path.cwd()) if sys.argv[1:] else t.launched(Path.cwd(), '"$0" -c "$1" &')
-game.suspend()
+game.freezer.suspend()
 print(game.pid, flush=True)
 input()
 """
 
 
 def attach(pid, folder):
-    return DesktopProcess.attach(running.Running(pid, PYTHON), Launch(None, None, folder), None, KeyPolicy())
+    return AttachedProcess(running.Running(pid, PYTHON), Launch(None, None, folder), None, KeyPolicy())
 
 
 def launched(folder, script, **options):
@@ -79,13 +79,13 @@ def test_an_attached_game_is_found_on_its_own_display_and_left_running(desk, tmp
     process = psutil.Process(client.pid)
     with closing(attach(client.pid, tmp_path)) as game:
         assert (game.display.name, game.window.size) == (desk.private.name, (200, 150))
-        game.suspend()
-        assert game.suspended and is_stopped(process)
+        game.freezer.suspend()
+        assert game.freezer.suspended and is_stopped(process)
     assert client.events() == []
 
     with closing(attach(client.pid, tmp_path)) as game:
         client.close()
-        for use in (game.check_running, game.suspend):
+        for use in (game.check_running, game.freezer.suspend):
             with pytest.raises(GameExitedError):
                 use()
 

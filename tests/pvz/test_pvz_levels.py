@@ -44,7 +44,7 @@ def test_a_paused_picture_shows_the_lawn_and_a_wait_ends_paused(pvz, level):
 
     assert pvz.ask("app.dialog") == "paused" and session.read().clock >= mark
     dialog = (0x70, 0x70, 0x90)
-    assert session.process.window.capture().getpixel((400, 300)) == dialog
+    assert session.controls.window.capture().getpixel((400, 300)) == dialog
     assert session.capture().getpixel((400, 300)) != dialog
 
 
@@ -63,18 +63,18 @@ def test_what_the_space_bar_cannot_close_is_handed_to_the_player(pvz, level):
 
 def test_a_level_that_stands_still_is_covered_and_at_last_stops_the_clock_for_the_watchdog(pvz, level):
     session = level("1-7")
-    story, look = session.story, session.now()
-    at = story._at
+    state, look = session.level, session.now()
+    at = state._updated_at
 
     def after(seconds):
-        story.take(look, at + seconds)
-        return story.phase, round(story.clock)
+        state.update(look, at + seconds)
+        return state.phase, round(state.clock)
 
     (_, start), limit = after(0), session.data.seconds.covered_limit
     assert after(61) == ("covered", start)
     assert after(100) == ("covered", start + 39)
     assert after(limit + 1) == after(limit + 100) == ("covered", start + 39)
-    assert not story.paused
+    assert not state.paused
 
 
 def test_a_loss_is_told_in_facts_that_outlast_the_screen(pvz, level):

@@ -15,7 +15,7 @@ TOOLS = {tool.name: tool for tool in GAME.tools}
 
 
 def use(session, tool, **arguments):
-    return TOOLS[tool].run(session, TOOLS[tool].parse(json.dumps(arguments)))
+    return session.call_tool(TOOLS[tool], arguments)
 
 
 def plant(session, name, row, column):
@@ -137,7 +137,10 @@ def test_the_rules_agree_with_the_stand_ins_on_every_lawn(pvz, level):
             f"[[board.allows(k, *c) for c in {cells}] for k in {[k.type for k in kinds.values()]}]"
         )
         for (plant, kind), allowed in zip(kinds.items(), theirs, strict=True):
-            assert [not rules.of_cell(lawn, plant, kind, cell) for cell in cells] == allowed, (name, plant)
+            assert [not rules.cell_refusal(lawn, plant, kind, cell) for cell in cells] == allowed, (
+                name,
+                plant,
+            )
 
 
 def test_a_conveyors_card_is_free_and_is_found_where_it_has_slid(pvz, level):

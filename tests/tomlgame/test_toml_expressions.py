@@ -1,7 +1,8 @@
 import pytest
 
 from longplay.producers.backends.tomlgame import expressions
-from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate, fill
+from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate
+from longplay.producers.backends.tomlgame.templates import fill
 from longplay.schemas.errors import LongplayError, UsageError
 
 

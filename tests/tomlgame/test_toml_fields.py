@@ -121,11 +121,11 @@ def test_a_count_that_makes_no_sense_is_unknown(look):
 
 def test_a_look_keeps_its_values_and_knows_when_they_are_old(look):
     values = look("a = { within = 'root', type = 'u8' }\nb = { value = 'a + 1' }", b"\1")
-    assert (values["b"], values.is_current()) == (2, True)
+    assert (values["b"], values.is_outdated()) == (2, False)
 
     values["block"][0] = 5
 
-    assert (values["b"], values.is_current()) == (2, False)
+    assert (values["b"], values.is_outdated()) == (2, True)
 
 
 @pytest.mark.parametrize("place", ["symbol = 'no_such_global'", "signature = '12 34 56 78 9A BC DE F0 55'"])

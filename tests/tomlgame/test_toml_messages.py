@@ -16,8 +16,8 @@ FLEETING = ('message = { offset = 0xf0ce0, type = "string" }', 'message = { valu
 
 
 class Look(dict):
-    def is_current(self):
-        return not self.get("torn")
+    def is_outdated(self):
+        return self.get("torn")
 
 
 def arrivals(*looks):

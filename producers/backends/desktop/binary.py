@@ -64,6 +64,8 @@ class Executable:
 
 
 class _Elf:
+    """A Linux program's file."""
+
     lister = "nm -D"
 
     def __init__(self, file: BinaryIO) -> None:
@@ -84,16 +86,18 @@ class _Elf:
         return None if found is None else int(found["st_value"] - first // _PAGE * _PAGE)
 
     def _candidates(self, name: str) -> Iterator[Any]:
-        """The hash tables answer at once. Only a program that is not stripped has the slow, full table."""
+        """The symbols of that name, first from the hash tables, which answer at once."""
         for kind in ("SHT_GNU_HASH", "SHT_HASH"):
             for table in self._elf.iter_sections(kind):
                 if symbol := table.get_symbol(name):
                     yield symbol
-        for table in self._elf.iter_sections("SHT_SYMTAB"):
+        for table in self._elf.iter_sections("SHT_SYMTAB"):  # Slow, and absent from a stripped program.
             yield from table.get_symbol_by_name(name) or ()
 
 
 class _Pe:
+    """A Windows program's file."""
+
     lister = "dumpbin /exports"
 
     def __init__(self, data: bytes) -> None:

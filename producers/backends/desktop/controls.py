@@ -29,10 +29,11 @@ class Step:
 
 
 class Controls:
-    """Points are pixels of the game's window. A refusal raises InputBlockedError, and nothing stays held.
+    """The mouse and keyboard of one game. Points are pixels of its window.
 
-    Many games look at the mouse once a frame, so each step is followed by `delay` seconds. A game that can
-    tell from its memory when it has seen a step sets `settle`, which is then called instead.
+    A refusal raises InputBlockedError, and nothing stays held. Many games look at the mouse once a frame, so
+    each step is followed by `delay` seconds. A game that can tell from its memory when it has seen a step
+    sets `settle`, which is then called instead.
     """
 
     def __init__(
@@ -48,8 +49,8 @@ class Controls:
         self.delay = delay
         self.settle = settle
         self._announce = announce
-        # With our own keys and without: a game may keep its pause key from what reads its cheats.
-        self._typed = self._played = Typed()
+        # A game may keep its pause key from what reads its cheats, so both histories are checked.
+        self._all_keys = self._player_keys = Typed()
         self._lock = threading.RLock()
 
     def blocked(self) -> str | None:
@@ -73,10 +74,11 @@ class Controls:
         Returns the point that was pressed, or None, with nothing pressed, once the target is gone.
         """
         with self._lock:
+            if (point := locate()) is None:
+                return None
+            self.move(*point)
             if (point := locate()) is not None:
-                self.move(*point)
-                if (point := locate()) is not None:
-                    self._stroke(Input("click", (point,), button), hurry=True)
+                self._stroke(Input("click", (point,), button), hurry=True)
             return point
 
     def drag(self, x1: int, y1: int, x2: int, y2: int, button: Button = "left") -> None:
@@ -105,11 +107,14 @@ class Controls:
         self._press(Input("text", detail=text), [Chord.typing(character) for character in text], trusted)
 
     def _stroke(self, gesture: Input, hurry: bool = False) -> None:
+        """Presses a button at the gesture's first point, and releases it at its last."""
         (start, *rest), button = gesture.points, gesture.detail
         if button not in get_args(Button):
             raise InputBlockedError(f"There is no {button!r} button. Use left, middle or right.")
         with self._gesture(gesture):
-            (self.window.send_motion if hurry else self._move)(start)
+            self.window.send_motion(start)
+            if not hurry:
+                self._after(Step("move", start))
             self.window.verify_pointer(start)
             with self._holding(button):
                 self._after(Step("press", start, button))
@@ -118,17 +123,20 @@ class Controls:
             self._after(Step("release", gesture.points[-1], button))
 
     def _press(self, gesture: Input, chords: Sequence[Chord], trusted: bool) -> None:
+        """Presses the chords in turn, once all of them are known to be allowed."""
         with self._lock:
             for chord in chords:
                 self.keys.check(chord, trusted)
-            for typed in () if trusted else (self._typed, self._played):
-                typed.then(chords, self.keys.forbidden_words)
+            if not trusted:
+                self._all_keys.then(chords, self.keys.forbidden_words)
+                self._player_keys.then(chords, self.keys.forbidden_words)
             strokes = [(chord, self.window.key_codes(chord)) for chord in chords]
             with self._gesture(gesture):
                 for chord, codes in strokes:
                     self.window.verify()
-                    self._typed = self._typed.then([chord])
-                    self._played = self._played if trusted else self._played.then([chord])
+                    self._all_keys = self._all_keys.then([chord])
+                    if not trusted:
+                        self._player_keys = self._player_keys.then([chord])
                     with ExitStack() as held:  # Released at once, or a slow game would see the key repeat.
                         for code in codes:
                             held.callback(self.window.send_key, code, down=False)
@@ -137,10 +145,10 @@ class Controls:
 
     @contextmanager
     def _gesture(self, gesture: Input) -> Iterator[None]:
-        """Checks before announcing, so that a refused gesture is not logged as sent, and again after."""
+        """The block in which a gesture is sent. A refused one is not announced, so it is not logged."""
         with self._lock:
             self.window.verify(*gesture.points)
-            self.window.verify_hands_off()
+            self.window.verify_nothing_held()
             self._announce(gesture)
             self.window.verify(*gesture.points)
             yield

@@ -2,12 +2,15 @@
 
 import sys
 import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import psutil
+
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.guardian import Guardian
+from longplay.producers.backends.desktop.platform_api import exited
+from longplay.producers.backends.polling import poll
 from longplay.producers.game import GameExitedError
 from longplay.schemas.errors import LongplayError
 
@@ -15,7 +18,10 @@ _STOP_SECONDS = 30
 
 
 class Freezer:
-    """Safe to use from any thread. A `guarded` game outlives the host, and is thawed if the host dies."""
+    """Suspends and resumes one process, from any thread.
+
+    A `guarded` game outlives the host, so a guardian resumes it if the host dies.
+    """
 
     def __init__(self, pid: int, guarded: bool) -> None:
         self.suspended = False
@@ -26,16 +32,18 @@ class Freezer:
         self._lock = threading.RLock()
 
     def suspend(self) -> None:
+        """Stops every thread of the game, which then takes no input. The time of day goes on for it."""
         with self._acting():
             if self.suspended:  # Windows counts suspensions.
                 return
             if self._guarded:
-                self._guardian = self._guardian or Guardian(self._process.pid)
+                if self._guardian is None:
+                    self._guardian = Guardian(self._process.pid)
                 self._guardian.will("resume")
             self._process.suspend()
             self.suspended = True
-            if sys.platform != "win32":
-                self._wait_until_stopped()
+            if sys.platform != "win32" and not poll(self._has_stopped, _STOP_SECONDS, 0.0005):
+                raise LongplayError("The game's process did not stop. Close any debugger that holds it.")
 
     def resume(self) -> None:
         with self._acting():
@@ -43,7 +51,7 @@ class Freezer:
                 self._process.resume()
                 self.suspended = False
                 if self._guardian:
-                    with suppress(OSError):  # With no guardian, there is no will to take back.
+                    with suppress(OSError):  # A guardian that is gone will do nothing anyway.
                         self._guardian.will("nothing")
 
     def close(self) -> None:
@@ -55,19 +63,12 @@ class Freezer:
             if self._guardian:
                 self._guardian.close()
 
-    def _wait_until_stopped(self) -> None:
-        import psutil
-
-        deadline = time.monotonic() + _STOP_SECONDS
-        while running.require(self._process).status() != psutil.STATUS_STOPPED:
-            if time.monotonic() > deadline:
-                raise LongplayError("The game's process did not stop. Close any debugger that holds it.")
-            time.sleep(0.0005)
+    def _has_stopped(self) -> bool:
+        return running.require(self._process).status() == psutil.STATUS_STOPPED
 
     @contextmanager
     def _acting(self) -> Iterator[None]:
-        import psutil
-
+        """Holds the lock while the running process is acted on, and explains what goes wrong."""
         with self._lock:
             if self._closed:
                 raise GameExitedError("The game was closed.")
@@ -75,7 +76,7 @@ class Freezer:
                 running.require(self._process)
                 yield
             except psutil.NoSuchProcess:
-                raise GameExitedError(f"The game (process {self._process.pid}) has exited.") from None
+                raise exited(self._process.pid) from None
             except psutil.AccessDenied:
                 raise LongplayError("Not allowed to suspend the game. Run it as this user.") from None
             except OSError as error:

@@ -1,6 +1,6 @@
-"""A small process that outlives a killed host, to thaw or end the game that the host left behind.
+"""A small process that outlives a killed host, to resume or kill the game that the host left behind.
 
-The host writes its will to the guardian's input, one word a line. When the input ends, as it does however
+The host writes the action to the guardian's input, one word a line. When the input ends, as it does however
 the host goes, the last word is carried out. This file is run as a script, and imports nothing of Longplay.
 """
 
@@ -9,9 +9,11 @@ import subprocess
 import sys
 from typing import Literal
 
+import psutil
+
 
 class Guardian:
-    """Returns once the guardian has taken hold of the process."""
+    """The guardian of one process. Making it returns once the guardian has taken hold of that process."""
 
     def __init__(self, pid: int) -> None:
         command = [sys.executable, "-P", __file__, str(pid)]
@@ -32,26 +34,24 @@ class Guardian:
         self._process.stdout.readline()
 
     def will(self, action: Literal["nothing", "resume", "kill"]) -> None:
-        """Raises OSError if the guardian is gone."""
+        """Sets what is done to the process when the host goes. Raises OSError if the guardian is gone."""
         assert self._process.stdin
         self._process.stdin.write(action.encode() + b"\n")
 
     def close(self) -> None:
-        """Has the will carried out now."""
+        """Has the action carried out now."""
         self._process.communicate()
 
 
 def _guard(pid: int) -> None:
-    import psutil
-
     with contextlib.suppress(psutil.NoSuchProcess):
         process = psutil.Process(pid)
         print(flush=True)
-        last = ["nothing", *sys.stdin.read().split()][-1]
-        if last == "resume":
-            process.resume()
-        elif last == "kill":
-            process.kill()
+        match sys.stdin.read().split():
+            case [*_, "resume"]:
+                process.resume()
+            case [*_, "kill"]:
+                process.kill()
 
 
 if __name__ == "__main__":

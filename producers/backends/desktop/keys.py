@@ -44,7 +44,7 @@ class Chord:
 
     @classmethod
     def parse(cls, text: str) -> "Chord":
-        """From "ctrl+s", "Escape" or "ctrl++". Case does not matter: a capital is "shift+a"."""
+        """A chord from "ctrl+s", "Escape" or "ctrl++". Case does not matter: a capital is "shift+a"."""
         spelled = text[:-1] + "plus" if text == "+" or text.endswith("++") else text
         names = [part.strip().lower() or part for part in spelled.split("+")]
         *held, key = (_ALIASES.get(name, name) for name in names)
@@ -58,6 +58,7 @@ class Chord:
 
     @classmethod
     def typing(cls, character: str) -> "Chord":
+        """The chord that types a character."""
         return cls({"\n": "enter", "\t": "tab"}.get(character, character))
 
     @property
@@ -83,7 +84,7 @@ class KeyPolicy:
     forbidden_words: Collection[str] = ()  # Cheats, in any case, however many presses they are spread over.
 
     def check(self, chord: Chord, trusted: bool = False) -> None:
-        """Raises InputBlockedError, naming what is allowed."""
+        """Raises InputBlockedError unless the chord may be pressed, and names what is allowed."""
         if chord.is_system_shortcut:
             raise InputBlockedError(f"{chord} is a system shortcut and is never sent. Use the game's keys.")
         allowed = {Chord.parse(text) for text in self.allowed}
@@ -98,25 +99,27 @@ class KeyPolicy:
 
 @dataclass(frozen=True)
 class Typed:
-    """The latest characters, as each kind of cheat reader would have them."""
+    """The latest typed characters, as each kind of cheat reader would have them."""
 
     pressed: str = ""  # One that watches key presses.
     edited: str = ""  # A prompt that knows only Backspace.
     field: tuple[str, str] = ("", "")  # A text field, before and after its cursor.
 
     def then(self, chords: Iterable[Chord], forbidden_words: Collection[str] = ()) -> "Typed":
-        """After these keys. Raises InputBlockedError if one of them completes a forbidden word."""
+        """The history after these keys. Raises InputBlockedError if one completes a forbidden word."""
         now = self
         for chord in chords:
             was, now = now, now._after(chord.key.lower())
             for word in map(str.lower, forbidden_words):
-                ends = len(chord.key) == 1 and (now.pressed.endswith(word) or now.edited.endswith(word))
-                if ends or "".join(now.field).count(word) > "".join(was.field).count(word):
+                is_typed = len(chord.key) == 1 and (now.pressed.endswith(word) or now.edited.endswith(word))
+                is_edited_in = "".join(now.field).count(word) > "".join(was.field).count(word)
+                if is_typed or is_edited_in:
                     raise InputBlockedError(f"That would spell {word!r}, a cheat. Play without it.")
         return now
 
     def _after(self, key: str) -> "Typed":
-        letter, (left, right) = "" if key in _NAMED_KEYS else key, self.field
+        letter = "" if key in _NAMED_KEYS else key
+        left, right = self.field
         left, right = {
             "backspace": (left[:-1], right),
             "delete": (left, right[1:]),

@@ -21,7 +21,10 @@ _LARGEST_READ = 1 << 28  # A larger size came from a torn count, and would exhau
 
 
 class Memory:
-    """Safe to use from any thread. Raises UnreadableError until the process has loaded `executable`."""
+    """One process's memory, usable from any thread.
+
+    Making it raises UnreadableError until the process has loaded `executable`.
+    """
 
     def __init__(self, pid: int, executable: Executable) -> None:
         self.pid = pid
@@ -38,6 +41,7 @@ class Memory:
         self._space = system.address_space(pid)
 
     def address(self, symbol: str) -> int:
+        """Where one of the executable's symbols lies in this process."""
         return self.base + self.executable.symbol(symbol)
 
     def module(self, name: str | None = None) -> Module:
@@ -46,7 +50,9 @@ class Memory:
             self._require_open()
             modules = self._space.modules()
         for module in modules:
-            if module.name.lower() == name.lower() if name else module.is_file(self.executable.path):
+            if name and module.name.lower() == name.lower():
+                return module
+            if not name and module.path.resolve() == self.executable.path:
                 return module
         loaded = f" It has: {', '.join(module.name for module in modules)}." if name else ""
         raise UnreadableError(
@@ -73,7 +79,7 @@ class Memory:
         return found[0]
 
     def read(self, address: int, size: int) -> bytes:
-        """Exactly `size` bytes."""
+        """Exactly `size` bytes. Raises UnreadableError unless all of them are mapped."""
         data = None
         if 0 <= address < 1 << 62 and 0 <= size <= _LARGEST_READ:
             with self._lock:
@@ -98,7 +104,7 @@ class Memory:
         return int.from_bytes(self.read(address, self.pointer_size), "little")
 
     def follow(self, address: int, *offsets: int) -> int:
-        """For each offset, reads the pointer at the address and adds the offset to it.
+        """The end of a chain of pointers. Each offset is added to the pointer that was read before it.
 
         `follow(a, 8, 4)` is `*(*a + 8) + 4`, and `follow(a)` is `*a`.
         """

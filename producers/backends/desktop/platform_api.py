@@ -1,11 +1,26 @@
-"""What each system supplies. The checks that are built on these are written once, in Memory and Window."""
+"""The interfaces that Linux and Windows each implement. Memory and Window add the checks that both need."""
 
+from collections.abc import Iterable
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeVar
 
+from longplay.producers.game import GameExitedError
+
+Handle = TypeVar("Handle")
 Point = tuple[int, int]
+
+
+def exited(pid: int) -> GameExitedError:
+    """The error for a game whose process is gone."""
+    return GameExitedError(f"The game (process {pid}) has exited.")
+
+
+def largest(windows: Iterable[tuple[Point, Handle]], size: Point | None) -> Handle | None:
+    """The largest of these (size, window) pairs, among those of `size` if that is given."""
+    fitting = [(w * h, window) for (w, h), window in windows if size in (None, (w, h)) and w * h > 1]
+    return max(fitting, key=lambda pair: pair[0])[1] if fitting else None
 
 
 class LostError(Exception):
@@ -24,9 +39,6 @@ class Module:
     def name(self) -> str:
         return self.path.name
 
-    def is_file(self, path: Path) -> bool:
-        return self.path.resolve() == path
-
 
 class AddressSpace(Protocol):
     """Another process's memory, opened for reading alone. Raises GameExitedError once it has exited."""
@@ -34,7 +46,7 @@ class AddressSpace(Protocol):
     def modules(self) -> list[Module]: ...
 
     def read(self, address: int, size: int) -> bytes | None:
-        """None unless all of it is mapped."""
+        """The bytes at an address, or None unless all of them are mapped."""
 
     def close(self) -> None: ...
 
@@ -43,7 +55,7 @@ class Surface(Protocol):
     """One process's window, for one thread at a time. Points are pixels of the screen."""
 
     def connected(self) -> AbstractContextManager[None]:
-        """Every other call is made inside this block, which turns the system's errors into LostError."""
+        """The block inside which every other call is made. It turns the system's errors into LostError."""
 
     def search(self, size: Point | None) -> bool:
         """Takes the process's largest shown window, or one of that size, if there is one."""
@@ -59,7 +71,7 @@ class Surface(Protocol):
         """BGRX pixels, with nothing of another program's in them."""
 
     def coverable(self) -> int:
-        """The window's id, for an overlay."""
+        """The window's id, for an overlay to cover."""
 
     def on_screen(self, point: Point) -> bool: ...
 
@@ -72,7 +84,7 @@ class Surface(Protocol):
 
     def pointer(self) -> Point: ...
 
-    def hands_on(self) -> bool:
+    def is_anything_held(self) -> bool:
         """Whether a modifier, Caps Lock or a mouse button is down."""
 
     def key_codes(self, name: str) -> list[int] | None:

@@ -1,23 +1,19 @@
-"""Plain mouse and key tools, for any session that has `controls`.
+"""Plain mouse and key tools, for any desktop session.
 
 They cannot know what a gesture should do, so they claim only that it was sent, and return a screenshot.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Annotated, Any, Literal, Protocol
+from typing import Annotated, Any, Literal
 
 import msgspec
 from msgspec import Meta
 
-from longplay.producers.backends.desktop.controls import Button, Controls
+from longplay.producers.backends.desktop.controls import Button
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
+from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.game import Arguments, Result, Tool
-
-
-class HasControls(Protocol):
-    @property
-    def controls(self) -> Controls: ...
 
 
 class Click(Arguments, frozen=True):
@@ -44,17 +40,17 @@ class Key(Arguments, frozen=True):
     key: Annotated[str, Meta(min_length=1, max_length=40)]
 
 
-def _click(session: HasControls, at: Click) -> Result:
+def _click(session: DesktopSession, at: Click) -> Result:
     session.controls.click(at.x, at.y, at.button)
     return _sent("click")
 
 
-def _drag(session: HasControls, path: Drag) -> Result:
+def _drag(session: DesktopSession, path: Drag) -> Result:
     session.controls.drag(path.x1, path.y1, path.x2, path.y2, path.button)
     return _sent("drag")
 
 
-def _key(session: HasControls, press: Key) -> Result:
+def _key(session: DesktopSession, press: Key) -> Result:
     session.controls.key(press.key)
     return _sent("key")
 
@@ -68,7 +64,7 @@ drag = Tool("drag", Drag, _drag, pixels=("x1", "y1", "x2", "y2"))
 
 
 def key_tool(policy: KeyPolicy, purpose: str = "Press one key.", needs_vision: bool = False) -> Tool:
-    """Its description is `purpose`, and then exactly what the policy allows."""
+    """The `key` tool of one game. Its description is `purpose`, and then exactly what the policy allows."""
     chords = [chord for chord in map(Chord.parse, policy.allowed) if not chord.is_system_shortcut]
     choices = [f'"{chord}"' for chord in chords]
     if policy.typeable:
@@ -85,5 +81,6 @@ def restricted(tool: Tool, buttons: Sequence[Button], note: str = "") -> Tool:
 
 
 def _variant(base: type[Arguments], description: str, *fields: Any) -> Any:
+    """A subclass of a tool's arguments, with another description and perhaps other fields."""
     namespace = {"__doc__": description}
     return msgspec.defstruct(base.__name__, fields, bases=(base,), namespace=namespace, frozen=True)

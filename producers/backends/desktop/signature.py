@@ -9,11 +9,13 @@ from longplay.schemas.errors import UsageError
 
 @dataclass(frozen=True)
 class Signature:
+    """A pattern of bytes with wildcards."""
+
     values: tuple[int | None, ...]  # None matches any byte.
 
     @classmethod
     def parse(cls, text: str) -> "Signature":
-        """From hexadecimal bytes and wildcards, such as "48 8B 05 ?? ?? ?? ?? C3"."""
+        """A signature from hexadecimal bytes and wildcards, such as "48 8B 05 ?? ?? ?? ?? C3"."""
         for part in text.split():
             if not re.fullmatch(r"[0-9a-fA-F]{2}|\?\??", part):
                 raise UsageError(

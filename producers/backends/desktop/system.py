@@ -1,34 +1,30 @@
-"""The one place that picks this system's parts."""
+"""The one place that chooses between the Linux and the Windows implementation."""
 
 import sys
 
-from longplay.producers.backends.desktop.platform_api import AddressSpace, Surface
+from longplay.producers.backends.desktop.platform_api import AddressSpace
 from longplay.schemas.errors import UsageError
 
 if sys.platform == "win32":
     from longplay.producers.backends.desktop.windows.display import Display
-    from longplay.producers.backends.desktop.windows.memory import PymemSpace as _Space
-    from longplay.producers.backends.desktop.windows.surface import Win32Surface as _Surface
+    from longplay.producers.backends.desktop.windows.memory import PymemSpace as SystemSpace
+    from longplay.producers.backends.desktop.windows.surface import Win32Surface as SystemSurface
 else:
     from longplay.producers.backends.desktop.linux.display import Display
-    from longplay.producers.backends.desktop.linux.memory import ProcSpace as _Space
-    from longplay.producers.backends.desktop.linux.surface import X11Surface as _Surface
+    from longplay.producers.backends.desktop.linux.memory import ProcSpace as SystemSpace
+    from longplay.producers.backends.desktop.linux.surface import X11Surface as SystemSurface
 
-__all__ = ["Display", "address_space", "require_supported", "surface"]
+__all__ = ["Display", "SystemSurface", "address_space", "require_supported"]
 
 
 def require_supported() -> None:
     if sys.platform not in ("linux", "win32"):
         raise UsageError(
             "A desktop game needs Linux or Windows. Run `longplay host` there, and the agent here: "
-            "see docs/machines.md."
+            "see `longplay manual machines`."
         )
 
 
 def address_space(pid: int) -> AddressSpace:
     require_supported()
-    return _Space(pid)
-
-
-def surface(display: Display, pid: int) -> Surface:
-    return _Surface(display, pid)
+    return SystemSpace(pid)

@@ -3,13 +3,14 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.keys import Chord
 from longplay.producers.backends.desktop.platform_api import LostError, Point, Surface
+from longplay.producers.backends.polling import poll
 from longplay.producers.game import GameExitedError, InputBlockedError, UnreadableError
 from longplay.schemas.errors import LongplayError
 
@@ -22,7 +23,7 @@ _POINTER_LOOKS = 15
 
 
 class Window:
-    """Safe to use from any thread. Points are pixels from the top left corner, inside any frame."""
+    """One game's window, usable from any thread. Points are pixels from its top left, inside any frame."""
 
     def __init__(self, pid: int, surface: Surface) -> None:
         self.pid = pid
@@ -41,24 +42,27 @@ class Window:
         check: Callable[[], None] = lambda: None,
     ) -> "Window":
         """Waits for the largest window of that process, or one of `size`. `check` may raise to give up."""
-        surface = system.surface(display, pid)
+        surface, other = system.SystemSurface(display, pid), ""
+
+        def search() -> Window | None:
+            nonlocal other
+            check()
+            other = ""
+            with surface.connected():
+                if surface.search(size):
+                    return cls(pid, surface)
+                if surface.search(None):
+                    other = " Its largest is {}x{}.".format(*surface.size())
+            return None
+
         try:
-            deadline = time.monotonic() + timeout
-            while True:
-                check()
-                other = ""
-                with suppress(LostError), surface.connected():  # A window went away while we looked at it.
-                    if surface.search(size):
-                        return cls(pid, surface)
-                    if surface.search(None):
-                        other = " Its largest is {}x{}.".format(*surface.size())
-                if time.monotonic() > deadline:
-                    wanted = f"{size[0]}x{size[1]} window" if size else "window"
-                    raise LongplayError(
-                        f"The game (process {pid}) showed no {wanted} on {display.name} in {timeout:g} s."
-                        f"{other} Name the game itself, not a launcher, in a window that is not resized."
-                    )
-                time.sleep(0.02)
+            if window := poll(search, timeout, ignore=(LostError,)):  # One may go while we look at it.
+                return window
+            wanted = f"{size[0]}x{size[1]} window" if size else "window"
+            raise LongplayError(
+                f"The game (process {pid}) showed no {wanted} on {display.name} in {timeout:g} s."
+                f"{other} Name the game itself, not a launcher, in a window that is not resized."
+            )
         except BaseException:
             surface.close()
             raise
@@ -108,15 +112,15 @@ class Window:
         for _ in range(_POINTER_LOOKS):
             with self._for_input() as surface:
                 self.verify(point)
-                if surface.pointer() == self._on_screen(point):
+                if surface.pointer() == self._screen_point(point):
                     return
             time.sleep(0.02)  # The report of an earlier move may have come late, as it does under Wine.
         raise InputBlockedError("Something else moved the mouse. Leave it alone, and try again.")
 
-    def verify_hands_off(self) -> None:
+    def verify_nothing_held(self) -> None:
         """Raises InputBlockedError if a person holds a modifier or a button, which would alter a gesture."""
         with self._for_input() as surface:
-            if surface.hands_on():
+            if surface.is_anything_held():
                 raise InputBlockedError("A modifier key, Caps Lock or a mouse button is down. Release it.")
 
     def key_codes(self, chord: Chord) -> list[int]:
@@ -131,7 +135,7 @@ class Window:
 
     def send_motion(self, point: Point) -> None:
         with self._for_input() as surface:
-            surface.send_motion(self._on_screen(point))
+            surface.send_motion(self._screen_point(point))
 
     def send_button(self, button: str, down: bool) -> None:
         with self._for_input() as surface:
@@ -175,6 +179,6 @@ class Window:
             )
         return self._surface.corner()
 
-    def _on_screen(self, point: Point) -> Point:
+    def _screen_point(self, point: Point) -> Point:
         left, top = self._locate()
         return left + point[0], top + point[1]

@@ -1,6 +1,5 @@
 """Where a running game's window is. A file in the game's folder says so, since the log names no machine."""
 
-import contextlib
 from pathlib import Path
 
 import msgspec
@@ -13,6 +12,8 @@ _FILE = "window.json"
 
 
 class WindowLocation(msgspec.Struct, frozen=True):
+    """What another process needs to find a game's window."""
+
     display: str
     pid: int
     size: Point
@@ -22,7 +23,7 @@ class WindowLocation(msgspec.Struct, frozen=True):
 
 
 def read(folder: Path) -> WindowLocation | None:
-    """None unless a game with this folder has a window on a display of the user's."""
+    """The location in a game's folder. None unless that game has a window on a display of the user's."""
     try:
         return msgspec.json.decode((folder / _FILE).read_bytes(), type=WindowLocation)
     except (FileNotFoundError, msgspec.DecodeError):  # It may be half written.
@@ -34,20 +35,25 @@ class Tracker:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
-        self._found: tuple[WindowLocation, Window] | None = None
+        self._location: WindowLocation | None = None
+        self._window: Window | None = None
 
     def locate(self) -> int | None:
         """The id of the window, which is then safe to cover. None while there is none to be seen."""
         now = read(self._folder)
-        if self._found and self._found[0] != now:
+        if now != self._location:
             self.close()
-        with contextlib.suppress(LongplayError):  # The host reports a game that is hidden or gone.
-            if now and not self._found:
-                self._found = now, Window.find(Display(now.display, now.size), now.pid, now.size, timeout=0)
-            return self._found[1].coverable() if self._found else None
-        return None
+            self._location = now
+        if now is None:
+            return None
+        try:
+            if self._window is None:
+                self._window = Window.find(Display(now.display, now.size), now.pid, now.size, timeout=0)
+            return self._window.coverable()
+        except LongplayError:  # The host reports a game that is hidden or gone.
+            return None
 
     def close(self) -> None:
-        if self._found:
-            self._found[1].close()
-            self._found = None
+        if self._window:
+            self._window.close()
+            self._window = None

@@ -1,6 +1,6 @@
 """The tools and reflexes that a file describes: checks, then input, then proof."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
 
@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta
 
 from longplay.producers.backends.desktop import raw
+from longplay.producers.backends.polling import poll
 from longplay.producers.backends.tomlgame.definition import (
     ActionEntry,
     Argument,
@@ -16,24 +17,34 @@ from longplay.producers.backends.tomlgame.definition import (
     ReflexEntry,
     ToolEntry,
 )
-from longplay.producers.backends.tomlgame.expressions import Expression, attempt, earlier_names, fill, slots
+from longplay.producers.backends.tomlgame.expressions import Expression, attempt, earlier_names
 from longplay.producers.backends.tomlgame.fields import Values
 from longplay.producers.backends.tomlgame.session import FieldReading, TomlSession
 from longplay.producers.backends.tomlgame.steps import (
-    StepError,
+    POLL_SECONDS,
     StepRunner,
-    eventually,
     expressions_of,
     flattened,
+    refusal,
 )
-from longplay.producers.game import Arguments, InputBlockedError, Outlook, Reading, Reflex, Result, Tool
+from longplay.producers.backends.tomlgame.templates import fill, slots
+from longplay.producers.game import (
+    Arguments,
+    InputBlockedError,
+    Outlook,
+    Reading,
+    Reflex,
+    Result,
+    Tool,
+    ToolError,
+)
 
 _TYPES = {"integer": int, "number": float, "text": str, "boolean": bool}
 _LONGEST_TEXT = 200
-_LOOK = "Look at the game, and choose again."
 
 
 def tools_of(definition: Definition) -> list[Tool]:
+    """The file's own tools, and the plain click, drag and key that it allows."""
     return [*(tool_of(name, entry) for name, entry in definition.tools.items()), *_plain_tools(definition)]
 
 
@@ -45,7 +56,7 @@ def _plain_tools(definition: Definition) -> list[Tool]:
     ]
     purpose = limits.key_description or "Press one key."
     key = raw.key_tool(definition.key_policy(), purpose, bool(limits.key_needs_vision))
-    return [_fenced(tool, limits) for tool in (*pointing, key) if tool.name in limits.raw]
+    return [_kept_to_areas(tool, limits) for tool in (*pointing, key) if tool.name in limits.raw]
 
 
 def reflexes_of(definition: Definition) -> list[Reflex]:
@@ -53,6 +64,7 @@ def reflexes_of(definition: Definition) -> list[Reflex]:
 
 
 def annotation_of(argument: Argument) -> Any:
+    """The type of a tool's argument, with its limits."""
     if argument.choices:
         return Annotated[Literal[argument.choices], Meta(description=argument.description)]
     limits = Meta(ge=argument.min, le=argument.max, description=argument.description)
@@ -60,26 +72,24 @@ def annotation_of(argument: Argument) -> Any:
     return Annotated[_TYPES[argument.type], limits, longest]
 
 
+def _member(name: str, argument: Argument) -> tuple[str, Any, Any]:
+    """An argument as a struct's field: its name, type and default."""
+    if argument.optional:
+        return name, annotation_of(argument) | None, None
+    return name, annotation_of(argument), msgspec.NODEFAULT if argument.default is None else argument.default
+
+
 def tool_of(name: str, entry: ToolEntry) -> Tool:
-    members: list[Any] = [
-        (key, annotation_of(argument) | None, None)
-        if argument.optional
-        else (
-            key,
-            annotation_of(argument),
-            msgspec.NODEFAULT if argument.default is None else argument.default,
-        )
-        for key, argument in entry.arguments.items()
-    ]
+    members = [_member(key, argument) for key, argument in entry.arguments.items()]
     arguments: Any = msgspec.defstruct(
         name, members, bases=(Arguments,), namespace={"__doc__": entry.description}, frozen=True, kw_only=True
     )
 
     def run(session: TomlSession, given: Arguments) -> Result:
-        result = _Attempt(session, entry, msgspec.structs.asdict(given)).run()
-        if not (entry.observes and result.status in ("ok", "partial")):  # Then the harness looks.
-            return result
-        return replace(result, text=f"{result.text}\n{session.observe().text}", picture=True)
+        result = _ActionRun(session, entry, msgspec.structs.asdict(given)).run()
+        if entry.observes and result.status in ("ok", "partial"):  # Otherwise the harness looks.
+            return replace(result, text=f"{result.text}\n{session.observe().text}", picture=True)
+        return result
 
     def outlook(reading: Reading, given: Arguments) -> Outlook:
         return _outlook(entry, _values(reading).beside(msgspec.structs.asdict(given), entry.let))
@@ -93,7 +103,7 @@ def _reflex(name: str, entry: ReflexEntry) -> Reflex:
         return bool(attempt(entry.when, values)) and not any(_obstacles(entry, values))
 
     assert entry.phase
-    return Reflex(name, entry.phase, is_due, lambda session: _Attempt(session, entry, {}).run())
+    return Reflex(name, entry.phase, is_due, lambda session: _ActionRun(session, entry, {}).run())
 
 
 def _values(reading: Reading) -> Values:
@@ -102,84 +112,98 @@ def _values(reading: Reading) -> Values:
 
 
 def _outlook(entry: ToolEntry, values: Values) -> Outlook:
+    """What a plan's executor is told about a call of this tool."""
     stands = attempt(entry.stands, values)
-    first = next((first for first in entry.first if attempt(first.when, values)), None)
+    due = (first for first in entry.first if attempt(first.when, values))
+    calls = ((first.tool, {k: attempt(v, values) for k, v in first.arguments.items()}) for first in due)
     return Outlook(
         lacks=next((lacks for lacks, _ in _obstacles(entry, values)), ""),
         stands=None if stands is None else bool(stands),
-        first=(first.tool, {k: attempt(v, values) for k, v in first.arguments.items()}) if first else None,
+        first=next(calls, None),
     )
 
 
-def _obstacles(action: ActionEntry, values: Values) -> Iterator[tuple[str, Result]]:
+def _obstacles(action: ActionEntry, values: Values) -> Iterator[tuple[str, ToolError]]:
     """Each reason to refuse, with what time may bring to lift it. Those that time cannot lift come first."""
     for check in sorted(action.checks, key=lambda check: bool(check.lacks)):
         if not attempt(check.that, values):
-            yield check.lacks, Result("refused", fill(check.otherwise, values), check.remedy)
+            yield check.lacks, ToolError("refused", fill(check.otherwise, values), check.remedy)
     for stat, amount in action.cost.items():
         price, held = attempt(amount, values), values.get(stat)
         if price is None or held is None:
-            yield "", Result("refused", f"Its cost, or the {stat} to pay it with, is unknown.", _LOOK)
+            yield "", refusal(f"Its cost, or the {stat} to pay it with, is unknown.")
         elif held < price:
             text = f"Not enough {stat}: that takes {price:g}, and you have {held:g}."
-            yield stat, Result("refused", text, f"Wait for more {stat}, or choose something cheaper.")
+            yield stat, ToolError("refused", text, f"Wait for more {stat}, or choose something cheaper.")
 
 
-class _Attempt:
+class _ActionRun:
     """One call of a tool, or one firing of a reflex."""
 
     def __init__(self, session: TomlSession, action: ActionEntry, arguments: Mapping[str, Any]) -> None:
         self._session, self._action, self._arguments = session, action, dict(arguments)
 
     def run(self) -> Result:
-        session, action = self._session, self._action
-        if action.steps:
-            session.dismiss_popups()
+        """Checks, acts and confirms. A refusal before any input is raised as a ToolError."""
+        action = self._action
+        self._check_start()
+        runner = self._runner(self._require_going_on)
+        try:
+            runner.run(action.steps)
+        except (ToolError, InputBlockedError) as error:
+            if not runner.has_sent:
+                raise
+            is_blocked = isinstance(error, InputBlockedError)
+            return self._give_up(f" An input was not sent. {error}" if is_blocked else f" {error}")
+        if action.confirm is None or poll(lambda: self._shows(action.confirm), action.seconds, POLL_SECONDS):
+            return Result("ok", fill(action.text, self._look()))
+        return self._give_up("")
+
+    def _check_start(self) -> None:
+        """Notes the values for `before`, and raises ToolError if the action must not begin."""
+        if self._action.steps:
+            self._session.dismiss_popups()
         start = self._look()
         self._arguments["before"] = {name: start.get(name) for name in earlier_names(self._expressions())}
-        if not session.is_valid(start):
-            return Result("refused", "The game's state is unknown just now.", _LOOK)
-        if action.steps and (why := self._objection(start, has_begun=False)):
-            return Result("refused", why, _LOOK)
-        if obstacle := next(_obstacles(action, start), None):
-            return obstacle[1]
-        hands = StepRunner(session.process, session.definition.routines, self._look, False, action.seconds)
-        hands.objection = self._objection
-        try:
-            hands.perform(action.steps)
-        except StepError as error:
-            return self._give_up(hands, f" {error}") if hands.sent else Result("refused", str(error), _LOOK)
-        except InputBlockedError as error:
-            if not hands.sent:
-                raise
-            return self._give_up(hands, f" An input was not sent. {error}")
-        if action.confirm is not None and not eventually(lambda: self._shows(action.confirm), action.seconds):
-            return self._give_up(hands, "")
-        return Result("ok", fill(action.text, self._look()))
+        if not self._session.is_valid(start):
+            raise refusal("The game's state is unknown just now.")
+        if self._action.steps:
+            self._require_phase(start)
+        for _, error in _obstacles(self._action, start):
+            raise error
+
+    def _runner(self, guard: Callable[[Values], None]) -> StepRunner:
+        controls, routines = self._session.controls, self._session.definition.routines
+        return StepRunner(controls, routines, self._look, False, self._action.seconds, guard)
 
     def _look(self) -> Values:
         return self._session.fields().beside(self._arguments, self._action.let)
 
     def _shows(self, proof: Expression | None) -> bool:
-        return self._session.is_valid(values := self._look()) and bool(attempt(proof, values))
+        values = self._look()
+        return self._session.is_valid(values) and bool(attempt(proof, values))
 
-    def _objection(self, values: Values, has_begun: bool = True) -> str | None:
+    def _require_phase(self, values: Values) -> None:
         if self._session.is_over(values):
-            return "The game is over."
-        if (wanted := self._action.phase) and (phase := self._session.phase(values)) != wanted:
-            return f"That works only in the phase {wanted}, and the game is in {phase or 'none'}."
-        if has_begun and self._action.while_ is not None and not attempt(self._action.while_, values):
-            return "The game moved on before it was done."
-        return None
+            raise refusal("The game is over.")
+        if wanted := self._action.phase:
+            phase = self._session.phase(values)
+            if phase != wanted:
+                raise refusal(f"That works only in the phase {wanted}, and the game is in {phase or 'none'}.")
 
-    def _give_up(self, hands: StepRunner, why: str) -> Result:
+    def _require_going_on(self, values: Values) -> None:
+        self._require_phase(values)
+        if self._action.while_ is not None and not attempt(self._action.while_, values):
+            raise refusal("The game moved on before it was done.")
+
+    def _give_up(self, why: str) -> Result:
+        """Undoes what was sent, and returns the failure."""
         action = self._action
         status: Literal["partial", "failed"] = "partial" if self._shows(action.partly) else "failed"
         text = fill(action.failure, self._look()) + why
-        hands.objection = lambda values: self._objection(values, has_begun=False)
         try:
-            hands.perform(action.undo)
-        except (StepError, InputBlockedError) as error:
+            self._runner(self._require_phase).run(action.undo)
+        except (ToolError, InputBlockedError) as error:
             text += f" It could not be undone. {error}"
         return Result(status, text, action.remedy, picture=True)
 
@@ -191,7 +215,7 @@ class _Attempt:
         yield from (*slots(action.text), *slots(action.failure))
 
 
-def _fenced(tool: Tool, limits: InputEntry) -> Tool:
+def _kept_to_areas(tool: Tool, limits: InputEntry) -> Tool:
     """A plain click, drag or key, kept to the file's areas."""
 
     def run(session: TomlSession, gesture: Any) -> Result:

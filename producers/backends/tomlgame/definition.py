@@ -1,18 +1,22 @@
-"""The shape of a desktop game's TOML file. docs/game-file.md describes every key."""
+"""The shape of a desktop game's TOML file. docs/reference/game-file.md describes every key.
+
+A hash of the parsed file is part of the game's build, so a new key must be UNSET where it is left out.
+"""
 
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
+from longplay.producers.backends.desktop.controls import Button
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
-from longplay.producers.backends.tomlgame.expressions import Expression, slots
+from longplay.producers.backends.tomlgame.expressions import Expression
+from longplay.producers.backends.tomlgame.templates import slots
 from longplay.schemas.base import Count, Positive
 
 FORMAT = 1
 
 Text = Annotated[str, Meta(min_length=1)]
 Template = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]  # Text with {expressions} in it.
-Button = Literal["left", "middle", "right"]
 Constant = str | bool | int | float
 Kind = Literal[
     "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64", "bool", "pointer", "string"
@@ -22,7 +26,7 @@ _Title = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z")]
 _Offset = Annotated[int, Meta(ge=-(2**47), le=2**47)]
 _Pixels = Annotated[int, Meta(ge=1, le=16384)]
 _Weight = Annotated[float, Meta(ge=-1e12, le=1e12)]
-_Patience = Annotated[float, Meta(gt=0, le=3600)]
+_Timeout = Annotated[float, Meta(gt=0, le=3600)]
 
 
 class LocalSettings(Struct, frozen=True):
@@ -80,7 +84,7 @@ class StepEntry(Struct, frozen=True):
     until: Expression | None = None
     tries: Annotated[int, Meta(ge=1, le=200)] = 2
     expect: Expression | None = None
-    seconds: _Patience | None = None
+    seconds: _Timeout | None = None
 
 
 class ClockEntry(Struct, frozen=True):
@@ -96,6 +100,11 @@ class PauseEntry(Struct, frozen=True):
     paused: Expression | None = None
     blanks: bool = False
     acts: bool = False
+
+    @property
+    def step(self) -> StepEntry:
+        """The gesture that pauses."""
+        return StepEntry(click=self.click, key=self.key)
 
 
 class Popup(Struct, frozen=True):
@@ -126,6 +135,8 @@ class Argument(Struct, frozen=True):
 
 
 class Precondition(Struct, frozen=True):
+    """One of an action's `checks`."""
+
     that: Expression
     otherwise: Template
     remedy: Text
@@ -133,6 +144,8 @@ class Precondition(Struct, frozen=True):
 
 
 class Prerequisite(Struct, frozen=True):
+    """One entry of a tool's `first`: a call that a plan makes beforehand."""
+
     when: Expression
     tool: str
     arguments: dict[str, Expression] = {}
@@ -149,7 +162,7 @@ class ActionEntry(Struct, frozen=True):
     steps: tuple[StepEntry, ...] = ()
     confirm: Expression | None = None
     partly: Expression | None = None
-    seconds: _Patience = 3
+    seconds: _Timeout = 3
     undo: tuple[StepEntry, ...] = ()
     text: Template = "Done."
     failure: Template = "The game did not do it."
@@ -198,6 +211,8 @@ class ScenarioEntry(Struct, frozen=True):
 
 
 class Definition(Struct, frozen=True, kw_only=True):
+    """A whole file."""
+
     format: int
     name: _Title
     title: str = ""
@@ -207,7 +222,7 @@ class Definition(Struct, frozen=True, kw_only=True):
     assists: tuple[Text, ...] = ()
     stats: Annotated[tuple[str, ...], Meta(min_length=1)]
     state: tuple[str, ...] = ()
-    messages: tuple[str, ...] | UnsetType = UNSET  # Left out, it leaves a stored file's hash as it was.
+    messages: tuple[str, ...] | UnsetType = UNSET
     resources: tuple[str, ...] = ()
     progress: str | None = None
     valid: Expression = True
@@ -233,16 +248,20 @@ class Definition(Struct, frozen=True, kw_only=True):
     rules: dict[str, Any] = {}
 
     def message_fields(self) -> tuple[str, ...]:
-        """Those under `messages`. Without that key, the state's `message` or `messages`, unless a number."""
+        """The fields that hold messages. By default, the state's `message` or `messages`, unless a number."""
         if not isinstance(self.messages, UnsetType):
             return self.messages
         named = (name for name in self.state if name in ("message", "messages"))
         return tuple(name for name in named if not self.fields[name].is_read_as_number)
 
     def key_policy(self) -> KeyPolicy:
-        """The pause is never refused, so a cheat whose last letter it would supply is stopped before that."""
+        """The keys that a player may press.
+
+        The pause is never refused, so a cheat whose last letter it would supply is stopped before that.
+        """
         pause = self.pause or PauseEntry()
-        presses = [key for key in (pause.key, pause.resume and pause.resume.key) if key and not slots(key)]
-        letters = "".join(key for key in (Chord.parse(press).key for press in presses) if len(key) == 1)
+        presses = [pause.key, pause.resume.key] if pause.resume else [pause.key]
+        keys = [Chord.parse(press).key for press in presses if press and not slots(press)]
+        letters = "".join(key for key in keys if len(key) == 1)
         stems = [word.lower().rstrip(letters) or word for word in self.input.forbidden_words]
         return KeyPolicy(self.input.keys, self.input.typeable, stems)

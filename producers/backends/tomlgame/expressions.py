@@ -5,7 +5,6 @@ A value that cannot be had (a null pointer, an index past the end) is unknown, a
 
 import ast
 import operator
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator
 from contextvars import ContextVar
 from functools import cache
@@ -19,7 +18,6 @@ _Code = Callable[[_Lookup], Any]
 
 _MOST_ITEMS = 2**21  # In one expression's ranges and loops, whose bounds may be misread or a model's.
 _ITEMS_LEFT: ContextVar[int] = ContextVar("items_left")
-_SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 
 
 class UnknownError(LongplayError):
@@ -27,19 +25,22 @@ class UnknownError(LongplayError):
 
 
 class Scope(Protocol):
+    """The names that an expression may use."""
+
     def __getitem__(self, name: str, /) -> Any:
-        """Raises UnknownError."""
+        """A name's value. Raises UnknownError."""
 
 
 def _counted(items: Any) -> Any:
-    _ITEMS_LEFT.set(left := _ITEMS_LEFT.get() - len(items))
-    if left < 0:
+    """The items, once they are counted against the limit of the expression that is being worked out."""
+    _ITEMS_LEFT.set(_ITEMS_LEFT.get() - len(items))
+    if _ITEMS_LEFT.get() < 0:
         raise UnknownError(f"It takes more than {_MOST_ITEMS:,} items to work out.")
     return items
 
 
-def _whole(items: Any) -> Any:
-    """A list in memory holds None for a null pointer or a float that is no number."""
+def _all_known(items: Any) -> Any:
+    """The items, if all are known. A list holds None for a null pointer or a float that is no number."""
     if isinstance(items, list) and None in items:
         raise UnknownError("An item of the list is unknown.")
     return items
@@ -47,6 +48,12 @@ def _whole(items: Any) -> Any:
 
 def _multiply(left: Any, right: Any) -> Any:
     return +left * +right  # The signs refuse text and lists, which `*` would repeat.
+
+
+def _round(value: Any, digits: Any = None) -> Any:
+    if digits:
+        digits = max(digits, -400)  # Far fewer would take for ever.
+    return round(value, digits)
 
 
 def _item(container: Any, key: Any) -> Any:
@@ -57,22 +64,22 @@ def _item(container: Any, key: Any) -> Any:
     return value
 
 
-# With the fewest and the most arguments of each.
+# With the fewest and the most arguments of each. One known item may decide `all` and `any`.
 _FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "abs": (abs, 1, 1),
-    "all": (lambda items: all(item is None or item for item in items) and all(_whole(items)), 1, 1),
-    "any": (lambda items: any(items) or any(_whole(items)), 1, 1),
+    "all": (lambda items: all(item is None or item for item in items) and all(_all_known(items)), 1, 1),
+    "any": (lambda items: any(items) or any(_all_known(items)), 1, 1),
     "clamp": (lambda value, low, high: max(low, min(high, value)), 3, 3),
     "first": (lambda items: _item(list(items), 0), 1, 1),
     "int": (int, 1, 1),
-    "join": (lambda between, items: str.join(between, map(str, _whole(items))), 2, 2),
+    "join": (lambda between, items: str.join(between, map(str, _all_known(items))), 2, 2),
     "known": (bool, 1, 1),
     "len": (len, 1, 1),
-    "max": (lambda *parts: max(*map(_whole, parts)), 1, 99),
-    "min": (lambda *parts: min(*map(_whole, parts)), 1, 99),
+    "max": (lambda *parts: max(*map(_all_known, parts)), 1, 99),
+    "min": (lambda *parts: min(*map(_all_known, parts)), 1, 99),
     "range": (lambda *bounds: list(_counted(range(*bounds))), 1, 3),
-    "round": (lambda value, digits=None: round(value, digits and max(digits, -400)), 1, 2),
-    "sum": (lambda items: sum(_whole(items)), 1, 1),
+    "round": (_round, 1, 2),
+    "sum": (lambda items: sum(_all_known(items)), 1, 1),
 }
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
@@ -102,12 +109,12 @@ RESERVED = frozenset({"before", "seed", "attached", "here", "folder", *_TRUTHS})
 
 
 def evaluate(expression: Expression, scope: Scope) -> Any:
-    """Raises UnknownError, or LongplayError if its types do not fit together."""
+    """An expression's value. Raises UnknownError, or LongplayError if its types do not fit together."""
     if not isinstance(expression, str):
         return expression
     outer = _ITEMS_LEFT.set(_MOST_ITEMS)
     try:
-        value = _known(_compiled(expression), scope.__getitem__)
+        value = _run(_compiled(expression), scope.__getitem__)
         _counted(())  # Or `known` would have taken running out for an answer.
     except (TypeError, RecursionError) as error:
         raise LongplayError(f"`{expression}` cannot be worked out: {error}. Correct it.") from None
@@ -124,45 +131,23 @@ def attempt(expression: Expression | None, scope: Scope) -> Any:
         return None
 
 
-def slots(template: str) -> list[str]:
-    """The expressions between braces."""
-    return [match[1] for match in _SLOT.finditer(template) if match[1] is not None]
-
-
-def wording(template: str) -> str:
-    """The text without its {expressions}."""
-    return _SLOT.sub(lambda match: match[0][0] * (match[1] is None), template)
-
-
-def fill(template: str, scope: Scope, missing: str | None = "unknown") -> str:
-    """The text with each {expression} worked out. With no word for a `missing` value, raises UnknownError."""
-
-    def value(match: re.Match[str]) -> str:
-        if match[1] is None:
-            return match[0][0]
-        found = evaluate(match[1], scope) if missing is None else attempt(match[1], scope)
-        return str(missing if found is None else found)
-
-    return _SLOT.sub(value, template)
-
-
 def check(expression: Expression, names: Collection[str], members: Collection[str]) -> None:
     """Raises UsageError unless it is well formed, and uses only these names and members of records."""
     if not isinstance(expression, str):
         return
     _compiled(expression)
-    for name in sorted(names_in(expression) - set(names)):
-        raise unknown("name", name, sorted(names))
+    if strangers := names_in(expression) - set(names):
+        raise unknown("name", min(strangers), sorted(names))
     for node in ast.walk(_parsed(expression)):
-        if isinstance(node, ast.Attribute) and node.attr not in (
-            known := names if _is_before(node) else members
-        ):
-            raise unknown("member", node.attr, sorted(known))
+        if isinstance(node, ast.Attribute):
+            known = names if _is_before(node) else members
+            if node.attr not in known:
+                raise unknown("member", node.attr, sorted(known))
 
 
-def names_in(expression: Expression) -> set[str]:
-    """The names that it takes from its scope."""
-    return set(_free(_parsed(expression))) - set(_TRUTHS) if isinstance(expression, str) else set()
+def names_in(expression: Expression | None) -> set[str]:
+    """The names that an expression takes from its scope."""
+    return set(_free_names(_parsed(expression))) - set(_TRUTHS) if isinstance(expression, str) else set()
 
 
 def earlier_names(expressions: Iterable[Expression]) -> set[str]:
@@ -176,21 +161,22 @@ def _is_before(node: ast.Attribute) -> bool:
     return isinstance(node.value, ast.Name) and node.value.id == "before"
 
 
-def _free(node: ast.AST) -> Iterator[str]:
+def _free_names(node: ast.AST) -> Iterator[str]:
+    """The names in a syntax tree that no loop inside it binds."""
     match node:
         case ast.Name(id=name):
             yield name
         case ast.Call(args=arguments):
-            yield from (name for argument in arguments for name in _free(argument))
+            yield from (name for argument in arguments for name in _free_names(argument))
         case ast.ListComp(elt=item, generators=loops) | ast.GeneratorExp(elt=item, generators=loops):
             bound: set[str] = set()
             for loop in loops:
-                yield from set(_free(loop.iter)) - bound
-                bound |= set(_free(loop.target))
-                yield from {name for test in loop.ifs for name in _free(test)} - bound
-            yield from set(_free(item)) - bound
+                yield from set(_free_names(loop.iter)) - bound
+                bound |= set(_free_names(loop.target))
+                yield from {name for test in loop.ifs for name in _free_names(test)} - bound
+            yield from set(_free_names(item)) - bound
         case _:
-            yield from (name for child in ast.iter_child_nodes(node) for name in _free(child))
+            yield from (name for child in ast.iter_child_nodes(node) for name in _free_names(child))
 
 
 @cache
@@ -212,11 +198,14 @@ def _compiled(text: str) -> _Code:
 
 
 def _code(node: ast.expr) -> _Code:
+    """A syntax tree as a function of a look-up. Raises UsageError for any syntax that is not listed here."""
     match node:
         case ast.Constant(value=bool() | int() | float() | str() as constant):
             return lambda look: constant
+        case ast.Name(id=name) if name in _TRUTHS:
+            return lambda look: _TRUTHS[name]
         case ast.Name(id=name):
-            return (lambda look: _TRUTHS[name]) if name in _TRUTHS else (lambda look: look(name))
+            return lambda look: look(name)
         case ast.Attribute(value=record, attr=member):
             return _applied(_item, record, ast.Constant(member))
         case ast.Subscript(value=container, slice=key):
@@ -239,7 +228,9 @@ def _code(node: ast.expr) -> _Code:
             return _looped(item, loops)
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             return _called(name, arguments)
-    raise UsageError(f"{ast.unparse(node)!r} is not allowed in an expression. The docs list what is.")
+    raise UsageError(
+        f"{ast.unparse(node)!r} is not allowed in an expression. `longplay manual game-file` lists what is."
+    )
 
 
 def _applied(function: Callable[..., Any], *arguments: ast.expr) -> _Code:
@@ -260,7 +251,7 @@ def _called(name: str, arguments: list[ast.expr]) -> _Code:
 
     def known(look: _Lookup) -> bool:
         try:
-            _known(code, look)
+            _run(code, look)
         except UnknownError:
             return False
         return True
@@ -268,7 +259,8 @@ def _called(name: str, arguments: list[ast.expr]) -> _Code:
     return known
 
 
-def _known(code: _Code, look: _Lookup) -> Any:
+def _run(code: _Code, look: _Lookup) -> Any:
+    """The code's value. An index past the end, a division by zero and the like make it unknown."""
     try:
         return code(look)
     except (LookupError, ArithmeticError, ValueError) as error:
@@ -276,13 +268,14 @@ def _known(code: _Code, look: _Lookup) -> Any:
 
 
 def _joined(parts: list[_Code], ends_on: bool) -> _Code:
-    """`or` and `and`. A part that decides the matter does so even beside an unknown one."""
+    """The code of `or` and `and`. A part that decides the matter does so even beside an unknown one."""
 
     def join(look: _Lookup) -> Any:
         value, doubt = None, None
         for part in parts:
             try:
-                if bool(value := _known(part, look)) == ends_on:
+                value = _run(part, look)
+                if bool(value) == ends_on:
                     return value
             except UnknownError as error:
                 doubt = error
@@ -294,6 +287,7 @@ def _joined(parts: list[_Code], ends_on: bool) -> _Code:
 
 
 def _looped(item: ast.expr, loops: list[ast.comprehension]) -> _Code:
+    """The code of a comprehension."""
     loop, *inner = loops
     if not isinstance(loop.target, ast.Name) or loop.is_async:
         raise UsageError(f"`for {ast.unparse(loop.target)}` is not allowed. Give one name after `for`.")

@@ -1,5 +1,6 @@
 """A game's fields, read from its memory when they are asked for."""
 
+import dataclasses
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -25,15 +26,16 @@ class FieldReader:
         self._roots: dict[str, int] = {}
 
     def read(self, name: str, values: "Values") -> Any:
-        """Raises UnknownError."""
+        """A field's value in memory. Raises UnknownError."""
         field = self.fields[name]
         try:
-            return self._at(values[field.within] if field.within else self._root(name), field, values)
+            root = values[field.within] if field.within else self._root(name)
+            return self._at(root, field, values)
         except UnreadableError as error:
             raise UnknownError(f"`{name}` is unknown. {error}") from None
 
     def _root(self, name: str) -> int:
-        """Found once, since neither a symbol nor code moves."""
+        """The address that a field counts from. It is found once, since neither a symbol nor code moves."""
         if name not in self._roots:
             try:
                 self._roots[name] = self._find(self.fields[name])
@@ -64,7 +66,7 @@ class FieldReader:
         if not (all(isinstance(count, int) for count in counts) and 0 <= math.prod(counts) <= _MOST_ITEMS):
             raise UnreadableError("unavailable", f"Its count is {counts[0]!r}.")
         items = self._many(address, math.prod(counts), field, values)
-        for width in counts[:0:-1]:
+        for width in reversed(counts[1:]):  # A list of counts gives nested lists.
             items = [items[start : start + width] for start in range(0, len(items), width)]
         return items
 
@@ -72,7 +74,7 @@ class FieldReader:
         if not (field.record or field.size):
             numbers = self.memory.values(address, f"{count}{self._codes[field.type]}")
             is_plain = field.type[0] in "iu" and not field.names
-            return list(numbers) if is_plain else [_meant(number, field) for number in numbers]
+            return list(numbers) if is_plain else [_interpreted(number, field) for number in numbers]
         assert field.size
         items = [self._one(address + index * field.size, field, values) for index in range(count)]
         if field.record:
@@ -81,30 +83,35 @@ class FieldReader:
             return items
         return [item for item in items if attempt(field.keep, values.beside(item))]
 
+    def _record(self, address: int, field: Field, values: "Values") -> dict[str, Any]:
+        record: dict[str, Any] = {}
+        for name, member in field.record.items():
+            scope = values.beside(record)
+            try:
+                if member.value is None:
+                    record[name] = self._at(address, member, scope)
+                else:
+                    record[name] = _computed(member, scope)
+            except (UnknownError, UnreadableError):
+                if member.value is None and not member.chain and member.count is None:
+                    raise  # The record itself is not there.
+                record[name] = None
+        return record
+
     def _one(self, address: int, field: Field, values: "Values") -> Any:
         if field.record:
-            record: dict[str, Any] = {}
-            for name, member in field.record.items():
-                try:
-                    is_read = member.value is None
-                    scope = values.beside(record)
-                    record[name] = self._at(address, member, scope) if is_read else _computed(member, scope)
-                except (UnknownError, UnreadableError):
-                    if member.value is None and not member.chain and member.count is None:
-                        raise  # The record itself is not there.
-                    record[name] = None
-            return record
+            return self._record(address, field, values)
         if field.type == "string":
             return self.memory.string(address, field.size or _STRING_BYTES, field.encoding)
-        return _meant(self.memory.value(address, self._codes[field.type]), field)
+        return _interpreted(self.memory.value(address, self._codes[field.type]), field)
 
 
 def _computed(field: Field, values: "Values") -> Any:
     assert field.value is not None
-    return _meant(evaluate(field.value, values), field)
+    return _interpreted(evaluate(field.value, values), field)
 
 
-def _meant(value: Any, field: Field) -> Any:
+def _interpreted(value: Any, field: Field) -> Any:
     """A number's name if it has one, and None for a null pointer or a float that is no number."""
     if (isinstance(value, float) and not math.isfinite(value)) or (field.type == "pointer" and not value):
         return None
@@ -113,39 +120,34 @@ def _meant(value: Any, field: Field) -> Any:
     return field.names[value] if isinstance(value, int) and 0 <= value < len(field.names) else value
 
 
+@dataclasses.dataclass(repr=False, eq=False)
 class Values:
     """One look at the game. Each field is read when it is first asked for, and then kept."""
 
-    def __init__(
-        self,
-        layout: FieldReader,
-        given: Mapping[str, Any],
-        formulas: Mapping[str, Expression] | None = None,
-        parent: "Values | None" = None,
-    ) -> None:
-        self._layout, self._given, self._formulas, self._parent = layout, given, formulas or {}, parent
-        self._found: dict[str, Any] = {}
+    _reader: FieldReader
+    _given: Mapping[str, Any]
+    _formulas: Mapping[str, Expression] = dataclasses.field(default_factory=dict)
+    _parent: "Values | None" = None
+    _found: dict[str, Any] = dataclasses.field(default_factory=dict)  # A value, or its UnknownError.
 
     def __getitem__(self, name: str) -> Any:
-        """Raises UnknownError."""
+        """A name's value. Raises UnknownError."""
         if name in self._given:
             value = self._given[name]
         elif self._parent and name not in self._formulas:
             return self._parent[name]
         else:
             if name not in self._found:
-                try:
-                    self._found[name] = self._find(name)
-                except UnknownError as error:
-                    self._found[name] = error
-            if isinstance(value := self._found[name], UnknownError):
-                raise UnknownError(str(value))
+                self._found[name] = self._find(name)
+            value = self._found[name]
+        if isinstance(value, UnknownError):
+            raise UnknownError(str(value))
         if value is None:
             raise UnknownError(f"`{name}` is null.")
         return value
 
     def get(self, name: str) -> Any:
-        """None if it is unknown."""
+        """A name's value, or None if it is unknown."""
         try:
             return self[name]
         except UnknownError:
@@ -153,18 +155,21 @@ class Values:
 
     def beside(self, given: Mapping[str, Any], formulas: Mapping[str, Expression] | None = None) -> "Values":
         """The same look with further names, which come first."""
-        return Values(self._layout, given, formulas, self)
+        return Values(self._reader, given, formulas or {}, self)
 
-    def is_current(self) -> bool:
-        """Whether all that was read so far is still in the game's memory."""
+    def is_outdated(self) -> bool:
+        """Whether anything that was read so far has since changed in the game's memory."""
         if self._parent:
-            return self._parent.is_current()
-        fresh = Values(self._layout, self._given)
-        read = [name for name in self._found if self._layout.fields[name].value is None]
-        return all(self.get(name) == fresh.get(name) for name in read)
+            return self._parent.is_outdated()
+        fresh = Values(self._reader, self._given)
+        read = [name for name in self._found if self._reader.fields[name].value is None]
+        return any(self.get(name) != fresh.get(name) for name in read)
 
     def _find(self, name: str) -> Any:
-        if name in self._formulas:
-            return evaluate(self._formulas[name], self)
-        field = self._layout.fields[name]
-        return self._layout.read(name, self) if field.value is None else _computed(field, self)
+        try:
+            if name in self._formulas:
+                return evaluate(self._formulas[name], self)
+            field = self._reader.fields[name]
+            return self._reader.read(name, self) if field.value is None else _computed(field, self)
+        except UnknownError as error:
+            return error

@@ -6,7 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import msgspec
@@ -15,36 +15,25 @@ from msgspec.structs import asdict, replace
 from longplay.broker.system import children
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable, require_build
-from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.backends.desktop.process import AttachedProcess, DesktopProcess, GameProcess
 from longplay.producers.backends.tomlgame import actions, first_run
 from longplay.producers.backends.tomlgame.definition import Definition, LocalSettings, Program, ScenarioEntry
-from longplay.producers.backends.tomlgame.expressions import check, fill, slots
+from longplay.producers.backends.tomlgame.expressions import check
 from longplay.producers.backends.tomlgame.loading import read_definition
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
-from longplay.producers.game import (
-    Finding,
-    Game,
-    Launch,
-    Move,
-    Player,
-    Reflex,
-    Seen,
-    Session,
-    Tool,
-)
+from longplay.producers.backends.tomlgame.templates import fill, slots
+from longplay.producers.game import Finding, Game, Launch, Move, Player, Reflex, Seen, Session, Tool
 from longplay.producers.host.waiting import ObserveWithPicture
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
 
 _SEEDS = range(2**31)
-
-
 # The host gives this only to a game with a clock.
 _OBSERVE = Tool("observe", ObserveWithPicture, lambda session, _: session.observe(), "reads", observes=True)
 
 
-def _look(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
+def _idle(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
     return Move("Doing nothing.", [("observe", {})])
 
 
@@ -86,7 +75,7 @@ class TomlGame(Game):
 
     @cached_property
     def tools(self) -> Sequence[Tool]:  # type: ignore[override]
-        """One from Python replaces the file's tool of the same name."""
+        """The file's tools and Python's. One from Python replaces the file's tool of the same name."""
         looking = [] if self.definition.clock else [_OBSERVE]
         tools = (*looking, *actions.tools_of(self.definition), *self._tools)
         return tuple({tool.name: tool for tool in tools}.values())
@@ -97,29 +86,19 @@ class TomlGame(Game):
 
     @cached_property
     def players(self) -> Mapping[str, Player]:  # type: ignore[override]
-        return {**({} if self.definition.clock else {"idle": _look}), **self._players}
+        return self._players if self.definition.clock else {"idle": _idle, **self._players}
 
     def configured(self, options: Mapping[str, Any]) -> "TomlGame":
-        """Takes the file's own options, and where the game is. Those paths count from the current folder."""
+        """This game with the user's choice of the file's options, and with where it is on their machine."""
         own = self.definition.options
+        known = (*own, *LocalSettings.__struct_fields__)
         for name, value in options.items():
-            if name not in (known := (*own, *LocalSettings.__struct_fields__)):
+            if name not in known:
                 raise unknown(f"setting of {self.name}", name, known)
             if name in own and str(value) not in own[name].choices:
                 raise unknown(name, str(value), own[name].choices)
-        local = {name: value for name, value in options.items() if name not in own}
-        changes = {
-            k: v for k, v in asdict(tomlfile.convert(local, LocalSettings, "[game]")).items() if k in local
-        }
-        for name in changes.keys() & {"path", "launcher", "folder"}:
-            if name == "folder" or _has_folder(changes[name]):
-                changes[name] = str(_located(changes[name], Path.cwd()))
-        for template in changes.get("environment", {}).values():
-            for slot in slots(template):
-                check(slot, ("here", "folder"), ())
-        changes["environment"] = self._program.environment | changes.get("environment", {})
         game = copy.copy(self)
-        game._program = replace(self._program, **changes)
+        game._program = _localised(self._program, {k: v for k, v in options.items() if k not in own})
         game._chosen = self._chosen | {name: str(options[name]) for name in own if name in options}
         return game
 
@@ -135,7 +114,7 @@ class TomlGame(Game):
             build=f"{self._build(self._executable())}, file {digest}",
             guide=file.guide.strip(),
             tools=tuple(tool.spec() for tool in self.tools),
-            scenarios=tuple(self._scenario(task) for task in file.scenarios),
+            scenarios=tuple(self._scenario(entry) for entry in file.scenarios),
             clock=file.clock is not None,
             acts_paused=bool(file.pause and file.pause.acts),
             pictures=True,
@@ -166,25 +145,26 @@ class TomlGame(Game):
 
     def connect(self, launch: Launch) -> TomlSession:
         """Starts or finds the game, and sends it no input."""
-        file, tasks = self.definition, {task.name: task for task in self.definition.scenarios}
-        if (task := tasks.get(launch.scenario.name)) is None:
-            raise unknown("scenario", launch.scenario.name, tasks)
+        file, entries = self.definition, {entry.name: entry for entry in self.definition.scenarios}
+        if (entry := entries.get(launch.scenario.name)) is None:
+            raise unknown("scenario", launch.scenario.name, entries)
         options = {name: option.choices[0] for name, option in file.options.items()} | self._chosen
         seed = file.seed if launch.seed is None else launch.seed
-        given = file.constants | options | task.values | {"seed": seed, "attached": self._program.attach}
-        process = self._process(launch, task, given | {"here": self.path.parent, "folder": launch.folder})
+        given = file.constants | options | entry.values | {"seed": seed, "attached": self._program.attach}
+        process = self._process(launch, entry, given | {"here": self.path.parent, "folder": launch.folder})
         kind = TomlClockSession if file.clock else TomlSession
-        return kind(file, process, given, {tool.name: tool for tool in self.tools}, task.name)
+        return kind(file, process, given, {tool.name: tool for tool in self.tools}, entry.name)
 
     def first_run(self, session: Session) -> Iterator[Finding]:
         assert isinstance(session, TomlSession)
         return first_run.findings(session)
 
-    def _process(self, launch: Launch, task: ScenarioEntry, given: Mapping[str, Any]) -> DesktopProcess:
+    def _process(self, launch: Launch, entry: ScenarioEntry, given: Mapping[str, Any]) -> GameProcess:
         program, keys = self._program, self.definition.key_policy()
-        self._build(executable := self._executable())
+        executable = self._executable()
+        self._build(executable)
         if program.attach:
-            return DesktopProcess.attach(self._running(), launch, program.window, keys)
+            return AttachedProcess(self._running(), launch, program.window, keys)
         if program.copy:  # A copy is not setgid, so its memory may be read.
             executable = Executable(shutil.copyfile(executable.path, launch.folder / executable.path.name))
             executable.path.chmod(0o700)
@@ -193,7 +173,7 @@ class TomlGame(Game):
             raise UsageError(f"{self.title} has no folder {folder}. Correct `folder` under [program].")
         return DesktopProcess(
             executable,
-            [fill(argument, given, missing=None) for argument in (*program.arguments, *task.arguments)],
+            [fill(argument, given, missing=None) for argument in (*program.arguments, *entry.arguments)],
             launch,
             program.window,
             keys,
@@ -203,12 +183,12 @@ class TomlGame(Game):
         )
 
     def _running(self) -> running.Running:
-        return running.find(self._program.path.replace("\\", "/").rpartition("/")[2])
+        return running.find(PureWindowsPath(self._program.path).name)
 
     def _executable(self) -> Executable:
-        return (
-            self._running().executable if self._program.attach else Executable(self._find(self._program.path))
-        )
+        if self._program.attach:
+            return self._running().executable
+        return Executable(self._find(self._program.path))
 
     def _find(self, name: str) -> Path:
         if (found := find_executable(name, self.path.parent)) is None:
@@ -216,28 +196,44 @@ class TomlGame(Game):
         return found
 
     def _build(self, executable: Executable) -> str:
-        builds = self._program.builds
-        return (
-            require_build(executable, builds) if builds else f"{executable.path.name} {executable.build_id}"
+        """The name of the program's build. If the file lists builds, any other is refused."""
+        if self._program.builds:
+            return require_build(executable, self._program.builds)
+        return f"{executable.path.name} {executable.build_id}"
+
+    def _scenario(self, entry: ScenarioEntry) -> Scenario:
+        file = self.definition
+        win = entry.win or file.win
+        return Scenario(
+            name=entry.name,
+            goal=entry.goal.strip(),
+            score=Score(**asdict(entry.score or file.score)),
+            game_seconds=entry.game_seconds,
+            max_turns=entry.max_turns,
+            seed=None if self._program.attach else file.seed,
+            win=Win(**asdict(win)) if win else None,
+            needs_vision=bool(entry.needs_vision),
         )
 
-    def _scenario(self, task: ScenarioEntry) -> Scenario:
-        file = self.definition
-        return Scenario(
-            name=task.name,
-            goal=task.goal.strip(),
-            score=Score(**asdict(task.score or file.score)),
-            game_seconds=task.game_seconds,
-            max_turns=task.max_turns,
-            seed=None if self._program.attach else file.seed,
-            win=Win(**asdict(win)) if (win := task.win or file.win) else None,
-            needs_vision=bool(task.needs_vision),
-        )
+
+def _localised(program: Program, settings: Mapping[str, Any]) -> Program:
+    """[program] with the user's settings in place of its own. Their paths count from the current folder."""
+    checked = tomlfile.convert(settings, LocalSettings, "[game]")
+    changes = {name: getattr(checked, name) for name in settings}
+    for name in changes.keys() & {"path", "launcher", "folder"}:
+        if name == "folder" or _has_folder(changes[name]):
+            changes[name] = str(_located(changes[name], Path.cwd()))
+    for template in checked.environment.values():
+        for slot in slots(template):
+            check(slot, ("here", "folder"), ())
+    changes["environment"] = program.environment | checked.environment
+    return replace(program, **changes)
 
 
 def find_executable(name: str, base: Path) -> Path | None:
-    """A bare name is looked for on PATH first. A relative path counts from `base`."""
-    found = Path((not _has_folder(name) and children.find_program(name)) or _located(name, base))
+    """A program's file. A bare name is looked for on PATH first, and a relative path counts from `base`."""
+    on_path = None if _has_folder(name) else children.find_program(name)
+    found = Path(on_path or _located(name, base))
     return found if found.is_file() else None
 
 

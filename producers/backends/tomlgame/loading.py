@@ -9,6 +9,7 @@ from longplay.producers.backends.tomlgame.validation import in_file
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 
+# The tables whose keys the author chooses, and the type of each entry.
 _NAMED: dict[str, Any] = {
     "fields": Field,
     "record": Field,
@@ -18,6 +19,7 @@ _NAMED: dict[str, Any] = {
     "options": shape.Option,
     "routines": tuple[StepEntry, ...],
 }
+# The tables under which a key of the whole file is easily written by mistake.
 _TABLES: dict[str, type] = {
     "program": shape.Program,
     "fields": dict,
@@ -37,6 +39,7 @@ def read_table(path: Path) -> dict[str, Any]:
 
 
 def read_definition(path: Path) -> Definition:
+    """A game's file, parsed and checked. Raises UsageError at the first mistake."""
     table = read_table(path)
     if "format" not in table:  # The version first: a later format's new keys are not mistakes.
         raise UsageError(f"{path} has no `format`. A game's file starts with `format = {shape.FORMAT}`.")
@@ -55,19 +58,26 @@ def read_definition(path: Path) -> Definition:
 
 
 def _refuse_strays(table: dict[str, Any], path: Path) -> None:
-    """In TOML, a key of the whole file that is written too far down belongs to the table above it."""
+    """Refuses a key of the whole file that is written too far down, where TOML gives it to a table."""
     for title, kind in _TABLES.items():
-        own, part = getattr(kind, "__struct_fields__", ()), table.get(title)
-        last = part[-1] if isinstance(part, list) and part else part
-        for key, value in last.items() if isinstance(last, dict) else ():
+        part = table.get(title)
+        if isinstance(part, list) and part:
+            part = part[-1]
+        own = getattr(kind, "__struct_fields__", ())
+        for key, value in _entries(part):
             if key in Definition.__struct_fields__ and key not in own and not isinstance(value, dict):
                 raise UsageError(f"{path}: `{key}` is under [{title}]. Move it above the first [table].")
 
 
 def _convert_entries(table: dict[str, Any], path: Path, prefix: str) -> None:
-    """Each named entry alone, since an error from the whole file would not say which of them it is in."""
+    """Converts each named entry alone, since an error from the whole file would not say which it is in."""
     for key, kind in _NAMED.items():
-        for name, entry in table[key].items() if isinstance(table.get(key), dict) else ():
+        for name, entry in _entries(table.get(key)):
             if isinstance(entry, dict):
                 _convert_entries(entry, path, f"{prefix}{key}.{name}.")
             tomlfile.convert(entry, kind, f"{path}: `{prefix}{key}.{name}`")
+
+
+def _entries(value: Any) -> list[tuple[str, Any]]:
+    """The entries of a table. Anything else has none, and is refused when the whole file is converted."""
+    return list(value.items()) if isinstance(value, dict) else []

@@ -10,6 +10,8 @@ from longplay.producers.messages import arrivals
 
 
 class ShownMessage(NamedTuple):
+    """One message on display."""
+
     text: str
     identity: str  # A record's other members, which tell it from an earlier message with the same text.
 
@@ -18,11 +20,8 @@ class MessageFields:
     """Follows the fields under `messages`, from one look to the next."""
 
     def __init__(self, definition: Definition) -> None:
-        self._shown: dict[str, list[ShownMessage]] = {name: [] for name in definition.message_fields()}
-
-    @property
-    def names(self) -> list[str]:
-        return list(self._shown)
+        self.names = definition.message_fields()
+        self._shown: dict[str, list[ShownMessage]] = {name: [] for name in self.names}
 
     @property
     def showing(self) -> list[str]:
@@ -30,24 +29,21 @@ class MessageFields:
 
     def arrived(self, values: Values) -> list[str]:
         """The texts that are new in this look. One that is caught in mid-change has none."""
-        found = {name: values.get(name) for name in self._shown}
-        changed = {
-            name: now for name, value in found.items() if (now := list(_items(value))) != self._shown[name]
-        }
-        if not (changed and values.is_current()):
+        now = {name: list(_items(values.get(name))) for name in self.names}
+        if now == self._shown or values.is_outdated():
             return []
-        new = [item.text for name, now in changed.items() for item in arrivals(self._shown[name], now)]
-        self._shown |= changed
-        return new
+        before, self._shown = self._shown, now
+        changed = [name for name in self.names if now[name] != before[name]]
+        return [item.text for name in changed for item in arrivals(before[name], now[name])]
 
 
 def is_number(value: Any) -> bool:
-    """Such as a computed count of messages, which stays in the state."""
+    """Whether a field's value is a number, such as a count of messages, and so no message."""
     return isinstance(value, int | float)
 
 
 def _items(value: Any) -> Iterator[ShownMessage]:
-    """An empty text, a number and a null pointer are no message."""
+    """The messages in a field's value. An empty text, a number and a null pointer are none."""
     for item in value if isinstance(value, list) else [value]:
         if is_number(item):
             continue

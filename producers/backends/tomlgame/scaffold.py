@@ -13,6 +13,7 @@ from longplay.schemas.errors import UsageError
 
 
 def write(file: Path, program: str) -> None:
+    """Writes a new game's file for a program. It never overwrites one."""
     if file.suffix != ".toml":
         raise UsageError(f"{file} is not a TOML file's name. End it with .toml.")
     if (found := find_executable(program, Path.cwd())) is None:

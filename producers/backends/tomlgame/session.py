@@ -1,31 +1,32 @@
 """One running game of a TOML file."""
 
 import contextlib
+import itertools
 import json
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from longplay.producers.backends.desktop.process import DesktopProcess
-from longplay.producers.backends.tomlgame.definition import Definition, StepEntry
+from longplay.producers.backends.desktop.pausing import confirm_pause
+from longplay.producers.backends.desktop.process import GameProcess
+from longplay.producers.backends.desktop.session import DesktopSession
+from longplay.producers.backends.polling import poll
+from longplay.producers.backends.tomlgame.definition import Definition, PauseEntry, StepEntry
 from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate
 from longplay.producers.backends.tomlgame.fields import FieldReader, Values
 from longplay.producers.backends.tomlgame.messages import MessageFields, is_number
-from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepError, StepRunner, eventually
-from longplay.producers.game import ClockSession, Reading, Result, Session, Tool, UnreadableError
+from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepRunner
+from longplay.producers.game import ClockSession, Reading, Result, Tool, ToolError, UnreadableError
 from longplay.producers.host import pictures
 from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
-
 _START_SECONDS = 60
+_STEP_SECONDS = 3
 _DRAW_SECONDS = 20
 _PAUSE_SECONDS = 5
-_PAUSE_TRIES = 3
 _READ_TRIES = 8
 _POLLS_A_STOP = 10
 
@@ -37,22 +38,22 @@ class FieldReading(Reading):
     values: Values | None = field(default=None, compare=False, repr=False)
 
 
-class TomlSession(Session):
-    """`given` holds the names that are no fields: constants, options and the scenario's values."""
+class TomlSession(DesktopSession):
+    """A running game with no clock. `given` holds its constants, options and scenario's values."""
 
     def __init__(
         self,
         definition: Definition,
-        process: DesktopProcess,
+        process: GameProcess,
         given: Mapping[str, Any],
         tools: Mapping[str, Tool],
         scenario: str,
     ) -> None:
-        self.scenario = scenario
-        self.definition, self.process, self.given, self._tools = definition, process, given, tools
-        self.pid, self.controls = process.pid, process.controls
+        super().__init__(process.controls, process.close)
+        self.definition, self.process, self.given = definition, process, given
+        self.scenario, self._tools = scenario, tools
         self.controls.delay = definition.input.seconds
-        self._layout = FieldReader(process.memory, definition.fields)
+        self._reader = FieldReader(process.memory, definition.fields)
         self._lock = threading.RLock()
         self._final: Reading | None = None
         self.inbox = Inbox()
@@ -64,23 +65,21 @@ class TomlSession(Session):
         """Takes the game from its first screen to where play begins."""
         for number, step in enumerate(self.definition.start, 1):
             try:
-                self.performer(_START_SECONDS).perform([step])
-            except StepError as error:
+                self._runner(_START_SECONDS).run([step])
+            except ToolError as error:
                 raise LongplayError(
                     f"Step {number} of `start` failed. {error} Watch the game with `longplay game fields`."
                 ) from None
         self.wait_until_drawn()
 
     def wait_until_drawn(self) -> None:
-        """A game that is paused before its first frame stays black. If it never draws, the host says so."""
+        """Waits for the first frame, since a game that is paused before it stays black."""
 
         def is_drawn() -> bool:
-            with contextlib.suppress(UnreadableError):
-                image = self.process.window.capture()
-                return pictures.flaw(pictures.summary(image), image.size) is None
-            return False
+            image = self.process.window.capture()
+            return pictures.flaw(pictures.summary(image), image.size) is None
 
-        eventually(is_drawn, _DRAW_SECONDS)
+        poll(is_drawn, _DRAW_SECONDS, ignore=(UnreadableError,))  # If it never draws, the host says so.
 
     def follow_messages(self) -> None:
         """Watches for messages from now on, since one may come and go between two samples."""
@@ -95,7 +94,7 @@ class TomlSession(Session):
             threading.Thread(target=follow, name="messages", daemon=True).start()
 
     def _note_messages(self, values: Values) -> None:
-        """Called under the lock, so that looks are taken in order."""
+        """Puts a look's new messages in the inbox. Called under the lock, so that looks come in order."""
         if not (self._messages.names and self.is_valid(values)):
             return
         for text in self._messages.arrived(values):
@@ -113,26 +112,25 @@ class TomlSession(Session):
 
     def fields(self) -> Values:
         """A new look at the game."""
-        return Values(self._layout, self.given)
+        return Values(self._reader, self.given)
 
     def use(self, tool: str, /, **arguments: Any) -> Result:
         """Calls another of the game's tools."""
-        parsed = self._tools[tool].parse(json.dumps(arguments))
-        return parsed if isinstance(parsed, Result) else self._tools[tool].call(self, parsed)
+        return self.call_tool(self._tools[tool], arguments)
 
     def wait_for(self, condition: Callable[[Values], object], seconds: float = 3) -> bool:
         """Whether the condition came to hold. One that meets an unknown field does not hold yet."""
+        return bool(poll(lambda: condition(self.fields()), seconds, POLL_SECONDS, ignore=(UnknownError,)))
 
-        def holds() -> object:
-            with contextlib.suppress(UnknownError):
-                return condition(self.fields())
-            return False
+    def _runner(self, seconds: float) -> StepRunner:
+        """A runner for the game's own steps, which may press any key."""
+        return StepRunner(self.controls, self.definition.routines, self.fields, trusted=True, seconds=seconds)
 
-        return eventually(holds, seconds)
-
-    def performer(self, seconds: float = 3) -> StepRunner:
-        """For the game's own steps, which may press any key."""
-        return StepRunner(self.process, self.definition.routines, self.fields, trusted=True, seconds=seconds)
+    def _run_own_steps(self, steps: Sequence[StepEntry]) -> None:
+        try:
+            self._runner(_STEP_SECONDS).run(steps)
+        except ToolError as error:  # It is the game's trouble, and no refusal of the player's call.
+            raise LongplayError(str(error)) from None
 
     def phase(self, values: Values) -> str | None:
         return next((name for name, test in self.definition.phases.items() if attempt(test, values)), None)
@@ -145,8 +143,9 @@ class TomlSession(Session):
 
     def dismiss_popups(self) -> None:
         for popup in self.definition.popups:
-            if attempt(popup.when, values := self.fields()) and not self.is_over(values):
-                self.performer().perform(popup.steps)
+            values = self.fields()
+            if attempt(popup.when, values) and not self.is_over(values):
+                self._run_own_steps(popup.steps)
 
     def read(self) -> Reading:
         self.process.check_running()
@@ -154,9 +153,10 @@ class TomlSession(Session):
             if self._final:  # A game may leave its last screen, and its result stands.
                 return self._final
             for tried in range(_READ_TRIES):
-                reading = self._reading(values := self.fields())
+                values = self.fields()
+                reading = self._reading(values)
                 self._note_messages(values)
-                if values.is_current():
+                if not values.is_outdated():
                     self._final = reading if reading.game_over else None
                     return reading
                 time.sleep(0.001 * tried)
@@ -167,8 +167,9 @@ class TomlSession(Session):
         if not self.is_valid(values):
             raise UnreadableError("unavailable", f"`{definition.valid}` does not hold.")
         stats = {name: values.get(name) for name in definition.stats}
-        if odd := next((k for k, v in stats.items() if not isinstance(v, int | float | None)), None):
-            raise LongplayError(f"The stat `{odd}` is not a number. List it under `state` instead.")
+        for name, value in stats.items():
+            if value is not None and not is_number(value):
+                raise LongplayError(f"The stat `{name}` is not a number. List it under `state` instead.")
         clock, paused = self._time(values)
         warning = attempt(definition.warning, values)
         return FieldReading(
@@ -198,112 +199,107 @@ class TomlSession(Session):
         seen = {"stats": stats, **state, **{name: note for name, note in notes.items() if note}}
         return Result("ok", json.dumps(seen, ensure_ascii=False, separators=(",", ":")), picture=True)
 
-    def capture(self) -> "Image":
-        return self.process.window.capture()
-
-    def blocked(self) -> str | None:
-        return self.controls.blocked()
-
     def close(self) -> None:
         self._closed.set()
-        self.process.close()
+        super().close()
 
 
 class TomlClockSession(TomlSession, ClockSession):
     """A game whose file has a [clock] and a [pause]."""
 
-    def __init__(
-        self,
-        definition: Definition,
-        process: DesktopProcess,
-        given: Mapping[str, Any],
-        tools: Mapping[str, Tool],
-        scenario: str,
-    ) -> None:
-        super().__init__(definition, process, given, tools, scenario)
-        assert definition.clock and definition.pause
-        self._clock, self._pause = definition.clock, definition.pause
-        self._origin = 0.0
-        self._real = 0.0  # Seconds for which the game was seen to run.
-        self._running_at: float | None = None
-        self._picture: Image | None = None  # From just before a pause that blanks the board.
+    _origin = 0.0  # The game's own clock at the start of play.
+    _real_seconds = 0.0  # For which the game was seen to run.
+    _running_at: float | None = None  # When it was last seen, if it was running then.
+
+    @property
+    def pause(self) -> PauseEntry:
+        assert self.definition.pause
+        return self.definition.pause
 
     def start(self) -> None:
         super().start()
         self.set_paused(True)
         with self._lock:
-            self._origin, self._real = self._time(self.fields())[0] or 0, 0
+            self._origin = self._time(self.fields())[0] or 0
+            self._real_seconds = 0
 
     def _time(self, values: Values) -> tuple[float | None, bool]:
+        clock = self.definition.clock
+        assert clock
         with self._lock:
             over = self.is_over(values)
             try:
                 paused = over or self._is_paused(values)
-                if self._clock.ticks is not None:
-                    seconds = evaluate(f"({self._clock.ticks}\n) / {self._clock.per_second}", values)
+                if clock.ticks is not None:
+                    seconds = evaluate(f"({clock.ticks}\n) / {clock.per_second}", values)
                     return round(round(seconds, 6) - self._origin, 6), paused
             except UnknownError as error:
                 if over:
                     return None, True
                 raise UnreadableError("unavailable", f"The clock cannot be read. {error}") from None
             now = time.monotonic()
-            self._real += now - (self._running_at or now)
+            if self._running_at is not None:
+                self._real_seconds += now - self._running_at
             self._running_at = None if paused else now
-            return round(self._real, 3), paused
+            return round(self._real_seconds, 3), paused
 
     def _is_paused(self, values: Values) -> bool:
-        if self._pause.paused is None:
-            return self.process.suspended
-        return bool(evaluate(self._pause.paused, values))
+        if self.pause.paused is None:
+            return self.process.freezer.suspended
+        return bool(evaluate(self.pause.paused, values))
 
-    def _now(self) -> tuple[float | None, bool | None]:
-        """Cheaper than a reading. What cannot be read is None."""
-        with self._lock, contextlib.suppress(UnreadableError):
+    def _time_now(self) -> tuple[float | None, bool | None]:
+        """The clock and the pause, more cheaply than in a reading. What cannot be read is None."""
+        with contextlib.suppress(UnreadableError):
             return self._time(self.fields())
         return None, None
 
     def set_paused(self, paused: bool) -> None:
         def is_settled() -> bool:
-            return self._now()[1] == paused or self.is_over(self.fields())
+            return self._time_now()[1] == paused or self.is_over(self.fields())
 
-        for _ in range(_PAUSE_TRIES):
-            if not self.process.suspended:
+        def is_settled_once_ready() -> bool:
+            if not self.process.freezer.suspended:
                 self.dismiss_popups()
-            if not eventually(lambda: self._now()[1] is not None, _PAUSE_SECONDS):
+            if not poll(lambda: self._time_now()[1] is not None, _PAUSE_SECONDS, POLL_SECONDS):
                 self._time(self.fields())  # Raises, with the reason.
-            if not is_settled():
-                self._toggle(paused)
-            if eventually(is_settled, _PAUSE_SECONDS):
-                self._picture = self._picture if paused else None
-                return
-        raise LongplayError(
-            f"The game would not {'pause' if paused else 'go on'}. Check [pause] in its file."
-        )
+            return is_settled()
 
-    def _toggle(self, paused: bool) -> None:
-        pause = self._pause
-        if pause.suspend:
-            return self.process.suspend() if paused else self.process.resume()
-        if paused and pause.blanks:
-            with contextlib.suppress(UnreadableError):  # The pause matters more than the picture.
-                self._picture = self.process.window.capture()
-        step = StepEntry(click=pause.click, key=pause.key) if paused or not pause.resume else pause.resume
-        return self.performer().perform([step])
+        toggle = self._stop_clock if paused else self._start_clock
+        if not confirm_pause(is_settled, toggle, _PAUSE_SECONDS, first_look=is_settled_once_ready):
+            wanted = "pause" if paused else "go on"
+            raise LongplayError(f"The game would not {wanted}. Check [pause] in its file.")
+        if not paused:
+            self.drop_picture()
+
+    def _stop_clock(self) -> None:
+        if self.pause.suspend:
+            self.process.freezer.suspend()
+            return
+        if self.pause.blanks:
+            self.keep_picture()
+        self._run_own_steps([self.pause.step])
+
+    def _start_clock(self) -> None:
+        if self.pause.suspend:
+            self.process.freezer.resume()
+        else:
+            self._run_own_steps([self.pause.resume or self.pause.step])
+
+    def pause_hides_board(self) -> bool:
+        return bool(self._time_now()[1])
 
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
-        """The game runs on until it has taken the pause, so the clock may end a little past `to`."""
-        polls = 0
-        while (clock := self._now()[0]) is None or clock < to:
+        """Runs the game to the mark. It goes on until it has taken the pause, so it may end a little late."""
+        for polls in itertools.count():
+            clock, _ = self._time_now()
+            if clock is not None and clock >= to:
+                break
             if polls % _POLLS_A_STOP == 0 or self._arrival.is_set():  # Its warning may soon be gone.
                 self._arrival.clear()
                 if stop() or self.is_over(self.fields()):
                     break
                 if clock is not None:
                     self.set_paused(False)  # Each time, since a game may pause by itself.
-            polls += 1
             time.sleep(POLL_SECONDS)
         self.set_paused(True)
-
-    def capture(self) -> "Image":
-        live = super().capture()  # Also when it is not used, so that a lost window is noticed.
-        return live if self._picture is None or not self._now()[1] else self._picture

@@ -1,39 +1,23 @@
 """Carrying out a file's steps. Each gesture is aimed from a new look, so a moving target is not missed."""
 
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.backends.desktop.controls import Controls
+from longplay.producers.backends.polling import poll
 from longplay.producers.backends.tomlgame.definition import StepEntry
-from longplay.producers.backends.tomlgame.expressions import (
-    Expression,
-    UnknownError,
-    attempt,
-    evaluate,
-    fill,
-    slots,
-)
+from longplay.producers.backends.tomlgame.expressions import Expression, UnknownError, attempt, evaluate
 from longplay.producers.backends.tomlgame.fields import Values
-from longplay.schemas.errors import LongplayError
+from longplay.producers.backends.tomlgame.templates import fill, slots
+from longplay.producers.game import ToolError
 
 POLL_SECONDS = 0.004
 _MOST_REPEATS = 200
 
 
-class StepError(LongplayError):
-    """A step did not have its effect, or was not safe to take."""
-
-
-def eventually(condition: Callable[[], object], seconds: float) -> bool:
-    deadline = time.monotonic() + seconds
-    while True:
-        is_late = time.monotonic() > deadline  # Before the look, in case this process was the slow one.
-        if condition():
-            return True
-        if is_late:
-            return False
-        time.sleep(POLL_SECONDS)
+def refusal(text: str) -> ToolError:
+    """The error for a step or a tool that cannot go on. Whoever has sent input already words it anew."""
+    return ToolError("refused", text, "Look at the game, and choose again.")
 
 
 def flattened(steps: Iterable[StepEntry], routines: Mapping[str, Sequence[StepEntry]]) -> Iterator[StepEntry]:
@@ -44,7 +28,7 @@ def flattened(steps: Iterable[StepEntry], routines: Mapping[str, Sequence[StepEn
 
 
 def expressions_of(step: StepEntry) -> Iterator[tuple[str, Expression]]:
-    """Each expression, with its key."""
+    """Each expression in a step, with its key."""
     yield from (("click", part) for part in step.click or ())
     yield from (("drag", part) for part in step.drag or ())
     yield from (("key", part) for part in slots(step.key or ""))
@@ -55,68 +39,73 @@ def expressions_of(step: StepEntry) -> Iterator[tuple[str, Expression]]:
 
 @dataclass
 class StepRunner:
-    process: DesktopProcess
+    """Sends the gestures of steps, and waits for their effects."""
+
+    controls: Controls
     routines: Mapping[str, Sequence[StepEntry]]
     look: Callable[[], Values]
     trusted: bool  # Whether keys outside the player's list may be pressed.
-    seconds: float = 3  # How long a step waits for its effect, unless it says otherwise.
-    objection: Callable[[Values], str | None] = lambda values: None  # Asked just before each gesture.
-    sent: int = 0
+    seconds: float  # How long a step waits for its effect, unless it says otherwise.
+    guard: Callable[[Values], None] = lambda values: None  # Called before each gesture. It may raise.
+    has_sent: bool = False
 
-    def perform(self, steps: Iterable[StepEntry]) -> None:
-        """Raises StepError."""
+    def run(self, steps: Iterable[StepEntry]) -> None:
+        """Raises ToolError if a step did not have its effect, or was not safe to take."""
         for step in steps:
-            if step.when is not None and not attempt(step.when, self.look()):
-                continue
-            if step.until is None:
-                self._send(step)
-            else:
-                self._repeat(step, step.until)
-            if step.expect is not None and not self.sees(step.expect, step.seconds or self.seconds):
-                raise StepError(f"The game never showed `{step.expect}`.")
+            if step.when is None or attempt(step.when, self.look()):
+                self._take(step)
 
-    def sees(self, condition: Expression, seconds: float) -> bool:
-        return eventually(lambda: attempt(condition, self.look()), seconds)
+    def _take(self, step: StepEntry) -> None:
+        seconds = step.seconds or self.seconds
+        if step.until is None:
+            self._send(step)
+        else:
+            self._repeat(step, step.until, seconds)
+        if step.expect is None:
+            return
+        if not poll(lambda: attempt(step.expect, self.look()), seconds, POLL_SECONDS):
+            raise refusal(f"The game never showed `{step.expect}`.")
 
-    def _repeat(self, step: StepEntry, goal: Expression) -> None:
-        """After each gesture, waits for a change in what the goal reads, so that none is sent too many."""
-        in_vain = 0
+    def _repeat(self, step: StepEntry, goal: Expression, seconds: float) -> None:
+        """Sends the gesture until the goal holds, or until `tries` of them have had no effect.
+
+        After each, it waits for a change in what the goal reads, so that none is sent too many.
+        """
+        without_effect = 0
         for _ in range(_MOST_REPEATS):
-            if attempt(goal, seen := self.look()):
+            seen = self.look()
+            if attempt(goal, seen):
                 return
-            if in_vain == step.tries:
+            if without_effect == step.tries:
                 break
             self._send(step)
-            in_vain += not self._outdated(seen, step.seconds or self.seconds)
-        raise StepError(f"The game never reached `{goal}`.")
-
-    def _outdated(self, seen: Values, seconds: float) -> bool:
-        return eventually(lambda: not seen.is_current(), seconds)
+            if not poll(seen.is_outdated, seconds, POLL_SECONDS):
+                without_effect += 1
+        raise refusal(f"The game never reached `{goal}`.")
 
     def _send(self, step: StepEntry) -> None:
-        controls = self.process.controls
         try:
             if step.do:
-                return self.perform(self.routines[step.do])
+                self.run(self.routines[step.do])
+                return
             if point := step.click:
-                controls.click_on(lambda: self._point(point), step.button)
+                self.controls.click_on(lambda: self._point(point), step.button)
             elif step.drag:
                 x1, y1, x2, y2 = self._pixels(step.drag)
-                controls.drag(x1, y1, x2, y2, step.button)
+                self.controls.drag(x1, y1, x2, y2, step.button)
             elif step.key:
-                controls.key(fill(step.key, self._aim(), missing=None), self.trusted)
+                self.controls.key(fill(step.key, self._guarded_look(), missing=None), self.trusted)
             elif step.type:
-                controls.type(fill(step.type, self._aim(), missing=None), self.trusted)
+                self.controls.type(fill(step.type, self._guarded_look(), missing=None), self.trusted)
             else:
-                return None
+                return
         except UnknownError:
-            raise StepError("Its target is no longer there.") from None
-        self.sent += 1
-        return None
+            raise refusal("Its target is no longer there.") from None
+        self.has_sent = True
 
-    def _aim(self) -> Values:
-        if why := self.objection(values := self.look()):
-            raise StepError(why)
+    def _guarded_look(self) -> Values:
+        values = self.look()
+        self.guard(values)
         return values
 
     def _point(self, parts: tuple[Expression, Expression]) -> tuple[int, int]:
@@ -124,5 +113,5 @@ class StepRunner:
         return x, y
 
     def _pixels(self, parts: Sequence[Expression]) -> list[int]:
-        values = self._aim()
+        values = self._guarded_look()
         return [evaluate(f"round(({part}\n))", values) for part in parts]

@@ -18,16 +18,19 @@ def _blocks(rows: Sequence[str], mark: str) -> Blocks:
 
 
 def _dropped(stack: Blocks, piece: Blocks, column: int) -> Blocks:
+    """The stack once the piece has fallen onto it in that column."""
+
     def at(depth: int) -> Blocks:
         return {(x + column, y + depth) for x, y in piece}
 
     depth = -4
-    while stack.isdisjoint(lower := at(depth + 1)) and all(y < _DEPTH for _, y in lower):
+    while all(block not in stack and block[1] < _DEPTH for block in at(depth + 1)):
         depth += 1
     return stack | at(depth)
 
 
 def _badness(stack: Blocks) -> float:
+    """A cost for the stack after its full rows are cleared: holes count most."""
     full = [y for y in range(_DEPTH) if all((x, y) in stack for x in range(_WIDTH))]
     left = {(x, y + sum(row > y for row in full)) for x, y in stack if y not in full}
     heights = [max((_DEPTH - y for x, y in left if x == column), default=0) for column in range(_WIDTH)]
@@ -37,6 +40,7 @@ def _badness(stack: Blocks) -> float:
 
 
 def _choices(state: dict[str, Any]) -> Iterator[tuple[float, int, int]]:
+    """The badness, rotation and column of each place for the falling piece."""
     stack = _blocks(state["board"], "#")
     for rotation, drawing in enumerate(state["rotations"]):
         rows = drawing.split("/")

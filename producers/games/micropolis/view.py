@@ -30,6 +30,7 @@ class MapArea(Arguments, frozen=True):
 
 
 def _letter(tile: int) -> str:
+    """The letter of the map for a tile."""
     letter = next(letter for last, letter in _KINDS if tile & _TILE <= last)
     if letter == "#" and tile & _CONDUCTS:
         return "*"
@@ -42,7 +43,7 @@ def _show(session: TomlSession, part: MapArea) -> Result:
     rows = range(part.y, min(part.y + part.height, len(tiles[0])))
     dark = [f"({x},{y})" for y in rows for x in columns if tiles[x][y] & (_CENTRE | _POWERED) == _CENTRE]
     lines = [
-        "   " + "".join(f"{x:<10}" if x % 10 == 0 else " " * (x < part.x + -part.x % 10) for x in columns),
+        "   " + " " * (-part.x % 10) + "".join(f"{x:<10}" for x in columns if x % 10 == 0),
         "   " + "".join(str(x % 10) for x in columns),
         *(f"{y:2} " + "".join(_letter(tiles[x][y]) for x in columns) for y in rows),
         f"Without power, or too new to tell: {' '.join(dark) or 'none'}",

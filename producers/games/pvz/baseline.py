@@ -6,11 +6,11 @@ from typing import Any
 
 from longplay.producers.game import Move, Seen
 from longplay.producers.games.pvz.data import shipped
+from longplay.producers.games.pvz.rules import BASES
 
 MODEL_FACING = False
 _WAIT = ("wait", {"seconds": 4})
 _MOST_PLANTINGS = 4
-_BASES = {"water": "lily pad", "roof": "flower pot"}
 _DECKS = {
     "day": ("sunflower", "peashooter", "wall-nut", "repeater"),
     "night": ("sun-shroom", "puff-shroom", "peashooter", "fume-shroom", "wall-nut"),
@@ -25,7 +25,8 @@ Call = tuple[str, dict[str, Any]]
 def play(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
     text = seen[-1].text if seen else ""
     lawn = re.search(r"^Level \S+, ([\w ]+)\. Wave .* Sun (\d+)", text, re.M)
-    if lawn and (choice := re.search(r"^Choose (\d+) of: (.*)\.", text, re.M)):
+    choice = re.search(r"^Choose (\d+) of: (.*)\.", text, re.M)
+    if lawn and choice:
         offered = [offer.rpartition(" ")[0] for offer in choice[2].split("; ")]
         deck = dict.fromkeys([*(name for name in _DECKS.get(lawn[1], ()) if name in offered), *offered])
         return Move("Choosing cards.", [("choose_cards", {"cards": list(deck)[: int(choice[1])]}), _WAIT])
@@ -34,11 +35,15 @@ def play(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
     if not lawn:
         return Move("Looking.", [_WAIT])
     calls = list(_Garden(text, lawn[1], int(lawn[2])).plantings())[:_MOST_PLANTINGS]
-    collect: list[Call] = [("collect_sun", {})] * ("Suns to collect" in text)
-    return Move("Planting." if calls else "Waiting for sun.", [*calls, *collect, _WAIT])
+    reason = "Planting." if calls else "Waiting for sun."
+    if "Suns to collect" in text:
+        calls.append(("collect_sun", {}))
+    return Move(reason, [*calls, _WAIT])
 
 
 class _Garden:
+    """The lawn as an observation's text shows it, with the plantings of this move added."""
+
     def __init__(self, text: str, kind: str, sun: int) -> None:
         self._sun, self._is_dark = sun, kind in ("night", "fog", "night roof")
         cards = re.findall(r"(?:^Cards:|;) ([^;\d]+) (\d+) (ready|needs|in)", text, re.M)
@@ -54,11 +59,12 @@ class _Garden:
         self._threatened = [int(row) for row in threatened[1].split(", ")] if threatened else []
 
     def plantings(self) -> Iterator[Call]:
-        """Down the list of wishes, until one must be saved up for."""
+        """The calls that go down the list of wishes, until one must be saved up for."""
         for role, row, columns in self._wishes():
             column = next((c for c in columns if self._is_free(row, c)), None)
-            base = _BASES.get(self._ground.get(row, ""))
-            if column is None or (name := self._pick(role)) is None:
+            base = BASES.get(self._ground.get(row, ""))
+            name = self._pick(role)
+            if column is None or name is None:
                 continue
             needed = [name] if not base or (row, column) in self._cells else [base, name]
             if not self._prices.keys() >= set(needed):
@@ -74,6 +80,7 @@ class _Garden:
                 self._sun -= price
 
     def _wishes(self) -> Iterator[tuple[str, int, Sequence[int]]]:
+        """Each wanted role, with its row and the columns that would do, the most pressing first."""
         rows = sorted(self._ground, key=lambda row: self._ground[row] == "water")
         yield from (("attacker", row, (2, 1, 3, 0)) for row in self._threatened)
         yield from (("producer", row, (0,)) for row in rows)
@@ -81,10 +88,10 @@ class _Garden:
             yield from ((role, row, (column,)) for row in rows)
 
     def _is_free(self, row: int, column: int) -> bool:
-        return self._cells.get((row, column)) in (None, *_BASES.values())
+        return self._cells.get((row, column)) in (None, *BASES.values())
 
     def _pick(self, role: str) -> str | None:
-        """The dearest that can be had now, or else the cheapest."""
+        """The card for a role: the dearest that can be had now, or else the cheapest."""
 
         def fits(name: str) -> bool:
             if (species := shipped().plants.get(name)) is None or species.needs != "any":

@@ -4,7 +4,7 @@ from functools import cache
 from pathlib import Path
 from typing import Annotated, Literal
 
-from msgspec import Meta
+from msgspec import Meta, defstruct
 
 from longplay.producers import data_overrides
 from longplay.schemas import tomlfile
@@ -15,114 +15,18 @@ WINDOW = (800, 600)
 ROWS, COLUMNS = 6, 9
 LEVELS = tuple(f"{area}-{number}" for area in range(1, 6) for number in range(1, 11))
 
-Offset = Annotated[int, Meta(ge=0, le=0xFFFF)]
-Size = Annotated[int, Meta(ge=4, le=0xFFFF)]
+Offsets = dict[str, int]  # Where each field of one kind of record lies, by its name in data.toml.
 Whole = Annotated[int, Meta(ge=0, le=10**6)]
 Delay = Annotated[float, Meta(ge=0, le=3600)]
 Pixel = tuple[Annotated[int, Meta(ge=0, lt=WINDOW[0])], Annotated[int, Meta(ge=0, lt=WINDOW[1])]]
 
-
-class App(Value, frozen=True):
-    address: Annotated[int, Meta(gt=0, lt=2**32)]
-    tick_ms: Offset
-    board: Offset
-    mode: Offset
-    screen: Offset
-    profile: Offset
-
-
-class Profile(Value, frozen=True):
-    level: Offset
-    playthroughs: Offset
-
-
-class Board(Value, frozen=True):
-    cursor: Offset
-    advice: Offset
-    bank: Offset
-    intro: Offset
-    paused: Offset
-    ground: Offset
-    lawn: Offset
-    level: Offset
-    sun: Offset
-    waves: Offset
-    ticks: Offset
-    wave: Offset
-    has_shovel: Offset
-    awarded: Offset
-
-
-class Cursor(Value, frozen=True):
-    holds: Offset
-
-
-class Advice(Value, frozen=True):
-    text: Offset
-    ticks_left: Offset
-
-
-class Intro(Value, frozen=True):
-    choosing: Offset
-
-
-class Records(Value, frozen=True):
-    array: Offset
-    used: Offset
-    size: Size
-    dead: Offset
-
-
-class Zombies(Records, frozen=True):
-    row: Offset
-    type: Offset
-    state: Offset
-    x: Offset
-    hypnotised: Offset
-    health: Offset
-    helmet: Offset
-    shield: Offset
-
-
-class Plants(Records, frozen=True):
-    row: Offset
-    type: Offset
-    column: Offset
-    health: Offset
-    squashed: Offset
-    asleep: Offset
-
-
-class Coins(Records, frozen=True):
-    x: Offset
-    y: Offset
-    collected: Offset
-    type: Offset
-
-
-class Mowers(Records, frozen=True):
-    row: Offset
-    state: Offset
-
-
-class Obstacles(Records, frozen=True):
-    type: Offset
-    column: Offset
-    row: Offset
-
-
-class Cards(Value, frozen=True):
-    count: Offset
-    size: Size
-    x: Offset
-    y: Offset
-    width: Offset
-    height: Offset
-    recharged: Offset
-    recharge: Offset
-    slide: Offset
-    type: Offset
-    usable: Offset
+ARRAYS = ("zombie", "plant", "coin", "mower", "obstacle")  # The board's arrays of records.
+_RECORDS = ("app", "profile", "board", "cursor", "advice", "intro", "card", *ARRAYS)
+_OFFSET = Annotated[int, Meta(ge=0, le=0xFFFF)]
+_NOT_OFFSETS = {
+    "address": Annotated[int, Meta(gt=0, lt=2**32)],
+    "size": Annotated[int, Meta(ge=4, le=0xFFFF)],
+}
 
 
 class Codes(Value, frozen=True):
@@ -166,6 +70,8 @@ class ClickPoints(Value, frozen=True):
 
 
 class Grid(Value, frozen=True):
+    """Where a lawn's cells lie in the window."""
+
     first: Pixel
     step: Pixel
     slope: Whole = 0
@@ -194,6 +100,8 @@ class Timings(Value, frozen=True):
 
 
 class Species(Value, frozen=True):
+    """One kind of plant."""
+
     type: Whole
     price: Whole | None = None  # None for a plant that the file does not list.
     from_level: Whole | None = None  # None for one that cannot be chosen.
@@ -213,18 +121,18 @@ class PvzData(Value, frozen=True):
     lawns: tuple[Literal["day", "night", "pool", "fog", "roof", "night roof"], ...]
     zombies: tuple[str, ...]
     builds: dict[str, str]
-    app: App
-    profile: Profile
-    board: Board
-    cursor: Cursor
-    advice: Advice
-    intro: Intro
-    zombie: Zombies
-    plant: Plants
-    coin: Coins
-    mower: Mowers
-    obstacle: Obstacles
-    card: Cards
+    app: Offsets
+    profile: Offsets
+    board: Offsets
+    cursor: Offsets
+    advice: Offsets
+    intro: Offsets
+    zombie: Offsets
+    plant: Offsets
+    coin: Offsets
+    mower: Offsets
+    obstacle: Offsets
+    card: Offsets
     codes: Codes
     pixels: ClickPoints
     cells: Grids
@@ -238,15 +146,21 @@ def shipped() -> PvzData:
 
 
 def corrected(path: Path) -> PvzData:
+    """The shipped data with an owner's file laid over it. Raises UsageError for a wrong value."""
     table = data_overrides.table(__package__, path)
+    for heading in _RECORDS:  # It may have only the shipped keys.
+        fields = [(name, _NOT_OFFSETS.get(name, _OFFSET)) for name in getattr(shipped(), heading)]
+        shape = defstruct("File", [(heading, defstruct("Offsets", fields))])
+        tomlfile.convert({heading: table[heading]}, shape, str(path))
     for name, entry in table["plants"].items() if isinstance(table["plants"], dict) else ():
         if isinstance(entry, dict) and "type" not in entry:
             raise UsageError(f"{path}: there is no plant {name!r}. Check its spelling, or give it a `type`.")
         tomlfile.convert(entry, Species, f"{path}, plant {name!r}")  # So that an error names the plant.
     data = tomlfile.convert(table, PvzData, str(path))
-    if odd := next((level for level in data.conveyor_levels if level not in LEVELS), None):
-        raise UsageError(f"{path}: `conveyor_levels` has {odd!r}. Write a level as 1-1 to 5-10.")
-    for kind in ("zombie", "plant", "coin", "mower", "obstacle"):
+    for level in data.conveyor_levels:
+        if level not in LEVELS:
+            raise UsageError(f"{path}: `conveyor_levels` has {level!r}. Write a level as 1-1 to 5-10.")
+    for kind in ARRAYS:
         for name, offset in table[kind].items():
             if name not in ("array", "used", "size") and offset + 4 > table[kind]["size"]:
                 raise UsageError(f"{path}: `{kind}.{name}` lies outside its record. Correct it, or `size`.")

@@ -9,10 +9,9 @@ from longplay.producers import data_overrides
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import require_build
 from longplay.producers.backends.desktop.controls import KeyPolicy
-from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.backends.desktop.process import AttachedProcess
 from longplay.producers.game import Finding, Game, Launch, Session, UnreadableError
-from longplay.producers.games.pvz import baseline, data
-from longplay.producers.games.pvz.first_run import LevelCheck
+from longplay.producers.games.pvz import baseline, data, first_run, menus
 from longplay.producers.games.pvz.session import PvzSession
 from longplay.producers.games.pvz.tools import REFLEXES, STANDING_ORDERS, TOOLS
 from longplay.schemas import tomlfile
@@ -32,6 +31,8 @@ _WINDOW_SECONDS = 5
 
 
 class PvzSettings(Value, frozen=True):
+    """The user's [game] table."""
+
     program: str = "popcapgame1.exe"  # Steam's PlantsVsZombies.exe only starts this.
     corrections: str | None = None
 
@@ -88,9 +89,12 @@ class PlantsVsZombies(Game):
         if (level := launch.scenario.name) not in data.LEVELS:
             raise unknown("level", level, data.LEVELS)
         game, _ = self._find()
-        process = DesktopProcess.attach(game, launch, data.WINDOW, KeyPolicy(), _WINDOW_SECONDS)
+        process = AttachedProcess(game, launch, data.WINDOW, KeyPolicy(), _WINDOW_SECONDS)
         try:
-            return PvzSession(process, self._data, data.LEVELS.index(level) + 1)
+            session, number = PvzSession(process, self._data), data.LEVELS.index(level) + 1
+            menus.open_level(session, number)
+            session.begin(number)
+            return session
         except BaseException as error:
             process.close()
             if isinstance(error, UnreadableError):
@@ -103,11 +107,11 @@ class PlantsVsZombies(Game):
             game = running.find(self._program)
             return game, require_build(game.executable, self._data.builds)
         except UsageError as error:
-            raise UsageError(f"It needs your copy, running: see docs/pvz.md. {error}") from None
+            raise UsageError(f"It needs your copy, running: see `longplay manual pvz`. {error}") from None
 
     def first_run(self, session: Session) -> Iterator[Finding]:
         assert isinstance(session, PvzSession)
-        return LevelCheck(session).findings()
+        return first_run.findings(session)
 
 
 GAME = PlantsVsZombies()

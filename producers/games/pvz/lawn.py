@@ -1,4 +1,4 @@
-"""One look at the game, in the player's terms."""
+"""A snapshot of the game, in the player's terms."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -38,8 +38,12 @@ class Zombie:
     armour: int
 
     @property
+    def health(self) -> int:
+        return self.body + self.armour
+
+    @property
     def position(self) -> float:
-        """In columns, so that it is eating the plant in column int(position). The lawn ends at 9."""
+        """Its place in columns: it eats the plant in column int(position). The lawn ends at 9."""
         return self.x / 80
 
     @property
@@ -49,6 +53,8 @@ class Zombie:
 
 @dataclass(frozen=True)
 class Coin:
+    """Anything that is collected with a click."""
+
     slot: int
     kind: Literal["sun", "money", "award"]
     point: Point
@@ -58,6 +64,8 @@ class Coin:
 
 @dataclass(frozen=True)
 class SeedCard:
+    """A card in the bank at the top of the screen."""
+
     slot: int
     name: str
     species: Species
@@ -69,6 +77,8 @@ class SeedCard:
 
 @dataclass(frozen=True)
 class Lawn:
+    """A level's board."""
+
     number: int  # Of the level, from 1.
     kind: str
     grid: Grid
@@ -95,7 +105,7 @@ class Lawn:
 
     @property
     def rows(self) -> list[int]:
-        """Those that can be planted."""
+        """The rows that can be planted."""
         return [row for row, cells in enumerate(self.ground) if set(cells) != {"bare"}]
 
     @property
@@ -104,20 +114,25 @@ class Lawn:
 
     @property
     def suns(self) -> list[Coin]:
-        """Those that can be collected now."""
+        """The suns that can be collected now."""
         return [coin for coin in self.coins if coin.kind == "sun" and coin.in_reach and not coin.collected]
+
+    def zombies_in(self, row: int) -> list[Zombie]:
+        return [zombie for zombie in self.zombies if zombie.row == row]
 
     def plants_at(self, cell: Cell) -> list[Plant]:
         return [plant for plant in self.plants if plant.cell == cell]
 
     def card(self, name: str) -> SeedCard | None:
-        """A conveyor may hold several of one kind."""
+        """The card of that name. Of several on a conveyor, a usable one comes first."""
         alike = [card for card in self.cards if card.name == name]
         return min(alike, key=lambda card: not card.usable, default=None)
 
 
 @dataclass(frozen=True)
 class Snapshot:
+    """One consistent look at the game's memory."""
+
     screen: Screen
     is_adventure: bool
     tick_ms: int
@@ -125,6 +140,11 @@ class Snapshot:
     has_finished: bool  # It has been through Adventure, and owns every plant.
     lawn: Lawn | None
     message: str | None = ""  # The text across the lawn. None if it cannot be read.
+
+    @property
+    def is_holding(self) -> bool:
+        """Whether the mouse holds a card or the shovel."""
+        return self.lawn is not None and self.lawn.holding is not None
 
 
 def level_name(number: int) -> str:

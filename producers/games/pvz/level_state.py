@@ -10,25 +10,26 @@ Phase = Literal["intro", "choosing", "playing", "covered", "won", "lost", "left"
 
 
 class LevelState:
-    """Fed every look, by one thread at a time.
+    """The state of one level. It is updated with every snapshot, by one thread at a time.
 
     The clock is the level's own while it is played. Before that, and while something such as the shop is in
     front of it, the game has no clock and no pause, so real time counts while `running`.
     """
 
-    def __init__(self, look: Snapshot, level: int, seconds: Timings, now: float) -> None:
-        self.look, self._level, self._seconds = look, level, seconds
+    def __init__(self, look: Snapshot, number: int, seconds: Timings, now: float) -> None:
+        self.look, self._number, self._seconds = look, number, seconds
         self.phase: Phase = "intro"
         self.running = False
         self.furthest = 0.0  # The share of the waves that has come.
         self.mowers_used: dict[int, float] = {}  # When, by row.
         self.plants_lost = Counter[str]()
         self.dug: Cell | None = None  # What goes from here was shovelled, not lost.
-        self._ticks, self._outside = 0, 0.0
-        self._at = self._alive_at = now
+        self._ticks = 0
+        self._outside = 0.0  # Seconds that have counted while the level was not played.
+        self._updated_at = self._alive_at = now  # The second is the game's latest sign of life.
         self._is_stuck = False
         self._played: Lawn | None = None
-        self.take(look, now)
+        self.update(look, now)
 
     @property
     def clock(self) -> float:
@@ -48,31 +49,42 @@ class LevelState:
         self._outside += max(0, clock - self.clock)
 
     def give_up_on_pause(self) -> None:
-        """The pause key does not close what is open, so the player must."""
+        """Notes that the pause key does not close what is open, so the player must."""
         self._is_stuck = True
 
-    def take(self, look: Snapshot, now: float) -> None:
-        """The last look of a level that has ended is kept, since the game moves on to other screens."""
+    def update(self, look: Snapshot, now: float) -> None:
         if self.is_over:
             return
-        has_hung = self.phase == "covered" and now - self._alive_at > self._seconds.covered_limit
-        if self.running and self.phase != "playing" and not has_hung:
-            self._outside += now - self._at
-        elif self.phase != "playing" and not self.running:
-            self._alive_at += now - self._at  # The player's thinking is not the game's silence.
+        self._count_real_time(now)
         lawn, before = look.lawn, self.look.lawn
         if lawn and (not before or (lawn.ticks, lawn.paused) != (before.ticks, before.paused)):
             self._alive_at, self._is_stuck = now, False
         elif look.screen != self.look.screen or (lawn and lawn.paused and not self._is_stuck):
             self._alive_at = now
-        self._at, self.phase = now, self._phase(look, now)
-        if lawn and self.phase != "left" and look.screen in ("playing", "lost"):
+        self.phase = self._phase(look, now)
+        if self.phase == "left" or (self.phase in ("won", "lost") and not lawn):
+            return  # The game has moved on to another screen, so the level's last snapshot is kept.
+        self.look = look
+        if lawn and look.screen in ("playing", "lost"):
             self._follow(lawn)
-        self.look = self.look if self.is_over and (self.phase == "left" or not lawn) else look
+
+    def _count_real_time(self, now: float) -> None:
+        passed, self._updated_at = now - self._updated_at, now
+        if self.phase == "playing":
+            return
+        has_hung = self.phase == "covered" and now - self._alive_at > self._seconds.covered_limit
+        if not self.running:
+            self._alive_at += passed  # The player's thinking is not the game's silence.
+        elif not has_hung:
+            self._outside += passed
 
     def _phase(self, look: Snapshot, now: float) -> Phase:
         lawn = look.lawn
-        if not look.is_adventure or look.screen in ("title", "menu") or (lawn and lawn.number != self._level):
+        if (
+            not look.is_adventure
+            or look.screen in ("title", "menu")
+            or (lawn and lawn.number != self._number)
+        ):
             return "left"
         if lawn and self._played and lawn.ticks < self._played.ticks:
             return "left"  # It was started again.
@@ -86,15 +98,12 @@ class LevelState:
         return "playing" if look.screen == "playing" and lawn and is_alive else "covered"
 
     def _follow(self, lawn: Lawn) -> None:
+        """Counts what has happened on the lawn since it was last seen in play."""
         before, self._played = self._played or lawn, lawn
         self._ticks += lawn.ticks - before.ticks
-        self.furthest = max(self.furthest, min(1, lawn.wave / lawn.waves) if lawn.waves else 0)
+        if lawn.waves:
+            self.furthest = max(self.furthest, min(1, lawn.wave / lawn.waves))
         self.mowers_used |= dict.fromkeys(before.mowers - lawn.mowers, self.clock)
         standing = {(plant.slot, plant.name) for plant in lawn.plants}
-        self.plants_lost.update(
-            plant.name
-            for plant in before.plants
-            if (plant.slot, plant.name) not in standing
-            and plant.species.role != "instant"
-            and plant.cell != self.dug
-        )
+        gone = [plant for plant in before.plants if (plant.slot, plant.name) not in standing]
+        self.plants_lost.update(p.name for p in gone if p.species.role != "instant" and p.cell != self.dug)

@@ -1,34 +1,41 @@
-"""From wherever the game was left to the start of a level."""
+"""Working the game's menus, from wherever it was left to the start of a level."""
 
 import time
 from collections.abc import Callable
+from functools import partial
 
-from longplay.producers.games.pvz.controls import PvzControls
 from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Lawn, Snapshot, level_name
+from longplay.producers.games.pvz.session import PvzSession
 from longplay.schemas.errors import LongplayError
 
 _MOST_SCREENS = 8
-_BY_HAND = "Correct that as docs/pvz.md says, or bring the game to the level's start yourself."
+# The button that leaves each screen.
+_BUTTONS = {"title": "title", "menu": "adventure", "lost": "try_again", "award": "next_level"}
+_BY_HAND = "Correct that as `longplay manual pvz` says, or bring the game to the level's start yourself."
 
 
-def open_level(desk: PvzControls, level: int) -> None:
-    """A won level's award is collected only when the next is asked for, so a level can be played again."""
+def open_level(session: PvzSession, level: int) -> None:
+    """Brings the game to the start of a level, counted from 1.
+
+    A won level's award is collected only when the next is asked for, so a level can be played again.
+    """
     for _ in range(_MOST_SCREENS):
-        look = desk.now()
+        look = session.now()
         _require_reachable(look, level)
         lawn = look.lawn
         if look.screen in ("intro", "choosing") or (look.screen == "playing" and lawn and _is_new(lawn)):
             return
         if look.screen == "playing" and lawn:
-            (_restart if lawn.number == level else _collect_award)(desk)
+            _unpause(session)
+            if lawn.number == level:
+                _restart(session)
+            else:
+                _leave(session, session.now(), "the award (`coin`, `pixels.coin`)", _click_award)
         elif button := _BUTTONS.get(look.screen):
-            _leave(desk, look, f"`pixels.{button}`", lambda: desk.press(button))
+            _leave(session, look, f"`pixels.{button}`", partial(PvzSession.press, button=button))
         else:
             raise LongplayError("The game shows a screen that is not known here. Go to its main menu.")
     raise LongplayError("The game's menus did not lead to the level. Bring the game to its start yourself.")
-
-
-_BUTTONS = {"title": "title", "menu": "adventure", "lost": "try_again", "award": "next_level"}
 
 
 def _is_new(lawn: Lawn) -> bool:
@@ -47,51 +54,48 @@ def _require_reachable(look: Snapshot, level: int) -> None:
     at, source = (look.lawn.number, "board.level") if look.lawn else (look.next_level, "profile.level")
     if at is None and look.screen != "title":
         raise LongplayError("The game has no player's profile (`app.profile`). Make one in its main menu.")
-    if at is not None and level not in (at, at + bool(look.lawn and look.lawn.awarded)):
+    is_next_after_a_win = look.lawn and look.lawn.awarded and level == look.lawn.number + 1
+    if at is not None and at != level and not is_next_after_a_win:
         raise LongplayError(
             f"Its profile is at level {level_name(at)} (`{source}`), and only a win moves it on. "
             f"Play --scenario {level_name(at)}, or change to a profile that is at {level_name(level)}."
         )
 
 
-def _leave(desk: PvzControls, look: Snapshot, what: str, act: Callable[[], object]) -> None:
-    """Acts again and again, since a button may appear only after an animation."""
-    deadline = time.monotonic() + desk.data.seconds.screen
+def _leave(session: PvzSession, look: Snapshot, what: str, click: Callable[[PvzSession], None]) -> None:
+    """Clicks until the screen changes, since a button may appear only after an animation."""
+    deadline = time.monotonic() + session.data.seconds.screen
     while time.monotonic() < deadline:
-        act()
-        if desk.until(lambda now: now.screen != look.screen):
+        click(session)
+        if session.until(lambda now: now.screen != look.screen):
             return
     raise LongplayError(f"Clicking {what} did not leave the {look.screen} screen. {_BY_HAND}")
 
 
-def _unpause(desk: PvzControls) -> None:
-    if (lawn := desk.now().lawn) and lawn.paused:
-        desk.pause_key()
-        if not desk.until(lambda look: look.lawn and not look.lawn.paused):
+def _unpause(session: PvzSession) -> None:
+    lawn = session.now().lawn
+    if lawn and lawn.paused:
+        session.press_pause_key()
+        if not session.until(lambda look: look.lawn and not look.lawn.paused):
             raise LongplayError("The space bar does not unpause the game (`board.paused`). Close its dialog.")
-    desk.put_down()
+    session.put_down()
 
 
-def _restart(desk: PvzControls) -> None:
-    _unpause(desk)
-    desk.press("menu")
-    if not desk.until(lambda look: look.lawn and look.lawn.paused):
+def _restart(session: PvzSession) -> None:
+    session.press("menu")
+    if not session.until(lambda look: look.lawn and look.lawn.paused):
         raise LongplayError(f"Clicking `pixels.menu` did not pause the game (`board.paused`). {_BY_HAND}")
     for button in ("restart_level", "restart"):
-        time.sleep(desk.data.seconds.dialog)
-        desk.press(button)
-    if not desk.until(lambda look: look.lawn and not look.lawn.paused, desk.data.seconds.screen):
+        time.sleep(session.data.seconds.dialog)
+        session.press(button)
+    if not session.until(lambda look: look.lawn and not look.lawn.paused, session.data.seconds.screen):
         raise LongplayError(
             f"Clicking `pixels.restart_level` and `pixels.restart` did not restart the level. {_BY_HAND}"
         )
 
 
-def _collect_award(desk: PvzControls) -> None:
-    def click() -> None:
-        lawn = desk.now().lawn
-        for coin in lawn.coins if lawn else ():
-            if coin.kind == "award" and coin.in_reach and not coin.collected:
-                desk.controls.click(*coin.point)
-
-    _unpause(desk)
-    _leave(desk, desk.now(), "the award (`coin`, `pixels.coin`)", click)
+def _click_award(session: PvzSession) -> None:
+    lawn = session.now().lawn
+    for coin in lawn.coins if lawn else ():
+        if coin.kind == "award" and coin.in_reach and not coin.collected:
+            session.controls.click(*coin.point)

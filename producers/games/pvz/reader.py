@@ -1,15 +1,14 @@
-"""From the game's memory to a Look. Each record array is fetched in one read."""
+"""Reading a Snapshot from the game's memory. Each array of records is fetched in one read."""
 
 import math
 import struct
-from collections.abc import Iterator
-from typing import Any
-
-import msgspec
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from longplay.producers.backends.desktop.memory import Memory, stable
 from longplay.producers.game import UnreadableError
-from longplay.producers.games.pvz.data import COLUMNS, ROWS, WINDOW, PvzData, Records, Species
+from longplay.producers.games.pvz.data import ARRAYS, COLUMNS, ROWS, WINDOW, Offsets, PvzData, Species
 from longplay.producers.games.pvz.lawn import (
     TICKS_A_SECOND,
     Cell,
@@ -28,33 +27,38 @@ _MOST_RECORDS = 1024
 _MOST_CARDS = 10
 _MESSAGE_BYTES = 128
 _SCREENS: tuple[Screen, ...] = ("title", "menu", "intro", "playing", "lost", "award")
+_SHAPES = {"pool": "pool", "fog": "pool", "roof": "roof", "night roof": "roof"}  # Any other is a yard.
 
 
+@dataclass
 class _Record:
     """Bytes of the game's, and the heading of the data file that says what lies where in them."""
 
-    def __init__(self, heading: str, offsets: msgspec.Struct, data: bytes, start: int = 0) -> None:
-        self._heading, self._offsets, self._data, self._start = heading, offsets, data, start
+    heading: str
+    offsets: Offsets
+    data: bytes
+    start: int = 0
 
     def __call__(self, name: str, code: str = "i") -> Any:
-        return struct.unpack_from(f"<{code}", self._data, self._start + getattr(self._offsets, name))[0]
+        """A field's value. `code` is its type in the notation of `struct`."""
+        return struct.unpack_from(f"<{code}", self.data, self.start + self.offsets[name])[0]
 
     def within(self, name: str, least: int, most: int, code: str = "i") -> Any:
-        """A value that is out of bounds was caught in mid-change, or is read from the wrong place."""
-        if not least <= (value := self(name, code)) <= most:
+        """A field's value. One out of bounds was caught in mid-change, or is read from the wrong place."""
+        value = self(name, code)
+        if not least <= value <= most:
             raise UnreadableError(
-                "torn", f"`{self._heading}.{name}` reads {value}, which is not from {least} to {most}."
+                "torn", f"`{self.heading}.{name}` reads {value}, which is not from {least} to {most}."
             )
         return value
 
     def flag(self, name: str) -> bool:
         return bool(self.within(name, 0, 1, "B"))
 
-    def viewed_as(self, heading: str, offsets: msgspec.Struct) -> "_Record":
-        return _Record(heading, offsets, self._data, self._start)
-
 
 class SnapshotReader:
+    """Reads one game, at the offsets that its data gives."""
+
     def __init__(self, memory: Memory, data: PvzData) -> None:
         self._memory, self._data = memory, data
         self._species = {species.type: (name, species) for name, species in data.plants.items()}
@@ -64,14 +68,13 @@ class SnapshotReader:
 
     def _look(self) -> Snapshot:
         data = self._data
-        pointer = int.from_bytes(self._read("app.address", data.app.address, 4), "little")
+        pointer = int.from_bytes(self._read("app.address", data.app["address"], 4), "little")
         app = self._record("app", "app.address", pointer)
         screen: Screen = next((s for s in _SCREENS if getattr(data.codes, s) == app("screen")), "other")
-        profile = self._record("profile", "app.profile", at) if (at := app("profile", "I")) else None
-        board = self._record("board", "app.board", at) if (at := app("board", "I")) else None
-        if board and screen == "intro":
-            is_choosing = self._record("intro", "board.intro", board("intro", "I")).flag("choosing")
-            screen = "choosing" if is_choosing else screen
+        profile = self._follow(app, "profile") if app("profile", "I") else None
+        board = self._follow(app, "board") if app("board", "I") else None
+        if board and screen == "intro" and self._follow(board, "intro").flag("choosing"):
+            screen = "choosing"
         return Snapshot(
             screen=screen,
             is_adventure=app("mode") == data.codes.adventure,
@@ -83,20 +86,20 @@ class SnapshotReader:
         )
 
     def _message(self, board: _Record) -> str | None:
-        """The level can be played without it, so the first-run check reports a wrong offset."""
+        """The text across the lawn. If it is unreadable, play goes on, and the first-run check says so."""
         try:
-            advice = self._record("advice", "board.advice", address := board("advice", "I"))
+            advice = self._follow(board, "advice")
             if not advice.within("ticks_left", 0, 10**6):
                 return ""
-            return self._memory.string(address + self._data.advice.text, _MESSAGE_BYTES, "cp1252")
+            address = board("advice", "I") + advice.offsets["text"]
+            return self._memory.string(address, _MESSAGE_BYTES, "cp1252")
         except UnreadableError:
             return None
 
     def _lawn(self, board: _Record, screen: Screen) -> Lawn:
         data, codes = self._data, self._data.codes
-        kind = data.lawns[number] if 0 <= (number := board("lawn")) < len(data.lawns) else "unknown"
-        shape = "roof" if "roof" in kind else "pool" if kind in ("pool", "fog") else "yard"
-        holds = self._record("cursor", "board.cursor", board("cursor", "I"))("holds")
+        kind = _listed(data.lawns, board("lawn")) or "unknown"
+        shape = _SHAPES.get(kind, "yard")
         slots, cards = self._cards(board)
         mowers = (mower for _, mower in self._live("mower", board) if mower("state") not in codes.spent)
         # Those of a level's opening only stand in the street, to show what will come.
@@ -113,7 +116,7 @@ class SnapshotReader:
             waves=board.within("waves", 0, 100),
             awarded=board.flag("awarded"),
             has_shovel=board.flag("has_shovel"),
-            holding=None if holds in codes.empty_handed else "shovel" if holds == codes.shovel else "card",
+            holding=self._holding(board),
             slots=slots,
             cards=cards,
             plants=tuple(self._plants(board)),
@@ -123,6 +126,12 @@ class SnapshotReader:
             obstacles=dict(self._obstacles(board)),
         )
 
+    def _holding(self, board: _Record) -> Literal["card", "shovel"] | None:
+        holds = self._follow(board, "cursor")("holds")
+        if holds in self._data.codes.empty_handed:
+            return None
+        return "shovel" if holds == self._data.codes.shovel else "card"
+
     def _ground(self, table: bytes, shape: str) -> tuple[tuple[Ground, ...], ...]:
         codes, cells = self._data.codes, struct.unpack(f"<{ROWS * COLUMNS}i", table)
         names: dict[int, Ground] = {codes.grass: "roof" if shape == "roof" else "grass", codes.water: "water"}
@@ -130,12 +139,13 @@ class SnapshotReader:
         return tuple(tuple(names.get(code, "bare") for code in cells[row::ROWS]) for row in rows)
 
     def _cards(self, board: _Record) -> tuple[int, tuple[SeedCard, ...]]:
+        """The number of slots in the bank, and the cards in them."""
         offsets, (left, top) = self._data.card, self._data.pixels.bank
-        bank = self._read("board.bank", board("bank", "I"), _extent(offsets) + _MOST_CARDS * offsets.size)
+        bank = self._read("board.bank", board("bank", "I"), _extent(offsets) + _MOST_CARDS * offsets["size"])
         slots, cards = _Record("card", offsets, bank).within("count", 0, _MOST_CARDS), []
         is_free = level_name(board("level")) in self._data.conveyor_levels
         for slot in range(slots):
-            card = _Record("card", offsets, bank, slot * offsets.size)
+            card = _Record("card", offsets, bank, slot * offsets["size"])
             if card("type") >= 0:
                 name, species = self._named(card("type"))
                 x = left + card("x") + card("slide") + card("width") // 2
@@ -155,23 +165,22 @@ class SnapshotReader:
                 yield Plant(slot, name, species, row, column, plant("health"), plant.flag("asleep"))
 
     def _zombies(self, board: _Record) -> Iterator[Zombie]:
-        names = self._data.zombies
         for slot, zombie in self._live("zombie", board):
             if zombie("state") not in self._data.codes.dying and not zombie.flag("hypnotised"):
-                name = names[kind] if 0 <= (kind := zombie("type")) < len(names) else f"zombie {kind}"
+                kind = zombie("type")
+                name = _listed(self._data.zombies, kind) or f"zombie {kind}"
                 x, row = round(zombie.within("x", -2000, 2000, "f"), 1), zombie.within("row", 0, ROWS - 1)
                 armour = max(0, zombie("helmet")) + max(0, zombie("shield"))
                 yield Zombie(slot, name, row, x, max(0, zombie("health")), armour)
 
     def _coins(self, board: _Record) -> Iterator[Coin]:
         codes, pixels = self._data.codes, self._data.pixels
+        kinds: dict[int, Any] = dict.fromkeys(codes.money, "money") | dict.fromkeys(codes.sun, "sun")
         for slot, coin in self._live("coin", board):
             left, top = coin.within("x", -2000, 2000, "f"), coin.within("y", -2000, 2000, "f")
             x, y = math.floor(left + pixels.coin[0]), math.floor(top + pixels.coin[1])
             in_reach = 0 <= x < WINDOW[0] and y < WINDOW[1] and top >= pixels.lowest_bank
-            number = coin("type")
-            kind: Any = "sun" if number in codes.sun else "money" if number in codes.money else "award"
-            yield Coin(slot, kind, (x, y), coin.flag("collected"), in_reach)
+            yield Coin(slot, kinds.get(coin("type"), "award"), (x, y), coin.flag("collected"), in_reach)
 
     def _obstacles(self, board: _Record) -> Iterator[tuple[Cell, str]]:
         names = {self._data.codes.grave: "grave", self._data.codes.crater: "crater"}
@@ -183,22 +192,26 @@ class SnapshotReader:
         return self._species.get(number) or (f"plant {number}", Species(number))
 
     def _live(self, heading: str, board: _Record) -> Iterator[tuple[int, _Record]]:
-        """An array keeps its dead entries."""
-        offsets: Records = getattr(self._data, heading)
-        head = board.viewed_as(heading, offsets)
+        """The slot and the record of each live entry of an array, which keeps its dead ones too."""
+        offsets = getattr(self._data, heading)
+        head = _Record(heading, offsets, board.data)
         if used := head.within("used", 0, _MOST_RECORDS):
-            data = self._read(f"{heading}.array", head("array", "I"), used * offsets.size)
+            data = self._read(f"{heading}.array", head("array", "I"), used * offsets["size"])
             for slot in range(used):
-                if not (record := _Record(heading, offsets, data, slot * offsets.size)).flag("dead"):
+                record = _Record(heading, offsets, data, slot * offsets["size"])
+                if not record.flag("dead"):
                     yield slot, record
 
+    def _follow(self, holder: _Record, heading: str) -> _Record:
+        """The record that another's field of the same name points to."""
+        return self._record(heading, f"{holder.heading}.{heading}", holder(heading, "I"))
+
     def _record(self, heading: str, source: str, address: int) -> _Record:
-        data, offsets = self._data, getattr(self._data, heading)
+        offsets = getattr(self._data, heading)
         size = _extent(offsets)
         if heading == "board":
-            arrays = (data.zombie, data.plant, data.coin, data.mower, data.obstacle)
-            ends = (max(records.array, records.used) + 4 for records in arrays)
-            size = max(size, data.board.ground + 4 * ROWS * COLUMNS, *ends)
+            heads = (getattr(self._data, array)[name] for array in ARRAYS for name in ("array", "used"))
+            size = max(size, offsets["ground"] + 4 * ROWS * COLUMNS, max(heads) + 4)
         return _Record(heading, offsets, self._read(source, address, size))
 
     def _read(self, source: str, address: int, size: int) -> bytes:
@@ -208,6 +221,10 @@ class SnapshotReader:
             raise UnreadableError("unavailable", f"`{source}` leads nowhere. {error}") from None
 
 
-def _extent(offsets: msgspec.Struct) -> int:
+def _extent(offsets: Offsets) -> int:
     """The bytes that hold all of a record's fields."""
-    return 4 + max(int(getattr(offsets, name)) for name in offsets.__struct_fields__ if name != "address")
+    return 4 + max(offset for name, offset in offsets.items() if name != "address")
+
+
+def _listed(names: Sequence[str], number: int) -> str | None:
+    return names[number] if 0 <= number < len(names) else None

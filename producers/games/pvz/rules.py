@@ -1,15 +1,18 @@
 """What may be planted where, and which rows need help. The game itself refuses in silence."""
 
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import NamedTuple
 
 from longplay.producers.games.pvz.data import Species
 from longplay.producers.games.pvz.lawn import Cell, Lawn, Plant, SeedCard
 
-_BASES = {"water": "lily pad", "roof": "flower pot"}
+BASES = {"water": "lily pad", "roof": "flower pot"}  # What must be planted first on such ground.
 
 
 class Refusal(NamedTuple):
+    """Why a planting cannot be made."""
+
     text: str
     remedy: str
     lacks: str = ""  # What time will bring.
@@ -20,7 +23,7 @@ def place(cell: Cell) -> str:
     return f"row {cell[0]}, column {cell[1]}"
 
 
-def of_cell(lawn: Lawn, name: str, species: Species, cell: Cell) -> Refusal | None:
+def cell_refusal(lawn: Lawn, name: str, species: Species, cell: Cell) -> Refusal | None:
     """Why this plant cannot stand there, whatever the sun."""
     row, column = cell
     where = place(cell).capitalize()
@@ -40,14 +43,18 @@ def of_cell(lawn: Lawn, name: str, species: Species, cell: Cell) -> Refusal | No
     if ground in {"dry": ("water",), "soil": ("water", "roof")}.get(species.needs, ()):
         return Refusal(f"A {name} cannot be planted on the {ground}.", "Choose another cell or plant.")
     stands_alone = species.layer == "base" or species.needs in ("water", "soil")
-    if rival := layers.get(species.layer) or (next(iter(layers.values()), None) if stands_alone else None):
+    rival = layers.get(species.layer)
+    if stands_alone and not rival:
+        rival = next(iter(layers.values()), None)
+    if rival:
         return Refusal(f"{where} is occupied by a {rival.name}.", "Choose another cell, or shovel it.")
-    if (base := _BASES.get(ground)) and "base" not in layers and not stands_alone:
+    if ground in BASES and "base" not in layers and not stands_alone:
+        base = BASES[ground]
         return Refusal(f"{where} is {ground}, with no {base}.", f"Plant a {base} there first.", base=base)
     return None
 
 
-def of_card(lawn: Lawn, card: SeedCard) -> Refusal | None:
+def card_refusal(lawn: Lawn, card: SeedCard) -> Refusal | None:
     """Why this card cannot be taken now."""
     if not card.usable:
         left = f" for another {card.seconds_left:.1f} s" if card.seconds_left else ""
@@ -71,18 +78,19 @@ def undefended(lawn: Lawn) -> list[int]:
 
 def defences(lawn: Lawn, columns: Sequence[int]) -> Iterator[tuple[str, Cell]]:
     """For each undefended row, the cheapest attacker that would be awake, and a cell ahead of the zombie."""
-    cards = [
-        c for c in lawn.cards if c.species.role == "attacker" and (lawn.is_dark or not c.species.mushroom)
-    ]
+    cards = [card for card in lawn.cards if card.species.role == "attacker"]
+    if not lawn.is_dark:
+        cards = [card for card in cards if not card.species.mushroom]
     cards.sort(key=lambda card: ("roof" in lawn.kind and not card.species.lobs, card.price or 0))
     for row in undefended(lawn):
-        reach = next(zombie.column for zombie in lawn.zombies if zombie.row == row)
-        choices = ((card, (row, column)) for card in cards for column in columns if column <= reach)
-        if choice := next((choice for choice in choices if can_stand(lawn, *choice)), None):
-            yield choice[0].name, choice[1]
+        reach = lawn.zombies_in(row)[0].column
+        for card, column in product(cards, columns):
+            if column <= reach and can_stand(lawn, card, (row, column)):
+                yield card.name, (row, column)
+                break
 
 
 def can_stand(lawn: Lawn, card: SeedCard, cell: Cell) -> bool:
-    """Now, or on a lily pad or pot from the bank."""
-    refusal = of_cell(lawn, card.name, card.species, cell)
+    """Whether the plant can stand there now, or on a lily pad or pot from the bank."""
+    refusal = cell_refusal(lawn, card.name, card.species, cell)
     return refusal is None or lawn.card(refusal.base) is not None

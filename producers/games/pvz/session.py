@@ -1,136 +1,155 @@
-"""One level of the running game."""
+"""One level of the running game: looking at it, clicking in it, and working its pause."""
 
 import contextlib
 import threading
 import time
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import TypeVar
 
-from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.backends.desktop.pausing import confirm_pause
+from longplay.producers.backends.desktop.process import GameProcess
+from longplay.producers.backends.desktop.session import DesktopSession
+from longplay.producers.backends.polling import poll
 from longplay.producers.game import ClockSession, Result, UnreadableError
-from longplay.producers.games.pvz import menus, view
-from longplay.producers.games.pvz.controls import POLL_SECONDS, PvzControls
+from longplay.producers.games.pvz import view
 from longplay.producers.games.pvz.data import PvzData
 from longplay.producers.games.pvz.lawn import Snapshot
 from longplay.producers.games.pvz.level_state import LevelState
-from longplay.producers.games.pvz.view import LawnReading
+from longplay.producers.games.pvz.reader import SnapshotReader
 from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
 
-if TYPE_CHECKING:
-    from PIL.Image import Image
+T = TypeVar("T")
 
+_POLL_SECONDS = 0.02
 _PAUSE_TRIES = 2
 _POLLS_A_STOP = 4
 
 
-class PvzSession(PvzControls, ClockSession):
-    """Takes the game to the start of `level`, counted from 1."""
+class PvzSession(DesktopSession, ClockSession):
+    """The attached game. Its menus can be worked at once, and the rest after `begin`."""
 
-    def __init__(self, process: DesktopProcess, data: PvzData, level: int) -> None:
-        super().__init__(process, data)
-        self.pid, self.inbox = process.pid, Inbox()
+    def __init__(self, process: GameProcess, data: PvzData) -> None:
+        super().__init__(process.controls, process.close)
+        self.data, self.inbox = data, Inbox()
+        self.controls.delay = data.seconds.input
+        self._reader = SnapshotReader(process.memory, data)
         self._message = ""  # The one on display.
         self._lock = threading.RLock()
-        self._picture: Image | None = None  # From just before the pause, whose dialog hides the lawn.
-        self._story: LevelState | None = None
-        self._waits_for_a_click = False  # The opening has been waited for since the game last ran.
-        menus.open_level(self, level)
-        for _ in range(2):  # The second story leaves out the time that the pause took.
-            self._story = LevelState(self.now(), level, data.seconds, time.monotonic())
+        self._level: LevelState | None = None
+        self._intro_needs_a_click = False  # The opening was waited for in vain since the game last ran.
+
+    def begin(self, number: int) -> None:
+        """Pauses the game at the start of a level, counted from 1, and follows that level from there."""
+        for _ in range(2):  # The second state leaves out the time that the pause took.
+            self._level = LevelState(self.now(), number, self.data.seconds, time.monotonic())
             self.set_paused(True)
 
     @property
-    def story(self) -> LevelState:
-        assert self._story
-        return self._story
+    def level(self) -> LevelState:
+        assert self._level
+        return self._level
 
     def look(self) -> Snapshot:
+        """A new snapshot, which the level's state and the inbox take in too. Raises UnreadableError."""
         with self._lock:
-            look = super().look()
-            if self._story:
-                self._story.take(look, time.monotonic())
-                self._note_message(look.message)
+            look = self._reader.look()
+            if self._level:
+                self._level.update(look, time.monotonic())
+                if look.message is not None and look.message != self._message:
+                    self._message = look.message
+                    self.inbox.add(look.message, self._level.clock)
             return look
 
-    def _note_message(self, message: str | None) -> None:
-        if message is not None and message != self._message:
-            self._message = message
-            self.inbox.add(message, self.story.clock)
+    def now(self) -> Snapshot:
+        """A look that outlasts a passing failure to read."""
+        return self.until(lambda look: look) or self.look()
+
+    def until(self, found: Callable[[Snapshot], T | None], seconds: float | None = None) -> T | None:
+        """The first true value that `found` makes of a new look, or None once the time is up."""
+        if seconds is None:
+            seconds = self.data.seconds.effect
+        return poll(lambda: found(self.look()), seconds, _POLL_SECONDS, ignore=(UnreadableError,))
+
+    def press(self, button: str) -> None:
+        """Clicks what [pixels] calls `button`."""
+        self.controls.click(*getattr(self.data.pixels, button))
+
+    def press_pause_key(self) -> None:
+        self.controls.key("space", trusted=True)
+
+    def put_down(self) -> None:
+        """Lets go of any card or the shovel, which the next click would otherwise use."""
+        if self.now().is_holding:
+            self.controls.click(*self.data.pixels.put_down, "right")
+            self.until(lambda look: not look.is_holding)
 
     def showing(self) -> list[str]:
-        return [message] if (message := self.now().message) else []
+        message = self.now().message
+        return [message] if message else []
 
-    def read(self) -> LawnReading:
+    def read(self) -> view.LawnReading:
         with self._lock:
             self.look()
-            return view.reading(self.story, self.data)
+            return view.reading(self.level, self.data)
 
     def observe(self) -> Result:
         self.now()
         with self._lock:
             said = (f"The game said: {line}" for line in self.inbox.take().lines())
-            return Result("ok", "\n".join([view.text(self.story, self.data), *said]), picture=True)
+            return Result("ok", "\n".join([view.text(self.level, self.data), *said]), picture=True)
 
     def set_paused(self, paused: bool) -> None:
-        story = self.story
         self.now()
-        if paused and story.phase == "intro" and not self._waits_for_a_click:
+        if not paused:
+            self._intro_needs_a_click = False
+        elif self.level.phase == "intro" and not self._intro_needs_a_click:
             # An opening cannot be paused, and would run on into the level while the model thinks.
-            self._waits_for_a_click = not self.until(
-                lambda _: story.phase != "intro", self.data.seconds.intro
-            )
-        self._waits_for_a_click &= paused
+            has_ended = self.until(lambda _: self.level.phase != "intro", self.data.seconds.intro)
+            self._intro_needs_a_click = not has_ended
         with self._lock:
             self.now()
-            story.running = not paused
-        if not self._work_the_pause(paused):
-            if paused:
-                raise LongplayError("The space bar did not pause the game. Check `board.paused`.")
-            story.give_up_on_pause()
-            self.now()
+            self.level.running = not paused
+        if self._work_the_pause(paused):
+            return
+        if paused:
+            raise LongplayError("The space bar did not pause the game. Check `board.paused`.")
+        self.level.give_up_on_pause()
+        self.now()
 
     def _work_the_pause(self, paused: bool) -> bool:
-        def is_settled(_: Snapshot) -> bool:
-            return self.story.phase != "playing" or self.story.paused == paused
+        def is_settled(look: Callable[[], Snapshot] = self.look) -> bool:
+            look()
+            return self.level.phase != "playing" or self.level.paused == paused
 
-        for _ in range(_PAUSE_TRIES):
-            if is_settled(self.now()):
-                return True
-            self._picture = None
+        def toggle() -> None:
             if paused:
-                with contextlib.suppress(UnreadableError):  # The pause matters more than the picture.
-                    self._picture = self.process.window.capture()
-            self.pause_key()
-            if self.until(is_settled):
-                return True
-        return False
+                self.keep_picture()
+            else:
+                self.drop_picture()
+            self.press_pause_key()
+
+        seconds = self.data.seconds.effect
+        return confirm_pause(is_settled, toggle, seconds, _PAUSE_TRIES, lambda: is_settled(self.now))
+
+    def pause_hides_board(self) -> bool:
+        return self.level.phase == "playing" and self.level.paused
 
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
-        """The game runs on until it has taken the pause, so the clock may end a little past `to`."""
-        story, polls = self.story, 0
-        while not story.is_over and story.clock < to:
+        """Runs the game to the mark. It goes on until it has taken the pause, so it may end a little late."""
+        level, polls = self.level, 0
+        while not level.is_over and level.clock < to:
             if polls % _POLLS_A_STOP == 0:
                 if stop():
                     break
-                if story.phase == "choosing":  # Nothing would happen, however long the wait.
+                if level.phase == "choosing":  # Nothing would happen, however long the wait.
                     with self._lock:
-                        story.skip_to(min(to, story.clock + 1))
+                        level.skip_to(min(to, level.clock + 1))
                     continue
                 with contextlib.suppress(UnreadableError):
                     self.set_paused(False)  # Each time, since the game pauses when it loses the focus.
             polls += 1
-            time.sleep(POLL_SECONDS)
+            time.sleep(_POLL_SECONDS)
             with contextlib.suppress(UnreadableError):
                 self.look()
         self.set_paused(True)
-
-    def capture(self) -> "Image":
-        live, kept = self.process.window.capture(), self._picture
-        return kept if kept and self.story.phase == "playing" and self.story.paused else live
-
-    def blocked(self) -> str | None:
-        return self.controls.blocked()
-
-    def close(self) -> None:
-        self.process.close()

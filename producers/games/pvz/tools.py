@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from longplay.producers.backends.desktop import raw
-from longplay.producers.game import Arguments, Outlook, Reading, Reflex, Result, Tool
+from longplay.producers.game import Arguments, Outlook, Reading, Reflex, Result, Tool, ToolError
 from longplay.producers.games.pvz import rules, view
 from longplay.producers.games.pvz.data import COLUMNS, ROWS, WINDOW
 from longplay.producers.games.pvz.lawn import Cell, Lawn, Plant, Point, SeedCard, Snapshot
@@ -53,7 +53,7 @@ class Collecting(Arguments, frozen=True):
 
 
 def _spelled(name: str, names: Iterable[str]) -> str:
-    """So that "Wall Nut" and "wall_nut" are the wall-nut."""
+    """A name as the game spells it, so that "Wall Nut" and "wall_nut" are the wall-nut."""
 
     def letters(text: str) -> str:
         return re.sub(r"[\W_]", "", text.lower())
@@ -61,31 +61,32 @@ def _spelled(name: str, names: Iterable[str]) -> str:
     return next((known for known in names if letters(known) == letters(name)), name)
 
 
-def _in_play(session: PvzSession) -> Lawn | Result:
-    """The lawn with nothing in hand, once the level is known to be what the window shows."""
+def _lawn_in_play(session: PvzSession) -> Lawn:
+    """The lawn with nothing in hand. Raises ToolError unless the level is what the window shows."""
     session.now()
-    if (phase := session.story.phase) == "playing":
+    phase = session.level.phase
+    if phase == "playing":
         session.put_down()
-    lawn = session.now().lawn
-    if phase == "playing" and lawn:
-        return lawn
-    remedy = (
-        "Call choose_cards." if phase == "choosing" else "Look, and try again once the level is being played."
-    )
-    return Result("refused", view.ADVICE.get(phase, "The level has gone."), remedy)
+        if lawn := session.now().lawn:
+            return lawn
+    if phase == "choosing":
+        raise ToolError("refused", view.ADVICE[phase], "Call choose_cards.")
+    text = view.ADVICE.get(phase, "The level has gone.")
+    raise ToolError("refused", text, "Look, and try again once the level is being played.")
 
 
-def take(session: PvzSession, what: str, locate: Callable[[Lawn], Point | None]) -> Lawn | None:
+def _pick_up(session: PvzSession, what: str, locate: Callable[[Lawn], Point | None]) -> Lawn | None:
     """Picks up a card or the shovel. The first click may go to a sun that lies over it."""
 
     def point() -> Point | None:
-        found = locate(lawn) if (lawn := session.now().lawn) else None
+        lawn = session.now().lawn
+        found = locate(lawn) if lawn else None
         return found if found and 0 <= found[0] < WINDOW[0] and 0 <= found[1] < WINDOW[1] else None
 
     for _ in range(2):
         if session.controls.click_on(point) is None:
             break
-        if lawn := session.until(lambda look: look.lawn if look.lawn and look.lawn.holding else None):
+        if lawn := session.until(lambda look: look.lawn if look.is_holding else None):
             if lawn.holding == what:
                 return lawn
             session.put_down()
@@ -93,30 +94,35 @@ def take(session: PvzSession, what: str, locate: Callable[[Lawn], Point | None])
 
 
 def plant(session: PvzSession, order: Planting) -> Result:
-    if isinstance(lawn := _in_play(session), Result):
-        return lawn
+    lawn = _lawn_in_play(session)
     names, cell = [card.name for card in lawn.cards], (order.row, order.column)
-    if (card := lawn.card(name := _spelled(order.plant, names))) is None:
+    name = _spelled(order.plant, names)
+    if (card := lawn.card(name)) is None:
         listed = f"Your cards are: {', '.join(dict.fromkeys(names))}." if names else "Wait for a card."
         return Result("refused", f"You have no card {name!r}.", listed)
-    if refusal := rules.of_cell(lawn, name, card.species, cell) or rules.of_card(lawn, card):
+    if refusal := rules.cell_refusal(lawn, name, card.species, cell) or rules.card_refusal(lawn, card):
         return Result("refused", refusal.text, refusal.remedy)
-    held = take(session, "card", lambda now: moved.point if (moved := now.card(name)) else None)
-    if held is None:
+
+    def locate(now: Lawn) -> Point | None:
+        moved = now.card(name)  # A conveyor's cards slide.
+        return moved.point if moved else None
+
+    if (held := _pick_up(session, "card", locate)) is None:
         return Result("failed", f"The {name} card {NOT_PICKED_UP}.", _LOOK)
     session.controls.click(*lawn.grid.middle(*cell))
     return _planted(session, held, card, cell)
 
 
 def _planted(session: PvzSession, before: Lawn, card: SeedCard, cell: Cell) -> Result:
+    """Waits for the new plant, and says what the click did."""
     old = {(plant.slot, plant.name, plant.cell) for plant in before.plants}
 
-    def sprung(look: Snapshot) -> Plant | None:
+    def new_plant(look: Snapshot) -> Plant | None:
         plants = look.lawn.plants if look.lawn else ()
         new = [plant for plant in plants if (plant.slot, plant.name, plant.cell) not in old]
         return min(new, key=lambda plant: (plant.cell != cell, plant.name != card.name), default=None)
 
-    new = session.until(sprung)
+    new = session.until(new_plant)
     if new and (new.name, new.cell) == (card.name, cell):
         return Result("ok", f"Planted a {card.name} in {rules.place(cell)}.")
     session.put_down()
@@ -127,38 +133,39 @@ def _planted(session: PvzSession, before: Lawn, card: SeedCard, cell: Cell) -> R
     if sum(other.usable for other in lawn.cards if other.name == card.name) < len(alike):
         return Result("partial", f"The {card.name} card was used, and no new plant was seen.", _LOOK)
     text = f"The game did not take a {card.name} in {rules.place(cell)}."
-    if refusal := rules.of_cell(lawn, card.name, card.species, cell):  # The cell changed meanwhile.
+    if refusal := rules.cell_refusal(lawn, card.name, card.species, cell):  # The cell changed meanwhile.
         return Result("failed", f"{text} {refusal.text}", refusal.remedy)
     return Result("failed", text, "Try another cell.")
 
 
-def _plant_outlook(now: Reading, order: Planting) -> Outlook:
-    if not (isinstance(now, view.LawnReading) and (lawn := now.lawn) and now.phase == "playing"):
+def _planting_outlook(now: Reading, order: Planting) -> Outlook:
+    if not (isinstance(now, view.LawnReading) and now.lawn and now.phase == "playing"):
         return Outlook()
+    lawn = now.lawn
     name = _spelled(order.plant, [*(card.name for card in lawn.cards), *(p.name for p in lawn.plants)])
     cell = order.row, order.column
     if any(plant.name == name and plant.species.role != "instant" for plant in lawn.plants_at(cell)):
         return Outlook(stands=True)
     if (card := lawn.card(name)) is None:
         is_conveyor = all(card.price == 0 for card in lawn.cards)
-        return Outlook("its card" * is_conveyor, stands=False)
+        return Outlook("its card" if is_conveyor else "", stands=False)
     stands = None if card.species.role == "instant" else False
-    if refusal := rules.of_cell(lawn, name, card.species, cell):
+    if refusal := rules.cell_refusal(lawn, name, card.species, cell):
         base = {"plant": refusal.base, "row": order.row, "column": order.column}
         return Outlook(stands=stands, first=("plant", base) if lawn.card(refusal.base) else None)
-    return Outlook(refusal.lacks if (refusal := rules.of_card(lawn, card)) else "", stands)
+    refusal = rules.card_refusal(lawn, card)
+    return Outlook(refusal.lacks if refusal else "", stands)
 
 
 def shovel(session: PvzSession, order: Digging) -> Result:
-    if isinstance(lawn := _in_play(session), Result):
-        return lawn
+    lawn = _lawn_in_play(session)
     cell = order.row, order.column
     if not lawn.has_shovel:
         return Result("refused", "This level has no shovel.", "Plant in another cell.")
     if not lawn.plants_at(cell):
         return Result("refused", f"There is no plant in {rules.place(cell)}.", "Name a cell with a plant.")
     point = session.data.pixels.shovel[max(0, lawn.slots - _FEWEST_SLOTS)]
-    if (held := take(session, "shovel", lambda _: point)) is None:
+    if (held := _pick_up(session, "shovel", lambda _: point)) is None:
         return Result("failed", f"The shovel {NOT_PICKED_UP}.", _LOOK)
 
     def gone(look: Snapshot) -> list[Plant]:
@@ -167,12 +174,12 @@ def shovel(session: PvzSession, order: Digging) -> Result:
         slots = {plant.slot for plant in look.lawn.plants}
         return [plant for plant in held.plants_at(cell) if plant.slot not in slots]
 
-    session.story.dug = cell
+    session.level.dug = cell
     try:
         session.controls.click(*lawn.grid.middle(*cell))
         dug = session.until(gone)
     finally:
-        session.story.dug = None
+        session.level.dug = None
     if dug:
         return Result("ok", f"Dug up the {dug[0].name} in {rules.place(cell)}.")
     session.put_down()
@@ -181,7 +188,7 @@ def shovel(session: PvzSession, order: Digging) -> Result:
 
 def choose_cards(session: PvzSession, order: Choosing) -> Result:
     look, data = session.now(), session.data
-    if session.story.phase != "choosing" or not look.lawn:
+    if session.level.phase != "choosing" or not look.lawn:
         return Result("refused", "The game is not asking for cards.", "Play with those that it gives you.")
     offered, slots = view.owned(look, data), look.lawn.slots
     names = [_spelled(name, offered) for name in order.cards]
@@ -201,29 +208,31 @@ def choose_cards(session: PvzSession, order: Choosing) -> Result:
         session.press(button)
         if session.until(lambda now: now.screen != "choosing"):
             return _chosen(session, names)
-    return Result("failed", "The game is still waiting for cards.", "Look, and try again.", True)
+    return Result("failed", "The game is still waiting for cards.", "Look, and try again.", picture=True)
 
 
 def _chosen(session: PvzSession, names: list[str]) -> Result:
     session.until(lambda now: now.screen == "playing", session.data.seconds.intro)
-    given = [card.name for card in lawn.cards] if (lawn := session.now().lawn) else []
+    lawn = session.now().lawn
+    given = [card.name for card in lawn.cards] if lawn else []
     text = f"Your cards are: {', '.join(given)}."
-    return (
-        Result("ok", text) if sorted(given) == sorted(names) else Result("partial", text, "Play with those.")
-    )
+    if sorted(given) == sorted(names):
+        return Result("ok", text)
+    return Result("partial", text, "Play with those.")
 
 
 def collect_sun(session: PvzSession, _: Collecting | None = None) -> Result:
-    if isinstance(lawn := _in_play(session), Result):
-        return lawn
+    lawn = _lawn_in_play(session)
     if not lawn.suns:
         return Result("refused", "There is no sun to collect.", "Wait for some.")
-    clicked = {sun.slot for sun in lawn.suns[:_MOST_SUNS] if _click_sun(session, sun.slot)}
-
-    sent, taken = (session.now().lawn or lawn).ticks, set[int]()
+    clicked, taken = set[int](), set[int]()
+    for sun in lawn.suns[:_MOST_SUNS]:
+        if _click_sun(session, sun.slot):
+            clicked.add(sun.slot)
+    sent = (session.now().lawn or lawn).ticks
 
     def is_settled(look: Snapshot) -> bool:
-        """A sun that has merely faded brought nothing to the bank."""
+        """Notes which suns are taken. One that has merely faded brought nothing to the bank."""
         now = look.lawn or lawn
         lying = {coin.slot for coin in now.coins if not coin.collected}
         flying = {coin.slot for coin in now.coins if coin.collected}
@@ -237,16 +246,16 @@ def collect_sun(session: PvzSession, _: Collecting | None = None) -> Result:
 
 
 def _click_sun(session: PvzSession, slot: int) -> bool:
-    """The shop reads as a level too, so a sun is clicked only if the level's clock moves under the mouse."""
+    """Clicks a sun, but only while the level's clock moves: the shop reads as a level too."""
     seen: list[int] = []
 
     def moved(look: Snapshot) -> Lawn | None:
-        is_news = look.lawn and (look.lawn.paused or look.lawn.ticks not in seen or session.story.is_over)
+        is_news = look.lawn and (look.lawn.paused or look.lawn.ticks not in seen or session.level.is_over)
         return look.lawn if is_news else None
 
     def locate() -> Point | None:
         lawn = session.until(moved)
-        if not lawn or lawn.paused or lawn.holding or session.story.phase != "playing":
+        if not lawn or lawn.paused or lawn.holding or session.level.phase != "playing":
             return None
         seen.append(lawn.ticks)
         return next((sun.point for sun in lawn.suns if sun.slot == slot), None)
@@ -255,17 +264,15 @@ def _click_sun(session: PvzSession, slot: int) -> bool:
 
 
 def _is_sun_due(now: Reading) -> bool:
-    """Not while the player holds something by a click of their own."""
+    """Whether there is sun to collect. Not while the player holds something by a click of their own."""
     return isinstance(now, view.LawnReading) and bool(now.lawn and now.lawn.suns and not now.lawn.holding)
 
 
-TOOLS = (
-    Tool("plant", Planting, plant, outlook=_plant_outlook),
-    Tool("shovel", Digging, shovel),
-    Tool("choose_cards", Choosing, choose_cards),
-    Tool("collect_sun", Collecting, collect_sun),
-    raw.click,
-)
+PLANT = Tool("plant", Planting, plant, outlook=_planting_outlook)
+SHOVEL = Tool("shovel", Digging, shovel)
+CHOOSE_CARDS = Tool("choose_cards", Choosing, choose_cards)
+COLLECT_SUN = Tool("collect_sun", Collecting, collect_sun)
+TOOLS = (PLANT, SHOVEL, CHOOSE_CARDS, COLLECT_SUN, raw.click)
 REFLEXES = (Reflex("collect_sun", "playing", _is_sun_due, collect_sun),)
 STANDING_ORDERS = (
     {

@@ -1,6 +1,6 @@
 """The game as the log and the model are shown it: stats, state and a compact text."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,22 +25,26 @@ ADVICE = {
 
 @dataclass(frozen=True)
 class LawnReading(Reading):
+    """A reading that keeps the lawn, for a plan's executor and the reflex."""
+
     lawn: Lawn | None = field(default=None, compare=False, repr=False)
 
 
-def reading(story: LevelState, data: PvzData) -> LawnReading:
-    lawn, won = story.look.lawn, story.phase == "won"
-    stats: Stats = {"won": int(won), "progress": round(100 * (won or story.furthest), 1)}
-    warning = ADVICE[story.phase] if story.phase in ("choosing", "covered") else None
+def reading(level: LevelState, data: PvzData) -> LawnReading:
+    lawn, won = level.look.lawn, level.phase == "won"
+    stats: Stats = {"won": int(won), "progress": 100 if won else round(100 * level.furthest, 1)}
+    state = {"phase": level.phase}
+    warning = ADVICE[level.phase] if level.phase in ("choosing", "covered") else None
     if lawn:
-        stats |= _stats(lawn) | {"plants_lost": story.plants_lost.total()}
-        if near := sorted({zombie.row for zombie in lawn.zombies if zombie.position < _NEAR}):
-            warning = warning or f"A zombie is near the house in row {', '.join(map(str, near))}."
-    state = {"phase": story.phase} | (_state(lawn, data) if lawn else {})
-    return LawnReading(stats, state, story.clock, story.paused, story.is_over, warning, story.phase, lawn)
+        stats |= _lawn_stats(lawn) | {"plants_lost": level.plants_lost.total()}
+        state |= _state(lawn, data)
+        near = sorted({zombie.row for zombie in lawn.zombies if zombie.position < _NEAR})
+        if near and not warning:
+            warning = f"A zombie is near the house in row {', '.join(map(str, near))}."
+    return LawnReading(stats, state, level.clock, level.paused, level.is_over, warning, level.phase, lawn)
 
 
-def _stats(lawn: Lawn) -> Stats:
+def _lawn_stats(lawn: Lawn) -> Stats:
     awake = [plant.species.role for plant in lawn.plants if not plant.asleep]
     return {
         "sun": lawn.sun,
@@ -51,20 +55,20 @@ def _stats(lawn: Lawn) -> Stats:
         "producers": awake.count("producer"),
         "mowers": len(lawn.mowers),
         "zombies": len(lawn.zombies),
-        "zombie_health": sum(zombie.body + zombie.armour for zombie in lawn.zombies),
+        "zombie_health": sum(zombie.health for zombie in lawn.zombies),
         "nearest": _nearest(lawn.zombies),
         "undefended_rows": len(rules.undefended(lawn)),
     }
 
 
-def _nearest(zombies: tuple[Zombie, ...] | list[Zombie]) -> float:
-    """With none in sight, the whole lawn is clear."""
+def _nearest(zombies: Sequence[Zombie]) -> float:
+    """The position of the nearest zombie. With none in sight, it lies beyond the lawn."""
     return round(min([COLUMNS + 1, *(zombie.position for zombie in zombies)]), 1)
 
 
 def _state(lawn: Lawn, data: PvzData) -> dict[str, Any]:
     def row(number: int) -> dict[str, Any]:
-        zombies = [zombie for zombie in lawn.zombies if zombie.row == number]
+        zombies = lawn.zombies_in(number)
         return {
             "row": number,
             "ground": lawn.ground[number][0],
@@ -79,14 +83,13 @@ def _state(lawn: Lawn, data: PvzData) -> dict[str, Any]:
         "level": lawn.level,
         "lawn": lawn.kind,
         "suns": len(lawn.suns),
-        "cards": {c.name: {"price": c.price, "ready": not rules.of_card(lawn, c)} for c in cards},
+        "cards": {c.name: {"price": c.price, "ready": not rules.card_refusal(lawn, c)} for c in cards},
         "rows": [row(number) for number in range(len(lawn.ground))],
         "plants": [
             {"plant": p.name, "row": p.row, "column": p.column, "health": p.health} for p in lawn.plants
         ],
         "zombies": [
-            {"zombie": z.name, "row": z.row, "column": z.column, "health": z.body + z.armour}
-            for z in lawn.zombies
+            {"zombie": z.name, "row": z.row, "column": z.column, "health": z.health} for z in lawn.zombies
         ],
         "defences": [
             {"plant": name, "row": cell[0], "column": cell[1]}
@@ -102,25 +105,28 @@ def owned(look: Snapshot, data: PvzData) -> list[str]:
     return [name for name, first in choosable.items() if look.has_finished or first <= level]
 
 
-def text(story: LevelState, data: PvzData) -> str:
-    lawn, advice = story.look.lawn, ADVICE.get(story.phase)
+def text(level: LevelState, data: PvzData) -> str:
+    """What the model is shown of the level."""
+    lawn, advice = level.look.lawn, ADVICE.get(level.phase)
     if lawn is None:
         return advice or ""
     lines = [f"Level {lawn.level}, {lawn.kind}. Wave {lawn.wave} of {lawn.waves}. Sun {lawn.sun}."]
-    lines += [advice] if advice else []
-    if story.phase == "choosing":
-        offers = (f"{name} {data.plants[name].price}" for name in owned(story.look, data))
+    if advice:
+        lines.append(advice)
+    if level.phase == "choosing":
+        offers = (f"{name} {data.plants[name].price}" for name in owned(level.look, data))
         lines.append(f"Choose {lawn.slots} of: {'; '.join(offers)}.")
-    elif not story.is_over:
+    elif not level.is_over:
         lines.append(f"Cards: {'; '.join(_card(lawn, card) for card in lawn.cards) or 'none'}.")
     lines += [_row(lawn, row) for row in lawn.rows]
     if rows := rules.undefended(lawn):
         lines.append(f"Undefended rows: {', '.join(map(str, rows))}.")
-    return "\n".join([*lines, *(_ending(story, lawn) if story.is_over else _notes(lawn))])
+    lines += _ending(level, lawn) if level.is_over else _notes(lawn)
+    return "\n".join(lines)
 
 
 def _card(lawn: Lawn, card: SeedCard) -> str:
-    refusal = rules.of_card(lawn, card)
+    refusal = rules.card_refusal(lawn, card)
     status = f"needs {refusal.lacks}" if refusal else "ready"
     if card.seconds_left:
         status = f"in {card.seconds_left:.1f} s"
@@ -131,18 +137,24 @@ def _row(lawn: Lawn, row: int) -> str:
     cells = []
     for column in range(COLUMNS):
         plants = sorted(lawn.plants_at((row, column)), key=lambda plant: plant.species.layer != "base")
-        if things := [*filter(None, [lawn.obstacles.get((row, column))]), *map(_plant, plants)]:
+        things = [_plant(plant) for plant in plants]
+        if obstacle := lawn.obstacles.get((row, column)):
+            things.insert(0, obstacle)
+        if things:
             cells.append(f"{column} {'+'.join(things)}")
-    zombies = [zombie for zombie in lawn.zombies if zombie.row == row]
-    shown = [f"{z.name} at {z.position:.1f} ({z.body + z.armour})" for z in zombies[:_MOST_ZOMBIES_A_ROW]]
-    shown += [f"{len(zombies) - len(shown)} more"] * (len(zombies) > len(shown))
+    zombies = lawn.zombies_in(row)
+    shown = [f"{z.name} at {z.position:.1f} ({z.health})" for z in zombies[:_MOST_ZOMBIES_A_ROW]]
+    if len(zombies) > len(shown):
+        shown.append(f"{len(zombies) - len(shown)} more")
     head = f"Row {row} ({lawn.ground[row][0]}, {'mower' if row in lawn.mowers else 'no mower'})"
-    return f"{head}: {', '.join(cells) or 'empty'}" + f" | {', '.join(shown)}" * bool(shown)
+    line = f"{head}: {', '.join(cells) or 'empty'}"
+    return line + f" | {', '.join(shown)}" if shown else line
 
 
 def _plant(plant: Plant) -> str:
     share = max(0, 100 * plant.health // (plant.species.health or 1))
-    return plant.name + " (asleep)" * plant.asleep + f" ({share}%)" * (share < 100)
+    text = plant.name + " (asleep)" if plant.asleep else plant.name
+    return text + f" ({share}%)" if share < 100 else text
 
 
 def _notes(lawn: Lawn) -> Iterator[str]:
@@ -152,16 +164,16 @@ def _notes(lawn: Lawn) -> Iterator[str]:
         yield f"The mouse holds a {lawn.holding}."
 
 
-def _ending(story: LevelState, lawn: Lawn) -> Iterator[str]:
-    """Facts alone. The cause is for the player to name."""
-    if story.phase == "lost" and lawn.zombies:
+def _ending(level: LevelState, lawn: Lawn) -> Iterator[str]:
+    """The facts of how the level ended. The cause is for the player to name."""
+    if level.phase == "lost" and lawn.zombies:
         first = lawn.zombies[0]
         yield (
-            f"A {first.name} zombie with {first.body + first.armour} health reached the house in row "
-            f"{first.row} at {story.clock:.0f} s. "
+            f"A {first.name} zombie with {first.health} health reached the house in row "
+            f"{first.row} at {level.clock:.0f} s. "
             f"Attackers in that row: {len(rules.attackers(lawn, first.row))}."
         )
-    mowers = (f"row {row} at {clock:.0f} s" for row, clock in story.mowers_used.items())
+    mowers = (f"row {row} at {clock:.0f} s" for row, clock in level.mowers_used.items())
     yield f"Mowers used: {', '.join(mowers) or 'none'}."
-    plants = (f"{count} {name}" for name, count in story.plants_lost.most_common())
+    plants = (f"{count} {name}" for name, count in level.plants_lost.most_common())
     yield f"Plants lost: {', '.join(plants) or 'none'}."

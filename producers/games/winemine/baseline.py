@@ -28,7 +28,7 @@ def risks(board: Sequence[str]) -> dict[Square, float]:
     """Each closed square's chance of a mine. Only 0 and 1 are exact."""
     squares = {(r, c): shown for r, row in enumerate(board) for c, shown in enumerate(row)}
     closed = [square for square, shown in squares.items() if shown in "#F"]
-    clues = {
+    clues = {  # The number of mines in each group of closed squares.
         frozenset(_around(square).intersection(closed)): int(shown)
         for square, shown in squares.items()
         if shown.isdigit()
@@ -47,13 +47,11 @@ def risks(board: Sequence[str]) -> dict[Square, float]:
             break
         known |= sure
         clues = {group.difference(sure): n - sum(sure.get(s, 0) for s in group) for group, n in clues.items()}
-    return {
-        square: known.get(
-            square,
-            max((n / len(group) for group, n in clues.items() if square in group), default=_BLIND_RISK),
-        )
-        for square in closed
-    }
+
+    def risk(square: Square) -> float:
+        return max((n / len(group) for group, n in clues.items() if square in group), default=_BLIND_RISK)
+
+    return {square: known.get(square, risk(square)) for square in closed}
 
 
 def _around(square: Square) -> set[Square]:

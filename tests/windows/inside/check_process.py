@@ -24,7 +24,7 @@ from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.memory import Memory
-from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.backends.desktop.process import AttachedProcess, DesktopProcess
 from longplay.producers.game import GameExitedError, Launch, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -38,7 +38,7 @@ import sys
 from pathlib import Path
 import check_process as c
 game = c.attach(Path.cwd()) if sys.argv[1] == "attach" else c.launched(Path.cwd())
-game.suspend()
+game.freezer.suspend()
 print(game.pid, flush=True)
 input()
 """
@@ -56,9 +56,7 @@ def launched(folder, game=MINES[4], **options):
 
 
 def attach(folder):
-    return DesktopProcess.attach(
-        running.find("WineMine"), Launch(None, None, folder), (154, 182), KeyPolicy()
-    )
+    return AttachedProcess(running.find("WineMine"), Launch(None, None, folder), (154, 182), KeyPolicy())
 
 
 def field(game, offset):
@@ -124,14 +122,14 @@ def test_an_export_is_found_where_windows_put_it():
 def test_suspending_stops_the_games_timer_and_counts_once(tmp_path):
     with closing(start(tmp_path)) as game:
         start_timer(game)
-        game.suspend()
-        game.suspend()
+        game.freezer.suspend()
+        game.freezer.suspend()
         time.sleep(0.5)  # That nothing happens can only be seen over time.
         frozen = field(game, TIMER)
         time.sleep(2.5)
         assert field(game, TIMER) == frozen
         assert game.window.capture().size == (154, 182)
-        game.resume()
+        game.freezer.resume()
         wait_for(lambda: field(game, TIMER) > frozen)
 
 
@@ -149,7 +147,7 @@ def test_a_game_that_was_attached_to_is_left_running(tmp_path, users_game):
         running.find("winemines")
     with closing(attach(tmp_path)) as game:
         start_timer(game)
-        game.suspend()
+        game.freezer.suspend()
     with closing(attach(tmp_path)) as game:
         before = field(game, TIMER)
         wait_for(lambda: field(game, TIMER) > before + 1)

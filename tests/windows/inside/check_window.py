@@ -76,7 +76,7 @@ def test_keys_arrive_and_none_stays_held(game, window, controls):
         controls.key(chord)
     names = ["a", "Shift_L", "B", "Shift_L", "exclam", "Control_L", "s", "Left", "F5", "Escape"]
     assert game.events(10) == [("key", name) for name in names]
-    window.verify_hands_off()
+    window.verify_nothing_held()
     with pytest.raises(InputBlockedError, match="no key for"):
         controls.type("ж", trusted=True)
 

@@ -14,6 +14,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import psutil
+
 from longplay.broker.system import children
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line
@@ -24,7 +26,7 @@ _ENVIRONMENT_LOCK = threading.Lock()
 
 
 class Display:
-    """With no name, starts an Xvfb of that size that only the holder of its cookie can reach."""
+    """An X display. With no name, it is a new Xvfb of that size, closed to all but its cookie's holder."""
 
     def __init__(self, name: str | None, size: tuple[int, int], authority: str | None = None) -> None:
         self.private = name is None
@@ -42,12 +44,11 @@ class Display:
     @classmethod
     def of(cls, pid: int, name: str | None) -> "Display":
         """The display of a game that was started by someone else, unless another is named."""
-        import psutil
-
         variables: dict[str, str] = {}
         with suppress(psutil.Error):
             variables = psutil.Process(pid).environ()
-        if not (name := name or variables.get("DISPLAY") or os.environ.get("DISPLAY")):
+        name = name or variables.get("DISPLAY") or os.environ.get("DISPLAY")
+        if not name:
             raise UsageError(f"Process {pid} names no X display. Give the game's with --display.")
         return cls(name, (0, 0), variables.get("XAUTHORITY"))
 
@@ -72,7 +73,7 @@ class Display:
 
     @contextmanager
     def authorised(self) -> Iterator[None]:
-        """Connect inside this block: python-xlib and mss take the cookie from XAUTHORITY alone."""
+        """The block in which to connect: python-xlib and mss take the cookie from XAUTHORITY alone."""
         with _ENVIRONMENT_LOCK:
             before = os.environ.get("XAUTHORITY")
             os.environ["XAUTHORITY"] = self._authority
@@ -92,6 +93,7 @@ class Display:
             shutil.rmtree(self._folder, ignore_errors=True)
 
     def _start(self, size: tuple[int, int]) -> str:
+        """Starts the Xvfb, and returns the name of its display."""
         program = children.find_program("Xvfb")
         if program is None:
             raise UsageError("Xvfb is not installed. Get it with `apt-get install xvfb`, or give a display.")
@@ -108,7 +110,8 @@ class Display:
             )
         assert self._server.stdout
         with self._server.stdout as pipe:
-            number = pipe.readline().strip() if select.select([pipe], [], [], _START_SECONDS)[0] else b""
+            has_spoken, _, _ = select.select([pipe], [], [], _START_SECONDS)
+            number = pipe.readline().strip() if has_spoken else b""
         if not number.isdigit():
             said = one_line(log.read_text(errors="replace")[-400:]) or "nothing"
             raise LongplayError(f"Xvfb did not start. It said: {said}")

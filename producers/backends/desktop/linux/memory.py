@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from longplay.producers.backends.desktop.platform_api import Module
-from longplay.producers.game import GameExitedError
+from longplay.producers.backends.desktop.platform_api import Module, exited
 from longplay.schemas.errors import LongplayError
 
 
@@ -24,15 +23,17 @@ class ProcSpace:
             mappings = os.fsdecode(Path(f"/proc/{self._pid}/maps").read_bytes()).splitlines()
             self._require_alive()
         spans: dict[str, tuple[int, int]] = {}
-        path = ""
+        previous = ""  # The file of the mapping before this one.
         for line in mappings:
             span, _, _, _, _, *named = line.split(maxsplit=5)
             start, end = (int(number, 16) for number in span.split("-"))
-            # A file's zeroed globals are the one nameless mapping that follows it without a gap.
-            if named or (path in spans and spans[path][1] == start):
-                owner = named[0] if named else path
-                spans[owner] = (spans[owner][0] if owner in spans else start, end)
-            path = named[0] if named else ""
+            path = "".join(named)
+            if path:
+                spans[path] = (spans[path][0] if path in spans else start, end)
+            elif previous and spans[previous][1] == start:
+                # A file's zeroed globals are the one nameless mapping that follows it without a gap.
+                spans[previous] = (spans[previous][0], end)
+            previous = path
         return [Module(Path(p), start, end - start) for p, (start, end) in spans.items() if p.startswith("/")]
 
     def read(self, address: int, size: int) -> bytes | None:
@@ -41,7 +42,7 @@ class ProcSpace:
         except OSError:
             return None
         if size and not data:  # How the kernel says that the address space is gone, a zombie's too.
-            raise GameExitedError(f"The game (process {self._pid}) has exited.")
+            raise exited(self._pid)
         return data if len(data) == size else None
 
     def close(self) -> None:
@@ -56,7 +57,7 @@ class ProcSpace:
         try:
             yield
         except (FileNotFoundError, ProcessLookupError):
-            raise GameExitedError(f"The game (process {self._pid}) has exited.") from None
+            raise exited(self._pid) from None
         except PermissionError:
             raise LongplayError(
                 f"Not allowed to read the memory of process {self._pid}. Run the game as this user, from a "

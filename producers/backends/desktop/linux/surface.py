@@ -5,12 +5,13 @@ from contextlib import contextmanager, suppress
 from typing import Any
 
 from longplay.producers.backends.desktop.linux.display import Display
-from longplay.producers.backends.desktop.platform_api import LostError, Point
+from longplay.producers.backends.desktop.platform_api import LostError, Point, largest
 from longplay.producers.game import GameExitedError
 from longplay.schemas.errors import UsageError
 
 _EXTENSIONS = ("XTEST", "X-Resource", "Composite")
 _BUTTONS = {"left": 1, "middle": 2, "right": 3, "wheel up": 4, "wheel down": 5}
+_UNICODE_KEYSYMS = 0x1000000
 _KEYSYMS = {
     "ctrl": "Control_L",
     "alt": "Alt_L",
@@ -113,7 +114,7 @@ class X11Surface:
         pointer = self._root.query_pointer()
         return pointer.root_x, pointer.root_y
 
-    def hands_on(self) -> bool:
+    def is_anything_held(self) -> bool:
         from Xlib import X
 
         modifiers = X.ShiftMask | X.LockMask | X.ControlMask | X.Mod1Mask | X.Mod4Mask
@@ -123,10 +124,12 @@ class X11Surface:
     def key_codes(self, name: str) -> list[int] | None:
         from Xlib import XK
 
-        named = XK.string_to_keysym(_KEYSYMS.get(name, name.capitalize()))
-        keysym = named if len(name) > 1 else ord(name) if ord(name) < 256 else 0x1000000 + ord(name)
-        code, level = next(iter(self._x.keysym_to_keycodes(keysym)), (0, 2))
-        if level > 1:
+        if len(name) > 1:
+            keysym = XK.string_to_keysym(_KEYSYMS.get(name, name.capitalize()))
+        else:
+            keysym = ord(name) if ord(name) < 256 else _UNICODE_KEYSYMS + ord(name)
+        code, level = next(iter(self._x.keysym_to_keycodes(keysym)), (None, 0))
+        if code is None or level > 1:  # Level 1 is with Shift, and the higher ones need other modifiers.
             return None
         return [self._x.keysym_to_keycode(XK.XK_Shift_L), code] if level else [code]
 
@@ -176,10 +179,11 @@ def _search(connection: Any, pid: int, size: Point | None) -> Any:
     others = [connection.screen().root]
     while others:
         for window in filter(_is_shown, others.pop().query_tree().children):
-            (found if _owner(connection, window) == pid else others).append(window)
-    sized = [(_size(window), window) for window in found]
-    fitting = [(w * h, window) for (w, h), window in sized if size in (None, (w, h)) and w * h > 1]
-    return max(fitting, key=lambda pair: pair[0])[1] if fitting else None
+            if _owner(connection, window) == pid:
+                found.append(window)
+            else:
+                others.append(window)
+    return largest([(_size(window), window) for window in found], size)
 
 
 def _owner(connection: Any, window: Any) -> int | None:

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from longplay.broker.system.win32 import LONGEST_PATH, library
 from longplay.producers.backends.desktop import running
-from longplay.producers.backends.desktop.platform_api import Module
-from longplay.producers.game import GameExitedError
+from longplay.producers.backends.desktop.platform_api import Module, exited
 from longplay.schemas.errors import LongplayError
 
 # To read, to query and to wait. With no right to write, no mistake of ours can change the game.
@@ -56,4 +55,4 @@ class PymemSpace:
 
     def _require_running(self) -> None:
         if library("kernel32").WaitForSingleObject(self._handle, 0) == 0:
-            raise GameExitedError(f"The game (process {self._pid}) has exited.")
+            raise exited(self._pid)

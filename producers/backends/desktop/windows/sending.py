@@ -8,7 +8,8 @@ from longplay.producers.backends.desktop.platform_api import LostError, Point
 
 _MOUSE, _KEYBOARD = 0, 1
 _MOVE_TO = 0x1 | 0x4000 | 0x8000  # To a place on the rectangle around all screens.
-_BUTTON_DOWN = {"left": 0x2, "right": 0x8, "middle": 0x20}  # Twice that is the release.
+_BUTTON_DOWN = {"left": 0x2, "right": 0x8, "middle": 0x20}
+_BUTTON_UP = {"left": 0x4, "right": 0x10, "middle": 0x40}
 _WHEEL, _NOTCHES = 0x800, {"wheel up": 120, "wheel down": -120}
 _BUTTONS_ARE_SWAPPED = 23
 _EXTENDED, _KEY_UP = 0x1, 0x2
@@ -63,7 +64,7 @@ class _Input(ctypes.Structure):
 
 
 def motion(point: Point) -> None:
-    """Windows counts in 65,536ths of the screen, so this aims at the middle of the pixel."""
+    """Moves the mouse. Windows counts in 65,536ths of the screen, so this aims at the middle of the pixel."""
     left, top, width, height = whole_screen()
     x, y = ((point[0] - left) * 2 + 1) * 32768 // width, ((point[1] - top) * 2 + 1) * 32768 // height
     _send(_Mouse(x, y, flags=_MOVE_TO))
@@ -76,21 +77,24 @@ def button(name: str, down: bool) -> None:
         return
     if library("user32").GetSystemMetrics(_BUTTONS_ARE_SWAPPED):  # Windows would swap ours too.
         name = {"left": "right", "right": "left"}.get(name, name)
-    _send(_Mouse(flags=_BUTTON_DOWN[name] * (1 if down else 2)))
+    _send(_Mouse(flags=_BUTTON_DOWN[name] if down else _BUTTON_UP[name]))
 
 
 def key(code: int, down: bool, layout: c_void_p) -> None:
-    """With its scan code too, which is all that a game on DirectInput looks at."""
-    flags = (_EXTENDED if code in _EXTENDED_KEYS.values() else 0) | (0 if down else _KEY_UP)
+    """Presses or releases a key. It sends the scan code too, which is all that DirectInput looks at."""
+    flags = 0 if down else _KEY_UP
+    if code in _EXTENDED_KEYS.values():
+        flags |= _EXTENDED
     _send(_Key(code, library("user32").MapVirtualKeyExW(code, 0, layout), flags))
 
 
 def nothing() -> None:
-    """An empty event. Windows lets the sender of the latest input choose the window in front."""
+    """Sends an empty event. Windows lets the sender of the latest input choose the window in front."""
     _send(_Mouse())
 
 
 def key_codes(name: str, layout: c_void_p) -> list[int] | None:
+    """The keys to hold for a name or a character. None if it needs a modifier other than Shift."""
     if len(name) > 1:
         return [_KEYS[name]]
     if ord(name) > 0xFFFF:
@@ -99,7 +103,7 @@ def key_codes(name: str, layout: c_void_p) -> list[int] | None:
     return {0: [code], 1: [_SHIFT, code]}.get(modifiers)
 
 
-def hands_on() -> bool:
+def is_anything_held() -> bool:
     user = library("user32")
     held = any(user.GetAsyncKeyState(code) & 0x8000 for code in _HELD_BY_HAND)
     return held or bool(user.GetKeyState(_CAPS_LOCK) & 1)

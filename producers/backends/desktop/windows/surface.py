@@ -1,7 +1,6 @@
 """A game's window on the Windows desktop. It is captured from the screen, so it must be in plain view."""
 
 import ctypes
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from ctypes import byref, c_void_p, wintypes
@@ -9,8 +8,9 @@ from typing import Any
 
 from longplay.broker.system import win32
 from longplay.broker.system.win32 import library
-from longplay.producers.backends.desktop.platform_api import LostError, Point
+from longplay.producers.backends.desktop.platform_api import LostError, Point, largest
 from longplay.producers.backends.desktop.windows import sending
+from longplay.producers.backends.polling import poll
 from longplay.schemas.errors import UsageError
 
 _NEXT, _PREVIOUS = 2, 3  # Down and up the stack of windows.
@@ -39,14 +39,11 @@ class Win32Surface:
 
     def search(self, size: Point | None) -> bool:
         top = c_void_p(self._user.GetTopWindow(None))
-        ours = [
-            window for window in (top, *_stack(top, _NEXT)) if self._is_ours(window) and _is_shown(window)
-        ]
-        sized = [(win32.client_area(window)[2:], window) for window in ours]
-        fitting = [(w * h, window) for (w, h), window in sized if size in (None, (w, h)) and w * h > 1]
-        if not fitting:
+        ours = filter(self._is_ours, (top, *_stack(top, _NEXT)))
+        sized = [(win32.client_area(window)[2:], window) for window in ours if _is_shown(window)]
+        if (handle := largest(sized, size)) is None:
             return False
-        self._handle = max(fitting, key=lambda pair: pair[0])[1]
+        self._handle = handle
         self._refuse_stretching()
         return True
 
@@ -75,7 +72,7 @@ class Win32Surface:
         return pixels
 
     def coverable(self) -> int:
-        """The overlay keeps itself out of the screen's pixels, and `grab` checks that it does."""
+        """The window's id. The overlay keeps itself out of the screen's pixels, as `grab` checks."""
         return self._handle.value or 0
 
     def on_screen(self, point: Point) -> bool:
@@ -98,17 +95,15 @@ class Win32Surface:
         win32.checked(self._user.GetCursorPos(byref(point)))
         return point.x, point.y
 
-    def hands_on(self) -> bool:
-        return sending.hands_on()
+    def is_anything_held(self) -> bool:
+        return sending.is_anything_held()
 
     def key_codes(self, name: str) -> list[int] | None:
         return sending.key_codes(name, self._layout())
 
     def send_motion(self, point: Point) -> None:
         sending.motion(point)
-        deadline = time.monotonic() + _POINTER_SECONDS  # Windows queues the event.
-        while self.pointer() != point and time.monotonic() < deadline:
-            time.sleep(0.001)
+        poll(lambda: self.pointer() == point, _POINTER_SECONDS, 0.001)  # Windows queues the event.
 
     def send_button(self, button: str, down: bool) -> None:
         sending.button(button, down)
@@ -138,18 +133,15 @@ class Win32Surface:
             )
 
     def _require_uncovered(self, area: win32.Box) -> None:
-        """So that no other program's pixels, which may be private, reach the model or the log."""
+        """Raises LostError if another program's pixels, which may be private, would be captured."""
         for window in _stack(self._handle, _PREVIOUS):
-            if (
-                _is_shown(window)
-                and not self._is_ours(window)
-                and win32.overlap(_frame(window), area)
-                and _would_be_captured(window)
-            ):
+            is_foreign = _is_shown(window) and not self._is_ours(window)
+            if is_foreign and win32.overlap(_frame(window), area) and _would_be_captured(window):
                 raise LostError("Another window covers the game. Move it away.")
 
 
 def _stack(window: c_void_p, direction: int) -> Iterator[c_void_p]:
+    """The windows below or above this one, nearest first."""
     for _ in range(_MOST_WINDOWS):
         if not (window := c_void_p(library("user32").GetWindow(window, direction))):
             return
@@ -157,14 +149,14 @@ def _stack(window: c_void_p, direction: int) -> Iterator[c_void_p]:
 
 
 def _is_shown(window: c_void_p) -> bool:
-    """A window on another virtual desktop is visible, but cloaked."""
+    """Whether the window can be seen. One on another virtual desktop is visible, but cloaked."""
     user = library("user32")
     shown = user.IsWindowVisible(window) and not user.IsIconic(window)
     return bool(shown and not _attribute(window, _CLOAKED, wintypes.DWORD()).value)
 
 
 def _frame(window: c_void_p) -> win32.Box:
-    """Without the unseen border that Windows adds for resizing."""
+    """The window's box, without the unseen border that Windows adds for resizing."""
     rect = wintypes.RECT()
     library("user32").GetWindowRect(window, byref(rect))
     _attribute(window, _VISIBLE_FRAME, rect)
@@ -178,7 +170,10 @@ def _attribute(window: c_void_p, name: int, value: Any) -> Any:
 
 
 def _would_be_captured(window: c_void_p) -> bool:
-    """Drivers and chat programs keep empty click-through windows over the whole screen, so those pass."""
+    """Whether the window would show in a screenshot.
+
+    Drivers and chat programs keep empty click-through windows over the whole screen, so those pass.
+    """
     user, affinity, kind = library("user32"), wintypes.DWORD(), ctypes.create_unicode_buffer(64)
     user.GetClassNameW(window, kind, len(kind))
     if kind.value == win32.OVERLAY_CLASS:

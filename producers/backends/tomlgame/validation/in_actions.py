@@ -7,134 +7,140 @@ import msgspec
 
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
 from longplay.producers.backends.tomlgame.actions import annotation_of, tool_of
-from longplay.producers.backends.tomlgame.definition import ActionEntry, ReflexEntry, StepEntry, ToolEntry
-from longplay.producers.backends.tomlgame.expressions import names_in, slots, wording
-from longplay.producers.backends.tomlgame.steps import expressions_of, flattened
+from longplay.producers.backends.tomlgame.definition import (
+    ActionEntry,
+    Argument,
+    Definition,
+    ReflexEntry,
+    StepEntry,
+    ToolEntry,
+)
+from longplay.producers.backends.tomlgame.expressions import names_in
+from longplay.producers.backends.tomlgame.steps import expressions_of
+from longplay.producers.backends.tomlgame.templates import slots, wording
 from longplay.producers.backends.tomlgame.validation.proof import (
     FileChecker,
-    among,
     at,
-    declared,
-    no_circle,
-    require,
+    declare,
+    mistake,
+    require_known,
+    require_no_cycle,
 )
 from longplay.producers.game import HARNESS_TOOLS, Result
 from longplay.schemas.errors import UsageError
 
 
-def check_input(proof: FileChecker) -> None:
-    limits = proof.file.input
-    with at("input.keys"):
-        for key in limits.keys:
-            KeyPolicy().check(Chord.parse(key), trusted=True)
-    for x1, y1, x2, y2 in limits.areas:
-        require(
-            x1 <= x2 and y1 <= y2, "input.areas", "holds an empty area. Write [left, top, right, bottom]."
-        )
-    for name, steps in proof.file.routines.items():
-        require(not any(step.do for step in steps), f"routines.{name}", "uses `do`. Write those steps out.")
+def check_input(file: Definition) -> None:
+    for text in file.input.keys:
+        _chord("input.keys", text)
+    for left, top, right, bottom in file.input.areas:
+        if left > right or top > bottom:
+            raise mistake("input.areas", "holds an empty area. Write [left, top, right, bottom].")
+    for name, steps in file.routines.items():
+        if any(step.do for step in steps):
+            raise mistake(f"routines.{name}", "uses `do`. Write those steps out.")
+
+
+def _chord(key: str, text: str) -> Chord:
+    """The chord that a text names, unless it is one that is never sent."""
+    with at(key):
+        chord = Chord.parse(text)
+        KeyPolicy().check(chord, trusted=True)
+    return chord
 
 
 def check_steps(
-    proof: FileChecker, key: str, steps: Iterable[StepEntry], names: set[str], trusted: bool = True
+    checker: FileChecker, key: str, steps: Iterable[StepEntry], names: set[str], trusted: bool = True
 ) -> None:
     for number, step in enumerate(steps):
-        check_step(proof, f"{key}[{number}]", step, names, trusted)
+        check_step(checker, f"{key}[{number}]", step, names, trusted)
 
 
-def check_step(proof: FileChecker, key: str, outer: StepEntry, names: set[str], trusted: bool = True) -> None:
-    among(f"{key}.do", "routine", [outer.do], proof.file.routines)
-    for step in flattened([outer], proof.file.routines):
-        _step(proof, key + ("" if step is outer else f" (routines.{outer.do})"), step, names, trusted)
-
-
-def _step(proof: FileChecker, place: str, step: StepEntry, names: set[str], trusted: bool) -> None:
-    gestures = sum(bool(part) for part in (step.click, step.drag, step.key, step.type, step.do))
-    require(gestures < 2, place, "has more than one gesture. Give each a step of its own.")
-    require(
-        gestures or (step.expect is not None and step.until is None),
-        place,
-        "does nothing. Give `click`, `drag`, `key`, `type`, `do` or `expect`.",
-    )
-    for key, part in expressions_of(step):
-        proof.expressions(f"{place}.{key}", [part], names)
-    limits = proof.file.input
+def check_step(
+    checker: FileChecker, key: str, step: StepEntry, names: set[str], trusted: bool = True
+) -> None:
+    """Checks a step, and the routine that it names. Only a `trusted` one may go beyond the player's keys."""
+    routines, limits = checker.file.routines, checker.file.input
+    require_known(f"{key}.do", "routine", [step.do], routines)
+    gestures = [part for part in (step.click, step.drag, step.key, step.type, step.do) if part]
+    if len(gestures) > 1:
+        raise mistake(key, "has more than one gesture. Give each a step of its own.")
+    if not gestures and (step.expect is None or step.until is not None):
+        raise mistake(key, "does nothing. Give `click`, `drag`, `key`, `type`, `do` or `expect`.")
+    for name, part in expressions_of(step):
+        checker.expressions(f"{key}.{name}", names, part)
     allowed = [*map(Chord.parse, limits.keys), *map(Chord.typing, limits.typeable)]
-    for letter in "" if trusted else wording(step.type or ""):
-        require(
-            Chord.typing(letter) in allowed, f"{place}.type", f"has {letter!r}. Add it to `input.typeable`."
-        )
+    for letter in wording(step.type or ""):
+        if not trusted and Chord.typing(letter) not in allowed:
+            raise mistake(f"{key}.type", f"has {letter!r}. Add it to `input.typeable`.")
     if step.key and not slots(step.key):
-        with at(f"{place}.key"):
-            KeyPolicy().check(chord := Chord.parse(step.key), trusted=True)
-        require(trusted or chord in allowed, f"{place}.key", "is not an allowed key. Add it to `input.keys`.")
+        chord = _chord(f"{key}.key", step.key)
+        if not trusted and chord not in allowed:
+            raise mistake(f"{key}.key", "is not an allowed key. Add it to `input.keys`.")
+    for inner in routines.get(step.do or "", ()):
+        check_step(checker, f"{key} (routines.{step.do})", inner, names, trusted)
 
 
-def check_tool(proof: FileChecker, name: str, tool: ToolEntry, names: set[str]) -> None:
-    key, tools = f"tools.{name}", proof.file.tools
-    declared("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *proof.file.input.raw})
+def check_tool(checker: FileChecker, name: str, tool: ToolEntry, names: set[str]) -> None:
+    key, tools = f"tools.{name}", checker.file.tools
+    declare("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *checker.file.input.raw})
     for argument_name, argument in tool.arguments.items():
-        require(
-            argument.default is None or not argument.optional,
-            f"{key}.arguments.{argument_name}",
-            "is `optional` and has a `default`. Keep one.",
-        )
-        try:
-            kind = annotation_of(argument)
-            msgspec.json.Decoder(kind)
-            for value in (argument.default, argument.min, argument.max):
-                if value is not None:
-                    msgspec.convert(value, kind)
-        except (TypeError, ValueError) as error:
-            raise UsageError(f"`{key}.arguments.{argument_name}`: {error}. Make its keys agree.") from None
-    names = _action(proof, key, tool, declared(f"{key}.arguments", tool.arguments, names))
-    if tool.example is not None and isinstance(
-        bad := tool_of(name, tool).parse(json.dumps(tool.example)), Result
-    ):
-        raise UsageError(f"`{key}.example`: {bad.text}. Make it fit `arguments`.")
-    proof.expressions(f"{key}.stands", [tool.stands], names)
+        _check_argument(f"{key}.arguments.{argument_name}", argument)
+    names = _check_action(checker, key, tool, declare(f"{key}.arguments", tool.arguments, names))
+    if tool.example is not None:
+        parsed = tool_of(name, tool).parse(json.dumps(tool.example))
+        if isinstance(parsed, Result):
+            raise UsageError(f"`{key}.example`: {parsed.text}. Make it fit `arguments`.")
+    checker.expressions(f"{key}.stands", names, tool.stands)
     for first in tool.first:
-        among(f"{key}.first", "tool", [first.tool], tools)
-        among(f"{key}.first", "argument", first.arguments, tools[first.tool].arguments)
-        proof.expressions(f"{key}.first", [first.when, *first.arguments.values()], names)
+        require_known(f"{key}.first", "tool", [first.tool], tools)
+        require_known(f"{key}.first", "argument", first.arguments, tools[first.tool].arguments)
+        checker.expressions(f"{key}.first", names, first.when, *first.arguments.values())
 
 
-def check_reflex(proof: FileChecker, name: str, reflex: ReflexEntry, names: set[str]) -> None:
+def _check_argument(key: str, argument: Argument) -> None:
+    if argument.optional and argument.default is not None:
+        raise mistake(key, "is `optional` and has a `default`. Keep one.")
+    try:
+        kind = annotation_of(argument)
+        msgspec.json.Decoder(kind)  # It refuses limits that do not suit the type.
+        for value in (argument.default, argument.min, argument.max):
+            if value is not None:
+                msgspec.convert(value, kind)
+    except (TypeError, ValueError) as error:
+        raise UsageError(f"`{key}`: {error}. Make its keys agree.") from None
+
+
+def check_reflex(checker: FileChecker, name: str, reflex: ReflexEntry, names: set[str]) -> None:
     key = f"reflexes.{name}"
-    require(reflex.phase, key, "has no `phase`. Name the one in which it is safe to act.")
-    proof.expressions(f"{key}.when", [reflex.when], _action(proof, key, reflex, names))
+    if not reflex.phase:
+        raise mistake(key, "has no `phase`. Name the one in which it is safe to act.")
+    names = _check_action(checker, key, reflex, names)
+    checker.expressions(f"{key}.when", names, reflex.when)
 
 
-def _action(proof: FileChecker, key: str, action: ActionEntry, names: set[str]) -> set[str]:
-    """Returns the names that its expressions may use."""
-    names = declared(f"{key}.let", action.let, names)
-    among(f"{key}.phase", "phase", [action.phase], proof.file.phases)
-    among(f"{key}.cost", "stat", action.cost, proof.file.stats)
-    require(
-        action.confirm is not None or not action.steps,
-        key,
-        "has no `confirm`. Add a condition that shows its effect.",
-    )
+def _check_action(checker: FileChecker, key: str, action: ActionEntry, names: set[str]) -> set[str]:
+    """Checks what tools and reflexes share, and returns the names with those of its `let`."""
+    names = declare(f"{key}.let", action.let, names)
+    require_known(f"{key}.phase", "phase", [action.phase], checker.file.phases)
+    require_known(f"{key}.cost", "stat", action.cost, checker.file.stats)
+    if action.steps and action.confirm is None:
+        raise mistake(key, "has no `confirm`. Add a condition that shows its effect.")
     for name, part in action.let.items():
-        proof.expressions(f"{key}.let.{name}", [part], names)
-    no_circle(f"{key}.let", {name: names_in(part) for name, part in action.let.items()})
-    proof.expressions(f"{key}.cost", action.cost.values(), names)
+        checker.expressions(f"{key}.let.{name}", names, part)
+    require_no_cycle(f"{key}.let", {name: names_in(part) for name, part in action.let.items()})
+    checker.expressions(f"{key}.cost", names, *action.cost.values())
     for number, check in enumerate(action.checks):
-        proof.expressions(f"{key}.checks[{number}]", [check.that, *slots(check.otherwise)], names)
+        checker.expressions(f"{key}.checks[{number}]", names, check.that, *slots(check.otherwise))
     later = names | {"before"}
-    check_steps(proof, f"{key}.steps", action.steps, later, trusted=False)
-    check_steps(proof, f"{key}.undo", action.undo, later, trusted=False)
-    for name, condition in {
-        "while": action.while_,
-        "confirm": action.confirm,
-        "partly": action.partly,
-    }.items():
-        proof.expressions(f"{key}.{name}", [condition], later)
-    require(
-        action.confirm is None or names_in(action.confirm) - {"before", *proof.file.constants},
-        f"{key}.confirm",
-        "reads nothing of the game, so it proves nothing. Use a field that shows the effect.",
-    )
-    proof.expressions(f"{key}.text", slots(action.text), later)
-    proof.expressions(f"{key}.failure", slots(action.failure), later)
+    check_steps(checker, f"{key}.steps", action.steps, later, trusted=False)
+    check_steps(checker, f"{key}.undo", action.undo, later, trusted=False)
+    checker.expressions(f"{key}.while", later, action.while_)
+    checker.expressions(f"{key}.confirm", later, action.confirm)
+    checker.expressions(f"{key}.partly", later, action.partly)
+    if action.confirm is not None and names_in(action.confirm) <= {"before", *checker.file.constants}:
+        fix = "Use a field that shows the effect."
+        raise mistake(f"{key}.confirm", f"reads nothing of the game, so it proves nothing. {fix}")
+    checker.expressions(f"{key}.text", later, *slots(action.text))
+    checker.expressions(f"{key}.failure", later, *slots(action.failure))
     return names

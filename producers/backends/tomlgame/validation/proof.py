@@ -1,4 +1,4 @@
-"""What every part of the proofreading needs."""
+"""What every part of the validation needs."""
 
 import contextlib
 import graphlib
@@ -15,14 +15,15 @@ TAKEN = "has a name that is taken. Rename it."
 
 
 class FileChecker:
-    """A file, and the names that its expressions have used so far."""
+    """A file that is being checked, and the names that its expressions have used so far."""
 
     def __init__(self, file: Definition) -> None:
         self.file = file
         self.used: set[str] = set()
         self._members = record_members(file)
 
-    def expressions(self, key: str, parts: Iterable[Expression | None], names: Collection[str]) -> None:
+    def expressions(self, key: str, names: Collection[str], *parts: Expression | None) -> None:
+        """Checks the expressions under a key, which may use these names."""
         with at(key):
             for part in parts:
                 if part is not None:
@@ -32,50 +33,54 @@ class FileChecker:
 
 def record_members(file: Definition) -> set[str]:
     """Every name that may follow a dot."""
-
-    def within(value: Any) -> Iterator[str]:
-        value = value.record if isinstance(value, Field) else value
-        yield from value if isinstance(value, dict) else ()
-        for item in value.values() if isinstance(value, dict) else value if isinstance(value, list) else ():
-            yield from within(item)
-
-    return {"index", *within([*file.fields.values(), *file.constants.values()])}
+    return {"index", *_members([*file.fields.values(), *file.constants.values()])}
 
 
-def declared(key: str, new: Collection[str], names: set[str]) -> set[str]:
-    """The names, with the new ones."""
-    for name in new:
-        require(
-            name.isascii() and name.isidentifier() and not keyword.iskeyword(name),
-            f"{key}.{name}",
-            "cannot be used in an expression. Rename it, with letters, digits and _.",
-        )
-        require(name not in names | expressions.RESERVED, f"{key}.{name}", TAKEN)
-    return names | set(new)
+def _members(value: Any) -> Iterator[str]:
+    match value:
+        case Field():
+            yield from _members(value.record)
+        case dict():
+            yield from value
+            yield from _members(list(value.values()))
+        case list():
+            for item in value:
+                yield from _members(item)
+
+
+def mistake(key: str, problem: str) -> UsageError:
+    return UsageError(f"`{key}` {problem}")
 
 
 @contextlib.contextmanager
 def at(key: str) -> Iterator[None]:
+    """A block whose errors are mistakes under this key."""
     try:
         yield
     except LongplayError as error:
         raise UsageError(f"`{key}`: {error}") from None
 
 
-def require(holds: object, key: str, problem: str) -> None:
-    if not holds:
-        raise UsageError(f"`{key}` {problem}")
+def declare(key: str, new: Collection[str], names: set[str]) -> set[str]:
+    """The names together with the new ones, which must be free and fit for an expression."""
+    for name in new:
+        place = f"{key}.{name}"
+        if not (name.isascii() and name.isidentifier()) or keyword.iskeyword(name):
+            raise mistake(place, "cannot be used in an expression. Rename it, with letters, digits and _.")
+        if name in names or name in expressions.RESERVED:
+            raise mistake(place, TAKEN)
+    return names | set(new)
 
 
-def among(key: str, what: str, names: Iterable[str | None], known: Collection[str]) -> None:
+def require_known(key: str, what: str, names: Iterable[str | None], known: Collection[str]) -> None:
     for name in names:
         if name is not None and name not in known:
             raise UsageError(f"`{key}`: {unknown(what, name, known)}")
 
 
-def no_circle(key: str, needs: Mapping[str, Iterable[str]]) -> None:
+def require_no_cycle(key: str, needs: Mapping[str, Iterable[str]]) -> None:
     try:
         graphlib.TopologicalSorter(needs).prepare()
     except graphlib.CycleError as error:
-        circle = " needs ".join(error.args[1][::-1])
-        raise UsageError(f"`{key}` go in a circle: {circle}. Change one of them.") from None
+        circle = " needs ".join(reversed(error.args[1]))
+        raise mistake(key, f"go in a circle: {circle}. Change one of them.") from None
