@@ -55,7 +55,8 @@ def _command_rows() -> Iterator[Row]:
         if not hasattr(command, "list_commands"):
             names = [name for param in command.params for name in param.opts + param.secondary_opts]
             flags = [f"`{name}`" for name in names if name.startswith("--") and name not in _COMMON_FLAGS]
-            yield f"`{' '.join(words)}`", _summary(command.help), " ".join(flags)
+            first_sentence = re.split(r"(?<=\.) ", _summary(command.help))[0]
+            yield f"`{' '.join(words)}`", first_sentence, " ".join(flags)
 
 
 def _event_rows() -> Iterator[Row]:
