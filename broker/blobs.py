@@ -1,6 +1,7 @@
 """Screenshots, saves and oversized data: named by hash, stored in chunks, kept per run."""
 
 import hashlib
+import math
 
 from longplay.broker.connection import BLOBS, Connection
 from longplay.broker.reader import stored
@@ -19,6 +20,8 @@ def name_of(data: bytes) -> Blob:
 
 
 class Blobs:
+    """The blob store. A blob is a row of messages on `longplay-blob.RUN.HASH.INDEX`."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
 
@@ -33,9 +36,10 @@ class Blobs:
 
     async def get(self, run: str, blob: Blob) -> bytes:
         data = b""
-        for index in range(-(-blob.size // CHUNK_BYTES)):
+        for index in range(math.ceil(blob.size / CHUNK_BYTES)):
             subject = f"longplay-blob.{run}.{blob.sha256}.{index}"
-            if (chunk := await self._chunk(subject) or await self._chunk_from_leader(subject)) is None:
+            chunk = await self._chunk(subject) or await self._chunk_from_leader(subject)
+            if chunk is None:
                 break
             data += chunk
         if name_of(data) != blob:
@@ -43,7 +47,7 @@ class Blobs:
         return data
 
     async def _chunk_from_leader(self, subject: str) -> bytes | None:
-        """Slower, but a replica that is behind may answer a direct request before it has the chunk."""
+        """A chunk by the slower way, since a replica that is behind may answer a direct request with none."""
         message = await stored(self._connection, BLOBS, last_by_subj=subject)
         return message[2] if message else None
 

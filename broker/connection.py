@@ -23,7 +23,8 @@ BLOBS = "LONGPLAY_BLOBS"
 STORE_FORMAT = "Longplay store, format 1"
 _SUBJECTS = {EVENTS: "longplay.>", BLOBS: "longplay-blob.>"}
 _NO_STREAM, _NO_REPLICAS = 10059, 10074
-_PASSING = (10008, 10118, 10009, 10004)  # A cluster is electing a leader.
+_NO_LEADER_YET = (10008, 10118, 10009, 10004)
+_STORE_FULL = (10023, 10047, 10077, 10002)
 
 T = TypeVar("T")
 logger = logging.getLogger("longplay")
@@ -70,9 +71,11 @@ class Address:
         return [url if "://" in url else f"nats://{url}" for url in map(str.strip, self.url.split(","))]
 
     def __str__(self) -> str:
+        """The hosts and ports, without any password."""
         return ",".join(server.rpartition("@")[2].rpartition("//")[2] for server in self.servers)
 
     def options(self) -> dict[str, Any]:
+        """The client's options for signing in and for TLS. Raises UsageError for a bad address or file."""
         try:
             parts = [urlsplit(server) for server in self.servers]
             if not all(p.scheme in ("nats", "tls") and p.hostname and p.port != 0 for p in parts):
@@ -86,12 +89,7 @@ class Address:
                 self.credentials.read_bytes()
                 options["user_credentials"] = str(self.credentials)
             if self.ca or self.certificate or parts[0].scheme == "tls":
-                options["tls"] = ssl.create_default_context(cafile=self.ca)
-                if self.pinned:
-                    options["tls"].check_hostname = False
-                    options["tls"].verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
-                if self.certificate:
-                    options["tls"].load_cert_chain(self.certificate, self.key)
+                options["tls"] = self._tls_context()
         except OSError as error:
             raise UsageError(
                 f"Cannot read a NATS credentials or TLS file: {error}. "
@@ -99,9 +97,18 @@ class Address:
             ) from None
         return options
 
+    def _tls_context(self) -> ssl.SSLContext:
+        context = ssl.create_default_context(cafile=self.ca)
+        if self.pinned:
+            context.check_hostname = False
+            context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+        if self.certificate:
+            context.load_cert_chain(self.certificate, self.key)
+        return context
+
 
 class Connection:
-    """`patience` is how many seconds a request keeps trying; a role that must outlast outages uses inf."""
+    """A connection whose requests keep trying for `patience` seconds, which may be infinite."""
 
     def __init__(self, address: Address, patience: float) -> None:
         self.address = address
@@ -176,7 +183,7 @@ class Connection:
             try:
                 return await attempt()
             except ApiError as error:
-                if error.code not in _PASSING:
+                if error.code not in _NO_LEADER_YET:
                     raise
                 cause: Exception = error
             except (errors.Error, js_errors.Error, OSError, TimeoutError) as error:
@@ -197,7 +204,7 @@ class Connection:
         headers: dict[str, str] | None = None,
         patience: float | None = None,
     ) -> dict[str, Any]:
-        """A JetStream request or an acknowledged publish."""
+        """A JetStream request or an acknowledged publish, repeated until it is answered."""
         return await self.retry(subject, lambda: self.ask_once(subject, payload, headers), patience)
 
     async def ask_once(
@@ -205,7 +212,7 @@ class Connection:
     ) -> dict[str, Any]:
         answer: dict[str, Any] = json.decode(await self.client.call(subject, payload, timeout, headers))
         if error := answer.get("error"):
-            if error.get("err_code") in (10023, 10047, 10077, 10002):
+            if error.get("err_code") in _STORE_FULL:
                 raise StoreFullError(
                     f"The broker's store is full ({error['description']}). "
                     "Free space with `longplay archive RUN`, or raise the store's limit."
@@ -214,9 +221,11 @@ class Connection:
         return answer
 
     async def api(self, action: str, **request: Any) -> dict[str, Any]:
+        """A request of JetStream's API, such as `STREAM.INFO.NAME`."""
         return await self.ask(f"$JS.API.{action}", json.encode(request) if request else b"")
 
     async def _ensure(self, stream: str) -> None:
+        """Creates the stream if it is missing, and refuses one whose settings could lose events."""
         if not self.client.has_jetstream:
             raise UsageError(f"NATS at {self.address} has JetStream off. Start it with -js, or omit --nats.")
         try:

@@ -41,7 +41,7 @@ class RoleTakenError(LongplayError):
 
 
 def subjects(run: str = "*", lane: Lane | None = None, role: str = "*", kind: str = "*.*") -> str:
-    """A filter for `Log.read`."""
+    """A filter for reading the log. What is not given matches everything."""
     return f"longplay.{run}.{lane or '*'}.{role}.{kind}"
 
 
@@ -49,6 +49,7 @@ def subjects(run: str = "*", lane: Lane | None = None, role: str = "*", kind: st
 async def connect(
     address: Address, patience: float = 30, derived: Path | None = None
 ) -> AsyncIterator["Log"]:
+    """The log at an address. Each request keeps trying for `patience` seconds."""
     connection = Connection(address, min(patience, 30))
     await connection.open()
     connection.patience = patience
@@ -59,7 +60,7 @@ async def connect(
 
 
 class Log:
-    """`derived` is a folder for snapshots of what is folded from it."""
+    """The events and blobs on one broker. `derived` is a folder for snapshots of views of them."""
 
     def __init__(self, connection: Connection, derived: Path | None = None) -> None:
         self._connection, self.derived = connection, derived
@@ -114,6 +115,7 @@ class Log:
         return [event async for event in self.events(select, Cursor(after))]
 
     async def _unspill(self, record: Record, seq: int, lane: str) -> Event:
+        """The event of a record whose data was too large for a message, and is a blob."""
         assert record.spill
         if record.spill.size > envelope.MAX_EVENT_BYTES:
             raise MalformedError(f"its data is over {envelope.MAX_EVENT_BYTES} bytes")
@@ -125,6 +127,7 @@ class Log:
         return await self._get(last_by_subj=select)
 
     async def at(self, seq: int) -> Event | None:
+        """The event at a sequence, unless it has been removed."""
         return await self._get(seq=seq)
 
     async def _get(self, **which: Any) -> Event | None:
@@ -177,15 +180,16 @@ class Log:
         With `after`, the role's last claim must be the one at that sequence; 0 stands for none.
         """
         select = subjects(run, "story", role, EpochClaimed.kind)
-        previous = await stored(self._connection, last_by_subj=select)
-        if after not in (None, previous[0] if previous else 0):
-            raise RoleTakenError(f"Another process has just become the {role} of {run}.")
+        previous = await self.last_claim(run, role)
+        taken = RoleTakenError(f"Another process has just become the {role} of {run}.")
+        if after not in (None, previous):
+            raise taken
         claims = await self.read(select) if previous else []
         writer = Writer(self, run, role, 1 + max((claim.place[0] for claim in claims), default=0))
         claim = EpochClaimed(secrets.token_hex(8))
         headers = {
             "Nats-Msg-Id": claim.token,  # Rivals share the event's id, so it cannot tell them apart.
-            "Nats-Expected-Last-Subject-Sequence": str(previous[0] if previous else 0),
+            "Nats-Expected-Last-Subject-Sequence": str(previous),
         }
         try:
             await self.publish(writer.stamp(claim), "story", headers)
@@ -193,8 +197,9 @@ class Log:
             if error.code not in _WRONG_LAST:
                 raise
             # Newer servers also say this to a retry of a claim that they stored.
-            if not ((latest := await self.last(select)) and latest.data == claim):
-                raise RoleTakenError(f"Another process has just become the {role} of {run}.") from None
+            latest = await self.last(select)
+            if latest is None or latest.data != claim:
+                raise taken from None
         return writer
 
     async def last_claim(self, run: str, role: str) -> int:
@@ -237,7 +242,7 @@ class Log:
 
 
 class Writer:
-    """Appends as one epoch of one role, one event at a time, with no gap in its counter."""
+    """One epoch of one role, which appends one event at a time with no gap in its counter."""
 
     def __init__(self, log: Log, run: str, role: str, epoch: int) -> None:
         self.log, self.run, self.role, self.epoch = log, run, role, epoch
@@ -247,23 +252,25 @@ class Writer:
 
     @property
     def settled(self) -> bool:
+        """Whether every append so far is known to be stored, or known not to be."""
         return self._unsure is None
 
     def next_id(self) -> str:
-        """The caller must see that an event with this id is stored, before any later one."""
+        """The id of the next event. The caller must store an event with it, before any later one."""
         self._counter += 1
         return f"{self.run}:{self.role}:{self.epoch}:{self._counter - 1}"
 
     def give_back_id(self) -> None:
-        """The event that took the last id is certainly not stored."""
+        """Frees the last id, whose event is certainly not stored."""
         self._counter -= 1
 
     def stamp(self, body: Body) -> Record:
+        """The body as a record, with the next id and the time."""
         data = envelope.encode_data(body)
         return Record(self.next_id(), self.run, self.role, body.kind, body.v, time.time_ns() // 10**6, data)
 
     async def append(self, body: Body) -> tuple[str, int]:
-        """Returns the event's id and sequence once the server has acknowledged it."""
+        """Appends an event. Returns its id and sequence once the server has acknowledged it."""
         async with self._lock:
             await self.settle()
             record = self.stamp(body)

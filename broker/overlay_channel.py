@@ -17,11 +17,13 @@ def subject(run: str) -> str:
 
 
 class OverlayChannel:
+    """The sending and receiving end of `longplay-overlay.RUN`."""
+
     def __init__(self, connection: Connection) -> None:
         self._connection, self._client = connection, connection.client
 
     async def publish(self, run: str, payload: bytes) -> bool:
-        """Sends nothing while the link is down. False once the server has said that this user may not."""
+        """Sends a message, unless the link is down. False once the server has denied this user that."""
         if self._connection.denies(subject(run)):
             return False
         with contextlib.suppress(errors.OutboundBufferLimitError, errors.ConnectionClosedError):

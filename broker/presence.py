@@ -1,4 +1,4 @@
-"""Which roles are alive now. That is no fact about the past, so it is asked, not logged."""
+"""Presence: which roles are alive now. That is no fact about the past, so it is asked and not logged."""
 
 import contextlib
 from collections.abc import AsyncIterator
@@ -10,6 +10,8 @@ from longplay.broker.connection import Connection
 
 
 class Presence:
+    """Requests and answers on `longplay-alive.RUN.ROLE`."""
+
     def __init__(self, connection: Connection) -> None:
         self._client = connection.client
 
@@ -28,7 +30,7 @@ class Presence:
                 await subscription.unsubscribe()
 
     async def alive(self, run: str, role: str, timeout: float = 3) -> bool:
-        """False at once if the role's connection has closed, and also while the broker is unreachable."""
+        """Whether the role answers. It is False at once if the role's connection, or ours, has closed."""
         try:
             await self._client.call(f"longplay-alive.{run}.{role}", b"", timeout)
         except (errors.Error, OSError, TimeoutError):

@@ -1,4 +1,4 @@
-"""The one reader: a throwaway pull consumer from our own cursor, rebuilt on any gap or silence.
+"""Reading the stream: a throwaway pull consumer from our own cursor, rebuilt on any gap or silence.
 
 The client's ordered consumer can restart at sequence 1 or drop messages, and durable consumers
 redeliver out of order, so neither is used.
@@ -45,15 +45,18 @@ async def deliveries(
             async for batch in batches:
                 if doubtful and not batch:
                     last = await stored(connection, last_by_subj=subjects)
-                    if doubtful := bool(last and last[0] > after):
+                    doubtful = last is not None and last[0] > after
+                    if doubtful:
                         continue
-                if batch and not (batch := [delivery for delivery in batch if delivery[0] > after]):
+                new = [delivery for delivery in batch if delivery[0] > after]
+                if batch and not new:
                     continue  # Such a replica may also start before our cursor.
-                if not follow and (not batch or batch[-1][0] >= end):
-                    yield [delivery for delivery in batch if delivery[0] <= end]
+                if not follow and (not new or new[-1][0] >= end):
+                    yield [delivery for delivery in new if delivery[0] <= end]
                     return
-                after = batch[-1][0] if batch else after
-                yield batch
+                if new:
+                    after = new[-1][0]
+                yield new
 
 
 async def stored(connection: Connection, stream: str = EVENTS, **which: Any) -> Delivery | None:
@@ -72,17 +75,20 @@ async def _consume(
 ) -> AsyncGenerator[list[Delivery]]:
     """Reads through one consumer, and ends when that one can no longer be trusted."""
     created = await connection.retry(_CREATE, lambda: _create(connection, subjects, after))
-    reconnects, caught_up, busy = connection.reconnects, created["num_pending"] == 0, False
+    reconnects = connection.reconnects
+    caught_up, busy = created["num_pending"] == 0, False
     try:
         async with _Pull(connection, created["name"], gathers=pace > 0) as pull:
             while connection.reconnects == reconnects:
                 if caught_up:
                     yield []
-                if resting := caught_up and busy and pace > 0:
+                resting = caught_up and busy and pace > 0
+                if resting:
                     await asyncio.sleep(pace)
                 batch = await pull.next(wait=caught_up and not resting)
                 # Judged before the yield, during which more may arrive.
-                caught_up, broken, busy = not batch or pull.pending == 0, pull.broken, bool(batch)
+                caught_up = not batch or pull.pending == 0
+                broken, busy = pull.broken, bool(batch)
                 if batch:
                     yield batch
                 if broken:
@@ -92,7 +98,7 @@ async def _consume(
 
 
 async def _create(connection: Connection, subjects: str, after: int) -> dict[str, Any]:
-    """Under a new name each time: a cluster may have put the last one on a server that has just died."""
+    """Creates a consumer. Each try has a new name, as the last may be on a server that has just died."""
     name = uuid.uuid4().hex
     config = {
         "name": name,
@@ -124,23 +130,23 @@ class _Pull:
         self._delivered = self._asked = 0
         self._owed = 0  # How many messages the open request may still bring.
         self._heard = self._overdue = False
-        self.pending = 1
-        self.broken = False
+        self.pending = 1  # How many messages the server still has for this consumer.
+        self.broken = False  # A message was missed, or the consumer has gone.
 
     async def __aenter__(self) -> "_Pull":
-        self._subscription = await self._client.take(self._inbox, self._receive)
+        self._subscription = await self._client.handle(self._inbox, self._receive)
         return self
 
     async def __aexit__(self, *_: object) -> None:
         self._set_timer(None)
         with contextlib.suppress(errors.Error, OSError):  # The server drops an idle consumer anyway.
-            await self._client.stop_taking(self._subscription)
+            await self._client.stop_handling(self._subscription)
             await self._client.publish(
                 f"$JS.API.CONSUMER.DELETE.{EVENTS}.{self._consumer}", reply=self._inbox
             )
 
     def _receive(self, subject: bytes, reply: bytes, headers: bytes, payload: bytes) -> None:
-        if reply:
+        if reply:  # A message, whose reply subject has its numbers. Newer servers put two more names first.
             tokens = reply.split(b".")
             sequence, delivered, _, pending = tokens[5:9] if len(tokens) == 9 else tokens[7:11]
             self._delivered += 1
@@ -151,21 +157,24 @@ class _Pull:
                 self.pending = int(pending)
                 self._owed -= 1
         else:
-            status = status_of(headers)
-            full = b"MaxBytes" in status or b"Completed" in status
-            self.broken |= not full and not status.startswith((b"404", b"408"))
-            # A request that brought messages may have ended on its byte limit, whatever its status says.
-            self.pending = self.pending if self._owed < self._asked else int(full)
-            self._owed = 0
+            self._end_request(status_of(headers))
         self._heard = True
         self._wake()
 
+    def _end_request(self, status: bytes) -> None:
+        full = b"MaxBytes" in status or b"Completed" in status
+        if not (full or status.startswith((b"404", b"408"))):
+            self.broken = True
+        # A request that brought messages may have ended on its byte limit, whatever its status says.
+        if self._owed >= self._asked:
+            self.pending = 1 if full else 0
+        self._owed = 0
+
     def _wake(self, overdue: bool = False) -> None:
-        self._overdue |= overdue
-        if (signal := self._signal) is not None:
-            self._signal = None
-            if not signal.done():
-                signal.set_result(None)
+        if overdue:
+            self._overdue = True
+        if self._signal and not self._signal.done():
+            self._signal.set_result(None)
 
     def _set_timer(self, seconds: float | None) -> None:
         if self._timer:
@@ -191,7 +200,8 @@ class _Pull:
                 else:
                     # 2.9 drops a request without a word if a message comes just as it expires. And there,
                     # a consumer that vanished looks like an empty stream.
-                    self._owed, self.broken = 0, self._loop.time() >= silent_at
+                    self._owed = 0
+                    self.broken = self._loop.time() >= silent_at
                 continue
             if self._owed <= 0:
                 await self._ask(wait)

@@ -18,19 +18,19 @@ from nats.protocol.parser import Parser
 
 _READ_BYTES = 100_000
 
-Taker = Callable[[bytes, bytes, bytes, bytes], None]  # Subject, reply subject, headers, payload.
+Handler = Callable[[bytes, bytes, bytes, bytes], None]  # Subject, reply subject, headers, payload.
 
 
 def status_of(headers: bytes) -> bytes:
-    """Such as `404 No Messages`, or nothing."""
+    """The status in a message's headers, such as `404 No Messages`. Empty if there is none."""
     return headers[: headers.find(b"\r\n")].partition(b" ")[2]
 
 
 class Splitter(Parser):
-    """Cuts the stream into frames. The client's parser gets those that no taker wants."""
+    """A parser that cuts the stream into frames. The client's own gets those that have no handler."""
 
-    def __init__(self, client: Client, takers: dict[bytes, Taker]) -> None:
-        self._takers = takers
+    def __init__(self, client: Client, handlers: dict[bytes, Handler]) -> None:
+        self._handlers = handlers
         super().__init__(client)
 
     def reset(self) -> None:
@@ -48,17 +48,19 @@ class Splitter(Parser):
             data, self._missing = b"".join(pieces), 0
             pieces.clear()
         start = 0
-        while (body := data.find(b"\r\n", start) + 2) > 1:
+        while (line_end := data.find(b"\r\n", start)) >= 0:
+            # MSG SUBJECT ID [REPLY] SIZE, or HMSG SUBJECT ID [REPLY] HEADERS_SIZE SIZE, or a bare line.
+            body = line_end + 2
             words = data[start:body].split()
-            headed = words[0] == b"HMSG"
-            end = body + int(words[-1]) + 2 if headed or words[0] == b"MSG" else body
+            has_headers = words[0] == b"HMSG"
+            end = body + int(words[-1]) + 2 if has_headers or words[0] == b"MSG" else body
             if end > len(data):
                 self._missing = end - len(data)
                 break
-            if end > body and (take := self._takers.get(words[2])):
-                payload = body + int(words[-2]) if headed else body
-                reply = words[3] if len(words) > 4 + headed else b""
-                take(words[1], reply, data[body:payload], data[payload : end - 2])
+            if end > body and (handle := self._handlers.get(words[2])):
+                payload = body + int(words[-2]) if has_headers else body
+                reply = words[3] if len(words) == (6 if has_headers else 5) else b""
+                handle(words[1], reply, data[body:payload], data[payload : end - 2])
             else:
                 await super().parse(data[start:end])
                 if pieces is not self._pieces:  # The client has begun to reconnect.
@@ -69,10 +71,12 @@ class Splitter(Parser):
 
 
 class Wire(Client):
+    """The NATS client, with handlers that are called straight from the socket."""
+
     def __init__(self) -> None:
         super().__init__()
-        self._takers: dict[bytes, Taker] = {}
-        self._ps = Splitter(self, self._takers)
+        self._handlers: dict[bytes, Handler] = {}
+        self._ps = Splitter(self, self._handlers)
         self._replies: dict[bytes, asyncio.Future[bytes]] = {}
         self._numbers = itertools.count()
         self._inbox = ""
@@ -82,13 +86,13 @@ class Wire(Client):
         return bool(self._server_info.get("jetstream"))
 
     async def expect_replies(self) -> None:
-        """Call it once connected, before `call`."""
+        """Subscribes to the replies to `call`. Use it once, after connecting."""
         self.read_small()
         self._inbox = self.new_inbox()
-        await self.take(f"{self._inbox}.*", self._take_reply)
+        await self.handle(f"{self._inbox}.*", self._handle_reply)
 
     def read_small(self) -> None:
-        """For each read, asyncio asks for so large a buffer that the allocator maps and unmaps it."""
+        """Shrinks asyncio's read buffer, which is so large that the allocator maps it anew for each read."""
         with contextlib.suppress(AttributeError):  # Another event loop's transport has no such setting.
             self._socket.max_size = _READ_BYTES
 
@@ -99,7 +103,7 @@ class Wire(Client):
         return writer and writer.transport
 
     async def _process_connect_init(self) -> None:
-        """The client does not tell its stream of an upgrade to TLS, so asyncio would warn at each close."""
+        """Connects, and tells the stream of an upgrade to TLS. Else asyncio would warn at each close."""
         try:
             await super()._process_connect_init()
         finally:
@@ -108,19 +112,20 @@ class Wire(Client):
                 writer._protocol._over_ssl = True
 
     async def _attempt_reconnect(self) -> None:
-        """The client first waits for the old link to take what is unsent, which a frozen peer never does."""
-        if (old := self._socket) and (not old.is_closing() or old.get_write_buffer_size()):
+        """Drops the old link first. The client would wait to send what is left, even to a frozen peer."""
+        old = self._socket
+        if old and (not old.is_closing() or old.get_write_buffer_size()):
             old.abort()
         self._ps.reset()  # Of what was read since the link was given up.
         await super()._attempt_reconnect()
 
-    async def take(self, subject: str, taker: Taker) -> Subscription:
+    async def handle(self, subject: str, handler: Handler) -> Subscription:
         subscription = await self.subscribe(subject)
-        self._takers[b"%d" % subscription._id] = taker
+        self._handlers[b"%d" % subscription._id] = handler
         return subscription
 
-    async def stop_taking(self, subscription: Subscription) -> None:
-        del self._takers[b"%d" % subscription._id]
+    async def stop_handling(self, subscription: Subscription) -> None:
+        del self._handlers[b"%d" % subscription._id]
         await subscription.unsubscribe()
 
     async def call(
@@ -129,7 +134,8 @@ class Wire(Client):
         """One request, and its reply's payload."""
         loop, inbox = asyncio.get_running_loop(), f"{self._inbox}.{next(self._numbers)}"
         reply: asyncio.Future[bytes] = loop.create_future()
-        self._replies[name := inbox.encode()] = reply
+        name = inbox.encode()
+        self._replies[name] = reply
         timer = loop.call_later(timeout, _expire, reply)
         try:
             await self.publish(subject, payload, inbox, headers)
@@ -138,7 +144,7 @@ class Wire(Client):
             timer.cancel()
             del self._replies[name]
 
-    def _take_reply(self, subject: bytes, _: bytes, headers: bytes, payload: bytes) -> None:
+    def _handle_reply(self, subject: bytes, _: bytes, headers: bytes, payload: bytes) -> None:
         if (reply := self._replies.get(subject)) and not reply.done():
             if headers and status_of(headers).startswith(b"503"):
                 reply.set_exception(errors.NoRespondersError())
@@ -146,6 +152,7 @@ class Wire(Client):
                 reply.set_result(payload)
 
     async def _flush_pending(self, force_flush: bool = False) -> None:
+        """Writes at once, where the client would wake another task to."""
         if self.is_connected and self._transport and self._pending:
             self._transport.write(b"".join(self._pending))
             self._pending, self._pending_data_size = [], 0

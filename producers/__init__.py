@@ -1,1 +1,1 @@
-"""Roles that add facts to the log."""
+"""Producers: the roles that add facts to the log, with the games and model providers that they drive."""

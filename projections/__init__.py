@@ -1,1 +1,1 @@
-"""Pure folds over the log."""
+"""Projections: pure folds that compute a view from the log, with no I/O, clock or chance."""

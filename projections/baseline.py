@@ -1,4 +1,4 @@
-"""Keeps a baseline in step with its game.
+"""The state of a scripted player, which is kept in step with its game across restores.
 
 A model reads that its game was restored, and adapts. A script cannot, so its state is saved with each
 checkpoint and goes back with the game. It then makes the calls that were left of its move at that point.
@@ -25,7 +25,7 @@ _INSTANT = 1e-6  # Game seconds. Less is an error of rounding.
 
 
 def _memory_in(reply: Reply | AssistantMessage) -> str:
-    """A baseline's reply carries its number and the player's memory. Any other has none."""
+    """The player's memory in a reply, as JSON. Only a baseline's reply has one."""
     if reply.native is None or not is_baseline(reply.native.model):
         return _NO_MEMORY
     return json.dumps(json.loads(reply.native.json)[1])
@@ -46,28 +46,28 @@ class PlayerHistory(Struct):
     call: events.ToolCalled | None = None
     called_at: float = 0  # On the game's clock.
 
-    def apply(self, data: object, progress: AgentState) -> None:
-        """Takes an event's data, after `progress` has taken the event."""
-        if not (progress.start and _baselines_of(progress.start)):
+    def apply(self, data: object, agent: AgentState) -> None:
+        """Takes an event's data, after `agent` has taken the event."""
+        if not (agent.start and _baselines_of(agent.start)):
             return
         match data:
             case events.RunForked() as fork:
-                self._inherit(fork, progress)
+                self._inherit(fork, agent)
             case events.GameSaved():
                 self.saved = self.now
             case events.GameOpened(rolled_back=rolled_back):
-                self._reopen(rolled_back, progress.run)
-            case events.BaselineRestored() if not progress.must_look:  # Else the game was lost again.
+                self._reopen(rolled_back, agent.run)
+            case events.BaselineRestored() if not agent.must_look:  # Else the game was lost again.
                 self.disturbed, self.restores = False, self.restores + 1
             case events.ModelReplied(purpose="play", kept=True) as replied:
-                self._take_reply(replied, progress)
+                self._take_reply(replied, agent)
             case events.ToolCalled() as call if not call.is_hosts:
-                self.call, self.called_at = call, progress.clock
+                self.call, self.called_at = call, agent.clock
             case events.ToolFinished() as result if self.call and self.call.call_id == result.call_id:
                 if self.call.by == "harness":
-                    self._take_settle(result, progress)
+                    self._take_settle(result, agent)
                 elif not self.disturbed:
-                    self._take_result(self.call, result, progress)
+                    self._take_result(self.call, result, agent)
             case events.TurnEnded() if not (self.disturbed or self.now.calls):
                 self.now = replace(self.now, so_far=None)
 
@@ -75,8 +75,8 @@ class PlayerHistory(Struct):
         """What a fork that begins with `start` takes over: nothing, unless the same baseline plays it."""
         return self.now if self.now.player in _baselines_of(start) else None
 
-    def _inherit(self, fork: events.RunForked, progress: AgentState) -> None:
-        state = fork.baseline or _state_in(fork.history, _baselines_of(progress.run), progress.turn.number)
+    def _inherit(self, fork: events.RunForked, agent: AgentState) -> None:
+        state = fork.baseline or _state_in(fork.history, _baselines_of(agent.run), agent.turn.number)
         self.now, self.disturbed = state, bool(state.player)
         if self.saved is not None:  # The parent's save came first, and this state belongs to it.
             self.saved = state
@@ -92,12 +92,12 @@ class PlayerHistory(Struct):
             if not self.now.player:  # What is left of a model's reply is not made up for.
                 self.now = PlayerState(turn=self.now.turn)
 
-    def _take_reply(self, replied: events.ModelReplied, progress: AgentState) -> None:
+    def _take_reply(self, replied: events.ModelReplied, agent: AgentState) -> None:
         now, calls = self.now, replied.reply.calls
         self.replied_last = is_baseline(replied.model)
-        if progress.turn.rolled_back:  # It answers a game that no longer exists.
+        if agent.turn.rolled_back:  # It answers a game that no longer exists.
             return
-        turn = progress.turn.number - progress.undone_turns
+        turn = agent.turn.number - agent.undone_turns
         if not self.replied_last:
             self.now = PlayerState(turn=turn, calls=calls)
         elif now.player == replied.model and now.calls and not self.disturbed:
@@ -107,34 +107,32 @@ class PlayerHistory(Struct):
             # The first release let a baseline reply while disturbed, from other results than these.
             decision = None if self.disturbed else events.Decision(now.seen, given, calls)
             memory = _memory_in(replied.reply)
-            self.now = PlayerState(replied.model, turn, memory, (), calls, _so_far(progress), decision)
+            self.now = PlayerState(replied.model, turn, memory, (), calls, _so_far(agent), decision)
         self.disturbed = False
 
-    def _take_settle(self, result: events.ToolFinished, progress: AgentState) -> None:
-        """The look that follows a restore is kept from a player that had seen the game as it stands."""
+    def _take_settle(self, result: events.ToolFinished, agent: AgentState) -> None:
+        """Takes an observation. The one after a restore is kept from a player that had seen that game."""
         now = self.now
         if result.status != "ok" or is_last_pause(result.call_id):
             return
         if now.calls or (self.disturbed and (now.player or now.seen)):
             return
-        text = result_text(result, progress.run.rules)
+        text = result_text(result, agent.run.rules)
         looks = (Shown("observe", True, text),) if text else ()
         self.now = replace(now, seen=now.seen + looks, so_far=None)
 
-    def _take_result(
-        self, call: events.ToolCalled, result: events.ToolFinished, progress: AgentState
-    ) -> None:
+    def _take_result(self, call: events.ToolCalled, result: events.ToolFinished, agent: AgentState) -> None:
         now = self.now
-        if now.player and _is_lost(call, result, progress):
+        if now.player and _is_lost(call, result, agent):
             self.disturbed = True
             return
         if now.player and call.name == "wait" and result.remedy == WAIT_STOPPED:
-            if rest := self._rest_of_wait(call, progress.clock):
+            if rest := self._rest_of_wait(call, agent.clock):
                 self.now, self.disturbed = replace(now, calls=(rest, *now.calls[1:])), True
                 return
             result = replace(result, status="ok")
-        shown = Shown(call.name, result.status == "ok", result_text(result, progress.run.rules))
-        so_far = _so_far(progress) if now.player else None
+        shown = Shown(call.name, result.status == "ok", result_text(result, agent.run.rules))
+        so_far = _so_far(agent) if now.player else None
         self.now = replace(now, seen=(*now.seen, shown), calls=now.calls[1:], so_far=so_far)
 
     def _rest_of_wait(self, wait: events.ToolCalled, clock: float) -> Call | None:
@@ -145,18 +143,18 @@ class PlayerHistory(Struct):
         return Call(wait.call_id, wait.name, json.dumps(arguments | {"seconds": left}))
 
 
-def _is_lost(call: events.ToolCalled, result: events.ToolFinished, progress: AgentState) -> bool:
+def _is_lost(call: events.ToolCalled, result: events.ToolFinished, agent: AgentState) -> bool:
     """Whether the result tells of a crash or a stop, and nothing of the game. Such a call is made anew."""
     if call.to != "host":
         return False
     if result.status == "failed" and result.standing is None:
-        tool = progress.tool(call.name)
+        tool = agent.tool(call.name)
         return tool is not None and tool.effect == "reads"
-    return result.status == "interrupted" or (result.status == "refused" and progress.stop is not None)
+    return result.status == "interrupted" or (result.status == "refused" and agent.stop is not None)
 
 
-def _so_far(progress: AgentState) -> events.TurnSoFar:
-    turn = progress.turn
+def _so_far(agent: AgentState) -> events.TurnSoFar:
+    turn = agent.turn
     return events.TurnSoFar(turn.began, turn.calls_made, turn.actions, turn.acted_until, turn.looked)
 
 
@@ -170,7 +168,7 @@ def _since_last_reply(history: Sequence[Message]) -> list[Message]:
 
 
 def _state_in(history: Sequence[Message], players: Sequence[str], turn: int) -> PlayerState:
-    """As far as a fork's context shows it: for another player's fork, or one of the first release."""
+    """The state as far as a fork's context shows it, for a fork whose event does not hold one."""
     last = _last_reply(history)
     seen = tuple(
         Shown(message.name, not message.is_error, message.text)
@@ -182,11 +180,12 @@ def _state_in(history: Sequence[Message], players: Sequence[str], turn: int) -> 
     if not (last and last.native and last.native.model in players):
         return PlayerState(turn=turn, seen=seen)
     made = tuple(shown for shown in seen if shown.text != BRANCHED)
-    left = last.calls[len(last.calls) - (len(seen) - len(made)) :]
+    not_made = len(seen) - len(made)
+    left = last.calls[len(last.calls) - not_made :]
     return PlayerState(last.native.model, turn, _memory_in(last), made, left)
 
 
-class Survival(Struct):
+class BaselineCheck(Struct):
     """Whether a baseline that keeps a memory ever played on without being put back in step with its game."""
 
     remembers: bool = False
@@ -194,7 +193,7 @@ class Survival(Struct):
     failed: bool = False
 
     def apply(self, data: object, start: events.RunStarted, model_calls: set[str]) -> None:
-        """`model_calls` holds the ids of the player's calls that were open before this event."""
+        """Takes an event's data. `model_calls` holds the player's calls that were open before it."""
         if not _baselines_of(start):
             return
         match data:
@@ -207,7 +206,8 @@ class Survival(Struct):
             case events.BaselineRestored():
                 self.disturbed = False
             case events.ToolFinished(call_id=call_id, status="interrupted") if call_id in model_calls:
-                self.disturbed |= self.remembers
+                self.disturbed = self.disturbed or self.remembers
             case events.ToolStarted(call_id=call_id) if call_id in model_calls:
-                self.failed |= self.disturbed and self.remembers
+                if self.disturbed and self.remembers:
+                    self.failed = True
                 self.disturbed = False

@@ -1,4 +1,7 @@
-"""What makes two runs the same benchmark. The model, the seed and Longplay's own version do not."""
+"""The fingerprint: a hash of all that makes two runs the same benchmark.
+
+The model, the seed and Longplay's own version are no part of it.
+"""
 
 import hashlib
 from typing import Any
@@ -69,7 +72,7 @@ BASE_RULES: dict[str, Any] = {
 
 
 class _Recorded(msgspec.Struct):
-    """As stored. Decoding would fill in what a later release has added, with that release's defaults."""
+    """The rules and odds as stored. Decoding in full would add a later release's rules and defaults."""
 
     rules: dict[str, Any]
     odds: Any = None
@@ -115,9 +118,14 @@ def fingerprint(hashes: dict[str, str]) -> str:
     return digest(hashes)
 
 
+def _number(text: str) -> int | float:
+    """A JSON number, such that 1 and 1.0 are the same."""
+    number = float(text)
+    return int(number) if number.is_integer() else number
+
+
 def digest(value: Any) -> str:
     """A short hash of a JSON value."""
-    # Through floats, so that 1 and 1.0 are one number.
-    plain = msgspec.json.Decoder(float_hook=lambda text: int(n) if (n := float(text)).is_integer() else n)
+    plain = msgspec.json.Decoder(float_hook=_number)
     text = msgspec.json.encode(plain.decode(msgspec.json.encode(value)), order="sorted")
     return hashlib.sha256(text).hexdigest()[:12]

@@ -31,6 +31,8 @@ class Prompt(Value, frozen=True):
 
 
 class Capacity(Struct):
+    """What is known of one model's server."""
+
     model: ModelSettings
     answered: bool = False
     most_pictures: int = 0  # In a request that it answered.
@@ -44,6 +46,7 @@ class Capacity(Struct):
     last: tuple[Prompt, int] | None = None  # The last request that it counted, and that count.
 
     def room(self, rules: Rules) -> ContextLimit:
+        """The tightest of the rules, the model's window and the limits that its server has shown."""
         tokens, pictures = [rules.context.context_tokens], [rules.context.max_pictures]
         if self.model.window:
             tokens.append(self.model.window - self.model.longest_reply)
@@ -61,12 +64,14 @@ class Capacity(Struct):
         self.replies_left = limited.replies or self.replies_left
 
     def take_reply(self, pictures: int) -> None:
+        """Notes an answered request, and lifts the limits that have lasted their number of replies."""
         self.answered, self.most_pictures = True, max(self.most_pictures, pictures)
         if self.replies_left is None:
             return
         self.replies_left -= 1
         if self.replies_left <= 0:
-            self.replies_left, self.lifted, self.pictures = None, self.lifted + 1, None
+            self.replies_left = self.pictures = None
+            self.lifted += 1
             if self.tokens and self.tokens.replies:
                 self.tokens = None
 
@@ -82,7 +87,9 @@ class Capacity(Struct):
         before, counted = self.last
         if prompt.extends(before):
             return count - counted < prompt.least - before.least
-        return True if count == counted and prompt.least > before.least else None
+        if count == counted and prompt.least > before.least:
+            return True
+        return None
 
     def believes(self, prompt: Prompt, count: int) -> bool:
         """Takes a count, and says whether it is sound."""
@@ -99,5 +106,5 @@ class Capacity(Struct):
 
 
 def is_a_usual_window(count: int) -> bool:
-    """A power of two, or one less. The first prompt to be cut to that size may still seem to have grown."""
+    """Whether it is a power of two, or one less. The first prompt cut to that may seem to have grown."""
     return count > _SMALLEST_WINDOW and 1 in (count.bit_count(), (count + 1).bit_count())

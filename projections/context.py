@@ -1,20 +1,19 @@
-"""What the model sees. The agent and `longplay verify` build each request from this one fold.
+"""The context, which is what the model sees. The agent and `longplay verify` build each request from it.
 
 Whatever changes `Context.request` for an existing log must raise RENDERER and keep the old behaviour
 for runs that recorded the old number. Sizes are free to change: they are in no request.
 """
 
-import math
 from collections.abc import Sequence
 
 import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
-from longplay.projections import tokens
+from longplay.projections import fixed_messages, tokens
 from longplay.projections.capacity import Capacity, ContextLimit, Prompt
 from longplay.projections.fold import Projection
-from longplay.projections.history import Entry, Heard, History, rebased
+from longplay.projections.history import Entry, History, Incoming, rebased
 from longplay.projections.tokens import Estimator
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -22,7 +21,6 @@ from longplay.schemas.errors import LongplayError
 from longplay.schemas.model import Call, ModelSettings
 from longplay.schemas.request import (
     AssistantMessage,
-    Message,
     OfferedTool,
     Request,
     ResultMessage,
@@ -40,6 +38,8 @@ _LARGEST_SCALE = 4  # No tokenizer is so far off. A report beyond it is wrong.
 
 
 class Context(Projection):
+    """The messages and tools of the next request, and what is known of its size."""
+
     version = 2
     lane = "story"
 
@@ -71,7 +71,8 @@ class Context(Projection):
             case events.GameOpened(notice=notice) if notice:
                 self.notices.append(notice)
             case events.TurnStarted(text=text, only=only):
-                self.history.edition += only != self.only
+                if only != self.only:
+                    self.history.edition += 1
                 self.only = only
                 self.history.add(UserMessage(text))
             case events.ModelRequested() as asked:
@@ -104,6 +105,7 @@ class Context(Projection):
                 self.scale, self.growth_scale = min(1, self.scale), 1  # So that a resume tries afresh.
 
     def begin(self, run: str, start: events.RunStarted) -> None:
+        """Makes it the context of a run that has had no turn."""
         if start.renderer > RENDERER:
             raise LongplayError(f"Run {run} was made by a newer Longplay ({start.longplay}). Upgrade.")
         self.run, self.system = run, start.prompt.text
@@ -123,7 +125,7 @@ class Context(Projection):
             self.rules = start.rules.changed(prepare_tries=0, strategy="evict")
 
     def _take_opening(self, start: events.RunStarted) -> None:
-        self.tools, opening = _opening(start, start.model.vision)
+        self.tools, opening = fixed_messages.opening(start, start.model.vision)
         self.fixed_tokens = self.tokens(self.system) + self.tokens(msgspec.json.encode(self.tools).decode())
         self.pinned[:1] = [self.history.entry(opening)]
 
@@ -139,10 +141,11 @@ class Context(Projection):
     def request(self, ask: str = "", bare: bool = False, fallback: bool = False) -> Request:
         """The next request. `bare` makes it one text, with no tools or pictures."""
         tools, messages = self.tools, [entry.message for entry in self.pinned + self.history.entries]
-        if fallback and self.start and self.start.text_only and not self.capacity(fallback).model.vision:
-            tools, messages[0] = _opening(self.start, vision=False)
+        is_text_only = fallback and not self.capacity(fallback).model.vision
+        if is_text_only and self.start and self.start.text_only:
+            tools, messages[0] = fixed_messages.opening(self.start, vision=False)
         if bare:
-            transcript = "\n\n".join([*map(_as_text, messages), ask])
+            transcript = "\n\n".join([*map(fixed_messages.as_text, messages), ask])
             return Request(self.system, (), (UserMessage(transcript),), self.run)
         if ask:
             messages.append(UserMessage(ask))
@@ -158,7 +161,7 @@ class Context(Projection):
             request = Request(self.system, (), (UserMessage(asked.ask),), self.run, search=True)
         elif probe.filler is not None:
             tools = self.tools if probe.tools else ()
-            request = Request("", tools, _filler(probe.filler, asked.turn), self.run)
+            request = Request("", tools, fixed_messages.filler(probe.filler, asked.turn), self.run)
         else:
             context = self.shortened(asked.shortening).after(probe.cuts)
             request = context.request(asked.ask, asked.bare, asked.fallback)
@@ -170,6 +173,7 @@ class Context(Projection):
     # Sizes
 
     def room(self, fallback: bool = False) -> ContextLimit:
+        """The most that a request to the model, or to its fallback, may hold."""
         return self.capacity(fallback).room(self.rules)
 
     def tokens(self, text: str) -> int:
@@ -221,17 +225,25 @@ class Context(Projection):
             return
         count = min(usage.prompt, 10**12)
         if capacity.believes(prompt, count) and not asked.fallback:
-            entries = self.pinned + self.history.entries
-            added = sum(entry.tokens for entry in entries if not entry.counted)
-            if capacity.last and prompt.extends(capacity.last[0]) and added and not asked.ask:
-                seen = min(_LARGEST_SCALE, (count - capacity.last[1]) / added)
-                self.growth_scale = max(seen, self.growth_scale * _FADING)
-            ours = self.fixed_tokens + sum(entry.tokens for entry in entries)
-            self.scale = min(_LARGEST_SCALE, count / (ours + (self.tokens(asked.ask) if asked.ask else 0)))
-            for entry in entries:
-                entry.counted = True
+            self._calibrate(prompt, asked.ask, count)
         if not asked.ask or (replied.kept and replied.purpose != "handoff"):  # Else no request extends it.
             capacity.last = prompt, count
+
+    def _calibrate(self, prompt: Prompt, ask: str, count: int) -> None:
+        """Corrects the scales of our estimates by the server's count of a request."""
+        entries = self.pinned + self.history.entries
+        added = sum(entry.tokens for entry in entries if not entry.counted)
+        if (last := self.capacity().last) and added and not ask:
+            last_prompt, last_count = last
+            if prompt.extends(last_prompt):
+                seen = min(_LARGEST_SCALE, (count - last_count) / added)
+                self.growth_scale = max(seen, self.growth_scale * _FADING)
+        estimate = self.fixed_tokens + sum(entry.tokens for entry in entries)
+        if ask:
+            estimate += self.tokens(ask)
+        self.scale = min(_LARGEST_SCALE, count / estimate)
+        for entry in entries:
+            entry.counted = True
 
     # Changes
 
@@ -246,7 +258,7 @@ class Context(Projection):
         return self.after(shortening.cuts, shortening.note) if shortening else self
 
     def _resume(self, resumed: events.RunResumed) -> None:
-        """What was learned of the servers' limits is dropped, since a person may have mended them."""
+        """Takes a resume's settings, and drops what was learned of servers that may have been mended."""
         if self.start is None:
             return
         start = resumed.amended(self.start)
@@ -284,48 +296,21 @@ class Context(Projection):
             call, failed = self.unanswered.pop(0), result.status != "ok"
             shows_game = call.name in self.observing and result.status in ("ok", "partial")
             message = ResultMessage(call.id, call.name, text, pictures, failed)
-            self._hear(message, shows_game, asked_for=call.name in self.reading)
+            self._add_incoming(message, shows_game, asked_for=call.name in self.reading)
         elif result.status == "ok" and text:
             for notice in self.notices:
                 self.history.add(UserMessage(notice))
             self.notices = []
-            self._hear(UserMessage(text, pictures, observation=True), shows_game=True, asked_for=False)
+            self._add_incoming(
+                UserMessage(text, pictures, observation=True), shows_game=True, asked_for=False
+            )
 
-    def _hear(self, message: Heard, shows_game: bool, asked_for: bool) -> None:
-        """Only a model that reads its history can do without a repeat."""
+    def _add_incoming(self, message: Incoming, shows_game: bool, asked_for: bool) -> None:
+        """Adds what the model is told. Repeats are left out only for a model that reads its history."""
         if self.history.renderer >= 2 and self.capacity().model.writes:
             self.history.add_once(message, shows_game, asked_for)
         else:
             self.history.add(message)
-
-
-def _opening(start: events.RunStarted, vision: bool) -> tuple[tuple[OfferedTool, ...], UserMessage]:
-    """The tools and the first message."""
-    told = events.TextOnly(start.game.guide, start.opening, start.game.tools)
-    if start.text_only and not vision:
-        told = start.text_only
-    tools = tuple(OfferedTool(t.name, t.description, t.parameters) for t in told.tools + start.memory_tools)
-    playbook = start.playbook and f"Your playbook, from your earlier games:\n{start.playbook}"
-    text = "\n\n".join(filter(None, (told.guide, told.opening, playbook)))
-    return tools, UserMessage(text, start.opening_pictures if vision else ())
-
-
-def _as_text(message: Message) -> str:
-    if isinstance(message, AssistantMessage):
-        return "\n".join([f"You: {message.text}", *(f"{c.name}({c.arguments})" for c in message.calls)])
-    return f"Result of {message.name}: {message.text}" if isinstance(message, ResultMessage) else message.text
-
-
-def _filler(size: int, turn: int) -> tuple[Message, ...]:
-    """A conversation of at least `size` tokens that says nothing, to see how a server counts it.
-
-    Each word is a token in any tokenizer. The messages are short, as some servers drop only whole ones.
-    """
-    words = " the and for not" * 50
-    messages: list[Message] = []
-    for number in range(math.ceil(size / 200)):
-        messages += [UserMessage(f"Test {turn}.{number}:{words}"), AssistantMessage("OK")]
-    return (*messages, UserMessage("This is a test of the connection. Reply with the one word OK."))
 
 
 def result_text(result: events.ToolFinished, rules: Rules) -> str:

@@ -21,11 +21,11 @@ class DebriefReport(Projection):
 
     scorecard: ScorecardFold = field(default_factory=ScorecardFold)
     scores: list[tuple[int, float]] = []  # After each turn, thinned.
-    every: int = 1
+    every: int = 1  # A score is kept after every so many turns.
     names: dict[str, str] = {}  # Of open calls.
     failures: dict[str, tuple[int, str]] = {}  # By tool and status: how many, and the last one's words.
     plan: str = ""
-    last_sight: str = ""
+    last_observation: str = ""
 
     def apply(self, event: Event) -> None:
         self.scorecard.apply(event)
@@ -44,14 +44,14 @@ class DebriefReport(Projection):
 
     def _take(self, tool: str, result: events.ToolFinished) -> None:
         if result.text and (result.ansi or tool in ("settle", "wait", "observe")):
-            self.last_sight = clip(result.text, _TEXT_BYTES)
+            self.last_observation = clip(result.text, _TEXT_BYTES)
         elif tool == "follow_plan" and (sight := result.text.partition("\n\n")[2]):  # After its report.
-            self.last_sight = clip(sight, _TEXT_BYTES)
+            self.last_observation = clip(sight, _TEXT_BYTES)
         key = f"{tool} ({result.status})"
-        if result.status not in ("ok", "partial") and (
-            key in self.failures or len(self.failures) < _FAILURES
-        ):
-            self.failures[key] = self.failures.get(key, (0, ""))[0] + 1, one_line(result.text, 150)
+        has_room = key in self.failures or len(self.failures) < _FAILURES
+        if result.status not in ("ok", "partial") and has_room:
+            earlier, _ = self.failures.get(key, (0, ""))
+            self.failures[key] = earlier + 1, one_line(result.text, 150)
 
     def report(self) -> str:
         """The result; and after a loss, how it came about."""
@@ -73,7 +73,9 @@ class DebriefReport(Projection):
                 f"From first to last: {'; '.join(changes)}.",
                 f"Score by turn: {'; '.join(scores)}.",
                 *(f"{n} calls of {key}. The last: {text}" for key, (n, text) in self.failures.items()),
-                *[f"Your last plan: {self.plan}"] * bool(self.plan),
-                *[f"The game at the end:\n{self.last_sight}"] * bool(self.last_sight),
             ]
+            if self.plan:
+                lines.append(f"Your last plan: {self.plan}")
+            if self.last_observation:
+                lines.append(f"The game at the end:\n{self.last_observation}")
         return "\n".join(lines)

@@ -20,6 +20,8 @@ class Trend(Value, frozen=True):
 
 
 class Drift(Struct):
+    """The last few stretches of game time in which nobody acted."""
+
     stretches: list[Stretch] = []
 
     def add(self, before: Standing, after: Standing, resources: tuple[str, ...]) -> None:
@@ -34,7 +36,7 @@ class Drift(Struct):
         self.stretches = [*self.stretches, Stretch(after.clock - before.clock, gains)][-_STRETCHES:]
 
     def trend(self, name: str) -> Trend | None:
-        """None if the resource has not changed, or was unknown in some stretch."""
+        """A resource's trend. None if it has not changed, or was unknown in some stretch."""
         if not all(name in stretch.gains for stretch in self.stretches):
             return None
         if not (gain := sum(stretch.gains[name] for stretch in self.stretches)):

@@ -1,4 +1,4 @@
-"""Figures and calls as every display writes them."""
+"""Formatting of figures and calls, so that every display writes them alike."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -7,7 +7,7 @@ import msgspec
 
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import counts
-from longplay.schemas.events import ContextLimited, PlanEnded
+from longplay.schemas.events import ContextLimited, PlanEnded, PlanItem
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.text import one_line
 
@@ -28,11 +28,13 @@ def stat(name: str, value: float | None) -> str:
 
 
 def money(usd: float | None) -> str:
-    return UNKNOWN if usd is None else f"${usd:,.4f}" if 0 < usd < 1 else f"${usd:,.2f}"
+    if usd is None:
+        return UNKNOWN
+    return f"${usd:,.4f}" if 0 < usd < 1 else f"${usd:,.2f}"
 
 
 def clock(seconds: float | None) -> str:
-    """As in 1:05 or 13:00:00."""
+    """A span of time, as in 1:05 or 13:00:00."""
     if seconds is None:
         return UNKNOWN
     minutes, rest = divmod(round(seconds), 60)
@@ -40,7 +42,8 @@ def clock(seconds: float | None) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+    """A number with its noun, as in 1 turn or 2 turns."""
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 class Resumption(msgspec.Struct, frozen=True):
@@ -115,7 +118,7 @@ def _price(model: ModelSettings) -> str:
 
 
 def arguments(written: str) -> str:
-    """`x=12 y=40`, or a lone text by itself. What is not an object stays as the model wrote it."""
+    """A call's arguments as `x=12 y=40`, or a lone text by itself. What is no object stays as written."""
     try:
         given = msgspec.json.decode(written, type=dict[str, Any])
         if len(given) == 1 and isinstance(lone := next(iter(given.values())), str):
@@ -126,24 +129,27 @@ def arguments(written: str) -> str:
 
 
 def limited(limit: ContextLimited) -> str:
+    """A sentence on a limit that a server has shown."""
     most = f"{limit.tokens:,} tokens" if limit.tokens else counted(limit.pictures or 0, "screenshot")
     return f"Requests{' to the fallback' if limit.fallback else ''} are kept to {most}. {limit.reason}"
 
 
+def _outcome(item: PlanItem) -> str:
+    if item.times > 1:
+        return f"done {item.times} times"
+    if item.times:
+        return "done"
+    if item.stood:
+        return "was there already"
+    return "never managed" if item.problem or item.waited else "not reached"
+
+
 def plan_report(ended: PlanEnded) -> str:
+    """What the model is told of a plan that has ended."""
     lines = [f"The executor handed back. {ended.reason}"]
     for place, item in enumerate(ended.items, 1):
-        outcome = (
-            "done" + f" {item.times} times" * (item.times > 1)
-            if item.times
-            else "was there already"
-            if item.stood
-            else "never managed"
-            if item.problem or item.waited
-            else "not reached"
-        )
         waits = "".join(f", waited {seconds:g} s for {what}" for what, seconds in item.waited.items())
         call = one_line(f"{item.tool} {arguments(item.arguments)}", 120)
         name = "Emergency" if item.emergency else f"Step {place}"
-        lines.append(f"{name}, {call}: {outcome}{waits}. {item.problem}".strip())
+        lines.append(f"{name}, {call}: {_outcome(item)}{waits}. {item.problem}".strip())
     return "\n".join(lines)

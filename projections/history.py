@@ -14,7 +14,7 @@ from longplay.schemas.text import clip
 UNCHANGED = "The state is the same as in the last observation."
 _PRUNED = "\n[screenshot removed]"
 
-Heard = UserMessage | ResultMessage
+Incoming = UserMessage | ResultMessage  # What a model is told, as against what it says.
 
 
 class Entry(Struct):
@@ -26,11 +26,11 @@ class Entry(Struct):
     counted: bool = False  # It was part of the last request that the server counted.
     shows_game: bool = False
     spare_picture: bool = False  # The model did not ask for it, so a later one of the reply replaces it.
-    repeats: Heard | None = None  # The observation that UNCHANGED stands for.
+    repeats: Incoming | None = None  # The observation that UNCHANGED stands for.
 
 
 class History(Struct):
-    """An exchange is a reply and all up to the next."""
+    """The messages after the pinned ones. It is cut by exchanges: a reply, and all up to the next."""
 
     estimator: Estimator = Estimator()
     renderer: int = 1
@@ -38,7 +38,7 @@ class History(Struct):
     edition: int = 0  # Raised by each change that takes text out of what was sent.
 
     def entry(self, message: Message, at_least: int = 0) -> Entry:
-        """A reply has no low estimate, since a chat template may leave out its text or its reasoning."""
+        """A message with its estimates. A reply has no low one, since a chat template may drop its text."""
         least = 0 if isinstance(message, AssistantMessage) else tokens.at_least(message.text)
         return Entry(message, max(at_least, self.estimator.message(message)), least)
 
@@ -53,20 +53,20 @@ class History(Struct):
                 start -= 1
         while start and exchanges:
             start -= 1
-            exchanges -= isinstance(self.entries[start].message, AssistantMessage)
+            if isinstance(self.entries[start].message, AssistantMessage):
+                exchanges -= 1
         return self.entries[start:]
 
     def exchanges(self) -> int:
         return sum(isinstance(entry.message, AssistantMessage) for entry in self.entries)
 
     def pictures(self) -> int:
-        return sum(
-            len(e.message.pictures) for e in self.entries if not isinstance(e.message, AssistantMessage)
-        )
+        messages = (entry.message for entry in self.entries)
+        return sum(len(message.pictures) for message in messages if isinstance(message, Incoming))
 
     # Adding without repeating
 
-    def add_once(self, whole: Heard, shows_game: bool, asked_for: bool) -> None:
+    def add_once(self, whole: Incoming, shows_game: bool, asked_for: bool) -> None:
         """Adds a result or an observation, less what it would repeat. The answer to a move is always news."""
         message = self._with_one_picture(whole) if whole.pictures else whole
         if shows_game and (asked_for or isinstance(message, UserMessage)):
@@ -76,26 +76,29 @@ class History(Struct):
         entry.repeats = None if message.text == whole.text else whole
         self.entries.append(entry)
 
-    def _with_one_picture(self, message: Heard) -> Heard:
+    def _with_one_picture(self, message: Incoming) -> Incoming:
         """Takes out the reply's earlier pictures that nobody asked for, and the message's if it repeats."""
         for entry in self.last(1):
             if isinstance(entry.message, AssistantMessage):
                 continue
             if entry.spare_picture:
-                self.edition += entry.counted
+                if entry.counted:
+                    self.edition += 1
                 entry.message, entry.spare_picture = replace(entry.message, pictures=()), False
                 entry.tokens = self.estimator.message(entry.message)
             elif entry.message.pictures == message.pictures:
                 message = replace(message, pictures=())
         return message
 
-    def _without_repetition(self, message: Heard) -> Heard:
+    def _without_repetition(self, message: Incoming) -> Incoming:
+        """The message, or UNCHANGED if its text is that of the last observation."""
         newest_first = self.entries[::-1]
         last = next((entry.repeats or entry.message for entry in newest_first if entry.shows_game), None)
         if last is None or last.text != message.text:
             return message
-        heard = (entry.message for entry in newest_first if not isinstance(entry.message, AssistantMessage))
-        if message.pictures == next((earlier.pictures for earlier in heard if earlier.pictures), ()):
+        incoming = (entry.message for entry in newest_first if isinstance(entry.message, Incoming))
+        last_pictures = next((earlier.pictures for earlier in incoming if earlier.pictures), ())
+        if message.pictures == last_pictures:
             message = replace(message, pictures=())
         return replace(message, text=UNCHANGED)
 
@@ -105,7 +108,8 @@ class History(Struct):
         """Keeps `amount` exchanges after the note, or that many pictures, or that many bytes of each text."""
         entries = self._standing_alone(self.last(amount)) if kind == "evict" else self.entries
         messages = [entry.message for entry in entries]
-        self.edition += kind != "prune" or any(map(_loses_reasoning_in_a_cut, entries))
+        if kind != "prune" or any(map(_loses_reasoning_in_a_cut, entries)):
+            self.edition += 1
         if kind == "prune":
             messages = _pruned(messages, amount)
         elif kind == "clip":
@@ -115,14 +119,14 @@ class History(Struct):
             self.entries.insert(0, self.entry(UserMessage(note)))
 
     def forget_pictures(self) -> None:
-        """For a model that is told nothing of screenshots from now on."""
+        """Removes every screenshot and every note of one, for a model that has no vision from now on."""
         self.cut("prune", 0)
         for at, entry in enumerate(self.entries):
             text = entry.message.text.removesuffix(_PRUNED)
             self.entries[at] = self._changed(entry, replace(entry.message, text=text))
 
     def _standing_alone(self, entries: list[Entry]) -> list[Entry]:
-        """The first observation among them is given in full, as the one that it repeated is leaving."""
+        """The entries with their first observation in full, as the one that it repeated is leaving."""
         first = next((at for at, entry in enumerate(entries) if entry.shows_game), None)
         if first is not None and (whole := entries[first].repeats):
             entries[first] = replace(self.entry(whole), shows_game=True)
@@ -155,13 +159,14 @@ class History(Struct):
 
 
 def rebased(message: Message) -> Message:
+    """The message, marked if it is a reply as no longer following what it answered."""
     if isinstance(message, AssistantMessage) and not message.rebased:
         return replace(message, rebased=True)
     return message
 
 
 def _loses_reasoning_in_a_cut(entry: Entry) -> bool:
-    """Some APIs bind reasoning to all before it, so it is no longer sent."""
+    """Whether it has reasoning that a cut takes out, since some APIs bind that to all before it."""
     message = entry.message
     return (
         entry.counted
@@ -172,9 +177,12 @@ def _loses_reasoning_in_a_cut(entry: Entry) -> bool:
 
 
 def _pruned(messages: Sequence[Message], keep: int) -> list[Message]:
+    """The messages, of which only the newest `keep` with pictures still have them."""
     result: list[Message] = []
     for message in reversed(messages):
-        if not isinstance(message, AssistantMessage) and message.pictures and (keep := keep - 1) < 0:
-            message = replace(message, pictures=(), text=message.text + _PRUNED)
+        if isinstance(message, Incoming) and message.pictures:
+            if keep <= 0:
+                message = replace(message, pictures=(), text=message.text + _PRUNED)
+            keep -= 1
         result.append(message)
     return result[::-1]

@@ -10,6 +10,8 @@ _CLOCK_SLACK = 1  # Game seconds.
 
 
 class Integrity(Struct):
+    """Checks the counters of the roles, and that a fork opens where its parent stood."""
+
     problem: str | None = None  # The first that was found.
     awaits_inheritance: bool = False  # It is a fork, and its `run.forked` has not come yet.
     places: dict[str, tuple[int, int]] = {}  # The epoch and counter of each role's last event.
@@ -36,7 +38,8 @@ class Integrity(Struct):
         epoch, counter = event.place
         last_epoch, last_counter = self.places.get(event.role, (-1, 0))
         self.places[event.role] = epoch, counter
-        if counter > (last_counter + 1 if epoch == last_epoch else 0):
+        expected = last_counter + 1 if epoch == last_epoch else 0
+        if counter > expected:
             self._note(f"Its log lacks events of the {event.role} before {event.id}.")
 
     def _note(self, problem: str) -> None:

@@ -8,6 +8,7 @@ MODEL_FACING = False
 
 
 def interventions_in(data: events.Body, start: events.RunStarted) -> Iterator[str]:
+    """A sentence on the event, if it is an intervention."""
     match data:
         case events.PersonIntervened(reason=reason):
             yield reason

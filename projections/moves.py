@@ -16,12 +16,12 @@ class Moves(Struct):
     ended: dict[int, int] = {}  # By turn.
     so_far: int = 0  # Of the turn under way.
 
-    def extend(self, event: Event, progress: AgentState) -> None:
+    def extend(self, event: Event, agent: AgentState) -> None:
         match event.data:
             case events.TurnStarted():
                 self.so_far = 0
             case events.ToolCalled(by="model", to="host") as call:
-                tool = progress.tool(call.name)
+                tool = agent.tool(call.name)
                 if tool is None or tool.effect in ("acts", "waits"):
                     self.so_far = zlib.crc32(_canonical(call), self.so_far)
             case events.TurnEnded(turn=turn) if turn:
@@ -29,7 +29,7 @@ class Moves(Struct):
 
 
 def _canonical(call: events.ToolCalled) -> bytes:
-    """The same whatever the spacing and the order of the arguments."""
+    """A call as bytes that do not depend on the spacing or the order of its arguments."""
     try:
         return msgspec.json.encode([call.name, msgspec.json.decode(call.arguments)], order="sorted")
     except (ValueError, RecursionError):

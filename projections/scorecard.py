@@ -7,7 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import benchmark
-from longplay.projections.baseline import Survival
+from longplay.projections.baseline import BaselineCheck
 from longplay.projections.capacity import Capacity
 from longplay.projections.host_state import HostState
 from longplay.projections.integrity import Integrity
@@ -119,7 +119,7 @@ class ScorecardFold(Lifecycle):
     real_time: RealTime = field(default_factory=RealTime)
     integrity: Integrity = field(default_factory=Integrity)
     spending: Spending = field(default_factory=Spending)
-    survival: Survival = field(default_factory=Survival)
+    baseline_check: BaselineCheck = field(default_factory=BaselineCheck)
     host_state: HostState | None = None  # Kept only for a game that cannot be restored.
     interventions: list[str] = []
     superseded_by: str | None = None
@@ -143,7 +143,7 @@ class ScorecardFold(Lifecycle):
         self.requests.apply(event.data)
         self.kinds[event.kind] = self.kinds.get(event.kind, 0) + 1
         if self.start:
-            self.survival.apply(event.data, self.start, self.calls.open)
+            self.baseline_check.apply(event.data, self.start, self.calls.open)
         match event.data:
             case events.RunStarted() as start if not self.name:
                 self._begin(start, event)
@@ -227,7 +227,7 @@ class ScorecardFold(Lifecycle):
             reasons.append(f"{end.ending}: {end.detail}" if end.detail else end.ending)
         if end and self.score is None:
             reasons.append("The score is unknown: no valid sample had its stats.")
-        if self.survival.failed:
+        if self.baseline_check.failed:
             reasons.append(
                 "The baseline played on after a restore with its memory of play that was undone. "
                 "Play the run again."

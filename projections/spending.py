@@ -25,7 +25,7 @@ class Account(Struct):
     listed: bool = False  # The rates are from a price. If not, the bills so far bound them.
     input_rate: float | None = None
     output_rate: float | None = None
-    dearest: float | None = None  # Of the bills.
+    highest_bill: float | None = None
     unpriced: int = 0  # Requests with no bill that wait for a first bill to go by.
     unpriced_tokens: int = 0
 
@@ -35,18 +35,18 @@ class Account(Struct):
             return cls(listed=True, input_rate=0, output_rate=0)
         if model.prices is None:
             return cls(model.longest_reply)
-        return cls(model.longest_reply, True, *_dearest_rates(model.prices))
+        return cls(model.longest_reply, True, *_highest_rates(model.prices))
 
     def worst_case(self, tokens: int, requests: int = 1) -> float | None:
-        """Of requests whose prompts have this many tokens in all. None with neither a price nor a bill."""
+        """The most that requests with so many prompt tokens in all can cost. None if nothing bounds it."""
         if self.input_rate is None or self.output_rate is None:
-            return None if self.dearest is None else requests * self.dearest
+            return None if self.highest_bill is None else requests * self.highest_bill
         most = tokens * self.input_rate + requests * self.longest_reply * self.output_rate
-        return max(most, requests * (self.dearest or 0))
+        return max(most, requests * (self.highest_bill or 0))
 
     def learn(self, cost: float, usage: Usage | None) -> None:
-        """Neither the fresh input nor the output can have cost more than the whole bill."""
-        self.dearest = max(self.dearest or 0, cost)
+        """Bounds the rates by a bill. Neither its fresh input nor its output cost more than all of it."""
+        self.highest_bill = max(self.highest_bill or 0, cost)
         if self.listed or not (usage and cost):
             return
         if fresh := usage.input + usage.cache_write:
@@ -55,7 +55,7 @@ class Account(Struct):
             self.output_rate = min(self.output_rate or math.inf, cost / min(usage.output, _MOST_TOKENS))
 
 
-def _dearest_rates(prices: Prices) -> tuple[float, float]:
+def _highest_rates(prices: Prices) -> tuple[float, float]:
     inputs = (max(tier.input, tier.cache_read, tier.cache_write) for tier in prices.tiers)
     return max(inputs) / 1e6, max(tier.output for tier in prices.tiers) / 1e6
 
@@ -92,7 +92,7 @@ class Spending(Struct):
 
     @property
     def total(self) -> float:
-        """With an open request at its worst case, since a killed agent never closes it."""
+        """The sum in USD, with an open request at its worst case, since a killed agent never closes it."""
         if self.open_tokens is None:
             return self.settled
         return self.settled + (self.accounts[self.asked].worst_case(self.open_tokens) or 0)

@@ -7,7 +7,7 @@ from longplay.schemas.base import Value
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import AssistantMessage, Message
 
-_DEAR_BYTES = b"0123456789" + bytes(range(128, 256))
+_COSTLY_BYTES = b"0123456789" + bytes(range(128, 256))
 _MESSAGE_TOKENS = 8  # Role markers and ids.
 _WORD = re.compile(r"\w+")
 _MISTRAL = re.compile("pixtral|mistral|ministral|magistral|devstral")
@@ -21,9 +21,9 @@ class Estimator(Value, frozen=True):
     picture_tokens: int = 0  # If set, every picture counts as this.
 
     def text(self, text: str) -> int:
-        """Each digit, and each byte outside ASCII, may need a token of its own."""
+        """The tokens of a message's text. Each digit, and each byte outside ASCII, counts as one."""
         data = text.encode()
-        plain = len(data.translate(None, _DEAR_BYTES))
+        plain = len(data.translate(None, _COSTLY_BYTES))
         return int(plain / self.bytes_per_token) + len(data) - plain + _MESSAGE_TOKENS
 
     def message(self, message: Message) -> int:
@@ -34,7 +34,7 @@ class Estimator(Value, frozen=True):
         return self.text(message.text) + rest
 
     def picture(self, width: int, height: int) -> int:
-        """By how the model's family divides a picture. Claude and most open models go by 28 pixels."""
+        """The tokens of a picture, by the model's family. Claude and most open models go by 28 pixels."""
 
         def patches(side: int) -> int:
             return math.ceil(width / side) * math.ceil(height / side)

@@ -1,1 +1,1 @@
-"""Past logs: fold, verify, export and import."""
+"""Work on past logs: verifying, forking, exporting, importing, archiving and publishing."""

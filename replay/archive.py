@@ -29,6 +29,8 @@ _ROUNDS = 3  # Of taking in the events that came meanwhile.
 
 @dataclass(frozen=True)
 class _File:
+    """An export in the archive, which is opened by calling it."""
+
     path: Path
     stamp: str
 
@@ -37,6 +39,8 @@ class _File:
 
 
 class _Folder(Archive):
+    """The exports in a folder, by run."""
+
     def __init__(self, folder: Path) -> None:
         self._folder = folder
 
@@ -62,7 +66,7 @@ async def archive_run(log: Log, run: str, folder: Path) -> Path:
     """Frees the run's space. The broker drops only what a verified file holds, and no file loses an event."""
     path = folder / f"{run}{SUFFIX}"
     # A resume or an import also announces itself before it looks, so one of the two sees the other.
-    async with _taking_turns(folder), log.presence.announce(run, ARCHIVER):
+    async with _locked(folder), log.presence.announce(run, ARCHIVER):
         if await is_running(log, run):
             raise UsageError(f"Run {run} is still running. End it with `longplay stop {run}`.")
         if await log.presence.alive(events.import_scope(run), IMPORTER) or await unfinished_import(log, run):
@@ -72,7 +76,7 @@ async def archive_run(log: Log, run: str, folder: Path) -> Path:
             if not await log.holds(run):
                 break
             through = await log.last_seq()
-            await _keep(log, run, path)
+            await _update_file(log, run, path)
             note = removal_note(run, path, through)
             await log.remove_events(run, through)
         if await log.holds(run):
@@ -87,7 +91,7 @@ async def archive_run(log: Log, run: str, folder: Path) -> Path:
 
 
 def removal_note(run: str, path: Path, through: int) -> events.RunArchived:
-    """Make it before the run leaves the broker, so that it can follow at once."""
+    """The event that says a run has left the broker. Make it first, so that it can follow at once."""
     with path.open("rb") as file:
         return events.RunArchived(run, hashlib.file_digest(file, "sha256").hexdigest(), through)
 
@@ -99,15 +103,15 @@ async def announce_removal(log: Log, note: events.RunArchived) -> None:
 
 
 @contextlib.asynccontextmanager
-async def _taking_turns(folder: Path) -> AsyncIterator[None]:
-    """The runs of several brokers may go to one home's archive, so the lock is the home's."""
+async def _locked(folder: Path) -> AsyncIterator[None]:
+    """Locks the archive. The lock is the home's, since several brokers' runs may go there."""
     folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     async with locks.holding(folder.with_suffix(".lock")):
         yield
 
 
-async def _keep(log: Log, run: str, path: Path) -> None:
-    """Sees to it that the file holds all that it held and all that the broker has of the run."""
+async def _update_file(log: Log, run: str, path: Path) -> None:
+    """Writes the file, so that it holds all that it held and all that the broker has of the run."""
     source: Source = LoggedRun(log, run)
     if path.exists():
         try:

@@ -20,18 +20,14 @@ from longplay.schemas.text import one_line
 
 
 async def settle(log: Log, home: Path, archive: Archive, started_here: Sequence[str]) -> list[str]:
-    """Returns what the user must be told. Call it before reading the log; `home` is the broker's folder.
+    """Acts on the keeper's reports before the log is read, and returns what the user must be told.
 
-    `started_here` helps to name the runs that are gone, where the inventory cannot.
+    `home` is the broker's folder. `started_here` names the runs that are gone where the inventory cannot.
     """
     notices = []
     async with locks.holding(home / "damage.lock"):
         if (home / losses.REINDEXED).exists():  # A server that lost its index brings deleted messages back.
-            for run, through in (await archive_notes(log)).items():
-                if await log.holds(run):
-                    await log.remove_events(run, through)
-                if not await log.holds(run):
-                    await log.remove_blobs(run)
+            await _remove_archived_runs(log)
             (home / losses.REINDEXED).unlink()
         for folder, loss in losses.pending(home).items():
             if not loss.unreadable_bytes and any([await _is_being_moved(log, run) for run in loss.runs]):
@@ -54,12 +50,21 @@ async def settle(log: Log, home: Path, archive: Archive, started_here: Sequence[
     return notices
 
 
+async def _remove_archived_runs(log: Log) -> None:
+    for run, through in (await archive_notes(log)).items():
+        if await log.holds(run):
+            await log.remove_events(run, through)
+        if not await log.holds(run):
+            await log.remove_blobs(run)
+
+
 async def _hurt_runs(log: Log, loss: Loss, notes: dict[str, int], archive: Archive) -> dict[str, str]:
-    """What each lost, as the words that follow its name."""
+    """The runs that a loss has hurt, each with words for what it lost."""
     hurt = {}
     for run in sorted({*loss.runs, *loss.suspects}):
-        is_here, left_at = await log.holds(run), max(notes.get(run, 0), await _last_fresh_import(log, run))
-        lost = sum(share.count for share in loss.runs.get(run, ()) if share.last_seq > left_at)
+        is_here = await log.holds(run)
+        left_at = max(notes.get(run, 0), await _last_fresh_import(log, run))  # Earlier events were not lost.
+        lost = sum(span.count for span in loss.runs.get(run, ()) if span.last_seq > left_at)
         if loss.stream == BLOBS:
             if missing := await _missing_blobs(log, run):
                 hurt[run] = f"lost {missing} of its pictures, saves or pieces of footage"
@@ -80,7 +85,7 @@ async def _last_fresh_import(log: Log, run: str) -> int:
 
 
 async def _is_being_moved(log: Log, run: str) -> bool:
-    """Such a run leaves the store a moment before the note that says so."""
+    """Whether it is being archived or imported. It then leaves a moment before the note that says so."""
     return await log.presence.alive(run, ARCHIVER) or await log.presence.alive(
         events.import_scope(run), IMPORTER
     )
@@ -97,7 +102,7 @@ async def _missing_blobs(log: Log, run: str) -> int:
 
 
 async def _judged_by_its_log(log: Log, run: str, loss: Loss) -> str | None:
-    """For damage of which the inventory knew nothing. The writers' counters show all but a lost end."""
+    """What a run lost, by its writers' counters. They show all but a lost end, where no inventory does."""
     is_scope = run.startswith("_")
     if not (is_scope or loss.in_flight or await has_start(log, run)):
         return "lost its first events"

@@ -41,6 +41,8 @@ _LONGEST_LINE = envelope.MAX_EVENT_BYTES + 1024
 
 
 class Manifest(msgspec.Struct, omit_defaults=True):
+    """An export's `manifest.json`."""
+
     longplay_export: int  # The format's version.
     run: str
     events: int
@@ -49,6 +51,7 @@ class Manifest(msgspec.Struct, omit_defaults=True):
 
 
 def pictures(event: Event) -> list[Picture]:
+    """Every picture that an event names."""
     return list(_pictures(event.data)) if b'"media_type"' in bytes(event.raw) else []
 
 
@@ -61,7 +64,7 @@ def _pictures(value: object) -> Iterator[Picture]:
 
 
 def image_name(sha256: str, suffix: Suffix) -> str:
-    """From the top of a bundle. Hosts of datasets limit the files in one folder."""
+    """An image's path in a bundle. It has a subfolder, since hosts of datasets limit a folder's files."""
     return f"images/{sha256[:2]}/{sha256}.{suffix}"
 
 
@@ -72,7 +75,7 @@ def _image_path(export: Path, manifest: Manifest, blob: Blob) -> Path | None:
 
 
 async def write(source: Source, path: Path, share_images: bool = False) -> Manifest:
-    """A live run is exported as far as it has come."""
+    """Exports a run to a file. A live run is exported as far as it has come."""
     with disk.writing(path) as file:
         return await write_into(file, source, path, share_images)
 
@@ -91,7 +94,8 @@ async def write_into(file: BinaryIO, source: Source, path: Path, share_images: b
             async for batch in source.raw_batches():
                 for event in batch:
                     lane: Lane = "feed" if event.lane == "feed" else "story"
-                    (feed if lane == "feed" else story).write(line := event.line())
+                    line = event.line()
+                    (feed if lane == "feed" else story).write(line)
                     hashes[lane].update(line)
                     blobs.update(event.blobs())
                     for picture in pictures(event) if share_images else ():
@@ -112,7 +116,7 @@ async def write_into(file: BinaryIO, source: Source, path: Path, share_images: b
 
 
 async def check_replaceable(path: Path, source: Source) -> None:
-    """An export may replace only an empty file, or an export of which it holds every event."""
+    """Refuses a path unless it is new, empty, or an export of which the source holds every event."""
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise UsageError(f"Cannot write {path}. Name a file in a folder that exists.")
     if not (path.exists() and path.stat().st_size):
@@ -133,7 +137,7 @@ class Export(Source):
     """A `Source` that needs no broker. Damage raises UsageError when the reading reaches it."""
 
     def __init__(self, path: Path, file: BinaryIO | None = None) -> None:
-        """With `file`, that is read in the place of `path`."""
+        """Opens the export at `path`, or the open `file` that will have that name."""
         self.path = path
         with self._reading():
             self._zip = zipfile.ZipFile(file or path)
@@ -171,9 +175,10 @@ class Export(Source):
                 raise ValueError(f"{lane}.jsonl does not match its hash")
 
     def stored(self, lane: Lane | None = None) -> Iterator[Event]:
-        return (
-            self._lane(lane) if lane else heapq.merge(*map(self._lane, _LANES), key=lambda event: event.seq)
-        )
+        """All that the file holds of a lane, or of both, in the log's order."""
+        if lane:
+            return self._lane(lane)
+        return heapq.merge(*map(self._lane, _LANES), key=lambda event: event.seq)
 
     async def raw_batches(
         self, lane: Lane | None = None, follow: bool = False
@@ -195,6 +200,6 @@ class Export(Source):
             return data
 
     async def check(self) -> None:
-        """Reads all of it."""
+        """Reads all of it, so that any damage raises UsageError now."""
         for blob in {blob for event in self.stored() for blob in event.blobs()}:
             await self.blob(blob)

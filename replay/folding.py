@@ -1,4 +1,4 @@
-"""Running a projection over a run."""
+"""The built-in projections by name, and two ways through a run: as it is played, and request by request."""
 
 from collections.abc import AsyncIterator, Callable
 from typing import Any
@@ -11,7 +11,6 @@ from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.watchdog_rules import WatchdogReplay
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request
@@ -45,14 +44,13 @@ async def requests(
     source: Source,
 ) -> AsyncIterator[tuple[Event, events.ModelRequested, Context, events.RunStarted]]:
     """Each request event, with the context as it then stood."""
-    context, gate, start = Context(), EpochFilter(), None
-    async for batch in source.raw_batches("story"):
-        for event in filter(gate.admits, batch):
-            context.apply(event)
-            if isinstance(event.data, events.RunStarted):
-                start = start or event.data
-            elif isinstance(event.data, events.ModelRequested) and start:
-                yield event, event.data, context, start
+    context, start = Context(), None
+    async for event in source.events("story"):
+        context.apply(event)
+        if isinstance(event.data, events.RunStarted):
+            start = start or event.data
+        elif isinstance(event.data, events.ModelRequested) and start:
+            yield event, event.data, context, start
 
 
 async def request_of_turn(source: Source, turn: int) -> tuple[Request, ModelSettings]:

@@ -1,7 +1,5 @@
 """Where a past run can be branched, and what a branch takes with it."""
 
-from collections.abc import AsyncIterator
-
 from msgspec import Struct
 from msgspec.structs import replace
 
@@ -12,8 +10,6 @@ from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import BRANCHED, Context
 from longplay.projections.host_state import HostState
 from longplay.schemas import events
-from longplay.schemas.envelope import Event
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError
 from longplay.schemas.request import AssistantMessage, Message, ResultMessage, UserMessage
 
@@ -28,34 +24,27 @@ class Checkpoint(Struct, frozen=True):
     save: events.GameSaved | None = None
 
 
-async def _story(source: Source) -> AsyncIterator[Event]:
-    gate = EpochFilter()
-    async for batch in source.raw_batches("story"):
-        for event in filter(gate.admits, batch):
-            yield event
-
-
 async def checkpoints(source: Source) -> list[Checkpoint]:
     """At most one for each turn, in order."""
     found: dict[int, Checkpoint] = {}
-    ledger, before = HostState(), ""
+    host, before = HostState(), ""
     clock: float | None = None
     point: Checkpoint | None = None  # The last moment at which the context showed the game as it stands.
-    async for event in _story(source):
+    async for event in source.events("story"):
         match event.data:
-            case events.ToolFinished(call_id=call_id, standing=standing) if call_id in ledger.calls:
-                call, clock = ledger.calls[call_id], standing.clock if standing else clock
-                if not call.is_hosts and (ledger.changes_game(call) or ledger.run.rules.pace.real_time):
+            case events.ToolFinished(call_id=call_id, standing=standing) if call_id in host.calls:
+                call, clock = host.calls[call_id], standing.clock if standing else clock
+                if not call.is_hosts and (host.changes_game(call) or host.run.rules.pace.real_time):
                     point = Checkpoint(call.turn + 1, clock, event.id, False)
             case events.GameOpened(rolled_back=True):
                 point = None
             case events.TurnStarted(turn=turn):
-                point = Checkpoint(turn, clock, before, True, ledger.save)
-                if not ledger.unsaved or ledger.run.game.restores == "inputs":
+                point = Checkpoint(turn, clock, before, True, host.save)
+                if not host.unsaved or host.run.game.restores == "inputs":
                     found[turn] = point
             case events.GameSaved() as saved if point:  # It may be logged after the next turn has begun.
                 found[point.turn] = replace(point, clock=saved.standing.clock, save=saved)
-        ledger.apply(event)
+        host.apply(event)
         before = event.id
     return [found[turn] for turn in sorted(found)]
 
@@ -63,7 +52,11 @@ async def checkpoints(source: Source) -> list[Checkpoint]:
 async def checkpoint_for(source: Source, turn: int) -> Checkpoint:
     """The last one at or before that turn."""
     points = await checkpoints(source)
-    turns = [event.data.turn async for event in _story(source) if isinstance(event.data, events.TurnStarted)]
+    turns = [
+        event.data.turn
+        async for event in source.events("story")
+        if isinstance(event.data, events.TurnStarted)
+    ]
     if not (points and points[0].turn <= turn <= max(turns)):
         have = f"Choose one from {points[0].turn} to {max(turns)}." if points else "It has played none."
         raise UsageError(f"Run {source.run} cannot be forked at turn {turn}. {have}")
@@ -77,11 +70,11 @@ async def has_inherited(log: Log, run: str) -> bool:
 
 async def inheritance(source: Source, point: Checkpoint, start: events.RunStarted) -> list[events.Body]:
     """The events that follow the fork's `run.started`, which is `start`. `run.forked` is the last."""
-    context, progress, ledger, player = Context(), AgentState(), HostState(), PlayerHistory()
-    async for event in _story(source):
-        for view in (context, progress, ledger):
+    context, agent, host, player = Context(), AgentState(), HostState(), PlayerHistory()
+    async for event in source.events("story"):
+        for view in (context, agent, host):
             view.apply(event)
-        player.apply(event.data, progress)
+        player.apply(event.data, agent)
         if event.id == point.after:
             break
     own = Context()
@@ -102,15 +95,15 @@ async def inheritance(source: Source, point: Checkpoint, start: events.RunStarte
         *(ResultMessage(call.id, call.name, BRANCHED, is_error=True) for call in context.unanswered),
         *map(UserMessage, context.notices),
     ]
-    exact = start.game.seeded and not progress.run.rules.pace.real_time
+    exact = start.game.seeded and not agent.run.rules.pace.real_time
     forked = events.RunForked(
         pinned=tuple(adapted(entry.message) for entry in context.pinned[1:]),
         history=tuple(map(adapted, history)),
-        memory=progress.memory,
-        trend=(progress.last_turn,) if progress.last_turn else (),
-        drift=tuple(progress.drift.stretches),
-        inputs=tuple(ledger.inputs),
-        seen=exact and point.whole and not progress.must_look,
+        memory=agent.memory,
+        trend=(agent.last_turn,) if agent.last_turn else (),
+        drift=tuple(agent.drift.stretches),
+        inputs=tuple(host.inputs),
+        seen=exact and point.whole and not agent.must_look,
         baseline=player.for_fork(start),
     )
     return [point.save, forked] if point.save else [forked]

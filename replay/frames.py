@@ -28,7 +28,7 @@ class _Claim:
 
 
 @dataclass
-class _Life:
+class _Session:
     """One emulator, from its start to its end. After a rollback, the next has some of the same frames."""
 
     save: Blob | None
@@ -36,41 +36,43 @@ class _Life:
     claims: list[_Claim] = field(default_factory=list)
 
 
-class Film:
-    """An emulated run's lives, gathered from its events."""
+class EmulatorReplay:
+    """The inputs and frames of an emulated run, gathered from its events in order to be played again."""
 
     def __init__(self, start: events.RunStarted, frame_rate: float) -> None:
         self._start, self._rate = start, frame_rate
-        self._lives: list[_Life] = []
-        self._savers: dict[Blob, _Life] = {}
+        self._sessions: list[_Session] = []
+        self._savers: dict[Blob, _Session] = {}
         self._opened = False
         self.compared = 0  # Frames.
 
     def take(self, event: Event) -> None:
-        self._opened |= isinstance(event.data, events.GameOpened)
-        if isinstance(started := event.data, events.EmulatorStarted):
+        if isinstance(event.data, events.GameOpened):
+            self._opened = True
+        if isinstance(event.data, events.EmulatorStarted):
+            started = event.data
             first = _Claim(started.frame, event.id, None, (started.screen, started.ram))
             if started.save in self._savers:  # A checkpoint must hold what play had led to.
                 self._savers[started.save].claims.append(first)
-            self._lives.append(_Life(started.save, claims=[first]))
-        elif self._lives:
-            self._add(self._lives[-1], event)
+            self._sessions.append(_Session(started.save, claims=[first]))
+        elif self._sessions:
+            self._add(self._sessions[-1], event)
 
-    def _add(self, life: _Life, event: Event) -> None:
+    def _add(self, session: _Session, event: Event) -> None:
         standing: Any = None
         match event.data:
             case events.ControlsHeld() as held:
-                life.inputs.append(held)
+                session.inputs.append(held)
             case events.FrameShown() as shown:
-                life.claims.append(_Claim(shown.frame, event.id, shown.values, (shown.screen, shown.ram)))
+                session.claims.append(_Claim(shown.frame, event.id, shown.values, (shown.screen, shown.ram)))
             case events.ReaderSampled(status="ok") as sample:
                 standing = sample
             case events.GameSaved(save=save, standing=standing):
-                self._savers[save] = life
+                self._savers[save] = session
             case events.GameOpened(standing=standing) | events.ToolFinished(standing=standing):
                 pass
         if standing and standing.clock is not None:
-            life.claims.append(_Claim(round(standing.clock * self._rate), event.id, standing.stats))
+            session.claims.append(_Claim(round(standing.clock * self._rate), event.id, standing.stats))
 
     async def difference(self, source: Source, find_game: FindGame) -> str | None:
         """The first frame that is not as logged. Raises UsageError if this machine cannot tell."""
@@ -79,23 +81,24 @@ class Film:
             raise UsageError(f"{spec.name} is not an emulated game on this machine.")
         if (build := game.describe().build) != spec.build:
             raise UsageError(f"This machine has {build}. Install {spec.build}, which the run used.")
-        if self._opened and not self._lives:
+        if self._opened and not self._sessions:
             return "The game opened, and no emulator.started event says from what."
-        for life in self._lives:
+        for session in self._sessions:
             machine = await asyncio.to_thread(game.boot, self._start.scenario, self._start.seed)
             try:
-                if life.save:
-                    machine.load(await source.blob(life.save))
+                if session.save:
+                    machine.load(await source.blob(session.save))
             except LongplayError as error:
-                return f"At {life.claims[0].event}: play cannot go on from its checkpoint. {error}"
-            if found := await self._play(machine, life):
+                return f"At {session.claims[0].event}: play cannot go on from its checkpoint. {error}"
+            if found := await self._play(machine, session):
                 return found
         return None
 
-    async def _play(self, machine: Machine, life: _Life) -> str | None:
-        """A sample is logged a moment after it is read, so claims are put in the order of their frames."""
-        inputs, shown = life.inputs[::-1], None
-        for claim in sorted(life.claims, key=lambda claim: claim.frame):
+    async def _play(self, machine: Machine, session: _Session) -> str | None:
+        """The first claim that playing the session's inputs does not bear out, if any."""
+        inputs, shown = session.inputs[::-1], None
+        # A sample is logged a moment after it is read, so the log's order is not that of the frames.
+        for claim in sorted(session.claims, key=lambda claim: claim.frame):
             while machine.frame < claim.frame and not machine.over:
                 while inputs and inputs[-1].frame <= machine.frame:
                     machine.held = inputs.pop().controls
@@ -107,12 +110,13 @@ class Film:
             if shown is None or shown.frame != machine.frame:
                 shown = machine.shown()
                 self.compared += 1
-            if how := _how(claim, shown):
+            if how := _mismatch(claim, shown):
                 return f"Frame {claim.frame} is the first that differs on replay, at {claim.event}: {how}."
         return None
 
 
-def _how(claim: _Claim, shown: events.FrameShown) -> str:
+def _mismatch(claim: _Claim, shown: events.FrameShown) -> str:
+    """How a frame differs from what was claimed of it. Empty if it does not."""
     if shown.frame != claim.frame:
         return f"the game {'ended' if shown.frame < claim.frame else 'started'} at frame {shown.frame}"
     logged = shown.values if claim.values is None else claim.values

@@ -9,7 +9,7 @@ from longplay.consumers.catalog import is_running
 from longplay.consumers.run_location import IMPORTER, Archive, has_start, unfinished_import
 from longplay.replay import archive
 from longplay.replay.export import Export
-from longplay.replay.log_comparison import accepted, relation
+from longplay.replay.log_comparison import relation
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 
@@ -60,8 +60,11 @@ async def _import(log: Log, writer: Writer, file: Export) -> int:
         found, begun = "shorter", None
     added = 0
     if found == "shorter":
-        started = events.ImportStarted(run, fresh=not await log.holds(run))
-        added = await _add_the_rest(log, file, begun.seq if begun else (await writer.append(started))[1])
+        if begun:
+            attempt = begun.seq
+        else:
+            _, attempt = await writer.append(events.ImportStarted(run, fresh=not await log.holds(run)))
+        added = await _add_the_rest(log, file, attempt)
     if added or begun:
         await writer.append(events.ImportFinished(run))
     return added
@@ -72,7 +75,7 @@ async def _restores(file: Export, log: Log) -> bool:
     if not await log.last(subjects(file.run, "story", kind=events.RunDamaged.kind)):
         return False
     records = (event.record() for event in file.stored())
-    async with contextlib.aclosing(accepted(LoggedRun(log, file.run))) as remains:
+    async with contextlib.aclosing(LoggedRun(log, file.run).events()) as remains:
         async for event in remains:
             if event.role != events.STORE_ROLE and event.record() not in records:  # It reads on from there.
                 return False
@@ -89,12 +92,17 @@ async def _conflict(log: Log, run: str) -> UsageError:
 
 
 async def _add_the_rest(log: Log, file: Export, attempt: int) -> int:
-    """`attempt` is in each message's id: the server remembers ids for minutes, even after an archiving."""
+    """Adds the events after the last one that is here, and returns how many.
+
+    `attempt` is in each message's id, since the server remembers ids for minutes, even after an archiving.
+    """
     last, remaining = None, enumerate(file.stored())
-    async for event in accepted(LoggedRun(log, file.run)):
+    async for event in LoggedRun(log, file.run).events():
         last = event.record()
     if last is not None:
-        next(place for place, event in remaining if event.record() == last)
+        for _, event in remaining:
+            if event.record() == last:
+                break
     added = 0
     for place, event in remaining:
         for blob in event.blobs():

@@ -5,7 +5,7 @@ from msgspec import Struct
 from longplay.broker.source import Source
 from longplay.projections.context import Context
 from longplay.projections.integrity import Integrity
-from longplay.replay.frames import Film, FindGame
+from longplay.replay.frames import EmulatorReplay, FindGame
 from longplay.schemas import events
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
@@ -19,6 +19,8 @@ _STEPS = {events.ToolCalled: 0, events.ToolStarted: 1, events.ToolFinished: 2}
 
 
 class Proof(Struct):
+    """What `longplay verify` has checked, and what it found."""
+
     run: str
     ok: bool = False
     events: int = 0
@@ -33,7 +35,7 @@ class Proof(Struct):
 
 
 async def verify(source: Source, find_game: FindGame | None = None) -> Proof:
-    """An emulated run is played again only with `find_game`."""
+    """Checks a run's log. An emulated run is also played again, if `find_game` is given."""
     checker = _Checker(source.run)
     async for batch in source.raw_batches():
         for event in batch:
@@ -53,38 +55,41 @@ async def verify(source: Source, find_game: FindGame | None = None) -> Proof:
             f"{checker.resealed} request(s) were scrubbed for publishing: "
             "their hashes cover the scrubbed text, not what the model was sent."
         )
-    if checker.film and find_game:
+    if checker.emulation and find_game:
         try:
-            if difference := await checker.film.difference(source, find_game):
+            if difference := await checker.emulation.difference(source, find_game):
                 proof.problems.insert(0, difference)
         except UsageError as error:
             proof.warnings.insert(0, f"Frames and values were not checked, as no input was replayed. {error}")
-        proof.frames = checker.film.compared
+        proof.frames = checker.emulation.compared
     proof.blobs, proof.ok = len(checker.blobs), not proof.problems
     return proof
 
 
 class _Checker:
+    """The checks that are made event by event."""
+
     def __init__(self, run: str) -> None:
         self.proof = Proof(run)
         self.context, self.integrity = Context(), Integrity()
         self.blobs: set[Blob] = set()
-        self.film: Film | None = None
+        self.emulation: EmulatorReplay | None = None
         self.resealed = 0
         self._imported: str | None = None
-        self._gate = EpochFilter()
+        self._epochs = EpochFilter()
         self._calls: dict[str, int] = {}
         self._open_request: str | None = None
 
     def take(self, event: Event) -> None:
         self.proof.events += 1
         self.blobs.update(event.blobs())
-        before = self._gate.places.get(f"{event.run}:{event.role}", (-1, 0))
-        if not self._gate.admits(event):
+        last_epoch, last_counter = self._epochs.place_of(event.run, event.role)
+        if not self._epochs.admits(event):
             self.proof.ignored += 1
             return
         epoch, counter = event.place
-        if missing := counter - (before[1] + 1 if epoch == before[0] else 0):
+        expected = last_counter + 1 if epoch == last_epoch else 0
+        if missing := counter - expected:
             gap = f"At {event.id}: {missing} earlier event(s) of the {event.role} are missing or unreadable."
             if event.role in _OWN_ROLES:
                 self.proof.missing += missing
@@ -94,13 +99,13 @@ class _Checker:
         self.context.apply(event)
         self.integrity.apply(event)
         self._check(event)
-        if self.film:
-            self.film.take(event)
+        if self.emulation:
+            self.emulation.take(event)
 
     def _check(self, event: Event) -> None:
         match event.data:
             case events.RunStarted() as start if start.game.frame_rate:
-                self.film = Film(start, start.game.frame_rate)
+                self.emulation = EmulatorReplay(start, start.game.frame_rate)
             case events.RunStarted(imported=str(origin)):
                 self._imported = origin
                 self.proof.warnings.append(
@@ -113,7 +118,8 @@ class _Checker:
                 self.proof.warnings += [f"On import: {one_line(str(doubt))}" for doubt in doubts]
             case events.ModelRequested() as asked:
                 self.proof.requests += 1
-                self.resealed += asked.resealed
+                if asked.resealed:
+                    self.resealed += 1
                 if not self._imported and asked.hash != self.context.request_of(asked).digest():
                     self._complain(
                         event, f"the request of turn {asked.turn} is not the one that the log gives"

@@ -1,1 +1,1 @@
-"""Events and their parts."""
+"""The types of all that is stored: events, their parts and their envelope."""

@@ -1,7 +1,7 @@
 """An event's envelope, its id and subject, and its form as JSON."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Annotated, Any
 
@@ -11,7 +11,7 @@ from msgspec import Meta, Raw, Struct
 from longplay.schemas.base import Blob
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import KINDS, Body, ReaderSampled, Unknown
-from longplay.schemas.text import one_line, storable
+from longplay.schemas.text import encodable, one_line
 
 MODEL_FACING = False
 MAX_EVENT_BYTES = 16 * 2**20
@@ -20,8 +20,6 @@ MAX_DEPTH = 64
 _RUN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 _WORD = r"[a-z][a-z0-9_]{0,31}"
 _ID_PATTERN = rf"^_?{_RUN}:{_WORD}:[0-9]{{1,18}}:[0-9]{{1,18}}$"
-_SQUARE = bytes.maketrans(b"{}", b"[]")
-_NO_MARKS = bytes(set(range(256)) - set(b'[]{}"'))
 
 # How the data of (kind, v) becomes that of (kind, v + 1). Every kind is still at its first version.
 UPGRADES: dict[tuple[str, int], Callable[[dict[str, Any]], dict[str, Any]]] = {}
@@ -45,14 +43,18 @@ class Record(Struct, frozen=True, omit_defaults=True, gc=False):
 
 
 class _Line(Record, frozen=True):
+    """A line of an export, which also has the event's sequence."""
+
     seq: int = 0
 
 
 class _Skipped(Struct):
-    pass
+    """An object whose fields are passed over."""
 
 
 class _Stateless(ReaderSampled, frozen=True):
+    """A sample without its state."""
+
     state: _Skipped | None = None  # type: ignore[assignment]
 
 
@@ -90,6 +92,7 @@ class Event(Struct, frozen=True, gc=False):
 
 
 def blobs_in(data: bytes) -> Iterator[Blob]:
+    """Every blob that a JSON text names."""
     if b'"sha256"' in data:
         yield from _blobs(msgspec.json.decode(data))
 
@@ -100,8 +103,8 @@ def _blobs(value: Any) -> Iterator[Blob]:
             yield msgspec.convert(value, Blob)
         except msgspec.ValidationError:
             return  # It only has the same two keys as a blob's name.
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
+    else:
+        for item in _children(value):
             yield from _blobs(item)
 
 
@@ -121,10 +124,8 @@ def subject(record: Record, lane: str) -> str:
 def encode_data(body: Body) -> Raw:
     """The body as JSON. Raises LongplayError past the limits on size and nesting."""
     try:
-        try:
-            data = msgspec.json.encode(body)
-        except UnicodeEncodeError:
-            data = msgspec.json.encode(storable(msgspec.to_builtins(body)))
+        fields = msgspec.to_builtins(body, str_keys=True)
+        data = msgspec.json.encode(_with_encodable_text(fields))
     except RecursionError:
         raise LongplayError(f"A {body.kind} event nests deeper than {MAX_DEPTH} levels.") from None
     if problem := _past_limits(data):
@@ -137,19 +138,42 @@ def encode_data(body: Body) -> Raw:
     return Raw(data)
 
 
+def _with_encodable_text(value: Any) -> Any:
+    """A JSON value with its lone surrogates escaped. All text passes through this on its way into the log."""
+    if isinstance(value, str):
+        return encodable(value)
+    if isinstance(value, dict):
+        return {encodable(key): _with_encodable_text(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_with_encodable_text(item) for item in value]
+    return value
+
+
 def _past_limits(data: bytes) -> str | None:
+    """How an event's data is too large or too deep, if it is."""
     if len(data) > MAX_EVENT_BYTES:
         return f"has {len(data)} bytes, over the limit of {MAX_EVENT_BYTES}"
-    if len(data) - len(data.replace(b"{", b"").replace(b"[", b"")) <= MAX_DEPTH:  # Faster than `count`.
-        return None
-    if b"\\" in data:
-        data = data.replace(b"\\\\", b"").replace(b'\\"', b"")
-    marks = data.translate(_SQUARE, _NO_MARKS)
-    brackets = b"".join(marks.replace(b'""', b"").split(b'"')[::2])  # Those outside strings.
+    may_be_deep = data.count(b"{") + data.count(b"[") > MAX_DEPTH  # Most events need no walk.
+    if may_be_deep and _is_too_deep(data):
+        return f"nests deeper than {MAX_DEPTH} levels"
+    return None
+
+
+def _is_too_deep(data: bytes) -> bool:
+    try:
+        level = [msgspec.json.decode(data)]
+    except RecursionError:
+        return True
     for _ in range(MAX_DEPTH):
-        if not (brackets := brackets.replace(b"[]", b"")):
-            return None
-    return f"nests deeper than {MAX_DEPTH} levels"
+        level = [child for parent in level for child in _children(parent) if isinstance(child, dict | list)]
+    return bool(level)
+
+
+def _children(value: Any) -> Iterable[Any]:
+    """The items of a JSON object or array. Any other value has none."""
+    if isinstance(value, dict):
+        return value.values()
+    return value if isinstance(value, list) else ()
 
 
 @cache
@@ -168,8 +192,11 @@ def decode_message(
 ) -> Event | tuple[Record, int, str]:
     """The message stored on the subject `where`; or, if its data is a blob, the arguments for `decode`."""
     record = _decode_record(payload)
-    lane = "story" if where == subject(record, "story") else "feed"
-    if lane == "feed" and where != subject(record, lane):
+    if where == subject(record, "story"):
+        lane = "story"
+    elif where == subject(record, "feed"):
+        lane = "feed"
+    else:
         raise MalformedError("its run, role and kind differ from its subject")
     return (record, seq, lane) if record.spill else decode(record, seq, lane, states)
 
@@ -193,10 +220,10 @@ def decode(record: Record, seq: int, lane: str, states: bool = True) -> Event:
     if body is ReaderSampled and not states:
         body = _Stateless
     stored = bytes(record.data)
-    if problem := _past_limits(stored):
-        raise MalformedError(f"its data {problem}")
     data: Body | Unknown
     try:
+        if problem := _past_limits(stored):
+            raise MalformedError(f"its data {problem}")
         if not stored.isascii():
             stored.decode()  # Skipped fields are not otherwise checked.
         if body is None or record.v > body.v:
@@ -211,7 +238,9 @@ def decode(record: Record, seq: int, lane: str, states: bool = True) -> Event:
             data = msgspec.convert(fields, body)
     except ValueError as error:
         raise MalformedError(f"its data is not that of {record.kind}: {one_line(str(error))}") from None
-    raw = Raw(msgspec.json.format(stored, indent=-1)) if b"\n" in stored or b"\r" in stored else record.data
+    raw = record.data
+    if b"\n" in stored or b"\r" in stored:  # Another producer's JSON must still fit on one line.
+        raw = Raw(msgspec.json.format(stored, indent=-1))
     return Event(seq, record.id, record.run, record.role, record.kind, record.v, record.at, data, raw, lane)
 
 

@@ -57,11 +57,12 @@ class Win(Value, frozen=True):
     at_most: float | None = None
 
     def of(self, stats: Stats) -> bool | None:
+        """Whether these stats win, or None if the stat is unknown."""
         if (value := stats.get(self.stat)) is None:
             return None
-        return (self.at_least is None or value >= self.at_least) and (
-            self.at_most is None or value <= self.at_most
-        )
+        high_enough = self.at_least is None or value >= self.at_least
+        low_enough = self.at_most is None or value <= self.at_most
+        return high_enough and low_enough
 
 
 class Scenario(Value, frozen=True):

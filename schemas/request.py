@@ -18,7 +18,7 @@ WIRE = 2
 
 
 class _Part(Struct, frozen=True, omit_defaults=True):
-    pass
+    """A part of a request, whose fields are left out where they have their default."""
 
 
 class UserMessage(_Part, frozen=True, tag="user", tag_field="role"):
@@ -53,13 +53,15 @@ Message = UserMessage | AssistantMessage | ResultMessage
 
 
 class OfferedTool(_Part, frozen=True):
+    """A tool as a request offers it."""
+
     name: str
     description: str
     parameters: dict[str, Any]
 
 
 class Request(_Part, frozen=True):
-    """Starts with a user message and ends with a user message or a result."""
+    """One request. Its messages start with a user message, and end with another or with a result."""
 
     system: str
     tools: tuple[OfferedTool, ...]

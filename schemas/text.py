@@ -1,6 +1,7 @@
 """Text from models, games and users' files, made safe to store and to show."""
 
-import codecs
+import io
+import json
 import math
 from collections.abc import Mapping
 from typing import Any
@@ -26,13 +27,15 @@ def storable(value: Any) -> Any:
 
 def from_file(data: bytes) -> str:
     """A text file as editors save it: UTF-8 or UTF-16, with any line ends. Raises UnicodeDecodeError."""
-    wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    return data.decode("utf-16" if wide else "utf-8-sig").replace("\r\n", "\n").replace("\r", "\n")
+    return io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
 
 
 def clip(text: str, max_bytes: int) -> str:
     """The start and the end of the text, with a note of what was left out between them."""
-    if len(text) * 4 <= max_bytes or len(data := text.encode()) <= max_bytes:
+    if len(text) * 4 <= max_bytes:  # No character has more than four bytes.
+        return text
+    data = text.encode()
+    if len(data) <= max_bytes:
         return text
     half = max_bytes // 2
     head, tail = data[:half].decode(errors="ignore"), data[len(data) - half :].decode(errors="ignore")
@@ -41,5 +44,6 @@ def clip(text: str, max_bytes: int) -> str:
 
 def one_line(text: str, width: int = 500) -> str:
     """The text on one line, with no control characters that a terminal would act on."""
-    line = "".join(c if c.isprintable() else "?" for c in " ".join(text[: width * 8].split()))
+    words = text[: width * 8].split()  # The start is enough, however long the text.
+    line = "".join(character if character.isprintable() else "?" for character in " ".join(words))
     return line if len(line) <= width else line[: width - 1] + "…"

@@ -1,4 +1,4 @@
-"""Users' TOML files into typed values, with errors that name the key and the fix."""
+"""Reading users' TOML files into typed values, with errors that name the key and the fix."""
 
 import re
 import tomllib
@@ -37,6 +37,7 @@ def convert(table: Any, into: type[T], name: str) -> T:
 
 
 def _check_keys(value: Any, expected: inspect.Type, path: str, name: str) -> None:
+    """Refuses an unknown key or choice at any depth, and names the nearest known one."""
     match expected, value:
         case inspect.UnionType(types=options), _:
             for option in options:

@@ -37,29 +37,27 @@ def server_config(
 ) -> str:
     """The configuration as JSON, which nats-server reads."""
     host_events = [f"longplay.*.{kind.lane}.host.{kind.kind}" for kind in events.written_by("host")]
-    permissions: dict[str, Any] = {
-        "host": {
-            "publish": [*_READING, *host_events, "longplay-blob.>"],
-            "subscribe": ["_INBOX.host.>", "longplay-alive.*.host", "longplay-overlay.>"],
-            "allow_responses": True,
-        },
-        "viewer": {"publish": _READING, "subscribe": ["_INBOX.viewer.>", "longplay-overlay.>"]},
+    users: dict[str, dict[str, Any]] = {user: {"user": user, "password": passwords[user]} for user in USERS}
+    users["host"]["permissions"] = {
+        "publish": [*_READING, *host_events, "longplay-blob.>"],
+        "subscribe": ["_INBOX.host.>", "longplay-alive.*.host", "longplay-overlay.>"],
+        "allow_responses": True,
     }
-    users = [
-        {"user": user, "password": passwords[user]}
-        | ({"permissions": permissions[user]} if user in permissions else {})
-        for user in USERS
-    ]
+    users["viewer"]["permissions"] = {
+        "publish": _READING,
+        "subscribe": ["_INBOX.viewer.>", "longplay-overlay.>"],
+    }
     config: dict[str, Any] = {
         "server_name": name,
         "host": listen.host,
         "port": listen.port,
         "ping_interval": "10s",
-        "jetstream": {"store_dir": str(store), "max_file_store": max_bytes, "max_memory_store": 64 * 2**20}
-        | ({"sync_interval": "always"} if can_sync else {}),
+        "jetstream": {"store_dir": str(store), "max_file_store": max_bytes, "max_memory_store": 64 * 2**20},
         # Clients can ask for an account's limit but not for the server's, so both are set.
-        "accounts": {"longplay": {"jetstream": {"max_file": max_bytes}, "users": users}},
+        "accounts": {"longplay": {"jetstream": {"max_file": max_bytes}, "users": list(users.values())}},
     }
+    if can_sync:
+        config["jetstream"]["sync_interval"] = "always"
     if listen.certificate:
         config["tls"] = {"cert_file": str(listen.certificate), "key_file": str(listen.key)}
     return json.dumps(config, indent=2, ensure_ascii=False) + "\n"

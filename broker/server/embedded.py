@@ -33,7 +33,7 @@ logger = logging.getLogger("longplay")
 
 
 class ServerRecord(msgspec.Struct):
-    """`server.json`."""
+    """What a home remembers of its server, in `server.json`."""
 
     name: str
     port: int
@@ -46,8 +46,13 @@ class ServerRecord(msgspec.Struct):
     inode: int | None = None
     format: int = 1
 
+    @property
+    def local_host(self) -> str:
+        """The address at which this machine reaches the server."""
+        return {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+
     def address(self, user: str = "longplay", host: str | None = None) -> Address:
-        host = host or {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
+        host = host or self.local_host
         place = f"[{host}]" if ":" in host else host
         scheme, ca = ("tls", Path(self.certificate)) if self.certificate else ("nats", None)
         return Address(
@@ -63,13 +68,14 @@ def find_server() -> tuple[str, tuple[int, int]]:
         raise UsageError(f"{name} is not installed. {_HOW_TO_INSTALL}")
     printed = subprocess.run([program, "--version"], capture_output=True, text=True, check=False).stdout
     found = re.search(r"v(\d+)\.(\d+)", printed)
-    if not found or (version := (int(found[1]), int(found[2]))) < (2, 9):
+    version = (int(found[1]), int(found[2])) if found else (0, 0)
+    if version < (2, 9):
         raise UsageError(f"{program} is not nats-server 2.9 or later. {_HOW_TO_INSTALL}")
-    return program, version
+    return str(Path(program).absolute()), version
 
 
 class EmbeddedServer:
-    """Use it as a context manager. `listen` opens it to other machines."""
+    """A home's server, which runs while this is open as a context manager. `listen` opens it to others."""
 
     def __init__(self, folder: Path, max_bytes: int | None = None, listen: Listen | None = None) -> None:
         self._folder = folder.absolute()
@@ -112,7 +118,7 @@ class EmbeddedServer:
     def ensure(self) -> None:
         """Starts the server unless it runs."""
         with self._locked("start.lock"):
-            if not (self.running() and self._greets(self._load())):
+            if not (self.running() and self._answers(self._load())):
                 self._start()
             self.remembered = self._load()
 
@@ -130,52 +136,53 @@ class EmbeddedServer:
             yield
 
     def running(self) -> bool:
+        """Whether a keeper or its server holds the store."""
         with (self._folder / "server.lock").open("a") as file:
             return not locks.lock(file, shared=True, wait=False)
 
     def _load(self) -> ServerRecord:
         path = self._folder / "server.json"
         try:
-            remembered = msgspec.json.decode(path.read_bytes(), type=ServerRecord)
+            record = msgspec.json.decode(path.read_bytes(), type=ServerRecord)
         except msgspec.DecodeError as error:
             raise UsageError(f"{path} is damaged ({error}). Delete it: the log is kept.") from None
-        if remembered.format != 1:
+        if record.format != 1:
             raise UsageError(f"{path} was written by a newer Longplay. Upgrade Longplay.")
-        return remembered
+        return record
 
     def _start(self) -> None:
         program, version = find_server()
-        known = self._own_settings(version)
-        if version < known.server_version:
+        record = self._own_record(version)
+        if version < record.server_version:
             raise UsageError(
                 "This home's store was opened by nats-server {}.{}, and an older one could damage it. "
-                "Install that version, or name it in LONGPLAY_NATS_SERVER.".format(*known.server_version)
+                "Install that version, or name it in LONGPLAY_NATS_SERVER.".format(*record.server_version)
             )
-        known.name, known.port = f"longplay-{secrets.token_hex(4)}", _free_port(known.port)
-        known.folder, known.inode = str(self._folder.resolve()), self._folder.stat().st_ino
-        listen = self._listen or Listen("127.0.0.1", known.port)
-        known.server_version, known.host, known.listening = version, listen.host, listen.port
-        known.certificate = str(listen.certificate) if listen.certificate else None
+        record.name, record.port = f"longplay-{secrets.token_hex(4)}", _free_port(record.port)
+        record.folder, record.inode = str(self._folder.resolve()), self._folder.stat().st_ino
+        listen = self._listen or Listen("127.0.0.1", record.port)
+        record.server_version, record.host, record.listening = version, listen.host, listen.port
+        record.certificate = str(listen.certificate) if listen.certificate else None
         store = self._folder / "store"
         used = sum(file.stat().st_size for file in store.rglob("*.blk"))
         # A write that fails on a full disk stalls the server until a restart, so it stops short of that.
         max_bytes = self._max_bytes or used + self.free_disk() * 9 // 10
-        config = server_config(known.name, listen, store, max_bytes, known.passwords, version >= (2, 10))
+        config = server_config(record.name, listen, store, max_bytes, record.passwords, version >= (2, 10))
         write_private(self._folder / "server.conf", config.encode())
-        write_private(self._folder / "server.json", msgspec.json.encode(known))
+        write_private(self._folder / "server.json", msgspec.json.encode(record))
         self._spawn(program)
-        if not self._greets(known):
+        if not self._answers(record):
             log = self._folder / "server.log"
             lines = log.read_text("utf-8", errors="replace").strip().splitlines() or ["no output"]
             raise LongplayError(f"nats-server did not start: {lines[-1]}. See {log}.")
 
-    def _own_settings(self, version: tuple[int, int]) -> ServerRecord:
-        """A copy of a home gets a port and passwords of its own, or its events could reach the original."""
+    def _own_record(self, version: tuple[int, int]) -> ServerRecord:
+        """The home's record. A copy of a home gets a new one, or its events could reach the original."""
         if (self._folder / "server.json").exists():
-            known = self._load()
-            if not self._is_copy(known):
-                return known
-            version = known.server_version
+            record = self._load()
+            if not self._is_copy(record):
+                return record
+            version = record.server_version
             for name in _SECRET_FILES:
                 if (secret := self._folder / name).exists():
                     logger.warning(
@@ -184,12 +191,12 @@ class EmbeddedServer:
                     secret.unlink()
         return ServerRecord("", 0, {user: secrets.token_hex(16) for user in USERS}, version)
 
-    def _is_copy(self, known: ServerRecord) -> bool:
-        """A folder that was only renamed keeps its inode, and a backup that was put back keeps its path."""
-        folder = known.folder or self._configured_folder()
+    def _is_copy(self, record: ServerRecord) -> bool:
+        """Whether this home is a copy. A renamed one keeps its inode, and a restored backup its path."""
+        folder = record.folder or self._configured_folder()
         if folder is not None and os.path.exists(Path(folder, "server.json")):  # noqa: PTH110 - It never raises.
             return not self._folder.samefile(folder)
-        return known.inode != self._folder.stat().st_ino
+        return record.inode != self._folder.stat().st_ino
 
     def _configured_folder(self) -> Path | None:
         """Where the server last ran, for a `server.json` that does not say."""
@@ -200,63 +207,43 @@ class EmbeddedServer:
             return None
 
     def _spawn(self, program: str) -> None:
+        """Starts the keeper, which starts the server."""
         command = [program, "-c", str(self._folder / "server.conf")]
         if setpriv := shutil.which("setpriv"):
             command = [setpriv, "--pdeathsig", "TERM", "--", *command]
-        if sys.platform == "win32":
-            self._spawn_on_windows(command)
-            return
-        keeper = [sys.executable, "-P", "-m", "longplay.broker.server.keeper", str(self._folder)]
-        with (self._folder / "server.lock").open("a") as lock, (self._folder / "server.log").open("w") as log:
-            locks.lock(lock)
-            self._keeper = subprocess.Popen(
-                [*keeper, str(lock.fileno()), *command],
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                pass_fds=[lock.fileno()],
-                start_new_session=True,
-                cwd=self._folder,
-                env={name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)},
-            )
-
-    def _spawn_on_windows(self, command: list[str]) -> None:
-        """No lock passes to a child here, so the keeper takes its own, and says when it has."""
+        variables = {name: value for name, value in os.environ.items() if _PASSED_ON.fullmatch(name)}
         with (self._folder / "server.log").open("w") as log:
             self._keeper = subprocess.Popen(
-                [
-                    sys.executable,
-                    "-P",
-                    "-m",
-                    "longplay.broker.server.keeper_windows",
-                    str(self._folder),
-                    *command,
-                ],
+                [sys.executable, "-P", "-m", "longplay.broker.server.keeper", str(self._folder), *command],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=log,
+                cwd=self._folder,
+                env=None if sys.platform == "win32" else variables,
+                start_new_session=True,
                 creationflags=APART,
             )
         assert self._keeper.stdout
-        with self._keeper.stdout as word:
-            word.readline()
+        with self._keeper.stdout as output:
+            output.readline()  # The keeper has taken `server.lock`, or has died.
 
-    def _greets(self, known: ServerRecord) -> bool:
+    def _answers(self, record: ServerRecord) -> bool:
         """Waits until the port answers with this server's name, so that no stranger gets the password."""
         deadline = time.monotonic() + 300  # A large store takes a while to open.
         while self.running():
             if time.monotonic() > deadline:
                 raise LongplayError(f"nats-server does not answer. See {self._folder / 'server.log'}.")
             with contextlib.suppress(OSError, ValueError):
-                place = (str(known.address()).rpartition(":")[0].strip("[]"), known.listening)
+                place = (record.local_host, record.listening)
                 with socket.create_connection(place, timeout=5) as link, link.makefile("rb") as stream:
-                    if json.loads(stream.readline().removeprefix(b"INFO ")).get("server_name") == known.name:
+                    if json.loads(stream.readline().removeprefix(b"INFO ")).get("server_name") == record.name:
                         return True
             time.sleep(0.01)
         return False
 
 
 def _free_port(preferred: int) -> int:
+    """The preferred port on loopback if it is free, and else any."""
     with socket.socket() as probe:
         if sys.platform != "win32":  # There, it would bind a port that is in use.
             probe.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)

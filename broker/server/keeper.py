@@ -1,56 +1,115 @@
-"""Keeps a home's nats-server running for exactly as long as some command uses it, and sees to its store.
+"""The keeper: a process that runs a home's nats-server for as long as some command uses it.
 
-Run as `python -m longplay.broker.server.keeper FOLDER LOCK_FD COMMAND...`.
-Users hold `users.lock` shared. The kernel drops a lock when its holder dies, however it dies, so the
-keeper only waits for that lock. The server inherits LOCK_FD, so no second server opens its store.
+It checks the store before each start, syncs it, and starts the server again if that dies.
+Commands hold `users.lock` shared. The system drops a lock however its holder dies, so the keeper only has to
+wait for that lock. It holds `server.lock` itself, so that no second server opens the store.
+
+Run as `python -m longplay.broker.server.keeper FOLDER COMMAND...`. It prints a line once it has its lock.
 """
 
+import ctypes
+import json
 import os
 import subprocess
 import sys
 import threading
 import time
 from pathlib import Path
+from typing import IO
 
-from longplay.broker.store.checker import StoreChecker, check_or_exit
+from longplay.broker.store.checker import StoreChecker
 from longplay.broker.system import locks
 
+_SHORTEST_LIFE_SECONDS = 2  # A server that exits by itself sooner cannot start. Its log says why.
+_STOP_SECONDS = 20
 
-def keep(folder: Path, lock: int, command: list[str]) -> None:
-    unused, store = threading.Event(), StoreChecker(folder)
-    with (folder / "users.lock").open("a") as users:
+if sys.platform == "win32":
+    from longplay.broker.system.job_objects import SUSPENDED, Job
+    from longplay.broker.system.win32 import library
+
+    _OWN_GROUP, _CTRL_BREAK = 0x200, 1
+
+    class _Server(subprocess.Popen[bytes]):
+        """The server, in a job that ends it with the keeper."""
+
+        def __init__(self, command: list[str], lock: IO[str]) -> None:
+            variables = {name: os.environ[name] for name in ("PATH", "SYSTEMROOT") if name in os.environ}
+            super().__init__(command, stdout=sys.stderr, env=variables, creationflags=SUSPENDED | _OWN_GROUP)
+            self._job = Job()
+            self._job.adopt(self.pid)
+
+        def ask_to_stop(self) -> bool:
+            return bool(library("kernel32").GenerateConsoleCtrlEvent(_CTRL_BREAK, ctypes.c_uint32(self.pid)))
+
+else:
+
+    class _Server(subprocess.Popen[bytes]):
+        """The server. It shares the keeper's lock, in case it outlives the keeper."""
+
+        def __init__(self, command: list[str], lock: IO[str]) -> None:
+            super().__init__(command, stdout=sys.stderr, pass_fds=[lock.fileno()])
+
+        def ask_to_stop(self) -> bool:
+            self.terminate()
+            return True
+
+
+def keep(folder: Path, command: list[str]) -> None:
+    """Runs the server of the broker's folder until its last user has gone, and then ends this process."""
+    unused = threading.Event()
+    with (folder / "users.lock").open("a") as users, (folder / "server.lock").open("a") as lock:
 
         def wait_for_last_user() -> None:
-            locks.lock(users)  # Held from here on: a newcomer waits until we are gone.
+            locks.lock(users)  # Held from here on, so that a newcomer waits until the keeper has gone.
             unused.set()
 
+        locks.lock(lock)
+        print(flush=True)  # This fails, and frees the lock, if the command that waits for it has died.
         threading.Thread(target=wait_for_last_user, daemon=True).start()
-        while not unused.is_set():
-            check_or_exit(store)
-            began = time.monotonic()
-            server = subprocess.Popen(command, pass_fds=[lock])
-            while server.poll() is None and not unused.wait(0.1):
+        _serve_until(unused, folder, command, lock)
+        locks.unlock(lock)  # Before a newcomer is let in, so that it sees no server.
+        sys.stderr.flush()
+        os._exit(0 if unused.is_set() else 1)  # Closing `users` could wait for the thread.
+
+
+def _serve_until(unused: threading.Event, folder: Path, command: list[str], lock: IO[str]) -> None:
+    """Returns early if the server cannot start. The last line of its log is then shown to the user."""
+    store = StoreChecker(folder)
+    # On Windows, a server cannot remove a file that is open here. So one that syncs by itself is left alone.
+    syncs_itself = "sync_interval" in json.loads((folder / "server.conf").read_bytes())["jetstream"]
+    syncs_meanwhile = not (syncs_itself and sys.platform == "win32")
+    while not unused.is_set():
+        try:
+            store.check()
+        except OSError as error:
+            print(
+                f"Cannot check the store, or keep its damage aside ({error}). Free some space",
+                file=sys.stderr,
+            )
+            return
+        began, server = time.monotonic(), _Server(command, lock)
+        while server.poll() is None and not unused.wait(0.1):
+            if syncs_meanwhile:
                 store.sync_if_due()
-            if server.returncode is None:
-                _stop(server, store)
-            elif server.returncode >= 0 and time.monotonic() - began < 2:
-                break  # It cannot start. Its log says why.
-            else:
-                store.sync()
-        os.close(lock)  # Before a newcomer is let in, so that it sees no server.
+        exited_by_itself = server.returncode is not None and server.returncode >= 0
+        if exited_by_itself and time.monotonic() - began < _SHORTEST_LIFE_SECONDS:
+            return
+        if server.returncode is None and _stop(server):
+            store.close()
+        else:
+            store.sync()
 
 
-def _stop(server: "subprocess.Popen[bytes]", store: StoreChecker) -> None:
-    server.terminate()
+def _stop(server: _Server) -> bool:
+    """Ends the server, and returns whether it ended in order."""
     try:
-        server.wait(20)
+        server.wait(_STOP_SECONDS if server.ask_to_stop() else 0)
     except subprocess.TimeoutExpired:
         server.kill()
         server.wait()
-        store.sync()
-    else:
-        store.close()
+        return False
+    return True
 
 
 if __name__ == "__main__":
-    keep(Path(sys.argv[1]), int(sys.argv[2]), sys.argv[3:])
+    keep(Path(sys.argv[1]), sys.argv[2:])

@@ -23,7 +23,7 @@ _TOMBSTONE = 1 << 62  # It deletes a message of an earlier block.
 _SUBJECT = re.compile(rb"longplay(?:-blob)?\.([^.]*)")
 
 
-class Record(NamedTuple):
+class BlockRecord(NamedTuple):
     """Where a record lies in its block, and what its head says."""
 
     start: int
@@ -33,14 +33,14 @@ class Record(NamedTuple):
     run: str | None  # None unless it holds a message.
 
 
-def records(data: bytes, start: int = 0) -> Iterator[Record]:
+def records(data: bytes, start: int = 0) -> Iterator[BlockRecord]:
     """The records from `start` on, up to the first that is cut short or misshapen. No checksum is tried."""
     while record := _record_at(data, start):
         yield record
         start = record.end
 
 
-def _record_at(data: bytes, start: int) -> Record | None:
+def _record_at(data: bytes, start: int) -> BlockRecord | None:
     if start + _EMPTY_BYTES > len(data):
         return None
     length, seq, at, subject_bytes = _HEAD.unpack_from(data, start)
@@ -48,11 +48,11 @@ def _record_at(data: bytes, start: int) -> Record | None:
     if not start + _EMPTY_BYTES + subject_bytes <= end <= len(data):
         return None
     if seq & _TOMBSTONE:
-        return Record(start, end, 0, at, None)
+        return BlockRecord(start, end, 0, at, None)
     if seq & _ERASED or seq == 0:
-        return Record(start, end, seq & ~_ERASED, at, None)
+        return BlockRecord(start, end, seq & ~_ERASED, at, None)
     subject = _SUBJECT.match(data, start + _HEAD.size, start + _HEAD.size + subject_bytes)
-    return Record(start, end, seq, at, subject[1].decode(errors="replace")) if subject else None
+    return BlockRecord(start, end, seq, at, subject[1].decode(errors="replace")) if subject else None
 
 
 @dataclass(frozen=True)
@@ -91,7 +91,7 @@ class Block:
         except FileNotFoundError:
             return b""
 
-    def intact_records(self, data: bytes, start: int = 0) -> Iterator[Record]:
+    def intact_records(self, data: bytes, start: int = 0) -> Iterator[BlockRecord]:
         """Every record from `start` on whose checksum holds, also past damage."""
         while start < len(data):
             record = _record_at(data, start)
@@ -103,7 +103,7 @@ class Block:
             else:
                 return
 
-    def rebuilt(self, data: bytes, kept: Sequence[Record], last_seq: int) -> bytes:
+    def rebuilt(self, data: bytes, kept: Sequence[BlockRecord], last_seq: int) -> bytes:
         """The block with only the records `kept`, and an erased one in the place of each that is missing.
 
         NATS 2.9 finds a message by its position, and no server should give a lost sequence to a new message.

@@ -1,4 +1,4 @@
-"""A home's store as its keeper sees to it: checked before each start, and synced while the server runs."""
+"""The keeper's care of a home's store: it is checked before each start, and synced while the server runs."""
 
 import contextlib
 import hashlib
@@ -22,44 +22,46 @@ Listing = dict[str, tuple[int, int]]  # The size and time of change of each file
 
 
 class StoreChecker:
-    """`home` is the broker's folder. The caller holds its `server.lock`."""
+    """Checks and syncs the store in `home`, the broker's folder. The caller holds its `server.lock`."""
 
     def __init__(self, home: Path) -> None:
         self._home, self._store = home, home / "store"
         self._streams = self._store / "jetstream" / "longplay" / "streams"
         self._inventory = Inventory(self._store)
-        self._closed_as = self._inventory.folder / "closed"
+        self._digest_at_close = self._inventory.folder / "closed"
         self._synced: Listing = {}
         self._synced_at = 0.0
-        self._complaint = ""
+        self._last_error = ""
 
     def check(self) -> None:
         """Repairs what is damaged. Raises OSError if its bytes cannot be kept aside first."""
         listing = self._listing()
         found = {Block(Path(path)) for path in listing if path.endswith(".blk")}
         last = {block.stream: block for block in sorted(found, key=lambda block: block.number)}
-        as_closed = self._closed_as.exists() and self._closed_as.read_bytes() == _digest(listing)
+        is_as_closed = self._digest_at_close.exists() and self._digest_at_close.read_bytes() == _digest(
+            listing
+        )
         sample = random.sample(list(found), min(_SPOT_CHECKS, len(found)))
-        if not (as_closed and all(map(self._is_unchanged, sample))):
+        if not (is_as_closed and all(map(self._is_unchanged, sample))):
             for path in listing:
                 disk.sync(Path(path))
             if listing:
-                with self._carrying_on():
+                with self._tolerating_errors():
                     (self._home / losses.REINDEXED).touch()
-            for block in found | set(map(self._block_called, self._inventory.names())):
+            for block in found | set(map(self._block_named, self._inventory.names())):
                 self._check(block, is_last=block == last.get(block.stream))
             listing = self._listing()
         self._synced = listing
 
     def _is_unchanged(self, block: Block) -> bool:
         known, data = self._inventory.load(block), block.read()
-        return known.size == len(data) and known.opens(data)
+        return known.size == len(data) and known.is_start_of(data)
 
     def _check(self, block: Block, is_last: bool) -> None:
         known = self._inventory.load(block)
         before = known.size, known.crc32
         contents = repair.checked(self._home, block, known, is_last)
-        with self._carrying_on():
+        with self._tolerating_errors():
             if (contents.size, contents.crc32) != before:
                 self._inventory.save(block, contents)
 
@@ -71,8 +73,9 @@ class StoreChecker:
         """Puts every file that has changed on the disk, and then notes what its blocks now hold."""
         self._synced_at = time.monotonic()
         listing = self._listing()
-        for path in {path for path, _ in listing.items() ^ self._synced.items()}:
-            with self._carrying_on():
+        changed = {path for path, _ in listing.items() ^ self._synced.items()}
+        for path in changed:
+            with self._tolerating_errors():
                 self._sync_file(Path(path), is_new=(path in listing) != (path in self._synced))
                 if path in listing:
                     self._synced[path] = listing[path]
@@ -80,19 +83,19 @@ class StoreChecker:
                     del self._synced[path]
 
     def close(self) -> None:
-        """Call it once the server has ended in order. The next start then need not read every block."""
+        """Notes that the server has ended in order, so that the next start need not read every block."""
         self.sync()
         digest = _digest(self._synced)
-        with self._carrying_on():
+        with self._tolerating_errors():
             self._inventory.folder.mkdir(exist_ok=True)
-            self._closed_as.write_bytes(digest)
+            self._digest_at_close.write_bytes(digest)
 
     def _sync_file(self, path: Path, is_new: bool) -> None:
         # Read first, so that the inventory names no byte that came after the sync.
         contents = self._contents_now(Block(path)) if path.suffix == ".blk" else None
         disk.sync(path)
-        for folder in path.parents if is_new else ():
-            if folder.is_relative_to(self._home):
+        for folder in path.parents:
+            if is_new and folder.is_relative_to(self._home):
                 disk.sync(folder)
         if contents is not None:
             self._inventory.save(Block(path), contents)
@@ -106,7 +109,9 @@ class StoreChecker:
         # The server has rewritten it, to leave out what was deleted or to cut it at damage.
         data, contents = block.read(), Contents()
         contents.extend(data, blocks.records(data))
-        if (contents.size or not data) and (missing := known.missing_from(blocks.records(data))):
+        is_readable = contents.size > 0 or not data
+        missing = known.missing_from(blocks.records(data))
+        if is_readable and missing:
             losses.report(self._home, block, Loss(block.stream, missing))
         return contents
 
@@ -120,32 +125,20 @@ class StoreChecker:
                             listing[entry.path] = entry.stat().st_size, entry.stat().st_mtime_ns
         return listing
 
-    def _block_called(self, name: str) -> Block:
+    def _block_named(self, name: str) -> Block:
         stream, _, number = name.rpartition("-")
         return Block(self._streams / stream / "msgs" / f"{number}.blk")
 
     @contextlib.contextmanager
-    def _carrying_on(self) -> Iterator[None]:
-        """A full disk must not stop the server, which is the way to export what it holds."""
+    def _tolerating_errors(self) -> Iterator[None]:
+        """Reports a failed write and goes on. A full disk must not stop the server, which exports need."""
         try:
             yield
         except OSError as error:
-            if self._complaint != error.strerror:
-                self._complaint = error.strerror or ""
+            if self._last_error != error.strerror:
+                self._last_error = error.strerror or ""
                 with contextlib.suppress(OSError):  # The server's log is on that disk too.
-                    print(
-                        f"Cannot sync the store or keep its inventory: {error}", file=sys.stderr, flush=True
-                    )
-
-
-def check_or_exit(store: StoreChecker) -> None:
-    """For a keeper, whose last line of output is what the user is shown."""
-    try:
-        store.check()
-    except OSError as error:
-        print(f"Cannot check the store, or keep its damage aside ({error}). Free some space", file=sys.stderr)
-        sys.stderr.flush()
-        os._exit(1)  # Closing `users.lock` could wait for the keeper's thread.
+                    print(f"Cannot sync the store or keep its inventory: {error}", file=sys.stderr)
 
 
 def _digest(listing: Listing) -> bytes:

@@ -1,4 +1,4 @@
-"""What each block held when it was last synced. Damage shows against it, and so does whose events it took."""
+"""The inventory: what each block held when it was last synced. It shows whose events damage took."""
 
 import zlib
 from collections import defaultdict
@@ -9,14 +9,14 @@ import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
 
-from longplay.broker.store.blocks import CHECKSUM_BYTES, Block, Record
+from longplay.broker.store.blocks import CHECKSUM_BYTES, Block, BlockRecord
 from longplay.broker.system import disk
 
 # As in `schemas.events`, which the keeper does not take the time to import.
 _MOVING_SCOPES = ("_archive", "_import-")
 
 
-class Share(Struct, array_like=True):
+class MessageSpan(Struct, array_like=True):
     """Some of one run's messages in a block: how many, and between which sequences."""
 
     count: int
@@ -28,7 +28,7 @@ class Contents(Struct):
     """The first `size` bytes of a block, in brief.
 
     A run that is archived and imported again may lie in a block twice, and only the later copy matters.
-    So each note of an archiving or an import begins new shares.
+    So each note of an archiving or an import begins new spans.
     """
 
     size: int = 0
@@ -36,9 +36,9 @@ class Contents(Struct):
     ending: bytes = b""  # The last record's checksum. While that stays in place, the block has only grown.
     last_seq: int = 0
     noted_seq: int = 0  # Of the last such note.
-    runs: dict[str, list[Share]] = {}
+    runs: dict[str, list[MessageSpan]] = {}
 
-    def extend(self, data: bytes, records: Iterable[Record]) -> None:
+    def extend(self, data: bytes, records: Iterable[BlockRecord]) -> None:
         """Takes in records that follow each other in `data`."""
         for record in records:
             whole = data[record.start : record.end]
@@ -50,29 +50,29 @@ class Contents(Struct):
                 self._count(record.run, record.seq)
 
     def _count(self, run: str, seq: int) -> None:
-        shares = self.runs.setdefault(run, [])
-        if not shares or shares[-1].last_seq < self.noted_seq:
-            shares.append(Share(0, seq, seq))
-        shares[-1].count += 1
-        shares[-1].last_seq = seq
+        spans = self.runs.setdefault(run, [])
+        if not spans or spans[-1].last_seq < self.noted_seq:
+            spans.append(MessageSpan(0, seq, seq))
+        spans[-1].count += 1
+        spans[-1].last_seq = seq
         if run.startswith(_MOVING_SCOPES):
             self.noted_seq = seq
 
-    def opens(self, data: bytes) -> bool:
+    def is_start_of(self, data: bytes) -> bool:
         """Whether a block's bytes begin with these contents."""
         return len(data) >= self.size and zlib.crc32(memoryview(data)[: self.size]) == self.crc32
 
-    def missing_from(self, records: Iterable[Record]) -> dict[str, list[Share]]:
+    def missing_from(self, records: Iterable[BlockRecord]) -> dict[str, list[MessageSpan]]:
         """The messages of each run that are not among these records."""
         present = defaultdict(list)
         for record in records:
             present[record.run].append(record.seq)
-        missing: dict[str, list[Share]] = {}
-        for run, shares in self.runs.items():
-            for share in shares:
-                left = sum(share.first_seq <= seq <= share.last_seq for seq in present[run])
-                if left < share.count:
-                    missing.setdefault(run, []).append(replace(share, count=share.count - left))
+        missing: dict[str, list[MessageSpan]] = {}
+        for run, spans in self.runs.items():
+            for span in spans:
+                left = sum(span.first_seq <= seq <= span.last_seq for seq in present[run])
+                if left < span.count:
+                    missing.setdefault(run, []).append(replace(span, count=span.count - left))
         return missing
 
 

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from longplay.broker.store.blocks import Block
-from longplay.broker.store.inventory import Share
+from longplay.broker.store.inventory import MessageSpan
 from longplay.broker.system import disk
 
 FOLDER = "damaged"
@@ -21,7 +21,7 @@ class Loss(Struct):
     """What one block lacks. A run that was archived leaves blocks too, so not all of it need be missed."""
 
     stream: str
-    runs: dict[str, list[Share]] = {}  # As the inventory tells.
+    runs: dict[str, list[MessageSpan]] = {}  # As the inventory tells.
     unreadable_bytes: int = 0
     # Where damage lies past what the inventory knew: the runs that were being written about then.
     suspects: list[str] = []
@@ -54,6 +54,7 @@ def pending(home: Path) -> dict[Path, Loss]:
 
 
 def needs_settling(home: Path) -> bool:
+    """Whether the keeper has left anything for a command to act on."""
     return (home / REINDEXED).exists() or any((home / FOLDER).glob(f"*/{REPORT}"))
 
 

@@ -24,7 +24,7 @@ _jobs: "WeakKeyDictionary[subprocess.Popen[bytes], Job]" = WeakKeyDictionary()
 
 
 def find_program(name: str) -> str | None:
-    """Looks on PATH, then in the folders where Debian puts games and servers."""
+    """A program's path. It looks on PATH, then in the folders where Debian puts games and servers."""
     return shutil.which(name) or shutil.which(name, path="/usr/games:/usr/local/games:/usr/sbin")
 
 
@@ -36,12 +36,12 @@ def bare_environment(extra: Mapping[str, str]) -> dict[str, str]:
 
 @cache
 def _parent_thread() -> ThreadPoolExecutor:
-    """Linux sends the parent-death signal when the starting thread ends, so a lasting one starts all."""
+    """The thread that starts every child. Linux sends the parent-death signal when that thread ends."""
     return ThreadPoolExecutor(1, "children")
 
 
 def start(command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-    """Popen out of the reach of Ctrl-C. On Linux and Windows it dies with this process."""
+    """Starts a process that Ctrl-C does not reach. On Linux and Windows it dies with this process."""
     options.setdefault("stdin", subprocess.DEVNULL)
     if sys.platform == "win32":
         job = Job()

@@ -47,7 +47,7 @@ def _remove(partial: Path) -> None:
 
 
 def patiently(act: Callable[[], T]) -> T:
-    """Windows refuses to replace a file while another process reads it, and to read one being replaced."""
+    """Tries a read or a replace for two seconds, since Windows refuses one while the other is under way."""
     for _ in range(_WINDOWS_TRIES if sys.platform == "win32" else 0):
         with contextlib.suppress(PermissionError):
             return act()
@@ -76,7 +76,7 @@ def writing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
 
 
 def _unnamed(folder: Path, mode: int) -> BinaryIO | None:
-    """None where the system or the disk cannot make a file without a name."""
+    """A new file without a name, or None where the system or the disk cannot make one."""
     if sys.platform != "linux":
         return None
     try:
@@ -88,6 +88,7 @@ def _unnamed(folder: Path, mode: int) -> BinaryIO | None:
 
 
 def write_whole(path: Path, data: bytes, mode: int = 0o666) -> None:
+    """Writes a file whole or not at all."""
     with writing(path, mode) as file:
         file.write(data)
 

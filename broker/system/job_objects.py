@@ -36,7 +36,7 @@ class _Processes(ctypes.Structure):
 
 
 class Job:
-    """Windows ends every process in it when its handle closes: when this object or this process goes.
+    """A group of processes that Windows ends when this object or this process goes.
 
     A process that is `alone` in it cannot start another.
     """
@@ -45,14 +45,17 @@ class Job:
         self._kernel = library("kernel32")
         self._handle = c_void_p(checked(self._kernel.CreateJobObjectW(None, None)))
         weakref.finalize(self, self._kernel.CloseHandle, self._handle)
-        limits = _Limits(_BasicLimits(flags=_KILL_ON_CLOSE | _LIMITED_PROCESSES * alone, processes=alone))
+        limits = _Limits(_BasicLimits(flags=_KILL_ON_CLOSE))
+        if alone:
+            limits.basic.flags |= _LIMITED_PROCESSES
+            limits.basic.processes = 1
         size = ctypes.sizeof(limits)
         checked(
             self._kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMITS, ctypes.byref(limits), size)
         )
 
     def start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
-        """The process is in the job before its first instruction, so that no child of its escapes."""
+        """Starts a process that is in the job before its first instruction, so that no child escapes."""
         process = subprocess.Popen(command, creationflags=SUSPENDED | APART, **options)
         try:
             self.adopt(process.pid)

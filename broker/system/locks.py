@@ -15,11 +15,13 @@ if sys.platform == "win32":
     _AT_ONCE, _EXCLUSIVE, _HELD_BY_ANOTHER = 1, 2, 33
 
     def lock(file: IO[Any], shared: bool = False, wait: bool = True) -> bool:
-        """Whether it was got. It replaces a lock that the file holds, and lasts until that is closed."""
+        """Locks the file until it is closed, in place of any lock that it holds. False if it is taken."""
         unlock(file)
         flags = (0 if shared else _EXCLUSIVE) | (0 if wait else _AT_ONCE)
         got = library("kernel32").LockFileEx(_handle(file), flags, 0, 1, 0, _first_byte())
-        return bool((got or ctypes.get_last_error() != _HELD_BY_ANOTHER) and checked(got))
+        if not got and ctypes.get_last_error() == _HELD_BY_ANOTHER:
+            return False
+        return bool(checked(got))
 
     def unlock(file: IO[Any]) -> None:
         library("kernel32").UnlockFileEx(_handle(file), 0, 1, 0, _first_byte())
@@ -34,7 +36,7 @@ else:
     import fcntl
 
     def lock(file: IO[Any], shared: bool = False, wait: bool = True) -> bool:
-        """Whether it was got. It replaces a lock that the file holds, and lasts until that is closed."""
+        """Locks the file until it is closed, in place of any lock that it holds. False if it is taken."""
         try:
             fcntl.flock(file, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | (0 if wait else fcntl.LOCK_NB))
         except BlockingIOError:

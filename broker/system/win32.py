@@ -1,4 +1,4 @@
-"""The way into the Windows API. It is in the lowest layer that does I/O, since every layer above needs it."""
+"""The calls of the Windows API that several layers need."""
 
 import ctypes
 import sys
@@ -90,4 +90,8 @@ def client_area(window: c_void_p) -> Box:
 
 
 def overlap(one: Box, other: Box) -> bool:
-    return all(max(one[i], other[i]) < min(one[i] + one[i + 2], other[i] + other[i + 2]) for i in (0, 1))
+    """Whether two rectangles share any area."""
+    (left, top, width, height), (other_left, other_top, other_width, other_height) = one, other
+    across = max(left, other_left) < min(left + width, other_left + other_width)
+    down = max(top, other_top) < min(top + height, other_top + other_height)
+    return across and down

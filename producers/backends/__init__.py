@@ -1,1 +1,1 @@
-"""What games are built on."""
+"""Back ends: the shared code on which games of one kind are built."""

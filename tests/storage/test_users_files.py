@@ -79,7 +79,7 @@ def test_a_run_does_not_take_the_folder_of_its_namesake_on_another_broker(cli):
 WRITER = """
 import sys
 from pathlib import Path
-from longplay.broker import disk
+from longplay.broker.system import disk
 
 with getattr(disk, sys.argv[1])(Path(sys.argv[2])) as draft:
     draft.write_text("Half") if isinstance(draft, Path) else draft.write(b"Half")
