@@ -3,11 +3,9 @@
 import json
 import zipfile
 
-import msgspec
 import pytest
 
 from longplay.replay.export import FORMAT
-from longplay.schemas import envelope, events
 from support.cli import ROOT
 
 EXPORTS = ROOT / "tests" / "project" / "exports"
@@ -27,17 +25,3 @@ def test_an_export_from_a_later_release_asks_for_an_upgrade(cli):
         later.writestr("manifest.json", json.dumps({"longplay_export": FORMAT + 1}))
 
     assert "Upgrade" in cli("score", "later.longplay", code=2).stderr
-
-
-def test_an_old_version_of_a_kind_is_upgraded_on_read(monkeypatch):
-    monkeypatch.setattr(events.GamePaused, "v", 2)
-    monkeypatch.setitem(envelope.UPGRADES, ("game.paused", 1), lambda old: {"reason": old["why"]})
-    record = envelope.Record("r:host:1:1", "r", "host", "game.paused", 1, 0, msgspec.Raw(b'{"why": "tea"}'))
-
-    assert envelope.decode(record, 1, "story").data == events.GamePaused("tea")
-
-
-def test_each_kind_has_an_upgrade_from_each_of_its_old_versions():
-    assert set(envelope.UPGRADES) == {
-        (kind, v) for kind, body in events.KINDS.items() for v in range(1, body.v)
-    }

@@ -92,7 +92,7 @@ with getattr(disk, sys.argv[1])(Path(sys.argv[2])) as draft:
 def test_what_a_killed_writer_leaves_is_gone_at_once_or_with_the_next_write(tmp_path, how, left):
     command = [sys.executable, "-c", WRITER, how, tmp_path / "out"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as writer:
-        writer.stdout.readline()
+        assert writer.stdout.readline() == b"\n"
         disk.remove_abandoned(tmp_path / "out")
         writer.kill()
 

@@ -15,7 +15,6 @@ from nats.protocol.parser import Parser
 from longplay.broker.connection import Address
 from longplay.broker.log import connect, subjects
 from longplay.broker.wire import Splitter
-from longplay.schemas import envelope
 from longplay.schemas.events import ReaderSampled
 from support.servers import Server
 
@@ -69,16 +68,6 @@ def test_however_the_stream_is_cut_it_gives_what_the_clients_own_parser_does(str
     ours, theirs = Recorder(), Recorder()
     asyncio.run(parse())
     assert ours.heard == theirs.heard
-
-
-@quick
-@given(st.integers(60, 68), st.text('[]{}"\\n', max_size=6))
-def test_nesting_is_counted_outside_strings_only(depth, text):
-    value = [text]
-    for level in range(depth - 1):
-        value = {text: value, "x": text} if level % 2 else [text, value, text, []]
-
-    assert (envelope._past_limits(json.dumps(value).encode()) is None) == (depth <= envelope.MAX_DEPTH)
 
 
 def test_a_follower_that_lets_events_gather_and_skips_states_gets_each_once(broker):

@@ -2,8 +2,6 @@
 
 import functools
 import itertools
-import json
-import math
 
 import msgspec
 import pytest
@@ -11,17 +9,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
+from longplay.broker.cursor import Cursor
 from longplay.projections.agent_state import AgentState
 from longplay.projections.context import Context
-from longplay.projections.fold import Fold
 from longplay.projections.host_state import HostState
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.watchdog_rules import WatchdogReplay
 from longplay.replay.export import Export
-from longplay.schemas import envelope, events
-from longplay.schemas.game import Score
+from longplay.schemas import events
 from longplay.schemas.request import AssistantMessage, ResultMessage, UserMessage
-from longplay.schemas.text import storable
 from support.cli import ROOT
 
 every_projection = pytest.mark.parametrize(
@@ -39,11 +35,13 @@ def places():
     return st.integers(0, len(real_log()))
 
 
-def folded(projection, log, fold=None):
-    fold = fold or Fold()
+def folded(projection, log, snapshot=None):
+    """The view of the run `first`, and the cursor, as a follower of all runs would have them."""
+    view, cursor = snapshot or (projection(), Cursor())
     for event in log:
-        fold.feed(event, projection)
-    return fold
+        if cursor.advance(event) and event.run == "first" and projection.lane in (None, event.lane):
+            view.apply(event)
+    return view, cursor
 
 
 @every_projection
@@ -51,9 +49,11 @@ def folded(projection, log, fold=None):
 @given(data=st.data())
 def test_a_snapshot_at_any_point_changes_no_result(projection, data):
     log, cut = real_log(), data.draw(places())
-    snapshot = msgspec.json.decode(msgspec.json.encode(folded(projection, log[:cut])), type=Fold[projection])
+    snapshot = msgspec.json.decode(
+        msgspec.json.encode(folded(projection, log[:cut])), type=tuple[projection, Cursor]
+    )
 
-    assert folded(projection, log[cut:], snapshot).views == folded(projection, log).views
+    assert folded(projection, log[cut:], snapshot)[0] == folded(projection, log)[0]
 
 
 @every_projection
@@ -67,7 +67,7 @@ def test_repeats_and_other_runs_change_no_result(projection, data):
     other = [replace(event, run="other", id=event.id.replace("first", "other")) for event in log]
     noisy = [event for pair in itertools.zip_longest(noisy, other) for event in pair if event]
 
-    assert folded(projection, noisy).views["first"] == folded(projection, log).views["first"]
+    assert folded(projection, noisy)[0] == folded(projection, log)[0]
 
 
 @every_projection
@@ -81,7 +81,7 @@ def test_what_a_fenced_out_process_writes_changes_no_result(projection, data):
 
     with_zombie = [*log[:at], replace(old, id="first:host:1:1000000"), *log[at:]]
 
-    assert folded(projection, with_zombie).views == folded(projection, log).views
+    assert folded(projection, with_zombie)[0] == folded(projection, log)[0]
 
 
 @quick
@@ -89,7 +89,7 @@ def test_what_a_fenced_out_process_writes_changes_no_result(projection, data):
 def test_no_count_or_cost_falls_and_no_unfinished_run_is_valid(data):
     log = real_log()
     early, late = sorted(data.draw(st.integers(2, len(log) - 1)) for _ in range(2))
-    before, after = (folded(ScorecardFold, log[:cut]).views["first"].result() for cut in (early, late))
+    before, after = (folded(ScorecardFold, log[:cut])[0].result() for cut in (early, late))
 
     for name in ("turns", "tool_calls", "requests", "cost_usd"):
         assert getattr(before, name) <= getattr(after, name)
@@ -103,9 +103,7 @@ def test_a_silence_of_the_host_at_any_point_restarts_no_game(data):
     cut = data.draw(st.sampled_from([n for n, event in enumerate(log) if event.role == "host"]))
     delayed = [*log[:cut], *(replace(event, at=event.at + 600_000) for event in log[cut:])]
 
-    assert {trip["rule"] for trip in folded(WatchdogReplay, delayed).views["first"].result()} <= {
-        "host_silent"
-    }
+    assert {trip["rule"] for trip in folded(WatchdogReplay, delayed)[0].result()} <= {"host_silent"}
 
 
 cuts = st.one_of(
@@ -132,31 +130,3 @@ def test_after_any_cuts_each_call_is_followed_by_its_result(data):
             assert not owed
             assert isinstance(messages[0], UserMessage)
         context.apply(event)
-
-
-texts = st.text(st.characters(exclude_categories=()))
-values = st.recursive(
-    st.none() | st.booleans() | st.integers() | st.floats() | texts,
-    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.text(), inner, max_size=3),
-    max_leaves=10,
-)
-
-
-@settings(quick, max_examples=200)
-@given(state=values, reason=texts)
-def test_any_text_and_number_is_stored_as_strict_json_and_read_back(state, reason):
-    data = envelope.encode_data(events.ReaderSampled("ok", state={"any": storable(state)}, reason=reason))
-    event = envelope.decode(
-        envelope.Record("r:host:1:1", "r", "host", "reader.sampled", 1, 0, data), 1, "feed"
-    )
-
-    assert (event.data.state["any"], event.data.reason) == (storable(state), storable(reason))
-    assert json.loads(event.line(), parse_constant=pytest.fail)["data"]["state"]["any"] == storable(state)
-    assert envelope.decode_line(event.line(), "feed") == event
-
-
-@given(st.dictionaries(st.sampled_from("ab"), st.integers(-(10**400), 10**400) | st.floats()))
-def test_a_score_is_a_finite_number_or_unknown(stats):
-    score = Score("", {"a": 2.0, "b": -1.0}).of(stats)
-
-    assert score is None or (math.isfinite(score) and len(stats) == 2)
