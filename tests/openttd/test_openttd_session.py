@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from longplay.producers.game import GameExitedError, UnreadableError
-from longplay.producers.games.openttd.layout import Kind
+from longplay.producers.games.openttd.layout import WindowKind
 from longplay.schemas.errors import LongplayError
 
 
@@ -187,7 +187,7 @@ def test_an_error_that_a_result_has_quoted_is_not_shown_again(game):
 
     result = game.call("build_stop", x=town[0], y=town[1])
 
-    assert "Not enough cash" in result.text and game.session.screen.find(Kind.ERROR)
+    assert "Not enough cash" in result.text and game.session.screen.find(WindowKind.ERROR)
     assert "error" not in game.look()
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from longplay.producers.game import InputBlockedError
 from longplay.producers.games.openttd import layout, roads, sites
-from longplay.producers.games.openttd.layout import Kind, Widget
+from longplay.producers.games.openttd.layout import Widget, WindowKind
 from longplay.producers.games.openttd.maps import SCORE
 from longplay.producers.games.openttd.terrain import FREE, around, distance
 
@@ -157,12 +157,12 @@ def test_raw_gestures_cannot_leave_fair_play(game):
         with pytest.raises(InputBlockedError):
             game.call("key", key=key)
 
-    x, y = screen.centre(Widget(Kind.TOOLBAR, 13))  # The league's menu ends with the high scores.
+    x, y = screen.centre(Widget(WindowKind.TOOLBAR, 13))  # The league's menu ends with the high scores.
     result = game.call("drag", x1=x, y1=y, x2=x + 10, y2=y + 42)
     assert (result.status, "not allowed" in result.text) == ("failed", True)
 
     for _ in range(3):  # Even the pause button itself cannot lift the pause.
-        screen.press(Widget(Kind.TOOLBAR, 0))
+        screen.press(Widget(WindowKind.TOOLBAR, 0))
         screen.frames(5)
     assert (game.session.read().clock, game.session.read().paused) == (0, True)
     game.wait(8)

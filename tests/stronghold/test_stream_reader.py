@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from longplay.producers.backends.stream.reader import Sample, StreamReader, ask
+from longplay.producers.backends.stream.reader import ReaderSample, StreamReader, query
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
 from support.cli import wait_for
@@ -110,7 +110,7 @@ def test_a_sample_captured_before_an_input_confirms_nothing_however_late_it_come
 
 def test_one_sample_after_a_stall_does_not_end_a_wait_for_an_effect(reader, monkeypatch):
     def until(*golds):
-        samples = (Sample(gold, time.monotonic(), 0, 0) for gold in golds)
+        samples = (ReaderSample(gold, time.monotonic(), 0, 0) for gold in golds)
         monkeypatch.setattr(reader, "after", lambda moment: next(samples))
         return reader.until(bool, seconds=0)
 
@@ -151,10 +151,10 @@ def test_a_reader_gets_no_secrets_and_its_diagnostics_are_passed_on(monkeypatch)
 
 
 def test_a_query_takes_the_line_with_its_prefix():
-    assert ask(["printf", r"{}\nmap: [1, 2]\r\n{}\n"], "map: ", list[int]) == [1, 2]
+    assert query(["printf", r"{}\nmap: [1, 2]\r\n{}\n"], "map: ", list[int]) == [1, 2]
     with pytest.raises(LongplayError, match="malformed"):
-        ask(["echo", "map: [1,"], "map: ", list[int])
+        query(["echo", "map: [1,"], "map: ", list[int])
     with pytest.raises(LongplayError, match="exited with code 1, and printed no map"):
-        ask(["false"], "map: ", list[int])
+        query(["false"], "map: ", list[int])
     with pytest.raises(UsageError, match="Correct `reader`"):
-        ask(["no-such-reader"], "map: ", list[int])
+        query(["no-such-reader"], "map: ", list[int])

@@ -4,13 +4,13 @@ import msgspec
 import pytest
 
 from longplay.producers.games.stronghold import hotkeys, observation, saves
-from longplay.producers.games.stronghold.atlas import Atlas, Summary
 from longplay.producers.games.stronghold.data import shipped
-from longplay.producers.games.stronghold.economy import traded
 from longplay.producers.games.stronghold.game import GAME
-from longplay.producers.games.stronghold.heap import HeapWatch
+from longplay.producers.games.stronghold.heap import HeapMonitor
 from longplay.producers.games.stronghold.observation import Heap
-from longplay.producers.games.stronghold.terrain import Plot, Region, Terrain
+from longplay.producers.games.stronghold.region import Footprint, Region, TileLayers
+from longplay.producers.games.stronghold.tools.economy import traded
+from longplay.producers.games.stronghold.world_map import MapSummary, WorldMap
 from longplay.schemas.errors import LongplayError, UsageError
 from stand_ins.stronghold import facts, interface, realm
 
@@ -112,7 +112,7 @@ def test_a_trade_is_told_from_taxes_meals_and_deliveries(action, stock, tax, gol
 
 def test_the_heap_trips_only_when_the_count_stands_for_20_s_and_it_grows_by_64_mib():
     def events(*samples):
-        watch = HeapWatch(DATA.heap)
+        watch = HeapMonitor(DATA.heap)
         found = (watch.take(Heap(mib << 20, count), at) for at, count, mib in ((0, 1, 100), *samples))
         return [getattr(event, "action", event.kind) for some in found for event in some]
 
@@ -123,7 +123,7 @@ def test_the_heap_trips_only_when_the_count_stands_for_20_s_and_it_grows_by_64_m
 
 
 def test_each_forced_collection_is_logged_once():
-    watch = HeapWatch(DATA.heap)
+    watch = HeapMonitor(DATA.heap)
     records = [{"forced": n, "last": n and {"grew": n}} for n in (0, 1, 1, 2)]
 
     noted = [event.details for record in records for event in watch.take(Heap(watchdog=record), 0)]
@@ -132,7 +132,7 @@ def test_each_forced_collection_is_logged_once():
 
 
 def terrain_of(town):
-    return Terrain(msgspec.convert(town.region(360, 360, 90, 90), Region), DATA)
+    return Region(msgspec.convert(town.region(360, 360, 90, 90), TileLayers), DATA)
 
 
 @pytest.mark.parametrize("name", ["hovel", "woodcutter", "wheat_farm", "quarry", "iron_mine", "pitch_rig"])
@@ -143,15 +143,15 @@ def test_the_rules_of_ground_agree_with_the_stand_in(name):
     for tile in [(x, y) for x in range(364, 446, 5) for y in range(366, 446, 3)]:
         town.buildings, town.goods = list(saved), {"2": 100}
         verdicts.add(is_built := town.build(facts.KINDS[building.type], tile) is None)
-        assert (terrain.obstacle(name, Plot.of(tile, building.size)) is None) == is_built, tile
+        assert (terrain.obstacle(name, Footprint.of(tile, building.size)) is None) == is_built, tile
 
     assert verdicts == {True, False}
 
 
 def test_the_signpost_keeps_its_usual_room_if_the_reader_gives_no_radius():
-    region = msgspec.convert(world().region(360, 360, 90, 90) | {"signpost_radius": None}, Region)
+    region = msgspec.convert(world().region(360, 360, 90, 90) | {"signpost_radius": None}, TileLayers)
 
-    assert Terrain(region, DATA).obstacle("hovel", Plot(383, 388, 4, 4)) == "the signpost is too near"
+    assert Region(region, DATA).obstacle("hovel", Footprint(383, 388, 4, 4)) == "the signpost is too near"
 
 
 def test_a_plot_that_shuts_a_worker_in_has_a_drawback():
@@ -162,11 +162,13 @@ def test_a_plot_that_shuts_a_worker_in_has_a_drawback():
     town.add(1, 420, 380, 4)
     terrain = terrain_of(town)
 
-    assert terrain.drawbacks("hovel", Plot(420, 387, 4, 4)) == [
+    assert terrain.drawbacks("hovel", Footprint(420, 387, 4, 4)) == [
         "it closes the last open side of a woodcutter"
     ]
-    assert terrain.drawbacks("hovel", Plot(420, 389, 4, 4)) == []
-    assert terrain.drawbacks("hovel", Plot(410, 394, 4, 4)) == ["it leaves less room to expand the stockpile"]
+    assert terrain.drawbacks("hovel", Footprint(420, 389, 4, 4)) == []
+    assert terrain.drawbacks("hovel", Footprint(410, 394, 4, 4)) == [
+        "it leaves less room to expand the stockpile"
+    ]
 
 
 def test_a_plot_that_closes_a_ring_cuts_off_what_is_inside():
@@ -175,15 +177,15 @@ def test_a_plot_that_closes_a_ring_cuts_off_what_is_inside():
     for x, y in [(x, y) for x in (414, 418, 422, 426) for y in (378, 382, 386, 390)]:
         if (x in (414, 426) or y in (378, 390)) and (x, y) != (418, 390):
             town.add(1, x, y, 4)
-    terrain, gate = terrain_of(town), Plot(418, 390, 4, 4)
+    terrain, gate = terrain_of(town), Footprint(418, 390, 4, 4)
 
     assert terrain.drawbacks("hovel", gate) == ["it cuts a woodcutter off from the keep"]
     terrain.claim("hovel", gate)
-    assert terrain.drawbacks("ox_tether", Plot(418, 382, 2, 2)) == ["it has no path to the keep"]
+    assert terrain.drawbacks("ox_tether", Footprint(418, 382, 2, 2)) == ["it has no path to the keep"]
 
 
 def test_the_atlas_finds_the_keep_and_each_deposit():
-    atlas = Atlas(Summary(world().summary()["rows"]))
+    atlas = WorldMap(MapSummary(world().summary()["rows"]))
 
     sizes = {kind: [one.tiles for one in found] for kind, found in atlas.deposits((400, 400)).items()}
 
@@ -203,7 +205,7 @@ def test_hotkeys_are_the_first_bindings_that_can_be_sent(tmp_path):
 
 
 def test_a_checkpoint_of_another_format_is_refused():
-    notes = saves.Notes(7, {"home": (1, 2)})
+    notes = saves.SessionState(7, {"home": (1, 2)})
 
     assert saves.unpack(saves.pack(notes, b"a\nb")) == (notes, b"a\nb")
     with pytest.raises(LongplayError, match="newer Longplay"):

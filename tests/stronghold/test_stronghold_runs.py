@@ -8,7 +8,7 @@ import pytest
 
 from longplay.broker.system import children
 from longplay.producers.game import InputBlockedError, UnreadableError
-from longplay.producers.games.stronghold.view import apart
+from longplay.producers.games.stronghold.camera import apart
 from longplay.schemas.errors import LongplayError, UsageError
 from stand_ins.stronghold.installed import Installed
 from support.cli import is_gone, wait_for

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.producers.game import InputBlockedError
-from longplay.producers.games.stronghold.view import apart
+from longplay.producers.games.stronghold.camera import apart
 from longplay.schemas.errors import LongplayError
 from stand_ins.stronghold import facts
 from stand_ins.stronghold.installed import Installed

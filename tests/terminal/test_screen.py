@@ -1,11 +1,11 @@
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longplay.producers.backends.terminal.screen import Screen
+from longplay.producers.backends.terminal.screen import TerminalScreen
 
 
 def screen(*pieces, whole=False, encoding="utf-8"):
-    made = Screen(20, 5, encoding, whole, lambda reply: None)
+    made = TerminalScreen(20, 5, encoding, whole, lambda reply: None)
     for piece in pieces:
         made.feed(piece)
     return made

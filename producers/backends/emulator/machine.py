@@ -12,7 +12,7 @@ from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import FrameShown
 
-Controls = Mapping[str, str | bool]
+HeldControls = Mapping[str, str | bool]
 
 
 class Core(Protocol):
@@ -20,7 +20,7 @@ class Core(Protocol):
 
     size: tuple[int, int]
 
-    def step(self, controls: Controls) -> None:
+    def step(self, controls: HeldControls) -> None:
         """Runs one frame with these controls held."""
 
     def ram(self) -> bytes: ...
@@ -35,7 +35,7 @@ class Core(Protocol):
 
 
 @dataclass(frozen=True)
-class Meaning:
+class RamLayout:
     """What a game keeps in RAM."""
 
     values: Callable[[bytes], Stats]
@@ -51,7 +51,7 @@ class _Save(msgspec.Struct, frozen=True):
 
 
 class Machine:
-    def __init__(self, core: Core, meaning: Meaning, released: Controls) -> None:
+    def __init__(self, core: Core, meaning: RamLayout, released: HeldControls) -> None:
         self._core, self._meaning = core, meaning
         self._loaded_screen: bytes | None = None
         self.size = core.size

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 from longplay.broker.blobs import name_of
-from longplay.producers.backends.emulator.machine import Controls, Machine
+from longplay.producers.backends.emulator.machine import HeldControls, Machine
 from longplay.producers.game import ClockSession, GameExitedError, Launch, Reading, Result
 from longplay.schemas.events import ControlsHeld, EmulatorStarted
 from longplay.schemas.game import Input
@@ -57,7 +57,7 @@ class EmulatorSession(ClockSession):
             image = Image.frombytes("RGB", machine.size, machine.screen())
         return image.resize((image.width * SCALE, image.height * SCALE), Image.Resampling.NEAREST)
 
-    def hold(self, controls: Controls) -> Result:
+    def hold(self, controls: HeldControls) -> Result:
         self._launch.announce(Input("buttons", detail=_words(controls)))
         with self._alone() as machine:
             machine.held = dict(controls)
@@ -120,9 +120,9 @@ class EmulatorSession(ClockSession):
             self._gone = self._gone or f"The emulator failed: {error!r}."
 
 
-def _words(controls: Controls) -> str:
+def _words(controls: HeldControls) -> str:
     return ", ".join(f"{name} {str(value).lower()}" for name, value in controls.items())
 
 
-def _held(controls: Controls) -> str:
+def _held(controls: HeldControls) -> str:
     return f"Held: {_words(controls)}."

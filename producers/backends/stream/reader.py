@@ -35,7 +35,7 @@ class _Text(msgspec.Struct):
     channel: str = ""
 
 
-class _Line(msgspec.Struct):
+class _ReaderLine(msgspec.Struct):
     status: str
     observation: dict[str, Any] | None = None
     generation: int = 0
@@ -46,7 +46,7 @@ class _Line(msgspec.Struct):
 
 
 @dataclass(frozen=True)
-class Sample(Generic[T]):
+class ReaderSample(Generic[T]):
     """Times are on `time.monotonic`."""
 
     seen: T
@@ -56,7 +56,7 @@ class Sample(Generic[T]):
 
 
 @dataclass(frozen=True)
-class Message:
+class ReaderMessage:
     channel: str
     text: str
     began: float  # When the capture that first showed it began.
@@ -74,14 +74,16 @@ class StreamReader(Generic[T]):
         command: Sequence[str],
         parse: Callable[[dict[str, Any]], T],
         environment: Mapping[str, str] | None = None,
-        on_sample: Callable[[Sample[T]], None] = lambda sample: None,
+        on_sample: Callable[[ReaderSample[T]], None] = lambda sample: None,
         on_diagnostic: Callable[[str], None] = lambda line: None,
-        on_message: Callable[[Message], None] = lambda message: None,
+        on_message: Callable[[ReaderMessage], None] = lambda message: None,
     ) -> None:
         self._parse, self._on_sample, self._on_diagnostic = parse, on_sample, on_diagnostic
         self._on_message = on_message
         self._changed = threading.Condition()
-        self._latest: Sample[T] | UnreadableError = UnreadableError("unavailable", "No sample has come yet.")
+        self._latest: ReaderSample[T] | UnreadableError = UnreadableError(
+            "unavailable", "No sample has come yet."
+        )
         self._gone: str | None = None
         self._generation: int | None = None
         self._showing: set[tuple[str, str]] = set()
@@ -92,7 +94,7 @@ class StreamReader(Generic[T]):
         self._listener.start()
         threading.Thread(target=self._follow, daemon=True).start()
 
-    def now(self) -> Sample[T]:
+    def now(self) -> ReaderSample[T]:
         """The newest line, if it is valid and has not expired. Never the last good one."""
         with self._changed:
             if self._gone:
@@ -103,7 +105,7 @@ class StreamReader(Generic[T]):
             raise UnreadableError("stale", "The reader's newest sample has expired.")
         return latest
 
-    def after(self, moment: float, patience: float = _SILENCE_SECONDS) -> Sample[T]:
+    def after(self, moment: float, patience: float = _SILENCE_SECONDS) -> ReaderSample[T]:
         """Waits for a valid sample whose capture began after that moment."""
         deadline = max(moment, time.monotonic()) + patience
         with self._changed:
@@ -126,7 +128,7 @@ class StreamReader(Generic[T]):
             if self._gone:
                 raise GameExitedError(self._gone)
 
-    def until(self, holds: Callable[[T], object], seconds: float) -> Sample[T] | None:
+    def until(self, holds: Callable[[T], object], seconds: float) -> ReaderSample[T] | None:
         """The first sample from now on in which it holds. None once two taken `seconds` on still say no.
 
         The first sample after a stall may come before the game has handled the input that was waiting.
@@ -170,10 +172,10 @@ class StreamReader(Generic[T]):
             self._changed.notify_all()
 
     def _take(self, data: bytes) -> None:
-        latest: Sample[T] | UnreadableError
+        latest: ReaderSample[T] | UnreadableError
         try:
             raw = msgspec.json.decode(data, type=dict[str, Any])
-            line = msgspec.convert(raw, _Line) if "status" in raw else _Line("ok", raw)
+            line = msgspec.convert(raw, _ReaderLine) if "status" in raw else _ReaderLine("ok", raw)
             if line.status in _GONE:
                 return self._end(_GONE[line.status])
             for message in self._new_messages(line):  # Also of a capture that is too slow to be a sample.
@@ -188,11 +190,11 @@ class StreamReader(Generic[T]):
             self._on_sample(latest)
         with self._changed:
             self._latest = latest
-            self.lines, self.valid = self.lines + 1, self.valid + isinstance(latest, Sample)
+            self.lines, self.valid = self.lines + 1, self.valid + isinstance(latest, ReaderSample)
             self._changed.notify_all()
         return None
 
-    def _sample(self, line: _Line) -> Sample[T]:
+    def _sample(self, line: _ReaderLine) -> ReaderSample[T]:
         if line.status != "ok" or line.observation is None:
             status: Literal["stale", "unavailable"] = "stale" if line.status == "stale" else "unavailable"
             raise UnreadableError(status, f"The reader says {one_line(line.status, 40)}.")
@@ -200,9 +202,9 @@ class StreamReader(Generic[T]):
         if at - began > _SLOWEST_CAPTURE_SECONDS:
             raise UnreadableError("stale", f"The capture took {at - began:.1f} s.")
         expires = _moment(line.valid_until_unix_ms, at + EXPIRY_SECONDS)
-        return Sample(self._parse(line.observation), began, at, expires)
+        return ReaderSample(self._parse(line.observation), began, at, expires)
 
-    def _new_messages(self, line: _Line) -> list[Message]:
+    def _new_messages(self, line: _ReaderLine) -> list[ReaderMessage]:
         """A new generation announces again all that is still on the screen."""
         if line.observation is None:
             return []
@@ -211,10 +213,10 @@ class StreamReader(Generic[T]):
         self._generation, self._showing = line.generation, {(m.channel, m.text.strip()) for m in shown}
         new = dict.fromkeys((event.channel, event.text.strip()) for event in line.events)
         _, began = _times(line)
-        return [Message(*pair, began) for pair in new if pair[1] and pair not in repeated]
+        return [ReaderMessage(*pair, began) for pair in new if pair[1] and pair not in repeated]
 
 
-def _times(line: _Line) -> tuple[float, float]:
+def _times(line: _ReaderLine) -> tuple[float, float]:
     """When its capture ended, and when it began."""
     at = _moment(line.captured_unix_ms, time.monotonic())
     return at, _moment(line.capture_started_unix_ms, at)
@@ -224,7 +226,7 @@ def _moment(unix_ms: float | None, latest: float) -> float:
     return latest if unix_ms is None else min(latest, time.monotonic() + unix_ms / 1000 - time.time())
 
 
-def ask(
+def query(
     command: Sequence[str], prefix: str, into: type[T], environment: Mapping[str, str] | None = None
 ) -> T:
     """Runs a one-off query, and decodes the JSON of the line that starts with `prefix`."""

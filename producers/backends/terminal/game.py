@@ -13,14 +13,14 @@ import msgspec
 from longplay.broker.system import children
 from longplay.producers.backends.terminal import system
 from longplay.producers.backends.terminal.profile import (
-    Installation,
-    Profile,
+    LocalSettings,
+    TerminalProfile,
     digest,
     fill,
     problems,
     read_profile,
 )
-from longplay.producers.backends.terminal.view import View, find, read_stats, unexpected_question
+from longplay.producers.backends.terminal.screen_text import ScreenText, find, read_stats, unexpected_question
 from longplay.producers.game import Arguments, Game, Launch, Move, Player, Seen, Session, Tool
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
@@ -48,7 +48,7 @@ class TerminalGame(Game):
         self.players = {"idle": _press_enter, **(players or {})}
 
     @cached_property
-    def profile(self) -> Profile:
+    def profile(self) -> TerminalProfile:
         return read_profile(self.path)
 
     @cached_property
@@ -65,7 +65,7 @@ class TerminalGame(Game):
 
     def configured(self, options: Mapping[str, Any]) -> "TerminalGame":
         """Takes `command`, `files` and `environment`. Their paths count from the current folder."""
-        given = tomlfile.convert(dict(options), Installation, "[game]")
+        given = tomlfile.convert(dict(options), LocalSettings, "[game]")
         changes: dict[str, Any] = {"environment": self.profile.environment | given.environment}
         if given.command:
             program, *arguments = given.command
@@ -100,7 +100,7 @@ class TerminalGame(Game):
             progress=profile.progress,
         )
 
-    def digest(self, profile: Profile) -> str:
+    def digest(self, profile: TerminalProfile) -> str:
         """What stands for the profile in the game's build. A run resumes only on the same build."""
         return digest(profile)
 
@@ -167,7 +167,7 @@ def _located(path: str, base: Path) -> Path:
     return base / (Path.home() / path[2:] if path.startswith("~/") else path)
 
 
-def scenarios(profile: Profile) -> tuple[Scenario, ...]:
+def scenarios(profile: TerminalProfile) -> tuple[Scenario, ...]:
     return tuple(
         Scenario(
             name=task.name,
@@ -195,7 +195,7 @@ def try_profile(game: Game, screen_text: str) -> dict[str, Any]:
     """
     if not isinstance(game, TerminalGame):
         raise UsageError(f"{game.name} is not a terminal game. Give a profile's file, or trek or warsim.")
-    profile, view = game.profile, View.pasted(screen_text)
+    profile, view = game.profile, ScreenText.pasted(screen_text)
     stats = read_stats(profile, view.text)
     return {
         "prompt": find(profile.patterns.prompt, view.last_line),

@@ -39,7 +39,7 @@ class StartStep(Struct, frozen=True):
     expect: _Text | None = None
 
 
-class Probe(Struct, frozen=True):
+class StatProbe(Struct, frozen=True):
     """A command that costs nothing in the game, typed after each turn for the stats in its answer."""
 
     send: str
@@ -57,28 +57,28 @@ class Seeding(Struct, frozen=True):
     description: _Text = "a whole number of up to 9 digits"
 
 
-class Scoring(Struct, frozen=True):
+class ProfileScore(Struct, frozen=True):
     description: _Text
     weights: Annotated[dict[str, _Weight], Meta(min_length=1)]
     constant: _Weight = 0
 
 
-class Winning(Struct, frozen=True):
+class ProfileWin(Struct, frozen=True):
     stat: _Name
     at_least: _Weight | None = None
     at_most: _Weight | None = None
 
 
-class Task(Struct, frozen=True):
+class ProfileScenario(Struct, frozen=True):
     name: _Name
     goal: _Text
     max_turns: Count | None = None
-    score: Scoring | None = None
-    win: Winning | None = None
+    score: ProfileScore | None = None
+    win: ProfileWin | None = None
     values: dict[str, _Argument] = {}
 
 
-class Terminal(Struct, frozen=True):
+class TerminalSettings(Struct, frozen=True):
     columns: Annotated[int, Meta(ge=20, le=500)] = 80
     rows: Annotated[int, Meta(ge=5, le=500)] = 24
     encoding: str = "utf-8"
@@ -88,7 +88,7 @@ class Terminal(Struct, frozen=True):
     timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60
 
 
-class Installation(Struct, frozen=True):
+class LocalSettings(Struct, frozen=True):
     """The keys that differ from one machine to the next, which `[game]` settings may replace."""
 
     command: tuple[_Argument, ...] = ()
@@ -96,29 +96,29 @@ class Installation(Struct, frozen=True):
     environment: dict[Annotated[str, Meta(pattern=r"^\w+\Z")], _Argument] = {}
 
 
-class Profile(Installation, frozen=True, kw_only=True):
+class TerminalProfile(LocalSettings, frozen=True, kw_only=True):
     format: int
     name: _Name
     guide: _Text
     patterns: Patterns
-    score: Scoring
-    scenarios: Annotated[tuple[Task, ...], Meta(min_length=1)]
+    score: ProfileScore
+    scenarios: Annotated[tuple[ProfileScenario, ...], Meta(min_length=1)]
     title: str = ""
     tried: str = "not stated"
     install: str = "Install it, or correct `command`."
     spawns: bool = False
-    terminal: Terminal = Terminal()
+    terminal: TerminalSettings = TerminalSettings()
     seed: Seeding | None = None
-    win: Winning | None = None
+    win: ProfileWin | None = None
     start: tuple[StartStep, ...] = ()
     stats: dict[_Name, _Text] = {}
-    probes: tuple[Probe, ...] = ()
+    probes: tuple[StatProbe, ...] = ()
     forbidden: tuple[Forbidden, ...] = ()
     progress: str | None = None
     resources: tuple[str, ...] = ()  # Stored profiles have it. A game with no clock gets no forecast.
 
 
-def read_profile(path: Path) -> Profile:
+def read_profile(path: Path) -> TerminalProfile:
     """Raises UsageError, naming the key and the fix."""
     try:
         data = path.read_bytes()
@@ -130,13 +130,13 @@ def read_profile(path: Path) -> Profile:
         raise UsageError(f"{path} has no `format`. A game profile starts with `format = {FORMAT}`.")
     if isinstance(table["format"], int) and table["format"] != FORMAT:
         raise UsageError(f"{path} has format {table['format']}. Upgrade Longplay, or write format {FORMAT}.")
-    profile = tomlfile.convert(table, Profile, str(path))
+    profile = tomlfile.convert(table, TerminalProfile, str(path))
     if problem := next(problems(profile), None):
         raise UsageError(f"{path}: {problem}")
     return profile
 
 
-def digest(profile: Profile) -> str:
+def digest(profile: TerminalProfile) -> str:
     """A hash of the profile. A pattern that it leaves out counts as it did before the format had that key."""
     table = msgspec.to_builtins(profile)
     for key in ("unexpected", "expected"):
@@ -150,7 +150,7 @@ def fill(text: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda match: values[match[1]], text)
 
 
-def problems(profile: Profile) -> Iterator[str]:
+def problems(profile: TerminalProfile) -> Iterator[str]:
     """The mistakes that types cannot show."""
     yield from _pattern_problems(profile)
     yield from _placeholder_problems(profile)
@@ -178,7 +178,7 @@ def problems(profile: Profile) -> Iterator[str]:
         yield f"`terminal.encoding` {profile.terminal.encoding!r} is unknown. Use one such as utf-8 or cp437."
 
 
-def _pattern_problems(profile: Profile) -> Iterator[str]:
+def _pattern_problems(profile: TerminalProfile) -> Iterator[str]:
     patterns = [
         *((f"patterns.{key}", getattr(profile.patterns, key)) for key in Patterns.__struct_fields__),
         *((f"stats.{name}", pattern) for name, pattern in profile.stats.items()),
@@ -199,7 +199,7 @@ def _pattern_problems(profile: Profile) -> Iterator[str]:
                 yield f"`{key}` captures nothing. Put the number in brackets, as in 'Gold: (\\d+)'."
 
 
-def _placeholder_problems(profile: Profile) -> Iterator[str]:
+def _placeholder_problems(profile: TerminalProfile) -> Iterator[str]:
     used = set(_PLACEHOLDER.findall(" ".join([*profile.command, *(step.send for step in profile.start)])))
     if profile.seed and "seed" not in used and profile.command:
         yield "[seed] is given but never reaches the game. Put {seed} in `command` or in a `start` step."

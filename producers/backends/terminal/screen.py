@@ -10,7 +10,7 @@ from typing import Any
 import pyte
 from pyte import graphics
 
-from longplay.producers.backends.terminal.view import View
+from longplay.producers.backends.terminal.screen_text import ScreenText
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class _Row:
     echoed: bool  # It was last drawn on by the echo of an input.
 
 
-class _Emulator(pyte.Screen):
+class _TrackingScreen(pyte.Screen):
     """Notes when each row was drawn on, and keeps the rows that scroll away or are cleared unseen."""
 
     def __init__(self, columns: int, rows: int, reply: Callable[[str], None]) -> None:
@@ -66,13 +66,13 @@ class _Emulator(pyte.Screen):
         self._reply(data)
 
 
-class Screen:
+class TerminalScreen:
     """With `whole`, a view is all of the screen; otherwise it starts at the line that was last typed on."""
 
     def __init__(
         self, columns: int, rows: int, encoding: str, whole: bool, reply: Callable[[str], None]
     ) -> None:
-        self._emulator = _Emulator(columns, rows, reply)
+        self._emulator = _TrackingScreen(columns, rows, reply)
         self._stream = pyte.Stream(self._emulator)
         self._decoder = codecs.getincrementaldecoder(encoding)("replace")
         self._whole = whole
@@ -100,13 +100,13 @@ class Screen:
             except (TypeError, ValueError, UnboundLocalError, AssertionError):
                 continue  # An escape sequence that pyte does not know. A terminal ignores those.
 
-    def view(self) -> View:
+    def view(self) -> ScreenText:
         emulator = self._emulator
         visible = [emulator.row(y) for y in range(emulator.lines)]
         gone = list(itertools.dropwhile(self._is_old, emulator.gone))
         rows = gone + (visible if self._whole or gone else list(itertools.dropwhile(self._is_old, visible)))
         above_cursor = [row.text for row in visible[: emulator.cursor.y + 1] if row.text]
-        return View(
+        return ScreenText(
             text=_join(row.text for row in rows),
             ansi=_join(row.ansi for row in rows),
             printed=_join(row.text for row in rows if not row.echoed),

@@ -5,16 +5,16 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 
-from longplay.producers.backends.terminal.profile import Probe, Profile, StartStep
-from longplay.producers.backends.terminal.screen import Screen
-from longplay.producers.backends.terminal.system import Terminal
-from longplay.producers.backends.terminal.view import (
-    View,
+from longplay.producers.backends.terminal.profile import StartStep, StatProbe, TerminalProfile
+from longplay.producers.backends.terminal.screen import TerminalScreen
+from longplay.producers.backends.terminal.screen_text import (
+    ScreenText,
     asks_for_input,
     find,
     read_stats,
     unexpected_question,
 )
+from longplay.producers.backends.terminal.system import Terminal
 from longplay.producers.game import GameExitedError, Reading, Result, Session
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError
@@ -30,7 +30,9 @@ _READ_PATIENCE = 0.5
 class TerminalSession(Session):
     """Only `interact` talks to the game, so looking at it never changes what it does next."""
 
-    def __init__(self, profile: Profile, terminal: Terminal, announce: Callable[[Input], None]) -> None:
+    def __init__(
+        self, profile: TerminalProfile, terminal: Terminal, announce: Callable[[Input], None]
+    ) -> None:
         self.pid = terminal.pid
         self._profile = profile
         self._terminal = terminal
@@ -131,7 +133,7 @@ class TerminalSession(Session):
             if not self._game_over and find(probe.at, view.cursor_line) is not None:
                 self._stats |= self._probe(probe)
 
-    def _probe(self, probe: Probe) -> Stats:
+    def _probe(self, probe: StatProbe) -> Stats:
         """Its answer goes to a screen of its own, so the model's stays as it was."""
         view = self._type(self._keys_for(probe.send), self._new_screen(whole=False))
         self._require_running()
@@ -142,12 +144,12 @@ class TerminalSession(Session):
             )
         return read_stats(self._profile, view.printed)
 
-    def _type(self, keys: str, screen: Screen, expect: str | None = None) -> View:
+    def _type(self, keys: str, screen: TerminalScreen, expect: str | None = None) -> ScreenText:
         screen.begin_turn(keys)
         self._write(keys)
         return self._await(screen, expect)
 
-    def _await(self, screen: Screen, expect: str | None) -> View:
+    def _await(self, screen: TerminalScreen, expect: str | None) -> ScreenText:
         """Feeds the screen until the game wants input or has exited."""
         settings = self._profile.terminal
         started = quiet_since = time.monotonic()
@@ -178,7 +180,7 @@ class TerminalSession(Session):
             return not self._terminal.has_unread_input()
         return self._terminal.is_blocked()
 
-    def _is_asking(self, screen: Screen, expect: str | None, quiet: float) -> bool:
+    def _is_asking(self, screen: TerminalScreen, expect: str | None, quiet: float) -> bool:
         quiet_seconds = self._profile.terminal.quiet_seconds
         if quiet < (quiet_seconds or 0):
             return False
@@ -197,10 +199,10 @@ class TerminalSession(Session):
     def _write(self, keys: str) -> None:
         self._terminal.write(keys.encode(self._profile.terminal.encoding, "replace"))
 
-    def _new_screen(self, whole: bool) -> Screen:
+    def _new_screen(self, whole: bool) -> TerminalScreen:
         settings = self._profile.terminal
-        return Screen(settings.columns, settings.rows, settings.encoding, whole, self._write)
+        return TerminalScreen(settings.columns, settings.rows, settings.encoding, whole, self._write)
 
 
-def _ending(view: View) -> str:
+def _ending(view: ScreenText) -> str:
     return one_line(view.text[-200:])

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from msgspec.structs import replace
 
-from longplay.producers.backends.terminal.profile import Profile
+from longplay.producers.backends.terminal.profile import TerminalProfile
 from longplay.schemas.errors import UsageError
 
 _QUIET_SECONDS = 0.5
@@ -46,7 +46,7 @@ def require_support() -> None:
         )
 
 
-def adapted(profile: Profile) -> Profile:
+def adapted(profile: TerminalProfile) -> TerminalProfile:
     """On Windows only silence shows that a game waits, and the console turns all output into UTF-8."""
     if sys.platform != "win32":
         return profile
@@ -54,7 +54,9 @@ def adapted(profile: Profile) -> Profile:
     return replace(profile, terminal=replace(profile.terminal, quiet_seconds=quiet, encoding="utf-8"))
 
 
-def start(profile: Profile, command: Sequence[str], folder: Path, environment: Mapping[str, str]) -> Terminal:
+def start(
+    profile: TerminalProfile, command: Sequence[str], folder: Path, environment: Mapping[str, str]
+) -> Terminal:
     size = profile.terminal.columns, profile.terminal.rows
     if sys.platform == "win32":
         from longplay.producers.backends.terminal.pseudoconsole import PseudoConsole

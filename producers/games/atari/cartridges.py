@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from longplay.producers.backends.emulator.machine import Meaning
+from longplay.producers.backends.emulator.machine import RamLayout
 from longplay.schemas.base import Stats
 from longplay.schemas.game import Scenario, Score, Win
 
@@ -14,7 +14,7 @@ _WALL = 432  # Points for all its bricks.
 class Cartridge:
     scenario: Scenario
     rom: str
-    meaning: Meaning
+    meaning: RamLayout
     moves: Mapping[str, str]  # ALE's name for each move that does something.
     opening: range  # The seed picks this many frames, which pass before play and can cost nothing.
     drifts: bool = True  # The paddle is moved at random in those frames.
@@ -70,7 +70,7 @@ def _pong_to(name: str, points: int, seconds: int) -> Cartridge:
     )
     score = Score("Your points less the opponent's.", {"points": 1, "opponent_points": -1})
     scenario = Scenario(name, goal, score, seconds, seed=1, win=Win("points", points))
-    meaning = Meaning(_pong, _first_to(points))
+    meaning = RamLayout(_pong, _first_to(points))
     return Cartridge(scenario, "pong", meaning, {"up": "RIGHT", "down": "LEFT"}, range(10, 56))
 
 
@@ -103,14 +103,14 @@ CARTRIDGES = {
         Cartridge(
             _BREAKOUT,
             "breakout",
-            Meaning(_breakout, lambda ram: ram[57] == 0 or _decimal(ram[76], ram[77]) >= _WALL),
+            RamLayout(_breakout, lambda ram: ram[57] == 0 or _decimal(ram[76], ram[77]) >= _WALL),
             {"left": "LEFT", "right": "RIGHT"},
             range(10, 130),
         ),
         Cartridge(
             _FREEWAY,
             "freeway",
-            Meaning(_freeway, lambda ram: ram[22] == 1),
+            RamLayout(_freeway, lambda ram: ram[22] == 1),
             {"up": "UP", "down": "DOWN"},
             range(10, 800),
             drifts=False,

@@ -5,7 +5,7 @@ import importlib.metadata
 import sys
 from collections.abc import Mapping
 
-from longplay.producers.backends.emulator.machine import Controls
+from longplay.producers.backends.emulator.machine import HeldControls
 from longplay.schemas.errors import UsageError
 
 _PACES = {"slow": 0.25, "medium": 0.5, "fast": 1.0}
@@ -40,7 +40,7 @@ class Console:
         self._ale.setFloat("repeat_action_probability", 0)
         self._ale.loadROM(str(path))
 
-    def step(self, controls: Controls) -> None:
+    def step(self, controls: HeldControls) -> None:
         name = self._moves.get(str(controls["move"]), "") + "FIRE" * bool(controls["fire"])
         self._ale.act(getattr(self._actions, name or "NOOP"), _PACES[str(controls["pace"])])
 

@@ -22,7 +22,7 @@ A position is an object's centre on the 160 by 210 screen: x grows to the right 
 `ball_dx` and `ball_dy` are pixels a frame. A screenshot is {SCALE} times the size of that screen."""
 
 
-class Controls(Arguments, frozen=True):
+class Joystick(Arguments, frozen=True):
     """Set the controls. They stay held until you set them again."""
 
     move: Annotated[
@@ -41,7 +41,7 @@ class Atari(EmulatedGame):
     title = "Atari 2600"
     tried = "the real games, in ale-py"
     frame_rate = 60
-    tools = (controls_tool(Controls),)
+    tools = (controls_tool(Joystick),)
     players = {"script": players.play}
 
     def describe(self) -> GameSpec:
@@ -53,7 +53,7 @@ class Atari(EmulatedGame):
             raise unknown("atari scenario", scenario.name, CARTRIDGES)
         core = console.Console(cartridge.rom, cartridge.moves)
         chance = random.Random(str(seed)).random  # The one method that every Python keeps the same.
-        released, moves = asdict(Controls()), [*cartridge.moves] if cartridge.drifts else ["none"]
+        released, moves = asdict(Joystick()), [*cartridge.moves] if cartridge.drifts else ["none"]
         for _ in range(cartridge.opening[int(chance() * len(cartridge.opening))]):
             core.step(released | {"move": moves[int(chance() * len(moves))], "pace": "fast"})
         return Machine(core, cartridge.meaning, released)

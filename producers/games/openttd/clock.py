@@ -41,7 +41,7 @@ def allow(file: Path, limit: int) -> None:
     draft.replace(file)
 
 
-class Clock:
+class TickClock:
     """Make it while the script holds a game that has not run since it was started."""
 
     stuck_seconds = 30.0

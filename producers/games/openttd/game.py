@@ -5,8 +5,9 @@ from importlib import resources
 from longplay.broker.system.children import find_program
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.game import Game, Launch
-from longplay.producers.games.openttd import baseline, building, fleet, layout, looking, maps, raw
+from longplay.producers.games.openttd import baseline, layout, maps
 from longplay.producers.games.openttd.session import OpenTTDSession
+from longplay.producers.games.openttd.tools import buses, construction, information, plain_input
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec, Seed
 
@@ -24,7 +25,7 @@ class OpenTTD(Game):
     name = "openttd"
     title = "OpenTTD"
     tried = "the real game"
-    tools = (*looking.TOOLS, *building.TOOLS, *fleet.TOOLS, *raw.TOOLS)
+    tools = (*information.TOOLS, *construction.TOOLS, *buses.TOOLS, *plain_input.TOOLS)
     players = {"script": baseline.play}
 
     def describe(self) -> GameSpec:

@@ -13,7 +13,7 @@ BUILDS = {"aef0c53c7669759308fbf1552abe3ab7cd33704e": "OpenTTD 13.0-2, Debian 12
 SCREEN = (1280, 720)
 
 
-class Record:
+class StructLayout:
     """Some fields of a C++ object, as name=(offset, struct format)."""
 
     def __init__(self, **fields: tuple[int, str]) -> None:
@@ -40,14 +40,14 @@ PAUSED_BY_PLAYER, PAUSED_BY_SCRIPT = 0x01, 0x20
 RULE_BYTES = ((0, 120), (272, 304))  # The parts of `_settings_game` that nothing in fair play changes.
 CHEATS_SIZE = 16
 
-POOL = Record(slots=(40, "Q"), items=(72, "Q"))
-COMPANY = Record(cash=(88, "q"), loan=(104, "q"), months_insolvent=(132, "B"))
+POOL = StructLayout(slots=(40, "Q"), items=(72, "Q"))
+COMPANY = StructLayout(cash=(88, "q"), loan=(104, "q"), months_insolvent=(132, "B"))
 PAST_QUARTERS, QUARTER_SIZE = 776, 288
-QUARTER = Record(income=(0, "q"), expenses=(8, "q"), passengers=(16, "I"))
-TOWN = Record(id=(0, "H"), tile=(4, "I"), population=(12, "I"))
-INDUSTRY = Record(id=(0, "H"), tile=(4, "I"))
+QUARTER = StructLayout(income=(0, "q"), expenses=(8, "q"), passengers=(16, "I"))
+TOWN = StructLayout(id=(0, "H"), tile=(4, "I"), population=(12, "I"))
+INDUSTRY = StructLayout(id=(0, "H"), tile=(4, "I"))
 TOWN_NAME = 1936  # Filled in when the game sorts its towns by name.
-STATION = Record(
+STATION = StructLayout(
     id=(8, "H"),
     tile=(12, "I"),
     pattern=(72, "I"),
@@ -59,10 +59,10 @@ STATION = Record(
 )
 STATION_NAME = 40
 ACCEPTED = 0x01
-VEHICLE = Record(
+VEHICLE = StructLayout(
     flags=(56, "H"), id=(60, "I"), kind=(64, "B"), value=(136, "q"), unit=(272, "H"), status=(374, "B")
 )
-VEHICLE_DETAIL = Record(
+VEHICLE_DETAIL = StructLayout(
     flags=(56, "H"),
     id=(60, "I"),
     kind=(64, "B"),
@@ -90,9 +90,9 @@ VEHICLE_KINDS = ("train", "road vehicle", "ship", "aircraft")  # Higher kinds ar
 ROAD_VEHICLE, PASSENGERS = 1, 0
 HIDDEN, STOPPED, CRASHED, LOST, IN_DEPOT = 0x01, 0x02, 0x80, 0x80, 0xFE
 FIRST_ORDER = 8
-ORDER = Record(kind=(4, "B"), target=(6, "H"), next=(16, "Q"))
+ORDER = StructLayout(kind=(4, "B"), target=(6, "H"), next=(16, "Q"))
 TO_STATION, TO_DEPOT, AND_HALT = 1, 2, 0x10
-ENGINE = Record(
+ENGINE = StructLayout(
     id=(0, "H"),
     companies=(70, "H"),
     kind=(75, "B"),
@@ -104,7 +104,7 @@ ENGINE = Record(
     seats=(132, "B"),
 )
 HOUSE_KINDS, HOUSE_SIZE, HOUSE_PEOPLE = 512, 128, 8
-NEWS = Record(previous=(0, "Q"), string=(16, "I"), date=(20, "i"), kind=(24, "B"), values=(56, "80s"))
+NEWS = StructLayout(previous=(0, "Q"), string=(16, "I"), date=(20, "i"), kind=(24, "B"), values=(56, "80s"))
 INDUSTRY_NEWS = (5, 6, 8, 9, 10)
 LANGUAGE_FILE, LANGUAGE_COUNTS, LANGUAGE_STRINGS = 572, 88, 572
 TOWN_STRING = 0x882C
@@ -122,7 +122,7 @@ class Price(IntEnum):
     FOUNDATION = 57
 
 
-WINDOW = Record(
+WINDOW = StructLayout(
     kind=(44, "i"),
     number=(48, "i"),
     left=(56, "i"),
@@ -134,19 +134,19 @@ WINDOW = Record(
     viewport=(88, "Q"),
     widgets=(136, "Q"),
 )
-WIDGET = Record(width=(36, "I"), height=(40, "I"), left=(44, "i"), top=(48, "i"), flags=(108, "I"))
+WIDGET = StructLayout(width=(36, "I"), height=(40, "I"), left=(44, "i"), top=(48, "i"), flags=(108, "I"))
 LOWERED = 0x01
-SCROLLBAR = Record(count=(146, "H"), shown=(148, "H"), first=(150, "H"))
-VIEWPORT = Record(left=(16, "i"), top=(20, "i"), zoom=(32, "B"))
+SCROLLBAR = StructLayout(count=(146, "H"), shown=(148, "H"), first=(150, "H"))
+VIEWPORT = StructLayout(left=(16, "i"), top=(20, "i"), zoom=(32, "B"))
 NORMAL_ZOOM = 2
-ERROR_WINDOW = Record(values=(200, "160s"), summary=(596, "I"), detail=(600, "I"))
+ERROR_WINDOW = StructLayout(values=(200, "160s"), summary=(596, "I"), detail=(600, "I"))
 CURSOR_TILE = 36  # In `_thd`: the tile under the mouse, while a building tool is in hand.
 SHOP_CHOICE, SHOP_ENGINES, SHOP_ENGINE_FORMAT = 198, 208, "H4x"
 DEPOT_VEHICLES, DEPOT_COLUMNS = 208, 260
 LISTED_VEHICLES, LISTED_VEHICLE_FORMAT = 224, "Q8x"
 
 
-class Kind(IntEnum):
+class WindowKind(IntEnum):
     """Window classes."""
 
     MAP = 0
@@ -176,28 +176,30 @@ FORBIDDEN_WINDOWS = frozenset({14, 19, 20, 37, 62, 64, 66, 67, 88, 89, 90, 92, 9
 
 @dataclass(frozen=True)
 class Widget:
-    window: Kind
+    window: WindowKind
     index: int
 
 
-FAST_FORWARD = Widget(Kind.TOOLBAR, 1)
+FAST_FORWARD = Widget(WindowKind.TOOLBAR, 1)
 FORBIDDEN_BUTTONS = {
-    Widget(Kind.TOOLBAR, 0): "pause",
+    Widget(WindowKind.TOOLBAR, 0): "pause",
     FAST_FORWARD: "fast-forward",
-    Widget(Kind.TOOLBAR, 2): "settings",
-    Widget(Kind.TOOLBAR, 3): "save, load and quit",
-    Widget(Kind.TOOLBAR, 27): "music",
-    Widget(Kind.TOOLBAR, 29): "console and help",
+    Widget(WindowKind.TOOLBAR, 2): "settings",
+    Widget(WindowKind.TOOLBAR, 3): "save, load and quit",
+    Widget(WindowKind.TOOLBAR, 27): "music",
+    Widget(WindowKind.TOOLBAR, 29): "console and help",
 }
-ROAD_X, ROAD_Y, DEMOLISH, DEPOT, STOP, BRIDGE = (Widget(Kind.BUILD_TOOLBAR, i) for i in (1, 2, 4, 5, 6, 9))
-DEPOT_FACING = tuple(Widget(Kind.DEPOT_PICKER, i) for i in (1, 2, 3, 4))
-STOP_FACING = tuple(Widget(Kind.STOP_PICKER, i) for i in (2, 3, 4, 5))
-STOP_ALONG = (Widget(Kind.STOP_PICKER, 6), Widget(Kind.STOP_PICKER, 7))
-BRIDGES = Widget(Kind.BRIDGE_PICKER, 3)
-SELL, PARKED, NEW_VEHICLES = (Widget(Kind.DEPOT, i) for i in (1, 6, 10))
-MODELS, BUY = Widget(Kind.SHOP, 5), Widget(Kind.SHOP, 8)
-START_STOP, GO_TO_DEPOT, SHOW_ORDERS, CLONE = (Widget(Kind.VEHICLE, i) for i in (2, 6, 8, 10))
-ORDER_LIST, DELETE_ORDER, GO_TO = (Widget(Kind.ORDERS, i) for i in (2, 5, 8))
-VEHICLES = Widget(Kind.VEHICLE_LIST, 10)
-BORROW, REPAY = Widget(Kind.FINANCES, 16), Widget(Kind.FINANCES, 17)
+ROAD_X, ROAD_Y, DEMOLISH, DEPOT, STOP, BRIDGE = (
+    Widget(WindowKind.BUILD_TOOLBAR, i) for i in (1, 2, 4, 5, 6, 9)
+)
+DEPOT_FACING = tuple(Widget(WindowKind.DEPOT_PICKER, i) for i in (1, 2, 3, 4))
+STOP_FACING = tuple(Widget(WindowKind.STOP_PICKER, i) for i in (2, 3, 4, 5))
+STOP_ALONG = (Widget(WindowKind.STOP_PICKER, 6), Widget(WindowKind.STOP_PICKER, 7))
+BRIDGES = Widget(WindowKind.BRIDGE_PICKER, 3)
+SELL, PARKED, NEW_VEHICLES = (Widget(WindowKind.DEPOT, i) for i in (1, 6, 10))
+MODELS, BUY = Widget(WindowKind.SHOP, 5), Widget(WindowKind.SHOP, 8)
+START_STOP, GO_TO_DEPOT, SHOW_ORDERS, CLONE = (Widget(WindowKind.VEHICLE, i) for i in (2, 6, 8, 10))
+ORDER_LIST, DELETE_ORDER, GO_TO = (Widget(WindowKind.ORDERS, i) for i in (2, 5, 8))
+VEHICLES = Widget(WindowKind.VEHICLE_LIST, 10)
+BORROW, REPAY = Widget(WindowKind.FINANCES, 16), Widget(WindowKind.FINANCES, 17)
 CLOSE_BOX = (5, 6)  # From a window's corner.

@@ -17,7 +17,7 @@ SCORE = Score(
 
 
 @dataclass(frozen=True)
-class Map:
+class MapSettings:
     """The values that openttd.cfg leaves open."""
 
     size_bits: int
@@ -33,11 +33,11 @@ def _scenario(name: str, years: int, place: str) -> Scenario:
 
 
 _MAPS = [
-    (_scenario("plains", 3, "between 8 towns on flat land"), Map(7, towns=8)),
-    (_scenario("hills", 6, "between 10 towns among hills and lakes"), Map(7, 10, terrain=2, sea=1)),
+    (_scenario("plains", 3, "between 8 towns on flat land"), MapSettings(7, towns=8)),
+    (_scenario("hills", 6, "between 10 towns among hills and lakes"), MapSettings(7, 10, terrain=2, sea=1)),
     (
         _scenario("decade", 10, "across a country of 30 towns, where buses break down"),
-        Map(8, 30, terrain=1, sea=1, breakdowns=1),
+        MapSettings(8, 30, terrain=1, sea=1, breakdowns=1),
     ),
 ]
 SCENARIOS = tuple(scenario for scenario, _ in _MAPS)

@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 
 from longplay.producers.games.openttd import layout
-from longplay.producers.games.openttd.words import Words, vehicle_name
+from longplay.producers.games.openttd.game_text import GameText, vehicle_name
 from longplay.producers.games.openttd.world import World
 
 
@@ -34,7 +34,7 @@ def activity(bus: SimpleNamespace) -> str:
     return "going to park" if is_retiring(bus) else "running"
 
 
-def stations(world: World, words: Words) -> list[dict[str, Any]]:
+def stations(world: World, words: GameText) -> list[dict[str, Any]]:
     return [
         {"id": station.id, "name": words.station(station), "at": world.tile(station.tile)}
         | {"waiting": station.waiting}

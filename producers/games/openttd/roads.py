@@ -20,7 +20,7 @@ _Came = dict[
 
 
 @dataclass(frozen=True)
-class Way:
+class RoadPath:
     """Tiles in order. Two that are not neighbours are the ends of a bridge or tunnel."""
 
     tiles: tuple[Tile, ...]
@@ -35,7 +35,7 @@ def heading(a: Tile, b: Tile) -> int:
     return (0 if b[0] < a[0] else 2) if a[1] == b[1] else (1 if b[1] > a[1] else 3)
 
 
-def find_way(terrain: Terrain, start: Tile, goal: Tile) -> Way | None:
+def find_way(terrain: Terrain, start: Tile, goal: Tile) -> RoadPath | None:
     """The cheapest way, by A*, over roads, free land and new bridges."""
     first: _State = (start, None)
     came: _Came = {first: (0, None, (start,))}
@@ -68,7 +68,7 @@ def reachable(terrain: Terrain, start: Tile) -> dict[Tile, int]:
     return found
 
 
-def strokes(terrain: Terrain, way: Way) -> list[tuple[Tile, Tile]]:
+def strokes(terrain: Terrain, way: RoadPath) -> list[tuple[Tile, Tile]]:
     """The straight drags that would add the road which the way lacks. Bridges come first."""
     drags: list[tuple[Tile, Tile]] = []
 
@@ -143,7 +143,7 @@ def _deck(terrain: Terrain, head: Tile, direction: int) -> int | None:
     return max(corners) if terrain.is_level(head, direction) else min(corners)
 
 
-def _trace(terrain: Terrain, came: _Came, last: _State) -> Way:
+def _trace(terrain: Terrain, came: _Came, last: _State) -> RoadPath:
     tiles: list[Tile] = []
     state: _State | None = last
     while state:
@@ -151,4 +151,4 @@ def _trace(terrain: Terrain, came: _Came, last: _State) -> Way:
         tiles += reversed(passed)
     tiles.reverse()
     jumps = [(a, b) for a, b in pairwise(tiles) if distance(a, b) > 1]
-    return Way(tuple(tiles), tuple(jump for jump in jumps if terrain[jump[0]].use != "bridge"))
+    return RoadPath(tuple(tiles), tuple(jump for jump in jumps if terrain[jump[0]].use != "bridge"))

@@ -8,14 +8,14 @@ from typing import TypeVar
 from longplay.producers.backends.desktop.controls import Controls, Step
 from longplay.producers.backends.desktop.memory import stable
 from longplay.producers.games.openttd import layout
-from longplay.producers.games.openttd.layout import Kind, Widget
+from longplay.producers.games.openttd.layout import Widget, WindowKind
 from longplay.producers.games.openttd.world import World
 from longplay.schemas.errors import LongplayError
 
 T = TypeVar("T")
 Point = tuple[int, int]
 
-_ALWAYS_OPEN = (Kind.MAP, Kind.TOOLBAR, Kind.STATUS_BAR, Kind.TOOLTIP)
+_ALWAYS_OPEN = (WindowKind.MAP, WindowKind.TOOLBAR, WindowKind.STATUS_BAR, WindowKind.TOOLTIP)
 _MOST_WINDOWS = 256
 _FRAMES_FOR_A_GESTURE = 50
 _SILENT_SECONDS = 30
@@ -55,7 +55,7 @@ class Screen:
 
     def expect(self, look: Callable[[], T | None], what: str) -> T:
         """The first true value of `look`. `what` ends "The game did not ...". An error message ends it."""
-        self.look_for(lambda: look() or self.find(Kind.ERROR))
+        self.look_for(lambda: look() or self.find(WindowKind.ERROR))
         if not (found := look()):
             raise MissedError(f"The game did not {what}.")
         return found
@@ -64,11 +64,11 @@ class Screen:
         """From back to front."""
         return stable(self._windows)
 
-    def find(self, kind: Kind, number: int | None = None) -> SimpleNamespace | None:
+    def find(self, kind: WindowKind, number: int | None = None) -> SimpleNamespace | None:
         matches = (w for w in reversed(self.windows()) if w.kind == kind and number in (None, w.number))
         return next(matches, None)
 
-    def window(self, kind: Kind, number: int | None = None) -> SimpleNamespace:
+    def window(self, kind: WindowKind, number: int | None = None) -> SimpleNamespace:
         return self.expect(lambda: self.find(kind, number), f"show its {kind.name.lower()} window")
 
     def window_at(self, point: Point) -> SimpleNamespace | None:
@@ -118,7 +118,7 @@ class Screen:
         (left, y), box = self.row(rows, index), self.box(rows)
         self.click_in(box.window, (left + box.width // 2, y))
 
-    def open(self, key: str, kind: Kind) -> SimpleNamespace:
+    def open(self, key: str, kind: WindowKind) -> SimpleNamespace:
         self.controls.key(key, trusted=True)
         return self.window(kind)
 

@@ -11,10 +11,10 @@ from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.game import ClockSession, Launch, Reading, Result, UnreadableError
 from longplay.producers.games.openttd import clock, layout, maps, report
-from longplay.producers.games.openttd.layout import Kind
+from longplay.producers.games.openttd.game_text import GameText
+from longplay.producers.games.openttd.layout import WindowKind
 from longplay.producers.games.openttd.screen import Screen
-from longplay.producers.games.openttd.view import View
-from longplay.producers.games.openttd.words import Words
+from longplay.producers.games.openttd.view import MapView
 from longplay.producers.games.openttd.world import World
 from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
@@ -62,12 +62,12 @@ class OpenTTDSession(ClockSession):
             self.pid, self.controls = self.process.pid, self.process.controls
             self.world = World(self.process.memory)
             self.screen = Screen(self.world, self.controls)
-            self.view = View(self.screen)
+            self.view = MapView(self.screen)
             self.process.wait_for(self._is_ready, "start a paused game")
-            self.clock = clock.Clock(self.world, limit_file)
+            self.clock = clock.TickClock(self.world, limit_file)
             self._rules = self.world.rules()
             self._prepare()
-            self.words = Words(self.world)
+            self.words = GameText(self.world)
         except BaseException:
             self.close()
             raise
@@ -108,7 +108,7 @@ class OpenTTDSession(ClockSession):
 
     def error(self) -> str | None:
         """The words of the error message that is on the screen. No later observation repeats them."""
-        window = self.screen.find(Kind.ERROR)
+        window = self.screen.find(WindowKind.ERROR)
         self._quoted = (window.address, self.words.error(window)) if window else None
         return self._quoted[1] if self._quoted else None
 
@@ -134,15 +134,17 @@ class OpenTTDSession(ClockSession):
     def save(self) -> bytes:
         file = self._folder / "save" / "s.sav"
         file.unlink(missing_ok=True)
-        if not self.screen.find(Kind.CONSOLE):
+        if not self.screen.find(WindowKind.CONSOLE):
             self.controls.key("`", trusted=True)
-        if not self.screen.look_for(lambda: self.screen.find(Kind.CONSOLE)):  # A text field took the key.
+        if not self.screen.look_for(
+            lambda: self.screen.find(WindowKind.CONSOLE)
+        ):  # A text field took the key.
             self.screen.tidy()
-            self.screen.open("`", Kind.CONSOLE)
+            self.screen.open("`", WindowKind.CONSOLE)
         self.controls.type("save s\n", trusted=True)
         self.controls.key("`", trusted=True)
         # The game saves within one frame, so the file is whole once the next key has had its effect.
-        if not (self.screen.look_for(lambda: not self.screen.find(Kind.CONSOLE)) and file.exists()):
+        if not (self.screen.look_for(lambda: not self.screen.find(WindowKind.CONSOLE)) and file.exists()):
             raise LongplayError("The game did not save. Check that the disk has room.")
         return file.read_bytes()
 
@@ -150,14 +152,14 @@ class OpenTTDSession(ClockSession):
         self.process.close()
 
     def _is_ready(self) -> bool:
-        if self.world.get("_game_mode", "i") == 0 and self.screen.find(Kind.ERROR):
+        if self.world.get("_game_mode", "i") == 0 and self.screen.find(WindowKind.ERROR):
             raise LongplayError("OpenTTD could not load the save, or could not make a map from this seed.")
         return self.world.is_playing() and bool(self.world.pause_mode() & layout.PAUSED_BY_SCRIPT)
 
     def _prepare(self) -> None:
         self.screen.frames(2)
         self.set_fast(True)
-        self.screen.open("f5", Kind.TOWN_LIST)
+        self.screen.open("f5", WindowKind.TOWN_LIST)
         self.screen.tidy()
 
     def set_fast(self, fast: bool) -> None:

@@ -40,7 +40,7 @@ def around(centre: Tile, radius: int) -> Iterator[Tile]:
 
 
 @dataclass(frozen=True)
-class Plot:
+class TileContents:
     """One tile. `exits` are the edges at which it has road."""
 
     use: Use
@@ -56,11 +56,11 @@ class Terrain:
         self.extras = extras
         self.width = width
         self.length = len(tiles) // TILE_BYTES // width
-        self._plots: dict[Tile, Plot] = {}
+        self._plots: dict[Tile, TileContents] = {}
 
-    def __getitem__(self, tile: Tile) -> Plot:
+    def __getitem__(self, tile: Tile) -> TileContents:
         if tile not in self._plots:
-            self._plots[tile] = self._decode(tile) if tile in self else Plot("void")
+            self._plots[tile] = self._decode(tile) if tile in self else TileContents("void")
         return self._plots[tile]
 
     def __contains__(self, tile: Tile) -> bool:
@@ -123,26 +123,26 @@ class Terrain:
     def _index(self, tile: Tile) -> int:
         return tile[1] * self.width + tile[0]
 
-    def _decode(self, tile: Tile) -> Plot:
+    def _decode(self, tile: Tile) -> TileContents:
         kind, _, station, _, m3, m4, m5 = struct.unpack("<BBHBBBB", self.raw(tile))
         match kind >> 4:
             case 0:
-                return Plot("field" if m5 >> 2 & 7 == 3 else "land")
+                return TileContents("field" if m5 >> 2 & 7 == 3 else "land")
             case 2 if m5 >> 6 == 0 and m5 & 15:
-                return Plot("road", frozenset(edge for edge in range(4) if m5 & 8 >> edge))
+                return TileContents("road", frozenset(edge for edge in range(4) if m5 & 8 >> edge))
             case 2 if m5 >> 6 == 1:  # A level crossing.
-                return Plot("other", frozenset({m5 & 1, back(m5 & 1)}))
+                return TileContents("other", frozenset({m5 & 1, back(m5 & 1)}))
             case 2 if m5 >> 6 == 2:
-                return Plot("depot", frozenset({m5 & 3}))
+                return TileContents("depot", frozenset({m5 & 3}))
             case 3:
-                return Plot("house", number=m4 | (m3 & 0x40) << 2)
+                return TileContents("house", number=m4 | (m3 & 0x40) << 2)
             case 5 if (form := self.extras[self._index(tile) * 4] >> 3 & 7) in (_BUS_STOP, _LORRY_STOP):
                 exits = frozenset({m5} if m5 < 4 else {m5 - 4, m5 - 2})
-                return Plot("stop" if form == _BUS_STOP else "other", exits, station)
+                return TileContents("stop" if form == _BUS_STOP else "other", exits, station)
             case 6:
                 corners = self.corners(tile)
                 # A shore with one raised corner is half sea, and costs as much to clear.
-                return Plot("shore" if m5 == 1 and corners.count(max(corners)) > 1 else "water")
+                return TileContents("shore" if m5 == 1 and corners.count(max(corners)) > 1 else "water")
             case 9 if m5 >> 2 & 3 == 1:
-                return Plot("bridge", frozenset({back(m5 & 3)}), m5 & 3)
-        return Plot(_USES.get(kind >> 4, "other"))
+                return TileContents("bridge", frozenset({back(m5 & 3)}), m5 & 3)
+        return TileContents(_USES.get(kind >> 4, "other"))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 
 from longplay.producers.games.openttd import layout
-from longplay.producers.games.openttd.layout import Kind
+from longplay.producers.games.openttd.layout import WindowKind
 from longplay.producers.games.openttd.screen import MissedError, Point, Screen
 from longplay.producers.games.openttd.terrain import Terrain, Tile
 
@@ -19,7 +19,7 @@ _SPOTS += [(x, y) for y in range(-20, 13, 2) for x in range(-28, 29, 4)]
 _MOST_DRAGS = 64
 
 
-class View:
+class MapView:
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self._world = screen.world
@@ -110,10 +110,10 @@ class View:
         self._controls.drag(*self.aim(terrain, start), *release)
 
     def _port(self) -> SimpleNamespace:
-        return self._world.record(self._screen.window(Kind.MAP).viewport, layout.VIEWPORT)
+        return self._world.record(self._screen.window(WindowKind.MAP).viewport, layout.VIEWPORT)
 
     def _covering(self) -> list[SimpleNamespace]:
-        return [window for window in self._screen.windows() if window.kind != Kind.MAP]
+        return [window for window in self._screen.windows() if window.kind != WindowKind.MAP]
 
 
 def _is_clear(point: Point, windows: list[SimpleNamespace], margin: int = 32) -> bool:

@@ -33,10 +33,10 @@ class World:
     def get(self, symbol: str, form: str) -> Any:
         return self.memory.value(self.memory.address(symbol), form)
 
-    def record(self, address: int, fields: layout.Record) -> SimpleNamespace:
+    def record(self, address: int, fields: layout.StructLayout) -> SimpleNamespace:
         return fields.named(address, self._values(address, fields))
 
-    def _values(self, address: int, fields: layout.Record) -> tuple[Any, ...]:
+    def _values(self, address: int, fields: layout.StructLayout) -> tuple[Any, ...]:
         return fields.layout.unpack(self.memory.read(address + fields.start, fields.layout.size))
 
     def vector(self, address: int, form: str) -> list[int]:
@@ -55,7 +55,7 @@ class World:
             raise UnreadableError("torn", f"{symbol} was changing.")
         return self.memory.values(pool.items, f"{pool.slots}Q")
 
-    def records(self, symbol: str, fields: layout.Record) -> Iterator[SimpleNamespace]:
+    def records(self, symbol: str, fields: layout.StructLayout) -> Iterator[SimpleNamespace]:
         """Each is read twice on its own: at full speed, no two reads of a whole pool would agree."""
         for slot, address in enumerate(stable(partial(self.pool, symbol), _TRIES)):
             if address:

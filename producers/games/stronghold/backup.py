@@ -9,7 +9,7 @@ from pathlib import Path
 logger = logging.getLogger("longplay")
 
 
-class Backup:
+class SaveBackup:
     def __init__(self, saves: Path, copies: Path) -> None:
         self._saves, self._copies = saves, copies
         self._copied: dict[Path, tuple[int, int] | None] = {}

@@ -3,10 +3,10 @@
 import time
 from collections.abc import Callable
 
-from longplay.producers.backends.stream.reader import Sample
+from longplay.producers.backends.stream.reader import ReaderSample
 from longplay.producers.game import UnreadableError
+from longplay.producers.games.stronghold.interface import Interface
 from longplay.producers.games.stronghold.observation import Observation
-from longplay.producers.games.stronghold.screen import Screen
 from longplay.schemas.errors import LongplayError
 
 _PAUSE_TRIES = 3
@@ -19,8 +19,8 @@ def tick_of(seen: Observation) -> int:
     return seen.game_time
 
 
-class Clock:
-    def __init__(self, screen: Screen) -> None:
+class KeyClock:
+    def __init__(self, screen: Interface) -> None:
         self._screen, self._pace = screen, screen.data.clock
         self.origin = 0  # The tick at which the budget began.
 
@@ -63,6 +63,6 @@ class Clock:
 
     def _measure(self) -> float:
         reader = self._screen.reader
-        first: Sample[Observation] = reader.after(time.monotonic())
+        first: ReaderSample[Observation] = reader.after(time.monotonic())
         last = reader.after(first.at + self._screen.data.seconds.speed_check)
         return (tick_of(last.seen) - tick_of(first.seen)) / (last.began - first.began)

@@ -48,20 +48,20 @@ class Building(Value, frozen=True):
     products: Annotated[tuple[str, ...], Meta(max_length=2)] = ()
 
 
-class Task(Value, frozen=True):
+class SavedScenario(Value, frozen=True):
     save: Annotated[str, Meta(pattern=r"^[^/\\\x00]+$")]
     map: str
     game_seconds: Positive = 1500
 
 
-class Pace(Value, frozen=True):
+class ClockRates(Value, frozen=True):
     ticks_a_second: Count
     speed: Count
     speed_tolerance: Count
     speed_step: Count
 
 
-class Delays(Value, frozen=True):
+class MenuDelays(Value, frozen=True):
     startup: Seconds
     move: Seconds
     press: Seconds
@@ -80,7 +80,7 @@ class Delays(Value, frozen=True):
     load: Positive
 
 
-class Ground(Value, frozen=True):
+class GroundFlags(Value, frozen=True):
     land: int
     stone: int
     ore: int
@@ -98,7 +98,7 @@ class HeapLimits(Value, frozen=True):
     restart_mib: Count
 
 
-class Pixels(Value, frozen=True):
+class ButtonPixels(Value, frozen=True):
     dismiss: Pixel
     demolish: Pixel
     tax_down: Pixel
@@ -122,7 +122,7 @@ class Pixels(Value, frozen=True):
     height_a_row: Positive
 
 
-class Data(Value, frozen=True):
+class StrongholdData(Value, frozen=True):
     format: Literal[1]
     build: str
     program: str
@@ -133,16 +133,16 @@ class Data(Value, frozen=True):
     sell_steps: Annotated[tuple[tuple[Whole, Count], ...], Meta(min_length=1)]
     signpost_radius: Whole
     signpost_margin: Whole
-    clock: Pace
-    seconds: Delays
-    ground: Ground
+    clock: ClockRates
+    seconds: MenuDelays
+    ground: GroundFlags
     heap: HeapLimits
     keys: dict[str, str]
-    pixels: Pixels
+    pixels: ButtonPixels
     tabs: dict[str, Pixel]
     pages: dict[str, Pixel]
     types: dict[str, tuple[int, ...]]
-    scenarios: dict[str, Task]
+    scenarios: dict[str, SavedScenario]
     goods: dict[str, Good]
     buildings: dict[str, Building]
 
@@ -169,16 +169,16 @@ def an(name: str) -> str:
 
 
 @cache
-def shipped() -> Data:
-    return tomlfile.convert(data_overrides.table(__package__), Data, "data.toml")
+def shipped() -> StrongholdData:
+    return tomlfile.convert(data_overrides.table(__package__), StrongholdData, "data.toml")
 
 
-def corrected(path: Path) -> Data:
+def corrected(path: Path) -> StrongholdData:
     table = data_overrides.table(__package__, path)
-    for section, kind in (("goods", Good), ("buildings", Building), ("scenarios", Task)):
+    for section, kind in (("goods", Good), ("buildings", Building), ("scenarios", SavedScenario)):
         for name, entry in table[section].items() if isinstance(table[section], dict) else ():
             tomlfile.convert(entry, kind, f"{path}, [{section}.{name}]")  # So that an error names the entry.
-    data = tomlfile.convert(table, Data, str(path))
+    data = tomlfile.convert(table, StrongholdData, str(path))
     references = [("tab", building.tab, list(data.tabs)) for building in data.buildings.values()]
     references += [("page", good.page, list(data.pages)) for good in data.goods.values()]
     references += [("product", p, list(data.goods)) for b in data.buildings.values() for p in b.products]

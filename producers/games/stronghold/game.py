@@ -10,11 +10,12 @@ from msgspec.structs import replace
 
 from longplay.producers.backends.desktop import raw
 from longplay.producers.game import Finding, Game, Launch, Session
-from longplay.producers.games.stronghold import baseline, building, economy, firstrun, looking, moving, panels
-from longplay.producers.games.stronghold.data import Data, corrected, shipped
-from longplay.producers.games.stronghold.launching import Settings
+from longplay.producers.games.stronghold import baseline, first_run
+from longplay.producers.games.stronghold.data import StrongholdData, corrected, shipped
+from longplay.producers.games.stronghold.launcher import StrongholdSettings
 from longplay.producers.games.stronghold.scenarios import scenarios
 from longplay.producers.games.stronghold.session import KEYS, StrongholdSession
+from longplay.producers.games.stronghold.tools import construction, economy, information, navigation, panels
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec
@@ -34,19 +35,28 @@ class Stronghold(Game):
     name = "stronghold"
     title = "Stronghold Crusader: Definitive Edition"
     tried = "a stand-in only"
-    tools = (*looking.TOOLS, *building.TOOLS, *panels.TOOLS, *economy.TOOLS, *moving.TOOLS, *_PLAIN)
+    tools = (
+        *information.TOOLS,
+        *construction.TOOLS,
+        *panels.TOOLS,
+        *economy.TOOLS,
+        *navigation.TOOLS,
+        *_PLAIN,
+    )
     players = {"script": baseline.play}
     clock_tolerance = 10  # A key pauses it, and after a restore it runs while its speed is checked.
 
-    def __init__(self, settings: Settings | None = None, data: Data | None = None) -> None:
-        self._settings, self._corrected = settings or Settings(), data
+    def __init__(
+        self, settings: StrongholdSettings | None = None, data: StrongholdData | None = None
+    ) -> None:
+        self._settings, self._corrected = settings or StrongholdSettings(), data
 
     @property
-    def data(self) -> Data:
+    def data(self) -> StrongholdData:
         return self._corrected or shipped()
 
     def configured(self, options: Mapping[str, Any]) -> "Stronghold":
-        settings = tomlfile.convert(dict(options), Settings, "[game]")
+        settings = tomlfile.convert(dict(options), StrongholdSettings, "[game]")
         settings = replace(
             settings,
             reader=settings.reader and tuple(map(_expanded, settings.reader)),
@@ -85,16 +95,16 @@ class Stronghold(Game):
 
     def first_run(self, session: Session) -> Iterator[Finding]:
         assert isinstance(session, StrongholdSession)
-        return firstrun.FirstRun(session, self.tools).findings()
+        return first_run.StrongholdChecks(session, self.tools).findings()
 
 
 def _expanded(word: str) -> str:
     return os.path.expanduser(word)  # noqa: PTH111 - Most words of a command are not paths.
 
 
-def _guide(data: Data) -> str:
+def _guide(data: StrongholdData) -> str:
     costs = {
-        name: " ".join(f"{n} {good.removesuffix('_planks')}" for good, n in looking.cost_of(one).items())
+        name: " ".join(f"{n} {good.removesuffix('_planks')}" for good, n in information.cost_of(one).items())
         for name, one in data.buildings.items()
     }
     watched = ", ".join(f"`{name}`" for name in _WATCHED)

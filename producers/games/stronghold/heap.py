@@ -10,7 +10,7 @@ from longplay.schemas.events import Body, GameFaulted, GameNoted, GameRecovered
 _FAULT = "heap_stalled"
 
 
-class HeapWatch:
+class HeapMonitor:
     """A stall is first an alert, since the reader then forces a collection, which usually ends it."""
 
     def __init__(self, limits: HeapLimits) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 
-from longplay.producers.games.stronghold.data import Data, Store, shipped
+from longplay.producers.games.stronghold.data import Store, StrongholdData, shipped
 from longplay.schemas.base import Stats, Value
 
 Tile = tuple[int, int]
@@ -141,12 +141,12 @@ def parse(raw: Mapping[str, Any]) -> Observation:
     return msgspec.convert(raw, Observation)
 
 
-def prices(data: Data, arms: bool = True) -> dict[str, float]:
+def prices(data: StrongholdData, arms: bool = True) -> dict[str, float]:
     """What each stat adds to net worth."""
     return {"gold": 1} | {name: g.sell for name, g in data.goods.items() if arms or g.store != "armory"}
 
 
-def stats_of(seen: Observation, data: Data | None = None) -> Stats:
+def stats_of(seen: Observation, data: StrongholdData | None = None) -> Stats:
     data, town = data or shipped(), seen.town
     stats: Stats = _known(
         gold=seen.gold,
@@ -167,7 +167,7 @@ def stats_of(seen: Observation, data: Data | None = None) -> Stats:
     return stats
 
 
-def compact(seen: Observation, data: Data) -> dict[str, Any]:
+def compact(seen: Observation, data: StrongholdData) -> dict[str, Any]:
     """What a player reads off the game's panels."""
     town, stats = seen.town, stats_of(seen, data)
     dated = town.year is not None and town.month in range(12)
@@ -252,7 +252,7 @@ def fits(seen: Observation, good: str, store: str, units: int) -> bool | None:
     return bool(left["empty_piles"] or left["room"].get(good, 0) >= units)
 
 
-def buildings(seen: Observation, data: Data) -> dict[str, int] | None:
+def buildings(seen: Observation, data: StrongholdData) -> dict[str, int] | None:
     if seen.buildings is None:
         return None
     counts = {name: seen.count(building.type) or 0 for name, building in data.buildings.items()}

@@ -15,11 +15,11 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from longplay.producers.game import UnreadableError
-from longplay.producers.games.stronghold.backup import Backup
+from longplay.producers.games.stronghold.backup import SaveBackup
 from longplay.producers.games.stronghold.data import SCREEN
-from longplay.producers.games.stronghold.launching import wait_for
+from longplay.producers.games.stronghold.interface import Interface
+from longplay.producers.games.stronghold.launcher import wait_for
 from longplay.producers.games.stronghold.observation import Observation, Tile
-from longplay.producers.games.stronghold.screen import Screen
 from longplay.schemas.errors import LongplayError, UsageError
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ _LINE = 24  # Pixels above and below a control in which its change is looked for
 _CARET = 16  # A change in fewer columns of pixels may be a blinking caret.
 
 
-class Notes(msgspec.Struct):
+class SessionState(msgspec.Struct):
     """What a session knows beyond the game's own save. A checkpoint is one line of this, then that file."""
 
     origin: int | None = None
@@ -43,22 +43,22 @@ class Notes(msgspec.Struct):
     format: int = 1
 
 
-def pack(notes: Notes, file: bytes) -> bytes:
+def pack(notes: SessionState, file: bytes) -> bytes:
     return msgspec.json.encode(notes) + b"\n" + file
 
 
-def unpack(checkpoint: bytes) -> tuple[Notes, bytes]:
+def unpack(checkpoint: bytes) -> tuple[SessionState, bytes]:
     line, _, file = checkpoint.partition(b"\n")
     with suppress(ValueError):
-        if (notes := msgspec.json.decode(line, type=Notes)).format == 1:
+        if (notes := msgspec.json.decode(line, type=SessionState)).format == 1:
             return notes, file
     raise LongplayError("The checkpoint is damaged, or is from a newer Longplay. Upgrade Longplay.")
 
 
-class Saves:
-    def __init__(self, screen: Screen, folder: Path, scenario: str, scratch: Path) -> None:
+class SaveMenus:
+    def __init__(self, screen: Interface, folder: Path, scenario: str, scratch: Path) -> None:
         self._screen, self._folder = screen, folder / "Saves"
-        self._backup = Backup(self._folder, scratch / "saves")
+        self._backup = SaveBackup(self._folder, scratch / "saves")
         self._pixels, self._seconds = screen.data.pixels, screen.data.seconds
         self._scenario = self._folder / f"{scenario}.sav"
 

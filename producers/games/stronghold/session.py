@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import msgspec
 
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
-from longplay.producers.backends.stream.reader import Message, Sample, StreamReader
+from longplay.producers.backends.stream.reader import ReaderMessage, ReaderSample, StreamReader
 from longplay.producers.game import (
     ClockSession,
     GameExitedError,
@@ -23,15 +23,20 @@ from longplay.producers.game import (
     UnreadableError,
 )
 from longplay.producers.games.stronghold import hotkeys, observation, saves
-from longplay.producers.games.stronghold.clock import Clock, tick_of
-from longplay.producers.games.stronghold.data import Data
-from longplay.producers.games.stronghold.heap import HeapWatch
-from longplay.producers.games.stronghold.launching import Desktop, Settings, desktop_environment, wait_for
+from longplay.producers.games.stronghold.camera import CameraControl, camera_of
+from longplay.producers.games.stronghold.clock import KeyClock, tick_of
+from longplay.producers.games.stronghold.data import StrongholdData
+from longplay.producers.games.stronghold.heap import HeapMonitor
+from longplay.producers.games.stronghold.interface import Interface
+from longplay.producers.games.stronghold.launcher import (
+    RunningGame,
+    StrongholdSettings,
+    desktop_environment,
+    wait_for,
+)
+from longplay.producers.games.stronghold.map_queries import MapQueries
 from longplay.producers.games.stronghold.observation import Camera, Observation
 from longplay.producers.games.stronghold.scenarios import task_of
-from longplay.producers.games.stronghold.screen import Screen
-from longplay.producers.games.stronghold.survey import Surveyor
-from longplay.producers.games.stronghold.view import View, camera_of
 from longplay.producers.messages import MOST_MESSAGES, Inbox, tidied
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import GameFaulted, GameNoted
@@ -53,25 +58,25 @@ def encode(value: Any) -> str:
 
 
 class StrongholdSession(ClockSession):
-    def __init__(self, settings: Settings, data: Data, launch: Launch) -> None:
+    def __init__(self, settings: StrongholdSettings, data: StrongholdData, launch: Launch) -> None:
         self.data, self._launch = data, launch
-        self._heap = HeapWatch(data.heap)
+        self._heap = HeapMonitor(data.heap)
         self._latest: Observation | None = None  # Once the scenario is loaded.
         self._has_begun = False  # The clock has its origin.
         self._barred: str | None = None
         self._lock = threading.Lock()
         self.inbox = Inbox()
-        self._feedback: collections.deque[Message] = collections.deque(maxlen=MOST_MESSAGES)
+        self._feedback: collections.deque[ReaderMessage] = collections.deque(maxlen=MOST_MESSAGES)
         self.pictured: Camera | None = None  # The camera of the newest screenshot.
         with ExitStack() as stack:
             self._connect(settings, stack)
             self._begin(settings)
             self._started = stack.pop_all()
 
-    def _connect(self, settings: Settings, stack: ExitStack) -> None:
+    def _connect(self, settings: StrongholdSettings, stack: ExitStack) -> None:
         # An interrupted reader spoils the game's process, so a game of our own is ended before it.
         last = stack.enter_context(ExitStack())
-        self._desktop = desktop = Desktop(settings, self.data, self._launch, stack)
+        self._desktop = desktop = RunningGame(settings, self.data, self._launch, stack)
         self.pid, self._environment = desktop.process.pid, desktop_environment(self._launch.display)
         command = [*(settings.reader or ()), "watch", "--interval-ms", str(self.data.interval_ms)]
         reader = StreamReader(
@@ -91,15 +96,17 @@ class StrongholdSession(ClockSession):
         if why := self.controls.blocked():
             logger.warning("%s", why)
             wait_for(lambda: not self.controls.blocked(), _FOCUS_SECONDS)
-        self.screen = Screen(self.controls, reader, self.data, hotkeys.read(desktop.folder, self.data.keys))
-
-    def _begin(self, settings: Settings) -> None:
-        launch, task = self._launch, task_of(self._launch.scenario.name, self.data)
-        self._saves = saves.Saves(self.screen, self._desktop.folder, task.save, launch.folder)
-        self.notes, file = (
-            saves.unpack(launch.save) if launch.save else (saves.Notes(), self._saves.scenario())
+        self.screen = Interface(
+            self.controls, reader, self.data, hotkeys.read(desktop.folder, self.data.keys)
         )
-        self.clock, seen = Clock(self.screen), self._saves.load(file)
+
+    def _begin(self, settings: StrongholdSettings) -> None:
+        launch, task = self._launch, task_of(self._launch.scenario.name, self.data)
+        self._saves = saves.SaveMenus(self.screen, self._desktop.folder, task.save, launch.folder)
+        self.notes, file = (
+            saves.unpack(launch.save) if launch.save else (saves.SessionState(), self._saves.scenario())
+        )
+        self.clock, seen = KeyClock(self.screen), self._saves.load(file)
         if seen.map_name != task.map:
             self.clock.set_paused(True)
             raise UsageError(
@@ -111,8 +118,8 @@ class StrongholdSession(ClockSession):
         if self.notes.origin is None:
             self.notes.origin = tick_of(seen)
         self.clock.origin, self._has_begun = self.notes.origin, True
-        self.surveyor = Surveyor(settings.reader or (), self._environment, self.data)
-        self.view = View(self.screen, self.surveyor.atlas)
+        self.surveyor = MapQueries(settings.reader or (), self._environment, self.data)
+        self.view = CameraControl(self.screen, self.surveyor.atlas)
         centre = camera_of(seen).centre
         self.keep = self.notes.built.setdefault("keep", self.surveyor.atlas.keep(centre) or centre)
         digest = hashlib.sha256(file).hexdigest()
@@ -177,7 +184,7 @@ class StrongholdSession(ClockSession):
 
     # Called on the reader's threads
 
-    def _take(self, sample: Sample[Observation]) -> None:
+    def _take(self, sample: ReaderSample[Observation]) -> None:
         seen, before = sample.seen, self._latest
         for event in self._heap.take(seen.managed_heap, sample.at):
             self._launch.post(event)
@@ -190,7 +197,7 @@ class StrongholdSession(ClockSession):
         elif seen.paused is not None:
             self._latest = seen
 
-    def _take_message(self, message: Message) -> None:
+    def _take_message(self, message: ReaderMessage) -> None:
         """Its time is that of the sample before it, and unknown while the scenario is being loaded."""
         seen = self._latest
         self.inbox.add(message.text, self.clock.seconds(seen) if seen and self._has_begun else None)

@@ -5,12 +5,12 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from longplay.producers.backends.terminal.game import TerminalGame
-from longplay.producers.backends.terminal.profile import Profile
+from longplay.producers.backends.terminal.profile import TerminalProfile
 from longplay.producers.games.trek import players
 
 
 class Trek(TerminalGame):
-    def digest(self, profile: Profile) -> str:
+    def digest(self, profile: TerminalProfile) -> str:
         """That of stored runs, so that they resume. These keys change neither the game nor its screens."""
         patterns = replace(profile.patterns, unexpected=None, expected=None)
         return super().digest(replace(profile, patterns=patterns, resources=("energy", "time_left")))

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta
 
 from longplay.producers.game import Arguments, InputBlockedError, Result, Tool, UnreadableError
+from longplay.producers.games.stronghold.interface import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.observation import Tile
-from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.schemas.errors import unknown
 

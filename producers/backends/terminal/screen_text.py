@@ -4,7 +4,7 @@ import math
 import re
 from dataclasses import dataclass
 
-from longplay.producers.backends.terminal.profile import Profile
+from longplay.producers.backends.terminal.profile import TerminalProfile
 from longplay.schemas.base import Stats
 
 _YES_OR_NO = re.compile(
@@ -22,7 +22,7 @@ _YES_OR_NO_MENU = re.compile(r"(?im)^\W*\w\W+yes\b.*\n\W*\w\W+no\b.*(\n *\w[).] 
 
 
 @dataclass(frozen=True)
-class View:
+class ScreenText:
     """No line has trailing spaces."""
 
     text: str  # What the model is shown.
@@ -33,7 +33,7 @@ class View:
     cursor_line: str
 
     @classmethod
-    def pasted(cls, screen: str) -> "View":
+    def pasted(cls, screen: str) -> "ScreenText":
         """From a screen that a person copied, with or without its colours."""
         plain = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", screen.removeprefix("\ufeff"))
         text = "\n".join(line.expandtabs().rstrip() for line in plain.splitlines()).strip("\n")
@@ -47,12 +47,12 @@ def find(pattern: str | None, text: str) -> str | None:
     return match[0] if match else None
 
 
-def asks_for_input(profile: Profile, view: View) -> bool:
+def asks_for_input(profile: TerminalProfile, view: ScreenText) -> bool:
     patterns = (profile.patterns.prompt, profile.patterns.any_key)
     return any(find(pattern, view.last_line) is not None for pattern in patterns)
 
 
-def unexpected_question(profile: Profile, view: View) -> str | None:
+def unexpected_question(profile: TerminalProfile, view: ScreenText) -> str | None:
     """The game's closing question, if it asks what the player cannot have known that it would ask."""
     patterns = profile.patterns
     if find(patterns.expected, view.text) is not None:
@@ -64,14 +64,14 @@ def unexpected_question(profile: Profile, view: View) -> str | None:
     return above if _YES_OR_NO.search(above) else None
 
 
-def _above_a_bare_prompt(view: View) -> str:
+def _above_a_bare_prompt(view: ScreenText) -> str:
     """The game's newest line with words in it, if its last has none."""
     if re.search(r"\w", view.last_line):
         return ""
     return next((line for line in reversed(view.answer.splitlines()) if re.search(r"\w", line)), "")
 
 
-def read_stats(profile: Profile, text: str) -> Stats:
+def read_stats(profile: TerminalProfile, text: str) -> Stats:
     """Each stat's last match. One that is not there, or is not a plain number, is left out."""
     stats: Stats = {}
     for name, pattern in profile.stats.items():

@@ -19,7 +19,7 @@ from longplay.producers.backends.desktop.guardian import Guardian
 from longplay.producers.backends.desktop.window import Window
 from longplay.producers.backends.desktop.window_location import WindowLocation
 from longplay.producers.game import GameExitedError, Launch
-from longplay.producers.games.stronghold.data import SCREEN, Data
+from longplay.producers.games.stronghold.data import SCREEN, StrongholdData
 from longplay.schemas.base import Value
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -36,7 +36,7 @@ _PROTON_HOME = "pfx/drive_c/users/steamuser"
 _DESKTOP = ("HOME", "USER", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
 
 
-class Settings(Value, frozen=True):
+class StrongholdSettings(Value, frozen=True):
     """The user's [game] table."""
 
     reader: Command | None = None
@@ -59,10 +59,12 @@ def wait_for(look: Callable[[], T | None], seconds: float) -> T | None:
     return found or None
 
 
-class Desktop:
+class RunningGame:
     """The game, past its opening screens. `stack` ends it only if it was started here."""
 
-    def __init__(self, settings: Settings, data: Data, launch: Launch, stack: ExitStack) -> None:
+    def __init__(
+        self, settings: StrongholdSettings, data: StrongholdData, launch: Launch, stack: ExitStack
+    ) -> None:
         system.require_supported()
         self.process = game = _find(data.program) or _start(settings, data, launch, stack)
         self.folder = _folder(game, settings, data)
@@ -100,7 +102,9 @@ def _find(program: str) -> "psutil.Process | None":
     return games[0] if games else None
 
 
-def _start(settings: Settings, data: Data, launch: Launch, stack: ExitStack) -> "psutil.Process":
+def _start(
+    settings: StrongholdSettings, data: StrongholdData, launch: Launch, stack: ExitStack
+) -> "psutil.Process":
     if children.find_program(settings.start[0]) is None:
         raise UsageError(
             f"The game is not running, and {settings.start[0]!r} was not found. "
@@ -130,7 +134,7 @@ def _is_gone(game: "psutil.Process") -> bool:
     return True
 
 
-def _folder(game: "psutil.Process", settings: Settings, data: Data) -> Path:
+def _folder(game: "psutil.Process", settings: StrongholdSettings, data: StrongholdData) -> Path:
     import psutil
 
     home = Path.home()

@@ -20,7 +20,7 @@ _CELL = 6  # Deposits whose cells touch are one.
 _SKETCH_WIDTH = 56
 
 
-class Summary(Value, frozen=True):
+class MapSummary(Value, frozen=True):
     rows: list[str]
 
 
@@ -29,8 +29,8 @@ class Deposit(NamedTuple):
     tiles: int
 
 
-class Atlas:
-    def __init__(self, summary: Summary) -> None:
+class WorldMap:
+    def __init__(self, summary: MapSummary) -> None:
         self._runs = [run for y, row in enumerate(summary.rows) for run in _runs(row, y)]
         if not self._runs:
             raise LongplayError("The reader's summary of the map is empty.")

@@ -8,11 +8,11 @@ from msgspec import Meta
 
 from longplay.producers.game import Arguments, Result, Tool
 from longplay.producers.games.openttd import layout, report, roads
-from longplay.producers.games.openttd.acting import RefusedError, checked
-from longplay.producers.games.openttd.layout import Kind, Price
+from longplay.producers.games.openttd.layout import Price, WindowKind
 from longplay.producers.games.openttd.screen import MissedError
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import Terrain, Tile
+from longplay.producers.games.openttd.tools.common import RefusedError, checked
 
 _LOAN_STEP = 10_000
 
@@ -65,7 +65,7 @@ def _buy_bus(session: OpenTTDSession, order: BuyBus) -> Result:
     for _ in range(order.count - 1):
         copy = _purchase(session, layout.CLONE)
         _start(session, copy)
-        screen.close(screen.window(Kind.VEHICLE, copy.id))
+        screen.close(screen.window(WindowKind.VEHICLE, copy.id))
         units.append(copy.unit)
     _start(session, first)
     screen.tidy()
@@ -129,7 +129,7 @@ def _set_loan(session: OpenTTDSession, wanted: SetLoan) -> Result:
         raise RefusedError(f"You have only £{company.cash:,} to repay with.", f"Ask for {least} or more.")
     if company.loan != wanted.amount:
         screen.tidy()
-        screen.open("f8", Kind.FINANCES)
+        screen.open("f8", WindowKind.FINANCES)
         while (loan := world.company().loan) != wanted.amount:
             screen.press(layout.BORROW if loan < wanted.amount else layout.REPAY)
             screen.expect(lambda: world.company().loan != loan, "change the loan")
@@ -177,7 +177,7 @@ def _open_depot(session: OpenTTDSession, terrain: Terrain, tile: Tile) -> Simple
     session.view.show(terrain, tile)
     for spot in islice(session.view.spots(terrain, tile), 40):
         session.controls.click(*spot)
-        if window := screen.find(Kind.DEPOT, tile[1] * terrain.width + tile[0]):
+        if window := screen.find(WindowKind.DEPOT, tile[1] * terrain.width + tile[0]):
             screen.frames(2)  # It lists its vehicles when it is first drawn.
             return window
         screen.tidy()
@@ -187,7 +187,7 @@ def _open_depot(session: OpenTTDSession, terrain: Terrain, tile: Tile) -> Simple
 def _buy(session: OpenTTDSession, model: int) -> SimpleNamespace:
     world, screen = session.world, session.screen
     screen.press(layout.NEW_VEHICLES)
-    shop = screen.window(Kind.SHOP).address
+    shop = screen.window(WindowKind.SHOP).address
 
     def is_chosen() -> bool:
         return bool(world.memory.value(shop + layout.SHOP_CHOICE, "H") == model)
@@ -214,13 +214,13 @@ def _open_bus(session: OpenTTDSession, bus: SimpleNamespace) -> None:
     """Leaves the bus's window as the only one."""
     world, screen = session.world, session.screen
     screen.tidy()
-    window = screen.open("shift+f2", Kind.VEHICLE_LIST)
+    window = screen.open("shift+f2", WindowKind.VEHICLE_LIST)
     rows = world.vector(window.address + layout.LISTED_VEHICLES, layout.LISTED_VEHICLE_FORMAT)
     listed = [world.memory.follow(row) for row in rows]
     if bus.address not in listed:
         raise MissedError("The list of road vehicles is set to hide that bus.")
     screen.pick(layout.VEHICLES, listed.index(bus.address))
-    screen.window(Kind.VEHICLE, bus.id)
+    screen.window(WindowKind.VEHICLE, bus.id)
     screen.close(window)
 
 
@@ -244,7 +244,7 @@ def _give_orders(session: OpenTTDSession, terrain: Terrain, bus: SimpleNamespace
         screen.press(layout.DELETE_ORDER)
         expect_orders(len(tiles) + left)
     screen.expect(lambda: world.route(bus) == [terrain[tile].number for tile in tiles], "take the route")
-    screen.close(screen.window(Kind.ORDERS))
+    screen.close(screen.window(WindowKind.ORDERS))
 
 
 def _start(session: OpenTTDSession, bus: SimpleNamespace) -> None:

@@ -5,9 +5,9 @@ from dataclasses import replace
 from longplay.producers.backends.desktop import raw
 from longplay.producers.game import Result, Tool
 from longplay.producers.games.openttd import layout
-from longplay.producers.games.openttd.acting import RefusedError, checked
 from longplay.producers.games.openttd.screen import contains
 from longplay.producers.games.openttd.session import KEYS, OpenTTDSession
+from longplay.producers.games.openttd.tools.common import RefusedError, checked
 
 _MENU_FRAMES = 25  # A menu shows the choice for a moment before it acts on it.
 _REMEDY = "Play through the game's other buttons, and let time pass with wait."
@@ -24,14 +24,14 @@ def _guarded(tool: Tool) -> Tool:
             for button, name in layout.FORBIDDEN_BUTTONS.items():
                 if contains(screen.box(button), point):
                     raise RefusedError(f"That is the {name} button, which is not allowed.", _REMEDY)
-        earlier_error = screen.find(layout.Kind.ERROR)
+        earlier_error = screen.find(layout.WindowKind.ERROR)
         result = tool.run(session, gesture)
-        screen.look_for(lambda: not screen.find(layout.Kind.MENU), _MENU_FRAMES)
+        screen.look_for(lambda: not screen.find(layout.WindowKind.MENU), _MENU_FRAMES)
         screen.frames(2)
         if _shows_forbidden_window(session):
             screen.tidy()
             return Result("failed", "That opened a window which is not allowed. It was closed.", _REMEDY)
-        if screen.find(layout.Kind.ERROR) not in (None, earlier_error):
+        if screen.find(layout.WindowKind.ERROR) not in (None, earlier_error):
             return Result("failed", f"The game says: {session.error()}.", "Try another way.", picture=True)
         return result
 

@@ -7,10 +7,10 @@ from msgspec import Meta
 
 from longplay.producers.game import Arguments, Result, Tool
 from longplay.producers.games.openttd import report, roads, sites
-from longplay.producers.games.openttd.acting import RefusedError, checked, on_map
 from longplay.producers.games.openttd.layout import Price
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile
+from longplay.producers.games.openttd.tools.common import RefusedError, checked, on_map
 
 _SIGNS = {
     **dict.fromkeys(FREE, "."),
@@ -32,7 +32,7 @@ class ListTowns(Arguments, frozen=True):
     """List the towns, largest first."""
 
 
-class FindSites(Arguments, frozen=True):
+class FindStopSites(Arguments, frozen=True):
     """Find a town's best tiles for stops, with the unserved people each would reach, and for a depot."""
 
     town: int
@@ -68,7 +68,7 @@ def _list_towns(session: OpenTTDSession, _: ListTowns) -> Result:
 
 
 @checked
-def _find_sites(session: OpenTTDSession, wanted: FindSites) -> Result:
+def _find_sites(session: OpenTTDSession, wanted: FindStopSites) -> Result:
     world, terrain = session.world, session.world.terrain()
     town = next((town for town in world.towns() if town.id == wanted.town), None)
     if town is None:
@@ -136,7 +136,7 @@ def _move_view(session: OpenTTDSession, move: MoveView) -> Result:
 
 TOOLS = (
     Tool("list_towns", ListTowns, _list_towns, "reads"),
-    Tool("find_sites", FindSites, _find_sites, "reads"),
+    Tool("find_sites", FindStopSites, _find_sites, "reads"),
     Tool("look_map", LookMap, _look_map, "reads"),
     Tool("list_buses", ListBuses, _list_buses, "reads"),
     Tool("move_view", MoveView, _move_view, "reads", needs_vision=True),

@@ -40,7 +40,7 @@ def _numbers(data: bytes) -> tuple[int, ...]:
     return struct.unpack(f"<{len(data) // 8}q", data)
 
 
-class Words:
+class GameText:
     """Make it after the game has shown its list of towns: only then does it hold their names as text."""
 
     def __init__(self, world: World) -> None:

@@ -6,13 +6,13 @@ from functools import partial
 from itertools import islice
 from typing import Any
 
+from longplay.producers.games.stronghold.camera import camera_of
 from longplay.producers.games.stronghold.data import Building, an
-from longplay.producers.games.stronghold.looking import cost_of
+from longplay.producers.games.stronghold.interface import TRY_AGAIN, Position, SetbackError
 from longplay.producers.games.stronghold.observation import PLACING, Observation, Tile
-from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError, Spot
+from longplay.producers.games.stronghold.region import MOST_JUDGED, Footprint, Region
 from longplay.producers.games.stronghold.session import StrongholdSession
-from longplay.producers.games.stronghold.terrain import MOST_JUDGED, Plot, Terrain
-from longplay.producers.games.stronghold.view import camera_of
+from longplay.producers.games.stronghold.tools.information import cost_of
 
 _MOST_SPOTS = 6
 _COST_SLACK = 2  # Deliveries and wages land meanwhile.
@@ -55,11 +55,13 @@ def select(session: StrongholdSession, name: str) -> None:
             raise SetbackError("failed", "The camera did not come back from the first one.", TRY_AGAIN)
 
 
-def place(session: StrongholdSession, name: str, terrain: Terrain, plots: Iterable[Plot]) -> dict[str, Any]:
+def place(
+    session: StrongholdSession, name: str, terrain: Region, plots: Iterable[Footprint]
+) -> dict[str, Any]:
     """On the first of the plots that the game accepts. There must be one to try."""
     screen, building = session.screen, session.data.buildings[name]
     require_means(name, building, screen.tidy())
-    tried: list[Plot] = []
+    tried: list[Footprint] = []
     said: list[str] = []
     before: Observation | None = None
     for plot in islice(plots, _MOST_SPOTS):
@@ -84,8 +86,8 @@ def place(session: StrongholdSession, name: str, terrain: Terrain, plots: Iterab
 def _placed(
     session: StrongholdSession,
     name: str,
-    terrain: Terrain,
-    tried: list[Plot],
+    terrain: Region,
+    tried: list[Footprint],
     before: Observation,
     seen: Observation,
 ) -> dict[str, Any]:
@@ -99,7 +101,7 @@ def _placed(
     return {"x": plot.centre[0], "y": plot.centre[1]} | {k: v for k, v in extras.items() if v}
 
 
-def best_first(terrain: Terrain, name: str, plots: Iterable[Plot]) -> Iterator[Plot]:
+def best_first(terrain: Region, name: str, plots: Iterable[Footprint]) -> Iterator[Footprint]:
     """Those with no drawback, and then the rest."""
     worse = []
     for plot in islice(plots, MOST_JUDGED):
@@ -110,7 +112,7 @@ def best_first(terrain: Terrain, name: str, plots: Iterable[Plot]) -> Iterator[P
     yield from worse
 
 
-def _aim(session: StrongholdSession, name: str, tile: Tile, height: int | None) -> Spot:
+def _aim(session: StrongholdSession, name: str, tile: Tile, height: int | None) -> Position:
     """Ends in placement mode, with the pointer on the tile."""
     screen, view = session.screen, session.view
     if (seen := screen.look()).mode != PLACING or not view.shows(tile, seen, height):

@@ -2,10 +2,10 @@
 
 import math
 
-from longplay.producers.games.stronghold.atlas import Atlas
-from longplay.producers.games.stronghold.data import SCREEN, Data
+from longplay.producers.games.stronghold.data import SCREEN, StrongholdData
+from longplay.producers.games.stronghold.interface import TRY_AGAIN, Interface, Position, SetbackError
 from longplay.producers.games.stronghold.observation import Camera, Observation, Tile
-from longplay.producers.games.stronghold.screen import TRY_AGAIN, Screen, SetbackError, Spot
+from longplay.producers.games.stronghold.world_map import WorldMap
 
 NEAR_ENOUGH = 2  # Tiles. A pixel of the minimap is most of one.
 _MOST_HOPS = 16
@@ -23,7 +23,7 @@ def apart(a: Tile, b: Tile) -> int:
     return max(abs(a[0] - b[0]), abs(a[1] - b[1]))
 
 
-def spot_of(tile: Tile, height: int, camera: Camera, data: Data) -> Spot:
+def spot_of(tile: Tile, height: int, camera: Camera, data: StrongholdData) -> Position:
     dx, dy = tile[0] - camera.centre_tile_x, tile[1] - camera.centre_tile_y
     return (
         SCREEN[0] / 2 * (1 + (dx - dy) / camera.tiles_wide),
@@ -31,7 +31,7 @@ def spot_of(tile: Tile, height: int, camera: Camera, data: Data) -> Spot:
     )
 
 
-def tile_of(spot: Spot, camera: Camera, data: Data) -> Tile:
+def tile_of(spot: Position, camera: Camera, data: StrongholdData) -> Tile:
     """On low ground."""
     across = (spot[0] / SCREEN[0] * 2 - 1) * camera.tiles_wide
     down = (spot[1] / SCREEN[1] - 0.5) * camera.tiles_high + data.ground.low / data.pixels.height_a_row
@@ -40,11 +40,11 @@ def tile_of(spot: Spot, camera: Camera, data: Data) -> Tile:
     )
 
 
-class View:
-    def __init__(self, screen: Screen, atlas: Atlas) -> None:
+class CameraControl:
+    def __init__(self, screen: Interface, atlas: WorldMap) -> None:
         self._screen, self._atlas, self._data = screen, atlas, screen.data
 
-    def is_ground(self, spot: Spot, margin: int = 0) -> bool:
+    def is_ground(self, spot: Position, margin: int = 0) -> bool:
         low, high = self._data.pixels.ground_from, self._data.pixels.ground_to
         return all(low[axis] + margin <= spot[axis] < high[axis] - margin for axis in (0, 1))
 
@@ -69,7 +69,7 @@ class View:
         if not self.shows(tile, self._screen.tidy(), height):
             self.go(tile)
 
-    def aim(self, tile: Tile, height: int | None = None) -> Spot:
+    def aim(self, tile: Tile, height: int | None = None) -> Position:
         """Brings the pointer onto the tile. The formula alone can be a tile off."""
         screen, height = self._screen, self._data.ground.low if height is None else height
         camera = camera_of(screen.look())
@@ -87,7 +87,7 @@ class View:
             spot = spot[0] + wanted[0] - got[0], spot[1] + wanted[1] - got[1]
         raise SetbackError("failed", f"The pointer could not be put on {list(tile)}.", "Choose another tile.")
 
-    def _on_minimap(self, tile: Tile, camera: Tile) -> Spot:
+    def _on_minimap(self, tile: Tile, camera: Tile) -> Position:
         pixels = self._data.pixels
         across = _share(tile[0] - tile[1], camera[0] - camera[1], self._atlas.across, pixels.minimap_span)
         down = _share(tile[0] + tile[1], camera[0] + camera[1], self._atlas.down, pixels.minimap_span)

@@ -4,10 +4,10 @@ from itertools import islice
 
 from longplay.producers.game import Arguments, Result, Tool
 from longplay.producers.games.openttd import layout, report, roads, sites
-from longplay.producers.games.openttd.acting import RefusedError, checked, on_map
-from longplay.producers.games.openttd.layout import Kind, Price, Widget
+from longplay.producers.games.openttd.layout import Price, Widget, WindowKind
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, around, distance, step
+from longplay.producers.games.openttd.tools.common import RefusedError, checked, on_map
 
 _BRIDGE_ROW = 3  # The first three kinds are slower than a later bus.
 
@@ -40,11 +40,11 @@ class BuildDepot(_Place, frozen=True):
     """Build a depot on free land beside a road."""
 
 
-class Demolish(_Place, frozen=True):
+class ClearTile(_Place, frozen=True):
     """Clear one tile. Houses and water cost a lot, and displease the town."""
 
 
-def _way(terrain: Terrain, ends: _Ends) -> roads.Way:
+def _way(terrain: Terrain, ends: _Ends) -> roads.RoadPath:
     start, goal = on_map(terrain, ends.x1, ends.y1), on_map(terrain, ends.x2, ends.y2)
     if start == goal:
         raise RefusedError("Both ends are the same tile.", "Give two different tiles.")
@@ -94,7 +94,7 @@ def _build_road(session: OpenTTDSession, ends: BuildRoad) -> Result:
 
 def _lay(session: OpenTTDSession, start: Tile, end: Tile) -> None:
     direction, world = roads.heading(start, end), session.world
-    line = roads.Way(tuple(step(start, direction, i) for i in range(distance(start, end) + 1)), ())
+    line = roads.RoadPath(tuple(step(start, direction, i) for i in range(distance(start, end) + 1)), ())
     if roads.strokes(terrain := world.terrain(), line):  # An earlier stroke may have reached this far.
         session.screen.choose(layout.ROAD_Y if direction % 2 else layout.ROAD_X)
         session.view.drag(terrain, start, end)
@@ -171,7 +171,7 @@ def _place(session: OpenTTDSession, tile: Tile, tool: Widget, shape: Widget, use
 
 
 @checked
-def _demolish(session: OpenTTDSession, place: Demolish) -> Result:
+def _demolish(session: OpenTTDSession, place: ClearTile) -> Result:
     world, terrain = session.world, session.world.terrain()
     tile, cash = on_map(terrain, place.x, place.y), world.company().cash
     if terrain[tile].use in FREE:
@@ -185,7 +185,7 @@ def _demolish(session: OpenTTDSession, place: Demolish) -> Result:
 
 def _open_toolbar(session: OpenTTDSession) -> None:
     session.screen.tidy()
-    session.screen.open("shift+f8", Kind.BUILD_TOOLBAR)
+    session.screen.open("shift+f8", WindowKind.BUILD_TOOLBAR)
 
 
 def _done(session: OpenTTDSession, cash_before: int, text: str) -> Result:
@@ -198,5 +198,5 @@ TOOLS = (
     Tool("build_road", BuildRoad, _build_road),
     Tool("build_stop", BuildStop, _build_stop),
     Tool("build_depot", BuildDepot, _build_depot),
-    Tool("demolish", Demolish, _demolish),
+    Tool("demolish", ClearTile, _demolish),
 )

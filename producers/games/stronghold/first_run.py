@@ -6,12 +6,13 @@ from functools import partial
 from typing import Any
 
 from longplay.producers.game import Finding, GameExitedError, Result, Tool
-from longplay.producers.games.stronghold import moving, observation, placing
+from longplay.producers.games.stronghold import observation
+from longplay.producers.games.stronghold.camera import apart, camera_of, spot_of
 from longplay.producers.games.stronghold.data import SCREEN
-from longplay.producers.games.stronghold.looking import cost_of
 from longplay.producers.games.stronghold.observation import RATIONS, Observation, Tile
 from longplay.producers.games.stronghold.session import StrongholdSession
-from longplay.producers.games.stronghold.view import apart, camera_of, spot_of
+from longplay.producers.games.stronghold.tools import navigation, placement
+from longplay.producers.games.stronghold.tools.information import cost_of
 from longplay.schemas.errors import LongplayError
 
 MODEL_FACING = False
@@ -31,7 +32,7 @@ def _require(holds: object, problem: str) -> None:
         raise LongplayError(problem)
 
 
-class FirstRun:
+class StrongholdChecks:
     def __init__(self, session: StrongholdSession, tools: Sequence[Tool]) -> None:
         self._session, self._screen, self._data = session, session.screen, session.data
         self._tools = {tool.name: tool for tool in tools}
@@ -151,7 +152,8 @@ class FirstRun:
     def _keep(self) -> None:
         self._call("center_on", building="keep")
         _require(
-            apart(at := self._centre(), self._session.keep) <= 6, f"{moving.HOTKEYS['keep']} went to {at}."
+            apart(at := self._centre(), self._session.keep) <= 6,
+            f"{navigation.HOTKEYS['keep']} went to {at}.",
         )
 
     def _plain_input(self) -> None:
@@ -208,7 +210,7 @@ class FirstRun:
     def _wrong_cost(self, name: str, before: Observation, after: Observation) -> Iterator[str]:
         costs = cost_of(self._data.buildings[name])
         for good in ("wood_planks", "gold"):
-            paid = (placing.holding(before, good) or 0) - (placing.holding(after, good) or 0)
+            paid = (placement.holding(before, good) or 0) - (placement.holding(after, good) or 0)
             taxes = (0, after.town.tax_amount or 0) if good == "gold" else (0,)
             if all(abs(paid + tax - costs.get(good, 0)) > _COST_SLACK for tax in taxes):
                 yield f"It cost {paid} {good}, not {costs.get(good, 0)}."

@@ -3,12 +3,12 @@
 import time
 
 from longplay.producers.game import Arguments, Result
-from longplay.producers.games.stronghold.acting import Coordinate, Name, known, on_map, one_of, tool
 from longplay.producers.games.stronghold.data import an
+from longplay.producers.games.stronghold.interface import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.observation import DEMOLISHING, Observation, Tile
-from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
+from longplay.producers.games.stronghold.region import Region, Structure
 from longplay.producers.games.stronghold.session import StrongholdSession, encode
-from longplay.producers.games.stronghold.terrain import Structure, Terrain
+from longplay.producers.games.stronghold.tools.common import Coordinate, Name, known, on_map, one_of, tool
 
 _FIND_IT = "building_info lists the tiles of your buildings."
 
@@ -35,14 +35,14 @@ class SetWorkshop(Arguments, frozen=True):
     y: Coordinate
 
 
-def _standing(session: StrongholdSession, x: int, y: int, afresh: bool = False) -> tuple[Terrain, Structure]:
+def _standing(session: StrongholdSession, x: int, y: int, afresh: bool = False) -> tuple[Region, Structure]:
     terrain = session.surveyor.around(on_map(session, x, y), session.screen.look(), afresh)
     if (structure := terrain.at((x, y))) is None:
         raise SetbackError("refused", f"No building stands on [{x}, {y}].", _FIND_IT)
     return terrain, structure
 
 
-def _open(session: StrongholdSession, terrain: Terrain, structure: Structure) -> tuple[Observation, Tile]:
+def _open(session: StrongholdSession, terrain: Region, structure: Structure) -> tuple[Observation, Tile]:
     """Its panel, and the tile that opened it. A tall building in front takes the click for some."""
     screen, types, plot = session.screen, session.data.types_of(structure.name), structure.plot
     right, bottom, other = plot.x + plot.w - 1, plot.y + plot.h - 1, None

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
-from longplay.producers.games.stronghold.data import Building, Data, an
+from longplay.producers.games.stronghold.data import Building, StrongholdData, an
 from longplay.producers.games.stronghold.observation import STORES, Tile
 from longplay.schemas.base import Value
 from longplay.schemas.errors import LongplayError
@@ -16,7 +16,7 @@ _LAYERS = ("structure", "organism", "logic", "logic2", "height", "occupancy")
 _WALKED_OVER = ("stockpile", "campfire", "keep_door")
 
 
-class Region(Value, frozen=True):
+class TileLayers(Value, frozen=True):
     x0: int
     y0: int
     w: int
@@ -27,14 +27,14 @@ class Region(Value, frozen=True):
     stable: bool = True
 
 
-class Plot(NamedTuple):
+class Footprint(NamedTuple):
     x: int
     y: int
     w: int
     h: int
 
     @classmethod
-    def of(cls, click: Tile, size: int) -> "Plot":
+    def of(cls, click: Tile, size: int) -> "Footprint":
         return cls(click[0] - size // 2, click[1] - size // 2, size, size)
 
     @property
@@ -47,19 +47,19 @@ class Plot(NamedTuple):
     def sides(self) -> list[set[Tile]]:
         x, y, w, h = self
         strips = ((x - 1, y, 1, h), (x + w, y, 1, h), (x, y - 1, w, 1), (x, y + h, w, 1))
-        return [set(Plot(*strip).tiles()) for strip in strips]
+        return [set(Footprint(*strip).tiles()) for strip in strips]
 
-    def gaps(self, other: "Plot") -> Tile:
+    def gaps(self, other: "Footprint") -> Tile:
         """Tiles between the two along x and y. Negative where they lie abreast."""
         return (
             max(other.x - self.x - self.w, self.x - other.x - other.w),
             max(other.y - self.y - self.h, self.y - other.y - other.h),
         )
 
-    def touches(self, other: "Plot") -> bool:
+    def touches(self, other: "Footprint") -> bool:
         return max(gaps := self.gaps(other)) == 0 and min(gaps) < 0
 
-    def side_of(self, other: "Plot") -> Side:
+    def side_of(self, other: "Footprint") -> Side:
         along_x, along_y = self.gaps(other)
         if along_x >= along_y:
             return "down-right" if self.x > other.x else "up-left"
@@ -69,12 +69,12 @@ class Plot(NamedTuple):
 class Structure(NamedTuple):
     id: int | None  # None for one that was built since the region was read.
     name: str
-    plot: Plot
+    plot: Footprint
 
 
-class Terrain:
-    def __init__(self, region: Region, data: Data) -> None:
-        self._data, self.plot = data, Plot(region.x0, region.y0, region.w, region.h)
+class Region:
+    def __init__(self, region: TileLayers, data: StrongholdData) -> None:
+        self._data, self.plot = data, Footprint(region.x0, region.y0, region.w, region.h)
         radius = data.signpost_radius if region.signpost_radius is None else region.signpost_radius
         self._signpost_gap = radius + data.signpost_margin
         if wrong := [name for name in _LAYERS if len(region.layers.get(name, ())) != region.w * region.h]:
@@ -92,7 +92,7 @@ class Terrain:
             if structure.name in _WALKED_OVER:
                 self._walkable.update(structure.plot.tiles())
 
-    def _read(self, region: Region) -> dict[int, list[Tile]]:
+    def _read(self, region: TileLayers) -> dict[int, list[Tile]]:
         ground, covered = self._data.ground, defaultdict(list)
         deposits = {"stone": ground.stone, "ore": ground.ore, "oil": ground.oil}
         firm = ground.land | ground.stone | ground.ore | ground.oil
@@ -115,21 +115,21 @@ class Terrain:
         return covered
 
     def at(self, tile: Tile) -> Structure | None:
-        return next((one for one in self.structures if max(one.plot.gaps(Plot.of(tile, 1))) < 0), None)
+        return next((one for one in self.structures if max(one.plot.gaps(Footprint.of(tile, 1))) < 0), None)
 
     def has(self, ground: str, tile: Tile) -> bool:
         return tile in self._grounds[ground]
 
-    def named(self, name: str) -> list[Plot]:
+    def named(self, name: str) -> list[Footprint]:
         return [structure.plot for structure in self.structures if structure.name == name]
 
-    def claim(self, name: str, plot: Plot) -> None:
+    def claim(self, name: str, plot: Footprint) -> None:
         self.structures.append(Structure(None, name, plot))
         self._free -= set(plot.tiles())
         if name not in _WALKED_OVER and self._data.buildings[name].ground != "oasis":
             self._walkable -= set(plot.tiles())
 
-    def obstacle(self, name: str, plot: Plot) -> str | None:
+    def obstacle(self, name: str, plot: Footprint) -> str | None:
         """Why the game would refuse it there."""
         building = self._data.buildings[name]
         if not self._free.issuperset(plot.tiles()):
@@ -151,7 +151,7 @@ class Terrain:
             return "every tile of a farm must be oasis or scrub"
         return None
 
-    def drawbacks(self, name: str, plot: Plot) -> list[str]:
+    def drawbacks(self, name: str, plot: Footprint) -> list[str]:
         """What the game would allow there, and the player would regret."""
         building, found = self._data.buildings[name], []
         left = self._walkable if name in _WALKED_OVER else self._walkable - set(plot.tiles())
@@ -168,7 +168,7 @@ class Terrain:
                 found.append(f"it leaves less room to expand the {other.name}")
         return list(dict.fromkeys(found or self._cut_off(plot, building, left)))
 
-    def _cut_off(self, plot: Plot, building: Building, left: set[Tile]) -> list[str]:
+    def _cut_off(self, plot: Footprint, building: Building, left: set[Tile]) -> list[str]:
         reached = self._reached(left)
         if building.workers and not _borders(plot, reached):
             return ["it has no path to the keep"]
@@ -179,7 +179,7 @@ class Terrain:
     def _reached(self, walkable: set[Tile]) -> set[Tile]:
         """From the keep or, where that is outside the region, from the region's rim."""
         x, y, w, h = self.plot
-        starts = self.named("keep") or [Plot(x + 1, y + 1, w - 2, h - 2)]
+        starts = self.named("keep") or [Footprint(x + 1, y + 1, w - 2, h - 2)]
         reached = {tile for start in starts for side in start.sides() for tile in side} & walkable
         edge = reached
         while edge:
@@ -192,21 +192,23 @@ class Terrain:
         building = self._data.buildings.get(structure.name)
         return bool(building and (building.workers or building.storage) and building.ground != "oasis")
 
-    def plots(self, name: str, near: Tile, reach: int) -> Iterator[Plot]:
+    def plots(self, name: str, near: Tile, reach: int) -> Iterator[Footprint]:
         """Those that the game should allow, the nearest first."""
         size = self._data.buildings[name].size
-        clicks = sorted(Plot.of(near, 2 * reach + 1).tiles(), key=lambda tile: math.dist(tile, near))
-        return (plot for plot in (Plot.of(click, size) for click in clicks) if not self.obstacle(name, plot))
+        clicks = sorted(Footprint.of(near, 2 * reach + 1).tiles(), key=lambda tile: math.dist(tile, near))
+        return (
+            plot for plot in (Footprint.of(click, size) for click in clicks) if not self.obstacle(name, plot)
+        )
 
 
-def _bounds(tiles: list[Tile]) -> Plot:
+def _bounds(tiles: list[Tile]) -> Footprint:
     xs, ys = zip(*tiles, strict=True)
-    return Plot(min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1)
+    return Footprint(min(xs), min(ys), max(xs) - min(xs) + 1, max(ys) - min(ys) + 1)
 
 
-def _has_open_side(plot: Plot, walkable: set[Tile]) -> bool:
+def _has_open_side(plot: Footprint, walkable: set[Tile]) -> bool:
     return any(side <= walkable for side in plot.sides())
 
 
-def _borders(plot: Plot, tiles: set[Tile]) -> bool:
+def _borders(plot: Footprint, tiles: set[Tile]) -> bool:
     return any(side & tiles for side in plot.sides())

@@ -8,7 +8,12 @@ from typing import Annotated, Any
 from msgspec import Meta
 
 from longplay.producers.game import Arguments, Result
-from longplay.producers.games.stronghold.acting import (
+from longplay.producers.games.stronghold.camera import camera_of
+from longplay.producers.games.stronghold.data import Store, an
+from longplay.producers.games.stronghold.interface import SetbackError
+from longplay.producers.games.stronghold.region import Footprint, Region, Side
+from longplay.producers.games.stronghold.session import StrongholdSession, encode
+from longplay.producers.games.stronghold.tools.common import (
     CUT_SHORT,
     Coordinate,
     Name,
@@ -17,12 +22,7 @@ from longplay.producers.games.stronghold.acting import (
     remedy_of,
     tool,
 )
-from longplay.producers.games.stronghold.data import Store, an
-from longplay.producers.games.stronghold.placing import best_first, place, require_means
-from longplay.producers.games.stronghold.screen import SetbackError
-from longplay.producers.games.stronghold.session import StrongholdSession, encode
-from longplay.producers.games.stronghold.terrain import Plot, Side, Terrain
-from longplay.producers.games.stronghold.view import camera_of
+from longplay.producers.games.stronghold.tools.placement import best_first, place, require_means
 
 Few = Annotated[int, Meta(ge=1, le=3)]
 _NEARBY = 6  # Tiles that a building may be moved by.
@@ -63,10 +63,10 @@ def _build(session: StrongholdSession, asked: Build) -> Result:
     stores = terrain.named(name) if building.storage else []
     must_touch = building.storage and bool(seen.count(building.type) or stores)
 
-    def is_joined(plot: Plot) -> bool:
+    def is_joined(plot: Footprint) -> bool:
         return not must_touch or any(map(plot.touches, stores))
 
-    wanted = Plot.of(tile, building.size)
+    wanted = Footprint.of(tile, building.size)
     problem = terrain.obstacle(name, wanted) if is_joined(wanted) else f"it must touch another {name}"
     others = () if asked.exact else terrain.plots(name, tile, _NEARBY)
     nearby = best_first(terrain, name, (plot for plot in others if plot != wanted and is_joined(plot)))
@@ -89,7 +89,7 @@ def _place_near(session: StrongholdSession, asked: PlaceNear) -> Result:
         return _expand(session, name, asked.side, asked.count)
     terrain, anchor = locate(session, anchor_name)
 
-    def plots() -> Iterable[Plot]:
+    def plots() -> Iterable[Footprint]:
         reach = (max(anchor.w, anchor.h) + data.buildings[name].size) // 2 + _WIDEST_GAP
         around = terrain.plots(name, anchor.centre, reach)
         return (plot for plot in around if asked.side in (None, plot.side_of(anchor)))
@@ -104,7 +104,7 @@ def _expand_storage(session: StrongholdSession, asked: ExpandStorage) -> Result:
 def _expand(session: StrongholdSession, name: str, side: Side | None, count: int) -> Result:
     terrain, first = locate(session, name)
 
-    def plots() -> Iterator[Plot]:
+    def plots() -> Iterator[Footprint]:
         stores = terrain.named(name)
         reach = session.data.buildings[name].size + max(
             math.ceil(math.dist(s.centre, first.centre)) for s in stores
@@ -119,8 +119,8 @@ def _expand(session: StrongholdSession, name: str, side: Side | None, count: int
 def _several(
     session: StrongholdSession,
     name: str,
-    terrain: Terrain,
-    plots: Callable[[], Iterable[Plot]],
+    terrain: Region,
+    plots: Callable[[], Iterable[Footprint]],
     count: int,
     where: str,
 ) -> Result:
@@ -141,7 +141,7 @@ def _several(
     return Result("ok", encode({"built": name, "at": placed}))
 
 
-def locate(session: StrongholdSession, name: str) -> tuple[Terrain, Plot]:
+def locate(session: StrongholdSession, name: str) -> tuple[Region, Footprint]:
     """The newest building of that kind, or else one near the keep or the camera."""
     seen = session.screen.look()
     if any(seen.count(kind) != 0 for kind in session.data.types_of(name)):

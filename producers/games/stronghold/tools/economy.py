@@ -6,11 +6,11 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from longplay.producers.game import Arguments, Result
-from longplay.producers.games.stronghold.acting import CUT_SHORT, Name, known, one_of, remedy_of, tool
-from longplay.producers.games.stronghold.data import Data, an
+from longplay.producers.games.stronghold.data import StrongholdData, an
+from longplay.producers.games.stronghold.interface import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.observation import RATIONS, Observation, fits
-from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.session import StrongholdSession, encode
+from longplay.producers.games.stronghold.tools.common import CUT_SHORT, Name, known, one_of, remedy_of, tool
 
 _MOST_CLICKS = 20
 
@@ -100,7 +100,7 @@ def _trade(session: StrongholdSession, asked: Trade) -> Result:
     return Result("ok", encode(summary() | {"stock": (now := screen.look()).stock(name), "gold": now.gold}))
 
 
-def _require_tradable(data: Data, action: str, name: str, seen: Observation) -> None:
+def _require_tradable(data: StrongholdData, action: str, name: str, seen: Observation) -> None:
     good, stock, gold = data.goods[name], known(seen.stock(name), f"the {name}"), known(seen.gold, "the gold")
     if action == "sell":
         if stock < (step := data.sell_step(stock)):
@@ -126,7 +126,7 @@ def _click(session: StrongholdSession, action: str, name: str) -> int:
     raise SetbackError("failed", text, "Check the inventory before you try again.")
 
 
-def traded(data: Data, action: str, name: str, before: Observation, now: Observation) -> int:
+def traded(data: StrongholdData, action: str, name: str, before: Observation, now: Observation) -> int:
     """The units of one trade between two samples, or 0.
 
     Deliveries and meals move the stock too, and a month's taxes the gold, so neither alone is proof.
@@ -148,7 +148,7 @@ def traded(data: Data, action: str, name: str, before: Observation, now: Observa
     return 0
 
 
-def _moved(data: Data, before: Observation, now: Observation) -> dict[str, int]:
+def _moved(data: StrongholdData, before: Observation, now: Observation) -> dict[str, int]:
     return {name: n for name in data.goods if (n := _change(before.stock(name), now.stock(name)))}
 
 

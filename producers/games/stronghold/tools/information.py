@@ -9,13 +9,13 @@ from msgspec import Meta
 
 from longplay.producers.game import Arguments, Result
 from longplay.producers.games.stronghold import observation
-from longplay.producers.games.stronghold.acting import Coordinate, Name, on_map, one_of, tool
+from longplay.producers.games.stronghold.camera import tile_of
 from longplay.producers.games.stronghold.data import SCREEN, Building, Store, an
+from longplay.producers.games.stronghold.interface import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.observation import Observation, Tile
-from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
+from longplay.producers.games.stronghold.region import MOST_JUDGED, Footprint
 from longplay.producers.games.stronghold.session import StrongholdSession, encode
-from longplay.producers.games.stronghold.terrain import MOST_JUDGED, Plot
-from longplay.producers.games.stronghold.view import tile_of
+from longplay.producers.games.stronghold.tools.common import Coordinate, Name, on_map, one_of, tool
 
 _MOST_DEPOSITS = 6
 _DEPOSITS_TRIED = 3
@@ -26,7 +26,7 @@ class Status(Arguments, frozen=True):
     """The settlement's figures and new messages. No screenshot comes with them. Free."""
 
 
-class Inventory(Arguments, frozen=True):
+class ListGoods(Arguments, frozen=True):
     """Stored goods with their prices, each pile, and the room that is left. Free."""
 
     section: Literal["all", "stockpile", "granary", "armory"] = "all"
@@ -62,7 +62,7 @@ def _status(session: StrongholdSession, _: Status) -> Result:
     return Result("ok", session.report(session.screen.look()))
 
 
-def _inventory(session: StrongholdSession, asked: Inventory) -> Result:
+def _inventory(session: StrongholdSession, asked: ListGoods) -> Result:
     seen = session.screen.look()
     if seen.resources_by_name is None:
         return Result("failed", "The reader does not give the goods.", TRY_AGAIN)
@@ -137,9 +137,9 @@ def _find_sites(session: StrongholdSession, asked: FindSites) -> Result:
     return Result("ok", encode({"building": name, "sites": sites}))
 
 
-def _sites(session: StrongholdSession, name: str, places: list[Tile]) -> Iterator[Plot]:
+def _sites(session: StrongholdSession, name: str, places: list[Tile]) -> Iterator[Footprint]:
     """With a lane between any two, so that each is still good once the others are built."""
-    chosen: list[Plot] = []
+    chosen: list[Footprint] = []
     for place in places:
         terrain = session.surveyor.around(place, session.screen.look())
         plots = (p for p in terrain.plots(name, place, _REACH) if all(max(p.gaps(c)) > 0 for c in chosen))
@@ -163,7 +163,7 @@ def _tile_at(session: StrongholdSession, pixel: TileAt) -> Result:
 
 TOOLS = (
     tool("status", Status, _status, "reads", observes=True),
-    tool("inventory", Inventory, _inventory, "reads"),
+    tool("inventory", ListGoods, _inventory, "reads"),
     tool("building_info", BuildingInfo, _building_info, "reads"),
     tool("map_overview", MapOverview, _map_overview, "reads"),
     tool("find_sites", FindSites, _find_sites, "reads"),

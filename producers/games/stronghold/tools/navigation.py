@@ -3,13 +3,13 @@
 from typing import Literal
 
 from longplay.producers.game import Arguments, Result
-from longplay.producers.games.stronghold.acting import Coordinate, Name, on_map, tool
-from longplay.producers.games.stronghold.building import locate
+from longplay.producers.games.stronghold.camera import NEAR_ENOUGH, apart, camera_of
 from longplay.producers.games.stronghold.data import an
+from longplay.producers.games.stronghold.interface import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.observation import Tile
-from longplay.producers.games.stronghold.screen import TRY_AGAIN, SetbackError
 from longplay.producers.games.stronghold.session import StrongholdSession
-from longplay.producers.games.stronghold.view import NEAR_ENOUGH, apart, camera_of
+from longplay.producers.games.stronghold.tools.common import Coordinate, Name, on_map, tool
+from longplay.producers.games.stronghold.tools.construction import locate
 from longplay.schemas.errors import unknown
 
 HOTKEYS = {

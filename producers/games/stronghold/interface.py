@@ -6,11 +6,11 @@ from typing import Literal
 
 from longplay.producers.backends.desktop.controls import Button, Controls, Step
 from longplay.producers.backends.stream.reader import StreamReader
-from longplay.producers.games.stronghold.data import SCREEN, Data
+from longplay.producers.games.stronghold.data import SCREEN, StrongholdData
 from longplay.producers.games.stronghold.observation import DEMOLISHING, PLACING, Observation
 from longplay.schemas.errors import LongplayError
 
-Spot = tuple[float, float]
+Position = tuple[float, float]
 TRY_AGAIN = "Observe, then try again."
 
 
@@ -22,9 +22,13 @@ class SetbackError(LongplayError):
         self.status, self.remedy = status, remedy
 
 
-class Screen:
+class Interface:
     def __init__(
-        self, controls: Controls, reader: StreamReader[Observation], data: Data, keys: Mapping[str, str]
+        self,
+        controls: Controls,
+        reader: StreamReader[Observation],
+        data: StrongholdData,
+        keys: Mapping[str, str],
     ) -> None:
         self.controls, self.reader, self.data, self.keys = controls, reader, data, keys
         controls.settle = self._settle
@@ -37,10 +41,10 @@ class Screen:
         sample = self.reader.until(holds, seconds or self.data.seconds.effect)
         return sample.seen if sample else None
 
-    def move(self, spot: Spot) -> None:
+    def move(self, spot: Position) -> None:
         self.controls.move(*self._scaled(spot))
 
-    def click(self, spot: Spot, then: float = 0, button: Button = "left") -> None:
+    def click(self, spot: Position, then: float = 0, button: Button = "left") -> None:
         """`then` is a wait for what no sample shows, such as a menu sliding in."""
         self.controls.click(*self._scaled(spot), button)
         time.sleep(then)
@@ -73,7 +77,7 @@ class Screen:
         time.sleep(self.data.seconds.panel)
         return self.look()
 
-    def _scaled(self, spot: Spot) -> tuple[int, int]:
+    def _scaled(self, spot: Position) -> tuple[int, int]:
         width, height = self.controls.window.size
         return (
             min(width - 1, round(spot[0] * width / SCREEN[0])),
