@@ -1,1 +1,1 @@
-"""Games in an emulator: frame stepping, RAM, save states and framebuffers."""
+"""The back end for games in an emulator: frame stepping, RAM, save states and framebuffers."""

@@ -18,11 +18,13 @@ _SLOWEST, _FASTEST = 0.05, 10
 
 
 def controls_tool(arguments: type[Arguments]) -> Tool:
-    """Each argument is one control: a boolean, or a Literal of strings."""
+    """The tool that holds a console's controls. Each argument is one: a boolean, or a Literal of strings."""
     return Tool("controls", arguments, lambda session, given: session.hold(asdict(given)))
 
 
 class EmulatedGame(Game):
+    """A game in an emulator. A subclass gives `frame_rate`, `boot`, and a `describe` that calls `spec`."""
+
     frame_rate: float
     speed: float = 1
 
@@ -31,8 +33,8 @@ class EmulatedGame(Game):
         """A fresh emulator at the scenario's first frame."""
 
     def configured(self, options: Mapping[str, Any]) -> Self:
-        for name in options.keys() - {"speed"}:
-            raise unknown(f"[game] setting for {self.name}", name, ["speed"])
+        if others := options.keys() - {"speed"}:
+            raise unknown(f"[game] setting for {self.name}", min(others), ["speed"])
         speed = options.get("speed", 1)
         if type(speed) not in (int, float) or not _SLOWEST <= speed <= _FASTEST:
             raise UsageError(
@@ -43,8 +45,11 @@ class EmulatedGame(Game):
         return game
 
     def spec(self, build: str, guide: str, scenarios: tuple[Scenario, ...]) -> GameSpec:
+        """The game's description, with the rules and assists that every emulated game has."""
         turn = _TURN_FRAMES / self.frame_rate
-        slowed = [f"game speed {self.speed:g} times normal"] * (self.speed != 1)
+        assists = ["named values from RAM"]
+        if self.speed != 1:
+            assists.append(f"game speed {self.speed:g} times normal")
         return GameSpec(
             name=self.name,
             title=self.title,
@@ -56,7 +61,7 @@ class EmulatedGame(Game):
             acts_paused=True,
             pictures=True,
             restores="save",
-            assists=("named values from RAM", *slowed),
+            assists=tuple(assists),
             frame_rate=self.frame_rate,
             rules={
                 "min_turn_seconds": turn,

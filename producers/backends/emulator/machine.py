@@ -36,13 +36,13 @@ class Core(Protocol):
 
 @dataclass(frozen=True)
 class RamLayout:
-    """What a game keeps in RAM."""
+    """How to read a game from its RAM: its named values, and whether it is over."""
 
     values: Callable[[bytes], Stats]
     over: Callable[[bytes], bool]
 
 
-class _Save(msgspec.Struct, frozen=True):
+class _SaveState(msgspec.Struct, frozen=True):
     format: Literal[1]
     frame: int
     held: dict[str, str | bool]
@@ -51,16 +51,18 @@ class _Save(msgspec.Struct, frozen=True):
 
 
 class Machine:
-    def __init__(self, core: Core, meaning: RamLayout, released: HeldControls) -> None:
-        self._core, self._meaning = core, meaning
-        self._loaded_screen: bytes | None = None
+    """An emulator's core, with its count of frames and the controls that are held. Not safe for threads."""
+
+    def __init__(self, core: Core, ram_layout: RamLayout, released: HeldControls) -> None:
+        self._core, self._ram_layout = core, ram_layout
+        self._loaded_screen: bytes | None = None  # A save's picture, until the core has drawn one.
         self.size = core.size
         self.frame = 0
         self.held = dict(released)
 
     @property
     def over(self) -> bool:
-        return self._meaning.over(self._core.ram())
+        return self._ram_layout.over(self._core.ram())
 
     def step(self) -> None:
         self._core.step(self.held)
@@ -68,21 +70,22 @@ class Machine:
         self.frame += 1
 
     def values(self) -> Stats:
-        return self._meaning.values(self._core.ram())
+        return self._ram_layout.values(self._core.ram())
 
     def screen(self) -> bytes:
         return self._loaded_screen or self._core.screen()
 
     def shown(self) -> FrameShown:
+        """The event that records this frame, so that a replay can be checked against it."""
         return FrameShown(self.frame, _hash(self.screen()), _hash(self._core.ram()), self.values())
 
     def save(self) -> bytes:
-        save = _Save(1, self.frame, self.held, self.screen(), self._core.save())
+        save = _SaveState(1, self.frame, self.held, self.screen(), self._core.save())
         return zlib.compress(msgspec.msgpack.encode(save))
 
     def load(self, data: bytes) -> None:
         try:
-            save = msgspec.msgpack.decode(zlib.decompress(data), type=_Save)
+            save = msgspec.msgpack.decode(zlib.decompress(data), type=_SaveState)
             self._core.load(save.core)
         except (zlib.error, ValueError) as error:
             raise LongplayError(f"The checkpoint is not a save of this game and release: {error}.") from None

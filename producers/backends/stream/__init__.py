@@ -1,1 +1,1 @@
-"""Games that another program reads, printing one JSON sample a line."""
+"""The back end for games whose state another program reads, and prints as one JSON sample a line."""

@@ -1,11 +1,13 @@
-"""A reader that is a program of its own. docs/stronghold.md has the format of its lines."""
+"""Running a reader, which is a program that prints a game's state, and following what it prints.
 
-import contextlib
+docs/games/stronghold.md has the format of its lines.
+"""
+
 import logging
 import subprocess
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import IO, Any, Generic, Literal, TypeVar
 
@@ -19,18 +21,18 @@ from longplay.schemas.text import one_line
 T = TypeVar("T")
 logger = logging.getLogger("longplay")
 
-EXPIRY_SECONDS = 1.5
+_EXPIRY_SECONDS = 1.5
 _SLOWEST_CAPTURE_SECONDS = 1.0
 _SILENCE_SECONDS = 10  # With no valid sample for so long, a wait for one gives up.
 _LONGEST_LINE = 4 * 2**20
-_GONE = {
+_FINAL_STATUSES = {
     "game_exiting": "The game is closing.",
     "game_exited": "The game has exited.",
     "stream_closed": "The reader has stopped.",
 }
 
 
-class _Text(msgspec.Struct):
+class _ShownText(msgspec.Struct):
     text: str = ""
     channel: str = ""
 
@@ -42,12 +44,17 @@ class _ReaderLine(msgspec.Struct):
     capture_started_unix_ms: float | None = None
     captured_unix_ms: float | None = None
     valid_until_unix_ms: float | None = None
-    events: list[_Text] = []
+    events: list[_ShownText] = []
+
+    def capture_times(self) -> tuple[float, float]:
+        """When the capture began and when it ended, on `time.monotonic`."""
+        ended = _monotonic(self.captured_unix_ms, latest=time.monotonic())
+        return _monotonic(self.capture_started_unix_ms, latest=ended), ended
 
 
 @dataclass(frozen=True)
 class ReaderSample(Generic[T]):
-    """Times are on `time.monotonic`."""
+    """One valid observation. Its times are on `time.monotonic`."""
 
     seen: T
     began: float  # It shows all that the game had done by then.
@@ -57,13 +64,15 @@ class ReaderSample(Generic[T]):
 
 @dataclass(frozen=True)
 class ReaderMessage:
+    """A message that has just appeared on the game's screen."""
+
     channel: str
     text: str
     began: float  # When the capture that first showed it began.
 
 
 class StreamReader(Generic[T]):
-    """Runs `command` and follows it. Safe to use from any thread.
+    """A running reader, and its newest sample. Safe to use from any thread.
 
     `parse` types an observation, or raises ValueError. `on_sample` gets every valid sample, `on_message`
     each new message, and `on_diagnostic` every line of standard error, all on the reader's own threads.
@@ -77,69 +86,74 @@ class StreamReader(Generic[T]):
         on_sample: Callable[[ReaderSample[T]], None] = lambda sample: None,
         on_diagnostic: Callable[[str], None] = lambda line: None,
         on_message: Callable[[ReaderMessage], None] = lambda message: None,
+        expiry_seconds: float = _EXPIRY_SECONDS,
     ) -> None:
-        self._parse, self._on_sample, self._on_diagnostic = parse, on_sample, on_diagnostic
-        self._on_message = on_message
+        self._parse, self._expiry_seconds = parse, expiry_seconds
+        self._on_sample, self._on_diagnostic, self._on_message = on_sample, on_diagnostic, on_message
         self._changed = threading.Condition()
         self._latest: ReaderSample[T] | UnreadableError = UnreadableError(
             "unavailable", "No sample has come yet."
         )
-        self._gone: str | None = None
+        self._end_reason: str | None = None
         self._generation: int | None = None
         self._showing: set[tuple[str, str]] = set()
-        self.lines = self.valid = 0
-        self.last_words = ""  # They may hold paths, so they are not for the model.
+        self.lines = self.valid_lines = 0
+        self.last_diagnostic = ""  # It may hold paths, so it is not for the model.
         self._process = _start(command, environment)
-        self._listener = threading.Thread(target=self._listen, daemon=True)
-        self._listener.start()
-        threading.Thread(target=self._follow, daemon=True).start()
+        self._diagnostics_thread = threading.Thread(target=self._follow_diagnostics, daemon=True)
+        self._diagnostics_thread.start()
+        threading.Thread(target=self._follow_samples, daemon=True).start()
 
     def now(self) -> ReaderSample[T]:
         """The newest line, if it is valid and has not expired. Never the last good one."""
         with self._changed:
-            if self._gone:
-                raise GameExitedError(self._gone)
-            if isinstance(latest := self._latest, UnreadableError):
-                raise UnreadableError(latest.status, str(latest))
+            self._require_running()
+            latest = self._latest
+        if isinstance(latest, UnreadableError):
+            raise UnreadableError(latest.status, str(latest))
         if time.monotonic() > latest.expires:
             raise UnreadableError("stale", "The reader's newest sample has expired.")
         return latest
 
-    def after(self, moment: float, patience: float = _SILENCE_SECONDS) -> ReaderSample[T]:
+    def after(self, moment: float, timeout: float = _SILENCE_SECONDS) -> ReaderSample[T]:
         """Waits for a valid sample whose capture began after that moment."""
-        deadline = max(moment, time.monotonic()) + patience
+        deadline = max(moment, time.monotonic()) + timeout
         with self._changed:
             while True:
                 problem = UnreadableError("stale", "The reader gives no new samples.")
                 try:
-                    if (sample := self.now()).began > moment:
+                    sample = self.now()
+                    if sample.began > moment:
                         return sample
                 except UnreadableError as error:
                     problem = error
-                if (left := deadline - time.monotonic()) <= 0:
+                if time.monotonic() >= deadline:
                     raise problem
-                self._changed.wait(left)
+                self._changed.wait(deadline - time.monotonic())
 
-    def await_lines(self, count: int, patience: float = 60) -> None:
+    def await_lines(self, count: int, timeout: float = 60) -> None:
         """Waits until that many lines have come, valid or not."""
         with self._changed:
-            if not self._changed.wait_for(lambda: self._gone or self.lines >= count, patience):
-                raise LongplayError(f"The reader printed no samples in {patience:g} s.")
-            if self._gone:
-                raise GameExitedError(self._gone)
+            if not self._changed.wait_for(lambda: self._end_reason or self.lines >= count, timeout):
+                raise LongplayError(f"The reader printed no samples in {timeout:g} s.")
+            self._require_running()
 
     def until(self, holds: Callable[[T], object], seconds: float) -> ReaderSample[T] | None:
         """The first sample from now on in which it holds. None once two taken `seconds` on still say no.
 
         The first sample after a stall may come before the game has handled the input that was waiting.
         """
-        start = moment = time.monotonic()
-        late = 0
-        while not holds((sample := self.after(moment)).seen):
-            late += (moment := sample.began) >= start + seconds
-            if late == 2:
-                return None
-        return sample
+        moment = time.monotonic()
+        deadline = moment + seconds
+        late_samples = 0
+        while late_samples < 2:
+            sample = self.after(moment)
+            if holds(sample.seen):
+                return sample
+            moment = sample.began
+            if moment >= deadline:
+                late_samples += 1
+        return None
 
     def showing(self) -> list[str]:
         """The messages that the newest line has on the screen."""
@@ -149,37 +163,39 @@ class StreamReader(Generic[T]):
         self._end("The game was closed.")
         children.end(self._process)
 
-    def _follow(self) -> None:
-        assert self._process.stdout
+    def _require_running(self) -> None:
+        if self._end_reason:
+            raise GameExitedError(self._end_reason)
+
+    def _follow_samples(self) -> None:
         try:
-            _each_line(self._process.stdout, self._take)
-            self._listener.join(1)
+            for data in _lines_of(self._process.stdout):
+                self._take(data)
+            self._diagnostics_thread.join(1)  # So that `last_diagnostic` can explain the end.
         finally:
             self._end(f"The reader {children.ending(self._process) or 'has stopped'}.")
 
-    def _listen(self) -> None:
-        def take(data: bytes) -> None:
+    def _follow_diagnostics(self) -> None:
+        for data in _lines_of(self._process.stderr):
             line = data.decode(errors="replace").strip()
-            self.last_words = one_line(line)
+            self.last_diagnostic = one_line(line)
             self._on_diagnostic(line)
-
-        assert self._process.stderr
-        _each_line(self._process.stderr, take)
 
     def _end(self, reason: str) -> None:
         with self._changed:
-            self._gone = self._gone or reason
+            self._end_reason = self._end_reason or reason
             self._changed.notify_all()
 
     def _take(self, data: bytes) -> None:
+        """Handles one line, which becomes the newest sample or the reason that there is none."""
         latest: ReaderSample[T] | UnreadableError
         try:
             raw = msgspec.json.decode(data, type=dict[str, Any])
             line = msgspec.convert(raw, _ReaderLine) if "status" in raw else _ReaderLine("ok", raw)
-            if line.status in _GONE:
-                return self._end(_GONE[line.status])
-            for message in self._new_messages(line):  # Also of a capture that is too slow to be a sample.
-                self._on_message(message)
+            if line.status in _FINAL_STATUSES:
+                self._end(_FINAL_STATUSES[line.status])
+                return
+            self._pass_on_messages(line)  # Also those of a capture that is too slow to be a sample.
             latest = self._sample(line)
         except UnreadableError as error:
             latest = error
@@ -190,39 +206,37 @@ class StreamReader(Generic[T]):
             self._on_sample(latest)
         with self._changed:
             self._latest = latest
-            self.lines, self.valid = self.lines + 1, self.valid + isinstance(latest, ReaderSample)
+            self.lines += 1
+            if isinstance(latest, ReaderSample):
+                self.valid_lines += 1
             self._changed.notify_all()
-        return None
 
     def _sample(self, line: _ReaderLine) -> ReaderSample[T]:
         if line.status != "ok" or line.observation is None:
             status: Literal["stale", "unavailable"] = "stale" if line.status == "stale" else "unavailable"
             raise UnreadableError(status, f"The reader says {one_line(line.status, 40)}.")
-        at, began = _times(line)
-        if at - began > _SLOWEST_CAPTURE_SECONDS:
-            raise UnreadableError("stale", f"The capture took {at - began:.1f} s.")
-        expires = _moment(line.valid_until_unix_ms, at + EXPIRY_SECONDS)
-        return ReaderSample(self._parse(line.observation), began, at, expires)
+        began, ended = line.capture_times()
+        if ended - began > _SLOWEST_CAPTURE_SECONDS:
+            raise UnreadableError("stale", f"The capture took {ended - began:.1f} s.")
+        expires = _monotonic(line.valid_until_unix_ms, latest=ended + self._expiry_seconds)
+        return ReaderSample(self._parse(line.observation), began, ended, expires)
 
-    def _new_messages(self, line: _ReaderLine) -> list[ReaderMessage]:
-        """A new generation announces again all that is still on the screen."""
+    def _pass_on_messages(self, line: _ReaderLine) -> None:
+        """Passes on the line's new messages. A new generation announces again all that is still showing."""
         if line.observation is None:
-            return []
+            return
         repeated = self._showing if line.generation != self._generation else set()
-        shown = msgspec.convert(line.observation.get("visible_messages") or [], list[_Text])
-        self._generation, self._showing = line.generation, {(m.channel, m.text.strip()) for m in shown}
-        new = dict.fromkeys((event.channel, event.text.strip()) for event in line.events)
-        _, began = _times(line)
-        return [ReaderMessage(*pair, began) for pair in new if pair[1] and pair not in repeated]
+        shown = msgspec.convert(line.observation.get("visible_messages") or [], list[_ShownText])
+        self._generation = line.generation
+        self._showing = {(message.channel, message.text.strip()) for message in shown}
+        began, _ = line.capture_times()
+        for channel, text in dict.fromkeys((event.channel, event.text.strip()) for event in line.events):
+            if text and (channel, text) not in repeated:
+                self._on_message(ReaderMessage(channel, text, began))
 
 
-def _times(line: _ReaderLine) -> tuple[float, float]:
-    """When its capture ended, and when it began."""
-    at = _moment(line.captured_unix_ms, time.monotonic())
-    return at, _moment(line.capture_started_unix_ms, at)
-
-
-def _moment(unix_ms: float | None, latest: float) -> float:
+def _monotonic(unix_ms: float | None, latest: float) -> float:
+    """A reader's time on `time.monotonic`, or `latest` if it gives none or a later one."""
     return latest if unix_ms is None else min(latest, time.monotonic() + unix_ms / 1000 - time.time())
 
 
@@ -243,9 +257,8 @@ def query(
                 return msgspec.json.decode(line[len(prefix) :], type=into)
             except ValueError as error:
                 raise LongplayError(f"The reader's answer is malformed: {one_line(str(error))}") from None
-    logger.warning(
-        "The reader said: %s", one_line(errors[-400:].decode(errors="replace"))
-    )  # It may hold paths.
+    # Its own words may hold paths, so they go to the log and not into the error, which a model may read.
+    logger.warning("The reader said: %s", one_line(errors[-400:].decode(errors="replace")))
     raise LongplayError(f"The reader {children.ending(process)}, and printed no {prefix.strip(': ')}.")
 
 
@@ -256,8 +269,10 @@ def _start(command: Sequence[str], environment: Mapping[str, str] | None) -> "su
     return children.start(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, env=variables)
 
 
-def _each_line(pipe: IO[bytes], take: Callable[[bytes], None]) -> None:
-    with contextlib.closing(pipe):
+def _lines_of(pipe: IO[bytes] | None) -> Iterator[bytes]:
+    """Each line that is not blank, until the pipe ends. One that is too long comes in pieces."""
+    assert pipe
+    with pipe:
         while line := pipe.readline(_LONGEST_LINE):
             if line.strip():
-                take(line)
+                yield line

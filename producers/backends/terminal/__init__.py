@@ -1,1 +1,1 @@
-"""Games in a terminal."""
+"""The back end for games that run in a terminal. A TOML profile describes each of them."""

@@ -1,4 +1,4 @@
-"""Asks Linux whether a program is asleep, waiting for its terminal."""
+"""A check, through Linux's /proc, of whether a program is asleep until its terminal has input."""
 
 import os
 import re
@@ -10,19 +10,13 @@ from longplay.schemas.errors import LongplayError
 assert sys.platform != "win32"
 
 # System calls by number. A poll comes with the position of its timeout, and the value that means none.
-_FOREVER = 0xFFFFFFFF
 _READS = {"x86_64": (0, 19), "aarch64": (63, 65)}
 _SLEEPS = {"x86_64": (35, 230), "aarch64": (101, 115)}
+_NULL, _MINUS_ONE = 0, 0xFFFFFFFF
+_POLL, _EPOLL, _PPOLL, _SELECT = (2, _MINUS_ONE), (3, _MINUS_ONE), (2, _NULL), (4, _NULL)
 _POLLS = {
-    "x86_64": {
-        7: (2, _FOREVER),
-        23: (4, 0),
-        232: (3, _FOREVER),
-        270: (4, 0),
-        271: (2, 0),
-        281: (3, _FOREVER),
-    },
-    "aarch64": {22: (3, _FOREVER), 72: (4, 0), 73: (2, 0)},
+    "x86_64": {7: _POLL, 23: _SELECT, 232: _EPOLL, 270: _SELECT, 271: _PPOLL, 281: _EPOLL},
+    "aarch64": {22: _EPOLL, 72: _SELECT, 73: _PPOLL},
 }
 _DEV_TTY = os.makedev(5, 0)
 
@@ -34,11 +28,11 @@ def waits_for(pid: int, terminal: int) -> bool:
         before = [_sleep_count(thread) for thread in threads]
         if None in before:
             return False
-        calls = [(thread, _system_call(thread)) for thread in threads]
-        waiting = any(_awaits_input(thread, call, terminal) for thread, call in calls)
-        napping = any(call and call[0] in _SLEEPS[os.uname().machine] for _, call in calls)
+        calls = {thread: _system_call(thread) for thread in threads}
+        waiting = any(_awaits_input(thread, call, terminal) for thread, call in calls.items() if call)
+        on_a_timer = any(call[0] in _SLEEPS[os.uname().machine] for call in calls.values() if call)
         # A thread that woke in between may have been seen at the end of its last read.
-        return waiting and not napping and before == [_sleep_count(thread) for thread in threads]
+        return waiting and not on_a_timer and before == [_sleep_count(thread) for thread in threads]
     except (FileNotFoundError, ProcessLookupError):  # A thread or a descriptor went: something is running.
         return False
     except PermissionError:
@@ -50,6 +44,7 @@ def waits_for(pid: int, terminal: int) -> bool:
 
 
 def _threads(pid: int) -> list[Path]:
+    """The /proc folder of each thread of the process and of its descendants."""
     threads = sorted(Path(f"/proc/{pid}/task").iterdir())
     lists = [thread / "children" for thread in threads]
     children = [int(child) for listed in lists if listed.exists() for child in listed.read_text().split()]
@@ -57,7 +52,7 @@ def _threads(pid: int) -> list[Path]:
 
 
 def _is_exiting(pid: int) -> bool:
-    """A process with no memory left. Its files in /proc then belong to root."""
+    """Whether the process has no memory left. Its files in /proc then belong to root."""
     return b"VmSize" not in Path(f"/proc/{pid}/status").read_bytes()
 
 
@@ -68,18 +63,18 @@ def _sleep_count(thread: Path) -> list[bytes] | None:
 
 
 def _system_call(thread: Path) -> list[int]:
-    """Its number and arguments; nothing for a thread that is in none."""
+    """The number and arguments of the call that the thread is in. Empty if it is in none."""
     fields = (thread / "syscall").read_text().split()
     return [int(field, 0) for field in fields] if len(fields) > 6 else []
 
 
 def _awaits_input(thread: Path, call: list[int], terminal: int) -> bool:
-    if not call:
-        return False
-    machine, (number, *arguments) = os.uname().machine, call
+    """Whether the call reads the terminal, or polls with no timeout."""
+    machine = os.uname().machine
+    number, *arguments = call
     if number in _READS[machine]:
         return (thread / "fd" / str(arguments[0])).stat().st_rdev in (terminal, _DEV_TTY)
     if number in _POLLS[machine]:
-        position, none = _POLLS[machine][number]
-        return arguments[position] & 0xFFFFFFFF == none
+        position, no_timeout = _POLLS[machine][number]
+        return arguments[position] & 0xFFFFFFFF == no_timeout
     return False

@@ -1,4 +1,4 @@
-"""Becomes the game: `python -I -S confine.py (alone|spawns) PROGRAM [ARGUMENT...]`.
+"""A launcher that turns into the game: `python -I -S confine.py (alone|spawns) PROGRAM [ARGUMENT...]`.
 
 With `alone`, a seccomp filter first makes the kernel refuse every later attempt to run a program, so no
 escape command of the game can reach a shell. It is a script because Python cannot safely run code between
@@ -24,7 +24,7 @@ _PR_SET_SECCOMP, _PR_SET_NO_NEW_PRIVS, _MODE_FILTER = 22, 38, 2
 
 
 def _filter(ticket: int) -> list[tuple[int, int, int, int]]:
-    """Rows of (operation, rows to skip if true, rows to skip if false, operand).
+    """The seccomp filter, as rows of (operation, rows to skip if true, rows to skip if false, operand).
 
     Our own execve must pass. It carries a random ticket in an argument that execve does not use, and the
     ticket is gone with this process's memory.
@@ -48,11 +48,18 @@ def _filter(ticket: int) -> list[tuple[int, int, int, int]]:
 
 
 def _call(function: str, *arguments: int) -> None:
+    """Calls a function of the C library that returns 0, or raises its error."""
     if getattr(ctypes.CDLL(None, use_errno=True), function)(*map(ctypes.c_ulong, arguments)) != 0:
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
+def _c_strings(strings: list[str]) -> "ctypes.Array[ctypes.c_char_p]":
+    """An array of C strings that ends with a null pointer."""
+    return (ctypes.c_char_p * (len(strings) + 1))(*map(os.fsencode, strings))
+
+
 def _run_alone(command: list[str]) -> None:
+    """Installs the filter, and replaces this process with the command."""
     ticket = int.from_bytes(os.urandom(8))
     rows = _filter(ticket)
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *row) for row in rows))
@@ -60,19 +67,10 @@ def _run_alone(command: list[str]) -> None:
     _call("prctl", _PR_SET_SECCOMP, _MODE_FILTER, ctypes.addressof(program), 0, 0)
 
     path = ctypes.create_string_buffer(os.fsencode(command[0]))
-    variables = [f"{name}={value}" for name, value in os.environ.items()]
-    argv, envp = ((ctypes.c_char_p * (len(x) + 1))(*map(os.fsencode, x)) for x in (command, variables))
-    execve = MACHINES[os.uname().machine][1]
-    _call(
-        "syscall",
-        execve,
-        ctypes.addressof(path),
-        ctypes.addressof(argv),
-        ctypes.addressof(envp),
-        0,
-        0,
-        ticket,
-    )
+    argv = _c_strings(command)
+    envp = _c_strings([f"{name}={value}" for name, value in os.environ.items()])
+    _, execve, _ = MACHINES[os.uname().machine]
+    _call("syscall", execve, *map(ctypes.addressof, (path, argv, envp)), 0, 0, ticket)
 
 
 def main(mode: str, *command: str) -> None:

@@ -1,4 +1,4 @@
-"""A game made from a terminal profile."""
+"""The `Game` that a terminal profile describes: its one tool, its scenarios, and how it is started."""
 
 import hashlib
 import re
@@ -8,19 +8,14 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import msgspec
+from msgspec.structs import asdict, replace
 
 from longplay.broker.system import children
-from longplay.producers.backends.terminal import system
-from longplay.producers.backends.terminal.profile import (
-    LocalSettings,
-    TerminalProfile,
-    digest,
-    fill,
-    problems,
-    read_profile,
-)
-from longplay.producers.backends.terminal.screen_text import ScreenText, find, read_stats, unexpected_question
+from longplay.producers.backends.terminal import profile as profiles
+from longplay.producers.backends.terminal import screen_text, system
+from longplay.producers.backends.terminal.profile import LocalSettings, TerminalProfile, fill, read_profile
+from longplay.producers.backends.terminal.screen_text import ScreenText, find
+from longplay.producers.backends.terminal.terminal import TerminalCommand
 from longplay.producers.game import Arguments, Game, Launch, Move, Player, Seen, Session, Tool
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
@@ -39,7 +34,7 @@ def _press_enter(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
 
 
 class TerminalGame(Game):
-    """The profile at `path` is read when it is first needed."""
+    """A game that is played by typing lines. The profile at `path` is read when it is first needed."""
 
     tools = (Tool("interact", Interact, lambda session, line: session.interact(line.text), observes=True),)
 
@@ -64,29 +59,25 @@ class TerminalGame(Game):
         return self.profile.tried
 
     def configured(self, options: Mapping[str, Any]) -> "TerminalGame":
-        """Takes `command`, `files` and `environment`. Their paths count from the current folder."""
+        """This game with the user's `command`, `files` and `environment`. Paths count from here."""
         given = tomlfile.convert(dict(options), LocalSettings, "[game]")
         changes: dict[str, Any] = {"environment": self.profile.environment | given.environment}
         if given.command:
             program, *arguments = given.command
-            changes["command"] = (
-                str(_located(program, Path.cwd())) if _is_path(program) else program,
-                *arguments,
-            )
+            changes["command"] = (_resolve_program(program, Path.cwd()), *arguments)
         if given.files:
-            changes["files"] = str(_located(given.files, Path.cwd()))
+            changes["files"] = str(_resolve(given.files, Path.cwd()))
         game = type(self)(self.path, self.players)
-        game.profile = msgspec.structs.replace(self.profile, **changes)
-        if problem := next(problems(game.profile), None):
-            raise UsageError(f"[game]: {problem}")
+        game.profile = replace(self.profile, **changes)
+        profiles.check(game.profile, "[game]")
         return game
 
     def describe(self) -> GameSpec:
         profile, program = system.adapted(self.profile), self._program()
-        self._files()
+        self._files()  # A missing folder is refused before play.
         with program.open("rb") as file:
             binary = hashlib.file_digest(file, "sha256").hexdigest()
-        repeatable = profile.seed and not profile.terminal.quiet_seconds
+        is_repeatable = profile.seed is not None and not profile.terminal.quiet_seconds
         return GameSpec(
             name=self.name,
             title=self.title,
@@ -96,16 +87,17 @@ class TerminalGame(Game):
             scenarios=scenarios(profile),
             clock=False,
             seeded=profile.seed is not None,
-            restores="inputs" if repeatable else "never",
+            restores="inputs" if is_repeatable else "never",
             progress=profile.progress,
         )
 
     def digest(self, profile: TerminalProfile) -> str:
         """What stands for the profile in the game's build. A run resumes only on the same build."""
-        return digest(profile)
+        return profiles.digest(profile)
 
     def check_seed(self, seed: Seed) -> None:
-        if (seeding := self.profile.seed) is None:
+        seeding = self.profile.seed
+        if seeding is None:
             raise UsageError(f"{self.name} cannot be seeded. Leave the seed out.")
         if not (str(seed).isprintable() and re.fullmatch(seeding.pattern, str(seed))):
             raise UsageError(f"{self.name} cannot take the seed {seed!r}. Give {seeding.description}.")
@@ -113,26 +105,28 @@ class TerminalGame(Game):
     def open(self, launch: Launch) -> Session:
         from longplay.producers.backends.terminal.session import TerminalSession
 
-        profile, values = system.adapted(self.profile), self._values(launch)
-        command = [str(self._program()), *(fill(part, values) for part in profile.command[1:])]
+        profile, values = system.adapted(self.profile), self._placeholders(launch)
+        words = [str(self._program()), *(fill(part, values) for part in profile.command[1:])]
         if files := self._files():
             shutil.copytree(files, launch.folder, dirs_exist_ok=True)
         environment = {"HOME": str(launch.folder), "TERM": "linux", "LC_ALL": "C.UTF-8"}
         environment |= profile.environment | {"SHELL": "/bin/false"}
-        terminal = system.start(profile, command, launch.folder, environment)
+        size = profile.terminal.columns, profile.terminal.rows
+        terminal = system.start(TerminalCommand(words, launch.folder, environment, *size, profile.spawns))
         try:
             session = TerminalSession(profile, terminal, launch.announce)
-            session.start([msgspec.structs.replace(s, send=fill(s.send, values)) for s in profile.start])
+            session.start([replace(step, send=fill(step.send, values)) for step in profile.start])
         except BaseException:
             terminal.close()
             raise
         return session
 
-    def _values(self, launch: Launch) -> dict[str, str]:
-        tasks = {task.name: task for task in self.profile.scenarios}
-        if launch.scenario.name not in tasks:
-            raise unknown("scenario", launch.scenario.name, tasks)
-        values = tasks[launch.scenario.name].values | {"here": str(self.path.parent)}
+    def _placeholders(self, launch: Launch) -> dict[str, str]:
+        """The value of each {name} that the command and the start steps may hold."""
+        by_scenario = {scenario.name: scenario.values for scenario in self.profile.scenarios}
+        if launch.scenario.name not in by_scenario:
+            raise unknown("scenario", launch.scenario.name, by_scenario)
+        values = by_scenario[launch.scenario.name] | {"here": str(self.path.parent)}
         if seeding := self.profile.seed:
             seed = seeding.default if launch.seed is None else launch.seed
             self.check_seed(seed)
@@ -140,11 +134,12 @@ class TerminalGame(Game):
         return values
 
     def _program(self) -> Path:
+        """The program that the command runs. Raises UsageError if it is not installed."""
         system.require_support()
         if not self.profile.command:
             raise UsageError(f"{self.name} has no `command` to start it with. {self.profile.install}")
         name = self.profile.command[0].replace("{here}", str(self.path.parent))
-        found = children.find_program(str(_located(name, self.path.parent)) if _is_path(name) else name)
+        found = children.find_program(_resolve_program(name, self.path.parent))
         if found is None:
             raise UsageError(
                 f"{self.name} needs {name!r}, which is not a program here. {self.profile.install}"
@@ -152,33 +147,35 @@ class TerminalGame(Game):
         return Path(found).absolute()
 
     def _files(self) -> Path | None:
+        """The folder of which each session gets a copy. Raises UsageError if it is named but missing."""
         if self.profile.files is None:
             return None
-        if not (folder := _located(self.profile.files, self.path.parent)).is_dir():
+        folder = _resolve(self.profile.files, self.path.parent)
+        if not folder.is_dir():
             raise UsageError(f"{self.name} has no folder {folder}. Set `files` to the game's folder.")
         return folder
 
 
-def _is_path(program: str) -> bool:
-    return Path(program).name != program
+def _resolve(path: str, base: Path) -> Path:
+    return Path.home() / path[2:] if path.startswith("~/") else base / path
 
 
-def _located(path: str, base: Path) -> Path:
-    return base / (Path.home() / path[2:] if path.startswith("~/") else path)
+def _resolve_program(program: str, base: Path) -> str:
+    """A program's path, counted from `base`. A bare name stays as it is, to be looked up in PATH."""
+    return program if Path(program).name == program else str(_resolve(program, base))
 
 
 def scenarios(profile: TerminalProfile) -> tuple[Scenario, ...]:
-    return tuple(
-        Scenario(
-            name=task.name,
-            goal=task.goal.strip(),
-            score=Score(**msgspec.structs.asdict(task.score or profile.score)),
-            max_turns=task.max_turns,
-            seed=profile.seed.default if profile.seed else None,
-            win=Win(**msgspec.structs.asdict(win)) if (win := task.win or profile.win) else None,
-        )
-        for task in profile.scenarios
-    )
+    """The profile's scenarios. One with no score or win of its own takes the profile's."""
+    found = []
+    for entry in profile.scenarios:
+        score = Score(**asdict(entry.score or profile.score))
+        bounds = entry.win or profile.win
+        win = Win(**asdict(bounds)) if bounds else None
+        seed = profile.seed.default if profile.seed else None
+        goal = entry.goal.strip()
+        found.append(Scenario(entry.name, goal, score, max_turns=entry.max_turns, seed=seed, win=win))
+    return tuple(found)
 
 
 def load_profile(path: str | Path) -> TerminalGame:
@@ -188,21 +185,21 @@ def load_profile(path: str | Path) -> TerminalGame:
     return game
 
 
-def try_profile(game: Game, screen_text: str) -> dict[str, Any]:
+def try_profile(game: Game, pasted: str) -> dict[str, Any]:
     """What the profile makes of a pasted screen, as JSON values. The game need not be installed.
 
     A pattern's entry is the text that it matched. That, a stat and the score are None if not found.
     """
     if not isinstance(game, TerminalGame):
         raise UsageError(f"{game.name} is not a terminal game. Give a profile's file, or trek or warsim.")
-    profile, view = game.profile, ScreenText.pasted(screen_text)
-    stats = read_stats(profile, view.text)
+    profile, shown = game.profile, ScreenText.pasted(pasted)
+    stats = screen_text.read_stats(profile, shown.text)
     return {
-        "prompt": find(profile.patterns.prompt, view.last_line),
-        "any_key": find(profile.patterns.any_key, view.last_line),
-        "game_over": find(profile.patterns.game_over, view.text),
-        "invalid": find(profile.patterns.invalid, view.text),
-        "unexpected": unexpected_question(profile, view),
+        "prompt": find(profile.patterns.prompt, shown.last_line),
+        "any_key": find(profile.patterns.any_key, shown.last_line),
+        "game_over": find(profile.patterns.game_over, shown.text),
+        "invalid": find(profile.patterns.invalid, shown.text),
+        "unexpected": screen_text.unexpected_question(profile, shown),
         "stats": {name: stats.get(name) for name in profile.stats},
         "score": scenarios(profile)[0].score.of(stats),
     }

@@ -1,4 +1,7 @@
-"""A terminal game as a TOML file. docs/terminal-games.md describes every key."""
+"""A terminal game's TOML profile: its tables, how it is read, and the mistakes that it may hold.
+
+docs/reference/terminal-profile.md describes every key. The order of the fields is part of a build's hash.
+"""
 
 import codecs
 import hashlib
@@ -25,6 +28,8 @@ _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class Patterns(Struct, frozen=True):
+    """The regular expressions that tell what a screen means."""
+
     prompt: _Text
     any_key: _Text | None = None
     game_over: _Text | None = None
@@ -35,6 +40,8 @@ class Patterns(Struct, frozen=True):
 
 
 class StartStep(Struct, frozen=True):
+    """A line that is typed before play, once the screen matches `expect`."""
+
     send: str
     expect: _Text | None = None
 
@@ -47,6 +54,8 @@ class StatProbe(Struct, frozen=True):
 
 
 class Forbidden(Struct, frozen=True):
+    """Input that is never typed, and the reason that the player is given."""
+
     pattern: _Text
     reason: _Text
 
@@ -131,8 +140,7 @@ def read_profile(path: Path) -> TerminalProfile:
     if isinstance(table["format"], int) and table["format"] != FORMAT:
         raise UsageError(f"{path} has format {table['format']}. Upgrade Longplay, or write format {FORMAT}.")
     profile = tomlfile.convert(table, TerminalProfile, str(path))
-    if problem := next(problems(profile), None):
-        raise UsageError(f"{path}: {problem}")
+    check(profile, str(path))
     return profile
 
 
@@ -150,12 +158,16 @@ def fill(text: str, values: Mapping[str, str]) -> str:
     return _PLACEHOLDER.sub(lambda match: values[match[1]], text)
 
 
-def problems(profile: TerminalProfile) -> Iterator[str]:
-    """The mistakes that types cannot show."""
-    yield from _pattern_problems(profile)
-    yield from _placeholder_problems(profile)
-    scores = [profile.score, *(task.score for task in profile.scenarios if task.score)]
-    wins = [win for win in (profile.win, *(task.win for task in profile.scenarios)) if win]
+def check(profile: TerminalProfile, source: str) -> None:
+    """Raises UsageError, which begins with `source`, for the first mistake that types cannot show."""
+    for find_problems in (_pattern_problems, _placeholder_problems, _stat_problems, _other_problems):
+        if problem := next(find_problems(profile), None):
+            raise UsageError(f"{source}: {problem}")
+
+
+def _stat_problems(profile: TerminalProfile) -> Iterator[str]:
+    scores = [profile.score, *(scenario.score for scenario in profile.scenarios if scenario.score)]
+    wins = [holder.win for holder in (profile, *profile.scenarios) if holder.win]
     for win in wins:
         if win.at_least is None and win.at_most is None:
             yield "`win` has no bound. Give `at_least` or `at_most`."
@@ -167,13 +179,18 @@ def problems(profile: TerminalProfile) -> Iterator[str]:
         ("progress", [profile.progress] if profile.progress else []),
         ("resources", profile.resources),
     ):
-        yield from (f"`{key}`: {unknown('stat', n, profile.stats)}" for n in names if n not in profile.stats)
-    names = [task.name for task in profile.scenarios]
+        for name in names:
+            if name not in profile.stats:
+                yield f"`{key}`: {unknown('stat', name, profile.stats)}"
+
+
+def _other_problems(profile: TerminalProfile) -> Iterator[str]:
+    names = [scenario.name for scenario in profile.scenarios]
     yield from (f"two scenarios are called {name!r}. Rename one." for name in names if names.count(name) > 1)
     if profile.seed and not re.fullmatch(profile.seed.pattern, str(profile.seed.default)):
         yield "`seed.default` does not match `seed.pattern`. Change one of them."
     try:
-        "".encode(codecs.lookup(profile.terminal.encoding).name)
+        "".encode(codecs.lookup(profile.terminal.encoding).name)  # This refuses a codec such as hex too.
     except (LookupError, ValueError):
         yield f"`terminal.encoding` {profile.terminal.encoding!r} is unknown. Use one such as utf-8 or cp437."
 
@@ -185,7 +202,7 @@ def _pattern_problems(profile: TerminalProfile) -> Iterator[str]:
         *(("start.expect", step.expect) for step in profile.start),
         *(("probes.at", probe.at) for probe in profile.probes),
         *(("forbidden.pattern", rule.pattern) for rule in profile.forbidden),
-        ("seed.pattern", profile.seed and profile.seed.pattern),
+        ("seed.pattern", profile.seed.pattern if profile.seed else None),
     ]
     for key, pattern in patterns:
         try:
@@ -200,11 +217,12 @@ def _pattern_problems(profile: TerminalProfile) -> Iterator[str]:
 
 
 def _placeholder_problems(profile: TerminalProfile) -> Iterator[str]:
-    used = set(_PLACEHOLDER.findall(" ".join([*profile.command, *(step.send for step in profile.start)])))
+    texts = [*profile.command, *(step.send for step in profile.start)]
+    used = set(_PLACEHOLDER.findall(" ".join(texts)))
     if profile.seed and "seed" not in used and profile.command:
         yield "[seed] is given but never reaches the game. Put {seed} in `command` or in a `start` step."
     if "seed" in used and not profile.seed:
         yield "{seed} is used, but there is no [seed] table. Add one."
-    for task in profile.scenarios:
-        for name in sorted(used - {"seed", "here", *task.values}):
-            yield f"scenario {task.name!r} has no value for {{{name}}}. Add it to that scenario's `values`."
+    for entry in profile.scenarios:
+        for name in sorted(used - {"seed", "here", *entry.values}):
+            yield f"scenario {entry.name!r} has no value for {{{name}}}. Add it to that scenario's `values`."

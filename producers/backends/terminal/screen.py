@@ -1,4 +1,4 @@
-"""What a terminal shows, turn by turn, from the bytes that a game writes to it."""
+"""A terminal emulator that works out each turn's screen from the bytes that a game writes."""
 
 import codecs
 import itertools
@@ -17,47 +17,49 @@ from longplay.producers.backends.terminal.screen_text import ScreenText
 class _Row:
     text: str
     ansi: str
-    written: int  # When it was last drawn on, by `_Emulator.now`.
+    written: int  # When it was last drawn on, by `_TrackingScreen.now`.
     echoed: bool  # It was last drawn on by the echo of an input.
 
 
 class _TrackingScreen(pyte.Screen):
-    """Notes when each row was drawn on, and keeps the rows that scroll away or are cleared unseen."""
+    """A pyte screen that notes when each row was drawn on, and keeps those that scroll or clear unseen."""
 
     def __init__(self, columns: int, rows: int, reply: Callable[[str], None]) -> None:
-        self.now = 0
+        self.now = 0  # A counter that rises with each input, and again with the game's answer to it.
         self.echoing = False
-        self.gone: list[_Row] = []
+        self.lost_rows: list[_Row] = []
         self._reply = reply
         super().__init__(columns, rows)
 
-    def note(self, **facts: int) -> None:
-        vars(self.buffer[self.cursor.y]).update(facts)  # On the row itself, so that they move with it.
+    def mark_row(self, **marks: int) -> None:
+        """Stores the marks on the cursor's row itself, so that they move with it."""
+        vars(self.buffer[self.cursor.y]).update(marks)
 
     def row(self, y: int) -> _Row:
         line = self.buffer[y]
         cells = [line[x] for x in range(min(self.columns, max(line, default=-1) + 1))]
         while cells and cells[-1].data == " " and cells[-1].bg == "default" and not cells[-1].reverse:
             cells.pop()
-        runs = itertools.groupby(cells, key=lambda cell: cell[1:])
+        runs = itertools.groupby(cells, key=lambda cell: cell[1:])  # All but a cell's first field is style.
         ansi = "".join(_styled(style, "".join(cell.data for cell in run)) for style, run in runs)
         text = "".join(cell.data for cell in cells).rstrip()
         return _Row(text, ansi, vars(line).get("written", -1), vars(line).get("echoed", False))
 
     def draw(self, data: str) -> None:
         super().draw(data)
-        self.note(written=self.now, echoed=self.echoing)
+        self.mark_row(written=self.now, echoed=self.echoing)
 
     def index(self) -> None:
         top, bottom = self.margins or (0, self.lines - 1)
         if self.cursor.y == bottom:
-            self.gone.append(self.row(top))
+            self.lost_rows.append(self.row(top))
         super().index()
 
     def erase_in_display(self, how: int = 0, *args: Any, **kwargs: Any) -> None:
-        if how in (2, 3) or (how == 0 and (self.cursor.x, self.cursor.y) == (0, 0)):
+        is_at_top = (self.cursor.x, self.cursor.y) == (0, 0)
+        if how in (2, 3) or (how == 0 and is_at_top):  # The whole screen goes.
             rows = map(self.row, range(self.lines))
-            self.gone += [row for row in rows if row.written == self.now and row.text]
+            self.lost_rows += [row for row in rows if row.written == self.now and row.text]
             self.buffer.clear()
         else:
             super().erase_in_display(how, *args, **kwargs)
@@ -67,7 +69,10 @@ class _TrackingScreen(pyte.Screen):
 
 
 class TerminalScreen:
-    """With `whole`, a view is all of the screen; otherwise it starts at the line that was last typed on."""
+    """A game's screen. Its `view` starts at the line that was last typed on, or with `whole` at the top.
+
+    `reply` sends the game the terminal's answers, such as the cursor's place.
+    """
 
     def __init__(
         self, columns: int, rows: int, encoding: str, whole: bool, reply: Callable[[str], None]
@@ -80,10 +85,11 @@ class TerminalScreen:
         self._typed_at = 0
 
     def begin_turn(self, typed: str) -> None:
-        """What the terminal echoes of `typed` is shown, but is not taken for the game's own words."""
-        self._emulator.gone.clear()
-        self._typed_at = self._emulator.now = self._emulator.now + 1
-        self._emulator.note(written=self._typed_at)
+        """Notes an input. Its echo is shown, but is not taken for the game's own words."""
+        self._emulator.lost_rows.clear()
+        self._emulator.now += 1
+        self._typed_at = self._emulator.now
+        self._emulator.mark_row(written=self._typed_at)
         self._echo = typed.replace("\r", "\r\n")
 
     def feed(self, data: bytes) -> None:
@@ -94,7 +100,8 @@ class TerminalScreen:
             if self._emulator.echoing:
                 self._echo = self._echo[1:]
             else:
-                self._echo, self._emulator.now = "", self._typed_at + 1
+                self._echo = ""
+                self._emulator.now = self._typed_at + 1
             try:
                 self._stream.feed(character)
             except (TypeError, ValueError, UnboundLocalError, AssertionError):
@@ -103,8 +110,11 @@ class TerminalScreen:
     def view(self) -> ScreenText:
         emulator = self._emulator
         visible = [emulator.row(y) for y in range(emulator.lines)]
-        gone = list(itertools.dropwhile(self._is_old, emulator.gone))
-        rows = gone + (visible if self._whole or gone else list(itertools.dropwhile(self._is_old, visible)))
+        rows = list(itertools.dropwhile(self._is_old, emulator.lost_rows))
+        if self._whole or rows:
+            rows += visible
+        else:
+            rows = list(itertools.dropwhile(self._is_old, visible))
         above_cursor = [row.text for row in visible[: emulator.cursor.y + 1] if row.text]
         return ScreenText(
             text=_join(row.text for row in rows),
@@ -124,19 +134,26 @@ def _join(lines: Iterable[str]) -> str:
 
 
 def _styled(style: tuple[Any, ...], text: str) -> str:
-    return f"\x1b[{codes}m{text}\x1b[0m" if (codes := _codes(style)) else text
+    codes = _codes(style)
+    return f"\x1b[{codes}m{text}\x1b[0m" if codes else text
 
 
 @cache
 def _codes(style: tuple[Any, ...]) -> str:
+    """The parameters of the escape sequence that sets a cell's style."""
     foreground, background, *flags = style
     # In the order of pyte's cells: bold, italics, underscore, strikethrough, reverse, blink.
-    codes = [code for code, on in zip("134975", flags, strict=True) if on]
-    for colour, named, direct in (
-        (foreground, graphics.FG_ANSI | graphics.FG_AIXTERM, 38),
-        (background, graphics.BG_ANSI | graphics.BG_AIXTERM, 48),
-    ):
-        if colour != "default":
-            number = next((str(number) for number, name in named.items() if name == colour), None)
-            codes.append(number or ";".join(map(str, (direct, 2, *bytes.fromhex(colour[:6])))))
+    codes = [code for code, is_on in zip("134975", flags, strict=True) if is_on]
+    if foreground != "default":
+        codes.append(_colour_code(foreground, graphics.FG_ANSI | graphics.FG_AIXTERM, rgb_prefix=38))
+    if background != "default":
+        codes.append(_colour_code(background, graphics.BG_ANSI | graphics.BG_AIXTERM, rgb_prefix=48))
     return ";".join(codes)
+
+
+def _colour_code(colour: str, names: dict[int, str], rgb_prefix: int) -> str:
+    for number, name in names.items():
+        if name == colour:
+            return str(number)
+    red, green, blue = bytes.fromhex(colour[:6])
+    return f"{rgb_prefix};2;{red};{green};{blue}"

@@ -1,4 +1,4 @@
-"""One turn's screen, and what a profile's patterns make of it."""
+"""The text of one turn's screen, and what a profile's patterns make of it."""
 
 import math
 import re
@@ -23,7 +23,7 @@ _YES_OR_NO_MENU = re.compile(r"(?im)^\W*\w\W+yes\b.*\n\W*\w\W+no\b.*(\n *\w[).] 
 
 @dataclass(frozen=True)
 class ScreenText:
-    """No line has trailing spaces."""
+    """One turn's screen, in the forms that the model and the patterns need. No line has trailing spaces."""
 
     text: str  # What the model is shown.
     ansi: str  # The same in colour.
@@ -34,7 +34,7 @@ class ScreenText:
 
     @classmethod
     def pasted(cls, screen: str) -> "ScreenText":
-        """From a screen that a person copied, with or without its colours."""
+        """The text of a screen that a person copied, with or without its colours."""
         plain = re.sub(r"\x1b\[[0-9;?]*[A-Za-z]", "", screen.removeprefix("\ufeff"))
         text = "\n".join(line.expandtabs().rstrip() for line in plain.splitlines()).strip("\n")
         last = text.rpartition("\n")[2]
@@ -83,10 +83,11 @@ def read_stats(profile: TerminalProfile, text: str) -> Stats:
 
 
 def _number(text: str) -> int | float | None:
-    """Commas may only group thousands: "1,5" could mean two things."""
-    if not re.fullmatch(r"[-+]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)", text := text.strip()):
+    """The number, or None. Commas may only group thousands, since "1,5" could mean two things."""
+    if not re.fullmatch(r"[-+]?((\d{1,3}(,\d{3})+|\d+)(\.\d*)?|\.\d+)", text.strip()):
         return None
-    digits = text.replace(",", "")
-    if not math.isfinite(value := float(digits)):
+    value = float(text.replace(",", ""))
+    if not math.isfinite(value):
         return None
-    return value if "." in digits or abs(value) >= 2**53 else int(value)
+    is_exact_integer = "." not in text and abs(value) < 2**53
+    return int(value) if is_exact_integer else value

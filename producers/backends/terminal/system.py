@@ -1,40 +1,19 @@
-"""A program on this system's kind of terminal. Nothing above this module knows the operating system."""
+"""The choice of terminal for this operating system. Nothing above this module knows which it is."""
 
 import platform
 import sys
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Protocol
 
 from msgspec.structs import replace
 
 from longplay.producers.backends.terminal.profile import TerminalProfile
+from longplay.producers.backends.terminal.terminal import Terminal, TerminalCommand
 from longplay.schemas.errors import UsageError
 
-_QUIET_SECONDS = 0.5
-
-
-class Terminal(Protocol):
-    pid: int
-
-    def write(self, data: bytes) -> None: ...
-
-    def read(self) -> bytes:
-        """Some output, or nothing if all that was written so far has been read."""
-
-    def has_unread_input(self) -> bool: ...
-
-    def is_blocked(self) -> bool:
-        """Whether the program has taken all its input and will do nothing until it gets more."""
-
-    def exit(self) -> str | None:
-        """How the program ended, or None while it runs."""
-
-    def close(self) -> None:
-        """Safe to call twice, and from any thread."""
+_WINDOWS_QUIET_SECONDS = 0.5
 
 
 def require_support() -> None:
+    """Raises UsageError on a machine that cannot run terminal games."""
     if sys.platform == "linux":
         from longplay.producers.backends.terminal.confine import MACHINES
 
@@ -47,22 +26,17 @@ def require_support() -> None:
 
 
 def adapted(profile: TerminalProfile) -> TerminalProfile:
-    """On Windows only silence shows that a game waits, and the console turns all output into UTF-8."""
+    """The profile for this system. On Windows only silence shows that a game waits, and output is UTF-8."""
     if sys.platform != "win32":
         return profile
-    quiet = profile.terminal.quiet_seconds or _QUIET_SECONDS
+    quiet = profile.terminal.quiet_seconds or _WINDOWS_QUIET_SECONDS
     return replace(profile, terminal=replace(profile.terminal, quiet_seconds=quiet, encoding="utf-8"))
 
 
-def start(
-    profile: TerminalProfile, command: Sequence[str], folder: Path, environment: Mapping[str, str]
-) -> Terminal:
-    size = profile.terminal.columns, profile.terminal.rows
+def start(command: TerminalCommand) -> Terminal:
+    """Runs the command in a new terminal."""
     if sys.platform == "win32":
-        from longplay.producers.backends.terminal.pseudoconsole import PseudoConsole
-
-        return PseudoConsole(command, folder, environment, *size, profile.spawns)
-    else:  # noqa: RET505 - mypy skips another system's code only in a branch.
-        from longplay.producers.backends.terminal.pseudoterminal import PseudoTerminal
-
-        return PseudoTerminal(command, folder, environment, *size, profile.spawns)
+        from longplay.producers.backends.terminal.pseudoconsole import PseudoConsole as SystemTerminal
+    else:
+        from longplay.producers.backends.terminal.pseudoterminal import PseudoTerminal as SystemTerminal
+    return SystemTerminal(command)

@@ -1,65 +1,61 @@
 """Each scenario: its ROM, its controls, and what its RAM means. A position is a centre, in screen pixels."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 from longplay.producers.backends.emulator.machine import RamLayout
 from longplay.schemas.base import Stats
 from longplay.schemas.game import Scenario, Score, Win
 
-_WALL = 432  # Points for all its bricks.
+_WALL = 432  # Points for all of Breakout's bricks.
 
 
 @dataclass(frozen=True)
 class Cartridge:
+    """One scenario, with all that the console needs to run it."""
+
     scenario: Scenario
     rom: str
-    meaning: RamLayout
+    ram_layout: RamLayout
     moves: Mapping[str, str]  # ALE's name for each move that does something.
     opening: range  # The seed picks this many frames, which pass before play and can cost nothing.
     drifts: bool = True  # The paddle is moved at random in those frames.
 
 
 def _signed(whole: int, fraction: int = 0) -> float:
-    value = whole - 256 * (whole > 127)
+    """A speed, from a signed byte and a byte of 256ths. A whole speed stays an int, as the model sees it."""
+    value = whole - 256 if whole > 127 else whole
     return value + fraction / 256 if fraction else value
 
 
 def _decimal(*packed: int) -> int:
-    """Two digits in each byte."""
+    """A binary-coded decimal, which has two digits in each byte."""
     return int(bytes(packed).hex())
 
 
 def _ball(in_play: bool, x: float, y: float, dx: float, dy: float) -> Stats:
-    """The ball's bytes mean nothing while it is out of play."""
-    return {"ball_in_play": int(in_play)} | (
-        {"ball_x": x, "ball_y": y, "ball_dx": dx, "ball_dy": dy} if in_play else {}
-    )
+    """The ball's stats. Its bytes mean nothing while it is out of play."""
+    if not in_play:
+        return {"ball_in_play": 0}
+    return {"ball_in_play": 1, "ball_x": x, "ball_y": y, "ball_dx": dx, "ball_dy": dy}
 
 
 def _pong(ram: bytes) -> Stats:
-    return {
-        "points": ram[14],
-        "opponent_points": ram[13],
-        "paddle_y": ram[51] - 6,
-        "opponent_y": ram[50] - 7,
-    } | _ball(ram[54] != 0, ram[49] - 48, ram[54] - 12, -_signed(ram[58]), _signed(ram[56]))
+    points: Stats = {"points": ram[14], "opponent_points": ram[13]}
+    paddles: Stats = {"paddle_y": ram[51] - 6, "opponent_y": ram[50] - 7}
+    dx, dy = -_signed(ram[58]), _signed(ram[56])
+    return points | paddles | _ball(ram[54] != 0, ram[49] - 48, ram[54] - 12, dx, dy)
 
 
 def _breakout(ram: bytes) -> Stats:
+    player: Stats = {"points": _decimal(ram[76], ram[77]), "lives": ram[57], "paddle_x": ram[72] - 39}
     dx, dy = -_signed(ram[105], ram[106]), _signed(ram[103], ram[104])
-    return {"points": _decimal(ram[76], ram[77]), "lives": ram[57], "paddle_x": ram[72] - 39} | _ball(
-        ram[101] != 0, ram[99] - 48, ram[101] + 11, dx, dy
-    )
+    return player | _ball(ram[101] != 0, ram[99] - 48, ram[101] + 11, dx, dy)
 
 
 def _freeway(ram: bytes) -> Stats:
     cars: Stats = {f"car{lane}_x": ram[107 + lane] + 1 for lane in range(1, 11)}
     return {"crossings": _decimal(ram[103]), "chicken_y": 197 - ram[14]} | cars
-
-
-def _first_to(points: int) -> Callable[[bytes], bool]:
-    return lambda ram: max(ram[13], ram[14]) >= points
 
 
 def _pong_to(name: str, points: int, seconds: int) -> Cartridge:
@@ -70,8 +66,8 @@ def _pong_to(name: str, points: int, seconds: int) -> Cartridge:
     )
     score = Score("Your points less the opponent's.", {"points": 1, "opponent_points": -1})
     scenario = Scenario(name, goal, score, seconds, seed=1, win=Win("points", points))
-    meaning = RamLayout(_pong, _first_to(points))
-    return Cartridge(scenario, "pong", meaning, {"up": "RIGHT", "down": "LEFT"}, range(10, 56))
+    ram_layout = RamLayout(_pong, over=lambda ram: max(ram[13], ram[14]) >= points)
+    return Cartridge(scenario, "pong", ram_layout, {"up": "RIGHT", "down": "LEFT"}, range(10, 56))
 
 
 _BREAKOUT = Scenario(
@@ -95,25 +91,12 @@ _FREEWAY = Scenario(
     seed=1,
 )
 
-CARTRIDGES = {
-    cartridge.scenario.name: cartridge
-    for cartridge in (
-        _pong_to("pong", 5, 180),
-        _pong_to("pong-21", 21, 900),
-        Cartridge(
-            _BREAKOUT,
-            "breakout",
-            RamLayout(_breakout, lambda ram: ram[57] == 0 or _decimal(ram[76], ram[77]) >= _WALL),
-            {"left": "LEFT", "right": "RIGHT"},
-            range(10, 130),
-        ),
-        Cartridge(
-            _FREEWAY,
-            "freeway",
-            RamLayout(_freeway, lambda ram: ram[22] == 1),
-            {"up": "UP", "down": "DOWN"},
-            range(10, 800),
-            drifts=False,
-        ),
-    )
-}
+_BREAKOUT_RAM = RamLayout(_breakout, over=lambda ram: ram[57] == 0 or _decimal(ram[76], ram[77]) >= _WALL)
+_FREEWAY_RAM = RamLayout(_freeway, over=lambda ram: ram[22] == 1)
+_ALL = (
+    _pong_to("pong", points=5, seconds=180),
+    _pong_to("pong-21", points=21, seconds=900),
+    Cartridge(_BREAKOUT, "breakout", _BREAKOUT_RAM, {"left": "LEFT", "right": "RIGHT"}, range(10, 130)),
+    Cartridge(_FREEWAY, "freeway", _FREEWAY_RAM, {"up": "UP", "down": "DOWN"}, range(10, 800), drifts=False),
+)
+CARTRIDGES = {cartridge.scenario.name: cartridge for cartridge in _ALL}

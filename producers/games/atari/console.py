@@ -13,6 +13,7 @@ _REMEDY = "Install Longplay's atari extra, or: pip install ale-py"
 
 
 def build() -> str:
+    """The installed ale-py's name and version, which stand for the game's build."""
     try:
         return f"ale-py {importlib.metadata.version('ale-py')}"
     except importlib.metadata.PackageNotFoundError:
@@ -20,7 +21,7 @@ def build() -> str:
 
 
 class Console:
-    """`moves` gives ALE's name for each move that the game knows."""
+    """An emulator `Core` with one ROM in it. `moves` gives ALE's name for each move that the game knows."""
 
     size = (160, 210)
 
@@ -41,7 +42,9 @@ class Console:
         self._ale.loadROM(str(path))
 
     def step(self, controls: HeldControls) -> None:
-        name = self._moves.get(str(controls["move"]), "") + "FIRE" * bool(controls["fire"])
+        name = self._moves.get(str(controls["move"]), "")
+        if controls["fire"]:
+            name += "FIRE"
         self._ale.act(getattr(self._actions, name or "NOOP"), _PACES[str(controls["pace"])])
 
     def ram(self) -> bytes:

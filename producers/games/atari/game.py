@@ -1,7 +1,8 @@
 """Atari 2600 games as one game that the host can start, with a scenario for each."""
 
 import random
-from typing import Annotated, Literal
+from collections.abc import Sequence
+from typing import Annotated, Literal, TypeVar
 
 from msgspec import Meta
 from msgspec.structs import asdict
@@ -14,6 +15,8 @@ from longplay.producers.games.atari import console, players
 from longplay.producers.games.atari.cartridges import CARTRIDGES
 from longplay.schemas.errors import unknown
 from longplay.schemas.game import GameSpec, Scenario, Seed
+
+T = TypeVar("T")
 
 _GUIDE = f"""You are playing an Atari 2600 game, which runs at 60 frames a second.
 `controls` sets all the controls at once, and they stay held until you call it again.
@@ -37,6 +40,8 @@ class Joystick(Arguments, frozen=True):
 
 
 class Atari(EmulatedGame):
+    """The Atari 2600, with a scenario for each cartridge."""
+
     name = "atari"
     title = "Atari 2600"
     tried = "the real games, in ale-py"
@@ -48,15 +53,22 @@ class Atari(EmulatedGame):
         return self.spec(console.build(), _GUIDE, tuple(entry.scenario for entry in CARTRIDGES.values()))
 
     def boot(self, scenario: Scenario, seed: Seed | None) -> Machine:
-        """The console has no chance of its own, so the seed decides the frames that pass before play."""
-        if (cartridge := CARTRIDGES.get(scenario.name)) is None:
+        """A console after the scenario's opening. It has no chance of its own, so the seed decides that."""
+        if scenario.name not in CARTRIDGES:
             raise unknown("atari scenario", scenario.name, CARTRIDGES)
+        cartridge = CARTRIDGES[scenario.name]
         core = console.Console(cartridge.rom, cartridge.moves)
-        chance = random.Random(str(seed)).random  # The one method that every Python keeps the same.
-        released, moves = asdict(Joystick()), [*cartridge.moves] if cartridge.drifts else ["none"]
-        for _ in range(cartridge.opening[int(chance() * len(cartridge.opening))]):
-            core.step(released | {"move": moves[int(chance() * len(moves))], "pace": "fast"})
-        return Machine(core, cartridge.meaning, released)
+        chance = random.Random(str(seed))
+        released = asdict(Joystick())
+        moves = list(cartridge.moves) if cartridge.drifts else ["none"]
+        for _ in range(_choose(chance, cartridge.opening)):
+            core.step(released | {"move": _choose(chance, moves), "pace": "fast"})
+        return Machine(core, cartridge.ram_layout, released)
+
+
+def _choose(chance: random.Random, options: Sequence[T]) -> T:
+    """One of the options, by `random`: the one method whose results every Python keeps the same."""
+    return options[int(chance.random() * len(options))]
 
 
 GAME = Atari()

@@ -13,6 +13,7 @@ _OFF_CENTRE = 3  # A ball off the paddle's end is steep enough to beat Pong's op
 
 
 def play(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
+    """The next move. Which values the newest observation has tells which game this is."""
     looks = [look.text for look in seen if look.ok and look.tool in ("observe", "wait")]
     if not looks:
         return Move("Looking.", [("observe", {})])
@@ -42,13 +43,17 @@ def _landing(place: float, drift: float, distance: float, speed: float, low: int
     span = high - low
     if speed <= 0:
         return low + span / 2
-    return high - abs((place + drift * max(0, distance) / speed - low) % (2 * span) - span)
+    without_walls = place + drift * max(0, distance) / speed
+    # Bouncing folds that line into the span, and the folded line repeats every two spans.
+    return high - abs((without_walls - low) % (2 * span) - span)
 
 
-def _steer(distance: float, back: str, on: str) -> Move:
+def _steer(distance: float, if_negative: str, if_positive: str) -> Move:
+    """Moves the paddle by `distance`, the faster the further that is."""
+    move = if_positive if distance > 0 else if_negative
     for least, pace in _PACES:
         if abs(distance) >= least:
-            return _hold(f"The paddle is {abs(distance):.0f} pixels off.", on if distance > 0 else back, pace)
+            return _hold(f"The paddle is {abs(distance):.0f} pixels off.", move, pace)
     return _hold("The paddle is in place.")
 
 

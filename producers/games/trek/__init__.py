@@ -10,8 +10,10 @@ from longplay.producers.games.trek import players
 
 
 class Trek(TerminalGame):
+    """The game of trek.toml."""
+
     def digest(self, profile: TerminalProfile) -> str:
-        """That of stored runs, so that they resume. These keys change neither the game nor its screens."""
+        """The hash that stored runs have, so that they resume. These keys change no screen and no rule."""
         patterns = replace(profile.patterns, unexpected=None, expected=None)
         return super().digest(replace(profile, patterns=patterns, resources=("energy", "time_left")))
 
