@@ -19,7 +19,7 @@ class Table:
 
     def call(self, name, **arguments):
         tool = next(tool for tool in GAME.tools if tool.name == name)
-        return tool.run(self.session, msgspec.convert(arguments, tool.arguments))
+        return tool.call(self.session, msgspec.convert(arguments, tool.arguments))
 
     def do(self, name, **arguments):
         result = self.call(name, **arguments)

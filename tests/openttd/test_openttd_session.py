@@ -192,7 +192,7 @@ def test_an_error_that_a_result_has_quoted_is_not_shown_again(game):
 
 
 def test_news_says_where_an_industry_is(game):
-    words, terrain = game.session.words, game.world.terrain()
+    words, terrain = game.session.text, game.world.terrain()
     said = words._fill(0xE008, [0])
     x, y = map(int, re.fullmatch(r"the industry at (\d+), (\d+)", said).groups())
 

@@ -9,20 +9,23 @@ from itertools import combinations
 from typing import Any
 
 from longplay.producers.game import Move, Seen
+from longplay.producers.games.openttd.terrain import distance
 
 MODEL_FACING = False
 Call = tuple[str, Mapping[str, Any]]
-Notes = dict[str, Any]
+Notes = dict[str, Any]  # What it keeps between moves. "stage" names the function that makes the next.
 
-_TOWNS, _PLANS, _ROUTES = 8, 20, 3
+_MOST_TOWNS, _MOST_PLANS, _MOST_ROUTES = 8, 20, 3
 _SHORTEST, _IDEAL, _LONGEST = 12, 35, 70  # Tiles between two stops.
+_LONGEST_DETOUR = 1.6  # A road's length over the distance between its ends.
 _FEWEST_PEOPLE = 100
 _BUS_PRICE, _RESERVE, _LOAN_STEP, _LOAN_LIMIT = 5_500, 3_000, 10_000, 300_000
 _PEOPLE_A_BUS, _CROWD, _MOST_BUSES = 150, 80, 8
-_SEASON, _GROWING_SEASONS = 365, 2
+_SEASON_SECONDS, _GROWING_SEASONS = 365, 2
 
 
 def play(seen: Sequence[Seen], notes: Notes) -> Move:
+    """The next move. The stages follow each other in the order of this file."""
     for result in seen:
         if result.tool in ("observe", "wait") and '{"date"' in result.text:  # A wait cut short shows it too.
             notes["game"] = _parse(result.text)
@@ -31,16 +34,17 @@ def play(seen: Sequence[Seen], notes: Notes) -> Move:
 
 def _parse(text: str) -> Any:
     """The JSON in a result, which the harness may have put among words of its own."""
-    start = min(at for mark in ('{"', '[{"') if (at := text.find(mark)) >= 0)
-    return json.JSONDecoder().raw_decode(text, start)[0]
+    starts = [text.index(opening) for opening in ('{"', '[{"') if opening in text]
+    return json.JSONDecoder().raw_decode(text, min(starts))[0]
 
 
 def _results(seen: Sequence[Seen], tool: str) -> list[Any]:
+    """The JSON of each of the tool's results, with None for one that failed."""
     return [_parse(result.text) if result.ok else None for result in seen if result.tool == tool]
 
 
-def _ends(a: Sequence[int], b: Sequence[int]) -> dict[str, int]:
-    return {"x1": a[0], "y1": a[1], "x2": b[0], "y2": b[1]}
+def _ends(route: Notes) -> dict[str, int]:
+    return dict(zip(("x1", "y1", "x2", "y2"), (*route["a"], *route["b"]), strict=True))
 
 
 def _at(tile: Sequence[int]) -> dict[str, int]:
@@ -53,15 +57,16 @@ def _start(seen: Sequence[Seen], notes: Notes) -> Move:
 
 
 def _survey(seen: Sequence[Seen], notes: Notes) -> Move:
-    if not any(lists := _results(seen, "list_towns")):
+    town_lists = _results(seen, "list_towns")
+    if not any(town_lists):
         return _start(seen, notes)
     notes["stage"] = "pair"
-    return Move(
-        "Find sites for stops.", [("find_sites", {"town": town["id"]}) for town in lists[-1][:_TOWNS]]
-    )
+    towns = town_lists[-1][:_MOST_TOWNS]
+    return Move("Find sites for stops.", [("find_sites", {"town": town["id"]}) for town in towns])
 
 
 def _pair(seen: Sequence[Seen], notes: Notes) -> Move:
+    """Ranks the pairs of sites by their people and their distance, and asks what their roads would cost."""
     stops = [
         stop | {"town": town["town"]}
         for town in filter(None, _results(seen, "find_sites"))
@@ -70,62 +75,58 @@ def _pair(seen: Sequence[Seen], notes: Notes) -> Move:
     ]
     pairs = []
     for a, b in combinations(stops, 2):
-        apart = abs(a["at"][0] - b["at"][0]) + abs(a["at"][1] - b["at"][1])
+        apart = distance(a["at"], b["at"])
         if _SHORTEST <= apart <= _LONGEST:
             people = (a["people"] * b["people"]) ** 0.5
             worth = people * min(apart / _IDEAL, _IDEAL / apart) ** 0.5
             buses = max(2, min(round(people / _PEOPLE_A_BUS), 6))
-            pairs.append(
-                {
-                    "a": a["at"],
-                    "b": b["at"],
-                    "town": a["town"],
-                    "apart": apart,
-                    "worth": worth,
-                    "buses": buses,
-                }
-            )
-    notes["pairs"] = sorted(pairs, key=lambda pair: -pair["worth"])[:_PLANS]
+            ends = {"a": a["at"], "b": b["at"], "town": a["town"]}
+            pairs.append(ends | {"apart": apart, "worth": worth, "buses": buses})
+    notes["pairs"] = _best_first(pairs)[:_MOST_PLANS]
     if not notes["pairs"]:
         return _run(seen, notes)
     notes["stage"] = "choose"
-    return Move("Price the roads.", [("plan_road", _ends(pair["a"], pair["b"])) for pair in notes["pairs"]])
+    return Move("Price the roads.", [("plan_road", _ends(pair)) for pair in notes["pairs"]])
+
+
+def _best_first(pairs: list[Notes]) -> list[Notes]:
+    return sorted(pairs, key=lambda pair: -pair["worth"])
 
 
 def _choose(seen: Sequence[Seen], notes: Notes) -> Move:
+    """Picks the best routes that share no stop, and builds all the stops.
+
+    They come before any road, which might put a junction on a stop's site.
+    """
     priced = [
         pair | {"cost": plan["cost"], "worth": pair["worth"] * (pair["apart"] / plan["length"]) ** 2}
         for pair, plan in zip(notes.pop("pairs"), _results(seen, "plan_road"), strict=False)
-        if plan and plan["length"] <= 1.6 * pair["apart"]
+        if plan and plan["length"] <= _LONGEST_DETOUR * pair["apart"]
     ]
-    notes["routes"], taken = [], []
-    for pair in sorted(priced, key=lambda pair: -pair["worth"]):
-        if pair["a"] not in taken and pair["b"] not in taken and len(notes["routes"]) < _ROUTES:
+    notes["routes"], stops = [], []
+    for pair in _best_first(priced):
+        if pair["a"] not in stops and pair["b"] not in stops and len(notes["routes"]) < _MOST_ROUTES:
             notes["routes"].append(pair)
-            taken += [pair["a"], pair["b"]]
-    return _build(seen, notes)
-
-
-def _build(seen: Sequence[Seen], notes: Notes) -> Move:
-    """Every stop comes before any road, which might put a junction on a stop's site."""
-    if not notes["routes"]:
+            stops += [pair["a"], pair["b"]]
+    if not stops:
         return _run(seen, notes)
-    notes["stage"], notes["next"] = "connect", 0
-    tiles = [route[end] for route in notes["routes"] for end in "ab"]
-    return Move("Build the stops.", [("build_stop", _at(tile)) for tile in tiles])
+    notes.update(stage="connect", next=0)
+    return Move("Build the stops.", [("build_stop", _at(tile)) for tile in stops])
 
 
 def _connect(seen: Sequence[Seen], notes: Notes) -> Move:
+    """Builds the next route's road, and looks for a site for its depot."""
     if notes["next"] == len(notes["routes"]):
         return _run(seen, notes)
-    route, notes["stage"] = notes["routes"][notes["next"]], "open"
-    notes["next"] += 1
+    route = notes["routes"][notes["next"]]
+    notes.update(stage="open", next=notes["next"] + 1)
     calls = _afford(notes, route["cost"] * 2 + route["buses"] * _BUS_PRICE)
-    calls += [("build_road", _ends(route["a"], route["b"])), ("find_sites", {"town": route["town"]})]
+    calls += [("build_road", _ends(route)), ("find_sites", {"town": route["town"]})]
     return Move(f"Connect {route['a']} and {route['b']}.", calls)
 
 
 def _open(seen: Sequence[Seen], notes: Notes) -> Move:
+    """Builds a depot for the route that was just connected, and buys its buses."""
     route = notes["routes"][notes["next"] - 1]
     ids = {tuple(station["at"]): station["id"] for station in notes.get("game", {}).get("stations", [])}
     stops = [ids.get(tuple(route[end])) for end in "ab"]
@@ -133,39 +134,45 @@ def _open(seen: Sequence[Seen], notes: Notes) -> Move:
     if None in stops or not depots:
         return _connect(seen, notes)
     notes["stage"] = "connect"
-    calls: list[Call] = [
-        ("build_depot", _at(depots[0])),
-        ("buy_bus", {"stops": stops, "count": route["buses"]}),
-    ]
+    calls: list[Call] = []
     if any(result.tool == "build_road" and not result.ok for result in seen):  # A bus was in the way.
-        calls.insert(0, ("build_road", _ends(route["a"], route["b"])))
+        calls.append(("build_road", _ends(route)))
+    calls += [("build_depot", _at(depots[0])), ("buy_bus", {"stops": stops, "count": route["buses"]})]
     return Move(f"Start buses between stations {stops[0]} and {stops[1]}.", calls)
 
 
 def _run(seen: Sequence[Seen], notes: Notes) -> Move:
-    notes["stage"], notes["season"] = "run", notes.get("season", -1) + 1
-    game = notes.get("game", {})
-    waiting = {station["id"]: station["waiting"] for station in game.get("stations", [])}
-    purchases = []
-    for route in game.get("routes", []) if notes["season"] <= _GROWING_SEASONS else []:
-        crowds = sum(waiting.get(stop, 0) for stop in route["stops"]) // _CROWD
-        if (count := min(crowds, 3, _MOST_BUSES - len(route["buses"]))) > 0:
-            purchases.append({"stops": route["stops"], "count": count})
+    """Waits for a season, after it has repaid what it can. In the first seasons it also adds buses."""
+    notes.update(stage="run", season=notes.get("season", -1) + 1)
+    purchases = _more_buses(notes.get("game", {})) if notes["season"] <= _GROWING_SEASONS else []
     calls = _afford(notes, sum(purchase["count"] for purchase in purchases) * _BUS_PRICE, repay=True)
     calls += [("buy_bus", purchase) for purchase in purchases]
     reason = "Add buses to the crowded routes." if purchases else "Let the buses earn."
-    return Move(reason, [*calls, ("wait", {"seconds": _SEASON})])
+    return Move(reason, [*calls, ("wait", {"seconds": _SEASON_SECONDS})])
+
+
+def _more_buses(game: Notes) -> list[Notes]:
+    """The arguments of buy_bus for each route at whose stops a crowd waits."""
+    waiting = {station["id"]: station["waiting"] for station in game.get("stations", [])}
+    purchases = []
+    for route in game.get("routes", []):
+        crowds = sum(waiting.get(stop, 0) for stop in route["stops"]) // _CROWD
+        count = min(crowds, 3, _MOST_BUSES - len(route["buses"]))
+        if count > 0:
+            purchases.append({"stops": route["stops"], "count": count})
+    return purchases
 
 
 def _afford(notes: Notes, spending: int, repay: bool = False) -> list[Call]:
-    """Sets the smallest loan that pays for this."""
-    if not (stats := notes.get("game", {}).get("stats")):
+    """The call, if one is needed, that sets the smallest loan which pays for this."""
+    stats = notes.get("game", {}).get("stats")
+    if not stats:
         return []
     spare = (stats["cash"] - spending - _RESERVE) // _LOAN_STEP * _LOAN_STEP
     loan = min(max(stats["loan"] - spare, 0), _LOAN_LIMIT)
-    return (
-        [("set_loan", {"amount": loan})] if loan > stats["loan"] or (repay and loan < stats["loan"]) else []
-    )
+    if loan > stats["loan"] or (repay and loan < stats["loan"]):
+        return [("set_loan", {"amount": loan})]
+    return []
 
 
 _STAGES = {

@@ -1,4 +1,4 @@
-"""The game's time.
+"""Pausing OpenTTD on an exact tick.
 
 A pause key pressed from outside lands some ticks late, and under load nothing bounds how late. So a small
 game script (clock_main.nut) counts ticks inside the game and pauses it at a limit that it reads from a file.
@@ -7,11 +7,11 @@ No click or key can lift a script's pause.
 
 import math
 import threading
-import time
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 
+from longplay.producers.backends.polling import poll
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.world import World
 from longplay.schemas.errors import LongplayError
@@ -36,13 +36,14 @@ def install(folder: Path) -> Path:
 
 
 def allow(file: Path, limit: int) -> None:
+    """Lets the game run until it has done `limit` ticks since it started. The file changes in one step."""
     draft = file.with_suffix(".new")
     draft.write_text(f"::limit <- {limit};\n")
     draft.replace(file)
 
 
 class TickClock:
-    """Make it while the script holds a game that has not run since it was started."""
+    """The game's clock, as the script runs it. Make it while the script holds a game that has not yet run."""
 
     stuck_seconds = 30.0
 
@@ -53,48 +54,46 @@ class TickClock:
         self._moving = False  # The script may have a limit that it has not reached.
         self._lock = threading.Lock()
 
-    def held(self) -> bool:
-        return bool(self._world.pause_mode() & layout.PAUSED_BY_SCRIPT)
-
     def hold(self) -> None:
+        """Pauses the game, and returns once it will stay paused."""
         with self._lock:
-            if not self._moving and self.held():
+            if not self._moving and self._world.is_held():
                 return
             allow(self._file, 0)
             # The script may have read an earlier limit and not acted on it yet.
             turn = self._world.script_turns()
-            self._until(lambda: self._world.script_turns() > turn + 1 and self.held())
+            self._wait_until(lambda: self._world.script_turns() > turn + 1 and self._world.is_held())
             self._moving = False
 
     def release(self) -> None:
+        """Lets the game run until the next `hold`."""
         with self._lock:
             self._moving = True
             allow(self._file, _NO_LIMIT)
-            self._until(lambda: not self.held())
+            self._wait_until(lambda: not self._world.is_held())
 
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
-        """From a held game to the first tick at or after `to`, or to the end of a leg if `stop()`."""
+        """Runs a held game to the first tick at or after `to`, or to the end of a leg if `stop()`."""
         end = layout.FIRST_TICK + math.ceil(round(to * TICKS_A_SECOND, 6))
         seconds = (end - self._world.tick()) // TICKS_A_SECOND
         leg = min(max(seconds // _LEGS, _SHORTEST_LEG), _LONGEST_LEG) * TICKS_A_SECOND
-        while (now := self._world.tick()) < end and not stop():
-            self._run(min(now + leg, end))
+        while self._world.tick() < end and not stop():
+            self._run_to(min(self._world.tick() + leg, end))
 
-    def _run(self, tick: int) -> None:
+    def _run_to(self, tick: int) -> None:
         with self._lock:
             self._moving = True
             allow(self._file, tick - self._origin)
-            self._until(lambda: self._world.tick() >= tick and self.held())
+            self._wait_until(lambda: self._world.tick() >= tick and self._world.is_held())
             self._moving = False
-            if (reached := self._world.tick()) != tick:
-                raise LongplayError(f"The game paused on tick {reached}, not on tick {tick}.")
+            if self._world.tick() != tick:
+                raise LongplayError(f"The game paused on tick {self._world.tick()}, not on tick {tick}.")
 
-    def _until(self, done: Callable[[], bool]) -> None:
-        tick, since = self._world.tick(), time.monotonic()
-        while not done():
-            if (now := self._world.tick()) != tick:
-                tick, since = now, time.monotonic()
-            elif time.monotonic() - since > self.stuck_seconds:
+    def _wait_until(self, is_done: Callable[[], bool]) -> None:
+        """Waits for as long as the game's ticks go on."""
+        tick = self._world.tick()
+        while not poll(is_done, self.stuck_seconds, interval=0.002):
+            if self._world.tick() == tick:
                 allow(self._file, 0)
                 raise LongplayError(f"The game's clock is stuck: no tick for {self.stuck_seconds:g} s.")
-            time.sleep(0.002)
+            tick = self._world.tick()

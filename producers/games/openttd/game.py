@@ -22,6 +22,8 @@ _ASSISTS = (
 
 
 class OpenTTD(Game):
+    """The installed OpenTTD, which must be a build that `layout` knows."""
+
     name = "openttd"
     title = "OpenTTD"
     tried = "the real game"
@@ -60,7 +62,8 @@ class OpenTTD(Game):
 
 
 def _executable() -> Executable:
-    if (path := find_program("openttd")) is None:
+    path = find_program("openttd")
+    if path is None:
         raise UsageError("OpenTTD is not installed. On Debian 12: apt-get install openttd openttd-opengfx")
     return Executable(path)
 

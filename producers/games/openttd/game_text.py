@@ -1,38 +1,43 @@
 """The game's own words: names, news and errors, put together from its language file."""
 
+import io
 import re
 import struct
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from types import SimpleNamespace
 
 from longplay.producers.backends.desktop.memory import stable
 from longplay.producers.games.openttd import layout
-from longplay.producers.games.openttd.world import World, date_of
+from longplay.producers.games.openttd.world import World, date_of, is_bus
 from longplay.producers.messages import arrivals
 from longplay.schemas.text import one_line
 
 _TABLE_SIZE = 2048
 _MOST_NEWS = 1024
+_NewsItem = tuple[int, int, bytes]  # Its day, its string's number, and the values that fill that.
 
 # The language file marks each gap with a character of Unicode's private area.
 _INDUSTRY, _STATION, _TOWN, _VEHICLE, _ENGINE = 0xE008, 0xE00A, 0xE00C, 0xE00E, 0xE012
 _COMPANY, _POINTER, _PLURAL = 0xE010, 0xE034, 0xE035
 _MONEY, _NUMBERS = (0xE013, 0xE014), (0xE02E, 0xE030)
+# Gaps for another string. From the first on, each takes one more value for it. The last takes none.
 _STRING_WITH_ONE, _STRING = 0xE026, 0xE02D
 _GAPS = range(0xE006, _PLURAL)
 _MARK = re.compile(rb"\xee[\x80-\xbf]{2}")
 
 
 def _load(file: Path) -> dict[int, bytes]:
-    data = file.read_bytes()
-    strings, at = {}, layout.LANGUAGE_STRINGS
-    for table, count in enumerate(struct.unpack_from("<32H", data, layout.LANGUAGE_COUNTS)):
+    """The language file's strings, by their numbers."""
+    strings = {}
+    data = io.BytesIO(file.read_bytes())
+    data.seek(layout.LANGUAGE_STRINGS)
+    for table, count in enumerate(struct.unpack_from("<32H", data.getvalue(), layout.LANGUAGE_COUNTS)):
         for index in range(count):
-            size, at = data[at], at + 1
-            if size >= 0xC0:
-                size, at = (size & 0x3F) << 8 | data[at], at + 1
-            strings[table * _TABLE_SIZE + index], at = data[at : at + size], at + size
+            size = ord(data.read(1))
+            if size >= 0xC0:  # A size of two bytes.
+                size = (size & 0x3F) << 8 | ord(data.read(1))
+            strings[table * _TABLE_SIZE + index] = data.read(size)
     return strings
 
 
@@ -41,7 +46,7 @@ def _numbers(data: bytes) -> tuple[int, ...]:
 
 
 class GameText:
-    """Make it after the game has shown its list of towns: only then does it hold their names as text."""
+    """The game's texts. Make it after the game has shown its list of towns, which works out their names."""
 
     def __init__(self, world: World) -> None:
         self._world = world
@@ -49,7 +54,7 @@ class GameText:
         language = memory.follow(memory.address("_current_language"), layout.LANGUAGE_FILE)
         self._strings = _load(Path(memory.string(language, 4096)))
         self._towns = {town.id: world.text(town.address + layout.TOWN_NAME) for town in world.towns()}
-        self._told: list[tuple[int, int, bytes]] = []
+        self._told: list[_NewsItem] = []
 
     def town(self, number: int) -> str:
         return self._towns.get(number) or f"town {number}"
@@ -57,12 +62,14 @@ class GameText:
     def station(self, station: SimpleNamespace) -> str:
         town = self._world.record(station.town, layout.TOWN).id
         given = self._world.text(station.address + layout.STATION_NAME)
-        return given or self.say(station.pattern, (layout.TOWN_STRING, town, station.id))
+        return given or self.format(station.pattern, (layout.TOWN_STRING, town, station.id))
 
     def error(self, window: SimpleNamespace) -> str:
+        """The words of an error window."""
         message = self._world.record(window.address, layout.ERROR_WINDOW)
-        parts = (self.say(string, _numbers(message.values)) for string in (message.summary, message.detail))
-        return ": ".join(filter(None, (part.strip(". ") for part in parts)))
+        values = _numbers(message.values)
+        parts = (self.format(string, values).strip(". ") for string in (message.summary, message.detail))
+        return ": ".join(part for part in parts if part)
 
     def news(self) -> list[str]:
         """The game's history of news, oldest first."""
@@ -75,53 +82,55 @@ class GameText:
         self._told = items
         return lines
 
-    def _history(self) -> list[tuple[int, int, bytes]]:
-        return stable(lambda: list(self._news()))[::-1]
-
-    def _line(self, day: int, string: int, values: bytes) -> str:
-        return f"{date_of(day)} {self.say(string, _numbers(values))}"
-
-    def say(self, string: int, values: Sequence[int] = ()) -> str:
-        pattern, rest, text = self._strings.get(string, b""), list(values), ""
+    def format(self, string: int, values: Sequence[int] = ()) -> str:
+        """One of the language file's strings, with its gaps filled from `values`."""
+        pattern, unused, text = self._strings.get(string, b""), list(values), ""
         while mark := _MARK.search(pattern):
             text += pattern[: mark.start()].decode(errors="replace")
-            code, pattern = ord(mark[0].decode()), pattern[mark.end() :]
+            pattern = pattern[mark.end() :]
+            code = ord(mark[0].decode())
             if code == _PLURAL:
-                _, about, _, one, many = pattern[:5]
-                words = pattern[5 : 5 + one + many].split(b"\0")
-                text += words[list(values[about : about + 1]) != [1]].decode()
-                pattern = pattern[5 + one + many :]
-            elif code in _GAPS and rest:
+                word, pattern = _choose_plural(pattern, values)
+                text += word
+            elif code in _GAPS and unused:
                 taken = code - _STRING_WITH_ONE + 2 if _STRING_WITH_ONE <= code < _STRING else 1
-                text, rest = text + self._fill(code, rest[:taken]), rest[taken:]
+                text += self._fill(code, unused[:taken])
+                unused = unused[taken:]
         return one_line(text + pattern.decode(errors="replace"))
 
     def _fill(self, code: int, values: list[int]) -> str:
+        """The text for one gap."""
         value, world = values[0], self._world
         if _STRING_WITH_ONE <= code <= _STRING:
-            return self.say(value, values[1:])
+            return self.format(value, values[1:])
         if code in _MONEY:
             return f"£{value:,}"
         if code in _NUMBERS:
             return f"{value:,}"
-        names: dict[int, Callable[[], Iterator[str]]] = {
-            _TOWN: lambda: iter([self.town(value)]),
-            _STATION: lambda: (self.station(s) for s in world.stations() if s.id == value),
-            _VEHICLE: lambda: (vehicle_name(v) for v in world.vehicles() if v.id == value),
-            _ENGINE: lambda: (
-                self.say(e.name) for e in world.records("_engine_pool", layout.ENGINE) if e.id == value
-            ),
-            _INDUSTRY: lambda: (
-                "the industry at {}, {}".format(*world.tile(one.tile))
-                for one in world.records("_industry_pool", layout.INDUSTRY)
-                if one.id == value
-            ),
-            _COMPANY: lambda: iter(["your company"]),
-            _POINTER: lambda: iter(["your company"]),  # In news, the only loose text is a company's name.
-        }
-        return next(names[code](), "one that is gone") if code in names else "?"
+        if code in (_COMPANY, _POINTER):  # In news, the only loose text is a company's name.
+            return "your company"
+        if code == _TOWN:
+            return self.town(value)
+        if code == _STATION:
+            names = (self.station(station) for station in world.stations() if station.id == value)
+        elif code == _VEHICLE:
+            names = (vehicle_name(vehicle) for vehicle in world.vehicles() if vehicle.id == value)
+        elif code == _ENGINE:
+            names = (self.format(engine.name) for engine in world.engines() if engine.id == value)
+        elif code == _INDUSTRY:
+            tiles = (world.tile(industry.tile) for industry in world.industries() if industry.id == value)
+            names = (f"the industry at {x}, {y}" for x, y in tiles)
+        else:
+            return "?"
+        return next(names, "one that is gone")
 
-    def _news(self) -> Iterator[tuple[int, int, bytes]]:
+    def _history(self) -> list[_NewsItem]:
+        return stable(lambda: list(self._newest_first()))[::-1]
+
+    def _line(self, day: int, string: int, values: bytes) -> str:
+        return f"{date_of(day)} {self.format(string, _numbers(values))}"
+
+    def _newest_first(self) -> Iterator[_NewsItem]:
         address = self._world.get("_latest_news", "Q")
         for _ in range(_MOST_NEWS):
             if not address:
@@ -132,6 +141,15 @@ class GameText:
             address = item.previous
 
 
+def _choose_plural(pattern: bytes, values: Sequence[int]) -> tuple[str, bytes]:
+    """The singular or the plural at the start of the pattern, whichever its value needs, and the rest."""
+    _, position, _, singular_size, plural_size = pattern[:5]
+    end = 5 + singular_size + plural_size
+    singular, plural, *_ = pattern[5:end].split(b"\0")
+    is_one = position < len(values) and values[position] == 1
+    return (singular if is_one else plural).decode(), pattern[end:]
+
+
 def vehicle_name(vehicle: SimpleNamespace) -> str:
-    is_bus = vehicle.kind == layout.ROAD_VEHICLE and vehicle.cargo == layout.PASSENGERS
-    return f"{'bus' if is_bus else layout.VEHICLE_KINDS[vehicle.kind]} {vehicle.unit}"
+    kind = "bus" if is_bus(vehicle) else layout.VEHICLE_KINDS[vehicle.kind]
+    return f"{kind} {vehicle.unit}"

@@ -18,16 +18,18 @@ class StructLayout:
 
     def __init__(self, **fields: tuple[int, str]) -> None:
         self._names = sorted(fields, key=lambda name: fields[name][0])
-        self.start = fields[self._names[0]][0]
-        self.format = "<"
-        for offset, form in (fields[name] for name in self._names):
-            self.format += f"{offset - self.start - struct.calcsize(self.format)}x{form}"
-        self.layout = struct.Struct(self.format)
+        self.start = fields[self._names[0]][0]  # The offset of the first field.
+        whole = "<"
+        for name in self._names:
+            offset, form = fields[name]
+            padding = offset - self.start - struct.calcsize(whole)
+            whole += f"{padding}x{form}"
+        self.struct = struct.Struct(whole)
 
-    def named(self, address: int, values: tuple[object, ...]) -> SimpleNamespace:
-        """From what `layout` unpacks at `start`."""
+    def record(self, address: int, values: tuple[object, ...]) -> SimpleNamespace:
+        """The object at `address`, from the values that `struct` unpacks at `start`."""
         record = SimpleNamespace(address=address)
-        record.__dict__.update(zip(self._names, values, strict=True))
+        vars(record).update(zip(self._names, values, strict=True))
         return record
 
 
@@ -59,39 +61,38 @@ STATION = StructLayout(
 )
 STATION_NAME = 40
 ACCEPTED = 0x01
-VEHICLE = StructLayout(
-    flags=(56, "H"), id=(60, "I"), kind=(64, "B"), value=(136, "q"), unit=(272, "H"), status=(374, "B")
-)
+# What each reading needs of a vehicle. Tools need the rest too.
+_VEHICLE_BRIEF = {"flags": (56, "H"), "id": (60, "I"), "kind": (64, "B"), "value": (136, "q")}
+_VEHICLE_BRIEF |= {"unit": (272, "H"), "status": (374, "B")}
+VEHICLE = StructLayout(**_VEHICLE_BRIEF)
 VEHICLE_DETAIL = StructLayout(
-    flags=(56, "H"),
-    id=(60, "I"),
-    kind=(64, "B"),
+    **_VEHICLE_BRIEF,
     tile=(112, "I"),
     profit=(120, "q"),
     profit_last_year=(128, "q"),
-    value=(136, "q"),
     left=(152, "i"),
     top=(156, "i"),
     right=(160, "i"),
     bottom=(164, "i"),
     age=(216, "i"),
     engine=(258, "H"),
-    unit=(272, "H"),
     cargo=(304, "B"),
     seats=(306, "H"),
     aboard=(312, "I"),
-    status=(374, "B"),
-    doing=(380, "B"),
-    doing_flags=(381, "B"),
+    order_kind=(380, "B"),  # Of the order that it is carrying out.
+    order_flags=(381, "B"),
     orders=(400, "Q"),
     road_state=(736, "B"),
 )
 VEHICLE_KINDS = ("train", "road vehicle", "ship", "aircraft")  # Higher kinds are smoke and disasters.
 ROAD_VEHICLE, PASSENGERS = 1, 0
-HIDDEN, STOPPED, CRASHED, LOST, IN_DEPOT = 0x01, 0x02, 0x80, 0x80, 0xFE
+HIDDEN, STOPPED, CRASHED = 0x01, 0x02, 0x80  # Bits of `status`.
+LOST = 0x80  # A bit of `flags`.
+IN_DEPOT = 0xFE  # A `road_state`.
 FIRST_ORDER = 8
 ORDER = StructLayout(kind=(4, "B"), target=(6, "H"), next=(16, "Q"))
-TO_STATION, TO_DEPOT, AND_HALT = 1, 2, 0x10
+ORDER_KIND_BITS, TO_STATION, TO_DEPOT = 0x0F, 1, 2
+AND_HALT = 0x10  # A bit of a depot order's flags.
 ENGINE = StructLayout(
     id=(0, "H"),
     companies=(70, "H"),
@@ -176,6 +177,8 @@ FORBIDDEN_WINDOWS = frozenset({14, 19, 20, 37, 62, 64, 66, 67, 88, 89, 90, 92, 9
 
 @dataclass(frozen=True)
 class Widget:
+    """A button or a list, by its place among its window's widgets."""
+
     window: WindowKind
     index: int
 

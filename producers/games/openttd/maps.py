@@ -7,7 +7,7 @@ from string import Template
 from longplay.schemas.errors import unknown
 from longplay.schemas.game import Scenario, Score
 
-YEAR = 730
+YEAR = 730  # Game seconds.
 
 # The game's own "company value" counts a vehicle at one and a half times its price, so buying raises it.
 SCORE = Score(
@@ -20,7 +20,7 @@ SCORE = Score(
 class MapSettings:
     """The values that openttd.cfg leaves open."""
 
-    size_bits: int
+    size_bits: int  # A side has 2 ** size_bits tiles.
     towns: int
     terrain: int = 0
     sea: int = 0
@@ -32,21 +32,20 @@ def _scenario(name: str, years: int, place: str) -> Scenario:
     return Scenario(name=name, goal=goal, score=SCORE, game_seconds=years * YEAR, seed=1)
 
 
-_MAPS = [
-    (_scenario("plains", 3, "between 8 towns on flat land"), MapSettings(7, towns=8)),
-    (_scenario("hills", 6, "between 10 towns among hills and lakes"), MapSettings(7, 10, terrain=2, sea=1)),
-    (
-        _scenario("decade", 10, "across a country of 30 towns, where buses break down"),
-        MapSettings(8, 30, terrain=1, sea=1, breakdowns=1),
-    ),
-]
-SCENARIOS = tuple(scenario for scenario, _ in _MAPS)
+_PLAINS = _scenario("plains", 3, "between 8 towns on flat land")
+_HILLS = _scenario("hills", 6, "between 10 towns among hills and lakes")
+_DECADE = _scenario("decade", 10, "across a country of 30 towns, where buses break down")
+SCENARIOS = (_PLAINS, _HILLS, _DECADE)
+_MAPS = {
+    _PLAINS.name: MapSettings(size_bits=7, towns=8),
+    _HILLS.name: MapSettings(size_bits=7, towns=10, terrain=2, sea=1),
+    _DECADE.name: MapSettings(size_bits=8, towns=30, terrain=1, sea=1, breakdowns=1),
+}
 
 
 def configuration(scenario: str) -> str:
     """The text of the game's openttd.cfg."""
-    maps = {known.name: values for known, values in _MAPS}
-    if scenario not in maps:
-        raise unknown("scenario", scenario, maps)
+    if scenario not in _MAPS:
+        raise unknown("scenario", scenario, _MAPS)
     template = resources.files(__package__).joinpath("openttd.cfg").read_text("utf-8")
-    return Template(template).substitute(asdict(maps[scenario]))
+    return Template(template).substitute(asdict(_MAPS[scenario]))

@@ -8,39 +8,45 @@ import msgspec
 
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.game_text import GameText, vehicle_name
-from longplay.producers.games.openttd.world import World
+from longplay.producers.games.openttd.world import World, pounds
 
 
 def compact(value: Any) -> str:
+    """The value as JSON with no spaces."""
     return msgspec.json.encode(value).decode()
 
 
 def is_parked(bus: SimpleNamespace) -> bool:
-    """Stopped inside a depot, where it can be sold."""
+    """Whether it is stopped inside a depot, where it can be sold."""
     return bool(bus.road_state == layout.IN_DEPOT and bus.status & layout.STOPPED)
 
 
-def is_retiring(bus: SimpleNamespace) -> bool:
-    return bool(bus.doing & 15 == layout.TO_DEPOT and bus.doing_flags & layout.AND_HALT)
+def is_going_to_park(bus: SimpleNamespace) -> bool:
+    is_going_to_depot = bus.order_kind & layout.ORDER_KIND_BITS == layout.TO_DEPOT
+    return bool(is_going_to_depot and bus.order_flags & layout.AND_HALT)
 
 
 def activity(bus: SimpleNamespace) -> str:
+    """What the bus is doing, in a word or three."""
     if bus.status & layout.CRASHED:
         return "crashed"
     if bus.status & layout.STOPPED:
         return "parked in a depot" if is_parked(bus) else "stopped"
     if bus.flags & layout.LOST:
         return "lost"
-    return "going to park" if is_retiring(bus) else "running"
+    return "going to park" if is_going_to_park(bus) else "running"
 
 
-def stations(world: World, words: GameText) -> list[dict[str, Any]]:
-    return [
-        {"id": station.id, "name": words.station(station), "at": world.tile(station.tile)}
-        | {"waiting": station.waiting}
-        | ({} if station.status & layout.ACCEPTED else {"problem": "too few houses to accept passengers"})
-        for station in world.stations()
-    ]
+def stations(world: World, text: GameText) -> list[dict[str, Any]]:
+    entries = []
+    for station in world.stations():
+        at = world.tile(station.tile)
+        entries.append(
+            {"id": station.id, "name": text.station(station), "at": at, "waiting": station.waiting}
+        )
+        if not station.status & layout.ACCEPTED:
+            entries[-1] |= {"problem": "too few houses to accept passengers"}
+    return entries
 
 
 def fleet(world: World) -> dict[str, Any]:
@@ -53,8 +59,8 @@ def fleet(world: World) -> dict[str, Any]:
             {
                 "stops": stops,
                 "buses": [bus.unit for bus in serving],
-                "profit_this_year": sum(bus.profit >> 8 for bus in serving),
-                "profit_last_year": sum(bus.profit_last_year >> 8 for bus in serving),
+                "profit_this_year": sum(pounds(bus.profit) for bus in serving),
+                "profit_last_year": sum(pounds(bus.profit_last_year) for bus in serving),
             }
             for stops, serving in routes.items()
         ],

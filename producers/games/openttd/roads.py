@@ -1,9 +1,10 @@
-"""Finding a way for a road, and the strokes that build it. No I/O."""
+"""Finding the path for a road, and the strokes that build it. No I/O."""
 
 import heapq
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import groupby, pairwise
+from itertools import count, groupby, pairwise
+from typing import NamedTuple
 
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, back, distance, step
 
@@ -14,14 +15,19 @@ _LONGEST_STROKE = 12  # So that both ends fit on the screen.
 _NEW, _TURN, _SLOPE, _FIELD, _BRIDGE = 0.6, 0.3, 0.3, 0.3, 2.5
 
 _State = tuple[Tile, int | None]  # A tile, and the direction of travel into it.
-_Came = dict[
-    _State, tuple[float, _State | None, tuple[Tile, ...]]
-]  # At what cost, from where, over which tiles.
+
+
+class _Arrival(NamedTuple):
+    """The cheapest known way to reach a state."""
+
+    cost: float
+    previous: _State | None
+    tiles: tuple[Tile, ...]  # Those that the last move added.
 
 
 @dataclass(frozen=True)
 class RoadPath:
-    """Tiles in order. Two that are not neighbours are the ends of a bridge or tunnel."""
+    """A road's tiles in order. Two that are not neighbours are the ends of a bridge or tunnel."""
 
     tiles: tuple[Tile, ...]
     new_bridges: tuple[tuple[Tile, Tile], ...]
@@ -32,27 +38,30 @@ class RoadPath:
 
 
 def heading(a: Tile, b: Tile) -> int:
-    return (0 if b[0] < a[0] else 2) if a[1] == b[1] else (1 if b[1] > a[1] else 3)
+    """The direction from one tile to another in its row or column."""
+    if a[1] == b[1]:
+        return 0 if b[0] < a[0] else 2
+    return 1 if b[1] > a[1] else 3
 
 
-def find_way(terrain: Terrain, start: Tile, goal: Tile) -> RoadPath | None:
-    """The cheapest way, by A*, over roads, free land and new bridges."""
+def find_path(terrain: Terrain, start: Tile, goal: Tile) -> RoadPath | None:
+    """The cheapest path, by A*, over roads, free land and new bridges."""
     first: _State = (start, None)
-    came: _Came = {first: (0, None, (start,))}
-    queue: list[tuple[float, int, float, _State]] = [(0, 0, 0, first)]
-    pushed = 0
+    best = {first: _Arrival(0, None, (start,))}
+    order = count()  # Of equal estimates, the oldest is taken first.
+    queue: list[tuple[float, int, float, _State]] = [(0, next(order), 0, first)]
     while queue:
         _, _, cost, state = heapq.heappop(queue)
         tile, entered = state
-        if cost > came[state][0]:
+        if cost > best[state].cost:
             continue
         if tile == goal:
-            return _trace(terrain, came, state)
-        for direction, passed, price in _moves(terrain, tile, entered):
-            following, total = (passed[-1], direction), cost + price
-            if following not in came or total < came[following][0]:
-                came[following], pushed = (total, state, passed), pushed + 1
-                heapq.heappush(queue, (total + distance(passed[-1], goal), pushed, total, following))
+            return _trace(terrain, best, state)
+        for direction, tiles, price in _moves(terrain, tile, entered):
+            following, total = (tiles[-1], direction), cost + price
+            if following not in best or total < best[following].cost:
+                best[following] = _Arrival(total, state, tiles)
+                heapq.heappush(queue, (total + distance(tiles[-1], goal), next(order), total, following))
     return None
 
 
@@ -61,21 +70,24 @@ def reachable(terrain: Terrain, start: Tile) -> dict[Tile, int]:
     found, frontier = {start: 0}, [start]
     for tile in frontier:
         onward = [step(tile, direction) for direction in range(4) if terrain.joins(tile, direction)]
-        for other in onward + ([terrain.far_end(tile)] if terrain[tile].use == "bridge" else []):
+        if terrain[tile].use == "bridge":
+            onward.append(terrain.far_end(tile))
+        for other in onward:
             if other not in found:
                 found[other] = found[tile] + distance(tile, other)
                 frontier.append(other)
     return found
 
 
-def strokes(terrain: Terrain, way: RoadPath) -> list[tuple[Tile, Tile]]:
-    """The straight drags that would add the road which the way lacks. Bridges come first."""
+def strokes(terrain: Terrain, path: RoadPath) -> list[tuple[Tile, Tile]]:
+    """The straight drags that would add the road which the path lacks. Build its bridges first."""
+
+    def missing_direction(pair: tuple[Tile, Tile]) -> int | None:
+        is_there = distance(*pair) > 1 or terrain.joins(pair[0], heading(*pair))
+        return None if is_there else heading(*pair)
+
     drags: list[tuple[Tile, Tile]] = []
-
-    def lacking(pair: tuple[Tile, Tile]) -> int | None:
-        return None if distance(*pair) > 1 or terrain.joins(pair[0], heading(*pair)) else heading(*pair)
-
-    for direction, pairs in groupby(pairwise(way.tiles), lacking):
+    for direction, pairs in groupby(pairwise(path.tiles), missing_direction):
         if direction is not None:
             run = list(pairs)
             for at in range(0, len(run), _LONGEST_STROKE):
@@ -85,7 +97,7 @@ def strokes(terrain: Terrain, way: RoadPath) -> list[tuple[Tile, Tile]]:
 
 
 def _from_open_ground(terrain: Terrain, a: Tile, b: Tile) -> list[tuple[Tile, Tile]]:
-    """The game gives up on a drag that starts on a bridge's ramp, but lets one end there."""
+    """The drags between two tiles. The game lets one end on a bridge's ramp, but not start there."""
     if terrain[a].use != "bridge":
         return [(a, b)]
     if terrain[b].use != "bridge":
@@ -98,30 +110,42 @@ def _moves(
     terrain: Terrain, tile: Tile, entered: int | None
 ) -> Iterator[tuple[int, tuple[Tile, ...], float]]:
     """Each move's direction, the tiles that it adds, and its cost."""
-    plot = terrain[tile]
+    here = terrain[tile]
     behind = () if entered is None else (back(entered),)
-    if plot.use == "bridge" and entered in (None, plot.number):
+    if here.use == "bridge" and entered in (None, here.number):
         end = terrain.far_end(tile)
-        yield plot.number, (end,), distance(tile, end)
+        yield here.number, (end,), distance(tile, end)
     for direction in range(4):
-        edges = (direction,) if plot.use == "bridge" else (direction, *behind)
+        edges = (direction,) if here.use == "bridge" else (direction, *behind)
         if direction in behind or not terrain.allows_road(tile, *edges):
             continue
         ahead = step(tile, direction)
         if not terrain.allows_road(ahead, back(direction)):
             continue
-        cost = 1 + _TURN * (entered not in (None, direction))
+        cost = 1 if entered in (None, direction) else 1 + _TURN
         if not terrain.joins(tile, direction):
-            cost += _NEW + _SLOPE * (not terrain.is_flat(ahead)) + _FIELD * (terrain[ahead].use == "field")
+            cost += _new_road_cost(terrain, ahead)
         yield direction, (ahead,), cost
         if landing := _bridge_from(terrain, ahead, direction):
             span = (distance(ahead, landing) + 1) * (1 + _BRIDGE)
             yield direction, (ahead, landing, step(landing, direction)), cost + span
 
 
+def _new_road_cost(terrain: Terrain, tile: Tile) -> float:
+    cost = _NEW
+    if not terrain.is_flat(tile):
+        cost += _SLOPE
+    if terrain[tile].use == "field":
+        cost += _FIELD
+    return cost
+
+
 def _bridge_from(terrain: Terrain, head: Tile, direction: int) -> Tile | None:
     """The far end of a bridge that could start here and cross water."""
-    if terrain[step(head, direction)].use != "water" or (height := _deck(terrain, head, direction)) is None:
+    if terrain[step(head, direction)].use != "water":
+        return None
+    height = _deck(terrain, head, direction)
+    if height is None:
         return None
     for span in range(1, _LONGEST_BRIDGE + 2):
         tile = step(head, direction, span)
@@ -143,12 +167,13 @@ def _deck(terrain: Terrain, head: Tile, direction: int) -> int | None:
     return max(corners) if terrain.is_level(head, direction) else min(corners)
 
 
-def _trace(terrain: Terrain, came: _Came, last: _State) -> RoadPath:
+def _trace(terrain: Terrain, best: dict[_State, _Arrival], last: _State) -> RoadPath:
+    """The path that ends in `last`, followed back to its start."""
     tiles: list[Tile] = []
     state: _State | None = last
     while state:
-        _, state, passed = came[state]
-        tiles += reversed(passed)
+        tiles += reversed(best[state].tiles)
+        state = best[state].previous
     tiles.reverse()
     jumps = [(a, b) for a, b in pairwise(tiles) if distance(a, b) > 1]
     return RoadPath(tuple(tiles), tuple(jump for jump in jumps if terrain[jump[0]].use != "bridge"))

@@ -1,12 +1,13 @@
 """The game's windows: where they are, from memory, and real clicks and keys that work them."""
 
-import time
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import TypeVar
 
 from longplay.producers.backends.desktop.controls import Controls, Step
 from longplay.producers.backends.desktop.memory import stable
+from longplay.producers.backends.polling import poll
+from longplay.producers.game import ToolError
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.layout import Widget, WindowKind
 from longplay.producers.games.openttd.world import World
@@ -21,8 +22,9 @@ _FRAMES_FOR_A_GESTURE = 50
 _SILENT_SECONDS = 30
 
 
-class MissedError(LongplayError):
-    """The game did not respond to a gesture as it should."""
+def missed(text: str) -> ToolError:
+    """The error for a gesture to which the game did not respond as it should."""
+    return ToolError("failed", text, "Look before you try again.")
 
 
 def contains(box: SimpleNamespace, point: Point) -> bool:
@@ -30,7 +32,7 @@ def contains(box: SimpleNamespace, point: Point) -> bool:
 
 
 class Screen:
-    """Waits are counted in the game's frames, not in seconds, so a busy machine only slows them."""
+    """The game's windows. Waits are counted in frames, not in seconds, so a busy machine only slows them."""
 
     def __init__(self, world: World, controls: Controls) -> None:
         self.world = world
@@ -38,15 +40,12 @@ class Screen:
         controls.settle = self._settle
 
     def frames(self, count: int = 1) -> None:
-        """The game draws one of its interface's random numbers just before each look at its input."""
+        """Waits for that many of the game's frames."""
         for _ in range(count):
-            seen, deadline = self.world.get("_interactive_random", "Q"), time.monotonic() + _SILENT_SECONDS
-            while self.world.get("_interactive_random", "Q") == seen:
-                if time.monotonic() > deadline:
-                    raise LongplayError(f"The game has drawn nothing for {_SILENT_SECONDS} s.")
-                time.sleep(0.002)
+            self._next_frame()
 
     def look_for(self, look: Callable[[], T | None], frames: int = _FRAMES_FOR_A_GESTURE) -> T | None:
+        """The first true value of `look`, which is called once a frame. A false one if there is none."""
         for _ in range(frames):
             if found := look():
                 return found
@@ -56,29 +55,33 @@ class Screen:
     def expect(self, look: Callable[[], T | None], what: str) -> T:
         """The first true value of `look`. `what` ends "The game did not ...". An error message ends it."""
         self.look_for(lambda: look() or self.find(WindowKind.ERROR))
-        if not (found := look()):
-            raise MissedError(f"The game did not {what}.")
+        found = look()
+        if not found:
+            raise missed(f"The game did not {what}.")
         return found
 
     def windows(self) -> list[SimpleNamespace]:
-        """From back to front."""
+        """The open windows, from back to front."""
         return stable(self._windows)
 
     def find(self, kind: WindowKind, number: int | None = None) -> SimpleNamespace | None:
-        matches = (w for w in reversed(self.windows()) if w.kind == kind and number in (None, w.number))
-        return next(matches, None)
+        """The foremost window of that kind, if one is open."""
+        for window in reversed(self.windows()):
+            if window.kind == kind and number in (None, window.number):
+                return window
+        return None
 
     def window(self, kind: WindowKind, number: int | None = None) -> SimpleNamespace:
+        """The foremost window of that kind, once it is open."""
         return self.expect(lambda: self.find(kind, number), f"show its {kind.name.lower()} window")
 
-    def window_at(self, point: Point) -> SimpleNamespace | None:
-        return next((window for window in reversed(self.windows()) if contains(window, point)), None)
-
     def box(self, widget: Widget) -> SimpleNamespace:
-        """Its place on the screen, in the foremost window of its kind."""
+        """A widget's place on the screen, in the foremost window of its kind."""
         window = self.window(widget.window)
         box = self.world.record(self._address(window, widget.index), layout.WIDGET)
-        box.left, box.top, box.window = box.left + window.left, box.top + window.top, window
+        box.left += window.left
+        box.top += window.top
+        box.window = window
         return box
 
     def centre(self, widget: Widget) -> Point:
@@ -95,12 +98,13 @@ class Screen:
             self.expect(lambda: self.box(widget).flags & layout.LOWERED, "take up the tool")
 
     def click_in(self, window: SimpleNamespace, point: Point) -> None:
-        if (top := self.window_at(point)) is None or top.address != window.address:
-            raise MissedError("Another of the game's windows is in the way.")
+        covering = [other.address for other in self.windows() if contains(other, point)]
+        if not covering or covering[-1] != window.address:
+            raise missed("Another of the game's windows is in the way.")
         self.controls.click(*point)
 
     def scrollbar(self, rows: Widget) -> SimpleNamespace:
-        """That of a list, which is always the next widget."""
+        """The scrollbar of a list, which is always the next widget."""
         return self.world.record(self._address(self.window(rows.window), rows.index + 1), layout.SCROLLBAR)
 
     def row(self, rows: Widget, index: int) -> Point:
@@ -109,16 +113,21 @@ class Screen:
         while not bar.first <= index < bar.first + bar.shown:
             wanted = index if index < bar.first else index - bar.shown + 1
             self.controls.scroll(*self.centre(rows), max(-100, min(100, bar.first - wanted)))
-            if (moved := self.scrollbar(rows)).first == bar.first:
-                raise MissedError("The game did not scroll its list.")
+            moved = self.scrollbar(rows)
+            if moved.first == bar.first:
+                raise missed("The game did not scroll its list.")
             bar = moved
         return box.left, box.top + int((index - bar.first + 0.5) * box.window.row_height)
 
     def pick(self, rows: Widget, index: int) -> None:
-        (left, y), box = self.row(rows, index), self.box(rows)
+        """Clicks a row of a list."""
+        left, y = self.row(rows, index)
+        box = self.box(rows)
         self.click_in(box.window, (left + box.width // 2, y))
 
-    def open(self, key: str, kind: WindowKind) -> SimpleNamespace:
+    def open_alone(self, key: str, kind: WindowKind) -> SimpleNamespace:
+        """Closes every window, and opens one with its key."""
+        self.tidy()
         self.controls.key(key, trusted=True)
         return self.window(kind)
 
@@ -133,7 +142,13 @@ class Screen:
                 return
             self.controls.key(key, trusted=True)
         if not self.look_for(self._is_tidy):
-            raise MissedError("The game did not close its windows.")
+            raise missed("The game did not close its windows.")
+
+    def _next_frame(self) -> None:
+        # The game draws one of its interface's random numbers just before each look at its input.
+        before = self.world.get("_interactive_random", "Q")
+        if not poll(lambda: self.world.get("_interactive_random", "Q") != before, _SILENT_SECONDS, 0.002):
+            raise LongplayError(f"The game has drawn nothing for {_SILENT_SECONDS} s.")
 
     def _is_tidy(self) -> bool:
         return all(window.kind in _ALWAYS_OPEN for window in self.windows())

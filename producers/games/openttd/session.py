@@ -4,11 +4,11 @@ import contextlib
 import threading
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import DesktopProcess
+from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.game import ClockSession, Launch, Reading, Result, UnreadableError
 from longplay.producers.games.openttd import clock, layout, maps, report
 from longplay.producers.games.openttd.game_text import GameText
@@ -18,9 +18,6 @@ from longplay.producers.games.openttd.view import MapView
 from longplay.producers.games.openttd.world import World
 from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
 
 # Not here: F1 (pause), F2 (settings), F3 (save), Tab (fast-forward), the console's key, and Ctrl and Alt.
 KEYS = KeyPolicy(
@@ -36,15 +33,18 @@ ENVIRONMENT = {
     "SDL_MOUSE_FOCUS_CLICKTHROUGH": "1",
     "SDL_FRAMEBUFFER_ACCELERATION": "0",
 }
-_FULL_SPEED = 0
 
 
 def arguments(folder: Path, start: list[str]) -> list[str]:
-    drivers, size = ["-v", "sdl", "-s", "null", "-m", "null"], "{}x{}".format(*layout.SCREEN)
-    return ["-c", str(folder / "openttd.cfg"), "-x", *drivers, "-r", size, *start]
+    """The game's command line. `start` says which map to make or which save to load."""
+    width, height = layout.SCREEN
+    drivers = ["-v", "sdl", "-s", "null", "-m", "null"]
+    return ["-c", str(folder / "openttd.cfg"), "-x", *drivers, "-r", f"{width}x{height}", *start]
 
 
-class OpenTTDSession(ClockSession):
+class OpenTTDSession(DesktopSession, ClockSession):
+    """A running game. Tools read it through `world` and `text`, and work it through `screen` and `view`."""
+
     def __init__(self, executable: Executable, launch: Launch) -> None:
         self._folder = folder = launch.folder.resolve()
         (folder / "openttd.cfg").write_text(maps.configuration(launch.scenario.name))
@@ -54,12 +54,13 @@ class OpenTTDSession(ClockSession):
         else:
             (folder / "start.sav").write_bytes(launch.save)
             start = ["-g", str(folder / "start.sav")]
-        self.inbox, self._news_lock = Inbox(), threading.Lock()
-        self._quoted: tuple[int, str] | None = None  # The last error that was told, by its window.
+        self.inbox = Inbox()
+        self._news_lock = threading.Lock()
+        self._quoted: tuple[int, str] | None = None  # The last error that was told: its window and its words.
         words = arguments(folder, start)
         self.process = DesktopProcess(executable, words, launch, layout.SCREEN, KEYS, ENVIRONMENT)
+        super().__init__(self.process.controls, self.process.close)
         try:
-            self.pid, self.controls = self.process.pid, self.process.controls
             self.world = World(self.process.memory)
             self.screen = Screen(self.world, self.controls)
             self.view = MapView(self.screen)
@@ -67,7 +68,7 @@ class OpenTTDSession(ClockSession):
             self.clock = clock.TickClock(self.world, limit_file)
             self._rules = self.world.rules()
             self._prepare()
-            self.words = GameText(self.world)
+            self.text = GameText(self.world)
         except BaseException:
             self.close()
             raise
@@ -84,39 +85,35 @@ class OpenTTDSession(ClockSession):
         return reading
 
     def _note_news(self, now: float | None) -> None:
-        """The game deletes old news, and news of a vehicle that is sold, so a long wait would lose some."""
+        """Adds fresh news to the inbox now, since the game deletes old news and that of a sold vehicle."""
         with self._news_lock, contextlib.suppress(UnreadableError):  # It is still new at the next reading.
-            for line in self.words.fresh_news():
+            for line in self.text.fresh_news():
                 self.inbox.add(line, now)
 
     def showing(self) -> list[str]:
-        return self.words.news()
+        return self.text.news()
 
     def observe(self) -> Result:
         reading, terrain = self.read(), self.world.terrain()
-        quoted, error = self._quoted, self.error()
+        quoted_before = self._quoted
+        error = self.error()
         details = {
             "warning": reading.warning,
-            "stations": report.stations(self.world, self.words),
+            "stations": report.stations(self.world, self.text),
             "depots": terrain.find("depot"),
             **report.fleet(self.world),
             "messages": self.inbox.take().lines(),
-            "error": None if self._quoted == quoted else error,
+            "error": None if self._quoted == quoted_before else error,
         }
         seen = {**reading.state, "stats": reading.stats, "view": self.view.middle(terrain)}
-        return Result("ok", report.compact(seen | {k: v for k, v in details.items() if v}), picture=True)
+        seen |= {name: detail for name, detail in details.items() if detail}
+        return Result("ok", report.compact(seen), picture=True)
 
     def error(self) -> str | None:
         """The words of the error message that is on the screen. No later observation repeats them."""
         window = self.screen.find(WindowKind.ERROR)
-        self._quoted = (window.address, self.words.error(window)) if window else None
+        self._quoted = (window.address, self.text.error(window)) if window else None
         return self._quoted[1] if self._quoted else None
-
-    def capture(self) -> "Image":
-        return self.process.window.capture()
-
-    def blocked(self) -> str | None:
-        return self.controls.blocked()
 
     def set_paused(self, paused: bool) -> None:
         if paused:
@@ -139,8 +136,7 @@ class OpenTTDSession(ClockSession):
         if not self.screen.look_for(
             lambda: self.screen.find(WindowKind.CONSOLE)
         ):  # A text field took the key.
-            self.screen.tidy()
-            self.screen.open("`", WindowKind.CONSOLE)
+            self.screen.open_alone("`", WindowKind.CONSOLE)
         self.controls.type("save s\n", trusted=True)
         self.controls.key("`", trusted=True)
         # The game saves within one frame, so the file is whole once the next key has had its effect.
@@ -148,27 +144,24 @@ class OpenTTDSession(ClockSession):
             raise LongplayError("The game did not save. Check that the disk has room.")
         return file.read_bytes()
 
-    def close(self) -> None:
-        self.process.close()
-
     def _is_ready(self) -> bool:
         if self.world.get("_game_mode", "i") == 0 and self.screen.find(WindowKind.ERROR):
             raise LongplayError("OpenTTD could not load the save, or could not make a map from this seed.")
-        return self.world.is_playing() and bool(self.world.pause_mode() & layout.PAUSED_BY_SCRIPT)
+        return self.world.is_playing() and self.world.is_held()
 
     def _prepare(self) -> None:
         self.screen.frames(2)
         self.set_fast(True)
-        self.screen.open("f5", WindowKind.TOWN_LIST)
+        self.controls.key("f5", trusted=True)  # The list of towns, which makes the game work out their names.
+        self.screen.window(WindowKind.TOWN_LIST)
         self.screen.tidy()
 
     def set_fast(self, fast: bool) -> None:
         """Sets the speed, and lifts the player's pause, so that the script's is the only one."""
-        if self.world.pause_mode() & layout.PAUSED_BY_PLAYER:
+        world = self.world
+        if world.pause_mode() & layout.PAUSED_BY_PLAYER:
             self.controls.key("f1", trusted=True)
-            self.screen.expect(lambda: not self.world.pause_mode() & layout.PAUSED_BY_PLAYER, "take the key")
-        if (self.world.get("_game_speed", "H") == _FULL_SPEED) != fast:
+            self.screen.expect(lambda: not world.pause_mode() & layout.PAUSED_BY_PLAYER, "take the key")
+        if world.is_at_full_speed() != fast:
             self.screen.press(layout.FAST_FORWARD)
-            self.screen.expect(
-                lambda: (self.world.get("_game_speed", "H") == _FULL_SPEED) == fast, "change speed"
-            )
+            self.screen.expect(lambda: world.is_at_full_speed() == fast, "change speed")

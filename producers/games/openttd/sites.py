@@ -2,26 +2,17 @@
 
 from collections.abc import Iterator
 
-from longplay.producers.games.openttd.terrain import (
-    CATCHMENT,
-    FREE,
-    Terrain,
-    Tile,
-    around,
-    back,
-    distance,
-    step,
-)
+from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, around, back, distance, step
 
+_CATCHMENT = 3  # Tiles around a stop from which it draws passengers.
 _TOWN_RADIUS = 9
 
 
 def through_axis(terrain: Terrain, tile: Tile) -> int | None:
     """The axis of a stop on this piece of road, 0 for x and 1 for y, if it can have one."""
-    axes = {edge % 2 for edge in terrain[tile].exits}
-    if terrain[tile].use != "road" or len(axes) != 1 or not _has_room(terrain, tile):
+    if terrain[tile].use != "road" or len(terrain[tile].axes) != 1 or not _has_room(terrain, tile):
         return None
-    axis = axes.pop()
+    (axis,) = terrain[tile].axes
     return axis if terrain.is_level(tile, axis, back(axis)) else None
 
 
@@ -36,30 +27,32 @@ def facing(terrain: Terrain, tile: Tile) -> int | None:
         and terrain[step(tile, direction)].exits
         and terrain.allows_road(step(tile, direction), back(direction))
     ]
+    # A road that already leads to the tile comes first.
     return min(options, key=lambda way: back(way) not in terrain[step(tile, way)].exits, default=None)
 
 
 def stop_sites(terrain: Terrain, centre: Tile, people: bytes) -> Iterator[tuple[Tile, int]]:
     """Sites in a town, best first, each with the people whom neither a stop nor an earlier site reaches."""
     stops = terrain.find("stop")
-    served = {tile for stop in stops for tile in around(stop, CATCHMENT)}
+    served = {tile for stop in stops for tile in around(stop, _CATCHMENT)}
     homes = {
         tile: people[terrain[tile].number]
-        for tile in around(centre, _TOWN_RADIUS + CATCHMENT)
+        for tile in around(centre, _TOWN_RADIUS + _CATCHMENT)
         if terrain[tile].use == "house" and tile not in served
     }
     touching = {tile for stop in stops for tile in around(stop, 1)}  # A stop here would join that station.
-    open_to = [t for t in around(centre, _TOWN_RADIUS) if through_axis(terrain, t) is not None]
-    open_to = open_to or [t for t in around(centre, _TOWN_RADIUS) if facing(terrain, t) is not None]
+    town = list(around(centre, _TOWN_RADIUS))
+    on_roads = [tile for tile in town if through_axis(terrain, tile) is not None]
+    possible = on_roads or [tile for tile in town if facing(terrain, tile) is not None]
 
     def reach(site: Tile) -> int:
-        return sum(homes.get(tile, 0) for tile in around(site, CATCHMENT))
+        return sum(homes.get(tile, 0) for tile in around(site, _CATCHMENT))
 
-    while candidates := [tile for tile in open_to if tile not in touching and reach(tile)]:
+    while candidates := [tile for tile in possible if tile not in touching and reach(tile)]:
         best = max(candidates, key=lambda tile: (reach(tile), -distance(tile, centre)))
         yield best, reach(best)
         touching.update(around(best, 1))
-        for tile in around(best, CATCHMENT):
+        for tile in around(best, _CATCHMENT):
             homes.pop(tile, None)
 
 

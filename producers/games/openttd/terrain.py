@@ -3,6 +3,7 @@
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Literal
 
 Tile = tuple[int, int]
@@ -14,12 +15,18 @@ Use = Literal[
 _STEPS = ((-1, 0), (0, 1), (1, 0), (0, -1))
 FREE = ("land", "field", "shore")
 TILE_BYTES = 8
-CATCHMENT = 3
 
-_EDGE_CORNERS = ((0, 2), (2, 3), (1, 3), (0, 1))
-_USES: dict[int, Use] = {4: "land", 7: "void", 8: "industry"}
+_EDGE_CORNERS = ((0, 2), (2, 3), (1, 3), (0, 1))  # For each direction, as places in `Terrain.corners`.
 _LORRY_STOP, _BUS_STOP = 2, 3
-_NONE: frozenset[int] = frozenset()
+
+
+class _TileType(IntEnum):
+    """The high four bits of a tile's first byte."""
+
+    CLEAR, ROAD, HOUSE, TREES, STATION, WATER, VOID, INDUSTRY, BRIDGE = 0, 2, 3, 4, 5, 6, 7, 8, 9
+
+
+_USES: dict[int, Use] = {_TileType.TREES: "land", _TileType.VOID: "void", _TileType.INDUSTRY: "industry"}
 
 
 def step(tile: Tile, direction: int, count: int = 1) -> Tile:
@@ -27,6 +34,7 @@ def step(tile: Tile, direction: int, count: int = 1) -> Tile:
 
 
 def back(direction: int) -> int:
+    """The opposite direction."""
     return direction ^ 2
 
 
@@ -35,50 +43,58 @@ def distance(a: Tile, b: Tile) -> int:
 
 
 def around(centre: Tile, radius: int) -> Iterator[Tile]:
+    """The square of tiles that are at most `radius` from the centre along each axis."""
     span = range(-radius, radius + 1)
     return ((centre[0] + x, centre[1] + y) for y in span for x in span)
 
 
 @dataclass(frozen=True)
 class TileContents:
-    """One tile. `exits` are the edges at which it has road."""
+    """What is on one tile. `exits` are the edges at which it has road."""
 
     use: Use
-    exits: frozenset[int] = _NONE
+    exits: frozenset[int] = frozenset()
     number: int = 0  # A stop's station, a house's kind, or the direction in which a bridge or tunnel leads.
+
+    @property
+    def axes(self) -> set[int]:
+        """The axes along which it has road: 0 for x and 1 for y."""
+        return {edge % 2 for edge in self.exits}
 
 
 class Terrain:
-    """`tiles` is the game's array of 8-byte tiles, row by row, and `extras` its array of 4 more bytes."""
+    """The map. `tiles` is the game's array of 8-byte tiles, row by row, and `extras` has 4 more for each."""
 
     def __init__(self, tiles: bytes, extras: bytes, width: int) -> None:
         self.tiles = tiles
         self.extras = extras
         self.width = width
         self.length = len(tiles) // TILE_BYTES // width
-        self._plots: dict[Tile, TileContents] = {}
+        self._decoded: dict[Tile, TileContents] = {}
 
     def __getitem__(self, tile: Tile) -> TileContents:
-        if tile not in self._plots:
-            self._plots[tile] = self._decode(tile) if tile in self else TileContents("void")
-        return self._plots[tile]
+        if tile not in self._decoded:
+            self._decoded[tile] = self._decode(tile) if tile in self else TileContents("void")
+        return self._decoded[tile]
 
     def __contains__(self, tile: Tile) -> bool:
         """The map's outermost tiles are not part of the world."""
         return 0 < tile[0] < self.width - 1 and 0 < tile[1] < self.length - 1
 
     def find(self, use: Literal["depot", "stop"]) -> list[Tile]:
-        kind = 2 if use == "depot" else 5
-        places = (at for at, byte in enumerate(self.tiles[::TILE_BYTES]) if byte >> 4 == kind)
-        return [tile for at in places if self[tile := (at % self.width, at // self.width)].use == use]
+        """Every tile with a depot, or with a bus stop."""
+        wanted = _TileType.ROAD if use == "depot" else _TileType.STATION
+        indexes = (index for index, byte in enumerate(self.tiles[::TILE_BYTES]) if byte >> 4 == wanted)
+        tiles = ((index % self.width, index // self.width) for index in indexes)
+        return [tile for tile in tiles if self[tile].use == use]
 
     def raw(self, tile: Tile) -> bytes:
-        at = self._index(tile) * TILE_BYTES
+        at = self.index(tile) * TILE_BYTES
         return self.tiles[at : at + TILE_BYTES]
 
     def corners(self, tile: Tile) -> tuple[int, int, int, int]:
         """Heights of the north, west, east and south corners."""
-        at, row = self._index(tile) * TILE_BYTES + 1, self.width * TILE_BYTES
+        at, row = self.index(tile) * TILE_BYTES + 1, self.width * TILE_BYTES
         return self.tiles[at], self.tiles[at + 8], self.tiles[at + row], self.tiles[at + row + 8]
 
     def is_flat(self, tile: Tile) -> bool:
@@ -95,24 +111,26 @@ class Terrain:
 
     def allows_road(self, tile: Tile, *edges: int) -> bool:
         """Whether the tile has, or can be given, road at these edges. Only straight road can slope."""
-        plot = self[tile]
-        if plot.exits.issuperset(edges) and plot.exits:
+        contents = self[tile]
+        if contents.exits and contents.exits.issuperset(edges):
             return True
-        if plot.use != "road" and plot.use not in FREE:
+        if contents.use != "road" and contents.use not in FREE:
             return False
-        wanted = plot.exits.union(edges)
+        wanted = contents.exits.union(edges)
         return len({edge % 2 for edge in wanted}) <= 1 or self.is_level(tile, *wanted)
 
     def joins(self, tile: Tile, direction: int) -> bool:
+        """Whether road leads from the tile onto its neighbour in that direction."""
         return direction in self[tile].exits and back(direction) in self[step(tile, direction)].exits
 
     def far_end(self, tile: Tile) -> Tile:
         """The other end of a bridge or tunnel."""
-        direction, record = self[tile].number, self.raw(tile)
+        direction, m5 = self[tile].number, self.raw(tile)[7]
+        is_bridge = m5 & 0x80  # A tunnel's other end is the one at its own height.
         other = step(tile, direction)
         while other in self:
-            twin = self[other].use == "bridge" and self.raw(other)[7] == record[7] ^ 2
-            if twin and (record[7] & 0x80 or min(self.corners(other)) == min(self.corners(tile))):
+            faces_back = self[other].use == "bridge" and self.raw(other)[7] == m5 ^ 2
+            if faces_back and (is_bridge or min(self.corners(other)) == min(self.corners(tile))):
                 break
             other = step(other, direction)
         return other
@@ -120,29 +138,34 @@ class Terrain:
     def is_under_bridge(self, tile: Tile) -> bool:
         return bool(self.raw(tile)[0] & 0x0C)
 
-    def _index(self, tile: Tile) -> int:
+    def index(self, tile: Tile) -> int:
+        """The number by which the game knows the tile."""
         return tile[1] * self.width + tile[0]
 
     def _decode(self, tile: Tile) -> TileContents:
-        kind, _, station, _, m3, m4, m5 = struct.unpack("<BBHBBBB", self.raw(tile))
-        match kind >> 4:
-            case 0:
+        """Reads a tile's bits. The game calls three bytes m3, m4 and m5. Their meaning goes by its type."""
+        first, _, station, _, m3, m4, m5 = struct.unpack("<BBHBBBB", self.raw(tile))
+        match first >> 4:
+            case _TileType.CLEAR:
                 return TileContents("field" if m5 >> 2 & 7 == 3 else "land")
-            case 2 if m5 >> 6 == 0 and m5 & 15:
-                return TileContents("road", frozenset(edge for edge in range(4) if m5 & 8 >> edge))
-            case 2 if m5 >> 6 == 1:  # A level crossing.
+            case _TileType.ROAD if m5 >> 6 == 0 and m5 & 15:  # Plain road, with a bit for each edge.
+                return TileContents("road", frozenset(edge for edge in range(4) if m5 & (8 >> edge)))
+            case _TileType.ROAD if m5 >> 6 == 1:  # A level crossing.
                 return TileContents("other", frozenset({m5 & 1, back(m5 & 1)}))
-            case 2 if m5 >> 6 == 2:
+            case _TileType.ROAD if m5 >> 6 == 2:
                 return TileContents("depot", frozenset({m5 & 3}))
-            case 3:
+            case _TileType.HOUSE:
                 return TileContents("house", number=m4 | (m3 & 0x40) << 2)
-            case 5 if (form := self.extras[self._index(tile) * 4] >> 3 & 7) in (_BUS_STOP, _LORRY_STOP):
-                exits = frozenset({m5} if m5 < 4 else {m5 - 4, m5 - 2})
-                return TileContents("stop" if form == _BUS_STOP else "other", exits, station)
-            case 6:
+            case _TileType.STATION:
+                station_type = self.extras[self.index(tile) * 4] >> 3 & 7
+                if station_type in (_BUS_STOP, _LORRY_STOP):
+                    exits = {m5} if m5 < 4 else {m5 - 4, m5 - 2}  # A bay has one, and a stop on the road two.
+                    use: Use = "stop" if station_type == _BUS_STOP else "other"
+                    return TileContents(use, frozenset(exits), station)
+            case _TileType.WATER:
                 corners = self.corners(tile)
                 # A shore with one raised corner is half sea, and costs as much to clear.
                 return TileContents("shore" if m5 == 1 and corners.count(max(corners)) > 1 else "water")
-            case 9 if m5 >> 2 & 3 == 1:
+            case _TileType.BRIDGE if m5 >> 2 & 3 == 1:  # One for road, and not for rail or water.
                 return TileContents("bridge", frozenset({back(m5 & 3)}), m5 & 3)
-        return TileContents(_USES.get(kind >> 4, "other"))
+        return TileContents(_USES.get(first >> 4, "other"))

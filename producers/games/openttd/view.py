@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.layout import WindowKind
-from longplay.producers.games.openttd.screen import MissedError, Point, Screen
-from longplay.producers.games.openttd.terrain import Terrain, Tile
+from longplay.producers.games.openttd.screen import Point, Screen, missed
+from longplay.producers.games.openttd.terrain import Terrain, Tile, distance
 
 WIDTH, HEIGHT = layout.SCREEN
 MIDDLE = (WIDTH // 2, HEIGHT // 2)
@@ -20,6 +20,8 @@ _MOST_DRAGS = 64
 
 
 class MapView:
+    """The part of the map that the game's main window shows."""
+
     def __init__(self, screen: Screen) -> None:
         self._screen = screen
         self._world = screen.world
@@ -27,7 +29,8 @@ class MapView:
 
     def pixel(self, terrain: Terrain, tile: Tile) -> Point:
         """Where the middle of the tile is drawn, which may be off the screen."""
-        port, (x, y) = self._port(), tile
+        port = self._port()
+        x, y = tile
         across, down = 128 * (y - x), 64 * (x + y + 1) - 8 * sum(terrain.corners(tile))
         return (across - port.left) >> port.zoom, (down - port.top) >> port.zoom
 
@@ -42,7 +45,7 @@ class MapView:
         return tile
 
     def zoom(self, out: int = 0) -> None:
-        """To so many steps out from the normal scale."""
+        """Zooms to so many steps out from the normal scale."""
         while (now := self._port().zoom) != layout.NORMAL_ZOOM + out:
             self._controls.key("=" if now > layout.NORMAL_ZOOM + out else "-", trusted=True)
             self._screen.expect(lambda: self._port().zoom != now, "zoom")
@@ -55,25 +58,28 @@ class MapView:
         if all(_is_clear(point, windows) for point in points):
             return
         (x, y), (last_x, last_y) = points[0], points[-1]
+        # Where the first tile would be, if the tiles were centred.
         ideal = MIDDLE[0] + (x - last_x) // 2, MIDDLE[1] + (y - last_y) // 2
-        for to in sorted([ideal, *_GRID], key=lambda to: abs(to[0] - ideal[0]) + abs(to[1] - ideal[1])):
+        for to in sorted([ideal, *_GRID], key=lambda point: distance(point, ideal)):
             if all(_is_clear((px - x + to[0], py - y + to[1]), windows) for px, py in points):
                 self.bring(terrain, tiles[0], to)
                 if all(_is_clear(self.pixel(terrain, tile), windows) for tile in tiles):
                     return
-        raise MissedError(f"The game's windows leave no room to show tile {tiles[0]}.")
+        raise missed(f"The game's windows leave no room to show tile {tiles[0]}.")
 
     def bring(self, terrain: Terrain, tile: Tile, to: Point = MIDDLE) -> None:
         """Drags the map until the tile is at that pixel, or as near as the map's edge allows."""
-        grips = [point for point in _GRID if _is_clear(point, self._covering(), 2)]
+        windows = self._covering()
+        grips = [point for point in _GRID if _is_clear(point, windows, margin=2)]
         for _ in range(_MOST_DRAGS):
             before = self.pixel(terrain, tile)
             dx, dy = to[0] - before[0], to[1] - before[1]
             if abs(dx) + abs(dy) <= 2 or not grips:
                 return
-            x, y = min(grips, key=lambda grip: grip[0] * dx + grip[1] * dy)
+            x, y = min(grips, key=lambda grip: grip[0] * dx + grip[1] * dy)  # The one with the most room.
             # A straight line stays on the map. The game would stop one that left it at the edge.
-            room_x, room_y = (WIDTH - 2 - x if dx > 0 else x - 1), (HEIGHT - 2 - y if dy > 0 else y - 1)
+            room_x = WIDTH - 2 - x if dx > 0 else x - 1
+            room_y = HEIGHT - 2 - y if dy > 0 else y - 1
             share = min(1, room_x / (abs(dx) or 1), room_y / (abs(dy) or 1))
             self._controls.drag(x, y, x + round(dx * share), y + round(dy * share), "right")
             if self.pixel(terrain, tile) == before:
@@ -87,18 +93,16 @@ class MapView:
     def aim(self, terrain: Terrain, tile: Tile, avoid_vehicles: bool = False) -> Point:
         """A pixel at which the game, with a tool in hand, says that the mouse is on this shown tile."""
         port, memory = self._port(), self._world.memory
-        vehicles = (
-            [v for v in self._world.vehicles() if not v.status & layout.HIDDEN] if avoid_vehicles else []
-        )
+        vehicles = self._world.vehicles() if avoid_vehicles else []
         for x, y in self.spots(terrain, tile):
             across, down = port.left + (x << port.zoom), port.top + (y << port.zoom)
-            if any(v.left <= across <= v.right and v.top <= down <= v.bottom for v in vehicles):
+            if any(_is_drawn_at(vehicle, across, down) for vehicle in vehicles):
                 continue
             self._controls.move(x, y)
-            under = memory.values(memory.address("_thd") + layout.CURSOR_TILE, "ii")
+            under = memory.values(memory.address("_thd") + layout.CURSOR_TILE, "ii")  # In 16ths of a tile.
             if (under[0] // 16, under[1] // 16) == tile:
                 return x, y
-        raise MissedError(f"Tile {tile} is hidden behind vehicles or hills.")
+        raise missed(f"Tile {tile} is hidden behind vehicles or hills.")
 
     def click(self, terrain: Terrain, tile: Tile, avoid_vehicles: bool = False) -> None:
         self.show(terrain, tile)
@@ -116,13 +120,15 @@ class MapView:
         return [window for window in self._screen.windows() if window.kind != WindowKind.MAP]
 
 
+def _is_drawn_at(vehicle: SimpleNamespace, across: int, down: int) -> bool:
+    is_inside = vehicle.left <= across <= vehicle.right and vehicle.top <= down <= vehicle.bottom
+    return is_inside and not vehicle.status & layout.HIDDEN
+
+
 def _is_clear(point: Point, windows: list[SimpleNamespace], margin: int = 32) -> bool:
+    """Whether the point is at least `margin` pixels from the screen's edge and from each window."""
     x, y = point
-    return (
-        margin <= x < WIDTH - margin
-        and margin <= y < HEIGHT - margin
-        and not any(
-            -margin < x - w.left < w.width + margin and -margin < y - w.top < w.height + margin
-            for w in windows
-        )
-    )
+    for box in windows:
+        if -margin < x - box.left < box.width + margin and -margin < y - box.top < box.height + margin:
+            return False
+    return margin <= x < WIDTH - margin and margin <= y < HEIGHT - margin

@@ -20,24 +20,34 @@ _TRIES = 8
 
 
 def date_of(days: int) -> datetime.date:
-    """The game counts days from the start of the year 0, a leap year."""
+    """The date of one of the game's days, which it counts from the start of the year 0, a leap year."""
     return datetime.date.fromordinal(days - 365)
 
 
+def pounds(amount: int) -> int:
+    """Whole pounds, from an amount that the game keeps in 256ths."""
+    return amount >> 8
+
+
+def is_bus(vehicle_or_model: SimpleNamespace) -> bool:
+    return bool(vehicle_or_model.kind == layout.ROAD_VEHICLE and vehicle_or_model.cargo == layout.PASSENGERS)
+
+
 class World:
-    """Records come back as namespaces with the fields that `layout` names, and their `address`."""
+    """The game's state. A record is a namespace with the fields that `layout` names, and its `address`."""
 
     def __init__(self, memory: Memory) -> None:
         self.memory = memory
 
     def get(self, symbol: str, form: str) -> Any:
+        """The value of a global variable, by its struct format."""
         return self.memory.value(self.memory.address(symbol), form)
 
     def record(self, address: int, fields: layout.StructLayout) -> SimpleNamespace:
-        return fields.named(address, self._values(address, fields))
+        return fields.record(address, self._values(address, fields))
 
     def _values(self, address: int, fields: layout.StructLayout) -> tuple[Any, ...]:
-        return fields.layout.unpack(self.memory.read(address + fields.start, fields.layout.size))
+        return fields.struct.unpack(self.memory.read(address + fields.start, fields.struct.size))
 
     def vector(self, address: int, form: str) -> list[int]:
         """The items of a std::vector."""
@@ -49,18 +59,18 @@ class World:
         return self.memory.string(self.memory.follow(address))
 
     def pool(self, symbol: str) -> tuple[int, ...]:
-        """The address in each slot, which is 0 for an empty one."""
+        """The address in each slot of one of the game's pools, which is 0 for an empty one."""
         pool = self.record(self.memory.address(symbol), layout.POOL)
         if pool.slots > _MOST_SLOTS:
             raise UnreadableError("torn", f"{symbol} was changing.")
         return self.memory.values(pool.items, f"{pool.slots}Q")
 
     def records(self, symbol: str, fields: layout.StructLayout) -> Iterator[SimpleNamespace]:
-        """Each is read twice on its own: at full speed, no two reads of a whole pool would agree."""
+        """A pool's records. Each is read twice alone: at full speed, two reads of the whole never agree."""
         for slot, address in enumerate(stable(partial(self.pool, symbol), _TRIES)):
             if address:
-                values = stable(partial(self._values, address, fields), _TRIES)
-                if (found := fields.named(address, values)).id == slot:  # Otherwise it was just freed.
+                found = fields.record(address, stable(partial(self._values, address, fields), _TRIES))
+                if found.id == slot:  # Otherwise it was just freed.
                     yield found
 
     def tick(self) -> int:
@@ -68,6 +78,13 @@ class World:
 
     def pause_mode(self) -> int:
         return int(self.get("_pause_mode", "B"))
+
+    def is_held(self) -> bool:
+        """Whether the clock's script has paused the game."""
+        return bool(self.pause_mode() & layout.PAUSED_BY_SCRIPT)
+
+    def is_at_full_speed(self) -> bool:
+        return bool(self.get("_game_speed", "H") == 0)
 
     def script_turns(self) -> int:
         return int(self.get(layout.SCRIPT_TURNS, "I"))
@@ -91,14 +108,16 @@ class World:
         extras = memory.read(memory.follow(memory.address("_me")), size * 4)
         return Terrain(tiles, extras, self.get("_map_size_x", "I"))
 
-    def price(self, what: layout.Price) -> int:
-        return int(self.memory.value(self.memory.address("_price") + 8 * what, "q"))
+    def price(self, what: layout.Price, factor: int = 256) -> int:
+        """A base price in pounds, times a vehicle model's factor in 256ths."""
+        return pounds(self.memory.value(self.memory.address("_price") + 8 * what, "q") * factor)
 
     def loan_limit(self) -> int:
         return int(self.get("_economy", "q"))
 
     def company(self) -> SimpleNamespace:
-        if not any((companies := self.pool("_company_pool"))[:1]):
+        companies = self.pool("_company_pool")
+        if not companies or not companies[0]:
             raise UnreadableError("unavailable", "The game has no company.")
         return self.record(companies[0], layout.COMPANY)
 
@@ -110,6 +129,13 @@ class World:
     def towns(self) -> list[SimpleNamespace]:
         return list(self.records("_town_pool", layout.TOWN))
 
+    def industries(self) -> Iterator[SimpleNamespace]:
+        return self.records("_industry_pool", layout.INDUSTRY)
+
+    def engines(self) -> Iterator[SimpleNamespace]:
+        """Every model of vehicle, whether or not it is on sale."""
+        return self.records("_engine_pool", layout.ENGINE)
+
     def stations(self) -> list[SimpleNamespace]:
         """The company's stations that have a stop or a platform."""
         found = self.records("_station_pool", layout.STATION)
@@ -117,43 +143,51 @@ class World:
 
     def vehicles(self) -> list[SimpleNamespace]:
         """The company's vehicles, less their wagons. Call it while paused."""
-        briefs = self.records("_vehicle_pool", layout.VEHICLE)
-        ours = (brief for brief in briefs if brief.kind < len(layout.VEHICLE_KINDS) and brief.unit)
-        found = [self.record(brief.address, layout.VEHICLE_DETAIL) for brief in ours]
+        found = [self.refreshed(part) for part in self._vehicle_parts() if part.unit]
         return sorted(found, key=lambda vehicle: (vehicle.kind, vehicle.unit))
 
+    def _vehicle_parts(self) -> list[SimpleNamespace]:
+        """Brief records of the vehicles and their wagons, which have no `unit`."""
+        briefs = self.records("_vehicle_pool", layout.VEHICLE)
+        return [brief for brief in briefs if brief.kind < len(layout.VEHICLE_KINDS)]
+
+    def refreshed(self, vehicle: SimpleNamespace) -> SimpleNamespace:
+        """The vehicle's whole record, as it is now."""
+        return self.record(vehicle.address, layout.VEHICLE_DETAIL)
+
     def buses(self) -> list[SimpleNamespace]:
-        return [v for v in self.vehicles() if v.kind == layout.ROAD_VEHICLE and v.cargo == layout.PASSENGERS]
+        return [vehicle for vehicle in self.vehicles() if is_bus(vehicle)]
 
     def orders(self, vehicle: SimpleNamespace) -> list[SimpleNamespace]:
-        """Its orders now, which may be newer than the record."""
-        orders = self.record(vehicle.address, layout.VEHICLE_DETAIL).orders
+        """The vehicle's orders now, which may be newer than the record."""
+        order_list = self.refreshed(vehicle).orders
+        address = self.memory.value(order_list + layout.FIRST_ORDER, "Q") if order_list else 0
         found: list[SimpleNamespace] = []
-        address = orders and self.memory.value(orders + layout.FIRST_ORDER, "Q")
         while address and len(found) < 256:
             found.append(self.record(address, layout.ORDER))
             address = found[-1].next
         return found
 
     def route(self, vehicle: SimpleNamespace) -> list[int]:
-        return [order.target for order in self.orders(vehicle) if order.kind & 15 == layout.TO_STATION]
+        """The ids of the stations that the vehicle's orders name."""
+        orders = self.orders(vehicle)
+        return [order.target for order in orders if order.kind & layout.ORDER_KIND_BITS == layout.TO_STATION]
 
     def bus_models(self) -> list[SimpleNamespace]:
-        """Those on sale, with the most seats first."""
-        engines = self.records("_engine_pool", layout.ENGINE)
-        buses = (e for e in engines if e.kind == layout.ROAD_VEHICLE and e.cargo == layout.PASSENGERS)
-        return sorted((e for e in buses if e.companies & 1), key=lambda e: (-e.seats, -e.speed, e.id))
+        """The models of bus that are on sale, with the most seats first."""
+        on_sale = (model for model in self.engines() if is_bus(model) and model.companies & 1)
+        return sorted(on_sale, key=lambda model: (-model.seats, -model.speed, model.id))
 
     def reading(self, ticks_a_second: int) -> Reading:
-        """The books are read before and after the fleet, so that a purchase is in both or in neither.
+        """One consistent look at the company.
 
-        While the clock runs they change all the time, and nothing is being bought, so one pass is enough.
+        The books are read before and after the fleet, so that a purchase is in both or in neither. While the
+        clock runs they change all the time, and nothing is being bought, so one pass is enough.
         """
-        kinds = len(layout.VEHICLE_KINDS)
         for _ in range(_TRIES):
-            paused, tick = bool(self.pause_mode() & layout.PAUSED_BY_SCRIPT), self.tick()
+            paused, tick = self.is_held(), self.tick()
             before = stable(self.company, _TRIES)
-            fleet = [v for v in self.records("_vehicle_pool", layout.VEHICLE) if v.kind < kinds]
+            fleet = self._vehicle_parts()
             if stable(self.company, _TRIES) == before or self.tick() != tick:
                 break
         else:
@@ -188,6 +222,7 @@ class World:
 
 
 def _warning(company: SimpleNamespace, fleet: list[SimpleNamespace]) -> str | None:
+    """What is worth ending a wait for."""
     if company.months_insolvent:
         return (
             f"Debts exceed the loan limit. After {_BANKRUPT_AFTER_MONTHS} months of that, the company fails."

@@ -1,60 +1,60 @@
-"""What the tools share: refusing before any input, and reporting what the game would not do."""
+"""What OpenTTD's tools share: checking a tile, and explaining what the game would not do."""
 
 from collections.abc import Callable
 from functools import wraps
 from typing import TypeVar
 
-from longplay.producers.game import Result
-from longplay.producers.games.openttd.screen import MissedError
+from longplay.producers.game import Arguments, Result, ToolError
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import Terrain, Tile
 
 A = TypeVar("A")
 Run = Callable[[OpenTTDSession, A], Result]
 
+_REMEDIES = {  # By words in the game's error message.
+    "cash": "Borrow with set_loan, or wait for income. Then try again.",
+    "in the way": "Wait a few seconds for the vehicle to move, then try again.",
+    "local authority": (
+        "The town is displeased. Build elsewhere, or serve it well and try again in some months."
+    ),
+}
+_USUAL_REMEDY = "Observe, check the place with look_map, then try again or choose another tile."
 
-class RefusedError(Exception):
-    """A check failed. Raise it only before the first input."""
 
-    def __init__(self, text: str, remedy: str) -> None:
-        super().__init__(text)
-        self.remedy = remedy
+class AtTile(Arguments, frozen=True):
+    x: int
+    y: int
+
+
+def refusal(text: str, remedy: str) -> ToolError:
+    """The error for a check that failed. Raise it only before the first input."""
+    return ToolError("refused", text, remedy)
 
 
 def on_map(terrain: Terrain, x: int, y: int) -> Tile:
+    """The tile, or a refusal if it is off the map."""
     if (x, y) not in terrain:
-        raise RefusedError(
-            f"Tile ({x}, {y}) is off the map.",
-            f"Use x from 1 to {terrain.width - 2} and y from 1 to {terrain.length - 2}.",
-        )
+        remedy = f"Use x from 1 to {terrain.width - 2} and y from 1 to {terrain.length - 2}."
+        raise refusal(f"Tile ({x}, {y}) is off the map.", remedy)
     return x, y
 
 
-def checked(run: Run[A]) -> Run[A]:
-    """Turns a refusal, or a gesture that the game did not follow, into a result."""
+def explain_failures(run: Run[A]) -> Run[A]:
+    """For a tool that sends input. A failure gets the game's own error message, and the cash that it cost."""
 
     @wraps(run)
-    def tool(session: OpenTTDSession, arguments: A) -> Result:
+    def explained(session: OpenTTDSession, arguments: A) -> Result:
         cash = session.world.company().cash
         try:
             return run(session, arguments)
-        except RefusedError as refusal:
-            return Result("refused", str(refusal), refusal.remedy)
-        except MissedError as miss:
-            error, spent = session.error(), cash - session.world.company().cash
-            text = f"The game says: {error}." if error else str(miss)
-            if spent:
-                text += f" Part of it was done, and cash changed by £{-spent:,}."
-            return Result("partial" if spent else "failed", text, _remedy(error or ""))
+        except ToolError as failure:
+            if failure.result.status != "failed":
+                raise
+            error = session.error() or ""
+            text = f"The game says: {error}." if error else str(failure)
+            remedy = next((remedy for words, remedy in _REMEDIES.items() if words in error), _USUAL_REMEDY)
+            if change := session.world.company().cash - cash:
+                text += f" Part of it was done, and cash changed by £{change:,}."
+            return Result("partial" if change else "failed", text, remedy)
 
-    return tool
-
-
-def _remedy(error: str) -> str:
-    if "cash" in error:
-        return "Borrow with set_loan, or wait for income. Then try again."
-    if "in the way" in error:
-        return "Wait a few seconds for the vehicle to move, then try again."
-    if "local authority" in error:
-        return "The town is displeased. Build elsewhere, or serve it well and try again in some months."
-    return "Observe, check the place with look_map, then try again or choose another tile."
+    return explained

@@ -1,15 +1,15 @@
-"""Tools that build and demolish."""
+"""Tools that build roads, stops and depots, and that demolish."""
 
 from itertools import islice
 
-from longplay.producers.game import Arguments, Result, Tool
+from longplay.producers.game import Arguments, Result, Tool, ToolError
 from longplay.producers.games.openttd import layout, report, roads, sites
 from longplay.producers.games.openttd.layout import Price, Widget, WindowKind
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, around, distance, step
-from longplay.producers.games.openttd.tools.common import RefusedError, checked, on_map
+from longplay.producers.games.openttd.tools.common import AtTile, explain_failures, on_map, refusal
 
-_BRIDGE_ROW = 3  # The first three kinds are slower than a later bus.
+_BRIDGE_ROW = 3  # In the game's list of bridges. The first three kinds are slower than a later bus.
 
 
 class _Ends(Arguments, frozen=True):
@@ -17,11 +17,6 @@ class _Ends(Arguments, frozen=True):
     y1: int
     x2: int
     y2: int
-
-
-class _Place(Arguments, frozen=True):
-    x: int
-    y: int
 
 
 class PlanRoad(_Ends, frozen=True):
@@ -32,75 +27,76 @@ class BuildRoad(_Ends, frozen=True):
     """Connect two tiles (free land, road, stop or depot) by road. Finds the way and bridges water."""
 
 
-class BuildStop(_Place, frozen=True):
+class BuildStop(AtTile, frozen=True):
     """Build a bus stop on a straight, level road tile, or on free land beside a road."""
 
 
-class BuildDepot(_Place, frozen=True):
+class BuildDepot(AtTile, frozen=True):
     """Build a depot on free land beside a road."""
 
 
-class ClearTile(_Place, frozen=True):
+class ClearTile(AtTile, frozen=True):
     """Clear one tile. Houses and water cost a lot, and displease the town."""
 
 
-def _way(terrain: Terrain, ends: _Ends) -> roads.RoadPath:
+def _find_path(terrain: Terrain, ends: _Ends) -> roads.RoadPath:
+    """The path that a road between the ends would take, or a refusal."""
     start, goal = on_map(terrain, ends.x1, ends.y1), on_map(terrain, ends.x2, ends.y2)
     if start == goal:
-        raise RefusedError("Both ends are the same tile.", "Give two different tiles.")
+        raise refusal("Both ends are the same tile.", "Give two different tiles.")
     for tile in (start, goal):
         if not terrain[tile].exits and terrain[tile].use not in FREE:
-            raise RefusedError(
-                f"A road cannot end on {tile} ({terrain[tile].use}).",
-                "Choose free land, a road, a stop or a depot. look_map shows them.",
-            )
-    if (way := roads.find_way(terrain, start, goal)) is None:
-        raise RefusedError(
-            f"No road can be built from {start} to {goal}: buildings, slopes or wide water are in the way.",
-            "Choose other tiles, or demolish what blocks the way.",
-        )
-    return way
+            remedy = "Choose free land, a road, a stop or a depot. look_map shows them."
+            raise refusal(f"A road cannot end on {tile} ({terrain[tile].use}).", remedy)
+    path = roads.find_path(terrain, start, goal)
+    if path is None:
+        text = f"No road can be built from {start} to {goal}: buildings, slopes or wide water are in the way."
+        raise refusal(text, "Choose other tiles, or demolish what blocks the way.")
+    return path
 
 
-@checked
 def _plan_road(session: OpenTTDSession, ends: PlanRoad) -> Result:
     terrain, price = session.world.terrain(), session.world.price
-    way = _way(terrain, ends)
-    new = [tile for tile in way.tiles if terrain[tile].use in FREE]
-    cost = 2 * price(Price.ROAD) * sum(distance(*stroke) for stroke in roads.strokes(terrain, way))
+    path = _find_path(terrain, ends)
+    new = [tile for tile in path.tiles if terrain[tile].use in FREE]
+    cost = 2 * price(Price.ROAD) * sum(distance(*stroke) for stroke in roads.strokes(terrain, path))
     for tile in new:
         cost += price(Price.CLEAR_FIELDS if terrain[tile].use == "field" else Price.CLEAR_ROUGH)
-        cost += 0 if terrain.is_flat(tile) else price(Price.FOUNDATION) // 2
-    cost += sum(price(Price.BRIDGE) * (distance(*bridge) + 1) for bridge in way.new_bridges)
-    plan = {"length": way.length, "new_tiles": len(new), "bridges": len(way.new_bridges)}
+        if not terrain.is_flat(tile):
+            cost += price(Price.FOUNDATION) // 2
+    cost += sum(price(Price.BRIDGE) * (distance(*bridge) + 1) for bridge in path.new_bridges)
+    plan = {"length": path.length, "new_tiles": len(new), "bridges": len(path.new_bridges)}
     return Result("ok", report.compact(plan | {"cost": round(cost, -2)}))
 
 
-@checked
+@explain_failures
 def _build_road(session: OpenTTDSession, ends: BuildRoad) -> Result:
     world, terrain = session.world, session.world.terrain()
-    way, cash = _way(terrain, ends), world.company().cash
-    start, goal = way.tiles[0], way.tiles[-1]
-    if not way.new_bridges and not roads.strokes(terrain, way):
-        return Result("ok", f"{start} and {goal} are already connected, by {way.length} tiles of road.")
-    _open_toolbar(session)
-    for bridge in way.new_bridges:
+    path = _find_path(terrain, ends)
+    start, goal = path.tiles[0], path.tiles[-1]
+    if not path.new_bridges and not roads.strokes(terrain, path):
+        return Result("ok", f"{start} and {goal} are already connected, by {path.length} tiles of road.")
+    cash = _begin(session)
+    for bridge in path.new_bridges:
         _build_bridge(session, *bridge)
-    for stroke in roads.strokes(world.terrain(), way):
-        _lay(session, *stroke)
+    for stroke in roads.strokes(world.terrain(), path):
+        _lay_road(session, *stroke)
     session.screen.expect(lambda: goal in roads.reachable(world.terrain(), start), "join the road up")
-    return _done(session, cash, f"{start} and {goal} are connected by {way.length} tiles of road")
+    return _finish(session, cash, f"{start} and {goal} are connected by {path.length} tiles of road")
 
 
-def _lay(session: OpenTTDSession, start: Tile, end: Tile) -> None:
-    direction, world = roads.heading(start, end), session.world
+def _lay_road(session: OpenTTDSession, start: Tile, end: Tile) -> None:
+    """Drags one straight road, unless an earlier stroke has reached this far."""
+    direction = roads.heading(start, end)
     line = roads.RoadPath(tuple(step(start, direction, i) for i in range(distance(start, end) + 1)), ())
-    if roads.strokes(terrain := world.terrain(), line):  # An earlier stroke may have reached this far.
+
+    def is_laid() -> bool:
+        return not roads.strokes(session.world.terrain(), line)
+
+    if not is_laid():
         session.screen.choose(layout.ROAD_Y if direction % 2 else layout.ROAD_X)
-        session.view.drag(terrain, start, end)
-        session.screen.expect(
-            lambda: not roads.strokes(world.terrain(), line), f"lay all of the road from {start} to {end}"
-        )
+        session.view.drag(session.world.terrain(), start, end)
+        session.screen.expect(is_laid, f"lay all of the road from {start} to {end}")
 
 
 def _build_bridge(session: OpenTTDSession, start: Tile, end: Tile) -> None:
@@ -111,84 +107,91 @@ def _build_bridge(session: OpenTTDSession, start: Tile, end: Tile) -> None:
     screen.expect(lambda: world.terrain()[end].use == "bridge", f"build a bridge from {start} to {end}")
 
 
-@checked
-def _build_stop(session: OpenTTDSession, place: BuildStop) -> Result:
-    terrain, cash = session.world.terrain(), session.world.company().cash
-    tile = on_map(terrain, place.x, place.y)
-    if (axis := sites.through_axis(terrain, tile)) is not None:
-        shape = layout.STOP_ALONG[axis]
-    elif (direction := sites.facing(terrain, tile)) is not None:
-        shape = layout.STOP_FACING[direction]
-    else:
+@explain_failures
+def _build_stop(session: OpenTTDSession, at: BuildStop) -> Result:
+    terrain = session.world.terrain()
+    tile = on_map(terrain, at.x, at.y)
+    shape = _stop_shape(terrain, tile)
+    if shape is None:
         raise _no_site(terrain, tile, "stop")
-    number = _place(session, tile, layout.STOP, shape, "stop")[tile].number
+    cash = _begin(session)
+    _place(session, tile, layout.STOP, shape, "stop")
+    number = session.world.terrain()[tile].number
     station = next(station for station in session.world.stations() if station.id == number)
     note = "" if station.status & layout.ACCEPTED else ". Too few houses are near for it to accept passengers"
-    return _done(session, cash, f"The stop is station {number}, {session.words.station(station)}{note}")
+    return _finish(session, cash, f"The stop is station {number}, {session.text.station(station)}{note}")
 
 
-@checked
-def _build_depot(session: OpenTTDSession, place: BuildDepot) -> Result:
-    terrain, cash = session.world.terrain(), session.world.company().cash
-    tile = on_map(terrain, place.x, place.y)
-    if (direction := sites.facing(terrain, tile)) is None:
+@explain_failures
+def _build_depot(session: OpenTTDSession, at: BuildDepot) -> Result:
+    terrain = session.world.terrain()
+    tile = on_map(terrain, at.x, at.y)
+    direction = sites.facing(terrain, tile)
+    if direction is None:
         raise _no_site(terrain, tile, "depot")
+    cash = _begin(session)
     _place(session, tile, layout.DEPOT, layout.DEPOT_FACING[direction], "depot")
-    return _done(session, cash, f"The depot at {tile} opens onto the road at {step(tile, direction)}")
+    return _finish(session, cash, f"The depot at {tile} opens onto the road at {step(tile, direction)}")
 
 
-def _no_site(terrain: Terrain, tile: Tile, what: str) -> RefusedError:
-    use = terrain[tile].use
-    if use in FREE:
+def _stop_shape(terrain: Terrain, tile: Tile) -> Widget | None:
+    """The button for the kind of stop that fits the tile: one on the road, or a bay. None if neither does."""
+    axis, direction = sites.through_axis(terrain, tile), sites.facing(terrain, tile)
+    if axis is not None:
+        return layout.STOP_ALONG[axis]
+    return None if direction is None else layout.STOP_FACING[direction]
+
+
+def _no_site(terrain: Terrain, tile: Tile, use: str) -> ToolError:
+    """The refusal of a tile for a stop or a depot, which offers the nearest tiles that would do."""
+    present = terrain[tile].use
+    if present in FREE:
         why = "it has no road beside it at its own height"
-    elif use == "road" and what == "stop":
+    elif present == "road" and use == "stop":
         why = "the road there bends, forks or slopes"
     else:
-        why = f"it is taken ({use})"
-    near = (
-        other
-        for other in sorted(around(tile, 4), key=lambda other: distance(other, tile))
-        if sites.facing(terrain, other) is not None
-        or (what == "stop" and sites.through_axis(terrain, other) is not None)
-    )
-    offers = " or ".join(map(str, islice(near, 3)))
+        why = f"it is taken ({present})"
+    nearby = sorted(around(tile, 4), key=lambda other: distance(other, tile))
+    fit = _stop_shape if use == "stop" else sites.facing
+    suitable = (str(other) for other in nearby if fit(terrain, other) is not None)
+    offers = " or ".join(islice(suitable, 3))
     remedy = f"Try {offers}." if offers else "Use find_sites, or build a road there first."
-    return RefusedError(f"A {what} cannot go on {tile}: {why}.", remedy)
+    return refusal(f"A {use} cannot go on {tile}: {why}.", remedy)
 
 
-def _place(session: OpenTTDSession, tile: Tile, tool: Widget, shape: Widget, use: str) -> Terrain:
+def _place(session: OpenTTDSession, tile: Tile, tool: Widget, shape: Widget, use: str) -> None:
     screen, world = session.screen, session.world
-    _open_toolbar(session)
     screen.choose(tool)
     screen.choose(shape)
     session.view.click(world.terrain(), tile)
     screen.expect(lambda: world.terrain()[tile].use == use, f"build the {use}")
-    if use == "depot" or shape in layout.STOP_FACING:
+    if shape not in layout.STOP_ALONG:
         # The game adds the bit of road in front by itself, and says nothing if a vehicle prevents that.
         (direction,) = world.terrain()[tile].exits
-        _lay(session, step(tile, direction), tile)
-    return world.terrain()
+        _lay_road(session, step(tile, direction), tile)
 
 
-@checked
-def _demolish(session: OpenTTDSession, place: ClearTile) -> Result:
-    world, terrain = session.world, session.world.terrain()
-    tile, cash = on_map(terrain, place.x, place.y), world.company().cash
-    if terrain[tile].use in FREE:
-        raise RefusedError(f"Nothing is built on {tile}.", "Build there at once: building clears the land.")
-    _open_toolbar(session)
+@explain_failures
+def _demolish(session: OpenTTDSession, at: ClearTile) -> Result:
+    before = session.world.terrain()
+    tile = on_map(before, at.x, at.y)
+    if before[tile].use in FREE:
+        raise refusal(f"Nothing is built on {tile}.", "Build there at once: building clears the land.")
+    cash = _begin(session)
     session.screen.choose(layout.DEMOLISH)
-    session.view.click(terrain, tile)
-    session.screen.expect(lambda: world.terrain()[tile] != terrain[tile], "clear the tile")
-    return _done(session, cash, f"{tile} is cleared of its {terrain[tile].use}")
+    session.view.click(before, tile)
+    session.screen.expect(lambda: session.world.terrain()[tile] != before[tile], "clear the tile")
+    return _finish(session, cash, f"{tile} is cleared of its {before[tile].use}")
 
 
-def _open_toolbar(session: OpenTTDSession) -> None:
-    session.screen.tidy()
-    session.screen.open("shift+f8", WindowKind.BUILD_TOOLBAR)
+def _begin(session: OpenTTDSession) -> int:
+    """Leaves the road toolbar as the only window. Returns the company's cash, for `_finish`."""
+    cash: int = session.world.company().cash
+    session.screen.open_alone("shift+f8", WindowKind.BUILD_TOOLBAR)
+    return cash
 
 
-def _done(session: OpenTTDSession, cash_before: int, text: str) -> Result:
+def _finish(session: OpenTTDSession, cash_before: int, text: str) -> Result:
     session.screen.tidy()
     return Result("ok", f"{text}. It cost £{cash_before - session.world.company().cash:,}.")
 

@@ -10,18 +10,10 @@ from longplay.producers.games.openttd import report, roads, sites
 from longplay.producers.games.openttd.layout import Price
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile
-from longplay.producers.games.openttd.tools.common import RefusedError, checked, on_map
+from longplay.producers.games.openttd.tools.common import AtTile, explain_failures, on_map, refusal
+from longplay.producers.games.openttd.world import pounds
 
-_SIGNS = {
-    **dict.fromkeys(FREE, "."),
-    "depot": "D",
-    "stop": "S",
-    "bridge": "=",
-    "house": "H",
-    "water": "~",
-    "industry": "I",
-    "other": "#",
-}
+_SIGNS = {"depot": "D", "stop": "S", "bridge": "=", "house": "H", "water": "~", "industry": "I", "other": "#"}
 _LEGEND = (
     ". flat  , slope  - road along x  | road along y  + bend or junction  = bridge end  "
     "S stop  D depot  H house  I industry  ~ water  # other"
@@ -38,11 +30,9 @@ class FindStopSites(Arguments, frozen=True):
     town: int
 
 
-class LookMap(Arguments, frozen=True):
+class LookMap(AtTile, frozen=True):
     """Show the tiles around one tile as text."""
 
-    x: int
-    y: int
     radius: Annotated[int, Meta(ge=1, le=16)] = 7
 
 
@@ -50,29 +40,25 @@ class ListBuses(Arguments, frozen=True):
     """List each of your buses, and the models on sale."""
 
 
-class MoveView(Arguments, frozen=True):
+class MoveView(AtTile, frozen=True):
     """Centre the screenshot on a tile."""
 
-    x: int
-    y: int
     zoom_out: Annotated[int, Meta(ge=0, le=3)] = 0
 
 
 def _list_towns(session: OpenTTDSession, _: ListTowns) -> Result:
-    world = session.world
-    towns = [
-        {"id": t.id, "name": session.words.town(t.id), "at": world.tile(t.tile), "population": t.population}
-        for t in sorted(world.towns(), key=lambda town: -town.population)
-    ]
+    towns = []
+    for town in sorted(session.world.towns(), key=lambda town: -town.population):
+        name, at = session.text.town(town.id), session.world.tile(town.tile)
+        towns.append({"id": town.id, "name": name, "at": at, "population": town.population})
     return Result("ok", report.compact(towns))
 
 
-@checked
 def _find_sites(session: OpenTTDSession, wanted: FindStopSites) -> Result:
     world, terrain = session.world, session.world.terrain()
     town = next((town for town in world.towns() if town.id == wanted.town), None)
     if town is None:
-        raise RefusedError(f"There is no town {wanted.town}.", "Take an id from list_towns.")
+        raise refusal(f"There is no town {wanted.town}.", "Take an id from list_towns.")
     centre = world.tile(town.tile)
     stops = list(islice(sites.stop_sites(terrain, centre, world.house_people()), 3))
     # A depot's entrance makes a junction, where a stop can no longer go.
@@ -85,7 +71,6 @@ def _find_sites(session: OpenTTDSession, wanted: FindStopSites) -> Result:
     return Result("ok", report.compact(found))
 
 
-@checked
 def _look_map(session: OpenTTDSession, look: LookMap) -> Result:
     terrain = session.world.terrain()
     x, y = on_map(terrain, look.x, look.y)
@@ -101,11 +86,15 @@ def _look_map(session: OpenTTDSession, look: LookMap) -> Result:
 
 
 def _sign(terrain: Terrain, tile: Tile) -> str:
-    plot = terrain[tile]
-    if plot.use == "road":
-        axes = {edge % 2 for edge in plot.exits}
-        return "+" if len(axes) > 1 else "-|"[axes.pop()]
-    return "," if _SIGNS[plot.use] == "." and not terrain.is_flat(tile) else _SIGNS[plot.use]
+    """The character that stands for the tile."""
+    contents = terrain[tile]
+    if contents.use in FREE:
+        return "." if terrain.is_flat(tile) else ","
+    if contents.use != "road":
+        return _SIGNS[contents.use]
+    if len(contents.axes) > 1:
+        return "+"
+    return "-" if 0 in contents.axes else "|"
 
 
 def _list_buses(session: OpenTTDSession, _: ListBuses) -> Result:
@@ -113,19 +102,18 @@ def _list_buses(session: OpenTTDSession, _: ListBuses) -> Result:
     lines = [
         f"bus {bus.unit}: {report.activity(bus)} at {world.tile(bus.tile)}, stops {world.route(bus)}, "
         f"{bus.aboard}/{bus.seats} aboard, age {bus.age // 365}, worth £{bus.value:,}, "
-        f"profit £{bus.profit >> 8:,} this year and £{bus.profit_last_year >> 8:,} last"
+        f"profit £{pounds(bus.profit):,} this year and £{pounds(bus.profit_last_year):,} last"
         for bus in world.buses()
     ] or ["You have no buses."]
     lines += [
-        f"model {model.id}: {session.words.say(model.name)}, {model.seats} seats, {model.speed // 2} km/h, "
-        f"£{world.price(Price.BUS) * model.price >> 8:,}, "
-        f"£{world.price(Price.BUS_RUNNING) * model.running >> 8:,} a year"
+        f"model {model.id}: {session.text.format(model.name)}, {model.seats} seats, {model.speed // 2} km/h, "
+        f"£{world.price(Price.BUS, model.price):,}, £{world.price(Price.BUS_RUNNING, model.running):,} a year"
         for model in world.bus_models()
     ]
     return Result("ok", "\n".join(lines))
 
 
-@checked
+@explain_failures
 def _move_view(session: OpenTTDSession, move: MoveView) -> Result:
     terrain = session.world.terrain()
     tile = on_map(terrain, move.x, move.y)

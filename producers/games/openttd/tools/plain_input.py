@@ -7,14 +7,16 @@ from longplay.producers.game import Result, Tool
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.screen import contains
 from longplay.producers.games.openttd.session import KEYS, OpenTTDSession
-from longplay.producers.games.openttd.tools.common import RefusedError, checked
+from longplay.producers.games.openttd.tools.common import explain_failures, refusal
 
 _MENU_FRAMES = 25  # A menu shows the choice for a moment before it acts on it.
 _REMEDY = "Play through the game's other buttons, and let time pass with wait."
 
 
 def _guarded(tool: Tool) -> Tool:
-    @checked
+    """The tool, which now refuses forbidden buttons, closes forbidden windows, and quotes a new error."""
+
+    @explain_failures
     def run(session: OpenTTDSession, gesture: raw.Click | raw.Drag | raw.Key) -> Result:
         screen = session.screen
         if _shows_forbidden_window(session):
@@ -23,7 +25,7 @@ def _guarded(tool: Tool) -> Tool:
             point = (gesture.x, gesture.y) if isinstance(gesture, raw.Click) else (gesture.x1, gesture.y1)
             for button, name in layout.FORBIDDEN_BUTTONS.items():
                 if contains(screen.box(button), point):
-                    raise RefusedError(f"That is the {name} button, which is not allowed.", _REMEDY)
+                    raise refusal(f"That is the {name} button, which is not allowed.", _REMEDY)
         earlier_error = screen.find(layout.WindowKind.ERROR)
         result = tool.run(session, gesture)
         screen.look_for(lambda: not screen.find(layout.WindowKind.MENU), _MENU_FRAMES)
