@@ -20,11 +20,12 @@ def gold_of(observation):
 
 
 @pytest.fixture
-def reader(tmp_path, monkeypatch):
-    monkeypatch.setattr("longplay.producers.backends.stream.reader.EXPIRY_SECONDS", 600)
+def reader(tmp_path):
     os.mkfifo(tmp_path / "lines")
     messages = []
-    stream = StreamReader(["cat", str(tmp_path / "lines")], gold_of, on_message=messages.append)
+    stream = StreamReader(
+        ["cat", str(tmp_path / "lines")], gold_of, on_message=messages.append, expiry_seconds=600
+    )
     stream.messages = messages
     with closing(stream), (tmp_path / "lines").open("wb", buffering=0) as stream.pipe:
         yield stream
@@ -94,7 +95,7 @@ def test_the_end_of_the_game_or_the_stream_ends_a_wait(reader, status):
     reader.pipe.write(json.dumps({"status": status}).encode() + b"\n") if status else reader.pipe.close()
 
     with pytest.raises(GameExitedError):
-        reader.after(time.monotonic() + 1, patience=120)
+        reader.after(time.monotonic() + 1, timeout=120)
 
 
 def test_a_sample_captured_before_an_input_confirms_nothing_however_late_it_comes(reader):
@@ -102,10 +103,10 @@ def test_a_sample_captured_before_an_input_confirms_nothing_however_late_it_come
     give(reader, ok(1, age=30))
 
     with pytest.raises(UnreadableError):
-        reader.after(clicked, patience=0)
+        reader.after(clicked, timeout=0)
     reader.pipe.write(json.dumps(ok(2)).encode() + b"\n")
 
-    assert reader.after(clicked, patience=120).seen == 2
+    assert reader.after(clicked, timeout=120).seen == 2
 
 
 def test_one_sample_after_a_stall_does_not_end_a_wait_for_an_effect(reader, monkeypatch):
@@ -137,7 +138,7 @@ def test_a_message_is_given_once_though_each_generation_announces_it_again(reade
 def test_a_capture_that_is_too_slow_to_be_a_sample_still_gives_its_messages(reader):
     give(reader, ok(new=["Fire"], showing=["Fire"], capture_started_unix_ms=1000))
 
-    assert (reader.valid, [message.text for message in reader.messages]) == (0, ["Fire"])
+    assert (reader.valid_lines, [message.text for message in reader.messages]) == (0, ["Fire"])
 
 
 def test_a_reader_gets_no_secrets_and_its_diagnostics_are_passed_on(monkeypatch):

@@ -30,8 +30,8 @@ def running(display, tmp_path_factory):
 @pytest.fixture
 def game(running):
     running.order(RESET)
-    running.session.surveyor.forget()
-    running.session.notes.built.clear()
+    running.session.maps.forget()
+    running.session.state.built.clear()
     running.ok("status")
     yield running
     assert running.truth("[game.panel, game.placing, game.demolishing, game.screen]") == [
@@ -124,7 +124,7 @@ def test_a_refusal_is_quoted_and_a_wrong_building_is_not_taken_for_the_right_one
 
 def test_an_older_message_is_not_taken_for_the_reason_and_reaches_the_model_once(game):
     game.order("realm.haunted = [[413, 409]]; game.say('Panel_Feedback', ' Older. '); program.failing = 0.4")
-    game.session.screen.look()
+    game.session.ui.look()
 
     result = game.call("build", building="hovel", x=413, y=409, exact=True)
     game.order("realm.tick += 90; program.failing = 0.05")
@@ -269,7 +269,7 @@ def test_a_hotkey_that_does_not_bring_the_camera_to_its_building_fails(game, mon
     stuck = game.call("center_on", building="granary")
     game.order("del game._centre; realm.camera = [422, 412]")
     there = game.call("center_on", building="granary")
-    monkeypatch.setitem(game.session.screen.keys, "Granary", "h")
+    monkeypatch.setitem(game.session.ui.keys, "Granary", "h")
     wrong = game.call("center_on", building="granary")
 
     assert (stuck.status, stuck.text) == ("failed", "The camera did not move to the granary.")
@@ -282,7 +282,7 @@ def test_a_hotkey_that_does_not_bring_the_camera_to_its_building_fails(game, mon
 )
 def test_the_first_run_check_does_not_take_misread_tiles_for_a_poor_map(game, monkeypatch, wrong, words):
     data = game.session.data
-    monkeypatch.setattr(game.session.surveyor, "_data", replace(data, ground=replace(data.ground, **wrong)))
+    monkeypatch.setattr(game.session.maps, "_data", replace(data, ground=replace(data.ground, **wrong)))
 
     with closing(game.game.first_run(game.session)) as findings:
         problem = next(finding.problem for finding in findings if finding.name == "ground")
@@ -299,7 +299,7 @@ def test_keys_for_the_clock_and_the_menus_are_withheld(game, key):
 def test_a_wait_ends_paused_at_its_mark_though_a_pause_key_is_lost(game):
     game.session.set_paused(False)
     game.order("game.quirks = {'lose a pause'}")
-    mark = game.session.clock.seconds(game.session.screen.look()) + 0.3
+    mark = game.session.clock.seconds(game.session.ui.look()) + 0.3
 
     game.session.advance(mark, lambda: False)
 
@@ -355,7 +355,7 @@ def test_a_save_that_fails_leaves_the_menus_and_the_game_paused(game):
 def test_a_refusal_that_no_result_quoted_reaches_the_next_observation(game):
     began = time.monotonic()
     game.order("game.say('Panel_Feedback', 'Too steep.')")
-    game.session.screen.look()
+    game.session.ui.look()
     assert game.session.feedback(began) == ["Too steep."]
 
     game.session.inbox.keep_unless_in("Built on the next site.")

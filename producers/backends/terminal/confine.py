@@ -70,7 +70,8 @@ def _run_alone(command: list[str]) -> None:
     argv = _c_strings(command)
     envp = _c_strings([f"{name}={value}" for name, value in os.environ.items()])
     _, execve, _ = MACHINES[os.uname().machine]
-    _call("syscall", execve, *map(ctypes.addressof, (path, argv, envp)), 0, 0, ticket)
+    addresses = ctypes.addressof(path), ctypes.addressof(argv), ctypes.addressof(envp)
+    _call("syscall", execve, *addresses, 0, 0, ticket)
 
 
 def main(mode: str, *command: str) -> None:

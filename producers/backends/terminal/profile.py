@@ -167,7 +167,7 @@ def check(profile: TerminalProfile, source: str) -> None:
 
 def _stat_problems(profile: TerminalProfile) -> Iterator[str]:
     scores = [profile.score, *(scenario.score for scenario in profile.scenarios if scenario.score)]
-    wins = [holder.win for holder in (profile, *profile.scenarios) if holder.win]
+    wins = [win for win in (profile.win, *(scenario.win for scenario in profile.scenarios)) if win]
     for win in wins:
         if win.at_least is None and win.at_most is None:
             yield "`win` has no bound. Give `at_least` or `at_most`."

@@ -1,1 +1,1 @@
-"""Stronghold Crusader: Definitive Edition, under Proton."""
+"""Stronghold Crusader: Definitive Edition. A separate reader gives its state, and it gets real input."""

@@ -10,6 +10,8 @@ logger = logging.getLogger("longplay")
 
 
 class SaveBackup:
+    """Copies of the owner's saves. One is copied again only if it has changed."""
+
     def __init__(self, saves: Path, copies: Path) -> None:
         self._saves, self._copies = saves, copies
         self._copied: dict[Path, tuple[int, int] | None] = {}
@@ -19,20 +21,24 @@ class SaveBackup:
         """Afterwards, puts back each save that changed, and removes new ones with `ours` in their names."""
         before = {path: _stamp(path) for path in self._saves.glob("*.sav") if path.is_file()}
         self._copies.mkdir(exist_ok=True)
-        for path in (path for path in before if before[path] != self._copied.get(path)):
-            shutil.copy2(path, self._copies / path.name)
+        for path, stamp in before.items():
+            if stamp != self._copied.get(path):
+                shutil.copy2(path, self._copies / path.name)
         self._copied = before
         try:
             yield
         finally:
-            for path in (path for path in before if before[path] != _stamp(path)):
-                logger.warning("The game wrote over %s, which is being put back.", path)
-                Path(shutil.copy2(self._copies / path.name, path.with_suffix(".longplay"))).replace(path)
+            for path, stamp in before.items():
+                if stamp != _stamp(path):
+                    logger.warning("The game wrote over %s, which is being put back.", path)
+                    draft = shutil.copy2(self._copies / path.name, path.with_suffix(".longplay"))
+                    Path(draft).replace(path)
             for path in set(self._saves.glob(f"*{ours}*.sav")) - before.keys():
                 path.unlink()
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:
+    """A file's size and time, which tell whether it has changed. None if it is gone."""
     try:
         status = path.stat()
     except FileNotFoundError:

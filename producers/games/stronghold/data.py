@@ -13,7 +13,7 @@ from longplay.schemas import tomlfile
 from longplay.schemas.base import Count, Positive, Seconds, Value
 from longplay.schemas.errors import UsageError, unknown
 
-SCREEN = (1920, 1080)
+SCREEN = (1920, 1080)  # Every pixel is given for this size, and scaled to the window's.
 
 Whole = Annotated[int, Meta(ge=0, le=10**9)]
 Pixel = tuple[Annotated[int, Meta(ge=0, lt=SCREEN[0])], Annotated[int, Meta(ge=0, lt=SCREEN[1])]]
@@ -21,7 +21,9 @@ Store = Literal["stockpile", "granary", "armory"]
 
 
 class Good(Value, frozen=True):
-    number: Whole
+    """Something that is stored and traded: its prices, and its page and button in the market."""
+
+    number: Whole  # The engine's.
     buy: Count
     sell: Count
     store: Store
@@ -30,6 +32,8 @@ class Good(Value, frozen=True):
 
 
 class Building(Value, frozen=True):
+    """Something that can be built: its tab and button in the menu, its cost, and the ground that it needs."""
+
     tab: str
     button: Pixel
     type: Whole
@@ -47,8 +51,15 @@ class Building(Value, frozen=True):
     only_one: bool = False
     products: Annotated[tuple[str, ...], Meta(max_length=2)] = ()
 
+    @property
+    def cost(self) -> dict[str, int]:
+        """The wood and the gold that it takes, without either that is 0."""
+        return {name: units for name, units in (("wood_planks", self.wood), ("gold", self.gold)) if units}
+
 
 class SavedScenario(Value, frozen=True):
+    """A scenario, which starts from one of the owner's saves."""
+
     save: Annotated[str, Meta(pattern=r"^[^/\\\x00]+$")]
     map: str
     game_seconds: Positive = 1500
@@ -62,6 +73,8 @@ class ClockRates(Value, frozen=True):
 
 
 class MenuDelays(Value, frozen=True):
+    """Real seconds: waits for what no sample shows, and from `effect` on, limits."""
+
     startup: Seconds
     move: Seconds
     press: Seconds
@@ -81,6 +94,8 @@ class MenuDelays(Value, frozen=True):
 
 
 class GroundFlags(Value, frozen=True):
+    """What the values in the reader's tile layers mean."""
+
     land: int
     stone: int
     ore: int
@@ -123,6 +138,8 @@ class ButtonPixels(Value, frozen=True):
 
 
 class StrongholdData(Value, frozen=True):
+    """All of data.toml, whose comments explain the keys."""
+
     format: Literal[1]
     build: str
     program: str
@@ -151,6 +168,7 @@ class StrongholdData(Value, frozen=True):
         return data_overrides.digest(self)
 
     def types_of(self, name: str) -> tuple[int, ...]:
+        """The engine's numbers for a kind of building."""
         return (self.buildings[name].type,) if name in self.buildings else self.types.get(name, ())
 
     def name_of(self, kind: int | None) -> str:
@@ -161,6 +179,7 @@ class StrongholdData(Value, frozen=True):
         return next((name for name, good in self.goods.items() if good.number == number), None)
 
     def sell_step(self, stock: int) -> int:
+        """The units that one click sells from that stock."""
         return next((step for least, step in self.sell_steps if stock >= least), self.sell_steps[-1][1])
 
 
@@ -174,14 +193,18 @@ def shipped() -> StrongholdData:
 
 
 def corrected(path: Path) -> StrongholdData:
+    """The shipped data with the owner's file laid over it. Raises UsageError for a mistake in that."""
     table = data_overrides.table(__package__, path)
+    # Each entry is first checked alone, so that an error names it.
     for section, kind in (("goods", Good), ("buildings", Building), ("scenarios", SavedScenario)):
-        for name, entry in table[section].items() if isinstance(table[section], dict) else ():
-            tomlfile.convert(entry, kind, f"{path}, [{section}.{name}]")  # So that an error names the entry.
+        if isinstance(table[section], dict):
+            for name, entry in table[section].items():
+                tomlfile.convert(entry, kind, f"{path}, [{section}.{name}]")
     data = tomlfile.convert(table, StrongholdData, str(path))
     references = [("tab", building.tab, list(data.tabs)) for building in data.buildings.values()]
     references += [("page", good.page, list(data.pages)) for good in data.goods.values()]
-    references += [("product", p, list(data.goods)) for b in data.buildings.values() for p in b.products]
+    for building in data.buildings.values():
+        references += [("product", product, list(data.goods)) for product in building.products]
     for what, name, known in references:
         if name not in known:
             raise UsageError(f"{path}: {unknown(what, name, known)}")

@@ -9,9 +9,10 @@ from typing import Any
 from msgspec.structs import replace
 
 from longplay.producers.backends.desktop import raw
+from longplay.producers.backends.desktop.first_run import run_checks
 from longplay.producers.game import Finding, Game, Launch, Session
 from longplay.producers.games.stronghold import baseline, first_run
-from longplay.producers.games.stronghold.data import StrongholdData, corrected, shipped
+from longplay.producers.games.stronghold.data import Building, StrongholdData, corrected, shipped
 from longplay.producers.games.stronghold.launcher import StrongholdSettings
 from longplay.producers.games.stronghold.scenarios import scenarios
 from longplay.producers.games.stronghold.session import KEYS, StrongholdSession
@@ -32,6 +33,8 @@ _PLAIN = (raw.click, raw.drag, _KEY)
 
 
 class Stronghold(Game):
+    """An owner's copy of the game, with the reader and the corrections that their settings name."""
+
     name = "stronghold"
     title = "Stronghold Crusader: Definitive Edition"
     tried = "a stand-in only"
@@ -59,18 +62,17 @@ class Stronghold(Game):
         settings = tomlfile.convert(dict(options), StrongholdSettings, "[game]")
         settings = replace(
             settings,
-            reader=settings.reader and tuple(map(_expanded, settings.reader)),
+            reader=tuple(map(_expanded, settings.reader)) if settings.reader else None,
             start=tuple(map(_expanded, settings.start)),
-            folder=settings.folder and _expanded(settings.folder),
+            folder=_expanded(settings.folder) if settings.folder else None,
         )
-        return Stronghold(
-            settings, corrected(Path(_expanded(path))) if (path := settings.corrections) else None
-        )
+        data = corrected(Path(_expanded(settings.corrections))) if settings.corrections else None
+        return Stronghold(settings, data)
 
     def describe(self) -> GameSpec:
         if self._settings.reader is None:
             raise UsageError(
-                "It needs your copy and a reader. Set `reader` in [game]: see docs/stronghold.md."
+                "It needs your copy and a reader. Set `reader` in [game]: see `longplay manual stronghold`."
             )
         return GameSpec(
             name=self.name,
@@ -78,7 +80,7 @@ class Stronghold(Game):
             build=f"{self.data.build}, data {self.data.digest}",
             guide=_guide(self.data),
             tools=tuple(tool.spec() for tool in self.tools),
-            scenarios=scenarios(self.data),
+            scenarios=tuple(scenarios(self.data)),
             clock=True,
             pictures=True,
             seeded=False,
@@ -90,12 +92,12 @@ class Stronghold(Game):
         )
 
     def open(self, launch: Launch) -> StrongholdSession:
-        self.describe()
+        self.describe()  # It refuses a game with no reader.
         return StrongholdSession(self._settings, self.data, launch)
 
     def first_run(self, session: Session) -> Iterator[Finding]:
         assert isinstance(session, StrongholdSession)
-        return first_run.StrongholdChecks(session, self.tools).findings()
+        return run_checks(session, first_run.StrongholdChecks(session, self.tools))
 
 
 def _expanded(word: str) -> str:
@@ -103,23 +105,23 @@ def _expanded(word: str) -> str:
 
 
 def _guide(data: StrongholdData) -> str:
-    costs = {
-        name: " ".join(f"{n} {good.removesuffix('_planks')}" for good, n in information.cost_of(one).items())
-        for name, one in data.buildings.items()
-    }
+    """guide.md, followed by the figures that an owner's corrections may change."""
     watched = ", ".join(f"`{name}`" for name in _WATCHED)
-    return "\n".join(
-        (
-            resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8"),
-            f"**Stats** that `wait` can watch: {watched}, and each good.\n",
-            f"**Popularity by tax level**, from 0: {', '.join(f'{n:+}' for n in data.tax_popularity)}.\n",
-            "**Buildings.** "
-            + ", ".join(f"{name} ({cost or 'free'})" for name, cost in costs.items())
-            + ".\n",
-            "**Prices** to buy/sell. "
-            + ", ".join(f"{n} {g.buy}/{g.sell}" for n, g in data.goods.items())
-            + ".",
-        )
+    tax_levels = ", ".join(f"{points:+}" for points in data.tax_popularity)
+    buildings = ", ".join(f"{name} ({_cost_in_words(building)})" for name, building in data.buildings.items())
+    prices = ", ".join(f"{name} {good.buy}/{good.sell}" for name, good in data.goods.items())
+    return (
+        f"{resources.files(__package__).joinpath('guide.md').read_text(encoding='utf-8')}\n"
+        f"**Stats** that `wait` can watch: {watched}, and each good.\n\n"
+        f"**Popularity by tax level**, from 0: {tax_levels}.\n\n"
+        f"**Buildings.** {buildings}.\n\n"
+        f"**Prices** to buy/sell. {prices}."
+    )
+
+
+def _cost_in_words(building: Building) -> str:
+    return (
+        " ".join(f"{units} {good.removesuffix('_planks')}" for good, units in building.cost.items()) or "free"
     )
 
 

@@ -1,6 +1,6 @@
 """The game's key bindings, as its owner has set them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 
 from longplay.producers.backends.desktop.keys import Chord
@@ -13,13 +13,16 @@ def read(folder: Path, given: Mapping[str, str]) -> dict[str, str]:
         text = (folder / "settings.cfg").read_text(encoding="utf-8", errors="replace")
     except FileNotFoundError:  # The tool that needs a key then says how to give it.
         text = ""
-    lines = (line.strip().split(":") for line in text.partition("||KEYS||")[2].splitlines())
-    found = {name: chord for name, *bindings in lines if (chord := next(_chords(bindings), None))}
+    found = {}
+    for line in text.partition("||KEYS||")[2].splitlines():
+        action, *bindings = line.strip().split(":")
+        if chord := _first_chord(bindings):
+            found[action] = chord
     return found | dict(given)
 
 
-def _chords(bindings: list[str]) -> Iterator[str]:
-    """From Unity's names, as in "Alpha1,ctrl"."""
+def _first_chord(bindings: list[str]) -> str | None:
+    """The first of the bindings that can be sent. They have Unity's names, as in "Alpha1,ctrl"."""
     for binding in filter(None, bindings):
         key, *held = binding.split(",")
         key = "=" if key == "Equals" else key.removeprefix("Alpha").removesuffix("Arrow")
@@ -28,4 +31,5 @@ def _chords(bindings: list[str]) -> Iterator[str]:
         except InputBlockedError:  # Such as a key of the number pad.
             continue
         if not chord.is_system_shortcut:
-            yield str(chord)
+            return str(chord)
+    return None

@@ -5,10 +5,9 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
@@ -18,6 +17,7 @@ from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.guardian import Guardian
 from longplay.producers.backends.desktop.window import Window
 from longplay.producers.backends.desktop.window_location import WindowLocation
+from longplay.producers.backends.polling import poll
 from longplay.producers.game import GameExitedError, Launch
 from longplay.producers.games.stronghold.data import SCREEN, StrongholdData
 from longplay.schemas.base import Value
@@ -26,12 +26,12 @@ from longplay.schemas.errors import LongplayError, UsageError
 if TYPE_CHECKING:
     import psutil
 
-T = TypeVar("T")
 Command = Annotated[tuple[Annotated[str, Meta(pattern=r"^[^\x00]+\Z")], ...], Meta(min_length=1)]
 logger = logging.getLogger("longplay")
 
 _STEAM = "steam://rungameid/3024040"
 _START_SECONDS = 180
+_POLL_SECONDS = 0.1
 _PROTON_HOME = "pfx/drive_c/users/steamuser"
 _DESKTOP = ("HOME", "USER", "DISPLAY", "WAYLAND_DISPLAY", "XDG_RUNTIME_DIR", "DBUS_SESSION_BUS_ADDRESS")
 
@@ -48,19 +48,13 @@ class StrongholdSettings(Value, frozen=True):
 def desktop_environment(display: str | None) -> dict[str, str]:
     """What Steam and the reader need to find the user's session."""
     variables = {name: os.environ[name] for name in _DESKTOP if name in os.environ}
-    return variables | ({"DISPLAY": display} if display else {})
-
-
-def wait_for(look: Callable[[], T | None], seconds: float) -> T | None:
-    """The first true value of `look`, or None once the time is up."""
-    deadline = time.monotonic() + seconds
-    while not (found := look()) and time.monotonic() < deadline:
-        time.sleep(0.1)
-    return found or None
+    if display:
+        variables["DISPLAY"] = display
+    return variables
 
 
 class RunningGame:
-    """The game, past its opening screens. `stack` ends it only if it was started here."""
+    """The game's process and window, past the opening screens. `stack` ends it if it was started here."""
 
     def __init__(
         self, settings: StrongholdSettings, data: StrongholdData, launch: Launch, stack: ExitStack
@@ -69,7 +63,7 @@ class RunningGame:
         self.process = game = _find(data.program) or _start(settings, data, launch, stack)
         self.folder = _folder(game, settings, data)
         ready = min(game.create_time(), time.time()) + data.seconds.startup
-        wait_for(lambda: _is_gone(game) or time.time() >= ready, data.seconds.startup)
+        poll(lambda: _is_gone(game) or time.time() >= ready, data.seconds.startup, _POLL_SECONDS)
         self.check()
         display = stack.enter_context(closing(Display.of(game.pid, launch.display)))
         self.window = stack.enter_context(closing(Window.find(display, game.pid, check=self.check)))
@@ -89,14 +83,14 @@ class RunningGame:
 
 
 def _find(program: str) -> "psutil.Process | None":
-    """By the first word of its command line: under Proton, its executable is Wine's loader."""
+    """The game's process, by its command's first word: under Proton, its executable is Wine's loader."""
     import psutil
 
-    games = [
-        process
-        for process in psutil.process_iter(["cmdline"])
-        if PureWindowsPath(next(iter(process.info["cmdline"] or ()), "")).name.lower() == program.lower()
-    ]
+    games = []
+    for process in psutil.process_iter(["cmdline"]):
+        words = process.info["cmdline"]
+        if words and PureWindowsPath(words[0]).name.lower() == program.lower():
+            games.append(process)
     if len(games) > 1:
         raise UsageError(f"{program} is running {len(games)} times. Close all but one.")
     return games[0] if games else None
@@ -105,6 +99,7 @@ def _find(program: str) -> "psutil.Process | None":
 def _start(
     settings: StrongholdSettings, data: StrongholdData, launch: Launch, stack: ExitStack
 ) -> "psutil.Process":
+    """Runs the start command, and returns the game's process once there is one."""
     if children.find_program(settings.start[0]) is None:
         raise UsageError(
             f"The game is not running, and {settings.start[0]!r} was not found. "
@@ -117,24 +112,29 @@ def _start(
     stack.callback(children.end, starter)
 
     def started() -> "psutil.Process | None":
-        if (ended := children.ending(starter)) not in (None, "exited with code 0"):
+        ended = children.ending(starter)
+        if ended not in (None, "exited with code 0"):
             raise LongplayError(f"The command that starts the game {ended}. Correct `start` in [game].")
         return _find(data.program)
 
-    if (game := wait_for(started, _START_SECONDS)) is None:
+    game = poll(started, _START_SECONDS, _POLL_SECONDS)
+    if game is None:
         raise LongplayError(f"{data.program} did not start. Check that Steam is running and signed in.")
-    stack.callback(wait_for, lambda: _is_gone(game), 30)
+    stack.callback(poll, lambda: _is_gone(game), 30)
     stack.enter_context(closing(Guardian(game.pid))).will("kill")
     return game
 
 
 def _is_gone(game: "psutil.Process") -> bool:
-    with suppress(GameExitedError):
-        return not running.require(game)
-    return True
+    try:
+        running.require(game)
+    except GameExitedError:
+        return True
+    return False
 
 
 def _folder(game: "psutil.Process", settings: StrongholdSettings, data: StrongholdData) -> Path:
+    """The folder that has the game's settings and saves."""
     import psutil
 
     home = Path.home()

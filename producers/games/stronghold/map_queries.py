@@ -1,6 +1,7 @@
 """The reader's queries about the map. One takes seconds, so an answer is kept while it holds."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from longplay.producers.backends.stream.reader import query
 from longplay.producers.games.stronghold.clock import tick_of
@@ -9,42 +10,55 @@ from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.producers.games.stronghold.region import Footprint, Region, TileLayers
 from longplay.producers.games.stronghold.world_map import MapSummary, WorldMap
 
-_SIDE = 101
+_SIDE = 101  # Of a region, in tiles.
 _MARGIN = 24  # Of known tiles around the one that is asked about.
 _GRID = 800
 _KEPT_SECONDS = 60  # Of game time. Trees grow, and animals move.
 
 
+@dataclass
+class _CachedRegion:
+    region: Region
+    structure_count: int  # On the whole map. Another count means that something was built or demolished.
+    expiry_tick: int
+
+
 class MapQueries:
+    """The whole map as `world_map`, and the tiles `around` any one in detail."""
+
     def __init__(self, reader: Sequence[str], environment: Mapping[str, str], data: StrongholdData) -> None:
         self._reader, self._environment, self._data = reader, environment, data
-        self._kept: tuple[Region, int | None, int] | None = None  # With the map's structures, and the tick.
+        self._cached: _CachedRegion | None = None
         self.read_map()
 
     def read_map(self) -> WorldMap:
-        self.atlas = WorldMap(query([*self._reader, "map"], "map_summary: ", MapSummary, self._environment))
-        return self.atlas
+        summary = query([*self._reader, "map"], "map_summary: ", MapSummary, self._environment)
+        self.world_map = WorldMap(summary)
+        return self.world_map
 
     def around(self, tile: Tile, seen: Observation, afresh: bool = False) -> Region:
-        if self._kept and not afresh:
-            terrain, structures, tick = self._kept
-            is_young = tick_of(seen) - tick < _KEPT_SECONDS * self._data.clock.ticks_a_second
-            covers = max(terrain.plot.gaps(Footprint.of(tile, 1))) < -_MARGIN
-            if is_young and covers and structures is not None and structures == seen.structure_count:
-                return terrain
+        """A region with the tile well inside it, which is as the sample `seen` shows the game."""
+        cached, count = self._cached, seen.structure_count
+        if cached and not afresh:
+            is_current = tick_of(seen) < cached.expiry_tick and cached.structure_count == count
+            if is_current and cached.region.bounds.gap(Footprint.of(tile, 1)) < -_MARGIN:
+                return cached.region
         corner = (str(min(max(1, middle - _SIDE // 2), _GRID - _SIDE)) for middle in tile)
         command = [*self._reader, "tiles", "--region", *corner, str(_SIDE), str(_SIDE)]
-        region = query(command, "tile_region: ", TileLayers, self._environment)
-        if not region.stable:
-            region = query(command, "tile_region: ", TileLayers, self._environment)
-        terrain = Region(region, self._data)
-        self._kept = (terrain, seen.structure_count, tick_of(seen)) if region.stable else None
-        return terrain
+        layers = query(command, "tile_region: ", TileLayers, self._environment)
+        if not layers.stable:  # The map changed while it was read.
+            layers = query(command, "tile_region: ", TileLayers, self._environment)
+        region = Region(layers, self._data)
+        self.forget()
+        if layers.stable and count is not None:
+            expiry = tick_of(seen) + _KEPT_SECONDS * self._data.clock.ticks_a_second
+            self._cached = _CachedRegion(region, count, expiry)
+        return region
 
     def note_built(self) -> None:
-        """One more structure is accounted for, once it has been claimed in the terrain."""
-        if self._kept and self._kept[1] is not None:
-            self._kept = self._kept[0], self._kept[1] + 1, self._kept[2]
+        """Keeps the region although there is one more structure, which has been claimed in it."""
+        if self._cached:
+            self._cached.structure_count += 1
 
     def forget(self) -> None:
-        self._kept = None
+        self._cached = None

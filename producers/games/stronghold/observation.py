@@ -1,6 +1,8 @@
 """The reader's observation, and what is computed from it alone. Whatever it lacks is unknown, never 0."""
 
 import calendar
+import math
+from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +17,7 @@ Flag = int | bool | None
 PLACING, DEMOLISHING = 5, 6
 RATIONS = ("none", "half", "full", "extra", "double")
 STORES: tuple[Store, ...] = ("stockpile", "granary", "armory")
+_RATIONS_BY_LEVEL: dict[int | None, str] = dict(enumerate(RATIONS))
 _UNITS_A_POINT = 25
 _PILES_A_STOCKPILE = 4
 _LEAVING_BELOW = 50
@@ -22,6 +25,8 @@ _CAPACITY = {"granary": 250, "armory": 50}  # An empty one reads 0.
 
 
 class Camera(Value, frozen=True):
+    """Where the game's view is, and how many tiles it spans."""
+
     centre_tile_x: int
     centre_tile_y: int
     tiles_wide: float
@@ -47,6 +52,8 @@ class Settlement(Value, frozen=True):
 
 
 class Panel(Value, frozen=True):
+    """What the open panel says of the selected building."""
+
     id: int | None = None
     type: int | None = None
     have_stats: Flag = None
@@ -84,6 +91,8 @@ class Heap(Value, frozen=True):
 
 
 class Observation(Value, frozen=True):
+    """One sample of the game, with the reader's own names for its fields."""
+
     local_player_id: int | None = None
     map_name: str | None = None
     game_time: int | None = None
@@ -113,11 +122,12 @@ class Observation(Value, frozen=True):
 
     @property
     def mode(self) -> int | None:
+        """What a click on the ground would do, such as PLACING or DEMOLISHING."""
         return (self.placement or {}).get("action")
 
     @property
     def structure_count(self) -> int | None:
-        """On the whole map, whoever owns them."""
+        """The number of structures on the whole map, whoever owns them."""
         return (self.structures or {}).get("count")
 
     @property
@@ -128,25 +138,31 @@ class Observation(Value, frozen=True):
     def stock(self, good: str) -> int | None:
         return (self.resources_by_name or {}).get(good)
 
+    def holding(self, name: str) -> int | None:
+        """The player's gold, or their stock of a good."""
+        return self.gold if name == "gold" else self.stock(name)
+
     def piles(self, store: str) -> list[Pile] | None:
         return self.storage.of(store) if self.storage else None
 
     def count(self, kind: int) -> int | None:
-        """The player's own records of that type."""
+        """How many buildings of that type the player has. A stockpile counts once for each pile."""
         return None if self.buildings is None else self.buildings.get(str(kind), 0)
 
 
 def parse(raw: Mapping[str, Any]) -> Observation:
-    """Raises ValueError for a field of the wrong type. Unknown fields are passed over."""
+    """The typed sample. Raises ValueError for a field of the wrong type, and passes over unknown ones."""
     return msgspec.convert(raw, Observation)
 
 
 def prices(data: StrongholdData, arms: bool = True) -> dict[str, float]:
     """What each stat adds to net worth."""
-    return {"gold": 1} | {name: g.sell for name, g in data.goods.items() if arms or g.store != "armory"}
+    counted = {name: good.sell for name, good in data.goods.items() if arms or good.store != "armory"}
+    return {"gold": 1, **counted}
 
 
 def stats_of(seen: Observation, data: StrongholdData | None = None) -> Stats:
+    """The sample's stats. Net worth is among them only if gold and every good are known."""
     data, town = data or shipped(), seen.town
     stats: Stats = _known(
         gold=seen.gold,
@@ -170,9 +186,9 @@ def stats_of(seen: Observation, data: StrongholdData | None = None) -> Stats:
 def compact(seen: Observation, data: StrongholdData) -> dict[str, Any]:
     """What a player reads off the game's panels."""
     town, stats = seen.town, stats_of(seen, data)
-    dated = town.year is not None and town.month in range(12)
+    goods = seen.resources_by_name
     return _known(
-        date=f"{calendar.month_abbr[(town.month or 0) + 1]} {town.year}" if dated else None,
+        date=_date(town),
         net_worth=stats.get("net_worth"),
         net_worth_no_arms=stats.get("net_worth_no_arms"),
         gold=seen.gold,
@@ -188,15 +204,21 @@ def compact(seen: Observation, data: StrongholdData) -> dict[str, Any]:
         tax=_known(level=seen.tax_index, gold_a_month=town.tax_amount),
         food=_known(
             total=town.total_food,
-            rations=dict(enumerate(RATIONS)).get(-1 if town.rationing is None else town.rationing),
+            rations=_RATIONS_BY_LEVEL.get(town.rationing),
             kinds_eaten=town.food_types_eaten,
         ),
-        goods=seen.resources_by_name and {name: n for name, n in seen.resources_by_name.items() if n != 0},
+        goods=None if goods is None else {name: units for name, units in goods.items() if units != 0},
         goods_to_come=seen.starting_goods_to_come or None,
         storage=_known(**{store: room(seen, store) for store in STORES}),
         buildings=buildings(seen, data),
         view=seen.camera.centre if seen.camera else None,
     )
+
+
+def _date(town: Settlement) -> str | None:
+    if town.year is None or town.month is None or not 0 <= town.month < 12:
+        return None
+    return f"{calendar.month_abbr[town.month + 1]} {town.year}"
 
 
 def warning(seen: Observation) -> str | None:
@@ -207,17 +229,20 @@ def warning(seen: Observation) -> str | None:
 
 
 def points(units: int | None) -> float | None:
+    """Popularity in the game's points, from the reader's units. A whole number stays an int."""
     if units is None:
         return None
     return units / _UNITS_A_POINT if units % _UNITS_A_POINT else units // _UNITS_A_POINT
 
 
 def factors(town: Settlement) -> dict[str, float | None]:
-    """In points a month. The reader gives food both whole and in its parts, and churches apart."""
+    """Popularity's factors, in points a month. The reader gives food twice over, and churches apart."""
     units = {name: value for name, value in town.popularity_factors.items() if value is not None}
     parts = ("rationing", "food_variety")
-    for name in ("food",) if units.keys() >= set(parts) else parts if "food" in units else ():
-        units.pop(name, None)
+    if units.keys() >= set(parts):
+        units.pop("food", None)
+    elif "food" in units:
+        units = {name: value for name, value in units.items() if name not in parts}
     if town.church_bonus:
         units["religion"] = units.get("religion", 0) + town.church_bonus
     return {name: points(value) for name, value in units.items() if value}
@@ -225,38 +250,42 @@ def factors(town: Settlement) -> dict[str, float | None]:
 
 def room(seen: Observation, store: str) -> Any:
     """The room that is left, or "none" or "full". None if that is unknown."""
-    if (piles := seen.piles(store)) is None or (seen.storage and seen.storage.truncated):
+    piles = seen.piles(store)
+    if piles is None or (seen.storage and seen.storage.truncated):
         return None
     if not piles:
         return "none"
     if store != "stockpile":
         left = sum((pile.capacity or _CAPACITY[store]) - pile.amount for pile in piles)
         return {"room": left} if left > 0 else "full"
-    spare: dict[str, int] = {}
-    for pile in piles:
-        if pile.good and pile.amount:
-            spare[pile.good] = spare.get(pile.good, 0) + max(0, pile.capacity - pile.amount)
-    if empty := sum(not pile.amount for pile in piles):
+    if empty := sum(1 for pile in piles if not pile.amount):
         return {"empty_piles": empty}
-    if not any(spare.values()):
-        return "full"
-    return {"empty_piles": 0, "room": {good: n for good, n in spare.items() if n}, "other_goods": "full"}
+    spare = Counter[str]()
+    for pile in piles:
+        if pile.good:
+            spare[pile.good] += max(0, pile.capacity - pile.amount)
+    with_room = {good: units for good, units in spare.items() if units}
+    return {"empty_piles": 0, "room": with_room, "other_goods": "full"} if with_room else "full"
 
 
 def fits(seen: Observation, good: str, store: str, units: int) -> bool | None:
     """Whether that many more units could be stored."""
-    if not isinstance(left := room(seen, store), dict):
-        return None if left is None else False
+    left = room(seen, store)
+    if left is None:
+        return None
+    if left in ("none", "full"):
+        return False
     if store != "stockpile":
         return bool(left["room"] >= units)
     return bool(left["empty_piles"] or left["room"].get(good, 0) >= units)
 
 
 def buildings(seen: Observation, data: StrongholdData) -> dict[str, int] | None:
+    """How many the player has of each building, without those of which they have none."""
     if seen.buildings is None:
         return None
     counts = {name: seen.count(building.type) or 0 for name, building in data.buildings.items()}
-    counts["stockpile"] = -(-counts["stockpile"] // _PILES_A_STOCKPILE)
+    counts["stockpile"] = math.ceil(counts["stockpile"] / _PILES_A_STOCKPILE)
     return {name: count for name, count in counts.items() if count}
 
 

@@ -2,7 +2,8 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from longplay.producers.games.stronghold.data import Building, StrongholdData, an
@@ -17,6 +18,8 @@ _WALKED_OVER = ("stockpile", "campfire", "keep_door")
 
 
 class TileLayers(Value, frozen=True):
+    """The reader's answer to `tiles`. Each layer has a value for each tile, row by row."""
+
     x0: int
     y0: int
     w: int
@@ -28,6 +31,8 @@ class TileLayers(Value, frozen=True):
 
 
 class Footprint(NamedTuple):
+    """A rectangle of tiles, such as the plot that a building covers."""
+
     x: int
     y: int
     w: int
@@ -35,6 +40,7 @@ class Footprint(NamedTuple):
 
     @classmethod
     def of(cls, click: Tile, size: int) -> "Footprint":
+        """The plot of a building that is placed with a click on that tile."""
         return cls(click[0] - size // 2, click[1] - size // 2, size, size)
 
     @property
@@ -45,6 +51,7 @@ class Footprint(NamedTuple):
         return ((x, y) for x in range(self.x, self.x + self.w) for y in range(self.y, self.y + self.h))
 
     def sides(self) -> list[set[Tile]]:
+        """The four strips of tiles just outside it."""
         x, y, w, h = self
         strips = ((x - 1, y, 1, h), (x + w, y, 1, h), (x, y - 1, w, 1), (x, y + h, w, 1))
         return [set(Footprint(*strip).tiles()) for strip in strips]
@@ -56,8 +63,13 @@ class Footprint(NamedTuple):
             max(other.y - self.y - self.h, self.y - other.y - other.h),
         )
 
+    def gap(self, other: "Footprint") -> int:
+        """Tiles between the two: 0 if they meet, even at a corner, and negative if they overlap."""
+        return max(self.gaps(other))
+
     def touches(self, other: "Footprint") -> bool:
-        return max(gaps := self.gaps(other)) == 0 and min(gaps) < 0
+        """Whether the two share a stretch of edge."""
+        return self.gap(other) == 0 and min(self.gaps(other)) < 0
 
     def side_of(self, other: "Footprint") -> Side:
         along_x, along_y = self.gaps(other)
@@ -73,49 +85,58 @@ class Structure(NamedTuple):
 
 
 class Region:
-    def __init__(self, region: TileLayers, data: StrongholdData) -> None:
-        self._data, self.plot = data, Footprint(region.x0, region.y0, region.w, region.h)
-        radius = data.signpost_radius if region.signpost_radius is None else region.signpost_radius
+    """A square of the map: its structures, its heights, and which tiles can be built on or walked over."""
+
+    def __init__(self, answer: TileLayers, data: StrongholdData) -> None:
+        self._data = data
+        self.bounds = Footprint(answer.x0, answer.y0, answer.w, answer.h)
+        radius = data.signpost_radius if answer.signpost_radius is None else answer.signpost_radius
         self._signpost_gap = radius + data.signpost_margin
-        if wrong := [name for name in _LAYERS if len(region.layers.get(name, ())) != region.w * region.h]:
-            raise LongplayError(f"The reader's tiles lack the layer {wrong[0]!r}, or a part of it.")
+        for name in _LAYERS:
+            if len(answer.layers.get(name, ())) != answer.w * answer.h:
+                raise LongplayError(f"The reader's tiles lack the layer {name!r}, or a part of it.")
         self.heights: dict[Tile, int] = {}
         self._free: set[Tile] = set()
         self._walkable: set[Tile] = set()
         self._grounds: dict[str, set[Tile]] = defaultdict(set)
-        covered = self._read(region)
         self.structures = [
-            Structure(number, data.name_of(region.structure_types.get(number)), _bounds(tiles))
-            for number, tiles in covered.items()
+            Structure(number, data.name_of(answer.structure_types.get(number)), _bounds(tiles))
+            for number, tiles in self._read(answer).items()
         ]
         for structure in self.structures:
             if structure.name in _WALKED_OVER:
                 self._walkable.update(structure.plot.tiles())
 
-    def _read(self, region: TileLayers) -> dict[int, list[Tile]]:
+    def _read(self, answer: TileLayers) -> dict[int, list[Tile]]:
+        """Sorts each tile into the sets that it belongs to. Returns each structure's tiles, by its id."""
         ground, covered = self._data.ground, defaultdict(list)
         deposits = {"stone": ground.stone, "ore": ground.ore, "oil": ground.oil}
         firm = ground.land | ground.stone | ground.ore | ground.oil
-        rows = zip(*(region.layers[name] for name in _LAYERS), strict=True)
+        blocking = 0xFFFFFFFF & ~(
+            firm | ground.tree_ring | ground.field
+        )  # `logic` is a signed 32-bit number.
+        rows = zip(*(answer.layers[name] for name in _LAYERS), strict=True)
         for index, (structure, organism, logic, soil, height, occupancy) in enumerate(rows):
-            tile, logic = (region.x0 + index % region.w, region.y0 + index // region.w), logic & 0xFFFFFFFF
+            tile = answer.x0 + index % answer.w, answer.y0 + index // answer.w
             self.heights[tile] = height
             if structure:
                 covered[structure].append(tile)
-            elif logic & firm and not (organism or logic & ~(firm | ground.tree_ring | ground.field)):
+            elif logic & firm and not logic & blocking and not organism:
                 self._walkable.add(tile)
                 if occupancy >= 0 and not logic & ground.field:
                     self._free.add(tile)
-            for name in (
-                (name for name, bit in deposits.items() if logic & bit) if logic != ground.land else ()
-            ):
-                self._grounds[name].add(tile)
-            if soil in ground.oasis or soil in ground.scrub:
-                self._grounds["oasis" if soil in ground.oasis else "scrub"].add(tile)
+            if logic != ground.land:
+                for name, bit in deposits.items():
+                    if logic & bit:
+                        self._grounds[name].add(tile)
+            if soil in ground.oasis:
+                self._grounds["oasis"].add(tile)
+            elif soil in ground.scrub:
+                self._grounds["scrub"].add(tile)
         return covered
 
     def at(self, tile: Tile) -> Structure | None:
-        return next((one for one in self.structures if max(one.plot.gaps(Footprint.of(tile, 1))) < 0), None)
+        return next((one for one in self.structures if one.plot.gap(Footprint.of(tile, 1)) < 0), None)
 
     def has(self, ground: str, tile: Tile) -> bool:
         return tile in self._grounds[ground]
@@ -124,13 +145,14 @@ class Region:
         return [structure.plot for structure in self.structures if structure.name == name]
 
     def claim(self, name: str, plot: Footprint) -> None:
+        """Adds a building that has just been built."""
         self.structures.append(Structure(None, name, plot))
         self._free -= set(plot.tiles())
         if name not in _WALKED_OVER and self._data.buildings[name].ground != "oasis":
             self._walkable -= set(plot.tiles())
 
     def obstacle(self, name: str, plot: Footprint) -> str | None:
-        """Why the game would refuse it there."""
+        """Why the game would refuse the building there. None if it should allow it."""
         building = self._data.buildings[name]
         if not self._free.issuperset(plot.tiles()):
             blocked = next(tile for tile in plot.tiles() if tile not in self._free)
@@ -138,14 +160,15 @@ class Region:
         if problem := self._wrong_ground(building, set(plot.tiles())):
             return problem
         signposts = [] if building.raw or building.storage else self.named("signpost")
-        if any(max(plot.gaps(signpost)) < self._signpost_gap for signpost in signposts):
+        if any(plot.gap(signpost) < self._signpost_gap for signpost in signposts):
             return "the signpost is too near"
         return None
 
     def _wrong_ground(self, building: Building, tiles: set[Tile]) -> str | None:
         if building.ground is None:
             return None
-        if (count := len(tiles & self._grounds[building.ground])) < building.least:
+        count = len(tiles & self._grounds[building.ground])
+        if count < building.least:
             return f"it needs {building.least} tiles of {building.ground}, and would cover {count}"
         if building.ground == "oasis" and tiles - self._grounds["oasis"] - self._grounds["scrub"]:
             return "every tile of a farm must be oasis or scrub"
@@ -157,7 +180,7 @@ class Region:
         left = self._walkable if name in _WALKED_OVER else self._walkable - set(plot.tiles())
         if building.workers and not _has_open_side(plot, left):
             found.append("it has no open side")
-        near = [one for one in self.structures if max(plot.gaps(one.plot)) <= 0]
+        near = [one for one in self.structures if plot.gap(one.plot) <= 0]
         for other in near:
             was_open = self._needs_access(other) and _has_open_side(other.plot, self._walkable)
             if was_open and not _has_open_side(other.plot, left):
@@ -169,6 +192,7 @@ class Region:
         return list(dict.fromkeys(found or self._cut_off(plot, building, left)))
 
     def _cut_off(self, plot: Footprint, building: Building, left: set[Tile]) -> list[str]:
+        """Whom the building would leave with no path to the keep, when only `left` can be walked over."""
         reached = self._reached(left)
         if building.workers and not _borders(plot, reached):
             return ["it has no path to the keep"]
@@ -177,8 +201,8 @@ class Region:
         return [f"it cuts {an(one.name)} off from the keep" for one in lost if _borders(one.plot, before)]
 
     def _reached(self, walkable: set[Tile]) -> set[Tile]:
-        """From the keep or, where that is outside the region, from the region's rim."""
-        x, y, w, h = self.plot
+        """The tiles that can be reached from the keep or, where that is outside the region, from its rim."""
+        x, y, w, h = self.bounds
         starts = self.named("keep") or [Footprint(x + 1, y + 1, w - 2, h - 2)]
         reached = {tile for start in starts for side in start.sides() for tile in side} & walkable
         edge = reached
@@ -193,12 +217,21 @@ class Region:
         return bool(building and (building.workers or building.storage) and building.ground != "oasis")
 
     def plots(self, name: str, near: Tile, reach: int) -> Iterator[Footprint]:
-        """Those that the game should allow, the nearest first."""
+        """The plots within reach of a tile on which the game should allow the building, nearest first."""
         size = self._data.buildings[name].size
         clicks = sorted(Footprint.of(near, 2 * reach + 1).tiles(), key=lambda tile: math.dist(tile, near))
-        return (
-            plot for plot in (Footprint.of(click, size) for click in clicks) if not self.obstacle(name, plot)
-        )
+        plots = (Footprint.of(click, size) for click in clicks)
+        return (plot for plot in plots if not self.obstacle(name, plot))
+
+    def best_first(self, name: str, plots: Iterable[Footprint]) -> Iterator[Footprint]:
+        """The plots on which the building has no drawback, and then the rest."""
+        worse = []
+        for plot in islice(plots, MOST_JUDGED):
+            if self.drawbacks(name, plot):
+                worse.append(plot)
+            else:
+                yield plot
+        yield from worse
 
 
 def _bounds(tiles: list[Tile]) -> Footprint:

@@ -7,18 +7,18 @@ each step.
 
 import secrets
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
 
+from longplay.producers.backends.polling import poll
 from longplay.producers.game import UnreadableError
 from longplay.producers.games.stronghold.backup import SaveBackup
 from longplay.producers.games.stronghold.data import SCREEN
 from longplay.producers.games.stronghold.interface import Interface
-from longplay.producers.games.stronghold.launcher import wait_for
 from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 _PREFIX = "longplay"
 _LONGEST_NAME = 32
 _MENU_TRIES = 5
+_POLL_SECONDS = 0.1
 _LIKENESS = 6  # The mean difference in brightness, of 255, below which two pictures show the same screen.
 _STILLNESS = 1  # And below which a dialog has stopped filling.
 _LINE = 24  # Pixels above and below a control in which its change is looked for.
@@ -37,32 +38,36 @@ _CARET = 16  # A change in fewer columns of pixels may be a blinking caret.
 class SessionState(msgspec.Struct):
     """What a session knows beyond the game's own save. A checkpoint is one line of this, then that file."""
 
-    origin: int | None = None
+    origin: int | None = None  # The tick at which the budget began.
     views: dict[str, Tile] = {}
     built: dict[str, Tile] = {}  # The newest of each kind.
     format: int = 1
 
 
-def pack(notes: SessionState, file: bytes) -> bytes:
-    return msgspec.json.encode(notes) + b"\n" + file
+def pack(state: SessionState, file: bytes) -> bytes:
+    return msgspec.json.encode(state) + b"\n" + file
 
 
 def unpack(checkpoint: bytes) -> tuple[SessionState, bytes]:
     line, _, file = checkpoint.partition(b"\n")
     with suppress(ValueError):
-        if (notes := msgspec.json.decode(line, type=SessionState)).format == 1:
-            return notes, file
+        state = msgspec.json.decode(line, type=SessionState)
+        if state.format == 1:
+            return state, file
     raise LongplayError("The checkpoint is damaged, or is from a newer Longplay. Upgrade Longplay.")
 
 
 class SaveMenus:
-    def __init__(self, screen: Interface, folder: Path, scenario: str, scratch: Path) -> None:
-        self._screen, self._folder = screen, folder / "Saves"
+    """The game's load and save dialogs. `scratch` is a folder for copies of the owner's saves."""
+
+    def __init__(self, ui: Interface, folder: Path, scenario: str, scratch: Path) -> None:
+        self._ui, self._folder = ui, folder / "Saves"
         self._backup = SaveBackup(self._folder, scratch / "saves")
-        self._pixels, self._seconds = screen.data.pixels, screen.data.seconds
+        self._pixels, self._seconds = ui.data.pixels, ui.data.seconds
         self._scenario = self._folder / f"{scenario}.sav"
 
     def scenario(self) -> bytes:
+        """The owner's save from which the scenario starts."""
         try:
             return self._scenario.read_bytes()
         except OSError as error:
@@ -72,24 +77,24 @@ class SaveMenus:
             ) from None
 
     def load(self, file: bytes) -> Observation:
-        """From the main menu."""
-        screen, pixels, seconds = self._screen, self._pixels, self._seconds
+        """Loads a save from the main menu, and returns the first sample of it."""
+        ui, pixels, seconds = self._ui, self._pixels, self._seconds
         copy = self._new_path()
         copy.write_bytes(file)
         try:
             menu = self._picture()
             for _ in range(_MENU_TRIES):  # The menu shows before it takes input.
-                screen.click(pixels.load, seconds.menu)
+                ui.click(pixels.load, seconds.menu)
                 if not self._shows(menu):
                     break
-            screen.click(pixels.load_search, seconds.field)
+            ui.click(pixels.load_search, seconds.field)
             # Unless the search took the name, the first row is one of the owner's saves.
             with self._changing("load_search", "The search for the save did not take its name"):
-                screen.controls.type(copy.stem, trusted=True)
+                ui.controls.type(copy.stem, trusted=True)
             time.sleep(seconds.menu)
-            screen.click(pixels.load_row, seconds.tab)
-            screen.click(pixels.load_confirm)
-            return screen.reader.after(time.monotonic(), seconds.load).seen
+            ui.click(pixels.load_row, seconds.tab)
+            ui.click(pixels.load_confirm)
+            return ui.reader.after(time.monotonic(), seconds.load).seen
         except UnreadableError as error:
             raise LongplayError(
                 f"The save did not load. {error} Check that the game was at its main menu, "
@@ -99,40 +104,42 @@ class SaveMenus:
             copy.unlink(missing_ok=True)
 
     def save(self) -> bytes:
-        self._screen.tidy()
+        """Saves the game under a new name, and returns that file, which is then removed."""
+        self._ui.tidy()
         path, playing = self._new_path(), self._picture()
         try:
             with self._backup.guarding(_PREFIX):
                 self._save_as(path.stem)
-                if not wait_for(lambda: self._is_written(path), self._seconds.save):
+                if not self._wait_until(lambda: self._is_written(path)):
                     raise LongplayError("The game wrote no save. Check `save_confirm` in the data file.")
                 return path.read_bytes()
         finally:
             self._leave_menus(playing)
 
     def _save_as(self, name: str) -> None:
-        screen, pixels, seconds = self._screen, self._pixels, self._seconds
+        ui, pixels, seconds = self._ui, self._pixels, self._seconds
         with self._changing("save", "The options did not open"):
-            screen.press("options")
+            ui.press("options")
         time.sleep(seconds.menu)
         with self._changing("save_name", "The save dialog did not open"):
-            screen.click(pixels.save, seconds.menu)
-        wait_for(self._is_still, seconds.save)  # It lists every save before it takes input.
-        screen.click(pixels.save_name, seconds.field)
-        for key in ("end", *["backspace"] * _LONGEST_NAME):
-            screen.controls.key(key, trusted=True)
+            ui.click(pixels.save, seconds.menu)
+        self._wait_until(self._is_still)  # It lists every save before it takes input.
+        ui.click(pixels.save_name, seconds.field)
+        ui.controls.key("end", trusted=True)
+        for _ in range(_LONGEST_NAME):
+            ui.controls.key("backspace", trusted=True)
         time.sleep(seconds.field)
         with self._changing("save_name", "The save dialog did not take the name"):
-            screen.controls.type(name, trusted=True)
+            ui.controls.type(name, trusted=True)
         time.sleep(seconds.field)
-        screen.click(pixels.save_confirm)
+        ui.click(pixels.save_confirm)
 
     @contextmanager
     def _changing(self, control: str, problem: str) -> Iterator[None]:
-        """The input inside must change the line of the window that this one of [pixels] is on."""
+        """Checks that the input sent inside changes the window's line on which this one of [pixels] lies."""
         from PIL import ImageChops
 
-        window, middle = self._screen.controls.window, getattr(self._pixels, control)[1]
+        window, middle = self._ui.controls.window, getattr(self._pixels, control)[1]
         scale = window.size[0] / SCREEN[0]
         line = 0, round((middle - _LINE) * scale), window.size[0], round((middle + _LINE) * scale)
         before = window.capture().crop(line).convert("L")
@@ -143,8 +150,11 @@ class SaveMenus:
             return sum(columns) >= _CARET * scale
 
         yield
-        if not wait_for(has_changed, self._seconds.save):
+        if not self._wait_until(has_changed):
             raise LongplayError(f"{problem}. Check `{control}` and the pixels before it in the data file.")
+
+    def _wait_until(self, holds: Callable[[], bool]) -> bool:
+        return bool(poll(holds, self._seconds.save, _POLL_SECONDS))
 
     def _is_still(self) -> bool:
         earlier = self._picture()
@@ -152,22 +162,24 @@ class SaveMenus:
         return self._shows(earlier, _STILLNESS)
 
     def _is_written(self, path: Path) -> bool:
-        if not (size := path.exists() and path.stat().st_size):
+        """Whether the file is there, and has stopped growing."""
+        size = path.stat().st_size if path.exists() else 0
+        if not size:
             return False
         time.sleep(self._seconds.menu)
         return path.stat().st_size == size
 
     def _leave_menus(self, playing: "Image") -> None:
-        """Two presses close the dialog and the options."""
+        """Goes back to the picture `playing`. Two presses close the dialog and the options."""
         for _ in range(2):
-            if not wait_for(lambda: self._shows(playing), self._seconds.save):
-                self._screen.press("options")
+            if not self._wait_until(lambda: self._shows(playing)):
+                self._ui.press("options")
 
     def _new_path(self) -> Path:
         return self._folder / f"{_PREFIX}{secrets.token_hex(4)}.sav"
 
     def _picture(self) -> "Image":
-        return self._screen.controls.window.capture().convert("L").resize((64, 36))
+        return self._ui.controls.window.capture().convert("L").resize((64, 36))
 
     def _shows(self, earlier: "Image", likeness: float = _LIKENESS) -> bool:
         from PIL import ImageChops, ImageStat

@@ -1,33 +1,27 @@
-"""The tasks and their scores."""
+"""The scenarios and their scores. Each save gives two: in the second, stored arms do not count."""
 
-from longplay.producers.games.stronghold.data import SavedScenario, StrongholdData, shipped
+from collections.abc import Iterator
+
+from longplay.producers.games.stronghold.data import SavedScenario, StrongholdData
 from longplay.producers.games.stronghold.observation import prices
 from longplay.schemas.errors import unknown
 from longplay.schemas.game import Scenario, Score
 
 _NO_ARMS = "-no-arms"
+_NET_WORTH = "Net worth at the end: gold, plus stored goods at their selling price. Buildings add nothing."
 
 
-def score(arms: bool = True, data: StrongholdData | None = None) -> Score:
-    words = "Net worth at the end: gold, plus stored goods at their selling price. Buildings add nothing."
-    words += "" if arms else " Nor do stored weapons and armour, so sell them."
-    return Score(words, prices(data or shipped(), arms))
+def scenarios(data: StrongholdData) -> Iterator[Scenario]:
+    with_arms = Score(_NET_WORTH, prices(data))
+    no_arms = Score(_NET_WORTH + " Nor do stored weapons and armour, so sell them.", prices(data, arms=False))
+    for suffix, score in (("", with_arms), (_NO_ARMS, no_arms)):
+        for name, saved in data.scenarios.items():
+            goal = f"Build the richest settlement that you can on the map {saved.map}. Recruit no soldiers."
+            yield Scenario(name + suffix, goal, score, saved.game_seconds)
 
 
-def scenarios(data: StrongholdData | None = None) -> tuple[Scenario, ...]:
-    return tuple(
-        Scenario(
-            name + _NO_ARMS * (not arms),
-            f"Build the richest settlement that you can on the map {task.map}. Recruit no soldiers.",
-            score(arms, data),
-            task.game_seconds,
-        )
-        for arms in (True, False)
-        for name, task in (data or shipped()).scenarios.items()
-    )
-
-
-def task_of(scenario: str, data: StrongholdData) -> SavedScenario:
-    if task := data.scenarios.get(scenario) or data.scenarios.get(scenario.removesuffix(_NO_ARMS)):
-        return task
-    raise unknown("scenario", scenario, data.scenarios)
+def saved_scenario(name: str, data: StrongholdData) -> SavedScenario:
+    """The save and the map of a scenario, in either variant."""
+    if saved := data.scenarios.get(name) or data.scenarios.get(name.removesuffix(_NO_ARMS)):
+        return saved
+    raise unknown("scenario", name, data.scenarios)

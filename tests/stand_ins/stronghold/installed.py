@@ -84,7 +84,7 @@ class Installed:
         if tool.effect == "acts":
             self.session.set_paused(False)
         parsed = tool.parse(json.dumps(arguments))
-        result = parsed if isinstance(parsed, Result) else tool.run(self.session, parsed)
+        result = parsed if isinstance(parsed, Result) else tool.call(self.session, parsed)
         assert result.status == "ok" or result.remedy
         return result
 

@@ -1,63 +1,65 @@
-"""What the tools share."""
+"""What Stronghold's tools share: their arguments' types, checks of those, and tidying up afterwards."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from typing import Annotated, Any, Literal
+from dataclasses import replace
+from typing import Annotated, Any
 
 from msgspec import Meta
 
-from longplay.producers.game import Arguments, InputBlockedError, Result, Tool, UnreadableError
-from longplay.producers.games.stronghold.interface import TRY_AGAIN, SetbackError
+from longplay.producers.game import Arguments, InputBlockedError, Result, Tool, ToolError, UnreadableError
+from longplay.producers.games.stronghold.interface import TRY_AGAIN
 from longplay.producers.games.stronghold.observation import Tile
-from longplay.producers.games.stronghold.session import StrongholdSession
+from longplay.producers.games.stronghold.session import StrongholdSession, encode
 from longplay.schemas.errors import unknown
 
 Coordinate = Annotated[int, Meta(ge=0, le=799)]
 Name = Annotated[str, Meta(min_length=1, max_length=40)]
-CUT_SHORT = (SetbackError, InputBlockedError, UnreadableError)
+CUT_SHORT = (ToolError, InputBlockedError, UnreadableError)  # What may stop a tool half way.
 
 
-def tool(
-    name: str,
-    arguments: type[Arguments],
-    run: Callable[[StrongholdSession, Any], Result],
-    effect: Literal["reads", "acts"] = "acts",
-    **more: Any,
-) -> Tool:
-    """A setback becomes its result. One that acts leaves no panel or mode open for a later click to hit."""
+class OnTile(Arguments, frozen=True):
+    x: Coordinate
+    y: Coordinate
 
-    def guarded(session: StrongholdSession, given: Arguments) -> Result:
-        try:
-            result = run(session, given)
-        except SetbackError as setback:
-            result = Result(setback.status, str(setback), setback.remedy)
-        if effect == "acts" and result.status != "invalid":
+
+def acting_tool(name: str, arguments: type[Arguments], run: Callable[..., Result], **options: Any) -> Tool:
+    """A tool that sends input. However it ends, it leaves no panel or mode open for a later click to hit."""
+    untidy = Tool(name, arguments, run, **options)
+
+    def run_and_tidy(session: StrongholdSession, given: Arguments) -> Result:
+        result = untidy.call(session, given)
+        if result.status != "invalid":
             with suppress(*CUT_SHORT):  # The result stands, and the next tool tidies first.
-                session.screen.tidy()
+                session.ui.tidy()
         return result
 
-    return Tool(name, arguments, guarded, effect, **more)
+    return replace(untidy, run=run_and_tidy)
 
 
-def one_of(what: str, name: str, known: Iterable[str]) -> str:
+def partly_done(summary: dict[str, Any], error: Exception) -> Result:
+    """The result of a tool that had done what `summary` says when the error stopped it."""
+    remedy = error.result.remedy if isinstance(error, ToolError) else TRY_AGAIN
+    return Result("partial", encode(summary | {"stopped": str(error)}), remedy)
+
+
+def one_of(what: str, name: str, names: Collection[str]) -> str:
     """The name as it is listed, from any case and with spaces or hyphens."""
-    plain, names = name.strip().lower().replace(" ", "_").replace("-", "_"), list(known)
+    plain = name.strip().lower().replace(" ", "_").replace("-", "_")
     if plain not in names:
-        raise SetbackError("invalid", str(unknown(what, name, names)), "Use a name from the guide.")
+        raise ToolError("invalid", str(unknown(what, name, names)), "Use a name from the guide.")
     return plain
 
 
 def on_map(session: StrongholdSession, x: int, y: int) -> Tile:
-    if (x, y) not in session.surveyor.atlas:
-        raise SetbackError("refused", f"Tile [{x}, {y}] is off the map.", "Take a tile from map_overview.")
+    """The tile, or a refusal if it is off the map."""
+    if (x, y) not in session.maps.world_map:
+        raise ToolError("refused", f"Tile [{x}, {y}] is off the map.", "Take a tile from map_overview.")
     return x, y
 
 
 def known(value: int | None, what: str) -> int:
+    """The value, or a refusal if the reader does not give it."""
     if value is None:
-        raise SetbackError("refused", f"The reader does not give {what}, so nothing was tried.", TRY_AGAIN)
+        raise ToolError("refused", f"The reader does not give {what}, so nothing was tried.", TRY_AGAIN)
     return value
-
-
-def remedy_of(error: Exception) -> str:
-    return error.remedy if isinstance(error, SetbackError) else TRY_AGAIN

@@ -1,16 +1,17 @@
-"""Tax, rations and the market."""
+"""Tools that set the tax and the rations, and that trade at the market."""
 
 from functools import partial
 from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from longplay.producers.game import Arguments, Result
+from longplay.producers.game import Arguments, Result, ToolError
 from longplay.producers.games.stronghold.data import StrongholdData, an
-from longplay.producers.games.stronghold.interface import TRY_AGAIN, SetbackError
+from longplay.producers.games.stronghold.interface import TRY_AGAIN
 from longplay.producers.games.stronghold.observation import RATIONS, Observation, fits
 from longplay.producers.games.stronghold.session import StrongholdSession, encode
-from longplay.producers.games.stronghold.tools.common import CUT_SHORT, Name, known, one_of, remedy_of, tool
+from longplay.producers.games.stronghold.tools import common
+from longplay.producers.games.stronghold.tools.common import Name, acting_tool, known, one_of
 
 _MOST_CLICKS = 20
 
@@ -37,21 +38,19 @@ class Trade(Arguments, frozen=True):
 
 
 def _set_tax(session: StrongholdSession, asked: SetTax) -> Result:
-    screen, data = session.screen, session.data
-    start = level = known(screen.look().tax_index, "the tax level")
+    ui, data = session.ui, session.data
+    start = level = known(ui.look().tax_index, "the tax level")
     if level != asked.level:
-        screen.open_panel("HomeKeep", "keep")
+        ui.open_panel("HomeKeep", "keep")
     while level != asked.level:
         step = 1 if asked.level > level else -1
-        screen.click(data.pixels.tax_up if step > 0 else data.pixels.tax_down)
-        if not screen.until(partial(_has_tax, level + step)):
-            now = screen.look().tax_index
-            return Result("failed" if now == start else "partial", f"The tax level is {now}.", TRY_AGAIN)
+        ui.click(data.pixels.tax_up if step > 0 else data.pixels.tax_down)
         level += step
-    gold = screen.look().town.tax_amount
-    return Result(
-        "ok", encode({"level": level, "popularity": data.tax_popularity[level], "gold_a_month": gold})
-    )
+        if not ui.until(partial(_has_tax, level)):
+            now = ui.look().tax_index
+            return Result("failed" if now == start else "partial", f"The tax level is {now}.", TRY_AGAIN)
+    effects = {"popularity": data.tax_popularity[level], "gold_a_month": ui.look().town.tax_amount}
+    return Result("ok", encode({"level": level} | effects))
 
 
 def _has_tax(level: int, seen: Observation) -> bool:
@@ -59,71 +58,76 @@ def _has_tax(level: int, seen: Observation) -> bool:
 
 
 def _set_rations(session: StrongholdSession, asked: SetRations) -> Result:
-    screen, wanted = session.screen, RATIONS.index(asked.rations)
-    if known((seen := screen.look()).town.rationing, "the rations") != wanted:
-        _require(session, seen, "granary")
-        screen.open_panel("Granary", "granary")
-        screen.click(session.data.pixels.rations[wanted])
-        if not screen.until(lambda now: now.town.rationing == wanted):
-            raise SetbackError("failed", f"The rations did not become {asked.rations}.", TRY_AGAIN)
+    ui, wanted = session.ui, RATIONS.index(asked.rations)
+    seen = ui.look()
+    if known(seen.town.rationing, "the rations") != wanted:
+        _require_building(session.data, seen, "granary")
+        ui.open_panel("Granary", "granary")
+        ui.click(session.data.pixels.rations[wanted])
+        ui.expect(lambda now: now.town.rationing == wanted, f"The rations did not become {asked.rations}.")
     return Result("ok", f"Rations are {asked.rations}.")
 
 
-def _require(session: StrongholdSession, seen: Observation, name: str) -> None:
-    if seen.count(session.data.buildings[name].type) == 0:
-        raise SetbackError("refused", f"You have no {name}.", f"Build {an(name)} with place_near.")
+def _require_building(data: StrongholdData, seen: Observation, name: str) -> None:
+    if seen.count(data.buildings[name].type) == 0:
+        raise ToolError("refused", f"You have no {name}.", f"Build {an(name)} with place_near.")
 
 
 def _trade(session: StrongholdSession, asked: Trade) -> Result:
-    screen, data = session.screen, session.data
+    ui, data = session.ui, session.data
     name = one_of("good", asked.good, data.goods)
-    good, done, clicks = data.goods[name], 0, 0
-    _require(session, start := screen.look(), "marketplace")
-    _require_tradable(data, asked.action, name, start)
-    screen.open_panel("Market", "marketplace")
-    screen.click(data.pages[good.page], data.seconds.market_page)
-    screen.click(good.button, data.seconds.market_page)
+    good, seen = data.goods[name], ui.look()
+    _require_building(data, seen, "marketplace")
+    _require_tradable(data, asked.action, name, seen)
+    ui.open_panel("Market", "marketplace")
+    ui.click(data.pages[good.page], data.seconds.market_page)
+    ui.click(good.button, data.seconds.market_page)
+    trades: list[int] = []  # The units of each click.
 
     def summary() -> dict[str, object]:
         verb, price = ("bought", good.buy) if asked.action == "buy" else ("sold", good.sell)
-        return {"good": name, verb: done, "for_gold": done * price}
+        return {"good": name, verb: sum(trades), "for_gold": sum(trades) * price}
 
     try:
-        while done < asked.units:
-            if (clicks := clicks + 1) > _MOST_CLICKS:
-                raise SetbackError("failed", f"One call makes at most {_MOST_CLICKS} clicks.", "Trade again.")
-            done += _click(session, asked.action, name)
-    except CUT_SHORT as error:
-        if not done:
+        while sum(trades) < asked.units:
+            if len(trades) == _MOST_CLICKS:
+                raise ToolError("failed", f"One call makes at most {_MOST_CLICKS} clicks.", "Trade again.")
+            trades.append(_trade_once(session, asked.action, name))
+    except common.CUT_SHORT as error:
+        if not trades:
             raise
-        return Result("partial", encode(summary() | {"stopped": str(error)}), remedy_of(error))
-    return Result("ok", encode(summary() | {"stock": (now := screen.look()).stock(name), "gold": now.gold}))
+        return common.partly_done(summary(), error)
+    seen = ui.look()
+    return Result("ok", encode(summary() | {"stock": seen.stock(name), "gold": seen.gold}))
 
 
 def _require_tradable(data: StrongholdData, action: str, name: str, seen: Observation) -> None:
+    """Refuses a click that the market would ignore."""
     good, stock, gold = data.goods[name], known(seen.stock(name), f"the {name}"), known(seen.gold, "the gold")
+    sale, price = data.sell_step(stock), data.buy_step * good.buy
     if action == "sell":
-        if stock < (step := data.sell_step(stock)):
-            raise SetbackError("refused", f"You have {stock} {name}, and a sale is {step}.", "Wait for more.")
-    elif gold < (price := data.buy_step * good.buy):
+        if stock < sale:
+            raise ToolError("refused", f"You have {stock} {name}, and a sale is {sale}.", "Wait for more.")
+    elif gold < price:
         text = f"{data.buy_step} {name} cost {price} gold, and you have {gold}."
-        raise SetbackError("refused", text, "Sell something, or wait for taxes.")
+        raise ToolError("refused", text, "Sell something, or wait for taxes.")
     elif fits(seen, name, good.store, data.buy_step) is False:
         remedy = f"Sell something, or add {an(good.store)} with place_near."
-        raise SetbackError("refused", f"No {good.store} has room for {data.buy_step} more {name}.", remedy)
+        raise ToolError("refused", f"No {good.store} has room for {data.buy_step} more {name}.", remedy)
 
 
-def _click(session: StrongholdSession, action: str, name: str) -> int:
-    """The units that one click traded. One that shows no effect is never repeated."""
-    screen, data = session.screen, session.data
-    _require_tradable(data, action, name, before := screen.look())
-    screen.click(data.pixels.buy if action == "buy" else data.pixels.sell)
-    if seen := screen.until(partial(traded, data, action, name, before), data.seconds.trade):
+def _trade_once(session: StrongholdSession, action: str, name: str) -> int:
+    """Clicks once, and returns the units traded. A click that shows no effect is never repeated."""
+    ui, data = session.ui, session.data
+    before = ui.look()
+    _require_tradable(data, action, name, before)
+    ui.click(data.pixels.buy if action == "buy" else data.pixels.sell)
+    if seen := ui.until(partial(traded, data, action, name, before), data.seconds.trade):
         return traded(data, action, name, before, seen)
-    now = screen.look()
-    changes = {"gold": _change(before.gold, now.gold)} | _moved(data, before, now)
+    now = ui.look()
+    changes = {"gold": _change(before.gold, now.gold)} | _stock_changes(data, before, now)
     text = f"The market did not {action} {name}. Meanwhile these changed: {encode(changes)}."
-    raise SetbackError("failed", text, "Check the inventory before you try again.")
+    raise ToolError("failed", text, "Check the inventory before you try again.")
 
 
 def traded(data: StrongholdData, action: str, name: str, before: Observation, now: Observation) -> int:
@@ -131,25 +135,32 @@ def traded(data: StrongholdData, action: str, name: str, before: Observation, no
 
     Deliveries and meals move the stock too, and a month's taxes the gold, so neither alone is proof.
     """
-    if before.gold is None or now.gold is None:
+    gold = _change(before.gold, now.gold)
+    if gold is None:
         return 0
-    good, gold, moved = data.goods[name], now.gold - before.gold, _moved(data, before, now)
+    other_goods = _stock_changes(data, before, now)
+    stock = other_goods.pop(name, 0)
     taxes = {0, before.town.tax_amount or 0, now.town.tax_amount or 0}
-    stock, is_idle = moved.pop(name, 0), gold in taxes
-    # A delivery may take the stock over a threshold just before the click.
-    sales = dict.fromkeys((data.sell_step(before.stock(name) or 0), *(step for _, step in data.sell_steps)))
-    steps = [data.buy_step] if action == "buy" else [-step for step in sales]
-    paid = [step for step in steps if gold + step * (good.buy if step > 0 else good.sell) in taxes]
-    if stock in steps and (stock in paid or not (is_idle or paid)):
+    if action == "buy":
+        steps, price = [data.buy_step], data.goods[name].buy
+    else:  # Any size of sale, since a delivery may take the stock over a threshold just before the click.
+        sales = [data.sell_step(before.stock(name) or 0), *(step for _, step in data.sell_steps)]
+        steps, price = [-step for step in sales], data.goods[name].sell
+    paid_for = [step for step in steps if gold + step * price in taxes]
+    is_at_another_price = stock in steps and not paid_for and gold not in taxes
+    if stock in paid_for or is_at_another_price:
         return abs(stock)
-    for step in paid:
-        if (stock * step > 0) if is_idle else (step not in moved.values() or stock * step > 0):
+    for step in paid_for:
+        stock_agrees = stock * step > 0
+        nothing_else_explains_it = gold not in taxes and step not in other_goods.values()
+        if stock_agrees or nothing_else_explains_it:
             return abs(step)
     return 0
 
 
-def _moved(data: StrongholdData, before: Observation, now: Observation) -> dict[str, int]:
-    return {name: n for name in data.goods if (n := _change(before.stock(name), now.stock(name)))}
+def _stock_changes(data: StrongholdData, before: Observation, now: Observation) -> dict[str, int]:
+    changes = {name: _change(before.stock(name), now.stock(name)) for name in data.goods}
+    return {name: change for name, change in changes.items() if change}
 
 
 def _change(before: int | None, now: int | None) -> int | None:
@@ -157,7 +168,7 @@ def _change(before: int | None, now: int | None) -> int | None:
 
 
 TOOLS = (
-    tool("set_tax", SetTax, _set_tax),
-    tool("set_rations", SetRations, _set_rations),
-    tool("trade", Trade, _trade),
+    acting_tool("set_tax", SetTax, _set_tax),
+    acting_tool("set_rations", SetRations, _set_rations),
+    acting_tool("trade", Trade, _trade),
 )

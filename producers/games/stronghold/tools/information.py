@@ -1,4 +1,4 @@
-"""Tools that change nothing, and cost no game time."""
+"""Tools that tell the player about the settlement and the map. They change nothing, and take no game time."""
 
 import math
 from collections.abc import Iterator
@@ -7,15 +7,15 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from longplay.producers.game import Arguments, Result
+from longplay.producers.game import Arguments, Result, Tool
 from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold.camera import tile_of
-from longplay.producers.games.stronghold.data import SCREEN, Building, Store, an
-from longplay.producers.games.stronghold.interface import TRY_AGAIN, SetbackError
+from longplay.producers.games.stronghold.data import SCREEN, Store, an
+from longplay.producers.games.stronghold.interface import TRY_AGAIN
 from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.producers.games.stronghold.region import MOST_JUDGED, Footprint
 from longplay.producers.games.stronghold.session import StrongholdSession, encode
-from longplay.producers.games.stronghold.tools.common import Coordinate, Name, on_map, one_of, tool
+from longplay.producers.games.stronghold.tools.common import Coordinate, Name, on_map, one_of
 
 _MOST_DEPOSITS = 6
 _DEPOSITS_TRIED = 3
@@ -59,58 +59,47 @@ class TileAt(Arguments, frozen=True):
 
 
 def _status(session: StrongholdSession, _: Status) -> Result:
-    return Result("ok", session.report(session.screen.look()))
+    return Result("ok", session.report(session.ui.look()))
 
 
 def _inventory(session: StrongholdSession, asked: ListGoods) -> Result:
-    seen = session.screen.look()
+    seen = session.ui.look()
     if seen.resources_by_name is None:
         return Result("failed", "The reader does not give the goods.", TRY_AGAIN)
-    stores = (store for store in observation.STORES if asked.section in ("all", store))
-    return Result(
-        "ok", encode({"gold": seen.gold} | {store: _store(session, seen, store) for store in stores})
-    )
+    stores = [store for store in observation.STORES if asked.section in ("all", store)]
+    contents = {store: _contents(session, seen, store) for store in stores}
+    return Result("ok", encode({"gold": seen.gold} | contents))
 
 
-def _store(session: StrongholdSession, seen: Observation, store: Store) -> dict[str, Any]:
-    goods = {name: good for name, good in session.data.goods.items() if good.store == store}
-    return {
-        "goods": {
-            name: {"stock": seen.stock(name), "buy": g.buy, "sell": g.sell} for name, g in goods.items()
-        },
-        "room": observation.room(seen, store),
-        "piles": seen.piles(store),
+def _contents(session: StrongholdSession, seen: Observation, store: Store) -> dict[str, Any]:
+    goods = {
+        name: {"stock": seen.stock(name), "buy": good.buy, "sell": good.sell}
+        for name, good in session.data.goods.items()
+        if good.store == store
     }
-
-
-def cost_of(building: Building) -> dict[str, int]:
-    return {name: cost for name, cost in (("wood_planks", building.wood), ("gold", building.gold)) if cost}
+    return {"goods": goods, "room": observation.room(seen, store), "piles": seen.piles(store)}
 
 
 def _building_info(session: StrongholdSession, asked: BuildingInfo) -> Result:
     name = one_of("building", asked.building, session.data.buildings)
-    building, seen = session.data.buildings[name], session.screen.look()
+    building, seen = session.data.buildings[name], session.ui.look()
     counts = observation.buildings(seen, session.data)
     count = None if counts is None else counts.get(name, 0)
-    places = (session.keep, session.notes.built.get(name, session.keep)) if count != 0 else ()
-    plots = sorted({plot for place in places for plot in session.surveyor.around(place, seen).named(name)})
-    facts = {
-        "use": building.use,
-        "cost": cost_of(building),
-        "size": building.size,
-        "workers": building.workers,
-    }
-    needs = {"ground": f"{building.least} tiles of {building.ground}"} if building.ground else {}
-    return Result("ok", encode(facts | needs | {"built": count, "at": [plot.centre for plot in plots]}))
+    places = (session.keep, session.state.built.get(name, session.keep)) if count != 0 else ()
+    plots = sorted({plot for place in places for plot in session.maps.around(place, seen).named(name)})
+    facts = {"use": building.use, "cost": building.cost, "size": building.size, "workers": building.workers}
+    if building.ground:
+        facts |= {"ground": f"{building.least} tiles of {building.ground}"}
+    return Result("ok", encode(facts | {"built": count, "at": [plot.centre for plot in plots]}))
 
 
 def _map_overview(session: StrongholdSession, _: MapOverview) -> Result:
-    atlas = session.surveyor.read_map()
+    world_map = session.maps.read_map()
     deposits = {
         kind: [deposit._asdict() for deposit in found[:_MOST_DEPOSITS]]
-        for kind, found in atlas.deposits(session.keep).items()
+        for kind, found in world_map.deposits(session.keep).items()
     }
-    return Result("ok", f"{encode({'keep': session.keep} | deposits)}\n{atlas.sketch()}")
+    return Result("ok", f"{encode({'keep': session.keep} | deposits)}\n{world_map.sketch()}")
 
 
 def _find_sites(session: StrongholdSession, asked: FindSites) -> Result:
@@ -118,19 +107,17 @@ def _find_sites(session: StrongholdSession, asked: FindSites) -> Result:
     building = session.data.buildings[name]
     if (asked.x is None) != (asked.y is None):
         return Result("invalid", "`x` and `y` go together.", "Give both, or neither.")
-    if building.storage and session.screen.look().count(building.type):
+    if building.storage and session.ui.look().count(building.type):
         return Result("refused", f"A further {name} must touch the first.", "Use expand_storage.")
     if asked.x is not None and asked.y is not None:
         places = [on_map(session, asked.x, asked.y)]
     elif ground := building.ground or building.near:
-        deposits = session.surveyor.atlas.deposits(session.keep)[ground]
+        deposits = session.maps.world_map.deposits(session.keep)[ground]
         places = [deposit.at for deposit in deposits if deposit.tiles >= building.least][:_DEPOSITS_TRIED]
     else:
         places = [session.keep]
-    sites = [
-        {"x": x, "y": y, "from_keep": round(math.dist((x, y), session.keep))}
-        for x, y in (plot.centre for plot in islice(_sites(session, name, places), asked.count))
-    ]
+    tiles = [plot.centre for plot in islice(_sites(session, name, places), asked.count)]
+    sites = [{"x": x, "y": y, "from_keep": round(math.dist((x, y), session.keep))} for x, y in tiles]
     if not sites:
         remedy = "Give x and y near other ground from map_overview, or demolish something."
         return Result("refused", f"No free site for {an(name)} was found.", remedy)
@@ -138,34 +125,37 @@ def _find_sites(session: StrongholdSession, asked: FindSites) -> Result:
 
 
 def _sites(session: StrongholdSession, name: str, places: list[Tile]) -> Iterator[Footprint]:
-    """With a lane between any two, so that each is still good once the others are built."""
+    """Plots with no drawback and a lane between any two, so that each is good once the others are built."""
     chosen: list[Footprint] = []
+
+    def leaves_a_lane(plot: Footprint) -> bool:
+        return all(plot.gap(other) > 0 for other in chosen)
+
     for place in places:
-        terrain = session.surveyor.around(place, session.screen.look())
-        plots = (p for p in terrain.plots(name, place, _REACH) if all(max(p.gaps(c)) > 0 for c in chosen))
-        for plot in islice(plots, MOST_JUDGED):
-            if not terrain.drawbacks(name, plot):
+        region = session.maps.around(place, session.ui.look())
+        for plot in islice(filter(leaves_a_lane, region.plots(name, place, _REACH)), MOST_JUDGED):
+            if not region.drawbacks(name, plot):
                 chosen.append(plot)
                 yield plot
 
 
 def _tile_at(session: StrongholdSession, pixel: TileAt) -> Result:
     width, height = session.controls.window.size
-    spot = pixel.x * SCREEN[0] / width, pixel.y * SCREEN[1] / height
+    position = pixel.x * SCREEN[0] / width, pixel.y * SCREEN[1] / height
     if not (session.pictured and session.pictured.tiles_wide > 0):
-        raise SetbackError("refused", "No screenshot has a known camera.", TRY_AGAIN)
-    if not session.view.is_ground(spot):
-        raise SetbackError("refused", "That pixel is not on the ground.", "Take one above the menus.")
-    tile = on_map(session, *tile_of(spot, session.pictured, session.data))
-    there = session.surveyor.around(tile, session.screen.look()).at(tile)
-    return Result("ok", encode({"x": tile[0], "y": tile[1], "building": there and there.name}))
+        return Result("refused", "No screenshot has a known camera.", TRY_AGAIN)
+    if not session.camera.is_ground(position):
+        return Result("refused", "That pixel is not on the ground.", "Take one above the menus.")
+    tile = on_map(session, *tile_of(position, session.pictured, session.data))
+    there = session.maps.around(tile, session.ui.look()).at(tile)
+    return Result("ok", encode({"x": tile[0], "y": tile[1], "building": there.name if there else None}))
 
 
 TOOLS = (
-    tool("status", Status, _status, "reads", observes=True),
-    tool("inventory", ListGoods, _inventory, "reads"),
-    tool("building_info", BuildingInfo, _building_info, "reads"),
-    tool("map_overview", MapOverview, _map_overview, "reads"),
-    tool("find_sites", FindSites, _find_sites, "reads"),
-    tool("tile_at", TileAt, _tile_at, "reads", pixels=("x", "y")),
+    Tool("status", Status, _status, "reads", observes=True),
+    Tool("inventory", ListGoods, _inventory, "reads"),
+    Tool("building_info", BuildingInfo, _building_info, "reads"),
+    Tool("map_overview", MapOverview, _map_overview, "reads"),
+    Tool("find_sites", FindSites, _find_sites, "reads"),
+    Tool("tile_at", TileAt, _tile_at, "reads", pixels=("x", "y")),
 )

@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from longplay.producers.game import Arguments, Result
+from longplay.producers.game import Arguments, Result, Tool
 from longplay.producers.games.stronghold.camera import NEAR_ENOUGH, apart, camera_of
 from longplay.producers.games.stronghold.data import an
-from longplay.producers.games.stronghold.interface import TRY_AGAIN, SetbackError
-from longplay.producers.games.stronghold.observation import Tile
+from longplay.producers.games.stronghold.interface import TRY_AGAIN
+from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.producers.games.stronghold.session import StrongholdSession
-from longplay.producers.games.stronghold.tools.common import Coordinate, Name, on_map, tool
+from longplay.producers.games.stronghold.tools.common import Name, OnTile, acting_tool, on_map
 from longplay.producers.games.stronghold.tools.construction import locate
 from longplay.schemas.errors import unknown
 
@@ -35,11 +35,8 @@ class CenterOn(Arguments, frozen=True):
     ]  # fmt: skip
 
 
-class GoToTile(Arguments, frozen=True):
+class GoToTile(OnTile, frozen=True):
     """Centre the screenshot on tile x, y, and look. Other tools move the camera by themselves."""
-
-    x: Coordinate
-    y: Coordinate
 
 
 class SaveView(Arguments, frozen=True):
@@ -55,30 +52,38 @@ class GoToView(Arguments, frozen=True):
 
 
 def _center_on(session: StrongholdSession, asked: CenterOn) -> Result:
-    if asked.building not in HOTKEYS:
-        return _go(session, locate(session, asked.building)[1].centre)
-    screen = session.screen
-    start = camera_of(screen.tidy()).centre
-    screen.press(HOTKEYS[asked.building])
-    if (seen := screen.until(lambda now: now.selected_building or camera_of(now).centre != start)) is None:
-        text = f"The key for the {asked.building} did nothing."
-        raise SetbackError("failed", text, "There is none, or the camera is there already.")
-    types, panel = session.data.types_of(asked.building), seen.selected_building
+    name, ui = asked.building, session.ui
+    if name not in HOTKEYS:
+        _, plot = locate(session, name)
+        return _go(session, plot.centre)
+    start = camera_of(ui.tidy()).centre
+
+    def has_moved(now: Observation) -> bool:
+        return camera_of(now).centre != start
+
+    ui.press(HOTKEYS[name])
+    seen = ui.expect(
+        lambda now: now.selected_building or has_moved(now),
+        f"The key for the {name} did nothing.",
+        "There is none, or the camera is there already.",
+    )
+    types, panel = session.data.types_of(name), seen.selected_building
     if types and panel and panel.type not in types:
-        text = f"The key for the {asked.building} opened {an(session.data.name_of(panel.type))}."
-        raise SetbackError("failed", text, "Use go_to_tile. The game's owner must correct that key.")
-    if camera_of(seen).centre == start:  # The first press opens its panel.
-        screen.press(HOTKEYS[asked.building])
-        if not screen.until(lambda now: camera_of(now).centre != start) and types:
-            plots = session.surveyor.around(start, seen).named(asked.building)
+        text = f"The key for the {name} opened {an(session.data.name_of(panel.type))}."
+        return Result("failed", text, "Use go_to_tile. The game's owner must correct that key.")
+    if not has_moved(seen):  # The first press opens its panel.
+        ui.press(HOTKEYS[name])
+        if not ui.until(has_moved) and types:  # Then it must have been there already.
+            plots = session.maps.around(start, seen).named(name)
             if not any(apart(plot.centre, start) <= _CENTRED for plot in plots):
-                raise SetbackError("failed", f"The camera did not move to the {asked.building}.", TRY_AGAIN)
+                return Result("failed", f"The camera did not move to the {name}.", TRY_AGAIN)
     return _shown(session)
 
 
 def _go(session: StrongholdSession, tile: Tile) -> Result:
-    seen = session.view.go(tile)
-    if apart(at := camera_of(seen).centre, tile) <= NEAR_ENOUGH or session.view.shows(tile, seen):
+    seen = session.camera.go(tile)
+    at = camera_of(seen).centre
+    if apart(at, tile) <= NEAR_ENOUGH or session.camera.shows(tile, seen):
         return _shown(session)
     return Result(
         "failed", f"The camera stopped at {list(at)}.", "Choose a tile further from the map's edge."
@@ -86,7 +91,7 @@ def _go(session: StrongholdSession, tile: Tile) -> Result:
 
 
 def _shown(session: StrongholdSession) -> Result:
-    session.screen.tidy()
+    session.ui.tidy()
     return session.observe()
 
 
@@ -95,8 +100,8 @@ def _go_to_tile(session: StrongholdSession, to: GoToTile) -> Result:
 
 
 def _save_view(session: StrongholdSession, asked: SaveView) -> Result:
-    views, centre = session.notes.views, camera_of(session.screen.look()).centre
-    views.pop(asked.name, None)
+    views, centre = session.state.views, camera_of(session.ui.look()).centre
+    views.pop(asked.name, None)  # So that it becomes the newest.
     views[asked.name] = centre
     if len(views) > _MOST_VIEWS:
         del views[next(iter(views))]
@@ -104,14 +109,15 @@ def _save_view(session: StrongholdSession, asked: SaveView) -> Result:
 
 
 def _go_to_view(session: StrongholdSession, asked: GoToView) -> Result:
-    if asked.name not in (views := session.notes.views):
+    views = session.state.views
+    if asked.name not in views:
         return Result("invalid", str(unknown("view", asked.name, views)), "Name one with save_view.")
     return _go(session, views[asked.name])
 
 
 TOOLS = (
-    tool("center_on", CenterOn, _center_on, observes=True, needs_vision=True),
-    tool("go_to_tile", GoToTile, _go_to_tile, observes=True, needs_vision=True),
-    tool("save_view", SaveView, _save_view, "reads", needs_vision=True),
-    tool("go_to_view", GoToView, _go_to_view, observes=True, needs_vision=True),
+    acting_tool("center_on", CenterOn, _center_on, observes=True, needs_vision=True),
+    acting_tool("go_to_tile", GoToTile, _go_to_tile, observes=True, needs_vision=True),
+    Tool("save_view", SaveView, _save_view, "reads", needs_vision=True),
+    acting_tool("go_to_view", GoToView, _go_to_view, observes=True, needs_vision=True),
 )

@@ -1,141 +1,136 @@
 """Putting up one building: choosing it in the menu, clicking the ground, and seeing it appear."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import partial
 from itertools import islice
 from typing import Any
 
+from longplay.producers.game import ToolError
 from longplay.producers.games.stronghold.camera import camera_of
 from longplay.producers.games.stronghold.data import Building, an
-from longplay.producers.games.stronghold.interface import TRY_AGAIN, Position, SetbackError
+from longplay.producers.games.stronghold.interface import Position
 from longplay.producers.games.stronghold.observation import PLACING, Observation, Tile
-from longplay.producers.games.stronghold.region import MOST_JUDGED, Footprint, Region
+from longplay.producers.games.stronghold.region import Footprint, Region
 from longplay.producers.games.stronghold.session import StrongholdSession
-from longplay.producers.games.stronghold.tools.information import cost_of
 
-_MOST_SPOTS = 6
-_COST_SLACK = 2  # Deliveries and wages land meanwhile.
+COST_SLACK = 2  # How far a price that was paid may seem off. Deliveries and wages land meanwhile.
+_MOST_CLICKS = 6
 _BOOKMARK = 9
 
 
-def holding(seen: Observation, name: str) -> int | None:
-    return seen.gold if name == "gold" else seen.stock(name)
-
-
 def require_means(name: str, building: Building, seen: Observation) -> None:
+    """Refuses a building that the player cannot pay for, or may not have twice."""
     if building.only_one and seen.count(building.type):
-        raise SetbackError("refused", f"You have {an(name)}, and there can be only one.", "Use that one.")
-    held = {good: holding(seen, good) for good in cost_of(building)}
-    if lacks := [
-        f"{cost - n} {g}" for g, cost in cost_of(building).items() if (n := held[g]) is not None and n < cost
-    ]:
-        remedy = "Wait for them, or use trade to buy wood or to sell goods."
-        raise SetbackError(
-            "refused", f"{an(name).capitalize()} needs {' and '.join(lacks)} more than you have.", remedy
-        )
-
-
-def select(session: StrongholdSession, name: str) -> None:
-    """Ends in placement mode, with the camera where it was."""
-    screen, data, building = session.screen, session.data, session.data.buildings[name]
-    before = screen.tidy()
-    if jumps := building.storage and before.count(building.type) != 0:  # The camera goes to the first one.
-        screen.press(f"SetBookmark{_BOOKMARK}")
-    screen.click(data.tabs[building.tab], data.seconds.tab)
-    if building.page:
-        screen.click(building.page, data.seconds.tab)
-    screen.click(building.button)
-    if not screen.until(lambda seen: seen.mode == PLACING):
-        raise SetbackError("failed", f"The menu did not offer {an(name)}.", "This map may not allow it.")
-    if jumps:
-        time.sleep(data.seconds.minimap)
-        screen.press(f"GotoBookmark{_BOOKMARK}")
-        if not screen.until(lambda seen: camera_of(seen).centre == camera_of(before).centre):
-            raise SetbackError("failed", "The camera did not come back from the first one.", TRY_AGAIN)
+        raise ToolError("refused", f"You have {an(name)}, and there can be only one.", "Use that one.")
+    lacks = []
+    for good, cost in building.cost.items():
+        held = seen.holding(good)
+        if held is not None and held < cost:
+            lacks.append(f"{cost - held} {good}")
+    if lacks:
+        text = f"{an(name).capitalize()} needs {' and '.join(lacks)} more than you have."
+        raise ToolError("refused", text, "Wait for them, or use trade to buy wood or to sell goods.")
 
 
 def place(
-    session: StrongholdSession, name: str, terrain: Region, plots: Iterable[Footprint]
+    session: StrongholdSession, name: str, region: Region, plots: Iterable[Footprint]
 ) -> dict[str, Any]:
-    """On the first of the plots that the game accepts. There must be one to try."""
-    screen, building = session.screen, session.data.buildings[name]
-    require_means(name, building, screen.tidy())
+    """Builds on the first of the plots that the game accepts, and says where. There must be one to try."""
+    ui, building = session.ui, session.data.buildings[name]
+    require_means(name, building, ui.tidy())
     tried: list[Footprint] = []
     said: list[str] = []
     before: Observation | None = None
-    for plot in islice(plots, _MOST_SPOTS):
-        spot = _aim(session, name, plot.centre, terrain.heights.get(plot.centre))
-        now, clicked = screen.look(), time.monotonic()
-        if before and _shows_building(building, before, now):  # Late. Another click would build a second.
-            return _placed(session, name, terrain, tried, before, now)
-        before = now
-        screen.click(spot)
+    for plot in islice(plots, _MOST_CLICKS):
+        position = _aim(session, name, plot.centre, region.heights.get(plot.centre))
+        seen, clicked_at = ui.look(), time.monotonic()
+        if before and _shows_building(building, before, seen):  # Late. Another click would build a second.
+            break
+        before = seen
+        ui.click(position)
         tried.append(plot)
-        seen = screen.until(partial(_shows_building, building, before)) or screen.look()
+        seen = ui.until(partial(_shows_building, building, before)) or ui.look()
         if _shows_building(building, before, seen):
-            return _placed(session, name, terrain, tried, before, seen)
-        said += session.feedback(clicked)
+            break
+        said += session.feedback(clicked_at)
         require_means(name, building, seen)
-    session.surveyor.forget()
-    words = f"It said: {' '.join(dict.fromkeys(said))}" if said else "It gave no reason."
-    text = f"The game refused {an(name)} at {', '.join(str(list(plot.centre)) for plot in tried)}. {words}"
-    raise SetbackError("failed", text, "Choose another place with find_sites.")
-
-
-def _placed(
-    session: StrongholdSession,
-    name: str,
-    terrain: Region,
-    tried: list[Footprint],
-    before: Observation,
-    seen: Observation,
-) -> dict[str, Any]:
-    """It stands on the last of the plots that were tried."""
-    *refused, plot = tried
+    else:  # No click built it.
+        session.maps.forget()
+        places = ", ".join(str(list(plot.centre)) for plot in tried)
+        reason = f"It said: {' '.join(dict.fromkeys(said))}" if said else "It gave no reason."
+        text = f"The game refused {an(name)} at {places}. {reason}"
+        raise ToolError("failed", text, "Choose another place with find_sites.")
     _require_kind(session, name, before, seen)
-    extras = {"refused_at": [one.centre for one in refused], "warnings": terrain.drawbacks(name, plot)}
-    terrain.claim(name, plot)
-    session.surveyor.note_built()
-    session.notes.built[name] = plot.centre
-    return {"x": plot.centre[0], "y": plot.centre[1]} | {k: v for k, v in extras.items() if v}
+    return _record(session, name, region, tried)
 
 
-def best_first(terrain: Region, name: str, plots: Iterable[Footprint]) -> Iterator[Footprint]:
-    """Those with no drawback, and then the rest."""
-    worse = []
-    for plot in islice(plots, MOST_JUDGED):
-        if terrain.drawbacks(name, plot):
-            worse.append(plot)
-        else:
-            yield plot
-    yield from worse
+def _record(session: StrongholdSession, name: str, region: Region, tried: list[Footprint]) -> dict[str, Any]:
+    """Notes a new building, which stands on the last of the plots that were tried, and describes it."""
+    *refused, plot = tried
+    extras = {"refused_at": [one.centre for one in refused], "warnings": region.drawbacks(name, plot)}
+    region.claim(name, plot)
+    session.maps.note_built()
+    session.state.built[name] = plot.centre
+    return {"x": plot.centre[0], "y": plot.centre[1]} | {key: extra for key, extra in extras.items() if extra}
 
 
 def _aim(session: StrongholdSession, name: str, tile: Tile, height: int | None) -> Position:
-    """Ends in placement mode, with the pointer on the tile."""
-    screen, view = session.screen, session.view
-    if (seen := screen.look()).mode != PLACING or not view.shows(tile, seen, height):
-        view.show(tile, height)  # The minimap takes no clicks in placement mode.
-        select(session, name)
-    return view.aim(tile, height)
+    """Puts the pointer on the tile, with the building in hand."""
+    seen = session.ui.look()
+    if seen.mode != PLACING or not session.camera.shows(tile, seen, height):
+        session.camera.show(tile, height)  # The minimap takes no clicks in placement mode.
+        _select(session, name)
+    return session.camera.aim(tile, height)
+
+
+def _select(session: StrongholdSession, name: str) -> None:
+    """Chooses the building in the menu. It ends in placement mode, with the camera where it was."""
+    ui, data, building = session.ui, session.data, session.data.buildings[name]
+    before = ui.tidy()
+    moves_camera = building.storage and before.count(building.type) != 0  # To the first of its kind.
+    if moves_camera:
+        ui.press(f"SetBookmark{_BOOKMARK}")
+    ui.click(data.tabs[building.tab], data.seconds.tab)
+    if building.page:
+        ui.click(building.page, data.seconds.tab)
+    ui.click(building.button)
+    not_offered = f"The menu did not offer {an(name)}."
+    ui.expect(lambda seen: seen.mode == PLACING, not_offered, "This map may not allow it.")
+    if moves_camera:
+        time.sleep(data.seconds.minimap)
+        ui.press(f"GotoBookmark{_BOOKMARK}")
+        not_back = "The camera did not come back from the first one."
+        ui.expect(lambda seen: camera_of(seen).centre == camera_of(before).centre, not_back)
 
 
 def _shows_building(building: Building, before: Observation, now: Observation) -> bool:
-    """By the best evidence that the reader gives."""
+    """Whether something was built between the samples, by the best evidence that the reader gives."""
     if before.buildings is not None and now.buildings is not None:
-        return any(count > before.buildings.get(kind, 0) for kind, count in now.buildings.items())
-    held = [(holding(before, good), holding(now, good), cost) for good, cost in cost_of(building).items()]
-    is_paid = [a is not None and b is not None and abs(a - b - cost) <= _COST_SLACK for a, b, cost in held]
-    counts = before.structure_count, now.structure_count
-    return bool(is_paid and all(is_paid)) or (counts[0] is not None and (counts[1] or 0) > counts[0])
+        return bool(_new_types(before, now))
+
+    def is_paid(good: str) -> bool:
+        had, has = before.holding(good), now.holding(good)
+        return had is not None and has is not None and abs(had - has - building.cost[good]) <= COST_SLACK
+
+    if building.cost and all(map(is_paid, building.cost)):
+        return True
+    return before.structure_count is not None and (now.structure_count or 0) > before.structure_count
 
 
-def _require_kind(session: StrongholdSession, name: str, before: Observation, seen: Observation) -> None:
-    kind = session.data.buildings[name].type
-    if before.buildings is None or seen.buildings is None or seen.count(kind) != before.count(kind):
-        return
-    session.surveyor.forget()
-    other = next(int(key) for key, count in seen.buildings.items() if count > before.buildings.get(key, 0))
-    text = f"The menu's button for {an(name)} built {an(session.data.name_of(other))} (type {other})."
-    raise SetbackError("failed", text, f"Do without {an(name)}. The game's owner must correct its button.")
+def _new_types(before: Observation, now: Observation) -> list[int]:
+    """The types of building of which there are more now. Empty if the reader does not count them."""
+    if before.buildings is None or now.buildings is None:
+        return []
+    return [int(kind) for kind, count in now.buildings.items() if count > before.buildings.get(kind, 0)]
+
+
+def _require_kind(session: StrongholdSession, name: str, before: Observation, now: Observation) -> None:
+    """Fails if what was built is another building, which means that the data has the wrong button."""
+    kind, built = session.data.buildings[name].type, _new_types(before, now)
+    if built and now.count(kind) == before.count(kind):
+        session.maps.forget()
+        text = (
+            f"The menu's button for {an(name)} built {an(session.data.name_of(built[0]))} (type {built[0]})."
+        )
+        raise ToolError("failed", text, f"Do without {an(name)}. The game's owner must correct its button.")
