@@ -17,7 +17,7 @@ from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import AttachedProcess, DesktopProcess
 from longplay.producers.game import GameExitedError, Launch
 from longplay.schemas.errors import LongplayError, UsageError
-from support.cli import is_gone, wait_for
+from support.cli import ROOT, is_gone, wait_for
 
 PYTHON = Executable(sys.executable)
 WINDOW = """
@@ -53,7 +53,7 @@ def is_stopped(process):
 
 
 def host(folder, *arguments):
-    paths = os.pathsep.join(map(str, (Path(__file__).parent, Path(__file__).parents[1])))
+    paths = os.pathsep.join(map(str, (Path(__file__).parent, ROOT / "tests")))
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     command = [sys.executable, "-c", HOST, *map(str, arguments)]
     return subprocess.Popen(command, cwd=folder, env=os.environ | {"PYTHONPATH": paths}, **pipes)

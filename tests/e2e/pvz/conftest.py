@@ -1,0 +1,1 @@
+from support.pvz import pvz  # noqa: F401

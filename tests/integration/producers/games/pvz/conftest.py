@@ -1,0 +1,1 @@
+from support.pvz import level, pvz  # noqa: F401
