@@ -1,4 +1,7 @@
+"""Fixtures and helpers for the tests that play the stand-in for Plants vs. Zombies."""
+
 import contextlib
+import json
 
 import pytest
 
@@ -26,3 +29,13 @@ def level(pvz):
             return session
 
         yield opened
+
+
+def step(plant, row, column):
+    return {"tool": "plant", "arguments": {"plant": plant, "row": row, "column": column}}
+
+
+def series_file(pvz, folder, keys, corrections=PATIENT):
+    options = "".join(f"{name} = {json.dumps(value)}\n" for name, value in pvz.options(corrections).items())
+    (path := folder / "adventure.toml").write_text(f'{keys}\n[game]\nname = "pvz"\n{options}')
+    return path

@@ -1,3 +1,5 @@
+"""Fixtures for the tests of games in a TOML file."""
+
 from contextlib import ExitStack, closing
 
 import pytest

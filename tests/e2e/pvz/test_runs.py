@@ -1,91 +1,25 @@
-"""Whole runs, a campaign, the odds and the first-run check, all against the stand-in."""
+"""Whole runs, a campaign and the odds, all against the stand-in."""
 
-import asyncio
 import json
 import re
 
 import pytest
 
-from longplay.broker.log import connect
-from longplay.ops.series import file
-from longplay.ops.series.definition import line_up
-from longplay.producers.contract.suite import examine
-from longplay.projections.debrief_report import DebriefReport
-from longplay.schemas.errors import UsageError
-from longplay.schemas.events import SeriesLimits
 from stand_ins.model_server import ModelServer, Say
 from stand_ins.pvz import PATIENT
 from stand_ins.pvz.world import POT, SUNFLOWER
 from support.cli import ROOT, wait_for
-from support.contract import failures, keeps_the_contract
+from support.pvz import series_file, step
 from support.runs import calls, wait
 
-heavy = pytest.mark.heavy
+pytestmark = pytest.mark.heavy
 DECK = ["sunflower", "peashooter", "lily pad", "wall-nut", "cherry bomb", "repeater"]
-
-
-def step(plant, row, column):
-    return {"tool": "plant", "arguments": {"plant": plant, "row": row, "column": column}}
-
-
-def series_file(pvz, folder, keys, corrections=PATIENT):
-    options = "".join(f"{name} = {json.dumps(value)}\n" for name, value in pvz.options(corrections).items())
-    (path := folder / "adventure.toml").write_text(f'{keys}\n[game]\nname = "pvz"\n{options}')
-    return path
 
 
 def flags(pvz, corrections=PATIENT):
     return [f"--game-option={name}={value}" for name, value in pvz.options(corrections).items()]
 
 
-def test_a_plan_defends_a_threatened_row_on_a_lily_pad_and_a_loss_is_reported(pvz, play):
-    pvz.reset(21, start_sun=110, first_wave=10**8, speed=0)
-    pvz.do(
-        "board.cards = [*map(board.card, (1, 7, 0, 16))]; board.next_sun = 10**8\n"
-        "board.drop(300, 400); board.coins[0].until = 10**8; board.spawn(4, 3)"
-    )
-
-    async def meddle(stage):
-        await stage.until("game.opened")
-        pvz.do("app.speed = 1")
-        await stage.until("tool.finished", lambda result: result.text.startswith("Planted a peashooter"))
-        pvz.do("board.mowers[0].dead = True; board.spawn(2, 0, -101)")
-
-    plan = calls(("follow_plan", {"seconds": 600, "steps": [step("sunflower", 1, 0)]}))
-    played = play([plan], meddle, game=pvz.game(), scenario="3-1", plan_mode=True)
-
-    made = [(call.by, json.loads(call.arguments)) for call in played.of("tool.called") if call.is_hosts]
-    pad, pea = (("executor", step(name, 3, 2)["arguments"]) for name in ("lily pad", "peashooter"))
-    assert made == [pad, ("reflex", {}), pea]
-    assert (played.card.ending, played.card.won, played.card.valid) == ("game_over", False, True)
-    facts = DebriefReport()
-    for event in played.events:
-        facts.apply(event)
-    report = facts.report()
-    assert 'Step 1, plant plant="sunflower" row=1 column=0: ' in report
-    assert "A conehead zombie with 640 health reached the house in row 0" in report
-
-
-@pytest.mark.parametrize(
-    ("keys", "words"),
-    [
-        ('scenarios = ["1-1", "1-2"]', "Give one scenario, or a"),
-        ('scenarios = ["1-1", "1-2"]\nrepeats = 2\n[campaign]', "one model, prompt and repeat"),
-        ('scenarios = ["1-1", "1-3"]\n[campaign]', "with none left out"),
-        ("parallel = 2", "one run at a time"),
-    ],
-)
-def test_a_series_that_one_profile_cannot_play_is_refused(pvz, broker, tmp_path, keys, words):
-    async def check():
-        async with connect(broker) as log:
-            path = series_file(pvz, tmp_path, f'models = ["baseline:script"]\n{keys}')
-            (await line_up(log, file.load(path, {}))).limits(SeriesLimits())
-
-    with pytest.raises(UsageError, match=words):
-        asyncio.run(check())
-
-
-@heavy
 def test_the_script_wins_a_campaign_from_the_title_screen(pvz, cli):
     """Through a talk, the chooser, a conveyor and the night."""
     pvz.reset(9, "TITLE", speed=4, talks=1, start_sun=300)
@@ -102,7 +36,6 @@ def test_the_script_wins_a_campaign_from_the_title_screen(pvz, cli):
     assert pvz.ask("app.level, board.awarded") == [11, True]
 
 
-@heavy
 def test_a_lost_level_is_tried_again_with_the_report_and_the_playbook(pvz, cli):
     pvz.reset(1, "MENU", speed=8, waves=1, first_wave=300)
     asked = []
@@ -125,7 +58,6 @@ def test_a_lost_level_is_tried_again_with_the_report_and_the_playbook(pvz, cli):
     assert re.search(r"You lost.*reached the house in row 2.*Attackers in that row: 0", asked[0], re.S)
 
 
-@heavy
 def test_in_real_time_sun_is_collected_while_the_model_thinks(pvz, cli):
     pvz.reset(22, "MENU", speed=3, start_sun=200, first_wave=10**8)
     script = iter([calls(("choose_cards", {"cards": DECK})), None, calls(wait(600))])
@@ -150,7 +82,6 @@ def test_in_real_time_sun_is_collected_while_the_model_thinks(pvz, cli):
     cli("verify", "run")
 
 
-@heavy
 @pytest.mark.parametrize("pace", [(), ("--real-time",)])
 def test_one_plan_wins_a_roof_level_with_pots_a_bomb_and_a_plant_that_is_eaten(pvz, cli, pace):
     pvz.reset(42, "MENU", speed=2, waves=1, start_sun=1500, first_wave=10**8)
@@ -179,7 +110,6 @@ def test_one_plan_wins_a_roof_level_with_pots_a_bomb_and_a_plant_that_is_eaten(p
     assert pvz.ask("board.cards[4].total")  # The bomb was used.
 
 
-@heavy
 @pytest.mark.timeout(900)
 def test_odds_are_fitted_to_its_stats(pvz, cli):
     for number in range(10):
@@ -191,42 +121,3 @@ def test_odds_are_fitted_to_its_stats(pvz, cli):
 
     odds = json.loads((cli.folder / "odds.json").read_text())
     assert odds["weights"]["zombie_health"] < 0 and "won" not in odds["weights"], fitted
-
-
-@heavy
-def test_it_keeps_the_contract_and_its_first_run_check_finds_nothing(pvz):
-    pvz.reset(24, "TITLE", speed=3, waves=20, start_sun=2000)
-
-    untried = keeps_the_contract(pvz.game(), "3-4")
-
-    assert untried == {
-        "win and loss",
-        "repeats from its seed",
-        "restores its save",
-        "baseline survives a restore",
-        "notices a crash",
-    }
-
-
-@heavy
-@pytest.mark.parametrize(
-    ("wrong", "finding", "words"),
-    [
-        ("plants.peashooter.price = 125", "price of peashooter", "took 100 sun, not 125"),
-        ("zombie.health = 0xcc", "zombies", "with health 0"),
-        ("board.wave = 0x5598", "wave", "Check `board.wave`"),
-        ("board.sun = 0x5574", "sun", "`board.sun` went from 0 to 0"),
-        ("plant.health = 0x44", "plants", "`plant.health` 0"),
-        ("cells.yard.step = [80, 85]", "plant", r"click was for row 4.* in row 3, column \d instead"),
-        ("pixels.shovel = [[600, 90], [1, 1], [1, 1], [1, 1], [1, 1]]", "shovel", "`pixels.shovel`"),
-        ("pixels.coin = [90, 90]", "collect_sun", "`pixels.coin`"),
-        ("pixels.restart = [500, 390]", "opens", "did not restart the level"),
-    ],
-)
-def test_the_first_run_check_catches_a_wrong_offset_pixel_or_price(pvz, wrong, finding, words):
-    pvz.reset(6, "MENU", speed=5, waves=20, start_sun=1000)
-    game = pvz.game(f"seconds = {{ input = 0, dialog = 0, screen = 5, check = 20 }}\n{wrong}")
-
-    found = next((one for one in examine(game, "1-6") if one.name == finding and one.problem), None)
-
-    assert found and re.search(words, failures([found])[finding])

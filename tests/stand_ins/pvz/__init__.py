@@ -23,7 +23,7 @@ PATIENT = "seconds = { input = 0, dialog = 0, effect = 30, covered = 60 }\n"
 
 
 def hurry(session):
-    """From here on, it soon gives up on an effect that is not meant to come."""
+    """The session, changed so that it soon gives up on an effect that is not meant to come."""
     session.data = replace(session.data, seconds=replace(session.data.seconds, effect=0.2))
     return session
 
@@ -45,7 +45,7 @@ class Remote:
         return self.do(f"answer = {expression}")
 
     def reset(self, level, screen="PLAYING", **terms):
-        """`terms` are those of App and Board."""
+        """Starts the game anew, with its profile at `level`. `terms` are those of App and Board."""
         self.do(f"app = world.App({level}, world.{screen}, **{terms})")
 
     def planted(self):
@@ -53,7 +53,7 @@ class Remote:
 
     def moved(self):
         """The correction for a Python that leaves no room at the documented address."""
-        return f"app.address = {self.pointer}\n" * (self.pointer != APP_POINTER)
+        return "" if self.pointer == APP_POINTER else f"app.address = {self.pointer}\n"
 
     def close(self):
         children.end(self.process)
@@ -62,7 +62,7 @@ class Remote:
 
 
 class StandIn(Remote):
-    """It runs from a copy of Python with a name of its own, so that it can be found by that name."""
+    """The stand-in on Linux. It runs from a copy of Python with a name of its own, to be found by that."""
 
     def __init__(self, folder):
         self.folder, self.display = folder, Display(None, (860, 640))
@@ -77,7 +77,7 @@ class StandIn(Remote):
         super().__init__([self.program, "-S", PROGRAM], self.display.environment | python)
 
     def options(self, corrections=PATIENT):
-        """Its build is not the game's, so that much is always corrected."""
+        """The [game] settings that reach it. Its build is not the game's, so that is always corrected."""
         file = self.folder / f"{uuid.uuid4().hex[:8]}.toml"
         file.write_text(
             f'builds.{Executable(self.program).build_id} = "stand-in"\n{self.moved()}{corrections}'

@@ -33,11 +33,13 @@ def scene(app):
 
 def _lawn(board):
     for row in board.rows:
-        colour = 0x4080C0 if board.is_water(row) else 0xB06040 if board.lawn == 4 else 0x50A040
+        dry = 0xB06040 if board.lawn == 4 else 0x50A040
+        colour = 0x4080C0 if board.is_water(row) else dry
         yield from ((board.cell_box(row, c), colour + 0x080808 * ((row + c) % 2), "") for c in range(9))
     yield (10, 8, 75, 70), 0xF0E0A0, f"sun {board.sun}"
     yield (560, 40, 230, 24), 0xF0E0A0, f"STAND-IN level {board.level} wave {board.wave}/{board.waves}"
-    yield from [((456, 0, 70, 72), 0xA09080, "shovel")] * (board.level > 4 and not board.conveyor)
+    if board.level > 4 and not board.conveyor:
+        yield (456, 0, 70, 72), 0xA09080, "shovel"
     for slot, card in enumerate(board.cards):
         yield board.card_box(slot), 0x808080 if card.total else 0xD0E0B0, f"#{card.kind}"
     for plant in sorted(world.live(board.plants), key=lambda plant: plant.kind not in (world.PAD, world.POT)):
@@ -137,41 +139,51 @@ def reserve(address, size):
     )
 
 
+def read_orders(orders):
+    for line in sys.stdin:
+        orders.put(json.loads(line))
+    orders.put("raise SystemExit")
+
+
 def main():
     # Some builds of Python lie at the documented address themselves.
     pointer = next(at for at in (records.APP_POINTER, 0x21001C50) if reserve(at & ~0xFFFF, 0x10000))
     base = next(at for at in range(0x22000000, 0x70000000, 0x1000000) if reserve(at, records.SIZE))
     ctypes.c_uint32.from_address(pointer).value = base
-    window, orders = (TkWindow if sys.platform == "win32" else XWindow)(), queue.SimpleQueue()
-    threading.Thread(target=lambda: [*map(orders.put, sys.stdin), orders.put(None)], daemon=True).start()
-    scope, owed, then, drawn, drawn_at = (
-        {"world": world, "app": world.App(), "pointer": pointer},
-        0,
-        time.monotonic(),
-        None,
-        0,
-    )
+    window = TkWindow() if sys.platform == "win32" else XWindow()
+    orders = queue.SimpleQueue()
+    threading.Thread(target=read_orders, args=(orders,), daemon=True).start()
+    scope = {"world": world, "app": world.App(), "pointer": pointer}
+    owed_ticks, then = 0, time.monotonic()
+    drawn, drawn_at = None, 0
     while True:
+        try:
+            order = orders.get(timeout=_FRAME_SECONDS)
+        except queue.Empty:
+            order = None
         app, now = scope["app"], time.monotonic()
-        owed, then = owed + min(now - then, 0.2) * 100 * app.speed, now
-        while owed >= 1:
-            app.step(dt := min(10, int(owed)))
-            owed -= dt
-        for click in (inputs := list(window.inputs())):
-            app.click(*click) if click else app.space()
-        if is_asked := not orders.empty():
-            if (order := orders.get()) is None:
-                return
+        owed_ticks, then = owed_ticks + min(now - then, 0.2) * 100 * app.speed, now
+        while owed_ticks >= 1:
+            ticks = min(10, int(owed_ticks))
+            app.step(ticks)
+            owed_ticks -= ticks
+        inputs = list(window.inputs())
+        for click in inputs:
+            if click:
+                app.click(*click)
+            else:
+                app.space()
+        if order:
             scope |= {"board": app.board, "answer": None}
-            exec(json.loads(order), scope)
+            exec(order, scope)
         ctypes.memmove(base, bytes(records.lay_out(scope["app"], base)), records.SIZE)
-        if inputs or is_asked or now > drawn_at + _DRAW_SECONDS:
-            if (shapes := list(scene(scope["app"]))) != drawn:
-                window.draw(drawn := shapes)
-            drawn_at = now
-        if is_asked:
+        if inputs or order or now > drawn_at + _DRAW_SECONDS:
+            shapes = list(scene(scope["app"]))
+            if shapes != drawn:
+                window.draw(shapes)
+            drawn, drawn_at = shapes, now
+        if order:
             print(json.dumps(scope["answer"]), flush=True)
-        time.sleep(_FRAME_SECONDS)
 
 
 if __name__ == "__main__":

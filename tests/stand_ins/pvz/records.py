@@ -24,8 +24,9 @@ def lay_out(app, base):
     if not board:
         return memory
     put(INTRO, (0x2C, "?", app.choosing and not app.lines))
-    mallet = 7 * (board.level == 15)
-    put(CURSOR, (0x30, "i", 6 if board.holding == "shovel" else 1 if board.holding else mallet))
+    mallet = 7 if board.level == 15 else 0
+    held = 6 if board.holding == "shovel" else 1
+    put(CURSOR, (0x30, "i", held if board.holding else mallet))
     put(BOARD, (0x150, "I", base + CURSOR), (0x15C, "I", base + BANK), (0x174, "I", base + INTRO))
     put(BOARD, (0x158, "I", base + ADVICE))
     put(ADVICE, (0x4, "128s", board.advice.encode()), (0x88, "i", max(0, board.advice_until - board.ticks)))

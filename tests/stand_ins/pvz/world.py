@@ -8,19 +8,8 @@ from types import SimpleNamespace as Thing
 
 PRICES = [100, 50, 150, 50, 25, 175, 150, 200, 0, 25, 75, 75, 75, 25, 75, 125, 25, 50, 325, 25]
 PRICES += [125, 100, 175, 125, 0, 25, 125, 100, 125, 125, 125, 100, 100, 25, 100, 75, 50, 100, 50, 300]
-PEA, SUNFLOWER, CHERRY, NUT, MINE, SUN_SHROOM, BUSTER, PAD, SPIKES, PUMPKIN, POT = (
-    0,
-    1,
-    2,
-    3,
-    4,
-    9,
-    11,
-    16,
-    21,
-    30,
-    33,
-)
+PEA, SUNFLOWER, CHERRY, NUT, MINE = range(5)
+SUN_SHROOM, BUSTER, PAD, SPIKES, PUMPKIN, POT = 9, 11, 16, 21, 30, 33
 DAMAGE = {0: 20, 5: 20, 7: 40, 8: 20, 10: 20, 13: 20, 18: 20, 24: 20, 26: 20, 28: 20, 32: 20, 34: 15, 39: 40}
 MUSHROOMS = {8, 9, 10, 12, 13, 14, 15, 24, 31}
 AQUATIC = {16, 19, 24}
@@ -88,7 +77,7 @@ class Board:
         )
         for row in self.rows:
             add(self.mowers, row=row, state=1, x=-20).dead = not mowers
-            for column in range(3 * (self.lawn == 4)):
+            for column in range(3 if self.lawn == 4 else 0):
                 self.sow(POT, row, column)
         if self.lawn == 1:
             add(self.graves, row=1, column=7)
@@ -187,7 +176,8 @@ class Board:
             mower.x += 3.3 * dt
             mower.dead = mower.x > 800
             for zombie in self.hostile(mower.row):
-                self.hurt(zombie, 10**4 * (zombie.x < mower.x + 40))
+                if zombie.x < mower.x + 40:
+                    self.hurt(zombie, 10**4)
         self.step_waves()
 
     def advise(self, text, ticks):
@@ -204,7 +194,8 @@ class Board:
             coin.y = min(coin.floor, coin.y + 0.67 * dt)
             if coin.until <= self.ticks and coin.kind != 7:
                 coin.dead = True
-                self.sun += coin.collected * {4: 25, 5: 15}.get(coin.kind, 0)
+                if coin.collected:
+                    self.sun += {4: 25, 5: 15}.get(coin.kind, 0)
 
     def step_waves(self):
         is_clear = not self.hostile()
@@ -234,9 +225,11 @@ class Board:
         elif plant.kind in (CHERRY, BUSTER):
             plant.dead = True
             for zombie in self.hostile() if plant.kind == CHERRY else ():
-                self.hurt(zombie, 1800 * (abs(zombie.row - plant.row) < 2 and abs(zombie.x - left) < 140))
+                if abs(zombie.row - plant.row) < 2 and abs(zombie.x - left) < 140:
+                    self.hurt(zombie, 1800)
             for grave in self.graves:
-                grave.dead |= (grave.row, grave.column) == (plant.row, plant.column)
+                if (grave.row, grave.column) == (plant.row, plant.column):
+                    grave.dead = True
         elif ahead := [zombie for zombie in self.hostile(plant.row) if zombie.x > left - 45]:
             self.hurt(min(ahead, key=lambda zombie: zombie.x), DAMAGE.get(plant.kind, 0))
 
@@ -252,8 +245,10 @@ class Board:
         else:
             zombie.x -= 0.17 * dt
         for mower in live(self.mowers):
-            mower.state = 2 if mower.row == zombie.row and zombie.x < 0 else mower.state
-        self.lost |= zombie.x < -100
+            if mower.row == zombie.row and zombie.x < 0:
+                mower.state = 2
+        if zombie.x < -100:
+            self.lost = True
 
 
 class App:
@@ -281,8 +276,11 @@ class App:
         if self.dialog:
             return DIALOGS[self.dialog]
         plain = {TITLE: ["Click to start"], MENU: ["Adventure"], PLAYING: ["Menu"], AWARD: ["Next Level"]}
-        lost = ["Try Again"] * (self.screen == LOST and self.timer <= 0)
-        return plain.get(self.screen) or lost or ["Let's Rock"] * (self.choosing and not self.lines)
+        if self.screen == LOST and self.timer <= 0:
+            return ["Try Again"]
+        if self.screen == INTRO and self.choosing and not self.lines:
+            return ["Let's Rock"]
+        return plain.get(self.screen, [])
 
     def offers(self):
         chosen = {card.kind for card in self.board.cards}
@@ -297,7 +295,8 @@ class App:
         elif name := next((name for name in self.buttons() if inside(BUTTONS[name], x, y)), None):
             self.press(name)
         elif self.dialog:
-            self.purchases += self.dialog == "shop"
+            if self.dialog == "shop":
+                self.purchases += 1
         elif self.screen == INTRO and self.lines:
             self.lines -= 1
         elif self.choosing:
@@ -305,7 +304,8 @@ class App:
                 card for at, card in enumerate(board.cards) if not inside(board.card_box(at), x, y)
             ]
             for kind, box in self.offers().items():
-                board.cards += [board.card(kind)] * (inside(box, x, y) and len(board.cards) < board.slots)
+                if inside(box, x, y) and len(board.cards) < board.slots:
+                    board.cards.append(board.card(kind))
         elif self.screen == PLAYING and board.click(x, y):
             self.level, self.screen, self.board = self.level + 1, AWARD, None
 
@@ -318,7 +318,8 @@ class App:
             self.choosing = not {SUNFLOWER, SUN_SHROOM} & {card.kind for card in self.board.cards}
             self.dialog = "no sun?" if self.choosing else None
         else:
-            self.choosing &= name != "Yes"
+            if name == "Yes":
+                self.choosing = False
             self.dialog = {"Menu": "options", "Restart Level": "restart?"}.get(name)
 
     def space(self):

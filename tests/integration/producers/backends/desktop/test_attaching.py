@@ -74,11 +74,11 @@ def test_a_game_is_found_by_name_or_the_candidates_are_listed(tmp_path):
                 running.find(name)
 
 
-def test_an_attached_game_is_found_on_its_own_display_and_left_running(desk, tmp_path):
-    client = desk.client()
+def test_an_attached_game_is_found_on_its_own_display_and_left_running(screen, tmp_path):
+    client = screen.client()
     process = psutil.Process(client.pid)
     with closing(attach(client.pid, tmp_path)) as game:
-        assert (game.display.name, game.window.size) == (desk.private.name, (200, 150))
+        assert (game.display.name, game.window.size) == (screen.private.name, (200, 150))
         game.freezer.suspend()
         assert game.freezer.suspended and is_stopped(process)
     assert client.events() == []
@@ -90,8 +90,8 @@ def test_an_attached_game_is_found_on_its_own_display_and_left_running(desk, tmp
                 use()
 
 
-def test_a_killed_host_leaves_no_game_frozen(desk, tmp_path):
-    process = psutil.Process(desk.client().pid)
+def test_a_killed_host_leaves_no_game_frozen(screen, tmp_path):
+    process = psutil.Process(screen.client().pid)
     with host(tmp_path, process.pid) as attached:
         attached.stdout.readline()
         assert is_stopped(process)

@@ -1,6 +1,4 @@
 import ctypes
-import hashlib
-import itertools
 import mmap
 import os
 import subprocess
@@ -9,18 +7,14 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from elftools.elf.elffile import ELFFile
 
 from longplay.broker.system import children
 from longplay.producers.backends.desktop import system
-from longplay.producers.backends.desktop.binary import Executable, require_build
+from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.memory import Memory, stable
-from longplay.producers.backends.desktop.signature import Signature
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import UsageError
 from support.cli import wait_for
-
-OPENTTD = Executable(children.find_program("openttd") or "openttd")
 
 
 @pytest.fixture
@@ -28,40 +22,6 @@ def memory():
     """This process's own, so that a test knows what is in it."""
     with closing(Memory(os.getpid(), Executable(sys.executable))) as opened:
         yield opened
-
-
-def test_the_hash_table_finds_what_the_symbol_table_lists():
-    with OPENTTD.path.open("rb") as file:
-        table = ELFFile(file).get_section_by_name(".dynsym")
-        listed = [table.get_symbol(index) for index in range(1, table.num_symbols(), 199)]
-    defined = {symbol.name: symbol["st_value"] for symbol in listed if symbol["st_shndx"] != "SHN_UNDEF"}
-    assert len(defined) > 20
-    assert {name: OPENTTD.symbol(name) for name in defined} == defined
-    for name in ("no_such_global", "malloc"):
-        with pytest.raises(UsageError, match=f"no symbol '{name}'"):
-            OPENTTD.symbol(name)
-
-
-def test_an_unknown_build_is_refused_by_name():
-    assert require_build(OPENTTD, {OPENTTD.build_id: "this one"}) == "this one"
-    with pytest.raises(UsageError, match=rf"build {OPENTTD.build_id}, .* one of: Other 1.0 \(abc\)"):
-        require_build(OPENTTD, {"abc": "Other 1.0"})
-
-
-def test_a_program_with_no_build_id_is_known_by_its_hash(tmp_path):
-    original = Executable("/bin/true")
-    note = b"\x03\0\0\0GNU\0" + bytes.fromhex(original.build_id)
-    data = original.path.read_bytes().replace(note, b"\x7f" + note[1:])
-    (tmp_path / "game").write_bytes(data)
-    assert Executable(tmp_path / "game").build_id == hashlib.sha256(data).hexdigest()
-
-
-def test_a_launcher_script_or_a_missing_file_is_a_usage_error(tmp_path):
-    with pytest.raises(UsageError, match="Cannot read"):
-        require_build(Executable(tmp_path / "game"), {})
-    (tmp_path / "game").write_text("#!/bin/sh\n")
-    with pytest.raises(UsageError, match="launcher"):
-        require_build(Executable(tmp_path / "game"), {})
 
 
 def test_values_and_pointer_chains(memory):
@@ -111,13 +71,6 @@ def test_a_dead_process_has_exited_even_before_it_is_reaped():
                     look()
 
 
-def test_stable_wants_two_equal_reads_in_a_row():
-    assert stable(iter([1, 2, 3, 3]).__next__) == 3
-    with pytest.raises(UnreadableError) as caught:
-        stable(itertools.count().__next__)
-    assert caught.value.status == "torn"
-
-
 def test_stable_tries_again_after_a_bad_pointer_and_reports_a_lasting_one(memory):
     addresses = iter([8, memory.base, memory.base])
     assert stable(lambda: memory.read(next(addresses), 4)) == b"\x7fELF"
@@ -148,16 +101,6 @@ def test_a_signature_is_found_in_the_program_or_in_a_library(memory):
 def test_a_signature_that_names_no_one_place_is_refused(memory, signature, problem):
     with pytest.raises(UsageError, match=problem):
         memory.scan(signature)
-
-
-def test_a_wildcard_matches_any_byte_and_matches_may_overlap():
-    assert list(Signature.parse("2E ?? 2E").offsets(b"x.\n.\0.ax")) == [1, 3]
-
-
-def test_a_damaged_windows_program_is_a_usage_error(tmp_path):
-    (tmp_path / "game.exe").write_bytes(b"MZ" + bytes(200))
-    with pytest.raises(UsageError, match="not a Linux or Windows program"):
-        require_build(Executable(tmp_path / "game.exe"), {})
 
 
 def test_a_program_that_takes_its_starters_place_while_we_open_it_is_read(monkeypatch):

@@ -1,6 +1,6 @@
 import os
 import signal
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
@@ -13,6 +13,7 @@ from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.game import GameExitedError, Launch
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import Input, Scenario, Score
+from support.cli import is_gone, wait_for
 
 SCENARIO = Scenario("any", "", Score("", {}))
 CONFIG = "[misc]\nlanguage=english.lng\n[gui]\npause_on_newgame=true\n[game_creation]\nmap_x=6\nmap_y=6\n"
@@ -66,12 +67,9 @@ def test_a_real_game_is_read_seen_and_played(tmp_path, monkeypatch):
 def test_an_early_exit_is_explained_and_its_helpers_are_ended(tmp_path):
     with pytest.raises(GameExitedError, match=r"exited with code 3\. Its last output: No graphics found"):
         shell("sleep 600 & echo $! > helper; echo No graphics found >&2; exit 3", tmp_path)
-    try:
+    with suppress(psutil.NoSuchProcess):
         helper = psutil.Process(int((tmp_path / "helper").read_text()))
-        while helper.status() != psutil.STATUS_ZOMBIE:
-            os.sched_yield()
-    except psutil.NoSuchProcess:
-        pass
+        wait_for(lambda: is_gone(helper))
 
 
 def test_a_program_that_shows_no_window_is_given_up_on(tmp_path):

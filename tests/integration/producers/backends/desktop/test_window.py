@@ -18,8 +18,8 @@ def assert_whole(image):
     assert image.getpixel((9, 9)) == (255, 255, 255)
 
 
-def test_a_private_display_needs_its_cookie_and_has_no_port(desk, monkeypatch, tmp_path):
-    authority = Path(desk.private.environment["XAUTHORITY"])
+def test_a_private_display_needs_its_cookie_and_has_no_port(own_screen, monkeypatch, tmp_path):
+    authority = Path(own_screen.private.environment["XAUTHORITY"])
     (server,) = [p for p in psutil.Process().children() if str(authority) in p.cmdline()]
     assert server.net_connections("inet") == []
     assert authority.parent.stat().st_mode & 0o077 == 0
@@ -27,11 +27,11 @@ def test_a_private_display_needs_its_cookie_and_has_no_port(desk, monkeypatch, t
 
     monkeypatch.setenv("XAUTHORITY", str(tmp_path / "none"))
     with pytest.raises(UsageError, match="Cannot open X display"):
-        Display(desk.private.name, (640, 480))
+        Display(own_screen.private.name, (640, 480))
 
-    desk.given.close()
+    own_screen.given.close()
     assert server.is_running()
-    desk.private.close()
+    own_screen.private.close()
     assert not server.is_running()
     assert not authority.parent.exists()
 
@@ -41,15 +41,15 @@ def test_a_malformed_display_name_is_a_usage_error():
         Display("nonsense", (640, 480))
 
 
-def test_a_window_that_only_claims_the_process_is_not_found(desk):
-    desk.client().order("claim", pid=os.getpid())
+def test_a_window_that_only_claims_the_process_is_not_found(screen):
+    screen.client().order("claim", pid=os.getpid())
     with pytest.raises(LongplayError, match="showed no window"):
-        Window.find(desk.private, os.getpid(), timeout=0)
+        Window.find(screen.private, os.getpid(), timeout=0)
 
 
-def test_capture_follows_the_window_from_any_thread(desk):
-    game = desk.client()
-    window = desk.window(game)
+def test_capture_follows_the_window_from_any_thread(screen):
+    game = screen.client()
+    window = screen.window(game)
     assert_whole(window.capture())
     game.order("configure", x=300, y=200)
     with ThreadPoolExecutor(4) as threads:
@@ -59,24 +59,24 @@ def test_capture_follows_the_window_from_any_thread(desk):
     assert_whole(window.capture())
 
 
-def test_capture_on_a_users_display_leaves_out_frames_and_covers(desk):
-    game = desk.client()
-    desk.client((40, 40, 300, 300), 0x00FF00).order("frame")
-    window = desk.window(game, given=True)
-    desk.client((0, 0, 150, 150), 0xFF0000)
+def test_capture_on_a_users_display_leaves_out_frames_and_covers(screen):
+    game = screen.client()
+    screen.client((40, 40, 300, 300), 0x00FF00).order("frame")
+    window = screen.window(game, given=True)
+    screen.client((0, 0, 150, 150), 0xFF0000)
     assert_whole(window.capture())
 
 
-def test_a_window_that_the_game_replaces_is_found_again(desk):
-    game = desk.client()
-    window = desk.window(game, given=True)
+def test_a_window_that_the_game_replaces_is_found_again(screen):
+    game = screen.client()
+    window = screen.window(game, given=True)
     game.order("replace")
     assert_whole(window.capture())
 
 
-def test_a_resized_hidden_or_dead_window_gives_no_picture(desk):
-    game = desk.client()
-    window = desk.window(game)
+def test_a_resized_hidden_or_dead_window_gives_no_picture(screen):
+    game = screen.client()
+    window = screen.window(game)
     game.order("configure", width=250)
     with pytest.raises(UnreadableError, match="now 250x150"):
         window.capture()
@@ -88,9 +88,9 @@ def test_a_resized_hidden_or_dead_window_gives_no_picture(desk):
         window.capture()
 
 
-def test_losing_the_display_is_the_end_of_the_game(desk):
-    window = desk.window(desk.client())
+def test_losing_the_display_is_the_end_of_the_game(own_screen):
+    window = own_screen.window(own_screen.client())
     window.capture()
-    desk.private.close()
+    own_screen.private.close()
     with pytest.raises(GameExitedError, match="display"):
         window.capture()

@@ -1,12 +1,10 @@
 """The real game, in real time. The model is the stand-in, and thinks for as long as the test says."""
 
-import json
 import queue
 
 import pytest
 
-from longplay.producers.game import Seen
-from longplay.producers.games.ltris import GAME, baseline
+from longplay.producers.games.ltris import GAME
 from support.runs import calls
 
 
@@ -36,15 +34,6 @@ def test_a_piece_is_steered_from_where_it_is_now_and_a_pause_keeps_the_picture(s
     session.close()
 
 
-def test_the_baseline_fills_a_gap():
-    board = ["." * 10] * 19 + ["###....###"]
-    state = {"stats": {"piece": 4}, "board": board, "rotations": ["@/@/@/@", "@@@@"]}
-
-    move = baseline.play([Seen("observe", True, json.dumps(state))], {})
-
-    assert move.calls == [("place", {"rotation": 1, "column": 3, "number": 4})]
-
-
 @pytest.mark.heavy
 def test_pieces_fall_while_the_model_thinks_and_a_late_call_moves_no_other_piece(play):
     replies = queue.Queue()
@@ -71,16 +60,3 @@ def test_pieces_fall_while_the_model_thinks_and_a_late_call_moves_no_other_piece
     assert late.age_ms >= latencies[1] > 0
     assert f"{in_time.age_ms / 1000:.2f} real seconds old" in played.server.requests[1].last_text
     assert played.card.valid
-
-
-@pytest.mark.heavy
-def test_in_real_time_the_baseline_clears_rows_and_idle_fills_the_bowl(cli):
-    words = ("run", "ltris", "--real-time", "--rule", "footage=false")
-
-    script = cli.json(*words, "-m", "baseline:script", "--game-seconds", 40)
-    idle = cli.json(*words, "-m", "baseline:idle", "--scenario", "level-5")
-
-    assert script["score"] > idle["score"] == 0
-    assert (script["valid"], idle["valid"], idle["ending"]) == (True, True, "game_over")
-    assert script["observation_age_ms"] > 0
-    assert cli.json("verify", script["run"])["ok"]

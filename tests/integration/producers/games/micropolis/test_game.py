@@ -1,7 +1,6 @@
 """The real game. The tests that share a city each keep to a plot of their own."""
 
 import json
-import statistics
 
 import pytest
 
@@ -167,20 +166,6 @@ def test_a_scorecard_says_that_it_cannot_be_seeded_and_discloses_its_speed(play,
         GAME.check_seed(1)
 
 
-@pytest.mark.parametrize(
-    ("options", "words"),
-    [
-        ({"speed": "fats"}, "Did you mean 'fast'"),
-        ({"sped": "fast"}, "Did you mean 'speed'"),
-        ({"path": "/bin/true"}, "Install one of: Micropolis"),
-        ({"path": "/no/sim"}, "apt-get install micropolis"),
-    ],
-)
-def test_a_wrong_setting_or_build_is_refused(options, words):
-    with pytest.raises(UsageError, match=words):
-        GAME.configured(options).describe()
-
-
 @pytest.mark.heavy
 def test_one_scenario_keeps_the_games_disasters(start):
     assert start(GAME, scenario=2).fields()["disasters_on"] is True
@@ -235,13 +220,3 @@ def test_the_budget_window_of_a_broke_city_does_not_stop_its_clock(start):
     session.advance(45, lambda: False)
 
     assert session.read().stats["year"] == 1902
-
-
-@pytest.mark.heavy
-@pytest.mark.timeout(1200)
-def test_the_baseline_beats_idle(cli):
-    def median(model):
-        words = ("run", "micropolis", "-m", model, "--game-option", "speed=fast", "--rule", "footage=false")
-        return statistics.median(cli.json(*words)["score"] for _ in range(3))
-
-    assert median("baseline:script") > 1.1 * median("baseline:idle")

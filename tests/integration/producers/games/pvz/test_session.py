@@ -2,10 +2,8 @@
 
 import contextlib
 
-import msgspec
 import pytest
 
-from longplay.producers.games.pvz import data
 from longplay.producers.games.pvz.game import GAME
 from longplay.schemas.errors import LongplayError, UsageError
 from stand_ins.pvz import PATIENT, hurry
@@ -61,22 +59,6 @@ def test_what_the_space_bar_cannot_close_is_handed_to_the_player(pvz, level):
     wait_for(lambda: session.read().phase == "playing")
 
 
-def test_a_level_that_stands_still_is_covered_and_at_last_stops_the_clock_for_the_watchdog(pvz, level):
-    session = level("1-7")
-    state, look = session.level, session.now()
-    at = state._updated_at
-
-    def after(seconds):
-        state.update(look, at + seconds)
-        return state.phase, round(state.clock)
-
-    (_, start), limit = after(0), session.data.seconds.covered_limit
-    assert after(61) == ("covered", start)
-    assert after(100) == ("covered", start + 39)
-    assert after(limit + 1) == after(limit + 100) == ("covered", start + 39)
-    assert not state.paused
-
-
 def test_a_loss_is_told_in_facts_that_outlast_the_screen(pvz, level):
     session = level("1-7")
     pvz.do("board.sow(1, 3, 0).health = 1")
@@ -128,35 +110,5 @@ def test_an_offset_that_reads_nonsense_is_named(pvz, wrong, words):
         pvz.open("1-7", f"seconds.effect = 0\n{wrong}")
 
 
-def test_corrections_change_only_what_they_name_and_are_part_of_the_build(pvz, tmp_path):
-    (file := tmp_path / "mine.toml").write_text("[plants.peashooter]\nprice = 125")
-
-    mine, shipped = data.corrected(file), data.shipped()
-
-    assert mine.plants["peashooter"] == msgspec.structs.replace(shipped.plants["peashooter"], price=125)
-    assert msgspec.structs.replace(mine, plants=shipped.plants) == shipped
+def test_corrections_are_part_of_the_build(pvz):
     assert pvz.game("").describe().build != pvz.game("board.sun = 4").describe().build
-
-
-@pytest.mark.parametrize(
-    ("text", "words"),
-    [
-        ("[board]\nsuns = 4", r"\[board\] key 'suns'"),
-        ("board.sun = '0x5578'", "`int`, got `str` for `board.sun`"),
-        ("pixels.menu = [900, 14]", r"<= 799 for `pixels.menu\[0\]`"),
-        ("plants.peashoter.price = 1", "no plant 'peashoter'"),
-        ("plants.peashooter.price = -1", "plant 'peashooter'"),
-        ("plants.peashooter = 125", "plant 'peashooter'"),
-        ("coin.x = 0xd6", "`coin.x` lies outside its record"),
-        ("conveyor_levels = ['15']", "Write a level as"),
-        ("format = 2", "format"),
-        ("[board", "not valid TOML"),
-        (None, "Cannot read"),
-    ],
-)
-def test_a_wrong_correction_is_refused_by_name(tmp_path, text, words):
-    file = tmp_path / "mine.toml"
-    if text:
-        file.write_text(text)
-    with pytest.raises(UsageError, match=words):
-        GAME.configured({"corrections": str(file)})

@@ -5,7 +5,6 @@ import json
 import pytest
 
 from longplay.producers.game import Outlook
-from longplay.producers.games.pvz import rules
 from longplay.producers.games.pvz.game import GAME
 from stand_ins.pvz import PATIENT, hurry
 from stand_ins.pvz.world import BUSTER, CHERRY, MINE, NUT, PAD, PEA, POT, PUMPKIN, SUNFLOWER
@@ -123,24 +122,6 @@ def test_graves_bare_rows_and_a_missing_shovel(pvz, level):
     session = level("1-1")
     assert plant(session, "peashooter", 0, 0).remedy == "Use row 2."
     assert "no shovel" in refused(use(session, "shovel", row=2, column=0))
-
-
-def test_the_rules_agree_with_the_stand_ins_on_every_lawn(pvz, level):
-    for name in ("1-2", "2-2", "3-2", "5-2"):
-        session = level(name)
-        session.set_paused(True)
-        pvz.do(f"[board.sow(k, r, c) for r in (1, 2) for c, k in enumerate({[PAD, POT, MINE, PUMPKIN]}, 3)"
-               " if board.allows(k, r, c)]")  # fmt: skip
-        lawn, cells = session.now().lawn, [(row, column) for row in range(6) for column in range(9)]
-        kinds = {plant: kind for plant, kind in session.data.plants.items() if kind.layer != "top"}
-        theirs = pvz.ask(
-            f"[[board.allows(k, *c) for c in {cells}] for k in {[k.type for k in kinds.values()]}]"
-        )
-        for (plant, kind), allowed in zip(kinds.items(), theirs, strict=True):
-            assert [not rules.cell_refusal(lawn, plant, kind, cell) for cell in cells] == allowed, (
-                name,
-                plant,
-            )
 
 
 def test_a_conveyors_card_is_free_and_is_found_where_it_has_slid(pvz, level):

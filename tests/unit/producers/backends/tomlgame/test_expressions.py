@@ -2,7 +2,6 @@ import pytest
 
 from longplay.producers.backends.tomlgame import expressions
 from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate
-from longplay.producers.backends.tomlgame.templates import fill
 from longplay.schemas.errors import LongplayError, UsageError
 
 
@@ -42,7 +41,7 @@ SCOPE |= {"holes": [None, 0, 3], "blank": [None, 0]}
         (7, 7),
     ],
 )
-def test_a_value(text, value):
+def test_an_expression_is_worked_out_as_in_python(text, value):
     assert evaluate(text, SCOPE) == value
 
 
@@ -78,9 +77,3 @@ def test_types_that_do_not_fit_are_an_error_that_quotes_the_expression(text):
 def test_anything_else_of_python_is_refused_at_load(text):
     with pytest.raises(UsageError):
         expressions.check(text, SCOPE, {"hp"})
-
-
-def test_a_template_says_unknown_or_raises():
-    assert fill("{{{name}}} has {gold + 1} and {lost}.", SCOPE) == "{Ada} has 13 and unknown."
-    with pytest.raises(UnknownError):
-        fill("{lost}", SCOPE, missing=None)

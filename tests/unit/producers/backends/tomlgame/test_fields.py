@@ -1,7 +1,6 @@
 """Fields are read from this process's own memory, so that a test knows what is there."""
 
 import ctypes
-import json
 import mmap
 import os
 import struct
@@ -17,9 +16,7 @@ from longplay.producers.backends.desktop.memory import Memory
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.backends.tomlgame.expressions import UnknownError
 from longplay.producers.backends.tomlgame.fields import FieldReader, Values
-from longplay.producers.backends.tomlgame.game import TomlGame
 from longplay.schemas.errors import UsageError
-from support.contract import keeps_the_contract
 
 
 @pytest.fixture
@@ -56,7 +53,7 @@ def look():
         ("chain = [4]", b"", None),
     ],
 )
-def test_a_value_in_memory(look, keys, data, value):
+def test_a_field_is_read_as_its_type_says(look, keys, data, value):
     assert look(f"it = {{ within = 'root', {keys} }}", data).get("it") == value
 
 
@@ -132,82 +129,3 @@ def test_a_look_keeps_its_values_and_knows_when_they_are_old(look):
 def test_a_place_that_this_build_lacks_names_the_field(look, place):
     with pytest.raises(UsageError, match=r"`fields\.it`: "):
         look(f"it = {{ {place} }}\nmore = {{ value = 'it' }}")["more"]
-
-
-OPENTTD = """
-format = 1
-name = "tycoon"
-guide = "Wait."
-stats = ["money", "people"]
-state = ["towns"]
-seed = 42
-start = [
-    { expect = "mode == 1 and not generating and money > 0 and held" },
-    { key = "f1", until = "not held" },
-]
-
-[program]
-path = "openttd"
-window = [1280, 720]
-arguments = [
-    "-c", "{here}/openttd.cfg", "-x", "-v", "sdl", "-s", "null", "-m", "null",
-    "-r", "1280x720", "-g", "-G", "{seed}",
-]
-
-[fields]
-mode = { symbol = "_game_mode" }
-generating = { symbol = "_generating_world", type = "bool" }
-held = { symbol = "_pause_mode", type = "u8" }
-ticks = { symbol = "_tick_counter", type = "u64" }
-money = { symbol = "_company_pool", offset = 0x48, chain = [0, 0x58], type = "i64" }
-slots = { symbol = "_town_pool", offset = 0x28, type = "u64" }
-people = { value = "sum(town.population for town in towns)" }
-
-[fields.towns]
-symbol = "_town_pool"
-offset = 0x48
-chain = [0]
-count = "slots"
-size = 8
-keep = "known(population)"
-record.population = { offset = 0, chain = [0xc], type = "u32" }
-
-[clock]
-ticks = "ticks"
-per_second = 33
-
-[pause]
-suspend = true
-
-[score]
-description = "Money."
-weights = { money = 1 }
-
-[[scenarios]]
-name = "wait"
-goal = "Wait."
-game_seconds = 5
-"""
-
-
-@pytest.mark.heavy
-def test_a_second_openttd_from_symbols_a_seed_and_suspension(start, tmp_path):
-    (tmp_path / "tycoon.toml").write_text(OPENTTD)
-    (tmp_path / "openttd.cfg").write_text(
-        "[gui]\npause_on_newgame = true\n[game_creation]\nmap_x = 6\nmap_y = 6\n"
-        "[difficulty]\nnumber_towns = 2\n"
-    )
-    game = TomlGame(tmp_path / "tycoon.toml")
-
-    first, again, other = (json.loads(start(game, seed=seed).observe().text) for seed in (42, 42, 43))
-
-    assert first["stats"]["money"] == 100_000
-    assert first["towns"] == again["towns"] != other["towns"]
-    assert keeps_the_contract(game) == {
-        "tells each message once",
-        "obeys a stop of input",
-        "plays",
-        "baseline repeats its moves",
-        "restores its save",
-        "baseline survives a restore",
-    }

@@ -117,7 +117,7 @@ MISTAKES = [
 
 
 @pytest.mark.parametrize(("old", "new", "key", "fix"), MISTAKES, ids=[f"{m[2]} {m[3]}" for m in MISTAKES])
-def test_a_mistake(tmp_path, old, new, key, fix):
+def test_a_mistake_names_its_key_and_its_fix(tmp_path, old, new, key, fix):
     assert old in FILE
     (path := tmp_path / "shop.toml").write_text(FILE.replace(old, new, 1))
 

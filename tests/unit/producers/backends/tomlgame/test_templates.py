@@ -1,0 +1,18 @@
+import pytest
+
+from longplay.producers.backends.tomlgame.expressions import UnknownError
+from longplay.producers.backends.tomlgame.templates import fill
+
+
+class Scope(dict):
+    def __missing__(self, name):
+        raise UnknownError(name)
+
+
+SCOPE = Scope(gold=12, name="Ada")
+
+
+def test_a_template_says_unknown_or_raises():
+    assert fill("{{{name}}} has {gold + 1} and {lost}.", SCOPE) == "{Ada} has 13 and unknown."
+    with pytest.raises(UnknownError):
+        fill("{lost}", SCOPE, missing=None)
