@@ -7,6 +7,8 @@ import sysconfig
 import uuid
 from pathlib import Path
 
+import psutil
+
 from longplay.producers.game import Launch, Result
 from longplay.producers.games.stronghold.data import shipped
 from longplay.producers.games.stronghold.game import GAME
@@ -64,6 +66,11 @@ class Installed:
             "corrections": str(root / "corrections.toml"),
         }
         self.game = GAME.configured(self.options)
+
+    def processes(self):
+        """Those of this stand-in that are running."""
+        everything = psutil.process_iter(["cmdline"])
+        return [one for one in everything if (one.info["cmdline"] or [""])[0].endswith(self.program)]
 
     def config(self):
         """A settings file for the command line."""

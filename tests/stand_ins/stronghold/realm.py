@@ -55,6 +55,10 @@ def new_save(**changes):
     return vars(realm) | changes
 
 
+def new_realm(**changes):
+    return Realm(**new_save(**changes))
+
+
 class Realm:
     """Its attributes are its save."""
 

@@ -1,0 +1,1 @@
+from support.stronghold_display import display  # noqa: F401

@@ -1,0 +1,17 @@
+import pytest
+
+from longplay.producers.games.openttd import game as module
+from longplay.producers.games.openttd.game import GAME
+from longplay.schemas.errors import UsageError
+
+
+def test_a_missing_game_says_what_to_install(monkeypatch):
+    monkeypatch.setattr(module, "find_program", lambda name: None)
+    with pytest.raises(UsageError, match="apt-get install openttd"):
+        GAME.describe()
+
+
+@pytest.mark.parametrize("seed", [-1, 2**32 - 1, "abc"])
+def test_a_seed_that_would_not_fix_the_map_is_refused(seed):
+    with pytest.raises(UsageError, match="Use a number from 0"):
+        GAME.check_seed(seed)
