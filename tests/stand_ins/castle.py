@@ -73,6 +73,11 @@ def where():
     print(answer)
 
 
+def abdicate():
+    print(f"GAME OVER\nGold: {gold:,}", flush=True)
+    os._exit(0)
+
+
 ORDERS = {
     "": lambda: None,
     "tax": tax,
@@ -92,7 +97,7 @@ ORDERS = {
     "flood": flood,
     "hang": lambda: time.sleep(600),
     "crash": lambda: sys.exit("The keep fell down."),
-    "abdicate": lambda: (print(f"GAME OVER\nGold: {gold:,}", flush=True), os._exit(0)),
+    "abdicate": abdicate,
 }
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import psutil
 
-from longplay.producers.game import Launch, Result
+from longplay.producers.game import Launch
 from longplay.producers.games.stronghold.data import shipped
 from longplay.producers.games.stronghold.game import GAME
 from stand_ins.stronghold import interface, realm
@@ -90,8 +90,7 @@ class Installed:
         (tool,) = (tool for tool in self.game.tools if tool.name == name)
         if tool.effect == "acts":
             self.session.set_paused(False)
-        parsed = tool.parse(json.dumps(arguments))
-        result = parsed if isinstance(parsed, Result) else tool.call(self.session, parsed)
+        result = self.session.call_tool(tool, arguments)
         assert result.status == "ok" or result.remedy
         return result
 

@@ -59,9 +59,9 @@ class Interface:
 
     def pixel(self, x, y, height=8):
         dx, dy = x - self.realm.camera[0], y - self.realm.camera[1]
-        return 960 + (dx - dy) * 960 / self.wide + SKEW[0], 540 + (
-            dx + dy - height / 8.7
-        ) * 1080 / self.high + SKEW[1]
+        across = (dx - dy) * 960 / self.wide
+        down = (dx + dy - height / 8.7) * 1080 / self.high
+        return 960 + across + SKEW[0], 540 + down + SKEW[1]
 
     def tile(self, point):
         for height in (34, 8):
@@ -146,7 +146,10 @@ class Interface:
         if "no Escape" in self.quirks or (self.is_typing and name != "Escape" and "no typing" in self.quirks):
             return
         if self.is_typing and name != "Escape":
-            self.text = self.text[:-1] if name == "BackSpace" else (self.text + name * (len(name) == 1))[:32]
+            if name == "BackSpace":
+                self.text = self.text[:-1]
+            elif len(name) == 1:
+                self.text = (self.text + name)[:32]
         elif name == "Escape" and self.realm:
             self._open({"map": "options", "save": "options"}.get(self.screen, "map"), "")
         elif self.screen == "map":
@@ -169,7 +172,10 @@ class Interface:
         elif name == "s":
             self._centre(world.of(facts.SIGNPOST)[0])
         elif (found := world.of(_PANEL_KEYS.get(name))) and not (name == "h" and self.paused):
-            self._centre(found[0]) if self.panel is found[0] else self._show(found[0])
+            if self.panel is found[0]:
+                self._centre(found[0])
+            else:
+                self._show(found[0])
 
     def _set(self, seconds=0, **changes):
         vars(self).update(changes)
@@ -180,7 +186,7 @@ class Interface:
         self._set(0.8, tab=tab)
 
     def _open(self, screen, text):
-        self._set(1.5 * (screen != "map"), screen=screen, text=text, is_typing=False)
+        self._set(0 if screen == "map" else 1.5, screen=screen, text=text, is_typing=False)
 
     def _show(self, building):
         self._set(0.6, panel=building, page=None, good=None, placing=None, demolishing=False)
@@ -241,8 +247,9 @@ class Interface:
     def _save(self):
         if "disk full" in self.quirks:
             return
-        others = [self.loaded, *(path.stem for path in self.saves.glob("*.sav"))]
-        names = [self.text, *others * ("overwrite" in self.quirks)]
+        names = [self.text]
+        if "overwrite" in self.quirks:
+            names += [self.loaded, *(path.stem for path in self.saves.glob("*.sav"))]
         for name in names:
             (self.saves / f"{name}.sav").write_text(json.dumps(vars(self.realm)), encoding="utf-8")
         self._open("map", "")
@@ -251,12 +258,14 @@ class Interface:
         world, panel = self.realm, self.panel
         camera = {"centre_tile_x": world.camera[0], "centre_tile_y": world.camera[1]}
         is_workshop = panel and panel["type"] in facts.WORKSHOPS
+        modes = {5: self.placing, 6: self.demolishing}
+        mode = next((number for number, is_on in modes.items() if is_on), 0)
         return world.observation() | {
             "schema": 2,
             "local_player_id": 1,
             "app_mode": 14,
             "paused": self.paused,
-            "placement": {"action": 5 if self.placing else 6 * self.demolishing, "sub_action": 0},
+            "placement": {"action": mode, "sub_action": 0},
             "camera": camera | {"tiles_wide": self.wide, "tiles_high": self.high, "pixels_per_unit_scale": 1},
             "mouse_tile": dict(zip("xy", self.tile(self.pointer), strict=True)),
             "selected_building": panel and self._panel_values(),

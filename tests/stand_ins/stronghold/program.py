@@ -23,6 +23,7 @@ _COLOURS = {
     "W": 0x2A5CAA,
     "M": 0x6B5B45,
 }
+_MODIFIERS = {X.ControlMask: "ctrl", X.Mod1Mask: "alt"}
 _NAMES = {XK.XK_Escape: "Escape", XK.XK_BackSpace: "BackSpace", XK.XK_End: "End"}
 
 
@@ -45,7 +46,8 @@ class Watcher:
             self.is_broken, self.shown = True, []
             return line | {"status": "unavailable", "generation": self.generation}
         seen = game.observation() | {"managed_heap": program.heap}
-        self.generation += self.is_broken
+        if self.is_broken:
+            self.generation += 1
         events = [
             message | {"kind": "visible_message_observed", "id": f"{self.generation}:{self.sequence}:{index}"}
             for index, message in enumerate(seen["visible_messages"])
@@ -77,10 +79,8 @@ class Program:
 
     def run(self):
         while True:
-            wait = (
-                min((watcher.due for watcher in self.watchers), default=time.monotonic() + 0.1)
-                - time.monotonic()
-            )
+            due = min((watcher.due for watcher in self.watchers), default=time.monotonic() + 0.1)
+            wait = due - time.monotonic()
             is_called = self.server in select.select([self.server], [], [], max(0, wait))[0]
             began, now = int(time.time() * 1000), time.monotonic()
             self.x.sync()  # All input from before `began` is now in hand.
@@ -115,7 +115,7 @@ class Program:
             if self.pressed_at and at - self.pressed_at >= 0.06 / game.haste - 0.005:
                 game.click(game.pointer, event.detail)
         elif (keysym := self.x.keycode_to_keysym(event.detail, 0)) < 256 or keysym in _NAMES:
-            held = "ctrl" if event.state & X.ControlMask else "alt" if event.state & X.Mod1Mask else ""
+            held = next((name for mask, name in _MODIFIERS.items() if event.state & mask), "")
             game.key(_NAMES.get(keysym) or chr(keysym), held)
 
     def answer(self, link):
@@ -141,10 +141,9 @@ class Program:
         buttons = [(at, label) for at, label, _ in game.buttons()]
         lines = ["Stand-in for Stronghold Crusader", *(text for _, text in game.messages)]
         if world:
-            lines[0] += f"  gold {world.gold}  people {world.population}  {'PAUSED' * game.paused}"
-        if self.drawn == (
-            state := (game.screen, buttons, lines, world and (world.camera, len(world.buildings)))
-        ):
+            lines[0] += f"  gold {world.gold}  people {world.population}  {'PAUSED' if game.paused else ''}"
+        state = game.screen, buttons, lines, (world.camera, len(world.buildings)) if world else None
+        if self.drawn == state:
             return
         self.drawn = state
         self.box(

@@ -69,7 +69,10 @@ class Realm:
         return [building for building in self.buildings if building["type"] in kinds]
 
     def at(self, x, y):
-        return next((b for b in self.buildings if 0 <= x - b["x"] < b["size"] > y - b["y"] >= 0), None)
+        for building in self.buildings:
+            if 0 <= x - building["x"] < building["size"] and 0 <= y - building["y"] < building["size"]:
+                return building
+        return None
 
     def add(self, kind, x, y, size):
         piles = [(x + i, y + j, 2) for j in (0, 3) for i in (0, 3)]
@@ -119,7 +122,9 @@ class Realm:
         for goods, kind, capacity in ((facts.FOODS, GRANARY, 250), (facts.ARMS, facts.ARMORY, 50)):
             if good in goods:
                 return capacity * len(self.of(kind)) - sum(map(self.stock, goods))
-        return 48 * (len(self.of(STOCKPILE)) - len(self.piles())) + -self.stock(good) % 48
+        empty_piles = len(self.of(STOCKPILE)) - len(self.piles())
+        left_in_its_last_pile = -self.stock(good) % 48
+        return 48 * empty_piles + left_in_its_last_pile
 
     def store(self, good, units):
         units = min(units, max(0, self.room(good)))
@@ -128,7 +133,8 @@ class Realm:
 
     def trade(self, good, buying):
         stock = self.stock(good)
-        units = 5 if buying else -(20 if stock >= 100 else 10 if stock >= 50 else 5)
+        sale = next(step for least, step in ((100, 20), (50, 10), (0, 5)) if stock >= least)
+        units = 5 if buying else -sale
         price = units * (GOODS[good].buy if buying else GOODS[good].sell)
         if price <= self.gold and -stock <= units <= max(0, self.room(good)):
             self.gold -= price
@@ -175,7 +181,9 @@ class Realm:
         self.gold = max(0, self.gold + self.tax_amount)
         self.popularity = min(100, max(0, self.popularity + (factors["food"] + factors["tax"]) // 25))
         for _ in range(round(facts.RATION_EATS[self.rations] * self.population)):
-            self.store(food := max(facts.FOODS, key=self.stock), -bool(self.stock(food)))
+            food = max(facts.FOODS, key=self.stock)
+            if self.stock(food):
+                self.store(food, -1)
         self.population = max(4, min(self.housing, self.population + (3 if self.popularity > 50 else -1)))
 
     def observation(self):
@@ -218,7 +226,7 @@ class Realm:
             return {
                 "tile": [building["x"], building["y"]],
                 "amount": amount,
-                "capacity": capacity * bool(amount),
+                "capacity": capacity if amount else 0,
             }
 
         def filled(kind, goods, capacity):
@@ -258,7 +266,6 @@ class Realm:
         return box | {"stable": True, "layers": layers, "structure_types": types, "signpost_radius": 7}
 
     def summary(self):
-
         signs = GROUND | {tile: "K" if b["type"] == facts.KEEP else "B" for tile, b in self.covered().items()}
         rows = []
         for y in range(800):

@@ -9,6 +9,7 @@ from longplay.producers.games.atari.cartridges import CARTRIDGES
 from longplay.producers.games.atari.game import GAME
 from longplay.producers.host import pictures
 from longplay.schemas.errors import LongplayError
+from support.cli import wait_for
 
 UP = {"move": "up", "pace": "slow", "fire": False}
 
@@ -75,8 +76,7 @@ def test_unpaused_it_runs_by_itself_and_never_ahead_of_its_rate(start, speed):
     session, _ = start(game=game, real_time=True)
     began = time.monotonic()
     session.set_paused(False)
-    while session.read().clock < 0.2:
-        time.sleep(0.01)
+    wait_for(lambda: session.read().clock >= 0.2)
     session.set_paused(True)
 
     assert session.read().clock <= (time.monotonic() - began) * speed

@@ -92,7 +92,10 @@ def test_a_sample_expires_though_no_newer_line_comes(reader):
 @pytest.mark.parametrize("status", ["game_exiting", "game_exited", "stream_closed", None])
 def test_the_end_of_the_game_or_the_stream_ends_a_wait(reader, status):
     give(reader, ok())
-    reader.pipe.write(json.dumps({"status": status}).encode() + b"\n") if status else reader.pipe.close()
+    if status:
+        reader.pipe.write(json.dumps({"status": status}).encode() + b"\n")
+    else:
+        reader.pipe.close()
 
     with pytest.raises(GameExitedError):
         reader.after(time.monotonic() + 1, timeout=120)

@@ -1,6 +1,6 @@
 import json
+from contextlib import ExitStack, closing
 
-import msgspec
 import pytest
 
 from longplay.producers.game import Launch
@@ -8,7 +8,7 @@ from longplay.producers.games.openttd.game import GAME
 from longplay.producers.games.openttd.maps import SCENARIOS
 
 
-class Table:
+class PlayedGame:
     """A real game, played through its tools. It keeps the gestures that were sent."""
 
     def __init__(self, folder, scenario, seed, save):
@@ -19,7 +19,7 @@ class Table:
 
     def call(self, name, **arguments):
         tool = next(tool for tool in GAME.tools if tool.name == name)
-        return tool.call(self.session, msgspec.convert(arguments, tool.arguments))
+        return self.session.call_tool(tool, arguments)
 
     def do(self, name, **arguments):
         result = self.call(name, **arguments)
@@ -52,7 +52,7 @@ class Table:
         return self.session.read().stats
 
     def sites(self, rank):
-        """In the town that is so many places below the largest."""
+        """The sites in the town that is so many places below the largest."""
         town = json.loads(self.do("list_towns"))[rank]
         return json.loads(self.do("find_sites", town=town["id"]))
 
@@ -73,17 +73,25 @@ class Table:
 
 @pytest.fixture
 def start(tmp_path_factory):
-    tables = []
+    """Starts a game, which ends with the test."""
+    with ExitStack() as stack:
 
-    def start(scenario="plains", seed=1, save=None):
-        tables.append(Table(tmp_path_factory.mktemp("openttd"), scenario, seed, save))
-        return tables[-1]
+        def start(scenario="plains", seed=1, save=None):
+            game = PlayedGame(tmp_path_factory.mktemp("openttd"), scenario, seed, save)
+            stack.callback(game.session.close)
+            return game
 
-    yield start
-    for table in tables:
-        table.session.close()
+        yield start
 
 
 @pytest.fixture
 def game(start):
     return start()
+
+
+@pytest.fixture(scope="module")
+def shared_game(tmp_path_factory):
+    """One game for the tests that leave it paused and unharmed, and that count from where they find it."""
+    game = PlayedGame(tmp_path_factory.mktemp("openttd"), "plains", 1, None)
+    with closing(game.session):
+        yield game

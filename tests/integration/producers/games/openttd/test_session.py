@@ -39,40 +39,46 @@ def test_advance_ends_paused_on_the_exact_tick(game):
     assert game.look()["date"] == "1950-01-31"
 
 
-def test_a_persons_pause_while_the_script_sleeps_does_not_move_the_tick(game):
+def test_a_persons_pause_while_the_script_sleeps_does_not_move_the_tick(shared_game):
+    session, world = shared_game.session, shared_game.world
+
     def reach(condition):
-        game.session.process.wait_for(condition, "get there")
+        session.process.wait_for(condition, "get there")
 
-    game.session.set_fast(False)
-    first, controls = game.world.tick(), game.session.controls
+    session.set_fast(False)
+    first, mark = world.tick(), int(session.read().clock) + 20
     with ThreadPoolExecutor() as pool:
-        waiting = pool.submit(game.session.clock.advance, 20, never)
-        reach(lambda: game.world.tick() > first + 80)  # It has seen a day begin.
-        controls.key("f1", trusted=True)
-        reach(game.world.pause_mode)
-        turns = game.world.script_turns()
-        reach(lambda: game.world.script_turns() > turns + 10)
-        game.session.set_fast(True)
+        waiting = pool.submit(session.clock.advance, mark, never)
+        reach(lambda: world.tick() > first + 80)  # It has seen a day begin.
+        session.controls.key("f1", trusted=True)
+        reach(world.pause_mode)
+        turns = world.script_turns()
+        reach(lambda: world.script_turns() > turns + 10)
+        session.set_fast(True)
         waiting.result()
-    assert game.session.read().clock == 20
+    assert session.read().clock == mark
 
 
-def test_advance_ends_early_when_asked(game):
-    game.session.advance(7300, lambda: game.session.read().clock >= 100)
-    reading = game.session.read()
+def test_advance_ends_early_when_asked(shared_game):
+    session = shared_game.session
+    began = session.read().clock
+    session.advance(began + 7300, lambda: session.read().clock >= began + 100)
+    reading = session.read()
     assert reading.paused
-    assert 100 <= reading.clock < 200
+    assert began + 100 <= reading.clock < began + 200
 
 
-def test_pausing_is_not_a_toggle(game):
-    session = game.session
+def test_pausing_is_not_a_toggle(shared_game):
+    session = shared_game.session
+    began = session.read().clock
     for paused in (True, True, False, False, True, True):
         session.set_paused(paused)
         assert session.read().paused == paused
     session.set_paused(False)
-    session.process.wait_for(lambda: session.read().clock > 0.2, "run")
-    session.advance(30, never)
-    assert (session.read().clock, session.read().paused) == (30, True)
+    session.process.wait_for(lambda: session.read().clock > began + 0.2, "run")
+    mark = int(began) + 30
+    session.advance(mark, never)
+    assert (session.read().clock, session.read().paused) == (mark, True)
 
 
 def test_a_stuck_clock_raises(game):
@@ -191,9 +197,9 @@ def test_an_error_that_a_result_has_quoted_is_not_shown_again(game):
     assert "error" not in game.look()
 
 
-def test_news_says_where_an_industry_is(game):
-    words, terrain = game.session.text, game.world.terrain()
-    said = words._fill(0xE008, [0])
+def test_news_says_where_an_industry_is(shared_game):
+    terrain = shared_game.world.terrain()
+    said = shared_game.session.text._fill(0xE008, [0])
     x, y = map(int, re.fullmatch(r"the industry at (\d+), (\d+)", said).groups())
 
     assert any(terrain[x + dx, y + dy].use == "industry" for dx in range(3) for dy in range(3))

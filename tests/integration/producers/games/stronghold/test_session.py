@@ -15,25 +15,33 @@ from support.contract import failures, keeps_the_contract
 from support.runs import calls, wait
 
 STOCKED = {"to_come": {"10": 44}, "goods": {"2": 90}}
-heavy = pytest.mark.heavy
 
 
 @pytest.mark.parametrize(
     ("setup", "error", "words"),
     [
         ({"multiplayer": True}, LongplayError, "multiplayer"),
-        pytest.param({"size": (1024, 768)}, UsageError, "1024x768. Set a 16:9 size", marks=heavy),
-        pytest.param({"save": {"map_name": "Hill"}}, UsageError, "of the map 'Hill'", marks=heavy),
-        pytest.param({"speed": 20, "quirks": ["fixed speed"]}, LongplayError, "ticks a second", marks=heavy),
-        pytest.param({"quirks": ["no typing"]}, LongplayError, "did not take its name", marks=heavy),
+        pytest.param({"size": (1024, 768)}, UsageError, "1024x768. Set a 16:9 size", marks=pytest.mark.heavy),
+        pytest.param(
+            {"save": {"map_name": "Hill"}}, UsageError, "of the map 'Hill'", marks=pytest.mark.heavy
+        ),
+        pytest.param(
+            {"speed": 20, "quirks": ["fixed speed"]}, LongplayError, "ticks a second", marks=pytest.mark.heavy
+        ),
+        pytest.param(
+            {"quirks": ["no typing"]}, LongplayError, "did not take its name", marks=pytest.mark.heavy
+        ),
         pytest.param(
             {"corrections": "load = 2\n[pixels]\nload_row = [9, 9]"},
             LongplayError,
             "did not load",
-            marks=heavy,
+            marks=pytest.mark.heavy,
         ),
         pytest.param(
-            {"corrections": '[scenarios.oasis]\nsave = "Lost"'}, UsageError, "Lost.sav", marks=heavy
+            {"corrections": '[scenarios.oasis]\nsave = "Lost"'},
+            UsageError,
+            "Lost.sav",
+            marks=pytest.mark.heavy,
         ),
     ],
 )
@@ -48,7 +56,7 @@ def test_a_game_that_cannot_be_played_is_named_and_ended(display, tmp_path, setu
     assert not (sent and setup.keys() & {"multiplayer", "size"})
 
 
-@heavy
+@pytest.mark.heavy
 def test_a_game_that_its_owner_started_is_left_running_and_must_be_at_its_menu(display, tmp_path):
     installed = Installed(tmp_path, display)
     owners = children.start(installed.options["start"])
@@ -63,7 +71,7 @@ def test_a_game_that_its_owner_started_is_left_running_and_must_be_at_its_menu(d
         children.kill(owners)
 
 
-@heavy
+@pytest.mark.heavy
 def test_loading_another_game_bars_input_and_asks_for_a_restart(display, tmp_path):
     installed = Installed(tmp_path, display)
     with closing(installed.open()) as session:
@@ -77,7 +85,7 @@ def test_loading_another_game_bars_input_and_asks_for_a_restart(display, tmp_pat
     assert [(fault.name, fault.action) for fault in installed.posted[1:]] == [("left_scenario", "restart")]
 
 
-@heavy
+@pytest.mark.heavy
 @pytest.mark.timeout(900)
 def test_it_keeps_the_contract_and_passes_the_first_run_check(display, tmp_path):
     installed = Installed(tmp_path, display, save=STOCKED | {"gold": 20_000})
@@ -85,7 +93,7 @@ def test_it_keeps_the_contract_and_passes_the_first_run_check(display, tmp_path)
     assert keeps_the_contract(installed.game) == {"repeats from its seed"}
 
 
-@heavy
+@pytest.mark.heavy
 @pytest.mark.timeout(900)
 def test_the_first_run_check_names_just_what_disagrees(display, tmp_path):
     wrong = """
@@ -122,7 +130,7 @@ def test_the_first_run_check_names_just_what_disagrees(display, tmp_path):
     ), found
 
 
-@heavy
+@pytest.mark.heavy
 def test_a_stalled_heap_trips_a_watchdog_and_multiplayer_ends_the_run(display, tmp_path, play):
     installed = Installed(tmp_path / "game", display, corrections="[heap]\nstall_seconds = 1")
 
@@ -142,7 +150,7 @@ def test_a_stalled_heap_trips_a_watchdog_and_multiplayer_ends_the_run(display, t
     assert (played.card.ending, played.card.valid) == ("watchdog", False)
 
 
-@heavy
+@pytest.mark.heavy
 def test_a_crashed_game_is_started_again_at_its_checkpoint_with_its_views(display, tmp_path, play):
     installed = Installed(tmp_path / "game", display, save=STOCKED)
     script = [

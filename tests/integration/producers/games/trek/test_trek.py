@@ -1,4 +1,4 @@
-"""Against the real game."""
+"""Trek's profile and players, against the real game."""
 
 import json
 import re
@@ -108,7 +108,7 @@ def test_the_harder_scenarios_start(start, scenario):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("seed", range(1, 11))
-def test_the_table_in_the_docs(start, seed):
+def test_the_baselines_score_what_the_manual_says(start, seed):
     page = (ROOT / "docs/reference/evidence.md").read_text()
     scores = {}
     for player in ("script", "idle"):

@@ -1,4 +1,4 @@
-"""Against a stand-in that prints what the profile expects. This says nothing of the real game's screens."""
+"""Warsim's profile, on a stand-in that prints what it expects. This says nothing of the real game."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""What is worked out from samples and files alone."""
+"""What is worked out from a sample alone."""
 
 import pytest
 
