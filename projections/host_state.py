@@ -1,4 +1,4 @@
-"""What a game host owes: the calls to carry out, and the point from which a new game would go on."""
+"""The host's view of a run: the calls to carry out, and the point from which a new game would go on."""
 
 import hashlib
 
@@ -12,20 +12,28 @@ MODEL_FACING = False
 
 
 def fingerprint(text: str) -> str:
+    """A short hash, by which two results are compared."""
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def settle_of(call: events.ToolCalled) -> events.Settle | None:
+    """The arguments of the harness's own call, or None for any other call."""
+    return msgspec.json.decode(call.arguments, type=events.Settle) if call.by == "harness" else None
+
+
 class HostState(Lifecycle):
+    """A run as its host sees it."""
+
     calls: dict[str, events.ToolCalled] = {}  # Not finished, oldest first.
-    started: set[str] = set()
+    started: set[str] = set()  # The ids of those that may have sent input.
     opened: bool = False  # At least once.
     save: events.GameSaved | None = None
     unsaved: bool = False  # The game may have changed since `save`, or since its start.
     inputs: list[tuple[str, str, str]] = []  # Tool, arguments and the result's fingerprint.
     restart: str | None = None  # Why a watchdog wants this game closed.
-    unjudged_loss: bool = False
+    unjudged_loss: bool = False  # The game was lost, and the watchdog has yet to say what follows.
     turn: int = 0
-    running: bool = False
+    running: bool = False  # In real time: the game runs between calls.
 
     def apply(self, event: Event) -> None:
         Lifecycle.apply(self, event)
@@ -46,20 +54,21 @@ class HostState(Lifecycle):
                 self.save, self.unsaved = saved, False
             case events.GameOpened():
                 self.opened, self.unsaved, self.restart = True, False, None
-            # A trip for a game that has exited may arrive when the next one is already open.
-            case events.GameClosed() | events.WatchdogTripped(rule="game_exited"):
-                self.unjudged_loss = isinstance(event.data, events.GameClosed)
+            case events.GameClosed():
+                self.unjudged_loss = True
+            case events.WatchdogTripped(rule="game_exited"):  # No restart: the next game may be open already.
+                self.unjudged_loss = False
             case events.WatchdogTripped(action="restart") as trip:
                 self.restart = trip.reason if self.game_open else None
 
     def _apply_real_time(self, event: Event) -> None:
-        """Only the model's own thinking costs game time: not a failed request, a handoff or a hold."""
+        """Follows whether the game runs. Only the model's play does that: no failure, handoff or hold."""
         match event.data:
             case events.ModelRequested(purpose=purpose):
                 self.running = purpose == "play"
-                self.unsaved |= self.running
-            case events.ToolCalled(by="harness", arguments=arguments):
-                self.running = msgspec.json.decode(arguments, type=events.Settle).run_on
+                self.unsaved = self.unsaved or self.running
+            case events.ToolCalled() as call if settle := settle_of(call):
+                self.running = settle.run_on
             case events.ModelFailed() | events.GameOpened() | events.WatchdogTripped(action="hold"):
                 self.running = False
 
@@ -70,13 +79,14 @@ class HostState(Lifecycle):
 
     @property
     def owed(self) -> list[events.ToolCalled]:
+        """The agent's calls that have no result yet, oldest first."""
         return [call for call in self.calls.values() if not call.is_hosts]
 
     def changes_game(self, call: events.ToolCalled) -> bool:
         if call.is_hosts:
             return True
-        if call.by == "harness":
-            return msgspec.json.decode(call.arguments, type=events.Settle).to is not None
+        if settle := settle_of(call):
+            return settle.to is not None
         tool = self.tool(call.name)
         return tool is not None and tool.effect != "reads"
 

@@ -1,137 +1,289 @@
-"""Working the game's clock, from whichever thread needs to, one at a time."""
+"""The game's clock: the one state machine that decides when the game runs and when it stands still."""
 
-import asyncio
 import contextlib
+import logging
 import math
 import threading
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from enum import Enum, auto
 
-from longplay.producers.game import ClockSession, InputBlockedError, Reading, Session, UnreadableError
+from longplay.producers.game import (
+    ClockSession,
+    GameExitedError,
+    InputBlockedError,
+    Reading,
+    Session,
+    UnreadableError,
+)
 from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler
-from longplay.schemas.events import ToolCalled
-from longplay.schemas.rules import Rules
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import Body, GamePaused
+from longplay.schemas.game import GameSpec
+from longplay.schemas.rules import BudgetRules, PaceRules
 
 BRAKE_SECONDS = 1  # Of game time. This far from the budget's end, a running game is taken from the player.
 TIME_IS_UP = "The game's time is used up."
+logger = logging.getLogger("longplay")
 
-Early = Callable[[Reading], bool]
+EndsEarly = Callable[[Reading], bool]
 
 
-@dataclass
-class Signals:
-    """What the host's event loop and its tool thread tell each other."""
+class Hold(Enum):
+    """A reason for the game to stand still.
 
-    stopping: bool = False  # The run is ending: cut waits short.
-    closed: bool = False  # The host has given up this game.
-    away: str | None = None  # The agent or the broker is gone: stay paused.
-    barred: str | None = None  # Why a tool may send no more input.
-    busy: asyncio.Lock = field(default_factory=asyncio.Lock)  # Held by whoever has the game's controls.
-    call: ToolCalled | None = None  # The one whose input is being sent.
-    timing: int | None = None  # The thread that is working the clock.
+    The local stop acts like AGENT_AWAY, and a lost focus suspends a wait too. Those two are asked for when
+    they matter, since no event tells of them.
+    """
+
+    AGENT_AWAY = auto()  # Or the broker is. It pauses the game between calls, and suspends a wait.
+    NOT_LIVE = auto()  # In real time, the model is not playing. It pauses the game between calls.
+    TIME_UP = auto()  # The game runs only to the end of its budget, and tools send no more input.
+    STOPPING = auto()  # The run is ending. It ends a wait.
+    CLOSED = auto()  # The host has given up this game. It ends a wait, and nothing new begins.
+
+
+class _Resource(Enum):
+    """What only one thread at a time may have."""
+
+    CONTROLS = auto()  # For a call or a save. The game is not paused or started under it.
+    CLOCK = auto()  # For pausing, starting or advancing the game.
 
 
 class GameClock:
-    def __init__(self, session: Session, senses: Sampler, signals: Signals, rules: Rules) -> None:
-        self._session, self._senses, self._signals = session, senses, signals
-        self._real_time, self.budget = rules.pace.real_time, rules.budget.game_seconds or math.inf
-        self._lock = threading.Lock()
+    """Works the clock of one open game, for any thread. It needs no broker, which may be what has gone.
+
+    Its state is a set of holds and the owner of each resource, under one lock. That lock is never kept while
+    the game is waited for, so `hold` and `release` return at once. A call takes the `controls`, and passes
+    time with `advance`. Between calls, `tend` acts on the holds.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        sampler: Sampler,
+        post: Callable[[Body], None],
+        spec: GameSpec,
+        budget: BudgetRules,
+        pace: PaceRules,
+    ) -> None:
+        self._session, self._sampler, self._post = session, sampler, post
+        self._real_time = pace.real_time
+        self.budget = budget.game_seconds or math.inf
+        self.runs_for_actions = spec.clock and (pace.real_time or not spec.acts_paused)
+        self._lock = threading.Condition()
+        self._holds: set[Hold] = set()
+        self._owners: dict[_Resource, int] = {}  # Threads.
         self._ran = 0.0
         self._running_since: float | None = None
+        self._was_running = False  # At the last `tend`.
+
+    # The state
+
+    def hold(self, reason: Hold) -> None:
+        with self._lock:
+            self._holds.add(reason)
+
+    def release(self, reason: Hold) -> None:
+        with self._lock:
+            self._holds.discard(reason)
+
+    def hold_if(self, reason: Hold, applies: bool) -> None:
+        if applies:
+            self.hold(reason)
+        else:
+            self.release(reason)
+
+    def is_held(self, *reasons: Hold) -> bool:
+        """Whether any of these reasons holds it."""
+        with self._lock:
+            return not self._holds.isdisjoint(reasons)
+
+    @property
+    def stopping(self) -> bool:
+        """Whether waits should end now."""
+        return self.is_held(Hold.STOPPING, Hold.CLOSED)
+
+    def check_open(self) -> None:
+        if self.is_held(Hold.CLOSED):
+            raise GameExitedError("The game was closed.")
+
+    def is_worked_by_this_thread(self) -> bool:
+        """Whether a gesture that is sent now is the clock's own, such as the pause key."""
+        with self._lock:
+            return self._owners.get(_Resource.CLOCK) == threading.get_ident()
 
     def seconds_run(self) -> float:
         """The real time for which the game has been left running."""
-        since = self._running_since
-        return self._ran + (0 if since is None else time.monotonic() - since)
+        with self._lock:
+            if self._running_since is None:
+                return self._ran
+            return self._ran + time.monotonic() - self._running_since
+
+    @contextlib.contextmanager
+    def controls(self) -> Iterator[None]:
+        """Gives this thread the game's controls, once they are free."""
+        with self._owning(_Resource.CONTROLS):
+            self.check_open()
+            yield
+
+    @contextlib.contextmanager
+    def _working(self) -> Iterator[ClockSession]:
+        assert isinstance(self._session, ClockSession)
+        with self._owning(_Resource.CLOCK):
+            with self._lock:
+                self._ran, self._running_since = self.seconds_run(), None
+            yield self._session
+
+    @contextlib.contextmanager
+    def _owning(self, resource: _Resource) -> Iterator[None]:
+        with self._lock:
+            self._lock.wait_for(lambda: resource not in self._owners)
+            self._owners[resource] = threading.get_ident()
+        try:
+            yield
+        finally:
+            with self._lock:
+                del self._owners[resource]
+                self._lock.notify_all()
+
+    def _why_unattended(self) -> str | None:
+        if self.is_held(Hold.AGENT_AWAY):
+            return "The agent or the broker does not answer."
+        return self._sampler.stopped_locally()
+
+    # Between calls
+
+    def tend(self) -> None:
+        """Pauses, starts or brakes the game, as its state calls for. Call it once for each sample."""
+        if (reading := self._sampler.fresh) is None:
+            return
+        unattended = self._why_unattended()
+        if unattended and reading.paused and self._was_running:
+            self._post(GamePaused(unattended))
+        self._was_running = not reading.paused
+        try:
+            with contextlib.ExitStack() as stack:
+                with self._lock:  # So that no call comes between the decision and the step.
+                    step = self._next_step(reading, bool(unattended))
+                    if step in (self.run, self.pause):
+                        stack.enter_context(self.controls())
+                if step:
+                    step()
+        except GameExitedError:
+            raise
+        except LongplayError as error:
+            logger.warning("The game's clock could not be worked: %s", error)
+
+    def _next_step(self, reading: Reading, is_unattended: bool) -> Callable[[], None] | None:
+        if _Resource.CLOCK in self._owners:  # A wait obeys the holds, and brakes, by itself.
+            return None
+        if self.is_held(Hold.CLOSED) or (self._real_time and reading.game_over):
+            return None
+        is_between_calls = _Resource.CONTROLS not in self._owners
+        must_stand = is_unattended or self.is_held(Hold.NOT_LIVE)
+        if reading.paused:
+            may_run = self._real_time and not must_stand and not self.is_held(Hold.TIME_UP)
+            return self.run if may_run and is_between_calls else None
+        if must_stand and is_between_calls:
+            return self.pause
+        if self.runs_for_actions and self._is_near_the_end(reading):
+            return self._brake  # Also in the middle of a tool.
+        return None
+
+    # In a call
 
     def pause(self) -> None:
+        """Makes sure that the game is paused, or raises."""
         if isinstance(self._session, ClockSession):
-            with self._timing():
-                self._session.set_paused(True)
+            with self._working() as session:
+                session.set_paused(True)
 
     def run(self) -> None:
         """Leaves the game running, unless its time is up."""
-        assert isinstance(self._session, ClockSession)
-        with self._timing():
-            if not self._signals.barred:
-                self._session.set_paused(False)
-                self._running_since = time.monotonic()
+        with self._working() as session:
+            if not self.is_held(Hold.TIME_UP):
+                session.set_paused(False)
+                with self._lock:
+                    self._running_since = time.monotonic()
 
-    def advance(self, to: float, early: Early = lambda now: False) -> None:
+    def pause_if_unplayable(self) -> bool:
+        """Pauses the game if nobody could play just now, and returns whether that is so."""
+        if not (self.is_held(Hold.AGENT_AWAY) or self._sampler.blocked()):
+            return False
+        now = self._sampler.sample()
+        if now and not now.paused:
+            with contextlib.suppress(InputBlockedError):  # Tried again once there is focus.
+                self.pause()
+        return True
+
+    def advance(self, to: float, early: EndsEarly) -> None:
         """Lets the clock reach `to`, within the budget. It stands still while nobody could play.
 
         In real time the game keeps its own pace and is left running. Otherwise it ends paused.
         """
-        (self._keep_pace if self._real_time else self._run_to)(min(to, self.budget), early)
+        if self._real_time:
+            self._keep_pace(min(to, self.budget), early)
+        else:
+            self._run_to(min(to, self.budget), early)
 
-    def brake(self) -> None:
+    def _is_near_the_end(self, reading: Reading) -> bool:
+        return (reading.clock or 0) >= self.budget - BRAKE_SECONDS
+
+    def _brake(self) -> None:
         """Takes a running game to the exact end of its budget."""
-        self._signals.barred = TIME_IS_UP
+        self.hold(Hold.TIME_UP)
         self._run_to(self.budget, lambda now: False)
 
-    def _keep_pace(self, to: float, early: Early) -> None:
-        while not (self._signals.stopping or self._signals.closed):
+    def _keep_pace(self, to: float, early: EndsEarly) -> None:
+        while not self.stopping:
             left = math.inf
             with contextlib.suppress(UnreadableError):
                 now = self._session.read()
                 if now.game_over:
-                    return None
-                if (clock := now.clock or 0) >= self.budget - BRAKE_SECONDS:
-                    return self.brake()
-                if (left := to - clock) <= 0 or early(now):
-                    return None
-            if not self._held() and self._running_since is None:  # A person's own pause is left alone.
+                    return
+                if self._is_near_the_end(now):
+                    self._brake()
+                    return
+                left = to - (now.clock or 0)
+                if left <= 0 or early(now):
+                    return
+            if self.pause_if_unplayable():
+                time.sleep(SAMPLE_SECONDS)
+            elif self._running_since is None:  # A person's own pause is left alone.
                 self.run()
             time.sleep(min(SAMPLE_SECONDS / 2, max(0.002, left / 4)))
-        return None
 
-    def _run_to(self, to: float, early: Early) -> None:
-        assert isinstance(self._session, ClockSession)
-        held = True
+    def _run_to(self, to: float, early: EndsEarly) -> None:
+        while not self._is_wait_over(early):
+            if self.pause_if_unplayable():
+                time.sleep(SAMPLE_SECONDS)
+            elif self._run_while_attended(to, early):
+                return
+        self.pause()
 
-        def done() -> bool:
-            # Not the last sample, whose age would make the same wait end elsewhere in another run.
-            with contextlib.suppress(UnreadableError):
-                if (now := self._session.read()).game_over or early(now):
-                    return True
-            return self._signals.stopping
+    def _run_while_attended(self, to: float, early: EndsEarly) -> bool:
+        """Runs the game and leaves it paused. Returns False if the wait was only suspended."""
+        is_suspended = False
 
-        def stop() -> bool:
-            nonlocal held
-            held = held or bool(self._signals.away or self._senses.stopped_locally())
-            return held or done()
+        def should_stop() -> bool:
+            nonlocal is_suspended
+            if self._why_unattended():
+                is_suspended = True
+            return is_suspended or self._is_wait_over(early)
 
-        while held:
-            if done():
-                return self.pause()
-            if self._held():
-                continue
-            held = False
-            with self._timing():
-                reading = self._senses.sample_until_valid()
-                if reading and reading.clock is not None and reading.clock >= to:
-                    return self._session.set_paused(True)
-                self._session.advance(to, stop)
-        return None
+        with self._working() as session:
+            reading = self._sampler.sample_until_valid()
+            if reading and reading.clock is not None and reading.clock >= to:
+                session.set_paused(True)
+            else:
+                session.advance(to, should_stop)
+        return not is_suspended
 
-    def _held(self) -> bool:
-        """If nobody could play just now, pauses the game and lets a moment pass."""
-        if not (self._signals.away or self._senses.blocked()):
-            return False
-        if (now := self._senses.sample()) and not now.paused:
-            with contextlib.suppress(InputBlockedError):  # Tried again once there is focus.
-                self.pause()
-        time.sleep(SAMPLE_SECONDS)
-        return True
-
-    @contextlib.contextmanager
-    def _timing(self) -> Iterator[None]:
-        """Gestures that work the clock pass even when input is barred, so that no budget burns."""
-        with self._lock:
-            self._ran, self._running_since = self.seconds_run(), None
-            self._signals.timing = threading.get_ident()
-            try:
-                yield
-            finally:
-                self._signals.timing = None
+    def _is_wait_over(self, early: EndsEarly) -> bool:
+        # Not the last sample, whose age would make the same wait end elsewhere in another run.
+        with contextlib.suppress(UnreadableError):
+            now = self._session.read()
+            if now.game_over or early(now):
+                return True
+        return self.stopping

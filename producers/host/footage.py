@@ -4,6 +4,7 @@ Nothing here may stop a run, so every failure ends in a warning.
 """
 
 import asyncio
+import contextlib
 import io
 import logging
 import math
@@ -38,6 +39,8 @@ _FULLEST_STORE = 0.8
 _MOST_FAILURES = 3
 logger = logging.getLogger("longplay")
 
+Capture = Callable[[], "Image | None"]
+
 
 class _Piece:
     """One MP4 in memory. It starts with a key frame, so it plays without any other."""
@@ -60,7 +63,7 @@ class _Piece:
         self._pts = -1
 
     def add(self, pixels: bytes, now: float) -> int:
-        """Returns the bytes that the frame took."""
+        """Encodes a frame, and returns how many bytes it took."""
         import av
 
         frame = av.VideoFrame.from_bytes(pixels, *self.size).reformat(
@@ -89,19 +92,21 @@ class Film:
         self._saved, self._saved_at = 0.0, now
 
     def affords(self, now: float, urgent: bool) -> bool:
+        """Whether the allowance has room for another frame. An `urgent` one may borrow."""
         self._saved = min(_MOST_SAVED, self._saved + (now - self._saved_at) * _BYTES_A_SECOND)
         self._saved_at = now
-        return self._saved >= -_MOST_BORROWED * urgent
+        return self._saved >= (-_MOST_BORROWED if urgent else 0)
 
     def add(self, image: "Image", now: float) -> bool:
-        """Returns False, and records nothing, if the picture has not changed."""
+        """Records a picture if it has changed, and returns whether it has."""
         pixels = (image if image.mode == "RGB" else image.convert("RGB")).tobytes("raw", "RGBX")
         if pixels == self._last:
             return False
         if self._piece and self._piece.size != image.size:
             self.cut(now)
         if self._piece is None:
-            self._piece = _Piece(image.size, next(crf for least, crf in _QUALITIES if self._saved >= least))
+            crf = next(crf for least, crf in _QUALITIES if self._saved >= least)
+            self._piece = _Piece(image.size, crf)
             self._saved -= _PIECE_BYTES
         self._saved -= self._piece.add(pixels, now) + _FRAME_BYTES
         self._last = pixels
@@ -125,14 +130,15 @@ class Film:
 
 
 class Recorder:
-    """Looks at the window: often around an input, seldom while it stands still."""
+    """Films a game's window. It looks often around an input, and seldom while the picture stands still."""
 
     def __init__(self, outbox: Outbox) -> None:
         self._outbox, self._loop = outbox, asyncio.get_running_loop()
         self._thread: threading.Thread | None = None
         self._stirred = threading.Event()
         self._input_at = self._active_at = -math.inf
-        self._closed = self._late = self._store_is_full = False
+        self._closed = self._store_is_full = False
+        self._is_too_late = False  # The outbox may be closed.
 
     def stir(self, by_input: bool = False) -> None:
         """Says, from any thread, that the picture is about to change."""
@@ -141,16 +147,15 @@ class Recorder:
             self._input_at = self._active_at
         self._stirred.set()
 
-    async def keep(self, capture: "Callable[[], Image | None] | None") -> None:
-        """Records until cancelled, unless there is no `capture`. It never returns or raises."""
+    async def record(self, capture: Capture) -> None:
+        """Records until it is closed. It never returns or raises, but must be cancelled."""
         try:
-            if capture:
-                await self._mind_the_store()
-                self._thread = threading.Thread(target=self._record, args=(capture,), daemon=True)
-                self._thread.start()
-                while self._thread.is_alive():
-                    await asyncio.sleep(PIECE_SECONDS)
-                    await self._mind_the_store()
+            await self._check_store()
+            self._thread = threading.Thread(target=self._film, args=(capture,), daemon=True)
+            self._thread.start()
+            while self._thread.is_alive():
+                await asyncio.sleep(PIECE_SECONDS)
+                await self._check_store()
         except Exception as error:  # noqa: BLE001
             self._closed = True
             logger.warning("No more footage is recorded, and play goes on: %r", error)
@@ -163,38 +168,38 @@ class Recorder:
         if self._thread:
             await asyncio.to_thread(self._thread.join, 5)
             if self._thread.is_alive():
-                self._late = True
+                self._is_too_late = True
                 logger.warning("The last seconds of footage were not encoded in time, and are left out.")
 
-    async def _mind_the_store(self) -> None:
-        """A full store ends a run, so the last of it is left to the events that play needs."""
+    async def _check_store(self) -> None:
+        """Suspends recording while the store is nearly full, since a full one ends the run."""
         used, limit = await self._outbox.writer.log.usage()
-        was_full, self._store_is_full = self._store_is_full, bool(limit and used > _FULLEST_STORE * limit)
-        if self._store_is_full and not was_full:
+        is_full = bool(limit and used > _FULLEST_STORE * limit)
+        if is_full and not self._store_is_full:
             logger.warning("The store is nearly full, so no footage is recorded. Use `longplay archive`.")
+        self._store_is_full = is_full
 
     # On the recorder's thread
 
-    def _record(self, capture: "Callable[[], Image | None]") -> None:
+    def _film(self, capture: Capture) -> None:
         film = Film(self._deliver, time.monotonic())
         for _ in range(_MOST_FAILURES):
             try:
-                try:
+                with contextlib.suppress(GameExitedError):  # The sampler reports it.
                     while not self._closed:
                         began = time.monotonic()
                         film.cut_if_due(began)
-                        self._look(film, capture, began - self._input_at < _HURRY_SECONDS)
+                        self._look(film, capture, urgent=began - self._input_at < _HURRY_SECONDS)
                         self._wait(began)
                     self._look(film, capture, urgent=True)
-                except GameExitedError:
-                    pass  # The reader reports it.
-                return film.cut(time.monotonic())
+                film.cut(time.monotonic())
+                return
             except Exception as error:  # noqa: BLE001
                 film.discard()
                 logger.warning("A piece of footage was lost, and play goes on: %r", error)
-        return logger.warning("After %d failures, no more footage is recorded.", _MOST_FAILURES)
+        logger.warning("After %d failures, no more footage is recorded.", _MOST_FAILURES)
 
-    def _look(self, film: Film, capture: "Callable[[], Image | None]", urgent: bool) -> None:
+    def _look(self, film: Film, capture: Capture, urgent: bool) -> None:
         if self._store_is_full:
             return
         if not film.affords(time.monotonic(), urgent):
@@ -204,20 +209,26 @@ class Recorder:
             image = capture()
         except UnreadableError:
             return  # The health check reports a hidden window.
-        if image and film.add(image, now := time.monotonic()):
+        now = time.monotonic()
+        if image and film.add(image, now):
             self._active_at = now
 
     def _wait(self, began: float) -> None:
+        """Waits for the next look after the one that `began`. A stir may bring it forward."""
         while not self._closed:
             self._stirred.clear()
             now = time.monotonic()
-            period = _USUAL if now - self._active_at < _REST_AFTER_SECONDS else _RESTING
-            left = began + (_HURRIED if now - self._input_at < _HURRY_SECONDS else period) - now
+            left = began + self._period(now) - now
             if left <= 0 or not self._stirred.wait(left):
                 return
 
+    def _period(self, now: float) -> float:
+        if now - self._input_at < _HURRY_SECONDS:
+            return _HURRIED
+        return _USUAL if now - self._active_at < _REST_AFTER_SECONDS else _RESTING
+
     def _deliver(self, piece: FootageRecorded, data: bytes) -> None:
-        if not self._late:
+        if not self._is_too_late:
             self._loop.call_soon_threadsafe(self._post, piece, data)
 
     def _post(self, piece: FootageRecorded, data: bytes) -> None:

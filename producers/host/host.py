@@ -1,86 +1,74 @@
-"""The game host: opens or restores the game, carries out calls at most once, and keeps checkpoints."""
+"""The host role: it opens or restores a game, keeps checkpoints while it is played, and closes it.
+
+`call_server` takes the agent's calls, `call_log` starts each at most once, `tool_runner` carries it out,
+and `clock` decides when the game runs.
+"""
 
 import asyncio
 import contextlib
-import itertools
 import logging
 import shutil
-import sqlite3
-import threading
 import time
-from concurrent.futures import Future
 from dataclasses import dataclass
 from pathlib import Path
-
-import msgspec
 
 from longplay.broker.blobs import name_of
 from longplay.broker.connection import DeniedError, StoreFullError
 from longplay.broker.log import Log, RoleTakenError
+from longplay.broker.system.silence import SilenceTimer
 from longplay.broker.system.tasks import first
-from longplay.producers.game import (
-    Game,
-    GameExitedError,
-    InputBlockedError,
-    Launch,
-    Reading,
-    Session,
-    UnreadableError,
-)
-from longplay.producers.host import unread
-from longplay.producers.host.clock import Signals
+from longplay.producers.game import Game, GameExitedError, Launch, UnreadableError
+from longplay.producers.host import opening, unread
+from longplay.producers.host.call_log import CallLog
+from longplay.producers.host.call_server import CallServer
+from longplay.producers.host.clock import GameClock, Hold
 from longplay.producers.host.footage import Recorder
-from longplay.producers.host.guard import Guard
+from longplay.producers.host.hosted_game import HostedGame
+from longplay.producers.host.inputs import InputGuard
 from longplay.producers.host.outbox import Outbox
-from longplay.producers.host.posts import BadPostError, check_post
+from longplay.producers.host.posts import BadPostError, Poster
 from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler, standing_of
 from longplay.producers.host.tool_runner import ToolRunner
 from longplay.producers.role_follower import RoleFollower
-from longplay.projections.host_state import HostState, fingerprint
-from longplay.schemas import events
+from longplay.projections.host_state import HostState
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.events import Body, Decider, ToolCalled, ToolFinished
-from longplay.schemas.game import Input
-from longplay.schemas.text import one_line
+from longplay.schemas.events import GameClosed, GameSaved
 
 logger = logging.getLogger("longplay")
 _VERDICT_SECONDS = 2
-_CLOCK_GRAIN = 0.05  # Game seconds.
+_ASK_AGENT_SECONDS = 0.5
 _UNREAD = "unread-messages.json"
-_LOOK_AGAIN = "It will not be run again. Check the new observation for what it did."
 
 
 @dataclass(frozen=True)
 class HostPaths:
-    """What the host's machine decides, not the run."""
+    """The places that the host's machine decides on, not the run."""
 
     folder: Path  # For this run alone.
     stop_file: Path  # While it exists, no input is sent.
     display: str | None = None
 
 
-async def run_host(log: Log, run: str, game: Game, machine: HostPaths) -> bool:
+async def run_host(log: Log, run: str, game: Game, paths: HostPaths) -> bool:
     """Hosts one session of the game. Returns False if the game was lost before the run's end."""
     if await log.presence.alive(run, "host"):
         raise RoleTakenError(f"Run {run} already has a host. Stop that one first.")
-    machine.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    with contextlib.closing(Outbox(log, run, machine.folder / "outbox.db")) as outbox:
+    paths.folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    with contextlib.closing(Outbox(log, run, paths.folder / "outbox.db")) as outbox:
         async with log.presence.announce(run, "host"):
             await outbox.claim()
             try:
-                return await _host_session(log, run, outbox, game, machine)
+                await outbox.flush()
+                async with RoleFollower(log, run, HostState).following() as follower:
+                    is_done = await Host(follower, outbox, game, paths).run()
+                    if not is_done:
+                        await _await_verdict(follower)
+                    return is_done
             except DeniedError as error:  # Starting again would only be denied again.
-                logger.warning("%s", reason := _denial(run, error.subject))
-                await outbox.skip_queue(events.GameClosed(reason, ending="host_failed"))
+                reason = _denial(run, error.subject)
+                logger.warning("%s", reason)
+                await outbox.skip_queue(GameClosed(reason, ending="host_failed"))
                 return True
-
-
-async def _host_session(log: Log, run: str, outbox: Outbox, game: Game, machine: HostPaths) -> bool:
-    await outbox.flush()
-    async with RoleFollower(log, run, HostState).following() as story:
-        if not (kept := await Host(story, outbox, game, machine).run()):
-            await _await_verdict(story)
-        return kept
 
 
 def _denial(run: str, subject: str) -> str:
@@ -92,45 +80,35 @@ def _denial(run: str, subject: str) -> str:
     )
 
 
-async def _await_verdict(story: RoleFollower[HostState]) -> None:
-    """The watchdog says whether a lost game is opened again. If it is away, the game is."""
+async def _await_verdict(follower: RoleFollower[HostState]) -> None:
+    """Waits for the watchdog to say whether a lost game is opened again. If it is away, the game is."""
     with contextlib.suppress(TimeoutError):
         async with asyncio.timeout(_VERDICT_SECONDS):
-            await story.catch_up()
-            await story.until(lambda: story.view.stop or not story.view.unjudged_loss)
+            state = await follower.catch_up()
+            await follower.until(lambda: state.stop or not state.unjudged_loss)
 
 
 class Host:
+    """The life of one session of the game."""
+
     def __init__(
-        self, story: RoleFollower[HostState], outbox: Outbox, game: Game, machine: HostPaths
+        self, follower: RoleFollower[HostState], outbox: Outbox, game: Game, paths: HostPaths
     ) -> None:
-        self._story, self._outbox, self._game, self._machine = story, outbox, game, machine
-        self._ledger, self._start = story.view, story.view.run
-        self._loop = asyncio.get_running_loop()
-        self._fault: Exception | None = None
-        self._faulted = asyncio.Event()
-        self._signals = Signals()
-        self._recorder = Recorder(outbox)
-        self._own_calls = itertools.count(1)
-        self._session: Session | None = None
+        self._follower, self._outbox, self._game, self._paths = follower, outbox, game, paths
+        self._ledger, self._start = follower.view, follower.view.run
+        self._poster, self._recorder = Poster(outbox), Recorder(outbox)
+        self._hosted: HostedGame | None = None
         self._saved_at = time.monotonic()
-        self._blocked = False
 
     async def run(self) -> bool:
+        """Returns False if the game was lost, and is worth opening again."""
         if self._ledger.finished or self._ledger.stop:
             return True
         try:
-            try:
-                await first(self._open(), self._outbox.deliver())
-            except (RoleTakenError, StoreFullError, DeniedError):
-                raise
-            except (GameExitedError, UnreadableError) as error:  # Worth another try.
-                self._outbox.post(events.GameClosed(f"The game did not open. {error}"))
-                return False
-            except LongplayError as error:
-                self._outbox.post(events.GameClosed(f"The game did not open. {error}", ending="host_failed"))
-                return True
-            return await self._play()
+            closed = await self._open_and_play()
+            if closed:
+                self._outbox.post(closed)
+            return closed is None or closed.ending is not None
         finally:
             # The supervisor sees the run's end too, and its request to leave may come in the middle of this.
             closing = asyncio.create_task(self._close())
@@ -139,256 +117,146 @@ class Host:
             finally:
                 await closing
 
-    async def _play(self) -> bool:
-        guard = Guard(self._outbox, self._ledger, self._senses, self._hands.clock, self._signals)
-        filmed = self._start.rules.run.footage and self._start.game.pictures
+    async def _open_and_play(self) -> GameClosed | None:
+        """Returns why the game closes, unless that is because the run has finished."""
         try:
-            await first(
-                self._serve(),
-                self._watch(),
-                guard.keep(),
-                self._recorder.keep(self._hands.session.capture if filmed else None),
-                self._outbox.deliver(),
-                self._await_fault(),
-            )
+            runner = await first(self._open(), self._outbox.deliver())
+        except (RoleTakenError, StoreFullError, DeniedError):
+            raise
+        except LongplayError as error:
+            may_pass = isinstance(error, GameExitedError | UnreadableError)
+            return GameClosed(f"The game did not open. {error}", ending=None if may_pass else "host_failed")
+        try:
+            await self._play(runner)
+        except BadPostError as error:
+            return GameClosed(str(error), ending="host_failed")
         except GameExitedError as error:
             reason = str(error)
-        except BadPostError as error:
-            self._outbox.post(events.GameClosed(str(error), ending="host_failed"))
-            return True
         else:
             if self._ledger.finished:
-                return True
+                return None
             reason = f"A watchdog had it closed. {self._ledger.restart}"
-        last = self._senses.last_valid
-        self._outbox.post(events.GameClosed(reason, standing_of(last) if last else None))
-        return False
+        last = runner.hosted.sampler.last_valid
+        return GameClosed(reason, standing_of(last) if last else None)
 
-    async def _close(self) -> None:
-        self._signals.stopping = self._signals.closed = True
-        if self._session:
-            self._senses.close()
-            await self._recorder.close()
-            await asyncio.to_thread(self._session.close)
-            unread.keep(self._session.inbox, self._machine.folder / _UNREAD)
-        shutil.rmtree(self._machine.folder / "game", ignore_errors=True)
-        with contextlib.suppress(TimeoutError):  # What is left stays on disk for the next host.
-            await asyncio.wait_for(self._outbox.flush(), 5)
-
-    # Opening
-
-    async def _open(self) -> None:
-        ledger, spec = self._ledger, self._start.game
-        if ledger.opened and spec.restores == "never" and ledger.would_lose_play:
-            raise LongplayError(f"{spec.title} cannot be restored.")
-        if (here := self._game.describe()).build != spec.build:
-            raise LongplayError(f"This machine has {here.build}, and the run needs {spec.build}.")
-        if differing := sorted(set(here.assists) ^ set(spec.assists)):
-            raise LongplayError(
-                f"This host and the run differ in their assists: {'; '.join(differing)}. "
-                "Give the host the game options that the run started with."
-            )
-        writer = self._outbox.writer
-        save = await writer.log.blobs.get(writer.run, ledger.save.save) if ledger.save else None
-        await asyncio.to_thread(self._launch, save)
-        if (reading := await asyncio.to_thread(self._senses.sample_until_valid, 30)) is None:
+    async def _open(self) -> ToolRunner:
+        state, writer = self._ledger, self._outbox.writer
+        opening.check_can_open(state, self._game.describe)
+        save = await writer.log.blobs.get(writer.run, state.save.save) if state.save else None
+        runner = await asyncio.to_thread(self._launch, save)
+        sampler, inbox = runner.hosted.sampler, runner.hosted.session.inbox
+        reading = await asyncio.to_thread(sampler.sample_until_valid, 30)
+        if reading is None:
             raise UnreadableError("unavailable", "Its reader gave no valid sample.")
-        self._check_restored(reading)
-        saved_at = ledger.save.standing.clock if ledger.save else None
-        unread.recover(self._hands.session.inbox, self._machine.folder / _UNREAD, saved_at)
-        is_another_game = not (spec.seeded or ledger.save)  # Than the one that the player has seen.
-        rolled_back = ledger.opened and (ledger.would_lose_play or is_another_game)
-        owed = {call.call_id for call in ledger.owed if call.call_id not in ledger.started}
-        cut = [call_id for call_id in ledger.calls if rolled_back or call_id not in owed]
-        when = f"at {reading.clock:g} game seconds" if spec.clock else "before the interrupted input"
-        notice = f"The game crashed and was restored as it stood {when}. All that came after is undone."
-        self._outbox.post(
-            events.GameOpened(standing_of(reading), ledger.opened, rolled_back, notice * rolled_back)
-        )
-        for call_id in cut:  # After the opening, so that the agent knows of a rollback before it goes on.
-            text = "The game stopped during this call."
-            self._outbox.post(ToolFinished(call_id, "interrupted", text, _LOOK_AGAIN))
+        saved_at = state.save.standing.clock if state.save else None
+        opening.check_restored(saved_at, reading.clock, may_run_on=bool(self._game.clock_tolerance))
+        unread.recover(inbox, self._paths.folder / _UNREAD, saved_at)
+        opened = opening.opened_event(state, reading)
+        interrupted = opening.interrupted_results(state, opened.rolled_back)
+        for body in (opened, *interrupted):  # So that the agent knows of a rollback before it goes on.
+            self._outbox.post(body)
         # A turn-based game changes only in a call, and each call is followed by a sample.
-        self._senses.start(SAMPLE_SECONDS if spec.clock else 1.0)
-        await self._story.until(
-            lambda: (ledger.game_open and ledger.calls.keys().isdisjoint(cut)) or self._story.fenced(writer)
-        )
+        sampler.start(SAMPLE_SECONDS if self._start.game.clock else 1.0)
 
-    def _check_restored(self, reading: Reading) -> None:
-        """A game that cannot pause at once may run on a little from its save."""
-        save = self._ledger.save
-        if save is None or save.standing.clock is None or reading.clock is None:
-            return
-        late = reading.clock - save.standing.clock
-        if late < -_CLOCK_GRAIN or (late > _CLOCK_GRAIN and not self._game.clock_tolerance):
-            raise LongplayError(
-                f"It was saved at {save.standing.clock:g} game seconds, and came back at {reading.clock:g}. "
-                "Run `longplay game check` on it."
-            )
+        def is_read_back() -> bool:
+            return state.game_open and not any(result.call_id in state.calls for result in interrupted)
 
-    def _launch(self, save: bytes | None) -> None:
-        folder = self._machine.folder / "game"
+        await self._follower.until(lambda: is_read_back() or self._follower.fenced(writer))
+        return runner
+
+    def _launch(self, save: bytes | None) -> ToolRunner:
+        """Starts the game, and wires the host's parts to it. It runs on a thread."""
+        start, rules, poster = self._start, self._start.rules, self._poster
+        folder = self._paths.folder / "game"
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
-        start = self._start
+        inputs = InputGuard(self._paths.stop_file, poster.post, self._recorder)
         launch = Launch(
             start.scenario,
             start.seed,
             folder,
-            self._machine.display,
+            self._paths.display,
             save,
-            self._announce,
-            start.rules.pace.real_time,
-            self._post_for_game,
+            inputs.announce,
+            rules.pace.real_time,
+            poster.post_for_game,
         )
         session = self._game.open(launch)
-        self._senses = Sampler(session, self.post, self._report_fault, self._local_stop)
-        self._hands = ToolRunner(self._game, session, start, self._senses, self._signals, self)
-        self._session = session
-        if self._signals.closed:  # The host gave up while the game was starting.
-            return session.close()
-        for number, (tool, arguments, expected) in enumerate(self._ledger.inputs, 1):
-            if fingerprint(self._hands.use(tool, arguments).text) != expected:
-                raise LongplayError(f"Fed the same inputs, it showed another screen after input {number}.")
-        return None
+        sampler = Sampler(session, poster.post, poster.fail, inputs.local_stop)
+        clock = inputs.clock = GameClock(session, sampler, poster.post, start.game, rules.budget, rules.pace)
+        calls = CallLog(self._follower, self._outbox, sampler, clock, poster.loop)
+        self._hosted = HostedGame(
+            start.game, session, sampler, clock, inputs, calls, poster.post, rules.context.picture_width
+        )
+        runner = ToolRunner(self._game, self._hosted, rules)
+        if poster.closed:  # The host gave up while the game was starting.
+            session.close()
+        else:
+            opening.repeat_inputs(self._ledger, runner.use)
+        return runner
 
-    # Calls
+    async def _play(self, runner: ToolRunner) -> None:
+        """Returns, or raises, when this game should close."""
+        hosted = runner.hosted
+        self._set_holds(hosted.clock)
+        self._follower.listen = lambda event: self._set_holds(hosted.clock)
+        is_filmed = self._start.rules.run.footage and hosted.spec.pictures
+        parts = [
+            CallServer(self._follower, self._outbox, runner, self._recorder, self._checkpoint).serve(),
+            self._wait_for_the_end(),
+            self._outbox.deliver(),
+            self._poster.raise_first_error(),
+        ]
+        if is_filmed:
+            parts.append(self._recorder.record(hosted.session.capture))
+        if hosted.spec.clock:
+            hosted.sampler.repeat(hosted.clock.tend, SAMPLE_SECONDS)
+            parts.append(self._hold_while_the_agent_is_away(hosted.clock))
+        await first(*parts)
 
-    async def _serve(self) -> None:
-        ledger = self._ledger
+    def _set_holds(self, clock: GameClock) -> None:
+        clock.hold_if(Hold.STOPPING, self._ledger.stop is not None)
+        clock.hold_if(Hold.NOT_LIVE, self._start.rules.pace.real_time and not self._ledger.live)
+
+    async def _hold_while_the_agent_is_away(self, clock: GameClock) -> None:
+        writer = self._outbox.writer
+        silence = SilenceTimer[str](limit=_ASK_AGENT_SECONDS / 2)  # The second miss in a row counts.
         while True:
-            await self._await_call()
-            call = ledger.owed[0]
-            if call.by == "model":
-                await self._story.until(lambda: self._signals.stopping or not self._senses.blocked())
-            await self._carry_out(call)
+            has_answered = await writer.log.presence.alive(writer.run, "agent", timeout=1.5)
+            gone = silence.note([] if has_answered else ["agent"])
+            clock.hold_if(Hold.AGENT_AWAY, bool(gone))
+            await asyncio.sleep(_ASK_AGENT_SECONDS)
 
-    async def _await_call(self) -> None:
-        """In real time, reflexes act while the model thinks."""
-        ledger, hands = self._ledger, self._hands
-        while hands.reflexes and self._start.rules.pace.real_time and not ledger.owed:
-            now = self._senses.fresh
-            if ledger.live and now and not now.paused and (reflex := hands.reflexes.due(now)):
-                async with self._signals.busy:
-                    await asyncio.to_thread(hands.react, reflex, now)
-            with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._story.until(lambda: ledger.owed), SAMPLE_SECONDS)
-        await self._story.until(lambda: ledger.owed)
-
-    async def _confirm_start(self, call: ToolCalled) -> ToolCalled:
-        if call.is_hosts:
-            self._outbox.post(call)
-        started = await self._outbox.confirm(events.ToolStarted(call.call_id))
-        await self._story.confirm(started, self._outbox.writer)  # Raises if another host came first.
-        return call
-
-    async def _carry_out(self, call: ToolCalled) -> None:
-        await self._confirm_start(call)
-        if call.by == "harness" and msgspec.json.decode(call.arguments, type=events.Settle).save:
-            await self._checkpoint(forced=True)
-        self._recorder.stir()
-        async with self._signals.busy:  # Not while the broker is awaited above, when the guard must act.
-            self._signals.call = call
-            result, picture = await asyncio.to_thread(self._hands.carry_out, call)
-            self._signals.call = None
-        self._outbox.post(result, picture)
-        await self._story.until(lambda: call.call_id not in self._ledger.calls)
-        at_rest = result.standing and (result.standing.paused or self._start.rules.pace.real_time)
-        if at_rest and not self._signals.stopping:
-            await self._checkpoint(forced=False)
+    async def _wait_for_the_end(self) -> None:
+        state, writer = self._ledger, self._outbox.writer
+        await self._follower.until(lambda: state.finished or state.restart or self._follower.fenced(writer))
+        await self._follower.confirm(0, writer)  # Raises if another host has come.
 
     async def _checkpoint(self, forced: bool) -> None:
-        """Saves a paused game that has changed, if it is time."""
+        """Saves a game that has changed, if that is forced or it is time."""
         every = self._start.rules.run.checkpoint_seconds
-        due = forced or (every and time.monotonic() - self._saved_at >= every)
-        if not (due and self._session and self._start.game.restores == "save" and self._ledger.unsaved):
+        is_due = forced or 0 < every <= time.monotonic() - self._saved_at
+        if not (is_due and self._hosted and self._start.game.restores == "save" and self._ledger.unsaved):
             return
         self._saved_at = time.monotonic()
         try:
-            async with self._signals.busy:
-                await asyncio.to_thread(self._hands.clock.pause)
-                save = await asyncio.to_thread(self._session.save)
-                reading = await asyncio.to_thread(self._senses.sample_until_valid)
+            save, standing = await asyncio.to_thread(self._hosted.save)
         except GameExitedError:
             raise
         except LongplayError as error:
             logger.warning("No checkpoint was made: %s", error)
             return
-        if reading:
-            self._outbox.post(events.GameSaved(name_of(save), standing_of(reading)), save)
+        if standing:
+            self._outbox.post(GameSaved(name_of(save), standing), save)
 
-    # Watching
-
-    async def _watch(self) -> None:
-        """Returns when this game should close."""
-        ledger = self._ledger
-
-        def should_close() -> object:
-            self._signals.stopping = ledger.stop is not None
-            return ledger.finished or ledger.restart or self._story.fenced(self._outbox.writer)
-
-        await self._story.until(should_close)
-        await self._story.confirm(0, self._outbox.writer)
-
-    # Called from other threads
-
-    def start_call(self, by: Decider, name: str, arguments: str, reason: str) -> Future[ToolCalled]:
-        call_id = f"{by}.{self._outbox.writer.epoch}.{next(self._own_calls)}"
-        call = ToolCalled(call_id, self._ledger.turn, name, arguments, by, reason=reason)
-        return asyncio.run_coroutine_threadsafe(self._confirm_start(call), self._loop)
-
-    def post(self, body: Body) -> None:
-        self._loop.call_soon_threadsafe(self._post_or_fail, body, time.time_ns() // 10**6)
-
-    def is_offered(self, tool: str) -> bool:
-        return self._ledger.tool(tool) is not None
-
-    def _post_for_game(self, body: Body) -> None:
-        try:
-            check_post(body)
-        except BadPostError as error:
-            self._report_fault(error)
-        else:
-            self.post(body)
-
-    def _post_or_fail(self, body: Body, at: int) -> None:
-        if self._signals.closed:
-            return None
-        try:
-            self._outbox.post(body, at=at)
-        except LongplayError as error:
-            if not isinstance(body, events.ReaderSampled):
-                return self._set_fault(error)
-            self._outbox.post(events.ReaderSampled("unavailable", reason=str(error)), at=at)
-        except sqlite3.Error as error:
-            self._set_fault(LongplayError(f"The host cannot buffer events: {error}. Free disk space."))
-        return None
-
-    def _report_fault(self, error: Exception) -> None:
-        self._loop.call_soon_threadsafe(self._set_fault, error)
-
-    def _set_fault(self, error: Exception) -> None:
-        self._fault = self._fault or error
-        self._faulted.set()
-
-    async def _await_fault(self) -> None:
-        await self._faulted.wait()
-        raise self._fault or AssertionError
-
-    def _local_stop(self) -> str | None:
-        try:
-            reason = one_line(self._machine.stop_file.read_text("utf-8", "replace"), 300)
-        except FileNotFoundError:
-            self._blocked = False
-            return None
-        if not self._blocked:
-            self._blocked = True
-            self.post(events.PersonIntervened(f"Input was blocked on the game's machine. {reason}".strip()))
-        return "Input is stopped on the game's machine."
-
-    def _announce(self, gesture: Input) -> None:
-        timing, call = self._signals.timing == threading.get_ident(), self._signals.call
-        if not timing and (why := self._local_stop() or (call and self._signals.barred)):
-            raise InputBlockedError(why)
-        self._recorder.stir(by_input=True)
-        self.post(events.InputSent(gesture, call.call_id if call else None))
+    async def _close(self) -> None:
+        self._poster.closed = True
+        if hosted := self._hosted:
+            hosted.clock.hold(Hold.CLOSED)
+            hosted.sampler.close()
+            await self._recorder.close()
+            await asyncio.to_thread(hosted.session.close)
+            unread.keep(hosted.session.inbox, self._paths.folder / _UNREAD)
+        shutil.rmtree(self._paths.folder / "game", ignore_errors=True)
+        with contextlib.suppress(TimeoutError):  # What is left stays on disk for the next host.
+            await asyncio.wait_for(self._outbox.flush(), 5)

@@ -5,6 +5,7 @@ import logging
 import sqlite3
 import time
 from pathlib import Path
+from typing import NoReturn
 
 from msgspec import Raw
 
@@ -16,24 +17,26 @@ from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, FeedDropped
 
 MODEL_FACING = False
-_MAX_BYTES = 256 * 2**20
-MAX_FEED_RATE = 2000  # Events a second.
 _FORMAT = 1
-_ROW_BYTES = 100
+_ROW_BYTES = 100  # What a row takes beside its data and its blob.
 logger = logging.getLogger("longplay")
 
 
 class Outbox:
-    """Past `max_bytes` or the rate limit, feed events are counted and dropped. Story events never are.
+    """The queue of the host's events. Use it from the event loop only.
 
-    An event gets its id only when its turn comes, so what is dropped leaves no gap in the counter.
+    Past `max_bytes`, or `max_rate` events a second, feed events are counted and dropped. Story events never
+    are. An event gets its id only when its turn comes, so what is dropped leaves no gap in the counter.
     Once the broker denies an event, it and all behind it stay on disk for the next host.
     """
 
     writer: Writer
 
-    def __init__(self, log: Log, run: str, path: Path, max_bytes: int = _MAX_BYTES) -> None:
-        self._log, self._run, self._path, self._max_bytes = log, run, path, max_bytes
+    def __init__(
+        self, log: Log, run: str, path: Path, max_bytes: int = 256 * 2**20, max_rate: int = 2000
+    ) -> None:
+        self._log, self._run, self._path = log, run, path
+        self._max_bytes, self._max_rate = max_bytes, max_rate
         self._db = sqlite3.connect(path, isolation_level=None)
         if self._db.execute("PRAGMA user_version").fetchone()[0] > _FORMAT:
             raise LongplayError(f"{path} was written by a newer Longplay. Upgrade Longplay.")
@@ -43,9 +46,10 @@ class Outbox:
                 (n INTEGER PRIMARY KEY, epoch, id, lane, kind, v, at, data, blob)"""
         )
         self._waiting: int = self._db.execute("SELECT count(*) FROM queue").fetchone()[0]
-        self._bytes = self._dropped = self._second = self._posts = 0
+        self._bytes = self._dropped = 0
+        self._second = self._posts_this_second = 0
         self._posted = asyncio.Event()
-        self._turn = asyncio.Lock()
+        self._sending = asyncio.Lock()
         self._denied: DeniedError | None = None
 
     async def claim(self) -> None:
@@ -58,7 +62,8 @@ class Outbox:
                 self._forget_id()
         self.writer = await self._log.claim(self._run, "host")
         epoch = self.writer.epoch
-        if overtaken := self._db.execute("DELETE FROM queue WHERE epoch != ?", (epoch - 1,)).rowcount:
+        overtaken = self._db.execute("DELETE FROM queue WHERE epoch != ?", (epoch - 1,)).rowcount
+        if overtaken:
             logger.warning("Discarded %d undelivered events: another host has run the game since.", overtaken)
             self._dropped, self._waiting = overtaken, self._waiting - overtaken
         self._db.execute("UPDATE queue SET epoch = ?", (epoch,))
@@ -76,8 +81,9 @@ class Outbox:
         if dropped := self._dropped:
             self._dropped = 0
             self.post(FeedDropped(dropped))
-        is_next = self.writer.settled and not (self._waiting or self._turn.locked())  # It saves a write.
-        name, at = self.writer.next_id() if is_next else None, at or time.time_ns() // 10**6
+        is_next = self.writer.settled and not (self._waiting or self._sending.locked())
+        name = self.writer.next_id() if is_next else None  # Naming it now saves a write.
+        at = at or time.time_ns() // 10**6
         try:
             self._db.execute(
                 "INSERT INTO queue VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
@@ -87,36 +93,35 @@ class Outbox:
             if name:
                 self.writer.give_back_id()
             raise
-        self._bytes, self._waiting = self._bytes + size, self._waiting + 1
+        self._bytes += size
+        self._waiting += 1
         self._posted.set()
 
     async def confirm(self, body: Body) -> int:
         """Appends an event after all that is queued, without queueing it. Returns its sequence."""
-        async with self._turn:
-            for _ in range(self._waiting):
-                await self._send_next()
-            return (await self.writer.append(body))[1]
+        async with self._sending:
+            await self._send(self._waiting)
+            _, seq = await self.writer.append(body)
+            return seq
 
     async def skip_queue(self, body: Body) -> None:
         """Appends an event ahead of a queue that the broker has denied."""
-        async with self._turn:
+        async with self._sending:
             await self.writer.append(body)
 
-    async def deliver(self) -> None:
-        """Runs for as long as the host does."""
+    async def deliver(self) -> NoReturn:
+        """Delivers events as they are queued, until it is cancelled."""
         while True:
             self._posted.clear()
             while self._waiting:
-                async with self._turn:
-                    if self._waiting:
-                        await self._send_next()
+                async with self._sending:  # One at a time, so that a `confirm` need not wait for later ones.
+                    await self._send(min(1, self._waiting))
             await self._posted.wait()
 
     async def flush(self) -> None:
         """Delivers what is queued now."""
-        async with self._turn:
-            for _ in range(self._waiting):
-                await self._send_next()
+        async with self._sending:
+            await self._send(self._waiting)
 
     def close(self) -> None:
         self._db.close()
@@ -125,26 +130,31 @@ class Outbox:
 
     def _too_fast(self) -> bool:
         second = int(time.monotonic())
-        self._second, self._posts = second, self._posts + 1 if second == self._second else 1
-        return self._posts > MAX_FEED_RATE
+        if second != self._second:
+            self._second, self._posts_this_second = second, 0
+        self._posts_this_second += 1
+        return self._posts_this_second > self._max_rate
 
-    async def _send_next(self) -> None:
-        if self._denied:
-            raise self._denied
-        try:
-            await self._publish_next()
-        except DeniedError as error:
-            self._denied = error
-            if self._forget_id():
-                self.writer.give_back_id()
-            raise
+    async def _send(self, count: int) -> None:
+        """Publishes the first `count` events of the queue."""
+        for _ in range(count):
+            if self._denied:
+                raise self._denied
+            try:
+                await self._publish_next()
+            except DeniedError as error:
+                self._denied = error
+                if self._forget_id():
+                    self.writer.give_back_id()
+                raise
 
     def _forget_id(self) -> bool:
         """Takes its id from the first event, which was not stored. Returns whether it had one."""
         return self._db.execute("UPDATE queue SET id = NULL WHERE id IS NOT NULL").rowcount > 0
 
     async def _publish_next(self) -> None:
-        if (row := self._db.execute("SELECT * FROM queue ORDER BY n LIMIT 1").fetchone()) is None:
+        row = self._db.execute("SELECT * FROM queue ORDER BY n LIMIT 1").fetchone()
+        if row is None:
             self._waiting = 0  # A frozen host has thawed, or been taken over, on this machine.
             return
         number, _, name, lane, kind, v, at, data, blob = row
@@ -156,4 +166,5 @@ class Outbox:
             self._db.execute("UPDATE queue SET id = ? WHERE n = ?", (name, number))
         await self._log.publish(Record(name, self._run, "host", kind, v, at, Raw(data)), lane)
         self._db.execute("DELETE FROM queue WHERE n = ?", (number,))
-        self._bytes, self._waiting = self._bytes - (len(data) + len(blob) + _ROW_BYTES), self._waiting - 1
+        self._bytes -= len(data) + len(blob) + _ROW_BYTES
+        self._waiting -= 1

@@ -1,4 +1,4 @@
-"""Screenshots: judged, summed up, and encoded for the model."""
+"""Screenshots: a summary for the log, a check for flaws, and the encoding for a model."""
 
 import hashlib
 import io
@@ -15,6 +15,7 @@ _BLACK = 16  # No block of a black frame is brighter. Averaging over blocks hide
 
 
 def summary(image: "Image") -> Frame:
+    """A picture's size, its brightest block, and a hash that shows whether it has changed."""
     small = image.reduce(8).convert("L").tobytes()
     return Frame(image.width, image.height, max(small), hashlib.sha256(small).hexdigest()[:16])
 
@@ -27,12 +28,12 @@ def flaw(frame: Frame, size: tuple[int, int]) -> str | None:
 
 
 def encode(image: "Image", max_width: int) -> tuple[Picture, bytes]:
+    """The picture as a JPEG of at most this width: its entry for the log, and its bytes."""
     from PIL.Image import Resampling
 
     if image.width > max_width:
-        image = image.resize(
-            (max_width, max(1, round(image.height * max_width / image.width))), Resampling.LANCZOS
-        )
+        height = max(1, round(image.height * max_width / image.width))
+        image = image.resize((max_width, height), Resampling.LANCZOS)
     file = io.BytesIO()
     image.convert("RGB").save(file, "JPEG", quality=85)
     return Picture(name_of(file.getvalue()), "image/jpeg", image.width, image.height), file.getvalue()

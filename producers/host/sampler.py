@@ -1,4 +1,4 @@
-"""The reader and the health check, each on a thread of its own, so that no tool can hold them up."""
+"""The sampler: a game's reader and health check, each on its own thread, so that no tool holds them up."""
 
 import math
 import threading
@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 import psutil
 
+from longplay.producers.backends.polling import poll
 from longplay.producers.game import GameExitedError, Reading, Session, UnreadableError
 from longplay.producers.host import pictures
 from longplay.schemas.events import Body, Frame, HostChecked, ReaderSampled
@@ -24,17 +25,21 @@ _PHASE_SAMPLES = 3
 
 
 def standing_of(reading: Reading) -> Standing:
-    """A stat that is not a finite number is unknown."""
-    stats = {
-        encodable(name): int(value) if isinstance(value, int) else value
-        for name, value in reading.stats.items()
-        if isinstance(value, int) or (isinstance(value, float) and math.isfinite(value))
-    }
+    """A reading as the log stores it. A stat that is not a finite number is unknown."""
+    stats: dict[str, float] = {}
+    for name, value in reading.stats.items():
+        if isinstance(value, int):
+            stats[encodable(name)] = int(value)  # It may be a bool.
+        elif isinstance(value, float) and math.isfinite(value):
+            stats[encodable(name)] = value
     return Standing(reading.clock, bool(reading.paused), stats, bool(reading.game_over))
 
 
 class Sampler:
-    """`post` gets each event, and `fail` the error that ends the game. Both are called from any thread."""
+    """Reads one open game, and logs each sample and each check of its window and its machine.
+
+    `post` gets each event, and `fail` the error that ends the game. Both are called from any thread.
+    """
 
     def __init__(
         self,
@@ -49,16 +54,20 @@ class Sampler:
         self._latest: tuple[float, Reading] | None = None
         self.last_valid: Reading | None = None  # However old: only for scoring a game that has gone.
         self._in_phase = 0  # Valid samples in a row.
-        self.size: tuple[int, int] | None = None
+        self.size: tuple[int, int] | None = None  # Of the window, when it was first seen.
 
     def start(self, sample_seconds: float) -> None:
-        for work, period in ((self.sample, sample_seconds), (self._check, 1.0)):
-            threading.Thread(target=self._repeat, args=(work, period), daemon=True).start()
+        self.repeat(self.sample, sample_seconds)
+        self.repeat(self._check, 1.0)
+
+    def repeat(self, work: Callable[[], object], period: float) -> None:
+        """Calls `work` every `period` seconds, on a thread of its own, until the sampler is closed."""
+        threading.Thread(target=self._loop, args=(work, period), daemon=True).start()
 
     def close(self) -> None:
         self._closed.set()
 
-    def _repeat(self, work: Callable[[], object], period: float) -> None:
+    def _loop(self, work: Callable[[], object], period: float) -> None:
         due = time.monotonic()
         try:
             while not self._closed.wait(max(0, due - time.monotonic())):
@@ -77,7 +86,8 @@ class Sampler:
     @property
     def phase(self) -> str | None:
         """The game's phase, once several samples in a row have shown it."""
-        return now.phase if self._in_phase >= _PHASE_SAMPLES and (now := self.fresh) else None
+        now = self.fresh
+        return now.phase if now and self._in_phase >= _PHASE_SAMPLES else None
 
     def sample(self) -> Reading | None:
         """Reads the game and logs what came of it."""
@@ -85,28 +95,26 @@ class Sampler:
             began = time.monotonic()
             try:
                 reading = self._session.read()
-                if (took := time.monotonic() - began) > _SLOWEST_READ_SECONDS:
+                took = time.monotonic() - began
+                if took > _SLOWEST_READ_SECONDS:
                     raise UnreadableError("stale", f"The read took {took:.1f} s.")
             except UnreadableError as error:
                 self._latest = None
-                self._tell(ReaderSampled(error.status, reason=str(error)))
+                self._log(ReaderSampled(error.status, reason=str(error)))
                 return None
             except GameExitedError as error:
                 self._latest = None
-                self._tell(ReaderSampled("exited", reason=str(error)))
+                self._log(ReaderSampled("exited", reason=str(error)))
                 raise
             same = self.last_valid is not None and self.last_valid.phase == reading.phase
             self._in_phase = self._in_phase + 1 if same else 1
             self._latest, self.last_valid = (began, reading), reading
             now, state = standing_of(reading), storable(reading.state)
-            self._tell(ReaderSampled("ok", now.clock, now.paused, now.stats, state, now.game_over))
+            self._log(ReaderSampled("ok", now.clock, now.paused, now.stats, state, now.game_over))
             return reading
 
     def sample_until_valid(self, seconds: float = 3) -> Reading | None:
-        deadline = time.monotonic() + seconds
-        while (reading := self.sample()) is None and time.monotonic() < deadline:
-            time.sleep(SAMPLE_SECONDS)
-        return reading
+        return poll(self.sample, seconds, SAMPLE_SECONDS)
 
     def look(self) -> "tuple[Image | None, Frame | None, str | None]":
         """The window's picture, its summary, and what is wrong with it."""
@@ -121,21 +129,22 @@ class Sampler:
         return image, frame, pictures.flaw(frame, self.size)
 
     def blocked(self) -> str | None:
+        """Why no input could be sent just now."""
         return self.stopped_locally() or self._session.blocked()
 
     def _check(self) -> None:
         _, frame, flaw = self.look()
         free_mb = round(psutil.virtual_memory().available / 2**20)
-        self._tell(HostChecked(frame, flaw, self._game_mb(), free_mb, self.blocked()))
+        self._log(HostChecked(frame, flaw, self._game_mb(), free_mb, self.blocked()))
 
     def _game_mb(self) -> int | None:
-        """With the processes that it started. A game with no process of its own lives in the host's."""
+        """The memory of the game and its children. A game with no process of its own lives in the host's."""
         try:
             game = psutil.Process(self._session.pid)
-            return round(sum(one.memory_info().rss for one in (game, *game.children(True))) / 2**20)
+            return round(sum(one.memory_info().rss for one in (game, *game.children(recursive=True))) / 2**20)
         except psutil.Error:
             return None
 
-    def _tell(self, body: Body) -> None:
+    def _log(self, body: Body) -> None:
         if not self._closed.is_set():
             self._post(body)

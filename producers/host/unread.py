@@ -4,22 +4,24 @@ from pathlib import Path
 
 import msgspec
 
+from longplay.broker import snapshots
 from longplay.producers.messages import Batch, Inbox
 
 
 def keep(inbox: Inbox, file: Path) -> None:
+    """Writes the inbox's messages to the file, if it has any."""
     inbox.keep_unless_in("")
-    if (unread := inbox.take()).messages:
-        draft = file.with_suffix(".new")
-        draft.write_bytes(msgspec.json.encode(unread))
-        draft.replace(file)
+    unread = inbox.take()
+    if unread.messages:
+        snapshots.save(file, unread)
 
 
 def recover(inbox: Inbox, file: Path, clock: float | None) -> None:
-    """`clock` is that of the restored save, or None for a new game. Later messages were undone."""
+    """Puts back the messages from before the restored save's `clock`. That is None for a new game."""
     if not file.exists():
         return
     unread = msgspec.json.decode(file.read_bytes(), type=Batch)
     file.unlink()
-    if clock is not None and (kept := tuple(m for m in unread.messages if (m.clock or 0) <= clock)):
+    kept = tuple(one for one in unread.messages if clock is not None and (one.clock or 0) <= clock)
+    if kept:
         inbox.put_back(Batch(kept, unread.left_out))

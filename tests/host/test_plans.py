@@ -8,10 +8,10 @@ from msgspec.structs import replace
 
 from longplay.producers.game import Arguments, Outlook, Reading, Result, Tool, UnreadableError
 from longplay.producers.host.assists import plans
-from longplay.producers.host.assists.executor import Executor, Task, mistake
-from longplay.producers.host.assists.plans import Condition, Plan
+from longplay.producers.host.assists.executor import Executor, PlannedCall
+from longplay.producers.host.assists.plans import Condition, Plan, plan_mistake
 from longplay.producers.host.assists.reflexes import Reflexes
-from longplay.producers.host.tool_runner import ToolRunner
+from longplay.producers.host.hosted_game import HostedGame
 from stand_ins.toy_farm import POND, ROCK, FarmGame
 from support.runs import calls, wait
 from support.written import eventually
@@ -169,7 +169,7 @@ def parsed(**plan):
     ],
 )
 def test_a_wrong_plan_is_refused_whole(plan, words):
-    result = mistake(parsed(**plan), TOOLS, reading())
+    result = plan_mistake(parsed(**plan), TOOLS, reading())
 
     assert result.status == "invalid"
     assert words in result.text
@@ -177,7 +177,7 @@ def test_a_wrong_plan_is_refused_whole(plan, words):
 
 def test_an_empty_plan_lists_the_paths():
     assert "gold, state.plants (a list), state.rafts (a list), state.plots (a list of plot weedy)" in (
-        mistake(parsed(), TOOLS, reading()).text
+        plan_mistake(parsed(), TOOLS, reading()).text
     )
 
 
@@ -249,7 +249,7 @@ def test_what_the_plan_itself_undid_is_not_made_again(plan):
     executor = Executor(parsed(**plan), TAXING, Reading({"tax": 7}, clock=0), 100)
 
     for clock in range(9):
-        if isinstance(task := executor.choose(Reading({"tax": rates[-1]}, clock=clock)), Task):
+        if isinstance(task := executor.choose(Reading({"tax": rates[-1]}, clock=clock)), PlannedCall):
             rates.append(json.loads(task.arguments)["rate"])
             executor.record(task, Result("ok", ""))
 
@@ -265,7 +265,7 @@ def test_a_number_or_a_truth_value_may_come_as_text(path, value, holds):
     now, when = reading(gold=20, weedy=True), [{"path": path, "op": "=", "value": value}]
     plan = parsed(steps=[plant(0, when=when)])
 
-    assert mistake(plan, TOOLS, now) is None
+    assert plan_mistake(plan, TOOLS, now) is None
     assert (plans.unmet(plan.steps[0].when, plans.facts(now)) == "") == holds
 
 
@@ -274,7 +274,7 @@ def test_a_value_that_is_unknown_just_now_can_be_waited_for():
     rule = plant(0, for_each="state.foes", when=[{"path": "item.armour", "op": ">", "value": 0}])
     plan = parsed(steps=[plant(0, when=[{"path": "state.boss.health", "op": "<", "value": 9}])])
 
-    assert mistake(plan, TOOLS, now) is mistake(parsed(emergencies=[rule]), TOOLS, now) is None
+    assert plan_mistake(plan, TOOLS, now) is plan_mistake(parsed(emergencies=[rule]), TOOLS, now) is None
 
 
 def test_a_warning_hands_back_when_it_returns_and_even_if_it_is_gone_by_the_next_look():
@@ -301,12 +301,12 @@ def test_a_rule_that_follows_a_moving_target_makes_a_short_report():
 
 
 def test_a_plan_that_is_cut_short_by_the_reader_still_reports(play, monkeypatch):
-    def now(hands):
-        if hands.session.plants:
+    def now(hosted):
+        if hosted.session.plants:
             raise UnreadableError("torn", "Two reads differed.")
-        return hands.session.read()
+        return hosted.session.read()
 
-    monkeypatch.setattr(ToolRunner, "_now", now)
+    monkeypatch.setattr(HostedGame, "now", now)
     played = play([follow([plant(0), plant(1)])], **FARM, reflexes=False)
 
     assert played.of("plan.ended")[0].reason.endswith("Two reads differed.")
@@ -330,7 +330,8 @@ def test_a_host_with_an_assist_that_the_run_does_not_list_is_refused(play):
 
 
 def test_a_reflex_whose_moment_had_passed_does_not_rest():
-    reflexes, (pick,) = Reflexes(FarmGame.reflexes, SimpleNamespace(phase="field")), FarmGame.reflexes
+    hosted = SimpleNamespace(sampler=SimpleNamespace(phase="field"))
+    reflexes, (pick,) = Reflexes(hosted, FarmGame.reflexes), FarmGame.reflexes
     ripe = [Reading({"fruit": 1}, clock=clock, phase="field") for clock in range(8)]
 
     for now in ripe[:3]:

@@ -8,7 +8,6 @@ from longplay.broker.log import RoleTakenError, connect, subjects
 from longplay.producers.agent.agent import run_agent
 from longplay.producers.game import GameExitedError
 from longplay.producers.games.trek import GAME as TREK
-from longplay.producers.host import outbox
 from longplay.producers.host.host import run_host
 from longplay.producers.host.outbox import Outbox
 from longplay.schemas import events
@@ -245,12 +244,10 @@ def test_a_role_that_was_taken_over_stops_and_what_it_writes_is_ignored(play, ro
     assert (played.card.valid, played.card.score, played.card.turns) == (True, 10, 1)
 
 
-def test_a_flood_of_feed_events_is_dropped_and_counted(broker, tmp_path, monkeypatch):
-    monkeypatch.setattr(outbox, "MAX_FEED_RATE", 5)
-
+def test_a_flood_of_feed_events_is_dropped_and_counted(broker, tmp_path):
     async def main():
         async with connect(broker) as log:
-            box = Outbox(log, "flood", tmp_path / "db")
+            box = Outbox(log, "flood", tmp_path / "db", max_rate=5)
             await box.claim()
             for _ in range(1000):
                 box.post(events.ReaderSampled("ok"))

@@ -1,6 +1,7 @@
 """A plan as the model writes it. Its conditions are data over the game's state, and are never run as code."""
 
 import contextlib
+import json
 import operator
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Annotated, Any, Literal
@@ -8,7 +9,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from longplay.producers.game import Arguments, Reading
+from longplay.producers.game import Arguments, Reading, Result, Tool
+from longplay.schemas.errors import unknown
 
 _COMPARISONS = {
     "<": operator.lt,
@@ -55,12 +57,12 @@ class Plan(Arguments, frozen=True):
 
 
 def facts(now: Reading) -> dict[str, Any]:
-    """What paths lead into."""
+    """The data that a plan's paths lead into."""
     return {"clock": now.clock, **now.stats, "state": now.state}
 
 
 def _look_up(path: str, data: Any, missing: object = None) -> Any:
-    """None for a value that is unknown, and `missing` if there is no such place."""
+    """The value at a path. None if that is unknown, and `missing` if there is no such place."""
     if isinstance(data, Mapping) and path in data:  # A stat's name may have a dot.
         return data[path]
     for key in path.split("."):
@@ -80,31 +82,38 @@ def unmet(conditions: Sequence[Condition], data: Mapping[str, Any]) -> str:
     for condition in conditions:
         found, wanted = _sides(condition, data)
         if not (_kind(found) == _kind(wanted) and _COMPARISONS[condition.op](found, wanted)):
-            return f"{condition.path} {condition.op} {f'{wanted:g}' if type(wanted) is float else wanted}"
+            shown = f"{wanted:g}" if isinstance(wanted, float) else wanted
+            return f"{condition.path} {condition.op} {shown}"
     return ""
 
 
 def _sides(condition: Condition, data: Mapping[str, Any]) -> tuple[Any, Any]:
-    """A number or a truth value may be written as a text, as in a tool's arguments."""
+    """The two values that a condition compares. A number or a truth value may be written as a text."""
     found, wanted = _look_up(condition.path, data), condition.value
     found = len(found) if _is_list(found) else found
-    if isinstance(wanted, str) and _kind(found) == "number":
+    return _like(found, wanted), _like(wanted, found)  # Both ways: a model can write the text "2" only as 2.
+
+
+def _like(value: Any, other: object) -> Any:
+    """A text as a number or a truth value, if `other` is one and the text can be read so."""
+    if isinstance(value, str) and _kind(other) == "number":
         with contextlib.suppress(msgspec.ValidationError):
-            wanted = msgspec.convert(wanted, bool if isinstance(found, bool) else float, strict=False)
-    if isinstance(found, str) and _kind(wanted) == "number":  # A model can write the text "2" only as 2.
-        with contextlib.suppress(msgspec.ValidationError):
-            found = msgspec.convert(found, bool if isinstance(wanted, bool) else float, strict=False)
-    return found, wanted
+            return msgspec.convert(value, bool if isinstance(other, bool) else float, strict=False)
+    return value
 
 
 def _kind(value: object) -> str:
-    return "text" if isinstance(value, str) else "number" if isinstance(value, int | float) else "record"
+    if isinstance(value, str):
+        return "text"
+    return "number" if isinstance(value, int | float) else "record"
 
 
 def triggered(rule: Emergency, data: Mapping[str, Any]) -> Iterator[dict[str, Any]]:
     """The arguments of each call that the rule asks for now."""
     items = [None] if rule.for_each is None else _look_up(rule.for_each, data)
-    for item in items if _is_list(items) else ():
+    if not _is_list(items):
+        return
+    for item in items:
         scope = {**data, "item": item}
         if not unmet(rule.when, scope):
             yield {
@@ -117,7 +126,31 @@ def _is_item(value: object) -> bool:
     return isinstance(value, str) and value.partition(".")[0] == "item"
 
 
-def flaw(entry: Entry, data: Mapping[str, Any]) -> str | None:
+def plan_mistake(plan: Plan, tools: Mapping[str, Tool], now: Reading) -> Result | None:
+    """The result of a plan that is not played: it is wrong, or it is empty and asks for the paths."""
+    data = facts(now)
+    paths = f"Conditions can name: {_outline(data)}."
+    if not (plan.steps or plan.emergencies):
+        return Result("ok", paths)
+    for kind, entries in (("Step", plan.steps), ("Emergency", plan.emergencies)):
+        for number, entry in enumerate(entries, 1):
+            place = f"{kind} {number}:"
+            if entry.tool not in tools:
+                return Result("invalid", f"{place} {unknown('tool', entry.tool, tools)}", "Use one of those.")
+            if flaw := _flaw(entry, data):
+                return Result("invalid", f"{place} {flaw}", paths)
+            if isinstance(entry, Emergency) and entry.for_each:
+                continue  # Its arguments are known only with an item.
+            if isinstance(entry, Emergency) and not entry.when:
+                remedy = "Give it `when`, or make it a step."
+                return Result("invalid", f"{place} it has no condition.", remedy)
+            parsed = tools[entry.tool].parse(json.dumps(entry.arguments))
+            if isinstance(parsed, Result):
+                return Result("invalid", f"{place} {parsed.text}", parsed.remedy)
+    return None
+
+
+def _flaw(entry: Entry, data: Mapping[str, Any]) -> str | None:
     """A path that leads nowhere, or a condition that can never hold. What is unknown now is let pass."""
     paths, scopes = [condition.path for condition in entry.when], [data]
     if isinstance(entry, Emergency) and entry.for_each is not None:
@@ -130,15 +163,17 @@ def flaw(entry: Entry, data: Mapping[str, Any]) -> str | None:
         if all(_look_up(path, scope, _NOWHERE) is _NOWHERE for scope in scopes):
             return f"the path {path[:100]!r} leads nowhere."
     for condition in entry.when:
-        sides = [pair for scope in scopes if (pair := _sides(condition, scope))[0] is not None]
-        if sides and all(_kind(found) != _kind(wanted) for found, wanted in sides):
-            return f"{condition.path} is a {_kind(sides[0][0])}, unlike {condition.value!r:.100}."
+        sides = [_sides(condition, scope) for scope in scopes]
+        kinds = [(_kind(found), _kind(wanted)) for found, wanted in sides if found is not None]
+        if kinds and all(found != wanted for found, wanted in kinds):
+            return f"{condition.path} is a {kinds[0][0]}, unlike {condition.value!r:.100}."
     return None
 
 
-def outline(data: Mapping[str, Any]) -> str:
+def _outline(data: Mapping[str, Any]) -> str:
     paths = list(_paths(data, ""))
-    return ", ".join(paths[:_MOST_PATHS]) + ", ..." * (len(paths) > _MOST_PATHS)
+    shown = ", ".join(paths[:_MOST_PATHS])
+    return shown + ", ..." if len(paths) > _MOST_PATHS else shown
 
 
 def _paths(data: Mapping[str, Any], prefix: str) -> Iterator[str]:

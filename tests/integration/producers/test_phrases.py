@@ -47,7 +47,7 @@ SAID = [
     ("projections/watchdog_rules.py", "times in a row", None),
     ("projections/context.py", "was branched before this call", None),
     ("schemas/text.py", "bytes left out", None),
-    ("producers/host/tool_runner.py", "The wait ended early", "trek"),
+    ("producers/host/builtin_tools.py", "The wait ended early", "trek"),
     ("projections/formatting.py", "never managed", "trek"),
     ("producers/games/micropolis/view.py", "Without power", "micropolis"),
     ("producers/games/stronghold/observation.py", "open_jobs", "stronghold"),

@@ -1,0 +1,62 @@
+"""The host's main loop: it takes the agent's calls from the log, one at a time, and logs their results."""
+
+import asyncio
+import contextlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from longplay.producers.game import Reading, Reflex
+from longplay.producers.host.footage import Recorder
+from longplay.producers.host.outbox import Outbox
+from longplay.producers.host.sampler import SAMPLE_SECONDS
+from longplay.producers.host.tool_runner import ToolRunner
+from longplay.producers.role_follower import RoleFollower
+from longplay.projections.host_state import HostState, settle_of
+from longplay.schemas.events import ToolCalled
+
+
+@dataclass(frozen=True)
+class CallServer:
+    """Serves the calls for one open game. `checkpoint(forced)` saves it, if that is forced or it is time."""
+
+    follower: RoleFollower[HostState]
+    outbox: Outbox
+    runner: ToolRunner
+    recorder: Recorder
+    checkpoint: Callable[[bool], Awaitable[None]]
+
+    async def serve(self) -> None:
+        state = self.follower.view
+        while True:
+            if self.runner.reflexes.enabled and state.run.rules.pace.real_time:
+                await self._react_while_the_model_thinks()
+            await self.follower.until(lambda: state.owed)
+            await self._carry_out(state.owed[0])
+
+    async def _carry_out(self, call: ToolCalled) -> None:
+        state, hosted = self.follower.view, self.runner.hosted
+        await hosted.calls.start(call)
+        settle = settle_of(call)
+        if settle and settle.save:
+            await self.checkpoint(True)
+        self.recorder.stir()
+        result, picture = await asyncio.to_thread(self.runner.carry_out, call)
+        self.outbox.post(result, picture)
+        await self.follower.until(lambda: call.call_id not in state.calls)
+        may_be_saved = result.standing and (result.standing.paused or state.run.rules.pace.real_time)
+        if may_be_saved and not hosted.clock.stopping:
+            await self.checkpoint(False)
+
+    async def _react_while_the_model_thinks(self) -> None:
+        state = self.follower.view
+        while not state.owed:
+            now = self.runner.hosted.sampler.fresh
+            reflex = self.runner.reflexes.due(now) if now and not now.paused and state.live else None
+            if now and reflex:
+                await asyncio.to_thread(self._react, reflex, now)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.follower.until(lambda: state.owed), SAMPLE_SECONDS)
+
+    def _react(self, reflex: Reflex, seen: Reading) -> None:
+        with self.runner.hosted.clock.controls():
+            self.runner.reflexes.react(reflex, seen)

@@ -1,0 +1,68 @@
+"""What is checked and logged when a game is opened, for the first time or again."""
+
+from collections.abc import Callable
+
+from longplay.producers.game import Reading, Result
+from longplay.producers.host.sampler import standing_of
+from longplay.projections.host_state import HostState, fingerprint
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import GameOpened, ToolFinished
+from longplay.schemas.game import GameSpec
+
+_CLOCK_GRAIN = 0.05  # Game seconds.
+
+
+def check_can_open(state: HostState, installed: Callable[[], GameSpec]) -> None:
+    """Raises unless this machine's game can go on with the run."""
+    spec = state.run.game
+    if state.opened and spec.restores == "never" and state.would_lose_play:
+        raise LongplayError(f"{spec.title} cannot be restored.")
+    here = installed()
+    if here.build != spec.build:
+        raise LongplayError(f"This machine has {here.build}, and the run needs {spec.build}.")
+    if differing := sorted(set(here.assists) ^ set(spec.assists)):
+        raise LongplayError(
+            f"This host and the run differ in their assists: {'; '.join(differing)}. "
+            "Give the host the game options that the run started with."
+        )
+
+
+def repeat_inputs(state: HostState, use_tool: Callable[[str, str], Result]) -> None:
+    """Restores a game that keeps no saves, by making its calls again."""
+    for number, (tool, arguments, expected) in enumerate(state.inputs, 1):
+        if fingerprint(use_tool(tool, arguments).text) != expected:
+            raise LongplayError(f"Fed the same inputs, it showed another screen after input {number}.")
+
+
+def check_restored(saved_at: float | None, clock: float | None, may_run_on: bool) -> None:
+    """Raises unless the clock is back where it was saved. A game that cannot pause at once `may_run_on`."""
+    if saved_at is None or clock is None:
+        return
+    late = clock - saved_at
+    if late < -_CLOCK_GRAIN or (late > _CLOCK_GRAIN and not may_run_on):
+        raise LongplayError(
+            f"It was saved at {saved_at:g} game seconds, and came back at {clock:g}. "
+            "Run `longplay game check` on it."
+        )
+
+
+def opened_event(state: HostState, reading: Reading) -> GameOpened:
+    """The event that says how the game stands, and whether play was undone."""
+    spec = state.run.game
+    is_another_game = not (spec.seeded or state.save)  # Than the one that the player has seen.
+    rolled_back = state.opened and (state.would_lose_play or is_another_game)
+    when = f"at {reading.clock:g} game seconds" if spec.clock else "before the interrupted input"
+    notice = f"The game crashed and was restored as it stood {when}. All that came after is undone."
+    return GameOpened(standing_of(reading), state.opened, rolled_back, notice if rolled_back else "")
+
+
+def interrupted_results(state: HostState, rolled_back: bool) -> list[ToolFinished]:
+    """The results of the open calls that will never be run. Only one that has not started may still be."""
+    waiting = set() if rolled_back else {call.call_id for call in state.owed} - state.started
+    text = "The game stopped during this call."
+    remedy = "It will not be run again. Check the new observation for what it did."
+    return [
+        ToolFinished(call_id, "interrupted", text, remedy)
+        for call_id in state.calls
+        if call_id not in waiting
+    ]
