@@ -10,11 +10,10 @@ from longplay.broker.source import Source
 from longplay.ops.cli import output
 from longplay.ops.config import plugins, settings
 from longplay.ops.run.sources import Sources
-from longplay.projections.fold import Fold, Projection
+from longplay.projections.fold import Projection
 from longplay.projections.overlay import Overlay
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.watchdog_rules import WatchdogReplay
-from longplay.replay.folding import live
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.rules import Rules
@@ -54,7 +53,6 @@ async def replay(
 async def _fold(
     known: Sources, source: Source, view: Projection, follow: bool, show: Callable[[str, Any], None]
 ) -> Any:
-    projection, fold = type(view), Fold({source.run: view})
     abandoned = await known.abandoned(source)
 
     def result() -> Any:
@@ -63,16 +61,14 @@ async def _fold(
             enc_hook=str,
         )
 
-    # The end of a run is in its story, so a follower of the feed alone reads both.
-    lane = None if projection.lane == "feed" else projection.lane
     shown: Any = object()
-    async for batch in (
-        live(source, lane, lambda: known.abandoned(source)) if follow else source.raw_batches(lane)
-    ):
-        for event in batch:
-            fold.feed(event, projection)
-        if follow and shown != (latest := result()):
-            show(source.run, shown := latest)
-    if shown != (latest := result()):
-        show(source.run, latest)
-    return latest
+
+    def show_if_changed() -> None:
+        nonlocal shown
+        if (latest := result()) != shown:
+            shown = latest
+            show(source.run, latest)
+
+    await known.read(source, view.lane, view.apply, show_if_changed if follow else None)
+    show_if_changed()
+    return shown

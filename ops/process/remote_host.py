@@ -1,10 +1,11 @@
 """A game host on its own machine: it offers a game under a name, and hosts the runs sent to that name."""
 
+import asyncio
 import contextlib
 import logging
 import re
 
-from longplay.broker.follower import UNHURRIED
+from longplay.broker.follower import UNHURRIED, Follower
 from longplay.broker.log import Log, RoleTakenError, subjects
 from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
@@ -12,7 +13,7 @@ from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process.supervisor import RoleProcess
 from longplay.producers.role_follower import RoleFollower
-from longplay.projections.fold import Fold
+from longplay.projections.fold import ByRun
 from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas.errors import LongplayError, UsageError
@@ -20,6 +21,10 @@ from longplay.schemas.events import HostOffered, RoleRestarted
 from longplay.schemas.game import GameSpec
 
 logger = logging.getLogger("longplay")
+
+
+class _Lifecycles(ByRun[Lifecycle]):
+    projection = Lifecycle
 
 
 def _scopes(name: str) -> tuple[str, str]:
@@ -56,27 +61,27 @@ async def serve(home: Home, log: Log, name: str, recipe: LaunchConfig, spec: Gam
         raise RoleTakenError(f"A host called {name} is online already. Choose another --name.")
     async with log.presence.announce(online, "host"):
         await (await log.claim(online, "host")).append(HostOffered(spec))
-        fold: Fold[Lifecycle] = Fold()
+        runs = Follower(log, _Lifecycles, subjects(lane="story", kind="run.*"))
         while True:
             async with log.presence.announce(idle, "host"):
                 logger.info("The host %s is waiting for a run of %s.", name, spec.name)
-                run = await _next_run(log, name, fold)
+                run = await _next_run(runs, name)
             logger.info("Hosting run %s.", run)
             recipe.save(home.run_folder(run))
             await _host(home, log, run, name)
 
 
-async def _next_run(log: Log, name: str, fold: Fold[Lifecycle]) -> str:
-    async with contextlib.aclosing(
-        log.raw_batches(subjects(lane="story", kind="run.*"), fold.seq, True)
-    ) as batches:
-        async for batch in batches:
-            for event in batch:
-                fold.feed(event, Lifecycle)
-            for run, life in fold.views.items() if not batch else ():
-                if life.host == name and not life.finished and await is_running(log, run):
+async def _next_run(runs: Follower[_Lifecycles], name: str) -> str:
+    """Waits for a live run that was sent to the host of this name."""
+    async with runs.following():
+        while True:
+            seen = runs.cursor.seq
+            sent = [run for run, life in runs.view.views.items() if life.host == name and not life.finished]
+            for run in sent:
+                if await is_running(runs.log, run):
                     return run
-    raise AssertionError("A follower never ends.")
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(runs.reach(seen + 1), 1)
 
 
 async def _host(home: Home, log: Log, run: str, name: str) -> None:

@@ -59,10 +59,10 @@ class QueueClient:
         self._log, self._line = log, QueueLog(log, derived, "desk")
 
     async def overview(self) -> Overview:
-        roles = list((await self._line.board()).workers)
+        roles = list((await self._line.state()).workers)
         answers = await asyncio.gather(*map(self._line.online, roles))
         online = {role for role, answered in zip(roles, answers, strict=True) if answered}
-        return overview(await self._line.board(), online, now_ms())
+        return overview(await self._line.state(), online, now_ms())
 
     async def prompts(self) -> list[str]:
         shelf = await prompt_store.read(self._log)
@@ -74,17 +74,17 @@ class QueueClient:
     async def submit(self, fields: Any) -> Row:
         """A submission that is sent again with its `nonce` gets the entry that it has made."""
         asked = tomlfile.convert(fields, Submission, "The submission")
-        nonce, board = asked.nonce or secrets.token_hex(16), await self._line.board()
+        nonce, board = asked.nonce or secrets.token_hex(16), await self._line.state()
         order = await order_for(self._log, asked, board.offer)
         if not (board.submitted(nonce) or board.submission_refusal(order)):
-            _, board = await self._line.append(events.QueueSubmitted(order, one_line(asked.by), nonce))
+            board = await self._line.append(events.QueueSubmitted(order, one_line(asked.by), nonce))
         if entry := board.submitted(nonce):
             return await self._row(entry.number)
         raise UsageError(board.submission_refusal(order) or "The queue changed just then. Submit it again.")
 
     async def cancel(self, number: int) -> Row:
         """Returns once its run, if it has one, has ended."""
-        if (entry := (await self._line.board()).entries.get(number)) is None:
+        if (entry := (await self._line.state()).entries.get(number)) is None:
             raise UsageError(f"The queue has no entry {number}. `longplay queue list` shows them.")
         if entry.closed_at is not None:
             raise UsageError(f"Entry {number} is over already ({entry.state}). There is nothing to cancel.")
@@ -98,7 +98,7 @@ class QueueClient:
 
     async def _is_held(self, number: int) -> bool:
         """Whether a worker that answers is playing the entry."""
-        entry = (await self._line.board()).entries[number]
+        entry = (await self._line.state()).entries[number]
         return entry.state == "playing" and await self._line.online(entry.worker)
 
     async def _row(self, number: int) -> Row:
@@ -106,7 +106,7 @@ class QueueClient:
 
     async def add(self, pair: events.Pair) -> None:
         """For a pair that is listed already, this ends its rest."""
-        board = await self._line.board()
+        board = await self._line.state()
         order = await order_for(self._log, Submission(pair.game, pair.model, pair.prompt), board.offer)
         if problem := board.refusal(order):
             raise UsageError(problem)
@@ -118,6 +118,6 @@ class QueueClient:
         await self._line.append(events.RotationChanged(pair, listed=True))
 
     async def remove(self, pair: events.Pair) -> None:
-        if pair not in [seat.pair for seat in (await self._line.board()).rotation]:
+        if pair not in [seat.pair for seat in (await self._line.state()).rotation]:
             raise UsageError(f"The rotation has no pair {pair.label!r}. `longplay queue list` shows them.")
         await self._line.append(events.RotationChanged(pair, listed=False))

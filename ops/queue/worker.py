@@ -56,12 +56,12 @@ class Worker:
     async def _serve(self, closing: asyncio.Event, until_idle: bool) -> None:
         while not closing.is_set():
             self._reload()
-            before = copy.deepcopy(await self._line.board()) if until_idle else None
+            before = copy.deepcopy(await self._line.state()) if until_idle else None
             won = await self._bid()
             await self._report()
             if won:
                 await self._play(*won, closing)
-            elif before and before == await self._line.board():  # So no bid was lost to a rival.
+            elif before and before == await self._line.state():  # So no bid was lost to a rival.
                 return
             else:
                 await asyncio.sleep(_LOOK_SECONDS)
@@ -88,7 +88,7 @@ class Worker:
             self._file_problem = str(error)
 
     async def _report(self) -> None:
-        board, offer = await self._line.board(), self._menu.offer
+        board, offer = await self._line.state(), self._menu.offer
         wanted = {str(entry.number) for entry in board.waiting} | {seat.pair.label for seat in board.rotation}
         self._declined = {key: reason for key, reason in self._declined.items() if key in wanted}
         report = events.WorkerReported(self._name, offer.games, offer.models, dict(self._declined))
@@ -97,7 +97,7 @@ class Worker:
 
     async def _bid(self) -> Won | None:
         """For the first thing that this machine can play. The bid is for the entry as it was checked."""
-        board = await self._line.board()
+        board = await self._line.state()
         choices = [
             *((str(e.number), partial(self._for_entry, board, copy.copy(e))) for e in board.waiting),
             *((seat.pair.label, partial(self._for_round, board, seat)) for seat in board.rotation),
@@ -151,7 +151,7 @@ class Worker:
         return events.RotationTaken(pair, rounds + 1, order), prepared
 
     async def _take(self, bid: events.Body, prepared: Prepared) -> Won | None:
-        _, board = await self._line.append(bid)
+        board = await self._line.append(bid)
         for entry in board.entries.values():
             if entry.state == "playing" and entry.worker == self._line.role:
                 return copy.copy(entry), prepared
@@ -166,7 +166,7 @@ class Worker:
             return "It was cancelled in the queue." if cancelled.is_set() else "Its worker is shutting down."
 
         async def while_held() -> None:
-            while _same_take(held := (await self._line.board()).entries.get(entry.number), entry):
+            while _same_take(held := (await self._line.state()).entries.get(entry.number), entry):
                 if held and held.cancelled:
                     cancelled.set()
                 await asyncio.sleep(_LOOK_SECONDS)
@@ -177,7 +177,7 @@ class Worker:
             await first(job.play(self._home, self._log, entry, prepared, stop_reason), while_held())
         except Exception as error:  # noqa: BLE001 - It costs the entry a try, and the worker goes on.
             logger.warning("Entry %d: %s", entry.number, cause := job.explain(error))
-        if not _same_take((await self._line.board()).entries.get(entry.number), entry):
+        if not _same_take((await self._line.state()).entries.get(entry.number), entry):
             logger.warning("Entry %d was taken from this worker while it was silent.", entry.number)
         elif await self._release(entry, cause) == "failed":
             self._left_until[str(entry.number)] = time.monotonic() + self._patience
@@ -203,7 +203,7 @@ class Worker:
         since: dict[tuple[int, int], float] = {}
         while True:
             await asyncio.sleep(min(2, self._patience / 2))
-            board, looked = await self._line.board(), time.monotonic()
+            board, looked = await self._line.state(), time.monotonic()
             held = [copy.copy(entry) for entry in board.entries.values() if entry.state == "playing"]
             answers = await asyncio.gather(*map(self._answers, held))
             silent = [entry for entry, answered in zip(held, answers, strict=True) if not answered]

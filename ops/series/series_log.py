@@ -7,12 +7,12 @@ from collections.abc import AsyncIterator
 
 from msgspec.structs import replace
 
+from longplay.broker.cursor import Cursor
 from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.consumers.catalog import scorecards
 from longplay.ops.config.home import Home
 from longplay.projections.series import Series, Summary
 from longplay.replay.archive import archived
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Body, RunDamaged, SeriesCollected, SeriesStarted
 
@@ -44,21 +44,18 @@ class SeriesLog:
 
     def __init__(self, log: Log, name: str) -> None:
         self.log, self.name, self.series = log, name, Series()
-        self._scope, self._gate, self._seq = scope(name), EpochFilter(), 0
+        self._scope, self._cursor = scope(name), Cursor()
         self._writer: Writer | None = None
         self._lock = asyncio.Lock()
 
     async def read(self) -> "SeriesLog":
-        story = await self.log.read(subjects(self._scope), self._seq)
-        if any(isinstance(event.data, RunDamaged) for event in story):
+        if await self.log.last(subjects(self._scope, "story", kind=RunDamaged.kind)):
             raise UsageError(
                 f"The series {self.name} lost events to damage in the broker's store, so it cannot go on. "
                 "`longplay report` still reads its runs. Play the rest under another `name`."
             )
-        for event in story:
-            self._seq = event.seq
-            if self._gate.admits(event):
-                self.series.apply(event.data)
+        async for event in self.log.events(subjects(self._scope), self._cursor):
+            self.series.apply(event.data)
         return self
 
     async def corrections(self, home: Home) -> list[SeriesCollected]:
@@ -79,7 +76,8 @@ class SeriesLog:
 
     @property
     def _epoch(self) -> int:
-        return self._gate.places.get(f"{self._scope}:{_ROLE}", (0, 0))[0]
+        epoch, _ = self._cursor.epochs.place_of(self._scope, _ROLE)
+        return max(0, epoch)
 
     async def require_idle(self) -> None:
         if await self.log.presence.alive(self._scope, _ROLE):

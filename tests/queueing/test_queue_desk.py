@@ -8,7 +8,7 @@ from msgspec.structs import replace
 
 from longplay.broker.log import subjects
 from longplay.ops.config.home import Home
-from longplay.ops.queue import config, job, queue_log
+from longplay.ops.queue import config, job
 from longplay.ops.queue.client import QueueClient
 from longplay.ops.queue.queue_log import QueueLog
 from longplay.ops.queue.worker import Worker
@@ -100,22 +100,20 @@ def test_the_desk_takes_only_names_within_the_caps(load, tmp_path):
     with_own_log(tmp_path, test)
 
 
-def test_rivals_agree_on_every_number_and_every_winner(load, tmp_path, monkeypatch):
-    monkeypatch.setattr(queue_log, "_SAVE_EVERY", 10)
-
+def test_rivals_agree_on_every_number_and_every_winner(load, tmp_path):
     async def test(log):
         await QueueClient(log, tmp_path).offer(load().offer)
         desks = [QueueClient(log, tmp_path / "derived") for _ in range(6)]
         rows = await asyncio.gather(*(desk.submit({"game": "toy", "model": "script"}) for desk in desks))
         assert sorted(row.entry for row in rows) == [1, 2, 3, 4, 5, 6]
-        rivals = [QueueLog(log, tmp_path / "derived", "worker") for _ in range(5)]
+        rivals = [QueueLog(log, tmp_path / "derived", "worker", save_every=10) for _ in range(5)]
         for number in range(1, 7):
             seen = await asyncio.gather(*(rival.append(events.QueueTaken(number, 1)) for rival in rivals))
-            [winner] = {board.entries[number].worker for _, board in seen}
+            [winner] = {board.entries[number].worker for board in seen}
             assert winner in [rival.role for rival in rivals]
-        from_snapshot = await QueueLog(log, tmp_path / "derived", "desk").board()
+        from_snapshot = await QueueLog(log, tmp_path / "derived", "desk").state()
         shutil.rmtree(tmp_path / "derived")
-        assert from_snapshot == await QueueLog(log, tmp_path / "derived", "desk").board()
+        assert from_snapshot == await QueueLog(log, tmp_path / "derived", "desk").state()
 
     with_own_log(tmp_path, test)
 
@@ -153,7 +151,7 @@ def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp
         await desk.add(Pair("toy", "script", "default"))
         # Another machine, where the name `script` means a program, started the first and died.
         other = QueueLog(log, tmp_path, "worker")
-        entry = (await other.append(events.QueueTaken(1, 1)))[1].entries[1]
+        entry = (await other.append(events.QueueTaken(1, 1))).entries[1]
         start = (await job.prepare(Home(), log, own, entry.order)).start
         await write_run(log, entry.run, replace(start, model=replace(start.model, name="command:sh")))
 

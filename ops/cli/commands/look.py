@@ -90,22 +90,29 @@ async def events(
 
     from longplay.ops.run.sources import sources
     from longplay.replay.folding import live
-    from longplay.schemas.epochs import EpochFilter
+    from longplay.schemas.envelope import Event
     from longplay.schemas.errors import unknown
     from longplay.schemas.events import KINDS
 
-    gate, out, printed = EpochFilter(), sys.stdout.buffer, False
+    out, printed = sys.stdout.buffer, False
+
+    def write(event: Event) -> None:
+        nonlocal printed
+        if lane in (None, event.lane) and any(fnmatchcase(event.kind, pattern) for pattern in kind or ["*"]):
+            out.write(b"," * (as_json and printed) + event.line())
+            printed = True
+
     async with sources(nats) as known:
         source = await known.find(run)
-        batches = live(source, None, lambda: known.abandoned(source)) if follow else source.raw_batches(lane)
         out.write(b"[" * as_json)
-        async for batch in batches:
-            for event in batch:
-                named = any(fnmatchcase(event.kind, pattern) for pattern in kind or ["*"])
-                if (gate.admits(event) or ignored) and named and lane in (None, event.lane):
-                    out.write(b"," * (as_json and printed) + event.line())
-                    printed = True
-            out.flush()
+        if ignored:
+            raw = live(source, None, lambda: known.abandoned(source)) if follow else source.raw_batches(lane)
+            async for batch in raw:
+                for event in batch:
+                    write(event)
+                out.flush()
+        else:
+            await known.read(source, lane, write, out.flush if follow else None)
     out.write(b"]\n" * as_json)
     for pattern in kind or ():
         if not printed and not any(fnmatchcase(name, pattern) for name in KINDS):
