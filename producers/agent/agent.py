@@ -9,10 +9,10 @@ import msgspec
 
 from longplay.broker.log import Log, RoleTakenError
 from longplay.broker.system.tasks import first
-from longplay.producers.agent import context_budget, prompts, turns
-from longplay.producers.agent.attempts import Model, Question
+from longplay.producers.agent import context_budget, prompts, turn_rules
 from longplay.producers.agent.memory import remember
 from longplay.producers.agent.model_caller import Limits, ModelCaller
+from longplay.producers.agent.model_client import Model, Question
 from longplay.producers.agent.state import AgentLog, Views
 from longplay.producers.models.baseline import Baseline
 from longplay.producers.models.provider import Provider
@@ -97,7 +97,7 @@ class Agent:
         ):
             if end := await self._asker.ask(Question("prepare", prompts.PREPARE, accepts=begins)):
                 return end
-        return None if progress.turn.number else turns.set_up_error(progress)
+        return None if progress.turn.number else turn_rules.set_up_error(progress)
 
     async def _carry_out_calls(self) -> None:
         progress, turn = self._progress, self._progress.turn
@@ -114,23 +114,23 @@ class Agent:
                     arguments=call.arguments,
                     by="model",
                     to="host" if plays else "agent",
-                    not_before=turns.earliest_end(progress),
+                    not_before=turn_rules.earliest_end(progress),
                 )
             )
             await self._finish_open_call()
 
-    def _refusal(self, name: str) -> turns.Refusal | None:
+    def _refusal(self, name: str) -> turn_rules.Refusal | None:
         player = self._mind.player
         if player.disturbed and player.replied_last:
             return "refused", "The move was cut short.", "It is taken up again where the game now stands."
-        return turns.refusal(self._progress, name)
+        return turn_rules.refusal(self._progress, name)
 
     async def _end_turn(self) -> RunFinished | None:
         if end := await self._settle():
             return end
         if self._progress.turn.stage == "acting":
             await self._mind.record(events.TurnEnded(self._progress.turn.number))
-        end = turns.ending(self._progress) if self._progress.turn.stage == "ended" else None
+        end = turn_rules.ending(self._progress) if self._progress.turn.stage == "ended" else None
         if end and not self._progress.called:
             return await self._tools_were_hidden() or end
         return end
@@ -146,7 +146,7 @@ class Agent:
     async def _start_turn(self) -> None:
         progress = self._progress
         if progress.turn.stage == "ended":
-            only = turns.narrowed(progress)
+            only = turn_rules.narrowed(progress)
             text = prompts.briefing(progress, only)
             await self._mind.record(
                 events.TurnStarted(progress.turn.number + 1, text, only, progress.streaks.silent > 0)
@@ -157,7 +157,7 @@ class Agent:
         while turn.stage == "asking":
             if len(turn.rejected) > self._rules.turn.bad_reply_retries:
                 detail = f"This turn's replies were {', '.join(turn.rejected)}. {self._progress.last_flaw}"
-                return turns.set_up_error(self._progress) or RunFinished("bad_replies", detail)
+                return turn_rules.set_up_error(self._progress) or RunFinished("bad_replies", detail)
             question = Question("play", prompts.AFTER_BAD_REPLY[turn.rejected[-1]] if turn.rejected else "")
             if end := await self._compact() or await self._settle() or await self._asker.ask(question):
                 return end
@@ -200,7 +200,7 @@ class Agent:
         turn = self._progress.turn
         await self._mind.until(lambda: self._progress.game_open)
         while settle := await self._next_settle():
-            if len(turn.failed_settles) >= turns.PAUSE_TRIES:
+            if len(turn.failed_settles) >= turn_rules.PAUSE_TRIES:
                 return RunFinished("host_failed", turn.failed_settles[-1])
             await self._call_host(f"{turn.number}.settle{turn.settles + 1}", settle)
         return None
@@ -210,7 +210,7 @@ class Agent:
         progress, player = self._progress, self._mind.player
         while player.disturbed and not progress.must_look:
             await self._mind.record(events.BaselineRestored(player.now))
-        return turns.closing(progress) or turns.closing_after_restore(progress, player.now)
+        return turn_rules.closing(progress) or turn_rules.closing_after_restore(progress, player.now)
 
     async def _call_host(self, call_id: str, settle: Settle) -> None:
         arguments = msgspec.json.encode(settle).decode()
@@ -252,7 +252,7 @@ class Agent:
 
         async def pause() -> None:
             await self._finish_open_call()
-            for _ in range(turns.PAUSE_TRIES):
+            for _ in range(turn_rules.PAUSE_TRIES):
                 call_id = f"{LAST_PAUSE}.{progress.turn.number}.{progress.turn.settles + 1}"
                 await self._call_host(call_id, Settle(save=not counts(end.ending)))
                 if progress.paused_for_good:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from longplay.broker.log import Log
 from longplay.producers.agent import prompts
 from longplay.producers.agent.agent import asking
-from longplay.producers.agent.attempts import Question
 from longplay.producers.agent.model_caller import Limits, ModelCaller
+from longplay.producers.agent.model_client import Question
 from longplay.producers.agent.state import AgentLog
 from longplay.producers.models.provider import Provider
 from longplay.projections.agent_state import AgentState

@@ -5,7 +5,7 @@ from asyncio import sleep, timeout
 from dataclasses import dataclass
 
 from longplay.producers.agent import context_budget
-from longplay.producers.agent.attempts import Model, Question, Sender
+from longplay.producers.agent.model_client import Model, Question, Sender
 from longplay.producers.agent.probes import MORE_ROOM, Experiment, Finding
 from longplay.producers.agent.retries import Record, Retries
 from longplay.producers.agent.state import AgentLog

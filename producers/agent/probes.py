@@ -7,7 +7,7 @@ from asyncio import sleep
 from collections.abc import Callable, Iterator
 
 from longplay.producers.agent import context_budget
-from longplay.producers.agent.attempts import Model, Question, Sender
+from longplay.producers.agent.model_client import Model, Question, Sender
 from longplay.producers.agent.state import AgentLog
 from longplay.producers.models.provider import ProviderError
 from longplay.projections.capacity import ContextLimit, is_a_usual_window

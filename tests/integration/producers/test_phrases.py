@@ -39,7 +39,7 @@ SAID = [
     ("producers/agent/prompts.py", "Your task in", None),
     ("producers/agent/prompts.py", "Call one now.", None),
     ("producers/agent/prompts.py", "game_seconds:g", None),
-    ("producers/agent/turns.py", "Call it in your next reply.", None),
+    ("producers/agent/turn_rules.py", "Call it in your next reply.", None),
     ("producers/agent/memory.py", "Goal set.", None),
     ("producers/models/command/provider.py", "Write the assistant's next reply", None),
     ("projections/history.py", "screenshot removed", None),

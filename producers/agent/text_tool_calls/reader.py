@@ -4,9 +4,8 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
-from longplay.producers.agent import call_markup as markup
-from longplay.producers.agent import call_values as values
-from longplay.producers.agent.call_values import Found, Tools
+from longplay.producers.agent.text_tool_calls import markup, values
+from longplay.producers.agent.text_tool_calls.values import Found, Tools
 
 MODEL_FACING = False
 _MAX_STEPS = 1024  # Calls and tokens.

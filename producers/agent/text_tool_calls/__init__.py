@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from longplay.producers.agent import call_markup as markup
-from longplay.producers.agent.call_reader import CallReader
-from longplay.producers.agent.call_values import UNREADABLE, Tools
-from longplay.producers.agent.tool_names import tool_meant
+from longplay.producers.agent.text_tool_calls import markup
+from longplay.producers.agent.text_tool_calls.names import tool_meant
+from longplay.producers.agent.text_tool_calls.reader import CallReader
+from longplay.producers.agent.text_tool_calls.values import UNREADABLE, Tools
 from longplay.schemas.model import Call, Reply
 from longplay.schemas.request import OfferedTool
 from longplay.schemas.text import encodable

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Mapping
 from typing import Any
 
-from longplay.producers.agent.tool_names import tool_meant
+from longplay.producers.agent.text_tool_calls.names import tool_meant
 from longplay.schemas.request import OfferedTool
 
 MODEL_FACING = False
