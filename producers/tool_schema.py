@@ -43,19 +43,23 @@ def _inline(node: Schema, parts: dict[str, Schema], inside: tuple[str, ...]) -> 
 def plain(schema: Schema) -> Schema:
     """What a model is shown of a tool's exact schema."""
     properties = schema.get("properties", {})
-    shown: Schema = {"type": "object", "properties": {name: _node(part) for name, part in properties.items()}}
+    shown: Schema = {
+        "type": "object",
+        "properties": {name: _plain_node(part) for name, part in properties.items()},
+    }
     # The plain schema has no null, so leaving an argument out stands for it.
     if required := [name for name in schema.get("required", ()) if not _takes_null(properties[name])]:
         shown["required"] = required
     return shown
 
 
-def _node(schema: Schema) -> Schema:
+def _plain_node(schema: Schema) -> Schema:
+    """The plain form of one argument or item."""
     options = _options(schema)
-    own = schema.get("description") or next((o["description"] for o in options if o.get("description")), "")
+    own = next((part["description"] for part in (schema, *options) if part.get("description")), "")
     shown, notes = _single(options[0]) if len(options) == 1 else _union(options)
-    if (default := schema.get("default")) not in (None, "", [], {}):
-        notes.append(f"Default {_text(default)}.")
+    if schema.get("default") not in (None, "", [], {}):
+        notes.append(f"Default {_text(schema['default'])}.")
     if own and notes and not own.rstrip().endswith((".", "!", "?")):
         own = f"{own.rstrip()}."
     description = " ".join(filter(None, [own, *notes]))
@@ -75,7 +79,7 @@ def _takes_null(schema: Schema) -> bool:
 
 
 def _single(schema: Schema) -> tuple[Schema, list[str]]:
-    """The plain node, and sentences for what it cannot hold."""
+    """The plain form of a schema with no alternatives, and sentences for what that cannot hold."""
     kind = schema.get("type")
     if "enum" in schema:
         choices = [_text(choice) for choice in schema["enum"] if choice is not None]
@@ -92,7 +96,7 @@ def _single(schema: Schema) -> tuple[Schema, list[str]]:
 
 
 def _array(schema: Schema) -> tuple[Schema, list[str]]:
-    items = [_node(item) for item in schema.get("prefixItems") or [schema.get("items") or {}]]
+    items = [_plain_node(item) for item in schema.get("prefixItems") or [schema.get("items") or {}]]
     notes = _limits(schema)
     if all(item == items[0] for item in items):
         item = dict(items[0])
@@ -100,7 +104,8 @@ def _array(schema: Schema) -> tuple[Schema, list[str]]:
             notes.append(f"Each item: {words}")
         return {"type": "array", "items": item}, notes
     kinds = {item["type"] for item in items}
-    if any("enum" in item for item in items) or not (kinds <= {"integer", "number"} or kinds == {"string"}):
+    have_one_type = kinds <= {"integer", "number"} or kinds == {"string"}
+    if not have_one_type or any("enum" in item for item in items):
         return _as_text(schema)
     for number, item in enumerate(items, 1):
         if "description" in item:
@@ -126,7 +131,7 @@ def _scalar_in_words(schema: Schema) -> str:
 
 
 def _as_text(schema: Schema) -> tuple[Schema, list[str]]:
-    """A string that holds JSON. Gemini takes no object without properties, and no value without a type."""
+    """The node as a string of JSON. Gemini takes no object without properties, nor a value without a type."""
     shape = {key: value for key, value in schema.items() if key not in ("description", "default")}
     if shape in ({}, {"type": "object"}):
         return {"type": "string"}, [f"A JSON {shape.get('type', 'value')}, written as a string."]
@@ -141,10 +146,12 @@ def _bounds(schema: Schema) -> Schema:
         low = math.floor(above) + 1 if is_whole else above
     if (below := schema.get("exclusiveMaximum")) is not None:
         high = math.ceil(below) - 1 if is_whole else below
-    bounds = {
-        name: _tidy(bound) for name, bound in (("minimum", low), ("maximum", high)) if bound is not None
-    }
-    return {name: n for name, n in bounds.items() if abs(n) < _LARGEST_BOUND and "e" not in repr(n)}
+    bounds = {"minimum": _tidy(low), "maximum": _tidy(high)}
+    return {name: bound for name, bound in bounds.items() if _is_portable(bound)}
+
+
+def _is_portable(bound: float | None) -> bool:
+    return bound is not None and abs(bound) < _LARGEST_BOUND and "e" not in repr(bound)
 
 
 def _limits(schema: Schema) -> list[str]:
@@ -190,8 +197,10 @@ def restore(value: Any, schema: Schema) -> Any:
     options = _options(schema)
     choices = [choice for option in options for choice in option.get("enum", ())]
     kinds = {option.get("type", "any") for option in options if "enum" not in option}
-    if type(value) in (str, int, float) and (same := [c for c in choices if _text(c) == _text(value)]):
-        return value if value in same else same[0]
+    if type(value) in (str, int, float):
+        same = [choice for choice in choices if _text(choice) == _text(value)]
+        if same:
+            return value if value in same else same[0]
     if isinstance(value, str):
         value = _from_text(value, kinds)
     elif type(value) is int and "string" in kinds and not kinds & {"integer", "number"}:
@@ -232,8 +241,9 @@ def _restore_object(given: dict[str, Any], schema: Schema) -> dict[str, Any]:
 
 
 def _is_left_blank(value: Any, schema: Schema) -> bool:
-    """Some models fill in every argument, with null or an empty string for those that they do not want."""
+    """Whether the value stands for no argument. Some models fill in null or "" for those they skip."""
     if value is None:
         return not _takes_null(schema)
     options = _options(schema)
-    return value == "" and not any(o.get("type") == "string" or "" in o.get("enum", ()) for o in options)
+    takes_empty = any(option.get("type") == "string" or "" in option.get("enum", ()) for option in options)
+    return value == "" and not takes_empty

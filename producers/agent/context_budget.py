@@ -19,19 +19,20 @@ def check_budget(start: events.RunStarted) -> None:
     """Refuses a budget, or a window, that could not hold the opening and one exchange."""
     context = Context()
     context.begin("", start)
-    rules, sees = context.rules, start.model.vision and start.game.pictures
-    picture = context.history.estimator.picture(
-        rules.context.picture_width, rules.context.picture_width * 3 // 4
-    )
-    share = rules.context.compact_at if rules.context.strategy == "handoff" else rules.context.evict_to
-    share -= min(share / 2, PREPARATION_SHARE) if rules.turn.prepare_tries else 0
-    needed = int((least_playable(context) + (picture if sees else 0)) / share) + 1
+    rules, sees = start.rules.context, start.model.vision and start.game.pictures
+    tokens = least_playable(context)
+    if sees:
+        tokens += context.history.estimator.picture(rules.picture_width, rules.picture_width * 3 // 4)
+    share = rules.compact_at if rules.strategy == "handoff" else rules.evict_to
+    if start.rules.turn.prepare_tries:
+        share -= min(share / 2, PREPARATION_SHARE)
+    needed = int(tokens / share) + 1
     enough = (needed // 500 + 2) * 500
     cause = f"the prompt, tools and guide take about {context.size()}, and play needs room"
     otherwise = ", or --no-vision." if sees else "."
-    if needed > rules.context.context_tokens:
+    if needed > rules.context_tokens:
         raise UsageError(
-            f"A context of {rules.context.context_tokens} tokens is too small: {cause}. "
+            f"A context of {rules.context_tokens} tokens is too small: {cause}. "
             f"Use --context-tokens {enough} or more{otherwise}"
         )
     for model in filter(None, (start.model, start.fallback)):
@@ -49,16 +50,15 @@ def least_playable(context: Context) -> int:
 
 
 def wants_handoff(context: Context) -> bool:
-    """With fewer than three exchanges a handoff would free too little to be worth its request."""
-    return (
-        context.rules.context.strategy == "handoff"
-        and context.size() > context.rules.context.compact_at * context.room().tokens
-        and context.history.exchanges() >= 3
-    )
+    """Whether to ask for a handoff. With fewer than three exchanges, it would free too little."""
+    rules = context.rules.context
+    if rules.strategy != "handoff":
+        return False
+    return context.size() > rules.compact_at * context.room().tokens and context.history.exchanges() >= 3
 
 
 def pruning_before_a_handoff(context: Context) -> events.ContextPruned | None:
-    """Old screenshots go first, if that makes a handoff needless."""
+    """The pruning of old screenshots, if that would make a handoff needless."""
     keep = min(context.rules.context.keep_pictures, context.room().pictures)
     if context.history.pictures() <= keep or not wants_handoff(context):
         return None
@@ -67,22 +67,23 @@ def pruning_before_a_handoff(context: Context) -> events.ContextPruned | None:
 
 def cuts(context: Context, memory: events.Memory, ask: str, room: ContextLimit) -> Iterator[Cut]:
     """Changes that shrink the context, mildest first. Each must be applied before the next is taken."""
-    rules, history = context.rules, context.history
+    rules, history = context.rules.context, context.history
 
     def fits() -> bool:
         return context.size(ask) <= room.tokens
 
-    keep = min(rules.context.keep_pictures, room.pictures)
+    keep = min(rules.keep_pictures, room.pictures)
     if history.pictures() > room.pictures or (history.pictures() > keep and not fits()):
         yield events.ContextPruned(keep)
-    crowded = 0 < rules.context.max_messages < len(history.entries)
+    crowded = 0 < rules.max_messages < len(history.entries)
     if (crowded or not fits()) and history.exchanges() > 1:
-        yield eviction(context, memory, rules.context.evict_to, room, ask)
+        yield eviction(context, memory, rules.evict_to, room, ask)
     if not fits() and history.pictures() > 1:
         yield events.ContextPruned(1)
-    max_bytes = int(room.tokens * rules.context.bytes_per_token)
-    while not fits() and (max_bytes := max_bytes // 2) >= _SHORTEST_CLIP:
+    max_bytes = int(room.tokens * rules.bytes_per_token) // 2
+    while not fits() and max_bytes >= _SHORTEST_CLIP:
         yield events.ContextClipped(max_bytes)
+        max_bytes //= 2
     if not fits() and history.exchanges():
         yield events.ContextEvicted(prompts.after_eviction(memory), 0)
     if not fits() and history.pictures():
@@ -92,11 +93,11 @@ def cuts(context: Context, memory: events.Memory, ask: str, room: ContextLimit) 
 def eviction(
     context: Context, memory: events.Memory, share: float, room: ContextLimit, ask: str = ""
 ) -> events.ContextEvicted:
-    """Down to a share of the limits, so that many requests can again extend each other and hit the cache."""
-    rules, note = context.rules, prompts.after_eviction(memory)
+    """An eviction down to a share of the limits, so that the next requests extend each other in the cache."""
+    rules, note = context.rules.context, prompts.after_eviction(memory)
 
     def too_many(keep: int) -> bool:
-        crowded = 0 < rules.context.max_messages * share < len(context.history.last(keep))
+        crowded = 0 < rules.max_messages * share < len(context.history.last(keep))
         return crowded or context.size(note + ask, keep) > share * room.tokens
 
     keep = bisect.bisect_left(range(1, context.history.exchanges()), True, key=too_many)
@@ -109,7 +110,7 @@ def probe_within(context: Context, ask: str, room: ContextLimit) -> events.Probe
 
 
 def shortening_for_fallback(context: Context, memory: events.Memory, ask: str) -> events.Shortening | None:
-    """None if the fallback can take the whole context."""
+    """The cuts that the fallback needs, or None if it can take the whole context."""
     found = _shortening(context, memory, ask, context.room(fallback=True), prompts.after_eviction(memory))
     return found if found.cuts else None
 

@@ -1,19 +1,24 @@
-"""Getting one reply: retries, outages, the fallback model and the cost cap."""
+"""Getting one reply from a run's models: retries, outages, the fallback and the cost cap."""
 
+import contextlib
 import math
 from asyncio import sleep, timeout
+from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 
-from longplay.producers.agent import context_budget
-from longplay.producers.agent.model_client import Model, Question, Sender
+from longplay.producers.agent import context_budget, turn_rules
+from longplay.producers.agent.model_client import ModelClient, Question
 from longplay.producers.agent.probes import MORE_ROOM, Experiment, Finding
-from longplay.producers.agent.retries import Record, Retries
+from longplay.producers.agent.retries import ModelFailures, Retries
 from longplay.producers.agent.state import AgentLog
-from longplay.producers.models.provider import ProviderError, Served
+from longplay.producers.models.baseline import Baseline
+from longplay.producers.models.provider import Provider, ProviderError
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunFinished
-from longplay.schemas.model import Reply, is_model
+from longplay.schemas.model import ModelSettings, Reply, is_model
+
+ProviderFor = Callable[[ModelSettings], Provider]
 
 _CHECK_SECONDS = 30
 _OUTAGE_SHARE = 0.1  # Of the cap: what failures that may be billed can use while an outage is waited out.
@@ -22,7 +27,7 @@ _MORE_TIME = "The model needs a longer --request-timeout."
 
 @dataclass(frozen=True)
 class Limits:
-    """Each one that is set replaces the run's own."""
+    """Limits that a user gives for one command. Each one that is set replaces the run's own."""
 
     max_cost: float | None = None
     request_timeout: float | None = None
@@ -34,119 +39,156 @@ class Limits:
             raise UsageError("--request-timeout must be a number of seconds above 0, and up to 1e12.")
 
 
+@contextlib.asynccontextmanager
+async def calling_models(
+    log: AgentLog, provider_for: ProviderFor, limits: Limits
+) -> AsyncIterator["ModelCaller"]:
+    """Opens the run's models. A finished run, which can only be debriefed, has no fallback."""
+    async with contextlib.AsyncExitStack() as stack:
+
+        def client(settings: ModelSettings, is_fallback: bool) -> ModelClient:
+            provider = provider_for(settings)
+            stack.push_async_callback(provider.close)
+            provider.check()
+            if isinstance(provider, Baseline):
+                provider.follow(log.baseline)
+            return ModelClient(log, settings, provider, is_fallback, limits.request_timeout)
+
+        start = log.state.run
+        fallback = client(start.fallback, True) if start.fallback and not log.state.finished else None
+        yield ModelCaller(log, client(start.model, False), fallback, limits)
+
+
 class ModelCaller:
-    def __init__(self, mind: AgentLog, model: Model, fallback: Model | None, limits: Limits) -> None:
-        self._mind, self._model, self._fallback, self._limits = mind, model, fallback, limits
-        self._sender = Sender(mind, limits.request_timeout)
+    """Asks a question until some model has replied, and judges each failure by the run's history."""
+
+    def __init__(
+        self, log: AgentLog, model: ModelClient, fallback: ModelClient | None, limits: Limits
+    ) -> None:
+        self._log, self._state, self._rules = log, log.state, log.state.run.rules.retry
+        self._model, self._fallback, self._limits = model, fallback, limits
 
     @property
     def _cap(self) -> float | None:
-        return self._limits.max_cost or self._mind.progress.max_cost
+        return self._limits.max_cost or self._state.max_cost
 
     async def ask(self, question: Question) -> RunFinished | None:
         """Asks until a reply is in the log, or the run must end. The game is paused all the while."""
-        mind, rules, spent_before = self._mind, self._mind.progress.run.rules, self._mind.progress.spent
-        retries = Retries(rules, self._fallback is not None)
+        log, state, spent_before = self._log, self._state, self._state.spent
+        retries = Retries(self._rules, self._model, self._fallback)
         while True:
-            record = retries.next
-            model = self._fallback if self._fallback and record is retries.spare else self._model
-            if end := self._over_cap(retries.last) or await self._get_ready(model, question):
+            failures = retries.next
+            if end := self._over_cap(retries.last) or await self._make_room(failures.model, question):
                 return end
-            if question.purpose == "play" and mind.progress.must_look:
+            if question.purpose == "play" and state.must_look:
                 return None  # The game was restored meanwhile. The model is asked once it has seen that.
-            match await self._try(model, record, question):
+            match await self._try(failures, question):
                 case Reply():
-                    if mind.progress.real_time.in_outage:
-                        await mind.record(events.OutageEnded())
+                    if state.real_time.in_outage:
+                        await log.record(events.OutageEnded())
                     return None
                 case RunFinished() as end:
                     return end
                 case events.ContextLimited() | events.UsageDismissed() as learned:
-                    await mind.record(learned)
-                    retries = Retries(rules, self._fallback is not None)
+                    await log.record(learned)
+                    retries = Retries(self._rules, self._model, self._fallback)
                 case ProviderError() as error:
-                    retries.fail(error)
-                    wasted = mind.progress.spent - spent_before
-                    if end := self._refused(model, record, error) or self._give_up(retries, error, wasted):
+                    pause, wasted = retries.fail(error), state.spent - spent_before
+                    if end := self._refused(failures, error) or self._give_up(retries, error, wasted):
                         return end
-                    if retries.spent and not mind.progress.real_time.in_outage:
-                        await mind.record(events.OutageBegan(str(error)))
-                    if (pause := retries.pause) is not None:
+                    if retries.spent and not state.real_time.in_outage:
+                        await log.record(events.OutageBegan(str(error)))
+                    if pause is not None:
                         await sleep(pause)
-
-    async def _try(self, model: Model, record: Record, question: Question) -> Finding:
-        """After a request that got no answer, a free check waits for the server in place of more of them."""
-        if not (record.unanswered and self._mind.progress.replied and await self._is_away(model)):
-            record.checks = 0
-        elif record.holds_back():
-            message = f"The server of {model.settings.name} does not answer."
-            return ProviderError("transient", message, free=True, reached=False)
-        outcome = await self._sender.ask(model, question)
-        if isinstance(outcome, Reply):
-            return outcome
-        record.note(outcome)
-        if not self._wants_experiment(model, record, question, outcome):
-            return outcome
-        finding = await self._experiment(model, question).explain(outcome)
-        if isinstance(finding, ProviderError) and finding.kind == "transient":
-            record.refusals = 0  # Other trouble came between, so the round proves nothing.
-        return finding
 
     async def find_hidden_tools(self) -> RunFinished | None:
         """For a model that has never called a tool: the run's end, if that is its server's doing."""
-        capacity = self._mind.context.capacity()
+        capacity = self._log.context.capacity()
         if capacity.last is None or capacity.doubted or capacity.counts_dismissed:
             return None
-        return await self._experiment(self._model, Question("probe")).find_hidden_tools()
+        return await Experiment(self._model, Question("probe"), self._is_affordable).find_hidden_tools()
 
-    def _experiment(self, model: Model, question: Question) -> Experiment:
-        return Experiment(self._mind, self._sender, model, question, lambda: not self._over_cap(None))
+    async def abandon_open_request(self) -> None:
+        """Logs the failure of a request whose reply will never be read. The provider may have charged."""
+        if self._state.request:
+            event_id, request = self._state.request
+            message, cost = (
+                "The agent stopped before the reply came.",
+                None if is_model(request.model) else 0.0,
+            )
+            await self._log.record(
+                events.ModelFailed(event_id, request.turn, request.model, "cut", message, cost)
+            )
 
-    def _wants_experiment(
-        self, model: Model, record: Record, question: Question, error: ProviderError
-    ) -> bool:
-        """After each round of retries. If the server did reply, and so is not just busy, also at once."""
+    async def _make_room(self, model: ModelClient, question: Question) -> RunFinished | None:
+        """Waits out any hold, and cuts the context until the question fits."""
+        context = self._log.context
+        await self._log.until_released()
+        for cut in context_budget.cuts(context, self._state.memory, question.ask, context.room()):
+            await self._log.record(cut)
+        size, room = model.context_for(question).size(question.ask), context.room(model.is_fallback)
+        if size <= room.tokens:
+            return None
+        detail = f"The shortest request has about {size} tokens, and {room.tokens} fit."
+        if found := context.capacity(model.is_fallback).tokens:
+            detail += f" {found.reason}"
+        return RunFinished("context_full", f"{detail} {MORE_ROOM}")
+
+    async def _try(self, failures: ModelFailures, question: Question) -> Finding:
+        """One attempt. After a request that got no answer, a free check waits for the server instead."""
+        model = failures.model
+        if not (failures.unanswered and self._state.replied and await _is_away(model)):
+            failures.checks = 0
+        elif not failures.note_absence():
+            message = f"The server of {model.settings.name} does not answer."
+            return ProviderError("transient", message, free=True, reached=False)
+        outcome = await model.ask(question)
+        if isinstance(outcome, Reply):
+            return outcome
+        failures.note(outcome)
+        if not self._wants_experiment(failures, question, outcome):
+            return outcome
+        finding = await Experiment(model, question, self._is_affordable).explain(outcome)
+        if isinstance(finding, ProviderError) and finding.kind == "transient":
+            failures.refusals = 0  # Other trouble came between, so the round proves nothing.
+        return finding
+
+    def _wants_experiment(self, failures: ModelFailures, question: Question, error: ProviderError) -> bool:
+        """Whether to probe: after each round of retries, and at once if the server is seen not to be busy."""
         if error.kind == "truncated":
             return True
-        if not error.may_be_size or question.purpose == "research" or not model.settings.writes:
+        if not error.may_be_size or question.purpose == "research" or not failures.model.settings.writes:
             return False
-        at_once = error.kind == "overflow" and error.usage is not None and record.refusals == 1
-        return at_once or record.refusals % self._tries(model, error) == 0
+        at_once = error.kind == "overflow" and error.usage is not None and failures.refusals == 1
+        return at_once or failures.refusals % self._tries_in_a_round(failures.model, error) == 0
 
-    def _tries(self, model: Model, error: ProviderError) -> int:
-        """In a round. A server that refuses, and has never answered, shows a mistake in the set-up."""
-        answered = self._mind.context.capacity(model.is_fallback).answered
-        if not answered and (error.kind == "rejected" or (error.kind == "overflow" and error.free)):
+    def _tries_in_a_round(self, model: ModelClient, error: ProviderError) -> int:
+        """A server that refuses, and has never answered, shows a mistake in the set-up. It gets one try."""
+        refuses = error.kind == "rejected" or (error.kind == "overflow" and error.free)
+        if refuses and not self._log.context.capacity(model.is_fallback).answered:
             return 1
-        return len(self._mind.progress.run.rules.retry.retry_delays) + 1
+        return len(self._rules.retry_delays) + 1
 
-    async def _is_away(self, model: Model) -> bool:
-        if not isinstance(model.provider, Served):
-            return False
-        try:
-            async with timeout(min(*self._sender.deadlines(model), _CHECK_SECONDS)):
-                return not await model.provider.is_there()
-        except TimeoutError:
-            return True
-
-    def _refused(self, model: Model, record: Record, error: ProviderError) -> RunFinished | None:
+    def _refused(self, failures: ModelFailures, error: ProviderError) -> RunFinished | None:
         """The ending for a refusal that neither retries nor a smaller request have got past."""
-        lasting = error.kind in ("rejected", "overflow") and record.refusals >= self._tries(model, error)
+        lasting = failures.refusals >= self._tries_in_a_round(failures.model, error)
         if error.kind == "overflow" and lasting:
             return RunFinished(
                 "context_full", f"{error} No request that leaves room to play fits. {MORE_ROOM}"
             )
-        return RunFinished("provider_refused", str(error)) if lasting or error.kind == "fatal" else None
+        if error.kind == "fatal" or (error.kind == "rejected" and lasting):
+            return RunFinished("provider_refused", str(error))
+        return None
 
     def _give_up(self, retries: Retries, error: ProviderError, wasted: float) -> RunFinished | None:
-        """`wasted` is what this question's failures count for."""
+        """The ending for trouble that is not worth waiting out. `wasted` is the USD of these failures."""
         too_slow = RunFinished("timed_out", f"Requests timed out again and again. {error} {_MORE_TIME}")
         if retries.next.too_slow:
             return too_slow
         if not retries.spent:
             return None
         if not self._is_outage(error) or retries.overdue:
-            slow = retries.own.too_slow or (error.timed_out and not self._mind.progress.real_time.in_outage)
+            slow = retries.main.too_slow or (error.timed_out and not self._state.real_time.in_outage)
             return too_slow if slow else RunFinished("provider_unreachable", str(error))
         if self._cap and wasted > self._cap * _OUTAGE_SHARE and not (error.free or error.timed_out):
             detail = f"{error} Such failures may be billed, and have used up to ${wasted:.4f} of the cap."
@@ -154,47 +196,31 @@ class ModelCaller:
         return None
 
     def _is_outage(self, error: ProviderError) -> bool:
-        """Not if the failures cost money, nor if they look like a mistake in the set-up."""
-        if self._mind.progress.finished:  # A debriefing can be asked for again later.
+        """Whether a failure can be waited out: it cost no money, and is no mistake in the set-up."""
+        if self._state.finished:  # A debriefing can be asked for again later.
             return False
         turned_away = error.free and error.reached
-        return not (error.usage or error.billed_usd) and (self._mind.progress.replied or turned_away)
+        return not (error.usage or error.billed_usd) and (self._state.replied or turned_away)
 
-    async def disown_open_request(self) -> None:
-        """Notes a request whose reply will never be read. The provider may have charged for it."""
-        if open_request := self._mind.progress.request:
-            name, request = open_request
-            message = "The agent stopped before the reply came."
-            free = None if is_model(request.model) else 0.0
-            await self._mind.record(
-                events.ModelFailed(name, request.turn, request.model, "cut", message, free)
-            )
+    def _is_affordable(self) -> bool:
+        return not turn_rules.cost_ending(self._state, self._cap)
 
     def _over_cap(self, failure: ProviderError | None) -> RunFinished | None:
-        spending, cap = self._mind.progress.spending, self._cap
-        if cap and spending.total >= cap:
-            detail = f"Up to ${spending.total:.4f} is spent, and the cap is ${cap:g}."
-        elif cap and spending.blind:
-            detail = "A request brought no bill and no price is known, so the cap cannot be kept."
-        else:
-            return None
-        if self._mind.progress.has_unreadable_client:
-            detail += f" {self._mind.progress.last_flaw}"
-        if failure and not failure.free:
+        """The cost cap's ending, with what the last failure has to do with it."""
+        end = turn_rules.cost_ending(self._state, self._cap)
+        if not (end and failure):
+            return end
+        detail = end.detail
+        if not failure.free:
             detail += f" The last request failed, and may have been billed: {failure}"
-        if failure and failure.timed_out:
+        if failure.timed_out:
             detail += f" {_MORE_TIME}"
-        return RunFinished("cost_cap", detail)
+        return RunFinished(end.ending, detail)
 
-    async def _get_ready(self, model: Model, question: Question) -> RunFinished | None:
-        mind, progress, context = self._mind, self._mind.progress, self._mind.context
-        await mind.until(lambda: not progress.held)
-        for cut in context_budget.cuts(context, progress.memory, question.ask, context.room()):
-            await mind.record(cut)
-        limit = context.room(model.is_fallback)
-        if (size := self._sender.context_for(model, question).size(question.ask)) <= limit.tokens:
-            return None
-        detail = f"The shortest request has about {size} tokens, and {limit.tokens} fit."
-        if found := context.capacity(model.is_fallback).tokens:
-            detail += f" {found.reason}"
-        return RunFinished("context_full", f"{detail} {MORE_ROOM}")
+
+async def _is_away(model: ModelClient) -> bool:
+    try:
+        async with timeout(min(*model.deadlines(), _CHECK_SECONDS)):
+            return not await model.provider.is_there()
+    except TimeoutError:
+        return True

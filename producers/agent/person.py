@@ -1,7 +1,7 @@
 """A person in the model's place, for a reference game."""
 
 import asyncio
-import os
+import io
 import sys
 import threading
 from collections.abc import Callable, Sequence
@@ -14,14 +14,17 @@ from longplay.producers.models.provider import Body, Heartbeat
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec
 from longplay.schemas.model import Reply
-from longplay.schemas.request import ResultMessage
+from longplay.schemas.request import Message, ResultMessage, UserMessage
 
 _STRETCH_SECONDS = 10  # Of game time. Each is a turn, which gives the score's line its points.
 
 
 class Person(Baseline):
-    """A game with a clock is played in its own window, while the host only records. Any other is played at
-    this terminal, where the person reads what a model would. `leave` is called when its input ends."""
+    """A person as a provider. `leave` is called when this terminal's input ends.
+
+    A game with a clock is played in its own window, while the host only records. Any other is played at this
+    terminal, where the person reads what a model would.
+    """
 
     def __init__(self, name: str, game: GameSpec, leave: Callable[[], None] = lambda: None) -> None:
         super().__init__(name, self._move)
@@ -37,15 +40,12 @@ class Person(Baseline):
 
     async def send(self, body: Body, session: str, heartbeat: Heartbeat) -> Reply:
         if not self._game.clock:
-            shown = [
-                m
-                for m in body["request"].messages
-                if isinstance(m, ResultMessage) or getattr(m, "observation", False)
-            ]
-            print(shown[-1].text, end="\n> ", file=sys.stderr, flush=True)
-            if not (line := await _typed()):
+            messages = reversed(body["request"].messages)
+            last = next(one for one in messages if isinstance(one, ResultMessage) or _is_observation(one))
+            print(last.text, end="\n> ", file=sys.stderr, flush=True)
+            if not (line := await _read_line()):
                 self._leave()
-                await asyncio.Future()
+                await asyncio.Future()  # Until the stop that `leave` asks for cancels this.
             self._line = line.rstrip("\r\n")
         return await super().send(body, session, heartbeat)
 
@@ -55,16 +55,14 @@ class Person(Baseline):
         return Move("", [("interact", {"text": self._line})])
 
 
-async def _typed() -> str:
-    """On a thread that the process need not wait for."""
-    line: Future[str] = Future()
+def _is_observation(message: Message) -> bool:
+    return isinstance(message, UserMessage) and message.observation
+
+
+async def _read_line() -> str:
+    """A line of standard input, or "" at its end. The wait can be cancelled, and never delays an exit."""
+    line: Future[bytes] = Future()
     line.set_running_or_notify_cancel()
-
-    def read() -> None:
-        data = b""
-        while not data.endswith(b"\n") and (byte := os.read(0, 1)):
-            data += byte
-        line.set_result(data.decode(errors="replace"))
-
-    threading.Thread(target=read, daemon=True).start()
-    return await asyncio.wrap_future(line)
+    stdin = io.FileIO(0, closefd=False)  # A thread that waits in `sys.stdin` holds a lock that an exit needs.
+    threading.Thread(target=lambda: line.set_result(stdin.readline()), daemon=True).start()
+    return (await asyncio.wrap_future(line)).decode(errors="replace")

@@ -7,8 +7,8 @@ from asyncio import sleep
 from collections.abc import Callable, Iterator
 
 from longplay.producers.agent import context_budget
-from longplay.producers.agent.model_client import Model, Question, Sender
-from longplay.producers.agent.state import AgentLog
+from longplay.producers.agent.model_client import ModelClient, Question
+from longplay.producers.agent.retries import pause_after
 from longplay.producers.models.provider import ProviderError
 from longplay.projections.capacity import ContextLimit, is_a_usual_window
 from longplay.schemas.events import MOST_FILLER, ContextLimited, Probe, RunFinished, UsageDismissed
@@ -34,13 +34,11 @@ class _UnaffordableError(Exception):
 class Experiment:
     """The search for the cause of one failure. `affordable` is asked before each request."""
 
-    def __init__(
-        self, mind: AgentLog, sender: Sender, model: Model, question: Question, affordable: Callable[[], bool]
-    ) -> None:
-        self._mind, self._sender, self._model, self._question = mind, sender, model, question
-        self._affordable = affordable
-        self._context, self._capacity = mind.context, mind.context.capacity(model.is_fallback)
-        sent = sender.context_for(model, question)
+    def __init__(self, model: ModelClient, question: Question, affordable: Callable[[], bool]) -> None:
+        self._model, self._question, self._affordable = model, question, affordable
+        self._context = model.log.context
+        self._capacity = self._context.capacity(model.is_fallback)
+        sent = model.context_for(question)
         self._size, self._pictures = sent.size(question.ask), sent.history.pictures()
 
     async def explain(self, error: ProviderError) -> Finding:
@@ -52,25 +50,26 @@ class Experiment:
     # A refusal
 
     async def _find_limit(self, error: ProviderError) -> Finding:
-        """The size is to blame only if a small request passes between two failures of the whole one."""
+        """Finds what fits. Size is to blame only if a small request passes between two failed whole ones."""
         probes = self._smaller_requests()
         if not probes:
             return error
-        smallest = probes[-1]
-        if isinstance(first := await self._probe(smallest[1]), ProviderError):
+        *larger, (smallest_limit, smallest) = probes
+        first = await self._probe(smallest)
+        if isinstance(first, ProviderError):
             return first if first.kind in ("transient", "fatal") else error
         again = await self._ask()
         if isinstance(again, Reply) or not again.may_be_size:
             return again
         if end := await self._find_output_limit(again):
             return end
-        for limit, probe in probes[:-1]:
+        for limit, probe in larger:
             outcome = await self._probe(probe)
             if isinstance(outcome, Reply):
                 return self._limited(limit, again)
             if not outcome.may_be_size:
                 return outcome
-        return self._limited(smallest[0], again)
+        return self._limited(smallest_limit, again)
 
     async def _find_output_limit(self, error: ProviderError) -> RunFinished | None:
         """The run's end, if a reply was cut off although the server can hold more than it and its prompt."""
@@ -84,16 +83,16 @@ class Experiment:
         return RunFinished("provider_refused", f"{error} Its window has room to spare. {remedy}")
 
     def _smaller_requests(self) -> list[tuple[ContextLimit, Probe]]:
-        """Each with the limits that give it, from the largest to the smallest."""
+        """Smaller requests, each with the limits that give it, from the largest to the smallest."""
         found: dict[Probe, ContextLimit] = {}
-        for limit in self._smaller_rooms():
+        for limit in self._smaller_limits():
             probe = context_budget.probe_within(self._context, self._question.ask, limit)
             if probe.cuts:
                 found.setdefault(probe, limit)
         return [(limit, probe) for probe, limit in found.items()]
 
-    def _smaller_rooms(self) -> Iterator[ContextLimit]:
-        """First with fewer pictures, as long as there are more than the server has been seen to take."""
+    def _smaller_limits(self) -> Iterator[ContextLimit]:
+        """Limits to try: fewer pictures, down to what the server has taken, and then fewer tokens."""
         pictures, taken = self._pictures, self._capacity.most_pictures
         if self._model.settings.vision:
             while pictures > taken:
@@ -107,15 +106,14 @@ class Experiment:
             yield ContextLimit(least, pictures)
 
     def _limited(self, limit: ContextLimit, error: ProviderError) -> ContextLimited | RunFinished:
+        """What follows from the largest limit under which a request passed."""
         fallback, replies = self._model.is_fallback, _FIRST_LIMIT_REPLIES * 4**self._capacity.lifted
         if limit.tokens < self._size:
             return ContextLimited(fallback, str(error), tokens=limit.tokens, replies=replies)
         if limit.pictures:
             return ContextLimited(fallback, str(error), pictures=limit.pictures, replies=replies)
-        remedy = (
-            "It answers only without the screenshot. Run this model with --no-vision, or a larger window."
-        )
-        return RunFinished("provider_refused", f"{error} {remedy}")
+        remedy = "Run this model with --no-vision, or a larger window."
+        return RunFinished("provider_refused", f"{error} It answers only without the screenshot. {remedy}")
 
     # A count that is too small
 
@@ -137,9 +135,8 @@ class Experiment:
         if isinstance(large, ProviderError):  # It refuses what it cannot read, so it cuts nothing.
             if error.usage and is_a_usual_window(error.usage.prompt):
                 return await self._ask(believe=True)
-            return UsageDismissed(
-                self._model.is_fallback, f"{error} Yet it refuses a prompt that is too long."
-            )
+            reason = f"{error} Yet it refuses a prompt that is too long."
+            return UsageDismissed(self._model.is_fallback, reason)
         assert large.usage
         window = large.usage.prompt
         if not tiny.usage or tiny.usage.prompt * 2 > window:
@@ -166,11 +163,12 @@ class Experiment:
             if reply.usage is None:
                 return None
             counts.append(reply.usage.prompt)
-        if counts[0] != counts[1] or self._capacity.last is None or self._capacity.last[1] == counts[0]:
+        without_tools, with_tools = counts
+        if without_tools != with_tools or self._capacity.last is None or self._capacity.last[1] == with_tools:
             return None  # The tools take tokens, or else the count is always the same.
         return RunFinished(
             "provider_refused",
-            f"The server counts {counts[0]} tokens with the tools and without, so the model never saw them. "
+            f"The server counts {with_tools} tokens with the tools and without, so the model never saw them. "
             "Give it a chat template that shows tools, and start llama.cpp with --jinja.",
         )
 
@@ -178,29 +176,29 @@ class Experiment:
 
     async def _probe(self, probe: Probe) -> Reply | ProviderError:
         await self._get_ready()
-        return await self._sender.probe(self._model, self._question, probe)
+        return await self._model.probe(self._question, probe)
 
     async def _probe_patiently(self, probe: Probe) -> Reply | ProviderError:
-        """With a round of retries for passing trouble. A timeout would only come again."""
-        rules = self._context.rules
-        for delay in rules.retry.retry_delays:
+        """Sends a probe, with a round of retries for passing trouble. A timeout would only come again."""
+        rules = self._context.rules.retry
+        for delay in rules.retry_delays:
             outcome = await self._probe(probe)
             if isinstance(outcome, Reply) or outcome.kind != "transient" or outcome.timed_out:
                 return outcome
-            await sleep(max(delay, min(outcome.retry_after or 0, rules.retry.max_retry_after)))
+            await sleep(pause_after(outcome, delay, rules))
         return await self._probe(probe)
 
     async def _ask(self, believe: bool = False) -> Reply | ProviderError:
         await self._get_ready()
-        return await self._sender.ask(self._model, self._question, believe)
+        return await self._model.ask(self._question, believe)
 
     async def _get_ready(self) -> None:
-        await self._mind.until(lambda: not self._mind.progress.held)
+        await self._model.log.until_released()
         if not self._affordable():
             raise _UnaffordableError
 
 
 def _unexplained(error: ProviderError, failure: ProviderError) -> ProviderError:
-    """The first error stands, with its bill, so that it is not waited out as an outage would be."""
+    """The first error, with its bill, so that a failed test is not waited out as an outage would be."""
     message = f"{error} A test of its window failed: {failure}"
     return ProviderError(error.kind, message, usage=error.usage, billed_usd=error.billed_usd)

@@ -3,18 +3,25 @@
 import time
 from dataclasses import dataclass
 
+from longplay.producers.agent.model_client import ModelClient
 from longplay.producers.models.provider import ProviderError
-from longplay.schemas.rules import Rules
+from longplay.schemas.rules import RetryRules
 
-MOST_TIMEOUTS = 3
+_MOST_TIMEOUTS = 3
 # A server may answer requests and not the free check, so a request is risked after this many checks.
 _RISKED_AFTER = (16, 64, 256)
 
 
-@dataclass
-class Record:
-    """How one model has fared."""
+def pause_after(error: ProviderError, delay: float, rules: RetryRules) -> float:
+    """The seconds before a retry: the rules' delay, or what the server asks for, within a bound."""
+    return max(delay, min(error.retry_after or 0, rules.max_retry_after))
 
+
+@dataclass
+class ModelFailures:
+    """How one model has failed to answer one question."""
+
+    model: ModelClient
     timeouts: int = 0
     unanswered: bool = False  # Its last request may have been billed, and brought nothing.
     refusals: int = 0  # In a row, and of one `kind`: failures that the request itself may have caused.
@@ -23,15 +30,15 @@ class Record:
 
     @property
     def too_slow(self) -> bool:
-        return self.timeouts >= MOST_TIMEOUTS
+        return self.timeouts >= _MOST_TIMEOUTS
 
-    def holds_back(self) -> bool:
-        """Notes a check that found the server away. False if a request is to be sent all the same."""
+    def note_absence(self) -> bool:
+        """Counts a check that found the server away. Returns whether to send a request all the same."""
         self.checks += 1
-        return self.checks not in _RISKED_AFTER
+        return self.checks in _RISKED_AFTER
 
     def note(self, error: ProviderError) -> None:
-        """A timeout says that the model is slow only if its server was not known to be away."""
+        """Counts a failed request. A timeout shows slowness only if the server was not known to be away."""
         self.unanswered = not (error.free or error.usage or error.billed_usd)
         if error.kind != self.kind:
             self.kind, self.refusals = error.kind, 0
@@ -41,37 +48,41 @@ class Record:
 
 
 class Retries:
-    def __init__(self, rules: Rules, has_fallback: bool) -> None:
-        self._rules, self._began, self._failures = rules, time.monotonic(), 0
-        self.own = Record()
-        self.spare = Record() if has_fallback else None
+    """The schedule of one question: the model's own retries, one try of the fallback, then an outage."""
+
+    def __init__(self, rules: RetryRules, model: ModelClient, fallback: ModelClient | None) -> None:
+        self._rules, self._began = rules, time.monotonic()
+        self._failures = 0
+        self.main = ModelFailures(model)
+        self.fallback = ModelFailures(fallback) if fallback else None
         self.last: ProviderError | None = None
 
     @property
-    def next(self) -> Record:
-        """Once the model's own retries are spent, it and the fallback take turns."""
-        if self.spare is None or self.spare.too_slow:
-            return self.own
-        over = self._failures - len(self._rules.retry.retry_delays)
-        return self.spare if self.own.too_slow or (over > 0 and over % 2) else self.own
+    def _past_retries(self) -> int:
+        """The failures beyond the model's own retries."""
+        return self._failures - len(self._rules.retry_delays)
+
+    @property
+    def next(self) -> ModelFailures:
+        """The model to ask. Once its own retries are spent, it and the fallback take turns."""
+        if self.fallback is None or self.fallback.too_slow:
+            return self.main
+        is_fallbacks_turn = self._past_retries > 0 and self._past_retries % 2 == 1
+        return self.fallback if self.main.too_slow or is_fallbacks_turn else self.main
 
     @property
     def spent(self) -> bool:
         """Whether any further try belongs to an outage."""
-        return self._failures > len(self._rules.retry.retry_delays) + (self.spare is not None)
+        return self._past_retries > (1 if self.fallback else 0)
 
     @property
     def overdue(self) -> bool:
-        return time.monotonic() - self._began >= self._rules.retry.outage_seconds
+        return time.monotonic() - self._began >= self._rules.outage_seconds
 
-    @property
-    def pause(self) -> float | None:
-        """Seconds. None before the fallback's first turn, which comes at once."""
-        delays, asked = self._rules.retry.retry_delays, self.last.retry_after if self.last else None
-        if self.spare and self._failures == len(delays) + 1:
-            return None
-        delay = delays[min(self._failures, len(delays)) - 1]
-        return max(delay, min(asked or 0, self._rules.retry.max_retry_after))
-
-    def fail(self, error: ProviderError) -> None:
+    def fail(self, error: ProviderError) -> float | None:
+        """Counts a failure. Returns the pause in seconds, or None before the fallback's first try."""
         self._failures, self.last = self._failures + 1, error
+        if self.fallback and self._past_retries == 1:
+            return None
+        delays = self._rules.retry_delays
+        return pause_after(error, delays[min(self._failures, len(delays)) - 1], self._rules)

@@ -1,8 +1,11 @@
 """The agent's whole state, and its one way to change it: by appending an event."""
 
+import contextlib
+from collections.abc import AsyncIterator
+
 from msgspec import field
 
-from longplay.broker.log import Log, Writer
+from longplay.broker.log import Log, RoleTakenError, Writer
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.agent_state import AgentState
 from longplay.projections.baseline import PlayerHistory
@@ -13,6 +16,8 @@ from longplay.schemas.events import Body
 
 
 class Views(Projection):
+    """The projections that an agent follows, as one, so that they share a snapshot."""
+
     lane = "story"
     version = Context.version + AgentState.version
 
@@ -27,23 +32,40 @@ class Views(Projection):
 
 
 class AgentLog:
-    def __init__(self, story: RoleFollower[Views], writer: Writer) -> None:
-        self._story, self._writer = story, writer
-        self.log: Log = writer.log
-        self.run = writer.run
-        self.context = story.view.context
-        self.progress = story.view.progress
-        self.player = story.view.player
-        self.until = story.until
+    """A run's log as its agent uses it: live projections to read and wait on, and `record` to append."""
+
+    def __init__(self, follower: RoleFollower[Views], writer: Writer) -> None:
+        self._follower, self._writer = follower, writer
+        self.run, self.blobs = writer.run, writer.log.blobs
+        self.context = follower.view.context
+        self.state = follower.view.progress
+        self.baseline = follower.view.player
+        self.until = follower.until
 
     @property
     def fenced(self) -> bool:
-        return self._story.fenced(self._writer)
+        """Whether another agent has taken over the run."""
+        return self._follower.fenced(self._writer)
+
+    async def until_released(self) -> None:
+        """Waits while a watchdog holds the run."""
+        await self.until(lambda: not self.state.held)
+
+    async def record(self, body: Body) -> str:
+        """Appends an event, and returns its id once the projections include it."""
+        return await self._follower.record(self._writer, body)
 
     async def catch_up(self) -> None:
         """After a cancelled `record`: waits until that event, too, is stored and seen."""
-        await self._story.confirm(await self._writer.settle(), self._writer)
+        await self._follower.confirm(await self._writer.settle(), self._writer)
 
-    async def record(self, body: Body) -> str:
-        """Returns the event's id once the context and the progress include it."""
-        return await self._story.record(self._writer, body)
+
+@contextlib.asynccontextmanager
+async def agent_role(log: Log, run: str) -> AsyncIterator[AgentLog]:
+    """Takes the role of the run's agent. Raises RoleTakenError if a live process has it."""
+    if await log.presence.alive(run, "agent"):
+        raise RoleTakenError(f"Run {run} already has an agent. Stop that one first.")
+    async with log.presence.announce(run, "agent"):
+        writer = await log.claim(run, "agent")
+        async with RoleFollower(log, run, Views).following() as follower:
+            yield AgentLog(follower, writer)

@@ -15,7 +15,7 @@ _LINE_BREAK_IN_A_SENTENCE = re.compile(r"""(?<=[^\s.!?:]) *\n *(?=[a-z`("]|\d+\b
 
 
 def of(start: RunStarted) -> TextOnly | None:
-    """None if the game has no pictures, or if every model of the run sees them.
+    """The run's texts for a model without vision. None if it has no such model, or its game no pictures.
 
     Raises UsageError if the scenario cannot be played from text alone.
     """
@@ -37,7 +37,7 @@ def of(start: RunStarted) -> TextOnly | None:
 
 
 def _needs_vision(tool: ToolSpec) -> bool:
-    """Its game says so, or it cannot be called without a place in a picture."""
+    """Whether its game says so, or it cannot be called without a place in a picture."""
     required = (tool.parameters["properties"][name] for name in tool.parameters.get("required", ()))
     return tool.needs_vision or tool.pixels or any(map(_is_about_a_picture, required))
 
@@ -61,14 +61,14 @@ def _described(tool: ToolSpec, removed: Sequence[str]) -> ToolSpec:
 def _without_pictures(text: str, removed: Sequence[str]) -> str:
     """The text without each sentence that speaks of a screenshot, or names a removed tool in backticks."""
 
-    def holds(words: str) -> bool:
+    def is_kept(words: str) -> bool:
         return not (_PICTURE.search(words) or any(f"`{name}`" in words for name in removed))
 
     def edited(paragraph: str) -> str:
-        if holds(paragraph):
+        if is_kept(paragraph):
             return paragraph
         lines = _LINE_BREAK_IN_A_SENTENCE.sub(" ", paragraph).splitlines()
-        kept = (" ".join(filter(holds, _SENTENCE_END.split(line))) for line in lines)
+        kept = (" ".join(filter(is_kept, _SENTENCE_END.split(line))) for line in lines)
         return "\n".join(filter(None, kept))
 
     return "\n\n".join(filter(None, map(edited, re.split(r"\n\s*\n", text)))).strip()

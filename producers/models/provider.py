@@ -4,7 +4,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Any, Literal, Protocol, runtime_checkable
+from typing import Any, Literal
 
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import ToolSpec
@@ -111,8 +111,3 @@ class Provider(ABC):
 
     async def close(self) -> None:
         """Frees what `warm_up` and `send` have opened."""
-
-
-@runtime_checkable
-class Served(Protocol):
-    async def is_there(self) -> bool: ...

@@ -74,7 +74,9 @@ def _ending_reasoning(reasoning: str, tools: Sequence[OfferedTool]) -> tuple[str
     if len(text) > _MAX_CHARS:
         return "", []
     for _ in range(_MAX_LANDMARKS):
-        if not ((start := _NATIVE.search(text, at)) and (block := _read(text, start.start(), offered))):
+        start = _NATIVE.search(text, at)
+        block = _read(text, start.start(), offered) if start else None
+        if start is None or block is None:
             break
         if block.calls:
             is_whole = block.end == len(text) and not _LEFT_OVER.search(text, 0, block.start)
@@ -90,7 +92,7 @@ def recover(text: str, tools: Sequence[OfferedTool]) -> tuple[str, Calls]:
     """
     if len(text) > _MAX_CHARS:
         return text, []
-    blocks = _Search(text, {tool.name: tool for tool in tools}).blocks()
+    blocks = _BlockSearch(text, {tool.name: tool for tool in tools}).blocks()
     if not blocks:
         return text, []
     prose, at = "", 0
@@ -103,17 +105,17 @@ def recover(text: str, tools: Sequence[OfferedTool]) -> tuple[str, Calls]:
 
 
 @dataclass(frozen=True)
-class _Block:
+class _CallBlock:
     """A stretch of a text that is all calls."""
 
     start: int
     end: int
     calls: Calls
-    said: str
+    said: str  # Prose that came inside a command client's object.
 
 
-def _read(text: str, start: int, tools: Tools, opened: bool = False) -> _Block | None:
-    """None if what is there begins as a call and is not one. Markup around nothing has no calls."""
+def _read(text: str, start: int, tools: Tools, opened: bool = False) -> _CallBlock | None:
+    """The calls at a place, or None if it only begins as a call. Markup around nothing has no calls."""
     reader = CallReader(text, start, tools)
     try:
         reader.read(opened)
@@ -123,20 +125,20 @@ def _read(text: str, start: int, tools: Tools, opened: bool = False) -> _Block |
         ]
     except UNREADABLE:
         return None
-    return _Block(start, reader.end, calls, encodable("\n".join(reader.said)))
+    return _CallBlock(start, reader.end, calls, encodable("\n".join(reader.said)))
 
 
-class _Search:
-    """One pass over a reply's text, from landmark to landmark."""
+class _BlockSearch:
+    """One pass over a reply's text, from one landmark to the next: markup that may begin or end calls."""
 
     def __init__(self, text: str, tools: Tools) -> None:
         self._text, self._tools = text, tools
-        self._found: list[_Block] = []
+        self._found: list[_CallBlock] = []
         self._broken = False  # A call could not be read.
         self._tried_json_line = False
         self._fresh_starts = 0
 
-    def blocks(self) -> list[_Block]:
+    def blocks(self) -> list[_CallBlock]:
         at = self._answer_from(0)
         for _ in range(_MAX_LANDMARKS):
             if not (landmark := _LANDMARK.search(self._text, at)):
@@ -153,9 +155,8 @@ class _Search:
                 return self._skip_to(markup.REASONING_END, landmark.end())
             case "reasoning_message":
                 return self._skip_to(markup.MESSAGE_END, landmark.end())
-            case (
-                "reasoning_end"
-            ):  # The chat template wrote the opening tag, so all before this was reasoning.
+            case "reasoning_end":
+                # The chat template wrote the opening tag, so all before this was reasoning.
                 self._found, self._broken, self._tried_json_line = [], False, False
                 return self._answer_from(landmark.end())
             case "native" if not self._broken:
@@ -174,7 +175,7 @@ class _Search:
         return self._answer_from(end.end()) if end else len(self._text)
 
     def _answer_from(self, start: int) -> int:
-        """An answer may be calls and nothing else, with no markup around them."""
+        """Takes an answer that is calls and nothing else, with no markup. Returns where to search on."""
         if self._found:
             return start
         self._fresh_starts += 1
@@ -193,7 +194,8 @@ class _Search:
             self._found.append(block)
             return block.end
         # Before any call, an opening tag with no call after it is prose that names the tag.
-        self._broken = self._broken or block is None or bool(self._found)
+        if block is None or self._found:
+            self._broken = True
         return landmark.end()
 
     def _fence(self, landmark: re.Match[str]) -> int:
@@ -203,7 +205,7 @@ class _Search:
         if (landmark["language"] or "").lower() in markup.LANGUAGES:
             block = _read(source, 0, self._tools, opened=True)
             if block and block.calls and not source[block.end :].strip():
-                self._found.append(_Block(landmark.start(), closing.end(), block.calls, block.said))
+                self._found.append(_CallBlock(landmark.start(), closing.end(), block.calls, block.said))
             elif self._tries_a_call(source):
                 self._broken = True
         return closing.end()

@@ -5,8 +5,6 @@ Every repetition is bounded or possessive, so that a search stays linear on any 
 
 import re
 
-MODEL_FACING = False
-
 
 def any_of(*patterns: str | re.Pattern[str]) -> re.Pattern[str]:
     return re.compile("|".join(part if isinstance(part, str) else part.pattern for part in patterns))

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Collection
 
-MODEL_FACING = False
 _LONGEST = 200
 _STRAY = re.compile(r"""<[^<>\s]*>|\[(?:TOOL_CALLS|ARGS)\]|\(\)|[\s"'`]""")
 _PREFIX = re.compile(r"^(?:to=)?(?:(?:functions?|tools?|default_api|call)(?:[./=]|::?)|functions_)*")

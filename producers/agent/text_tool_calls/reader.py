@@ -7,7 +7,6 @@ from typing import Any
 from longplay.producers.agent.text_tool_calls import markup, values
 from longplay.producers.agent.text_tool_calls.values import Found, Tools
 
-MODEL_FACING = False
 _MAX_STEPS = 1024  # Calls and tokens.
 _SPACE = re.compile(r"\s*+")
 _CLOSING_FENCE = re.compile("```")
@@ -51,13 +50,13 @@ class CallReader:
             elif head := self._take(markup.INVOKE):
                 self._invoke(markup.captured(head))
             elif head := self._take(markup.ADDRESS):
-                if not (self._sees(markup.OPENING) or self._sees(markup.INVOKE)):
+                if not (self._peek(markup.OPENING) or self._peek(markup.INVOKE)):
                     self._named(markup.captured(head))
             elif not opened:
                 break
-            elif self._sees(_NAMED) or self._sees(_NAME_ALONE):
-                self._named(markup.captured(self._need(markup.NAME)))
-            elif self._sees(_CODE):
+            elif self._peek(_NAMED) or self._peek(_NAME_ALONE):
+                self._named(markup.captured(self._expect(markup.NAME)))
+            elif self._peek(_CODE):
                 self._code()
             elif not (self.calls and self._take(_SEPARATOR)):
                 break
@@ -71,15 +70,15 @@ class CallReader:
         space = _SPACE.match(self._text, self.end)
         return space.end() if space else self.end
 
-    def _sees(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
+    def _peek(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
         return pattern.match(self._text, self._next())
 
     def _take(self, pattern: re.Pattern[str]) -> re.Match[str] | None:
-        if match := self._sees(pattern):
+        if match := self._peek(pattern):
             self.end = match.end()
         return match
 
-    def _need(self, pattern: re.Pattern[str]) -> re.Match[str]:
+    def _expect(self, pattern: re.Pattern[str]) -> re.Match[str]:
         if match := self._take(pattern):
             return match
         raise ValueError("the markup is not whole")
@@ -105,7 +104,7 @@ class CallReader:
             if isinstance(value, dict) and "calls" in value and isinstance(value.get("text"), str):
                 self.said.append(value["text"])
         if fenced:
-            self._need(_CLOSING_FENCE)
+            self._expect(_CLOSING_FENCE)
 
     def _named(self, written: str) -> None:
         """The arguments after a name: an object, or tagged values that a closing token ends."""
@@ -113,20 +112,22 @@ class CallReader:
         self._take(markup.BEFORE_ARGUMENTS)
         if (arguments := self._object()) is None:
             arguments = self._tagged(self._tools[name].parameters)
-            self._need(markup.CLOSING)
+            self._expect(markup.CLOSING)
         self.calls.append((name, arguments))
 
     def _invoke(self, written: str) -> None:
+        """The arguments and the end of a call that is written as XML."""
         name = values.offered_name(written, self._tools)
         if (arguments := self._object()) is not None:
             self._take(markup.INVOKE_END)
         else:
             arguments = self._tagged(self._tools[name].parameters)
             if not self._take(markup.INVOKE_END):
-                self._need(markup.CLOSING)
+                self._expect(markup.CLOSING)
         self.calls.append((name, arguments))
 
     def _object(self) -> dict[str, Any] | None:
+        """Arguments as one object, in JSON or in Gemma's notation. None if no object begins here."""
         fenced = self._open_fence()
         if not self._text.startswith("{", start := self._next()):
             return None
@@ -135,17 +136,20 @@ class CallReader:
         except ValueError:
             arguments, self.end = values.gemma_at(self._text, start)
         if fenced:
-            self._need(_CLOSING_FENCE)
+            self._expect(_CLOSING_FENCE)
         return dict(arguments)
 
     def _tagged(self, schema: Mapping[str, Any]) -> dict[str, Any]:
+        """Arguments that each stand in a tag."""
         arguments: dict[str, Any] = {}
         properties = schema.get("properties", {})
         while True:
             if head := self._take(markup.PARAMETER):
                 key = markup.captured(head)
                 value = self._parameter(head[0], properties.get(key, {}))
-            elif not self._sees(markup.OPENING) and (head := self._take(markup.ELEMENT)):
+            elif self._peek(markup.OPENING):
+                return arguments
+            elif head := self._take(markup.ELEMENT):
                 key = head[2]
                 value = self._element(head, properties.get(key, {}))
             else:
@@ -156,7 +160,7 @@ class CallReader:
 
     def _parameter(self, head: str, schema: Mapping[str, Any]) -> Any:
         if verbatim := self._take(_CDATA):
-            self._need(markup.PARAMETER_END)
+            self._expect(markup.PARAMETER_END)
             return values.typed(verbatim[1], schema)
         if not (stop := _VALUE_END.search(self._text, self.end)):
             raise ValueError("a value does not end")
@@ -168,7 +172,8 @@ class CallReader:
     def _element(self, head: re.Match[str], schema: Mapping[str, Any]) -> Any:
         """The value in a tag of its own name. Only MiniMax's marked tags nest."""
         closing = f"{head[1] or ''}</{head[2]}>"
-        if not (head[1] and (first := self._sees(markup.ELEMENT)) and first[1]):
+        first = self._peek(markup.ELEMENT)
+        if not (head[1] and first and first[1]):
             stop = self._text.index(closing, self.end)
             text, self.end = self._text[self.end : stop], stop + len(closing)
             return values.typed(_LAYOUT.sub("", text), schema)
@@ -178,5 +183,5 @@ class CallReader:
                 value.append(self._element(item, schema.get("items", {})))
         else:
             value = self._tagged(schema)
-        self._need(re.compile(re.escape(closing)))
+        self._expect(re.compile(re.escape(closing)))
         return value

@@ -14,7 +14,6 @@ from typing import Any
 from longplay.producers.agent.text_tool_calls.names import tool_meant
 from longplay.schemas.request import OfferedTool
 
-MODEL_FACING = False
 Tools = Mapping[str, OfferedTool]
 Found = list[tuple[str, dict[str, Any]]]
 
@@ -26,6 +25,7 @@ _MAX_CHARS = 32_768  # Of Python or of Gemma's notation, which are slow to read.
 _JSON_NAMES = {"true": True, "false": False, "null": None}
 _NAME_KEYS = ("name", "tool", "function", "tool_name", "recipient_name")
 _ARGUMENT_KEYS = ("arguments", "parameters", "args", "input")
+_NESTING = {"{": 1, "[": 1, "}": -1, "]": -1}
 _GEMMA_TOKEN = re.compile(
     r'\s*+(?:(?P<quote><\|"\|>|<escape>)(?P<text>.*?)(?P=quote)|(?P<json>"(?:[^"\\]|\\.)*+")'
     r'|(?P<mark>[{}\[\]:,])|(?P<bare>[^{}\[\]:,<"]++))',
@@ -66,7 +66,8 @@ def _call_in(value: dict[str, Any], tools: Tools) -> tuple[str, dict[str, Any]]:
         if "description" in value:
             raise ValueError("a tool's definition, said back")
         name, arguments = value[name_key], given[0] or {}
-        arguments = json.loads(arguments, strict=False) if isinstance(arguments, str) else arguments
+        if isinstance(arguments, str):
+            arguments = json.loads(arguments, strict=False)
     else:
         name = value[name_key]
         arguments = {key: item for key, item in value.items() if key not in (name_key, "type", "id")}
@@ -137,7 +138,7 @@ def gemma_at(text: str, start: int) -> tuple[Any, int]:
             pieces.append(json.dumps(bare.strip() if is_key else _gemma_word(bare.strip())))
         else:
             pieces.append(token["json"] or token["mark"])
-        depth += (token["mark"] in ("{", "[")) - (token["mark"] in ("}", "]"))
+        depth += _NESTING.get(token["mark"], 0)
         if depth <= 0:
             return json.loads("".join(pieces), strict=False), at
     raise ValueError("the object does not end")

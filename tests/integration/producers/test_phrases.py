@@ -37,7 +37,7 @@ def hashed(speakers, source):
 SAID = [
     ("producers/agent/prompts.py", "You are playing a real game", None),
     ("producers/agent/prompts.py", "Your task in", None),
-    ("producers/agent/prompts.py", "Call one now.", None),
+    ("producers/agent/briefing.py", "Call one now.", None),
     ("producers/agent/prompts.py", "game_seconds:g", None),
     ("producers/agent/turn_rules.py", "Call it in your next reply.", None),
     ("producers/agent/memory.py", "Goal set.", None),
@@ -66,8 +66,8 @@ def test_one_letter_of_what_a_model_is_told_changes_the_hash(source, file, words
     ("file", "old", "new"),
     [
         ("producers/agent/prompts.py", "def opening(", '# "A comment."\n\n\ndef opening('),
-        ("producers/agent/prompts.py", "The last message of each turn's request.", "Another docstring."),
-        ("producers/agent/prompts.py", "lasts", "another_name"),
+        ("producers/agent/briefing.py", "The last message of each turn's request.", "Another docstring."),
+        ("producers/agent/briefing.py", "lasts", "another_name"),
         ("producers/agent/context_budget.py", "is too small", "is a usage error"),
         ("projections/formatting.py", "longplay resume", "for the operator"),
         ("producers/games/openttd/view.py", '"""\n', '"""\nOTHER = "Another game\'s words."\n'),
@@ -83,7 +83,7 @@ def test_other_edits_leave_it_as_it_is(source, file, old, new):
 
 def test_a_moved_file_leaves_it_as_it_is_and_is_still_followed(source):
     old, new = source / "producers" / "agent" / "memory.py", source / "projections" / "notes.py"
-    agent = source / "producers" / "agent" / "agent.py"
+    agent = source / "producers" / "agent" / "model_player.py"
     old.rename(new)
     try:
         with edited(agent, "longplay.producers.agent.memory", "longplay.projections.notes"):
