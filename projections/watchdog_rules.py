@@ -1,4 +1,9 @@
-"""The watchdogs' rules: each reads the vitals and may give a verdict. Live and past runs share them."""
+"""The watchdogs' rules. Each reads a run's state and may give a verdict. Live and past runs share them.
+
+To add a rule, write a function like `clock_stuck` here, and name it in `_ALWAYS` or `_WHILE_OPEN` below.
+It is asked about once a second, and after new events. It returns a `Verdict` for as long as the trouble
+lasts, and None otherwise: `changes` logs the trip and its clearing. What it can read is in `WatchdogState`.
+"""
 
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
@@ -11,20 +16,23 @@ from longplay.projections.watchdog_state import WatchdogState
 from longplay.schemas import events
 from longplay.schemas.endings import Ending
 from longplay.schemas.envelope import Event
-from longplay.schemas.rules import Rules
+from longplay.schemas.rules import Rules, WatchdogRules
 
 _ALERT_SHARE = 1 / 15  # A stall is first an alert, and a restart this much later.
 _PEAK_SECONDS = 10  # For how long a game may take too much memory, as in loading or saving.
 
 
 class Verdict(NamedTuple):
+    """What a rule calls for. The action `end` has an `ending`."""
+
     action: events.Action
     reason: str
     ending: Ending | None = None
 
 
-def _restart_or_end(vitals: WatchdogState, reason: str, losses: int, ending: Ending = "watchdog") -> Verdict:
-    if vitals.run.game.restores == "never" or losses > vitals.run.rules.watchdogs.max_restarts:
+def _restart_or_end(state: WatchdogState, reason: str, losses: int, ending: Ending = "watchdog") -> Verdict:
+    """A restart, unless the game cannot be restored or `losses`, which counts this one, is too many."""
+    if state.run.game.restores == "never" or losses > state.run.rules.watchdogs.max_restarts:
         return Verdict("end", reason, ending)
     return Verdict("restart", reason)
 
@@ -35,141 +43,148 @@ def _hold_or_end(reason: str, lasted: float, limit: float) -> Verdict:
     return Verdict("end", f"{reason} It has been so for {limit:g} s.", "watchdog")
 
 
-def game_exited(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    if vitals.lost is None:
+def game_exited(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """The game was lost, and is not open again."""
+    if state.lost is None:
         return None
-    return _restart_or_end(vitals, vitals.lost, len(vitals.losses), "game_died")
+    return _restart_or_end(state, state.lost, len(state.losses), "game_died")
 
 
-def host_silent(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    """The host may be starting, or cut off and buffering, so it is waited for if restarts are allowed."""
-    silence = vitals.now - vitals.heard_at
-    if silence < rules.watchdogs.reader_silent_seconds:
+def host_silent(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """Nothing comes from the host. It may be starting, or cut off, so it is waited for if restarts are."""
+    silence = state.now - state.heard_at
+    if silence < limits.reader_silent_seconds:
         return None
     reason = f"The reader has gone silent: nothing has come from the game host for {silence:.0f} s."
-    if silence < rules.watchdogs.host_absent_seconds and (
-        rules.watchdogs.max_restarts or not vitals.game_open
-    ):
+    may_return = limits.max_restarts > 0 or not state.game_open
+    if may_return and silence < limits.host_absent_seconds:
         return Verdict("hold", reason)
     return Verdict("end", reason, "watchdog")
 
 
-def reader_stale(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    if (age := vitals.heard_at - vitals.valid_at) < rules.watchdogs.reader_silent_seconds:
+def reader_stale(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """The host is there, but has no valid sample."""
+    age = state.heard_at - state.valid_at
+    if age < limits.reader_silent_seconds:
         return None
-    reason = (
-        f"The reader has given no valid sample for {age:.0f} s ({vitals.sample_problem or 'it is silent'})."
-    )
-    return _restart_or_end(vitals, reason, len(vitals.losses) + 1)
+    problem = state.sample_problem or "it is silent"
+    reason = f"The reader has given no valid sample for {age:.0f} s ({problem})."
+    return _restart_or_end(state, reason, len(state.losses) + 1)
 
 
-def clock_stuck(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    if (age := vitals.valid_at - vitals.ticked_at) < rules.watchdogs.clock_stuck_seconds:
+def clock_stuck(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """The game says that it runs, and its clock does not move."""
+    age = state.valid_at - state.ticked_at
+    if age < limits.clock_stuck_seconds:
         return None
     reason = f"The game is not paused, yet its clock has stood still for {age:.0f} s."
-    return _restart_or_end(vitals, reason, len(vitals.losses) + 1)
+    return _restart_or_end(state, reason, len(state.losses) + 1)
 
 
-def bad_frame(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    if not (reason := vitals.check.bad_frame):
+def bad_frame(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """The window is black, misshapen or gone."""
+    if not state.check.bad_frame:
         return None
-    return _hold_or_end(reason, vitals.heard_at - vitals.bad_frame_at, rules.watchdogs.bad_frame_seconds)
+    return _hold_or_end(state.check.bad_frame, state.heard_at - state.bad_frame_at, limits.bad_frame_seconds)
 
 
-def input_blocked(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    if not (reason := vitals.check.blocked):
+def input_blocked(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """The game has lost the focus, or a person has stopped input on its machine."""
+    if not state.check.blocked:
         return None
-    return _hold_or_end(reason, vitals.heard_at - vitals.blocked_at, rules.watchdogs.host_absent_seconds)
+    return _hold_or_end(state.check.blocked, state.heard_at - state.blocked_at, limits.host_absent_seconds)
 
 
-def stall(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    """A request has its own deadline, an outage is waited out, and a hold has its own rule."""
-    idle = vitals.heard_at - vitals.active_at
-    if (
-        idle < rules.watchdogs.stall_seconds
-        or vitals.thinking
-        or vitals.outage
-        or vitals.trips.call_for("hold")
-    ):
+def stall(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """Nothing happens. That is no stall in a request, an outage or a hold, which have their own limits."""
+    idle = state.heard_at - state.active_at
+    if idle < limits.stall_seconds or state.thinking or state.outage or state.trips.call_for("hold"):
         return None
-    reason = f"No action, result or screen change for {idle:.0f} s."
-    if not vitals.trips.action("stall") or idle < rules.watchdogs.stall_seconds * (1 + _ALERT_SHARE):
+    reason, so_far = f"No action, result or screen change for {idle:.0f} s.", state.trips.action("stall")
+    if not so_far or idle < limits.stall_seconds * (1 + _ALERT_SHARE):
         return Verdict("alert", reason)
     # Stalls lie further apart than the restart window, so they are counted over the whole run.
-    return _restart_or_end(vitals, reason, vitals.stalls + (vitals.trips.action("stall") != "restart"))
+    return _restart_or_end(state, reason, state.stalls if so_far == "restart" else state.stalls + 1)
 
 
-def repeating(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    if vitals.repeats < rules.turn.max_repeats:
+def repeating(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """The model repeats an action that has no effect. It is told the reason, so the limit is a turn rule."""
+    if state.repeats < state.run.rules.turn.max_repeats:
         return None
-    return Verdict(
-        "alert", f"The same {vitals.repeated[0]} call had no effect {vitals.repeats} times in a row."
-    )
+    tool, _ = state.repeated
+    return Verdict("alert", f"The same {tool} call had no effect {state.repeats} times in a row.")
 
 
-def memory(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    """A game's own excess may be a peak, and gets a moment. Another program's is waited out."""
-    game, free, shortage = vitals.check.game_mb, vitals.check.free_mb, vitals.shortage
-    low = f"The game's machine has only {free or 0:g} MB of memory free"
-    if shortage and (taken := _growth(shortage.game_mb, game)) >= rules.watchdogs.min_free_mb / 4:
-        return Verdict("end", f"{low}, and the game has taken {taken:g} MB since it ran short.", "watchdog")
-    if vitals.oversize_at is not None:
-        reason = f"The game uses {game:g} MB, over the {rules.watchdogs.max_game_mb} allowed."
-        return _hold_or_end(reason, vitals.heard_at - vitals.oversize_at, _PEAK_SECONDS)
+def memory(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """Memory is short. The game's own excess may be a peak, and gets a moment. Another's is waited out."""
+    game_mb, shortage = state.check.game_mb, state.shortage
+    low = f"The game's machine has only {state.check.free_mb or 0:g} MB of memory free"
+    taken_since = _growth(shortage.game_mb, game_mb) if shortage else 0
+    if shortage and taken_since >= limits.min_free_mb / 4:
+        reason = f"{low}, and the game has taken {taken_since:g} MB since it ran short."
+        return Verdict("end", reason, "watchdog")
+    if state.oversize_at is not None:
+        reason = f"The game uses {game_mb:g} MB, over the {limits.max_game_mb} allowed."
+        return _hold_or_end(reason, state.heard_at - state.oversize_at, _PEAK_SECONDS)
     if shortage is None:
         return None
-    lasted = vitals.heard_at - shortage.at
-    if (taken := _growth(shortage.game_mb_before, game)) >= rules.watchdogs.min_free_mb / 2:
+    lasted, taken = state.heard_at - shortage.at, _growth(shortage.game_mb_before, game_mb)
+    if taken >= limits.min_free_mb / 2:
         return _hold_or_end(f"{low}, after the game took {taken:g} MB more.", lasted, _PEAK_SECONDS)
-    return _hold_or_end(f"{low}. Close other programs there.", lasted, rules.watchdogs.host_absent_seconds)
+    return _hold_or_end(f"{low}. Close other programs there.", lasted, limits.host_absent_seconds)
 
 
 def _growth(before: float | None, now: float | None) -> float:
-    """As far as it is known."""
+    """The growth that is known of: an unknown size is not held against the game."""
     return 0 if before is None or now is None else now - before
 
 
-def abandon(vitals: WatchdogState, rules: Rules) -> Verdict | None:
-    """A game that has reached its end before the verdict is in keeps its own result."""
-    if (reason := vitals.outlook.hopeless) is None or vitals.outlook.positions.over:
+def abandon(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
+    """The chance to win has stayed too low. A game that has ended meanwhile keeps its own result."""
+    if state.odds.hopeless is None or state.odds.positions.over:
         return None
-    return Verdict("end", reason, "abandoned")
+    return Verdict("end", state.odds.hopeless, "abandoned")
 
 
-def _of_fault(vitals: WatchdogState, fault: events.GameFaulted | None) -> Verdict | None:
+def _of_fault(state: WatchdogState, fault: events.GameFaulted | None) -> Verdict | None:
+    """The verdict on a fault that a game has reported itself."""
     if fault is None:
         return None
     if fault.action == "restart":
-        return _restart_or_end(vitals, fault.reason, len(vitals.losses) + 1)
+        return _restart_or_end(state, fault.reason, len(state.losses) + 1)
     return Verdict(fault.action, fault.reason, "watchdog" if fault.action == "end" else None)
 
 
-Rule = Callable[[WatchdogState, Rules], Verdict | None]
-_ALWAYS: tuple[Rule, ...] = (game_exited, host_silent)
-_WHILE_OPEN: tuple[Rule, ...] = (
-    reader_stale,
-    clock_stuck,
-    bad_frame,
-    input_blocked,
-    stall,
-    repeating,
-    memory,
-    abandon,
-)
+# The rules, in the order in which they are asked. Logs store these names, so none may change.
+Rule = Callable[[WatchdogState, WatchdogRules], Verdict | None]
+_ALWAYS: dict[str, Rule] = {
+    "game_exited": game_exited,
+    "host_silent": host_silent,
+}
+_WHILE_OPEN: dict[str, Rule] = {
+    "reader_stale": reader_stale,
+    "clock_stuck": clock_stuck,
+    "bad_frame": bad_frame,
+    "input_blocked": input_blocked,
+    "stall": stall,
+    "repeating": repeating,
+    "memory": memory,
+    "abandon": abandon,
+}
 
 
-def changes(vitals: WatchdogState, rules: Rules) -> Iterator[events.WatchdogTripped | events.WatchdogCleared]:
+def changes(state: WatchdogState, rules: Rules) -> Iterator[events.WatchdogTripped | events.WatchdogCleared]:
     """The events that bring the log's trips in line with the verdicts now."""
-    if vitals.finished or vitals.stop:
+    if state.finished or state.stop:
         return
-    faults = vitals.faults.items() if vitals.game_open else ()
-    verdicts = [(name, _of_fault(vitals, fault)) for name, fault in faults]
-    verdicts += [(rule.__name__, rule(vitals, rules)) for rule in _ALWAYS + _WHILE_OPEN * vitals.game_open]
+    faults, asked = (state.faults, _ALWAYS | _WHILE_OPEN) if state.game_open else ({}, _ALWAYS)
+    verdicts = [(name, _of_fault(state, fault)) for name, fault in faults.items()]
+    verdicts += [(name, rule(state, rules.watchdogs)) for name, rule in asked.items()]
     for name, verdict in verdicts:
-        if verdict is None and vitals.trips.action(name):
+        if verdict is None and state.trips.action(name):
             yield events.WatchdogCleared(name)
-        elif verdict and verdict.action != vitals.trips.action(name):
-            yield events.WatchdogTripped(name, *verdict, last=vitals.last)
+        elif verdict and verdict.action != state.trips.action(name):
+            yield events.WatchdogTripped(name, *verdict, last=state.last)
             if verdict.ending:
                 return
 
@@ -180,33 +195,34 @@ class WatchdogReplay(Projection):
     version = 2
 
     vitals: WatchdogState = field(default_factory=WatchdogState)
-    overrides: dict[str, Any] = {}
-    rules: Rules | None = None
-    origin: int | None = None
+    overrides: dict[str, Any] = {}  # Rules to judge by, in place of the run's own.
+    origin: int | None = None  # The time of the host's first event.
     said: list[dict[str, Any]] = []
 
     def apply(self, event: Event) -> None:
-        vitals = self.vitals
+        state = self.vitals
         if isinstance(event.data, events.WatchdogTripped | events.WatchdogCleared):
             return
         if isinstance(event.data, events.RunStarted):
-            self.rules = replace(event.data.rules, **self.overrides)
-            event = replace(event, data=replace(event.data, rules=self.rules))
+            rules = event.data.rules.changed(**self.overrides)
+            event = replace(event, data=replace(event.data, rules=rules))
         if event.role == "host":
             self.origin = event.at if self.origin is None else self.origin
-            vitals.now = max(vitals.now, (event.at - self.origin) / 1000)
+            state.now = max(state.now, (event.at - self.origin) / 1000)
             self._judge(event)  # A silence shows only now that it is over.
-        vitals.apply(event)
+        state.apply(event)
         self._judge(event)
 
     def _judge(self, event: Event) -> None:
-        for change in changes(self.vitals, self.rules) if self.rules else ():
-            self.vitals.apply(replace(event, role="watchdog", kind=change.kind, data=change))
-            trip = change if isinstance(change, events.WatchdogTripped) else None
-            action, reason = (trip.action, trip.reason) if trip else ("clear", "")
-            self.said.append(
-                {"seconds": self.vitals.now, "rule": change.rule, "action": action, "reason": reason}
-            )
+        state = self.vitals
+        if state.start is None:
+            return
+        for change in changes(state, state.start.rules):
+            state.apply(replace(event, role="watchdog", kind=change.kind, data=change))
+            said = {"seconds": state.now, "rule": change.rule, "action": "clear", "reason": ""}
+            if isinstance(change, events.WatchdogTripped):
+                said.update(action=change.action, reason=change.reason)
+            self.said.append(said)
 
     def result(self) -> list[dict[str, Any]]:
         return self.said

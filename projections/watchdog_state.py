@@ -1,4 +1,4 @@
-"""The signs that watchdogs read. Times are seconds on a timeline that the caller moves with `now`."""
+"""What the watchdogs' rules read: a fold of a run's samples, checks and play."""
 
 from msgspec import Struct, field
 
@@ -22,36 +22,38 @@ class Shortage(Struct):
 
 
 class WatchdogState(Lifecycle):
+    """A run's health. Times are seconds on a timeline that the caller moves, by setting `now`."""
+
     version = 2
     lane = None
 
     now: float = 0
     heard_at: float = 0  # Any event from the host.
-    valid_at: float = 0
+    valid_at: float = 0  # A valid sample.
     ticked_at: float = 0  # The clock moved, or was paused.
-    active_at: float = 0
-    sample_problem: str = ""
+    active_at: float = 0  # A request, a call, a result, or a change of the clock or the screen.
+    sample_problem: str = ""  # Why the last sample was not valid.
     last: Standing | None = None
     check: events.HostChecked = events.HostChecked()
-    bad_frame_at: float = 0
-    blocked_at: float = 0
+    bad_frame_at: float = 0  # Since when the checks have shown a bad frame, if the last one does.
+    blocked_at: float = 0  # The same for blocked input.
     oversize_at: float | None = None  # Since when the game has used too much memory.
     shortage: Shortage | None = None
     lost: str | None = None  # Why the game closed, until it is open again.
     losses: list[int] = []  # When, on the host's clock. Only those within the restart window.
-    stalls: int = 0
-    thinking: bool = False
+    stalls: int = 0  # Restarts for a stall.
+    thinking: bool = False  # A request to the model is open.
     outage: bool = False
-    call: tuple[str, str, str] | None = None  # The model's open action: id, tool, arguments.
+    call: events.ToolCalled | None = None  # The model's last call, if that is an action.
     repeated: tuple[str, str] = ("", "")  # A tool, and a fingerprint of its call and its result.
-    repeats: int = 0
+    repeats: int = 0  # How often in a row that has come.
     faults: dict[str, events.GameFaulted | None] = {}  # By name. None once it is over.
-    outlook: WinProbability = field(default_factory=WinProbability)
+    odds: WinProbability = field(default_factory=WinProbability)
 
     def apply(self, event: Event) -> None:
         Lifecycle.apply(self, event)
         if self.start:
-            self.outlook.take(event, self.start)
+            self.odds.take(event, self.start)
         if event.role == "host":
             self._hear_host()
         match event.data:
@@ -70,8 +72,10 @@ class WatchdogState(Lifecycle):
             case events.GameClosed(reason=reason):
                 self._forget_losses(event.at)
                 self.lost, self.losses = reason, [*self.losses, event.at]
-            case events.GameFaulted(name=name) | events.GameRecovered(name=name):
-                self.faults[name] = event.data if isinstance(event.data, events.GameFaulted) else None
+            case events.GameFaulted() as fault:
+                self.faults[fault.name] = fault
+            case events.GameRecovered(name=name):
+                self.faults[name] = None
             case events.WatchdogTripped(rule="stall", action="restart"):
                 self.stalls += 1
             case events.WatchdogCleared():
@@ -85,19 +89,19 @@ class WatchdogState(Lifecycle):
                 self.thinking = isinstance(event.data, events.ModelRequested)
             case events.OutageBegan() | events.OutageEnded():
                 self.outage = isinstance(event.data, events.OutageBegan)
-            case events.ToolCalled(by="model", call_id=call_id, name=name, arguments=arguments):
-                tool = self.tool(name)
-                self.call = (call_id, name, arguments) if tool and tool.effect == "acts" else None
+            case events.ToolCalled(by="model") as call:
+                tool = self.tool(call.name)
+                self.call = call if tool and tool.effect == "acts" else None
             case events.ToolFinished() as result:
-                if self.call and self.call[0] == result.call_id:
-                    self._take_result(self.call[1], self.call[2], result)
+                if self.call and self.call.call_id == result.call_id:
+                    self._take_result(self.call, result)
                 self.last = result.standing or self.last
             case _:
                 return
         self.active_at = self.now
 
     def _hear_host(self) -> None:
-        """The host's silence has its own rule. It says nothing of the game, so no other rule counts it."""
+        """Notes an event of the host. Its silence says nothing of the game, so only one rule counts that."""
         silence, self.heard_at = self.now - self.heard_at, self.now
         if silence > _SILENCE_SECONDS:
             for name in ("valid_at", "ticked_at", "active_at", "bad_frame_at", "blocked_at"):
@@ -113,9 +117,8 @@ class WatchdogState(Lifecycle):
         self.oversize_at = self.shortage = None
 
     def _forget_losses(self, at: int) -> None:
-        self.losses = [
-            lost for lost in self.losses if lost > at - self.run.rules.watchdogs.restart_window_seconds * 1000
-        ]
+        window_ms = self.run.rules.watchdogs.restart_window_seconds * 1000
+        self.losses = [lost_at for lost_at in self.losses if lost_at > at - window_ms]
 
     def _take_sample(self, sample: events.ReaderSampled) -> None:
         if sample.status != "ok":
@@ -139,19 +142,20 @@ class WatchdogState(Lifecycle):
         self.check = check
 
     def _take_memory(self, check: events.HostChecked) -> None:
-        rules = self.run.rules
-        if check.game_mb is None or check.game_mb <= rules.watchdogs.max_game_mb:
+        limits = self.run.rules.watchdogs
+        if check.game_mb is None or check.game_mb <= limits.max_game_mb:
             self.oversize_at = None
         elif self.oversize_at is None:
             self.oversize_at = self.now
-        if check.free_mb is None or check.free_mb >= rules.watchdogs.min_free_mb:
+        if check.free_mb is None or check.free_mb >= limits.min_free_mb:
             self.shortage = None
         elif self.shortage is None:
             self.shortage = Shortage(self.now, check.game_mb, self.check.game_mb)
 
-    def _take_result(self, tool: str, arguments: str, result: events.ToolFinished) -> None:
-        """An action had no effect if it failed, or if it gave the same words and stats as the time before."""
-        effect = (result.text, result.standing and result.standing.stats) if result.status == "ok" else None
-        outcome = (tool, fingerprint(f"{arguments}{effect}"))
+    def _take_result(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
+        """Counts repeats. An action had no effect if it failed, or gave the same text and stats as before."""
+        stats = result.standing.stats if result.standing else None
+        effect = (result.text, stats) if result.status == "ok" else None
+        outcome = (call.name, fingerprint(f"{call.arguments}{effect}"))
         self.repeats = self.repeats + 1 if outcome == self.repeated else 1
         self.repeated = outcome

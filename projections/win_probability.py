@@ -1,23 +1,26 @@
 """When the chance to win is estimated, and when a game is given up. Live runs and back-tests share both."""
 
+import math
+
 from msgspec import Struct, field
 
 from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import GameSpec, Standing
-from longplay.schemas.rules import Rules
+from longplay.schemas.rules import BudgetRules, Rules
 
 _STEP_SECONDS = 2
 _SLACK_SECONDS = 0.05  # A budget that falls between two ticks is met by the nearer one.
 
 
 def unit_of(game: GameSpec) -> str:
+    """What a game's positions are timed in."""
     return "game seconds" if game.clock else "turns"
 
 
 class Position(Struct, frozen=True):
-    """A game that is still open, at a time in `unit_of` it. With no stats, it could not be seen."""
+    """The stats of a game that is not over, at a time in its unit. With no stats, it could not be read."""
 
     time: float
     stats: Stats
@@ -31,31 +34,36 @@ class Positions(Struct):
     over: bool = False
 
     def take(self, event: Event, start: events.RunStarted) -> Position | None:
+        """Takes the run's next event, and returns the position that it brings, if any."""
         pick = self._by_clock if start.game.clock else self._by_turn
-        if (position := pick(event, start.rules)) is None or self.over:
+        position = pick(event, start.rules.budget)
+        if position is None or self.over:
             return None
         self.last = position
         return position
 
-    def _by_turn(self, event: Event, rules: Rules) -> Position | None:
+    def _by_turn(self, event: Event, budget: BudgetRules) -> Position | None:
         match event.data:
             case events.GameOpened(standing=opening):
                 self.standing, self.over = opening, opening.game_over
             case events.ToolFinished(standing=seen) if event.role == "host":
-                self.standing, self.over = seen, self.over or bool(seen and seen.game_over)
+                self.standing = seen
+                if seen and seen.game_over:
+                    self.over = True
             case events.TurnEnded(turn=turn):
-                self.over |= turn == rules.budget.max_turns
+                if turn == budget.max_turns:
+                    self.over = True
                 return Position(turn, self.standing.stats if self.standing else {})
         return None
 
-    def _by_clock(self, event: Event, rules: Rules) -> Position | None:
+    def _by_clock(self, event: Event, budget: BudgetRules) -> Position | None:
         last = self.last
         match event.data:
             case events.GameOpened(standing=seen) | (events.ReaderSampled(status="ok") as seen):
                 if seen.clock is None:
                     return None
-                spent = rules.budget.game_seconds and seen.clock > rules.budget.game_seconds - _SLACK_SECONDS
-                self.over = bool(seen.game_over or spent)
+                is_spent = seen.clock > (budget.game_seconds or math.inf) - _SLACK_SECONDS
+                self.over = seen.game_over or is_spent
                 if not (last and last.stats and 0 <= seen.clock - last.time < _STEP_SECONDS):
                     return Position(seen.clock, seen.stats)
             # A watchdog that takes over does not read the samples that it missed.
@@ -74,7 +82,8 @@ class Cutoff(Struct, frozen=True):
 
     @classmethod
     def of(cls, rules: Rules) -> "Cutoff":
-        return cls(rules.assists.abandon_below, rules.assists.abandon_after, rules.assists.abandon_grace)
+        assists = rules.assists
+        return cls(assists.abandon_below, assists.abandon_after, assists.abandon_grace)
 
 
 class Slump(Struct):
@@ -90,26 +99,31 @@ class Slump(Struct):
             self.length = 0
         elif self.low:
             self.length += time - self.time
-        self.time, self.low = time, chance is not None and chance < cutoff.below and time >= cutoff.grace
+        self.time = time
+        self.low = chance is not None and chance < cutoff.below and time >= cutoff.grace
         return self.low and self.length >= cutoff.after
 
 
 class WinProbability(Struct):
-    """A run's chance, by the odds in its `run.started`."""
+    """A run's chance to win, by the odds in its `run.started`."""
 
     positions: Positions = field(default_factory=Positions)
     slump: Slump = field(default_factory=Slump)
     chance: float | None = None
-    estimates: int = 0
+    estimates: int = 0  # How many chances there have been.
     hopeless: str | None = None  # Why the rules give the game up.
 
     def take(self, event: Event, start: events.RunStarted) -> None:
         if isinstance(event.data, events.GameOpened) and event.data.rolled_back:
             self.hopeless = None
-        if not (start.odds and (position := self.positions.take(event, start))):
+        if start.odds is None:
+            return
+        position = self.positions.take(event, start)
+        if position is None:
             return
         self.chance = start.odds.of(position.time, position.stats)
-        self.estimates += self.chance is not None
+        if self.chance is not None:
+            self.estimates += 1
         cutoff, unit = Cutoff.of(start.rules), unit_of(start.game)
         if self.slump.calls_for(cutoff, position.time, self.chance) and not self.hopeless:
             self.hopeless = (

@@ -56,7 +56,7 @@ class _Watch:
         self._told_at = 0.0
 
     def feed(self, batch: list[Event]) -> None:
-        outlook = self.vitals.outlook
+        outlook = self.vitals.odds
         for event in batch:
             before = outlook.estimates
             self.fold.feed(event, WatchdogState)
@@ -67,8 +67,8 @@ class _Watch:
         vitals = self.vitals
         chances, self._chances = self._chances, []
         due = vitals.valid_at - self._told_at >= _REPEAT_ODDS_SECONDS  # Only while samples come.
-        if not chances and due and vitals.outlook.chance is not None and not vitals.outlook.positions.over:
-            chances = [vitals.outlook.chance]
+        if not chances and due and vitals.odds.chance is not None and not vitals.odds.positions.over:
+            chances = [vitals.odds.chance]
         if chances:
             self._told_at = vitals.now
         return chances
