@@ -1,43 +1,40 @@
-"""Each promise that the host relies on, as a function that raises BreachError if it is broken."""
+"""The checks of a game's spec, and of one session of it.
+
+Each is a promise that the host relies on, and raises LongplayError if that is broken. Its name is its line
+in `longplay game check`. Add a new one to the list in `suite`.
+"""
 
 import contextlib
 import json
 import math
 import re
+import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, get_args
 
 import msgspec
 import psutil
 
-from longplay.producers.contract.driver import (
-    BreachError,
-    NotTriedError,
-    SessionDriver,
-    Subject,
-    choose,
-    require,
-    soon,
-)
+from longplay.producers.backends.desktop.first_run import NoChanceError, require
+from longplay.producers.backends.polling import poll
+from longplay.producers.contract.driver import SessionDriver, Subject, choose
 from longplay.producers.game import (
     HARNESS_TOOLS,
-    GameExitedError,
     InputBlockedError,
     Reading,
     Result,
     UnreadableError,
 )
 from longplay.producers.host import pictures
-from longplay.producers.host.posts import check_post
 from longplay.producers.host.waiting import figures
 from longplay.schemas import tomlfile
+from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import GameSpec, ToolStatus
 from longplay.schemas.rules import Rules
 
-_MOVES = 3
-_STEP = 1.0  # Game seconds.
+MOVES = 3  # Of the baseline, in each check that plays.
+STEP = 1.0  # Game seconds.
 _GRAIN = 0.05  # A clock that counts frames cannot end on every mark.
 _WATCH_SECONDS = 0.5
 
@@ -49,11 +46,8 @@ def spec_is_whole(subject: Subject) -> None:
     require(
         spec.name == game.name and spec.build and spec.guide.strip(), "It lacks its name, build or guide."
     )
-    for kind, names in (
-        ("tool", [tool.name for tool in spec.tools]),
-        ("scenario", [s.name for s in spec.scenarios]),
-    ):
-        require(len(set(names)) == len(names), f"Two {kind}s have the same name.")
+    for kind, items in (("tool", spec.tools), ("scenario", spec.scenarios)):
+        require(len({item.name for item in items}) == len(items), f"Two {kind}s have the same name.")
     require(spec.tools == tuple(tool.spec() for tool in game.tools), "The spec's tools are not the game's.")
     for tool in spec.tools:
         require(
@@ -67,35 +61,36 @@ def spec_is_whole(subject: Subject) -> None:
     tomlfile.convert(spec.rules, Rules, "Its rules")
 
 
-def starts_ready(trial: SessionDriver) -> None:
-    now = trial.read()
+def starts_ready(driver: SessionDriver) -> None:
+    now = driver.read()
     require(now.paused, "It starts unpaused.")
     require(not now.game_over, "It is over before it has begun.")
-    require(now.clock == (0 if trial.spec.clock else None), f"Its clock starts at {now.clock}.")
-    blocked = trial.session.blocked()
+    require(now.clock == (0 if driver.spec.clock else None), f"Its clock starts at {now.clock}.")
+    blocked = driver.session.blocked()
     require(blocked is None, f"It can take no input. {blocked}")
 
 
-def can_be_scored(trial: SessionDriver) -> None:
-    _check_reading(now := trial.read())
-    spec, scenario = trial.spec, trial.subject.scenario
-    needed = [*scenario.score.weights, *spec.resources, spec.progress, scenario.win and scenario.win.stat]
+def can_be_scored(driver: SessionDriver) -> None:
+    spec, scenario, now = driver.spec, driver.subject.scenario, driver.read()
+    _check_reading(now)
+    win_stat = scenario.win.stat if scenario.win else None
+    needed = [*scenario.score.weights, *spec.resources, spec.progress, win_stat]
     for name in filter(None, needed):
         require(name in now.stats, f"The stat {name!r} is unknown at the start. Check where it is read from.")
 
 
-def looking_is_free(trial: SessionDriver) -> None:
-    before = trial.read()
-    _check_result(trial, "observe", seen := trial.session.observe())
+def looking_is_free(driver: SessionDriver) -> None:
+    before, seen = driver.standing(), driver.session.observe()
+    _check_result(driver, "observe", seen)
     require(seen.status == "ok" and seen.text.strip(), "An observation is empty, or not ok.")
-    require(_standing(trial.read()) == _standing(before), "An observation changed the game.")
+    require(driver.standing() == before, "An observation changed the game.")
 
 
-def waits_on_what_it_shows(trial: SessionDriver) -> None:
+def waits_on_what_it_shows(driver: SessionDriver) -> None:
     """Each number at the top level of an observation's JSON, or under its `stats`, must suit `wait`."""
-    if not trial.spec.clock:
-        raise NotTriedError("The game has no clock.")
-    text, taken = trial.session.observe().text, figures(trial.read())
+    if not driver.spec.clock:
+        raise NoChanceError("The game has no clock.")
+    text, taken = driver.session.observe().text, figures(driver.read())
     for line in text.splitlines():
         with contextlib.suppress(msgspec.DecodeError):
             seen = msgspec.json.decode(line, type=dict[str, Any])
@@ -107,113 +102,116 @@ def waits_on_what_it_shows(trial: SessionDriver) -> None:
                 )
 
 
-def shows_its_window(trial: SessionDriver) -> None:
-    image = trial.session.capture()
-    require((image is not None) == trial.spec.pictures, "The spec's `pictures` and capture() disagree.")
+def shows_its_window(driver: SessionDriver) -> None:
+    image = driver.session.capture()
+    require((image is not None) == driver.spec.pictures, "The spec's `pictures` and capture() disagree.")
     if image is None:
-        raise NotTriedError("The game has no window.")
+        raise NoChanceError("The game has no window.")
     flaw = pictures.flaw(pictures.summary(image), image.size)
     require(flaw is None, f"{flaw}")
 
 
-def stands_still(trial: SessionDriver) -> None:
-    if trial.spec.clock:
-        trial.clock.set_paused(True)
-    before = trial.read()
+def stands_still(driver: SessionDriver) -> None:
+    if driver.spec.clock:
+        driver.clock.set_paused(True)
+    before = driver.standing()
     time.sleep(_WATCH_SECONDS)
-    after = trial.read()
-    require(after.paused, "Pausing a paused game set it running.")
-    require(_standing(after) == _standing(before), f"It went from {_standing(before)} to {_standing(after)}.")
+    after = driver.standing()
+    require(driver.read().paused, "Pausing a paused game set it running.")
+    require(after == before, f"It went from {before} to {after}.")
 
 
-def runs_when_unpaused(trial: SessionDriver) -> None:
-    clock, start = trial.clock, trial.now()
+def runs_when_unpaused(driver: SessionDriver) -> None:
+    clock, start = driver.clock, driver.now()
     try:
         clock.set_paused(False)
         clock.set_paused(False)
-        require(not trial.read().paused, "It reads as paused after being unpaused twice.")
-        require(soon(lambda: trial.now() > start), "Its clock stands still while it is unpaused.")
+        require(not driver.read().paused, "It reads as paused after being unpaused twice.")
+        has_moved = poll(lambda: driver.now() > start, driver.subject.patience)
+        require(has_moved, "Its clock stands still while it is unpaused.")
     finally:
         clock.set_paused(True)
-    require(trial.read().paused, "It reads as running after being paused.")
+    require(driver.read().paused, "It reads as running after being paused.")
 
 
-def advances_to_the_mark(trial: SessionDriver) -> None:
-    clock, mark = trial.clock, trial.now() + _STEP
-    late = mark + trial.subject.game.clock_tolerance + _GRAIN
+def advances_to_the_mark(driver: SessionDriver) -> None:
+    clock, mark = driver.clock, driver.now() + STEP
+    late = mark + driver.subject.game.clock_tolerance + _GRAIN
     deadline = time.monotonic() + 120
     clock.advance(mark, lambda: time.monotonic() > deadline)
-    require(trial.read().paused, "It was left running.")
-    early = mark - min(trial.subject.game.clock_tolerance, _STEP / 2) - _GRAIN
-    require(early <= trial.now() <= late, f"Sent to {mark:g} game seconds, it ended at {trial.now():g}.")
+    require(driver.read().paused, "It was left running.")
+    early = mark - min(driver.subject.game.clock_tolerance, STEP / 2) - _GRAIN
+    require(early <= driver.now() <= late, f"Sent to {mark:g} game seconds, it ended at {driver.now():g}.")
 
 
-def stops_when_told(trial: SessionDriver) -> None:
-    clock, mark = trial.clock, trial.now() + 60 + trial.subject.game.clock_tolerance
+def stops_when_told(driver: SessionDriver) -> None:
+    clock, mark = driver.clock, driver.now() + 60 + driver.subject.game.clock_tolerance
     clock.advance(mark, lambda: True)
-    require(trial.now() < mark, "It ran to the mark although `stop` was true.")
-    require(trial.read().paused, "It was left running.")
+    require(driver.now() < mark, "It ran to the mark although `stop` was true.")
+    require(driver.read().paused, "It was left running.")
 
 
-def obeys_a_stop_of_input(trial: SessionDriver) -> None:
-    for name, arguments in trial.calls(_MOVES):
-        if not trial.acts(name):
-            trial.call(name, arguments)
+def obeys_a_stop_of_input(driver: SessionDriver) -> None:
+    for name, arguments in driver.calls(MOVES):
+        if not driver.acts(name):
+            driver.call(name, arguments)
             continue
-        before, trial.gate.is_shut = trial.read(), True
-        was_blocked = False
+        before, was_blocked = driver.standing(), False
+        driver.refuses_input = True
         try:
-            trial.call(name, arguments)
+            driver.call(name, arguments)
         except InputBlockedError:
             was_blocked = True
         finally:
-            trial.gate.is_shut = False
-        has_run = trial.spec.clock and not trial.spec.acts_paused
+            driver.refuses_input = False
+        has_run = driver.spec.clock and not driver.spec.acts_paused
         require(
-            has_run or _standing(trial.read()) == _standing(before),
+            has_run or driver.standing() == before,
             f"{name} changed the game although `announce` refused every input.",
         )
         if was_blocked:  # Otherwise it may have had nothing to send.
             return
-    raise NotTriedError("The baseline announced no input in its first moves.")
+    raise NoChanceError("The baseline announced no input in its first moves.")
 
 
-def plays(trial: SessionDriver) -> None:
-    """While another thread reads and captures, as the host's do."""
-    is_playing = True
+def plays(driver: SessionDriver) -> None:
+    """The baseline's calls work, while another thread reads and captures as the host's threads do."""
+    has_ended = threading.Event()
 
     def watch() -> None:
         latest = -math.inf
-        while is_playing:
+        while not has_ended.is_set():
             with contextlib.suppress(UnreadableError):
-                _check_reading(now := trial.session.read())
+                now = driver.session.read()
+                _check_reading(now)
                 require((now.clock or 0) >= latest, "Its clock went backwards.")
                 latest = now.clock or 0
-                trial.session.capture()
-            time.sleep(0.1)
+                driver.session.capture()
+            has_ended.wait(0.1)
 
     with ThreadPoolExecutor(1) as pool:
         watcher, statuses = pool.submit(watch), []
         try:
-            for name, arguments in trial.calls(_MOVES):
-                _check_result(trial, name, result := trial.call(name, arguments))
-                statuses += [result.status] if trial.acts(name) else []
+            for name, _, result in driver.play(MOVES):
+                _check_result(driver, name, result)
+                if driver.acts(name):
+                    statuses.append(result.status)
         finally:
-            is_playing = False
+            has_ended.set()
         watcher.result()
-    is_scripted = "script" in trial.subject.game.players
-    require("ok" in statuses or not (statuses and is_scripted), "None of the baseline's actions worked.")
+    if statuses and "script" in driver.subject.game.players:
+        require("ok" in statuses, "None of the baseline's actions worked.")
 
 
-def baseline_repeats_its_moves(trial: SessionDriver) -> None:
-    """A restore or a resume gives a baseline an earlier memory, so that must be all the state that it has."""
-    player = trial.player
-    if not trial.choices:
-        for name, arguments in trial.calls(_MOVES):
-            trial.call(name, arguments)
-    tries = [(player, choice) for choice in reversed(trial.choices)]
-    for other in trial.subject.game.players.values():  # Each of them, on the first sight of the game.
-        tries += [(other, choose(other, choice.seen, "{}")) for choice in trial.choices[:1]]
+def baseline_repeats_its_moves(driver: SessionDriver) -> None:
+    """A baseline's memory is all its state, since a restore or a resume gives it an earlier one."""
+    player = driver.player
+    if not driver.choices:
+        for name, arguments in driver.calls(MOVES):
+            driver.call(name, arguments)
+    tries = [(player, choice) for choice in reversed(driver.choices)]
+    for other in driver.subject.game.players.values():  # Each of them, on the first sight of the game.
+        tries += [(other, choose(other, choice.seen, "{}")) for choice in driver.choices[:1]]
     for chooser, first in tries:
         again = choose(chooser, first.seen, first.memory)
         require(
@@ -223,110 +221,11 @@ def baseline_repeats_its_moves(trial: SessionDriver) -> None:
         )
 
 
-def closes(trial: SessionDriver) -> None:
-    trial.session.close()
-    trial.session.close()
-    require(soon(lambda: not _is_alive(trial.process)), "Its process is still running.")
-
-
-def repeats_from_its_seed(subject: Subject) -> None:
-    if not subject.spec.seeded:
-        raise NotTriedError("The game says that it cannot be seeded.")
-    stories = []
-    for _ in range(2):
-        with subject.opened() as trial:
-            stories.append(list(_story(trial)))
-    for first, second in zip(*stories, strict=False):
-        require(first == second, f"With one seed, it gave {first} and then {second}.")
-
-
-def restores_its_save(subject: Subject) -> None:
-    if subject.spec.restores != "save":
-        raise NotTriedError("The game keeps no saves.")
-    tolerance = subject.game.clock_tolerance
-    with subject.opened() as trial:
-        list(_story(trial))
-        if tolerance:  # Far enough that a new game cannot pass for the saved one.
-            trial.clock.advance(trial.now() + 2 * tolerance + _STEP, lambda: False)
-        save, saved = trial.session.save(), _standing(trial.read())
-    with subject.opened(save) as trial:
-        require(trial.read().paused, "It is running after a restore.")
-        restored = _standing(trial.read())
-        # Such a game runs for a moment between loading and pausing.
-        is_back = 0 <= trial.now() - saved["clock"] <= tolerance if tolerance else restored == saved
-        require(is_back, f"Saved at {saved}, it came back at {restored}.")
-
-
-def baseline_survives_a_restore(subject: Subject) -> None:
-    """The calls that followed a checkpoint are made again in the restored game, as they would be in a run."""
-    spec = subject.spec
-    if spec.restores == "never":
-        raise NotTriedError("The game cannot be restored.")
-    with subject.opened() as trial:
-        calls, made, save = trial.calls(_MOVES), [], None
-        for name, arguments in calls:  # Up to its first action, which may lie in the middle of a move.
-            trial.call(name, arguments)
-            made.append((name, arguments))
-            if trial.acts(name):
-                break
-        if spec.restores == "save":
-            save = trial.session.save()
-        later = [(name, arguments, trial.call(name, arguments).status) for name, arguments in calls]
-        ended = _standing(trial.read())
-    with subject.opened(save) as trial:
-        for name, arguments in made if save is None else ():
-            trial.call(name, arguments)
-        for name, arguments, status in later:
-            result = trial.call(name, arguments)
-            require(
-                result.status == status,
-                f"Its call of {name} was {status} at first, and {result.status} in the restored game. "
-                f"Keep in the save all that the tools rely on. {result.text}",
-            )
-        now = _standing(trial.read())
-        is_same = now == ended or not (spec.seeded and _is_exact(subject))
-        require(is_same, f"The same calls led to {ended}, and then to {now}.")
-
-
-def notices_a_crash(subject: Subject) -> None:
-    with subject.opened() as trial:
-        if trial.process is None:
-            raise NotTriedError("The game has no process that Longplay started.")
-        trial.process.kill()
-        require(soon(lambda: _has_exited(trial)), "It still gives readings after its process was killed.")
-
-
-def posts_only_host_events(subject: Subject) -> None:
-    """In the sessions of all checks before it."""
-    for body in subject.posted:
-        check_post(body)
-
-
-def _story(trial: SessionDriver) -> Iterator[Any]:
-    """What must be the same in each game from one seed. Nothing is, once a game has run in real time."""
-    yield _standing(trial.read())
-    spec = trial.spec
-    if not spec.clock:
-        yield dict(trial.read().state)  # The stats are often zero at the start, whatever the seed.
-    elif not _is_exact(trial.subject):
-        return
-    else:
-        trial.call("wait", {"seconds": _STEP})
-    with contextlib.suppress(NotTriedError):
-        for name, arguments in trial.calls(_MOVES):
-            result = trial.call(name, arguments)
-            yield result.text if spec.restores == "inputs" else result.status
-    yield _standing(trial.read())
-
-
-def _is_exact(subject: Subject) -> bool:
-    """Whether the same calls always lead to the same game: real time plays no part in it."""
-    spec = subject.spec
-    return not spec.clock or (spec.acts_paused and not subject.game.clock_tolerance)
-
-
-def _standing(reading: Reading) -> dict[str, Any]:
-    return {"clock": reading.clock, **{k: v for k, v in reading.stats.items() if v == v}}
+def closes(driver: SessionDriver) -> None:
+    driver.session.close()
+    driver.session.close()
+    has_ended = poll(lambda: not _is_alive(driver.process), driver.subject.patience)
+    require(has_ended, "Its process is still running.")
 
 
 def _check_reading(reading: Reading) -> None:
@@ -335,25 +234,16 @@ def _check_reading(reading: Reading) -> None:
     try:
         json.dumps(dict(reading.state))
     except (TypeError, ValueError) as error:
-        raise BreachError(f"Its state is not JSON: {error}.") from None
+        raise LongplayError(f"Its state is not JSON: {error}.") from None
 
 
-def _check_result(trial: SessionDriver, name: str, result: Result) -> None:
+def _check_result(driver: SessionDriver, name: str, result: Result) -> None:
     require(result.status in get_args(ToolStatus), f"{name} gave the unknown status {result.status!r}.")
     require(result.status == "ok" or result.remedy, f"{name} was {result.status} and named no remedy.")
-    require(trial.folder.name not in result.text + result.remedy, f"{name} shows the model a local path.")
+    require(driver.folder.name not in result.text + result.remedy, f"{name} shows the model a local path.")
 
 
 def _is_alive(process: psutil.Process | None) -> bool:
     with contextlib.suppress(psutil.NoSuchProcess):
         return bool(process and process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
-    return False
-
-
-def _has_exited(trial: SessionDriver) -> bool:
-    try:
-        with contextlib.suppress(UnreadableError):
-            trial.session.read()
-    except GameExitedError:
-        return True
     return False

@@ -3,15 +3,17 @@
 import contextlib
 import copy
 import json
+import math
 import tempfile
-import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import psutil
 
+from longplay.producers.backends.desktop.first_run import NoChanceError, require
+from longplay.producers.backends.polling import poll
 from longplay.producers.game import (
     ClockSession,
     Game,
@@ -28,62 +30,28 @@ from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body
 from longplay.schemas.game import GameSpec, Input, Scenario
 
-PATIENCE_SECONDS = 30
 _MOST_LOOKS = 6  # Moves that only read or wait do not count, up to this many.
 _LONGEST_WAIT = 1  # In game seconds. A player's waits are cut to this.
 
 
-class BreachError(LongplayError):
-    """The game does not keep the contract."""
-
-
-class NotTriedError(Exception):
-    """The check does not apply to this game. The message says why."""
-
-
-def require(holds: object, problem: str) -> None:
-    if not holds:
-        raise BreachError(problem)
-
-
-def soon(condition: Callable[[], object]) -> bool:
-    deadline = time.monotonic() + PATIENCE_SECONDS
-    while not condition():
-        if time.monotonic() > deadline:
-            return False
-        time.sleep(0.02)
-    return True
-
-
 @dataclass(frozen=True)
 class Subject:
-    """What is being checked."""
+    """The game and the scenario that are being checked."""
 
     game: Game
     spec: GameSpec
     scenario: Scenario
     display: str | None
+    patience: float = 30  # How many seconds a check waits for something to happen.
     posted: list[Body] = field(default_factory=list)  # By all of its sessions.
 
     @contextlib.contextmanager
     def opened(self, save: bytes | None = None) -> Iterator["SessionDriver"]:
+        """A new session of the game, or one that goes on from a save."""
         with tempfile.TemporaryDirectory(prefix="longplay-check-", ignore_cleanup_errors=True) as folder:
-            trial = SessionDriver(self, Path(folder), save)
-            with contextlib.closing(trial.session):
-                yield trial
-
-
-@dataclass
-class _Gate:
-    """Stands where the host logs each gesture."""
-
-    is_shut: bool = False
-    passed: list[Input] = field(default_factory=list)
-
-    def __call__(self, gesture: Input) -> None:
-        if self.is_shut:
-            raise InputBlockedError("Input is stopped.")
-        self.passed.append(gesture)
+            driver = SessionDriver(self, Path(folder), save)
+            with contextlib.closing(driver.session):
+                yield driver
 
 
 @dataclass(frozen=True)
@@ -97,21 +65,25 @@ class Choice:
 
 
 def choose(player: Player, seen: Sequence[Seen], memory: str) -> Choice:
+    """Asks a baseline for a move."""
     notes = json.loads(memory)
     calls = list(player(list(seen), notes).calls)
     try:
         return Choice(tuple(seen), memory, copy.deepcopy(calls), json.dumps(notes))
     except (TypeError, ValueError) as error:
-        raise BreachError(f"The baseline's memory is not JSON: {error}.") from None
+        raise LongplayError(f"The baseline's memory is not JSON: {error}.") from None
 
 
 class SessionDriver:
+    """Plays one session for the checks. While `refuses_input` is set, only the clock may send gestures."""
+
     def __init__(self, subject: Subject, folder: Path, save: bytes | None) -> None:
-        self.subject, self.spec, self.folder, self.gate = subject, subject.spec, folder, _Gate()
+        self.subject, self.spec, self.folder = subject, subject.spec, folder
+        self.refuses_input = False
         self.tools = {tool.name: tool for tool in subject.game.tools}
         earlier, scenario = _descendants(), subject.scenario
         launch = Launch(
-            scenario, scenario.seed, folder, subject.display, save, self.gate, post=subject.posted.append
+            scenario, scenario.seed, folder, subject.display, save, self._announce, post=subject.posted.append
         )
         self.session: Session = subject.game.open(launch)
         # None for a game that was running already, which is not ours to end.
@@ -123,55 +95,66 @@ class SessionDriver:
     @property
     def clock(self) -> ClockSession:
         if not self.spec.clock:
-            raise NotTriedError("The game has no clock.")
+            raise NoChanceError("The game has no clock.")
         if not isinstance(self.session, ClockSession):
-            raise BreachError("The spec says that it has a clock, and its session is no ClockSession.")
+            raise LongplayError("The spec says that it has a clock, and its session is no ClockSession.")
         return self.session
 
     @property
     def player(self) -> Player:
         players = self.subject.game.players
         if (player := players.get("script") or players.get("idle")) is None:
-            raise NotTriedError("The game has no baseline to choose the calls.")
+            raise NoChanceError("The game has no baseline to choose the calls.")
         return player
 
     def read(self) -> Reading:
-        deadline = time.monotonic() + PATIENCE_SECONDS / 10
-        while True:
-            try:
-                return self.session.read()
-            except UnreadableError:
-                if time.monotonic() > deadline:
-                    raise
-                time.sleep(0.02)
+        """A valid reading. A game that stays unreadable raises its own error."""
+        reading = poll(self.session.read, self.subject.patience / 10, ignore=(UnreadableError,))
+        return reading or self.session.read()
+
+    def standing(self) -> dict[str, Any]:
+        """The clock and the stats that are known."""
+        now = self.read()
+        known = {name: value for name, value in now.stats.items() if not _is_nan(value)}
+        return {"clock": now.clock, **known}
 
     def now(self) -> float:
+        """The game's clock."""
         if (clock := self.read().clock) is None:
-            raise BreachError("A reading has no clock.")
+            raise LongplayError("A reading has no clock.")
         return clock
 
     def calls(self, moves: int) -> Iterator[tuple[str, Mapping[str, Any]]]:
         """What the game's baseline would call. Give each to `call` before taking the next."""
-        players, player = self.subject.game.players, self.player
+        player = self.player
+        is_script = player is self.subject.game.players.get("script")
         for _ in range(moves + _MOST_LOOKS):
             if moves == 0 or self.read().game_over:
                 return
-            if not (self._seen and self._seen[-1].ok and self._observes(self._seen[-1].tool)):
+            if not self._has_looked():
                 self.call("observe", {})
             memory = self.choices[-1].memory_after if self.choices else "{}"
             move, self._seen = choose(player, self._seen, memory), []
             self.choices.append(move)
             require(move.calls, "The baseline made a move with no call.")
-            moves -= any(self.acts(name) for name, _ in move.calls) or player is not players.get("script")
+            if not is_script or any(self.acts(name) for name, _ in move.calls):
+                moves -= 1
             yield from move.calls
+
+    def play(self, moves: int) -> Iterator[tuple[str, Mapping[str, Any], Result]]:
+        """Makes the baseline's calls, and gives each with its result."""
+        for name, arguments in self.calls(moves):
+            yield name, arguments, self.call(name, arguments)
 
     def acts(self, name: str) -> bool:
         return name in self.tools and self.tools[name].effect == "acts"
 
     def call(self, name: str, arguments: Mapping[str, Any]) -> Result:
+        """Makes a call of one of the game's tools, or of the host's `observe` or `wait`."""
         if name == "wait" and self.spec.clock:
             self.clock.advance(self.now() + min(arguments["seconds"], _LONGEST_WAIT), lambda: False)
-        if name == "observe" or (name == "wait" and self.spec.clock):
+            result = self.session.observe()
+        elif name == "observe":
             result = self.session.observe()
         else:
             result = self._use(name, arguments)
@@ -180,33 +163,38 @@ class SessionDriver:
         self._seen.append(Seen(name, result.status == "ok", result.text))
         return result
 
-    def _observes(self, name: str) -> bool:
-        return name not in self.tools or self.tools[name].observes
+    def _announce(self, gesture: Input) -> None:
+        if self.refuses_input:
+            raise InputBlockedError("Input is stopped.")
+
+    def _has_looked(self) -> bool:
+        """Whether the last result showed the game. The host's own tools all do."""
+        if not (self._seen and self._seen[-1].ok):
+            return False
+        tool = self.tools.get(self._seen[-1].tool)
+        return tool is None or tool.observes
 
     def _use(self, name: str, arguments: Mapping[str, Any]) -> Result:
         require(name in self.tools, f"The baseline calls {name!r}, which is no tool.")
         parsed = self.tools[name].parse(json.dumps(arguments))
         if isinstance(parsed, Result):
-            raise BreachError(f"The baseline calls {name} wrongly. {parsed.text}")
-        with self.running() if self.acts(name) else contextlib.nullcontext():
+            raise LongplayError(f"The baseline calls {name} wrongly. {parsed.text}")
+        if not (self.acts(name) and self.spec.clock and not self.spec.acts_paused):
             return self.tools[name].call(self.session, parsed)
-
-    @contextlib.contextmanager
-    def running(self) -> Iterator[None]:
-        """Lets a game run if it must in order to take input. Working the clock always passes the gate."""
-        if not self.spec.clock or self.spec.acts_paused:
-            yield
-            return
-        self._set_paused(False)
+        self._set_paused(False)  # It must run in order to take input.
         try:
-            yield
+            return self.tools[name].call(self.session, parsed)
         finally:
             self._set_paused(True)
 
     def _set_paused(self, paused: bool) -> None:
-        was_shut, self.gate.is_shut = self.gate.is_shut, False
+        refused, self.refuses_input = self.refuses_input, False
         self.clock.set_paused(paused)
-        self.gate.is_shut = was_shut
+        self.refuses_input = refused
+
+
+def _is_nan(value: object) -> bool:
+    return isinstance(value, float) and math.isnan(value)
 
 
 def _descendants() -> set[psutil.Process]:

@@ -8,7 +8,7 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.producers.agent.memory import memory_tools
-from longplay.producers.contract import checks, driver, messages, suite
+from longplay.producers.contract import across_sessions, checks, driver, messages, suite
 from longplay.producers.contract.suite import examine
 from longplay.producers.game import HARNESS_TOOLS, Finding, Move, Reading, Result, Tool
 from longplay.producers.host.tool_runner import own_tools
@@ -195,34 +195,46 @@ BREACHES = [
     (checks.runs_when_unpaused, broken(set_paused=toggle), "paused after being unpaused twice"),
     (checks.runs_when_unpaused, reading(clock=0), "stands still"),
     (checks.closes, broken(close=close_at_the_third_call), "still running"),
-    (checks.repeats_from_its_seed, broken(__init__=start_rich), "With one seed"),
+    (across_sessions.repeats_from_its_seed, broken(__init__=start_rich), "With one seed"),
     (
-        checks.repeats_from_its_seed,
+        across_sessions.repeats_from_its_seed,
         broken({"clock": False}, {"players": {}}, read=another_map),
         "it gave {'map'",
     ),
-    (checks.restores_its_save, broken(save=lambda toy: b"[0, 0]"), "came back at"),
+    (across_sessions.restores_its_save, broken(save=lambda toy: b"[0, 0]"), "came back at"),
     (
-        checks.restores_its_save,
+        across_sessions.restores_its_save,
         broken(game={"clock_tolerance": 2}, save=lambda toy: b"[0, 2]"),
         "came back at",
     ),
     (checks.baseline_repeats_its_moves, players(script=forgetful()), "From the same results and memory"),
     (checks.baseline_repeats_its_moves, players(script=digger, idle=forgetful()), "a random seed too"),
     (checks.baseline_repeats_its_moves, players(script=remember_a_set), "memory is not JSON"),
-    (checks.baseline_survives_a_restore, digging(dig_where_it_began), "failed in the restored game"),
-    (checks.baseline_survives_a_restore, broken(save=lambda toy: b"[0, 0]"), "The same calls led to"),
-    (checks.notices_a_crash, broken(read=never_die), "still gives readings"),
-    (checks.posts_only_host_events, posting(events.TurnEnded(1)), "turn.ended, which a host may not write"),
-    (checks.posts_only_host_events, posting(events.GameNoted("x", {"y": object()})), "cannot be stored"),
+    (across_sessions.baseline_survives_a_restore, digging(dig_where_it_began), "failed in the restored game"),
+    (
+        across_sessions.baseline_survives_a_restore,
+        broken(save=lambda toy: b"[0, 0]"),
+        "The same calls led to",
+    ),
+    (across_sessions.notices_a_crash, broken(read=never_die), "still gives readings"),
+    (
+        across_sessions.posts_only_host_events,
+        posting(events.TurnEnded(1)),
+        "turn.ended, which a host may not write",
+    ),
+    (
+        across_sessions.posts_only_host_events,
+        posting(events.GameNoted("x", {"y": object()})),
+        "cannot be stored",
+    ),
 ]
 
 
 def apply(check, game):
     spec = game.describe()
-    subject = driver.Subject(game, spec, spec.scenarios[0], None)
-    if check is checks.posts_only_host_events:
-        checks.repeats_from_its_seed(subject)
+    subject = driver.Subject(game, spec, spec.scenarios[0], None, patience=0.1)
+    if check is across_sessions.posts_only_host_events:
+        across_sessions.repeats_from_its_seed(subject)
     if check not in suite._IN_A_SESSION:
         return check(subject)
     with subject.opened() as opened:
@@ -230,9 +242,7 @@ def apply(check, game):
 
 
 @pytest.mark.parametrize(("check", "game", "words"), BREACHES, ids=[words for *_, words in BREACHES])
-def test_a_broken_game_is_caught(check, game, words, monkeypatch):
-    monkeypatch.setattr(driver, "PATIENCE_SECONDS", 0.1)
-
+def test_a_broken_game_is_caught(check, game, words):
     with pytest.raises(LongplayError, match=words):
         apply(check, game)
 
@@ -252,7 +262,7 @@ def test_every_check_of_the_suite_has_a_broken_game():
 def test_a_game_that_cannot_pause_at_once_may_come_back_a_little_late():
     late = broken(game={"clock_tolerance": 2}, save=lambda toy: json.dumps([7, toy.clock + 1]).encode())
 
-    assert apply(checks.restores_its_save, late) is None
+    assert apply(across_sessions.restores_its_save, late) is None
 
 
 def test_the_reserved_names_are_the_harnesss_tools():
