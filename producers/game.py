@@ -1,4 +1,7 @@
-"""What a game gives the host. All of it is plain blocking code; the host supplies the threads and the log."""
+"""The interface between a game and its host: `Game`, its `Session` and its tools.
+
+All of it is plain blocking code. The host supplies the threads and the log.
+"""
 
 import inspect
 from abc import ABC, abstractmethod
@@ -88,7 +91,10 @@ class Outlook:
 
 @dataclass(frozen=True)
 class Tool:
-    """`run(session, arguments)` checks what it can, sends input, and confirms the effect."""
+    """Something that a player can call.
+
+    `run(session, arguments)` checks what it can, sends input, and confirms the effect.
+    """
 
     name: str
     arguments: type[Arguments]
@@ -100,7 +106,7 @@ class Tool:
     needs_vision: bool = False  # Though it takes no pixels, it is of no use without screenshots.
 
     def parse(self, text: str) -> Arguments | Result:
-        """The arguments, or the error for the model. Every limit holds, also those that `spec` only words.
+        """The arguments in a JSON text, or the error for the model. It checks every limit.
 
         It takes what the plain schema invites: a number, list or object as a string, and null for a default.
         """
@@ -160,7 +166,7 @@ class Launch:
 
 
 class Session(ABC):
-    """A running game. `read`, `capture` and `blocked` may be called from another thread at any moment.
+    """A running game. `read`, `capture` and `blocked` may be called from other threads at any moment.
 
     Any method may raise GameExitedError. One that sends input may raise InputBlockedError.
     """
@@ -210,16 +216,16 @@ class ClockSession(Session):
 
     @abstractmethod
     def set_paused(self, paused: bool) -> None:
-        """Make sure of it: act only on a fresh reading, and confirm in a newer one, or raise."""
+        """Pause or start the game. Act only on a fresh reading, and confirm in a newer one, or raise."""
 
     @abstractmethod
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
-        """Run until the clock reads exactly `to`, or until `stop()`, which reads, is true. Ends paused."""
+        """Run until the clock is exactly at `to` or `stop()` is true, and pause. `stop` reads the game."""
 
 
 @dataclass(frozen=True)
 class Seen:
-    """A result since the baseline player's last move. The harness's own look is the tool `observe`."""
+    """A result that a baseline player is shown. The harness's own look counts as the tool `observe`."""
 
     tool: str
     ok: bool

@@ -16,7 +16,9 @@ _LONGEST = 2000
 
 
 @dataclass(frozen=True)
-class Message:
+class GameMessage:
+    """A text that a game has shown, perhaps several times."""
+
     text: str
     clock: float | None = None  # When the game last showed it, if that is known.
     times: int = 1
@@ -26,30 +28,31 @@ class Message:
 class Batch:
     """Messages, oldest first, and how many earlier ones found no room."""
 
-    messages: tuple[Message, ...] = ()
+    messages: tuple[GameMessage, ...] = ()
     left_out: int = 0
 
-    def then(self, later: Iterable[Message], left_out: int = 0) -> "Batch":
-        """With later messages. A text that comes again is counted, so it crowds out no other."""
+    def merged_with(self, later: Iterable[GameMessage], left_out: int = 0) -> "Batch":
+        """This batch and later messages. A text that comes again is counted, so it crowds out no other."""
         by_text = {message.text: message for message in self.messages}
         for message in later:
-            earlier = by_text.pop(message.text, None)
-            by_text[message.text] = replace(message, times=message.times + (earlier.times if earlier else 0))
+            earlier_times = by_text.pop(message.text).times if message.text in by_text else 0
+            by_text[message.text] = replace(message, times=message.times + earlier_times)
         merged = tuple(by_text.values())
         dropped = sum(message.times for message in merged[:-MOST_MESSAGES])
         return Batch(merged[-MOST_MESSAGES:], self.left_out + left_out + dropped)
 
     @property
     def notes(self) -> list[str]:
+        """The line that counts the messages that were left out, if any were."""
         return [f"({self.left_out} earlier messages left out)"] if self.left_out else []
 
     def lines(self) -> list[str]:
-        """As texts, for a game whose messages have their own dates or need none."""
+        """The messages as texts, for a game whose messages have their own dates or need none."""
         texts = (m.text if m.times == 1 else f"{m.text} ({m.times} times)" for m in self.messages)
         return [*self.notes, *texts]
 
     def records(self, now: float | None) -> list[Any]:
-        """As JSON values, each with its age in game seconds."""
+        """The messages as JSON values, each with its age in game seconds."""
         records: list[Any] = [*self.notes]
         for message in self.messages:
             record: dict[str, Any] = {"text": message.text}
@@ -76,25 +79,29 @@ class Inbox:
     def add(self, text: str, clock: float | None = None) -> None:
         if line := tidied(text):
             with self._lock:
-                self._unread = self._unread.then([Message(line, clock)])
+                self._unread = self._unread.merged_with([GameMessage(line, clock)])
 
     def take(self) -> Batch:
+        """All unread messages, for an observation."""
         with self._lock:
             batch, self._unread = self._unread, Batch()
-            self._taken = self._taken.then(batch.messages, batch.left_out)
+            self._taken = self._taken.merged_with(batch.messages, batch.left_out)
         return batch
 
     def take_one(self, text: str) -> None:
         """Takes one showing of a message that a tool's own result will quote."""
         with self._lock:
-            unread = self._unread.messages
-            if found := next((message for message in unread if message.text == tidied(text)), None):
-                rest = (replace(m, times=m.times - 1) if m is found else m for m in unread)
-                self._unread = Batch(tuple(m for m in rest if m.times), self._unread.left_out)
-                self._taken = self._taken.then([replace(found, times=1)])
+            rest = []
+            for message in self._unread.messages:
+                if message.text == tidied(text):
+                    self._taken = self._taken.merged_with([replace(message, times=1)])
+                    message = replace(message, times=message.times - 1)
+                if message.times:
+                    rest.append(message)
+            self._unread = Batch(tuple(rest), self._unread.left_out)
 
     def keep_unless_in(self, told: str) -> None:
-        """`told` reaches the model. What was taken and is not in it becomes unread again."""
+        """Makes what was taken unread again, unless it is in `told`, the text that reaches the model."""
         with self._lock:
             taken, self._taken = self._taken, Batch()
             missed = tuple(message for message in taken.messages if not mentions(told, message.text))
@@ -107,7 +114,7 @@ class Inbox:
             self._put_first(earlier)
 
     def _put_first(self, earlier: Batch) -> None:
-        self._unread = earlier.then(self._unread.messages, self._unread.left_out)
+        self._unread = earlier.merged_with(self._unread.messages, self._unread.left_out)
 
 
 def tidied(text: str) -> str:

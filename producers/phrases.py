@@ -21,6 +21,7 @@ from longplay.producers.game import Game
 from longplay.producers.models import registry
 
 MODEL_FACING = False
+# Where the search starts: the modules and definitions that speak to a model.
 AGENT = (
     "longplay.producers.agent.agent",
     "longplay.producers.agent.debrief",
@@ -31,11 +32,9 @@ AGENT = (
 )
 HOST = ("longplay.producers.host.host",)
 
-_FOR_THE_OPERATOR = ("UsageError", "logger")
+_FOR_THE_OPERATOR = ("UsageError", "logger")  # No model reads what these are called with.
 _KEYS_AS_KEYWORDS = ("dict", "_known")  # These build observations.
-_NEVER_SAID = frozenset(
-    {"annotation", "returns", "slice", "pattern", "comparators", "msg"}
-)  # A node's fields.
+_NEVER_SAID = ("annotation", "returns", "slice", "pattern", "comparators", "msg")  # Fields of a syntax node.
 _SOURCE = Path(__file__).parent.parent
 
 
@@ -56,13 +55,11 @@ def phrases(speakers: tuple[str, ...], source: Path = _SOURCE) -> list[str]:
 
     `source` is the folder of the package `longplay`. Names from outside it are passed over.
     """
-    modules: dict[str, _Module | None] = {}
 
+    @functools.cache
     def module(name: str) -> _Module | None:
-        if name not in modules:
-            path = _file_of(name, source)
-            modules[name] = _Module(name, path) if path else None
-        return modules[name]
+        path = _file_of(name, source)
+        return _Module(name, path) if path else None
 
     def is_model_facing(name: str) -> bool:
         parts = name.split(".")
@@ -119,13 +116,13 @@ class _Module:
                     target = node.targets[0] if isinstance(node, ast.Assign) else node.target
                     first, *others = (part.id for part in ast.walk(target) if isinstance(part, ast.Name))
                     self.definitions[first].append(node)
-                    for other in others:
+                    for other in others:  # They only refer to the first, so that its texts count once.
                         self.definitions[other].append(ast.Name(first))
 
     def read(self, defined: str) -> tuple[list[str], list[str]]:
         """A definition's texts, and the full names that it uses."""
         texts, used = [], []
-        waiting = [(node, True) for node in self.definitions.get(defined, ())]
+        waiting = [(node, True) for node in self.definitions.get(defined, ())]  # And whether it may be said.
         while waiting:
             node, said = waiting.pop()
             match node:
@@ -143,15 +140,15 @@ class _Module:
                 case ast.JoinedStr():
                     if said:
                         texts.append(_template(node))
-                    waiting += [
-                        (part.value, said) for part in node.values if isinstance(part, ast.FormattedValue)
-                    ]
+                    slots = [part for part in node.values if isinstance(part, ast.FormattedValue)]
+                    waiting += [(slot.value, said) for slot in slots]
+                case ast.Call() if _callee(node) in _FOR_THE_OPERATOR:
+                    pass
+                case ast.Call() if said and _callee(node) in _KEYS_AS_KEYWORDS:
+                    texts += [keyword.arg for keyword in node.keywords if keyword.arg]
+                    waiting += _children(node, said)
                 case _:
-                    callee = _callee(node) if isinstance(node, ast.Call) else None
-                    if isinstance(node, ast.Call) and said and callee in _KEYS_AS_KEYWORDS:
-                        texts += [keyword.arg for keyword in node.keywords if keyword.arg]
-                    if callee not in _FOR_THE_OPERATOR:
-                        waiting += _children(node, said)
+                    waiting += _children(node, said)
         return texts, used
 
     def _full_names(self, name: str, attribute: str) -> list[str]:
@@ -166,7 +163,8 @@ def _imported(node: ast.ImportFrom) -> dict[str, str]:
 
 def _children(node: ast.AST, said: bool) -> Iterator[tuple[ast.AST, bool]]:
     for field, value in ast.iter_fields(node):
-        for child in value if isinstance(value, list) else [value]:
+        children = value if isinstance(value, list) else [value]
+        for child in children:
             if isinstance(child, ast.AST):
                 yield child, said and field not in _NEVER_SAID
 
@@ -183,7 +181,8 @@ def _template(node: ast.expr | None) -> str:
         case ast.JoinedStr(values=parts):
             return "".join(map(_template, parts))
         case ast.FormattedValue(conversion=conversion, format_spec=spec):
-            return "{" + (f"!{chr(conversion)}" if conversion > 0 else "") + _template(spec) + "}"
+            converter = f"!{chr(conversion)}" if conversion > 0 else ""
+            return "{" + converter + _template(spec) + "}"
         case ast.Constant(value=str(text)):
             return text
     return ""
