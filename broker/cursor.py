@@ -17,11 +17,13 @@ class Cursor(Struct):
     id: str = ""
     at: int = 0
     epochs: EpochFilter = field(default_factory=EpochFilter)
+    damage_seq: int = 0  # A note of damage to the store that is older than all of this reading.
+    files: dict[str, str | None] = {}  # The stamp of each archived run's file. None until it is read whole.
 
     def advance(self, event: Event) -> bool:
         """Moves to the event, and returns whether it counts."""
         self.seq, self.id, self.at = event.seq, event.id, event.at
         return self.epochs.admits(event)
 
-    def is_at(self, event: Event) -> bool:
-        return (self.seq, self.id, self.at) == (event.seq, event.id, event.at)
+    def is_at(self, event: Event | None) -> bool:
+        return event is not None and (self.seq, self.id, self.at) == (event.seq, event.id, event.at)

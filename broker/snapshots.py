@@ -1,4 +1,4 @@
-"""Derived files: written whole or not at all, and safe to delete."""
+"""Snapshots: files that are derived from the log, written whole or not at all, and safe to delete."""
 
 import functools
 import logging
@@ -26,14 +26,14 @@ def load(path: Path, into: type[T]) -> T | None:
 
 
 def save(path: Path, state: object) -> None:
-    """As JSON, unless it is bytes already."""
+    """Writes the state as JSON, unless it is bytes already."""
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as partial:
         partial.write_bytes(state if isinstance(state, bytes) else msgspec.json.encode(state))
 
 
 def try_save(path: Path, state: object) -> bool:
-    """For caches and bookmarks, whose owners must go on when the disk is full."""
+    """Saves, or else warns and returns False. The owner of a cache must go on when the disk is full."""
     try:
         save(path, state)
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Where a run's log is: in the broker or in the home's archive. Every reader decides it by this one rule."""
+"""The one rule for where a run's log is: in the broker, or in the home's archive."""
 
 from collections.abc import Mapping
 from typing import Protocol
@@ -17,7 +17,7 @@ class ArchivedRun(Protocol):
 
     @property
     def stamp(self) -> str:
-        """It changes whenever the file does."""
+        """A text that changes whenever the file does."""
 
     def __call__(self) -> Source: ...
 
@@ -34,10 +34,12 @@ async def locate(log: Log, archive: Archive, run: str) -> Source | None:
 
 
 async def is_in_broker(log: Log, run: str) -> bool:
+    """Whether the broker has a whole copy of the run."""
     return await has_start(log, run) and not await unfinished_import(log, run)
 
 
 async def has_start(log: Log, run: str) -> bool:
+    """Whether the broker has the run's `run.started`."""
     return await log.last(subjects(run, "story", kind=events.RunStarted.kind)) is not None
 
 
@@ -51,9 +53,11 @@ async def unfinished_import(log: Log, run: str) -> Event | None:
 
 
 async def _goes_further(archived: ArchivedRun, log: Log, run: str) -> bool:
-    newest, passed = await log.last(subjects(run, "story")), False
+    """Whether the file has the broker's newest event of the run, and more after it."""
+    newest = await log.last(subjects(run, "story"))
+    passed = False
     try:
-        async for batch in archived().raw_batches("story"):
+        async for batch in archived().raw_batches("story"):  # Raw, since the newest may be a fenced one.
             for event in batch:
                 if passed:
                     return True
@@ -64,7 +68,7 @@ async def _goes_further(archived: ArchivedRun, log: Log, run: str) -> bool:
 
 
 async def why_absent(log: Log, run: str) -> str:
-    """For a run that `locate` does not find: the cause and the remedy."""
+    """The cause and the remedy, for a run that `locate` does not find."""
     if await unfinished_import(log, run):
         return f"The import of run {run} has not finished. Wait for it, or import the same file again."
     damage = await log.last(subjects(run, "story", kind=events.RunDamaged.kind))

@@ -1,4 +1,4 @@
-"""One damaged export or one odd run must not hide every other run."""
+"""The runs that a consumer leaves out, so that one damaged export or odd run does not hide the others."""
 
 import contextlib
 import logging
@@ -11,7 +11,7 @@ RETRY_SECONDS = 60.0
 
 
 class SkippedRuns:
-    """The runs that a consumer has left out. It warns of each once, however often it looks."""
+    """The runs that are left out `of` one output. It warns of each once, however often it is noted."""
 
     def __init__(self, of: str) -> None:
         self._of = of
@@ -23,11 +23,12 @@ class SkippedRuns:
         self._retry_at[run] = time.monotonic() + RETRY_SECONDS
 
     def due(self, runs: Iterable[str]) -> list[str]:
-        """Those that have not failed lately, in order."""
+        """Those of the runs that have not failed lately, sorted."""
         return sorted(run for run in runs if self._retry_at.get(run, 0) <= time.monotonic())
 
     @contextlib.contextmanager
     def skipping(self, run: str, failure: type[Exception] = Exception) -> Iterator[None]:
+        """Notes the run, and goes on after the block, if that raises a `failure`."""
         try:
             yield
         except failure as error:

@@ -1,4 +1,4 @@
-"""Projections, and the fold that feeds each run's accepted events to one."""
+"""The base classes of projections: a view of one run, and one such view for each run."""
 
 from typing import Any, ClassVar, Generic, TypeVar
 
@@ -44,14 +44,18 @@ class ByRun(Struct, Generic[P]):
     def apply(self, event: Event) -> None:
         if event.run.startswith("_"):  # A scope such as the queue, which is no run.
             return
-        if event.run not in self.views:
-            self.views[event.run] = self.projection()
+        if (view := self.views.get(event.run)) is None:
+            view = self.views[event.run] = self.projection()
         if self.projection.lane not in (None, event.lane):
             return
         try:
-            self.views[event.run].apply(event)
+            self.apply_to(view, event)
         except Exception as error:  # noqa: BLE001 - The consumer warns of `failed`.
             self.failed.setdefault(event.run, f"{error!r} at event {event.id}")
+
+    def apply_to(self, view: P, event: Event) -> None:
+        """Applies an event to its run's view. A subclass may also count it across runs."""
+        view.apply(event)
 
 
 class Fold(Struct, Generic[P]):

@@ -1,6 +1,6 @@
-"""What there is to tell someone who is not watching a run."""
+"""The fold behind notifications: what there is to tell someone who is not watching a run."""
 
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from msgspec import field
 
@@ -17,6 +17,14 @@ _SCREENS = 4
 Worth = Literal["nothing", "a message", "a last message"]
 
 
+class _Alert(NamedTuple):
+    """A watchdog's trip that was told; or, with no rule and no action, an outage of the provider."""
+
+    rule: str | None
+    action: events.Action | None
+    at: int
+
+
 class NotificationState(Projection):
     """A run as its notifications tell it, and whether its last event deserves one."""
 
@@ -30,8 +38,8 @@ class NotificationState(Projection):
     scores: tuple[float, float, float] | None = None  # First, lowest and highest.
     picture: tuple[int, Picture] | None = None  # With its time on the host's clock.
     screens: list[str] = []  # A terminal game's last few, with their colours.
-    alerts: dict[str, list[int]] = {}  # When each kind of trouble was last told.
-    told: set[str] = set()  # Trouble whose end is worth telling.
+    alerts: list[_Alert] = []  # Those that were told lately.
+    told: set[str | None] = set()  # The rules of the alerts whose end is worth telling.
 
     def apply(self, event: Event) -> None:
         was_open = self.scorecard.start is not None and not self.scorecard.finished
@@ -47,8 +55,10 @@ class NotificationState(Projection):
                 self.words = reply.text or self.words
             case events.ToolFinished() as result:
                 self.memory = result.memory or self.memory
-                self.picture = (event.at, result.picture) if result.picture else self.picture
-                self.screens = [*self.screens, result.ansi][-_SCREENS:] if result.ansi else self.screens
+                if result.picture:
+                    self.picture = event.at, result.picture
+                if result.ansi:
+                    self.screens = [*self.screens, result.ansi][-_SCREENS:]
             case events.RunResumed():
                 self.told = set()
 
@@ -57,29 +67,29 @@ class NotificationState(Projection):
             case events.RunFinished() | events.RunResumed():  # Only a killed run resumes with no ending.
                 return "a message"
             case events.WatchdogTripped(rule=rule, action=action):
-                return self._begin(f"watchdog {rule}", action, event.at)
+                return self._begin(_Alert(rule, action, event.at))
             case events.WatchdogCleared(rule=rule):
-                return self._end(f"watchdog {rule}")
+                return self._end(rule)
             case events.OutageBegan():
-                return self._begin("outage", "", event.at)
+                return self._begin(_Alert(None, None, event.at))
             case events.OutageEnded():
-                return self._end("outage")
+                return self._end(None)
         return "nothing"
 
-    def _begin(self, trouble: str, action: str, at: int) -> Worth:
-        key = f"{trouble} {action}"
-        recent = [told for told in self.alerts.get(key, []) if at - told < FLAP_MINUTES * 60_000]
+    def _begin(self, alert: _Alert) -> Worth:
+        alike = [told for told in self.alerts if (told.rule, told.action) == (alert.rule, alert.action)]
+        recent = [told for told in alike if alert.at - told.at < FLAP_MINUTES * 60_000]
         if len(recent) >= _MOST_ALERTS:
             return "nothing"
-        self.alerts[key] = [*recent, at]
+        self.alerts = [*(told for told in self.alerts if told not in alike), *recent, alert]
         if len(recent) + 1 == _MOST_ALERTS:  # The last word must not be that all is well.
-            self.told.discard(trouble)
+            self.told.discard(alert.rule)
             return "a last message"
-        self.told.add(trouble)
+        self.told.add(alert.rule)
         return "a message"
 
-    def _end(self, trouble: str) -> Worth:
-        if trouble not in self.told:
+    def _end(self, rule: str | None) -> Worth:
+        if rule not in self.told:
             return "nothing"
-        self.told.remove(trouble)
+        self.told.remove(rule)
         return "a message"

@@ -1,4 +1,4 @@
-"""What an overlay shows of a run. Every age is in milliseconds on the game host's clock."""
+"""The fold behind the overlay, and its feed. Every age is in milliseconds on the game host's clock."""
 
 from typing import Literal
 
@@ -27,24 +27,28 @@ Box = tuple[int, int, int, int]  # Left, top, width, height.
 
 
 class Action(Struct, frozen=True):
+    """The last call of the model or the executor."""
+
     text: str
     status: ToolStatus | None = None  # Null while it is under way.
 
 
 class Odds(Struct, frozen=True):
-    """Both null once the estimate has expired."""
+    """The estimate of a win. Both fields are null once it has expired."""
 
     probability: float | None = None
     colour: Literal["green", "yellow", "red"] | None = None
 
 
 class Click(Struct, frozen=True):
+    """The box around the last click or drag."""
+
     box: Box  # In the pixels of the game's window.
     ms_left: int
 
 
 class Feed(Struct, frozen=True):
-    """docs/overlay.md explains each field."""
+    """What an overlay shows at one moment. The manual explains each field."""
 
     run: str
     game: str
@@ -72,30 +76,33 @@ class Feed(Struct, frozen=True):
 
 
 class Overlay(Projection):
-    """All that it takes from the feed lane expires, so a late follower can leave that lane's past unread."""
+    """A run as its overlay shows it.
 
-    tally: ScorecardFold = field(default_factory=ScorecardFold)
-    progress: AgentState = field(default_factory=AgentState)
+    All that it takes from the feed lane expires, so a late follower can leave that lane's past unread.
+    """
+
+    scorecard: ScorecardFold = field(default_factory=ScorecardFold)
+    agent: AgentState = field(default_factory=AgentState)
     model: str = ""
     action: Action | None = None
     action_id: str = ""
     reason: str = ""
-    host_at: int = 0
-    valid_at: int | None = None
+    host_at: int = 0  # The time of the host's last event.
+    valid_at: int | None = None  # That of its last valid sample.
     clock: float | None = None
     score: float | None = None
     window: tuple[int, int] | None = None
-    click: tuple[int, Box] | None = None
+    click: tuple[int, Box] | None = None  # These two begin with their time.
     odds: tuple[int, float] | None = None
 
     def apply(self, event: Event) -> None:
         if event.role == "host":
             self.host_at = event.at
         if event.lane == "story":
-            self.tally.apply(event)
-            self.progress.apply(event)
+            self.scorecard.apply(event)
+            self.agent.apply(event)
             self._apply_story(event)
-        elif self.tally.start:
+        elif self.scorecard.start:
             self._apply_feed(event)
 
     def _apply_story(self, event: Event) -> None:
@@ -107,7 +114,7 @@ class Overlay(Projection):
                 self.action = None
             case events.ToolCalled() as call if call.by in ("model", "executor"):
                 self.reason = one_line(call.reason, _REASON_CHARS) or self.reason
-                by = "executor: " * (call.by == "executor")
+                by = "executor: " if call.by == "executor" else ""
                 text = one_line(f"{by}{call.name} {formatting.arguments(call.arguments)}", _ACTION_CHARS)
                 self.action, self.action_id = Action(text), call.call_id
             case events.ToolFinished() as result if self.action and result.call_id == self.action_id:
@@ -119,7 +126,7 @@ class Overlay(Projection):
         match event.data:
             case events.ReaderSampled(status="ok") as sample:
                 self.valid_at, self.clock = event.at, sample.clock
-                self.score = self.tally.run.scenario.score.of(sample.stats)
+                self.score = self.scorecard.run.scenario.score.of(sample.stats)
             case events.ReaderSampled():
                 self.clock = self.score = None
             case events.HostChecked(frame=events.Frame(width=width, height=height)):
@@ -127,22 +134,19 @@ class Overlay(Projection):
             case events.InputSent(input=Input(action="click" | "drag", points=points)) if points:
                 self.click = event.at, _around(points)
             case events.OddsEstimated(probability=probability):
-                self.odds = (
-                    self.host_at,
-                    probability,
-                )  # Its producer has another clock; the log's order holds.
+                self.odds = self.host_at, probability  # Its producer has another clock.
 
     def result(self, interrupted: bool = False) -> Feed | None:
         """The feed as of the host's newest event."""
         return self.feed(self.host_at, interrupted)
 
     def feed(self, now: int | None, interrupted: bool = False) -> Feed | None:
-        """None before `run.started`. `now` is the time on the host's clock, or None if that is not known."""
-        if (card := self.tally.result(interrupted)) is None:
+        """The feed, once the run has started. `now` is on the host's clock, or None if that is unknown."""
+        if (card := self.scorecard.result(interrupted)) is None:
             return None
-        start, model = self.tally.run, self.model or card.model
+        start, model = self.scorecard.run, self.model or card.model
         now = None if card.ending else now
-        fresh = _left(self.valid_at, _SAMPLE_MS, now) > 0
+        fresh = _ms_left(self.valid_at, _SAMPLE_MS, now) > 0
         clock, score = (self.clock, self.score) if fresh else (None, None)
         if card.score_basis == "final":
             clock, score = card.game_seconds, card.score
@@ -151,7 +155,7 @@ class Overlay(Projection):
             game=start.game.title,
             model=model,
             is_model=is_model(model),
-            phase=phase_of(self.progress, self.tally) if card.status == "running" else card.status,
+            phase=phase_of(self.agent, self.scorecard) if card.status == "running" else card.status,
             ending=card.ending,
             stale=not (fresh or card.status == "finished"),
             unit="seconds" if start.game.clock else "turns",
@@ -172,17 +176,21 @@ class Overlay(Projection):
         if self.odds is None:
             return None
         at, probability = self.odds
-        if _left(at, _ODDS_MS, now) <= 0:
+        if _ms_left(at, _ODDS_MS, now) <= 0:
             return Odds()
-        return Odds(probability, "green" if probability >= 0.5 else "yellow" if probability >= 0.3 else "red")
+        if probability >= 0.5:
+            return Odds(probability, "green")
+        return Odds(probability, "yellow" if probability >= 0.3 else "red")
 
     def _click(self, now: int | None) -> Click | None:
-        if self.click and (left := _left(self.click[0], _CLICK_MS, now)) > 0:
-            return Click(self.click[1], left)
-        return None
+        if self.click is None:
+            return None
+        at, box = self.click
+        ms_left = _ms_left(at, _CLICK_MS, now)
+        return Click(box, ms_left) if ms_left > 0 else None
 
 
-def _left(at: int | None, lasts: int, now: int | None) -> int:
+def _ms_left(at: int | None, lasts: int, now: int | None) -> int:
     """How long a fact stays true. One from well after `now` predates a clock that was set back."""
     if at is None or now is None or at - now > lasts:
         return 0

@@ -1,4 +1,4 @@
-"""What a run is doing, in one word."""
+"""The phase of a run: what it is doing, in one word."""
 
 from typing import Literal
 
@@ -23,19 +23,21 @@ Phase = Literal[
 _ASKING: dict[events.Purpose, Phase] = {"prepare": "preparing", "play": "thinking", "handoff": "summarising"}
 
 
-def phase_of(progress: AgentState, tally: ScorecardFold) -> Phase:
-    """Of a run that is running."""
-    if progress.stop:
+def phase_of(agent: AgentState, scorecard: ScorecardFold) -> Phase:
+    """The phase of a run that is running."""
+    if agent.stop:
         return "stopping"
-    if not progress.game_open:
-        return "restoring" if tally.count(events.GameOpened) else "starting"
-    if progress.held:
+    if not agent.game_open:
+        return "restoring" if scorecard.count(events.GameOpened) else "starting"
+    if agent.held:
         return "held"
-    if progress.real_time.in_outage:
+    if agent.real_time.in_outage:
         return "outage"
-    if progress.request:
-        return _ASKING.get(progress.request[1].purpose, "thinking")
-    if call := progress.call:
-        tool = progress.tool(call.name)
-        return "waiting" if call.by == "harness" or (tool and tool.effect == "waits") else "acting"
-    return "thinking" if progress.turn.stage == "asking" else "acting"
+    if agent.request:
+        _, asked = agent.request
+        return _ASKING.get(asked.purpose, "thinking")
+    if call := agent.call:
+        tool = agent.tool(call.name)
+        waits = call.by == "harness" or (tool is not None and tool.effect == "waits")
+        return "waiting" if waits else "acting"
+    return "thinking" if agent.turn.stage == "asking" else "acting"

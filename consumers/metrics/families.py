@@ -1,16 +1,14 @@
-"""Every metric's name, labels and value. docs/monitoring.md lists them. What is unknown has no sample."""
+"""Every metric's name, labels and value, as docs/reference/metrics.md lists them. Unknown is left out."""
 
 import heapq
-import itertools
 from collections import Counter
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Literal, NamedTuple
 
 from prometheus_client import Metric
 
 from longplay.consumers.skipped_runs import SkippedRuns
-from longplay.projections.metrics import LATENCY_MS, NANO, TOKEN_KINDS, Counts, Metrics, RunMetrics
-from longplay.projections.scorecard import Scorecard
+from longplay.projections.metrics import LATENCY_MS, NANO, TOKEN_KINDS, Metrics, ModelTotals, RunMetrics
 from longplay.schemas.endings import outcome_of
 
 RECENT_RUNS = 50
@@ -18,6 +16,8 @@ RECENT_MODELS = 100
 
 
 class Family(NamedTuple):
+    """A metric. `labels` has their names, with spaces between."""
+
     kind: Literal["counter", "gauge", "histogram", "summary"]
     labels: str
     meaning: str
@@ -60,27 +60,20 @@ FAMILIES = {
     "run_outage": Family("gauge", "run", "1 while the run waits for its model's provider."),
     "run_watchdog_tripped": Family("gauge", "run rule action", "1 for each trip that has not cleared."),
 }
-_PLAIN = {
-    "samples": "samples",
-    "dropped": "dropped_events",
-    "requests": "model_requests",
-    "tokens": "tokens",
-    "unpriced": "unpriced_requests",
-    "tools": "tool_calls",
-    "trips": "watchdog_trips",
-}
 _EXPIRY_SECONDS = 3  # A sample's own 1.5 s, and as much for its way here.
 
 
 class Point(NamedTuple):
+    """One sample of a family. With a value of None, it is left out."""
+
     family: str
     value: float | None
     labels: tuple[str, ...] = ()
     suffix: str = ""
 
 
-class Page:
-    """One scrape, in the form that prometheus-client writes out."""
+class Scrape:
+    """The points of one scrape, in the form that prometheus-client writes out."""
 
     def __init__(self, points: Iterable[Point]) -> None:
         self._metrics: dict[str, Metric] = {}
@@ -90,8 +83,11 @@ class Page:
             family = FAMILIES[name]
             if (metric := self._metrics.get(name)) is None:
                 metric = self._metrics[name] = Metric(f"longplay_{name}", family.meaning, family.kind)
-            names = family.labels.split() + ["le"] * (suffix == "_bucket")
-            suffix = "_total" if family.kind == "counter" else suffix
+            names = family.labels.split()
+            if suffix == "_bucket":
+                names.append("le")
+            if family.kind == "counter":
+                suffix = "_total"
             metric.add_sample(metric.name + suffix, dict(zip(names, labels, strict=True)), value)
 
     def collect(self) -> Iterable[Metric]:
@@ -99,21 +95,23 @@ class Page:
 
 
 def of_play(
-    meters: Metrics, gone: set[str], ages: Mapping[str, float], odd: Container[str], omissions: SkippedRuns
+    metrics: Metrics, gone: set[str], ages: Mapping[str, float], skipped: SkippedRuns
 ) -> Iterator[Point]:
-    """`gone` names the unfinished runs that nothing plays, and `ages` has those of the newest samples.
+    """The points of the recent models and runs. `ages` has those of the runs' newest samples.
 
-    Older models and runs leave the page whole. Merging them into one series would move counts between
-    series, which a rate would count again.
+    `gone` names the unfinished runs that nothing plays. Older models and runs leave the page whole.
+    Merging them into one series would move counts between series, which a rate would count again.
     """
+    for run, why in metrics.failed.items():
+        skipped.note(run, why)
     views = {
-        run: meter for run, meter in meters.fold.views.items() if meter.scorecard.start and run not in odd
+        run: view for run, view in metrics.views.items() if view.scorecard.start and run not in metrics.failed
     }
-    states = {run: _state(meter, run in gone) for run, meter in views.items()}
-    totals = {(game, model): one for game, models in meters.totals.items() for model, one in models.items()}
+    states = {run: _state(view, run in gone) for run, view in views.items()}
+    totals = {(game, model): one for game, models in metrics.totals.items() for model, one in models.items()}
     shown = heapq.nlargest(RECENT_MODELS, totals, key=lambda pair: (totals[pair].active_at, pair))
     for pair in shown:
-        yield from _of_model(pair, totals[pair].counts)
+        yield from _of_model(pair, totals[pair])
     counted = Counter(
         (one.scorecard.run.game.name, one.scorecard.run.model.name, states[run]) for run, one in views.items()
     )
@@ -121,60 +119,69 @@ def of_play(
     live = [run for run in views if states[run] == "running"]
     recent = heapq.nlargest(RECENT_RUNS, views.keys() - live, key=lambda run: (views[run].active_at, run))
     for run in live + recent:
-        with omissions.skipping(run):
-            card = views[run].scorecard.result(interrupted=run in gone)
-            assert card
-            points = list(_of_run(views[run], card, states[run]))
-            points += _of_live_run(views[run], ages.get(run)) if states[run] == "running" else ()
+        with skipped.skipping(run):
+            points = list(_of_run(views[run], states[run]))
+            if states[run] == "running":
+                points += _of_live_run(views[run], ages.get(run))
             # A number too large for a float must fail here, and not when the whole page is written.
             yield from [one._replace(value=float(one.value)) for one in points if one.value is not None]
 
 
-def _state(meter: RunMetrics, gone: bool) -> str:
-    return (
-        outcome_of(meter.scorecard.finished.ending)
-        if meter.scorecard.finished
-        else "interrupted"
-        if gone
-        else "running"
-    )
+def _state(view: RunMetrics, gone: bool) -> str:
+    if finished := view.scorecard.finished:
+        return outcome_of(finished.ending)
+    return "interrupted" if gone else "running"
 
 
-def _of_model(pair: tuple[str, str], counts: Counts) -> Iterator[Point]:
-    for counter, family in _PLAIN.items():
-        own = len(FAMILIES[family].labels.split()) - len(pair)
-        for labels, count in counts.get(counter, {}).items():
-            yield Point(family, count, (*pair, *labels.rsplit(" ", 1)[:own]))
-    if "nano_usd" in counts:
-        yield Point("cost_usd", counts["nano_usd"][""] / NANO, pair)
-    if buckets := counts.get("latency"):
-        bounds = [str(bound / 1000) for bound in LATENCY_MS] + ["+Inf"]
-        below = itertools.accumulate(buckets.get(str(index), 0) for index in range(len(bounds)))
-        for bound, count in zip(bounds, below, strict=True):
-            yield Point("model_latency_seconds", count, (*pair, bound), "_bucket")
-        yield Point("model_latency_seconds", sum(buckets.values()), pair, "_count")
-        yield Point("model_latency_seconds", counts["latency_ms"][""] / 1000, pair, "_sum")
+def _by_label(family: str, labels: tuple[str, ...], counts: Mapping[str, int | None]) -> Iterator[Point]:
+    """A point for each count, with its key as the last label."""
+    return (Point(family, count, (*labels, label)) for label, count in counts.items())
 
 
-def _of_run(meter: RunMetrics, card: Scorecard, state: str) -> Iterator[Point]:
+def _of_model(pair: tuple[str, str], totals: ModelTotals) -> Iterator[Point]:
+    yield from _by_label("samples", pair, totals.samples)
+    yield Point("dropped_events", totals.dropped, pair)
+    yield from _by_label("model_requests", pair, totals.requests)
+    yield from _by_label("tokens", pair, totals.tokens)
+    yield Point("unpriced_requests", totals.unpriced, pair)
+    for tool, results in totals.tool_calls.items():
+        yield from _by_label("tool_calls", (*pair, tool), results)
+    for rule, actions in totals.trips.items():
+        yield from _by_label("watchdog_trips", (*pair, rule), actions)
+    if totals.nano_usd is not None:
+        yield Point("cost_usd", totals.nano_usd / NANO, pair)
+    if totals.latencies:
+        replies = 0
+        for bucket, bound in enumerate([*(str(ms / 1000) for ms in LATENCY_MS), "+Inf"]):
+            replies += totals.latencies.get(bucket, 0)
+            yield Point("model_latency_seconds", replies, (*pair, bound), "_bucket")
+        yield Point("model_latency_seconds", replies, pair, "_count")
+        yield Point("model_latency_seconds", totals.latency_ms / 1000, pair, "_sum")
+
+
+def _of_run(view: RunMetrics, state: str) -> Iterator[Point]:
+    card = view.scorecard.result(interrupted=state == "interrupted")
+    assert card, "The run has not started."
     run = (card.run,)
     yield Point("run_info", 1, (*run, card.game, card.model, card.scenario, state, card.ending or ""))
     yield Point("run_score", card.score, run)
     yield Point("run_game_seconds", card.game_seconds, run)
     yield Point("run_turns", card.turns, run)
-    yield from (Point("run_samples", count, (*run, status)) for status, count in meter.samples.items())
-    yield Point("run_model_latency_seconds", meter.scorecard.requests.replied, run, "_count")
-    yield Point("run_model_latency_seconds", meter.latency_ms / 1000, run, "_sum")
-    yield from (Point("run_tokens", getattr(card.tokens, kind), (*run, kind)) for kind in TOKEN_KINDS)
+    yield from _by_label("run_samples", run, view.samples)
+    yield Point("run_model_latency_seconds", view.scorecard.requests.replied, run, "_count")
+    yield Point("run_model_latency_seconds", view.latency_ms / 1000, run, "_sum")
+    yield from _by_label("run_tokens", run, {kind: getattr(card.tokens, kind) for kind in TOKEN_KINDS})
     yield Point("run_cache_share", card.cache_share, run)
     yield Point("run_cost_usd", card.cost_usd, run)
-    yield from (Point("run_tool_calls", count, (*run, status)) for status, count in card.tool_results.items())
+    yield from _by_label("run_tool_calls", run, card.tool_results)
     yield Point("run_watchdog_trips", card.watchdog_trips, run)
 
 
-def _of_live_run(meter: RunMetrics, age: float | None) -> Iterator[Point]:
-    run = (meter.scorecard.name,)
+def _of_live_run(view: RunMetrics, age: float | None) -> Iterator[Point]:
+    run = (view.scorecard.name,)
     yield Point("run_sample_age_seconds", age, run)
-    yield Point("run_game_speed", meter.speed if age is not None and age < _EXPIRY_SECONDS else None, run)
-    yield Point("run_outage", meter.scorecard.real_time.in_outage, run)
-    yield from (Point("run_watchdog_tripped", 1, (*run, *trip)) for trip in meter.trips.items())
+    if age is not None and age < _EXPIRY_SECONDS:
+        yield Point("run_game_speed", view.speed, run)
+    yield Point("run_outage", view.scorecard.real_time.in_outage, run)
+    for rule, action in view.trips.items():
+        yield Point("run_watchdog_tripped", 1, (*run, rule, action))

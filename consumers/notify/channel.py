@@ -1,4 +1,4 @@
-"""One Apprise URL. It is a secret, so nothing here prints it, or anything that Apprise says about it."""
+"""A channel, which is one Apprise URL. That is a secret, so nothing prints it or what Apprise says of it."""
 
 import asyncio
 import hashlib
@@ -13,7 +13,7 @@ from apprise.attachment.memory import AttachMemory
 from longplay.consumers.notify.messages import Message
 from longplay.schemas.errors import UsageError
 
-RETRY_SECONDS: Sequence[float] = (2, 5, 15, 30, 60, 120, 240, 480)
+_RETRY_SECONDS = (2, 5, 15, 30, 60, 120, 240, 480)
 _LONGEST_BODY = 1700  # With a title, it fits Discord's 2,000 characters.
 _HARMLESS = str.maketrans(
     {"@": "(at)", "\N{FULLWIDTH COMMERCIAL AT}": "(at)"}
@@ -33,9 +33,10 @@ def defuse(text: str) -> str:
 
 
 class Channel:
-    def __init__(self, url: str, number: int) -> None:
-        silenced = logging.getLogger("apprise")
-        silenced.propagate = False
+    """One service that takes messages. It is named by its `number` among the user's URLs."""
+
+    def __init__(self, url: str, number: int, retry_seconds: Sequence[float] = _RETRY_SECONDS) -> None:
+        logging.getLogger("apprise").propagate = False
         # Otherwise messages carry Apprise's name, and links to its icons.
         asset = AppriseAsset(app_id="Longplay", app_desc="Longplay", image_url_mask="", image_url_logo="")
         self._url, self._apprise = url, Apprise(asset=asset)
@@ -52,26 +53,29 @@ class Channel:
         self.name = f"URL {number} ({service.service_name})"
         slack_webhook = service.service_name == "Slack" and getattr(service, "mode", None) != "bot"
         self.takes_files = service.attachment_support and not slack_webhook
+        self._retry_seconds = retry_seconds
         self._lost = 0
 
     def fingerprint(self, salt: str) -> str:
-        """Names it in files. The hash is a slow one, since a URL may hold a short password."""
+        """Its name in files. The hash is a slow one, since a URL may hold a short password."""
         url = self._url.encode(errors="backslashreplace")
         return hashlib.scrypt(url, salt=f"longplay {salt}".encode(), n=2**14, r=8, p=1, dklen=12).hex()
 
     def send(self, message: Message) -> str | None:
-        """One try, which blocks. Returns what went wrong."""
-        file = message.attachment if self.takes_files else None
+        """Tries once to send a message, and blocks meanwhile. Returns what went wrong, if anything."""
+        attached = None
+        if self.takes_files and (file := message.attachment):
+            attached = AttachMemory(file.data, file.name, file.media_type)  # type: ignore[no-untyped-call]
         with self._apprise.notify(
             defuse("\n".join(message.lines))[:_LONGEST_BODY],
             defuse(message.title),
             message.tone,
             body_format="text",
-            attach=file and AttachMemory(file.data, file.name, file.media_type),  # type: ignore[no-untyped-call]
+            attach=attached,
         ) as result:
             if result:
                 return None
-            said = " ".join(entry.message for entry in result.logs())
+            said = " ".join(entry.message for entry in result.logs())  # Apprise gives no other account.
             if status := re.search(r"\berror=(\d{3})\b", said):
                 return f"it answered with HTTP status {status[1]}"
             if result.timeout_count or "connection error" in said.lower():
@@ -79,11 +83,11 @@ class Channel:
             return "it did not take the message"
 
     async def deliver(self, message: Message, done: Callable[[], None]) -> None:
-        """Calls `done` once the message is sent or given up, even if that happens as this is cancelled."""
+        """Sends with retries. Calls `done` once it is sent or given up, even as this is being cancelled."""
         if self._lost:
             note = f"Earlier messages that could not be delivered: {self._lost}."
             message = replace(message, lines=[note, *message.lines])
-        for delay in (*RETRY_SECONDS, None):
+        for delay in (*self._retry_seconds, None):
             if (problem := await self._try(message, done)) is None:
                 self._lost = 0
                 return
@@ -107,6 +111,6 @@ class Channel:
 
 
 def channels(texts: Sequence[str]) -> list[Channel]:
-    """Each text holds URLs with white space between them, or with a comma before the next scheme."""
+    """A channel for each URL. In a text, white space parts them, or a comma before the next scheme."""
     urls = [url for text in texts for url in re.split(r"[\s,;]*\s|[,;](?=\w+://)", text) if url]
     return [Channel(url, number) for number, url in enumerate(dict.fromkeys(urls), 1)]

@@ -10,10 +10,9 @@ from dataclasses import replace
 from pathlib import Path
 
 from longplay.broker.log import Log, subjects
-from longplay.broker.source import LoggedRun
+from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.notify.messages import Attachment, Message
-from longplay.consumers.notify.scanner import in_broker
-from longplay.consumers.run_location import Archive
+from longplay.consumers.run_location import Archive, has_start
 from longplay.projections.notification_state import NotificationState
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import FootageRecorded
@@ -27,55 +26,58 @@ logger = logging.getLogger("longplay")
 
 
 class Media:
-    """Shared by the channels, so that a clip is rendered once and never beside another."""
+    """The maker of attachments. The channels share it, so that a clip is rendered once and on its own."""
 
     def __init__(self, log: Log, archive: Archive) -> None:
         self._log, self._archive = log, archive
         self._rendering = asyncio.Lock()
-        self._last_clip: tuple[Message, Message] | None = None
+        self._last_recap = self._with_last_clip = Message("", ())
 
     async def with_screenshot(self, message: Message, run: NotificationState) -> Message:
         return await _with(message, "screenshot", self._screenshot(run))
 
     async def with_clip(self, message: Message, run: str, last_turn: int) -> Message:
         async with self._rendering:
-            if not self._last_clip or self._last_clip[0] != message:
-                self._last_clip = message, await _with(message, "clip", self._clip(run, last_turn))
-            return self._last_clip[1]
+            if message != self._last_recap:
+                self._with_last_clip = await _with(message, "clip", self._clip(run, last_turn))
+                self._last_recap = message
+            return self._with_last_clip
 
     async def _screenshot(self, run: NotificationState) -> Attachment | None:
-        """Footage is the newer as a rule: the model is shown a picture only when it looks."""
-        footage = await self._log.last(subjects(run.scorecard.name, "feed", kind=FootageRecorded.kind))
+        """The newest sight of the game. As a rule that is footage: a picture is taken only for the model."""
+        name = run.scorecard.name
+        footage = await self._log.last(subjects(name, "feed", kind=FootageRecorded.kind))
         taken_at, picture = run.picture or (0, None)
         if footage and isinstance(footage.data, FootageRecorded) and footage.at >= taken_at:
             from longplay.consumers.video.stills import last_frame
 
-            data = await asyncio.to_thread(
-                last_frame, await self._log.blobs.get(run.scorecard.name, footage.data.blob)
-            )
-            return Attachment(f"{run.scorecard.name}.jpg", "image/jpeg", data)
+            piece = await self._log.blobs.get(name, footage.data.blob)
+            return Attachment(f"{name}.jpg", "image/jpeg", await asyncio.to_thread(last_frame, piece))
         if picture:
-            name = run.scorecard.name + (".png" if picture.media_type == "image/png" else ".jpg")
+            suffix = ".png" if picture.media_type == "image/png" else ".jpg"
             return Attachment(
-                name, picture.media_type, await self._log.blobs.get(run.scorecard.name, picture.blob)
+                name + suffix, picture.media_type, await self._log.blobs.get(name, picture.blob)
             )
-        return (
-            Attachment(f"{run.scorecard.name}.png", "image/png", _draw(run.screens)) if run.screens else None
-        )
+        if run.screens:
+            return Attachment(f"{name}.png", "image/png", _draw(run.screens))
+        return None
 
     async def _clip(self, run: str, last_turn: int) -> Attachment:
         from longplay.consumers.video.render import Options, render
 
-        archived = not await in_broker(self._log, run) and self._archive.get(run)
+        source: Source = LoggedRun(self._log, run)
+        if not await has_start(self._log, run) and run in self._archive:
+            source = self._archive[run]()
         turns = max(1, last_turn - _CLIP_TURNS + 1), max(1, last_turn)
         with tempfile.TemporaryDirectory(prefix="longplay-clip-") as folder:
             path = Path(folder) / f"{run}.mp4"
             options = Options(turns=turns, width=_CLIP_WIDTH, max_seconds=_CLIP_SECONDS)
-            await render(archived() if archived else LoggedRun(self._log, run), path, options)
+            await render(source, path, options)
             return Attachment(path.name, "video/mp4", path.read_bytes())
 
 
 async def _with(message: Message, what: str, making: Awaitable[Attachment | None]) -> Message:
+    """The message with its attachment, or else with a line that says that this could not be made."""
     try:
         async with asyncio.timeout(_PATIENCE_SECONDS):
             attachment = await making
@@ -89,6 +91,7 @@ async def _with(message: Message, what: str, making: Awaitable[Attachment | None
 
 
 def _draw(screens: list[str]) -> bytes:
+    """A terminal's last screens as a PNG."""
     from longplay.consumers.video import canvas, panels, scene, terminal
 
     size = round(panels.STAGE_WIDTH * _TERMINAL_SCALE), round(panels.STAGE_HEIGHT * _TERMINAL_SCALE)

@@ -1,4 +1,4 @@
-"""The words of each message."""
+"""The words of each notification."""
 
 import time
 from collections.abc import Sequence
@@ -26,6 +26,8 @@ _MOST_LISTED = 12
 
 @dataclass(frozen=True)
 class Attachment:
+    """A file that goes with a message."""
+
     name: str
     media_type: str
     data: bytes
@@ -33,7 +35,7 @@ class Attachment:
 
 @dataclass(frozen=True)
 class Message:
-    """The most important lines come first, as a service may cut the rest."""
+    """One notification. The most important lines come first, as a service may cut the rest."""
 
     title: str
     lines: Sequence[str]
@@ -42,11 +44,16 @@ class Message:
 
 
 TEST = Message("Longplay: a test", ["Recaps, alerts and status will arrive here."])
+BROKER_BACK = Message("Longplay: the broker answers again", ["What was missed follows."], "success")
+
+
+def broker_gone(problem: str) -> Message:
+    return Message("Longplay: the broker does not answer", [one_line(problem)], "failure")
 
 
 def about(event: Event, run: NotificationState) -> Message:
-    """For an event that the briefing finds worth a message, other than the ending."""
-    card = card_of(run)
+    """The alert for an event that is worth a message, other than the ending."""
+    card = _card(run)
     lines = [f"{_player(card)}, turn {run.turn}, at {_when(event.at)}."]
     if run.worth == "a last message":
         lines.append(f"This keeps happening, so it is not told again for up to {FLAP_MINUTES} minutes.")
@@ -66,8 +73,8 @@ def about(event: Event, run: NotificationState) -> Message:
 
 
 def recap(run: NotificationState, odds: Sequence[float] = ()) -> Message:
-    """A run that has not finished was killed. `odds` has the first, the lowest and the last estimate."""
-    card = card_of(run, killed=True)
+    """The account of a run that has finished, or else was killed. `odds` are the first, lowest and last."""
+    card = _card(run, killed=True)
     lines = [_setting(card), f"Ending: {card.ending} ({card.outcome}). {one_line(card.detail, 300)}".strip()]
     if card.outcome in ("stopped", "infrastructure"):
         lines.append(f"It does not count in reports. {resumption(card).advice}")
@@ -81,12 +88,12 @@ def recap(run: NotificationState, odds: Sequence[float] = ()) -> Message:
 
 
 def status(run: NotificationState) -> Message:
-    card = card_of(run)
-    trouble = [
-        f"Watchdog {one_line(t.rule, 40)}: {one_line(t.reason, 150)}"
-        for t in run.scorecard.trips.by_rule.values()
-    ][:3]
-    trouble += ["Waiting for the model's provider."] * run.scorecard.real_time.in_outage
+    """How one live run stands."""
+    card = _card(run)
+    trips = list(run.scorecard.trips.by_rule.values())[:3]
+    trouble = [f"Watchdog {one_line(trip.rule, 40)}: {one_line(trip.reason, 150)}" for trip in trips]
+    if run.scorecard.real_time.in_outage:
+        trouble.append("Waiting for the model's provider.")
     lines = [_setting(card), *trouble, *_figures(run, card), *_incidents(card), *_thoughts(run)]
     title = f"{card.run} status: turn {run.turn}, score {number(card.score)}"
     return Message(title, lines, "warning" if trouble else "info")
@@ -94,57 +101,57 @@ def status(run: NotificationState) -> Message:
 
 def digest(runs: Sequence[NotificationState]) -> Message:
     """The status of many runs. Those in trouble come first."""
+    troubled = [run for run in runs if _troubles(run)]
     lines = []
-    for run in sorted(
-        runs, key=lambda run: not (run.scorecard.trips.by_rule or run.scorecard.real_time.in_outage)
-    )[:_MOST_LISTED]:
-        card = card_of(run)
-        trouble = "".join(
-            f", {name}"
-            for name in [*run.scorecard.trips.by_rule, *["outage"] * run.scorecard.real_time.in_outage]
-        )
-        lines.append(one_line(f"{card.run}: turn {run.turn}, score {number(card.score)}{trouble}", 130))
+    for run in [*troubled, *(run for run in runs if not _troubles(run))][:_MOST_LISTED]:
+        card = _card(run)
+        facts = [f"turn {run.turn}", f"score {number(card.score)}", *_troubles(run)]
+        lines.append(one_line(f"{card.run}: {', '.join(facts)}", 130))
     if len(runs) > _MOST_LISTED:
         lines.append(f"And {len(runs) - _MOST_LISTED} more.")
-    troubled = any(run.scorecard.trips.by_rule or run.scorecard.real_time.in_outage for run in runs)
     return Message(f"Longplay status: {len(runs)} runs are playing", lines, "warning" if troubled else "info")
 
 
-def broker(problem: str | None) -> Message:
-    if problem is None:
-        return Message("Longplay: the broker answers again", ["What was missed follows."], "success")
-    return Message("Longplay: the broker does not answer", [one_line(problem)], "failure")
+def _troubles(run: NotificationState) -> list[str]:
+    """The names of its tripped watchdogs, and of an outage."""
+    names = list(run.scorecard.trips.by_rule)
+    if run.scorecard.real_time.in_outage:
+        names.append("outage")
+    return names
 
 
-def card_of(run: NotificationState, killed: bool = False) -> Scorecard:
+def _card(run: NotificationState, killed: bool = False) -> Scorecard:
     card = run.scorecard.result(killed)
     assert card, "The run has not started."
     return card
 
 
 def _player(card: Scorecard) -> str:
-    model = one_line(card.model, 80) + " (not a model)" * (not card.is_model)
-    return f"{model} in {one_line(card.game, 40)}"
+    label = "" if card.is_model else " (not a model)"
+    return f"{one_line(card.model, 80)}{label} in {one_line(card.game, 40)}"
 
 
 def _setting(card: Scorecard) -> str:
-    seed = one_line(f", seed {card.seed}", 40) * (card.seeded and card.seed is not None)
-    place = card.series
-    series = f", series {one_line(place.series, 60)}, episode {place.episode}" if place else ""
-    return f"{_player(card)}, scenario {one_line(card.scenario, 40)}{seed}{series}"
+    text = f"{_player(card)}, scenario {one_line(card.scenario, 40)}"
+    if card.seeded and card.seed is not None:
+        text += one_line(f", seed {card.seed}", 40)
+    if card.series:
+        text += f", series {one_line(card.series.series, 60)}, episode {card.series.episode}"
+    return text
 
 
 def _figures(run: NotificationState, card: Scorecard) -> list[str]:
-    course = " (first {}, lowest {}, highest {})".format(*map(number, run.scores)) if run.scores else ""
-    clock, budget = card.game_seconds, run.scorecard.run.rules.budget.game_seconds
-    played = "" if clock is None else f", {_duration(clock)} in the game"
+    score = f"Score: {number(card.score)}"
+    if run.scores:
+        score += " (first {}, lowest {}, highest {})".format(*map(number, run.scores))
+    times = f"Time: {_duration(card.real_seconds)} real"
+    if card.game_seconds is not None:
+        times += f", {_duration(card.game_seconds)} in the game"
+        if budget := run.scorecard.run.rules.budget.game_seconds:
+            times += f", of {_duration(budget)}"
     results = ", ".join(f"{count} {status}" for status, count in card.tool_results.items())
-    lines = [
-        f"Score: {number(card.score)}{course}",
-        f"Time: {_duration(card.real_seconds)} real{played}"
-        + (f", of {_duration(budget)}" if played and budget else ""),
-        f"Turns: {card.turns}, with {counted(card.tool_calls, 'tool call')} ({results or 'none'})",
-    ]
+    turns = f"Turns: {card.turns}, with {counted(card.tool_calls, 'tool call')} ({results or 'none'})"
+    lines = [score, times, turns]
     if card.is_model:
         share = "unknown" if card.cache_share is None else f"{card.cache_share:.0%}"
         lines.append(f"Cost: {cost(card)}, cache share {share}")
@@ -161,7 +168,7 @@ def _incidents(card: Scorecard) -> list[str]:
         "decisions by the fallback": card.turns - card.decisions.get(card.model, 0),
     }
     found = ", ".join(f"{name} {count}" for name, count in counts.items() if count)
-    return [f"Incidents: {found}"] * bool(found)
+    return [f"Incidents: {found}"] if found else []
 
 
 def _thoughts(run: NotificationState) -> list[str]:

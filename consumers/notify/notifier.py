@@ -1,4 +1,4 @@
-"""Tells one channel what happens. Each has its own cursor, so none waits or repeats for another."""
+"""The notifier, which tells one channel what happens. No channel waits or repeats for another."""
 
 import asyncio
 import contextlib
@@ -9,25 +9,28 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from msgspec import Struct
-
 from longplay.broker import snapshots
 from longplay.broker.connection import BrokerUnreachableError
+from longplay.broker.cursor import Cursor
+from longplay.broker.follower import is_in_log
 from longplay.broker.log import Log, subjects
 from longplay.broker.system import locks
-from longplay.consumers.catalog import is_running, scorecards
-from longplay.consumers.liveness import LivenessTracker
+from longplay.broker.system.tasks import first
+from longplay.consumers.background import Retry
+from longplay.consumers.catalog import is_running, running, scorecards
+from longplay.consumers.liveness import GRACE_SECONDS, LivenessTracker
 from longplay.consumers.notify import messages
+from longplay.consumers.notify.bookmark import Bookmark
 from longplay.consumers.notify.channel import Channel
 from longplay.consumers.notify.media import Media
 from longplay.consumers.notify.messages import Message
-from longplay.consumers.notify.scanner import PLAYING, LogScanner, Report
+from longplay.consumers.notify.scanner import PLAYING, LogScanner
 from longplay.consumers.run_location import Archive
+from longplay.projections.notification_state import NotificationState
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunFinished
 
-ROUND_SECONDS = 1.0
 _CLOCK_SLACK_SECONDS = 300
 _MOST_SINGLE_STATUSES = 3
 logger = logging.getLogger("longplay")
@@ -35,51 +38,33 @@ logger = logging.getLogger("longplay")
 
 @dataclass(frozen=True)
 class Settings:
-    """`bookmarks` must outlive `derived`: the log cannot say what was sent."""
+    """What every notifier is given. `bookmarks` must outlive `derived`: the log cannot say what was sent."""
 
     bookmarks: Path
     derived: Path
     status_seconds: float
     clips: bool
-
-
-class Bookmark(Struct):
-    """How far a channel has been told. Times are Unix seconds on this machine."""
-
-    seq: int
-    id: str
-    current_at: float  # When it last had nothing left to tell.
-    status_at: float
-    playing: set[str]
-    # Each writer's epoch, counter and time. Unlike `seq`, they outlast lost events and an import.
-    places: dict[str, tuple[int, int, int]] = {}
-
-    def covers(self, event: Event) -> bool:
-        """The time tells a run from an earlier one of the same name."""
-        epoch, counter, at = self.places.get(_writer(event), (-1, 0, 0))
-        return event.place <= (epoch, counter) and event.at <= at
-
-    def cover(self, event: Event) -> None:
-        epoch, counter, at = self.places.get(_writer(event), (-1, 0, 0))
-        self.places[_writer(event)] = (*max(event.place, (epoch, counter)), max(event.at, at))
-
-
-def _writer(event: Event) -> str:
-    return event.id.rsplit(":", 2)[0]
+    round_seconds: float = 1
+    grace_seconds: float = GRACE_SECONDS
 
 
 class Notifier:
+    """The sender of one channel's alerts, recaps and statuses, each once and in the log's order."""
+
     def __init__(
         self, log: Log, archive: Archive, channel: Channel, media: Media, settings: Settings
     ) -> None:
         self._log, self._archive, self._channel = log, archive, channel
         self._media, self._settings = media, settings
-        self._news, self._roll = LogScanner(log, archive), LivenessTracker(log)
+        self._scanner = LogScanner(log, archive)
+        self._liveness = LivenessTracker(log, settings.grace_seconds)
         self._path = settings.bookmarks / f"{channel.fingerprint(settings.bookmarks.name)}.json"
         self._mark = Bookmark(0, "", 0, 0, set())
+        self._cut_off = False
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
+        """Keeps other processes from sending to the channel."""
         self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
         with self._path.with_suffix(".lock").open("a") as lock:
             if not locks.lock(lock, wait=False):
@@ -88,118 +73,128 @@ class Notifier:
             yield
 
     async def open(self) -> None:
-        """A new channel starts at the end of the log."""
-        if (mark := snapshots.load(self._path, Bookmark)) is None:
-            seq, now = await self._log.last_seq(), time.time()
-            last = await self._log.at(seq) if seq else None
-            cards = await scorecards(self._log, self._settings.derived, {})
-            playing = {card.run for card in cards if card.status == "running"}
-            mark = Bookmark(seq, last.id if last else "", now, now, playing)
-            for run in playing:
-                async for batch in self._log.raw_batches(subjects(run, "story")):
-                    for event in batch:
-                        if event.seq <= seq:
-                            mark.cover(event)
-        self._mark = mark
+        """Reads the channel's bookmark. A new channel starts at the end of the log."""
+        mark = self._mark = snapshots.load(self._path, Bookmark) or await self._mark_at_end()
+        if mark.at is None and mark.seq and (event := await self._log.at(mark.seq)):
+            mark.id, mark.at = mark.id or event.id, event.at
         self._save()
 
+    async def _mark_at_end(self) -> Bookmark:
+        end, now = await self._log.last_seq(), time.time()
+        cards = await scorecards(self._log, self._settings.derived, {})
+        mark = Bookmark(end, "", now, now, {card.run for card in cards if card.status == "running"})
+        for run in mark.playing:
+            async for event in self._log.events(subjects(run, "story")):
+                if event.seq <= end:
+                    mark.cover(event)
+        return mark
+
     async def run(self) -> None:
-        """Until cancelled."""
-        cut_off = False
-        while True:
-            try:
-                if not await snapshots.still_at(self._log, self._mark.seq, self._mark.id):
-                    logger.warning("The broker has lost events, or holds another log. Reading it all again.")
-                    self._mark.seq, self._mark.id = 0, ""
-                    self._news = LogScanner(self._log, self._archive)
-                if cut_off:
-                    cut_off = False
-                    await self._tell(messages.broker(None))
+        """Tells what happens until it is cancelled, and also when the broker goes and comes back."""
+        await Retry(on=BrokerUnreachableError, seconds=self._settings.round_seconds).run(self._make_rounds)
+
+    async def _make_rounds(self) -> None:
+        try:
+            while True:
                 await self._make_round()
-            except BrokerUnreachableError as error:
-                if not cut_off:
-                    cut_off = True
-                    logger.warning("%s", error)
-                    await self._tell(messages.broker(str(error)))
-            await asyncio.sleep(ROUND_SECONDS)
+                await asyncio.sleep(self._settings.round_seconds)
+        except BrokerUnreachableError as error:
+            if not self._cut_off:
+                self._cut_off = True
+                logger.warning("%s", error)
+                await self._tell(messages.broker_gone(str(error)))
+            raise
 
     async def _make_round(self) -> None:
+        if not await is_in_log(self._log, self._mark.cursor, subjects()):
+            logger.warning("The broker has lost events, or holds another log. Reading it all again.")
+            self._mark.move_to(Cursor())
+            self._scanner = LogScanner(self._log, self._archive)
+        if self._cut_off:
+            self._cut_off = False
+            await self._tell(messages.BROKER_BACK)
         await self._tell_events()
-        await self._roll.call(sorted(self._mark.playing))
-        for run in sorted(self._roll.gone & self._mark.playing):
+        for run in sorted(await self._liveness.poll(self._mark.playing)):
             await self._tell_killed(run)
         await self._tell_status()
 
     async def _tell_events(self) -> None:
         mark, began = self._mark, time.time()
-        found, last = await self._news.since(mark.seq)
-        for event in found:
+        cursor = mark.cursor
+        start = cursor.seq
+        for event in await self._scanner.notable_events(cursor):
             if mark.covers(event) or not await self._is_news(event):
                 mark.cover(event)
-                continue
-            report = await self._news.report(event)
-            message = report and await self._with_clip(event.run, report)
-            if isinstance(event.data, PLAYING):
-                mark.playing.add(event.run)
-                self._roll.heard(event.run)
-            elif isinstance(event.data, RunFinished):
-                mark.playing.discard(event.run)
-            mark.seq, mark.id = event.seq, event.id
-            mark.cover(event)
-            if message:
-                await self._tell(message)
+            else:
+                await self._tell_event(event)
         mark.current_at = began
-        if last:
-            mark.seq, mark.id = last.seq, last.id
+        if cursor.seq > start:
+            mark.move_to(cursor)
             self._save()
 
     async def _is_news(self, event: Event) -> bool:
-        """An import brings old events to the end of the log. A live run's clock may be wrong, though."""
+        """Whether it has just happened. An import brings old events, but a live run's clock may be wrong."""
         return (
             event.run in self._mark.playing
             or event.at / 1000 >= self._mark.current_at - _CLOCK_SLACK_SECONDS
             or await is_running(self._log, event.run)
         )
 
+    async def _tell_event(self, event: Event) -> None:
+        message = None
+        if run := await self._scanner.state_if_worth_telling(event):
+            is_ending = isinstance(event.data, RunFinished)
+            message = await self._recap(run) if is_ending else messages.about(event, run)
+        if isinstance(event.data, PLAYING):
+            self._mark.playing.add(event.run)
+            self._liveness.heard(event.run)
+        elif isinstance(event.data, RunFinished):
+            self._mark.playing.discard(event.run)
+        self._mark.move_to(event)
+        self._mark.cover(event)
+        if message:
+            await self._tell(message)
+
     async def _tell_killed(self, name: str) -> None:
-        run = await self._news.briefing(name)
-        if run and run.scorecard.finished:
-            ending = await self._log.last(subjects(name, "story", kind=RunFinished.kind))
-            if ending and ending.seq > self._mark.seq:
-                return  # The next round tells it.
-        message = (
-            run and not run.scorecard.finished and await self._with_clip(name, await self._news.recap(run))
-        )
+        run = await self._scanner.state_now(name)
+        if run and not run.scorecard.finished:
+            recap = await self._recap(run)
+            self._mark.playing.discard(name)
+            await self._tell(recap)
+            return
+        ending = await self._log.last(subjects(name, "story", kind=RunFinished.kind))
+        if run and ending and ending.seq > self._mark.seq:
+            return  # The next round tells it.
         self._mark.playing.discard(name)
-        await self._tell(message) if message else self._save()
+        self._save()
 
     async def _tell_status(self) -> None:
         mark, period = self._mark, self._settings.status_seconds
         if not period or 0 <= time.time() - mark.status_at < period:
             return
-        found = [await self._news.briefing(name) for name in sorted(mark.playing)]
-        runs = [
-            run
-            for run in found
-            if run and not run.scorecard.finished and await is_running(self._log, run.scorecard.name)
-        ]
-        many = len(runs) > _MOST_SINGLE_STATUSES
+        found = [await self._scanner.state_now(run) for run in await running(self._log, sorted(mark.playing))]
+        runs = [run for run in found if run and not run.scorecard.finished]
+        if len(runs) > _MOST_SINGLE_STATUSES:
+            statuses = [(messages.digest(runs), runs[0])]
+        else:
+            statuses = [(messages.status(run), run) for run in runs]
         mark.status_at = time.time()
-        for run in runs[:1] if many else runs:
-            message = messages.digest(runs) if many else messages.status(run)
+        for message, pictured in statuses:
             if self._channel.takes_files:
-                message = await self._media.with_screenshot(message, run)
+                message = await self._media.with_screenshot(message, pictured)
             await self._tell(message)
         mark.status_at = time.time()  # A slow channel must get to its other messages.
         self._save()
 
-    async def _with_clip(self, run: str, report: Report) -> Message:
-        if not (report.is_recap and self._settings.clips and self._channel.takes_files):
-            return report.message
-        return await self._media.with_clip(report.message, run, report.turn)
+    async def _recap(self, run: NotificationState) -> Message:
+        self._scanner.forget(run.scorecard.name)
+        message = messages.recap(run, await self._scanner.odds(run))
+        if self._settings.clips and self._channel.takes_files:
+            return await self._media.with_clip(message, run.scorecard.name, run.turn)
+        return message
 
     async def _tell(self, message: Message) -> None:
-        """The bookmark, which has moved on already, is saved only once the message is out."""
+        """Sends a message. The bookmark, which has moved on already, is saved only once that is out."""
         await self._channel.deliver(message, self._save)
 
     def _save(self) -> None:
@@ -210,21 +205,16 @@ class Notifier:
 async def opened(
     log: Log, archive: Archive, channels: Sequence[Channel], settings: Settings
 ) -> AsyncIterator[Callable[[], Coroutine[Any, Any, None]]]:
-    """Gives what to run until cancelled. From entering on, nothing that happens is missed."""
+    """The work of notifying every channel, to run until cancelled. From entering on, nothing is missed."""
     media = Media(log, archive)
-    each = [Notifier(log, archive, channel, media, settings) for channel in channels]
+    notifiers = [Notifier(log, archive, channel, media, settings) for channel in channels]
 
     async def run() -> None:
-        try:
-            async with asyncio.TaskGroup() as group:
-                for notifier in each:
-                    group.create_task(notifier.run())
-        except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+        await first(*(notifier.run() for notifier in notifiers))
 
     with contextlib.ExitStack() as stack:
-        for notifier in each:
+        for notifier in notifiers:
             stack.enter_context(notifier.locked())
-        for notifier in each:
+        for notifier in notifiers:
             await notifier.open()
         yield run

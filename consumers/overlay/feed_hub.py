@@ -1,4 +1,4 @@
-"""The feeds of all live runs, followed once each, for the subject and for any number of pages."""
+"""The hub, which follows each live run once, for the overlay's subject and for any number of pages."""
 
 import asyncio
 import contextlib
@@ -9,27 +9,27 @@ from collections.abc import AsyncIterator
 import msgspec
 
 from longplay.broker.connection import BrokerUnreachableError
-from longplay.broker.log import Log, subjects
-from longplay.broker.source import LoggedRun
+from longplay.broker.log import Log
+from longplay.broker.source import LoggedRun, Source
+from longplay.consumers.background import Retry, in_background
 from longplay.consumers.catalog import is_running
-from longplay.consumers.overlay.run_feed import RunFeed, at_rest, playing
-from longplay.consumers.run_location import Archive
-from longplay.projections.overlay import Feed
-from longplay.schemas.errors import LongplayError
-from longplay.schemas.events import RunStarted
+from longplay.consumers.overlay.run_feed import RunFeed, playing
+from longplay.consumers.run_location import Archive, has_start
+from longplay.projections.overlay import Feed, Overlay
 
-logger = logging.getLogger("longplay")
-RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5.0, 600.0
+_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 5, 600
 _TICK_SECONDS = 0.1
-_REPEAT_SECONDS = 1.0  # An unchanged feed is sent again, so that silence means a lost feed.
+_REPEAT_SECONDS = 1.0
 
 
-class _Pace:
+class _Throttle:
+    """A filter that passes each new feed, and an unchanged one now and then, so that silence means a loss."""
+
     def __init__(self) -> None:
         self._last: Feed | None = None
         self._due = 0.0
 
-    def sends(self, feed: Feed | None) -> bool:
+    def passes(self, feed: Feed | None) -> bool:
         if feed == self._last and time.monotonic() < self._due:
             return False
         self._last, self._due = feed, time.monotonic() + _REPEAT_SECONDS
@@ -37,84 +37,90 @@ class _Pace:
 
 
 class FeedHub:
+    """The feeds of all runs. Those of live runs are current only while `broadcast` runs."""
+
     def __init__(self, log: Log, archive: Archive) -> None:
         self._log, self._archive = log, archive
-        self._followers: dict[str, RunFeed] = {}
+        self._live: dict[str, RunFeed] = {}
         self._newest_first: list[str] = []
         self._may_publish = True
-        self._failed: dict[str, tuple[float, float]] = {}  # When to try a run again, and the wait before.
 
     async def broadcast(self) -> None:
-        """Follows and publishes each run while it is played. Runs until it is cancelled."""
+        """Follows and publishes each run while it is played, until it is cancelled."""
+        relays: dict[str, asyncio.Task[None]] = {}
+        retries: dict[str, Retry] = {}
         async with asyncio.TaskGroup() as tasks, contextlib.aclosing(playing(self._log)) as lists:
             async for runs in lists:
-                resting = {run for run, (due, _) in self._failed.items() if due > time.monotonic()}
-                self._newest_first = [run for run in runs if run not in resting]
-                for run in set(self._newest_first) - self._followers.keys():
-                    self._followers[run] = RunFeed(self._log, run)
-                    tasks.create_task(self._relay(run))
+                self._newest_first = runs
+                relays = {run: relay for run, relay in relays.items() if not relay.done()}
+                for run in set(runs) - relays.keys():
+                    what = f"The overlay of run {run} starts afresh"
+                    retries.setdefault(run, Retry(what, Exception, _RETRY_SECONDS, _LONGEST_RETRY_SECONDS))
+                    relays[run] = tasks.create_task(self._relay(run, retries[run]))
 
     async def feed(self, run: str | None) -> Feed | None:
-        """Of this run, or of the newest live one. None if there is no such run."""
-        if (run := run or next(iter(self._newest_first), None)) is None:
+        """The feed of this run, or of the newest live one. None if there is no such run."""
+        if (run := run or self._newest_live()) is None:
             return None
-        if feed := self._live(run):
+        if feed := self._live_feed(run):
             return feed
-        if await self._log.last(subjects(run, "story", kind=RunStarted.kind)):
-            return await at_rest(LoggedRun(self._log, run), not await is_running(self._log, run))
-        return await at_rest(self._archive[run](), True) if run in self._archive else None
+        if await has_start(self._log, run):
+            return await _at_rest(LoggedRun(self._log, run), not await is_running(self._log, run))
+        return await _at_rest(self._archive[run](), interrupted=True) if run in self._archive else None
 
     async def stream(self, run: str | None) -> AsyncIterator[Feed | None]:
-        """Without a run, it stays with a live run to its end, and shows that end until another is live."""
-        pace, shown, feed = _Pace(), run, None
+        """A run's feeds. With no run, it stays with a live one, and shows its end until another is live."""
+        throttle, shown = _Throttle(), run
+        feed: Feed | None = None
         while True:
-            if run is None and shown not in self._followers:
-                shown = next((name for name in self._newest_first if name in self._followers), shown)
-            if shown and (live := self._live(shown)):
-                feed = live
-            elif shown and shown not in self._followers and not (feed and feed.run == shown and feed.ended):
+            if run is None and shown not in self._live:
+                shown = self._newest_live() or shown
+            if shown in self._live:
+                feed = self._live[shown].feed() or feed
+            elif shown and not (feed and feed.run == shown and feed.ended):
                 feed = await self.feed(shown)
-            if pace.sends(feed):
+            if throttle.passes(feed):
                 yield feed
             await asyncio.sleep(_TICK_SECONDS)
 
-    def _live(self, run: str) -> Feed | None:
-        return follower.feed() if (follower := self._followers.get(run)) else None
+    def _newest_live(self) -> str | None:
+        return next((run for run in self._newest_first if run in self._live), None)
 
-    async def _relay(self, run: str) -> None:
-        follower, pace = self._followers[run], _Pace()
-        following = asyncio.create_task(self._follow(follower))
-        try:
-            while True:
-                last = following.done()
-                if (feed := follower.feed()) and pace.sends(feed):
-                    await self._publish(feed)
-                if last:
-                    return following.result()
-                await asyncio.wait([following], timeout=_TICK_SECONDS)
-        except Exception as error:  # noqa: BLE001 - one run must not end the others' feeds.
-            self._back_off(run, error)
-        finally:
-            del self._followers[run]
-            following.cancel()
-            await asyncio.wait([following])
+    def _live_feed(self, run: str) -> Feed | None:
+        return self._live[run].feed() if run in self._live else None
 
-    def _back_off(self, run: str, error: Exception) -> None:
-        wait = min(2 * self._failed[run][1], _LONGEST_RETRY_SECONDS) if run in self._failed else RETRY_SECONDS
-        self._failed[run] = time.monotonic() + wait, wait
-        unforeseen = None if isinstance(error, LongplayError) else error
-        logger.warning(
-            "The overlay of run %s starts afresh in %g s. %s", run, wait, error, exc_info=unforeseen
-        )
-
-    async def _follow(self, follower: RunFeed) -> None:
-        while True:
+    async def _relay(self, run: str, retry: Retry) -> None:
+        """Publishes one run to its end. A failure must not end the others' feeds."""
+        async with retry.attempt():
+            self._live[run] = RunFeed(self._log, run)
             try:
-                return await follower.follow()
-            except BrokerUnreachableError:  # `playing` reports it.
-                await asyncio.sleep(1)
+                await self._publish_until_end(self._live[run])
+            finally:
+                del self._live[run]
+
+    async def _publish_until_end(self, source: RunFeed) -> None:
+        throttle, ended = _Throttle(), False
+        through_outages = Retry(on=BrokerUnreachableError)  # `playing` reports them.
+        async with in_background(through_outages.run(source.follow)) as following:
+            while not ended:
+                await asyncio.wait([following], timeout=_TICK_SECONDS)
+                ended = following.done()
+                feed = source.feed()
+                if feed and throttle.passes(feed):
+                    await self._publish(feed)
+            following.result()
 
     async def _publish(self, feed: Feed) -> None:
         if self._may_publish and not await self._log.overlay.publish(feed.run, msgspec.json.encode(feed)):
             self._may_publish = False
-            logger.warning("This NATS user may not publish the overlay's feed, so it is on HTTP alone.")
+            logging.getLogger("longplay").warning(
+                "This NATS user may not publish the overlay's feed, so it is on HTTP alone."
+            )
+
+
+async def _at_rest(source: Source, interrupted: bool) -> Feed | None:
+    """The feed of a run that nobody follows, from its story alone."""
+    view = Overlay()
+    async for event in source.events("story"):
+        view.apply(event)
+    return view.feed(None, interrupted)

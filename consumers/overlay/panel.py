@@ -17,19 +17,18 @@ _LEFT, _RIGHT = 18, SIZE[0] - 18
 _RADIUS, _MARGIN = 12, 24
 _BACK, _LINE, _TEXT, _SOFT, _DIM = "#11161f", "#2c3646", "#f2f5f9", "#ccd5e1", "#9aa7b8"
 _COLOURS = {"blue": "#62b0ff", "green": "#4ade80", "yellow": "#facc15", "red": "#ff6b6b"}
-_PHASE_COLOURS = dict.fromkeys(("acting", "finished"), "green") | dict.fromkeys(
-    ("outage", "held", "restoring", "stopping"), "yellow"
-)
-_FONTS = {
-    False: ("Inter-Regular.otf", "segoeui.ttf", "DejaVuSans.ttf"),
-    True: ("Inter-SemiBold.otf", "seguisb.ttf", "DejaVuSans-Bold.ttf"),
+_PHASE_COLOURS = {
+    **dict.fromkeys(("acting", "finished"), "green"),
+    **dict.fromkeys(("outage", "held", "restoring", "stopping"), "yellow"),
 }
+_REGULAR_FONTS = ("Inter-Regular.otf", "segoeui.ttf", "DejaVuSans.ttf")
+_BOLD_FONTS = ("Inter-SemiBold.otf", "seguisb.ttf", "DejaVuSans-Bold.ttf")
 
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 
 def corner(game: Box | None, screen: tuple[int, int]) -> tuple[int, int]:
-    """Under the game if the screen has room there, else over its lower edge; always on the screen."""
+    """The panel's corner: under the game if there is room, else over its lower edge; always on screen."""
     left, top, width, height = game or (0, 0, *screen)
     x, y = left + (width - SIZE[0]) // 2, top + height + _RADIUS
     if y + SIZE[1] > screen[1]:
@@ -51,34 +50,39 @@ def frame(width: int, height: int) -> list[Box]:
 
 
 def picture(feed: Feed) -> Image.Image:
+    """The panel, which is dim and grey if the feed is stale."""
     image = Image.new("RGB", SIZE, _LINE)
     draw = ImageDraw.Draw(image)
     draw.rounded_rectangle((1, 1, SIZE[0] - 2, SIZE[1] - 2), _RADIUS - 1, _BACK)
-    for part in (_heading, _time, _figures, _move):
+    for part in (_draw_heading, _draw_time, _draw_figures, _draw_move):
         part(draw, feed)
     if not feed.stale:
         return image
     return Image.blend(image, Image.new("RGB", SIZE, _BACK), 0.4).convert("L").convert("RGB")
 
 
-def _heading(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
+def _draw_heading(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
     phase: str = feed.phase
     if feed.phase == "finished":
         phase += f": {feed.ending}".replace("_", " ")
     elif feed.stale and not feed.ending:
         phase += " (stale)"
     colour = _COLOURS[_PHASE_COLOURS.get(feed.phase, "blue")]
-    end = _write_right(draw, 29, phase, _font(13, True), colour)
+    end = _write_right(draw, 29, phase, _font(13, bold=True), colour)
     label = "" if feed.is_model else "not a model"
     end -= _font(12).getlength(label) + 20
-    x = _write(draw, _LEFT, 29, end, feed.model, _font(17, True), _TEXT)
+    x = _write(draw, _LEFT, 29, end, feed.model, _font(17, bold=True), _TEXT)
     _write(draw, x + 10, 29, _RIGHT, label, _font(12), _COLOURS["yellow"])
 
 
-def _time(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
+def _draw_time(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
     spell = formatting.clock if feed.unit == "seconds" else formatting.number
-    text = "turn " * (feed.unit == "turns") + ("unknown" if feed.used is None else spell(feed.used))
-    end = _write_right(draw, 49, text + (f" of {spell(feed.budget)}" if feed.budget else ""), _font(12), _DIM)
+    text = "unknown" if feed.used is None else spell(feed.used)
+    if feed.unit == "turns":
+        text = f"turn {text}"
+    if feed.budget:
+        text += f" of {spell(feed.budget)}"
+    end = _write_right(draw, 49, text, _font(12), _DIM)
     length = max(0, round(end) - 10 - _LEFT)
     draw.rounded_rectangle((_LEFT, 42, _LEFT + length, 47), 3, _LINE)
     if feed.budget and feed.used and feed.used > 0:
@@ -86,7 +90,7 @@ def _time(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
         draw.rounded_rectangle((_LEFT, 42, _LEFT + filled, 47), 3, _COLOURS["blue"])
 
 
-def _figures(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
+def _draw_figures(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
     usd = feed.cost_usd
     figures = [
         ("SCORE", None if feed.score is None else formatting.number(feed.score), _TEXT),
@@ -102,20 +106,23 @@ def _figures(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
     for label, text, colour in figures:
         end = x + share * (1.4 if label == "SCORE" else 1)
         _write(draw, x, 70, end, label, _font(10), _DIM)
-        _write(draw, x, 92, end - 6, text or "unknown", _font(19, bool(text)), colour if text else _DIM)
+        if text:
+            _write(draw, x, 92, end - 6, text, _font(19, bold=True), colour)
+        else:
+            _write(draw, x, 92, end - 6, "unknown", _font(19), _DIM)
         x = end
 
 
-def _move(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
+def _draw_move(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
     draw.line((_LEFT, 104, _RIGHT, 104), _LINE)
     if action := feed.action:
         colour = _COLOURS["green" if action.status == "ok" else "yellow"]
         end = _write_right(draw, 126, action.status or "", _font(12), colour)
-        _write(draw, _LEFT, 126, end - 10, action.text, _font(14, True), _COLOURS["blue"])
+        _write(draw, _LEFT, 126, end - 10, action.text, _font(14, bold=True), _COLOURS["blue"])
     font, reason = _font(13), feed.reason
     cut = _fitting(reason, font, _RIGHT - _LEFT)
-    if cut < len(reason):
-        cut = reason.rfind(" ", 0, cut + 1) + 1 or cut
+    if cut < len(reason) and " " in reason[: cut + 1]:
+        cut = reason.rindex(" ", 0, cut + 1) + 1  # The line breaks between two words.
     for y, line in ((146, reason[:cut]), (164, reason[cut:])):
         _write(draw, _LEFT, y, _RIGHT, line.strip(), font, _SOFT)
 
@@ -123,7 +130,7 @@ def _move(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
 def _write(
     draw: ImageDraw.ImageDraw, x: float, y: int, end: float, text: str, font: Font, colour: str
 ) -> float:
-    """Cut short if it would pass `end`. Returns where it ends."""
+    """Writes text from `x`, cut short if it would pass `end`. Returns where it ends."""
     if font.getlength(text) > end - x:
         text = text[: _fitting(text, font, end - x - font.getlength("…"))].rstrip() + "…"
     draw.text((round(x), y), text, colour, font, "ls")
@@ -131,7 +138,7 @@ def _write(
 
 
 def _write_right(draw: ImageDraw.ImageDraw, y: int, text: str, font: Font, colour: str) -> float:
-    """Returns where it begins."""
+    """Writes text against the right edge. Returns where it begins."""
     draw.text((_RIGHT, y), text, colour, font, "rs")
     return _RIGHT - font.getlength(text)
 
@@ -143,7 +150,7 @@ def _fitting(text: str, font: Font, width: float) -> int:
 
 @cache
 def _font(size: int, bold: bool = False) -> Font:
-    for name in _FONTS[bold]:
+    for name in _BOLD_FONTS if bold else _REGULAR_FONTS:
         with contextlib.suppress(OSError):  # This machine lacks it.
             # With full shaping, Inter turns the x of "y1=4 x2=5" into a multiplication sign.
             return ImageFont.truetype(name, size, layout_engine=ImageFont.Layout.BASIC)

@@ -26,13 +26,17 @@ _FIRST_TO_EXCLUDE = 19041  # Older builds accept the request, and put a black pa
 
 class _WindowClass(ctypes.Structure):
     _fields_ = (
-        *(("style", ctypes.c_uint32), ("procedure", c_void_p), ("extras", ctypes.c_int32 * 2)),
-        *(("handles", c_void_p * 4), ("menu", ctypes.c_wchar_p), ("name", ctypes.c_wchar_p)),
+        ("style", ctypes.c_uint32),
+        ("procedure", c_void_p),
+        ("extras", ctypes.c_int32 * 2),
+        ("handles", c_void_p * 4),
+        ("menu", ctypes.c_wchar_p),
+        ("name", ctypes.c_wchar_p),
     )
 
 
 class Win32WindowSystem:
-    """A `Screen`, for the thread that made it."""
+    """A `WindowSystem` on the Windows desktop. Only the thread that made it may use it."""
 
     def __init__(self) -> None:
         self._user = library("user32")
@@ -41,14 +45,14 @@ class Win32WindowSystem:
         kind = _WindowClass(
             procedure=ctypes.cast(self._user.DefWindowProcW, c_void_p), name=win32.OVERLAY_CLASS
         )
-        self._user.RegisterClassW(byref(kind))  # A second screen finds it registered.
+        self._user.RegisterClassW(byref(kind))  # A second instance finds it registered.
         self._panel, self._box = self._create("panel"), self._create("box")
         self._box_size = (0, 0)
-        self._unseen = _build() >= _FIRST_TO_EXCLUDE and all(
+        self._left_out_of_captures = _build() >= _FIRST_TO_EXCLUDE and all(
             self._user.SetWindowDisplayAffinity(window, win32.EXCLUDED_FROM_CAPTURE)
             for window in (self._panel, self._box)
         )
-        if not self._unseen:
+        if not self._left_out_of_captures:
             logging.getLogger("longplay").warning(
                 "This Windows cannot hide the overlay from the model, so clicks get no box, and the panel "
                 "is shown only where there is room below the game."
@@ -70,8 +74,9 @@ class Win32WindowSystem:
         if box and box[2:] != self._box_size:
             self._box_size = box[2:]
             _draw(self._box, Image.new("RGB", box[2:], panel.BOX_COLOUR), panel.frame(*box[2:]))
-        keep_off = None if game is None or self._unseen else self.place_of(game)
-        for window, place in ((self._panel, corner and (*corner, *panel.SIZE)), (self._box, box)):
+        keep_off = None if game is None or self._left_out_of_captures else self.place_of(game)
+        panel_place = (*corner, *panel.SIZE) if corner else None
+        for window, place in ((self._panel, panel_place), (self._box, box)):
             if place and not (keep_off and win32.overlap(place, keep_off)):
                 checked(self._user.SetWindowPos(window, _ON_TOP, *place, _SHOW_UNFOCUSED))
             else:
@@ -86,11 +91,13 @@ class Win32WindowSystem:
     def _create(self, name: str) -> c_void_p:
         names = win32.OVERLAY_CLASS, f"Longplay overlay {name}"
         made = self._user.CreateWindowExW(_STYLE, *names, wintypes.DWORD(_POPUP), 0, 0, 1, 1, *[None] * 4)
-        self._stack.callback(self._user.DestroyWindow, window := c_void_p(checked(made)))
+        window = c_void_p(checked(made))
+        self._stack.callback(self._user.DestroyWindow, window)
         return window
 
 
 def _build() -> int:
+    """The build number of this Windows."""
     number = wintypes.DWORD()
     library("ntdll").RtlGetNtVersionNumbers(None, None, byref(number))
     return number.value & 0x0FFFFFFF

@@ -1,4 +1,4 @@
-"""The overlay as a window: a feed kept on a screen until the feed ends."""
+"""The overlay as a window, which shows a feed on a screen until the run ends."""
 
 import asyncio
 import time
@@ -8,6 +8,7 @@ from typing import Protocol
 from msgspec.structs import replace
 from PIL.Image import Image
 
+from longplay.consumers.background import in_background
 from longplay.consumers.overlay import panel
 from longplay.consumers.overlay.run_feed import RunFeed
 from longplay.projections.overlay import Box, Feed
@@ -26,7 +27,7 @@ class WindowSystem(Protocol):
     def size(self) -> tuple[int, int]: ...
 
     def place_of(self, game: int) -> Box | None:
-        """None if that window has gone."""
+        """The place of the game's window on the screen, or None if it has gone."""
 
     def paint(self, picture: Image) -> None:
         """Sets what the panel shows."""
@@ -36,7 +37,7 @@ class WindowSystem(Protocol):
 
 
 class Presenter:
-    """Without `locate`, the game is not on this screen, and the panel stands alone."""
+    """The layout of the panel and the box. Without `locate`, the game is elsewhere and the panel alone."""
 
     def __init__(self, screen: WindowSystem, locate: Locate | None) -> None:
         self._screen, self._locate = screen, locate
@@ -45,31 +46,33 @@ class Presenter:
 
     def present(self, feed: Feed) -> None:
         screen = self._screen
-        if self._painted != (words := replace(feed, click=None)) and time.monotonic() >= self._next_paint:
+        words = replace(feed, click=None)
+        if words != self._painted and time.monotonic() >= self._next_paint:
             screen.paint(panel.picture(words))
             self._painted, self._next_paint = words, time.monotonic() + _PAINT_SECONDS
+        game = self._locate() if self._locate else None
+        place = None if game is None else screen.place_of(game)
         if self._locate is None:
-            return screen.arrange(None, panel.corner(None, screen.size()), None)
-        game = self._locate()
-        if game is None or (place := screen.place_of(game)) is None:
-            return screen.arrange(None, None, None)  # A new window must not inherit the overlay's pixels.
-        box = None
-        if feed.click:
-            left, top, width, height = feed.click.box
-            box = place[0] + left, place[1] + top, width, height
-        return screen.arrange(game, panel.corner(place, screen.size()), box)
+            screen.arrange(None, panel.corner(None, screen.size()), None)
+        elif place is None:
+            screen.arrange(None, None, None)  # A new window must not inherit the overlay's pixels.
+        else:
+            screen.arrange(game, panel.corner(place, screen.size()), _box_on_screen(feed, place))
 
 
-async def show(follower: RunFeed, present: Callable[[Feed], None]) -> Feed | None:
+def _box_on_screen(feed: Feed, game: Box) -> Box | None:
+    if feed.click is None:
+        return None
+    left, top, width, height = feed.click.box
+    return game[0] + left, game[1] + top, width, height
+
+
+async def show(source: RunFeed, present: Callable[[Feed], None]) -> Feed | None:
     """Presents the feed many times a second. Returns the last, once the run has finished or was killed."""
-    following = asyncio.create_task(follower.follow())
-    try:
+    async with in_background(source.follow()) as following:
         while not following.done():
-            if feed := follower.feed():
+            if feed := source.feed():
                 present(feed)
             await asyncio.wait([following], timeout=_TICK_SECONDS)
         following.result()
-        return follower.feed()
-    finally:
-        following.cancel()
-        await asyncio.wait([following])
+        return source.feed()

@@ -20,6 +20,7 @@ _CAPTURED_WHOLE = "_LONGPLAY_CAPTURED_WHOLE"
 
 @contextlib.contextmanager
 def connect(name: str) -> Iterator["X11WindowSystem"]:
+    """The window system of the display with this name."""
     try:
         # Without the prefix, python-xlib tries TCP when the local socket is missing.
         connection = display.Display(f"unix/{name}" if name.startswith(":") else name)
@@ -37,6 +38,8 @@ def connect(name: str) -> Iterator["X11WindowSystem"]:
 
 
 class X11WindowSystem:
+    """A `WindowSystem` on an open connection to an X display."""
+
     def __init__(self, connection: Any, name: str) -> None:
         self._x, self._name, self._root = connection, name, connection.screen().root
         if not connection.has_extension("SHAPE") or connection.screen().root_depth != 24:
@@ -45,7 +48,7 @@ class X11WindowSystem:
             )
         self._refuse_hidden_display()
         self._pixels = self._root.create_pixmap(*panel.SIZE, 24)
-        self._pen = self._pixels.create_gc()
+        self._graphics = self._pixels.create_gc()
         self._panel = self._create("panel", 0)
         self._box = self._create("box", int.from_bytes(bytes(panel.BOX_COLOUR)))
         self._panel.shape_rectangles(shape.SO.Set, shape.SK.Bounding, X.Unsorted, 0, 0, panel.outline())
@@ -64,8 +67,8 @@ class X11WindowSystem:
         return corner.x, corner.y, geometry.width, geometry.height
 
     def paint(self, picture: Image) -> None:
-        """As the window's background, which the server redraws by itself."""
-        self._pixels.put_pil_image(self._pen, 0, 0, picture)
+        """Makes the picture the window's background, which the server redraws by itself."""
+        self._pixels.put_pil_image(self._graphics, 0, 0, picture)
         self._panel.change_attributes(background_pixmap=self._pixels)
         self._panel.clear_area()
 
@@ -77,7 +80,7 @@ class X11WindowSystem:
             self._box.shape_rectangles(
                 shape.SO.Set, shape.SK.Bounding, X.Unsorted, 0, 0, panel.frame(*box[2:])
             )
-        self._put(self._panel, corner and (*corner, *panel.SIZE))
+        self._put(self._panel, (*corner, *panel.SIZE) if corner else None)
         self._put(self._box, box)
         self._x.sync()
         for _ in range(self._x.pending_events()):  # Every client is told of a change of keyboard.
@@ -101,11 +104,12 @@ class X11WindowSystem:
         if place is None:
             window.unmap()
         else:
-            window.configure(**dict(zip(("x", "y", "width", "height"), place, strict=True)))
+            x, y, width, height = place
+            window.configure(x=x, y=y, width=width, height=height)
             window.map()
 
     def _stack_on(self, game: int) -> None:
-        """Just above the game's frame, so that what covers the game, such as a screen lock, covers these."""
+        """Stacks both just above the game's frame, so that what covers it, such as a lock, covers them."""
         frame = self._x.create_resource_object("window", game)
         with contextlib.suppress(error.BadWindow):  # It has just gone, and the next round hides these.
             while (parent := frame.query_tree().parent) != self._root:

@@ -16,7 +16,7 @@ import duckdb
 
 from longplay.broker.system.disk import patiently, replacing
 
-Row = tuple[int, str, str, str, str, int, int, str]
+Row = tuple[int, str, str, str, str, int, int, str]  # The values of the columns below.
 _COLUMNS = (
     'seq BIGINT, id VARCHAR, run VARCHAR, role VARCHAR, kind VARCHAR, v INTEGER, "at" BIGINT, data VARCHAR'
 )
@@ -30,8 +30,9 @@ def quoted(path: Path) -> str:
 
 
 class Parts:
-    """`link` names the current folder. Merging builds another and moves the link in one step.
+    """The numbered Parquet files of one table.
 
+    `link` names their current folder. Merging builds another, and moves the link in one step.
     On Windows, where a link takes a privilege, the folder itself has that name, and is swapped in two steps.
     """
 
@@ -42,11 +43,12 @@ class Parts:
         return len(list(self._link.glob("*.parquet")))
 
     def create(self) -> None:
+        """Starts the table anew, with no rows."""
         self._switch_to(self._new_folder())
         self.add(0, [])  # A pattern that matches no file is an error.
 
     def add(self, number: int, rows: Sequence[Row]) -> None:
-        with _connect() as db, replacing(self._link / f"{number:09}.parquet") as partial:
+        with _database().cursor() as db, replacing(self._link / f"{number:09}.parquet") as partial:
             db.execute(f"CREATE TEMPORARY TABLE part ({_COLUMNS})")
             with db.appender("part") as appender:
                 appender.append_rows(rows)
@@ -59,7 +61,10 @@ class Parts:
                 part.unlink()
 
     def merge_small(self) -> bool:
-        """A query that races with this may fail, but never misses a row or sees one twice."""
+        """Merges the small parts into one, if there are many. Returns whether it did.
+
+        A query that races with this may fail, but never misses a row or sees one twice.
+        """
         parts = sorted(self._link.glob("*.parquet"))
         small = [part for part in parts if part.stat().st_size < _SMALL_BYTES]
         if len(small) <= _MOST_SMALL_PARTS:
@@ -68,7 +73,7 @@ class Parts:
         for part in set(parts) - set(small):
             os.link(part, folder / part.name)
         names = ", ".join(f"'{quoted(part)}'" for part in small)
-        with _connect() as db:
+        with _database().cursor() as db:
             merged = folder / f"{small[-1].name[:9]}-{uuid.uuid4().hex[:8]}.parquet"
             _copy(db, f"FROM read_parquet([{names}], hive_partitioning = false)", merged)
         try:
@@ -101,12 +106,8 @@ class Parts:
 
 @functools.cache
 def _database() -> duckdb.DuckDBPyConnection:
-    """Opening one costs more than writing a small part."""
+    """The process's one database for writing. Opening one costs more than writing a small part."""
     return duckdb.connect(config={"threads": 1})
-
-
-def _connect() -> duckdb.DuckDBPyConnection:
-    return _database().cursor()
 
 
 def _copy(db: duckdb.DuckDBPyConnection, query: str, path: Path) -> None:

@@ -1,11 +1,10 @@
-"""Brings the tables up to date with the log, and answers SQL over them."""
+"""The tables: Parquet files that follow the log, and SQL over them."""
 
 import asyncio
-import contextlib
 import hashlib
 import json
+import math
 import string
-from collections.abc import AsyncIterator
 from decimal import Decimal
 from importlib import resources
 from pathlib import Path
@@ -15,163 +14,164 @@ import duckdb
 import msgspec
 from msgspec import Struct, field, inspect
 
-from longplay.broker import snapshots
-from longplay.broker.log import Log, subjects
+from longplay.broker.log import Log
 from longplay.broker.system import disk, locks
-from longplay.consumers.catalog import Catalog, catalog
+from longplay.consumers.catalog import Catalog
+from longplay.consumers.followers import HomeFollower
 from longplay.consumers.run_location import Archive
 from longplay.consumers.skipped_runs import SkippedRuns
+from longplay.consumers.tables import FOLDER, SNAPSHOT
 from longplay.consumers.tables.parts import Parts, Row, quoted
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.envelope import Event
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunArchived
 from longplay.schemas.text import one_line
 
-_VERSION = 2
+_VERSION = 3
+_TABLES = ("story", "feed", "runs")
 _PART_BYTES = 16 * 2**20
+_ROW_BYTES = 200  # About what a row takes besides its data.
 
 
-class _Cursor(Struct):
-    """Saved after the parts that it counts. Parts past `part` are from a writer that died."""
+class _Rows(Struct):
+    """The fold behind the tables: the rows that wait to be written, and what is known of the others.
+
+    It is saved after the parts that it counts, so any past `part` are from a writer that died.
+    """
 
     version: int = _VERSION
-    seq: int = 0
-    id: str = ""
+    waiting: dict[str, list[Row]] = field(default_factory=lambda: {table: [] for table in _TABLES})
+    waiting_bytes: int = 0
     part: int = 0
-    gate: EpochFilter = field(default_factory=EpochFilter)
-    archived: dict[str, str] = {}  # The stamp of each file that was read. Empty for one that is due.
+    part_counts: dict[str, int] = {}  # By table. They show if some were deleted.
     cards: dict[str, tuple[int, str]] = {}  # When each run started, and a hash of its newest row.
-    files: dict[str, int] = {}  # How many parts each table has, which shows if some were deleted.
+    archivings: int = 0  # How many times a run has left the broker.
 
-    def fits(self, runs: Catalog) -> bool:
-        """Whether the rows so far are of these runs. Rows are only added, so else all are made again."""
-        starts = {card.run: card.started_at for card in runs.cards}
-        return all(starts.get(run) == at for run, (at, _) in self.cards.items()) and all(
-            run in runs.archived and stamp in ("", runs.archived[run]) for run, stamp in self.archived.items()
-        )
+    def apply(self, event: Event) -> None:
+        data = bytes(event.raw).decode()
+        row = (event.seq, event.id, event.run, event.role, event.kind, event.v, event.at, data)
+        self.waiting[event.lane].append(row)
+        self.waiting_bytes += len(data) + _ROW_BYTES
+        if isinstance(event.data, RunArchived):
+            self.archivings += 1
+
+    def add_scorecard(self, card: Scorecard) -> None:
+        """Adds a row for the run, if its scorecard has changed."""
+        data = msgspec.json.encode(card)
+        newest = card.started_at, hashlib.sha256(data).hexdigest()[:16]
+        if self.cards.get(card.run) != newest:
+            self.cards[card.run] = newest
+            self.waiting["runs"].append((self.part + 1, "", card.run, "", "", 1, 0, data.decode()))
 
 
 class Tables:
-    """Any process may call `catch_up`: they take turns. `folder` holds what is derived from one broker."""
+    """The tables of a home and its broker, under the `folder` of what is derived from that broker.
+
+    Any number of processes may keep them up to date, since they take turns under a file lock.
+    """
 
     def __init__(self, log: Log, folder: Path, archive: Archive) -> None:
-        self._log, self._derived, self._archive = log, folder, archive
-        self._folder = folder.absolute() / "tables"
+        self._folder = folder.absolute() / FOLDER
         self.views = self._folder / "views.sql"
-        self._parts = {name: Parts(self._folder / name) for name in ("story", "feed", "runs")}
-        self._rows: dict[str, list[Row]] = {name: [] for name in self._parts}
-        self._bytes = 0
-        self._unread, self._unlisted = SkippedRuns("the tables of events"), SkippedRuns("the table of runs")
+        self._parts = {table: Parts(self._folder / table) for table in _TABLES}
+        self._catalog = Catalog(log, folder, archive, SkippedRuns("the table of runs"))
+        self._follower = HomeFollower(
+            log,
+            _Rows,
+            self._folder,
+            archive,
+            "the tables of events",
+            file_name=SNAPSHOT,
+            save_every=math.inf,
+            states=False,
+        )
+        self._follower.listen = self._flush_if_full
 
     async def follow(self, seconds: float = 2) -> None:
+        """Catches up every so many seconds, until it is cancelled."""
         while True:
             await self.catch_up()
             await asyncio.sleep(seconds)
 
     async def catch_up(self) -> None:
-        async with self._turn():
-            if "" in (await self._read()).archived.values():  # A run has left the broker meanwhile.
+        self._folder.mkdir(parents=True, exist_ok=True)
+        async with locks.holding(self._folder / "lock"):
+            if await self._read():
                 await self._read()
 
-    async def _read(self) -> _Cursor:
-        runs = await catalog(self._log, self._derived, self._archive, self._unlisted)
-        cursor = await self._open(runs)
-        had_rows = {writer.partition(":")[0] for writer in cursor.gate.places}
-        # The files first: what the broker has of such a run is a part of its file, or came after it.
-        for run in self._unread.due(run for run in runs.archived if not cursor.archived.get(run)):
-            cursor.archived[run] = ""
-            with self._unread.skipping(run, UsageError):
-                async for batch in self._archive[run]().raw_batches():
-                    self._take(batch, cursor)
-                cursor.archived[run] = runs.archived[run]
-        async for batch in self._log.raw_batches(subjects(), cursor.seq, states=False):
-            cursor.seq, cursor.id = batch[-1].seq, batch[-1].id
-            for event in batch:
-                if isinstance(event.data, RunArchived) and event.data.run in had_rows:
-                    cursor.archived[event.data.run] = ""
-            self._take(batch, cursor)
-        for card in runs.cards:
-            data = msgspec.json.encode(card)
-            now = card.started_at, hashlib.sha256(data).hexdigest()[:16]
-            if cursor.cards.get(card.run) != now:
-                cursor.cards[card.run] = now
-                self._rows["runs"].append((cursor.part + 1, "", card.run, "", "", 1, 0, data.decode()))
-        self._flush(cursor)
-        return cursor
-
     async def query(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-        """Column names and rows, with JSON columns decoded."""
+        """The column names and rows of a query on the current tables, with JSON columns decoded."""
         await self.catch_up()
-        async with self._turn(shared=True):
+        async with locks.holding(self._folder / "lock", shared=True):
             with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
                 db.execute(self.views.read_text(encoding="utf-8"))
-                try:
-                    if not db.extract_statements(sql):
-                        raise UsageError("The query is empty. Try: FROM runs")
-                    rows = db.execute(sql).fetchall()
-                except duckdb.Error as error:
-                    problem = one_line(str(error).partition("\nLINE ")[0])
-                    raise UsageError(
-                        f"{problem} (`SHOW TABLES` and `DESCRIBE turns` list what there is.)"
-                    ) from None
-                columns = [(name, str(kind)) for name, kind, *_ in db.description or ()]
-        kinds = [kind for _, kind in columns]
-        return [name for name, _ in columns], [tuple(map(_plain, row, kinds)) for row in rows]
+                return _execute(db, sql)
 
-    @contextlib.asynccontextmanager
-    async def _turn(self, shared: bool = False) -> AsyncIterator[None]:
-        self._folder.mkdir(parents=True, exist_ok=True)
-        async with locks.holding(self._folder / "lock", shared):
-            yield
+    async def _read(self) -> bool:
+        """Writes what is new. Returns whether a run left the broker, which this look may have missed."""
+        cards = await self._catalog.scorecards()
+        archived = self._catalog.archived
+        rows = await self._open(cards, archived)
+        archivings = rows.archivings
+        # The files first: what the broker has of such a run is a part of its file, or came after it.
+        await self._follower.read_archive(archived)
+        await self._follower.read_new()
+        for card in cards:
+            rows.add_scorecard(card)
+        self._flush()
+        return rows.archivings > archivings
 
-    async def _open(self, runs: Catalog) -> _Cursor:
-        self._rows, self._bytes = {name: [] for name in self._parts}, 0
-        cursor = snapshots.load(self._folder / "cursor.json", _Cursor)
-        if cursor:
-            for parts in self._parts.values():
-                parts.drop_after(cursor.part)
-        if not (
-            cursor
-            and cursor.version == _VERSION
-            and cursor.files == {name: parts.count() for name, parts in self._parts.items()}
-            and cursor.fits(runs)
-            and await snapshots.still_holds(self._log, cursor.seq, cursor.id)
-        ):
-            (self._folder / "cursor.json").unlink(missing_ok=True)
+    async def _open(self, cards: list[Scorecard], archived: dict[str, str]) -> _Rows:
+        """Goes on from the last writer, which may have been another process, or else starts anew."""
+        await self._follower.restore(reload=True)
+        for parts in self._parts.values():
+            parts.drop_after(self._follower.view.part)
+        if not self._can_go_on(cards, archived):
+            (self._folder / SNAPSHOT).unlink(missing_ok=True)
+            self._follower.reset()
             for parts in self._parts.values():
                 parts.create()
-            self._save(cursor := _Cursor())
         sql = views(self._folder)
         if not self.views.exists() or self.views.read_text(encoding="utf-8") != sql:
             with disk.replacing(self.views) as partial:
                 partial.write_text(sql, encoding="utf-8")
-        return cursor
+        return self._follower.view
 
-    def _take(self, batch: list[Event], cursor: _Cursor) -> None:
-        for event in filter(cursor.gate.admits, batch):
-            data = bytes(event.raw).decode()
-            row = (event.seq, event.id, event.run, event.role, event.kind, event.v, event.at, data)
-            self._rows[event.lane].append(row)
-            self._bytes += len(data) + 200
-        if self._bytes > _PART_BYTES:
-            self._flush(cursor)
+    def _can_go_on(self, cards: list[Scorecard], archived: dict[str, str]) -> bool:
+        """Whether the parts are whole, and hold only these runs. No row is ever taken out again."""
+        rows = self._follower.view
+        if rows.version != _VERSION or rows.part_counts != self._part_counts():
+            return False
+        starts = {card.run: card.started_at for card in cards}
+        if any(starts.get(run) != started_at for run, (started_at, _) in rows.cards.items()):
+            return False
+        files = self._follower.cursor.files
+        return all(run in archived and files[run] in (None, archived[run]) for run in files)
 
-    def _flush(self, cursor: _Cursor) -> None:
-        cursor.part += 1
-        for name, rows in self._rows.items():
-            if rows:
-                self._parts[name].add(cursor.part, rows)
-                rows.clear()
-        self._bytes = 0
-        self._save(cursor)
-        if [parts for parts in self._parts.values() if parts.merge_small()]:
-            self._save(cursor)
+    def _flush_if_full(self, _: Event) -> None:
+        if self._follower.view.waiting_bytes > _PART_BYTES:
+            self._flush()
 
-    def _save(self, cursor: _Cursor) -> None:
-        cursor.files = {name: parts.count() for name, parts in self._parts.items()}
-        snapshots.save(self._folder / "cursor.json", cursor)
+    def _flush(self) -> None:
+        rows = self._follower.view
+        rows.part += 1
+        for table, waiting in rows.waiting.items():
+            if waiting:
+                self._parts[table].add(rows.part, waiting)
+                waiting.clear()
+        rows.waiting_bytes = 0
+        self._save()
+        for parts in self._parts.values():
+            if parts.merge_small():
+                self._save()
+
+    def _save(self) -> None:
+        self._follower.view.part_counts = self._part_counts()
+        self._follower.save(changed=True)
+
+    def _part_counts(self) -> dict[str, int]:
+        return {table: parts.count() for table, parts in self._parts.items()}
 
 
 def views(folder: Path) -> str:
@@ -182,7 +182,21 @@ def views(folder: Path) -> str:
     )
 
 
+def _execute(db: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+    try:
+        if not db.extract_statements(sql):
+            raise UsageError("The query is empty. Try: FROM runs")
+        rows = db.execute(sql).fetchall()
+    except duckdb.Error as error:
+        problem = one_line(str(error).partition("\nLINE ")[0])
+        raise UsageError(f"{problem} (`SHOW TABLES` and `DESCRIBE turns` list what there is.)") from None
+    names = [name for name, *_ in db.description or ()]
+    kinds = [str(kind) for _, kind, *_ in db.description or ()]
+    return names, [tuple(map(_plain, row, kinds)) for row in rows]
+
+
 def _plain(cell: Any, kind: str) -> Any:
+    """A cell of a column of that SQL type, as a value that JSON can hold."""
     if isinstance(cell, Decimal):
         return float(cell)
     return json.loads(cell) if kind == "JSON" and cell else cell

@@ -1,4 +1,4 @@
-"""Who may ask the server what, and the headers that keep its pages to themselves."""
+"""The server's access checks, and the headers that keep other sites away from its pages."""
 
 import hashlib
 import hmac
@@ -33,7 +33,7 @@ _HEADERS = {
 
 @dataclass(frozen=True)
 class Access:
-    """Every request needs the token, but for one from this machine that reads a path of `open_paths`."""
+    """Who may ask what. Every request needs the token, unless it is local and reads one of `open_paths`."""
 
     token: str = field(repr=False)
     read_only: bool = False
@@ -48,18 +48,19 @@ def _is_loopback(name: str) -> bool:
 
 
 def _is_local(request: Request) -> bool:
-    """Not from another machine, a proxy, or a site that points its own name at this machine."""
+    """Whether it is from this machine: not through a proxy, nor from a site whose name points here."""
     if any(name in request.headers for name in _PROXY_HEADERS):
         return False
     name = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
     return request.client is not None and _is_loopback(request.client.host) and _is_loopback(name)
 
 
-def _from_elsewhere(request: Request) -> Response | None:
+def _refuse_other_sites(request: Request) -> Response | None:
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     malformed = PlainTextResponse("The Host or Origin header is malformed.", 400)
     try:
-        target, source = urlsplit(f"//{host}"), origin and urlsplit(origin).netloc
+        target = urlsplit(f"//{host}")
+        source = None if origin is None else urlsplit(origin).netloc
     except ValueError:
         return malformed
     if target.username is not None:
@@ -74,7 +75,7 @@ def _digest(token: str) -> str:
 
 
 class AccessMiddleware:
-    """Stands before every route. A route may set its own value for one of the headers."""
+    """The checks before every route. A route may set its own value for one of the headers."""
 
     def __init__(self, app: ASGIApp, access: Access) -> None:
         self._app, self._access = app, access
@@ -84,7 +85,11 @@ class AccessMiddleware:
         request = Request(scope)
         # Browsers share a host's cookies between its ports, and spectators get a port of their own.
         cookie = f"longplay-{scope['server'][1]}"
-        refusal = _from_elsewhere(request) or self._change(request) or self._stranger(request, cookie)
+        refusal = (
+            _refuse_other_sites(request)
+            or self._refuse_change(request)
+            or self._refuse_stranger(request, cookie)
+        )
         signs_in = not refusal and self._matches(_digest(request.query_params.get("token", "")))
 
         async def send_guarded(message: Message) -> None:
@@ -101,8 +106,8 @@ class AccessMiddleware:
     def _matches(self, digest: str) -> bool:
         return hmac.compare_digest(digest.encode(errors="replace"), self._digest.encode())
 
-    def _stranger(self, request: Request, cookie: str) -> Response | None:
-        """The cookie only reads, since any program that listens on another port may be sent it."""
+    def _refuse_stranger(self, request: Request, cookie: str) -> Response | None:
+        """Refuses a request with no token. The cookie only reads: a program on another port may get it."""
         reads = request.method in _READING
         if reads and request.scope["path"] in self._access.open_paths and _is_local(request):
             return None
@@ -114,7 +119,7 @@ class AccessMiddleware:
             admitted = reads and self._matches(request.cookies.get(cookie, ""))
         return None if admitted else PlainTextResponse(_NEEDS_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
 
-    def _change(self, request: Request) -> Response | None:
+    def _refuse_change(self, request: Request) -> Response | None:
         if request.method in _READING:
             return None
         if self._access.read_only:

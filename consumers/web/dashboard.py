@@ -16,14 +16,15 @@ from starlette.routing import BaseRoute, Route
 
 from longplay.broker.blobs import MissingBlobError
 from longplay.broker.log import Log
-from longplay.consumers.catalog import scorecards
+from longplay.consumers.catalog import Catalog
 from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.run_location import Archive
 from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import NotFoundError, RunIndex
-from longplay.consumers.web.streams import EventStream, Parts, Topic
-from longplay.consumers.web.watch import Watch
+from longplay.consumers.web.responses import file_route, folder_routes, json_response
+from longplay.consumers.web.streams import EventStream, StateParts, Topic
+from longplay.consumers.web.watch import OpenRun
 from longplay.projections.moves import divergence
 from longplay.projections.series import replacements
 from longplay.schemas import request as neutral
@@ -33,7 +34,6 @@ from longplay.schemas.model import ModelSettings
 from longplay.schemas.text import storable
 
 _STATIC = Path(__file__).with_name("static")
-_TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _PICTURES = {
     b"\xff\xd8\xff": "image/jpeg",
     b"\x89PNG": "image/png",
@@ -54,19 +54,13 @@ class Hooks:
 
 
 class _Count(IntegerConvertor):
+    """A whole number in an address."""
+
     regex = "[0-9]{1,18}"  # `int` refuses thousands of digits, with an error that routing does not catch.
 
 
-def json_response(value: Any) -> Response:
-    return Response(msgspec.json.encode(value), media_type="application/json")
-
-
-def _file(path: Path) -> Callable[[Request], Response]:
-    return lambda request: Response(path.read_bytes(), media_type=_TYPES[path.suffix])
-
-
 def _image(data: bytes) -> Response:
-    """The type comes from the bytes, never from the log, and is one that can hold no script."""
+    """A picture. Its type comes from the bytes, never from the log, and is one that can hold no script."""
     for magic, media_type in _PICTURES.items():
         if data.startswith(magic):
             return Response(data, 200, {"Cache-Control": "private, max-age=31536000, immutable"}, media_type)
@@ -74,21 +68,23 @@ def _image(data: bytes) -> Response:
 
 
 class Dashboard:
+    """The list of runs, and the runs that pages have open. Each is read once for all of them."""
+
     def __init__(self, log: Log, derived: Path, archive: Archive, hooks: Hooks) -> None:
         self._log, self._derived, self._archive, self._hooks = log, derived, archive, hooks
-        self._omissions, self._roll = SkippedRuns("the list"), LivenessTracker(log)
+        self._catalog = Catalog(log, derived, archive, SkippedRuns("the list"))
+        self._liveness = LivenessTracker(log)
         self._runs = Topic(self._list, 1)
         self._replaced: dict[str, str] = {}  # As of the list's last look.
-        self._watch = functools.lru_cache(_OPEN_RUNS)(self._open)
+        self._open_run = functools.lru_cache(_OPEN_RUNS)(self._open)
 
     def routes(self) -> list[BaseRoute]:
         register_url_convertor("count", _Count())
         run, blob = "/api/runs/{run}", "{sha256}-{size:count}"
         sent = f"{run}/turns/{{turn:count}}/requests/{{number:count}}"
-        files = [path for path in _STATIC.iterdir() if path.suffix in _TYPES]
         return [
-            *(Route(page, _file(_STATIC / "index.html")) for page in _PAGES),
-            *(Route(f"/static/{path.name}", _file(path)) for path in files),
+            *(file_route(page, _STATIC / "index.html") for page in _PAGES),
+            *folder_routes("/static", _STATIC),
             Route("/api/runs", self._follow_runs),
             Route(run, self._follow_run),
             Route(f"{run}/turns/{{turn:count}}", self._turn),
@@ -101,17 +97,21 @@ class Dashboard:
             Route(f"{run}/stop", self._stop, methods=["POST"]),
         ]
 
-    def _open(self, run: str) -> Watch:
+    def _open(self, run: str) -> OpenRun:
         index = RunIndex(self._log, self._derived, self._archive, run)
-        return Watch(self._log, index, controls=self._hooks.stop is not None, replacements=self._replacements)
+        return OpenRun(index, controls=self._hooks.stop is not None, replacements=self._replacements)
+
+    async def _run(self, request: Request, parameter: str = "run") -> OpenRun:
+        """The run that the address names, brought up to date."""
+        run = self._open_run(request.path_params[parameter])
+        await run.topic.parts()
+        return run
 
     async def _index(self, request: Request, parameter: str = "run") -> RunIndex:
-        watch = self._watch(request.path_params[parameter])
-        await watch.topic.parts()
-        return watch.index
+        return (await self._run(request, parameter)).index
 
-    async def _list(self) -> Parts:
-        cards = await scorecards(self._log, self._derived, self._archive, self._omissions, self._roll.absent)
+    async def _list(self) -> StateParts:
+        cards = await self._catalog.scorecards(self._liveness.absent)
         self._replaced = replacements(cards)
         # Apart, so that the many runs that stand still are not sent again with each move of the few.
         return {
@@ -127,24 +127,23 @@ class Dashboard:
         return EventStream(request, lambda: self._runs)
 
     async def _follow_run(self, request: Request) -> Response:
-        return EventStream(request, lambda: self._watch(request.path_params["run"]).topic)
+        return EventStream(request, lambda: self._open_run(request.path_params["run"]).topic)
 
     async def _turn(self, request: Request) -> Response:
-        turn = request.path_params["turn"]
-        page = await (await self._index(request)).page_of(turn)
-        chronicle = turns.after_turn(page, turn)
-        still = await self._watch(request.path_params["run"]).reel.still(chronicle)
-        return json_response(turns.moment(chronicle) | {"still": still})
+        run, turn = await self._run(request), request.path_params["turn"]
+        timeline = turns.after_turn(await run.index.page_of(turn), turn)
+        return json_response(turns.moment(timeline) | {"still": await run.footage.still(timeline)})
 
     async def _state(self, request: Request) -> Response:
-        states = self._watch((await self._index(request)).run).states
-        return json_response({"state": msgspec.Raw(await states.of_turn(request.path_params["turn"]))})
+        run = await self._run(request)
+        return json_response({"state": msgspec.Raw(await run.states.of_turn(request.path_params["turn"]))})
 
     async def _divergence(self, request: Request) -> Response:
         one, other = await self._index(request), await self._index(request, "other")
         return json_response(divergence(one.head.moves, other.head.moves))
 
     async def _sent(self, request: Request) -> tuple[turns.Sent, dict[str, bytes]]:
+        """The request to a model that the address names, and its pictures by hash."""
         index, turn = await self._index(request), request.path_params["turn"]
         sent = turns.sent_in_turn(await index.page_of(turn), turn, request.path_params["number"])
         blobs = {picture.blob for picture in sent.request.pictures()}
@@ -178,11 +177,11 @@ class Dashboard:
         from longplay.consumers.video.stills import last_frame
 
         # A frame's time in its event and its time in the piece are rounded apart, and can differ by 1 ms.
-        piece, until = await self._blob(request), (min(request.path_params["ms"], 2**31) + 1.5) / 1000
-        return _image(await asyncio.to_thread(last_frame, piece, until))
+        until = (min(request.path_params["ms"], 2**31) + 1.5) / 1000
+        return _image(await asyncio.to_thread(last_frame, await self._blob(request), until))
 
     async def _stop(self, request: Request) -> Response:
-        """Answers once the run has ended."""
+        """Stops the run, and answers once it has ended."""
         if self._hooks.stop is None:
             raise UsageError("This server is read-only.")
         return json_response(await self._hooks.stop((await self._index(request)).run))

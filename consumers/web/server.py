@@ -1,4 +1,4 @@
-"""Serves routes on a socket until told to close."""
+"""The web server, which serves routes on a socket until it is told to close."""
 
 import asyncio
 import contextlib
@@ -12,6 +12,8 @@ from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from longplay.broker.system.tasks import first
+from longplay.consumers.background import in_background
 from longplay.consumers.web.access import Access, AccessMiddleware
 from longplay.consumers.web.index import NotFoundError
 from longplay.schemas.errors import LongplayError, UsageError
@@ -24,47 +26,48 @@ class _Server(uvicorn.Server):
 
 
 class _Closing:
-    """Ends the responses under way when the server closes. An event stream would never end by itself."""
+    """Middleware that ends the responses under way as the server closes. An event stream never would end."""
 
     def __init__(self, app: ASGIApp, closing: asyncio.Event) -> None:
         self._app, self._closing = app, closing
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        sent: list[Message] = []
+        last_sent: Message | None = None
 
         async def send_noted(message: Message) -> None:
-            sent[:] = [message]
+            nonlocal last_sent
+            last_sent = message
             await send(message)
 
-        answer = asyncio.ensure_future(self._app(scope, receive, send_noted))
-        closing = asyncio.ensure_future(self._closing.wait())
-        try:
-            await asyncio.wait([answer, closing], return_when=asyncio.FIRST_COMPLETED)
-        finally:
-            answer.cancel()
-            closing.cancel()
-        await asyncio.wait([answer])
-        if not answer.cancelled():
-            answer.result()
-        elif not sent:
+        async def answer() -> bool:
+            await self._app(scope, receive, send_noted)
+            return True
+
+        async def give_up() -> bool:
+            await self._closing.wait()
+            return False
+
+        if await first(answer(), give_up()):
+            return
+        if last_sent is None:
             await PlainTextResponse("The server is closing.", 503)(scope, receive, send)
-        elif sent[0]["type"] == "http.response.start" or sent[0].get("more_body"):
+        elif last_sent["type"] == "http.response.start" or last_sent.get("more_body"):
             await send({"type": "http.response.body"})
 
 
 def _explain(request: Request, error: Exception) -> Response:
-    status = 404 if isinstance(error, NotFoundError) else 400 if isinstance(error, UsageError) else 503
-    return PlainTextResponse(str(error), status)
+    if isinstance(error, NotFoundError):
+        return PlainTextResponse(str(error), 404)
+    return PlainTextResponse(str(error), 400 if isinstance(error, UsageError) else 503)
 
 
 async def serve(
     listener: socket.socket, routes: Sequence[BaseRoute], access: Access, closing: asyncio.Event
 ) -> None:
-    app = AccessMiddleware(
-        _Closing(Starlette(routes=routes, exception_handlers={LongplayError: _explain}), closing), access
-    )
+    """Serves the routes, behind the access checks, until `closing` is set."""
+    app = Starlette(routes=routes, exception_handlers={LongplayError: _explain})
     config = uvicorn.Config(
-        app,
+        AccessMiddleware(_Closing(app, closing), access),
         log_config=None,
         access_log=False,  # An address may hold the token.
         lifespan="off",
@@ -79,8 +82,5 @@ async def serve(
         await closing.wait()
         server.should_exit = True
 
-    closer = asyncio.create_task(close())
-    try:
+    async with in_background(close()):
         await server.serve([listener])
-    finally:
-        closer.cancel()

@@ -3,60 +3,59 @@
 import asyncio
 import contextlib
 import zlib
-from collections.abc import AsyncGenerator, AsyncIterator
+from collections.abc import AsyncGenerator
 
 import msgspec
 
-from longplay.broker.log import Log, subjects
-from longplay.broker.source import LoggedRun
-from longplay.consumers.web.cursor import Cursor
+from longplay.broker.cursor import Cursor
+from longplay.broker.log import subjects
 from longplay.consumers.web.index import RunIndex
 from longplay.schemas.envelope import Event
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import ReaderSampled, TurnStarted
 
 
-class States:
-    """The broker is asked for the one turn. An export has no index, so it is read whole, once."""
+class TurnStates:
+    """The states of one run. The broker is asked for one turn, and an export is read whole, once."""
 
-    def __init__(self, log: Log, index: RunIndex) -> None:
-        self._log, self._index = log, index
+    def __init__(self, index: RunIndex) -> None:
+        self._index = index
         self._lock = asyncio.Lock()
-        self._archived: tuple[Cursor | None, dict[int, bytes]] = None, {}
+        self._stamp: str | None = None  # Of the export that `_packed` is from.
+        self._packed: dict[int, bytes] = {}
 
     async def of_turn(self, turn: int) -> bytes:
-        """As JSON: `null` if the turn had no valid sample."""
+        """The state as JSON, which is `null` if the turn had no valid sample."""
         _, story = (await self._index.page_of(turn)).opened()
-        if (parent := self._index.head.chronicle.progress.run.parent) and turn < parent.turn:
+        parent = self._index.head.timeline.progress.run.parent
+        if parent and turn < parent.turn:
             turn = 0  # A fork's opening.
-        if not isinstance(self._index.source, LoggedRun):
-            packed = (await self._of_export()).get(turn)
-            return zlib.decompress(packed) if packed else b"null"
-        gate, after = EpochFilter(), 0
-        for event in story if turn else ():
-            gate.admits(event)
-            if isinstance(event.data, TurnStarted) and event.data.turn >= turn:
-                after = event.seq
-                break
-        batches = self._log.raw_batches(subjects(self._index.run), after)
-        async with contextlib.aclosing(batches), contextlib.aclosing(_by_turn(batches, gate, turn)) as states:
-            return (await anext(states))[1]
+        if self._index.stamp:
+            return await self._from_export(turn)
+        cursor = Cursor()
+        if turn:
+            for event in story:
+                cursor.advance(event)
+                if isinstance(event.data, TurnStarted) and event.data.turn >= turn:
+                    break
+        from_turn = self._index.log.events(subjects(self._index.run), cursor)
+        async with contextlib.aclosing(_by_turn(from_turn, turn)) as states:
+            _, state = await anext(states)
+            return state
 
-    async def _of_export(self) -> dict[int, bytes]:
+    async def _from_export(self, turn: int) -> bytes:
         async with self._lock:
-            if self._archived[0] != (cursor := self._index.head.cursor):
-                states = _by_turn(self._index.source.raw_batches(), EpochFilter(), 0)
-                self._archived = cursor, {turn: zlib.compress(state, 1) async for turn, state in states}
-            return self._archived[1]
+            if self._stamp != self._index.stamp:
+                stamp, states = self._index.stamp, _by_turn(self._index.source.events(), 0)
+                self._packed = {number: zlib.compress(state, 1) async for number, state in states}
+                self._stamp = stamp
+        return zlib.decompress(self._packed[turn]) if turn in self._packed else b"null"
 
 
-async def _by_turn(
-    batches: AsyncIterator[list[Event]], gate: EpochFilter, turn: int
-) -> AsyncGenerator[tuple[int, bytes]]:
+async def _by_turn(events: AsyncGenerator[Event], turn: int) -> AsyncGenerator[tuple[int, bytes]]:
     """Each turn's last state, from events that begin in `turn`."""
     state = None
-    async for batch in batches:
-        for event in filter(gate.admits, batch):
+    async with contextlib.aclosing(events):
+        async for event in events:
             match event.data:
                 case ReaderSampled(status="ok") as sample:
                     state = sample.state

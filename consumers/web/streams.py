@@ -5,6 +5,7 @@ each. So a client that comes back with its last id, even to a restarted server, 
 """
 
 import asyncio
+import math
 import time
 import zlib
 from collections.abc import AsyncIterator, Awaitable, Callable
@@ -20,19 +21,20 @@ from longplay.schemas.errors import LongplayError
 _RETRY_SECONDS = 2
 _KEEP_ALIVE_SECONDS = 15
 
-Parts = dict[str, Any]
+StateParts = dict[str, Any]
 
 
 class Topic:
-    """Looks at most every `seconds`, however many clients ask."""
+    """A state that clients follow. It calls `look` at most every `seconds`, however many of them ask."""
 
-    def __init__(self, look: Callable[[], Awaitable[Parts]], seconds: float) -> None:
+    def __init__(self, look: Callable[[], Awaitable[StateParts]], seconds: float) -> None:
         self._look, self.seconds = look, seconds
         self._lock = asyncio.Lock()
-        self._looked_at = -float("inf")
+        self._looked_at = -math.inf
         self._parts: dict[str, msgspec.Raw] = {}
 
     async def parts(self) -> dict[str, msgspec.Raw]:
+        """Each part of the state, as JSON."""
         async with self._lock:
             if time.monotonic() >= self._looked_at + self.seconds:
                 parts = await self._look()
@@ -42,8 +44,9 @@ class Topic:
 
 
 class EventStream(StreamingResponse):
+    """The response that sends a topic. `topic` is called for each look, so no client keeps one in memory."""
+
     def __init__(self, request: Request, topic: Callable[[], Topic]) -> None:
-        """`topic` is asked again for each look, so that a client does not keep one from being dropped."""
         headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
         super().__init__(_messages(request, topic), headers=headers, media_type="text/event-stream")
 
@@ -53,21 +56,24 @@ class EventStream(StreamingResponse):
 
 
 async def _messages(request: Request, find: Callable[[], Topic]) -> AsyncIterator[bytes]:
-    has = set((request.headers.get("last-event-id") or request.query_params.get("after", "")).split("."))
+    last_id = request.headers.get("last-event-id") or request.query_params.get("after", "")
+    client_has = set(last_id.split("."))
     yield f"retry: {_RETRY_SECONDS * 1000}\n\n".encode()
     quiet_since = time.monotonic()
     while request.method == "GET" and not await request.is_disconnected():
         try:
-            parts = await (topic := find()).parts()
+            topic = find()
+            parts = await topic.parts()
         except (LongplayError, OSError) as error:
             yield b"event: problem\nid: -\ndata: %b\n\n" % msgspec.json.encode(str(error))
-            has = set()
+            client_has = set()
             await asyncio.sleep(_RETRY_SECONDS)
             continue
         sums = {name: f"{zlib.crc32(part, zlib.crc32(name.encode())):08x}" for name, part in parts.items()}
-        if news := {name: part for name, part in parts.items() if sums[name] not in has}:
-            has, quiet_since = set(sums.values()), time.monotonic()
-            yield b"id: %b\ndata: %b\n\n" % (".".join(sums.values()).encode(), msgspec.json.encode(news))
+        changed = {name: part for name, part in parts.items() if sums[name] not in client_has}
+        if changed:
+            client_has, quiet_since = set(sums.values()), time.monotonic()
+            yield b"id: %b\ndata: %b\n\n" % (".".join(sums.values()).encode(), msgspec.json.encode(changed))
         elif time.monotonic() > quiet_since + _KEEP_ALIVE_SECONDS:
             quiet_since = time.monotonic()
             yield b":\n\n"

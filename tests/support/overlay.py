@@ -5,11 +5,13 @@ import contextlib
 import time
 import uuid
 
+import pytest
 from PIL import Image
 from Xlib import X, error
 
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.host.tool_runner import describe
+from longplay.projections.overlay import Action, Click, Feed, Odds
 from longplay.schemas import envelope, events
 from longplay.schemas.envelope import Record
 from longplay.schemas.game import Input, Standing
@@ -18,6 +20,32 @@ from longplay.schemas.rules import Rules
 from stand_ins.toy_game import ToyGame
 
 RED = (255, 31, 31)
+PANEL, BOX = "Longplay overlay panel", "Longplay overlay box"
+FEED = Feed(
+    run="r",
+    game="Toy",
+    model="chat:stand-in",
+    is_model=True,
+    phase="acting",
+    ending=None,
+    stale=False,
+    unit="seconds",
+    used=25,
+    budget=100,
+    score=7,
+    turns=1,
+    tool_calls=1,
+    cost_usd=0.25,
+    action=Action("dig gold=5"),
+    reason="Dig here.",
+    odds=Odds(0.4, "yellow"),
+    click=Click((78, 38, 44, 44), 2500),
+    window=(700, 300),
+)
+
+
+def colours(image):
+    return {colour for _, colour in image.getcolors(2**24)}
 
 
 def started(model="chat:stand-in", game=None, **rules):
@@ -135,3 +163,16 @@ class Desktop:
             shape = window.get_geometry()
             return shape.x, shape.y, shape.width, shape.height
         return None
+
+
+@pytest.fixture
+def stack():
+    with contextlib.ExitStack() as stack:
+        yield stack
+
+
+@pytest.fixture
+def desktop(stack, monkeypatch):
+    desktop = stack.enter_context(contextlib.closing(Desktop((1400, 800))))
+    monkeypatch.setenv("XAUTHORITY", desktop.authority)
+    return desktop

@@ -1,8 +1,8 @@
-// Shows the feed of /overlay/stream. The page's own query, with its run and token, goes along.
+// The overlay's page, which shows the feed of /overlay/stream. Its own query, with run and token, goes along.
 
 const SILENCE_MS = 2500; // The server repeats the feed every second.
 const RETRY_MS = 1000;
-const FINAL = { 400: "That is not a run's id.", 401: "The server's token has changed. Give this page the new one." };
+const REFUSALS = { 400: "That is not a run's id.", 401: "The server's token has changed. Give this page the new one." };
 
 const query = location.search;
 const address = new URL(location);
@@ -12,6 +12,7 @@ history.replaceState(null, "", address);
 const element = (id) => document.getElementById(id);
 const timers = {};
 
+// Runs an action after a delay, in the place of any that waits under the same name.
 function later(name, ms, action) {
   clearTimeout(timers[name]);
   timers[name] = setTimeout(action, ms);
@@ -40,7 +41,8 @@ function duration(seconds) {
 
 function time({ unit, used, budget }) {
   const spell = unit === "seconds" ? duration : number;
-  const text = (used === null ? "unknown" : spell(used)) + (budget ? ` of ${spell(budget)}` : "");
+  let text = used === null ? "unknown" : spell(used);
+  if (budget) text += ` of ${spell(budget)}`;
   return unit === "turns" ? `turn ${text}` : text;
 }
 
@@ -57,7 +59,8 @@ function showPanel(feed) {
   element("baseline").hidden = feed.is_model;
   put("phase", phase(feed));
   put("used", time(feed));
-  element("filled").style.width = `${feed.budget ? Math.min(100, (100 * (feed.used ?? 0)) / feed.budget) : 0}%`;
+  const share = feed.budget ? (feed.used ?? 0) / feed.budget : 0;
+  element("filled").style.width = `${Math.min(100, 100 * share)}%`;
   put("score", number(feed.score));
   put("turns", number(feed.turns));
   put("calls", number(feed.tool_calls));
@@ -92,9 +95,10 @@ function show(feed) {
   if (!feed.ending) later("silence", SILENCE_MS, () => showPanel(lost(feed)));
 }
 
+// The feed as it is shown once the server has gone silent.
 function lost(feed) {
   const unknown = { used: null, score: null, turns: null, tool_calls: null, cost_usd: null };
-  return { ...feed, ...unknown, phase: "no feed", stale: true, odds: feed.odds && {} };
+  return { ...feed, ...unknown, phase: "no feed", stale: true, odds: feed.odds ? {} : null };
 }
 
 // A browser gives up on a stream that is answered with an error, as one is before its run has started.
@@ -104,7 +108,7 @@ function listen() {
   stream.onerror = async () => {
     stream.close();
     const answer = await fetch(`/overlay/feed${query}`, { method: "HEAD" }).catch(() => null);
-    const refusal = FINAL[answer?.status];
+    const refusal = REFUSALS[answer?.status];
     if (!refusal) return later("retry", RETRY_MS, listen);
     show(null);
     element("refusal").textContent = refusal;

@@ -1,3 +1,5 @@
+"""`longplay notify`, as a user runs it."""
+
 import io
 import signal
 import socket
@@ -6,8 +8,6 @@ import av
 import pytest
 from PIL import Image
 
-from longplay.consumers.notify.channel import channels
-from longplay.schemas.errors import UsageError
 from stand_ins.model_server import Hang, ModelServer
 from stand_ins.webhook import SECRET, attached
 from support.cli import TOY, wait_for
@@ -68,15 +68,3 @@ def test_a_mistake_is_one_line_without_the_secret(cli, words, cause):
     (line,) = cli("notify", *words, code=2).stderr.splitlines()
     assert cause in line
     assert SECRET not in line
-
-
-@pytest.mark.parametrize(
-    "url", ["word", "json://", "json://[", "https://127.0.0.1/hook", "json://a:b:c/\udcff"]
-)
-def test_a_bad_url_is_named_by_its_place(hook, url):
-    with pytest.raises(UsageError, match="URL 2 is not"):
-        channels([f"{hook.url} {url}"])
-
-
-def test_urls_are_split_only_between_urls(hook):
-    assert len(channels([f"{hook.url}/1,{hook.url}/2, {hook.url}/3?a=b,c\n{hook.url}/1"])) == 3

@@ -1,3 +1,5 @@
+"""The overlay's page and feed, from `longplay serve`."""
+
 import asyncio
 import io
 import threading

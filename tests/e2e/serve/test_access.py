@@ -1,17 +1,9 @@
-"""Who `longplay serve` lets in: its token, its open routes, and what a browser keeps."""
+"""Who `longplay serve` lets in: its token, its open routes and its cookie."""
 
-import asyncio
-import concurrent.futures
-import stat
 from urllib.parse import urlsplit
 
 import httpx2
-import pytest
-from starlette.responses import Response
 
-from longplay.consumers.web.access import Access, AccessMiddleware
-from longplay.ops.config import tokens
-from longplay.schemas.errors import UsageError
 from support import browser
 
 OPEN = ("metrics", "overlay", "overlay/overlay.js", "overlay/overlay.css", "overlay/feed")
@@ -56,20 +48,6 @@ def test_open_routes_are_closed_to_other_names_proxies_and_other_sites(site):
     assert "default-src 'none'" in answer.headers["content-security-policy"]
 
 
-@pytest.mark.parametrize(("peer", "expected"), [("127.0.0.1", 200), ("::1", 200), ("192.0.2.7", 401)])
-def test_open_routes_are_closed_to_another_machine_whatever_name_it_asks_for(peer, expected):
-    guard = AccessMiddleware(
-        Response(), Access("correct-horse-battery-staple", open_paths=frozenset(["/metrics"]))
-    )
-
-    async def ask():
-        async with httpx2.AsyncClient(transport=httpx2.ASGITransport(guard, client=(peer, 1))) as client:
-            return await client.get("http://localhost:4317/metrics")
-
-    with concurrent.futures.ThreadPoolExecutor(1) as pool:  # A browser may have this thread's event loop.
-        assert pool.submit(asyncio.run, ask()).result().status_code == expected
-
-
 def test_the_cookie_reads_but_changes_nothing(site):
     cookie = httpx2.get(site.link, trust_env=False).headers["set-cookie"].partition(";")[0]
     cancel = f"{site.url}api/queue/entries/1/cancel"
@@ -84,17 +62,3 @@ def test_a_spectators_link_does_not_open_the_controls(site):
     assert status(spectators.link) == 200
     assert status(f"{site.url}?token={spectators.token}") == 401
     spectators.terminate()
-
-
-def test_servers_that_start_at_once_share_one_private_token(tmp_path):
-    with concurrent.futures.ThreadPoolExecutor(16) as pool:
-        [token] = set(pool.map(tokens.from_home, [tmp_path] * 16, [False] * 16))
-    file = tmp_path / "broker" / "serve.token"
-    assert [stat.S_IMODE(path.stat().st_mode) for path in (file.parent, file)] == [0o700, 0o600]
-    file.write_bytes(f"\ufeff{token}\r\n".encode())
-    assert tokens.from_home(tmp_path, False) == token
-    file.write_bytes(b"")
-    assert tokens.from_home(tmp_path, False) not in ("", token)
-    file.write_bytes(b"\xffshort")
-    with pytest.raises(UsageError, match=r"serve\.token must hold 16 or more.*Delete it"):
-        tokens.from_home(tmp_path, False)

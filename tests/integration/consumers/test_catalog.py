@@ -8,11 +8,12 @@ from longplay.replay.archive import archived
 from longplay.replay.export import Export
 from longplay.replay.importing import import_run
 from longplay.schemas import events
-from support.written import FINISHED, called, move_to_archive, started, with_own_log, write_run
+from support.written import FINISHED, called, move_to_archive, started, write_run
 
 
-def test_a_run_that_is_archived_anew_is_read_anew(tmp_path):
-    async def test(log):
+def test_a_run_that_is_archived_anew_is_read_anew(on_log, tmp_path):
+    @on_log
+    async def _(log):
         tables = Tables(log, tmp_path / "derived", archived(tmp_path / "archive"))
         sql = "SELECT score, (SELECT count(*) FROM events WHERE kind = 'run.finished') FROM runs"
         await write_run(log, "a", started(), *called(gold=10), events.RunFinished("stopped"))
@@ -23,13 +24,11 @@ def test_a_run_that_is_archived_anew_is_read_anew(tmp_path):
         await move_to_archive(log, "a", tmp_path / "archive")
         assert (await tables.query(sql))[1] == [(99, 2)]
 
-    with_own_log(tmp_path, test)
 
-
-def test_odd_and_damaged_runs_are_left_out_with_one_warning_each(tmp_path, monkeypatch, caplog):
-    monkeypatch.setattr(ScorecardFold, "_stand", lambda *_, **__: 1 / 0)
+def test_odd_and_damaged_runs_are_left_out_with_one_warning_each(on_log, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(ScorecardFold, "_take_standing", lambda *_, **__: 1 / 0)
     (tmp_path / "bad.longplay").write_bytes(b"x")
-    opened, omissions = [], SkippedRuns("the list")
+    opened, skipped = [], SkippedRuns("the list")
 
     class Unreadable:
         stamp = "1"
@@ -40,11 +39,11 @@ def test_odd_and_damaged_runs_are_left_out_with_one_warning_each(tmp_path, monke
 
     archive = {"bad": Unreadable()}
 
-    async def test(log):
+    @on_log
+    async def _(log):
         await write_run(log, "odd", started(), *called(), FINISHED)
         await write_run(log, "good", started(), FINISHED)
         for _ in range(3):
-            assert [card.run for card in await scorecards(log, tmp_path, archive, omissions)] == ["good"]
+            assert [card.run for card in await scorecards(log, tmp_path, archive, skipped)] == ["good"]
 
-    with_own_log(tmp_path, test)
     assert ([message.split()[1] for message in caplog.messages], opened) == (["bad", "odd"], [1])

@@ -1,32 +1,33 @@
+"""The overlay's feed of a run, event by event."""
+
 import msgspec
 import pytest
 from msgspec.structs import replace
 
-from longplay.consumers.overlay.clock import HostClock
 from longplay.producers.host.tool_runner import describe
-from longplay.projections.fold import Fold
 from longplay.projections.overlay import Action, Click, Odds, Overlay
 from longplay.schemas import envelope, events
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.game import Input, Standing
 from stand_ins.toy_game import ToyGame
 from support.overlay import Pen, asked, called, click, opened, replied, sample, started
 
 
 class Run:
-    """The agent's clock reads something else than the host's."""
+    """A run that is folded as it is written. The agent's clock is not the host's."""
 
     def __init__(self, start=None, open_game=True):
         self.pen, self.view = Pen(), Overlay()
-        self.fold = Fold({self.pen.run: self.view})
+        self.epochs = EpochFilter()
         self.agent(start or started())
         if open_game:
             self.host(0, opened())
 
     def take(self, role, at, bodies, epoch=1):
         for body in bodies:
-            self.fold.feed(
-                envelope.decode(self.pen.record(role, body, at, epoch=epoch), 1, body.lane), Overlay
-            )
+            event = envelope.decode(self.pen.record(role, body, at, epoch=epoch), 1, body.lane)
+            if self.epochs.admits(event):
+                self.view.apply(event)
         return self.view.result()
 
     def host(self, at, *bodies, epoch=1):
@@ -72,7 +73,7 @@ def test_malformed_arguments_are_shown_as_written(arguments):
     assert Run().agent(called(arguments=arguments)).action.text[:159] == f"dig {arguments}"[:159]
 
 
-def test_phases():
+def test_each_step_of_a_run_has_its_phase():
     run = Run(open_game=False)
     assert run.view.result().phase == "starting"
     steps = [
@@ -163,42 +164,3 @@ def test_only_a_settled_ending_keeps_its_score():
     run.host(1000, click())
     done = run.agent(events.RunFinished("budget_used"))
     assert (done.phase, done.score, done.used, done.stale, done.click) == ("finished", 9, 100, False, None)
-
-
-def ticking(clock, begin, end, ahead, epoch=1, delay=0):
-    for now in range(begin, end, 100):
-        clock.observe(epoch, now + ahead, now + delay)
-
-
-def test_the_hosts_clock_is_read_from_its_quickest_samples():
-    clock = HostClock()
-    assert clock.time(0) is None
-    ticking(clock, 0, 1000, ahead=7_000_000)
-    ticking(clock, 1000, 2000, ahead=7_000_000, delay=4000)
-    assert clock.time(6000) == pytest.approx(7_006_000, abs=10)
-
-
-def test_the_time_is_unknown_while_a_host_empties_its_buffer():
-    clock = HostClock()
-    for arrived in range(0, 6000, 10):  # A minute's samples, ten times as fast as they were taken.
-        clock.observe(1, arrived * 10, arrived)
-        assert clock.time(arrived) is None
-    ticking(clock, 6000, 7000, ahead=54_000)
-    assert clock.time(7000) == 61_000
-
-
-@pytest.mark.parametrize(("ahead", "epoch"), [(10**6 - 50_000, 1), (10**6 + 50_000, 1), (10**6 - 5000, 2)])
-def test_a_clock_that_is_set_or_another_hosts_is_read_anew(ahead, epoch):
-    clock = HostClock()
-    ticking(clock, 0, 1000, ahead=10**6)
-    ticking(clock, 10_000, 11_000, ahead, epoch)
-    assert clock.time(11_000) == 11_000 + ahead
-
-
-@pytest.mark.parametrize("rate", [0.9998, 1.0002])
-def test_thirteen_hours_of_drift_never_make_a_sample_stale(rate):
-    clock = HostClock()
-    clock.observe(1, 0, 0)
-    for now in range(1000, 13 * 3600_000, 1000):
-        clock.observe(1, round(now * rate), now)
-        assert abs(clock.time(now) - now * rate) < 5

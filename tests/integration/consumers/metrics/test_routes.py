@@ -1,3 +1,5 @@
+"""`/metrics` on a real log: what it counts across restarts and the archive, and when it says it is behind."""
+
 import asyncio
 import contextlib
 import shutil
@@ -5,20 +7,19 @@ import time
 
 import psutil
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
 
 from longplay.broker.log import Log
-from longplay.consumers import liveness
-from longplay.consumers.metrics import collector, families, routes
+from longplay.consumers.followers import HomeFollower
+from longplay.consumers.metrics import collector, routes
 from longplay.consumers.tables.tables import Tables
-from longplay.projections.metrics import Metrics, RunMetrics
+from longplay.projections.metrics import Metrics
 from longplay.replay.archive import archived
 from longplay.replay.export import Export
 from longplay.replay.importing import import_run
 from longplay.schemas import events
-from longplay.schemas.model import ModelSettings, Usage
-from support.cli import ROOT
-from support.raw_log import read_raw
+from longplay.schemas.model import ModelSettings
+from support.consumers import replace_log
+from support.metrics import MetricsPage
 from support.written import (
     FINISHED,
     MODEL,
@@ -36,40 +37,12 @@ from support.written import (
 TURN = (sampled(), replied(), *called())
 
 
-class Page:
-    """`page("tokens_total", kind="input")` sums the matching series, and is None if there are none."""
-
-    def __init__(self, text):
-        self.samples = [one for family in text_string_to_metric_families(text) for one in family.samples]
-
-    def series(self, name, **labels):
-        return [
-            s for s in self.samples if s.name == f"longplay_{name}" and labels.items() <= s.labels.items()
-        ]
-
-    def __call__(self, name, **labels):
-        found = self.series(name, **labels)
-        return sum(one.value for one in found) if found else None
-
-    def values(self, name, label):
-        return {one.labels[label] for one in self.series(name)}
-
-    @property
-    def play(self):
-        """All that is computed from runs."""
-        return sorted(
-            (s.name, sorted(s.labels.items()), s.value)
-            for s in self.samples
-            if {"run", "game"} & s.labels.keys()
-        )
-
-
 class Scraper:
     def __init__(self, route):
         self.route = route
 
     async def now(self):
-        return Page((await self.route.endpoint(None)).body.decode())
+        return MetricsPage((await self.route.endpoint(None)).body.decode())
 
     async def until(self, condition):
         async def look():
@@ -84,22 +57,15 @@ class Scraper:
 
 
 @pytest.fixture
-def metrics(tmp_path, monkeypatch):
-    monkeypatch.setattr(collector, "ROUND_SECONDS", 0.05)
-    monkeypatch.setattr(collector, "RETRY_SECONDS", 0.05)
-
+def metrics(tmp_path):
     @contextlib.asynccontextmanager
-    async def serving(log):
-        async with routes.routes(log, tmp_path / "derived", archived(tmp_path / "archive")) as (route,):
+    async def serving(log, **seconds):
+        timings = collector.Timings(**{"round": 0.05, "retry": 0.05} | seconds)
+        archive = archived(tmp_path / "archive")
+        async with routes.routes(log, tmp_path / "derived", archive, timings) as (route,):
             yield Scraper(route)
 
     return serving
-
-
-@pytest.fixture
-def on_log(tmp_path):
-    """Decorates a coroutine function, and runs it there and then."""
-    return lambda test: with_own_log(tmp_path, test)
 
 
 def test_a_run_is_counted_and_labelled(on_log, metrics):
@@ -185,8 +151,13 @@ def test_a_restart_reads_only_what_is_new(on_log, metrics, monkeypatch):
         async with metrics(log) as scrape:
             await scrape()
         await write(writer, FINISHED)
-        fed, feed = [], Metrics.feed
-        monkeypatch.setattr(Metrics, "feed", lambda self, event: fed.append(event.kind) or feed(self, event))
+        fed, apply = [], Metrics.apply
+
+        def noting(self, event):
+            fed.append(event.kind)
+            apply(self, event)
+
+        monkeypatch.setattr(Metrics, "apply", noting)
         async with metrics(log) as scrape:
             assert (await scrape())("cost_usd_total") == 0.25
         assert fed == ["run.finished"]
@@ -217,31 +188,7 @@ def test_exports_that_cannot_be_read_are_reported(on_log, metrics, tmp_path, cap
         async with metrics(log) as scrape:
             page = await scrape()
         assert (page("missing_runs"), page("model_requests_total")) == (2, 1)
-        assert "may lack the run damaged" in caplog.text
-
-
-def test_labels_are_bounded(on_log, metrics, monkeypatch):
-    monkeypatch.setattr(families, "RECENT_RUNS", 2)
-    monkeypatch.setattr(families, "RECENT_MODELS", 3)
-
-    @on_log
-    async def _(log):
-        await write_run(log, "live", started(), at=1)
-        for number in range(4):
-            await write_run(log, f"r{number}", started(f"chat:m{number}"), FINISHED, at=10 + number)
-        invented = [body for number in range(50) for body in called(f'x{number}"\n', "invalid")]
-        trips = [events.WatchdogTripped(f"rule {number}", "alert", "") for number in range(50)]
-        await write_run(
-            log, "wild", started('chat:"\\\n'), *invented, *called(), *trips, replied(model="any")
-        )
-        async with log.presence.announce("live", "agent"), metrics(log) as scrape:
-            page = await scrape()
-        assert page.values("run_info", "run") == {"live", "wild", "r3"}
-        assert page.values("runs", "model") == {'chat:"\\\n', "chat:m3", "chat:m2"}
-        assert page.values("model_requests_total", "model") == {'chat:"\\\n'}
-        assert page.values("tool_calls_total", "tool") == {"dig", "other"}
-        assert page("tool_calls_total", tool="other") == page("watchdog_trips_total") == 50
-        assert len(page.values("watchdog_trips_total", "rule")) == 33
+        assert "Run damaged is left out of the metrics" in caplog.text
 
 
 def test_age_and_speed_need_no_agreement_between_clocks(on_log, metrics):
@@ -261,29 +208,14 @@ def test_age_and_speed_need_no_agreement_between_clocks(on_log, metrics):
             assert (await scrape())("run_sample_age_seconds") > page("run_sample_age_seconds")
 
 
-def test_speed_follows_a_change_and_starts_again_after_a_rollback(on_log):
-    @on_log
-    async def _(log):
-        writer = await write_run(log, "a", started())
-        for second, clock in enumerate([*range(0, 40, 2), *[40] * 12, 10, 15]):
-            await write(writer, sampled(clock), at=second * 1000)
-        meter, speeds = RunMetrics(), []
-        for event in await read_raw(log, "longplay.>"):
-            meter.apply(event)
-            speeds += [meter.speed] * (event.lane == "feed")
-        assert (speeds[0], speeds[19], speeds[-3:]) == (None, 2, [0, None, 5])
-
-
-def test_a_killed_run_stops_being_live(on_log, metrics, monkeypatch):
-    monkeypatch.setattr(liveness, "GRACE_SECONDS", 0.1)
-
+def test_a_killed_run_stops_being_live(on_log, metrics):
     @on_log
     async def _(log):
         trip = events.WatchdogTripped("bad_frame", "hold", "Black.")
         await write_run(log, "a", started(), trip, events.OutageBegan("429"))
         async with contextlib.AsyncExitStack() as alive:
             await alive.enter_async_context(log.presence.announce("a", "agent"))
-            async with metrics(log) as scrape:
+            async with metrics(log, grace=0.1) as scrape:
                 page = await scrape()
                 assert page("run_watchdog_tripped", rule="bad_frame") == page("run_outage") == 1
                 await alive.aclose()
@@ -303,7 +235,6 @@ def test_the_lag_of_the_tables_shows(on_log, metrics, tmp_path):
 
 
 def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, metrics, monkeypatch, caplog):
-    monkeypatch.setattr(routes, "_CATCH_UP_SECONDS", 0.05)
     batches, flowing, broken = Log.raw_batches, asyncio.Event(), []
 
     async def held(*arguments, **options):
@@ -318,7 +249,7 @@ def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, met
     async def _(log):
         writer = await write_run(log, "a", started(), replied())
         monkeypatch.setattr(Log, "raw_batches", held)
-        async with metrics(log) as scrape:
+        async with metrics(log, catch_up=0.05, stale=0.2, lag=0.02) as scrape:
             page = await scrape.until(lambda page: page("broker_up"))
             assert (page("follower_up"), page("consumer_lag_events"), page.play) == (0, 3, [])
             flowing.set()
@@ -326,11 +257,9 @@ def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, met
 
             flowing.clear()
             await write(writer, replied())
-            with monkeypatch.context() as patch:
-                patch.setattr(collector, "STALE_SECONDS", 0.1)
-                page = await scrape.until(lambda page: page("broker_up") and not page("follower_up"))
+            page = await scrape.until(lambda page: page("broker_up") and not page("follower_up"))
             assert (page("consumer_lag_events"), page.play) == (1, [])
-            assert page("consumer_lag_seconds") >= 0.1
+            assert page("consumer_lag_seconds") >= 0.2
 
             broken.append(True)
             flowing.set()
@@ -342,7 +271,6 @@ def test_a_follower_that_is_behind_or_dead_says_so_and_shows_no_play(on_log, met
 
 
 def test_a_follower_that_never_finds_the_log_empty_is_still_current(on_log, metrics, monkeypatch):
-    monkeypatch.setattr(collector, "_CHASE_SECONDS", 0.05)
     batches = Log.raw_batches
 
     async def never_empty(*arguments, **options):
@@ -355,78 +283,68 @@ def test_a_follower_that_never_finds_the_log_empty_is_still_current(on_log, metr
     async def _(log):
         await write_run(log, "a", started(), replied())
         monkeypatch.setattr(Log, "raw_batches", never_empty)
-        async with metrics(log) as scrape:
-            assert (await scrape())("model_requests_total") == 1
+        async with metrics(log, lag=0.02, stale=0.2) as scrape:
+            await scrape()
+            first_up = time.monotonic()
+            page = await scrape.until(lambda page: time.monotonic() > first_up + 0.4 and page("follower_up"))
+            assert page("model_requests_total") == 1
 
 
-def test_a_broker_that_does_not_answer_shows(on_log, metrics, monkeypatch, tmp_path):
-    @on_log
-    async def _(log):
+def test_a_broker_that_does_not_answer_shows(metrics, tmp_path):
+    async def test(log):
         await write_run(log, "a", started(), replied(), FINISHED)
         (server,) = [
             child
             for child in psutil.Process().children(recursive=True)
             if child.name() == "nats-server" and str(tmp_path) in " ".join(child.cmdline())
         ]
-        async with metrics(log) as scrape:
+        async with metrics(log, broker=0.2) as scrape:
             before = await scrape()
             server.suspend()
             try:
-                with monkeypatch.context() as patch:
-                    patch.setattr(routes, "_BROKER_SECONDS", 0.2)
-                    page = await scrape.until(lambda page: page("broker_up") == 0)
+                page = await scrape.until(lambda page: page("broker_up") == 0)
             finally:
                 server.resume()
             assert (page("follower_up"), page("store_used_bytes"), page.play) == (0, None, [])
             assert (await scrape()).play == before.play
 
+    with_own_log(tmp_path, test)
 
-def test_a_snapshot_of_another_log_is_not_used(metrics, tmp_path):
-    for run in ("first", "second"):
 
-        async def count(log, run=run):
+def test_a_snapshot_of_another_log_is_not_used(on_log, metrics):
+    @on_log
+    async def _(log):
+        for run in ("first", "second"):
             await write_run(log, run, started(), replied(), FINISHED)
             async with metrics(log) as scrape:
                 assert (await scrape()).values("run_info", "run") == {run}
-
-        with_own_log(tmp_path / run, count)
-
-
-def test_the_docs_list_every_metric():
-    docs = (ROOT / "docs/reference/metrics.md").read_text()
-    for name, family in families.FAMILIES.items():
-        assert f"| `{name}{'_total' * (family.kind == 'counter')}` |" in docs
+            await replace_log(log)
 
 
-def test_an_odd_run_takes_no_other_off_the_page(on_log, metrics, monkeypatch, caplog):
-    monkeypatch.setattr(RunMetrics, "_take_sample", lambda *_: 1 / 0)
-
+def test_a_log_that_is_lost_while_it_is_followed_is_noticed(on_log, metrics, caplog):
     @on_log
     async def _(log):
-        await write_run(log, "refund", started(), replied(cost=-1e300), FINISHED)
-        await write_run(log, "vast", started(), replied(usage=Usage(10**400, 0, 0, 1)), FINISHED)
-        await write_run(log, "odd", started(), sampled(), FINISHED)
+        await write_run(log, "lost", started(), *TURN, FINISHED)
         async with metrics(log) as scrape:
             await scrape()
-            page = await scrape()
-        assert page.values("run_info", "run") == {"refund"}
-        assert (page("cost_usd_total"), page("follower_failures_total")) == (0.25, 0)
-        assert sorted(message.split()[1] for message in caplog.messages) == ["odd", "vast"]
+            await replace_log(log)
+            await write_run(log, "new", started(), FINISHED)
+            page = await scrape.until(lambda page: page.values("run_info", "run") == {"new"})
+        assert page("follower_failures_total") >= 1
+        assert "The metrics stopped, and will start again" in caplog.text
 
 
 def test_a_follower_that_starts_again_gives_a_silent_run_its_grace(on_log, metrics, monkeypatch):
-    monkeypatch.setattr(liveness, "GRACE_SECONDS", 3600)
-    monkeypatch.setattr(collector, "ROUND_SECONDS", 3600)
-    read_archive = collector.Collector._read_archive
+    read_archive, failed = HomeFollower.read_archive, []
 
     @on_log
     async def _(log):
         async def failing_once(self):
-            if not self.failures:
-                await write_run(log, "a", started())
+            if not failed:
+                failed.append(await write_run(log, "a", started()))
                 raise ZeroDivisionError
             await read_archive(self)
 
-        monkeypatch.setattr(collector.Collector, "_read_archive", failing_once)
-        async with metrics(log) as scrape:
+        monkeypatch.setattr(HomeFollower, "read_archive", failing_once)
+        async with metrics(log, grace=3600, round=3600) as scrape:
             assert (await scrape()).values("runs", "state") == {"running"}

@@ -1,7 +1,10 @@
+"""What a channel is told, in what order, and only once, through restarts, outages and the archive."""
+
 import asyncio
 import contextlib
 import errno
 import io
+import json
 import shutil
 import threading
 
@@ -10,8 +13,8 @@ from PIL import Image
 
 from longplay.broker import snapshots
 from longplay.broker.log import connect
-from longplay.consumers import liveness
-from longplay.consumers.notify import channel, notifier
+from longplay.consumers.notify import notifier
+from longplay.consumers.notify.channel import Channel
 from longplay.replay.archive import archived
 from longplay.replay.export import Export
 from longplay.replay.importing import import_run
@@ -31,37 +34,30 @@ from support.written import (
     move_to_archive,
     replied,
     started,
-    with_own_log,
     write,
     write_run,
 )
 
 ASKED = events.ModelRequested(1, "play", MODEL, "", 0)
 STALL = events.WatchdogTripped("stall", "alert", "Nothing moves.")
+STORED_FIELDS = ("seq", "id", "current_at", "status_at", "playing", "places")  # Those of the first release.
 
 
 @pytest.fixture
 def notifying(tmp_path, hook, monkeypatch):
-    monkeypatch.setattr(notifier, "ROUND_SECONDS", 0.02)
-    monkeypatch.setattr(channel, "RETRY_SECONDS", (0, 0))
-    monkeypatch.setattr(liveness, "GRACE_SECONDS", 3600)
     monkeypatch.setattr("apprise.NotifyBase.throttle", lambda *_, **__: None)
 
     @contextlib.asynccontextmanager
-    async def running(log, *hooks, status_seconds=0, clips=False):
-        settings = notifier.Settings(tmp_path / "notified", tmp_path / "derived", status_seconds, clips)
-        channels = channel.channels([one.url for one in hooks or [hook]])
-        async with notifier.opened(log, archived(tmp_path / "archive"), channels, settings) as run:  # noqa: SIM117
-            async with meanwhile(run()):
-                yield
+    async def running(log, *hooks, status_seconds=0, clips=False, grace_seconds=3600, retry_seconds=(0, 0)):
+        settings = notifier.Settings(
+            tmp_path / "notified", tmp_path / "derived", status_seconds, clips, 0.02, grace_seconds
+        )
+        channels = [Channel(one.url, number, retry_seconds) for number, one in enumerate(hooks or [hook], 1)]
+        opening = notifier.opened(log, archived(tmp_path / "archive"), channels, settings)
+        async with opening as run, meanwhile(run()):
+            yield
 
     return running
-
-
-@pytest.fixture
-def on_log(tmp_path):
-    """Decorates a coroutine function, and runs it there and then."""
-    return lambda test: with_own_log(tmp_path, test)
 
 
 async def told(log, hook):
@@ -123,16 +119,6 @@ def test_a_recap_has_the_result_and_the_odds_even_from_the_archive(
         assert "Win probability: first 60%, lowest 4%, last 5%" in recap["message"]
 
 
-def test_a_recap_says_what_is_unknown(on_log, notifying, hook):
-    @on_log
-    async def _(log):
-        async with notifying(log):
-            await write_run(log, "a", started(), ASKED, replied(usage=None, cost=None), FINISHED)
-            recap = await eventually(lambda: hook.find("a finished"))
-        assert "Score: unknown" in recap["message"]
-        assert "Cost: unknown (1 request unpriced), cache share unknown" in recap["message"]
-
-
 def test_trouble_and_its_end_are_told_but_not_from_a_fenced_writer(on_log, notifying, hook):
     @on_log
     async def _(log):
@@ -190,9 +176,7 @@ def test_an_imported_run_is_no_news_but_a_live_one_with_a_wrong_clock_is(on_log,
             assert await told(log, hook) == ["live: the watchdog stall tripped"]
 
 
-def test_a_killed_run_is_told_once_even_if_it_died_meanwhile(on_log, notifying, hook, monkeypatch):
-    monkeypatch.setattr(liveness, "GRACE_SECONDS", 0.1)
-
+def test_a_killed_run_is_told_once_even_if_it_died_meanwhile(on_log, notifying, hook):
     @on_log
     async def _(log):
         await write_run(log, "long-dead", started())
@@ -200,10 +184,9 @@ def test_a_killed_run_is_told_once_even_if_it_died_meanwhile(on_log, notifying, 
             writer = await write_run(log, "a", started(), *called())
             async with notifying(log):
                 pass
-        async with notifying(log):
+        async with notifying(log, grace_seconds=0.1):
             killed = await eventually(lambda: hook.find("a was killed, score 10"))
         assert (killed["type"], "longplay resume a" in killed["message"]) == ("failure", True)
-        monkeypatch.setattr(liveness, "GRACE_SECONDS", 3600)
         async with notifying(log):
             await write(writer, events.RunResumed(), FINISHED)
             assert await told(log, hook) == [
@@ -235,19 +218,15 @@ def test_a_dead_service_is_retried_within_bounds_and_holds_up_no_other(on_log, n
         assert SECRET not in caplog.text
 
 
-def test_a_stop_neither_loses_a_waiting_message_nor_repeats_one_in_flight(
-    on_log, notifying, hook, monkeypatch
-):
-    monkeypatch.setattr(channel, "RETRY_SECONDS", (3600,))
-
+def test_a_stop_neither_loses_a_waiting_message_nor_repeats_one_in_flight(on_log, notifying, hook):
     @on_log
     async def _(log):
         hook.answer, release = lambda body: 500, threading.Event()
-        async with notifying(log):
+        async with notifying(log, retry_seconds=(3600,)):
             await write_run(log, "a", started(), FINISHED)
             await eventually(lambda: hook.posts)
         hook.answer = lambda body: release.wait(120) and 200
-        async with notifying(log):
+        async with notifying(log, retry_seconds=(3600,)):
             await eventually(lambda: len(hook.posts) == 2)
             asyncio.get_running_loop().call_later(0.1, release.set)
         async with notifying(log):
@@ -290,7 +269,9 @@ def test_many_live_runs_share_one_status(on_log, notifying, hook):
         async with contextlib.AsyncExitStack() as stack:
             for number in range(15):
                 await stack.enter_async_context(log.presence.announce(f"r{number}", "agent"))
-                await write_run(log, f"r{number}", started(), *[STALL] * (number == 9))
+                writer = await write_run(log, f"r{number}", started())
+                if number == 9:
+                    await write(writer, STALL)
             async with notifying(log, status_seconds=0.1):
                 first, *_ = await eventually(lambda: hook.messages)
         lines = first["message"].splitlines()
@@ -360,6 +341,21 @@ def test_lost_events_bring_no_old_alert_back(on_log, notifying, hook, tmp_path):
                     "a: the watchdog stall tripped",
                     "a: the watchdog stall cleared",
                 ]
+
+
+def test_a_bookmark_without_its_events_time_goes_on_where_it_was(on_log, notifying, hook, tmp_path, caplog):
+    @on_log
+    async def _(log):
+        async with notifying(log):
+            writer = await write_run(log, "a", started(), STALL)
+            before = await told(log, hook)
+        (path,) = (tmp_path / "notified").glob("*.json")
+        saved = json.loads(path.read_text())
+        path.write_text(json.dumps({name: saved[name] for name in STORED_FIELDS}))
+        await write(writer, FINISHED)
+        async with notifying(log):
+            assert await told(log, hook) == [*before, "a finished: budget_used"]
+        assert caplog.messages == []
 
 
 def test_a_run_that_is_imported_and_resumed_is_not_told_again(on_log, notifying, hook, tmp_path):

@@ -1,3 +1,5 @@
+"""Live runs' feeds, as they are followed, published and streamed."""
+
 import asyncio
 import contextlib
 import math
@@ -7,7 +9,6 @@ import pytest
 
 from longplay.broker.log import connect
 from longplay.broker.server.config import USERS
-from longplay.broker.server.embedded import EmbeddedServer
 from longplay.consumers.overlay.feed_hub import FeedHub
 from longplay.consumers.overlay.run_feed import RunFeed
 from longplay.schemas import events
@@ -28,14 +29,14 @@ def test_a_late_follower_reads_no_old_sample_and_shows_only_new_clicks(broker, s
         async with connect(broker) as log, connect(broker) as reading:
             await pen.write(log, "agent", started(), replied("Long ago."))
             await pen.write(log, "host", opened(), *[sample(gold=1)] * 50, click(), age=60_000)
-            batches, seen = reading.batches, []
+            batches, seen = reading.raw_batches, []
 
             async def noting(*arguments, **options):
                 async for batch in batches(*arguments, **options):
                     seen.extend(event.kind for event in batch)
                     yield batch
 
-            reading.batches = noting
+            reading.raw_batches = noting
             follower = RunFeed(reading, pen.run)
             async with log.presence.announce(pen.run, "agent"), background(follower.follow()):
                 first = await until(follower.feed)
@@ -81,9 +82,10 @@ def test_a_feed_outlasts_the_broker_and_ends_when_the_run_is_killed(tmp_path):
 
 
 @pytest.fixture
-def users(tmp_path):
-    with EmbeddedServer(tmp_path) as server:
-        yield {user: server.remembered.address(user) for user in USERS}
+def users(reused_server, on_log):
+    """Each user's address, on a log that holds nothing."""
+    on_log(lambda log: log.last_seq())
+    return {user: reused_server.remembered.address(user) for user in USERS}
 
 
 async def received(queue, matches):
@@ -116,9 +118,9 @@ def test_a_user_who_may_not_publish_still_has_the_feed(users, user, caplog):
     async def main():
         pen = Pen()
         async with connect(users["longplay"]) as log, connect(users[user]) as limited, live(log, pen):
-            station = FeedHub(limited, {})
-            async with background(station.broadcast()):
-                async for feed in station.stream(None):
+            hub = FeedHub(limited, {})
+            async with background(hub.broadcast()):
+                async for feed in hub.stream(None):
                     if feed and feed.score == 7 and caplog.messages:
                         break
 
@@ -131,11 +133,11 @@ def test_one_odd_run_does_not_end_the_others_feeds(users, caplog):
         pen, odd = Pen(), Pen()
         async with connect(users["longplay"]) as log, log.presence.announce(odd.run, "agent"):
             await odd.write(log, "agent", events.TurnEnded(0), started())
-            station = FeedHub(log, {})
-            async with background(station.broadcast()):
+            hub = FeedHub(log, {})
+            async with background(hub.broadcast()):
                 await until(lambda: f"The overlay of run {odd.run} starts afresh" in caplog.text)
                 async with live(log, pen):
-                    async for feed in station.stream(None):
+                    async for feed in hub.stream(None):
                         if feed and feed.score == 7:
                             break
             assert feed.run == pen.run

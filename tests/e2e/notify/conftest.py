@@ -1,0 +1,1 @@
+from support.consumers import hook  # noqa: F401

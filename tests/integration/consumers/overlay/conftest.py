@@ -1,0 +1,1 @@
+from support.overlay import desktop, stack  # noqa: F401
