@@ -64,20 +64,22 @@ class _Input(ctypes.Structure):
 
 
 def motion(point: Point) -> None:
-    """Moves the mouse. Windows counts in 65,536ths of the screen, so this aims at the middle of the pixel."""
-    left, top, width, height = whole_screen()
-    x, y = ((point[0] - left) * 2 + 1) * 32768 // width, ((point[1] - top) * 2 + 1) * 32768 // height
-    _send(_Mouse(x, y, flags=_MOVE_TO))
+    _send(_mouse_at(point))
 
 
-def button(name: str, down: bool) -> None:
+def button(name: str, down: bool, point: Point) -> None:
+    """Presses or releases a button at a point, or turns the wheel there.
+
+    The event carries the point, since the pointer may have left it again. Under Wine it does so by itself,
+    whenever the report of an earlier move comes late.
+    """
     if name in _NOTCHES:
         if down:
-            _send(_Mouse(data=_NOTCHES[name], flags=_WHEEL))
+            _send(_mouse_at(point, _WHEEL, _NOTCHES[name]))
         return
     if library("user32").GetSystemMetrics(_BUTTONS_ARE_SWAPPED):  # Windows would swap ours too.
         name = {"left": "right", "right": "left"}.get(name, name)
-    _send(_Mouse(flags=_BUTTON_DOWN[name] if down else _BUTTON_UP[name]))
+    _send(_mouse_at(point, _BUTTON_DOWN[name] if down else _BUTTON_UP[name]))
 
 
 def key(code: int, down: bool, layout: c_void_p) -> None:
@@ -107,6 +109,13 @@ def is_anything_held() -> bool:
     user = library("user32")
     held = any(user.GetAsyncKeyState(code) & 0x8000 for code in _HELD_BY_HAND)
     return held or bool(user.GetKeyState(_CAPS_LOCK) & 1)
+
+
+def _mouse_at(point: Point, flags: int = 0, data: int = 0) -> _Mouse:
+    """An event at a point. Windows counts in 65,536ths of the screen, so it aims at the pixel's middle."""
+    left, top, width, height = whole_screen()
+    x, y = ((point[0] - left) * 2 + 1) * 32768 // width, ((point[1] - top) * 2 + 1) * 32768 // height
+    return _Mouse(x, y, data, _MOVE_TO | flags)
 
 
 def _send(event: _Mouse | _Key) -> None:

@@ -28,6 +28,7 @@ class Win32Surface:
         self._pid = pid
         self._user = library("user32")
         self._handle = c_void_p()
+        self._aim: Point | None = None  # Where the mouse was last sent.
 
     @contextmanager
     def connected(self) -> Iterator[None]:
@@ -102,11 +103,12 @@ class Win32Surface:
         return sending.key_codes(name, self._layout())
 
     def send_motion(self, point: Point) -> None:
+        self._aim = point
         sending.motion(point)
         poll(lambda: self.pointer() == point, _POINTER_SECONDS, 0.001)  # Windows queues the event.
 
     def send_button(self, button: str, down: bool) -> None:
-        sending.button(button, down)
+        sending.button(button, down, self._aim or self.pointer())
 
     def send_key(self, code: int, down: bool) -> None:
         sending.key(code, down, self._layout())

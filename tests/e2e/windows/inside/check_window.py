@@ -70,6 +70,14 @@ def test_the_mouse_lands_on_the_very_pixel(game, controls):
     ]
 
 
+def test_a_press_lands_where_it_was_aimed_though_the_pointer_has_gone_back(game, window):
+    window.send_motion((20, 30))
+    library("user32").SetCursorPos(250, 200)  # As Wine does on the late report of an earlier move.
+    window.send_button("left", down=True)
+    window.send_button("left", down=False)
+    assert game.events(2) == [("down", 1, 20, 30), ("up", 1, 20, 30)]
+
+
 def test_keys_arrive_and_none_stays_held(game, window, controls):
     controls.type("aB!")
     for chord in ("ctrl+s", "left", "F5", "escape"):
