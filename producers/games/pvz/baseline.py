@@ -24,7 +24,7 @@ Call = tuple[str, dict[str, Any]]
 
 def play(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
     text = seen[-1].text if seen else ""
-    lawn = re.search(r"^Level \S+, ([\w ]+)\. Wave .* Sun (\d+)", text, re.M)
+    lawn = re.search(r"Level \S+, ([\w ]+)\. Wave .* Sun (\d+)", text)
     choice = re.search(r"^Choose (\d+) of: (.*)\.", text, re.M)
     if lawn and choice:
         offered = [offer.rpartition(" ")[0] for offer in choice[2].split("; ")]
