@@ -7,10 +7,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, TypeVar
 
-from longplay.producers.backends.desktop import system
+from longplay.producers.backends.desktop import signature, system
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.platform_api import Module
-from longplay.producers.backends.desktop.signature import Signature
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import UsageError
 
@@ -59,15 +58,16 @@ class Memory:
             "unavailable", f"Process {self.pid} has not loaded {name or self.executable.path}.{loaded}"
         )
 
-    def scan(self, signature: Signature | str, module: str | None = None) -> int:
-        """The address of the only match in a module's image.
+    def scan(self, wanted: str, module: str | None = None) -> int:
+        """The address of a signature's only match in a module's image.
 
         The image is read whatever its pages' protection: pymem's own scan skips copy-on-write pages, where
         a game's globals may be.
         """
-        wanted = Signature.parse(signature) if isinstance(signature, str) else signature
-        image = self.module(module)
-        found = [start + at for start, data in self._readable(image) for at in wanted.offsets(data)]
+        pattern, image = signature.parse(wanted), self.module(module)
+        found = [
+            start + at for start, data in self._readable(image) for at in signature.offsets(pattern, data)
+        ]
         if not found:
             raise UsageError(f"The signature {wanted} is not in {image.name}. Check it against this build.")
         if len(found) > 1:

@@ -2,7 +2,7 @@
 
 import codecs
 
-from longplay.producers.backends.desktop.signature import Signature
+from longplay.producers.backends.desktop import signature
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.backends.tomlgame.expressions import names_in
 from longplay.producers.backends.tomlgame.validation.proof import (
@@ -59,7 +59,7 @@ def _check_place(key: str, field: Field) -> None:
         raise mistake(key, "has an `instruction` and no `operand`. Add one.")
     if field.signature:
         with at(f"{key}.signature"):
-            Signature.parse(field.signature)
+            signature.parse(field.signature)
 
 
 def _check_shape(key: str, field: Field) -> None:
