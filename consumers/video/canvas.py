@@ -1,4 +1,4 @@
-"""Drawing text and shapes in the units of a 1920x1080 picture, at any scale."""
+"""A canvas for text and shapes, measured in the units of a 1920x1080 picture and drawn at any scale."""
 
 import bisect
 import functools
@@ -12,6 +12,7 @@ from PIL import Image, ImageDraw, ImageFont
 Face = Literal["sans", "bold", "mono", "mono bold", "wide"]
 Colour = str | tuple[int, ...]
 Point = tuple[float, float]
+_Painter = Callable[[ImageDraw.ImageDraw, list[Point], float], None]  # It is given points and their zoom.
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
 NIGHT, PANEL, LINE, SHADE = "#0b0e14", "#141922", "#2a3242", "#0b0e14ee"
@@ -26,11 +27,12 @@ _FILES: dict[Face, tuple[str, ...]] = {
     "mono bold": ("DejaVuSansMono-Bold.ttf", "LiberationMono-Bold.ttf", "Menlo.ttc", "consolab.ttf"),
     "wide": ("NotoSansCJK-Regular.ttc", "wqy-microhei.ttc", "Arial Unicode.ttf", "msyh.ttc"),
 }
-_SMOOTH = 3  # Shapes are drawn this much larger and then shrunk, since Pillow does not smooth their edges.
+_SMOOTH = 3  # How much larger a shape is drawn before it is shrunk.
 
 
 @functools.lru_cache(maxsize=128)
 def _font(face: Face, size: int) -> Font:
+    """The first of a face's files that this machine has, or else Pillow's own font."""
     for name in _FILES[face]:
         try:
             return ImageFont.truetype(name, size)
@@ -40,10 +42,10 @@ def _font(face: Face, size: int) -> Font:
 
 
 def _face_for(text: str, face: Face) -> Face:
-    """Chinese, Japanese and Korean need a font of their own."""
-    if text.isascii():
-        return face
-    return "wide" if any(c.isalpha() and unicodedata.east_asian_width(c) == "W" for c in text) else face
+    """The face that can show a text. Chinese, Japanese and Korean need a font of their own."""
+    if not text.isascii() and any(c.isalpha() and unicodedata.east_asian_width(c) == "W" for c in text):
+        return "wide"
+    return face
 
 
 @functools.lru_cache(maxsize=4096)
@@ -53,7 +55,7 @@ def _advance(character: str, face: Face, size: int) -> float:
 
 @functools.lru_cache(maxsize=256)
 def _edges(text: str, face: Face, size: int) -> list[float]:
-    """How wide its first 0, 1, 2... characters are."""
+    """The widths of a text's first 0, 1, 2... characters."""
     return list(itertools.accumulate((_advance(character, face, size) for character in text), initial=0))
 
 
@@ -68,11 +70,12 @@ def _lettering(text: str, face: Face, size: int) -> tuple[Image.Image, float]:
 
 
 def even(value: float) -> int:
+    """The nearest even number. H.264 needs even sides and offsets."""
     return round(value / 2) * 2
 
 
 class Canvas:
-    """Text must be on one line and printable, as `one_line` makes it. `y` is the top of its line."""
+    """An image to draw on. Text must be on one line and printable, as `one_line` makes it."""
 
     def __init__(self, size: tuple[int, int], scale: float, background: Colour, clear: bool = False) -> None:
         self.image = Image.new("RGBA" if clear else "RGB", size, background)
@@ -80,7 +83,7 @@ class Canvas:
 
     @classmethod
     def sized(cls, width: float, height: float, scale: float, background: Colour = "#0b0e1400") -> "Canvas":
-        """For something that is laid over the game."""
+        """A transparent canvas, for something that is laid over the game."""
         return cls((max(2, even(width * scale)), max(2, even(height * scale))), scale, background, clear=True)
 
     def text(
@@ -93,7 +96,10 @@ class Canvas:
         face: Face = "sans",
         align: float = 0,
     ) -> float:
-        """Returns its width. `align` is 0 to start at x, 0.5 to centre on it, and 1 to end there."""
+        """Draws a line whose top is at y, and returns its width.
+
+        `align` is 0 to start at x, 0.5 to centre on it, and 1 to end there.
+        """
         pixels = self._pixels(size)
         mask, width = _lettering(text, face, pixels)
         left, top = round(x * self._scale - align * width), round(y * self._scale)
@@ -110,16 +116,19 @@ class Canvas:
         return text[: self._fitting(text, width - self.width("…", size, face), size, face)].rstrip() + "…"
 
     def wrap(self, text: str, width: float, size: float, most: int, face: Face = "sans") -> list[str]:
+        """The text as `most` lines at most. The last is cut short if need be."""
         lines: list[str] = []
         while text and len(lines) < most - 1:
             end = max(1, self._fitting(text, width, size, face))
-            if end < len(text) and (space := text.rfind(" ", 0, end + 1)) > end // 2:
+            space = text.rfind(" ", 0, end + 1)
+            if end < len(text) and space > end // 2:
                 end = space
             lines.append(text[:end])
             text = text[end:].lstrip()
         return [*lines, self.fit(text, width, size, face)] if text else lines
 
     def _fitting(self, text: str, width: float, size: float, face: Face) -> int:
+        """How many of the text's characters fit in the width."""
         return bisect.bisect(_edges(text, face, self._pixels(size)), width * self._scale, 1) - 1
 
     def _pixels(self, size: float) -> int:
@@ -131,10 +140,11 @@ class Canvas:
         self._draw.rounded_rectangle(corners, round(radius * self._scale), colour)
 
     def circle(self, x: float, y: float, radius: float, colour: Colour, line: float | None = None) -> None:
-        """A ring if `line` gives its width."""
+        """Draws a disc, or a ring if `line` gives its width."""
 
         def draw(on: ImageDraw.ImageDraw, corners: list[Point], zoom: float) -> None:
-            on.ellipse(corners, None if line else 255, 255, max(1, round((line or 0) * zoom)))
+            fill = None if line else 255
+            on.ellipse(corners, fill, outline=255, width=max(1, round((line or 0) * zoom)))
 
         self._smooth([(x - radius, y - radius), (x + radius, y + radius)], 1, colour, draw)
 
@@ -142,22 +152,18 @@ class Canvas:
         self._smooth(points, 1, colour, lambda on, corners, _: on.polygon(corners, 255))
 
     def line(self, points: Sequence[Point], colour: Colour, width: float) -> None:
-        self._smooth(
-            points, width, colour, lambda on, path, zoom: on.line(path, 255, round(width * zoom), "curve")
-        )
+        def draw(on: ImageDraw.ImageDraw, path: list[Point], zoom: float) -> None:
+            on.line(path, 255, round(width * zoom), "curve")
+
+        self._smooth(points, width, colour, draw)
 
     def stroke(self, start: Point, end: Point, colour: Colour, width: float) -> None:
-        """A line that may cross the picture, and so is not worth smoothing."""
+        """Draws a straight line without smoothing, which would be slow for one that crosses the picture."""
         path = [(x * self._scale, y * self._scale) for x, y in (start, end)]
         self._draw.line(path, colour, max(1, round(width * self._scale)))
 
-    def _smooth(
-        self,
-        points: Sequence[Point],
-        margin: float,
-        colour: Colour,
-        draw: Callable[[ImageDraw.ImageDraw, list[Point], float], None],
-    ) -> None:
+    def _smooth(self, points: Sequence[Point], margin: float, colour: Colour, draw: _Painter) -> None:
+        """Has `draw` paint a larger mask, and shrinks that, since Pillow does not smooth edges."""
         scale, zoom = self._scale, self._scale * _SMOOTH
         left, top = (int((min(values) - margin) * scale) for values in zip(*points, strict=True))
         right, bottom = (int((max(values) + margin) * scale) + 2 for values in zip(*points, strict=True))

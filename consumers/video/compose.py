@@ -1,4 +1,4 @@
-"""Putting a frame together. Each part is drawn again only when what it shows has changed."""
+"""Composing a video's frames from the game, its overlays and the panels."""
 
 import functools
 from collections.abc import Callable, Iterator
@@ -6,11 +6,15 @@ from typing import Any
 
 from PIL.Image import Image
 
-from longplay.consumers.video import canvas as ink
 from longplay.consumers.video import overlays, panels, terminal
-from longplay.consumers.video.canvas import Canvas, even
+from longplay.consumers.video.canvas import (
+    NIGHT,
+    PANEL,
+    Canvas,
+    even,
+)
 from longplay.consumers.video.edit import Card, Shot
-from longplay.consumers.video.frame_source import Still
+from longplay.consumers.video.frame_source import GameFrame
 from longplay.consumers.video.panels import HEADER_HEIGHT, HEIGHT, STAGE_HEIGHT, STAGE_WIDTH, WIDTH
 from longplay.consumers.video.planes import Size, Sprite, YuvImage
 from longplay.consumers.video.scene import Scene, TerminalText
@@ -24,90 +28,86 @@ _RIPPLE_MS, _KEYS_MS, _POINTER_MS = 400, 700, 2500
 _TOTALS_HEIGHT = 118
 _INSET = 32
 
-Layer = tuple[Sprite, int, int]
+Layer = tuple[Sprite, int, int]  # With its left and top on the stage.
 
 
 def size_for(width: int) -> Size:
+    """The size of a video of about that width."""
     return even(width), even(width * HEIGHT / WIDTH)
 
 
 class Composer:
+    """Keeps the current frame in `image`. Each part is drawn again only when what it shows has changed."""
+
     def __init__(self, start: RunStarted, width: int) -> None:
         self._start, self._size = start, size_for(width)
         self._scale = scale = self._size[0] / WIDTH
-        self.canvas = YuvImage(self._size)
+        self.image = YuvImage(self._size)
         self._top, self._right = even(HEADER_HEIGHT * scale), even(STAGE_WIDTH * scale)
         self._stage = self._right, even(STAGE_HEIGHT * scale)
-        self._night = Sprite.of_image(Canvas(self._stage, scale, ink.NIGHT).image)
+        self._night = Sprite.of_image(Canvas(self._stage, scale, NIGHT).image)
         self._shown: dict[object, object] = {}
         self._sprite = functools.lru_cache(maxsize=16)(self._draw_sprite)
         self._backdrop = functools.lru_cache(maxsize=1)(self._draw_backdrop)
-        self._result: Sprite | None = None
+        self._result_card: Sprite | None = None
 
-    def update(self, shot: Shot, now: int, still: Still | None) -> bool:
-        """Brings the canvas to `now` in the video. Returns whether anything changed."""
-        start, board, (width, height) = self._start, shot.board, self._size
+    def update(self, shot: Shot, now: int, frame: GameFrame | None) -> bool:
+        """Brings the image to `now` in the video. Returns whether anything changed."""
+        start, scene, (width, height) = self._start, shot.scene, self._size
         top, right, bottom = self._top, self._right, self._top + self._stage[1]
         middle = bottom + even(_TOTALS_HEIGHT * self._scale)
-        beside = start.scenario.goal, board.memory, board.reason[1], board.actions
+        beside = start.scenario.goal, scene.memory, scene.reason, scene.actions
         changes = (
-            self._update_stage(shot, now, still),
+            self._update_stage(shot, now, frame),
             self._panel((0, 0, width, top), panels.header, start, shot.turn, _phase(shot)),
             self._panel((right, top, width, height), panels.side, *beside),
-            self._panel((0, bottom, right, middle), panels.totals, *self._totals(shot)),
-            self._panel((0, middle, right, height), panels.stats, _stats(board)),
+            self._panel((0, bottom, right, middle), panels.totals, *_totals(start, shot)),
+            self._panel((0, middle, right, height), panels.stats, _stats(scene)),
         )
         return any(changes)
 
     def _changed(self, part: object, content: object) -> bool:
+        """Notes what a part shows, and returns whether that is new."""
         before, self._shown[part] = self._shown.get(part), content
         return before != content
 
     def _panel(self, box: tuple[int, int, int, int], draw: Callable[..., None], *content: object) -> bool:
+        """Draws a panel if its content is new, and returns whether it was."""
         if changed := self._changed(draw, content):
-            pen = Canvas((box[2] - box[0], box[3] - box[1]), self._scale, ink.PANEL)
-            draw(pen, *content)
-            self.canvas.paste(Sprite.of_image(pen.image), *box[:2])
+            canvas = Canvas((box[2] - box[0], box[3] - box[1]), self._scale, PANEL)
+            draw(canvas, *content)
+            self.image.paste(Sprite.of_image(canvas.image), *box[:2])
         return changed
-
-    def _totals(self, shot: Shot) -> tuple[object, ...]:
-        start, board, standing = self._start, shot.board, shot.board.standing
-        score = start.scenario.score.of(standing.stats) if standing else None
-        if isinstance(shot.card, Scorecard):
-            score = shot.card.score
-        label, show = ("GAME TIME", formatting.clock) if start.game.clock else ("TURN", formatting.number)
-        used = (standing.clock if standing else None) if start.game.clock else shot.turn
-        budget = start.rules.budget.game_seconds if start.game.clock else start.rules.budget.max_turns
-        share = round(used / budget, 2) if budget and used is not None else None
-        time = label, show(used) + (f" / {show(budget)}" if budget else ""), share
-        return formatting.number(score), board.scores, time, board.calls, formatting.money(board.cost)
 
     # The stage: the game, and what is laid over it
 
-    def _update_stage(self, shot: Shot, now: int, still: Still | None) -> bool:
+    def _update_stage(self, shot: Shot, now: int, frame: GameFrame | None) -> bool:
         covered = shot.card and (isinstance(shot.card, Scorecard) or shot.card.kind == "title")
-        backdrop = self._backdrop(still or (TerminalText() if covered else shot.board.screen))
+        backdrop = self._backdrop(frame or (TerminalText() if covered else shot.scene.screen))
         layers = [backdrop]
-        if still and not shot.card:
-            layers += self._gestures(shot, now, backdrop, still.window)
+        if frame and not shot.card:
+            layers += self._gestures(shot, now, backdrop, frame.window)
         if shot.speed:
-            badge = self._sprite(overlays.badge, f"{float(f'{shot.speed:.2g}'):,g}\u00d7", True)
+            rounded = float(f"{shot.speed:.2g}")
+            badge = self._sprite(overlays.badge, f"{rounded:,g}\u00d7", True)
             layers.append(self._placed(badge, 1, 0.06))
         if shot.card:
-            layers.append(self._card(shot.card, shot.board, over_text=still is None))
+            layers.append(self._card(shot.card, shot.scene, over_text=frame is None))
         if changed := self._changed("stage", layers):
             if backdrop[0].size != self._stage:
-                self.canvas.paste(self._night, 0, self._top)
-            for sprite, x, y in (sprite.within(x, y, self._stage) for sprite, x, y in layers):
-                self.canvas.paste(sprite, x, self._top + y)
+                self.image.paste(self._night, 0, self._top)
+            for sprite, x, y in layers:
+                visible, left, top = sprite.within(x, y, self._stage)
+                self.image.paste(visible, left, self._top + top)
         return changed
 
-    def _draw_backdrop(self, content: Still | TerminalText) -> Layer:
+    def _draw_backdrop(self, content: GameFrame | TerminalText) -> Layer:
+        """The terminal, or the game's picture as large as fits."""
         if isinstance(content, TerminalText):
-            pen = Canvas(self._stage, self._scale, ink.NIGHT)
-            terminal.draw(pen, content)
-            return Sprite.of_image(pen.image), 0, 0
-        (room, height), frame = self._stage, content.frame
+            canvas = Canvas(self._stage, self._scale, NIGHT)
+            terminal.draw(canvas, content)
+            return Sprite.of_image(canvas.image), 0, 0
+        (room, height), frame = self._stage, content.pixels
         zoom = min(room / frame.width, height / frame.height)
         size = max(2, even(frame.width * zoom)), max(2, even(frame.height * zoom))
         return Sprite.of_frame(frame, size), (room - size[0]) // 2, (height - size[1]) // 2
@@ -116,15 +116,16 @@ class Composer:
         return Sprite.of_image(draw(self._scale, *content))
 
     def _placed(self, sprite: Sprite, across: float, down: float) -> Layer:
-        """From 0, at the stage's left or top, to 1."""
+        """A sprite on the stage. `across` and `down` go from 0, at its left or top, to 1."""
         inset = _INSET * self._scale
         x, y = (room - side - 2 * inset for room, side in zip(self._stage, sprite.size, strict=True))
         return sprite, round(inset + x * across), round(inset + y * down)
 
-    def _card(self, card: Card | Scorecard, board: Scene, over_text: bool) -> Layer:
+    def _card(self, card: Card | Scorecard, scene: Scene, over_text: bool) -> Layer:
         if isinstance(card, Scorecard):
-            self._result = self._result or self._draw_sprite(overlays.result, card, self._start, board.scores)
-            return self._result, 0, 0
+            if self._result_card is None:
+                self._result_card = self._draw_sprite(overlays.result, card, self._start, scene.scores)
+            return self._result_card, 0, 0
         if card.kind == "title":
             return self._sprite(overlays.title, card, panels.player(self._start)), 0, 0
         if over_text:  # A terminal's newest lines are at the bottom left.
@@ -132,22 +133,16 @@ class Composer:
         return self._placed(self._sprite(overlays.note, card, 1100), 0.5, 1)
 
     def _gestures(self, shot: Shot, now: int, backdrop: Layer, window: Size) -> Iterator[Layer]:
-        picture, left, top = backdrop
-        zoom, scale = picture.size[0] / window[0], self._scale
-        pointer = keys = None
+        """The recent clicks and drags, the pointer, and the keys that were last pressed."""
+        pointer, keys, scale = None, "", self._scale
         for began, gesture in shot.gestures:
             age = now - began
-            points = [
-                (
-                    left + round(min(max(x, 0), window[0]) * zoom),
-                    top + round(min(max(y, 0), window[1]) * zoom),
-                )
-                for x, y in gesture.points
-            ]
+            points = [_on_stage(point, window, backdrop) for point in gesture.points]
             if points and age < _POINTER_MS:
                 pointer = points[-1]
             if age < _KEYS_MS and gesture.action in ("key", "text", "scroll"):
-                keys = one_line(("scroll " * (gesture.action == "scroll")) + gesture.detail, 40) or None
+                verb = "scroll " if gesture.action == "scroll" else ""
+                keys = one_line(verb + gesture.detail, 40)
             if points and age < _RIPPLE_MS and gesture.action in ("click", "drag"):
                 yield from self._stroke(gesture, points, age)
         if pointer and not shot.speed:
@@ -156,6 +151,7 @@ class Composer:
             yield self._placed(self._sprite(overlays.badge, keys, False), 0, 1)
 
     def _stroke(self, gesture: Input, points: list[tuple[int, int]], age: int) -> Iterator[Layer]:
+        """The ripple of a click, with a trail if it was a drag."""
         (x1, y1), (x2, y2), scale = points[0], points[-1], self._scale
         if len(points) > 1:
             trail = self._sprite(overlays.trail, (x2 - x1) / scale, (y2 - y1) / scale, gesture.detail)
@@ -165,11 +161,47 @@ class Composer:
 
 
 def _phase(shot: Shot) -> str:
+    """What the header says that the run is doing."""
     if isinstance(shot.card, Scorecard):
         return shot.card.status
-    return "thinking" if shot.card and shot.card.kind == "thought" else shot.board.phase
+    return "thinking" if shot.card and shot.card.kind == "thought" else shot.scene.phase
 
 
-def _stats(board: Scene) -> list[tuple[str, str]]:
-    known = board.standing.stats if board.standing else {}
-    return [(name, formatting.stat(name, known.get(name))) for name in board.stat_names if name != "score"]
+def _totals(start: RunStarted, shot: Shot) -> tuple[object, ...]:
+    """The arguments of `panels.totals`."""
+    scene, standing = shot.scene, shot.scene.standing
+    score = start.scenario.score.of(standing.stats) if standing else None
+    if isinstance(shot.card, Scorecard):
+        score = shot.card.score
+    show: Callable[[float | None], str]
+    if start.game.clock:
+        label, show, used, budget = (
+            "GAME TIME",
+            formatting.clock,
+            scene.clock,
+            start.rules.budget.game_seconds,
+        )
+    else:
+        label, show, used, budget = "TURN", formatting.number, shot.turn, start.rules.budget.max_turns
+    share = round(used / budget, 2) if budget and used is not None else None
+    time = f"{show(used)} / {show(budget)}" if budget else show(used)
+    return (
+        formatting.number(score),
+        scene.scores,
+        (label, time, share),
+        scene.calls,
+        formatting.money(scene.cost),
+    )
+
+
+def _stats(scene: Scene) -> list[tuple[str, str]]:
+    known = scene.standing.stats if scene.standing else {}
+    return [(name, formatting.stat(name, known.get(name))) for name in scene.stat_names if name != "score"]
+
+
+def _on_stage(point: tuple[int, int], window: Size, backdrop: Layer) -> tuple[int, int]:
+    """Where a point of the game's window is shown. One outside the window is moved to its edge."""
+    picture, left, top = backdrop
+    zoom = picture.size[0] / window[0]
+    x, y = (min(max(value, 0), side) for value, side in zip(point, window, strict=True))
+    return left + round(x * zoom), top + round(y * zoom)

@@ -12,31 +12,34 @@ from longplay.schemas.game import Input
 from longplay.schemas.model import is_model
 from longplay.schemas.text import one_line
 
-# All in ms.
-_AFTER_INPUT = 1500  # Shown at real speed,
+# Times are in ms.
+_AFTER_INPUT = 1500  # What follows an input is shown at real speed for this long,
 _INTO_WAIT = 400  # but no further than this into a wait.
-_WAIT_SPEED, _SHORTEST_WAIT, _LONGEST_WAIT = 8, 1200, 4000
+_SHORTEST_WAIT, _LONGEST_WAIT = 1200, 4000
 _SHORTEST_THOUGHT, _LONGEST_THOUGHT, _A_CHARACTER = 1000, 4000, 12
 _GLANCE, _LOOK, _A_LINE, _LONGEST_LOOK = 200, 600, 60, 2000
 _TITLE, _NOTICE, _RESULT = 3000, 2500, 5000
+_WAIT_SPEED = 8
 _MOST_MOMENTS = 160
 _MOST_GESTURES = 8
 
 
 class Card(Struct, frozen=True):
+    """Text that is laid over the game."""
+
     kind: Literal["title", "thought", "notice"]
     heading: str
     text: str
 
 
 class Shot(Struct, frozen=True):
-    """From `start` to `end` of the video, the game as it was at `at` on the host's timeline."""
+    """A stretch of the video, from `start` to `end`. It shows the game at `at` on the host's timeline."""
 
     start: int
     end: int
     turn: int
     at: int
-    board: Scene
+    scene: Scene
     live: bool  # The game moves on from `at` at real speed, rather than standing still.
     gestures: tuple[tuple[int, Input], ...]  # The latest, with their times in the video.
     card: Card | Scorecard | None = None
@@ -48,23 +51,26 @@ class _Wait:
 
     def __init__(self, before: Scene) -> None:
         self.ms = 0
-        self.clock = _clock(before)
+        self.clock = before.clock
         self.moments: list[tuple[int, Scene]] = []
         self._count, self._stride = 0, 1
 
-    def add(self, ms: int, at: int, board: Scene) -> None:
+    def add(self, ms: int, at: int, scene: Scene) -> None:
         self.ms += ms
         if self._count % self._stride == 0:
-            self.moments.append((at, board))
+            self.moments.append((at, scene))
         self._count += 1
         if len(self.moments) > _MOST_MOMENTS:
             self.moments, self._stride = self.moments[::2], self._stride * 2
 
 
 class Editor:
+    """Turns a run's events into shots. With `unedited`, nothing is cut or sped up."""
+
     def __init__(self, unedited: bool = False) -> None:
-        self.watcher = SceneTracker()
-        self.position = self.turn = 0
+        self.tracker = SceneTracker()
+        self.position = 0  # The length of the video so far.
+        self.turn = 0
         self._unedited = unedited
         self._shots: list[Shot] = []
         self._wait: _Wait | None = None
@@ -73,57 +79,62 @@ class Editor:
         self._turn_at: int | None = None
 
     def feed(self, event: Event) -> list[Shot]:
-        """The shots that this event settles."""
+        """Takes the next event, and returns the shots that it completes."""
         self._shots = []
-        watcher, progress = self.watcher, self.watcher.progress
-        then, board, call = watcher.clock.now, watcher.board, progress.call
-        playing = progress.game_open and not progress.finished
-        watcher.apply(event)
-        if playing and watcher.clock.now > then:
-            self._pass_time(then, board)
-        if progress.start:
-            self._mark(event.data)
+        tracker, state = self.tracker, self.tracker.state
+        then, scene, call = tracker.timeline.now, tracker.scene, state.call
+        playing = state.game_open and not state.finished
+        tracker.apply(event)
+        if playing and tracker.timeline.now > then:
+            self._pass_time(then, scene)
+        if state.start:
+            self._note_for_every_cut(event.data)
             if not self._unedited:
-                self._cut(event.data, call)
+                self._condense(event.data, call)
         return self._shots
 
     def finish(self, running: bool, longest: int | None = None) -> list[Shot]:
         """The last shots, which end in the result card."""
         self._shots = []
         self._end_wait()
-        result = self.watcher.tally.result(interrupted=not running)
-        self._show(min(_RESULT, longest or _RESULT), self.watcher.clock.now, self.watcher.board, card=result)
+        result = self.tracker.scorecard.result(interrupted=not running)
+        self._show(
+            min(_RESULT, longest or _RESULT), self.tracker.timeline.now, self.tracker.scene, card=result
+        )
         return self._shots
 
     def _pass_time(self, then: int, before: Scene) -> None:
-        """Real speed after an input, a wait while the game runs, and nothing while it is paused."""
-        now, board = self.watcher.clock.now, self.watcher.board
-        rules, call = self.watcher.progress.run.rules, self.watcher.progress.call
-        as_it_ran = rules.pace.real_time and self._ran(before, board) and not (call and call.name == "wait")
-        live_until = now if self._unedited or as_it_ran else min(now, max(then, self._live_until))
+        """Shows the time since `then`: at real speed after an input, fast while the game runs, else not."""
+        now, scene = self.tracker.timeline.now, self.tracker.scene
+        rules, call = self.tracker.state.run.rules, self.tracker.state.call
+        ran, is_waiting = self._ran(before, scene), call and call.name == "wait"
+        if self._unedited or (rules.pace.real_time and ran and not is_waiting):
+            live_until = now
+        else:
+            live_until = min(now, max(then, self._live_until))
         self._show(live_until - then, then, before, live=True)
-        if now > live_until and self._ran(before, board):
+        if now > live_until and ran:
             self._wait = self._wait or _Wait(before)
-            self._wait.add(now - live_until, now, board)
+            self._wait.add(now - live_until, now, scene)
 
     def _ran(self, before: Scene, after: Scene) -> bool:
-        game = self.watcher.progress.run.game
+        """Whether the game was running between two scenes."""
+        game = self.tracker.state.run.game
         if not game.clock:
             return game.pictures and before.phase == "acting"
-        clocks = _clock(before), _clock(after)
-        return (None not in clocks and clocks[0] != clocks[1]) or any(
-            board.standing and not board.standing.paused for board in (before, after)
-        )
+        if None not in (before.clock, after.clock) and before.clock != after.clock:
+            return True
+        return any(scene.standing and not scene.standing.paused for scene in (before, after))
 
-    def _mark(self, data: object) -> None:
-        """What the unedited cut shows too."""
-        progress = self.watcher.progress
+    def _note_for_every_cut(self, data: object) -> None:
+        """Adds what even the unedited video shows: gestures, restores and turns."""
+        state = self.tracker.state
         match data:
-            case events.InputSent(input=gesture) if progress.run.game.pictures and progress.game_open:
-                acting = data.call_id is not None and self.watcher.board.phase == "acting"
+            case events.InputSent(input=gesture) if state.run.game.pictures and state.game_open:
+                acting = data.call_id is not None and self.tracker.scene.phase == "acting"
                 if acting or self._unedited:
                     self._end_wait()
-                    self._live_until = self.watcher.clock.now + _AFTER_INPUT
+                    self._live_until = self.tracker.timeline.now + _AFTER_INPUT
                     self._gestures = (*self._gestures, (self.position, gesture))[-_MOST_GESTURES:]
             case events.GameOpened(rolled_back=True, standing=standing):
                 to = "" if standing.clock is None else f" to {standing.clock:,.0f} game seconds"
@@ -135,9 +146,9 @@ class Editor:
             case events.TurnEnded() if self.position == self._turn_at:
                 self._hold(1)  # So that even an instant turn has a chapter.
 
-    def _cut(self, data: object, call: events.ToolCalled | None) -> None:
-        """`call` was open before this event."""
-        start = self.watcher.progress.run
+    def _condense(self, data: object, call: events.ToolCalled | None) -> None:
+        """Adds the cards and holds that stand in for what is cut. `call` was open before this event."""
+        start = self.tracker.state.run
         match data:
             case events.TurnEnded(turn=0):
                 self._hold(_TITLE, Card("title", start.game.title, one_line(start.scenario.goal)))
@@ -146,8 +157,8 @@ class Editor:
             case events.ToolCalled() as called if called.by != "reflex":
                 self._end_wait()
                 self._called_at = self.position
-                if self.watcher.board.phase == "waiting":
-                    self._live_until = min(self._live_until, self.watcher.clock.now + _INTO_WAIT)
+                if self.tracker.scene.phase == "waiting":
+                    self._live_until = min(self._live_until, self.tracker.timeline.now + _INTO_WAIT)
             case events.ToolFinished() if call and call.call_id == data.call_id and call.by == "model":
                 self._end_wait()
                 if not start.rules.pace.real_time:
@@ -158,22 +169,23 @@ class Editor:
                 self._notice("Held", "The model's provider does not answer. The game waits, paused.")
 
     def _think(self, replied: events.ModelReplied) -> None:
-        """A turn begins with its card, so that the last action of the turn before plays out in that turn."""
+        """Begins a turn with its card. Until then, the last action of the turn before plays out."""
         self._end_wait()
         self.turn = replied.turn
-        start = self.watcher.progress.run
+        start = self.tracker.state.run
         if start.rules.pace.real_time:  # The thinking has been shown as it happened.
             return
         how = f"thought for {replied.latency_ms / 1000:,.1f} s"
         if not is_model(replied.model):
             how = "a script, not a model" if replied.model.startswith("baseline:") else "a person"
         calls = ", ".join(dict.fromkeys(call.name for call in replied.reply.calls))
-        text = self.watcher.board.reason[1] or one_line(f"(No words. It calls {calls or 'no tool'}.)")
+        text = self.tracker.scene.reason or one_line(f"(No words. It calls {calls or 'no tool'}.)")
         length = min(_LONGEST_THOUGHT, _SHORTEST_THOUGHT + _A_CHARACTER * len(text))
         self._hold(length, Card("thought", f"Turn {self.turn} · {how}", text))
 
     def _time_to_see(self, result: events.ToolFinished) -> int:
-        if not self.watcher.progress.run.game.pictures:
+        """How long a result stays on the screen."""
+        if not self.tracker.state.run.game.pictures:
             return min(_LONGEST_LOOK, _LOOK + _A_LINE * (result.ansi or result.text).count("\n"))
         return _LOOK if result.picture or result.memory or result.status != "ok" else _GLANCE
 
@@ -181,34 +193,33 @@ class Editor:
         self._hold(_NOTICE, Card("notice", heading, one_line(text)))
 
     def _hold(self, ms: int, card: Card | None = None) -> None:
+        """Shows the game standing still."""
         self._end_wait()
-        self._show(ms, self.watcher.clock.now, self.watcher.board, card=card)
+        self._show(ms, self.tracker.timeline.now, self.tracker.scene, card=card)
 
     def _end_wait(self) -> None:
+        """Shows the wait that is under way, if there is one, as a fast-forward."""
         wait, self._wait = self._wait, None
         if wait is None:
             return
         length = min(wait.ms, max(_SHORTEST_WAIT, min(_LONGEST_WAIT, wait.ms // _WAIT_SPEED)))
-        first, last = wait.clock, _clock(wait.moments[-1][1])
-        speed = (wait.ms if first is None or last is None else (last - first) * 1000) / length
+        first, last = wait.clock, wait.moments[-1][1].clock
+        game_ms = wait.ms if first is None or last is None else (last - first) * 1000
+        speed = game_ms / length if game_ms / length >= 1.5 else None
         end = self.position + length
-        for left, (at, board) in zip(range(len(wait.moments), 0, -1), wait.moments, strict=True):
-            self._show((end - self.position) // left, at, board, speed=speed if speed >= 1.5 else None)
+        for shown, (at, scene) in enumerate(wait.moments):
+            self._show((end - self.position) // (len(wait.moments) - shown), at, scene, speed=speed)
 
     def _show(
         self,
         ms: int,
         at: int,
-        board: Scene,
+        scene: Scene,
         live: bool = False,
         card: Card | Scorecard | None = None,
         speed: float | None = None,
     ) -> None:
         if ms > 0:
             start, self.position = self.position, self.position + ms
-            shot = Shot(start, self.position, self.turn, at, board, live, self._gestures, card, speed)
+            shot = Shot(start, self.position, self.turn, at, scene, live, self._gestures, card, speed)
             self._shots.append(shot)
-
-
-def _clock(board: Scene) -> float | None:
-    return board.standing.clock if board.standing else None

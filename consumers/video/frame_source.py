@@ -13,7 +13,7 @@ from longplay.broker.blobs import MissingBlobError
 from longplay.broker.source import Source
 from longplay.consumers.video import stills
 from longplay.consumers.video.planes import frame_of
-from longplay.consumers.video.scene import HostClock, Scene
+from longplay.consumers.video.scene import HostTimeline, Scene
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.events import FootageRecorded
 
@@ -22,59 +22,64 @@ logger = logging.getLogger("longplay")
 
 
 @dataclass(frozen=True, eq=False)
-class Still:
+class GameFrame:
+    """A picture of the game, with its time on the host's timeline."""
+
     at: int
-    frame: av.VideoFrame
+    pixels: av.VideoFrame
     window: tuple[int, int]  # The size that gestures are measured in.
 
 
 @dataclass(frozen=True)
-class _Piece:
+class _Footage:
+    """A piece of footage, with its frames' times on the host's timeline."""
+
     blob: Blob
     window: tuple[int, int]
     times: list[int]
 
 
 class FrameSource:
-    """A piece is logged seconds after its first frame, so the reel reads the log apart from the edit.
+    """Finds the picture for each moment. It holds one piece of footage, and fetches none that is skipped.
 
-    It holds one piece at a time, and fetches none that a fast-forward passes over.
+    A piece is logged seconds after its first frame, so this reads the log apart from the edit.
     """
 
     def __init__(self, source: Source) -> None:
         self._source, self._pieces = source, _pieces(source)
         self._started = False
-        self._next: _Piece | None = None
+        self._next: _Footage | None = None
         self._window = (0, 0)
         self._times: list[int] = []  # Of the open piece's frames that are still to be decoded.
         self._frames: Iterator[av.VideoFrame] = iter(())
-        self._filmed: Still | None = None
-        self._screenshot: tuple[Picture, Still | None] | None = None
+        self._footage_frame: GameFrame | None = None
+        self._screenshot: tuple[Picture, GameFrame | None] | None = None
 
     async def aclose(self) -> None:
         await self._pieces.aclose()
 
-    async def at(self, time: int, board: Scene) -> Still | None:
+    async def at(self, time: int, scene: Scene) -> GameFrame | None:
         """The newest picture at that time on the host's timeline. Times must not go back."""
         try:
-            await self._wind(time)
+            await self._advance(time)
         except (MissingBlobError, stills.DamagedFootageError) as error:
             self._times = []
             logger.warning("%s The video goes on without it.", error)
-        filmed = self._filmed
-        if not board.screenshot or (filmed and board.screenshot[0] < filmed.at + _SAME_MOMENT_MS):
-            return filmed
-        taken, picture = board.screenshot
+        footage = self._footage_frame
+        if not scene.screenshot or (footage and scene.screenshot[0] < footage.at + _SAME_MOMENT_MS):
+            return footage
+        taken, picture = scene.screenshot
         if not (self._screenshot and self._screenshot[0] == picture):
             frame = await self._open(picture)
-            window = board.window or (picture.width, picture.height)
-            self._screenshot = picture, Still(taken, frame, window) if frame else None
-        return self._screenshot[1] or filmed
+            window = scene.window or (picture.width, picture.height)
+            self._screenshot = picture, GameFrame(taken, frame, window) if frame else None
+        return self._screenshot[1] or footage
 
-    async def _wind(self, time: int) -> None:
+    async def _advance(self, time: int) -> None:
+        """Decodes the footage up to that time."""
         if not self._started:
             self._started, self._next = True, await anext(self._pieces, None)
-        if self._filmed is None and self._next and self._next.times[0] < time + _SAME_MOMENT_MS:
+        if self._footage_frame is None and self._next and self._next.times[0] < time + _SAME_MOMENT_MS:
             time = max(time, self._next.times[0])  # The first frame comes just after the game opens.
         piece = None
         while self._next and self._next.times[0] <= time:
@@ -83,9 +88,10 @@ class FrameSource:
             self._frames = stills.frames(await self._source.blob(piece.blob))
             self._times, self._window = piece.times, piece.window
         while self._times and self._times[0] <= time:
-            if (frame := next(self._frames, None)) is None:
+            frame = next(self._frames, None)
+            if frame is None:
                 raise stills.DamagedFootageError("A piece of footage has too few frames.")
-            self._filmed = Still(self._times.pop(0), frame, self._window)
+            self._footage_frame = GameFrame(self._times.pop(0), frame, self._window)
 
     async def _open(self, picture: Picture) -> av.VideoFrame | None:
         try:
@@ -96,11 +102,11 @@ class FrameSource:
             return None
 
 
-async def _pieces(source: Source) -> AsyncGenerator[_Piece]:
-    clock = HostClock()
+async def _pieces(source: Source) -> AsyncGenerator[_Footage]:
+    timeline = HostTimeline()
     async with contextlib.aclosing(source.events()) as events:
         async for event in events:
-            clock.apply(event)
+            timeline.apply(event)
             if isinstance(piece := event.data, FootageRecorded) and piece.times:
                 window = max(1, piece.width), max(1, piece.height)
-                yield _Piece(piece.blob, window, [clock.place(at) for at in piece.times])
+                yield _Footage(piece.blob, window, [timeline.place(at) for at in piece.times])

@@ -20,7 +20,7 @@ X264 = {"preset": "veryfast", "crf": "24", "bf": "0", "g": "120"}
 
 @dataclass(frozen=True)
 class Chapter:
-    """In ms."""
+    """A titled stretch of the video, in ms."""
 
     start: int
     end: int
@@ -28,6 +28,8 @@ class Chapter:
 
 
 class Encoder:
+    """Writes frames to a file. A tick is a frame's time, at `FRAME_RATE` ticks a second."""
+
     def __init__(self, file: IO[bytes], size: tuple[int, int]) -> None:
         self.container = av.open(file, "w", "mp4")
         self._stream = stream = self.container.add_stream("libx264", FRAME_RATE, X264)
@@ -50,7 +52,10 @@ class Encoder:
 async def writing(
     path: Path, size: tuple[int, int], title: str, chapters: Sequence[Chapter]
 ) -> AsyncIterator[Encoder]:
-    """Frames go to a file without a name, of which even a killed process leaves nothing."""
+    """An encoder whose video appears at `path` when the block ends without an error.
+
+    Until then, frames go to a file without a name, of which even a killed process leaves nothing.
+    """
     with tempfile.TemporaryFile(dir=path.parent) as draft:
         encoder = Encoder(draft, size)
         with encoder.container:
@@ -59,10 +64,10 @@ async def writing(
         draft.seek(0)
         remove_abandoned(path)
         with replacing(path) as partial:
-            await _publish(draft, partial, title, chapters)
+            await _write_streamable(draft, partial, title, chapters)
 
 
-async def _publish(draft: IO[bytes], path: Path, title: str, chapters: Sequence[Chapter]) -> None:
+async def _write_streamable(draft: IO[bytes], path: Path, title: str, chapters: Sequence[Chapter]) -> None:
     """Copies the frames behind their index, so that the video can play while it downloads."""
     with (
         av.open(draft, "r", "mp4") as source,
@@ -85,7 +90,7 @@ async def _publish(draft: IO[bytes], path: Path, title: str, chapters: Sequence[
 
 
 def title_of(path: Path) -> str:
-    """Empty for a file that has none, or is no MP4."""
+    """A video's title. It is empty for a file that has none, or is no MP4."""
     try:
         with av.open(str(path.absolute()), "r", "mp4", metadata_errors="replace") as video:
             return video.metadata.get("title", "")

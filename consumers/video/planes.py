@@ -13,6 +13,7 @@ _SHRINK = (1, 2, 2)  # Of the Y, U and V planes.
 
 
 def frame_of(image: Image.Image) -> av.VideoFrame:
+    """An image as a frame in the video's pixel format."""
     pixels = image.tobytes("raw", "RGBX") if image.mode == "RGB" else image.convert("RGBA").tobytes()
     frame = av.VideoFrame.from_bytes(pixels, *image.size)
     return _converter(image.size).reformat(frame, format="yuv420p", dst_colorspace=_BT709, threads=1)
@@ -20,13 +21,13 @@ def frame_of(image: Image.Image) -> av.VideoFrame:
 
 @functools.lru_cache(maxsize=16)
 def _converter(size: Size) -> VideoReformatter:
-    """Setting one up for a size costs about as much as converting a picture."""
+    """A converter for each size, since setting one up costs about as much as converting a picture."""
     return VideoReformatter()
 
 
 @dataclass(frozen=True, eq=False)
 class Sprite:
-    """Its sides are even."""
+    """A picture that can be pasted into a frame, with a mask for each plane. Its sides are even."""
 
     planes: tuple[Image.Image, ...]
     masks: tuple[Image.Image | None, ...] = (None, None, None)
@@ -34,12 +35,11 @@ class Sprite:
     @classmethod
     def of_frame(cls, frame: av.VideoFrame, size: Size) -> "Sprite":
         frame = frame.reformat(*size, "yuv420p", interpolation="BICUBIC", threads=1)
-        return cls(
-            tuple(
-                Image.frombuffer("L", (plane.width, plane.height), plane, "raw", "L", plane.line_size, 1)  # type: ignore[arg-type]
-                for plane in frame.planes
-            )
+        planes = (
+            Image.frombuffer("L", (plane.width, plane.height), plane, "raw", "L", plane.line_size, 1)  # type: ignore[arg-type]
+            for plane in frame.planes
         )
+        return cls(tuple(planes))
 
     @classmethod
     def of_image(cls, image: Image.Image) -> "Sprite":
@@ -47,25 +47,28 @@ class Sprite:
         if image.mode != "RGBA":
             return cls(planes)
         alpha = image.getchannel("A")
-        return cls(planes, (alpha, half := alpha.reduce(2), half))
+        half = alpha.reduce(2)
+        return cls(planes, (alpha, half, half))
 
     @property
     def size(self) -> Size:
         return self.planes[0].size
 
     def within(self, x: int, y: int, room: Size) -> tuple["Sprite", int, int]:
-        """The part that lies in the room when it stands at x and y, and where that part stands."""
+        """The part that is inside `room` when the sprite is put at x and y, and where that part is."""
         (width, height), x, y = self.size, x // 2 * 2, y // 2 * 2
         box = max(0, -x), max(0, -y), min(width, room[0] - x), min(height, room[1] - y)
         if box == (0, 0, width, height):
             return self, x, y
         boxes = [(box[0] // n, box[1] // n, box[2] // n, box[3] // n) for n in _SHRINK]
         planes = tuple(plane.crop(part) for plane, part in zip(self.planes, boxes, strict=True))
-        masks = tuple(mask and mask.crop(part) for mask, part in zip(self.masks, boxes, strict=True))
+        masks = tuple(mask.crop(part) if mask else None for mask, part in zip(self.masks, boxes, strict=True))
         return Sprite(planes, masks), x + box[0], y + box[1]
 
 
 class YuvImage:
+    """The frame that is being composed."""
+
     def __init__(self, size: Size) -> None:
         self._size = size
         # As wide as a frame's rows with their padding, so that each plane is copied in one piece.
@@ -73,10 +76,9 @@ class YuvImage:
         self._planes = [Image.new("L", (plane.line_size, plane.height)) for plane in shapes]
 
     def paste(self, sprite: Sprite, x: int, y: int) -> None:
-        for ours, theirs, mask, shrink in zip(
-            self._planes, sprite.planes, sprite.masks, _SHRINK, strict=True
-        ):
-            ours.paste(theirs, (x // 2 * 2 // shrink, y // 2 * 2 // shrink), mask)
+        x, y = x // 2 * 2, y // 2 * 2
+        for plane, part, mask, shrink in zip(self._planes, sprite.planes, sprite.masks, _SHRINK, strict=True):
+            plane.paste(part, (x // shrink, y // shrink), mask)
 
     def frame(self) -> av.VideoFrame:
         frame = av.VideoFrame(*self._size, "yuv420p")

@@ -1,7 +1,8 @@
-"""A run's video, from its log alone."""
+"""Rendering a run's video from its log, in two passes: one plans the chapters, and one draws."""
 
 import asyncio
 import contextlib
+import math
 from collections.abc import AsyncGenerator, Callable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,11 +22,13 @@ from longplay.schemas.text import one_line
 
 Progress = Callable[[float, float], None]  # The seconds of video that are done, and their total.
 
-_BY = ", played by "  # In the title of every video made here, which tells it from a user's own.
+_PLAYED_BY = ", played by "  # In the title of every video made here, which tells it from a user's own.
 
 
 @dataclass(frozen=True)
 class Options:
+    """What to render."""
+
     turns: tuple[int, int] | None = None  # The first and the last. The last may lie past the run's end.
     unedited: bool = False
     width: int = 1920
@@ -43,6 +46,8 @@ class Options:
 
 @dataclass(frozen=True)
 class Video:
+    """What was rendered."""
+
     seconds: float
     width: int
     height: int
@@ -63,22 +68,23 @@ class _Plan:
 async def render(
     source: Source, path: Path, options: Options, progress: Progress = lambda done, total: None
 ) -> Video:
-    """Writes `path` whole or not at all. It works in steps of one frame, and can be cancelled at each."""
+    """Writes a run's video to `path`, whole or not at all. It can be cancelled after any frame."""
     if path.suffix.lower() != ".mp4" or not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise UsageError(f"Cannot write {path}. Name an .mp4 file in a folder that exists.")
-    if path.exists() and path.stat().st_size and _BY not in mp4.title_of(path):
+    if path.exists() and path.stat().st_size and _PLAYED_BY not in mp4.title_of(path):
         raise UsageError(f"{path} exists and is not a video of a run. Name another file, or delete it.")
     start, plan = await _plan(source, options)
-    size, title = size_for(options.width), one_line(f"{start.game.title}{_BY}{player(start)}")
+    size, title = size_for(options.width), one_line(f"{start.game.title}{_PLAYED_BY}{player(start)}")
     try:
         async with mp4.writing(path, size, title, plan.chapters) as encoder:
-            ticks = await _film(source, options, plan, Composer(start, options.width), encoder, progress)
+            ticks = await _encode(source, options, plan, Composer(start, options.width), encoder, progress)
     except av.FFmpegError as error:
         raise LongplayError(f"Cannot write {path}: {error.strerror}. Check the free space.") from None
     return Video(round(ticks / FRAME_RATE, 3), *size, encoder.frames, len(plan.chapters))
 
 
 async def _shots(source: Source, options: Options, editor: Editor, plan: _Plan) -> AsyncGenerator[Shot]:
+    """One pass over the log, as shots. The first sets `plan.last_seq`."""
     seq = 0
     async with contextlib.aclosing(source.events()) as events:
         async for event in events:
@@ -97,13 +103,16 @@ async def _plan(source: Source, options: Options) -> tuple[RunStarted, _Plan]:
     editor, plan = Editor(options.unedited), _Plan()
     turns: dict[int, Chapter] = {}
     async for shot in _shots(source, options, editor, plan):
-        number, (spoke_in, reason) = max(1, shot.turn), shot.board.reason  # The title goes with turn 1.
-        title = f"Turn {number}" + (f": {one_line(reason, 60)}" if reason and spoke_in == number else "")
+        number = max(1, shot.turn)  # The title card goes with turn 1.
+        title = f"Turn {number}"
+        if shot.scene.reason and shot.scene.reason_turn == number:
+            title += f": {one_line(shot.scene.reason, 60)}"
         turns[number] = Chapter(turns[number].start if number in turns else shot.start, shot.end, title)
-    if (start := editor.watcher.progress.start) is None:
+    if (start := editor.tracker.state.start) is None:
         raise UsageError(f"Run {source.run} has no run.started event. Check it with `longplay verify`.")
     first, last = options.turns or (1, max(turns))
-    if not (chosen := [chapter for number, chapter in turns.items() if first <= number <= last]):
+    chosen = [chapter for number, chapter in turns.items() if first <= number <= last]
+    if not chosen:
         raise UsageError(f"Run {source.run} has no turn {first}. Its last is turn {editor.turn}.")
     plan.start, plan.end = chosen[0].start, chosen[-1].end
     if options.max_seconds:
@@ -116,7 +125,7 @@ async def _plan(source: Source, options: Options) -> tuple[RunStarted, _Plan]:
     return start, plan
 
 
-async def _film(
+async def _encode(
     source: Source,
     options: Options,
     plan: _Plan,
@@ -124,18 +133,20 @@ async def _film(
     encoder: mp4.Encoder,
     progress: Progress,
 ) -> int:
-    """Returns the video's length in ticks. A tick gets a frame if it differs, and so does one a second."""
-    ticks = -((plan.start - plan.end) * FRAME_RATE // 1000)
+    """Encodes the frames, and returns the length in ticks. A still picture gets one frame a second."""
+    ticks = math.ceil((plan.end - plan.start) * FRAME_RATE / 1000)
     tick = written = 0
     async with (
-        contextlib.aclosing(FrameSource(source)) as reel,
+        contextlib.aclosing(FrameSource(source)) as frames,
         contextlib.aclosing(_shots(source, options, Editor(options.unedited), plan)) as shots,
     ):
         async for shot in shots:
             while tick < ticks and (now := plan.start + tick * 1000 // FRAME_RATE) < shot.end:
-                still = await reel.at(shot.at + (now - shot.start) * shot.live, shot.board)
-                if composer.update(shot, now, still) or tick in (written + FRAME_RATE, ticks - 1):
-                    encoder.write(composer.canvas.frame(), written := tick)
+                elapsed = now - shot.start if shot.live else 0
+                frame = await frames.at(shot.at + elapsed, shot.scene)
+                if composer.update(shot, now, frame) or tick in (written + FRAME_RATE, ticks - 1):
+                    encoder.write(composer.image.frame(), tick)
+                    written = tick
                     progress((tick + 1) / FRAME_RATE, ticks / FRAME_RATE)
                     await asyncio.sleep(0)
                 tick += 1

@@ -1,4 +1,4 @@
-"""Frames out of a piece of footage."""
+"""Decoding a piece of footage into frames."""
 
 import io
 import math
@@ -15,7 +15,7 @@ class DamagedFootageError(LongplayError):
 
 
 def frames(piece: bytes) -> Generator[av.VideoFrame]:
-    """Decodes them one at a time. Raises DamagedFootageError."""
+    """A piece's frames, decoded one at a time. Raises DamagedFootageError."""
     try:
         # The format is named, since some that FFmpeg would detect make it open other files and addresses.
         with av.open(io.BytesIO(piece), "r", "mp4") as container:
@@ -28,7 +28,8 @@ def frames(piece: bytes) -> Generator[av.VideoFrame]:
 
 def last_frame(piece: bytes, until: float = math.inf) -> bytes:
     """The piece's last frame, up to `until` seconds into it, as a JPEG. Raises DamagedFootageError."""
-    if not (last := deque((frame for frame in frames(piece) if frame.time <= until), maxlen=1)):
+    last = deque((frame for frame in frames(piece) if frame.time <= until), maxlen=1)
+    if not last:
         raise DamagedFootageError("A piece of footage has no frames.")
     file = io.BytesIO()
     last[0].to_image().save(file, "JPEG", quality=85)  # type: ignore[no-untyped-call]

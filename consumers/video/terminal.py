@@ -1,22 +1,21 @@
-"""A terminal's screen, in colour, cell by cell."""
+"""Drawing a terminal's screen in colour, cell by cell."""
 
 import functools
 
-from rich.ansi import AnsiDecoder
 from rich.cells import cell_len
 from rich.style import Style
-from rich.terminal_theme import TerminalTheme
 
+from longplay.consumers.video import ansi
 from longplay.consumers.video.canvas import Canvas
 from longplay.consumers.video.panels import STAGE_HEIGHT, STAGE_WIDTH
 from longplay.consumers.video.scene import TerminalText
 
-_PALETTE = """
-    10141c f0605d 4fd07e e8c252 5c9dff d383f0 4fcfd6 d5dae4
-    7f8aa0 ff8b88 85f0a9 ffe485 8fbcff eab0ff 8bedf2 ffffff
-"""
-_COLOURS = [(red, green, blue) for red, green, blue in map(bytes.fromhex, _PALETTE.split())]
-_THEME = TerminalTheme((11, 14, 20), (226, 231, 240), _COLOURS[:8], _COLOURS[8:])
+_THEME = ansi.theme(
+    background="0b0e14",
+    foreground="e2e7f0",
+    normal="10141c f0605d 4fd07e e8c252 5c9dff d383f0 4fcfd6 d5dae4",
+    bright="7f8aa0 ff8b88 85f0a9 ffe485 8fbcff eab0ff 8bedf2 ffffff",
+)
 _MARGIN = 28
 _CELL_WIDTH, _CELL_HEIGHT = 0.602, 1.17  # Of the font's size.
 _LEAST_COLUMNS, _MOST_COLUMNS, _LEAST_ROWS = 80, 240, 26
@@ -25,22 +24,18 @@ _FADED = 0.45  # How much is left of the colour of earlier turns' lines.
 
 @functools.lru_cache(maxsize=128)
 def _cells(line: str) -> list[tuple[int, str, Style]]:
-    """Each character with its column."""
-    text = AnsiDecoder().decode_line(line.expandtabs())
-    styles = [Style.null()] * len(text)
-    for start, end, style in text.spans:
-        if isinstance(style, Style):
-            styles[start:end] = [style] * (end - start)
+    """Each character of a line, with its column and its style."""
     cells, column = [], 0
-    for character, style in zip(text.plain, styles, strict=False):
-        if character.isprintable() and column < _MOST_COLUMNS:
-            cells.append((column, character, style))
-            column += cell_len(character)
+    for text, style in ansi.styled_parts(line.expandtabs()):
+        for character in text:
+            if character.isprintable() and column < _MOST_COLUMNS:
+                cells.append((column, character, style))
+                column += cell_len(character)
     return cells
 
 
-def draw(pen: Canvas, screen: TerminalText) -> None:
-    """The newest answer, whole, under as much of the earlier ones as fits."""
+def draw(canvas: Canvas, screen: TerminalText) -> None:
+    """Draws the newest answer whole, under as much of the earlier ones as fits."""
     rows = [_cells(line) for line in screen.lines[-max(_LEAST_ROWS, screen.fresh) :]]
     columns = max([_LEAST_COLUMNS, *(row[-1][0] + 1 for row in rows if row)])
     size = min(
@@ -49,28 +44,27 @@ def draw(pen: Canvas, screen: TerminalText) -> None:
     )
     width, height = size * _CELL_WIDTH, size * _CELL_HEIGHT
     for number, row in enumerate(rows):
-        y, strength = _MARGIN + number * height, 1 if number >= len(rows) - screen.fresh else _FADED
+        y = _MARGIN + number * height
+        strength = 1 if number >= len(rows) - screen.fresh else _FADED
         colours = [_colours(style, strength) for _, _, style in row]
         for (column, character, _), (_, background) in zip(row, colours, strict=True):
             if background != _THEME.background_color:
-                pen.box(_MARGIN + column * width, y, width * cell_len(character), height, background)
+                canvas.box(_MARGIN + column * width, y, width * cell_len(character), height, background)
         for (column, character, style), (colour, _) in zip(row, colours, strict=True):
             x = _MARGIN + column * width
             if style.underline:
-                pen.box(x, y + height - 2, width, 1.5, colour)
+                canvas.box(x, y + height - 2, width, 1.5, colour)
             if character != " ":
-                pen.text(x, y - size * 0.07, character, size, colour, "mono bold" if style.bold else "mono")
+                canvas.text(
+                    x, y - size * 0.07, character, size, colour, "mono bold" if style.bold else "mono"
+                )
 
 
 @functools.lru_cache(maxsize=256)
-def _colours(style: Style, strength: float) -> tuple[tuple[int, ...], tuple[int, ...]]:
+def _colours(style: Style, strength: float) -> list[tuple[int, ...]]:
+    """A style's foreground and background, faded to `strength`."""
     night = _THEME.background_color
-    pair = (
-        style.color.get_truecolor(_THEME) if style.color else _THEME.foreground_color,
-        style.bgcolor.get_truecolor(_THEME, foreground=False) if style.bgcolor else night,
-    )
-    front, back = (
+    return [
         tuple(round(dark + (part - dark) * strength) for part, dark in zip(colour, night, strict=True))
-        for colour in pair
-    )
-    return (back, front) if style.reverse else (front, back)
+        for colour in ansi.colours(style, _THEME)
+    ]

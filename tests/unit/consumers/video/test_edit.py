@@ -61,7 +61,7 @@ def test_a_wait_is_fast_forwarded_from_its_start_to_its_end(real, shown, speed):
     shots = play(edit(log.end()))
     assert seconds(shots) == shown
     assert shots[0].speed == (speed and pytest.approx(speed, rel=0.02))
-    assert shots[0].board.standing.clock < 0.2 and shots[-1].board.standing.clock >= real * 0.98
+    assert shots[0].scene.standing.clock < 0.2 and shots[-1].scene.standing.clock >= real * 0.98
 
 
 def test_the_unedited_cut_lasts_as_long_as_the_play_on_the_hosts_clock():
@@ -72,7 +72,7 @@ def test_the_unedited_cut_lasts_as_long_as_the_play_on_the_hosts_clock():
     shots = edit(log.end(), unedited=True)
     assert seconds(play(shots)) == 51
     assert all(shot.live for shot in play(shots))
-    assert [shot.board.phase for shot in shots[:200]] == ["thinking"] * 200
+    assert [shot.scene.phase for shot in shots[:200]] == ["thinking"] * 200
 
 
 @pytest.mark.parametrize("unedited", [False, True])
@@ -111,7 +111,7 @@ def test_a_rollback_is_announced_and_leaves_the_chart():
     log.open(restored=True, rolled_back=True)
     shots = edit(log.end())
     assert "back to 5 game seconds" in cards(shots, "notice")[0].card.text
-    assert max(score for _, score in shots[-1].board.scores) == 10
+    assert max(score for _, score in shots[-1].scene.scores) == 10
     assert ("ROLLBACKS", "1") in overlays.result_lines(shots[-1].card)[2]
 
 
@@ -123,7 +123,7 @@ def test_a_hold_is_a_notice_and_its_time_is_cut():
     log.add("watchdog", events.WatchdogCleared("bad_frame"))
     shots = edit(log.end())
     (notice,) = cards(shots, "notice")
-    assert (notice.card.text, notice.board.phase) == ("The window is black.", "held")
+    assert (notice.card.text, notice.scene.phase) == ("The window is black.", "held")
     assert play(shots) == []
 
 
@@ -142,7 +142,7 @@ def test_stats_are_unknown_after_a_bad_sample_or_a_silence(body):
     log.think(seconds=1)
     log.now += 100 if body.kind == "reader.sampled" else 1600
     log.add("host", body)
-    assert edit(log)[-1].board.standing is None
+    assert edit(log)[-1].scene.standing is None
 
 
 def test_the_result_card_says_what_the_scorecard_says():
@@ -150,7 +150,7 @@ def test_the_result_card_says_what_the_scorecard_says():
     log.think()
     killed, live = (overlays.result_lines(edit(log, running=running)[-1].card) for running in (False, True))
     assert killed[:2] == ("SCORE AT THE LAST VALID SAMPLE", "Infrastructure: killed · not a valid result")
-    assert live[:2] == ("SCORE SO FAR", "Still running")
+    assert live[:2] == ("SCORE SO FAR", "GameFrame running")
     basis, ending, figures = overlays.result_lines(edit(log.end())[-1].card)
     assert (basis, ending, dict(figures)["COST"]) == ("SCORE", "Completed: budget used", "$0.2500")
 
@@ -190,7 +190,7 @@ def test_each_call_says_who_decided_it_and_repeats_of_a_reflex_share_a_row():
         log.assist(by, name, status)
     log.answer()
 
-    actions = edit(log.end())[-1].board.actions
+    actions = edit(log.end())[-1].scene.actions
 
     assert [(one.by, one.name, one.status, one.times) for one in actions] == [
         ("model", "follow_plan", "ok", 1),
@@ -202,9 +202,9 @@ def test_each_call_says_who_decided_it_and_repeats_of_a_reflex_share_a_row():
     ]
     pictures = set()
     for by, times in (("model", 1), ("executor", 1), ("reflex", 1), ("reflex", 2)):
-        pen = Canvas.sized(480, 400, 0.5)
-        panels.side(pen, "", events.Memory(), "", [replace(actions[-1], by=by, times=times)])
-        pictures.add(pen.image.tobytes())
+        canvas = Canvas.sized(480, 400, 0.5)
+        panels.side(canvas, "", events.Memory(), "", [replace(actions[-1], by=by, times=times)])
+        pictures.add(canvas.image.tobytes())
     assert len(pictures) == 4
 
 
