@@ -1,10 +1,9 @@
-"""Means, rates and differences, with 95% intervals. docs/reports.md gives each method.
+"""Means, rates and differences, with 95% intervals. docs/reference/results.md gives each method.
 
 Values come in clusters. Those of one cluster, such as the repeats of one seed, are not independent:
 they are averaged, and count as one observation.
 """
 
-import functools
 import math
 import statistics
 from collections.abc import Hashable, Iterable, Mapping, Sequence
@@ -22,7 +21,7 @@ _Z = statistics.NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 
 class Estimate(Struct, frozen=True):
-    """`n` counts independent observations. `no_interval` says why `low` and `high` are null."""
+    """A value and its interval, over `n` independent observations. `no_interval` says why it has none."""
 
     value: float | None = None
     low: float | None = None
@@ -32,7 +31,7 @@ class Estimate(Struct, frozen=True):
 
 
 def clustered(values: Iterable[tuple[Hashable, float | None]]) -> Clusters:
-    """Unknown values are left out."""
+    """The values by cluster. Unknown ones are left out."""
     clusters: dict[Hashable, list[float]] = {}
     for cluster, value in values:
         if value is not None and abs(value) < VAST:
@@ -45,18 +44,23 @@ def means(clusters: Clusters) -> list[float]:
 
 
 def mean(values: Sequence[float], at_least: float = -math.inf, size: float = 0) -> Estimate:
-    """Student's t. `size` is that of the numbers that the values came from, to tell spread from rounding."""
+    """The mean, with Student's t interval.
+
+    `size` is that of the numbers that the values came from, to tell spread from rounding.
+    """
     if not values:
         return Estimate()
     centre, n = statistics.mean(values), len(values)
-    if n == 1 or not _variance(values, size):
-        return Estimate(centre, n=n, no_interval="one_observation" if n == 1 else "no_spread")
+    if n == 1:
+        return Estimate(centre, n=n, no_interval="one_observation")
+    if not _variance(values, size):
+        return Estimate(centre, n=n, no_interval="no_spread")
     reach = t_quantile(n - 1) * math.sqrt(_variance(values) / n)
     return Estimate(centre, max(centre - reach, at_least), centre + reach, n, None)
 
 
 def rate(shares: Sequence[float]) -> Estimate:
-    """Wilson's score interval. A share between 0 and 1 varies less than a coin does, so it errs wide."""
+    """A rate, with Wilson's score interval. That errs wide for shares between 0 and 1, which vary less."""
     if not shares:
         return Estimate()
     share, n = statistics.mean(shares), len(shares)
@@ -64,9 +68,9 @@ def rate(shares: Sequence[float]) -> Estimate:
         return Estimate(share, n=n, no_interval="one_observation")
     centre = (n * share + _Z**2 / 2) / (n + _Z**2)
     reach = _Z * math.sqrt(n * share * (1 - share) + _Z**2 / 4) / (n + _Z**2)
-    return Estimate(
-        share, 0.0 if share == 0 else centre - reach, 1.0 if share == 1 else centre + reach, n, None
-    )
+    low = 0.0 if share == 0 else centre - reach
+    high = 1.0 if share == 1 else centre + reach
+    return Estimate(share, low, high, n, None)
 
 
 def gaps(first: Clusters, second: Clusters) -> list[float]:
@@ -75,18 +79,21 @@ def gaps(first: Clusters, second: Clusters) -> list[float]:
 
 
 def paired(first: Clusters, second: Clusters) -> Estimate:
+    """The mean difference over the clusters that both sides have."""
     return mean(gaps(first, second), size=max(map(abs, means(first) + means(second)), default=0))
 
 
 def unpaired(first: Sequence[float], second: Sequence[float]) -> Estimate:
-    """Welch's t. `n` is that of the smaller side."""
-    if not (n := min(len(first), len(second))):
+    """The difference of two means, with Welch's t interval. Its `n` is that of the smaller side."""
+    n = min(len(first), len(second))
+    if not n:
         return Estimate()
     centre = statistics.mean(first) - statistics.mean(second)
     if n == 1:
         return Estimate(centre, n=n, no_interval="one_observation")
     sides = [(_variance(side) / len(side), len(side) - 1) for side in (first, second)]
-    if not (variance := sum(part for part, _ in sides)):
+    variance = sum(part for part, _ in sides)
+    if not variance:
         return Estimate(centre, n=n, no_interval="no_spread")
     freedom = 1 / sum((part / variance) ** 2 / degrees for part, degrees in sides)
     reach = t_quantile(freedom) * math.sqrt(variance)
@@ -100,24 +107,13 @@ def percentile(values: Sequence[float], percent: int) -> float | None:
 
 
 def _variance(values: Sequence[float], size: float = 0) -> float:
-    """0 if the values differ by no more than rounding."""
+    """The sample variance, or 0 if the values differ by no more than rounding."""
     spread = max(values) - min(values)
     return statistics.variance(values) if spread > 1e-12 * max(size, *map(abs, values)) else 0
 
 
-@functools.lru_cache(1024)
 def t_quantile(freedom: float) -> float:
-    """The t that bounds the interval.
+    """The value of Student's t that bounds an interval, for these degrees of freedom."""
+    from scipy.special import stdtrit
 
-    With t = sqrt(freedom) * tan(angle), the density is a power of the angle's cosine. Simpson's rule
-    integrates it, and Newton's method, which starts too low on a concave curve, cannot overshoot.
-    """
-    scale = 2 * math.exp(math.lgamma((freedom + 1) / 2) - math.lgamma(freedom / 2)) / math.sqrt(math.pi)
-    weights = [1, *[4, 2] * 199, 4, 1]
-    angle = math.atan(_Z / math.sqrt(freedom))
-    for _ in range(8):
-        step = angle / (len(weights) - 1)
-        heights = [scale * math.cos(step * at) ** (freedom - 1) for at in range(len(weights))]
-        area = step / 3 * sum(weight * height for weight, height in zip(weights, heights, strict=True))
-        angle += (CONFIDENCE - area) / heights[-1]
-    return math.sqrt(freedom) * math.tan(angle)
+    return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))
