@@ -1,1 +1,1 @@
-"""Reports: statistics over scorecards."""
+"""Reports that compare players: statistics over their runs, as tables, plots and files."""

@@ -1,4 +1,4 @@
-"""A report as files."""
+"""A report as files: HTML, JSON and CSV."""
 
 import csv
 import io
@@ -13,7 +13,7 @@ from msgspec import inspect
 from longplay.broker.source import Source
 from longplay.consumers.report import page, run_summary
 from longplay.consumers.report.report import build
-from longplay.consumers.report.schema import Group, Report, Row
+from longplay.consumers.report.schema import Group, Report, ReportRow
 from longplay.schemas.text import one_line
 
 _GROUP_COLUMNS = ("game", "build", "scenario", "scoring")
@@ -21,7 +21,7 @@ _ONLY_IN_JSON = ("results", "lines")
 
 
 async def report_files(sources: Iterable[Source], series: str | None = None) -> dict[str, bytes]:
-    """By file name. The same runs give the same bytes."""
+    """The report of some runs, by file name. The same runs give the same bytes."""
     report = build([await run_summary.read(source, abandoned=True) for source in sources], series)
     return {"report.html": page.render(report), "report.json": as_json(report), "report.csv": as_csv(report)}
 
@@ -34,14 +34,15 @@ def is_report(path: Path) -> bool:
     return not start or is_page or start.startswith(",".join(("group", *_GROUP_COLUMNS)).encode())
 
 
-def as_json(report: Report) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(report)) + b"\n"
+def as_json(value: object) -> bytes:
+    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"
 
 
 def as_csv(report: Report) -> bytes:
     """A line for each row of each group. Unknown is an empty cell."""
-    paths = [path for path in _paths(inspect.type_info(Row)) if path[0] not in _ONLY_IN_JSON]
-    writer = csv.writer(text := io.StringIO())
+    paths = [path for path in _paths(inspect.type_info(ReportRow)) if path[0] not in _ONLY_IN_JSON]
+    text = io.StringIO()
+    writer = csv.writer(text)
     writer.writerow(["group", *_GROUP_COLUMNS, *("_".join(path).removesuffix("_value") for path in paths)])
     for group in report.groups:
         writer.writerows(map(cell, _values(group, row, paths)) for row in group.rows)
@@ -49,7 +50,7 @@ def as_csv(report: Report) -> bytes:
 
 
 def cell(value: object) -> str:
-    """Text that a spreadsheet could take for a formula gets an apostrophe. A negative number stays one."""
+    """A value as a CSV cell. Text that a spreadsheet could take for a formula gets an apostrophe."""
     if value is None:
         return ""
     if isinstance(value, int | float):
@@ -62,7 +63,7 @@ def cell(value: object) -> str:
 
 def _guarded(text: str) -> str:
     bare = unicodedata.normalize("NFKC", text).lstrip(' "')
-    return "'" * bare.startswith(("=", "+", "-", "@")) + text
+    return f"'{text}" if bare.startswith(("=", "+", "-", "@")) else text
 
 
 def _paths(kind: inspect.Type) -> Iterator[tuple[str, ...]]:
@@ -74,7 +75,7 @@ def _paths(kind: inspect.Type) -> Iterator[tuple[str, ...]]:
         yield ()
 
 
-def _values(group: Group, row: Row, paths: list[tuple[str, ...]]) -> Iterator[object]:
+def _values(group: Group, row: ReportRow, paths: list[tuple[str, ...]]) -> Iterator[object]:
     yield from (getattr(group, name) for name in ("number", *_GROUP_COLUMNS))
     for path in paths:
         value: Any = row

@@ -8,7 +8,7 @@ Child = Element | str | None
 
 
 def tag(name: str, *children: Child, **attributes: str | float) -> Element:
-    """`tag("p.note", ...)` has the class `note`. In an attribute's name, `_` stands for `-`."""
+    """An element. `tag("p.note", ...)` has the class `note`. In an attribute's name, `_` stands for `-`."""
     name, *classes = name.split(".")
     element = Element(name, {"class": " ".join(classes)} if classes else {})
     for key, value in attributes.items():

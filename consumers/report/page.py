@@ -13,22 +13,20 @@ from longplay.consumers.report.markup import Child, tag
 from longplay.consumers.report.schema import Group, Report
 from longplay.consumers.report.tables import RunId, TextTable
 
-_WORDY = ("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win")
-_PLOTS = (
-    (plots.scores, "Mean score", "With its 95% interval. A small dot is one result."),
-    (
-        plots.against_cost,
+_TEXT_COLUMNS = ("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win")
+_PLOTS = {  # Each with its title and its caption.
+    plots.scores: ("Mean score", "With its 95% interval. A small dot is one result."),
+    plots.against_cost: (
         "Score against cost",
         "An arrow: it cost at least this. A level line is not a model.",
     ),
-    (
-        plots.over_time,
+    plots.over_time: (
         "Score over time",
         "A thin line is a run. In the mean, one that has ended keeps its score.",
     ),
-    (plots.differences, "Differences", "An interval that crosses 0 does not tell the two apart."),
-    (plots.learning, "Score by episode", "A thin line is one line of episodes. Only its last is a result."),
-)
+    plots.differences: ("Differences", "An interval that crosses 0 does not tell the two apart."),
+    plots.learning: ("Score by episode", "A thin line is one line of episodes. Only its last is a result."),
+}
 _METHOD = (
     "n counts valid results. A forfeit, where the model stopped making valid moves, counts with the score "
     "it had. A run lost to the infrastructure, or stopped, counts in cost alone.",
@@ -40,6 +38,8 @@ _METHOD = (
     "and scoring, and Longplay's own wording.",
 )
 
+Keys = dict[str, tuple[int, str]]  # Each player's rank and CSS classes, by its label.
+
 
 @functools.cache
 def _style() -> str:
@@ -47,7 +47,7 @@ def _style() -> str:
 
 
 def policy(served: bool) -> str:
-    """A page that the dashboard serves may load its script that takes the token out of the address."""
+    """The content security policy. A served page may load the script that hides the address' token."""
     digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
     scripts = "'self'" if served else "'none'"
     return (
@@ -57,7 +57,7 @@ def policy(served: bool) -> str:
 
 
 def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
-    """With a `menu` it is the dashboard's page, where runs are links."""
+    """The page. With a `menu` it is the dashboard's, where runs are links."""
     title = f"Series {report.series}" if report.series else "Report"
     linked = bool(menu)
     style = Element("style")
@@ -78,7 +78,7 @@ def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
         tag("header", tag("p.brand", "Longplay"), tag("h1", title), tag("p", tables.summary(report))),
         *(tag("p.note", note) for note in report.notes),
         *(tag("section", *_group(group, len(report.groups) > 1, linked)) for group in report.groups),
-        *(tag("section", *_table(sheet, {}, linked, "h2")) for sheet in tables.of_report(report)),
+        *(tag("section", *_table(table, {}, linked, "h2")) for table in tables.of_report(report)),
         tag("footer", tag("h3", "Method"), *(tag("p", text) for text in _METHOD)),
     )
     html = tostring(tag("html", head, tag("body", main), lang="en"), "unicode", method="html")
@@ -87,7 +87,8 @@ def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
 
 def _group(group: Group, numbered: bool, linked: bool) -> Iterator[Element]:
     definition, *notes = tables.remarks(group)
-    yield tag("h2", f"Group {group.number}: " * numbered + tables.heading(group))
+    heading = tables.heading(group)
+    yield tag("h2", f"Group {group.number}: {heading}" if numbered else heading)
     yield tag("p.soft", definition)
     if notes:
         yield tag("ul.note", *(tag("li", note) for note in notes))
@@ -96,57 +97,46 @@ def _group(group: Group, numbered: bool, linked: bool) -> Iterator[Element]:
     first, *rest = tables.of_group(group).values()
     yield from _table(first, keys, linked)
     figures = []
-    for plot, title, caption in _PLOTS:
+    for plot, (title, caption) in _PLOTS.items():
         if (svg := plot(group)) is not None:
             legend = None if plot in (plots.scores, plots.differences) else _legend(keys)
-            figures.append(
-                tag("figure", tag("figcaption", tag("h3", title), tag("p.soft", caption)), svg, legend)
-            )
+            figcaption = tag("figcaption", tag("h3", title), tag("p.soft", caption))
+            figures.append(tag("figure", figcaption, svg, legend))
     yield tag("div.plots", *figures)
-    for sheet in rest:
-        yield from _table(sheet, keys, linked)
+    for table in rest:
+        yield from _table(table, keys, linked)
 
 
 def _badge(rank: int, style: str) -> Element:
     return tag(f"span.badge.{style}", str(rank))
 
 
-def _legend(keys: dict[str, tuple[int, str]]) -> Element:
-    def stroke(style: str) -> Element:
-        return tag(
-            "svg", tag(f"g.bold.{style}", tag("path", d="M0,5H26")), viewBox="0 0 26 10", aria_hidden="true"
-        )
+def _legend(keys: Keys) -> Element:
+    legend = tag("ul.legend")
+    for label, (rank, style) in keys.items():
+        line = tag(f"g.bold.{style}", tag("path", d="M0,5H26"))
+        sample = tag("svg", line, viewBox="0 0 26 10", aria_hidden="true")
+        legend.append(tag("li", _badge(rank, style), sample, label))
+    return legend
 
-    return tag("ul.legend", *(tag("li", _badge(*key), stroke(key[1]), label) for label, key in keys.items()))
+
+def _table(table: TextTable, keys: Keys, linked: bool, level: str = "h3") -> Iterator[Element]:
+    def cell(name: str, column: str, content: Child, **attributes: str) -> Element:
+        return tag(name if column in _TEXT_COLUMNS else f"{name}.figure", content, **attributes)
+
+    head = tag("tr", *(cell("th", column, column, scope="col") for column in table.columns))
+    body = tag("tbody")
+    for row in table.rows:
+        pairs = zip(table.columns, row, strict=True)
+        cells = (cell("td", column, _content(column, text, keys, linked)) for column, text in pairs)
+        body.append(tag("tr", *cells))
+    yield tag(level, table.title)
+    yield tag("div.scroll", tag("table", tag("thead", head), body))
 
 
-def _table(
-    sheet: TextTable, keys: dict[str, tuple[int, str]], linked: bool, level: str = "h3"
-) -> Iterator[Element]:
-    def content(column: str, text: str) -> Sequence[Child]:
-        if isinstance(text, RunId):
-            return [
-                tag("a.run", text, href=f"/runs/{quote(text, safe='')}") if linked else tag("span.run", text)
-            ]
-        if column in ("Player", "Less") and text in keys:
-            return [tag("span.player", _badge(*keys[text]), text)]
-        return [
-            tag("span.soft", text) if text.startswith(("none", "unknown")) or text == tables.NONE else text
-        ]
-
-    kinds = ["" if column in _WORDY else ".figure" for column in sheet.columns]
-    head = tag(
-        "tr", *(tag(f"th{kind}", c, scope="col") for kind, c in zip(kinds, sheet.columns, strict=True))
-    )
-    rows = (
-        tag(
-            "tr",
-            *(
-                tag(f"td{kind}", *content(*cell))
-                for kind, *cell in zip(kinds, sheet.columns, row, strict=True)
-            ),
-        )
-        for row in sheet.rows
-    )
-    yield tag(level, sheet.title)
-    yield tag("div.scroll", tag("table", tag("thead", head), tag("tbody", *rows)))
+def _content(column: str, text: str, keys: Keys, linked: bool) -> Child:
+    if isinstance(text, RunId):
+        return tag("a.run", text, href=f"/runs/{quote(text, safe='')}") if linked else tag("span.run", text)
+    if column in ("Player", "Less") and text in keys:
+        return tag("span.player", _badge(*keys[text]), text)
+    return tag("span.soft", text) if text.startswith(("none", "unknown")) or text == tables.NONE else text

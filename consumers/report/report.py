@@ -1,4 +1,4 @@
-"""Sorts runs into groups that can be compared, and says how the groups differ."""
+"""Building a report: sorting runs into groups that can be compared, and saying how the groups differ."""
 
 import itertools
 import math
@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from longplay.consumers.report import estimates, rows
 from longplay.consumers.report.rows import IDLE, Player
 from longplay.consumers.report.run_summary import RunSummary
-from longplay.consumers.report.schema import Difference, Fork, Group, Invalid, Report, Row
+from longplay.consumers.report.schema import Difference, Fork, Group, Invalid, Report, ReportRow
 from longplay.projections import benchmark
 from longplay.projections.scorecard import Scorecard
 
@@ -22,12 +22,16 @@ def build(
     scored_again: bool = False,
     idle: Iterable[RunSummary] = (),
 ) -> Report:
-    """A group's rows may differ in the parts `across`. Runs in `idle` alone serve only for growth."""
-    runs = sorted(rows.one_for_each_place(runs), key=lambda run: (run.card.started_at, run.card.run))
-    idle = rows.one_for_each_place(idle)
+    """The report of some runs. A group's rows may differ in the fingerprint's parts `across`.
+
+    The runs in `idle` are not shown. They are what growth is measured against.
+    """
+    runs = sorted(rows.with_replacements(runs), key=lambda run: (run.card.started_at, run.card.run))
+    idle = rows.with_replacements(idle)
     superseded = [f"{run.card.run} by {by}" for run in runs if (by := run.card.superseded_by)]
     runs = [run for run in runs if not run.card.superseded_by]
-    across = {*across, *["prompt"] * bool(series)}
+    if series:
+        across = {*across, "prompt"}
     whole = [run for run in runs if not _is_fork(run.card)]
     idlers = {run.card.run: run for run in (*idle, *runs) if _is_idle(run.card)}
     sections = _sections(_players(whole), across)
@@ -52,7 +56,7 @@ def build(
 
 
 def _is_fork(card: Scorecard) -> bool:
-    """A campaign's rollback is a fork too, but it is a try at its level."""
+    """Whether a run is listed as a fork. A campaign's rollback is not: it is a try at its level."""
     return card.parent is not None and not (card.series and card.series.episode > 1)
 
 
@@ -61,6 +65,7 @@ def _is_idle(card: Scorecard) -> bool:
 
 
 def _without(card: Scorecard, parts: Collection[str]) -> Hashable:
+    """A run's fingerprint, less some of its parts."""
     return tuple(sorted(item for item in card.benchmark.items() if item[0] not in parts))
 
 
@@ -69,15 +74,17 @@ def _differing(first: Scorecard, second: Scorecard) -> list[str]:
 
 
 def _players(runs: list[RunSummary]) -> list[Player]:
-    building = {
-        place.series for run in runs if (place := run.card.series) and (place.episode > 1 or run.level)
-    }
+    """The runs sorted by who played them, and under what."""
+    cumulative = set()  # The series whose runs build on each other.
+    for run in runs:
+        if run.card.series and (run.card.series.episode > 1 or run.level):
+            cumulative.add(run.card.series.series)
     players: dict[Hashable, Player] = {}
     first_in_line: dict[Hashable, str] = {}
     for run in runs:
         card, place = run.card, run.card.series
         series, fingerprint = None, card.fingerprint
-        if place and place.series in building and card.model != IDLE:
+        if place and place.series in cumulative and card.model != IDLE:
             # A rollback is an assist, and an upgrade may change more. The run stays in its line, with a note.
             series, line = place.series, (place.series, place.entry, _without(card, ACROSS))
             fingerprint = first_in_line.setdefault(line, fingerprint)
@@ -87,7 +94,7 @@ def _players(runs: list[RunSummary]) -> list[Player]:
 
 
 def _sections(players: list[Player], across: Collection[str]) -> list[list[Player]]:
-    """A baseline or a person has no use for a prompt, so each joins every group that has its task."""
+    """The players of each group. A baseline or a person needs no prompt, so joins all that have its task."""
     sections: dict[Hashable, list[Player]] = {}
     for player in players:
         if player.card.is_model:
@@ -107,11 +114,12 @@ def _group(
     first, run = players[0].card, players[0].runs[0]
     idle = rows.scores(run for run in idlers if _without(run.card, ACROSS) == _without(first, ACROSS))
     peers = [player for player in players if player.card.is_model] or players
-    made = [
+    ranked = [
         (rows.summarise(player, label, _parts_apart(player, peers), idle), rows.scores(player.results))
         for player, label in zip(players, _labels(players), strict=True)
     ]
-    made.sort(key=lambda pair: math.inf if pair[0].score.value is None else -pair[0].score.value)
+    ranked.sort(key=lambda pair: math.inf if pair[0].score.value is None else -pair[0].score.value)
+    scored = [(row, scores) for row, scores in ranked if scores]
     return Group(
         number=next(number for number, section in enumerate(sections, 1) if section is players),
         game=first.game,
@@ -126,15 +134,14 @@ def _group(
             for number, other in enumerate(sections, 1)
             if other is not players and other[0].card.game == first.game
         },
-        notes=_notes(made, first.seeded) + _later_rules(players),
-        rows=[row for row, _ in made],
-        differences=[
-            _difference(*a, *b, first.seeded) for a, b in itertools.combinations(made, 2) if a[1] and b[1]
-        ],
+        notes=_notes(ranked, first.seeded) + _later_rules(players),
+        rows=[row for row, _ in ranked],
+        differences=[_difference(*a, *b, first.seeded) for a, b in itertools.combinations(scored, 2)],
     )
 
 
 def _parts_apart(player: Player, peers: list[Player]) -> list[str]:
+    """The parts of the fingerprint in which a player differs from any of its peers."""
     apart = {part for peer in peers for part in _differing(player.card, peer.card)}
     return [part for part in dict.fromkeys([*player.card.benchmark, "wording"]) if part in apart]
 
@@ -146,64 +153,65 @@ def _labels(players: list[Player]) -> list[str]:
         card, settings, alias = player.card, player.runs[0].settings, player.runs[0].alias
         namesakes = [other for other in players if other.card.model == card.model]
         peers = [other for other in players if other.card.is_model] if card.is_model else namesakes
-        marks = ["not a model"] * (not card.is_model) + [alias] * bool(alias)
-        marks += [
-            f"{name} {value}"
-            for name, value in settings.items()
-            if any(other.runs[0].settings.get(name) != value for other in namesakes)
-        ]
+        marks = [] if card.is_model else ["not a model"]
+        if alias:
+            marks.append(alias)
+        for name, value in settings.items():
+            if any(other.runs[0].settings.get(name) != value for other in namesakes):
+                marks.append(f"{name} {value}")
         marks += [_part_mark(card, part, peers) for part in _parts_apart(player, peers)]
         if player.series:
-            level, elsewhere = player.runs[0].level, any(other.series != player.series for other in namesakes)
+            level = player.runs[0].level
             marks.append(f"level {level}, last try" if level else "last episode")
-            marks[-1] += f" in {player.series}" * elsewhere
+            if any(other.series != player.series for other in namesakes):
+                marks[-1] += f" in {player.series}"
         labels.append(f"{card.model} ({', '.join(marks)})" if marks else card.model)
     return labels
 
 
 def _part_mark(card: Scorecard, part: str, peers: list[Player]) -> str:
-    """A prompt goes by its name, if that name stands for one text."""
+    """How a label names a part of the fingerprint. A prompt goes by its name, if that is of one text."""
     if part not in card.benchmark:
         return f"{part} not recorded"
+    digest = card.benchmark[part][:6]
     if part == "prompt":
         texts = {peer.card.benchmark[part] for peer in peers if peer.card.prompt == card.prompt}
-        return f"prompt {card.prompt}" + f" {card.benchmark[part][:6]}" * (len(texts) > 1)
-    return f"{part} {card.benchmark[part][:6]}"
+        return f"prompt {card.prompt} {digest}" if len(texts) > 1 else f"prompt {card.prompt}"
+    return f"{part} {digest}"
 
 
 def _difference(
-    first: Row, ours: estimates.Clusters, second: Row, theirs: estimates.Clusters, seeded: bool
+    first: ReportRow, ours: estimates.Clusters, second: ReportRow, theirs: estimates.Clusters, seeded: bool
 ) -> Difference:
     gaps = estimates.gaps(ours, theirs)
     ahead, behind = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
     return Difference(first.label, second.label, seeded, rows.difference(ours, theirs, seeded), ahead, behind)
 
 
-def _notes(made: Sequence[tuple[Row, estimates.Clusters]], seeded: bool) -> list[str]:
-    models = [row for row, _ in made if row.is_model]
+def _notes(ranked: Sequence[tuple[ReportRow, estimates.Clusters]], seeded: bool) -> list[str]:
+    """What to know before comparing a group's rows."""
+    models = [row for row, _ in ranked if row.is_model]
     notes = []
     if models and (parts := models[0].differs_in):
         notes.append(f"These models' rows differ in {', '.join(parts)}, as labelled. No row mixes them.")
-    apart: dict[str, dict[str, None]] = {}
-    for row, _ in made:
+    apart: dict[str, dict[str, None]] = {}  # The baselines and people, each once, by what differs.
+    for row, _ in ranked:
         if models and not row.is_model and row.differs_in:
             apart.setdefault(", ".join(row.differs_in), {})[row.model] = None
-    notes += [
-        f"{', '.join(names)}: the same task as the models, with other {parts}."
-        for parts, names in apart.items()
-    ]
+    for other, names in apart.items():
+        notes.append(f"{', '.join(names)}: the same task as the models, with other {other}.")
     if not seeded:
         notes.append("This game cannot be seeded, so each run is independent and differences are not paired.")
-    elif len({frozenset(scores) for _, scores in made if scores}) > 1:
+    elif len({frozenset(scores) for _, scores in ranked if scores}) > 1:
         notes.append(
             "The rows did not all play the same seeds. Go by the paired differences, not by the means."
         )
-    if any(row.score.n < row.n for row, _ in made):
+    if any(row.score.n < row.n for row, _ in ranked):
         notes.append("Repeats of one seed are averaged, and count as one observation.")
-    return notes + [f"{row.label}: {note}" for row, _ in made for note in _row_notes(row)]
+    return notes + [f"{row.label}: {note}" for row, _ in ranked for note in _row_notes(row)]
 
 
-def _row_notes(row: Row) -> Iterator[str]:
+def _row_notes(row: ReportRow) -> Iterator[str]:
     if waiting := sum(line.result is None for line in row.lines):
         yield f"no result for {waiting} of {len(row.lines)} lines, whose last run is invalid."
     if not row.level and len({len(line.episodes) for line in row.lines if line.result}) > 1:
@@ -215,6 +223,7 @@ def _row_notes(row: Row) -> Iterator[str]:
 
 
 def _later_rules(players: list[Player]) -> list[str]:
+    """Notes on the runs that were played under other rules than the first of their line."""
     odd: dict[str, list[str]] = {}
     for player in players:
         for run in player.runs:
@@ -243,12 +252,13 @@ def _upgrades(runs: list[RunSummary], across: Collection[str]) -> Iterator[str]:
 
 
 def _missing_stats(runs: list[RunSummary]) -> list[str]:
+    """A note for each stat that the scoring needs and that finished runs never logged."""
     lacking = [run for run in runs if run.logged_stats and run.card.status == "finished"]
     missing = Counter((run.card.game, stat) for run in lacking for stat in run.missing_stats)
     notes = []
     for (game, stat), count in missing.items():
         logged = sorted({name for run in runs if run.card.game == game for name in run.logged_stats})
-        hint = f" Its stats are: {', '.join(logged)}." * (stat not in logged)
+        hint = "" if stat in logged else f" Its stats are: {', '.join(logged)}."
         notes.append(
             f"The scoring needs the stat {stat!r}, which {count} run(s) of {game} never logged.{hint}"
         )
@@ -260,5 +270,5 @@ def _fork(card: Scorecard, cards: dict[str, Scorecard]) -> Fork:
     parent = cards.get(card.parent.run)
     before = parent.score if parent and parent.valid and "scoring" not in _differing(card, parent) else None
     score = card.score if card.valid else None
-    model = card.model + " (not a model)" * (not card.is_model)
+    model = card.model if card.is_model else f"{card.model} (not a model)"
     return Fork(card.run, model, card.parent.run, card.parent.turn, score, card.won, before, card.cost_usd)

@@ -1,8 +1,8 @@
-"""The report in the dashboard."""
+"""The dashboard's routes for the report: its page, and its files to save."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Iterable, Iterator
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator
 from pathlib import Path
 from urllib.parse import urlencode
 from xml.etree.ElementTree import Element
@@ -23,28 +23,34 @@ from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import unknown
 
 _NAMES = ("series", "across", *selection.FILTERS)
+_FILES: dict[str, tuple[Callable[[Report], bytes], str]] = {
+    "html": (page.render, "text/html"),
+    "csv": (files.as_csv, "text/csv"),
+    "json": (files.as_json, "application/json"),
+}
 
 Query = list[tuple[str, str]]
 
 
 @contextlib.asynccontextmanager
 async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[list[BaseRoute]]:
-    omissions, roll, one_at_a_time = SkippedRuns("the report"), LivenessTracker(log), asyncio.Lock()
+    skipped, liveness, one_at_a_time = SkippedRuns("the report"), LivenessTracker(log), asyncio.Lock()
 
     async def make(query: Query) -> tuple[Report, list[Scorecard]]:
         given = {name: [value for key, value in query if key == name] for name in _NAMES}
         series, across = given.pop("series"), given.pop("across")
         choice = selection.RunSelection(series[-1] if series else None, dict(given), across)
         async with one_at_a_time:
-            cards = await scorecards(log, derived, archive, omissions, roll.absent)
-            choice.check(wanted := choice.in_series(cards))
-            runs = await selection.from_home(
-                log, derived, archive, filter(choice.worth_reading, wanted), None
-            )
+            cards = await scorecards(log, derived, archive, skipped, liveness.absent)
+            in_series = choice.in_series(cards)
+            choice.check(in_series)
+            wanted = filter(choice.worth_reading, in_series)
+            runs = await selection.from_home(log, derived, archive, wanted, None)
             return await asyncio.to_thread(choice.report, runs), cards
 
     async def as_page(request: Request) -> Response:
-        report, cards = await make(query := _query(request))
+        query = _query(request)
+        report, cards = await make(query)
         html = await asyncio.to_thread(page.render, report, list(_menu(query, cards)))
         policy = f"{page.policy(served=True)}; frame-ancestors 'none'"
         return Response(html, headers={"Content-Security-Policy": policy}, media_type="text/html")
@@ -59,15 +65,8 @@ async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[lis
     yield [Route("/report", as_page), *(Route(f"/report.{suffix}", as_file) for suffix in _FILES)]
 
 
-_FILES = {
-    "html": (lambda report: page.render(report), "text/html"),
-    "csv": (files.as_csv, "text/csv"),
-    "json": (files.as_json, "application/json"),
-}
-
-
 def _query(request: Request) -> Query:
-    """The token must not reach a link."""
+    """A request's parameters, without the token, which must not reach a link."""
     query = [(name, value) for name, value in request.query_params.multi_items() if name != "token"]
     for name, _ in query:
         if name not in _NAMES:
@@ -76,13 +75,11 @@ def _query(request: Request) -> Query:
 
 
 def _menu(query: Query, cards: list[Scorecard]) -> Iterator[Element]:
+    """The links above the page: downloads, and a choice of series and of game."""
+
     def link(text: str, path: str, to: Query, current: bool = False) -> Element:
-        return tag(
-            "a",
-            text,
-            href=f"{path}?{urlencode(to)}".rstrip("?"),
-            **{"aria_current": "page"} if current else {},
-        )
+        href = f"{path}?{urlencode(to)}".rstrip("?")
+        return tag("a", text, href=href, aria_current="page") if current else tag("a", text, href=href)
 
     def choices(name: str, values: Iterable[str]) -> Element:
         everything = link("all", "/report", [], all(key != name for key, _ in query))
@@ -93,5 +90,6 @@ def _menu(query: Query, cards: list[Scorecard]) -> Iterator[Element]:
     yield tag("nav", link("All runs", "/", []), *downloads)
     if names := selection.series_names(cards):
         yield choices("series", names)
-    if len(games := sorted({card.game for card in cards})) > 1:
+    games = sorted({card.game for card in cards})
+    if len(games) > 1:
         yield choices("game", games)

@@ -1,4 +1,4 @@
-"""One player's runs, summed up."""
+"""A report's row: one player's runs, summed up."""
 
 import statistics
 from collections import Counter
@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from longplay.consumers.report import estimates
 from longplay.consumers.report.estimates import Clusters, Estimate
 from longplay.consumers.report.run_summary import RunSummary
-from longplay.consumers.report.schema import Cost, Delay, Episode, Line, Result, Row, Wins
+from longplay.consumers.report.schema import Cost, Delay, Episode, Line, ReportRow, RunResult, Wins
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed, replacements
 
@@ -39,16 +39,20 @@ class Player:
 
     @property
     def results(self) -> list[RunSummary]:
-        return [run for run in ([line[-1] for line in self.lines] or self.runs) if run.card.valid]
+        """The runs that count: the valid ones, and of a line only its last."""
+        runs = [line[-1] for line in self.lines] or self.runs
+        return [run for run in runs if run.card.valid]
 
 
-def one_for_each_place(runs: Iterable[RunSummary]) -> list[RunSummary]:
+def with_replacements(runs: Iterable[RunSummary]) -> list[RunSummary]:
+    """The runs, with those that their series replaced marked as not valid."""
     given = list(runs)
     replaced = replacements(run.card for run in given)
     return [replace(run, card=as_placed(run.card, replaced)) for run in given]
 
 
 def scores(results: Iterable[RunSummary]) -> Clusters:
+    """The results' scores, by cluster."""
     return _by_cluster(results, lambda run: run.card.score)
 
 
@@ -59,6 +63,7 @@ def difference(first: Clusters, second: Clusters, pair: bool) -> Estimate:
 
 
 def cost(cards: Sequence[Scorecard], results: int = 0, wins: int = 0) -> Cost:
+    """What some runs cost. With `results` and `wins`, also what each of those cost."""
     priced = {card.run: None if card.unpriced_requests else card.cost_usd for card in cards}
     total = _sum(priced.values())
     return Cost(
@@ -72,12 +77,13 @@ def cost(cards: Sequence[Scorecard], results: int = 0, wins: int = 0) -> Cost:
     )
 
 
-def summarise(player: Player, label: str, differs_in: list[str], idle: Clusters) -> Row:
+def summarise(player: Player, label: str, differs_in: list[str], idle: Clusters) -> ReportRow:
+    """A player's row. `idle` has the idle baseline's scores on the same task."""
     cards, results, first = [run.card for run in player.runs], player.results, player.card
     valid = [run for run in player.runs if run.card.valid]
     best = max((run.card for run in results), key=lambda card: card.score or 0, default=None)
     wins = _wins(results) if player.runs[0].can_be_won else None
-    return Row(
+    return ReportRow(
         label=label,
         model=first.model,
         is_model=first.is_model,
@@ -114,6 +120,7 @@ def _by_cluster(results: Iterable[RunSummary], value: Callable[[RunSummary], flo
 
 
 def _sum(amounts: Iterable[float | None]) -> float | None:
+    """The sum, or None if any part is unknown."""
     given = list(amounts)
     known = [amount for amount in given if amount is not None]
     return round(sum(known), 10) if len(known) == len(given) else None
@@ -149,15 +156,11 @@ def _cache_share(cards: list[Scorecard]) -> float | None:
     return read / (read + rest) if read is not None and rest is not None and read + rest else None
 
 
-def _result(run: RunSummary) -> Result:
+def _result(run: RunSummary) -> RunResult:
     card = run.card
-    return Result(card.run, card.seed, card.score, card.score_basis, card.won, card.ending, run.curve)
+    return RunResult(card.run, card.seed, card.score, card.score_basis, card.won, card.ending, run.curve)
 
 
 def _line(cards: list[Scorecard]) -> Line:
-    episodes = [
-        Episode(card.series.episode, card.run, card.score, card.won)
-        for card in cards
-        if card.series and card.valid
-    ]
+    episodes = [Episode(c.series.episode, c.run, c.score, c.won) for c in cards if c.series and c.valid]
     return Line(cards[-1].seed, episodes, cards[-1].run if cards[-1].valid else None)

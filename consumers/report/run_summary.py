@@ -1,4 +1,4 @@
-"""What a report needs of one run, read from its story alone."""
+"""What a report needs of one run, read from its story lane alone."""
 
 import hashlib
 import re
@@ -23,6 +23,8 @@ Point = tuple[float, float]
 
 
 class RunSummary(Struct, frozen=True):
+    """A run's scorecard, with what else a report shows or sorts it by."""
+
     card: Scorecard
     settings: dict[str, str]  # Whatever else makes the same model name another player.
     scoring: str
@@ -36,18 +38,19 @@ class RunSummary(Struct, frozen=True):
 
     @property
     def cluster(self) -> Hashable:
-        """Runs that share it are not independent."""
+        """The run's seed, or else its id. Runs that share it are not independent."""
         return ("seed", str(self.card.seed)) if self.card.seeded else ("run", self.card.run)
 
     @property
     def alias(self) -> str:
         """The label that a series' file gave its model, which begins the entry's name."""
-        label, bar, _ = self.card.series.entry.partition("|") if self.card.series else ("", "", "")
+        entry = self.card.series.entry if self.card.series else ""
+        label, bar, _ = entry.partition("|")
         return label if bar and label != self.card.model else ""
 
     @property
     def level(self) -> int | None:
-        """In a campaign, whose entries' names end with it."""
+        """The level in a campaign, whose entries' names end with it."""
         found = re.search(r"\|level (\d{1,9})$", self.card.series.entry) if self.card.series else None
         return int(found[1]) if found else None
 
@@ -57,19 +60,19 @@ class RunSummary(Struct, frozen=True):
 
     @property
     def turns(self) -> int:
-        """With those that a fork took from its parent."""
+        """The number of turns, with those that a fork took from its parent."""
         return self.card.turns + (self.card.parent.turn - 1 if self.card.parent else 0)
 
 
-class _Reading:
+class _SummaryFold:
     lane = "story"
 
     def __init__(self, scoring: Scoring | None) -> None:
-        self.tally, self._scoring = ScorecardFold(), scoring
+        self.scorecard, self._scoring = ScorecardFold(), scoring
         self.curve: list[Point] = []
         self.latencies: list[int] = []
         self.ages: list[int] = []
-        self._aged = False
+        self._has_acted = False
 
     def apply(self, event: Event) -> None:
         match event.data:
@@ -78,48 +81,52 @@ class _Reading:
             case events.ModelReplied(kept=True, purpose="play", latency_ms=latency):
                 self.latencies.append(latency)
             case events.TurnStarted():
-                self._aged = False
-            case events.ToolFinished(age_ms=int(age)) if not self._aged:  # A turn's first action alone.
-                self._aged = True
+                self._has_acted = False
+            case events.ToolFinished(age_ms=int(age)) if not self._has_acted:  # A turn's first action alone.
+                self._has_acted = True
                 self.ages.append(age)
-        self.tally.apply(event)
-        tally, curve = self.tally, self.curve
-        if tally.start and tally.standing and tally.score is not None:
-            turns = len(self.latencies) + (tally.start.parent.turn - 1 if tally.start.parent else 0)
-            moment = tally.standing.clock if tally.start.game.clock else turns
-            if moment is None or curve[-1:] == [(moment, tally.score)]:
+        self.scorecard.apply(event)
+        self._extend_curve()
+
+    def _extend_curve(self) -> None:
+        scorecard, curve = self.scorecard, self.curve
+        if scorecard.start and scorecard.standing and scorecard.score is not None:
+            turns = len(self.latencies) + (scorecard.start.parent.turn - 1 if scorecard.start.parent else 0)
+            moment = scorecard.standing.clock if scorecard.start.game.clock else turns
+            if moment is None or curve[-1:] == [(moment, scorecard.score)]:
                 return
             while curve and curve[-1][0] >= moment:  # A rollback undid these.
                 curve.pop()
-            curve.append((moment, tally.score))
+            curve.append((moment, scorecard.score))
 
 
 async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) -> RunSummary:
-    """With `scoring`, the run is read as if it had started with that formula. The log is not changed."""
-    reading = await source.fold(_Reading(scoring))
-    if (card := reading.tally.result(abandoned)) is None:
+    """A run's summary. With `scoring`, it is read as if it had started with that formula."""
+    fold = await source.fold(_SummaryFold(scoring))
+    if (card := fold.scorecard.result(abandoned)) is None:
         raise UsageError(
             f"{source.run} has no run.started event that this release can read. Upgrade Longplay."
         )
-    start, seen = reading.tally.run, card.first_stats.keys()
+    start, seen = fold.scorecard.run, card.first_stats.keys()
     score, win = start.scenario.score, start.scenario.win
-    fallback = start.fallback and f"{start.fallback.name} {_digest(_settings(start.fallback))}"
+    needed = {*score.weights, win.stat} if win else set(score.weights)
+    fallback = f"{start.fallback.name} {_digest(_settings(start.fallback))}" if start.fallback else "none"
     return RunSummary(
         card=card,
-        settings=_settings(start.model) | {"fallback": fallback or "none"} if card.is_model else {},
+        settings={**_settings(start.model), "fallback": fallback} if card.is_model else {},
         scoring=describe(score, win),
         can_be_won=win is not None,
         has_clock=start.game.clock,
-        missing_stats=sorted({*score.weights, *([win.stat] if win else [])} - seen),
+        missing_stats=sorted(needed - seen),
         logged_stats=sorted(seen),
-        curve=_thinned(reading.curve),
-        latencies_ms=reading.latencies * card.is_model,
-        ages_ms=reading.ages,
+        curve=_thinned(fold.curve),
+        latencies_ms=fold.latencies if card.is_model else [],
+        ages_ms=fold.ages,
     )
 
 
 def _settings(model: ModelSettings) -> dict[str, str]:
-    """Reports are shown in public, so an address or an extra body appears as a hash."""
+    """What sets a model's settings apart. Reports are shared, so an address or an extra body is hashed."""
     return {
         "effort": model.reasoning_effort or "default",
         "temperature": "default" if model.temperature is None else f"{model.temperature:.12g}",
@@ -135,6 +142,7 @@ def _digest(value: object) -> str:
 
 
 def _thinned(curve: list[Point]) -> list[Point]:
+    """A curve's ends and changes, or an even choice of them if they are too many."""
     last = len(curve) - 1
     changes = [point for at, point in enumerate(curve) if at in (0, last) or point[1] != curve[at - 1][1]]
     if len(changes) <= _MOST_POINTS:

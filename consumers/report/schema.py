@@ -1,4 +1,4 @@
-"""A report as data, which is also its JSON. docs/reports.md explains each field."""
+"""A report as data, which is also its JSON. docs/reference/results.md explains each field."""
 
 from typing import Literal
 
@@ -10,7 +10,7 @@ from longplay.schemas.game import Seed
 
 
 class Cost(Struct, frozen=True):
-    """Of every run, valid or not. A sum with an unknown part is null, and `at_least_usd` is the rest."""
+    """The cost of every run, valid or not. A sum with an unknown part is null; `at_least_usd` is the rest."""
 
     total_usd: float | None
     at_least_usd: float
@@ -33,7 +33,7 @@ class Episode(Struct, frozen=True):
     won: bool | None
 
 
-class Result(Struct, frozen=True):
+class RunResult(Struct, frozen=True):
     """A run that counts."""
 
     run: str
@@ -54,6 +54,8 @@ class Line(Struct, frozen=True):
 
 
 class Wins(Struct, frozen=True):
+    """How often a player won, and how long its wins took."""
+
     count: int
     unknown: int
     rate: Estimate
@@ -63,7 +65,7 @@ class Wins(Struct, frozen=True):
     median_run: str | None
 
 
-class Row(Struct, frozen=True):
+class ReportRow(Struct, frozen=True):
     """One player under one fingerprint."""
 
     label: str
@@ -92,7 +94,7 @@ class Row(Struct, frozen=True):
     fallback_turns: int
     rollbacks: int
     interventions: dict[str, list[str]]
-    results: list[Result]
+    results: list[RunResult]
     lines: list[Line]
 
 
@@ -120,11 +122,13 @@ class Group(Struct, frozen=True):
     fingerprints: dict[str, dict[str, str]]  # With the hash of each part.
     differs_from: dict[int, list[str]]  # The parts, for each other group of the same game.
     notes: list[str]
-    rows: list[Row]
+    rows: list[ReportRow]
     differences: list[Difference]
 
 
 class Fork(Struct, frozen=True):
+    """A run that went on from a turn of another, and so is in no mean."""
+
     run: str
     model: str
     parent: str
@@ -136,6 +140,8 @@ class Fork(Struct, frozen=True):
 
 
 class Invalid(Struct, frozen=True):
+    """A run that counts in cost alone."""
+
     run: str
     game: str
     model: str
@@ -144,6 +150,8 @@ class Invalid(Struct, frozen=True):
 
 
 class Report(Struct, frozen=True, kw_only=True):
+    """All that `longplay report` says of some runs."""
+
     format: int = 1
     confidence: float = CONFIDENCE
     series: str | None

@@ -1,4 +1,4 @@
-"""A new formula for old runs. It is data: nothing in it is run."""
+"""A new formula for scoring old runs, from words or from TOML. It is data: nothing in it is run."""
 
 import re
 from typing import Annotated, Literal
@@ -37,14 +37,14 @@ class _Win(Struct):
     at_most: _Number | None = None
 
 
-class _File(Struct):
+class _ScoringFile(Struct):
     format: Literal[1] = 1
     score: _Score | None = None
     win: _Win | None = None
 
 
 class Scoring(Struct, frozen=True):
-    """What is null stays as each run logged it."""
+    """A score and a win to judge runs by. What is None stays as each run logged it."""
 
     score: Score | None = None
     win: Win | None = None
@@ -55,7 +55,7 @@ class Scoring(Struct, frozen=True):
 
 
 def from_toml(data: bytes, name: str) -> Scoring:
-    file = tomlfile.parse(data, _File, name)
+    file = tomlfile.parse(data, _ScoringFile, name)
     if not (file.score or file.win):
         raise UsageError(
             f"{name} has no [score] and no [win]. Add one, as in [score] weights = {{ gold = 1 }}."
@@ -64,23 +64,24 @@ def from_toml(data: bytes, name: str) -> Scoring:
 
 
 def from_words(formula: str | None, win: str | None) -> Scoring:
-    return Scoring(
-        None if formula is None else _parse_sum(formula), None if win is None else _parse_bound(win)
-    )
+    """The scoring that `--score` and `--win` give, as in `gold + 10*men` and `gold >= 100`."""
+    score = None if formula is None else _parse_sum(formula)
+    return Scoring(score, None if win is None else _parse_bound(win))
 
 
 def describe(score: Score, win: Win | None) -> str:
-    terms = [
-        (weight, f"{abs(weight):.12g}*" * (abs(weight) != 1) + stat) for stat, weight in score.weights.items()
-    ]
-    terms += [(score.constant, f"{abs(score.constant):.12g}")] * bool(score.constant)
+    """A scoring in words, as in `gold + 10*men; won if gold >= 100`."""
+    terms = []
+    for stat, weight in score.weights.items():
+        terms.append((weight, stat if abs(weight) == 1 else f"{abs(weight):.12g}*{stat}"))
+    if score.constant:
+        terms.append((score.constant, f"{abs(score.constant):.12g}"))
     text = " ".join(f"{'-' if weight < 0 else '+'} {term}" for weight, term in terms).removeprefix("+ ")
     if win is None:
         return text
-    bounds = ((">=", win.at_least), ("<=", win.at_most))
-    return f"{text}; won if " + " and ".join(
-        f"{win.stat} {op} {at:.12g}" for op, at in bounds if at is not None
-    )
+    bounds = {">=": win.at_least, "<=": win.at_most}
+    conditions = (f"{win.stat} {sign} {bound:.12g}" for sign, bound in bounds.items() if bound is not None)
+    return f"{text}; won if {' and '.join(conditions)}"
 
 
 def _parse_sum(formula: str) -> Score:
@@ -106,7 +107,8 @@ def _parse_sum(formula: str) -> Score:
 
 
 def _parse_bound(rule: str) -> Win:
-    if not (match := _BOUND.fullmatch(rule)):
+    match = _BOUND.fullmatch(rule)
+    if not match:
         raise UsageError(
             f"The win rule {rule!r} is not a bound on a stat. Write it as 'gold >= 100', with <= or ==."
         )

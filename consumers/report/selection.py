@@ -27,7 +27,7 @@ FILTERS = ("game", "scenario", "model", "prompt", "seed", "fingerprint")
 
 @dataclass(frozen=True)
 class RunSelection:
-    """A run must match one pattern of each filter that has any."""
+    """The runs that a report is asked for. A run must match one pattern of each filter that has any."""
 
     series: str | None
     filters: dict[str, Sequence[str]]
@@ -40,23 +40,25 @@ class RunSelection:
                 raise unknown("part to compare across", part, ACROSS)
 
     def in_series(self, cards: Sequence[Scorecard]) -> list[Scorecard]:
-        names = series_names(cards)
-        if self.series is not None and self.series not in names:
-            raise unknown("series", self.series, names)
-        return [card for card in cards if self.series in (None, card.series and card.series.series)]
+        """The runs of the chosen series, or all if none is chosen."""
+        if self.series is None:
+            return list(cards)
+        if self.series not in series_names(cards):
+            raise unknown("series", self.series, series_names(cards))
+        return [card for card in cards if card.series and card.series.series == self.series]
 
     def worth_reading(self, card: Scorecard) -> bool:
-        """An idle run serves for growth even if it is not shown. A new formula gives a new fingerprint."""
+        """Whether the report may need a run. An idle one serves for growth even if it is not shown."""
         if card.model == IDLE:
             return self._matches(card, ("game", "scenario"))
-        return self._matches(card, (name for name in FILTERS if not (self.scoring and name == "fingerprint")))
+        return self._matches(card, filter(self._is_on_logged_card, FILTERS))
 
     def check(self, cards: Sequence[Scorecard]) -> None:
-        """A pattern that matches no run at all is a mistake, even beside one that does."""
+        """Refuses a pattern that matches no run at all, even beside one that does."""
         for name, patterns in self.filters.items():
             for pattern in patterns:
                 fits = any(_fits(card, name, pattern) for card in cards)
-                if cards and not fits and not (self.scoring and name == "fingerprint"):
+                if cards and not fits and self._is_on_logged_card(name):
                     played = sorted({str(getattr(card, name)) for card in cards})
                     raise UsageError(f"No run matches. {unknown(name, pattern, played)}")
 
@@ -66,6 +68,10 @@ class RunSelection:
             raise UsageError("No run matches all of these filters. Leave one out.")
         return build(shown, self.series, self.across, self.scoring is not None, idle=runs)
 
+    def _is_on_logged_card(self, name: str) -> bool:
+        """Whether a filter can be tried before a run is read. A new formula gives a new fingerprint."""
+        return not (self.scoring and name == "fingerprint")
+
     def _matches(self, card: Scorecard, names: Iterable[str]) -> bool:
         given = ((name, patterns) for name in names if (patterns := self.filters.get(name)))
         return all(any(_fits(card, name, pattern) for pattern in patterns) for name, patterns in given)
@@ -74,7 +80,8 @@ class RunSelection:
 def _fits(card: Scorecard, name: str, pattern: str) -> bool:
     value = str(getattr(card, name))
     short = re.sub(r"@\d+$", "", value) if name == "prompt" else value  # A name stands for all its versions.
-    return pattern in (value, short) or fnmatchcase(value, pattern + "*" * (name == "fingerprint"))
+    glob = f"{pattern}*" if name == "fingerprint" else pattern
+    return pattern in (value, short) or fnmatchcase(value, glob)
 
 
 def series_names(cards: Iterable[Scorecard]) -> list[str]:
@@ -89,18 +96,18 @@ class _Cached(Struct):
 async def from_home(
     log: Log, derived: Path, archive: Archive, cards: Iterable[Scorecard], scoring: Scoring | None
 ) -> list[RunSummary]:
-    """A finished run's story is read once, unless it is scored again."""
+    """The summaries of a home's runs. That of a finished run is cached, unless it is scored again."""
     runs = []
     for card in cards:
         path = derived / "report" / f"{card.run}.json"
         key = hashlib.sha256(msgspec.json.encode([run_summary.VERSION, card])).hexdigest()
-        lasting = scoring is None and card.status != "running"
-        cached = snapshots.load(path, _Cached) if lasting else None
+        cacheable = scoring is None and card.status != "running"
+        cached = snapshots.load(path, _Cached) if cacheable else None
         if cached is None or cached.key != key:
             if (source := await locate(log, archive, card.run)) is None:
                 raise UsageError(await why_absent(log, card.run))
             cached = _Cached(key, await run_summary.read(source, card.status != "running", scoring))
-            if lasting:
+            if cacheable:
                 snapshots.try_save(path, cached)
         runs.append(cached.run)
     return runs

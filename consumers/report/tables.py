@@ -1,18 +1,30 @@
 """A report's tables in words, as both the terminal and the page show them."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from longplay.consumers.report.estimates import Estimate
 from longplay.consumers.report.rows import IDLE
-from longplay.consumers.report.schema import Cost, Delay, Difference, Group, Line, Report, Row
-from longplay.projections.formatting import UNKNOWN, clock, money, number
+from longplay.consumers.report.schema import (
+    Cost,
+    Delay,
+    Difference,
+    Fork,
+    Group,
+    Invalid,
+    Line,
+    Report,
+    ReportRow,
+    Wins,
+)
+from longplay.projections.formatting import UNKNOWN, clock, counted, money, number
 
 NONE = "-"  # The figure does not apply, which is not the same as unknown.
 _WHY_NOT = {"no_data": NONE, "one_observation": "none: n=1", "no_spread": "none: all equal"}
 
 Format = Callable[[float | None], str]
+Cells = dict[str, str]  # A row of a table, by column.
 
 
 class RunId(str):
@@ -26,21 +38,35 @@ class TextTable:
     rows: Sequence[Sequence[str]]
 
 
+def _tables(titled: dict[str, Iterable[Cells]]) -> list[TextTable]:
+    """A table for each title that has rows. The first row names the columns."""
+    tables = []
+    for title, given in titled.items():
+        if rows := list(given):
+            tables.append(TextTable(title, list(rows[0]), [list(row.values()) for row in rows]))
+    return tables
+
+
 def figure(value: float | None) -> str:
-    """A mean of thousands needs no decimals, and a small one must not read as 0."""
-    if value is None or not value:
-        return number(value and 0)
+    """A mean in words. One of thousands needs no decimals, and a small one must not read as 0."""
+    if value is None:
+        return UNKNOWN
+    if value == 0:  # Of either sign.
+        return "0"
     return number(round(value)) if abs(value) >= 100 else f"{value:.3g}"
 
 
 def signed(value: float | None) -> str:
-    return "+" * (value is not None and value > 0) + figure(value)
+    return f"+{figure(value)}" if value is not None and value > 0 else figure(value)
 
 
 def percent(share: float | None) -> str:
+    """A share in words. It is 0% or 100% only if it is exactly that."""
     if share is None:
         return UNKNOWN
-    return ">99%" if 0.99 < share < 1 else "<1%" if 0 < share < 0.01 else f"{share:.0%}"
+    if 0 < share < 0.01:
+        return "<1%"
+    return ">99%" if 0.99 < share < 1 else f"{share:.0%}"
 
 
 def interval(estimate: Estimate, form: Format = figure) -> str:
@@ -51,23 +77,28 @@ def interval(estimate: Estimate, form: Format = figure) -> str:
 
 
 def total(cost: Cost) -> str:
+    """A whole cost, or as much of it as is known."""
     if cost.total_usd is None and cost.at_least_usd:
         return f"{UNKNOWN}, at least {money(cost.at_least_usd)}"
     return money(cost.total_usd)
 
 
 def share(cost: Cost, count: int) -> str:
+    """The cost of one of `count` results or wins."""
     if cost.total_usd is None:
         return f"at least {money(cost.at_least_usd / count)}" if cost.at_least_usd else UNKNOWN
     return money(cost.total_usd / count)
 
 
 def summary(report: Report) -> str:
-    cost = report.cost
-    text = f"{report.runs} run{'s' * (report.runs != 1)}, {len(report.invalid)} invalid. Cost: {total(cost)}."
-    text += f" Debriefs, apart: {money(cost.debrief_usd)}." * (cost.debrief_usd != 0)
-    text += " Scored again, under a formula that the players were not given." * report.scored_again
-    return text + f" The {len(report.groups)} groups are not comparable." * (len(report.groups) > 1)
+    text = f"{counted(report.runs, 'run')}, {len(report.invalid)} invalid. Cost: {total(report.cost)}."
+    if report.cost.debrief_usd != 0:
+        text += f" Debriefs, apart: {money(report.cost.debrief_usd)}."
+    if report.scored_again:
+        text += " Scored again, under a formula that the players were not given."
+    if len(report.groups) > 1:
+        text += f" The {len(report.groups)} groups are not comparable."
+    return text
 
 
 def heading(group: Group) -> str:
@@ -76,13 +107,11 @@ def heading(group: Group) -> str:
 
 def remarks(group: Group) -> list[str]:
     """What defines the group, and what to know before reading its figures."""
-    prints = "fingerprint" + "s" * (len(group.fingerprints) > 1)
-    apart = [f"from group {other} in {', '.join(parts)}" for other, parts in group.differs_from.items()]
-    return [
-        f"{group.build}; {prints} {', '.join(group.fingerprints)}; score: {group.scoring}",
-        *[f"Differs {'; '.join(apart)}."] * bool(apart),
-        *group.notes,
-    ]
+    noun = "fingerprints" if len(group.fingerprints) > 1 else "fingerprint"
+    lines = [f"{group.build}; {noun} {', '.join(group.fingerprints)}; score: {group.scoring}"]
+    if apart := [f"from group {other} in {', '.join(parts)}" for other, parts in group.differs_from.items()]:
+        lines.append(f"Differs {'; '.join(apart)}.")
+    return lines + group.notes
 
 
 def headline_differences(group: Group) -> list[Difference]:
@@ -99,141 +128,124 @@ def headline_differences(group: Group) -> list[Difference]:
 
 
 def of_group(group: Group) -> dict[str, TextTable]:
-    """Those that have rows, by title."""
-    sheets = (make(group) for make in (_scores, _differences, _wins, _costs, _lines, _assists))
-    return {sheet.title: sheet for sheet in sheets if sheet.rows}
+    """A group's tables that have rows, by title."""
+    titled: dict[str, Iterable[Cells]] = {
+        "Scores": (_score(row, group.seeded) for row in group.rows),
+        "Differences": map(_difference, headline_differences(group)),
+        "Wins": (_wins(row, row.wins, group.time_unit) for row in group.rows if row.wins),
+        "Cost and speed": (_cost_and_speed(row) for row in group.rows if row.is_model),
+        "Episodes and tries": (_episodes(row, line) for row in group.rows for line in row.lines),
+        "Assists and interventions": ({"Player": who, "What": what} for who, what in _assists(group)),
+    }
+    return {table.title: table for table in _tables(titled)}
 
 
 def of_report(report: Report) -> list[TextTable]:
-    forks = [
-        (
-            RunId(f.run),
-            f.model,
-            RunId(f.parent),
-            str(f.turn),
-            *map(number, (f.score, f.parent_score)),
-            money(f.cost_usd),
-        )
-        for f in report.forks
-    ]
-    invalid = [
-        (RunId(r.run), r.game, r.model, money(r.cost_usd), " ".join(r.reasons)) for r in report.invalid
-    ]
-    sheets = (
-        TextTable(
-            "Forks, which are in no mean",
-            ("Run", "Player", "Parent", "Turn", "Score", "Parent's", "Cost"),
-            forks,
-        ),
-        TextTable(
-            "Invalid runs, which count in cost alone", ("Run", "Game", "Player", "Cost", "Why"), invalid
-        ),
-    )
-    return [sheet for sheet in sheets if sheet.rows]
+    """The tables of the runs that are in no group's mean."""
+    forks, invalid = map(_fork, report.forks), map(_invalid, report.invalid)
+    return _tables({"Forks, which are in no mean": forks, "Invalid runs, which count in cost alone": invalid})
+
+
+def _fork(fork: Fork) -> Cells:
+    return {
+        "Run": RunId(fork.run),
+        "Player": fork.model,
+        "Parent": RunId(fork.parent),
+        "Turn": str(fork.turn),
+        "Score": number(fork.score),
+        "Parent's": number(fork.parent_score),
+        "Cost": money(fork.cost_usd),
+    }
+
+
+def _invalid(run: Invalid) -> Cells:
+    cost, why = money(run.cost_usd), " ".join(run.reasons)
+    return {"Run": RunId(run.run), "Game": run.game, "Player": run.model, "Cost": cost, "Why": why}
 
 
 def _with_interval(estimate: Estimate, form: Format) -> str:
-    return form(estimate.value) + ("" if estimate.no_interval else f" ({interval(estimate, form)})")
+    value = form(estimate.value)
+    return value if estimate.no_interval else f"{value} ({interval(estimate, form)})"
 
 
-def _scores(group: Group) -> TextTable:
-    def cells(row: Row) -> Iterator[str]:
-        yield from (row.label, str(row.n), str(row.score.n) if group.seeded else NONE)
-        yield from (figure(row.score.value), interval(row.score), number(row.best))
-        some = f" on {row.growth.n} of {row.score.n} seeds" * (
-            group.seeded and 0 < row.growth.n < row.score.n
-        )
-        yield NONE if row.model == IDLE else _with_interval(row.growth, signed) + some
-        yield from (str(row.model_failures), str(row.invalid))
-
-    columns = ("Player", "n", "Seeds", "Mean", "95% interval", "Best", "Growth", "Forfeits", "Invalid")
-    return TextTable("Scores", columns, [list(cells(row)) for row in group.rows])
-
-
-def _differences(group: Group) -> TextTable:
-    def cells(gap: Difference) -> list[str]:
-        counts = [str(gap.score.n), str(gap.ahead), str(gap.behind)] * gap.paired
-        return [gap.first, gap.second, signed(gap.score.value), interval(gap.score, signed), *counts]
-
-    columns = (
-        "Player",
-        "Less",
-        "Difference",
-        "95% interval",
-        *("Shared seeds", "Ahead", "Behind") * group.seeded,
-    )
-    return TextTable("Differences", columns, [cells(gap) for gap in headline_differences(group)])
+def _score(row: ReportRow, seeded: bool) -> Cells:
+    growth = _with_interval(row.growth, signed)
+    if seeded and 0 < row.growth.n < row.score.n:
+        growth += f" on {row.growth.n} of {row.score.n} seeds"
+    return {
+        "Player": row.label,
+        "n": str(row.n),
+        "Seeds": str(row.score.n) if seeded else NONE,
+        "Mean": figure(row.score.value),
+        "95% interval": interval(row.score),
+        "Best": number(row.best),
+        "Growth": NONE if row.model == IDLE else growth,
+        "Forfeits": str(row.model_failures),
+        "Invalid": str(row.invalid),
+    }
 
 
-def _wins(group: Group) -> TextTable:
-    rows, clocked = [], group.time_unit == "game seconds"
-    for row in group.rows:
-        if wins := row.wins:
-            times = [
-                (wins.game_seconds, clock) if clocked else (wins.turns, figure),
-                (wins.real_seconds, clock),
-            ]
-            rate = (
-                f"{wins.count} of {row.n - wins.unknown}",
-                percent(wins.rate.value),
-                interval(wins.rate, percent),
-            )
-            over_wins = [_with_interval(*time) if wins.count else NONE for time in times]
-            rows.append((row.label, *rate, *over_wins, RunId(wins.median_run) if wins.median_run else NONE))
-    time = "Game time to win" if clocked else "Turns to win"
-    return TextTable(
-        "Wins", ("Player", "Wins", "Rate", "95% interval", time, "Real time to win", "Median win"), rows
-    )
+def _difference(gap: Difference) -> Cells:
+    cells = {"Player": gap.first, "Less": gap.second}
+    cells |= {"Difference": signed(gap.score.value), "95% interval": interval(gap.score, signed)}
+    if gap.paired:
+        cells |= {"Shared seeds": str(gap.score.n), "Ahead": str(gap.ahead), "Behind": str(gap.behind)}
+    return cells
+
+
+def _wins(row: ReportRow, wins: Wins, time_unit: str) -> Cells:
+    if time_unit == "turns":
+        column, length = "Turns to win", _with_interval(wins.turns, figure)
+    else:
+        column, length = "Game time to win", _with_interval(wins.game_seconds, clock)
+    return {
+        "Player": row.label,
+        "Wins": f"{wins.count} of {row.n - wins.unknown}",
+        "Rate": percent(wins.rate.value),
+        "95% interval": interval(wins.rate, percent),
+        column: length if wins.count else NONE,
+        "Real time to win": _with_interval(wins.real_seconds, clock) if wins.count else NONE,
+        "Median win": RunId(wins.median_run) if wins.median_run else NONE,
+    }
 
 
 def _delay(delay: Delay) -> str:
-    if delay.median_ms is None:
-        return NONE
-    return f"{figure(delay.median_ms)} / {figure(delay.p95_ms)} ms"
+    return NONE if delay.median_ms is None else f"{figure(delay.median_ms)} / {figure(delay.p95_ms)} ms"
 
 
-def _costs(group: Group) -> TextTable:
-    def cells(row: Row) -> Iterator[str]:
-        cost = row.cost
-        yield from (row.label, total(cost), money(cost.invalid_usd) if row.invalid else NONE)
-        yield share(cost, row.n) if row.n else NONE
-        yield share(cost, row.wins.count) if row.wins and row.wins.count else NONE
-        yield NONE if cost.debrief_usd == 0 else money(cost.debrief_usd)
-        yield from (percent(row.cache_share), _delay(row.latency), _delay(row.observation_age))
-
-    columns = ("Player", "Cost", "Of it, invalid", "A result", "A win", "Debrief", "Cache")
-    rows = [list(cells(row)) for row in group.rows if row.is_model]
-    return TextTable("Cost and speed", (*columns, "Latency p50 / p95", "Obs. age p50 / p95"), rows)
-
-
-def _lines(group: Group) -> TextTable:
-    def cells(row: Row, line: Line) -> list[str]:
-        scores = ", ".join(number(step.score) + " (won)" * bool(step.won) for step in line.episodes)
-        seed = NONE if line.seed is None else str(line.seed)
-        return [
-            row.label,
-            seed,
-            str(len(line.episodes)),
-            scores,
-            RunId(line.result) if line.result else "none yet",
-        ]
-
-    rows = [cells(row, line) for row in group.rows for line in row.lines]
-    return TextTable("Episodes and tries", ("Player", "Seed", "Played", "Scores", "Result"), rows)
+def _cost_and_speed(row: ReportRow) -> Cells:
+    return {
+        "Player": row.label,
+        "Cost": total(row.cost),
+        "Of it, invalid": money(row.cost.invalid_usd) if row.invalid else NONE,
+        "A result": share(row.cost, row.n) if row.n else NONE,
+        "A win": share(row.cost, row.wins.count) if row.wins and row.wins.count else NONE,
+        "Debrief": NONE if row.cost.debrief_usd == 0 else money(row.cost.debrief_usd),
+        "Cache": percent(row.cache_share),
+        "Latency p50 / p95": _delay(row.latency),
+        "Obs. age p50 / p95": _delay(row.observation_age),
+    }
 
 
-def _assists(group: Group) -> TextTable:
-    """What every player had is said once."""
+def _episodes(row: ReportRow, line: Line) -> Cells:
+    scores = (f"{number(one.score)} (won)" if one.won else number(one.score) for one in line.episodes)
+    return {
+        "Player": row.label,
+        "Seed": NONE if line.seed is None else str(line.seed),
+        "Played": str(len(line.episodes)),
+        "Scores": ", ".join(scores),
+        "Result": RunId(line.result) if line.result else "none yet",
+    }
+
+
+def _assists(group: Group) -> Iterator[tuple[str, str]]:
+    """Who had what help. What every player had is said once."""
     shared = [assist for assist in group.rows[0].assists if all(assist in row.assists for row in group.rows)]
-    rows = [("all", assist) for assist in shared]
+    yield from (("all", assist) for assist in shared)
     for row in group.rows:
         counts = {f"calls decided by the {by}": count for by, count in row.assisted_calls.items()}
         counts |= {"turns played by the fallback": row.fallback_turns, "rollbacks": row.rollbacks}
-        rows += [(row.label, assist) for assist in row.assists if assist not in shared]
-        rows += [(row.label, f"{what}: {count}") for what, count in counts.items() if count]
-        rows += [
-            (row.label, f"intervention in {run}: {what}")
-            for run, made in row.interventions.items()
-            for what in made
-        ]
-    return TextTable("Assists and interventions", ("Player", "What"), rows)
+        yield from ((row.label, assist) for assist in row.assists if assist not in shared)
+        yield from ((row.label, f"{what}: {count}") for what, count in counts.items() if count)
+        for run, interventions in row.interventions.items():
+            yield from ((row.label, f"intervention in {run}: {what}") for what in interventions)
