@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from longplay.replay.arena.bills import answer_in, failure_in
-from longplay.replay.arena.folder import Folder, blocks, dig, text
+from longplay.replay.arena.answers import answer_in, failure_in
+from longplay.replay.arena.folder import RunFolder, blocks, dig, text
 from longplay.schemas.endings import Ending
 from longplay.schemas.events import RunFinished
 from longplay.schemas.text import one_line
@@ -30,10 +30,10 @@ _BY_STREAK: dict[str, tuple[int, Ending]] = {
 }
 
 
-class Ender:
+class EndingFinder:
     """Show it every event with `survey`, and then ask."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: RunFolder) -> None:
         self._run, self._episode = folder.run, folder.episode
         self._streaks = dict.fromkeys([*_BY_STREAK, "failed"], 0)
         self._providers_error = ""

@@ -58,7 +58,7 @@ def fields_of(result: Any) -> dict[str, Any]:
     return next(objects_in(result), {})
 
 
-class Folder:
+class RunFolder:
     def __init__(self, path: Path) -> None:
         self.path, self._log = path, path / "events.jsonl"
         self.skipped: collections.Counter[str] = collections.Counter()

@@ -17,9 +17,9 @@ from longplay.broker.system.locks import holding
 from longplay.consumers.run_location import Archive, is_in_broker, unfinished_import
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
-from longplay.replay.arena import revisions, summary
-from longplay.replay.arena.folder import Folder, number
-from longplay.replay.arena.story import Teller, Told
+from longplay.replay.arena import definition, revisions
+from longplay.replay.arena.folder import RunFolder, number
+from longplay.replay.arena.translator import Translated, Translator
 from longplay.replay.importing import import_run
 from longplay.replay.log_comparison import relation
 from longplay.replay.verify import IMPORT_TOPIC
@@ -41,32 +41,35 @@ class Imported(Struct):
     warnings: list[str] = []
 
 
-class _Translation(Source):
+class TranslatedRun(Source):
     """A `Source` that is read once. The same folder always gives the same events."""
 
-    def __init__(self, folder: Folder, images: Path, run: str) -> None:
+    def __init__(self, folder: RunFolder, images: Path, run: str) -> None:
         self.run, self._folder, self._images, self._last_id = run, folder, images, ""
-        self._teller, self._tally = Teller(folder, self._keep, lambda: self._last_id), ScorecardFold()
+        self._translator, self._scorecard = (
+            Translator(folder, self._keep, lambda: self._last_id),
+            ScorecardFold(),
+        )
         self.warnings: list[str] = []
 
     def _keep(self, data: bytes) -> None:
         (self._images / name_of(data).sha256).write_bytes(data)
 
-    def _told(self) -> Told:
-        yield from self._teller.play()
-        self.warnings = list(self._doubts())
+    def _bodies(self) -> Translated:
+        yield from self._translator.play()
+        self.warnings = list(self._find_warnings())
         if self.warnings:
             yield "host", GameNoted(IMPORT_TOPIC, {"warnings": self.warnings})
-        yield from self._teller.ending()
+        yield from self._translator.ending()
 
-    def _doubts(self) -> Iterator[str]:
-        card = self._tally.result()
+    def _find_warnings(self) -> Iterator[str]:
+        card = self._scorecard.result()
         assert card
         yield from (f"Skipped: {what} ({count})." for what, count in self._folder.skipped.items())
-        if dollars := self._teller.bills.shared_out:
+        if dollars := self._translator.costs.shared_out:
             yield f"${dollars:.4f} of the run's cost belongs to no request. It is shared out by tokens."
-        yield from self._teller.readings.doubts()
-        used = self._tally.requests.usage
+        yield from self._translator.readings.warnings()
+        used = self._scorecard.requests.usage
         tokens = used.prompt + used.output if used else None
         for name, ours in (("turns", card.turns), ("tokens", tokens), ("cost", card.cost_usd)):
             theirs = number(self._folder.run, name)
@@ -78,11 +81,11 @@ class _Translation(Source):
         self, lane: Lane | None = None, follow: bool = False
     ) -> AsyncGenerator[list[Event]]:
         counters = {role: itertools.count() for role in ("supervisor", "host", "agent")}
-        for seq, (role, body) in enumerate(self._told(), 1):
+        for seq, (role, body) in enumerate(self._bodies(), 1):
             self._last_id, data = f"{self.run}:{role}:1:{next(counters[role])}", envelope.encode_data(body)
-            record = Record(self._last_id, self.run, role, body.kind, body.v, self._teller.at, data)
+            record = Record(self._last_id, self.run, role, body.kind, body.v, self._translator.at, data)
             event = envelope.decode(record, seq, body.lane)
-            self._tally.apply(event)
+            self._scorecard.apply(event)
             yield [event]
             await asyncio.sleep(0)  # For Ctrl-C, and the broker's pings.
 
@@ -99,7 +102,7 @@ def folders_in(path: Path) -> list[Path]:
 
 
 @contextlib.asynccontextmanager
-async def _workplace(scratch: Path) -> AsyncGenerator[Path]:
+async def _work_folder(scratch: Path) -> AsyncGenerator[Path]:
     """An empty folder. Imports take turns at it, and each clears up after one that was killed."""
     scratch.mkdir(parents=True, exist_ok=True)
     async with holding(scratch / "lock"):
@@ -124,10 +127,10 @@ async def _supersede(log: Log, archive: Archive, earlier: str, run: str) -> str:
 
 async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -> Imported:
     """Finishes or replaces an import that was cut short. A whole run stays, also if this copy differs."""
-    folder = Folder(path)
-    async with _workplace(scratch) as place:
-        run, outdated = await revisions.place_of(log, archive, summary.run_id(folder))
-        source = await asyncio.to_thread(_Translation, folder, place, run)
+    folder = RunFolder(path)
+    async with _work_folder(scratch) as place:
+        run, outdated = await revisions.choose_id(log, archive, definition.run_id(folder))
+        source = await asyncio.to_thread(TranslatedRun, folder, place, run)
         try:
             await export.write(source, place / "run.longplay")
         except UsageError:

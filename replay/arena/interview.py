@@ -3,7 +3,7 @@
 import json
 from typing import Any, NamedTuple
 
-from longplay.replay.arena.bills import usage_of
+from longplay.replay.arena.answers import usage_of
 from longplay.replay.arena.folder import number, text
 from longplay.schemas.model import Reply
 from longplay.schemas.text import clip, one_line

@@ -5,7 +5,7 @@ from typing import Any
 
 from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold.data import shipped
-from longplay.replay.arena.folder import Folder, dig, number, objects_in, text
+from longplay.replay.arena.folder import RunFolder, dig, number, objects_in, text
 from longplay.schemas.base import Stats
 from longplay.schemas.events import ReaderSampled
 from longplay.schemas.game import SampleStatus, Standing
@@ -109,7 +109,7 @@ def _seconds_used(message: Any) -> float | None:
 class Readings:
     """Show it every event with `survey`, and then ask."""
 
-    def __init__(self, folder: Folder) -> None:
+    def __init__(self, folder: RunFolder) -> None:
         self._folder, self._episode = folder, folder.episode
         if number(self._episode, "net_worth") == 0 and number(self._episode, "gold") is None:
             self._episode = {}  # It was written with no reading, and its 0 is no score.
@@ -186,7 +186,7 @@ class Readings:
                 stats[ours] = value
         return Standing(clock, True, stats)
 
-    def doubts(self) -> list[str]:
+    def warnings(self) -> list[str]:
         ours, theirs = self._last_stats().get(self.score_stat), number(self._episode, "net_worth")
         if None in (ours, theirs) or ours == theirs:
             return []

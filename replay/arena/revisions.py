@@ -11,16 +11,16 @@ REVISION = 2
 IMPORTER = f"importer {REVISION}"
 
 
-async def place_of(log: Log, archive: Archive, name: str) -> tuple[str, list[str]]:
+async def choose_id(log: Log, archive: Archive, name: str) -> tuple[str, list[str]]:
     """The id of this importer's reading of the run `name`, and the earlier ones that are yet to give way."""
-    tallies = {}
+    folds = {}
     for run in (name, *(f"{name[:60]}-{number}" for number in range(2, REVISION + 1))):
         opener = None if await has_start(log, run) else archive.get(run)
-        tallies[run] = await (opener() if opener else LoggedRun(log, run)).fold(ScorecardFold())
-    free = [run for run, tally in tallies.items() if tally.start is None]
-    earlier = [run for run, tally in tallies.items() if tally.start and _is_outdated(tally.start)]
-    current = [run for run in tallies if run not in free and run not in earlier]
-    return (current or free or [name])[0], [run for run in earlier if not tallies[run].superseded_by]
+        folds[run] = await (opener() if opener else LoggedRun(log, run)).fold(ScorecardFold())
+    free = [run for run, fold in folds.items() if fold.start is None]
+    earlier = [run for run, fold in folds.items() if fold.start and _is_outdated(fold.start)]
+    current = [run for run in folds if run not in free and run not in earlier]
+    return (current or free or [name])[0], [run for run in earlier if not folds[run].superseded_by]
 
 
 async def supersede(log: Log, run: str, by: str) -> str:

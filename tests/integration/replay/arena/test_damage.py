@@ -9,7 +9,7 @@ import pytest
 from longplay.broker.log import Log, subjects
 from longplay.replay import export
 from longplay.replay.arena import folder
-from longplay.replay.arena.importing import _Translation
+from longplay.replay.arena.importing import TranslatedRun
 from longplay.replay.verify import verify
 from longplay.schemas.errors import UsageError
 from support.arena import Arena
@@ -137,7 +137,7 @@ def test_no_field_of_any_type_breaks_the_import(tmp_path, odd):
 
     async def check():
         await export.write(
-            _Translation(folder.Folder(arena.folder), tmp_path, arena.run), tmp_path / "export"
+            TranslatedRun(folder.RunFolder(arena.folder), tmp_path, arena.run), tmp_path / "export"
         )
         return await verify(export.Export(tmp_path / "export"))
 

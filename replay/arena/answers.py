@@ -43,7 +43,7 @@ def failure_in(kind: str, message: Any) -> str:
     return one_line(f"The reply ended as {stop}. {text(message, 'errorMessage')}")
 
 
-class Bills:
+class CostMatcher:
     """Show it every event with `survey`, and then `close` it. Answers are numbered from 0.
 
     Within a turn, the last cost of a purpose is that of its last answer, whichever was logged first.

@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import msgspec
 
 from longplay.projections.benchmark import BASE_RULES
-from longplay.replay.arena.folder import Folder, dig, number, text
+from longplay.replay.arena.folder import RunFolder, dig, number, text
 from longplay.replay.arena.revisions import IMPORTER
 from longplay.schemas import events
 from longplay.schemas.game import GameSpec, Scenario, Score
@@ -18,7 +18,7 @@ from longplay.schemas.rules import Rules
 _PROVIDERS = {"openrouter.ai": "openrouter", "api.anthropic.com": "anthropic", "api.openai.com": "openai"}
 
 
-def run_id(folder: Folder) -> str:
+def run_id(folder: RunFolder) -> str:
     """A run that may still be growing is kept apart from what it will become."""
     name = text(folder.run, "id")
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,47}", name):
@@ -26,11 +26,11 @@ def run_id(folder: Folder) -> str:
     return f"arena-{name}" + "-unfinished" * (text(folder.run, "status") == "running")
 
 
-def _task(folder: Folder) -> str:
+def _task(folder: RunFolder) -> str:
     return text(folder.run, "benchmarkType") or text(folder.episode, "benchmark") or "unknown"
 
 
-def started(folder: Folder, learns: bool, stat: str) -> events.RunStarted:
+def started(folder: RunFolder, learns: bool, stat: str) -> events.RunStarted:
     """Its authors compare runs within a minor version, so that stands for the build."""
     run, series = folder.run, dig(folder.run, "series")
     version = ".".join(text(run, "benchmark", "version").lstrip("v").split(".")[:2])

@@ -6,10 +6,10 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from longplay.replay.arena import summary
-from longplay.replay.arena.bills import Bills, answer_in, failure_in, usage_of
-from longplay.replay.arena.ending import Ender
-from longplay.replay.arena.folder import Folder, blocks, dig, fields_of, number, text, words
+from longplay.replay.arena import definition
+from longplay.replay.arena.answers import CostMatcher, answer_in, failure_in, usage_of
+from longplay.replay.arena.ending import EndingFinder
+from longplay.replay.arena.folder import RunFolder, blocks, dig, fields_of, number, text, words
 from longplay.replay.arena.interview import interview_in
 from longplay.replay.arena.readings import Readings, line_in
 from longplay.schemas import events
@@ -19,7 +19,7 @@ from longplay.schemas.game import Standing, ToolStatus
 from longplay.schemas.model import Call, Reply, Usage
 from longplay.schemas.text import clip, one_line
 
-Told = Iterator[tuple[str, Body]]  # With the role.
+Translated = Iterator[tuple[str, Body]]  # With the role.
 
 _TEXT_BYTES = 2**20
 _THEIR_STATUSES: dict[ToolStatus, str] = {
@@ -42,17 +42,17 @@ def _json(value: Any) -> str:
     return clip(value if isinstance(value, str) and value.isascii() else json.dumps(value), _TEXT_BYTES)
 
 
-class Teller:
+class Translator:
     """Reads the log once when it is made, since a start needs what only the end says, and once to tell it.
 
     `keep` stores an image's bytes. `last_id` gives the id of the event that was told last.
     """
 
-    def __init__(self, folder: Folder, keep: Callable[[bytes], None], last_id: Callable[[], str]) -> None:
+    def __init__(self, folder: RunFolder, keep: Callable[[bytes], None], last_id: Callable[[], str]) -> None:
         self._folder, self._keep, self._last_id = folder, keep, last_id
-        self.bills, self.readings, self._playbook = Bills(), Readings(folder), ""
-        self._ender = Ender(folder)
-        self._start = summary.started(folder, self._survey(), self.readings.score_stat)
+        self.costs, self.readings, self._playbook = CostMatcher(), Readings(folder), ""
+        self._ending = EndingFinder(folder)
+        self._start = definition.started(folder, self._survey(), self.readings.score_stat)
         self.at = self._asked_at = max(0, int(number(folder.run, "startedAt") or 0))
         self._turn = self._calls = self._answers = 0
         self._open: dict[str, str] = {}  # Our id of each of their open calls.
@@ -64,16 +64,16 @@ class Teller:
         playbook = dig(self._folder.run, "progress", "playbook")  # A first episode's is there, but empty.
         learns = isinstance(playbook, dict) or (self._folder.path / "playbook.md").is_file()
         for _, kind, event in self._folder.events():
-            self.bills.survey(kind, event)
+            self.costs.survey(kind, event)
             self.readings.survey(kind, event)
-            self._ender.survey(kind, event)
+            self._ending.survey(kind, event)
             learns |= kind.startswith("reflection") or text(event, "toolName").startswith("playbook_")
             if kind == "reflection":
                 self._playbook = text(event, "playbook")
-        self.bills.close(self._folder.run)
+        self.costs.close(self._folder.run)
         return learns
 
-    def play(self) -> Told:
+    def play(self) -> Translated:
         """All that comes before the ending."""
         yield "supervisor", events.EpochClaimed("imported")
         yield "supervisor", self._start
@@ -95,8 +95,8 @@ class Teller:
             yield "host", events.GameClosed("The run has no final reading.", last)
         yield from self._end_turn()
 
-    def ending(self) -> Told:
-        yield "agent", self._ender.finished(self.readings.is_final)
+    def ending(self) -> Translated:
+        yield "agent", self._ending.finished(self.readings.is_final)
         if (interview := interview_in(self._folder.interview)) is None:
             return
         yield self._request("interview", ask=interview.questions)
@@ -105,7 +105,7 @@ class Teller:
         else:
             yield self._reply("interview", interview.reply, interview.cost, interview.latency_ms)
 
-    def _other(self, kind: str, event: dict[str, Any]) -> Told:
+    def _other(self, kind: str, event: dict[str, Any]) -> Translated:
         match kind:
             case "turn_start":
                 yield from self._end_turn()
@@ -139,8 +139,8 @@ class Teller:
                     self._memory, notebook=notes, revision=revision, edited_turn=self._turn
                 )
 
-    def _end_turn(self) -> Told:
-        for turn, purpose in list(self.bills.failed):
+    def _end_turn(self) -> Translated:
+        for turn, purpose in list(self.costs.failed):
             if turn == self._turn:
                 yield from self._failed_requests(purpose)
         yield "agent", events.TurnEnded(self._turn)
@@ -162,14 +162,14 @@ class Teller:
         name = self._start.model.name
         return "agent", events.ModelFailed(self._last_id(), self._turn, name, "transient", why, cost, usage)
 
-    def _failed_requests(self, purpose: Purpose) -> Told:
-        for dollars in self.bills.failed.pop((self._turn, purpose), ()):
+    def _failed_requests(self, purpose: Purpose) -> Translated:
+        for dollars in self.costs.failed.pop((self._turn, purpose), ()):
             yield self._request(purpose)
             yield self._failure("A request was billed, and the log holds no reply to it.", dollars)
 
-    def _answer(self, kind: str, purpose: Purpose, message: Any) -> Told:
+    def _answer(self, kind: str, purpose: Purpose, message: Any) -> Translated:
         yield from self._failed_requests(purpose)
-        cost, usage = self.bills.own.get(self._answers), usage_of(message)
+        cost, usage = self.costs.own.get(self._answers), usage_of(message)
         self._answers += 1
         yield self._request(purpose, usage.prompt if usage else 0)
         if why := failure_in(kind, message):  # Their total leaves a rejected preparation's tokens out.
@@ -194,7 +194,7 @@ class Teller:
         self._calls += 1
         return f"{self._turn}.{self._calls}"
 
-    def _call(self, event: dict[str, Any]) -> Told:
+    def _call(self, event: dict[str, Any]) -> Translated:
         theirs, call_id = text(event, "toolCallId"), self._next_call()
         if lost := self._open.get(theirs):  # Some providers use an id again.
             yield "host", events.ToolFinished(lost, "interrupted", "The log holds no result of this call.")
@@ -203,7 +203,7 @@ class Teller:
         yield "agent", events.ToolCalled(call_id, self._turn, name, arguments, "model")
         yield "host", events.ToolStarted(call_id)
 
-    def _result(self, event: dict[str, Any], line: dict[str, Any] | None) -> Told:
+    def _result(self, event: dict[str, Any], line: dict[str, Any] | None) -> Translated:
         if text(event, "toolCallId") not in self._open:  # The line that began it is damaged.
             yield from self._call(event)
         standing = yield from self._sample(line)
@@ -221,7 +221,7 @@ class Teller:
         yield "host", (sample := self.readings.sample(line))
         return Standing(sample.clock, bool(sample.paused), sample.stats) if sample.status == "ok" else None
 
-    def _look(self, said: str, picture: Picture | None, standing: Standing | None) -> Told:
+    def _look(self, said: str, picture: Picture | None, standing: Standing | None) -> Translated:
         call_id, said = self._next_call(), clip(said, _TEXT_BYTES)
         yield "agent", events.ToolCalled(call_id, self._turn, "settle", "{}", "harness")
         yield "host", events.ToolStarted(call_id)
