@@ -33,8 +33,6 @@ class Odds(Value, frozen=True):
         except OverflowError:
             return None
         logit = self.intercept + self.time_weight * time + terms
-        return logistic(logit) if math.isfinite(logit) else None
-
-
-def logistic(logit: float) -> float:
-    return 1 / (1 + math.exp(min(-logit, 700)))
+        if not math.isfinite(logit):
+            return None
+        return 1 / (1 + math.exp(min(-logit, 700)))  # Any more would overflow.

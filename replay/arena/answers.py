@@ -1,4 +1,4 @@
-"""Which cost belongs to which reply. The two are separate events there, and share no id."""
+"""The model's answers in a CrusaderArena log, and which cost belongs to which."""
 
 from typing import Any
 
@@ -27,6 +27,7 @@ def answer_in(kind: str, event: dict[str, Any]) -> tuple[Purpose, Any] | None:
 
 
 def usage_of(message: Any) -> Usage | None:
+    """An answer's tokens, if its input and output are known."""
     counts = [number(message, "usage", key) for key in ("input", "cacheRead", "cacheWrite", "output")]
     if counts[0] is None or counts[3] is None:
         return None
@@ -34,7 +35,7 @@ def usage_of(message: Any) -> Usage | None:
 
 
 def failure_in(kind: str, message: Any) -> str:
-    """Why this answer is no reply, if it is none."""
+    """Why an answer is a failure, or an empty text if it is a reply."""
     if kind == "preparation_rejected":
         return one_line(f"The preparation's reply did not end with BEGIN. {words(message)}", 2000)
     stop = text(message, "stopReason")
@@ -44,15 +45,15 @@ def failure_in(kind: str, message: Any) -> str:
 
 
 class CostMatcher:
-    """Show it every event with `survey`, and then `close` it. Answers are numbered from 0.
+    """Pairs costs with answers, which are separate events there and share no id.
 
-    Within a turn, the last cost of a purpose is that of its last answer, whichever was logged first.
-    Costs that are left over are of requests that failed.
+    Show it every event with `survey`, and then `close` it. Within a turn, the last cost of a purpose is that
+    of its last answer, whichever was logged first. Costs that are left over are of requests that failed.
     """
 
     def __init__(self) -> None:
-        self.own: dict[int, float] = {}
-        self.failed: dict[tuple[int, Purpose], list[float]] = {}  # By turn.
+        self.of_answer: dict[int, float] = {}  # By its number, from 0.
+        self.unmatched: dict[tuple[int, Purpose], list[float]] = {}  # By turn and purpose.
         self.shared_out = 0.0
         self._turn = self._answers = self._tokens = 0
         self._replies: dict[int, int] = {}  # The tokens of each.
@@ -63,30 +64,34 @@ class CostMatcher:
             self._pair()
             self._turn += 1
         elif answer := answer_in(kind, event):
-            tokens = used.prompt + used.output if (used := usage_of(answer[1])) else 0
-            self._tokens += tokens * (kind != "preparation_rejected")
-            if not failure_in(kind, answer[1]):
+            purpose, message = answer
+            used = usage_of(message)
+            tokens = used.prompt + used.output if used else 0
+            if kind != "preparation_rejected":  # Their total leaves these out.
+                self._tokens += tokens
+            if not failure_in(kind, message):
                 self._replies[self._answers] = tokens
-            self._waiting.setdefault(answer[0], []).append(self._answers)
+            self._waiting.setdefault(purpose, []).append(self._answers)
             self._answers += 1
         elif kind == "request_cost" and (dollars := number(event, "dollars")) is not None:
-            self.failed.setdefault((self._turn, _BILLED.get(text(event, "kind"), "play")), []).append(dollars)
+            purpose = _BILLED.get(text(event, "kind"), "play")
+            self.unmatched.setdefault((self._turn, purpose), []).append(dollars)
 
     def _pair(self) -> None:
         for purpose, answers in self._waiting.items():
-            costs = self.failed.get((self._turn, purpose), [])
+            costs = self.unmatched.get((self._turn, purpose), [])
             while costs and answers:
-                self.own[answers.pop()] = costs.pop()
+                self.of_answer[answers.pop()] = costs.pop()
         self._waiting = {}
 
     def close(self, run: dict[str, Any]) -> None:
-        """If no reply is lost, those without a cost share what is left of the run's, by their tokens."""
+        """Ends the survey. If no reply is lost, those with no cost share the rest of the run's by tokens."""
         self._pair()
-        unpriced = {place: tokens for place, tokens in self._replies.items() if place not in self.own}
+        unpriced = {at: tokens for at, tokens in self._replies.items() if at not in self.of_answer}
         total, tokens = number(run, "cost"), sum(unpriced.values())
         if total is None or not tokens or number(run, "tokens") not in (None, self._tokens):
             return
-        left = total - sum(self.own.values()) - sum(map(sum, self.failed.values()))
+        left = total - sum(self.of_answer.values()) - sum(map(sum, self.unmatched.values()))
         if left > -1e-9:
             self.shared_out = max(0.0, left)
-            self.own |= {place: self.shared_out * count / tokens for place, count in unpriced.items()}
+            self.of_answer |= {at: self.shared_out * count / tokens for at, count in unpriced.items()}

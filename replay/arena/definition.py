@@ -19,49 +19,47 @@ _PROVIDERS = {"openrouter.ai": "openrouter", "api.anthropic.com": "anthropic", "
 
 
 def run_id(folder: RunFolder) -> str:
-    """A run that may still be growing is kept apart from what it will become."""
+    """An imported run's id. One that may still be growing is kept apart from what it will become."""
     name = text(folder.run, "id")
     if not re.fullmatch(r"[A-Za-z0-9_-]{1,47}", name):
         name = hashlib.sha256(name.encode()).hexdigest()[:16]
-    return f"arena-{name}" + "-unfinished" * (text(folder.run, "status") == "running")
-
-
-def _task(folder: RunFolder) -> str:
-    return text(folder.run, "benchmarkType") or text(folder.episode, "benchmark") or "unknown"
+    return f"arena-{name}-unfinished" if text(folder.run, "status") == "running" else f"arena-{name}"
 
 
 def started(folder: RunFolder, learns: bool, stat: str) -> events.RunStarted:
-    """Its authors compare runs within a minor version, so that stands for the build."""
+    """The run's first event. CrusaderArena compares runs within a minor version, so that is the build."""
     run, series = folder.run, dig(folder.run, "series")
     version = ".".join(text(run, "benchmark", "version").lstrip("v").split(".")[:2])
     origin = f"CrusaderArena {version}".strip()
     rules = _rules(run)
-    save, variant = text(folder.episode, "save"), " (no arms)" * (stat != "net_worth")
+    save = text(folder.episode, "save")
+    variant = "" if stat == "net_worth" else " (no arms)"
     score = Score(f"Net worth{variant}, as CrusaderArena gives it.", {stat: 1})
-    scenario = Scenario(
-        save + variant if save else _task(folder), _task(folder), score, rules.budget.game_seconds
+    task = text(run, "benchmarkType") or text(folder.episode, "benchmark") or "unknown"
+    scenario = Scenario(save + variant if save else task, task, score, rules.budget.game_seconds)
+    title = "Stronghold Crusader: Definitive Edition"
+    game = GameSpec(
+        "stronghold",
+        title,
+        origin,
+        guide="",
+        tools=(),
+        scenarios=(scenario,),
+        clock=True,
+        pictures=True,
+        seeded=False,
     )
     return events.RunStarted(
         longplay=IMPORTER,
         renderer=0,
-        game=GameSpec(
-            "stronghold",
-            "Stronghold Crusader: Definitive Edition",
-            origin,
-            guide="",
-            tools=(),
-            scenarios=(scenario,),
-            clock=True,
-            pictures=True,
-            seeded=False,
-        ),
+        game=game,
         scenario=scenario,
         seed=None,
         model=_model(dig(run, "model")),
         prompt=events.Prompt(origin, None, text(run, "prompt")),
         rules=rules,
         opening="",
-        assists=("a playbook",) * learns,
+        assists=("a playbook",) if learns else (),
         series=_membership(series, learns) if text(series, "id") else None,
         imported=origin,
     )
@@ -70,11 +68,13 @@ def started(folder: RunFolder, learns: bool, stat: str) -> events.RunStarted:
 def _membership(series: Any, learns: bool) -> events.Membership:
     name, episode = text(series, "id"), int(number(series, "episode") or 1)
     attempt = int(number(series, "attempt") or 1)
-    return events.Membership(name, name if learns else f"{name}-{episode}", episode if learns else 1, attempt)
+    if learns:
+        return events.Membership(name, name, episode, attempt)
+    return events.Membership(name, f"{name}-{episode}", 1, attempt)  # Each episode stands alone.
 
 
 def _model(model: Any) -> ModelSettings:
-    """Without its address, which may hold a password."""
+    """The model's settings, without its address, which may hold a password."""
     try:
         provider = _PROVIDERS.get(urlsplit(text(model, "baseUrl")).hostname or "", "chat")
     except ValueError:
@@ -95,6 +95,7 @@ def _rules(run: Any) -> Rules:
         "max_turns": int(number(run, "maxTurns") or 0),
     }
     known = {name: value for name, value in known.items() if 0 < value < 1e12}
-    if (least := number(config, "minTurnSeconds")) is not None and 0 <= least < 1e12:
+    least = number(config, "minTurnSeconds")
+    if least is not None and 0 <= least < 1e12:
         known["min_turn_seconds"] = least
     return msgspec.convert(BASE_RULES | known, Rules)  # So that no later default changes a fingerprint.

@@ -1,4 +1,4 @@
-"""Why a run ended. It counts in reports only if it does there: as valid, or as the model's failure."""
+"""Why an imported run ended. It counts here only if it does there: as valid, or as the model's failure."""
 
 import re
 from typing import Any
@@ -31,7 +31,7 @@ _BY_STREAK: dict[str, tuple[int, Ending]] = {
 
 
 class EndingFinder:
-    """Show it every event with `survey`, and then ask."""
+    """Works out a run's ending. Show it every event with `survey`, and then ask for `finished`."""
 
     def __init__(self, folder: RunFolder) -> None:
         self._run, self._episode = folder.run, folder.episode
@@ -40,20 +40,24 @@ class EndingFinder:
         self._out_of_memory = False
 
     def survey(self, kind: str, event: dict[str, Any]) -> None:
-        self._out_of_memory |= kind == "memory_guard_termination_requested"
-        if (answer := answer_in(kind, event)) is None or answer[0] not in ("prepare", "play"):
+        if kind == "memory_guard_termination_requested":
+            self._out_of_memory = True
+        purpose, message = answer_in(kind, event) or (None, None)
+        if purpose not in ("prepare", "play"):
             return
-        message, streaks = answer[1], self._streaks
+        streaks = self._streaks
         if kind == "preparation_rejected":
             streaks["no BEGIN"] += 1
         elif failure_in(kind, message):
             streaks["failed"] += 1
             self._providers_error = text(message, "errorMessage")
         elif text(message, "stopReason") == "length":
-            streaks["cut off"], streaks["failed"] = streaks["cut off"] + 1, 0
+            streaks["cut off"] += 1
+            streaks["failed"] = 0
         else:
-            silent = answer[0] == "play" and not blocks(message, "toolCall")
-            self._streaks = dict.fromkeys(streaks, 0) | {"silent": streaks["silent"] + 1 if silent else 0}
+            self._streaks = dict.fromkeys(streaks, 0)
+            if purpose == "play" and not blocks(message, "toolCall"):
+                self._streaks["silent"] = streaks["silent"] + 1
 
     def finished(self, has_final_reading: bool) -> RunFinished:
         run = self._run
@@ -87,13 +91,14 @@ class EndingFinder:
         for mark, ending in _BY_ERROR.items():
             if re.search(mark, error):
                 return ending
-        if (failures := self._streaks["failed"]) and self._providers_error and self._providers_error in error:
+        failures = self._streaks["failed"]
+        if failures and self._providers_error and self._providers_error in error:
             # Only an outage is tried again there.
             return "provider_unreachable" if failures > 1 else "provider_refused"
         return "host_failed"
 
     def _of_the_last_events(self) -> Ending:
-        """The memory guard leaves no error in run.json, and nor did early versions."""
+        """The ending of a run whose run.json has no error: the memory guard and early versions leave none."""
         if self._out_of_memory:
             return "watchdog"
         reached = (ending for kind, (most, ending) in _BY_STREAK.items() if self._streaks[kind] >= most)

@@ -11,25 +11,34 @@ from typing import Any
 from longplay.broker.blobs import name_of
 from longplay.schemas.base import Picture
 from longplay.schemas.errors import UsageError
-from longplay.schemas.text import encodable
+from longplay.schemas.text import clip, encodable
 
 LONGEST_LINE = 32 * 2**20
 _NOT_JSON = (ValueError, RecursionError)
 
 
 def dig(value: Any, *keys: str) -> Any:
+    """The value under a path of keys, or None."""
     for key in keys:
         value = value.get(key) if isinstance(value, dict) else None
     return value
 
 
 def number(value: Any, *keys: str) -> int | float | None:
+    """The number under a path of keys, or None if there is none of a sane size."""
     found = dig(value, *keys)
     return found if type(found) in (int, float) and abs(found) < 2**47 else None
 
 
 def text(value: Any, *keys: str) -> str:
-    return encodable(found) if isinstance(found := dig(value, *keys), str) else ""
+    """The text under a path of keys, or an empty one."""
+    found = dig(value, *keys)
+    return encodable(found) if isinstance(found, str) else ""
+
+
+def clipped(long: str) -> str:
+    """As much of a text as an event keeps."""
+    return clip(long, 2**20)
 
 
 def blocks(message: Any, kind: str) -> list[dict[str, Any]]:
@@ -40,6 +49,7 @@ def blocks(message: Any, kind: str) -> list[dict[str, Any]]:
 
 
 def words(message: Any, kind: str = "text") -> str:
+    """The text of a message's blocks of one type."""
     return "\n".join(text(block, kind) for block in blocks(message, kind))
 
 
@@ -59,6 +69,8 @@ def fields_of(result: Any) -> dict[str, Any]:
 
 
 class RunFolder:
+    """A run's files. `skipped` counts what the last pass over its events could not read."""
+
     def __init__(self, path: Path) -> None:
         self.path, self._log = path, path / "events.jsonl"
         self.skipped: collections.Counter[str] = collections.Counter()
@@ -79,7 +91,7 @@ class RunFolder:
         except FileNotFoundError:
             return {}
         except _NOT_JSON as error:
-            fix = "Copy the run again" + ", or delete that file" * (name != "run.json")
+            fix = "Copy the run again" if name == "run.json" else "Copy the run again, or delete that file"
             raise UsageError(f"{self.path / name} is not a JSON object ({error}). {fix}.") from None
         return found
 
@@ -102,7 +114,8 @@ class RunFolder:
                 record = json.loads(line)
             except _NOT_JSON:
                 record = None
-            if isinstance(event := dig(record, "event"), dict):
+            event = dig(record, "event")
+            if isinstance(event, dict):
                 at, any_read = max(0, int(number(record, "at") or at)), True
                 if kind := text(event, "type"):
                     yield at, kind, event
@@ -115,7 +128,7 @@ class RunFolder:
             )
 
     def picture(self, *images: Any) -> tuple[Picture, bytes] | None:
-        """The first of these image blocks, unless publishing left it out."""
+        """The first of these image blocks that can be read, with its bytes. Publishing leaves some out."""
         from PIL import Image
 
         for block in images:

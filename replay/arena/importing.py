@@ -1,4 +1,4 @@
-"""Importing run folders: each becomes an export first, so that a folder that fails adds nothing."""
+"""Importing CrusaderArena's run folders. Each becomes an export first, so one that fails adds nothing."""
 
 import asyncio
 import contextlib
@@ -36,20 +36,20 @@ _REPLACING = (
 
 
 class Imported(Struct):
+    """The outcome of one import: the run's id, and how many events were added."""
+
     run: str
     added: int
     warnings: list[str] = []
 
 
 class TranslatedRun(Source):
-    """A `Source` that is read once. The same folder always gives the same events."""
+    """A folder as a run's log, which can be read once. The same folder always gives the same events."""
 
     def __init__(self, folder: RunFolder, images: Path, run: str) -> None:
         self.run, self._folder, self._images, self._last_id = run, folder, images, ""
-        self._translator, self._scorecard = (
-            Translator(folder, self._keep, lambda: self._last_id),
-            ScorecardFold(),
-        )
+        self._translator = Translator(folder, self._keep, lambda: self._last_id)
+        self._scorecard = ScorecardFold()
         self.warnings: list[str] = []
 
     def _keep(self, data: bytes) -> None:
@@ -63,6 +63,7 @@ class TranslatedRun(Source):
         yield from self._translator.ending()
 
     def _find_warnings(self) -> Iterator[str]:
+        """What was skipped, and where the scorecard differs from the folder's own totals."""
         card = self._scorecard.result()
         assert card
         yield from (f"Skipped: {what} ({count})." for what, count in self._folder.skipped.items())
@@ -82,7 +83,8 @@ class TranslatedRun(Source):
     ) -> AsyncGenerator[list[Event]]:
         counters = {role: itertools.count() for role in ("supervisor", "host", "agent")}
         for seq, (role, body) in enumerate(self._bodies(), 1):
-            self._last_id, data = f"{self.run}:{role}:1:{next(counters[role])}", envelope.encode_data(body)
+            self._last_id = f"{self.run}:{role}:1:{next(counters[role])}"
+            data = envelope.encode_data(body)
             record = Record(self._last_id, self.run, role, body.kind, body.v, self._translator.at, data)
             event = envelope.decode(record, seq, body.lane)
             self._scorecard.apply(event)
@@ -106,7 +108,8 @@ async def _work_folder(scratch: Path) -> AsyncGenerator[Path]:
     """An empty folder. Imports take turns at it, and each clears up after one that was killed."""
     scratch.mkdir(parents=True, exist_ok=True)
     async with holding(scratch / "lock"):
-        if (place := scratch / "work").exists():
+        place = scratch / "work"
+        if place.exists():
             shutil.rmtree(place)
         place.mkdir()
         try:
@@ -116,8 +119,9 @@ async def _work_folder(scratch: Path) -> AsyncGenerator[Path]:
 
 
 async def _supersede(log: Log, archive: Archive, earlier: str, run: str) -> str:
-    """Only a run that is in the broker can be marked, so an archived one comes back first."""
-    if (opener := archive.get(earlier)) and not await is_in_broker(log, earlier):
+    """Marks an earlier import as superseded. That needs it in the broker, so an archived one comes back."""
+    opener = archive.get(earlier)
+    if opener and not await is_in_broker(log, earlier):
         file = opener()
         assert isinstance(file, export.Export)
         with contextlib.closing(file):
@@ -126,7 +130,7 @@ async def _supersede(log: Log, archive: Archive, earlier: str, run: str) -> str:
 
 
 async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -> Imported:
-    """Finishes or replaces an import that was cut short. A whole run stays, also if this copy differs."""
+    """Imports a run. An import that was cut short is finished or replaced, and a whole run always stays."""
     folder = RunFolder(path)
     async with _work_folder(scratch) as place:
         run, outdated = await revisions.choose_id(log, archive, definition.run_id(folder))
@@ -141,8 +145,8 @@ async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -
             opener = archive.get(run)
             found = await relation(opener() if opener else LoggedRun(log, run), new)
             if found == "different" and (opener or not await unfinished_import(log, run)):
-                doubt = f"This copy differs from the one that is here. {_REPLACING.format(run=run)}"
-                return Imported(run, 0, [doubt])
+                warning = f"This copy differs from the one that is here. {_REPLACING.format(run=run)}"
+                return Imported(run, 0, [warning])
             added = 0 if opener else await import_run(log, new)
     notes = [await _supersede(log, archive, earlier, run) for earlier in outdated]
     return Imported(run, added, source.warnings + notes)

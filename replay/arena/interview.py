@@ -4,11 +4,9 @@ import json
 from typing import Any, NamedTuple
 
 from longplay.replay.arena.answers import usage_of
-from longplay.replay.arena.folder import number, text
+from longplay.replay.arena.folder import clipped, number, text
 from longplay.schemas.model import Reply
-from longplay.schemas.text import clip, one_line
-
-_TEXT_BYTES = 2**20
+from longplay.schemas.text import one_line
 
 
 class Interview(NamedTuple):
@@ -20,20 +18,21 @@ class Interview(NamedTuple):
 
 
 def interview_in(record: dict[str, Any]) -> Interview | None:
-    """None while it is still being held, so that a later import can add it whole."""
+    """The interview in a record. None while it is still being held, so that a later import adds it whole."""
     if not record or text(record, "status") == "running":
         return None
     cost, usage = number(record, "cost"), usage_of({"usage": record.get("tokens")})
     began, ended = number(record, "startedAt"), number(record, "endedAt")
     latency = max(0, int(ended - began)) if began and ended else 0
-    if not isinstance(exchanges := record.get("exchanges"), list):  # An unknown format is kept whole.
-        return Interview("", Reply(text=clip(json.dumps(record, indent=2), _TEXT_BYTES)), "", cost, latency)
+    exchanges = record.get("exchanges")
+    if not isinstance(exchanges, list):  # An unknown format is kept whole.
+        return Interview("", Reply(text=clipped(json.dumps(record, indent=2))), "", cost, latency)
 
     def sections(field: str) -> str:
         each = (f"## {text(exchange, 'title')}\n\n{text(exchange, field)}" for exchange in exchanges)
-        return clip("\n\n".join(each), _TEXT_BYTES)
+        return clipped("\n\n".join(each))
 
     thinking = "\n\n".join(filter(None, (text(exchange, "thinking") for exchange in exchanges)))
-    reply = Reply(text=sections("answer"), reasoning=clip(thinking, _TEXT_BYTES), usage=usage)
+    reply = Reply(text=sections("answer"), reasoning=clipped(thinking), usage=usage)
     failure = "" if exchanges else one_line(f"The interview has no answer. {text(record, 'error')}")
     return Interview(sections("question"), reply, failure, cost, latency)

@@ -10,7 +10,7 @@ from longplay.schemas.base import Stats
 from longplay.schemas.events import ReaderSampled
 from longplay.schemas.game import SampleStatus, Standing
 
-_TICKS = 30  # A game second.
+_TICKS_A_SECOND = 30
 _STATUSES: dict[str, SampleStatus] = {"stale": "stale", "game_exiting": "exited", "game_exited": "exited"}
 _SECONDS = {"h": 3600, "min": 60, "s": 1}
 
@@ -40,6 +40,7 @@ def _line_as_shown(message: Any) -> dict[str, Any] | None:
 
 
 def _from_summary(stats: dict[str, Any]) -> dict[str, Any]:
+    """A summary in the form of the reader's observation."""
     year, rations = re.search(r" (\d{1,4})$", text(stats, "date")), dig(stats, "food", "rationing")
     return {
         "gold": stats.get("gold"),
@@ -59,17 +60,18 @@ def _from_summary(stats: dict[str, Any]) -> dict[str, Any]:
 
 
 def _all_goods(goods: Any) -> dict[str, Any] | None:
-    """A summary and a scorecard leave out the goods of which there are none."""
+    """The goods with their zeros, which a summary and a scorecard leave out."""
     return dict.fromkeys(shipped().goods, 0) | goods if isinstance(goods, dict) else None
 
 
 def _seen(line: Any) -> dict[str, Any]:
+    """A reader's observation, or an empty one if its line is not valid."""
     seen = dig(line, "observation")
     return seen if isinstance(seen, dict) and text(line, "status") == "ok" else {}
 
 
 def _stats(seen: dict[str, Any]) -> Stats:
-    """A field of the wrong type costs only the stats that need it."""
+    """An observation's stats. A field of the wrong type costs only the stats that need it."""
     try:
         parsed = observation.parse(seen)
     except ValueError:
@@ -86,6 +88,7 @@ def _is_well_formed(name: str, value: Any) -> bool:
 
 
 def _as_observation(episode: dict[str, Any]) -> dict[str, Any]:
+    """The figures of episode.json in the form of the reader's observation."""
     troops = episode.get("troops")
     return {
         **{name: episode.get(name) for name in ("gold", "population", "popularity")},
@@ -100,6 +103,7 @@ def _as_observation(episode: dict[str, Any]) -> dict[str, Any]:
 
 
 def _seconds_used(message: Any) -> float | None:
+    """The game time that a message told the model was used."""
     clock = next((one["run_clock"] for one in objects_in(message) if "run_clock" in one), None)
     if parts := re.findall(r"(\d{1,9}(?:\.\d+)?) ?(h|min|s)\b", text(clock, "game_time_used")):
         return sum(float(count) * _SECONDS[unit] for count, unit in parts)
@@ -107,7 +111,7 @@ def _seconds_used(message: Any) -> float | None:
 
 
 class Readings:
-    """Show it every event with `survey`, and then ask."""
+    """A run's stats and clock. Show it every event with `survey`, and then ask."""
 
     def __init__(self, folder: RunFolder) -> None:
         self._folder, self._episode = folder, folder.episode
@@ -122,36 +126,42 @@ class Readings:
         self._start_as_told: float | None = None
 
     def survey(self, kind: str, event: dict[str, Any]) -> None:
-        if not (seen := _seen(line := line_in(kind, event))):
+        line = line_in(kind, event)
+        seen = _seen(line)
+        if not seen:
             return
         self._newest, self._newest_seconds = seen, number(line, "seconds")
         if kind == "final_observation":
             self._final = seen
         elif self._start_as_told is None and (tick := number(seen, "game_time")) is not None:
             used = _seconds_used(_shown_in(event))
-            self._start_as_told = None if used is None else tick - _TICKS * used
+            self._start_as_told = None if used is None else tick - _TICKS_A_SECOND * used
 
     @property
     def is_final(self) -> bool:
+        """Whether the game was read at the run's end."""
         source = text(self._episode, "source")
         return source == "final" if source else bool(self._final)
 
     def _last_seen(self) -> dict[str, Any]:
         reading = dig(self._folder.results, "reading")
-        if isinstance(reading, dict) and (seen := _seen(reading) if "status" in reading else reading):
-            return seen
+        if isinstance(reading, dict) and "status" in reading:  # A whole line, not only its observation.
+            reading = _seen(reading)
+        if isinstance(reading, dict) and reading:
+            return reading
         return self._final or ({} if self._episode else self._newest)
 
     def _clock(self, tick: float | None) -> float | None:
-        """A budget's count belongs to the final tick. Else, what the model was told gives the start."""
+        """The game seconds at a tick, counted back from the budget's use, or from what the model was told."""
         end = number(self._episode, "game_time") or number(self._last_seen(), "game_time")
         start = self._start_as_told
         if end is not None and self._used is not None and (self.is_final or start is None):
-            start = end - _TICKS * self._used
-        return None if tick is None or start is None else max(0.0, round((tick - start) / _TICKS, 3))
+            start = end - _TICKS_A_SECOND * self._used
+        return None if tick is None or start is None else max(0.0, round((tick - start) / _TICKS_A_SECOND, 3))
 
     def sample(self, line: dict[str, Any]) -> ReaderSampled:
-        if not (seen := _seen(line)):
+        seen = _seen(line)
+        if not seen:
             status = text(line, "status")
             return ReaderSampled(_STATUSES.get(status, "unavailable"), reason=f"The reader said {status!r}.")
         paused = seen.get("paused")
@@ -165,7 +175,7 @@ class Readings:
 
     @property
     def score_stat(self) -> str:
-        """The files have no flag for the variant: its name or its figures tell."""
+        """The stat that was the score. The files have no flag for it: their figures or their names tell."""
         stats, theirs = self._last_stats(), number(self._episode, "net_worth")
         if theirs is not None and stats.get("net_worth") != stats.get("net_worth_no_arms"):
             for stat in ("net_worth", "net_worth_no_arms"):
@@ -175,7 +185,7 @@ class Readings:
         return "net_worth_no_arms" if re.search(r"no[-_ ]?arms", names, re.I) else "net_worth"
 
     def last(self) -> Standing:
-        """With the score that the run was given, whatever its goods add up to."""
+        """The last standing, with the score that the run was given, whatever its goods add up to."""
         stats = self._last_stats()
         tick = number(self._episode, "game_time") or number(self._last_seen() or self._newest, "game_time")
         clock = self._newest_seconds if tick is None else self._clock(tick)

@@ -12,7 +12,7 @@ IMPORTER = f"importer {REVISION}"
 
 
 async def choose_id(log: Log, archive: Archive, name: str) -> tuple[str, list[str]]:
-    """The id of this importer's reading of the run `name`, and the earlier ones that are yet to give way."""
+    """The id under which this importer keeps the run `name`, and those of imports that it must supersede."""
     folds = {}
     for run in (name, *(f"{name[:60]}-{number}" for number in range(2, REVISION + 1))):
         opener = None if await has_start(log, run) else archive.get(run)
@@ -20,11 +20,12 @@ async def choose_id(log: Log, archive: Archive, name: str) -> tuple[str, list[st
     free = [run for run, fold in folds.items() if fold.start is None]
     earlier = [run for run, fold in folds.items() if fold.start and _is_outdated(fold.start)]
     current = [run for run in folds if run not in free and run not in earlier]
-    return (current or free or [name])[0], [run for run in earlier if not folds[run].superseded_by]
+    candidates = [*current, *free, name]
+    return candidates[0], [run for run in earlier if not folds[run].superseded_by]
 
 
 async def supersede(log: Log, run: str, by: str) -> str:
-    """Returns what to tell the user."""
+    """Marks a run as superseded, and returns what to tell the user."""
     await (await log.claim(run, "operator")).append(RunSuperseded(by))
     return f"It takes the place of {run}, from an earlier release. That run is kept, and no longer counts."
 

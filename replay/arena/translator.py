@@ -1,4 +1,4 @@
-"""CrusaderArena's events, told again as Longplay's."""
+"""Translating CrusaderArena's events into Longplay's."""
 
 import json
 from collections.abc import Callable, Generator, Iterator
@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from longplay.replay.arena import definition
 from longplay.replay.arena.answers import CostMatcher, answer_in, failure_in, usage_of
 from longplay.replay.arena.ending import EndingFinder
-from longplay.replay.arena.folder import RunFolder, blocks, dig, fields_of, number, text, words
+from longplay.replay.arena.folder import RunFolder, blocks, clipped, dig, fields_of, number, text, words
 from longplay.replay.arena.interview import interview_in
 from longplay.replay.arena.readings import Readings, line_in
 from longplay.schemas import events
@@ -17,11 +17,13 @@ from longplay.schemas.base import Picture
 from longplay.schemas.events import Body, Purpose
 from longplay.schemas.game import Standing, ToolStatus
 from longplay.schemas.model import Call, Reply, Usage
-from longplay.schemas.text import clip, one_line
+from longplay.schemas.text import one_line
 
-Translated = Iterator[tuple[str, Body]]  # With the role.
+RoleEvent = tuple[str, Body]  # An event's body, with the role that logs it.
+Translated = Iterator[RoleEvent]
 
-_TEXT_BYTES = 2**20
+_DONE = ("done", "completed")
+_NO_RESULT = "The log holds no result of this call."
 _THEIR_STATUSES: dict[ToolStatus, str] = {
     "partial": "partly_placed partly_traded stopped_short unverified possibly_rejected",
     "refused": "invalid_target not_on_screen camera_moved screenshot_expired no_market no_camera",
@@ -30,44 +32,51 @@ _THEIR_STATUSES: dict[ToolStatus, str] = {
 
 
 def _status(fields: Any) -> ToolStatus:
-    if isinstance(placements := dig(fields, "placements"), list) and not text(fields, "status"):
+    """The status of a tool's result. That of several placements follows from each one's."""
+    theirs, placements = text(fields, "status"), dig(fields, "placements")
+    if isinstance(placements, list) and not theirs:
         each = set(map(_status, placements))
-        return each.pop() if len(each) == 1 else "partial" if each & {"ok", "partial"} else "failed"
-    theirs = text(fields, "status")
+        if len(each) == 1:
+            return each.pop()
+        return "partial" if each & {"ok", "partial"} else "failed"
     known = (ours for ours, names in _THEIR_STATUSES.items() if theirs in names.split())
     return next(known, "failed" if theirs.startswith("not_") else "ok")
 
 
 def _json(value: Any) -> str:
-    return clip(value if isinstance(value, str) and value.isascii() else json.dumps(value), _TEXT_BYTES)
+    return clipped(value if isinstance(value, str) and value.isascii() else json.dumps(value))
 
 
 class Translator:
-    """Reads the log once when it is made, since a start needs what only the end says, and once to tell it.
+    """Turns a folder into the bodies of events: first those of `play`, then those of `ending`.
 
-    `keep` stores an image's bytes. `last_id` gives the id of the event that was told last.
+    It surveys the whole log when it is made, since a run's start needs what only its end says.
+    `keep` stores an image's bytes. `last_id` gives the id of the event that was yielded last.
     """
 
     def __init__(self, folder: RunFolder, keep: Callable[[bytes], None], last_id: Callable[[], str]) -> None:
         self._folder, self._keep, self._last_id = folder, keep, last_id
         self.costs, self.readings, self._playbook = CostMatcher(), Readings(folder), ""
         self._ending = EndingFinder(folder)
-        self._start = definition.started(folder, self._survey(), self.readings.score_stat)
+        learns = self._survey()
+        self._start = definition.started(folder, learns, self.readings.score_stat)
+        self._model = self._start.model.name
         self.at = self._asked_at = max(0, int(number(folder.run, "startedAt") or 0))
         self._turn = self._calls = self._answers = 0
         self._open: dict[str, str] = {}  # Our id of each of their open calls.
-        self._memory = self._remembered = events.Memory()
+        self._memory = self._logged_memory = events.Memory()
         self._last_picture: Picture | None = None
 
     def _survey(self) -> bool:
-        """Whether the run is an episode of a learning series."""
+        """The first pass. Returns whether the run is an episode of a learning series."""
         playbook = dig(self._folder.run, "progress", "playbook")  # A first episode's is there, but empty.
         learns = isinstance(playbook, dict) or (self._folder.path / "playbook.md").is_file()
         for _, kind, event in self._folder.events():
             self.costs.survey(kind, event)
             self.readings.survey(kind, event)
             self._ending.survey(kind, event)
-            learns |= kind.startswith("reflection") or text(event, "toolName").startswith("playbook_")
+            if kind.startswith("reflection") or text(event, "toolName").startswith("playbook_"):
+                learns = True
             if kind == "reflection":
                 self._playbook = text(event, "playbook")
         self.costs.close(self._folder.run)
@@ -87,15 +96,16 @@ class Translator:
                 yield from self._other(kind, event)
         self.at = max(self.at, int(number(self._folder.run, "endedAt") or 0))
         for call_id in self._open.values():
-            yield "host", events.ToolFinished(call_id, "interrupted", "The log holds no result of this call.")
+            yield "host", events.ToolFinished(call_id, "interrupted", _NO_RESULT)
         last = self.readings.last()
-        if self.readings.is_final or self._last_picture or self._memory != self._remembered:
-            yield from self._look("", self._last_picture, last)
+        if self.readings.is_final or self._last_picture or self._memory != self._logged_memory:
+            yield from self._observation("", self._last_picture, last)
         if not self.readings.is_final:
             yield "host", events.GameClosed("The run has no final reading.", last)
         yield from self._end_turn()
 
     def ending(self) -> Translated:
+        """The run's end, and its interview."""
         yield "agent", self._ending.finished(self.readings.is_final)
         if (interview := interview_in(self._folder.interview)) is None:
             return
@@ -106,6 +116,7 @@ class Translator:
             yield self._reply("interview", interview.reply, interview.cost, interview.latency_ms)
 
     def _other(self, kind: str, event: dict[str, Any]) -> Translated:
+        """Any event but an answer of the model."""
         match kind:
             case "turn_start":
                 yield from self._end_turn()
@@ -117,7 +128,9 @@ class Translator:
                 if kind == "host_observation" or text(event, "message", "role") == "user":
                     message = event.get("message")
                     standing = yield from self._sample(line_in(kind, event))
-                    yield from self._look(words(message), self._picture(*blocks(message, "image")), standing)
+                    yield from self._observation(
+                        words(message), self._picture(*blocks(message, "image")), standing
+                    )
             case "tool_execution_start":
                 yield from self._call(event)
             case "tool_execution_end":
@@ -127,49 +140,47 @@ class Translator:
                 yield from self._sample(line_in(kind, event))
             case "compaction_checkpoint":
                 handoff = text(event, "handoff") or json.dumps(event.get("handoff"))
-                yield "agent", events.ContextCompacted(clip(handoff, _TEXT_BYTES))
+                yield "agent", events.ContextCompacted(clipped(handoff))
             case "plan" if isinstance(steps := event.get("plan"), list):
-                plan = (
-                    events.Step(text(s, "step"), text(s, "status") in ("done", "completed")) for s in steps
-                )
+                plan = (events.Step(text(step, "step"), text(step, "status") in _DONE) for step in steps)
                 self._memory = replace(self._memory, plan=tuple(plan))
             case "notebook":
-                notes, revision = clip(text(event, "text"), _TEXT_BYTES), int(number(event, "revision") or 0)
+                notes, revision = clipped(text(event, "text")), int(number(event, "revision") or 0)
                 self._memory = replace(
                     self._memory, notebook=notes, revision=revision, edited_turn=self._turn
                 )
 
     def _end_turn(self) -> Translated:
-        for turn, purpose in list(self.costs.failed):
+        for turn, purpose in list(self.costs.unmatched):
             if turn == self._turn:
                 yield from self._failed_requests(purpose)
         yield "agent", events.TurnEnded(self._turn)
 
     # Requests
 
-    def _request(self, purpose: Purpose, tokens: int = 0, ask: str = "") -> tuple[str, Body]:
-        return "agent", events.ModelRequested(
-            self._turn, purpose, self._start.model.name, "", tokens, ask=ask
-        )
+    def _request(self, purpose: Purpose, tokens: int = 0, ask: str = "") -> RoleEvent:
+        return "agent", events.ModelRequested(self._turn, purpose, self._model, "", tokens, ask=ask)
 
-    def _reply(self, purpose: Purpose, reply: Reply, cost: float | None, latency: int) -> tuple[str, Body]:
-        name, kept, self._asked_at = self._start.model.name, reply.status == "ok", self.at
+    def _reply(self, purpose: Purpose, reply: Reply, cost: float | None, latency: int) -> RoleEvent:
+        self._asked_at = self.at
+        request, kept = self._last_id(), reply.status == "ok"
         return "agent", events.ModelReplied(
-            self._last_id(), self._turn, purpose, name, reply, kept, cost, latency
+            request, self._turn, purpose, self._model, reply, kept, cost, latency
         )
 
-    def _failure(self, why: str, cost: float | None, usage: Usage | None = None) -> tuple[str, Body]:
-        name = self._start.model.name
-        return "agent", events.ModelFailed(self._last_id(), self._turn, name, "transient", why, cost, usage)
+    def _failure(self, why: str, cost: float | None, usage: Usage | None = None) -> RoleEvent:
+        request = self._last_id()
+        return "agent", events.ModelFailed(request, self._turn, self._model, "transient", why, cost, usage)
 
     def _failed_requests(self, purpose: Purpose) -> Translated:
-        for dollars in self.costs.failed.pop((self._turn, purpose), ()):
+        """A failed request for each of this turn's costs that has no answer."""
+        for dollars in self.costs.unmatched.pop((self._turn, purpose), ()):
             yield self._request(purpose)
             yield self._failure("A request was billed, and the log holds no reply to it.", dollars)
 
     def _answer(self, kind: str, purpose: Purpose, message: Any) -> Translated:
         yield from self._failed_requests(purpose)
-        cost, usage = self.costs.own.get(self._answers), usage_of(message)
+        cost, usage = self.costs.of_answer.get(self._answers), usage_of(message)
         self._answers += 1
         yield self._request(purpose, usage.prompt if usage else 0)
         if why := failure_in(kind, message):  # Their total leaves a rejected preparation's tokens out.
@@ -181,8 +192,8 @@ class Translator:
         )
         reply = Reply(
             "cut_off" if text(message, "stopReason") == "length" else "ok",
-            clip(self._playbook if purpose == "reflection" else words(message), _TEXT_BYTES),
-            clip(words(message, "thinking"), _TEXT_BYTES),
+            clipped(self._playbook if purpose == "reflection" else words(message)),
+            clipped(words(message, "thinking")),
             calls,
             usage=usage,
         )
@@ -197,7 +208,7 @@ class Translator:
     def _call(self, event: dict[str, Any]) -> Translated:
         theirs, call_id = text(event, "toolCallId"), self._next_call()
         if lost := self._open.get(theirs):  # Some providers use an id again.
-            yield "host", events.ToolFinished(lost, "interrupted", "The log holds no result of this call.")
+            yield "host", events.ToolFinished(lost, "interrupted", _NO_RESULT)
         self._open[theirs] = call_id
         name, arguments = one_line(text(event, "toolName")), _json(event.get("args", {}))
         yield "agent", events.ToolCalled(call_id, self._turn, name, arguments, "model")
@@ -211,29 +222,39 @@ class Translator:
         fields, picture = fields_of(result), self._picture(*blocks(result, "image"))
         status = "failed" if event.get("isError") else _status(fields)
         call_id, remedy = self._open.pop(text(event, "toolCallId")), one_line(text(fields, "remedy"), 2000)
-        said = clip(words(result), _TEXT_BYTES)
-        yield "host", events.ToolFinished(call_id, status, said, remedy, picture, "", standing, self._news())
+        said = clipped(words(result))
+        yield (
+            "host",
+            events.ToolFinished(call_id, status, said, remedy, picture, "", standing, self._changed_memory()),
+        )
 
-    def _sample(self, line: dict[str, Any] | None) -> Generator[tuple[str, Body], None, Standing | None]:
-        """Tells the reading, if there is one, and returns it if it is valid."""
+    def _sample(self, line: dict[str, Any] | None) -> Generator[RoleEvent, None, Standing | None]:
+        """Yields the reader's sample, if there is one, and returns its standing if it is valid."""
         if not line:
             return None
-        yield "host", (sample := self.readings.sample(line))
+        sample = self.readings.sample(line)
+        yield "host", sample
         return Standing(sample.clock, bool(sample.paused), sample.stats) if sample.status == "ok" else None
 
-    def _look(self, said: str, picture: Picture | None, standing: Standing | None) -> Translated:
-        call_id, said = self._next_call(), clip(said, _TEXT_BYTES)
+    def _observation(self, said: str, picture: Picture | None, standing: Standing | None) -> Translated:
+        """A look at the game that the model did not ask for."""
+        call_id, said = self._next_call(), clipped(said)
         yield "agent", events.ToolCalled(call_id, self._turn, "settle", "{}", "harness")
         yield "host", events.ToolStarted(call_id)
-        yield "host", events.ToolFinished(call_id, "ok", said, "", picture, "", standing, self._news())
+        yield (
+            "host",
+            events.ToolFinished(call_id, "ok", said, "", picture, "", standing, self._changed_memory()),
+        )
 
-    def _news(self) -> events.Memory | None:
+    def _changed_memory(self) -> events.Memory | None:
         """The memory, if it has changed since the last result."""
-        before, self._remembered = self._remembered, self._memory
+        before, self._logged_memory = self._logged_memory, self._memory
         return None if self._memory == before else self._memory
 
     def _picture(self, *images: Any) -> Picture | None:
-        if (found := self._folder.picture(*images)) is None:
+        found = self._folder.picture(*images)
+        if found is None:
             return None
-        self._keep(found[1])
-        return found[0]
+        picture, data = found
+        self._keep(data)
+        return picture

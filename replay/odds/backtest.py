@@ -8,11 +8,11 @@ from longplay.consumers.report import estimates
 from longplay.consumers.report.estimates import Estimate
 from longplay.projections.win_probability import Cutoff, Slump
 from longplay.replay.odds.fitting import Forecast
-from longplay.replay.odds.histories import Observation
+from longplay.replay.odds.histories import HistoryStep
 
 
 class Backtest(Struct, frozen=True):
-    """What is saved includes the rest of each win that was cut."""
+    """What a rule would have cut and saved. The savings include the rest of each win that was cut."""
 
     rule: Cutoff
     wins_cut: list[str]
@@ -24,7 +24,8 @@ class Backtest(Struct, frozen=True):
     usd_saved: float | None
 
 
-def cut_at(forecast: Forecast, rule: Cutoff) -> Observation | None:
+def cut_at(forecast: Forecast, rule: Cutoff) -> HistoryStep | None:
+    """The step at which the rule would have abandoned the run, if any."""
     slump = Slump()
     for step, chance in zip(forecast.history.steps, forecast.chances, strict=True):
         if slump.calls_for(rule, step.position.time, chance):

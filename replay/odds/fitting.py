@@ -45,6 +45,8 @@ class Bin(Struct, frozen=True):
 
 
 class Validation(Struct, frozen=True):
+    """How well odds did on runs that they had not seen, beside the base rate."""
+
     positions: int
     unknown_positions: int
     brier: float
@@ -56,13 +58,18 @@ class Validation(Struct, frozen=True):
 
 
 def choose_stats(histories: Sequence[History], named: Sequence[str]) -> list[str]:
-    """By default, those that vary and are nearly always known. The results play no part in this."""
+    """The stats to fit to: those named, or else those that vary and are nearly always known.
+
+    The runs' results play no part in the choice.
+    """
     seen = [step.position.stats for history in histories for step in history.steps if step.position.stats]
     counts = Counter(name for stats in seen for name in stats)
     for name in named:
         if name not in counts:
             raise unknown("stat", name, sorted(counts))
-    return sorted(set(named)) or [
+    if named:
+        return sorted(set(named))
+    return [
         name
         for name, count in sorted(counts.items())
         if count >= _USUALLY_KNOWN * len(seen) and len({stats[name] for stats in seen if name in stats}) > 1
@@ -70,10 +77,11 @@ def choose_stats(histories: Sequence[History], named: Sequence[str]) -> list[str
 
 
 def fit(histories: Sequence[History], stats: Sequence[str]) -> Odds:
-    """All positions weigh alike, and together as much as a few observations for each family."""
+    """Odds for these runs. All positions weigh alike, and together like a few observations a family."""
     rows = [(position, history.won) for history in histories for position in _known(history, stats)]
     # One stride for all: a number of rows for each run would depend on its length, which is hindsight.
-    rows = rows[:: math.ceil(len(rows) / _MOST_ROWS) or 1]
+    stride = max(1, math.ceil(len(rows) / _MOST_ROWS))
+    rows = rows[::stride]
     if len({won for _, won in rows}) < 2:
         raise UsageError(
             f"Too few wins and losses have all of {', '.join(stats)} known at once. Name fewer with --stat."
@@ -89,6 +97,7 @@ def fit(histories: Sequence[History], stats: Sequence[str]) -> Odds:
 
 
 def _known(history: History, stats: Sequence[str]) -> Iterator[Position]:
+    """A run's positions in which all of the stats are known."""
     for position, *_ in history.steps:
         if all(abs(position.stats.get(name, math.inf)) < estimates.VAST for name in stats):
             yield position
@@ -96,8 +105,9 @@ def _known(history: History, stats: Sequence[str]) -> Iterator[Position]:
 
 def hold_out(histories: Sequence[History], stats: Sequence[str]) -> list[Forecast]:
     """Cross-validation by family. Families are dealt out by their share of wins, so each fold has both."""
-    dealt = sorted(families(histories), key=_place)
-    wins, losses = (sum(any(h.won is won for h in family) for family in dealt) for won in (True, False))
+    dealt = sorted(families(histories), key=_deal_order)
+    wins = sum(any(history.won for history in family) for family in dealt)
+    losses = sum(not all(history.won for history in family) for family in dealt)
     if min(wins, losses) < _FOLDS:
         raise UsageError(
             f"Odds need at least {_FOLDS} independent wins and {_FOLDS} losses, and these runs have {wins} "
@@ -110,14 +120,13 @@ def hold_out(histories: Sequence[History], stats: Sequence[str]) -> list[Forecas
         for at in range(fold, len(dealt), _FOLDS):
             for history in dealt[at]:
                 chances = [odds.of(position.time, position.stats) for position, *_ in history.steps]
-                forecasts.append(
-                    Forecast(history, at, chances, rates.get(history.card.scenario, rates[None]))
-                )
+                base_rate = rates.get(history.card.scenario, rates[None])
+                forecasts.append(Forecast(history, at, chances, base_rate))
     return forecasts
 
 
-def _place(family: list[History]) -> tuple[float, bytes]:
-    """It does not depend on the order of play, nor on the runs' ids if they have a seed."""
+def _deal_order(family: list[History]) -> tuple[float, bytes]:
+    """A family's place in the deal. It depends on no order of play, nor on the ids of runs with a seed."""
     name = min(str(h.card.run if h.card.seed is None or not h.card.seeded else h.card.seed) for h in family)
     return statistics.mean(history.won for history in family), hashlib.sha256(name.encode()).digest()
 
@@ -129,38 +138,41 @@ def _base_rates(histories: Sequence[History], stats: Sequence[str]) -> dict[str 
         count = sum(1 for _ in _known(history, stats))
         for scenario in (history.card.scenario, None):
             positions[scenario] += count
-            wins[scenario] += count * history.won
+            wins[scenario] += count if history.won else 0
     return {scenario: (wins[scenario] + 0.5) / (count + 1) for scenario, count in positions.items() if count}
 
 
 def validate(forecasts: Sequence[Forecast]) -> Validation:
+    """Scores the forecasts of `hold_out`."""
     rows = [(one, chance) for one in forecasts for chance in one.chances if chance is not None]
     ours, base = [0.0] * len(forecasts), [0.0] * len(forecasts)  # Squared errors, by family.
     for one, chance in rows:
         ours[one.family] += (chance - one.history.won) ** 2
         base[one.family] += (one.base_rate - one.history.won) ** 2
     # A ratio of two sums over families, with the delta method's interval.
-    ratio, judged = sum(ours) / sum(base), [(a, b) for a, b in zip(ours, base, strict=True) if b]
-    skills = [1 - ratio - (a - ratio * b) * len(judged) / sum(base) for a, b in judged]
+    ratio = sum(ours) / sum(base)
+    residuals = [error - ratio * reference for error, reference in zip(ours, base, strict=True) if reference]
+    skills = [1 - ratio - residual * len(residuals) / sum(base) for residual in residuals]
     return Validation(
         positions=len(rows),
         unknown_positions=sum(len(one.chances) for one in forecasts) - len(rows),
         brier=sum(ours) / len(rows),
         base_brier=sum(base) / len(rows),
-        log_loss=statistics.fmean(_surprise(chance, one.history.won) for one, chance in rows),
-        base_log_loss=statistics.fmean(_surprise(one.base_rate, one.history.won) for one, _ in rows),
+        log_loss=statistics.fmean(_log_loss(chance, one.history.won) for one, chance in rows),
+        base_log_loss=statistics.fmean(_log_loss(one.base_rate, one.history.won) for one, _ in rows),
         skill=estimates.mean(skills),
         calibration=list(_calibration(rows)),
     )
 
 
-def _surprise(chance: float, won: bool) -> float:
+def _log_loss(chance: float, won: bool) -> float:
     return -math.log(max(chance if won else 1 - chance, 1e-15))
 
 
 def _calibration(rows: Sequence[tuple[Forecast, float]]) -> Iterator[Bin]:
     for at in range(_BINS):
-        if within := [(one.history, p) for one, p in rows if min(int(p * _BINS), _BINS - 1) == at]:
+        within = [(one.history, chance) for one, chance in rows if min(int(chance * _BINS), _BINS - 1) == at]
+        if within:
             yield Bin(
                 low=at / _BINS,
                 high=(at + 1) / _BINS,

@@ -5,18 +5,16 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
-from msgspec import field
 
 from longplay.broker.source import Source
 from longplay.consumers.report.rows import IDLE
 from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.projections.win_probability import Position, Positions
 from longplay.schemas.endings import counts
-from longplay.schemas.envelope import Event
 from longplay.schemas.events import RunStarted
 
 
-class Observation(NamedTuple):
+class HistoryStep(NamedTuple):
     """A position, and what the run had used on getting there."""
 
     position: Position
@@ -25,9 +23,11 @@ class Observation(NamedTuple):
 
 
 class History(NamedTuple):
+    """A run that was won or lost, with each position on its way."""
+
     start: RunStarted
     card: Scorecard
-    steps: list[Observation]
+    steps: list[HistoryStep]
 
     @property
     def won(self) -> bool:
@@ -43,56 +43,52 @@ class History(NamedTuple):
 
 
 async def read(source: Source, card: Scorecard) -> History | str:
-    """Or why the run has no true result to learn from."""
+    """A run's history, or why it has no true result to learn from."""
     if not (card.ending and counts(card.ending)):
         return "unfinished or invalid"
     if card.model == IDLE:
         return "idle baselines"
     if card.won is None:
         return "with no win or loss"
-    steps = _Steps()
+    fold, positions, steps = ScorecardFold(), Positions(), list[HistoryStep]()
     async for event in source.events("story" if card.game_seconds is None else None):
-        steps.apply(event)
-    # Not only the abandoned ones: without them, those that the rule spared would look too lucky.
-    if steps.tally.run.rules.assists.abandon_below or card.ending == "abandoned":
-        return "played under an abandon rule"
-    return History(steps.tally.run, card, steps.steps)
-
-
-class _Steps(msgspec.Struct):
-    tally: ScorecardFold = field(default_factory=ScorecardFold)
-    positions: Positions = field(default_factory=Positions)
-    steps: list[Observation] = []
-
-    def apply(self, event: Event) -> None:
-        tally = self.tally
         if event.lane == "story":
-            tally.apply(event)
-        if tally.start and not tally.finished and (position := self.positions.take(event, tally.start)):
-            while self.steps and self.steps[-1].position.time > position.time:
-                self.steps.pop()  # A rollback undid it, so the result is not its own.
-            self.steps.append(Observation(position, tally.real_time.total_ms / 1000, tally.requests.cost))
+            fold.apply(event)
+        if not fold.start or fold.finished:
+            continue
+        if position := positions.take(event, fold.start):
+            while steps and steps[-1].position.time > position.time:
+                steps.pop()  # A rollback undid it, so the result is not its own.
+            steps.append(HistoryStep(position, fold.real_time.total_ms / 1000, fold.requests.cost))
+    # Not only the abandoned ones: without them, those that the rule spared would look too lucky.
+    if fold.run.rules.assists.abandon_below or card.ending == "abandoned":
+        return "played under an abandon rule"
+    return History(fold.run, card, steps)
 
 
 def families(histories: Sequence[History]) -> list[list[History]]:
-    """Runs that share a seed, a parent or every position belong together, as do a fork and its parent."""
-    heads: dict[Hashable, Hashable] = {}
+    """The runs in groups that are independent of each other.
 
-    def head(key: Hashable) -> Hashable:
-        while (above := heads.setdefault(key, key)) != key:
-            key = above
+    Runs that share a seed, a parent or every position belong together, as do a fork and its parent.
+    """
+    joined_to: dict[Hashable, Hashable] = {}  # A union-find forest of runs and their ties.
+
+    def root(key: Hashable) -> Hashable:
+        while joined_to.get(key, key) != key:
+            key = joined_to[key]
         return key
 
     for history in histories:
         for tie in _ties(history):
-            heads[head(history.card.run)] = head(tie)
+            joined_to[root(history.card.run)] = root(tie)
     found: dict[Hashable, list[History]] = {}
     for history in sorted(histories, key=lambda history: history.card.run):
-        found.setdefault(head(history.card.run), []).append(history)
+        found.setdefault(root(history.card.run), []).append(history)
     return list(found.values())
 
 
 def _ties(history: History) -> Iterator[Hashable]:
+    """What a run may have in common with others of its family."""
     card = history.card
     if card.seeded and card.seed is not None:
         yield "seed", str(card.seed)

@@ -1,4 +1,4 @@
-"""A series as a folder that can be given away. All of it is made from the scrubbed logs."""
+"""Writing a bundle: a series as a folder that can be given away, all made from the scrubbed logs."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -10,7 +10,7 @@ import msgspec
 
 from longplay.broker.source import Source
 from longplay.broker.system import disk
-from longplay.consumers.report.files import report_files
+from longplay.consumers.report.files import as_json, report_files
 from longplay.consumers.report.schema import Report
 from longplay.consumers.video import render
 from longplay.projections.series import Summary
@@ -24,12 +24,15 @@ from longplay.schemas.errors import UsageError
 
 @dataclass(frozen=True)
 class Options:
+    """What else a bundle holds, and who is told of each step."""
+
     video: render.Options | None = None
     licence: str | None = None
     progress: Callable[[str], None] = lambda step: None
 
 
 def check_target(folder: Path) -> None:
+    """Refuses a folder that a bundle cannot be written to."""
     if not folder.parent.is_dir():
         raise UsageError(f"Cannot write {folder}. Name a new folder within one that exists.")
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir()) or folder.samefile(".")):
@@ -39,20 +42,22 @@ def check_target(folder: Path) -> None:
 async def write(
     series: Summary, sources: Sequence[Source], scrubber: Scrubber, folder: Path, options: Options
 ) -> Manifest:
-    """Writes `folder` whole or not at all. What can block comes first, before the slow videos."""
+    """Writes `folder` whole or not at all. What a secret can block comes before the slow videos."""
     place = f"the series {series.name}"
-    plain = scrubber.value(msgspec.json.decode(msgspec.json.encode(series)), place, "series.json")
-    with _appearing(folder) as top:
-        (top / "series.json").write_bytes(_json(plain))
+    scrubbed = scrubber.value(msgspec.json.decode(msgspec.json.encode(series)), place, "series.json")
+    with _staged(folder) as top:
+        (top / "series.json").write_bytes(as_json(scrubbed))
         (top / "logs").mkdir()
         runs, exports = [], []
         for at, source in enumerate(sources, 1):
             options.progress(f"Log {at} of {len(sources)}: {source.run}")
-            runs.append(await logs.write(source, path := top / "logs" / f"{source.run}{SUFFIX}", scrubber))
+            path = top / "logs" / f"{source.run}{SUFFIX}"
+            runs.append(await logs.write(source, path, scrubber))
             exports.append(Export(path))
         options.progress("The tables and the report")
         rows = await tables.write(exports, top / "tables")
-        for name, data in (reports := await report_files(exports, series.name)).items():
+        reports = await report_files(exports, series.name)
+        for name, data in reports.items():
             (top / name).write_bytes(data)
         if options.video:
             (top / "videos").mkdir()
@@ -61,21 +66,18 @@ async def write(
                 await render.render(log, top / "videos" / f"{log.run}.mp4", options.video)
         report = msgspec.json.decode(reports["report.json"], type=Report)
         folders = [path.name for path in top.iterdir()]
-        text = card.render(msgspec.convert(plain, Summary), report, runs, rows, folders, options.licence)
+        text = card.render(msgspec.convert(scrubbed, Summary), report, runs, rows, folders, options.licence)
         (top / "README.md").write_text(text, encoding="utf-8")
         made = Manifest(manifest.FORMAT, version("longplay"), series.name, runs, manifest.hashes(top))
-        (top / manifest.NAME).write_bytes(_json(made))
+        (top / manifest.NAME).write_bytes(as_json(made))
     return made
 
 
 @contextlib.contextmanager
-def _appearing(folder: Path) -> Iterator[Path]:
+def _staged(folder: Path) -> Iterator[Path]:
+    """An empty folder that takes the place of `folder` if the block ends without an error."""
     folder = folder.resolve()
     disk.remove_abandoned(folder)
     with disk.replacing(folder) as partial:
         partial.mkdir()
         yield partial
-
-
-def _json(value: object) -> bytes:
-    return msgspec.json.format(msgspec.json.encode(value)) + b"\n"

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from longplay.consumers.report import tables
-from longplay.consumers.report.estimates import Estimate
-from longplay.consumers.report.schema import Group, Report
+from longplay.consumers.report.schema import Group, Report, ReportRow
 from longplay.projections.formatting import number
 from longplay.projections.series import Summary
 from longplay.replay.publishing.manifest import PublishedRun
@@ -21,11 +20,12 @@ def render(
     folders: Iterable[str],
     licence: str | None,
 ) -> str:
+    """The card's text. `rows` counts the rows of each table, and `folders` names what the bundle holds."""
     paragraphs = [
         _front_matter(series, rows, licence),
         f"# {_plain(series.name)}",
         f"Runs of {_plain(series.definition.game)}, played and logged by Longplay. {tables.summary(report)}",
-        *["**This series was not finished.** Its results may change."] * (not series.finished),
+        "" if series.finished else "**This series was not finished.** Its results may change.",
         *(f"Changed on the way: {_plain(change)}" for change in series.changes),
         "## Results",
         "n counts valid results, and intervals are 95%. Invalid runs count in cost alone. "
@@ -43,46 +43,42 @@ def render(
         *_scrubbing(runs),
         "## Source",
         "The replies are by the models and programs named above. Screens, pictures and saves come from the "
-        "game, and its makers keep their rights in them."
-        + " The publisher has named no licence."
-        * (licence is None),
+        "game, and its makers keep their rights in them.",
     ]
-    return "\n\n".join(paragraphs) + "\n"
+    if licence is None:
+        paragraphs[-1] += " The publisher has named no licence."
+    return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
 def _front_matter(series: Summary, rows: Mapping[str, int], licence: str | None) -> str:
-    lines = [f'pretty_name: "{series.name}"', *[f'license: "{licence}"'] * bool(licence)]
+    lines = [f'pretty_name: "{series.name}"']
+    if licence:
+        lines.append(f'license: "{licence}"')
     lines += ["tags: [longplay, games, agents]", "configs:"]
     for name in filter(rows.get, rows):  # The Hub's viewer fails on a table with no rows.
         lines += [f"- config_name: {name}", f"  data_files: tables/{name}.parquet"]
-        lines += ["  default: true"] * (name == "runs")
+        if name == "runs":
+            lines.append("  default: true")
     return "\n".join(["---", *lines, "---"])
 
 
 def _results(group: Group) -> Iterator[str]:
     yield f"### {_plain(group.game)}: {_plain(group.scenario)}"
     yield f"Build: {_plain(group.build)}. Score: {_plain(group.scoring)}"
-    yield _table(
-        ("Player", "Fingerprint", "n", "Mean score", "Wins", "Cost", "Assists", "Interventions"),
-        (
-            (
-                _plain(row.label),
-                row.fingerprint,
-                str(row.n),
-                _estimate(row.score),
-                f"{row.wins.count} of {len(row.results)}" if row.wins else "n/a",
-                tables.total(row.cost),
-                _plain("; ".join(row.assists)) or "none",
-                str(sum(map(len, row.interventions.values()))),
-            )
-            for row in group.rows
-        ),
-    )
+    columns = ("Player", "Fingerprint", "n", "Mean score", "Wins", "Cost", "Assists", "Interventions")
+    yield _table(columns, map(_cells, group.rows))
     yield from map(_plain, group.notes)
 
 
-def _estimate(score: Estimate) -> str:
-    return number(score.value) + f" ({number(score.low)} to {number(score.high)})" * (score.low is not None)
+def _cells(row: ReportRow) -> list[str]:
+    score = number(row.score.value)
+    if row.score.low is not None:
+        score += f" ({number(row.score.low)} to {number(row.score.high)})"
+    wins = f"{row.wins.count} of {len(row.results)}" if row.wins else "n/a"
+    assists = _plain("; ".join(row.assists)) or "none"
+    interventions = str(sum(map(len, row.interventions.values())))
+    cost = tables.total(row.cost)
+    return [_plain(row.label), row.fingerprint, str(row.n), score, wins, cost, assists, interventions]
 
 
 def _files(rows: Mapping[str, int], folders: set[str]) -> Iterator[tuple[str, str]]:
@@ -119,5 +115,5 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 
 def _plain(text: str) -> str:
-    """Text from a log, which must not become markup."""
+    """Text from a log, escaped so that it cannot become markup."""
     return re.sub(r"([\\`*_\[\]<>|#~])", r"\\\1", one_line(text))

@@ -11,6 +11,8 @@ from longplay.schemas.text import one_line
 
 
 class Upload(Struct, frozen=True):
+    """What was uploaded, or would be."""
+
     repo: str
     public: bool
     files: int
@@ -19,7 +21,7 @@ class Upload(Struct, frozen=True):
 
 
 def upload(folder: Path, repo: str, public: bool, confirmed: bool) -> Upload:
-    """Unless `confirmed`, it only checks the bundle, and opens no connection."""
+    """Uploads a bundle. Unless `confirmed`, it only checks the bundle, and opens no connection."""
     if not re.fullmatch(r"\w[\w.-]{0,95}/\w[\w.-]{0,95}", repo, re.ASCII):
         raise UsageError(f"{repo!r} does not name a dataset. Write OWNER/NAME.")
     manifest.check(folder).require(folder)
@@ -30,6 +32,7 @@ def upload(folder: Path, repo: str, public: bool, confirmed: bool) -> Upload:
 
 
 def _send(folder: Path, listed: manifest.Manifest, repo: str, public: bool) -> str:
+    """Uploads, and returns the address. It refuses a dataset with other files or another visibility."""
     try:
         import huggingface_hub
     except ImportError:

@@ -27,9 +27,10 @@ _PROVIDERS = frozenset({"api.openai.com", "api.anthropic.com", "openrouter.ai"})
 
 
 async def survey(sources: Sequence[Source], machines: Iterable[str]) -> tuple[set[str], set[str], set[str]]:
-    """The runs' hosts and `machines`; those of them that are also words of the logs; and the keys' variables.
+    """Finds what may be private in the runs, fenced events too. Returns three sets.
 
-    To replace a word of the game or of the events everywhere would change what the log means.
+    They are the runs' hosts with `machines`; those of them that are also words of the game or of the events,
+    which cannot be replaced everywhere without changing what the log means; and the variables that held keys.
     """
     hosts, variables = set(machines), set[str]()
     words = {msgspec.json.encode(envelope.json_schema()).decode(), *(source.run for source in sources)}
@@ -50,25 +51,24 @@ async def survey(sources: Sequence[Source], machines: Iterable[str]) -> tuple[se
 
 
 async def write(source: Source, path: Path, scrubber: Scrubber) -> PublishedRun:
-    """Only a log that verified before gets new hashes, so that publishing cannot hide damage."""
+    """Writes a run's scrubbed export. Only a log that verified gets new hashes, so no damage is hidden."""
     scrubbed = _Scrubbed(source, scrubber, PublishedRun(source.run, (await verify(source)).ok))
     await export.write(scrubbed, path, share_images=True)
     result = scrubbed.result
-    if result.verified and result.scrubbed_events and not (proof := await verify(export.Export(path))).ok:
-        raise LongplayError(
-            f"Nothing was written: run {source.run} does not verify once it is scrubbed. {proof.problems[0]} "
-            "Check what --hide names."
-        )
+    if result.verified and result.scrubbed_events:
+        proof = await verify(export.Export(path))
+        if not proof.ok:
+            raise _broken(f"run {source.run} does not verify once it is scrubbed. {proof.problems[0]}")
     return result
 
 
 class _Scrubbed(Source):
-    """A `Source` for one pass over both lanes."""
+    """A run's log with every event scrubbed, for one pass over both lanes. `result` counts the changes."""
 
     def __init__(self, source: Source, scrubber: Scrubber, result: PublishedRun) -> None:
         self.run, self.result = source.run, result
         self._source, self._scrubber = source, scrubber
-        self._context, self._gate = Context(), EpochFilter()
+        self._context, self._epochs = Context(), EpochFilter()
         self._tainted: dict[Blob, bool] = {}
 
     async def raw_batches(
@@ -95,14 +95,14 @@ class _Scrubbed(Source):
         try:
             return _with_data(event, clean)
         except MalformedError:
-            raise LongplayError(
-                f"Nothing was written: scrubbing breaks {place}. Check what --hide names."
-            ) from None
+            raise _broken(f"scrubbing breaks {place}.") from None
 
     async def _is_tainted(self, blob: Blob, event: Event, place: str) -> bool:
+        """Whether a blob must be withheld. A picture cannot be, so it blocks the bundle."""
         if blob not in self._tainted:
             self._tainted[blob] = self._scrubber.taints(await self.blob(blob), f"{place}, in its file")
-            self.result.withheld_files += self._tainted[blob]
+            if self._tainted[blob]:
+                self.result.withheld_files += 1
         if self._tainted[blob] and (export.pictures(event) or isinstance(event.data, events.FootageRecorded)):
             raise BlockedError(
                 f"Nothing was written: the metadata of the picture of {place} holds a secret, a host name or "
@@ -111,16 +111,20 @@ class _Scrubbed(Source):
         return self._tainted[blob]
 
     def _resealed(self, event: Event) -> Event:
-        if self._gate.admits(event) and self.result.verified:
+        """The event, with a new hash if it is a request whose context was scrubbed."""
+        if self._epochs.admits(event) and self.result.verified:
             self._context.apply(event)
-            if isinstance(asked := event.data, events.ModelRequested) and self.result.scrubbed_events:
-                digest = self._context.request_of(asked).digest()
-                if digest != asked.hash:
+            if isinstance(event.data, events.ModelRequested) and self.result.scrubbed_events:
+                digest = self._context.request_of(event.data).digest()
+                if digest != event.data.hash:
                     self.result.resealed_requests += 1
-                    return _with_data(
-                        event, msgspec.json.decode(event.raw) | {"hash": digest, "resealed": True}
-                    )
+                    data = msgspec.json.decode(event.raw)
+                    return _with_data(event, data | {"hash": digest, "resealed": True})
         return event
+
+
+def _broken(problem: str) -> LongplayError:
+    return LongplayError(f"Nothing was written: {problem} Check what --hide names.")
 
 
 def _with_data(event: Event, data: dict[str, Any]) -> Event:
@@ -129,6 +133,7 @@ def _with_data(event: Event, data: dict[str, Any]) -> Event:
 
 
 def _swapped(value: Any, old: Any, new: Any) -> Any:
+    """A JSON value with `new` wherever it held `old`."""
     if value == old:
         return new
     if isinstance(value, dict):

@@ -16,6 +16,8 @@ NAME = "manifest.json"
 
 
 class PublishedRun(Struct):
+    """What publishing changed in one run."""
+
     run: str
     verified: bool  # Before it was scrubbed.
     scrubbed_events: int = 0
@@ -24,6 +26,8 @@ class PublishedRun(Struct):
 
 
 class Manifest(Struct, frozen=True):
+    """A bundle's manifest.json."""
+
     format: int
     longplay: str
     series: str
@@ -35,7 +39,9 @@ class Manifest(Struct, frozen=True):
         return sum(file.size for file in self.files.values())
 
 
-class Check(Struct, frozen=True):
+class BundleCheck(Struct, frozen=True):
+    """How a bundle differs from its manifest."""
+
     ok: bool
     series: str
     files: int
@@ -44,6 +50,7 @@ class Check(Struct, frozen=True):
     unlisted: list[str]
 
     def require(self, folder: Path) -> None:
+        """Raises unless the bundle matches its manifest."""
         faults = {"missing": self.missing, "changed": self.changed, "not in the manifest": self.unlisted}
         found = [
             f"{len(names)} {fault} ({one_line(names[0], 100)})" for fault, names in faults.items() if names
@@ -55,7 +62,7 @@ class Check(Struct, frozen=True):
 
 
 def hashes(folder: Path) -> dict[str, Blob]:
-    """Of all but the manifest, and the hidden entries that git and the Hub's client add at the top."""
+    """Each file's hash and size, but for the manifest and what git and the Hub's client hide at the top."""
     found = {}
     for parent, folders, names in os.walk(folder):
         if Path(parent) == folder:
@@ -73,7 +80,8 @@ def read(folder: Path) -> Manifest:
     path, remedy = folder / NAME, "Name a folder from `longplay publish`."
     try:
         table = msgspec.json.decode(path.read_bytes(), type=dict)
-        if isinstance(version := table.get("format"), int) and version > FORMAT:
+        version = table.get("format")
+        if isinstance(version, int) and version > FORMAT:
             raise UsageError(f"{folder} is a bundle of format {version}, from a newer Longplay. Upgrade.")
         return msgspec.convert(table, Manifest)
     except OSError as error:
@@ -82,10 +90,10 @@ def read(folder: Path) -> Manifest:
         raise UsageError(f"{path} is not a bundle's manifest: {one_line(str(error))}. {remedy}") from None
 
 
-def check(folder: Path) -> Check:
+def check(folder: Path) -> BundleCheck:
     manifest = read(folder)
     listed, found = manifest.files, hashes(folder)
-    return Check(
+    return BundleCheck(
         ok=listed == found,
         series=manifest.series,
         files=len(listed),

@@ -44,7 +44,7 @@ _SHORTEST_IN_BINARY = 8  # Random bytes hold shorter names by chance.
 
 
 class BlockedError(LongplayError):
-    """Something must not be published. The message has its place, and never the thing itself."""
+    """Something must not be published. The message names its place, and never the thing itself."""
 
 
 @dataclass(frozen=True)
@@ -55,33 +55,30 @@ class Private:
     folders: Mapping[str, str] = field(default_factory=dict)  # What stands for each.
     hosts: frozenset[str] = frozenset()
     words: frozenset[str] = frozenset()  # Hosts whose names mean something else outside a URL.
-    hide: tuple[str, ...] = ()
-    keep: tuple[str, ...] = ()
-    redact: bool = False
+    hide: tuple[str, ...] = ()  # More texts to replace.
+    keep: tuple[str, ...] = ()  # A match that holds one of these stays.
+    redact: bool = False  # Whether a secret is replaced, and so does not block.
 
 
 def is_loopback(host: str) -> bool:
-    address = _address(host)
-    return address.is_loopback or address.is_unspecified if address else host.lower() == "localhost"
+    try:
+        address = ipaddress.ip_address(host.strip("[]"))
+    except ValueError:
+        return host.lower() == "localhost"
+    return address.is_loopback or address.is_unspecified
 
 
 def has_word(text: str, word: str) -> bool:
     return re.search(_START + re.escape(word) + _END, text, re.IGNORECASE) is not None
 
 
-def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
-    try:
-        return ipaddress.ip_address(host.strip("[]"))
-    except ValueError:
-        return None
-
-
 def _any_of(texts: Iterable[str]) -> str:
+    """A pattern for any of the texts, the longest first. With no text, it never matches."""
     return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
 
 
 class Scrubber:
-    """One for a bundle, so that a host has one alias throughout, and two servers stay two."""
+    """Cleans a bundle's values. One serves the whole bundle, so that a host keeps one alias throughout."""
 
     def __init__(self, private: Private) -> None:
         self.private = private
@@ -112,15 +109,16 @@ class Scrubber:
             name = self.text(key, f"{place}, in a key of {path}")
             inner = f"{path}.{one_line(name, 40)}"
             if self._is_credential(key, item):
-                self._found("a credential", f"{place}, in {inner}")
+                self._block_unless_redacting("a credential", f"{place}, in {inner}")
                 item = _REDACTED
             clean[name] = self.value(item, place, inner)
         return clean
 
     def text(self, text: str, place: str) -> str:
+        """A text, scrubbed. Raises BlockedError on a secret."""
         clean, secret = self._scrubbed(text)
         if secret:
-            self._found(secret, place)
+            self._block_unless_redacting(secret, place)
         return clean
 
     def alias(self, host: str) -> str:
@@ -133,11 +131,11 @@ class Scrubber:
         for run in re.findall(rb"[\t\n\r -~\x80-\xff]{%d,}" % _SHORTEST_IN_BINARY, data):
             text = run.decode(errors="replace")
             if secret := self._find_secret(text):
-                self._found(secret, place)
+                self._block_unless_redacting(secret, place)
                 return True
             for match in self._names.finditer(text):
-                chance = match.lastgroup in ("email", "url") or len(match[0]) < _SHORTEST_IN_BINARY
-                if not chance and self._replace(match) != match[0]:
+                by_chance = match.lastgroup in ("email", "url") or len(match[0]) < _SHORTEST_IN_BINARY
+                if not by_chance and self._replace(match) != match[0]:
                     return True
         return False
 
@@ -149,7 +147,7 @@ class Scrubber:
             return False
         return re.search(rf"(?:{_CREDENTIAL})\Z", key, re.IGNORECASE) is not None
 
-    def _found(self, secret: str, place: str) -> None:
+    def _block_unless_redacting(self, secret: str, place: str) -> None:
         if not self.private.redact:
             raise BlockedError(
                 f"Nothing was written: {place}, holds {secret}. If it is real, revoke it, and add --redact "
@@ -157,14 +155,17 @@ class Scrubber:
             )
 
     def _find_secret(self, text: str) -> str | None:
+        """What the first secret in a text is, in words."""
         for match in self._secrets.finditer(text):
-            if not self._is_kept(match[0]):
-                return (
-                    list(_SECRETS)[match.lastindex - 1] if match.lastindex else self.private.secrets[match[0]]
-                )
+            if self._is_kept(match[0]):
+                continue
+            if match.lastindex:  # Each shape is a group. The known secrets are none.
+                return list(_SECRETS)[match.lastindex - 1]
+            return self.private.secrets[match[0]]
         return None
 
     def _scrub(self, text: str) -> tuple[str, str | None]:
+        """The clean text, and what secret it held, if any."""
         if secret := self._find_secret(text):
             text = self._secrets.sub(lambda match: match[0] if self._is_kept(match[0]) else _REDACTED, text)
         return self._names.sub(self._replace, text), secret

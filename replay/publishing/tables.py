@@ -34,7 +34,7 @@ FROM (FROM story WHERE kind = 'tool.finished') JOIN files ON files.sha256 = (dat
 
 
 async def write(logs: Sequence[Export], folder: Path) -> dict[str, int]:
-    """Returns how many rows each table has."""
+    """Writes the tables, and returns how many rows each has."""
     folder.mkdir()
     images = {
         sha256: image_name(sha256, suffix) for log in logs for sha256, suffix in log.manifest.images.items()
@@ -57,6 +57,7 @@ async def write(logs: Sequence[Export], folder: Path) -> dict[str, int]:
 
 
 async def _fill(logs: Sequence[Export], folder: Path) -> None:
+    """Writes the Parquet parts that the views of `longplay sql` read."""
     parts = {name: Parts(folder / name) for name in ("story", "feed", "runs")}
     rows: dict[str, list[Row]] = {name: [] for name in parts}
 
@@ -68,11 +69,14 @@ async def _fill(logs: Sequence[Export], folder: Path) -> None:
         table.create()
     cards = []
     for log in logs:
+        fold = ScorecardFold()
         async for e in log.events():
+            if e.lane == "story":
+                fold.apply(e)
             rows[e.lane].append((e.seq, e.id, e.run, e.role, e.kind, e.v, e.at, bytes(e.raw).decode()))
             if len(rows[e.lane]) == _PART_ROWS:
                 flush(e.lane)
-        if card := (await log.fold(ScorecardFold())).result(interrupted=True):
+        if card := fold.result(interrupted=True):
             cards.append(card)
     replaced = replacements(cards)
     for card in cards:

@@ -12,7 +12,7 @@ from longplay.ops.run import odds_file
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.win_probability import Position
 from longplay.replay import export
-from longplay.replay.odds.histories import History, Observation
+from longplay.replay.odds.histories import History, HistoryStep
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing, Win
 from longplay.schemas.model import ModelSettings
@@ -49,7 +49,7 @@ def history(run, won, stats, seed=None, parent=None, **card):
     """A position every 10 game seconds, each of which takes a real second and costs a cent."""
     begun = start(seed=run if seed is None else seed, parent=parent and events.Parent(parent, 1))
     (tally := ScorecardFold()).apply(event(begun, "supervisor", run))
-    steps = [Observation(Position(10 * at, one), at, at / 100) for at, one in enumerate(stats)]
+    steps = [HistoryStep(Position(10 * at, one), at, at / 100) for at, one in enumerate(stats)]
     totals = {"game_seconds": 10 * len(steps), "real_seconds": len(steps), "cost_usd": len(steps) / 100}
     return History(begun, replace(tally.result(), won=won, **totals | card), steps)
 
