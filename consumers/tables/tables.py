@@ -46,15 +46,14 @@ class _Rows(Struct):
     part: int = 0
     part_counts: dict[str, int] = {}  # By table. They show if some were deleted.
     cards: dict[str, tuple[int, str]] = {}  # When each run started, and a hash of its newest row.
-    archivings: int = 0  # How many times a run has left the broker.
+    runs: set[str] = set()  # Those that have rows of events.
 
     def apply(self, event: Event) -> None:
         data = bytes(event.raw).decode()
         row = (event.seq, event.id, event.run, event.role, event.kind, event.v, event.at, data)
         self.waiting[event.lane].append(row)
         self.waiting_bytes += len(data) + _ROW_BYTES
-        if isinstance(event.data, RunArchived):
-            self.archivings += 1
+        self.runs.add(event.run)
 
     def add_scorecard(self, card: Scorecard) -> None:
         """Adds a row for the run, if its scorecard has changed."""
@@ -86,7 +85,8 @@ class Tables:
             save_every=math.inf,
             states=False,
         )
-        self._follower.listen = self._flush_if_full
+        self._follower.listen = self._after_event
+        self._had_rows: set[str] = set()  # The runs that had some before this reading.
 
     async def follow(self, seconds: float = 2) -> None:
         """Catches up every so many seconds, until it is cancelled."""
@@ -97,7 +97,8 @@ class Tables:
     async def catch_up(self) -> None:
         self._folder.mkdir(parents=True, exist_ok=True)
         async with locks.holding(self._folder / "lock"):
-            if await self._read():
+            await self._read()
+            if None in self._follower.cursor.files.values():  # A run has left the broker meanwhile.
                 await self._read()
 
     async def query(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
@@ -108,19 +109,17 @@ class Tables:
                 db.execute(self.views.read_text(encoding="utf-8"))
                 return _execute(db, sql)
 
-    async def _read(self) -> bool:
-        """Writes what is new. Returns whether a run left the broker, which this look may have missed."""
+    async def _read(self) -> None:
         cards = await self._catalog.scorecards()
         archived = self._catalog.archived
         rows = await self._open(cards, archived)
-        archivings = rows.archivings
+        self._had_rows = set(rows.runs)
         # The files first: what the broker has of such a run is a part of its file, or came after it.
         await self._follower.read_archive(archived)
         await self._follower.read_new()
         for card in cards:
             rows.add_scorecard(card)
         self._flush()
-        return rows.archivings > archivings
 
     async def _open(self, cards: list[Scorecard], archived: dict[str, str]) -> _Rows:
         """Goes on from the last writer, which may have been another process, or else starts anew."""
@@ -149,7 +148,10 @@ class Tables:
         files = self._follower.cursor.files
         return all(run in archived and files[run] in (None, archived[run]) for run in files)
 
-    def _flush_if_full(self, _: Event) -> None:
+    def _after_event(self, event: Event) -> None:
+        if isinstance(event.data, RunArchived) and event.data.run in self._had_rows:
+            # Its rows hold only if its file now stands for it. An import may have replaced the run.
+            self._follower.cursor.files.setdefault(event.data.run, None)
         if self._follower.view.waiting_bytes > _PART_BYTES:
             self._flush()
 
