@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import AsyncGenerator, AsyncIterator, Callable
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from pathlib import Path
 from typing import Generic, Protocol, Self, TypeVar
 
@@ -204,20 +204,19 @@ class Follower(Generic[V]):
                     self._wake()
 
     def _take(self, batch: list[Event]) -> None:
-        for event in batch:
-            if self.cursor.advance(event):
-                self._apply(event)
+        self._apply(filter(self.cursor.advance, batch))
         self._wake()
 
-    def _apply(self, event: Event) -> None:
-        try:
-            self.view.apply(event)
-        except BaseException:
-            self._loaded = False  # The view may be half changed, so the next read starts from the snapshot.
-            raise
-        self._unsaved += 1
-        if self.listen:
-            self.listen(event)
+    def _apply(self, events: Iterable[Event]) -> None:
+        for event in events:
+            try:
+                self.view.apply(event)
+            except BaseException:
+                self._loaded = False  # The view may be half changed, so the next read begins at the snapshot.
+                raise
+            self._unsaved += 1
+            if self.listen:
+                self.listen(event)
 
     def _note_current(self, at: float) -> None:
         """Notes that the view has all that the log held at that time, and saves it if that is due."""

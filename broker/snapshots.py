@@ -3,15 +3,12 @@
 import functools
 import logging
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar
 
 import msgspec
 
-from longplay.broker.log import Log, subjects
 from longplay.broker.system.disk import patiently, replacing
-from longplay.schemas.events import STORE_ROLE, STORE_SCOPE, StoreDamaged
 
 T = TypeVar("T")
 _failing: set[Path] = set()  # Folders that have been warned of, until a write succeeds.
@@ -61,23 +58,3 @@ def edition(shape: type) -> str:
             case tuple():
                 waiting += part
     return f"{zlib.crc32(msgspec.json.encode([list(versions.values()), msgspec.json.schema(shape)])):08x}"
-
-
-async def restore(log: Log, path: Path, into: type[T], cursor: Callable[[T], tuple[int, str]]) -> T:
-    """The snapshot, or an empty one if it is missing or its sequence and event id are not of this log."""
-    saved = load(path, into)
-    return saved if saved is not None and await still_holds(log, *cursor(saved)) else into()
-
-
-async def still_at(log: Log, seq: int, event_id: str) -> bool:
-    """Whether a cursor still points into this log. The event there may have been archived."""
-    if seq == 0:
-        return True
-    event = await log.at(seq)
-    return event.id == event_id if event else await log.last_seq() >= seq
-
-
-async def still_holds(log: Log, seq: int, event_id: str) -> bool:
-    """Whether what was folded up to a cursor is still true of the log: no event before it has been lost."""
-    damage = await log.last(subjects(STORE_SCOPE, "story", STORE_ROLE, StoreDamaged.kind))
-    return not (damage and 0 < seq < damage.seq) and await still_at(log, seq, event_id)

@@ -18,8 +18,7 @@ class _FileFollower(Follower[V]):
     async def _read_file(self, source: Source, lane: Lane | None) -> None:
         """Adds a file's events, except those that the view already has from the broker."""
         async for batch in source.raw_batches(lane):
-            for event in filter(self.cursor.epochs.admits, batch):
-                self._apply(event)
+            self._apply(filter(self.cursor.epochs.admits, batch))
 
 
 class HomeFollower(_FileFollower[V]):
@@ -60,16 +59,13 @@ class HomeFollower(_FileFollower[V]):
                         files[run] = file.stamp
 
     def _take(self, batch: list[Event]) -> None:
-        for event in batch:
-            if isinstance(event.data, RunArchived):
-                self._check_file(event.data.run)
+        """Makes a file due again if it has changed, as it does when its run is archived anew."""
+        if files := self.cursor.files:
+            for run in (event.data.run for event in batch if isinstance(event.data, RunArchived)):
+                file = self._archive.get(run)
+                if file and run in files and files[run] != file.stamp:
+                    files[run] = None
         super()._take(batch)
-
-    def _check_file(self, run: str) -> None:
-        """Makes a run's file due again if it has changed, as it does after an import and more play."""
-        file, files = self._archive.get(run), self.cursor.files
-        if file and run in files and files[run] != file.stamp:
-            files[run] = None
 
 
 class RunFollower(_FileFollower[V]):

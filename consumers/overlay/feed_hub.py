@@ -62,7 +62,8 @@ class FeedHub:
         """The feed of this run, or of the newest live one. None if there is no such run."""
         if (run := run or self._newest_live()) is None:
             return None
-        if feed := self._live_feed(run):
+        feed = self._live[run].feed() if run in self._live else None
+        if feed:
             return feed
         if await has_start(self._log, run):
             return await _at_rest(LoggedRun(self._log, run), not await is_running(self._log, run))
@@ -85,9 +86,6 @@ class FeedHub:
 
     def _newest_live(self) -> str | None:
         return next((run for run in self._newest_first if run in self._live), None)
-
-    def _live_feed(self, run: str) -> Feed | None:
-        return self._live[run].feed() if run in self._live else None
 
     async def _relay(self, run: str, retry: Retry) -> None:
         """Publishes one run to its end. A failure must not end the others' feeds."""

@@ -18,6 +18,7 @@ from longplay.schemas.game import Input, Standing
 from longplay.schemas.model import Call, ModelSettings, Reply, Usage
 from longplay.schemas.rules import Rules
 from stand_ins.toy_game import ToyGame
+from support.written import meanwhile
 
 RED = (255, 31, 31)
 PANEL, BOX = "Longplay overlay panel", "Longplay overlay box"
@@ -80,8 +81,8 @@ def called(name="dig", arguments='{"gold": 5}', by="model", call_id="1.1"):
     return events.ToolCalled(call_id, 1, name, arguments, by)
 
 
-class Pen:
-    """Writes one run as any role. The host's clock is `skew` ms ahead of this machine's."""
+class RunWriter:
+    """A writer of one run, as any role. The host's clock is `skew` ms ahead of this machine's."""
 
     def __init__(self, skew=0):
         self.run, self.skew, self.places = uuid.uuid4().hex[:8], skew, {}
@@ -104,32 +105,13 @@ class Pen:
 
 
 @contextlib.asynccontextmanager
-async def background(work):
-    task = asyncio.create_task(work)
-    try:
-        yield task
-    finally:
-        task.cancel()
-        with contextlib.suppress(asyncio.CancelledError):
-            await task
-
-
-@contextlib.asynccontextmanager
-async def live(log, pen):
+async def live(log, writer):
     """A run with an agent that answers, and a host that sends samples. Leaving the block kills it."""
-    async with log.presence.announce(pen.run, "agent"):
-        await pen.write(log, "agent", started())
-        await pen.write(log, "host", opened())
-        async with background(pen.repeat(log, sample())):
+    async with log.presence.announce(writer.run, "agent"):
+        await writer.write(log, "agent", started())
+        await writer.write(log, "host", opened())
+        async with meanwhile(writer.repeat(log, sample())):
             yield
-
-
-async def until(condition):
-    """The condition's first true value. The limit only turns a hang into a failure."""
-    async with asyncio.timeout(120):
-        while not (value := condition()):
-            await asyncio.sleep(0.02)
-    return value
 
 
 class Desktop:

@@ -13,7 +13,7 @@ from longplay.schemas import events
 from longplay.schemas.game import Standing
 from support import browser
 from support.cli import wait_for
-from support.overlay import RED, Pen, called, click, opened, replied, sample, started
+from support.overlay import RED, RunWriter, called, click, opened, replied, sample, started
 from support.servers import Server
 
 TOKEN = "a-token-for-this-test"
@@ -24,18 +24,18 @@ class Live:
     """A run played from a thread of its own. Its host keeps sending `feed`, and its agent sends `story`."""
 
     def __init__(self, address, model):
-        self.pen, self.feed, self.story, self.alive = Pen(skew=-(10**7)), [sample()], [], True
+        self.writer, self.feed, self.story, self.alive = RunWriter(skew=-(10**7)), [sample()], [], True
         self._thread = threading.Thread(target=asyncio.run, args=[self._play(address, model)], daemon=True)
         self._thread.start()
 
     async def _play(self, address, model):
-        async with connect(address) as log, log.presence.announce(self.pen.run, "agent"):
-            await self.pen.write(log, "agent", started(model))
-            await self.pen.write(log, "host", opened())
+        async with connect(address) as log, log.presence.announce(self.writer.run, "agent"):
+            await self.writer.write(log, "agent", started(model))
+            await self.writer.write(log, "host", opened())
             while self.alive or self.story:
-                await self.pen.write(log, "host", *self.feed)
+                await self.writer.write(log, "host", *self.feed)
                 while self.story:
-                    await self.pen.write(log, "agent", self.story.pop(0))
+                    await self.writer.write(log, "agent", self.story.pop(0))
                 await asyncio.sleep(0.1)
 
     def close(self):
@@ -116,7 +116,7 @@ def test_the_feed_of_a_live_finished_archived_or_unknown_run(cli, start):
     assert get().json() is None
     assert [get(run=name).status_code for name in ("absent", "*", "")] == [404, 400, 400]
     run = start()
-    name = run.pen.run
+    name = run.writer.run
     assert wait_for(lambda: (feed := get().json()) and feed["score"] and feed)["run"] == name
     run.story += [called(), events.RunFinished("turn_cap")]
     run.close()

@@ -1,6 +1,6 @@
 """The list of runs, as the dashboard, the commands and the tables get it."""
 
-from longplay.consumers.catalog import scorecards
+from longplay.consumers.catalog import Catalog, scorecards
 from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.consumers.tables.tables import Tables
 from longplay.projections.scorecard import ScorecardFold
@@ -47,3 +47,20 @@ def test_odd_and_damaged_runs_are_left_out_with_one_warning_each(on_log, tmp_pat
             assert [card.run for card in await scorecards(log, tmp_path, archive, skipped)] == ["good"]
 
     assert ([message.split()[1] for message in caplog.messages], opened) == (["bad", "odd"], [1])
+
+
+def test_a_catalog_that_is_kept_follows_a_run_into_the_archive_and_back(on_log, tmp_path):
+    @on_log
+    async def _(log):
+        catalog = Catalog(log, tmp_path / "derived", archived(tmp_path / "archive"), SkippedRuns("the list"))
+
+        async def scores():
+            return [card.score for card in await catalog.scorecards()], list(catalog.archived)
+
+        await write_run(log, "a", started(), *called(gold=10), events.RunFinished("stopped"))
+        assert await scores() == ([10], [])
+        path = await move_to_archive(log, "a", tmp_path / "archive")
+        assert await scores() == ([10], ["a"])
+        await import_run(log, Export(path))
+        await write_run(log, "a", events.RunResumed(), *called(gold=99), FINISHED)
+        assert await scores() == ([99], [])

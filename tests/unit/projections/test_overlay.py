@@ -10,14 +10,14 @@ from longplay.schemas import envelope, events
 from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.game import Input, Standing
 from stand_ins.toy_game import ToyGame
-from support.overlay import Pen, asked, called, click, opened, replied, sample, started
+from support.overlay import RunWriter, asked, called, click, opened, replied, sample, started
 
 
 class Run:
     """A run that is folded as it is written. The agent's clock is not the host's."""
 
     def __init__(self, start=None, open_game=True):
-        self.pen, self.view = Pen(), Overlay()
+        self.writer, self.view = RunWriter(), Overlay()
         self.epochs = EpochFilter()
         self.agent(start or started())
         if open_game:
@@ -25,7 +25,7 @@ class Run:
 
     def take(self, role, at, bodies, epoch=1):
         for body in bodies:
-            event = envelope.decode(self.pen.record(role, body, at, epoch=epoch), 1, body.lane)
+            event = envelope.decode(self.writer.record(role, body, at, epoch=epoch), 1, body.lane)
             if self.epochs.admits(event):
                 self.view.apply(event)
         return self.view.result()
@@ -153,7 +153,7 @@ def test_odds_have_a_colour_and_expire_on_the_hosts_clock(probability, colour):
 
 def test_a_probability_over_one_is_not_an_event():
     with pytest.raises(envelope.MalformedError):
-        envelope.decode(Pen().record("oracle", events.OddsEstimated(55)), 1, "feed")
+        envelope.decode(RunWriter().record("oracle", events.OddsEstimated(55)), 1, "feed")
 
 
 def test_only_a_settled_ending_keeps_its_score():

@@ -12,23 +12,24 @@ from longplay.broker.server.config import USERS
 from longplay.consumers.overlay.feed_hub import FeedHub
 from longplay.consumers.overlay.run_feed import RunFeed
 from longplay.schemas import events
-from support.overlay import Pen, background, click, live, opened, replied, sample, started, until
+from support.overlay import RunWriter, click, live, opened, replied, sample, started
 from support.servers import Server
+from support.written import eventually, meanwhile
 
 HOUR = 3600_000
 
 
 async def fresh(follower):
-    return await until(lambda: (feed := follower.feed()) and not feed.stale and feed)
+    return await eventually(lambda: (feed := follower.feed()) and not feed.stale and feed)
 
 
 @pytest.mark.parametrize("skew", [-HOUR, HOUR])
 def test_a_late_follower_reads_no_old_sample_and_shows_only_new_clicks(broker, skew):
     async def main():
-        pen = Pen(skew)
+        writer = RunWriter(skew)
         async with connect(broker) as log, connect(broker) as reading:
-            await pen.write(log, "agent", started(), replied("Long ago."))
-            await pen.write(log, "host", opened(), *[sample(gold=1)] * 50, click(), age=60_000)
+            await writer.write(log, "agent", started(), replied("Long ago."))
+            await writer.write(log, "host", opened(), *[sample(gold=1)] * 50, click(), age=60_000)
             batches, seen = reading.raw_batches, []
 
             async def noting(*arguments, **options):
@@ -37,9 +38,9 @@ def test_a_late_follower_reads_no_old_sample_and_shows_only_new_clicks(broker, s
                     yield batch
 
             reading.raw_batches = noting
-            follower = RunFeed(reading, pen.run)
-            async with log.presence.announce(pen.run, "agent"), background(follower.follow()):
-                first = await until(follower.feed)
+            follower = RunFeed(reading, writer.run)
+            async with log.presence.announce(writer.run, "agent"), meanwhile(follower.follow()):
+                first = await eventually(follower.feed)
                 assert (first.reason, first.stale, first.score, first.click) == (
                     "Long ago.",
                     True,
@@ -47,16 +48,16 @@ def test_a_late_follower_reads_no_old_sample_and_shows_only_new_clicks(broker, s
                     None,
                 )
                 assert seen == ["run.started", "model.replied", "game.opened"]
-                async with background(pen.repeat(log, sample())):
+                async with meanwhile(writer.repeat(log, sample())):
                     assert (await fresh(follower)).click is None
-                    await pen.write(log, "host", click(), age=30_000)  # It was held up on its way.
-                    await pen.write(log, "agent", replied("Now."))
-                    await until(lambda: follower.feed().reason == "Now.")
+                    await writer.write(log, "host", click(), age=30_000)  # It was held up on its way.
+                    await writer.write(log, "agent", replied("Now."))
+                    await eventually(lambda: follower.feed().reason == "Now.")
                     assert follower.feed().click is None
-                async with background(pen.repeat(log, sample(), click(50, 60))):
-                    assert (await until(lambda: follower.feed().click)).box == (28, 38, 44, 44)
+                async with meanwhile(writer.repeat(log, sample(), click(50, 60))):
+                    assert (await eventually(lambda: follower.feed().click)).box == (28, 38, 44, 44)
                     assert (await fresh(follower)).score == 7
-                assert (await until(lambda: (feed := follower.feed()).stale and feed)).score is None
+                assert (await eventually(lambda: (feed := follower.feed()).stale and feed)).score is None
 
     asyncio.run(main())
 
@@ -64,14 +65,14 @@ def test_a_late_follower_reads_no_old_sample_and_shows_only_new_clicks(broker, s
 @pytest.mark.heavy
 def test_a_feed_outlasts_the_broker_and_ends_when_the_run_is_killed(tmp_path):
     async def main(server):
-        pen = Pen()
+        writer = RunWriter()
         async with connect(server.address, math.inf) as log, connect(server.address, math.inf) as reading:
-            follower = RunFeed(reading, pen.run)
-            async with live(log, pen):
+            follower = RunFeed(reading, writer.run)
+            async with live(log, writer):
                 following = asyncio.create_task(follower.follow())
                 await fresh(follower)
                 server.kill()
-                await until(lambda: follower.feed().stale)
+                await eventually(lambda: follower.feed().stale)
                 await asyncio.to_thread(server.start)
                 assert not (await fresh(follower)).ended
             await following
@@ -96,17 +97,17 @@ async def received(queue, matches):
 
 def test_hosts_and_viewers_hear_the_subject_up_to_the_runs_end(users):
     async def main():
-        pen = Pen()
+        writer = RunWriter()
         async with contextlib.AsyncExitStack() as stack:
             log, host, viewer = [await stack.enter_async_context(connect(user)) for user in users.values()]
             queues = [
-                await stack.enter_async_context(one.overlay.subscribe(pen.run)) for one in (host, viewer)
+                await stack.enter_async_context(one.overlay.subscribe(writer.run)) for one in (host, viewer)
             ]
-            await stack.enter_async_context(background(FeedHub(log, {}).broadcast()))
-            await stack.enter_async_context(live(log, pen))
+            await stack.enter_async_context(meanwhile(FeedHub(log, {}).broadcast()))
+            await stack.enter_async_context(live(log, writer))
             for queue in queues:
                 assert (await received(queue, lambda feed: not feed["stale"]))["score"] == 7
-            await pen.write(log, "agent", events.RunFinished("budget_used"))
+            await writer.write(log, "agent", events.RunFinished("budget_used"))
             for queue in queues:
                 assert (await received(queue, lambda feed: feed["ending"]))["phase"] == "finished"
 
@@ -116,10 +117,10 @@ def test_hosts_and_viewers_hear_the_subject_up_to_the_runs_end(users):
 @pytest.mark.parametrize("user", ["host", "viewer"])
 def test_a_user_who_may_not_publish_still_has_the_feed(users, user, caplog):
     async def main():
-        pen = Pen()
-        async with connect(users["longplay"]) as log, connect(users[user]) as limited, live(log, pen):
+        writer = RunWriter()
+        async with connect(users["longplay"]) as log, connect(users[user]) as limited, live(log, writer):
             hub = FeedHub(limited, {})
-            async with background(hub.broadcast()):
+            async with meanwhile(hub.broadcast()):
                 async for feed in hub.stream(None):
                     if feed and feed.score == 7 and caplog.messages:
                         break
@@ -130,16 +131,16 @@ def test_a_user_who_may_not_publish_still_has_the_feed(users, user, caplog):
 
 def test_one_odd_run_does_not_end_the_others_feeds(users, caplog):
     async def main():
-        pen, odd = Pen(), Pen()
+        writer, odd = RunWriter(), RunWriter()
         async with connect(users["longplay"]) as log, log.presence.announce(odd.run, "agent"):
             await odd.write(log, "agent", events.TurnEnded(0), started())
             hub = FeedHub(log, {})
-            async with background(hub.broadcast()):
-                await until(lambda: f"The overlay of run {odd.run} starts afresh" in caplog.text)
-                async with live(log, pen):
+            async with meanwhile(hub.broadcast()):
+                await eventually(lambda: f"The overlay of run {odd.run} starts afresh" in caplog.text)
+                async with live(log, writer):
                     async for feed in hub.stream(None):
                         if feed and feed.score == 7:
                             break
-            assert feed.run == pen.run
+            assert feed.run == writer.run
 
     asyncio.run(main())
