@@ -1,4 +1,4 @@
-"""`longplay publish`: a series' runs, and what this machine knows to be private."""
+"""Publishing a series: finding its runs, and what this machine knows to be private."""
 
 import logging
 import os
@@ -11,7 +11,7 @@ from urllib.parse import unquote, urlsplit
 from longplay.broker.connection import Address
 from longplay.broker.source import Source
 from longplay.ops.config.home import Home
-from longplay.ops.run.define import secret_variables
+from longplay.ops.config.secrets import secret_variables
 from longplay.ops.run.sources import sources
 from longplay.ops.series import series_log
 from longplay.replay.publishing import bundle, logs
@@ -25,13 +25,15 @@ _SHORTEST_SECRET = 12  # Variables such as TOKENIZERS_PARALLELISM hold words tha
 async def publish(
     url: str | None, name: str, folder: Path, asked: Private, options: bundle.Options, unfinished: bool
 ) -> Manifest:
+    """Writes a series to a new folder. `asked` holds what the user wants hidden or kept."""
     bundle.check_target(folder)
     async with sources(url) as known:
-        series = await series_log.lookup(known.home, log := await known.log(), name)
+        log = await known.log()
+        series = await series_log.lookup(known.home, log, name)
         await series_log.SeriesLog(log, name).require_idle()
         if not (series.finished or unfinished):
             raise UsageError(f"The series {name} is {series.status}. Finish it, or add --unfinished.")
-        runs = [await known.find(outing.run) for outing in series.runs]
+        runs = [await known.find(run.run) for run in series.runs]
         if not runs:
             raise UsageError(f"The series {name} has no runs yet. Play it with `longplay series`.")
         for source in runs:
@@ -44,6 +46,7 @@ async def publish(
 
 
 async def _what_is_private(home: Home, runs: Sequence[Source], asked: Private) -> Private:
+    """Adds this machine's secrets, folders and host names to what the user asked for."""
     address = home.server.address if home.server else Address(home.url or "")
     brokers, machine = [urlsplit(server) for server in address.servers], socket.gethostname()
     machines = {machine, machine.partition(".")[0], *(broker.hostname or "" for broker in brokers)}
@@ -54,15 +57,14 @@ async def _what_is_private(home: Home, runs: Sequence[Source], asked: Private) -
             word,
         )
     variables = secret_variables() | {name: os.environ.get(name, "") for name in key_variables}
-    secrets = {
-        part: f"the value of {name}"
-        for name, value in variables.items()
-        for part in (value.split() if name == "LONGPLAY_NOTIFY" else [value.strip()])
-        if not os.path.exists(part)  # noqa: PTH110 - Path.exists raises on a long key.
-    }
-    secrets |= {
-        unquote(broker.password or broker.username or ""): "the broker's secret" for broker in brokers
-    }
+    secrets = {}
+    for name, value in variables.items():
+        parts = value.split() if name == "LONGPLAY_NOTIFY" else [value.strip()]
+        for part in parts:
+            if not os.path.exists(part):  # noqa: PTH110 - Path.exists raises on a long key.
+                secrets[part] = f"the value of {name}"
+    for broker in brokers:
+        secrets[unquote(broker.password or broker.username or "")] = "the broker's secret"
     folders = {home.folder: "$LONGPLAY_HOME", Path.home(): "~"}
     return replace(
         asked,

@@ -12,7 +12,7 @@ from typing import Any
 
 from PIL.PngImagePlugin import PngInfo
 
-from longplay.ops.cli.output import print_json, print_table
+from longplay.ops.cli.output import complain, print_json, print_table
 from longplay.producers.backends.tomlgame import expressions
 from longplay.producers.backends.tomlgame.game import TomlGame
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
@@ -30,7 +30,7 @@ _CLEAR = "\x1b[H\x1b[J"
 
 @contextlib.contextmanager
 def connected(game: Game, scenario: str | None, display: str | None, start: bool) -> Iterator[TomlSession]:
-    """A failed start is reported and the game is shown anyway, since that is when the author must look."""
+    """Yields a session of the game. It does so after a failed start too, when the author most needs one."""
     if not isinstance(game, TomlGame):
         raise UsageError(f"{game.name} has no [fields]. Give a desktop game's TOML file.")
     chosen = scenario_of(game.describe(), scenario)
@@ -46,7 +46,7 @@ def connected(game: Game, scenario: str | None, display: str | None, start: bool
                 session.set_paused(False)
         except LongplayError as error:
             failure = error
-            print(f"longplay: {error}", file=sys.stderr)
+            complain(error)
         yield session
         if failure:
             raise LongplayError("The game did not start as its file says. Correct the step above.")
@@ -55,46 +55,58 @@ def connected(game: Game, scenario: str | None, display: str | None, start: bool
 def watch(
     session: TomlSession, asked: Sequence[str], picture: Path | None, once: bool, as_json: bool
 ) -> None:
-    """On a terminal, a table that is drawn again. In a pipe, a line for each change."""
+    """Prints the values of the expressions `asked`, or of all fields, until Ctrl-C."""
+    names, members = [*session.definition.fields, *session.given], record_members(session.definition)
     for text in asked:
-        expressions.check(
-            text, [*session.definition.fields, *session.given], record_members(session.definition)
-        )
-    if picture and picture.suffix.lower() != ".png":
-        raise UsageError(f"{picture} is not a PNG's name. End it with .png.")
-    if picture and picture.exists() and picture.stat().st_size and _MARK.encode() not in picture.read_bytes():
-        raise UsageError(f"{picture} exists and was not made by this command. Name another, or delete it.")
+        expressions.check(text, names, members)
     if picture:
+        _check_picture(picture)
         session.wait_until_drawn()
         time.sleep(_MENU_SECONDS)
     shown: dict[str, str] = {}
-    marked = PngInfo()
-    marked.add_text("Software", _MARK)
     with contextlib.suppress(KeyboardInterrupt):
         while True:
             values, problems = _look(session, asked or list(session.definition.fields))
             if picture:
-                with contextlib.suppress(*(() if once else (UnreadableError,))):
-                    session.capture().save(data := io.BytesIO(), "PNG", compress_level=1, pnginfo=marked)
-                    picture.write_bytes(data.getvalue())  # In one go, since Ctrl-C may come at any time.
+                _save_picture(session, picture, must=once)
             if as_json:
-                return print_json({"values": values, "unknown": problems})
-            rows = {
-                text: f"unknown: {problems[text]}" if text in problems else _short(value)
-                for text, value in values.items()
-            }
-            is_redrawn = sys.stdout.isatty() and not once
+                print_json({"values": values, "unknown": problems})
+                return
+            rows = {text: _short(value) for text, value in values.items()}
+            rows |= {text: f"unknown: {problem}" for text, problem in problems.items()}
             if rows != shown:
-                print(_CLEAR * is_redrawn, end="")
-                print_table(
-                    (), [row for row in rows.items() if is_redrawn or row not in shown.items()], header=False
-                )
-                sys.stdout.flush()
+                _print_changes(rows, shown, redraw=sys.stdout.isatty() and not once)
             if once:
-                return None
+                return
             shown = rows
             time.sleep(_PERIOD_SECONDS)
-    return None
+
+
+def _print_changes(rows: dict[str, str], shown: dict[str, str], redraw: bool) -> None:
+    """Draws the whole table again, as suits a terminal, or else prints a line for each change."""
+    if redraw:
+        print(_CLEAR, end="")
+    print_table((), [(text, value) for text, value in rows.items() if redraw or shown.get(text) != value])
+    sys.stdout.flush()
+
+
+def _check_picture(path: Path) -> None:
+    if path.suffix.lower() != ".png":
+        raise UsageError(f"{path} is not a PNG's name. End it with .png.")
+    if path.exists() and path.stat().st_size and _MARK.encode() not in path.read_bytes():
+        raise UsageError(f"{path} exists and was not made by this command. Name another, or delete it.")
+
+
+def _save_picture(session: TomlSession, path: Path, must: bool) -> None:
+    """Saves a screenshot. Unless it `must`, it leaves the last one if the window cannot be read just now."""
+    mark, data = PngInfo(), io.BytesIO()
+    mark.add_text("Software", _MARK)
+    try:
+        session.capture().save(data, "PNG", compress_level=1, pnginfo=mark)
+        path.write_bytes(data.getvalue())  # In one go, since Ctrl-C may come at any time.
+    except UnreadableError:
+        if must:
+            raise
 
 
 def _look(session: TomlSession, texts: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:

@@ -9,15 +9,17 @@ from longplay.projections.fold import Projection
 from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.spending import Spending
 from longplay.schemas import events
-from longplay.schemas.endings import counts, outcome_of
+from longplay.schemas.endings import Ending, counts, outcome_of
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import unknown
 
-State = Literal["waiting", "playing", "finished", "stopped", "failed", "cancelled"]
+EntryState = Literal["waiting", "playing", "finished", "stopped", "failed", "cancelled"]
 
 _DAY_MS = 24 * 3600 * 1000
 _FIRST_REST_MS = 5 * 60 * 1000
-_KEPT = 50  # Workers, and entries that closed over a day ago.
+_KEPT_ENTRIES = 50  # Beyond these, those that closed over a day ago are forgotten.
+_KEPT_WORKERS = 500
+NO_OFFER = "The queue offers nothing yet. Start it with `longplay queue offer FILE.toml`."
 
 
 def refusal(order: events.Order, offer: events.Offer) -> str | None:
@@ -34,15 +36,17 @@ def refusal(order: events.Order, offer: events.Offer) -> str | None:
     return None
 
 
-class Entry(Struct):
+class QueueEntry(Struct):
+    """One run that was asked for, and what has become of it."""
+
     number: int
     order: events.Order
     by: str = ""
     nonce: str = ""
     pair: events.Pair | None = None  # If the rotation made it.
-    state: State = "waiting"
+    state: EntryState = "waiting"
     cancelled: bool = False
-    take: int = 0
+    take: int = 0  # How often a worker has taken it.
     worker: str | None = None  # The role of its last holder.
     run: str | None = None
     spent: float | None = None  # As of the last release. None until a run is known to have started.
@@ -51,7 +55,7 @@ class Entry(Struct):
     closed_at: int | None = None
 
 
-class WorkerState(Struct):
+class RotationSlot(Struct):
     """A pair's standing in the rotation."""
 
     pair: events.Pair
@@ -61,28 +65,42 @@ class WorkerState(Struct):
     failures: int = 0  # In a row.
     rests_until: int = 0
 
+    def note_ending(self, ending: Ending | None, now: int) -> None:
+        """Takes the end of one of its entries. With each failure in a row, the pair rests twice as long."""
+        if ending and outcome_of(ending) == "completed":
+            self.failures = self.rests_until = 0
+        else:
+            self.rests_until = now + min(_DAY_MS, _FIRST_REST_MS * 2 ** min(self.failures, 10))
+            self.failures += 1
+
 
 class QueueState(Projection):
+    """The fold of the queue's scope. A bid that comes too late, or breaks a cap, changes nothing."""
+
     offer: events.Offer | None = None
-    entries: dict[int, Entry] = {}
+    entries: dict[int, QueueEntry] = {}
     numbered: int = 0
-    seats: dict[str, WorkerState] = {}
+    slots: dict[str, RotationSlot] = {}
     workers: dict[str, events.WorkerReported] = {}  # By role, the last to report last.
 
     @property
-    def waiting(self) -> list[Entry]:
-        """In the order of play."""
+    def waiting(self) -> list[QueueEntry]:
+        """The entries that wait, in the order of play: submissions go ahead of the rotation's."""
         waiting = (entry for entry in self.entries.values() if entry.state == "waiting")
         return sorted(waiting, key=lambda entry: entry.pair is not None)
 
     @property
-    def rotation(self) -> list[WorkerState]:
-        """In the order of play."""
-        return sorted((seat for seat in self.seats.values() if seat.listed), key=lambda seat: seat.last_entry)
+    def playing(self) -> list[QueueEntry]:
+        return [entry for entry in self.entries.values() if entry.state == "playing"]
+
+    @property
+    def rotation(self) -> list[RotationSlot]:
+        """The listed pairs, in the order of play."""
+        return sorted((slot for slot in self.slots.values() if slot.listed), key=lambda slot: slot.last_entry)
 
     def refusal(self, order: events.Order) -> str | None:
         if self.offer is None:
-            return "The queue offers nothing yet. Start it with `longplay queue offer FILE.toml`."
+            return NO_OFFER
         return refusal(order, self.offer)
 
     def submission_refusal(self, order: events.Order) -> str | None:
@@ -91,7 +109,7 @@ class QueueState(Projection):
             return f"The queue is full, with {waiting} waiting. Try again later, or cancel one."
         return self.refusal(order)
 
-    def submitted(self, nonce: str) -> Entry | None:
+    def submitted(self, nonce: str) -> QueueEntry | None:
         """The entry that a submission with this nonce has made."""
         return next((entry for entry in self.entries.values() if nonce and entry.nonce == nonce), None)
 
@@ -104,12 +122,12 @@ class QueueState(Projection):
         ]
         return len(costs), round(sum(costs), 10)
 
-    def pause(self, seat: WorkerState, cost: float, caps: events.Caps, now: int) -> str | None:
+    def why_paused(self, slot: RotationSlot, cost: float, caps: events.Caps, now: int) -> str | None:
         """Why a pair may not start a run that may cost this much just now."""
         runs, spent = self.rotation_day(now)
-        if now < seat.rests_until:
-            return f"It rests after {seat.failures} in a row that failed."
-        if earlier := next((entry for entry in self.waiting if entry.pair == seat.pair), None):
+        if now < slot.rests_until:
+            return f"It rests after {slot.failures} in a row that failed."
+        if earlier := next((entry for entry in self.waiting if entry.pair == slot.pair), None):
             return f"Its entry {earlier.number} waits to be resumed."
         if runs >= caps.rotation_daily_runs:
             return f"The rotation has had its {caps.rotation_daily_runs} runs in 24 hours."
@@ -125,53 +143,58 @@ class QueueState(Projection):
                 if not (self.submitted(nonce) or self.submission_refusal(order)):
                     made = self._enter(order)
                     made.by, made.nonce = by, nonce
-            case events.QueueCancelled(entry=number) if entry := self.entries.get(number):
-                self._cancel(entry, event.at)
-            case events.QueueTaken(entry=number, take=take) if entry := self.entries.get(number):
+            case events.QueueCancelled(entry=number) if number in self.entries:
+                self._cancel(self.entries[number], event.at)
+            case events.QueueTaken(entry=number, take=take) if number in self.entries:
+                entry = self.entries[number]
                 if entry.state == "waiting" and take == entry.take + 1 and not self.refusal(entry.order):
                     _take(entry, event)
-            case events.QueueReleased() as release if entry := self.entries.get(release.entry):
-                self._release(entry, release, event.at)
+            case events.QueueReleased() as release if release.entry in self.entries:
+                self._release(self.entries[release.entry], release, event.at)
             case events.RotationChanged(pair=pair, listed=listed):
-                seat = self.seats.setdefault(pair.label, WorkerState(pair))
-                seat.listed, seat.failures, seat.rests_until = listed, 0, 0
+                slot = self.slots.setdefault(pair.label, RotationSlot(pair))
+                slot.listed, slot.failures, slot.rests_until = listed, 0, 0
                 for entry in self.waiting:
                     if entry.pair == pair and not listed:
                         self._cancel(entry, event.at)
-            case events.RotationTaken() as bid if bid.pair.label in self.seats:
-                self._rotate(self.seats[bid.pair.label], bid, event)
+            case events.RotationTaken() as bid if bid.pair.label in self.slots:
+                self._rotate(self.slots[bid.pair.label], bid, event)
             case events.WorkerReported() as report:
                 others = [item for item in self.workers.items() if item[0] != event.role]
-                self.workers = dict(others[-10 * _KEPT :]) | {event.role: report}
+                self.workers = dict(others[-_KEPT_WORKERS:]) | {event.role: report}
 
-    def _enter(self, order: events.Order) -> Entry:
+    def _enter(self, order: events.Order) -> QueueEntry:
         self.numbered += 1
-        entry = self.entries[self.numbered] = Entry(self.numbered, order)
+        entry = self.entries[self.numbered] = QueueEntry(self.numbered, order)
         return entry
 
-    def _rotate(self, seat: WorkerState, bid: events.RotationTaken, event: Event) -> None:
-        if not (self.offer and seat.listed and bid.round == seat.rounds + 1) or self.refusal(bid.order):
+    def _rotate(self, slot: RotationSlot, bid: events.RotationTaken, event: Event) -> None:
+        if not (self.offer and slot.listed and bid.round == slot.rounds + 1) or self.refusal(bid.order):
             return
-        if not self.pause(seat, bid.order.max_cost, self.offer.caps, event.at):
+        if not self.why_paused(slot, bid.order.max_cost, self.offer.caps, event.at):
             entry = self._enter(bid.order)
-            entry.pair, seat.rounds, seat.last_entry = seat.pair, bid.round, entry.number
+            entry.pair, slot.rounds, slot.last_entry = slot.pair, bid.round, entry.number
             _take(entry, event)
 
-    def _cancel(self, entry: Entry, now: int) -> None:
-        """One that plays is closed by its release, which says what it has spent."""
-        entry.cancelled |= entry.closed_at is None
+    def _cancel(self, entry: QueueEntry, now: int) -> None:
+        """Cancels an entry. One that plays is closed by its release, which says what it has spent."""
+        if entry.closed_at is None:
+            entry.cancelled = True
         if entry.state == "waiting":
             self._close(entry, "cancelled", now)
 
-    def _release(self, entry: Entry, release: events.QueueReleased, now: int) -> None:
+    def _release(self, entry: QueueEntry, release: events.QueueReleased, now: int) -> None:
         over = release.result in ("finished", "stopped")  # A person can also end a run that waits.
         is_open = entry.state == "playing" or (entry.state == "waiting" and over)
         if release.take != entry.take or not is_open:
             return
         entry.detail = release.detail
-        entry.spent = entry.spent if release.spent is None else release.spent
-        entry.run = None if entry.spent is None else entry.run
-        entry.failures += release.result == "failed"
+        if release.spent is not None:
+            entry.spent = release.spent
+        if entry.spent is None:  # Its run never started.
+            entry.run = None
+        if release.result == "failed":
+            entry.failures += 1
         if release.result == "finished":
             self._close(entry, "finished", now)
         elif entry.cancelled or release.result == "stopped":
@@ -181,21 +204,17 @@ class QueueState(Projection):
         else:
             entry.state = "waiting"
         if entry.pair and entry.state in ("finished", "failed"):
-            seat = self.seats[entry.pair.label]
-            completed = release.ending is not None and outcome_of(release.ending) == "completed"
-            seat.failures = 0 if completed else seat.failures + 1
-            rest = min(_DAY_MS, _FIRST_REST_MS * 2 ** min(seat.failures - 1, 10))
-            seat.rests_until = 0 if completed else now + rest
+            self.slots[entry.pair.label].note_ending(release.ending, now)
 
-    def _close(self, entry: Entry, state: State, now: int) -> None:
+    def _close(self, entry: QueueEntry, state: EntryState, now: int) -> None:
         entry.state, entry.closed_at = state, now
-        for old in list(self.entries.values())[:-_KEPT]:
+        for old in list(self.entries.values())[:-_KEPT_ENTRIES]:
             if old.closed_at is not None and old.closed_at <= now - _DAY_MS:
                 del self.entries[old.number]
 
 
-def _take(entry: Entry, bid: Event) -> None:
-    """A run that never started gets a new id, so that a holder who wakes up cannot write into it."""
+def _take(entry: QueueEntry, bid: Event) -> None:
+    """Gives an entry to a bidder. A run that never started gets a new id, which its last holder lacks."""
     entry.state, entry.take, entry.worker = "playing", entry.take + 1, bid.role
     entry.run = entry.run or f"queue-{entry.number}-{zlib.crc32(bid.id.encode()) >> 8:06x}"
 
@@ -210,9 +229,11 @@ class EntryOutcome(Lifecycle):
     def apply(self, event: Event) -> None:
         match event.data:
             case events.StopRequested(ending="stopped"):
-                self.handed_back |= event.role == "worker" and not self.stop
+                if event.role == "worker" and not self.stop:
+                    self.handed_back = True
                 # In stored logs, the supervisor may repeat a worker's request.
-                self.by_person |= event.role == "operator" or not (self.stop or self.handed_back)
+                if event.role == "operator" or not (self.stop or self.handed_back):
+                    self.by_person = True
             case events.RunFinished() if event.role == "operator":  # A person stopped it after it had died.
                 self.by_person = True
             case events.RunResumed():
@@ -220,8 +241,8 @@ class EntryOutcome(Lifecycle):
         Lifecycle.apply(self, event)
         self.spending.apply(event.data)
 
-    def release(self, entry: Entry, cause: str) -> events.QueueReleased:
-        """`cause` is why the take is over, for a run whose log does not say."""
+    def release(self, entry: QueueEntry, cause: str) -> events.QueueReleased:
+        """The event that ends a worker's take of the entry. `cause` says why, if the run's log does not."""
         end, take = self.finished, (entry.number, entry.take)
         if self.start is None:
             if entry.spent is not None:

@@ -9,9 +9,10 @@ from msgspec.structs import replace
 
 from longplay.projections.formatting import money
 from longplay.projections.series import Attempt, Series
+from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Campaign, Parent, SeriesCollected, SeriesLine
 
-_DUST = 1e-9  # USD. What is left of a cap through rounding alone.
+_ROUNDING_USD = 1e-9  # What is left of a cap through rounding alone.
 
 
 class NextAction(Struct, frozen=True):
@@ -29,58 +30,66 @@ class NextAction(Struct, frozen=True):
 
 
 def interleave(lines: Sequence[SeriesLine], seed: int) -> tuple[SeriesLine, ...]:
-    """Randomised blocks: every contender meets one scenario and seed before any meets the next.
+    """The order of play, in randomised blocks: every player meets one task before any meets the next.
 
     Hashes do the shuffling, so that one seed gives one order in every release of Python.
     """
 
-    def lot(*what: object) -> bytes:
+    def shuffled(*what: object) -> bytes:
         return hashlib.sha256(repr((seed, *what)).encode()).digest()
 
     def block(line: SeriesLine) -> tuple[int, bytes]:
-        return line.repeat, lot(line.repeat, line.scenarios, line.seed)
+        return line.repeat, shuffled(line.repeat, line.scenarios, line.seed)
 
     numbers = {key: number for number, key in enumerate(sorted(set(map(block, lines))))}
     numbered = (replace(line, block=numbers[block(line)]) for line in lines)
-    return tuple(sorted(numbered, key=lambda line: (line.block, lot(line.block, line.model, line.prompt))))
+    return tuple(
+        sorted(numbered, key=lambda line: (line.block, shuffled(line.block, line.model, line.prompt)))
+    )
 
 
 def remaining(series: Series) -> list[NextAction]:
     """The next step of each line that has one and is not being played, most urgent first."""
     ranked = []
     for number, history in enumerate(series.histories()):
-        if not (history and history[-1].active) and (step := _next(series, number, history)):
+        is_being_played = history and history[-1].active
+        step = None if is_being_played else _next(series, number, history)
+        if step:
             # One that the infrastructure lost until the series paused must not hold up the rest again.
             doomed = step.attempt > series.limits.attempts
-            played = sum(one.counts for one in history)
+            played = sum(attempt.counts for attempt in history)
             ranked.append(((not step.resumes, doomed, series.definition.order[number].block, played), step))
     return [step for _, step in sorted(ranked, key=lambda pair: pair[0])]
 
 
 def _next(series: Series, number: int, history: list[Attempt]) -> NextAction | None:
+    """The step that follows a line's runs so far, or None if the line is done."""
     line = series.definition.order[number]
     if not history:
         return NextAction(number, line.scenarios[0])
     last, launch = history[-1], history[-1].launch
-    playbook = next((one.result.playbook for one in reversed(history) if one.result.debriefed), "")
+    playbook = next(
+        (attempt.result.playbook for attempt in reversed(history) if attempt.result.debriefed), ""
+    )
     same = NextAction(number, launch.scenario, launch.episode, launch.attempt, playbook, launch.parent)
     if last.lost:
         return replace(same, attempt=launch.attempt + 1, replaces=launch.run)
     if not last.result.debriefed:
         return replace(same, resumes=launch.run)
     again = NextAction(number, launch.scenario, launch.episode + 1, 1, playbook)
-    if not (line.campaign and (campaign := series.definition.campaign)):
+    campaign = series.definition.campaign
+    if not (campaign and line.campaign):
         return again if launch.episode < line.episodes else None
     if last.result.won:
         later = line.scenarios[line.scenarios.index(launch.scenario) + 1 :]
         return NextAction(number, later[0], playbook=playbook) if later else None
     if last.rewound or launch.episode <= campaign.retries:
-        return replace(again, parent=last.rewound or _save(campaign, last.result, launch.episode))
+        return replace(again, parent=last.rewound or _rollback_save(campaign, last.result, launch.episode))
     return None
 
 
-def _save(campaign: Campaign, lost: SeriesCollected, losses: int) -> Parent | None:
-    """Each loss goes back further, since the last save may have been past saving."""
+def _rollback_save(campaign: Campaign, lost: SeriesCollected, losses: int) -> Parent | None:
+    """The save from which to try a level again. Each loss goes back further, lest the last was hopeless."""
     turn, clock = lost.reached
     if campaign.rollback_turns:
         early = [at for at, _ in lost.saves if at <= turn - campaign.rollback_turns * losses]
@@ -92,19 +101,37 @@ def _save(campaign: Campaign, lost: SeriesCollected, losses: int) -> Parent | No
     return Parent(lost.run, max(early)) if early else None
 
 
-def _halt(series: Series) -> str | None:
+def chosen_save(series: Series, rollback: str) -> Parent:
+    """The save that an operator means by RUN:TURN, which is the last one at or before that turn."""
+    run, _, turn = rollback.partition(":")
+    lost = {last.launch.run: last.result for last in series.last_attempts() if last.result.saves}
+    if run not in lost:
+        raise UsageError(
+            "--rollback takes the run with which a campaign stands at a lost level, if it has saves. "
+            f"In this series that is: {', '.join(lost) or 'none'}."
+        )
+    turns, (last_turn, _) = [at for at, _ in lost[run].saves], lost[run].reached
+    if not (turn.isdecimal() and len(turn) < 13 and min(turns) <= int(turn) <= last_turn):
+        listed = ", ".join(map(str, turns)) if len(turns) <= 20 else f"{min(turns)} to {max(turns)}"
+        raise UsageError(f"Run {run} has saves at the turns {listed}. Write --rollback {run}:TURN.")
+    return Parent(run, max(at for at in turns if at <= int(turn)))
+
+
+def _why_halted(series: Series) -> str | None:
     """Why no further run may be launched, until the command is given again."""
-    lasts = (history for history in series.histories() if history and history[-1].recent)
-    return next(filter(None, (_trouble(history, series.limits.attempts) for history in lasts)), None)
+    recent = (history for history in series.histories() if history and history[-1].recent)
+    troubles = (_trouble(history, series.limits.attempts) for history in recent)
+    return next(filter(None, troubles), None)
 
 
 def _trouble(history: list[Attempt], attempts: int) -> str | None:
+    """What in a line's last runs needs a person, if anything."""
     last = history[-1]
     run, result, allowance = last.launch.run, last.result, last.launch.allowance
     if last.active or result.debriefed:
         return None
     if last.lost and result.ending not in (None, "stopped", "time_limit", "cost_cap"):
-        lost = sum(1 for _ in takewhile(lambda one: one.recent and one.lost, reversed(history)))
+        lost = sum(1 for _ in takewhile(lambda attempt: attempt.recent and attempt.lost, reversed(history)))
         if lost < attempts:
             return None
         remedy = " Add a longer --request-timeout." if result.ending == "timed_out" else ""
@@ -119,10 +146,14 @@ def _trouble(history: list[Attempt], attempts: int) -> str | None:
 
 
 def next_launch(series: Series) -> NextAction | None:
-    """Runs never share money: each gets a part of what is left as its own cap, and gives back the rest."""
+    """The run to launch now, if any.
+
+    Runs never share money: each gets a part of what is left as its own cap, and gives back the rest.
+    """
     limits, order = series.limits, series.definition.order
-    active = [one for one in series.tries.values() if one.active]
-    if (slots := limits.parallel - len(active)) <= 0 or _halt(series):
+    active = [attempt for attempt in series.attempts.values() if attempt.active]
+    slots = limits.parallel - len(active)
+    if slots <= 0 or _why_halted(series):
         return None
     steps = [step for step in remaining(series) if not _at_own_cap(series, step)]
     if limits.max_cost is None:
@@ -130,52 +161,60 @@ def next_launch(series: Series) -> NextAction | None:
     promised = [one.launch.allowance - one.result.spent_usd for one in active if one.launch.allowance]
     left = limits.max_cost - series.spent - sum(promised)
     paid = [step for step in steps if not order[step.line].free]
-    dearest = max((one.result.spent_usd for one in series.tries.values()), default=0)
-    # A run that runs dry must be resumed, so fewer play at once as the money gets short.
+    dearest = max((attempt.result.spent_usd for attempt in series.attempts.values()), default=0)
+    # A run that reaches its cap must be resumed, so fewer play at once as the money gets short.
     affordable = int(min(left / dearest, slots)) if dearest else slots
+    can_pay = left > _ROUNDING_USD and (affordable > 0 or not promised)
     for step in steps:
         if order[step.line].free:
             return step
-        earlier = series.tries[step.resumes].result if step.resumes else SeriesCollected("")
-        before = step.resumes or step.replaces
-        ran_dry = before is not None and series.tries[before].result.ending == "cost_cap"
-        if left > _DUST and (affordable > 0 or not promised):
-            sharers = 1 if ran_dry else max(1, min(affordable, len(paid)))
-            allowance = earlier.spent_usd + left / sharers
-            return replace(step, allowance=min(allowance, limits.run_max_cost or allowance))
+        if can_pay:
+            return _with_share(series, step, left, max(1, min(affordable, len(paid))))
     return None
+
+
+def _with_share(series: Series, step: NextAction, left: float, sharers: int) -> NextAction:
+    """The step with its part of what is left. It gets all of that if its last part was not enough."""
+    before = step.resumes or step.replaces
+    if before and series.attempts[before].result.ending == "cost_cap":
+        sharers = 1
+    spent = series.attempts[step.resumes].result.spent_usd if step.resumes else 0
+    allowance = spent + left / sharers
+    return replace(step, allowance=min(allowance, series.limits.run_max_cost or allowance))
 
 
 def most_for(series: Series, run: str) -> float | None:
     """The highest cap that a run can have, with all that the series has left. None if there is no limit."""
-    one, limits = series.tries[run], series.limits
-    if series.definition.order[one.launch.line].free:
+    attempt, limits = series.attempts[run], series.limits
+    if series.definition.order[attempt.launch.line].free:
         return None
     caps = [limits.run_max_cost] if limits.run_max_cost else []
     if limits.max_cost:
-        caps.append(max(0, round(limits.max_cost - series.spent + one.result.spent_usd, 10)))
+        caps.append(max(0, round(limits.max_cost - series.spent + attempt.result.spent_usd, 10)))
     return min(caps, default=None)
 
 
 def _at_own_cap(series: Series, step: NextAction) -> bool:
-    if not ((cap := series.limits.run_max_cost) and (run := step.resumes or step.replaces)):
+    """Whether a step goes on from a run that has spent all that one run may."""
+    cap, run = series.limits.run_max_cost, step.resumes or step.replaces
+    if not (cap and run):
         return False
-    result = series.tries[run].result
+    result = series.attempts[run].result
     return result.spent_usd >= cap and (step.resumes is not None or result.ending == "cost_cap")
 
 
 def why_unfinished(series: Series) -> str | None:
-    """For a series with nothing to launch. None if it is finished."""
-    if any(one.active for one in series.tries.values()):
+    """Why a series with nothing to launch is not finished, or None if it is."""
+    if any(attempt.active for attempt in series.attempts.values()):
         return "Some of its runs have no result yet."
     if not (steps := remaining(series)):
         return None
-    if reason := _halt(series):
+    if reason := _why_halted(series):
         return reason
     if all(_at_own_cap(series, step) for step in steps):
-        runs = ", ".join(str(step.resumes or step.replaces) for step in steps[:3]) + " and others" * (
-            len(steps) > 3
-        )
+        runs = ", ".join(str(step.resumes or step.replaces) for step in steps[:3])
+        if len(steps) > 3:
+            runs += " and others"
         cap = money(series.limits.run_max_cost)
         return f"{runs} reached the {cap} that one run may cost. Raise max_cost under [rules]."
     return f"{money(series.spent)} is spent, and the cap is {money(series.limits.max_cost)}. Raise max_cost."
@@ -187,10 +226,16 @@ def extent(series: Series) -> tuple[int, int]:
     campaign = series.definition.campaign
     for number, history in enumerate(series.histories()):
         line = series.definition.order[number]
-        done += (played := sum(one.counts for one in history))
-        most += played if campaign and line.campaign else line.episodes
-        if campaign and line.campaign and (step := _next(series, number, history)):
-            later = len(line.scenarios) - line.scenarios.index(step.scenario) - 1
-            counted = bool(step.resumes and history[-1].counts)
-            most += (campaign.retries + 1) * later + max(1, campaign.retries + 2 - step.episode) - counted
+        played = sum(attempt.counts for attempt in history)
+        done += played
+        if not (campaign and line.campaign):
+            most += line.episodes
+            continue
+        most += played
+        if step := _next(series, number, history):
+            episodes_a_level = campaign.retries + 1
+            later_levels = len(line.scenarios) - line.scenarios.index(step.scenario) - 1
+            most += episodes_a_level * later_levels + max(1, episodes_a_level - step.episode + 1)
+            if step.resumes and history[-1].counts:  # It is among those played, and only its debrief is left.
+                most -= 1
     return done, most

@@ -13,7 +13,7 @@ from longplay.schemas.game import Seed
 
 
 def entry(line: events.SeriesLine, scenario: str) -> str:
-    """What the episodes and attempts of one line in one scenario share."""
+    """The key that the episodes and attempts of one line in one scenario share."""
     level = [f"level {line.scenarios.index(scenario) + 1}"] if line.campaign else []
     seed = "" if line.seed is None else str(line.seed)
     return "|".join([line.model, line.prompt, scenario, seed, str(line.repeat), *level])
@@ -24,7 +24,7 @@ def replacements(cards: Iterable[Scorecard]) -> dict[str, str]:
 
     An imported run keeps its result: another harness may have retried what was the model's own failure.
     """
-    placed = [(place, card.run) for card in cards if (place := card.series) and not card.imported]
+    placed = [(card.series, card.run) for card in cards if card.series and not card.imported]
     placed.sort(key=lambda pair: pair[0].attempt)
     last = {replace(place, attempt=1): (place.attempt, run) for place, run in placed}
     found = {}
@@ -36,7 +36,7 @@ def replacements(cards: Iterable[Scorecard]) -> dict[str, str]:
 
 
 def as_placed(card: Scorecard, replaced: Mapping[str, str]) -> Scorecard:
-    """A run that its series has replaced is no result, even if somebody played it to its end since."""
+    """A scorecard as its series sees it: a replaced run is no result, even if it was finished since."""
     if card.run not in replaced:
         return card
     card = replace(card, replaced_by=replaced[card.run])
@@ -48,9 +48,8 @@ def as_placed(card: Scorecard, replaced: Mapping[str, str]) -> Scorecard:
 
 def is_void(card: Scorecard) -> bool:
     """Whether a run ended with a score that cannot be trusted, as when its log has lost events."""
-    return bool(card.damage) or (
-        card.ending is not None and counts(card.ending) and card.score is not None and not card.valid
-    )
+    has_result = card.ending is not None and counts(card.ending) and card.score is not None
+    return bool(card.damage) or (has_result and not card.valid)
 
 
 class Attempt(Struct):
@@ -64,7 +63,7 @@ class Attempt(Struct):
 
     @property
     def place(self) -> tuple[int, str, int]:
-        """What its attempts share."""
+        """The line, scenario and episode, which a further attempt shares."""
         return self.launch.line, self.launch.scenario, self.launch.episode
 
     @property
@@ -73,13 +72,12 @@ class Attempt(Struct):
 
     @property
     def lost(self) -> bool:
-        """To the infrastructure, or with its game, so that another attempt takes its place."""
+        """Whether it was lost to the infrastructure, or with its game, so that another takes its place."""
         if self.active or self.counts:
             return False
-        ending = self.result.ending
-        if self.result.void:
+        if self.result.void or not self.result.resumable:
             return True
-        return not self.result.resumable or (ending is not None and outcome_of(ending) == "infrastructure")
+        return self.result.ending is not None and outcome_of(self.result.ending) == "infrastructure"
 
 
 class SeriesRun(Struct, frozen=True):
@@ -102,7 +100,7 @@ class SeriesRun(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True):
-    """docs/series.md explains each field."""
+    """A series as `longplay series --json` prints it. docs/guide/series.md explains each field."""
 
     name: str
     status: Literal["unfinished", "paused", "finished"]
@@ -116,11 +114,11 @@ class Summary(Struct, frozen=True):
 
 
 class Series(Struct):
-    """The fold of a series' own scope."""
+    """Where a series stands, as the fold of its own scope."""
 
     definition: events.SeriesDefinition = events.SeriesDefinition("", ())
     limits: events.SeriesLimits = events.SeriesLimits()
-    tries: dict[str, Attempt] = {}  # By run, oldest first.
+    attempts: dict[str, Attempt] = {}  # By run, oldest first.
     launches: int = 0
     changes: list[str] = []
     end: events.SeriesPaused | events.SeriesFinished | None = None
@@ -135,19 +133,21 @@ class Series(Struct):
                 self.limits = data.limits
             case events.SeriesRewound(to=to):
                 self.changes.append(f"{to.run} rolled back to turn {to.turn}: {data.reason}")
-                self.tries[to.run].rewound, self.end = to, None
+                self.attempts[to.run].rewound, self.end = to, None
             case events.SeriesResumed():
                 self.end = None
-                for earlier in self.tries.values():
+                for earlier in self.attempts.values():
                     earlier.recent = False
             case events.SeriesLaunched(run=run):
-                known = self.tries.get(run)
-                self.launches += known is None
-                self.tries[run] = Attempt(data, known.result if known else events.SeriesCollected(run))
+                if run not in self.attempts:
+                    self.launches += 1
+                    self.attempts[run] = Attempt(data, events.SeriesCollected(run))
+                else:
+                    self.attempts[run] = Attempt(data, self.attempts[run].result)
             case events.SeriesCollected(run=run):
-                self.tries[run].result, self.tries[run].active = data, False
+                self.attempts[run].result, self.attempts[run].active = data, False
             case events.SeriesWithdrew(run=run):
-                del self.tries[run]
+                del self.attempts[run]
             case events.SeriesPaused() | events.SeriesFinished():
                 self.end = data
 
@@ -161,26 +161,32 @@ class Series(Struct):
 
     @property
     def spent(self) -> float:
-        """As the cap counts it, failed runs and debriefs included."""
-        return sum(one.result.spent_usd for one in self.tries.values())
+        """The USD spent as the cap counts them, failed runs and debriefs included."""
+        return sum(attempt.result.spent_usd for attempt in self.attempts.values())
 
     @property
     def cost(self) -> float | None:
-        return round(self.spent, 10) if all(one.result.cost_known for one in self.tries.values()) else None
+        """What was spent, or None if a part of that is unknown."""
+        is_known = all(attempt.result.cost_known for attempt in self.attempts.values())
+        return round(self.spent, 10) if is_known else None
 
     def histories(self) -> list[list[Attempt]]:
         """The runs of each line."""
         found: list[list[Attempt]] = [[] for _ in self.definition.order]
-        for one in self.tries.values():
-            found[one.launch.line].append(one)
+        for attempt in self.attempts.values():
+            found[attempt.launch.line].append(attempt)
         return found
+
+    def last_attempts(self) -> list[Attempt]:
+        """The newest run of each line that has begun."""
+        return [history[-1] for history in self.histories() if history]
 
     def replacement(self, run: str) -> str | None:
         """The later attempt that has taken a run's place."""
-        own = self.tries[run]
-        for one in reversed(self.tries.values()):
-            if one.place == own.place and one.launch.attempt > own.launch.attempt:
-                return one.launch.run
+        own = self.attempts[run]
+        for attempt in reversed(self.attempts.values()):
+            if attempt.place == own.place and attempt.launch.attempt > own.launch.attempt:
+                return attempt.launch.run
         return None
 
     def corrections(self, name: str, cards: Iterable[Scorecard]) -> Iterator[events.SeriesCollected]:
@@ -189,38 +195,40 @@ class Series(Struct):
         Of a run that was replaced, only the cost changes.
         """
         for card in cards:
-            if not (card.series and card.series.series == name and (one := self.tries.get(card.run))):
+            attempt = self.attempts.get(card.run)
+            if not (attempt and card.series and card.series.series == name):
                 continue
-            result = one.result
+            result = attempt.result
             spent = (card.cost_usd or 0) if card.spent_usd is None else card.spent_usd
             if spent > round(result.spent_usd, 10):
                 result = replace(result, spent_usd=spent)
             if card.spent_usd is None:
                 result = replace(result, cost_known=False)
-            ended_anew = card.status == "finished" and card.ending != result.ending
-            if ended_anew and not (one.counts or self.replacement(card.run)):
-                result = replace(result, ending=card.ending, score=card.score, won=card.won)
             if not self.replacement(card.run):
                 result = replace(result, void=is_void(card))
-            if result != one.result:
+                if card.status == "finished" and card.ending != result.ending and not attempt.counts:
+                    result = replace(result, ending=card.ending, score=card.score, won=card.won)
+            if result != attempt.result:
                 yield result
 
     def summary(self, name: str) -> Summary:
+        unfinished: Literal["paused", "unfinished"] = "paused" if self.end else "unfinished"
         return Summary(
             name=name,
-            status="finished" if self.finished else "paused" if self.end else "unfinished",
+            status="finished" if self.finished else unfinished,
             finished=self.finished,
             reason=self.end.reason if isinstance(self.end, events.SeriesPaused) else "",
             spent_usd=self.cost,
             limits=self.limits,
             changes=list(self.changes),
-            runs=[self.outing(run) for run in self.tries],
+            runs=[self.listing(run) for run in self.attempts],
             definition=self.definition,
         )
 
-    def outing(self, run: str) -> SeriesRun:
-        one = self.tries[run]
-        launch, result, line = one.launch, one.result, self.definition.order[one.launch.line]
+    def listing(self, run: str) -> SeriesRun:
+        """A run as the summary lists it."""
+        attempt = self.attempts[run]
+        launch, result, line = attempt.launch, attempt.result, self.definition.order[attempt.launch.line]
         return SeriesRun(
             run=run,
             entry=entry(line, launch.scenario),
@@ -231,8 +239,8 @@ class Series(Struct):
             episode=launch.episode,
             attempt=launch.attempt,
             parent=launch.parent,
-            counts=one.counts,
-            ending=None if one.active and not one.counts else result.ending,
+            counts=attempt.counts,
+            ending=None if attempt.active and not attempt.counts else result.ending,
             score=result.score,
             won=result.won,
             spent_usd=result.spent_usd if result.cost_known else None,
@@ -240,8 +248,7 @@ class Series(Struct):
 
 
 def differences(old: events.SeriesLimits, new: events.SeriesLimits) -> str:
-    return ", ".join(
-        f"{name} {was or 'none'} to {now or 'none'}"
-        for name, was in asdict(old).items()
-        if (now := getattr(new, name)) != was
-    )
+    """The limits that changed, in words."""
+    was, now = asdict(old), asdict(new)
+    changed = (name for name in was if was[name] != now[name])
+    return ", ".join(f"{name} {was[name] or 'none'} to {now[name] or 'none'}" for name in changed)

@@ -1,4 +1,4 @@
-"""Which value each rule of a run takes. docs/settings.md gives the order."""
+"""Which value each rule of a run takes. docs/reference/settings.md gives the order."""
 
 from typing import Any
 
@@ -22,16 +22,17 @@ def rules_for(spec: GameSpec, scenario: Scenario, model: ModelSettings, given: V
         given = _for_a_person(spec) | given
     if (spec.rules | given).get("game_seconds") and not spec.clock:
         raise UsageError(f"{spec.title} has no clock, so --game-seconds means nothing. Use --max-turns.")
-    real_time = _is_real_time(given, _is_real_time(spec.rules, False))
+    usually_real_time = _is_real_time(spec.rules, False)
+    real_time = _is_real_time(given, usually_real_time)
     base = preset(_preset_name(spec, given, real_time))
     # A game's pace is meant for the way that it is usually played, so real time that the user chose wins.
-    pace = preset("real_time") if real_time and not _is_real_time(spec.rules, False) else {}
+    pace = preset("real_time") if real_time and not usually_real_time else {}
     budgets = {"game_seconds": scenario.game_seconds, "max_turns": scenario.max_turns}
     budgets = {name: value for name, value in budgets.items() if value is not None}
     mode = {"preset": base["preset"], "real_time": real_time}
     rules = msgspec.convert(base | spec.rules | pace | budgets | mode | given, Rules)
-    for name in ("real_time", "plan_mode"):
-        if getattr(rules, name) and not spec.clock:
+    for name, is_on in (("real_time", rules.pace.real_time), ("plan_mode", rules.assists.plan_mode)):
+        if is_on and not spec.clock:
             raise UsageError(f"{spec.title} has no clock, so {name} means nothing. Remove it.")
     if rules.assists.research and not (rules.assists.playbook_chars and scenario.win):
         raise UsageError(
@@ -58,7 +59,7 @@ def for_a_fork(parent: RunStarted, model: ModelSettings, given: Values) -> Value
 
 
 def _for_a_person(spec: GameSpec) -> Values:
-    """Nothing hurries, helps or disturbs a person."""
+    """The rules for a person, whom nothing hurries, helps or disturbs."""
     values: Values = {"request_timeout": 86_400, "stagnation_turns": 0}
     if spec.clock:
         values |= {"checkpoint_seconds": 0, "reflexes": False, "max_turns": None, "real_time": True}
@@ -66,10 +67,16 @@ def _for_a_person(spec: GameSpec) -> Values:
 
 
 def _is_real_time(values: Values, otherwise: bool) -> bool:
+    """Whether some rules ask for real time, by its name or by its preset."""
     return bool(values.get("real_time", otherwise or values.get("preset") == "real_time"))
 
 
 def _preset_name(spec: GameSpec, given: Values, real_time: bool) -> Preset:
+    """The user's preset, or else the game's, or else the one that suits how the game is played."""
     own = spec.rules.get("preset")
     name: Preset | None = given.get("preset") or (own if own != "real_time" else None)
-    return name or ("real_time" if real_time else "clock" if spec.clock else "turns")
+    if name:
+        return name
+    if real_time:
+        return "real_time"
+    return "clock" if spec.clock else "turns"

@@ -1,38 +1,55 @@
-"""The `longplay` command."""
+"""The `longplay` command: its entry point, and how an error becomes a message and an exit code.
 
+Each command is a file in `commands/`. No other part of `ops` prints a result.
+"""
+
+import logging
 import os
 import sys
-from typing import Annotated
+from collections.abc import Iterator, Mapping
+from typing import Annotated, Any
 
 from typer import Abort, Exit, Option, Typer, TyperException
+from typer.core import TyperCommand, TyperGroup
 
-from longplay.ops.cli.commands import (
-    author,
-    host,
-    look,
-    machine,
-    monitoring,
-    notify,
-    odds,
-    operate,
-    overlay,
-    play,
-    publish,
-    queue,
-    report,
-    series,
-    serve,
-    store,
-    video,
-)
-from longplay.ops.process.startup import spare_the_collector
+from longplay.ops.cli import commands
+from longplay.ops.process.startup import collect_garbage_less
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import encodable
+
+_INTERRUPTED = 130  # What Typer returns after Ctrl-C.
+
+
+class _LazyCommands(Mapping[str, Any]):
+    """The commands by name. Looking one up imports it."""
+
+    def __getitem__(self, name: str) -> Any:
+        if name not in commands.NAMES:
+            raise KeyError(name)
+        return commands.load(name)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(commands.NAMES)
+
+    def __len__(self) -> int:
+        return len(commands.NAMES)
+
+
+class _LazyGroup(TyperGroup):
+    """A group that imports only the command that is called, and none for its own help."""
+
+    def __init__(self, **settings: Any) -> None:
+        settings["commands"] = _LazyCommands()
+        super().__init__(**settings)
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        listed = [TyperCommand(name, help=commands.help_of(name)) for name in commands.NAMES]
+        TyperGroup(commands=listed).format_commands(ctx, formatter)
 
 
 def _print_version(asked: bool) -> None:
     if asked:
-        from importlib.metadata import version
+        from importlib.metadata import version  # It is slow to import.
 
         print(f"longplay {version('longplay')}")
         raise Exit
@@ -45,17 +62,13 @@ def _options(
 
 
 def _app() -> Typer:
-    app = Typer(
-        callback=_options, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None
+    return Typer(
+        cls=_LazyGroup,
+        callback=_options,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
     )
-    watching, experiments = (
-        (serve, overlay, video, notify, monitoring),
-        (series, report, odds, queue, publish),
-    )
-    for commands in (play, operate, host, look, *watching, *experiments, store, machine, author):
-        app.add_typer(commands.app)
-    app.add_typer(store.prompts, name="prompts")
-    return app
 
 
 def _fail(message: str, code: int) -> int:
@@ -64,8 +77,10 @@ def _fail(message: str, code: int) -> int:
 
 
 def _run() -> int:
-    if odd := next((word for word in sys.argv[1:] if encodable(word) != word), None):
-        return _fail(f"The argument {odd!a} is not UTF-8 text. Type it again.", 2)
+    """Runs the command in `sys.argv`, and returns its exit code."""
+    for word in sys.argv[1:]:
+        if encodable(word) != word:
+            return _fail(f"The argument {word!a} is not UTF-8 text. Type it again.", 2)
     try:
         code = _app()(sys.argv[1:] or ["--help"], "longplay", standalone_mode=False)
         sys.stdout.flush()
@@ -80,14 +95,14 @@ def _run() -> int:
     except OSError as error:
         return _fail(f"{error}. Check that path, its permissions and the free space.", 1)
     except (Abort, KeyboardInterrupt):
-        code = 130
-    return _fail("Interrupted.", 1) if code == 130 else code or 0
+        code = _INTERRUPTED
+    if code == _INTERRUPTED:
+        return _fail("Interrupted.", 1)
+    return code or 0
 
 
 def main() -> None:
-    import logging
-
-    spare_the_collector()
+    collect_garbage_less()
     logging.basicConfig(format="longplay: %(message)s")
     encoding = "utf-8" if sys.platform == "win32" else None  # There, a pipe would get the ANSI code page.
     for stream in (sys.stdout, sys.stderr):

@@ -1,35 +1,81 @@
-"""What the commands share. They import the rest of Longplay only when run, so that --help is quick."""
+"""The arguments and options that several commands take, and the decorator for an async subcommand."""
 
 import functools
 from collections.abc import Callable, Coroutine
-from typing import Annotated, Any, ParamSpec, TypeVar
+from pathlib import Path
+from typing import Annotated, Any, ParamSpec
 
 from typer import Argument, Option
 
 P = ParamSpec("P")
-T = TypeVar("T")
 
 Nats = Annotated[
     str | None,
     Option("--nats", metavar="URL", help="A NATS server. Default: LONGPLAY_NATS_URL, else the home's own."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON value.")]
+AlwaysJson = Annotated[bool, Option("--json", hidden=True)]
+Quiet = Annotated[bool, Option("--quiet", "-q", help="Show no progress.")]
+QueueFile = Annotated[Path, Argument(metavar="FILE.toml", help="The queue's file: models, games and caps.")]
+
+# Runs.
 Run = Annotated[str, Argument(metavar="RUN", help="A run's id.")]
 RunOrFile = Annotated[str, Argument(metavar="RUN", help="A run's id, or an export file.")]
+RunsOrAll = Annotated[
+    list[str] | None, Argument(metavar="[RUN]...", help="Run ids or export files. Default: every run.")
+]
+RunId = Annotated[str | None, Option(help="Default: the game and the time.")]
+Patterns = Annotated[
+    list[str] | None, Option(metavar="PATTERN", help="Only these. It may hold * and repeat.")
+]
+Formula = Annotated[
+    str | None,
+    Option("--score", metavar="SUM|FILE.toml", help="Score again from the logged stats: 'gold + 10*men'."),
+]
+WinRule = Annotated[str | None, Option("--win", metavar="BOUND", help="Judge wins again: 'gold >= 100'.")]
+
+# The game.
 GameName = Annotated[
     str, Argument(metavar="GAME", help="A name from `longplay games`, PROFILE.toml or FILE.py.")
 ]
+OtherGame = Annotated[str | None, Option(help="The game's name or file, for a run from another home.")]
 GameOptions = Annotated[
     list[str] | None, Option(metavar="KEY=VALUE", help="One of the game's own settings, as in [game].")
 ]
+DisplayName = Annotated[
+    str | None, Option(help="An X display, such as :0. Default: a hidden one of its own.")
+]
+HostName = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="A waiting `longplay host`, or `local`. Default: the one named as the game, if online.",
+    ),
+]
+
+# The model and the rules.
+BaseUrl = Annotated[str | None, Option(metavar="URL", help="The model's server.")]
+Price = Annotated[
+    str | None, Option(metavar="IN,OUT", help="IN,OUT[,CACHE_READ[,CACHE_WRITE]], in USD a million tokens.")
+]
+Vision = Annotated[bool | None, Option(help="Whether the model is sent screenshots. Default: yes.")]
+Effort = Annotated[str | None, Option(help="As the provider names it.")]
+Temperature = Annotated[float | None, Option(help="Default: the provider's.")]
+MaxOutputTokens = Annotated[int | None, Option(help="For one reply.")]
+ContextTokens = Annotated[int | None, Option(help="No request is larger.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Make no request once this much is spent.")]
-Display = Annotated[str | None, Option(help="An X display, such as :0. Default: a hidden one of its own.")]
+RequestTimeout = Annotated[float | None, Option(metavar="S", help="For one whole request, silent or not.")]
+RuleValues = Annotated[
+    list[str] | None, Option(metavar="KEY=VALUE", help="Any rule of `longplay manual settings`.")
+]
 
 
 def blocking(command: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, None]:
+    """Turns an async command into one that Typer can call."""
+
     @functools.wraps(command)
     def run(*args: P.args, **kwargs: P.kwargs) -> None:
-        import asyncio
+        import asyncio  # `longplay --help` imports this module, and must stay quick.
 
         try:
             asyncio.run(command(*args, **kwargs))
@@ -37,20 +83,3 @@ def blocking(command: Callable[P, Coroutine[Any, Any, None]]) -> Callable[P, Non
             raise KeyboardInterrupt from None
 
     return run
-
-
-async def until_terminated(work: Coroutine[Any, Any, T]) -> T | None:
-    """Lets a service clean up, and end with success, when its manager sends SIGTERM."""
-    import asyncio
-    import signal
-
-    from longplay.broker.system.tasks import first
-    from longplay.ops.process import signals
-
-    terminated = asyncio.Event()
-
-    async def wait() -> None:
-        await terminated.wait()
-
-    with signals.handling(lambda _: terminated.set(), signal.SIGTERM):
-        return await first(work, wait())

@@ -1,112 +1,153 @@
-"""Results on standard output, for people and for programs."""
+"""Printing: results go to standard output, as words or as JSON, and remarks to standard error."""
 
-import logging
 import sys
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import msgspec
 
-from longplay.projections.formatting import cost, counted, money, no_cap, number, resumption
+from longplay.projections.formatting import cost, counted, money, number, resumption
+from longplay.projections.scorecard import Scorecard
 from longplay.schemas.text import one_line, storable
 
-if TYPE_CHECKING:
-    from longplay.projections.scorecard import Scorecard
-    from longplay.schemas.events import RunStarted
-
-
+NO_RUNS = "No runs yet. Try: longplay run trek --model baseline:script"
+_SCORE_BASES = {"final": "", "so_far": " so far", "last_valid_sample": " (from the last valid sample)"}
 _RESULTS = {True: ", a win", False: ", a loss", None: ""}
 
 
+def say(text: str) -> None:
+    """Prints a remark that is no part of the result."""
+    print(text, file=sys.stderr, flush=True)
+
+
+def complain(problem: object) -> None:
+    """Prints a problem that does not end the command."""
+    say(f"longplay: {problem}")
+
+
 def print_json(value: Any, indent: int = 2) -> None:
-    plain = storable(msgspec.to_builtins(value, enc_hook=str, str_keys=True))
-    data = msgspec.json.encode(plain)
-    sys.stdout.buffer.write((msgspec.json.format(data, indent=indent) if indent else data) + b"\n")
+    data = msgspec.json.encode(storable(msgspec.to_builtins(value, enc_hook=str, str_keys=True)))
+    if indent:
+        data = msgspec.json.format(data, indent=indent)
+    sys.stdout.buffer.write(data + b"\n")
     sys.stdout.buffer.flush()
 
 
-def print_table(
-    columns: Sequence[str], rows: Iterable[Sequence[Any]], header: bool = True, width: int = 400
-) -> None:
-    """Plain columns that are never cut to the terminal's width, so that ids can be copied and piped."""
-    cells = [
-        [one_line(str(cell), width) for cell in row] for row in ([columns] if header else []) + list(rows)
-    ]
+def print_result(value: Any, words: str, as_json: bool) -> None:
+    """Prints `value` for a program, or else `words` for a person."""
+    if as_json:
+        print_json(value)
+    else:
+        print(words)
+
+
+def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], width: int = 400) -> None:
+    """Prints plain columns, under any names. The terminal's width cuts none, so ids can be copied."""
+    lines = [columns, *rows] if columns else rows
+    cells = [[one_line(str(cell), width) for cell in line] for line in lines]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  ".join(cell.ljust(size) for cell, size in zip(row, widths, strict=True)).rstrip())
 
 
-def plain(text: str) -> str:
+def print_fields(fields: Mapping[str, str]) -> None:
+    """Prints each text that is not empty beside its label."""
+    print_table((), [(label, text) for label, text in fields.items() if text])
+
+
+def printable(text: str) -> str:
     """A model's lines, with nothing that a terminal would act on."""
-    lines = text.expandtabs().splitlines()
-    return "\n".join(
-        "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in line) for line in lines
-    )
 
+    def harmless(character: str) -> str:
+        if character.isprintable():
+            return character
+        return " " if character.isspace() else "?"
 
-def warn_of_no_cap(what: str, starts: Iterable["RunStarted"]) -> None:
-    """On standard error, however quiet the command is."""
-    if warning := no_cap(what, (model for start in starts for model in (start.model, start.fallback))):
-        logging.getLogger("longplay").warning("%s", warning)
+    return "\n".join("".join(map(harmless, line)) for line in text.expandtabs().splitlines())
 
 
 def duration(seconds: float | None) -> str:
     return "unknown" if seconds is None else f"{number(seconds)} s"
 
 
-def print_scorecard(card: "Scorecard") -> None:
-    tokens = card.tokens
-    basis = {"final": "", "so_far": " so far", "last_valid_sample": " (from the last valid sample)"}
+def local_time(ms: int) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(ms / 1000))
+
+
+def megabytes(size: int) -> str:
+    return f"{size / 1e6:,.1f} MB"
+
+
+def player_of(card: Scorecard) -> str:
+    return card.model if card.is_model else f"{card.model} (not a model)"
+
+
+def print_scorecard(card: Scorecard, as_json: bool = False) -> None:
+    if as_json:
+        print_json(card)
+    else:
+        print_fields(_results(card) | _remarks(card))
+
+
+def _results(card: Scorecard) -> dict[str, str]:
+    """The first rows of a scorecard."""
     seed = f"seed {card.seed}" if card.seeded else "cannot be seeded"
-    results = _counts(card.tool_results) or "none"
-    rows = [
-        ("Run", card.run),
-        ("Game", f"{card.build}, scenario {card.scenario}, {seed}"),
-        ("Model", card.model + ("" if card.is_model else " (not a model)")),
-        ("Ending", f"{card.ending} ({card.outcome}). {card.detail}" if card.ending else card.status),
-        ("Valid", "yes" if card.valid else f"no. {_why_invalid(card)}".removesuffix(". ")),
-        ("Score", number(card.score) + basis[card.score_basis] + _RESULTS[card.won]),
-        (
-            "Time",
-            f"{duration(card.real_seconds)} real"
-            + f", {duration(card.game_seconds)} in the game" * (card.game_seconds is not None),
-        ),
-        (
-            "Turns",
-            f"{card.turns}, with {counted(card.tool_calls, 'tool call')} ({results})",
-        ),
-    ]
-    if card.is_model:
-        used = f"{number(tokens.input)} input, {number(tokens.cache_read)} cache read, "
-        rows.append(
-            ("Tokens", f"{used}{number(tokens.cache_write)} cache write, {number(tokens.output)} output")
-        )
-        rows.append(("Cost", cost(card)))
-    notes = {
-        "Decisions": _counts(card.decisions) * (card.decisions.keys() != {card.model}),
-        "Context": f"held to {number(card.context_limit)} tokens by the window" * bool(card.context_limit),
-        "Outages": duration(card.outage_seconds) * bool(card.outage_seconds),
-        "Recovery": _counts(
-            {"resumes": card.resumes, "restores": card.restores, "watchdog trips": card.watchdog_trips}
-        ),
-        "Rollbacks": f"{card.rollbacks}, undoing {duration(card.rolled_back_seconds)}" * bool(card.rollbacks),
-        "Delays": f"reply {number(card.latency_ms)} ms, sight to action {number(card.observation_age_ms)} ms"
-        * (card.observation_age_ms is not None),
-        "Debriefing": money(card.debrief_cost_usd) * (card.debrief_cost_usd != 0),
-        "Fork": f"of {card.parent.run}, from turn {card.parent.turn}" if card.parent else "",
-        "Assists": "; ".join(card.assists),
-        "Assisted calls": _counts(card.assisted_calls),
-        "Interventions": " | ".join(card.interventions),
-        "Fingerprint": card.fingerprint,
-        "Next": resumption(card).advice if card.outcome in ("stopped", "infrastructure") else "",
+    # The ending has a row of its own.
+    reasons = [why for why in card.invalid_reasons if not (card.ending and why.startswith(card.ending))]
+    calls = f"{counted(card.tool_calls, 'tool call')} ({_counts(card.tool_results) or 'none'})"
+    rows = {
+        "Run": card.run,
+        "Game": f"{card.build}, scenario {card.scenario}, {seed}",
+        "Model": player_of(card),
+        "Ending": f"{card.ending} ({card.outcome}). {card.detail}" if card.ending else card.status,
+        "Valid": "yes" if card.valid else f"no. {' '.join(reasons)}".removesuffix(". "),
+        "Score": number(card.score) + _SCORE_BASES[card.score_basis] + _RESULTS[card.won],
+        "Time": f"{duration(card.real_seconds)} real",
+        "Turns": f"{card.turns}, with {calls}",
     }
-    print_table((), rows + [(label, text) for label, text in notes.items() if text], header=False)
+    if card.game_seconds is not None:
+        rows["Time"] += f", {duration(card.game_seconds)} in the game"
+    if card.is_model:
+        rows["Tokens"] = (
+            f"{number(card.tokens.input)} input, {number(card.tokens.cache_read)} cache read, "
+            f"{number(card.tokens.cache_write)} cache write, {number(card.tokens.output)} output"
+        )
+        rows["Cost"] = cost(card)
+    return rows
 
 
-def _why_invalid(card: "Scorecard") -> str:
-    """The ending has a row of its own."""
-    return " ".join(why for why in card.invalid_reasons if not (card.ending and why.startswith(card.ending)))
+def _remarks(card: Scorecard) -> dict[str, str]:
+    """The rows that only some scorecards have."""
+    rows = {}
+    if card.decisions.keys() != {card.model}:
+        rows["Decisions"] = _counts(card.decisions)
+    if card.context_limit:
+        rows["Context"] = f"held to {number(card.context_limit)} tokens by the window"
+    if card.outage_seconds:
+        rows["Outages"] = duration(card.outage_seconds)
+    recoveries = {"resumes": card.resumes, "restores": card.restores, "watchdog trips": card.watchdog_trips}
+    rows["Recovery"] = _counts(recoveries)
+    if card.rollbacks:
+        rows["Rollbacks"] = f"{card.rollbacks}, undoing {duration(card.rolled_back_seconds)}"
+    if card.observation_age_ms is not None:
+        age = number(card.observation_age_ms)
+        rows["Delays"] = f"reply {number(card.latency_ms)} ms, sight to action {age} ms"
+    if card.debrief_cost_usd != 0:
+        rows["Debriefing"] = money(card.debrief_cost_usd)
+    if card.parent:
+        rows["Fork"] = f"of {card.parent.run}, from turn {card.parent.turn}"
+    rows["Assists"] = "; ".join(card.assists)
+    rows["Assisted calls"] = _counts(card.assisted_calls)
+    rows["Interventions"] = " | ".join(card.interventions)
+    rows["Fingerprint"] = card.fingerprint
+    if was_cut_short(card):
+        rows["Next"] = resumption(card).advice
+    return rows
+
+
+def was_cut_short(card: Scorecard) -> bool:
+    return card.outcome in ("stopped", "infrastructure")
 
 
 def _counts(counts: dict[str, int]) -> str:

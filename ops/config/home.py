@@ -1,10 +1,11 @@
-"""Where state lives, and the way to the broker."""
+"""The home: the folder where Longplay keeps its state, and the way to the broker."""
 
+import asyncio
 import contextlib
 import hashlib
 import logging
 import os
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator, Callable, Iterator
 from pathlib import Path
 
 import platformdirs
@@ -15,23 +16,26 @@ from longplay.broker.server.config import Listen
 from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.store import losses
 from longplay.broker.system import disk
+from longplay.consumers.run_location import Archive
 from longplay.schemas.errors import UsageError
 
 LAUNCH_FILE = "launch.json"
 _PRIVATE_FOLDERS = ("broker", "archive", "derived", "notified")
 _OWN_NAMES = {*_PRIVATE_FOLDERS, "runs", "archive.lock", "input-blocked"}
-_OF_A_RUN = {LAUNCH_FILE, "outbox.db"}  # A run's folder always has one of them, unless it is empty.
+_RUN_FILES = {LAUNCH_FILE, "outbox.db"}  # A run's folder always has one of them, unless it is empty.
 
 
 def _is_foreign(folder: Path) -> bool:
+    """Whether something other than a run's folder is at this path."""
     if not folder.is_dir():
         return folder.exists()
     names = {path.name for path in folder.iterdir() if not path.name.endswith(".partial")}
-    return bool(names) and names.isdisjoint(_OF_A_RUN)
+    return bool(names) and names.isdisjoint(_RUN_FILES)
 
 
 def _path(variable: str) -> Path | None:
-    return Path(value).expanduser().absolute() if (value := os.environ.get(variable)) else None
+    value = os.environ.get(variable)
+    return Path(value).expanduser().absolute() if value else None
 
 
 def _whole_number(variable: str) -> int | None:
@@ -43,22 +47,33 @@ def _whole_number(variable: str) -> int | None:
 
 
 class Home:
-    """LONGPLAY_HOME, with the broker at `url`, at LONGPLAY_NATS_URL, or else the home's own."""
+    """The folder LONGPLAY_HOME, and a broker: at `url`, at LONGPLAY_NATS_URL, or else the home's own."""
 
     def __init__(self, url: str | None = None) -> None:
         self.folder = _path("LONGPLAY_HOME") or platformdirs.user_data_path("longplay", appauthor=False)
         self.url = url or os.environ.get("LONGPLAY_NATS_URL") or None
         self.server: EmbeddedServer | None = None  # While connected to the home's own.
         self.broker = self.folder / "broker"
-        self._told: set[str] = set()
         self.archive = self.folder / "archive"
         self.stop_file = self.folder / "input-blocked"
+        self._warned: set[str] = set()
 
     @property
     def derived(self) -> Path:
-        """What was computed from this broker's log. Deleting it changes no result."""
+        """The folder for what was computed from this broker's log. Deleting it changes no result."""
         name = hashlib.sha256(str(Address(self.url)).encode()).hexdigest()[:12] if self.url else "local"
         return self.folder / "derived" / name
+
+    @property
+    def free_disk(self) -> Callable[[], int] | None:
+        """What measures the room on the store's disk, if the store is the home's own."""
+        return self.server.free_disk if self.server else None
+
+    def archived(self) -> Archive:
+        """The archived runs, by id."""
+        from longplay.replay import archive  # It is slow to import, and most roles never ask.
+
+        return archive.archived(self.archive)
 
     def run_folder(self, run: str) -> Path:
         """`runs/RUN`, unless that is the user's own, as it may be when the home is their project's folder."""
@@ -91,42 +106,54 @@ class Home:
     async def settle_damage(self, log: Log) -> None:
         """Acts on what the keeper of the home's server has found. `log` is that server's."""
         if losses.needs_settling(self.broker):
-            from longplay.replay import archive, damage
+            from longplay.replay import damage  # It is slow to import, and damage is rare.
 
             started = sorted(path.parent.stem for path in self.folder.glob(f"runs/*/{LAUNCH_FILE}"))
-            self._warn(await damage.settle(log, self.broker, archive.archived(self.archive), started))
+            self._warn(await damage.settle(log, self.broker, self.archived(), started))
 
     def _warn(self, notices: list[str]) -> None:
         for notice in notices:
-            if notice not in self._told:
-                self._told.add(notice)
+            if notice not in self._warned:
+                self._warned.add(notice)
                 logging.getLogger("longplay").warning("%s", notice)
 
     def environment(self) -> dict[str, str]:
         """What a child process needs to find the same home and broker."""
         return {"LONGPLAY_HOME": str(self.folder), "LONGPLAY_NATS_URL": self.url or ""}
 
-    def embedded(self, listen: Listen | None = None) -> EmbeddedServer:
+    @contextlib.contextmanager
+    def own_server(self, listen: Listen | None = None) -> Iterator[EmbeddedServer]:
+        """Holds the home's own server, which is started unless it runs."""
         self.make_private()
         megabytes = _whole_number("LONGPLAY_STORE_MB")
-        return EmbeddedServer(self.broker, megabytes and megabytes * 2**20, listen)
+        with EmbeddedServer(self.broker, megabytes * 2**20 if megabytes else None, listen) as self.server:
+            yield self.server
 
-    @contextlib.contextmanager
-    def _address(self) -> Iterator[Address]:
-        if self.url:
-            self.make_private()
-            credentials, ca, cert, key = (
-                _path(f"LONGPLAY_NATS_{name}") for name in ("CREDS", "CA", "CERT", "KEY")
-            )
-            yield Address(self.url, credentials, ca, cert, key, _whole_number("LONGPLAY_NATS_REPLICAS"))
-        else:
-            with self.embedded() as self.server:
-                yield self.server.address
+    async def keep_server(self, log: Log | None = None) -> None:
+        """Starts the home's own server again whenever it is down, or `log` has lost it. It never returns.
+
+        The server's keeper does that first. This is for the day that the keeper is killed too.
+        """
+        while True:
+            await asyncio.sleep(1)
+            if self.server and not (log.connected if log else self.server.running()):
+                await asyncio.to_thread(self.server.ensure)
+
+    def _remote_address(self, url: str) -> Address:
+        credentials, ca, cert, key = (
+            _path(f"LONGPLAY_NATS_{name}") for name in ("CREDS", "CA", "CERT", "KEY")
+        )
+        return Address(url, credentials, ca, cert, key, _whole_number("LONGPLAY_NATS_REPLICAS"))
 
     @contextlib.asynccontextmanager
     async def connect(self, patience: float = 30) -> AsyncIterator[Log]:
-        with self._address() as address:
-            async with connect(address, patience, self.derived) as log:
-                if not self.url:
-                    await self.settle_damage(log)
+        """Yields the log. A broker that goes away is waited for, for `patience` seconds."""
+        if self.url:
+            self.make_private()
+            async with connect(self._remote_address(self.url), patience, self.derived) as log:
+                yield log
+            return
+        with self.own_server() as server:
+            async with connect(server.address, patience, self.derived) as log:
+                await self.settle_damage(log)
                 yield log

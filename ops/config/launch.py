@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
 from longplay.broker.system.disk import write_whole
 from longplay.ops.config import plugins
@@ -15,7 +16,7 @@ from longplay.schemas.events import RunStarted
 
 
 class LaunchConfig(msgspec.Struct, frozen=True):
-    """`runs/RUN/launch.json` in the home."""
+    """A game's name or file, with its options and display. The home keeps it as `runs/RUN/launch.json`."""
 
     game: str
     options: dict[str, Any] = {}
@@ -24,43 +25,54 @@ class LaunchConfig(msgspec.Struct, frozen=True):
     format: int = 1
 
     def find(self) -> Game:
-        return plugins.find_game(self.game).configured(self.options)
+        """The game, with its options."""
+        return plugins.find_game(self._reference).configured(self.options)
 
     def find_if_here(self) -> Game | None:
-        """For the agent's machine, which need not have the game."""
-        here = plugins.is_file(self.game) or self.game in plugins.game_names()
-        return plugins.find_game(self.game) if here else None
+        """The game without its options, or None: the agent's machine need not have it."""
+        is_here = plugins.is_file(self.game) or self.game in plugins.game_names()
+        return plugins.find_game(self._reference) if is_here else None
 
-    def save(self, folder: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-        write_whole(folder / LAUNCH_FILE, self._encoded())
+    def enter_folder(self) -> None:
+        """Makes `folder` the working folder of this whole process."""
+        os.chdir(self.folder)
 
-    def would_replace_another(self, folder: Path) -> bool:
+    def save(self, run_folder: Path) -> None:
+        run_folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+        write_whole(run_folder / LAUNCH_FILE, self._encoded())
+
+    def would_replace_another(self, run_folder: Path) -> bool:
         """Whether a new run's folder holds something that `save` would not write there anyway."""
-        return any(
-            path.name != LAUNCH_FILE or path.read_bytes() != self._encoded() for path in folder.glob("[!.]*")
-        )
+        found = run_folder.glob("[!.]*")
+        return any(path.name != LAUNCH_FILE or path.read_bytes() != self._encoded() for path in found)
+
+    @property
+    def _reference(self) -> str:
+        return plugins.relative_to(Path(self.folder), self.game)
 
     def _encoded(self) -> bytes:
-        return msgspec.json.encode(msgspec.structs.replace(self, folder=str(Path.cwd())))
+        return msgspec.json.encode(replace(self, folder=str(Path(self.folder).absolute())))
 
 
-def is_saved(folder: Path) -> bool:
+def started_here(run_folder: Path) -> bool:
     """Whether the run was started from this home, so that its settings are the user's own."""
-    return (folder / LAUNCH_FILE).exists()
+    return (run_folder / LAUNCH_FILE).exists()
 
 
-def recall(folder: Path, start: RunStarted) -> LaunchConfig:
-    """The saved recipe, with its working folder entered; or else the installed game of the run's name."""
-    path = folder / LAUNCH_FILE
+def saved_launch(run_folder: Path) -> LaunchConfig | None:
+    """What was saved for a run that was started from this home."""
+    path = run_folder / LAUNCH_FILE
     try:
-        recipe = msgspec.json.decode(path.read_bytes(), type=LaunchConfig)
+        launch = msgspec.json.decode(path.read_bytes(), type=LaunchConfig)
     except FileNotFoundError:
-        return LaunchConfig(start.game.name.replace(".", "_"))  # A log cannot name a file to load.
+        return None
     except msgspec.DecodeError as error:
         raise UsageError(f"{path} is damaged ({error}). Delete it, and resume with --game.") from None
-    if recipe.format != 1:
+    if launch.format != 1:
         raise UsageError(f"{path} was written by a newer Longplay. Upgrade Longplay.")
-    if Path(recipe.folder).is_dir():
-        os.chdir(recipe.folder)
-    return recipe
+    return launch if Path(launch.folder).is_dir() else replace(launch, folder=".")
+
+
+def launch_of(run_folder: Path, start: RunStarted) -> LaunchConfig:
+    """What was saved for a run, or else the installed game of its name. A log cannot name a file to load."""
+    return saved_launch(run_folder) or LaunchConfig(start.game.name.replace(".", "_"))

@@ -5,6 +5,7 @@ import importlib.util
 import pkgutil
 import sys
 import traceback
+from collections.abc import Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -19,25 +20,33 @@ _USER_MODULE = "longplay_user_"
 
 
 def game_names() -> list[str]:
-    built_in = [module.name for module in pkgutil.iter_modules(games.__path__)]
-    return sorted({*built_in, *entry_points(group="longplay.games").names})
+    """The built-in and the installed games."""
+    return sorted({*_built_in_games(), *entry_points(group="longplay.games").names})
+
+
+def _built_in_games() -> list[str]:
+    return [module.name for module in pkgutil.iter_modules(games.__path__)]
 
 
 def is_file(reference: str) -> bool:
     return reference.lower().endswith(".toml") or reference.endswith(".py") or ".py:" in reference
 
 
+def relative_to(folder: Path, reference: str) -> str:
+    """A game's reference as it was meant in `folder`. A name stays as it is."""
+    return str(folder / Path(reference).expanduser()) if is_file(reference) else reference
+
+
 def find_game(reference: str) -> Game:
-    """By name, as FILE.toml, or as FILE.py[:NAME], where NAME is GAME unless given."""
+    """A game by its name, as FILE.toml, or as FILE.py[:NAME], where NAME is GAME unless given."""
     if reference.lower().endswith(".toml"):
         return _from_toml(Path(reference))
     if is_file(reference):
         found = _from_file(reference, "GAME")
-    elif reference in (module.name for module in pkgutil.iter_modules(games.__path__)):
+    elif reference in _built_in_games():
         package = f"{games.__name__}.{reference}"
-        found = importlib.import_module(
-            f"{package}.game" if importlib.util.find_spec(f"{package}.game") else package
-        ).GAME
+        module = f"{package}.game" if importlib.util.find_spec(f"{package}.game") else package
+        found = importlib.import_module(module).GAME
     elif reference in game_names():
         found = entry_points(group="longplay.games")[reference].load()
     else:
@@ -47,19 +56,24 @@ def find_game(reference: str) -> Game:
     return found
 
 
-def find_projection(reference: str) -> type[Projection]:
-    """By name, or as FILE.py:CLASS."""
-    from longplay.replay.folding import BUILT_IN
+def find_installed_game(name: str) -> Game:
+    """A game by its name alone. It never loads a file, which a log from somebody else could name."""
+    if is_file(name) or name not in game_names():
+        raise UsageError(f"No game named {name!r} is installed. Install its package.")
+    return find_game(name)
 
-    if reference in BUILT_IN:
-        return BUILT_IN[reference]
+
+def find_projection(reference: str, built_in: Mapping[str, type[Projection]]) -> type[Projection]:
+    """A projection by its name, or as FILE.py:CLASS."""
+    if reference in built_in:
+        return built_in[reference]
     installed = entry_points(group="longplay.projections")
     if ".py:" in reference:
         found = _from_file(reference, "")
     elif reference in installed.names:
         found = installed[reference].load()
     else:
-        raise unknown("projection", reference, [*BUILT_IN, *installed.names, "FILE.py:CLASS"])
+        raise unknown("projection", reference, [*built_in, *installed.names, "FILE.py:CLASS"])
     if not (isinstance(found, type) and issubclass(found, Projection)):
         raise UsageError(
             f"{reference} is not a projection. Derive it from longplay.projections.fold.Projection."
@@ -77,7 +91,8 @@ def blame(error: Exception) -> str:
 
 
 def _from_toml(path: Path) -> Game:
-    """A desktop game's file has [program] and [fields]. A terminal profile has neither."""
+    """A desktop game, if the file has [program] or [fields], or else a terminal game."""
+    # The back ends are slow to import, and most games need neither.
     from longplay.producers.backends.terminal.game import load_profile
     from longplay.producers.backends.tomlgame.game import TomlGame
     from longplay.producers.backends.tomlgame.loading import read_definition, read_table
@@ -90,6 +105,7 @@ def _from_toml(path: Path) -> Game:
 
 
 def _from_file(reference: str, default: str) -> Any:
+    """The object FILE.py:NAME. For a bare FILE.py, NAME is `default`."""
     stem, _, name = reference.rpartition(".py")
     path, name = Path(f"{stem}.py"), name.removeprefix(":") or default
     if not path.is_file():

@@ -15,6 +15,7 @@ _FORM = "16 or more letters, digits, '-', '_', '.' or '~'"
 
 
 def from_environment() -> str | None:
+    """The token that the user chose, if any."""
     token = os.environ.get(_VARIABLE) or None
     if token and not re.fullmatch(_PATTERN, token):
         raise UsageError(f"Set {_VARIABLE} to {_FORM}, such as the output of `openssl rand -hex 16`.")

@@ -1,1 +1,1 @@
-"""`longplay doctor --model`: what works with a model, found by asking it."""
+"""The checks of `longplay doctor`: of this machine, and of a model, which is asked to find out."""

@@ -1,4 +1,4 @@
-"""The steps of a model's check, in order."""
+"""The doctor's check of a model: its steps, in order."""
 
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.doctor import findings, trial
@@ -27,12 +27,12 @@ async def examine(settings: Settings) -> list[Check]:
 async def _examine(settings: Settings, table: str, choice: ModelChoice, rules: Rules) -> list[Check]:
     if not choice.is_model:
         return [_not_a_model(choice)]
-    provider, model = registry.provider_for(choice), define.priced(choice)
+    provider = registry.provider_for(choice)
+    define.priced(choice)  # A price that cannot be read is a mistake in the command, and no finding.
     try:
         provider.check()
-        model = define.priced(
-            await model_limits.fit_one(settings, table, choice, rules.context.context_tokens)
-        )
+        fitted = await model_limits.fit_one(settings, table, choice, rules.context.context_tokens)
+        model = define.priced(fitted)
     except UsageError as error:
         return [findings.refusal(str(error)), *findings.not_tried()]
     provider = registry.provider_for(model)
@@ -47,7 +47,11 @@ async def _examine(settings: Settings, table: str, choice: ModelChoice, rules: R
         checks = [findings.key(_key_variable(model)), findings.tool_calls(played.first, rules)]
         checks += [*findings.second_request(model, played), findings.usage(replies)]
     window = await windows.find(model, ask=bool(replies))
-    return [*checks, findings.price(model, replies, rules), findings.window(model, window, rules)]
+    return [
+        *checks,
+        findings.price(model, replies, rules.run.max_cost),
+        findings.window(model, window, rules),
+    ]
 
 
 def _key_variable(model: ModelSettings) -> str | None:
@@ -57,7 +61,6 @@ def _key_variable(model: ModelSettings) -> str | None:
 
 def _not_a_model(choice: ModelChoice) -> Check:
     if choice.provider == "baseline" and choice.model not in ("idle", "script"):
-        return Check(
-            "player", "note", f"{choice.name} works only in a game that has that player. Most have `script`."
-        )
+        words = f"{choice.name} works only in a game that has that player. Most have `script`."
+        return Check("player", "note", words)
     return Check("player", "ok", f"{choice.name} is not a model: it needs no key, and costs nothing.")

@@ -1,11 +1,12 @@
 """What a trial shows, as the doctor's lines. Each that is not `ok` names its fix."""
 
+import functools
 import re
 
+from longplay.ops.config.secrets import secret_variables
 from longplay.ops.doctor import trial
 from longplay.ops.doctor.machine import Check
 from longplay.ops.doctor.trial import Answer, Trial
-from longplay.ops.run import define
 from longplay.producers.models import failures, prices
 from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.windows import Window
@@ -28,37 +29,34 @@ def not_tried() -> list[Check]:
 
 
 def key(variable: str | None) -> Check:
-    return Check(
-        "key", "ok", f"{variable} is accepted." if variable else "Longplay needs none for this model."
-    )
+    """The line for a key that the provider took."""
+    words = f"{variable} is accepted." if variable else "Longplay needs none for this model."
+    return Check("key", "ok", words)
 
 
 def tool_calls(first: Answer, rules: Rules) -> Check:
-    reply = first.reply
+    """Whether the first reply shows that the model can call tools."""
+    reply, line = first.reply, functools.partial(Check, "tool calls")
     if reply.status == "cut_off":
         fix = "Raise --max-output-tokens, or lower --reasoning-effort."
-        return Check("tool calls", "missing", f"The reply reached the output limit. {fix}")
+        return line("missing", f"The reply reached the output limit. {fix}")
     if reply.status != "ok":
-        return Check("tool calls", "missing", f"The reply was {reply.status}. {reply.detail}")
+        return line("missing", f"The reply was {reply.status}. {reply.detail}")
     if reply.usage and reply.usage.prompt < trial.FEWEST_TOKENS_WITH_TOOLS:
         dropped = f"The server counted {reply.usage.prompt} tokens in the request, too few to hold the tools."
-        return Check("tool calls", "note" if reply.calls else "missing", f"{dropped} {_SHOW_TOOLS}")
+        return line("note" if reply.calls else "missing", f"{dropped} {_SHOW_TOOLS}")
     if not reply.calls:
         fix = "Choose a model that was trained on tools, and check that its server passes them on."
-        return Check("tool calls", "missing", f"The model made none, and wrote {_quoted(reply)}. {fix}")
-    if not {call.name for call in reply.calls} & {trial.LOOK.name, trial.REPORT.name}:
+        return line("missing", f"The model made none, and wrote {_quoted(reply)}. {fix}")
+    if not any(call.name in (trial.LOOK.name, trial.REPORT.name) for call in reply.calls):
         called = one_line(reply.calls[0].name, 60)
-        return Check(
-            "tool calls", "missing", f"The model called {called}, which is not on offer. {_SHOW_TOOLS}"
-        )
+        return line("missing", f"The model called {called}, which is not on offer. {_SHOW_TOOLS}")
     if not first.recovered:
-        return Check("tool calls", "ok", "The model makes them.")
+        return line("ok", "The model makes them.")
     if not rules.turn.recover_calls:
-        return Check(
-            "tool calls", "missing", "The model does not write them as calls. Turn recover_calls on."
-        )
+        return line("missing", "The model does not write them as calls. Turn recover_calls on.")
     fix = "For proper calls, start the server with the tool parser for this model."
-    return Check("tool calls", "note", f"They work only as text that Longplay recovers. {fix}")
+    return line("note", f"They work only as text that Longplay recovers. {fix}")
 
 
 def second_request(model: ModelSettings, played: Trial) -> list[Check]:
@@ -85,17 +83,17 @@ def _seen(name: str, played: Trial, fix: str) -> Check:
 
 
 def usage(replies: list[Reply]) -> Check:
+    """Whether the replies came with token counts."""
     counts = [reply.usage for reply in replies if reply.usage]
     if len(counts) < len(replies):
-        fix = "Have the server or client report usage."
-        return Check(
-            "usage", "note", f"No token counts came, so sizes are estimated, and a price gives no cost. {fix}"
-        )
+        words = "No token counts came, so sizes are estimated, and a price gives no cost."
+        return Check("usage", "note", f"{words} Have the server or client report usage.")
     prompt, output = sum(one.prompt for one in counts), sum(one.output for one in counts)
     return Check("usage", "ok", f"It is reported. This check took {prompt:,} tokens in and {output:,} out.")
 
 
-def price(model: ModelSettings, replies: list[Reply], rules: Rules) -> Check:
+def price(model: ModelSettings, replies: list[Reply], max_cost: float | None) -> Check:
+    """Whether a run's cost will be known."""
     bills = [reply.billed_usd for reply in replies if reply.billed_usd is not None]
     if replies and len(bills) == len(replies):
         return Check("price", "ok", f"Each reply reports its cost. This check cost ${sum(bills):.4f}.")
@@ -106,18 +104,18 @@ def price(model: ModelSettings, replies: list[Reply], rules: Rules) -> Check:
     fix = "Give --price IN,OUT, in USD for a million tokens, or 0,0 for a free model."
     if model.provider == "command" or (prices.sends_bills(model) and not replies):
         fix += " A reply that reports its cost will also do."
-    return Check(
-        "price", "missing" if rules.run.max_cost else "note", f"Unknown, so --max-cost cannot be kept. {fix}"
-    )
+    return Check("price", "missing" if max_cost else "note", f"Unknown, so --max-cost cannot be kept. {fix}")
 
 
 def window(model: ModelSettings, found: Window | None, rules: Rules) -> Check:
+    """Whether the model's window holds the largest request and its reply."""
     needed = rules.context.context_tokens + model.longest_reply
     if found and model.window and model.window > found.tokens:
         words = f"The settings give {model.window:,} tokens, but {found.source} says {found.tokens:,}."
         return Check("window", "missing", f"{words} Lower `window`.")
     if model.window:
-        found = found if found and found.tokens == model.window else Window(model.window, "the settings")
+        if not (found and found.tokens == model.window):
+            found = Window(model.window, "the settings")
         needed = min(needed, max(model.window, model.longest_reply + 1))  # The run keeps within it.
     if found is None:
         words = f"Unknown. A run may need {needed:,} tokens. If the model has fewer, lower --context-tokens."
@@ -134,5 +132,5 @@ def window(model: ModelSettings, found: Window | None, rules: Rules) -> Check:
 
 def _quoted(reply: Reply) -> str:
     said = " ".join([reply.text, *(f"{call.name}({call.arguments})" for call in reply.calls)])
-    secrets = [value for value in define.secret_variables().values() if len(value) >= 8]
+    secrets = list(secret_variables(shortest=8).values())
     return f"`{one_line(failures.redact(said, secrets), 120)}`"

@@ -1,4 +1,4 @@
-"""What this machine has and lacks."""
+"""The doctor's checks of this machine: what it has and what it lacks."""
 
 import os
 import sys
@@ -16,7 +16,9 @@ from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.schemas.errors import LongplayError
 
 
-class Installed(Struct):
+class InstalledGame(Struct):
+    """A game, and whether it can be played here."""
+
     name: str
     title: str
     tried: str
@@ -27,17 +29,17 @@ class Installed(Struct):
 
 
 class Check(Struct):
-    """Only what every run needs can be `missing`. A `note` is about something that some runs need."""
+    """One line of the doctor's. Only what every run needs can be `missing`; the rest gets a `note`."""
 
     name: str
     state: Literal["ok", "note", "missing"]
     detail: str
 
 
-def games() -> list[Installed]:
+def installed_games() -> list[InstalledGame]:
     found = []
     for name in plugins.game_names():
-        entry = Installed(name, name, "unknown")
+        entry = InstalledGame(name, name, "unknown")
         try:
             game = plugins.find_game(name)
             entry.title, entry.tried = game.title, game.tried
@@ -56,12 +58,10 @@ async def examine(home: Home) -> list[Check]:
     checks += await _broker(home)
     if sys.platform == "linux":
         lack = "Needed for games in a window, unless you give --display. Get it: sudo apt-get install xvfb"
-        checks.append(
-            Check("Xvfb", "ok", path) if (path := find_program("Xvfb")) else Check("Xvfb", "note", lack)
-        )
-    checks += [
-        Check(game.name, "ok" if game.ready else "note", game.build or game.problem or "") for game in games()
-    ]
+        path = find_program("Xvfb")
+        checks.append(Check("Xvfb", "ok" if path else "note", path or lack))
+    for game in installed_games():
+        checks.append(Check(game.name, "ok" if game.ready else "note", game.build or game.problem or ""))
     for provider, service in SERVICES.items():
         if variable := service.key_variable:
             found = bool(os.environ.get(variable))
@@ -76,19 +76,17 @@ async def _broker(home: Home) -> list[Check]:
     try:
         async with home.connect(patience=5) as log:
             used, limit = await log.usage()
-            problem = await store_problem(log, home.server.free_disk if home.server else None)
+            problem = await store_problem(log, home.free_disk)
             server = log.server_version
     except LongplayError as error:
         return [Check("nats-server", "missing", str(error))]
-    store = Check("store", "ok", f"{used / 2**20:,.0f} of {(limit or 0) / 2**20:,.0f} MB used")
     if problem:
         store = Check("store", "missing", problem)
     elif limit is None:
-        store = Check(
-            "store",
-            "note",
-            "It tells no limit, so a run cannot stop before it is full. Set the account's max_file.",
-        )
+        words = "It tells no limit, so a run cannot stop before it is full. Set the account's max_file."
+        store = Check("store", "note", words)
+    else:
+        store = Check("store", "ok", f"{used / 2**20:,.0f} of {limit / 2**20:,.0f} MB used")
     if server.startswith("2.9.") and home.url:
         server += ". Unless it is a home's, a power cut can lose its last 2 minutes; 2.10 and later sync."
     damage = [Check("damage", "note", notice) for notice in losses.notices(home.broker)]

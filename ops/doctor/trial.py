@@ -1,4 +1,4 @@
-"""A game of two requests, sent as play sends them: look at a flag, and report its colours."""
+"""The doctor's test game, of two requests that are sent as in play: look at a flag, and report it."""
 
 import asyncio
 import io
@@ -64,7 +64,7 @@ class Answer:
 
 @dataclass(frozen=True)
 class Trial:
-    """`second` is None where there was nothing more to learn."""
+    """The flag's colours, and what each request brought. `second` is None if there was no more to learn."""
 
     colours: list[str]
     first: Answer | ProviderError
@@ -72,15 +72,13 @@ class Trial:
 
 
 async def play(provider: Provider, model: ModelSettings, seconds: float) -> Trial:
-    """Each request has this many seconds. The colours are drawn anew, so one guess in 120 is right."""
+    """Plays the game, with so many seconds a request. The colours are drawn anew: 1 guess in 120 is right."""
     colours = random.sample(_COLOURS, len(_STRIPES))
     messages: list[Message] = [UserMessage("Look at the front of the flag.")]
     first = await _ask(provider, (LOOK, REPORT), messages, {}, seconds)
-    if (
-        isinstance(first, ProviderError)
-        or first.reply.status != "ok"
-        or not (first.reply.calls or model.vision)
-    ):
+    if isinstance(first, ProviderError) or first.reply.status != "ok":
+        return Trial(colours, first)
+    if not (first.reply.calls or model.vision):  # There is neither a result nor a picture to show it.
         return Trial(colours, first)
     reply, (picture, data) = first.reply, _flag(colours)
     pictures = (picture,) if model.vision else ()
@@ -96,7 +94,7 @@ async def play(provider: Provider, model: ModelSettings, seconds: float) -> Tria
 
 
 def colours_in(reply: Reply) -> list[str]:
-    """Those that the reply reports, in a call or else in its text."""
+    """The colours that a reply reports, in a call or else in its text."""
     words = reply.text
     for call in reply.calls:
         if call.name == REPORT.name:
@@ -135,11 +133,12 @@ async def _ask(
 
 
 def _flag(colours: list[str]) -> tuple[Picture, bytes]:
-    from PIL import Image
+    from PIL import Image  # It is slow to import, and a check of the machine does not need it.
 
     width, height = _STRIPE_SIZE
     flag = Image.new("RGB", (width * len(colours), height))
     for at, colour in enumerate(colours):
         flag.paste(colour, (at * width, 0, (at + 1) * width, height))
-    flag.save(file := io.BytesIO(), "PNG")
-    return Picture(name_of(data := file.getvalue()), "image/png", *flag.size), data
+    file = io.BytesIO()
+    flag.save(file, "PNG")
+    return Picture(name_of(file.getvalue()), "image/png", *flag.size), file.getvalue()

@@ -28,7 +28,7 @@ class _Lifecycles(ByRun[Lifecycle]):
 
 
 def _scopes(name: str) -> tuple[str, str]:
-    """Where a host offers its game and answers while it is online; and where it answers while idle."""
+    """A host's two scopes. In one it offers its game and answers while online, in the other while idle."""
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,47}", name, re.ASCII) or name == "local":
         raise UsageError(
             f"{name!r} cannot name a host. Use up to 48 letters, digits, '-' and '_', but not 'local'."
@@ -54,7 +54,7 @@ async def offer_of(log: Log, name: str, even_if_busy: bool = False) -> GameSpec:
     return offer.data.game
 
 
-async def serve(home: Home, log: Log, name: str, recipe: LaunchConfig, spec: GameSpec) -> None:
+async def serve(home: Home, log: Log, name: str, launch: LaunchConfig, spec: GameSpec) -> None:
     """Hosts one run after another, until cancelled."""
     online, idle = _scopes(name)
     if await is_online(log, name):
@@ -67,7 +67,7 @@ async def serve(home: Home, log: Log, name: str, recipe: LaunchConfig, spec: Gam
                 logger.info("The host %s is waiting for a run of %s.", name, spec.name)
                 run = await _next_run(runs, name)
             logger.info("Hosting run %s.", run)
-            recipe.save(home.run_folder(run))
+            launch.save(home.run_folder(run))
             await _host(home, log, run, name)
 
 
@@ -76,7 +76,7 @@ async def _next_run(runs: Follower[_Lifecycles], name: str) -> str:
     async with runs.following():
         while True:
             seen = runs.cursor.seq
-            sent = [run for run, life in runs.view.views.items() if life.host == name and not life.finished]
+            sent = [run for run, view in runs.view.views.items() if view.host == name and not view.finished]
             for run in sent:
                 if await is_running(runs.log, run):
                     return run
@@ -85,20 +85,19 @@ async def _next_run(runs: Follower[_Lifecycles], name: str) -> str:
 
 
 async def _host(home: Home, log: Log, run: str, name: str) -> None:
-    """Keeps the game while the agent is away, so that a resume finds it as it was."""
+    """Hosts one run. It keeps the game while the agent is away, so that a resume finds it as it was."""
     async with RoleFollower(log, run, ScorecardFold, UNHURRIED).following() as story:
-        life = story.view
-        keeper = RoleProcess("host", home, log, run, life.run.rules)
+        view, process = story.view, RoleProcess("host", home, story)
 
-        async def note(restart: RoleRestarted) -> None:
+        async def warn(restart: RoleRestarted) -> None:
             logger.warning("The host's process ended with code %d. Starting it again.", restart.exit_code)
 
         async def keep() -> None:
-            while (end := await keeper.keep(story, note)) is None:
-                await story.until(lambda: not (life.stop or life.finished))  # A resume withdrew the stop.
+            while (end := await process.keep(warn)) is None:
+                await story.until(lambda: not (view.stop or view.finished))  # A resume withdrew the stop.
             raise LongplayError(f"{end.detail} Run {run} waits for this host to be started again.")
 
         try:
-            await first(keep(), story.until(lambda: life.finished or life.host != name))
+            await first(keep(), story.until(lambda: view.finished or view.host != name))
         finally:
-            await keeper.close()
+            await process.close()

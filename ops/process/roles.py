@@ -8,6 +8,7 @@ import os
 import signal
 import sys
 import threading
+import time
 from pathlib import Path
 from typing import Literal
 
@@ -16,7 +17,10 @@ from longplay.broker.log import Log, RoleTakenError, subjects
 from longplay.broker.system.tasks import first
 from longplay.consumers.run_location import unfinished_import, why_absent
 from longplay.ops.config.home import Home
-from longplay.ops.process.startup import spare_the_collector
+from longplay.ops.config.launch import launch_of
+from longplay.ops.process.signals import when_set
+from longplay.ops.process.startup import collect_garbage_less
+from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import RunStarted
 
@@ -24,10 +28,13 @@ Role = Literal["agent", "host", "watchdog", "tables"]
 
 # Exit codes that tell the supervisor more than "it failed".
 REFUSED, GAME_LOST, STORE_FULL, ROLE_TAKEN = 2, 3, 4, 5
+_CODES = {UsageError: REFUSED, DeniedError: REFUSED, StoreFullError: STORE_FULL, RoleTakenError: ROLE_TAKEN}
+_ORPHAN_SECONDS = 15  # To clean up in, once the supervisor is gone.
 
 
 async def definition(log: Log, run: str) -> RunStarted:
-    if await unfinished_import(log, run):
+    """How a run in the broker was started. Raises UsageError if there is no such run."""
+    if await unfinished_import(log, check_run_id(run)):
         raise UsageError(await why_absent(log, run))
     for event in await log.read(subjects(run, "story", kind=RunStarted.kind)):
         if isinstance(event.data, RunStarted):
@@ -36,14 +43,14 @@ async def definition(log: Log, run: str) -> RunStarted:
 
 
 async def perform(role: Role, home: Home, log: Log, run: str) -> int:
-    """Returns the exit code. Each role imports only what it needs."""
+    """Plays a role, and returns its exit code. Each imports its own code here, so that it starts quickly."""
     start = await definition(log, run)
     if start.parent:
         await _await_inheritance(log, run)
     if role == "watchdog":
         from longplay.producers.watchdogs.watchdog import run_watchdog
 
-        await run_watchdog(log, run, home.server.free_disk if home.server else None)
+        await run_watchdog(log, run, home.free_disk)
     elif role == "tables":
         await _tables(home, log, run)
     elif role == "agent":
@@ -54,7 +61,7 @@ async def perform(role: Role, home: Home, log: Log, run: str) -> int:
 
 
 async def _await_inheritance(log: Log, run: str) -> None:
-    """A fork opens with several events, and a waiting host hears of the run at the first."""
+    """Waits for all of a fork's opening events, since a waiting host hears of the run at the first."""
     from longplay.replay.fork import has_inherited
 
     while True:
@@ -67,12 +74,11 @@ async def _await_inheritance(log: Log, run: str) -> None:
 
 
 async def _tables(home: Home, log: Log, run: str) -> None:
-    """It also keeps the dashboard's index of the run, so that a night's play opens at once."""
+    """Keeps the tables, and the dashboard's index of the run, so that a night's play opens at once."""
     from longplay.consumers.tables.tables import Tables
     from longplay.consumers.web.index import RunIndex
-    from longplay.replay.archive import archived
 
-    archive = archived(home.archive)
+    archive = home.archived()
     tables, index = Tables(log, home.derived, archive), RunIndex(log, home.derived, archive, run)
     try:
         await first(tables.follow(), index.follow())
@@ -82,53 +88,53 @@ async def _tables(home: Home, log: Log, run: str) -> None:
 
 
 async def _agent(home: Home, log: Log, run: str, start: RunStarted) -> None:
-    from longplay.ops.config import launch
     from longplay.ops.run import define
     from longplay.producers.agent.agent import run_agent
 
-    recipe = launch.recall(home.run_folder(run), start)
-    scripted = "baseline" in (start.model.provider, start.fallback and start.fallback.provider)
-    game = recipe.find_if_here() if scripted else None
+    launch = launch_of(home.run_folder(run), start)
+    launch.enter_folder()
+    scripted = any(model.provider == "baseline" for model in define.models_of(start))
+    game = launch.find_if_here() if scripted else None
     await run_agent(log, run, lambda model: define.provider_for(model, start.game, game))
 
 
 async def _host(home: Home, log: Log, run: str, start: RunStarted) -> int:
-    from longplay.ops.config import launch
     from longplay.producers.host.host import HostPaths, run_host
 
     if sys.platform == "win32" and start.game.pictures:
         import av  # noqa: F401 - Its DLLs may take many seconds to load, and hold up every thread meanwhile.
 
     folder = home.run_folder(run)
-    recipe = launch.recall(folder, start)
-    machine = HostPaths(folder, home.stop_file, recipe.display)
-    return 0 if await run_host(log, run, recipe.find(), machine) else GAME_LOST
+    launch = launch_of(folder, start)
+    launch.enter_folder()
+    paths = HostPaths(folder, home.stop_file, launch.display)
+    return 0 if await run_host(log, run, launch.find(), paths) else GAME_LOST
 
 
-async def _supervised(role: Role, run: str) -> int:
-    """Outlasts any outage of the broker, and ends when its supervisor closes its input, or dies."""
+def _watch_supervisor() -> asyncio.Event:
+    """An event that is set when the supervisor closes this process's input, or dies, or on SIGTERM."""
     loop, orphaned = asyncio.get_running_loop(), asyncio.Event()
-
     # On Windows, a thread that waits on standard input would hang every library that looks at it on loading.
-    supervisor = os.dup(0)
+    pipe = os.dup(0)
     with Path(os.devnull).open("rb") as nothing:
         os.dup2(nothing.fileno(), 0)
 
-    def await_supervisor() -> None:
-        os.read(supervisor, 1)
+    def await_end_of_input() -> None:
+        os.read(pipe, 1)
         with contextlib.suppress(RuntimeError):  # The loop has ended by itself.
             loop.call_soon_threadsafe(orphaned.set)
-        threading.Event().wait(15)
+        time.sleep(_ORPHAN_SECONDS)
         os._exit(1)
 
-    async def lifeline() -> int:
-        await orphaned.wait()
-        return 0
-
-    threading.Thread(target=await_supervisor, daemon=True).start()
+    threading.Thread(target=await_end_of_input, daemon=True).start()
     with contextlib.suppress(NotImplementedError):  # On Windows, where no one shares a role's console.
         loop.add_signal_handler(signal.SIGTERM, orphaned.set)
-    home = Home()
+    return orphaned
+
+
+async def _supervised(role: Role, run: str) -> int:
+    """Plays a role for as long as its supervisor is there, through any outage of the broker."""
+    orphaned, home = _watch_supervisor(), Home()
     async with contextlib.AsyncExitStack() as stack:
         while True:
             try:
@@ -138,24 +144,18 @@ async def _supervised(role: Role, run: str) -> int:
                     raise
                 await asyncio.sleep(0.5)
             else:
-                return await first(perform(role, home, log, run), lifeline())
+                return await first(perform(role, home, log, run), when_set(orphaned)) or 0
 
 
 def _main(role: Role, run: str) -> None:
-    spare_the_collector()
+    collect_garbage_less()
     logging.basicConfig(format=f"longplay {role}: %(message)s")
     try:
         # Not asyncio.run, which would wait for a tool's thread that hangs on a dead game.
         code = asyncio.new_event_loop().run_until_complete(_supervised(role, run))
     except LongplayError as error:
         print(f"longplay {role}: {error}", file=sys.stderr)
-        codes = {
-            UsageError: REFUSED,
-            DeniedError: REFUSED,
-            StoreFullError: STORE_FULL,
-            RoleTakenError: ROLE_TAKEN,
-        }
-        code = codes.get(type(error), 1)
+        code = _CODES.get(type(error), 1)
     except Exception:
         logging.exception("It crashed.")
         code = 1

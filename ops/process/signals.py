@@ -4,7 +4,12 @@ import asyncio
 import contextlib
 import signal
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Coroutine, Iterator
+from typing import Any, TypeVar
+
+from longplay.broker.system.tasks import first
+
+T = TypeVar("T")
 
 
 @contextlib.contextmanager
@@ -23,8 +28,31 @@ def handling(handler: Callable[[int], object], *numbers: int) -> Iterator[None]:
         yield
 
 
-def hang_up() -> list[int]:
-    """SIGHUP, where there is one. A hang-up that nohup ignores stays ignored."""
-    if sys.platform == "win32":
-        return []
-    return [signal.SIGHUP] if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN else []
+@contextlib.contextmanager
+def interruptions() -> Iterator[asyncio.Event]:
+    """Yields an event that the first signal sets, for an orderly end. Another Ctrl-C cancels the task."""
+    task, interrupted = asyncio.current_task(), asyncio.Event()
+    assert task
+
+    def interrupt(number: int) -> None:
+        if interrupted.is_set() and number == signal.SIGINT:
+            task.cancel()
+        interrupted.set()
+
+    numbers = [signal.SIGINT, signal.SIGTERM]
+    if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As under nohup.
+        numbers.append(signal.SIGHUP)
+    with handling(interrupt, *numbers):
+        yield interrupted
+
+
+async def until_terminated(work: Coroutine[Any, Any, T]) -> T | None:
+    """The result of `work`, or None after SIGTERM, so that a service cleans up and ends with success."""
+    terminated = asyncio.Event()
+    with handling(lambda _: terminated.set(), signal.SIGTERM):
+        return await first(work, when_set(terminated))
+
+
+async def when_set(event: asyncio.Event) -> None:
+    """Waits for an event. Unlike `event.wait`, it gives None, which tells it from a result in `first`."""
+    await event.wait()

@@ -6,7 +6,7 @@ import gc
 _NEW_OBJECTS = 10_000  # Between two collections. Python's default is 700, or 2,000 from 3.13.
 
 
-def spare_the_collector() -> None:
-    """Imports make many objects and no garbage, and a process that is ending need not look for any."""
+def collect_garbage_less() -> None:
+    """Collects rarely, since imports make many objects and no garbage, and not at all as the process ends."""
     gc.set_threshold(_NEW_OBJECTS)
     atexit.register(gc.freeze)

@@ -1,4 +1,4 @@
-"""Keeps a run's roles alive as processes, and sees that the log says how the run ended."""
+"""The supervisor, which keeps the processes of a run alive and sees that the log says how it ended."""
 
 import asyncio
 import contextlib
@@ -6,106 +6,64 @@ import logging
 import os
 import sys
 import time
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass
 
-from longplay.broker.log import Log, Writer
+from longplay.broker.log import Writer
+from longplay.broker.system.silence import SilenceTimer
 from longplay.broker.system.tasks import first
 from longplay.broker.system.win32 import APART
 from longplay.ops.config.home import Home
+from longplay.ops.config.secrets import secret_variables
 from longplay.ops.process import roles
 from longplay.ops.process.roles import Role
-from longplay.ops.run.define import secret_variables
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import RoleRestarted, RunFinished, StopRequested
-from longplay.schemas.rules import Rules
+from longplay.schemas.rules import WatchdogRules
 
 _LONGEST_BACK_OFF = 30
 _PARTING_SECONDS = 10
-_START_SECONDS = 120
-_STOP_SECONDS = 45  # Twice what an agent gives its last pause.
-# On Windows a role has a console of its own, and cannot write to ours.
-_FORWARDED = asyncio.subprocess.PIPE if sys.platform == "win32" else None
+_START_SECONDS = 120  # A first start on Windows has every library scanned for viruses.
+_SPARE_RESTARTS = (
+    3  # After lost games. The watchdog counts those, and ends the run with the game's last words.
+)
+_FORWARDS_OUTPUT = sys.platform == "win32"  # There a role has a console of its own, and cannot write to ours.
 logger = logging.getLogger("longplay")
 
 
+@dataclass
 class RoleProcess:
-    """One role's process, started again with back-off whenever it fails."""
+    """The process of one role of the run that `story` follows. It is started again whenever it fails."""
 
-    def __init__(self, role: Role, home: Home, log: Log, run: str, rules: Rules) -> None:
-        self.role, self._home, self._log, self._run, self._rules = role, home, log, run, rules
-        self._process: asyncio.subprocess.Process | None = None
+    role: Role
+    home: Home
+    story: RoleFollower[ScorecardFold]
+    _process: asyncio.subprocess.Process | None = None
 
-    async def keep(
-        self, story: RoleFollower[ScorecardFold], note: Callable[[RoleRestarted], Awaitable[object]]
-    ) -> RunFinished | None:
-        """Returns None once the run has finished, or else the ending that this role's failure calls for."""
-        life = story.view
-        failures: list[float] = []
+    async def keep(self, on_restart: Callable[[RoleRestarted], Awaitable[object]]) -> RunFinished | None:
+        """Keeps the role alive. Returns None once the run ends, or the ending that its failures call for."""
+        run, limits = self.story.view, self.story.view.run.rules.watchdogs
+        failed_at: list[float] = []
         while True:
-            code = await self._run_once()
-            await story.catch_up()  # The role may have seen the run's end before we did.
-            if life.finished or (code == 0 and life.stop):
+            code = await self._run_once(limits)
+            await self.story.catch_up()  # The role may have seen the run's end before we did.
+            if run.finished or (code == 0 and run.stop):
                 return None
             now = time.monotonic()
-            failures = [
-                *(at for at in failures if at > now - self._rules.watchdogs.restart_window_seconds),
-                now,
-            ]
-            how = f"The {self.role} " + (
-                f"was killed by signal {-code}" if code < 0 else f"exited with code {code}"
-            )
-            if code == roles.STORE_FULL:
-                return RunFinished("store_full", f"The {self.role} found the store full.")
-            if code == roles.REFUSED:
-                return RunFinished("killed", f"{how}: it cannot start with these settings.")
-            # The watchdog counts lost games, and ends the run with the game's own last words.
-            if len(failures) > self._rules.watchdogs.max_restarts + (code == roles.GAME_LOST) * 3:
-                if len(failures) == 1:
-                    return RunFinished("killed", f"{how}.")
-                return RunFinished(
-                    "crash_loop", f"{how}, and has failed {len(failures)} times in short order."
-                )
-            await asyncio.sleep(min(_LONGEST_BACK_OFF, 0.25 * 2 ** (len(failures) - 1)))
-            if life.finished or (life.stop and self.role == "host"):
+            failed_at = [at for at in failed_at if at > now - limits.restart_window_seconds] + [now]
+            if end := ending_after(self.role, code, len(failed_at), limits):
+                return end
+            await asyncio.sleep(min(_LONGEST_BACK_OFF, 0.25 * 2 ** (len(failed_at) - 1)))
+            if run.finished or (run.stop and self.role == "host"):
                 return None
-            await note(RoleRestarted(self.role, code))
-
-    async def _run_once(self) -> int:
-        while self.role != "tables" and await self._log.presence.alive(self._run, self.role):
-            await asyncio.sleep(0.2)  # One that was started apart, or is still closing, has the role.
-        hidden = {} if self.role == "agent" else secret_variables()
-        variables = {k: v for k, v in os.environ.items() if k not in hidden} | {"PYTHONIOENCODING": "utf-8"}
-        self._process = process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", roles.__name__, self.role, self._run),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=_FORWARDED or sys.stderr,
-            stderr=_FORWARDED and asyncio.subprocess.STDOUT,
-            env=variables | self._home.environment(),
-            start_new_session=True,  # Ctrl-C reaches the supervisor alone, which ends the run in order.
-            creationflags=APART,
-        )
-        return await first(_wait(process), self._kill_if_frozen(process))
-
-    async def _kill_if_frozen(self, process: asyncio.subprocess.Process) -> int:
-        misses, limit = 0, max(10, self._rules.watchdogs.reader_silent_seconds * 1.5)
-        if self.role == "tables":  # It works in long stretches, and play does not wait for it.
-            return await process.wait()
-        patience = _START_SECONDS  # A first start on Windows has every library scanned for viruses.
-        while misses < max(limit, patience):
-            alive, _ = await asyncio.gather(
-                self._log.presence.alive(self._run, self.role, 1), asyncio.sleep(1)
-            )
-            misses = 0 if alive or not self._log.connected else misses + 1
-            patience *= not alive
-        logger.warning("The %s has not answered for %d s, and is killed.", self.role, misses)
-        process.kill()
-        return await process.wait()
+            await on_restart(RoleRestarted(self.role, code))
 
     async def close(self, seconds: float = _PARTING_SECONDS) -> None:
-        """Lets the process clean up, which closing its input tells it to do."""
-        if (process := self._process) is None or process.returncode is not None:
+        """Tells the process to clean up, by closing its input, and kills it after so many seconds."""
+        process = self._process
+        if process is None or process.returncode is not None:
             return
         assert process.stdin
         process.stdin.close()
@@ -116,68 +74,117 @@ class RoleProcess:
                 process.kill()
             await process.wait()
 
+    async def _run_once(self, limits: WatchdogRules) -> int:
+        """Starts the process, and returns its exit code."""
+        log, run = self.story.log, self.story.view.name
+        while self.role != "tables" and await log.presence.alive(run, self.role):
+            await asyncio.sleep(0.2)  # One that was started apart, or is still closing, has the role.
+        hidden = {} if self.role == "agent" else secret_variables()
+        variables = {name: value for name, value in os.environ.items() if name not in hidden}
+        self._process = process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", roles.__name__, self.role, run),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE if _FORWARDS_OUTPUT else sys.stderr,
+            stderr=asyncio.subprocess.STDOUT if _FORWARDS_OUTPUT else None,
+            env=variables | {"PYTHONIOENCODING": "utf-8"} | self.home.environment(),
+            start_new_session=True,  # Ctrl-C reaches the supervisor alone, which ends the run in order.
+            creationflags=APART,
+        )
+        if self.role == "tables":  # It works in long stretches, and play does not wait for it.
+            return await _forward_output(process)
+        return await first(_forward_output(process), self._kill_if_frozen(process, limits))
 
-async def _wait(process: asyncio.subprocess.Process) -> int:
+    async def _kill_if_frozen(self, process: asyncio.subprocess.Process, limits: WatchdogRules) -> int:
+        log, run = self.story.log, self.story.view.name
+        once_started = max(10, limits.reader_silent_seconds * 1.5)
+        silence: SilenceTimer[Role] = SilenceTimer(max(once_started, _START_SECONDS))
+        while not silence.gone:
+            answered, _ = await asyncio.gather(log.presence.alive(run, self.role, 1), asyncio.sleep(1))
+            if answered:
+                silence.limit = once_started
+            silence.note([self.role] if log.connected and not answered else [])
+        logger.warning("The %s has not answered for %d s, and is killed.", self.role, silence.limit)
+        process.kill()
+        return await process.wait()
+
+
+def ending_after(role: Role, code: int, failures: int, limits: WatchdogRules) -> RunFinished | None:
+    """How a run ends once a role has failed so often, the last time with `code`. None to start it again."""
+    how = f"The {role} was killed by signal {-code}" if code < 0 else f"The {role} exited with code {code}"
+    if code == roles.STORE_FULL:
+        return RunFinished("store_full", f"The {role} found the store full.")
+    if code == roles.REFUSED:
+        return RunFinished("killed", f"{how}: it cannot start with these settings.")
+    if failures <= limits.max_restarts + (_SPARE_RESTARTS if code == roles.GAME_LOST else 0):
+        return None
+    if failures == 1:
+        return RunFinished("killed", f"{how}.")
+    return RunFinished("crash_loop", f"{how}, and has failed {failures} times in short order.")
+
+
+async def _forward_output(process: asyncio.subprocess.Process) -> int:
+    """Passes on what the process writes to its pipe, if it has one, and returns its exit code."""
     while process.stdout and (output := await process.stdout.read(1 << 16)):
         sys.stderr.buffer.write(output)
         sys.stderr.flush()
     return await process.wait()
 
 
-async def supervise(
-    home: Home,
-    writer: Writer,
-    story: RoleFollower[ScorecardFold],
-    names: list[Role],
-    interrupted: asyncio.Event,
-) -> None:
-    """Returns when the run has finished and its processes are gone."""
-    log, run = writer.log, writer.run
-    life = story.view
-    keepers = [RoleProcess(role, home, log, run, life.run.rules) for role in names]
+@dataclass
+class Supervisor:
+    """The supervisor of the run that `story` follows. Once `interrupted` is set, it stops the run."""
 
-    async def keep(keeper: RoleProcess) -> RunFinished | None:
-        if end := await keeper.keep(story, writer.append):
-            if keeper.role == "agent":
-                return life.stop or end
-            if keeper.role == "tables":
+    home: Home
+    writer: Writer
+    story: RoleFollower[ScorecardFold]
+    interrupted: asyncio.Event
+    stop_seconds: float = (
+        45  # For a run to end once it is asked to: twice what an agent gives its last pause.
+    )
+
+    async def supervise(self, names: Iterable[Role]) -> None:
+        """Keeps these roles alive. Returns when the run has finished and their processes are gone."""
+        processes = [RoleProcess(role, self.home, self.story) for role in names]
+        try:
+            end = await first(
+                self.story.until(lambda: self.story.view.finished or self.story.fenced(self.writer)),
+                self._stop_when_told(),
+                self.home.keep_server(self.story.log),
+                *map(self._keep, processes),
+            )
+            if end:  # The agent did not record it, and must not write after it.
+                await asyncio.gather(*(process.close(0) for process in processes if process.role == "agent"))
+                await self._record(end)
+        finally:
+            await asyncio.gather(*(process.close() for process in processes))
+
+    async def _keep(self, process: RoleProcess) -> RunFinished | None:
+        """Keeps a role alive. It returns only if the agent is lost, since the agent records other endings."""
+        if end := await process.keep(self.writer.append):
+            if process.role == "agent":
+                return self.story.view.stop or end
+            if process.role == "tables":
                 logger.warning("%s Play goes on, and `longplay sql` will catch up.", end.detail)
             else:
-                await writer.append(StopRequested(end.detail, end.ending))
+                await self.writer.append(StopRequested(end.detail, end.ending))
         return await asyncio.Future()
 
-    async def record(body: StopRequested | RunFinished) -> None:
-        """Unless the log says as much already."""
+    async def _stop_when_told(self) -> RunFinished | None:
+        """Returns the ending that was asked for, once the agent has had its time to record it."""
+        run = self.story.view
+        await first(self.interrupted.wait(), self.story.until(lambda: run.stop))
+        if not run.stop:
+            await self._record(StopRequested("Interrupted from the terminal."))
+        await asyncio.sleep(self.stop_seconds)
+        return run.stop
+
+    async def _record(self, body: StopRequested | RunFinished) -> None:
+        """Appends an event, unless the log says as much already."""
         try:
-            async with asyncio.timeout(_STOP_SECONDS):
-                await story.catch_up()
-                if not (life.finished or (life.stop and isinstance(body, StopRequested))):
-                    await story.record(writer, body)
+            async with asyncio.timeout(self.stop_seconds):
+                run = await self.story.catch_up()
+                if not (run.finished or (run.stop and isinstance(body, StopRequested))):
+                    await self.story.record(self.writer, body)
         except TimeoutError:
-            raise LongplayError(f"The broker does not answer, so run {run} is left interrupted.") from None
-
-    async def stop_when_told() -> RunFinished | None:
-        await first(interrupted.wait(), story.until(lambda: life.stop))
-        if not life.stop:
-            await record(StopRequested("Interrupted from the terminal."))
-        await asyncio.sleep(_STOP_SECONDS)
-        return life.stop
-
-    async def finished() -> RunFinished | None:
-        await story.until(lambda: life.finished or story.fenced(writer))
-        return None
-
-    try:
-        if end := await first(finished(), stop_when_told(), keep_server(home, log), *map(keep, keepers)):
-            await asyncio.gather(*(keeper.close(0) for keeper in keepers if keeper.role == "agent"))
-            await record(end)
-    finally:
-        await asyncio.gather(*(keeper.close() for keeper in keepers))
-
-
-async def keep_server(home: Home, log: Log) -> None:
-    """The server's own keeper restarts it. This is for the day that the keeper is killed too."""
-    while True:
-        await asyncio.sleep(1)
-        if home.server and not log.connected:
-            await asyncio.to_thread(home.server.ensure)
+            name = self.writer.run
+            raise LongplayError(f"The broker does not answer, so run {name} is left interrupted.") from None

@@ -8,12 +8,13 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from longplay.ops.config import plugins, settings
+from longplay.producers.models import prices
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Caps, Offer, Order, SeedNumber
 
 
-class _File(Struct):
+class _QueueFile(Struct):
     caps: Caps
     models: dict[str, str | dict[str, Any]]
     games: dict[str, str | dict[str, Any]]
@@ -29,13 +30,15 @@ class _GameKeys(Struct):
 
 @dataclass(frozen=True)
 class QueueGame:
-    source: str
-    seeds: tuple[int, ...]
-    table: dict[str, Any]
+    source: str  # Its name or file.
+    seeds: tuple[int, ...]  # Which the rotation plays in turn.
+    table: dict[str, Any]  # A run's settings.
 
 
 @dataclass(frozen=True)
 class QueueConfig:
+    """A queue's file that has passed its checks."""
+
     path: Path
     caps: Caps
     models: dict[str, dict[str, Any]]
@@ -46,7 +49,7 @@ class QueueConfig:
         return Offer(tuple(self.games), tuple(self.models), self.caps)
 
     def settings_for(self, order: Order, **rules: Any) -> settings.Settings:
-        """Of the order, only the prompt's name and the seed become settings. The rest is this file's."""
+        """A run's settings. Only the prompt's name and the seed come from the order, the rest from here."""
         table = {"host": "local"} | self.games[order.game].table
         flags = self.models[order.model] | {"prompt": order.prompt, "seed": order.seed}
         where = f"{self.path.name}, [games.{order.game}] with [models.{order.model}]"
@@ -57,7 +60,7 @@ class QueueConfig:
 
 
 def load(path: Path) -> QueueConfig:
-    file = tomlfile.convert(settings.read_table(path), _File, str(path))
+    file = tomlfile.convert(settings.read_table(path), _QueueFile, str(path))
     for section, tables in (("models", file.models), ("games", file.games)):
         if not tables:
             raise UsageError(f"{path}: [{section}] is empty. Name at least one.")
@@ -72,24 +75,24 @@ def load(path: Path) -> QueueConfig:
 
 
 def _model(path: Path, name: str, given: str | dict[str, Any]) -> dict[str, Any]:
-    """As flags, so that a model may bring rules of its own, such as `context_tokens`."""
+    """A model's table as flags, so that it may bring rules of its own, such as `context_tokens`."""
     where = f"{path}, [models.{name}]"
     table = {"name": given} if isinstance(given, str) else dict(given)
     if "name" not in table:
         dotted = ' A name with a dot goes in quotes, as in [models."a-1.5"].'
         raise UsageError(f'{where} has no `name`. Add one, such as name = "openai:NAME".{dotted}')
-    flags = {"model": table.pop("name")} | _without(table, where, "model", "prompt", "seed")
+    _refuse_keys(table, where, "model", "prompt", "seed")
+    flags = {"model": table.pop("name")} | table
     _require_price(settings.from_table({}, flags, where, path.parent), where)
     return flags
 
 
 def _require_price(chosen: settings.Settings, where: str) -> None:
-    from longplay.producers.models import prices
-
     for model in filter(None, (chosen.model, chosen.fallback)):
         # Whether an Ollama model is free is known once its server is asked, before each run.
-        priced = model.provider in ("baseline", "ollama") or prices.sends_bills(model) or model.prices
-        if not (priced or (prices.parse(model.price) if model.price else prices.lookup(model))):
+        if model.provider in ("baseline", "ollama") or prices.sends_bills(model) or model.prices:
+            continue
+        if not (prices.parse(model.price) if model.price else prices.lookup(model)):
             raise UsageError(
                 f"{where}: the cost cap needs a price, and none is known for {model.name}. "
                 'Add price = "IN,OUT", in USD for a million tokens, or "0,0" for a free one.'
@@ -101,16 +104,12 @@ def _game(path: Path, name: str, given: str | dict[str, Any]) -> QueueGame:
     table = {"source": name} | ({"source": given} if isinstance(given, str) else given)
     own = {key: table.pop(key) for key in _GameKeys.__struct_fields__ if key in table}
     keys = tomlfile.convert(own, _GameKeys, where)
-    _without(table, where, "model", "prompt")
+    _refuse_keys(table, where, "model", "prompt")
     settings.from_table(table, {"model": "baseline:idle"}, where, path.parent)
-    source = keys.source
-    if plugins.is_file(source):
-        source = str(path.absolute().parent / Path(source).expanduser())
-    return QueueGame(source, keys.seeds, table)
+    return QueueGame(plugins.relative_to(path.absolute().parent, keys.source), keys.seeds, table)
 
 
-def _without(table: dict[str, Any], where: str, *keys: str) -> dict[str, Any]:
+def _refuse_keys(table: dict[str, Any], where: str, *keys: str) -> None:
     for key in keys:
         if key in table:
             raise UsageError(f"{where}: a submission picks `{key}`. Remove it from this table.")
-    return table

@@ -14,66 +14,63 @@ from longplay.consumers.catalog import is_running
 from longplay.ops.config import plugins
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
+from longplay.ops.config.secrets import secret_variables
 from longplay.ops.process import remote_host, roles
 from longplay.ops.queue.config import QueueConfig
-from longplay.ops.run import define, model_limits, resume
-from longplay.ops.run import start as playing
+from longplay.ops.run import define, model_limits
 from longplay.ops.run.overrides import ResumeOverrides
-from longplay.producers.watchdogs.watchdog import store_problem
-from longplay.projections.formatting import resumption
-from longplay.projections.queue import Entry, EntryOutcome, refusal
+from longplay.ops.run.resume import resume_run
+from longplay.ops.run.start import PreparedRun, prepare, require_room, start_run
+from longplay.projections.queue import EntryOutcome, QueueEntry, refusal
+from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
-from longplay.schemas.endings import counts
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line
 
+# A word with a slash in it, without the quotes, brackets and punctuation around it.
+_PATH_OR_ADDRESS = re.compile(r"[^\s'\"`(]*[/\\]\S*?(?=[.,:;)'\"`]*(\s|$))")
+
 
 def explain(error: Exception) -> str:
+    """An error in words, with its place if it is in a user's code."""
     return str(error) if isinstance(error, LongplayError) else plugins.blame(error)
 
 
 def public(reason: str) -> str:
     """A reason as the log may hold it: without this machine's keys, paths and addresses."""
-    for name, value in define.secret_variables().items():
-        reason = reason.replace(value, name) if len(value) >= 8 else reason
-    return one_line(re.sub(r"[^\s'\"`(]*[/\\]\S*?(?=[.,:;)'\"`]*(\s|$))", "…", reason), 300)
+    for name, value in secret_variables(shortest=8).items():
+        reason = reason.replace(value, name)
+    return one_line(_PATH_OR_ADDRESS.sub("…", reason), 300)
 
 
-async def prepare(
-    home: Home, log: Log, menu: QueueConfig, order: events.Order, begun: EntryOutcome | None = None
-) -> playing.Prepared:
+async def prepare_order(
+    home: Home, log: Log, config: QueueConfig, order: events.Order, begun: EntryOutcome | None = None
+) -> PreparedRun:
     """The run that an order means on this machine. Raises LongplayError if it cannot be played here."""
-    if problem := refusal(order, menu.offer):
+    if problem := refusal(order, config.offer):
         raise UsageError(f"Its own file does not allow that. {problem}")
-    source, chosen = menu.games[order.game].source, menu.settings_for(order)
+    source, chosen = config.games[order.game].source, config.settings_for(order)
     if begun and begun.host and begun.host == chosen.host and await remote_host.is_online(log, begun.host):
-        recipe = LaunchConfig(source)  # That host is not idle: it keeps the game for this very run.
+        launch = LaunchConfig(source)  # That host is not idle: it keeps the game for this very run.
         chosen = await define.fitted(chosen, begun.run.game)
-        start, _ = define.plan(chosen, begun.run.game, recipe.find_if_here(), begun.run.prompt, begun.host)
-        return playing.Prepared(recipe, start)
-    prepared = await playing.prepare(log, source, chosen)
+        start, _ = define.plan(chosen, begun.run.game, launch.find_if_here(), begun.run.prompt, begun.host)
+        return PreparedRun(launch, start)
+    prepared = await prepare(log, source, chosen)
     own = prepared.start.rules.budget.max_turns
     if order.max_turns and (own is None or order.max_turns < own):
-        prepared = await playing.prepare(log, source, menu.settings_for(order, max_turns=order.max_turns))
-    if problem := await store_problem(log, home.server.free_disk if home.server else None):
-        raise LongplayError(problem)
+        prepared = await prepare(log, source, config.settings_for(order, max_turns=order.max_turns))
+    await require_room(home, log)
     return prepared
 
 
-async def fate_of(log: Log, run: str) -> EntryOutcome:
+async def outcome_of(log: Log, run: str) -> EntryOutcome:
     return await LoggedRun(log, run).fold(EntryOutcome())
 
 
-async def obstacle(log: Log, run: str) -> str | None:
-    """Why no worker could resume the run."""
-    card = await resume.scorecard_now(log, run)
-    return resumption(card).obstacle if card else None
-
-
-async def check_resumable(log: Log, run: str, fate: EntryOutcome, prepared: playing.Prepared) -> None:
-    """A resumed run plays by its log, so that must say just what this machine would have written."""
+async def check_resumable(log: Log, run: str, outcome: EntryOutcome, prepared: PreparedRun) -> None:
+    """Raises unless a run's log, by which it would be played, says what this machine would have written."""
     ours = _essentials(prepared.start)
-    for start in (fate.run, await roles.definition(log, run)):
+    for start in (outcome.run, await roles.definition(log, run)):
         if differing := [name for name, value in _essentials(start).items() if value != ours[name]]:
             raise UsageError(f"Run {run} was started with another {differing[0]} than its own file gives.")
     if await is_running(log, run):
@@ -81,10 +78,11 @@ async def check_resumable(log: Log, run: str, fate: EntryOutcome, prepared: play
 
 
 def _essentials(start: events.RunStarted) -> dict[str, object]:
-    """Prices are left out: two machines may have different editions of the price list."""
+    """What two workers must agree on. Prices are left out, since their price lists may differ."""
+    model, *fallback = (replace(model_limits.as_given(one), prices=None) for one in define.models_of(start))
     return {
-        "model": replace(model_limits.as_given(start.model), prices=None),
-        "fallback": start.fallback and replace(model_limits.as_given(start.fallback), prices=None),
+        "model": model,
+        "fallback": fallback,
         "game": start.game.name,
         "build": start.game.build,
         "scenario": start.scenario.name,
@@ -95,44 +93,52 @@ def _essentials(start: events.RunStarted) -> dict[str, object]:
 async def play(
     home: Home,
     log: Log,
-    entry: Entry,
-    prepared: playing.Prepared,
+    entry: QueueEntry,
+    prepared: PreparedRun,
     stop_reason: Callable[[], Awaitable[str]],
 ) -> None:
     """Starts or resumes the entry's run, and stops it in order once `stop_reason` returns."""
     assert entry.run
     run, interrupted = entry.run, asyncio.Event()
+    if entry.spent is None:
+        playing = start_run(home, log, prepared, run, interrupted, reuse_id=False)
+    else:
+        playing = _resume(home, log, run, prepared, interrupted)
+    await first(playing, _stop_when_told(log, run, stop_reason, interrupted))
 
-    async def go() -> None:
-        if entry.spent is None:
-            await playing.start_run(home, log, prepared, run, interrupted, reuse_id=False)
-            return
-        fate, rules = await fate_of(log, run), prepared.start.rules
-        cap, logged = rules.run.max_cost, fate.spending.cap
-        lower = cap if cap and (logged is None or cap < logged) else None
-        is_longer = (rules.retry.request_timeout or 0) > (fate.run.rules.retry.request_timeout or 0)
-        await resume.resume_run(
-            home,
-            log,
-            run,
-            interrupted,
-            max_cost=lower,
-            mend=ResumeOverrides(rules.retry.request_timeout if is_longer else None),
-            host=prepared.start.host or "local",
-            recipe=prepared.recipe,
-            reason="Its next worker's own cap is lower." if lower else "",
-        )
 
-    async def stop() -> None:
-        """Under the role `worker`, which tells it from a person's Stop."""
-        reason = await stop_reason()
-        while True:
-            fate = await fate_of(log, run)
-            if fate.start and not (fate.stop or fate.finished):  # Sooner, a resume would withdraw it.
-                with contextlib.suppress(RoleTakenError):
-                    await (await log.claim(run, "worker")).append(events.StopRequested(reason))
-            elif fate.finished and counts(fate.finished.ending):
-                interrupted.set()  # Only its debriefing is left.
-            await asyncio.sleep(2)
+async def _resume(
+    home: Home, log: Log, run: str, prepared: PreparedRun, interrupted: asyncio.Event
+) -> Scorecard:
+    """Resumes a run, with this machine's cap if that is lower, and its timeout if that is longer."""
+    logged = await outcome_of(log, run)
+    cap, timeout = prepared.start.rules.run.max_cost, prepared.start.rules.retry.request_timeout
+    is_lower = cap is not None and (logged.spending.cap is None or cap < logged.spending.cap)
+    is_longer = (timeout or 0) > (logged.run.rules.retry.request_timeout or 0)
+    return await resume_run(
+        home,
+        log,
+        run,
+        interrupted,
+        max_cost=cap if is_lower else None,
+        overrides=ResumeOverrides(timeout if is_longer else None),
+        host=prepared.start.host or "local",
+        launch=prepared.launch,
+        reason="Its next worker's own cap is lower." if is_lower else "",
+    )
 
-    await first(go(), stop())
+
+async def _stop_when_told(
+    log: Log, run: str, stop_reason: Callable[[], Awaitable[str]], interrupted: asyncio.Event
+) -> None:
+    """Keeps asking a run to stop, under the role `worker`, which tells that from a person's Stop."""
+    reason = await stop_reason()
+    while True:
+        outcome = await outcome_of(log, run)
+        if outcome.start and not (outcome.stop or outcome.finished):  # Sooner, a resume would withdraw it.
+            with contextlib.suppress(RoleTakenError):
+                writer = await log.claim(run, "worker")
+                await writer.append(events.StopRequested(reason))
+        elif outcome.complete:
+            interrupted.set()  # Only its debriefing is left.
+        await asyncio.sleep(2)

@@ -1,4 +1,4 @@
-"""`longplay worker`: plays the queue's entries one at a time, and frees those of workers that are gone."""
+"""The worker, which plays the queue's entries in turn, and frees those of workers that are gone."""
 
 import asyncio
 import contextlib
@@ -11,76 +11,82 @@ from functools import partial
 from msgspec.structs import replace
 
 from longplay.broker.log import Log, RoleTakenError
+from longplay.broker.system.silence import SilenceTimer
 from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
 from longplay.ops.config.home import Home
-from longplay.ops.process.supervisor import keep_server
 from longplay.ops.queue import config, job
 from longplay.ops.queue.client import Submission, now_ms, order_for
 from longplay.ops.queue.queue_log import SCOPE, QueueLog
-from longplay.ops.run.start import Prepared
-from longplay.projections.queue import Entry, QueueState, WorkerState
+from longplay.ops.run.start import PreparedRun
+from longplay.projections.queue import QueueEntry, QueueState, RotationSlot
+from longplay.replay import resumability
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError, UsageError
 
 _LOOK_SECONDS = 0.5
+_CLOSING_SECONDS = 10  # For which a worker that is closing waits for a broker that is away.
 logger = logging.getLogger("longplay")
 
-Bid = tuple[events.QueueTaken | events.RotationTaken, Prepared]
-Won = tuple[Entry, Prepared]
+Bid = tuple[events.QueueTaken | events.RotationTaken, PreparedRun]
+Won = tuple[QueueEntry, PreparedRun]
 
 
 class Worker:
-    """`patience` is how long another worker may be silent, and how long this one leaves what failed here."""
+    """One machine's worker, which plays what its `own` file allows.
+
+    `patience` is how long another worker may be silent, and how long this one leaves what failed here.
+    """
 
     def __init__(self, home: Home, log: Log, own: config.QueueConfig, name: str, patience: float) -> None:
         self._home, self._log, self._name, self._patience = home, log, name, patience
-        self._line = QueueLog(log, home.derived, "worker")
-        self._menu, self._file_problem = own, ""
+        self._queue_log = QueueLog(log, home.derived, "worker")
+        self._config, self._file_problem = own, ""
         self._file_stamp = own.path.stat().st_mtime_ns
+        # By an entry's number or a pair's label: why it is left to others, and until when.
         self._declined: dict[str, str] = {}
         self._left_until: dict[str, float] = {}
 
     async def work(self, closing: asyncio.Event, until_idle: bool = False) -> None:
-        """Once `closing` is set, it hands its run back and returns."""
-        async with self._log.presence.announce(SCOPE, self._line.role):
+        """Plays entries. Once `closing` is set, it hands its run back and returns."""
+        async with self._log.presence.announce(SCOPE, self._queue_log.role):
             await self._report()
             logger.info("The worker %s is online.", self._name)
             await first(
                 self._serve(closing, until_idle),
-                self._reap(),
-                self._give_up(closing),
-                keep_server(self._home, self._log),
+                self._release_silent_workers(),
+                self._give_up_on_broker(closing),
+                self._home.keep_server(self._log),
             )
 
     async def _serve(self, closing: asyncio.Event, until_idle: bool) -> None:
         while not closing.is_set():
             self._reload()
-            before = copy.deepcopy(await self._line.state()) if until_idle else None
+            before = copy.deepcopy(await self._queue_log.state()) if until_idle else None
             won = await self._bid()
             await self._report()
             if won:
                 await self._play(*won, closing)
-            elif before and before == await self._line.state():  # So no bid was lost to a rival.
+            elif before and before == await self._queue_log.state():  # So no bid was lost to a rival.
                 return
             else:
                 await asyncio.sleep(_LOOK_SECONDS)
 
-    async def _give_up(self, closing: asyncio.Event) -> None:
-        """All else waits out any outage of the broker."""
+    async def _give_up_on_broker(self, closing: asyncio.Event) -> None:
+        """Raises if the broker stays away while the worker is closing. All else waits out any outage."""
         await closing.wait()
-        silent = 0
-        while silent < 10:
+        silence: SilenceTimer[str] = SilenceTimer(_CLOSING_SECONDS)
+        while not silence.note([] if self._log.connected else ["broker"]):
             await asyncio.sleep(1)
-            silent = 0 if self._log.connected else silent + 1
         raise LongplayError("The broker does not answer. If this worker had a run, another will resume it.")
 
     def _reload(self) -> None:
-        """A file with a mistake leaves the last good one in force."""
+        """Reads the file again if it has changed. One with a mistake leaves the last good one in force."""
         try:
-            if (stamp := self._menu.path.stat().st_mtime_ns) != self._file_stamp:
+            stamp = self._config.path.stat().st_mtime_ns
+            if stamp != self._file_stamp:
                 self._file_stamp = stamp
-                self._menu = config.load(self._menu.path)
+                self._config = config.load(self._config.path)
                 self._left_until, self._file_problem = {}, ""
         except (UsageError, OSError) as error:
             if self._file_problem != str(error):
@@ -88,19 +94,20 @@ class Worker:
             self._file_problem = str(error)
 
     async def _report(self) -> None:
-        board, offer = await self._line.state(), self._menu.offer
-        wanted = {str(entry.number) for entry in board.waiting} | {seat.pair.label for seat in board.rotation}
+        """Logs what this worker has and what it declines, if that has changed."""
+        queue, offer = await self._queue_log.state(), self._config.offer
+        wanted = {str(entry.number) for entry in queue.waiting} | {slot.pair.label for slot in queue.rotation}
         self._declined = {key: reason for key, reason in self._declined.items() if key in wanted}
         report = events.WorkerReported(self._name, offer.games, offer.models, dict(self._declined))
-        if board.workers.get(self._line.role) != report:
-            await self._line.append(report)
+        if queue.workers.get(self._queue_log.role) != report:
+            await self._queue_log.append(report)
 
     async def _bid(self) -> Won | None:
-        """For the first thing that this machine can play. The bid is for the entry as it was checked."""
-        board = await self._line.state()
+        """Bids for the first thing that this machine can play, as that stood when it was checked."""
+        queue = await self._queue_log.state()
         choices = [
-            *((str(e.number), partial(self._for_entry, board, copy.copy(e))) for e in board.waiting),
-            *((seat.pair.label, partial(self._for_round, board, seat)) for seat in board.rotation),
+            *((str(e.number), partial(self._for_entry, queue, copy.copy(e))) for e in queue.waiting),
+            *((slot.pair.label, partial(self._for_round, queue, slot)) for slot in queue.rotation),
         ]
         for key, consider in choices:
             if bid := await self._unless_declined(key, consider):
@@ -108,6 +115,7 @@ class Worker:
         return None
 
     async def _unless_declined(self, key: str, consider: Callable[[], Awaitable[Bid | None]]) -> Bid | None:
+        """The bid that `consider` makes. If that raises, the entry or pair is left to others for a while."""
         if time.monotonic() < self._left_until.get(key, 0):
             return None
         try:
@@ -122,42 +130,44 @@ class Worker:
         self._left_until.pop(key, None)
         return bid
 
-    async def _for_entry(self, board: QueueState, entry: Entry) -> Bid | None:
-        if board.refusal(entry.order):
+    async def _for_entry(self, queue: QueueState, entry: QueueEntry) -> Bid | None:
+        if queue.refusal(entry.order):
             return None
         if entry.run is None:
-            prepared = await job.prepare(self._home, self._log, self._menu, entry.order)
+            prepared = await job.prepare_order(self._home, self._log, self._config, entry.order)
         else:
-            fate = await job.fate_of(self._log, entry.run)
-            if (release := fate.release(entry, "")).result in ("finished", "stopped"):
-                await self._line.append(release)  # A person saw to it while it waited.
+            outcome = await job.outcome_of(self._log, entry.run)
+            release = outcome.release(entry, "")
+            if release.result in ("finished", "stopped"):
+                await self._queue_log.append(release)  # A person saw to it while it waited.
                 return None
-            prepared = await job.prepare(self._home, self._log, self._menu, entry.order, fate)
-            await job.check_resumable(self._log, entry.run, fate, prepared)
+            prepared = await job.prepare_order(self._home, self._log, self._config, entry.order, outcome)
+            await job.check_resumable(self._log, entry.run, outcome, prepared)
         return events.QueueTaken(entry.number, entry.take + 1), prepared
 
-    async def _for_round(self, board: QueueState, seat: WorkerState) -> Bid | None:
-        pair, offer, rounds = seat.pair, board.offer, seat.rounds
-        if offer is None or board.pause(seat, offer.caps.max_cost, offer.caps, now_ms()):
+    async def _for_round(self, queue: QueueState, slot: RotationSlot) -> Bid | None:
+        pair, offer, rounds = slot.pair, queue.offer, slot.rounds
+        if offer is None or queue.why_paused(slot, offer.caps.max_cost, offer.caps, now_ms()):
             return None
-        seeds = game.seeds if (game := self._menu.games.get(pair.game)) else ()
-        seed = seeds[rounds % len(seeds)] if seeds else None
+        game = self._config.games.get(pair.game)
+        seed = game.seeds[rounds % len(game.seeds)] if game and game.seeds else None
         order = await order_for(self._log, Submission(pair.game, pair.model, pair.prompt, seed), offer)
-        if problem := board.refusal(order):
+        if problem := queue.refusal(order):
             raise UsageError(problem)
-        if problem := board.pause(seat, order.max_cost, self._menu.caps, now_ms()):
+        if problem := queue.why_paused(slot, order.max_cost, self._config.caps, now_ms()):
             raise UsageError(f"Its own file does not allow that. {problem}")
-        prepared = await job.prepare(self._home, self._log, self._menu, order)
+        prepared = await job.prepare_order(self._home, self._log, self._config, order)
         return events.RotationTaken(pair, rounds + 1, order), prepared
 
-    async def _take(self, bid: events.Body, prepared: Prepared) -> Won | None:
-        board = await self._line.append(bid)
-        for entry in board.entries.values():
-            if entry.state == "playing" and entry.worker == self._line.role:
+    async def _take(self, bid: events.Body, prepared: PreparedRun) -> Won | None:
+        """Appends a bid, and returns the entry if the bid has won."""
+        queue = await self._queue_log.append(bid)
+        for entry in queue.playing:
+            if entry.worker == self._queue_log.role:
                 return copy.copy(entry), prepared
         return None
 
-    async def _play(self, entry: Entry, prepared: Prepared, closing: asyncio.Event) -> None:
+    async def _play(self, entry: QueueEntry, prepared: PreparedRun, closing: asyncio.Event) -> None:
         assert entry.run
         cancelled, cause = asyncio.Event(), "Its processes ended before the run did."
 
@@ -166,8 +176,8 @@ class Worker:
             return "It was cancelled in the queue." if cancelled.is_set() else "Its worker is shutting down."
 
         async def while_held() -> None:
-            while _same_take(held := (await self._line.state()).entries.get(entry.number), entry):
-                if held and held.cancelled:
+            while held := await self._still_held(entry):
+                if held.cancelled:
                     cancelled.set()
                 await asyncio.sleep(_LOOK_SECONDS)
 
@@ -176,48 +186,52 @@ class Worker:
         try:
             await first(job.play(self._home, self._log, entry, prepared, stop_reason), while_held())
         except Exception as error:  # noqa: BLE001 - It costs the entry a try, and the worker goes on.
-            logger.warning("Entry %d: %s", entry.number, cause := job.explain(error))
-        if not _same_take((await self._line.state()).entries.get(entry.number), entry):
+            cause = job.explain(error)
+            logger.warning("Entry %d: %s", entry.number, cause)
+        if not await self._still_held(entry):
             logger.warning("Entry %d was taken from this worker while it was silent.", entry.number)
         elif await self._release(entry, cause) == "failed":
             self._left_until[str(entry.number)] = time.monotonic() + self._patience
 
-    async def _release(self, entry: Entry, cause: str) -> str:
+    async def _still_held(self, taken: QueueEntry) -> QueueEntry | None:
+        """An entry as it stands now, unless it has left the worker that took it."""
+        now = (await self._queue_log.state()).entries.get(taken.number)
+        return now if now and now.state == "playing" and now.take == taken.take else None
+
+    async def _release(self, entry: QueueEntry, cause: str) -> str:
+        """Ends a take of an entry, as its run's log calls for. Returns the release's result."""
         assert entry.run
-        if (fate := await job.fate_of(self._log, entry.run)).start is None and entry.spent is None:
+        outcome = await job.outcome_of(self._log, entry.run)
+        if outcome.start is None and entry.spent is None:
             with contextlib.suppress(RoleTakenError):  # So that a holder who wakes up cannot start it.
                 await self._log.claim(entry.run, "supervisor")
-            fate = await job.fate_of(self._log, entry.run)
-        release = fate.release(entry, job.public(cause))
-        if release.result in ("handed_back", "failed") and (why := await job.obstacle(self._log, entry.run)):
+            outcome = await job.outcome_of(self._log, entry.run)
+        release = outcome.release(entry, job.public(cause))
+        goes_on = release.result in ("handed_back", "failed")
+        if goes_on and (why := await resumability.obstacle(self._log, entry.run)):
             release = replace(release, result="failed", detail=f"{release.detail} {why}")
-        if release.spent is not None and not fate.spending.known:  # Only its cap bounds what it cost.
+        if release.spent is not None and not outcome.spending.known:  # Only its cap bounds what it cost.
             release = replace(release, spent=max(release.spent, entry.order.max_cost))
-        await self._line.append(release)
+        await self._queue_log.append(release)
         said = "a try failed" if release.result == "failed" else release.result.replace("_", " ")
         logger.info("Entry %d: %s. %s", entry.number, said, release.detail)
         return release.result
 
-    async def _reap(self) -> None:
-        """A frozen worker's roles may play on, so its run must be silent too."""
-        since: dict[tuple[int, int], float] = {}
+    async def _release_silent_workers(self) -> None:
+        """Frees the entries of workers that are gone. A frozen one's run may play on, and keeps its entry."""
+        silence: SilenceTimer[tuple[int, int]] = SilenceTimer(self._patience)
         while True:
             await asyncio.sleep(min(2, self._patience / 2))
-            board, looked = await self._line.state(), time.monotonic()
-            held = [copy.copy(entry) for entry in board.entries.values() if entry.state == "playing"]
+            held = list(map(copy.copy, (await self._queue_log.state()).playing))
             answers = await asyncio.gather(*map(self._answers, held))
-            silent = [entry for entry, answered in zip(held, answers, strict=True) if not answered]
+            silent = {
+                (one.number, one.take): one for one, alive in zip(held, answers, strict=True) if not alive
+            }
             if not self._log.connected:  # The broker's absence is not a worker's.
-                silent = []
-            since = {(e.number, e.take): since.get((e.number, e.take), looked) for e in silent}
-            for entry in silent:
-                if looked >= since[entry.number, entry.take] + self._patience:
-                    await self._release(entry, "Its worker stopped answering.")
+                silent = {}
+            for take in sorted(silence.note(silent)):
+                await self._release(silent[take], "Its worker stopped answering.")
 
-    async def _answers(self, entry: Entry) -> bool:
+    async def _answers(self, entry: QueueEntry) -> bool:
         assert entry.run
-        return await self._line.online(entry.worker) or await is_running(self._log, entry.run)
-
-
-def _same_take(now: Entry | None, taken: Entry) -> bool:
-    return now is not None and now.state == "playing" and now.take == taken.take
+        return await self._queue_log.online(entry.worker) or await is_running(self._log, entry.run)

@@ -1,8 +1,8 @@
 """From settings to a `run.started` event. What can be refused is refused here, with nothing stored."""
 
 import io
-import os
-import re
+import logging
+from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
@@ -10,6 +10,7 @@ import msgspec
 from msgspec.structs import asdict, replace
 
 from longplay.broker.blobs import name_of
+from longplay.ops.config.secrets import secret_variables
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.run import model_limits, odds_file
 from longplay.producers import phrases
@@ -22,27 +23,25 @@ from longplay.producers.models import baseline, prices, registry
 from longplay.producers.models.provider import Provider
 from longplay.projections import benchmark
 from longplay.projections.context import RENDERER
+from longplay.projections.formatting import no_cap
 from longplay.schemas import rule_precedence
 from longplay.schemas.base import Picture
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Prompt, RunStarted
-from longplay.schemas.game import GameSpec, Scenario
+from longplay.schemas.game import GameSpec, Scenario, Seed
 from longplay.schemas.model import ModelSettings
-from longplay.schemas.rules import Rules
+from longplay.schemas.rules import AssistRules, Rules
 
-_SECRET = re.compile("KEY|TOKEN|SECRET|PASSWORD|CREDENTIAL|LONGPLAY_NOTIFY", re.IGNORECASE)
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
-def secret_variables() -> dict[str, str]:
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if _SECRET.search(name) and name != "LONGPLAY_NATS_KEY"
-    }
+def models_of(run: RunStarted | Settings) -> list[ModelSettings]:
+    """A run's model, and its fallback if it has one."""
+    return [run.model, run.fallback] if run.fallback else [run.model]
 
 
 def provider_for(model: ModelSettings, spec: GameSpec, game: Game | None) -> Provider:
+    """What answers a player's requests: a baseline, a person or a model's provider."""
     if model.provider == "baseline":
         return baseline.Baseline(model.name, baseline.player_for(model, spec, game))
     return Person(model.name, spec) if model.provider == "person" else registry.provider_for(model)
@@ -62,21 +61,13 @@ def plan(
     playbook: str = "",
     parent: RunStarted | None = None,
 ) -> tuple[RunStarted, list[bytes]]:
-    """The event, and the blobs that it names. `game` is None if only the remote `host` has it."""
+    """A run's first event, and the blobs that it names. `game` is None if only the remote `host` has it."""
     scenario = _scenario(settings, spec)
-    if settings.seed is not None and not spec.seeded:
-        raise UsageError(f"{spec.title} cannot be seeded. Remove the seed.")
-    seed = scenario.seed if settings.seed is None else settings.seed
-    if game and seed is not None:
-        game.check_seed(seed)
+    seed = _seed(settings, spec, scenario, game)
     rules = rule_precedence.rules_for(spec, scenario, settings.model, settings.rules)
     images = [_guide_image(Path(path)) for path in settings.guide_images]
     model = _model(settings.model, rules, spec, game)
-    if images and not model.vision:
-        raise UsageError("A model without vision cannot see guide images. Remove them, or --no-vision.")
-    uses_ollama = any(one and one.provider == "ollama" and one.vision for one in (model, settings.fallback))
-    if uses_ollama and any(picture.media_type == "image/gif" for picture, _ in images):
-        raise UsageError("Ollama cannot read a GIF. Save the guide images as PNG or JPEG.")
+    _check_images([picture for picture, _ in images], model, settings.fallback)
     added = own_tools(spec, rules.assists.plan_mode)[len(own_tools(spec)) :]
     start = RunStarted(
         longplay=version("longplay"),
@@ -91,15 +82,7 @@ def plan(
         memory_tools=tuple(tool.spec() for tool in memory_tools(rules)),
         opening_pictures=parent.opening_pictures if parent else tuple(picture for picture, _ in images),
         fallback=_model(settings.fallback, rules, spec, game) if settings.fallback else None,
-        assists=(
-            *spec.assists * (model.provider != "person" or not spec.clock),
-            *["the user's guide images"] * bool(images),
-            *["a fallback model"] * bool(settings.fallback),
-            *["plan mode"] * rules.assists.plan_mode,
-            *(f"the reflex {name}" for name in spec.reflexes if rules.assists.reflexes),
-            *["a playbook"] * bool(rules.assists.playbook_chars),
-            *["research after a loss"] * rules.assists.research,
-        ),
+        assists=_assists(settings, spec, rules.assists),
         host=host,
         playbook=playbook,
         wording=wording(spec),
@@ -124,7 +107,32 @@ def _scenario(settings: Settings, spec: GameSpec) -> Scenario:
     return scenario
 
 
+def _seed(settings: Settings, spec: GameSpec, scenario: Scenario, game: Game | None) -> Seed | None:
+    if settings.seed is not None and not spec.seeded:
+        raise UsageError(f"{spec.title} cannot be seeded. Remove the seed.")
+    seed = scenario.seed if settings.seed is None else settings.seed
+    if game and seed is not None:
+        game.check_seed(seed)
+    return seed
+
+
+def _assists(settings: Settings, spec: GameSpec, rules: AssistRules) -> tuple[str, ...]:
+    """The help that the player gets, in words for the scorecard."""
+    plays_by_hand = settings.model.provider == "person" and spec.clock  # And so without the game's tools.
+    others = {
+        "the user's guide images": settings.guide_images,
+        "a fallback model": settings.fallback,
+        "plan mode": rules.plan_mode,
+        **{f"the reflex {name}": rules.reflexes for name in spec.reflexes},
+        "a playbook": rules.playbook_chars,
+        "research after a loss": rules.research,
+    }
+    of_game = () if plays_by_hand else spec.assists
+    return (*of_game, *(words for words, is_on in others.items() if is_on))
+
+
 def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None) -> ModelSettings:
+    """The model as the log stores it. Raises if it cannot play this game by these rules."""
     model = priced(choice)
     provider_for(model, spec, game).check()
     registry.check_tools(model, spec.tools)
@@ -143,21 +151,40 @@ def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None)
 def priced(choice: ModelChoice) -> ModelSettings:
     """The model with the price that was given, or else the listed one."""
     model = ModelSettings(**{key: value for key, value in asdict(choice).items() if key != "price"})
-    return replace(
-        model, prices=prices.parse(choice.price) if choice.price else model.prices or prices.lookup(model)
-    )
+    if choice.price:
+        return replace(model, prices=prices.parse(choice.price))
+    return replace(model, prices=model.prices or prices.lookup(model))
+
+
+def can_be_capped(model: ModelSettings) -> bool:
+    """Whether it will be known what a model's requests cost."""
+    return not model.is_model or bool(model.prices) or prices.sends_bills(model)
 
 
 def require_price(model: ModelSettings, max_cost: float | None) -> None:
-    if max_cost and not (model.prices or prices.sends_bills(model) or not model.is_model):
+    if max_cost and not can_be_capped(model):
         raise UsageError(
             f"--max-cost needs a price, and none is known for {model.name}. "
             "Start the run with --price IN,OUT, in USD for a million tokens."
         )
 
 
+def warn_of_no_cap(what: str, starts: Iterable[RunStarted]) -> None:
+    """Logs a warning that a run or a series has no cap, unless all its models are free."""
+    if warning := no_cap(what, (model for start in starts for model in models_of(start))):
+        logging.getLogger("longplay").warning("%s", warning)
+
+
+def _check_images(pictures: list[Picture], model: ModelSettings, fallback: ModelSettings | None) -> None:
+    if pictures and not model.vision:
+        raise UsageError("A model without vision cannot see guide images. Remove them, or --no-vision.")
+    uses_ollama = any(one and one.provider == "ollama" and one.vision for one in (model, fallback))
+    if uses_ollama and any(picture.media_type == "image/gif" for picture in pictures):
+        raise UsageError("Ollama cannot read a GIF. Save the guide images as PNG or JPEG.")
+
+
 def _guide_image(path: Path) -> tuple[Picture, bytes]:
-    from PIL import Image
+    from PIL import Image  # It is slow to import, and few runs have guide images.
 
     try:
         data = path.read_bytes()
@@ -178,8 +205,8 @@ def _guide_image(path: Path) -> tuple[Picture, bytes]:
 
 def _refuse_secrets(start: RunStarted) -> None:
     stored = msgspec.json.encode([start.model, start.fallback, start.prompt]).decode()
-    for name, value in secret_variables().items():
-        if len(value) >= 16 and value in stored:
+    for name, value in secret_variables(shortest=16).items():
+        if value in stored:
             raise UsageError(
                 f"The settings or the prompt hold the value of {name}, and would be logged. Remove it."
             )

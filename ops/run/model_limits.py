@@ -13,14 +13,16 @@ from longplay.schemas.rules import Rules
 
 
 async def fit(settings: Settings, context_tokens: int) -> Settings:
-    """Raises UsageError for a model that cannot play. The main model is last, so that it stays loaded."""
-    fallback = settings.fallback and await fit_one(settings, "fallback", settings.fallback, context_tokens)
+    """The settings, fitted to the models' servers. Raises UsageError for a model that cannot play."""
+    fallback = settings.fallback
+    if fallback:  # It is asked first, so that the main model stays loaded.
+        fallback = await fit_one(settings, "fallback", fallback, context_tokens)
     model = await fit_one(settings, "model", settings.model, context_tokens)
     return replace(settings, model=model, fallback=fallback)
 
 
 async def fit_one(settings: Settings, table: str, choice: ModelChoice, context_tokens: int) -> ModelChoice:
-    """`choice` is the settings' `model` or `fallback`, as `table` says."""
+    """Fits `choice`, which is the settings' `model` or `fallback`, as `table` says."""
     if choice.provider != "ollama":
         return choice
     stated = {name.partition(".")[2] for name in settings.stated if name.startswith((f"{table}.", "rules."))}
@@ -41,22 +43,20 @@ def _in_words(given: ModelSettings, fitted: ModelSettings) -> str:
 
 @functools.cache
 def _say_once(words: str) -> None:
-    """A series prepares the same model for each of its runs."""
+    """Logs a text only once, since a series prepares the same model for each of its runs."""
     logging.getLogger("longplay").warning("%s", words)
 
 
 def with_windows_of(start: RunStarted, settings: Settings) -> Settings:
     """The settings with the windows that a run was given, so that further runs get the same."""
-    model = replace(settings.model, window=start.model.window)
-    if settings.fallback and start.fallback:
-        return replace(
-            settings, model=model, fallback=replace(settings.fallback, window=start.fallback.window)
-        )
-    return replace(settings, model=model)
+    fallback = settings.fallback
+    if fallback and start.fallback:
+        fallback = replace(fallback, window=start.fallback.window)
+    return replace(settings, model=replace(settings.model, window=start.model.window), fallback=fallback)
 
 
 def for_a_fork(settings: Settings, parent: RunStarted) -> Settings:
-    """A fork copies all of its parent's settings. This tells those that a user chose from the rest."""
+    """A fork's settings, which are all copied from its parent, with those marked that a user chose."""
     stated = set(settings.stated)
     models = {"model": settings.model, "fallback": settings.fallback}
     for table, model in models.items():
@@ -73,7 +73,7 @@ def for_a_fork(settings: Settings, parent: RunStarted) -> Settings:
 
 
 def as_given(model: ModelSettings) -> ModelSettings:
-    """Without what `fit` may choose differently on another machine, or on another day."""
+    """The model without what `fit` may choose differently on another machine, or on another day."""
     if model.provider != "ollama":
         return model
     usual = ModelSettings(model.name)

@@ -22,7 +22,8 @@ def load(path: Path) -> Odds:
     except (ValueError, RecursionError) as error:
         raise UsageError(f"{path} does not hold odds: {one_line(str(error))}. {remedy}") from None
     # The version first: a later format's new keys are not mistakes.
-    if isinstance(version := table.get("format"), int) and version != FORMAT:
+    version = table.get("format")
+    if isinstance(version, int) and version != FORMAT:
         raise UsageError(
             f"{path} has format {version}, not {FORMAT}. Upgrade Longplay, or fit the odds again."
         )
@@ -32,6 +33,7 @@ def load(path: Path) -> Odds:
 
 
 def check_output(path: Path) -> None:
+    """Raises unless odds can be written there without replacing a file of another kind."""
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise UsageError(f"Cannot write {path}. Name a file in a folder that exists.")
     if path.exists() and path.stat().st_size:

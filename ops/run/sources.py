@@ -18,8 +18,8 @@ from longplay.consumers.report.scoring import Scoring
 from longplay.consumers.run_location import locate, why_absent
 from longplay.ops.config.home import Home
 from longplay.projections.lifecycle import Lifecycle
+from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed, replacements
-from longplay.replay import archive
 from longplay.replay.export import Export
 from longplay.schemas.envelope import Event, check_run_id
 from longplay.schemas.errors import UsageError
@@ -27,7 +27,7 @@ from longplay.schemas.events import Lane
 
 
 class Sources:
-    """Connects to the broker only if a run is not a file."""
+    """Finds runs by id or by file. It connects to the broker only for a run that is not a file."""
 
     def __init__(self, home: Home, stack: contextlib.AsyncExitStack) -> None:
         self.home, self._stack = home, stack
@@ -37,6 +37,10 @@ class Sources:
     async def log(self) -> Log:
         self._log = self._log or await self._stack.enter_async_context(self.home.connect())
         return self._log
+
+    async def scorecards(self) -> list[Scorecard]:
+        """Those of all the runs of the home, oldest first."""
+        return await scorecards(await self.log(), self.home.derived, self.home.archived())
 
     async def find(self, reference: str) -> Source:
         path = Path(reference)
@@ -49,7 +53,7 @@ class Sources:
                 return Export(path)
             raise UsageError(f"{error} Nor is there an export file of that name.") from None
         log = await self.log()
-        if source := await locate(log, archive.archived(self.home.archive), run):
+        if source := await locate(log, self.home.archived(), run):
             self._of_home.append(source)
             return source
         raise UsageError(await why_absent(log, run))
@@ -59,8 +63,7 @@ class Sources:
         run = await run_summary.read(source, await self.abandoned(source), scoring)
         if not (run.card.series and source in self._of_home):
             return run
-        cards = await scorecards(await self.log(), self.home.derived, archive.archived(self.home.archive))
-        return replace(run, card=as_placed(run.card, replacements(cards)))
+        return replace(run, card=as_placed(run.card, replacements(await self.scorecards())))
 
     async def read(
         self,
@@ -98,5 +101,6 @@ class Sources:
 
 @contextlib.asynccontextmanager
 async def sources(url: str | None) -> AsyncIterator[Sources]:
+    """Yields the runs of the home, with the broker at `url` if that is given."""
     async with contextlib.AsyncExitStack() as stack:
         yield Sources(Home(url), stack)

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import asdict, replace
@@ -12,18 +12,27 @@ from msgspec.structs import asdict, replace
 from longplay.broker.log import Log
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.run import define, model_limits
-from longplay.ops.run import start as playing
+from longplay.ops.run.start import PreparedRun, prepare
 from longplay.ops.series.file import IDLE, MAX_LINES, SeriesFile, as_baseline, without_folders
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.models import baseline
 from longplay.projections import benchmark
+from longplay.projections.prompt_store import pinned
 from longplay.projections.schedule import interleave
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted, SeriesDefinition, SeriesLimits, SeriesLine
 from longplay.schemas.game import GameSpec
 from longplay.schemas.text import one_line
 
-Cell = tuple[str, str, str]  # A label, a prompt and a scenario.
+
+class SeriesCell(NamedTuple):
+    """One player with one prompt in one scenario: its settings, and the run that was checked for them."""
+
+    settings: Settings
+    start: RunStarted
+
+
+Cells = dict[tuple[str, str, str], SeriesCell]  # By label, prompt and scenario.
 
 
 @dataclass(frozen=True)
@@ -32,29 +41,26 @@ class PlannedSeries:
 
     file: SeriesFile
     definition: SeriesDefinition
-    cells: dict[Cell, tuple[Settings, RunStarted]]
+    cells: Cells
 
     def limits(self, old: SeriesLimits) -> SeriesLimits:
-        """A limit that is not given stays as it was, so that a cap is never lifted by an oversight."""
+        """The limits from now on. One that is not given stays, so that no oversight lifts a cap."""
         keys, (chosen, start) = self.file.keys, next(iter(self.cells.values()))
         given = {"max_cost": keys.max_cost, "parallel": keys.parallel, "attempts": keys.attempts}
-        given["run_max_cost"] = next(iter(self.file.contenders.values())).rules.get("max_cost")
+        given["run_max_cost"] = next(iter(self.file.players.values())).rules.get("max_cost")
         limits = replace(old, **{name: value for name, value in given.items() if value is not None})
         if limits.parallel > 1 and start.game.in_order:
             raise UsageError(f"{start.game.title} plays one run at a time. Set parallel = 1.")
         if limits.parallel > 1 and (start.host or chosen.display):
             place = f"The host {start.host}" if start.host else f"The display {chosen.display}"
             raise UsageError(f"{place} takes one game at a time. Set parallel = 1.")
-        for model in (
-            one for _, start in self.cells.values() for one in (start.model, start.fallback) if one
-        ):
-            try:
-                define.require_price(model, limits.max_cost or limits.run_max_cost)
-            except UsageError:
-                raise UsageError(
-                    f"A cap needs a price, and none is known for {model.name}. "
-                    'Give it price = "IN,OUT", in USD for a million tokens.'
-                ) from None
+        models = [model for cell in self.cells.values() for model in define.models_of(cell.start)]
+        unpriced = [model.name for model in models if not define.can_be_capped(model)]
+        if unpriced and (limits.max_cost or limits.run_max_cost):
+            raise UsageError(
+                f"A cap needs a price, and none is known for {unpriced[0]}. "
+                'Give it price = "IN,OUT", in USD for a million tokens.'
+            )
         return limits
 
     def upgrade_since(self, old: SeriesDefinition) -> str | None:
@@ -77,10 +83,9 @@ class PlannedSeries:
             if old.settings.get(key) != new.settings.get(key)
         ]
         allowed = benchmark.HARNESS_PARTS if self.upgrade_since(old) else ()
-        if parts := [
-            part for part in benchmark.differing(old.benchmark, new.benchmark) if part not in allowed
-        ]:
-            changed = changed or [f"the benchmark differs in its {', '.join(parts)}"]
+        parts = [part for part in benchmark.differing(old.benchmark, new.benchmark) if part not in allowed]
+        if parts and not changed:
+            changed = [f"the benchmark differs in its {', '.join(parts)}"]
         if changed:
             raise UsageError(
                 f"The series {self.file.name} began with other settings: {'; '.join(changed)}. "
@@ -93,56 +98,80 @@ def _shown(value: Any) -> str:
 
 
 async def line_up(log: Log, file: SeriesFile) -> PlannedSeries:
-    keys, contenders = file.keys, dict(file.contenders)
-    label, usual = next(iter(contenders.items()))
-    first = await _check(log, file, label, usual, (keys.prompts or [None])[0], (keys.scenarios or [None])[0])
-    contenders[label] = model_limits.with_windows_of(first.start, usual)
-    spec, game = first.start.game, first.recipe.find_if_here()
-    for seed in file.seeds if game else ():
-        with _blaming(f"{file.source}, seed {seed}"):
-            assert game
-            game.check_seed(seed)
-    wants_idle = not spec.in_order if keys.idle is None else keys.idle
-    if wants_idle and IDLE not in (chosen.model.name for chosen in contenders.values()):
-        with contextlib.nullcontext() if keys.idle else contextlib.suppress(UsageError):
-            baseline.player_for(ModelChoice(IDLE), spec, game)
-            contenders[IDLE] = as_baseline(usual, IDLE)
-    scenarios = keys.scenarios or tuple(one.name for one in spec.scenarios[: None if keys.campaign else 1])
-    cells: dict[Cell, tuple[Settings, RunStarted]] = {}
-    begun = (await SeriesLog(log, file.name).read()).series
-    for label, scenario in itertools.product(contenders, scenarios):
-        chosen = contenders[label]
-        if begun.started and "wording" not in begun.definition.benchmark:
-            chosen = replace(chosen, rules=_unset_budgets(spec, scenario) | chosen.rules)
-        for prompt in keys.prompts[: 1 if chosen.model.provider == "baseline" else None] or [None]:
-            start = (await _check(log, file, label, chosen, prompt, scenario)).start
-            chosen = model_limits.with_windows_of(start, chosen)
-            contenders[label] = model_limits.with_windows_of(start, contenders[label])
-            pinned = start.prompt.name + (f"@{start.prompt.version}" if start.prompt.version else "")
-            if (label, pinned, scenario) in cells:
-                raise UsageError(f"{file.source}: `prompts` lists {pinned} twice. Remove one.")
-            fixed = replace(chosen, prompt=pinned, scenario=scenario, host=start.host or "local")
-            cells[label, pinned, scenario] = fixed, start
-    _check_campaign(file, [start for _, start in cells.values()])
+    """Checks every kind of run that a file asks for, and puts them all in the order of play."""
+    keys = file.keys
+    spec, players = await _game_and_players(log, file)
+    names = tuple(scenario.name for scenario in spec.scenarios)
+    scenarios = keys.scenarios or (names if keys.campaign else names[:1])
+    cells = await _cells(log, file, spec, players, scenarios)
+    _check_campaign(file, [cell.start for cell in cells.values()])
     lines = list(itertools.islice(_lines(file, cells, scenarios), MAX_LINES + 1))
     if len(lines) > MAX_LINES:
         raise UsageError(f"{file.source} asks for more than {MAX_LINES} runs. Split it into several series.")
     if spec.in_order and len(scenarios) > 1:
         _check_order(file, spec, lines)
-    hashes = [benchmark.parts(cells[cell][1]) for cell in sorted(cells)]
+    hashes = [benchmark.parts(cells[key].start) for key in sorted(cells)]
     parts = {part: _digest([one[part] for one in hashes]) for part in hashes[0]}
     order, terms = interleave(lines, keys.order_seed), _terms(file, cells, scenarios)
     return PlannedSeries(file, SeriesDefinition(spec.name, order, terms, parts, keys.campaign), cells)
 
 
+async def _game_and_players(log: Log, file: SeriesFile) -> tuple[GameSpec, dict[str, Settings]]:
+    """The game, as a first check finds it, and the players, with the idle baseline if that is wanted."""
+    keys, players = file.keys, dict(file.players)
+    label, usual = next(iter(players.items()))
+    first = await _check(
+        log, file, label, usual, next(iter(keys.prompts), None), next(iter(keys.scenarios), None)
+    )
+    players[label] = model_limits.with_windows_of(first.start, usual)
+    spec, game = first.start.game, first.launch.find_if_here()
+    if game:
+        for seed in file.seeds:
+            with _blaming(f"{file.source}, seed {seed}"):
+                game.check_seed(seed)
+    wants_idle = not spec.in_order if keys.idle is None else keys.idle
+    if wants_idle and IDLE not in (chosen.model.name for chosen in players.values()):
+        try:
+            baseline.player_for(ModelChoice(IDLE), spec, game)
+            players[IDLE] = as_baseline(usual, IDLE)
+        except UsageError:
+            if keys.idle:  # Unless it was asked for, a game that cannot idle goes without.
+                raise
+    return spec, players
+
+
+async def _cells(
+    log: Log, file: SeriesFile, spec: GameSpec, players: dict[str, Settings], scenarios: tuple[str, ...]
+) -> Cells:
+    cells: Cells = {}
+    begun = (await SeriesLog(log, file.name).read()).series
+    for label, scenario in itertools.product(players, scenarios):
+        chosen, prompts = players[label], file.keys.prompts or (None,)
+        if begun.started and "wording" not in begun.definition.benchmark:
+            chosen = replace(chosen, rules=_unset_budgets(spec, scenario) | chosen.rules)
+        if chosen.model.provider == "baseline":  # It reads no prompt.
+            prompts = prompts[:1]
+        for prompt in prompts:
+            start = (await _check(log, file, label, chosen, prompt, scenario)).start
+            chosen = model_limits.with_windows_of(start, chosen)
+            players[label] = model_limits.with_windows_of(start, players[label])
+            version = pinned(start.prompt)
+            if (label, version, scenario) in cells:
+                raise UsageError(f"{file.source}: `prompts` lists {version} twice. Remove one.")
+            fixed = replace(chosen, prompt=version, scenario=scenario, host=start.host or "local")
+            cells[label, version, scenario] = SeriesCell(fixed, start)
+    return cells
+
+
 def _unset_budgets(spec: GameSpec, scenario: str) -> dict[str, None]:
-    """A series that is stored with no wording began with the scenario's budgets alone, and keeps them."""
+    """The budgets that a scenario lacks. A series that is stored with no wording began without them."""
     tasks = (task for task in spec.scenarios if task.name == scenario)
     return {name: None for task in tasks for name in ("game_seconds", "max_turns") if not getattr(task, name)}
 
 
 @contextlib.contextmanager
 def _blaming(place: str) -> Iterator[None]:
+    """Puts a place in the file before the message of a UsageError."""
     try:
         yield
     except UsageError as error:
@@ -151,22 +180,23 @@ def _blaming(place: str) -> Iterator[None]:
 
 async def _check(
     log: Log, file: SeriesFile, label: str, chosen: Settings, prompt: str | None, scenario: str | None
-) -> playing.Prepared:
-    """With one seed and no cap: the other seeds and the prices are checked apart."""
+) -> PreparedRun:
+    """Prepares a cell's run with one seed and no cap. The other seeds and the prices are checked apart."""
     rules = {name: value for name, value in chosen.rules.items() if name != "max_cost"}
     cell = replace(chosen, prompt=prompt, scenario=scenario, seed=next(iter(file.seeds), None), rules=rules)
     with _blaming(f"{file.source}, {label}"):
-        return await playing.prepare(log, file.game, cell)
+        return await prepare(log, file.game, cell)
 
 
 def _check_campaign(file: SeriesFile, starts: list[RunStarted]) -> None:
     if not (campaign := file.keys.campaign):
         return
     spec = starts[0].game
-    if endless := next((start.scenario.name for start in starts if not start.scenario.win), None):
-        raise UsageError(
-            f"{file.source}: The scenario {endless} cannot be won, so it is no level. Remove it."
-        )
+    for scenario in (start.scenario for start in starts):
+        if not scenario.win:
+            raise UsageError(
+                f"{file.source}: The scenario {scenario.name} cannot be won, so it is no level. Remove it."
+            )
     if (campaign.rollback_turns or campaign.rollback_seconds) and spec.restores == "never":
         raise UsageError(f"{file.source}: {spec.title} has no saves. Remove the rollback from [campaign].")
     if campaign.rollback_seconds and not spec.clock:
@@ -178,13 +208,13 @@ def _check_order(file: SeriesFile, spec: GameSpec, lines: list[SeriesLine]) -> N
     if len(lines) > 1:
         raise UsageError(f"{why} Give one scenario, or a [campaign] with one model, prompt and repeat.")
     names, wanted = [scenario.name for scenario in spec.scenarios], list(lines[0].scenarios)
-    if names[names.index(wanted[0]) :][: len(wanted)] != wanted:
+    first = names.index(wanted[0])
+    if names[first : first + len(wanted)] != wanted:
         raise UsageError(f"{why} List the scenarios in order, with none left out.")
 
 
-def _lines(
-    file: SeriesFile, cells: dict[Cell, tuple[Settings, RunStarted]], scenarios: tuple[str, ...]
-) -> Iterator[SeriesLine]:
+def _lines(file: SeriesFile, cells: Cells, scenarios: tuple[str, ...]) -> Iterator[SeriesLine]:
+    """The lines of a series, each of which is played as one run or as several in a row."""
     keys = file.keys
     for (label, prompt, scenario), (chosen, start) in cells.items():
         idle, free = chosen.model.name == IDLE, chosen.model.provider == "baseline"
@@ -192,9 +222,8 @@ def _lines(
         if campaign and scenario != scenarios[0]:
             continue
         seeds = file.seeds or [start.seed if start.game.seeded and not campaign else None]
-        for seed, repeat in itertools.product(
-            seeds, range(1 if idle and start.game.seeded else keys.repeats)
-        ):
+        repeats = 1 if idle and start.game.seeded else keys.repeats  # Idling plays a seed in one way only.
+        for seed, repeat in itertools.product(seeds, range(repeats)):
             yield SeriesLine(
                 model=label,
                 prompt=prompt,
@@ -207,11 +236,10 @@ def _lines(
             )
 
 
-def _terms(
-    file: SeriesFile, cells: dict[Cell, tuple[Settings, RunStarted]], scenarios: tuple[str, ...]
-) -> dict[str, Any]:
-    """The settings by name, for the log."""
-    keys, (usual, start) = file.keys, min(cells.values(), key=lambda cell: cell[0].model.name == IDLE)
+def _terms(file: SeriesFile, cells: Cells, scenarios: tuple[str, ...]) -> dict[str, Any]:
+    """The settings by name, as the log keeps them. What may be private is kept as a hash."""
+    keys = file.keys
+    usual, start = min(cells.values(), key=lambda cell: cell.settings.model.name == IDLE)  # Idle comes last.
     terms: dict[str, Any] = {
         "game": start.game.name,
         "build": start.game.build,
@@ -228,7 +256,7 @@ def _terms(
     }
     terms |= {f"game.{name}": _digest(value) for name, value in usual.game.items()}
     terms |= {f"rules.{name}": value for name, value in usual.rules.items() if name != "max_cost"}
-    for label, chosen in file.contenders.items():
+    for label, chosen in file.players.items():
         terms |= _model_terms(label, chosen.model) | _model_terms("fallback", chosen.fallback)
     plain: dict[str, Any] = msgspec.json.decode(msgspec.json.encode(terms))
     return {name: value for name, value in plain.items() if value is not None}
@@ -237,7 +265,9 @@ def _terms(
 def _model_terms(label: str, model: ModelChoice | None) -> dict[str, Any]:
     if model is None:
         return {}
-    private = ["base_url", "extra_body", *["name"] * (without_folders(model.name) != model.name)]
+    private = {"base_url", "extra_body"}
+    if without_folders(model.name) != model.name:
+        private.add("name")
     unset = asdict(ModelChoice(label))
     return {
         f"{label}.{name}": _digest(value) if name in private else value

@@ -24,17 +24,19 @@ _AXES = {"model": "models", "prompt": "prompts", "scenario": "scenarios", "seed"
 _Few = Annotated[int, Meta(ge=1, le=1000)]
 
 
-class _Span(Struct, frozen=True):
+class _SeedRange(Struct, frozen=True):
     first: int = field(name="from")
     last: int = field(name="to")
 
 
 class Keys(Struct, frozen=True):
+    """The keys that only a series' file has."""
+
     name: str | None = None
     models: tuple[str | dict[str, Any], ...] = ()
     prompts: tuple[str, ...] = ()
     scenarios: tuple[str, ...] = ()
-    seeds: tuple[Seed, ...] | _Span = ()
+    seeds: tuple[Seed, ...] | _SeedRange = ()
     repeats: _Few = 1
     episodes: _Few = 1
     order_seed: int = 0
@@ -47,44 +49,45 @@ class Keys(Struct, frozen=True):
 
 @dataclass(frozen=True)
 class SeriesFile:
+    """A series' file, with its flags applied."""
+
     name: str
     source: str  # What errors call it.
     game: str
     keys: Keys
     seeds: tuple[Seed, ...]
-    contenders: dict[str, Settings]  # By label, with no prompt, scenario or seed.
+    players: dict[str, Settings]  # By label, with no prompt, scenario or seed.
 
 
 def load(path: Path, flags: dict[str, Any]) -> SeriesFile:
-    """`flags` have the names of the file's keys. None stands for a flag that was not given."""
+    """Reads a series' file. `flags` have the names of its keys, and None for one that was not given."""
     source, table = str(path), settings.read_table(path)
     known = [*Keys.__struct_fields__, *settings.KEYS]
     known += [*Rules.__struct_fields__, *ModelChoice.__struct_fields__]
-    if stray := next((key for key in table if key not in known), None):
-        raise UsageError(f"{source}: {unknown('key', stray, known)}")
+    for key in table:
+        if key not in known:
+            raise UsageError(f"{source}: {unknown('key', key, known)}")
     own = {key: table.pop(key) for key in Keys.__struct_fields__ if key in table}
     _take_singulars(table, own, source)
     given = {key: value for key, value in flags.items() if value is not None}
     tomlfile.convert(given, Keys, "The command line")
     keys = tomlfile.convert(own | given, Keys, source)
     _check_kind(keys, source)
-    game = _take_game(table, source)
-    if plugins.is_file(game):
-        game = str(path.parent / Path(game).expanduser())
-    contenders = [_contender(entry, table, keys, path) for entry in keys.models]
+    game = plugins.relative_to(path.parent, _take_game(table, source))
+    players = [_player(entry, table, keys, path) for entry in keys.models]
     seeds = _seeds(keys.seeds, source)
-    _refuse_twice([label for label, _ in contenders], "models", source, "or give each a `label`")
+    _refuse_twice([label for label, _ in players], "models", source, "or give each a `label`")
     _refuse_twice(list(keys.scenarios), "scenarios", source, "or use `repeats`")
     _refuse_twice([str(seed) for seed in seeds], "seeds", source, "or use `repeats`")
-    return SeriesFile(
-        path.stem if keys.name is None else keys.name, source, game, keys, seeds, dict(contenders)
-    )
+    name = path.stem if keys.name is None else keys.name
+    return SeriesFile(name, source, game, keys, seeds, dict(players))
 
 
 def _take_singulars(table: dict[str, Any], own: dict[str, Any], source: str) -> None:
-    """A run's `seed = 7` is `seeds = [7]`. A [model] table with no name is what all models share."""
+    """Moves a run's `seed = 7` to `own` as `seeds = [7]`, and so on. A [model] with no name is shared."""
     for one, many in _AXES.items():
-        if isinstance(value := table.get(one), list):
+        value = table.get(one)
+        if isinstance(value, list):
             raise UsageError(f"{source}: `{one}` takes one value. For a list, write `{many}`.")
         if own.get(many) == []:
             raise UsageError(f"{source}: `{many}` is empty. List at least one, or remove the line.")
@@ -116,9 +119,10 @@ def _check_kind(keys: Keys, source: str) -> None:
         raise UsageError(f"{source}: Both `rollback_turns` and `rollback_seconds` are set. Remove one.")
 
 
-def _contender(
+def _player(
     entry: str | dict[str, Any], table: dict[str, Any], keys: Keys, path: Path
 ) -> tuple[str, Settings]:
+    """The label and the settings of one of `models`."""
     model = {"name": entry} if isinstance(entry, str) else dict(entry)
     label = model.pop("label", None)
     if "name" not in model:
@@ -134,21 +138,23 @@ def _contender(
         chosen = replace(chosen, rules={"playbook_chars": _PLAYBOOK_CHARS} | chosen.rules)
         if not chosen.rules["playbook_chars"]:
             raise UsageError(f"{path}: Episodes need a playbook. Remove `playbook_chars`, or use `repeats`.")
-    return label, as_baseline(chosen, chosen.model.name) if chosen.model.provider == "baseline" else chosen
+    if chosen.model.provider == "baseline":
+        return label, as_baseline(chosen, chosen.model.name)
+    return label, chosen
 
 
 def without_folders(model: str) -> str:
-    """A command, or a local server's model, may be named by its path."""
+    """A model's name with no folders in it. A command, or a local server's model, may be named by a path."""
     return re.sub(r"""(?<=[\s:="'])(?:~|[A-Za-z]:)?[/\\](?:\S*[/\\])?""", "", model)
 
 
 def as_baseline(chosen: Settings, name: str) -> Settings:
-    """It takes no model's settings and can spend nothing. Idling is never cut short for being hopeless."""
+    """The settings for a baseline, which takes none of a model's. Idling is never given up as hopeless."""
     chosen = replace(chosen, model=ModelChoice(name), fallback=None)
     return replace(chosen, odds=None, rules=chosen.rules | {"abandon_below": 0}) if name == IDLE else chosen
 
 
-def _seeds(given: tuple[Seed, ...] | _Span, source: str) -> tuple[Seed, ...]:
+def _seeds(given: tuple[Seed, ...] | _SeedRange, source: str) -> tuple[Seed, ...]:
     if isinstance(given, tuple):
         return given
     if not 0 <= given.last - given.first < MAX_LINES:

@@ -1,8 +1,10 @@
-"""Plays a series: it does what the schedule says, and records what came of it."""
+"""The runner, which plays a series: it does what the schedule says, and records what came of it."""
 
 import asyncio
 import contextlib
-import itertools
+import logging
+from collections.abc import Sequence
+from typing import Protocol
 
 from msgspec.structs import replace
 
@@ -10,55 +12,138 @@ from longplay.broker.log import subjects
 from longplay.broker.source import LoggedRun
 from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running
+from longplay.consumers.run_location import has_start
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process import remote_host
-from longplay.ops.run import debrief, fork, resume, start
+from longplay.ops.process.signals import when_set
+from longplay.ops.run.debrief import debriefing
+from longplay.ops.run.define import warn_of_no_cap
+from longplay.ops.run.fork import prepare_fork
 from longplay.ops.run.overrides import ResumeOverrides
+from longplay.ops.run.resume import resume_run
+from longplay.ops.run.start import prepare, start_run
 from longplay.ops.series.definition import PlannedSeries
-from longplay.ops.series.progress import SeriesProgress
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.agent.model_caller import Limits
 from longplay.projections import benchmark, schedule
 from longplay.projections.agent_state import AgentState
-from longplay.projections.formatting import resumption
 from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.schedule import NextAction
 from longplay.projections.scorecard import ScorecardFold
-from longplay.projections.series import entry, is_void
-from longplay.replay import archive
+from longplay.projections.series import Series, entry, is_void
+from longplay.replay import archive, resumability
 from longplay.replay.fork import checkpoints
 from longplay.schemas import events
-from longplay.schemas.endings import counts
 from longplay.schemas.errors import LongplayError, UsageError
 
 _HOST_SECONDS = 120
 
 
+class SeriesObserver(Protocol):
+    """What shows a series' progress. `watching` is entered for as long as a run plays."""
+
+    def say(self, text: str, style: str = "") -> None: ...
+    def launched(self, run: str, step: NextAction) -> None: ...
+    def collected(self, run: str, detail: str) -> None: ...
+    def watching(self, run: str) -> contextlib.AbstractAsyncContextManager[None]: ...
+
+
+def opening(
+    series: Series,
+    plan: PlannedSeries,
+    rollback: str | None,
+    reason: str | None,
+    request_timeout: float | None = None,
+) -> list[events.Body]:
+    """The events that start or resume a series, or none if there is nothing to do.
+
+    Raises if its file no longer describes the series.
+    """
+    if series.started:
+        plan.require_same(series.definition)
+    limits = plan.limits(series.limits)
+    if request_timeout is not None:
+        Limits(request_timeout=request_timeout).check()
+        limits = replace(limits, request_timeout=request_timeout)
+    bodies: list[events.Body] = []
+    if rollback is not None:
+        save = schedule.chosen_save(series, rollback)
+        bodies.append(events.SeriesRewound(save, reason or "The operator chose it."))
+    if not series.started:
+        return [events.SeriesStarted(plan.definition, limits)]
+    if series.finished and not (bodies or schedule.remaining(series)):
+        return []
+    if limits != series.limits:
+        bodies.append(events.SeriesChanged(limits, reason or "The operator set it."))
+    if upgrade := plan.upgrade_since(series.definition):
+        logging.getLogger("longplay").warning("%s", upgrade)
+        if upgrade not in series.changes:
+            bodies.append(events.SeriesChanged(limits, upgrade))
+    return [*bodies, events.SeriesResumed()]
+
+
 class Runner:
+    """Plays one series. Once `interrupted` is set, it stops its runs and pauses the series."""
+
     def __init__(
         self,
         home: Home,
-        journal: SeriesLog,
-        lineup: PlannedSeries,
+        series_log: SeriesLog,
+        plan: PlannedSeries,
         interrupted: asyncio.Event,
-        ticker: SeriesProgress,
+        observer: SeriesObserver,
     ) -> None:
-        self._home, self._journal, self._lineup = home, journal, lineup
-        self._log, self._series = journal.log, journal.series
-        self._interrupted, self._ticker = interrupted, ticker
-        self._errors: list[LongplayError] = []
+        self._home, self._series_log, self._plan = home, series_log, plan
+        self._log, self._series = series_log.log, series_log.series
+        self._interrupted, self._observer = interrupted, observer
+        self._errors: list[str] = []
 
-    async def play(self) -> str | None:
-        """Returns why the series is not finished. The caller owns the journal."""
-        await first(self._take_stock(), self._interruption())
+    async def play(self, bodies: Sequence[events.Body]) -> str | None:
+        """Records the events from `opening`, plays as far as it can, and returns why it did not finish."""
+        async with self._series_log.owning():
+            for body in bodies:
+                await self._series_log.record(body)
+            if not (self._series.limits.max_cost or self._series.limits.run_max_cost):
+                warn_of_no_cap("This series", (cell.start for cell in self._plan.cells.values()))
+            await first(self._catch_up_with_runs(), self._interrupted.wait())
+            await self._play_runs()
+            return await self._close()
+
+    @property
+    def _stopping(self) -> bool:
+        return self._interrupted.is_set() or bool(self._errors)
+
+    async def _catch_up_with_runs(self) -> None:
+        """Collects the runs that a killed command left, or that a person has resumed or debriefed since."""
+        for last in self._series.last_attempts():
+            run = last.launch.run
+            if last.result.debriefed:
+                continue
+            if await has_start(self._log, run):
+                if await is_running(self._log, run):
+                    self._observer.say(f"Waiting for run {run}, which is still being played.")
+                while await is_running(self._log, run):
+                    await asyncio.sleep(0.5)
+            elif not last.lost and run in self._home.archived():
+                raise LongplayError(
+                    f"Run {run} was archived before the series was done with it. "
+                    f"Bring it back with `longplay import {self._home.archive / run}{archive.SUFFIX}`."
+                )
+            await self._collect(run)
+        for result in await self._series_log.corrections(self._home):
+            await self._series_log.record(result)
+
+    async def _play_runs(self) -> None:
+        """Launches runs for as long as the schedule gives any, and waits for them all."""
         tasks: set[asyncio.Task[None]] = set()
         try:
             while True:
                 while not self._stopping and (step := schedule.next_launch(self._series)):
-                    tasks.add(asyncio.create_task(self._attend(await self._launch(step), step)))
+                    run = await self._launch(step)
+                    tasks.add(asyncio.create_task(self._play_run(run, step)))
                 if not tasks:
-                    break
+                    return
                 done, tasks = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
                 for task in done:
                     task.result()
@@ -66,172 +151,140 @@ class Runner:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-        return await self._close()
-
-    @property
-    def _stopping(self) -> bool:
-        return self._interrupted.is_set() or bool(self._errors)
-
-    async def _interruption(self) -> None:
-        await self._interrupted.wait()
 
     async def _close(self) -> str | None:
-        if (reason := schedule.why_unfinished(self._series)) and self._stopping:
-            # An error's own words may hold a path, so they stay out of the log.
-            reason = "An error stopped the series." if self._errors else "The series was interrupted."
-        await self._journal.record(events.SeriesPaused(reason) if reason else events.SeriesFinished())
-        return str(self._errors[0]) if reason and self._errors else reason
-
-    async def _take_stock(self) -> None:
-        """A killed command left runs uncollected, and a person may have resumed or debriefed one since."""
-        for last in (history[-1] for history in self._series.histories() if history):
-            run = last.launch.run
-            if last.result.debriefed:
-                continue
-            if await self._exists(run):
-                if await is_running(self._log, run):
-                    self._ticker.say(f"Waiting for run {run}, which is still being played.")
-                while await is_running(self._log, run):
-                    await asyncio.sleep(0.5)
-            elif not last.lost and run in archive.archived(self._home.archive):
-                raise LongplayError(
-                    f"Run {run} was archived before the series was done with it. "
-                    f"Bring it back with `longplay import {self._home.archive / run}{archive.SUFFIX}`."
-                )
-            await self._collect(run)
-        for result in await self._journal.corrections(self._home):
-            await self._journal.record(result)
-
-    async def _exists(self, run: str) -> bool:
-        return bool(await self._log.last(subjects(run, "story", kind=events.RunStarted.kind)))
+        reason = schedule.why_unfinished(self._series)
+        if reason and self._errors:  # An error's own words may hold a path, so they stay out of the log.
+            await self._series_log.record(events.SeriesPaused("An error stopped the series."))
+            return self._errors[0]
+        if reason and self._interrupted.is_set():
+            reason = "The series was interrupted."
+        await self._series_log.record(events.SeriesPaused(reason) if reason else events.SeriesFinished())
+        return reason
 
     async def _launch(self, step: NextAction) -> str:
         run = step.resumes or await self._new_id()
-        await self._journal.record(
-            events.SeriesLaunched(
-                run, step.line, step.scenario, step.episode, step.attempt, step.allowance, step.parent
-            )
-        )
-        self._ticker.launched(run, step)
+        place = step.line, step.scenario, step.episode, step.attempt
+        await self._series_log.record(events.SeriesLaunched(run, *place, step.allowance, step.parent))
+        self._observer.launched(run, step)
         return run
 
     async def _new_id(self) -> str:
-        for number in itertools.count(self._series.launches + 1):
-            run = f"{self._journal.name}-{number:03}"
-            known = run in self._series.tries or run in archive.archived(self._home.archive)
-            if not (known or self._home.run_folder(run).exists() or await self._log.last(subjects(run))):
+        number = self._series.launches
+        while True:
+            number += 1
+            run = f"{self._series_log.name}-{number:03}"
+            is_known = run in self._series.attempts or run in self._home.archived()
+            if not (is_known or self._home.run_folder(run).exists() or await self._log.last(subjects(run))):
                 return run
-        raise AssertionError("There is always a further number.")
 
-    async def _attend(self, run: str, step: NextAction) -> None:
-        """An error here ends no other run. It only keeps new ones from being launched."""
-        playbook = None
+    async def _play_run(self, run: str, step: NextAction) -> None:
+        """Plays, debriefs and collects a run. An error ends no other run, but lets no new one start."""
+        playbook, play = None, self._resume if step.resumes else self._start
         try:
-            async with self._ticker.watching(run):
-                if not self._series.tries[run].counts:
-                    await (self._resume(run, step) if step.resumes else self._start(run, step))
+            async with self._observer.watching(run):
+                if not self._series.attempts[run].counts:
+                    await play(run, step)
                 playbook = await self._debrief(run, step)
         except LongplayError as error:
-            self._errors.append(LongplayError(f"Run {run}: {error}"))
-            self._ticker.say(str(self._errors[-1]), "red")
+            self._errors.append(f"Run {run}: {error}")
+            self._observer.say(self._errors[-1], "red")
         await self._collect(run, playbook)
 
     async def _start(self, run: str, step: NextAction) -> None:
-        line = self._series.definition.order[step.line]
-        chosen, checked = self._lineup.cells[line.model, line.prompt, step.scenario]
-        place = events.Membership(self._journal.name, entry(line, step.scenario), step.episode, step.attempt)
-        game = self._lineup.file.game
-        await self._await_host(checked.host)
+        line, game = self._series.definition.order[step.line], self._plan.file.game
+        chosen, checked = self._plan.cells[line.model, line.prompt, step.scenario]
+        place = events.Membership(
+            self._series_log.name, entry(line, step.scenario), step.episode, step.attempt
+        )
+        if checked.host:
+            await self._await_host(checked.host)
         rules = {"max_cost": step.allowance}
         if seconds := self._series.limits.request_timeout:
             rules["request_timeout"] = seconds
         if parent := step.parent:
-            flags = {
-                **rules,
-                "game": chosen.game,
-                "display": chosen.display,
-                "host": chosen.host,
-            }
-            prepared = await fork.prepare_fork(
+            flags = {**rules, "game": chosen.game, "display": chosen.display, "host": chosen.host}
+            prepared = await prepare_fork(
                 self._home, self._log, parent.run, parent.turn, flags, place, step.playbook, game
             )
         else:
             chosen = replace(chosen, seed=line.seed, rules=chosen.rules | rules)
-            prepared = await start.prepare(self._log, game, chosen, place, step.playbook)
+            prepared = await prepare(self._log, game, chosen, place, step.playbook)
             was, now = benchmark.parts(checked), benchmark.parts(prepared.start)
             if changed := [part for part in was if was[part] != now[part]]:
                 raise LongplayError(f"The benchmark's {', '.join(changed)} changed meanwhile. Put that back.")
         if not self._interrupted.is_set():
-            await start.start_run(self._home, self._log, prepared, run, self._interrupted)
+            await start_run(self._home, self._log, prepared, run, self._interrupted)
 
     async def _resume(self, run: str, step: NextAction) -> None:
         line = self._series.definition.order[step.line]
-        chosen, _ = self._lineup.cells[line.model, line.prompt, step.scenario]
-        dry = self._series.tries[run].result.ending == "cost_cap"
-        await resume.resume_run(
+        chosen = self._plan.cells[line.model, line.prompt, step.scenario].settings
+        reached_cap = self._series.attempts[run].result.ending == "cost_cap"
+        await resume_run(
             self._home,
             self._log,
             run,
             self._interrupted,
             max_cost=step.allowance,
-            mend=ResumeOverrides(self._series.limits.request_timeout),
+            overrides=ResumeOverrides(self._series.limits.request_timeout),
             host=chosen.host,
-            recipe=LaunchConfig(self._lineup.file.game, chosen.game, chosen.display),
-            reason="Its series gave it more of the cap." if dry else "Its series went on.",
+            launch=LaunchConfig(self._plan.file.game, chosen.game, chosen.display),
+            reason="Its series gave it more of the cap." if reached_cap else "Its series went on.",
             by_series=True,
         )
 
-    async def _await_host(self, host: str | None) -> None:
-        """A waiting host needs a moment to close one game before it offers the next."""
+    async def _await_host(self, host: str) -> None:
+        """Gives a remote host the moment that it needs to close one game before it offers the next."""
         with contextlib.suppress(TimeoutError):  # Preparing the run then says what is wrong.
             async with asyncio.timeout(_HOST_SECONDS):
-                while host and not self._interrupted.is_set():
+                while not self._interrupted.is_set():
                     with contextlib.suppress(UsageError):
                         await remote_host.offer_of(self._log, host)
                         return
                     await asyncio.sleep(0.2)
 
     async def _debrief(self, run: str, step: NextAction) -> str | None:
-        """The playbook, or None if the run or its debrief has some way to go."""
+        """Returns the playbook, or None if the run or its debrief has some way to go."""
         source = LoggedRun(self._log, run)
-        end = (await source.fold(Lifecycle())).finished
-        if not (end and counts(end.ending)) or self._interrupted.is_set():
+        if not (await source.fold(Lifecycle())).complete or self._interrupted.is_set():
             return None
         limits = Limits(step.allowance, self._series.limits.request_timeout)
         try:
-            return await first(debrief.debrief(self._log, run, limits), self._interruption())
+            told = await first(debriefing(self._log, run, limits), when_set(self._interrupted))
         except LongplayError:
             if step.allowance and (await source.fold(AgentState())).spent >= step.allowance:
                 return None  # The schedule gives it more, if there is more.
             raise
+        return told.playbook if told else None
 
     async def _collect(self, run: str, playbook: str | None = None) -> None:
-        known, source = self._series.tries[run], LoggedRun(self._log, run)
-        progress, card = await source.fold(AgentState()), (await source.fold(ScorecardFold())).result()
-        if card is None:  # It never began, or else somebody has removed it.
-            if known.result == events.SeriesCollected(run):
-                await self._journal.record(events.SeriesWithdrew(run))
-            elif not known.lost:
-                await self._journal.record(replace(known.result, ending="killed"))
+        """Records in the series' log what a run's own log says of it."""
+        attempt, source = self._series.attempts[run], LoggedRun(self._log, run)
+        state, card = await source.fold(AgentState()), (await source.fold(ScorecardFold())).result()
+        if card is None:
+            if attempt.result == events.SeriesCollected(run):  # It never began.
+                await self._series_log.record(events.SeriesWithdrew(run))
+            elif not attempt.lost:  # Somebody has removed it.
+                await self._series_log.record(replace(attempt.result, ending="killed"))
             return
-        line, void = self._series.definition.order[known.launch.line], is_void(card)
-        playbook = None if void else playbook
-        now = await resume.scorecard_now(self._log, run)
-        saves = await checkpoints(source) if line.campaign and playbook is not None and not card.won else []
+        if is_void(card):
+            playbook = None
+        is_level = self._series.definition.order[attempt.launch.line].campaign
+        saves = await checkpoints(source) if is_level and playbook is not None and not card.won else []
         result = events.SeriesCollected(
             run=run,
             ending=card.ending,
-            spent_usd=progress.spent,
+            spent_usd=state.spent,
             cost_known=card.spent_usd is not None,
             score=card.score,
             won=card.won,
             debriefed=playbook is not None,
             playbook=playbook or "",
-            reached=(progress.turn.number, card.game_seconds),
+            reached=(state.turn.number, card.game_seconds),
             saves=tuple((save.turn, save.clock) for save in saves),
-            resumable=bool(now and not resumption(now).obstacle),
-            void=void,
+            resumable=not await resumability.obstacle(self._log, run),
+            void=is_void(card),
         )
-        if known.active or result != known.result:
-            await self._journal.record(result)
-            self._ticker.collected(run, card.detail)
+        if attempt.active or result != attempt.result:
+            await self._series_log.record(result)
+            self._observer.collected(run, card.detail)

@@ -4,6 +4,7 @@ import asyncio
 import contextlib
 import re
 from collections.abc import AsyncIterator
+from typing import Self
 
 from msgspec.structs import replace
 
@@ -12,7 +13,6 @@ from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.consumers.catalog import scorecards
 from longplay.ops.config.home import Home
 from longplay.projections.series import Series, Summary
-from longplay.replay.archive import archived
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Body, RunDamaged, SeriesCollected, SeriesStarted
 
@@ -27,20 +27,21 @@ def scope(name: str) -> str:
     return _PREFIX + name
 
 
-async def names(log: Log) -> list[str]:
-    starts = await log.read(subjects(lane="story", role=_ROLE, kind=SeriesStarted.kind))
-    return sorted({event.run.removeprefix(_PREFIX) for event in starts})
-
-
 async def lookup(home: Home, log: Log, name: str) -> Summary:
-    if not (journal := await SeriesLog(log, name).read()).series.started:
-        raise unknown("series", name, await names(log))
-    await journal.take_account(home)
-    return journal.series.summary(name)
+    """Where a series stands. Raises UsageError if there is none of that name."""
+    series_log = await SeriesLog(log, name).read()
+    if not series_log.series.started:
+        starts = await log.read(subjects(lane="story", role=_ROLE, kind=SeriesStarted.kind))
+        raise unknown("series", name, sorted({event.run.removeprefix(_PREFIX) for event in starts}))
+    await series_log.apply_corrections(home)
+    return series_log.series.summary(name)
 
 
 class SeriesLog:
-    """Its owner changes `series` only by reading the log, so a new process finds what the last one knew."""
+    """One series' events, folded into `series`.
+
+    The process that owns it changes `series` only by reading the log, so the next one finds all that it knew.
+    """
 
     def __init__(self, log: Log, name: str) -> None:
         self.log, self.name, self.series = log, name, Series()
@@ -48,7 +49,8 @@ class SeriesLog:
         self._writer: Writer | None = None
         self._lock = asyncio.Lock()
 
-    async def read(self) -> "SeriesLog":
+    async def read(self) -> Self:
+        """Brings `series` up to date."""
         if await self.log.last(subjects(self._scope, "story", kind=RunDamaged.kind)):
             raise UsageError(
                 f"The series {self.name} lost events to damage in the broker's store, so it cannot go on. "
@@ -59,23 +61,25 @@ class SeriesLog:
         return self
 
     async def corrections(self, home: Home) -> list[SeriesCollected]:
-        if not self.series.tries:
+        """The results that the runs' own logs have overtaken."""
+        if not self.series.attempts:
             return []
-        cards = await scorecards(self.log, home.derived, archived(home.archive))
+        cards = await scorecards(self.log, home.derived, home.archived())
         found = list(self.series.corrections(self.name, cards))
-        for run in self.series.tries.keys() - {card.run for card in cards}:
-            result = self.series.tries[run].result
+        for run in self.series.attempts.keys() - {card.run for card in cards}:
+            result = self.series.attempts[run].result
             if not result.void and await self.log.last(subjects(run, "story", kind=RunDamaged.kind)):
                 found.append(replace(result, void=True))  # It has lost its very beginning.
         return found
 
-    async def take_account(self, home: Home) -> None:
+    async def apply_corrections(self, home: Home) -> None:
         """Brings `series` up to its runs' own logs, for a command that records nothing."""
         for result in await self.corrections(home):
-            self.series.tries[result.run].result = result
+            self.series.attempts[result.run].result = result
 
     @property
     def _epoch(self) -> int:
+        """That of the last owner, or 0."""
         epoch, _ = self._cursor.epochs.place_of(self._scope, _ROLE)
         return max(0, epoch)
 
@@ -91,7 +95,7 @@ class SeriesLog:
 
     @contextlib.asynccontextmanager
     async def owning(self) -> AsyncIterator[None]:
-        """Refused if anybody plays the series, or has begun to since `read`."""
+        """Becomes the one process that writes. Refused if another plays, or has begun to since `read`."""
         await self.require_idle()
         async with self.log.presence.announce(self._scope, _ROLE):
             seen = self._epoch

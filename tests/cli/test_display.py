@@ -43,4 +43,4 @@ def test_a_filter_for_what_was_never_played_says_that_no_run_matches(past):
 
 
 def test_plain_text_keeps_a_screens_columns_and_loses_its_escapes():
-    assert output.plain("  0 1\n0 .   *\x1b[2J") == "  0 1\n0 .   *?[2J"
+    assert output.printable("  0 1\n0 .   *\x1b[2J") == "  0 1\n0 .   *?[2J"

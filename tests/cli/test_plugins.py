@@ -10,7 +10,7 @@ def test_an_installed_package_adds_a_game_and_a_projection(cli):
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: extras\nVersion: 1\n")
     (info / "entry_points.txt").write_text(
         "[longplay.games]\ntoy = stand_ins.toy_game:GAME\n"
-        "[longplay.projections]\nmine = longplay.projections.scorecard:Tally\n"
+        "[longplay.projections]\nmine = longplay.projections.scorecard:ScorecardFold\n"
     )
     cli.env["PYTHONPATH"] = f"{cli.folder}:{ROOT / 'tests'}"
 

@@ -7,16 +7,16 @@ import pytest
 from longplay.broker.log import connect, subjects
 from longplay.broker.source import LoggedRun
 from longplay.ops.config.home import Home
-from longplay.ops.process import supervisor
+from longplay.ops.process.supervisor import Supervisor
 from longplay.ops.run.stop import stop_run
 from longplay.producers.role_follower import RoleFollower
-from longplay.projections.queue import Entry, EntryOutcome
+from longplay.projections.queue import EntryOutcome, QueueEntry
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from support.raw_log import read_raw
 from support.written import called, eventually, started, write, write_run
 
-ENTRY = Entry(1, events.Order("toy", "a", "default", 1))
+ENTRY = QueueEntry(1, events.Order("toy", "a", "default", 1))
 
 
 @pytest.fixture
@@ -108,13 +108,12 @@ def test_a_stop_is_final_while_a_worker_hands_the_run_back(on_run):
     on_run(test)
 
 
-def test_the_supervisor_ends_a_run_whose_agent_does_not_without_asking_again(on_run, monkeypatch):
-    monkeypatch.setattr(supervisor, "_STOP_SECONDS", 1)
-
+def test_the_supervisor_ends_a_run_whose_agent_does_not_without_asking_again(on_run):
     async def test(log, run, _):
         await write(await log.claim(run, "operator"), events.StopRequested("Enough."))
         async with RoleFollower(log, run, ScorecardFold).following() as story:
-            await supervisor.supervise(Home(), await log.claim(run, "supervisor"), story, [], asyncio.Event())
+            writer = await log.claim(run, "supervisor")
+            await Supervisor(Home(), writer, story, asyncio.Event(), stop_seconds=0.2).supervise([])
         after = await card(log, run)
         assert (after.ending, after.interventions) == ("stopped", ["Stopped. Enough."])
 

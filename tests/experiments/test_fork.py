@@ -7,7 +7,7 @@ from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
-from longplay.ops.run import fork as forking
+from longplay.ops.run.fork import prepare_fork
 from longplay.replay import fork
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Parent
@@ -41,7 +41,7 @@ def forked(play, broker, tmp_path, monkeypatch):
                     points = await fork.checkpoints(LoggedRun(log, parent.run))
                     child = Stage(log, tmp_path, server, game=flags.get("game"))
                     await child.start(
-                        prepared=await forking.prepare_fork(home, log, parent.run, turn, change(server))
+                        prepared=await prepare_fork(home, log, parent.run, turn, change(server))
                     )
                     played = await child.end()
                     assert (await parent.end()).events == before.events

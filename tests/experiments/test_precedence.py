@@ -10,7 +10,7 @@ from longplay.ops.config import settings
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run import define
-from longplay.ops.run import fork as forking
+from longplay.ops.run.fork import prepare_fork
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.producers.host.tool_runner import describe
 from longplay.schemas.errors import UsageError
@@ -136,7 +136,7 @@ def test_a_fork_keeps_its_parents_rules_but_for_those_that_follow_from_what_it_c
                 await parent.start()
                 (start,), home = (await parent.end()).of("run.started"), Home()
                 LaunchConfig(TOY).save(home.run_folder(parent.run))
-                forks = [await forking.prepare_fork(home, log, parent.run, 1, flags) for flags in changes]
+                forks = [await prepare_fork(home, log, parent.run, 1, flags) for flags in changes]
                 return start.rules, [fork.start.rules for fork in forks]
 
     parents, (same, flagged, real_time, turns, person) = asyncio.run(main())

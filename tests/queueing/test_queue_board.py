@@ -5,7 +5,7 @@ import itertools
 import msgspec
 import pytest
 
-from longplay.projections.queue import Entry, EntryOutcome, QueueState
+from longplay.projections.queue import EntryOutcome, QueueEntry, QueueState
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import Caps, Offer, Order, Pair
@@ -32,15 +32,15 @@ def offered(*pairs, **caps):
     )
 
 
-def rotate(board, pair=A, at=0):
+def rotate(queue, pair=A, at=0):
     """The new entry's number, or None if the bid did not count."""
-    before, order = board.numbered, Order(pair.game, pair.model, pair.prompt, 2)
-    tell(board, events.RotationTaken(pair, board.seats[pair.label].rounds + 1, order), at=at)
-    return board.numbered if board.numbered > before else None
+    before, order = queue.numbered, Order(pair.game, pair.model, pair.prompt, 2)
+    tell(queue, events.RotationTaken(pair, queue.slots[pair.label].rounds + 1, order), at=at)
+    return queue.numbered if queue.numbered > before else None
 
 
-def release(board, number, result="finished", ending="turn_cap", spent=0.5, at=0):
-    tell(board, events.QueueReleased(number, board.entries[number].take, result, "", ending, spent), at=at)
+def release(queue, number, result="finished", ending="turn_cap", spent=0.5, at=0):
+    tell(queue, events.QueueReleased(number, queue.entries[number].take, result, "", ending, spent), at=at)
 
 
 @pytest.mark.parametrize(
@@ -54,91 +54,91 @@ def release(board, number, result="finished", ending="turn_cap", spent=0.5, at=0
     ],
 )
 def test_an_order_outside_the_offer_makes_no_entry(order):
-    board = offered(A, max_turns=9, rotation_daily_cost=9)
-    assert tell(board, events.QueueSubmitted(order), events.RotationTaken(A, 1, order)).entries == {}
-    assert len(tell(board, events.QueueSubmitted(Order("toy", "a", "default", 2, 9))).entries) == 1
+    queue = offered(A, max_turns=9, rotation_daily_cost=9)
+    assert tell(queue, events.QueueSubmitted(order), events.RotationTaken(A, 1, order)).entries == {}
+    assert len(tell(queue, events.QueueSubmitted(Order("toy", "a", "default", 2, 9))).entries) == 1
 
 
 def test_a_full_queue_takes_no_more():
-    board = tell(offered(max_waiting=2), *[events.QueueSubmitted(ORDER)] * 3)
-    assert list(board.entries) == [1, 2]
-    assert list(tell(board, events.QueueTaken(1, 1), events.QueueSubmitted(ORDER)).entries) == [1, 2, 3]
+    queue = tell(offered(max_waiting=2), *[events.QueueSubmitted(ORDER)] * 3)
+    assert list(queue.entries) == [1, 2]
+    assert list(tell(queue, events.QueueTaken(1, 1), events.QueueSubmitted(ORDER)).entries) == [1, 2, 3]
 
 
 def test_the_first_bid_wins_and_what_an_old_holder_says_is_ignored():
-    board = tell(offered(), events.QueueSubmitted(ORDER), events.QueueTaken(1, 1))
-    entry = tell(board, events.QueueTaken(1, 1), events.QueueTaken(1, 2), role="worker_2").entries[1]
+    queue = tell(offered(), events.QueueSubmitted(ORDER), events.QueueTaken(1, 1))
+    entry = tell(queue, events.QueueTaken(1, 1), events.QueueTaken(1, 2), role="worker_2").entries[1]
     run = entry.run
     assert (entry.worker, entry.take) == ("worker_1", 1)
-    tell(board, *[events.QueueReleased(1, 1, "failed", spent=0.1)] * 2, events.QueueTaken(1, 1))
+    tell(queue, *[events.QueueReleased(1, 1, "failed", spent=0.1)] * 2, events.QueueTaken(1, 1))
     assert (entry.state, entry.failures) == ("waiting", 1)
-    tell(board, events.QueueTaken(1, 2), role="worker_2")
-    tell(board, events.QueueReleased(1, 1, "finished", spent=0.2))
+    tell(queue, events.QueueTaken(1, 2), role="worker_2")
+    tell(queue, events.QueueReleased(1, 1, "finished", spent=0.2))
     assert (entry.state, entry.worker, entry.run) == ("playing", "worker_2", run)
 
 
 def test_failures_are_bounded_and_handing_back_is_free():
-    board = tell(offered(max_tries=2), events.QueueSubmitted(ORDER))
+    queue = tell(offered(max_tries=2), events.QueueSubmitted(ORDER))
     states, runs = [], set()
     for take, result in enumerate(["failed", "handed_back", "handed_back", "failed"], 1):
-        runs.add(tell(board, events.QueueTaken(1, take)).entries[1].run)
-        release(board, 1, result, None, spent=None if take == 1 else 0)
-        states.append(board.entries[1].state)
+        runs.add(tell(queue, events.QueueTaken(1, take)).entries[1].run)
+        release(queue, 1, result, None, spent=None if take == 1 else 0)
+        states.append(queue.entries[1].state)
     assert states == ["waiting", "waiting", "waiting", "failed"]
     assert len(runs) == 2  # The first never started, so its id is not used again.
 
 
 def test_an_entry_cancelled_in_play_is_never_taken_again():
-    board = tell(offered(), events.QueueSubmitted(ORDER), events.QueueTaken(1, 1), events.QueueCancelled(1))
-    release(board, 1, "failed", None)
-    assert tell(board, events.QueueTaken(1, 2)).entries[1].state == "cancelled"
+    queue = tell(offered(), events.QueueSubmitted(ORDER), events.QueueTaken(1, 1), events.QueueCancelled(1))
+    release(queue, 1, "failed", None)
+    assert tell(queue, events.QueueTaken(1, 2)).entries[1].state == "cancelled"
 
 
 def test_pairs_take_turns_and_submissions_go_first():
-    board = offered(A, B, rotation_daily_cost=100)
-    release(board, rotate(board), "handed_back", "stopped")
-    tell(board, events.QueueSubmitted(ORDER))
-    assert [entry.number for entry in board.waiting] == [2, 1]
-    assert [seat.pair for seat in board.rotation] == [B, A]
-    assert rotate(board) is None  # Its last run waits to be resumed.
-    tell(board, events.RotationChanged(A, False))
-    assert (board.entries[1].state, rotate(board), rotate(board, B)) == ("cancelled", None, 3)
-    assert tell(board, events.RotationTaken(B, 1, ORDER)).numbered == 3  # A rival's bid for the same round.
+    queue = offered(A, B, rotation_daily_cost=100)
+    release(queue, rotate(queue), "handed_back", "stopped")
+    tell(queue, events.QueueSubmitted(ORDER))
+    assert [entry.number for entry in queue.waiting] == [2, 1]
+    assert [slot.pair for slot in queue.rotation] == [B, A]
+    assert rotate(queue) is None  # Its last run waits to be resumed.
+    tell(queue, events.RotationChanged(A, False))
+    assert (queue.entries[1].state, rotate(queue), rotate(queue, B)) == ("cancelled", None, 3)
+    assert tell(queue, events.RotationTaken(B, 1, ORDER)).numbered == 3  # A rival's bid for the same round.
 
 
 def test_the_rotation_stays_within_its_daily_caps():
     assert rotate(offered(A)) is None
-    board = offered(A, rotation_daily_cost=5, rotation_daily_runs=4)
-    assert [rotate(board) for _ in range(3)] == [1, 2, None]  # Each open run holds its whole cap.
-    release(board, 1, spent=1.5)
-    assert rotate(board) is None
-    release(board, 2, spent=0)
-    release(board, rotate(board), spent=0)
-    release(board, rotate(board), spent=0)
-    assert board.rotation_day(HOUR) == (4, 1.5)
-    assert (rotate(board, at=23 * HOUR), rotate(board, at=24 * HOUR)) == (None, 5)
+    queue = offered(A, rotation_daily_cost=5, rotation_daily_runs=4)
+    assert [rotate(queue) for _ in range(3)] == [1, 2, None]  # Each open run holds its whole cap.
+    release(queue, 1, spent=1.5)
+    assert rotate(queue) is None
+    release(queue, 2, spent=0)
+    release(queue, rotate(queue), spent=0)
+    release(queue, rotate(queue), spent=0)
+    assert queue.rotation_day(HOUR) == (4, 1.5)
+    assert (rotate(queue, at=23 * HOUR), rotate(queue, at=24 * HOUR)) == (None, 5)
 
 
 @pytest.mark.parametrize(
     ("result", "ending"), [("failed", None), ("finished", "no_tool_calls"), ("finished", "cost_cap")]
 )
 def test_a_failing_pair_rests_ever_longer(result, ending):
-    board, starts = offered(A, rotation_daily_cost=100, max_tries=1), []
+    queue, starts = offered(A, rotation_daily_cost=100, max_tries=1), []
     for minute in range(160):
-        if number := rotate(board, at=minute * 60_000):
-            release(board, number, result, ending, at=minute * 60_000)
+        if number := rotate(queue, at=minute * 60_000):
+            release(queue, number, result, ending, at=minute * 60_000)
             starts.append(minute)
     assert starts == [0, 5, 15, 35, 75, 155]
-    release(tell(board, events.RotationChanged(A, True)), rotate(board, at=3 * HOUR), at=3 * HOUR)
-    assert rotate(board, at=3 * HOUR)
+    release(tell(queue, events.RotationChanged(A, True)), rotate(queue, at=3 * HOUR), at=3 * HOUR)
+    assert rotate(queue, at=3 * HOUR)
 
 
-def test_the_board_stays_small_and_survives_a_snapshot():
-    board = offered(A, rotation_daily_cost=100)
+def test_the_queue_stays_small_and_survives_a_snapshot():
+    queue = offered(A, rotation_daily_cost=100)
     for hour in range(300):
-        release(board, rotate(board, at=hour * HOUR), at=hour * HOUR)
-    assert (board.numbered, len(board.entries)) == (300, 50)
-    assert msgspec.json.decode(msgspec.json.encode(board), type=QueueState) == board
+        release(queue, rotate(queue, at=hour * HOUR), at=hour * HOUR)
+    assert (queue.numbered, len(queue.entries)) == (300, 50)
+    assert msgspec.json.decode(msgspec.json.encode(queue), type=QueueState) == queue
 
 
 STOP, STOPPED, RESUMED = events.StopRequested("Stop."), events.RunFinished("stopped"), events.RunResumed()
@@ -162,19 +162,19 @@ STOP, STOPPED, RESUMED = events.StopRequested("Stop."), events.RunFinished("stop
     ],
 )
 def test_a_runs_own_log_decides_what_becomes_of_its_entry(story, result):
-    fate = tell(EntryOutcome(), started())
+    outcome = tell(EntryOutcome(), started())
     for role, body in story:
-        tell(fate, body, role=role)
-    assert fate.release(Entry(1, ORDER), "It died.").result == result
+        tell(outcome, body, role=role)
+    assert outcome.release(QueueEntry(1, ORDER), "It died.").result == result
 
 
 def test_a_run_that_left_the_broker_is_not_started_over():
-    assert EntryOutcome().release(Entry(1, ORDER, spent=0), "").result == "stopped"
+    assert EntryOutcome().release(QueueEntry(1, ORDER, spent=0), "").result == "stopped"
 
 
 def test_a_request_that_a_killed_worker_left_open_counts_at_its_worst():
     model = ModelSettings("chat:a", max_output_tokens=1000, prices=Prices("", (Rates(3, 15, 0.3, 4),)))
     start = msgspec.structs.replace(started(), model=model)
-    fate = tell(EntryOutcome(), start, events.ModelRequested(1, "play", "chat:a", "", 10_000))
+    outcome = tell(EntryOutcome(), start, events.ModelRequested(1, "play", "chat:a", "", 10_000))
 
-    assert fate.release(Entry(1, ORDER), "It died.").spent == pytest.approx(0.055)
+    assert outcome.release(QueueEntry(1, ORDER), "It died.").spent == pytest.approx(0.055)

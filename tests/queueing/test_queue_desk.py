@@ -123,7 +123,7 @@ def test_an_order_can_only_shorten_what_the_file_allows(load, tmp_path, monkeypa
 
     async def test(log):
         async def rules(*order):
-            rules = (await job.prepare(Home(), log, load(), Order(*order))).start.rules
+            rules = (await job.prepare_order(Home(), log, load(), Order(*order))).start.rules
             return rules.max_cost, rules.max_turns, rules.context_tokens
 
         assert await rules("short", "script", "default", 2, 9) == (1, 4, 120_000)
@@ -152,7 +152,7 @@ def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp
         # Another machine, where the name `script` means a program, started the first and died.
         other = QueueLog(log, tmp_path, "worker")
         entry = (await other.append(events.QueueTaken(1, 1))).entries[1]
-        start = (await job.prepare(Home(), log, own, entry.order)).start
+        start = (await job.prepare_order(Home(), log, own, entry.order)).start
         await write_run(log, entry.run, replace(start, model=replace(start.model, name="command:sh")))
 
         async def notes():

@@ -7,9 +7,11 @@ import math
 import duckdb
 import pytest
 
-from longplay.ops import forecasting
+from longplay.consumers.report.selection import RunSelection
 from longplay.ops.config.home import Home
-from longplay.ops.run import resume as resuming
+from longplay.ops.run import odds_data
+from longplay.ops.run.resume import resume_run
+from longplay.ops.run.sources import sources
 from longplay.producers.agent.prompts import INTERVIEW
 from stand_ins.model_server import Fail, Hang, ModelServer, Say
 from support.cli import ROOT
@@ -31,10 +33,15 @@ def resume_past_the_series(cli, monkeypatch, run):
     async def resume():
         home = Home()
         async with home.connect(math.inf) as log:
-            return await resuming.resume_run(home, log, run, asyncio.Event(), by_series=True)
+            return await resume_run(home, log, run, asyncio.Event(), by_series=True)
 
     monkeypatch.setattr("os.environ", cli.env)
     return asyncio.run(resume())
+
+
+async def runs_for_odds(series):
+    async with sources(None) as known:
+        return await odds_data.gather(known, [], RunSelection(series, {}), ["gold"], iter)
 
 
 @pytest.mark.heavy
@@ -59,7 +66,7 @@ def test_a_replaced_run_is_not_resumed_and_one_that_was_is_paid_for_and_is_no_re
     assert cli.json("score", "s-001") == cli.json("runs")[0]
     assert cli.json("sql", "SELECT run FROM runs WHERE NOT valid") == [{"run": "s-001"}]
     assert cli.json("report", "s-001")["invalid"] == report["invalid"]
-    _, learnt_from = asyncio.run(forecasting.gather(None, [], "s", {}, ["gold"]))
+    _, learnt_from = asyncio.run(runs_for_odds("s"))
     assert [history.card.run for history in learnt_from] == ["s-002", "s-003"]
     cli("publish", "s", "--no-videos")
     assert json.loads((cli.folder / "s" / "series.json").read_text())["spent_usd"] == 6

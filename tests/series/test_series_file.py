@@ -10,8 +10,9 @@ import pytest
 
 from longplay.broker.log import connect
 from longplay.ops.run import prompt_store
-from longplay.ops.series import file, sitting
+from longplay.ops.series import file
 from longplay.ops.series.definition import line_up
+from longplay.ops.series.runner import opening
 from longplay.projections.series import Series
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
@@ -24,7 +25,7 @@ ONE = HEAD + 'models = ["chat:a"]\n'
 
 @pytest.fixture
 def check(broker, tmp_path, monkeypatch):
-    """The lineup of a file's text, once the named prompts are saved."""
+    """The plan of a file's text, once the named prompts are saved."""
     for name in os.environ.keys() - clean_environment().keys():
         monkeypatch.delenv(name)
 
@@ -38,9 +39,9 @@ def check(broker, tmp_path, monkeypatch):
     return lambda *words, **flags: asyncio.run(main(*words, **flags))
 
 
-def begin(lineup):
+def begin(plan):
     series = Series()
-    series.apply(*sitting.opening(series, lineup, None, None))
+    series.apply(*opening(series, plan, None, None))
     return series
 
 
@@ -49,12 +50,10 @@ def test_models_meet_each_prompt_and_seed_and_baselines_play_no_more_than_they_n
     text = f'models = ["chat:a", "baseline:script"]\nprompts = ["default", "{bold}"]\n'
     text += "repeats = 2\nepisodes = 3\n"
 
-    lineup = check(HEAD + text + "seeds = { from = 5, to = 6 }", {bold: "Be bold."})
+    plan = check(HEAD + text + "seeds = { from = 5, to = 6 }", {bold: "Be bold."})
 
-    assert lineup.file.name == "duel"
-    assert sorted(
-        (o.model, o.prompt, o.seed, o.repeat, o.episodes) for o in lineup.definition.order
-    ) == sorted(
+    assert plan.file.name == "duel"
+    assert sorted((o.model, o.prompt, o.seed, o.repeat, o.episodes) for o in plan.definition.order) == sorted(
         [
             ("chat:a", prompt, seed, n, 3)
             for prompt in ("default", f"{bold}@1")
@@ -64,11 +63,11 @@ def test_models_meet_each_prompt_and_seed_and_baselines_play_no_more_than_they_n
         + [("baseline:script", "default", seed, n, 1) for seed in (5, 6) for n in (1, 2)]
         + [("baseline:idle", "default", seed, 1, 1) for seed in (5, 6)]
     )
-    assert lineup.cells["chat:a", "default", "mine"][1].rules.playbook_chars == 8192
+    assert plan.cells["chat:a", "default", "mine"][1].rules.playbook_chars == 8192
 
 
 def test_a_runs_settings_apply_to_all_and_a_models_own_win(check):
-    lineup = check(f"""
+    plan = check(f"""
         max_turns = 7
         max_cost = 30
         seed = 4
@@ -86,7 +85,7 @@ def test_a_runs_settings_apply_to_all_and_a_models_own_win(check):
         max_cost = 3
     """)
 
-    starts = {label: start for (label, _, _), (_, start) in lineup.cells.items()}
+    starts = {label: start for (label, _, _), (_, start) in plan.cells.items()}
     assert {label: start.model.temperature for label, start in starts.items()} == {
         "chat:a": 0.5,
         "hot": 1.5,
@@ -94,7 +93,7 @@ def test_a_runs_settings_apply_to_all_and_a_models_own_win(check):
     }
     assert [bool(start.fallback) for start in starts.values()] == [True, True, False]
     assert {(start.seed, start.rules.max_turns) for start in starts.values()} == {(4, 7)}
-    assert begin(lineup).limits == events.SeriesLimits(max_cost=30, run_max_cost=3)
+    assert begin(plan).limits == events.SeriesLimits(max_cost=30, run_max_cost=3)
 
 
 def test_the_definition_holds_no_path_address_or_key(check, tmp_path, monkeypatch):
@@ -103,10 +102,10 @@ def test_the_definition_holds_no_path_address_or_key(check, tmp_path, monkeypatc
     local = f'{{ name = "chat:/srv/a.gguf", api_key_env = "MY_KEY", base_url = "{URL}" }}'
     models = f'models = ["command:{program}", {local}]'
 
-    lineup = check(f'{models}\n[game]\nname = "{TOY}"\nswitches = "{tmp_path}"')
+    plan = check(f'{models}\n[game]\nname = "{TOY}"\nswitches = "{tmp_path}"')
 
-    stored = msgspec.json.encode(lineup.definition).decode()
-    assert lineup.definition.settings["models"] == ["baseline:idle", "chat:a.gguf", "command:oracle"]
+    stored = msgspec.json.encode(plan.definition).decode()
+    assert plan.definition.settings["models"] == ["baseline:idle", "chat:a.gguf", "command:oracle"]
     assert [secret for secret in ("/", "127.0.0.1", "sk-0123") if secret in stored] == []
 
 
@@ -152,7 +151,7 @@ def test_changed_settings_are_all_named(check):
     changed = check(ONE.replace(":9/", ":8/") + "seeds = [1, 3]\ntemperature = 0.5")
 
     with pytest.raises(UsageError) as error:
-        sitting.opening(series, changed, None, None)
+        opening(series, changed, None, None)
 
     for said in (
         "seeds was [1,2] and is [1,3]",
@@ -168,10 +167,8 @@ def test_a_new_version_of_a_prompt_is_a_change_unless_the_old_one_is_named(check
     series = begin(check(ONE + f'prompt = "{name}"', {name: "Be bold."}))
 
     with pytest.raises(UsageError, match=f"{name}@1.*{name}@2"):
-        sitting.opening(series, check(ONE + f'prompt = "{name}"', {name: "Be bolder."}), None, None)
-    assert sitting.opening(series, check(ONE + f'prompt = "{name}@1"'), None, None) == [
-        events.SeriesResumed()
-    ]
+        opening(series, check(ONE + f'prompt = "{name}"', {name: "Be bolder."}), None, None)
+    assert opening(series, check(ONE + f'prompt = "{name}@1"'), None, None) == [events.SeriesResumed()]
 
 
 def test_a_game_that_has_changed_under_the_same_file_is_refused(check, tmp_path):
@@ -183,7 +180,7 @@ def test_a_game_that_has_changed_under_the_same_file_is_refused(check, tmp_path)
     (tmp_path / "mine.py").write_text(source.replace('{"gold": 1}', '{"gold": 200}'))
 
     with pytest.raises(UsageError, match="the benchmark differs in its scoring"):
-        sitting.opening(series, check(text), None, None)
+        opening(series, check(text), None, None)
 
 
 def test_limits_may_change_and_a_cap_that_is_left_out_stays(check):
@@ -192,7 +189,7 @@ def test_limits_may_change_and_a_cap_that_is_left_out_stays(check):
 
     reordered = check(text + 'models = ["chat:b", "chat:a"]\nseeds = [2, 1]\nparallel = 3')
 
-    assert sitting.opening(series, reordered, None, "A larger machine.") == [
+    assert opening(series, reordered, None, "A larger machine.") == [
         events.SeriesChanged(events.SeriesLimits(max_cost=5, parallel=3), "A larger machine."),
         events.SeriesResumed(),
     ]

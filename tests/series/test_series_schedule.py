@@ -103,7 +103,7 @@ def test_a_models_failure_counts_and_is_not_run_again():
     table.play("no_tool_calls")
 
     assert table.why is None
-    assert table.series.outing("r1").counts
+    assert table.series.listing("r1").counts
 
 
 def test_a_lost_run_is_replaced_until_its_attempts_are_used_and_then_goes_last():
@@ -250,7 +250,7 @@ def test_a_campaign_retries_each_level_and_ends_at_one_that_it_cannot_win():
     assert steps[1].playbook == "Dig."
     assert table.why is None
     assert schedule.extent(table.series) == (3, 3)
-    assert table.series.outing("r3").entry == "a|default|two|1|1|level 2"
+    assert table.series.listing("r3").entry == "a|default|two|1|1|level 2"
 
 
 @pytest.mark.parametrize("rule", [{"rollback_turns": 10}, {"rollback_seconds": 100}])

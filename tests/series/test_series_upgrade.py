@@ -14,8 +14,9 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.broker.log import connect
-from longplay.ops.series import file, sitting
+from longplay.ops.series import file
 from longplay.ops.series.definition import line_up
+from longplay.ops.series.runner import opening
 from longplay.ops.series.series_log import SeriesLog
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
@@ -47,7 +48,7 @@ def test_a_stored_series_starts_its_other_runs_and_its_report_keeps_them_apart(c
 
 
 @pytest.fixture
-def lineups(broker, tmp_path):
+def plans(broker, tmp_path):
     """A toy's series, lined up before and after it is stored as begun with these hashes (None: without)."""
     source = Path(TOY).read_text().replace("pictures=", 'rules={"max_turns": 7}, pictures=', 1)
     (tmp_path / "mine.py").write_text(source)
@@ -59,33 +60,33 @@ def lineups(broker, tmp_path):
             before = await line_up(log, chosen := file.load(tmp_path / "s.toml", {}))
             then = {part: digest for part, digest in (before.definition.benchmark | hashes).items() if digest}
             began = events.SeriesStarted(replace(before.definition, benchmark=then), events.SeriesLimits())
-            async with (journal := SeriesLog(log, name)).owning():
-                await journal.record(began)
-            return before, journal.series, await line_up(log, chosen)
+            async with (series_log := SeriesLog(log, name)).owning():
+                await series_log.record(began)
+            return before, series_log.series, await line_up(log, chosen)
 
     return lambda **hashes: asyncio.run(main(hashes))
 
 
-def test_an_upgrade_is_logged_once(lineups):
-    _, series, lineup = lineups(wording="#old", tools="#old", rules="#old")
+def test_an_upgrade_is_logged_once(plans):
+    _, series, plan = plans(wording="#old", tools="#old", rules="#old")
 
-    changed, resumed = sitting.opening(series, lineup, None, None)
+    changed, resumed = opening(series, plan, None, None)
     series.apply(changed)
 
     assert "the benchmark with it: tools, rules, wording" in series.changes[0]
-    assert sitting.opening(series, lineup, None, None) == [resumed]
+    assert opening(series, plan, None, None) == [resumed]
 
 
 @pytest.mark.parametrize("hashes", [{"tools": "#old"}, {"wording": "#old", "scoring": "#old"}], ids=str)
-def test_any_other_change_of_the_benchmark_is_refused(lineups, hashes):
-    _, series, lineup = lineups(**hashes)
+def test_any_other_change_of_the_benchmark_is_refused(plans, hashes):
+    _, series, plan = plans(**hashes)
 
     with pytest.raises(UsageError, match=f"differs in its {list(hashes)[-1]}\\."):
-        sitting.opening(series, lineup, None, None)
+        opening(series, plan, None, None)
 
 
-def test_a_series_that_began_without_its_games_own_budget_goes_on_without_it(lineups):
-    before, _, after = lineups(wording=None)
+def test_a_series_that_began_without_its_games_own_budget_goes_on_without_it(plans):
+    before, _, after = plans(wording=None)
 
     assert [{start.rules.max_turns for _, start in one.cells.values()} for one in (before, after)] == [
         {7},

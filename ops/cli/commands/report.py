@@ -1,55 +1,36 @@
-"""The command that compares runs."""
+"""Compare players: scores with intervals, wins, cost and speed."""
 
 import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Option
 
-from longplay.ops.cli.options import Json, Nats, blocking
+from longplay.broker.system.disk import write_whole
+from longplay.consumers.report import files, page, tables
+from longplay.consumers.report.schema import Report
+from longplay.consumers.report.selection import FILTERS, RunSelection
+from longplay.ops.cli.options import Formula, Json, Nats, Patterns, RunsOrAll, WinRule
+from longplay.ops.cli.output import NO_RUNS, print_json, print_table, say
+from longplay.ops.run.report import make_report, scoring_from
+from longplay.ops.run.sources import sources
 from longplay.schemas.errors import UsageError
+from longplay.schemas.text import one_line
 
-if TYPE_CHECKING:
-    from longplay.consumers.report.scoring import Scoring
-
-app = Typer()
-
-Formula = Annotated[
-    str | None,
-    Option("--score", metavar="SUM|FILE.toml", help="Score again from the logged stats: 'gold + 10*men'."),
-]
-WinRule = Annotated[str | None, Option("--win", metavar="BOUND", help="Judge wins again: 'gold >= 100'.")]
-_Filter = Annotated[list[str] | None, Option(metavar="PATTERN", help="Only these. It may hold * and repeat.")]
 _Output = Annotated[Path | None, Option(metavar="FILE", help="Write this file; - is standard output.")]
+_STDOUT = Path("-")
 
 
-def scoring_from(formula: str | None, win: str | None) -> "Scoring | None":
-    from longplay.consumers.report import scoring
-
-    if formula is None or not formula.lower().endswith(".toml"):
-        return None if formula is None and win is None else scoring.from_words(formula, win)
-    try:
-        given = scoring.from_toml(Path(formula).read_bytes(), formula)
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read {formula}: {error.strerror}. Name a TOML file, or write a sum."
-        ) from None
-    return scoring.Scoring(given.score, scoring.from_words(None, win).win or given.win)
-
-
-@app.command()
-@blocking
 async def report(
-    runs: Annotated[
-        list[str] | None, Argument(metavar="[RUN]...", help="Run ids or export files. Default: every run.")
-    ] = None,
+    runs: RunsOrAll = None,
     series: Annotated[str | None, Option(metavar="NAME", help="This series, and the runs named.")] = None,
-    game: _Filter = None,
-    scenario: _Filter = None,
-    model: _Filter = None,
-    prompt: _Filter = None,
-    seed: _Filter = None,
-    fingerprint: _Filter = None,
+    game: Patterns = None,
+    scenario: Patterns = None,
+    model: Patterns = None,
+    prompt: Patterns = None,
+    seed: Patterns = None,
+    fingerprint: Patterns = None,
     across: Annotated[
         list[str] | None,
         Option(metavar="PART", help="Compare runs whose prompt, tools, rules or wording differ."),
@@ -61,24 +42,63 @@ async def report(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Compare players: scores with intervals, wins, cost and speed."""
-    from longplay.consumers.report import files, page
-    from longplay.consumers.report.selection import FILTERS, RunSelection
-    from longplay.ops import reporting
-    from longplay.ops.cli import output
-
-    outputs = [(path, write) for path, write in ((html, page.render), (csv, files.as_csv)) if path]
-    piped = reporting.check_outputs([path for path, _ in outputs], as_json)
+    _check_outputs([path for path in (html, csv) if path], as_json)
     patterns = zip(FILTERS, (game, scenario, model, prompt, seed, fingerprint), strict=True)
-    choice = RunSelection(
-        series, {name: given or () for name, given in patterns}, across or (), scoring_from(formula, win)
-    )
-    made = await reporting.make(nats, runs or [], choice)
-    for path, write in outputs:
-        reporting.save(path, write(made))
+    filters: dict[str, Sequence[str]] = {name: given or () for name, given in patterns}
+    selection = RunSelection(series, filters, across or (), scoring_from(formula, win))
+    async with sources(nats) as known:
+        made = await make_report(known, runs or [], selection)
+    if html:
+        _save(html, page.render(made))
+    if csv:
+        _save(csv, files.as_csv(made))
     if as_json:
-        output.print_json(made)
+        print_json(made)
     elif not made.runs:
-        print("No runs yet. Try: longplay run trek --model baseline:script", file=sys.stderr)
-    elif not piped:
-        reporting.print_report(made)
+        say(NO_RUNS)
+    elif _STDOUT not in (html, csv):
+        _print_report(made)
+
+
+def _check_outputs(paths: Sequence[Path], as_json: bool) -> None:
+    targets = [*paths, _STDOUT] if as_json else paths
+    if len(set(targets)) < len(targets):
+        raise UsageError(
+            "Two of --html, --csv and --json would go to the same place. Give each its own file."
+        )
+    for path in set(paths) - {_STDOUT}:
+        if path.is_dir() or not path.parent.is_dir():
+            raise UsageError(f"Cannot write {path}. Name a file in a folder that exists.")
+        if path.is_file() and not files.is_report(path):  # As after `--csv *.longplay`.
+            raise UsageError(f"{path} is not a report, and would be overwritten. Name another file.")
+
+
+def _save(path: Path, data: bytes) -> None:
+    if path == _STDOUT:
+        sys.stdout.buffer.write(data)
+    elif path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+        path.write_bytes(data)
+    else:
+        write_whole(path.resolve(), data)
+        say(f"Wrote {path}.")
+
+
+def _print_report(made: Report) -> None:
+    series = f"Series {made.series}: " if made.series else ""
+    _print_lines(series + tables.summary(made), *made.notes)
+    for group in made.groups:
+        _print_lines("", f"== Group {group.number}: {tables.heading(group)} ==", *tables.remarks(group))
+        for table in tables.of_group(group).values():
+            _print_table(table)
+    for table in tables.of_report(made):
+        _print_table(table)
+
+
+def _print_table(table: tables.TextTable) -> None:
+    _print_lines("", f"{table.title}:")
+    print_table([column.upper() for column in table.columns], table.rows)
+
+
+def _print_lines(*lines: str) -> None:
+    for line in lines:
+        print(one_line(line, 2000))

@@ -1,21 +1,33 @@
-"""The command that runs a series."""
+"""Play models against prompts, scenarios and seeds. Give the command again to go on."""
 
 import math
+import sys
+from collections import defaultdict
 from pathlib import Path
+from statistics import fmean
 from typing import Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Option
 
-from longplay.ops.cli.commands.play import Quiet, RequestTimeout
-from longplay.ops.cli.options import Json, Nats, blocking
+from longplay.broker.system.tasks import first
+from longplay.ops.cli.options import Json, Nats, Quiet, RequestTimeout
+from longplay.ops.cli.output import print_json, print_table
+from longplay.ops.cli.series_progress import SeriesProgress, title_of, upper_bound
+from longplay.ops.config.home import Home
+from longplay.ops.process.signals import interruptions
+from longplay.ops.series import file
+from longplay.ops.series.definition import line_up
+from longplay.ops.series.runner import Runner, opening
+from longplay.ops.series.series_log import SeriesLog
+from longplay.projections import schedule
+from longplay.projections.formatting import money, number
+from longplay.projections.series import Series, SeriesRun
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import SeriesLine
 
-app = Typer()
 
-
-@app.command()
-@blocking
 async def series(
-    path: Annotated[Path, Argument(metavar="FILE.toml", help="docs/series.md describes it.")],
+    path: Annotated[Path, Argument(metavar="FILE.toml", help="`longplay manual series` describes it.")],
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything and print the order. Store nothing.")
     ] = False,
@@ -31,34 +43,94 @@ async def series(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Play models against prompts, scenarios and seeds. Give the command again to go on."""
-    from longplay.ops.cli import output
-    from longplay.ops.config.home import Home
-    from longplay.ops.run import start
-    from longplay.ops.series import file, sitting, summary
-    from longplay.ops.series.definition import line_up
-    from longplay.ops.series.series_log import SeriesLog
-    from longplay.schemas.errors import LongplayError
-
-    home, unfinished = Home(nats), None
+    home, why_unfinished = Home(nats), None
     chosen = file.load(path, {"name": name, "max_cost": max_cost, "parallel": parallel})
     async with home.connect(math.inf) as log:
-        journal = await SeriesLog(log, chosen.name).read()
+        series_log = await SeriesLog(log, chosen.name).read()
         if not dry_run:
-            await journal.require_idle()
-        lineup, state = await line_up(log, chosen), journal.series
+            await series_log.require_idle()
+        plan, state = await line_up(log, chosen), series_log.series
         if dry_run or state.finished:  # One of its results may have turned out not to be valid.
-            await journal.take_account(home)
-        bodies = sitting.opening(state, lineup, rollback, reason, request_timeout)
+            await series_log.apply_corrections(home)
+        bodies = opening(state, plan, rollback, reason, request_timeout)
         if dry_run:
             for body in bodies:
                 state.apply(body)
-            plan = summary.preview(chosen.name, state)
-            output.print_json(plan) if as_json else summary.print_preview(chosen.name, state)
+            _print_preview(chosen.name, state, as_json)
             return
         if bodies:
-            with start.interruptions() as interrupted:
-                unfinished = await sitting.sit(home, journal, lineup, bodies, interrupted, quiet)
-    output.print_json(state.summary(chosen.name)) if as_json else summary.print_summary(chosen.name, state)
-    if unfinished:
-        raise LongplayError(f"{unfinished} To go on, give the same command again.")
+            progress = SeriesProgress(series_log, quiet)
+            with interruptions() as interrupted:
+                runner = Runner(home, series_log, plan, interrupted, progress)
+                why_unfinished = await first(runner.play(bodies), progress.show_status())
+    if as_json:
+        print_json(state.summary(chosen.name))
+    else:
+        _print_summary(chosen.name, state)
+    if why_unfinished:
+        raise LongplayError(f"{why_unfinished} To go on, give the same command again.")
+
+
+def _print_preview(name: str, state: Series, as_json: bool) -> None:
+    """Prints what a series would play: the lines that have something left, and its limits."""
+    limits, (done, most) = state.limits, schedule.extent(state)
+    under_way = [attempt.launch.line for attempt in state.attempts.values() if attempt.active]
+    waiting = [step.line for step in schedule.remaining(state)]
+    order = [state.definition.order[line] for line in under_way + waiting]
+    if as_json:
+        figures = {"runs_done": done, "runs_at_most": most, "spent_usd": state.cost}
+        print_json({"name": name, "game": state.definition.game, **figures, "limits": limits, "order": order})
+        return
+    if order:
+        print_table(("model", "prompt", "scenario", "seed", "repeat", "episodes"), map(_line_row, order))
+        print()
+    caps = {"in all": limits.max_cost, "a run": limits.run_max_cost}
+    cap = " and ".join(f"{money(usd)} {scope}" for scope, usd in caps.items() if usd)
+    left = upper_bound(state, most - done)
+    print(f"Runs to play: {left}, {limits.parallel} at a time. Cost cap: {cap or 'none'}.")
+    if state.attempts:
+        print(f"Runs done: {done}. Cost so far: {money(state.cost)}.")
+
+
+def _line_row(line: SeriesLine) -> tuple[object, ...]:
+    seed = "-" if line.seed is None else line.seed
+    return line.model, line.prompt, " > ".join(line.scenarios), seed, line.repeat, line.episodes
+
+
+def _print_summary(name: str, state: Series) -> None:
+    groups: dict[tuple[str, str, str], list[SeriesRun]] = defaultdict(list)
+    for run in map(state.listing, state.attempts):
+        groups[run.scenario, run.model, run.prompt].append(run)
+    scenarios = list(state.definition.settings["scenarios"])
+    ordered = sorted(groups, key=lambda key: (scenarios.index(key[0]), key))
+    columns = ("scenario", "model", "prompt", "runs", "won", "mean score", "not counted", "cost")
+    print_table(columns, [(*key, *_figures(groups[key])) for key in ordered])
+    print()
+    for line, history in zip(state.definition.order, state.histories(), strict=True):
+        if history and line.campaign:
+            last = state.listing(history[-1].launch.run)
+            won = sum(1 for attempt in history if attempt.result.won)
+            print(f"Won {won} of {len(line.scenarios)} levels, up to run {last.run}: {title_of(last)}")
+    for change in state.changes:
+        print(f"Changed: {change}")
+    status = "finished" if state.finished else "paused"
+    done, _ = schedule.extent(state)
+    spent = f"Spent, as the cap counts it: {money(state.cost)}."
+    print(f"The series {name} is {status}. Runs that count: {done}. {spent}")
+    print(f"For the statistics: longplay report --series {name}")
+    sys.stdout.flush()
+
+
+def _figures(runs: list[SeriesRun]) -> tuple[object, ...]:
+    """The last five columns of the summary."""
+    counted = [run for run in runs if run.counts]
+    scores = [run.score for run in counted if run.score is not None]
+    decided = [run.won for run in counted if run.won is not None]
+    costs = [run.spent_usd for run in runs if run.spent_usd is not None]
+    return (
+        len(counted),
+        sum(decided) if decided else "-",
+        number(fmean(scores) if scores else None),
+        len(runs) - len(counted),
+        money(sum(costs) if len(costs) == len(runs) else None),
+    )

@@ -1,18 +1,23 @@
-"""The command that renders a run's video."""
+"""Render a run as an MP4, from its log alone."""
 
+import dataclasses
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option, Typer
+from rich import progress
+from rich.console import Console
+from typer import Option
 
-from longplay.ops.cli.options import Json, Nats, RunOrFile, blocking, until_terminated
+from longplay.consumers.video.render import Options, render
+from longplay.ops.cli.options import Json, Nats, RunOrFile
+from longplay.ops.cli.output import print_result
+from longplay.ops.process.signals import until_terminated
+from longplay.ops.run.sources import sources
 from longplay.schemas.errors import UsageError
 
-app = Typer()
+_ANY_LATER_TURN = 10**18
 
 
-@app.command()
-@blocking
 async def video(
     run: RunOrFile,
     output: Annotated[
@@ -24,17 +29,7 @@ async def video(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    """Render a run as an MP4, from its log alone."""
-    import dataclasses
-
-    from rich import progress
-    from rich.console import Console
-
-    from longplay.consumers.video.render import Options, render
-    from longplay.ops.cli import output as display
-    from longplay.ops.run.sources import sources
-
-    options = Options(None if turns is None else _turns(turns), unedited, width)
+    options = Options(None if turns is None else _range_of(turns), unedited, width)
     columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
     bar = progress.Progress("Rendering", *columns, console=Console(stderr=True), refresh_per_second=4)
     task = bar.add_task("")
@@ -54,15 +49,15 @@ async def video(
                 bar.stop()
     if made is None:
         raise KeyboardInterrupt
-    if as_json:
-        display.print_json({"run": source.run, "file": str(output), **dataclasses.asdict(made)})
-    else:
-        print(f"Wrote {made.seconds:,.0f} s of video, in {made.chapters} chapters, to {output}.")
+    words = f"Wrote {made.seconds:,.0f} s of video, in {made.chapters} chapters, to {output}."
+    print_result({"run": source.run, "file": output, **dataclasses.asdict(made)}, words, as_json)
 
 
-def _turns(text: str) -> tuple[int, int]:
-    first, dash, last = text.partition("-")
+def _range_of(turns: str) -> tuple[int, int]:
+    first, dash, last = turns.partition("-")
     try:
-        return int(first), int(last) if last else 10**18 if dash else int(first)
+        if dash:
+            return int(first), int(last or _ANY_LATER_TURN)
+        return int(first), int(first)
     except ValueError:
-        raise UsageError(f"--turns {text!r} is not a range of turns. Write 3-5, 3- or 3.") from None
+        raise UsageError(f"--turns {turns!r} is not a range of turns. Write 3-5, 3- or 3.") from None

@@ -9,7 +9,7 @@ from longplay.schemas.request import Request
 
 
 def body_of(request: Request, model: ModelSettings, images: Images) -> Body:
-    """A baseline has no wire, so its body is the provider-neutral request."""
+    """The JSON that was sent. A baseline is sent none, so its body is the provider-neutral request."""
     if not model.is_model:
         body: Body = msgspec.to_builtins(request)
         return body

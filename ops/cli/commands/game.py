@@ -1,0 +1,81 @@
+"""Write, watch and check the file of your own game."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Exit, Option, Typer
+
+from longplay.ops import watching_fields
+from longplay.ops.cli.options import DisplayName, GameName, GameOptions, Json
+from longplay.ops.cli.output import print_json
+from longplay.ops.config import plugins, settings
+from longplay.producers.backends.tomlgame import scaffold
+from longplay.producers.contract.suite import examine
+from longplay.producers.game import Game
+
+game = Typer()
+
+_Scenario = Annotated[str | None, Option(help="Default: the game's first.")]
+_Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings, for their [game] table.")]
+
+
+@game.command()
+def new(
+    file: Annotated[Path, Argument(metavar="FILE.toml", help="The file to write.")],
+    program: Annotated[str, Option(metavar="PATH", help="The game's executable, or its name on PATH.")],
+) -> None:
+    """Write a first file for a desktop game, with its build filled in."""
+    scaffold.write(file, program)
+    print(f"Wrote {file}. Fill in its fields, then watch them with `longplay game fields {file}`.")
+
+
+@game.command()
+def fields(
+    game: GameName,
+    expressions: Annotated[
+        list[str] | None, Argument(metavar="[EXPRESSION]...", help="Show these, instead of every field.")
+    ] = None,
+    once: Annotated[bool, Option("--once", help="Print them once, and end.")] = False,
+    bare: Annotated[bool, Option("--bare", help="Leave out the file's `start` steps.")] = False,
+    attach: Annotated[bool, Option("--attach", help="Watch the running game, and send it no input.")] = False,
+    picture: Annotated[Path | None, Option(metavar="FILE.png", help="Keep a screenshot there.")] = None,
+    scenario: _Scenario = None,
+    game_option: GameOptions = None,
+    config: _Config = None,
+    display: DisplayName = None,
+    as_json: Json = False,
+) -> None:
+    """Start a desktop game, and print its fields as they change. Ctrl-C ends it."""
+    if attach:
+        game_option = [*(game_option or []), "attach=true"]
+    found = _configured(game, config, game_option)
+    with watching_fields.connected(found, scenario, display, start=not (bare or attach)) as session:
+        watching_fields.watch(session, expressions or [], picture, once or as_json, as_json)
+
+
+@game.command()
+def check(
+    game: GameName,
+    scenario: _Scenario = None,
+    game_option: GameOptions = None,
+    config: _Config = None,
+    display: DisplayName = None,
+    as_json: Json = False,
+) -> None:
+    """Play the game a little, and check all that the host relies on."""
+    findings = []
+    for finding in examine(_configured(game, config, game_option), scenario, display, plugins.blame):
+        findings.append(finding)
+        if not as_json:
+            verdict = "FAILED" if finding.problem else "ok"
+            line = f"{verdict if finding.tried else 'not tried':9}  {finding.name}"
+            print(f"{line}: {finding.problem}" if finding.problem else line, flush=True)
+    if as_json:
+        print_json(findings)
+    if any(finding.tried and finding.problem for finding in findings):
+        raise Exit(1)
+
+
+def _configured(reference: str, config: Path | None, assignments: list[str] | None) -> Game:
+    flags = {"model": "baseline:idle", "game": settings.parse_assignments(assignments or [])}
+    return plugins.find_game(reference).configured(settings.load(config, flags).game)

@@ -1,0 +1,61 @@
+"""Play one run, and print its scorecard."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from longplay.ops.cli import options
+from longplay.ops.cli.playing import play, print_outcome
+from longplay.ops.config import settings
+from longplay.ops.config.flags import settings_flags
+from longplay.ops.config.home import Home
+from longplay.ops.run.start import prepare
+
+
+async def run(
+    game: options.GameName,
+    model: Annotated[
+        str | None,
+        Option("--model", "-m", help="PROVIDER:NAME, baseline:script, baseline:idle or person:NAME."),
+    ] = None,
+    scenario: Annotated[str | None, Option(help="`longplay games` lists them.")] = None,
+    seed: Annotated[str | None, Option(help="The game's seed.")] = None,
+    run_id: options.RunId = None,
+    game_seconds: Annotated[float | None, Option(help="The budget, on the game's clock.")] = None,
+    max_turns: Annotated[int | None, Option(help="End after this many replies.")] = None,
+    max_cost: options.MaxCost = None,
+    context_tokens: options.ContextTokens = None,
+    request_timeout: options.RequestTimeout = None,
+    base_url: options.BaseUrl = None,
+    price: options.Price = None,
+    vision: options.Vision = None,
+    reasoning_effort: options.Effort = None,
+    temperature: options.Temperature = None,
+    max_output_tokens: options.MaxOutputTokens = None,
+    fallback: Annotated[
+        str | None, Option(metavar="MODEL", help="Asked only when the model's retries fail.")
+    ] = None,
+    prompt: Annotated[str | None, Option(metavar="NAME[@V]", help="From `longplay prompts`.")] = None,
+    guide_image: Annotated[
+        list[str] | None, Option(metavar="FILE", help="A picture to add to the guide.")
+    ] = None,
+    rule: options.RuleValues = None,
+    real_time: Annotated[bool | None, Option(help="Let the game run while the model thinks.")] = None,
+    plan_mode: Annotated[bool | None, Option(help="Let the model hand plans to an executor.")] = None,
+    interview: Annotated[bool | None, Option(help="Ask the model about the run, once it is scored.")] = None,
+    odds: Annotated[str | None, Option(metavar="FILE", help="From `longplay odds fit`.")] = None,
+    game_option: options.GameOptions = None,
+    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Flags win over it.")] = None,
+    display: options.DisplayName = None,
+    host: options.HostName = None,
+    quiet: options.Quiet = False,
+    nats: options.Nats = None,
+    as_json: options.Json = False,
+) -> None:
+    chosen = settings.load(config, settings_flags(locals()))
+    home = Home(nats)
+    async with home.connect(math.inf) as log:
+        card = await play(home, log, await prepare(log, game, chosen), run_id, quiet)
+    print_outcome(card, home, as_json, quiet)

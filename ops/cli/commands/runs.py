@@ -1,0 +1,28 @@
+"""List all runs, oldest first."""
+
+from longplay.ops.cli.options import Json, Nats
+from longplay.ops.cli.output import NO_RUNS, local_time, player_of, print_json, print_table, say
+from longplay.ops.run.sources import sources
+from longplay.projections.formatting import money, number
+from longplay.projections.scorecard import Scorecard
+
+_COLUMNS = ("RUN", "STARTED", "GAME", "MODEL", "STATE", "VALID", "TURNS", "SCORE", "COST")
+
+
+async def runs(nats: Nats = None, as_json: Json = False) -> None:
+    async with sources(nats) as known:
+        cards = await known.scorecards()
+    known.home.warn_of_damage()
+    if as_json:
+        print_json(cards)
+    elif cards:
+        print_table(_COLUMNS, map(_row, cards))
+    else:
+        say(NO_RUNS)
+
+
+def _row(card: Scorecard) -> tuple[object, ...]:
+    state = card.ending if card.status == "finished" else card.status
+    valid = "yes" if card.valid else "no"
+    figures = card.turns, number(card.score), money(card.cost_usd)
+    return card.run, local_time(card.started_at), card.game, player_of(card), state, valid, *figures

@@ -1,0 +1,57 @@
+"""Finding the runs of a report, and how they are to be scored."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from longplay.consumers.report import scoring
+from longplay.consumers.report.run_summary import RunSummary
+from longplay.consumers.report.schema import Report
+from longplay.consumers.report.selection import RunSelection, from_home, series_names
+from longplay.ops.run.sources import Sources
+from longplay.schemas.errors import UsageError
+
+
+def scoring_from(formula: str | None, win: str | None) -> scoring.Scoring | None:
+    """Another way to score runs, if either is given. `formula` is a sum, or the name of a TOML file."""
+    if formula is None and win is None:
+        return None
+    if formula is None or not formula.lower().endswith(".toml"):
+        return scoring.from_words(formula, win)
+    try:
+        given = scoring.from_toml(Path(formula).read_bytes(), formula)
+    except OSError as error:
+        raise UsageError(
+            f"Cannot read {formula}: {error.strerror}. Name a TOML file, or write a sum."
+        ) from None
+    return scoring.Scoring(given.score, scoring.from_words(None, win).win or given.win)
+
+
+async def make_report(known: Sources, references: Sequence[str], selection: RunSelection) -> Report:
+    """The report of the named runs and the selected series, or with neither, of every run.
+
+    The broker is left alone if files hold all that is asked for.
+    """
+    named = await _named(known, references, selection)
+    cards = [run.card for run in named.values()]
+    all_files = all(Path(reference).is_file() for reference in references)
+    files_hold_series = all_files and selection.series in series_names(cards)
+    if named and (selection.series is None or files_hold_series):
+        selection.check(cards)
+        return selection.report(list(named.values()))
+    home, wanted = known.home, selection.in_series(await known.scorecards())
+    home.warn_of_damage()
+    selection.check(cards + wanted)
+    rest = (card for card in wanted if card.run not in named and selection.worth_reading(card))
+    found = await from_home(await known.log(), home.derived, home.archived(), rest, selection.scoring)
+    return selection.report([*named.values(), *found])
+
+
+async def _named(known: Sources, references: Sequence[str], selection: RunSelection) -> dict[str, RunSummary]:
+    """The named runs by id. One that is named twice counts once."""
+    runs: dict[str, RunSummary] = {}
+    for reference in references:
+        source = await known.find(reference)
+        run = await known.result(source, selection.scoring)
+        if runs.setdefault(source.run, run) != run:
+            raise UsageError(f"Two different logs are of a run called {source.run}. Leave out {reference}.")
+    return runs
