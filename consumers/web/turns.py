@@ -1,24 +1,35 @@
-"""What the pages are told of a run, of one of its turns, and of one request."""
+"""What the dashboard's pages are told of a run, of one of its turns, and of one request."""
 
 import base64
+import functools
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from msgspec.structs import replace
+from rich.style import Style
 
+from longplay.consumers.video import ansi
 from longplay.consumers.web.index import NotFoundError, Page
 from longplay.projections.context import as_sent
 from longplay.projections.formatting import resumption
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed
-from longplay.projections.timeline import Timeline
+from longplay.projections.timeline import LastView, Timeline
 from longplay.schemas import events
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request
 
+_THEME = ansi.theme(
+    background="0a0c0e",
+    foreground="c9d1d9",
+    normal="1b1f24 f47067 57c773 e3b341 539bf5 c58af9 39c5cf c9d1d9",
+    bright="768390 ff938a 7ee787 f8e3a1 79c0ff e2c5ff 76e3ea ffffff",
+)
+
 
 def definition(start: events.RunStarted) -> dict[str, Any]:
+    """The parts of a run's start that its page shows."""
     return {
         "title": start.game.title,
         "goal": start.scenario.goal,
@@ -36,36 +47,53 @@ def shown(card: Scorecard) -> Scorecard:
 
 
 def moment(
-    chronicle: Timeline, interrupted: bool = False, replaced: Mapping[str, str] | None = None
+    timeline: Timeline, interrupted: bool = False, replaced: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
-    """The run as it stands in a chronicle. `replaced` is from `replacements`."""
-    progress, card = chronicle.progress, chronicle.tally.result(interrupted)
+    """The run as it stands in a timeline. `replaced` is from `replacements`."""
+    progress, card = timeline.progress, timeline.tally.result(interrupted)
     if card and replaced:
         card = as_placed(card, replaced)
     return {
-        "card": card and shown(card),
-        "resumption": card and resumption(card),
-        "alive_at": chronicle.alive_at,
-        "turn": chronicle.turn,
-        "last_decided": None if chronicle.turn.decided else chronicle.last_decided,
-        "screen": chronicle.screen,
+        "card": shown(card) if card else None,
+        "resumption": resumption(card) if card else None,
+        "alive_at": timeline.alive_at,
+        "turn": timeline.turn,
+        "last_decided": None if timeline.turn.decided else timeline.last_decided,
+        "screen": _screen(timeline.screen) if timeline.screen else None,
         "memory": progress.memory,
         "trips": list(progress.trips.by_rule.values()),
         "max_cost": progress.max_cost,
     }
 
 
+@functools.lru_cache(16)  # A live run's page is told of the same screen several times a second.
+def _screen(view: LastView) -> dict[str, Any]:
+    """The last sight of the game. A terminal's text comes in parts with their CSS, and never as markup."""
+    parts = [(text, _css(style)) for text, style in ansi.styled_parts(view.ansi)]
+    return {"turn": view.turn, "picture": view.picture, "terminal": parts}
+
+
+def _css(style: Style) -> str:
+    if style.reverse:  # Rich would not swap the terminal's own colours.
+        front, back = ansi.colours(style, _THEME)
+        style += Style(color=front.hex, bgcolor=back.hex, reverse=False)
+    return style.get_html_style(_THEME)
+
+
 def after_turn(page: Page, turn: int) -> Timeline:
-    chronicle, story = page.opened()
+    """The run as it stood after a turn of this page."""
+    timeline, story = page.opened()
     for event in story:
         if isinstance(event.data, events.TurnStarted) and event.data.turn > turn:
             break
-        chronicle.apply(event)
-    return chronicle
+        timeline.apply(event)
+    return timeline
 
 
 @dataclass
 class Sent:
+    """A request as it was sent, with its answer."""
+
     request: Request
     model: ModelSettings
     answer: events.ModelReplied | events.ModelFailed | None = None
@@ -73,16 +101,16 @@ class Sent:
 
 def sent_in_turn(page: Page, turn: int, number: int) -> Sent:
     """One of a turn's requests, counted from 1, and its answer in full."""
-    chronicle, story = page.opened()
+    timeline, story = page.opened()
     sent = None
     for event in story:
         if sent and isinstance(event.data, events.ModelRequested):
             break
-        chronicle.apply(event)
+        timeline.apply(event)
         match event.data:
             case events.ModelRequested() as asked:
-                if (chronicle.turn.number, len(chronicle.turn.exchanges)) == (turn, number):
-                    sent = Sent(*as_sent(chronicle.context, chronicle.progress.run, asked))
+                if (timeline.turn.number, len(timeline.turn.exchanges)) == (turn, number):
+                    sent = Sent(*as_sent(timeline.context, timeline.progress.run, asked))
             case events.ModelReplied() | events.ModelFailed() as answer if sent:
                 sent.answer = answer
     if sent is None:

@@ -1,4 +1,4 @@
-// The first click of a double click can change the page, and put another control under the pointer.
+// A guard against double clicks, whose first half can change the page and put another control in its place.
 
 const DOUBLE_MS = 500;
 const DOUBLE_PIXELS = 5;
@@ -10,7 +10,8 @@ export function guardDoubleClicks() {
   let first = null;
   const guard = (event) => {
     if (!event.detail) return; // From the keyboard.
-    const click = { control: controlOf(event.target), x: event.clientX, y: event.clientY, at: event.timeStamp };
+    const { target, x, y, timeStamp } = event;
+    const click = { control: controlOf(target), x, y, at: timeStamp };
     const near = first && Math.hypot(click.x - first.x, click.y - first.y) < DOUBLE_PIXELS;
     const repeated = near && (event.detail > 1 || click.at - first.at < DOUBLE_MS);
     if (repeated && click.control !== first.control) {

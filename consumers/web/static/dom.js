@@ -1,8 +1,27 @@
-// Pages are functions from state to a tree of `h` nodes, and `patch` makes the document match the tree.
+// Drawing. A page is a function from its state to a tree of `h` nodes, and `patch` makes the document match.
 // A string can only become a text node, so nothing from a model or a game is ever read as HTML.
 
 const SVG = "http://www.w3.org/2000/svg";
+const LIVE = ["value", "checked"]; // The user changes these too, so they are set at every drawing.
 const drawn = new WeakMap();
+let draw;
+let due = false;
+
+/** Names the function that draws the page. */
+export function drawWith(given) {
+  draw = given;
+  draw();
+}
+
+/** Draws the page again, soon. That follows each event handler by itself, so only later changes need it. */
+export function redraw() {
+  if (due) return;
+  due = true;
+  queueMicrotask(() => {
+    due = false;
+    draw();
+  });
+}
 
 /** `h("a.button", {href}, "text")`. A child that is null or false keeps its place and shows nothing. */
 export function h(selector, ...children) {
@@ -42,7 +61,7 @@ function element(parent, node, wanted) {
   patch(node, wanted.children);
   for (const name of Object.keys({ ...had.props, ...wanted.props })) {
     const value = wanted.props[name];
-    if (value !== had.props[name] || name === "value" || name === "checked") set(node, name, value);
+    if (value !== had.props[name] || LIVE.includes(name)) set(node, name, value);
   }
   drawn.set(node, wanted);
   return node;
@@ -51,8 +70,14 @@ function element(parent, node, wanted) {
 function set(node, name, value) {
   if (name === "key") return;
   if (name === "style") node.style.cssText = value ?? "";
-  else if (name.startsWith("on") || name === "value" || name === "checked") {
+  else if (name.startsWith("on")) node[name] = value ? redrawing(value) : null;
+  else if (LIVE.includes(name)) {
     if (node[name] !== value) node[name] = value ?? "";
   } else if (value == null || value === false) node.removeAttribute(name);
   else node.setAttribute(name, value === true ? "" : value);
 }
+
+const redrawing = (handler) => (event) => {
+  handler(event);
+  redraw();
+};

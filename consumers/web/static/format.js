@@ -1,4 +1,4 @@
-// Values in words. What is unknown is a dash, never a zero.
+// Formatting values for people. What is unknown is a dash, never a zero.
 
 export const UNKNOWN = "–";
 
@@ -23,28 +23,23 @@ export const duration = known((seconds) => {
   const whole = Math.round(seconds);
   const two = (part) => String(Math.floor(part)).padStart(2, "0");
   const [hours, minutes] = [Math.floor(whole / 3600), Math.floor(whole / 60) % 60];
-  return `${hours ? `${hours}:${two(minutes)}` : minutes}:${two(whole % 60)}`;
+  return hours ? `${hours}:${two(minutes)}:${two(whole % 60)}` : `${minutes}:${two(whole % 60)}`;
 });
 
-export const date = known(
-  new Intl.DateTimeFormat("en-GB", {
-    year: "numeric",
-    month: "short",
-    day: "numeric",
-    hour: "2-digit",
-    minute: "2-digit",
-  }).format,
-);
+const DATE = { year: "numeric", month: "short", day: "numeric", hour: "2-digit", minute: "2-digit" };
+export const date = known(new Intl.DateTimeFormat("en-GB", DATE).format);
 
 export function ago(at) {
   const minutes = Math.floor((Date.now() - at) / 60_000);
   if (minutes < 1) return "under a minute ago";
   if (minutes < 120) return `${count(minutes, "minute")} ago`;
-  return minutes < 48 * 60 ? `${Math.floor(minutes / 60)} hours ago` : `${number(Math.floor(minutes / 1440))} days ago`;
+  const hours = Math.floor(minutes / 60);
+  return hours < 48 ? `${hours} hours ago` : `${number(Math.floor(hours / 24))} days ago`;
 }
 
 export const words = (name) => name.replaceAll("_", " ").replace(/^./, (first) => first.toUpperCase());
-export const stat = (name) =>
-  /(^|_)year$/.test(name) ? (value) => number(value).replaceAll(",", "") : number;
+const year = (value) => number(value).replaceAll(",", "");
+export const stat = (name) => (/(^|_)year$/.test(name) ? year : number);
+export const json = (value) => JSON.stringify(value, null, 2);
 export const count = (n, noun) => `${number(n)} ${noun}${n === 1 ? "" : "s"}`;
 export const difference = (now, before) => (now == null || before == null ? null : now - before);

@@ -1,53 +1,39 @@
-// Picks the page that the address names, and draws it whenever its state changes.
+// The dashboard's entry: it picks the page that the address names, and draws it.
+// A page has `view()`, `title()`, `path()` for its address, its `streams`, and may have `step(turns)`.
 
 import { guardDoubleClicks } from "./clicks.js";
 import { comparePage } from "./compare.js";
-import { patch } from "./dom.js";
-import { queuePage } from "./queue.js";
+import { drawWith, patch, redraw } from "./dom.js";
+import { QueuePage } from "./queue.js";
 import { runPage } from "./run.js";
-import { runsPage } from "./runs.js";
+import { RunsPage } from "./runs.js";
 import "./token.js";
 
-const address = new URL(location); // By now without its token.
-
-let due = false;
-
-function changed() {
-  if (due) return;
-  due = true;
-  queueMicrotask(() => {
-    due = false;
-    draw();
-  });
+function pageAt({ pathname, searchParams }) {
+  const [, section, first, second, turn] = pathname.split("/");
+  if (section === "runs") return runPage(first, turn === undefined ? null : Number(turn));
+  if (section === "compare") return comparePage([first, second], searchParams);
+  if (section === "queue") return new QueuePage();
+  return new RunsPage(searchParams);
 }
 
-function draw() {
+const page = pageAt(new URL(location)); // By now without its token.
+
+addEventListener("keydown", (event) => {
+  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
+  const modified = event.altKey || event.ctrlKey || event.metaKey;
+  if (!step || modified || event.target.closest("input, select, pre, dialog")) return;
+  page.step?.(event.shiftKey ? 10 * step : step);
+  redraw();
+});
+
+guardDoubleClicks();
+drawWith(() => {
   patch(document.querySelector("main"), [page.view()].flat(Infinity));
   document.title = `${page.title()} · Longplay`;
   const late = page.streams.find((stream) => stream.parts && (stream.dropped || stream.problem));
   document.body.classList.toggle("stale", Boolean(late));
-  patch(document.querySelector("#link"), [
-    late && (late.dropped ? "Connection lost. Reconnecting…" : late.problem),
-  ]);
+  patch(document.querySelector("#link"), [late?.dropped ? "Connection lost. Reconnecting…" : late?.problem]);
   const path = page.path();
   if (path !== location.pathname + location.search) history.replaceState(null, "", path);
-}
-
-function open([section, first, second, third]) {
-  if (section === "runs") return runPage(first, third === undefined ? null : Number(third), changed);
-  if (section === "compare") return comparePage([first, second], address.searchParams, changed);
-  if (section === "queue") return queuePage(changed);
-  return runsPage(address.searchParams, changed);
-}
-
-const page = open(address.pathname.split("/").slice(1));
-
-addEventListener("keydown", (event) => {
-  const step = { ArrowLeft: -1, ArrowRight: 1 }[event.key];
-  const taken =
-    event.altKey || event.ctrlKey || event.metaKey || event.target.closest("input, select, pre, dialog");
-  if (step && page.step && !taken) page.step(event.shiftKey ? 10 * step : step);
 });
-
-guardDoubleClicks();
-draw();

@@ -1,9 +1,8 @@
-// The panels that show a viewer's moment.
+// The panels that show a run at one turn. Each is a function of a `Viewer`.
 
-import { coloured } from "./ansi.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { notice, panel, resumption } from "./parts.js";
+import { notice, panel, resumption, term } from "./parts.js";
 import { blobPath, runPath } from "./server.js";
 
 const PHASES = {
@@ -23,6 +22,7 @@ const PHASES = {
 const ASSISTANTS = ["executor", "reflex"];
 const DEBRIEFING = ["research", "reflection", "interview"];
 
+/** A figure with its label. With `share`, it has a bar that is filled that far. */
 function tile(label, value, detail, { share, tone } = {}) {
   const bar = share != null && h("span.bar", { style: `--at:${Math.min(1, share)}` });
   return h("div.tile", { class: tone }, h("dt", label), h("dd", h("b", value), h("span.soft", detail), bar));
@@ -33,92 +33,82 @@ function budget({ rules, first, moment: { card }, standing: { clock } }) {
   const turns = rules.max_turns ? `${format.number(used)} of ${format.count(rules.max_turns, "turn")}` : null;
   if (rules.game_seconds) {
     const detail = [`of ${format.duration(rules.game_seconds)} game time`, turns].filter(Boolean).join(", ");
-    return tile("Budget", format.duration(clock), detail, {
-      share: clock === null ? null : clock / rules.game_seconds,
-    });
+    const share = clock === null ? null : clock / rules.game_seconds;
+    return tile("Budget", format.duration(clock), detail, { share });
   }
   if (!turns) return tile("Budget", rules.clock ? format.duration(clock) : format.UNKNOWN, "no limit");
   return tile("Budget", format.percent(used / rules.max_turns), turns, { share: used / rules.max_turns });
 }
 
+function cost({ card, max_cost: cap }) {
+  const detail = cap ? `of ${format.money(cap)}` : format.count(card.requests, "request");
+  const share = cap && card.cost_usd !== null ? card.cost_usd / cap : null;
+  return tile("Cost", format.cost(card.cost_usd, [card]), detail, { share });
+}
+
+function tokens({ input, cache_read: read, cache_write: written, output }) {
+  if (input === null) return "tokens unknown";
+  return `${format.compact(input + read + written)} in, ${format.compact(output)} out`;
+}
+
 function watchdogs({ moment: { card, trips }, live: { sample } }) {
-  const trouble = sample && sample.status !== "ok" && `the reader says ${sample.status}`;
-  const detail =
-    trips.map((trip) => trip.rule).join(", ") || trouble || format.count(card.watchdog_trips, "trip");
-  return tile("Watchdogs", trips.length ? "Tripped" : "Clear", detail, { tone: trips.length > 0 && "bad" });
+  const rules = trips.map((trip) => trip.rule).join(", ");
+  if (trips.length) return tile("Watchdogs", "Tripped", rules, { tone: "bad" });
+  if (sample && sample.status !== "ok") return tile("Watchdogs", "Clear", `the reader says ${sample.status}`);
+  return tile("Watchdogs", "Clear", format.count(card.watchdog_trips, "trip"));
 }
 
 export function tiles(viewer) {
-  const { card, max_cost: cap } = viewer.moment;
-  const { input, cache_read: read, cache_write: written, output } = card.tokens;
-  const basis = viewer.current
-    ? card.score_basis.replaceAll("_", " ")
-    : `after turn ${format.number(viewer.moment.turn.number)}`;
-  const spending = cap ? `of ${format.money(cap)}` : format.count(card.requests, "request");
-  const tokens =
-    input === null
-      ? "tokens unknown"
-      : `${format.compact(input + read + written)} in, ${format.compact(output)} out`;
+  const { card, turn } = viewer.moment;
+  const after = `after turn ${format.number(turn.number)}`;
+  const basis = viewer.current ? card.score_basis.replaceAll("_", " ") : after;
   return h(
     "dl.panel.tiles",
     tile("Score", format.number(viewer.standing.score), basis),
     budget(viewer),
     tile("Turns", format.number(card.turns), format.count(card.tool_calls, "tool call")),
-    tile("Cost", format.cost(card.cost_usd, [card]), spending, {
-      share: cap && card.cost_usd !== null ? card.cost_usd / cap : null,
-    }),
-    tile("Cache share", format.percent(card.cache_share), tokens),
+    cost(viewer.moment),
+    tile("Cache share", format.percent(card.cache_share), tokens(card.tokens)),
     watchdogs(viewer),
   );
 }
 
+/** What is wrong with a run: its tripped watchdogs, or why it has ended early. */
 export function notices({ now, running }) {
   const { card, trips, alive_at: aliveAt } = now;
-  if (running)
-    return trips.map((trip) =>
-      notice("bad", h("b", `Watchdog ${trip.rule} (${trip.action}). `), trip.reason),
-    );
-  if (card.valid)
-    return card.outcome === "model_failure"
-      ? [notice("warn", h("b", `${format.words(card.ending)}. `), card.detail)]
-      : [];
+  const titled = (tone, title, ...body) => notice(tone, h("b", `${title}. `), body);
+  const tripped = ({ rule, action, reason }) => titled("bad", `Watchdog ${rule} (${action})`, reason);
+  if (running) return trips.map(tripped);
   const what = format.words(card.status === "interrupted" ? card.status : card.ending);
-  const resumable = ["stopped", "infrastructure"].includes(card.outcome);
+  if (card.valid) return card.outcome === "model_failure" && titled("warn", what, card.detail);
   const died = card.ending === "killed" && aliveAt > 0;
   const since = died && ` Its last sign of life was on ${format.date(aliveAt)}, ${format.ago(aliveAt)}.`;
-  const next = resumable
+  const next = ["stopped", "infrastructure"].includes(card.outcome)
     ? [" It does not count in reports. ", resumption(now.resumption)]
     : ` ${card.invalid_reasons.join(" ")}`;
-  return [notice(card.outcome === "stopped" ? "plain" : "bad", h("b", `${what}. `), card.detail, since, next)];
+  return titled(card.outcome === "stopped" ? "plain" : "bad", what, card.detail, since, next);
 }
 
-export function screen(viewer) {
-  const {
-    run,
-    still,
-    moment: { screen, turn },
-  } = viewer;
-  if (still === undefined && !screen?.ansi) return h("div.screen", h("span.spinner"));
-  const source = still
-    ? `${blobPath(run, "stills", still.blob)}/${still.ms}`
-    : screen?.picture && blobPath(run, "pictures", screen.picture.blob);
-  const picture = {
-    src: source,
-    alt: `The game at turn ${turn.number}`,
-    onload: (event) => event.target.classList.remove("missing"),
-    onerror: (event) => event.target.classList.add("missing"),
-  };
-  const older = !still && screen && screen.turn < turn.number && !(viewer.running && viewer.current);
-  return h(
-    "div.screen",
-    source
-      ? h("img", picture)
-      : screen
-        ? h("pre.terminal", { tabindex: 0 }, coloured(screen.ansi))
-        : h("p", "The log has no picture of the game up to here."),
-    source && h("p.if-missing", "This picture could not be loaded."),
-    older && h("span.caption", `Last seen in turn ${format.number(screen.turn)}`),
-  );
+function picture(src, turn) {
+  const onload = (event) => event.target.classList.remove("missing");
+  const onerror = (event) => event.target.classList.add("missing");
+  const image = h("img", { src, alt: `The game at turn ${turn.number}`, onload, onerror });
+  return [image, h("p.if-missing", "This picture could not be loaded.")];
+}
+
+/** A terminal's text. The server has cut it into parts, each with its style. */
+const terminal = (parts) =>
+  h("pre.terminal", { tabindex: 0 }, parts.map(([text, style]) => h("span", { style }, text)));
+
+/** The game: a frame of footage, or else the last screenshot or the terminal. */
+export function screen({ run, still, running, current, moment: { screen, turn } }) {
+  if (still) return h("div.screen", picture(`${blobPath(run, "stills", still.blob)}/${still.ms}`, turn));
+  if (still === undefined && !screen?.terminal.length) return h("div.screen", h("span.spinner"));
+  if (!screen) return h("div.screen", h("p", "The log has no picture of the game up to here."));
+  const older = screen.turn < turn.number && !(running && current);
+  const caption = older && h("span.caption", `Last seen in turn ${format.number(screen.turn)}`);
+  if (!screen.picture) return h("div.screen", terminal(screen.terminal), caption);
+  return h("div.screen", picture(blobPath(run, "pictures", screen.picture.blob), turn), caption);
 }
 
 /** A call's arguments as `name value` pairs, or as written if they are not a JSON object. */
@@ -133,162 +123,116 @@ function argumentsOf(text) {
   return Object.entries(parsed).map(([name, value]) => [h("i", name), ` ${JSON.stringify(value)} `]);
 }
 
-function deed({ call, result }, open) {
-  const state = result?.status ?? (open ? "running" : "unfinished");
-  const own = call.by === "harness";
+/** A call that unfolds to its result. One with no result is running if the turn is `live`. */
+function callRow({ call, result }, live) {
+  const state = result?.status ?? (live ? "running" : "unfinished");
+  const byHarness = call.by === "harness";
   const assisted = ASSISTANTS.includes(call.by);
   const tone = { ok: "good", running: "live", partial: "warn", refused: "warn" }[state] ?? "bad";
-  return h(
-    "details.deed",
-    { key: call.call_id, class: assisted && "assisted" },
-    h(
-      "summary",
-      h("b", { class: own && "soft" }, own ? "observation" : call.name),
-      h("span.arguments", !own && argumentsOf(call.arguments)),
-      assisted && h("span.tag", { title: "The host decided on this call, not the model" }, call.by),
-      h(`span.pill.${tone}`, state),
-      assisted && call.reason && h("span.gist.why", call.reason),
-      result?.text && h("span.gist", result.text.slice(0, 200)),
-    ),
-    !own && h("pre.soft", call.arguments),
-    h("pre", result ? [result.text, result.remedy].filter(Boolean).join("\n") : "No result."),
+  const summary = h(
+    "summary",
+    byHarness ? h("b.soft", "observation") : h("b", call.name),
+    h("span.arguments", !byHarness && argumentsOf(call.arguments)),
+    assisted && h("span.tag", { title: "The host decided on this call, not the model" }, call.by),
+    h(`span.pill.${tone}`, state),
+    assisted && call.reason && h("span.preview.why", call.reason),
+    result?.text && h("span.preview", result.text.slice(0, 200)),
   );
+  const outcome = h("pre", result ? [result.text, result.remedy].filter(Boolean).join("\n") : "No result.");
+  const props = { key: call.call_id, class: assisted && "assisted" };
+  return h("details.call", props, summary, !byHarness && h("pre.soft", call.arguments), outcome);
 }
 
-function tally(deeds) {
-  const made = (by) => deeds.filter(({ call }) => call.by === by).length;
+function countOf(calls) {
+  const made = (by) => calls.filter(({ call }) => call.by === by).length;
   const assisted = ASSISTANTS.filter(made).map((by) => `${format.number(made(by))} by ${by}`);
   return [format.count(made("model"), "call"), ...assisted].join(", ");
 }
 
+const foldedText = (title, text) => h("details.reasoning", h("summary", title), h("p", text));
+
 /** What the model was asked once the run was scored. Those requests lie in the last turn. */
 export function debriefing({ now: { turn, card } }) {
-  const answer = ({ replied, failed }) => {
+  const answer = (replied, failed) => {
     if (replied?.kept) return h("p", replied.reply.text);
-    const cause = failed?.message ?? (replied && `The reply was ${replied.reply.status.replace("_", " ")}.`);
-    return h("p.soft", cause ?? "No answer is in the log.");
+    if (replied) return h("p.soft", `The reply was ${replied.reply.status.replace("_", " ")}.`);
+    return h("p.soft", failed?.message ?? "No answer is in the log.");
   };
-  const entry = (exchange) =>
-    h(
-      "div",
-      h("h3", format.words(exchange.asked.purpose)),
-      Boolean(exchange.asked.ask) &&
-        h("details.reasoning", h("summary", "What it was asked"), h("p", exchange.asked.ask)),
-      answer(exchange),
-    );
+  const entry = ({ asked, replied, failed }) => {
+    const question = asked.ask && foldedText("What it was asked", asked.ask);
+    return h("div", h("h3", format.words(asked.purpose)), question, answer(replied, failed));
+  };
   const entries = turn.exchanges.filter(({ asked }) => DEBRIEFING.includes(asked.purpose)).map(entry);
-  const cost = `${format.money(card.debrief_cost_usd)}, apart from the run's cost`;
-  return entries.length > 0 && panel("debriefing", "After the game", cost, entries);
+  const aside = `${format.money(card.debrief_cost_usd)}, apart from the run's cost`;
+  return entries.length > 0 && panel("debriefing", "After the game", aside, entries);
 }
 
+/** What stands in the place of a reason, in a turn that has none. */
+function whyNoReason({ first, now: { card } }, turn, reply) {
+  if (reply) return "It gave no reason.";
+  if (turn.number > first) return "No reply.";
+  if (!card.parent) return "The first look at the game.";
+  return `The fork begins here, with the game, the context and the memory of ${card.parent.run}.`;
+}
+
+/** The turn's reason and calls. While a run is followed, the last decision stays until there is a new one. */
 export function action(viewer) {
   const live = viewer.running && viewer.current;
   const { turn: newest, last_decided: decided, phase } = viewer.moment;
-  const turn = (viewer.turn === null && decided) || newest;
-  const playing = ({ purpose }) => ["prepare", "play"].includes(purpose);
-  const reply = turn.exchanges.findLast(({ asked, replied }) => replied?.kept && playing(asked))?.replied
-    .reply;
+  const turn = viewer.turn === null && decided ? decided : newest;
+  const isPlay = ({ asked, replied }) => replied?.kept && ["prepare", "play"].includes(asked.purpose);
+  const reply = turn.exchanges.findLast(isPlay)?.replied.reply;
   const failure = newest.exchanges.findLast(({ asked }) => !DEBRIEFING.includes(asked.purpose))?.failed;
-  const deeds = turn.deeds.filter(({ call, result }) => call.by !== "harness" || result?.text);
+  const calls = turn.deeds.filter(({ call, result }) => call.by !== "harness" || result?.text);
   const reason = reply?.text || reply?.reasoning;
-  const { parent } = viewer.now.card;
-  const opening = parent
-    ? `The fork begins here, with the game, the context and the memory of ${parent.run}.`
-    : "The first look at the game.";
-  const silence = reply ? "It gave no reason." : turn.number > viewer.first ? "No reply." : opening;
-  return panel(
-    "action",
-    h(
-      "a",
-      { href: runPath(viewer.run, turn.number), title: "A link to this turn" },
-      `Turn ${format.number(turn.number)}`,
-    ),
-    live ? h("span.phase", PHASES[phase]) : tally(deeds),
-    h(
-      "div.scroll",
-      newest.marks.filter((mark) => mark.trouble).map((mark) => notice("warn", mark.text)),
-      h("p.reason", { class: !reason && "soft" }, reason || silence),
-      reply?.text && reply.reasoning
-        ? h("details.reasoning", h("summary", "Reasoning"), h("p", reply.reasoning))
-        : null,
-      h(
-        "div.deeds",
-        deeds.map((one) => deed(one, live)),
-      ),
-      turn.nudged && notice("warn", "The model was reminded to call a tool."),
-      failure && notice("bad", `The last request failed: ${failure.message}`),
-      newest.marks.filter((mark) => !mark.trouble).map((mark) => notice("plain", mark.text)),
-    ),
+  const link = { href: runPath(viewer.run, turn.number), title: "A link to this turn" };
+  const body = h(
+    "div.scroll",
+    newest.marks.filter((mark) => mark.trouble).map((mark) => notice("warn", mark.text)),
+    reason ? h("p.reason", reason) : h("p.reason.soft", whyNoReason(viewer, turn, reply)),
+    reply?.text && reply.reasoning && foldedText("Reasoning", reply.reasoning),
+    h("div", calls.map((one) => callRow(one, live))),
+    turn.nudged && notice("warn", "The model was reminded to call a tool."),
+    failure && notice("bad", `The last request failed: ${failure.message}`),
+    newest.marks.filter((mark) => !mark.trouble).map((mark) => notice("plain", mark.text)),
   );
+  const aside = live ? h("span.phase", PHASES[phase]) : countOf(calls);
+  return panel("action", h("a", link, `Turn ${format.number(turn.number)}`), aside, body);
 }
 
-export function memory({ moment: { memory }, rules }) {
-  const entry = (label, value, body = h("p", value)) => Boolean(value) && h("div", h("h3", label), body);
-  const steps = h(
-    "ol",
-    memory.plan.map((step) => h("li", { class: step.done && "done" }, step.text)),
-  );
+export function memory({ moment, rules }) {
+  const { long_goal: longGoal, short_goal: shortGoal, plan, notebook, edited_turn: edited } = moment.memory;
+  const entry = (label, body) => h("div", h("h3", label), body);
+  const steps = plan.map((step) => h("li", { class: step.done && "done" }, step.text));
+  const done = plan.filter((step) => step.done).length;
   const entries = [
-    entry("Long-term goal", memory.long_goal),
-    entry("Short-term goal", memory.short_goal),
-    entry(
-      `Plan, ${memory.plan.filter((step) => step.done).length} of ${memory.plan.length} done`,
-      memory.plan.length,
-      steps,
-    ),
-    entry(
-      `Notebook, edited in turn ${memory.edited_turn}`,
-      memory.notebook,
-      h("pre", { tabindex: 0 }, memory.notebook),
-    ),
+    longGoal && entry("Long-term goal", h("p", longGoal)),
+    shortGoal && entry("Short-term goal", h("p", shortGoal)),
+    plan.length > 0 && entry(`Plan, ${done} of ${plan.length} done`, h("ol", steps)),
+    notebook && entry(`Notebook, edited in turn ${edited}`, h("pre", { tabindex: 0 }, notebook)),
   ];
-  const none = rules.memory_tools.length
-    ? "The player has written none of these."
-    : "The rules of this run allow none of these.";
-  return panel(
-    entries.some(Boolean) ? "memory" : "memory.unused",
-    "Goals, plan and notebook",
-    null,
-    entries.some(Boolean) ? entries : h("p.blank", none),
-  );
+  const title = "Goals, plan and notebook";
+  if (entries.some(Boolean)) return panel("memory", title, null, entries);
+  const why = rules.memory_tools.length ? "The player has written" : "The rules of this run allow";
+  return panel("memory.unused", title, null, h("p.blank", `${why} none of these.`));
 }
 
-function gameState(viewer) {
-  const ontoggle = ({ target }) => {
-    viewer.stateOpen = target.open;
-    viewer.changed();
-  };
-  const body = ({ value, problem, busy }) => {
-    if (busy) return h("p.soft", "Looking it up…");
-    if (problem) return h("p.soft", problem);
-    if (!value.state) return h("p.soft", "No valid sample.");
-    return h("pre", JSON.stringify(value.state, null, 2));
-  };
-  return h(
-    "details.folded",
-    { open: viewer.stateOpen, ontoggle },
-    h("summary", "The game's own state"),
-    viewer.stateOpen && body(viewer.gameState),
-  );
+function gameState({ value, problem, busy }) {
+  if (busy) return h("p.soft", "Looking it up…");
+  if (problem) return h("p.soft", problem);
+  return value.state ? h("pre", format.json(value.state)) : h("p.soft", "No valid sample.");
 }
 
+/** The stats with their changes, and the game's own state, which is fetched only while it is unfolded. */
 export function state(viewer) {
-  const [{ stats }, { turn }] = [viewer.standing, viewer.moment];
-  const row = ([name, value]) => {
-    const moved = format.difference(value, turn.stats_before[name]);
-    const shown = format.stat(name)(value);
-    return h(
-      "div",
-      h("dt", format.words(name)),
-      h("dd", Boolean(moved) && h("span.moved", format.change(moved)), shown),
-    );
-  };
-  const rows = Object.entries(stats).map(row);
-  return panel(
-    "state",
-    "State",
-    "with this turn's change",
-    rows.length ? h("dl", rows) : h("p.blank", "No valid sample."),
-    gameState(viewer),
-  );
+  const rows = Object.entries(viewer.standing.stats).map(([name, value]) => {
+    const moved = format.difference(value, viewer.moment.turn.stats_before[name]);
+    const change = Boolean(moved) && h("span.moved", format.change(moved));
+    return term(format.words(name), change, format.stat(name)(value));
+  });
+  const stats = rows.length ? h("dl", rows) : h("p.blank", "No valid sample.");
+  const props = { open: viewer.stateOpen, ontoggle: (event) => (viewer.stateOpen = event.target.open) };
+  const unfolded = viewer.stateOpen && gameState(viewer.gameState);
+  const own = h("details.folded", props, h("summary", "The game's own state"), unfolded);
+  return panel("state", "State", "with this turn's change", stats, own);
 }

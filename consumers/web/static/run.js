@@ -1,171 +1,126 @@
-// One run, live or past.
+// The page of one run, live or past.
 
 import { Chart } from "./chart.js";
-import { h } from "./dom.js";
+import { h, redraw } from "./dom.js";
 import * as format from "./format.js";
 import * as panels from "./panels.js";
-import { failed, notice, panel, player, resumption, seed, status, verdict, waiting } from "./parts.js";
-import { post, runPath } from "./server.js";
+import * as parts from "./parts.js";
+import { post, runPath, withQuery } from "./server.js";
 import { Viewer } from "./viewer.js";
 
+const dialog = () => document.querySelector("dialog");
+
+/** The Stop button, and the dialog that confirms it. */
 class StopButton {
   #asked = false;
   problem = "";
 
-  constructor(viewer, changed) {
-    Object.assign(this, { viewer, changed });
-  }
-
-  #stop = async () => {
-    document.querySelector("dialog").close();
-    [this.#asked, this.problem] = [true, ""];
-    this.changed();
+  async #stop(run) {
+    dialog().close();
+    this.#asked = true;
+    this.problem = "";
     try {
-      await post(`/api${runPath(this.viewer.run)}/stop`);
+      await post(`/api${runPath(run)}/stop`);
     } catch (error) {
       this.problem = `The run may not have stopped. ${error.message}`;
     }
     this.#asked = false;
-    this.changed();
-  };
+    redraw();
+  }
 
-  view() {
-    const { running, rules, now } = this.viewer;
+  view({ run, running, rules, now }) {
     if (!running || !rules.controls) return null;
     const stopping = this.#asked || now.phase === "stopping";
-    const dialog = () => document.querySelector("dialog");
+    const props = { disabled: stopping, onclick: () => dialog().showModal() };
+    const warning = h("p", "A stopped run does not count in reports. ", parts.resumption(now.resumption));
+    const keep = h("button.button", { onclick: () => dialog().close() }, "Keep playing");
+    const stop = h("button.button.danger", { onclick: () => this.#stop(run) }, "Stop the run");
+    const question = "Stop this run?";
     return [
-      h(
-        "button.button.danger",
-        { disabled: stopping, onclick: () => dialog().showModal() },
-        stopping ? "Stopping…" : "Stop",
-      ),
-      h(
-        "dialog",
-        { "aria-label": "Stop this run?" },
-        h("h2", "Stop this run?"),
-        h("p", "A stopped run does not count in reports. ", resumption(now.resumption)),
-        h(
-          "div.actions",
-          h("button.button", { onclick: () => dialog().close() }, "Keep playing"),
-          h("button.button.danger", { onclick: this.#stop }, "Stop the run"),
-        ),
-      ),
+      h("button.button.danger", props, stopping ? "Stopping…" : "Stop"),
+      h("dialog", { "aria-label": question }, h("h2", question), warning, h("div.actions", keep, stop)),
     ];
   }
 }
 
-const parentPath = ({ run, turn }) => runPath(run, turn);
-const parentName = ({ run, turn }) => `${run}, turn ${turn}`;
-const seriesPath = ({ series }) => `/report?${new URLSearchParams({ series })}`;
+const parentLink = ({ run, turn }) => h("a", { href: runPath(run, turn) }, `${run}, turn ${turn}`);
+const seriesLink = ({ series }) => h("a", { href: withQuery("/report", { series }) }, series);
+const placeIn = ({ series, entry, episode, attempt }) =>
+  `${series}: ${entry}, episode ${episode}, attempt ${attempt}`;
 const milliseconds = (ms) => ms !== null && `${format.number(ms)} ms, on average`;
+const listed = (counts, describe) => Object.entries(counts).map(describe).join(", ");
 
-function heading({ run, rules, now: { card } }, stop) {
-  const facts = [
+function heading({ run, rules, now: { card } }, stopButton) {
+  const title = [rules.title, h("span.soft", card.scenario), parts.status(card), parts.verdict(card)];
+  const facts = parts.facts(card, [
     run,
-    seed(card),
+    parts.seed(card),
     format.date(card.started_at),
     card.imported && `imported from ${card.imported}`,
-    card.parent && ["forked from ", h("a", { href: parentPath(card.parent) }, parentName(card.parent))],
-    card.series && ["series ", h("a", { href: seriesPath(card.series) }, card.series.series)],
+    card.parent && ["forked from ", parentLink(card.parent)],
+    card.series && ["series ", seriesLink(card.series)],
     card.interventions.length > 0 && format.count(card.interventions.length, "intervention"),
-  ].filter(Boolean);
-  const compare = `/?${new URLSearchParams({ game: card.game, pick: run })}`;
-  return h(
-    "div.heading",
-    h(
-      "div",
-      h("h1", rules.title, h("span.soft", card.scenario), status(card), verdict(card)),
-      h(
-        "p.facts",
-        h("span", player(card)),
-        facts.map((fact) => h("span.soft", fact)),
-      ),
-    ),
-    h("div.actions", h("a.button", { href: compare }, "Compare…"), stop.view()),
-  );
+  ]);
+  const compare = h("a.button", { href: withQuery("/", { game: card.game, pick: run }) }, "Compare…");
+  return parts.heading(title, facts, [compare, stopButton]);
 }
 
-function about({ rules, now: { card }, stream }, go) {
-  const { series } = card;
-  const facts = {
-    Goal: rules.goal,
-    Score: rules.score,
-    Build: card.build,
-    Prompt: card.prompt,
-    Fingerprint: h("a", { href: `/?view=models&search=${card.fingerprint}` }, card.fingerprint),
-    ...(series && {
-      Series: `${series.series}: ${series.entry}, episode ${series.episode}, attempt ${series.attempt}`,
-    }),
-    Assists: card.assists.join("; ") || "None",
-    "Assisted calls":
-      Object.entries(card.assisted_calls)
-        .map(([by, calls]) => `${format.number(calls)} by ${by}`)
-        .join(", ") || "None",
-    Interventions: card.interventions.length ? card.interventions.map((text) => h("p", text)) : "None",
-    "Decided by": Object.entries(card.decisions)
-      .map(([model, turns]) => `${model} (${format.count(turns, "turn")})`)
-      .join(", "),
-    "Real time": format.duration(card.real_seconds),
-    Latency: milliseconds(card.latency_ms),
-    "Observation age": milliseconds(card.observation_age_ms),
-  };
-  const rows = Object.entries(facts).map(([name, value]) =>
-    h("div", h("dt", name), h("dd", value || format.UNKNOWN)),
+/** The run's definition and totals, and all that happened besides play. */
+function about({ rules, now: { card }, stream, go }) {
+  const { series, fingerprint, interventions } = card;
+  const row = (name, value) => parts.term(name, value || format.UNKNOWN);
+  const turnLink = (turn) => parts.linkButton(`Turn ${format.number(turn)}`, () => go(turn));
+  const list = h(
+    "dl",
+    row("Goal", rules.goal),
+    row("Score", rules.score),
+    row("Build", card.build),
+    row("Prompt", card.prompt),
+    row("Fingerprint", h("a", { href: `/?view=models&search=${fingerprint}` }, fingerprint)),
+    series && row("Series", placeIn(series)),
+    row("Assists", card.assists.join("; ") || "None"),
+    row("Assisted calls", listed(card.assisted_calls, ([by, n]) => `${format.number(n)} by ${by}`) || "None"),
+    row("Interventions", interventions.length ? interventions.map((text) => h("p", text)) : "None"),
+    row("Decided by", listed(card.decisions, ([model, n]) => `${model} (${format.count(n, "turn")})`)),
+    row("Real time", format.duration(card.real_seconds)),
+    row("Latency", milliseconds(card.latency_ms)),
+    row("Observation age", milliseconds(card.observation_age_ms)),
+    stream.parts.outline.marks.map(({ turn, text }) => parts.term(turnLink(turn), text)),
   );
-  const marks = stream.parts.outline.marks.map(({ turn, text }) =>
-    h(
-      "div",
-      h("dt", h("button.link", { onclick: () => go(turn) }, `Turn ${format.number(turn)}`)),
-      h("dd", text),
-    ),
-  );
-  return h(
-    "details.panel.about",
-    { key: "about" },
-    h("summary", h("h2", "About this run")),
-    h("dl", rows, marks),
-  );
+  return h("details.panel.about", { key: "about" }, h("summary", h("h2", "About this run")), list);
 }
 
-export function runPage(run, turn, changed) {
-  const viewer = new Viewer(run, turn, changed);
-  const [stop, chart] = [new StopButton(viewer, changed), new Chart(changed)];
-  setInterval(changed, 30_000); // For the time since a dead run's last sign of life.
+function body(viewer, chart) {
+  const { rules, lookup, stream } = viewer;
+  if (!viewer.moment)
+    return [lookup.problem ? parts.failed(lookup) : parts.waiting(stream), h("div.panel", viewer.timeline())];
+  const stage = h("section.panel.stage", panels.screen(viewer), viewer.timeline());
+  const reach = viewer.running ? rules.game_seconds : 0;
+  const score = chart.view([viewer.line()], rules.clock, reach ?? 0);
+  return [
+    panels.tiles(viewer),
+    h("div.panels", stage, panels.action(viewer), score, panels.state(viewer), panels.memory(viewer)),
+    panels.debriefing(viewer),
+    viewer.exchanges.view(),
+    about(viewer),
+  ];
+}
 
-  function body() {
-    const { rules, lookup } = viewer;
-    if (!viewer.moment)
-      return [lookup.problem ? failed(lookup) : waiting(viewer.stream), h("div.panel", viewer.timeline())];
-    const score = chart.view([viewer.line()], rules.clock, viewer.running ? (rules.game_seconds ?? 0) : 0);
-    return [
-      panels.tiles(viewer),
-      h(
-        "div.board",
-        h("section.panel.stage", panels.screen(viewer), viewer.timeline()),
-        panels.action(viewer),
-        panel("score", `Score over ${rules.clock ? "game time" : "turns"}`, null, score),
-        panels.state(viewer),
-        panels.memory(viewer),
-      ),
-      panels.debriefing(viewer),
-      viewer.exchanges.view(),
-      about(viewer, viewer.go),
-    ];
-  }
-
+export function runPage(run, turn) {
+  const viewer = new Viewer(run, turn);
+  const stop = new StopButton();
+  const chart = new Chart();
+  setInterval(redraw, 30_000); // For the time since a dead run's last sign of life.
   return {
     streams: [viewer.stream],
     title: () => (viewer.turn === null ? run : `${run}, turn ${viewer.turn}`),
     path: () => (viewer.lookup.busy ? location.pathname : runPath(run, viewer.turn)),
-    step: (by) => viewer.stream.parts && viewer.step(by),
+    step: viewer.step,
     view() {
-      if (!viewer.stream.parts) return waiting(viewer.stream);
-      return [
-        heading(viewer, stop),
-        h("div.notices", stop.problem && notice("bad", stop.problem), panels.notices(viewer)),
-        body(),
-      ];
+      if (!viewer.stream.parts) return parts.waiting(viewer.stream);
+      const problem = stop.problem && parts.notice("bad", stop.problem);
+      const notices = h("div.notices", problem, panels.notices(viewer));
+      return [heading(viewer, stop.view(viewer)), notices, body(viewer, chart)];
     },
   };
 }

@@ -1,5 +1,6 @@
 // Asking the server, and following its event streams.
 
+import { redraw } from "./dom.js";
 import { storedToken } from "./token.js";
 
 const RETRY_MS = 2000;
@@ -9,7 +10,12 @@ export const runPath = (run, turn) =>
   `/runs/${encodeURIComponent(run)}${turn == null ? "" : `/turns/${turn}`}`;
 export const blobPath = (run, kind, blob) => `/api${runPath(run)}/${kind}/${blob.sha256}-${blob.size}`;
 
-export async function ask(path, options) {
+export function withQuery(path, parameters) {
+  const query = new URLSearchParams(parameters);
+  return query.size ? `${path}?${query}` : path;
+}
+
+async function ask(path, options) {
   const response = await fetch(path, options).catch(() => {
     throw new Error("The server cannot be reached.");
   });
@@ -30,20 +36,21 @@ export class Stream {
   #source;
   #id = "";
 
-  constructor(path, changed) {
+  constructor(path) {
     this.path = path;
-    this.changed = changed;
     // A browser keeps only six connections to one server, for all of its tabs.
-    document.addEventListener("visibilitychange", () =>
-      document.hidden ? this.#source.close() : this.#open(),
-    );
+    document.addEventListener("visibilitychange", () => {
+      if (document.hidden) this.#source.close();
+      else this.#open();
+    });
     addEventListener("pagehide", () => this.#source.close());
     this.#open();
   }
 
   #open() {
     this.#source?.close();
-    const source = (this.#source = new EventSource(`${this.path}?after=${this.#id}`));
+    const source = new EventSource(`${this.path}?after=${this.#id}`);
+    this.#source = source;
     source.onopen = () => this.#set({ dropped: false });
     source.onmessage = (message) => {
       this.#id = message.lastEventId;
@@ -60,19 +67,22 @@ export class Stream {
     };
   }
 
-  /** The browser neither says why, nor tries again. A proxy's refusal during a restart is worth another try. */
+  /** After a refusal, which the browser neither explains nor retries. A proxy's may pass with a restart. */
   async #refused(source) {
     const answer = await fetch(this.path, { method: "HEAD" }).catch(() => null);
     if (source !== this.#source) return;
     if (answer?.status === 401) {
       this.#id = ""; // So that a whole message clears the problem, if another tab signs in.
       this.#set({ dropped: false, problem: TOKEN_REFUSED });
-    } else setTimeout(() => source === this.#source && !document.hidden && this.#open(), RETRY_MS);
+      return;
+    }
+    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    if (source === this.#source && !document.hidden) this.#open();
   }
 
   #set(fields) {
     Object.assign(this, fields);
-    this.changed();
+    redraw();
   }
 }
 
@@ -83,25 +93,22 @@ export class Lookup {
   busy = false;
   #wanted = null;
 
-  constructor(changed) {
-    this.changed = changed;
-  }
-
   async want(path) {
     if (path === this.#wanted) return;
     this.#wanted = path;
     if (this.busy) return;
     this.busy = true;
-    for (let asked = null; asked !== this.#wanted; this.changed()) {
+    let asked = null;
+    while (asked !== this.#wanted) {
       asked = this.#wanted;
       try {
-        [this.value, this.problem] = [await ask(asked), ""];
+        Object.assign(this, { value: await ask(asked), problem: "" });
       } catch (error) {
-        [this.value, this.problem] = [null, error.message];
+        Object.assign(this, { value: null, problem: error.message });
       }
+      redraw();
     }
     this.busy = false;
-    this.changed();
   }
 
   retry() {

@@ -1,4 +1,4 @@
-// Takes the token out of the address, so that a copied link does not give it away.
+// The server's token. Loading this takes it out of the address, so that a copied link does not give it away.
 // The server's cookie lets a page read. To change something it needs the token itself, which is kept in
 // storage that belongs to this port alone: a browser sends a cookie to every port of the host.
 

@@ -1,4 +1,4 @@
-// One run, at a chosen turn or following its newest. The run's page shows one, and a comparison two.
+// A viewer is one run at a chosen turn, or following its newest. A run's page has one, and a comparison two.
 
 import { h } from "./dom.js";
 import { Exchanges } from "./exchange.js";
@@ -7,15 +7,14 @@ import { Lookup, Stream, runPath } from "./server.js";
 
 export class Viewer {
   #past;
+  #stateLookup = new Lookup();
+  lookup = new Lookup();
+  exchanges = new Exchanges(this);
   stateOpen = false;
 
   /** `turn` is null to follow the newest. */
-  constructor(run, turn, changed) {
-    Object.assign(this, { run, turn, changed });
-    this.stream = new Stream(`/api${runPath(run)}`, changed);
-    this.lookup = new Lookup(changed);
-    this.stateLookup = new Lookup(changed);
-    this.exchanges = new Exchanges(this, changed);
+  constructor(run, turn) {
+    Object.assign(this, { run, turn, stream: new Stream(`/api${runPath(run)}`) });
   }
 
   get now() {
@@ -26,7 +25,7 @@ export class Viewer {
     return this.stream.parts.run;
   }
 
-  /** The opening. A fork's is the turn before its first. */
+  /** The number of the opening turn: 0, or for a fork the turn before its first. */
   get first() {
     return (this.now.card.parent?.turn ?? 1) - 1;
   }
@@ -51,7 +50,10 @@ export class Viewer {
 
   /** The run as it stood after the turn shown. What was shown before stays until a chosen turn has come. */
   get moment() {
-    if (this.current) return (this.#past = this.now);
+    if (this.current) {
+      this.#past = this.now;
+      return this.now;
+    }
     this.lookup.want(`/api${runPath(this.run, this.turn)}`);
     const { value, problem } = this.lookup;
     if (value && (value.turn.number === this.turn || this.#past !== this.now)) this.#past = value;
@@ -63,7 +65,8 @@ export class Viewer {
     if (!this.current) return this.moment.still ?? null;
     if (this.running) return this.live.still;
     this.lookup.want(`/api${runPath(this.run, this.last)}?footage=${this.now.last_footage}`);
-    return this.lookup.busy ? this.lookup.value?.still : (this.lookup.value?.still ?? null);
+    const { value, busy } = this.lookup;
+    return busy ? value?.still : (value?.still ?? null);
   }
 
   /** The score, the clock and the stats: from a fresh sample if there is one, else from the last result. */
@@ -76,16 +79,17 @@ export class Viewer {
   /** The game's own state, as a lookup. Ask only while it is unfolded: a past turn's is fetched. */
   get gameState() {
     if (this.current && this.running) return { value: { state: this.live.sample?.state } };
-    this.stateLookup.want(`/api${runPath(this.run, this.moment.turn.number)}/state`);
-    return this.stateLookup;
+    this.#stateLookup.want(`/api${runPath(this.run, this.moment.turn.number)}/state`);
+    return this.#stateLookup;
   }
 
   go = (turn) => {
     this.turn = turn === null ? null : Math.max(this.first, Math.min(this.last, turn));
-    this.changed();
   };
 
-  step = (by) => this.go(Math.min(this.turn ?? this.last, this.last) + by);
+  step = (by) => {
+    if (this.stream.parts) this.go(Math.min(this.turn ?? this.last, this.last) + by);
+  };
 
   /** Its line in a chart. */
   line() {
@@ -97,54 +101,31 @@ export class Viewer {
     return { points: [...points, ...ends], at, go: this.go };
   }
 
-  /** `go` stands in for its own, to move two runs together. `more` are marks besides the run's own. */
+  /** The slider over its turns. `go` can move two runs together, and `more` are marks besides its own. */
   timeline(go = this.go, more = []) {
     const { first, last } = this;
     const turn = Math.max(first, Math.min(this.turn ?? last, last));
-    const share = (at) => (last > first ? Math.max(0, at - first) / (last - first) : 1);
-    const button = (label, path, to) =>
-      h(
-        "button.icon",
-        {
-          "aria-label": label,
-          title: label,
-          "aria-disabled": String(to < first || to > last),
-          onclick: () => go(to),
-        },
-        h("svg", { viewBox: "0 0 16 16" }, h("path", { d: path })),
-      );
-    const mark = ({ turn, text, trouble, tone }) =>
-      h("button.mark", {
-        class: trouble ? "bad" : tone,
-        style: `--at:${share(turn)}`,
-        title: `Turn ${turn}: ${text}`,
-        tabindex: -1,
-        onclick: () => go(turn),
-      });
+    const styleAt = (at) => `--at:${last > first ? Math.max(0, at - first) / (last - first) : 1}`;
+    const arrow = (label, d, to) => {
+      const props = { "aria-label": label, title: label, "aria-disabled": String(to < first || to > last) };
+      const icon = h("svg", { viewBox: "0 0 16 16" }, h("path", { d }));
+      return h("button.icon", { ...props, onclick: () => go(to) }, icon);
+    };
+    const mark = ({ turn, text, trouble, tone }) => {
+      const props = { class: trouble ? "bad" : tone, style: styleAt(turn), title: `Turn ${turn}: ${text}` };
+      return h("button.mark", { ...props, tabindex: -1, onclick: () => go(turn) });
+    };
+    const range = { type: "range", "aria-label": "Turn", min: first, max: last, value: String(turn) };
     const oninput = (event) => go(event.target.valueAsNumber);
+    const slider = h("input", { ...range, style: styleAt(turn), oninput });
+    const follow = { "aria-pressed": String(this.turn === null), onclick: () => go(null) };
     return h(
       "div.timeline",
-      button("Previous turn", "M10 3 5 8l5 5", turn - 1),
-      button("Next turn", "m6 3 5 5-5 5", turn + 1),
-      h(
-        "div.track",
-        h("input", {
-          type: "range",
-          "aria-label": "Turn",
-          min: first,
-          max: last,
-          value: String(turn),
-          style: `--at:${share(turn)}`,
-          oninput,
-        }),
-        [...this.stream.parts.outline.marks, ...more].map(mark),
-      ),
+      arrow("Previous turn", "M10 3 5 8l5 5", turn - 1),
+      arrow("Next turn", "m6 3 5 5-5 5", turn + 1),
+      h("div.track", slider, [...this.stream.parts.outline.marks, ...more].map(mark)),
       h("span.place", h("b", format.number(turn)), ` / ${format.number(last)}`),
-      h(
-        "button.button",
-        { "aria-pressed": String(this.turn === null), onclick: () => go(null) },
-        this.running ? "Follow" : "End",
-      ),
+      h("button.button", follow, this.running ? "Follow" : "End"),
     );
   }
 }
