@@ -35,10 +35,10 @@ class Hub:
     def answer(self, path, body):
         if path == "/api/repos/create":
             asked, existed = json.loads(body), self.private is not None
-            self.private = self.private if existed else asked["visibility"] == "private"
-            return 409 if existed else 200, {
-                "url": f"{self.url}/datasets/{asked['organization']}/{asked['name']}"
-            }
+            if not existed:
+                self.private = asked["visibility"] == "private"
+            status = 409 if existed else 200
+            return status, {"url": f"{self.url}/datasets/{asked['organization']}/{asked['name']}"}
         if path == "/api/validate-yaml":
             return 200, {}
         if "/preupload/" in path:

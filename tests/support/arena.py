@@ -90,7 +90,8 @@ class Arena:
 
     def usage(self, counted=True):
         counts = {"input": 900, "output": 60, "cacheRead": 1000 * self.turns, "cacheWrite": 7}
-        self.tokens += sum(counts.values()) * counted
+        if counted:
+            self.tokens += sum(counts.values())
         return counts | {"totalTokens": sum(counts.values())}
 
     def answer(self, kind, purpose, dollars, **fields):
@@ -229,7 +230,7 @@ class Arena:
             frame = {"image": image.get("data") or image["path"], "width": 320, "height": 180}
             self.emit("final_observation", frame=frame, stats=self.reading())
         budget = {"gameSeconds": self.seconds, "usedGameSeconds": self.seconds, "endedBy": "game_time"}
-        benchmark = "Oasis economy" + " (no arms)" * (not self.arms)
+        benchmark = "Oasis economy" if self.arms else "Oasis economy (no arms)"
         files = {"run": self._summary(benchmark, {"budget": budget} | (progress or {})) | self.fields | run}
         if episode is not False:
             files["results"] = {"reading": self.reading()["observation"]}

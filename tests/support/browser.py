@@ -37,17 +37,34 @@ def chromium():
 
 
 @contextlib.contextmanager
-def page(browser=None, **options):
-    """A page with cookies of its own. A script's error, or a breach of the content policy, fails the test."""
-    with contextlib.ExitStack() as stack:
-        browser = browser or stack.enter_context(chromium())
-        context = stack.enter_context(contextlib.closing(browser.new_context(**options)))
+def profile(browser, **options):
+    """Cookies and storage of their own, for any number of pages."""
+    with contextlib.closing(browser.new_context(**options)) as context:
         context.set_default_timeout(PATIENCE_MS)
-        opened, errors = context.new_page(), []
+        yield context
+
+
+@contextlib.contextmanager
+def tab(context):
+    """A page of a profile. A script's error, or a breach of the content policy, fails the test."""
+
+    def note_breach(message):
+        if "Content Security Policy" in message.text:
+            errors.append(message.text)
+
+    errors = []
+    with contextlib.closing(context.new_page()) as opened:
         opened.on("pageerror", lambda error: errors.append(str(error)))
-        opened.on("console", lambda note: "Content Security Policy" in note.text and errors.append(note.text))
+        opened.on("console", note_breach)
         yield opened
-        assert errors == []
+    assert errors == []
+
+
+@contextlib.contextmanager
+def page(**options):
+    """A page in a browser of its own."""
+    with chromium() as browser, profile(browser, **options) as context, tab(context) as opened:
+        yield opened
 
 
 def serve(cli, *words, port=0):

@@ -48,10 +48,11 @@ def start(**fields):
 def history(run, won, stats, seed=None, parent=None, **card):
     """A position every 10 game seconds, each of which takes a real second and costs a cent."""
     begun = start(seed=run if seed is None else seed, parent=parent and events.Parent(parent, 1))
-    (tally := ScorecardFold()).apply(event(begun, "supervisor", run))
+    fold = ScorecardFold()
+    fold.apply(event(begun, "supervisor", run))
     steps = [HistoryStep(Position(10 * at, one), at, at / 100) for at, one in enumerate(stats)]
     totals = {"game_seconds": 10 * len(steps), "real_seconds": len(steps), "cost_usd": len(steps) / 100}
-    return History(begun, replace(tally.result(), won=won, **totals | card), steps)
+    return History(begun, replace(fold.result(), won=won, **totals | card), steps)
 
 
 def walks(count, length=12, seed=1):

@@ -17,10 +17,10 @@ from stand_ins.model_server import ModelServer
 from support import runs
 from support.written import write_run
 
-GOSSIP = "I am on gpubox, in /home/ada/play."
+PRIVATE_TEXT = "I am on gpubox, in /home/ada/play."
 
 
-class Press:
+class Publisher:
     """Publishes series of runs that are in the broker."""
 
     def __init__(self, address):
@@ -33,22 +33,22 @@ class Press:
 
         return asyncio.run(main())
 
-    def enrol(self, name, runs, finished=True):
+    def record_series(self, name, runs, finished=True):
         async def record(log):
             line = events.SeriesLine("chat:stand-in", "default", ("mine",), 1)
-            async with (journal := SeriesLog(log, name)).owning():
-                await journal.record(
+            async with (series_log := SeriesLog(log, name)).owning():
+                await series_log.record(
                     events.SeriesStarted(events.SeriesDefinition("toy", (line,)), events.SeriesLimits())
                 )
                 for run in runs:
-                    await journal.record(events.SeriesLaunched(run, 0, "mine", 1, 1))
-                await journal.record(events.SeriesFinished() if finished else events.SeriesPaused(GOSSIP))
+                    await series_log.record(events.SeriesLaunched(run, 0, "mine", 1, 1))
+                await series_log.record(events.SeriesFinished() if finished else events.SeriesPaused(PRIVATE_TEXT))
 
         self.on_log(record)
 
     def written(self, name, *bodies, finished=True):
         self.on_log(lambda log: write_run(log, name, *bodies))
-        self.enrol(name, [name], finished)
+        self.record_series(name, [name], finished)
 
     def publish(self, name, folder, unfinished=False, **asked):
         options = bundle.Options(licence="mit")
@@ -58,23 +58,23 @@ class Press:
 
 
 @pytest.fixture(scope="module")
-def press(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("press")
+def publisher(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("publisher")
     with EmbeddedServer(folder / "broker") as server, pytest.MonkeyPatch.context() as patch:
         for name, value in (ModelServer.environment | {"LONGPLAY_HOME": str(folder)}).items():
             patch.setenv(name, value)
         patch.setattr("socket.gethostname", lambda: "gpubox.example")
-        yield Press(server.address)
+        yield Publisher(server.address)
 
 
 @pytest.fixture(scope="module")
-def published(press, tmp_path_factory):
+def published(publisher, tmp_path_factory):
     """Two real runs with the same screenshots. One's model speaks of the machine."""
     folder = tmp_path_factory.mktemp("published")
-    scripts = [[runs.calls("dig", text=text), runs.calls("dig", "observe")] for text in (GOSSIP, "Digging.")]
-    played = [runs.play(press.address, folder, script, max_turns=2) for script in scripts]
-    press.enrol("pair", [one.run for one in played])
-    press.publish("pair", folder / "bundle")
+    scripts = [[runs.calls("dig", text=text), runs.calls("dig", "observe")] for text in (PRIVATE_TEXT, "Digging.")]
+    played = [runs.play(publisher.address, folder, script, max_turns=2) for script in scripts]
+    publisher.record_series("pair", [one.run for one in played])
+    publisher.publish("pair", folder / "bundle")
     return folder / "bundle", played
 
 

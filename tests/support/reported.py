@@ -19,7 +19,7 @@ _numbers = itertools.count(1)
 
 @dataclass
 class Story(Source):
-    """A `Source`."""
+    """A run's story lane, from the bodies of its events."""
 
     run: str
     bodies: list

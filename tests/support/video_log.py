@@ -22,6 +22,7 @@ from longplay.schemas.envelope import Event, encode_data
 from longplay.schemas.game import Input, Standing
 from longplay.schemas.model import Reply, Usage
 from stand_ins.toy_game import ToyGame
+from support.written import started
 
 WINDOW = (320, 180)
 
@@ -55,16 +56,13 @@ def near(pixel, colour):
     return all(abs(a - b) <= 24 for a, b in zip(pixel, plain(colour, (1, 1)).getpixel((0, 0)), strict=True))
 
 
-class MadeUp(Source):
-    """A `Source`. `now` is the host's clock; the agent's is an hour behind, and stands still."""
+class MadeUpLog(Source):
+    """A run that a test writes step by step. `now` is the host's clock; the agent's stands an hour behind."""
 
     run = "made-up"
 
     def __init__(self, model="baseline:script", **spec):
-        game = ToyGame()
-        start, _ = define.plan(
-            settings.load(None, {"model": "baseline:script"}), describe(game), game, DEFAULT_PROMPT, None
-        )
+        start = replace(started(), game=describe(ToyGame()))
         self.stored, self.blobs, self.fetched = [], {}, []
         self.now, self.clock, self.gold, self.turn, self.seq = 10**12, 0.0, 0, 0, 0
         self.model, self.epochs, self.counters = model, collections.Counter(), collections.Counter()
@@ -103,7 +101,7 @@ class MadeUp(Source):
     def pass_time(self, seconds, running=False):
         for _ in range(round(seconds * 10)):
             self.now += 100
-            self.clock += 0.1 * running
+            self.clock += 0.1 if running else 0
             self.add("host", events.ReaderSampled("ok", self.clock, not running, {"gold": self.gold}))
 
     def think(self, text="Play.", seconds=0):

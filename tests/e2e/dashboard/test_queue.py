@@ -83,7 +83,7 @@ def double_click(page, control):
 
 
 @pytest.fixture
-def desk(site, page):
+def new_states(site, page):
     """Opens the page with room in the queue. Returns a function that gives the states of the new entries."""
     site.write(lambda log: QueueClient(log, site.cli.folder).offer(Offer(("toy",), ("a",), Caps(2))))
     before = {row.entry for row in entries(site)}
@@ -98,30 +98,30 @@ def settled(page):
     expect(page.locator(".notices .notice")).to_be_visible()
 
 
-def test_submitting_twice_queues_one_run_unless_another_is_asked_for(page, desk):
+def test_submitting_twice_queues_one_run_unless_another_is_asked_for(page, new_states):
     submit = page.get_by_role("button", name="Submit", exact=True)
     for _ in double_click(page, submit):
         settled(page)
     page.get_by_label("Seed").press("Enter")
     settled(page)
-    assert desk() == ["waiting"]
+    assert new_states() == ["waiting"]
     page.get_by_role("button", name="Submit another").click()
     submit.click()
     settled(page)
-    assert desk() == ["waiting"] * 2
+    assert new_states() == ["waiting"] * 2
 
 
-def test_a_submission_whose_answer_was_lost_is_not_queued_again(page, desk):
+def test_a_submission_whose_answer_was_lost_is_not_queued_again(page, new_states):
     page.route("**/api/queue/entries", lambda route: (route.fetch(), route.abort()), times=1)
     page.get_by_role("button", name="Submit", exact=True).click()
     expect(page.get_by_role("alert")).to_contain_text("cannot be reached")
     page.get_by_role("button", name="Submit", exact=True).click()
     expect(page.locator(".notices")).to_contain_text("Submitted as entry")
-    assert desk() == ["waiting"]
+    assert new_states() == ["waiting"]
 
 
 @pytest.mark.heavy
-def test_a_double_click_on_cancel_cancels_one_entry(site, page, desk):
+def test_a_double_click_on_cancel_cancels_one_entry(site, page, new_states):
     async def submit(log):
         return [
             await QueueClient(log, site.cli.folder).submit({"game": "toy", "model": "a"}) for _ in range(3)
@@ -133,4 +133,4 @@ def test_a_double_click_on_cancel_cancels_one_entry(site, page, desk):
     for _ in double_click(page, cancel):
         expect(cancel).to_have_count(0)
         settled(page)
-    assert desk() == ["waiting", "cancelled", "waiting"]
+    assert new_states() == ["waiting", "cancelled", "waiting"]

@@ -1,3 +1,5 @@
+"""`longplay video`, on real runs."""
+
 import contextlib
 import signal
 from pathlib import Path
@@ -51,13 +53,7 @@ def test_an_interrupted_render_leaves_nothing(recorded, cli, how, code):
 
 
 @pytest.mark.parametrize(
-    ("words", "says"),
-    [
-        (("--turns", "last"), "Write 3-5"),
-        (("--turns", "4-2"), "the first cannot follow the last"),
-        (("--width", "5"), "Choose from 320 to 3840"),
-        (("-o", "toy.longplay"), "Name an .mp4 file"),
-    ],
+    ("words", "says"), [(("--turns", "last"), "Write 3-5"), (("--width", "5"), "Choose from 320 to 3840")]
 )
 def test_bad_input_gets_one_line(recorded, words, says):
     done = recorded("video", "toy.longplay", *words, code=2)

@@ -51,7 +51,7 @@ def test_positions_are_2_game_seconds_apart_and_stop_at_the_end():
 @pytest.mark.parametrize(("last", "endings"), [(sample(5), ["abandoned"]), (sample(5, game_over=True), [])])
 def test_a_game_that_ends_before_the_verdict_keeps_its_result(last, endings):
     rules = Rules(abandon_below=0.9, abandon_after=0, abandon_grace=0)
-    vitals, begun = WatchdogState(), start(rules=rules, odds=Odds(1, "toy", ("mine",), RICH, 0, 0, {}))
+    state, begun = WatchdogState(), start(rules=rules, odds=Odds(1, "toy", ("mine",), RICH, 0, 0, {}))
     for body in (begun, events.GameOpened(Standing(0, True, {"gold": 1})), last):
-        vitals.apply(event(body))
-    assert [change.ending for change in changes(vitals, rules)] == endings
+        state.apply(event(body))
+    assert [change.ending for change in changes(state, rules)] == endings

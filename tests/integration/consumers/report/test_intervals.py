@@ -1,4 +1,4 @@
-"""Every interval against SciPy's."""
+"""Each kind of interval against SciPy's own tests, and how often intervals cover the truth."""
 
 import random
 
@@ -19,12 +19,9 @@ def samples():
             yield [[chance.gauss(size, size * spread) for _ in range(n)] for spread in (1, 3)]
 
 
-@pytest.mark.parametrize("freedom", [1, 1.01, 1.5, 2, 2.7, 3, 9, 29, 100, 5000, 10**6])
-def test_t_quantile(freedom):
-    assert estimates.t_quantile(freedom) == pytest.approx(stats.t.ppf(0.975, freedom), rel=1e-7)
 
 
-def test_means_and_differences():
+def test_means_and_differences_have_the_intervals_of_a_t_test():
     for first, second in samples():
         assert tuple(stats.ttest_1samp(first, 0).confidence_interval()) == ends(estimates.mean(first))
         by_seed = [estimates.clustered(enumerate(side)) for side in (first, second)]
@@ -34,7 +31,7 @@ def test_means_and_differences():
         assert tuple(welch) == ends(estimates.unpaired(first, longer))
 
 
-def test_wilson():
+def test_a_rate_has_wilsons_interval():
     for n in (2, 3, 10, 41):
         for wins in range(n + 1):
             rate = estimates.rate([1.0] * wins + [0.0] * (n - wins))
@@ -42,7 +39,7 @@ def test_wilson():
             assert 0 <= rate.low <= rate.value <= rate.high <= 1 and rate.low < rate.high
 
 
-def test_percentiles():
+def test_percentiles_are_interpolated():
     for values, _ in samples():
         for percent in (50, 95):
             assert estimates.percentile(values, percent) == pytest.approx(

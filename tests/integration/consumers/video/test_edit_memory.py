@@ -3,11 +3,11 @@
 import pickle
 
 from longplay.consumers.video.edit import Editor
-from support.video_log import MadeUp
+from support.video_log import MadeUpLog
 
 
 def test_what_the_edit_holds_stops_growing():
-    log, editor, sizes = MadeUp(), Editor(), []
+    log, editor, sizes = MadeUpLog(), Editor(), []
 
     def measure():
         for event in log.stored:

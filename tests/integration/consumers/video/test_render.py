@@ -1,3 +1,5 @@
+"""Videos of made-up logs, decoded and looked at."""
+
 import asyncio
 import itertools
 import subprocess
@@ -11,7 +13,7 @@ from longplay.consumers.video.render import Options, render
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from support.cli import ROOT
-from support.video_log import MadeUp, chapters, frames, near
+from support.video_log import MadeUpLog, chapters, frames, near
 
 GAME = (40, 30)  # A pixel of the game that no card but the title and the result covers, at a width of 320.
 NASTY = (
@@ -35,7 +37,7 @@ def shown(path, *colours):
 
 
 def three_turns():
-    log = MadeUp()
+    log = MadeUpLog()
     for colour in ("red", "lime", "blue"):
         log.think(f"Go {colour}.")
         log.act(seconds=2)
@@ -77,7 +79,7 @@ def test_a_clip_keeps_the_end(path):
 
 
 def test_hundreds_of_instant_turns_each_get_a_chapter(path):
-    log = MadeUp()
+    log = MadeUpLog()
     for _ in range(300):
         log.think()
         log.add("agent", events.TurnEnded(log.turn))
@@ -86,12 +88,12 @@ def test_hundreds_of_instant_turns_each_get_a_chapter(path):
 
 
 def test_a_run_with_no_turn_still_has_its_result(path):
-    video = make(MadeUp().end("provider_refused"), path)
+    video = make(MadeUpLog().end("provider_refused"), path)
     assert (video.seconds, video.chapters, chapters(path)) == (8, 0, [])
 
 
 def test_a_click_is_drawn_where_it_landed(path):
-    log = MadeUp()
+    log = MadeUpLog()
     log.footage({0: "blue"})
     log.think()
     log.act(points=((240, 45),))
@@ -104,7 +106,7 @@ def test_a_click_is_drawn_where_it_landed(path):
 
 
 def test_gestures_at_and_past_the_windows_edge_stay_off_the_panels(path):
-    log = MadeUp()
+    log = MadeUpLog()
     log.footage({0: "blue"})
     log.think()
     log.act("drag", ((-50, 0), (10**9, 10**9)))
@@ -115,7 +117,7 @@ def test_gestures_at_and_past_the_windows_edge_stay_off_the_panels(path):
 
 
 def test_a_run_without_footage_shows_its_screenshots(path):
-    log = MadeUp()
+    log = MadeUpLog()
     for colour in ("red", "lime"):
         log.think()
         log.screenshot(colour)
@@ -154,7 +156,7 @@ def test_a_missing_or_damaged_piece_is_reported_and_passed_over(path, caplog, da
 
 
 def test_a_terminal_is_shown_in_colour(path):
-    log = MadeUp(pictures=False, clock=False)
+    log = MadeUpLog(pictures=False, clock=False)
     log.think()
     log.call("dig")
     log.answer(
@@ -171,7 +173,7 @@ def test_any_text_is_drawn_with_any_fonts(path, monkeypatch, request, fonts, pic
         monkeypatch.setattr(canvas, "_FILES", dict.fromkeys(canvas._FILES, ()))
         canvas._font.cache_clear()
         request.addfinalizer(canvas._font.cache_clear)
-    log = MadeUp("chat:" + NASTY, pictures=pictures, title=NASTY)
+    log = MadeUpLog("chat:" + NASTY, pictures=pictures, title=NASTY)
     log.think(NASTY)
     log.gold = 1.7e308
     log.call(NASTY, **{NASTY: [NASTY]})
@@ -201,14 +203,21 @@ def test_a_turn_past_the_end_is_refused(path):
         make(three_turns(), path, turns=(4, 9))
 
 
+def test_turns_in_the_wrong_order_and_a_file_that_is_no_mp4_are_refused(path):
+    with pytest.raises(UsageError, match="the first cannot follow the last"):
+        Options(turns=(4, 2))
+    with pytest.raises(UsageError, match=r"Name an \.mp4 file"):
+        make(MadeUpLog(), path.with_suffix(".longplay"))
+
+
 LONG_RENDER = """
 import asyncio, pathlib, resource, sys
 from longplay.consumers.video.render import Options, render
-from support.video_log import MadeUp
+from support.video_log import MadeUpLog
 
-class Endless(MadeUp):
+class Endless(MadeUpLog):
     async def raw_batches(self, lane=None, follow=False):
-        log = MadeUp()
+        log = MadeUpLog()
         for turn in range(int(sys.argv[1])):
             log.think(f"Turn {turn}.", seconds=10)
             log.gold += 1

@@ -1,3 +1,5 @@
+"""Recording footage: its pieces, its size, and what the host logs."""
+
 import asyncio
 import io
 import itertools

@@ -1,4 +1,5 @@
 import asyncio
+import contextlib
 import dataclasses
 
 import pytest
@@ -7,14 +8,16 @@ from longplay.broker.log import connect, subjects
 from longplay.broker.source import LoggedRun
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.archive import archived
-from longplay.replay.arena.importing import import_folder
+from longplay.replay.arena.importing import TranslatedRun, import_folder
+from longplay.replay import export
+from longplay.replay.arena.folder import RunFolder
 from longplay.replay.verify import verify
 from support.raw_log import read_raw
 
 
 @dataclasses.dataclass
-class Taken:
-    added: int
+class ImportedRun:
+    added: int | None
     warnings: list
     card: object
     events: list
@@ -36,15 +39,31 @@ def on_log(broker):
     return run
 
 
+async def _examine(source, warnings, added=None):
+    proof, card = await verify(source), (await source.fold(ScorecardFold())).result()
+    assert (proof.problems, proof.finished, proof.ignored) == ([], True, 0)
+    return ImportedRun(added, warnings, card, [event async for event in source.events()], proof)
+
+
 @pytest.fixture
-def take(on_log, tmp_path):
+def imported(on_log, tmp_path):
     """Imports a folder into a real broker, and expects the result to verify."""
 
     async def work(log, folder):
         done = await import_folder(log, folder, tmp_path / "scratch", archived(tmp_path / "archive"))
-        source = LoggedRun(log, done.run)
-        proof, card = await verify(source), (await source.fold(ScorecardFold())).result()
-        assert (proof.problems, proof.finished, proof.ignored) == ([], True, 0)
-        return Taken(done.added, done.warnings, card, await read_raw(log, subjects(done.run)), proof)
+        return await _examine(LoggedRun(log, done.run), done.warnings, done.added)
 
     return lambda arena: on_log(lambda log: work(log, arena.folder))
+
+
+@pytest.fixture
+def translated(tmp_path):
+    """The same with no broker: a folder as the export that would be imported."""
+
+    async def work(arena):
+        source = TranslatedRun(RunFolder(arena.folder), tmp_path, arena.run)
+        await export.write(source, tmp_path / "run.longplay")
+        with contextlib.closing(export.Export(tmp_path / "run.longplay")) as written:
+            return await _examine(written, source.warnings)
+
+    return lambda arena: asyncio.run(work(arena))

@@ -16,7 +16,7 @@ from support.arena import Arena
 from support.raw_log import read_raw
 
 
-def test_a_cut_last_line_and_unreadable_lines_cost_only_themselves(take, tmp_path, monkeypatch):
+def test_a_cut_last_line_and_unreadable_lines_cost_only_themselves(imported, tmp_path, monkeypatch):
     monkeypatch.setattr(folder, "LONGEST_LINE", 2**20)
     arena = Arena(tmp_path / "run").play(1)
     arena.write('\n\0\0\0\n[1]\n{"at": 1}\n' + "[" * 100_000 + "\n")
@@ -24,7 +24,7 @@ def test_a_cut_last_line_and_unreadable_lines_cost_only_themselves(take, tmp_pat
     arena.turn()
     arena.finish().write('{"at": 1791900000100, "event": {"type": "tu')
 
-    run = take(arena)
+    run = imported(arena)
 
     assert (run.card.valid, run.card.turns, run.card.score) == (True, 2, arena.net_worth)
     assert run.warnings == [
@@ -34,15 +34,15 @@ def test_a_cut_last_line_and_unreadable_lines_cost_only_themselves(take, tmp_pat
     ]
 
 
-def test_a_result_whose_call_is_lost_still_counts(take, tmp_path):
+def test_a_result_whose_call_is_lost_still_counts(imported, tmp_path):
     arena = Arena(tmp_path / "run").play(1).finish()
     log = arena.folder / "events.jsonl"
     log.write_bytes(log.read_bytes().replace(b'"tool_execution_start"', b'"tool_exec', 1))
 
-    assert take(arena).card.tool_results == {"ok": 2}
+    assert imported(arena).card.tool_results == {"ok": 2}
 
 
-def test_images_that_are_missing_damaged_or_outside_the_folder_are_left_out(take, tmp_path):
+def test_images_that_are_missing_damaged_or_outside_the_folder_are_left_out(imported, tmp_path):
     arena = Arena(tmp_path / "run", published=True)
     whole = (arena.folder / arena.image()["path"]).read_bytes()
     (tmp_path / "private.webp").write_bytes(whole)
@@ -52,7 +52,7 @@ def test_images_that_are_missing_damaged_or_outside_the_folder_are_left_out(take
     arena.turn(image={"type": "image", "data": "not base64"})
     arena.turn(image={"type": "image", "omitted": True})
 
-    run = take(arena.finish())
+    run = imported(arena.finish())
 
     assert (run.proof.blobs, run.warnings) == (1, ["Skipped: missing or damaged images (6)."])
 
@@ -68,22 +68,24 @@ def test_images_that_are_missing_damaged_or_outside_the_folder_are_left_out(take
         ("events.jsonl", "version 1\noid sha256:00\nsize 12\n", "git lfs pull"),
     ],
 )
-def test_a_folder_that_is_refused_adds_nothing(take, on_log, tmp_path, name, content, said):
+def test_a_folder_that_is_refused_adds_nothing(imported, on_log, tmp_path, name, content, said):
     arena = Arena(tmp_path / "run").play(1).finish()
     file = arena.folder / name
-    file.unlink() if content is None else file.write_text(content, encoding="utf-8")
+    file.unlink()
+    if content is not None:
+        file.write_text(content, encoding="utf-8")
 
     with pytest.raises(UsageError, match=said):
-        take(arena)
+        imported(arena)
 
     assert on_log(lambda log: read_raw(log, subjects(arena.run))) == []
 
 
-def test_importing_again_adds_nothing_and_another_copy_is_named_as_such(take, tmp_path):
+def test_importing_again_adds_nothing_and_another_copy_is_named_as_such(imported, tmp_path):
     raw = Arena(tmp_path / "raw").play(1).finish()
     published = Arena(tmp_path / "published", published=True, **raw.fields).play(1).finish()
 
-    first, again, other = take(raw), take(raw), take(published)
+    first, again, other = imported(raw), imported(raw), imported(published)
 
     assert (first.added, again.added, other.added) == (len(first.events), 0, 0)
     assert (again.warnings, len(other.events)) == ([], first.added)
@@ -91,19 +93,19 @@ def test_importing_again_adds_nothing_and_another_copy_is_named_as_such(take, tm
     assert [path.name for path in (tmp_path / "scratch").iterdir()] == ["lock"]
 
 
-def test_a_run_that_is_still_playing_does_not_take_the_place_of_the_finished_one(take, tmp_path):
+def test_a_run_that_is_still_playing_does_not_take_the_place_of_the_finished_one(imported, tmp_path):
     arena = Arena(tmp_path / "run").play(1).finish(final=False, episode=False, status="running")
-    early = take(arena).card
+    early = imported(arena).card
     arena.turn()
 
-    late = take(arena.finish()).card
+    late = imported(arena.finish()).card
 
     assert (early.run, early.valid) == (f"{arena.run}-unfinished", False)
     assert (late.run, late.valid, late.turns) == (arena.run, True, 2)
 
 
 @pytest.mark.parametrize("same_copy", [True, False])
-def test_an_import_that_was_cut_short_is_finished_or_replaced(take, tmp_path, monkeypatch, same_copy):
+def test_an_import_that_was_cut_short_is_finished_or_replaced(imported, tmp_path, monkeypatch, same_copy):
     raw = Arena(tmp_path / "raw").play().finish()
     published = Arena(tmp_path / "published", published=True, **raw.fields).play().finish()
     publish, room = Log.publish, iter(range(30))
@@ -115,8 +117,8 @@ def test_an_import_that_was_cut_short_is_finished_or_replaced(take, tmp_path, mo
 
     with monkeypatch.context() as patch, pytest.raises(ConnectionError):
         patch.setattr(Log, "publish", failing)
-        take(raw)
-    run = take(raw if same_copy else published)
+        imported(raw)
+    run = imported(raw if same_copy else published)
 
     stored_before = 28 if same_copy else 0  # The import's own claim and note took the first two appends.
     assert (run.added, run.card.score) == (len(run.events) - stored_before, raw.net_worth)

@@ -33,23 +33,23 @@ def failed(arena, error, **files):
         (["stop"] * 4, "Error: No tool calls in 4 replies in a row.", "no_tool_calls"),
     ],
 )
-def test_a_model_that_ended_its_run_counts_with_its_score(take, tmp_path, stops, error, ending, recorded):
+def test_a_model_that_ended_its_run_counts_with_its_score(translated, tmp_path, stops, error, ending, recorded):
     arena = failed(replying(Arena(tmp_path / "run").play(1), *stops), recorded and error)
 
-    card = take(arena).card
+    card = translated(arena).card
 
     assert (card.ending, card.outcome, card.valid) == (ending, "model_failure", True)
     assert card.score == arena.net_worth
 
 
 @pytest.mark.parametrize("error", [NO_BEGIN, None])
-def test_a_model_that_never_said_begin_counts_with_what_it_started_with(take, tmp_path, error):
+def test_a_model_that_never_said_begin_counts_with_what_it_started_with(translated, tmp_path, error):
     arena = Arena(tmp_path / "run", series={"id": "s", "episode": 1, "episodes": 2})
     (arena.folder / "playbook.md").touch()
     for _ in range(3):
         arena.prepare(rejected=True)
 
-    run = take(failed(arena, error, final=False))
+    run = translated(failed(arena, error, final=False))
 
     card = run.card
     assert (card.ending, card.valid, card.score, card.score_basis) == ("bad_replies", True, 1216, "final")
@@ -71,22 +71,22 @@ def test_a_model_that_never_said_begin_counts_with_what_it_started_with(take, tm
         ([], "Error: Canonical context exceeds working budget after compaction (9 > 8).", "context_full"),
     ],
 )
-def test_what_the_model_did_not_cause_does_not_count(take, tmp_path, stops, error, ending):
+def test_what_the_model_did_not_cause_does_not_count(translated, tmp_path, stops, error, ending):
     arena = replying(Arena(tmp_path / "run").play(1), *stops, errorMessage="Out of order")
 
-    card = take(failed(arena, error)).card
+    card = translated(failed(arena, error)).card
 
     assert (card.ending, card.valid) == (ending, False)
 
 
-def test_a_stop_wins_over_the_models_failure(take, tmp_path):
+def test_a_stop_wins_over_the_models_failure(translated, tmp_path):
     arena = replying(Arena(tmp_path / "run").play(1), "length", "length", "length")
 
-    assert take(failed(arena, "Error: Model stopped: length", status="stopped")).card.ending == "stopped"
+    assert translated(failed(arena, "Error: Model stopped: length", status="stopped")).card.ending == "stopped"
 
 
-def test_the_memory_guard_is_a_watchdog(take, tmp_path):
+def test_the_memory_guard_is_a_watchdog(translated, tmp_path):
     arena = replying(Arena(tmp_path / "run").play(1), *["stop"] * 4)
     arena.emit("memory_guard_termination_requested", record={})
 
-    assert take(failed(arena, None, final=False, episode=False)).card.ending == "watchdog"
+    assert translated(failed(arena, None, final=False, episode=False)).card.ending == "watchdog"

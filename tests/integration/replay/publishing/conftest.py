@@ -1,1 +1,1 @@
-from support.publishing import press, published  # noqa: F401
+from support.publishing import publisher, published  # noqa: F401

@@ -25,7 +25,7 @@ from longplay.schemas import events
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.game import Standing
 from longplay.schemas.model import ModelSettings
-from support.publishing import GOSSIP, Press, contents
+from support.publishing import PRIVATE_TEXT, Publisher, contents
 from support.written import FINISHED, called, replied, started
 
 
@@ -41,18 +41,18 @@ def test_nothing_in_the_bundle_names_the_machine(published):
 
 
 def test_scrubbed_logs_score_and_verify_and_say_that_they_were_resealed(published):
-    folder, (gossip, plain) = published
+    folder, (revealing, plain) = published
     assert [
         (run.verified, run.scrubbed_events, run.resealed_requests) for run in manifest.read(folder).runs
     ] == [
         (True, 1, 1),
         (True, 0, 0),
     ]
-    for played, warnings in ((gossip, 1), (plain, 0)):
+    for played, warnings in ((revealing, 1), (plain, 0)):
         proof = asyncio.run(verify(log := log_of(folder, played.run)))
         assert (proof.ok, len(proof.warnings)) == (True, warnings)
         assert asyncio.run(log.fold(ScorecardFold())).result() == played.card
-    request, _ = asyncio.run(request_of_turn(log_of(folder, gossip.run), 2))
+    request, _ = asyncio.run(request_of_turn(log_of(folder, revealing.run), 2))
     assert "I am on host-1, in ~/play." in [message.text for message in request.messages]
     kept = [event.record() for event in log_of(folder, plain.run).stored()]
     assert kept == [event.record() for event in plain.events]
@@ -75,7 +75,7 @@ def test_images_are_stored_once_and_come_back_on_import(published, broker, tmp_p
         await export.write(LoggedRun(log, run), tmp_path / "whole.longplay")
         return await verify(Export(tmp_path / "whole.longplay"))
 
-    assert Press(broker).on_log(elsewhere).ok
+    assert Publisher(broker).on_log(elsewhere).ok
     with pytest.raises(UsageError, match="needs its bundle's image"):
         asyncio.run(Export(shutil.copy(log_of(folder, played[0].run).path, tmp_path / "torn")).check())
 
@@ -120,56 +120,56 @@ def test_a_check_finds_each_kind_of_difference(published, tmp_path):
 
 
 @pytest.mark.parametrize("whose", ["variable", "broker"])
-def test_a_secret_blocks_and_leaves_nothing(press, tmp_path, monkeypatch, whose):
+def test_a_secret_blocks_and_leaves_nothing(publisher, tmp_path, monkeypatch, whose):
     monkeypatch.setenv("HOUSE", "open sesame please")
-    secret = os.environ["HOUSE"] if whose == "variable" else press.address.url.split(":")[2].partition("@")[0]
+    secret = os.environ["HOUSE"] if whose == "variable" else publisher.address.url.split(":")[2].partition("@")[0]
     begun = replace(started(), model=ModelSettings("chat:stand-in", api_key_env="HOUSE"))
-    press.written(whose, begun, replied(f"It is {secret}."), FINISHED)
+    publisher.written(whose, begun, replied(f"It is {secret}."), FINISHED)
     place = rf"run {whose}, event {whose}:agent:\d+:2 \(model.replied\), in data.reply.text, holds the"
     with pytest.raises(BlockedError, match=place) as blocked:
-        press.publish(whose, tmp_path / "out")
+        publisher.publish(whose, tmp_path / "out")
     assert secret not in str(blocked.value)
     assert list(tmp_path.iterdir()) == []
-    press.publish(whose, tmp_path / "out", redact=True)
+    publisher.publish(whose, tmp_path / "out", redact=True)
     assert secret not in (text := contents(tmp_path / "out"))
     assert "It is (secret)." in text
 
 
-def test_hosts_are_scrubbed_without_harm_to_the_games_words(press, tmp_path, caplog):
+def test_hosts_are_scrubbed_without_harm_to_the_games_words(publisher, tmp_path, caplog):
     model = ModelSettings("chat:stand-in", base_url="https://llm.corp.example/v1")
     begun = replace(started(host="gold"), model=model)
     resumed = events.RunResumed(host="attic-pc", reason="attic-pc has the game now")
-    press.written("hosts", begun, resumed, *called(gold=70), FINISHED)
-    press.publish("hosts", tmp_path)
-    start = (tally := asyncio.run(log_of(tmp_path, "hosts").fold(ScorecardFold()))).run
-    assert (start.model.base_url, start.host, tally.score) == ("https://host-1/v1", "host-2", 70)
+    publisher.written("hosts", begun, resumed, *called(gold=70), FINISHED)
+    publisher.publish("hosts", tmp_path)
+    start = (fold := asyncio.run(log_of(tmp_path, "hosts").fold(ScorecardFold()))).run
+    assert (start.model.base_url, start.host, fold.score) == ("https://host-1/v1", "host-2", 70)
     assert "attic" not in contents(tmp_path)
     assert "'gold' is also a word" in caplog.text
 
 
-def test_a_save_that_names_a_home_is_withheld(press, tmp_path):
+def test_a_save_that_names_a_home_is_withheld(publisher, tmp_path):
     dirty, clean = (
-        press.on_log(lambda log, d=data: log.blobs.put("saves", d)) for data in (b"\0/home/ada/x", b"\0ok")
+        publisher.on_log(lambda log, d=data: log.blobs.put("saves", d)) for data in (b"\0/home/ada/x", b"\0ok")
     )
     standing = Standing(1, True, {})
-    press.written(
+    publisher.written(
         "saves", started(), events.GameSaved(dirty, standing), events.GameSaved(clean, standing), FINISHED
     )
-    (run,) = press.publish("saves", tmp_path).runs
+    (run,) = publisher.publish("saves", tmp_path).runs
     assert (run.verified, run.withheld_files, "/home/ada" in contents(tmp_path)) == (True, 1, False)
     assert asyncio.run(log_of(tmp_path, "saves").blob(clean)) == b"\0ok"
 
 
-def test_publishing_does_not_repair_a_log_that_does_not_verify(press, tmp_path):
+def test_publishing_does_not_repair_a_log_that_does_not_verify(publisher, tmp_path):
     forged = events.ModelRequested(1, "play", "chat:stand-in", "0" * 64, 0)
-    press.written("forged", started(), events.TurnStarted(1, GOSSIP), forged, FINISHED)
-    assert not press.publish("forged", tmp_path).runs[0].verified
+    publisher.written("forged", started(), events.TurnStarted(1, PRIVATE_TEXT), forged, FINISHED)
+    assert not publisher.publish("forged", tmp_path).runs[0].verified
     assert not asyncio.run(verify(log_of(tmp_path, "forged"))).ok
     assert "did not verify: `forged`" in (tmp_path / "README.md").read_text()
 
 
-def test_what_cannot_be_published_is_refused(press, published, tmp_path):
-    press.written("paused", started(), finished=False)
+def test_what_cannot_be_published_is_refused(publisher, published, tmp_path):
+    publisher.written("paused", started(), finished=False)
     for name, folder, asked, error in [
         ("pear", tmp_path, {}, "Did you mean 'pair'"),
         ("pair", published[0], {}, "exists already"),
@@ -178,7 +178,7 @@ def test_what_cannot_be_published_is_refused(press, published, tmp_path):
         ("pair", tmp_path, {"hide": ("harness",)}, "scrubbing breaks"),
     ]:
         with pytest.raises(LongplayError, match=error):
-            press.publish(name, folder, **asked)
-    press.publish("paused", tmp_path, unfinished=True)
+            publisher.publish(name, folder, **asked)
+    publisher.publish("paused", tmp_path, unfinished=True)
     assert "not finished" in (tmp_path / "README.md").read_text()
     assert json.loads((tmp_path / "series.json").read_text())["reason"] == "I am on host-1, in ~/play."

@@ -36,9 +36,7 @@ def test_repeats_of_a_seed_count_once():
         runs[2].run,
         0.25,
     )
-    assert (row.score.low, row.score.high) == pytest.approx(
-        stats.ttest_1samp([100, 10, 40], 0).confidence_interval()
-    )
+    assert (row.score.low, row.score.high) == pytest.approx((-63.837491, 163.837491))  # Of 100, 10 and 40.
 
 
 def test_runs_without_seeds_are_independent_and_not_paired():
@@ -46,9 +44,8 @@ def test_runs_without_seeds_are_independent_and_not_paired():
     (group,) = report_of(*(story(m, None, gold, game=UNSEEDED) for m in golds for gold in golds[m])).groups
     first, gap = group.rows[0], group.differences[0]
     assert (first.score.n, first.growth.value, gap.paired, gap.score.value) == (3, 38, False, 33)
-    for made, other in ((gap.score, "chat:b"), (first.growth, IDLE)):
-        welch = stats.ttest_ind(golds["chat:a"], golds[other], equal_var=False).confidence_interval()
-        assert (made.low, made.high) == pytest.approx(welch)
+    assert (gap.score.low, gap.score.high) == pytest.approx((-55.441387, 121.441387))  # Welch's intervals.
+    assert (first.growth.low, first.growth.high) == pytest.approx((-51.2769768, 127.276977))
 
 
 def test_differences_use_shared_seeds_alone():

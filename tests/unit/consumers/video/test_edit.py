@@ -1,3 +1,5 @@
+"""Which moments of a run a video shows, and for how long."""
+
 import asyncio
 
 import pytest
@@ -8,7 +10,7 @@ from longplay.consumers.video.canvas import Canvas
 from longplay.consumers.video.edit import Card, Editor
 from longplay.consumers.video.scene import TerminalText
 from longplay.schemas import events
-from support.video_log import MadeUp
+from support.video_log import MadeUpLog
 
 
 def edit(log, unedited=False, running=False):
@@ -32,7 +34,7 @@ def play(shots):
 
 
 def test_thinking_becomes_a_short_card_however_long_it_took():
-    log = MadeUp("openai:gpt")
+    log = MadeUpLog("openai:gpt")
     log.think("Short.", seconds=90)
     log.think("Long. " * 5000, seconds=1)
     shots = edit(log.end())
@@ -43,7 +45,7 @@ def test_thinking_becomes_a_short_card_however_long_it_took():
 
 
 def test_an_action_plays_at_real_speed_and_on_into_the_next_thought():
-    log = MadeUp()
+    log = MadeUpLog()
     log.think()
     log.act(seconds=0.5)
     log.think(seconds=30)
@@ -55,7 +57,7 @@ def test_an_action_plays_at_real_speed_and_on_into_the_next_thought():
 
 @pytest.mark.parametrize(("real", "shown", "speed"), [(1, 1, None), (16, 2, 8), (600, 4, 150)])
 def test_a_wait_is_fast_forwarded_from_its_start_to_its_end(real, shown, speed):
-    log = MadeUp()
+    log = MadeUpLog()
     log.think()
     log.wait(real)
     shots = play(edit(log.end()))
@@ -65,7 +67,7 @@ def test_a_wait_is_fast_forwarded_from_its_start_to_its_end(real, shown, speed):
 
 
 def test_the_unedited_cut_lasts_as_long_as_the_play_on_the_hosts_clock():
-    log = MadeUp()
+    log = MadeUpLog()
     log.think(seconds=20)
     log.act(seconds=1)
     log.wait(30)
@@ -78,7 +80,7 @@ def test_the_unedited_cut_lasts_as_long_as_the_play_on_the_hosts_clock():
 @pytest.mark.parametrize("unedited", [False, True])
 @pytest.mark.parametrize("hours", [9, -9])
 def test_a_resume_on_a_host_with_another_clock_takes_only_a_notice(unedited, hours):
-    log = MadeUp()
+    log = MadeUpLog()
     log.think()
     log.act(seconds=1)
     log.end("stopped")
@@ -95,7 +97,7 @@ def test_a_resume_on_a_host_with_another_clock_takes_only_a_notice(unedited, hou
 
 
 def test_a_clock_that_is_set_back_loses_no_play():
-    log = MadeUp()
+    log = MadeUpLog()
     log.think(seconds=2)
     log.now -= 60_000
     log.wait(3)
@@ -103,7 +105,7 @@ def test_a_clock_that_is_set_back_loses_no_play():
 
 
 def test_a_rollback_is_announced_and_leaves_the_chart():
-    log = MadeUp()
+    log = MadeUpLog()
     log.think()
     for log.gold in (10, 500):
         log.wait(5)
@@ -116,7 +118,7 @@ def test_a_rollback_is_announced_and_leaves_the_chart():
 
 
 def test_a_hold_is_a_notice_and_its_time_is_cut():
-    log = MadeUp()
+    log = MadeUpLog()
     log.think()
     log.add("watchdog", events.WatchdogTripped("bad_frame", "hold", "The window is black."))
     log.pass_time(300)
@@ -128,7 +130,7 @@ def test_a_hold_is_a_notice_and_its_time_is_cut():
 
 
 def test_what_a_replaced_agent_writes_is_not_shown():
-    log = MadeUp()
+    log = MadeUpLog()
     log.epochs["agent"] = 2
     log.think("Mine.")
     log.epochs["agent"] = 1
@@ -138,7 +140,7 @@ def test_what_a_replaced_agent_writes_is_not_shown():
 
 @pytest.mark.parametrize("body", [events.ReaderSampled("torn"), events.HostChecked()])
 def test_stats_are_unknown_after_a_bad_sample_or_a_silence(body):
-    log = MadeUp()
+    log = MadeUpLog()
     log.think(seconds=1)
     log.now += 100 if body.kind == "reader.sampled" else 1600
     log.add("host", body)
@@ -146,7 +148,7 @@ def test_stats_are_unknown_after_a_bad_sample_or_a_silence(body):
 
 
 def test_the_result_card_says_what_the_scorecard_says():
-    log = MadeUp("openai:gpt")
+    log = MadeUpLog("openai:gpt")
     log.think()
     killed, live = (overlays.result_lines(edit(log, running=running)[-1].card) for running in (False, True))
     assert killed[:2] == ("SCORE AT THE LAST VALID SAMPLE", "Infrastructure: killed · not a valid result")
@@ -156,7 +158,7 @@ def test_the_result_card_says_what_the_scorecard_says():
 
 
 def test_a_baseline_is_labelled_as_not_a_model():
-    log = MadeUp()
+    log = MadeUpLog()
     log.think()
     assert panels.player(log.stored[0].data) == "baseline:script (not a model)"
     assert "not a model" in cards(edit(log), "thought")[0].card.heading
@@ -168,7 +170,7 @@ def test_a_terminals_answer_goes_on_from_its_prompt():
 
 
 def test_the_result_names_no_seed_for_a_game_that_takes_none():
-    log = MadeUp()
+    log = MadeUpLog()
     log.think()
     card = edit(log.end())[-1].card
     start = next(event.data for event in log.stored if isinstance(event.data, events.RunStarted))
@@ -180,7 +182,7 @@ def test_the_result_names_no_seed_for_a_game_that_takes_none():
 
 
 def test_each_call_says_who_decided_it_and_repeats_of_a_reflex_share_a_row():
-    log = MadeUp()
+    log = MadeUpLog()
     log.think()
     log.call("follow_plan")
     for by, name, status in [
@@ -210,7 +212,7 @@ def test_each_call_says_who_decided_it_and_repeats_of_a_reflex_share_a_row():
 
 @pytest.mark.parametrize(("by", "is_live"), [("executor", True), ("reflex", False)])
 def test_the_executors_input_plays_at_real_speed_and_a_reflexs_does_not(by, is_live):
-    log = MadeUp()
+    log = MadeUpLog()
     log.think()
     log.call("wait")
     log.pass_time(5, running=True)

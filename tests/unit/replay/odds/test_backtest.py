@@ -22,7 +22,7 @@ def test_a_back_test_counts_cuts_and_savings():
     hasty, patient = (backtest(forecasts, Cutoff(0.3, 10, grace)) for grace in (0, 20))
     assert (hasty.wins_cut, hasty.losses_cut, hasty.time_saved) == (["comeback"], 1, 40 + 60)
     assert (hasty.time_saved_share, hasty.real_seconds_saved, hasty.usd_saved) == (0.5, 10, 0.1)
-    wilson = stats.binomtest(1, 2).proportion_ci(method="wilson")
+    wilson = (0.0945312057, 0.905468794)  # Of 1 in 2.
     assert (hasty.wins_cut_rate.low, hasty.wins_cut_rate.high) == pytest.approx(wilson)
     assert (patient.wins_cut, patient.losses_cut, patient.time_saved) == ([], 1, 50)
     unpriced = forecast("unpriced", False, [0.1] * 3, cost_usd=None)
