@@ -42,7 +42,9 @@ class Publisher:
                 )
                 for run in runs:
                     await series_log.record(events.SeriesLaunched(run, 0, "mine", 1, 1))
-                await series_log.record(events.SeriesFinished() if finished else events.SeriesPaused(PRIVATE_TEXT))
+                await series_log.record(
+                    events.SeriesFinished() if finished else events.SeriesPaused(PRIVATE_TEXT)
+                )
 
         self.on_log(record)
 
@@ -71,7 +73,9 @@ def publisher(tmp_path_factory):
 def published(publisher, tmp_path_factory):
     """Two real runs with the same screenshots. One's model speaks of the machine."""
     folder = tmp_path_factory.mktemp("published")
-    scripts = [[runs.calls("dig", text=text), runs.calls("dig", "observe")] for text in (PRIVATE_TEXT, "Digging.")]
+    scripts = [
+        [runs.calls("dig", text=text), runs.calls("dig", "observe")] for text in (PRIVATE_TEXT, "Digging.")
+    ]
     played = [runs.play(publisher.address, folder, script, max_turns=2) for script in scripts]
     publisher.record_series("pair", [one.run for one in played])
     publisher.publish("pair", folder / "bundle")

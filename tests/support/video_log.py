@@ -11,9 +11,6 @@ from PIL import Image
 
 from longplay.broker.blobs import MissingBlobError, name_of
 from longplay.broker.source import Source
-from longplay.ops.config import settings
-from longplay.ops.run import define
-from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.producers.host.footage import Film
 from longplay.producers.host.tool_runner import describe
 from longplay.schemas import events

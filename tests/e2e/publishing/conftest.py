@@ -1,1 +1,1 @@
-from support.publishing import publisher, published  # noqa: F401
+from support.publishing import published, publisher  # noqa: F401

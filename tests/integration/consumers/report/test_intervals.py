@@ -19,8 +19,6 @@ def samples():
             yield [[chance.gauss(size, size * spread) for _ in range(n)] for spread in (1, 3)]
 
 
-
-
 def test_means_and_differences_have_the_intervals_of_a_t_test():
     for first, second in samples():
         assert tuple(stats.ttest_1samp(first, 0).confidence_interval()) == ends(estimates.mean(first))

@@ -4,15 +4,14 @@ import dataclasses
 
 import pytest
 
-from longplay.broker.log import connect, subjects
+from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
 from longplay.projections.scorecard import ScorecardFold
-from longplay.replay.archive import archived
-from longplay.replay.arena.importing import TranslatedRun, import_folder
 from longplay.replay import export
+from longplay.replay.archive import archived
 from longplay.replay.arena.folder import RunFolder
+from longplay.replay.arena.importing import TranslatedRun, import_folder
 from longplay.replay.verify import verify
-from support.raw_log import read_raw
 
 
 @dataclasses.dataclass

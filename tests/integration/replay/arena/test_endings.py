@@ -33,7 +33,9 @@ def failed(arena, error, **files):
         (["stop"] * 4, "Error: No tool calls in 4 replies in a row.", "no_tool_calls"),
     ],
 )
-def test_a_model_that_ended_its_run_counts_with_its_score(translated, tmp_path, stops, error, ending, recorded):
+def test_a_model_that_ended_its_run_counts_with_its_score(
+    translated, tmp_path, stops, error, ending, recorded
+):
     arena = failed(replying(Arena(tmp_path / "run").play(1), *stops), recorded and error)
 
     card = translated(arena).card
@@ -82,7 +84,9 @@ def test_what_the_model_did_not_cause_does_not_count(translated, tmp_path, stops
 def test_a_stop_wins_over_the_models_failure(translated, tmp_path):
     arena = replying(Arena(tmp_path / "run").play(1), "length", "length", "length")
 
-    assert translated(failed(arena, "Error: Model stopped: length", status="stopped")).card.ending == "stopped"
+    assert (
+        translated(failed(arena, "Error: Model stopped: length", status="stopped")).card.ending == "stopped"
+    )
 
 
 def test_the_memory_guard_is_a_watchdog(translated, tmp_path):

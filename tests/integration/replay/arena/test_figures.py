@@ -81,7 +81,9 @@ def test_the_no_arms_variant_is_scored_without_them(translated, tmp_path, names)
 
 
 def test_figures_that_disagree_are_reported_on_import_and_by_verify(translated, tmp_path):
-    run = translated(Arena(tmp_path / "run").play(1).finish(episode={"net_worth": 7}, turns=2, tokens=5, cost=9))
+    run = translated(
+        Arena(tmp_path / "run").play(1).finish(episode={"net_worth": 7}, turns=2, tokens=5, cost=9)
+    )
 
     assert (run.card.score, run.card.turns) == (7, 1)
     assert run.warnings == [

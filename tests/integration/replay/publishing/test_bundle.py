@@ -122,7 +122,9 @@ def test_a_check_finds_each_kind_of_difference(published, tmp_path):
 @pytest.mark.parametrize("whose", ["variable", "broker"])
 def test_a_secret_blocks_and_leaves_nothing(publisher, tmp_path, monkeypatch, whose):
     monkeypatch.setenv("HOUSE", "open sesame please")
-    secret = os.environ["HOUSE"] if whose == "variable" else publisher.address.url.split(":")[2].partition("@")[0]
+    secret = (
+        os.environ["HOUSE"] if whose == "variable" else publisher.address.url.split(":")[2].partition("@")[0]
+    )
     begun = replace(started(), model=ModelSettings("chat:stand-in", api_key_env="HOUSE"))
     publisher.written(whose, begun, replied(f"It is {secret}."), FINISHED)
     place = rf"run {whose}, event {whose}:agent:\d+:2 \(model.replied\), in data.reply.text, holds the"
@@ -149,7 +151,8 @@ def test_hosts_are_scrubbed_without_harm_to_the_games_words(publisher, tmp_path,
 
 def test_a_save_that_names_a_home_is_withheld(publisher, tmp_path):
     dirty, clean = (
-        publisher.on_log(lambda log, d=data: log.blobs.put("saves", d)) for data in (b"\0/home/ada/x", b"\0ok")
+        publisher.on_log(lambda log, d=data: log.blobs.put("saves", d))
+        for data in (b"\0/home/ada/x", b"\0ok")
     )
     standing = Standing(1, True, {})
     publisher.written(

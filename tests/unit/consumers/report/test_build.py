@@ -2,7 +2,6 @@
 
 import pytest
 from msgspec.structs import replace
-from scipy import stats
 
 from longplay.consumers.report import plots, scoring, tables
 from longplay.schemas import events

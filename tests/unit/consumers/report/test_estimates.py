@@ -5,7 +5,6 @@ import pytest
 from longplay.consumers.report import estimates
 from longplay.consumers.report.estimates import Estimate
 
-
 # The whole degrees of freedom are as in any table of t. The others come from integrating its density.
 T_QUANTILES = {1: 12.7062047, 2: 4.3026527, 3: 3.1824463, 9: 2.2621572, 29: 2.0452296, 100: 1.9839715}
 T_QUANTILES |= {1.01: 12.4127385, 1.5: 6.0166631, 2.7: 3.3921484, 5000: 1.9604386, 10**6: 1.9599664}

@@ -9,12 +9,23 @@ from longplay.projections.timeline import LastView, Timeline
 
 
 def test_a_style_holds_across_lines_until_it_is_reset():
-    assert styled_parts("a\x1b[1mb\nc\x1b[0m d") == [("a", Style()), ("b\nc", Style(bold=True)), (" d", Style())]
+    assert styled_parts("a\x1b[1mb\nc\x1b[0m d") == [
+        ("a", Style()),
+        ("b\nc", Style(bold=True)),
+        (" d", Style()),
+    ]
 
 
 @pytest.mark.parametrize(
     "noise",
-    ["\r", "\x00\x07\x7f", "\x1b[2J", "\x1b]0;title\x07", "\x1b]8;;javascript:1\x1b\\", f"\x1b[{'1' * 5000}m"],
+    [
+        "\r",
+        "\x00\x07\x7f",
+        "\x1b[2J",
+        "\x1b]0;title\x07",
+        "\x1b]8;;javascript:1\x1b\\",
+        f"\x1b[{'1' * 5000}m",
+    ],
     ids=["return", "controls", "erase", "title", "link", "long number"],
 )
 def test_all_but_styles_is_dropped(noise):

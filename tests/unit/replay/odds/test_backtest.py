@@ -1,7 +1,6 @@
 """What a rule for abandoning games would have cut and saved."""
 
 import pytest
-from scipy import stats
 
 from longplay.projections.win_probability import Cutoff
 from longplay.replay.odds.backtest import backtest
