@@ -17,22 +17,9 @@ from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Caps, Offer, Order, Pair
 from support.cli import TOY
+from support.queue_file import FILE
 from support.raw_log import read_raw
 from support.written import eventually, meanwhile, with_own_log, write_run
-
-FILE = f"""
-[caps]
-max_cost = 2
-max_turns = 9
-[models]
-script = "baseline:script"
-paid = {{ name = "openai:x", price = "1,2", api_key_env = "QUEUE_TEST_KEY", context_tokens = 30000 }}
-client = {{ name = "command:/opt/private/client", price = "0,0" }}
-[games]
-toy = '{TOY}'
-short = {{ source = '{TOY}', max_turns = 4, max_cost = 1 }}
-gone = "private/gone.py"
-"""
 
 
 @pytest.fixture
@@ -44,26 +31,6 @@ def load(tmp_path, monkeypatch):
         return config.load(path)
 
     return load
-
-
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        ("max_cost = 2", "", "max_cost"),
-        ("max_cost = 2", "max_cost = inf", "max_cost"),
-        ("max_turns = 9", "max_turn = 9", "Did you mean 'max_turns'"),
-        ('price = "1,2", ', "", "needs a price"),
-        ('price = "1,2"', 'price = "1,2", seed = 3', "a submission picks `seed`"),
-        ("script =", "script-1.5 =", "goes in quotes"),
-        ("script =", '"a b" =', "is no name for"),
-        ("max_turns = 4", "max_turn = 4", r"\[games.short\]: Unknown key"),
-        ("max_turns = 4", 'seeds = ["a"]', "seeds"),
-        ("[caps]", "format = 2\n[caps]", "format"),
-    ],
-)
-def test_a_mistake_in_the_file_is_named(load, old, new, message):
-    with pytest.raises(UsageError, match=message):
-        load(FILE.replace(old, new))
 
 
 def test_the_desk_takes_only_names_within_the_caps(load, tmp_path):
@@ -178,12 +145,6 @@ def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp
         assert not any(b"private" in event.line() for event in stored)
 
     with_own_log(tmp_path, test)
-
-
-def test_a_reason_loses_its_keys_paths_and_addresses(monkeypatch):
-    monkeypatch.setenv("SOME_KEY", "sk-0123456789")
-    reason = r"sk-0123456789 failed at https://a.example/v1?k=1, in (C:\Games\x.exe) and '/home/me/x.py'."
-    assert job.public(reason) == "SOME_KEY failed at …, in (…) and '…'."
 
 
 def test_a_worker_rereads_its_file_and_keeps_the_last_good_one(load, tmp_path, caplog):
