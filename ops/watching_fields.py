@@ -10,8 +10,6 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from PIL.PngImagePlugin import PngInfo
-
 from longplay.ops.cli.output import complain, print_json, print_table
 from longplay.producers.backends.tomlgame import expressions
 from longplay.producers.backends.tomlgame.game import TomlGame
@@ -99,6 +97,8 @@ def _check_picture(path: Path) -> None:
 
 def _save_picture(session: TomlSession, path: Path, must: bool) -> None:
     """Saves a screenshot. Unless it `must`, it leaves the last one if the window cannot be read just now."""
+    from PIL.PngImagePlugin import PngInfo  # It is slow to import, and `game new` loads this module too.
+
     mark, data = PngInfo(), io.BytesIO()
     mark.add_text("Software", _MARK)
     try:

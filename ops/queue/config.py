@@ -8,7 +8,6 @@ from typing import Any, Literal
 from msgspec import Struct
 
 from longplay.ops.config import plugins, settings
-from longplay.producers.models import prices
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Caps, Offer, Order, SeedNumber
@@ -88,6 +87,10 @@ def _model(path: Path, name: str, given: str | dict[str, Any]) -> dict[str, Any]
 
 
 def _require_price(chosen: settings.Settings, where: str) -> None:
+    from longplay.producers.models import (
+        prices,
+    )  # It is slow to import, and most queue commands read no file.
+
     for model in filter(None, (chosen.model, chosen.fallback)):
         # Whether an Ollama model is free is known once its server is asked, before each run.
         if model.provider in ("baseline", "ollama") or prices.sends_bills(model) or model.prices:

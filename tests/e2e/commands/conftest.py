@@ -1,10 +1,11 @@
 import pytest
 
+from longplay.broker.server.embedded import EmbeddedServer
 from stand_ins.model_server import ModelServer, Say
 from support.cli import TOY, Cli
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def past(tmp_path_factory):
     """A home with one finished run, `toy`, played by a model. Tests must leave its log as it is."""
     cli = Cli(tmp_path_factory.mktemp("past"))
@@ -18,14 +19,9 @@ def past(tmp_path_factory):
         Say("More.", [("dig", {"gold": 10**30})]),
     ]
     with ModelServer(script) as cli.server:
-        model = (
-            "--model",
-            "anthropic:stand-in",
-            "--base-url",
-            cli.server.base_url("anthropic"),
-            "--price",
-            "3,15",
-        )
+        url = cli.server.base_url("anthropic")
+        model = ("--model", "anthropic:stand-in", "--base-url", url, "--price", "3,15")
         cli.card = cli.json("run", TOY, "--run-id", "toy", *model, "--rule", "skip_after_failure=false")
-    yield cli
+    with EmbeddedServer(cli.home / "broker"):  # So that no command has to start and stop the server.
+        yield cli
     cli.close()

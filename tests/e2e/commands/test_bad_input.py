@@ -47,11 +47,10 @@ CASES = [
 ]
 
 
-def test_each_mistake_gets_one_line_with_the_fix_and_stores_nothing(past, subtests):
+def test_each_mistake_gets_one_line_with_the_fix_and_stores_nothing(past, subtests, monkeypatch):
     before = past.json("sql", "SELECT max(seq) FROM events"), sorted((past.home / "runs").iterdir())
     (past.folder / "notes.txt").write_text("Mine.")
-    del past.env["OPENAI_API_KEY"]
-    holder = past.start("tables", "--follow")  # Keeps the server up, which saves time.
+    monkeypatch.delitem(past.env, "OPENAI_API_KEY")
 
     for words, fix in CASES:
         with subtests.test(ascii(words)[:100]):
@@ -60,4 +59,3 @@ def test_each_mistake_gets_one_line_with_the_fix_and_stores_nothing(past, subtes
             assert fix in done.stderr
 
     assert (past.json("sql", "SELECT max(seq) FROM events"), sorted((past.home / "runs").iterdir())) == before
-    holder.terminate()

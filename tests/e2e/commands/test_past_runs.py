@@ -10,8 +10,9 @@ import duckdb
 import jsonschema
 import pytest
 
+from longplay.broker.server.embedded import EmbeddedServer
 from stand_ins.model_server import ModelServer
-from support.cli import ROOT, Cli
+from support.cli import ROOT
 
 TABLES = ("events", "runs", "turns", "requests", "tool_calls", "samples", "watchdogs")
 
@@ -29,6 +30,13 @@ def all_rows(cli, without=""):
 def export(past):
     past("export", "toy", "-o", "toy.longplay")
     return past.folder / "toy.longplay"
+
+
+@pytest.fixture
+def served(cli):
+    """Keeps the server of the `cli` fixture's home up between commands."""
+    with EmbeddedServer(cli.home / "broker"):
+        yield
 
 
 def rewritten(export, path, change):
@@ -117,7 +125,10 @@ def test_the_tables_agree_with_the_scorecard(past):
 def test_deleting_derived_files_changes_no_result(past, lost):
     before = all_rows(past)
     (path, *_) = sorted(past.home.glob(lost), reverse=True)
-    shutil.rmtree(path) if path.is_dir() else path.unlink()
+    if path.is_dir():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
     assert all_rows(past) == before
     assert past.json("runs") == [past.card]
@@ -133,7 +144,7 @@ def test_an_export_is_read_with_no_broker(past, export, cli):
     assert json.loads(cli("context", export, "--turn", 3).stdout) == past.server.requests[3].body
 
 
-def test_an_import_gives_the_same_run_once(past, export, cli):
+def test_an_import_gives_the_same_run_once(past, export, cli, served):
     (cli.folder / "p.txt").write_text("So that sequences differ.")
     cli("prompts", "save", "p", "p.txt")
 
@@ -163,7 +174,7 @@ def test_verify_finds_what_was_changed(export, cli, change, problem):
     assert problem in cli("verify", rewritten(export, cli.folder / "changed.longplay", change), code=1).stdout
 
 
-def test_a_damaged_export_is_refused_and_imports_nothing(export, cli):
+def test_a_damaged_export_is_refused_and_imports_nothing(export, cli, served):
     whole = export.read_bytes()
     with zipfile.ZipFile(export) as archive:
         places = [member.header_offset + 120 for member in archive.infolist() if member.compress_size > 200]
@@ -178,8 +189,7 @@ def test_a_damaged_export_is_refused_and_imports_nothing(export, cli):
     assert cli.json("sql", "FROM events") == []
 
 
-def test_an_archived_run_frees_its_space_and_stays_everywhere(past, export, tmp_path):
-    cli = Cli(tmp_path)
+def test_an_archived_run_frees_its_space_and_stays_everywhere(past, export, cli, served):
     cli("import", export)
     before = all_rows(cli)
     cli("archive", "toy")
@@ -194,7 +204,7 @@ def test_an_archived_run_frees_its_space_and_stays_everywhere(past, export, tmp_
     assert all_rows(cli, without="seq") == all_rows(past, without="seq")
 
 
-def test_a_damaged_archive_and_events_of_later_versions_hide_no_other_run(past, export, cli):
+def test_a_damaged_archive_and_events_of_later_versions_hide_no_other_run(past, export, cli, served):
     later = b'{"seq":1,"id":"toy:camera:1:5","run":"toy","role":"camera","kind":"turn.ended","v":2,"at":1,'
     cli(
         "import",

@@ -45,12 +45,15 @@ class Farm:
         self.server, self.file = ModelServer(self._answer), folder / "queue.toml"
 
     def _answer(self, received):
-        reply = calls(("dig", {"mark": f"dig {(number := next(self.numbers))}"}))
-        return Fail(401) if self.refusing else Hang(self.go, reply) if number == 3 else reply
+        number = next(self.numbers)
+        reply = calls(("dig", {"mark": f"dig {number}"}))
+        if self.refusing:
+            return Fail(401)
+        return Hang(self.go, reply) if number == 3 else reply
 
     def offer(self):
         self.file.write_text(FILE.format(url=self.server.base_url("openai"), toy=TOY, switches=self.folder))
-        self.desk("offer", config.load(self.file).offer)
+        self.client("offer", config.load(self.file).offer)
 
     def ask(self, question):
         async def main():
@@ -59,7 +62,7 @@ class Farm:
 
         return asyncio.run(main())
 
-    def desk(self, verb, *arguments):
+    def client(self, verb, *arguments):
         return self.ask(lambda log: getattr(QueueClient(log, self.folder), verb)(*arguments))
 
     def machine(self, **variables):
@@ -74,10 +77,10 @@ class Farm:
         return process
 
     def submit(self, model="paid"):
-        return self.desk("submit", {"game": "toy", "model": model}).entry
+        return self.client("submit", {"game": "toy", "model": model}).entry
 
     def row(self, number=1):
-        return next(row for row in self.desk("overview").entries if row.entry == number)
+        return next(row for row in self.client("overview").entries if row.entry == number)
 
     def until(self, state, number=1):
         return wait_for(lambda: (row := self.row(number)).state == state and row, 200)
@@ -162,7 +165,7 @@ def test_a_frozen_machine_that_comes_back_does_not_double_the_run(farm, wakes):
     row = farm.until("finished")
     assert (row.worker, row.failures, len(farm.server.requests)) == ("two", 1, 6)
     farm.played_once(row, resumes=1)
-    assert {worker.name for worker in farm.desk("overview").workers} == {"one", "two"}
+    assert {worker.name for worker in farm.client("overview").workers} == {"one", "two"}
 
 
 @pytest.mark.heavy
@@ -212,10 +215,10 @@ def test_a_failing_pair_has_its_tries_and_then_rests(farm):
     farm.refusing, cli = True, farm.machine()
     cli("queue", "rotation", "add", "toy", "--model", "paid")
     farm.worker("one")
-    wait_for(lambda: farm.desk("overview").entries)
+    wait_for(lambda: farm.client("overview").entries)
     assert "provider_refused" in farm.until("failed").note
     farm.until("finished", farm.submit("script"))
-    assert (len(farm.desk("overview").entries), len(farm.server.requests)) == (2, 2)
+    assert (len(farm.client("overview").entries), len(farm.server.requests)) == (2, 2)
     assert "It rests after 1" in cli("queue").stdout
 
 
@@ -228,7 +231,7 @@ def test_three_workers_share_the_submissions_and_then_the_rotation(farm):
     submitted = [farm.submit("script") for _ in range(5)]
     workers = [farm.machine().start("worker", farm.file, "--until-idle", "--name", name) for name in "abc"]
     assert [worker.wait(220) for worker in workers] == [0, 0, 0]
-    rows = farm.desk("overview").entries
+    rows = farm.client("overview").entries
     assert [row.state for row in rows] == ["finished"] * 9
     assert len({row.worker for row in rows}) > 1
     assert {(row.order.model, row.order.seed) for row in rows if row.rotation} == set(

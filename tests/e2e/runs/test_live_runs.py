@@ -60,9 +60,9 @@ def test_tables_and_followers_answer_during_play_and_stop_ends_it(cli):
         "    def apply(self, event):\n"
         "        self.count += event.kind == 'tool.called' and event.data.by == 'model'\n"
     )
-    gate = Hang(then=calls("dig"))
+    held = Hang(then=calls("dig"))
     with (
-        ModelServer([calls("dig"), gate, Hang()]) as server,
+        ModelServer([calls("dig"), held, Hang()]) as server,
         duckdb.connect(cli.folder / "own.duckdb") as own,
     ):
         command = start(cli, server)
@@ -73,7 +73,7 @@ def test_tables_and_followers_answer_during_play_and_stop_ends_it(cli):
         assert "still running" in cli("archive", "live", code=2).stderr
         own.execute((cli.home / "derived/local/tables/views.sql").read_text())
         wait_for(lambda: '"count":1' in follower.out.read_text())
-        gate.event.set()
+        held.event.set()
         wait_for(lambda: own.execute("SELECT count(*) FROM turns").fetchall() == [(2,)])
 
         assert cli.json("stop", "live", "--reason", "Bedtime.") == {"run": "live", "ending": "stopped"}

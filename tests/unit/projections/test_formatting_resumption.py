@@ -26,10 +26,10 @@ def call(name):
 
 
 def card_of(*bodies):
-    tally = ScorecardFold()
+    fold = ScorecardFold()
     for seq, body in enumerate(bodies, 1):
-        tally.apply(Event(seq, f"r:host:1:{seq}", "r", "host", body.kind, 1, 0, body, None, "story"))
-    return tally.result(interrupted=True)
+        fold.apply(Event(seq, f"r:host:1:{seq}", "r", "host", body.kind, 1, 0, body, None, "story"))
+    return fold.result(interrupted=True)
 
 
 @pytest.mark.parametrize(

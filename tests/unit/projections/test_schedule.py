@@ -27,7 +27,7 @@ def grid(models="ab", seeds=(1,), repeats=1, **fields):
     ]
 
 
-class Table:
+class FakeRunner:
     """Stands where the runner does, with the test saying how each run ends."""
 
     def __init__(self, lines, campaign=None, **limits):
@@ -66,7 +66,7 @@ class Table:
 
 
 def campaign(**rules):
-    return Table(grid("a", levels=("one", "two"), line={"campaign": True}), Campaign(**rules))
+    return FakeRunner(grid("a", levels=("one", "two"), line={"campaign": True}), Campaign(**rules))
 
 
 def test_every_model_meets_a_seed_before_any_meets_the_next_and_repeats_come_last():
@@ -88,105 +88,108 @@ def test_the_order_depends_on_its_seed_and_not_on_the_files_order():
 
 
 def test_no_more_than_parallel_play_at_once():
-    table = Table(grid("ab", (1, 2)), parallel=3)
+    runner = FakeRunner(grid("ab", (1, 2)), parallel=3)
 
-    assert list(table.launch()) == ["r1", "r2", "r3"]
-    table.end("r2")
-    assert list(table.launch()) == ["r4"]
-    assert schedule.extent(table.series) == (1, 4)
-    assert table.why == "Some of its runs have no result yet."
+    assert list(runner.launch()) == ["r1", "r2", "r3"]
+    runner.end("r2")
+    assert list(runner.launch()) == ["r4"]
+    assert schedule.extent(runner.series) == (1, 4)
+    assert runner.why == "Some of its runs have no result yet."
 
 
 def test_a_models_failure_counts_and_is_not_run_again():
-    table = Table(grid("a"))
+    runner = FakeRunner(grid("a"))
 
-    table.play("no_tool_calls")
+    runner.play("no_tool_calls")
 
-    assert table.why is None
-    assert table.series.listing("r1").counts
+    assert runner.why is None
+    assert runner.series.listing("r1").counts
 
 
 def test_a_lost_run_is_replaced_until_its_attempts_are_used_and_then_goes_last():
-    table = Table(grid("ab"))
+    runner = FakeRunner(grid("ab"))
 
-    steps = [table.play("game_died"), table.play("provider_unreachable")]
+    steps = [runner.play("game_died"), runner.play("provider_unreachable")]
     assert [(step.line, step.attempt, step.resumes) for step in steps] == [(0, 1, None), (0, 2, None)]
-    assert "r2 (provider_unreachable)" in table.why
+    assert "r2 (provider_unreachable)" in runner.why
 
-    table.again()
-    steps = [table.play(), table.play("game_died"), table.play()]
+    runner.again()
+    steps = [runner.play(), runner.play("game_died"), runner.play()]
     assert [(step.line, step.attempt) for step in steps] == [(1, 1), (0, 3), (0, 4)]
-    assert table.why is None
+    assert runner.why is None
 
 
 @pytest.mark.parametrize("ending", [None, "stopped", "time_limit"])
 def test_a_stopped_run_pauses_the_series_and_is_resumed_first(ending):
-    table = Table(grid("ab"))
-    table.play(ending)
-    assert "r1 did not reach its end" in table.why
+    runner = FakeRunner(grid("ab"))
+    runner.play(ending)
+    assert "r1 did not reach its end" in runner.why
 
-    table.again()
+    runner.again()
 
-    assert (step := table.play()).resumes == "r1"
+    assert (step := runner.play()).resumes == "r1"
     assert step.attempt == 1
 
 
 def test_a_run_that_never_began_is_no_attempt():
-    table = Table(grid("a"))
-    table.launch()
+    runner = FakeRunner(grid("a"))
+    runner.launch()
 
-    table.series.apply(events.SeriesWithdrew("r1"))
+    runner.series.apply(events.SeriesWithdrew("r1"))
 
-    assert table.launch() == {"r2": schedule.NextAction(0, "mine")}
+    assert runner.launch() == {"r2": schedule.NextAction(0, "mine")}
 
 
 def test_parallel_runs_split_the_cap_and_give_back_what_they_leave():
-    table = Table(grid("abcd"), parallel=2, max_cost=10)
+    runner = FakeRunner(grid("abcd"), parallel=2, max_cost=10)
 
-    assert [step.allowance for step in table.launch().values()] == [5, 5]
-    table.end("r1", "game_died", spent=1)
-    assert [step.allowance for step in table.launch().values()] == [4]
+    assert [step.allowance for step in runner.launch().values()] == [5, 5]
+    runner.end("r1", "game_died", spent=1)
+    assert [step.allowance for step in runner.launch().values()] == [4]
 
 
 def test_a_run_whose_share_ran_out_is_resumed_before_anything_new_starts():
-    table = Table(grid("abc"), parallel=2, max_cost=10)
-    table.launch()
+    runner = FakeRunner(grid("abc"), parallel=2, max_cost=10)
+    runner.launch()
 
-    table.end("r1", "cost_cap", spent=5.25)
-    assert table.launch() == {}
-    table.end("r2", spent=1)
+    runner.end("r1", "cost_cap", spent=5.25)
+    assert runner.launch() == {}
+    runner.end("r2", spent=1)
 
-    assert {run: step.allowance for run, step in table.launch().items()} == {"r1": 9}
+    assert {run: step.allowance for run, step in runner.launch().items()} == {"r1": 9}
 
 
 def test_a_spent_cap_stops_models_but_not_baselines_until_it_is_raised():
-    table = Table([*grid("a"), *grid("z", (2, 3, 4), line={"free": True})], max_cost=1)
-    while steps := table.launch():
+    runner = FakeRunner([*grid("a"), *grid("z", (2, 3, 4), line={"free": True})], max_cost=1)
+    while steps := runner.launch():
         for run, step in steps.items():
-            table.end(run, *["cost_cap", 1.5] * bool(step.allowance))
+            if step.allowance:
+                runner.end(run, "cost_cap", 1.5)
+            else:
+                runner.end(run)
 
-    assert table.why == "$1.50 is spent, and the cap is $1.00. Raise max_cost."
-    assert schedule.extent(table.series) == (3, 4)
-    table.again(max_cost=3)
-    assert table.play().allowance == 3
-    assert table.series.summary("s").changes == ["max_cost 1 to 3: Because."]
+    assert runner.why == "$1.50 is spent, and the cap is $1.00. Raise max_cost."
+    assert schedule.extent(runner.series) == (3, 4)
+    runner.again(max_cost=3)
+    assert runner.play().allowance == 3
+    assert runner.series.summary("s").changes == ["max_cost 1 to 3: Because."]
 
 
 def test_a_run_at_its_own_cap_waits_while_the_others_play():
-    table = Table(grid("ab"), max_cost=10, run_max_cost=2)
+    runner = FakeRunner(grid("ab"), max_cost=10, run_max_cost=2)
 
-    assert table.play("cost_cap", spent=2).allowance == 2
-    assert table.play().line == 1
-    assert "r1 reached the $2.00 that one run may cost" in table.why
+    assert runner.play("cost_cap", spent=2).allowance == 2
+    assert runner.play().line == 1
+    assert "r1 reached the $2.00 that one run may cost" in runner.why
 
 
 def test_a_reply_of_unknown_cost_pauses_a_capped_series():
-    table = Table(grid("ab"), max_cost=10)
+    runner = FakeRunner(grid("ab"), max_cost=10)
 
-    table.play("cost_cap", spent=0.1, cost_known=False)
+    runner.play("cost_cap", spent=0.1, cost_known=False)
 
-    assert "brought no bill" in table.why
-    assert table.series.summary("s").spent_usd is None
+    assert "brought no bill" in runner.why
+    assert runner.series.summary("s").spent_usd is None
 
 
 @settings(max_examples=150, deadline=None, database=None)
@@ -195,25 +198,27 @@ def test_a_reply_of_unknown_cost_pauses_a_capped_series():
 )
 def test_the_cap_is_passed_by_no_more_than_the_requests_under_way(parallel, cap, lengths, random):
     """Each request costs 1. A run makes none once it has spent its allowance, as the agent does."""
-    table = Table(grid("a", range(len(lengths))), parallel=parallel, max_cost=cap, attempts=99)
+    runner = FakeRunner(grid("a", range(len(lengths))), parallel=parallel, max_cost=cap, attempts=99)
     playing, spent = {}, Counter()
-    while playing := playing | table.launch():
+    while playing := playing | runner.launch():
         step = playing.pop(run := random.choice(sorted(playing)))
         while spent[run] < min(step.allowance, lengths[step.line]):
             spent[run] += 1
         done = spent[run] == lengths[step.line]
-        died = done and step.attempt == 1 and random.random() < 0.3
-        table.end(run, "game_died" if died else "game_over" if done else "cost_cap", spent[run])
+        ending = "game_over" if done else "cost_cap"
+        if done and step.attempt == 1 and random.random() < 0.3:
+            ending = "game_died"
+        runner.end(run, ending, spent[run])
 
-    assert table.series.spent == spent.total() < cap + parallel
-    assert table.why is None or spent.total() >= cap
+    assert runner.series.spent == spent.total() < cap + parallel
+    assert runner.why is None or spent.total() >= cap
 
 
 def test_episodes_go_in_turn_each_with_its_own_lines_last_playbook():
-    table = Table(grid("ab", line={"episodes": 2}))
+    runner = FakeRunner(grid("ab", line={"episodes": 2}))
 
-    steps = [table.play(playbook="A1"), table.play(playbook="B1"), table.play("game_died")]
-    steps += [table.play(playbook="A2"), table.play()]
+    steps = [runner.play(playbook="A1"), runner.play(playbook="B1"), runner.play("game_died")]
+    steps += [runner.play(playbook="A2"), runner.play()]
 
     assert [(step.line, step.episode, step.attempt, step.playbook) for step in steps] == [
         (0, 1, 1, ""),
@@ -222,43 +227,43 @@ def test_episodes_go_in_turn_each_with_its_own_lines_last_playbook():
         (0, 2, 2, "A1"),
         (1, 2, 1, "B1"),
     ]
-    assert table.why is None
+    assert runner.why is None
 
 
 def test_the_next_episode_waits_for_the_last_and_for_its_debrief():
-    table = Table(grid("a", line={"episodes": 2}), parallel=2)
+    runner = FakeRunner(grid("a", line={"episodes": 2}), parallel=2)
 
-    table.play(debriefed=False)
-    assert table.why == "The debrief of run r1 was cut short."
-    table.again()
+    runner.play(debriefed=False)
+    assert runner.why == "The debrief of run r1 was cut short."
+    runner.again()
 
-    assert table.play(playbook="Dig.").resumes == "r1"
-    assert table.play().playbook == "Dig."
+    assert runner.play(playbook="Dig.").resumes == "r1"
+    assert runner.play().playbook == "Dig."
 
 
 def test_a_campaign_retries_each_level_and_ends_at_one_that_it_cannot_win():
-    table = campaign(retries=1)
-    assert schedule.extent(table.series) == (0, 4)
+    runner = campaign(retries=1)
+    assert schedule.extent(runner.series) == (0, 4)
 
     steps = [
-        table.play(won=True, playbook="Dig."),
-        table.play("no_tool_calls", won=False),
-        table.play(won=False),
+        runner.play(won=True, playbook="Dig."),
+        runner.play("no_tool_calls", won=False),
+        runner.play(won=False),
     ]
 
     assert [(step.scenario, step.episode) for step in steps] == [("one", 1), ("two", 1), ("two", 2)]
     assert steps[1].playbook == "Dig."
-    assert table.why is None
-    assert schedule.extent(table.series) == (3, 3)
-    assert table.series.listing("r3").entry == "a|default|two|1|1|level 2"
+    assert runner.why is None
+    assert schedule.extent(runner.series) == (3, 3)
+    assert runner.series.listing("r3").entry == "a|default|two|1|1|level 2"
 
 
 @pytest.mark.parametrize("rule", [{"rollback_turns": 10}, {"rollback_seconds": 100}])
 def test_each_loss_rolls_back_further_and_at_last_to_the_start(rule):
-    table = campaign(retries=3, **rule)
+    runner = campaign(retries=3, **rule)
     lost = {"won": False, "reached": (25, 250.0), "saves": ((4, 40.0), (15, 150.0), (16, 160.0))}
 
-    steps = [table.play(**lost), table.play("game_died"), *(table.play(**lost) for _ in range(3))]
+    steps = [runner.play(**lost), runner.play("game_died"), *(runner.play(**lost) for _ in range(3))]
 
     assert [step.parent for step in steps] == [
         None,
@@ -270,48 +275,48 @@ def test_each_loss_rolls_back_further_and_at_last_to_the_start(rule):
 
 
 def test_a_chosen_save_gives_a_finished_campaign_one_more_try():
-    table = campaign(retries=0)
-    table.play(won=False, saves=((4, None),))
-    table.series.apply(events.SeriesFinished())
+    runner = campaign(retries=0)
+    runner.play(won=False, saves=((4, None),))
+    runner.series.apply(events.SeriesFinished())
 
-    table.series.apply(events.SeriesRewound(Parent("r1", 4), "The loss began there."))
+    runner.series.apply(events.SeriesRewound(Parent("r1", 4), "The loss began there."))
 
-    assert not table.series.finished
-    assert table.play(won=False).parent == Parent("r1", 4)
-    assert table.why is None
+    assert not runner.series.finished
+    assert runner.play(won=False).parent == Parent("r1", 4)
+    assert runner.why is None
 
 
 def test_a_stopped_run_that_cannot_be_resumed_pauses_the_series_and_is_then_replaced():
-    table = Table(grid("a"))
-    table.play("stopped", resumable=False)
-    assert "did not reach its end" in table.why
+    runner = FakeRunner(grid("a"))
+    runner.play("stopped", resumable=False)
+    assert "did not reach its end" in runner.why
 
-    table.again()
+    runner.again()
 
-    assert ((step := table.play()).resumes, step.attempt) == (None, 2)
+    assert ((step := runner.play()).resumes, step.attempt) == (None, 2)
 
 
 def test_a_run_at_its_own_cap_that_cannot_be_resumed_is_replaced_only_under_a_higher_one():
-    table = Table(grid("a"), run_max_cost=1)
-    table.play("cost_cap", 1, resumable=False)
-    assert "r1 reached the $1.00" in table.why
+    runner = FakeRunner(grid("a"), run_max_cost=1)
+    runner.play("cost_cap", 1, resumable=False)
+    assert "r1 reached the $1.00" in runner.why
 
-    table.again(run_max_cost=2)
+    runner.again(run_max_cost=2)
 
-    assert ((step := table.play()).attempt, step.allowance) == (2, 2)
+    assert ((step := runner.play()).attempt, step.allowance) == (2, 2)
 
 
 def test_what_a_replaced_run_has_spent_since_counts_and_its_result_does_not():
-    table = Table(grid("a"), max_cost=4)
-    table.play("provider_refused")
-    table.play(spent=2)
+    runner = FakeRunner(grid("a"), max_cost=4)
+    runner.play("provider_refused")
+    runner.play(spent=2)
     finished = [story(run=f"r{n}", cost=1.5, start=member("a", attempt=n)) for n in (1, 2)]
     cards = [asyncio.run(run_summary.read(run, True)).card for run in finished]
 
-    (result,) = table.series.corrections("s", cards)
-    table.series.apply(result)
+    (result,) = runner.series.corrections("s", cards)
+    runner.series.apply(result)
 
-    summary = table.series.summary("s")
+    summary = runner.series.summary("s")
     assert (summary.spent_usd, [run.counts for run in summary.runs]) == (3.5, [False, True])
-    assert (table.series.replacement("r1"), table.series.replacement("r2")) == ("r2", None)
-    assert schedule.most_for(table.series, "r2") == 2.5
+    assert (runner.series.replacement("r1"), runner.series.replacement("r2")) == ("r2", None)
+    assert schedule.most_for(runner.series, "r2") == 2.5

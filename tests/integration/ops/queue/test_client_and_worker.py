@@ -1,4 +1,4 @@
-"""The queue's file, its desk, and what a worker refuses, on a real broker and in one process."""
+"""The queue's client, and what a worker refuses, on a real broker and in one process."""
 
 import asyncio
 import shutil
@@ -33,12 +33,12 @@ def load(tmp_path, monkeypatch):
     return load
 
 
-def test_the_desk_takes_only_names_within_the_caps(load, tmp_path):
+def test_the_client_takes_only_names_within_the_caps(load, tmp_path):
     async def test(log):
-        desk, asked = QueueClient(log, tmp_path), {"game": "toy", "model": "script"}
+        client, asked = QueueClient(log, tmp_path), {"game": "toy", "model": "script"}
         with pytest.raises(UsageError, match="offers nothing yet"):
-            await desk.submit(asked)
-        await desk.offer(load().offer)
+            await client.submit(asked)
+        await client.offer(load().offer)
         before = await log.last_seq()
         for fields, message in [
             ({"model": "command:sh"}, "Unknown model"),
@@ -51,18 +51,18 @@ def test_the_desk_takes_only_names_within_the_caps(load, tmp_path):
             ({"max_turns": 10}, "9 turns at most"),
         ]:
             with pytest.raises(UsageError, match=message):
-                await desk.submit(asked | fields)
+                await client.submit(asked | fields)
         with pytest.raises(UsageError, match="rotation_daily_cost"):
-            await desk.add(Pair("toy", "script", "default"))
+            await client.add(Pair("toy", "script", "default"))
         assert await log.last_seq() == before
 
         await prompt_store.save(log, "bold", "Be bold.")
-        row = await desk.submit(asked | {"prompt": "bold"})
+        row = await client.submit(asked | {"prompt": "bold"})
         assert (row.order, row.note) == (Order("toy", "script", "bold@1", 2, 9), "No worker is online.")
-        assert (await desk.cancel(1)).state == "cancelled"
+        assert (await client.cancel(1)).state == "cancelled"
         for number, message in ((1, "over already"), (2, "no entry 2")):
             with pytest.raises(UsageError, match=message):
-                await desk.cancel(number)
+                await client.cancel(number)
 
     with_own_log(tmp_path, test)
 
@@ -70,17 +70,19 @@ def test_the_desk_takes_only_names_within_the_caps(load, tmp_path):
 def test_rivals_agree_on_every_number_and_every_winner(load, tmp_path):
     async def test(log):
         await QueueClient(log, tmp_path).offer(load().offer)
-        desks = [QueueClient(log, tmp_path / "derived") for _ in range(6)]
-        rows = await asyncio.gather(*(desk.submit({"game": "toy", "model": "script"}) for desk in desks))
+        clients = [QueueClient(log, tmp_path / "derived") for _ in range(6)]
+        rows = await asyncio.gather(
+            *(client.submit({"game": "toy", "model": "script"}) for client in clients)
+        )
         assert sorted(row.entry for row in rows) == [1, 2, 3, 4, 5, 6]
         rivals = [QueueLog(log, tmp_path / "derived", "worker", save_every=10) for _ in range(5)]
         for number in range(1, 7):
             seen = await asyncio.gather(*(rival.append(events.QueueTaken(number, 1)) for rival in rivals))
-            [winner] = {board.entries[number].worker for board in seen}
+            [winner] = {queue.entries[number].worker for queue in seen}
             assert winner in [rival.role for rival in rivals]
-        from_snapshot = await QueueLog(log, tmp_path / "derived", "desk").state()
+        from_snapshot = await QueueLog(log, tmp_path / "derived", "client").state()
         shutil.rmtree(tmp_path / "derived")
-        assert from_snapshot == await QueueLog(log, tmp_path / "derived", "desk").state()
+        assert from_snapshot == await QueueLog(log, tmp_path / "derived", "client").state()
 
     with_own_log(tmp_path, test)
 
@@ -102,9 +104,9 @@ def test_an_order_can_only_shorten_what_the_file_allows(load, tmp_path, monkeypa
 
 def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp_path):
     async def test(log):
-        own, desk = load(), QueueClient(log, tmp_path)
+        own, client = load(), QueueClient(log, tmp_path)
         wider = Offer((*own.games, "x.py"), (*own.models, "command:sh"), Caps(50, 9, rotation_daily_cost=99))
-        await desk.offer(wider)
+        await client.offer(wider)
         for game, model, cost in [
             ("toy", "script", 2),
             ("x.py", "script", 2),
@@ -114,8 +116,8 @@ def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp
             ("toy", "client", 2),
             ("gone", "script", 2),
         ]:
-            await desk.submit({"game": game, "model": model, "max_cost": cost})
-        await desk.add(Pair("toy", "script", "default"))
+            await client.submit({"game": game, "model": model, "max_cost": cost})
+        await client.add(Pair("toy", "script", "default"))
         # Another machine, where the name `script` means a program, started the first and died.
         other = QueueLog(log, tmp_path, "worker")
         entry = (await other.append(events.QueueTaken(1, 1))).entries[1]
@@ -123,7 +125,7 @@ def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp
         await write_run(log, entry.run, replace(start, model=replace(start.model, name="command:sh")))
 
         async def notes():
-            seen = await desk.overview()
+            seen = await client.overview()
             notes = [row.note for row in [*seen.entries, *seen.rotation]]
             return all("here: " in note for note in notes) and [note.split("here: ")[1] for note in notes]
 
@@ -149,10 +151,10 @@ def test_a_worker_plays_nothing_but_its_own_file_whatever_the_log_says(load, tmp
 
 def test_a_worker_rereads_its_file_and_keeps_the_last_good_one(load, tmp_path, caplog):
     async def test(log):
-        desk = QueueClient(log, tmp_path)
+        client = QueueClient(log, tmp_path)
 
         async def has(model):
-            return any(model in worker.models for worker in (await desk.overview()).workers)
+            return any(model in worker.models for worker in (await client.overview()).workers)
 
         async with meanwhile(Worker(Home(), log, own := load(), "here", 1).work(asyncio.Event())):
             await eventually(lambda: has("script"))
@@ -161,22 +163,22 @@ def test_a_worker_rereads_its_file_and_keeps_the_last_good_one(load, tmp_path, c
             assert await has("script")
             own.path.write_text(FILE.replace("script =", "renamed ="))
             await eventually(lambda: has("renamed"))
-        assert (await desk.overview()).workers == []
+        assert (await client.overview()).workers == []
 
     with_own_log(tmp_path, test)
 
 
 def test_a_submission_that_is_sent_again_makes_one_entry(load, tmp_path):
     async def test(log):
-        desks = [QueueClient(log, tmp_path) for _ in range(3)]
+        clients = [QueueClient(log, tmp_path) for _ in range(3)]
         offer = load().offer
-        await desks[0].offer(replace(offer, caps=replace(offer.caps, max_waiting=1)))
+        await clients[0].offer(replace(offer, caps=replace(offer.caps, max_waiting=1)))
         asked = {"game": "toy", "model": "script", "nonce": "once"}
-        rows = await asyncio.gather(*(desk.submit(asked) for desk in desks))
-        assert [row.entry for row in [*rows, await desks[0].submit(asked)]] == [1, 1, 1, 1]
-        await desks[0].offer(offer)
-        rows = await asyncio.gather(*(desk.submit(asked | {"nonce": "other"}) for desk in desks))
+        rows = await asyncio.gather(*(client.submit(asked) for client in clients))
+        assert [row.entry for row in [*rows, await clients[0].submit(asked)]] == [1, 1, 1, 1]
+        await clients[0].offer(offer)
+        rows = await asyncio.gather(*(client.submit(asked | {"nonce": "other"}) for client in clients))
         assert [row.entry for row in rows] == [2, 2, 2]
-        assert len((await desks[0].overview()).entries) == 2
+        assert len((await clients[0].overview()).entries) == 2
 
     with_own_log(tmp_path, test)

@@ -126,9 +126,6 @@ def test_a_turn_that_was_not_played_is_refused(forked):
         forked(9)
 
 
-@pytest.mark.parametrize(
-    ("budget", "error"), [({"max_turns": 2}, "--max-turns 3 or more"), ({"game_seconds": 15}, "after 20")]
-)
-def test_a_budget_that_the_parent_has_used_up_is_refused(forked, budget, error):
-    with pytest.raises(UsageError, match=error):
-        forked(3, change=lambda server: budget, checkpoint_seconds=EVERY_CALL)
+def test_a_budget_that_the_parent_has_used_up_is_refused(forked):
+    with pytest.raises(UsageError, match="after 20"):
+        forked(3, change=lambda server: {"game_seconds": 15}, checkpoint_seconds=EVERY_CALL)

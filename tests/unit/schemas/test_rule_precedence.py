@@ -1,24 +1,19 @@
 """Whose value a rule takes, when several set it."""
 
-import asyncio
 
 import pytest
 from msgspec.structs import replace
 
-from longplay.broker.log import connect
 from longplay.ops.config import settings
-from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run import define
-from longplay.ops.run.fork import prepare_fork
+from longplay.ops.run.fork import settings_for
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
 from longplay.producers.host.tool_runner import describe
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import ToolSpec
-from stand_ins.model_server import ModelServer
 from stand_ins.toy_game import ToyGame
 from support.cli import TOY
-from support.runs import Stage, calls
 
 INTERACT = ToolSpec("interact", "Type.", {"type": "object"})
 TURN_BASED = {"clock": False}
@@ -123,24 +118,17 @@ def test_a_mistake_in_a_games_own_rules_is_refused(tmp_path, game, said):
         rules_of(tmp_path, clock=False, game=game)
 
 
-def test_a_fork_keeps_its_parents_rules_but_for_those_that_follow_from_what_it_changes(
-    broker, tmp_path, monkeypatch
-):
-    monkeypatch.setenv("LONGPLAY_HOME", str(tmp_path / "home"))
+def test_a_fork_keeps_its_parents_rules_but_for_those_that_follow_from_what_it_changes():
+    def planned(chosen, parent=None):
+        return define.plan(chosen, describe(ToyGame()), ToyGame(), DEFAULT_PROMPT, None, parent=parent)[0]
+
+    own = {"model": "command:true", "max_turns": 1, "blind_turn_seconds": 3, "max_actions": 5}
+    parent = planned(settings.load(None, own))
     changes = [{}, {"max_actions": 2}, {"real_time": True}, {"preset": "turns"}, PERSON | {"display": ":9"}]
 
-    async def main():
-        with ModelServer([calls("dig")]) as server:
-            async with connect(broker) as log:
-                parent = Stage(log, tmp_path, server, max_turns=1, blind_turn_seconds=3, max_actions=5)
-                await parent.start()
-                (start,), home = (await parent.end()).of("run.started"), Home()
-                LaunchConfig(TOY).save(home.run_folder(parent.run))
-                forks = [await prepare_fork(home, log, parent.run, 1, flags) for flags in changes]
-                return start.rules, [fork.start.rules for fork in forks]
+    forks = [planned(settings_for(parent, LaunchConfig(TOY), flags), parent) for flags in changes]
 
-    parents, (same, flagged, real_time, turns, person) = asyncio.run(main())
-
+    parents, (same, flagged, real_time, turns, person) = parent.rules, [fork.rules for fork in forks]
     assert (same, flagged) == (parents, replace(parents, max_actions=2))
     assert real_time == replace(
         parents, preset="real_time", real_time=True, min_turn_seconds=0, picture_every_turn=True
