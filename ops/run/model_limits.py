@@ -63,12 +63,12 @@ def for_a_fork(settings: Settings, parent: RunStarted) -> Settings:
         inherited = getattr(parent, table)
         if not (model and inherited and model.provider == "ollama" and model.name == inherited.name):
             continue
-        if "rules.context.context_tokens" in settings.stated:
+        if "rules.context_tokens" in settings.stated:
             models[table] = replace(model, window=None)
         if inherited.window is None and model.max_output_tokens == ModelSettings("").max_output_tokens:
             stated.discard(f"{table}.max_output_tokens")  # The parent is from before Ollama was asked.
     if parent.rules.context.context_tokens != Rules().context.context_tokens:
-        stated.add("rules.context.context_tokens")
+        stated.add("rules.context_tokens")
     return replace(settings, **models, stated=frozenset(stated))
 
 
