@@ -1,6 +1,6 @@
 """Requests for each provider, and the hash of each one's body. It uses only what the first release had.
 
-Run with that release on the path, it prints `tests/models/wire_1.json`.
+Run with that release on the path, it prints `tests/unit/producers/models/wire_1.json`.
 """
 
 import hashlib

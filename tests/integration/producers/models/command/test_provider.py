@@ -16,9 +16,10 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Usage
 from longplay.schemas.request import Request, UserMessage
 from stand_ins.model_server import ModelServer, Say
+from support.cli import ROOT
 from support.model_conversation import Conversation
 
-DOCS = Path(__file__).parents[2] / "docs/reference/providers.md"
+DOCS = ROOT / "docs/reference/providers.md"
 
 
 def client(program, *arguments, **settings):

@@ -1,3 +1,5 @@
+"""Fixtures for tests of providers. A conftest file imports them."""
+
 import contextlib
 
 import pytest
@@ -7,7 +9,7 @@ from support.model_conversation import Conversation
 
 
 @pytest.fixture(autouse=True)
-def keys(monkeypatch):
+def model_keys(monkeypatch):
     for name, value in ModelServer.environment.items():
         monkeypatch.setenv(name, value)
 

@@ -1,0 +1,1 @@
+from support.model_fixtures import model_keys  # noqa: F401
