@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import ipaddress
 import json
+import ssl
 from collections.abc import AsyncIterator, Mapping
 from typing import Any
 from urllib.parse import urlsplit
@@ -33,7 +34,10 @@ class ApiConnection:
         self._sdk = importlib.import_module(sdk)
         self._base_url = base_url
         self._key = key
-        network = self._sdk.DefaultAsyncHttpxClient(follow_redirects=False, trust_env=not _is_local(base_url))
+        options: dict[str, Any] = {"follow_redirects": False, "trust_env": not _is_local(base_url)}
+        if _is_local(base_url) and base_url.startswith("http:"):
+            options["verify"] = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Certificates are slow to load.
+        network = self._sdk.DefaultAsyncHttpxClient(**options)
         transport = _CredentialFilter(network, key, official)
         self._client = getattr(self._sdk, _CLIENTS[sdk])(
             api_key=key or "none",  # Given no key, the SDK would look for its own in the environment.
