@@ -60,11 +60,11 @@ class OllamaProvider(ApiProvider):
     assembler = OllamaAssembler
     reads_gifs = False
     fits_to_server = True
-    endpoint: server.OllamaServer
+    endpoint: server.OllamaEndpoint
 
     def __init__(self, settings: ModelSettings) -> None:
         super().__init__(settings)
-        self.endpoint = server.OllamaServer(settings)
+        self.endpoint = server.OllamaEndpoint(settings)
         self._text_apart: bool | None = None  # See `messages.APART`. None until the server is asked.
 
     async def fit(self, context_tokens: int, stated: Collection[str]) -> ModelSettings:

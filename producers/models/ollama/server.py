@@ -27,7 +27,7 @@ class Abilities:
     is_cloud: bool  # It runs on another's machines, which set its window and may charge for it.
 
 
-class OllamaServer(Endpoint):
+class OllamaEndpoint(Endpoint):
     """The server of one model. Each method that asks it raises ProviderError."""
 
     def __init__(self, settings: ModelSettings) -> None:

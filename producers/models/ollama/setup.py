@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from msgspec.structs import replace
 
 from longplay.producers.models.ollama import options, template
-from longplay.producers.models.ollama.server import DEFAULT_URL, OllamaServer
+from longplay.producers.models.ollama.server import DEFAULT_URL, OllamaEndpoint
 from longplay.producers.models.provider import ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Prices, Rates
@@ -29,7 +29,7 @@ async def fit(model: ModelSettings, context_tokens: int, stated: Collection[str]
     `stated` names those of `vision`, `max_output_tokens` and `context_tokens` that the user set, which are
     kept or refused. It leaves the model loaded. Raises UsageError.
     """
-    OllamaServer(model).check()
+    OllamaEndpoint(model).check()
     given_limit = options.given_output_limit(model)
     model = replace(
         model,
@@ -67,9 +67,9 @@ async def window_for(model: ModelSettings, context_tokens: int, chosen: bool) ->
 
 
 @contextlib.asynccontextmanager
-async def _asking(model: ModelSettings) -> AsyncIterator[OllamaServer]:
+async def _asking(model: ModelSettings) -> AsyncIterator[OllamaEndpoint]:
     """The server of a model that can call tools. Its failures become UsageErrors."""
-    server = OllamaServer(model)
+    server = OllamaEndpoint(model)
     try:
         async with asyncio.timeout(_ANSWER_SECONDS) as deadline:
             abilities = await server.abilities()
@@ -89,7 +89,7 @@ async def _asking(model: ModelSettings) -> AsyncIterator[OllamaServer]:
         await server.close()
 
 
-async def _window(server: OllamaServer, context_tokens: int, chosen: bool) -> int | None:
+async def _window(server: OllamaEndpoint, context_tokens: int, chosen: bool) -> int | None:
     """A window that loads: no larger than the model was trained for, nor than the run can use."""
     model, abilities = server.settings, await server.abilities()
     wanted = model.window or context_tokens + model.longest_reply
@@ -110,7 +110,7 @@ async def _window(server: OllamaServer, context_tokens: int, chosen: bool) -> in
     return min(tokens, await server.loaded_window() or tokens)
 
 
-async def _own_window(server: OllamaServer) -> int | None:
+async def _own_window(server: OllamaEndpoint) -> int | None:
     """The window that Ollama's own settings give the model. Only a load reveals it."""
     try:
         await server.load(None)
@@ -119,7 +119,7 @@ async def _own_window(server: OllamaServer) -> int | None:
     return await server.loaded_window()
 
 
-async def _load(server: OllamaServer, tokens: int) -> ProviderError | None:
+async def _load(server: OllamaEndpoint, tokens: int) -> ProviderError | None:
     """Loads the model. Returns the failure if it is a 500, as a lack of memory is, in its many wordings."""
     try:
         prompt = await server.load(tokens)
