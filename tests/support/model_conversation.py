@@ -4,9 +4,11 @@ import asyncio
 import hashlib
 import io
 
+import pytest
 from msgspec.structs import replace
 from PIL import Image
 
+from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import provider_for
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.model import ModelSettings
@@ -68,3 +70,11 @@ class Conversation:
             replace(message, rebased=True) if isinstance(message, AssistantMessage) else message
             for message in self.messages
         ]
+
+
+def failure(conversation):
+    """The error that the conversation's next request meets."""
+    with pytest.raises(ProviderError) as raised:
+        conversation.ask()
+    assert str(raised.value).isprintable()
+    return raised.value

@@ -1,6 +1,7 @@
 """Requests for each provider, and the hash of each one's body. It uses only what the first release had.
 
 Run with that release on the path, it prints `tests/unit/producers/models/wire_1.json`.
+`wire_2.json` beside it holds `hashes(wire=2)`, from the release that brought that format.
 """
 
 import hashlib
@@ -63,14 +64,14 @@ def history(model):
     )
 
 
-def hashes():
+def hashes(**fields):
+    """`fields` are those of each request that the first release lacked, such as `wire`."""
     found = {}
     for model in MODELS:
-        requests = [Request("Play.", TOOLS, history(model), "run", pinned=1)]
+        requests = [Request("Play.", TOOLS, history(model), "run", pinned=1, **fields)]
         if not model.startswith("decisions"):
-            requests += [
-                Request("Play.", (), history(model), "run", search=search) for search in (False, True)
-            ]
+            for search in (False, True):
+                requests.append(Request("Play.", (), history(model), "run", search=search, **fields))
         for label, settings in SETTINGS.items():
             provider = provider_for(ModelSettings(model, **settings))
             bodies = [provider.render(request, {PICTURE.blob.sha256: PNG}) for request in requests]

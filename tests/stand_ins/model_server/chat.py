@@ -31,12 +31,13 @@ class Chat:
         return vendors.Plain() if self.router else vendors.of(model)
 
     def read(self, body, reasoned):
-        fields(body, "model messages", OPTIONAL + ROUTER_OPTIONAL * self.router)
+        fields(body, "model messages", OPTIONAL + ROUTER_OPTIONAL if self.router else OPTIONAL)
         in_range(body, "temperature", 0, 2)
         require(body.get("tools") != [], "tools is an empty list")
         require(body["messages"][-1]["role"] in ("user", "tool"), "the last message must be the user's")
-        (vendor := self.vendor(body["model"])).check_body(body)
-        fields(options := body.get("stream_options", {}), "", "include_usage")
+        vendor, options = self.vendor(body["model"]), body.get("stream_options", {})
+        vendor.check_body(body)
+        fields(options, "", "include_usage")
         for plugin in body.get("plugins", ()):
             fields(plugin, "id", "enabled engine")
         prompt = Prompt(body["model"])
@@ -75,7 +76,7 @@ class Chat:
         self._content(prompt, message["role"], message["content"])
 
     def _content(self, prompt, role, content):
-        marks = "cache_control" * self.claude(prompt.model)
+        marks = "cache_control" if self.claude(prompt.model) else ""
         require(content, "a message has no content")
         for part in [{"type": "text", "text": content}] if isinstance(content, str) else content:
             if part["type"] == "image_url":

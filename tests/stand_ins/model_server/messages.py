@@ -38,10 +38,7 @@ def read(body, reasoned):
     fields(body.get("output_config", {}), "", "effort format")
     messages = body["messages"]
     require(messages and messages[0]["role"] == "user", "the first message must be the user's")
-    paused = (
-        _blocks(messages[-1]["content"])[-1:]
-        and _blocks(messages[-1]["content"])[-1]["type"] in _SERVER_BLOCKS
-    )
+    paused = any(block["type"] in _SERVER_BLOCKS for block in _blocks(messages[-1]["content"])[-1:])
     require(messages[-1]["role"] == "user" or paused, "the last message must be the user's")
     prompt = Prompt(body["model"])
     prompt.explicit = True

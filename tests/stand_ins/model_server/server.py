@@ -235,7 +235,8 @@ class _Handler(BaseHTTPRequestHandler):
             self.send_header(name, str(value))
         self.end_headers()
         self.wfile.write(raw.data)
-        self.close_connection |= "Content-Length" in raw.headers
+        if "Content-Length" in raw.headers:
+            self.close_connection = True
 
     def begin_stream(self, events, pace=0, broken=False):
         """Writes all but the last event."""

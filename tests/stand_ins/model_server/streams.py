@@ -2,6 +2,8 @@
 
 import json
 
+from stand_ins.model_server.prompt import arguments_text
+
 DELTA_CHARS = 7
 DELTAS = 40  # At most, for one text, so that a long one stays quick to send.
 
@@ -102,7 +104,7 @@ def _block(block):
             signed = {"type": "signature_delta", "signature": block["signature"]}
             return block | {"thinking": "", "signature": ""}, [*written, signed]
         case {"input": given}:
-            text = given if isinstance(given, str) else "" if given == {} else json.dumps(given)
+            text = "" if given == {} else arguments_text(given)
             written = [{"type": "input_json_delta", "partial_json": piece} for piece in ["", *pieces(text)]]
             return block | {"input": {}}, written
     return block, []

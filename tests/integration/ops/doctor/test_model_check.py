@@ -19,6 +19,7 @@ from longplay.producers.models.windows import Window
 from longplay.schemas.model import Call, ModelSettings, Reply, Usage
 from longplay.schemas.rules import Rules
 from stand_ins.model_server import Fail, Hang, ModelServer, Raw, Say
+from support.model_fixtures import model_keys  # noqa: F401
 
 LOOK = Say(calls=[("inspect_flag", {"side": "front"})], reasoning="I must look.")
 NAMES = {ImageColor.getrgb(name): name for name in trial.REPORT.parameters["properties"]["left"]["enum"][:-1]}
@@ -164,11 +165,3 @@ def test_the_window_is_held_against_what_a_run_needs(given, found, state, words)
     check = findings.window(ModelSettings("chat:m", window=given), found and Window(found, "it"), Rules())
 
     assert (check.state, words in check.detail) == (state, True)
-
-
-def test_the_command_exits_with_1_only_if_something_is_missing(cli):
-    (baseline,) = cli.json("doctor", "--model", "baseline:script")
-    broken = cli("doctor", "--model", "command:false", code=1).stdout
-
-    assert baseline["state"] == "ok"
-    assert re.search(r"^missing +request +The model client exited with code 1", broken)

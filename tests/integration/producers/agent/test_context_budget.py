@@ -8,9 +8,7 @@ import pytest
 from PIL import Image
 
 from longplay.producers.game import Result, Tool
-from longplay.projections.tokens import Estimator
 from longplay.schemas.errors import UsageError
-from longplay.schemas.model import ModelSettings
 from stand_ins.model_server import Say
 from stand_ins.toy_game import Click, Dig, Survey, ToyGame
 from support.runs import calls, wait
@@ -315,19 +313,3 @@ def test_a_sound_count_is_trusted_when_it_is_the_smaller(play):
 
     last = played.of("model.requested")[-1].estimated_tokens
     assert played.server.requests[-1].tokens < last < played.server.requests[-1].tokens + 2500
-
-
-@pytest.mark.parametrize(
-    ("model", "tokens"),
-    [
-        ("anthropic:claude", 1196),
-        ("openai:gpt", 1105),
-        ("openrouter:google/gemini", 1120),
-        ("chat:pixtral", 3600),
-    ],
-)
-def test_a_picture_is_estimated_from_its_size_and_provider(model, tokens):
-    estimator = Estimator(ModelSettings(model))
-
-    assert estimator.picture(1280, 720) == tokens >= estimator.picture(320, 200)
-    assert Estimator(ModelSettings(model), picture_tokens=50).picture(1280, 720) == 50

@@ -63,7 +63,7 @@ def test_a_trickle_of_bytes_cannot_outlast_the_deadline(play):
 
 
 def test_by_default_a_model_that_is_still_writing_is_not_cut_off_and_a_silent_server_is(play):
-    slow = Say("word " * 40, [("dig", {})], pace=0.15)
+    slow = Say("word " * 10, [("dig", {})], pace=0.15)
     played = play([Hang(), slow], silence_timeout=1, max_turns=1)
 
     assert [failure.message for failure in played.of("model.failed")] == ["The server sent nothing for 1 s."]

@@ -344,11 +344,11 @@ def test_probes_stop_at_the_cost_cap(play):
     assert (played.card.ending, played.card.requests) == ("cost_cap", 2)
 
 
-def test_three_fumbled_calls_that_a_server_reports_as_errors_are_the_models_failure(play):
-    fumble = Raw(
+def test_three_badly_written_calls_that_a_server_reports_as_errors_are_the_models_failure(play):
+    bad_call = Raw(
         json.dumps({"error": {"code": "tool_use_failed", "failed_generation": "<dig"}}).encode(), 400
     )
-    played = play([fumble, calls("dig"), fumble, fumble, fumble])
+    played = play([bad_call, calls("dig"), bad_call, bad_call, bad_call])
 
     assert (played.card.ending, played.card.valid, played.card.turns) == ("bad_replies", True, 1)
     assert "could not be read" in played.server.requests[1].last_text

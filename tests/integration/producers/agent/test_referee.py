@@ -1,12 +1,19 @@
-"""The turn loop's rules, over a real broker and real HTTP."""
+"""The turn loop with a real broker, host and game. The unit tests have the rules that need none of them."""
 
+import asyncio
 import itertools
 
 import pytest
 
+from longplay.broker.log import connect
+from longplay.broker.source import LoggedRun
+from longplay.producers.agent.referee import Referee
+from longplay.producers.agent.state import agent_role
+from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas.events import StopRequested
-from stand_ins.model_server import Hang, Say
-from support.runs import calls, wait
+from stand_ins.calling_player import CallingPlayer
+from stand_ins.model_server import Hang, ModelServer, Say
+from support.runs import Stage, calls, wait
 
 
 def always(step):
@@ -72,25 +79,6 @@ def test_a_turn_that_acts_lasts_the_minimum_and_is_shown_the_game(play):
     assert played.of("tool.finished")[-2].picture, "a tool that takes pixels earns a picture"
 
 
-def test_reading_is_free_until_the_twelfth_reply_in_a_row(play):
-    played = play(always(calls("survey", "observe")), max_turns=13, vision=False)
-
-    assert played.clocks == [0] * 11 + [8, 16]
-
-
-def test_actions_past_the_cap_are_refused_and_reading_goes_on(play):
-    played = play([calls(*["dig"] * 9, "survey")], max_turns=1)
-
-    assert [result.status for result in played.results] == ["ok"] * 8 + ["refused", "ok"]
-    assert played.card.score == 80
-
-
-def test_a_flood_of_calls_is_answered_but_not_carried_out(play):
-    played = play([calls(*["survey"] * 5), calls("dig")], max_turns=2, max_calls=3)
-
-    assert [result.status for result in played.results] == ["ok"] * 3 + ["refused"] * 2 + ["ok"]
-
-
 def test_the_fourth_reply_in_a_row_without_a_call_is_the_models_failure(play):
     played = play([Say("Hm.")] * 3 + [calls("dig")] + [Say("Hm.")] * 4, game_seconds=1000)
 
@@ -103,12 +91,6 @@ def test_the_fourth_reply_in_a_row_without_a_call_is_the_models_failure(play):
     second = played.server.requests[1]
     assert "called no tool" in second.last_text
     assert second.images == 2
-
-
-def test_in_the_last_minute_silence_lets_the_budget_run_out(play):
-    played = play(always(Say("Done.")), game_seconds=80)
-
-    assert (played.card.ending, played.card.game_seconds, played.card.turns) == ("budget_used", 80, 4)
 
 
 def test_a_wait_ends_on_its_threshold_but_not_before_the_minimum(play):
@@ -147,29 +129,29 @@ def test_the_budget_stops_the_clock_in_the_middle_of_a_tool(play):
     assert [result.status for result in played.results] == ["ok", "refused"]
 
 
-@pytest.mark.parametrize(
-    ("call", "complaint"),
-    [
-        (("dig", "{not json"), "malformed"),
-        (("dig", "[1]"), "Expected `object`"),
-        (("dig", {"gold": "much"}), "$.gold"),
-        (("dig", {"depth": 3}), "unknown field `depth`"),
-        (("dig", "[" * 100_000), "Bad arguments"),
-        (("wait", {"seconds": -1}), "> 0"),
-        (("wait", '{"seconds": NaN}'), "Bad arguments"),
-        (wait(5, stat="silver", at_least=1), "Unknown stat 'silver'"),
-        (wait(5, stat="gold"), "at_least"),
-        (("digg", {}), "Did you mean 'dig'?"),
-        (("settle", {}), "Unknown tool"),
-    ],
-    ids=lambda value: str(value)[:30],
-)
-def test_a_malformed_call_goes_back_to_the_model_as_an_error(play, call, complaint):
-    played = play([calls(call), calls("dig")], max_turns=2, provider="anthropic")
+MALFORMED = [
+    (("dig", "{not json"), "malformed"),
+    (("dig", "[1]"), "Expected `object`"),
+    (("dig", {"gold": "much"}), "$.gold"),
+    (("dig", {"depth": 3}), "unknown field `depth`"),
+    (("dig", "[" * 100_000), "Bad arguments"),
+    (("wait", {"seconds": -1}), "> 0"),
+    (("wait", '{"seconds": NaN}'), "Bad arguments"),
+    (wait(5, stat="silver", at_least=1), "Unknown stat 'silver'"),
+    (wait(5, stat="gold"), "at_least"),
+    (("digg", {}), "Did you mean 'dig'?"),
+    (("settle", {}), "Unknown tool"),
+]
 
-    assert [result.status for result in played.results] == ["invalid", "ok"]
-    assert played.results[0].remedy
-    assert complaint in played.server.requests[1].last_text
+
+def test_a_malformed_call_goes_back_to_the_model_as_an_error(play):
+    script = [*(calls(call) for call, _ in MALFORMED), calls("dig")]
+    played = play(script, max_turns=len(script), game_seconds=1000, provider="anthropic", vision=False)
+
+    assert [result.status for result in played.results] == ["invalid"] * len(MALFORMED) + ["ok"]
+    for turn, (_, complaint) in enumerate(MALFORMED):
+        assert played.results[turn].remedy, complaint
+        assert complaint in played.server.requests[turn + 1].last_text
 
 
 def test_numbers_and_strings_are_taken_for_each_other(play, tmp_path):
@@ -184,13 +166,6 @@ def test_a_tool_that_breaks_fails_its_call_and_shows_the_model_no_path(play, cap
     assert [result.status for result in played.results] == ["failed", "ok"]
     assert "toy_game.py" not in played.server.requests[1].data.decode()
     assert "toy_game.py" in caplog.text
-
-
-def test_too_many_invalid_inputs_in_a_row_end_the_run(play):
-    script = [calls("nope", "nope", "dig"), calls("nope", "nope"), calls("nope")]
-    played = play(script, max_invalid_inputs=3, skip_after_failure=False)
-
-    assert (played.card.ending, played.card.turns, played.card.valid) == ("invalid_inputs", 3, True)
 
 
 def test_game_over_ends_the_run_and_refuses_what_follows(play):
@@ -280,16 +255,26 @@ def test_three_nudges_narrow_the_tools_for_as_long_as_the_model_does_not_play(pl
     assert [result.status for result in played.results] == ["invalid", "ok", "ok"]
 
 
-def test_ten_turns_of_memory_alone_narrow_the_tools_and_the_fourth_change_is_refused(play):
-    goals = (calls(("set_goal", {"slot": "short", "text": f"goal {n}"})) for n in itertools.count())
-    played = play(lambda received: next(goals), preset="turns", max_turns=11)
-
-    assert [result.status for result in played.results] == ["ok"] * 3 + ["refused"] * 7 + ["invalid"]
-    assert ["set_goal" in request.tools for request in played.server.requests] == [True] * 10 + [False]
-
-
 def test_the_baselines_are_labelled_and_cost_nothing(play):
     script, idle = (play([], model=f"baseline:{name}").card for name in ("script", "idle"))
 
     assert (script.score, idle.score, idle.game_seconds) == (50, 0, 100)
     assert (script.is_model, script.cost_usd, script.tokens.input) == (False, 0, 0)
+
+
+def test_a_player_that_only_makes_calls_plays_under_the_same_referee(broker, tmp_path):
+    async def play():
+        async with connect(broker) as log:
+            stage = Stage(log, tmp_path, server, game_seconds=20)
+            await stage.start("host", "watchdog")
+            async with agent_role(log, stage.run) as agent:
+                await Referee(agent, CallingPlayer(agent, itertools.repeat(["dig"] * 9))).run()
+            await asyncio.gather(*stage.tasks.values())
+            return (await LoggedRun(log, stage.run).fold(ScorecardFold())).result()
+
+    with ModelServer([]) as server:
+        card = asyncio.run(play())
+
+    assert (card.ending, card.game_seconds, card.turns, card.tool_calls) == ("budget_used", 20, 3, 27)
+    assert card.score == 240, "the ninth action of each turn is refused"
+    assert (server.requests, server.rejections) == ([], [])

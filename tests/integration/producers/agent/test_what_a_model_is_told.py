@@ -1,20 +1,11 @@
 """What the model is told and offered is true of its game, and no action runs on a false premise."""
 
-import json
-
-import pytest
 from msgspec.structs import replace
 
-from longplay.producers.agent import text_only
 from longplay.projections import benchmark
-from longplay.projections.drift import Drift, Trend
-from longplay.schemas.errors import UsageError
-from longplay.schemas.game import Standing, ToolSpec
-from longplay.schemas.model import ModelSettings
 from stand_ins.model_server import Fail
 from stand_ins.toy_game import ToyGame
 from support.runs import calls, wait
-from support.written import started
 
 
 class Spender(ToyGame):
@@ -34,27 +25,6 @@ def test_a_forecast_uses_only_what_changes_while_time_passes(play):
     )
 
 
-@pytest.mark.parametrize(
-    ("stretches", "trend"),
-    [
-        ([(10, -10), (20, -21), (5, -5)], Trend(-36, 35, steady=True)),
-        ([(8, 0), (8, -900), (8, 0)], Trend(-900, 24, steady=False)),  # A monthly bill.
-        ([(10, -10), (10, 5), (10, -10)], Trend(-15, 30, steady=False)),
-        ([(10, -10), (10, -10)], Trend(-20, 20, steady=False)),
-        ([(10, 0), (0, -500)], None),
-        ([(10, -10), (10, 10**400)], None),
-    ],
-)
-def test_only_an_even_change_is_steady(stretches, trend):
-    drift = Drift()
-    for seconds, gain in stretches:
-        drift.add(
-            Standing(0, True, {"cash": 1000}), Standing(seconds, True, {"cash": 1000 + gain}), ("cash",)
-        )
-
-    assert drift.trend("cash") == trend
-
-
 def test_after_a_failed_action_the_later_actions_and_the_wait_are_skipped(play):
     goal = ("set_goal", {"slot": "long", "text": "Dig"})
     script = [
@@ -72,12 +42,6 @@ def test_after_a_failed_action_the_later_actions_and_the_wait_are_skipped(play):
     assert played.results[2].text == "Skipped. An earlier call of this reply, dig, did not succeed."
     assert (played.card.score, played.clocks[0]) == (20, 8)
     assert "later actions and waits are skipped" in played.of("run.started")[0].opening
-
-
-def test_skipping_is_a_rule(play):
-    played = play([calls(("dig", {"gold": "much"}), "dig", wait(60))], skip_after_failure=False, max_turns=1)
-
-    assert (played.card.score, played.clocks) == (10, [60])
 
 
 def test_a_model_without_vision_gets_no_pixel_tool_and_no_word_of_a_screenshot(play):
@@ -100,48 +64,6 @@ def test_a_fallback_without_vision_is_treated_so_beside_a_model_that_sees(play):
     first, last = played.server.requests[0], played.server.requests[-1]
     assert ("click" in first.tools, first.images) == (True, 1)
     assert ("click" in last.tools, last.images, last.model) == (False, 0, "blind")
-
-
-def test_sentences_about_pictures_leave_the_guide_and_the_tools():
-    picture = {"type": "boolean", "description": "Add a screenshot."}
-    tools = (
-        ToolSpec("click", "Click.", {}, pixels=True),
-        ToolSpec("pan", "Centre the view on a tile.", {}, "reads", needs_vision=True),
-        ToolSpec(
-            "aim", "Aim.", {"properties": {"x": {"description": "In the screenshot"}}, "required": ["x"]}
-        ),
-        ToolSpec("drop", "Drop the piece, and get a screenshot.", {}),
-        ToolSpec("rest", "Rest. It ends with a screenshot.", {"properties": {"days": {}, "show": picture}}),
-    )
-    guide = (
-        "Tiles are (x, y). In the screenshot, x grows left.\n\n1. Use `pan`.\n\n"
-        "Only `click` builds ships.\n\n"
-        "The bar at the edge of the\nscreenshot shows danger, so rest\n"
-        "while it is full. Dig\noften.\n- Gold\n- Ore"
-    )
-    start = started()
-    start = replace(
-        start, game=replace(start.game, guide=guide, tools=tools), model=ModelSettings("chat:m", vision=False)
-    )
-
-    told = text_only.of(start)
-
-    assert told.guide == "Tiles are (x, y).\n\nDig often.\n- Gold\n- Ore"
-    assert [(tool.name, tool.description, json.dumps(tool.parameters)) for tool in told.tools] == [
-        ("drop", "Drop the piece.", '{"properties": {}}'),
-        ("rest", "Rest.", '{"properties": {"days": {}}}'),
-    ]
-    assert text_only.of(replace(start, model=ModelSettings("baseline:idle", vision=False))) is None
-
-
-def test_a_scenario_that_text_alone_cannot_play_is_refused():
-    start = replace(started(), model=ModelSettings("chat:m", vision=False))
-    only_clicks = replace(start.game, tools=(ToolSpec("click", "Click.", {}, pixels=True),))
-
-    with pytest.raises(UsageError, match="needs click, and so needs screenshots, which chat:m does not get"):
-        text_only.of(replace(start, game=only_clicks))
-    with pytest.raises(UsageError, match="without --no-vision"):
-        text_only.of(replace(start, scenario=replace(start.scenario, needs_vision=True)))
 
 
 def test_a_plan_without_vision_cannot_use_or_name_a_pixel_tool(play):

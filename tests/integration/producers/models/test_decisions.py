@@ -1,3 +1,5 @@
+"""The Decisions API, which chooses the arguments of one tool, against the stand-in."""
+
 import json
 from typing import Annotated, Literal
 

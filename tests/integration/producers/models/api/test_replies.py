@@ -10,14 +10,13 @@ import pytest
 
 from longplay.producers.models import failures, prices
 from longplay.producers.models.lenient_json import MAX_RESPONSE_BYTES
-from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import provider_for
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import AssistantMessage
 from stand_ins.model_server import Fail, Hang, ModelServer, Raw, Say, Trickle
 from stand_ins.model_server.prompt import Prompt
 from stand_ins.model_server.server import APIS
-from support.model_conversation import Conversation
+from support.model_conversation import Conversation, failure
 
 SDKS = ["openai:gpt", "anthropic:claude"]
 
@@ -28,13 +27,6 @@ def raw(body, status=200, headers=()):
 
 def choice(finish="stop", **message):
     return {"choices": [{"message": message, "finish_reason": finish}]}
-
-
-def failure(conversation):
-    with pytest.raises(ProviderError) as raised:
-        conversation.ask()
-    assert str(raised.value).isprintable()
-    return raised.value
 
 
 def stored(reply):

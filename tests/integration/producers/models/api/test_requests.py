@@ -1,7 +1,6 @@
 """What each provider sends, judged by the strict server."""
 
 import base64
-import datetime
 import json
 import subprocess
 import sys
@@ -10,9 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.producers.models.provider import ProviderError
-from longplay.producers.models.registry import provider_for
-from longplay.schemas.errors import UsageError
-from longplay.schemas.model import Call, ModelSettings
+from longplay.schemas.model import Call
 from longplay.schemas.request import AssistantMessage, ResultMessage, UserMessage
 from stand_ins.model_server import ModelServer, Say
 from support.model_conversation import LOOK, Conversation
@@ -255,48 +252,7 @@ def test_api_key_env_names_the_key(talk, monkeypatch, name):
     assert chat.server.requests[0].headers["authorization"] == f"Bearer {ModelServer.key}"
 
 
-@pytest.mark.parametrize(
-    "model", ["", "gpt-5", "openai", "openai:", "openai: ", "opnai:gpt", "chat:a\nb", "command:"]
-)
-def test_an_unknown_model_lists_the_choices(model):
-    with pytest.raises(UsageError, match=r"anthropic:NAME.*command:PROGRAM, baseline:idle, baseline:script"):
-        provider_for(ModelSettings(model))
-
-
 LOCAL = "http://127.0.0.1:1"
-
-
-@pytest.mark.parametrize(
-    ("model", "settings", "message"),
-    [
-        ("openai:gpt", {}, "Set OPENAI_API_KEY"),
-        ("anthropic:claude", {}, "Set ANTHROPIC_API_KEY"),
-        ("openrouter:a/b", {}, "Set OPENROUTER_API_KEY"),
-        ("chat:m", {"base_url": LOCAL, "api_key_env": "UNSET_KEY"}, "Set UNSET_KEY"),
-        ("chat:m", {"base_url": LOCAL, "api_key_env": "ODD_KEY"}, "Copy the key again"),
-        ("chat:m", {"base_url": LOCAL, "api_key_env": "gsk_secret"}, "names no environment variable"),
-        ("chat:m", {}, "Add --base-url"),
-        ("chat:m", {"base_url": "127.0.0.1:8080"}, "not an HTTP address"),
-        ("chat:m", {"base_url": "http://127.0.0.1:99999"}, "not an HTTP address"),
-        ("chat:m", {"base_url": "http://[::1"}, "not an HTTP address"),
-        ("chat:m", {"base_url": f"{LOCAL}/v1 "}, "not an HTTP address"),
-        ("chat:m", {"base_url": "http://me:secret@127.0.0.1:1"}, "cannot hold a user"),
-        ("chat:m", {"base_url": f"{LOCAL}/?key=secret"}, "cannot hold a user"),
-        ("chat:m", {"base_url": f"{LOCAL}/v1/chat/completions"}, f"Use {LOCAL}/v1."),
-        ("anthropic:m", {"base_url": f"{LOCAL}/v1"}, f"Use {LOCAL}."),
-        ("chat:m", {"base_url": LOCAL, "extra_body": {"stream": "no"}}, "true or false"),
-        ("ollama:m", {"extra_body": {"since": datetime.date.min}}, "not JSON"),
-    ],
-)
-def test_check_names_the_fix_and_no_secret(monkeypatch, model, settings, message):
-    for variable in ModelServer.environment:
-        monkeypatch.delenv(variable)
-    monkeypatch.setenv("ODD_KEY", "“secret”")
-    with pytest.raises(UsageError) as raised:
-        provider_for(ModelSettings(model, **settings)).check()
-
-    assert message in str(raised.value)
-    assert "secret" not in str(raised.value)
 
 
 def test_checking_and_rendering_import_no_sdk():

@@ -1,3 +1,5 @@
+"""Each provider's own web search, with its sources and its bill, against the stand-in."""
+
 import asyncio
 import json
 

@@ -1,3 +1,5 @@
+"""A real program as a model's client."""
+
 import asyncio
 import json
 import os
@@ -10,7 +12,6 @@ import jsonschema
 import psutil
 import pytest
 
-from longplay.producers.models.command import output as command_output
 from longplay.producers.models.provider import ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Usage
@@ -98,50 +99,6 @@ def test_output_gets_a_status(output, status):
 
     assert (reply.status, reply.usage) == (status, None)
     assert reply.text.encode().decode() == reply.text
-
-
-@pytest.mark.parametrize(
-    ("output", "errors", "quoted"),
-    [
-        ('{"type":"result","is_error":false,"result":"{\\"calls\\": []}"}', "", '{"type":"result"'),
-        ('{"text": "I scan.", "session_id": "s1"}', "", '"session_id"'),
-        ('{"type": "turn.started"}\n{"type": "turn.completed"}', "", "turn.started"),
-        ("I would scan first. " * 999, "", "I would scan first."),
-        ("{}", "", "{}"),
-        ("Log in first: very-private", "", "Log in first: [key]"),
-    ],
-    ids=["envelope", "text", "lines", "prose", "object", "a key"],
-)
-def test_output_in_another_form_is_quoted_with_the_fix(monkeypatch, output, errors, quoted):
-    monkeypatch.setenv("CLIENT_TOKEN", "very-private")
-    reply = command_output.read("command:m", 0, output, errors)
-
-    assert reply.status == "malformed"
-    assert quoted in reply.detail
-    assert "adapter" in reply.detail[:500]
-
-
-@pytest.mark.parametrize(
-    ("output", "said", "kind"),
-    [
-        ('{"type": "result", "is_error": true, "result": "Invalid API key"}', "Invalid API key", "rejected"),
-        ('[{}, {"is_error": true, "result": "Prompt is too long"}]', "Prompt is too long", "overflow"),
-        ('{"type": "a"}\n{"type": "turn.failed", "error": {"message": "Gone"}}', "Gone", "transient"),
-        ('{"type": "result", "subtype": "error_during_execution"}', "error_during", "transient"),
-        ('{"text": "", "calls": [], "error": "Busy"}', "Busy", "transient"),
-    ],
-)
-def test_an_error_that_is_reported_with_exit_code_0_is_a_failure(output, said, kind):
-    with pytest.raises(ProviderError, match=f"reported an error: .*{said}") as raised:
-        command_output.read("command:m", 0, output, "")
-
-    assert raised.value.kind == kind
-
-
-def test_a_reply_may_bring_its_reasoning():
-    reply = command_output.read("command:m", 0, '{"reasoning": "Why not.", "text": "Go."}', "")
-
-    assert (reply.status, reply.reasoning, reply.text) == ("ok", "Why not.", "Go.")
 
 
 def test_a_picture_keeps_its_name_when_an_earlier_one_is_pruned():
@@ -260,14 +217,3 @@ def test_the_documented_llm_recipe_plays(tmp_path, monkeypatch):
     assert (reply.text, reply.calls[0].name, reply.calls[0].arguments) == ("East.", "move", '{"x": 1}')
     assert (json.loads(sent.last_text), sent.images) == (expected, 1)
     assert sent.body["response_format"]["json_schema"]["schema"] == expected["reply_schema"]
-
-
-@pytest.mark.heavy
-@pytest.mark.parametrize(("cost", "turns"), [({"cost_usd": 0.4}, 3), ({}, 1)])
-def test_a_cap_needs_no_price_and_holds_whether_or_not_the_client_reports_its_cost(cli, cost, turns):
-    answer = json.dumps({"calls": [{"name": "interact", "arguments": {"text": "srscan"}}], **cost})
-    model = "command:" + shlex.join(["printf", "%s", answer])
-    card = cli.json("run", "trek", "--model", model, "--max-cost", 1, code=1)
-
-    assert (card["ending"], card["turns"]) == ("cost_cap", turns)
-    assert ("the cap is $1" if cost else "the cap cannot be kept") in card["detail"]

@@ -6,7 +6,6 @@ import json
 import pytest
 
 from longplay.producers.models.provider import ProviderError
-from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Call, Native, Usage
 from longplay.schemas.request import AssistantMessage, Request, UserMessage
 from stand_ins.ollama_server import OllamaServer, RefusedError, call, lines
@@ -25,10 +24,6 @@ def talk():
             return Conversation("ollama:m", **usual | (settings or {})), server
 
         yield start
-
-
-def body_with(**settings):
-    return Conversation("ollama:m", window=8192, **settings).body()
 
 
 @pytest.mark.parametrize("path", ["", "/", "/v1", "/v1/"])
@@ -116,43 +111,6 @@ def test_an_old_request_is_shown_as_it_was_sent_and_its_history_goes_on(talk):
     assert server.requests[0]["messages"][3]["thinking"] == "Hmm."
 
 
-def test_extra_body_reaches_the_options_and_leaves_the_window():
-    extra = {"top_p": 0.9, "stop": "END", "max_completion_tokens": 50, "keep_alive": "1h"}
-    body = body_with(temperature=0, extra_body=extra | {"options": {"top_k": 5, "num_ctx": 99}})
-
-    assert body["options"] == {
-        "temperature": 0,
-        "top_p": 0.9,
-        "stop": ["END"],
-        "top_k": 5,
-        "num_ctx": 8192,
-        "num_predict": 50,
-    }
-    assert body.keys() & extra.keys() == {"keep_alive"}
-
-
-@pytest.mark.parametrize(
-    ("settings", "think"),
-    [
-        ({}, None),
-        ({"reasoning_effort": "none"}, False),
-        ({"reasoning_effort": "low"}, "low"),
-        ({"extra_body": {"reasoning": {"effort": "high"}}}, "high"),
-        ({"reasoning_effort": "low", "extra_body": {"think": True}}, True),
-    ],
-)
-def test_the_effort_sets_thinking(settings, think):
-    assert body_with(**settings).get("think") == think
-
-
-@pytest.mark.parametrize(
-    "extra", [{"truncate": True}, {"shift": True}, {"options": 7}, {"options": {"num_predict": -1}}]
-)
-def test_extra_body_that_would_let_ollama_cut_is_refused(extra):
-    with pytest.raises(UsageError, match="extra_body"):
-        Conversation("ollama:m", extra_body=extra).provider.check()
-
-
 @pytest.mark.parametrize(
     ("stream", "status"),
     [
@@ -166,7 +124,7 @@ def test_extra_body_that_would_let_ollama_cut_is_refused(extra):
             "malformed",
         ),
     ],
-    ids=["limit", "silence", "swallowed call", "repeats", "odd call", "fumbled call"],
+    ids=["limit", "silence", "swallowed call", "repeats", "odd call", "badly written call"],
 )
 def test_a_bad_reply_gets_a_status(talk, stream, status):
     assert talk(script=lambda _: stream)[0].ask().status == status

@@ -6,10 +6,9 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.producers.agent.text_tool_calls import mend
-from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Call, Native
 from longplay.schemas.request import AssistantMessage
-from stand_ins.model_server import Say, claude, vendors
+from stand_ins.model_server import Say, vendors
 from stand_ins.model_server.prompt import RejectedError
 from stand_ins.model_server.server import APIS
 from support.model_conversation import Conversation
@@ -31,10 +30,6 @@ def replies(body):
     return [message for message in body["messages"] if message["role"] == "assistant"]
 
 
-def message_reply(**message):
-    return reply_to("chat:m", {"choices": [{"message": message, "finish_reason": "stop"}]})
-
-
 @pytest.mark.parametrize("model", [*SIGNING, *PLAIN])
 def test_reasoning_is_logged_apart_from_the_text_and_goes_back(model):
     chat = thinker(model)
@@ -42,41 +37,6 @@ def test_reasoning_is_logged_apart_from_the_text_and_goes_back(model):
 
     assert (reply.text, reply.reasoning) == ("East.", "The west is closed.")
     assert json.dumps(chat.accepted()).count("The west is closed.") == 1
-
-
-@pytest.mark.parametrize(
-    ("message", "reasoning", "text"),
-    [
-        ({"content": "Go.", "reasoning_content": "", "reasoning": "Hm."}, "Hm.", "Go."),
-        (
-            {"content": "Go.", "reasoning_details": [{"summary": "A."}, {"data": "x"}, {"text": "B."}]},
-            "A.\nB.",
-            "Go.",
-        ),
-        (
-            {"content": [{"type": "thinking", "thinking": "Hm."}, {"type": "text", "text": "Go."}]},
-            "Hm.",
-            "Go.",
-        ),
-        ({"content": "\n<think>\nHm.\n</think>\n\nGo."}, "Hm.", "Go."),
-        ({"content": "Hm.\n</think>\nGo."}, "Hm.", "Go."),
-        ({"content": "[THINK]Hm.[/THINK]Go."}, "Hm.", "Go."),
-        ({"content": "<thought>Hm.</thought>Go."}, "Hm.", "Go."),
-        ({"content": "<think>Hm, and"}, "Hm, and", ""),
-        ({"content": "I use <think> and </think> tags."}, "", "I use <think> and </think> tags."),
-    ],
-)
-def test_each_shape_is_read(message, reasoning, text):
-    reply = message_reply(**message)
-
-    assert (reply.reasoning, reply.text) == (reasoning, text)
-
-
-def test_reasoning_in_tags_goes_back_as_it_was_written():
-    reply = message_reply(content=(written := "<think>\nHm.\n</think>\n\nGo."))
-    (chat := Conversation("chat:m")).add(AssistantMessage(reply.text, reply.calls, reply.native))
-
-    assert replies(chat.body()) == [{"role": "assistant", "content": written}]
 
 
 def inherited(chat):
@@ -230,60 +190,3 @@ def test_a_clipped_reply_keeps_geminis_signature_at_openrouter():
     text, signature = replies(chat.body())[0]["reasoning_details"]
 
     assert (len(text["text"]) < 600, signature) == (True, sealed)
-
-
-def claude_reasoning(model, effort):
-    chat = Offline(f"anthropic:{model}", reasoning_effort=effort)
-    chat.provider.check()
-    reply = chat.play(Say("East.", LOOK, reasoning="Hm."))
-    return reply.reasoning, chat.accepted()
-
-
-@pytest.mark.parametrize("model", claude.TYPES)
-def test_claude_thinks_as_it_would_unasked_and_what_it_thinks_is_logged(model):
-    reasoning, body = claude_reasoning(model, None)
-
-    assert reasoning == ("Hm." if claude.TYPES[model].startswith("adaptive") else "")
-    assert "output_config" not in body
-    assert claude_reasoning(model, "high")[0] == "Hm."
-
-
-@pytest.mark.parametrize("model", claude.TYPES)
-def test_claude_stops_thinking_or_is_refused_before_play(model):
-    if claude.TYPES[model] == "adaptive":
-        with pytest.raises(UsageError, match=r"cannot stop thinking.*--reasoning-effort low"):
-            claude_reasoning(model, "none")
-    else:
-        assert claude_reasoning(model, "none")[0] == ""
-
-
-def test_the_stand_in_hides_and_rejects_as_the_api_does():
-    unasked = Offline("anthropic:claude-sonnet-5-5", extra_body={"thinking": {"type": "adaptive"}})
-    disabled = Offline("anthropic:claude-sonnet-5-5", extra_body={"thinking": {"type": "disabled"}})
-
-    assert unasked.play(Say("East.", reasoning="Hm.")).reasoning == ""
-    with pytest.raises(RejectedError, match="not supported"):
-        disabled.accepted()
-
-
-@pytest.mark.parametrize(
-    "model", ["claude-3-5-haiku-20241022", "claude-opus-4-20250514", "claude-next", "qwen3"]
-)
-def test_other_models_are_not_told_to_think(model):
-    assert "thinking" not in claude_reasoning(model, None)[1]
-    assert claude_reasoning(model, "none")[1]["thinking"] == {"type": "disabled"}
-
-
-@pytest.mark.parametrize(
-    ("model", "settings", "message"),
-    [
-        ("anthropic:us.anthropic.claude-opus-5-5-v1", {"reasoning_effort": "none"}, "cannot stop thinking"),
-        ("anthropic:claude-mythos-preview", {"reasoning_effort": "none"}, "cannot stop thinking"),
-        ("openrouter:anthropic/claude-sonnet-5.5", {"reasoning_effort": "none"}, "cannot stop thinking"),
-        (BUDGETED[0], {"reasoning_effort": "minimal"}, "Use one of none, low"),
-        (BUDGETED[0], {"reasoning_effort": "low", "max_output_tokens": 1024}, "Raise --max-output-tokens"),
-    ],
-)
-def test_an_effort_that_cannot_work_names_the_fix(model, settings, message):
-    with pytest.raises(UsageError, match=message):
-        Conversation(model, **settings).provider.check()

@@ -1,0 +1,1 @@
+from support.model_fixtures import name  # noqa: F401
