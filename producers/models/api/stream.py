@@ -68,10 +68,11 @@ async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: As
 
     The first bytes say whether it is an event stream, since servers and proxies label those wrongly.
     """
-    start = bytearray()
+    start, after_blanks = bytearray(), b""
     async for chunk in chunks:
         start += chunk
-        if len(start.lstrip()) >= 16 or len(start) > MAX_RESPONSE_BYTES:
+        after_blanks = (after_blanks + chunk).lstrip()
+        if len(after_blanks) >= 16 or len(start) > MAX_RESPONSE_BYTES:
             break
     source = _Chunks(bytes(start), chunks)
     events: AsyncGenerator[str | bytes, None]
