@@ -25,7 +25,7 @@ _PORTABLE_ID = re.compile(r"[A-Za-z0-9_-]{1,40}")
 @dataclass(frozen=True)
 class Base64Image:
     media_type: str
-    data: str  # Base64.
+    data: str
 
     @property
     def url(self) -> str:
