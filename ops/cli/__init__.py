@@ -1,6 +1,6 @@
 """The `longplay` command: its entry point, and how an error becomes a message and an exit code.
 
-Each command is a file in `commands/`. No other part of `ops` prints a result.
+Each command is a file in `commands/`.
 """
 
 import logging

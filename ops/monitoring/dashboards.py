@@ -23,11 +23,11 @@ def _rate(counter: str, where: str, by: str) -> str:
 
 
 def _recent(counter: str, where: str, by: str) -> str:
-    """A minute's worth, over a window long enough to hold a slow model's reply."""
+    """A counter's growth in a minute, over a window long enough to hold a slow model's reply."""
     return f"60 * sum by ({by}) (rate(longplay_{counter}{{{where}}}[5m]))"
 
 
-def _of_chosen(metric: str) -> str:
+def _of_live_runs(metric: str) -> str:
     return f'{metric} and on (run) longplay_run_info{{{_CHOSEN}, state="running"}}'
 
 
@@ -49,7 +49,7 @@ def _graph(title: str, unit: str, *lines: tuple[str, str], span: int = 12) -> ti
 
 
 def _number(title: str, unit: str, query: str, label: str | None = None) -> stat.Panel:
-    """The value now, so that an old one never stands in for an unknown one. With `label`, that label."""
+    """A panel with the value now, or with its `label`. An old value never stands in for an unknown one."""
     target = prometheus.Dataquery().ref_id("A").expr(query).instant()
     return (
         _panel(stat.Panel(), title, 4, 4)
@@ -63,8 +63,10 @@ def _number(title: str, unit: str, query: str, label: str | None = None) -> stat
 
 
 def _table(title: str, query: str, value: str | None, span: int = 12) -> table.Panel:
-    """A row for each series, with its value in a column of that name."""
-    hidden = ["Time", "__name__", "instance", "job"] + ["Value"] * (value is None)
+    """A table with a row for each series. Its value gets a column only if `value` names one."""
+    hidden = ["Time", "__name__", "instance", "job"]
+    if value is None:
+        hidden.append("Value")
     columns = {"excludeByName": dict.fromkeys(hidden, True), "renameByName": {"Value": value or ""}}
     link = {"title": "Open this run", "url": "/d/longplay-run?var-run=${__value.raw}&${source:queryparam}"}
     return (
@@ -76,6 +78,7 @@ def _table(title: str, query: str, value: str | None, span: int = 12) -> table.P
 
 
 def _choice(label: str, metric: str, many: bool) -> dashboard.QueryVariable:
+    """A menu of the values of a metric's label."""
     variable = (
         dashboard.QueryVariable(label)
         .datasource(_SOURCE)
@@ -96,7 +99,7 @@ def _all_runs() -> list[Panel]:
         return f"sum(longplay_{metric}{{{_CHOSEN}{where}}})"
 
     def runs(state: str) -> str:
-        """No such run is 0 only while the metrics are current."""
+        """The number of runs in a state. None is shown as 0 only while the metrics are current."""
         return total("runs", f', state=~"{state}"') + " or 0 * max(longplay_follower_up == 1)"
 
     cached = _recent("tokens_total", f'{_CHOSEN}, kind="cache_read"', "model")
@@ -108,8 +111,8 @@ def _all_runs() -> list[Panel]:
         _number("Known cost, all time", "currencyUSD", total("cost_usd_total")),
         _number("Requests of unknown cost", "none", total("unpriced_requests_total")),
         _table("Live and recent runs", f"longplay_run_info{{{_CHOSEN}}}", None, span=24),
-        _graph("Score of live runs", "short", ("{{run}}", _of_chosen("longplay_run_score"))),
-        _graph("Game speed", "suffix:x", ("{{run}}", _of_chosen("longplay_run_game_speed"))),
+        _graph("Score of live runs", "short", ("{{run}}", _of_live_runs("longplay_run_score"))),
+        _graph("Game speed", "suffix:x", ("{{run}}", _of_live_runs("longplay_run_game_speed"))),
         _graph("Model latency", "s", ("{{model}}, median", latency(0.5)), ("{{model}}, 95%", latency(0.95))),
         _graph(
             "Requests a minute",
@@ -129,12 +132,12 @@ def _all_runs() -> list[Panel]:
             ("{{model}}", f"60 * {_recent('cost_usd_total', _CHOSEN, 'model')}"),
             span=8,
         ),
-        _table("Tool calls, all time", _by("tool_calls_total", "game, tool, status"), "calls"),
-        _table("Watchdog trips, all time", _by("watchdog_trips_total", "game, rule, action"), "trips"),
+        _table("Tool calls, all time", _totals_by("tool_calls_total", "game, tool, status"), "calls"),
+        _table("Watchdog trips, all time", _totals_by("watchdog_trips_total", "game, rule, action"), "trips"),
     ]
 
 
-def _by(counter: str, labels: str) -> str:
+def _totals_by(counter: str, labels: str) -> str:
     return f"sort_desc(sum by ({labels}) (longplay_{counter}{{{_CHOSEN}}}))"
 
 
@@ -186,7 +189,7 @@ def _log() -> list[Panel]:
 
 
 def _dashboard(name: str, title: str, panels: list[Panel], *choices: dashboard.QueryVariable) -> str:
-    board = (
+    built = (
         dashboard.Dashboard(f"Longplay: {title}")
         .uid(f"longplay-{name}")
         .tags(["longplay"])
@@ -202,10 +205,10 @@ def _dashboard(name: str, title: str, panels: list[Panel], *choices: dashboard.Q
         .with_variable(dashboard.DatasourceVariable("source").type("prometheus"))
     )
     for choice in choices:
-        board.with_variable(choice)
+        built.with_variable(choice)
     for number, panel in enumerate(panels, 1):
-        board.with_panel(panel.id(number))
-    return JSONEncoder(sort_keys=True, indent=2).encode(board.build()) + "\n"
+        built.with_panel(panel.id(number))
+    return JSONEncoder(sort_keys=True, indent=2).encode(built.build()) + "\n"
 
 
 def build() -> dict[str, str]:

@@ -53,7 +53,8 @@ class QueueClient:
     """Reads and changes the queue for a person. What it cannot do raises UsageError."""
 
     def __init__(self, log: Log, derived: Path) -> None:
-        self._log, self._queue_log = log, QueueLog(log, derived, "desk")
+        self._log = log
+        self._queue_log = QueueLog(log, derived, "desk")  # What the log calls a client's role.
 
     async def overview(self) -> QueueOverview:
         roles = list((await self._queue_log.state()).workers)

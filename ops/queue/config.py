@@ -87,9 +87,7 @@ def _model(path: Path, name: str, given: str | dict[str, Any]) -> dict[str, Any]
 
 
 def _require_price(chosen: settings.Settings, where: str) -> None:
-    from longplay.producers.models import (
-        prices,
-    )  # It is slow to import, and most queue commands read no file.
+    from longplay.producers.models import prices  # It is slow to import, and few commands read the file.
 
     for model in filter(None, (chosen.model, chosen.fallback)):
         # Whether an Ollama model is free is known once its server is asked, before each run.

@@ -1,1 +1,1 @@
-"""What can be done with a run, as plain functions that print nothing and handle no signals."""
+"""What can be done with runs, as plain functions. None prints, handles signals or changes the folder."""

@@ -68,11 +68,11 @@ def plan(
     images = [_guide_image(Path(path)) for path in settings.guide_images]
     model = _model(settings.model, rules, spec, game)
     _check_images([picture for picture, _ in images], model, settings.fallback)
-    added = own_tools(spec, rules.assists.plan_mode)[len(own_tools(spec)) :]
+    plan_tools = own_tools(spec, rules.assists.plan_mode)[len(own_tools(spec)) :]
     start = RunStarted(
         longplay=version("longplay"),
         renderer=RENDERER,
-        game=replace(spec, tools=(*spec.tools, *(tool.spec() for tool in added))),
+        game=replace(spec, tools=(*spec.tools, *(tool.spec() for tool in plan_tools))),
         scenario=scenario,
         seed=seed,
         model=model,

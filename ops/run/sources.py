@@ -35,6 +35,7 @@ class Sources:
         self._of_home: list[Source] = []
 
     async def log(self) -> Log:
+        """The broker's log, which is connected on first use."""
         self._log = self._log or await self._stack.enter_async_context(self.home.connect())
         return self._log
 
@@ -43,6 +44,7 @@ class Sources:
         return await scorecards(await self.log(), self.home.derived, self.home.archived())
 
     async def find(self, reference: str) -> Source:
+        """The run of that id, or the export at that path. Another file does not hide a run of its name."""
         path = Path(reference)
         if path.is_file() and zipfile.is_zipfile(path):
             return Export(path)

@@ -1,6 +1,5 @@
 """Whose value a rule takes, when several set it."""
 
-
 import pytest
 from msgspec.structs import replace
 
