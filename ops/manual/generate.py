@@ -1,6 +1,5 @@
 """Generates the manual's tables, each between `<!-- generated: NAME -->` and `<!-- end -->`."""
 
-import inspect
 import json
 import re
 from collections.abc import Iterable, Iterator
@@ -91,7 +90,7 @@ def _value(value: object) -> str:
 
 def _summary(docstring: str | None) -> str:
     """A docstring's first paragraph, on one line."""
-    return " ".join(inspect.cleandoc(docstring or "").partition("\n\n")[0].split())
+    return " ".join((docstring or "").partition("\n\n")[0].split())
 
 
 def _table(headings: Row, rows: Iterable[Row]) -> str:

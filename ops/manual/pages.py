@@ -3,9 +3,6 @@
 import difflib
 from pathlib import Path
 
-from rich.console import Console
-from rich.markdown import Markdown
-
 from longplay.schemas.errors import UsageError
 
 FOLDER = Path(__file__).resolve().parents[2] / "docs"
@@ -21,8 +18,7 @@ def contents() -> str:
     sections: dict[str, list[str]] = {"guide": [], "reference": [], "games": [], "project": []}
     for name, path in all_pages().items():
         title = path.read_text(encoding="utf-8").partition("\n")[0].removeprefix("# ")
-        section = "project" if path.parent == FOLDER else path.parent.name
-        sections[section].append(f"- `{name}`: {title}\n")
+        sections.get(path.parent.name, sections["project"]).append(f"- `{name}`: {title}\n")
     listed = [f"\n## {section.title()}\n\n{''.join(lines)}" for section, lines in sections.items()]
     return "Read a page with `longplay manual NAME`. Start with `first-run`.\n" + "".join(listed)
 
@@ -35,12 +31,3 @@ def read(name: str) -> str:
         (nearest,) = difflib.get_close_matches(name, pages, n=1, cutoff=0)
         raise UsageError(f"Unknown page {name!r}. Did you mean {nearest!r}? `longplay manual` lists them.")
     return pages[name].read_text(encoding="utf-8")
-
-
-def show(name: str | None, console: Console) -> None:
-    """Prints a page, or else the list of pages: rendered on a terminal, and as Markdown elsewhere."""
-    text = read(name) if name else contents()
-    if console.is_terminal:
-        console.print(Markdown(text, hyperlinks=False))
-    else:
-        console.file.write(text)

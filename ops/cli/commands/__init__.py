@@ -35,7 +35,7 @@ NAMES = (
     *("runs", "score", "events", "context", "sql", "tables", "replay", "verify"),
     *("serve", "overlay", "video", "notify", "monitoring"),
     *("series", "report", "odds", "worker", "queue", "publish", "bundle", "export", "import", "archive"),
-    *("games", "doctor", "try-profile", "schema", "broker", "game", "prompts"),
+    *("games", "doctor", "try-profile", "schema", "broker", "game", "prompts", "manual"),
 )
 
 
