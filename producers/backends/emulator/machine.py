@@ -43,6 +43,8 @@ class RamLayout:
 
 
 class _SaveState(msgspec.Struct, frozen=True):
+    """A checkpoint, which is stored as MessagePack and compressed."""
+
     format: Literal[1]
     frame: int
     held: dict[str, str | bool]

@@ -38,6 +38,8 @@ class _ShownText(msgspec.Struct):
 
 
 class _ReaderLine(msgspec.Struct):
+    """One line of the reader's. Its times are milliseconds of Unix time, on this machine's clock."""
+
     status: str
     observation: dict[str, Any] | None = None
     generation: int = 0

@@ -13,7 +13,7 @@ from msgspec.structs import asdict, replace
 from longplay.broker.system import children
 from longplay.producers.backends.terminal import profile as profiles
 from longplay.producers.backends.terminal import screen_text, system
-from longplay.producers.backends.terminal.profile import LocalSettings, TerminalProfile, fill, read_profile
+from longplay.producers.backends.terminal.profile import ProfileOverrides, TerminalProfile, fill, read_profile
 from longplay.producers.backends.terminal.screen_text import ScreenText, find
 from longplay.producers.backends.terminal.terminal import TerminalCommand
 from longplay.producers.game import Arguments, Game, Launch, Move, Player, Seen, Session, Tool
@@ -60,7 +60,7 @@ class TerminalGame(Game):
 
     def configured(self, options: Mapping[str, Any]) -> "TerminalGame":
         """This game with the user's `command`, `files` and `environment`. Paths count from here."""
-        given = tomlfile.convert(dict(options), LocalSettings, "[game]")
+        given = tomlfile.convert(dict(options), ProfileOverrides, "[game]")
         changes: dict[str, Any] = {"environment": self.profile.environment | given.environment}
         if given.command:
             program, *arguments = given.command

@@ -61,6 +61,8 @@ class Forbidden(Struct, frozen=True):
 
 
 class Seeding(Struct, frozen=True):
+    """The seeds that the game takes."""
+
     default: Seed = 1
     pattern: _Text = "[0-9]{1,9}"
     description: _Text = "a whole number of up to 9 digits"
@@ -79,6 +81,8 @@ class ProfileWin(Struct, frozen=True):
 
 
 class ProfileScenario(Struct, frozen=True):
+    """One scenario. Its `values` fill the placeholders in the command and the start steps."""
+
     name: _Name
     goal: _Text
     max_turns: Count | None = None
@@ -97,7 +101,7 @@ class TerminalSettings(Struct, frozen=True):
     timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60
 
 
-class LocalSettings(Struct, frozen=True):
+class ProfileOverrides(Struct, frozen=True):
     """The keys that differ from one machine to the next, which `[game]` settings may replace."""
 
     command: tuple[_Argument, ...] = ()
@@ -105,7 +109,9 @@ class LocalSettings(Struct, frozen=True):
     environment: dict[Annotated[str, Meta(pattern=r"^\w+\Z")], _Argument] = {}
 
 
-class TerminalProfile(LocalSettings, frozen=True, kw_only=True):
+class TerminalProfile(ProfileOverrides, frozen=True, kw_only=True):
+    """A whole profile. Each field is one of the file's keys or tables."""
+
     format: int
     name: _Name
     guide: _Text

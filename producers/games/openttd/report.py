@@ -40,10 +40,8 @@ def activity(bus: SimpleNamespace) -> str:
 def stations(world: World, text: GameText) -> list[dict[str, Any]]:
     entries = []
     for station in world.stations():
-        at = world.tile(station.tile)
-        entries.append(
-            {"id": station.id, "name": text.station(station), "at": at, "waiting": station.waiting}
-        )
+        name, at = text.station(station), world.tile(station.tile)
+        entries.append({"id": station.id, "name": name, "at": at, "waiting": station.waiting})
         if not station.status & layout.ACCEPTED:
             entries[-1] |= {"problem": "too few houses to accept passengers"}
     return entries

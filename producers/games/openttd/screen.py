@@ -157,6 +157,7 @@ class Screen:
         return self.world.memory.follow(window.widgets + 8 * index)
 
     def _windows(self) -> list[SimpleNamespace]:
+        """Walks the game's std::list of windows, whose nodes hold the next, the previous and a window."""
         memory, found = self.world.memory, []
         head = memory.address(layout.WINDOW_LIST)
         node = memory.follow(head)

@@ -129,23 +129,25 @@ class OpenTTDSession(DesktopSession, ClockSession):
         self._note_news(None)
 
     def save(self) -> bytes:
+        def is_console_open() -> bool:
+            return self.screen.find(WindowKind.CONSOLE) is not None
+
         file = self._folder / "save" / "s.sav"
         file.unlink(missing_ok=True)
-        if not self.screen.find(WindowKind.CONSOLE):
+        if not is_console_open():
             self.controls.key("`", trusted=True)
-        if not self.screen.look_for(
-            lambda: self.screen.find(WindowKind.CONSOLE)
-        ):  # A text field took the key.
+        if not self.screen.look_for(is_console_open):  # A text field took the key.
             self.screen.open_alone("`", WindowKind.CONSOLE)
         self.controls.type("save s\n", trusted=True)
         self.controls.key("`", trusted=True)
         # The game saves within one frame, so the file is whole once the next key has had its effect.
-        if not (self.screen.look_for(lambda: not self.screen.find(WindowKind.CONSOLE)) and file.exists()):
+        if not (self.screen.look_for(lambda: not is_console_open()) and file.exists()):
             raise LongplayError("The game did not save. Check that the disk has room.")
         return file.read_bytes()
 
     def _is_ready(self) -> bool:
-        if self.world.get("_game_mode", "i") == 0 and self.screen.find(WindowKind.ERROR):
+        is_at_main_menu = self.world.get("_game_mode", "i") == 0
+        if is_at_main_menu and self.screen.find(WindowKind.ERROR):
             raise LongplayError("OpenTTD could not load the save, or could not make a map from this seed.")
         return self.world.is_playing() and self.world.is_held()
 

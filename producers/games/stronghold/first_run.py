@@ -241,7 +241,8 @@ class StrongholdChecks:
             before = self._ui.look()
             result = self._call("trade", action=action, good=name, units=1)
             change = sign * (result["gold"] - (before.gold or 0))
-            if change not in (result["for_gold"], result["for_gold"] + sign * (before.town.tax_amount or 0)):
+            with_taxes = result["for_gold"] + sign * (before.town.tax_amount or 0)
+            if change not in (result["for_gold"], with_taxes):
                 wrong.append(f"To {action} moved {change} gold, not {result['for_gold']}.")
         require(not wrong, " ".join(wrong))
 

@@ -68,6 +68,8 @@ class Panel(Value, frozen=True):
 
 
 class Pile(Value, frozen=True):
+    """One stockpile's pile, or a whole granary or armory."""
+
     tile: Tile
     amount: int
     capacity: int
@@ -85,6 +87,8 @@ class Storage(Value, frozen=True):
 
 
 class Heap(Value, frozen=True):
+    """The game's garbage collector. `watchdog` is the reader's record of the collections that it forced."""
+
     used_bytes: int | None = None
     collections: int | None = None
     watchdog: dict[str, Any] | None = None

@@ -112,9 +112,8 @@ class Region:
         ground, covered = self._data.ground, defaultdict(list)
         deposits = {"stone": ground.stone, "ore": ground.ore, "oil": ground.oil}
         firm = ground.land | ground.stone | ground.ore | ground.oil
-        blocking = 0xFFFFFFFF & ~(
-            firm | ground.tree_ring | ground.field
-        )  # `logic` is a signed 32-bit number.
+        # Of 32 bits only, since the reader gives `logic` as a signed number.
+        blocking = 0xFFFFFFFF & ~(firm | ground.tree_ring | ground.field)
         rows = zip(*(answer.layers[name] for name in _LAYERS), strict=True)
         for index, (structure, organism, logic, soil, height, occupancy) in enumerate(rows):
             tile = answer.x0 + index % answer.w, answer.y0 + index // answer.w
