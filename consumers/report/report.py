@@ -28,7 +28,7 @@ def build(
     """
     runs = sorted(rows.with_replacements(runs), key=lambda run: (run.card.started_at, run.card.run))
     idle = rows.with_replacements(idle)
-    superseded = [f"{run.card.run} by {by}" for run in runs if (by := run.card.superseded_by)]
+    superseded = [f"{run.card.run} by {run.card.superseded_by}" for run in runs if run.card.superseded_by]
     runs = [run for run in runs if not run.card.superseded_by]
     if series:
         across = {*across, "prompt"}
@@ -192,8 +192,9 @@ def _notes(ranked: Sequence[tuple[ReportRow, estimates.Clusters]], seeded: bool)
     """What to know before comparing a group's rows."""
     models = [row for row, _ in ranked if row.is_model]
     notes = []
-    if models and (parts := models[0].differs_in):
-        notes.append(f"These models' rows differ in {', '.join(parts)}, as labelled. No row mixes them.")
+    if models and models[0].differs_in:
+        parts = ", ".join(models[0].differs_in)
+        notes.append(f"These models' rows differ in {parts}, as labelled. No row mixes them.")
     apart: dict[str, dict[str, None]] = {}  # The baselines and people, each once, by what differs.
     for row, _ in ranked:
         if models and not row.is_model and row.differs_in:

@@ -33,7 +33,8 @@ class Player:
         """Each line's episodes in order. Of an episode's attempts, the last valid one stands for it."""
         lines: dict[str, dict[int, RunSummary]] = {}
         for run in sorted(self.runs, key=lambda run: run.card.valid):
-            if self.series and (place := run.card.series):
+            place = run.card.series
+            if self.series and place:
                 lines.setdefault(place.entry, {})[place.episode] = run
         return [[line[episode] for episode in sorted(line)] for _, line in sorted(lines.items())]
 

@@ -65,6 +65,8 @@ class RunSummary(Struct, frozen=True):
 
 
 class _SummaryFold:
+    """A run's scorecard, its score's curve, and the delays of its turns."""
+
     lane = "story"
 
     def __init__(self, scoring: Scoring | None) -> None:

@@ -25,22 +25,24 @@ _TERM = re.compile(
 _BOUND = re.compile(rf"\s*({_STAT})\s*(>=|<=|==?)\s*([-+]?{_NUMBER})\s*")
 
 
-class _Score(Struct):
+class _ScoreTable(Struct):
     weights: Annotated[dict[str, _Number], Meta(min_length=1)]
     constant: _Number = 0
     description: str = ""
 
 
-class _Win(Struct):
+class _WinTable(Struct):
     stat: str
     at_least: _Number | None = None
     at_most: _Number | None = None
 
 
 class _ScoringFile(Struct):
+    """A scoring as a TOML file holds it."""
+
     format: Literal[1] = 1
-    score: _Score | None = None
-    win: _Win | None = None
+    score: _ScoreTable | None = None
+    win: _WinTable | None = None
 
 
 class Scoring(Struct, frozen=True):
@@ -103,7 +105,7 @@ def _parse_sum(formula: str) -> Score:
             f"The formula {formula!r} is not a sum of weighted stats. "
             "Write it as 'gold + 10*men - debt/2 + 5', or name a .toml file."
         )
-    return _score(tomlfile.convert({"weights": weights, "constant": constant}, _Score, "The formula"))
+    return _score(tomlfile.convert({"weights": weights, "constant": constant}, _ScoreTable, "The formula"))
 
 
 def _parse_bound(rule: str) -> Win:
@@ -115,14 +117,14 @@ def _parse_bound(rule: str) -> Win:
     stat, sign, bound = match.groups()
     keys = {">=": ["at_least"], "<=": ["at_most"]}.get(sign, ["at_least", "at_most"])
     table = {"stat": stat} | dict.fromkeys(keys, float(bound))
-    return _win(tomlfile.convert(table, _Win, "The win rule"), "The win rule")
+    return _win(tomlfile.convert(table, _WinTable, "The win rule"), "The win rule")
 
 
-def _score(given: _Score) -> Score:
+def _score(given: _ScoreTable) -> Score:
     return Score(given.description, given.weights, given.constant)
 
 
-def _win(given: _Win, name: str) -> Win:
+def _win(given: _WinTable, name: str) -> Win:
     low, high = given.at_least, given.at_most
     if (low is None and high is None) or (low is not None and high is not None and low > high):
         raise UsageError(f"{name}: [win] needs at_least, at_most, or both in that order. Correct its bounds.")

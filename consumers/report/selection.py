@@ -73,8 +73,8 @@ class RunSelection:
         return not (self.scoring and name == "fingerprint")
 
     def _matches(self, card: Scorecard, names: Iterable[str]) -> bool:
-        given = ((name, patterns) for name in names if (patterns := self.filters.get(name)))
-        return all(any(_fits(card, name, pattern) for pattern in patterns) for name, patterns in given)
+        given = [name for name in names if self.filters.get(name)]
+        return all(any(_fits(card, name, pattern) for pattern in self.filters[name]) for name in given)
 
 
 def _fits(card: Scorecard, name: str, pattern: str) -> bool:
@@ -88,8 +88,8 @@ def series_names(cards: Iterable[Scorecard]) -> list[str]:
     return sorted({card.series.series for card in cards if card.series})
 
 
-class _Cached(Struct):
-    key: str
+class _CachedSummary(Struct):
+    key: str  # A hash of the scorecard, which changes whenever the run does.
     run: RunSummary
 
 
@@ -102,11 +102,11 @@ async def from_home(
         path = derived / "report" / f"{card.run}.json"
         key = hashlib.sha256(msgspec.json.encode([run_summary.VERSION, card])).hexdigest()
         cacheable = scoring is None and card.status != "running"
-        cached = snapshots.load(path, _Cached) if cacheable else None
+        cached = snapshots.load(path, _CachedSummary) if cacheable else None
         if cached is None or cached.key != key:
             if (source := await locate(log, archive, card.run)) is None:
                 raise UsageError(await why_absent(log, card.run))
-            cached = _Cached(key, await run_summary.read(source, card.status != "running", scoring))
+            cached = _CachedSummary(key, await run_summary.read(source, card.status != "running", scoring))
             if cacheable:
                 snapshots.try_save(path, cached)
         runs.append(cached.run)

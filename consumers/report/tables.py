@@ -33,6 +33,8 @@ class RunId(str):
 
 @dataclass(frozen=True)
 class TextTable:
+    """A table whose cells are ready to print."""
+
     title: str
     columns: Sequence[str]
     rows: Sequence[Sequence[str]]

@@ -7,12 +7,7 @@ from typing import Any
 from PIL.Image import Image
 
 from longplay.consumers.video import overlays, panels, terminal
-from longplay.consumers.video.canvas import (
-    NIGHT,
-    PANEL,
-    Canvas,
-    even,
-)
+from longplay.consumers.video.canvas import NIGHT, PANEL, Canvas, even
 from longplay.consumers.video.edit import Card, Shot
 from longplay.consumers.video.frame_source import GameFrame
 from longplay.consumers.video.panels import HEADER_HEIGHT, HEIGHT, STAGE_HEIGHT, STAGE_WIDTH, WIDTH
@@ -68,8 +63,9 @@ class Composer:
 
     def _changed(self, part: object, content: object) -> bool:
         """Notes what a part shows, and returns whether that is new."""
-        before, self._shown[part] = self._shown.get(part), content
-        return before != content
+        changed = self._shown.get(part) != content
+        self._shown[part] = content
+        return changed
 
     def _panel(self, box: tuple[int, int, int, int], draw: Callable[..., None], *content: object) -> bool:
         """Draws a panel if its content is new, and returns whether it was."""
@@ -107,10 +103,10 @@ class Composer:
             canvas = Canvas(self._stage, self._scale, NIGHT)
             terminal.draw(canvas, content)
             return Sprite.of_image(canvas.image), 0, 0
-        (room, height), frame = self._stage, content.pixels
-        zoom = min(room / frame.width, height / frame.height)
+        (width, height), frame = self._stage, content.pixels
+        zoom = min(width / frame.width, height / frame.height)
         size = max(2, even(frame.width * zoom)), max(2, even(frame.height * zoom))
-        return Sprite.of_frame(frame, size), (room - size[0]) // 2, (height - size[1]) // 2
+        return Sprite.of_frame(frame, size), (width - size[0]) // 2, (height - size[1]) // 2
 
     def _draw_sprite(self, draw: Callable[..., Image], *content: Any) -> Sprite:
         return Sprite.of_image(draw(self._scale, *content))
@@ -169,29 +165,21 @@ def _phase(shot: Shot) -> str:
 
 def _totals(start: RunStarted, shot: Shot) -> tuple[object, ...]:
     """The arguments of `panels.totals`."""
-    scene, standing = shot.scene, shot.scene.standing
-    score = start.scenario.score.of(standing.stats) if standing else None
+    scene, budget = shot.scene, start.rules.budget
+    score = start.scenario.score.of(scene.standing.stats) if scene.standing else None
     if isinstance(shot.card, Scorecard):
         score = shot.card.score
-    show: Callable[[float | None], str]
     if start.game.clock:
-        label, show, used, budget = (
-            "GAME TIME",
-            formatting.clock,
-            scene.clock,
-            start.rules.budget.game_seconds,
-        )
+        time = _time("GAME TIME", scene.clock, budget.game_seconds, formatting.clock)
     else:
-        label, show, used, budget = "TURN", formatting.number, shot.turn, start.rules.budget.max_turns
-    share = round(used / budget, 2) if budget and used is not None else None
-    time = f"{show(used)} / {show(budget)}" if budget else show(used)
-    return (
-        formatting.number(score),
-        scene.scores,
-        (label, time, share),
-        scene.calls,
-        formatting.money(scene.cost),
-    )
+        time = _time("TURN", shot.turn, budget.max_turns, formatting.number)
+    return formatting.number(score), scene.scores, time, scene.calls, formatting.money(scene.cost)
+
+
+def _time(label: str, used: float | None, budget: float | None, show: Callable[[Any], str]) -> panels.Time:
+    if not budget:
+        return label, show(used), None
+    return label, f"{show(used)} / {show(budget)}", None if used is None else round(used / budget, 2)
 
 
 def _stats(scene: Scene) -> list[tuple[str, str]]:

@@ -16,9 +16,10 @@ from longplay.schemas.text import one_line
 _AFTER_INPUT = 1500  # What follows an input is shown at real speed for this long,
 _INTO_WAIT = 400  # but no further than this into a wait.
 _SHORTEST_WAIT, _LONGEST_WAIT = 1200, 4000
-_SHORTEST_THOUGHT, _LONGEST_THOUGHT, _A_CHARACTER = 1000, 4000, 12
-_GLANCE, _LOOK, _A_LINE, _LONGEST_LOOK = 200, 600, 60, 2000
-_TITLE, _NOTICE, _RESULT = 3000, 2500, 5000
+_SHORTEST_THOUGHT, _LONGEST_THOUGHT, _A_CHARACTER = 1000, 4000, 12  # A turn's card grows with its text.
+_GLANCE, _LOOK, _A_LINE, _LONGEST_LOOK = 200, 600, 60, 2000  # A result stays by how much it has to show.
+_TITLE, _NOTICE, _RESULT = 3000, 2500, 5000  # The other cards.
+
 _WAIT_SPEED = 8
 _MOST_MOMENTS = 160
 _MOST_GESTURES = 8
@@ -96,11 +97,8 @@ class Editor:
     def finish(self, running: bool, longest: int | None = None) -> list[Shot]:
         """The last shots, which end in the result card."""
         self._shots = []
-        self._end_wait()
         result = self.tracker.scorecard.result(interrupted=not running)
-        self._show(
-            min(_RESULT, longest or _RESULT), self.tracker.timeline.now, self.tracker.scene, card=result
-        )
+        self._hold(min(_RESULT, longest or _RESULT), result)
         return self._shots
 
     def _pass_time(self, then: int, before: Scene) -> None:
@@ -192,7 +190,7 @@ class Editor:
     def _notice(self, heading: str, text: str) -> None:
         self._hold(_NOTICE, Card("notice", heading, one_line(text)))
 
-    def _hold(self, ms: int, card: Card | None = None) -> None:
+    def _hold(self, ms: int, card: Card | Scorecard | None = None) -> None:
         """Shows the game standing still."""
         self._end_wait()
         self._show(ms, self.tracker.timeline.now, self.tracker.scene, card=card)

@@ -53,7 +53,7 @@ class FrameSource:
         self._times: list[int] = []  # Of the open piece's frames that are still to be decoded.
         self._frames: Iterator[av.VideoFrame] = iter(())
         self._footage_frame: GameFrame | None = None
-        self._screenshot: tuple[Picture, GameFrame | None] | None = None
+        self._screenshot: tuple[Picture, GameFrame | None] | None = None  # The last one opened.
 
     async def aclose(self) -> None:
         await self._pieces.aclose()
@@ -70,9 +70,10 @@ class FrameSource:
             return footage
         taken, picture = scene.screenshot
         if not (self._screenshot and self._screenshot[0] == picture):
-            frame = await self._open(picture)
+            pixels = await self._open(picture)
             window = scene.window or (picture.width, picture.height)
-            self._screenshot = picture, GameFrame(taken, frame, window) if frame else None
+            frame = GameFrame(taken, pixels, window) if pixels else None
+            self._screenshot = picture, frame
         return self._screenshot[1] or footage
 
     async def _advance(self, time: int) -> None:
@@ -107,6 +108,7 @@ async def _pieces(source: Source) -> AsyncGenerator[_Footage]:
     async with contextlib.aclosing(source.events()) as events:
         async for event in events:
             timeline.apply(event)
-            if isinstance(piece := event.data, FootageRecorded) and piece.times:
+            piece = event.data
+            if isinstance(piece, FootageRecorded) and piece.times:
                 window = max(1, piece.width), max(1, piece.height)
                 yield _Footage(piece.blob, window, [timeline.place(at) for at in piece.times])

@@ -29,6 +29,8 @@ _MOST_STEPS = 6
 _PHASES = {"thinking": VIOLET, "acting": GREEN, "waiting": BLUE, "held": AMBER}
 _STATUSES = {None: BLUE, "ok": GREEN, "partial": AMBER, "interrupted": AMBER}
 
+Time = tuple[str, str, float | None]  # A label, a value, and the share of the budget that is used.
+
 
 def player(start: RunStarted) -> str:
     """The player's name, which says if it is not a model."""
@@ -124,15 +126,8 @@ def _decider(canvas: Canvas, x: float, y: float, action: CallRow) -> float:
     return width + 8
 
 
-def totals(
-    canvas: Canvas,
-    score: str,
-    scores: Sequence[Point],
-    time: tuple[str, str, float | None],
-    calls: int,
-    cost: str,
-) -> None:
-    """The score, time, calls and cost. `time` is a label, a value, and the budget's share that is used."""
+def totals(canvas: Canvas, score: str, scores: Sequence[Point], time: Time, calls: int, cost: str) -> None:
+    """The score with its chart, the time, the calls and the cost."""
     canvas.box(0, 0, STAGE_WIDTH, 2, LINE)
     canvas.text(_MARGIN, 20, "SCORE", 15, DIM, "bold")
     canvas.text(_MARGIN, 42, canvas.fit(score, 290, 44, "bold"), 44, AMBER, "bold")

@@ -141,7 +141,10 @@ async def _encode(
         contextlib.aclosing(_shots(source, options, Editor(options.unedited), plan)) as shots,
     ):
         async for shot in shots:
-            while tick < ticks and (now := plan.start + tick * 1000 // FRAME_RATE) < shot.end:
+            while tick < ticks:
+                now = plan.start + tick * 1000 // FRAME_RATE
+                if now >= shot.end:
+                    break
                 elapsed = now - shot.start if shot.live else 0
                 frame = await frames.at(shot.at + elapsed, shot.scene)
                 if composer.update(shot, now, frame) or tick in (written + FRAME_RATE, ticks - 1):

@@ -73,9 +73,11 @@ class CostMatcher:
                 self._replies[self._answers] = tokens
             self._waiting.setdefault(purpose, []).append(self._answers)
             self._answers += 1
-        elif kind == "request_cost" and (dollars := number(event, "dollars")) is not None:
+        elif kind == "request_cost":
+            dollars = number(event, "dollars")
             purpose = _BILLED.get(text(event, "kind"), "play")
-            self.unmatched.setdefault((self._turn, purpose), []).append(dollars)
+            if dollars is not None:
+                self.unmatched.setdefault((self._turn, purpose), []).append(dollars)
 
     def _pair(self) -> None:
         for purpose, answers in self._waiting.items():

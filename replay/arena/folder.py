@@ -133,7 +133,8 @@ class RunFolder:
 
         for block in images:
             try:
-                if not (data := self._image_bytes(block)):
+                data = self._image_bytes(block)
+                if not data:
                     continue
                 with Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "WEBP", "GIF")) as image:
                     image.load()

@@ -10,6 +10,8 @@ from longplay.schemas.text import one_line
 
 
 class Interview(NamedTuple):
+    """All of an interview's questions and answers, as one request and one reply."""
+
     questions: str
     reply: Reply
     failure: str  # Why no answer came, if none did.

@@ -123,7 +123,7 @@ class Readings:
         self._newest: dict[str, Any] = {}
         self._newest_seconds: float | None = None  # If the newest is a summary.
         self._final: dict[str, Any] = {}
-        self._start_as_told: float | None = None
+        self._start_as_told: float | None = None  # The first tick, from the time that the model was told.
 
     def survey(self, kind: str, event: dict[str, Any]) -> None:
         line = line_in(kind, event)
@@ -133,9 +133,10 @@ class Readings:
         self._newest, self._newest_seconds = seen, number(line, "seconds")
         if kind == "final_observation":
             self._final = seen
-        elif self._start_as_told is None and (tick := number(seen, "game_time")) is not None:
-            used = _seconds_used(_shown_in(event))
-            self._start_as_told = None if used is None else tick - _TICKS_A_SECOND * used
+        elif self._start_as_told is None:
+            tick, used = number(seen, "game_time"), _seconds_used(_shown_in(event))
+            if tick is not None and used is not None:
+                self._start_as_told = tick - _TICKS_A_SECOND * used
 
     @property
     def is_final(self) -> bool:

@@ -34,7 +34,8 @@ def cut_at(forecast: Forecast, rule: Cutoff) -> HistoryStep | None:
 
 
 def backtest(forecasts: Sequence[Forecast], rule: Cutoff) -> Backtest:
-    cuts = [(one.history, step) for one in forecasts if (step := cut_at(one, rule))]
+    steps = [(one.history, cut_at(one, rule)) for one in forecasts]
+    cuts = [(history, step) for history, step in steps if step]
     wins_cut = sorted(history.card.run for history, _ in cuts if history.won)
     wins = estimates.clustered(
         (one.family, one.history.card.run in wins_cut) for one in forecasts if one.history.won
