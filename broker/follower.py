@@ -57,6 +57,7 @@ class Follower(Generic[V]):
     ) -> None:
         self.log, self.view, self.cursor = log, projection(), Cursor()
         self.listen: Callable[[Event], None] | None = None  # Gets each event once the view includes it.
+        self.after_batch: Callable[[], None] | None = None  # Cheaper, for an output that can wait so long.
         self._projection, self._select = projection, select
         self._pace, self._states = pace, states
         self._path: Path | None = None
@@ -217,6 +218,8 @@ class Follower(Generic[V]):
             self._unsaved += 1
             if self.listen:
                 self.listen(event)
+        if self.after_batch:
+            self.after_batch()
 
     def _note_current(self, at: float) -> None:
         """Notes that the view has all that the log held at that time, and saves it if that is due."""

@@ -46,14 +46,18 @@ class _Rows(Struct):
     part: int = 0
     part_counts: dict[str, int] = {}  # By table. They show if some were deleted.
     cards: dict[str, tuple[int, str]] = {}  # When each run started, and a hash of its newest row.
-    runs: set[str] = set()  # Those that have rows of events.
+    runs: set[str] = set()  # Those that have rows in the story.
+    just_archived: set[str] = set()  # Those that left the broker during the last batch.
 
     def apply(self, event: Event) -> None:
         data = bytes(event.raw).decode()
         row = (event.seq, event.id, event.run, event.role, event.kind, event.v, event.at, data)
         self.waiting[event.lane].append(row)
         self.waiting_bytes += len(data) + _ROW_BYTES
-        self.runs.add(event.run)
+        if event.lane == "story":
+            self.runs.add(event.run)
+            if isinstance(event.data, RunArchived):
+                self.just_archived.add(event.data.run)
 
     def add_scorecard(self, card: Scorecard) -> None:
         """Adds a row for the run, if its scorecard has changed."""
@@ -85,7 +89,7 @@ class Tables:
             save_every=math.inf,
             states=False,
         )
-        self._follower.listen = self._after_event
+        self._follower.after_batch = self._after_batch
         self._had_rows: set[str] = set()  # The runs that had some before this reading.
 
     async def follow(self, seconds: float = 2) -> None:
@@ -148,11 +152,13 @@ class Tables:
         files = self._follower.cursor.files
         return all(run in archived and files[run] in (None, archived[run]) for run in files)
 
-    def _after_event(self, event: Event) -> None:
-        if isinstance(event.data, RunArchived) and event.data.run in self._had_rows:
+    def _after_batch(self) -> None:
+        rows = self._follower.view
+        for run in rows.just_archived & self._had_rows:
             # Its rows hold only if its file now stands for it. An import may have replaced the run.
-            self._follower.cursor.files.setdefault(event.data.run, None)
-        if self._follower.view.waiting_bytes > _PART_BYTES:
+            self._follower.cursor.files.setdefault(run, None)
+        rows.just_archived.clear()
+        if rows.waiting_bytes > _PART_BYTES:
             self._flush()
 
     def _flush(self) -> None:

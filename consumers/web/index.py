@@ -92,7 +92,7 @@ class RunIndex:
             save_every=1,
             save_seconds=_SAVE_SECONDS,
         )
-        self._follower.listen = self._write_pages
+        self._follower.after_batch = self._write_pages
 
     @property
     def head(self) -> _Head:
@@ -143,13 +143,12 @@ class RunIndex:
         if head.timeline.tally.finished:
             self._follower.save()
 
-    def _write_pages(self, event: Event) -> None:
+    def _write_pages(self) -> None:
         unwritten = self.head.unwritten
-        if isinstance(event.data, events.TurnStarted):
-            for first_turn in list(unwritten):
-                if not snapshots.try_save(self.folder / f"{first_turn}.page", unwritten[first_turn]):
-                    return  # The disk is full, so they stay in memory.
-                del unwritten[first_turn]
+        for first_turn in list(unwritten):
+            if not snapshots.try_save(self.folder / f"{first_turn}.page", unwritten[first_turn]):
+                return  # The disk is full, so they stay in memory.
+            del unwritten[first_turn]
 
     def _page(self, turn: int) -> Page:
         head = self.head

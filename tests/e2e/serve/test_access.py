@@ -1,5 +1,6 @@
 """Who `longplay serve` lets in: its token, its open routes and its cookie."""
 
+import ssl
 from urllib.parse import urlsplit
 
 import httpx2
@@ -7,11 +8,14 @@ import httpx2
 from support import browser
 
 OPEN = ("metrics", "overlay", "overlay/overlay.js", "overlay/overlay.css", "overlay/feed")
+NO_AUTHORITIES = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Loading them takes longer than a plain request.
 CHANGE = {"X-Longplay": "1"}
 
 
 def status(url, method="GET", **headers):
-    with httpx2.stream(method, url, headers=headers, trust_env=False, timeout=60) as answer:
+    with httpx2.stream(
+        method, url, headers=headers, trust_env=False, verify=NO_AUTHORITIES, timeout=60
+    ) as answer:
         return answer.status_code
 
 
