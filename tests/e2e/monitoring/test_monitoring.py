@@ -86,7 +86,6 @@ def prometheus(stack, target):
         name, _, value = flag.partition("=")
         value = mounted(stack, "prometheus", value) if value.startswith("/") else value
         flags.append(f"{name}={address if name == '--web.listen-address' else value}")
-    flags.append("--scrape.discovery-reload-interval=100ms")  # Or it finds its target only after 5 s.
     replace_in(stack / "prometheus/prometheus.yml", "127.0.0.1:4317", target)
     replace_in(stack / "prometheus/prometheus.yml", "_interval: 10s", "_interval: 1s")
 
