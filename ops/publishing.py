@@ -15,7 +15,7 @@ from longplay.ops.config.secrets import secret_variables
 from longplay.ops.run.sources import sources
 from longplay.ops.series import series_log
 from longplay.replay.publishing import bundle, logs
-from longplay.replay.publishing.manifest import Manifest
+from longplay.replay.publishing.manifest import BundleManifest
 from longplay.replay.publishing.scrubber import Private, Scrubber
 from longplay.schemas.errors import UsageError
 
@@ -23,8 +23,8 @@ _SHORTEST_SECRET = 12  # Variables such as TOKENIZERS_PARALLELISM hold words tha
 
 
 async def publish(
-    url: str | None, name: str, folder: Path, asked: Private, options: bundle.Options, unfinished: bool
-) -> Manifest:
+    url: str | None, name: str, folder: Path, asked: Private, options: bundle.BundleOptions, unfinished: bool
+) -> BundleManifest:
     """Writes a series to a new folder. `asked` holds what the user wants hidden or kept."""
     bundle.check_target(folder)
     async with sources(url) as known:

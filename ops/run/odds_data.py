@@ -11,7 +11,7 @@ from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.projections.series import replacements
 from longplay.projections.win_probability import unit_of
 from longplay.replay.odds import fitting, histories
-from longplay.replay.odds.histories import History
+from longplay.replay.odds.histories import RunHistory
 from longplay.schemas.endings import counts
 from longplay.schemas.errors import UsageError
 
@@ -37,7 +37,7 @@ async def gather(
     selection: RunSelection,
     stats: Sequence[str],
     track: Callable[[list[Scorecard]], Iterable[Scorecard]],
-) -> tuple[OddsData, list[History]]:
+) -> tuple[OddsData, list[RunHistory]]:
     """Reads the selected runs, of those named or else of all. `track` wraps them to show progress."""
     named = {source.run: source for source in [await known.find(reference) for reference in references]}
     if named:
@@ -53,7 +53,7 @@ async def gather(
             left_out["replaced in their series"] += 1
             continue
         history = await histories.read(named.get(card.run) or await known.find(card.run), card)
-        if isinstance(history, History):
+        if isinstance(history, RunHistory):
             found.append(history)
         else:
             left_out[history] += 1
@@ -64,7 +64,7 @@ def in_words(left_out: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {why}" for why, count in left_out.items())
 
 
-def _describe(found: list[History], left_out: Counter[str], stats: Sequence[str]) -> OddsData:
+def _describe(found: list[RunHistory], left_out: Counter[str], stats: Sequence[str]) -> OddsData:
     """Sums the runs up. Raises unless they are all of one game and one idea of a win."""
     if not found:
         raise UsageError(

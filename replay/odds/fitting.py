@@ -13,7 +13,7 @@ from longplay.consumers.report import estimates
 from longplay.consumers.report.estimates import Estimate
 from longplay.projections.win_probability import Position
 from longplay.replay.odds import logistic
-from longplay.replay.odds.histories import History, families
+from longplay.replay.odds.histories import RunHistory, families
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.odds import FORMAT, Odds
 
@@ -27,7 +27,7 @@ _FAMILY_WEIGHT = 10  # Against the ridge penalty. A run's positions are far from
 class Forecast(NamedTuple):
     """A run, as seen by odds that were fitted without its family."""
 
-    history: History
+    history: RunHistory
     family: int
     chances: list[float | None]  # One for each of its steps.
     base_rate: float
@@ -57,7 +57,7 @@ class Validation(Struct, frozen=True):
     calibration: list[Bin]
 
 
-def choose_stats(histories: Sequence[History], named: Sequence[str]) -> list[str]:
+def choose_stats(histories: Sequence[RunHistory], named: Sequence[str]) -> list[str]:
     """The stats to fit to: those named, or else those that vary and are nearly always known.
 
     The runs' results play no part in the choice.
@@ -76,7 +76,7 @@ def choose_stats(histories: Sequence[History], named: Sequence[str]) -> list[str
     ]
 
 
-def fit(histories: Sequence[History], stats: Sequence[str]) -> Odds:
+def fit(histories: Sequence[RunHistory], stats: Sequence[str]) -> Odds:
     """Odds for these runs. All positions weigh alike, and together like a few observations a family."""
     rows = [(position, history.won) for history in histories for position in _known(history, stats)]
     # One stride for all: a number of rows for each run would depend on its length, which is hindsight.
@@ -96,14 +96,14 @@ def fit(histories: Sequence[History], stats: Sequence[str]) -> Odds:
     return Odds(FORMAT, start.game.name, tuple(scenarios), start.scenario.win, intercept, time, named)
 
 
-def _known(history: History, stats: Sequence[str]) -> Iterator[Position]:
+def _known(history: RunHistory, stats: Sequence[str]) -> Iterator[Position]:
     """A run's positions in which all of the stats are known."""
     for position, *_ in history.steps:
         if all(abs(position.stats.get(name, math.inf)) < estimates.VAST for name in stats):
             yield position
 
 
-def hold_out(histories: Sequence[History], stats: Sequence[str]) -> list[Forecast]:
+def hold_out(histories: Sequence[RunHistory], stats: Sequence[str]) -> list[Forecast]:
     """Cross-validation by family. Families are dealt out by their share of wins, so each fold has both."""
     dealt = sorted(families(histories), key=_deal_order)
     wins = sum(any(history.won for history in family) for family in dealt)
@@ -125,13 +125,13 @@ def hold_out(histories: Sequence[History], stats: Sequence[str]) -> list[Forecas
     return forecasts
 
 
-def _deal_order(family: list[History]) -> tuple[float, bytes]:
+def _deal_order(family: list[RunHistory]) -> tuple[float, bytes]:
     """A family's place in the deal. It depends on no order of play, nor on the ids of runs with a seed."""
     name = min(str(h.card.run if h.card.seed is None or not h.card.seeded else h.card.seed) for h in family)
     return statistics.mean(history.won for history in family), hashlib.sha256(name.encode()).digest()
 
 
-def _base_rates(histories: Sequence[History], stats: Sequence[str]) -> dict[str | None, float]:
+def _base_rates(histories: Sequence[RunHistory], stats: Sequence[str]) -> dict[str | None, float]:
     """The share of positions that led to a win: in each scenario, and under None in all of them."""
     positions, wins = Counter[str | None](), Counter[str | None]()
     for history in histories:

@@ -22,7 +22,7 @@ class HistoryStep(NamedTuple):
     cost_usd: float
 
 
-class History(NamedTuple):
+class RunHistory(NamedTuple):
     """A run that was won or lost, with each position on its way."""
 
     start: RunStarted
@@ -42,7 +42,7 @@ class History(NamedTuple):
         return before, before + self.card.turns
 
 
-async def read(source: Source, card: Scorecard) -> History | str:
+async def read(source: Source, card: Scorecard) -> RunHistory | str:
     """A run's history, or why it has no true result to learn from."""
     if not (card.ending and counts(card.ending)):
         return "unfinished or invalid"
@@ -63,10 +63,10 @@ async def read(source: Source, card: Scorecard) -> History | str:
     # Not only the abandoned ones: without them, those that the rule spared would look too lucky.
     if fold.run.rules.assists.abandon_below or card.ending == "abandoned":
         return "played under an abandon rule"
-    return History(fold.run, card, steps)
+    return RunHistory(fold.run, card, steps)
 
 
-def families(histories: Sequence[History]) -> list[list[History]]:
+def families(histories: Sequence[RunHistory]) -> list[list[RunHistory]]:
     """The runs in groups that are independent of each other.
 
     Runs that share a seed, a parent or every position belong together, as do a fork and its parent.
@@ -81,13 +81,13 @@ def families(histories: Sequence[History]) -> list[list[History]]:
     for history in histories:
         for tie in _ties(history):
             joined_to[root(history.card.run)] = root(tie)
-    found: dict[Hashable, list[History]] = {}
+    found: dict[Hashable, list[RunHistory]] = {}
     for history in sorted(histories, key=lambda history: history.card.run):
         found.setdefault(root(history.card.run), []).append(history)
     return list(found.values())
 
 
-def _ties(history: History) -> Iterator[Hashable]:
+def _ties(history: RunHistory) -> Iterator[Hashable]:
     """What a run may have in common with others of its family."""
     card = history.card
     if card.seeded and card.seed is not None:

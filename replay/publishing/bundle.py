@@ -17,13 +17,13 @@ from longplay.projections.series import Summary
 from longplay.replay.archive import SUFFIX
 from longplay.replay.export import Export
 from longplay.replay.publishing import card, logs, manifest, tables
-from longplay.replay.publishing.manifest import Manifest
+from longplay.replay.publishing.manifest import BundleManifest
 from longplay.replay.publishing.scrubber import Scrubber
 from longplay.schemas.errors import UsageError
 
 
 @dataclass(frozen=True)
-class Options:
+class BundleOptions:
     """What else a bundle holds, and who is told of each step."""
 
     video: render.Options | None = None
@@ -40,8 +40,8 @@ def check_target(folder: Path) -> None:
 
 
 async def write(
-    series: Summary, sources: Sequence[Source], scrubber: Scrubber, folder: Path, options: Options
-) -> Manifest:
+    series: Summary, sources: Sequence[Source], scrubber: Scrubber, folder: Path, options: BundleOptions
+) -> BundleManifest:
     """Writes `folder` whole or not at all. What a secret can block comes before the slow videos."""
     place = f"the series {series.name}"
     scrubbed = scrubber.value(msgspec.json.decode(msgspec.json.encode(series)), place, "series.json")
@@ -68,7 +68,7 @@ async def write(
         folders = [path.name for path in top.iterdir()]
         text = card.render(msgspec.convert(scrubbed, Summary), report, runs, rows, folders, options.licence)
         (top / "README.md").write_text(text, encoding="utf-8")
-        made = Manifest(manifest.FORMAT, version("longplay"), series.name, runs, manifest.hashes(top))
+        made = BundleManifest(manifest.FORMAT, version("longplay"), series.name, runs, manifest.hashes(top))
         (top / manifest.NAME).write_bytes(as_json(made))
     return made
 

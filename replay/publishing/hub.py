@@ -31,7 +31,7 @@ def upload(folder: Path, repo: str, public: bool, confirmed: bool) -> Upload:
     return Upload(repo, public, len(listed.files) + 1, size, url)
 
 
-def _send(folder: Path, listed: manifest.Manifest, repo: str, public: bool) -> str:
+def _send(folder: Path, listed: manifest.BundleManifest, repo: str, public: bool) -> str:
     """Uploads, and returns the address. It refuses a dataset with other files or another visibility."""
     try:
         import huggingface_hub

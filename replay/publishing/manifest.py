@@ -25,7 +25,7 @@ class PublishedRun(Struct):
     withheld_files: int = 0
 
 
-class Manifest(Struct, frozen=True):
+class BundleManifest(Struct, frozen=True):
     """A bundle's manifest.json."""
 
     format: int
@@ -76,14 +76,14 @@ def hashes(folder: Path) -> dict[str, Blob]:
     return dict(sorted(found.items()))
 
 
-def read(folder: Path) -> Manifest:
+def read(folder: Path) -> BundleManifest:
     path, remedy = folder / NAME, "Name a folder from `longplay publish`."
     try:
         table = msgspec.json.decode(path.read_bytes(), type=dict)
         version = table.get("format")
         if isinstance(version, int) and version > FORMAT:
             raise UsageError(f"{folder} is a bundle of format {version}, from a newer Longplay. Upgrade.")
-        return msgspec.convert(table, Manifest)
+        return msgspec.convert(table, BundleManifest)
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}. {remedy}") from None
     except (ValueError, RecursionError) as error:

@@ -1,6 +1,6 @@
-"""A `longplay` command in a process of its own, forked from one that has imported the usual libraries.
+"""A `longplay` command in a process of its own, forked from one that has imported what most commands need.
 
-Importing them is half of a short command's time. Longplay's own code is imported afresh each time.
+Those imports are most of a short command's time. The command's own file is imported afresh each time.
 """
 
 import multiprocessing
@@ -10,7 +10,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-_LIBRARIES = ["asyncio", "importlib.metadata", "msgspec", "nats", "platformdirs", "typer", "typer._adapters"]
+_PRELOADED = ["longplay.ops.cli", "longplay.ops.cli.output", "longplay.ops.run.sources", "longplay.ops.run.start", "typer._adapters"]
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_")
 
 
@@ -29,7 +29,7 @@ def can_run(environment):
 def run(arguments, environment, folder):
     """As `subprocess.run`, with the output captured as text."""
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(_LIBRARIES)
+    context.set_forkserver_preload(_PRELOADED)
     with tempfile.TemporaryDirectory() as scratch:
         outputs = Path(scratch, "out"), Path(scratch, "err")
         process = context.Process(target=_main, args=(arguments, dict(environment), folder, outputs))

@@ -12,7 +12,7 @@ from longplay.ops.run import odds_file
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.win_probability import Position
 from longplay.replay import export
-from longplay.replay.odds.histories import History, HistoryStep
+from longplay.replay.odds.histories import RunHistory, HistoryStep
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing, Win
 from longplay.schemas.model import ModelSettings
@@ -52,7 +52,7 @@ def history(run, won, stats, seed=None, parent=None, **card):
     fold.apply(event(begun, "supervisor", run))
     steps = [HistoryStep(Position(10 * at, one), at, at / 100) for at, one in enumerate(stats)]
     totals = {"game_seconds": 10 * len(steps), "real_seconds": len(steps), "cost_usd": len(steps) / 100}
-    return History(begun, replace(fold.result(), won=won, **totals | card), steps)
+    return RunHistory(begun, replace(fold.result(), won=won, **totals | card), steps)
 
 
 def walks(count, length=12, seed=1):

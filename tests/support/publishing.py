@@ -53,7 +53,7 @@ class Publisher:
         self.record_series(name, [name], finished)
 
     def publish(self, name, folder, unfinished=False, **asked):
-        options = bundle.Options(licence="mit")
+        options = bundle.BundleOptions(licence="mit")
         return asyncio.run(
             publishing.publish(self.address.url, name, folder, Private(**asked), options, unfinished)
         )

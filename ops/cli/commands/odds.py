@@ -21,7 +21,7 @@ from longplay.projections.win_probability import Cutoff
 from longplay.replay.odds import fitting
 from longplay.replay.odds.backtest import Backtest
 from longplay.replay.odds.backtest import backtest as try_cutoff
-from longplay.replay.odds.histories import History
+from longplay.replay.odds.histories import RunHistory
 from longplay.schemas.errors import UsageError
 from longplay.schemas.rules import Rules
 
@@ -110,7 +110,7 @@ async def backtest(
 
 async def _read(
     nats: str | None, runs: RunsOrAll, series: _Series, stats: _Stats, **filters: Sequence[str] | None
-) -> tuple[OddsData, list[History]]:
+) -> tuple[OddsData, list[RunHistory]]:
     """Reads the chosen runs, with a progress bar on a terminal."""
     selection = RunSelection(series, {name: patterns or () for name, patterns in filters.items()})
     console = Console(stderr=True)

@@ -43,7 +43,7 @@ async def publish(
     if licence is not None and not re.fullmatch(r"[a-z0-9][a-z0-9.+-]{0,63}", licence):
         raise UsageError(f"{licence!r} is not a licence's id. Write it in lower case, as in cc-by-4.0.")
     folder = output or Path(series)
-    options = bundle.Options(render.Options(width=width) if videos else None, licence, say)
+    options = bundle.BundleOptions(render.Options(width=width) if videos else None, licence, say)
     made = await until_terminated(publishing.publish(nats, series, folder, private, options, unfinished))
     if made is None:
         raise KeyboardInterrupt
