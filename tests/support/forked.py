@@ -10,7 +10,13 @@ import sys
 import tempfile
 from pathlib import Path
 
-_PRELOADED = ["longplay.ops.cli", "longplay.ops.cli.output", "longplay.ops.run.sources", "longplay.ops.run.start", "typer._adapters"]
+_PRELOADED = [
+    "longplay.ops.cli",
+    "longplay.ops.cli.output",
+    "longplay.ops.run.sources",
+    "longplay.ops.run.start",
+    "typer._adapters",
+]
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_")
 
 

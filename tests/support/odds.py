@@ -12,7 +12,7 @@ from longplay.ops.run import odds_file
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.win_probability import Position
 from longplay.replay import export
-from longplay.replay.odds.histories import RunHistory, HistoryStep
+from longplay.replay.odds.histories import HistoryStep, RunHistory
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing, Win
 from longplay.schemas.model import ModelSettings

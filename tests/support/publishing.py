@@ -8,7 +8,7 @@ import pytest
 
 from longplay.broker.log import connect
 from longplay.broker.server.embedded import EmbeddedServer
-from longplay.ops import publishing
+from longplay.ops.series import publishing
 from longplay.ops.series.series_log import SeriesLog
 from longplay.replay.publishing import bundle
 from longplay.replay.publishing.scrubber import Private

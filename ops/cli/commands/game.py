@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from longplay.ops import watching_fields
+from longplay.ops.cli import field_viewer
 from longplay.ops.cli.options import DisplayName, GameName, GameOptions, Json
 from longplay.ops.cli.output import print_json
 from longplay.ops.config import plugins, settings
@@ -49,8 +49,8 @@ def fields(
     if attach:
         game_option = [*(game_option or []), "attach=true"]
     found = _configured(game, config, game_option)
-    with watching_fields.connected(found, scenario, display, start=not (bare or attach)) as session:
-        watching_fields.watch(session, expressions or [], picture, once or as_json, as_json)
+    with field_viewer.connected(found, scenario, display, start=not (bare or attach)) as session:
+        field_viewer.watch(session, expressions or [], picture, once or as_json, as_json)
 
 
 @game.command()

@@ -7,10 +7,10 @@ from typing import Annotated
 from typer import Argument, Option
 
 from longplay.consumers.video import render
-from longplay.ops import publishing
 from longplay.ops.cli.options import Json, Nats
 from longplay.ops.cli.output import megabytes, print_json, say
 from longplay.ops.process.signals import until_terminated
+from longplay.ops.series import publishing
 from longplay.replay.publishing import bundle
 from longplay.replay.publishing.scrubber import Private
 from longplay.schemas.errors import UsageError

@@ -5,7 +5,7 @@ import re
 import pytest
 from PIL import Image
 
-from longplay.ops import watching_fields
+from longplay.ops.cli import field_viewer
 from longplay.ops.config import plugins
 from longplay.producers.games.micropolis import GAME
 from longplay.schemas.errors import UsageError
@@ -28,10 +28,10 @@ def test_the_guides_files_load(tmp_path):
 
 
 def test_fields_are_printed_once_with_the_reason_for_an_unknown_one(capsys, tmp_path):
-    with watching_fields.connected(GAME, None, None, start=True) as session:
-        watching_fields.watch(session, ["tax", "tiles[200]"], tmp_path / "a.png", once=True, as_json=False)
+    with field_viewer.connected(GAME, None, None, start=True) as session:
+        field_viewer.watch(session, ["tax", "tiles[200]"], tmp_path / "a.png", once=True, as_json=False)
         with pytest.raises(UsageError, match="Did you mean 'funds'"):
-            watching_fields.watch(session, ["fund"], None, once=True, as_json=False)
+            field_viewer.watch(session, ["fund"], None, once=True, as_json=False)
 
     assert re.fullmatch(r"tax +7\ntiles\[200\] +unknown: .*out of range\n", capsys.readouterr().out)
     assert (tmp_path / "a.png").read_bytes().startswith(b"\x89PNG")
