@@ -7,7 +7,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from longplay.broker.system import children
-from longplay.producers.backends.terminal.blocked import waits_for
+from longplay.producers.backends.terminal import blocked
 from longplay.producers.backends.terminal.terminal import Terminal, TerminalCommand
 from longplay.producers.game import GameExitedError
 
@@ -55,7 +55,8 @@ class PseudoTerminal(Terminal):
     def is_blocked(self) -> bool:
         # In this order: a program that was just written to still looks asleep, until it takes the input.
         with self._while_open():
-            return not _is_readable(self._theirs) and waits_for(self.pid, os.fstat(self._theirs).st_rdev)
+            device = os.fstat(self._theirs).st_rdev
+            return not _is_readable(self._theirs) and blocked.waits_for(self.pid, device)
 
     def exit(self) -> str | None:
         with self._while_open():
