@@ -136,7 +136,7 @@ class Log:
         try:
             read = envelope.decode_message(*delivery)
             return read if isinstance(read, Event) else await self._unspill(*read)
-        except MalformedError as error:
+        except (MalformedError, MissingBlobError) as error:
             logger.warning("Skipped message %d on %a: %s", delivery[0], delivery[1], error)
             return None
 

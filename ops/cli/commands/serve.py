@@ -9,16 +9,13 @@ import signal
 import socket
 from typing import Annotated
 
-from starlette.routing import Route
 from typer import Option
 
 from longplay.broker.system.tasks import first
-from longplay.consumers.metrics.routes import routes as metrics_routes
-from longplay.consumers.overlay.routes import routes as overlay_routes
-from longplay.consumers.report.routes import routes as report_routes
 from longplay.consumers.web import queue, server
 from longplay.consumers.web.access import Access
 from longplay.consumers.web.dashboard import Dashboard, Hooks
+from longplay.consumers.web.mounts import mounted
 from longplay.ops.cli.options import Nats
 from longplay.ops.config import tokens
 from longplay.ops.config.home import Home
@@ -46,15 +43,12 @@ async def serve(
         stop = functools.partial(stop_run, log, reason="Stop was pressed in the dashboard.")
         routes = Dashboard(log, home.derived, archive, Hooks(body_of, None if read_only else stop)).routes()
         routes += queue.routes(QueueClient(log, home.derived), controls=not read_only)
-        routes += await stack.enter_async_context(report_routes(log, home.derived, archive))
-        local = await stack.enter_async_context(metrics_routes(log, home.derived, archive))
-        local += await stack.enter_async_context(overlay_routes(log, home.derived, archive))
+        others, open_paths = await stack.enter_async_context(mounted(log, home.derived, archive))
         # Whoever chooses a token may have a proxy in front, whose requests all come from loopback.
-        open_paths = () if own_token else (route.path for route in local if isinstance(route, Route))
-        access = Access(token, read_only, frozenset(open_paths))
+        access = Access(token, read_only, frozenset() if own_token else open_paths)
         stack.enter_context(signals.handling(lambda _: closing.set(), signal.SIGINT, signal.SIGTERM))
         print(_url(listener) if own_token else f"{_url(listener)}?token={token}", flush=True)
-        await first(server.serve(listener, routes + local, access, closing), home.keep_server(log))
+        await first(server.serve(listener, routes + others, access, closing), home.keep_server(log))
 
 
 def _address(text: str) -> str:
