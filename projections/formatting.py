@@ -8,6 +8,7 @@ import msgspec
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import counts
 from longplay.schemas.events import ContextLimited, PlanEnded, PlanItem
+from longplay.schemas.game import is_year
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.text import one_line
 
@@ -23,8 +24,8 @@ def number(value: float | None) -> str:
 
 
 def stat(name: str, value: float | None) -> str:
-    """A year's digits are not grouped."""
-    return number(value).replace(",", "") if name.rpartition("_")[2] == "year" else number(value)
+    """A stat's value. The digits of a year are not grouped."""
+    return number(value).replace(",", "") if is_year(name) else number(value)
 
 
 def money(usd: float | None) -> str:

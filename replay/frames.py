@@ -39,8 +39,9 @@ class _Session:
 class EmulatorReplay:
     """The inputs and frames of an emulated run, gathered from its events in order to be played again."""
 
-    def __init__(self, start: events.RunStarted, frame_rate: float) -> None:
-        self._start, self._rate = start, frame_rate
+    def __init__(self, start: events.RunStarted) -> None:
+        assert start.game.frame_rate
+        self._start, self._rate = start, start.game.frame_rate
         self._sessions: list[_Session] = []
         self._savers: dict[Blob, _Session] = {}
         self._opened = False

@@ -104,8 +104,8 @@ class _Checker:
 
     def _check(self, event: Event) -> None:
         match event.data:
-            case events.RunStarted() as start if start.game.frame_rate:
-                self.emulation = EmulatorReplay(start, start.game.frame_rate)
+            case events.RunStarted() as start if start.game.is_emulated:
+                self.emulation = EmulatorReplay(start)
             case events.RunStarted(imported=str(origin)):
                 self._imported = origin
                 self.proof.warnings.append(

@@ -100,6 +100,22 @@ class GameSpec(Value, frozen=True):
     reflexes: tuple[str, ...] = ()
     in_order: bool = False  # It is one running copy, whose scenarios open in turn as each is won.
     wording: str | None = None  # A hash of the fixed words of its host. The host fills it in.
+    line_tool: str = "interact"  # The name of its tool that takes a typed line as `text`, if it has one.
+
+    @property
+    def is_emulated(self) -> bool:
+        """Whether it runs in an emulator, with no window, so that its logged inputs can be played again."""
+        return bool(self.frame_rate)
+
+    @property
+    def takes_lines(self) -> bool:
+        """Whether it is played by typing lines."""
+        return any(tool.name == self.line_tool for tool in self.tools)
+
+
+def is_year(stat: str) -> bool:
+    """Whether a stat is a calendar year, which a game says by naming it `year` or `*_year`."""
+    return stat.rpartition("_")[2] == "year"
 
 
 class Standing(Value, frozen=True):

@@ -55,7 +55,7 @@ async def _examine(settings: Settings, table: str, choice: ModelChoice, rules: R
 
 
 def _key_variable(model: ModelSettings) -> str | None:
-    service = registry.SERVICES.get(model.provider)
+    service = registry.PROVIDERS.get(model.provider)
     return model.api_key_env or (service.key_variable if service else None)
 
 

@@ -11,7 +11,7 @@ from longplay.broker.store import losses
 from longplay.broker.system.children import find_program
 from longplay.ops.config import plugins
 from longplay.ops.config.home import Home
-from longplay.producers.models.registry import SERVICES
+from longplay.producers.models.registry import PROVIDERS
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.schemas.errors import LongplayError
 
@@ -62,7 +62,7 @@ async def examine(home: Home) -> list[Check]:
         checks.append(Check("Xvfb", "ok" if path else "note", path or lack))
     for game in installed_games():
         checks.append(Check(game.name, "ok" if game.ready else "note", game.build or game.problem or ""))
-    for provider, service in SERVICES.items():
+    for provider, service in PROVIDERS.items():
         if variable := service.key_variable:
             found = bool(os.environ.get(variable))
             detail = f"{variable} is set." if found else f"Set {variable} to play with {provider}:NAME."

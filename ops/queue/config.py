@@ -87,11 +87,14 @@ def _model(path: Path, name: str, given: str | dict[str, Any]) -> dict[str, Any]
 
 
 def _require_price(chosen: settings.Settings, where: str) -> None:
-    from longplay.producers.models import prices  # It is slow to import, and few commands read the file.
+    from longplay.producers.models import (
+        prices,
+        registry,
+    )  # It is slow to import, and few commands read the file.
 
     for model in filter(None, (chosen.model, chosen.fallback)):
-        # Whether an Ollama model is free is known once its server is asked, before each run.
-        if model.provider in ("baseline", "ollama") or prices.sends_bills(model) or model.prices:
+        priced_later = registry.class_of(model).fits_to_server  # Its server is asked before each run.
+        if model.provider == "baseline" or priced_later or prices.sends_bills(model) or model.prices:
             continue
         if not (prices.parse(model.price) if model.price else prices.lookup(model)):
             raise UsageError(

@@ -178,9 +178,10 @@ def warn_of_no_cap(what: str, starts: Iterable[RunStarted]) -> None:
 def _check_images(pictures: list[Picture], model: ModelSettings, fallback: ModelSettings | None) -> None:
     if pictures and not model.vision:
         raise UsageError("A model without vision cannot see guide images. Remove them, or --no-vision.")
-    uses_ollama = any(one and one.provider == "ollama" and one.vision for one in (model, fallback))
-    if uses_ollama and any(picture.media_type == "image/gif" for picture in pictures):
-        raise UsageError("Ollama cannot read a GIF. Save the guide images as PNG or JPEG.")
+    has_gif = any(picture.media_type == "image/gif" for picture in pictures)
+    for one in filter(None, (model, fallback)):
+        if has_gif and one.vision and not registry.class_of(one).reads_gifs:
+            raise UsageError(f"{one.name} cannot read a GIF. Save the guide images as PNG or JPEG.")
 
 
 def _guide_image(path: Path) -> tuple[Picture, bytes]:

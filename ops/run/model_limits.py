@@ -6,7 +6,7 @@ import logging
 from msgspec.structs import asdict, replace
 
 from longplay.ops.config.settings import ModelChoice, Settings
-from longplay.producers.models.ollama import setup
+from longplay.producers.models import registry
 from longplay.schemas.events import RunStarted
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
@@ -23,12 +23,12 @@ async def fit(settings: Settings, context_tokens: int) -> Settings:
 
 async def fit_one(settings: Settings, table: str, choice: ModelChoice, context_tokens: int) -> ModelChoice:
     """Fits `choice`, which is the settings' `model` or `fallback`, as `table` says."""
-    if choice.provider != "ollama":
+    if not registry.class_of(choice).fits_to_server:
         return choice
     stated = {name.partition(".")[2] for name in settings.stated if name.startswith((f"{table}.", "rules."))}
     if settings.guide_images:
         stated.add("vision")
-    fitted = await setup.fit(choice, context_tokens, stated)
+    fitted = await registry.provider_for(choice).fit(context_tokens, stated)
     _say_once(_in_words(choice, fitted))
     return ModelChoice(**asdict(fitted))
 
@@ -61,7 +61,9 @@ def for_a_fork(settings: Settings, parent: RunStarted) -> Settings:
     models = {"model": settings.model, "fallback": settings.fallback}
     for table, model in models.items():
         inherited = getattr(parent, table)
-        if not (model and inherited and model.provider == "ollama" and model.name == inherited.name):
+        if not (
+            model and inherited and registry.class_of(model).fits_to_server and model.name == inherited.name
+        ):
             continue
         if "rules.context_tokens" in settings.stated:
             models[table] = replace(model, window=None)
@@ -74,7 +76,7 @@ def for_a_fork(settings: Settings, parent: RunStarted) -> Settings:
 
 def as_given(model: ModelSettings) -> ModelSettings:
     """The model without what `fit` may choose differently on another machine, or on another day."""
-    if model.provider != "ollama":
+    if not registry.class_of(model).fits_to_server:
         return model
     usual = ModelSettings(model.name)
     return replace(model, window=None, vision=usual.vision, max_output_tokens=usual.max_output_tokens)

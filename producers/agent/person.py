@@ -32,7 +32,7 @@ class Person(Baseline):
 
     def check(self) -> None:
         game = self._game
-        if game.frame_rate or not (game.clock or any(tool.name == "interact" for tool in game.tools)):
+        if game.is_emulated or not (game.clock or game.takes_lines):
             raise UsageError(
                 f"A person cannot play {game.title} here. "
                 "Choose a terminal game, or one with a clock and a window of its own."
@@ -52,7 +52,7 @@ class Person(Baseline):
     def _move(self, seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
         if self._game.clock:
             return Move("", [("wait", {"seconds": _STRETCH_SECONDS})])
-        return Move("", [("interact", {"text": self._line})])
+        return Move("", [(self._game.line_tool, {"text": self._line})])
 
 
 def _is_observation(message: Message) -> bool:

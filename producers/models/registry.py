@@ -20,23 +20,23 @@ _CLASSES = {
     "decisions": "decisions.DecisionsProvider",
     "command": "command.provider.CommandProvider",
 }
-SERVICES: dict[str, type[Provider]] = {
+PROVIDERS: dict[str, type[Provider]] = {
     name: resolve_name(f"{__package__}.{path}") for name, path in _CLASSES.items()
 }
-MODULES = tuple(provider.__module__ for provider in SERVICES.values())
+MODULES = tuple(provider.__module__ for provider in PROVIDERS.values())
 
 
 def provider_for(settings: ModelSettings) -> Provider:
     """Raises UsageError for a name that is not PROVIDER:NAME. `Provider.check` finds what else is missing."""
-    if settings.provider in SERVICES and settings.model.strip() and settings.name.isprintable():
-        return SERVICES[settings.provider](settings)
-    models = [f"{name}:{provider.name_form}" for name, provider in SERVICES.items()]
+    if settings.provider in PROVIDERS and settings.model.strip() and settings.name.isprintable():
+        return PROVIDERS[settings.provider](settings)
+    models = [f"{name}:{provider.name_form}" for name, provider in PROVIDERS.items()]
     raise unknown("model", settings.name, [*models, "baseline:idle", "baseline:script", "person:NAME"])
 
 
 def class_of(settings: ModelSettings) -> type[Provider]:
     """The class that holds the facts of a model's provider. Any other player has those of the base class."""
-    return SERVICES.get(settings.provider) or Provider
+    return PROVIDERS.get(settings.provider) or Provider
 
 
 async def window_for(model: ModelSettings, context_tokens: int, chosen: bool) -> int | None:

@@ -89,7 +89,8 @@ def _connect(display: str) -> contextlib.AbstractContextManager[window.WindowSys
     if sys.platform == "win32":
         Display(display, (0, 0))  # Refuses the name of an X display.
         return contextlib.closing(win32.Win32WindowSystem())
-    return x11.connect(display)
+    else:  # noqa: RET505 - The type checker skips only a branch of `if` on another system.
+        return x11.connect(display)
 
 
 async def _require_live(log: Log, run: str) -> str:
