@@ -59,7 +59,7 @@ class Farm(Toy):
 
 def _outlook(now, at):
     return Outlook(
-        lacks="gold" * (now.stats["gold"] < PRICE),
+        lacks="gold" if now.stats["gold"] < PRICE else "",
         stands=at.plot in now.state["plants"],
         first=("raft", {"plot": POND}) if at.plot == POND and POND not in now.state["rafts"] else None,
     )

@@ -28,7 +28,7 @@ from longplay.producers.game import (
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import GameSpec, Input, Scenario, Score
 
-JOURNALIST = """
+JOURNAL_WRITER = """
 import sys
 for line in sys.stdin:
     with open(sys.argv[1], "a") as journal:
@@ -66,7 +66,7 @@ class Toy(ClockSession):
         self.gold, self.clock = json.loads(launch.save) if launch.save else (0, 0.0)
         self.since, self.limit = None, float("inf")
         journal = game.switches / "journal" if game.switches else launch.folder / "journal"
-        command = [sys.executable, "-I", "-S", "-c", JOURNALIST, str(journal)]
+        command = [sys.executable, "-I", "-S", "-c", JOURNAL_WRITER, str(journal)]
         self.process = children.start(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0)
         self.pid = self.process.pid
 

@@ -2,6 +2,12 @@
 
 from longplay.producers.contract.suite import examine
 
+WARSIM_STAND_IN = (
+    "print('Welcome to Warsim\\n1) Start a New Game')\n"
+    "while input() is not None:\n"
+    "    print('KINGDOM MENU\\nYear 1\\nGold: 500, Men: 30\\nLands: 4\\nPublic Opinion: 55')\n"
+)
+
 
 def failures(findings):
     return {found.name: found.problem for found in findings if found.tried and found.problem}

@@ -1,4 +1,4 @@
-"""What must hold of a run after any fault."""
+"""A broker for the fault tests, and what must hold of a run after any fault."""
 
 import asyncio
 import contextlib
@@ -17,12 +17,24 @@ from longplay.consumers.tables.tables import Tables
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.verify import verify
 from longplay.schemas.epochs import EpochFilter
+from support.cli import wait_for
 from support.raw_log import read_raw
 
 
 def address_of(cli):
     with EmbeddedServer(cli.home / "broker") as server:
         return server.address
+
+
+def url_of(cli, user):
+    return (cli.home / "broker" / f"{user}.env").read_text().strip().partition("=")[2]
+
+
+def start_broker(cli, *flags):
+    broker = cli.start("broker", *flags)
+    wait_for(lambda: broker.out.read_text() or broker.poll())
+    assert broker.poll() is None, broker.err.read_text()
+    return broker
 
 
 class Witness:

@@ -9,7 +9,7 @@ import pytest
 
 from stand_ins.model_server import ModelServer, Say
 from support.cli import TOY, descendants, role_process, wait_for
-from support.faults import Witness, check_run
+from support.faults import Witness, check_run, start_broker
 
 TURNS = 6
 VICTIMS = ("agent", "host", "game", "server", "watchdog", "tables", "serve", "supervisor")
@@ -65,14 +65,16 @@ class Round:
         assert self.asked.wait(120), self.command.err.read_text()
         if moment == "between an input and its result":
             (self.switches / "slow").touch()
-            self.hold_input, first_held = True, self.marks + 3
-            wait_for(lambda: self.held_input(first_held - 2))
+            self.hold_input, next_mark = True, self.marks + 1
+            wait_for(lambda: self.held_input(next_mark))
         elif moment == "at any time":
             threading.Event().wait(self.random.uniform(0, 0.2))
 
     def held_input(self, since):
+        """Whether the game's last input is the first dig of a reply, from the mark `since` on."""
         journal = self.journal()
-        return journal and (mark := int(journal[-1][1:])) >= since and mark % 2
+        mark = int(journal[-1][1:]) if journal else 0
+        return mark >= since and mark % 2 == 1
 
     def release(self):
         self.hold_input = False
@@ -96,7 +98,7 @@ class Round:
 
     def find(self, victim):
         if victim == "server":
-            return next((p for p in descendants(self.holder) if p.name() == "nats-server"), None)
+            return next((p for p in descendants(self.broker) if p.name() == "nats-server"), None)
         if victim == "game":
             host = role_process(self.command, "host")
             return host and next(iter(host.children()), None)
@@ -105,8 +107,7 @@ class Round:
 
 def play_round(cli, seed, faults):
     round_ = Round(cli, seed)
-    round_.holder = cli.start("broker")
-    wait_for(round_.holder.out.read_text)
+    round_.broker = start_broker(cli)
     with ModelServer(round_.model, context_tokens=6000) as server, Witness(cli) as witness:
         if "serve" in dict(faults):
             round_.serve = round_.start_dashboard()

@@ -20,7 +20,7 @@ from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
 from stand_ins.model_server import ModelServer, Say
 from support.cli import ROOT, TOY, Cli, descendants, role_process, wait_for
-from support.faults import Witness, check_run
+from support.faults import Witness, check_run, start_broker, url_of
 from support.raw_log import read_raw
 from support.servers import Server, current_server, free_port
 
@@ -65,17 +65,6 @@ def run(cli, server, *more):
     model = ("--model", "chat:stand-in", "--base-url", server.base_url("chat"), *PRICE, "--no-vision")
     rules = ("--game-seconds", 1e9, "--rule", "preset=turns")
     return cli.start("run", "toy", "--run-id", "run", *model, *rules, "--json", *more)
-
-
-def url_of(cli, user):
-    return (cli.home / "broker" / f"{user}.env").read_text().strip().partition("=")[2]
-
-
-def start_broker(cli, *flags):
-    broker = cli.start("broker", *flags)
-    wait_for(lambda: broker.out.read_text() or broker.poll())
-    assert broker.poll() is None, broker.err.read_text()
-    return broker
 
 
 @pytest.mark.heavy
@@ -138,20 +127,27 @@ def test_the_host_pauses_a_running_game_while_the_broker_is_frozen(cli):
 def test_a_host_may_publish_only_host_events_and_a_viewer_only_reads(cli):
     start_broker(cli)
 
+    async def denied(*attempts):
+        """Side by side, since a denial shows only once the request has timed out."""
+        for error in await asyncio.gather(*attempts, return_exceptions=True):
+            assert isinstance(error, LongplayError) and "may not publish" in str(error), error
+
     async def attempts():
-        async with connect(Address(url_of(cli, "host"))) as log:
-            writer = await log.claim("run", "host")
+        async with (
+            connect(Address(url_of(cli, "host"))) as host,
+            connect(Address(url_of(cli, "viewer"))) as viewer,
+        ):
+            writer = await host.claim("run", "host")
             await writer.append(events.GamePaused("allowed"))
-            with pytest.raises(LongplayError, match="may not publish"):
-                await writer.append(events.RunFinished("budget_used"))
-            for forbidden in (log.claim("run", "agent"), log.remove("run")):
-                with pytest.raises(LongplayError, match="may not publish"):
-                    await forbidden
-        async with connect(Address(url_of(cli, "viewer"))) as log:
-            for forbidden in (log.claim("run", "host"), log.blobs.put("run", b"x"), log.remove("run")):
-                with pytest.raises(LongplayError, match="may not publish"):
-                    await forbidden
-            return [event.kind for event in await read_raw(log, subjects("run"))]
+            await denied(
+                writer.append(events.RunFinished("budget_used")),
+                host.claim("run", "agent"),
+                host.remove("run"),
+                viewer.claim("run", "host"),
+                viewer.blobs.put("run", b"x"),
+                viewer.remove("run"),
+            )
+            return [event.kind for event in await read_raw(viewer, subjects("run"))]
 
     assert asyncio.run(attempts()) == ["epoch.claimed", "game.paused"]
 

@@ -58,10 +58,10 @@ async def reach(address, call_id, clock):
         async for batch in batches:
             for event in batch:
                 assert event.kind != "run.finished"
-                started |= event.kind == "tool.started" and event.data.call_id == call_id
-                if started and (
-                    (event.kind == "reader.sampled" and (event.data.clock or 0) >= clock) or not clock
-                ):
+                if event.kind == "tool.started" and event.data.call_id == call_id:
+                    started = True
+                sampled = (event.data.clock or 0) if event.kind == "reader.sampled" else 0
+                if started and sampled >= clock:
                     return
 
 

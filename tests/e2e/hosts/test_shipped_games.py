@@ -12,15 +12,12 @@ from longplay.producers.backends.desktop.display import Display
 from stand_ins.pvz import StandIn
 from stand_ins.stronghold.installed import Installed
 from support.cli import Cli, wait_for
+from support.contract import WARSIM_STAND_IN
+from support.faults import start_broker, url_of
 
-UNDER_WINE = {"winemine"}  # tests/windows/test_under_wine.py hosts it in the same way.
+UNDER_WINE = {"winemine"}  # tests/e2e/windows/test_under_wine.py hosts it in the same way.
 NAMES = sorted({module.name for module in pkgutil.iter_modules(games.__path__)} - UNDER_WINE)
 OWN_KINDS = {"atari": {"emulator.started", "controls.held", "frame.shown"}, "stronghold": {"game.noted"}}
-WARSIM = (
-    "print('Welcome to Warsim\\n1) Start a New Game')\n"
-    "while input() is not None:\n"
-    "    print('KINGDOM MENU\\nYear 1\\nGold: 500, Men: 30\\nLands: 4\\nPublic Opinion: 55')\n"
-)
 
 
 def stand_in_options(name, folder, stack):
@@ -33,7 +30,7 @@ def stand_in_options(name, folder, stack):
         return pvz.options()
     if name == "warsim":
         (files := folder / "files").mkdir()
-        (files / "stand_in.py").write_text(WARSIM)
+        (files / "stand_in.py").write_text(WARSIM_STAND_IN)
         return {"command": [sys.executable, "-IS", "stand_in.py"], "files": str(files)}
     return {}
 
@@ -41,9 +38,8 @@ def stand_in_options(name, folder, stack):
 @pytest.mark.heavy
 @pytest.mark.parametrize("name", NAMES)
 def test_a_shipped_game_is_played_through_the_host_user(cli, tmp_path, name):
-    broker = cli.start("broker")
-    wait_for(lambda: broker.out.read_text() or broker.poll())
-    url = (cli.home / "broker" / "host.env").read_text().strip().partition("=")[2]
+    start_broker(cli)
+    url = url_of(cli, "host")
     with contextlib.ExitStack() as stack:
         machine = stack.enter_context(contextlib.closing(Cli(tmp_path / "machine", LONGPLAY_NATS_URL=url)))
         options = stand_in_options(name, machine.folder, stack)

@@ -2,6 +2,7 @@
 
 import ast
 import contextlib
+import functools
 import re
 
 import pytest
@@ -12,6 +13,14 @@ from support.cli import ROOT
 from support.source import copy_of_the_source
 
 GAMES = {name: phrases.of_game(plugins.find_game(name)) for name in plugins.game_names()}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def parse_each_text_once():
+    """Each test edits one file, and hashes hundreds."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(ast, "parse", functools.cache(ast.parse))
+        yield
 
 
 @pytest.fixture(scope="module")

@@ -1,16 +1,10 @@
 """Each watchdog against the limit that the docs name for it, on a made-up clock."""
 
-import asyncio
 import itertools
-import subprocess
-import sys
-from types import SimpleNamespace
 
 import pytest
 from msgspec.structs import replace
 
-from longplay.producers.host.sampler import Sampler
-from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.projections.watchdog_rules import changes
 from longplay.projections.watchdog_state import WatchdogState
 from longplay.schemas import envelope, events
@@ -21,7 +15,6 @@ from support import written
 OPENED = events.GameOpened(Standing(0, True, {}))
 PAUSED = events.ReaderSampled("ok", 0, True)
 THINKING = events.ModelRequested(1, "play", "chat:m", "", 0)
-MB = 2**20
 
 
 def check(**fields):
@@ -30,22 +23,22 @@ def check(**fields):
 
 def watch(host, seconds, thinking=True, **rules):
     """The watchdogs' (second, rule, action), if the host sends `host(second)` each second."""
-    vitals, said, numbers = WatchdogState(), [], itertools.count(1)
+    state, said, numbers = WatchdogState(), [], itertools.count(1)
 
     def feed(role, body):
-        number, at = next(numbers), int(vitals.now * 1000)
+        number, at = next(numbers), int(state.now * 1000)
         name = f"run:{role}:1:{number}"
-        vitals.apply(envelope.Event(number, name, "run", role, body.kind, 1, at, body, b"{}", body.lane))
+        state.apply(envelope.Event(number, name, "run", role, body.kind, 1, at, body, b"{}", body.lane))
 
     feed("supervisor", replace(written.started(), rules=Rules(**rules)))
     feed("host", OPENED)
     if thinking:
         feed("agent", THINKING)
     for second in range(seconds):
-        vitals.now = second
+        state.now = second
         for body in host(second):
             feed("host", body)
-        for change in list(changes(vitals, vitals.run.rules)):
+        for change in list(changes(state, state.run.rules)):
             feed("watchdog", change)
             said.append((second, change.rule, getattr(change, "action", "clear")))
     return said
@@ -167,40 +160,3 @@ def test_a_game_that_grew_long_ago_is_not_blamed_for_another_programs_memory():
 )
 def test_a_game_that_takes_too_much_memory_is_ended(readings, rules, expected):
     assert memory(WELL + readings, **rules) == expected
-
-
-def measured(pid):
-    posted = []
-    session = SimpleNamespace(pid=pid, capture=lambda: None, blocked=lambda: None)
-    Sampler(session, posted.append, None, lambda: None)._check()
-    return posted[0].game_mb
-
-
-def test_a_games_memory_includes_the_processes_that_it_started():
-    child = "import sys; held = b'x' * 100 * 2**20; print(flush=True); sys.stdin.read()"
-    launcher = ["sh", "-c", '"$0" -c "$1"; true', sys.executable, child]
-    with subprocess.Popen(launcher, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as game:
-        game.stdout.readline()
-
-        assert 100 < measured(game.pid) < 150
-
-
-def test_a_game_with_no_process_of_its_own_is_measured_by_the_hosts():
-    assert measured(None) > 10
-
-
-@pytest.mark.parametrize(
-    ("used", "limit", "disk", "full"),
-    [
-        (1744, 2000, 256, False),
-        (1745, 2000, 256, True),
-        (75, 100, 256, False),
-        (76, 100, 256, True),
-        (0, 0, 255, True),
-    ],
-)
-def test_the_store_is_full_with_256_mb_or_a_quarter_left(used, limit, disk, full):
-    async def usage():
-        return used * MB, limit * MB
-
-    assert bool(asyncio.run(store_problem(SimpleNamespace(usage=usage), lambda: disk * MB))) == full

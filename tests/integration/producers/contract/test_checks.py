@@ -7,18 +7,14 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from longplay.producers.agent.memory import memory_tools
 from longplay.producers.contract import across_sessions, checks, driver, messages, suite
 from longplay.producers.contract.suite import examine
-from longplay.producers.game import HARNESS_TOOLS, Finding, Move, Reading, Result, Tool
-from longplay.producers.host.tool_runner import own_tools
+from longplay.producers.game import Finding, Move, Reading, Result, Tool
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.rules import Rules, preset
 from stand_ins.toy_crier import Crier, CrierGame
 from stand_ins.toy_game import Dig, Toy, ToyGame, digger
 from stand_ins.toy_mine import forgetful
-from support.cli import ROOT
 from support.contract import failures
 
 COUNTER = itertools.count(1)
@@ -265,13 +261,6 @@ def test_a_game_that_cannot_pause_at_once_may_come_back_a_little_late():
     assert apply(across_sessions.restores_its_save, late) is None
 
 
-def test_the_reserved_names_are_the_harnesss_tools():
-    tools = [*own_tools(ToyGame().describe(), plan_mode=True), *memory_tools(Rules(**preset("clock")))]
-    tools += memory_tools(Rules(**preset("turns")))
-
-    assert {tool.name for tool in tools} == {"observe", "wait", *HARNESS_TOOLS}
-
-
 def test_a_game_that_does_not_open_is_one_failure():
     def fail(game, launch):
         raise LongplayError("No window.")
@@ -299,19 +288,3 @@ def test_a_forbidden_post_is_the_only_failure_of_its_game():
         "posts only host events": "The game posted run.finished, which a host may not write. "
         "Post game.noted, game.faulted or game.recovered in its place."
     }
-
-
-def test_the_command_fails_and_names_the_authors_line(cli):
-    (cli.folder / "mine.py").write_text(
-        "from stand_ins.toy_game import ToyGame\n"
-        "class Mine(ToyGame):\n"
-        "    def configured(self, options): return self\n"
-        "    def open(self, launch): return 1 / 0\n"
-        "GAME = Mine()\n"
-    )
-    cli.env["PYTHONPATH"] = str(ROOT / "tests")
-
-    assert cli("game", "check", "mine.py", code=1).stdout.splitlines() == [
-        "ok         spec is whole",
-        "FAILED     opens: ZeroDivisionError: division by zero (mine.py, line 4)",
-    ]

@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from longplay.ops.config import plugins
 from stand_ins.toy_game import ToyGame
-from support.contract import keeps_the_contract
+from support.contract import WARSIM_STAND_IN, keeps_the_contract
 
 NO_CLOCK = {"advances to the mark", "stops when told", "runs when unpaused", "waits on what it shows"}
 NO_MESSAGES = {"tells each message once"}
@@ -43,11 +43,7 @@ def test_the_toy_that_the_hosts_tests_lean_on_keeps_it_too():
 
 
 def test_the_warsim_profile_keeps_it_against_a_stand_in(tmp_path):
-    (tmp_path / "stand_in.py").write_text(
-        "print('Welcome to Warsim\\n1) Start a New Game')\n"
-        "while input() is not None:\n"
-        "    print('KINGDOM MENU\\nYear 1\\nGold: 500, Men: 30\\nLands: 4\\nPublic Opinion: 55')\n"
-    )
+    (tmp_path / "stand_in.py").write_text(WARSIM_STAND_IN)
     command = [sys.executable, "-IS", "stand_in.py"]
     game = plugins.find_game("warsim").configured({"command": command, "files": str(tmp_path)})
     game.profile = replace(game.profile, terminal=replace(game.profile.terminal, quiet_seconds=None))

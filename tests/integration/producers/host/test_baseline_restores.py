@@ -146,14 +146,14 @@ def test_a_game_that_comes_back_elsewhere_than_it_was_saved_gives_no_valid_resul
 
 def test_a_stored_run_whose_baseline_played_on_without_being_restored_is_not_valid(play):
     """Such a log is what the first release wrote."""
-    tally = ScorecardFold()
+    scorecard = ScorecardFold()
     for event in play([], game=Mine(["dig 2"]), **RULES).events:
         if event.kind == "baseline.restored":  # Left out, it would show as a gap in the log.
-            tally.apply(replace(event, kind="other.kind", data=events.Unknown()))
+            scorecard.apply(replace(event, kind="other.kind", data=events.Unknown()))
         elif event.lane == "story":
-            tally.apply(event)
+            scorecard.apply(event)
 
-    assert tally.result().invalid_reasons == [
+    assert scorecard.result().invalid_reasons == [
         "The baseline played on after a restore with its memory of play that was undone. Play the run again."
     ]
 

@@ -1,11 +1,7 @@
 """What `observe` and `wait` promise, and what they give."""
 
 import dataclasses
-import json
 
-from msgspec.structs import replace
-
-from longplay.producers.host.tool_runner import own_tools
 from stand_ins.toy_game import Toy, ToyGame
 from support.runs import calls, wait
 
@@ -36,13 +32,3 @@ def test_a_wait_may_go_without_a_screenshot_and_may_watch_a_number_of_the_state(
     assert not any(r.picture for r in played.of("tool.finished") if r.call_id.startswith("2."))
     assert watching.status == "ok" and 50 <= watching.standing.clock < 10**5
     assert wrong.status == "invalid" and "month" in wrong.text and "gold" in wrong.text
-
-
-def test_only_a_game_with_pictures_speaks_of_screenshots():
-    spec = ToyGame().describe()
-    observe, waiting = (tool.spec() for tool in own_tools(spec))
-    blind = [tool.spec() for tool in own_tools(replace(spec, pictures=False))]
-
-    assert "screenshot" in observe.description and "screenshot" not in waiting.description
-    assert "screenshot" in waiting.parameters["properties"]["screenshot"]["description"]
-    assert "screenshot" not in json.dumps([(tool.description, tool.parameters) for tool in blind])

@@ -1,3 +1,5 @@
+"""Real time: the game runs while the model thinks, and only then."""
+
 import json
 import queue
 import re
@@ -6,10 +8,11 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.producers.game import Tool
+from longplay.producers.games.trek import GAME as TREK
 from longplay.schemas.errors import UsageError
 from stand_ins.model_server import Fail
 from stand_ins.toy_farm import FarmGame
-from stand_ins.toy_game import Dig, ToyGame
+from stand_ins.toy_game import Dig, Toy, ToyGame
 from support.runs import calls, wait
 
 LIVE = {"game": {"speed": 10}, "real_time": True, "game_seconds": 10**6}
@@ -79,6 +82,20 @@ def test_a_failed_request_stops_the_clock_until_the_next_is_sent(play):
     assert played.card.ending == "turn_cap"
 
 
+class SlowUntilBraked(ToyGame):
+    """Its last second lasts four real ones, unless the host takes it to its mark."""
+
+    def open(self, launch):
+        toy = super().open(launch)
+
+        def advance(to, stop):
+            toy.limit, self.speed = to, 100
+            Toy.advance(toy, to, stop)
+
+        toy.advance, self.speed = advance, 0.25
+        return toy
+
+
 def test_the_budget_ends_exactly_while_the_model_thinks_and_its_late_action_is_refused(play):
     model = Thinker()
 
@@ -87,7 +104,7 @@ def test_the_budget_ends_exactly_while_the_model_thinks_and_its_late_action_is_r
         model.replies.put(calls("dig"))
         model.stage = stage
 
-    played = play(model, meddle, game={"speed": 0.25}, real_time=True, game_seconds=1.05)
+    played = play(model, meddle, kind=SlowUntilBraked, real_time=True, game_seconds=1.05)
 
     assert (played.card.ending, played.card.game_seconds) == ("budget_used", 1.05)
     assert [result.status for result in played.results] == ["refused"]
@@ -134,10 +151,8 @@ def test_a_person_is_only_recorded(play):
 
 @pytest.mark.parametrize("rule", ["real_time", "plan_mode"])
 def test_a_game_with_no_clock_refuses(play, rule):
-    from longplay.producers.games.trek import GAME
-
     with pytest.raises(UsageError, match=f"has no clock, so {rule}"):
-        play([], game=GAME, **{rule: True})
+        play([], game=TREK, **{rule: True})
 
 
 class Looking(ToyGame):

@@ -4,16 +4,14 @@ import asyncio
 
 import pytest
 
-from longplay.broker.log import RoleTakenError, connect, subjects
+from longplay.broker.log import RoleTakenError
 from longplay.producers.agent.agent import run_agent
 from longplay.producers.game import GameExitedError
 from longplay.producers.games.trek import GAME as TREK
 from longplay.producers.host.host import run_host
-from longplay.producers.host.outbox import Outbox
 from longplay.schemas import events
 from stand_ins.model_server import Hang, Say
 from stand_ins.toy_game import ToyGame
-from support.raw_log import read_raw
 from support.runs import calls, wait
 
 
@@ -75,15 +73,17 @@ def test_a_call_cut_between_input_and_result_is_interrupted_and_never_run_again(
 
 
 def test_a_reply_to_a_game_that_was_rolled_back_meanwhile_is_not_played(play, tmp_path):
-    gate = Hang(then=dig("stale"))
+    held_reply = Hang(then=dig("stale"))
 
     async def meddle(stage):
         await stage.until("model.requested", count=2)
         await stage.kill_game()
         await stage.until("game.opened", count=2)
-        gate.event.set()
+        held_reply.event.set()
 
-    played = play([calls("dig", wait(30)), gate, dig("fresh")], meddle, checkpoint_seconds=0, max_turns=3)
+    played = play(
+        [calls("dig", wait(30)), held_reply, dig("fresh")], meddle, checkpoint_seconds=0, max_turns=3
+    )
 
     assert (tmp_path / "switches" / "journal").read_text().split() == ["fresh"]
     assert (played.card.score, played.card.rollbacks, played.card.rolled_back_seconds) == (10, 1, 30)
@@ -124,19 +124,19 @@ def test_a_game_that_dies_while_it_opens_is_started_again(play):
 
 
 def test_an_unreadable_game_is_restarted_and_not_given_up(play):
-    gate = Hang(then=dig("a"))
+    held_reply = Hang(then=dig("a"))
 
     async def meddle(stage):
         await stage.until("model.requested")
         stage.switch("torn")
-        gate.event.set()
+        held_reply.event.set()
         await stage.until("tool.finished", lambda result: result.status == "failed", count=3)
         await stage.operator.append(events.WatchdogTripped("reader_stale", "restart", "As after 30 s."))
         await stage.until("game.closed")
         stage.switch("torn", on=False)
 
     card = play(
-        [gate, dig("b")],
+        [held_reply, dig("b")],
         meddle,
         max_turns=2,
         min_turn_seconds=0,
@@ -148,12 +148,12 @@ def test_an_unreadable_game_is_restarted_and_not_given_up(play):
 
 
 def test_an_input_that_the_local_stop_refused_is_not_fed_to_a_restored_game(play):
-    gate = Hang(then=calls(("interact", {"text": "srscan"})))
+    held_reply = Hang(then=calls(("interact", {"text": "srscan"})))
 
     async def meddle(stage):
         await stage.until("model.requested")
         stage.machine.stop_file.touch()
-        gate.event.set()
+        held_reply.event.set()
         await stage.until("tool.called", lambda call: call.by == "model")
         await stage.operator.append(events.StopRequested("Now."))
         await asyncio.gather(*stage.tasks.values())
@@ -162,7 +162,7 @@ def test_an_input_that_the_local_stop_refused_is_not_fed_to_a_restored_game(play
         for role in list(stage.tasks):
             stage.begin(role)
 
-    played = play([gate, gate.then], meddle, game=TREK, max_turns=2)
+    played = play([held_reply, held_reply.then], meddle, game=TREK, max_turns=2)
 
     assert ([result.status for result in played.results], played.card.valid) == (["refused", "ok"], True)
 
@@ -214,7 +214,7 @@ def test_a_restore_that_shows_other_screens_is_refused(play):
 
 
 def test_a_second_agent_or_host_is_refused(play):
-    gate = Hang(then=dig("a"))
+    held_reply = Hang(then=dig("a"))
 
     async def meddle(stage):
         await stage.until("model.requested")
@@ -222,68 +222,23 @@ def test_a_second_agent_or_host_is_refused(play):
             await run_agent(stage.log, stage.run, None)
         with pytest.raises(RoleTakenError, match="already has a host"):
             await run_host(stage.log, stage.run, stage.game, stage.machine)
-        gate.event.set()
+        held_reply.event.set()
 
-    assert play([gate], meddle, max_turns=1).card.valid
+    assert play([held_reply], meddle, max_turns=1).card.valid
 
 
 @pytest.mark.parametrize("role", ["agent", "host"])
 def test_a_role_that_was_taken_over_stops_and_what_it_writes_is_ignored(play, role):
-    gate = Hang(then=dig("late"))
+    held_reply = Hang(then=dig("late"))
 
     async def meddle(stage):
         await stage.until("model.requested")
         await stage.log.claim(stage.run, role)  # As a rival does that could not see this one.
         with pytest.raises(RoleTakenError, match="taken over"):
             await stage.tasks.pop(role)
-        gate.event.set()
+        held_reply.event.set()
         stage.begin(role)
 
-    played = play([gate, dig("again")], meddle, max_turns=1)
+    played = play([held_reply, dig("again")], meddle, max_turns=1)
 
     assert (played.card.valid, played.card.score, played.card.turns) == (True, 10, 1)
-
-
-def test_a_flood_of_feed_events_is_dropped_and_counted(broker, tmp_path):
-    async def main():
-        async with connect(broker) as log:
-            box = Outbox(log, "flood", tmp_path / "db", max_rate=5)
-            await box.claim()
-            for _ in range(1000):
-                box.post(events.ReaderSampled("ok"))
-            box.post(events.GamePaused("kept"))
-            await box.flush()
-            box.close()
-            return [event.data for event in await read_raw(log, subjects("flood"))]
-
-    stored = asyncio.run(main())
-
-    dropped = sum(data.count for data in stored if isinstance(data, events.FeedDropped))
-    assert 0 < dropped == 1000 - stored.count(events.ReaderSampled("ok"))
-
-
-def test_the_outbox_keeps_order_and_the_story_within_its_bound_and_across_a_crash(broker, tmp_path):
-    async def main():
-        async with connect(broker) as log:
-            first = Outbox(log, "outbox", tmp_path / "db", max_bytes=2000)
-            await first.claim()
-            for number in range(50):
-                first.post(events.ReaderSampled("ok", clock=number))
-            first.post(events.GamePaused("kept"))
-            first.close()  # With nothing delivered.
-            second = Outbox(log, "outbox", tmp_path / "db")
-            await second.claim()
-            await second.confirm(events.ToolStarted("1.1"))
-            second.close()
-            return [
-                event for event in await read_raw(log, subjects("outbox")) if event.kind != "epoch.claimed"
-            ]
-
-    *samples, dropped, story, started = stored = asyncio.run(main())
-
-    assert [sample.data.clock for sample in samples] == list(range(len(samples)))
-    assert 0 < len(samples) == 50 - dropped.data.count < 50
-    assert (story.data.reason, started.kind) == ("kept", "tool.started")
-    # The first had its id already, and keeps it.
-    assert [event.place for event in stored] == [(1, 1), *((2, n) for n in range(1, len(stored)))]
-    assert not (tmp_path / "db").exists()

@@ -18,19 +18,19 @@ def trips(played):
 
 @pytest.mark.parametrize(("switch", "reason"), [("black", "is black"), ("small", "320x200, not 640x400")])
 def test_no_model_is_called_on_a_bad_frame_and_play_goes_on_after_it(play, switch, reason):
-    gate = Hang(then=calls(wait(10)))
+    held_reply = Hang(then=calls(wait(10)))
 
     async def meddle(stage):
         await stage.until("model.requested")
         await stage.until("host.checked")
         stage.switch(switch)
-        gate.event.set()
+        held_reply.event.set()
         await stage.until("host.checked", lambda check: check.bad_frame, count=2)
         await stage.until("watchdog.tripped")
         assert len(stage.server.requests) == 1
         stage.switch(switch, on=False)
 
-    played = play([gate, DIG], meddle, max_turns=2)
+    played = play([held_reply, DIG], meddle, max_turns=2)
 
     assert (trips(played), played.card.valid) == ([("bad_frame", "hold")], True)
     assert reason in played.of("watchdog.tripped")[0].reason
@@ -122,15 +122,18 @@ def test_a_stall_is_an_alert_and_then_a_restart_from_the_checkpoint(play):
 
 
 def test_an_action_that_repeats_to_no_effect_is_pointed_out(play):
-    gate = Hang(then=calls("survey"))
+    held_reply = Hang(then=calls("survey"))
 
     async def meddle(stage):
         await stage.until("watchdog.tripped")
-        gate.event.set()
+        held_reply.event.set()
 
     useless = ("dig", {"gold": "x"})
     played = play(
-        [calls("dig", "dig", "dig", useless, useless, useless), gate, DIG], meddle, max_repeats=3, max_turns=3
+        [calls("dig", "dig", "dig", useless, useless, useless), held_reply, DIG],
+        meddle,
+        max_repeats=3,
+        max_turns=3,
     )
 
     assert trips(played) == [("repeating", "alert")]
@@ -138,19 +141,19 @@ def test_an_action_that_repeats_to_no_effect_is_pointed_out(play):
 
 
 def test_play_goes_on_after_another_program_took_the_memory_for_a_while(play, monkeypatch):
-    gate, memory = Hang(then=DIG), SimpleNamespace(available=2**33)
+    held_reply, memory = Hang(then=DIG), SimpleNamespace(available=2**33)
     monkeypatch.setattr("psutil.virtual_memory", lambda: memory)
 
     async def meddle(stage):
         await stage.until("model.requested")
         memory.available = 2**20
         await stage.until("watchdog.tripped")
-        gate.event.set()
+        held_reply.event.set()
         await stage.until("host.checked", lambda check: check.free_mb == 1, count=2)
         assert len(stage.server.requests) == 1
         memory.available = 2**33
 
-    played = play([gate, DIG], meddle, max_turns=2)
+    played = play([held_reply, DIG], meddle, max_turns=2)
 
     assert (trips(played), played.card.score, played.card.valid) == ([("memory", "hold")], 20, True)
 
@@ -166,20 +169,20 @@ def test_the_memory_guard_closes_the_game_and_scores_the_last_valid_sample(play)
 
 @pytest.mark.parametrize("cause", ["focus", "stop control"])
 def test_no_input_is_sent_without_focus_or_under_the_local_stop(play, cause):
-    gate = Hang(then=DIG)
+    held_reply = Hang(then=DIG)
 
     async def meddle(stage):
         file = stage.switches / "unfocused" if cause == "focus" else stage.machine.stop_file
         await stage.until("model.requested")
         file.touch()
-        gate.event.set()
+        held_reply.event.set()
         await asyncio.gather(
             stage.until("tool.called", lambda call: call.by == "model"), stage.until("watchdog.tripped")
         )
         assert stage.journal == []
         file.unlink()
 
-    played = play([gate], meddle, max_turns=1)
+    played = play([held_reply], meddle, max_turns=1)
 
     assert (trips(played), played.card.score) == ([("input_blocked", "hold")], 10)
 

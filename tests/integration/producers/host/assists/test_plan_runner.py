@@ -1,39 +1,22 @@
-import itertools
-import json
-from types import SimpleNamespace
+"""Plans and reflexes in a run, with the toy farm."""
 
-import msgspec
+import json
+
 import pytest
 from msgspec.structs import replace
 
-from longplay.producers.game import Arguments, Outlook, Reading, Result, Tool, UnreadableError
-from longplay.producers.host.assists import plans
-from longplay.producers.host.assists.executor import Executor, PlannedCall
-from longplay.producers.host.assists.plans import Condition, Plan, plan_mistake
-from longplay.producers.host.assists.reflexes import Reflexes
+from longplay.producers.game import UnreadableError
 from longplay.producers.host.hosted_game import HostedGame
 from stand_ins.toy_farm import POND, ROCK, FarmGame
+from support.plans import WEEDING, plant
 from support.runs import calls, wait
 from support.written import eventually
 
 FARM = {"kind": FarmGame, "plan_mode": True, "game": {"speed": 200}, "game_seconds": 10**6, "max_turns": 1}
-TOOLS = {tool.name: tool for tool in FarmGame.tools}
-
-
-def plant(plot, **more):
-    return {"tool": "plant", "arguments": {"plot": plot}, **more}
 
 
 def follow(steps=(), emergencies=(), seconds=10**5):
     return calls(("follow_plan", {"seconds": seconds, "steps": steps, "emergencies": emergencies}))
-
-
-WEEDING = {
-    "for_each": "state.plots",
-    "when": [{"path": "item.weedy", "op": "=", "value": True}],
-    "tool": "weed",
-    "arguments": {"plot": "item.plot"},
-}
 
 
 def decided(played):
@@ -110,6 +93,28 @@ def test_no_two_deciders_interleave_and_each_input_has_an_acknowledged_call(play
     assert "Picked" not in played.server.requests[-1].data.decode()
 
 
+def test_the_executors_call_waits_for_the_focus_in_a_paused_game(play):
+    async def meddle(stage):
+        stage.switch("held")
+        await eventually(lambda: stage.journal)
+        stage.switch("unfocused")
+        stage.switch("held", on=False)
+        dug = await stage.until("tool.finished", lambda result: result.text.startswith("Dug"))
+        assert not dug.standing.paused
+        await stage.until("reader.sampled", lambda now: now.paused and now.clock >= dug.standing.clock)
+        assert stage.journal == ["first"]
+        stage.switch("unfocused", on=False)
+
+    first = {"tool": "dig", "arguments": {"mark": "first", "hold": "held"}}
+    second = {"tool": "dig", "arguments": {"mark": "second"}}
+    running = {"game": {"speed": 1, "acts_paused": False}, "min_turn_seconds": 0}
+
+    played = play([follow([first, second])], meddle, **FARM | running, reflexes=False)
+
+    assert [item.times for item in played.of("plan.ended")[0].items] == [1, 1]
+    assert {result.status for result in played.of("tool.finished")} == {"ok"}
+
+
 def test_a_plan_ends_on_the_budget(play):
     played = play([follow([plant(0), plant(1)])], **FARM | {"game_seconds": 15}, reflexes=False)
 
@@ -145,161 +150,6 @@ def test_a_reflex_keeps_to_its_phase_and_rests_when_it_has_no_effect(play, tmp_p
     assert len(decided(played)) in tries
 
 
-def reading(clock=0, gold=0, weedy=False, plants=()):
-    state = {"plants": list(plants), "rafts": [], "plots": [{"plot": 2, "weedy": weedy}], "sky": "blue"}
-    return Reading({"gold": gold}, state, clock)
-
-
-def parsed(**plan):
-    return msgspec.convert({"seconds": 1000} | plan, Plan)
-
-
-@pytest.mark.parametrize(
-    ("plan", "words"),
-    [
-        ({"steps": [{"tool": "plnt"}]}, "Step 1: Unknown tool 'plnt'. Did you mean 'plant'?"),
-        ({"steps": [plant(0), plant("left")]}, "Step 2: Bad arguments"),
-        ({"steps": [plant(0, when=[{"path": "__import__('os')", "op": "=", "value": 1}])]}, "leads nowhere"),
-        ({"steps": [plant(0, when=[{"path": "gold", "op": ">", "value": "lots"}])]}, "gold is a number"),
-        ({"steps": [plant(0, when=[{"path": "state.sky", "op": "=", "value": 1}])]}, "state.sky is a text"),
-        ({"steps": [plant(0, when=[{"path": "state", "op": "=", "value": 1}])]}, "state is a record"),
-        ({"emergencies": [plant(0)]}, "Emergency 1: it has no condition"),
-        ({"emergencies": [WEEDING | {"for_each": "gold"}]}, "'gold' leads nowhere"),
-        ({"emergencies": [WEEDING | {"arguments": {"plot": "item.row"}}]}, "'item.row' leads nowhere"),
-    ],
-)
-def test_a_wrong_plan_is_refused_whole(plan, words):
-    result = plan_mistake(parsed(**plan), TOOLS, reading())
-
-    assert result.status == "invalid"
-    assert words in result.text
-
-
-def test_an_empty_plan_lists_the_paths():
-    assert "gold, state.plants (a list), state.rafts (a list), state.plots (a list of plot weedy)" in (
-        plan_mistake(parsed(), TOOLS, reading()).text
-    )
-
-
-@pytest.mark.parametrize(
-    ("path", "op", "value", "holds"),
-    [
-        ("state.plots", "=", 1, True),
-        ("state.plots.0.plot", ">", 1, True),
-        ("state.plots.1.plot", "!=", 1, False),
-        ("state.sky", "=", "blue", True),
-        ("state.sky", "<", 3, False),
-        ("state", "!=", 0, False),
-        ("silver", "<=", 0, False),
-    ],
-)
-def test_a_condition_on_an_unknown_value_never_holds(path, op, value, holds):
-    assert (plans.unmet([Condition(path, op, value)], plans.facts(reading())) == "") == holds
-
-
-def test_an_emergency_that_cannot_be_afforded_holds_the_steps_back():
-    rule = WEEDING | {"tool": "plant"}
-    executor = Executor(parsed(steps=[{"tool": "dig"}], emergencies=[rule]), TOOLS, reading(), 100)
-
-    assert executor.choose(reading(0, weedy=True)) is None
-    task = executor.choose(reading(7, gold=20, weedy=True))
-    executor.record(task, Result("ok", ""))
-
-    assert (task.tool, task.arguments) == ("plant", '{"plot": 2}')
-    assert executor.choose(reading(8, gold=20, weedy=True)).tool == "dig"
-    assert executor.report()[1].waited == {"gold": 7}
-
-
-@pytest.mark.parametrize("step", [plant(0), plant(POND)])
-def test_a_call_that_claims_success_and_has_no_effect_is_not_made_for_ever(step):
-    executor, made = Executor(parsed(steps=[step]), TOOLS, reading(), 100), 0
-
-    for clock in itertools.count():
-        if isinstance(choice := executor.choose(reading(clock, gold=99)), str):
-            break
-        if choice:
-            made += 1
-            executor.record(choice, Result("ok", ""))
-
-    assert choice == "No step is left."
-    assert made == (1 if step == plant(0) else 12)
-
-
-class Tax(Arguments, frozen=True):
-    rate: int
-
-
-TAXING = {"tax": Tool("tax", Tax, None, outlook=lambda now, to: Outlook(stands=now.stats["tax"] == to.rate))}
-
-
-def tax(rate, **more):
-    return {"tool": "tax", "arguments": {"rate": rate}, **more}
-
-
-@pytest.mark.parametrize(
-    "plan",
-    [
-        {"steps": [tax(0), tax(9)]},
-        {"steps": [tax(0)], "emergencies": [tax(9, when=[{"path": "clock", "op": "=", "value": 3}])]},
-    ],
-)
-def test_what_the_plan_itself_undid_is_not_made_again(plan):
-    """Or two steps would take turns for ever, in a game that acts while its clock stands."""
-    rates = [7]
-    executor = Executor(parsed(**plan), TAXING, Reading({"tax": 7}, clock=0), 100)
-
-    for clock in range(9):
-        if isinstance(task := executor.choose(Reading({"tax": rates[-1]}, clock=clock)), PlannedCall):
-            rates.append(json.loads(task.arguments)["rate"])
-            executor.record(task, Result("ok", ""))
-
-    assert rates == [7, 0, 9]
-    assert all(item.managed for item in executor.report())
-
-
-@pytest.mark.parametrize(
-    ("path", "value", "holds"),
-    [("gold", "20", True), ("gold", "21", False), ("state.plots.0.weedy", "true", True)],
-)
-def test_a_number_or_a_truth_value_may_come_as_text(path, value, holds):
-    now, when = reading(gold=20, weedy=True), [{"path": path, "op": "=", "value": value}]
-    plan = parsed(steps=[plant(0, when=when)])
-
-    assert plan_mistake(plan, TOOLS, now) is None
-    assert (plans.unmet(plan.steps[0].when, plans.facts(now)) == "") == holds
-
-
-def test_a_value_that_is_unknown_just_now_can_be_waited_for():
-    now = Reading({}, {"boss": None, "foes": [{"row": 1}, {"row": 2, "armour": 5}]}, 0)
-    rule = plant(0, for_each="state.foes", when=[{"path": "item.armour", "op": ">", "value": 0}])
-    plan = parsed(steps=[plant(0, when=[{"path": "state.boss.health", "op": "<", "value": 9}])])
-
-    assert plan_mistake(plan, TOOLS, now) is plan_mistake(parsed(emergencies=[rule]), TOOLS, now) is None
-
-
-def test_a_warning_hands_back_when_it_returns_and_even_if_it_is_gone_by_the_next_look():
-    def warned(warning):
-        return Reading({"gold": 0}, reading().state, 0, warning=warning)
-
-    executor = Executor(parsed(steps=[plant(0)]), TOOLS, warned("Fire!"), 100)
-
-    choices = [executor.choose(warned(warning)) for warning in ("Fire!", None, "Fire!", None)]
-    assert choices == [None, None, "Fire!", "Fire!"]
-
-
-def test_a_rule_that_follows_a_moving_target_makes_a_short_report():
-    rule = {"for_each": "state.foes", "tool": "weed", "arguments": {"plot": "item"}}
-    executor = Executor(parsed(emergencies=[rule]), TOOLS, reading(), 100)
-
-    for place in range(500):
-        task = executor.choose(Reading({}, {"foes": [place]}, place))
-        executor.record(task, Result("ok", "") if place != 400 else Result("failed", "It dodged."))
-
-    report = executor.report()
-    assert (len(report), sum(item.times for item in report)) == (11, 499)
-    assert report[-1].problem == "It dodged."
-
-
 def test_a_plan_that_is_cut_short_by_the_reader_still_reports(play, monkeypatch):
     def now(hosted):
         if hosted.session.plants:
@@ -327,16 +177,3 @@ def test_a_host_with_an_assist_that_the_run_does_not_list_is_refused(play):
 
     assert played.card.ending == "host_failed"
     assert "game speed 0.1 times normal" in played.of("game.closed")[0].reason
-
-
-def test_a_reflex_whose_moment_had_passed_does_not_rest():
-    hosted = SimpleNamespace(sampler=SimpleNamespace(phase="field"))
-    reflexes, (pick,) = Reflexes(hosted, FarmGame.reflexes), FarmGame.reflexes
-    ripe = [Reading({"fruit": 1}, clock=clock, phase="field") for clock in range(8)]
-
-    for now in ripe[:3]:
-        reflexes.note(pick, now, None)
-    assert (reflexes.due(ripe[2]), reflexes.due(ripe[3])) == (None, pick)
-    for now in ripe[3:6]:
-        reflexes.note(pick, now, False)
-    assert reflexes.due(ripe[7]) is None
