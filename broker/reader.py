@@ -7,6 +7,7 @@ redeliver out of order, so neither is used.
 import asyncio
 import base64
 import contextlib
+import math
 import uuid
 from collections.abc import AsyncGenerator
 from typing import Any
@@ -39,13 +40,15 @@ async def deliveries(
     """
     end = 0 if follow else (await connection.api(f"STREAM.INFO.{EVENTS}"))["state"]["last_seq"]
     # A consumer may call itself caught up too early: on a replica that is behind, or as 2.9 miscounts.
-    doubtful = True
+    doubtful, newest = True, math.inf
     while follow or after < end:
         async with contextlib.aclosing(_consume(connection, subjects, after, pace)) as batches:
             async for batch in batches:
                 if doubtful and not batch:
-                    last = await stored(connection, last_by_subj=subjects)
-                    doubtful = last is not None and last[0] > after
+                    if after < newest:  # Asked again only if that one has not come: it may have been removed.
+                        last = await stored(connection, last_by_subj=subjects)
+                        newest = last[0] if last else 0
+                    doubtful = after < newest
                     if doubtful:
                         continue
                 new = [delivery for delivery in batch if delivery[0] > after]
@@ -129,6 +132,8 @@ class _Pull:
         self._timer: asyncio.TimerHandle | None = None
         self._delivered = self._asked = 0
         self._owed = 0  # How many messages the open request may still bring.
+        self._bytes = 0  # That it has brought.
+        self._overcount = 0  # NATS 2.9 may count messages as pending that it will never deliver.
         self._heard = self._overdue = False
         self.pending = 1  # How many messages the server still has for this consumer.
         self.broken = False  # A message was missed, or the consumer has gone.
@@ -154,8 +159,9 @@ class _Pull:
                 self.broken = True
             else:
                 self._arrived.append((int(sequence), subject.decode(errors="replace"), payload))
-                self.pending = int(pending)
+                self.pending = max(0, int(pending) - self._overcount)
                 self._owed -= 1
+                self._bytes += len(payload)
         else:
             self._end_request(status_of(headers))
         self._heard = True
@@ -165,9 +171,11 @@ class _Pull:
         full = b"MaxBytes" in status or b"Completed" in status
         if not (full or status.startswith((b"404", b"408"))):
             self.broken = True
-        # A request that brought messages may have ended on its byte limit, whatever its status says.
         if self._owed >= self._asked:
             self.pending = 1 if full else 0
+        elif not full and self._bytes < _BATCH_BYTES / 2:  # Else the byte limit may have ended it, unsaid.
+            self._overcount += self.pending
+            self.pending = 0
         self._owed = 0
 
     def _wake(self, overdue: bool = False) -> None:
@@ -184,6 +192,7 @@ class _Pull:
 
     async def _ask(self, wait: bool) -> None:
         self._owed = self._asked = 1 if wait and self._gathers else _BATCH
+        self._bytes = 0
         limit = {"expires": int(_PULL_SECONDS * 1e9)} if wait else {"no_wait": True}
         request = json.encode({"batch": self._asked, "max_bytes": _BATCH_BYTES} | limit)
         self._set_timer(_PULL_SECONDS + _GRACE_SECONDS if wait else _SILENCE_SECONDS)

@@ -98,8 +98,7 @@ async def _watch_run(log: Log, writer: Writer) -> None:
     await follower.read_new(subjects(run, "story"))  # Past samples say nothing of the game now.
     if follower.view.chances and await log.last(subjects(run, "feed", kind=OddsEstimated.kind)):
         follower.view.take_chances()  # An earlier watchdog logged those.
-    # It judges after every batch. Under a steady flow of samples, a follower may never be told that it has
-    # caught up, which `following` and `updates` would wait for.
+    # It judges after every batch, so that a backlog of samples does not hold up a verdict.
     await first(follower.follow(), _log_verdicts(follower, writer))
 
 

@@ -9,6 +9,7 @@ import uuid
 import nats
 import pytest
 
+from longplay.broker import reader
 from longplay.broker.blobs import MissingBlobError, name_of
 from longplay.broker.connection import Address, BrokerUnreachableError, StoreFullError
 from longplay.broker.log import RoleTakenError, connect, subjects
@@ -316,3 +317,27 @@ def test_a_read_from_a_cursor_finds_an_event_behind_many_of_other_runs(server):
             assert [event.seq for event in await read_raw(log, subjects("ours"), after)][-1:] == [seq], after
 
     with_log(server, check)
+
+
+@pytest.mark.parametrize("overcount", [0, 5])
+def test_a_follower_catches_up_under_a_steady_flow(server, monkeypatch, overcount):
+    """NATS 2.9 now and then counts too many messages as pending, for as long as the consumer lives."""
+    receive = reader._Pull._receive
+
+    def miscounting(pull, subject, reply, headers, payload):
+        if reply:
+            numbers, _, pending = reply.rpartition(b".")
+            reply = b"%s.%d" % (numbers, int(pending) + overcount)
+        receive(pull, subject, reply, headers, payload)
+
+    async def test(log):
+        writer = await log.claim("run", "host")
+        async with contextlib.aclosing(log.raw_batches(subjects("run"), follow=True, pace=0.01)) as batches:
+            sizes = [len(await anext(batches))]
+            for _ in range(8):
+                await writer.append(ReaderSampled("ok"))  # So the server never answers that it has none.
+                sizes.append(len(await anext(batches)))
+        assert 0 in sizes
+
+    monkeypatch.setattr(reader._Pull, "_receive", miscounting)
+    with_log(server, test)
