@@ -33,7 +33,7 @@ class Stored:
             async with self.home.connect() as log:
                 began = time.process_time()
                 trial = await LoggedRun(log, self.run).fold(WatchdogReplay())
-                require(trial.vitals.now >= self.turns * logs.SAMPLES_A_TURN / 10, "samples were left out")
+                require(trial.state.now >= self.turns * logs.SAMPLES_A_TURN / 10, "samples were left out")
                 return time.process_time() - began
 
         return asyncio.run(main()) * 1e6 / self.events

@@ -2,10 +2,9 @@
 
 from typing import Any, ClassVar, Generic, TypeVar
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from longplay.schemas.envelope import Event
-from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import Lane
 
 
@@ -56,35 +55,3 @@ class ByRun(Struct, Generic[P]):
     def apply_to(self, view: P, event: Event) -> None:
         """Applies an event to its run's view. A subclass may also count it across runs."""
         view.apply(event)
-
-
-class Fold(Struct, Generic[P]):
-    """One projection for each run, with the cursor that they stand at."""
-
-    views: dict[str, P] = {}
-    gate: EpochFilter = field(default_factory=EpochFilter)
-    seq: int = 0
-    id: str = ""  # Of the event at `seq`: a damaged store can give a sequence to another event.
-
-    @property
-    def cursor(self) -> tuple[int, str]:
-        return self.seq, self.id
-
-    def forget(self, run: str) -> None:
-        """Drops a run, so that one which comes under its name is folded from its start."""
-        if self.views.pop(run, None) is not None:
-            places = self.gate.places
-            for writer in [writer for writer in places if writer.startswith(f"{run}:")]:
-                del places[writer]
-
-    def feed(self, event: Event, projection: type[P]) -> P | None:
-        """Returns the view that changed, if any."""
-        self.seq, self.id = event.seq, event.id
-        if not self.gate.admits(event) or event.run.startswith("_"):
-            return None
-        if (view := self.views.get(event.run)) is None:
-            view = self.views[event.run] = projection()
-        if projection.lane not in (None, event.lane):
-            return None
-        view.apply(event)
-        return view

@@ -194,13 +194,13 @@ class WatchdogReplay(Projection):
 
     version = 2
 
-    vitals: WatchdogState = field(default_factory=WatchdogState)
+    state: WatchdogState = field(default_factory=WatchdogState)
     overrides: dict[str, Any] = {}  # Rules to judge by, in place of the run's own.
     origin: int | None = None  # The time of the host's first event.
     said: list[dict[str, Any]] = []
 
     def apply(self, event: Event) -> None:
-        state = self.vitals
+        state = self.state
         if isinstance(event.data, events.WatchdogTripped | events.WatchdogCleared):
             return
         if isinstance(event.data, events.RunStarted):
@@ -214,7 +214,7 @@ class WatchdogReplay(Projection):
         self._judge(event)
 
     def _judge(self, event: Event) -> None:
-        state = self.vitals
+        state = self.state
         if state.start is None:
             return
         for change in changes(state, state.start.rules):

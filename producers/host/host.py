@@ -95,14 +95,14 @@ class Host:
         self, follower: RoleFollower[HostState], outbox: Outbox, game: Game, paths: HostPaths
     ) -> None:
         self._follower, self._outbox, self._game, self._paths = follower, outbox, game, paths
-        self._ledger, self._start = follower.view, follower.view.run
+        self._state, self._start = follower.view, follower.view.run
         self._poster, self._recorder = Poster(outbox), Recorder(outbox)
         self._hosted: HostedGame | None = None
         self._saved_at = time.monotonic()
 
     async def run(self) -> bool:
         """Returns False if the game was lost, and is worth opening again."""
-        if self._ledger.finished or self._ledger.stop:
+        if self._state.finished or self._state.stop:
             return True
         try:
             closed = await self._open_and_play()
@@ -133,14 +133,14 @@ class Host:
         except GameExitedError as error:
             reason = str(error)
         else:
-            if self._ledger.finished:
+            if self._state.finished:
                 return None
-            reason = f"A watchdog had it closed. {self._ledger.restart}"
+            reason = f"A watchdog had it closed. {self._state.restart}"
         last = runner.hosted.sampler.last_valid
         return GameClosed(reason, standing_of(last) if last else None)
 
     async def _open(self) -> ToolRunner:
-        state, writer = self._ledger, self._outbox.writer
+        state, writer = self._state, self._outbox.writer
         opening.check_can_open(state, self._game.describe)
         save = await writer.log.blobs.get(writer.run, state.save.save) if state.save else None
         runner = await asyncio.to_thread(self._launch, save)
@@ -192,7 +192,7 @@ class Host:
         if poster.closed:  # The host gave up while the game was starting.
             session.close()
         else:
-            opening.repeat_inputs(self._ledger, runner.use)
+            opening.repeat_inputs(self._state, runner.use)
         return runner
 
     async def _play(self, runner: ToolRunner) -> None:
@@ -215,8 +215,8 @@ class Host:
         await first(*parts)
 
     def _set_holds(self, clock: GameClock) -> None:
-        clock.hold_if(Hold.STOPPING, self._ledger.stop is not None)
-        clock.hold_if(Hold.NOT_LIVE, self._start.rules.pace.real_time and not self._ledger.live)
+        clock.hold_if(Hold.STOPPING, self._state.stop is not None)
+        clock.hold_if(Hold.NOT_LIVE, self._start.rules.pace.real_time and not self._state.live)
 
     async def _hold_while_the_agent_is_away(self, clock: GameClock) -> None:
         writer = self._outbox.writer
@@ -228,7 +228,7 @@ class Host:
             await asyncio.sleep(_ASK_AGENT_SECONDS)
 
     async def _wait_for_the_end(self) -> None:
-        state, writer = self._ledger, self._outbox.writer
+        state, writer = self._state, self._outbox.writer
         await self._follower.until(lambda: state.finished or state.restart or self._follower.fenced(writer))
         await self._follower.confirm(0, writer)  # Raises if another host has come.
 
@@ -236,7 +236,7 @@ class Host:
         """Saves a game that has changed, if that is forced or it is time."""
         every = self._start.rules.run.checkpoint_seconds
         is_due = forced or 0 < every <= time.monotonic() - self._saved_at
-        if not (is_due and self._hosted and self._start.game.restores == "save" and self._ledger.unsaved):
+        if not (is_due and self._hosted and self._start.game.restores == "save" and self._state.unsaved):
             return
         self._saved_at = time.monotonic()
         try:

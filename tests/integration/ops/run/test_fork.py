@@ -93,7 +93,7 @@ def test_a_save_within_a_turn_leaves_the_rest_of_its_calls_unmade(forked, monkey
     saving = Host._checkpoint
 
     async def first_dig_only(host, forced):
-        if host._ledger.save is None:
+        if host._state.save is None:
             await saving(host, forced)
 
     monkeypatch.setattr(Host, "_checkpoint", first_dig_only)

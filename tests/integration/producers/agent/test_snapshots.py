@@ -9,11 +9,11 @@ import pytest
 from longplay.producers import role_follower
 from longplay.producers.agent.state import Views
 from longplay.producers.role_follower import RoleFollower
-from longplay.projections.fold import Fold
 from longplay.projections.host_state import HostState
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
 from longplay.replay.importing import import_run
+from longplay.schemas.epochs import EpochFilter
 from stand_ins.model_server import Hang
 from support.long_run import LongRun
 from support.runs import calls, wait
@@ -73,11 +73,12 @@ def test_a_view_that_is_saved_and_loaded_after_every_event_is_the_view_that_neve
     assert played.of("context.evicted")
 
     for projection in (Views, HostState, ScorecardFold):
-        straight, reloaded = Fold(), Fold()
-        for event in played.events:
-            straight.feed(event, projection)
-            reloaded.feed(event, projection)
-            reloaded = msgspec.json.decode(msgspec.json.encode(reloaded), type=Fold[projection])
+        straight, reloaded = projection(), projection()
+        for event in filter(EpochFilter().admits, played.events):
+            if event.lane == "story":
+                straight.apply(event)
+                reloaded.apply(event)
+            reloaded = msgspec.json.decode(msgspec.json.encode(reloaded), type=projection)
             assert reloaded == straight, event.id
 
 
