@@ -47,6 +47,7 @@ class SeriesObserver(Protocol):
     def launched(self, run: str, step: NextAction) -> None: ...
     def collected(self, run: str, detail: str) -> None: ...
     def watching(self, run: str) -> contextlib.AbstractAsyncContextManager[None]: ...
+    async def show_status(self) -> None: ...
 
 
 def opening(
@@ -106,8 +107,7 @@ class Runner:
                 await self._series_log.record(body)
             if not (self._series.limits.max_cost or self._series.limits.run_max_cost):
                 warn_of_no_cap("This series", (cell.start for cell in self._plan.cells.values()))
-            await first(self._catch_up_with_runs(), self._interrupted.wait())
-            await self._play_runs()
+            await first(self._play_runs(), self._observer.show_status())
             return await self._close()
 
     @property
@@ -136,6 +136,7 @@ class Runner:
 
     async def _play_runs(self) -> None:
         """Launches runs for as long as the schedule gives any, and waits for them all."""
+        await first(self._catch_up_with_runs(), self._interrupted.wait())
         tasks: set[asyncio.Task[None]] = set()
         try:
             while True:

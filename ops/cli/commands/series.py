@@ -9,7 +9,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from longplay.broker.system.tasks import first
 from longplay.ops.cli.options import Json, Nats, Quiet, RequestTimeout
 from longplay.ops.cli.output import print_json, print_table
 from longplay.ops.cli.series_progress import SeriesProgress, title_of, upper_bound
@@ -62,7 +61,7 @@ async def series(
             progress = SeriesProgress(series_log, quiet)
             with interruptions() as interrupted:
                 runner = Runner(home, series_log, plan, interrupted, progress)
-                why_unfinished = await first(runner.play(bodies), progress.show_status())
+                why_unfinished = await runner.play(bodies)
     if as_json:
         print_json(state.summary(chosen.name))
     else:

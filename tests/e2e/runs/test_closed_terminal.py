@@ -36,6 +36,7 @@ def close_terminal_of(cli, words, ready, hangs_up=True):
 
     wait_for(watch)
     command.family = descendants(command)
+    command.shown = shown.decode(errors="replace")
     os.close(master)
     return command
 
@@ -59,6 +60,8 @@ def test_a_series_stops_its_run_and_leaves(cli):
         command = close_terminal_of(cli, ["series", "s.toml"], lambda _: len(server.requests) == 2)
 
         assert endings(cli, command) == ["stopped"]
+    assert "0 of 1 runs" in command.shown
+    assert "0 of 0 runs" not in command.shown, "The status began before the series did."
 
 
 @pytest.mark.heavy
