@@ -1,7 +1,6 @@
 """The built-in projections by name, and two ways through a run: as it is played, and request by request."""
 
-from collections.abc import AsyncIterator, Callable
-from typing import Any
+from collections.abc import AsyncIterator
 
 from longplay.broker.source import Source
 from longplay.projections.context import Context, as_sent
@@ -21,23 +20,6 @@ BUILT_IN: dict[str, type[Projection]] = {
     "watchdogs": WatchdogReplay,
     "overlay": Overlay,
 }
-
-
-async def live(
-    source: Source, lane: events.Lane | None, gone: Callable[[], Any]
-) -> AsyncIterator[list[Event]]:
-    """The run's batches until it has finished, or until `await gone()` says that nobody plays it."""
-    finished = abandoned = False
-    async for batch in source.raw_batches(lane, follow=True):
-        for event in batch:
-            if isinstance(event.data, events.RunFinished | events.RunResumed):
-                finished = isinstance(event.data, events.RunFinished)
-        if batch:
-            yield batch
-        elif finished or abandoned:
-            return
-        else:
-            abandoned = await gone()  # One more round brings what it wrote as it left.
 
 
 async def requests(

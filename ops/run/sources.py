@@ -1,15 +1,13 @@
 """What a command's RUN argument names: a run in the broker, an archived run, or an export file."""
 
-import asyncio
 import contextlib
 import zipfile
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from longplay.broker.follower import Follower
-from longplay.broker.log import Log, subjects
+from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.catalog import is_running, scorecards
 from longplay.consumers.report import run_summary
@@ -17,13 +15,12 @@ from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.scoring import Scoring
 from longplay.consumers.run_location import locate, why_absent
 from longplay.ops.config.home import Home
-from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed, replacements
 from longplay.replay.export import Export
 from longplay.schemas.envelope import Event, check_run_id
 from longplay.schemas.errors import UsageError
-from longplay.schemas.events import Lane
+from longplay.schemas.events import Lane, RunFinished, RunResumed
 
 
 class Sources:
@@ -67,34 +64,22 @@ class Sources:
             return run
         return replace(run, card=as_placed(run.card, replacements(await self.scorecards())))
 
-    async def read(
-        self,
-        source: Source,
-        lane: Lane | None,
-        listen: Callable[[Event], None],
-        caught_up: Callable[[], None] | None = None,
-    ) -> None:
-        """Passes a run's events to `listen`.
-
-        With `caught_up`, it follows the run until that has finished or nobody plays it,
-        and calls `caught_up` whenever it has read all that there is for now.
-        """
-        if not (caught_up and isinstance(source, LoggedRun)):
-            async for event in source.events(lane):
-                listen(event)
-            return
+    async def raw_batches(
+        self, source: Source, lane: Lane | None, follow: bool
+    ) -> AsyncIterator[list[Event]]:
+        """What a run has stored, which may hold more than `lane`. `follow` goes on until nobody plays it."""
+        finished = abandoned = False
         # The end of a run is in its story, so a follower of the feed reads both lanes.
-        follower = Follower(source.log, Lifecycle, subjects(source.run, None if lane == "feed" else lane))
-        follower.listen = lambda event: listen(event) if lane in (None, event.lane) else None
-        async with follower.following():
-            while not follower.view.finished:
-                caught_up()
-                try:
-                    await asyncio.wait_for(follower.reach(follower.cursor.seq + 1), 1)
-                except TimeoutError:
-                    if await self.abandoned(source):
-                        break
-            await follower.catch_up()  # For what its roles wrote as they left.
+        async for batch in source.raw_batches(None if follow and lane == "feed" else lane, follow):
+            for event in batch:
+                if isinstance(event.data, RunFinished | RunResumed):
+                    finished = isinstance(event.data, RunFinished)
+            if batch:
+                yield batch
+            elif finished or abandoned:
+                return
+            else:
+                abandoned = await self.abandoned(source)  # One more round brings what it wrote as it left.
 
     async def abandoned(self, source: Source) -> bool:
         """Whether no process plays the run."""

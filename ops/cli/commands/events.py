@@ -1,7 +1,6 @@
 """Print a run's events, one JSON object a line."""
 
 import sys
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Annotated, Literal
 
@@ -10,27 +9,9 @@ from typer import Option
 from longplay.ops.cli.options import Nats, RunOrFile
 from longplay.ops.cli.output import complain
 from longplay.ops.run.sources import sources
-from longplay.replay.folding import live
-from longplay.schemas.envelope import Event
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import unknown
-from longplay.schemas.events import KINDS, Lane
-
-
-@dataclass
-class _Printer:
-    """Writes the events of some kinds and of one lane, with a separator between two."""
-
-    kinds: list[str]
-    lane: Lane | None
-    separator: bytes
-    has_printed: bool = False
-
-    def write(self, event: Event) -> None:
-        if self.lane in (None, event.lane) and any(fnmatchcase(event.kind, kind) for kind in self.kinds):
-            if self.has_printed:
-                sys.stdout.buffer.write(self.separator)
-            sys.stdout.buffer.write(event.line())
-            self.has_printed = True
+from longplay.schemas.events import KINDS
 
 
 async def events(
@@ -47,19 +28,18 @@ async def events(
     as_json: Annotated[bool, Option("--json", help="Print them as one list.")] = False,
 ) -> None:
     opening, separator, closing = (b"[", b",", b"]\n") if as_json else (b"", b"", b"")
-    out, printer = sys.stdout.buffer, _Printer(kind or ["*"], lane, separator)
+    out, epochs, has_printed = sys.stdout.buffer, EpochFilter(), False
     async with sources(nats) as known:
         source = await known.find(run)
         out.write(opening)
-        if ignored:
-            raw = live(source, None, lambda: known.abandoned(source)) if follow else source.raw_batches(lane)
-            async for batch in raw:
-                for event in batch:
-                    printer.write(event)
-                out.flush()
-        else:
-            await known.read(source, lane, printer.write, out.flush if follow else None)
+        async for batch in known.raw_batches(source, lane, follow):
+            for event in batch if ignored else filter(epochs.admits, batch):
+                is_named = not kind or any(fnmatchcase(event.kind, pattern) for pattern in kind)
+                if is_named and lane in (None, event.lane):
+                    out.write(separator + event.line() if has_printed else event.line())
+                    has_printed = True
+            out.flush()
     out.write(closing)
-    for pattern in printer.kinds:
-        if not printer.has_printed and not any(fnmatchcase(name, pattern) for name in KINDS):
+    for pattern in kind or ():
+        if not has_printed and not any(fnmatchcase(name, pattern) for name in KINDS):
             complain(unknown("kind", pattern, KINDS))

@@ -17,6 +17,7 @@ from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.watchdog_rules import WatchdogReplay
 from longplay.replay.folding import BUILT_IN
 from longplay.schemas import tomlfile
+from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.rules import Rules
 
@@ -63,7 +64,7 @@ async def replay(
 
 async def _fold(known: Sources, source: Source, view: Projection, follow: bool, print_lines: bool) -> Any:
     """Returns the view's last result. It can print a line for that, and with `follow` for each before."""
-    abandoned = await known.abandoned(source)
+    abandoned, epochs = await known.abandoned(source), EpochFilter()
     latest: Any = object()
 
     def take_result() -> None:
@@ -73,6 +74,11 @@ async def _fold(known: Sources, source: Source, view: Projection, follow: bool, 
         if print_lines and latest != before:
             print_json({"run": source.run, "result": latest}, indent=0)
 
-    await known.read(source, view.lane, view.apply, take_result if follow else None)
+    async for batch in known.raw_batches(source, view.lane, follow):
+        for event in filter(epochs.admits, batch):
+            if view.lane in (None, event.lane):
+                view.apply(event)
+        if follow:
+            take_result()
     take_result()
     return latest
