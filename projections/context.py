@@ -45,7 +45,7 @@ class Context(Projection):
 
     run: str = ""
     start: events.RunStarted | None = None  # As resumes have amended it.
-    rules: Rules = Rules()
+    rules: Rules = Rules()  # The run's, without preparation or handoffs if its player cannot write.
     models: list[Capacity] = []  # The model's, and the fallback's.
     system: str = ""
     tools: tuple[OfferedTool, ...] = ()

@@ -19,12 +19,12 @@ def check_budget(start: events.RunStarted) -> None:
     """Refuses a budget, or a window, that could not hold the opening and one exchange."""
     context = Context()
     context.begin("", start)
-    rules, sees = start.rules.context, start.model.vision and start.game.pictures
+    rules, sees = context.rules.context, start.model.vision and start.game.pictures
     tokens = least_playable(context)
     if sees:
         tokens += context.history.estimator.picture(rules.picture_width, rules.picture_width * 3 // 4)
     share = rules.compact_at if rules.strategy == "handoff" else rules.evict_to
-    if start.rules.turn.prepare_tries:
+    if context.rules.turn.prepare_tries:
         share -= min(share / 2, PREPARATION_SHARE)
     needed = int(tokens / share) + 1
     enough = (needed // 500 + 2) * 500

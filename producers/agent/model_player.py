@@ -20,10 +20,10 @@ class ModelPlayer:
 
     async def prepare(self) -> RunFinished | None:
         """Lets the model think before its first turn. One that never says BEGIN plays all the same."""
-        state = self._state
+        state, tries = self._state, self._log.context.rules.turn.prepare_tries  # 0 if it cannot write.
         if state.turn.number:
             return None
-        while not state.prepared and len(state.turn.rejected) < state.run.rules.turn.prepare_tries:
+        while not state.prepared and len(state.turn.rejected) < tries:
             if end := await self._caller.ask(Question("prepare", prompts.PREPARE, accepts=_says_begin)):
                 return end
         return turn_rules.set_up_ending(state)

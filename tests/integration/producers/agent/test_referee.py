@@ -262,6 +262,12 @@ def test_the_baselines_are_labelled_and_cost_nothing(play):
     assert (script.is_model, script.cost_usd, script.tokens.input) == (False, 0, 0)
 
 
+def test_a_player_that_cannot_write_is_not_asked_to_prepare(play):
+    played = play([], model="baseline:script", prepare_tries=3)
+
+    assert {asked.purpose for asked in played.of("model.requested")} == {"play"}
+
+
 def test_a_player_that_only_makes_calls_plays_under_the_same_referee(broker, tmp_path):
     async def play():
         async with connect(broker) as log:
