@@ -7,11 +7,11 @@ No click or key can lift a script's pause.
 
 import math
 import threading
+import time
 from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 
-from longplay.producers.backends.polling import poll
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.world import World
 from longplay.schemas.errors import LongplayError
@@ -91,9 +91,11 @@ class TickClock:
 
     def _wait_until(self, is_done: Callable[[], bool]) -> None:
         """Waits for as long as the game's ticks go on."""
-        tick = self._world.tick()
-        while not poll(is_done, self.stuck_seconds, interval=0.002):
-            if self._world.tick() == tick:
+        last_tick, since = self._world.tick(), time.monotonic()
+        while not is_done():
+            if (tick := self._world.tick()) != last_tick:
+                last_tick, since = tick, time.monotonic()
+            elif time.monotonic() - since > self.stuck_seconds:
                 allow(self._file, 0)
                 raise LongplayError(f"The game's clock is stuck: no tick for {self.stuck_seconds:g} s.")
-            tick = self._world.tick()
+            time.sleep(0.002)
