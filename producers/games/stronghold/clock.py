@@ -3,12 +3,12 @@
 import time
 from collections.abc import Callable
 
-from longplay.producers.backends.desktop.pausing import confirm_pause
 from longplay.producers.game import UnreadableError
 from longplay.producers.games.stronghold.interface import Interface
 from longplay.producers.games.stronghold.observation import Observation
 from longplay.schemas.errors import LongplayError
 
+_PAUSE_TRIES = 3
 _SPEED_TRIES = 5
 
 
@@ -32,15 +32,16 @@ class KeyClock:
 
     def set_paused(self, paused: bool, fresh: Observation | None = None) -> None:
         """Makes sure of it. A `fresh` sample, taken just now, saves the wait for the next one."""
-        unused = [fresh] if fresh else []
-
-        def is_settled() -> bool:
-            seen = unused.pop() if unused else self._ui.look()
+        for _ in range(_PAUSE_TRIES):
+            seen = fresh or self._ui.look()
+            fresh = None
             tick_of(seen)
-            return seen.paused == paused
-
-        if not confirm_pause(is_settled, lambda: self._ui.press("pause"), self._ui.data.seconds.pause):
-            raise LongplayError(f"The game did not {'pause' if paused else 'go on'} at its pause key.")
+            if seen.paused == paused:
+                return
+            self._ui.press("pause")  # It is a toggle, so each press follows a sample of the other state.
+            if self._ui.until(lambda now: now.paused == paused, self._ui.data.seconds.pause):
+                return
+        raise LongplayError(f"The game did not {'pause' if paused else 'go on'} at its pause key.")
 
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
         seen = self._ui.look()
