@@ -4,16 +4,9 @@ from collections import defaultdict
 from types import SimpleNamespace
 from typing import Any
 
-import msgspec
-
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.game_text import GameText, vehicle_name
 from longplay.producers.games.openttd.world import World, pounds
-
-
-def compact(value: Any) -> str:
-    """The value as JSON with no spaces."""
-    return msgspec.json.encode(value).decode()
 
 
 def is_parked(bus: SimpleNamespace) -> bool:

@@ -9,6 +9,7 @@ from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.backends.desktop.session import DesktopSession
+from longplay.producers.backends.stream.function_tools import encode
 from longplay.producers.game import ClockSession, Launch, Reading, Result, UnreadableError
 from longplay.producers.games.openttd import clock, layout, maps, report
 from longplay.producers.games.openttd.game_text import GameText
@@ -107,7 +108,7 @@ class OpenTTDSession(DesktopSession, ClockSession):
         }
         seen = {**reading.state, "stats": reading.stats, "view": self.view.middle(terrain)}
         seen |= {name: detail for name, detail in details.items() if detail}
-        return Result("ok", report.compact(seen), picture=True)
+        return Result("ok", encode(seen), picture=True)
 
     def error(self) -> str | None:
         """The words of the error message that is on the screen. No later observation repeats them."""

@@ -13,6 +13,7 @@ from longplay.schemas.errors import LongplayError
 
 Side = Literal["up-left", "up-right", "down-left", "down-right"]
 MOST_JUDGED = 250  # Plots in one search. Judging the paths of one takes milliseconds.
+_WIDEST_GAP = 10  # Tiles between a building and its anchor.
 _LAYERS = ("structure", "organism", "logic", "logic2", "height", "occupancy")
 _WALKED_OVER = ("stockpile", "campfire", "keep_door")
 
@@ -221,6 +222,20 @@ class Region:
         clicks = sorted(Footprint.of(near, 2 * reach + 1).tiles(), key=lambda tile: math.dist(tile, near))
         plots = (Footprint.of(click, size) for click in clicks)
         return (plot for plot in plots if not self.obstacle(name, plot))
+
+    def plots_beside(self, name: str, anchor: Footprint, side: Side | None) -> Iterator[Footprint]:
+        """The `plots` near another building, on that side of it or on any."""
+        reach = (max(anchor.w, anchor.h) + self._data.buildings[name].size) // 2 + _WIDEST_GAP
+        around = self.plots(name, anchor.centre, reach)
+        return (plot for plot in around if side in (None, plot.side_of(anchor)))
+
+    def plots_touching(self, name: str, first: Footprint, side: Side | None) -> Iterator[Footprint]:
+        """The `plots` that touch a store of the same kind, from the `first` store outwards."""
+        stores = self.named(name)
+        furthest = max(math.ceil(math.dist(store.centre, first.centre)) for store in stores)
+        for plot in self.plots(name, first.centre, furthest + self._data.buildings[name].size + 2):
+            if any(plot.touches(store) and side in (None, plot.side_of(store)) for store in stores):
+                yield plot
 
     def best_first(self, name: str, plots: Iterable[Footprint]) -> Iterator[Footprint]:
         """The plots on which the building has no drawback, and then the rest."""

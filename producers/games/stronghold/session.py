@@ -6,13 +6,12 @@ import logging
 import re
 from collections.abc import Callable
 from contextlib import ExitStack, closing
-from typing import Any, Literal
-
-import msgspec
+from typing import Literal
 
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.backends.polling import poll
+from longplay.producers.backends.stream.function_tools import encode
 from longplay.producers.backends.stream.reader import ReaderMessage, ReaderSample, StreamReader
 from longplay.producers.game import (
     ClockSession,
@@ -43,11 +42,6 @@ _MULTIPLAYER = re.compile(r"\bmultiplayerGame=1\b")
 _FIRST_LINES = 8  # So many failed samples in a row mean a menu, not bad luck.
 _FOCUS_SECONDS = 60
 _FEEDBACK = ("Panel_Feedback", "Feedback_1")  # The channels on which the game answers a click.
-
-
-def encode(value: Any) -> str:
-    """The value as JSON with no spaces."""
-    return msgspec.json.encode(value).decode()
 
 
 class StrongholdSession(DesktopSession, ClockSession):

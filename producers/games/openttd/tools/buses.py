@@ -6,120 +6,98 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from longplay.producers.game import Arguments, Result, Tool
+from longplay.producers.game import Result
 from longplay.producers.games.openttd import layout, report, roads
 from longplay.producers.games.openttd.layout import Price, WindowKind
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import Terrain, Tile
 from longplay.producers.games.openttd.tools import vehicle_windows as windows
-from longplay.producers.games.openttd.tools.common import explain_failures, refusal
+from longplay.producers.games.openttd.tools.common import acting_tool, refusal
 
 _LOAN_STEP = 10_000
+_Stops = Annotated[list[int], Meta(min_length=2, max_length=12, description="Station ids, in order")]
+_Count = Annotated[int, Meta(ge=1, le=10)]
+_Model = Annotated[int, Meta(description="From list_buses; -1 is the largest")]
 
-Stops = Annotated[list[int], Meta(min_length=2, max_length=12, description="Station ids, in order")]
 
-
-class BuyBus(Arguments, frozen=True):
+@acting_tool
+def buy_bus(session: OpenTTDSession, stops: _Stops, count: _Count = 1, model: _Model = -1) -> Result:
     """Buy buses at the nearest connected depot and start them on a round of stops."""
-
-    stops: Stops
-    count: Annotated[int, Meta(ge=1, le=10)] = 1
-    model: Annotated[int, Meta(description="From list_buses; -1 is the largest")] = -1
-
-
-class SetRoute(Arguments, frozen=True):
-    """Give a bus a new round of stops, and start it."""
-
-    bus: int
-    stops: Stops
-
-
-class SellBus(Arguments, frozen=True):
-    """Sell a bus that is parked in a depot. Any other is sent to park: wait, then call this again."""
-
-    bus: int
-
-
-class SetLoan(Arguments, frozen=True):
-    """Borrow or repay until the loan is this amount."""
-
-    amount: Annotated[int, Meta(ge=0, multiple_of=_LOAN_STEP)]
-
-
-@explain_failures
-def _buy_bus(session: OpenTTDSession, order: BuyBus) -> Result:
     world, screen, terrain = session.world, session.screen, session.world.terrain()
-    tiles, network = _plan_route(terrain, order.stops)
+    tiles, network = _plan_route(terrain, stops)
     depots = [tile for tile in terrain.find("depot") if tile in network]
     if not depots:
         raise refusal("No depot is connected to these stops.", "Build one beside their road.")
-    model, cash = _find_model(session, order.model), world.company().cash
-    price = order.count * world.price(Price.BUS, model.price)
+    chosen, cash = _find_model(session, model), world.company().cash
+    price = count * world.price(Price.BUS, chosen.price)
     if price > cash:
         raise refusal(f"That costs £{price:,}, and you have £{cash:,}.", "Buy fewer, or use set_loan.")
     windows.open_depot(session, terrain, min(depots, key=lambda depot: network[depot]))
-    windows.choose_model(session, model.id)
+    windows.choose_model(session, chosen.id)
     first = windows.buy(session, layout.BUY)
     windows.open_vehicle(session, first)
     windows.give_orders(session, terrain, first, tiles)
     units = [first.unit]
-    for _ in range(order.count - 1):
+    for _ in range(count - 1):
         clone = windows.buy(session, layout.CLONE)
         windows.start(session, clone)
         screen.close(screen.window(WindowKind.VEHICLE, clone.id))
         units.append(clone.unit)
     windows.start(session, first)
     screen.tidy()
-    name, spent = session.text.format(model.name), cash - world.company().cash
-    return Result("ok", f"Buses {units} ({name}) are running stops {order.stops}. It cost £{spent:,}.")
+    name, spent = session.text.format(chosen.name), cash - world.company().cash
+    return Result("ok", f"Buses {units} ({name}) are running stops {stops}. It cost £{spent:,}.")
 
 
-@explain_failures
-def _set_route(session: OpenTTDSession, order: SetRoute) -> Result:
-    bus, terrain = _find_bus(session, order.bus), session.world.terrain()
-    tiles, network = _plan_route(terrain, order.stops)
-    if session.world.tile(bus.tile) not in network:
-        raise refusal(f"No road leads from bus {bus.unit} to these stops.", "Connect them with build_road.")
-    windows.open_vehicle(session, bus)
-    windows.give_orders(session, terrain, bus, tiles)
-    windows.set_parking(session, bus, False)
-    windows.start(session, bus)
+@acting_tool
+def set_route(session: OpenTTDSession, bus: int, stops: _Stops) -> Result:
+    """Give a bus a new round of stops, and start it."""
+    vehicle, terrain = _find_bus(session, bus), session.world.terrain()
+    tiles, network = _plan_route(terrain, stops)
+    if session.world.tile(vehicle.tile) not in network:
+        raise refusal(f"No road leads from bus {bus} to these stops.", "Connect them with build_road.")
+    windows.open_vehicle(session, vehicle)
+    windows.give_orders(session, terrain, vehicle, tiles)
+    windows.set_parking(session, vehicle, False)
+    windows.start(session, vehicle)
     session.screen.tidy()
-    return Result("ok", f"Bus {bus.unit} is running stops {order.stops}.")
+    return Result("ok", f"Bus {bus} is running stops {stops}.")
 
 
-@explain_failures
-def _sell_bus(session: OpenTTDSession, order: SellBus) -> Result:
-    bus, cash = _find_bus(session, order.bus), session.world.company().cash
-    if report.is_parked(bus):
-        windows.sell(session, bus)
+@acting_tool
+def sell_bus(session: OpenTTDSession, bus: int) -> Result:
+    """Sell a bus that is parked in a depot. Any other is sent to park: wait, then call this again."""
+    vehicle, cash = _find_bus(session, bus), session.world.company().cash
+    if report.is_parked(vehicle):
+        windows.sell(session, vehicle)
         session.screen.tidy()
-        return Result("ok", f"Bus {bus.unit} is sold for £{session.world.company().cash - cash:,}.")
-    if bus.status & layout.STOPPED or not report.is_going_to_park(bus):
-        windows.open_vehicle(session, bus)
-        windows.start(session, bus)
-        windows.set_parking(session, bus, True)
+        return Result("ok", f"Bus {bus} is sold for £{session.world.company().cash - cash:,}.")
+    if vehicle.status & layout.STOPPED or not report.is_going_to_park(vehicle):
+        windows.open_vehicle(session, vehicle)
+        windows.start(session, vehicle)
+        windows.set_parking(session, vehicle, True)
         session.screen.tidy()
-    sent = f"Bus {bus.unit} is on its way to a depot, and is not sold yet."
+    sent = f"Bus {bus} is on its way to a depot, and is not sold yet."
     return Result("ok", f"{sent} Wait until it is parked, then call sell_bus again.")
 
 
-@explain_failures
-def _set_loan(session: OpenTTDSession, wanted: SetLoan) -> Result:
+@acting_tool
+def set_loan(session: OpenTTDSession, amount: Annotated[int, Meta(ge=0, multiple_of=_LOAN_STEP)]) -> Result:
+    """Borrow or repay until the loan is this amount."""
     world, screen, company = session.world, session.screen, session.world.company()
     limit, spare = world.loan_limit(), max(company.cash, 0)
-    if wanted.amount > limit:
+    if amount > limit:
         raise refusal(f"The bank lends at most £{limit:,}.", f"Ask for {limit} or less.")
-    if company.loan - wanted.amount > spare:
+    if company.loan - amount > spare:
         least = company.loan - spare // _LOAN_STEP * _LOAN_STEP
         raise refusal(f"You have only £{company.cash:,} to repay with.", f"Ask for {least} or more.")
-    if company.loan != wanted.amount:
+    if company.loan != amount:
         screen.open_alone("f8", WindowKind.FINANCES)
-        while (loan := world.company().loan) != wanted.amount:
-            screen.press(layout.BORROW if loan < wanted.amount else layout.REPAY)
+        while (loan := world.company().loan) != amount:
+            screen.press(layout.BORROW if loan < amount else layout.REPAY)
             screen.expect(lambda: world.company().loan != loan, "change the loan")
         screen.tidy()
-    return Result("ok", f"The loan is £{wanted.amount:,}, and you have £{world.company().cash:,}.")
+    return Result("ok", f"The loan is £{amount:,}, and you have £{world.company().cash:,}.")
 
 
 def _find_bus(session: OpenTTDSession, unit: int) -> SimpleNamespace:
@@ -153,9 +131,4 @@ def _plan_route(terrain: Terrain, stops: list[int]) -> tuple[list[Tile], dict[Ti
     return [connected[stop] for stop in stops], network
 
 
-TOOLS = (
-    Tool("buy_bus", BuyBus, _buy_bus),
-    Tool("set_route", SetRoute, _set_route),
-    Tool("sell_bus", SellBus, _sell_bus),
-    Tool("set_loan", SetLoan, _set_loan),
-)
+TOOLS = (buy_bus, set_route, sell_bus, set_loan)

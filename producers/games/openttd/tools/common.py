@@ -1,15 +1,12 @@
 """What OpenTTD's tools share: checking a tile, and explaining what the game would not do."""
 
 from collections.abc import Callable
-from functools import wraps
-from typing import TypeVar
+from dataclasses import replace
 
-from longplay.producers.game import Arguments, Result, ToolError
+from longplay.producers.backends.stream.function_tools import tool
+from longplay.producers.game import Arguments, Result, Tool, ToolError
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import Terrain, Tile
-
-A = TypeVar("A")
-Run = Callable[[OpenTTDSession, A], Result]
 
 _REMEDIES = {  # By words in the game's error message.
     "cash": "Borrow with set_loan, or wait for income. Then try again.",
@@ -19,11 +16,6 @@ _REMEDIES = {  # By words in the game's error message.
     ),
 }
 _USUAL_REMEDY = "Observe, check the place with look_map, then try again or choose another tile."
-
-
-class AtTile(Arguments, frozen=True):
-    x: int
-    y: int
 
 
 def refusal(text: str, remedy: str) -> ToolError:
@@ -39,14 +31,18 @@ def on_map(terrain: Terrain, x: int, y: int) -> Tile:
     return x, y
 
 
-def explain_failures(run: Run[A]) -> Run[A]:
+def acting_tool(function: Callable[..., Result]) -> Tool:
+    """As `tool`, for one that acts. Its failures are explained."""
+    return explain_failures(tool("acts")(function))
+
+
+def explain_failures(plain: Tool) -> Tool:
     """For a tool that sends input. A failure gets the game's own error message, and the cash that it cost."""
 
-    @wraps(run)
-    def explained(session: OpenTTDSession, arguments: A) -> Result:
+    def explained(session: OpenTTDSession, arguments: Arguments) -> Result:
         cash = session.world.company().cash
         try:
-            return run(session, arguments)
+            return plain.run(session, arguments)
         except ToolError as failure:
             if failure.result.status != "failed":
                 raise
@@ -57,4 +53,4 @@ def explain_failures(run: Run[A]) -> Run[A]:
                 text += f" Part of it was done, and cash changed by £{change:,}."
             return Result("partial" if change else "failed", text, remedy)
 
-    return explained
+    return replace(plain, run=explained)

@@ -2,46 +2,19 @@
 
 from itertools import islice
 
-from longplay.producers.game import Arguments, Result, Tool, ToolError
-from longplay.producers.games.openttd import layout, report, roads, sites
+from longplay.producers.backends.stream.function_tools import encode, tool
+from longplay.producers.game import Result, ToolError
+from longplay.producers.games.openttd import layout, roads, sites
 from longplay.producers.games.openttd.layout import Price, Widget, WindowKind
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, around, distance, step
-from longplay.producers.games.openttd.tools.common import AtTile, explain_failures, on_map, refusal
+from longplay.producers.games.openttd.tools.common import acting_tool, on_map, refusal
 
 _BRIDGE_ROW = 3  # In the game's list of bridges. The first three kinds are slower than a later bus.
 
 
-class _Ends(Arguments, frozen=True):
-    x1: int
-    y1: int
-    x2: int
-    y2: int
-
-
-class PlanRoad(_Ends, frozen=True):
-    """Tell the length and rough cost of the road that build_road would make."""
-
-
-class BuildRoad(_Ends, frozen=True):
-    """Connect two tiles (free land, road, stop or depot) by road. Finds the way and bridges water."""
-
-
-class BuildStop(AtTile, frozen=True):
-    """Build a bus stop on a straight, level road tile, or on free land beside a road."""
-
-
-class BuildDepot(AtTile, frozen=True):
-    """Build a depot on free land beside a road."""
-
-
-class ClearTile(AtTile, frozen=True):
-    """Clear one tile. Houses and water cost a lot, and displease the town."""
-
-
-def _find_path(terrain: Terrain, ends: _Ends) -> roads.RoadPath:
+def _find_path(terrain: Terrain, start: Tile, goal: Tile) -> roads.RoadPath:
     """The path that a road between the ends would take, or a refusal."""
-    start, goal = on_map(terrain, ends.x1, ends.y1), on_map(terrain, ends.x2, ends.y2)
     if start == goal:
         raise refusal("Both ends are the same tile.", "Give two different tiles.")
     for tile in (start, goal):
@@ -55,9 +28,11 @@ def _find_path(terrain: Terrain, ends: _Ends) -> roads.RoadPath:
     return path
 
 
-def _plan_road(session: OpenTTDSession, ends: PlanRoad) -> Result:
+@tool("reads")
+def plan_road(session: OpenTTDSession, x1: int, y1: int, x2: int, y2: int) -> Result:
+    """Tell the length and rough cost of the road that build_road would make."""
     terrain, price = session.world.terrain(), session.world.price
-    path = _find_path(terrain, ends)
+    path = _find_path(terrain, on_map(terrain, x1, y1), on_map(terrain, x2, y2))
     new = [tile for tile in path.tiles if terrain[tile].use in FREE]
     cost = 2 * price(Price.ROAD) * sum(distance(*stroke) for stroke in roads.strokes(terrain, path))
     for tile in new:
@@ -66,13 +41,14 @@ def _plan_road(session: OpenTTDSession, ends: PlanRoad) -> Result:
             cost += price(Price.FOUNDATION) // 2
     cost += sum(price(Price.BRIDGE) * (distance(*bridge) + 1) for bridge in path.new_bridges)
     plan = {"length": path.length, "new_tiles": len(new), "bridges": len(path.new_bridges)}
-    return Result("ok", report.compact(plan | {"cost": round(cost, -2)}))
+    return Result("ok", encode(plan | {"cost": round(cost, -2)}))
 
 
-@explain_failures
-def _build_road(session: OpenTTDSession, ends: BuildRoad) -> Result:
+@acting_tool
+def build_road(session: OpenTTDSession, x1: int, y1: int, x2: int, y2: int) -> Result:
+    """Connect two tiles (free land, road, stop or depot) by road. Finds the way and bridges water."""
     world, terrain = session.world, session.world.terrain()
-    path = _find_path(terrain, ends)
+    path = _find_path(terrain, on_map(terrain, x1, y1), on_map(terrain, x2, y2))
     start, goal = path.tiles[0], path.tiles[-1]
     if not path.new_bridges and not roads.strokes(terrain, path):
         return Result("ok", f"{start} and {goal} are already connected, by {path.length} tiles of road.")
@@ -107,10 +83,11 @@ def _build_bridge(session: OpenTTDSession, start: Tile, end: Tile) -> None:
     screen.expect(lambda: world.terrain()[end].use == "bridge", f"build a bridge from {start} to {end}")
 
 
-@explain_failures
-def _build_stop(session: OpenTTDSession, at: BuildStop) -> Result:
+@acting_tool
+def build_stop(session: OpenTTDSession, x: int, y: int) -> Result:
+    """Build a bus stop on a straight, level road tile, or on free land beside a road."""
     terrain = session.world.terrain()
-    tile = on_map(terrain, at.x, at.y)
+    tile = on_map(terrain, x, y)
     shape = _stop_shape(terrain, tile)
     if shape is None:
         raise _no_site(terrain, tile, "stop")
@@ -122,10 +99,11 @@ def _build_stop(session: OpenTTDSession, at: BuildStop) -> Result:
     return _finish(session, cash, f"The stop is station {number}, {session.text.station(station)}{note}")
 
 
-@explain_failures
-def _build_depot(session: OpenTTDSession, at: BuildDepot) -> Result:
+@acting_tool
+def build_depot(session: OpenTTDSession, x: int, y: int) -> Result:
+    """Build a depot on free land beside a road."""
     terrain = session.world.terrain()
-    tile = on_map(terrain, at.x, at.y)
+    tile = on_map(terrain, x, y)
     direction = sites.facing(terrain, tile)
     if direction is None:
         raise _no_site(terrain, tile, "depot")
@@ -171,10 +149,11 @@ def _place(session: OpenTTDSession, tile: Tile, tool: Widget, shape: Widget, use
         _lay_road(session, step(tile, direction), tile)
 
 
-@explain_failures
-def _demolish(session: OpenTTDSession, at: ClearTile) -> Result:
+@acting_tool
+def demolish(session: OpenTTDSession, x: int, y: int) -> Result:
+    """Clear one tile. Houses and water cost a lot, and displease the town."""
     before = session.world.terrain()
-    tile = on_map(before, at.x, at.y)
+    tile = on_map(before, x, y)
     if before[tile].use in FREE:
         raise refusal(f"Nothing is built on {tile}.", "Build there at once: building clears the land.")
     cash = _begin(session)
@@ -196,10 +175,4 @@ def _finish(session: OpenTTDSession, cash_before: int, text: str) -> Result:
     return Result("ok", f"{text}. It cost £{cash_before - session.world.company().cash:,}.")
 
 
-TOOLS = (
-    Tool("plan_road", PlanRoad, _plan_road, "reads"),
-    Tool("build_road", BuildRoad, _build_road),
-    Tool("build_stop", BuildStop, _build_stop),
-    Tool("build_depot", BuildDepot, _build_depot),
-    Tool("demolish", ClearTile, _demolish),
-)
+TOOLS = (plan_road, build_road, build_stop, build_depot, demolish)

@@ -16,7 +16,6 @@ _REMEDY = "Play through the game's other buttons, and let time pass with wait."
 def _guarded(tool: Tool) -> Tool:
     """The tool, which now refuses forbidden buttons, closes forbidden windows, and quotes a new error."""
 
-    @explain_failures
     def run(session: OpenTTDSession, gesture: raw.Click | raw.Drag | raw.Key) -> Result:
         screen = session.screen
         if _shows_forbidden_window(session):
@@ -37,7 +36,7 @@ def _guarded(tool: Tool) -> Tool:
             return Result("failed", f"The game says: {session.error()}.", "Try another way.", picture=True)
         return result
 
-    return replace(tool, run=run)
+    return explain_failures(replace(tool, run=run))
 
 
 def _shows_forbidden_window(session: OpenTTDSession) -> bool:

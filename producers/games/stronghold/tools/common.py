@@ -1,16 +1,17 @@
 """What Stronghold's tools share: their arguments' types, checks of those, and tidying up afterwards."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import replace
 from typing import Annotated, Any
 
 from msgspec import Meta
 
+from longplay.producers.backends.stream.function_tools import ToolDecorator, encode, tool
 from longplay.producers.game import Arguments, InputBlockedError, Result, Tool, ToolError, UnreadableError
 from longplay.producers.games.stronghold.interface import TRY_AGAIN
 from longplay.producers.games.stronghold.observation import Tile
-from longplay.producers.games.stronghold.session import StrongholdSession, encode
+from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.schemas.errors import unknown
 
 Coordinate = Annotated[int, Meta(ge=0, le=799)]
@@ -18,23 +19,20 @@ Name = Annotated[str, Meta(min_length=1, max_length=40)]
 CUT_SHORT = (ToolError, InputBlockedError, UnreadableError)  # What may stop a tool half way.
 
 
-class OnTile(Arguments, frozen=True):
-    x: Coordinate
-    y: Coordinate
+def acting_tool(**options: Any) -> ToolDecorator:
+    """As `tool`, for one that acts. However it ends, it leaves no panel or mode for a later click to hit."""
+    return lambda function: _tidying(tool("acts", **options)(function))
 
 
-def acting_tool(name: str, arguments: type[Arguments], run: Callable[..., Result], **options: Any) -> Tool:
-    """A tool that sends input. However it ends, it leaves no panel or mode open for a later click to hit."""
-    untidy = Tool(name, arguments, run, **options)
-
-    def run_and_tidy(session: StrongholdSession, given: Arguments) -> Result:
+def _tidying(untidy: Tool) -> Tool:
+    def run(session: StrongholdSession, given: Arguments) -> Result:
         result = untidy.call(session, given)
         if result.status != "invalid":
             with suppress(*CUT_SHORT):  # The result stands, and the next tool tidies first.
                 session.ui.tidy()
         return result
 
-    return replace(untidy, run=run_and_tidy)
+    return replace(untidy, run=run)
 
 
 def partly_done(summary: dict[str, Any], error: Exception) -> Result:

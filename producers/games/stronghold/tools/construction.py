@@ -1,126 +1,91 @@
 """Tools that put up buildings."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator
 from itertools import chain
 from typing import Annotated, Any
 
 from msgspec import Meta
 
-from longplay.producers.game import Arguments, Result, ToolError
+from longplay.producers.backends.stream.function_tools import encode
+from longplay.producers.game import Result, ToolError
 from longplay.producers.games.stronghold.camera import camera_of
 from longplay.producers.games.stronghold.data import Store, an
 from longplay.producers.games.stronghold.region import Footprint, Region, Side
-from longplay.producers.games.stronghold.session import StrongholdSession, encode
+from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools import common
 from longplay.producers.games.stronghold.tools.common import Coordinate, Name, acting_tool, on_map, one_of
 from longplay.producers.games.stronghold.tools.placement import place, require_means
 
 Few = Annotated[int, Meta(ge=1, le=3)]
 _NEARBY = 6  # Tiles that a building may be moved by.
-_WIDEST_GAP = 10  # Tiles between a building and its anchor.
 
 
-class Build(Arguments, frozen=True):
+@acting_tool()
+def build(
+    session: StrongholdSession, building: Name, x: Coordinate, y: Coordinate, exact: bool = False
+) -> Result:
     """Build with its middle on tile x, y. Unless `exact`, a blocked building moves up to 6 tiles."""
-
-    building: Name
-    x: Coordinate
-    y: Coordinate
-    exact: bool = False
-
-
-class PlaceNear(Arguments, frozen=True):
-    """Build as near as fits to `anchor`: "keep", or your newest building of some kind.
-    The `side` down-right has the greater x, and down-left the greater y."""
-
-    building: Name
-    anchor: Name = "keep"
-    side: Side | None = None
-    count: Few = 1
-
-
-class ExpandStorage(Arguments, frozen=True):
-    """Add storage that touches what you have of that kind."""
-
-    kind: Store
-    side: Side | None = None
-    count: Few = 1
-
-
-def _build(session: StrongholdSession, asked: Build) -> Result:
-    name, tile = _affordable(session, asked.building), on_map(session, asked.x, asked.y)
-    building, seen = session.data.buildings[name], session.ui.look()
+    name, tile = _affordable(session, building), on_map(session, x, y)
+    kind, seen = session.data.buildings[name], session.ui.look()
     region = session.maps.around(tile, seen)
-    stores = region.named(name) if building.storage else []
-    must_touch = building.storage and bool(seen.count(building.type) or stores)
+    stores = region.named(name) if kind.storage else []
+    must_touch = kind.storage and bool(seen.count(kind.type) or stores)
 
     def is_joined(plot: Footprint) -> bool:
         return not must_touch or any(map(plot.touches, stores))
 
-    wanted = Footprint.of(tile, building.size)
+    wanted = Footprint.of(tile, kind.size)
     problem = region.obstacle(name, wanted) if is_joined(wanted) else f"it must touch another {name}"
-    others = () if asked.exact else region.plots(name, tile, _NEARBY)
+    others = () if exact else region.plots(name, tile, _NEARBY)
     nearby = region.best_first(name, (plot for plot in others if plot != wanted and is_joined(plot)))
     first = next(nearby, None) if problem else wanted
     if first is None:
-        where = "" if asked.exact else " Nor does it fit nearby."
+        where = "" if exact else " Nor does it fit nearby."
         text = f"{an(name).capitalize()} cannot stand at {list(tile)}: {problem}.{where}"
-        raise ToolError(
-            "refused", text, "Use expand_storage." if must_touch else "Choose a tile with find_sites."
-        )
+        remedy = "Use expand_storage." if must_touch else "Choose a tile with find_sites."
+        raise ToolError("refused", text, remedy)
     placed = place(session, name, region, chain([first], nearby))
     if problem:
         placed |= {"moved_since": problem}
     return Result("ok", encode({"built": name, "at": [placed]}))
 
 
-def _place_near(session: StrongholdSession, asked: PlaceNear) -> Result:
-    name = _affordable(session, asked.building)
-    building = session.data.buildings[name]
-    anchor_name = one_of("anchor", asked.anchor, ("keep", *session.data.buildings))
-    if building.storage and session.ui.look().count(building.type):
-        return _expand(session, name, asked.side, asked.count)
-    region, anchor = locate(session, anchor_name)
-    reach = (max(anchor.w, anchor.h) + building.size) // 2 + _WIDEST_GAP
-
-    def plots() -> Iterable[Footprint]:
-        around = region.plots(name, anchor.centre, reach)
-        return (plot for plot in around if asked.side in (None, plot.side_of(anchor)))
-
-    return _place_several(session, name, region, plots, asked.count, f"near the {anchor_name}")
-
-
-def _expand_storage(session: StrongholdSession, asked: ExpandStorage) -> Result:
-    return _expand(session, _affordable(session, asked.kind), asked.side, asked.count)
+@acting_tool()
+def place_near(
+    session: StrongholdSession,
+    building: Name,
+    anchor: Name = "keep",
+    side: Side | None = None,
+    count: Few = 1,
+) -> Result:
+    """Build as near as fits to `anchor`: "keep", or your newest building of some kind.
+    The `side` down-right has the greater x, and down-left the greater y."""
+    name = _affordable(session, building)
+    kind = session.data.buildings[name]
+    anchor = one_of("anchor", anchor, ("keep", *session.data.buildings))
+    is_expansion = kind.storage and session.ui.look().count(kind.type)
+    return _place_several(session, name, None if is_expansion else anchor, side, count)
 
 
-def _expand(session: StrongholdSession, name: str, side: Side | None, count: int) -> Result:
-    region, first = locate(session, name)
-
-    def plots() -> Iterator[Footprint]:
-        stores = region.named(name)
-        furthest = max(math.ceil(math.dist(store.centre, first.centre)) for store in stores)
-        for plot in region.plots(name, first.centre, furthest + session.data.buildings[name].size + 2):
-            if any(plot.touches(store) and side in (None, plot.side_of(store)) for store in stores):
-                yield plot
-
-    return _place_several(session, name, region, plots, count, f"that touches {an(name)}")
+@acting_tool()
+def expand_storage(
+    session: StrongholdSession, kind: Store, side: Side | None = None, count: Few = 1
+) -> Result:
+    """Add storage that touches what you have of that kind."""
+    return _place_several(session, _affordable(session, kind), None, side, count)
 
 
 def _place_several(
-    session: StrongholdSession,
-    name: str,
-    region: Region,
-    plots: Callable[[], Iterable[Footprint]],
-    count: int,
-    where: str,
+    session: StrongholdSession, name: str, anchor: str | None, side: Side | None, count: int
 ) -> Result:
-    """Builds `count` of them. `plots` is asked again for each, since the one before has taken ground."""
+    """Builds `count` of them near the anchor. With no anchor, each must touch one of its own kind."""
+    region, start = locate(session, anchor or name)
+    where = f"near the {anchor}" if anchor else f"that touches {an(name)}"
+    find_plots = region.plots_beside if anchor else region.plots_touching
     placed: list[dict[str, Any]] = []
     try:
         while len(placed) < count:
-            ranked = region.best_first(name, plots())
+            ranked = region.best_first(name, find_plots(name, start, side))  # The last one has taken ground.
             first = next(ranked, None)
             if first is None:
                 remedy = "Try another side, use find_sites, or demolish something."
@@ -154,8 +119,4 @@ def _affordable(session: StrongholdSession, asked: str) -> str:
     return name
 
 
-TOOLS = (
-    acting_tool("build", Build, _build),
-    acting_tool("place_near", PlaceNear, _place_near),
-    acting_tool("expand_storage", ExpandStorage, _expand_storage),
-)
+TOOLS = (build, place_near, expand_storage)

@@ -5,48 +5,31 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from longplay.producers.game import Arguments, Result, ToolError
+from longplay.producers.backends.stream.function_tools import encode
+from longplay.producers.game import Result, ToolError
 from longplay.producers.games.stronghold.data import StrongholdData, an
 from longplay.producers.games.stronghold.interface import TRY_AGAIN
 from longplay.producers.games.stronghold.observation import RATIONS, Observation, fits
-from longplay.producers.games.stronghold.session import StrongholdSession, encode
+from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools import common
 from longplay.producers.games.stronghold.tools.common import Name, acting_tool, known, one_of
 
+_Rations = Literal["none", "half", "full", "extra", "double"]
+_Units = Annotated[int, Meta(ge=1, le=400)]
 _MOST_CLICKS = 20
 
 
-class SetTax(Arguments, frozen=True):
+@acting_tool()
+def set_tax(session: StrongholdSession, level: Annotated[int, Meta(ge=0, le=11)]) -> Result:
     """Set the tax level: 0 to 2 are bribes, 3 is no tax, and 11 is the cruellest."""
-
-    level: Annotated[int, Meta(ge=0, le=11)]
-
-
-class SetRations(Arguments, frozen=True):
-    """Set how much people eat."""
-
-    rations: Literal["none", "half", "full", "extra", "double"]
-
-
-class Trade(Arguments, frozen=True):
-    """Buy or sell `units`, rounded up to the game's steps: it buys 5 a click, and sells 5, or 10 from a
-    stock of 50, or 20 from 100. At most 20 clicks."""
-
-    action: Literal["buy", "sell"]
-    good: Name
-    units: Annotated[int, Meta(ge=1, le=400)]
-
-
-def _set_tax(session: StrongholdSession, asked: SetTax) -> Result:
     ui, data = session.ui, session.data
-    start = level = known(ui.look().tax_index, "the tax level")
-    if level != asked.level:
+    start = reached = known(ui.look().tax_index, "the tax level")
+    if reached != level:
         ui.open_panel("HomeKeep", "keep")
-    while level != asked.level:
-        step = 1 if asked.level > level else -1
-        ui.click(data.pixels.tax_up if step > 0 else data.pixels.tax_down)
-        level += step
-        if not ui.until(partial(_has_tax, level)):
+    while reached != level:
+        ui.click(data.pixels.tax_up if level > start else data.pixels.tax_down)
+        reached += 1 if level > start else -1
+        if not ui.until(partial(_has_tax, reached)):
             now = ui.look().tax_index
             return Result("failed" if now == start else "partial", f"The tax level is {now}.", TRY_AGAIN)
     effects = {"popularity": data.tax_popularity[level], "gold_a_month": ui.look().town.tax_amount}
@@ -57,15 +40,17 @@ def _has_tax(level: int, seen: Observation) -> bool:
     return seen.tax_index == level
 
 
-def _set_rations(session: StrongholdSession, asked: SetRations) -> Result:
-    ui, wanted = session.ui, RATIONS.index(asked.rations)
+@acting_tool()
+def set_rations(session: StrongholdSession, rations: _Rations) -> Result:
+    """Set how much people eat."""
+    ui, wanted = session.ui, RATIONS.index(rations)
     seen = ui.look()
     if known(seen.town.rationing, "the rations") != wanted:
         _require_building(session.data, seen, "granary")
         ui.open_panel("Granary", "granary")
         ui.click(session.data.pixels.rations[wanted])
-        ui.expect(lambda now: now.town.rationing == wanted, f"The rations did not become {asked.rations}.")
-    return Result("ok", f"Rations are {asked.rations}.")
+        ui.expect(lambda now: now.town.rationing == wanted, f"The rations did not become {rations}.")
+    return Result("ok", f"Rations are {rations}.")
 
 
 def _require_building(data: StrongholdData, seen: Observation, name: str) -> None:
@@ -73,26 +58,29 @@ def _require_building(data: StrongholdData, seen: Observation, name: str) -> Non
         raise ToolError("refused", f"You have no {name}.", f"Build {an(name)} with place_near.")
 
 
-def _trade(session: StrongholdSession, asked: Trade) -> Result:
+@acting_tool()
+def trade(session: StrongholdSession, action: Literal["buy", "sell"], good: Name, units: _Units) -> Result:
+    """Buy or sell `units`, rounded up to the game's steps: it buys 5 a click, and sells 5, or 10 from a
+    stock of 50, or 20 from 100. At most 20 clicks."""
     ui, data = session.ui, session.data
-    name = one_of("good", asked.good, data.goods)
-    good, seen = data.goods[name], ui.look()
+    name = one_of("good", good, data.goods)
+    entry, seen = data.goods[name], ui.look()
     _require_building(data, seen, "marketplace")
-    _require_tradable(data, asked.action, name, seen)
+    _require_tradable(data, action, name, seen)
     ui.open_panel("Market", "marketplace")
-    ui.click(data.pages[good.page], data.seconds.market_page)
-    ui.click(good.button, data.seconds.market_page)
+    ui.click(data.pages[entry.page], data.seconds.market_page)
+    ui.click(entry.button, data.seconds.market_page)
     trades: list[int] = []  # The units of each click.
 
     def summary() -> dict[str, object]:
-        verb, price = ("bought", good.buy) if asked.action == "buy" else ("sold", good.sell)
+        verb, price = ("bought", entry.buy) if action == "buy" else ("sold", entry.sell)
         return {"good": name, verb: sum(trades), "for_gold": sum(trades) * price}
 
     try:
-        while sum(trades) < asked.units:
+        while sum(trades) < units:
             if len(trades) == _MOST_CLICKS:
                 raise ToolError("failed", f"One call makes at most {_MOST_CLICKS} clicks.", "Trade again.")
-            trades.append(_trade_once(session, asked.action, name))
+            trades.append(_trade_once(session, action, name))
     except common.CUT_SHORT as error:
         if not trades:
             raise
@@ -167,8 +155,4 @@ def _change(before: int | None, now: int | None) -> int | None:
     return None if before is None or now is None else now - before
 
 
-TOOLS = (
-    acting_tool("set_tax", SetTax, _set_tax),
-    acting_tool("set_rations", SetRations, _set_rations),
-    acting_tool("trade", Trade, _trade),
-)
+TOOLS = (set_tax, set_rations, trade)

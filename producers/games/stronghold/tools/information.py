@@ -7,66 +7,38 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from longplay.producers.game import Arguments, Result, Tool
+from longplay.producers.backends.stream.function_tools import encode, tool
+from longplay.producers.game import Result
 from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold.camera import tile_of
 from longplay.producers.games.stronghold.data import SCREEN, Store, an
 from longplay.producers.games.stronghold.interface import TRY_AGAIN
 from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.producers.games.stronghold.region import MOST_JUDGED, Footprint
-from longplay.producers.games.stronghold.session import StrongholdSession, encode
+from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools.common import Coordinate, Name, on_map, one_of
 
+_Section = Literal["all", "stockpile", "granary", "armory"]
+_Count = Annotated[int, Meta(ge=1, le=5)]
+_Place = Coordinate | None
 _MOST_DEPOSITS = 6
 _DEPOSITS_TRIED = 3
 _REACH = 22
 
 
-class Status(Arguments, frozen=True):
+@tool("reads", observes=True)
+def status(session: StrongholdSession) -> Result:
     """The settlement's figures and new messages. No screenshot comes with them. Free."""
-
-
-class ListGoods(Arguments, frozen=True):
-    """Stored goods with their prices, each pile, and the room that is left. Free."""
-
-    section: Literal["all", "stockpile", "granary", "armory"] = "all"
-
-
-class BuildingInfo(Arguments, frozen=True):
-    """A building's use, cost, size, workers and ground, and the tiles of some of yours. Free."""
-
-    building: Name
-
-
-class MapOverview(Arguments, frozen=True):
-    """The whole map as text, and the oases, stone, ore, oil and trees nearest the keep. Free."""
-
-
-class FindSites(Arguments, frozen=True):
-    """Separate tiles to `build` on: near tile x, y, or else on the nearest suitable ground. Free."""
-
-    building: Name
-    count: Annotated[int, Meta(ge=1, le=5)] = 3
-    x: Coordinate | None = None
-    y: Coordinate | None = None
-
-
-class TileAt(Arguments, frozen=True):
-    """The tile at a pixel of the newest screenshot, give or take one, and the building on it. Free."""
-
-    x: int
-    y: int
-
-
-def _status(session: StrongholdSession, _: Status) -> Result:
     return Result("ok", session.report(session.ui.look()))
 
 
-def _inventory(session: StrongholdSession, asked: ListGoods) -> Result:
+@tool("reads")
+def inventory(session: StrongholdSession, section: _Section = "all") -> Result:
+    """Stored goods with their prices, each pile, and the room that is left. Free."""
     seen = session.ui.look()
     if seen.resources_by_name is None:
         return Result("failed", "The reader does not give the goods.", TRY_AGAIN)
-    stores = [store for store in observation.STORES if asked.section in ("all", store)]
+    stores = [store for store in observation.STORES if section in ("all", store)]
     contents = {store: _contents(session, seen, store) for store in stores}
     return Result("ok", encode({"gold": seen.gold} | contents))
 
@@ -80,20 +52,24 @@ def _contents(session: StrongholdSession, seen: Observation, store: Store) -> di
     return {"goods": goods, "room": observation.room(seen, store), "piles": seen.piles(store)}
 
 
-def _building_info(session: StrongholdSession, asked: BuildingInfo) -> Result:
-    name = one_of("building", asked.building, session.data.buildings)
-    building, seen = session.data.buildings[name], session.ui.look()
+@tool("reads")
+def building_info(session: StrongholdSession, building: Name) -> Result:
+    """A building's use, cost, size, workers and ground, and the tiles of some of yours. Free."""
+    name = one_of("building", building, session.data.buildings)
+    kind, seen = session.data.buildings[name], session.ui.look()
     counts = observation.buildings(seen, session.data)
     count = None if counts is None else counts.get(name, 0)
     places = (session.keep, session.state.built.get(name, session.keep)) if count != 0 else ()
     plots = sorted({plot for place in places for plot in session.maps.around(place, seen).named(name)})
-    facts = {"use": building.use, "cost": building.cost, "size": building.size, "workers": building.workers}
-    if building.ground:
-        facts |= {"ground": f"{building.least} tiles of {building.ground}"}
+    facts = {"use": kind.use, "cost": kind.cost, "size": kind.size, "workers": kind.workers}
+    if kind.ground:
+        facts |= {"ground": f"{kind.least} tiles of {kind.ground}"}
     return Result("ok", encode(facts | {"built": count, "at": [plot.centre for plot in plots]}))
 
 
-def _map_overview(session: StrongholdSession, _: MapOverview) -> Result:
+@tool("reads")
+def map_overview(session: StrongholdSession) -> Result:
+    """The whole map as text, and the oases, stone, ore, oil and trees nearest the keep. Free."""
     world_map = session.maps.read_map()
     deposits = {
         kind: [deposit._asdict() for deposit in found[:_MOST_DEPOSITS]]
@@ -102,21 +78,25 @@ def _map_overview(session: StrongholdSession, _: MapOverview) -> Result:
     return Result("ok", f"{encode({'keep': session.keep} | deposits)}\n{world_map.sketch()}")
 
 
-def _find_sites(session: StrongholdSession, asked: FindSites) -> Result:
-    name = one_of("building", asked.building, session.data.buildings)
-    building = session.data.buildings[name]
-    if (asked.x is None) != (asked.y is None):
+@tool("reads")
+def find_sites(
+    session: StrongholdSession, building: Name, count: _Count = 3, x: _Place = None, y: _Place = None
+) -> Result:
+    """Separate tiles to `build` on: near tile x, y, or else on the nearest suitable ground. Free."""
+    name = one_of("building", building, session.data.buildings)
+    kind = session.data.buildings[name]
+    if (x is None) != (y is None):
         return Result("invalid", "`x` and `y` go together.", "Give both, or neither.")
-    if building.storage and session.ui.look().count(building.type):
+    if kind.storage and session.ui.look().count(kind.type):
         return Result("refused", f"A further {name} must touch the first.", "Use expand_storage.")
-    if asked.x is not None and asked.y is not None:
-        places = [on_map(session, asked.x, asked.y)]
-    elif ground := building.ground or building.near:
+    if x is not None and y is not None:
+        places = [on_map(session, x, y)]
+    elif ground := kind.ground or kind.near:
         deposits = session.maps.world_map.deposits(session.keep)[ground]
-        places = [deposit.at for deposit in deposits if deposit.tiles >= building.least][:_DEPOSITS_TRIED]
+        places = [deposit.at for deposit in deposits if deposit.tiles >= kind.least][:_DEPOSITS_TRIED]
     else:
         places = [session.keep]
-    tiles = [plot.centre for plot in islice(_sites(session, name, places), asked.count)]
+    tiles = [plot.centre for plot in islice(_sites(session, name, places), count)]
     sites = [{"x": x, "y": y, "from_keep": round(math.dist((x, y), session.keep))} for x, y in tiles]
     if not sites:
         remedy = "Give x and y near other ground from map_overview, or demolish something."
@@ -139,9 +119,11 @@ def _sites(session: StrongholdSession, name: str, places: list[Tile]) -> Iterato
                 yield plot
 
 
-def _tile_at(session: StrongholdSession, pixel: TileAt) -> Result:
+@tool("reads", pixels=("x", "y"))
+def tile_at(session: StrongholdSession, x: int, y: int) -> Result:
+    """The tile at a pixel of the newest screenshot, give or take one, and the building on it. Free."""
     width, height = session.controls.window.size
-    position = pixel.x * SCREEN[0] / width, pixel.y * SCREEN[1] / height
+    position = x * SCREEN[0] / width, y * SCREEN[1] / height
     if not (session.pictured and session.pictured.tiles_wide > 0):
         return Result("refused", "No screenshot has a known camera.", TRY_AGAIN)
     if not session.camera.is_ground(position):
@@ -151,11 +133,4 @@ def _tile_at(session: StrongholdSession, pixel: TileAt) -> Result:
     return Result("ok", encode({"x": tile[0], "y": tile[1], "building": there.name if there else None}))
 
 
-TOOLS = (
-    Tool("status", Status, _status, "reads", observes=True),
-    Tool("inventory", ListGoods, _inventory, "reads"),
-    Tool("building_info", BuildingInfo, _building_info, "reads"),
-    Tool("map_overview", MapOverview, _map_overview, "reads"),
-    Tool("find_sites", FindSites, _find_sites, "reads"),
-    Tool("tile_at", TileAt, _tile_at, "reads", pixels=("x", "y")),
-)
+TOOLS = (status, inventory, building_info, map_overview, find_sites, tile_at)

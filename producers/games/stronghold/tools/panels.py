@@ -2,31 +2,16 @@
 
 import time
 
-from longplay.producers.game import Arguments, Result, ToolError
+from longplay.producers.backends.stream.function_tools import encode
+from longplay.producers.game import Result, ToolError
 from longplay.producers.games.stronghold.data import an
 from longplay.producers.games.stronghold.observation import DEMOLISHING, Observation, Tile
 from longplay.producers.games.stronghold.region import Region, Structure
-from longplay.producers.games.stronghold.session import StrongholdSession, encode
+from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools import common
-from longplay.producers.games.stronghold.tools.common import Coordinate, Name, OnTile, acting_tool
+from longplay.producers.games.stronghold.tools.common import Coordinate, Name, acting_tool
 
 _FIND_IT = "building_info lists the tiles of your buildings."
-
-
-class Inspect(OnTile, frozen=True):
-    """Read the panel of the building on tile x, y: its workers, whether it works, and what it lacks."""
-
-
-class Demolish(OnTile, frozen=True):
-    """Demolish your building on tile x, y."""
-
-
-class SetWorkshop(Arguments, frozen=True):
-    """Choose what the fletcher, poleturner or blacksmith on tile x, y makes next."""
-
-    product: Name
-    x: Coordinate
-    y: Coordinate
 
 
 def _find(session: StrongholdSession, x: int, y: int, afresh: bool = False) -> tuple[Region, Structure]:
@@ -63,8 +48,10 @@ def _open_panel(session: StrongholdSession, region: Region, structure: Structure
     raise ToolError("failed", f"The {name} opened no panel.", f"It may not be yours. {_FIND_IT}")
 
 
-def _inspect(session: StrongholdSession, at: Inspect) -> Result:
-    region, structure = _find(session, at.x, at.y)
+@acting_tool()
+def inspect(session: StrongholdSession, x: Coordinate, y: Coordinate) -> Result:
+    """Read the panel of the building on tile x, y: its workers, whether it works, and what it lacks."""
+    region, structure = _find(session, x, y)
     seen, _ = _open_panel(session, region, structure)
     panel, workshop = seen.selected_building, seen.selected_workshop or {}
     assert panel
@@ -82,11 +69,13 @@ def _inspect(session: StrongholdSession, at: Inspect) -> Result:
     return Result("ok", encode({name: value for name, value in facts.items() if value is not None}))
 
 
-def _set_workshop(session: StrongholdSession, asked: SetWorkshop) -> Result:
+@acting_tool()
+def set_workshop(session: StrongholdSession, product: Name, x: Coordinate, y: Coordinate) -> Result:
+    """Choose what the fletcher, poleturner or blacksmith on tile x, y makes next."""
     ui, data = session.ui, session.data
     makers = {product: name for name, building in data.buildings.items() for product in building.products}
-    product = common.one_of("product", asked.product, makers)
-    region, structure = _find(session, asked.x, asked.y)
+    product = common.one_of("product", product, makers)
+    region, structure = _find(session, x, y)
     name = structure.name
     if name != makers[product]:
         remedy = f"Choose {an(makers[product])}. {_FIND_IT}"
@@ -103,9 +92,11 @@ def _set_workshop(session: StrongholdSession, asked: SetWorkshop) -> Result:
     return Result("ok", f"The {name} makes {product} next.")
 
 
-def _demolish(session: StrongholdSession, at: Demolish) -> Result:
+@acting_tool()
+def demolish(session: StrongholdSession, x: Coordinate, y: Coordinate) -> Result:
+    """Demolish your building on tile x, y."""
     ui, data = session.ui, session.data
-    region, structure = _find(session, at.x, at.y, afresh=True)
+    region, structure = _find(session, x, y, afresh=True)
     name = structure.name
     if name not in data.buildings:
         return Result("refused", f"{an(name).capitalize()} cannot be demolished.", "Build around it.")
@@ -127,8 +118,4 @@ def _demolish(session: StrongholdSession, at: Demolish) -> Result:
     return Result("ok", f"The {name} at {list(structure.plot.centre)} is gone.")
 
 
-TOOLS = (
-    acting_tool("inspect", Inspect, _inspect),
-    acting_tool("set_workshop", SetWorkshop, _set_workshop),
-    acting_tool("demolish", Demolish, _demolish),
-)
+TOOLS = (inspect, set_workshop, demolish)

@@ -4,7 +4,7 @@ import pytest
 
 from longplay.producers.game import Result, ToolError
 from longplay.producers.games.openttd.screen import missed
-from longplay.producers.games.openttd.tools.common import explain_failures, refusal
+from longplay.producers.games.openttd.tools.common import acting_tool, refusal
 
 
 def outcome(error, message=None, spent=0):
@@ -12,12 +12,12 @@ def outcome(error, message=None, spent=0):
     company = SimpleNamespace(cash=5000)
     session = SimpleNamespace(world=SimpleNamespace(company=lambda: company), error=lambda: message)
 
-    @explain_failures
-    def tool(session, arguments):
+    @acting_tool
+    def tool(session):
         company.cash -= spent
         raise error
 
-    return tool(session, None)
+    return tool.run(session, tool.arguments())
 
 
 def test_a_failure_keeps_its_own_words_if_the_game_shows_no_error():
