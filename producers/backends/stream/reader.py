@@ -93,9 +93,8 @@ class StreamReader(Generic[T]):
         self._parse, self._expiry_seconds = parse, expiry_seconds
         self._on_sample, self._on_diagnostic, self._on_message = on_sample, on_diagnostic, on_message
         self._changed = threading.Condition()
-        self._latest: ReaderSample[T] | UnreadableError = UnreadableError(
-            "unavailable", "No sample has come yet."
-        )
+        self._latest: ReaderSample[T] | UnreadableError
+        self._latest = UnreadableError("unavailable", "No sample has come yet.")
         self._end_reason: str | None = None
         self._generation: int | None = None
         self._showing: set[tuple[str, str]] = set()
@@ -140,7 +139,7 @@ class StreamReader(Generic[T]):
                 raise LongplayError(f"The reader printed no samples in {timeout:g} s.")
             self._require_running()
 
-    def until(self, holds: Callable[[T], object], seconds: float) -> ReaderSample[T] | None:
+    def until(self, holds: Callable[[T], object], seconds: float) -> T | None:
         """The first sample from now on in which it holds. None once two taken `seconds` on still say no.
 
         The first sample after a stall may come before the game has handled the input that was waiting.
@@ -151,7 +150,7 @@ class StreamReader(Generic[T]):
         while late_samples < 2:
             sample = self.after(moment)
             if holds(sample.seen):
-                return sample
+                return sample.seen
             moment = sample.began
             if moment >= deadline:
                 late_samples += 1

@@ -11,7 +11,7 @@ from longplay.producers.games.openttd.tools import buses, construction, informat
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec, Seed
 
-_LARGEST_SEED = 2**32 - 2  # The next asks the game for a random one.
+_LAST_SEED = 2**32 - 2  # The next asks the game for a random one.
 _ASSISTS = (
     "map, towns and fleet as text",
     "sites for stops and depots",
@@ -48,10 +48,8 @@ class OpenTTD(Game):
         )
 
     def check_seed(self, seed: Seed) -> None:
-        if not (isinstance(seed, int) and 0 <= seed <= _LARGEST_SEED):
-            raise UsageError(
-                f"OpenTTD cannot take the seed {seed!r}. Use a number from 0 to {_LARGEST_SEED}."
-            )
+        if not (isinstance(seed, int) and 0 <= seed <= _LAST_SEED):
+            raise UsageError(f"OpenTTD cannot take the seed {seed!r}. Use a number from 0 to {_LAST_SEED}.")
 
     def open(self, launch: Launch) -> OpenTTDSession:
         if launch.seed is not None:

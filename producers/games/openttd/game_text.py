@@ -3,7 +3,7 @@
 import io
 import re
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -53,7 +53,8 @@ class GameText:
         memory = world.memory
         language = memory.follow(memory.address("_current_language"), layout.LANGUAGE_FILE)
         self._strings = _load(Path(memory.string(language, 4096)))
-        self._towns = {town.id: world.text(town.address + layout.TOWN_NAME) for town in world.towns()}
+        towns = world.records(layout.TOWN)
+        self._towns = {town.id: world.text(town.address + layout.TOWN_NAME) for town in towns}
         self._told: list[_NewsItem] = []
 
     def town(self, number: int) -> str:
@@ -116,29 +117,24 @@ class GameText:
         elif code == _VEHICLE:
             names = (vehicle_name(vehicle) for vehicle in world.vehicles() if vehicle.id == value)
         elif code == _ENGINE:
-            names = (self.format(engine.name) for engine in world.engines() if engine.id == value)
+            names = (self.format(model.name) for model in world.records(layout.ENGINE) if model.id == value)
         elif code == _INDUSTRY:
-            tiles = (world.tile(industry.tile) for industry in world.industries() if industry.id == value)
+            tiles = (world.tile(one.tile) for one in world.records(layout.INDUSTRY) if one.id == value)
             names = (f"the industry at {x}, {y}" for x, y in tiles)
         else:
             return "?"
         return next(names, "one that is gone")
 
     def _history(self) -> list[_NewsItem]:
-        return stable(lambda: list(self._newest_first()))[::-1]
+        return stable(self._newest_first)[::-1]
 
     def _line(self, day: int, string: int, values: bytes) -> str:
         return f"{date_of(day)} {self.format(string, _numbers(values))}"
 
-    def _newest_first(self) -> Iterator[_NewsItem]:
-        address = self._world.get("_latest_news", "Q")
-        for _ in range(_MOST_NEWS):
-            if not address:
-                return
-            item = self._world.record(address, layout.NEWS)
-            if item.kind not in layout.INDUSTRY_NEWS:  # openttd.cfg turns these off.
-                yield item.date, item.string, item.values
-            address = item.previous
+    def _newest_first(self) -> list[_NewsItem]:
+        """The news, without that of industries, which openttd.cfg turns off."""
+        news = self._world.linked(self._world.get("_latest_news", "Q"), layout.NEWS, _MOST_NEWS)
+        return [(one.date, one.string, one.values) for one in news if one.kind not in layout.INDUSTRY_NEWS]
 
 
 def _choose_plural(pattern: bytes, values: Sequence[int]) -> tuple[str, bytes]:

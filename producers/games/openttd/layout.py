@@ -1,12 +1,15 @@
 """Where things are in the one build that is known: record fields, window classes and widgets.
 
 No button has a fixed pixel. Its place is read from the game's own windows.
+
+The offsets come from compiling the game's headers with `g++ -g` and printing the types in `gdb`. Only one
+build is supported at a time. OpenTTD 14 renames the clock and map globals that world.py reads.
 """
 
 import struct
-from dataclasses import dataclass
 from enum import IntEnum
 from types import SimpleNamespace
+from typing import NamedTuple
 
 BUILDS = {"aef0c53c7669759308fbf1552abe3ab7cd33704e": "OpenTTD 13.0-2, Debian 12 amd64"}
 
@@ -14,9 +17,10 @@ SCREEN = (1280, 720)
 
 
 class StructLayout:
-    """Some fields of a C++ object, as name=(offset, struct format)."""
+    """Some fields of a C++ object, as name=(offset, struct format), and the pool that holds its kind."""
 
-    def __init__(self, **fields: tuple[int, str]) -> None:
+    def __init__(self, pool: str = "", /, **fields: tuple[int, str]) -> None:
+        self.pool = pool
         self._names = sorted(fields, key=lambda name: fields[name][0])
         self.start = fields[self._names[0]][0]  # The offset of the first field.
         whole = "<"
@@ -46,10 +50,11 @@ POOL = StructLayout(slots=(40, "Q"), items=(72, "Q"))
 COMPANY = StructLayout(cash=(88, "q"), loan=(104, "q"), months_insolvent=(132, "B"))
 PAST_QUARTERS, QUARTER_SIZE = 776, 288
 QUARTER = StructLayout(income=(0, "q"), expenses=(8, "q"), passengers=(16, "I"))
-TOWN = StructLayout(id=(0, "H"), tile=(4, "I"), population=(12, "I"))
-INDUSTRY = StructLayout(id=(0, "H"), tile=(4, "I"))
+TOWN = StructLayout("_town_pool", id=(0, "H"), tile=(4, "I"), population=(12, "I"))
+INDUSTRY = StructLayout("_industry_pool", id=(0, "H"), tile=(4, "I"))
 TOWN_NAME = 1936  # Filled in when the game sorts its towns by name.
 STATION = StructLayout(
+    "_station_pool",
     id=(8, "H"),
     tile=(12, "I"),
     pattern=(72, "I"),
@@ -64,7 +69,7 @@ ACCEPTED = 0x01
 # What each reading needs of a vehicle. Tools need the rest too.
 _VEHICLE_BRIEF = {"flags": (56, "H"), "id": (60, "I"), "kind": (64, "B"), "value": (136, "q")}
 _VEHICLE_BRIEF |= {"unit": (272, "H"), "status": (374, "B")}
-VEHICLE = StructLayout(**_VEHICLE_BRIEF)
+VEHICLE = StructLayout("_vehicle_pool", **_VEHICLE_BRIEF)
 VEHICLE_DETAIL = StructLayout(
     **_VEHICLE_BRIEF,
     tile=(112, "I"),
@@ -93,7 +98,8 @@ FIRST_ORDER = 8
 ORDER = StructLayout(kind=(4, "B"), target=(6, "H"), next=(16, "Q"))
 ORDER_KIND_BITS, TO_STATION, TO_DEPOT = 0x0F, 1, 2
 AND_HALT = 0x10  # A bit of a depot order's flags.
-ENGINE = StructLayout(
+ENGINE = StructLayout(  # A model of vehicle, whether or not it is on sale.
+    "_engine_pool",
     id=(0, "H"),
     companies=(70, "H"),
     kind=(75, "B"),
@@ -105,7 +111,8 @@ ENGINE = StructLayout(
     seats=(132, "B"),
 )
 HOUSE_KINDS, HOUSE_SIZE, HOUSE_PEOPLE = 512, 128, 8
-NEWS = StructLayout(previous=(0, "Q"), string=(16, "I"), date=(20, "i"), kind=(24, "B"), values=(56, "80s"))
+# An item of news. The `next` is an older one.
+NEWS = StructLayout(next=(0, "Q"), string=(16, "I"), date=(20, "i"), kind=(24, "B"), values=(56, "80s"))
 INDUSTRY_NEWS = (5, 6, 8, 9, 10)
 LANGUAGE_FILE, LANGUAGE_COUNTS, LANGUAGE_STRINGS = 572, 88, 572
 TOWN_STRING = 0x882C
@@ -175,12 +182,11 @@ class WindowKind(IntEnum):
 FORBIDDEN_WINDOWS = frozenset({14, 19, 20, 37, 62, 64, 66, 67, 88, 89, 90, 92, 94, 95, 96})
 
 
-@dataclass(frozen=True)
-class Widget:
+class Widget(NamedTuple):
     """A button or a list, by its place among its window's widgets."""
 
     window: WindowKind
-    index: int
+    place: int
 
 
 FAST_FORWARD = Widget(WindowKind.TOOLBAR, 1)

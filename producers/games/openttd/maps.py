@@ -1,6 +1,5 @@
 """The scenarios, and the kind of map that each is played on."""
 
-from dataclasses import asdict, dataclass
 from importlib import resources
 from string import Template
 
@@ -16,30 +15,20 @@ SCORE = Score(
 )
 
 
-@dataclass(frozen=True)
-class MapSettings:
-    """The values that openttd.cfg leaves open."""
-
-    size_bits: int  # A side has 2 ** size_bits tiles.
-    towns: int
-    terrain: int = 0
-    sea: int = 0
-    breakdowns: int = 0
-
-
 def _scenario(name: str, years: int, place: str) -> Scenario:
     goal = f"Build a bus company {place}. End the {years} years from January 1950 with the highest net worth."
     return Scenario(name=name, goal=goal, score=SCORE, game_seconds=years * YEAR, seed=1)
 
 
-_PLAINS = _scenario("plains", 3, "between 8 towns on flat land")
-_HILLS = _scenario("hills", 6, "between 10 towns among hills and lakes")
-_DECADE = _scenario("decade", 10, "across a country of 30 towns, where buses break down")
-SCENARIOS = (_PLAINS, _HILLS, _DECADE)
-_MAPS = {
-    _PLAINS.name: MapSettings(size_bits=7, towns=8),
-    _HILLS.name: MapSettings(size_bits=7, towns=10, terrain=2, sea=1),
-    _DECADE.name: MapSettings(size_bits=8, towns=30, terrain=1, sea=1, breakdowns=1),
+SCENARIOS = (
+    _scenario("plains", 3, "between 8 towns on flat land"),
+    _scenario("hills", 6, "between 10 towns among hills and lakes"),
+    _scenario("decade", 10, "across a country of 30 towns, where buses break down"),
+)
+_MAPS = {  # The values that openttd.cfg leaves open. A side has 2 ** size_bits tiles.
+    "plains": {"size_bits": 7, "towns": 8, "terrain": 0, "sea": 0, "breakdowns": 0},
+    "hills": {"size_bits": 7, "towns": 10, "terrain": 2, "sea": 1, "breakdowns": 0},
+    "decade": {"size_bits": 8, "towns": 30, "terrain": 1, "sea": 1, "breakdowns": 1},
 }
 
 
@@ -48,4 +37,4 @@ def configuration(scenario: str) -> str:
     if scenario not in _MAPS:
         raise unknown("scenario", scenario, _MAPS)
     template = resources.files(__package__).joinpath("openttd.cfg").read_text("utf-8")
-    return Template(template).substitute(asdict(_MAPS[scenario]))
+    return Template(template).substitute(_MAPS[scenario])

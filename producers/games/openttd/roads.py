@@ -2,9 +2,7 @@
 
 import heapq
 from collections.abc import Iterator
-from dataclasses import dataclass
 from itertools import count, groupby, pairwise
-from typing import NamedTuple
 
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, back, distance, step
 
@@ -14,27 +12,19 @@ _LONGEST_STROKE = 12  # So that both ends fit on the screen.
 # A tile of existing road costs 1. New road costs more, so that roads are shared if the detour is small.
 _NEW, _TURN, _SLOPE, _FIELD, _BRIDGE = 0.6, 0.3, 0.3, 0.3, 2.5
 
+# A road's tiles in order. Two that are not neighbours are the ends of a bridge or tunnel.
+RoadPath = tuple[Tile, ...]
 _State = tuple[Tile, int | None]  # A tile, and the direction of travel into it.
+_Arrivals = dict[_State, tuple[_State, RoadPath]]  # The state before each, and the tiles that the move added.
 
 
-class _Arrival(NamedTuple):
-    """The cheapest known way to reach a state."""
-
-    cost: float
-    previous: _State | None
-    tiles: tuple[Tile, ...]  # Those that the last move added.
+def length(path: RoadPath) -> int:
+    return sum(distance(a, b) for a, b in pairwise(path))
 
 
-@dataclass(frozen=True)
-class RoadPath:
-    """A road's tiles in order. Two that are not neighbours are the ends of a bridge or tunnel."""
-
-    tiles: tuple[Tile, ...]
-    new_bridges: tuple[tuple[Tile, Tile], ...]
-
-    @property
-    def length(self) -> int:
-        return sum(distance(a, b) for a, b in pairwise(self.tiles))
+def new_bridges(terrain: Terrain, path: RoadPath) -> list[tuple[Tile, Tile]]:
+    """The ends of each bridge that the path lacks."""
+    return [(a, b) for a, b in pairwise(path) if distance(a, b) > 1 and terrain[a].use != "bridge"]
 
 
 def heading(a: Tile, b: Tile) -> int:
@@ -47,20 +37,22 @@ def heading(a: Tile, b: Tile) -> int:
 def find_path(terrain: Terrain, start: Tile, goal: Tile) -> RoadPath | None:
     """The cheapest path, by A*, over roads, free land and new bridges."""
     first: _State = (start, None)
-    best = {first: _Arrival(0, None, (start,))}
+    cheapest: dict[_State, float] = {first: 0}
+    arrivals: _Arrivals = {}
     order = count()  # Of equal estimates, the oldest is taken first.
     queue: list[tuple[float, int, float, _State]] = [(0, next(order), 0, first)]
     while queue:
         _, _, cost, state = heapq.heappop(queue)
         tile, entered = state
-        if cost > best[state].cost:
+        if cost > cheapest[state]:
             continue
         if tile == goal:
-            return _trace(terrain, best, state)
+            return _trace(arrivals, state)
         for direction, tiles, price in _moves(terrain, tile, entered):
             following, total = (tiles[-1], direction), cost + price
-            if following not in best or total < best[following].cost:
-                best[following] = _Arrival(total, state, tiles)
+            if following not in cheapest or total < cheapest[following]:
+                cheapest[following] = total
+                arrivals[following] = state, tiles
                 heapq.heappush(queue, (total + distance(tiles[-1], goal), next(order), total, following))
     return None
 
@@ -87,7 +79,7 @@ def strokes(terrain: Terrain, path: RoadPath) -> list[tuple[Tile, Tile]]:
         return None if is_there else heading(*pair)
 
     drags: list[tuple[Tile, Tile]] = []
-    for direction, pairs in groupby(pairwise(path.tiles), missing_direction):
+    for direction, pairs in groupby(pairwise(path), missing_direction):
         if direction is not None:
             run = list(pairs)
             for at in range(0, len(run), _LONGEST_STROKE):
@@ -106,9 +98,7 @@ def _from_open_ground(terrain: Terrain, a: Tile, b: Tile) -> list[tuple[Tile, Ti
     return [(between, a), (between, b)]
 
 
-def _moves(
-    terrain: Terrain, tile: Tile, entered: int | None
-) -> Iterator[tuple[int, tuple[Tile, ...], float]]:
+def _moves(terrain: Terrain, tile: Tile, entered: int | None) -> Iterator[tuple[int, RoadPath, float]]:
     """Each move's direction, the tiles that it adds, and its cost."""
     here = terrain[tile]
     behind = () if entered is None else (back(entered),)
@@ -167,13 +157,10 @@ def _deck(terrain: Terrain, head: Tile, direction: int) -> int | None:
     return max(corners) if terrain.is_level(head, direction) else min(corners)
 
 
-def _trace(terrain: Terrain, best: dict[_State, _Arrival], last: _State) -> RoadPath:
-    """The path that ends in `last`, followed back to its start."""
-    tiles: list[Tile] = []
-    state: _State | None = last
-    while state:
-        tiles += reversed(best[state].tiles)
-        state = best[state].previous
-    tiles.reverse()
-    jumps = [(a, b) for a, b in pairwise(tiles) if distance(a, b) > 1]
-    return RoadPath(tuple(tiles), tuple(jump for jump in jumps if terrain[jump[0]].use != "bridge"))
+def _trace(arrivals: _Arrivals, state: _State) -> RoadPath:
+    """The path that ends in that state, followed back to its start."""
+    path: RoadPath = ()
+    while state in arrivals:
+        state, tiles = arrivals[state]
+        path = tiles + path
+    return (state[0], *path)

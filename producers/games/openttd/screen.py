@@ -78,7 +78,7 @@ class Screen:
     def box(self, widget: Widget) -> SimpleNamespace:
         """A widget's place on the screen, in the foremost window of its kind."""
         window = self.window(widget.window)
-        box = self.world.record(self._address(window, widget.index), layout.WIDGET)
+        box = self.world.record(self._address(window, widget.place), layout.WIDGET)
         box.left += window.left
         box.top += window.top
         box.window = window
@@ -89,15 +89,19 @@ class Screen:
         return box.left + box.width // 2, box.top + box.height // 2
 
     def press(self, widget: Widget) -> None:
-        self.click_in(self.window(widget.window), self.centre(widget))
+        self._click_in(self.window(widget.window), self.centre(widget))
 
-    def choose(self, widget: Widget) -> None:
+    def ensure(self, holds: Callable[[], object], button: Widget, what: str) -> None:
+        """Presses a button that toggles something, unless that is as wanted already."""
+        if not holds():
+            self.press(button)
+            self.expect(holds, what)
+
+    def choose(self, button: Widget) -> None:
         """Makes sure that a button which stays down is down."""
-        if not self.box(widget).flags & layout.LOWERED:
-            self.press(widget)
-            self.expect(lambda: self.box(widget).flags & layout.LOWERED, "take up the tool")
+        self.ensure(lambda: self.box(button).flags & layout.LOWERED, button, "take up the tool")
 
-    def click_in(self, window: SimpleNamespace, point: Point) -> None:
+    def _click_in(self, window: SimpleNamespace, point: Point) -> None:
         covering = [other.address for other in self.windows() if contains(other, point)]
         if not covering or covering[-1] != window.address:
             raise missed("Another of the game's windows is in the way.")
@@ -105,7 +109,7 @@ class Screen:
 
     def scrollbar(self, rows: Widget) -> SimpleNamespace:
         """The scrollbar of a list, which is always the next widget."""
-        return self.world.record(self._address(self.window(rows.window), rows.index + 1), layout.SCROLLBAR)
+        return self.world.record(self._address(self.window(rows.window), rows.place + 1), layout.SCROLLBAR)
 
     def row(self, rows: Widget, index: int) -> Point:
         """Scrolls a row of a list into view, and returns the middle of its left edge."""
@@ -123,7 +127,7 @@ class Screen:
         """Clicks a row of a list."""
         left, y = self.row(rows, index)
         box = self.box(rows)
-        self.click_in(box.window, (left + box.width // 2, y))
+        self._click_in(box.window, (left + box.width // 2, y))
 
     def open_alone(self, key: str, kind: WindowKind) -> SimpleNamespace:
         """Closes every window, and opens one with its key."""
@@ -132,7 +136,7 @@ class Screen:
         return self.window(kind)
 
     def close(self, window: SimpleNamespace) -> None:
-        self.click_in(window, (window.left + layout.CLOSE_BOX[0], window.top + layout.CLOSE_BOX[1]))
+        self._click_in(window, (window.left + layout.CLOSE_BOX[0], window.top + layout.CLOSE_BOX[1]))
         self.expect(lambda: not self.find(window.kind, window.number), "close a window")
 
     def tidy(self) -> None:

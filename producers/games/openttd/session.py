@@ -68,7 +68,11 @@ class OpenTTDSession(DesktopSession, ClockSession):
             self.process.wait_for(self._is_ready, "start a paused game")
             self.clock = clock.TickClock(self.world, limit_file)
             self._rules = self.world.rules()
-            self._prepare()
+            self.screen.frames(2)
+            self.set_fast(True)
+            self.controls.key("f5", trusted=True)  # Listing the towns makes the game work out their names.
+            self.screen.window(WindowKind.TOWN_LIST)
+            self.screen.tidy()
             self.text = GameText(self.world)
         except BaseException:
             self.close()
@@ -152,19 +156,10 @@ class OpenTTDSession(DesktopSession, ClockSession):
             raise LongplayError("OpenTTD could not load the save, or could not make a map from this seed.")
         return self.world.is_playing() and self.world.is_held()
 
-    def _prepare(self) -> None:
-        self.screen.frames(2)
-        self.set_fast(True)
-        self.controls.key("f5", trusted=True)  # The list of towns, which makes the game work out their names.
-        self.screen.window(WindowKind.TOWN_LIST)
-        self.screen.tidy()
-
     def set_fast(self, fast: bool) -> None:
         """Sets the speed, and lifts the player's pause, so that the script's is the only one."""
         world = self.world
         if world.pause_mode() & layout.PAUSED_BY_PLAYER:
             self.controls.key("f1", trusted=True)
             self.screen.expect(lambda: not world.pause_mode() & layout.PAUSED_BY_PLAYER, "take the key")
-        if world.is_at_full_speed() != fast:
-            self.screen.press(layout.FAST_FORWARD)
-            self.screen.expect(lambda: world.is_at_full_speed() == fast, "change speed")
+        self.screen.ensure(lambda: world.is_at_full_speed() == fast, layout.FAST_FORWARD, "change speed")

@@ -13,8 +13,7 @@ from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.terrain import TILE_BYTES, Terrain, Tile
 from longplay.schemas.base import Stats
 
-_BANKRUPT_AFTER_MONTHS = 10
-
+_MONTHS_TO_FAIL = 10  # Of insolvency.
 _MOST_SLOTS = 1 << 20
 _TRIES = 8
 
@@ -65,13 +64,21 @@ class World:
             raise UnreadableError("torn", f"{symbol} was changing.")
         return self.memory.values(pool.items, f"{pool.slots}Q")
 
-    def records(self, symbol: str, fields: layout.StructLayout) -> Iterator[SimpleNamespace]:
+    def records(self, fields: layout.StructLayout) -> Iterator[SimpleNamespace]:
         """A pool's records. Each is read twice alone: at full speed, two reads of the whole never agree."""
-        for slot, address in enumerate(stable(partial(self.pool, symbol), _TRIES)):
+        for slot, address in enumerate(stable(partial(self.pool, fields.pool), _TRIES)):
             if address:
                 found = fields.record(address, stable(partial(self._values, address, fields), _TRIES))
                 if found.id == slot:  # Otherwise it was just freed.
                     yield found
+
+    def linked(self, address: int, fields: layout.StructLayout, most: int) -> list[SimpleNamespace]:
+        """The records of a list in which each has the address of the `next`, or 0."""
+        found: list[SimpleNamespace] = []
+        while address and len(found) < most:
+            found.append(self.record(address, fields))
+            address = found[-1].next
+        return found
 
     def tick(self) -> int:
         return int(self.get("_tick_counter", "Q"))
@@ -126,19 +133,9 @@ class World:
         specs = self.memory.read(self.memory.address("_house_specs"), layout.HOUSE_KINDS * layout.HOUSE_SIZE)
         return specs[layout.HOUSE_PEOPLE :: layout.HOUSE_SIZE]
 
-    def towns(self) -> list[SimpleNamespace]:
-        return list(self.records("_town_pool", layout.TOWN))
-
-    def industries(self) -> Iterator[SimpleNamespace]:
-        return self.records("_industry_pool", layout.INDUSTRY)
-
-    def engines(self) -> Iterator[SimpleNamespace]:
-        """Every model of vehicle, whether or not it is on sale."""
-        return self.records("_engine_pool", layout.ENGINE)
-
     def stations(self) -> list[SimpleNamespace]:
         """The company's stations that have a stop or a platform."""
-        found = self.records("_station_pool", layout.STATION)
+        found = self.records(layout.STATION)
         return [station for station in found if station.owner == 0 and 0 < station.facilities < 0x80]
 
     def vehicles(self) -> list[SimpleNamespace]:
@@ -148,7 +145,7 @@ class World:
 
     def _vehicle_parts(self) -> list[SimpleNamespace]:
         """Brief records of the vehicles and their wagons, which have no `unit`."""
-        briefs = self.records("_vehicle_pool", layout.VEHICLE)
+        briefs = self.records(layout.VEHICLE)
         return [brief for brief in briefs if brief.kind < len(layout.VEHICLE_KINDS)]
 
     def refreshed(self, vehicle: SimpleNamespace) -> SimpleNamespace:
@@ -161,12 +158,8 @@ class World:
     def orders(self, vehicle: SimpleNamespace) -> list[SimpleNamespace]:
         """The vehicle's orders now, which may be newer than the record."""
         order_list = self.refreshed(vehicle).orders
-        address = self.memory.value(order_list + layout.FIRST_ORDER, "Q") if order_list else 0
-        found: list[SimpleNamespace] = []
-        while address and len(found) < 256:
-            found.append(self.record(address, layout.ORDER))
-            address = found[-1].next
-        return found
+        first = self.memory.pointer(order_list + layout.FIRST_ORDER) if order_list else 0
+        return self.linked(first, layout.ORDER, 256)
 
     def route(self, vehicle: SimpleNamespace) -> list[int]:
         """The ids of the stations that the vehicle's orders name."""
@@ -175,7 +168,7 @@ class World:
 
     def bus_models(self) -> list[SimpleNamespace]:
         """The models of bus that are on sale, with the most seats first."""
-        on_sale = (model for model in self.engines() if is_bus(model) and model.companies & 1)
+        on_sale = (model for model in self.records(layout.ENGINE) if is_bus(model) and model.companies & 1)
         return sorted(on_sale, key=lambda model: (-model.seats, -model.speed, model.id))
 
     def reading(self, ticks_a_second: int) -> Reading:
@@ -198,7 +191,7 @@ class World:
             state={"date": today.isoformat()},
             clock=(tick - layout.FIRST_TICK) / ticks_a_second,
             paused=paused and self.tick() == tick,
-            game_over=before.months_insolvent >= _BANKRUPT_AFTER_MONTHS,
+            game_over=before.months_insolvent >= _MONTHS_TO_FAIL,
             warning=_warning(before, fleet),
         )
 
@@ -224,9 +217,7 @@ class World:
 def _warning(company: SimpleNamespace, fleet: list[SimpleNamespace]) -> str | None:
     """What is worth ending a wait for."""
     if company.months_insolvent:
-        return (
-            f"Debts exceed the loan limit. After {_BANKRUPT_AFTER_MONTHS} months of that, the company fails."
-        )
+        return f"Debts exceed the loan limit. After {_MONTHS_TO_FAIL} months of that, the company fails."
     if any(vehicle.status & layout.CRASHED for vehicle in fleet):
         return "A vehicle has crashed."
     if any(vehicle.unit and vehicle.flags & layout.LOST for vehicle in fleet):

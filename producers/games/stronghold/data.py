@@ -14,6 +14,7 @@ from longplay.schemas.base import Count, Positive, Seconds, Value
 from longplay.schemas.errors import UsageError, unknown
 
 SCREEN = (1920, 1080)  # Every pixel is given for this size, and scaled to the window's.
+NO_ARMS = "-no-arms"  # Ends the name of a scenario's variant.
 
 Whole = Annotated[int, Meta(ge=0, le=10**9)]
 Pixel = tuple[Annotated[int, Meta(ge=0, lt=SCREEN[0])], Annotated[int, Meta(ge=0, lt=SCREEN[1])]]
@@ -163,9 +164,11 @@ class StrongholdData(Value, frozen=True):
     goods: dict[str, Good]
     buildings: dict[str, Building]
 
-    @property
-    def digest(self) -> str:
-        return data_overrides.digest(self)
+    def saved_scenario(self, name: str) -> SavedScenario:
+        """The save and the map of a scenario, in either variant."""
+        if saved := self.scenarios.get(name) or self.scenarios.get(name.removesuffix(NO_ARMS)):
+            return saved
+        raise unknown("scenario", name, self.scenarios)
 
     def types_of(self, name: str) -> tuple[int, ...]:
         """The engine's numbers for a kind of building."""

@@ -15,7 +15,7 @@ from longplay.producers.games.stronghold.data import SCREEN
 from longplay.producers.games.stronghold.observation import RATIONS, Observation, Tile
 from longplay.producers.games.stronghold.region import Footprint
 from longplay.producers.games.stronghold.session import StrongholdSession
-from longplay.producers.games.stronghold.tools import navigation, placement
+from longplay.producers.games.stronghold.tools import construction, navigation
 
 MODEL_FACING = False
 _FIRST = ("marketplace", "granary", "armory")  # These stay. Every other building is demolished again.
@@ -201,7 +201,7 @@ class StrongholdChecks:
             cost = self._data.buildings[name].cost.get(good, 0)
             paid = (before.holding(good) or 0) - (after.holding(good) or 0)
             taxes = (0, after.town.tax_amount or 0) if good == "gold" else (0,)
-            if all(abs(paid + tax - cost) > placement.COST_SLACK for tax in taxes):
+            if all(abs(paid + tax - cost) > construction.COST_SLACK for tax in taxes):
                 yield f"It cost {paid} {good}, not {cost}."
 
     def _wrong_shape(self, name: str, plot: Footprint, clicked: Tile) -> Iterator[str]:

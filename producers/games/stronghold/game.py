@@ -8,18 +8,19 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from longplay.producers import data_overrides
 from longplay.producers.backends.desktop import raw
 from longplay.producers.backends.desktop.first_run import run_checks
 from longplay.producers.game import Finding, Game, Launch, Session
 from longplay.producers.games.stronghold import baseline, first_run
-from longplay.producers.games.stronghold.data import Building, StrongholdData, corrected, shipped
+from longplay.producers.games.stronghold.data import NO_ARMS, Building, StrongholdData, corrected, shipped
 from longplay.producers.games.stronghold.launcher import StrongholdSettings
-from longplay.producers.games.stronghold.scenarios import scenarios
+from longplay.producers.games.stronghold.observation import prices
 from longplay.producers.games.stronghold.session import KEYS, StrongholdSession
 from longplay.producers.games.stronghold.tools import construction, economy, information, navigation, panels
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
-from longplay.schemas.game import GameSpec
+from longplay.schemas.game import GameSpec, Scenario, Score
 
 _ASSISTS = (
     "the game's panels as text",
@@ -27,6 +28,7 @@ _ASSISTS = (
     "sites for buildings",
     "tools that work the game's menus",
 )
+_NET_WORTH = "Net worth at the end: gold, plus stored goods at their selling price. Buildings add nothing."
 _WATCHED = ("net_worth", "gold", "population", "housing", "idle_peasants", "popularity", "food", "year")
 _KEY = raw.key_tool(KEYS, "Press a key that zooms the screenshot in or out.", needs_vision=True)
 _PLAIN = (raw.click, raw.drag, _KEY)
@@ -38,14 +40,7 @@ class Stronghold(Game):
     name = "stronghold"
     title = "Stronghold Crusader: Definitive Edition"
     tried = "a stand-in only"
-    tools = (
-        *information.TOOLS,
-        *construction.TOOLS,
-        *panels.TOOLS,
-        *economy.TOOLS,
-        *navigation.TOOLS,
-        *_PLAIN,
-    )
+    tools = information.TOOLS + construction.TOOLS + panels.TOOLS + economy.TOOLS + navigation.TOOLS + _PLAIN
     players = {"script": baseline.play}
     clock_tolerance = 10  # A key pauses it, and after a restore it runs while its speed is checked.
 
@@ -77,10 +72,10 @@ class Stronghold(Game):
         return GameSpec(
             name=self.name,
             title=self.title,
-            build=f"{self.data.build}, data {self.data.digest}",
+            build=f"{self.data.build}, data {data_overrides.digest(self.data)}",
             guide=_guide(self.data),
             tools=tuple(tool.spec() for tool in self.tools),
-            scenarios=tuple(scenarios(self.data)),
+            scenarios=tuple(_scenarios(self.data)),
             clock=True,
             pictures=True,
             seeded=False,
@@ -104,6 +99,16 @@ def _expanded(word: str) -> str:
     return os.path.expanduser(word)  # noqa: PTH111 - Most words of a command are not paths.
 
 
+def _scenarios(data: StrongholdData) -> Iterator[Scenario]:
+    """Two for each save. In the second, stored arms do not count."""
+    with_arms = Score(_NET_WORTH, prices(data))
+    no_arms = Score(_NET_WORTH + " Nor do stored weapons and armour, so sell them.", prices(data, arms=False))
+    for suffix, score in (("", with_arms), (NO_ARMS, no_arms)):
+        for name, saved in data.scenarios.items():
+            goal = f"Build the richest settlement that you can on the map {saved.map}. Recruit no soldiers."
+            yield Scenario(name + suffix, goal, score, saved.game_seconds)
+
+
 def _guide(data: StrongholdData) -> str:
     """guide.md, followed by the figures that an owner's corrections may change."""
     watched = ", ".join(f"`{name}`" for name in _WATCHED)
@@ -120,9 +125,8 @@ def _guide(data: StrongholdData) -> str:
 
 
 def _cost_in_words(building: Building) -> str:
-    return (
-        " ".join(f"{units} {good.removesuffix('_planks')}" for good, units in building.cost.items()) or "free"
-    )
+    parts = [f"{units} {good.removesuffix('_planks')}" for good, units in building.cost.items()]
+    return " ".join(parts) or "free"
 
 
 GAME = Stronghold()

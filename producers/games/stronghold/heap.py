@@ -1,7 +1,7 @@
 """Watching the game's garbage collector, which can stop for good under Proton."""
 
 from collections.abc import Iterator
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from longplay.producers.games.stronghold.data import HeapLimits
 from longplay.producers.games.stronghold.observation import Heap
@@ -10,21 +10,14 @@ from longplay.schemas.events import Body, GameFaulted, GameNoted, GameRecovered
 _FAULT = "heap_stalled"
 
 
-class _Collection(NamedTuple):
-    """The first sample that showed the current count of collections."""
-
-    number: int
-    at: float
-    used_bytes: int
-
-
 class HeapMonitor:
     """Finds a stalled collector. That is first an alert, as the reader then forces a collection to end it."""
 
     def __init__(self, limits: HeapLimits) -> None:
         self._limits = limits
         self._forced = 0
-        self._last: _Collection | None = None
+        self._collections: int | None = None
+        self._since, self._bytes_then = 0.0, 0  # Of the first sample that showed that count.
         self._action: Literal["alert", "restart"] | None = None  # What the current stall has asked for.
 
     def take(self, heap: Heap, at: float) -> Iterator[Body]:
@@ -36,18 +29,16 @@ class HeapMonitor:
             yield GameNoted("forced collection", watchdog)
         if heap.collections is None or heap.used_bytes is None:
             return
-        if self._last is None or self._last.number != heap.collections:
-            self._last = _Collection(heap.collections, at, heap.used_bytes)
+        if self._collections != heap.collections:
+            self._collections, self._since, self._bytes_then = heap.collections, at, heap.used_bytes
             if self._action:
                 self._action = None
                 yield GameRecovered(_FAULT)
-        seconds, mib = at - self._last.at, (heap.used_bytes - self._last.used_bytes) / 2**20
-        if seconds < self._limits.stall_seconds or mib < self._limits.stall_mib:
+        age, mib = at - self._since, (heap.used_bytes - self._bytes_then) / 2**20
+        if age < self._limits.stall_seconds or mib < self._limits.stall_mib:
             return
         action: Literal["alert", "restart"] = "restart" if mib >= self._limits.restart_mib else "alert"
         if self._action not in (action, "restart"):
             self._action = action
-            why = (
-                f"The game has collected no garbage for {seconds:.0f} s, and its heap grew by {mib:.0f} MiB."
-            )
+            why = f"The game has collected no garbage for {age:.0f} s, and its heap grew by {mib:.0f} MiB."
             yield GameFaulted(_FAULT, why, action)

@@ -1,12 +1,14 @@
-"""The game's interface: gestures in the pixels of 1920x1080, and the samples that confirm them."""
+"""The game's interface: its keys, gestures in the pixels of 1920x1080, and the samples that confirm them."""
 
 import time
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 
 from longplay.producers.backends.desktop.controls import Button, Controls, Step
+from longplay.producers.backends.desktop.keys import Chord
 from longplay.producers.backends.stream.reader import StreamReader
-from longplay.producers.game import ToolError
+from longplay.producers.game import InputBlockedError, ToolError
 from longplay.producers.games.stronghold.data import SCREEN, StrongholdData
 from longplay.producers.games.stronghold.observation import DEMOLISHING, PLACING, Observation
 
@@ -32,8 +34,7 @@ class Interface:
 
     def until(self, holds: Callable[[Observation], object], seconds: float = 0) -> Observation | None:
         """The first sample in which it holds. None if none comes in the usual time of an effect."""
-        sample = self.reader.until(holds, seconds or self.data.seconds.effect)
-        return sample.seen if sample else None
+        return self.reader.until(holds, seconds or self.data.seconds.effect)
 
     def expect(
         self, holds: Callable[[Observation], object], otherwise: str, remedy: str = TRY_AGAIN
@@ -95,3 +96,31 @@ class Interface:
 
 def _is_tidy(seen: Observation) -> bool:
     return seen.selected_building is None and seen.mode not in (PLACING, DEMOLISHING)
+
+
+def read_hotkeys(folder: Path, given: Mapping[str, str]) -> dict[str, str]:
+    """The owner's key bindings: a chord for each action that has one which can be sent. Those `given` win."""
+    try:
+        text = (folder / "settings.cfg").read_text(encoding="utf-8", errors="replace")
+    except FileNotFoundError:  # The tool that needs a key then says how to give it.
+        text = ""
+    found = {}
+    for line in text.partition("||KEYS||")[2].splitlines():
+        action, *bindings = line.strip().split(":")
+        if chord := _first_chord(bindings):
+            found[action] = chord
+    return found | dict(given)
+
+
+def _first_chord(bindings: list[str]) -> str | None:
+    """The first of the bindings that can be sent. They have Unity's names, as in "Alpha1,ctrl"."""
+    for binding in filter(None, bindings):
+        key, *held = binding.split(",")
+        key = "=" if key == "Equals" else key.removeprefix("Alpha").removesuffix("Arrow")
+        try:
+            chord = Chord.parse("+".join((*held, key)))
+        except InputBlockedError:  # Such as a key of the number pad.
+            continue
+        if not chord.is_system_shortcut:
+            return str(chord)
+    return None

@@ -7,8 +7,9 @@ import sys
 import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path, PureWindowsPath
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
+import psutil
 from msgspec import Meta
 
 from longplay.broker.system import children
@@ -22,9 +23,6 @@ from longplay.producers.game import GameExitedError, Launch
 from longplay.producers.games.stronghold.data import SCREEN, StrongholdData
 from longplay.schemas.base import Value
 from longplay.schemas.errors import LongplayError, UsageError
-
-if TYPE_CHECKING:
-    import psutil
 
 Command = Annotated[tuple[Annotated[str, Meta(pattern=r"^[^\x00]+\Z")], ...], Meta(min_length=1)]
 logger = logging.getLogger("longplay")
@@ -82,10 +80,8 @@ class RunningGame:
         running.require(self.process)
 
 
-def _find(program: str) -> "psutil.Process | None":
+def _find(program: str) -> psutil.Process | None:
     """The game's process, by its command's first word: under Proton, its executable is Wine's loader."""
-    import psutil
-
     games = []
     for process in psutil.process_iter(["cmdline"]):
         words = process.info["cmdline"]
@@ -98,7 +94,7 @@ def _find(program: str) -> "psutil.Process | None":
 
 def _start(
     settings: StrongholdSettings, data: StrongholdData, launch: Launch, stack: ExitStack
-) -> "psutil.Process":
+) -> psutil.Process:
     """Runs the start command, and returns the game's process once there is one."""
     if children.find_program(settings.start[0]) is None:
         raise UsageError(
@@ -111,7 +107,7 @@ def _start(
         starter = children.start(settings.start, env=variables, stdout=log, stderr=subprocess.STDOUT)
     stack.callback(children.end, starter)
 
-    def started() -> "psutil.Process | None":
+    def started() -> psutil.Process | None:
         ended = children.ending(starter)
         if ended not in (None, "exited with code 0"):
             raise LongplayError(f"The command that starts the game {ended}. Correct `start` in [game].")
@@ -125,7 +121,7 @@ def _start(
     return game
 
 
-def _is_gone(game: "psutil.Process") -> bool:
+def _is_gone(game: psutil.Process) -> bool:
     try:
         running.require(game)
     except GameExitedError:
@@ -133,10 +129,8 @@ def _is_gone(game: "psutil.Process") -> bool:
     return False
 
 
-def _folder(game: "psutil.Process", settings: StrongholdSettings, data: StrongholdData) -> Path:
+def _folder(game: psutil.Process, settings: StrongholdSettings, data: StrongholdData) -> Path:
     """The folder that has the game's settings and saves."""
-    import psutil
-
     home = Path.home()
     with suppress(psutil.Error, KeyError):
         home = Path(game.environ()["STEAM_COMPAT_DATA_PATH"], _PROTON_HOME)

@@ -1,7 +1,6 @@
 """The reader's queries about the map. One takes seconds, so an answer is kept while it holds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 from longplay.producers.backends.stream.reader import query
 from longplay.producers.games.stronghold.clock import tick_of
@@ -16,19 +15,14 @@ _GRID = 800
 _KEPT_SECONDS = 60  # Of game time. Trees grow, and animals move.
 
 
-@dataclass
-class _CachedRegion:
-    region: Region
-    structure_count: int  # On the whole map. Another count means that something was built or demolished.
-    expiry_tick: int
-
-
 class MapQueries:
     """The whole map as `world_map`, and the tiles `around` any one in detail."""
 
     def __init__(self, reader: Sequence[str], environment: Mapping[str, str], data: StrongholdData) -> None:
         self._reader, self._environment, self._data = reader, environment, data
-        self._cached: _CachedRegion | None = None
+        self._cached: Region | None = None
+        self._structure_count = 0  # Of the whole map then. Another count means that something has changed.
+        self._expiry_tick = 0
         self.read_map()
 
     def read_map(self) -> WorldMap:
@@ -40,9 +34,9 @@ class MapQueries:
         """A region with the tile well inside it, which is as the sample `seen` shows the game."""
         cached, count = self._cached, seen.structure_count
         if cached and not afresh:
-            is_current = tick_of(seen) < cached.expiry_tick and cached.structure_count == count
-            if is_current and cached.region.bounds.gap(Footprint.of(tile, 1)) < -_MARGIN:
-                return cached.region
+            is_current = tick_of(seen) < self._expiry_tick and self._structure_count == count
+            if is_current and cached.bounds.gap(Footprint.of(tile, 1)) < -_MARGIN:
+                return cached
         corner = (str(min(max(1, middle - _SIDE // 2), _GRID - _SIDE)) for middle in tile)
         command = [*self._reader, "tiles", "--region", *corner, str(_SIDE), str(_SIDE)]
         layers = query(command, "tile_region: ", TileLayers, self._environment)
@@ -51,14 +45,13 @@ class MapQueries:
         region = Region(layers, self._data)
         self.forget()
         if layers.stable and count is not None:
-            expiry = tick_of(seen) + _KEPT_SECONDS * self._data.clock.ticks_a_second
-            self._cached = _CachedRegion(region, count, expiry)
+            self._cached, self._structure_count = region, count
+            self._expiry_tick = tick_of(seen) + _KEPT_SECONDS * self._data.clock.ticks_a_second
         return region
 
     def note_built(self) -> None:
         """Keeps the region although there is one more structure, which has been claimed in it."""
-        if self._cached:
-            self._cached.structure_count += 1
+        self._structure_count += 1
 
     def forget(self) -> None:
         self._cached = None

@@ -82,9 +82,6 @@ class Storage(Value, frozen=True):
     armories: list[Pile] | None = None
     truncated: bool = False
 
-    def of(self, store: str) -> list[Pile] | None:
-        return {"stockpile": self.piles, "granary": self.granaries, "armory": self.armories}.get(store)
-
 
 class Heap(Value, frozen=True):
     """The game's garbage collector. `watchdog` is the reader's record of the collections that it forced."""
@@ -147,7 +144,8 @@ class Observation(Value, frozen=True):
         return self.gold if name == "gold" else self.stock(name)
 
     def piles(self, store: str) -> list[Pile] | None:
-        return self.storage.of(store) if self.storage else None
+        held = self.storage or Storage()
+        return {"stockpile": held.piles, "granary": held.granaries, "armory": held.armories}.get(store)
 
     def count(self, kind: int) -> int | None:
         """How many buildings of that type the player has. A stockpile counts once for each pile."""

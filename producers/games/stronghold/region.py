@@ -157,21 +157,16 @@ class Region:
         if not self._free.issuperset(plot.tiles()):
             blocked = next(tile for tile in plot.tiles() if tile not in self._free)
             return f"tile {list(blocked)} is blocked"
-        if problem := self._wrong_ground(building, set(plot.tiles())):
-            return problem
+        if building.ground:
+            tiles = set(plot.tiles())
+            count = len(tiles & self._grounds[building.ground])
+            if count < building.least:
+                return f"it needs {building.least} tiles of {building.ground}, and would cover {count}"
+            if building.ground == "oasis" and tiles - self._grounds["oasis"] - self._grounds["scrub"]:
+                return "every tile of a farm must be oasis or scrub"
         signposts = [] if building.raw or building.storage else self.named("signpost")
         if any(plot.gap(signpost) < self._signpost_gap for signpost in signposts):
             return "the signpost is too near"
-        return None
-
-    def _wrong_ground(self, building: Building, tiles: set[Tile]) -> str | None:
-        if building.ground is None:
-            return None
-        count = len(tiles & self._grounds[building.ground])
-        if count < building.least:
-            return f"it needs {building.least} tiles of {building.ground}, and would cover {count}"
-        if building.ground == "oasis" and tiles - self._grounds["oasis"] - self._grounds["scrub"]:
-            return "every tile of a farm must be oasis or scrub"
         return None
 
     def drawbacks(self, name: str, plot: Footprint) -> list[str]:

@@ -5,7 +5,9 @@ dialog starts with is never that of the owner's file. No sample shows a menu, so
 each step.
 """
 
+import logging
 import secrets
+import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -16,7 +18,6 @@ import msgspec
 
 from longplay.producers.backends.polling import poll
 from longplay.producers.game import UnreadableError
-from longplay.producers.games.stronghold.backup import SaveBackup
 from longplay.producers.games.stronghold.data import SCREEN
 from longplay.producers.games.stronghold.interface import Interface
 from longplay.producers.games.stronghold.observation import Observation, Tile
@@ -25,6 +26,7 @@ from longplay.schemas.errors import LongplayError, UsageError
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+logger = logging.getLogger("longplay")
 _PREFIX = "longplay"
 _LONGEST_NAME = 32
 _MENU_TRIES = 5
@@ -60,19 +62,19 @@ def unpack(checkpoint: bytes) -> tuple[SessionState, bytes]:
 class SaveMenus:
     """The game's load and save dialogs. `scratch` is a folder for copies of the owner's saves."""
 
-    def __init__(self, ui: Interface, folder: Path, scenario: str, scratch: Path) -> None:
+    def __init__(self, ui: Interface, folder: Path, scratch: Path) -> None:
         self._ui, self._folder = ui, folder / "Saves"
-        self._backup = SaveBackup(self._folder, scratch / "saves")
+        self._backup = _SaveBackup(self._folder, scratch / "saves")
         self._pixels, self._seconds = ui.data.pixels, ui.data.seconds
-        self._scenario = self._folder / f"{scenario}.sav"
 
-    def scenario(self) -> bytes:
-        """The owner's save from which the scenario starts."""
+    def read(self, name: str) -> bytes:
+        """The owner's save from which a scenario starts."""
+        path = self._folder / f"{name}.sav"
         try:
-            return self._scenario.read_bytes()
+            return path.read_bytes()
         except OSError as error:
             raise UsageError(
-                f"Cannot read {self._scenario}: {error.strerror}. Save a game under that name, "
+                f"Cannot read {path}: {error.strerror}. Save a game under that name, "
                 "or name a save of your own under [scenarios] in `corrections`."
             ) from None
 
@@ -108,7 +110,7 @@ class SaveMenus:
         self._ui.tidy()
         path, playing = self._new_path(), self._picture()
         try:
-            with self._backup.guarding(_PREFIX):
+            with self._backup.guarding():
                 self._save_as(path.stem)
                 if not self._wait_until(lambda: self._is_written(path)):
                     raise LongplayError("The game wrote no save. Check `save_confirm` in the data file.")
@@ -185,3 +187,40 @@ class SaveMenus:
         from PIL import ImageChops, ImageStat
 
         return ImageStat.Stat(ImageChops.difference(earlier, self._picture())).mean[0] < likeness
+
+
+class _SaveBackup:
+    """Keeps the owner's saves as they were, whichever name the game's dialog writes to."""
+
+    def __init__(self, saves: Path, copies: Path) -> None:
+        self._saves, self._copies = saves, copies
+        self._copied: dict[Path, tuple[int, int] | None] = {}  # A save is copied again only if it changed.
+
+    @contextmanager
+    def guarding(self) -> Iterator[None]:
+        """Afterwards, puts back each save that changed, and removes the new ones of Longplay's."""
+        before = {path: _stamp(path) for path in self._saves.glob("*.sav") if path.is_file()}
+        self._copies.mkdir(exist_ok=True)
+        for path, stamp in before.items():
+            if stamp != self._copied.get(path):
+                shutil.copy2(path, self._copies / path.name)
+        self._copied = before
+        try:
+            yield
+        finally:
+            for path, stamp in before.items():
+                if stamp != _stamp(path):
+                    logger.warning("The game wrote over %s, which is being put back.", path)
+                    draft = shutil.copy2(self._copies / path.name, path.with_suffix(".longplay"))
+                    Path(draft).replace(path)
+            for path in set(self._saves.glob(f"*{_PREFIX}*.sav")) - before.keys():
+                path.unlink()
+
+
+def _stamp(path: Path) -> tuple[int, int] | None:
+    """A file's size and time, which tell whether it has changed. None if it is gone."""
+    try:
+        status = path.stat()
+    except FileNotFoundError:
+        return None
+    return status.st_size, status.st_mtime_ns

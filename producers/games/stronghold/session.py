@@ -8,29 +8,21 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Literal
 
+from longplay.producers import game
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.backends.polling import poll
 from longplay.producers.backends.stream.function_tools import encode
 from longplay.producers.backends.stream.reader import ReaderMessage, ReaderSample, StreamReader
-from longplay.producers.game import (
-    ClockSession,
-    GameExitedError,
-    InputBlockedError,
-    Launch,
-    Reading,
-    Result,
-    UnreadableError,
-)
-from longplay.producers.games.stronghold import hotkeys, launcher, observation, saves
+from longplay.producers.games.stronghold import observation, saves
 from longplay.producers.games.stronghold.camera import CameraControl, camera_of
 from longplay.producers.games.stronghold.clock import KeyClock, tick_of
 from longplay.producers.games.stronghold.data import StrongholdData
 from longplay.producers.games.stronghold.heap import HeapMonitor
-from longplay.producers.games.stronghold.interface import Interface
+from longplay.producers.games.stronghold.interface import Interface, read_hotkeys
+from longplay.producers.games.stronghold.launcher import RunningGame, StrongholdSettings, desktop_environment
 from longplay.producers.games.stronghold.map_queries import MapQueries
 from longplay.producers.games.stronghold.observation import Camera, Observation
-from longplay.producers.games.stronghold.scenarios import saved_scenario
 from longplay.producers.messages import MOST_MESSAGES, Inbox, tidied
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import GameFaulted, GameNoted
@@ -44,16 +36,15 @@ _FOCUS_SECONDS = 60
 _FEEDBACK = ("Panel_Feedback", "Feedback_1")  # The channels on which the game answers a click.
 
 
-class StrongholdSession(DesktopSession, ClockSession):
+class StrongholdSession(DesktopSession, game.ClockSession):
     """A running game. Tools work it through `ui` and `camera`, and learn the ground from `maps`."""
 
-    def __init__(self, settings: launcher.StrongholdSettings, data: StrongholdData, launch: Launch) -> None:
+    def __init__(self, settings: StrongholdSettings, data: StrongholdData, launch: game.Launch) -> None:
         self.data, self._launch = data, launch
         self._reader_command = settings.reader or ()
-        self._environment = launcher.desktop_environment(launch.display)
+        self._environment = desktop_environment(launch.display)
         self._heap = HeapMonitor(data.heap)
-        self._latest: Observation | None = None  # Once the scenario is loaded.
-        self._has_begun = False  # The clock has its origin.
+        self._latest: Observation | None = None  # Once the scenario is loaded, and the clock has its origin.
         self._barred: str | None = None  # Why no more input may be sent.
         self.inbox = Inbox()
         self._feedback: collections.deque[ReaderMessage] = collections.deque(maxlen=MOST_MESSAGES)
@@ -61,15 +52,15 @@ class StrongholdSession(DesktopSession, ClockSession):
         with ExitStack() as stack:
             # An interrupted reader spoils the game's process, so a game of our own is ended before it.
             closed_last = stack.enter_context(ExitStack())
-            self._game = game = launcher.RunningGame(settings, data, launch, stack)
+            self._running = running = RunningGame(settings, data, launch, stack)
             self.reader = closed_last.enter_context(closing(self._start_reader()))
             self._require_main_menu()
-            controls = Controls(game.window, KEYS, self._announce)
-            super().__init__(controls, lambda: self._resources.close(), game.filmed)
+            controls = Controls(running.window, KEYS, self._announce)
+            super().__init__(controls, lambda: self._resources.close(), running.filmed)
             if why := controls.blocked():
                 logger.warning("%s", why)
                 poll(lambda: not controls.blocked(), _FOCUS_SECONDS, interval=0.1)
-            self.ui = Interface(controls, self.reader, data, hotkeys.read(game.folder, data.keys))
+            self.ui = Interface(controls, self.reader, data, read_hotkeys(running.folder, data.keys))
             self.clock = KeyClock(self.ui)
             self._begin(self._load())
             self._resources: ExitStack = stack.pop_all()
@@ -87,8 +78,8 @@ class StrongholdSession(DesktopSession, ClockSession):
     def _require_main_menu(self) -> None:
         try:
             self.reader.await_lines(_FIRST_LINES)
-        except GameExitedError as error:
-            self._game.check()
+        except game.GameExitedError as error:
+            self._running.check()
             raise LongplayError(f"{error} It said: {self.reader.last_diagnostic or 'nothing'}") from None
         if self._barred:
             raise LongplayError(self._barred)
@@ -97,12 +88,12 @@ class StrongholdSession(DesktopSession, ClockSession):
 
     def _load(self) -> bytes:
         """Loads the checkpoint, or else the scenario's save. Returns the game's file."""
-        launch, scenario = self._launch, saved_scenario(self._launch.scenario.name, self.data)
-        self._saves = saves.SaveMenus(self.ui, self._game.folder, scenario.save, launch.folder)
+        launch, scenario = self._launch, self.data.saved_scenario(self._launch.scenario.name)
+        self._saves = saves.SaveMenus(self.ui, self._running.folder, launch.folder)
         if launch.save:
             self.state, file = saves.unpack(launch.save)
         else:
-            self.state, file = saves.SessionState(), self._saves.scenario()
+            self.state, file = saves.SessionState(), self._saves.read(scenario.save)
         seen = self._saves.load(file)
         if seen.map_name != scenario.map:
             self.clock.set_paused(True)
@@ -115,28 +106,25 @@ class StrongholdSession(DesktopSession, ClockSession):
     def _begin(self, file: bytes) -> None:
         """Sets the speed and the clock's origin in the game that was just loaded, and finds the keep."""
         speed = self.clock.set_speed()
-        self._latest = seen = self.ui.look()
+        seen = self.ui.look()
         if self.state.origin is None:
             self.state.origin = tick_of(seen)
         self.clock.origin = self.state.origin
-        self._has_begun = True
+        self._latest = seen
         self.maps = MapQueries(self._reader_command, self._environment, self.data)
         self.camera = CameraControl(self.ui, self.maps.world_map)
         centre = camera_of(seen).centre
         self.keep = self.state.built.setdefault("keep", self.maps.world_map.keep(centre) or centre)
-        details = {
-            "sha256": hashlib.sha256(file).hexdigest(),
-            "tick": tick_of(seen),
-            "speed": round(speed, 1),
-        }
+        digest = hashlib.sha256(file).hexdigest()
+        details = {"sha256": digest, "tick": tick_of(seen), "speed": round(speed, 1)}
         self._launch.post(GameNoted("loaded", details))
 
-    def read(self) -> Reading:
-        self._game.check()
+    def read(self) -> game.Reading:
+        self._running.check()
         seen = self.reader.now().seen
         if self._barred:
-            raise UnreadableError("unavailable", self._barred)
-        return Reading(
+            raise game.UnreadableError("unavailable", self._barred)
+        return game.Reading(
             observation.stats_of(seen, self.data),
             observation.compact(seen, self.data),
             self.clock.seconds(seen),
@@ -144,10 +132,10 @@ class StrongholdSession(DesktopSession, ClockSession):
             warning=observation.warning(seen),
         )
 
-    def observe(self) -> Result:
+    def observe(self) -> game.Result:
         seen = self.ui.look()
         self.pictured = seen.camera
-        return Result("ok", self.report(seen), picture=True)
+        return game.Result("ok", self.report(seen), picture=True)
 
     def report(self, seen: Observation) -> str:
         """The compact observation, with each message that the player has not had yet."""
@@ -202,7 +190,7 @@ class StrongholdSession(DesktopSession, ClockSession):
     def _on_message(self, message: ReaderMessage) -> None:
         """Keeps a message. Its time is that of the sample before it, and unknown during the load."""
         seen = self._latest
-        self.inbox.add(message.text, self.clock.seconds(seen) if seen and self._has_begun else None)
+        self.inbox.add(message.text, self.clock.seconds(seen) if seen else None)
         if message.channel in _FEEDBACK:
             self._feedback.append(message)
 
@@ -218,5 +206,5 @@ class StrongholdSession(DesktopSession, ClockSession):
 
     def _announce(self, gesture: Input) -> None:
         if self._barred:
-            raise InputBlockedError(self._barred)
+            raise game.InputBlockedError(self._barred)
         self._launch.announce(gesture)

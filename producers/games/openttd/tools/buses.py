@@ -1,6 +1,6 @@
-"""Tools that buy, route and sell buses, and that borrow the money for them."""
+"""Tools that buy, route and sell buses, and that borrow the money for them, by working the game's windows."""
 
-from itertools import pairwise
+from itertools import islice, pairwise
 from types import SimpleNamespace
 from typing import Annotated
 
@@ -9,12 +9,13 @@ from msgspec import Meta
 from longplay.producers.game import Result
 from longplay.producers.games.openttd import layout, report, roads
 from longplay.producers.games.openttd.layout import Price, WindowKind
+from longplay.producers.games.openttd.screen import missed
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import Terrain, Tile
-from longplay.producers.games.openttd.tools import vehicle_windows as windows
 from longplay.producers.games.openttd.tools.common import acting_tool, refusal
 
 _LOAN_STEP = 10_000
+_MOST_DEPOT_CLICKS = 40
 _Stops = Annotated[list[int], Meta(min_length=2, max_length=12, description="Station ids, in order")]
 _Count = Annotated[int, Meta(ge=1, le=10)]
 _Model = Annotated[int, Meta(description="From list_buses; -1 is the largest")]
@@ -32,18 +33,18 @@ def buy_bus(session: OpenTTDSession, stops: _Stops, count: _Count = 1, model: _M
     price = count * world.price(Price.BUS, chosen.price)
     if price > cash:
         raise refusal(f"That costs £{price:,}, and you have £{cash:,}.", "Buy fewer, or use set_loan.")
-    windows.open_depot(session, terrain, min(depots, key=lambda depot: network[depot]))
-    windows.choose_model(session, chosen.id)
-    first = windows.buy(session, layout.BUY)
-    windows.open_vehicle(session, first)
-    windows.give_orders(session, terrain, first, tiles)
+    _open_depot(session, terrain, min(depots, key=lambda depot: network[depot]))
+    _choose_model(session, chosen.id)
+    first = _buy(session, layout.BUY)
+    _open_vehicle(session, first)
+    _give_orders(session, terrain, first, tiles)
     units = [first.unit]
     for _ in range(count - 1):
-        clone = windows.buy(session, layout.CLONE)
-        windows.start(session, clone)
+        clone = _buy(session, layout.CLONE)
+        _start(session, clone)
         screen.close(screen.window(WindowKind.VEHICLE, clone.id))
         units.append(clone.unit)
-    windows.start(session, first)
+    _start(session, first)
     screen.tidy()
     name, spent = session.text.format(chosen.name), cash - world.company().cash
     return Result("ok", f"Buses {units} ({name}) are running stops {stops}. It cost £{spent:,}.")
@@ -56,10 +57,10 @@ def set_route(session: OpenTTDSession, bus: int, stops: _Stops) -> Result:
     tiles, network = _plan_route(terrain, stops)
     if session.world.tile(vehicle.tile) not in network:
         raise refusal(f"No road leads from bus {bus} to these stops.", "Connect them with build_road.")
-    windows.open_vehicle(session, vehicle)
-    windows.give_orders(session, terrain, vehicle, tiles)
-    windows.set_parking(session, vehicle, False)
-    windows.start(session, vehicle)
+    _open_vehicle(session, vehicle)
+    _give_orders(session, terrain, vehicle, tiles)
+    _set_parking(session, vehicle, False)
+    _start(session, vehicle)
     session.screen.tidy()
     return Result("ok", f"Bus {bus} is running stops {stops}.")
 
@@ -69,13 +70,13 @@ def sell_bus(session: OpenTTDSession, bus: int) -> Result:
     """Sell a bus that is parked in a depot. Any other is sent to park: wait, then call this again."""
     vehicle, cash = _find_bus(session, bus), session.world.company().cash
     if report.is_parked(vehicle):
-        windows.sell(session, vehicle)
+        _sell(session, vehicle)
         session.screen.tidy()
         return Result("ok", f"Bus {bus} is sold for £{session.world.company().cash - cash:,}.")
     if vehicle.status & layout.STOPPED or not report.is_going_to_park(vehicle):
-        windows.open_vehicle(session, vehicle)
-        windows.start(session, vehicle)
-        windows.set_parking(session, vehicle, True)
+        _open_vehicle(session, vehicle)
+        _start(session, vehicle)
+        _set_parking(session, vehicle, True)
         session.screen.tidy()
     sent = f"Bus {bus} is on its way to a depot, and is not sold yet."
     return Result("ok", f"{sent} Wait until it is parked, then call sell_bus again.")
@@ -129,6 +130,107 @@ def _plan_route(terrain: Terrain, stops: list[int]) -> tuple[list[Tile], dict[Ti
         text = f"No road leads from station {stops[0]} to station {apart[0]}."
         raise refusal(text, "Connect them with build_road.")
     return [connected[stop] for stop in stops], network
+
+
+def _open_depot(session: OpenTTDSession, terrain: Terrain, tile: Tile) -> SimpleNamespace:
+    """Opens a depot's window. A sign or a bus may lie over it and take a click, so it tries several spots."""
+    screen = session.screen
+    screen.tidy()
+    session.view.show(terrain, tile)
+    for spot in islice(session.view.spots(terrain, tile), _MOST_DEPOT_CLICKS):
+        session.controls.click(*spot)
+        if window := screen.find(WindowKind.DEPOT, terrain.index(tile)):
+            screen.frames(2)  # It lists its vehicles when it is first drawn.
+            return window
+        screen.tidy()
+    raise missed(f"The game did not open the depot at {tile}.")
+
+
+def _choose_model(session: OpenTTDSession, model: int) -> None:
+    """Opens the foremost depot's list of new vehicles, and selects the model in it."""
+    world, screen = session.world, session.screen
+    screen.press(layout.NEW_VEHICLES)
+    shop = screen.window(WindowKind.SHOP).address
+
+    def is_chosen() -> bool:
+        return bool(world.memory.value(shop + layout.SHOP_CHOICE, "H") == model)
+
+    listed = world.vector(shop + layout.SHOP_ENGINES, layout.SHOP_ENGINE_FORMAT)
+    if model not in listed:
+        raise missed("The depot's list of new vehicles is set to hide that model.")
+    if not is_chosen():
+        screen.pick(layout.MODELS, listed.index(model))
+        screen.expect(is_chosen, "select the model")
+
+
+def _buy(session: OpenTTDSession, button: layout.Widget) -> SimpleNamespace:
+    """Presses the button that buys or clones a bus, and returns the new bus."""
+    world = session.world
+    owned = {bus.unit for bus in world.buses()}
+    session.screen.press(button)
+    new = session.screen.expect(lambda: [bus for bus in world.buses() if bus.unit not in owned], "sell a bus")
+    return new[0]
+
+
+def _sell(session: OpenTTDSession, bus: SimpleNamespace) -> None:
+    """Drags a parked bus from its depot's list onto the sell button."""
+    world, screen = session.world, session.screen
+    depot = _open_depot(session, world.terrain(), world.tile(bus.tile))
+    place = world.vector(depot.address + layout.DEPOT_VEHICLES, "Q").index(bus.address)
+    row, column = divmod(place, world.memory.value(depot.address + layout.DEPOT_COLUMNS, "I"))
+    left, y = screen.row(layout.PARKED, row)
+    x = left + (column + 1) * depot.column_width - 8
+    session.controls.drag(x, y, *screen.centre(layout.SELL))
+    screen.expect(lambda: all(other.unit != bus.unit for other in world.buses()), "sell the bus")
+
+
+def _open_vehicle(session: OpenTTDSession, bus: SimpleNamespace) -> None:
+    """Leaves the bus's window as the only one."""
+    world, screen = session.world, session.screen
+    window = screen.open_alone("shift+f2", WindowKind.VEHICLE_LIST)
+    rows = world.vector(window.address + layout.LISTED_VEHICLES, layout.LISTED_VEHICLE_FORMAT)
+    listed = [world.memory.follow(row) for row in rows]
+    if bus.address not in listed:
+        raise missed("The list of road vehicles is set to hide that bus.")
+    screen.pick(layout.VEHICLES, listed.index(bus.address))
+    screen.window(WindowKind.VEHICLE, bus.id)
+    screen.close(window)
+
+
+def _give_orders(session: OpenTTDSession, terrain: Terrain, bus: SimpleNamespace, tiles: list[Tile]) -> None:
+    """Replaces the bus's orders. The new go in before the old go, so that a failure leaves it with some."""
+    world, screen = session.world, session.screen
+    old = len(world.orders(bus))
+
+    def expect_orders(count: int) -> None:
+        screen.expect(lambda: len(world.orders(bus)) == count, "change the bus's orders")
+
+    screen.press(layout.SHOW_ORDERS)
+    for count, tile in enumerate(tiles, old + 1):
+        screen.choose(layout.GO_TO)
+        session.view.click(terrain, tile, avoid_vehicles=True)  # A click on a bus would copy its orders.
+        expect_orders(count)
+    session.controls.key("escape")
+    if old:
+        screen.pick(layout.ORDER_LIST, 0)
+    for left in reversed(range(old)):
+        screen.press(layout.DELETE_ORDER)
+        expect_orders(len(tiles) + left)
+    screen.expect(lambda: world.route(bus) == [terrain[tile].number for tile in tiles], "take the route")
+    screen.close(screen.window(WindowKind.ORDERS))
+
+
+def _start(session: OpenTTDSession, bus: SimpleNamespace) -> None:
+    """Makes sure that the bus, whose window is the foremost, is not stopped."""
+    refreshed, screen = session.world.refreshed, session.screen
+    screen.ensure(lambda: not refreshed(bus).status & layout.STOPPED, layout.START_STOP, "start the bus")
+
+
+def _set_parking(session: OpenTTDSession, bus: SimpleNamespace, wanted: bool) -> None:
+    """Sends the bus, whose window is the foremost, to park in a depot, or calls it back."""
+    world, screen = session.world, session.screen
+    what = "send it to a depot" if wanted else "call the bus back"
+    screen.ensure(lambda: report.is_going_to_park(world.refreshed(bus)) == wanted, layout.GO_TO_DEPOT, what)
 
 
 TOOLS = (buy_bus, set_route, sell_bus, set_loan)

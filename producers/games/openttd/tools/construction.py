@@ -33,14 +33,14 @@ def plan_road(session: OpenTTDSession, x1: int, y1: int, x2: int, y2: int) -> Re
     """Tell the length and rough cost of the road that build_road would make."""
     terrain, price = session.world.terrain(), session.world.price
     path = _find_path(terrain, on_map(terrain, x1, y1), on_map(terrain, x2, y2))
-    new = [tile for tile in path.tiles if terrain[tile].use in FREE]
+    new, bridges = [tile for tile in path if terrain[tile].use in FREE], roads.new_bridges(terrain, path)
     cost = 2 * price(Price.ROAD) * sum(distance(*stroke) for stroke in roads.strokes(terrain, path))
     for tile in new:
         cost += price(Price.CLEAR_FIELDS if terrain[tile].use == "field" else Price.CLEAR_ROUGH)
         if not terrain.is_flat(tile):
             cost += price(Price.FOUNDATION) // 2
-    cost += sum(price(Price.BRIDGE) * (distance(*bridge) + 1) for bridge in path.new_bridges)
-    plan = {"length": path.length, "new_tiles": len(new), "bridges": len(path.new_bridges)}
+    cost += sum(price(Price.BRIDGE) * (distance(*bridge) + 1) for bridge in bridges)
+    plan = {"length": roads.length(path), "new_tiles": len(new), "bridges": len(bridges)}
     return Result("ok", encode(plan | {"cost": round(cost, -2)}))
 
 
@@ -49,22 +49,23 @@ def build_road(session: OpenTTDSession, x1: int, y1: int, x2: int, y2: int) -> R
     """Connect two tiles (free land, road, stop or depot) by road. Finds the way and bridges water."""
     world, terrain = session.world, session.world.terrain()
     path = _find_path(terrain, on_map(terrain, x1, y1), on_map(terrain, x2, y2))
-    start, goal = path.tiles[0], path.tiles[-1]
-    if not path.new_bridges and not roads.strokes(terrain, path):
-        return Result("ok", f"{start} and {goal} are already connected, by {path.length} tiles of road.")
+    start, goal = path[0], path[-1]
+    length, bridges = roads.length(path), roads.new_bridges(terrain, path)
+    if not bridges and not roads.strokes(terrain, path):
+        return Result("ok", f"{start} and {goal} are already connected, by {length} tiles of road.")
     cash = _begin(session)
-    for bridge in path.new_bridges:
+    for bridge in bridges:
         _build_bridge(session, *bridge)
     for stroke in roads.strokes(world.terrain(), path):
         _lay_road(session, *stroke)
     session.screen.expect(lambda: goal in roads.reachable(world.terrain(), start), "join the road up")
-    return _finish(session, cash, f"{start} and {goal} are connected by {path.length} tiles of road")
+    return _finish(session, cash, f"{start} and {goal} are connected by {length} tiles of road")
 
 
 def _lay_road(session: OpenTTDSession, start: Tile, end: Tile) -> None:
     """Drags one straight road, unless an earlier stroke has reached this far."""
     direction = roads.heading(start, end)
-    line = roads.RoadPath(tuple(step(start, direction, i) for i in range(distance(start, end) + 1)), ())
+    line = tuple(step(start, direction, i) for i in range(distance(start, end) + 1))
 
     def is_laid() -> bool:
         return not roads.strokes(session.world.terrain(), line)

@@ -7,7 +7,7 @@ from msgspec import Meta
 
 from longplay.producers.backends.stream.function_tools import encode, tool
 from longplay.producers.game import Result
-from longplay.producers.games.openttd import report, roads, sites
+from longplay.producers.games.openttd import layout, report, roads, sites
 from longplay.producers.games.openttd.layout import Price
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile
@@ -27,7 +27,7 @@ _LEGEND = (
 def list_towns(session: OpenTTDSession) -> Result:
     """List the towns, largest first."""
     towns = []
-    for town in sorted(session.world.towns(), key=lambda town: -town.population):
+    for town in sorted(session.world.records(layout.TOWN), key=lambda town: -town.population):
         name, at = session.text.town(town.id), session.world.tile(town.tile)
         towns.append({"id": town.id, "name": name, "at": at, "population": town.population})
     return Result("ok", encode(towns))
@@ -37,7 +37,7 @@ def list_towns(session: OpenTTDSession) -> Result:
 def find_sites(session: OpenTTDSession, town: int) -> Result:
     """Find a town's best tiles for stops, with the unserved people each would reach, and for a depot."""
     world, terrain = session.world, session.world.terrain()
-    centre = next((world.tile(one.tile) for one in world.towns() if one.id == town), None)
+    centre = next((world.tile(one.tile) for one in world.records(layout.TOWN) if one.id == town), None)
     if centre is None:
         raise refusal(f"There is no town {town}.", "Take an id from list_towns.")
     stops = list(islice(sites.stop_sites(terrain, centre, world.house_people()), 3))

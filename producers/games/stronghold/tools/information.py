@@ -20,7 +20,7 @@ from longplay.producers.games.stronghold.tools.common import Coordinate, Name, o
 
 _Section = Literal["all", "stockpile", "granary", "armory"]
 _Count = Annotated[int, Meta(ge=1, le=5)]
-_Place = Coordinate | None
+_Place = Coordinate | None  # None leaves the choice of ground to the tool.
 _MOST_DEPOSITS = 6
 _DEPOSITS_TRIED = 3
 _REACH = 22

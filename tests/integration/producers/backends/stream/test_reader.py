@@ -118,7 +118,7 @@ def test_one_sample_after_a_stall_does_not_end_a_wait_for_an_effect(reader, monk
         monkeypatch.setattr(reader, "after", lambda moment: next(samples))
         return reader.until(bool, seconds=0)
 
-    assert (until(0, 5).seen, until(0, 0, 5)) == (5, None)
+    assert (until(0, 5), until(0, 0, 5)) == (5, None)
 
 
 def test_a_long_diagnostic_is_passed_on_whole():
