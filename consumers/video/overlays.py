@@ -63,7 +63,7 @@ def title(scale: float, card: Card, played_by: str) -> Image:
 
 def result_lines(card: Scorecard) -> tuple[str, str, list[tuple[str, str]]]:
     """The score's label, how the run ended, and the figures."""
-    ending = "GameFrame running"
+    ending = "Still running"
     if card.ending and card.outcome:
         ending = f"{card.outcome.capitalize()}: {card.ending}".replace("_", " ")
         if not card.valid:

@@ -152,7 +152,7 @@ def test_the_result_card_says_what_the_scorecard_says():
     log.think()
     killed, live = (overlays.result_lines(edit(log, running=running)[-1].card) for running in (False, True))
     assert killed[:2] == ("SCORE AT THE LAST VALID SAMPLE", "Infrastructure: killed · not a valid result")
-    assert live[:2] == ("SCORE SO FAR", "GameFrame running")
+    assert live[:2] == ("SCORE SO FAR", "Still running")
     basis, ending, figures = overlays.result_lines(edit(log.end())[-1].card)
     assert (basis, ending, dict(figures)["COST"]) == ("SCORE", "Completed: budget used", "$0.2500")
 
