@@ -1,5 +1,6 @@
 """A report's tables in words, as both the terminal and the page show them."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
@@ -75,7 +76,11 @@ def interval(estimate: Estimate, form: Format = figure) -> str:
     if estimate.no_interval:
         return _WHY_NOT[estimate.no_interval]
     low, high = form(estimate.low), form(estimate.high)
-    return f"{low} to {high}" if low != high else f"{estimate.low!r} to {estimate.high!r}"
+    if low == high:  # Show them with just enough decimals to tell them apart.
+        assert estimate.low is not None and estimate.high is not None
+        decimals = 1 - math.ceil(math.log10(estimate.high - estimate.low))
+        low, high = (f"{round(end, decimals):z,.15g}" for end in (estimate.low, estimate.high))
+    return f"{low} to {high}"
 
 
 def total(cost: Cost) -> str:
