@@ -99,12 +99,17 @@ class Site:
         return self.aside(lambda: asyncio.run(main()))
 
 
-@pytest.fixture(scope="module")
-def site(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("site")
+@contextlib.contextmanager
+def new_site(folder):
     with EmbeddedServer(folder / "broker") as server:
         cli = Cli(folder, LONGPLAY_NATS_URL=server.address.url)
         try:
             yield Site(server.address, cli)
         finally:
             cli.close()
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    with new_site(tmp_path_factory.mktemp("site")) as started:
+        yield started

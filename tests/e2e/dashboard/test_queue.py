@@ -26,14 +26,23 @@ def refusal(server, body, **headers):
         return f"{answer.code} {answer.read().decode()}"
 
 
-def test_those_allowed_submit_and_cancel_and_spectators_only_watch(site, page):
+@pytest.fixture
+def unused_site(tmp_path):
+    """A site whose queue no other test has touched."""
+    with browser.new_site(tmp_path) as started:
+        yield started
+
+
+def test_those_allowed_submit_and_cancel_and_spectators_only_watch(unused_site, stranger):
+    site, page = unused_site, stranger
+
     async def offer(log):
         await prompt_store.save(log, "bold", "Be bold.")
         await QueueClient(log, site.cli.folder).offer(
             Offer(("toy", "trek"), ("a", "b"), Caps(2, 9, max_waiting=1))
         )
 
-    page.goto(site.url)
+    page.goto(site.link)
     page.get_by_role("link", name="Queue").click()
     expect(page.locator(".empty")).to_contain_text("offers nothing yet")
     site.write(offer)
