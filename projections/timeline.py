@@ -19,8 +19,8 @@ from longplay.schemas.text import clip, one_line
 
 _RESULT_BYTES = 16_384
 _STRETCHES = 200  # The score's line keeps two points for each.
-_MARKS = 200
-_DEEDS = 200
+_MOST_MARKS = 200
+_MOST_CALLS = 200
 
 
 class Exchange(Struct):
@@ -48,11 +48,13 @@ class Mark(Struct, frozen=True):
 
 
 class Turn(Struct):
+    """One turn in full."""
+
     number: int = 0
     nudged: bool = False
     stats_before: Stats = {}
     exchanges: list[Exchange] = []
-    deeds: list[CallRecord] = []
+    calls: list[CallRecord] = field(default_factory=list, name="deeds")  # As the pages read it.
     marks: list[Mark] = []
 
     @property
@@ -70,13 +72,13 @@ class LastView(Struct, frozen=True):
 
 
 class Timeline(Projection):
-    """Its size does not depend on the run's length."""
+    """A run as it stands after an event. Its size does not depend on the run's length."""
 
     lane = "story"
     version = 3
 
-    progress: AgentState = field(default_factory=AgentState)
-    tally: ScorecardFold = field(default_factory=ScorecardFold)
+    agent: AgentState = field(default_factory=AgentState)
+    scorecard: ScorecardFold = field(default_factory=ScorecardFold)
     context: Context = field(default_factory=Context)
     turn: Turn = field(default_factory=Turn)
     last_decided: Turn | None = None  # Before `turn`.
@@ -88,13 +90,14 @@ class Timeline(Projection):
     def apply(self, event: Event) -> None:
         turn, self.newest_mark = self.turn, None
         match event.data:
-            case events.RunStarted(parent=events.Parent(turn=number)) if not self.progress.start:
+            case events.RunStarted(parent=events.Parent(turn=number)) if not self.agent.start:
                 turn.number = number - 1  # A fork opens where its parent stood after that turn.
-            case events.RunForked() as fork if self.progress.start:
-                self.screen = _inherited_screen(turn.number, fork, self.progress.start)
+            case events.RunForked() as fork if self.agent.start:
+                self.screen = _inherited_screen(turn.number, fork, self.agent.start)
             case events.TurnStarted(turn=number, nudged=nudged) if number > turn.number:
-                self.last_decided = turn if turn.decided else self.last_decided
-                standing = self.tally.standing
+                if turn.decided:
+                    self.last_decided = turn
+                standing = self.scorecard.standing
                 self.turn = Turn(number, nudged, standing.stats if standing else {})
             case events.ModelRequested() as asked:
                 turn.exchanges.append(Exchange(event.id, asked))
@@ -103,42 +106,37 @@ class Timeline(Projection):
             case events.ModelFailed() as failed if turn.exchanges:
                 turn.exchanges[-1].failed = failed
             case events.ToolCalled() as call:
-                turn.deeds.append(CallRecord(call))
-                if len(turn.deeds) > _DEEDS:  # A plan or a reflex can make any number. The oldest goes.
-                    turn.deeds.remove(min(turn.deeds, key=lambda deed: not deed.call.is_hosts))
-            case events.ToolFinished() as result if turn.deeds:
-                for deed in turn.deeds:
-                    self._finish(deed, result, event.at)
-                self.host_at = event.at if event.role == "host" else self.host_at
+                turn.calls.append(CallRecord(call))
+                if len(turn.calls) > _MOST_CALLS:  # A plan or a reflex can make any number. The oldest goes.
+                    turn.calls.remove(min(turn.calls, key=lambda record: not record.call.is_hosts))
+            case events.ToolFinished() as result if turn.calls:
+                for record in turn.calls:
+                    if record.call.call_id == result.call_id and not record.result:
+                        self._finish(record, result, event.at)
+                if event.role == "host":
+                    self.host_at = event.at
             case _ if mark := _mark(self, event):
-                turn.marks, self.newest_mark = [*turn.marks, mark][-_MARKS:], mark
+                turn.marks, self.newest_mark = [*turn.marks, mark][-_MOST_MARKS:], mark
         if event.role in ("agent", "supervisor") and not isinstance(event.data, events.EpochClaimed):
             self.alive_at = event.at
-        for view in (self.progress, self.tally, self.context):
+        for view in (self.agent, self.scorecard, self.context):
             view.apply(event)
 
-    def _finish(self, deed: CallRecord, result: events.ToolFinished, at: int) -> None:
-        if deed.call.call_id != result.call_id or deed.result:
-            return
-        deed.result = events.ToolFinished(
-            result.call_id, result.status, clip(result.text, _RESULT_BYTES), result.remedy
-        )
+    def _finish(self, record: CallRecord, result: events.ToolFinished, at: int) -> None:
+        text, ansi = clip(result.text, _RESULT_BYTES), clip(result.ansi, 16 * _RESULT_BYTES)
+        record.result = events.ToolFinished(result.call_id, result.status, text, result.remedy)
         if result.picture or result.ansi:
-            self.screen = LastView(
-                self.turn.number, at, result.picture, clip(result.ansi, 16 * _RESULT_BYTES)
-            )
+            self.screen = LastView(self.turn.number, at, result.picture, ansi)
 
 
 def _inherited_screen(turn: int, fork: events.RunForked, start: events.RunStarted) -> LastView | None:
     """The parent's last sight of the game. Its time is 0, so that any footage is newer."""
-    tools = {tool.name for tool in start.game.tools}
+    text_tools = set() if start.game.pictures else {tool.name for tool in start.game.tools}
     for message in reversed(fork.history):
         match message:
             case UserMessage(pictures=(*_, picture)) | ResultMessage(pictures=(*_, picture)):
                 return LastView(turn, 0, picture, "")
-            case ResultMessage(is_error=False, text=text) if (
-                message.name in tools and not start.game.pictures
-            ):
+            case ResultMessage(is_error=False, text=text) if message.name in text_tools:
                 return LastView(turn, 0, None, clip(text, _RESULT_BYTES))
     return None
 
@@ -156,15 +154,15 @@ class Outline(Struct):
     stretch: int = 1  # In turns.
     marks: list[Mark] = []
 
-    def extend(self, event: Event, chronicle: Timeline) -> None:
-        """Call it once the chronicle has the event."""
-        turn, tally = chronicle.turn.number, chronicle.tally
-        if mark := chronicle.newest_mark:
+    def extend(self, event: Event, timeline: Timeline) -> None:
+        """Adds an event that the timeline has already been given."""
+        turn, scorecard = timeline.turn.number, timeline.scorecard
+        if mark := timeline.newest_mark:
             self.marks.append(mark)
-            if len(self.marks) > _MARKS:  # The oldest goes, but routine before trouble.
+            if len(self.marks) > _MOST_MARKS:  # The oldest goes, but routine before trouble.
                 self.marks.remove(min(self.marks, key=lambda mark: mark.trouble))
-        if isinstance(event.data, events.TurnEnded) and tally.standing and tally.score is not None:
-            self.points.append(Point(turn, tally.standing.clock, tally.score))
+        if isinstance(event.data, events.TurnEnded) and scorecard.standing and scorecard.score is not None:
+            self.points.append(Point(turn, scorecard.standing.clock, scorecard.score))
             since = -3  # Only the last stretch has changed.
             while turn // self.stretch >= _STRETCHES:
                 self.stretch, since = 2 * self.stretch, 0
@@ -220,7 +218,7 @@ def _mark(before: Timeline, event: Event) -> Mark | None:
             return death(turn)
         case events.RunFinished(ending=ending, detail=detail) if outcome_of(ending) == "infrastructure":
             text, trouble = f"The run ended as {ending}. {detail}", True
-        case events.RunResumed() if before.tally.finished:
+        case events.RunResumed() if before.scorecard.finished:
             text, trouble = f"The run was resumed after {_span(event.at - before.alive_at)}.", False
         case events.RunResumed():
             text, trouble = f"The run died, and was resumed after {_span(event.at - before.alive_at)}.", True

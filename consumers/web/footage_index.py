@@ -66,7 +66,7 @@ class FootageIndex:
     async def still(self, timeline: Timeline) -> Still | None:
         """The game at the timeline's last word from the host. In a run's last turn, its last frame."""
         index = self._index
-        if not timeline.progress.run.game.pictures:
+        if not timeline.agent.run.game.pictures:
             return None
         is_last = timeline.turn.number == index.head.timeline.turn.number
         pieces = await self._follower.catch_up_with(index.source, index.stamp, "feed")

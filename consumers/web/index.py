@@ -63,7 +63,7 @@ class _Head(Struct):
             self.first_turns.append(event.data.turn)
         self.timeline.apply(event)
         self.outline.extend(event, self.timeline)
-        self.moves.extend(event, self.timeline.progress)
+        self.moves.extend(event, self.timeline.agent)
         self.page.lines.append(Raw(event.line()))
 
     def _page_is_full(self, next_turn: int) -> bool:
@@ -138,9 +138,9 @@ class RunIndex:
         elif file.stamp != self.stamp:
             self.source, self.stamp = file(), file.stamp
         head = await self._follower.catch_up_with(self.source, self.stamp, "story")
-        if head.timeline.progress.start is None:
+        if head.timeline.agent.start is None:
             raise NotFoundError(f"There is no run {self.run!r}.")
-        if head.timeline.tally.finished:
+        if head.timeline.scorecard.finished:
             self._follower.save()
 
     def _write_pages(self) -> None:

@@ -26,7 +26,7 @@ class TurnStates:
     async def of_turn(self, turn: int) -> bytes:
         """The state as JSON, which is `null` if the turn had no valid sample."""
         _, story = (await self._index.page_of(turn)).opened()
-        parent = self._index.head.timeline.progress.run.parent
+        parent = self._index.head.timeline.agent.run.parent
         if parent and turn < parent.turn:
             turn = 0  # A fork's opening.
         if self._index.stamp:

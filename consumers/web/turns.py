@@ -50,7 +50,7 @@ def moment(
     timeline: Timeline, interrupted: bool = False, replaced: Mapping[str, str] | None = None
 ) -> dict[str, Any]:
     """The run as it stands in a timeline. `replaced` is from `replacements`."""
-    progress, card = timeline.progress, timeline.tally.result(interrupted)
+    agent, card = timeline.agent, timeline.scorecard.result(interrupted)
     if card and replaced:
         card = as_placed(card, replaced)
     return {
@@ -60,9 +60,9 @@ def moment(
         "turn": timeline.turn,
         "last_decided": None if timeline.turn.decided else timeline.last_decided,
         "screen": _screen(timeline.screen) if timeline.screen else None,
-        "memory": progress.memory,
-        "trips": list(progress.trips.by_rule.values()),
-        "max_cost": progress.max_cost,
+        "memory": agent.memory,
+        "trips": list(agent.trips.by_rule.values()),
+        "max_cost": agent.max_cost,
     }
 
 
@@ -110,7 +110,7 @@ def sent_in_turn(page: Page, turn: int, number: int) -> Sent:
         match event.data:
             case events.ModelRequested() as asked:
                 if (timeline.turn.number, len(timeline.turn.exchanges)) == (turn, number):
-                    sent = Sent(*as_sent(timeline.context, timeline.progress.run, asked))
+                    sent = Sent(*as_sent(timeline.context, timeline.agent.run, asked))
             case events.ModelReplied() | events.ModelFailed() as answer if sent:
                 sent.answer = answer
     if sent is None:

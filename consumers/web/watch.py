@@ -43,16 +43,16 @@ class OpenRun:
         # A run's last piece of footage comes after its end, and the page then looks for the picture again.
         footage = None if alive else await self._newest(events.FootageRecorded.kind)
         timeline, outline = self.index.head.timeline, self.index.head.outline
-        if not (alive or timeline.tally.finished):
+        if not (alive or timeline.scorecard.finished):
             outline = replace(outline, marks=[*outline.marks, death(timeline.turn.number)])
         is_silent = self.index.run in self.liveness.since
         now = {
-            "phase": "silent" if is_silent else phase_of(timeline.progress, timeline.tally),
+            "phase": "silent" if is_silent else phase_of(timeline.agent, timeline.scorecard),
             "last_footage": footage.seq if footage else None,
         }
-        replaced = await self._replacements() if timeline.progress.run.series and not alive else None
+        replaced = await self._replacements() if timeline.agent.run.series and not alive else None
         return {
-            "run": turns.definition(timeline.progress.run) | {"controls": self._controls},
+            "run": turns.definition(timeline.agent.run) | {"controls": self._controls},
             "outline": outline,
             "now": turns.moment(timeline, interrupted=not alive, replaced=replaced) | now,
             "live": live,
@@ -62,7 +62,7 @@ class OpenRun:
         """Brings the index up to date, and returns whether the run is being played."""
         index = self.index
         await index.catch_up()
-        in_play = index.stamp is None and not index.head.timeline.tally.finished
+        in_play = index.stamp is None and not index.head.timeline.scorecard.finished
         gone = await self.liveness.absent([index.run] if in_play else [])
         if gone:
             await index.catch_up()  # It may have finished, and left, since the first look.
@@ -89,7 +89,7 @@ class OpenRun:
             "clock": sample.clock,
             "stats": sample.stats,
             "state": sample.state,
-            "score": self.index.head.timeline.progress.run.scenario.score.of(sample.stats),
+            "score": self.index.head.timeline.agent.run.scenario.score.of(sample.stats),
         }
 
     async def _still(self) -> Still | None:

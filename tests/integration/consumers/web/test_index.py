@@ -75,9 +75,9 @@ def test_any_turn_is_what_a_fold_from_the_start_gives(on_run):
         await indexed.open()
         await (await run.play(30)).finish()
         index = await indexed.open()
-        assert index.head.timeline.tally.result() == (await indexed.source.fold(ScorecardFold())).result()
+        assert index.head.timeline.scorecard.result() == (await indexed.source.fold(ScorecardFold())).result()
         for turn in (1, 31, 32, 33, 61, 64, 70):
-            card = (await after(index, turn)).tally.result()
+            card = (await after(index, turn)).scorecard.result()
             assert (card.turns, card.score) == (turn, 10 * turn)
             sent = turns.sent_in_turn(await index.page_of(turn), turn, 1)
             assert (sent.request, sent.model) == await request_of_turn(indexed.source, turn)
@@ -93,7 +93,7 @@ def test_the_first_opening_reads_only_the_story_and_the_second_nothing(on_run):
         indexed.events_read = 0
         await indexed.open()
         assert indexed.events_read == story
-        assert (await after(await indexed.open(), 7)).tally.score == 70
+        assert (await after(await indexed.open(), 7)).scorecard.score == 70
         assert indexed.events_read == story
 
     on_run(test)
@@ -121,7 +121,7 @@ def test_repeated_and_fenced_events_are_ignored(on_run):
         for event in await read_raw(indexed.log, f"longplay.{indexed.run}.story.agent.model.replied"):
             await indexed.log.publish(event.record(), "story", {"Nats-Msg-Id": f"again {event.id}"})
         timeline = (await indexed.open()).head.timeline
-        assert (timeline.turn.number, timeline.tally.requests.cost) == (2, 0.02)
+        assert (timeline.turn.number, timeline.scorecard.requests.cost) == (2, 0.02)
 
     on_run(test)
 
@@ -133,12 +133,12 @@ def test_a_run_is_read_anew_as_it_leaves_the_broker_and_comes_back(on_run):
         file = await move_to_archive(indexed.log, indexed.run, indexed.folder / "archive")
         await index.catch_up()
         assert index.stamp
-        assert index.head.timeline.tally.result().turns == 3
+        assert index.head.timeline.scorecard.result().turns == 3
         await import_run(indexed.log, Export(file))
         await write(await indexed.log.claim(indexed.run, "supervisor"), events.RunResumed())
         for one in (await indexed.open(), index):
             await one.catch_up()
-            card = one.head.timeline.tally.result()
+            card = one.head.timeline.scorecard.result()
             assert (one.stamp, card.turns, card.resumes) == (None, 3, 1)
 
     on_run(test)
@@ -154,7 +154,7 @@ def test_another_run_of_the_same_name_is_not_shown_the_old_ones_index(on_run):
             record, lane, {"Nats-Msg-Id": f"2 {record.id}"}
         )
         await indexed.write(2, gold=lambda turn: -turn, origin=1)
-        assert (await indexed.open()).head.timeline.tally.score == -2
+        assert (await indexed.open()).head.timeline.scorecard.score == -2
 
     on_run(test)
 
@@ -242,7 +242,7 @@ def test_a_full_disk_changes_no_answer(on_run, monkeypatch):
         run = await indexed.write(40)
         await add_footage(run, ["red"])
         watch = await indexed.watch()
-        assert (await after(watch.index, 5)).tally.score == 50
+        assert (await after(watch.index, 5)).scorecard.score == 50
         assert await watch.footage.still(await after(watch.index, 40))
 
     monkeypatch.setattr(snapshots, "save", full)
