@@ -19,6 +19,7 @@ _NEEDS_TOKEN = (
     "This server needs its token. Open the link that `longplay serve` prints, "
     "add ?token=TOKEN to the address, or send it as a Bearer token."
 )
+_NEEDS_HEADER = f"A request that changes something needs the header {_CHANGE_HEADER}."
 _HEADERS = {
     "Content-Security-Policy": (
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
@@ -125,7 +126,5 @@ class AccessMiddleware:
         if self._access.read_only:
             return PlainTextResponse("This server is read-only.", 403)
         if _CHANGE_HEADER not in request.headers:
-            return PlainTextResponse(
-                f"A request that changes something needs the header {_CHANGE_HEADER}.", 403
-            )
+            return PlainTextResponse(_NEEDS_HEADER, 403)
         return None

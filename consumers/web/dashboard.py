@@ -23,7 +23,7 @@ from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import NotFoundError, RunIndex
 from longplay.consumers.web.responses import file_route, folder_routes, json_response
-from longplay.consumers.web.streams import EventStream, StateParts, Topic
+from longplay.consumers.web.streams import StateParts, Topic, stream_route
 from longplay.consumers.web.watch import OpenRun
 from longplay.projections.moves import divergence
 from longplay.projections.series import replacements
@@ -85,8 +85,8 @@ class Dashboard:
         return [
             *(file_route(page, _STATIC / "index.html") for page in _PAGES),
             *folder_routes("/static", _STATIC),
-            Route("/api/runs", self._follow_runs),
-            Route(run, self._follow_run),
+            stream_route("/api/runs", lambda: self._runs),
+            stream_route(run, lambda **path: self._open_run(path["run"]).topic),
             Route(f"{run}/turns/{{turn:count}}", self._turn),
             Route(f"{run}/turns/{{turn:count}}/state", self._state),
             Route(sent, self._exchange),
@@ -107,9 +107,6 @@ class Dashboard:
         await run.topic.parts()
         return run
 
-    async def _index(self, request: Request, parameter: str = "run") -> RunIndex:
-        return (await self._run(request, parameter)).index
-
     async def _list(self) -> StateParts:
         cards = await self._catalog.scorecards(self._liveness.absent)
         self._replaced = replacements(cards)
@@ -123,28 +120,22 @@ class Dashboard:
         await self._runs.parts()
         return self._replaced
 
-    async def _follow_runs(self, request: Request) -> Response:
-        return EventStream(request, lambda: self._runs)
-
-    async def _follow_run(self, request: Request) -> Response:
-        return EventStream(request, lambda: self._open_run(request.path_params["run"]).topic)
-
     async def _turn(self, request: Request) -> Response:
         run, turn = await self._run(request), request.path_params["turn"]
         timeline = turns.after_turn(await run.index.page_of(turn), turn)
-        return json_response(turns.moment(timeline) | {"still": await run.footage.still(timeline)})
+        return json_response(turns.moment(timeline) | {"still": await run.still(timeline)})
 
     async def _state(self, request: Request) -> Response:
         run = await self._run(request)
         return json_response({"state": msgspec.Raw(await run.states.of_turn(request.path_params["turn"]))})
 
     async def _divergence(self, request: Request) -> Response:
-        one, other = await self._index(request), await self._index(request, "other")
-        return json_response(divergence(one.head.moves, other.head.moves))
+        one, other = await self._run(request), await self._run(request, "other")
+        return json_response(divergence(one.index.head.moves, other.index.head.moves))
 
     async def _sent(self, request: Request) -> tuple[turns.Sent, dict[str, bytes]]:
         """The request to a model that the address names, and its pictures by hash."""
-        index, turn = await self._index(request), request.path_params["turn"]
+        index, turn = (await self._run(request)).index, request.path_params["turn"]
         sent = turns.sent_in_turn(await index.page_of(turn), turn, request.path_params["number"])
         blobs = {picture.blob for picture in sent.request.pictures()}
         return sent, {blob.sha256: await index.source.blob(blob) for blob in blobs}
@@ -161,7 +152,7 @@ class Dashboard:
         return Response(json.dumps(body), media_type="application/json")
 
     async def _blob(self, request: Request) -> bytes:
-        index = await self._index(request)
+        index = (await self._run(request)).index
         try:
             blob = msgspec.convert(request.path_params, Blob)
             if blob.size <= _MAX_PICTURE_BYTES:
@@ -184,4 +175,4 @@ class Dashboard:
         """Stops the run, and answers once it has ended."""
         if self._hooks.stop is None:
             raise UsageError("This server is read-only.")
-        return json_response(await self._hooks.stop((await self._index(request)).run))
+        return json_response(await self._hooks.stop((await self._run(request)).index.run))

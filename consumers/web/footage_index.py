@@ -1,14 +1,10 @@
 """The index of a run's footage, which finds a frame for a turn that has no screenshot of its own."""
 
 import bisect
-import math
 import struct
 
 from msgspec import Struct, field
 
-from longplay.broker.log import subjects
-from longplay.consumers.followers import RunFollower
-from longplay.consumers.web.index import RunIndex
 from longplay.projections.timeline import Timeline
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
@@ -25,7 +21,7 @@ class Still(Struct, frozen=True):
     ms: int
 
 
-class _Pieces(Struct):
+class FootageIndex(Struct):
     """The pieces of footage and the times of their frames, packed, since a long run has very many."""
 
     rows: bytearray = field(default_factory=bytearray)
@@ -53,22 +49,3 @@ class _Pieces(Struct):
 def still_of(blob: Blob, first: int, at: int, timeline: Timeline) -> Still | None:
     """The frame that was taken `at` that time. None if the timeline's screenshot is as new."""
     return None if timeline.screen and timeline.screen.at >= at else Still(blob, at - first)
-
-
-class FootageIndex:
-    """The footage of one run. It is first read when a past turn is shown."""
-
-    def __init__(self, index: RunIndex) -> None:
-        self._index = index
-        select = subjects(index.run, "feed", "host", FootageRecorded.kind)
-        self._follower = RunFollower(index.log, _Pieces, select, index.folder, save_every=1)
-
-    async def still(self, timeline: Timeline) -> Still | None:
-        """The game at the timeline's last word from the host. In a run's last turn, its last frame."""
-        index = self._index
-        if not timeline.agent.run.game.pictures:
-            return None
-        is_last = timeline.turn.number == index.head.timeline.turn.number
-        pieces = await self._follower.catch_up_with(index.source, index.stamp, "feed")
-        found = pieces.newest(math.inf if is_last else timeline.host_at)
-        return still_of(*found, timeline) if found else None

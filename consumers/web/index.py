@@ -67,11 +67,8 @@ class _Head(Struct):
         self.page.lines.append(Raw(event.line()))
 
     def _page_is_full(self, next_turn: int) -> bool:
-        if next_turn <= self.timeline.turn.number:
-            return False
-        return (
-            next_turn - self.first_turns[-1] >= _PAGE_TURNS or sum(map(len, self.page.lines)) >= _PAGE_BYTES
-        )
+        turns, size = next_turn - self.first_turns[-1], sum(map(len, self.page.lines))
+        return next_turn > self.timeline.turn.number and (turns >= _PAGE_TURNS or size >= _PAGE_BYTES)
 
 
 class RunIndex:

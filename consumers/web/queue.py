@@ -8,7 +8,7 @@ from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
 from longplay.consumers.web.responses import json_response
-from longplay.consumers.web.streams import EventStream, StateParts, Topic
+from longplay.consumers.web.streams import StateParts, Topic, stream_route
 from longplay.schemas.errors import UsageError
 
 _MAX_BODY_BYTES = 4096
@@ -41,9 +41,6 @@ def routes(client: QueueActions, controls: bool) -> list[BaseRoute]:
     async def look() -> StateParts:
         return {"queue": await client.overview(), "controls": controls}
 
-    async def follow(request: Request) -> Response:
-        return EventStream(request, lambda: topic)
-
     async def prompts(request: Request) -> Response:
         return json_response(await client.prompts())
 
@@ -54,10 +51,11 @@ def routes(client: QueueActions, controls: bool) -> list[BaseRoute]:
         return json_response(await client.cancel(request.path_params["entry"]))
 
     topic = Topic(look, 1)
+    watching = stream_route("/api/queue", lambda: topic)
     if not controls:
-        return [Route("/api/queue", follow)]
+        return [watching]
     return [
-        Route("/api/queue", follow),
+        watching,
         Route("/api/queue/prompts", prompts),
         Route("/api/queue/entries", submit, methods=["POST"]),
         Route("/api/queue/entries/{entry:count}/cancel", cancel, methods=["POST"]),

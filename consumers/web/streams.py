@@ -14,12 +14,14 @@ from typing import Any
 import msgspec
 from starlette.requests import Request
 from starlette.responses import StreamingResponse
+from starlette.routing import Route
 from starlette.types import Receive, Scope, Send
 
 from longplay.schemas.errors import LongplayError
 
 _RETRY_SECONDS = 2
 _KEEP_ALIVE_SECONDS = 15
+_HEADERS = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
 
 StateParts = dict[str, Any]
 
@@ -43,26 +45,32 @@ class Topic:
             return self._parts
 
 
-class EventStream(StreamingResponse):
-    """The response that sends a topic. `topic` is called for each look, so no client keeps one in memory."""
+def stream_route(address: str, find: Callable[..., Topic]) -> Route:
+    """A route that sends a topic.
 
-    def __init__(self, request: Request, topic: Callable[[], Topic]) -> None:
-        headers = {"Cache-Control": "no-store", "X-Accel-Buffering": "no"}
-        super().__init__(_messages(request, topic), headers=headers, media_type="text/event-stream")
+    `find` gets the address's parameters. It is called for each look, so no client keeps a topic in memory.
+    """
 
+    async def respond(request: Request) -> StreamingResponse:
+        return _EventStream(_messages(request, find), 200, _HEADERS, "text/event-stream")
+
+    return Route(address, respond)
+
+
+class _EventStream(StreamingResponse):
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         # The base class cancels when a client leaves, perhaps in a look that others wait for.
         await self.stream_response(send)
 
 
-async def _messages(request: Request, find: Callable[[], Topic]) -> AsyncIterator[bytes]:
+async def _messages(request: Request, find: Callable[..., Topic]) -> AsyncIterator[bytes]:
     last_id = request.headers.get("last-event-id") or request.query_params.get("after", "")
     client_has = set(last_id.split("."))
     yield f"retry: {_RETRY_SECONDS * 1000}\n\n".encode()
     quiet_since = time.monotonic()
     while request.method == "GET" and not await request.is_disconnected():
         try:
-            topic = find()
+            topic = find(**request.path_params)
             parts = await topic.parts()
         except (LongplayError, OSError) as error:
             yield b"event: problem\nid: -\ndata: %b\n\n" % msgspec.json.encode(str(error))

@@ -1,21 +1,26 @@
 """A run that the dashboard has open: its indexes, and the newest state that its page is sent."""
 
+import asyncio
+import contextlib
 import math
 import time
-from collections.abc import Awaitable, Callable, Mapping
+import zlib
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
+from longplay.broker.cursor import Cursor
 from longplay.broker.log import subjects
+from longplay.consumers.followers import RunFollower
 from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.web import turns
 from longplay.consumers.web.footage_index import FootageIndex, Still, still_of
 from longplay.consumers.web.index import RunIndex
-from longplay.consumers.web.states import TurnStates
 from longplay.consumers.web.streams import StateParts, Topic
 from longplay.projections.phase import phase_of
-from longplay.projections.timeline import death
+from longplay.projections.timeline import Timeline, death
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 
@@ -25,21 +30,84 @@ _SAMPLE_SECONDS = 1.5
 Replacements = Callable[[], Awaitable[Mapping[str, str]]]  # Which runs of a series took others' places.
 
 
+class TurnStates:
+    """The game's own state in past turns. The broker is asked for one turn; an export is read whole, once."""
+
+    def __init__(self, index: RunIndex) -> None:
+        self._index = index
+        self._lock = asyncio.Lock()
+        self._stamp: str | None = None  # Of the export that `_packed` is from.
+        self._packed: dict[int, bytes] = {}
+
+    async def of_turn(self, turn: int) -> bytes:
+        """The state in the turn's last valid sample as JSON, which is `null` if it had none."""
+        _, story = (await self._index.page_of(turn)).opened()
+        parent = self._index.head.timeline.agent.run.parent
+        if parent and turn < parent.turn:
+            turn = 0  # A fork's opening.
+        if self._index.stamp:
+            return await self._from_export(turn)
+        cursor = Cursor()
+        if turn:
+            for event in story:
+                cursor.advance(event)
+                if isinstance(event.data, events.TurnStarted) and event.data.turn >= turn:
+                    break
+        from_turn = self._index.log.events(subjects(self._index.run), cursor)
+        async with contextlib.aclosing(_by_turn(from_turn, turn)) as states:
+            _, state = await anext(states)
+            return state
+
+    async def _from_export(self, turn: int) -> bytes:
+        async with self._lock:
+            if self._stamp != self._index.stamp:
+                stamp, states = self._index.stamp, _by_turn(self._index.source.events(), 0)
+                self._packed = {number: zlib.compress(state, 1) async for number, state in states}
+                self._stamp = stamp
+        return zlib.decompress(self._packed[turn]) if turn in self._packed else b"null"
+
+
+async def _by_turn(logged: AsyncGenerator[Event], turn: int) -> AsyncGenerator[tuple[int, bytes]]:
+    """Each turn's last state, from events that begin in `turn`."""
+    state = None
+    async with contextlib.aclosing(logged):
+        async for event in logged:
+            match event.data:
+                case events.ReaderSampled(status="ok") as sample:
+                    state = sample.state
+                case events.TurnStarted(turn=number) if number > turn:
+                    yield turn, msgspec.json.encode(state)
+                    turn, state = number, None
+    yield turn, msgspec.json.encode(state)
+
+
 class OpenRun:
     """One run, as all its pages share it. With `controls`, they may offer to stop it."""
 
     def __init__(self, index: RunIndex, controls: bool, replacements: Replacements) -> None:
-        self.index, self.footage, self.states = index, FootageIndex(index), TurnStates(index)
+        self.index, self.states = index, TurnStates(index)
+        footage = subjects(index.run, "feed", "host", events.FootageRecorded.kind)
+        self._footage = RunFollower(index.log, FootageIndex, footage, index.folder, save_every=1)
         self.liveness = LivenessTracker(index.log)
         self.topic = Topic(self._look, _LIVE_SECONDS)
         self._controls, self._replacements = controls, replacements
         self._sample_id = ""
         self._looked_at = self._sampled_after = -math.inf
 
+    async def still(self, timeline: Timeline) -> Still | None:
+        """The game at the timeline's last word from the host. In a run's last turn, its last frame."""
+        index = self.index
+        if not timeline.agent.run.game.pictures:
+            return None
+        is_last = timeline.turn.number == index.head.timeline.turn.number
+        footage = await self._footage.catch_up_with(index.source, index.stamp, "feed")
+        found = footage.newest(math.inf if is_last else timeline.host_at)
+        return still_of(*found, timeline) if found else None
+
     async def _look(self) -> StateParts:
         alive = await self._catch_up()
         self.topic.seconds = _LIVE_SECONDS if alive else _ENDED_SECONDS
-        live = {"sample": await self._sample(), "still": await self._still()} if alive else None
+        live = {"sample": await self._sample(), "still": await self._live_still()} if alive else None
         # A run's last piece of footage comes after its end, and the page then looks for the picture again.
         footage = None if alive else await self._newest(events.FootageRecorded.kind)
         timeline, outline = self.index.head.timeline, self.index.head.outline
@@ -92,7 +160,7 @@ class OpenRun:
             "score": self.index.head.timeline.agent.run.scenario.score.of(sample.stats),
         }
 
-    async def _still(self) -> Still | None:
+    async def _live_still(self) -> Still | None:
         event = await self._newest(events.FootageRecorded.kind)
         if event and isinstance(event.data, events.FootageRecorded) and event.data.times:
             piece = event.data

@@ -172,7 +172,7 @@ def test_a_turn_without_a_screenshot_shows_its_own_frame_of_the_footage(on_run):
     async def strongest_channels(indexed):
         watch, found = await indexed.watch(), []
         for turn in range(5):
-            if still := await watch.footage.still(await after(watch.index, turn)):
+            if still := await watch.still(await after(watch.index, turn)):
                 data = last_frame(await watch.index.source.blob(still.blob), still.ms / 1000)
                 pixel = Image.open(io.BytesIO(data)).getpixel((9, 9))
             found.append(still and "RGB"[pixel.index(max(pixel))])
@@ -196,12 +196,12 @@ def test_a_frame_from_before_the_screenshot_is_not_shown_in_its_place(on_run):
         run.add("host", msgspec.structs.replace(piece, times=(run.now - 200, run.now + 10_040)))
         await (await run.play(1)).finish()
         watch = await indexed.watch()
-        assert await watch.footage.still(await after(watch.index, 1)) is None
-        assert (await watch.footage.still(await after(watch.index, 2))).ms == 10_240  # The host's last look.
+        assert await watch.still(await after(watch.index, 1)) is None
+        assert (await watch.still(await after(watch.index, 2))).ms == 10_240  # The host's last look.
         await write(await indexed.log.claim(indexed.run, "supervisor"), events.RunResumed())
         await run.play(1)
         await watch.index.catch_up()
-        assert await watch.footage.still(await after(watch.index, 2)) is None
+        assert await watch.still(await after(watch.index, 2)) is None
 
     on_run(test)
 
@@ -243,7 +243,7 @@ def test_a_full_disk_changes_no_answer(on_run, monkeypatch):
         await add_footage(run, ["red"])
         watch = await indexed.watch()
         assert (await after(watch.index, 5)).scorecard.score == 50
-        assert await watch.footage.still(await after(watch.index, 40))
+        assert await watch.still(await after(watch.index, 40))
 
     monkeypatch.setattr(snapshots, "save", full)
     on_run(test)
