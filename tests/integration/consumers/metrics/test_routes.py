@@ -10,7 +10,7 @@ import pytest
 
 from longplay.broker.log import Log
 from longplay.consumers.followers import HomeFollower
-from longplay.consumers.metrics import collector, routes
+from longplay.consumers.metrics import routes
 from longplay.consumers.tables.tables import Tables
 from longplay.projections.metrics import Metrics
 from longplay.replay.archive import archived
@@ -60,7 +60,7 @@ class Scraper:
 def metrics(tmp_path):
     @contextlib.asynccontextmanager
     async def serving(log, **seconds):
-        timings = collector.Timings(**{"round": 0.05, "retry": 0.05} | seconds)
+        timings = routes.Timings(**{"round": 0.05, "retry": 0.05} | seconds)
         archive = archived(tmp_path / "archive")
         async with routes.routes(log, tmp_path / "derived", archive, timings) as (route,):
             yield Scraper(route)
