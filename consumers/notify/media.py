@@ -55,9 +55,8 @@ class Media:
             return Attachment(f"{name}.jpg", "image/jpeg", await asyncio.to_thread(last_frame, piece))
         if picture:
             suffix = ".png" if picture.media_type == "image/png" else ".jpg"
-            return Attachment(
-                name + suffix, picture.media_type, await self._log.blobs.get(name, picture.blob)
-            )
+            data = await self._log.blobs.get(name, picture.blob)
+            return Attachment(name + suffix, picture.media_type, data)
         if run.screens:
             return Attachment(f"{name}.png", "image/png", _draw(run.screens))
         return None

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+
 from longplay.broker import snapshots
 from longplay.broker.connection import BrokerUnreachableError
 from longplay.broker.cursor import Cursor
@@ -16,11 +18,9 @@ from longplay.broker.follower import is_in_log
 from longplay.broker.log import Log, subjects
 from longplay.broker.system import locks
 from longplay.broker.system.tasks import first
-from longplay.consumers.background import Retry
 from longplay.consumers.catalog import is_running, running, scorecards
 from longplay.consumers.liveness import GRACE_SECONDS, LivenessTracker
 from longplay.consumers.notify import messages
-from longplay.consumers.notify.bookmark import Bookmark
 from longplay.consumers.notify.channel import Channel
 from longplay.consumers.notify.media import Media
 from longplay.consumers.notify.messages import Message
@@ -31,6 +31,7 @@ from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunFinished
 
+_NOTHING = (-1, 0, 0)
 _CLOCK_SLACK_SECONDS = 300
 _MOST_SINGLE_STATUSES = 3
 logger = logging.getLogger("longplay")
@@ -46,6 +47,37 @@ class Settings:
     clips: bool
     round_seconds: float = 1
     grace_seconds: float = GRACE_SECONDS
+
+
+class Bookmark(Struct):
+    """How far a channel has been told, and the runs that it knows to be playing. It is stored data."""
+
+    seq: int
+    id: str
+    current_at: float  # When it last had nothing left to tell, in Unix seconds on this machine.
+    status_at: float
+    playing: set[str]
+    # The epoch, counter and time of each RUN:ROLE. Unlike `seq`, they outlast lost events and an import.
+    places: dict[str, tuple[int, int, int]] = {}
+    at: int | None = None  # The time of the event at `seq`. Older files lack it.
+
+    @property
+    def cursor(self) -> Cursor:
+        return Cursor(self.seq, self.id, self.at or 0)
+
+    def move_to(self, place: Event | Cursor) -> None:
+        self.seq, self.id, self.at = place.seq, place.id, place.at
+
+    def covers(self, event: Event) -> bool:
+        """Whether the event has been dealt with. Its time tells a run from an earlier one of that name."""
+        epoch, counter, at = self.places.get(f"{event.run}:{event.role}", _NOTHING)
+        return event.place <= (epoch, counter) and event.at <= at
+
+    def cover(self, event: Event) -> None:
+        """Notes that the event, and all that its writer wrote before it, has been dealt with."""
+        writer = f"{event.run}:{event.role}"
+        epoch, counter, at = self.places.get(writer, _NOTHING)
+        self.places[writer] = (*max(event.place, (epoch, counter)), max(event.at, at))
 
 
 class Notifier:
@@ -91,19 +123,15 @@ class Notifier:
 
     async def run(self) -> None:
         """Tells what happens until it is cancelled, and also when the broker goes and comes back."""
-        await Retry(on=BrokerUnreachableError, seconds=self._settings.round_seconds).run(self._make_rounds)
-
-    async def _make_rounds(self) -> None:
-        try:
-            while True:
+        while True:
+            try:
                 await self._make_round()
-                await asyncio.sleep(self._settings.round_seconds)
-        except BrokerUnreachableError as error:
-            if not self._cut_off:
-                self._cut_off = True
-                logger.warning("%s", error)
-                await self._tell(messages.broker_gone(str(error)))
-            raise
+            except BrokerUnreachableError as error:
+                if not self._cut_off:
+                    self._cut_off = True
+                    logger.warning("%s", error)
+                    await self._tell(messages.broker_gone(str(error)))
+            await asyncio.sleep(self._settings.round_seconds)
 
     async def _make_round(self) -> None:
         if not await is_in_log(self._log, self._mark.cursor, subjects()):
