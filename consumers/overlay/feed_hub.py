@@ -5,6 +5,7 @@ import contextlib
 import logging
 import time
 from collections.abc import AsyncIterator
+from dataclasses import dataclass
 
 import msgspec
 
@@ -22,12 +23,12 @@ _TICK_SECONDS = 0.1
 _REPEAT_SECONDS = 1.0
 
 
+@dataclass
 class _Throttle:
     """A filter that passes each new feed, and an unchanged one now and then, so that silence means a loss."""
 
-    def __init__(self) -> None:
-        self._last: Feed | None = None
-        self._due = 0.0
+    _last: Feed | None = None
+    _due: float = 0
 
     def passes(self, feed: Feed | None) -> bool:
         if feed == self._last and time.monotonic() < self._due:
@@ -62,8 +63,7 @@ class FeedHub:
         """The feed of this run, or of the newest live one. None if there is no such run."""
         if (run := run or self._newest_live()) is None:
             return None
-        feed = self._live[run].feed() if run in self._live else None
-        if feed:
+        if run in self._live and (feed := self._live[run].feed()):
             return feed
         if await has_start(self._log, run):
             return await _at_rest(LoggedRun(self._log, run), not await is_running(self._log, run))

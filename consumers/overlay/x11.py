@@ -77,9 +77,8 @@ class X11WindowSystem:
         if game is not None:
             self._stack_on(game)
         if box and box != self._places.get(self._box.id):
-            self._box.shape_rectangles(
-                shape.SO.Set, shape.SK.Bounding, X.Unsorted, 0, 0, panel.frame(*box[2:])
-            )
+            sides = panel.frame(*box[2:])
+            self._box.shape_rectangles(shape.SO.Set, shape.SK.Bounding, X.Unsorted, 0, 0, sides)
         self._put(self._panel, (*corner, *panel.SIZE) if corner else None)
         self._put(self._box, box)
         self._x.sync()

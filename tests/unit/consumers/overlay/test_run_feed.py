@@ -1,6 +1,6 @@
 import pytest
 
-from longplay.consumers.overlay.clock import HostClock
+from longplay.consumers.overlay.run_feed import HostClock
 
 
 def ticking(clock, begin, end, ahead, epoch=1, delay=0):
