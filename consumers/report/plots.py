@@ -1,25 +1,107 @@
 """A group's plots, as SVG. Each is None if it has nothing to show."""
 
+import math
 from bisect import bisect_right
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from longplay.consumers.report import axes, estimates, tables
-from longplay.consumers.report.axes import BOTTOM, LEFT, RIGHT, TOP, Axis
+from longplay.consumers.report import estimates, tables
 from longplay.consumers.report.estimates import VAST, Estimate
-from longplay.consumers.report.markup import tag
+from longplay.consumers.report.markup import Child, tag
 from longplay.consumers.report.run_summary import Point
 from longplay.consumers.report.schema import Group, ReportRow
 from longplay.projections.formatting import number
 from longplay.schemas.game import Seed
 from longplay.schemas.text import one_line
 
+WIDTH, HEIGHT = 520, 300
+LEFT, RIGHT, TOP, BOTTOM = 62, WIDTH - 24, 26, HEIGHT - 42
 _COLOURS, _DASHES = 8, 3
 _MOST_FAINT = 20  # Curves of single runs, for each row.
 _BAND = 40  # The height of one estimate in a plot of intervals.
 
-Curves = list[tuple[object, list[Point]]]  # Each with its cluster.
+Curves = list[tuple[Seed | None, list[Point]]]  # Each with its seed.
+
+
+@dataclass(frozen=True)
+class Axis:
+    """A scale, which turns a value into a pixel when it is called. `span` runs from `start` to `end`."""
+
+    span: tuple[float, float]
+    ticks: list[float]
+    start: float
+    end: float
+    label: Callable[[float], str]
+    warp: Callable[[float], float] = float
+
+    def __call__(self, value: float) -> float:
+        low, high = map(self.warp, self.span)
+        return self.start + (self.warp(value) - low) / (high - low) * (self.end - self.start)
+
+
+def _linear_axis(values: list[float], start: float, end: float, whole: bool = False, unit: str = "") -> Axis:
+    """An even scale over the values, with round ticks. With `whole`, those are whole numbers."""
+    low, high = min(values), max(values)
+    if low == high == 0:
+        high = 1
+    elif high - low <= 1e-9 * max(abs(high), 1e-9):  # They are all alike, so the scale runs from 0.
+        low, high = min(low, 0), max(high, 0)
+    power = 10.0 ** math.floor(math.log10((high - low) / 5))
+    step = next(power * m for m in (1, 2, 5, 10) if (high - low) / (power * m) <= 6)
+    if whole:
+        step = max(step, 1)
+    margin = (high - low) / 25
+    low, high = low - margin, high + margin
+    ticks = [at * step for at in range(math.ceil(low / step), math.floor(high / step) + 1)]
+    return Axis((low, high), ticks, start, end, lambda value: unit + _short(value, step))
+
+
+def _cost_axis(values: list[float], start: float, end: float) -> Axis:
+    """A scale of costs. It is logarithmic where that keeps cheap players apart."""
+    if not 0 < 30 * min(values) < max(values):
+        return _linear_axis([0, *values], start, end, unit="$")
+    powers = range(math.floor(math.log10(min(values))), math.ceil(math.log10(max(values))) + 1)
+    ticks = [10.0**power for power in powers]
+    return Axis((ticks[0] / 1.3, ticks[-1] * 1.3), ticks, start, end, lambda usd: f"${usd:g}", math.log10)
+
+
+def _short(value: float, step: float) -> str:
+    """A tick's label, in thousands, millions or billions if the ticks are that far apart."""
+    if abs(value) >= 1e13:
+        return f"{value:.6g}"
+    for size, letter in ((1e9, "B"), (1e6, "M"), (1e3, "k")):
+        if value and step >= max(size / 2, 5e3):
+            return f"{value / size:,.10g}{letter}"
+    return f"{value:,.10g}"
+
+
+def _grid_line(tick: float) -> str:
+    return "line.grid.zero" if tick == 0 else "line.grid"
+
+
+def _upright_grid(x: Axis, top: float, bottom: float, title: str) -> list[Element]:
+    """The lines, labels and title of a horizontal axis."""
+    marks = [tag("text.title", title, x=(x.start + x.end) / 2, y=bottom + 36, text_anchor="middle")]
+    for tick in x.ticks:
+        marks.append(tag(_grid_line(tick), x1=x(tick), x2=x(tick), y1=top, y2=bottom))
+        marks.append(tag("text.tick", x.label(tick), x=x(tick), y=bottom + 17, text_anchor="middle"))
+    return marks
+
+
+def _frame(x: Axis, y: Axis, x_title: str) -> list[Element]:
+    """The grid and labels of a plot of scores."""
+    marks = _upright_grid(x, TOP, BOTTOM, x_title)
+    marks.append(tag("text.title", "score", x=LEFT - 8, y=12, text_anchor="end"))
+    for tick in y.ticks:
+        marks.append(tag(_grid_line(tick), x1=LEFT, x2=RIGHT, y1=y(tick), y2=y(tick)))
+        marks.append(tag("text.tick", y.label(tick), x=LEFT - 8, y=y(tick) + 4, text_anchor="end"))
+    return marks
+
+
+def _picture(title: str, marks: Iterable[Child], height: float = HEIGHT) -> Element:
+    """The SVG element around a plot."""
+    return tag("svg", *marks, viewBox=f"0 0 {WIDTH} {height}", role="img", aria_label=title)
 
 
 def styles(group: Group) -> dict[str, str]:
@@ -70,8 +152,8 @@ def _bands(title: str, x_title: str, bands: list[_Band], include: list[float]) -
     if not bands:
         return None
     values = [value for band in bands for value in (*_ends(band.estimate), *(dot for dot, _ in band.dots))]
-    x, bottom = axes.linear(values + include, 24, RIGHT), len(bands) * _BAND + 6
-    marks = axes.upright_grid(x, 0, bottom, x_title)
+    x, bottom = _linear_axis(values + include, 24, RIGHT), len(bands) * _BAND + 6
+    marks = _upright_grid(x, 0, bottom, x_title)
     for at, band in enumerate(bands):
         y, ends = at * _BAND + 29, _ends(band.estimate)
         mark = tag(f"g.{band.style}", tag("text.label", one_line(band.label, 82), x=x.start + 4, y=y - 13))
@@ -82,11 +164,11 @@ def _bands(title: str, x_title: str, bands: list[_Band], include: list[float]) -
         tooltip = tag("title", f"{tables.figure(band.estimate.value)} ({tables.interval(band.estimate)})")
         mark.append(tag("circle.mean", tooltip, cx=x(ends[len(ends) // 2]), cy=y, r=5.5))
         marks.append(mark)
-    return axes.picture(title, marks, bottom + 42)
+    return _picture(title, marks, bottom + 42)
 
 
-def mean_curve(curves: Curves) -> list[Point]:
-    """The mean of curves, in which each cluster weighs the same.
+def mean_curve(curves: Sequence[tuple[Hashable, list[Point]]]) -> list[Point]:
+    """The mean of curves, each given with its cluster. Every cluster weighs the same.
 
     It starts once every score is known, and a run that has ended keeps its score.
     """
@@ -103,10 +185,6 @@ def mean_curve(curves: Curves) -> list[Point]:
     return points
 
 
-def _cluster(group: Group, seed: Seed | None, at: int) -> object:
-    return str(seed) if group.seeded else at
-
-
 def over_time(group: Group) -> Element | None:
     """Each run's score during play. The axis is in minutes for a game of more than five."""
     longest = max((r.curve[-1][0] for row in group.rows for r in row.results if r.curve), default=0)
@@ -115,9 +193,9 @@ def over_time(group: Group) -> Element | None:
         unit, scale = "game minutes", 60
     curves: dict[str, Curves] = {row.label: [] for row in group.rows}
     for row in group.rows:
-        for at, result in enumerate(row.results):
+        for result in row.results:
             curve = [(moment / scale, score) for moment, score in result.curve]
-            curves[row.label].append((_cluster(group, result.seed, at), curve))
+            curves[row.label].append((result.seed, curve))
     return _curves(group, "Score over time", unit, curves, steps=True)
 
 
@@ -125,10 +203,10 @@ def learning(group: Group) -> Element | None:
     """The scores of each line of episodes."""
     curves: dict[str, Curves] = {row.label: [] for row in group.rows}
     for row in group.rows:
-        for at, line in enumerate(row.lines):
+        for line in row.lines:
             if line.episodes:
                 curve = [(float(one.episode), one.score) for one in line.episodes if one.score is not None]
-                curves[row.label].append((_cluster(group, line.seed, at), curve))
+                curves[row.label].append((line.seed, curve))
     return _curves(group, "Score by episode", "episode or try", curves, steps=False)
 
 
@@ -138,18 +216,19 @@ def _curves(group: Group, title: str, x_title: str, curves: dict[str, Curves], s
     if not points or not all(abs(value) < VAST for point in points for value in point):
         return None
     moments = [moment for moment, _ in points]
-    x = axes.linear([0 if steps else 1, *moments], LEFT, RIGHT, whole=not x_title.startswith("game"))
-    y = axes.linear([score for _, score in points], BOTTOM, TOP)
+    x = _linear_axis([0 if steps else 1, *moments], LEFT, RIGHT, whole=not x_title.startswith("game"))
+    y = _linear_axis([score for _, score in points], BOTTOM, TOP)
     style, faint, bold = styles(group), list[Element](), list[Element]()
     for label, each in curves.items():
         for _, curve in each[:_MOST_FAINT]:
             if curve and len(each) > 1:
                 faint.append(_line(f"faint.{style[label]}", curve, x, y, steps, label))
-        if mean := mean_curve(each):
+        clustered = [(str(seed) if group.seeded else at, curve) for at, (seed, curve) in enumerate(each)]
+        if mean := mean_curve(clustered):
             if steps:
                 mean.append((max(moments), mean[-1][1]))
             bold.append(_line(f"bold.{style[label]}", mean, x, y, steps, label))
-    return axes.picture(title, [*axes.frame(x, y, x_title), *faint, *reversed(bold)])
+    return _picture(title, [*_frame(x, y, x_title), *faint, *reversed(bold)])
 
 
 def _line(style: str, curve: Iterable[Point], x: Axis, y: Axis, steps: bool, label: str) -> Element:
@@ -171,16 +250,16 @@ def against_cost(group: Group) -> Element | None:
     if not priced:
         return None
     levels = [(row, score) for row, score in scored if not row.is_model]
-    x = axes.dollars([usd for _, usd, _ in priced], LEFT, RIGHT)
+    x = _cost_axis([usd for _, usd, _ in priced], LEFT, RIGHT)
     heights = [end for row, _, _ in priced for end in _ends(row.score)] + [score for _, score in levels]
-    y, style = axes.linear(heights, BOTTOM, TOP), styles(group)
+    y, style = _linear_axis(heights, BOTTOM, TOP), styles(group)
     scale = "" if x.warp is float else " (log scale)"
-    marks = axes.frame(x, y, f"cost of a result, with failures{scale}")
+    marks = _frame(x, y, f"cost of a result, with failures{scale}")
     for row, score in levels:
         level = tag("path", d=f"M{LEFT},{y(score):.1f}H{RIGHT}")
         marks.append(tag(f"g.bold.{style[row.label]}", tag("title", row.label), level))
     marks += [_priced(row, group.rows.index(row) + 1, style[row.label], x(usd), y) for row, usd, _ in priced]
-    return axes.picture("Score against cost", marks)
+    return _picture("Score against cost", marks)
 
 
 def _priced(row: ReportRow, rank: int, style: str, left: float, y: Axis) -> Element:

@@ -5,20 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from longplay.consumers.report import schema
 from longplay.consumers.report.estimates import Estimate
 from longplay.consumers.report.rows import IDLE
-from longplay.consumers.report.schema import (
-    Cost,
-    Delay,
-    Difference,
-    Fork,
-    Group,
-    Invalid,
-    Line,
-    Report,
-    ReportRow,
-    Wins,
-)
+from longplay.consumers.report.schema import Cost, Difference, Group, Report, ReportRow
 from longplay.projections.formatting import UNKNOWN, clock, counted, money, number
 
 NONE = "-"  # The figure does not apply, which is not the same as unknown.
@@ -153,7 +143,7 @@ def of_report(report: Report) -> list[TextTable]:
     return _tables({"Forks, which are in no mean": forks, "Invalid runs, which count in cost alone": invalid})
 
 
-def _fork(fork: Fork) -> Cells:
+def _fork(fork: schema.Fork) -> Cells:
     return {
         "Run": RunId(fork.run),
         "Player": fork.model,
@@ -165,7 +155,7 @@ def _fork(fork: Fork) -> Cells:
     }
 
 
-def _invalid(run: Invalid) -> Cells:
+def _invalid(run: schema.Invalid) -> Cells:
     cost, why = money(run.cost_usd), " ".join(run.reasons)
     return {"Run": RunId(run.run), "Game": run.game, "Player": run.model, "Cost": cost, "Why": why}
 
@@ -200,7 +190,7 @@ def _difference(gap: Difference) -> Cells:
     return cells
 
 
-def _wins(row: ReportRow, wins: Wins, time_unit: str) -> Cells:
+def _wins(row: ReportRow, wins: schema.Wins, time_unit: str) -> Cells:
     if time_unit == "turns":
         column, length = "Turns to win", _with_interval(wins.turns, figure)
     else:
@@ -216,7 +206,7 @@ def _wins(row: ReportRow, wins: Wins, time_unit: str) -> Cells:
     }
 
 
-def _delay(delay: Delay) -> str:
+def _delay(delay: schema.Delay) -> str:
     return NONE if delay.median_ms is None else f"{figure(delay.median_ms)} / {figure(delay.p95_ms)} ms"
 
 
@@ -234,7 +224,7 @@ def _cost_and_speed(row: ReportRow) -> Cells:
     }
 
 
-def _episodes(row: ReportRow, line: Line) -> Cells:
+def _episodes(row: ReportRow, line: schema.Line) -> Cells:
     scores = (f"{number(one.score)} (won)" if one.won else number(one.score) for one in line.episodes)
     return {
         "Player": row.label,
