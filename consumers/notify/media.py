@@ -91,10 +91,10 @@ async def _with(message: Message, what: str, making: Awaitable[Attachment | None
 
 def _draw(screens: list[str]) -> bytes:
     """A terminal's last screens as a PNG."""
-    from longplay.consumers.video import canvas, panels, scene, terminal
+    from longplay.consumers.video import canvas, panels, scene, terminal, theme
 
     size = round(panels.STAGE_WIDTH * _TERMINAL_SCALE), round(panels.STAGE_HEIGHT * _TERMINAL_SCALE)
-    drawing, file = canvas.Canvas(size, _TERMINAL_SCALE, canvas.NIGHT), io.BytesIO()
+    drawing, file = canvas.Canvas(size, _TERMINAL_SCALE, theme.NIGHT), io.BytesIO()
     terminal.draw(drawing, functools.reduce(scene.TerminalText.then, screens, scene.TerminalText()))
     drawing.image.save(file, "PNG")
     return file.getvalue()

@@ -15,10 +15,6 @@ Point = tuple[float, float]
 _Painter = Callable[[ImageDraw.ImageDraw, list[Point], float], None]  # It is given points and their zoom.
 Font = ImageFont.FreeTypeFont | ImageFont.ImageFont
 
-NIGHT, PANEL, LINE, SHADE = "#0b0e14", "#141922", "#2a3242", "#0b0e14ee"
-BRIGHT, PLAIN, DIM = "#f2f5fa", "#c3cad8", "#7f8aa0"
-BLUE, GREEN, AMBER, RED, VIOLET = "#5cb3ff", "#56d48b", "#ffc24b", "#ff6b6b", "#b79cff"
-
 # Pillow looks for these in the system's font folders: Linux's first, then those of macOS and Windows.
 _FILES: dict[Face, tuple[str, ...]] = {
     "sans": ("DejaVuSans.ttf", "LiberationSans-Regular.ttf", "Arial.ttf", "segoeui.ttf"),

@@ -7,12 +7,13 @@ from typing import Any
 from PIL.Image import Image
 
 from longplay.consumers.video import overlays, panels, terminal
-from longplay.consumers.video.canvas import NIGHT, PANEL, Canvas, even
+from longplay.consumers.video.canvas import Canvas, even
 from longplay.consumers.video.edit import Card, Shot
 from longplay.consumers.video.frame_source import GameFrame
 from longplay.consumers.video.panels import HEADER_HEIGHT, HEIGHT, STAGE_HEIGHT, STAGE_WIDTH, WIDTH
 from longplay.consumers.video.planes import Size, Sprite, YuvImage
 from longplay.consumers.video.scene import Scene, TerminalText
+from longplay.consumers.video.theme import NIGHT, PANEL
 from longplay.projections import formatting
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.events import RunStarted

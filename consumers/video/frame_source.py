@@ -7,6 +7,7 @@ from collections.abc import AsyncGenerator, Iterator
 from dataclasses import dataclass
 
 import av
+from msgspec.structs import replace
 from PIL import Image
 
 from longplay.broker.blobs import MissingBlobError
@@ -14,7 +15,7 @@ from longplay.broker.source import Source
 from longplay.consumers.video import stills
 from longplay.consumers.video.planes import frame_of
 from longplay.consumers.video.scene import HostTimeline, Scene
-from longplay.schemas.base import Blob, Picture
+from longplay.schemas.base import Picture
 from longplay.schemas.events import FootageRecorded
 
 _SAME_MOMENT_MS = 1000
@@ -30,15 +31,6 @@ class GameFrame:
     window: tuple[int, int]  # The size that gestures are measured in.
 
 
-@dataclass(frozen=True)
-class _Footage:
-    """A piece of footage, with its frames' times on the host's timeline."""
-
-    blob: Blob
-    window: tuple[int, int]
-    times: list[int]
-
-
 class FrameSource:
     """Finds the picture for each moment. It holds one piece of footage, and fetches none that is skipped.
 
@@ -48,7 +40,7 @@ class FrameSource:
     def __init__(self, source: Source) -> None:
         self._source, self._pieces = source, _pieces(source)
         self._started = False
-        self._next: _Footage | None = None
+        self._next: FootageRecorded | None = None
         self._window = (0, 0)
         self._times: list[int] = []  # Of the open piece's frames that are still to be decoded.
         self._frames: Iterator[av.VideoFrame] = iter(())
@@ -87,7 +79,7 @@ class FrameSource:
             piece, self._next = self._next, await anext(self._pieces, None)
         if piece:
             self._frames = stills.frames(await self._source.blob(piece.blob))
-            self._times, self._window = piece.times, piece.window
+            self._times, self._window = list(piece.times), (max(1, piece.width), max(1, piece.height))
         while self._times and self._times[0] <= time:
             frame = next(self._frames, None)
             if frame is None:
@@ -103,12 +95,12 @@ class FrameSource:
             return None
 
 
-async def _pieces(source: Source) -> AsyncGenerator[_Footage]:
+async def _pieces(source: Source) -> AsyncGenerator[FootageRecorded]:
+    """The pieces of footage, with their frames' times on the host's timeline."""
     timeline = HostTimeline()
     async with contextlib.aclosing(source.events()) as events:
         async for event in events:
             timeline.apply(event)
             piece = event.data
             if isinstance(piece, FootageRecorded) and piece.times:
-                window = max(1, piece.width), max(1, piece.height)
-                yield _Footage(piece.blob, window, [timeline.place(at) for at in piece.times])
+                yield replace(piece, times=tuple(map(timeline.place, piece.times)))

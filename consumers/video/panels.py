@@ -2,20 +2,9 @@
 
 from collections.abc import Sequence
 
-from longplay.consumers.video.canvas import (
-    AMBER,
-    BLUE,
-    BRIGHT,
-    DIM,
-    GREEN,
-    LINE,
-    PLAIN,
-    RED,
-    VIOLET,
-    Canvas,
-    Point,
-)
+from longplay.consumers.video.canvas import Canvas, Point
 from longplay.consumers.video.scene import CallRow
+from longplay.consumers.video.theme import AMBER, BLUE, BRIGHT, DIM, GREEN, LINE, PLAIN, RED, VIOLET
 from longplay.schemas.events import Memory, RunStarted, Step
 from longplay.schemas.text import one_line
 

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import math
 from collections.abc import AsyncGenerator, Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import av
@@ -27,8 +27,6 @@ _PLAYED_BY = ", played by "  # In the title of every video made here, which tell
 
 @dataclass(frozen=True)
 class Options:
-    """What to render."""
-
     turns: tuple[int, int] | None = None  # The first and the last. The last may lie past the run's end.
     unedited: bool = False
     width: int = 1920
@@ -46,23 +44,11 @@ class Options:
 
 @dataclass(frozen=True)
 class Video:
-    """What was rendered."""
-
     seconds: float
     width: int
     height: int
     frames: int
     chapters: int
-
-
-@dataclass
-class _Plan:
-    """What a first pass over the log finds. Times are ms of the whole run's video."""
-
-    last_seq: int | None = None  # A live run goes on growing, and the second pass must see no more of it.
-    start: int = 0
-    end: int = 0
-    chapters: list[Chapter] = field(default_factory=list)
 
 
 async def render(
@@ -73,86 +59,89 @@ async def render(
         raise UsageError(f"Cannot write {path}. Name an .mp4 file in a folder that exists.")
     if path.exists() and path.stat().st_size and _PLAYED_BY not in mp4.title_of(path):
         raise UsageError(f"{path} exists and is not a video of a run. Name another file, or delete it.")
-    start, plan = await _plan(source, options)
+    passes = _Passes(source, options)
+    start, chapters = await passes.plan()
     size, title = size_for(options.width), one_line(f"{start.game.title}{_PLAYED_BY}{player(start)}")
     try:
-        async with mp4.writing(path, size, title, plan.chapters) as encoder:
-            ticks = await _encode(source, options, plan, Composer(start, options.width), encoder, progress)
+        async with mp4.writing(path, size, title, chapters) as encoder:
+            ticks = await passes.encode(Composer(start, options.width), encoder, progress)
     except av.FFmpegError as error:
         raise LongplayError(f"Cannot write {path}: {error.strerror}. Check the free space.") from None
-    return Video(round(ticks / FRAME_RATE, 3), *size, encoder.frames, len(plan.chapters))
+    return Video(round(ticks / FRAME_RATE, 3), *size, encoder.frames, len(chapters))
 
 
-async def _shots(source: Source, options: Options, editor: Editor, plan: _Plan) -> AsyncGenerator[Shot]:
-    """One pass over the log, as shots. The first sets `plan.last_seq`."""
-    seq = 0
-    async with contextlib.aclosing(source.events()) as events:
-        async for event in events:
-            if plan.last_seq is not None and event.seq > plan.last_seq:
-                break
-            seq = event.seq
-            for shot in editor.feed(event):
-                yield shot
-    plan.last_seq = seq
-    longest_result = round(options.max_seconds * 1000 / 3) if options.max_seconds else None
-    for shot in editor.finish(options.running, longest_result):
-        yield shot
+@dataclass
+class _Passes:
+    """The two passes over a run's log. `start` and `end` are ms of the whole run's video."""
 
+    source: Source
+    options: Options
+    last_seq: int | None = None  # A live run goes on growing, and the second pass must see no more of it.
+    start: int = 0
+    end: int = 0
 
-async def _plan(source: Source, options: Options) -> tuple[RunStarted, _Plan]:
-    editor, plan = Editor(options.unedited), _Plan()
-    turns: dict[int, Chapter] = {}
-    async for shot in _shots(source, options, editor, plan):
-        number = max(1, shot.turn)  # The title card goes with turn 1.
-        title = f"Turn {number}"
-        if shot.scene.reason and shot.scene.reason_turn == number:
-            title += f": {one_line(shot.scene.reason, 60)}"
-        turns[number] = Chapter(turns[number].start if number in turns else shot.start, shot.end, title)
-    if (start := editor.tracker.state.start) is None:
-        raise UsageError(f"Run {source.run} has no run.started event. Check it with `longplay verify`.")
-    first, last = options.turns or (1, max(turns))
-    chosen = [chapter for number, chapter in turns.items() if first <= number <= last]
-    if not chosen:
-        raise UsageError(f"Run {source.run} has no turn {first}. Its last is turn {editor.turn}.")
-    plan.start, plan.end = chosen[0].start, chosen[-1].end
-    if options.max_seconds:
-        plan.start = max(plan.start, plan.end - round(options.max_seconds * 1000))
-    plan.chapters = [
-        Chapter(max(0, chapter.start - plan.start), chapter.end - plan.start, chapter.title)
-        for chapter in chosen
-        if editor.turn and chapter.end > plan.start
-    ]
-    return start, plan
-
-
-async def _encode(
-    source: Source,
-    options: Options,
-    plan: _Plan,
-    composer: Composer,
-    encoder: mp4.Encoder,
-    progress: Progress,
-) -> int:
-    """Encodes the frames, and returns the length in ticks. A still picture gets one frame a second."""
-    ticks = math.ceil((plan.end - plan.start) * FRAME_RATE / 1000)
-    tick = written = 0
-    async with (
-        contextlib.aclosing(FrameSource(source)) as frames,
-        contextlib.aclosing(_shots(source, options, Editor(options.unedited), plan)) as shots,
-    ):
-        async for shot in shots:
-            while tick < ticks:
-                now = plan.start + tick * 1000 // FRAME_RATE
-                if now >= shot.end:
+    async def _shots(self, editor: Editor) -> AsyncGenerator[Shot]:
+        """One pass over the log, as shots. The first sets `last_seq`."""
+        seq = 0
+        async with contextlib.aclosing(self.source.events()) as events:
+            async for event in events:
+                if self.last_seq is not None and event.seq > self.last_seq:
                     break
-                elapsed = now - shot.start if shot.live else 0
-                frame = await frames.at(shot.at + elapsed, shot.scene)
-                if composer.update(shot, now, frame) or tick in (written + FRAME_RATE, ticks - 1):
-                    encoder.write(composer.image.frame(), tick)
-                    written = tick
-                    progress((tick + 1) / FRAME_RATE, ticks / FRAME_RATE)
-                    await asyncio.sleep(0)
-                tick += 1
-            if tick == ticks:
-                return ticks
-    raise LongplayError(f"The log of run {source.run} shrank while it was rendered. Try again.")
+                seq = event.seq
+                for shot in editor.feed(event):
+                    yield shot
+        self.last_seq = seq
+        longest_result = round(self.options.max_seconds * 1000 / 3) if self.options.max_seconds else None
+        for shot in editor.finish(self.options.running, longest_result):
+            yield shot
+
+    async def plan(self) -> tuple[RunStarted, list[Chapter]]:
+        """The first pass, which finds the stretch to render and its chapters."""
+        run, editor = self.source.run, Editor(self.options.unedited)
+        turns: dict[int, Chapter] = {}
+        async for shot in self._shots(editor):
+            number = max(1, shot.turn)  # The title card goes with turn 1.
+            title = f"Turn {number}"
+            if shot.scene.reason and shot.scene.reason_turn == number:
+                title += f": {one_line(shot.scene.reason, 60)}"
+            turns[number] = Chapter(turns[number].start if number in turns else shot.start, shot.end, title)
+        if (start := editor.tracker.state.start) is None:
+            raise UsageError(f"Run {run} has no run.started event. Check it with `longplay verify`.")
+        first, last = self.options.turns or (1, max(turns))
+        chosen = [chapter for number, chapter in turns.items() if first <= number <= last]
+        if not chosen:
+            raise UsageError(f"Run {run} has no turn {first}. Its last is turn {editor.turn}.")
+        self.start, self.end = chosen[0].start, chosen[-1].end
+        if self.options.max_seconds:
+            self.start = max(self.start, self.end - round(self.options.max_seconds * 1000))
+        chapters = [
+            Chapter(max(0, chapter.start - self.start), chapter.end - self.start, chapter.title)
+            for chapter in chosen
+            if editor.turn and chapter.end > self.start
+        ]
+        return start, chapters
+
+    async def encode(self, composer: Composer, encoder: mp4.Encoder, progress: Progress) -> int:
+        """Encodes the frames, and returns the length in ticks. A still picture gets one frame a second."""
+        ticks = math.ceil((self.end - self.start) * FRAME_RATE / 1000)
+        tick = written = 0
+        async with (
+            contextlib.aclosing(FrameSource(self.source)) as frames,
+            contextlib.aclosing(self._shots(Editor(self.options.unedited))) as shots,
+        ):
+            async for shot in shots:
+                while tick < ticks:
+                    now = self.start + tick * 1000 // FRAME_RATE
+                    if now >= shot.end:
+                        break
+                    elapsed = now - shot.start if shot.live else 0
+                    frame = await frames.at(shot.at + elapsed, shot.scene)
+                    if composer.update(shot, now, frame) or tick in (written + FRAME_RATE, ticks - 1):
+                        encoder.write(composer.image.frame(), tick)
+                        written = tick
+                        progress((tick + 1) / FRAME_RATE, ticks / FRAME_RATE)
+                        await asyncio.sleep(0)
+                    tick += 1
+                if tick == ticks:
+                    return ticks
+        raise LongplayError(f"The log of run {self.source.run} shrank while it was rendered. Try again.")

@@ -6,7 +6,7 @@ from rich.cells import cell_len
 from rich.style import Style
 
 from longplay.consumers.video import ansi
-from longplay.consumers.video.canvas import Canvas
+from longplay.consumers.video.canvas import Canvas, Face
 from longplay.consumers.video.panels import STAGE_HEIGHT, STAGE_WIDTH
 from longplay.consumers.video.scene import TerminalText
 
@@ -55,9 +55,8 @@ def draw(canvas: Canvas, screen: TerminalText) -> None:
             if style.underline:
                 canvas.box(x, y + height - 2, width, 1.5, colour)
             if character != " ":
-                canvas.text(
-                    x, y - size * 0.07, character, size, colour, "mono bold" if style.bold else "mono"
-                )
+                face: Face = "mono bold" if style.bold else "mono"
+                canvas.text(x, y - size * 0.07, character, size, colour, face)
 
 
 @functools.lru_cache(maxsize=256)

@@ -8,7 +8,7 @@ import sys
 import av
 import pytest
 
-from longplay.consumers.video import canvas
+from longplay.consumers.video import canvas, theme
 from longplay.consumers.video.render import Options, render
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
@@ -113,7 +113,7 @@ def test_gestures_at_and_past_the_windows_edge_stay_off_the_panels(path):
     log.act("scroll", ((0, 0),), "-3")
     log.act("text", (), NASTY)
     make(log.end(), path)
-    assert all(near(image.getpixel((242, 148)), canvas.PANEL) for _, image in frames(path))
+    assert all(near(image.getpixel((242, 148)), theme.PANEL) for _, image in frames(path))
 
 
 def test_a_run_without_footage_shows_its_screenshots(path):
