@@ -10,7 +10,7 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
 from longplay.broker.system.tasks import first
 from longplay.consumers.background import in_background
@@ -28,7 +28,7 @@ class _Server(uvicorn.Server):
 class _Closing:
     """Middleware that ends the responses under way as the server closes. An event stream never would end."""
 
-    def __init__(self, app: ASGIApp, closing: asyncio.Event) -> None:
+    def __init__(self, app: Starlette, closing: asyncio.Event) -> None:
         self._app, self._closing = app, closing
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,15 +39,8 @@ class _Closing:
             last_sent = message
             await send(message)
 
-        async def answer() -> bool:
-            await self._app(scope, receive, send_noted)
-            return True
-
-        async def give_up() -> bool:
-            await self._closing.wait()
-            return False
-
-        if await first(answer(), give_up()):
+        await first(self._app(scope, receive, send_noted), self._closing.wait())
+        if not self._closing.is_set():
             return
         if last_sent is None:
             await PlainTextResponse("The server is closing.", 503)(scope, receive, send)
