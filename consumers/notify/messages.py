@@ -54,7 +54,8 @@ def broker_gone(problem: str) -> Message:
 def about(event: Event, run: NotificationState) -> Message:
     """The alert for an event that is worth a message, other than the ending."""
     card = _card(run)
-    lines = [f"{_player(card)}, turn {run.turn}, at {_when(event.at)}."]
+    when = time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(event.at / 1000))
+    lines = [f"{_player(card)}, turn {run.turn}, at {when}."]
     if run.worth == "a last message":
         lines.append(f"This keeps happening, so it is not told again for up to {FLAP_MINUTES} minutes.")
     match event.data:
@@ -186,7 +187,3 @@ def _duration(seconds: float) -> str:
     if minutes >= 60:
         return f"{minutes // 60} h {minutes % 60} min"
     return f"{minutes} min {rest} s" if minutes else f"{rest} s"
-
-
-def _when(at: int) -> str:
-    return time.strftime("%Y-%m-%d %H:%M:%S %Z", time.localtime(at / 1000))
