@@ -1,4 +1,4 @@
-"""The queue as people see it, with the reason for each wait. docs/guide/queue.md explains the fields."""
+"""The queue as people see it, with the reason for each wait."""
 
 from collections.abc import Collection
 

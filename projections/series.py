@@ -100,7 +100,7 @@ class SeriesRun(Struct, frozen=True):
 
 
 class Summary(Struct, frozen=True):
-    """A series as `longplay series --json` prints it. docs/guide/series.md explains each field."""
+    """A series as `longplay series --json` prints it. docs/reference/formats.md explains each field."""
 
     name: str
     status: Literal["unfinished", "paused", "finished"]

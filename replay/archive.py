@@ -14,8 +14,7 @@ from longplay.broker.system import disk, locks
 from longplay.consumers.catalog import is_running
 from longplay.consumers.run_location import IMPORTER, Archive, ArchivedRun, has_start, unfinished_import
 from longplay.replay import export
-from longplay.replay.export import Export
-from longplay.replay.log_comparison import relation
+from longplay.replay.export import Export, relation
 from longplay.replay.verify import verify
 from longplay.schemas import events
 from longplay.schemas.base import Blob

@@ -24,13 +24,13 @@ from longplay.broker.blobs import name_of
 from longplay.broker.snapshots import save
 from longplay.broker.source import Source
 from longplay.broker.system import disk
-from longplay.replay.log_comparison import relation
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.envelope import Event, MalformedError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Lane
 
+Relation = Literal["same", "shorter", "longer", "different"]
 Suffix = Literal["png", "jpeg", "gif", "webp"]
 
 FORMAT = 1
@@ -113,6 +113,17 @@ async def write_into(file: BinaryIO, source: Source, path: Path, share_images: b
         manifest.sha256 = {lane: digest.hexdigest() for lane, digest in hashes.items()}
         archive.writestr("manifest.json", msgspec.json.encode(manifest))
     return manifest
+
+
+async def relation(one: Source, other: Source) -> Relation:
+    """What `one` is beside `other`. The shorter of two logs is the beginning of the longer."""
+    async with contextlib.aclosing(one.events()) as ours, contextlib.aclosing(other.events()) as theirs:
+        async for our in ours:
+            if (their := await anext(theirs, None)) is None:
+                return "longer"
+            if our.record() != their.record():
+                return "different"
+        return "same" if await anext(theirs, None) is None else "shorter"
 
 
 async def check_replaceable(path: Path, source: Source) -> None:

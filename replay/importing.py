@@ -8,8 +8,7 @@ from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
 from longplay.consumers.run_location import IMPORTER, Archive, has_start, unfinished_import
 from longplay.replay import archive
-from longplay.replay.export import Export
-from longplay.replay.log_comparison import relation
+from longplay.replay.export import Export, relation
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 

@@ -2,6 +2,7 @@
 
 import sys
 import tomllib
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -50,6 +51,8 @@ class _RulesTable(Struct):
 
 
 KEYS = tuple(name for name in Settings.__struct_fields__ if name != "stated")
+TOP_KEYS = (*KEYS, *Rules.__struct_fields__, *ModelChoice.__struct_fields__)  # With the short forms.
+_LONGEST_SEED_NUMBER = 19
 
 
 def read_table(path: Path) -> Table:
@@ -122,8 +125,7 @@ def _nested(table: Table, name: str) -> Table:
         elif key in ModelChoice.__struct_fields__ and key != "name":
             key, value = "model", {key: value}
         elif key not in KEYS:
-            known = (*KEYS, *Rules.__struct_fields__, *ModelChoice.__struct_fields__)
-            raise UsageError(f"{name}: {unknown('key', key, known)}")
+            raise UsageError(f"{name}: {unknown('key', key, TOP_KEYS)}")
         if key in ("model", "fallback", "rules", "game"):
             if not isinstance(value, dict):
                 raise UsageError(f"{name}: `{key}` must be a table. Write it as [{key}] with its keys below.")
@@ -146,3 +148,28 @@ def parse_assignments(assignments: list[str]) -> Table:
         except tomllib.TOMLDecodeError:
             values[key.strip()] = text
     return values
+
+
+def flags_from(arguments: Mapping[str, Any]) -> dict[str, Any]:
+    """The `flags` for `load`, out of all of a command's arguments by name, such as its `locals()`.
+
+    An argument with the name of a setting sets that. Those that were not given, and all others, are left out.
+    """
+    given = {name: value for name, value in arguments.items() if value is not None}
+    same_names = set(TOP_KEYS) - {"game", "name"}  # As arguments, these two name the game and a host.
+    flags = {name: value for name, value in given.items() if name in same_names}
+    if "seed" in given:
+        flags["seed"] = _seed(given["seed"])
+    if "guide_image" in given:
+        flags["guide_images"] = given["guide_image"]
+    if "rule" in given:
+        flags["rules"] = parse_assignments(given["rule"])
+    if "game_option" in given:
+        flags["game"] = parse_assignments(given["game_option"])
+    return flags
+
+
+def _seed(text: str) -> int | str:
+    """A seed is a number only if it reads the same as one: 7 is, and 007 is text."""
+    is_number = text.isdecimal() and len(text) <= _LONGEST_SEED_NUMBER and str(int(text)) == text
+    return int(text) if is_number else text

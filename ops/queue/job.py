@@ -18,8 +18,7 @@ from longplay.ops.config.secrets import secret_variables
 from longplay.ops.process import remote_host, roles
 from longplay.ops.queue.config import QueueConfig
 from longplay.ops.run import define, model_limits
-from longplay.ops.run.overrides import ResumeOverrides
-from longplay.ops.run.resume import resume_run
+from longplay.ops.run.resume import ResumeOverrides, resume_run
 from longplay.ops.run.start import PreparedRun, prepare, require_room, start_run
 from longplay.projections.queue import EntryOutcome, QueueEntry, refusal
 from longplay.projections.scorecard import Scorecard

@@ -9,7 +9,7 @@ from longplay.broker.source import LoggedRun
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import started_here
 from longplay.ops.process import roles
-from longplay.ops.series.manual_runs import within_series
+from longplay.ops.series.series_log import within_series
 from longplay.producers.agent.debrief import answer, owed, run_debrief
 from longplay.producers.agent.model_caller import Limits
 from longplay.producers.models import registry

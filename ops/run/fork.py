@@ -14,7 +14,7 @@ from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, launch_of, started_here
 from longplay.ops.run import model_limits
 from longplay.ops.run.start import PreparedRun, prepare
-from longplay.replay import fork, fork_opening
+from longplay.replay import fork
 from longplay.schemas import events, rule_precedence
 from longplay.schemas.errors import UsageError
 
@@ -37,7 +37,7 @@ async def prepare_fork(
     as a stranger chose.
     """
     source = LoggedRun(log, run) if isinstance(run, str) else run
-    parent, flags = await fork_opening.parent_in(source), flags or {}
+    parent, flags = await fork.parent_in(source), flags or {}
     parent.refuse_if_imported(source.run, "forked")
     folder = home.run_folder(source.run)
     if not (started_here(folder) or (game and flags.get("model"))):
@@ -51,11 +51,11 @@ async def prepare_fork(
     own = await prepare(log, launch.game, chosen, series, playbook or parent.playbook, parent, launch.folder)
     if own.start.game.build != parent.game.build:
         raise UsageError(f"Run {source.run} needs {parent.game.build}, not {own.start.game.build}.")
-    fork_opening.require_budget(own.start.rules.budget, parent.rules.budget, point)
+    fork.require_budget(own.start.rules.budget, parent.rules.budget, point)
     assists = tuple(dict.fromkeys((*own.start.assists, *parent.assists, _ASSIST)))
     start = replace(own.start, parent=events.Parent(source.run, point.turn), assists=assists)
     inherited = await fork.inheritance(source, point, start)
-    missing = fork_opening.blobs_in(start, *inherited) - set(map(name_of, own.blobs))
+    missing = fork.blobs_in(start, *inherited) - set(map(name_of, own.blobs))
     copies = [await source.blob(blob) for blob in missing]
     return PreparedRun(own.launch, start, [*own.blobs, *copies], inherited)
 

@@ -1,9 +1,10 @@
-"""Going on with a run that was stopped, failed or was killed."""
+"""Going on with a run that was stopped, failed or was killed, with any settings that must be mended."""
 
 import asyncio
 import contextlib
 from importlib.metadata import version
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from longplay.broker.log import Log
@@ -13,20 +14,74 @@ from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, saved_launch
 from longplay.ops.process import remote_host, roles
 from longplay.ops.run import define
-from longplay.ops.run.overrides import ResumeOverrides
 from longplay.ops.run.start import ShowProgress, play_to_end, require_room
-from longplay.ops.series.manual_runs import within_series
+from longplay.ops.series.series_log import within_series
+from longplay.producers.agent import context_budget, text_only
 from longplay.producers.agent.model_caller import Limits
 from longplay.producers.agent.state import Views
 from longplay.producers.host.tool_runner import describe
+from longplay.producers.models import registry
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.agent_state import AgentState
 from longplay.projections.scorecard import Scorecard
-from longplay.replay import archive, fork_opening, resumability
+from longplay.replay import archive, fork, resumability
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import UsageError
-from longplay.schemas.events import RunStarted
+from longplay.schemas.events import RunResumed, RunStarted
 from longplay.schemas.game import GameSpec
+from longplay.schemas.model import ModelSettings
+
+_MOST_TOKENS = 10**12
+
+
+class ResumeOverrides(Struct, frozen=True):
+    """The changes that a person asks for. They apply to the model and to its fallback."""
+
+    request_timeout: float | None = None
+    context_tokens: int | None = None
+    max_output_tokens: int | None = None
+    no_vision: bool = False
+
+    def check(self) -> None:
+        Limits(request_timeout=self.request_timeout).check()
+        flags = {"--context-tokens": self.context_tokens, "--max-output-tokens": self.max_output_tokens}
+        for flag, tokens in flags.items():
+            if tokens is not None and not 0 < tokens <= _MOST_TOKENS:
+                raise UsageError(f"{flag} must be a number of tokens above 0, and up to 1e12.")
+
+    async def as_event(self, start: RunStarted) -> RunResumed:
+        """An event with what really changes. Raises UsageError if the run could not be played so."""
+        models = [model for model in define.models_of(start) if model.is_model]
+        timeout, context, output = self.request_timeout, self.context_tokens, self.max_output_tokens
+        if not models and (output or self.no_vision):
+            raise UsageError(
+                f"{start.model.name} is not a model. Remove --max-output-tokens and --no-vision."
+            )
+        resumed = RunResumed(
+            request_timeout=None if timeout == start.rules.retry.request_timeout else timeout,
+            context_tokens=None if context == start.rules.context.context_tokens else context,
+            max_output_tokens=None if all(model.longest_reply == output for model in models) else output,
+            no_vision=self.no_vision and any(model.vision for model in models),
+        )
+        amended, windows = resumed.amended(start), {}
+        for model in define.models_of(amended):
+            window = await self._window(model, amended.rules.context.context_tokens)
+            if window and window != model.window:
+                windows[model.name] = window
+        resumed = replace(
+            resumed, windows=windows, text_only=text_only.of(amended) if resumed.no_vision else None
+        )
+        if resumed.context_tokens or resumed.max_output_tokens or resumed.windows:
+            context_budget.check_budget(resumed.amended(start))
+        return resumed
+
+    async def _window(self, model: ModelSettings, context_tokens: int) -> int | None:
+        """The model's window from now on. A context that a person chooses replaces the one that was known."""
+        if not self.context_tokens:
+            return model.window or await registry.window_for(model, context_tokens, False)
+        if asked := await registry.window_for(replace(model, window=None), context_tokens, True):
+            return asked
+        return max(model.window, context_tokens + model.longest_reply) if model.window else None
 
 
 async def resume_run(
@@ -70,7 +125,7 @@ async def resume_run(
         await require_room(home, log)
         await stack.enter_async_context(log.presence.announce(run, "supervisor"))
         await _require_in_broker(home, log, run)  # From here on, `archive` and `import` leave it alone.
-        inherited = await fork_opening.rest_of_opening(log, home.archived(), run, start)
+        inherited = await fork.rest_of_opening(log, home.archived(), run, start)
         writer = await log.claim(run, "supervisor")
         await resumability.require_possible(log, run)  # Another may have been quicker.
         launch.save(home.run_folder(run))

@@ -15,7 +15,6 @@ from longplay.schemas.base import Count, Positive
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Campaign
 from longplay.schemas.game import Seed
-from longplay.schemas.rules import Rules
 
 MAX_LINES = 20_000
 IDLE = "baseline:idle"
@@ -62,8 +61,7 @@ class SeriesFile:
 def load(path: Path, flags: dict[str, Any]) -> SeriesFile:
     """Reads a series' file. `flags` have the names of its keys, and None for one that was not given."""
     source, table = str(path), settings.read_table(path)
-    known = [*Keys.__struct_fields__, *settings.KEYS]
-    known += [*Rules.__struct_fields__, *ModelChoice.__struct_fields__]
+    known = (*Keys.__struct_fields__, *settings.TOP_KEYS)
     for key in table:
         if key not in known:
             raise UsageError(f"{source}: {unknown('key', key, known)}")

@@ -20,8 +20,7 @@ from longplay.ops.process.signals import when_set
 from longplay.ops.run.debrief import debriefing
 from longplay.ops.run.define import warn_of_no_cap
 from longplay.ops.run.fork import prepare_fork
-from longplay.ops.run.overrides import ResumeOverrides
-from longplay.ops.run.resume import resume_run
+from longplay.ops.run.resume import ResumeOverrides, resume_run
 from longplay.ops.run.start import prepare, start_run
 from longplay.ops.series.definition import PlannedSeries
 from longplay.ops.series.series_log import SeriesLog

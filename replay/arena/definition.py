@@ -9,12 +9,12 @@ import msgspec
 
 from longplay.projections.benchmark import BASE_RULES
 from longplay.replay.arena.folder import RunFolder, dig, number, text
-from longplay.replay.arena.revisions import IMPORTER
 from longplay.schemas import events
 from longplay.schemas.game import GameSpec, Scenario, Score
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
 
+REVISION = 2  # Of this importer. Raise it whenever the same folder comes to give other events.
 _PROVIDERS = {"openrouter.ai": "openrouter", "api.anthropic.com": "anthropic", "api.openai.com": "openai"}
 
 
@@ -50,7 +50,7 @@ def started(folder: RunFolder, learns: bool, stat: str) -> events.RunStarted:
         seeded=False,
     )
     return events.RunStarted(
-        longplay=IMPORTER,
+        longplay=f"importer {REVISION}",
         renderer=0,
         game=game,
         scenario=scenario,

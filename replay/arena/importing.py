@@ -14,20 +14,20 @@ from longplay.broker.blobs import name_of
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
 from longplay.broker.system.locks import holding
-from longplay.consumers.run_location import Archive, is_in_broker, unfinished_import
+from longplay.consumers.run_location import Archive, has_start, is_in_broker, unfinished_import
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
-from longplay.replay.arena import definition, revisions
+from longplay.replay.arena import definition
 from longplay.replay.arena.folder import RunFolder, number
 from longplay.replay.arena.translator import Translated, Translator
+from longplay.replay.export import relation
 from longplay.replay.importing import import_run
-from longplay.replay.log_comparison import relation
 from longplay.replay.verify import IMPORT_TOPIC
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event, Record
 from longplay.schemas.errors import LongplayError, UsageError
-from longplay.schemas.events import GameNoted, Lane
+from longplay.schemas.events import GameNoted, Lane, RunStarted, RunSuperseded
 
 _REPLACING = (
     "To replace it: run `longplay archive {run}` unless it is archived, "
@@ -118,22 +118,46 @@ async def _work_folder(scratch: Path) -> AsyncGenerator[Path]:
             shutil.rmtree(place)
 
 
+async def _choose_id(log: Log, archive: Archive, name: str) -> tuple[str, list[str]]:
+    """The id under which this importer keeps the run `name`, and those of imports that it must supersede.
+
+    The log is never rewritten, so a run that an earlier importer read differently gets a successor.
+    """
+    folds = {}
+    for run in (name, *(f"{name[:60]}-{revision}" for revision in range(2, definition.REVISION + 1))):
+        opener = None if await has_start(log, run) else archive.get(run)
+        folds[run] = await (opener() if opener else LoggedRun(log, run)).fold(ScorecardFold())
+    free = [run for run, fold in folds.items() if fold.start is None]
+    earlier = [run for run, fold in folds.items() if fold.start and _is_outdated(fold.start)]
+    current = [run for run in folds if run not in free and run not in earlier]
+    candidates = [*current, *free, name]
+    return candidates[0], [run for run in earlier if not folds[run].superseded_by]
+
+
+def _is_outdated(start: RunStarted) -> bool:
+    revision = start.longplay.removeprefix("importer ") or "1"
+    return start.imported is not None and revision.isdecimal() and int(revision) < definition.REVISION
+
+
 async def _supersede(log: Log, archive: Archive, earlier: str, run: str) -> str:
-    """Marks an earlier import as superseded. That needs it in the broker, so an archived one comes back."""
-    opener = archive.get(earlier)
+    """Marks an earlier import as superseded, and returns what to tell the user."""
+    opener = archive.get(earlier)  # The mark needs it in the broker, so an archived one comes back.
     if opener and not await is_in_broker(log, earlier):
         file = opener()
         assert isinstance(file, export.Export)
         with contextlib.closing(file):
             await import_run(log, file)
-    return await revisions.supersede(log, earlier, run)
+    await (await log.claim(earlier, "operator")).append(RunSuperseded(run))
+    return (
+        f"It takes the place of {earlier}, from an earlier release. That run is kept, and no longer counts."
+    )
 
 
 async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -> Imported:
     """Imports a run. An import that was cut short is finished or replaced, and a whole run always stays."""
     folder = RunFolder(path)
     async with _work_folder(scratch) as place:
-        run, outdated = await revisions.choose_id(log, archive, definition.run_id(folder))
+        run, outdated = await _choose_id(log, archive, definition.run_id(folder))
         source = await asyncio.to_thread(TranslatedRun, folder, place, run)
         try:
             await export.write(source, place / "run.longplay")

@@ -10,7 +10,6 @@ from longplay.replay.arena import definition
 from longplay.replay.arena.answers import CostMatcher, answer_in, failure_in, usage_of
 from longplay.replay.arena.ending import EndingFinder
 from longplay.replay.arena.folder import RunFolder, blocks, clipped, dig, fields_of, number, text, words
-from longplay.replay.arena.interview import interview_in
 from longplay.replay.arena.readings import Readings, line_in
 from longplay.schemas import events
 from longplay.schemas.base import Picture
@@ -107,13 +106,32 @@ class Translator:
     def ending(self) -> Translated:
         """The run's end, and its interview."""
         yield "agent", self._ending.finished(self.readings.is_final)
-        if (interview := interview_in(self._folder.interview)) is None:
+        record = self._folder.interview
+        if record and text(record, "status") != "running":  # Or else a later import adds it whole.
+            yield from self._interview(record)
+
+    def _interview(self, record: dict[str, Any]) -> Translated:
+        """All the questions and answers of interview.json, as one request and one reply."""
+        cost, exchanges = number(record, "cost"), record.get("exchanges")
+        began, ended = number(record, "startedAt"), number(record, "endedAt")
+        latency = max(0, int(ended - began)) if began and ended else 0
+        if not isinstance(exchanges, list):  # An unknown format is kept whole.
+            yield self._request("interview")
+            yield self._reply("interview", Reply(text=clipped(json.dumps(record, indent=2))), cost, latency)
             return
-        yield self._request("interview", ask=interview.questions)
-        if interview.failure:
-            yield self._failure(interview.failure, interview.cost)
-        else:
-            yield self._reply("interview", interview.reply, interview.cost, interview.latency_ms)
+
+        def sections(field: str) -> str:
+            each = (f"## {text(exchange, 'title')}\n\n{text(exchange, field)}" for exchange in exchanges)
+            return clipped("\n\n".join(each))
+
+        yield self._request("interview", ask=sections("question"))
+        if not exchanges:
+            yield self._failure(one_line(f"The interview has no answer. {text(record, 'error')}"), cost)
+            return
+        thinking = "\n\n".join(filter(None, (text(exchange, "thinking") for exchange in exchanges)))
+        usage = usage_of({"usage": record.get("tokens")})
+        reply = Reply(text=sections("answer"), reasoning=clipped(thinking), usage=usage)
+        yield self._reply("interview", reply, cost, latency)
 
     def _other(self, kind: str, event: dict[str, Any]) -> Translated:
         """Any event but an answer of the model."""

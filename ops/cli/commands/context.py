@@ -6,9 +6,8 @@ from typing import Annotated
 from typer import Option
 
 from longplay.ops.cli.options import AlwaysJson, Nats, RunOrFile
-from longplay.ops.run.request_body import body_of
+from longplay.ops.run.request_body import body_of, request_of_turn
 from longplay.ops.run.sources import sources
-from longplay.replay.folding import request_of_turn
 
 
 async def context(

@@ -8,9 +8,8 @@ from typer import Exit, Option
 from longplay.ops.cli import options
 from longplay.ops.cli.output import print_json, print_table
 from longplay.ops.config import settings
-from longplay.ops.config.flags import settings_flags
 from longplay.ops.config.home import Home
-from longplay.ops.doctor import examining, machine
+from longplay.ops.doctor import machine, model_check
 
 
 async def doctor(
@@ -31,9 +30,9 @@ async def doctor(
     nats: options.Nats = None,
     as_json: options.Json = False,
 ) -> None:
-    flags = settings_flags(locals())
+    flags = settings.flags_from(locals())
     if config or flags:
-        checks = await examining.examine(settings.load(config, flags))
+        checks = await model_check.examine(settings.load(config, flags))
     else:
         checks = await machine.examine(Home(nats))
     if as_json:

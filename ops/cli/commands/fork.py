@@ -8,7 +8,7 @@ from typer import Option
 from longplay.ops.cli import options
 from longplay.ops.cli.output import say
 from longplay.ops.cli.playing import enter_folder_of, play, print_outcome
-from longplay.ops.config.flags import settings_flags
+from longplay.ops.config import settings
 from longplay.ops.run.fork import prepare_fork
 from longplay.ops.run.sources import sources
 
@@ -34,7 +34,7 @@ async def fork(
     nats: options.Nats = None,
     as_json: options.Json = False,
 ) -> None:
-    flags = settings_flags(locals())
+    flags = settings.flags_from(locals())
     async with sources(nats) as known, known.home.connect(math.inf) as log:
         home, parent = known.home, await known.find(run)
         if not game:

@@ -9,7 +9,6 @@ from typer import Option
 
 from longplay.ops.cli.options import DisplayName, GameName, GameOptions, Nats
 from longplay.ops.config import settings
-from longplay.ops.config.flags import settings_flags
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process import remote_host
@@ -27,7 +26,7 @@ async def host(
     display: DisplayName = None,
     nats: Nats = None,
 ) -> None:
-    chosen = settings.load(config, settings_flags(locals()) | {"model": "none"})
+    chosen = settings.load(config, settings.flags_from(locals()) | {"model": "none"})
     logging.getLogger("longplay").setLevel(logging.INFO)
     launch = LaunchConfig(game, chosen.game, chosen.display)
     spec = describe(launch.find())

@@ -11,15 +11,22 @@ from longplay.ops.cli.options import Json, Nats
 from longplay.ops.cli.output import print_json
 from longplay.ops.config import plugins, settings
 from longplay.ops.run.sources import Sources, sources
+from longplay.projections.context import Context
 from longplay.projections.fold import Projection
 from longplay.projections.overlay import Overlay
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.watchdog_rules import WatchdogReplay
-from longplay.replay.folding import BUILT_IN
 from longplay.schemas import tomlfile
 from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.rules import Rules
+
+_BUILT_IN: dict[str, type[Projection]] = {
+    "scorecard": ScorecardFold,
+    "context": Context,
+    "watchdogs": WatchdogReplay,
+    "overlay": Overlay,
+}
 
 
 async def replay(
@@ -36,7 +43,7 @@ async def replay(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    kind = plugins.find_projection(projection, BUILT_IN)
+    kind = plugins.find_projection(projection, _BUILT_IN)
     overrides = settings.parse_assignments(rule or [])
     if overrides and kind is not WatchdogReplay:
         raise UsageError("--rule is for the watchdogs' limits. Add --projection watchdogs.")

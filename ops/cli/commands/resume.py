@@ -11,8 +11,7 @@ from longplay.ops.cli.progress import show_progress
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process.signals import interruptions
-from longplay.ops.run.overrides import ResumeOverrides
-from longplay.ops.run.resume import resume_run
+from longplay.ops.run.resume import ResumeOverrides, resume_run
 
 
 async def resume(

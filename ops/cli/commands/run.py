@@ -9,7 +9,6 @@ from typer import Option
 from longplay.ops.cli import options
 from longplay.ops.cli.playing import play, print_outcome
 from longplay.ops.config import settings
-from longplay.ops.config.flags import settings_flags
 from longplay.ops.config.home import Home
 from longplay.ops.run.start import prepare
 
@@ -54,7 +53,7 @@ async def run(
     nats: options.Nats = None,
     as_json: options.Json = False,
 ) -> None:
-    chosen = settings.load(config, settings_flags(locals()))
+    chosen = settings.load(config, settings.flags_from(locals()))
     home = Home(nats)
     async with home.connect(math.inf) as log:
         card = await play(home, log, await prepare(log, game, chosen), run_id, quiet)

@@ -17,10 +17,10 @@ from longplay.consumers.video.stills import last_frame
 from longplay.consumers.web import turns
 from longplay.consumers.web.index import RunIndex
 from longplay.consumers.web.watch import OpenRun
+from longplay.ops.run.request_body import request_of_turn
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.archive import archived
 from longplay.replay.export import Export
-from longplay.replay.folding import request_of_turn
 from longplay.replay.importing import import_run
 from longplay.schemas import events
 from support.long_run import LongRun, filmed

@@ -13,7 +13,7 @@ import pytest
 from PIL import Image, ImageColor
 
 from longplay.ops.config import settings
-from longplay.ops.doctor import examining, findings, trial
+from longplay.ops.doctor import model_check, trial
 from longplay.producers.models import windows
 from longplay.producers.models.windows import Window
 from longplay.schemas.model import Call, ModelSettings, Reply, Usage
@@ -27,7 +27,7 @@ CALL = (Call("a", "inspect_flag", "{}"),)
 
 
 def examine(**flags):
-    checks = asyncio.run(examining.examine(settings.from_table({}, flags, "Settings", Path())))
+    checks = asyncio.run(model_check.examine(settings.from_table({}, flags, "Settings", Path())))
     return {check.name: check for check in checks}
 
 
@@ -95,7 +95,7 @@ def test_a_text_model_whose_calls_are_recovered_passes_with_notes():
     ],
 )
 def test_trouble_with_tools_is_named(reply, state, words):
-    check = findings.tool_calls(trial.Answer(reply, recovered=False), Rules())
+    check = model_check.tool_calls(trial.Answer(reply, recovered=False), Rules())
 
     assert (check.state, words in check.detail) == (state, True)
 
@@ -162,6 +162,6 @@ def test_otherwise_the_window_comes_from_the_price_list():
     ],
 )
 def test_the_window_is_held_against_what_a_run_needs(given, found, state, words):
-    check = findings.window(ModelSettings("chat:m", window=given), found and Window(found, "it"), Rules())
+    check = model_check.window(ModelSettings("chat:m", window=given), found and Window(found, "it"), Rules())
 
     assert (check.state, words in check.detail) == (state, True)

@@ -13,10 +13,10 @@ from msgspec.structs import replace
 
 from longplay.broker.source import LoggedRun
 from longplay.consumers.report.files import report_files
+from longplay.ops.run.request_body import request_of_turn
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import export
 from longplay.replay.export import Export
-from longplay.replay.folding import request_of_turn
 from longplay.replay.importing import import_run
 from longplay.replay.publishing import hub, manifest
 from longplay.replay.publishing.scrubber import BlockedError

@@ -2,8 +2,7 @@
 
 import pytest
 
-from longplay.replay.fork import Checkpoint
-from longplay.replay.fork_opening import require_budget
+from longplay.replay.fork import Checkpoint, require_budget
 from longplay.schemas.errors import UsageError
 from longplay.schemas.rules import BudgetRules
 

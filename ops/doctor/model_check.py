@@ -1,37 +1,85 @@
-"""What a trial shows, as the doctor's lines. Each that is not `ok` names its fix."""
+"""The doctor's check of a model: a trial, and its findings. Each that is not `ok` names its fix."""
 
 import functools
 import re
 
 from longplay.ops.config.secrets import secret_variables
+from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.doctor import trial
 from longplay.ops.doctor.machine import Check
 from longplay.ops.doctor.trial import Answer, Trial
-from longplay.producers.models import failures, prices
+from longplay.ops.run import define, model_limits
+from longplay.producers.models import failures, prices, registry, windows
 from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.windows import Window
+from longplay.schemas import tomlfile
+from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply
 from longplay.schemas.rules import Rules
 from longplay.schemas.text import one_line
 
+_REQUEST_SECONDS = 120
 _SHOW_TOOLS = "Start the server with a chat template that shows tools (for llama.cpp, with --jinja)."
 _SHOW_PICTURES = "Use --no-vision, or a model and a server with vision (for llama.cpp, through chat:NAME)."
 
 
-def refusal(message: str) -> Check:
-    """The line for a model that gave no reply at all."""
-    is_about_key = re.search(r"(\b|_)key(\b|_)", message, re.IGNORECASE)
-    return Check("key" if is_about_key else "request", "missing", message)
+async def examine(settings: Settings) -> list[Check]:
+    """The checks of the model, then those of any fallback. Raises UsageError for an unknown provider."""
+    rules = tomlfile.convert(settings.rules, Rules, "Settings")
+    checks = await _examine(settings, "model", settings.model, rules)
+    if settings.fallback:
+        spare = await _examine(settings, "fallback", settings.fallback, rules)
+        checks += [Check(f"fallback {check.name}", check.state, check.detail) for check in spare]
+    return checks
 
 
-def not_tried() -> list[Check]:
-    return [Check(name, "note", "Not tried: no reply came.") for name in ("tool calls", "pictures", "usage")]
+async def _examine(settings: Settings, table: str, choice: ModelChoice, rules: Rules) -> list[Check]:
+    if not choice.is_model:
+        return [_not_a_model(choice)]
+    provider = registry.provider_for(choice)
+    define.priced(choice)  # A price that cannot be read is a mistake in the command, and no finding.
+    try:
+        provider.check()
+        fitted = await model_limits.fit_one(settings, table, choice, rules.context.context_tokens)
+        model = define.priced(fitted)
+    except UsageError as error:
+        return _no_reply(str(error))
+    provider = registry.provider_for(model)
+    try:
+        played = await trial.play(provider, model, rules.retry.request_timeout or _REQUEST_SECONDS)
+    finally:
+        await provider.close()
+    replies = [one.reply for one in (played.first, played.second) if isinstance(one, Answer)]
+    if isinstance(played.first, ProviderError):
+        checks = _no_reply(str(played.first))
+    else:
+        checks = [_key(model), tool_calls(played.first, rules)]
+        checks += [*second_request(model, played), usage(replies)]
+    found = await windows.find(model, ask=bool(replies))
+    return [*checks, price(model, replies, rules.run.max_cost), window(model, found, rules)]
 
 
-def key(variable: str | None) -> Check:
+def _key(model: ModelSettings) -> Check:
     """The line for a key that the provider took."""
-    words = f"{variable} is accepted." if variable else "Longplay needs none for this model."
-    return Check("key", "ok", words)
+    service = registry.PROVIDERS.get(model.provider)
+    variable = model.api_key_env or (service.key_variable if service else None)
+    return Check(
+        "key", "ok", f"{variable} is accepted." if variable else "Longplay needs none for this model."
+    )
+
+
+def _not_a_model(choice: ModelChoice) -> Check:
+    if choice.provider == "baseline" and choice.model not in ("idle", "script"):
+        words = f"{choice.name} works only in a game that has that player. Most have `script`."
+        return Check("player", "note", words)
+    return Check("player", "ok", f"{choice.name} is not a model: it needs no key, and costs nothing.")
+
+
+def _no_reply(message: str) -> list[Check]:
+    """The lines for a model that gave no reply at all."""
+    is_about_key = re.search(r"(\b|_)key(\b|_)", message, re.IGNORECASE)
+    rest = (Check(name, "note", "Not tried: no reply came.") for name in ("tool calls", "pictures", "usage"))
+    return [Check("key" if is_about_key else "request", "missing", message), *rest]
 
 
 def tool_calls(first: Answer, rules: Rules) -> Check:
