@@ -128,7 +128,11 @@ class Series(Struct):
             case events.SeriesStarted() if not self.started:
                 self.definition, self.limits = data.definition, data.limits
             case events.SeriesChanged():
-                changed = differences(self.limits, data.limits)
+                was, now = asdict(self.limits), asdict(data.limits)
+                names = (name for name in was if was[name] != now[name])
+                changed = ", ".join(
+                    f"{name} {was[name] or 'none'} to {now[name] or 'none'}" for name in names
+                )
                 self.changes.append(f"{changed}: {data.reason}" if changed else data.reason)
                 self.limits = data.limits
             case events.SeriesRewound(to=to):
@@ -245,10 +249,3 @@ class Series(Struct):
             won=result.won,
             spent_usd=result.spent_usd if result.cost_known else None,
         )
-
-
-def differences(old: events.SeriesLimits, new: events.SeriesLimits) -> str:
-    """The limits that changed, in words."""
-    was, now = asdict(old), asdict(new)
-    changed = (name for name in was if was[name] != now[name])
-    return ", ".join(f"{name} {was[name] or 'none'} to {now[name] or 'none'}" for name in changed)

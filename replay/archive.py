@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import logging
-from collections.abc import AsyncGenerator, AsyncIterator, Iterator
+from collections.abc import AsyncGenerator, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -64,8 +64,10 @@ def archived(folder: Path) -> Archive:
 async def archive_run(log: Log, run: str, folder: Path) -> Path:
     """Frees the run's space. The broker drops only what a verified file holds, and no file loses an event."""
     path = folder / f"{run}{SUFFIX}"
+    lock = folder.with_suffix(".lock")  # It is the home's, since several brokers' runs may go there.
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
     # A resume or an import also announces itself before it looks, so one of the two sees the other.
-    async with _locked(folder), log.presence.announce(run, ARCHIVER):
+    async with locks.holding(lock), log.presence.announce(run, ARCHIVER):
         if await is_running(log, run):
             raise UsageError(f"Run {run} is still running. End it with `longplay stop {run}`.")
         if await log.presence.alive(events.import_scope(run), IMPORTER) or await unfinished_import(log, run):
@@ -99,14 +101,6 @@ async def announce_removal(log: Log, note: events.RunArchived) -> None:
     """Tells every consumer that a run has left the broker."""
     async with log.holding(events.ARCHIVE_SCOPE, "operator") as writer:
         await writer.append(note)
-
-
-@contextlib.asynccontextmanager
-async def _locked(folder: Path) -> AsyncIterator[None]:
-    """Locks the archive. The lock is the home's, since several brokers' runs may go there."""
-    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
-    async with locks.holding(folder.with_suffix(".lock")):
-        yield
 
 
 async def _update_file(log: Log, run: str, path: Path) -> None:

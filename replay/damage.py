@@ -78,17 +78,14 @@ async def _hurt_runs(log: Log, loss: Loss, notes: dict[str, int], archive: Archi
 async def _last_fresh_import(log: Log, run: str) -> int:
     """The last sequence at which the broker is known to have held none of the run, or 0."""
     starts = await log.read(subjects(events.import_scope(run), "story", IMPORTER, events.ImportStarted.kind))
-    fresh = (
-        start.seq for start in starts if isinstance(start.data, events.ImportStarted) and start.data.fresh
-    )
+    fresh = (one.seq for one in starts if isinstance(one.data, events.ImportStarted) and one.data.fresh)
     return max(fresh, default=0)
 
 
 async def _is_being_moved(log: Log, run: str) -> bool:
     """Whether it is being archived or imported. It then leaves a moment before the note that says so."""
-    return await log.presence.alive(run, ARCHIVER) or await log.presence.alive(
-        events.import_scope(run), IMPORTER
-    )
+    alive = log.presence.alive
+    return await alive(run, ARCHIVER) or await alive(events.import_scope(run), IMPORTER)
 
 
 async def _missing_blobs(log: Log, run: str) -> int:

@@ -58,11 +58,8 @@ async def checkpoints(source: Source) -> list[Checkpoint]:
 async def checkpoint_for(source: Source, turn: int) -> Checkpoint:
     """The last one at or before that turn."""
     points = await checkpoints(source)
-    turns = [
-        event.data.turn
-        async for event in source.events("story")
-        if isinstance(event.data, events.TurnStarted)
-    ]
+    bodies = (event.data async for event in source.events("story"))
+    turns = [body.turn async for body in bodies if isinstance(body, events.TurnStarted)]
     if not (points and points[0].turn <= turn <= max(turns)):
         have = f"Choose one from {points[0].turn} to {max(turns)}." if points else "It has played none."
         raise UsageError(f"Run {source.run} cannot be forked at turn {turn}. {have}")
@@ -85,15 +82,11 @@ async def inheritance(source: Source, point: Checkpoint, start: events.RunStarte
             break
     own = Context()
     own.begin("", start)
-    same_prefix = (own.system, own.tools, own.pinned[0].message) == (
-        context.system,
-        context.tools,
-        context.pinned[0].message,
-    )
+    ours, theirs = ((one.system, one.tools, one.pinned[0].message, one.vision) for one in (own, context))
 
     def adapted(message: Message) -> Message:
         if isinstance(message, AssistantMessage):
-            return message if same_prefix and own.vision == context.vision else replace(message, rebased=True)
+            return message if ours == theirs else replace(message, rebased=True)
         return message if own.vision else replace(message, pictures=())
 
     history = [
@@ -154,13 +147,10 @@ async def rest_of_opening(
     if source is None:
         raise UsageError(f"{cause}, which is not here. Import {name}, or fork it again.")
     parent, point = await parent_in(source), await checkpoint_for(source, turn)
-    if _task(start) != _task(parent) or point.turn != turn:
+    ours, theirs = ((one.game.build, one.scenario.name, one.seed) for one in (start, parent))
+    if ours != theirs or point.turn != turn:
         raise UsageError(f"{cause}, and the run of that name here is another. Fork it again.")
     inherited = await inheritance(source, point, start)
     for blob in blobs_in(*inherited):
         await log.blobs.put(run, await source.blob(blob))
     return inherited
-
-
-def _task(start: events.RunStarted) -> tuple[object, ...]:
-    return start.game.build, start.scenario.name, start.seed

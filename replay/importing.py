@@ -52,7 +52,12 @@ async def _import(log: Log, writer: Writer, file: Export) -> int:
     if found == "different":
         cut_short = begun is not None and isinstance(begun.data, events.ImportStarted) and begun.data.fresh
         if not (cut_short or await _restores(file, log)):
-            raise await _conflict(log, run)
+            if await has_start(log, run):
+                raise UsageError(f"A different run called {run} is here. Import into another LONGPLAY_HOME.")
+            raise UsageError(
+                f"The broker holds stray events under the name {run}. If that run is archived, "
+                f"add them to its file with `longplay archive {run}`. Or import into another LONGPLAY_HOME."
+            )
         note = archive.removal_note(run, file.path, await log.last_seq())
         await log.remove(run)
         await archive.announce_removal(log, note)
@@ -79,15 +84,6 @@ async def _restores(file: Export, log: Log) -> bool:
             if event.role != events.STORE_ROLE and event.record() not in records:  # It reads on from there.
                 return False
     return True
-
-
-async def _conflict(log: Log, run: str) -> UsageError:
-    if not await has_start(log, run):
-        return UsageError(
-            f"The broker holds stray events under the name {run}. If that run is archived, "
-            f"add them to its file with `longplay archive {run}`. Or import into another LONGPLAY_HOME."
-        )
-    return UsageError(f"A different run called {run} is here. Import into another LONGPLAY_HOME.")
 
 
 async def _add_the_rest(log: Log, file: Export, attempt: int) -> int:

@@ -6,7 +6,6 @@ Each command is a file in `commands/`.
 import logging
 import os
 import sys
-from collections.abc import Iterator, Mapping
 from typing import Annotated, Any
 
 from typer import Abort, Exit, Option, Typer, TyperException
@@ -20,27 +19,15 @@ from longplay.schemas.text import encodable
 _INTERRUPTED = 130  # What Typer returns after Ctrl-C.
 
 
-class _LazyCommands(Mapping[str, Any]):
-    """The commands by name. Looking one up imports it."""
-
-    def __getitem__(self, name: str) -> Any:
-        if name not in commands.NAMES:
-            raise KeyError(name)
-        return commands.load(name)
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(commands.NAMES)
-
-    def __len__(self) -> int:
-        return len(commands.NAMES)
-
-
 class _LazyGroup(TyperGroup):
     """A group that imports only the command that is called, and none for its own help."""
 
     def __init__(self, **settings: Any) -> None:
-        settings["commands"] = _LazyCommands()
+        settings["commands"] = dict.fromkeys(commands.NAMES)  # Typer looks there for a mistyped name.
         super().__init__(**settings)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        return commands.load(cmd_name) if cmd_name in commands.NAMES else None
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
         listed = [TyperCommand(name, help=commands.help_of(name)) for name in commands.NAMES]

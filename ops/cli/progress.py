@@ -57,16 +57,14 @@ def _console(quiet: bool = False) -> Console:
     return Console(file=cast(IO[str], _LossyStderr()), highlight=False, soft_wrap=True, quiet=quiet)
 
 
-async def show_progress(story: RoleFollower[ScorecardFold]) -> None:
+async def show_progress(follower: RoleFollower[ScorecardFold]) -> None:
     """Prints the run's name, and what happens from now on until it has finished."""
-    run, console = story.view, _console()
+    run, console = follower.view, _console()
     say(f"Run {run.name}, on the host {run.host}" if run.host else f"Run {run.name}")
     if run.run.model.provider == "person":  # The terminal is the player's.
         return
     open_calls: dict[str, events.ToolCalled] = {}
-    waiting: list[
-        Segment
-    ] = []  # Rich's layout of a line costs as much as the event did, and these need none.
+    waiting: list[Segment] = []  # Segments need no layout, which costs Rich as much as the event did.
 
     def note(event: Event) -> None:
         if line := _line(event, run, open_calls):
@@ -75,25 +73,25 @@ async def show_progress(story: RoleFollower[ScorecardFold]) -> None:
 
     async def print_lines() -> None:
         while waiting or not run.finished:
-            await story.until(lambda: waiting or run.finished)
+            await follower.until(lambda: waiting or run.finished)
             console.print(Segments(waiting), end="")
             waiting.clear()
 
     async def show_status(status: Status) -> None:
         samples = subjects(run.name, "feed", "host", events.ReaderSampled.kind)
         while console.is_terminal:
-            last = await story.log.last(samples)
+            last = await follower.log.last(samples)
             if last and isinstance(last.data, events.ReaderSampled) and last.data.status == "ok":
                 status.update(Text(_status(run, last.data)))
             await asyncio.sleep(0.5)
         await asyncio.Future()
 
-    story.listen = note
+    follower.listen = note
     try:
         with console.status("Starting the game") as status:
             await first(print_lines(), show_status(status))
     finally:
-        story.listen = None
+        follower.listen = None
 
 
 def _status(run: ScorecardFold, now: events.ReaderSampled | Standing) -> str:
@@ -179,8 +177,8 @@ class SeriesProgress:
         if not self._is_live:
             yield
             return
-        async with RoleFollower(self._log, run, AgentState, UNHURRIED).following() as story:
-            self._playing[run] = story.view
+        async with RoleFollower(self._log, run, AgentState, UNHURRIED).following() as follower:
+            self._playing[run] = follower.view
             try:
                 yield
             finally:

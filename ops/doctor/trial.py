@@ -10,24 +10,16 @@ from dataclasses import dataclass
 from longplay.broker.blobs import name_of
 from longplay.producers.agent.text_tool_calls import mend
 from longplay.producers.models.provider import Provider, ProviderError
+from longplay.schemas import request
 from longplay.schemas.base import Picture
 from longplay.schemas.model import ModelSettings, Reply
-from longplay.schemas.request import (
-    WIRE,
-    AssistantMessage,
-    Message,
-    OfferedTool,
-    Request,
-    ResultMessage,
-    UserMessage,
-)
 
 _COLOURS = ("red", "green", "blue", "yellow", "black", "white")
 _STRIPES = ("left", "middle", "right")
 _STRIPE_SIZE = (112, 224)
 
 # No message names a tool, so a model that calls one was shown it.
-LOOK = OfferedTool(
+LOOK = request.OfferedTool(
     "inspect_flag",
     "Shows you the flag, which has three upright stripes of different colours. It changes nothing and costs "
     "nothing. Call it once, before you say anything about the flag, since the flag is new in every game.",
@@ -37,7 +29,7 @@ LOOK = OfferedTool(
         "required": ["side"],
     },
 )
-REPORT = OfferedTool(
+REPORT = request.OfferedTool(
     "report_colours",
     "Reports the colours of the flag's three stripes, from left to right, and ends the game. Call it only "
     "when you have seen the flag. If you were not shown it, do not guess: give unknown for each stripe.",
@@ -74,7 +66,7 @@ class Trial:
 async def play(provider: Provider, model: ModelSettings, seconds: float) -> Trial:
     """Plays the game, with so many seconds a request. The colours are drawn anew: 1 guess in 120 is right."""
     colours = random.sample(_COLOURS, len(_STRIPES))
-    messages: list[Message] = [UserMessage("Look at the front of the flag.")]
+    messages: list[request.Message] = [request.UserMessage("Look at the front of the flag.")]
     first = await _ask(provider, (LOOK, REPORT), messages, {}, seconds)
     if isinstance(first, ProviderError) or first.reply.status != "ok":
         return Trial(colours, first)
@@ -83,12 +75,12 @@ async def play(provider: Provider, model: ModelSettings, seconds: float) -> Tria
     reply, (picture, data) = first.reply, _flag(colours)
     pictures = (picture,) if model.vision else ()
     sight = "This is the flag." if model.vision else f"From left to right, the flag is {', '.join(colours)}."
-    messages.append(AssistantMessage(reply.text, reply.calls, reply.native))
-    messages += [ResultMessage(call.id, call.name, sight, pictures) for call in reply.calls[:1]]
-    messages += [ResultMessage(call.id, call.name, "Skipped.") for call in reply.calls[1:]]
+    messages.append(request.AssistantMessage(reply.text, reply.calls, reply.native))
+    messages += [request.ResultMessage(call.id, call.name, sight, pictures) for call in reply.calls[:1]]
+    messages += [request.ResultMessage(call.id, call.name, "Skipped.") for call in reply.calls[1:]]
     if not reply.calls:
-        messages.append(UserMessage(sight, pictures, observation=True))
-    messages.append(UserMessage("Now report the colours of its stripes, from left to right."))
+        messages.append(request.UserMessage(sight, pictures, observation=True))
+    messages.append(request.UserMessage("Now report the colours of its stripes, from left to right."))
     tools = (LOOK, REPORT) if model.writes else (REPORT,)  # A model that only chooses takes the first tool.
     return Trial(colours, first, await _ask(provider, tools, messages, {picture.blob.sha256: data}, seconds))
 
@@ -112,17 +104,17 @@ def _in_order(arguments: str) -> str:
 
 async def _ask(
     provider: Provider,
-    tools: tuple[OfferedTool, ...],
-    messages: list[Message],
+    tools: tuple[request.OfferedTool, ...],
+    messages: list[request.Message],
     images: dict[str, bytes],
     seconds: float,
 ) -> Answer | ProviderError:
     system = "You play a small game. Answer each message with one tool call."
-    request = Request(system, tools, tuple(messages), "longplay-doctor", wire=WIRE)
+    asked = request.Request(system, tools, tuple(messages), "longplay-doctor", wire=request.WIRE)
     try:
         await provider.warm_up()
         async with asyncio.timeout(seconds):
-            written = await provider.send(provider.render(request, images), request.session, lambda: None)
+            written = await provider.send(provider.render(asked, images), asked.session, lambda: None)
     except ProviderError as error:
         return error
     except TimeoutError:

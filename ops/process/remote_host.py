@@ -86,18 +86,18 @@ async def _next_run(runs: Follower[_Lifecycles], name: str) -> str:
 
 async def _host(home: Home, log: Log, run: str, name: str) -> None:
     """Hosts one run. It keeps the game while the agent is away, so that a resume finds it as it was."""
-    async with RoleFollower(log, run, ScorecardFold, UNHURRIED).following() as story:
-        view, process = story.view, RoleProcess("host", home, story)
+    async with RoleFollower(log, run, ScorecardFold, UNHURRIED).following() as follower:
+        view, process = follower.view, RoleProcess("host", home, follower)
 
         async def warn(restart: RoleRestarted) -> None:
             logger.warning("The host's process ended with code %d. Starting it again.", restart.exit_code)
 
         async def keep() -> None:
             while (end := await process.keep(warn)) is None:
-                await story.until(lambda: not (view.stop or view.finished))  # A resume withdrew the stop.
+                await follower.until(lambda: not (view.stop or view.finished))  # A resume withdrew the stop.
             raise LongplayError(f"{end.detail} Run {run} waits for this host to be started again.")
 
         try:
-            await first(keep(), story.until(lambda: view.finished or view.host != name))
+            await first(keep(), follower.until(lambda: view.finished or view.host != name))
         finally:
             await process.close()

@@ -26,29 +26,27 @@ from longplay.schemas.rules import WatchdogRules
 _LONGEST_BACK_OFF = 30
 _PARTING_SECONDS = 10
 _START_SECONDS = 120  # A first start on Windows has every library scanned for viruses.
-_SPARE_RESTARTS = (
-    3  # After lost games. The watchdog counts those, and ends the run with the game's last words.
-)
+_SPARE_RESTARTS = 3  # For lost games: the watchdog counts those, and ends the run with the game's words.
 _FORWARDS_OUTPUT = sys.platform == "win32"  # There a role has a console of its own, and cannot write to ours.
 logger = logging.getLogger("longplay")
 
 
 @dataclass
 class RoleProcess:
-    """The process of one role of the run that `story` follows. It is started again whenever it fails."""
+    """The process of one role of a followed run. It is started again whenever it fails."""
 
     role: Role
     home: Home
-    story: RoleFollower[ScorecardFold]
+    follower: RoleFollower[ScorecardFold]
     _process: asyncio.subprocess.Process | None = None
 
     async def keep(self, on_restart: Callable[[RoleRestarted], Awaitable[object]]) -> RunFinished | None:
         """Keeps the role alive. Returns None once the run ends, or the ending that its failures call for."""
-        run, limits = self.story.view, self.story.view.run.rules.watchdogs
+        run, limits = self.follower.view, self.follower.view.run.rules.watchdogs
         failed_at: list[float] = []
         while True:
             code = await self._run_once(limits)
-            await self.story.catch_up()  # The role may have seen the run's end before we did.
+            await self.follower.catch_up()  # The role may have seen the run's end before we did.
             if run.finished or (code == 0 and run.stop):
                 return None
             now = time.monotonic()
@@ -76,7 +74,7 @@ class RoleProcess:
 
     async def _run_once(self, limits: WatchdogRules) -> int:
         """Starts the process, and returns its exit code."""
-        log, run = self.story.log, self.story.view.name
+        log, run = self.follower.log, self.follower.view.name
         while self.role != "tables" and await log.presence.alive(run, self.role):
             await asyncio.sleep(0.2)  # One that was started apart, or is still closing, has the role.
         hidden = {} if self.role == "agent" else secret_variables()
@@ -95,7 +93,7 @@ class RoleProcess:
         return await first(_forward_output(process), self._kill_if_frozen(process, limits))
 
     async def _kill_if_frozen(self, process: asyncio.subprocess.Process, limits: WatchdogRules) -> int:
-        log, run = self.story.log, self.story.view.name
+        log, run = self.follower.log, self.follower.view.name
         once_started = max(10, limits.reader_silent_seconds * 1.5)
         silence: SilenceTimer[Role] = SilenceTimer(max(once_started, _START_SECONDS))
         while not silence.gone:
@@ -132,24 +130,22 @@ async def _forward_output(process: asyncio.subprocess.Process) -> int:
 
 @dataclass
 class Supervisor:
-    """The supervisor of the run that `story` follows. Once `interrupted` is set, it stops the run."""
+    """The supervisor of a followed run. Once `interrupted` is set, it stops the run."""
 
     home: Home
     writer: Writer
-    story: RoleFollower[ScorecardFold]
+    follower: RoleFollower[ScorecardFold]
     interrupted: asyncio.Event
-    stop_seconds: float = (
-        45  # For a run to end once it is asked to: twice what an agent gives its last pause.
-    )
+    stop_seconds: float = 45  # For a run to end when asked: twice what an agent gives its last pause.
 
     async def supervise(self, names: Iterable[Role]) -> None:
         """Keeps these roles alive. Returns when the run has finished and their processes are gone."""
-        processes = [RoleProcess(role, self.home, self.story) for role in names]
+        processes = [RoleProcess(role, self.home, self.follower) for role in names]
         try:
             end = await first(
-                self.story.until(lambda: self.story.view.finished or self.story.fenced(self.writer)),
+                self.follower.until(lambda: self.follower.view.finished or self.follower.fenced(self.writer)),
                 self._stop_when_told(),
-                self.home.keep_server(self.story.log),
+                self.home.keep_server(self.follower.log),
                 *map(self._keep, processes),
             )
             if end:  # The agent did not record it, and must not write after it.
@@ -162,7 +158,7 @@ class Supervisor:
         """Keeps a role alive. It returns only if the agent is lost, since the agent records other endings."""
         if end := await process.keep(self.writer.append):
             if process.role == "agent":
-                return self.story.view.stop or end
+                return self.follower.view.stop or end
             if process.role == "tables":
                 logger.warning("%s Play goes on, and `longplay sql` will catch up.", end.detail)
             else:
@@ -171,8 +167,8 @@ class Supervisor:
 
     async def _stop_when_told(self) -> RunFinished | None:
         """Returns the ending that was asked for, once the agent has had its time to record it."""
-        run = self.story.view
-        await first(self.interrupted.wait(), self.story.until(lambda: run.stop))
+        run = self.follower.view
+        await first(self.interrupted.wait(), self.follower.until(lambda: run.stop))
         if not run.stop:
             await self._record(StopRequested("Interrupted from the terminal."))
         await asyncio.sleep(self.stop_seconds)
@@ -182,9 +178,9 @@ class Supervisor:
         """Appends an event, unless the log says as much already."""
         try:
             async with asyncio.timeout(self.stop_seconds):
-                run = await self.story.catch_up()
+                run = await self.follower.catch_up()
                 if not (run.finished or (run.stop and isinstance(body, StopRequested))):
-                    await self.story.record(self.writer, body)
+                    await self.follower.record(self.writer, body)
         except TimeoutError:
             name = self.writer.run
             raise LongplayError(f"The broker does not answer, so run {name} is left interrupted.") from None

@@ -20,18 +20,10 @@ class _QueueFile(Struct):
     format: Literal[1] = 1
 
 
-class _GameKeys(Struct):
-    """What a game's table may hold besides a run's settings."""
-
-    source: str
-    seeds: tuple[SeedNumber, ...] = ()
-
-
-@dataclass(frozen=True)
-class QueueGame:
+class QueueGame(Struct, frozen=True):
     source: str  # Its name or file.
-    seeds: tuple[int, ...]  # Which the rotation plays in turn.
-    table: dict[str, Any]  # A run's settings.
+    seeds: tuple[SeedNumber, ...] = ()  # Which the rotation plays in turn.
+    table: dict[str, Any] = {}  # The rest of its table, which is a run's settings.
 
 
 @dataclass(frozen=True)
@@ -87,13 +79,10 @@ def _model(path: Path, name: str, given: str | dict[str, Any]) -> dict[str, Any]
 
 
 def _require_price(chosen: settings.Settings, where: str) -> None:
-    from longplay.producers.models import (
-        prices,
-        registry,
-    )  # It is slow to import, and few commands read the file.
+    from longplay.producers.models import prices, registry  # Slow to import, and seldom needed.
 
     for model in filter(None, (chosen.model, chosen.fallback)):
-        priced_later = registry.class_of(model).fits_to_server  # Its server is asked before each run.
+        priced_later = registry.class_of(model).fits_to_server  # Its server says whether it is free.
         if model.provider == "baseline" or priced_later or prices.sends_bills(model) or model.prices:
             continue
         if not (prices.parse(model.price) if model.price else prices.lookup(model)):
@@ -106,8 +95,8 @@ def _require_price(chosen: settings.Settings, where: str) -> None:
 def _game(path: Path, name: str, given: str | dict[str, Any]) -> QueueGame:
     where = f"{path}, [games.{name}]"
     table = {"source": name} | ({"source": given} if isinstance(given, str) else given)
-    own = {key: table.pop(key) for key in _GameKeys.__struct_fields__ if key in table}
-    keys = tomlfile.convert(own, _GameKeys, where)
+    own = {key: table.pop(key) for key in ("source", "seeds") if key in table}
+    keys = tomlfile.convert(own, QueueGame, where)
     _refuse_keys(table, where, "model", "prompt")
     settings.from_table(table, {"model": "baseline:idle"}, where, path.parent)
     return QueueGame(plugins.relative_to(path.absolute().parent, keys.source), keys.seeds, table)

@@ -18,9 +18,9 @@ from longplay.ops.config.home import Home
 from longplay.ops.queue import config, job
 from longplay.ops.queue.client import Submission, now_ms, order_for
 from longplay.ops.queue.queue_log import SCOPE, QueueLog
+from longplay.ops.run import resume
 from longplay.ops.run.start import PreparedRun
 from longplay.projections.queue import QueueEntry, QueueState, RotationSlot
-from longplay.replay import resumability
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -29,7 +29,6 @@ _CLOSING_SECONDS = 10  # For which a worker that is closing waits for a broker t
 logger = logging.getLogger("longplay")
 
 Bid = tuple[events.QueueTaken | events.RotationTaken, PreparedRun]
-Won = tuple[QueueEntry, PreparedRun]
 
 
 class Worker:
@@ -102,16 +101,19 @@ class Worker:
         if queue.workers.get(self._queue_log.role) != report:
             await self._queue_log.append(report)
 
-    async def _bid(self) -> Won | None:
-        """Bids for the first thing that this machine can play, as that stood when it was checked."""
+    async def _bid(self) -> tuple[QueueEntry, PreparedRun] | None:
+        """Bids for the first thing that this machine can play, as it was checked. Returns it if it won."""
         queue = await self._queue_log.state()
         choices = [
             *((str(e.number), partial(self._for_entry, queue, copy.copy(e))) for e in queue.waiting),
             *((slot.pair.label, partial(self._for_round, queue, slot)) for slot in queue.rotation),
         ]
         for key, consider in choices:
-            if bid := await self._unless_declined(key, consider):
-                return await self._take(*bid)
+            if found := await self._unless_declined(key, consider):
+                bid, prepared = found
+                playing = (await self._queue_log.append(bid)).playing
+                won = [entry for entry in playing if entry.worker == self._queue_log.role]
+                return (copy.copy(won[0]), prepared) if won else None
         return None
 
     async def _unless_declined(self, key: str, consider: Callable[[], Awaitable[Bid | None]]) -> Bid | None:
@@ -159,14 +161,6 @@ class Worker:
         prepared = await job.prepare_order(self._home, self._log, self._config, order)
         return events.RotationTaken(pair, rounds + 1, order), prepared
 
-    async def _take(self, bid: events.Body, prepared: PreparedRun) -> Won | None:
-        """Appends a bid, and returns the entry if the bid has won."""
-        queue = await self._queue_log.append(bid)
-        for entry in queue.playing:
-            if entry.worker == self._queue_log.role:
-                return copy.copy(entry), prepared
-        return None
-
     async def _play(self, entry: QueueEntry, prepared: PreparedRun, closing: asyncio.Event) -> None:
         assert entry.run
         cancelled, cause = asyncio.Event(), "Its processes ended before the run did."
@@ -208,7 +202,7 @@ class Worker:
             outcome = await job.outcome_of(self._log, entry.run)
         release = outcome.release(entry, job.public(cause))
         goes_on = release.result in ("handed_back", "failed")
-        if goes_on and (why := await resumability.obstacle(self._log, entry.run)):
+        if goes_on and (why := await resume.obstacle(self._log, entry.run)):
             release = replace(release, result="failed", detail=f"{release.detail} {why}")
         if release.spent is not None and not outcome.spending.known:  # Only its cap bounds what it cost.
             release = replace(release, spent=max(release.spent, entry.order.max_cost))
@@ -224,12 +218,10 @@ class Worker:
             await asyncio.sleep(min(2, self._patience / 2))
             held = list(map(copy.copy, (await self._queue_log.state()).playing))
             answers = await asyncio.gather(*map(self._answers, held))
-            silent = {
-                (one.number, one.take): one for one, alive in zip(held, answers, strict=True) if not alive
-            }
-            if not self._log.connected:  # The broker's absence is not a worker's.
-                silent = {}
-            for take in sorted(silence.note(silent)):
+            missed = (one for one, alive in zip(held, answers, strict=True) if not alive)
+            silent = {(one.number, one.take): one for one in missed}
+            # The broker's absence is not a worker's.
+            for take in sorted(silence.note(silent if self._log.connected else [])):
                 await self._release(silent[take], "Its worker stopped answering.")
 
     async def _answers(self, entry: QueueEntry) -> bool:

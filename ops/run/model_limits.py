@@ -61,9 +61,8 @@ def for_a_fork(settings: Settings, parent: RunStarted) -> Settings:
     models = {"model": settings.model, "fallback": settings.fallback}
     for table, model in models.items():
         inherited = getattr(parent, table)
-        if not (
-            model and inherited and registry.class_of(model).fits_to_server and model.name == inherited.name
-        ):
+        is_inherited = model and inherited and model.name == inherited.name
+        if not (model and is_inherited and registry.class_of(model).fits_to_server):
             continue
         if "rules.context_tokens" in settings.stated:
             models[table] = replace(model, window=None)

@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun
+from longplay.consumers.catalog import is_running
 from longplay.consumers.run_location import locate, why_absent
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, saved_launch
@@ -23,8 +24,9 @@ from longplay.producers.host.tool_runner import describe
 from longplay.producers.models import registry
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.agent_state import AgentState
-from longplay.projections.scorecard import Scorecard
-from longplay.replay import archive, fork, resumability
+from longplay.projections.formatting import resumption
+from longplay.projections.scorecard import Scorecard, ScorecardFold
+from longplay.replay import archive, fork
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunResumed, RunStarted
@@ -109,7 +111,7 @@ async def resume_run(
     state = (await RoleFollower(log, run, Views).catch_up()).progress  # From the agent's own snapshot.
     Limits(max_cost).check()
     overrides.check()
-    await resumability.require_ready(log, run, host)
+    await _require_ready(log, run, host)
     launch = launch or _own_launch(home, run, start)
     launch = replace(launch, display=display or launch.display)
     host = None if host == "local" else host or state.host
@@ -127,7 +129,7 @@ async def resume_run(
         await _require_in_broker(home, log, run)  # From here on, `archive` and `import` leave it alone.
         inherited = await fork.rest_of_opening(log, home.archived(), run, start)
         writer = await log.claim(run, "supervisor")
-        await resumability.require_possible(log, run)  # Another may have been quicker.
+        await _require_possible(log, run, start)  # Another may have been quicker.
         launch.save(home.run_folder(run))
         if not (by_series or max_cost or state.max_cost):
             define.warn_of_no_cap("This run", [start])
@@ -135,6 +137,33 @@ async def resume_run(
         resumed = replace(resumed, max_cost=max_cost, host=host, host_alive=host_alive, reason=reason)
         resumed = replace(resumed, longplay=version("longplay"), wording=define.wording(spec))
         return await play_to_end(home, writer, [*inherited, resumed], interrupted, show_progress)
+
+
+async def obstacle(log: Log, run: str) -> str | None:
+    """Why nobody can resume a run that nothing plays. None if somebody can, or if it has not started."""
+    fold = await RoleFollower(log, run, ScorecardFold).catch_up()
+    card = fold.result(interrupted=True)
+    if card is None:
+        return None
+    if fold.needs_its_game:  # The log cannot say whether a host still keeps the game, so this asks.
+        is_kept = fold.game_open and not fold.finished and await log.presence.alive(run, "host")
+        card = replace(card, restorable=is_kept)
+    return resumption(card).obstacle
+
+
+async def _require_possible(log: Log, run: str, start: RunStarted) -> None:
+    if why := await obstacle(log, run):
+        raise UsageError(f"{why} Start a new one with `longplay {'series' if start.series else 'run'}`.")
+
+
+async def _require_ready(log: Log, run: str, host: str | None) -> None:
+    """Raises unless a run can be resumed now: on `host`, or where it was if that is None."""
+    fold = await RoleFollower(log, run, ScorecardFold).catch_up()
+    if not fold.complete and await is_running(log, run):  # A complete one may still be debriefed.
+        raise UsageError(f"Run {run} is still running. Stop it first with `longplay stop {run}`.")
+    await _require_possible(log, run, fold.run)
+    if fold.needs_its_game and host not in (None, fold.host or "local"):
+        raise UsageError(f"The game of run {run} cannot be restored on another host. Remove --host.")
 
 
 async def _require_in_broker(home: Home, log: Log, run: str) -> None:

@@ -23,17 +23,18 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Lane, RunFinished, RunResumed
 
 
-class Sources:
-    """Finds runs by id or by file. It connects to the broker only for a run that is not a file."""
+class Sources(contextlib.AsyncExitStack):
+    """Finds runs by id or by file, within `async with`. It connects only for a run that is not a file."""
 
-    def __init__(self, home: Home, stack: contextlib.AsyncExitStack) -> None:
-        self.home, self._stack = home, stack
+    def __init__(self, url: str | None) -> None:
+        super().__init__()
+        self.home = Home(url)
         self._log: Log | None = None
         self._of_home: list[Source] = []
 
     async def log(self) -> Log:
         """The broker's log, which is connected on first use."""
-        self._log = self._log or await self._stack.enter_async_context(self.home.connect())
+        self._log = self._log or await self.enter_async_context(self.home.connect())
         return self._log
 
     async def scorecards(self) -> list[Scorecard]:
@@ -84,10 +85,3 @@ class Sources:
     async def abandoned(self, source: Source) -> bool:
         """Whether no process plays the run."""
         return not (isinstance(source, LoggedRun) and await is_running(source.log, source.run))
-
-
-@contextlib.asynccontextmanager
-async def sources(url: str | None) -> AsyncIterator[Sources]:
-    """Yields the runs of the home, with the broker at `url` if that is given."""
-    async with contextlib.AsyncExitStack() as stack:
-        yield Sources(Home(url), stack)

@@ -125,9 +125,8 @@ async def start_run(
         prepared.launch.save(folder)
         for blob in prepared.blobs:
             await log.blobs.put(run, blob)
-        return await play_to_end(
-            home, writer, [prepared.start, *prepared.inherited], interrupted, show_progress
-        )
+        opening = [prepared.start, *prepared.inherited]
+        return await play_to_end(home, writer, opening, interrupted, show_progress)
 
 
 def _new_id(game: str) -> str:
@@ -161,26 +160,26 @@ async def play_to_end(
     """As a run's supervisor: appends the events that start or resume it, plays it, and debriefs it."""
     for body in opening:
         await writer.append(body)
-    async with RoleFollower(writer.log, writer.run, ScorecardFold, UNHURRIED).following() as story:
-        showing = asyncio.create_task(show_progress(story) if show_progress else asyncio.sleep(0))
+    async with RoleFollower(writer.log, writer.run, ScorecardFold, UNHURRIED).following() as follower:
+        showing = asyncio.create_task(show_progress(follower) if show_progress else asyncio.sleep(0))
         try:
-            await _play(Supervisor(home, writer, story, interrupted))
+            await _play(Supervisor(home, writer, follower, interrupted))
             with contextlib.suppress(TimeoutError, OSError):  # A closed terminal must not cost the result.
                 await asyncio.wait_for(showing, 5)
         finally:
             showing.cancel()
-        start = story.view.run
+        start = follower.view.run
         needs_debrief = start.rules.assists.playbook_chars or start.rules.run.interview
         if needs_debrief and not start.series:  # A series debriefs its own runs, under its cap.
             await first(_debrief(writer.log, writer.run), interrupted.wait())
-        card = (await story.catch_up()).result(interrupted=True)
+        card = (await follower.catch_up()).result(interrupted=True)
     assert card
     return card
 
 
 async def _play(supervisor: Supervisor) -> None:
     """Supervises the roles on this machine. A person plays in this process, which has the terminal."""
-    writer, run = supervisor.writer, supervisor.story.view
+    writer, run = supervisor.writer, supervisor.follower.view
 
     async def serve_person() -> None:
         game, leave = (await definition(writer.log, writer.run)).game, supervisor.interrupted.set

@@ -23,28 +23,28 @@ async def stop_run(log: Log, run: str, reason: str) -> events.RunFinished:
     """Asks the run to end, and waits. A run that has no process left is ended here, as killed."""
     await roles.definition(log, run)
     silence: SilenceTimer[str] = SilenceTimer(_SILENT_SECONDS)
-    async with RoleFollower(log, run, ScorecardFold).following() as story:
-        view, has_asked = story.view, False
+    async with RoleFollower(log, run, ScorecardFold).following() as follower:
+        view, has_asked = follower.view, False
         while not view.finished:
             running = await is_running(log, run)
             is_dead = silence.note([run] if log.connected and not running else [])
             with contextlib.suppress(RoleTakenError):  # Another `stop` is at it too.
                 if running and not (has_asked and view.stop):  # A resume withdraws a request.
-                    await _request_stop(log, run, story, reason)
+                    await _request_stop(log, run, follower, reason)
                     has_asked = True
                 elif is_dead:
-                    await _record_death(log, run, story)
+                    await _record_death(log, run, follower)
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(story.until(lambda: view.finished), _LOOK_SECONDS)
+                await asyncio.wait_for(follower.until(lambda: view.finished), _LOOK_SECONDS)
         return view.finished
 
 
-async def _request_stop(log: Log, run: str, story: RoleFollower[ScorecardFold], reason: str) -> None:
-    if await _needs_request(log, run, story.view):
+async def _request_stop(log: Log, run: str, follower: RoleFollower[ScorecardFold], reason: str) -> None:
+    if await _needs_request(log, run, follower.view):
         writer = await log.claim(run, "operator")
-        await story.catch_up()  # A rival's request counts only if it came before this claim.
-        if await _needs_request(log, run, story.view):
-            await story.record(writer, events.StopRequested(reason))
+        await follower.catch_up()  # A rival's request counts only if it came before this claim.
+        if await _needs_request(log, run, follower.view):
+            await follower.record(writer, events.StopRequested(reason))
 
 
 async def _needs_request(log: Log, run: str, view: ScorecardFold) -> bool:
@@ -58,14 +58,14 @@ async def _needs_request(log: Log, run: str, view: ScorecardFold) -> bool:
     return not (await RoleFollower(log, run, EntryOutcome).catch_up()).by_person
 
 
-async def _record_death(log: Log, run: str, story: RoleFollower[ScorecardFold]) -> None:
+async def _record_death(log: Log, run: str, follower: RoleFollower[ScorecardFold]) -> None:
     """Ends a dead run as its scorecard has shown it since, whatever ending had been asked for."""
     writer = await log.claim(run, "operator")
     if await is_running(log, run):  # It has just been resumed.
         return
-    card = (await story.catch_up()).result(interrupted=True)
+    card = (await follower.catch_up()).result(interrupted=True)
     if card and card.status == "interrupted":
-        await story.record(writer, events.RunFinished("killed", card.detail))
+        await follower.record(writer, events.RunFinished("killed", card.detail))
 
 
 async def note_intervention(log: Log, run: str, reason: str) -> None:

@@ -120,9 +120,8 @@ async def _game_and_players(log: Log, file: SeriesFile) -> tuple[GameSpec, dict[
     """The game, as a first check finds it, and the players, with the idle baseline if that is wanted."""
     keys, players = file.keys, dict(file.players)
     label, usual = next(iter(players.items()))
-    first = await _check(
-        log, file, label, usual, next(iter(keys.prompts), None), next(iter(keys.scenarios), None)
-    )
+    prompt, scenario = next(iter(keys.prompts), None), next(iter(keys.scenarios), None)
+    first = await _check(log, file, label, usual, prompt, scenario)
     players[label] = model_limits.with_windows_of(first.start, usual)
     spec, game = first.start.game, first.launch.find_if_here()
     if game:

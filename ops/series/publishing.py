@@ -12,7 +12,7 @@ from longplay.broker.connection import Address
 from longplay.broker.source import Source
 from longplay.ops.config.home import Home
 from longplay.ops.config.secrets import secret_variables
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.ops.series import series_log
 from longplay.replay.publishing import bundle, logs
 from longplay.replay.publishing.manifest import BundleManifest
@@ -27,7 +27,7 @@ async def publish(
 ) -> BundleManifest:
     """Writes a series to a new folder. `asked` holds what the user wants hidden or kept."""
     bundle.check_target(folder)
-    async with sources(url) as known:
+    async with Sources(url) as known:
         log = await known.log()
         series = await series_log.lookup(known.home, log, name)
         await series_log.SeriesLog(log, name).require_idle()

@@ -20,7 +20,7 @@ from longplay.ops.process.signals import when_set
 from longplay.ops.run.debrief import debriefing
 from longplay.ops.run.define import warn_of_no_cap
 from longplay.ops.run.fork import prepare_fork
-from longplay.ops.run.resume import ResumeOverrides, resume_run
+from longplay.ops.run.resume import ResumeOverrides, obstacle, resume_run
 from longplay.ops.run.start import prepare, start_run
 from longplay.ops.series.definition import PlannedSeries
 from longplay.ops.series.series_log import SeriesLog
@@ -31,7 +31,7 @@ from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.schedule import NextAction
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import Series, entry, is_void
-from longplay.replay import archive, resumability
+from longplay.replay import archive
 from longplay.replay.fork import checkpoints
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError, UsageError
@@ -109,10 +109,6 @@ class Runner:
             await first(self._play_runs(), self._observer.show_status())
             return await self._close()
 
-    @property
-    def _stopping(self) -> bool:
-        return self._interrupted.is_set() or bool(self._errors)
-
     async def _catch_up_with_runs(self) -> None:
         """Collects the runs that a killed command left, or that a person has resumed or debriefed since."""
         for last in self._series.last_attempts():
@@ -139,7 +135,9 @@ class Runner:
         tasks: set[asyncio.Task[None]] = set()
         try:
             while True:
-                while not self._stopping and (step := schedule.next_launch(self._series)):
+                while not (self._interrupted.is_set() or self._errors):
+                    if (step := schedule.next_launch(self._series)) is None:
+                        break
                     run = await self._launch(step)
                     tasks.add(asyncio.create_task(self._play_run(run, step)))
                 if not tasks:
@@ -194,9 +192,8 @@ class Runner:
     async def _start(self, run: str, step: NextAction) -> None:
         line, game = self._series.definition.order[step.line], self._plan.file.game
         chosen, checked = self._plan.cells[line.model, line.prompt, step.scenario]
-        place = events.Membership(
-            self._series_log.name, entry(line, step.scenario), step.episode, step.attempt
-        )
+        key = entry(line, step.scenario)
+        place = events.Membership(self._series_log.name, key, step.episode, step.attempt)
         if checked.host:
             await self._await_host(checked.host)
         rules = {"max_cost": step.allowance}
@@ -282,7 +279,7 @@ class Runner:
             playbook=playbook or "",
             reached=(state.turn.number, card.game_seconds),
             saves=tuple((save.turn, save.clock) for save in saves),
-            resumable=not await resumability.obstacle(self._log, run),
+            resumable=not await obstacle(self._log, run),
             void=is_void(card),
         )
         if attempt.active or result != attempt.result:

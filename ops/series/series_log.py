@@ -22,14 +22,6 @@ from longplay.schemas.events import Body, RunDamaged, SeriesCollected, SeriesSta
 _PREFIX, _ROLE = "_series-", "series"
 
 
-def scope(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,47}", name, re.ASCII):
-        raise UsageError(
-            f"{name!r} cannot name a series. Set `name` to up to 48 letters, digits, '-' and '_'."
-        )
-    return _PREFIX + name
-
-
 async def lookup(home: Home, log: Log, name: str) -> Summary:
     """Where a series stands. Raises UsageError if there is none of that name."""
     series_log = await SeriesLog(log, name).read()
@@ -47,8 +39,12 @@ class SeriesLog:
     """
 
     def __init__(self, log: Log, name: str) -> None:
+        if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,47}", name, re.ASCII):
+            raise UsageError(
+                f"{name!r} cannot name a series. Set `name` to up to 48 letters, digits, '-' and '_'."
+            )
         self.log, self.name, self.series = log, name, Series()
-        self._scope, self._cursor = scope(name), Cursor()
+        self._scope, self._cursor = _PREFIX + name, Cursor()
         self._writer: Writer | None = None
         self._lock = asyncio.Lock()
 

@@ -10,7 +10,6 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from longplay.broker.blobs import name_of
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
 from longplay.broker.system.locks import holding
@@ -48,12 +47,9 @@ class TranslatedRun(Source):
 
     def __init__(self, folder: RunFolder, images: Path, run: str) -> None:
         self.run, self._folder, self._images, self._last_id = run, folder, images, ""
-        self._translator = Translator(folder, self._keep, lambda: self._last_id)
+        self._translator = Translator(folder, images, lambda: self._last_id)
         self._scorecard = ScorecardFold()
         self.warnings: list[str] = []
-
-    def _keep(self, data: bytes) -> None:
-        (self._images / name_of(data).sha256).write_bytes(data)
 
     def _bodies(self) -> Translated:
         yield from self._translator.play()

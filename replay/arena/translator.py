@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Generator, Iterator
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -50,11 +51,11 @@ class Translator:
     """Turns a folder into the bodies of events: first those of `play`, then those of `ending`.
 
     It surveys the whole log when it is made, since a run's start needs what only its end says.
-    `keep` stores an image's bytes. `last_id` gives the id of the event that was yielded last.
+    Pictures go to the folder `images`. `last_id` gives the id of the event that was yielded last.
     """
 
-    def __init__(self, folder: RunFolder, keep: Callable[[bytes], None], last_id: Callable[[], str]) -> None:
-        self._folder, self._keep, self._last_id = folder, keep, last_id
+    def __init__(self, folder: RunFolder, images: Path, last_id: Callable[[], str]) -> None:
+        self._folder, self._images, self._last_id = folder, images, last_id
         self.costs, self.readings, self._playbook = CostMatcher(), Readings(folder), ""
         self._ending = EndingFinder(folder)
         learns = self._survey()
@@ -146,9 +147,8 @@ class Translator:
                 if kind == "host_observation" or text(event, "message", "role") == "user":
                     message = event.get("message")
                     standing = yield from self._sample(line_in(kind, event))
-                    yield from self._observation(
-                        words(message), self._picture(*blocks(message, "image")), standing
-                    )
+                    picture = self._picture(*blocks(message, "image"))
+                    yield from self._observation(words(message), picture, standing)
             case "tool_execution_start":
                 yield from self._call(event)
             case "tool_execution_end":
@@ -182,9 +182,8 @@ class Translator:
     def _reply(self, purpose: Purpose, reply: Reply, cost: float | None, latency: int) -> RoleEvent:
         self._asked_at = self.at
         request, kept = self._last_id(), reply.status == "ok"
-        return "agent", events.ModelReplied(
-            request, self._turn, purpose, self._model, reply, kept, cost, latency
-        )
+        replied = events.ModelReplied(request, self._turn, purpose, self._model, reply, kept, cost, latency)
+        return "agent", replied
 
     def _failure(self, why: str, cost: float | None, usage: Usage | None = None) -> RoleEvent:
         request = self._last_id()
@@ -240,11 +239,8 @@ class Translator:
         fields, picture = fields_of(result), self._picture(*blocks(result, "image"))
         status = "failed" if event.get("isError") else _status(fields)
         call_id, remedy = self._open.pop(text(event, "toolCallId")), one_line(text(fields, "remedy"), 2000)
-        said = clipped(words(result))
-        yield (
-            "host",
-            events.ToolFinished(call_id, status, said, remedy, picture, "", standing, self._changed_memory()),
-        )
+        said, memory = clipped(words(result)), self._changed_memory()
+        yield "host", events.ToolFinished(call_id, status, said, remedy, picture, "", standing, memory)
 
     def _sample(self, line: dict[str, Any] | None) -> Generator[RoleEvent, None, Standing | None]:
         """Yields the reader's sample, if there is one, and returns its standing if it is valid."""
@@ -256,13 +252,10 @@ class Translator:
 
     def _observation(self, said: str, picture: Picture | None, standing: Standing | None) -> Translated:
         """A look at the game that the model did not ask for."""
-        call_id, said = self._next_call(), clipped(said)
+        call_id, said, memory = self._next_call(), clipped(said), self._changed_memory()
         yield "agent", events.ToolCalled(call_id, self._turn, "settle", "{}", "harness")
         yield "host", events.ToolStarted(call_id)
-        yield (
-            "host",
-            events.ToolFinished(call_id, "ok", said, "", picture, "", standing, self._changed_memory()),
-        )
+        yield "host", events.ToolFinished(call_id, "ok", said, "", picture, "", standing, memory)
 
     def _changed_memory(self) -> events.Memory | None:
         """The memory, if it has changed since the last result."""
@@ -274,5 +267,5 @@ class Translator:
         if found is None:
             return None
         picture, data = found
-        self._keep(data)
+        (self._images / picture.blob.sha256).write_bytes(data)
         return picture

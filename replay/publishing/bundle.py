@@ -1,7 +1,6 @@
 """Writing a bundle: a series as a folder that can be given away, all made from the scrubbed logs."""
 
-import contextlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -45,9 +44,10 @@ async def write(
     """Writes `folder` whole or not at all. What a secret can block comes before the slow videos."""
     place = f"the series {series.name}"
     scrubbed = scrubber.value(msgspec.json.decode(msgspec.json.encode(series)), place, "series.json")
-    with _staged(folder) as top:
+    disk.remove_abandoned(folder.resolve())
+    with disk.replacing(folder.resolve()) as top:
+        (top / "logs").mkdir(parents=True)
         (top / "series.json").write_bytes(as_json(scrubbed))
-        (top / "logs").mkdir()
         runs, exports = [], []
         for at, source in enumerate(sources, 1):
             options.progress(f"Log {at} of {len(sources)}: {source.run}")
@@ -71,13 +71,3 @@ async def write(
         made = BundleManifest(manifest.FORMAT, version("longplay"), series.name, runs, manifest.hashes(top))
         (top / manifest.NAME).write_bytes(as_json(made))
     return made
-
-
-@contextlib.contextmanager
-def _staged(folder: Path) -> Iterator[Path]:
-    """An empty folder that takes the place of `folder` if the block ends without an error."""
-    folder = folder.resolve()
-    disk.remove_abandoned(folder)
-    with disk.replacing(folder) as partial:
-        partial.mkdir()
-        yield partial

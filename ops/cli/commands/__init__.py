@@ -5,11 +5,11 @@ To add one, put its name in `NAMES` and write its file. For `longplay count`, th
     """Count a run's events."""  # The file's docstring is the command's help.
 
     from longplay.ops.cli.options import Nats, RunOrFile
-    from longplay.ops.run.sources import sources
+    from longplay.ops.run.sources import Sources
 
 
     async def count(run: RunOrFile, nats: Nats = None) -> None:  # Named as the file. It need not be async.
-        async with sources(nats) as known:
+        async with Sources(nats) as known:
             source = await known.find(run)
             print(len([event async for event in source.events()]))
 
@@ -55,9 +55,8 @@ def load(name: str) -> Any:
         return get_group(app).commands[name]
     if inspect.iscoroutinefunction(command):
         command = blocking(command)
-    app.command(name, help=module.__doc__, context_settings=getattr(module, "CONTEXT_SETTINGS", None))(
-        command
-    )
+    context_settings = getattr(module, "CONTEXT_SETTINGS", None)
+    app.command(name, help=module.__doc__, context_settings=context_settings)(command)
     return get_command(app)
 
 

@@ -6,7 +6,7 @@ from typer import Argument
 
 from longplay.ops.cli.options import Json, Nats
 from longplay.ops.cli.output import print_json
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.replay.archive import archive_run
 from longplay.schemas.errors import UsageError
 
@@ -17,7 +17,7 @@ async def archive(
     as_json: Json = False,
 ) -> None:
     files = {}
-    async with sources(nats) as known:
+    async with Sources(nats) as known:
         log = await known.log()
         found = {reference: (await known.find(reference)).run for reference in runs}
         for reference, run in found.items():

@@ -7,7 +7,7 @@ from typer import Option
 
 from longplay.ops.cli.options import AlwaysJson, Nats, RunOrFile
 from longplay.ops.run.request_body import body_of, request_of_turn
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 
 
 async def context(
@@ -16,7 +16,7 @@ async def context(
     nats: Nats = None,
     as_json: AlwaysJson = True,
 ) -> None:
-    async with sources(nats) as known:
+    async with Sources(nats) as known:
         source = await known.find(run)
         request, model = await request_of_turn(source, turn)
         images = {picture.blob.sha256: await source.blob(picture.blob) for picture in request.pictures()}

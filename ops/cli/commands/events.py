@@ -8,7 +8,7 @@ from typer import Option
 
 from longplay.ops.cli.options import Nats, RunOrFile
 from longplay.ops.cli.output import complain
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import unknown
 from longplay.schemas.events import KINDS
@@ -29,7 +29,7 @@ async def events(
 ) -> None:
     opening, separator, closing = (b"[", b",", b"]\n") if as_json else (b"", b"", b"")
     out, epochs, has_printed = sys.stdout.buffer, EpochFilter(), False
-    async with sources(nats) as known:
+    async with Sources(nats) as known:
         source = await known.find(run)
         out.write(opening)
         async for batch in known.raw_batches(source, lane, follow):

@@ -7,7 +7,7 @@ from typer import Option
 
 from longplay.ops.cli.options import Json, Nats, RunOrFile
 from longplay.ops.cli.output import print_result
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.replay.export import check_replaceable, write
 
 
@@ -19,7 +19,7 @@ async def export(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    async with sources(nats) as known:
+    async with Sources(nats) as known:
         source = await known.find(run)
         output = output or Path(f"{source.run}.longplay")
         await check_replaceable(output, source)

@@ -10,7 +10,7 @@ from longplay.ops.cli.output import say
 from longplay.ops.cli.playing import enter_folder_of, play, print_outcome
 from longplay.ops.config import settings
 from longplay.ops.run.fork import prepare_fork
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 
 
 async def fork(
@@ -35,7 +35,7 @@ async def fork(
     as_json: options.Json = False,
 ) -> None:
     flags = settings.flags_from(locals())
-    async with sources(nats) as known, known.home.connect(math.inf) as log:
+    async with Sources(nats) as known, known.home.connect(math.inf) as log:
         home, parent = known.home, await known.find(run)
         if not game:
             enter_folder_of(home, parent.run)

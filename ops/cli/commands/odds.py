@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -15,7 +16,7 @@ from longplay.ops.cli.options import Json, Nats, Patterns, RunsOrAll, blocking
 from longplay.ops.cli.output import print_fields, print_json, print_table
 from longplay.ops.run import odds_data, odds_file
 from longplay.ops.run.odds_data import OddsData
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.projections.formatting import money, number
 from longplay.projections.win_probability import Cutoff
 from longplay.replay.odds import fitting
@@ -114,16 +115,11 @@ async def _read(
     """Reads the chosen runs, with a progress bar on a terminal."""
     selection = RunSelection(series, {name: patterns or () for name, patterns in filters.items()})
     console = Console(stderr=True)
-    async with sources(nats) as known:
-        return await odds_data.gather(
-            known,
-            runs or [],
-            selection,
-            stats or [],
-            lambda cards: track(
-                cards, "Reading", console=console, transient=True, disable=not console.is_terminal
-            ),
-        )
+    bar = partial(
+        track, description="Reading", console=console, transient=True, disable=not console.is_terminal
+    )
+    async with Sources(nats) as known:
+        return await odds_data.gather(known, runs or [], selection, stats or [], bar)
 
 
 def _print_data(data: OddsData) -> None:
@@ -150,16 +146,10 @@ def _print_validation(judged: fitting.Validation) -> None:
     proven = judged.skill.low is not None and judged.skill.low > 0
     doubt = "" if proven else " These runs do not show that the odds beat the base rate."
     print(f"Brier skill: {_share(judged.skill.value)} (95% interval: {_interval(judged.skill)}).{doubt}\n")
-    bands = [
-        (
-            f"{one.low:.0%} to {one.high:.0%}",
-            f"{one.positions:,}",
-            one.runs,
-            _share(one.chance),
-            _share(one.won),
-        )
-        for one in judged.calibration
-    ]
+    bands = []
+    for one in judged.calibration:
+        band = f"{one.low:.0%} to {one.high:.0%}"
+        bands.append((band, f"{one.positions:,}", one.runs, _share(one.chance), _share(one.won)))
     print_table(("CHANCE", "POSITIONS", "RUNS", "MEAN CHANCE", "WON"), bands)
 
 

@@ -10,7 +10,7 @@ from longplay.broker.source import Source
 from longplay.ops.cli.options import Json, Nats
 from longplay.ops.cli.output import print_json
 from longplay.ops.config import plugins, settings
-from longplay.ops.run.sources import Sources, sources
+from longplay.ops.run.sources import Sources
 from longplay.projections.context import Context
 from longplay.projections.fold import Projection
 from longplay.projections.overlay import Overlay
@@ -59,7 +59,7 @@ async def replay(
             cause = plugins.blame(error)
             raise LongplayError(f"{projection} failed on run {source.run}: {cause}. Correct it.") from None
 
-    async with sources(nats) as known:
+    async with Sources(nats) as known:
         found = [await known.find(run) for run in runs]
         if follow:
             results = await asyncio.gather(*map(result_of, found))

@@ -1,7 +1,7 @@
 """Compare players: scores with intervals, wins, cost and speed."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated
 
@@ -14,7 +14,7 @@ from longplay.consumers.report.selection import FILTERS, RunSelection
 from longplay.ops.cli.options import Formula, Json, Nats, Patterns, RunsOrAll, WinRule
 from longplay.ops.cli.output import NO_RUNS, print_json, print_table, say
 from longplay.ops.run.report import make_report, scoring_from
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.schemas.errors import UsageError
 from longplay.schemas.text import one_line
 
@@ -46,7 +46,7 @@ async def report(
     patterns = zip(FILTERS, (game, scenario, model, prompt, seed, fingerprint), strict=True)
     filters: dict[str, Sequence[str]] = {name: given or () for name, given in patterns}
     selection = RunSelection(series, filters, across or (), scoring_from(formula, win))
-    async with sources(nats) as known:
+    async with Sources(nats) as known:
         made = await make_report(known, runs or [], selection)
     if html:
         _save(html, page.render(made))
@@ -88,15 +88,14 @@ def _print_report(made: Report) -> None:
     _print_lines(series + tables.summary(made), *made.notes)
     for group in made.groups:
         _print_lines("", f"== Group {group.number}: {tables.heading(group)} ==", *tables.remarks(group))
-        for table in tables.of_group(group).values():
-            _print_table(table)
-    for table in tables.of_report(made):
-        _print_table(table)
+        _print_tables(tables.of_group(group).values())
+    _print_tables(tables.of_report(made))
 
 
-def _print_table(table: tables.TextTable) -> None:
-    _print_lines("", f"{table.title}:")
-    print_table([column.upper() for column in table.columns], table.rows)
+def _print_tables(found: Iterable[tables.TextTable]) -> None:
+    for table in found:
+        _print_lines("", f"{table.title}:")
+        print_table([column.upper() for column in table.columns], table.rows)
 
 
 def _print_lines(*lines: str) -> None:

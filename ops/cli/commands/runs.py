@@ -2,7 +2,7 @@
 
 from longplay.ops.cli.options import Json, Nats
 from longplay.ops.cli.output import NO_RUNS, local_time, player_of, print_json, print_table, say
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.projections.formatting import money, number
 from longplay.projections.scorecard import Scorecard
 
@@ -10,7 +10,7 @@ _COLUMNS = ("RUN", "STARTED", "GAME", "MODEL", "STATE", "VALID", "TURNS", "SCORE
 
 
 async def runs(nats: Nats = None, as_json: Json = False) -> None:
-    async with sources(nats) as known:
+    async with Sources(nats) as known:
         cards = await known.scorecards()
     known.home.warn_of_damage()
     if as_json:

@@ -58,9 +58,8 @@ async def series(
             _print_preview(chosen.name, state, as_json)
             return
         if bodies:
-            progress = SeriesProgress(series_log, quiet)
             with interruptions() as interrupted:
-                runner = Runner(home, series_log, plan, interrupted, progress)
+                runner = Runner(home, series_log, plan, interrupted, SeriesProgress(series_log, quiet))
                 why_unfinished = await runner.play(bodies)
     if as_json:
         print_json(state.summary(chosen.name))

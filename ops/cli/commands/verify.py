@@ -9,13 +9,13 @@ import longplay.replay.verify
 from longplay.ops.cli.options import Json, Nats, RunOrFile
 from longplay.ops.cli.output import print_result
 from longplay.ops.config import plugins
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 
 _LISTED_PROBLEMS = 20
 
 
 async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> None:
-    async with sources(nats) as known:
+    async with Sources(nats) as known:
         try:
             proof = await longplay.replay.verify.verify(await known.find(run), plugins.find_installed_game)
         finally:

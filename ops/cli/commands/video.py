@@ -12,7 +12,7 @@ from longplay.consumers.video.render import Options, render
 from longplay.ops.cli.options import Json, Nats, RunOrFile
 from longplay.ops.cli.output import print_result
 from longplay.ops.process.signals import until_terminated
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.schemas.errors import UsageError
 
 _ANY_LATER_TURN = 10**18
@@ -38,7 +38,7 @@ async def video(
         bar.update(task, completed=done, total=total)
         bar.start()  # Only now, so that a refusal is the only line.
 
-    async with sources(nats) as known:
+    async with Sources(nats) as known:
         source = await known.find(run)
         output = output or Path(f"{source.run}.mp4")
         options = dataclasses.replace(options, running=not await known.abandoned(source))

@@ -11,7 +11,7 @@ import shutil
 
 import pytest
 
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.replay.verify import verify
 from support.homes import HOMES, unpack
 
@@ -38,7 +38,7 @@ def test_a_stored_home_gives_the_results_that_it_gave(cli, then, caches):
 
 def test_every_run_of_a_stored_home_verifies(cli, then, monkeypatch):
     async def proofs():
-        async with sources(None) as known:
+        async with Sources(None) as known:
             return {run: await verify(await known.find(run)) for run in then}
 
     monkeypatch.setattr("os.environ", cli.env)

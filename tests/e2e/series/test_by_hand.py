@@ -11,7 +11,7 @@ from longplay.consumers.report.selection import RunSelection
 from longplay.ops.config.home import Home
 from longplay.ops.run import odds_data
 from longplay.ops.run.resume import resume_run
-from longplay.ops.run.sources import sources
+from longplay.ops.run.sources import Sources
 from longplay.producers.agent.prompts import INTERVIEW
 from stand_ins.model_server import Fail, Hang, ModelServer, Say
 from support.cli import ROOT
@@ -40,7 +40,7 @@ def resume_past_the_series(cli, monkeypatch, run):
 
 
 async def runs_for_odds(series):
-    async with sources(None) as known:
+    async with Sources(None) as known:
         return await odds_data.gather(known, [], RunSelection(series, {}), ["gold"], iter)
 
 

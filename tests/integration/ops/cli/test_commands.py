@@ -6,16 +6,15 @@ import subprocess
 import sys
 import textwrap
 
-from typer.main import get_command
-
 from longplay.ops.cli import _app, commands
+from longplay.ops.manual import generate
 from support.cli import ROOT
 
 
 def test_no_summary_in_a_list_of_commands_is_cut_short(capsys):
-    groups = [get_command(_app())]
+    groups = [command for _, command in generate.commands() if hasattr(command, "commands")]
+    assert len(groups) > 1
     for group in groups:
-        groups += [command for command in group.commands.values() if hasattr(command, "commands")]
         group(["--help"], "longplay", standalone_mode=False, terminal_width=78)
 
     lines = capsys.readouterr().out.splitlines()
