@@ -14,7 +14,6 @@ from longplay.broker.system import disk, locks
 from longplay.consumers.catalog import is_running
 from longplay.consumers.run_location import IMPORTER, Archive, ArchivedRun, has_start, unfinished_import
 from longplay.replay import export
-from longplay.replay.export import Export, relation
 from longplay.replay.verify import verify
 from longplay.schemas import events
 from longplay.schemas.base import Blob
@@ -34,7 +33,7 @@ class _File:
     stamp: str
 
     def __call__(self) -> Source:
-        return Export(self.path)
+        return export.Export(self.path)
 
 
 class _Folder(Archive):
@@ -108,9 +107,9 @@ async def _update_file(log: Log, run: str, path: Path) -> None:
     source: Source = LoggedRun(log, run)
     if path.exists():
         try:
-            with contextlib.closing(Export(path)) as old:
+            with contextlib.closing(export.Export(path)) as old:
                 await old.check()
-                found = await relation(source, old) if await has_start(log, run) else "a sequel"
+                found = await export.relation(source, old) if await has_start(log, run) else "a sequel"
         except UsageError:
             found = "different"
         if found == "different":
@@ -124,7 +123,7 @@ async def _update_file(log: Log, run: str, path: Path) -> None:
             source = _WithLateEvents(path, LoggedRun(log, run))
     with disk.writing(path) as file:
         await export.write_into(file, source, path)
-        proof = await verify(Export(path, file))
+        proof = await verify(export.Export(path, file))
         if not proof.ok:
             raise LongplayError(
                 f"Run {run} stays in the broker: its export does not verify. {proof.problems[0]}"
@@ -143,7 +142,7 @@ class _WithLateEvents(Source):
         self, lane: events.Lane | None = None, follow: bool = False
     ) -> AsyncGenerator[list[Event]]:
         late = {event.seq: event async for batch in self._late.raw_batches(lane) for event in batch}
-        with contextlib.closing(Export(self._path)) as file:
+        with contextlib.closing(export.Export(self._path)) as file:
             async for batch in file.raw_batches(lane):
                 for event in batch:
                     if event.seq in late and late[event.seq].record() == event.record():
@@ -155,5 +154,5 @@ class _WithLateEvents(Source):
         try:
             return await self._late.blob(blob)
         except MissingBlobError:
-            with contextlib.closing(Export(self._path)) as file:
+            with contextlib.closing(export.Export(self._path)) as file:
                 return await file.blob(blob)

@@ -9,7 +9,6 @@ from longplay.broker.connection import BLOBS, StoreFullError
 from longplay.broker.log import Log, subjects
 from longplay.broker.source import LoggedRun
 from longplay.broker.store import losses
-from longplay.broker.store.losses import Loss
 from longplay.broker.system import disk, locks
 from longplay.consumers.run_location import IMPORTER, Archive, archive_notes, has_start
 from longplay.projections.formatting import counted
@@ -58,7 +57,7 @@ async def _remove_archived_runs(log: Log) -> None:
             await log.remove_blobs(run)
 
 
-async def _hurt_runs(log: Log, loss: Loss, notes: dict[str, int], archive: Archive) -> dict[str, str]:
+async def _hurt_runs(log: Log, loss: losses.Loss, notes: dict[str, int], archive: Archive) -> dict[str, str]:
     """The runs that a loss has hurt, each with words for what it lost."""
     hurt = {}
     for run in sorted({*loss.runs, *loss.suspects}):
@@ -98,7 +97,7 @@ async def _missing_blobs(log: Log, run: str) -> int:
     return missing
 
 
-async def _judged_by_its_log(log: Log, run: str, loss: Loss) -> str | None:
+async def _judged_by_its_log(log: Log, run: str, loss: losses.Loss) -> str | None:
     """What a run lost, by its writers' counters. They show all but a lost end, where no inventory does."""
     is_scope = run.startswith("_")
     if not (is_scope or loss.in_flight or await has_start(log, run)):
@@ -121,7 +120,7 @@ async def _mark(log: Log, hurt: dict[str, str]) -> None:
     await writer.append(events.StoreDamaged(tuple(hurt)))
 
 
-def _notice(loss: Loss, hurt: dict[str, str], gone: list[str], folder: Path) -> str:
+def _notice(loss: losses.Loss, hurt: dict[str, str], gone: list[str], folder: Path) -> str:
     sentences = ["The broker's store was damaged."]
     if loss.unreadable_bytes:
         sentences.append(f"{loss.unreadable_bytes:,} bytes could not be read.")

@@ -5,8 +5,7 @@ import re
 import secrets
 from pathlib import Path
 
-from longplay.broker.system import locks
-from longplay.broker.system.disk import write_private
+from longplay.broker.system import disk, locks
 from longplay.schemas.errors import UsageError
 
 _VARIABLE = "LONGPLAY_SERVE_TOKEN"
@@ -31,7 +30,7 @@ def from_home(home: Path, read_only: bool) -> str:
         with (folder / "token.lock").open("a") as lock:
             locks.lock(lock)
             if not (path.exists() and path.stat().st_size):  # A power cut can leave a new file empty.
-                write_private(path, f"{secrets.token_hex(24)}\n".encode())
+                disk.write_private(path, f"{secrets.token_hex(24)}\n".encode())
         path.chmod(0o600)
         token = path.read_text("utf-8-sig", "replace").strip()
     except OSError as error:

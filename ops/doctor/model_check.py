@@ -7,11 +7,9 @@ from longplay.ops.config.secrets import secret_variables
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.doctor import trial
 from longplay.ops.doctor.machine import Check
-from longplay.ops.doctor.trial import Answer, Trial
 from longplay.ops.run import define, model_limits
 from longplay.producers.models import failures, prices, registry, windows
 from longplay.producers.models.provider import ProviderError
-from longplay.producers.models.windows import Window
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply
@@ -49,7 +47,7 @@ async def _examine(settings: Settings, table: str, choice: ModelChoice, rules: R
         played = await trial.play(provider, model, rules.retry.request_timeout or _REQUEST_SECONDS)
     finally:
         await provider.close()
-    replies = [one.reply for one in (played.first, played.second) if isinstance(one, Answer)]
+    replies = [one.reply for one in (played.first, played.second) if isinstance(one, trial.Answer)]
     if isinstance(played.first, ProviderError):
         checks = _no_reply(str(played.first))
     else:
@@ -82,7 +80,7 @@ def _no_reply(message: str) -> list[Check]:
     return [Check("key" if is_about_key else "request", "missing", message), *rest]
 
 
-def tool_calls(first: Answer, rules: Rules) -> Check:
+def tool_calls(first: trial.Answer, rules: Rules) -> Check:
     """Whether the first reply shows that the model can call tools."""
     reply, line = first.reply, functools.partial(Check, "tool calls")
     if reply.status == "cut_off":
@@ -107,7 +105,7 @@ def tool_calls(first: Answer, rules: Rules) -> Check:
     return line("note", f"They work only as text that Longplay recovers. {fix}")
 
 
-def second_request(model: ModelSettings, played: Trial) -> list[Check]:
+def second_request(model: ModelSettings, played: trial.Trial) -> list[Check]:
     """Whether the model got the flag: as a picture, or else as the text of a tool's result."""
     if model.vision:
         return [_seen("pictures", played, _SHOW_PICTURES)]
@@ -115,7 +113,7 @@ def second_request(model: ModelSettings, played: Trial) -> list[Check]:
     return [results, Check("pictures", "note", "None are sent: this model plays from text alone.")]
 
 
-def _seen(name: str, played: Trial, fix: str) -> Check:
+def _seen(name: str, played: trial.Trial, fix: str) -> Check:
     if played.second is None:
         return Check(name, "note", "Not tried: the first reply could not be played.")
     if isinstance(played.second, ProviderError):
@@ -155,7 +153,7 @@ def price(model: ModelSettings, replies: list[Reply], max_cost: float | None) ->
     return Check("price", "missing" if max_cost else "note", f"Unknown, so --max-cost cannot be kept. {fix}")
 
 
-def window(model: ModelSettings, found: Window | None, rules: Rules) -> Check:
+def window(model: ModelSettings, found: windows.Window | None, rules: Rules) -> Check:
     """Whether the model's window holds the largest request and its reply."""
     needed = rules.context.context_tokens + model.longest_reply
     if found and model.window and model.window > found.tokens:
@@ -163,7 +161,7 @@ def window(model: ModelSettings, found: Window | None, rules: Rules) -> Check:
         return Check("window", "missing", f"{words} Lower `window`.")
     if model.window:
         if not (found and found.tokens == model.window):
-            found = Window(model.window, "the settings")
+            found = windows.Window(model.window, "the settings")
         needed = min(needed, max(model.window, model.longest_reply + 1))  # The run keeps within it.
     if found is None:
         words = f"Unknown. A run may need {needed:,} tokens. If the model has fewer, lower --context-tokens."

@@ -18,8 +18,7 @@ from longplay.broker.system.tasks import first
 from longplay.consumers.run_location import unfinished_import, why_absent
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import launch_of
-from longplay.ops.process.signals import when_set
-from longplay.ops.process.startup import collect_garbage_less
+from longplay.ops.process import signals, startup
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import RunStarted
@@ -144,11 +143,11 @@ async def _supervised(role: Role, run: str) -> int:
                     raise
                 await asyncio.sleep(0.5)
             else:
-                return await first(perform(role, home, log, run), when_set(orphaned)) or 0
+                return await first(perform(role, home, log, run), signals.when_set(orphaned)) or 0
 
 
 def _main(role: Role, run: str) -> None:
-    collect_garbage_less()
+    startup.collect_garbage_less()
     logging.basicConfig(format=f"longplay {role}: %(message)s")
     try:
         # Not asyncio.run, which would wait for a tool's thread that hangs on a dead game.

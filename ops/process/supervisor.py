@@ -16,7 +16,6 @@ from longplay.broker.system.win32 import APART
 from longplay.ops.config.home import Home
 from longplay.ops.config.secrets import secret_variables
 from longplay.ops.process import roles
-from longplay.ops.process.roles import Role
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas.errors import LongplayError
@@ -35,7 +34,7 @@ logger = logging.getLogger("longplay")
 class RoleProcess:
     """The process of one role of a followed run. It is started again whenever it fails."""
 
-    role: Role
+    role: roles.Role
     home: Home
     follower: RoleFollower[ScorecardFold]
     _process: asyncio.subprocess.Process | None = None
@@ -95,7 +94,7 @@ class RoleProcess:
     async def _kill_if_frozen(self, process: asyncio.subprocess.Process, limits: WatchdogRules) -> int:
         log, run = self.follower.log, self.follower.view.name
         once_started = max(10, limits.reader_silent_seconds * 1.5)
-        silence: SilenceTimer[Role] = SilenceTimer(max(once_started, _START_SECONDS))
+        silence: SilenceTimer[roles.Role] = SilenceTimer(max(once_started, _START_SECONDS))
         while not silence.gone:
             answered, _ = await asyncio.gather(log.presence.alive(run, self.role, 1), asyncio.sleep(1))
             if answered:
@@ -106,7 +105,7 @@ class RoleProcess:
         return await process.wait()
 
 
-def ending_after(role: Role, code: int, failures: int, limits: WatchdogRules) -> RunFinished | None:
+def ending_after(role: roles.Role, code: int, failures: int, limits: WatchdogRules) -> RunFinished | None:
     """How a run ends once a role has failed so often, the last time with `code`. None to start it again."""
     how = f"The {role} was killed by signal {-code}" if code < 0 else f"The {role} exited with code {code}"
     if code == roles.STORE_FULL:
@@ -138,7 +137,7 @@ class Supervisor:
     interrupted: asyncio.Event
     stop_seconds: float = 45  # For a run to end when asked: twice what an agent gives its last pause.
 
-    async def supervise(self, names: Iterable[Role]) -> None:
+    async def supervise(self, names: Iterable[roles.Role]) -> None:
         """Keeps these roles alive. Returns when the run has finished and their processes are gone."""
         processes = [RoleProcess(role, self.home, self.follower) for role in names]
         try:

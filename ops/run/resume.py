@@ -9,8 +9,7 @@ from msgspec.structs import replace
 
 from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun
-from longplay.consumers.catalog import is_running
-from longplay.consumers.run_location import locate, why_absent
+from longplay.consumers import catalog, run_location
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, saved_launch
 from longplay.ops.process import remote_host, roles
@@ -159,7 +158,7 @@ async def _require_possible(log: Log, run: str, start: RunStarted) -> None:
 async def _require_ready(log: Log, run: str, host: str | None) -> None:
     """Raises unless a run can be resumed now: on `host`, or where it was if that is None."""
     fold = await RoleFollower(log, run, ScorecardFold).catch_up()
-    if not fold.complete and await is_running(log, run):  # A complete one may still be debriefed.
+    if not fold.complete and await catalog.is_running(log, run):  # A complete one may still be debriefed.
         raise UsageError(f"Run {run} is still running. Stop it first with `longplay stop {run}`.")
     await _require_possible(log, run, fold.run)
     if fold.needs_its_game and host not in (None, fold.host or "local"):
@@ -169,9 +168,9 @@ async def _require_ready(log: Log, run: str, host: str | None) -> None:
 async def _require_in_broker(home: Home, log: Log, run: str) -> None:
     while await log.presence.alive(run, archive.ARCHIVER):
         await asyncio.sleep(0.1)
-    source = await locate(log, home.archived(), run)
+    source = await run_location.locate(log, home.archived(), run)
     if source is None:
-        raise UsageError(await why_absent(log, run))
+        raise UsageError(await run_location.why_absent(log, run))
     if not isinstance(source, LoggedRun):
         file = home.archive / f"{run}{archive.SUFFIX}"
         raise UsageError(f"Run {run} is archived. Bring it back first, with `longplay import {file}`.")

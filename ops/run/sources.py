@@ -11,7 +11,6 @@ from longplay.broker.log import Log
 from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.catalog import is_running, scorecards
 from longplay.consumers.report import run_summary
-from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.scoring import Scoring
 from longplay.consumers.run_location import locate, why_absent
 from longplay.ops.config.home import Home
@@ -58,7 +57,7 @@ class Sources(contextlib.AsyncExitStack):
             return source
         raise UsageError(await why_absent(log, run))
 
-    async def result(self, source: Source, scoring: Scoring | None) -> RunSummary:
+    async def result(self, source: Source, scoring: Scoring | None) -> run_summary.RunSummary:
         """The run's result. In a home, a later attempt of its series may have taken its place."""
         run = await run_summary.read(source, await self.abandoned(source), scoring)
         if not (run.card.series and source in self._of_home):

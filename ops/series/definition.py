@@ -16,9 +16,7 @@ from longplay.ops.run.start import PreparedRun, prepare
 from longplay.ops.series.file import IDLE, MAX_LINES, SeriesFile, as_baseline, without_folders
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.models import baseline
-from longplay.projections import benchmark
-from longplay.projections.prompt_store import pinned
-from longplay.projections.schedule import interleave
+from longplay.projections import benchmark, prompt_store, schedule
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted, SeriesDefinition, SeriesLimits, SeriesLine
 from longplay.schemas.game import GameSpec
@@ -112,7 +110,7 @@ async def line_up(log: Log, file: SeriesFile) -> PlannedSeries:
         _check_order(file, spec, lines)
     hashes = [benchmark.parts(cells[key].start) for key in sorted(cells)]
     parts = {part: _digest([one[part] for one in hashes]) for part in hashes[0]}
-    order, terms = interleave(lines, keys.order_seed), _terms(file, cells, scenarios)
+    order, terms = schedule.interleave(lines, keys.order_seed), _terms(file, cells, scenarios)
     return PlannedSeries(file, SeriesDefinition(spec.name, order, terms, parts, keys.campaign), cells)
 
 
@@ -154,7 +152,7 @@ async def _cells(
             start = (await _check(log, file, label, chosen, prompt, scenario)).start
             chosen = model_limits.with_windows_of(start, chosen)
             players[label] = model_limits.with_windows_of(start, players[label])
-            version = pinned(start.prompt)
+            version = prompt_store.pinned(start.prompt)
             if (label, version, scenario) in cells:
                 raise UsageError(f"{file.source}: `prompts` lists {version} twice. Remove one.")
             fixed = replace(chosen, prompt=version, scenario=scenario, host=start.host or "local")

@@ -9,7 +9,6 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from longplay.ops.config import plugins, settings
-from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Count, Positive
 from longplay.schemas.errors import UsageError, unknown
@@ -55,7 +54,7 @@ class SeriesFile:
     game: str
     keys: Keys
     seeds: tuple[Seed, ...]
-    players: dict[str, Settings]  # By label, with no prompt, scenario or seed.
+    players: dict[str, settings.Settings]  # By label, with no prompt, scenario or seed.
 
 
 def load(path: Path, flags: dict[str, Any]) -> SeriesFile:
@@ -119,7 +118,7 @@ def _check_kind(keys: Keys, source: str) -> None:
 
 def _player(
     entry: str | dict[str, Any], table: dict[str, Any], keys: Keys, path: Path
-) -> tuple[str, Settings]:
+) -> tuple[str, settings.Settings]:
     """The label and the settings of one of `models`."""
     model = {"name": entry} if isinstance(entry, str) else dict(entry)
     label = model.pop("label", None)
@@ -146,9 +145,9 @@ def without_folders(model: str) -> str:
     return re.sub(r"""(?<=[\s:="'])(?:~|[A-Za-z]:)?[/\\](?:\S*[/\\])?""", "", model)
 
 
-def as_baseline(chosen: Settings, name: str) -> Settings:
+def as_baseline(chosen: settings.Settings, name: str) -> settings.Settings:
     """The settings for a baseline, which takes none of a model's. Idling is never given up as hopeless."""
-    chosen = replace(chosen, model=ModelChoice(name), fallback=None)
+    chosen = replace(chosen, model=settings.ModelChoice(name), fallback=None)
     return replace(chosen, odds=None, rules=chosen.rules | {"abandon_below": 0}) if name == IDLE else chosen
 
 

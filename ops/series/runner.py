@@ -11,12 +11,10 @@ from msgspec.structs import replace
 from longplay.broker.log import subjects
 from longplay.broker.source import LoggedRun
 from longplay.broker.system.tasks import first
-from longplay.consumers.catalog import is_running
-from longplay.consumers.run_location import has_start
+from longplay.consumers import catalog, run_location
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
-from longplay.ops.process import remote_host
-from longplay.ops.process.signals import when_set
+from longplay.ops.process import remote_host, signals
 from longplay.ops.run.debrief import debriefing
 from longplay.ops.run.define import warn_of_no_cap
 from longplay.ops.run.fork import prepare_fork
@@ -28,11 +26,9 @@ from longplay.producers.agent.model_caller import Limits
 from longplay.projections import benchmark, schedule
 from longplay.projections.agent_state import AgentState
 from longplay.projections.lifecycle import Lifecycle
-from longplay.projections.schedule import NextAction
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import Series, entry, is_void
-from longplay.replay import archive
-from longplay.replay.fork import checkpoints
+from longplay.replay import archive, fork
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -43,7 +39,7 @@ class SeriesObserver(Protocol):
     """What shows a series' progress. `watching` is entered for as long as a run plays."""
 
     def say(self, text: str, style: str = "") -> None: ...
-    def launched(self, run: str, step: NextAction) -> None: ...
+    def launched(self, run: str, step: schedule.NextAction) -> None: ...
     def collected(self, run: str, detail: str) -> None: ...
     def watching(self, run: str) -> contextlib.AbstractAsyncContextManager[None]: ...
     async def show_status(self) -> None: ...
@@ -115,10 +111,10 @@ class Runner:
             run = last.launch.run
             if last.result.debriefed:
                 continue
-            if await has_start(self._log, run):
-                if await is_running(self._log, run):
+            if await run_location.has_start(self._log, run):
+                if await catalog.is_running(self._log, run):
                     self._observer.say(f"Waiting for run {run}, which is still being played.")
-                while await is_running(self._log, run):
+                while await catalog.is_running(self._log, run):
                     await asyncio.sleep(0.5)
             elif not last.lost and run in self._home.archived():
                 raise LongplayError(
@@ -160,7 +156,7 @@ class Runner:
         await self._series_log.record(events.SeriesPaused(reason) if reason else events.SeriesFinished())
         return reason
 
-    async def _launch(self, step: NextAction) -> str:
+    async def _launch(self, step: schedule.NextAction) -> str:
         run = step.resumes or await self._new_id()
         place = step.line, step.scenario, step.episode, step.attempt
         await self._series_log.record(events.SeriesLaunched(run, *place, step.allowance, step.parent))
@@ -176,7 +172,7 @@ class Runner:
             if not (is_known or self._home.run_folder(run).exists() or await self._log.last(subjects(run))):
                 return run
 
-    async def _play_run(self, run: str, step: NextAction) -> None:
+    async def _play_run(self, run: str, step: schedule.NextAction) -> None:
         """Plays, debriefs and collects a run. An error ends no other run, but lets no new one start."""
         playbook, play = None, self._resume if step.resumes else self._start
         try:
@@ -189,7 +185,7 @@ class Runner:
             self._observer.say(self._errors[-1], "red")
         await self._collect(run, playbook)
 
-    async def _start(self, run: str, step: NextAction) -> None:
+    async def _start(self, run: str, step: schedule.NextAction) -> None:
         line, game = self._series.definition.order[step.line], self._plan.file.game
         chosen, checked = self._plan.cells[line.model, line.prompt, step.scenario]
         key = entry(line, step.scenario)
@@ -213,7 +209,7 @@ class Runner:
         if not self._interrupted.is_set():
             await start_run(self._home, self._log, prepared, run, self._interrupted)
 
-    async def _resume(self, run: str, step: NextAction) -> None:
+    async def _resume(self, run: str, step: schedule.NextAction) -> None:
         line = self._series.definition.order[step.line]
         chosen = self._plan.cells[line.model, line.prompt, step.scenario].settings
         reached_cap = self._series.attempts[run].result.ending == "cost_cap"
@@ -240,14 +236,14 @@ class Runner:
                         return
                     await asyncio.sleep(0.2)
 
-    async def _debrief(self, run: str, step: NextAction) -> str | None:
+    async def _debrief(self, run: str, step: schedule.NextAction) -> str | None:
         """Returns the playbook, or None if the run or its debrief has some way to go."""
         source = LoggedRun(self._log, run)
         if not (await source.fold(Lifecycle())).complete or self._interrupted.is_set():
             return None
         limits = Limits(step.allowance, self._series.limits.request_timeout)
         try:
-            told = await first(debriefing(self._log, run, limits), when_set(self._interrupted))
+            told = await first(debriefing(self._log, run, limits), signals.when_set(self._interrupted))
         except LongplayError:
             if step.allowance and (await source.fold(AgentState())).spent >= step.allowance:
                 return None  # The schedule gives it more, if there is more.
@@ -267,7 +263,7 @@ class Runner:
         if is_void(card):
             playbook = None
         is_level = self._series.definition.order[attempt.launch.line].campaign
-        saves = await checkpoints(source) if is_level and playbook is not None and not card.won else []
+        saves = await fork.checkpoints(source) if is_level and playbook is not None and not card.won else []
         result = events.SeriesCollected(
             run=run,
             ending=card.ending,

@@ -15,13 +15,10 @@ from longplay.broker.source import LoggedRun, Source
 from longplay.broker.system.locks import holding
 from longplay.consumers.run_location import Archive, has_start, is_in_broker, unfinished_import
 from longplay.projections.scorecard import ScorecardFold
-from longplay.replay import export
+from longplay.replay import export, importing, verify
 from longplay.replay.arena import definition
 from longplay.replay.arena.folder import RunFolder, number
 from longplay.replay.arena.translator import Translated, Translator
-from longplay.replay.export import relation
-from longplay.replay.importing import import_run
-from longplay.replay.verify import IMPORT_TOPIC
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event, Record
@@ -55,7 +52,7 @@ class TranslatedRun(Source):
         yield from self._translator.play()
         self.warnings = list(self._find_warnings())
         if self.warnings:
-            yield "host", GameNoted(IMPORT_TOPIC, {"warnings": self.warnings})
+            yield "host", GameNoted(verify.IMPORT_TOPIC, {"warnings": self.warnings})
         yield from self._translator.ending()
 
     def _find_warnings(self) -> Iterator[str]:
@@ -142,7 +139,7 @@ async def _supersede(log: Log, archive: Archive, earlier: str, run: str) -> str:
         file = opener()
         assert isinstance(file, export.Export)
         with contextlib.closing(file):
-            await import_run(log, file)
+            await importing.import_run(log, file)
     await (await log.claim(earlier, "operator")).append(RunSuperseded(run))
     return (
         f"It takes the place of {earlier}, from an earlier release. That run is kept, and no longer counts."
@@ -163,10 +160,10 @@ async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -
             raise UsageError(f"{path} holds a line that no event can hold. Remove it. ({error})") from None
         with contextlib.closing(export.Export(place / "run.longplay")) as new:
             opener = archive.get(run)
-            found = await relation(opener() if opener else LoggedRun(log, run), new)
+            found = await export.relation(opener() if opener else LoggedRun(log, run), new)
             if found == "different" and (opener or not await unfinished_import(log, run)):
                 warning = f"This copy differs from the one that is here. {_REPLACING.format(run=run)}"
                 return Imported(run, 0, [warning])
-            added = 0 if opener else await import_run(log, new)
+            added = 0 if opener else await importing.import_run(log, new)
     notes = [await _supersede(log, archive, earlier, run) for earlier in outdated]
     return Imported(run, added, source.warnings + notes)

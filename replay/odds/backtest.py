@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from msgspec import Struct
 
 from longplay.consumers.report import estimates
-from longplay.consumers.report.estimates import Estimate
 from longplay.projections.win_probability import Cutoff, Slump
 from longplay.replay.odds.fitting import Forecast
 from longplay.replay.odds.histories import HistoryStep
@@ -16,7 +15,7 @@ class Backtest(Struct, frozen=True):
 
     rule: Cutoff
     wins_cut: list[str]
-    wins_cut_rate: Estimate
+    wins_cut_rate: estimates.Estimate
     losses_cut: int
     time_saved: float  # In game seconds, or turns.
     time_saved_share: float | None

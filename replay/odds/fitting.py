@@ -10,7 +10,6 @@ from typing import NamedTuple
 from msgspec import Struct
 
 from longplay.consumers.report import estimates
-from longplay.consumers.report.estimates import Estimate
 from longplay.projections.win_probability import Position
 from longplay.replay.odds import logistic
 from longplay.replay.odds.histories import RunHistory, families
@@ -53,7 +52,7 @@ class Validation(Struct, frozen=True):
     base_brier: float
     log_loss: float
     base_log_loss: float
-    skill: Estimate  # The share of the base rate's Brier score that the odds take away.
+    skill: estimates.Estimate  # The share of the base rate's Brier score that the odds take away.
     calibration: list[Bin]
 
 

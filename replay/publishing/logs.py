@@ -18,7 +18,6 @@ from longplay.replay.publishing.scrubber import BlockedError, Scrubber, has_word
 from longplay.replay.verify import verify
 from longplay.schemas import envelope, events
 from longplay.schemas.base import Blob
-from longplay.schemas.envelope import Event, MalformedError
 from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.errors import LongplayError
 
@@ -73,14 +72,14 @@ class _Scrubbed(Source):
 
     async def raw_batches(
         self, lane: events.Lane | None = None, follow: bool = False
-    ) -> AsyncGenerator[list[Event]]:
+    ) -> AsyncGenerator[list[envelope.Event]]:
         async for batch in self._source.raw_batches(lane):
             yield [self._resealed(await self._clean(event)) for event in batch]
 
     async def blob(self, blob: Blob) -> bytes:
         return _WITHHELD if blob == name_of(_WITHHELD) else await self._source.blob(blob)
 
-    async def _clean(self, event: Event) -> Event:
+    async def _clean(self, event: envelope.Event) -> envelope.Event:
         place = f"run {self.run}, event {event.id} ({event.kind})"
         data = msgspec.json.decode(event.raw)
         clean = self._scrubber.value(data, place, "data")
@@ -94,10 +93,10 @@ class _Scrubbed(Source):
         self.result.scrubbed_events += 1
         try:
             return _with_data(event, clean)
-        except MalformedError:
+        except envelope.MalformedError:
             raise _broken(f"scrubbing breaks {place}.") from None
 
-    async def _is_tainted(self, blob: Blob, event: Event, place: str) -> bool:
+    async def _is_tainted(self, blob: Blob, event: envelope.Event, place: str) -> bool:
         """Whether a blob must be withheld. A picture cannot be, so it blocks the bundle."""
         if blob not in self._tainted:
             self._tainted[blob] = self._scrubber.taints(await self.blob(blob), f"{place}, in its file")
@@ -110,7 +109,7 @@ class _Scrubbed(Source):
             )
         return self._tainted[blob]
 
-    def _resealed(self, event: Event) -> Event:
+    def _resealed(self, event: envelope.Event) -> envelope.Event:
         """The event, with a new hash if it is a request whose context was scrubbed."""
         if self._epochs.admits(event) and self.result.verified:
             self._context.apply(event)
@@ -127,7 +126,7 @@ def _broken(problem: str) -> LongplayError:
     return LongplayError(f"Nothing was written: {problem} Check what --hide names.")
 
 
-def _with_data(event: Event, data: dict[str, Any]) -> Event:
+def _with_data(event: envelope.Event, data: dict[str, Any]) -> envelope.Event:
     record = replace(event.record(), data=msgspec.Raw(msgspec.json.encode(data)))
     return envelope.decode(record, event.seq, event.lane)
 

@@ -5,9 +5,8 @@ from typing import Annotated
 
 from typer import Option
 
-from longplay.ops.cli import options
+from longplay.ops.cli import options, playing
 from longplay.ops.cli.output import say
-from longplay.ops.cli.playing import enter_folder_of, play, print_outcome
 from longplay.ops.config import settings
 from longplay.ops.run.fork import prepare_fork
 from longplay.ops.run.sources import Sources
@@ -38,10 +37,10 @@ async def fork(
     async with Sources(nats) as known, known.home.connect(math.inf) as log:
         home, parent = known.home, await known.find(run)
         if not game:
-            enter_folder_of(home, parent.run)
+            playing.enter_folder_of(home, parent.run)
         prepared = await prepare_fork(home, log, parent, turn, flags, game=game)
         branch = prepared.start.parent
         if branch and branch.turn != turn:
             say(f"The last checkpoint before turn {turn} is that of turn {branch.turn}.")
-        card = await play(home, log, prepared, run_id, quiet)
-    print_outcome(card, home, as_json, quiet)
+        card = await playing.play(home, log, prepared, run_id, quiet)
+    playing.print_outcome(card, home, as_json, quiet)

@@ -11,8 +11,7 @@ from longplay.ops.cli.options import DisplayName, GameName, GameOptions, Nats
 from longplay.ops.config import settings
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
-from longplay.ops.process import remote_host
-from longplay.ops.process.signals import until_terminated
+from longplay.ops.process import remote_host, signals
 from longplay.producers.host.tool_runner import describe
 
 
@@ -32,4 +31,4 @@ async def host(
     spec = describe(launch.find())
     home = Home(nats)
     async with home.connect(math.inf) as log:
-        await until_terminated(remote_host.serve(home, log, name or spec.name, launch, spec))
+        await signals.until_terminated(remote_host.serve(home, log, name or spec.name, launch, spec))

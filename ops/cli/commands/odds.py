@@ -15,7 +15,6 @@ from longplay.consumers.report.selection import RunSelection
 from longplay.ops.cli.options import Json, Nats, Patterns, RunsOrAll, blocking
 from longplay.ops.cli.output import print_fields, print_json, print_table
 from longplay.ops.run import odds_data, odds_file
-from longplay.ops.run.odds_data import OddsData
 from longplay.ops.run.sources import Sources
 from longplay.projections.formatting import money, number
 from longplay.projections.win_probability import Cutoff
@@ -111,7 +110,7 @@ async def backtest(
 
 async def _read(
     nats: str | None, runs: RunsOrAll, series: _Series, stats: _Stats, **filters: Sequence[str] | None
-) -> tuple[OddsData, list[RunHistory]]:
+) -> tuple[odds_data.OddsData, list[RunHistory]]:
     """Reads the chosen runs, with a progress bar on a terminal."""
     selection = RunSelection(series, {name: patterns or () for name, patterns in filters.items()})
     console = Console(stderr=True)
@@ -122,7 +121,7 @@ async def _read(
         return await odds_data.gather(known, runs or [], selection, stats or [], bar)
 
 
-def _print_data(data: OddsData) -> None:
+def _print_data(data: odds_data.OddsData) -> None:
     fingerprints = len(data.fingerprints)
     print_fields(
         {
@@ -153,7 +152,7 @@ def _print_validation(judged: fitting.Validation) -> None:
     print_table(("CHANCE", "POSITIONS", "RUNS", "MEAN CHANCE", "WON"), bands)
 
 
-def _backtest_row(result: Backtest, data: OddsData) -> tuple[str, ...]:
+def _backtest_row(result: Backtest, data: odds_data.OddsData) -> tuple[str, ...]:
     return (
         *(f"{value:g}" for value in (result.rule.below, result.rule.after, result.rule.grace)),
         f"{len(result.wins_cut)} of {data.wins}",

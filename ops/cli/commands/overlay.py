@@ -15,8 +15,7 @@ from longplay.consumers.overlay.run_feed import RunFeed, playing
 from longplay.ops.cli.options import Nats
 from longplay.ops.cli.output import say
 from longplay.ops.config.home import Home
-from longplay.ops.process import roles
-from longplay.ops.process.signals import until_terminated
+from longplay.ops.process import roles, signals
 from longplay.producers.backends.desktop import window_location
 from longplay.producers.backends.desktop.display import Display
 from longplay.projections.overlay import Feed
@@ -40,7 +39,7 @@ async def overlay(
 ) -> None:
     if sys.platform not in ("linux", "win32"):
         raise UsageError("The overlay needs X or Windows. Use the page /overlay of `longplay serve`.")
-    await until_terminated(_show(Home(nats), run, display))
+    await signals.until_terminated(_show(Home(nats), run, display))
 
 
 async def _show(home: Home, run: str | None, display: str | None) -> None:

@@ -5,8 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from longplay.ops.cli import options
-from longplay.ops.cli.playing import enter_folder_of, print_outcome
+from longplay.ops.cli import options, playing
 from longplay.ops.cli.progress import show_progress
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
@@ -32,7 +31,7 @@ async def resume(
     home = Home(nats)
     async with home.connect(math.inf) as log:
         if not game:
-            enter_folder_of(home, run)
+            playing.enter_folder_of(home, run)
         with interruptions() as interrupted:
             card = await resume_run(
                 home,
@@ -47,4 +46,4 @@ async def resume(
                 display=display,
                 reason=reason,
             )
-    print_outcome(card, home, as_json, quiet)
+    playing.print_outcome(card, home, as_json, quiet)

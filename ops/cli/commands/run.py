@@ -6,8 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from longplay.ops.cli import options
-from longplay.ops.cli.playing import play, print_outcome
+from longplay.ops.cli import options, playing
 from longplay.ops.config import settings
 from longplay.ops.config.home import Home
 from longplay.ops.run.start import prepare
@@ -56,5 +55,5 @@ async def run(
     chosen = settings.load(config, settings.flags_from(locals()))
     home = Home(nats)
     async with home.connect(math.inf) as log:
-        card = await play(home, log, await prepare(log, game, chosen), run_id, quiet)
-    print_outcome(card, home, as_json, quiet)
+        card = await playing.play(home, log, await prepare(log, game, chosen), run_id, quiet)
+    playing.print_outcome(card, home, as_json, quiet)

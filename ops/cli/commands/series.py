@@ -14,8 +14,7 @@ from longplay.ops.cli.output import print_json, print_table
 from longplay.ops.cli.progress import SeriesProgress, title_of, upper_bound
 from longplay.ops.config.home import Home
 from longplay.ops.process.signals import interruptions
-from longplay.ops.series import file
-from longplay.ops.series.definition import line_up
+from longplay.ops.series import definition, file
 from longplay.ops.series.runner import Runner, opening
 from longplay.ops.series.series_log import SeriesLog
 from longplay.projections import schedule
@@ -48,7 +47,7 @@ async def series(
         series_log = await SeriesLog(log, chosen.name).read()
         if not dry_run:
             await series_log.require_idle()
-        plan, state = await line_up(log, chosen), series_log.series
+        plan, state = await definition.line_up(log, chosen), series_log.series
         if dry_run or state.finished:  # One of its results may have turned out not to be valid.
             await series_log.apply_corrections(home)
         bodies = opening(state, plan, rollback, reason, request_timeout)
