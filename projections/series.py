@@ -230,7 +230,6 @@ class Series(Struct):
         )
 
     def listing(self, run: str) -> SeriesRun:
-        """A run as the summary lists it."""
         attempt = self.attempts[run]
         launch, result, line = attempt.launch, attempt.result, self.definition.order[attempt.launch.line]
         return SeriesRun(

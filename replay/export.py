@@ -41,8 +41,6 @@ _LONGEST_LINE = envelope.MAX_EVENT_BYTES + 1024
 
 
 class Manifest(msgspec.Struct, omit_defaults=True):
-    """An export's `manifest.json`."""
-
     longplay_export: int  # The format's version.
     run: str
     events: int

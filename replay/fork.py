@@ -31,7 +31,7 @@ class Checkpoint(Struct, frozen=True):
 
 
 async def checkpoints(source: Source) -> list[Checkpoint]:
-    """At most one for each turn, in order."""
+    """The places where a run can be branched: at most one for each turn, in order."""
     found: dict[int, Checkpoint] = {}
     host, before = HostState(), ""
     clock: float | None = None
@@ -56,7 +56,7 @@ async def checkpoints(source: Source) -> list[Checkpoint]:
 
 
 async def checkpoint_for(source: Source, turn: int) -> Checkpoint:
-    """The last one at or before that turn."""
+    """The last checkpoint at or before that turn."""
     points = await checkpoints(source)
     bodies = (event.data async for event in source.events("story"))
     turns = [body.turn async for body in bodies if isinstance(body, events.TurnStarted)]
@@ -131,7 +131,6 @@ def require_budget(own: BudgetRules, parents: BudgetRules, point: Checkpoint) ->
 
 
 def blobs_in(*bodies: events.Body) -> set[Blob]:
-    """The blobs that these events name."""
     return {blob for body in bodies for blob in envelope.blobs_in(msgspec.json.encode(body))}
 
 

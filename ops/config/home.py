@@ -139,18 +139,14 @@ class Home:
             if self.server and not (log.connected if log else self.server.running()):
                 await asyncio.to_thread(self.server.ensure)
 
-    def _remote_address(self, url: str) -> Address:
-        credentials, ca, cert, key = (
-            _path(f"LONGPLAY_NATS_{name}") for name in ("CREDS", "CA", "CERT", "KEY")
-        )
-        return Address(url, credentials, ca, cert, key, _whole_number("LONGPLAY_NATS_REPLICAS"))
-
     @contextlib.asynccontextmanager
     async def connect(self, patience: float = 30) -> AsyncIterator[Log]:
         """Yields the log. A broker that goes away is waited for, for `patience` seconds."""
         if self.url:
             self.make_private()
-            async with connect(self._remote_address(self.url), patience, self.derived) as log:
+            creds, ca, cert, key = (_path(f"LONGPLAY_NATS_{name}") for name in ("CREDS", "CA", "CERT", "KEY"))
+            address = Address(self.url, creds, ca, cert, key, _whole_number("LONGPLAY_NATS_REPLICAS"))
+            async with connect(address, patience, self.derived) as log:
                 yield log
             return
         with self.own_server() as server:

@@ -56,7 +56,6 @@ _LONGEST_SEED_NUMBER = 19
 
 
 def read_table(path: Path) -> Table:
-    """The contents of a TOML file."""
     try:
         return tomlfile.parse(path.read_bytes(), Table, str(path))
     except OSError as error:

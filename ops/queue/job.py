@@ -90,11 +90,7 @@ def _essentials(start: events.RunStarted) -> dict[str, object]:
 
 
 async def play(
-    home: Home,
-    log: Log,
-    entry: QueueEntry,
-    prepared: PreparedRun,
-    stop_reason: Callable[[], Awaitable[str]],
+    home: Home, log: Log, entry: QueueEntry, prepared: PreparedRun, stop_reason: Callable[[], Awaitable[str]]
 ) -> None:
     """Starts or resumes the entry's run, and stops it in order once `stop_reason` returns."""
     assert entry.run

@@ -29,16 +29,10 @@ async def fit_one(settings: Settings, table: str, choice: ModelChoice, context_t
     if settings.guide_images:
         stated.add("vision")
     fitted = await registry.provider_for(choice).fit(context_tokens, stated)
-    _say_once(_in_words(choice, fitted))
-    return ModelChoice(**asdict(fitted))
-
-
-def _in_words(given: ModelSettings, fitted: ModelSettings) -> str:
     window = f"a window of {fitted.window:,} tokens" if fitted.window else "the server's own window"
-    words = f"{fitted.name} plays with {window}, and replies of up to {fitted.longest_reply:,}."
-    if given.vision and not fitted.vision:
-        words += " It cannot see, so it gets text alone."
-    return words
+    blind = " It cannot see, so it gets text alone." if choice.vision and not fitted.vision else ""
+    _say_once(f"{fitted.name} plays with {window}, and replies of up to {fitted.longest_reply:,}.{blind}")
+    return ModelChoice(**asdict(fitted))
 
 
 @functools.cache

@@ -37,7 +37,7 @@ class Sources(contextlib.AsyncExitStack):
         return self._log
 
     async def scorecards(self) -> list[Scorecard]:
-        """Those of all the runs of the home, oldest first."""
+        """The scorecards of all the runs of the home, oldest first."""
         return await scorecards(await self.log(), self.home.derived, self.home.archived())
 
     async def find(self, reference: str) -> Source:

@@ -78,7 +78,7 @@ class SeriesLog:
 
     @property
     def _epoch(self) -> int:
-        """That of the last owner, or 0."""
+        """The epoch of the last owner, or 0."""
         epoch, _ = self._cursor.epochs.place_of(self._scope, _ROLE)
         return max(0, epoch)
 

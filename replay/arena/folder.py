@@ -63,11 +63,6 @@ def objects_in(message: Any) -> Iterator[dict[str, Any]]:
             continue
 
 
-def fields_of(result: Any) -> dict[str, Any]:
-    """The JSON object that most tools' results begin with."""
-    return next(objects_in(result), {})
-
-
 class RunFolder:
     """A run's files. `skipped` counts what the last pass over its events could not read."""
 
@@ -127,8 +122,8 @@ class RunFolder:
                 "In a Git clone, `git lfs pull` gets the large files."
             )
 
-    def picture(self, *images: Any) -> tuple[Picture, bytes] | None:
-        """The first of these image blocks that can be read, with its bytes. Publishing leaves some out."""
+    def picture(self, images: list[Any], store: Path) -> Picture | None:
+        """The first of these image blocks that can be read, copied to `store`. Publishing leaves some out."""
         from PIL import Image
 
         for block in images:
@@ -138,9 +133,12 @@ class RunFolder:
                     continue
                 with Image.open(io.BytesIO(data), formats=("JPEG", "PNG", "WEBP", "GIF")) as image:
                     image.load()
-                    return Picture(name_of(data), image.get_format_mimetype() or "", *image.size), data
+                    found = Picture(name_of(data), image.get_format_mimetype() or "", *image.size)
             except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
                 self.skipped["missing or damaged images"] += 1
+            else:
+                (store / found.blob.sha256).write_bytes(data)
+                return found
         return None
 
     def _image_bytes(self, block: Any) -> bytes:

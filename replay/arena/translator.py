@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from longplay.replay.arena import definition
 from longplay.replay.arena.answers import CostMatcher, answer_in, failure_in, usage_of
 from longplay.replay.arena.ending import EndingFinder
-from longplay.replay.arena.folder import RunFolder, blocks, clipped, dig, fields_of, number, text, words
+from longplay.replay.arena.folder import RunFolder, blocks, clipped, dig, number, objects_in, text, words
 from longplay.replay.arena.readings import Readings, line_in
 from longplay.schemas import events
 from longplay.schemas.base import Picture
@@ -147,14 +147,15 @@ class Translator:
                 if kind == "host_observation" or text(event, "message", "role") == "user":
                     message = event.get("message")
                     standing = yield from self._sample(line_in(kind, event))
-                    picture = self._picture(*blocks(message, "image"))
+                    picture = self._folder.picture(blocks(message, "image"), self._images)
                     yield from self._observation(words(message), picture, standing)
             case "tool_execution_start":
                 yield from self._call(event)
             case "tool_execution_end":
                 yield from self._result(event, line_in(kind, event))
             case "final_observation" | "final_overview":
-                self._last_picture = self._picture(dig(event, "frame", "image")) or self._last_picture
+                picture = self._folder.picture([dig(event, "frame", "image")], self._images)
+                self._last_picture = picture or self._last_picture
                 yield from self._sample(line_in(kind, event))
             case "compaction_checkpoint":
                 handoff = text(event, "handoff") or json.dumps(event.get("handoff"))
@@ -236,7 +237,8 @@ class Translator:
             yield from self._call(event)
         standing = yield from self._sample(line)
         result = event.get("result")
-        fields, picture = fields_of(result), self._picture(*blocks(result, "image"))
+        fields = next(objects_in(result), {})  # Most tools' results begin with a JSON object.
+        picture = self._folder.picture(blocks(result, "image"), self._images)
         status = "failed" if event.get("isError") else _status(fields)
         call_id, remedy = self._open.pop(text(event, "toolCallId")), one_line(text(fields, "remedy"), 2000)
         said, memory = clipped(words(result)), self._changed_memory()
@@ -261,11 +263,3 @@ class Translator:
         """The memory, if it has changed since the last result."""
         before, self._logged_memory = self._logged_memory, self._memory
         return None if self._memory == before else self._memory
-
-    def _picture(self, *images: Any) -> Picture | None:
-        found = self._folder.picture(*images)
-        if found is None:
-            return None
-        picture, data = found
-        (self._images / picture.blob.sha256).write_bytes(data)
-        return picture

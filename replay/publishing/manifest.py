@@ -26,8 +26,6 @@ class PublishedRun(Struct):
 
 
 class BundleManifest(Struct, frozen=True):
-    """A bundle's manifest.json."""
-
     format: int
     longplay: str
     series: str
