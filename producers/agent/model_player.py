@@ -1,7 +1,6 @@
 """The built-in player: it asks a model for each turn's calls, and keeps that model's context in bounds."""
 
 from longplay.producers.agent import context_budget, prompts, turn_rules
-from longplay.producers.agent.memory import remember
 from longplay.producers.agent.model_caller import ModelCaller
 from longplay.producers.agent.model_client import Question
 from longplay.producers.agent.state import AgentLog
@@ -62,9 +61,6 @@ class ModelPlayer:
         rejected = self._state.turn.rejected
         complaint = prompts.AFTER_BAD_REPLY[rejected[-1]] if rejected else ""
         return await self._caller.ask(Question("play", complaint))
-
-    def remember(self, call: events.ToolCalled) -> events.ToolFinished:
-        return remember(self._state, call)
 
     async def explain_no_calls(self) -> RunFinished | None:
         """A run in which the model never made a call counts only if the model was shown its tools."""

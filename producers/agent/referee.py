@@ -13,6 +13,7 @@ import msgspec
 from longplay.broker.system.tasks import first
 from longplay.producers.agent import turn_rules
 from longplay.producers.agent.briefing import briefing
+from longplay.producers.agent.memory import remember
 from longplay.producers.agent.state import AgentLog
 from longplay.projections.turn import LAST_PAUSE
 from longplay.schemas import events
@@ -37,9 +38,6 @@ class TurnPlayer(Protocol):
 
     async def reply(self) -> RunFinished | None:
         """Records a `model.replied` with the turn's calls. It is asked again until one is kept."""
-
-    def remember(self, call: events.ToolCalled) -> events.ToolFinished:
-        """The result of a call to a memory tool, which never reaches the game."""
 
     async def explain_no_calls(self) -> RunFinished | None:
         """For a run that ends before any call was made: another ending, if that is not the player's fault."""
@@ -128,7 +126,7 @@ class Referee:
             if refusal := turn_rules.refusal(self._state, self._log.baseline, call.name):
                 await self._log.record(events.ToolFinished(call.call_id, *refusal))
             else:
-                await self._log.record(self._player.remember(call))
+                await self._log.record(remember(self._state, call))
         await self._log.until(lambda: self._state.call is None)
 
     async def _settle(self) -> RunFinished | None:

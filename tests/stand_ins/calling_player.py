@@ -2,7 +2,6 @@
 
 import json
 
-from longplay.producers.agent.memory import remember
 from longplay.schemas import events
 from longplay.schemas.model import Call, Reply
 
@@ -18,9 +17,6 @@ class CallingPlayer:
         calls = tuple(Call(f"c{at}", name, json.dumps(given)) for at, (name, given) in enumerate(pairs))
         turn, reply = self._log.state.turn.number, Reply(calls=calls)
         await self._log.record(events.ModelReplied("", turn, "play", "chat:m", reply, True, 0, 0))
-
-    def remember(self, call):
-        return remember(self._log.state, call)
 
     async def prepare(self):
         return None

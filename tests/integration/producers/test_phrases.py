@@ -92,7 +92,7 @@ def test_other_edits_leave_it_as_it_is(source, file, old, new):
 
 def test_a_moved_file_leaves_it_as_it_is_and_is_still_followed(source):
     old, new = source / "producers" / "agent" / "memory.py", source / "projections" / "notes.py"
-    agent = source / "producers" / "agent" / "model_player.py"
+    agent = source / "producers" / "agent" / "referee.py"
     old.rename(new)
     try:
         with edited(agent, "longplay.producers.agent.memory", "longplay.projections.notes"):
