@@ -4,7 +4,6 @@ A model reads that its game was restored, and adapts. A script cannot, so its st
 checkpoint and goes back with the game. It then makes the calls that were left of its move at that point.
 """
 
-import itertools
 import json
 from collections.abc import Sequence
 
@@ -158,27 +157,19 @@ def _so_far(agent: AgentState) -> events.TurnSoFar:
     return events.TurnSoFar(turn.began, turn.calls_made, turn.actions, turn.acted_until, turn.looked)
 
 
-def _last_reply(history: Sequence[Message]) -> AssistantMessage | None:
-    return next((message for message in reversed(history) if isinstance(message, AssistantMessage)), None)
-
-
-def _since_last_reply(history: Sequence[Message]) -> list[Message]:
-    later = itertools.takewhile(lambda message: not isinstance(message, AssistantMessage), reversed(history))
-    return list(later)[::-1]
-
-
 def _state_in(history: Sequence[Message], players: Sequence[str], turn: int) -> PlayerState:
     """The state as far as a fork's context shows it, for a fork whose event does not hold one."""
-    last = _last_reply(history)
-    seen = tuple(
-        Shown(message.name, not message.is_error, message.text)
-        if isinstance(message, ResultMessage)
-        else Shown("observe", True, message.text)
-        for message in _since_last_reply(history)
-        if isinstance(message, ResultMessage) or getattr(message, "observation", False)
-    )
+    last: AssistantMessage | None = None
+    seen: list[Shown] = []  # Since that reply.
+    for message in history:
+        if isinstance(message, AssistantMessage):
+            last, seen = message, []
+        elif isinstance(message, ResultMessage):
+            seen.append(Shown(message.name, not message.is_error, message.text))
+        elif message.observation:
+            seen.append(Shown("observe", True, message.text))
     if not (last and last.native and last.native.model in players):
-        return PlayerState(turn=turn, seen=seen)
+        return PlayerState(turn=turn, seen=tuple(seen))
     made = tuple(shown for shown in seen if shown.text != BRANCHED)
     not_made = len(seen) - len(made)
     left = last.calls[len(last.calls) - not_made :]

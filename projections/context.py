@@ -19,13 +19,7 @@ from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.model import Call, ModelSettings
-from longplay.schemas.request import (
-    AssistantMessage,
-    OfferedTool,
-    Request,
-    ResultMessage,
-    UserMessage,
-)
+from longplay.schemas.request import AssistantMessage, OfferedTool, Request, ResultMessage, UserMessage
 from longplay.schemas.rules import Rules
 from longplay.schemas.text import clip
 
@@ -109,9 +103,8 @@ class Context(Projection):
         if start.renderer > RENDERER:
             raise LongplayError(f"Run {run} was made by a newer Longplay ({start.longplay}). Upgrade.")
         self.run, self.system = run, start.prompt.text
-        estimator = Estimator(
-            start.model, start.rules.context.bytes_per_token, start.rules.context.picture_tokens
-        )
+        rules = start.rules.context
+        estimator = Estimator(start.model, rules.bytes_per_token, rules.picture_tokens)
         self.history = History(estimator, start.renderer)
         self.models = [Capacity(model) for model in (start.model, start.fallback) if model]
         self.reading = {tool.name for tool in start.tools if tool.effect == "reads"}
@@ -301,9 +294,8 @@ class Context(Projection):
             for notice in self.notices:
                 self.history.add(UserMessage(notice))
             self.notices = []
-            self._add_incoming(
-                UserMessage(text, pictures, observation=True), shows_game=True, asked_for=False
-            )
+            observation = UserMessage(text, pictures, observation=True)
+            self._add_incoming(observation, shows_game=True, asked_for=False)
 
     def _add_incoming(self, message: Incoming, shows_game: bool, asked_for: bool) -> None:
         """Adds what the model is told. Repeats are left out only for a model that reads its history."""
@@ -329,7 +321,6 @@ def as_sent(
     start.refuse_if_imported(context.run, "shown as its model saw it")
     request = context.request_of(asked)
     if request.digest() != asked.hash:
-        raise LongplayError(
-            f"The log no longer gives the request of turn {asked.turn}. Run `longplay verify`."
-        )
+        message = f"The log no longer gives the request of turn {asked.turn}. Run `longplay verify`."
+        raise LongplayError(message)
     return request, context.capacity(asked.fallback).model

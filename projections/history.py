@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from longplay.projections import tokens
 from longplay.projections.tokens import Estimator
 from longplay.schemas.events import CutKind
+from longplay.schemas.model import Call
 from longplay.schemas.request import AssistantMessage, Message, ResultMessage, UserMessage
 from longplay.schemas.text import clip
 
@@ -145,11 +146,7 @@ class History(Struct):
         if not isinstance(message, AssistantMessage):
             return replace(message, text=clip(message.text, max_bytes))
         calls = tuple(
-            replace(
-                call,
-                name=call.name[:64],
-                arguments="{}" if len(call.arguments) > max_bytes else call.arguments,
-            )
+            Call(call.id, call.name[:64], "{}" if len(call.arguments) > max_bytes else call.arguments)
             for call in message.calls
         )
         short = AssistantMessage(clip(message.text, max_bytes), calls)
@@ -168,12 +165,8 @@ def rebased(message: Message) -> Message:
 def _loses_reasoning_in_a_cut(entry: Entry) -> bool:
     """Whether it has reasoning that a cut takes out, since some APIs bind that to all before it."""
     message = entry.message
-    return (
-        entry.counted
-        and isinstance(message, AssistantMessage)
-        and bool(message.native)
-        and not message.rebased
-    )
+    has_reasoning = isinstance(message, AssistantMessage) and bool(message.native) and not message.rebased
+    return entry.counted and has_reasoning
 
 
 def _pruned(messages: Sequence[Message], keep: int) -> list[Message]:

@@ -16,7 +16,8 @@ def is_last_pause(call_id: str) -> bool:
     return call_id.startswith(LAST_PAUSE)
 
 
-def _plays(tool: ToolSpec | None) -> bool:
+def plays(tool: ToolSpec | None) -> bool:
+    """Whether a call to the tool is a move in the game."""
     return tool is not None and tool.effect in ("acts", "waits")
 
 
@@ -60,9 +61,9 @@ class Turn(Struct):
     ) -> None:
         """Takes the result of one of the player's calls. `tool` is None if it named no known tool."""
         self.answered += 1
-        if (tool is None or _plays(tool)) and not self.halt:
+        if (tool is None or plays(tool)) and not self.halt:
             self.halt = _reason_to_halt(call, result)
-        if tool and _plays(tool) and call.to == "host":
+        if tool and plays(tool) and call.to == "host":
             self.actions += 1
             self.acted_until, self.looked = clock, False
             self.pixels = self.pixels or tool.pixels
@@ -91,10 +92,10 @@ class Streaks(Struct):
     progress: int | float | None = None  # The value of the game's progress stat, which may be stagnant.
 
     def count_call(self, call: events.ToolCalled, result: events.ToolFinished, tool: ToolSpec | None) -> None:
-        is_action = _plays(tool) and call.to == "host"
+        is_action = plays(tool) and call.to == "host"
         if result.status == "invalid" or (is_action and result.status == "refused"):
             self.invalid += 1
-        elif _plays(tool) and result.status == "ok":
+        elif plays(tool) and result.status == "ok":
             self.invalid = 0
         if is_action:
             self.memory_changes = 0

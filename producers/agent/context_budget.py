@@ -104,20 +104,10 @@ def eviction(
     return events.ContextEvicted(note, max(1, keep))
 
 
-def probe_within(context: Context, ask: str, room: ContextLimit) -> events.Probe:
-    """The request that the cuts for this room would leave. The context itself stays as it is."""
-    return events.Probe(_shortening(context, events.Memory(), ask, room, note="").cuts)
-
-
-def shortening_for_fallback(context: Context, memory: events.Memory, ask: str) -> events.Shortening | None:
-    """The cuts that the fallback needs, or None if it can take the whole context."""
-    found = _shortening(context, memory, ask, context.room(fallback=True), prompts.after_eviction(memory))
-    return found if found.cuts else None
-
-
-def _shortening(
-    context: Context, memory: events.Memory, ask: str, room: ContextLimit, note: str
-) -> events.Shortening:
+def planned_cuts(
+    context: Context, memory: events.Memory, ask: str, room: ContextLimit, note: str = ""
+) -> tuple[tuple[events.CutKind, int], ...]:
+    """The `cuts` for one request alone. The context itself stays as it is."""
     trial = context.after([])
     made: list[tuple[events.CutKind, int]] = []
     for cut in cuts(trial, memory, ask, room):
@@ -129,4 +119,4 @@ def _shortening(
             case events.ContextClipped(max_bytes=max_bytes):
                 made.append(("clip", max_bytes))
         trial.history.cut(*made[-1], note)
-    return events.Shortening(tuple(made), note)
+    return tuple(made)

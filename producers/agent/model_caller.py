@@ -22,6 +22,7 @@ ProviderFor = Callable[[ModelSettings], Provider]
 
 _CHECK_SECONDS = 30
 _OUTAGE_SHARE = 0.1  # Of the cap: what failures that may be billed can use while an outage is waited out.
+_ABANDONED = "The agent stopped before the reply came."
 _MORE_TIME = "The model needs a longer --request-timeout."
 
 
@@ -103,22 +104,15 @@ class ModelCaller:
 
     async def find_hidden_tools(self) -> RunFinished | None:
         """For a model that has never called a tool: the run's end, if that is its server's doing."""
-        capacity = self._log.context.capacity()
-        if capacity.last is None or capacity.doubted or capacity.counts_dismissed:
-            return None
         return await Experiment(self._model, Question("probe"), self._is_affordable).find_hidden_tools()
 
     async def abandon_open_request(self) -> None:
         """Logs the failure of a request whose reply will never be read. The provider may have charged."""
         if self._state.request:
             event_id, request = self._state.request
-            message, cost = (
-                "The agent stopped before the reply came.",
-                None if is_model(request.model) else 0.0,
-            )
-            await self._log.record(
-                events.ModelFailed(event_id, request.turn, request.model, "cut", message, cost)
-            )
+            cost = None if is_model(request.model) else 0.0
+            failed = events.ModelFailed(event_id, request.turn, request.model, "cut", _ABANDONED, cost)
+            await self._log.record(failed)
 
     async def _make_room(self, model: ModelClient, question: Question) -> RunFinished | None:
         """Waits out any hold, and cuts the context until the question fits."""
@@ -173,9 +167,8 @@ class ModelCaller:
         """The ending for a refusal that neither retries nor a smaller request have got past."""
         lasting = failures.refusals >= self._tries_in_a_round(failures.model, error)
         if error.kind == "overflow" and lasting:
-            return RunFinished(
-                "context_full", f"{error} No request that leaves room to play fits. {MORE_ROOM}"
-            )
+            detail = f"{error} No request that leaves room to play fits. {MORE_ROOM}"
+            return RunFinished("context_full", detail)
         if error.kind == "fatal" or (error.kind == "rejected" and lasting):
             return RunFinished("provider_refused", str(error))
         return None

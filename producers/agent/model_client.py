@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from longplay.producers.agent import context_budget
+from longplay.producers.agent import context_budget, prompts
 from longplay.producers.agent.state import AgentLog
 from longplay.producers.agent.text_tool_calls import mend
 from longplay.producers.models.provider import Body, Provider, ProviderError
@@ -56,29 +56,29 @@ class ModelClient:
         return self.log.context.shortened(self._shortening(question))
 
     def _shortening(self, question: Question) -> Shortening | None:
-        """The cuts for a fallback alone. Passing trouble must cost the main model no history."""
+        """The cuts for a fallback alone, if it needs any. Passing trouble must cost the model no history."""
         if not self.is_fallback:
             return None
-        return context_budget.shortening_for_fallback(self.log.context, self.log.state.memory, question.ask)
+        context, memory = self.log.context, self.log.state.memory
+        note = prompts.after_eviction(memory)
+        cuts = context_budget.planned_cuts(context, memory, question.ask, context.room(fallback=True), note)
+        return Shortening(cuts, note) if cuts else None
 
-    async def ask(self, question: Question, believe: bool = False) -> Reply | ProviderError:
-        """Sends the question. With `believe`, a count that hints at a cut prompt is let pass."""
-        return await self._attempt(question, self.context_for(question).size(question.ask), None, believe)
+    async def ask(
+        self, question: Question, probe: Probe | None = None, believe: bool = False
+    ) -> Reply | ProviderError:
+        """Sends the question, or in its place a probe, whose reply is never played.
 
-    async def probe(self, question: Question, probe: Probe) -> Reply | ProviderError:
-        """Sends a request whose reply is never played."""
-        context = self.log.context
-        if probe.filler is None:
-            size = context.after(probe.cuts).size(question.ask)
+        With `believe`, a count that hints at a cut prompt is let pass.
+        """
+        log, name, turn = self.log, self.settings.name, self.log.state.turn.number
+        if probe is None:
+            size = self.context_for(question).size(question.ask)
+        elif probe.filler is None:
+            size = log.context.after(probe.cuts).size(question.ask)
             question = Question("probe", question.ask, question.bare)
         else:
-            size, question = int(probe.filler * 1.1) + context.fixed_tokens, Question("probe")
-        return await self._attempt(question, size, probe, believe=True)
-
-    async def _attempt(
-        self, question: Question, size: int, probe: Probe | None, believe: bool
-    ) -> Reply | ProviderError:
-        log, name, turn = self.log, self.settings.name, self.log.state.turn.number
+            size, question = int(probe.filler * 1.1) + log.context.fixed_tokens, Question("probe")
         # In real time the game runs from the request on. A failure comes again below, and is logged there.
         with contextlib.suppress(ProviderError):
             await self.provider.warm_up()
@@ -93,7 +93,7 @@ class ModelClient:
             await self.provider.warm_up()
             began = time.monotonic()
             reply = await self._send(body)
-            self._require_whole(asked, reply, believe)
+            self._require_whole(asked, reply, believe or probe is not None)
         except ProviderError as error:
             cost = 0.0 if error.free else self._cost(error.usage, error.billed_usd)
             failed = events.ModelFailed(

@@ -11,7 +11,7 @@ from longplay.producers.agent.model_client import ModelClient, Question
 from longplay.producers.agent.retries import pause_after
 from longplay.producers.models.provider import ProviderError
 from longplay.projections.capacity import ContextLimit, is_a_usual_window
-from longplay.schemas.events import MOST_FILLER, ContextLimited, Probe, RunFinished, UsageDismissed
+from longplay.schemas.events import MOST_FILLER, ContextLimited, Memory, Probe, RunFinished, UsageDismissed
 from longplay.schemas.model import Reply
 
 MODEL_FACING = False
@@ -42,6 +42,7 @@ class Experiment:
         self._size, self._pictures = sent.size(question.ask), sent.history.pictures()
 
     async def explain(self, error: ProviderError) -> Finding:
+        """What the probes show of a refusal, or of a count that is too small."""
         try:
             return await (self._find_cut(error) if error.kind == "truncated" else self._find_limit(error))
         except _UnaffordableError:
@@ -55,7 +56,7 @@ class Experiment:
         if not probes:
             return error
         *larger, (smallest_limit, smallest) = probes
-        first = await self._probe(smallest)
+        first = await self._ask(smallest)
         if isinstance(first, ProviderError):
             return first if first.kind in ("transient", "fatal") else error
         again = await self._ask()
@@ -64,7 +65,7 @@ class Experiment:
         if end := await self._find_output_limit(again):
             return end
         for limit, probe in larger:
-            outcome = await self._probe(probe)
+            outcome = await self._ask(probe)
             if isinstance(outcome, Reply):
                 return self._limited(limit, again)
             if not outcome.may_be_size:
@@ -86,9 +87,8 @@ class Experiment:
         """Smaller requests, each with the limits that give it, from the largest to the smallest."""
         found: dict[Probe, ContextLimit] = {}
         for limit in self._smaller_limits():
-            probe = context_budget.probe_within(self._context, self._question.ask, limit)
-            if probe.cuts:
-                found.setdefault(probe, limit)
+            if cuts := context_budget.planned_cuts(self._context, Memory(), self._question.ask, limit):
+                found.setdefault(Probe(cuts), limit)
         return [(limit, probe) for probe, limit in found.items()]
 
     def _smaller_limits(self) -> Iterator[ContextLimit]:
@@ -152,7 +152,9 @@ class Experiment:
 
     async def find_hidden_tools(self) -> RunFinished | None:
         """The run's end, if the server counts a prompt the same with the tools and without them."""
-        counts = []
+        capacity, counts = self._capacity, []
+        if capacity.last is None or capacity.doubted or capacity.counts_dismissed:
+            return None
         for probe in (Probe(filler=0), Probe(filler=0, tools=True)):
             try:
                 reply = await self._probe_patiently(probe)
@@ -164,7 +166,7 @@ class Experiment:
                 return None
             counts.append(reply.usage.prompt)
         without_tools, with_tools = counts
-        if without_tools != with_tools or self._capacity.last is None or self._capacity.last[1] == with_tools:
+        if without_tools != with_tools or capacity.last[1] == with_tools:
             return None  # The tools take tokens, or else the count is always the same.
         return RunFinished(
             "provider_refused",
@@ -174,28 +176,21 @@ class Experiment:
 
     # Requests
 
-    async def _probe(self, probe: Probe) -> Reply | ProviderError:
-        await self._get_ready()
-        return await self._model.probe(self._question, probe)
-
     async def _probe_patiently(self, probe: Probe) -> Reply | ProviderError:
         """Sends a probe, with a round of retries for passing trouble. A timeout would only come again."""
         rules = self._context.rules.retry
         for delay in rules.retry_delays:
-            outcome = await self._probe(probe)
+            outcome = await self._ask(probe)
             if isinstance(outcome, Reply) or outcome.kind != "transient" or outcome.timed_out:
                 return outcome
             await sleep(pause_after(outcome, delay, rules))
-        return await self._probe(probe)
+        return await self._ask(probe)
 
-    async def _ask(self, believe: bool = False) -> Reply | ProviderError:
-        await self._get_ready()
-        return await self._model.ask(self._question, believe)
-
-    async def _get_ready(self) -> None:
+    async def _ask(self, probe: Probe | None = None, believe: bool = False) -> Reply | ProviderError:
         await self._model.log.until_released()
         if not self._affordable():
             raise _UnaffordableError
+        return await self._model.ask(self._question, probe, believe)
 
 
 def _unexplained(error: ProviderError, failure: ProviderError) -> ProviderError:

@@ -97,9 +97,8 @@ class Referee:
         state = self._state
         if state.turn.stage == "ended":
             only, nudged = turn_rules.narrowed_tools(state), state.streaks.silent > 0
-            await self._log.record(
-                events.TurnStarted(state.turn.number + 1, briefing(state, only), only, nudged)
-            )
+            text = briefing(state, only)
+            await self._log.record(events.TurnStarted(state.turn.number + 1, text, only, nudged))
 
     async def _get_reply(self) -> RunFinished | None:
         state = self._state

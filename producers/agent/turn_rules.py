@@ -4,13 +4,12 @@ from msgspec.structs import replace
 
 from longplay.projections.agent_state import AgentState
 from longplay.projections.baseline import PlayerHistory
-from longplay.projections.turn import Turn
+from longplay.projections.turn import Turn, plays
 from longplay.schemas.errors import unknown
 from longplay.schemas.events import PlayerState, RunFinished, Settle, ToolCalled
 from longplay.schemas.game import ToolStatus
 
 Refusal = tuple[ToolStatus, str, str]  # With the text and the remedy.
-_PLAYING = ("acts", "waits")
 
 
 def next_call(state: AgentState, baseline: PlayerHistory) -> ToolCalled:
@@ -40,7 +39,7 @@ def refusal(state: AgentState, baseline: PlayerHistory, name: str) -> Refusal | 
         return "invalid", str(unknown("tool", name[:100], offered)), "Call one of those tools."
     if turn.calls_made >= rules.max_calls:
         return "refused", f"A reply may make {rules.max_calls} calls.", "Call it in your next reply."
-    if tool.effect not in _PLAYING:
+    if not plays(tool):
         return None
     if turn.rolled_back:
         return "refused", "The game was restarted since you last saw it.", "Read the new observation first."
@@ -58,7 +57,7 @@ def narrowed_tools(state: AgentState) -> tuple[str, ...] | None:
     rules, streaks = state.run.rules.turn, state.streaks
     is_silent = _reached(streaks.silent, rules.narrow_after_nudges)
     if is_silent or _reached(streaks.memory_turns, rules.narrow_after_memory_turns):
-        return tuple(tool.name for tool in state.run.tools if tool.effect in _PLAYING)
+        return tuple(tool.name for tool in state.run.tools if plays(tool))
     return None
 
 

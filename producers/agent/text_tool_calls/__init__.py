@@ -1,23 +1,17 @@
 """The calls that a model meant, where its server left them in the text or passed on a damaged name."""
 
-import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from longplay.producers.agent.text_tool_calls import markup
-from longplay.producers.agent.text_tool_calls.names import tool_meant
-from longplay.producers.agent.text_tool_calls.reader import CallReader
-from longplay.producers.agent.text_tool_calls.values import UNREADABLE, Tools
+from longplay.producers.agent.text_tool_calls.reader import CallReader, Calls
+from longplay.producers.agent.text_tool_calls.values import UNREADABLE, Tools, tool_meant
 from longplay.schemas.model import Call, Reply
 from longplay.schemas.request import OfferedTool
-from longplay.schemas.text import encodable
 
 MODEL_FACING = False
-Calls = list[tuple[str, str]]
-
 _MAX_CHARS = 262_144
 _MAX_LANDMARKS = 256
 _MAX_FRESH_STARTS = 8  # After reasoning. Each may cost a few passes over the text.
@@ -97,35 +91,21 @@ def recover(text: str, tools: Sequence[OfferedTool]) -> tuple[str, Calls]:
         return text, []
     prose, at = "", 0
     for block in blocks:
-        prose += text[at : block.start] + block.said
+        prose += text[at : block.start] + "\n".join(block.said)
         at = block.end
     # gpt-oss's chat template refuses a history that has these tokens in a message.
     prose = markup.HARMONY_FRAME.sub("\n", prose + text[at:])
     return prose.strip(), [call for block in blocks for call in block.calls]
 
 
-@dataclass(frozen=True)
-class _CallBlock:
-    """A stretch of a text that is all calls."""
-
-    start: int
-    end: int
-    calls: Calls
-    said: str  # Prose that came inside a command client's object.
-
-
-def _read(text: str, start: int, tools: Tools, opened: bool = False) -> _CallBlock | None:
+def _read(text: str, start: int, tools: Tools, opened: bool = False) -> CallReader | None:
     """The calls at a place, or None if it only begins as a call. Markup around nothing has no calls."""
     reader = CallReader(text, start, tools)
     try:
         reader.read(opened)
-        calls = [
-            (name, encodable(json.dumps(arguments, ensure_ascii=False, allow_nan=False)))
-            for name, arguments in reader.calls
-        ]
     except UNREADABLE:
         return None
-    return _CallBlock(start, reader.end, calls, encodable("\n".join(reader.said)))
+    return reader
 
 
 class _BlockSearch:
@@ -133,12 +113,12 @@ class _BlockSearch:
 
     def __init__(self, text: str, tools: Tools) -> None:
         self._text, self._tools = text, tools
-        self._found: list[_CallBlock] = []
+        self._found: list[CallReader] = []
         self._broken = False  # A call could not be read.
         self._tried_json_line = False
         self._fresh_starts = 0
 
-    def blocks(self) -> list[_CallBlock]:
+    def blocks(self) -> list[CallReader]:
         at = self._answer_from(0)
         for _ in range(_MAX_LANDMARKS):
             if not (landmark := _LANDMARK.search(self._text, at)):
@@ -205,7 +185,8 @@ class _BlockSearch:
         if (landmark["language"] or "").lower() in markup.LANGUAGES:
             block = _read(source, 0, self._tools, opened=True)
             if block and block.calls and not source[block.end :].strip():
-                self._found.append(_CallBlock(landmark.start(), closing.end(), block.calls, block.said))
+                block.start, block.end = landmark.start(), closing.end()
+                self._found.append(block)
             elif self._tries_a_call(source):
                 self._broken = True
         return closing.end()

@@ -1,11 +1,15 @@
 """Reading the calls that stand together at one place in a text, in any family's markup."""
 
+import json
 import re
 from collections.abc import Mapping
 from typing import Any
 
 from longplay.producers.agent.text_tool_calls import markup, values
-from longplay.producers.agent.text_tool_calls.values import Found, Tools
+from longplay.producers.agent.text_tool_calls.values import Tools
+from longplay.schemas.text import encodable
+
+Calls = list[tuple[str, str]]  # Each tool's name, and its arguments as JSON.
 
 _MAX_STEPS = 1024  # Calls and tokens.
 _SPACE = re.compile(r"\s*+")
@@ -28,17 +32,17 @@ _SAID_TO_BE_JSON = re.compile(r'string="false"')
 
 
 class CallReader:
-    """A place in a text. `read` moves it past the calls there, or raises one of `call_values.UNREADABLE`."""
+    """The calls that stand together in a text, from `start` to `end`. `read` moves `end` past them."""
 
     def __init__(self, text: str, start: int, tools: Tools) -> None:
         self._text, self._tools = text, tools
         self._calls_at_opening = 0
-        self.end = start
-        self.calls: Found = []
+        self.start = self.end = start
+        self.calls: Calls = []
         self.said: list[str] = []  # Prose that came inside a command client's object.
 
     def read(self, opened: bool = False) -> None:
-        """Reads up to the first thing that is not a call or its markup.
+        """Reads up to the first thing that is not a call or its markup. Raises one of `values.UNREADABLE`.
 
         JSON, Python and a bare name are calls only after an opening token, or if `opened`.
         """
@@ -64,6 +68,10 @@ class CallReader:
             raise ValueError("too many calls")
         if self.calls and self._calls_at_opening == len(self.calls):
             raise ValueError("the last call was begun and not written")
+
+    def _add(self, found: values.Found) -> None:
+        for name, arguments in found:
+            self.calls.append((name, encodable(json.dumps(arguments, ensure_ascii=False, allow_nan=False))))
 
     def _next(self) -> int:
         """Where the next thing other than white space is."""
@@ -97,12 +105,12 @@ class CallReader:
         except ValueError:
             stop = _CODE_END.search(self._text, self.end)
             assert stop
-            self.calls += values.python_calls(self._text[self.end : stop.start()], self._tools)
+            self._add(values.python_calls(self._text[self.end : stop.start()], self._tools))
             self.end = stop.start()
         else:
-            self.calls += values.calls_in(value, self._tools)
+            self._add(values.calls_in(value, self._tools))
             if isinstance(value, dict) and "calls" in value and isinstance(value.get("text"), str):
-                self.said.append(value["text"])
+                self.said.append(encodable(value["text"]))
         if fenced:
             self._expect(_CLOSING_FENCE)
 
@@ -113,7 +121,7 @@ class CallReader:
         if (arguments := self._object()) is None:
             arguments = self._tagged(self._tools[name].parameters)
             self._expect(markup.CLOSING)
-        self.calls.append((name, arguments))
+        self._add([(name, arguments)])
 
     def _invoke(self, written: str) -> None:
         """The arguments and the end of a call that is written as XML."""
@@ -124,7 +132,7 @@ class CallReader:
             arguments = self._tagged(self._tools[name].parameters)
             if not self._take(markup.INVOKE_END):
                 self._expect(markup.CLOSING)
-        self.calls.append((name, arguments))
+        self._add([(name, arguments)])
 
     def _object(self) -> dict[str, Any] | None:
         """Arguments as one object, in JSON or in Gemma's notation. None if no object begins here."""

@@ -1,6 +1,6 @@
-"""Calls and arguments written as JSON, as Python or in Gemma's notation. Parsed, never evaluated.
+"""A call's name, and its arguments as JSON, as Python or in Gemma's notation. Parsed, never evaluated.
 
-Each function raises one of UNREADABLE if the text is anything else.
+Each parser raises one of UNREADABLE if the text is anything else.
 """
 
 import ast
@@ -8,10 +8,9 @@ import json
 import re
 import textwrap
 import warnings
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import Any
 
-from longplay.producers.agent.text_tool_calls.names import tool_meant
 from longplay.schemas.request import OfferedTool
 
 Tools = Mapping[str, OfferedTool]
@@ -31,6 +30,27 @@ _GEMMA_TOKEN = re.compile(
     r'|(?P<mark>[{}\[\]:,])|(?P<bare>[^{}\[\]:,<"]++))',
     re.DOTALL,
 )
+_LONGEST_NAME = 200
+_STRAY = re.compile(r"""<[^<>\s]*>|\[(?:TOOL_CALLS|ARGS)\]|\(\)|[\s"'`]""")
+_PREFIX = re.compile(r"^(?:to=)?(?:(?:functions?|tools?|default_api|call)(?:[./=]|::?)|functions_)*")
+_SUFFIX = re.compile(r"(?::\d+|\.?(?:commentary|analysis))$")  # A call's number, or harmony's channel.
+_FORMAT_WORDS = ("", "assistant", "commentary", "analysis", "final", "json", "function", "functions")
+
+
+def tool_meant(name: str, offered: Collection[str]) -> str | None:
+    """The one offered tool that the name holds, if all the rest of it belongs to a chat format. No near match."""
+    if name in offered:
+        return name
+    if len(name) > _LONGEST_NAME:
+        return None
+    meant: set[str] = set()
+    for word in _STRAY.split(name):
+        bare = _PREFIX.sub("", word)
+        readings = [reading for reading in (word, bare, _SUFFIX.sub("", bare)) if reading in offered]
+        if not readings and word not in _FORMAT_WORDS:
+            return None
+        meant.update(readings[:1])
+    return meant.pop() if len(meant) == 1 else None
 
 
 def offered_name(name: str, tools: Tools) -> str:

@@ -21,7 +21,6 @@ _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
 _NEUTRAL_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent", "x-session-id")
 _NEVER_REACHED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _FINISH_SECONDS = 0.25
-_GATEWAY_ERRORS = (408, 502, 503, 504, 520, 521, 522, 523, 524)
 
 
 class ApiConnection:
@@ -69,18 +68,7 @@ class ApiConnection:
             content_type = response.headers.get("content-type", "")
             answer = await stream.receive(chunks, content_type, assembler() if assembler else None)
             await _finish(chunks)
-        if not isinstance(answer, stream.Unfinished):
-            return response, answer
-        if answer.stray is None:
-            raise ProviderError("transient", "The reply's stream ended before the reply did.")
-        return response, {"error": answer.stray}
-
-    async def answers(self, path: str) -> bool:
-        """Whether a GET reaches the server itself, and not only a gateway. Any status of its own will do."""
-        try:
-            return (await self.fetch(path)).status_code not in _GATEWAY_ERRORS
-        except ProviderError:
-            return False
+        return response, answer
 
     @contextlib.asynccontextmanager
     async def _opened(
@@ -90,6 +78,8 @@ class ApiConnection:
         try:
             async with contextlib.aclosing(await self._request(path, body, headers)) as response:
                 yield response
+        except ProviderError:
+            raise
         except Exception as error:  # The SDKs wrap the HTTP library's errors, but not all of TLS's.
             cause = self._cause(error)
             unreached = isinstance(cause, _NEVER_REACHED)

@@ -20,6 +20,7 @@ from longplay.schemas.request import Request
 
 # Where a list of models may give a window. The first is vLLM's.
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
+_GATEWAY_ERRORS = (408, 502, 503, 504, 520, 521, 522, 523, 524)
 
 
 class ApiProvider(Provider):
@@ -123,8 +124,12 @@ class ApiProvider(Provider):
         return None
 
     async def is_there(self) -> bool:
+        """Whether a GET reaches the server itself, and not only a gateway. Any status of its own will do."""
         connection = await self.endpoint.connection()
-        return await connection.answers(self.models_path)
+        try:
+            return (await connection.fetch(self.models_path)).status_code not in _GATEWAY_ERRORS
+        except ProviderError:
+            return False
 
     async def warm_up(self) -> None:
         await self.endpoint.connection()

@@ -5,10 +5,10 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import AsyncGenerator, AsyncIterable, AsyncIterator
-from dataclasses import dataclass
 from typing import Any
 
 from longplay.producers.models.lenient_json import MAX_RESPONSE_BYTES, dig, loads
+from longplay.producers.models.provider import ProviderError
 
 MODEL_FACING = False
 MAX_STREAM_BYTES = 256 * 2**20  # Each token may come in an event of several hundred bytes.
@@ -56,16 +56,10 @@ class TooLargeError(ValueError):
         super().__init__(f"it is larger than {limit // 2**20} MiB")
 
 
-@dataclass(frozen=True)
-class Unfinished:
-    """A stream that ended with no stop reason. `stray` is an error that it gave in some other form."""
-
-    stray: Any = None
-
-
 async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: Assembler | None) -> Any:
-    """The response's JSON, or its text if it is not JSON, or `Unfinished`. Raises ValueError.
+    """The response's JSON, or its text if it is not JSON, or the error that ended it. Raises ValueError.
 
+    It raises ProviderError for a stream that just ends, with no stop reason.
     The first bytes say whether it is an event stream, since servers and proxies label those wrongly.
     """
     start, after_blanks = bytearray(), b""
@@ -74,14 +68,14 @@ async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: As
         after_blanks = (after_blanks + chunk).lstrip()
         if len(after_blanks) >= 16 or len(start) > MAX_RESPONSE_BYTES:
             break
-    source = _Chunks(bytes(start), chunks)
+    first, tail = bytes(start).removeprefix(b"\xef\xbb\xbf"), bytearray()
     events: AsyncGenerator[str | bytes, None]
     if assembler and "ndjson" in content_type:
-        events = _lines(source)
+        events = _lines(_streamed(first, chunks, tail))
     elif assembler and re.match(rb"(\xef\xbb\xbf)?\s*(data|event|id|retry|error|):", start):
-        events = _events(source)
+        events = _events(_streamed(first, chunks, tail))
     else:
-        return _parsed(await read(source))
+        return _parsed(await read(_chained(first, chunks)))
     last_text = None
     async with contextlib.aclosing(events):
         async for data in events:
@@ -93,7 +87,9 @@ async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: As
                 break
             last_text = f"The stream ended with: {event}" if isinstance(event, str) else None
     if (body := assembler.whole()) is None:
-        return Unfinished(_stray_error(source.tail) or last_text)
+        if stray := _stray_error(bytes(tail)) or last_text:
+            return {"error": stray}
+        raise ProviderError("transient", "The reply's stream ended before the reply did.")
     if len(json.dumps(body, ensure_ascii=False).encode(errors="replace")) > MAX_RESPONSE_BYTES:
         raise TooLargeError(MAX_RESPONSE_BYTES)
     return body
@@ -109,38 +105,30 @@ async def read(chunks: AsyncIterable[bytes]) -> bytes:
     return bytes(content)
 
 
-class _Chunks:
-    """A response's chunks from its start, within the limit for a stream. `tail` is the last of them."""
+async def _chained(first: bytes, rest: AsyncIterator[bytes]) -> AsyncIterator[bytes]:
+    yield first
+    async for chunk in rest:
+        yield chunk
 
-    def __init__(self, start: bytes, rest: AsyncIterator[bytes]) -> None:
-        self._start, self._rest = start.removeprefix(b"\xef\xbb\xbf"), rest
-        self._size = 0
-        self.tail = b""
 
-    def __aiter__(self) -> "_Chunks":
-        return self
-
-    async def __anext__(self) -> bytes:
-        chunk = self._start or await anext(self._rest)
-        self._start = b""
-        self._size += len(chunk)
-        if self._size > MAX_STREAM_BYTES:
+async def _streamed(first: bytes, rest: AsyncIterator[bytes], tail: bytearray) -> AsyncIterator[bytes]:
+    """A stream's chunks, within its limit. It keeps the last bytes in `tail`."""
+    size = 0
+    async for chunk in _chained(first, rest):
+        size += len(chunk)
+        if size > MAX_STREAM_BYTES:
             raise TooLargeError(MAX_STREAM_BYTES)
-        self.tail = (self.tail + chunk)[-_TAIL_BYTES:]
-        return chunk
+        tail[:] = (tail + chunk)[-_TAIL_BYTES:]
+        yield chunk
+    yield b"\n\n"  # Some servers leave out the line breaks after their last event.
 
 
-async def _events(source: _Chunks) -> AsyncGenerator[str, None]:
+async def _events(source: AsyncIterator[bytes]) -> AsyncGenerator[str, None]:
     """The data of each server-sent event."""
     import httpx2  # Only a request that is sent needs it.
 
-    async def ended() -> AsyncIterator[bytes]:
-        async for chunk in source:
-            yield chunk
-        yield b"\n\n"  # Some servers leave out the blank line after their last event.
-
     headers = {"content-type": "text/event-stream"}
-    response = httpx2.Response(200, headers=headers, content=ended(), request=httpx2.Request("POST", "/"))
+    response = httpx2.Response(200, headers=headers, content=source, request=httpx2.Request("POST", "/"))
     try:
         async for event in httpx2.EventSource(response, MAX_RESPONSE_BYTES):
             if event.data.strip():
@@ -149,7 +137,7 @@ async def _events(source: _Chunks) -> AsyncGenerator[str, None]:
         raise TooLargeError(MAX_RESPONSE_BYTES) from None
 
 
-async def _lines(source: _Chunks) -> AsyncGenerator[bytes, None]:
+async def _lines(source: AsyncIterator[bytes]) -> AsyncGenerator[bytes, None]:
     pending = b""
     async for chunk in source:
         *lines, pending = (pending + chunk).split(b"\n")
@@ -157,8 +145,6 @@ async def _lines(source: _Chunks) -> AsyncGenerator[bytes, None]:
             yield line
         if len(pending) > MAX_RESPONSE_BYTES:
             raise TooLargeError(MAX_RESPONSE_BYTES)
-    if pending.strip():
-        yield pending
 
 
 def _parsed(data: str | bytes) -> Any:

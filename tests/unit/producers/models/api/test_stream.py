@@ -7,6 +7,7 @@ import pytest
 
 from longplay.producers.models.api import stream
 from longplay.producers.models.lenient_json import without
+from longplay.producers.models.provider import ProviderError
 from longplay.producers.models.registry import provider_for
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Usage
@@ -55,8 +56,14 @@ def test_a_stream_that_ends_before_its_stop_reason_is_no_reply(name):
     stop = next(at for at, data in enumerate(events) if any(ending in data for ending in endings))
 
     for count in range(1, stop + 1):
-        assert assembled(name, events[:count]) == stream.Unfinished()
-    assert isinstance(assembled(name, [*events[:stop], event("[DONE]")]), stream.Unfinished)
+        with pytest.raises(ProviderError, match="ended before the reply did"):
+            assembled(name, events[:count])
+    done = [*events[:stop], event("[DONE]")]
+    if name.startswith(("chat:", "openrouter:")):
+        with pytest.raises(ProviderError, match="ended before the reply did"):
+            assembled(name, done)
+    else:
+        assert assembled(name, done) == {"error": "The stream ended with: [DONE]"}
     assert reply_to(name, assembled(name, events[: stop + 1])).calls
 
 
