@@ -12,8 +12,8 @@ For a service that speaks Chat Completions, this `acme.py` is enough:
 
 Its line in the registry is `"acme": "acme.AcmeProvider",`, and a user plays with `--model acme:NAME`.
 For an HTTP API with JSON of its own, subclass `api.provider.ApiProvider`, as `openai.py` does.
-For anything else, subclass `Provider` itself, as `command/` does.
+For anything else, subclass `Provider` itself, as `command.py` does.
 
-The providers are `anthropic/`, `chat/`, `command/`, `decisions.py`, `ollama/`, `openai.py` and
+The providers are `anthropic.py`, `chat/`, `command.py`, `decisions.py`, `ollama/`, `openai.py` and
 `openrouter.py`. `baseline.py` makes a game's scripted player into one. The rest is what they share.
 """

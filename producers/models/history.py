@@ -5,17 +5,18 @@ Each entry depends only on the messages before it, so a longer history extends t
 
 import base64
 import hashlib
+import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
-from longplay.producers.models.clipping import clipped
-from longplay.producers.models.lenient_json import acceptable_arguments
+from longplay.producers.models.lenient_json import acceptable_arguments, dig, present, without
 from longplay.producers.models.parts import Part, Text, Thought, ToolUse, restore
 from longplay.producers.models.provider import Images
 from longplay.schemas.model import Call, ModelSettings
 from longplay.schemas.request import AssistantMessage, Request, ResultMessage, UserMessage
+from longplay.schemas.text import clip, encodable
 
 _EMPTY = "(empty)"
 CACHE_MARK = {"type": "ephemeral"}
@@ -73,7 +74,7 @@ def entries(
         if isinstance(message, AssistantMessage):
             parts = _parts(message, settings.name, used_ids, id_form) if request.tools else _as_prose(message)
             if message.clipped and not (thinking == "budgeted" and message is last):
-                parts = clipped(parts, message.clipped)
+                parts = _clipped(parts, message.clipped)
             if thinking == "bound" and message.rebased:
                 parts = [part for part in parts if not isinstance(part, Thought)]
             unanswered = [part.call for part in parts if isinstance(part, ToolUse)]
@@ -124,3 +125,44 @@ def _parts(
 def _as_prose(message: AssistantMessage) -> list[Part]:
     lines = [message.text, *(f"Called {call.name} with {call.arguments}" for call in message.calls)]
     return [Text("\n".join(filter(None, lines)))]
+
+
+def _clipped(parts: list[Part], max_bytes: int) -> list[Part]:
+    """The parts, with about this many bytes of reasoning at most, for a request that was too large.
+
+    Plain text is shortened. Reasoning that is signed or encrypted cannot be changed, so it is left out.
+    """
+    items = (part.item if isinstance(part, Thought) else part.extra.get("extra_content") for part in parts)
+    reasoning = json.dumps([item for item in items if item], ensure_ascii=False)
+    if len(reasoning.encode(errors="replace")) <= max_bytes:
+        return parts
+    kept: list[Part] = []
+    for part in parts:
+        # OpenAI rejects an item's id without the reasoning that came before it.
+        match part:
+            case Thought(item) if "type" not in item:
+                kept.append(Thought(_clipped_fields(item, max_bytes)))
+            case Text(text, extra) if text.strip():
+                kept.append(Text(text, {} if "id" in extra else extra))
+            case ToolUse(call, extra):
+                kept.append(ToolUse(call, without(extra, "id", "status", "extra_content")))
+    return kept
+
+
+def _clipped_fields(item: dict[str, Any], max_bytes: int) -> dict[str, Any]:
+    """Reasoning that is held in fields of a message, as in Chat Completions."""
+    texts = {name: clip(encodable(text), max_bytes) for name, text in item.items() if isinstance(text, str)}
+    details = item.get("reasoning_details")
+    if not isinstance(details, list):
+        return texts
+    shortened = (_clipped_detail(detail, max(1, max_bytes // len(details))) for detail in details)
+    return texts | present(reasoning_details=[*filter(None, shortened)])
+
+
+def _clipped_detail(detail: Any, max_bytes: int) -> Any:
+    """One of OpenRouter's `reasoning_details`, or None if it must be left out."""
+    if dig(detail, "type") == "reasoning.encrypted" and "gemini" in str(dig(detail, "format")):
+        return detail  # Gemini rejects a call without it.
+    if isinstance(dig(detail, "text"), str) and not detail.get("signature"):
+        return detail | {"text": clip(encodable(detail["text"]), max_bytes)}
+    return None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from longplay.producers.models.anthropic import claude
+from longplay.producers.models import claude
 from longplay.producers.models.api import search
 from longplay.producers.models.chat.provider import ChatProvider
 from longplay.producers.models.lenient_json import dig, present

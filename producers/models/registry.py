@@ -13,12 +13,12 @@ MODEL_FACING = False
 # What a user writes before the colon of a model's name, and its class within this package.
 _CLASSES = {
     "openai": "openai.OpenAIProvider",
-    "anthropic": "anthropic.provider.AnthropicProvider",
+    "anthropic": "anthropic.AnthropicProvider",
     "chat": "chat.provider.ChatProvider",
     "openrouter": "openrouter.OpenRouterProvider",
     "ollama": "ollama.provider.OllamaProvider",
     "decisions": "decisions.DecisionsProvider",
-    "command": "command.provider.CommandProvider",
+    "command": "command.CommandProvider",
 }
 PROVIDERS: dict[str, type[Provider]] = {
     name: resolve_name(f"{__package__}.{path}") for name, path in _CLASSES.items()

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import urlsplit
 
-from longplay.producers.models import history, parts
-from longplay.producers.models.anthropic import claude
+from longplay.producers.models import claude, history, parts
 from longplay.producers.models.api.provider import ApiProvider
 from longplay.producers.models.chat import messages, reasoning
 from longplay.producers.models.chat.stream import ChatAssembler

@@ -50,7 +50,7 @@ SAID = [
     ("producers/agent/prompts.py", "game_seconds:g", None),
     ("producers/agent/turn_rules.py", "Call it in your next reply.", None),
     ("producers/agent/memory.py", "Goal set.", None),
-    ("producers/models/command/provider.py", "Write the assistant's next reply", None),
+    ("producers/models/command.py", "Write the assistant's next reply", None),
     ("projections/history.py", "screenshot removed", None),
     ("projections/debrief_report.py", "You lost.", None),
     ("projections/watchdog_rules.py", "times in a row", None),

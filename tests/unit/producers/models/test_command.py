@@ -2,7 +2,7 @@
 
 import pytest
 
-from longplay.producers.models.command import output as command_output
+from longplay.producers.models.command import read_output
 from longplay.producers.models.provider import ProviderError
 
 
@@ -20,7 +20,7 @@ from longplay.producers.models.provider import ProviderError
 )
 def test_output_in_another_form_is_quoted_with_the_fix(monkeypatch, output, errors, quoted):
     monkeypatch.setenv("CLIENT_TOKEN", "very-private")
-    reply = command_output.read("command:m", 0, output, errors)
+    reply = read_output("command:m", 0, output, errors)
 
     assert reply.status == "malformed"
     assert quoted in reply.detail
@@ -39,12 +39,12 @@ def test_output_in_another_form_is_quoted_with_the_fix(monkeypatch, output, erro
 )
 def test_an_error_that_is_reported_with_exit_code_0_is_a_failure(output, said, kind):
     with pytest.raises(ProviderError, match=f"reported an error: .*{said}") as raised:
-        command_output.read("command:m", 0, output, "")
+        read_output("command:m", 0, output, "")
 
     assert raised.value.kind == kind
 
 
 def test_a_reply_may_bring_its_reasoning():
-    reply = command_output.read("command:m", 0, '{"reasoning": "Why not.", "text": "Go."}', "")
+    reply = read_output("command:m", 0, '{"reasoning": "Why not.", "text": "Go."}', "")
 
     assert (reply.status, reply.reasoning, reply.text) == ("ok", "Why not.", "Go.")

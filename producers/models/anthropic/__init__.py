@@ -1,1 +1,0 @@
-"""`anthropic:NAME`: Anthropic's Messages API."""

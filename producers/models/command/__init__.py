@@ -1,1 +1,0 @@
-"""`command:PROGRAM`: any command-line client as a model."""
