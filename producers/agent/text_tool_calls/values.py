@@ -38,7 +38,7 @@ _FORMAT_WORDS = ("", "assistant", "commentary", "analysis", "final", "json", "fu
 
 
 def tool_meant(name: str, offered: Collection[str]) -> str | None:
-    """The one offered tool that the name holds, if all the rest of it belongs to a chat format. No near match."""
+    """The one offered tool that the name holds, if all the rest is a chat format's. Never a near match."""
     if name in offered:
         return name
     if len(name) > _LONGEST_NAME:
