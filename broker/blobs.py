@@ -38,18 +38,16 @@ class Blobs:
         data = b""
         for index in range(math.ceil(blob.size / CHUNK_BYTES)):
             subject = f"longplay-blob.{run}.{blob.sha256}.{index}"
-            chunk = await self._chunk(subject) or await self._chunk_from_leader(subject)
-            if chunk is None:
-                break
+            chunk = await self._chunk(subject)
+            if chunk is None:  # A replica that is behind may answer a direct request with none.
+                message = await stored(self._connection, BLOBS, last_by_subj=subject)
+                if message is None:
+                    break
+                _, _, chunk = message
             data += chunk
         if name_of(data) != blob:
             raise MissingBlobError(f"The blob {blob.sha256} of run {run} is missing or damaged.")
         return data
-
-    async def _chunk_from_leader(self, subject: str) -> bytes | None:
-        """A chunk by the slower way, since a replica that is behind may answer a direct request with none."""
-        message = await stored(self._connection, BLOBS, last_by_subj=subject)
-        return message[2] if message else None
 
     async def _chunk(self, subject: str, patience: float | None = None) -> bytes | None:
         request = f"$JS.API.DIRECT.GET.{BLOBS}.{subject}"

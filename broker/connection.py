@@ -34,12 +34,16 @@ class BrokerUnreachableError(LongplayError):
     """The server did not answer in time. What was sent may or may not have been stored."""
 
 
-class StoreFullError(LongplayError):
+class NotStoredError(LongplayError):
+    """The server has certainly not stored what was sent."""
+
+
+class StoreFullError(NotStoredError):
     """The server has no room."""
 
 
-class DeniedError(LongplayError):
-    """The server's permissions do not let this user publish to `subject`. Nothing was stored."""
+class DeniedError(NotStoredError):
+    """The server's permissions do not let this user publish to `subject`."""
 
     def __init__(self, subject: str) -> None:
         super().__init__(f"This NATS user may not publish to {subject}. Use another user's URL.")

@@ -8,11 +8,11 @@ from collections.abc import AsyncGenerator, AsyncIterator, Callable, Iterable
 from pathlib import Path
 from typing import Generic, Protocol, Self, TypeVar
 
-from msgspec import Struct
+from msgspec import Raw, Struct
 
 from longplay.broker import snapshots
 from longplay.broker.cursor import Cursor
-from longplay.broker.log import Log, subjects
+from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.schemas.envelope import Event
 from longplay.schemas.events import STORE_ROLE, STORE_SCOPE, StoreDamaged
 
@@ -25,11 +25,12 @@ class View(Protocol):
     def apply(self, event: Event) -> None: ...
 
 
+T = TypeVar("T")
 V = TypeVar("V", bound=View)
 
 
-class _Snapshot(Struct, Generic[V]):
-    view: V
+class _Snapshot(Struct, Generic[T]):
+    view: T
     cursor: Cursor
 
 
@@ -138,6 +139,17 @@ class Follower(Generic[V]):
         await self.reach(newest.seq if newest else 0)
         self._note_current(asked_at)
 
+    def fenced(self, writer: Writer) -> bool:
+        """Whether a newer process has taken the writer's role."""
+        epoch, _ = self.cursor.epochs.place_of(writer.run, writer.role)
+        return epoch > writer.epoch
+
+    async def confirm(self, seq: int, writer: Writer) -> None:
+        """Waits until the view includes the writer's event at `seq`. Raises if the writer is fenced out."""
+        await self.reach(seq)
+        if self.fenced(writer):
+            raise RoleTakenError(f"Another {writer.role} has taken over run {writer.run}.")
+
     @property
     def behind_seconds(self) -> float:
         """The view has all that the log held this long ago. Under steady load, only `reach_end` finds out."""
@@ -235,17 +247,9 @@ class Follower(Generic[V]):
                 waiter.set_result(None)
 
 
-class _Position(Struct):
-    seq: int
-
-
-class _SavedPosition(Struct):
-    cursor: _Position
-
-
 def saved_seq(snapshot: Path) -> int | None:
     """How far the follower that saved this file had read, or None if there is no such snapshot."""
-    saved = snapshots.load(snapshot, _SavedPosition)
+    saved = snapshots.load(snapshot, _Snapshot[Raw])  # The view is not decoded.
     return saved.cursor.seq if saved else None
 
 

@@ -8,25 +8,15 @@ import secrets
 import time
 from collections.abc import AsyncGenerator, AsyncIterator
 from pathlib import Path
-from typing import Any
 
 import msgspec
 from msgspec import Raw
 
 from longplay.broker.blobs import CHUNK_BYTES, Blobs, MissingBlobError
-from longplay.broker.connection import (
-    BLOBS,
-    EVENTS,
-    Address,
-    ApiError,
-    Connection,
-    DeniedError,
-    StoreFullError,
-)
+from longplay.broker.connection import BLOBS, EVENTS, Address, ApiError, Connection, NotStoredError
 from longplay.broker.cursor import Cursor
-from longplay.broker.overlay_channel import OverlayChannel
-from longplay.broker.presence import Presence
-from longplay.broker.reader import deliveries, stored
+from longplay.broker.reader import Delivery, deliveries, stored
+from longplay.broker.transient import OverlayChannel, Presence
 from longplay.schemas import envelope
 from longplay.schemas.envelope import Event, MalformedError, Record
 from longplay.schemas.errors import LongplayError
@@ -88,17 +78,11 @@ class Log:
         """All that is stored past the sequence `after`, repeated and fenced events too.
 
         Use `events` or a `Follower`, which drop those, unless the log itself is to be copied or checked.
-        With `follow`, an empty batch says that it has caught up. What is no event is reported and skipped.
+        With `follow`, an empty batch says that it has caught up.
         """
         async with contextlib.aclosing(deliveries(self._connection, select, after, follow, pace)) as source:
             async for batch in source:
-                events = []
-                for delivery in batch:
-                    try:
-                        read = envelope.decode_message(*delivery, states)
-                        events.append(read if isinstance(read, Event) else await self._unspill(*read))
-                    except (MalformedError, MissingBlobError) as error:
-                        logger.warning("Skipped message %d on %a: %s", delivery[0], delivery[1], error)
+                events = [event for one in batch if (event := await self._decoded(one, states))]
                 if events or (follow and not batch):
                     yield events
 
@@ -114,30 +98,29 @@ class Log:
         """The events that count as one list, for filters that match few."""
         return [event async for event in self.events(select, Cursor(after))]
 
-    async def _unspill(self, record: Record, seq: int, lane: str) -> Event:
-        """The event of a record whose data was too large for a message, and is a blob."""
-        assert record.spill
-        if record.spill.size > envelope.MAX_EVENT_BYTES:
-            raise MalformedError(f"its data is over {envelope.MAX_EVENT_BYTES} bytes")
-        data = Raw(await self.blobs.get(record.run, record.spill))
-        return envelope.decode(msgspec.structs.replace(record, data=data), seq, lane)
-
     async def last(self, select: str) -> Event | None:
         """The newest event that matches."""
-        return await self._get(last_by_subj=select)
+        return await self._decoded(await stored(self._connection, last_by_subj=select))
 
     async def at(self, seq: int) -> Event | None:
         """The event at a sequence, unless it has been removed."""
-        return await self._get(seq=seq)
+        return await self._decoded(await stored(self._connection, seq=seq))
 
-    async def _get(self, **which: Any) -> Event | None:
-        if (delivery := await stored(self._connection, **which)) is None:
+    async def _decoded(self, delivery: Delivery | None, states: bool = True) -> Event | None:
+        """A message's event. One that is no event is reported and skipped."""
+        if delivery is None:
             return None
+        seq, subject, payload = delivery
         try:
-            read = envelope.decode_message(*delivery)
-            return read if isinstance(read, Event) else await self._unspill(*read)
+            record, lane = envelope.decode_message(subject, payload)
+            if record.spill:  # Its data was too large for a message.
+                if record.spill.size > envelope.MAX_EVENT_BYTES:
+                    raise MalformedError(f"its data is over {envelope.MAX_EVENT_BYTES} bytes")
+                data = await self.blobs.get(record.run, record.spill)
+                record = msgspec.structs.replace(record, data=Raw(data))
+            return envelope.decode(record, seq, lane, states)
         except (MalformedError, MissingBlobError) as error:
-            logger.warning("Skipped message %d on %a: %s", delivery[0], delivery[1], error)
+            logger.warning("Skipped message %d on %a: %s", seq, subject, error)
             return None
 
     async def last_seq(self) -> int:
@@ -277,7 +260,7 @@ class Writer:
             self._unsure = (record, body.lane)
             try:
                 return record.id, await self.settle()
-            except (StoreFullError, DeniedError):
+            except NotStoredError:
                 self._unsure = None
                 self.give_back_id()
                 raise

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 import msgspec
 from msgspec import Meta, Raw, Struct
@@ -16,6 +16,7 @@ from longplay.schemas.text import encodable, one_line
 MODEL_FACING = False
 MAX_EVENT_BYTES = 16 * 2**20
 MAX_DEPTH = 64
+R = TypeVar("R", bound="Record")
 
 _RUN = r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}"
 _WORD = r"[a-z][a-z0-9_]{0,31}"
@@ -183,27 +184,21 @@ def _decoder(into: type) -> "msgspec.json.Decoder[Any]":
 
 def decode_line(line: bytes, lane: str) -> Event:
     record = _decode_record(line, _Line)
-    assert isinstance(record, _Line)
     return decode(record, record.seq, lane)
 
 
-def decode_message(
-    seq: int, where: str, payload: bytes, states: bool = True
-) -> Event | tuple[Record, int, str]:
-    """The message stored on the subject `where`; or, if its data is a blob, the arguments for `decode`."""
-    record = _decode_record(payload)
-    if where == subject(record, "story"):
-        lane = "story"
-    elif where == subject(record, "feed"):
-        lane = "feed"
-    else:
-        raise MalformedError("its run, role and kind differ from its subject")
-    return (record, seq, lane) if record.spill else decode(record, seq, lane, states)
+def decode_message(where: str, payload: bytes) -> tuple[Record, str]:
+    """The record that is stored on the subject `where`, and its lane."""
+    record = _decode_record(payload, Record)
+    for lane in ("story", "feed"):
+        if where == subject(record, lane):
+            return record, lane
+    raise MalformedError("its run, role and kind differ from its subject")
 
 
-def _decode_record(payload: bytes, shape: type[Record] = Record) -> Record:
+def _decode_record(payload: bytes, shape: type[R]) -> R:
     try:
-        record: Record = _decoder(shape).decode(payload)
+        record: R = _decoder(shape).decode(payload)
     except (ValueError, RecursionError) as error:
         raise MalformedError(f"it is not an event envelope: {one_line(str(error))}") from None
     if not record.id.startswith(f"{record.run}:{record.role}:") or record.id.endswith("\n"):

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from longplay.broker.blobs import name_of
-from longplay.broker.connection import DeniedError, StoreFullError
+from longplay.broker.connection import DeniedError, NotStoredError
 from longplay.broker.log import Log, RoleTakenError
 from longplay.broker.system.silence import SilenceTimer
 from longplay.broker.system.tasks import first
@@ -121,7 +121,7 @@ class Host:
         """Returns why the game closes, unless that is because the run has finished."""
         try:
             runner = await first(self._open(), self._outbox.deliver())
-        except (RoleTakenError, StoreFullError, DeniedError):
+        except (RoleTakenError, NotStoredError):
             raise
         except LongplayError as error:
             may_pass = isinstance(error, GameExitedError | UnreadableError)

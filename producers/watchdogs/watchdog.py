@@ -10,7 +10,7 @@ from collections.abc import Callable
 from msgspec import Struct, field
 
 from longplay.broker.follower import UNHURRIED, Follower
-from longplay.broker.log import Log, RoleTakenError, Writer, subjects
+from longplay.broker.log import Log, Writer, subjects
 from longplay.broker.system.tasks import first
 from longplay.projections.watchdog_rules import changes
 from longplay.projections.watchdog_state import WatchdogState
@@ -103,14 +103,10 @@ async def _watch_run(log: Log, writer: Writer) -> None:
 
 
 async def _log_verdicts(follower: Follower[_LiveState], writer: Writer) -> None:
-    def is_fenced() -> bool:
-        epoch, _ = follower.cursor.epochs.place_of(writer.run, writer.role)
-        return epoch > writer.epoch
-
     def has_news() -> object:
         live = follower.view
         live.move_time()
-        return live.state.finished or is_fenced() or live.due_chances() or live.due_changes()
+        return live.state.finished or follower.fenced(writer) or live.due_chances() or live.due_changes()
 
     while True:
         await follower.until(has_news)
@@ -118,8 +114,7 @@ async def _log_verdicts(follower: Follower[_LiveState], writer: Writer) -> None:
             await writer.append(OddsEstimated(chance))
         if follower.view.state.finished:
             return
-        if is_fenced():
-            raise RoleTakenError(f"Another watchdog has taken over run {writer.run}.")
+        await follower.confirm(0, writer)  # Raises if another watchdog has come.
         written = 0
         for change in follower.view.due_changes():
             _, written = await writer.append(change)
