@@ -72,7 +72,7 @@ class Inbox:
     """
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         self._unread = Batch()
         self._taken = Batch()
 
@@ -106,15 +106,12 @@ class Inbox:
             taken, self._taken = self._taken, Batch()
             missed = tuple(message for message in taken.messages if not mentions(told, message.text))
             is_counted = all(note in told for note in taken.notes)
-            self._put_first(Batch(missed, 0 if is_counted else taken.left_out))
+            self.put_back(Batch(missed, 0 if is_counted else taken.left_out))
 
     def put_back(self, earlier: Batch) -> None:
-        """Adds what an earlier session of the same game left unread."""
+        """Adds messages that are older than all unread ones, such as those of an earlier session."""
         with self._lock:
-            self._put_first(earlier)
-
-    def _put_first(self, earlier: Batch) -> None:
-        self._unread = earlier.merged_with(self._unread.messages, self._unread.left_out)
+            self._unread = earlier.merged_with(self._unread.messages, self._unread.left_out)
 
 
 def tidied(text: str) -> str:

@@ -8,7 +8,7 @@ from longplay.producers.backends.polling import poll
 from longplay.producers.contract.checks import MOVES, STEP
 from longplay.producers.contract.driver import SessionDriver, Subject
 from longplay.producers.game import GameExitedError, UnreadableError
-from longplay.producers.host.posts import check_post
+from longplay.producers.host.outbox import check_post
 
 
 def repeats_from_its_seed(subject: Subject) -> None:

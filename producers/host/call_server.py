@@ -2,28 +2,33 @@
 
 import asyncio
 import contextlib
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+import logging
+import time
+from dataclasses import dataclass, field
 
-from longplay.producers.game import Reading, Reflex
+from longplay.broker.blobs import name_of
+from longplay.producers.game import GameExitedError, Reading, Reflex
 from longplay.producers.host.footage import Recorder
 from longplay.producers.host.outbox import Outbox
 from longplay.producers.host.sampler import SAMPLE_SECONDS
 from longplay.producers.host.tool_runner import ToolRunner
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.host_state import HostState, settle_of
-from longplay.schemas.events import ToolCalled
+from longplay.schemas.errors import LongplayError
+from longplay.schemas.events import GameSaved, ToolCalled
+
+logger = logging.getLogger("longplay")
 
 
-@dataclass(frozen=True)
+@dataclass
 class CallServer:
-    """Serves the calls for one open game. `checkpoint(forced)` saves it, if that is forced or it is time."""
+    """Serves the calls for one open game, and saves it between them."""
 
     follower: RoleFollower[HostState]
     outbox: Outbox
     runner: ToolRunner
     recorder: Recorder
-    checkpoint: Callable[[bool], Awaitable[None]]
+    _saved_at: float = field(default_factory=time.monotonic)
 
     async def serve(self) -> None:
         state = self.follower.view
@@ -38,14 +43,31 @@ class CallServer:
         await hosted.calls.start(call)
         settle = settle_of(call)
         if settle and settle.save:
-            await self.checkpoint(True)
+            await self._checkpoint(forced=True)
         self.recorder.stir()
         result, picture = await asyncio.to_thread(self.runner.carry_out, call)
         self.outbox.post(result, picture)
         await self.follower.until(lambda: call.call_id not in state.calls)
         may_be_saved = result.standing and (result.standing.paused or state.run.rules.pace.real_time)
         if may_be_saved and not hosted.clock.stopping:
-            await self.checkpoint(False)
+            await self._checkpoint(forced=False)
+
+    async def _checkpoint(self, forced: bool) -> None:
+        """Saves a game that has changed, if that is forced or it is time."""
+        state = self.follower.view
+        is_due = forced or 0 < state.run.rules.run.checkpoint_seconds <= time.monotonic() - self._saved_at
+        if not (is_due and state.run.game.restores == "save" and state.unsaved):
+            return
+        self._saved_at = time.monotonic()
+        try:
+            save, standing = await asyncio.to_thread(self.runner.hosted.save)
+        except GameExitedError:
+            raise
+        except LongplayError as error:
+            logger.warning("No checkpoint was made: %s", error)
+            return
+        if standing:
+            self.outbox.post(GameSaved(name_of(save), standing), save)
 
     async def _react_while_the_model_thinks(self) -> None:
         state = self.follower.view

@@ -8,14 +8,8 @@ import time
 from collections.abc import Callable, Iterator
 from enum import Enum, auto
 
-from longplay.producers.game import (
-    ClockSession,
-    GameExitedError,
-    InputBlockedError,
-    Reading,
-    Session,
-    UnreadableError,
-)
+from longplay.producers import game
+from longplay.producers.game import ClockSession, Reading, Session
 from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, GamePaused
@@ -106,7 +100,7 @@ class GameClock:
 
     def check_open(self) -> None:
         if self.is_held(Hold.CLOSED):
-            raise GameExitedError("The game was closed.")
+            raise game.GameExitedError("The game was closed.")
 
     def is_worked_by_this_thread(self) -> bool:
         """Whether a gesture that is sent now is the clock's own, such as the pause key."""
@@ -170,7 +164,7 @@ class GameClock:
                         stack.enter_context(self.controls())
                 if step:
                     step()
-        except GameExitedError:
+        except game.GameExitedError:
             raise
         except LongplayError as error:
             logger.warning("The game's clock could not be worked: %s", error)
@@ -213,7 +207,7 @@ class GameClock:
             return False
         now = self._sampler.sample()
         if now and not now.paused:
-            with contextlib.suppress(InputBlockedError):  # Tried again once there is focus.
+            with contextlib.suppress(game.InputBlockedError):  # Tried again once there is focus.
                 self.pause()
         return True
 
@@ -238,7 +232,7 @@ class GameClock:
     def _keep_pace(self, to: float, early: EndsEarly) -> None:
         while not self.stopping:
             left = math.inf
-            with contextlib.suppress(UnreadableError):
+            with contextlib.suppress(game.UnreadableError):
                 now = self._session.read()
                 if now.game_over:
                     return
@@ -282,7 +276,7 @@ class GameClock:
 
     def _is_wait_over(self, early: EndsEarly) -> bool:
         # Not the last sample, whose age would make the same wait end elsewhere in another run.
-        with contextlib.suppress(UnreadableError):
+        with contextlib.suppress(game.UnreadableError):
             now = self._session.read()
             if now.game_over or early(now):
                 return True

@@ -1,38 +1,35 @@
-"""The host role: it opens or restores a game, keeps checkpoints while it is played, and closes it.
+"""The host role: it opens or restores a game, has it played, and closes it.
 
-`call_server` takes the agent's calls, `call_log` starts each at most once, `tool_runner` carries it out,
-and `clock` decides when the game runs.
+`call_server` takes the agent's calls and keeps checkpoints, `call_log` starts each call at most once,
+`tool_runner` carries it out, and `clock` decides when the game runs.
 """
 
 import asyncio
 import contextlib
 import logging
 import shutil
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from longplay.broker.blobs import name_of
 from longplay.broker.connection import DeniedError, NotStoredError
 from longplay.broker.log import Log, RoleTakenError
 from longplay.broker.system.silence import SilenceTimer
 from longplay.broker.system.tasks import first
 from longplay.producers.game import Game, GameExitedError, Launch, UnreadableError
-from longplay.producers.host import opening, unread
+from longplay.producers.host import opening
 from longplay.producers.host.call_log import CallLog
 from longplay.producers.host.call_server import CallServer
 from longplay.producers.host.clock import GameClock, Hold
 from longplay.producers.host.footage import Recorder
 from longplay.producers.host.hosted_game import HostedGame
 from longplay.producers.host.inputs import InputGuard
-from longplay.producers.host.outbox import Outbox
-from longplay.producers.host.posts import BadPostError, Poster
+from longplay.producers.host.outbox import BadPostError, Outbox, Poster
 from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler, standing_of
 from longplay.producers.host.tool_runner import ToolRunner
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.host_state import HostState
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.events import GameClosed, GameSaved
+from longplay.schemas.events import GameClosed
 
 logger = logging.getLogger("longplay")
 _VERDICT_SECONDS = 2
@@ -98,7 +95,6 @@ class Host:
         self._state, self._start = follower.view, follower.view.run
         self._poster, self._recorder = Poster(outbox), Recorder(outbox)
         self._hosted: HostedGame | None = None
-        self._saved_at = time.monotonic()
 
     async def run(self) -> bool:
         """Returns False if the game was lost, and is worth opening again."""
@@ -150,7 +146,7 @@ class Host:
             raise UnreadableError("unavailable", "Its reader gave no valid sample.")
         saved_at = state.save.standing.clock if state.save else None
         opening.check_restored(saved_at, reading.clock, may_run_on=bool(self._game.clock_tolerance))
-        unread.recover(inbox, self._paths.folder / _UNREAD, saved_at)
+        opening.recover_unread(inbox, self._paths.folder / _UNREAD, saved_at)
         opened = opening.opened_event(state, reading)
         interrupted = opening.interrupted_results(state, opened.rolled_back)
         for body in (opened, *interrupted):  # So that the agent knows of a rollback before it goes on.
@@ -200,14 +196,13 @@ class Host:
         hosted = runner.hosted
         self._set_holds(hosted.clock)
         self._follower.listen = lambda event: self._set_holds(hosted.clock)
-        is_filmed = self._start.rules.run.footage and hosted.spec.pictures
         parts = [
-            CallServer(self._follower, self._outbox, runner, self._recorder, self._checkpoint).serve(),
+            CallServer(self._follower, self._outbox, runner, self._recorder).serve(),
             self._wait_for_the_end(),
             self._outbox.deliver(),
             self._poster.raise_first_error(),
         ]
-        if is_filmed:
+        if self._start.rules.run.footage and hosted.spec.pictures:
             parts.append(self._recorder.record(hosted.session.capture))
         if hosted.spec.clock:
             hosted.sampler.repeat(hosted.clock.tend, SAMPLE_SECONDS)
@@ -232,23 +227,6 @@ class Host:
         await self._follower.until(lambda: state.finished or state.restart or self._follower.fenced(writer))
         await self._follower.confirm(0, writer)  # Raises if another host has come.
 
-    async def _checkpoint(self, forced: bool) -> None:
-        """Saves a game that has changed, if that is forced or it is time."""
-        every = self._start.rules.run.checkpoint_seconds
-        is_due = forced or 0 < every <= time.monotonic() - self._saved_at
-        if not (is_due and self._hosted and self._start.game.restores == "save" and self._state.unsaved):
-            return
-        self._saved_at = time.monotonic()
-        try:
-            save, standing = await asyncio.to_thread(self._hosted.save)
-        except GameExitedError:
-            raise
-        except LongplayError as error:
-            logger.warning("No checkpoint was made: %s", error)
-            return
-        if standing:
-            self._outbox.post(GameSaved(name_of(save), standing), save)
-
     async def _close(self) -> None:
         self._poster.closed = True
         if hosted := self._hosted:
@@ -256,7 +234,7 @@ class Host:
             hosted.sampler.close()
             await self._recorder.close()
             await asyncio.to_thread(hosted.session.close)
-            unread.keep(hosted.session.inbox, self._paths.folder / _UNREAD)
+            opening.keep_unread(hosted.session.inbox, self._paths.folder / _UNREAD)
         shutil.rmtree(self._paths.folder / "game", ignore_errors=True)
         with contextlib.suppress(TimeoutError):  # What is left stays on disk for the next host.
             await asyncio.wait_for(self._outbox.flush(), 5)

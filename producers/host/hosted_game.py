@@ -6,17 +6,8 @@ from dataclasses import dataclass, replace
 
 import msgspec
 
-from longplay.producers.game import (
-    Arguments,
-    GameExitedError,
-    InputBlockedError,
-    Reading,
-    Result,
-    Session,
-    Tool,
-    ToolError,
-    UnreadableError,
-)
+from longplay.producers import game
+from longplay.producers.game import Arguments, Reading, Result, Session, Tool, ToolError
 from longplay.producers.host.call_log import CallLog
 from longplay.producers.host.clock import TIME_IS_UP, GameClock, Hold
 from longplay.producers.host.inputs import InputGuard
@@ -48,7 +39,7 @@ class HostedGame:
         """A new sample of a game with a clock."""
         now = self.sampler.sample_until_valid()
         if now is None or now.clock is None:
-            raise UnreadableError("unavailable", "Its clock is unknown.")
+            raise game.UnreadableError("unavailable", "Its clock is unknown.")
         return now
 
     def standing(self) -> Standing | None:
@@ -66,13 +57,13 @@ class HostedGame:
         """The result of `work`, or of its error, cut to fit in the log. Raises only if the game has gone."""
         try:
             result = work()
-        except GameExitedError:
+        except game.GameExitedError:
             raise
         except ToolError as error:
             result = error.result
-        except InputBlockedError as error:
+        except game.InputBlockedError as error:
             result = Result("refused", f"An input was not sent. {error}", _LOOK_FIRST)
-        except UnreadableError as error:
+        except game.UnreadableError as error:
             result = Result("failed", f"The game could not be read. {error}", _LOOK_FIRST)
         except LongplayError as error:
             result = Result("failed", str(error), _LOOK_FIRST)

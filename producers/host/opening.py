@@ -1,9 +1,14 @@
-"""What is checked and logged when a game is opened, for the first time or again."""
+"""What is checked, carried over and logged when a game is opened, for the first time or again."""
 
 from collections.abc import Callable
+from pathlib import Path
 
+import msgspec
+
+from longplay.broker import snapshots
 from longplay.producers.game import Reading, Result
 from longplay.producers.host.sampler import standing_of
+from longplay.producers.messages import Batch, Inbox
 from longplay.projections.host_state import HostState, fingerprint
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import GameOpened, ToolFinished
@@ -66,3 +71,22 @@ def interrupted_results(state: HostState, rolled_back: bool) -> list[ToolFinishe
         for call_id in state.calls
         if call_id not in waiting
     ]
+
+
+def keep_unread(inbox: Inbox, file: Path) -> None:
+    """Writes the messages that no observation has told to a file, for the game that is restored."""
+    inbox.keep_unless_in("")
+    unread = inbox.take()
+    if unread.messages:
+        snapshots.save(file, unread)
+
+
+def recover_unread(inbox: Inbox, file: Path, clock: float | None) -> None:
+    """Puts back the messages from before the restored save's `clock`. That is None for a new game."""
+    if not file.exists():
+        return
+    unread = msgspec.json.decode(file.read_bytes(), type=Batch)
+    file.unlink()
+    kept = tuple(one for one in unread.messages if clock is not None and (one.clock or 0) <= clock)
+    if kept:
+        inbox.put_back(Batch(kept, unread.left_out))

@@ -11,10 +11,10 @@ from msgspec import Raw
 
 from longplay.broker.connection import DeniedError
 from longplay.broker.log import Log, Writer
-from longplay.schemas import envelope
+from longplay.schemas import envelope, events
 from longplay.schemas.envelope import Record
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.events import Body, FeedDropped
+from longplay.schemas.events import Body
 
 MODEL_FACING = False
 _FORMAT = 1
@@ -80,7 +80,7 @@ class Outbox:
             return
         if dropped := self._dropped:
             self._dropped = 0
-            self.post(FeedDropped(dropped))
+            self.post(events.FeedDropped(dropped))
         is_next = self.writer.settled and not (self._waiting or self._sending.locked())
         name = self.writer.next_id() if is_next else None  # Naming it now saves a write.
         at = at or time.time_ns() // 10**6
@@ -168,3 +168,62 @@ class Outbox:
         self._db.execute("DELETE FROM queue WHERE n = ?", (number,))
         self._bytes -= len(data) + len(blob) + _ROW_BYTES
         self._waiting -= 1
+
+
+class BadPostError(LongplayError):
+    """A game posted an event that its host cannot publish."""
+
+
+def check_post(body: Body) -> None:
+    """Raises BadPostError unless a game may post this event, whichever user the host signs in as."""
+    if type(body) not in events.written_by("host"):
+        kind = getattr(body, "kind", type(body).__name__)
+        raise BadPostError(
+            f"The game posted {kind}, which a host may not write. "
+            "Post game.noted, game.faulted or game.recovered in its place."
+        )
+    try:
+        envelope.encode_data(body)
+    except (LongplayError, TypeError) as error:
+        raise BadPostError(f"The game posted an event that cannot be stored. {error}") from None
+
+
+class Poster:
+    """The way into the outbox from any thread. Once it is `closed`, what comes is dropped."""
+
+    def __init__(self, outbox: Outbox) -> None:
+        self.loop, self.closed = asyncio.get_running_loop(), False
+        self._outbox = outbox
+        self._errors = asyncio.Queue[Exception]()
+
+    def post(self, body: Body) -> None:
+        self.loop.call_soon_threadsafe(self._queue, body, time.time_ns() // 10**6)
+
+    def post_for_game(self, body: Body) -> None:
+        """What a game gets as `Launch.post`."""
+        try:
+            check_post(body)
+        except BadPostError as error:
+            self.fail(error)
+        else:
+            self.post(body)
+
+    def fail(self, error: Exception) -> None:
+        """Reports an error that ends this game."""
+        self.loop.call_soon_threadsafe(self._errors.put_nowait, error)
+
+    async def raise_first_error(self) -> None:
+        raise await self._errors.get()
+
+    def _queue(self, body: Body, at: int) -> None:
+        if self.closed:
+            return
+        try:
+            self._outbox.post(body, at=at)
+        except LongplayError as error:
+            if isinstance(body, events.ReaderSampled):
+                self._outbox.post(events.ReaderSampled("unavailable", reason=str(error)), at=at)
+            else:
+                self.fail(error)
+        except sqlite3.Error as error:
+            self.fail(LongplayError(f"The host cannot buffer events: {error}. Free disk space."))

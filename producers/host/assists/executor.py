@@ -29,9 +29,8 @@ class _Progress:
     undone: bool = False  # By the plan's own later call, so it is not made again.
     not_before: float = 0
     problem: str = ""
-    waited: defaultdict[str, float] = field(
-        default_factory=lambda: defaultdict(float)
-    )  # Game seconds, by what was waited for.
+    # Game seconds, by what was waited for.
+    waited: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
 
     @property
     def given_up(self) -> bool:

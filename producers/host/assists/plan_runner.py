@@ -43,11 +43,10 @@ class PlanRunner:
         assert hosted.inputs.call
         ended = PlanEnded(hosted.inputs.call.call_id, reason, executor.report())
         hosted.post(ended)
+        report = plan_report(ended)
         if all(item.managed for item in ended.items if not item.emergency):
-            return self._with_a_look(Result("ok", plan_report(ended)))
-        return self._with_a_look(
-            Result("partial", plan_report(ended), "Plan again for what was not managed.")
-        )
+            return self._with_a_look(Result("ok", report))
+        return self._with_a_look(Result("partial", report, "Plan again for what was not managed."))
 
     def _play(self, executor: Executor, now: Reading) -> str:
         """Plays until the executor hands back to the model, and returns why it does."""

@@ -88,15 +88,15 @@ def test_without_a_later_save_it_begins_at_the_start(forked):
 
 
 def test_a_save_within_a_turn_leaves_the_rest_of_its_calls_unmade(forked, monkeypatch):
-    from longplay.producers.host.host import Host
+    from longplay.producers.host.call_server import CallServer
 
-    saving = Host._checkpoint
+    saving = CallServer._checkpoint
 
-    async def first_dig_only(host, forced):
-        if host._state.save is None:
-            await saving(host, forced)
+    async def first_dig_only(server, forced):
+        if server.follower.view.save is None:
+            await saving(server, forced)
 
-    monkeypatch.setattr(Host, "_checkpoint", first_dig_only)
+    monkeypatch.setattr(CallServer, "_checkpoint", first_dig_only)
 
     parent, turns, child = forked(2, checkpoint_seconds=EVERY_CALL, max_turns=2)
 

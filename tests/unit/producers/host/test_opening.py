@@ -2,7 +2,7 @@
 
 import pytest
 
-from longplay.producers.host import unread
+from longplay.producers.host import opening
 from longplay.producers.messages import Inbox
 
 
@@ -12,7 +12,7 @@ def test_a_restore_undoes_the_messages_that_came_after_its_save(tmp_path, saved_
     closed.add("Before.", 10)
     closed.add("After.", 11)
 
-    unread.keep(closed, file)
-    unread.recover(restored, file, saved_at)
+    opening.keep_unread(closed, file)
+    opening.recover_unread(restored, file, saved_at)
 
     assert (restored.take().lines(), file.exists()) == (told, False)
