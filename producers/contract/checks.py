@@ -8,9 +8,7 @@ import contextlib
 import json
 import math
 import re
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any, get_args
 
 import msgspec
@@ -18,14 +16,8 @@ import psutil
 
 from longplay.producers.backends.desktop.first_run import NoChanceError, require
 from longplay.producers.backends.polling import poll
-from longplay.producers.contract.driver import SessionDriver, Subject, choose
-from longplay.producers.game import (
-    HARNESS_TOOLS,
-    InputBlockedError,
-    Reading,
-    Result,
-    UnreadableError,
-)
+from longplay.producers.contract.driver import SessionDriver, Subject, choose, meanwhile
+from longplay.producers.game import HARNESS_TOOLS, InputBlockedError, Reading, Result
 from longplay.producers.host import pictures
 from longplay.producers.host.waiting import figures
 from longplay.schemas import tomlfile
@@ -176,29 +168,21 @@ def obeys_a_stop_of_input(driver: SessionDriver) -> None:
 
 def plays(driver: SessionDriver) -> None:
     """The baseline's calls work, while another thread reads and captures as the host's threads do."""
-    has_ended = threading.Event()
+    latest, statuses = -math.inf, []
 
     def watch() -> None:
-        latest = -math.inf
-        while not has_ended.is_set():
-            with contextlib.suppress(UnreadableError):
-                now = driver.session.read()
-                _check_reading(now)
-                require((now.clock or 0) >= latest, "Its clock went backwards.")
-                latest = now.clock or 0
-                driver.session.capture()
-            has_ended.wait(0.1)
+        nonlocal latest
+        now = driver.session.read()
+        _check_reading(now)
+        require((now.clock or 0) >= latest, "Its clock went backwards.")
+        latest = now.clock or 0
+        driver.session.capture()
 
-    with ThreadPoolExecutor(1) as pool:
-        watcher, statuses = pool.submit(watch), []
-        try:
-            for name, _, result in driver.play(MOVES):
-                _check_result(driver, name, result)
-                if driver.acts(name):
-                    statuses.append(result.status)
-        finally:
-            has_ended.set()
-        watcher.result()
+    with meanwhile(watch, 0.1):
+        for name, _, result in driver.play(MOVES):
+            _check_result(driver, name, result)
+            if driver.acts(name):
+                statuses.append(result.status)
     if statuses and "script" in driver.subject.game.players:
         require("ok" in statuses, "None of the baseline's actions worked.")
 

@@ -5,7 +5,9 @@ import copy
 import json
 import math
 import tempfile
-from collections.abc import Iterator, Mapping, Sequence
+import threading
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -191,6 +193,27 @@ class SessionDriver:
         refused, self.refuses_input = self.refuses_input, False
         self.clock.set_paused(paused)
         self.refuses_input = refused
+
+
+@contextlib.contextmanager
+def meanwhile(look: Callable[[], object], period: float) -> Iterator[None]:
+    """Calls `look` on another thread during the block, at least once. An unreadable game is passed over."""
+    has_ended = threading.Event()
+
+    def repeat() -> None:
+        while True:
+            with contextlib.suppress(UnreadableError):
+                look()
+            if has_ended.wait(period):
+                return
+
+    with ThreadPoolExecutor(1) as pool:
+        looking = pool.submit(repeat)
+        try:
+            yield
+        finally:
+            has_ended.set()
+        looking.result()
 
 
 def _is_nan(value: object) -> bool:

@@ -1,13 +1,11 @@
 """The check that each of a game's messages reaches the model once."""
 
 import contextlib
-import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
 
 from longplay.producers.backends.desktop.first_run import NoChanceError, require
 from longplay.producers.contract.checks import MOVES
-from longplay.producers.contract.driver import SessionDriver
+from longplay.producers.contract.driver import SessionDriver, meanwhile
 from longplay.producers.game import UnreadableError
 from longplay.producers.messages import mentions, tidied
 
@@ -22,9 +20,17 @@ def tells_each_message_once(driver: SessionDriver) -> None:
     session = driver.session
     if _on_display(driver) is None:
         raise NoChanceError("The game has no messages beside what its observations show.")
-    with _listening(driver) as look:
-        told = _play(driver, look)
-    shown = look()
+    shown: dict[str, None] = {}  # The texts that have been on display at any moment, in order.
+
+    def look() -> bool:
+        with contextlib.suppress(UnreadableError):
+            shown.update(dict.fromkeys(_on_display(driver) or ()))
+        return bool(shown)
+
+    look()
+    with meanwhile(look, _POLL_SECONDS):
+        told = _play(driver, has_spoken=look)
+    look()
     told += session.observe().text
     again = session.observe().text
     repeatable = _repeatable(driver)
@@ -70,37 +76,12 @@ def _on_display(driver: SessionDriver) -> list[str] | None:
     return [line for line in lines if line]
 
 
-@contextlib.contextmanager
-def _listening(driver: SessionDriver) -> Iterator[Callable[[], list[str]]]:
-    """Gives a function that lists the texts that have been on display at any moment so far."""
-    shown: dict[str, None] = {}
-    ended = threading.Event()
-
-    def look() -> list[str]:
-        with contextlib.suppress(UnreadableError):
-            shown.update(dict.fromkeys(_on_display(driver) or ()))
-        return list(shown)
-
-    def listen() -> None:
-        while not ended.wait(_POLL_SECONDS):
-            look()
-
-    look()
-    with ThreadPoolExecutor(1) as pool:
-        listener = pool.submit(listen)
-        try:
-            yield look
-        finally:
-            ended.set()
-        listener.result()
-
-
-def _play(driver: SessionDriver, look: Callable[[], list[str]]) -> str:
+def _play(driver: SessionDriver, has_spoken: Callable[[], bool]) -> str:
     """Gives the game cause to speak. Returns what a player was told meanwhile."""
     if driver.spec.clock:
         start = driver.now()
         driver.clock.advance(start + _LEAST_SECONDS, lambda: False)
-        driver.clock.advance(start + _MOST_SECONDS, lambda: bool(look()))
+        driver.clock.advance(start + _MOST_SECONDS, has_spoken)
         return ""
     if "script" not in driver.subject.game.players:
         return ""
