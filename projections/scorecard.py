@@ -261,10 +261,8 @@ class ScorecardFold(Lifecycle):
         end = self.finished
         status: Status = "finished" if end else "running"
         if interrupted and not end:
-            status, end = (
-                "interrupted",
-                events.RunFinished("killed", "Its processes ended before the run did."),
-            )
+            status = "interrupted"
+            end = events.RunFinished("killed", "Its processes ended before the run did.")
         requests, calls, usage = self.requests, self.calls, self.requests.usage
         decisions = sum(requests.decisions.values())
         invalid = self._invalid_reasons(end)

@@ -9,14 +9,6 @@ from longplay.schemas.model import ModelSettings, Prices, Usage
 
 _MOST_TOKENS = 10**12  # A server may report any number, even one that no float holds.
 
-_COUNTED = {
-    events.RunStarted,
-    events.RunResumed,
-    events.ModelRequested,
-    events.ModelReplied,
-    events.ModelFailed,
-}
-
 
 class Account(Struct):
     """One model's requests, and the most that its tokens can cost, in USD each."""
@@ -72,8 +64,6 @@ class Spending(Struct):
     blind: bool = False  # Nothing bounds what a request cost. A resume accepts that once.
 
     def apply(self, data: events.Body | events.Unknown) -> None:
-        if type(data) not in _COUNTED:  # Quicker than the match.
-            return
         match data:
             case events.RunStarted() if not self.accounts:
                 self.cap = data.rules.run.max_cost

@@ -1,6 +1,9 @@
 """The totals of a run's model requests and tool calls."""
 
+import operator
+
 from msgspec import Struct
+from msgspec.structs import astuple
 
 from longplay.schemas import events
 from longplay.schemas.model import Usage
@@ -49,13 +52,8 @@ class RequestTotals(Struct):
             self.cost += cost
         if self.usage is None or used is None:
             self.usage = None
-            return
-        self.usage = Usage(
-            self.usage.input + used.input,
-            self.usage.cache_read + used.cache_read,
-            self.usage.cache_write + used.cache_write,
-            self.usage.output + used.output,
-        )
+        else:
+            self.usage = Usage(*map(operator.add, astuple(self.usage), astuple(used)))
 
     def unpriced(self, ended: bool) -> int:
         """The requests with no known cost. An open one counts only once its run has `ended`."""

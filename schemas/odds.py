@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from longplay.schemas.base import Stats, Value
-from longplay.schemas.game import Win
+from longplay.schemas.game import Score, Win
 
 FORMAT = 1
 
@@ -26,13 +26,7 @@ class Odds(Value, frozen=True):
 
     def of(self, time: float, stats: Stats) -> float | None:
         """The chance, or None when a stat that it needs is unknown."""
-        if not self.weights.keys() <= stats.keys():
-            return None
-        try:
-            terms = sum(weight * stats[name] for name, weight in self.weights.items())
-        except OverflowError:
-            return None
-        logit = self.intercept + self.time_weight * time + terms
-        if not math.isfinite(logit):
+        logit = Score("", self.weights, self.intercept + self.time_weight * time).of(stats)
+        if logit is None:
             return None
         return 1 / (1 + math.exp(min(-logit, 700)))  # Any more would overflow.
