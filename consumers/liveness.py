@@ -50,6 +50,6 @@ class LivenessTracker(SilenceTimer[str]):
 
     def _note_since(self, silent_since: dict[str, float]) -> set[str]:
         if not self._log.connected:  # The broker's absence is not the run's.
-            return self.note(self.gone)
+            return self.note(self.gone & silent_since.keys())
         self.since = silent_since | self.since
         return self.note(silent_since)

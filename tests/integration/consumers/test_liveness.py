@@ -47,3 +47,13 @@ def test_runs_get_their_grace_after_the_brokers_own_absence(on_log, clock):
         assert await tracker.absent(["returning", "dead"]) == {"dead"}
         clock.now += liveness.GRACE_SECONDS
         assert await tracker.absent(["returning", "dead"]) == {"returning", "dead"}
+
+
+def test_a_run_that_is_no_longer_asked_about_is_not_gone_again_while_the_broker_is_away(on_log, monkeypatch):
+    @on_log
+    async def _(log):
+        tracker = liveness.LivenessTracker(log, grace_seconds=0)
+        assert await tracker.poll(["told", "untold"]) == {"told", "untold"}
+        with monkeypatch.context() as patch:
+            patch.setattr(type(log), "connected", False)
+            assert await tracker.poll(["untold", "new"]) == {"untold"}
