@@ -1,14 +1,17 @@
 """A run that the dashboard has open: its indexes, and the newest state that its page is sent."""
 
 import asyncio
+import bisect
 import contextlib
 import math
+import struct
 import time
 import zlib
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from typing import Any
 
 import msgspec
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.broker.cursor import Cursor
@@ -16,18 +19,57 @@ from longplay.broker.log import subjects
 from longplay.consumers.followers import RunFollower
 from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.web import turns
-from longplay.consumers.web.footage_index import FootageIndex, Still, still_of
 from longplay.consumers.web.index import RunIndex
 from longplay.consumers.web.streams import StateParts, Topic
 from longplay.projections.phase import phase_of
 from longplay.projections.timeline import Timeline, death
 from longplay.schemas import events
+from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
 
+_ROW = struct.Struct(">q32sQQI")  # A piece's time, hash and size, and the place and count of its frames.
+_FRAME = struct.Struct(">I")  # In milliseconds after its piece's first.
 _LIVE_SECONDS, _ENDED_SECONDS = 0.25, 1
 _SAMPLE_SECONDS = 1.5
 
 Replacements = Callable[[], Awaitable[Mapping[str, str]]]  # Which runs of a series took others' places.
+
+
+class Still(Struct, frozen=True):
+    """The last frame of a piece up to `ms` after its first."""
+
+    blob: Blob
+    ms: int
+
+
+class _FootageIndex(Struct):
+    """The pieces of footage and the times of their frames, packed, since a long run has very many."""
+
+    rows: bytearray = field(default_factory=bytearray)
+    frames: bytearray = field(default_factory=bytearray)
+
+    def apply(self, event: Event) -> None:
+        piece = event.data
+        if isinstance(piece, events.FootageRecorded) and piece.times:
+            first, digest = piece.times[0], bytes.fromhex(piece.blob.sha256)
+            self.rows += _ROW.pack(first, digest, piece.blob.size, len(self.frames), len(piece.times))
+            for at in piece.times:
+                self.frames += _FRAME.pack(min(max(0, at - first), 2**31))
+
+    def newest(self, until: float) -> tuple[Blob, int, int] | None:
+        """The piece with the newest frame up to a time, the piece's own time, and that frame's."""
+        starts = range(0, len(self.rows), _ROW.size)
+        before = bisect.bisect_right(starts, until, key=lambda at: _ROW.unpack_from(self.rows, at)[0])
+        if not before:
+            return None
+        first, digest, size, place, count = _ROW.unpack_from(self.rows, starts[before - 1])
+        times = (first + ms for (ms,) in _FRAME.iter_unpack(self.frames[place : place + count * _FRAME.size]))
+        return Blob(digest.hex(), size), first, max(at for at in times if at <= until)
+
+
+def _still_of(blob: Blob, first: int, at: int, timeline: Timeline) -> Still | None:
+    """The frame that was taken `at` that time. None if the timeline's screenshot is as new."""
+    return None if timeline.screen and timeline.screen.at >= at else Still(blob, at - first)
 
 
 class TurnStates:
@@ -87,7 +129,7 @@ class OpenRun:
     def __init__(self, index: RunIndex, controls: bool, replacements: Replacements) -> None:
         self.index, self.states = index, TurnStates(index)
         footage = subjects(index.run, "feed", "host", events.FootageRecorded.kind)
-        self._footage = RunFollower(index.log, FootageIndex, footage, index.folder, save_every=1)
+        self._footage = RunFollower(index.log, _FootageIndex, footage, index.folder, save_every=1)
         self.liveness = LivenessTracker(index.log)
         self.topic = Topic(self._look, _LIVE_SECONDS)
         self._controls, self._replacements = controls, replacements
@@ -102,7 +144,7 @@ class OpenRun:
         is_last = timeline.turn.number == index.head.timeline.turn.number
         footage = await self._footage.catch_up_with(index.source, index.stamp, "feed")
         found = footage.newest(math.inf if is_last else timeline.host_at)
-        return still_of(*found, timeline) if found else None
+        return _still_of(*found, timeline) if found else None
 
     async def _look(self) -> StateParts:
         alive = await self._catch_up()
@@ -164,5 +206,5 @@ class OpenRun:
         event = await self._newest(events.FootageRecorded.kind)
         if event and isinstance(event.data, events.FootageRecorded) and event.data.times:
             piece = event.data
-            return still_of(piece.blob, piece.times[0], piece.times[-1], self.index.head.timeline)
+            return _still_of(piece.blob, piece.times[0], piece.times[-1], self.index.head.timeline)
         return None
