@@ -43,10 +43,8 @@ def _inline(node: Schema, parts: dict[str, Schema], inside: tuple[str, ...]) -> 
 def plain(schema: Schema) -> Schema:
     """What a model is shown of a tool's exact schema."""
     properties = schema.get("properties", {})
-    shown: Schema = {
-        "type": "object",
-        "properties": {name: _plain_node(part) for name, part in properties.items()},
-    }
+    nodes = {name: _plain_node(part) for name, part in properties.items()}
+    shown: Schema = {"type": "object", "properties": nodes}
     # The plain schema has no null, so leaving an argument out stands for it.
     if required := [name for name in schema.get("required", ()) if not _takes_null(properties[name])]:
         shown["required"] = required

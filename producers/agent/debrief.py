@@ -19,9 +19,9 @@ def answer(state: AgentState, purpose: Purpose) -> str | None:
     return next(filter(None, state.debriefed.get(purpose, ())), None)
 
 
-def owed(state: AgentState, facts: DebriefReport, interview: bool = False) -> list[Purpose]:
+def owed(state: AgentState, summary: DebriefReport, interview: bool = False) -> list[Purpose]:
     """The questions that the run's rules ask for, and its log lacks."""
-    rules, card = state.run.rules, facts.scorecard.result()
+    rules, card = state.run.rules, summary.scorecard.result()
     if not (card and card.valid and state.run.model.writes):
         return []
     wanted: dict[Purpose, bool] = {
@@ -37,13 +37,13 @@ def _is_open(state: AgentState, purpose: Purpose) -> bool:
 
 
 async def run_debrief(
-    log: Log, run: str, provider_for: ProviderFor, facts: DebriefReport, interview: bool, limits: Limits
+    log: Log, run: str, provider_for: ProviderFor, summary: DebriefReport, interview: bool, limits: Limits
 ) -> None:
     """Asks each question that is `owed`. Raises LongplayError if the model cannot be asked."""
     async with agent_role(log, run) as agent, calling_models(agent, provider_for, limits) as caller:
         try:
-            for purpose in owed(agent.state, facts, interview):
-                await _ask(agent, caller, purpose, facts.report())
+            for purpose in owed(agent.state, summary, interview):
+                await _ask(agent, caller, purpose, summary.report())
         finally:
             await agent.catch_up()
             await caller.abandon_open_request()

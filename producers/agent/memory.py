@@ -1,6 +1,8 @@
-"""The tools with which a model keeps goals, a plan and a notebook. They never touch the game."""
+"""The tools with which a model keeps goals, a plan and a notebook. They never touch the game.
 
-from dataclasses import dataclass
+Each gets a `draft`, a copy of the agent's state, and replaces its `memory` to make a change.
+"""
+
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -8,19 +10,10 @@ from msgspec.structs import replace
 
 from longplay.producers.game import Arguments, Result, Tool
 from longplay.projections.agent_state import AgentState
-from longplay.schemas.events import Memory, Step, ToolCalled, ToolFinished
-from longplay.schemas.rules import MemoryRules, Rules
+from longplay.schemas.events import Step, ToolCalled, ToolFinished
+from longplay.schemas.rules import Rules
 
 _STEP_CHARS = 200
-
-
-@dataclass
-class _Draft:
-    """What a memory tool works on. A tool that changes the memory replaces it here."""
-
-    memory: Memory
-    rules: MemoryRules
-    turn: int
 
 
 class SetGoal(Arguments, frozen=True):
@@ -30,8 +23,9 @@ class SetGoal(Arguments, frozen=True):
     text: str
 
 
-def _set_goal(draft: _Draft, goal: SetGoal) -> Result:
-    limit = draft.rules.long_goal_chars if goal.slot == "long" else draft.rules.short_goal_chars
+def _set_goal(draft: AgentState, goal: SetGoal) -> Result:
+    rules = draft.run.rules.memory
+    limit = rules.long_goal_chars if goal.slot == "long" else rules.short_goal_chars
     if len(goal.text) > limit:
         return Result("refused", f"That goal has {len(goal.text)} characters.", f"Use at most {limit}.")
     draft.memory = replace(draft.memory, **{f"{goal.slot}_goal": goal.text})
@@ -45,9 +39,10 @@ class SetPlan(Arguments, frozen=True):
     done: Annotated[int, Meta(ge=0, description="How many of the first steps are done")] = 0
 
 
-def _set_plan(draft: _Draft, plan: SetPlan) -> Result:
-    if len(plan.steps) > draft.rules.plan_steps or any(len(step) > _STEP_CHARS for step in plan.steps):
-        limits = f"Use at most {draft.rules.plan_steps} steps of {_STEP_CHARS} characters."
+def _set_plan(draft: AgentState, plan: SetPlan) -> Result:
+    most = draft.run.rules.memory.plan_steps
+    if len(plan.steps) > most or any(len(step) > _STEP_CHARS for step in plan.steps):
+        limits = f"Use at most {most} steps of {_STEP_CHARS} characters."
         return Result("refused", "That plan is too long.", limits)
     steps = tuple(Step(text, index < plan.done) for index, text in enumerate(plan.steps))
     draft.memory = replace(draft.memory, plan=steps)
@@ -69,7 +64,7 @@ class RevisedNotebook(Notebook, frozen=True):
     revision: int = 0
 
 
-def _notebook(draft: _Draft, call: Notebook) -> Result:
+def _notebook(draft: AgentState, call: Notebook) -> Result:
     memory, notes = draft.memory, draft.memory.notebook
     if call.action == "read":
         return Result("ok", f"Revision {memory.revision}:\n{notes or '(empty)'}")
@@ -84,11 +79,12 @@ def _notebook(draft: _Draft, call: Notebook) -> Result:
         notes = f"{notes}\n{call.text}"
     else:
         notes = call.text
-    limit = draft.rules.notebook_chars
+    limit = draft.run.rules.memory.notebook_chars
     if len(notes) > limit:
         return Result("refused", f"That makes {len(notes)} characters.", f"Rewrite it in at most {limit}.")
-    draft.memory = replace(memory, notebook=notes, revision=memory.revision + 1, edited_turn=draft.turn)
-    return Result("ok", f"Saved as revision {draft.memory.revision}.")
+    revision = memory.revision + 1
+    draft.memory = replace(memory, notebook=notes, revision=revision, edited_turn=draft.turn.number)
+    return Result("ok", f"Saved as revision {revision}.")
 
 
 def memory_tools(rules: Rules) -> list[Tool]:
@@ -108,7 +104,7 @@ def remember(state: AgentState, call: ToolCalled) -> ToolFinished:
     """The result of a memory tool, with the new memory if it changed."""
     rules = state.run.rules
     tool = next(tool for tool in memory_tools(rules) if tool.name == call.name)
-    draft = _Draft(state.memory, rules.memory, call.turn)
+    draft = replace(state)
     arguments = tool.parse(call.arguments)
     result = arguments if isinstance(arguments, Result) else tool.run(draft, arguments)
     if draft.memory is state.memory:

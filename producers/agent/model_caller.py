@@ -21,6 +21,8 @@ from longplay.schemas.model import ModelSettings, Reply, is_model
 ProviderFor = Callable[[ModelSettings], Provider]
 
 _CHECK_SECONDS = 30
+# A server may answer requests and not the free check, so a request is risked after this many checks.
+_RISKED_AFTER = (16, 64, 256)
 _OUTAGE_SHARE = 0.1  # Of the cap: what failures that may be billed can use while an outage is waited out.
 _ABANDONED = "The agent stopped before the reply came."
 _MORE_TIME = "The model needs a longer --request-timeout."
@@ -131,9 +133,9 @@ class ModelCaller:
     async def _try(self, failures: ModelFailures, question: Question) -> Finding:
         """One attempt. After a request that got no answer, a free check waits for the server instead."""
         model = failures.model
-        if not (failures.unanswered and self._state.replied and await _is_away(model)):
-            failures.checks = 0
-        elif not failures.note_absence():
+        is_away = failures.unanswered and self._state.replied and await _is_away(model)
+        failures.checks = failures.checks + 1 if is_away else 0
+        if is_away and failures.checks not in _RISKED_AFTER:
             message = f"The server of {model.settings.name} does not answer."
             return ProviderError("transient", message, free=True, reached=False)
         outcome = await model.ask(question)

@@ -8,8 +8,6 @@ from longplay.producers.models.provider import ProviderError
 from longplay.schemas.rules import RetryRules
 
 _MOST_TIMEOUTS = 3
-# A server may answer requests and not the free check, so a request is risked after this many checks.
-_RISKED_AFTER = (16, 64, 256)
 
 
 def pause_after(error: ProviderError, delay: float, rules: RetryRules) -> float:
@@ -31,11 +29,6 @@ class ModelFailures:
     @property
     def too_slow(self) -> bool:
         return self.timeouts >= _MOST_TIMEOUTS
-
-    def note_absence(self) -> bool:
-        """Counts a check that found the server away. Returns whether to send a request all the same."""
-        self.checks += 1
-        return self.checks in _RISKED_AFTER
 
     def note(self, error: ProviderError) -> None:
         """Counts a failed request. A timeout shows slowness only if the server was not known to be away."""

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
 from typing import Any
 
 from longplay.producers.models.lenient_json import dig, loads
@@ -17,39 +16,31 @@ _CODES = ("code", "type", "error_code", "error_type", "reason", "status")
 _GENERATIONS = ("failed_generation", "error_model_output")
 
 
-@dataclass(frozen=True)
 class ErrorBody:
-    """What was found in one error."""
+    """What one error says. `body` is a response's JSON, or the error in it, or else its text."""
 
-    messages: tuple[str, ...]  # The outermost comes first. There is always one.
-    codes: tuple[str, ...]
-    own_codes: tuple[str, ...]  # Without those of an upstream server that a gateway quotes.
-    status: int | None  # An HTTP status that it gives as its code.
-    generation: str | None  # What the model wrote, if the error has a field for that.
+    def __init__(self, body: Any) -> None:
+        found = list(_walk(body, upstream=False, depth=0))
+        objects = [node for node, _ in found if isinstance(node, dict)]
+        # The outermost message comes first. There is always one.
+        self.messages = [text for node, _ in found if (text := _message(node))]
+        if not self.messages:
+            self.messages = ["(no message)" if isinstance(body, str) else json.dumps(body)]
+        self.codes = [code for node in objects for code in _codes(node)]
+        # Without those of an upstream server that a gateway quotes.
+        self.own_codes = [code for node, upstream in found if not upstream for code in _codes(node)]
+        # An HTTP status that it gives as its code.
+        statuses = [str(node.get(name)) for node in objects for name in ("code", "status", "status_code")]
+        self.status = next((int(code) for code in statuses if re.fullmatch("[45][0-9][0-9]", code)), None)
+        # What the model wrote, if the error has a field for that.
+        written = [node[name] for node in objects for name in _GENERATIONS if node.get(name) is not None]
+        self.generation = next((one if isinstance(one, str) else json.dumps(one) for one in written), None)
 
     @property
     def words(self) -> str:
         """All that it says, to be quoted."""
         first, *notes = dict.fromkeys([*self.messages, *self.codes])
         return f"{first} ({', '.join(notes)})" if notes else first
-
-
-def read(body: Any) -> ErrorBody:
-    """What an error says. `body` is a response's JSON, or the error in it, or else its text."""
-    found = list(_walk(body, upstream=False, depth=0))
-    objects = [node for node, _ in found if isinstance(node, dict)]
-    messages = tuple(filter(None, (_message(node) for node, _ in found)))
-    if not messages:
-        messages = ("(no message)" if isinstance(body, str) else json.dumps(body),)
-    statuses = [node.get(name) for node in objects for name in ("code", "status", "status_code")]
-    generations = [node[name] for node in objects for name in _GENERATIONS if node.get(name) is not None]
-    return ErrorBody(
-        messages=messages,
-        codes=tuple(code for node in objects for code in _codes(node)),
-        own_codes=tuple(code for node, upstream in found if not upstream for code in _codes(node)),
-        status=next((int(str(code)) for code in statuses if _is_status(code)), None),
-        generation=next((text if isinstance(text, str) else json.dumps(text) for text in generations), None),
-    )
 
 
 def _walk(node: Any, upstream: bool, depth: int) -> Iterator[tuple[Any, bool]]:
@@ -97,7 +88,3 @@ def _message(node: Any) -> str:
 def _codes(node: Any) -> list[str]:
     codes = [dig(node, name) for name in _CODES]
     return [code for code in codes if isinstance(code, str) and code not in ("", "error")]
-
-
-def _is_status(code: Any) -> bool:
-    return isinstance(code, int | str) and bool(re.fullmatch("[45][0-9][0-9]", str(code)))

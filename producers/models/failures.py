@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from email.utils import mktime_tz, parsedate_tz
 from typing import Any, NamedTuple
 
-from longplay.producers.models import error_body
 from longplay.producers.models.error_body import ErrorBody
 from longplay.producers.models.provider import FailureKind, ProviderError
 from longplay.schemas.model import Reply
@@ -116,7 +115,7 @@ def from_response(
     status: int, headers: Mapping[str, str], body: Any, key: str, key_remedy: str
 ) -> ProviderError:
     """The failure in a response, which may have the status 200. `body` is its JSON, or else its text."""
-    error, wait = error_body.read(body), retry_after(headers)
+    error, wait = ErrorBody(body), retry_after(headers)
     meant = _meant_status(status, error)
     diagnosis = _lack_of_money(meant, error, wait is not None) or _by_status(meant, error.words, key_remedy)
     where = f"HTTP {status}" if status >= 300 else f"An error inside HTTP {status}"
@@ -131,7 +130,7 @@ def from_response(
 
 def diagnose(text: str, key_remedy: str) -> tuple[FailureKind, str] | None:
     """The kind of failure and its remedy, if words that came with no status name a known cause."""
-    if money := _lack_of_money(400, error_body.read(text), told_to_wait=False):
+    if money := _lack_of_money(400, ErrorBody(text), told_to_wait=False):
         return money.kind, money.remedy
     diagnosis = _refusal(400, text, key_remedy)
     is_known = diagnosis.kind == "overflow" or not diagnosis.may_be_size
@@ -142,7 +141,7 @@ def diagnose(text: str, key_remedy: str) -> tuple[FailureKind, str] | None:
 
 def malformed_call(status: int, body: Any, key: str) -> Reply | None:
     """The malformed reply, if the error really reports a tool call that the model wrote wrongly."""
-    error = error_body.read(body)
+    error = ErrorBody(body)
     meant = _meant_status(status, error)
     if meant not in (400, 422, 424, 500, 502):
         return None

@@ -1,7 +1,6 @@
 """The chunks of a Chat Completions stream, assembled into one completion."""
 
 import json
-from dataclasses import dataclass, field
 from typing import Any
 
 from longplay.producers.models.api.stream import Assembler, Pieces, joined, stated_error
@@ -81,7 +80,7 @@ class ChatAssembler(Assembler):
         block |= present(**without(detail, name))
 
     def _add_to_calls(self, delta: Any) -> None:
-        new = _PartialCall.of(delta)
+        new = _PartialCall(delta)
         if new.index is not None:
             earlier = [call for call in self._calls if call.index == new.index]
         else:
@@ -95,7 +94,6 @@ class ChatAssembler(Assembler):
             earlier[-1].extend(new)
 
 
-@dataclass
 class _PartialCall:
     """A tool call so far, or one delta of it.
 
@@ -103,25 +101,15 @@ class _PartialCall:
     some give every delta a new id.
     """
 
-    index: Any
-    id: Any
-    name: str
-    arguments: list[str]
-    extra: Body = field(default_factory=dict)
-    named_again: bool = False  # Its name came again after its arguments were complete.
-
-    @classmethod
-    def of(cls, delta: Any) -> "_PartialCall":
+    def __init__(self, delta: Any) -> None:
         name, arguments = dig(delta, "function", "name"), dig(delta, "function", "arguments")
         if not isinstance(arguments, str | None):
             arguments = json.dumps(arguments, ensure_ascii=False)
-        return cls(
-            dig(delta, "index"),
-            dig(delta, "id"),
-            name if isinstance(name, str) else "",
-            [arguments] if arguments else [],
-            present(extra_content=dig(delta, "extra_content")),
-        )
+        self.index, self.id = dig(delta, "index"), dig(delta, "id")
+        self.name = name if isinstance(name, str) else ""
+        self.arguments: list[str] = [arguments] if arguments else []
+        self.extra = present(extra_content=dig(delta, "extra_content"))
+        self.named_again = False  # Its name came again after its arguments were complete.
 
     def is_followed_by(self, delta: "_PartialCall") -> bool:
         """Whether a delta in this call's place begins another call."""

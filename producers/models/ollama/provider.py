@@ -11,7 +11,7 @@ from longplay.producers.models.chat import reasoning
 from longplay.producers.models.chat.messages import read_call
 from longplay.producers.models.chat.provider import ChatProvider
 from longplay.producers.models.lenient_json import dig
-from longplay.producers.models.ollama import messages, server, setup, template
+from longplay.producers.models.ollama import messages, server, setup
 from longplay.producers.models.parts import Part, ShapeError, Stop, Text, Thought
 from longplay.producers.models.provider import Body, Heartbeat, Images, ProviderError
 from longplay.schemas.model import ModelSettings, Reply, Usage
@@ -90,7 +90,7 @@ class OllamaProvider(ApiProvider):
             message = f"{self.settings.name} cannot see, and Ollama would drop the pictures. Use --no-vision."
             raise ProviderError("fatal", message, free=True)
         if self._text_apart is None and not abilities.is_cloud:
-            self._text_apart = template.hides_text_or_calls(await self.endpoint.load(self.settings.window))
+            self._text_apart = bool(server.REPLY_WORDS & await self.endpoint.load(self.settings.window))
         return await super().send(body, session, heartbeat)
 
     def parts_of(self, response: Body, sent: Body) -> Iterator[Part]:

@@ -8,14 +8,38 @@ from msgspec.structs import replace
 from longplay.producers.models import failures
 from longplay.producers.models.api.endpoint import Endpoint
 from longplay.producers.models.lenient_json import dig, list_at, loads, token_count
-from longplay.producers.models.ollama import messages, options, template
+from longplay.producers.models.ollama import messages, options
 from longplay.producers.models.provider import Body, ProviderError
-from longplay.schemas.model import ModelSettings
+from longplay.schemas.model import Call, ModelSettings
+from longplay.schemas.request import WIRE, AssistantMessage, OfferedTool, Request, ResultMessage, UserMessage
 
 MODEL_FACING = False
 DEFAULT_URL = "http://127.0.0.1:11434"
 CHAT_PATH = "/api/chat"
 _OLDEST = (0, 12, 6)  # The first that obeys `truncate` and `shift`.
+# A conversation that Ollama writes without answering it, which shows what a model's template drops.
+_SAMPLE = Request(
+    system="sample-system",
+    tools=(
+        OfferedTool("note", "sample-tool", {"type": "object", "properties": {"text": {"type": "string"}}}),
+    ),
+    messages=(
+        UserMessage("sample-opening"),
+        AssistantMessage("sample-text", (Call("call00001", "note", '{"text": "sample-call"}'),)),
+        ResultMessage("call00001", "note", "sample-result"),
+        UserMessage("sample-question"),
+    ),
+    session="",
+    wire=WIRE,
+)
+REPLY_WORDS = {"sample-text", "sample-call"}
+NEEDED = {  # The words of each part that play needs.
+    "sample-system": "the system prompt",
+    "sample-tool": "the tools",
+    "sample-opening": "earlier messages",
+    "sample-result": "the results of tools",
+    "sample-question": "the newest message",
+}
 
 
 @dataclass(frozen=True)
@@ -54,16 +78,18 @@ class OllamaEndpoint(Endpoint):
             )
         return self._abilities
 
-    async def load(self, window: int | None) -> str | None:
-        """Loads the model, and returns `template.SAMPLE` as its template writes it, if the server shows that.
+    async def load(self, window: int | None) -> set[str]:
+        """Loads the model, and returns the sample's words that its template drops, if the server shows that.
 
         A `window` of None leaves it to Ollama.
         """
-        body = messages.write(replace(self.settings, window=window), template.SAMPLE, {})
+        body = messages.write(replace(self.settings, window=window), _SAMPLE, {})
         body |= {"stream": False, "_debug_render_only": True}
         body["options"]["num_predict"] = 1  # In case the server knows no such field, and answers.
         prompt = dig(await self._call(CHAT_PATH, body), "_debug_info", "rendered_template")
-        return prompt if isinstance(prompt, str) else None
+        if not isinstance(prompt, str):
+            return set()
+        return {words for words in (*NEEDED, *REPLY_WORDS) if words not in prompt}
 
     async def loaded_window(self) -> int | None:
         """The window that the model has in Ollama's memory now."""

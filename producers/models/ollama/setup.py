@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
-from longplay.producers.models.ollama import options, template
-from longplay.producers.models.ollama.server import DEFAULT_URL, OllamaEndpoint
+from longplay.producers.models.ollama import options
+from longplay.producers.models.ollama.server import DEFAULT_URL, NEEDED, OllamaEndpoint
 from longplay.producers.models.provider import ProviderError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Prices, Rates
@@ -122,12 +122,12 @@ async def _own_window(server: OllamaEndpoint) -> int | None:
 async def _load(server: OllamaEndpoint, tokens: int) -> ProviderError | None:
     """Loads the model. Returns the failure if it is a 500, as a lack of memory is, in its many wordings."""
     try:
-        prompt = await server.load(tokens)
+        missing = await server.load(tokens)
     except ProviderError as error:
         if str(error).startswith("HTTP 500"):
             return error
         raise
-    if dropped := template.dropped(prompt):
+    if dropped := [part for words, part in NEEDED.items() if words in missing]:
         raise UsageError(
             f"The template of {server.settings.name} leaves out {' and '.join(dropped)}, so the model could "
             "not play. Choose another model, or mend the TEMPLATE in its Modelfile."
