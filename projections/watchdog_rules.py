@@ -12,7 +12,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from longplay.projections.fold import Projection
-from longplay.projections.watchdog_state import WatchdogState
+from longplay.projections.watchdog_state import Trouble, WatchdogState
 from longplay.schemas import events
 from longplay.schemas.endings import Ending
 from longplay.schemas.envelope import Event
@@ -37,8 +37,8 @@ def _restart_or_end(state: WatchdogState, reason: str, losses: int, ending: Endi
     return Verdict("restart", reason)
 
 
-def _hold_or_end(reason: str, lasted: float, limit: float) -> Verdict:
-    if lasted < limit:
+def _hold_or_end(state: WatchdogState, trouble: Trouble, reason: str, limit: float) -> Verdict:
+    if state.heard_at - state.troubles[trouble] < limit:
         return Verdict("hold", reason)
     return Verdict("end", f"{reason} It has been so for {limit:g} s.", "watchdog")
 
@@ -85,14 +85,14 @@ def bad_frame(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
     """The window is black, misshapen or gone."""
     if not state.check.bad_frame:
         return None
-    return _hold_or_end(state.check.bad_frame, state.heard_at - state.bad_frame_at, limits.bad_frame_seconds)
+    return _hold_or_end(state, "bad_frame", state.check.bad_frame, limits.bad_frame_seconds)
 
 
 def input_blocked(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
     """The game has lost the focus, or a person has stopped input on its machine."""
     if not state.check.blocked:
         return None
-    return _hold_or_end(state.check.blocked, state.heard_at - state.blocked_at, limits.host_absent_seconds)
+    return _hold_or_end(state, "blocked", state.check.blocked, limits.host_absent_seconds)
 
 
 def stall(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
@@ -117,21 +117,21 @@ def repeating(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
 
 def memory(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
     """Memory is short. The game's own excess may be a peak, and gets a moment. Another's is waited out."""
-    game_mb, shortage = state.check.game_mb, state.shortage
+    game_mb, is_short = state.check.game_mb, "shortage" in state.troubles
     low = f"The game's machine has only {state.check.free_mb or 0:g} MB of memory free"
-    taken_since = _growth(shortage.game_mb, game_mb) if shortage else 0
-    if shortage and taken_since >= limits.min_free_mb / 4:
-        reason = f"{low}, and the game has taken {taken_since:g} MB since it ran short."
-        return Verdict("end", reason, "watchdog")
-    if state.oversize_at is not None:
+    taken = _growth(state.game_mb_at_shortage, game_mb)
+    if is_short and taken >= limits.min_free_mb / 4:
+        return Verdict("end", f"{low}, and the game has taken {taken:g} MB since it ran short.", "watchdog")
+    if "oversize" in state.troubles:
         reason = f"The game uses {game_mb:g} MB, over the {limits.max_game_mb} allowed."
-        return _hold_or_end(reason, state.heard_at - state.oversize_at, _PEAK_SECONDS)
-    if shortage is None:
+        return _hold_or_end(state, "oversize", reason, _PEAK_SECONDS)
+    if not is_short:
         return None
-    lasted, taken = state.heard_at - shortage.at, _growth(shortage.game_mb_before, game_mb)
+    taken = _growth(state.game_mb_before_shortage, game_mb)
     if taken >= limits.min_free_mb / 2:
-        return _hold_or_end(f"{low}, after the game took {taken:g} MB more.", lasted, _PEAK_SECONDS)
-    return _hold_or_end(f"{low}. Close other programs there.", lasted, limits.host_absent_seconds)
+        reason = f"{low}, after the game took {taken:g} MB more."
+        return _hold_or_end(state, "shortage", reason, _PEAK_SECONDS)
+    return _hold_or_end(state, "shortage", f"{low}. Close other programs there.", limits.host_absent_seconds)
 
 
 def _growth(before: float | None, now: float | None) -> float:

@@ -1,6 +1,8 @@
 """What the watchdogs' rules read: a fold of a run's samples, checks and play."""
 
-from msgspec import Struct, field
+from typing import Literal
+
+from msgspec import field
 
 from longplay.projections.host_state import fingerprint
 from longplay.projections.lifecycle import Lifecycle
@@ -11,14 +13,7 @@ from longplay.schemas.game import Standing
 
 MODEL_FACING = False
 _SILENCE_SECONDS = 3  # A host checks its machine every second.
-
-
-class Shortage(Struct):
-    """The game's machine has too little memory free. It began `at`, when the game used `game_mb`."""
-
-    at: float
-    game_mb: float | None
-    game_mb_before: float | None  # At the check before that.
+Trouble = Literal["bad_frame", "blocked", "oversize", "shortage"]  # What a check of the machine can show.
 
 
 class WatchdogState(Lifecycle):
@@ -35,10 +30,9 @@ class WatchdogState(Lifecycle):
     sample_problem: str = ""  # Why the last sample was not valid.
     last: Standing | None = None
     check: events.HostChecked = events.HostChecked()
-    bad_frame_at: float = 0  # Since when the checks have shown a bad frame, if the last one does.
-    blocked_at: float = 0  # The same for blocked input.
-    oversize_at: float | None = None  # Since when the game has used too much memory.
-    shortage: Shortage | None = None
+    troubles: dict[Trouble, float] = {}  # Those that the last check shows, and since when.
+    game_mb_at_shortage: float | None = None  # When the machine's memory ran short.
+    game_mb_before_shortage: float | None = None  # At the check before that.
     lost: str | None = None  # Why the game closed, until it is open again.
     losses: list[int] = []  # When, on the host's clock. Only those within the restart window.
     stalls: int = 0  # Restarts for a stall.
@@ -60,7 +54,6 @@ class WatchdogState(Lifecycle):
             case events.ReaderSampled() as sample:
                 self._take_sample(sample)
             case events.HostChecked() as check:
-                self._take_memory(check)
                 self._take_check(check)
                 self._forget_losses(event.at)
             case events.RunResumed():
@@ -104,17 +97,14 @@ class WatchdogState(Lifecycle):
         """Notes an event of the host. Its silence says nothing of the game, so only one rule counts that."""
         silence, self.heard_at = self.now - self.heard_at, self.now
         if silence > _SILENCE_SECONDS:
-            for name in ("valid_at", "ticked_at", "active_at", "bad_frame_at", "blocked_at"):
+            for name in ("valid_at", "ticked_at", "active_at"):
                 setattr(self, name, min(self.now, getattr(self, name) + silence))
-            if self.shortage:
-                self.shortage.at += silence
-            if self.oversize_at is not None:
-                self.oversize_at += silence
+            self.troubles = {name: since + silence for name, since in self.troubles.items()}
 
     def _start_afresh(self) -> None:
         self.heard_at = self.valid_at = self.ticked_at = self.active_at = self.now
         self.check, self.faults = events.HostChecked(), dict.fromkeys(self.faults)
-        self.oversize_at = self.shortage = None
+        self.troubles = {}
 
     def _forget_losses(self, at: int) -> None:
         window_ms = self.run.rules.watchdogs.restart_window_seconds * 1000
@@ -133,24 +123,19 @@ class WatchdogState(Lifecycle):
         self.last = Standing(sample.clock, bool(sample.paused), sample.stats, sample.game_over)
 
     def _take_check(self, check: events.HostChecked) -> None:
-        if not self.check.bad_frame:
-            self.bad_frame_at = self.now
-        if not self.check.blocked:
-            self.blocked_at = self.now
+        limits = self.run.rules.watchdogs
+        shown: dict[Trouble, object] = {
+            "bad_frame": check.bad_frame,
+            "blocked": check.blocked,
+            "oversize": check.game_mb is not None and check.game_mb > limits.max_game_mb,
+            "shortage": check.free_mb is not None and check.free_mb < limits.min_free_mb,
+        }
+        if "shortage" not in self.troubles:
+            self.game_mb_before_shortage, self.game_mb_at_shortage = self.check.game_mb, check.game_mb
+        self.troubles = {name: self.troubles.get(name, self.now) for name in shown if shown[name]}
         if check.frame != self.check.frame:
             self.active_at = self.now
         self.check = check
-
-    def _take_memory(self, check: events.HostChecked) -> None:
-        limits = self.run.rules.watchdogs
-        if check.game_mb is None or check.game_mb <= limits.max_game_mb:
-            self.oversize_at = None
-        elif self.oversize_at is None:
-            self.oversize_at = self.now
-        if check.free_mb is None or check.free_mb >= limits.min_free_mb:
-            self.shortage = None
-        elif self.shortage is None:
-            self.shortage = Shortage(self.now, check.game_mb, self.check.game_mb)
 
     def _take_result(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
         """Counts repeats. An action had no effect if it failed, or gave the same text and stats as before."""
