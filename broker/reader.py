@@ -146,9 +146,8 @@ class _Pull:
         self._set_timer(None)
         with contextlib.suppress(errors.Error, OSError):  # The server drops an idle consumer anyway.
             await self._client.stop_handling(self._subscription)
-            await self._client.publish(
-                f"$JS.API.CONSUMER.DELETE.{EVENTS}.{self._consumer}", reply=self._inbox
-            )
+            delete = f"$JS.API.CONSUMER.DELETE.{EVENTS}.{self._consumer}"
+            await self._client.publish(delete, reply=self._inbox)
 
     def _receive(self, subject: bytes, reply: bytes, headers: bytes, payload: bytes) -> None:
         if reply:  # A message, whose reply subject has its numbers. Newer servers put two more names first.

@@ -6,6 +6,7 @@ from collections.abc import AsyncGenerator
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
+from longplay.broker.follower import View
 from longplay.broker.log import Log, subjects
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
@@ -13,11 +14,9 @@ from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.events import Lane
 
 
-class _RunView(Protocol):
+class _RunView(View, Protocol):
     @property
     def lane(self) -> Any: ...
-
-    def apply(self, event: Event) -> None: ...
 
 
 V = TypeVar("V", bound=_RunView)

@@ -116,9 +116,8 @@ class Tool:
             return msgspec.convert(given, self.arguments, strict=False)
         except (ValueError, RecursionError) as error:
             names = ", ".join(self.arguments.__struct_fields__) or "no keys"
-            return Result(
-                "invalid", f"Bad arguments: {one_line(str(error))}", f"Send a JSON object with {names}."
-            )
+            remedy = f"Send a JSON object with {names}."
+            return Result("invalid", f"Bad arguments: {one_line(str(error))}", remedy)
 
     def call(self, session: Any, arguments: Arguments) -> Result:
         """The result of `run`, whether it was returned or raised as a `ToolError`."""

@@ -16,9 +16,8 @@ class RoleFollower(Follower[V]):
 
     def __init__(self, log: Log, run: str, projection: type[V], pace: float = 0) -> None:
         folder = log.derived and log.derived / "stories" / run
-        super().__init__(
-            log, projection, subjects(run, "story"), folder, pace=pace, save_every=SNAPSHOT_EVENTS
-        )
+        select = subjects(run, "story")
+        super().__init__(log, projection, select, folder, pace=pace, save_every=SNAPSHOT_EVENTS)
 
     async def record(self, writer: Writer, body: Body) -> str:
         """Appends an event, and returns its id once the view includes it."""

@@ -17,7 +17,6 @@ def unknown(what: str, name: str, known: Iterable[str]) -> UsageError:
     names = list(known)
     near = difflib.get_close_matches(name, names, n=1)
     guess = f" Did you mean {near[0]!r}?" if near else ""
-    choices = (
-        f"Choose from: {', '.join(names) or '(none)'}." if len(names) <= 30 else "The docs list them all."
-    )
+    listed = ", ".join(names) or "(none)"
+    choices = f"Choose from: {listed}." if len(names) <= 30 else "The docs list them all."
     return UsageError(f"Unknown {what} {name!r}.{guess} {choices}")

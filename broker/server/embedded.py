@@ -55,9 +55,8 @@ class ServerRecord(msgspec.Struct):
         host = host or self.local_host
         place = f"[{host}]" if ":" in host else host
         scheme, ca = ("tls", Path(self.certificate)) if self.certificate else ("nats", None)
-        return Address(
-            f"{scheme}://{user}:{self.passwords[user]}@{place}:{self.listening}", ca=ca, pinned=bool(ca)
-        )
+        url = f"{scheme}://{user}:{self.passwords[user]}@{place}:{self.listening}"
+        return Address(url, ca=ca, pinned=bool(ca))
 
 
 def find_server() -> tuple[str, tuple[int, int]]:
@@ -106,7 +105,7 @@ class EmbeddedServer:
             # The keeper stops the server once no user is left. The last user stays until that is done.
             deadline = time.monotonic() + 25
             while self.running() and time.monotonic() < deadline:
-                with self._locked("start.lock"):
+                with self._start_lock():
                     if locks.lock(users, shared=True, wait=False):
                         if not locks.lock(users, wait=False):
                             return  # Another command still uses it.
@@ -117,7 +116,7 @@ class EmbeddedServer:
 
     def ensure(self) -> None:
         """Starts the server unless it runs."""
-        with self._locked("start.lock"):
+        with self._start_lock():
             if not (self.running() and self._answers(self._load())):
                 self._start()
             self.remembered = self._load()
@@ -130,8 +129,8 @@ class EmbeddedServer:
         return shutil.disk_usage(self._folder).free
 
     @contextlib.contextmanager
-    def _locked(self, name: str) -> Iterator[None]:
-        with (self._folder / name).open("a") as file:
+    def _start_lock(self) -> Iterator[None]:
+        with (self._folder / "start.lock").open("a") as file:
             locks.lock(file)
             yield
 

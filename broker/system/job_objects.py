@@ -49,10 +49,8 @@ class Job:
         if alone:
             limits.basic.flags |= _LIMITED_PROCESSES
             limits.basic.processes = 1
-        size = ctypes.sizeof(limits)
-        checked(
-            self._kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMITS, ctypes.byref(limits), size)
-        )
+        place, size = ctypes.byref(limits), ctypes.sizeof(limits)
+        checked(self._kernel.SetInformationJobObject(self._handle, _EXTENDED_LIMITS, place, size))
 
     def start(self, command: Sequence[str], **options: Any) -> "subprocess.Popen[bytes]":
         """Starts a process that is in the job before its first instruction, so that no child escapes."""
@@ -66,9 +64,8 @@ class Job:
 
     def adopt(self, pid: int) -> None:
         """Takes in a process that was created suspended, and lets it run."""
-        handle = c_void_p(
-            checked(self._kernel.OpenProcess(_SET_QUOTA | _TERMINATE | _SUSPEND_RESUME, False, pid))
-        )
+        rights = _SET_QUOTA | _TERMINATE | _SUSPEND_RESUME
+        handle = c_void_p(checked(self._kernel.OpenProcess(rights, False, pid)))
         try:
             checked(self._kernel.AssignProcessToJobObject(self._handle, handle))
             library("ntdll").NtResumeProcess(handle)
@@ -77,12 +74,8 @@ class Job:
 
     def pids(self) -> list[int]:
         found = _Processes()
-        size = ctypes.sizeof(found)
-        checked(
-            self._kernel.QueryInformationJobObject(
-                self._handle, _PROCESS_LIST, ctypes.byref(found), size, None
-            )
-        )
+        place, size = ctypes.byref(found), ctypes.sizeof(found)
+        checked(self._kernel.QueryInformationJobObject(self._handle, _PROCESS_LIST, place, size, None))
         return list(found.ids[: found.listed])
 
     def kill(self) -> None:

@@ -35,16 +35,14 @@ def spec_is_whole(subject: Subject) -> None:
     spec, game = subject.spec, subject.game
     msgspec.json.decode(msgspec.json.encode(spec), type=GameSpec)
     require(spec == game.describe(), "Two calls of describe() differ, so no run could be resumed.")
-    require(
-        spec.name == game.name and spec.build and spec.guide.strip(), "It lacks its name, build or guide."
-    )
+    is_described = spec.name == game.name and spec.build and spec.guide.strip()
+    require(is_described, "It lacks its name, build or guide.")
     for kind, items in (("tool", spec.tools), ("scenario", spec.scenarios)):
         require(len({item.name for item in items}) == len(items), f"Two {kind}s have the same name.")
     require(spec.tools == tuple(tool.spec() for tool in game.tools), "The spec's tools are not the game's.")
     for tool in spec.tools:
-        require(
-            re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name), f"Providers refuse the tool name {tool.name!r}."
-        )
+        is_plain = re.fullmatch(r"[A-Za-z0-9_-]{1,64}", tool.name)
+        require(is_plain, f"Providers refuse the tool name {tool.name!r}.")
         require(tool.description, f"The tool {tool.name} has no description.")
         is_taken = tool.name in HARNESS_TOOLS or (spec.clock and tool.name in ("observe", "wait"))
         require(not is_taken, f"Longplay adds a tool {tool.name} itself. Rename the game's.")

@@ -14,20 +14,10 @@ from typing import Any
 
 import psutil
 
+from longplay.producers import game
 from longplay.producers.backends.desktop.first_run import NoChanceError, require
 from longplay.producers.backends.polling import poll
-from longplay.producers.game import (
-    ClockSession,
-    Game,
-    InputBlockedError,
-    Launch,
-    Player,
-    Reading,
-    Result,
-    Seen,
-    Session,
-    UnreadableError,
-)
+from longplay.producers.game import ClockSession, Game, Player, Reading, Result, Seen, UnreadableError
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body
 from longplay.schemas.game import GameSpec, Input, Scenario
@@ -84,10 +74,10 @@ class SessionDriver:
         self.refuses_input = False
         self.tools = {tool.name: tool for tool in subject.game.tools}
         earlier, scenario = _descendants(), subject.scenario
-        launch = Launch(
+        launch = game.Launch(
             scenario, scenario.seed, folder, subject.display, save, self._announce, post=subject.posted.append
         )
-        self.session: Session = subject.game.open(launch)
+        self.session: game.Session = subject.game.open(launch)
         # None for a game that was running already, which is not ours to end.
         self.process = next((one for one in _descendants() - earlier if one.pid == self.session.pid), None)
         self.choices: list[Choice] = []  # The baseline's, so far.
@@ -167,7 +157,7 @@ class SessionDriver:
 
     def _announce(self, gesture: Input) -> None:
         if self.refuses_input:
-            raise InputBlockedError("Input is stopped.")
+            raise game.InputBlockedError("Input is stopped.")
 
     def _has_looked(self) -> bool:
         """Whether the last result showed the game. The host's own tools all do."""

@@ -44,7 +44,7 @@ class CallServer:
         settle = settle_of(call)
         if settle and settle.save:
             await self._checkpoint(forced=True)
-        self.recorder.stir()
+        self.recorder.expect_change()
         result, picture = await asyncio.to_thread(self.runner.carry_out, call)
         self.outbox.post(result, picture)
         await self.follower.until(lambda: call.call_id not in state.calls)

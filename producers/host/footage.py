@@ -135,17 +135,17 @@ class Recorder:
     def __init__(self, outbox: Outbox) -> None:
         self._outbox, self._loop = outbox, asyncio.get_running_loop()
         self._thread: threading.Thread | None = None
-        self._stirred = threading.Event()
+        self._woken = threading.Event()
         self._input_at = self._active_at = -math.inf
         self._closed = self._store_is_full = False
         self._is_too_late = False  # The outbox may be closed.
 
-    def stir(self, by_input: bool = False) -> None:
+    def expect_change(self, by_input: bool = False) -> None:
         """Says, from any thread, that the picture is about to change."""
         self._active_at = time.monotonic()
         if by_input:
             self._input_at = self._active_at
-        self._stirred.set()
+        self._woken.set()
 
     async def record(self, capture: Capture) -> None:
         """Records until it is closed. It never returns or raises, but must be cancelled."""
@@ -164,7 +164,7 @@ class Recorder:
     async def close(self) -> None:
         """Takes a last look and posts the last piece. Call it before the game is closed."""
         self._closed = True
-        self._stirred.set()
+        self._woken.set()
         if self._thread:
             await asyncio.to_thread(self._thread.join, 5)
             if self._thread.is_alive():
@@ -214,12 +214,12 @@ class Recorder:
             self._active_at = now
 
     def _wait(self, began: float) -> None:
-        """Waits for the next look after the one that `began`. A stir may bring it forward."""
+        """Waits for the next look after the one that `began`. A change may bring it forward."""
         while not self._closed:
-            self._stirred.clear()
+            self._woken.clear()
             now = time.monotonic()
             left = began + self._period(now) - now
-            if left <= 0 or not self._stirred.wait(left):
+            if left <= 0 or not self._woken.wait(left):
                 return
 
     def _period(self, now: float) -> float:

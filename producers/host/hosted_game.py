@@ -106,9 +106,8 @@ class HostedGame:
         call = self.calls.start_own(by, name, arguments, reason)
         with self.inputs.sending_for(call):
             result = work()
-        self.post(
-            ToolFinished(call.call_id, result.status, result.text, result.remedy, standing=self.standing())
-        )
+        standing = self.standing()
+        self.post(ToolFinished(call.call_id, result.status, result.text, result.remedy, standing=standing))
         return result
 
     def _in_window_pixels(self, tool: Tool, arguments: Arguments) -> Arguments:

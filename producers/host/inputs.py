@@ -38,7 +38,7 @@ class InputGuard:
         call = self.call
         if refusal := self._refusal(call):
             raise InputBlockedError(refusal)
-        self.recorder.stir(by_input=True)
+        self.recorder.expect_change(by_input=True)
         self.post(InputSent(gesture, call.call_id if call else None))
 
     def local_stop(self) -> str | None:

@@ -34,11 +34,8 @@ def own_tools(spec: GameSpec, plan_mode: bool = False) -> list[Tool]:
         Tool("observe", observe, lambda runner, _: runner.builtin.observe(), "reads", observes=True),
         Tool("wait", wait, lambda runner, given: runner.builtin.wait(given), "waits", observes=True),
     ]
-    if plan_mode:
-        tools.append(
-            Tool("follow_plan", Plan, lambda runner, plan: runner.plans.follow(plan), "waits", observes=True)
-        )
-    return tools
+    follow = Tool("follow_plan", Plan, lambda runner, plan: runner.plans.follow(plan), "waits", observes=True)
+    return [*tools, follow] if plan_mode else tools
 
 
 def describe(game: Game) -> GameSpec:

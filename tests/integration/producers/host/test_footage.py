@@ -87,11 +87,11 @@ class Waits:
 def test_it_looks_most_often_around_an_input_and_least_at_rest(monkeypatch):
     async def periods():
         recorder = footage.Recorder(None)
-        recorder._stirred = waits = Waits()
+        recorder._woken = waits = Waits()
         clock = [0]
         with monkeypatch.context() as patch:
             patch.setattr(footage.time, "monotonic", lambda: clock[0])
-            recorder.stir(by_input=True)
+            recorder.expect_change(by_input=True)
             return [recorder._wait(clock[0]) or waits.seconds for clock[0] in (0, 1.4, 1.6, 2.1)]
 
     assert asyncio.run(periods()) == [0.1, 0.1, 0.25, 1]

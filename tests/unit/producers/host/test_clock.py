@@ -46,7 +46,7 @@ class InstantGame(ClockSession):
             self.seconds = to
         self.set_paused(True)
 
-    def stir(self, by_input):
+    def expect_change(self, by_input):
         """It is its own recorder."""
 
     observe = close = None
