@@ -24,6 +24,7 @@ from longplay.schemas.rules import WatchdogRules
 
 _LONGEST_BACK_OFF = 30
 _PARTING_SECONDS = 10
+_BROKER_SECONDS = 45
 _START_SECONDS = 120  # A first start on Windows has every library scanned for viruses.
 _SPARE_RESTARTS = 3  # For lost games: the watchdog counts those, and ends the run with the game's words.
 _FORWARDS_OUTPUT = sys.platform == "win32"  # There a role has a console of its own, and cannot write to ours.
@@ -135,7 +136,7 @@ class Supervisor:
     writer: Writer
     follower: RoleFollower[ScorecardFold]
     interrupted: asyncio.Event
-    stop_seconds: float = 45  # For a run to end when asked: twice what an agent gives its last pause.
+    stop_seconds: float = 75  # For a run to end when asked. Its agent waits up to 60 s for the last save.
 
     async def supervise(self, names: Iterable[roles.Role]) -> None:
         """Keeps these roles alive. Returns when the run has finished and their processes are gone."""
@@ -176,7 +177,7 @@ class Supervisor:
     async def _record(self, body: StopRequested | RunFinished) -> None:
         """Appends an event, unless the log says as much already."""
         try:
-            async with asyncio.timeout(self.stop_seconds):
+            async with asyncio.timeout(_BROKER_SECONDS):
                 run = await self.follower.catch_up()
                 if not (run.finished or (run.stop and isinstance(body, StopRequested))):
                     await self.follower.record(self.writer, body)

@@ -107,7 +107,7 @@ async def resume_run(
     """
     await _require_in_broker(home, log, check_run_id(run))
     start = await roles.definition(log, run)
-    state = (await RoleFollower(log, run, Views).catch_up()).progress  # From the agent's own snapshot.
+    state = (await RoleFollower(log, run, Views).catch_up()).state  # From the agent's own snapshot.
     Limits(max_cost).check()
     overrides.check()
     await _require_ready(log, run, host)

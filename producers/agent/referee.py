@@ -4,7 +4,7 @@ Every step first asks the log whether it is done, so a new agent goes on in the 
 """
 
 import asyncio
-import contextlib
+import logging
 import time
 from typing import Protocol
 
@@ -21,7 +21,8 @@ from longplay.schemas.endings import counts
 from longplay.schemas.events import RunFinished, Settle
 
 _PAUSE_TRIES = 3
-_LAST_PAUSE_SECONDS = 20  # For a run that does not count anyway.
+_SLOW_SAVE_SECONDS = 40
+logger = logging.getLogger("longplay")
 
 
 class TurnPlayer(Protocol):
@@ -47,10 +48,14 @@ class TurnPlayer(Protocol):
 
 
 class Referee:
-    """Carries out a player's calls, lets game time pass, keeps the budgets, and ends the run."""
+    """Carries out a player's calls, lets game time pass, keeps the budgets, and ends the run.
 
-    def __init__(self, log: AgentLog, player: TurnPlayer) -> None:
+    A run that is stopped waits `stop_seconds` for its last pause and save, and longer if its host answers.
+    """
+
+    def __init__(self, log: AgentLog, player: TurnPlayer, stop_seconds: float = 20) -> None:
         self._log, self._state, self._player = log, log.state, player
+        self._stop_seconds = stop_seconds
 
     async def run(self) -> None:
         """Plays until the log has `run.finished`."""
@@ -180,11 +185,21 @@ class Referee:
                     return
 
         if end.ending not in ("watchdog", "game_died"):
-            with contextlib.suppress(TimeoutError):  # A missing confirmation is dealt with below.
-                async with asyncio.timeout(None if counts(end.ending) else _LAST_PAUSE_SECONDS):
-                    await first(pause(), self._log.until(lambda: state.stop and not state.game_open))
+            waits = [pause(), self._log.until(lambda: state.stop and not state.game_open)]
+            if not counts(end.ending):
+                waits.append(self._give_up_on_the_save())
+            await first(*waits)
         if counts(end.ending) and state.must_look:
             return state.stop
         if counts(end.ending) and not state.paused_for_good:
             return state.stop or RunFinished("host_failed", "The game's last pause was not confirmed.")
         return end
+
+    async def _give_up_on_the_save(self) -> None:
+        """Returns once a stopped run has waited long enough for its last save."""
+        await asyncio.sleep(self._stop_seconds)
+        if await self._log.host_answers():
+            await asyncio.sleep(_SLOW_SAVE_SECONDS)
+        logger.warning(
+            "The game's last save was not confirmed. A resume goes on from the checkpoint before it."
+        )

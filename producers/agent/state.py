@@ -19,16 +19,15 @@ class Views(Projection):
     """The projections that an agent follows, as one, so that they share a snapshot."""
 
     lane = "story"
-    version = Context.version + AgentState.version
 
     context: Context = field(default_factory=Context)
-    progress: AgentState = field(default_factory=AgentState)
-    player: PlayerHistory = field(default_factory=PlayerHistory)
+    state: AgentState = field(default_factory=AgentState)
+    baseline: PlayerHistory = field(default_factory=PlayerHistory)
 
     def apply(self, event: Event) -> None:
         self.context.apply(event)
-        self.progress.apply(event)
-        self.player.apply(event.data, self.progress)
+        self.state.apply(event)
+        self.baseline.apply(event.data, self.state)
 
 
 class AgentLog:
@@ -38,14 +37,17 @@ class AgentLog:
         self._follower, self._writer = follower, writer
         self.run, self.blobs = writer.run, writer.log.blobs
         self.context = follower.view.context
-        self.state = follower.view.progress
-        self.baseline = follower.view.player
+        self.state = follower.view.state
+        self.baseline = follower.view.baseline
         self.until = follower.until
 
     @property
     def fenced(self) -> bool:
         """Whether another agent has taken over the run."""
         return self._follower.fenced(self._writer)
+
+    async def host_answers(self) -> bool:
+        return await self._writer.log.presence.alive(self.run, "host")
 
     async def until_released(self) -> None:
         """Waits while a watchdog holds the run."""

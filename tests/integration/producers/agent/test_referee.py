@@ -1,18 +1,21 @@
 """The turn loop with a real broker, host and game. The unit tests have the rules that need none of them."""
 
 import asyncio
+import functools
 import itertools
+import threading
 
 import pytest
 
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
 from longplay.producers.agent.referee import Referee
-from longplay.producers.agent.state import agent_role
+from longplay.producers.agent.state import AgentLog, agent_role
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas.events import StopRequested
 from stand_ins.calling_player import CallingPlayer
 from stand_ins.model_server import Hang, ModelServer, Say
+from stand_ins.toy_game import Toy
 from support.runs import Stage, calls, wait
 
 
@@ -201,6 +204,30 @@ def test_a_stop_cuts_a_wait_short_pauses_and_saves(play):
     assert (played.card.ending, played.card.detail, played.card.valid) == ("stopped", "Enough.", False)
     assert played.of("game.saved")[-1].standing == played.of("tool.finished")[-1].standing
     assert played.of("game.saved")[-1].standing.paused
+
+
+def test_a_stop_waits_for_a_slow_save_while_the_host_answers(play, monkeypatch):
+    is_overdue, save, host_answers = threading.Event(), Toy.save, AgentLog.host_answers
+
+    async def note_overdue(log):
+        answer = await host_answers(log)
+        is_overdue.set()
+        return answer
+
+    async def meddle(stage):
+        await stage.until("reader.sampled", lambda sample: not sample.paused)
+        await stage.operator.append(StopRequested("Enough."))
+
+    monkeypatch.setattr(Toy, "save", lambda session: is_overdue.wait(60) and save(session))
+    monkeypatch.setattr(AgentLog, "host_answers", note_overdue)
+    monkeypatch.setattr(
+        "longplay.producers.agent.agent.Referee", functools.partial(Referee, stop_seconds=0.1)
+    )
+    played = play([calls(wait(10**5))], meddle, game={"speed": 1}, game_seconds=10**5)
+
+    assert is_overdue.is_set()
+    assert played.card.ending == "stopped"
+    assert played.of("game.saved")[-1].standing == played.of("tool.finished")[-1].standing
 
 
 def test_a_game_that_will_not_pause_fails_the_run(play):
