@@ -9,7 +9,6 @@ from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.backends.desktop.session import DesktopSession
-from longplay.producers.backends.stream.function_tools import encode
 from longplay.producers.game import ClockSession, Launch, Reading, Result, UnreadableError
 from longplay.producers.games.openttd import clock, layout, maps, report
 from longplay.producers.games.openttd.game_text import GameText
@@ -18,6 +17,7 @@ from longplay.producers.games.openttd.screen import Screen
 from longplay.producers.games.openttd.view import MapView
 from longplay.producers.games.openttd.world import World
 from longplay.producers.messages import Inbox
+from longplay.producers.tool_functions import encode
 from longplay.schemas.errors import LongplayError
 
 # Not here: F1 (pause), F2 (settings), F3 (save), Tab (fast-forward), the console's key, and Ctrl and Alt.

@@ -12,7 +12,6 @@ from longplay.producers import game
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.backends.polling import poll
-from longplay.producers.backends.stream.function_tools import encode
 from longplay.producers.backends.stream.reader import ReaderMessage, ReaderSample, StreamReader
 from longplay.producers.games.stronghold import observation, saves
 from longplay.producers.games.stronghold.camera import CameraControl, camera_of
@@ -24,6 +23,7 @@ from longplay.producers.games.stronghold.launcher import RunningGame, Stronghold
 from longplay.producers.games.stronghold.map_queries import MapQueries
 from longplay.producers.games.stronghold.observation import Camera, Observation
 from longplay.producers.messages import MOST_MESSAGES, Inbox, tidied
+from longplay.producers.tool_functions import encode
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import GameFaulted, GameNoted
 from longplay.schemas.game import Input

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from longplay.producers.backends.stream.function_tools import tool
 from longplay.producers.game import Arguments, Result, Tool, ToolError
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import Terrain, Tile
+from longplay.producers.tool_functions import tool
 
 _REMEDIES = {  # By words in the game's error message.
     "cash": "Borrow with set_loan, or wait for income. Then try again.",

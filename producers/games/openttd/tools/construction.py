@@ -2,13 +2,13 @@
 
 from itertools import islice
 
-from longplay.producers.backends.stream.function_tools import encode, tool
 from longplay.producers.game import Result, ToolError
 from longplay.producers.games.openttd import layout, roads, sites
 from longplay.producers.games.openttd.layout import Price, Widget, WindowKind
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, around, distance, step
 from longplay.producers.games.openttd.tools.common import acting_tool, on_map, refusal
+from longplay.producers.tool_functions import encode, tool
 
 _BRIDGE_ROW = 3  # In the game's list of bridges. The first three kinds are slower than a later bus.
 

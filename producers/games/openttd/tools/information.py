@@ -5,7 +5,6 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from longplay.producers.backends.stream.function_tools import encode, tool
 from longplay.producers.game import Result
 from longplay.producers.games.openttd import layout, report, roads, sites
 from longplay.producers.games.openttd.layout import Price
@@ -13,6 +12,7 @@ from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile
 from longplay.producers.games.openttd.tools.common import explain_failures, on_map, refusal
 from longplay.producers.games.openttd.world import pounds
+from longplay.producers.tool_functions import encode, tool
 
 _Radius = Annotated[int, Meta(ge=1, le=16)]
 _ZoomSteps = Annotated[int, Meta(ge=0, le=3)]

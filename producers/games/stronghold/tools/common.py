@@ -7,11 +7,11 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from longplay.producers.backends.stream.function_tools import ToolDecorator, encode, tool
 from longplay.producers.game import Arguments, InputBlockedError, Result, Tool, ToolError, UnreadableError
 from longplay.producers.games.stronghold.interface import TRY_AGAIN
 from longplay.producers.games.stronghold.observation import Tile
 from longplay.producers.games.stronghold.session import StrongholdSession
+from longplay.producers.tool_functions import ToolDecorator, encode, tool
 from longplay.schemas.errors import unknown
 
 Coordinate = Annotated[int, Meta(ge=0, le=799)]

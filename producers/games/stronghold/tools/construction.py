@@ -9,7 +9,6 @@ from typing import Annotated, Any
 
 from msgspec import Meta
 
-from longplay.producers.backends.stream.function_tools import encode
 from longplay.producers.game import Result, ToolError
 from longplay.producers.games.stronghold.camera import camera_of
 from longplay.producers.games.stronghold.data import Building, Store, an
@@ -19,6 +18,7 @@ from longplay.producers.games.stronghold.region import Footprint, Region, Side
 from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools import common
 from longplay.producers.games.stronghold.tools.common import Coordinate, Name, acting_tool, on_map, one_of
+from longplay.producers.tool_functions import encode
 
 Few = Annotated[int, Meta(ge=1, le=3)]
 COST_SLACK = 2  # How far a price that was paid may seem off. Deliveries and wages land meanwhile.

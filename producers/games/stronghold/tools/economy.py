@@ -5,7 +5,6 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from longplay.producers.backends.stream.function_tools import encode
 from longplay.producers.game import Result, ToolError
 from longplay.producers.games.stronghold.data import StrongholdData, an
 from longplay.producers.games.stronghold.interface import TRY_AGAIN
@@ -13,6 +12,7 @@ from longplay.producers.games.stronghold.observation import RATIONS, Observation
 from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools import common
 from longplay.producers.games.stronghold.tools.common import Name, acting_tool, known, one_of
+from longplay.producers.tool_functions import encode
 
 _Rations = Literal["none", "half", "full", "extra", "double"]
 _Units = Annotated[int, Meta(ge=1, le=400)]

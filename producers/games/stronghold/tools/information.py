@@ -7,7 +7,6 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from longplay.producers.backends.stream.function_tools import encode, tool
 from longplay.producers.game import Result
 from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold.camera import tile_of
@@ -17,6 +16,7 @@ from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.producers.games.stronghold.region import MOST_JUDGED, Footprint
 from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools.common import Coordinate, Name, on_map, one_of
+from longplay.producers.tool_functions import encode, tool
 
 _Section = Literal["all", "stockpile", "granary", "armory"]
 _Count = Annotated[int, Meta(ge=1, le=5)]

@@ -2,7 +2,6 @@
 
 from typing import Literal
 
-from longplay.producers.backends.stream.function_tools import tool
 from longplay.producers.game import Result
 from longplay.producers.games.stronghold.camera import NEAR_ENOUGH, apart, camera_of
 from longplay.producers.games.stronghold.data import an
@@ -11,6 +10,7 @@ from longplay.producers.games.stronghold.observation import Observation, Tile
 from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools.common import Coordinate, Name, acting_tool, on_map
 from longplay.producers.games.stronghold.tools.construction import locate
+from longplay.producers.tool_functions import tool
 from longplay.schemas.errors import unknown
 
 _Landmark = Literal[

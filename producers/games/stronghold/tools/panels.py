@@ -2,7 +2,6 @@
 
 import time
 
-from longplay.producers.backends.stream.function_tools import encode
 from longplay.producers.game import Result, ToolError
 from longplay.producers.games.stronghold.data import an
 from longplay.producers.games.stronghold.observation import DEMOLISHING, Observation, Tile
@@ -10,6 +9,7 @@ from longplay.producers.games.stronghold.region import Region, Structure
 from longplay.producers.games.stronghold.session import StrongholdSession
 from longplay.producers.games.stronghold.tools import common
 from longplay.producers.games.stronghold.tools.common import Coordinate, Name, acting_tool
+from longplay.producers.tool_functions import encode
 
 _FIND_IT = "building_info lists the tiles of your buildings."
 
