@@ -5,7 +5,7 @@ import shutil
 
 from support.cli import ROOT
 
-HOMES = ROOT / "tests" / "project" / "homes"
+HOMES = ROOT / "tests" / "stored" / "homes"
 
 
 def unpack(cli, name="format-1"):

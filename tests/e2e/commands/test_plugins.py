@@ -2,7 +2,7 @@
 
 from support.cli import ROOT
 
-EXPORT = ROOT / "tests" / "project" / "exports" / "format-1.longplay"
+EXPORT = ROOT / "tests" / "stored" / "exports" / "format-1.longplay"
 
 
 def test_an_installed_package_adds_a_game_and_a_projection(cli):

@@ -34,7 +34,7 @@ def test_the_example_producer_adds_an_event_that_a_projection_can_read(cli):
         "    def apply(self, event):\n"
         "        self.last = bytes(event.raw).decode()\n"
     )
-    cli("import", ROOT / "tests" / "project" / "exports" / "format-1.longplay")
+    cli("import", ROOT / "tests" / "stored" / "exports" / "format-1.longplay")
     wait_for(cli.start("broker").out.read_text)
     url = (cli.home / "broker" / "longplay.env").read_text().strip().partition("=")[2]
 

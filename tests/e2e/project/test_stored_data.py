@@ -8,7 +8,7 @@ import pytest
 from longplay.replay.export import FORMAT
 from support.cli import ROOT
 
-EXPORTS = ROOT / "tests" / "project" / "exports"
+EXPORTS = ROOT / "tests" / "stored" / "exports"
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

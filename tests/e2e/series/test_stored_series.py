@@ -9,7 +9,7 @@ import shutil
 
 from support.cli import ROOT
 
-HOMES = ROOT / "tests" / "project" / "homes"
+HOMES = ROOT / "tests" / "stored" / "homes"
 
 
 def test_a_stored_series_starts_its_other_runs_and_its_report_keeps_them_apart(cli):

@@ -28,7 +28,7 @@ quick = settings(max_examples=25, deadline=None, derandomize=True, database=None
 
 @functools.cache
 def real_log():
-    return list(Export(ROOT / "tests" / "project" / "exports" / "format-1.longplay").stored())
+    return list(Export(ROOT / "tests" / "stored" / "exports" / "format-1.longplay").stored())
 
 
 def places():

@@ -45,7 +45,7 @@ def test_the_example_of_a_new_command_works(tmp_path, monkeypatch, capsys):
     (tmp_path / "count.py").write_text(textwrap.dedent("\n".join(example)))
     monkeypatch.setattr(commands, "__path__", [*commands.__path__, str(tmp_path)])
     monkeypatch.setattr(commands, "NAMES", (*commands.NAMES, "count"))
-    export = ROOT / "tests" / "project" / "exports" / "format-1.longplay"
+    export = ROOT / "tests" / "stored" / "exports" / "format-1.longplay"
 
     _app()(["events", str(export)], "longplay", standalone_mode=False)
     events = capsys.readouterr().out.count("\n")

@@ -62,7 +62,7 @@ def test_each_part_is_named_when_it_changes():
 
 
 def test_a_stored_run_keeps_its_fingerprint():
-    stored = Export(ROOT / "tests" / "project" / "exports" / "format-1.longplay")
+    stored = Export(ROOT / "tests" / "stored" / "exports" / "format-1.longplay")
 
     assert asyncio.run(stored.fold(ScorecardFold())).result().fingerprint == "d3e7a12f2325"
 
@@ -94,7 +94,7 @@ def test_another_default_or_a_new_rule_changes_new_fingerprints_and_no_stored_on
     rules.write_text(rules.read_text().replace('in one reply.")] = 8', line))
     today = story(start={"wording": "abc"}, run="today")
     asyncio.run(export.write(today, tmp_path / "today.longplay"))
-    exports = [ROOT / "tests" / "project" / "exports" / "format-1.longplay", tmp_path / "today.longplay"]
+    exports = [ROOT / "tests" / "stored" / "exports" / "format-1.longplay", tmp_path / "today.longplay"]
 
     printed = subprocess.check_output(
         [sys.executable, "-c", LATER_RELEASE, tmp_path, *exports], cwd=ROOT / "tests"
