@@ -33,7 +33,7 @@ class Executable:
     @cached_property
     def pointer_size(self) -> int:
         with self._open() as program:
-            return program.pointer_size()
+            return program.pointer_size
 
     def symbol(self, name: str) -> int:
         """The offset of a symbol or an export from the program's base. A C++ name is given mangled."""
@@ -72,13 +72,11 @@ class _Elf:
         from elftools.elf.elffile import ELFFile
 
         self._elf: Any = ELFFile(file)
+        self.pointer_size = int(self._elf.elfclass) // 8
 
     def build_id(self) -> str | None:
         notes = (note for segment in self._elf.iter_segments("PT_NOTE") for note in segment.iter_notes())
         return next((str(note["n_desc"]) for note in notes if note["n_type"] == "NT_GNU_BUILD_ID"), None)
-
-    def pointer_size(self) -> int:
-        return int(self._elf.elfclass) // 8
 
     def symbol(self, name: str) -> int | None:
         found = next((s for s in self._candidates(name) if s["st_shndx"] != "SHN_UNDEF"), None)
@@ -104,13 +102,11 @@ class _Pe:
         from pefile import PE
 
         self._pe: Any = PE(data=data, fast_load=True)
+        self.pointer_size = 8 if self._pe.OPTIONAL_HEADER.Magic == _PE32_PLUS else 4
 
     def build_id(self) -> str | None:
         stamp = self._pe.FILE_HEADER.TimeDateStamp
         return f"{stamp:#010x}" if stamp else None
-
-    def pointer_size(self) -> int:
-        return 8 if self._pe.OPTIONAL_HEADER.Magic == _PE32_PLUS else 4
 
     def symbol(self, name: str) -> int | None:
         self._pe.parse_data_directories([_EXPORTS])

@@ -28,6 +28,7 @@ class Step:
     detail: str = ""  # The button or the chord.
 
 
+@dataclass(eq=False)
 class Controls:
     """The mouse and keyboard of one game. Points are pixels of its window.
 
@@ -36,19 +37,13 @@ class Controls:
     sets `settle`, which is then called instead.
     """
 
-    def __init__(
-        self,
-        window: Window,
-        keys: KeyPolicy,
-        announce: Callable[[Input], None] = lambda gesture: None,
-        delay: float = 0.07,
-        settle: Callable[[Step], None] | None = None,
-    ) -> None:
-        self.window = window
-        self.keys = keys
-        self.delay = delay
-        self.settle = settle
-        self._announce = announce
+    window: Window
+    keys: KeyPolicy
+    announce: Callable[[Input], None] = lambda gesture: None
+    delay: float = 0.07
+    settle: Callable[[Step], None] | None = None
+
+    def __post_init__(self) -> None:
         # A game may keep its pause key from what reads its cheats, so both histories are checked.
         self._all_keys = self._player_keys = Typed()
         self._lock = threading.RLock()
@@ -149,7 +144,7 @@ class Controls:
         with self._lock:
             self.window.verify(*gesture.points)
             self.window.verify_nothing_held()
-            self._announce(gesture)
+            self.announce(gesture)
             self.window.verify(*gesture.points)
             yield
 

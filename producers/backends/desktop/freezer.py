@@ -1,12 +1,12 @@
 """Suspending a game's process: the pause of last resort."""
 
 import sys
-import threading
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 
 import psutil
 
+from longplay.producers.backends.closable import Closable
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.guardian import Guardian
 from longplay.producers.backends.desktop.platform_api import exited
@@ -17,19 +17,18 @@ from longplay.schemas.errors import LongplayError
 _STOP_SECONDS = 30
 
 
-class Freezer:
+class Freezer(Closable):
     """Suspends and resumes one process, from any thread.
 
     A `guarded` game outlives the host, so a guardian resumes it if the host dies.
     """
 
     def __init__(self, pid: int, guarded: bool) -> None:
+        super().__init__()
         self.suspended = False
         self._process = running.require(pid)
         self._guarded = guarded
         self._guardian: Guardian | None = None
-        self._closed = False
-        self._lock = threading.RLock()
 
     def suspend(self) -> None:
         """Stops every thread of the game, which then takes no input. The time of day goes on for it."""
@@ -38,7 +37,7 @@ class Freezer:
                 return
             if self._guarded:
                 if self._guardian is None:
-                    self._guardian = Guardian(self._process.pid)
+                    self._guardian = self._resources.enter_context(closing(Guardian(self._process.pid)))
                 self._guardian.will("resume")
             self._process.suspend()
             self.suspended = True
@@ -59,9 +58,7 @@ class Freezer:
             with suppress(GameExitedError):
                 if self._guarded:
                     self.resume()
-            self._closed = True
-            if self._guardian:
-                self._guardian.close()
+            super().close()
 
     def _has_stopped(self) -> bool:
         return running.require(self._process).status() == psutil.STATUS_STOPPED
@@ -69,9 +66,7 @@ class Freezer:
     @contextmanager
     def _acting(self) -> Iterator[None]:
         """Holds the lock while the running process is acted on, and explains what goes wrong."""
-        with self._lock:
-            if self._closed:
-                raise GameExitedError("The game was closed.")
+        with self._while_open():
             try:
                 running.require(self._process)
                 yield

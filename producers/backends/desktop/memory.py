@@ -1,16 +1,16 @@
 """A running game's memory, read from outside and never written."""
 
 import struct
-import threading
 import time
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import Any, TypeVar
 
+from longplay.producers.backends.closable import Closable
 from longplay.producers.backends.desktop import signature, system
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.platform_api import Module
-from longplay.producers.game import GameExitedError, UnreadableError
+from longplay.producers.game import UnreadableError
 from longplay.schemas.errors import UsageError
 
 T = TypeVar("T")
@@ -19,25 +19,22 @@ _PAGE = 0x1000
 _LARGEST_READ = 1 << 28  # A larger size came from a torn count, and would exhaust our own memory.
 
 
-class Memory:
+class Memory(Closable):
     """One process's memory, usable from any thread.
 
     Making it raises UnreadableError until the process has loaded `executable`.
     """
 
     def __init__(self, pid: int, executable: Executable) -> None:
+        super().__init__()
         self.pid = pid
         self.executable = executable
         self.pointer_size = executable.pointer_size
-        self._lock = threading.Lock()
-        self._closed = False
         self._space = system.address_space(pid)
-        try:
+        with closing(self._space):
             self.base = self.module().base
-        finally:
-            self._space.close()
         # Anew: on Linux, what was opened before an exec stays bound to the program that was replaced.
-        self._space = system.address_space(pid)
+        self._space = self._resources.enter_context(closing(system.address_space(pid)))
 
     def address(self, symbol: str) -> int:
         """Where one of the executable's symbols lies in this process."""
@@ -45,8 +42,7 @@ class Memory:
 
     def module(self, name: str | None = None) -> Module:
         """A loaded library by its file name, in any case. With no name, the executable."""
-        with self._lock:
-            self._require_open()
+        with self._while_open():
             modules = self._space.modules()
         for module in modules:
             if name and module.name.lower() == name.lower():
@@ -82,8 +78,7 @@ class Memory:
         """Exactly `size` bytes. Raises UnreadableError unless all of them are mapped."""
         data = None
         if 0 <= address < 1 << 62 and 0 <= size <= _LARGEST_READ:
-            with self._lock:
-                self._require_open()
+            with self._while_open():
                 data = self._space.read(address, size)
         if data is None:
             raise UnreadableError("unavailable", f"The game has no {size} bytes at {address:#x}.")
@@ -122,16 +117,6 @@ class Memory:
             data += self.read(at, min(limit - len(data), _PAGE - at % _PAGE))
             text = data.decode(encoding, errors="replace")  # In UTF-16, a zero byte is not the end.
         return text.partition("\0")[0]
-
-    def close(self) -> None:
-        with self._lock:
-            if not self._closed:
-                self._closed = True
-                self._space.close()
-
-    def _require_open(self) -> None:
-        if self._closed:
-            raise GameExitedError("The game was closed.")
 
     def _readable(self, image: Module) -> list[tuple[int, bytes]]:
         """The image in unbroken stretches. Only one that has holes is read page by page."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
 
-from longplay.producers.game import GameExitedError
+from longplay.producers.game import GameExitedError, InputBlockedError
 
 Handle = TypeVar("Handle")
 Point = tuple[int, int]
@@ -23,8 +23,8 @@ def largest(windows: Iterable[tuple[Point, Handle]], size: Point | None) -> Hand
     return max(fitting, key=lambda pair: pair[0])[1] if fitting else None
 
 
-class LostError(Exception):
-    """The window is not as it was found. Capture and input each report that in their own way."""
+class LostError(InputBlockedError):
+    """The window is not as it was found. That blocks input, and makes a capture unreadable."""
 
 
 @dataclass(frozen=True)

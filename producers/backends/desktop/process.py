@@ -3,16 +3,16 @@
 import os
 import subprocess
 import sys
-import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import TypeVar
 
 import psutil
 
 from longplay.broker.system import children
+from longplay.producers.backends.closable import Closable
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
@@ -34,19 +34,21 @@ _LOG_TAIL = 400
 _SCREEN = (1920, 1080)
 
 
-class GameProcess:
+class GameProcess(Closable):
     """A running desktop game. DesktopProcess starts one, and AttachedProcess takes one that is running."""
 
     display: Display
-    _game: psutil.Process | None = None
-    _closed = False
+
+    def __init__(self) -> None:
+        super().__init__()
+        system.require_supported()
+        self._game: psutil.Process | None = None
 
     def check_running(self) -> None:
         """Raises GameExitedError if the game has exited or was closed."""
-        if self._closed:
-            raise GameExitedError("The game was closed.")
-        if self._game:
-            running.require(self._game)
+        with self._while_open():
+            if self._game:
+                running.require(self._game)
 
     def wait_for(self, look: Callable[[], T | None], what: str, timeout: float = 60) -> T:
         """The first true value of `look`, which may be unreadable meanwhile. `what` ends "did not ..."."""
@@ -66,39 +68,25 @@ class GameProcess:
             return found
         raise LongplayError(f"The game did not {what} within {timeout:g} s.{reason}")
 
-    def close(self) -> None:
-        """Ends all that was started or opened. Safe to call twice, and from another thread."""
-        with self._lock:
-            self._closed = True
-            self._opened.close()
-
     def _connect(
-        self,
-        stack: ExitStack,
-        game: Running,
-        launch: Launch,
-        size: Point | None,
-        keys: KeyPolicy,
-        timeout: float,
+        self, game: Running, launch: Launch, size: Point | None, keys: KeyPolicy, timeout: float
     ) -> None:
-        """Opens the game's memory, window and controls, and takes over what `stack` holds."""
+        """Opens the game's memory, window and controls."""
         self.pid = game.pid
-        self._lock = threading.Lock()
         try:
             self._game = running.require(game.pid)
         finally:
             self.check_running()  # It explains an exit better.
         self.memory = self.wait_for(lambda: Memory(game.pid, game.executable), "load", timeout)
-        stack.callback(self.memory.close)
+        self._resources.callback(self.memory.close)
         self.window = Window.find(self.display, game.pid, size, timeout, self.check_running)
-        stack.callback(self.window.close)
+        self._resources.callback(self.window.close)
         self.window.bring_forward()
         self.freezer = Freezer(game.pid, guarded=isinstance(self, AttachedProcess))
-        stack.callback(self.freezer.close)
+        self._resources.callback(self.freezer.close)
         if not self.display.private:
             WindowLocation(self.display.name, game.pid, self.window.size).save(launch.folder)
         self.controls = Controls(self.window, keys, launch.announce)
-        self._opened = stack.pop_all()
 
 
 class AttachedProcess(GameProcess):
@@ -107,10 +95,10 @@ class AttachedProcess(GameProcess):
     def __init__(
         self, game: Running, launch: Launch, size: Point | None, keys: KeyPolicy, timeout: float = 60
     ) -> None:
-        system.require_supported()
-        with ExitStack() as stack:
+        super().__init__()
+        with self._opening() as stack:
             self.display = stack.enter_context(closing(Display.of(game.pid, launch.display)))
-            self._connect(stack, game, launch, size, keys, timeout)
+            self._connect(game, launch, size, keys, timeout)
 
 
 class DesktopProcess(GameProcess):
@@ -134,10 +122,10 @@ class DesktopProcess(GameProcess):
         launcher: Path | None = None,
         screen: Point | None = None,
     ) -> None:
-        system.require_supported()
+        super().__init__()
         self._log = launch.folder / "game.log"
         self._child_is_game = launcher is None
-        with ExitStack() as stack:
+        with self._opening() as stack:
             self.display = stack.enter_context(closing(Display(launch.display, screen or size or _SCREEN)))
             variables = {"HOME": str(launch.folder), **self.display.environment, **(environment or {})}
             self._child = self._start(launcher or executable.path, arguments, cwd or launch.folder, variables)
@@ -149,7 +137,7 @@ class DesktopProcess(GameProcess):
                 self._child_is_game = pid == self._child.pid
                 if sys.platform != "win32":  # There, the launcher's job ends its children too.
                     stack.enter_context(closing(Guardian(pid))).will("kill")
-            self._connect(stack, Running(pid, executable), launch, size, keys, timeout)
+            self._connect(Running(pid, executable), launch, size, keys, timeout)
 
     def check_running(self) -> None:
         """Raises GameExitedError if the game has exited, with its last output if it is our own child."""

@@ -40,27 +40,18 @@ class Key(Arguments, frozen=True):
     key: Annotated[str, Meta(min_length=1, max_length=40)]
 
 
-def _click(session: DesktopSession, at: Click) -> Result:
-    session.controls.click(at.x, at.y, at.button)
-    return _sent("click")
+def _tool(gesture: str, arguments: type[Arguments], pixels: tuple[str, ...] = ()) -> Tool:
+    """A tool that passes its arguments, in order, to the method of `Controls` that has its name."""
+
+    def run(session: DesktopSession, given: Arguments) -> Result:
+        getattr(session.controls, gesture)(*msgspec.structs.astuple(given))
+        return Result("ok", f"The {gesture} was sent. Look at the game to see what it did.", picture=True)
+
+    return Tool(gesture, arguments, run, pixels=pixels)
 
 
-def _drag(session: DesktopSession, path: Drag) -> Result:
-    session.controls.drag(path.x1, path.y1, path.x2, path.y2, path.button)
-    return _sent("drag")
-
-
-def _key(session: DesktopSession, press: Key) -> Result:
-    session.controls.key(press.key)
-    return _sent("key")
-
-
-def _sent(gesture: str) -> Result:
-    return Result("ok", f"The {gesture} was sent. Look at the game to see what it did.", picture=True)
-
-
-click = Tool("click", Click, _click, pixels=("x", "y"))
-drag = Tool("drag", Drag, _drag, pixels=("x1", "y1", "x2", "y2"))
+click = _tool("click", Click, pixels=("x", "y"))
+drag = _tool("drag", Drag, pixels=("x1", "y1", "x2", "y2"))
 
 
 def key_tool(policy: KeyPolicy, purpose: str = "Press one key.", needs_vision: bool = False) -> Tool:
@@ -70,7 +61,7 @@ def key_tool(policy: KeyPolicy, purpose: str = "Press one key.", needs_vision: b
     if policy.typeable:
         choices.append(f"any one character of [{policy.typeable}]")
     description = f"{purpose} Allowed: {', '.join(choices) or 'no key'}."
-    return Tool("key", _variant(Key, description), _key, needs_vision=needs_vision)
+    return replace(_tool("key", _variant(Key, description)), needs_vision=needs_vision)
 
 
 def restricted(tool: Tool, buttons: Sequence[Button], note: str = "") -> Tool:

@@ -2,19 +2,17 @@
 
 import sys
 
-from longplay.producers.backends.desktop.platform_api import AddressSpace
+from longplay.producers.backends.desktop.platform_api import AddressSpace, Surface
 from longplay.schemas.errors import UsageError
 
 if sys.platform == "win32":
     from longplay.producers.backends.desktop.windows.display import Display
     from longplay.producers.backends.desktop.windows.memory import PymemSpace as SystemSpace
-    from longplay.producers.backends.desktop.windows.surface import Win32Surface as SystemSurface
 else:
     from longplay.producers.backends.desktop.linux.display import Display
     from longplay.producers.backends.desktop.linux.memory import ProcSpace as SystemSpace
-    from longplay.producers.backends.desktop.linux.surface import X11Surface as SystemSurface
 
-__all__ = ["Display", "SystemSurface", "address_space", "require_supported"]
+__all__ = ["Display", "address_space", "require_supported", "surface"]
 
 
 def require_supported() -> None:
@@ -28,3 +26,12 @@ def require_supported() -> None:
 def address_space(pid: int) -> AddressSpace:
     require_supported()
     return SystemSpace(pid)
+
+
+def surface(display: Display, pid: int) -> Surface:
+    """A connection to a process's window. Only now are the window system's libraries imported."""
+    if sys.platform == "win32":
+        from longplay.producers.backends.desktop.windows.surface import Win32Surface as SystemSurface
+    else:
+        from longplay.producers.backends.desktop.linux.surface import X11Surface as SystemSurface
+    return SystemSurface(display, pid)

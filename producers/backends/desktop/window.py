@@ -1,17 +1,17 @@
 """A game's window: finding it, capturing it, and the checks that come before any input."""
 
-import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from longplay.producers.backends.closable import Closable
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.keys import Chord
 from longplay.producers.backends.desktop.platform_api import LostError, Point, Surface
 from longplay.producers.backends.polling import poll
-from longplay.producers.game import GameExitedError, InputBlockedError, UnreadableError
+from longplay.producers.game import InputBlockedError, UnreadableError
 from longplay.schemas.errors import LongplayError
 
 if TYPE_CHECKING:
@@ -22,15 +22,15 @@ __all__ = ["Point", "Window"]
 _POINTER_LOOKS = 15
 
 
-class Window:
+class Window(Closable):
     """One game's window, usable from any thread. Points are pixels from its top left, inside any frame."""
 
     def __init__(self, pid: int, surface: Surface) -> None:
+        super().__init__()
         self.pid = pid
         self.size = surface.size()
         self._surface = surface
-        self._lock = threading.RLock()
-        self._closed = False
+        self._resources.callback(surface.close)
 
     @classmethod
     def find(
@@ -42,7 +42,7 @@ class Window:
         check: Callable[[], None] = lambda: None,
     ) -> "Window":
         """Waits for the largest window of that process, or one of `size`. `check` may raise to give up."""
-        surface, other = system.SystemSurface(display, pid), ""
+        surface, other = system.surface(display, pid), ""
 
         def search() -> Window | None:
             nonlocal other
@@ -81,18 +81,18 @@ class Window:
 
     def coverable(self) -> int:
         """The window's id, once an overlay cannot get into its pixels. Raises InputBlockedError if hidden."""
-        with self._for_input() as surface:
+        with self._connected() as surface:
             self._locate()
             return surface.coverable()
 
     def bring_forward(self) -> None:
         """Asks for the focus, which the system may refuse. For the start alone: later, a person has it."""
-        with self._for_input() as surface:
+        with self._connected() as surface:
             surface.bring_forward()
 
     def verify(self, *points: Point) -> None:
         """Raises InputBlockedError unless keys, and the mouse at these points, would reach the game alone."""
-        with self._for_input() as surface:
+        with self._connected() as surface:
             left, top = self._locate()
             for x, y in points:
                 if not (0 <= x < self.size[0] and 0 <= y < self.size[1]):
@@ -110,7 +110,7 @@ class Window:
     def verify_pointer(self, point: Point) -> None:
         """Raises InputBlockedError unless a button pressed now would land on the game at this point."""
         for _ in range(_POINTER_LOOKS):
-            with self._for_input() as surface:
+            with self._connected() as surface:
                 self.verify(point)
                 if surface.pointer() == self._screen_point(point):
                     return
@@ -119,14 +119,14 @@ class Window:
 
     def verify_nothing_held(self) -> None:
         """Raises InputBlockedError if a person holds a modifier or a button, which would alter a gesture."""
-        with self._for_input() as surface:
+        with self._connected() as surface:
             if surface.is_anything_held():
                 raise InputBlockedError("A modifier key, Caps Lock or a mouse button is down. Release it.")
 
     def key_codes(self, chord: Chord) -> list[int]:
         """The keys to hold for a chord on this keyboard layout, in order."""
         codes: list[int] = []
-        with self._for_input() as surface:
+        with self._connected() as surface:
             for name in (*chord.modifiers, chord.key):
                 if (more := surface.key_codes(name)) is None:
                     raise InputBlockedError(f"The keyboard has no key for {name!r}. Use plain ASCII.")
@@ -134,38 +134,21 @@ class Window:
         return list(dict.fromkeys(codes))
 
     def send_motion(self, point: Point) -> None:
-        with self._for_input() as surface:
+        with self._connected() as surface:
             surface.send_motion(self._screen_point(point))
 
     def send_button(self, button: str, down: bool) -> None:
-        with self._for_input() as surface:
+        with self._connected() as surface:
             surface.send_button(button, down)
 
     def send_key(self, code: int, down: bool) -> None:
-        with self._for_input() as surface:
+        with self._connected() as surface:
             surface.send_key(code, down)
-
-    def close(self) -> None:
-        with self._lock:
-            if not self._closed:
-                self._closed = True
-                self._surface.close()
 
     @contextmanager
     def _connected(self) -> Iterator[Surface]:
-        with self._lock:
-            if self._closed:
-                raise GameExitedError("The game was closed.")
-            with self._surface.connected():
-                yield self._surface
-
-    @contextmanager
-    def _for_input(self) -> Iterator[Surface]:
-        try:
-            with self._connected() as surface:
-                yield surface
-        except LostError as problem:
-            raise InputBlockedError(str(problem)) from None
+        with self._while_open(), self._surface.connected():
+            yield self._surface
 
     def _locate(self) -> Point:
         """Where the window is on the screen, once it is known to be the game's, shown, and its old size."""

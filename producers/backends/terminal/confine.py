@@ -6,10 +6,12 @@ fork and exec in a process with threads.
 """
 
 import ctypes
+import fcntl
 import os
 import signal
 import struct
 import sys
+import termios
 
 assert sys.platform != "win32"
 
@@ -75,9 +77,6 @@ def _run_alone(command: list[str]) -> None:
 
 
 def main(mode: str, *command: str) -> None:
-    import fcntl
-    import termios
-
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     for ignored_by_python in (signal.SIGPIPE, signal.SIGXFSZ):
         signal.signal(ignored_by_python, signal.SIG_DFL)

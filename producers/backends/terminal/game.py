@@ -12,10 +12,9 @@ from msgspec.structs import asdict, replace
 
 from longplay.broker.system import children
 from longplay.producers.backends.terminal import profile as profiles
-from longplay.producers.backends.terminal import screen_text, system
+from longplay.producers.backends.terminal import screen_text, terminal
 from longplay.producers.backends.terminal.profile import ProfileOverrides, TerminalProfile, fill, read_profile
 from longplay.producers.backends.terminal.screen_text import ScreenText, find
-from longplay.producers.backends.terminal.terminal import TerminalCommand
 from longplay.producers.game import Arguments, Game, Launch, Move, Player, Seen, Session, Tool
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
@@ -73,7 +72,7 @@ class TerminalGame(Game):
         return game
 
     def describe(self) -> GameSpec:
-        profile, program = system.adapted(self.profile), self._program()
+        profile, program = terminal.adapted(self.profile), self._program()
         self._files()  # A missing folder is refused before play.
         with program.open("rb") as file:
             binary = hashlib.file_digest(file, "sha256").hexdigest()
@@ -105,19 +104,21 @@ class TerminalGame(Game):
     def open(self, launch: Launch) -> Session:
         from longplay.producers.backends.terminal.session import TerminalSession
 
-        profile, values = system.adapted(self.profile), self._placeholders(launch)
+        profile, values = terminal.adapted(self.profile), self._placeholders(launch)
         words = [str(self._program()), *(fill(part, values) for part in profile.command[1:])]
         if files := self._files():
             shutil.copytree(files, launch.folder, dirs_exist_ok=True)
         environment = {"HOME": str(launch.folder), "TERM": "linux", "LC_ALL": "C.UTF-8"}
         environment |= profile.environment | {"SHELL": "/bin/false"}
         size = profile.terminal.columns, profile.terminal.rows
-        terminal = system.start(TerminalCommand(words, launch.folder, environment, *size, profile.spawns))
+        started = terminal.start(
+            terminal.TerminalCommand(words, launch.folder, environment, *size, profile.spawns)
+        )
         try:
-            session = TerminalSession(profile, terminal, launch.announce)
+            session = TerminalSession(profile, started, launch.announce)
             session.start([replace(step, send=fill(step.send, values)) for step in profile.start])
         except BaseException:
-            terminal.close()
+            started.close()
             raise
         return session
 
@@ -135,7 +136,7 @@ class TerminalGame(Game):
 
     def _program(self) -> Path:
         """The program that the command runs. Raises UsageError if it is not installed."""
-        system.require_support()
+        terminal.require_support()
         if not self.profile.command:
             raise UsageError(f"{self.name} has no `command` to start it with. {self.profile.install}")
         name = self.profile.command[0].replace("{here}", str(self.path.parent))

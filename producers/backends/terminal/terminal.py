@@ -1,13 +1,20 @@
-"""What a session needs from a terminal. Each operating system has a subclass, and `system` picks it."""
+"""The terminal that a game runs in. Nothing above this module knows the operating system."""
 
-import threading
+import platform
+import sys
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from longplay.producers.game import GameExitedError
+from msgspec.structs import replace
+
+from longplay.producers.backends.closable import Closable
+from longplay.producers.backends.terminal.profile import TerminalProfile
+from longplay.schemas.errors import UsageError
+
+_WINDOWS_QUIET_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -22,15 +29,13 @@ class TerminalCommand:
     spawns: bool
 
 
-class Terminal(ABC):
-    """A terminal with one program running in it. Once it is closed, its methods raise GameExitedError."""
+class Terminal(Closable, ABC):
+    """A terminal with one program running in it. Closing it ends the program."""
 
     def __init__(self, command: TerminalCommand) -> None:
-        self._lock = threading.Lock()
-        self._closed = False
-        with ExitStack() as stack:
+        super().__init__()
+        with self._opening() as stack:
             self.pid = self._start(command, stack)
-            self._resources = stack.pop_all()
 
     @abstractmethod
     def _start(self, command: TerminalCommand, stack: ExitStack) -> int:
@@ -56,15 +61,32 @@ class Terminal(ABC):
     def exit(self) -> str | None:
         """How the program ended, or None while it runs."""
 
-    def close(self) -> None:
-        """Ends the program. Safe to call twice, and from any thread."""
-        self._closed = True  # First: on Windows, this frees a write that holds the lock behind a flood.
-        with self._lock:
-            self._resources.close()
 
-    @contextmanager
-    def _while_open(self) -> Iterator[None]:
-        with self._lock:
-            if self._closed:
-                raise GameExitedError("The game was closed.")
-            yield
+def require_support() -> None:
+    """Raises UsageError on a machine that cannot run terminal games."""
+    if sys.platform == "linux":
+        from longplay.producers.backends.terminal.confine import MACHINES
+
+        if platform.machine() in MACHINES:
+            return
+    if sys.platform != "win32":
+        raise UsageError(
+            "Terminal games need Windows, or Linux on x86-64 or ARM64. Run the game's host on such a machine."
+        )
+
+
+def adapted(profile: TerminalProfile) -> TerminalProfile:
+    """The profile for this system. On Windows only silence shows that a game waits, and output is UTF-8."""
+    if sys.platform != "win32":
+        return profile
+    quiet = profile.terminal.quiet_seconds or _WINDOWS_QUIET_SECONDS
+    return replace(profile, terminal=replace(profile.terminal, quiet_seconds=quiet, encoding="utf-8"))
+
+
+def start(command: TerminalCommand) -> Terminal:
+    """Runs the command in a new terminal."""
+    if sys.platform == "win32":
+        from longplay.producers.backends.terminal.pseudoconsole import PseudoConsole as SystemTerminal
+    else:
+        from longplay.producers.backends.terminal.pseudoterminal import PseudoTerminal as SystemTerminal
+    return SystemTerminal(command)

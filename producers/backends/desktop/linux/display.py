@@ -17,6 +17,7 @@ from typing import Any
 import psutil
 
 from longplay.broker.system import children
+from longplay.producers.backends.closable import Closable
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line
 
@@ -25,21 +26,17 @@ _FAMILY_LOCAL = 256
 _ENVIRONMENT_LOCK = threading.Lock()
 
 
-class Display:
+class Display(Closable):
     """An X display. With no name, it is a new Xvfb of that size, closed to all but its cookie's holder."""
 
     def __init__(self, name: str | None, size: tuple[int, int], authority: str | None = None) -> None:
+        super().__init__()
         self.private = name is None
-        self._server: subprocess.Popen[bytes] | None = None
-        self._folder: Path | None = None
         # Named outright, because the game gets another HOME.
         self._authority = authority or os.environ.get("XAUTHORITY") or str(Path.home() / ".Xauthority")
-        try:
+        with self._opening():
             self.name: str = self._start(size) if name is None else name
             self.connect().close()
-        except BaseException:
-            self.close()
-            raise
 
     @classmethod
     def of(cls, pid: int, name: str | None) -> "Display":
@@ -85,31 +82,26 @@ class Display:
                 else:
                     os.environ["XAUTHORITY"] = before
 
-    def close(self) -> None:
-        """Ends a private server. The user's own display is left alone."""
-        if self._server:
-            children.end(self._server)
-        if self._folder:
-            shutil.rmtree(self._folder, ignore_errors=True)
-
     def _start(self, size: tuple[int, int]) -> str:
-        """Starts the Xvfb, and returns the name of its display."""
+        """Starts the Xvfb, which `close` ends, and returns the name of its display."""
         program = children.find_program("Xvfb")
         if program is None:
             raise UsageError("Xvfb is not installed. Get it with `apt-get install xvfb`, or give a display.")
-        self._folder = Path(tempfile.mkdtemp(prefix="longplay-display-"))
-        self._authority = str(self._folder / "Xauthority")
+        folder = Path(tempfile.mkdtemp(prefix="longplay-display-"))
+        self._resources.callback(shutil.rmtree, folder, ignore_errors=True)
+        self._authority = str(folder / "Xauthority")
         Path(self._authority).write_bytes(_new_cookie())
         # -r turns key repeat off, so that a key held on a busy machine still counts once.
         command = [program, "-displayfd", "1", "-auth", self._authority, "-nolisten", "tcp", "-noreset", "-r"]
         command += ["-screen", "0", f"{size[0]}x{size[1]}x24"]
-        log = self._folder / "Xvfb.log"
+        log = folder / "Xvfb.log"
         with log.open("wb") as errors:
-            self._server = children.start(
+            server = children.start(
                 command, stdout=subprocess.PIPE, stderr=errors, env=children.bare_environment({})
             )
-        assert self._server.stdout
-        with self._server.stdout as pipe:
+        self._resources.callback(children.end, server)
+        assert server.stdout
+        with server.stdout as pipe:
             has_spoken, _, _ = select.select([pipe], [], [], _START_SECONDS)
             number = pipe.readline().strip() if has_spoken else b""
         if not number.isdigit():

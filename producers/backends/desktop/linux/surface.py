@@ -4,6 +4,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
 
+from mss import MSS, ScreenShotError
+from Xlib import XK, X, error
+from Xlib.ext import composite, res
+
 from longplay.producers.backends.desktop.linux.display import Display
 from longplay.producers.backends.desktop.platform_api import LostError, Point, largest
 from longplay.producers.game import GameExitedError
@@ -44,8 +48,6 @@ class X11Surface:
 
     @contextmanager
     def connected(self) -> Iterator[None]:
-        from Xlib import error
-
         try:
             yield
         except error.ConnectionClosedError:
@@ -54,7 +56,8 @@ class X11Surface:
             raise LostError(f"The game's window changed ({type(problem).__name__}). Try again.") from None
 
     def search(self, size: Point | None) -> bool:
-        if (handle := _search(self._x, self._pid, size)) is None:
+        ours = [(_size(window), window) for window in self._own_windows(self._root)]
+        if (handle := largest(ours, size)) is None:
             return False
         self._handle = handle
         if not self._display.private:
@@ -72,9 +75,6 @@ class X11Surface:
         return corner.x, corner.y
 
     def grab(self, corner: Point, size: Point) -> bytes | bytearray:
-        from mss import MSS
-        from Xlib import X
-
         (left, top), (width, height) = corner, size
         # On a private display, whatever lies over the window is one of the game's own menus.
         if self._display.private and all(map(self.on_screen, (corner, (left + width - 1, top + height - 1)))):
@@ -101,8 +101,6 @@ class X11Surface:
         return self._is_ours(window)
 
     def has_focus(self) -> bool:
-        from Xlib import X
-
         if self._display.private and not self._is_ours(self._x.get_input_focus().focus):
             self._handle.set_input_focus(X.RevertToPointerRoot, X.CurrentTime)  # No window manager does it.
         return self._is_ours(self._x.get_input_focus().focus)
@@ -115,15 +113,11 @@ class X11Surface:
         return pointer.root_x, pointer.root_y
 
     def is_anything_held(self) -> bool:
-        from Xlib import X
-
         modifiers = X.ShiftMask | X.LockMask | X.ControlMask | X.Mod1Mask | X.Mod4Mask
         buttons = X.Button1Mask | X.Button2Mask | X.Button3Mask
         return bool(self._root.query_pointer().mask & (modifiers | buttons))
 
     def key_codes(self, name: str) -> list[int] | None:
-        from Xlib import XK
-
         if len(name) > 1:
             keysym = XK.string_to_keysym(_KEYSYMS.get(name, name.capitalize()))
         else:
@@ -134,24 +128,15 @@ class X11Surface:
         return [self._x.keysym_to_keycode(XK.XK_Shift_L), code] if level else [code]
 
     def send_motion(self, point: Point) -> None:
-        from Xlib import X
-
         self._send(X.MotionNotify, x=point[0], y=point[1], root=self._root)
 
     def send_button(self, button: str, down: bool) -> None:
-        from Xlib import X
-
         self._send(X.ButtonPress if down else X.ButtonRelease, detail=_BUTTONS[button])
 
     def send_key(self, code: int, down: bool) -> None:
-        from Xlib import X
-
         self._send(X.KeyPress if down else X.KeyRelease, detail=code)
 
     def close(self) -> None:
-        from mss import ScreenShotError
-        from Xlib import error
-
         for connection in filter(None, (self._x, self._screen)):
             with suppress(error.ConnectionClosedError, ScreenShotError):  # The server went first.
                 connection.close()
@@ -160,43 +145,30 @@ class X11Surface:
         self._x.xtest_fake_input(event, **fields)
         self._x.sync()
 
+    def _own_windows(self, parent: Any) -> Iterator[Any]:
+        """The process's shown windows. A window manager wraps them in frames of its own."""
+        for window in filter(_is_shown, parent.query_tree().children):
+            if self._is_ours(window):
+                yield window
+            else:
+                yield from self._own_windows(window)
+
     def _is_ours(self, window: Any) -> bool:
-        return not isinstance(window, int) and _owner(self._x, window) == self._pid
+        """Whether the process holds the window's connection. Unlike _NET_WM_PID, no client can claim that."""
+        if isinstance(window, int):  # The focus is on no window.
+            return False
+        reply = self._x.res_query_client_ids([{"client": window.id, "mask": res.LocalClientPIDMask}])
+        return any(client.value[0] == self._pid for client in reply.ids if client.value)
 
     def _redirect(self) -> None:
         """Has the server keep the window's pixels apart from the screen's, whole even when covered."""
-        from Xlib.ext import composite
-
         if self._redirected != self._handle.id:
             self._handle.composite_redirect_window(composite.RedirectAutomatic)
             self._x.sync()
             self._redirected = self._handle.id
 
 
-def _search(connection: Any, pid: int, size: Point | None) -> Any:
-    """The largest shown window of a process. A window manager wraps it in frames of its own."""
-    found: list[Any] = []
-    others = [connection.screen().root]
-    while others:
-        for window in filter(_is_shown, others.pop().query_tree().children):
-            if _owner(connection, window) == pid:
-                found.append(window)
-            else:
-                others.append(window)
-    return largest([(_size(window), window) for window in found], size)
-
-
-def _owner(connection: Any, window: Any) -> int | None:
-    """The process at the other end of the window's connection. Unlike _NET_WM_PID, no client can claim it."""
-    from Xlib.ext import res
-
-    reply = connection.res_query_client_ids([{"client": window.id, "mask": res.LocalClientPIDMask}])
-    return next((int(client.value[0]) for client in reply.ids if client.value), None)
-
-
 def _is_shown(window: Any) -> bool:
-    from Xlib import X, error
-
     try:
         attributes = window.get_attributes()
     except error.BadWindow:

@@ -1,15 +1,19 @@
-"""A game's window on the Windows desktop. It is captured from the screen, so it must be in plain view."""
+"""A game's window on the Windows desktop. It is captured from the screen, so it must be in plain view.
+
+Input goes through SendInput, and Windows gives it to whatever is in front: check first.
+"""
 
 import ctypes
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from ctypes import byref, c_void_p, wintypes
+from ctypes import byref, c_int32, c_size_t, c_uint16, c_uint32, c_void_p, wintypes
 from typing import Any
+
+from mss import MSS
 
 from longplay.broker.system import win32
 from longplay.broker.system.win32 import library
 from longplay.producers.backends.desktop.platform_api import LostError, Point, largest
-from longplay.producers.backends.desktop.windows import sending
 from longplay.producers.backends.polling import poll
 from longplay.schemas.errors import UsageError
 
@@ -19,6 +23,61 @@ _EXTENDED_STYLE, _CLICK_THROUGH = -20, 0x20
 _VISIBLE_FRAME, _CLOAKED = 9, 14
 _KEEP_AWAKE = 0x1 | 0x2  # The computer and its screen.
 _POINTER_SECONDS = 0.5
+_MOUSE, _KEYBOARD = 0, 1
+_MOVE_TO = 0x1 | 0x4000 | 0x8000  # To a place on the rectangle around all screens.
+_BUTTON_DOWN = {"left": 0x2, "right": 0x8, "middle": 0x20}
+_BUTTON_UP = {"left": 0x4, "right": 0x10, "middle": 0x40}
+_WHEEL, _NOTCHES = 0x800, {"wheel up": 120, "wheel down": -120}
+_BUTTONS_ARE_SWAPPED = 23
+_EXTENDED, _KEY_UP = 0x1, 0x2
+_SHIFT, _CAPS_LOCK = 0x10, 0x14
+_EXTENDED_KEYS = {
+    "pageup": 0x21,
+    "pagedown": 0x22,
+    "end": 0x23,
+    "home": 0x24,
+    "insert": 0x2D,
+    "delete": 0x2E,
+    "left": 0x25,
+    "up": 0x26,
+    "right": 0x27,
+    "down": 0x28,
+}
+_KEYS = {
+    "shift": _SHIFT,
+    "ctrl": 0x11,
+    "alt": 0x12,
+    "backspace": 0x08,
+    "tab": 0x09,
+    "enter": 0x0D,
+    "pause": 0x13,
+    "escape": 0x1B,
+    **{f"f{number}": 0x6F + number for number in range(1, 13)},
+    **_EXTENDED_KEYS,
+}
+_HELD_BY_HAND = (0x01, 0x02, 0x04, _SHIFT, 0x11, 0x12, 0x5B, 0x5C)  # Buttons, modifiers and Windows keys.
+
+
+class _Mouse(ctypes.Structure):
+    _fields_ = (
+        *(("x", c_int32), ("y", c_int32), ("data", c_int32)),
+        *(("flags", c_uint32), ("time", c_uint32), ("extra", c_size_t)),
+    )
+
+
+class _Key(ctypes.Structure):
+    _fields_ = (
+        *(("code", c_uint16), ("scan", c_uint16)),
+        *(("flags", c_uint32), ("time", c_uint32), ("extra", c_size_t)),
+    )
+
+
+class _Either(ctypes.Union):
+    _fields_ = (("mouse", _Mouse), ("key", _Key))
+
+
+class _Input(ctypes.Structure):
+    _fields_ = (("kind", c_uint32), ("event", _Either))
 
 
 class Win32Surface:
@@ -58,8 +117,6 @@ class Win32Surface:
         return win32.client_area(self._handle)[:2]
 
     def grab(self, corner: Point, size: Point) -> bytes | bytearray:
-        from mss import MSS
-
         (left, top), (right, bottom) = corner, (corner[0] + size[0], corner[1] + size[1])
         if not all(self.on_screen((x, y)) for x in (left, right - 1) for y in (top, bottom - 1)):
             raise LostError("A part of the game's window is off the screen. Move it onto the screen.")
@@ -88,7 +145,7 @@ class Win32Surface:
     def bring_forward(self) -> None:
         if not self.has_focus():
             with suppress(LostError):  # The check before each input reports a locked screen.
-                sending.nothing()
+                _send(_Mouse())  # Windows lets the sender of the latest input choose the window in front.
             self._user.SetForegroundWindow(self._handle)
 
     def pointer(self) -> Point:
@@ -97,21 +154,40 @@ class Win32Surface:
         return point.x, point.y
 
     def is_anything_held(self) -> bool:
-        return sending.is_anything_held()
+        held = any(self._user.GetAsyncKeyState(code) & 0x8000 for code in _HELD_BY_HAND)
+        return held or bool(self._user.GetKeyState(_CAPS_LOCK) & 1)
 
     def key_codes(self, name: str) -> list[int] | None:
-        return sending.key_codes(name, self._layout())
+        if len(name) > 1:
+            return [_KEYS[name]]
+        if ord(name) > 0xFFFF:
+            return None
+        modifiers, code = divmod(self._user.VkKeyScanExW(ord(name), self._layout()) & 0xFFFF, 256)
+        return {0: [code], 1: [_SHIFT, code]}.get(modifiers)  # Any other needs more than Shift.
 
     def send_motion(self, point: Point) -> None:
         self._aim = point
-        sending.motion(point)
+        _send(_mouse_at(point))
         poll(lambda: self.pointer() == point, _POINTER_SECONDS, 0.001)  # Windows queues the event.
 
     def send_button(self, button: str, down: bool) -> None:
-        sending.button(button, down, self._aim or self.pointer())
+        # The event carries the point, since the pointer may have left it again. Under Wine it does so by
+        # itself, whenever the report of an earlier move comes late.
+        point = self._aim or self.pointer()
+        if button in _NOTCHES:
+            if down:
+                _send(_mouse_at(point, _WHEEL, _NOTCHES[button]))
+            return
+        if self._user.GetSystemMetrics(_BUTTONS_ARE_SWAPPED):  # Windows would swap ours too.
+            button = {"left": "right", "right": "left"}.get(button, button)
+        _send(_mouse_at(point, _BUTTON_DOWN[button] if down else _BUTTON_UP[button]))
 
     def send_key(self, code: int, down: bool) -> None:
-        sending.key(code, down, self._layout())
+        flags = 0 if down else _KEY_UP
+        if code in _EXTENDED_KEYS.values():
+            flags |= _EXTENDED
+        scan_code = self._user.MapVirtualKeyExW(code, 0, self._layout())  # DirectInput looks at nothing else.
+        _send(_Key(code, scan_code, flags))
 
     def close(self) -> None:
         """Nothing is held open."""
@@ -182,3 +258,19 @@ def _would_be_captured(window: c_void_p) -> bool:
         user.GetWindowDisplayAffinity(window, byref(affinity))
         return affinity.value != win32.EXCLUDED_FROM_CAPTURE
     return not user.GetWindowLongW(window, _EXTENDED_STYLE) & _CLICK_THROUGH
+
+
+def _mouse_at(point: Point, flags: int = 0, data: int = 0) -> _Mouse:
+    """An event at a point. Windows counts in 65,536ths of the screen, so it aims at the pixel's middle."""
+    left, top, width, height = win32.whole_screen()
+    x, y = ((point[0] - left) * 2 + 1) * 32768 // width, ((point[1] - top) * 2 + 1) * 32768 // height
+    return _Mouse(x, y, data, _MOVE_TO | flags)
+
+
+def _send(event: _Mouse | _Key) -> None:
+    if isinstance(event, _Key):
+        whole = _Input(_KEYBOARD, _Either(key=event))
+    else:
+        whole = _Input(_MOUSE, _Either(mouse=event))
+    if not library("user32").SendInput(1, byref(whole), ctypes.sizeof(whole)):
+        raise LostError("Windows refused the input. Unlock the screen, and close any security prompt.")

@@ -83,8 +83,9 @@ def test_every_module_imports_but_those_for_linux():
                 importlib.import_module(module.name)
             except (ImportError, AttributeError, AssertionError):
                 failed.add(module.name.removeprefix("longplay."))
-    terminal = {f"producers.backends.terminal.{name}" for name in ("blocked", "confine", "pseudoterminal")}
-    assert failed == terminal | {"consumers.overlay.x11", "ops.monitoring.dashboards"}  # That is a dev tool.
+    linux = ("terminal.confine", "terminal.pseudoterminal", "desktop.linux.surface")
+    backends = {f"producers.backends.{name}" for name in linux}
+    assert failed == backends | {"consumers.overlay.x11", "ops.monitoring.dashboards"}  # That is a dev tool.
 
 
 @pytest.mark.parametrize("width", [8, 4])
