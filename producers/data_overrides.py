@@ -8,8 +8,9 @@ from typing import Any
 
 import msgspec
 
-from longplay.schemas import tomlfile
-from longplay.schemas.errors import UsageError
+from longplay.producers.backends import game_file
+
+MODEL_FACING = False
 
 
 def table(package: str, corrections: Path | None = None) -> dict[str, Any]:
@@ -17,12 +18,7 @@ def table(package: str, corrections: Path | None = None) -> dict[str, Any]:
     shipped = tomllib.loads(resources.files(package).joinpath("data.toml").read_text(encoding="utf-8"))
     if corrections is None:
         return shipped
-    try:
-        changes = tomlfile.parse(corrections.read_bytes(), dict[str, Any], str(corrections))
-    except OSError as error:
-        raise UsageError(
-            f"Cannot read {corrections}: {error.strerror}. Correct `corrections` in [game]."
-        ) from None
+    changes = game_file.read(corrections, "Correct `corrections` in [game].")
     merged: dict[str, Any] = _merged(shipped, changes)
     return merged
 

@@ -1,15 +1,16 @@
 """A running game's memory, read from outside and never written."""
 
+import re
 import struct
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
 from typing import Any, TypeVar
 
 from longplay.producers.backends.closable import Closable
-from longplay.producers.backends.desktop import signature, system
+from longplay.producers.backends.desktop import system
 from longplay.producers.backends.desktop.binary import Executable
-from longplay.producers.backends.desktop.platform_api import Module
+from longplay.producers.backends.desktop.platform_api import AddressSpace, Module
 from longplay.producers.game import UnreadableError
 from longplay.schemas.errors import UsageError
 
@@ -30,11 +31,11 @@ class Memory(Closable):
         self.pid = pid
         self.executable = executable
         self.pointer_size = executable.pointer_size
-        self._space = system.address_space(pid)
+        self._space: AddressSpace = system.SystemSpace(pid)
         with closing(self._space):
             self.base = self.module().base
         # Anew: on Linux, what was opened before an exec stays bound to the program that was replaced.
-        self._space = self._resources.enter_context(closing(system.address_space(pid)))
+        self._space = self._resources.enter_context(closing(system.SystemSpace(pid)))
 
     def address(self, symbol: str) -> int:
         """Where one of the executable's symbols lies in this process."""
@@ -60,10 +61,8 @@ class Memory(Closable):
         The image is read whatever its pages' protection: pymem's own scan skips copy-on-write pages, where
         a game's globals may be.
         """
-        pattern, image = signature.parse(wanted), self.module(module)
-        found = [
-            start + at for start, data in self._readable(image) for at in signature.offsets(pattern, data)
-        ]
+        pattern, image = parse_signature(wanted), self.module(module)
+        found = [start + at for start, data in self._readable(image) for at in match_offsets(pattern, data)]
         if not found:
             raise UsageError(f"The signature {wanted} is not in {image.name}. Check it against this build.")
         if len(found) > 1:
@@ -144,3 +143,29 @@ def stable(read: Callable[[], T], tries: int = 5) -> T:
             if attempt == tries - 1:
                 problem = error
     raise problem
+
+
+def parse_signature(text: str) -> re.Pattern[bytes]:
+    """The pattern for hexadecimal bytes and wildcards, such as "48 8B 05 ?? ?? ?? ?? C3".
+
+    A signature finds a game's code or data in builds whose offsets differ.
+    """
+    parts = text.split()
+    for part in parts:
+        if not re.fullmatch(r"[0-9a-fA-F]{2}|\?\??", part):
+            raise UsageError(
+                f"{part!r} in the signature {text!r} is not a byte. "
+                'Write two hexadecimal digits or ?? for each, with spaces between: "48 8B 05 ??".'
+            )
+    if all("?" in part for part in parts):
+        raise UsageError(f"The signature {text!r} matches anything. Give some bytes that are not ??.")
+    source = b"".join(b"." if "?" in part else re.escape(bytes.fromhex(part)) for part in parts)
+    return re.compile(source, re.DOTALL)
+
+
+def match_offsets(pattern: re.Pattern[bytes], data: bytes) -> Iterator[int]:
+    """Where each match starts, overlapping ones too."""
+    start = 0
+    while match := pattern.search(data, start):
+        yield match.start()
+        start = match.start() + 1

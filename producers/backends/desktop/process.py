@@ -4,8 +4,8 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import closing, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,9 +17,9 @@ from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.display import Display
-from longplay.producers.backends.desktop.freezer import Freezer
 from longplay.producers.backends.desktop.guardian import Guardian
 from longplay.producers.backends.desktop.memory import Memory
+from longplay.producers.backends.desktop.platform_api import exited
 from longplay.producers.backends.desktop.running import Running
 from longplay.producers.backends.desktop.window import Point, Window
 from longplay.producers.backends.desktop.window_location import WindowLocation
@@ -32,6 +32,7 @@ T = TypeVar("T")
 
 _LOG_TAIL = 400
 _SCREEN = (1920, 1080)
+_STOP_SECONDS = 30
 
 
 class GameProcess(Closable):
@@ -181,3 +182,66 @@ class DesktopProcess(GameProcess):
             log.seek(max(0, log.seek(0, os.SEEK_END) - _LOG_TAIL))
             said = one_line(log.read().decode(errors="replace"))
         return f" Its last output: {said}" if said else ""
+
+
+class Freezer(Closable):
+    """Suspends and resumes one process, from any thread: the pause of last resort.
+
+    A `guarded` game outlives the host, so a guardian resumes it if the host dies.
+    """
+
+    def __init__(self, pid: int, guarded: bool) -> None:
+        super().__init__()
+        self.suspended = False
+        self._process = running.require(pid)
+        self._guarded = guarded
+        self._guardian: Guardian | None = None
+
+    def suspend(self) -> None:
+        """Stops every thread of the game, which then takes no input. The time of day goes on for it."""
+        with self._acting():
+            if self.suspended:  # Windows counts suspensions.
+                return
+            if self._guarded:
+                if self._guardian is None:
+                    self._guardian = self._resources.enter_context(closing(Guardian(self._process.pid)))
+                self._guardian.will("resume")
+            self._process.suspend()
+            self.suspended = True
+            if sys.platform != "win32" and not poll(self._has_stopped, _STOP_SECONDS, 0.0005):
+                raise LongplayError("The game's process did not stop. Close any debugger that holds it.")
+
+    def resume(self) -> None:
+        with self._acting():
+            if self.suspended:
+                self._process.resume()
+                self.suspended = False
+                if self._guardian:
+                    with suppress(OSError):  # A guardian that is gone will do nothing anyway.
+                        self._guardian.will("nothing")
+
+    def close(self) -> None:
+        with self._lock:
+            with suppress(GameExitedError):
+                if self._guarded:
+                    self.resume()
+            super().close()
+
+    def _has_stopped(self) -> bool:
+        return running.require(self._process).status() == psutil.STATUS_STOPPED
+
+    @contextmanager
+    def _acting(self) -> Iterator[None]:
+        """Holds the lock while the running process is acted on, and explains what goes wrong."""
+        with self._while_open():
+            try:
+                running.require(self._process)
+                yield
+            except psutil.NoSuchProcess:
+                raise exited(self._process.pid) from None
+            except psutil.AccessDenied:
+                raise LongplayError("Not allowed to suspend the game. Run it as this user.") from None
+            except OSError as error:
+                raise LongplayError(
+                    f"The game was not suspended, since nothing would resume it after a crash: {error}."
+                ) from None

@@ -2,7 +2,7 @@
 
 import sys
 
-from longplay.producers.backends.desktop.platform_api import AddressSpace, Surface
+from longplay.producers.backends.desktop.platform_api import Surface
 from longplay.schemas.errors import UsageError
 
 if sys.platform == "win32":
@@ -12,7 +12,7 @@ else:
     from longplay.producers.backends.desktop.linux.display import Display
     from longplay.producers.backends.desktop.linux.memory import ProcSpace as SystemSpace
 
-__all__ = ["Display", "address_space", "require_supported", "surface"]
+__all__ = ["Display", "SystemSpace", "require_supported", "surface"]
 
 
 def require_supported() -> None:
@@ -21,11 +21,6 @@ def require_supported() -> None:
             "A desktop game needs Linux or Windows. Run `longplay host` there, and the agent here: "
             "see `longplay manual machines`."
         )
-
-
-def address_space(pid: int) -> AddressSpace:
-    require_supported()
-    return SystemSpace(pid)
 
 
 def surface(display: Display, pid: int) -> Surface:

@@ -3,7 +3,7 @@
 import hashlib
 import re
 import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,10 +15,12 @@ from longplay.producers.backends.terminal import profile as profiles
 from longplay.producers.backends.terminal import screen_text, terminal
 from longplay.producers.backends.terminal.profile import ProfileOverrides, TerminalProfile, fill, read_profile
 from longplay.producers.backends.terminal.screen_text import ScreenText, find
-from longplay.producers.game import Arguments, Game, Launch, Move, Player, Seen, Session, Tool
+from longplay.producers.game import Arguments, Game, Launch, Move, Player, Session, Tool
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
+
+_PRESS_ENTER = Move("Do nothing.", [("interact", {"text": ""})])
 
 
 class Interact(Arguments, frozen=True):
@@ -28,10 +30,6 @@ class Interact(Arguments, frozen=True):
     text: str
 
 
-def _press_enter(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
-    return Move("Do nothing.", [("interact", {"text": ""})])
-
-
 class TerminalGame(Game):
     """A game that is played by typing lines. The profile at `path` is read when it is first needed."""
 
@@ -39,7 +37,7 @@ class TerminalGame(Game):
 
     def __init__(self, path: Path, players: Mapping[str, Player] | None = None) -> None:
         self.path = path.absolute()
-        self.players = {"idle": _press_enter, **(players or {})}
+        self.players = {"idle": lambda seen, memory: _PRESS_ENTER, **(players or {})}
 
     @cached_property
     def profile(self) -> TerminalProfile:

@@ -13,82 +13,71 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from longplay.producers.backends import game_file
+from longplay.producers.backends.game_file import Environment, Name, ScoreEntry, Template, Text, Timeout
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Count
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import Seed
 
-FORMAT = 1
-
-_Name = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z")]
-_Text = Annotated[str, Meta(min_length=1)]
-_Argument = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]
-_Weight = Annotated[float, Meta(ge=-1e12, le=1e12)]
+MODEL_FACING = False
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
 
 
 class Patterns(Struct, frozen=True):
     """The regular expressions that tell what a screen means."""
 
-    prompt: _Text
-    any_key: _Text | None = None
-    game_over: _Text | None = None
-    invalid: _Text | None = None
-    unchanged: _Text | None = None
-    unexpected: _Text | None = None
-    expected: _Text | None = None
+    prompt: Text
+    any_key: Text | None = None
+    game_over: Text | None = None
+    invalid: Text | None = None
+    unchanged: Text | None = None
+    unexpected: Text | None = None
+    expected: Text | None = None
 
 
 class StartStep(Struct, frozen=True):
     """A line that is typed before play, once the screen matches `expect`."""
 
     send: str
-    expect: _Text | None = None
+    expect: Text | None = None
 
 
 class StatProbe(Struct, frozen=True):
     """A command that costs nothing in the game, typed after each turn for the stats in its answer."""
 
     send: str
-    at: _Text
+    at: Text
 
 
 class Forbidden(Struct, frozen=True):
     """Input that is never typed, and the reason that the player is given."""
 
-    pattern: _Text
-    reason: _Text
+    pattern: Text
+    reason: Text
 
 
 class Seeding(Struct, frozen=True):
     """The seeds that the game takes."""
 
     default: Seed = 1
-    pattern: _Text = "[0-9]{1,9}"
-    description: _Text = "a whole number of up to 9 digits"
+    pattern: Text = "[0-9]{1,9}"
+    description: Text = "a whole number of up to 9 digits"
 
 
-class ProfileScore(Struct, frozen=True):
-    description: _Text
-    weights: Annotated[dict[str, _Weight], Meta(min_length=1)]
-    constant: _Weight = 0
-
-
-class ProfileWin(Struct, frozen=True):
-    stat: _Name
-    at_least: _Weight | None = None
-    at_most: _Weight | None = None
+class ProfileWin(game_file.WinEntry, frozen=True):
+    stat: Name
 
 
 class ProfileScenario(Struct, frozen=True):
     """One scenario. Its `values` fill the placeholders in the command and the start steps."""
 
-    name: _Name
-    goal: _Text
+    name: Name
+    goal: Text
     max_turns: Count | None = None
-    score: ProfileScore | None = None
+    score: ScoreEntry | None = None
     win: ProfileWin | None = None
-    values: dict[str, _Argument] = {}
+    values: dict[str, Template] = {}
 
 
 class TerminalSettings(Struct, frozen=True):
@@ -98,25 +87,25 @@ class TerminalSettings(Struct, frozen=True):
     show: Literal["new", "screen"] = "new"
     enter: bool = True
     quiet_seconds: Annotated[float, Meta(gt=0, le=60)] | None = None
-    timeout_seconds: Annotated[float, Meta(gt=0, le=3600)] = 60
+    timeout_seconds: Timeout = 60
 
 
 class ProfileOverrides(Struct, frozen=True):
     """The keys that differ from one machine to the next, which `[game]` settings may replace."""
 
-    command: tuple[_Argument, ...] = ()
-    files: _Argument | None = None
-    environment: dict[Annotated[str, Meta(pattern=r"^\w+\Z")], _Argument] = {}
+    command: tuple[Template, ...] = ()
+    files: Template | None = None
+    environment: Environment = {}
 
 
 class TerminalProfile(ProfileOverrides, frozen=True, kw_only=True):
     """A whole profile. Each field is one of the file's keys or tables."""
 
     format: int
-    name: _Name
-    guide: _Text
+    name: Name
+    guide: Text
     patterns: Patterns
-    score: ProfileScore
+    score: ScoreEntry
     scenarios: Annotated[tuple[ProfileScenario, ...], Meta(min_length=1)]
     title: str = ""
     tried: str = "not stated"
@@ -126,7 +115,7 @@ class TerminalProfile(ProfileOverrides, frozen=True, kw_only=True):
     seed: Seeding | None = None
     win: ProfileWin | None = None
     start: tuple[StartStep, ...] = ()
-    stats: dict[_Name, _Text] = {}
+    stats: dict[Name, Text] = {}
     probes: tuple[StatProbe, ...] = ()
     forbidden: tuple[Forbidden, ...] = ()
     progress: str | None = None
@@ -135,16 +124,8 @@ class TerminalProfile(ProfileOverrides, frozen=True, kw_only=True):
 
 def read_profile(path: Path) -> TerminalProfile:
     """Raises UsageError, naming the key and the fix."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the profile's path.") from None
-    # The version first: a later format's new keys are not mistakes.
-    table = tomlfile.parse(data, dict, str(path))
-    if "format" not in table:
-        raise UsageError(f"{path} has no `format`. A game profile starts with `format = {FORMAT}`.")
-    if isinstance(table["format"], int) and table["format"] != FORMAT:
-        raise UsageError(f"{path} has format {table['format']}. Upgrade Longplay, or write format {FORMAT}.")
+    table = game_file.read(path, "Check the profile's path.")
+    game_file.require_format(table, path, "A game profile")
     profile = tomlfile.convert(table, TerminalProfile, str(path))
     check(profile, str(path))
     return profile

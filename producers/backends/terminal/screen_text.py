@@ -47,11 +47,6 @@ def find(pattern: str | None, text: str) -> str | None:
     return match[0] if match else None
 
 
-def asks_for_input(profile: TerminalProfile, view: ScreenText) -> bool:
-    patterns = (profile.patterns.prompt, profile.patterns.any_key)
-    return any(find(pattern, view.last_line) is not None for pattern in patterns)
-
-
 def unexpected_question(profile: TerminalProfile, view: ScreenText) -> str | None:
     """The game's closing question, if it asks what the player cannot have known that it would ask."""
     patterns = profile.patterns

@@ -191,9 +191,10 @@ class TerminalSession(Session):
         view = screen.view()
         if quiet_seconds and not view.answer and quiet < 10 * quiet_seconds:
             return False  # Only the echo so far, and the old prompt may still be the last line.
-        is_over = find(self._profile.patterns.game_over, view.answer) is not None
-        is_expected = find(expect, view.printed) is not None
-        return is_over or is_expected or screen_text.asks_for_input(self._profile, view)
+        patterns = self._profile.patterns
+        signs = [(patterns.game_over, view.answer), (expect, view.printed)]
+        signs += [(patterns.prompt, view.last_line), (patterns.any_key, view.last_line)]
+        return any(find(pattern, text) is not None for pattern, text in signs)
 
     def _require_running(self) -> None:
         if self._game_over:

@@ -7,48 +7,24 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from longplay.producers import game
 from longplay.producers.backends.desktop import raw
 from longplay.producers.backends.polling import poll
-from longplay.producers.backends.tomlgame.definition import (
-    ActionEntry,
-    Argument,
-    Definition,
-    InputEntry,
-    ReflexEntry,
-    ToolEntry,
-)
+from longplay.producers.backends.tomlgame import definition as shape
+from longplay.producers.backends.tomlgame.definition import ActionEntry, Argument, ToolEntry
 from longplay.producers.backends.tomlgame.expressions import Expression, attempt, earlier_names
 from longplay.producers.backends.tomlgame.fields import Values
 from longplay.producers.backends.tomlgame.session import FieldReading, TomlSession
-from longplay.producers.backends.tomlgame.steps import (
-    POLL_SECONDS,
-    StepRunner,
-    expressions_of,
-    flattened,
-    refusal,
-)
+from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepRunner, refusal
 from longplay.producers.backends.tomlgame.templates import fill, slots
-from longplay.producers.game import (
-    Arguments,
-    InputBlockedError,
-    Outlook,
-    Reading,
-    Reflex,
-    Result,
-    Tool,
-    ToolError,
-)
+from longplay.producers.game import Arguments, InputBlockedError, Reading, Result, Tool, ToolError
 
 _TYPES = {"integer": int, "number": float, "text": str, "boolean": bool}
 _LONGEST_TEXT = 200
 
 
-def tools_of(definition: Definition) -> list[Tool]:
+def tools_of(definition: shape.Definition) -> list[Tool]:
     """The file's own tools, and the plain click, drag and key that it allows."""
-    return [*(tool_of(name, entry) for name, entry in definition.tools.items()), *_plain_tools(definition)]
-
-
-def _plain_tools(definition: Definition) -> list[Tool]:
     limits = definition.input
     note = "Only the play area is allowed." if limits.areas else ""
     pointing = [
@@ -56,11 +32,8 @@ def _plain_tools(definition: Definition) -> list[Tool]:
     ]
     purpose = limits.key_description or "Press one key."
     key = raw.key_tool(definition.key_policy(), purpose, bool(limits.key_needs_vision))
-    return [_kept_to_areas(tool, limits) for tool in (*pointing, key) if tool.name in limits.raw]
-
-
-def reflexes_of(definition: Definition) -> list[Reflex]:
-    return [_reflex(name, entry) for name, entry in definition.reflexes.items()]
+    plain = [_kept_to_areas(tool, limits) for tool in (*pointing, key) if tool.name in limits.raw]
+    return [tool_of(name, entry) for name, entry in definition.tools.items()] + plain
 
 
 def annotation_of(argument: Argument) -> Any:
@@ -91,19 +64,19 @@ def tool_of(name: str, entry: ToolEntry) -> Tool:
             return replace(result, text=f"{result.text}\n{session.observe().text}", picture=True)
         return result
 
-    def outlook(reading: Reading, given: Arguments) -> Outlook:
+    def outlook(reading: Reading, given: Arguments) -> game.Outlook:
         return _outlook(entry, _values(reading).beside(msgspec.structs.asdict(given), entry.let))
 
     return Tool(name, arguments, run, "acts" if entry.steps else "reads", entry.observes, outlook=outlook)
 
 
-def _reflex(name: str, entry: ReflexEntry) -> Reflex:
+def reflex_of(name: str, entry: shape.ReflexEntry) -> game.Reflex:
     def is_due(reading: Reading) -> bool:
         values = _values(reading).beside({}, entry.let)
         return bool(attempt(entry.when, values)) and not any(_obstacles(entry, values))
 
     assert entry.phase
-    return Reflex(name, entry.phase, is_due, lambda session: _ActionRun(session, entry, {}).run())
+    return game.Reflex(name, entry.phase, is_due, lambda session: _ActionRun(session, entry, {}).run())
 
 
 def _values(reading: Reading) -> Values:
@@ -111,12 +84,12 @@ def _values(reading: Reading) -> Values:
     return reading.values
 
 
-def _outlook(entry: ToolEntry, values: Values) -> Outlook:
+def _outlook(entry: ToolEntry, values: Values) -> game.Outlook:
     """What a plan's executor is told about a call of this tool."""
     stands = attempt(entry.stands, values)
     due = (first for first in entry.first if attempt(first.when, values))
     calls = ((first.tool, {k: attempt(v, values) for k, v in first.arguments.items()}) for first in due)
-    return Outlook(
+    return game.Outlook(
         lacks=next((lacks for lacks, _ in _obstacles(entry, values)), ""),
         stands=None if stands is None else bool(stands),
         first=next(calls, None),
@@ -208,14 +181,15 @@ class _ActionRun:
         return Result(status, text, action.remedy, picture=True)
 
     def _expressions(self) -> Iterator[Expression]:
-        action = self._action
-        for step in flattened((*action.steps, *action.undo), self._session.definition.routines):
-            yield from (part for _, part in expressions_of(step))
+        action, routines = self._action, self._session.definition.routines
+        for outer in (*action.steps, *action.undo):
+            for step in (outer, *routines.get(outer.do or "", ())):
+                yield from (part for _, part in step.expressions())
         yield from (part for part in (action.while_, action.confirm, action.partly) if part is not None)
         yield from (*slots(action.text), *slots(action.failure))
 
 
-def _kept_to_areas(tool: Tool, limits: InputEntry) -> Tool:
+def _kept_to_areas(tool: Tool, limits: shape.InputEntry) -> Tool:
     """A plain click, drag or key, kept to the file's areas."""
 
     def run(session: TomlSession, gesture: Any) -> Result:

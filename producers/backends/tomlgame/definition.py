@@ -3,30 +3,33 @@
 A hash of the parsed file is part of the game's build, so a new key must be UNSET where it is left out.
 """
 
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from longplay.producers.backends.desktop.controls import Button
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
+from longplay.producers.backends.game_file import (
+    Environment,
+    Name,
+    ScoreEntry,
+    Template,
+    Text,
+    Timeout,
+    WinEntry,
+)
 from longplay.producers.backends.tomlgame.expressions import Expression
 from longplay.producers.backends.tomlgame.templates import slots
 from longplay.schemas.base import Count, Positive
 
-FORMAT = 1
-
-Text = Annotated[str, Meta(min_length=1)]
-Template = Annotated[str, Meta(pattern=r"^[^\x00]*\Z")]  # Text with {expressions} in it.
 Constant = str | bool | int | float
 Kind = Literal[
     "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64", "bool", "pointer", "string"
 ]
 
-_Title = Annotated[str, Meta(pattern=r"^[A-Za-z0-9][A-Za-z0-9_-]*\Z")]
 _Offset = Annotated[int, Meta(ge=-(2**47), le=2**47)]
 _Pixels = Annotated[int, Meta(ge=1, le=16384)]
-_Weight = Annotated[float, Meta(ge=-1e12, le=1e12)]
-_Timeout = Annotated[float, Meta(gt=0, le=3600)]
 
 
 class LocalSettings(Struct, frozen=True):
@@ -36,7 +39,7 @@ class LocalSettings(Struct, frozen=True):
     launcher: Template | None = None
     attach: bool = False
     folder: Template | None = None
-    environment: dict[Annotated[str, Meta(pattern=r"^\w+\Z")], Template] = {}
+    environment: Environment = {}
 
 
 class Program(LocalSettings, frozen=True):
@@ -84,7 +87,16 @@ class StepEntry(Struct, frozen=True):
     until: Expression | None = None
     tries: Annotated[int, Meta(ge=1, le=200)] = 2
     expect: Expression | None = None
-    seconds: _Timeout | None = None
+    seconds: Timeout | None = None
+
+    def expressions(self) -> Iterator[tuple[str, Expression]]:
+        """Each of its expressions, with its key."""
+        yield from (("click", part) for part in self.click or ())
+        yield from (("drag", part) for part in self.drag or ())
+        yield from (("key", part) for part in slots(self.key or ""))
+        yield from (("type", part) for part in slots(self.type or ""))
+        conditions = {"when": self.when, "until": self.until, "expect": self.expect}
+        yield from ((key, part) for key, part in conditions.items() if part is not None)
 
 
 class ClockEntry(Struct, frozen=True):
@@ -162,7 +174,7 @@ class ActionEntry(Struct, frozen=True):
     steps: tuple[StepEntry, ...] = ()
     confirm: Expression | None = None
     partly: Expression | None = None
-    seconds: _Timeout = 3
+    seconds: Timeout = 3
     undo: tuple[StepEntry, ...] = ()
     text: Template = "Done."
     failure: Template = "The game did not do it."
@@ -186,20 +198,8 @@ class Option(Struct, frozen=True):
     choices: Annotated[tuple[str, ...], Meta(min_length=2)]  # The first is the default.
 
 
-class ScoreEntry(Struct, frozen=True):
-    description: Text
-    weights: Annotated[dict[str, _Weight], Meta(min_length=1)]
-    constant: _Weight = 0
-
-
-class WinEntry(Struct, frozen=True):
-    stat: str
-    at_least: _Weight | None = None
-    at_most: _Weight | None = None
-
-
 class ScenarioEntry(Struct, frozen=True):
-    name: _Title
+    name: Name
     goal: Text
     game_seconds: Positive | None = None
     max_turns: Count | None = None
@@ -214,7 +214,7 @@ class Definition(Struct, frozen=True, kw_only=True):
     """A whole file."""
 
     format: int
-    name: _Title
+    name: Name
     title: str = ""
     tried: str = "not stated"
     install: str = "Install it, or correct `path` under [program]."

@@ -5,7 +5,7 @@ A value that cannot be had (a null pointer, an index past the end) is unknown, a
 
 import ast
 import operator
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable
 from contextvars import ContextVar
 from functools import cache
 from typing import Any, Protocol
@@ -46,10 +46,6 @@ def _all_known(items: Any) -> Any:
     return items
 
 
-def _multiply(left: Any, right: Any) -> Any:
-    return +left * +right  # The signs refuse text and lists, which `*` would repeat.
-
-
 def _round(value: Any, digits: Any = None) -> Any:
     if digits:
         digits = max(digits, -400)  # Far fewer would take for ever.
@@ -84,7 +80,7 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
-    ast.Mult: _multiply,
+    ast.Mult: lambda left, right: +left * +right,  # The signs refuse text and lists, which `*` would repeat.
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: lambda left, right: +left % right,
@@ -114,7 +110,7 @@ def evaluate(expression: Expression, scope: Scope) -> Any:
         return expression
     outer = _ITEMS_LEFT.set(_MOST_ITEMS)
     try:
-        value = _run(_compiled(expression), scope.__getitem__)
+        value = _run(_compiled(expression).code, scope.__getitem__)
         _counted(())  # Or `known` would have taken running out for an answer.
     except (TypeError, RecursionError) as error:
         raise LongplayError(f"`{expression}` cannot be worked out: {error}. Correct it.") from None
@@ -135,128 +131,138 @@ def check(expression: Expression, names: Collection[str], members: Collection[st
     """Raises UsageError unless it is well formed, and uses only these names and members of records."""
     if not isinstance(expression, str):
         return
-    _compiled(expression)
-    if strangers := names_in(expression) - set(names):
+    compiled = _compiled(expression)
+    if strangers := compiled.names.difference(names):
         raise unknown("name", min(strangers), sorted(names))
-    for node in ast.walk(_parsed(expression)):
-        if isinstance(node, ast.Attribute):
-            known = names if _is_before(node) else members
-            if node.attr not in known:
-                raise unknown("member", node.attr, sorted(known))
+    for used, known in ((compiled.members, members), (compiled.earlier, names)):
+        if strangers := used.difference(known):
+            raise unknown("member", min(strangers), sorted(known))
 
 
 def names_in(expression: Expression | None) -> set[str]:
     """The names that an expression takes from its scope."""
-    return set(_free_names(_parsed(expression))) - set(_TRUTHS) if isinstance(expression, str) else set()
+    return set(_compiled(expression).names) if isinstance(expression, str) else set()
 
 
 def earlier_names(expressions: Iterable[Expression]) -> set[str]:
     """Each NAME of a `before.NAME`."""
-    trees = (_parsed(expression) for expression in expressions if isinstance(expression, str))
-    nodes = (node for tree in trees for node in ast.walk(tree))
-    return {node.attr for node in nodes if isinstance(node, ast.Attribute) and _is_before(node)}
+    return {name for text in expressions if isinstance(text, str) for name in _compiled(text).earlier}
 
 
-def _is_before(node: ast.Attribute) -> bool:
-    return isinstance(node.value, ast.Name) and node.value.id == "before"
+class _Compiled:
+    """An expression as a function of a look-up, with the names that it uses."""
 
-
-def _free_names(node: ast.AST) -> Iterator[str]:
-    """The names in a syntax tree that no loop inside it binds."""
-    match node:
-        case ast.Name(id=name):
-            yield name
-        case ast.Call(args=arguments):
-            yield from (name for argument in arguments for name in _free_names(argument))
-        case ast.ListComp(elt=item, generators=loops) | ast.GeneratorExp(elt=item, generators=loops):
-            bound: set[str] = set()
-            for loop in loops:
-                yield from set(_free_names(loop.iter)) - bound
-                bound |= set(_free_names(loop.target))
-                yield from {name for test in loop.ifs for name in _free_names(test)} - bound
-            yield from set(_free_names(item)) - bound
-        case _:
-            yield from (name for child in ast.iter_child_nodes(node) for name in _free_names(child))
-
-
-@cache
-def _parsed(text: str) -> ast.expr:
-    try:
-        return ast.parse(f"({text}\n)" if text.strip() else "", mode="eval").body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        raise UsageError(
-            f"{text!r} is not an expression. Write it as in Python, with ==, `and`, `or`, `not` and 'text'."
-        ) from None
-
-
-@cache
-def _compiled(text: str) -> _Code:
-    try:
-        return _code(_parsed(text))
-    except RecursionError:
-        raise UsageError("The expression is too long. Give its parts fields of their own.") from None
-
-
-def _code(node: ast.expr) -> _Code:
-    """A syntax tree as a function of a look-up. Raises UsageError for any syntax that is not listed here."""
-    match node:
-        case ast.Constant(value=bool() | int() | float() | str() as constant):
-            return lambda look: constant
-        case ast.Name(id=name) if name in _TRUTHS:
-            return lambda look: _TRUTHS[name]
-        case ast.Name(id=name):
-            return lambda look: look(name)
-        case ast.Attribute(value=record, attr=member):
-            return _applied(_item, record, ast.Constant(member))
-        case ast.Subscript(value=container, slice=key):
-            return _applied(_item, container, key)
-        case ast.List(elts=items) | ast.Tuple(elts=items):
-            return _applied(lambda *values: list(values), *items)
-        case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
-            return _applied(_OPERATORS[type(op)], operand)
-        case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
-            return _applied(_OPERATORS[type(op)], left, right)
-        case ast.Compare(left=left, ops=ops, comparators=rest) if all(type(op) in _OPERATORS for op in ops):
-            pairs = zip(ops, [left, *rest], rest, strict=False)
-            return _joined([_applied(_OPERATORS[type(op)], a, b) for op, a, b in pairs], ends_on=False)
-        case ast.BoolOp(op=op, values=parts):
-            return _joined([_code(part) for part in parts], ends_on=isinstance(op, ast.Or))
-        case ast.IfExp():
-            test, then, otherwise = _code(node.test), _code(node.body), _code(node.orelse)
-            return lambda look: then(look) if test(look) else otherwise(look)
-        case ast.ListComp(elt=item, generators=loops) | ast.GeneratorExp(elt=item, generators=loops):
-            return _looped(item, loops)
-        case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
-            return _called(name, arguments)
-    raise UsageError(
-        f"{ast.unparse(node)!r} is not allowed in an expression. `longplay manual game-file` lists what is."
-    )
-
-
-def _applied(function: Callable[..., Any], *arguments: ast.expr) -> _Code:
-    codes = [_code(argument) for argument in arguments]
-    return lambda look: function(*[code(look) for code in codes])
-
-
-def _called(name: str, arguments: list[ast.expr]) -> _Code:
-    if name not in _FUNCTIONS:
-        raise unknown("function", name, _FUNCTIONS)
-    function, fewest, most = _FUNCTIONS[name]
-    if not fewest <= len(arguments) <= most:
-        wanted = fewest if len(arguments) < fewest else most
-        raise UsageError(f"{name}() cannot take {len(arguments)} arguments. Give it {wanted}.")
-    if name != "known":
-        return _applied(function, *arguments)
-    code = _code(arguments[0])
-
-    def known(look: _Lookup) -> bool:
+    def __init__(self, text: str) -> None:
+        self.names: set[str] = set()  # Those that no loop inside it binds.
+        self.members: set[str] = set()
+        self.earlier: set[str] = set()  # The members of `before`.
         try:
-            _run(code, look)
-        except UnknownError:
-            return False
-        return True
+            tree = ast.parse(f"({text}\n)" if text.strip() else "", mode="eval").body
+        except (SyntaxError, ValueError, RecursionError, MemoryError):
+            raise UsageError(
+                f"{text!r} is not an expression. "
+                "Write it as in Python, with ==, `and`, `or`, `not` and 'text'."
+            ) from None
+        try:
+            self.code = self._code(tree)
+        except RecursionError:
+            raise UsageError("The expression is too long. Give its parts fields of their own.") from None
 
-    return known
+    def _code(self, node: ast.expr) -> _Code:
+        """A syntax tree as a function of a look-up. Raises UsageError for syntax that is not listed here."""
+        match node:
+            case ast.Constant(value=bool() | int() | float() | str() as constant):
+                return lambda look: constant
+            case ast.Name(id=name) if name in _TRUTHS:
+                return lambda look: _TRUTHS[name]
+            case ast.Name(id=name):
+                self.names.add(name)
+                return lambda look: look(name)
+            case ast.Attribute(value=record, attr=member):
+                is_earlier = isinstance(record, ast.Name) and record.id == "before"
+                used = self.earlier if is_earlier else self.members
+                used.add(member)
+                return self._applied(_item, record, ast.Constant(member))
+            case ast.Subscript(value=container, slice=key):
+                return self._applied(_item, container, key)
+            case ast.List(elts=items) | ast.Tuple(elts=items):
+                return self._applied(lambda *values: list(values), *items)
+            case ast.UnaryOp(op=op, operand=operand) if type(op) in _OPERATORS:
+                return self._applied(_OPERATORS[type(op)], operand)
+            case ast.BinOp(left=left, op=op, right=right) if type(op) in _OPERATORS:
+                return self._applied(_OPERATORS[type(op)], left, right)
+            case ast.Compare(left=left, ops=ops, comparators=rest) if set(map(type, ops)) <= set(_OPERATORS):
+                pairs = zip(ops, [left, *rest], rest, strict=False)
+                tests = [self._applied(_OPERATORS[type(op)], a, b) for op, a, b in pairs]
+                return _joined(tests, ends_on=False)
+            case ast.BoolOp(op=op, values=parts):
+                return _joined([self._code(part) for part in parts], ends_on=isinstance(op, ast.Or))
+            case ast.IfExp():
+                test, then, otherwise = self._code(node.test), self._code(node.body), self._code(node.orelse)
+                return lambda look: then(look) if test(look) else otherwise(look)
+            case ast.ListComp(elt=item, generators=loops) | ast.GeneratorExp(elt=item, generators=loops):
+                return self._looped(item, loops)
+            case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
+                return self._called(name, arguments)
+        source = ast.unparse(node)
+        raise UsageError(
+            f"{source!r} is not allowed in an expression. `longplay manual game-file` lists what is."
+        )
+
+    def _applied(self, function: Callable[..., Any], *arguments: ast.expr) -> _Code:
+        codes = [self._code(argument) for argument in arguments]
+        return lambda look: function(*[code(look) for code in codes])
+
+    def _called(self, name: str, arguments: list[ast.expr]) -> _Code:
+        if name not in _FUNCTIONS:
+            raise unknown("function", name, _FUNCTIONS)
+        function, fewest, most = _FUNCTIONS[name]
+        if not fewest <= len(arguments) <= most:
+            wanted = fewest if len(arguments) < fewest else most
+            raise UsageError(f"{name}() cannot take {len(arguments)} arguments. Give it {wanted}.")
+        if name != "known":
+            return self._applied(function, *arguments)
+        code = self._code(arguments[0])
+
+        def known(look: _Lookup) -> bool:
+            try:
+                _run(code, look)
+            except UnknownError:
+                return False
+            return True
+
+        return known
+
+    def _looped(self, item: ast.expr, loops: list[ast.comprehension]) -> _Code:
+        """The code of a comprehension."""
+        loop, *inner = loops
+        if not isinstance(loop.target, ast.Name) or loop.is_async:
+            raise UsageError(f"`for {ast.unparse(loop.target)}` is not allowed. Give one name after `for`.")
+        name, source = loop.target.id, self._code(loop.iter)
+        is_used_outside = name in self.names
+        tests = [self._code(test) for test in loop.ifs]
+        body = self._looped(item, inner) if inner else self._applied(lambda value: [value], item)
+        if not is_used_outside:
+            self.names.discard(name)
+
+        def collect(look: _Lookup) -> list[Any]:
+            def within(wanted: str) -> Any:
+                if wanted != name:
+                    return look(wanted)
+                if each is None:
+                    raise UnknownError(f"`{name}` is null.")
+                return each
+
+            found: list[Any] = []
+            for each in _counted(source(look)):  # noqa: B007 - `within` reads it.
+                if all(test(within) for test in tests):
+                    found += body(within)
+            return found
+
+        return collect
+
+
+_compiled = cache(_Compiled)
 
 
 def _run(code: _Code, look: _Lookup) -> Any:
@@ -284,28 +290,3 @@ def _joined(parts: list[_Code], ends_on: bool) -> _Code:
         return value
 
     return parts[0] if len(parts) == 1 else join
-
-
-def _looped(item: ast.expr, loops: list[ast.comprehension]) -> _Code:
-    """The code of a comprehension."""
-    loop, *inner = loops
-    if not isinstance(loop.target, ast.Name) or loop.is_async:
-        raise UsageError(f"`for {ast.unparse(loop.target)}` is not allowed. Give one name after `for`.")
-    name, source, tests = loop.target.id, _code(loop.iter), [_code(test) for test in loop.ifs]
-    body = _looped(item, inner) if inner else _applied(lambda value: [value], item)
-
-    def collect(look: _Lookup) -> list[Any]:
-        def within(wanted: str) -> Any:
-            if wanted != name:
-                return look(wanted)
-            if each is None:
-                raise UnknownError(f"`{name}` is null.")
-            return each
-
-        found: list[Any] = []
-        for each in _counted(source(look)):  # noqa: B007 - `within` reads it.
-            if all(test(within) for test in tests):
-                found += body(within)
-        return found
-
-    return collect

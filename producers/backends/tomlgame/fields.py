@@ -26,8 +26,10 @@ class FieldReader:
         self._roots: dict[str, int] = {}
 
     def read(self, name: str, values: "Values") -> Any:
-        """A field's value in memory. Raises UnknownError."""
+        """A field's value. Raises UnknownError."""
         field = self.fields[name]
+        if field.value is not None:
+            return _interpreted(evaluate(field.value, values), field)
         try:
             root = values[field.within] if field.within else self._root(name)
             return self._at(root, field, values)
@@ -91,7 +93,7 @@ class FieldReader:
                 if member.value is None:
                     record[name] = self._at(address, member, scope)
                 else:
-                    record[name] = _computed(member, scope)
+                    record[name] = _interpreted(evaluate(member.value, scope), member)
             except (UnknownError, UnreadableError):
                 if member.value is None and not member.chain and member.count is None:
                     raise  # The record itself is not there.
@@ -104,11 +106,6 @@ class FieldReader:
         if field.type == "string":
             return self.memory.string(address, field.size or _STRING_BYTES, field.encoding)
         return _interpreted(self.memory.value(address, self._codes[field.type]), field)
-
-
-def _computed(field: Field, values: "Values") -> Any:
-    assert field.value is not None
-    return _interpreted(evaluate(field.value, values), field)
 
 
 def _interpreted(value: Any, field: Field) -> Any:
@@ -169,7 +166,6 @@ class Values:
         try:
             if name in self._formulas:
                 return evaluate(self._formulas[name], self)
-            field = self._reader.fields[name]
-            return self._reader.read(name, self) if field.value is None else _computed(field, self)
+            return self._reader.read(name, self)
         except UnknownError as error:
             return error

@@ -6,6 +6,7 @@ import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
+from itertools import starmap
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -22,7 +23,7 @@ from longplay.producers.backends.tomlgame.expressions import check
 from longplay.producers.backends.tomlgame.loading import read_definition
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
 from longplay.producers.backends.tomlgame.templates import fill, slots
-from longplay.producers.game import Finding, Game, Launch, Move, Player, Reflex, Seen, Session, Tool
+from longplay.producers.game import Finding, Game, Launch, Move, Player, Reflex, Session, Tool
 from longplay.producers.host.waiting import ObserveWithPicture
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
@@ -31,10 +32,7 @@ from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
 _SEEDS = range(2**31)
 # The host gives this only to a game with a clock.
 _OBSERVE = Tool("observe", ObserveWithPicture, lambda session, _: session.observe(), "reads", observes=True)
-
-
-def _idle(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
-    return Move("Doing nothing.", [("observe", {})])
+_LOOK = Move("Doing nothing.", [("observe", {})])
 
 
 class TomlGame(Game):
@@ -82,11 +80,13 @@ class TomlGame(Game):
 
     @cached_property
     def reflexes(self) -> Sequence[Reflex]:  # type: ignore[override]
-        return (*actions.reflexes_of(self.definition), *self._reflexes)
+        return (*starmap(actions.reflex_of, self.definition.reflexes.items()), *self._reflexes)
 
     @cached_property
     def players(self) -> Mapping[str, Player]:  # type: ignore[override]
-        return self._players if self.definition.clock else {"idle": _idle, **self._players}
+        return (
+            self._players if self.definition.clock else {"idle": lambda seen, memory: _LOOK, **self._players}
+        )
 
     def configured(self, options: Mapping[str, Any]) -> "TomlGame":
         """This game with the user's choice of the file's options, and with where it is on their machine."""

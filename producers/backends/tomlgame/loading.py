@@ -3,12 +3,14 @@
 from pathlib import Path
 from typing import Any
 
+from longplay.producers.backends import game_file
 from longplay.producers.backends.tomlgame import definition as shape
 from longplay.producers.backends.tomlgame.definition import Definition, Field, StepEntry, ToolEntry
 from longplay.producers.backends.tomlgame.validation import in_file
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 
+MODEL_FACING = False
 # The tables whose keys the author chooses, and the type of each entry.
 _NAMED: dict[str, Any] = {
     "fields": Field,
@@ -26,27 +28,19 @@ _TABLES: dict[str, type] = {
     "clock": shape.ClockEntry,
     "pause": shape.PauseEntry,
     "input": shape.InputEntry,
-    "score": shape.ScoreEntry,
+    "score": game_file.ScoreEntry,
     "scenarios": shape.ScenarioEntry,
 }
 
 
 def read_table(path: Path) -> dict[str, Any]:
-    try:
-        return tomlfile.parse(path.read_bytes(), dict, str(path))
-    except OSError as error:
-        raise UsageError(f"Cannot read {path}: {error.strerror}. Check the file's path.") from None
+    return game_file.read(path, "Check the file's path.")
 
 
 def read_definition(path: Path) -> Definition:
     """A game's file, parsed and checked. Raises UsageError at the first mistake."""
     table = read_table(path)
-    if "format" not in table:  # The version first: a later format's new keys are not mistakes.
-        raise UsageError(f"{path} has no `format`. A game's file starts with `format = {shape.FORMAT}`.")
-    if isinstance(table["format"], int) and table["format"] != shape.FORMAT:
-        raise UsageError(
-            f"{path} has format {table['format']}. Upgrade Longplay, or write format {shape.FORMAT}."
-        )
+    game_file.require_format(table, path, "A game's file")
     _refuse_strays(table, path)
     _convert_entries(table, path, "")
     definition = tomlfile.convert(table, Definition, str(path))

@@ -266,6 +266,8 @@ class TomlClockSession(TomlSession, ClockSession):
             return is_settled()
 
         toggle = self._stop_clock if paused else self._start_clock
+        if self.pause.suspend:
+            toggle = self.process.freezer.suspend if paused else self.process.freezer.resume
         if not confirm_pause(is_settled, toggle, _PAUSE_SECONDS, first_look=is_settled_once_ready):
             wanted = "pause" if paused else "go on"
             raise LongplayError(f"The game would not {wanted}. Check [pause] in its file.")
@@ -273,18 +275,12 @@ class TomlClockSession(TomlSession, ClockSession):
             self.drop_picture()
 
     def _stop_clock(self) -> None:
-        if self.pause.suspend:
-            self.process.freezer.suspend()
-            return
         if self.pause.blanks:
             self.keep_picture()
         self._run_own_steps([self.pause.step])
 
     def _start_clock(self) -> None:
-        if self.pause.suspend:
-            self.process.freezer.resume()
-        else:
-            self._run_own_steps([self.pause.resume or self.pause.step])
+        self._run_own_steps([self.pause.resume or self.pause.step])
 
     def pause_hides_board(self) -> bool:
         return bool(self._time_now()[1])

@@ -1,14 +1,15 @@
 """Carrying out a file's steps. Each gesture is aimed from a new look, so a moving target is not missed."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from longplay.producers.backends.desktop.controls import Controls
 from longplay.producers.backends.polling import poll
 from longplay.producers.backends.tomlgame.definition import StepEntry
 from longplay.producers.backends.tomlgame.expressions import Expression, UnknownError, attempt, evaluate
 from longplay.producers.backends.tomlgame.fields import Values
-from longplay.producers.backends.tomlgame.templates import fill, slots
+from longplay.producers.backends.tomlgame.templates import fill
 from longplay.producers.game import ToolError
 
 POLL_SECONDS = 0.004
@@ -18,23 +19,6 @@ _MOST_REPEATS = 200
 def refusal(text: str) -> ToolError:
     """The error for a step or a tool that cannot go on. Whoever has sent input already words it anew."""
     return ToolError("refused", text, "Look at the game, and choose again.")
-
-
-def flattened(steps: Iterable[StepEntry], routines: Mapping[str, Sequence[StepEntry]]) -> Iterator[StepEntry]:
-    """The steps, and those of the routines that they name."""
-    for step in steps:
-        yield step
-        yield from routines.get(step.do or "", ())
-
-
-def expressions_of(step: StepEntry) -> Iterator[tuple[str, Expression]]:
-    """Each expression in a step, with its key."""
-    yield from (("click", part) for part in step.click or ())
-    yield from (("drag", part) for part in step.drag or ())
-    yield from (("key", part) for part in slots(step.key or ""))
-    yield from (("type", part) for part in slots(step.type or ""))
-    conditions = {"when": step.when, "until": step.until, "expect": step.expect}
-    yield from ((key, part) for key, part in conditions.items() if part is not None)
 
 
 @dataclass
@@ -61,9 +45,9 @@ class StepRunner:
             self._send(step)
         else:
             self._repeat(step, step.until, seconds)
-        if step.expect is None:
-            return
-        if not poll(lambda: attempt(step.expect, self.look()), seconds, POLL_SECONDS):
+        if step.expect is not None and not poll(
+            lambda: attempt(step.expect, self.look()), seconds, POLL_SECONDS
+        ):
             raise refusal(f"The game never showed `{step.expect}`.")
 
     def _repeat(self, step: StepEntry, goal: Expression, seconds: float) -> None:
@@ -89,7 +73,7 @@ class StepRunner:
                 self.run(self.routines[step.do])
                 return
             if point := step.click:
-                self.controls.click_on(lambda: self._point(point), step.button)
+                self.controls.click_on(lambda: self._pixels(point), step.button)
             elif step.drag:
                 x1, y1, x2, y2 = self._pixels(step.drag)
                 self.controls.drag(x1, y1, x2, y2, step.button)
@@ -108,10 +92,7 @@ class StepRunner:
         self.guard(values)
         return values
 
-    def _point(self, parts: tuple[Expression, Expression]) -> tuple[int, int]:
-        x, y = self._pixels(parts)
-        return x, y
-
-    def _pixels(self, parts: Sequence[Expression]) -> list[int]:
+    def _pixels(self, parts: Sequence[Expression]) -> Any:
+        """A tuple of the parts' values in a new look, rounded."""
         values = self._guarded_look()
-        return [evaluate(f"round(({part}\n))", values) for part in parts]
+        return tuple(evaluate(f"round(({part}\n))", values) for part in parts)

@@ -8,25 +8,14 @@ from typing import Any, Literal
 
 from longplay.producers.backends.desktop.memory import Memory, stable
 from longplay.producers.game import UnreadableError
+from longplay.producers.games.pvz import lawn
 from longplay.producers.games.pvz.data import ARRAYS, COLUMNS, ROWS, WINDOW, Offsets, PvzData, Species
-from longplay.producers.games.pvz.lawn import (
-    TICKS_A_SECOND,
-    Cell,
-    Coin,
-    Ground,
-    Lawn,
-    Plant,
-    Screen,
-    SeedCard,
-    Snapshot,
-    Zombie,
-    level_name,
-)
+from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Cell, Coin, Ground, Plant, SeedCard, Zombie
 
 _MOST_RECORDS = 1024
 _MOST_CARDS = 10
 _MESSAGE_BYTES = 128
-_SCREENS: tuple[Screen, ...] = ("title", "menu", "intro", "playing", "lost", "award")
+_SCREENS: tuple[lawn.Screen, ...] = ("title", "menu", "intro", "playing", "lost", "award")
 _SHAPES = {"pool": "pool", "fog": "pool", "roof": "roof", "night roof": "roof"}  # Any other is a yard.
 
 
@@ -63,19 +52,19 @@ class SnapshotReader:
         self._memory, self._data = memory, data
         self._species = {species.type: (name, species) for name, species in data.plants.items()}
 
-    def look(self) -> Snapshot:
+    def look(self) -> lawn.Snapshot:
         return stable(self._look)
 
-    def _look(self) -> Snapshot:
+    def _look(self) -> lawn.Snapshot:
         data = self._data
         pointer = int.from_bytes(self._read("app.address", data.app["address"], 4), "little")
         app = self._record("app", "app.address", pointer)
-        screen: Screen = next((s for s in _SCREENS if getattr(data.codes, s) == app("screen")), "other")
+        screen: lawn.Screen = next((s for s in _SCREENS if getattr(data.codes, s) == app("screen")), "other")
         profile = self._follow(app, "profile") if app("profile", "I") else None
         board = self._follow(app, "board") if app("board", "I") else None
         if board and screen == "intro" and self._follow(board, "intro").flag("choosing"):
             screen = "choosing"
-        return Snapshot(
+        return lawn.Snapshot(
             screen=screen,
             is_adventure=app("mode") == data.codes.adventure,
             tick_ms=app("tick_ms"),
@@ -96,7 +85,7 @@ class SnapshotReader:
         except UnreadableError:
             return None
 
-    def _lawn(self, board: _Record, screen: Screen) -> Lawn:
+    def _lawn(self, board: _Record, screen: lawn.Screen) -> lawn.Lawn:
         data, codes = self._data, self._data.codes
         kind = _listed(data.lawns, board("lawn")) or "unknown"
         shape = _SHAPES.get(kind, "yard")
@@ -104,7 +93,7 @@ class SnapshotReader:
         mowers = (mower for _, mower in self._live("mower", board) if mower("state") not in codes.spent)
         # Those of a level's opening only stand in the street, to show what will come.
         zombies = () if screen in ("intro", "choosing") else self._zombies(board)
-        return Lawn(
+        return lawn.Lawn(
             number=board("level"),
             kind=kind,
             grid=getattr(data.cells, shape),
@@ -143,7 +132,7 @@ class SnapshotReader:
         offsets, (left, top) = self._data.card, self._data.pixels.bank
         bank = self._read("board.bank", board("bank", "I"), _extent(offsets) + _MOST_CARDS * offsets["size"])
         slots, cards = _Record("card", offsets, bank).within("count", 0, _MOST_CARDS), []
-        is_free = level_name(board("level")) in self._data.conveyor_levels
+        is_free = lawn.level_name(board("level")) in self._data.conveyor_levels
         for slot in range(slots):
             card = _Record("card", offsets, bank, slot * offsets["size"])
             if card("type") >= 0:

@@ -6,31 +6,18 @@ from collections.abc import Iterable
 import msgspec
 
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
+from longplay.producers.backends.tomlgame import definition as shape
 from longplay.producers.backends.tomlgame.actions import annotation_of, tool_of
-from longplay.producers.backends.tomlgame.definition import (
-    ActionEntry,
-    Argument,
-    Definition,
-    ReflexEntry,
-    StepEntry,
-    ToolEntry,
-)
+from longplay.producers.backends.tomlgame.definition import StepEntry
 from longplay.producers.backends.tomlgame.expressions import names_in
-from longplay.producers.backends.tomlgame.steps import expressions_of
 from longplay.producers.backends.tomlgame.templates import slots, wording
-from longplay.producers.backends.tomlgame.validation.proof import (
-    FileChecker,
-    at,
-    declare,
-    mistake,
-    require_known,
-    require_no_cycle,
-)
+from longplay.producers.backends.tomlgame.validation import proof
+from longplay.producers.backends.tomlgame.validation.proof import FileChecker, mistake, require_known
 from longplay.producers.game import HARNESS_TOOLS, Result
 from longplay.schemas.errors import UsageError
 
 
-def check_input(file: Definition) -> None:
+def check_input(file: shape.Definition) -> None:
     for text in file.input.keys:
         _chord("input.keys", text)
     for left, top, right, bottom in file.input.areas:
@@ -43,7 +30,7 @@ def check_input(file: Definition) -> None:
 
 def _chord(key: str, text: str) -> Chord:
     """The chord that a text names, unless it is one that is never sent."""
-    with at(key):
+    with proof.at(key):
         chord = Chord.parse(text)
         KeyPolicy().check(chord, trusted=True)
     return chord
@@ -67,7 +54,7 @@ def check_step(
         raise mistake(key, "has more than one gesture. Give each a step of its own.")
     if not gestures and (step.expect is None or step.until is not None):
         raise mistake(key, "does nothing. Give `click`, `drag`, `key`, `type`, `do` or `expect`.")
-    for name, part in expressions_of(step):
+    for name, part in step.expressions():
         checker.expressions(f"{key}.{name}", names, part)
     allowed = [*map(Chord.parse, limits.keys), *map(Chord.typing, limits.typeable)]
     for letter in wording(step.type or ""):
@@ -81,12 +68,12 @@ def check_step(
         check_step(checker, f"{key} (routines.{step.do})", inner, names, trusted)
 
 
-def check_tool(checker: FileChecker, name: str, tool: ToolEntry, names: set[str]) -> None:
+def check_tool(checker: FileChecker, name: str, tool: shape.ToolEntry, names: set[str]) -> None:
     key, tools = f"tools.{name}", checker.file.tools
-    declare("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *checker.file.input.raw})
+    proof.declare("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *checker.file.input.raw})
     for argument_name, argument in tool.arguments.items():
         _check_argument(f"{key}.arguments.{argument_name}", argument)
-    names = _check_action(checker, key, tool, declare(f"{key}.arguments", tool.arguments, names))
+    names = _check_action(checker, key, tool, proof.declare(f"{key}.arguments", tool.arguments, names))
     if tool.example is not None:
         parsed = tool_of(name, tool).parse(json.dumps(tool.example))
         if isinstance(parsed, Result):
@@ -98,7 +85,7 @@ def check_tool(checker: FileChecker, name: str, tool: ToolEntry, names: set[str]
         checker.expressions(f"{key}.first", names, first.when, *first.arguments.values())
 
 
-def _check_argument(key: str, argument: Argument) -> None:
+def _check_argument(key: str, argument: shape.Argument) -> None:
     if argument.optional and argument.default is not None:
         raise mistake(key, "is `optional` and has a `default`. Keep one.")
     try:
@@ -111,7 +98,7 @@ def _check_argument(key: str, argument: Argument) -> None:
         raise UsageError(f"`{key}`: {error}. Make its keys agree.") from None
 
 
-def check_reflex(checker: FileChecker, name: str, reflex: ReflexEntry, names: set[str]) -> None:
+def check_reflex(checker: FileChecker, name: str, reflex: shape.ReflexEntry, names: set[str]) -> None:
     key = f"reflexes.{name}"
     if not reflex.phase:
         raise mistake(key, "has no `phase`. Name the one in which it is safe to act.")
@@ -119,16 +106,16 @@ def check_reflex(checker: FileChecker, name: str, reflex: ReflexEntry, names: se
     checker.expressions(f"{key}.when", names, reflex.when)
 
 
-def _check_action(checker: FileChecker, key: str, action: ActionEntry, names: set[str]) -> set[str]:
+def _check_action(checker: FileChecker, key: str, action: shape.ActionEntry, names: set[str]) -> set[str]:
     """Checks what tools and reflexes share, and returns the names with those of its `let`."""
-    names = declare(f"{key}.let", action.let, names)
+    names = proof.declare(f"{key}.let", action.let, names)
     require_known(f"{key}.phase", "phase", [action.phase], checker.file.phases)
     require_known(f"{key}.cost", "stat", action.cost, checker.file.stats)
     if action.steps and action.confirm is None:
         raise mistake(key, "has no `confirm`. Add a condition that shows its effect.")
     for name, part in action.let.items():
         checker.expressions(f"{key}.let.{name}", names, part)
-    require_no_cycle(f"{key}.let", {name: names_in(part) for name, part in action.let.items()})
+    proof.require_no_cycle(f"{key}.let", {name: names_in(part) for name, part in action.let.items()})
     checker.expressions(f"{key}.cost", names, *action.cost.values())
     for number, check in enumerate(action.checks):
         checker.expressions(f"{key}.checks[{number}]", names, check.that, *slots(check.otherwise))

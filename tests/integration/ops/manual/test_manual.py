@@ -61,7 +61,7 @@ def test_every_key_of_a_settings_series_or_queue_file_is_documented():
 
 def test_every_key_of_a_terminal_profile_is_documented():
     structs = [one for one in vars(profile).values() if isinstance(one, msgspec.StructMeta)]
-    own = [one for one in structs if one.__module__ == profile.__name__]
+    own = [one for one in structs if one is not msgspec.Struct]
     keys = {key for struct in own for key in struct.__struct_encode_fields__}
 
     assert len(keys) > 30

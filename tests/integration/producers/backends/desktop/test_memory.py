@@ -104,7 +104,7 @@ def test_a_signature_that_names_no_one_place_is_refused(memory, signature, probl
 
 
 def test_a_program_that_takes_its_starters_place_while_we_open_it_is_read(monkeypatch):
-    program, opened = Executable(children.find_program("sleep")), system.address_space
+    program, opened = Executable(children.find_program("sleep")), system.SystemSpace
     starter = subprocess.Popen(["sh", "-c", "read line; exec sleep 600"], stdin=subprocess.PIPE)
 
     def open_and_let_it_go_on(pid):
@@ -113,7 +113,7 @@ def test_a_program_that_takes_its_starters_place_while_we_open_it_is_read(monkey
         wait_for(lambda: str(program.path) in Path(f"/proc/{pid}/maps").read_text())
         return space
 
-    monkeypatch.setattr(system, "address_space", open_and_let_it_go_on)
+    monkeypatch.setattr(system, "SystemSpace", open_and_let_it_go_on)
     try:
         with closing(Memory(starter.pid, program)) as memory:
             assert memory.read(memory.base, 4) == b"\x7fELF"
