@@ -23,27 +23,27 @@ _COLUMNS = (0, 4, 1, 8, 2, 6, 3, 5, 7)  # Far apart, so that a wrong step betwee
 
 
 def findings(session: PvzSession) -> Iterator[Finding]:
-    return run_checks(session, _checks(session))
+    try:
+        yield from run_checks(session, _checks(session))
+    except UnreadableError as error:
+        yield Finding("the reader", str(error))
 
 
 def _checks(session: PvzSession) -> Iterator[Finding]:
-    try:
-        yield _choose_cards(session)
-        yield finding(
-            "the level begins",
-            session.level.phase == "playing",
-            f"It reads as {session.level.phase}. If somebody is talking, click on to the level and check "
-            "again. If not, check `app.screen`, `intro.choosing`, `board.ticks` and `board.awarded`.",
-        )
-        if session.level.phase == "playing":
-            yield _clock(session, "pause", paused=True)
-            yield _clock(session, "clock", paused=False)
-            yield from _fields(session, _current_lawn(session))
-            yield from _TrialPlay(session).findings()
-        if session.level.phase == "playing":
-            yield _menu_button(session)
-    except UnreadableError as error:
-        yield Finding("the reader", str(error))
+    yield _choose_cards(session)
+    yield finding(
+        "the level begins",
+        session.level.phase == "playing",
+        f"It reads as {session.level.phase}. If somebody is talking, click on to the level and check "
+        "again. If not, check `app.screen`, `intro.choosing`, `board.ticks` and `board.awarded`.",
+    )
+    if session.level.phase == "playing":
+        yield _clock(session, "pause", paused=True)
+        yield _clock(session, "clock", paused=False)
+        yield from _fields(session, _current_lawn(session))
+        yield from _TrialPlay(session).findings()
+    if session.level.phase == "playing":
+        yield _menu_button(session)
 
 
 def _choose_cards(session: PvzSession) -> Finding:

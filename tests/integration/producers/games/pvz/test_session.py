@@ -112,3 +112,12 @@ def test_an_offset_that_reads_nonsense_is_named(pvz, wrong, words):
 
 def test_corrections_are_part_of_the_build(pvz):
     assert pvz.game("").describe().build != pvz.game("board.sun = 4").describe().build
+
+
+def test_a_reader_that_fails_ends_the_first_run_check_with_one_finding(pvz, level):
+    session = hurry(level("1-6"))
+    pvz.do("board.sun = -1")
+
+    *_, last = GAME.first_run(session)
+
+    assert last.name == "the reader" and "`board.sun` reads -1" in last.problem
