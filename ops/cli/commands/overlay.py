@@ -88,8 +88,9 @@ def _connect(display: str) -> contextlib.AbstractContextManager[window.WindowSys
     if sys.platform == "win32":
         Display(display, (0, 0))  # Refuses the name of an X display.
         return contextlib.closing(win32.Win32WindowSystem())
-    else:  # noqa: RET505 - The type checker skips only a branch of `if` on another system.
+    if sys.platform == "linux":
         return x11.connect(display)
+    raise AssertionError("`overlay` has refused every other system.")
 
 
 async def _require_live(log: Log, run: str) -> str:
