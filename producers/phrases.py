@@ -35,6 +35,7 @@ HOST = ("longplay.producers.host.host",)
 _FOR_THE_OPERATOR = ("UsageError", "logger")  # No model reads what these are called with.
 _KEYS_AS_KEYWORDS = ("dict", "_known")  # These build observations.
 _NEVER_SAID = ("annotation", "returns", "slice", "pattern", "comparators", "msg")  # Fields of a syntax node.
+_SILENT = b"\nMODEL_FACING = False"
 _SOURCE = Path(__file__).parent.parent
 
 
@@ -61,10 +62,12 @@ def phrases(speakers: tuple[str, ...], source: Path = _SOURCE) -> list[str]:
         path = _file_of(name, source)
         return _Module(name, path) if path else None
 
+    @functools.cache
     def is_model_facing(name: str) -> bool:
-        parts = name.split(".")
-        holders = (module(".".join(parts[:length])) for length in range(2, len(parts) + 1))
-        return not any(holder and "MODEL_FACING" in holder.definitions for holder in holders)
+        if "." not in name:
+            return True
+        path = _file_of(name, source)
+        return is_model_facing(name.rpartition(".")[0]) and not (path and _SILENT in path.read_bytes())
 
     waiting, seen, texts = list(speakers), set(), []
     while waiting:

@@ -1,4 +1,5 @@
 import functools
+import gc
 import os
 import signal
 
@@ -8,6 +9,14 @@ from longplay.broker.server.embedded import EmbeddedServer
 from stand_ins.model_server import ModelServer
 from support import runs
 from support.cli import Cli, clean_environment
+
+
+def pytest_configure():
+    gc.set_threshold(20_000)  # By default, much of a worker's time goes to searching its modules for garbage.
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)
