@@ -10,6 +10,7 @@ from pathlib import Path
 
 import psutil
 
+from longplay.broker.system import locks
 from stand_ins.model_server import ModelServer
 from support import forked
 
@@ -20,10 +21,10 @@ ROOT = Path(__file__).parents[2]
 
 def wait_for(condition, seconds=120):
     """The condition's first true value. The limit only turns a hang into a failure."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while not (value := condition()):
-        assert time.monotonic() < deadline, f"{condition} never came true"
-        time.sleep(0.02)
+        assert time.monotonic() < began + seconds, f"{condition} never came true"
+        time.sleep(min(0.02 + (time.monotonic() - began) / 10, 0.25))  # Many conditions are costly.
     return value
 
 
@@ -34,7 +35,11 @@ def clean_environment():
 
 
 class Cli:
-    """`cli("runs")` runs a command and expects success. `close` ends whatever it left running."""
+    """`cli("runs")` runs a command and expects success. `close` ends whatever it left running.
+
+    From its second command on, the home's server stays up between commands, which saves much of their time.
+    A test of the server's own life, or of its files, sets `keeps_server` to False.
+    """
 
     def __init__(self, folder, **variables):
         self.folder, self.home = folder, folder / "home"
@@ -44,8 +49,11 @@ class Cli:
             clean_environment() | ModelServer.environment | {"LONGPLAY_HOME": str(self.home)} | variables
         )
         self.started = []
+        self.keeps_server = True
+        self._users_lock = None
 
     def __call__(self, *words, code=0, **options):
+        self._keep_server()
         command = [*self.program, *map(str, words)]
         if self.program == [PROGRAM] and not options and forked.can_run(self.env):
             done = forked.run(command, self.env, self.folder)
@@ -58,6 +66,12 @@ class Cli:
         )
         assert "Traceback" not in done.stderr, done.stderr
         return done
+
+    def _keep_server(self):
+        path = self.home / "broker" / "users.lock"
+        if self.keeps_server and not self._users_lock and path.exists():
+            self._users_lock = path.open("a")
+            locks.lock(self._users_lock, shared=True)
 
     def json(self, *words, code=0):
         return json.loads(self(*words, "--json", code=code).stdout)
@@ -89,6 +103,8 @@ class Cli:
         return json.loads(process.out.read_text())
 
     def close(self):
+        if self._users_lock:
+            self._users_lock.close()
         family = [member for process in self.started for member in descendants(process)]
         for process in self.started:
             process.kill()

@@ -1,22 +1,17 @@
 """A `longplay` command in a process of its own, forked from one that has imported what most commands need.
 
-Those imports are most of a short command's time. The command's own file is imported afresh each time.
+Those imports are most of a short command's time. Commands that are started in the background import afresh.
 """
 
-import multiprocessing
+import functools
+import multiprocessing.forkserver
 import os
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from unittest import mock
 
-_PRELOADED = [
-    "longplay.ops.cli",
-    "longplay.ops.cli.output",
-    "longplay.ops.run.sources",
-    "longplay.ops.run.start",
-    "typer._adapters",
-]
 _READ_AT_START = ("PYTHON", "LANG", "LC_", "TZ", "LD_")
 
 
@@ -32,10 +27,18 @@ def can_run(environment):
     return _start_variables(environment) == _OURS
 
 
+@functools.cache
+def _context():
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(["support.preloaded"])
+    with mock.patch.dict(os.environ, PYTHONPATH=str(Path(__file__).parents[1])):  # It ignores our `sys.path`.
+        multiprocessing.forkserver.ensure_running()
+    return context
+
+
 def run(arguments, environment, folder):
     """As `subprocess.run`, with the output captured as text."""
-    context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(_PRELOADED)
+    context = _context()
     with tempfile.TemporaryDirectory() as scratch:
         outputs = Path(scratch, "out"), Path(scratch, "err")
         process = context.Process(target=_main, args=(arguments, dict(environment), folder, outputs))

@@ -85,6 +85,7 @@ def test_it_plays_when_installed_elsewhere(origin, source, wheel, cli):
         "install",
         "-q",
         "--no-deps",
+        "--no-compile",
         "--no-build-isolation",
         "-I",
         package,

@@ -12,6 +12,13 @@ from support.homes import cards, unpack
 from support.servers import Server
 
 
+@pytest.fixture
+def cli(cli):
+    """Here the home's server starts and stops with each command, as it does for a user."""
+    cli.keeps_server = False
+    return cli
+
+
 def is_private(path):
     return stat.S_IMODE(path.stat().st_mode) & 0o077 == 0
 

@@ -11,6 +11,13 @@ from support.homes import HOMES, cards
 from support.store import block_of, lose_index, overwrite, records_of
 
 
+@pytest.fixture
+def cli(cli):
+    """Here the home's server starts and stops with each command, as it does for a user."""
+    cli.keeps_server = False
+    return cli
+
+
 @pytest.mark.parametrize(
     "opened_before",
     [pytest.param(True, marks=pytest.mark.heavy), False],
