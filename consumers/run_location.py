@@ -1,4 +1,7 @@
-"""The one rule for where a run's log is: in the broker, or in the home's archive."""
+"""The one rule for where a run's log is: in the broker, or in the home's archive.
+
+The two copies are never folded together, since two runs may share a name and their events' ids.
+"""
 
 from collections.abc import Mapping
 from typing import Protocol

@@ -1,7 +1,8 @@
 """A tool's arguments in the plain part of JSON Schema that every provider takes, and the way back from it.
 
 The exact schema is msgspec's. The plain one has only `type`, `description`, `properties`, `required`,
-`items`, `minimum`, `maximum` and an `enum` of strings. All else is said in words.
+`items`, `minimum`, `maximum` and an `enum` of strings. All else is said in words, and so are ranges,
+since Ollama and many chat templates drop those keywords. The true limits are checked when a call arrives.
 """
 
 import functools

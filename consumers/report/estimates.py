@@ -1,7 +1,8 @@
-"""Means, rates and differences, with 95% intervals. docs/reference/results.md gives each method.
+"""Means, rates and differences, with 95% intervals. docs/guide/compare.md gives each method.
 
 Values come in clusters. Those of one cluster, such as the repeats of one seed, are not independent:
-they are averaged, and count as one observation.
+they are averaged, and count as one observation. Equal values get no interval, since one of zero width would
+claim a certainty that a few runs cannot support.
 """
 
 import math

@@ -1,4 +1,4 @@
-"""A report as data, which is also its JSON. docs/reference/results.md explains each field."""
+"""A report as data, which is also its JSON. docs/reference/formats.md lists each field."""
 
 from typing import Literal
 
