@@ -81,7 +81,7 @@ class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
 
 
 @dataclass(frozen=True)
-class Outlook:
+class Precheck:
     """What a plan's executor learns about a call before it tries it."""
 
     lacks: str = ""  # What time may bring, such as "funds". The executor waits for it.
@@ -102,7 +102,7 @@ class Tool:
     effect: Literal["reads", "acts", "waits", "remembers"] = "acts"
     observes: bool = False  # An `ok` or `partial` result shows the game, so the harness need not look.
     pixels: tuple[str, ...] = ()  # Arguments in screenshot pixels, which the host scales to the window.
-    outlook: Callable[[Reading, Any], Outlook] | None = None
+    precheck: Callable[[Reading, Any], Precheck] | None = None
     needs_vision: bool = False  # Though it takes no pixels, it is of no use without screenshots.
 
     def parse(self, text: str) -> Arguments | Result:

@@ -17,14 +17,14 @@ class ContextLimit(Value, frozen=True):
     pictures: int
 
 
-class Prompt(Value, frozen=True):
+class PromptSize(Value, frozen=True):
     """A request's size."""
 
     least: int  # Tokens of its text, by the low estimate.
     pictures: int
     edition: int | None  # Of its history. None for a cut copy.
 
-    def extends(self, earlier: "Prompt") -> bool:
+    def extends(self, earlier: "PromptSize") -> bool:
         """Whether it holds all of the earlier one's text and more, and no fewer pictures."""
         same_history = self.edition is not None and self.edition == earlier.edition
         return same_history and self.least > earlier.least and self.pictures >= earlier.pictures
@@ -43,7 +43,7 @@ class Capacity(Struct):
     counts_dismissed: bool = False
     doubted: bool = False  # The last count that could be compared with the one before fell short.
     proven: int = 0  # Tokens that a probe has shown it to read whole.
-    last: tuple[Prompt, int] | None = None  # The last request that it counted, and that count.
+    last: tuple[PromptSize, int] | None = None  # The last request that it counted, and that count.
 
     def room(self, rules: Rules) -> ContextLimit:
         """The tightest of the rules, the model's window and the limits that its server has shown."""
@@ -75,7 +75,7 @@ class Capacity(Struct):
             if self.tokens and self.tokens.replies:
                 self.tokens = None
 
-    def falls_short(self, prompt: Prompt, count: int) -> bool | None:
+    def falls_short(self, prompt: PromptSize, count: int) -> bool | None:
         """Whether the count is too small for the request, or has not grown as the request has.
 
         None if it may be right, but there is no earlier count to compare it with.
@@ -91,13 +91,13 @@ class Capacity(Struct):
             return True
         return None
 
-    def believes(self, prompt: Prompt, count: int) -> bool:
+    def believes(self, prompt: PromptSize, count: int) -> bool:
         """Takes a count, and says whether it is sound."""
         if (short := self.falls_short(prompt, count)) is not None:
             self.doubted = short
         return not self.doubted
 
-    def may_have_cut(self, prompt: Prompt, estimate: int, count: int) -> bool:
+    def may_have_cut(self, prompt: PromptSize, estimate: int, count: int) -> bool:
         """Whether the count hints that the server has dropped a part of the request."""
         largest = max(count, self.last[1]) if self.last else count
         if self.counts_dismissed or largest < _SMALLEST_WINDOW or estimate <= self.proven:

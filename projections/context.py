@@ -11,7 +11,7 @@ from msgspec import field
 from msgspec.structs import replace
 
 from longplay.projections import fixed_messages, tokens
-from longplay.projections.capacity import Capacity, ContextLimit, Prompt
+from longplay.projections.capacity import Capacity, ContextLimit, PromptSize
 from longplay.projections.fold import Projection
 from longplay.projections.history import Entry, History, Incoming, rebased
 from longplay.projections.tokens import Estimator
@@ -196,11 +196,11 @@ class Context(Projection):
         new = sum(entry.tokens for entry in entries if not entry.counted) + (self.tokens(ask) if ask else 0)
         return int(counted * self.scale + new * max(1, self.scale, self.growth_scale))
 
-    def _prompt(self, asked: events.ModelRequested) -> Prompt:
+    def _prompt(self, asked: events.ModelRequested) -> PromptSize:
         history = self.shortened(asked.shortening).history
         least = sum(entry.least for entry in self.pinned + history.entries)
         least += tokens.at_least(asked.ask) if asked.ask else 0
-        return Prompt(least, history.pictures(), None if asked.shortening else history.edition)
+        return PromptSize(least, history.pictures(), None if asked.shortening else history.edition)
 
     def _measure(self, replied: events.ModelReplied) -> None:
         """Learns from a reply what its server takes, and how it counts."""
@@ -222,7 +222,7 @@ class Context(Projection):
         if not asked.ask or (replied.kept and replied.purpose != "handoff"):  # Else no request extends it.
             capacity.last = prompt, count
 
-    def _calibrate(self, prompt: Prompt, ask: str, count: int) -> None:
+    def _calibrate(self, prompt: PromptSize, ask: str, count: int) -> None:
         """Corrects the scales of our estimates by the server's count of a request."""
         entries = self.pinned + self.history.entries
         added = sum(entry.tokens for entry in entries if not entry.counted)

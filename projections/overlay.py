@@ -33,14 +33,14 @@ class Action(Struct, frozen=True):
     status: ToolStatus | None = None  # Null while it is under way.
 
 
-class Odds(Struct, frozen=True):
+class ShownOdds(Struct, frozen=True):
     """The estimate of a win. Both fields are null once it has expired."""
 
     probability: float | None = None
     colour: Literal["green", "yellow", "red"] | None = None
 
 
-class Click(Struct, frozen=True):
+class ClickBox(Struct, frozen=True):
     """The box around the last click or drag."""
 
     box: Box  # In the pixels of the game's window.
@@ -66,8 +66,8 @@ class Feed(Struct, frozen=True):
     cost_usd: float | None
     action: Action | None
     reason: str
-    odds: Odds | None
-    click: Click | None
+    odds: ShownOdds | None
+    click: ClickBox | None
     window: tuple[int, int] | None
 
     @property
@@ -172,22 +172,22 @@ class Overlay(Projection):
             window=None if card.ending else self.window,
         )
 
-    def _odds(self, now: int | None) -> Odds | None:
+    def _odds(self, now: int | None) -> ShownOdds | None:
         if self.odds is None:
             return None
         at, probability = self.odds
         if _ms_left(at, _ODDS_MS, now) <= 0:
-            return Odds()
+            return ShownOdds()
         if probability >= 0.5:
-            return Odds(probability, "green")
-        return Odds(probability, "yellow" if probability >= 0.3 else "red")
+            return ShownOdds(probability, "green")
+        return ShownOdds(probability, "yellow" if probability >= 0.3 else "red")
 
-    def _click(self, now: int | None) -> Click | None:
+    def _click(self, now: int | None) -> ClickBox | None:
         if self.click is None:
             return None
         at, box = self.click
         ms_left = _ms_left(at, _CLICK_MS, now)
-        return Click(box, ms_left) if ms_left > 0 else None
+        return ClickBox(box, ms_left) if ms_left > 0 else None
 
 
 def _ms_left(at: int | None, lasts: int, now: int | None) -> int:

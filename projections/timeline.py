@@ -47,14 +47,14 @@ class Mark(Struct, frozen=True):
     trouble: bool
 
 
-class Turn(Struct):
+class TurnRecord(Struct):
     """One turn in full."""
 
     number: int = 0
     nudged: bool = False
     stats_before: Stats = {}
     exchanges: list[Exchange] = []
-    calls: list[CallRecord] = field(default_factory=list, name="deeds")  # As the pages read it.
+    calls: list[CallRecord] = []
     marks: list[Mark] = []
 
     @property
@@ -80,8 +80,8 @@ class Timeline(Projection):
     agent: AgentState = field(default_factory=AgentState)
     scorecard: ScorecardFold = field(default_factory=ScorecardFold)
     context: Context = field(default_factory=Context)
-    turn: Turn = field(default_factory=Turn)
-    last_decided: Turn | None = None  # Before `turn`.
+    turn: TurnRecord = field(default_factory=TurnRecord)
+    last_decided: TurnRecord | None = None  # Before `turn`.
     screen: LastView | None = None
     host_at: int = 0  # Of the host's last result. Footage is on that clock.
     alive_at: int = 0  # Of the agent's or the supervisor's last event. A host may outlive them.
@@ -98,7 +98,7 @@ class Timeline(Projection):
                 if turn.decided:
                     self.last_decided = turn
                 standing = self.scorecard.standing
-                self.turn = Turn(number, nudged, standing.stats if standing else {})
+                self.turn = TurnRecord(number, nudged, standing.stats if standing else {})
             case events.ModelRequested() as asked:
                 turn.exchanges.append(Exchange(event.id, asked))
             case events.ModelReplied() as replied if turn.exchanges:
@@ -141,7 +141,7 @@ def _inherited_screen(turn: int, fork: events.RunForked, start: events.RunStarte
     return None
 
 
-class Point(Struct, frozen=True, array_like=True):
+class ScorePoint(Struct, frozen=True, array_like=True):
     turn: int
     clock: float | None
     score: float
@@ -150,7 +150,7 @@ class Point(Struct, frozen=True, array_like=True):
 class Outline(Struct):
     """The score after each turn, thinned to the lowest and highest of each stretch, and the marks."""
 
-    points: list[Point] = []
+    points: list[ScorePoint] = []
     stretch: int = 1  # In turns.
     marks: list[Mark] = []
 
@@ -162,14 +162,14 @@ class Outline(Struct):
             if len(self.marks) > _MOST_MARKS:  # The oldest goes, but routine before trouble.
                 self.marks.remove(min(self.marks, key=lambda mark: mark.trouble))
         if isinstance(event.data, events.TurnEnded) and scorecard.standing and scorecard.score is not None:
-            self.points.append(Point(turn, scorecard.standing.clock, scorecard.score))
+            self.points.append(ScorePoint(turn, scorecard.standing.clock, scorecard.score))
             since = -3  # Only the last stretch has changed.
             while turn // self.stretch >= _STRETCHES:
                 self.stretch, since = 2 * self.stretch, 0
             self.points[since:] = self._thinned(self.points[since:])
 
-    def _thinned(self, points: list[Point]) -> list[Point]:
-        kept: list[Point] = []
+    def _thinned(self, points: list[ScorePoint]) -> list[ScorePoint]:
+        kept: list[ScorePoint] = []
         for _, stretch in itertools.groupby(points, lambda point: point.turn // self.stretch):
             ranked = sorted(stretch, key=lambda point: point.score)
             kept += sorted({ranked[0], ranked[-1]}, key=lambda point: point.turn)

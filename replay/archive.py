@@ -123,12 +123,12 @@ async def _update_file(log: Log, run: str, path: Path) -> None:
             source = _WithLateEvents(path, LoggedRun(log, run))
     with disk.writing(path) as file:
         await export.write_into(file, source, path)
-        proof = await verify(export.Export(path, file))
-        if not proof.ok:
+        report = await verify(export.Export(path, file))
+        if not report.ok:
             raise LongplayError(
-                f"Run {run} stays in the broker: its export does not verify. {proof.problems[0]}"
+                f"Run {run} stays in the broker: its export does not verify. {report.problems[0]}"
             )
-        if not proof.finished:
+        if not report.finished:
             raise UsageError(f"Run {run} has not finished. End it with `longplay stop {run}`.")
 
 

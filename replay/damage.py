@@ -102,14 +102,14 @@ async def _judged_by_its_log(log: Log, run: str, loss: losses.Loss) -> str | Non
     is_scope = run.startswith("_")
     if not (is_scope or loss.in_flight or await has_start(log, run)):
         return "lost its first events"
-    proof = await verify(LoggedRun(log, run))
-    if proof.missing:
-        return f"lost at least {counted(proof.missing, 'event')}"
+    report = await verify(LoggedRun(log, run))
+    if report.missing:
+        return f"lost at least {counted(report.missing, 'event')}"
     if is_scope or loss.in_flight:
         return None
     newest = await log.last(subjects(run))
     goes_on_past_it = newest and loss.next_seq and newest.seq >= loss.next_seq
-    return None if proof.finished or goes_on_past_it else "may have lost its last events"
+    return None if report.finished or goes_on_past_it else "may have lost its last events"
 
 
 async def _mark(log: Log, hurt: dict[str, str]) -> None:

@@ -1,4 +1,4 @@
-"""Proving a log: nothing missing, every request rebuilt, no call started twice, every frame the same."""
+"""Verifying a log: nothing missing, every request rebuilt, no call started twice, every frame the same."""
 
 from msgspec import Struct
 
@@ -18,7 +18,7 @@ _OWN_ROLES = ("supervisor", "host", "agent", "watchdog", "operator")
 _STEPS = {events.ToolCalled: 0, events.ToolStarted: 1, events.ToolFinished: 2}
 
 
-class Proof(Struct):
+class Verification(Struct):
     """What `longplay verify` has checked, and what it found."""
 
     run: str
@@ -34,43 +34,45 @@ class Proof(Struct):
     warnings: list[str] = []  # What was not checked, and gaps on which no result rests.
 
 
-async def verify(source: Source, find_game: FindGame | None = None) -> Proof:
+async def verify(source: Source, find_game: FindGame | None = None) -> Verification:
     """Checks a run's log. An emulated run is also played again, if `find_game` is given."""
     checker = _Checker(source.run)
     async for batch in source.raw_batches():
         for event in batch:
             checker.take(event)
-    proof = checker.proof
+    report = checker.report
     if not checker.context.run:
-        proof.problems.append("There is no run.started event.")
-    if checker.integrity.problem and not proof.missing:
-        proof.problems.insert(0, checker.integrity.problem)
+        report.problems.append("There is no run.started event.")
+    if checker.integrity.problem and not report.missing:
+        report.problems.insert(0, checker.integrity.problem)
     for blob in checker.blobs:
         try:
             await source.blob(blob)
         except LongplayError as error:
-            proof.problems.append(str(error))
+            report.problems.append(str(error))
     if checker.resealed:
-        proof.warnings.append(
+        report.warnings.append(
             f"{checker.resealed} request(s) were scrubbed for publishing: "
             "their hashes cover the scrubbed text, not what the model was sent."
         )
     if checker.emulation and find_game:
         try:
             if difference := await checker.emulation.difference(source, find_game):
-                proof.problems.insert(0, difference)
+                report.problems.insert(0, difference)
         except UsageError as error:
-            proof.warnings.insert(0, f"Frames and values were not checked, as no input was replayed. {error}")
-        proof.frames = checker.emulation.compared
-    proof.blobs, proof.ok = len(checker.blobs), not proof.problems
-    return proof
+            report.warnings.insert(
+                0, f"Frames and values were not checked, as no input was replayed. {error}"
+            )
+        report.frames = checker.emulation.compared
+    report.blobs, report.ok = len(checker.blobs), not report.problems
+    return report
 
 
 class _Checker:
     """The checks that are made event by event."""
 
     def __init__(self, run: str) -> None:
-        self.proof = Proof(run)
+        self.report = Verification(run)
         self.context, self.integrity = Context(), Integrity()
         self.blobs: set[Blob] = set()
         self.emulation: EmulatorReplay | None = None
@@ -81,21 +83,21 @@ class _Checker:
         self._open_request: str | None = None
 
     def take(self, event: Event) -> None:
-        self.proof.events += 1
+        self.report.events += 1
         self.blobs.update(event.blobs())
         last_epoch, last_counter = self._epochs.place_of(event.run, event.role)
         if not self._epochs.admits(event):
-            self.proof.ignored += 1
+            self.report.ignored += 1
             return
         epoch, counter = event.place
         expected = last_counter + 1 if epoch == last_epoch else 0
         if missing := counter - expected:
             gap = f"At {event.id}: {missing} earlier event(s) of the {event.role} are missing or unreadable."
             if event.role in _OWN_ROLES:
-                self.proof.missing += missing
-                self.proof.problems.append(gap)
+                self.report.missing += missing
+                self.report.problems.append(gap)
             else:
-                self.proof.warnings.append(gap)
+                self.report.warnings.append(gap)
         self.context.apply(event)
         self.integrity.apply(event)
         self._check(event)
@@ -108,16 +110,16 @@ class _Checker:
                 self.emulation = EmulatorReplay(start)
             case events.RunStarted(imported=str(origin)):
                 self._imported = origin
-                self.proof.warnings.append(
+                self.report.warnings.append(
                     f"It was imported from {origin}, whose logs have no request hashes, counters or "
                     "acknowledged inputs. So this proves only that the log is as the import wrote it: "
                     "not what the model was sent, that the original lost no event, "
                     "that no input was sent twice, or that the score was the game's."
                 )
             case events.GameNoted(topic, {"warnings": list(doubts)}) if topic == IMPORT_TOPIC:
-                self.proof.warnings += [f"On import: {one_line(str(doubt))}" for doubt in doubts]
+                self.report.warnings += [f"On import: {one_line(str(doubt))}" for doubt in doubts]
             case events.ModelRequested() as asked:
-                self.proof.requests += 1
+                self.report.requests += 1
                 if asked.resealed:
                     self.resealed += 1
                 if not self._imported and asked.hash != self.context.request_of(asked).digest():
@@ -137,7 +139,7 @@ class _Checker:
                     self._complain(event, f"{event.kind} is repeated or out of order for call {call.call_id}")
                 self._calls[call.call_id] = max(step, last)
             case events.RunFinished() | events.RunResumed():
-                self.proof.finished = isinstance(event.data, events.RunFinished)
+                self.report.finished = isinstance(event.data, events.RunFinished)
 
     def _complain(self, event: Event, problem: str) -> None:
-        self.proof.problems.append(f"At {event.id}: {problem}.")
+        self.report.problems.append(f"At {event.id}: {problem}.")

@@ -63,7 +63,7 @@ FAMILIES = {
 _EXPIRY_SECONDS = 3  # A sample's own 1.5 s, and as much for its way here.
 
 
-class Point(NamedTuple):
+class MetricPoint(NamedTuple):
     """One sample of a family. With a value of None, it is left out."""
 
     family: str
@@ -75,7 +75,7 @@ class Point(NamedTuple):
 class Scrape:
     """The points of one scrape, in the form that prometheus-client writes out."""
 
-    def __init__(self, points: Iterable[Point]) -> None:
+    def __init__(self, points: Iterable[MetricPoint]) -> None:
         self._metrics: dict[str, Metric] = {}
         for name, value, labels, suffix in points:
             if value is None:
@@ -96,7 +96,7 @@ class Scrape:
 
 def of_play(
     metrics: Metrics, gone: set[str], ages: Mapping[str, float], skipped: SkippedRuns
-) -> Iterator[Point]:
+) -> Iterator[MetricPoint]:
     """The points of the recent models and runs. `ages` has those of the runs' newest samples.
 
     `gone` names the unfinished runs that nothing plays. Older models and runs leave the page whole.
@@ -115,7 +115,9 @@ def of_play(
     counted = Counter(
         (one.scorecard.run.game.name, one.scorecard.run.model.name, states[run]) for run, one in views.items()
     )
-    yield from (Point("runs", count, labels) for labels, count in counted.items() if labels[:2] in shown)
+    yield from (
+        MetricPoint("runs", count, labels) for labels, count in counted.items() if labels[:2] in shown
+    )
     live = [run for run in views if states[run] == "running"]
     recent = heapq.nlargest(RECENT_RUNS, views.keys() - live, key=lambda run: (views[run].active_at, run))
     for run in live + recent:
@@ -133,55 +135,57 @@ def _state(view: RunMetrics, gone: bool) -> str:
     return "interrupted" if gone else "running"
 
 
-def _by_label(family: str, labels: tuple[str, ...], counts: Mapping[str, int | None]) -> Iterator[Point]:
+def _by_label(
+    family: str, labels: tuple[str, ...], counts: Mapping[str, int | None]
+) -> Iterator[MetricPoint]:
     """A point for each count, with its key as the last label."""
-    return (Point(family, count, (*labels, label)) for label, count in counts.items())
+    return (MetricPoint(family, count, (*labels, label)) for label, count in counts.items())
 
 
-def _of_model(pair: tuple[str, str], totals: ModelTotals) -> Iterator[Point]:
+def _of_model(pair: tuple[str, str], totals: ModelTotals) -> Iterator[MetricPoint]:
     yield from _by_label("samples", pair, totals.samples)
-    yield Point("dropped_events", totals.dropped, pair)
+    yield MetricPoint("dropped_events", totals.dropped, pair)
     yield from _by_label("model_requests", pair, totals.requests)
     yield from _by_label("tokens", pair, totals.tokens)
-    yield Point("unpriced_requests", totals.unpriced, pair)
+    yield MetricPoint("unpriced_requests", totals.unpriced, pair)
     for tool, results in totals.tool_calls.items():
         yield from _by_label("tool_calls", (*pair, tool), results)
     for rule, actions in totals.trips.items():
         yield from _by_label("watchdog_trips", (*pair, rule), actions)
     if totals.nano_usd is not None:
-        yield Point("cost_usd", totals.nano_usd / NANO, pair)
+        yield MetricPoint("cost_usd", totals.nano_usd / NANO, pair)
     if totals.latencies:
         replies = 0
         for bucket, bound in enumerate([*(str(ms / 1000) for ms in LATENCY_MS), "+Inf"]):
             replies += totals.latencies.get(bucket, 0)
-            yield Point("model_latency_seconds", replies, (*pair, bound), "_bucket")
-        yield Point("model_latency_seconds", replies, pair, "_count")
-        yield Point("model_latency_seconds", totals.latency_ms / 1000, pair, "_sum")
+            yield MetricPoint("model_latency_seconds", replies, (*pair, bound), "_bucket")
+        yield MetricPoint("model_latency_seconds", replies, pair, "_count")
+        yield MetricPoint("model_latency_seconds", totals.latency_ms / 1000, pair, "_sum")
 
 
-def _of_run(view: RunMetrics, state: str) -> Iterator[Point]:
+def _of_run(view: RunMetrics, state: str) -> Iterator[MetricPoint]:
     card = view.scorecard.result(interrupted=state == "interrupted")
     assert card, "The run has not started."
     run = (card.run,)
-    yield Point("run_info", 1, (*run, card.game, card.model, card.scenario, state, card.ending or ""))
-    yield Point("run_score", card.score, run)
-    yield Point("run_game_seconds", card.game_seconds, run)
-    yield Point("run_turns", card.turns, run)
+    yield MetricPoint("run_info", 1, (*run, card.game, card.model, card.scenario, state, card.ending or ""))
+    yield MetricPoint("run_score", card.score, run)
+    yield MetricPoint("run_game_seconds", card.game_seconds, run)
+    yield MetricPoint("run_turns", card.turns, run)
     yield from _by_label("run_samples", run, view.samples)
-    yield Point("run_model_latency_seconds", view.scorecard.requests.replied, run, "_count")
-    yield Point("run_model_latency_seconds", view.latency_ms / 1000, run, "_sum")
+    yield MetricPoint("run_model_latency_seconds", view.scorecard.requests.replied, run, "_count")
+    yield MetricPoint("run_model_latency_seconds", view.latency_ms / 1000, run, "_sum")
     yield from _by_label("run_tokens", run, {kind: getattr(card.tokens, kind) for kind in TOKEN_KINDS})
-    yield Point("run_cache_share", card.cache_share, run)
-    yield Point("run_cost_usd", card.cost_usd, run)
+    yield MetricPoint("run_cache_share", card.cache_share, run)
+    yield MetricPoint("run_cost_usd", card.cost_usd, run)
     yield from _by_label("run_tool_calls", run, card.tool_results)
-    yield Point("run_watchdog_trips", card.watchdog_trips, run)
+    yield MetricPoint("run_watchdog_trips", card.watchdog_trips, run)
 
 
-def _of_live_run(view: RunMetrics, age: float | None) -> Iterator[Point]:
+def _of_live_run(view: RunMetrics, age: float | None) -> Iterator[MetricPoint]:
     run = (view.scorecard.name,)
-    yield Point("run_sample_age_seconds", age, run)
+    yield MetricPoint("run_sample_age_seconds", age, run)
     if age is not None and age < _EXPIRY_SECONDS:
-        yield Point("run_game_speed", view.speed, run)
-    yield Point("run_outage", view.scorecard.real_time.in_outage, run)
+        yield MetricPoint("run_game_speed", view.speed, run)
+    yield MetricPoint("run_outage", view.scorecard.real_time.in_outage, run)
     for rule, action in view.trips.items():
-        yield Point("run_watchdog_tripped", 1, (*run, rule, action))
+        yield MetricPoint("run_watchdog_tripped", 1, (*run, rule, action))

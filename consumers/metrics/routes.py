@@ -19,7 +19,7 @@ from longplay.consumers import tables
 from longplay.consumers.background import Retry, in_background
 from longplay.consumers.followers import HomeFollower
 from longplay.consumers.liveness import GRACE_SECONDS, LivenessTracker
-from longplay.consumers.metrics.families import Point, Scrape, of_play
+from longplay.consumers.metrics.families import MetricPoint, Scrape, of_play
 from longplay.consumers.run_location import Archive
 from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.projections.metrics import Metrics
@@ -31,7 +31,7 @@ _FRESH_SECONDS = 3.0  # A sample has a known age only if the follower is at most
 
 
 @dataclass(frozen=True)
-class Timings:
+class MetricsTimings:
     """The waits of the metrics, in seconds."""
 
     stale: float = 15  # A follower that is further behind is not up.
@@ -46,7 +46,7 @@ class Timings:
 class _Collector:
     """The follower of the metrics, with what the log does not say: who is alive, and each sample's age."""
 
-    def __init__(self, log: Log, derived: Path, archive: Archive, timings: Timings) -> None:
+    def __init__(self, log: Log, derived: Path, archive: Archive, timings: MetricsTimings) -> None:
         self.log, self.timings = log, timings
         self._tables_snapshot = derived / tables.FOLDER / tables.SNAPSHOT
         self._skipped = SkippedRuns("the metrics by run")
@@ -67,41 +67,41 @@ class _Collector:
         self.sampled_at: dict[str, float] = {}  # When each run's newest valid sample arrived here.
         self._ready = False
 
-    async def scrape(self) -> list[Point]:
+    async def scrape(self) -> list[MetricPoint]:
         """Every point. A follower that keeps up is waited for, so they count all that came before."""
         tables_seq = saved_seq(self._tables_snapshot)
         try:
             async with asyncio.timeout(self.timings.broker):
                 (used, limit), end = await asyncio.gather(self.log.usage(), self.log.last_seq())
         except (TimeoutError, LongplayError):
-            return [Point("broker_up", 0), *self._of_follower(up=False, lag=None)]
+            return [MetricPoint("broker_up", 0), *self._of_follower(up=False, lag=None)]
         with contextlib.suppress(TimeoutError):  # The lag shows it.
             async with asyncio.timeout(self.timings.catch_up):
                 while not (self._ready and self.follower.cursor.seq >= end):  # It may fail and start again.
                     await asyncio.sleep(0.01)
         up = self._ready and self.log.connected and self.follower.behind_seconds < self.timings.stale
         points = [
-            Point("broker_up", 1),
+            MetricPoint("broker_up", 1),
             *self._of_follower(up, lag=max(0, end - self.follower.cursor.seq)),
-            Point("log_events", end),
-            Point("store_used_bytes", used),
-            Point("store_limit_bytes", limit),
+            MetricPoint("log_events", end),
+            MetricPoint("store_used_bytes", used),
+            MetricPoint("store_limit_bytes", limit),
         ]
         if tables_seq is not None and tables_seq <= end:
-            points.append(Point("consumer_lag_events", end - tables_seq, ("tables",)))
+            points.append(MetricPoint("consumer_lag_events", end - tables_seq, ("tables",)))
         if up:
             ages = {run: time.monotonic() - at for run, at in self.sampled_at.items()}
-            points.append(Point("missing_runs", len(self._missing())))
+            points.append(MetricPoint("missing_runs", len(self._missing())))
             points += of_play(self.follower.view, self.liveness.gone, ages, self._skipped)
         return points
 
-    def _of_follower(self, up: bool, lag: int | None) -> list[Point]:
+    def _of_follower(self, up: bool, lag: int | None) -> list[MetricPoint]:
         behind_seconds = 0 if up and lag == 0 else self.follower.behind_seconds
         return [
-            Point("follower_up", up),
-            Point("follower_failures", self.retry.failures),
-            Point("consumer_lag_events", lag, ("metrics",)),
-            Point("consumer_lag_seconds", behind_seconds, ("metrics",)),
+            MetricPoint("follower_up", up),
+            MetricPoint("follower_failures", self.retry.failures),
+            MetricPoint("consumer_lag_events", lag, ("metrics",)),
+            MetricPoint("consumer_lag_seconds", behind_seconds, ("metrics",)),
         ]
 
     def _missing(self) -> set[str]:
@@ -164,10 +164,10 @@ class _Collector:
 
 @contextlib.asynccontextmanager
 async def routes(
-    log: Log, derived: Path, archive: Archive, timings: Timings | None = None
+    log: Log, derived: Path, archive: Archive, timings: MetricsTimings | None = None
 ) -> AsyncIterator[list[BaseRoute]]:
     """The metrics' route. They follow the log while this is entered."""
-    collector = _Collector(log, derived, archive, timings or Timings())
+    collector = _Collector(log, derived, archive, timings or MetricsTimings())
 
     async def metrics(_: Request) -> Response:
         points = await collector.scrape()

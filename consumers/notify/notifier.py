@@ -38,7 +38,7 @@ logger = logging.getLogger("longplay")
 
 
 @dataclass(frozen=True)
-class Settings:
+class NotifierSettings:
     """What every notifier is given. `bookmarks` must outlive `derived`: the log cannot say what was sent."""
 
     bookmarks: Path
@@ -84,7 +84,7 @@ class Notifier:
     """The sender of one channel's alerts, recaps and statuses, each once and in the log's order."""
 
     def __init__(
-        self, log: Log, archive: Archive, channel: Channel, media: Media, settings: Settings
+        self, log: Log, archive: Archive, channel: Channel, media: Media, settings: NotifierSettings
     ) -> None:
         self._log, self._archive, self._channel = log, archive, channel
         self._media, self._settings = media, settings
@@ -231,7 +231,7 @@ class Notifier:
 
 @contextlib.asynccontextmanager
 async def opened(
-    log: Log, archive: Archive, channels: Sequence[Channel], settings: Settings
+    log: Log, archive: Archive, channels: Sequence[Channel], settings: NotifierSettings
 ) -> AsyncIterator[Callable[[], Coroutine[Any, Any, None]]]:
     """The work of notifying every channel, to run until cancelled. From entering on, nothing is missed."""
     media = Media(log, archive)

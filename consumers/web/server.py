@@ -19,7 +19,7 @@ from longplay.consumers.web.index import NotFoundError
 from longplay.schemas.errors import LongplayError, UsageError
 
 
-class _Server(uvicorn.Server):
+class _UvicornServer(uvicorn.Server):
     @contextlib.contextmanager
     def capture_signals(self) -> Iterator[None]:
         yield  # Signals are the caller's.
@@ -69,7 +69,7 @@ async def serve(
         server_header=False,
         timeout_graceful_shutdown=3,
     )
-    server = _Server(config)
+    server = _UvicornServer(config)
 
     async def close() -> None:
         await closing.wait()

@@ -153,7 +153,7 @@ def price(model: ModelSettings, replies: list[Reply], max_cost: float | None) ->
     return Check("price", "missing" if max_cost else "note", f"Unknown, so --max-cost cannot be kept. {fix}")
 
 
-def window(model: ModelSettings, found: windows.Window | None, rules: Rules) -> Check:
+def window(model: ModelSettings, found: windows.ContextWindow | None, rules: Rules) -> Check:
     """Whether the model's window holds the largest request and its reply."""
     needed = rules.context.context_tokens + model.longest_reply
     if found and model.window and model.window > found.tokens:
@@ -161,7 +161,7 @@ def window(model: ModelSettings, found: windows.Window | None, rules: Rules) -> 
         return Check("window", "missing", f"{words} Lower `window`.")
     if model.window:
         if not (found and found.tokens == model.window):
-            found = windows.Window(model.window, "the settings")
+            found = windows.ContextWindow(model.window, "the settings")
         needed = min(needed, max(model.window, model.longest_reply + 1))  # The run keeps within it.
     if found is None:
         words = f"Unknown. A run may need {needed:,} tokens. If the model has fewer, lower --context-tokens."

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from longplay.producers.agent import context_budget, turn_rules
 from longplay.producers.agent.model_client import ModelClient, Question
-from longplay.producers.agent.probes import MORE_ROOM, Experiment, Finding
+from longplay.producers.agent.probes import MORE_ROOM, Experiment, Explanation
 from longplay.producers.agent.retries import ModelFailures, Retries
 from longplay.producers.agent.state import AgentLog
 from longplay.producers.models.baseline import Baseline
@@ -130,7 +130,7 @@ class ModelCaller:
             detail += f" {found.reason}"
         return RunFinished("context_full", f"{detail} {MORE_ROOM}")
 
-    async def _try(self, failures: ModelFailures, question: Question) -> Finding:
+    async def _try(self, failures: ModelFailures, question: Question) -> Explanation:
         """One attempt. After a request that got no answer, a free check waits for the server instead."""
         model = failures.model
         is_away = failures.unanswered and self._state.replied and await _is_away(model)

@@ -24,7 +24,7 @@ MORE_ROOM = "Give the model a larger window, or lower --max-output-tokens, and s
 _UNTESTED = "The model made no call, and whether its server shows it the tools could not be tested."
 
 # A reply to the question itself, a failure that is still unexplained, something learned, or the run's end.
-Finding = Reply | ProviderError | ContextLimited | UsageDismissed | RunFinished
+Explanation = Reply | ProviderError | ContextLimited | UsageDismissed | RunFinished
 
 
 class _UnaffordableError(Exception):
@@ -41,7 +41,7 @@ class Experiment:
         sent = model.context_for(question)
         self._size, self._pictures = sent.size(question.ask), sent.history.pictures()
 
-    async def explain(self, error: ProviderError) -> Finding:
+    async def explain(self, error: ProviderError) -> Explanation:
         """What the probes show of a refusal, or of a count that is too small."""
         try:
             return await (self._find_cut(error) if error.kind == "truncated" else self._find_limit(error))
@@ -50,7 +50,7 @@ class Experiment:
 
     # A refusal
 
-    async def _find_limit(self, error: ProviderError) -> Finding:
+    async def _find_limit(self, error: ProviderError) -> Explanation:
         """Finds what fits. Size is to blame only if a small request passes between two failed whole ones."""
         probes = self._smaller_requests()
         if not probes:
@@ -117,7 +117,7 @@ class Experiment:
 
     # A count that is too small
 
-    async def _find_cut(self, error: ProviderError) -> Finding:
+    async def _find_cut(self, error: ProviderError) -> Explanation:
         """Sends more tokens than the request had, to see whether the server can count that far."""
         most = int(self._context.room(self._model.is_fallback).tokens / _FILLER_OVERHEAD)
         twice = max(self._size, min(2 * self._size, most))

@@ -3,8 +3,8 @@
 import contextlib
 from typing import Any
 
+from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.first_run import NoChanceError, require
-from longplay.producers.backends.polling import poll
 from longplay.producers.contract.checks import MOVES, STEP
 from longplay.producers.contract.driver import SessionDriver, Subject
 from longplay.producers.game import GameExitedError, UnreadableError

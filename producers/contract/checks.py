@@ -14,8 +14,8 @@ from typing import Any, get_args
 import msgspec
 import psutil
 
+from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.first_run import NoChanceError, require
-from longplay.producers.backends.polling import poll
 from longplay.producers.contract.driver import SessionDriver, Subject, choose, meanwhile
 from longplay.producers.game import HARNESS_TOOLS, InputBlockedError, Reading, Result
 from longplay.producers.host import pictures

@@ -14,9 +14,9 @@ from typing import Any
 
 import psutil
 
+from longplay.broker.system.polling import poll
 from longplay.producers import game
 from longplay.producers.backends.desktop.first_run import NoChanceError, require
-from longplay.producers.backends.polling import poll
 from longplay.producers.game import ClockSession, Game, Player, Reading, Result, Seen, UnreadableError
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body

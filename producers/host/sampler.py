@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 import psutil
 
-from longplay.producers.backends.polling import poll
+from longplay.broker.system.polling import poll
 from longplay.producers.game import GameExitedError, Reading, Session, UnreadableError
 from longplay.producers.host import pictures
 from longplay.schemas.events import Body, Frame, HostChecked, ReaderSampled

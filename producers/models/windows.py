@@ -6,12 +6,12 @@ from longplay.producers.models import price_list, registry
 from longplay.schemas.model import ModelSettings
 
 
-class Window(NamedTuple):
+class ContextWindow(NamedTuple):
     tokens: int
     source: str
 
 
-async def find(model: ModelSettings, ask: bool) -> Window | None:
+async def find(model: ModelSettings, ask: bool) -> ContextWindow | None:
     """The window, or None if nothing tells. With `ask`, the server comes first.
 
     A model whose provider `fits_to_server` must have been fitted, and then needs no request.
@@ -19,8 +19,8 @@ async def find(model: ModelSettings, ask: bool) -> Window | None:
     provider = registry.provider_for(model)
     try:
         if (ask or provider.fits_to_server) and (reported := await provider.reported_window()):
-            return Window(*reported)
+            return ContextWindow(*reported)
     finally:
         await provider.close()
     listed = price_list.window(provider)
-    return Window(listed, "the price list") if listed else None
+    return ContextWindow(listed, "the price list") if listed else None

@@ -55,9 +55,9 @@ async def write(source: Source, path: Path, scrubber: Scrubber) -> PublishedRun:
     await export.write(scrubbed, path, share_images=True)
     result = scrubbed.result
     if result.verified and result.scrubbed_events:
-        proof = await verify(export.Export(path))
-        if not proof.ok:
-            raise _broken(f"run {source.run} does not verify once it is scrubbed. {proof.problems[0]}")
+        report = await verify(export.Export(path))
+        if not report.ok:
+            raise _broken(f"run {source.run} does not verify once it is scrubbed. {report.problems[0]}")
     return result
 
 

@@ -3,7 +3,7 @@
 More switches: shop (another phase), storm (flattens plot 0), weeds (on plot 2), bare (picking does nothing).
 """
 
-from longplay.producers.game import Arguments, Outlook, Reading, Reflex, Result, Tool
+from longplay.producers.game import Arguments, Precheck, Reading, Reflex, Result, Tool
 from longplay.schemas.game import Input
 from stand_ins.toy_game import Toy, ToyGame
 
@@ -57,8 +57,8 @@ class Farm(Toy):
         return Result("ok", "Picked.")
 
 
-def _outlook(now, at):
-    return Outlook(
+def _precheck(now, at):
+    return Precheck(
         lacks="gold" if now.stats["gold"] < PRICE else "",
         stands=at.plot in now.state["plants"],
         first=("raft", {"plot": POND}) if at.plot == POND and POND not in now.state["rafts"] else None,
@@ -68,7 +68,7 @@ def _outlook(now, at):
 class FarmGame(ToyGame):
     tools = (
         *ToyGame.tools,
-        Tool("plant", Plot, Farm.plant, outlook=_outlook),
+        Tool("plant", Plot, Farm.plant, precheck=_precheck),
         Tool("raft", Plot, Farm.raft),
         Tool("weed", Plot, Farm.weed),
     )

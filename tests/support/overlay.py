@@ -11,7 +11,7 @@ from Xlib import X, error
 
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.host.tool_runner import describe
-from longplay.projections.overlay import Action, Click, Feed, Odds
+from longplay.projections.overlay import Action, ClickBox, Feed, ShownOdds
 from longplay.schemas import envelope, events
 from longplay.schemas.envelope import Record
 from longplay.schemas.game import Input, Standing
@@ -39,8 +39,8 @@ FEED = Feed(
     cost_usd=0.25,
     action=Action("dig gold=5"),
     reason="Dig here.",
-    odds=Odds(0.4, "yellow"),
-    click=Click((78, 38, 44, 44), 2500),
+    odds=ShownOdds(0.4, "yellow"),
+    click=ClickBox((78, 38, 44, 44), 2500),
     window=(700, 300),
 )
 

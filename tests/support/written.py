@@ -68,7 +68,7 @@ async def write_run(log, run, *bodies, at=None):
 
 
 async def move_to_archive(log, run, folder):
-    """As `longplay archive` does, less the proof, which these runs would fail."""
+    """As `longplay archive` does, without verifying, which these runs would fail."""
     folder.mkdir(parents=True, exist_ok=True)
     await export.write(LoggedRun(log, run), path := folder / f"{run}{archive.SUFFIX}")
     await log.remove(run)

@@ -39,7 +39,7 @@ function side(viewer, n, go, marks) {
   const { run, rules, now, lookup, moment } = viewer;
   const { card } = now;
   const link = h(`a.line-${n}`, { href: runPath(run, viewer.turn) }, run);
-  const title = h("h2", link, parts.status(card), parts.verdict(card));
+  const title = h("h2", link, parts.status(card), parts.winBadge(card));
   const head = h("div", title, parts.facts(card, [`${rules.title} · ${card.scenario}`, parts.seed(card)]));
   const stage = h("section.panel.stage", moment && panels.screen(viewer), viewer.timeline(go, marks));
   if (!moment) return h("div.side", head, stage, lookup.problem && parts.failed(lookup));

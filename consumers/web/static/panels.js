@@ -183,7 +183,7 @@ export function action(viewer) {
   const isPlay = ({ asked, replied }) => replied?.kept && ["prepare", "play"].includes(asked.purpose);
   const reply = turn.exchanges.findLast(isPlay)?.replied.reply;
   const failure = newest.exchanges.findLast(({ asked }) => !DEBRIEFING.includes(asked.purpose))?.failed;
-  const calls = turn.deeds.filter(({ call, result }) => call.by !== "harness" || result?.text);
+  const calls = turn.calls.filter(({ call, result }) => call.by !== "harness" || result?.text);
   const reason = reply?.text || reply?.reasoning;
   const link = { href: runPath(viewer.run, turn.number), title: "A link to this turn" };
   const body = h(

@@ -11,7 +11,7 @@ export function status(card) {
   return h("span.pill", { class: TONES[card.outcome], title: words(card.outcome) }, words(card.ending));
 }
 
-export const verdict = ({ won }) =>
+export const winBadge = ({ won }) =>
   won !== null && h("span.pill", { class: won ? "good" : "plain" }, won ? "Won" : "Lost");
 
 /** The parts of the benchmark, such as `rules`, that are not the same in all of these scorecards. */

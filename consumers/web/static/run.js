@@ -51,7 +51,7 @@ const milliseconds = (ms) => ms !== null && `${format.number(ms)} ms, on average
 const listed = (counts, describe) => Object.entries(counts).map(describe).join(", ");
 
 function heading({ run, rules, now: { card } }, stopButton) {
-  const title = [rules.title, h("span.soft", card.scenario), parts.status(card), parts.verdict(card)];
+  const title = [rules.title, h("span.soft", card.scenario), parts.status(card), parts.winBadge(card)];
   const facts = parts.facts(card, [
     run,
     parts.seed(card),

@@ -3,7 +3,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { differences, notice, player, seedOf, status, verdict } from "./parts.js";
+import { differences, notice, player, seedOf, status, winBadge } from "./parts.js";
 import { runPath } from "./server.js";
 
 export const STATES = ["running", "interrupted", "completed", "model_failure", "stopped", "infrastructure"];
@@ -57,7 +57,7 @@ export function runsTable(cards, query, checkbox) {
   const stateOrder = (card) => `${STATES.indexOf(stateOf(card))} ${card.ending}`;
   const columns = [
     column("run", "Run", (card) => card.run, (card) => [checkbox(card), link(card.run, card.run)]),
-    column("state", "State", stateOrder, (card) => [status(card), card.won !== null && " ", verdict(card)]),
+    column("state", "State", stateOrder, (card) => [status(card), card.won !== null && " ", winBadge(card)]),
     figures("measure", measure.label, measure.of, measure.show),
     column("model", "Model", (card) => card.model, player),
     GAME,

@@ -44,7 +44,7 @@ async def notify(
         raise Exit(1 if any(problems.values()) else 0)
     home = Home(nats)
     folder = home.folder / "notified" / home.derived.name
-    settings = notifier.Settings(folder, home.derived, status_minutes * 60, clip)
+    settings = notifier.NotifierSettings(folder, home.derived, status_minutes * 60, clip)
     async with home.connect() as log, notifier.opened(log, home.archived(), channels, settings) as follow:
         names = (one.name if one.takes_files else f"{one.name} without pictures or clips" for one in channels)
         say(f"Notifying {', '.join(names)}.")

@@ -17,20 +17,19 @@ _LISTED_PROBLEMS = 20
 async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> None:
     async with Sources(nats) as known:
         try:
-            proof = await longplay.replay.verify.verify(await known.find(run), plugins.find_installed_game)
+            report = await longplay.replay.verify.verify(await known.find(run), plugins.find_installed_game)
         finally:
             known.home.warn_of_damage()
-    verdict = "verifies" if proof.ok else f"has {len(proof.problems)} problem(s)"
-    summary = (
-        f"Run {proof.run} {verdict}: {proof.events} events, {proof.requests} requests, {proof.blobs} blobs."
-    )
-    if proof.frames:
-        summary += f" {proof.frames} frames were compared in a fresh emulator."
-    if proof.ignored:
-        summary += f" {proof.ignored} repeated or fenced-out events were ignored."
-    if not proof.finished:
+    outcome = "verifies" if report.ok else f"has {len(report.problems)} problem(s)"
+    counts = f"{report.events} events, {report.requests} requests, {report.blobs} blobs"
+    summary = f"Run {report.run} {outcome}: {counts}."
+    if report.frames:
+        summary += f" {report.frames} frames were compared in a fresh emulator."
+    if report.ignored:
+        summary += f" {report.ignored} repeated or fenced-out events were ignored."
+    if not report.finished:
         summary += " It has not finished."
-    problems = (proof.problems + proof.warnings)[:_LISTED_PROBLEMS]
-    print_result(proof, "\n".join([*problems, summary]), as_json)
-    if not proof.ok:
+    problems = (report.problems + report.warnings)[:_LISTED_PROBLEMS]
+    print_result(report, "\n".join([*problems, summary]), as_json)
+    if not report.ok:
         raise Exit(1)

@@ -12,7 +12,7 @@ from longplay.producers.backends.desktop.window import Point, Window
 from longplay.producers.game import InputBlockedError
 from longplay.schemas.game import Input
 
-__all__ = ["Button", "Controls", "KeyPolicy", "Step"]
+__all__ = ["Button", "Controls", "GestureStep", "KeyPolicy"]
 
 Button = Literal["left", "middle", "right"]
 
@@ -20,7 +20,7 @@ _MOST_SCROLL_STEPS = 100
 
 
 @dataclass(frozen=True)
-class Step:
+class GestureStep:
     """The part of a gesture that was just sent. A `key` step is a press and its release."""
 
     kind: Literal["move", "press", "release", "scroll", "key"]
@@ -41,7 +41,7 @@ class Controls:
     keys: KeyPolicy
     announce: Callable[[Input], None] = lambda gesture: None
     delay: float = 0.07
-    settle: Callable[[Step], None] | None = None
+    settle: Callable[[GestureStep], None] | None = None
 
     def __post_init__(self) -> None:
         # A game may keep its pause key from what reads its cheats, so both histories are checked.
@@ -90,7 +90,7 @@ class Controls:
                 self.window.verify_pointer((x, y))
                 with self._holding(wheel):
                     pass
-                self._after(Step("scroll", (x, y), wheel))
+                self._after(GestureStep("scroll", (x, y), wheel))
 
     def key(self, chord: str, trusted: bool = False) -> None:
         """Presses a chord such as "ctrl+s". `trusted` is for the game's own code, never a player's keys."""
@@ -109,13 +109,13 @@ class Controls:
         with self._gesture(gesture):
             self.window.send_motion(start)
             if not hurry:
-                self._after(Step("move", start))
+                self._after(GestureStep("move", start))
             self.window.verify_pointer(start)
             with self._holding(button):
-                self._after(Step("press", start, button))
+                self._after(GestureStep("press", start, button))
                 for point in rest:
                     self._move(point)
-            self._after(Step("release", gesture.points[-1], button))
+            self._after(GestureStep("release", gesture.points[-1], button))
 
     def _press(self, gesture: Input, chords: Sequence[Chord], trusted: bool) -> None:
         """Presses the chords in turn, once all of them are known to be allowed."""
@@ -136,7 +136,7 @@ class Controls:
                         for code in codes:
                             held.callback(self.window.send_key, code, down=False)
                             self.window.send_key(code, down=True)
-                    self._after(Step("key", detail=str(chord)))
+                    self._after(GestureStep("key", detail=str(chord)))
 
     @contextmanager
     def _gesture(self, gesture: Input) -> Iterator[None]:
@@ -158,9 +158,9 @@ class Controls:
 
     def _move(self, point: Point) -> None:
         self.window.send_motion(point)
-        self._after(Step("move", point))
+        self._after(GestureStep("move", point))
 
-    def _after(self, step: Step) -> None:
+    def _after(self, step: GestureStep) -> None:
         if self.settle:
             self.settle(step)
         else:

@@ -20,7 +20,7 @@ _PAGE = 0x1000
 _LARGEST_READ = 1 << 28  # A larger size came from a torn count, and would exhaust our own memory.
 
 
-class Memory(Closable):
+class ProcessMemory(Closable):
     """One process's memory, usable from any thread.
 
     Making it raises UnreadableError until the process has loaded `executable`.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from longplay.producers.backends.polling import poll
+from longplay.broker.system.polling import poll
 from longplay.producers.game import UnreadableError
 
 _INTERVAL = 0.004

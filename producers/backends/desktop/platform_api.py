@@ -1,4 +1,4 @@
-"""The interfaces that Linux and Windows each implement. Memory and Window add the checks that both need."""
+"""The interfaces that Linux and Windows each implement. ProcessMemory and Window add the shared checks."""
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager

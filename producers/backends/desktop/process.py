@@ -12,18 +12,18 @@ from typing import TypeVar
 import psutil
 
 from longplay.broker.system import children
+from longplay.broker.system.polling import poll
 from longplay.producers.backends.closable import Closable
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.guardian import Guardian
-from longplay.producers.backends.desktop.memory import Memory
+from longplay.producers.backends.desktop.memory import ProcessMemory
 from longplay.producers.backends.desktop.platform_api import exited
 from longplay.producers.backends.desktop.running import Running
 from longplay.producers.backends.desktop.window import Point, Window
 from longplay.producers.backends.desktop.window_location import WindowLocation
-from longplay.producers.backends.polling import poll
 from longplay.producers.game import GameExitedError, Launch, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line
@@ -78,7 +78,7 @@ class GameProcess(Closable):
             self._game = running.require(game.pid)
         finally:
             self.check_running()  # It explains an exit better.
-        self.memory = self.wait_for(lambda: Memory(game.pid, game.executable), "load", timeout)
+        self.memory = self.wait_for(lambda: ProcessMemory(game.pid, game.executable), "load", timeout)
         self._resources.callback(self.memory.close)
         self.window = Window.find(self.display, game.pid, size, timeout, self.check_running)
         self._resources.callback(self.window.close)

@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from longplay.broker.system.polling import poll
 from longplay.producers.backends.closable import Closable
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.keys import Chord
 from longplay.producers.backends.desktop.platform_api import LostError, Point, Surface
-from longplay.producers.backends.polling import poll
 from longplay.producers.game import InputBlockedError, UnreadableError
 from longplay.schemas.errors import LongplayError
 

@@ -1,4 +1,4 @@
-"""The tools and reflexes that a file describes: checks, then input, then proof."""
+"""The tools and reflexes that a file describes: checks, then input, then a check of the effect."""
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -7,9 +7,9 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
+from longplay.broker.system.polling import poll
 from longplay.producers import game
 from longplay.producers.backends.desktop import raw
-from longplay.producers.backends.polling import poll
 from longplay.producers.backends.tomlgame import definition as shape
 from longplay.producers.backends.tomlgame.definition import ActionEntry, Argument, ToolEntry
 from longplay.producers.backends.tomlgame.expressions import Expression, attempt, earlier_names
@@ -64,10 +64,10 @@ def tool_of(name: str, entry: ToolEntry) -> Tool:
             return replace(result, text=f"{result.text}\n{session.observe().text}", picture=True)
         return result
 
-    def outlook(reading: Reading, given: Arguments) -> game.Outlook:
-        return _outlook(entry, _values(reading).beside(msgspec.structs.asdict(given), entry.let))
+    def precheck(reading: Reading, given: Arguments) -> game.Precheck:
+        return _precheck(entry, _values(reading).beside(msgspec.structs.asdict(given), entry.let))
 
-    return Tool(name, arguments, run, "acts" if entry.steps else "reads", entry.observes, outlook=outlook)
+    return Tool(name, arguments, run, "acts" if entry.steps else "reads", entry.observes, precheck=precheck)
 
 
 def reflex_of(name: str, entry: shape.ReflexEntry) -> game.Reflex:
@@ -84,12 +84,12 @@ def _values(reading: Reading) -> Values:
     return reading.values
 
 
-def _outlook(entry: ToolEntry, values: Values) -> game.Outlook:
+def _precheck(entry: ToolEntry, values: Values) -> game.Precheck:
     """What a plan's executor is told about a call of this tool."""
     stands = attempt(entry.stands, values)
     due = (first for first in entry.first if attempt(first.when, values))
     calls = ((first.tool, {k: attempt(v, values) for k, v in first.arguments.items()}) for first in due)
-    return game.Outlook(
+    return game.Precheck(
         lacks=next((lacks for lacks, _ in _obstacles(entry, values)), ""),
         stands=None if stands is None else bool(stands),
         first=next(calls, None),
@@ -152,9 +152,9 @@ class _ActionRun:
     def _look(self) -> Values:
         return self._session.fields().beside(self._arguments, self._action.let)
 
-    def _shows(self, proof: Expression | None) -> bool:
+    def _shows(self, condition: Expression | None) -> bool:
         values = self._look()
-        return self._session.is_valid(values) and bool(attempt(proof, values))
+        return self._session.is_valid(values) and bool(attempt(condition, values))
 
     def _require_phase(self, values: Values) -> None:
         if self._session.is_over(values):

@@ -5,7 +5,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
-from longplay.producers.backends.desktop.memory import Memory
+from longplay.producers.backends.desktop.memory import ProcessMemory
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.backends.tomlgame.expressions import Expression, UnknownError, attempt, evaluate
 from longplay.producers.game import UnreadableError
@@ -20,7 +20,7 @@ _STRING_BYTES = 256
 class FieldReader:
     """Where the fields are in one running game, and how their bytes are read."""
 
-    def __init__(self, memory: Memory, fields: Mapping[str, Field]) -> None:
+    def __init__(self, memory: ProcessMemory, fields: Mapping[str, Field]) -> None:
         self.memory, self.fields = memory, fields
         self._codes = _CODES | {"pointer": "Q" if memory.pointer_size == 8 else "I"}
         self._roots: dict[str, int] = {}

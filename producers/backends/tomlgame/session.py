@@ -9,10 +9,10 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.pausing import confirm_pause
 from longplay.producers.backends.desktop.process import GameProcess
 from longplay.producers.backends.desktop.session import DesktopSession
-from longplay.producers.backends.polling import poll
 from longplay.producers.backends.tomlgame.definition import Definition, PauseEntry, StepEntry
 from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate
 from longplay.producers.backends.tomlgame.fields import FieldReader, Values

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.controls import Controls
-from longplay.producers.backends.polling import poll
 from longplay.producers.backends.tomlgame.definition import StepEntry
 from longplay.producers.backends.tomlgame.expressions import Expression, UnknownError, attempt, evaluate
 from longplay.producers.backends.tomlgame.fields import Values

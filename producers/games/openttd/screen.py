@@ -4,9 +4,9 @@ from collections.abc import Callable
 from types import SimpleNamespace
 from typing import TypeVar
 
-from longplay.producers.backends.desktop.controls import Controls, Step
+from longplay.broker.system.polling import poll
+from longplay.producers.backends.desktop.controls import Controls, GestureStep
 from longplay.producers.backends.desktop.memory import stable
-from longplay.producers.backends.polling import poll
 from longplay.producers.game import ToolError
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.layout import Widget, WindowKind
@@ -173,7 +173,7 @@ class Screen:
                 found.append(self.world.record(window, layout.WINDOW))
         return found
 
-    def _settle(self, step: Step) -> None:
+    def _settle(self, step: GestureStep) -> None:
         """Returns once the game has handled the step, and all of the frame in which it did."""
         if step.kind == "move":
             self.look_for(lambda: self.world.get("_cursor", "ii") == step.point)

@@ -7,7 +7,7 @@ from functools import partial
 from types import SimpleNamespace
 from typing import Any
 
-from longplay.producers.backends.desktop.memory import Memory, stable
+from longplay.producers.backends.desktop.memory import ProcessMemory, stable
 from longplay.producers.game import Reading, UnreadableError
 from longplay.producers.games.openttd import layout
 from longplay.producers.games.openttd.terrain import TILE_BYTES, Terrain, Tile
@@ -35,7 +35,7 @@ def is_bus(vehicle_or_model: SimpleNamespace) -> bool:
 class World:
     """The game's state. A record is a namespace with the fields that `layout` names, and its `address`."""
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: ProcessMemory) -> None:
         self.memory = memory
 
     def get(self, symbol: str, form: str) -> Any:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from longplay.producers.backends.desktop.memory import Memory, stable
+from longplay.producers.backends.desktop.memory import ProcessMemory, stable
 from longplay.producers.game import UnreadableError
 from longplay.producers.games.pvz import lawn
 from longplay.producers.games.pvz.data import ARRAYS, COLUMNS, ROWS, WINDOW, Offsets, PvzData, Species
@@ -48,7 +48,7 @@ class _Record:
 class SnapshotReader:
     """Reads one game, at the offsets that its data gives."""
 
-    def __init__(self, memory: Memory, data: PvzData) -> None:
+    def __init__(self, memory: ProcessMemory, data: PvzData) -> None:
         self._memory, self._data = memory, data
         self._species = {species.type: (name, species) for name, species in data.plants.items()}
 

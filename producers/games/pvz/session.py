@@ -6,10 +6,10 @@ import time
 from collections.abc import Callable
 from typing import TypeVar
 
+from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.pausing import confirm_pause
 from longplay.producers.backends.desktop.process import GameProcess
 from longplay.producers.backends.desktop.session import DesktopSession
-from longplay.producers.backends.polling import poll
 from longplay.producers.game import ClockSession, Result, UnreadableError
 from longplay.producers.games.pvz import view
 from longplay.producers.games.pvz.data import PvzData

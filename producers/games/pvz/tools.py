@@ -8,7 +8,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from longplay.producers.backends.desktop import raw
-from longplay.producers.game import Arguments, Outlook, Reading, Reflex, Result, Tool, ToolError
+from longplay.producers.game import Arguments, Precheck, Reading, Reflex, Result, Tool, ToolError
 from longplay.producers.games.pvz import rules, view
 from longplay.producers.games.pvz.data import COLUMNS, ROWS, WINDOW
 from longplay.producers.games.pvz.lawn import Cell, Lawn, Plant, Point, SeedCard, Snapshot
@@ -138,23 +138,23 @@ def _planted(session: PvzSession, before: Lawn, card: SeedCard, cell: Cell) -> R
     return Result("failed", text, "Try another cell.")
 
 
-def _planting_outlook(now: Reading, order: Planting) -> Outlook:
+def _planting_precheck(now: Reading, order: Planting) -> Precheck:
     if not (isinstance(now, view.LawnReading) and now.lawn and now.phase == "playing"):
-        return Outlook()
+        return Precheck()
     lawn = now.lawn
     name = _spelled(order.plant, [*(card.name for card in lawn.cards), *(p.name for p in lawn.plants)])
     cell = order.row, order.column
     if any(plant.name == name and plant.species.role != "instant" for plant in lawn.plants_at(cell)):
-        return Outlook(stands=True)
+        return Precheck(stands=True)
     if (card := lawn.card(name)) is None:
         is_conveyor = all(card.price == 0 for card in lawn.cards)
-        return Outlook("its card" if is_conveyor else "", stands=False)
+        return Precheck("its card" if is_conveyor else "", stands=False)
     stands = None if card.species.role == "instant" else False
     if refusal := rules.cell_refusal(lawn, name, card.species, cell):
         base = {"plant": refusal.base, "row": order.row, "column": order.column}
-        return Outlook(stands=stands, first=("plant", base) if lawn.card(refusal.base) else None)
+        return Precheck(stands=stands, first=("plant", base) if lawn.card(refusal.base) else None)
     refusal = rules.card_refusal(lawn, card)
-    return Outlook(refusal.lacks if refusal else "", stands)
+    return Precheck(refusal.lacks if refusal else "", stands)
 
 
 def shovel(session: PvzSession, order: Digging) -> Result:
@@ -268,7 +268,7 @@ def _is_sun_due(now: Reading) -> bool:
     return isinstance(now, view.LawnReading) and bool(now.lawn and now.lawn.suns and not now.lawn.holding)
 
 
-PLANT = Tool("plant", Planting, plant, outlook=_planting_outlook)
+PLANT = Tool("plant", Planting, plant, precheck=_planting_precheck)
 SHOVEL = Tool("shovel", Digging, shovel)
 CHOOSE_CARDS = Tool("choose_cards", Choosing, choose_cards)
 COLLECT_SUN = Tool("collect_sun", Collecting, collect_sun)

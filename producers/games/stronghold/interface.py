@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from longplay.producers.backends.desktop.controls import Button, Controls, Step
+from longplay.producers.backends.desktop.controls import Button, Controls, GestureStep
 from longplay.producers.backends.desktop.keys import Chord
 from longplay.producers.backends.stream.reader import StreamReader
 from longplay.producers.game import InputBlockedError, ToolError
@@ -89,7 +89,7 @@ class Interface:
             min(height - 1, round(position[1] * height / SCREEN[1])),
         )
 
-    def _settle(self, step: Step) -> None:
+    def _settle(self, step: GestureStep) -> None:
         seconds = self.data.seconds
         time.sleep({"move": seconds.move, "press": seconds.press, "key": seconds.key}.get(step.kind, 0))
 

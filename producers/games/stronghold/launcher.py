@@ -13,12 +13,12 @@ import psutil
 from msgspec import Meta
 
 from longplay.broker.system import children
+from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop import running, system
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.guardian import Guardian
 from longplay.producers.backends.desktop.window import Window
 from longplay.producers.backends.desktop.window_location import WindowLocation
-from longplay.producers.backends.polling import poll
 from longplay.producers.game import GameExitedError, Launch
 from longplay.producers.games.stronghold.data import SCREEN, StrongholdData
 from longplay.schemas.base import Value

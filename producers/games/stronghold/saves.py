@@ -16,7 +16,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
-from longplay.producers.backends.polling import poll
+from longplay.broker.system.polling import poll
 from longplay.producers.game import UnreadableError
 from longplay.producers.games.stronghold.data import SCREEN
 from longplay.producers.games.stronghold.interface import Interface

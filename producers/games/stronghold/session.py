@@ -8,10 +8,10 @@ from collections.abc import Callable
 from contextlib import ExitStack, closing
 from typing import Literal
 
+from longplay.broker.system.polling import poll
 from longplay.producers import game
 from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.session import DesktopSession
-from longplay.producers.backends.polling import poll
 from longplay.producers.backends.stream.reader import ReaderMessage, ReaderSample, StreamReader
 from longplay.producers.games.stronghold import observation, saves
 from longplay.producers.games.stronghold.camera import CameraControl, camera_of

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from longplay.producers.game import Outlook, Reading, Result, Tool
+from longplay.producers.game import Precheck, Reading, Result, Tool
 from longplay.producers.host.assists import plans
-from longplay.producers.host.assists.plans import Emergency, Entry, Plan
+from longplay.producers.host.assists.plans import Emergency, Plan, PlanEntry
 from longplay.schemas.events import PlanItem
 from longplay.schemas.text import one_line
 
@@ -43,7 +43,7 @@ class _Progress:
     def may_try(self, clock: float) -> bool:
         return not (self.undone or self.given_up or clock < self.not_before)
 
-    def item(self, entry: Entry, arguments: str) -> PlanItem:
+    def item(self, entry: PlanEntry, arguments: str) -> PlanItem:
         """Its line of the report."""
         waited = {what: round(seconds, 1) for what, seconds in self.waited.items()}
         is_emergency = isinstance(entry, Emergency)
@@ -56,7 +56,7 @@ class PlannedCall:
 
     tool: str
     arguments: str
-    entry: Entry
+    entry: PlanEntry
     progress: _Progress
     prerequisite: bool = False
 
@@ -67,7 +67,9 @@ class Executor:
     def __init__(self, plan: Plan, tools: Mapping[str, Tool], now: Reading, patience: float) -> None:
         self._tools, self._patience = tools, patience
         self._phase, self._now, self._warning = now.phase, now, ""
-        self._at_risk: list[tuple[Entry, _Progress]] = []  # Steps whose effect the last call may have undone.
+        self._at_risk: list[
+            tuple[PlanEntry, _Progress]
+        ] = []  # Steps whose effect the last call may have undone.
         self._steps = [(step, _Progress()) for step in plan.steps]
         self._emergencies = [(rule, dict[str, _Progress]()) for rule in plan.emergencies]  # By arguments.
         self._clock = self._acted_at = now.clock or 0
@@ -81,8 +83,8 @@ class Executor:
             return reason
         while self._at_risk:
             step, progress = self._at_risk.pop()
-            progress.undone = self._outlook(step.tool, step.arguments).stands is False
-        data = plans.facts(now)
+            progress.undone = self._precheck(step.tool, step.arguments).stands is False
+        data = plans.path_data(now)
         if call := self._next_emergency(data) or self._next_step(data):
             return call
         has_open_steps = any(progress.is_open for _, progress in self._steps)
@@ -99,7 +101,7 @@ class Executor:
         for step, earlier in self._steps:
             if earlier is progress:
                 break
-            if earlier.stood and self._outlook(step.tool, step.arguments).stands:
+            if earlier.stood and self._precheck(step.tool, step.arguments).stands:
                 self._at_risk.append((step, earlier))
         if result.status not in ("ok", "partial") or progress.prepared >= _MOST_PREREQUISITES:
             progress.failures = _MOST_TRIES if result.status == "invalid" else progress.failures + 1
@@ -146,8 +148,8 @@ class Executor:
                 progress = by_call.setdefault(json.dumps(arguments), _Progress())
                 if not progress.may_try(self._clock):
                     continue
-                outlook = self._outlook(rule.tool, arguments)
-                if not outlook.stands and (call := self._call_for(rule, arguments, progress, outlook)):
+                precheck = self._precheck(rule.tool, arguments)
+                if not precheck.stands and (call := self._call_for(rule, arguments, progress, precheck)):
                     return call
         return None
 
@@ -156,37 +158,37 @@ class Executor:
         for step, progress in self._steps:
             if self._waiting:
                 return None
-            outlook = self._outlook(step.tool, step.arguments)
-            if outlook.stands:
+            precheck = self._precheck(step.tool, step.arguments)
+            if precheck.stands:
                 progress.stood = True
-            is_wanted = outlook.stands is False if progress.stood else not progress.done
+            is_wanted = precheck.stands is False if progress.stood else not progress.done
             if not (is_wanted and progress.may_try(self._clock)):
                 continue
             if what := plans.unmet(step.when, data):
                 self._waiting = progress, what
-            elif call := self._call_for(step, step.arguments, progress, outlook):
+            elif call := self._call_for(step, step.arguments, progress, precheck):
                 return call
         return None
 
     def _call_for(
-        self, entry: Entry, arguments: Mapping[str, Any], progress: _Progress, outlook: Outlook
+        self, entry: PlanEntry, arguments: Mapping[str, Any], progress: _Progress, precheck: Precheck
     ) -> PlannedCall | None:
         """The entry's call, or its prerequisite. None if that lacks something, which is then waited for."""
-        tool, is_prerequisite = entry.tool, outlook.first is not None
-        if outlook.first:
-            tool, arguments = outlook.first
-            outlook = self._outlook(tool, arguments)
-        if outlook.lacks:
-            self._waiting = self._waiting or (progress, outlook.lacks)
+        tool, is_prerequisite = entry.tool, precheck.first is not None
+        if precheck.first:
+            tool, arguments = precheck.first
+            precheck = self._precheck(tool, arguments)
+        if precheck.lacks:
+            self._waiting = self._waiting or (progress, precheck.lacks)
             return None
         return PlannedCall(tool, json.dumps(arguments), entry, progress, is_prerequisite)
 
-    def _outlook(self, name: str, arguments: Mapping[str, Any]) -> Outlook:
+    def _precheck(self, name: str, arguments: Mapping[str, Any]) -> Precheck:
         tool = self._tools[name]
-        if tool.outlook is None:
-            return Outlook()
+        if tool.precheck is None:
+            return Precheck()
         parsed = tool.parse(json.dumps(arguments))
-        return Outlook() if isinstance(parsed, Result) else tool.outlook(self._now, parsed)
+        return Precheck() if isinstance(parsed, Result) else tool.precheck(self._now, parsed)
 
 
 def _shortened(by_call: Mapping[str, _Progress]) -> list[tuple[str, _Progress]]:

@@ -84,5 +84,5 @@ class PlanRunner:
             return self.builtin.look(told=report.text)
 
         seen = self.hosted.guarded(look)
-        verdict = report if seen.status == "ok" else seen
-        return Result(verdict.status, f"{report.text}\n\n{seen.text}", verdict.remedy, seen.picture)
+        decisive = report if seen.status == "ok" else seen
+        return Result(decisive.status, f"{report.text}\n\n{seen.text}", decisive.remedy, seen.picture)

@@ -31,14 +31,14 @@ class Condition(Arguments, frozen=True):
     value: float | str | bool
 
 
-class Entry(Arguments, frozen=True):
+class PlanEntry(Arguments, frozen=True):
     tool: str
     arguments: dict[str, Any] = {}
     reason: Reason = ""
     when: Annotated[list[Condition], Meta(max_length=8, description="All must hold")] = []
 
 
-class Emergency(Entry, frozen=True):
+class Emergency(PlanEntry, frozen=True):
     for_each: Annotated[
         str | None,
         Meta(description="A list in the state. Paths and argument values may then be item.KEY"),
@@ -52,11 +52,11 @@ class Plan(Arguments, frozen=True):
     for each one's `when` and saving up for it. With no steps and no emergencies, it lists the paths."""
 
     seconds: Annotated[float, Meta(gt=0, le=1e9)]
-    steps: Annotated[list[Entry], Meta(max_length=200)] = []
+    steps: Annotated[list[PlanEntry], Meta(max_length=200)] = []
     emergencies: Annotated[list[Emergency], Meta(max_length=20)] = []
 
 
-def facts(now: Reading) -> dict[str, Any]:
+def path_data(now: Reading) -> dict[str, Any]:
     """The data that a plan's paths lead into."""
     return {"clock": now.clock, **now.stats, "state": now.state}
 
@@ -128,7 +128,7 @@ def _is_item(value: object) -> bool:
 
 def plan_mistake(plan: Plan, tools: Mapping[str, Tool], now: Reading) -> Result | None:
     """The result of a plan that is not played: it is wrong, or it is empty and asks for the paths."""
-    data = facts(now)
+    data = path_data(now)
     paths = f"Conditions can name: {_outline(data)}."
     if not (plan.steps or plan.emergencies):
         return Result("ok", paths)
@@ -150,7 +150,7 @@ def plan_mistake(plan: Plan, tools: Mapping[str, Tool], now: Reading) -> Result 
     return None
 
 
-def _flaw(entry: Entry, data: Mapping[str, Any]) -> str | None:
+def _flaw(entry: PlanEntry, data: Mapping[str, Any]) -> str | None:
     """A path that leads nowhere, or a condition that can never hold. What is unknown now is let pass."""
     paths, scopes = [condition.path for condition in entry.when], [data]
     if isinstance(entry, Emergency) and entry.for_each is not None:

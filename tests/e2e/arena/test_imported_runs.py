@@ -156,7 +156,7 @@ def test_two_imports_at_once_finish_one_that_was_killed(cli):
     rivals = [cli.start("import", arena.folder, "--json") for _ in range(2)]
 
     fewest, most = sorted(cli.finish(process)["added"] for process in rivals)
-    proof = cli.json("verify", arena.run)
-    assert fewest == proof["ignored"] == 0 < most < proof["events"]
+    verified = cli.json("verify", arena.run)
+    assert fewest == verified["ignored"] == 0 < most < verified["events"]
     assert cli.json("score", arena.run)["score"] == arena.net_worth
     assert list(cli.home.rglob("run.longplay")) == []

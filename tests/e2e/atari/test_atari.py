@@ -11,9 +11,9 @@ def test_the_command_line_plays_and_verifies(cli):
         "run", "atari", "--scenario", "freeway", "--model", "baseline:script", "--game-seconds", 10
     )
     cli("export", card["run"], "-o", "run.longplay")
-    proof = json.loads(cli("verify", "run.longplay", "--json").stdout)
+    verified = json.loads(cli("verify", "run.longplay", "--json").stdout)
 
-    assert card["score"] >= 1 and proof["ok"] and proof["frames"] >= 100
+    assert card["score"] >= 1 and verified["ok"] and verified["frames"] >= 100
 
 
 @pytest.mark.heavy
@@ -23,7 +23,7 @@ def test_a_fork_replays_from_its_parents_checkpoint(cli):
     parent = cli.json("run", "atari", *script, "--game-seconds", 3, "--config", "often.toml")["run"]
     fork = cli.json("fork", parent, "--turn", 15, *script)["run"]
     cli("export", fork, "-o", "fork.longplay")
-    proof = cli.json("verify", "fork.longplay")
+    verified = cli.json("verify", "fork.longplay")
 
     assert [life["data"]["frame"] for life in cli.events(fork, "--kind", "emulator.started")] == [84]
-    assert proof["ok"] and proof["frames"] >= 16
+    assert verified["ok"] and verified["frames"] >= 16

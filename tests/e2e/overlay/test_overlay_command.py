@@ -11,10 +11,10 @@ from Xlib import X
 from longplay.consumers.overlay import panel
 from longplay.producers.backends.desktop.window import Window
 from stand_ins.model_server import Hang, ModelServer
+from stand_ins.x_client import XClient
 from support.cli import TOY, wait_for
 from support.overlay import BOX, PANEL, RED
 from support.runs import calls
-from support.x_client import XClient
 
 
 @pytest.fixture

@@ -37,13 +37,13 @@ def test_a_stored_home_gives_the_results_that_it_gave(cli, then, caches):
 
 
 def test_every_run_of_a_stored_home_verifies(cli, then, monkeypatch):
-    async def proofs():
+    async def verifications():
         async with Sources(None) as known:
             return {run: await verify(await known.find(run)) for run in then}
 
     monkeypatch.setattr("os.environ", cli.env)
-    for run, proof in asyncio.run(proofs()).items():
-        assert (proof.problems, proof.warnings, proof.requests) == ([], [], then[run]["requests"])
+    for run, verified in asyncio.run(verifications()).items():
+        assert (verified.problems, verified.warnings, verified.requests) == ([], [], then[run]["requests"])
 
 
 def test_the_unfinished_runs_of_a_stored_home_play_to_their_end(cli, then):

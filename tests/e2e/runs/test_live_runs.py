@@ -251,8 +251,8 @@ def test_two_thousand_turns_of_trek_stay_within_a_small_context(cli, provider, s
             *("--rule", f"strategy={strategy}", "--rule", "stagnation_turns=0"),
         )
 
-    proof = cli.json("verify", "long")
+    verified = cli.json("verify", "long")
     assert (card["ending"], card["turns"], server.rejections) == ("turn_cap", 2000, [])
-    assert (proof["ok"], proof["requests"]) == (True, len(server.requests))
+    assert (verified["ok"], verified["requests"]) == (True, len(server.requests))
     largest = max(request.tokens for request in server.requests)
     print(f"{provider}, {strategy}: largest request {largest}; {card}")

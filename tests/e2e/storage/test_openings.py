@@ -92,12 +92,12 @@ def test_a_stored_fork_that_played_a_fresh_game_is_not_valid(tmp_path, inherited
 def test_a_gap_in_the_agents_events_makes_a_run_invalid_on_any_broker(tmp_path):
     async def test(log):
         await write_run(log, "a", started(), events.TurnEnded(0), *called(), FINISHED)
-        tally = ScorecardFold()
+        fold = ScorecardFold()
         for event in await read_raw(log, subjects("a")):
             if event.kind != "turn.ended":
-                tally.apply(event)
+                fold.apply(event)
 
-        card = tally.result()
+        card = fold.result()
         assert card.invalid_reasons == ["Its log lacks events of the agent before a:agent:1:3."]
 
     with_own_log(tmp_path, test)

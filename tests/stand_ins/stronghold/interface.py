@@ -7,11 +7,11 @@ import json
 import math
 from functools import partial
 
-from stand_ins.stronghold import facts, realm
-from stand_ins.stronghold.facts import KINDS
+from stand_ins.stronghold import documented, realm
+from stand_ins.stronghold.documented import KINDS
 
 SKEW = 19, 9  # Pixels by which the view is off the documented formula.
-_PANEL_KEYS = {"h": facts.KEEP, "g": facts.GRANARY, "m": facts.MARKET, "a": facts.ARMORY}
+_PANEL_KEYS = {"h": documented.KEEP, "g": documented.GRANARY, "m": documented.MARKET, "a": documented.ARMORY}
 SETTINGS = "\r\n".join(
     (
         "SkipIntro:False\r\n||KEYS||\r\nHomeKeep:H::\r\nGranary:Keypad1:G:\r\nMarket:M::\r\nArmoury:A::",
@@ -80,10 +80,10 @@ class Interface:
         if self.panel:
             return self._panel_buttons()
         return [
-            *(((x, 1055), tab[:4], partial(self._turn, tab)) for tab, x in facts.TABS.items()),
+            *(((x, 1055), tab[:4], partial(self._turn, tab)) for tab, x in documented.TABS.items()),
             *(
                 (at, page, partial(self._turn, page))
-                for at, page in facts.TOWN_PAGES.items()
+                for at, page in documented.TOWN_PAGES.items()
                 if self.tab == "town"
             ),
             *((k.button, k.name, partial(self._choose, k)) for k in KINDS.values() if k.tab == self.tab),
@@ -105,18 +105,18 @@ class Interface:
 
     def _panel_buttons(self):
         kind, world = self.panel["type"], self.realm
-        if kind == facts.KEEP:
+        if kind == documented.KEEP:
             return [
                 ((1056, 985), "Less", partial(self._tax, -1)),
                 ((1517, 985), "More", partial(self._tax, 1)),
             ]
-        if kind == facts.GRANARY:
-            buttons = enumerate(facts.RATION_BUTTONS)
+        if kind == documented.GRANARY:
+            buttons = enumerate(documented.RATION_BUTTONS)
             return [(at, str(n), partial(setattr, world, "rations", n)) for n, at in buttons]
-        if kind in facts.WORKSHOPS:
-            pairs = zip(((1368, 998), (1448, 998)), facts.WORKSHOPS[kind], strict=True)
-            return [(at, facts.GOODS[n].name, partial(self.panel.update, next=n)) for at, n in pairs]
-        if kind != facts.MARKET:
+        if kind in documented.WORKSHOPS:
+            pairs = zip(((1368, 998), (1448, 998)), documented.WORKSHOPS[kind], strict=True)
+            return [(at, documented.GOODS[n].name, partial(self.panel.update, next=n)) for at, n in pairs]
+        if kind != documented.MARKET:
             return []
         if self.good:
             return [
@@ -124,9 +124,9 @@ class Interface:
                 ((1235, 998), "Sell", partial(self._trade, False)),
             ]
         if self.page:
-            goods = facts.MARKET_PAGES[self.page].items()
-            return [(at, facts.GOODS[n].name, partial(self._set, 0.3, good=n)) for at, n in goods]
-        return [(at, "Page", partial(self._set, 0.3, page=at)) for at in facts.MARKET_PAGES]
+            goods = documented.MARKET_PAGES[self.page].items()
+            return [(at, documented.GOODS[n].name, partial(self._set, 0.3, good=n)) for at, n in goods]
+        return [(at, "Page", partial(self._set, 0.3, page=at)) for at in documented.MARKET_PAGES]
 
     def click(self, point, button):
         self.journal.append(["click", *map(round, point)])
@@ -170,7 +170,7 @@ class Interface:
         elif name in ("z", "x"):
             self.wide, self.high = (60, 136) if name == "z" else (30, 68)
         elif name == "s":
-            self._centre(world.of(facts.SIGNPOST)[0])
+            self._centre(world.of(documented.SIGNPOST)[0])
         elif (found := world.of(_PANEL_KEYS.get(name))) and not (name == "h" and self.paused):
             if self.panel is found[0]:
                 self._centre(found[0])
@@ -196,7 +196,7 @@ class Interface:
 
     def _choose(self, kind):
         self._set(placing=kind, demolishing=False)
-        if kind.type in facts.STORAGE and (same := self.realm.of(kind.type)):
+        if kind.type in documented.STORAGE and (same := self.realm.of(kind.type)):
             self._centre(same[0])
 
     def _tax(self, step):
@@ -218,12 +218,12 @@ class Interface:
 
         # A keep is tall, and takes the clicks for the three tiles behind it.
         behind = (self.realm.at(tile[0] + step, tile[1] + step) for step in (1, 2, 3))
-        hit = next((b for b in behind if b and b["type"] == facts.KEEP), None) or self.realm.at(*tile)
+        hit = next((b for b in behind if b and b["type"] == documented.KEEP), None) or self.realm.at(*tile)
         if self.placing:
             self.later(0.1, partial(build, self.placing))
         elif self.demolishing:
             self.later(0.1, partial(self.realm.demolish, hit))
-        elif hit and hit["type"] != facts.SIGNPOST:
+        elif hit and hit["type"] != documented.SIGNPOST:
             self._show(hit)
 
     def _click_minimap(self, *shares):
@@ -257,7 +257,7 @@ class Interface:
     def observation(self):
         world, panel = self.realm, self.panel
         camera = {"centre_tile_x": world.camera[0], "centre_tile_y": world.camera[1]}
-        is_workshop = panel and panel["type"] in facts.WORKSHOPS
+        is_workshop = panel and panel["type"] in documented.WORKSHOPS
         modes = {5: self.placing, 6: self.demolishing}
         mode = next((number for number, is_on in modes.items() if is_on), 0)
         return world.observation() | {
@@ -269,7 +269,7 @@ class Interface:
             "camera": camera | {"tiles_wide": self.wide, "tiles_high": self.high, "pixels_per_unit_scale": 1},
             "mouse_tile": dict(zip("xy", self.tile(self.pointer), strict=True)),
             "selected_building": panel and self._panel_values(),
-            "selected_workshop": (panel | {"making": facts.WORKSHOPS[panel["type"]][0]})
+            "selected_workshop": (panel | {"making": documented.WORKSHOPS[panel["type"]][0]})
             if is_workshop
             else None,
             "visible_messages": [{"channel": channel, "text": text} for channel, text in self.messages],

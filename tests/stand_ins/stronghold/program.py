@@ -11,7 +11,7 @@ from pathlib import Path
 
 from Xlib import XK, X, display
 
-from stand_ins.stronghold import facts, realm
+from stand_ins.stronghold import documented, realm
 from stand_ins.stronghold.interface import Interface
 
 _COLOURS = {
@@ -126,7 +126,7 @@ class Program:
             self.watchers.append(Watcher(link, int(words[1]) / 1000 / min(5, self.game.haste)))
             return
         if mode == "order":  # A test's own Python, on its own stand-in.
-            scope = {"program": self, "game": self.game, "realm": world, "facts": facts}
+            scope = {"program": self, "game": self.game, "realm": world, "documented": documented}
             exec(words[0], scope)
             text = json.dumps(scope.get("answer"))
         elif mode == "map":
@@ -164,7 +164,11 @@ class Program:
             self.patch(_COLOURS.get(sign, 0x1E5020), *patch)
         for one in self.game.realm.buildings:
             self.patch(0x704828, one["x"], one["y"], one["size"], one["size"])
-            name = facts.KINDS[one["type"]].name if one["type"] in facts.KINDS else f"type {one['type']}"
+            name = (
+                documented.KINDS[one["type"]].name
+                if one["type"] in documented.KINDS
+                else f"type {one['type']}"
+            )
             x, y = self.game.pixel(one["x"] + one["size"] // 2, one["y"] + one["size"] // 2)
             self.write(x - 40, y, name)
         self.box(0x302418, 0, 880, 1920, 200)

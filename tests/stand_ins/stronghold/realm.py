@@ -3,8 +3,8 @@
 from collections import Counter
 from itertools import groupby
 
-from stand_ins.stronghold import facts
-from stand_ins.stronghold.facts import GOODS, GRANARY, KINDS, STOCKPILE
+from stand_ins.stronghold import documented
+from stand_ins.stronghold.documented import GOODS, GRANARY, KINDS, STOCKPILE
 
 MIDDLE, REACH = 400, 130  # The playable map is a diamond.
 PATCHES = (
@@ -49,7 +49,11 @@ def new_save(**changes):
         camera=[402, 398],
         haunted=[],  # Tiles that refuse a building for no reason that the reader shows.
     )
-    for kind, x, y, size in ((facts.KEEP, 397, 394, 7), (facts.CAMPFIRE, 399, 402, 3), (52, 372, 388, 2)):
+    for kind, x, y, size in (
+        (documented.KEEP, 397, 394, 7),
+        (documented.CAMPFIRE, 399, 402, 3),
+        (52, 372, 388, 2),
+    ):
         realm.add(kind, x, y, size)
     realm.add(STOCKPILE, 405, 394, 5)
     return vars(realm) | changes
@@ -78,7 +82,7 @@ class Realm:
         piles = [(x + i, y + j, 2) for j in (0, 3) for i in (0, 3)]
         for left, top, side in piles if kind == STOCKPILE else [(x, y, size)]:
             record = {"id": self.next_id, "type": kind, "x": left, "y": top, "size": side}
-            self.buildings.append(record | {"next": facts.WORKSHOPS.get(kind, [0])[0]})
+            self.buildings.append(record | {"next": documented.WORKSHOPS.get(kind, [0])[0]})
             self.next_id += 1
 
     def build(self, kind, tile):
@@ -91,16 +95,16 @@ class Realm:
         is_taken = any(tiles & square(b["x"], b["y"], b["size"]) for b in self.buildings)
         if is_taken or signs.keys() & set("_TWM") or any(tuple(one) in tiles for one in self.haunted):
             return ()
-        if kind.type in facts.FARMS and (signs["O"] < 50 or signs.keys() - set("Os")):
+        if kind.type in documented.FARMS and (signs["O"] < 50 or signs.keys() - set("Os")):
             return ()
-        sign, least = facts.MINES.get(kind.type, (".", 0))
-        if signs[sign] < least or (kind.type == facts.MARKET and self.of(facts.MARKET)):
+        sign, least = documented.MINES.get(kind.type, (".", 0))
+        if signs[sign] < least or (kind.type == documented.MARKET and self.of(documented.MARKET)):
             return ()
-        (post,) = self.of(facts.SIGNPOST)
-        if kind.type not in facts.NEAR_SIGNPOST and tiles & square(post["x"] - 12, post["y"] - 12, 26):
+        (post,) = self.of(documented.SIGNPOST)
+        if kind.type not in documented.NEAR_SIGNPOST and tiles & square(post["x"] - 12, post["y"] - 12, 26):
             return "Panel_Feedback", " Too close to signpost to build. "
         beside = {(a + i, b + j) for a, b in tiles for i, j in ((1, 0), (-1, 0), (0, 1), (0, -1))}
-        same = self.of(kind.type) if kind.type in facts.STORAGE else []
+        same = self.of(kind.type) if kind.type in documented.STORAGE else []
         if same and not any(beside & square(b["x"], b["y"], b["size"]) for b in same):
             return "Panel_Feedback", f"Needs to be placed adjacent to the {kind.name.lower()}."
         self.gold -= kind.gold
@@ -115,11 +119,14 @@ class Realm:
         return self.goods.get(str(good), 0)
 
     def piles(self):
-        held = [good for good in GOODS if good not in (*facts.FOODS, *facts.ARMS)]
+        held = [good for good in GOODS if good not in (*documented.FOODS, *documented.ARMS)]
         return [(good, min(48, n)) for good in held for n in range(self.stock(good), 0, -48)]
 
     def room(self, good):
-        for goods, kind, capacity in ((facts.FOODS, GRANARY, 250), (facts.ARMS, facts.ARMORY, 50)):
+        for goods, kind, capacity in (
+            (documented.FOODS, GRANARY, 250),
+            (documented.ARMS, documented.ARMORY, 50),
+        ):
             if good in goods:
                 return capacity * len(self.of(kind)) - sum(map(self.stock, goods))
         empty_piles = len(self.of(STOCKPILE)) - len(self.piles())
@@ -154,22 +161,24 @@ class Realm:
 
     @property
     def tax_amount(self):
-        return round(facts.TAX_GOLD[self.tax] * self.population)
+        return round(documented.TAX_GOLD[self.tax] * self.population)
 
     def factors(self):
-        kinds = sum(bool(self.stock(food)) for food in facts.FOODS)
-        rationing, variety = facts.RATION_POINTS[self.rations] if kinds else -8, max(0, kinds - 1)
+        kinds = sum(bool(self.stock(food)) for food in documented.FOODS)
+        rationing, variety = documented.RATION_POINTS[self.rations] if kinds else -8, max(0, kinds - 1)
         points = {"rationing": rationing, "food_variety": variety, "food": rationing + variety}
-        return {name: 25 * n for name, n in (points | {"tax": facts.TAX_POINTS[self.tax], "inn": 0}).items()}
+        return {
+            name: 25 * n for name, n in (points | {"tax": documented.TAX_POINTS[self.tax], "inn": 0}).items()
+        }
 
     def step(self):
         self.tick += 1
         if self.tick % 12 == 0:
             for good, due in list(self.to_come.items()):
                 self.to_come[good] = due - self.store(int(good), min(1, due))
-        if self.tick % facts.MONTH_TICKS == 0:
+        if self.tick % documented.MONTH_TICKS == 0:
             self.end_month()
-        if self.tick % facts.MONTH_TICKS == facts.MONTH_TICKS // 2:
+        if self.tick % documented.MONTH_TICKS == documented.MONTH_TICKS // 2:
             staff = self.staff()
             for building in self.of(*YIELDS):
                 is_staffed = staff[building["id"]] == KINDS[building["type"]].workers
@@ -180,8 +189,8 @@ class Realm:
         factors = self.factors()
         self.gold = max(0, self.gold + self.tax_amount)
         self.popularity = min(100, max(0, self.popularity + (factors["food"] + factors["tax"]) // 25))
-        for _ in range(round(facts.RATION_EATS[self.rations] * self.population)):
-            food = max(facts.FOODS, key=self.stock)
+        for _ in range(round(documented.RATION_EATS[self.rations] * self.population)):
+            food = max(documented.FOODS, key=self.stock)
             if self.stock(food):
                 self.store(food, -1)
         self.population = max(4, min(self.housing, self.population + (3 if self.popularity > 50 else -1)))
@@ -189,7 +198,7 @@ class Realm:
     def observation(self):
         staff, factors = self.staff(), self.factors()
         needed, filled = sum(KINDS[b["type"]].workers for b in self.of(*KINDS)), sum(staff.values())
-        months = self.tick // facts.MONTH_TICKS
+        months = self.tick // documented.MONTH_TICKS
         return {
             "map_name": self.map_name,
             "game_time": self.tick,
@@ -206,17 +215,17 @@ class Realm:
                 "year": 1194 + months // 12,
                 "housing_cap": self.housing,
                 "peasants_available": self.population - filled,
-                "total_food": sum(map(self.stock, facts.FOODS)),
+                "total_food": sum(map(self.stock, documented.FOODS)),
                 "months_of_food": 0,
                 "rationing": self.rations,
-                "food_types_eaten": sum(bool(self.stock(food)) for food in facts.FOODS),
+                "food_types_eaten": sum(bool(self.stock(food)) for food in documented.FOODS),
                 "upcoming_popularity": factors["food"] + factors["tax"],
                 "church_bonus": 25 * len(self.of(36, 37, 38)),
                 "tax_amount": self.tax_amount,
                 "popularity_factors": factors,
             },
             "storage": self._storage(),
-            "buildings": Counter(str(b["type"]) for b in self.buildings if b["type"] != facts.SIGNPOST),
+            "buildings": Counter(str(b["type"]) for b in self.buildings if b["type"] != documented.SIGNPOST),
             "jobs": {"needed": needed, "filled": filled, "open": needed - filled},
             "starting_goods_to_come": {GOODS[int(good)].name: n for good, n in self.to_come.items() if n},
         }
@@ -242,8 +251,8 @@ class Realm:
                 entry(building, amount, 48) | {"good": good and GOODS[good].name}
                 for building, (good, amount) in zip(self.of(STOCKPILE), contents, strict=False)
             ],
-            "granaries": filled(GRANARY, facts.FOODS, 250),
-            "armories": filled(facts.ARMORY, facts.ARMS, 50),
+            "granaries": filled(GRANARY, documented.FOODS, 250),
+            "armories": filled(documented.ARMORY, documented.ARMS, 50),
             "truncated": False,
         }
 
@@ -256,8 +265,8 @@ class Realm:
         layers = {
             "structure": [covered[tile]["id"] if tile in covered else 0 for tile in tiles],
             "organism": [int(sign == "T") for sign in signs],
-            "logic": [facts.TILES[sign][0] for sign in signs],
-            "logic2": [facts.TILES[sign][1] for sign in signs],
+            "logic": [documented.TILES[sign][0] for sign in signs],
+            "logic2": [documented.TILES[sign][1] for sign in signs],
             "height": [height(*tile) for tile in tiles],
             **dict.fromkeys(("occupancy", "walk", "gfx"), [0] * len(tiles)),
         }
@@ -266,7 +275,9 @@ class Realm:
         return box | {"stable": True, "layers": layers, "structure_types": types, "signpost_radius": 7}
 
     def summary(self):
-        signs = GROUND | {tile: "K" if b["type"] == facts.KEEP else "B" for tile, b in self.covered().items()}
+        signs = GROUND | {
+            tile: "K" if b["type"] == documented.KEEP else "B" for tile, b in self.covered().items()
+        }
         rows = []
         for y in range(800):
             half = REACH - abs(y - MIDDLE)

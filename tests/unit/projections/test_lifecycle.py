@@ -12,24 +12,24 @@ def apply(view, body, at=0, role="agent"):
 
 
 def test_a_hold_lasts_until_it_is_cleared_and_an_alert_holds_nothing():
-    life = Lifecycle(game_open=True)
-    apply(life, events.WatchdogTripped("stall", "alert", "Slow."))
-    assert not life.held
+    lifecycle = Lifecycle(game_open=True)
+    apply(lifecycle, events.WatchdogTripped("stall", "alert", "Slow."))
+    assert not lifecycle.held
 
-    apply(life, events.WatchdogTripped("bad_frame", "hold", "Black."))
-    assert life.held
+    apply(lifecycle, events.WatchdogTripped("bad_frame", "hold", "Black."))
+    assert lifecycle.held
 
-    apply(life, events.WatchdogCleared("bad_frame"))
-    assert not life.held
-    assert (life.trips.action("stall"), life.trips.action("bad_frame")) == ("alert", None)
+    apply(lifecycle, events.WatchdogCleared("bad_frame"))
+    assert not lifecycle.held
+    assert (lifecycle.trips.action("stall"), lifecycle.trips.action("bad_frame")) == ("alert", None)
 
 
 def test_a_resume_clears_every_trip():
-    life = Lifecycle()
-    apply(life, events.WatchdogTripped("bad_frame", "hold", "Black."))
-    apply(life, events.RunResumed())
+    lifecycle = Lifecycle()
+    apply(lifecycle, events.WatchdogTripped("bad_frame", "hold", "Black."))
+    apply(lifecycle, events.RunResumed())
 
-    assert life.trips.by_rule == {}
+    assert lifecycle.trips.by_rule == {}
 
 
 def test_real_time_leaves_out_the_time_with_no_agent_and_its_cap_leaves_out_outages():

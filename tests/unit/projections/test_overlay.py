@@ -5,7 +5,7 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.producers.host.tool_runner import describe
-from longplay.projections.overlay import Action, Click, Odds, Overlay
+from longplay.projections.overlay import Action, ClickBox, Overlay, ShownOdds
 from longplay.schemas import envelope, events
 from longplay.schemas.epochs import EpochFilter
 from longplay.schemas.game import Input, Standing
@@ -123,9 +123,9 @@ def test_a_game_with_no_clock_counts_turns():
 
 def test_a_click_lasts_two_and_a_half_seconds():
     run = Run()
-    assert run.host(1000, click(100, 200)).click == Click((78, 178, 44, 44), 2500)
+    assert run.host(1000, click(100, 200)).click == ClickBox((78, 178, 44, 44), 2500)
     others = [events.InputSent(Input("move", ((1, 1),))), events.InputSent(Input("key", detail="a"))]
-    assert run.host(3499, *others).click == Click((78, 178, 44, 44), 1)
+    assert run.host(3499, *others).click == ClickBox((78, 178, 44, 44), 1)
     assert [run.view.feed(now).click for now in (3500, None, -9000)] == [None] * 3
     drag = events.InputSent(Input("drag", ((300, 50), (100, 90))))
     assert run.host(4000, drag).click.box == (78, 28, 244, 84)
@@ -146,9 +146,9 @@ def test_odds_have_a_colour_and_expire_on_the_hosts_clock(probability, colour):
     run = Run()
     run.host(1000, sample())
     run.take("oracle", 5, [events.OddsEstimated(probability)])
-    assert run.view.feed(3000).odds == Odds(None, None)  # With the game unseen, so are the odds.
-    assert run.host(10_999, sample()).odds == Odds(probability, colour)
-    assert run.host(11_000, sample()).odds == Odds(None, None)
+    assert run.view.feed(3000).odds == ShownOdds(None, None)  # With the game unseen, so are the odds.
+    assert run.host(10_999, sample()).odds == ShownOdds(probability, colour)
+    assert run.host(11_000, sample()).odds == ShownOdds(None, None)
 
 
 def test_a_probability_over_one_is_not_an_event():

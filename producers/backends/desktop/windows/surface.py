@@ -12,9 +12,9 @@ from typing import Any
 from mss import MSS
 
 from longplay.broker.system import win32
+from longplay.broker.system.polling import poll
 from longplay.broker.system.win32 import library
 from longplay.producers.backends.desktop.platform_api import LostError, Point, largest
-from longplay.producers.backends.polling import poll
 from longplay.schemas.errors import UsageError
 
 _NEXT, _PREVIOUS = 2, 3  # Down and up the stack of windows.

@@ -11,8 +11,8 @@ from longplay.producers.backends.tomlgame.actions import annotation_of, tool_of
 from longplay.producers.backends.tomlgame.definition import StepEntry
 from longplay.producers.backends.tomlgame.expressions import names_in
 from longplay.producers.backends.tomlgame.templates import slots, wording
-from longplay.producers.backends.tomlgame.validation import proof
-from longplay.producers.backends.tomlgame.validation.proof import FileChecker, mistake, require_known
+from longplay.producers.backends.tomlgame.validation import common
+from longplay.producers.backends.tomlgame.validation.common import FileChecker, mistake, require_known
 from longplay.producers.game import HARNESS_TOOLS, Result
 from longplay.schemas.errors import UsageError
 
@@ -30,7 +30,7 @@ def check_input(file: shape.Definition) -> None:
 
 def _chord(key: str, text: str) -> Chord:
     """The chord that a text names, unless it is one that is never sent."""
-    with proof.at(key):
+    with common.at(key):
         chord = Chord.parse(text)
         KeyPolicy().check(chord, trusted=True)
     return chord
@@ -70,10 +70,10 @@ def check_step(
 
 def check_tool(checker: FileChecker, name: str, tool: shape.ToolEntry, names: set[str]) -> None:
     key, tools = f"tools.{name}", checker.file.tools
-    proof.declare("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *checker.file.input.raw})
+    common.declare("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *checker.file.input.raw})
     for argument_name, argument in tool.arguments.items():
         _check_argument(f"{key}.arguments.{argument_name}", argument)
-    names = _check_action(checker, key, tool, proof.declare(f"{key}.arguments", tool.arguments, names))
+    names = _check_action(checker, key, tool, common.declare(f"{key}.arguments", tool.arguments, names))
     if tool.example is not None:
         parsed = tool_of(name, tool).parse(json.dumps(tool.example))
         if isinstance(parsed, Result):
@@ -108,14 +108,14 @@ def check_reflex(checker: FileChecker, name: str, reflex: shape.ReflexEntry, nam
 
 def _check_action(checker: FileChecker, key: str, action: shape.ActionEntry, names: set[str]) -> set[str]:
     """Checks what tools and reflexes share, and returns the names with those of its `let`."""
-    names = proof.declare(f"{key}.let", action.let, names)
+    names = common.declare(f"{key}.let", action.let, names)
     require_known(f"{key}.phase", "phase", [action.phase], checker.file.phases)
     require_known(f"{key}.cost", "stat", action.cost, checker.file.stats)
     if action.steps and action.confirm is None:
         raise mistake(key, "has no `confirm`. Add a condition that shows its effect.")
     for name, part in action.let.items():
         checker.expressions(f"{key}.let.{name}", names, part)
-    proof.require_no_cycle(f"{key}.let", {name: names_in(part) for name, part in action.let.items()})
+    common.require_no_cycle(f"{key}.let", {name: names_in(part) for name, part in action.let.items()})
     checker.expressions(f"{key}.cost", names, *action.cost.values())
     for number, check in enumerate(action.checks):
         checker.expressions(f"{key}.checks[{number}]", names, check.that, *slots(check.otherwise))

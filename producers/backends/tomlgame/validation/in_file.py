@@ -6,8 +6,8 @@ from longplay.producers.backends.desktop.memory import parse_signature
 from longplay.producers.backends.tomlgame.definition import Definition, Field, LocalSettings, PauseEntry
 from longplay.producers.backends.tomlgame.expressions import names_in
 from longplay.producers.backends.tomlgame.templates import slots
-from longplay.producers.backends.tomlgame.validation import in_actions, proof
-from longplay.producers.backends.tomlgame.validation.proof import FileChecker, mistake, require_known
+from longplay.producers.backends.tomlgame.validation import common, in_actions
+from longplay.producers.backends.tomlgame.validation.common import FileChecker, mistake, require_known
 from longplay.schemas import tomlfile
 from longplay.schemas.rules import Rules
 
@@ -18,9 +18,9 @@ def check(file: Definition) -> None:
     values = {name for scenario in file.scenarios for name in scenario.values}
     names = {"attached"} if file.seed is None else {"attached", "seed"}
     for key, new in (("constants", file.constants), ("options", file.options), ("scenarios.values", values)):
-        names = proof.declare(key, new, names)
+        names = common.declare(key, new, names)
     _check_program(checker, names | {"here", "folder"})
-    names = proof.declare("fields", file.fields, names)
+    names = common.declare("fields", file.fields, names)
     _check_fields(checker, names)
     in_actions.check_input(file)
     in_actions.check_steps(checker, "start", file.start, names)
@@ -50,7 +50,7 @@ def _check_program(checker: FileChecker, names: set[str]) -> None:
         raise mistake("program.path", "is missing. Give the game's executable.")
     for name in file.options:
         if name in LocalSettings.__struct_fields__:
-            raise mistake(f"options.{name}", proof.TAKEN)
+            raise mistake(f"options.{name}", common.TAKEN)
     templates = [("program.arguments", text) for text in program.arguments]
     templates += [("program.environment", text) for text in program.environment.values()]
     templates += [(f"scenarios.{s.name}.arguments", text) for s in file.scenarios for text in s.arguments]
@@ -131,7 +131,7 @@ def _check_fields(checker: FileChecker, names: set[str]) -> None:
         if field.value is None and not _roots(field) and not checker.file.program.builds:
             fix = "List that build under [program.builds]."
             raise mistake(key, f"is at an offset, which holds for one build alone. {fix}")
-    proof.require_no_cycle("fields", {name: _needs(field) for name, field in fields.items()})
+    common.require_no_cycle("fields", {name: _needs(field) for name, field in fields.items()})
 
 
 def _check_field(checker: FileChecker, key: str, field: Field, names: set[str]) -> None:
@@ -165,7 +165,7 @@ def _check_place(key: str, field: Field) -> None:
     if field.instruction and field.operand is None:
         raise mistake(key, "has an `instruction` and no `operand`. Add one.")
     if field.signature:
-        with proof.at(f"{key}.signature"):
+        with common.at(f"{key}.signature"):
             parse_signature(field.signature)
 
 

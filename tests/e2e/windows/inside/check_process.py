@@ -23,7 +23,7 @@ from longplay.consumers.tables import parts
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.controls import KeyPolicy
-from longplay.producers.backends.desktop.memory import Memory
+from longplay.producers.backends.desktop.memory import ProcessMemory
 from longplay.producers.backends.desktop.process import AttachedProcess, DesktopProcess
 from longplay.producers.game import GameExitedError, Launch, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
@@ -116,7 +116,7 @@ def test_a_game_of_either_width_is_read_seen_and_played(tmp_path, width):
 
 def test_an_export_is_found_where_windows_put_it():
     kernel = Executable(WINDOWS / "system32" / "kernel32.dll")
-    with closing(Memory(os.getpid(), kernel)) as memory:
+    with closing(ProcessMemory(os.getpid(), kernel)) as memory:
         assert memory.address("WinExec") == ctypes.cast(ctypes.windll.kernel32.WinExec, ctypes.c_void_p).value
 
 

@@ -60,7 +60,7 @@ class Scraper:
 def metrics(tmp_path):
     @contextlib.asynccontextmanager
     async def serving(log, **seconds):
-        timings = routes.Timings(**{"round": 0.05, "retry": 0.05} | seconds)
+        timings = routes.MetricsTimings(**{"round": 0.05, "retry": 0.05} | seconds)
         archive = archived(tmp_path / "archive")
         async with routes.routes(log, tmp_path / "derived", archive, timings) as (route,):
             yield Scraper(route)

@@ -49,7 +49,7 @@ def notifying(tmp_path, hook, monkeypatch):
 
     @contextlib.asynccontextmanager
     async def running(log, *hooks, status_seconds=0, clips=False, grace_seconds=3600, retry_seconds=(0, 0)):
-        settings = notifier.Settings(
+        settings = notifier.NotifierSettings(
             tmp_path / "notified", tmp_path / "derived", status_seconds, clips, 0.02, grace_seconds
         )
         channels = [Channel(one.url, number, retry_seconds) for number, one in enumerate(hooks or [hook], 1)]

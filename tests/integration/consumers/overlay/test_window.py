@@ -13,10 +13,10 @@ from longplay.producers.backends.desktop.controls import Controls, KeyPolicy
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.window import Window
 from longplay.producers.backends.desktop.window_location import Tracker, WindowLocation
-from longplay.projections.overlay import Click
+from longplay.projections.overlay import ClickBox
 from longplay.schemas.errors import UsageError
+from stand_ins.x_client import XClient
 from support.overlay import BOX, FEED, PANEL, RED, colours
-from support.x_client import XClient
 
 
 @pytest.fixture
@@ -91,7 +91,7 @@ def test_the_overlay_is_above_a_framed_game_and_below_what_covers_it(desktop, st
     present(FEED)
     assert desktop.screenshot().getpixel((60 + 78, 70 + 38)) == RED
     stack.enter_context(contextlib.closing(XClient(desktop.display, (0, 0, 1400, 800), 0xFFFFFF)))
-    present(replace(FEED, click=Click((1, 1, 44, 44), 2500)))
+    present(replace(FEED, click=ClickBox((1, 1, 44, 44), 2500)))
     assert colours(desktop.screenshot()) == {(255, 255, 255)}
 
 

@@ -15,7 +15,7 @@ from PIL import Image, ImageColor
 from longplay.ops.config import settings
 from longplay.ops.doctor import model_check, trial
 from longplay.producers.models import windows
-from longplay.producers.models.windows import Window
+from longplay.producers.models.windows import ContextWindow
 from longplay.schemas.model import Call, ModelSettings, Reply, Usage
 from longplay.schemas.rules import Rules
 from stand_ins.model_server import Fail, Hang, ModelServer, Raw, Say
@@ -162,6 +162,8 @@ def test_otherwise_the_window_comes_from_the_price_list():
     ],
 )
 def test_the_window_is_held_against_what_a_run_needs(given, found, state, words):
-    check = model_check.window(ModelSettings("chat:m", window=given), found and Window(found, "it"), Rules())
+    check = model_check.window(
+        ModelSettings("chat:m", window=given), found and ContextWindow(found, "it"), Rules()
+    )
 
     assert (check.state, words in check.detail) == (state, True)

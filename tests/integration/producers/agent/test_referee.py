@@ -234,10 +234,10 @@ def test_a_game_that_will_not_pause_fails_the_run(play):
     async def meddle(stage):
         await stage.until("model.requested")
         stage.switch("nopause")
-        gate.event.set()
+        hanging.event.set()
 
-    gate = Hang(then=calls("dig"))
-    played = play([gate], meddle)
+    hanging = Hang(then=calls("dig"))
+    played = play([hanging], meddle)
 
     assert (played.card.ending, played.card.valid, played.card.turns) == ("host_failed", False, 1)
     assert "would not pause" in played.card.detail

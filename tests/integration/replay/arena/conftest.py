@@ -20,7 +20,7 @@ class ImportedRun:
     warnings: list
     card: object
     events: list
-    proof: object
+    verified: object
 
     def of(self, kind):
         return [event.data for event in self.events if event.kind == kind]
@@ -39,9 +39,9 @@ def on_log(broker):
 
 
 async def _examine(source, warnings, added=None):
-    proof, card = await verify(source), (await source.fold(ScorecardFold())).result()
-    assert (proof.problems, proof.finished, proof.ignored) == ([], True, 0)
-    return ImportedRun(added, warnings, card, [event async for event in source.events()], proof)
+    verified, card = await verify(source), (await source.fold(ScorecardFold())).result()
+    assert (verified.problems, verified.finished, verified.ignored) == ([], True, 0)
+    return ImportedRun(added, warnings, card, [event async for event in source.events()], verified)
 
 
 @pytest.fixture

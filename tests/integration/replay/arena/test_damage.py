@@ -54,7 +54,7 @@ def test_images_that_are_missing_damaged_or_outside_the_folder_are_left_out(impo
 
     run = imported(arena.finish())
 
-    assert (run.proof.blobs, run.warnings) == (1, ["Skipped: missing or damaged images (6)."])
+    assert (run.verified.blobs, run.warnings) == (1, ["Skipped: missing or damaged images (6)."])
 
 
 @pytest.mark.parametrize(

@@ -30,7 +30,7 @@ def test_score_turns_tokens_and_cost_are_those_of_its_files(imported, tmp_path, 
     )
     pictures = [result.picture for result in run.of("tool.finished") if result.picture]
     assert [one.media_type for one in pictures] == ["image/webp" if published else "image/jpeg"] * 4
-    assert (run.warnings, run.proof.blobs) == ([], 4)
+    assert (run.warnings, run.verified.blobs) == ([], 4)
     assert not any(b"hunter2" in event.line() for event in run.events)
 
 
@@ -92,8 +92,8 @@ def test_figures_that_disagree_are_reported_on_import_and_by_verify(translated, 
         "run.json gives tokens as 5. The scorecard follows events.jsonl: 2934.",
         "run.json gives cost as 9. The scorecard follows events.jsonl: 0.014.",
     ]
-    assert "not what the model was sent" in run.proof.warnings[0]
-    assert run.proof.warnings[1:] == [f"On import: {warning}" for warning in run.warnings]
+    assert "not what the model was sent" in run.verified.warnings[0]
+    assert run.verified.warnings[1:] == [f"On import: {warning}" for warning in run.warnings]
 
 
 @pytest.mark.parametrize("missing", [["episode"], ["results"], ["episode", "results"]])

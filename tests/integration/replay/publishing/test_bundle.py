@@ -49,8 +49,8 @@ def test_scrubbed_logs_score_and_verify_and_say_that_they_were_resealed(publishe
         (True, 0, 0),
     ]
     for played, warnings in ((revealing, 1), (plain, 0)):
-        proof = asyncio.run(verify(log := log_of(folder, played.run)))
-        assert (proof.ok, len(proof.warnings)) == (True, warnings)
+        verified = asyncio.run(verify(log := log_of(folder, played.run)))
+        assert (verified.ok, len(verified.warnings)) == (True, warnings)
         assert asyncio.run(log.fold(ScorecardFold())).result() == played.card
     request, _ = asyncio.run(request_of_turn(log_of(folder, revealing.run), 2))
     assert "I am on host-1, in ~/play." in [message.text for message in request.messages]

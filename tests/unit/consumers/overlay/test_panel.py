@@ -1,7 +1,7 @@
 from msgspec.structs import replace
 
 from longplay.consumers.overlay import panel
-from longplay.projections.overlay import Action, Odds
+from longplay.projections.overlay import Action, ShownOdds
 from support.overlay import FEED, colours
 
 
@@ -11,5 +11,5 @@ def test_a_stale_panel_is_grey_and_any_text_stays_inside_it():
     long = replace(
         FEED, model="m" * 300, is_model=False, action=Action("W" * 160, "interrupted"), score=-1e300
     )
-    picture = panel.picture(replace(long, reason="W" * 280, used=1e9, odds=Odds(), cost_usd=None))
+    picture = panel.picture(replace(long, reason="W" * 280, used=1e9, odds=ShownOdds(), cost_usd=None))
     assert len(colours(picture.crop((644, 12, 659, 164)))) == 1

@@ -4,7 +4,7 @@ import pytest
 
 from longplay.producers.backends.desktop.display import Display
 from longplay.producers.backends.desktop.window import Window
-from support.x_client import XClient
+from stand_ins.x_client import XClient
 
 SIZE = (640, 480)
 

@@ -4,7 +4,7 @@ import msgspec
 import pytest
 
 from longplay.producers.backends.desktop import raw
-from longplay.producers.backends.desktop.controls import Controls, KeyPolicy, Step
+from longplay.producers.backends.desktop.controls import Controls, GestureStep, KeyPolicy
 from longplay.producers.game import InputBlockedError
 from longplay.schemas.game import Input
 
@@ -106,10 +106,10 @@ def test_settle_sees_each_step_and_a_failure_in_it_releases_the_button(screen):
     controls = controls_for(screen, game, settle=steps.append)
     controls.drag(20, 20, 30, 30)
     assert steps == [
-        Step("move", (20, 20)),
-        Step("press", (20, 20), "left"),
-        Step("move", (30, 30)),
-        Step("release", (30, 30), "left"),
+        GestureStep("move", (20, 20)),
+        GestureStep("press", (20, 20), "left"),
+        GestureStep("move", (30, 30)),
+        GestureStep("release", (30, 30), "left"),
     ]
     game.events()
 

@@ -11,7 +11,7 @@ import pytest
 from longplay.broker.system import children
 from longplay.producers.backends.desktop import system
 from longplay.producers.backends.desktop.binary import Executable
-from longplay.producers.backends.desktop.memory import Memory, stable
+from longplay.producers.backends.desktop.memory import ProcessMemory, stable
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import UsageError
 from support.cli import wait_for
@@ -20,7 +20,7 @@ from support.cli import wait_for
 @pytest.fixture
 def memory():
     """This process's own, so that a test knows what is in it."""
-    with closing(Memory(os.getpid(), Executable(sys.executable))) as opened:
+    with closing(ProcessMemory(os.getpid(), Executable(sys.executable))) as opened:
         yield opened
 
 
@@ -61,12 +61,12 @@ def test_a_dead_process_has_exited_even_before_it_is_reaped():
     command = [sys.executable, "-c", "print(flush=True); input()"]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as child:
         child.stdout.readline()
-        with closing(Memory(child.pid, python)) as memory:
+        with closing(ProcessMemory(child.pid, python)) as memory:
             assert memory.read(memory.base, 4) == b"\x7fELF"
             child.kill()
             os.waitid(os.P_PID, child.pid, os.WEXITED | os.WNOWAIT)
             assert Path(f"/proc/{child.pid}").exists()
-            for look in (lambda: memory.read(memory.base, 4), lambda: Memory(child.pid, python)):
+            for look in (lambda: memory.read(memory.base, 4), lambda: ProcessMemory(child.pid, python)):
                 with pytest.raises(GameExitedError):
                     look()
 
@@ -115,7 +115,7 @@ def test_a_program_that_takes_its_starters_place_while_we_open_it_is_read(monkey
 
     monkeypatch.setattr(system, "SystemSpace", open_and_let_it_go_on)
     try:
-        with closing(Memory(starter.pid, program)) as memory:
+        with closing(ProcessMemory(starter.pid, program)) as memory:
             assert memory.read(memory.base, 4) == b"\x7fELF"
     finally:
         starter.kill()

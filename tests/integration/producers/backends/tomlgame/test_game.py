@@ -7,7 +7,7 @@ import uuid
 import psutil
 import pytest
 
-from longplay.producers.game import Outlook, UnreadableError
+from longplay.producers.game import Precheck, UnreadableError
 from longplay.producers.games.micropolis import GAME
 from longplay.schemas.errors import LongplayError, UsageError
 from support.cli import is_gone, wait_for
@@ -91,7 +91,7 @@ def test_the_rarer_keys_of_a_tool_and_of_a_reading(start, edited):
     undone = session.use("overreach")
     assert (undone.status, undone.text) == ("failed", "It got to 2. The game moved on before it was done.")
     assert session.read().stats["tax"] == 7
-    assert later.outlook(session.read(), later.parse("")) == Outlook("time", first=("set_tax", {"rate": 2}))
+    assert later.precheck(session.read(), later.parse("")) == Precheck("time", first=("set_tax", {"rate": 2}))
     assert "only in the phase budget, and the game is in playing" in session.use("budget").text
     assert session.use("set_tax", rate=1).status == "failed"  # What is not valid is no proof.
     assert session.use("set_tax", rate=20).text == "The game's state is unknown just now."

@@ -47,7 +47,7 @@ class Edited:
             yield [replace(event, data=self.edit(event.data)) for event in batch]
 
 
-def proof_of(path, edit=lambda data: data):
+def verification_of(path, edit=lambda data: data):
     return asyncio.run(verify(Edited(export.Export(path), edit), find_game))
 
 
@@ -84,7 +84,7 @@ def crashed(broker, tmp_path_factory):
 
 def test_a_run_with_a_rollback_replays_from_its_export(crashed):
     played, path = crashed
-    proof = proof_of(path)
+    verified = verification_of(path)
 
     assert [opened.rolled_back for opened in played.of("game.opened")] == [False, True]
     assert [(life.frame, bool(life.save)) for life in played.of("emulator.started")] == [
@@ -92,8 +92,8 @@ def test_a_run_with_a_rollback_replays_from_its_export(crashed):
         (66, True),
     ]
     assert (played.card.ending, played.card.game_seconds) == ("budget_used", 3)
-    assert (proof.problems, proof.warnings) == ([], [])
-    assert proof.frames >= len({shown.frame for shown in played.of("frame.shown")}) > 6
+    assert (verified.problems, verified.warnings) == ([], [])
+    assert verified.frames >= len({shown.frame for shown in played.of("frame.shown")}) > 6
 
 
 def test_a_turn_is_six_frames_and_shows_the_screen(crashed):
@@ -133,7 +133,7 @@ def with_points(kind):
     ],
 )
 def test_verify_names_the_first_frame_that_differs(crashed, edit, frame, how):
-    (problem,) = proof_of(crashed[1], edit).problems
+    (problem,) = verification_of(crashed[1], edit).problems
 
     assert int(problem.split()[1]) in frame
     assert how in problem
@@ -151,7 +151,7 @@ def test_a_checkpoint_must_hold_what_play_led_to(crashed):
             else data
         )
 
-    assert "Frame 60 is the first that differs" in (problem := proof_of(path, edit).problems[0])
+    assert "Frame 60 is the first that differs" in (problem := verification_of(path, edit).problems[0])
     assert "hash" in problem
 
 
@@ -163,9 +163,9 @@ def test_a_run_that_starts_from_a_save_replays(crashed):
         lost = isinstance(data, events.EmulatorStarted) and next(firsts, False)
         return events.Unknown() if lost else data
 
-    proof = proof_of(crashed[1], edit)
+    verified = verification_of(crashed[1], edit)
 
-    assert proof.problems == [] and 0 < proof.frames < proof_of(crashed[1]).frames
+    assert verified.problems == [] and 0 < verified.frames < verification_of(crashed[1]).frames
 
 
 def test_without_the_emulator_verify_says_what_it_could_not_check(crashed, monkeypatch):
@@ -173,13 +173,13 @@ def test_without_the_emulator_verify_says_what_it_could_not_check(crashed, monke
         start = isinstance(data, events.RunStarted)
         return replace(data, game=replace(data.game, build="ale-py 0.1")) if start else data
 
-    other_build = proof_of(crashed[1], older)
+    other_build = verification_of(crashed[1], older)
     monkeypatch.setitem(sys.modules, "ale_py", None)
-    missing = proof_of(crashed[1])
+    missing = verification_of(crashed[1])
 
-    for proof, remedy in ((other_build, "Install ale-py 0.1"), (missing, "atari extra")):
-        assert (proof.ok, proof.frames) == (True, 0)
-        assert "Frames and values were not checked" in proof.warnings[0] and remedy in proof.warnings[0]
+    for verified, remedy in ((other_build, "Install ale-py 0.1"), (missing, "atari extra")):
+        assert (verified.ok, verified.frames) == (True, 0)
+        assert "Frames and values were not checked" in verified.warnings[0] and remedy in verified.warnings[0]
 
 
 def test_a_decisions_model_plays_in_real_time_and_the_run_replays(play, broker, tmp_path):
@@ -200,8 +200,8 @@ def test_a_decisions_model_plays_in_real_time_and_the_run_replays(play, broker, 
     assert all(result.age_ms is not None for result in played.results)
     frames = [held.frame for held in played.of("controls.held")]
     assert len(frames) == 4 and all(b - a >= 6 for a, b in itertools.pairwise(frames))
-    proof = proof_of(exported(broker, played, tmp_path))
-    assert proof.problems == [] and proof.frames >= 4
+    verified = verification_of(exported(broker, played, tmp_path))
+    assert verified.problems == [] and verified.frames >= 4
 
 
 def test_a_decisions_model_is_refused_a_game_with_no_tool_of_choices(play):

@@ -6,7 +6,7 @@ import pytest
 
 from longplay.ops.cli.output import print_scorecard
 from longplay.producers.backends.desktop.keys import KeyPolicy
-from longplay.producers.game import InputBlockedError, Outlook
+from longplay.producers.game import InputBlockedError, Precheck
 from longplay.producers.games.micropolis import GAME
 from longplay.schemas.errors import UsageError
 from support.contract import failures
@@ -105,12 +105,12 @@ def test_the_tax_slider_reaches_every_rate(city):
 
 
 def test_a_plan_is_told_what_stands_and_what_to_save_for(city):
-    def outlook(**arguments):
-        return TOOLS["build"].outlook(city.read(), TOOLS["build"].parse(json.dumps(arguments)))
+    def precheck(**arguments):
+        return TOOLS["build"].precheck(city.read(), TOOLS["build"].parse(json.dumps(arguments)))
 
-    assert outlook(kind="coal_plant", x=69, y=35).stands
-    assert outlook(kind="airport", x=0, y=36) == Outlook(lacks="funds", stands=False)
-    assert outlook(kind="residential", x=26, y=45) == Outlook(stands=False)  # Time brings no land.
+    assert precheck(kind="coal_plant", x=69, y=35).stands
+    assert precheck(kind="airport", x=0, y=36) == Precheck(lacks="funds", stands=False)
+    assert precheck(kind="residential", x=26, y=45) == Precheck(stands=False)  # Time brings no land.
 
 
 def test_a_click_follows_a_target_that_moves_after_the_mouse_has_gone_to_it(city, monkeypatch):

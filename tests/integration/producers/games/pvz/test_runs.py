@@ -35,10 +35,10 @@ def test_a_plan_defends_a_threatened_row_on_a_lily_pad_and_a_loss_is_reported(pv
     pad, pea = (("executor", step(name, 3, 2)["arguments"]) for name in ("lily pad", "peashooter"))
     assert made == [pad, ("reflex", {}), pea]
     assert (played.card.ending, played.card.won, played.card.valid) == ("game_over", False, True)
-    facts = DebriefReport()
+    debrief = DebriefReport()
     for event in played.events:
-        facts.apply(event)
-    report = facts.report()
+        debrief.apply(event)
+    report = debrief.report()
     assert 'Step 1, plant plant="sunflower" row=1 column=0: ' in report
     assert "A conehead zombie with 640 health reached the house in row 0" in report
 

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from longplay.producers.game import Outlook
+from longplay.producers.game import Precheck
 from longplay.producers.games.pvz.game import GAME
 from stand_ins.pvz import PATIENT, hurry
 from stand_ins.pvz.world import BUSTER, CHERRY, MINE, NUT, PAD, PEA, POT, PUMPKIN, SUNFLOWER
@@ -101,14 +101,14 @@ def test_water_and_roof_need_a_base_which_a_plan_lays_first(pvz, level, name, ba
     session = level(name, [PEA, PAD, POT, PUMPKIN])
     order = {"plant": "peashooter", "row": cell[0], "column": cell[1]}
 
-    def outlook():
-        return TOOLS["plant"].outlook(session.read(), TOOLS["plant"].parse(json.dumps(order)))
+    def precheck():
+        return TOOLS["plant"].precheck(session.read(), TOOLS["plant"].parse(json.dumps(order)))
 
     assert words in refused(plant(session, "peashooter", *cell))
-    assert outlook() == Outlook(stands=False, first=("plant", order | {"plant": base}))
+    assert precheck() == Precheck(stands=False, first=("plant", order | {"plant": base}))
     for card in (base, "peashooter", "pumpkin"):
         assert plant(session, card, *cell).status == "ok"
-    assert outlook().stands
+    assert precheck().stands
     assert [place for _, *place in pvz.planted()[-3:]] == [list(cell)] * 3
     assert "needs water" in refused(plant(session, "lily pad", 0, 8))
 

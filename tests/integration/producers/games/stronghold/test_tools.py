@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from longplay.producers.game import InputBlockedError
 from longplay.producers.games.stronghold.camera import apart
 from longplay.schemas.errors import LongplayError
-from stand_ins.stronghold import facts
+from stand_ins.stronghold import documented
 from stand_ins.stronghold.installed import Installed
 
 RESET = """
@@ -112,7 +112,7 @@ def test_a_building_that_shows_late_is_not_built_twice(game, monkeypatch):
 
 
 def test_a_refusal_is_quoted_and_a_wrong_building_is_not_taken_for_the_right_one(game):
-    game.order("game._choose = lambda kind: game._set(placing=facts.KINDS[38]); realm.gold = 999")
+    game.order("game._choose = lambda kind: game._set(placing=documented.KINDS[38]); realm.gold = 999")
     refused = game.call("build", building="hovel", x=420, y=408, exact=True)
     game.order("realm.gold = 1000")
     wrong = game.call("build", building="hovel", x=420, y=408)
@@ -176,7 +176,7 @@ def test_storage_grows_though_choosing_it_moves_the_camera(game):
 
     game.ok("expand_storage", kind="stockpile", side="down-right", count=2)
 
-    assert len(piles := plots(game, facts.STOCKPILE)) == 12
+    assert len(piles := plots(game, documented.STOCKPILE)) == 12
     assert all(x >= 410 for x, _ in piles[4:])
 
 

@@ -12,7 +12,7 @@ import msgspec
 import pytest
 
 from longplay.producers.backends.desktop.binary import Executable
-from longplay.producers.backends.desktop.memory import Memory
+from longplay.producers.backends.desktop.memory import ProcessMemory
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.backends.tomlgame.expressions import UnknownError
 from longplay.producers.backends.tomlgame.fields import FieldReader, Values
@@ -22,7 +22,7 @@ from longplay.schemas.errors import UsageError
 @pytest.fixture
 def look():
     """A look at these fields. `root` points to `data`, which is also returned."""
-    with closing(Memory(os.getpid(), Executable(sys.executable))) as memory:
+    with closing(ProcessMemory(os.getpid(), Executable(sys.executable))) as memory:
 
         def at(text, data=b""):
             block = ctypes.create_string_buffer(data, 256)

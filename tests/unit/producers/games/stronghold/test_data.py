@@ -3,7 +3,7 @@ import pytest
 from longplay.producers.games.stronghold.data import shipped
 from longplay.producers.games.stronghold.game import GAME
 from longplay.schemas.errors import UsageError
-from stand_ins.stronghold import facts
+from stand_ins.stronghold import documented
 
 DATA = shipped()
 
@@ -13,9 +13,13 @@ def test_the_data_file_agrees_with_the_stand_in():
     goods = {g.number: (name, g.buy, g.sell) for name, g in DATA.goods.items()}
     buttons = {g.number: (DATA.pages[g.page], g.button) for g in DATA.goods.values()}
 
-    assert buildings == {k.type: (k.button, k.size, k.wood, k.gold, k.workers) for k in facts.KINDS.values()}
-    assert goods == facts.GOODS
-    assert buttons == {n: (page, at) for page, held in facts.MARKET_PAGES.items() for at, n in held.items()}
+    assert buildings == {
+        k.type: (k.button, k.size, k.wood, k.gold, k.workers) for k in documented.KINDS.values()
+    }
+    assert goods == documented.GOODS
+    assert buttons == {
+        n: (page, at) for page, held in documented.MARKET_PAGES.items() for at, n in held.items()
+    }
 
 
 def corrected(tmp_path, text):

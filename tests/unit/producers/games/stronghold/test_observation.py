@@ -5,7 +5,7 @@ import pytest
 from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold.data import shipped
 from longplay.producers.games.stronghold.game import GAME
-from stand_ins.stronghold import facts, realm
+from stand_ins.stronghold import documented, realm
 
 DATA = shipped()
 
@@ -52,7 +52,7 @@ def test_popularity_is_in_the_games_points_with_food_counted_once():
     ],
 )
 def test_storage_shows_its_room(goods, stockpile, granary):
-    (town := realm.new_realm(goods=goods)).add(facts.GRANARY, 410, 410, 4)
+    (town := realm.new_realm(goods=goods)).add(documented.GRANARY, 410, 410, 4)
 
     shown = observation.compact(seen_in(town), DATA)["storage"]
 

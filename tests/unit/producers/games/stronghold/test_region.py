@@ -3,7 +3,7 @@ import pytest
 
 from longplay.producers.games.stronghold.data import shipped
 from longplay.producers.games.stronghold.region import Footprint, Region, TileLayers
-from stand_ins.stronghold import facts, realm
+from stand_ins.stronghold import documented, realm
 
 DATA = shipped()
 
@@ -19,7 +19,7 @@ def test_the_rules_of_ground_agree_with_the_stand_in(name):
 
     for tile in [(x, y) for x in range(364, 446, 5) for y in range(366, 446, 3)]:
         town.buildings, town.goods = list(saved), {"2": 100}
-        verdicts.add(is_built := town.build(facts.KINDS[building.type], tile) is None)
+        verdicts.add(is_built := town.build(documented.KINDS[building.type], tile) is None)
         assert (region.obstacle(name, Footprint.of(tile, building.size)) is None) == is_built, tile
 
     assert verdicts == {True, False}

@@ -5,7 +5,7 @@ import json
 
 import pytest
 
-from longplay.producers.game import Arguments, Outlook, Reading, Result, Tool
+from longplay.producers.game import Arguments, Precheck, Reading, Result, Tool
 from longplay.producers.host.assists.executor import Executor, PlannedCall
 from stand_ins.toy_farm import POND
 from support.plans import TOOLS, WEEDING, parsed, plant, reading
@@ -43,7 +43,9 @@ class Tax(Arguments, frozen=True):
     rate: int
 
 
-TAXING = {"tax": Tool("tax", Tax, None, outlook=lambda now, to: Outlook(stands=now.stats["tax"] == to.rate))}
+TAXING = {
+    "tax": Tool("tax", Tax, None, precheck=lambda now, to: Precheck(stands=now.stats["tax"] == to.rate))
+}
 
 
 def tax(rate, **more):

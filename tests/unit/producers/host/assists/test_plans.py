@@ -48,7 +48,7 @@ def test_an_empty_plan_lists_the_paths():
     ],
 )
 def test_a_condition_on_an_unknown_value_never_holds(path, op, value, holds):
-    assert (plans.unmet([Condition(path, op, value)], plans.facts(reading())) == "") == holds
+    assert (plans.unmet([Condition(path, op, value)], plans.path_data(reading())) == "") == holds
 
 
 @pytest.mark.parametrize(
@@ -60,7 +60,7 @@ def test_a_number_or_a_truth_value_may_come_as_text(path, value, holds):
     plan = parsed(steps=[plant(0, when=when)])
 
     assert plan_mistake(plan, TOOLS, now) is None
-    assert (plans.unmet(plan.steps[0].when, plans.facts(now)) == "") == holds
+    assert (plans.unmet(plan.steps[0].when, plans.path_data(now)) == "") == holds
 
 
 def test_a_value_that_is_unknown_just_now_can_be_waited_for():

@@ -1,4 +1,4 @@
-"""Waiting for something that a game shows only when it is asked."""
+"""Waiting for something that shows only when it is asked for, such as a change in a game."""
 
 import time
 from collections.abc import Callable
@@ -16,8 +16,8 @@ def poll(
 ) -> T | None:
     """The first true value of `look`, which is called every `interval` seconds. None once the time is up.
 
-    An error in `ignore` counts as "not yet". The last look begins after the deadline, so a game is never
-    blamed for time in which this process did not run.
+    An error in `ignore` counts as "not yet". The last look begins after the deadline, so what is awaited is
+    never blamed for time in which this process did not run.
     """
     deadline = time.monotonic() + seconds
     while True:

@@ -1,6 +1,6 @@
 import pytest
 
-from longplay.producers.backends.polling import poll
+from longplay.broker.system.polling import poll
 
 
 def answers(*given):
