@@ -6,6 +6,8 @@ For a service that speaks Chat Completions, this `acme.py` is enough:
 
     from longplay.producers.models.chat.provider import ChatProvider
 
+    MODEL_FACING = False  # No model reads this file's texts. Without it, they change every run's fingerprint.
+
     class AcmeProvider(ChatProvider):
         default_url = "https://api.acme.example/v1"
         key_variable = "ACME_API_KEY"
@@ -13,7 +15,5 @@ For a service that speaks Chat Completions, this `acme.py` is enough:
 Its line in the registry is `"acme": "acme.AcmeProvider",`, and a user plays with `--model acme:NAME`.
 For an HTTP API with JSON of its own, subclass `api.provider.ApiProvider`, as `openai.py` does.
 For anything else, subclass `Provider` itself, as `command.py` does.
-
-The providers are `anthropic.py`, `chat/`, `command.py`, `decisions.py`, `ollama/`, `openai.py` and
-`openrouter.py`. `baseline.py` makes a game's scripted player into one. The rest is what they share.
+Give it a row in docs/reference/providers.md.
 """

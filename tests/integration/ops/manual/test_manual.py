@@ -14,6 +14,7 @@ from longplay.ops.manual.generate import commands, current_files
 from longplay.ops.series.file import Keys
 from longplay.producers import games
 from longplay.producers.backends.terminal import profile
+from longplay.producers.models.registry import PROVIDERS
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import Ending, outcome_of
 from longplay.schemas.events import KINDS, Campaign, Caps
@@ -84,6 +85,12 @@ def test_each_game_has_a_page_and_the_standing_that_longplay_games_prints():
 
     assert sorted(standings) == [(name, find_game(name).tried) for name in names]
     assert [name for name in names if f"]({name}.md)" not in PAGES["docs/games/games.md"]] == []
+
+
+def test_each_provider_has_a_row():
+    rows = re.findall(r"^\| `(\w+):", PAGES["docs/reference/providers.md"], re.M)
+
+    assert set(PROVIDERS) - set(rows) == set(), "Give it a row in docs/reference/providers.md."
 
 
 def test_every_command_and_flag_is_documented():
