@@ -1,8 +1,11 @@
 """The watchdogs' rules. Each reads a run's state and may give a verdict. Live and past runs share them.
 
 To add a rule, write a function like `clock_stuck` here, and name it in `_ALWAYS` or `_WHILE_OPEN` below.
-It is asked about once a second, and after new events. It returns a `Verdict` for as long as the trouble
-lasts, and None otherwise: `changes` logs the trip and its clearing. What it can read is in `WatchdogState`.
+It reads `WatchdogState`, and its limits from `WatchdogRules`, where a new field becomes a setting.
+It returns a `Verdict` for as long as the trouble lasts, and None otherwise. Both changes are logged.
+It is asked a few times a second at most, so a very short run may end first.
+Try it on a past run with `longplay replay RUN --projection watchdogs`, which asks after every event.
+Give it a row in docs/guide/unattended.md, which also says what each action does.
 """
 
 from collections.abc import Callable, Iterator
@@ -23,14 +26,14 @@ _PEAK_SECONDS = 10  # For how long a game may take too much memory, as in loadin
 
 
 class Verdict(NamedTuple):
-    """What a rule calls for. The action `end` has an `ending`."""
+    """What a rule calls for. The action `end` has an `ending`, which is `watchdog` unless it is given."""
 
     action: events.Action
     reason: str
     ending: Ending | None = None
 
 
-def _restart_or_end(state: WatchdogState, reason: str, losses: int, ending: Ending = "watchdog") -> Verdict:
+def _restart_or_end(state: WatchdogState, reason: str, losses: int, ending: Ending | None = None) -> Verdict:
     """A restart, unless the game cannot be restored or `losses`, which counts this one, is too many."""
     if state.run.game.restores == "never" or losses > state.run.rules.watchdogs.max_restarts:
         return Verdict("end", reason, ending)
@@ -40,7 +43,7 @@ def _restart_or_end(state: WatchdogState, reason: str, losses: int, ending: Endi
 def _hold_or_end(state: WatchdogState, trouble: Trouble, reason: str, limit: float) -> Verdict:
     if state.heard_at - state.troubles[trouble] < limit:
         return Verdict("hold", reason)
-    return Verdict("end", f"{reason} It has been so for {limit:g} s.", "watchdog")
+    return Verdict("end", f"{reason} It has been so for {limit:g} s.")
 
 
 def game_exited(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
@@ -59,7 +62,7 @@ def host_silent(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
     may_return = limits.max_restarts > 0 or not state.game_open
     if may_return and silence < limits.host_absent_seconds:
         return Verdict("hold", reason)
-    return Verdict("end", reason, "watchdog")
+    return Verdict("end", reason)
 
 
 def reader_stale(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
@@ -121,7 +124,7 @@ def memory(state: WatchdogState, limits: WatchdogRules) -> Verdict | None:
     low = f"The game's machine has only {state.check.free_mb or 0:g} MB of memory free"
     taken = _growth(state.game_mb_at_shortage, game_mb)
     if is_short and taken >= limits.min_free_mb / 4:
-        return Verdict("end", f"{low}, and the game has taken {taken:g} MB since it ran short.", "watchdog")
+        return Verdict("end", f"{low}, and the game has taken {taken:g} MB since it ran short.")
     if "oversize" in state.troubles:
         reason = f"The game uses {game_mb:g} MB, over the {limits.max_game_mb} allowed."
         return _hold_or_end(state, "oversize", reason, _PEAK_SECONDS)
@@ -152,7 +155,7 @@ def _of_fault(state: WatchdogState, fault: events.GameFaulted | None) -> Verdict
         return None
     if fault.action == "restart":
         return _restart_or_end(state, fault.reason, len(state.losses) + 1)
-    return Verdict(fault.action, fault.reason, "watchdog" if fault.action == "end" else None)
+    return Verdict(fault.action, fault.reason)
 
 
 # The rules, in the order in which they are asked. Logs store these names, so none may change.
@@ -184,8 +187,9 @@ def changes(state: WatchdogState, rules: Rules) -> Iterator[events.WatchdogTripp
         if verdict is None and state.trips.action(name):
             yield events.WatchdogCleared(name)
         elif verdict and verdict.action != state.trips.action(name):
-            yield events.WatchdogTripped(name, *verdict, last=state.last)
-            if verdict.ending:
+            ending = (verdict.ending or "watchdog") if verdict.action == "end" else None
+            yield events.WatchdogTripped(name, verdict.action, verdict.reason, ending, state.last)
+            if ending:
                 return
 
 

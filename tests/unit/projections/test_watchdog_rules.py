@@ -5,7 +5,8 @@ import itertools
 import pytest
 from msgspec.structs import replace
 
-from longplay.projections.watchdog_rules import changes
+from longplay.projections import watchdog_rules
+from longplay.projections.watchdog_rules import Verdict, changes
 from longplay.projections.watchdog_state import WatchdogState
 from longplay.schemas import envelope, events
 from longplay.schemas.game import Standing
@@ -80,6 +81,14 @@ def test_repeats_are_pointed_out_at_their_limit(rules, limit):
     said = watch(lambda second: [PAUSED, *written.called(status="failed")], 20, **rules)
 
     assert said == [(limit - 1, "repeating", "alert")]
+
+
+def test_a_new_rule_that_calls_for_the_end_ends_the_run(monkeypatch):
+    monkeypatch.setitem(watchdog_rules._ALWAYS, "new", lambda state, limits: Verdict("end", "Enough."))
+
+    said = watch(lambda second: [PAUSED, check(blocked="Focus.")], 3)
+
+    assert said == [(0, "new", "end")]
 
 
 def dying(at, otherwise=lambda second: [PAUSED, check()]):

@@ -16,6 +16,7 @@ from longplay.producers import games
 from longplay.producers.backends.terminal import profile
 from longplay.producers.models.registry import PROVIDERS
 from longplay.projections.scorecard import Scorecard
+from longplay.projections.watchdog_rules import _ALWAYS, _WHILE_OPEN
 from longplay.schemas.endings import Ending, outcome_of
 from longplay.schemas.events import KINDS, Campaign, Caps
 from longplay.schemas.rules import Rules, preset
@@ -91,6 +92,12 @@ def test_each_provider_has_a_row():
     rows = re.findall(r"^\| `(\w+):", PAGES["docs/reference/providers.md"], re.M)
 
     assert set(PROVIDERS) - set(rows) == set(), "Give it a row in docs/reference/providers.md."
+
+
+def test_each_watchdog_has_a_row():
+    rows = re.findall(r"^\| `(\w+)` \|", PAGES["docs/guide/unattended.md"], re.M)
+
+    assert {*_ALWAYS, *_WHILE_OPEN} - set(rows) == set(), "Give it a row in docs/guide/unattended.md."
 
 
 def test_every_command_and_flag_is_documented():
