@@ -21,10 +21,10 @@ _USER_MODULE = "longplay_user_"
 
 def game_names() -> list[str]:
     """The built-in and the installed games."""
-    return sorted({*_built_in_games(), *entry_points(group="longplay.games").names})
+    return sorted({*built_in_games(), *entry_points(group="longplay.games").names})
 
 
-def _built_in_games() -> list[str]:
+def built_in_games() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(games.__path__)]
 
 
@@ -43,7 +43,7 @@ def find_game(reference: str) -> Game:
         return _from_toml(Path(reference))
     if is_file(reference):
         found = _from_file(reference, "GAME")
-    elif reference in _built_in_games():
+    elif reference in built_in_games():
         package = f"{games.__name__}.{reference}"
         module = f"{package}.game" if importlib.util.find_spec(f"{package}.game") else package
         found = importlib.import_module(module).GAME

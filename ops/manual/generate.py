@@ -11,19 +11,22 @@ from typer.main import get_command
 
 from longplay.consumers.metrics.families import FAMILIES
 from longplay.ops.cli import _app
+from longplay.ops.config.plugins import built_in_games, find_game
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.manual.pages import FOLDER, all_pages
 from longplay.schemas import events, rules
 from longplay.schemas.envelope import json_schema
 
-Row = tuple[str, str, str]
+Row = tuple[str, ...]
 _COMMON_FLAGS = ("--json", "--nats")
 _GENERATED = re.compile(r"(<!-- generated: (\w+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def current_files() -> dict[Path, str]:
     """The text that each of the manual's files should have."""
+    games = ((f"[`{name}`](../games/{name}.md)", find_game(name).tried) for name in built_in_games())
     tables = {
+        "games": _table(("Game", "Tried against"), games),
         "commands": _table(("Command", "Does", "Flags"), _command_rows()),
         "events": _table(("Kind", "Written by", "Meaning"), _event_rows()),
         "metrics": _table(("Name", "Labels", "Meaning"), _metric_rows()),
@@ -95,4 +98,4 @@ def _summary(docstring: str | None) -> str:
 
 def _table(headings: Row, rows: Iterable[Row]) -> str:
     head, *body = ("| " + " | ".join(row) + " |\n" for row in (headings, *rows))
-    return head + "|---|---|---|\n" + "".join(body)
+    return head + "|---" * len(headings) + "|\n" + "".join(body)

@@ -16,14 +16,7 @@ def test_an_installed_package_adds_a_game_and_a_projection(cli):
 
     ready = {game["name"]: game["ready"] for game in cli.json("games")}
 
-    assert {name for name in ready if ready[name]} == {
-        "atari",
-        "ltris",
-        "micropolis",
-        "openttd",
-        "toy",
-        "trek",
-    }
+    assert set(ready) == {"toy", *(file.parent.name for file in ROOT.glob("producers/games/*/__init__.py"))}
     assert {name for name in ready if not ready[name]} == {"pvz", "stronghold", "warsim", "winemine"}
     assert cli.json("replay", EXPORT, "--projection", "mine")["first"]["turns"] == 8
 

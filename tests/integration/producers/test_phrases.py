@@ -111,6 +111,11 @@ def test_each_listed_name_exists(name):
         assert f"def {path.name}(" in path.parent.with_suffix(".py").read_text()
 
 
+@pytest.mark.parametrize("folder", plugins.built_in_games())
+def test_a_game_has_the_name_of_its_folder_so_that_its_words_are_hashed(folder):
+    assert plugins.find_game(folder).name == folder
+
+
 def test_the_words_of_every_result_in_the_source_are_hashed():
     """This finds what is reached in a way that the hash cannot follow."""
     known = {text for speakers in (phrases.AGENT, *GAMES.values()) for text in phrases.phrases(speakers)}

@@ -83,9 +83,12 @@ def test_each_game_has_a_page_and_the_standing_that_longplay_games_prints():
     names = sorted(module.name for module in pkgutil.iter_modules(games.__path__))
 
     standings = re.findall(r"^\| \[`(\w+)`\]\S+ \| (.*?) \|", PAGES["docs/reference/evidence.md"], re.M)
+    unlisted = [name for name in names if f"]({name}.md)" not in PAGES["docs/games/games.md"]]
 
-    assert sorted(standings) == [(name, find_game(name).tried) for name in names]
-    assert [name for name in names if f"]({name}.md)" not in PAGES["docs/games/games.md"]] == []
+    assert standings == [(name, find_game(name).tried) for name in names], (
+        "Run: python -m longplay.ops.manual"
+    )
+    assert not unlisted, "Give it a page in docs/games/, and a row in games.md there."
 
 
 def test_each_provider_has_a_row():

@@ -12,6 +12,7 @@ from longplay.ops.config import plugins
 from longplay.producers import games, phrases
 from longplay.producers.agent import text_only
 from longplay.producers.backends.desktop.keys import Chord
+from longplay.producers.backends.terminal.game import TerminalGame
 from longplay.producers.backends.tomlgame.game import TomlGame
 from longplay.producers.game import HARNESS_TOOLS
 from longplay.producers.games.openttd import session as openttd
@@ -49,7 +50,7 @@ def spec_of(name):
         guide, clock = game.definition.guide, game.definition.clock is not None
     elif name in ("pvz", "openttd"):
         guide, clock = (resources.files(games) / name / "guide.md").read_text(encoding="utf-8"), True
-    elif name in ("trek", "warsim"):
+    elif isinstance(game, TerminalGame):
         guide, clock = game.profile.guide, False
     else:
         guide, clock = (
