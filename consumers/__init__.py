@@ -12,6 +12,7 @@ the watchdogs of each run have tripped, for archived runs too:
     from starlette.routing import Route
 
     class TripCounts(Struct):
+        version = 1  # Raise it whenever `apply` changes, or the old snapshot is served.
         by_run: dict[str, int] = {}
 
         def apply(self, event):
@@ -30,7 +31,10 @@ the watchdogs of each run have tripped, for archived runs too:
 The follower drops repeated and fenced events, keeps a snapshot, and starts anew on another log.
 `ByRun` in `projections/fold.py` gives each run a projection of its own. A consumer that pushes, and waits
 for no request, follows `in_background` around its `yield`, under a `Retry`: both are in `background.py`.
-One with a process of its own is called from a file in `ops/cli/commands/`, as `notify` is.
+In the source, mypy also wants type annotations: copy them from `metrics/routes.py`.
+
+One that writes a file or has its own process is not in `SERVED`. A command calls it, as `video` does.
+To print a value of any run or export, a projection is enough: see docs/guide/analyse.md.
 """
 
 # The modules here whose `routes` the server mounts.

@@ -1,5 +1,6 @@
 """The example in the docstring of `consumers`, added as it says."""
 
+import importlib
 import shutil
 import sys
 import textwrap
@@ -9,6 +10,7 @@ import pytest
 from starlette.applications import Starlette
 
 from longplay import consumers
+from longplay.broker import snapshots
 from longplay.consumers.web.mounts import mounted
 from longplay.replay.archive import archived
 from longplay.schemas import events
@@ -26,6 +28,15 @@ def example(tmp_path, monkeypatch):
     monkeypatch.setattr(consumers, "__path__", [*consumers.__path__, str(tmp_path)])
     yield source
     del sys.modules["longplay.consumers.trip_counts"]
+
+
+def test_raising_the_examples_version_discards_its_snapshot(example, monkeypatch):
+    counts = importlib.import_module("longplay.consumers.trip_counts").TripCounts
+    before = snapshots.edition(counts)
+
+    monkeypatch.setattr(counts, "version", counts.version + 1)
+
+    assert snapshots.edition.__wrapped__(counts) != before
 
 
 def test_a_whole_consumer_is_one_file_of_twenty_lines_and_one_name(on_log, example, tmp_path):
