@@ -13,6 +13,7 @@ from support.cli import Cli, clean_environment
 
 def pytest_configure():
     gc.set_threshold(20_000)  # By default, much of a worker's time goes to searching its modules for garbage.
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # Its idle threads spin in each process that imports NumPy.
 
 
 def pytest_collection_finish():

@@ -13,6 +13,7 @@ from longplay.broker.server.embedded import EmbeddedServer
 from support.cli import Cli, wait_for
 
 PATIENCE_MS = 60_000  # It only turns a hang into a failure.
+PROGRAMS = ("chromium-headless-shell", "chromium", "chromium-browser")
 FLAGS = [
     "--disable-gpu",
     "--disable-quic",
@@ -26,7 +27,7 @@ FLAGS = [
 @contextlib.contextmanager
 def chromium():
     """A browser. While it is open, this thread has an event loop, so `asyncio.run` needs another thread."""
-    program = shutil.which("chromium") or shutil.which("chromium-browser")
+    program = next(filter(None, map(shutil.which, PROGRAMS)), None)
     assert program, "Chromium is not on PATH. Run ./dev setup."
     expect.set_options(timeout=PATIENCE_MS)
     with (

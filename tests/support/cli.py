@@ -67,6 +67,14 @@ class Cli:
         assert "Traceback" not in done.stderr, done.stderr
         return done
 
+    def shell(self, line):
+        """What a line prints that a shell runs, with `longplay` on its PATH. It must succeed."""
+        self._keep_server()
+        env = self.env | {"PATH": f"{Path(PROGRAM).parent}{os.pathsep}{self.env['PATH']}"}
+        done = subprocess.run(line, shell=True, cwd=self.folder, env=env, capture_output=True, text=True)
+        assert done.returncode == 0, f"{line}\n{done.stderr}"
+        return done.stdout
+
     def _keep_server(self):
         path = self.home / "broker" / "users.lock"
         if self.keeps_server and not self._users_lock and path.exists():

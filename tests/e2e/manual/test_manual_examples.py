@@ -1,11 +1,9 @@
 """The manual's examples run, and print what the pages show."""
 
 import json
-import os
 import re
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -16,13 +14,11 @@ from support.manual import PAGES, write_files
 @pytest.mark.parametrize("name", [name for name, page in PAGES.items() if "```console" in page])
 def test_each_console_example_runs_and_prints_what_it_shows(name, cli):
     write_files(PAGES[name], cli.folder)
-    env = cli.env | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{cli.env['PATH']}"}
     shown = "".join(re.findall(r"^```console\n(.*?)^```", PAGES[name], re.M | re.S))
 
     for command, output in re.findall(r"^\$ (.*)\n((?:(?!\$ ).*\n)*)", shown, re.M):
-        done = subprocess.run(command, shell=True, cwd=cli.folder, env=env, capture_output=True, text=True)
-        assert done.returncode == 0, f"{command}\n{done.stderr}"
-        assert not output or done.stdout == output, command
+        printed = cli.shell(command)
+        assert not output or printed == output, command
 
 
 def test_the_example_producer_adds_an_event_that_a_projection_can_read(cli):
