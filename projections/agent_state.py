@@ -9,12 +9,11 @@ from longplay.projections.turn import Streaks, Turn, is_last_pause
 from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.envelope import Event
-from longplay.schemas.game import Standing
+from longplay.schemas.game import BUDGET_SLACK, Standing
 from longplay.schemas.model import is_model
 
 MODEL_FACING = False
 _AGES_KEPT = 5
-_CLOCK_SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
 
 
 class AgentState(Lifecycle):
@@ -117,7 +116,7 @@ class AgentState(Lifecycle):
         if (budget := self.run.rules.budget.game_seconds) is None:
             return None
         left = budget - self.clock
-        return 0 if left < _CLOCK_SLACK else left
+        return 0 if left < BUDGET_SLACK else left
 
     @property
     def over(self) -> bool:

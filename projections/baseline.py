@@ -31,7 +31,7 @@ def _memory_in(reply: Reply | AssistantMessage) -> str:
 
 
 def _baselines_of(start: events.RunStarted) -> list[str]:
-    return [model.name for model in (start.model, start.fallback) if model and is_baseline(model.name)]
+    return [model.name for model in start.models if is_baseline(model.name)]
 
 
 class PlayerHistory(Struct):

@@ -106,7 +106,7 @@ class Context(Projection):
         rules = start.rules.context
         estimator = Estimator(start.model, rules.bytes_per_token, rules.picture_tokens)
         self.history = History(estimator, start.renderer)
-        self.models = [Capacity(model) for model in (start.model, start.fallback) if model]
+        self.models = [Capacity(model) for model in start.models]
         self.reading = {tool.name for tool in start.tools if tool.effect == "reads"}
         self.observing = {tool.name for tool in start.tools if tool.observes}
         self._take_rules(start)
@@ -258,7 +258,7 @@ class Context(Projection):
         self._take_rules(start)
         self.models = [
             Capacity(model, old.answered, min(1, old.most_pictures))
-            for model, old in zip(filter(None, (start.model, start.fallback)), self.models, strict=True)
+            for model, old in zip(start.models, self.models, strict=True)
         ]
         if resumed.no_vision:
             self._take_opening(start)

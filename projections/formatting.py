@@ -9,7 +9,7 @@ from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import counts
 from longplay.schemas.events import ContextLimited, PlanEnded, PlanItem
 from longplay.schemas.game import is_year
-from longplay.schemas.model import ModelSettings
+from longplay.schemas.model import ModelSettings, is_model
 from longplay.schemas.text import one_line
 
 UNKNOWN = "unknown"
@@ -45,6 +45,11 @@ def clock(seconds: float | None) -> str:
 def counted(count: int, noun: str) -> str:
     """A number with its noun, as in 1 turn or 2 turns."""
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def player(name: str) -> str:
+    """A player's name, which says if it is not a model."""
+    return name if is_model(name) else f"{name} (not a model)"
 
 
 class Resumption(msgspec.Struct, frozen=True):

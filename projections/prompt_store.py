@@ -54,8 +54,3 @@ class PromptStore(Projection):
             return None
         number = max((prompt.version or 0 for prompt in versions), default=0) + 1
         return PromptSaved(Prompt(name, number, text))
-
-
-def pinned(prompt: Prompt) -> str:
-    """The reference that always finds this very version of a prompt."""
-    return f"{prompt.name}@{prompt.version}" if prompt.version else prompt.name

@@ -276,7 +276,7 @@ class ScorecardFold(Lifecycle):
             seeded=start.game.seeded,
             model=start.model.name,
             is_model=start.model.is_model,
-            prompt=start.prompt.name + (f"@{start.prompt.version}" if start.prompt.version else ""),
+            prompt=start.prompt.reference,
             fingerprint=benchmark.fingerprint(self.benchmark),
             benchmark=self.benchmark,
             series=start.series,

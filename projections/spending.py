@@ -67,7 +67,7 @@ class Spending(Struct):
         match data:
             case events.RunStarted() if not self.accounts:
                 self.cap = data.rules.run.max_cost
-                self.accounts = [Account.of(model) for model in (data.model, data.fallback) if model]
+                self.accounts = [Account.of(model) for model in data.models]
             case events.RunResumed():
                 self.cap, self.resumed, self.blind = data.max_cost or self.cap, True, False
                 for account in self.accounts:

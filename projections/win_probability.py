@@ -7,11 +7,10 @@ from msgspec import Struct, field
 from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.envelope import Event
-from longplay.schemas.game import GameSpec, Standing
+from longplay.schemas.game import BUDGET_SLACK, GameSpec, Standing
 from longplay.schemas.rules import BudgetRules, Rules
 
 _STEP_SECONDS = 2
-_SLACK_SECONDS = 0.05  # A budget that falls between two ticks is met by the nearer one.
 
 
 def unit_of(game: GameSpec) -> str:
@@ -62,7 +61,7 @@ class Positions(Struct):
             case events.GameOpened(standing=seen) | (events.ReaderSampled(status="ok") as seen):
                 if seen.clock is None:
                     return None
-                is_spent = seen.clock > (budget.game_seconds or math.inf) - _SLACK_SECONDS
+                is_spent = seen.clock > (budget.game_seconds or math.inf) - BUDGET_SLACK
                 self.over = seen.game_over or is_spent
                 if not (last and last.stats and 0 <= seen.clock - last.time < _STEP_SECONDS):
                     return Position(seen.clock, seen.stats)

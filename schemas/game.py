@@ -5,6 +5,8 @@ from typing import Any, Literal
 
 from longplay.schemas.base import Stats, Value
 
+BUDGET_SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
+
 Seed = int | str
 
 ToolStatus = Literal[

@@ -107,6 +107,9 @@ class ModelSettings(Value, frozen=True):
         return self.is_model and self.provider != "decisions"
 
 
+IDLE = "baseline:idle"  # The player that does nothing.
+
+
 def is_baseline(name: str) -> bool:
     return name.startswith("baseline:")
 

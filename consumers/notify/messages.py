@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from longplay.projections.formatting import cost, counted, number, resumption
+from longplay.projections.formatting import cost, counted, number, player, resumption
 from longplay.projections.notification_state import FLAP_MINUTES, NotificationState
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
@@ -128,8 +128,7 @@ def _card(run: NotificationState, killed: bool = False) -> Scorecard:
 
 
 def _player(card: Scorecard) -> str:
-    label = "" if card.is_model else " (not a model)"
-    return f"{one_line(card.model, 80)}{label} in {one_line(card.game, 40)}"
+    return f"{player(one_line(card.model, 80))} in {one_line(card.game, 40)}"
 
 
 def _setting(card: Scorecard) -> str:

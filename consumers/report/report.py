@@ -6,11 +6,12 @@ from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
 from longplay.consumers.report import estimates, rows
-from longplay.consumers.report.rows import IDLE, Player
+from longplay.consumers.report.rows import Player
 from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Difference, Fork, Group, Invalid, Report, ReportRow
-from longplay.projections import benchmark
+from longplay.projections import benchmark, formatting
 from longplay.projections.scorecard import Scorecard
+from longplay.schemas.model import IDLE
 
 ACROSS = benchmark.HARNESS_PARTS  # Scores that differ in any other part do not mean the same.
 
@@ -271,5 +272,5 @@ def _fork(card: Scorecard, cards: dict[str, Scorecard]) -> Fork:
     parent = cards.get(card.parent.run)
     before = parent.score if parent and parent.valid and "scoring" not in _differing(card, parent) else None
     score = card.score if card.valid else None
-    model = card.model if card.is_model else f"{card.model} (not a model)"
+    model = formatting.player(card.model)
     return Fork(card.run, model, card.parent.run, card.parent.turn, score, card.won, before, card.cost_usd)

@@ -13,8 +13,7 @@ from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Cost, Delay, Episode, Line, ReportRow, RunResult, Wins
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed, replacements
-
-IDLE = "baseline:idle"
+from longplay.schemas.model import IDLE
 
 
 @dataclass

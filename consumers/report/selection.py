@@ -14,13 +14,13 @@ from longplay.broker import snapshots
 from longplay.broker.log import Log
 from longplay.consumers.report import run_summary
 from longplay.consumers.report.report import ACROSS, build
-from longplay.consumers.report.rows import IDLE
 from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Report
 from longplay.consumers.report.scoring import Scoring
 from longplay.consumers.run_location import Archive, locate, why_absent
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.model import IDLE
 
 FILTERS = ("game", "scenario", "model", "prompt", "seed", "fingerprint")
 

@@ -7,9 +7,9 @@ from itertools import pairwise
 
 from longplay.consumers.report import schema
 from longplay.consumers.report.estimates import Estimate
-from longplay.consumers.report.rows import IDLE
 from longplay.consumers.report.schema import Cost, Difference, Group, Report, ReportRow
 from longplay.projections.formatting import UNKNOWN, clock, counted, money, number
+from longplay.schemas.model import IDLE
 
 NONE = "-"  # The figure does not apply, which is not the same as unknown.
 _WHY_NOT = {"no_data": NONE, "one_observation": "none: n=1", "no_spread": "none: all equal"}

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from longplay.consumers.video.canvas import Canvas, Point
 from longplay.consumers.video.scene import CallRow
 from longplay.consumers.video.theme import AMBER, BLUE, BRIGHT, DIM, GREEN, LINE, PLAIN, RED, VIOLET
+from longplay.projections import formatting
 from longplay.schemas.events import Memory, RunStarted, Step
 from longplay.schemas.text import one_line
 
@@ -22,9 +23,7 @@ Time = tuple[str, str, float | None]  # A label, a value, and the share of the b
 
 
 def player(start: RunStarted) -> str:
-    """The player's name, which says if it is not a model."""
-    name = one_line(start.model.name, 80)
-    return name if start.model.is_model else f"{name} (not a model)"
+    return formatting.player(one_line(start.model.name, 80))
 
 
 def header(canvas: Canvas, start: RunStarted, turn: int, phase: str) -> None:

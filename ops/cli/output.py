@@ -7,7 +7,7 @@ from typing import Any
 
 import msgspec
 
-from longplay.projections.formatting import cost, counted, money, number, resumption
+from longplay.projections.formatting import cost, counted, money, number, player, resumption
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.text import one_line, storable
 
@@ -79,10 +79,6 @@ def megabytes(size: int) -> str:
     return f"{size / 1e6:,.1f} MB"
 
 
-def player_of(card: Scorecard) -> str:
-    return card.model if card.is_model else f"{card.model} (not a model)"
-
-
 def print_scorecard(card: Scorecard, as_json: bool = False) -> None:
     if as_json:
         print_json(card)
@@ -99,7 +95,7 @@ def _results(card: Scorecard) -> dict[str, str]:
     rows = {
         "Run": card.run,
         "Game": f"{card.build}, scenario {card.scenario}, {seed}",
-        "Model": player_of(card),
+        "Model": player(card.model),
         "Ending": f"{card.ending} ({card.outcome}). {card.detail}" if card.ending else card.status,
         "Valid": "yes" if card.valid else f"no. {' '.join(reasons)}".removesuffix(". "),
         "Score": number(card.score) + _SCORE_BASES[card.score_basis] + _RESULTS[card.won],

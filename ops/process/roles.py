@@ -92,7 +92,7 @@ async def _agent(home: Home, log: Log, run: str, start: RunStarted) -> None:
 
     launch = launch_of(home.run_folder(run), start)
     launch.enter_folder()
-    scripted = any(model.provider == "baseline" for model in define.models_of(start))
+    scripted = any(model.provider == "baseline" for model in start.models)
     game = launch.find_if_here() if scripted else None
     await run_agent(log, run, lambda model: define.provider_for(model, start.game, game))
 

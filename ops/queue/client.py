@@ -14,7 +14,6 @@ from longplay.consumers.catalog import is_running
 from longplay.ops.queue.queue_log import QueueLog
 from longplay.ops.run import prompt_store, stop
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
-from longplay.projections.prompt_store import pinned
 from longplay.projections.queue_overview import EntryRow, QueueOverview, overview
 from longplay.schemas import events, tomlfile
 from longplay.schemas.base import Count, Positive
@@ -46,7 +45,7 @@ async def order_for(log: Log, asked: Submission, offer: events.Offer | None) -> 
     prompt = (await prompt_store.read(log)).find(asked.prompt)
     caps = offer.caps if offer else events.Caps(1)
     max_cost, max_turns = asked.max_cost or caps.max_cost, asked.max_turns or caps.max_turns
-    return events.Order(asked.game, asked.model, pinned(prompt), max_cost, max_turns, asked.seed)
+    return events.Order(asked.game, asked.model, prompt.reference, max_cost, max_turns, asked.seed)
 
 
 class QueueClient:

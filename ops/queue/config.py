@@ -11,6 +11,7 @@ from longplay.ops.config import plugins, settings
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Caps, Offer, Order, SeedNumber
+from longplay.schemas.model import IDLE
 
 
 class _QueueFile(Struct):
@@ -98,7 +99,7 @@ def _game(path: Path, name: str, given: str | dict[str, Any]) -> QueueGame:
     own = {key: table.pop(key) for key in ("source", "seeds") if key in table}
     keys = tomlfile.convert(own, QueueGame, where)
     _refuse_keys(table, where, "model", "prompt")
-    settings.from_table(table, {"model": "baseline:idle"}, where, path.parent)
+    settings.from_table(table, {"model": IDLE}, where, path.parent)
     return QueueGame(plugins.relative_to(path.absolute().parent, keys.source), keys.seeds, table)
 
 

@@ -78,7 +78,7 @@ async def check_resumable(log: Log, run: str, outcome: EntryOutcome, prepared: P
 
 def _essentials(start: events.RunStarted) -> dict[str, object]:
     """What two workers must agree on. Prices are left out, since their price lists may differ."""
-    model, *fallback = (replace(model_limits.as_given(one), prices=None) for one in define.models_of(start))
+    model, *fallback = (replace(model_limits.as_given(one), prices=None) for one in start.models)
     return {
         "model": model,
         "fallback": fallback,

@@ -35,11 +35,6 @@ from longplay.schemas.rules import AssistRules, Rules
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
-def models_of(run: RunStarted | Settings) -> list[ModelSettings]:
-    """A run's model, and its fallback if it has one."""
-    return [run.model, run.fallback] if run.fallback else [run.model]
-
-
 def provider_for(model: ModelSettings, spec: GameSpec, game: Game | None) -> Provider:
     """What answers a player's requests: a baseline, a person or a model's provider."""
     if model.provider == "baseline":
@@ -171,7 +166,7 @@ def require_price(model: ModelSettings, max_cost: float | None) -> None:
 
 def warn_of_no_cap(what: str, starts: Iterable[RunStarted]) -> None:
     """Logs a warning that a run or a series has no cap, unless all its models are free."""
-    if warning := no_cap(what, (model for start in starts for model in models_of(start))):
+    if warning := no_cap(what, (model for start in starts for model in start.models)):
         logging.getLogger("longplay").warning("%s", warning)
 
 

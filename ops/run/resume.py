@@ -52,7 +52,7 @@ class ResumeOverrides(Struct, frozen=True):
 
     async def as_event(self, start: RunStarted) -> RunResumed:
         """An event with what really changes. Raises UsageError if the run could not be played so."""
-        models = [model for model in define.models_of(start) if model.is_model]
+        models = [model for model in start.models if model.is_model]
         timeout, context, output = self.request_timeout, self.context_tokens, self.max_output_tokens
         if not models and (output or self.no_vision):
             raise UsageError(
@@ -65,7 +65,7 @@ class ResumeOverrides(Struct, frozen=True):
             no_vision=self.no_vision and any(model.vision for model in models),
         )
         amended, windows = resumed.amended(start), {}
-        for model in define.models_of(amended):
+        for model in amended.models:
             window = await self._window(model, amended.rules.context.context_tokens)
             if window and window != model.window:
                 windows[model.name] = window
@@ -120,7 +120,7 @@ async def resume_run(
             max_cost = await stack.enter_async_context(within_series(home, log, run, state, max_cost))
         _require_money(run, state, max_cost)
         resumed = await overrides.as_event(state.run)
-        for model in define.models_of(resumed.amended(state.run)):
+        for model in resumed.amended(state.run).models:
             define.provider_for(model, start.game, launch.find_if_here()).check()
             define.require_price(model, max_cost)
         await require_room(home, log)
@@ -180,7 +180,7 @@ def _own_launch(home: Home, run: str, start: RunStarted) -> LaunchConfig:
     """What this home saved. A run from elsewhere would start a program, or send a key, as others chose."""
     if launch := saved_launch(home.run_folder(run)):
         return launch
-    models = (f"{model.name} at {model.base_url or 'its usual address'}" for model in define.models_of(start))
+    models = (f"{model.name} at {model.base_url or 'its usual address'}" for model in start.models)
     raise UsageError(
         f"Run {run} was not started from this home. To play it here with {', '.join(models)}, "
         f"add --game {start.game.name} (or the game's file)."

@@ -13,13 +13,14 @@ from longplay.broker.log import Log
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.run import define, model_limits
 from longplay.ops.run.start import PreparedRun, prepare
-from longplay.ops.series.file import IDLE, MAX_LINES, SeriesFile, as_baseline, without_folders
+from longplay.ops.series.file import MAX_LINES, SeriesFile, as_baseline, without_folders
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.models import baseline
-from longplay.projections import benchmark, prompt_store, schedule
+from longplay.projections import benchmark, schedule
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted, SeriesDefinition, SeriesLimits, SeriesLine
 from longplay.schemas.game import GameSpec
+from longplay.schemas.model import IDLE
 from longplay.schemas.text import one_line
 
 
@@ -52,7 +53,7 @@ class PlannedSeries:
         if limits.parallel > 1 and (start.host or chosen.display):
             place = f"The host {start.host}" if start.host else f"The display {chosen.display}"
             raise UsageError(f"{place} takes one game at a time. Set parallel = 1.")
-        models = [model for cell in self.cells.values() for model in define.models_of(cell.start)]
+        models = [model for cell in self.cells.values() for model in cell.start.models]
         unpriced = [model.name for model in models if not define.can_be_capped(model)]
         if unpriced and (limits.max_cost or limits.run_max_cost):
             raise UsageError(
@@ -152,7 +153,7 @@ async def _cells(
             start = (await _check(log, file, label, chosen, prompt, scenario)).start
             chosen = model_limits.with_windows_of(start, chosen)
             players[label] = model_limits.with_windows_of(start, players[label])
-            version = prompt_store.pinned(start.prompt)
+            version = start.prompt.reference
             if (label, version, scenario) in cells:
                 raise UsageError(f"{file.source}: `prompts` lists {version} twice. Remove one.")
             fixed = replace(chosen, prompt=version, scenario=scenario, host=start.host or "local")

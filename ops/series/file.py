@@ -14,9 +14,9 @@ from longplay.schemas.base import Count, Positive
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Campaign
 from longplay.schemas.game import Seed
+from longplay.schemas.model import IDLE
 
 MAX_LINES = 20_000
-IDLE = "baseline:idle"
 _PLAYBOOK_CHARS = 8192
 _AXES = {"model": "models", "prompt": "prompts", "scenario": "scenarios", "seed": "seeds"}
 _Few = Annotated[int, Meta(ge=1, le=1000)]

@@ -35,7 +35,7 @@ def check_budget(start: events.RunStarted) -> None:
             f"A context of {rules.context_tokens} tokens is too small: {cause}. "
             f"Use --context-tokens {enough} or more{otherwise}"
         )
-    for model in filter(None, (start.model, start.fallback)):
+    for model in start.models:
         if model.window and needed > model.window - model.longest_reply:
             raise UsageError(
                 f"{model.name} has a window of {model.window} tokens, and a reply may take "

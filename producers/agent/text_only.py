@@ -19,8 +19,7 @@ def of(start: RunStarted) -> TextOnly | None:
 
     Raises UsageError if the scenario cannot be played from text alone.
     """
-    models = [model for model in (start.model, start.fallback) if model and model.is_model]
-    blind = next((model for model in models if not model.vision), None)
+    blind = next((model for model in start.models if model.is_model and not model.vision), None)
     if not (start.game.pictures and blind):
         return None
     removed = [tool.name for tool in start.game.tools if _needs_vision(tool)]

@@ -2,7 +2,8 @@
 
 from typing import Any
 
-from longplay.replay.arena.folder import dig, number, text, words
+from longplay.producers.models.lenient_json import dig
+from longplay.replay.arena.folder import number, text, words
 from longplay.schemas.events import Purpose
 from longplay.schemas.model import Usage
 from longplay.schemas.text import one_line

@@ -7,8 +7,9 @@ from urllib.parse import urlsplit
 
 import msgspec
 
+from longplay.producers.models.lenient_json import dig
 from longplay.projections.benchmark import BASE_RULES
-from longplay.replay.arena.folder import RunFolder, dig, number, text
+from longplay.replay.arena.folder import RunFolder, number, text
 from longplay.schemas import events
 from longplay.schemas.game import GameSpec, Scenario, Score
 from longplay.schemas.model import ModelSettings

@@ -3,8 +3,9 @@
 import re
 from typing import Any
 
+from longplay.producers.models.lenient_json import dig
 from longplay.replay.arena.answers import answer_in, failure_in
-from longplay.replay.arena.folder import RunFolder, blocks, dig, text
+from longplay.replay.arena.folder import RunFolder, blocks, text
 from longplay.schemas.endings import Ending
 from longplay.schemas.events import RunFinished
 from longplay.schemas.text import one_line

@@ -9,19 +9,13 @@ from pathlib import Path
 from typing import Any
 
 from longplay.broker.blobs import name_of
+from longplay.producers.models.lenient_json import dig
 from longplay.schemas.base import Picture
 from longplay.schemas.errors import UsageError
 from longplay.schemas.text import clip, encodable
 
 LONGEST_LINE = 32 * 2**20
 _NOT_JSON = (ValueError, RecursionError)
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """The value under a path of keys, or None."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 def number(value: Any, *keys: str) -> int | float | None:

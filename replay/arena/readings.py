@@ -5,7 +5,8 @@ from typing import Any
 
 from longplay.producers.games.stronghold import observation
 from longplay.producers.games.stronghold.data import shipped
-from longplay.replay.arena.folder import RunFolder, dig, number, objects_in, text
+from longplay.producers.models.lenient_json import dig
+from longplay.replay.arena.folder import RunFolder, number, objects_in, text
 from longplay.schemas.base import Stats
 from longplay.schemas.events import ReaderSampled
 from longplay.schemas.game import SampleStatus, Standing

@@ -7,10 +7,11 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from longplay.producers.models.lenient_json import dig
 from longplay.replay.arena import definition
 from longplay.replay.arena.answers import CostMatcher, answer_in, failure_in, usage_of
 from longplay.replay.arena.ending import EndingFinder
-from longplay.replay.arena.folder import RunFolder, blocks, clipped, dig, number, objects_in, text, words
+from longplay.replay.arena.folder import RunFolder, blocks, clipped, number, objects_in, text, words
 from longplay.replay.arena.readings import Readings, line_in
 from longplay.schemas import events
 from longplay.schemas.base import Picture

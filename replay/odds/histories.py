@@ -7,11 +7,11 @@ from typing import NamedTuple
 import msgspec
 
 from longplay.broker.source import Source
-from longplay.consumers.report.rows import IDLE
 from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.projections.win_probability import Position, Positions
 from longplay.schemas.endings import counts
 from longplay.schemas.events import RunStarted
+from longplay.schemas.model import IDLE
 
 
 class HistoryStep(NamedTuple):

@@ -39,10 +39,9 @@ async def survey(sources: Sequence[Source], machines: Iterable[str]) -> tuple[se
                 if isinstance(data, events.RunStarted | events.RunResumed):
                     hosts.add(data.host or "")
                 if isinstance(data, events.RunStarted):
-                    models = [model for model in (data.model, data.fallback) if model]
-                    hosts.update(urlsplit(model.base_url or "").hostname or "" for model in models)
-                    variables.update(model.api_key_env for model in models if model.api_key_env)
-                    words.update(model.name for model in models if model.provider != "command")
+                    hosts.update(urlsplit(model.base_url or "").hostname or "" for model in data.models)
+                    variables.update(model.api_key_env for model in data.models if model.api_key_env)
+                    words.update(model.name for model in data.models if model.provider != "command")
                     words.add(msgspec.json.encode([data.game, data.scenario, data.opening]).decode())
     hosts = {host.lower() for host in hosts if host and not is_loopback(host)} - _PROVIDERS
     names = (host for host in hosts if not re.search("[.:]", host))

@@ -22,6 +22,11 @@ class Prompt(Value, frozen=True):
     version: int | None
     text: str
 
+    @property
+    def reference(self) -> str:
+        """The name that always finds this very version."""
+        return f"{self.name}@{self.version}" if self.version else self.name
+
 
 class Membership(Value, frozen=True):
     """A run's place in a series."""
@@ -84,6 +89,11 @@ class RunStarted(Body, frozen=True):
                 f"Run {run} cannot be {done}: it was imported from {self.imported}, "
                 "whose logs hold neither the requests as sent nor the game."
             )
+
+    @property
+    def models(self) -> list[ModelSettings]:
+        """The model, and its fallback if it has one."""
+        return [self.model, self.fallback] if self.fallback else [self.model]
 
     @property
     def tools(self) -> tuple[ToolSpec, ...]:

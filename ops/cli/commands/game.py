@@ -12,6 +12,7 @@ from longplay.ops.config import plugins, settings
 from longplay.producers.backends.tomlgame import scaffold
 from longplay.producers.contract.suite import examine
 from longplay.producers.game import Game
+from longplay.schemas.model import IDLE
 
 game = Typer()
 
@@ -77,5 +78,5 @@ def check(
 
 
 def _configured(reference: str, config: Path | None, assignments: list[str] | None) -> Game:
-    flags = {"model": "baseline:idle", "game": settings.parse_assignments(assignments or [])}
+    flags = {"model": IDLE, "game": settings.parse_assignments(assignments or [])}
     return plugins.find_game(reference).configured(settings.load(config, flags).game)

@@ -10,7 +10,6 @@ from longplay.ops.cli.output import print_json, print_result, print_table
 from longplay.ops.config.home import Home
 from longplay.ops.config.settings import read_text
 from longplay.ops.run import prompt_store
-from longplay.projections.prompt_store import pinned
 
 prompts = Typer()
 
@@ -42,7 +41,7 @@ async def save(name: str, file: Path, nats: Nats = None, as_json: Json = False) 
     text = read_text(file)
     async with Home(nats).connect() as log:
         prompt = await prompt_store.save(log, name, text)
-    print_result(prompt, pinned(prompt), as_json)
+    print_result(prompt, prompt.reference, as_json)
 
 
 @prompts.command()

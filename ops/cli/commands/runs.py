@@ -1,9 +1,9 @@
 """List all runs, oldest first."""
 
 from longplay.ops.cli.options import Json, Nats
-from longplay.ops.cli.output import NO_RUNS, local_time, player_of, print_json, print_table, say
+from longplay.ops.cli.output import NO_RUNS, local_time, print_json, print_table, say
 from longplay.ops.run.sources import Sources
-from longplay.projections.formatting import money, number
+from longplay.projections.formatting import money, number, player
 from longplay.projections.scorecard import Scorecard
 
 _COLUMNS = ("RUN", "STARTED", "GAME", "MODEL", "STATE", "VALID", "TURNS", "SCORE", "COST")
@@ -25,4 +25,4 @@ def _row(card: Scorecard) -> tuple[object, ...]:
     state = card.ending if card.status == "finished" else card.status
     valid = "yes" if card.valid else "no"
     figures = card.turns, number(card.score), money(card.cost_usd)
-    return card.run, local_time(card.started_at), card.game, player_of(card), state, valid, *figures
+    return card.run, local_time(card.started_at), card.game, player(card.model), state, valid, *figures
