@@ -48,6 +48,11 @@ class Presence(_Channel):
             return False
         return True
 
+    async def until_gone(self, run: str, role: str) -> None:
+        """Waits for as long as the role answers."""
+        while await self.alive(run, role):
+            await asyncio.sleep(0.1)
+
 
 class OverlayChannel(_Channel):
     """Both ends of `longplay-overlay.RUN`. A message replaces the one before, so none is sent again."""

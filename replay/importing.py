@@ -1,6 +1,5 @@
 """Adding an exported run to the broker: all of it or none, once, and never over another run."""
 
-import asyncio
 import contextlib
 
 from longplay.broker.log import Log, Writer, subjects
@@ -22,8 +21,7 @@ async def import_run(log: Log, file: Export, archived: Archive | None = None) ->
     if covered and not await unfinished_import(log, file.run):
         return 0
     async with log.holding(events.import_scope(file.run), IMPORTER) as writer:
-        while await log.presence.alive(file.run, archive.ARCHIVER):
-            await asyncio.sleep(0.1)
+        await log.presence.until_gone(file.run, archive.ARCHIVER)
         if archived and await _is_outdated(file, archived):
             return 0
         return await _import(log, writer, file)

@@ -75,8 +75,8 @@ class RoleProcess:
     async def _run_once(self, limits: WatchdogRules) -> int:
         """Starts the process, and returns its exit code."""
         log, run = self.follower.log, self.follower.view.name
-        while self.role != "tables" and await log.presence.alive(run, self.role):
-            await asyncio.sleep(0.2)  # One that was started apart, or is still closing, has the role.
+        if self.role != "tables":  # One that was started apart, or is still closing, may have the role.
+            await log.presence.until_gone(run, self.role)
         hidden = {} if self.role == "agent" else secret_variables()
         variables = {name: value for name, value in os.environ.items() if name not in hidden}
         self._process = process = await asyncio.create_subprocess_exec(

@@ -166,8 +166,7 @@ async def _require_ready(log: Log, run: str, host: str | None) -> None:
 
 
 async def _require_in_broker(home: Home, log: Log, run: str) -> None:
-    while await log.presence.alive(run, archive.ARCHIVER):
-        await asyncio.sleep(0.1)
+    await log.presence.until_gone(run, archive.ARCHIVER)
     source = await run_location.locate(log, home.archived(), run)
     if source is None:
         raise UsageError(await run_location.why_absent(log, run))

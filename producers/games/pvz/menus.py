@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 
+from longplay.broker.system.polling import poll
 from longplay.producers.games.pvz.lawn import TICKS_A_SECOND, Lawn, Snapshot, level_name
 from longplay.producers.games.pvz.session import PvzSession
 from longplay.schemas.errors import LongplayError
@@ -64,12 +65,13 @@ def _require_reachable(look: Snapshot, level: int) -> None:
 
 def _leave(session: PvzSession, look: Snapshot, what: str, click: Callable[[PvzSession], None]) -> None:
     """Clicks until the screen changes, since a button may appear only after an animation."""
-    deadline = time.monotonic() + session.data.seconds.screen
-    while time.monotonic() < deadline:
+
+    def click_leaves() -> bool | None:
         click(session)
-        if session.until(lambda now: now.screen != look.screen):
-            return
-    raise LongplayError(f"Clicking {what} did not leave the {look.screen} screen. {_BY_HAND}")
+        return session.until(lambda now: now.screen != look.screen)
+
+    if not poll(click_leaves, session.data.seconds.screen, interval=0):
+        raise LongplayError(f"Clicking {what} did not leave the {look.screen} screen. {_BY_HAND}")
 
 
 def _unpause(session: PvzSession) -> None:
