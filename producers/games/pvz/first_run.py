@@ -55,7 +55,7 @@ def _choose_cards(session: PvzSession) -> Finding:
     needed = [*bases, "sun-shroom" if lawn.is_dark else "sunflower", "peashooter"]
     deck = dict.fromkeys(name for name in (*needed, *reversed(offered)) if name in offered)
     session.set_paused(False)
-    result = session.call_tool(tools.CHOOSE_CARDS, {"cards": list(deck)[: lawn.slots]})
+    result = session.call_tool(tools.choose_cards, {"cards": list(deck)[: lawn.slots]})
     suspects = "`pixels.chooser`, `pixels.chooser_step`, `pixels.lets_rock` and `card.type`"
     return _tool_finding("choose_cards", result, suspects)
 
@@ -221,7 +221,7 @@ class _TrialPlay:
         before = self._at_rest() if lawn.suns else None
         if before is None:
             return
-        result = self._session.call_tool(tools.COLLECT_SUN, {})
+        result = self._session.call_tool(tools.collect_sun, {})
         self._missed_suns = self._missed_suns + 1 if result.status == "failed" else 0
         if result.status == "ok" or self._missed_suns == _MOST_MISSES:  # One may fade under the mouse.
             yield _tool_finding("collect_sun", result, "`coin` and `pixels.coin`")
@@ -270,7 +270,7 @@ class _TrialPlay:
         card, cell = wish
         if (before := self._at_rest()) is None:
             return
-        result = self._session.call_tool(tools.PLANT, {"plant": card.name, "row": cell[0], "column": cell[1]})
+        result = self._session.call_tool(tools.plant, {"plant": card.name, "row": cell[0], "column": cell[1]})
         self._plantings += 1
         if result.status == "refused" or self._session.level.phase != "playing":
             return
@@ -309,6 +309,6 @@ class _TrialPlay:
         if not spare and not self._untried_prices(lawn):
             spare = [plant for plant in lawn.plants if plant.species.role != "instant"]
         if lawn.has_shovel and spare and "plant" in self._found and "shovel" not in self._found:
-            result = self._session.call_tool(tools.SHOVEL, {"row": spare[-1].row, "column": spare[-1].column})
+            result = self._session.call_tool(tools.shovel, {"row": spare[-1].row, "column": spare[-1].column})
             if result.status != "refused":
                 yield _tool_finding("shovel", result, f"`pixels.shovel`, `codes.shovel`, {_CELLS}")

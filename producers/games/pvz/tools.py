@@ -3,16 +3,17 @@
 import re
 import time
 from collections.abc import Callable, Iterable
-from typing import Annotated
+from typing import Annotated, Any
 
 from msgspec import Meta
 
 from longplay.producers.backends.desktop import raw
-from longplay.producers.game import Arguments, Precheck, Reading, Reflex, Result, Tool, ToolError
+from longplay.producers.game import Precheck, Reading, Reflex, Result, ToolError
 from longplay.producers.games.pvz import rules, view
 from longplay.producers.games.pvz.data import COLUMNS, ROWS, WINDOW
 from longplay.producers.games.pvz.lawn import Cell, Lawn, Plant, Point, SeedCard, Snapshot
 from longplay.producers.games.pvz.session import PvzSession
+from longplay.producers.tool_functions import tool
 from longplay.schemas.errors import unknown
 
 NOT_PICKED_UP = "could not be picked up"
@@ -25,31 +26,6 @@ _LOOK = "Look before you try again."
 Name = Annotated[str, Meta(max_length=40)]
 Row = Annotated[int, Meta(ge=0, lt=ROWS, description="From 0, at the top")]
 Column = Annotated[int, Meta(ge=0, lt=COLUMNS, description="From 0, next to the house")]
-
-
-class Planting(Arguments, frozen=True):
-    """Plant one of your cards, by its name."""
-
-    plant: Name
-    row: Row
-    column: Column
-
-
-class Digging(Arguments, frozen=True):
-    """Dig up the plant in a cell. A lily pad or pot under it stays. No sun comes back."""
-
-    row: Row
-    column: Column
-
-
-class Choosing(Arguments, frozen=True):
-    """Choose the level's cards by name, one for each slot, and begin the level."""
-
-    cards: Annotated[list[Name], Meta(max_length=10)]
-
-
-class Collecting(Arguments, frozen=True):
-    """Collect the suns that lie on the lawn."""
 
 
 def _spelled(name: str, names: Iterable[str]) -> str:
@@ -93,10 +69,32 @@ def _pick_up(session: PvzSession, what: str, locate: Callable[[Lawn], Point | No
     return None
 
 
-def plant(session: PvzSession, order: Planting) -> Result:
+def _planting_precheck(now: Reading, order: Any) -> Precheck:
+    """What a plan's executor is told of a call of `plant`, whose arguments are `order`."""
+    if not (isinstance(now, view.LawnReading) and now.lawn and now.phase == "playing"):
+        return Precheck()
+    lawn = now.lawn
+    name = _spelled(order.plant, [*(card.name for card in lawn.cards), *(p.name for p in lawn.plants)])
+    cell = order.row, order.column
+    if any(plant.name == name and plant.species.role != "instant" for plant in lawn.plants_at(cell)):
+        return Precheck(stands=True)
+    if (card := lawn.card(name)) is None:
+        is_conveyor = all(card.price == 0 for card in lawn.cards)
+        return Precheck("its card" if is_conveyor else "", stands=False)
+    stands = None if card.species.role == "instant" else False
+    if refusal := rules.cell_refusal(lawn, name, card.species, cell):
+        base = {"plant": refusal.base, "row": order.row, "column": order.column}
+        return Precheck(stands=stands, first=("plant", base) if lawn.card(refusal.base) else None)
+    refusal = rules.card_refusal(lawn, card)
+    return Precheck(refusal.lacks if refusal else "", stands)
+
+
+@tool("acts", precheck=_planting_precheck)
+def plant(session: PvzSession, plant: Name, row: Row, column: Column) -> Result:
+    """Plant one of your cards, by its name."""
     lawn = _lawn_in_play(session)
-    names, cell = [card.name for card in lawn.cards], (order.row, order.column)
-    name = _spelled(order.plant, names)
+    names, cell = [card.name for card in lawn.cards], (row, column)
+    name = _spelled(plant, names)
     if (card := lawn.card(name)) is None:
         listed = f"Your cards are: {', '.join(dict.fromkeys(names))}." if names else "Wait for a card."
         return Result("refused", f"You have no card {name!r}.", listed)
@@ -138,28 +136,11 @@ def _planted(session: PvzSession, before: Lawn, card: SeedCard, cell: Cell) -> R
     return Result("failed", text, "Try another cell.")
 
 
-def _planting_precheck(now: Reading, order: Planting) -> Precheck:
-    if not (isinstance(now, view.LawnReading) and now.lawn and now.phase == "playing"):
-        return Precheck()
-    lawn = now.lawn
-    name = _spelled(order.plant, [*(card.name for card in lawn.cards), *(p.name for p in lawn.plants)])
-    cell = order.row, order.column
-    if any(plant.name == name and plant.species.role != "instant" for plant in lawn.plants_at(cell)):
-        return Precheck(stands=True)
-    if (card := lawn.card(name)) is None:
-        is_conveyor = all(card.price == 0 for card in lawn.cards)
-        return Precheck("its card" if is_conveyor else "", stands=False)
-    stands = None if card.species.role == "instant" else False
-    if refusal := rules.cell_refusal(lawn, name, card.species, cell):
-        base = {"plant": refusal.base, "row": order.row, "column": order.column}
-        return Precheck(stands=stands, first=("plant", base) if lawn.card(refusal.base) else None)
-    refusal = rules.card_refusal(lawn, card)
-    return Precheck(refusal.lacks if refusal else "", stands)
-
-
-def shovel(session: PvzSession, order: Digging) -> Result:
+@tool("acts")
+def shovel(session: PvzSession, row: Row, column: Column) -> Result:
+    """Dig up the plant in a cell. A lily pad or pot under it stays. No sun comes back."""
     lawn = _lawn_in_play(session)
-    cell = order.row, order.column
+    cell = row, column
     if not lawn.has_shovel:
         return Result("refused", "This level has no shovel.", "Plant in another cell.")
     if not lawn.plants_at(cell):
@@ -186,12 +167,14 @@ def shovel(session: PvzSession, order: Digging) -> Result:
     return Result("failed", f"The plant in {rules.place(cell)} is still there.", _LOOK)
 
 
-def choose_cards(session: PvzSession, order: Choosing) -> Result:
+@tool("acts")
+def choose_cards(session: PvzSession, cards: Annotated[list[Name], Meta(max_length=10)]) -> Result:
+    """Choose the level's cards by name, one for each slot, and begin the level."""
     look, data = session.now(), session.data
     if session.level.phase != "choosing" or not look.lawn:
         return Result("refused", "The game is not asking for cards.", "Play with those that it gives you.")
     offered, slots = view.owned(look, data), look.lawn.slots
-    names = [_spelled(name, offered) for name in order.cards]
+    names = [_spelled(name, offered) for name in cards]
     if odd := [name for name in names if name not in offered]:
         return Result("refused", str(unknown("card", odd[0], offered)), "Choose among those.")
     if len(set(names)) != len(names) or len(names) != slots:
@@ -221,7 +204,9 @@ def _chosen(session: PvzSession, names: list[str]) -> Result:
     return Result("partial", text, "Play with those.")
 
 
-def collect_sun(session: PvzSession, _: Collecting | None = None) -> Result:
+@tool("acts")
+def collect_sun(session: PvzSession) -> Result:
+    """Collect the suns that lie on the lawn."""
     lawn = _lawn_in_play(session)
     if not lawn.suns:
         return Result("refused", "There is no sun to collect.", "Wait for some.")
@@ -268,12 +253,10 @@ def _is_sun_due(now: Reading) -> bool:
     return isinstance(now, view.LawnReading) and bool(now.lawn and now.lawn.suns and not now.lawn.holding)
 
 
-PLANT = Tool("plant", Planting, plant, precheck=_planting_precheck)
-SHOVEL = Tool("shovel", Digging, shovel)
-CHOOSE_CARDS = Tool("choose_cards", Choosing, choose_cards)
-COLLECT_SUN = Tool("collect_sun", Collecting, collect_sun)
-TOOLS = (PLANT, SHOVEL, CHOOSE_CARDS, COLLECT_SUN, raw.click)
-REFLEXES = (Reflex("collect_sun", "playing", _is_sun_due, collect_sun),)
+TOOLS = (plant, shovel, choose_cards, collect_sun, raw.click)
+REFLEXES = (
+    Reflex("collect_sun", "playing", _is_sun_due, lambda session: session.call_tool(collect_sun, {})),
+)
 STANDING_ORDERS = (
     {
         "for_each": "state.defences",
