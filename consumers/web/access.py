@@ -2,7 +2,6 @@
 
 import hashlib
 import hmac
-import ipaddress
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
@@ -10,6 +9,8 @@ from starlette.datastructures import MutableHeaders
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from longplay.broker.system.network import is_loopback
 
 _CHANGE_HEADER = "X-Longplay"  # Another site's page cannot add it without a preflight, which is refused.
 _READING = ("GET", "HEAD")
@@ -41,19 +42,12 @@ class Access:
     open_paths: frozenset[str] = frozenset()
 
 
-def _is_loopback(name: str) -> bool:
-    try:
-        return ipaddress.ip_address(name).is_loopback
-    except ValueError:
-        return name == "localhost"
-
-
 def _is_local(request: Request) -> bool:
     """Whether it is from this machine: not through a proxy, nor from a site whose name points here."""
     if any(name in request.headers for name in _PROXY_HEADERS):
         return False
     name = urlsplit(f"//{request.headers.get('host', '')}").hostname or ""
-    return request.client is not None and _is_loopback(request.client.host) and _is_loopback(name)
+    return request.client is not None and is_loopback(request.client.host) and is_loopback(name)
 
 
 def _refuse_other_sites(request: Request) -> Response | None:

@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import importlib
-import ipaddress
 import json
 import ssl
 from collections.abc import AsyncIterator, Mapping
@@ -12,6 +11,7 @@ from urllib.parse import urlsplit
 
 import httpx2
 
+from longplay.broker.system.network import is_loopback
 from longplay.producers.models.api import stream
 from longplay.producers.models.failures import redact
 from longplay.producers.models.provider import Body, Heartbeat, ProviderError
@@ -33,8 +33,9 @@ class ApiConnection:
         self._sdk = importlib.import_module(sdk)
         self._base_url = base_url
         self._key = key
-        options: dict[str, Any] = {"follow_redirects": False, "trust_env": not _is_local(base_url)}
-        if _is_local(base_url) and base_url.startswith("http:"):
+        is_local = is_loopback(urlsplit(base_url).hostname or "")  # There, a proxy could not reach it.
+        options: dict[str, Any] = {"follow_redirects": False, "trust_env": not is_local}
+        if is_local and base_url.startswith("http:"):
             options["verify"] = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Certificates are slow to load.
         network = self._sdk.DefaultAsyncHttpxClient(**options)
         transport = _CredentialFilter(network, key, official)
@@ -149,12 +150,3 @@ async def _finish(chunks: AsyncIterator[bytes]) -> None:
         async with asyncio.timeout(_FINISH_SECONDS):
             async for _ in chunks:
                 pass
-
-
-def _is_local(base_url: str) -> bool:
-    """Whether the server is on this machine, where a proxy from the environment could not reach it."""
-    host = urlsplit(base_url).hostname or ""
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
