@@ -73,7 +73,7 @@ def family(process: "subprocess.Popen[bytes]") -> list[int]:
     """The ids of a process from `start` and of all that it started, orphans too."""
     if sys.platform == "win32":
         return _jobs[process].pids()
-    import psutil
+    import psutil  # It is slow to import, and few commands get here.
 
     pids = []
     for pid in psutil.pids():

@@ -33,7 +33,7 @@ def remove_abandoned(path: Path) -> None:
     """Removes what killed processes left of `replacing(path)`."""
     for partial in path.parent.glob(f".{glob.escape(path.name)}.*.partial"):
         if writer := re.fullmatch(r"(\d{1,9})-[0-9a-f]{8}", partial.name.split(".")[-2]):
-            import psutil
+            import psutil  # It is slow to import, and such a file is rare.
 
             if not psutil.pid_exists(int(writer[1])):
                 _remove(partial)

@@ -1,4 +1,7 @@
-"""Screenshots and clips for messages, from the log alone. A message goes out even if they fail."""
+"""Screenshots and clips for messages, from the log alone. A message goes out even if they fail.
+
+The video's modules are slow to import, so each is imported where it is needed.
+"""
 
 import asyncio
 import functools

@@ -115,6 +115,6 @@ def _variance(values: Sequence[float], size: float = 0) -> float:
 
 def t_quantile(freedom: float) -> float:
     """The value of Student's t that bounds an interval, for these degrees of freedom."""
-    from scipy.special import stdtrit
+    from scipy.special import stdtrit  # It is slow to import, and most commands need no interval.
 
     return float(stdtrit(freedom, (1 + CONFIDENCE) / 2))

@@ -165,7 +165,7 @@ class Dashboard:
         return _image(await self._blob(request))
 
     async def _still(self, request: Request) -> Response:
-        from longplay.consumers.video.stills import last_frame
+        from longplay.consumers.video.stills import last_frame  # PyAV is slow to import.
 
         # A frame's time in its event and its time in the piece are rounded apart, and can differ by 1 ms.
         until = (min(request.path_params["ms"], 2**31) + 1.5) / 1000

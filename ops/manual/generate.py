@@ -1,4 +1,4 @@
-"""Generates the manual's tables, each between `<!-- generated: NAME -->` and `<!-- end -->`."""
+"""The generator of the manual's tables, each between `<!-- generated: NAME -->` and `<!-- end -->`."""
 
 import json
 import re

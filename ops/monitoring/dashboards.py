@@ -1,4 +1,4 @@
-"""Builds the Grafana dashboards. After a change, run `python -m longplay.ops.monitoring.dashboards`."""
+"""The Grafana dashboards. After a change, run `python -m longplay.ops.monitoring.dashboards`."""
 
 from pathlib import Path
 from typing import TypeVar

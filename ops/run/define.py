@@ -1,4 +1,4 @@
-"""From settings to a `run.started` event. What can be refused is refused here, with nothing stored."""
+"""A run's definition, made from its settings. What can be refused is refused here, with nothing stored."""
 
 import io
 import logging

@@ -1,4 +1,4 @@
-"""From a series' file to its definition. What can be refused is refused here, with nothing stored."""
+"""A series' definition, made from its file. What can be refused is refused here, with nothing stored."""
 
 import contextlib
 import itertools

@@ -46,7 +46,7 @@ class _Piece:
     """One MP4 in memory. It starts with a key frame, so it plays without any other."""
 
     def __init__(self, size: tuple[int, int], crf: int) -> None:
-        import av
+        import av  # It is slow to import, and a game without pictures needs none of it.
 
         self.size = size
         self.times: list[float] = []
@@ -64,7 +64,7 @@ class _Piece:
 
     def add(self, pixels: bytes, now: float) -> int:
         """Encodes a frame, and returns how many bytes it took."""
-        import av
+        import av  # It is slow to import, and a game without pictures needs none of it.
 
         frame = av.VideoFrame.from_bytes(pixels, *self.size).reformat(
             self._stream.width, self._stream.height, "yuv420p", dst_colorspace="ITU709", threads=1

@@ -29,7 +29,7 @@ def flaw(frame: Frame, size: tuple[int, int]) -> str | None:
 
 def encode(image: "Image", max_width: int) -> tuple[Picture, bytes]:
     """The picture as a JPEG of at most this width: its entry for the log, and its bytes."""
-    from PIL.Image import Resampling
+    from PIL.Image import Resampling  # It is slow to import, and not every game has pictures.
 
     if image.width > max_width:
         height = max(1, round(image.height * max_width / image.width))

@@ -1,4 +1,7 @@
-"""The list prices and windows that are bundled with genai-prices. Nothing here uses the network."""
+"""The list prices and windows that are bundled with genai-prices. Nothing here uses the network.
+
+The package is slow to import, so it is imported only when a figure is asked for.
+"""
 
 from datetime import UTC, datetime
 from typing import Any

@@ -118,7 +118,7 @@ class RunFolder:
 
     def picture(self, images: list[Any], store: Path) -> Picture | None:
         """The first of these image blocks that can be read, copied to `store`. Publishing leaves some out."""
-        from PIL import Image
+        from PIL import Image  # It is slow to import, and few commands get here.
 
         for block in images:
             try:

@@ -12,7 +12,7 @@ def fit(columns: Sequence[Sequence[float]], labels: Sequence[bool], weight: floa
     It minimises `weight` times the mean log loss, plus half the sum of the squared coefficients of the
     standardised columns. Both labels must occur.
     """
-    import numpy
+    import numpy  # Both are slow to import, and only a fit needs them.
     from scipy import optimize, special
 
     data, won = numpy.array(columns, float).T, numpy.array(labels, bool)

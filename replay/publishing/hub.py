@@ -34,7 +34,7 @@ def upload(folder: Path, repo: str, public: bool, confirmed: bool) -> Upload:
 def _send(folder: Path, listed: manifest.BundleManifest, repo: str, public: bool) -> str:
     """Uploads, and returns the address. It refuses a dataset with other files or another visibility."""
     try:
-        import huggingface_hub
+        import huggingface_hub  # It comes with an extra.
     except ImportError:
         raise UsageError("Uploading needs an extra. Install it with `pip install 'longplay[hub]'`.") from None
     if huggingface_hub.get_token() is None:

@@ -1,4 +1,7 @@
-"""A game's executable file: which build it is, and where its globals are."""
+"""A game's executable file: which build it is, and where its globals are.
+
+The parsers are slow to import, so they are imported only when a file is read.
+"""
 
 import hashlib
 from collections.abc import Iterator, Mapping

@@ -69,7 +69,7 @@ class Window(Closable):
 
     def capture(self) -> "Image":
         """The window's own pixels. Raises UnreadableError while it is hidden or resized."""
-        from mss import ScreenShotError
+        from mss import ScreenShotError  # Both are slow to import, and few commands capture.
         from PIL import Image
 
         try:

@@ -57,7 +57,7 @@ class EmulatorSession(ClockSession):
         return Result("ok", f"{head}\n{json.dumps(shown.values)}", picture=True)
 
     def capture(self) -> "Image":
-        from PIL import Image
+        from PIL import Image  # It is slow to import, and few commands capture.
 
         with self._locked() as machine:
             image = Image.frombytes("RGB", machine.size, machine.screen())

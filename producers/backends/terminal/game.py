@@ -100,7 +100,7 @@ class TerminalGame(Game):
             raise UsageError(f"{self.name} cannot take the seed {seed!r}. Give {seeding.description}.")
 
     def open(self, launch: Launch) -> Session:
-        from longplay.producers.backends.terminal.session import TerminalSession
+        from longplay.producers.backends.terminal.session import TerminalSession  # Only play needs pyte.
 
         profile, values = terminal.adapted(self.profile), self._placeholders(launch)
         words = [str(self._program()), *(fill(part, values) for part in profile.command[1:])]

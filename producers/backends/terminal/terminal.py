@@ -65,7 +65,7 @@ class Terminal(Closable, ABC):
 def require_support() -> None:
     """Raises UsageError on a machine that cannot run terminal games."""
     if sys.platform == "linux":
-        from longplay.producers.backends.terminal.confine import MACHINES
+        from longplay.producers.backends.terminal.confine import MACHINES  # Windows lacks its imports.
 
         if platform.machine() in MACHINES:
             return

@@ -139,7 +139,7 @@ class SaveMenus:
     @contextmanager
     def _changing(self, control: str, problem: str) -> Iterator[None]:
         """Checks that the input sent inside changes the window's line on which this one of [pixels] lies."""
-        from PIL import ImageChops
+        from PIL import ImageChops  # It is slow to import, and few commands get here.
 
         window, middle = self._ui.controls.window, getattr(self._pixels, control)[1]
         scale = window.size[0] / SCREEN[0]
@@ -184,7 +184,7 @@ class SaveMenus:
         return self._ui.controls.window.capture().convert("L").resize((64, 36))
 
     def _shows(self, earlier: "Image", likeness: float = _LIKENESS) -> bool:
-        from PIL import ImageChops, ImageStat
+        from PIL import ImageChops, ImageStat  # It is slow to import, and few commands get here.
 
         return ImageStat.Stat(ImageChops.difference(earlier, self._picture())).mean[0] < likeness
 

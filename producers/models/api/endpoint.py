@@ -85,7 +85,7 @@ class Endpoint:
             await connection.close()
 
     def _connect(self) -> "ApiConnection":
-        from longplay.producers.models.api.connection import ApiConnection
+        from longplay.producers.models.api.connection import ApiConnection  # It is slow to import.
 
         try:
             self.check()

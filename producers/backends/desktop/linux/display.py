@@ -56,7 +56,7 @@ class Display(Closable):
 
     def connect(self) -> Any:
         """A new python-xlib connection, for one thread at a time."""
-        from Xlib import display, error
+        from Xlib import display, error  # It is slow to import, and is installed only on Linux.
 
         try:
             with self.authorised():

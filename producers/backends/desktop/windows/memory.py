@@ -1,4 +1,7 @@
-"""Another process's memory, through pymem. A 64-bit Python reads 32-bit and 64-bit games alike."""
+"""Another process's memory, through pymem. A 64-bit Python reads 32-bit and 64-bit games alike.
+
+pymem is installed only on Windows. It is imported where it is used, so that this file loads on any system.
+"""
 
 import ctypes
 from pathlib import Path
