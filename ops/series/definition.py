@@ -96,7 +96,7 @@ def _shown(value: Any) -> str:
     return "not set" if value is None else one_line(msgspec.json.encode(value).decode(), 120)
 
 
-async def line_up(log: Log, file: SeriesFile) -> PlannedSeries:
+async def plan_series(log: Log, file: SeriesFile) -> PlannedSeries:
     """Checks every kind of run that a file asks for, and puts them all in the order of play."""
     keys = file.keys
     spec, players = await _game_and_players(log, file)

@@ -47,7 +47,7 @@ async def series(
         series_log = await SeriesLog(log, chosen.name).read()
         if not dry_run:
             await series_log.require_idle()
-        plan, state = await definition.line_up(log, chosen), series_log.series
+        plan, state = await definition.plan_series(log, chosen), series_log.series
         if dry_run or state.finished:  # One of its results may have turned out not to be valid.
             await series_log.apply_corrections(home)
         bodies = opening(state, plan, rollback, reason, request_timeout)

@@ -11,7 +11,7 @@ import pytest
 from longplay.broker.log import connect
 from longplay.ops.run import prompt_store
 from longplay.ops.series import file
-from longplay.ops.series.definition import line_up
+from longplay.ops.series.definition import plan_series
 from longplay.ops.series.runner import opening
 from longplay.projections.series import Series
 from longplay.schemas import events
@@ -34,7 +34,7 @@ def check(broker, tmp_path, monkeypatch):
         async with connect(broker) as log:
             for name, prompt in (saving or {}).items():
                 await prompt_store.save(log, name, prompt)
-            return await line_up(log, file.load(path, flags))
+            return await plan_series(log, file.load(path, flags))
 
     return lambda *words, **flags: asyncio.run(main(*words, **flags))
 

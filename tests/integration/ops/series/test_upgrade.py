@@ -9,7 +9,7 @@ from msgspec.structs import replace
 
 from longplay.broker.log import connect
 from longplay.ops.series import file
-from longplay.ops.series.definition import line_up
+from longplay.ops.series.definition import plan_series
 from longplay.ops.series.runner import opening
 from longplay.ops.series.series_log import SeriesLog
 from longplay.schemas import events
@@ -27,12 +27,12 @@ def plans(broker, tmp_path):
 
     async def main(hashes):
         async with connect(broker) as log:
-            before = await line_up(log, chosen := file.load(tmp_path / "s.toml", {}))
+            before = await plan_series(log, chosen := file.load(tmp_path / "s.toml", {}))
             then = {part: digest for part, digest in (before.definition.benchmark | hashes).items() if digest}
             began = events.SeriesStarted(replace(before.definition, benchmark=then), events.SeriesLimits())
             async with (series_log := SeriesLog(log, name)).owning():
                 await series_log.record(began)
-            return before, series_log.series, await line_up(log, chosen)
+            return before, series_log.series, await plan_series(log, chosen)
 
     return lambda **hashes: asyncio.run(main(hashes))
 

@@ -7,7 +7,7 @@ import pytest
 
 from longplay.broker.log import connect
 from longplay.ops.series import file
-from longplay.ops.series.definition import line_up
+from longplay.ops.series.definition import plan_series
 from longplay.projections.debrief_report import DebriefReport
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import SeriesLimits
@@ -56,7 +56,7 @@ def test_a_series_that_one_profile_cannot_play_is_refused(pvz, broker, tmp_path,
     async def check():
         async with connect(broker) as log:
             path = series_file(pvz, tmp_path, f'models = ["baseline:script"]\n{keys}')
-            (await line_up(log, file.load(path, {}))).limits(SeriesLimits())
+            (await plan_series(log, file.load(path, {}))).limits(SeriesLimits())
 
     with pytest.raises(UsageError, match=words):
         asyncio.run(check())
