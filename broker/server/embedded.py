@@ -20,6 +20,7 @@ from longplay.broker.connection import Address
 from longplay.broker.server.config import USERS, Listen, server_config
 from longplay.broker.system import locks
 from longplay.broker.system.disk import make_private, write_private
+from longplay.broker.system.polling import poll
 from longplay.broker.system.win32 import APART
 from longplay.schemas.errors import LongplayError, UsageError
 
@@ -28,6 +29,7 @@ _HOW_TO_INSTALL = (
     "else put the program from nats.io on PATH), or use a running server with --nats URL."
 )
 _PASSED_ON = re.compile(r"PATH|LD_LIBRARY_PATH|HOME|PYTHON\w+")  # The variables that the keeper needs.
+_OPENING_SECONDS = 300  # A large store takes a while to open.
 _SECRET_FILES = (*(f"{user}.env" for user in USERS), "serve.token", "serve-read-only.token")
 logger = logging.getLogger("longplay")
 
@@ -228,17 +230,20 @@ class EmbeddedServer:
 
     def _answers(self, record: ServerRecord) -> bool:
         """Waits until the port answers with this server's name, so that no stranger gets the password."""
-        deadline = time.monotonic() + 300  # A large store takes a while to open.
-        while self.running():
-            if time.monotonic() > deadline:
-                raise LongplayError(f"nats-server does not answer. See {self._folder / 'server.log'}.")
-            with contextlib.suppress(OSError, ValueError):
-                place = (record.local_host, record.listening)
-                with socket.create_connection(place, timeout=5) as link, link.makefile("rb") as stream:
-                    if json.loads(stream.readline().removeprefix(b"INFO ")).get("server_name") == record.name:
-                        return True
-            time.sleep(0.01)
+        if not poll(lambda: not self.running() or _greets_by_name(record), _OPENING_SECONDS, 0.01):
+            raise LongplayError(f"nats-server does not answer. See {self._folder / 'server.log'}.")
+        return self.running()
+
+
+def _greets_by_name(record: ServerRecord) -> bool:
+    """Whether what listens on the record's port gives the record's name."""
+    place = (record.local_host, record.listening)
+    try:
+        with socket.create_connection(place, timeout=5) as link, link.makefile("rb") as stream:
+            greeting = json.loads(stream.readline().removeprefix(b"INFO "))
+    except (OSError, ValueError):
         return False
+    return bool(greeting.get("server_name") == record.name)
 
 
 def _free_port(preferred: int) -> int:
