@@ -89,8 +89,16 @@ def users(reused_server, on_log):
     return {user: reused_server.remembered.address(user) for user in USERS}
 
 
+async def subscribed(log, run):
+    """A queue of the feeds that this user hears, as any NATS client would subscribe to them."""
+    client, queue = log._connection.client, asyncio.Queue()
+    await client.subscribe(f"longplay-overlay.{run}", cb=queue.put)
+    await client.flush()
+    return queue
+
+
 async def received(queue, matches):
-    while not matches(feed := msgspec.json.decode(await queue.get())):
+    while not matches(feed := msgspec.json.decode((await queue.get()).data)):
         pass
     return feed
 
@@ -100,9 +108,7 @@ def test_hosts_and_viewers_hear_the_subject_up_to_the_runs_end(users):
         writer = RunWriter()
         async with contextlib.AsyncExitStack() as stack:
             log, host, viewer = [await stack.enter_async_context(connect(user)) for user in users.values()]
-            queues = [
-                await stack.enter_async_context(one.overlay.subscribe(writer.run)) for one in (host, viewer)
-            ]
+            queues = [await subscribed(one, writer.run) for one in (host, viewer)]
             await stack.enter_async_context(meanwhile(FeedHub(log, {}).broadcast()))
             await stack.enter_async_context(live(log, writer))
             for queue in queues:
