@@ -137,6 +137,16 @@ class Log:
         known = [(used, limit) for used, limit in limits if limit > 0]
         return min(known, key=lambda pair: pair[1] - pair[0]) if known else (account["storage"], None)
 
+    async def miscounted_bytes(self) -> int:
+        """What a single server counts against its limit, beyond what its streams hold.
+
+        Before 2.9.15, NATS goes on counting the messages of a removed run until it is restarted.
+        """
+        counted: int = (await self._connection.api("INFO"))["storage"]
+        streams = (await self._connection.api("STREAM.LIST"))["streams"]
+        held: int = sum(stream["state"]["bytes"] for stream in streams)
+        return counted - held
+
     async def publish(
         self,
         record: Record,

@@ -123,6 +123,14 @@ class EmbeddedServer:
                 self._start()
             self.remembered = self._load()
 
+    def restart(self) -> None:
+        """Stops the server in order, and starts it again. Its clients connect again by themselves."""
+        request = self._folder / "restart"
+        request.touch()
+        if not poll(lambda: not (request.exists() and self.running()), _OPENING_SECONDS):
+            raise LongplayError("nats-server did not restart. End this home's other commands, and try again.")
+        self.ensure()
+
     @property
     def address(self) -> Address:
         return self.remembered.address()

@@ -3,6 +3,7 @@
 It checks the store before each start, syncs it, and starts the server again if that dies.
 Commands hold `users.lock` shared. The system drops a lock however its holder dies, so the keeper only has to
 wait for that lock. It holds `server.lock` itself, so that no second server opens the store.
+A command asks for a restart by making the file `restart`, which the keeper deletes once the server is down.
 
 Run as `python -m longplay.broker.server.keeper FOLDER COMMAND...`. It prints a line once it has its lock.
 """
@@ -74,11 +75,12 @@ def keep(folder: Path, command: list[str]) -> None:
 
 def _serve_until(unused: threading.Event, folder: Path, command: list[str], lock: IO[str]) -> None:
     """Returns early if the server cannot start. The last line of its log is then shown to the user."""
-    store = StoreChecker(folder)
+    store, restart = StoreChecker(folder), folder / "restart"
     # On Windows, a server cannot remove a file that is open here. So one that syncs by itself is left alone.
     syncs_itself = "sync_interval" in json.loads((folder / "server.conf").read_bytes())["jetstream"]
     syncs_meanwhile = not (syncs_itself and sys.platform == "win32")
     while not unused.is_set():
+        restart.unlink(missing_ok=True)
         try:
             store.check()
         except OSError as error:
@@ -88,7 +90,7 @@ def _serve_until(unused: threading.Event, folder: Path, command: list[str], lock
             )
             return
         began, server = time.monotonic(), _Server(command, lock)
-        while server.poll() is None and not unused.wait(0.1):
+        while server.poll() is None and not unused.wait(0.1) and not restart.exists():
             if syncs_meanwhile:
                 store.sync_if_due()
         exited_by_itself = server.returncode is not None and server.returncode >= 0

@@ -139,6 +139,13 @@ class Home:
             if self.server and not (log.connected if log else self.server.running()):
                 await asyncio.to_thread(self.server.ensure)
 
+    async def reclaim_space(self, log: Log) -> None:
+        """Restarts the home's own server if removed runs still count for over a hundredth of its limit."""
+        if self.server:
+            _, limit = await log.usage()
+            if limit and await log.miscounted_bytes() > limit / 100:
+                await asyncio.to_thread(self.server.restart)
+
     @contextlib.asynccontextmanager
     async def connect(self, patience: float = 30) -> AsyncIterator[Log]:
         """Yields the log. A broker that goes away is waited for, for `patience` seconds."""

@@ -146,6 +146,7 @@ async def _is_taken(home: Home, log: Log, run: str, last_claim: int) -> bool:
 
 async def require_room(home: Home, log: Log) -> None:
     """Raises if the broker's store is too full for a run."""
+    await home.reclaim_space(log)
     if problem := await store_problem(log, home.free_disk):
         raise LongplayError(problem)
 

@@ -26,5 +26,6 @@ async def archive(
             files[run] = await archive_run(log, run, known.home.archive)
             if not as_json:
                 print(f"Run {run} is now in {files[run]}.")
+        await known.home.reclaim_space(log)
     if as_json:
         print_json(files)

@@ -2,10 +2,12 @@
 
 import asyncio
 import json
+import threading
 
 import pytest
 
 from longplay.broker.log import Log, connect, subjects
+from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import scorecards
 from longplay.consumers.run_location import locate, why_absent
@@ -16,7 +18,8 @@ from longplay.replay.export import Export
 from longplay.replay.importing import import_run
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
-from support.cli import wait_for
+from stand_ins.model_server import ModelServer, Say
+from support.cli import TOY, wait_for
 from support.homes import cards
 from support.raw_log import read_raw
 from support.servers import Server
@@ -68,6 +71,35 @@ def test_an_old_export_neither_hides_nor_replaces_the_archived_run(stored):
     assert "in a file already" in stored("archive", "capped", code=2).stderr
     assert file.read_bytes() == whole
     assert f"longplay import {file}" in stored("resume", "capped", code=2).stderr
+
+
+def test_space_is_freed_while_a_live_run_keeps_the_server_up_and_that_run_plays_on(stored):
+    may_answer = threading.Event()
+
+    def model(received):
+        may_answer.wait()
+        return Say("Digging.", [("dig", {})])
+
+    async def used_after_adding(address, data):
+        async with connect(address) as log:
+            await log.blobs.put("capped", data)
+            return (await log.usage())[0]
+
+    with EmbeddedServer(stored.home / "broker", 32 * 2**20) as broker, ModelServer(model) as server:
+        flags = ("--model", "chat:stand-in", "--base-url", server.base_url("chat"), "--max-turns", 2)
+        live = stored.start("run", TOY, "--run-id", "live", *flags, "--rule", "prepare_tries=0", "--json")
+        server.wait_for(1)
+        before = asyncio.run(used_after_adding(broker.address, bytes(2 * 2**20)))
+
+        stored("archive", "capped")
+
+        after = asyncio.run(used_after_adding(broker.address, b"."))
+        may_answer.set()
+        card = stored.finish(live)
+        assert after < before - 2**20
+        assert (card["valid"], card["turns"], card["rollbacks"]) == (True, 2, 0)
+        assert stored.json("verify", "live")["ok"]
+    assert not (stored.home / "broker" / "damaged").exists()
 
 
 def test_where_the_broker_holds_less_than_the_archive_the_archive_counts_and_stays(tmp_path):
