@@ -1,7 +1,9 @@
 """The real game, in real time. The model is the stand-in, and thinks for as long as the test says."""
 
 import queue
+import threading
 
+import psutil
 import pytest
 
 from longplay.producers.games.ltris import GAME
@@ -31,6 +33,25 @@ def test_a_piece_is_steered_from_where_it_is_now_and_a_pause_keeps_the_picture(s
     assert "/".join(landed).replace("#", "@") == seen["rotations"][rotation]
     assert session.read().state["shape"] == seen["next_shape"]
     assert session.capture() is session.capture()  # From before the game blanked its bowl.
+    session.close()
+
+
+def test_the_scenario_is_the_one_asked_for_though_the_game_stalls_at_every_gesture(start):
+    stalls = []
+
+    def stall(gesture):
+        """As on a busy machine, a whole gesture reaches the game between two of its frames."""
+        (game,) = (child for child in psutil.Process().children() if child.name() == "ltris")
+        game.suspend()
+        stalls.append(threading.Timer(0.1, game.resume))
+        stalls[-1].start()
+
+    session = start(GAME, scenario=1, announce=stall)
+    for timer in stalls:
+        timer.join()
+
+    stats = session.read().stats
+    assert (session.fields()["mode"], stats["level"], stats["height"]) == ("classic", 5, 0)
     session.close()
 
 
