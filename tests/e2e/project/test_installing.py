@@ -14,6 +14,7 @@ import pytest
 from support.cli import ROOT
 
 FOLDERS = ("broker", "consumers", "docs", "ops", "producers", "projections", "replay", "schemas")
+PACKAGE_FILES = ("__init__.py", "py.typed")
 
 
 def sh(*words, **options):
@@ -28,7 +29,7 @@ def source(tmp_path_factory):
     copy = tmp_path_factory.mktemp("source")
     for folder in FOLDERS:
         shutil.copytree(ROOT / folder, copy / folder, ignore=shutil.ignore_patterns("__pycache__"))
-    for name in ("pyproject.toml", "README.md"):
+    for name in ("pyproject.toml", "README.md", *PACKAGE_FILES):
         shutil.copy(ROOT / name, copy)
     sh("git", "init", "-q", cwd=copy)
     sh("git", "add", ".", cwd=copy)
@@ -54,7 +55,10 @@ def wheel(source, tmp_path_factory):
 
 
 def test_the_wheel_holds_the_whole_tree_under_one_name(source, wheel):
-    tree = {f"longplay/{name}" for name in sh("git", "ls-files", *FOLDERS, cwd=source).splitlines()}
+    tree = {
+        f"longplay/{name}"
+        for name in sh("git", "ls-files", *FOLDERS, *PACKAGE_FILES, cwd=source).splitlines()
+    }
 
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == tree
 
