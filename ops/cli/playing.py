@@ -6,9 +6,9 @@ from typer import Exit
 
 from longplay.broker.log import Log
 from longplay.ops.cli.output import complain, print_scorecard, say, was_cut_short
-from longplay.ops.cli.progress import show_progress
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import saved_launch
+from longplay.ops.display.progress import show_progress
 from longplay.ops.process.signals import interruptions
 from longplay.ops.run.define import warn_of_no_cap
 from longplay.ops.run.start import PreparedRun, start_run

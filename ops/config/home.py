@@ -47,10 +47,11 @@ def _whole_number(variable: str) -> int | None:
 
 
 class Home:
-    """The folder LONGPLAY_HOME, and a broker: at `url`, at LONGPLAY_NATS_URL, or else the home's own."""
+    """`folder` or LONGPLAY_HOME, and a broker: at `url`, at LONGPLAY_NATS_URL, or else the home's own."""
 
-    def __init__(self, url: str | None = None) -> None:
-        self.folder = _path("LONGPLAY_HOME") or platformdirs.user_data_path("longplay", appauthor=False)
+    def __init__(self, url: str | None = None, folder: str | os.PathLike[str] | None = None) -> None:
+        chosen = Path(folder).expanduser().absolute() if folder else _path("LONGPLAY_HOME")
+        self.folder = chosen or platformdirs.user_data_path("longplay", appauthor=False)
         self.url = url or os.environ.get("LONGPLAY_NATS_URL") or None
         self.server: EmbeddedServer | None = None  # While connected to the home's own.
         self.broker = self.folder / "broker"

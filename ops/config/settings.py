@@ -153,18 +153,18 @@ def flags_from(arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The `flags` for `load`, out of all of a command's arguments by name, such as its `locals()`.
 
     An argument with the name of a setting sets that. Those that were not given, and all others, are left out.
+    `rule` and `game_option` are lists of KEY=VALUE, or mappings.
     """
     given = {name: value for name, value in arguments.items() if value is not None}
     same_names = set(TOP_KEYS) - {"game", "name"}  # As arguments, these two name the game and a host.
     flags = {name: value for name, value in given.items() if name in same_names}
     if "seed" in given:
-        flags["seed"] = _seed(given["seed"])
-    if "guide_image" in given:
-        flags["guide_images"] = given["guide_image"]
-    if "rule" in given:
-        flags["rules"] = parse_assignments(given["rule"])
-    if "game_option" in given:
-        flags["game"] = parse_assignments(given["game_option"])
+        flags["seed"] = _seed(given["seed"]) if isinstance(given["seed"], str) else given["seed"]
+    if (images := given.get("guide_image")) is not None:
+        flags["guide_images"] = [images] if isinstance(images, str) else images
+    for name, key in (("rule", "rules"), ("game_option", "game")):
+        if (values := given.get(name)) is not None:
+            flags[key] = dict(values) if isinstance(values, Mapping) else parse_assignments(values)
     return flags
 
 

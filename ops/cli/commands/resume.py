@@ -6,9 +6,9 @@ from typing import Annotated
 from typer import Option
 
 from longplay.ops.cli import options, playing
-from longplay.ops.cli.progress import show_progress
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
+from longplay.ops.display.progress import show_progress
 from longplay.ops.process.signals import interruptions
 from longplay.ops.run.resume import ResumeOverrides, resume_run
 

@@ -11,8 +11,8 @@ from typer import Argument, Option
 
 from longplay.ops.cli.options import Json, Nats, Quiet, RequestTimeout
 from longplay.ops.cli.output import print_json, print_table
-from longplay.ops.cli.progress import SeriesProgress, title_of, upper_bound
 from longplay.ops.config.home import Home
+from longplay.ops.display.progress import SeriesProgress, title_of, upper_bound
 from longplay.ops.process.signals import interruptions
 from longplay.ops.series import definition, file
 from longplay.ops.series.runner import Runner, opening

@@ -16,7 +16,6 @@ from rich.text import Text
 from longplay.broker.follower import UNHURRIED
 from longplay.broker.log import subjects
 from longplay.broker.system.tasks import first
-from longplay.ops.cli.output import duration, say
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections import schedule
@@ -60,7 +59,7 @@ def _console(quiet: bool = False) -> Console:
 async def show_progress(follower: RoleFollower[ScorecardFold]) -> None:
     """Prints the run's name, and what happens from now on until it has finished."""
     run, console = follower.view, _console()
-    say(f"Run {run.name}, on the host {run.host}" if run.host else f"Run {run.name}")
+    console.print(Text(f"Run {run.name}, on the host {run.host}" if run.host else f"Run {run.name}"))
     if run.run.model.provider == "person":  # The terminal is the player's.
         return
     open_calls: dict[str, events.ToolCalled] = {}
@@ -98,7 +97,7 @@ def _status(run: ScorecardFold, now: events.ReaderSampled | Standing) -> str:
     start, parts = run.run, []
     if now.clock is not None:
         budget = start.rules.budget.game_seconds
-        parts.append(f"game time {duration(now.clock)}" + (f" of {duration(budget)}" if budget else ""))
+        parts.append(f"game time {number(now.clock)} s" + (f" of {number(budget)} s" if budget else ""))
     parts.append(f"score {number(start.scenario.score.of(now.stats))}")
     if run.requests.cost:
         parts.append(money(run.requests.cost))

@@ -1,0 +1,106 @@
+"""An event loop on a thread of its own, through which blocking code calls Longplay's coroutines."""
+
+import asyncio
+import concurrent.futures
+import contextlib
+import threading
+from collections.abc import Coroutine, Iterator
+from typing import Any, Self, TypeVar
+
+T = TypeVar("T")
+
+_WAKE_SECONDS = 0.1  # On Windows, Ctrl-C does not end a wait for a lock.
+
+
+class BackgroundLoop:
+    """An event loop that runs within `with`. Any thread may wait on it, even one that has its own loop.
+
+        with BackgroundLoop() as loop:
+            card = loop.wait(start_run(home, log, prepared, None, loop.interrupted))
+
+    It installs no signal handler. Leaving the block cancels the tasks that are left, and waits for them.
+    """
+
+    def __init__(self) -> None:
+        self.interrupted = asyncio.Event()  # Set by a KeyboardInterrupt in a caller that waits.
+        self._closing = asyncio.Event()
+        self._started: concurrent.futures.Future[asyncio.AbstractEventLoop] = concurrent.futures.Future()
+        self._ended: concurrent.futures.Future[None] = concurrent.futures.Future()
+        self._watchers = 0  # Of `interrupted`, by way of `interruptions`.
+
+    def __enter__(self) -> Self:
+        # A daemon, so that a program which never leaves the block can still end.
+        threading.Thread(target=self._serve, name="longplay", daemon=True).start()
+        self._loop = self._started.result()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if not self._ended.done():
+            self._loop.call_soon_threadsafe(self._closing.set)
+        _until_done(self._ended)
+
+    def wait(self, work: Coroutine[Any, Any, T], *, stops_itself: bool = True) -> T:
+        """Runs `work` on the loop, and returns its result or raises its error.
+
+        A KeyboardInterrupt sets `interrupted`, and is raised again once `work` has ended. A second one
+        cancels `work`. Unless it `stops_itself` or is within `interruptions`, the first one cancels it.
+        """
+        ended: concurrent.futures.Future[asyncio.Task[T]] = concurrent.futures.Future()
+        tasks: list[asyncio.Task[T]] = []
+
+        def start() -> None:
+            tasks.append(self._loop.create_task(work))
+            tasks[0].add_done_callback(ended.set_result)
+
+        def interrupt(is_first: bool) -> None:
+            self.interrupted.set()
+            if not (is_first and (stops_itself or self._watchers)):
+                tasks[0].cancel()
+
+        self._loop.call_soon_threadsafe(start)
+        try:
+            _until_done(ended)
+        except KeyboardInterrupt as interruption:
+            self._loop.call_soon_threadsafe(interrupt, True)
+            try:
+                _until_done(ended)
+            except KeyboardInterrupt:
+                self._loop.call_soon_threadsafe(interrupt, False)
+                _until_done(ended)
+            task = ended.result()
+            raise interruption from None if task.cancelled() else task.exception()
+        return ended.result().result()
+
+    @contextlib.contextmanager
+    def interruptions(self) -> Iterator[asyncio.Event]:
+        """Yields `interrupted` to the part of some work that watches it, as `signals.interruptions` does."""
+        self._watchers += 1
+        try:
+            yield self.interrupted
+        finally:
+            self._watchers -= 1
+
+    def _serve(self) -> None:
+        async def stay_open() -> None:
+            self._started.set_result(asyncio.get_running_loop())
+            await self._closing.wait()
+
+        try:
+            asyncio.run(stay_open())
+        except BaseException as error:
+            if self._started.done():
+                raise
+            self._started.set_exception(error)  # As when the process has no file descriptors left.
+        finally:
+            self._ended.set_result(None)
+
+
+def complete(work: Coroutine[Any, Any, T]) -> T:
+    """The result of `work`, on a loop of its own. An interrupt cancels it."""
+    with BackgroundLoop() as loop:
+        return loop.wait(work, stops_itself=False)
+
+
+def _until_done(future: concurrent.futures.Future[Any]) -> None:
+    while not future.done():
+        concurrent.futures.wait([future], _WAKE_SECONDS)

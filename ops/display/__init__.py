@@ -1,0 +1,1 @@
+"""What a person sees while work goes on, in a terminal or a notebook."""
