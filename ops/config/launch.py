@@ -34,7 +34,7 @@ class LaunchConfig(msgspec.Struct, frozen=True):
         return plugins.find_game(self._reference) if is_here else None
 
     def enter_folder(self) -> None:
-        """Makes `folder` the working folder of this whole process."""
+        """Makes `folder` the working folder of this whole process, which must be a role's own."""
         os.chdir(self.folder)
 
     def save(self, run_folder: Path) -> None:

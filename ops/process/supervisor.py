@@ -16,6 +16,7 @@ from longplay.broker.system.win32 import APART
 from longplay.ops.config.home import Home
 from longplay.ops.config.secrets import secret_variables
 from longplay.ops.process import roles
+from longplay.ops.process.output import child_output
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas.errors import LongplayError
@@ -27,7 +28,6 @@ _PARTING_SECONDS = 10
 _BROKER_SECONDS = 45
 _START_SECONDS = 120  # A first start on Windows has every library scanned for viruses.
 _SPARE_RESTARTS = 3  # For lost games: the watchdog counts those, and ends the run with the game's words.
-_FORWARDS_OUTPUT = sys.platform == "win32"  # There a role has a console of its own, and cannot write to ours.
 logger = logging.getLogger("longplay")
 
 
@@ -79,18 +79,19 @@ class RoleProcess:
             await log.presence.until_gone(run, self.role)
         hidden = {} if self.role == "agent" else secret_variables()
         variables = {name: value for name, value in os.environ.items() if name not in hidden}
-        self._process = process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-P", "-m", roles.__name__, self.role, run),
-            stdin=asyncio.subprocess.PIPE,
-            stdout=asyncio.subprocess.PIPE if _FORWARDS_OUTPUT else sys.stderr,
-            stderr=asyncio.subprocess.STDOUT if _FORWARDS_OUTPUT else None,
-            env=variables | {"PYTHONIOENCODING": "utf-8"} | self.home.environment(),
-            start_new_session=True,  # Ctrl-C reaches the supervisor alone, which ends the run in order.
-            creationflags=APART,
-        )
-        if self.role == "tables":  # It works in long stretches, and play does not wait for it.
-            return await _forward_output(process)
-        return await first(_forward_output(process), self._kill_if_frozen(process, limits))
+        async with child_output() as output:
+            self._process = process = await asyncio.create_subprocess_exec(
+                *(sys.executable, "-P", "-m", roles.__name__, self.role, run),
+                stdin=asyncio.subprocess.PIPE,
+                stdout=output,
+                stderr=output,
+                env=variables | {"PYTHONIOENCODING": "utf-8"} | self.home.environment(),
+                start_new_session=True,  # Ctrl-C reaches the supervisor alone, which ends the run in order.
+                creationflags=APART,
+            )
+            if self.role == "tables":  # It works in long stretches, and play does not wait for it.
+                return await process.wait()
+            return await first(process.wait(), self._kill_if_frozen(process, limits))
 
     async def _kill_if_frozen(self, process: asyncio.subprocess.Process, limits: WatchdogRules) -> int:
         log, run = self.follower.log, self.follower.view.name
@@ -118,14 +119,6 @@ def ending_after(role: roles.Role, code: int, failures: int, limits: WatchdogRul
     if failures == 1:
         return RunFinished("killed", f"{how}.")
     return RunFinished("crash_loop", f"{how}, and has failed {failures} times in short order.")
-
-
-async def _forward_output(process: asyncio.subprocess.Process) -> int:
-    """Passes on what the process writes to its pipe, if it has one, and returns its exit code."""
-    while process.stdout and (output := await process.stdout.read(1 << 16)):
-        sys.stderr.buffer.write(output)
-        sys.stderr.flush()
-    return await process.wait()
 
 
 @dataclass

@@ -13,6 +13,7 @@ from longplay.consumers import catalog, run_location
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, saved_launch
 from longplay.ops.process import remote_host, roles
+from longplay.ops.process.folder import in_folder
 from longplay.ops.run import define
 from longplay.ops.run.start import ShowProgress, play_to_end, require_room
 from longplay.ops.series.series_log import within_series
@@ -114,15 +115,14 @@ async def resume_run(
     launch = launch or _own_launch(home, run, start)
     launch = replace(launch, display=display or launch.display)
     host = None if host == "local" else host or state.host
-    spec = await _game_at(log, run, state, host, launch)
+    spec = await _game_at(home, log, run, state, host, launch)
     async with contextlib.AsyncExitStack() as stack:
         if not by_series:
             max_cost = await stack.enter_async_context(within_series(home, log, run, state, max_cost))
         _require_money(run, state, max_cost)
         resumed = await overrides.as_event(state.run)
-        for model in resumed.amended(state.run).models:
-            define.provider_for(model, start.game, launch.find_if_here()).check()
-            define.require_price(model, max_cost)
+        amended = resumed.amended(state.run)
+        await in_folder(launch.folder, _check_models, home, log, launch, amended, max_cost)
         await require_room(home, log)
         await stack.enter_async_context(log.presence.announce(run, "supervisor"))
         await _require_in_broker(home, log, run)  # From here on, `archive` and `import` leave it alone.
@@ -186,17 +186,31 @@ def _own_launch(home: Home, run: str, start: RunStarted) -> LaunchConfig:
     )
 
 
-async def _game_at(log: Log, run: str, state: AgentState, host: str | None, launch: LaunchConfig) -> GameSpec:
+async def _game_at(
+    home: Home, log: Log, run: str, state: AgentState, host: str | None, launch: LaunchConfig
+) -> GameSpec:
     """The game as its host will offer it. Raises if that host cannot play the run."""
     if host:
         return await remote_host.offer_of(log, host, even_if_busy=host == state.host)
     played = state.run.game
     if await log.presence.alive(run, "host"):
         return played
-    here = describe(launch.find())
+    here = await in_folder(launch.folder, _describe, home, log, launch)
     if here.build != played.build:
         raise UsageError(f"Run {run} needs {played.build}, and this machine has {here.build}.")
     return here
+
+
+async def _describe(home: Home, log: Log, launch: LaunchConfig) -> GameSpec:
+    return describe(launch.find())
+
+
+async def _check_models(
+    home: Home, log: Log, launch: LaunchConfig, start: RunStarted, max_cost: float | None
+) -> None:
+    for model in start.models:
+        define.provider_for(model, start.game, launch.find_if_here()).check()
+        define.require_price(model, max_cost)
 
 
 def _require_money(run: str, state: AgentState, max_cost: float | None) -> None:

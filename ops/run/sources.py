@@ -25,9 +25,9 @@ from longplay.schemas.events import Lane, RunFinished, RunResumed
 class Sources(contextlib.AsyncExitStack):
     """Finds runs by id or by file, within `async with`. It connects only for a run that is not a file."""
 
-    def __init__(self, url: str | None) -> None:
+    def __init__(self, url: str | None, folder: Path | str | None = None) -> None:
         super().__init__()
-        self.home = Home(url)
+        self.home = Home(url, folder)
         self._log: Log | None = None
         self._of_home: list[Source] = []
 

@@ -18,9 +18,10 @@ from longplay.broker.log import Log, RoleTakenError, Writer, subjects
 from longplay.broker.system.tasks import first
 from longplay.consumers.run_location import archive_notes, has_start, unfinished_import
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import LaunchConfig
+from longplay.ops.config.launch import LaunchConfig, launch_of
 from longplay.ops.config.settings import Settings
 from longplay.ops.process import remote_host
+from longplay.ops.process.folder import in_folder
 from longplay.ops.process.roles import Role, definition
 from longplay.ops.process.supervisor import Supervisor
 from longplay.ops.run import define, prompt_store
@@ -172,7 +173,8 @@ async def play_to_end(
         start = follower.view.run
         needs_debrief = start.rules.assists.playbook_chars or start.rules.run.interview
         if needs_debrief and not start.series:  # A series debriefs its own runs, under its cap.
-            await first(_debrief(writer.log, writer.run), interrupted.wait())
+            folder = launch_of(home.run_folder(writer.run), start).folder
+            await first(_debrief_in(folder, home, writer.log, writer.run), interrupted.wait())
         card = (await follower.catch_up()).result(interrupted=True)
     assert card
     return card
@@ -194,8 +196,12 @@ async def _play(supervisor: Supervisor) -> None:
         await supervisor.supervise([*host, "agent", "watchdog", "tables"])
 
 
-async def _debrief(log: Log, run: str) -> None:
+async def _debrief(home: Home, log: Log, run: str) -> None:
+    await debriefing(log, run)
+
+
+async def _debrief_in(folder: str, home: Home, log: Log, run: str) -> None:
     try:
-        await debriefing(log, run)
+        await in_folder(folder, _debrief, home, log, run)
     except LongplayError as error:  # The run's result stands.
         logging.getLogger("longplay").warning("%s", error)

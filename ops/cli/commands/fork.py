@@ -1,15 +1,13 @@
 """Play on from a past turn, under another model or prompt. The game and context are the parent's."""
 
-import math
 from typing import Annotated
 
 from typer import Option
 
-from longplay.ops.cli import options, playing
-from longplay.ops.cli.output import say
+from longplay.ops.cli import options
+from longplay.ops.cli.playing import print_outcome, terminal
 from longplay.ops.config import settings
-from longplay.ops.run.fork import prepare_fork
-from longplay.ops.run.sources import Sources
+from longplay.ops.run import playing
 
 
 async def fork(
@@ -34,13 +32,5 @@ async def fork(
     as_json: options.Json = False,
 ) -> None:
     flags = settings.flags_from(locals())
-    async with Sources(nats) as known, known.home.connect(math.inf) as log:
-        home, parent = known.home, await known.find(run)
-        if not game:
-            playing.enter_folder_of(home, parent.run)
-        prepared = await prepare_fork(home, log, parent, turn, flags, game=game)
-        branch = prepared.start.parent
-        if branch and branch.turn != turn:
-            say(f"The last checkpoint before turn {turn} is that of turn {branch.turn}.")
-        card = await playing.play(home, log, prepared, run_id, quiet)
-    playing.print_outcome(card, home, as_json, quiet)
+    caller = terminal(nats, quiet)
+    print_outcome(await playing.fork(caller, run, turn, flags, game, run_id), caller.home, as_json, quiet)

@@ -1,16 +1,13 @@
 """Go on with a run that was stopped, failed or was killed."""
 
-import math
 from typing import Annotated
 
 from typer import Option
 
-from longplay.ops.cli import options, playing
-from longplay.ops.config.home import Home
-from longplay.ops.config.launch import LaunchConfig
-from longplay.ops.display.progress import show_progress
-from longplay.ops.process.signals import interruptions
-from longplay.ops.run.resume import ResumeOverrides, resume_run
+from longplay.ops.cli import options
+from longplay.ops.cli.playing import print_outcome, terminal
+from longplay.ops.run import playing
+from longplay.ops.run.resume import ResumeOverrides
 
 
 async def resume(
@@ -28,22 +25,16 @@ async def resume(
     nats: options.Nats = None,
     as_json: options.Json = False,
 ) -> None:
-    home = Home(nats)
-    async with home.connect(math.inf) as log:
-        if not game:
-            playing.enter_folder_of(home, run)
-        with interruptions() as interrupted:
-            card = await resume_run(
-                home,
-                log,
-                run,
-                interrupted,
-                None if quiet else show_progress,
-                max_cost=max_cost,
-                overrides=ResumeOverrides(request_timeout, context_tokens, max_output_tokens, no_vision),
-                host=host,
-                launch=LaunchConfig(game) if game else None,
-                display=display,
-                reason=reason,
-            )
-    playing.print_outcome(card, home, as_json, quiet)
+    caller = terminal(nats, quiet)
+    overrides = ResumeOverrides(request_timeout, context_tokens, max_output_tokens, no_vision)
+    card = await playing.resume(
+        caller,
+        run,
+        max_cost=max_cost,
+        overrides=overrides,
+        host=host,
+        game=game,
+        display=display,
+        reason=reason,
+    )
+    print_outcome(card, caller.home, as_json, quiet)

@@ -1,15 +1,14 @@
 """Play one run, and print its scorecard."""
 
-import math
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from longplay.ops.cli import options, playing
+from longplay.ops.cli import options
+from longplay.ops.cli.playing import print_outcome, terminal
 from longplay.ops.config import settings
-from longplay.ops.config.home import Home
-from longplay.ops.run.start import prepare
+from longplay.ops.run import playing
 
 
 async def run(
@@ -53,7 +52,5 @@ async def run(
     as_json: options.Json = False,
 ) -> None:
     chosen = settings.load(config, settings.flags_from(locals()))
-    home = Home(nats)
-    async with home.connect(math.inf) as log:
-        card = await playing.play(home, log, await prepare(log, game, chosen), run_id, quiet)
-    playing.print_outcome(card, home, as_json, quiet)
+    caller = terminal(nats, quiet)
+    print_outcome(await playing.run(caller, game, chosen, run_id), caller.home, as_json, quiet)
