@@ -5,10 +5,12 @@ import hashlib
 import json
 import math
 import string
+import uuid
+from collections.abc import Callable
 from decimal import Decimal
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import msgspec
@@ -27,6 +29,8 @@ from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunArchived
 from longplay.schemas.text import one_line
+
+T = TypeVar("T")
 
 _VERSION = 3
 _TABLES = ("story", "feed", "runs")
@@ -107,11 +111,37 @@ class Tables:
 
     async def query(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
         """The column names and rows of a query on the current tables, with JSON columns decoded."""
+        with self._connect() as db:
+            return await self._ask(db, lambda: _rows(db, sql))
+
+    async def relation(self, sql: str, parameters: object = None) -> duckdb.DuckDBPyRelation:
+        """The result of a query on the current tables. It is a copy, since the parts change once unlocked."""
+        db = self._connect()
+        return await self._ask(db, lambda: _copy_of_result(db, sql, parameters))
+
+    def _connect(self) -> duckdb.DuckDBPyConnection:
+        # By default, what does not fit in memory would go to `.tmp` in the working folder.
+        spill = self._folder / f"spill-{uuid.uuid4().hex[:8]}"
+        return duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
+
+    async def _ask(self, db: duckdb.DuckDBPyConnection, ask: Callable[[], T]) -> T:
+        """Calls `ask` in a thread, with the current tables in `db`. Cancelling this interrupts its query."""
         await self.catch_up()
         async with locks.holding(self._folder / "lock", shared=True):
-            with duckdb.connect(config={"autoinstall_known_extensions": False}) as db:
-                db.execute(self.views.read_text(encoding="utf-8"))
-                return _execute(db, sql)
+            db.execute(self.views.read_text(encoding="utf-8"))
+            asking = asyncio.create_task(asyncio.to_thread(ask))
+            try:
+                return await asyncio.shield(asking)
+            except duckdb.Error as error:
+                problem = one_line(str(error).partition("\nLINE ")[0])
+                raise UsageError(
+                    f"{problem} (`SHOW TABLES` and `DESCRIBE turns` list what there is.)"
+                ) from None
+            finally:
+                while not asking.done():  # An interrupt that comes before the query's start is lost.
+                    db.interrupt()
+                    await asyncio.wait([asking], timeout=0.05)
+                asking.exception()  # Or asyncio would log the interrupt as an error that nobody saw.
 
     async def _read(self) -> None:
         cards = await self._catalog.scorecards()
@@ -190,14 +220,24 @@ def views(folder: Path) -> str:
     )
 
 
-def _execute(db: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-    try:
-        if not db.extract_statements(sql):
-            raise UsageError("The query is empty. Try: FROM runs")
-        rows = db.execute(sql).fetchall()
-    except duckdb.Error as error:
-        problem = one_line(str(error).partition("\nLINE ")[0])
-        raise UsageError(f"{problem} (`SHOW TABLES` and `DESCRIBE turns` list what there is.)") from None
+def _require_statement(db: duckdb.DuckDBPyConnection, sql: str) -> None:
+    if not db.extract_statements(sql):
+        raise UsageError("The query is empty. Try: FROM runs")
+
+
+def _copy_of_result(db: duckdb.DuckDBPyConnection, sql: str, parameters: object) -> duckdb.DuckDBPyRelation:
+    _require_statement(db, sql)
+    result: duckdb.DuckDBPyRelation | None = db.sql(sql, params=parameters)
+    if result is None:  # Of a statement such as COPY.
+        return db.sql("SELECT true AS success")
+    name = f"result_{uuid.uuid4().hex[:8]}"
+    result.to_table(name)
+    return db.table(name)
+
+
+def _rows(db: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+    _require_statement(db, sql)
+    rows = db.execute(sql).fetchall()
     names = [name for name, *_ in db.description or ()]
     kinds = [str(kind) for _, kind, *_ in db.description or ()]
     return names, [tuple(map(_plain, row, kinds)) for row in rows]

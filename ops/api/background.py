@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import sys
 import threading
 from collections.abc import Coroutine, Iterator
 from typing import Any, Self, TypeVar
@@ -30,14 +31,17 @@ class BackgroundLoop:
 
     def __enter__(self) -> Self:
         # A daemon, so that a program which never leaves the block can still end.
-        threading.Thread(target=self._serve, name="longplay", daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, name="longplay", daemon=True)
+        self._thread.start()
         self._loop = self._started.result()
         return self
 
     def __exit__(self, *_: object) -> None:
         if not self._ended.done():
             self._loop.call_soon_threadsafe(self._closing.set)
-        _until_done(self._ended)
+        # The garbage collector may leave the block: on the loop's thread, or once Python has frozen that.
+        if threading.current_thread() is not self._thread and not sys.is_finalizing():
+            _until_done(self._ended)
 
     def wait(self, work: Coroutine[Any, Any, T], *, stops_itself: bool = True) -> T:
         """Runs `work` on the loop, and returns its result or raises its error.

@@ -7,9 +7,10 @@ from typing import Any
 
 import msgspec
 
+from longplay.ops.display.text import table_lines
 from longplay.projections.formatting import cost, counted, money, number, player, resumption
 from longplay.projections.scorecard import Scorecard
-from longplay.schemas.text import one_line, storable
+from longplay.schemas.text import storable
 
 NO_RUNS = "No runs yet. Try: longplay run trek --model baseline:script"
 _SCORE_BASES = {"final": "", "so_far": " so far", "last_valid_sample": " (from the last valid sample)"}
@@ -43,12 +44,8 @@ def print_result(value: Any, words: str, as_json: bool) -> None:
 
 
 def print_table(columns: Sequence[str], rows: Iterable[Sequence[Any]], width: int = 400) -> None:
-    """Prints plain columns, under any names. The terminal's width cuts none, so ids can be copied."""
-    lines = [columns, *rows] if columns else rows
-    cells = [[one_line(str(cell), width) for cell in line] for line in lines]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    for row in cells:
-        print("  ".join(cell.ljust(size) for cell, size in zip(row, widths, strict=True)).rstrip())
+    for line in table_lines(columns, rows, width):
+        print(line)
 
 
 def print_fields(fields: Mapping[str, str]) -> None:

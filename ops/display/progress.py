@@ -118,6 +118,12 @@ def _line(event: Event, run: ScorecardFold, open_calls: dict[str, events.ToolCal
             open_calls[call.call_id] = call
         case events.ToolFinished() as result if result.call_id in open_calls:
             return _call_line(open_calls.pop(result.call_id), result)
+    return trouble(event)
+
+
+def trouble(event: Event) -> _Line | None:
+    """What to print for an event that is no part of ordinary play."""
+    match event.data:
         case events.ModelFailed(message=message):
             return f"  The request failed: {one_line(message)}", "yellow"
         case events.ContextLimited() as limit:
@@ -188,10 +194,13 @@ class SeriesProgress:
         if self._is_live:
             with Live(console=self._console, auto_refresh=False, transient=True) as live:
                 while True:
-                    lines = (f"  {run}: {_standing(view)}" for run, view in self._playing.items())
+                    lines = (f"  {line}" for line in self._standings())
                     live.update(Text("\n".join([self._total(), *lines]), "bold"), refresh=True)
                     await asyncio.sleep(1)
         await asyncio.Future()
+
+    def _standings(self) -> list[str]:
+        return [f"{run}: {_standing(view)}" for run, view in self._playing.items()]
 
     def _total(self) -> str:
         series, cost = self._series, self._series.cost

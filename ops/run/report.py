@@ -1,9 +1,10 @@
-"""Finding the runs of a report, and how they are to be scored."""
+"""Finding the runs of a report, how they are to be scored, and where the report is written."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
-from longplay.consumers.report import scoring
+from longplay.broker.system.disk import write_whole
+from longplay.consumers.report import files, scoring
 from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Report
 from longplay.consumers.report.selection import RunSelection, from_home, series_names
@@ -55,3 +56,21 @@ async def _named(known: Sources, references: Sequence[str], selection: RunSelect
         if runs.setdefault(source.run, run) != run:
             raise UsageError(f"Two different logs are of a run called {source.run}. Leave out {reference}.")
     return runs
+
+
+def check_files(paths: Sequence[Path]) -> None:
+    """Raises unless a report can be written to each path, with nothing else lost."""
+    if len(set(paths)) < len(paths):
+        raise UsageError("--html and --csv would go to the same place. Give each its own file.")
+    for path in paths:
+        if path.is_dir() or not path.parent.is_dir():
+            raise UsageError(f"Cannot write {path}. Name a file in a folder that exists.")
+        if path.is_file() and not files.is_report(path):  # As after `--csv *.longplay`.
+            raise UsageError(f"{path} is not a report, and would be overwritten. Name another file.")
+
+
+def save_file(path: Path, data: bytes) -> None:
+    if path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
+        path.write_bytes(data)
+    else:
+        write_whole(path.resolve(), data)

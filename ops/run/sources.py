@@ -1,8 +1,9 @@
 """What a command's RUN argument names: a run in the broker, an archived run, or an export file."""
 
 import contextlib
+import os
 import zipfile
-from collections.abc import AsyncIterator
+from collections.abc import AsyncGenerator
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -25,7 +26,7 @@ from longplay.schemas.events import Lane, RunFinished, RunResumed
 class Sources(contextlib.AsyncExitStack):
     """Finds runs by id or by file, within `async with`. It connects only for a run that is not a file."""
 
-    def __init__(self, url: str | None, folder: Path | str | None = None) -> None:
+    def __init__(self, url: str | None, folder: str | os.PathLike[str] | None = None) -> None:
         super().__init__()
         self.home = Home(url, folder)
         self._log: Log | None = None
@@ -66,20 +67,22 @@ class Sources(contextlib.AsyncExitStack):
 
     async def raw_batches(
         self, source: Source, lane: Lane | None, follow: bool
-    ) -> AsyncIterator[list[Event]]:
+    ) -> AsyncGenerator[list[Event]]:
         """What a run has stored, which may hold more than `lane`. `follow` goes on until nobody plays it."""
         finished = abandoned = False
         # The end of a run is in its story, so a follower of the feed reads both lanes.
-        async for batch in source.raw_batches(None if follow and lane == "feed" else lane, follow):
-            for event in batch:
-                if isinstance(event.data, RunFinished | RunResumed):
-                    finished = isinstance(event.data, RunFinished)
-            if batch:
-                yield batch
-            elif finished or abandoned:
-                return
-            else:
-                abandoned = await self.abandoned(source)  # One more round brings what it wrote as it left.
+        batches = source.raw_batches(None if follow and lane == "feed" else lane, follow)
+        async with contextlib.aclosing(batches):
+            async for batch in batches:
+                for event in batch:
+                    if isinstance(event.data, RunFinished | RunResumed):
+                        finished = isinstance(event.data, RunFinished)
+                if batch:
+                    yield batch
+                elif finished or abandoned:
+                    return
+                else:  # One more round brings what it wrote as it left.
+                    abandoned = await self.abandoned(source)
 
     async def abandoned(self, source: Source) -> bool:
         """Whether no process plays the run."""

@@ -10,23 +10,10 @@ from longplay.broker.source import Source
 from longplay.ops.cli.options import Json, Nats
 from longplay.ops.cli.output import print_json
 from longplay.ops.config import plugins, settings
+from longplay.ops.run import projecting
 from longplay.ops.run.sources import Sources
-from longplay.projections.context import Context
 from longplay.projections.fold import Projection
-from longplay.projections.overlay import Overlay
-from longplay.projections.scorecard import ScorecardFold
-from longplay.projections.watchdog_rules import WatchdogReplay
-from longplay.schemas import tomlfile
-from longplay.schemas.epochs import EpochFilter
-from longplay.schemas.errors import LongplayError, UsageError
-from longplay.schemas.rules import Rules
-
-_BUILT_IN: dict[str, type[Projection]] = {
-    "scorecard": ScorecardFold,
-    "context": Context,
-    "watchdogs": WatchdogReplay,
-    "overlay": Overlay,
-}
+from longplay.schemas.errors import LongplayError
 
 
 async def replay(
@@ -43,16 +30,11 @@ async def replay(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    kind = plugins.find_projection(projection, _BUILT_IN)
-    overrides = settings.parse_assignments(rule or [])
-    if overrides and kind is not WatchdogReplay:
-        raise UsageError("--rule is for the watchdogs' limits. Add --projection watchdogs.")
-    tomlfile.convert(overrides, Rules, "--rule")
+    new_view = projecting.maker(projection, settings.parse_assignments(rule or []))
 
     async def result_of(source: Source) -> Any:
         try:
-            view = WatchdogReplay(overrides=overrides) if overrides else kind()
-            return await _fold(known, source, view, follow, print_lines=not as_json)
+            return await _fold(known, source, new_view(), follow, print_lines=not as_json)
         except (LongplayError, BrokenPipeError):
             raise
         except Exception as error:  # noqa: BLE001 - The user's own code.
@@ -71,21 +53,13 @@ async def replay(
 
 async def _fold(known: Sources, source: Source, view: Projection, follow: bool, print_lines: bool) -> Any:
     """Returns the view's last result. It can print a line for that, and with `follow` for each before."""
-    abandoned, epochs = await known.abandoned(source), EpochFilter()
     latest: Any = object()
 
-    def take_result() -> None:
+    def take(result: Any) -> None:
         nonlocal latest
-        result = view.result(abandoned) if isinstance(view, ScorecardFold | Overlay) else view.result()
         before, latest = latest, msgspec.to_builtins(result, enc_hook=str)
         if print_lines and latest != before:
             print_json({"run": source.run, "result": latest}, indent=0)
 
-    async for batch in known.raw_batches(source, view.lane, follow):
-        for event in filter(epochs.admits, batch):
-            if view.lane in (None, event.lane):
-                view.apply(event)
-        if follow:
-            take_result()
-    take_result()
+    take(await projecting.fold(known, source, view, follow, take))
     return latest

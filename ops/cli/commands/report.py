@@ -1,22 +1,20 @@
 """Compare players: scores with intervals, wins, cost and speed."""
 
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from longplay.broker.system.disk import write_whole
-from longplay.consumers.report import files, page, tables
-from longplay.consumers.report.schema import Report
+from longplay.consumers.report import files, page
 from longplay.consumers.report.selection import FILTERS, RunSelection
 from longplay.ops.cli.options import Formula, Json, Nats, Patterns, RunsOrAll, WinRule
-from longplay.ops.cli.output import NO_RUNS, print_json, print_table, say
-from longplay.ops.run.report import make_report, scoring_from
+from longplay.ops.cli.output import NO_RUNS, print_json, say
+from longplay.ops.display.text import report_lines
+from longplay.ops.run.report import check_files, make_report, save_file, scoring_from
 from longplay.ops.run.sources import Sources
 from longplay.schemas.errors import UsageError
-from longplay.schemas.text import one_line
 
 _Output = Annotated[Path | None, Option(metavar="FILE", help="Write this file; - is standard output.")]
 _STDOUT = Path("-")
@@ -57,47 +55,21 @@ async def report(
     elif not made.runs:
         say(NO_RUNS)
     elif _STDOUT not in (html, csv):
-        _print_report(made)
+        print("\n".join(report_lines(made)))
 
 
 def _check_outputs(paths: Sequence[Path], as_json: bool) -> None:
-    targets = [*paths, _STDOUT] if as_json else paths
-    if len(set(targets)) < len(targets):
+    if paths.count(_STDOUT) + as_json > 1:
         raise UsageError(
             "Two of --html, --csv and --json would go to the same place. Give each its own file."
         )
-    for path in set(paths) - {_STDOUT}:
-        if path.is_dir() or not path.parent.is_dir():
-            raise UsageError(f"Cannot write {path}. Name a file in a folder that exists.")
-        if path.is_file() and not files.is_report(path):  # As after `--csv *.longplay`.
-            raise UsageError(f"{path} is not a report, and would be overwritten. Name another file.")
+    check_files([path for path in paths if path != _STDOUT])
 
 
 def _save(path: Path, data: bytes) -> None:
     if path == _STDOUT:
         sys.stdout.buffer.write(data)
-    elif path.exists() and not path.is_file():  # A pipe or a device cannot be replaced.
-        path.write_bytes(data)
-    else:
-        write_whole(path.resolve(), data)
+        return
+    save_file(path, data)
+    if path.is_file():
         say(f"Wrote {path}.")
-
-
-def _print_report(made: Report) -> None:
-    series = f"Series {made.series}: " if made.series else ""
-    _print_lines(series + tables.summary(made), *made.notes)
-    for group in made.groups:
-        _print_lines("", f"== Group {group.number}: {tables.heading(group)} ==", *tables.remarks(group))
-        _print_tables(tables.of_group(group).values())
-    _print_tables(tables.of_report(made))
-
-
-def _print_tables(found: Iterable[tables.TextTable]) -> None:
-    for table in found:
-        _print_lines("", f"{table.title}:")
-        print_table([column.upper() for column in table.columns], table.rows)
-
-
-def _print_lines(*lines: str) -> None:
-    for line in lines:
-        print(one_line(line, 2000))

@@ -1,6 +1,5 @@
 """Play models against prompts, scenarios and seeds. Give the command again to go on."""
 
-import math
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -14,9 +13,8 @@ from longplay.ops.cli.output import print_json, print_table
 from longplay.ops.config.home import Home
 from longplay.ops.display.progress import SeriesProgress, title_of, upper_bound
 from longplay.ops.process.signals import interruptions
-from longplay.ops.series import definition, file
-from longplay.ops.series.runner import Runner, opening
-from longplay.ops.series.series_log import SeriesLog
+from longplay.ops.series import file
+from longplay.ops.series.playing import lines_left, play_series
 from longplay.projections import schedule
 from longplay.projections.formatting import money, number
 from longplay.projections.series import Series, SeriesRun
@@ -41,25 +39,20 @@ async def series(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    home, why_unfinished = Home(nats), None
     chosen = file.load(path, {"name": name, "max_cost": max_cost, "parallel": parallel})
-    async with home.connect(math.inf) as log:
-        series_log = await SeriesLog(log, chosen.name).read()
-        if not dry_run:
-            await series_log.require_idle()
-        plan, state = await definition.plan_series(log, chosen), series_log.series
-        if dry_run or state.finished:  # One of its results may have turned out not to be valid.
-            await series_log.apply_corrections(home)
-        bodies = opening(state, plan, rollback, reason, request_timeout)
-        if dry_run:
-            for body in bodies:
-                state.apply(body)
-            _print_preview(chosen.name, state, as_json)
-            return
-        if bodies:
-            with interruptions() as interrupted:
-                runner = Runner(home, series_log, plan, interrupted, SeriesProgress(series_log, quiet))
-                why_unfinished = await runner.play(bodies)
+    state, why_unfinished = await play_series(
+        Home(nats),
+        chosen,
+        interruptions,
+        lambda series_log: SeriesProgress(series_log, quiet),
+        dry_run=dry_run,
+        rollback=rollback,
+        reason=reason,
+        request_timeout=request_timeout,
+    )
+    if dry_run:
+        _print_preview(chosen.name, state, as_json)
+        return
     if as_json:
         print_json(state.summary(chosen.name))
     else:
@@ -71,9 +64,7 @@ async def series(
 def _print_preview(name: str, state: Series, as_json: bool) -> None:
     """Prints what a series would play: the lines that have something left, and its limits."""
     limits, (done, most) = state.limits, schedule.extent(state)
-    under_way = [attempt.launch.line for attempt in state.attempts.values() if attempt.active]
-    waiting = [step.line for step in schedule.remaining(state)]
-    order = [state.definition.order[line] for line in under_way + waiting]
+    order = lines_left(state)
     if as_json:
         figures = {"runs_done": done, "runs_at_most": most, "spent_usd": state.cost}
         print_json({"name": name, "game": state.definition.game, **figures, "limits": limits, "order": order})

@@ -5,21 +5,17 @@ An emulator's inputs are played again, and every logged frame and value is compa
 
 from typer import Exit
 
-import longplay.replay.verify
 from longplay.ops.cli.options import Json, Nats, RunOrFile
 from longplay.ops.cli.output import print_result
-from longplay.ops.config import plugins
 from longplay.ops.run.sources import Sources
+from longplay.ops.run.verify import verify_run
 
 _LISTED_PROBLEMS = 20
 
 
 async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> None:
     async with Sources(nats) as known:
-        try:
-            report = await longplay.replay.verify.verify(await known.find(run), plugins.find_installed_game)
-        finally:
-            known.home.warn_of_damage()
+        report = await verify_run(known, run)
     outcome = "verifies" if report.ok else f"has {len(report.problems)} problem(s)"
     counts = f"{report.events} events, {report.requests} requests, {report.blobs} blobs"
     summary = f"Run {report.run} {outcome}: {counts}."

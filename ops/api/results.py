@@ -1,0 +1,89 @@
+"""Lists of runs, reports and series as the API returns them: with dataframes, and fit to print."""
+
+import html
+from typing import TYPE_CHECKING, Self
+
+from msgspec.structs import asdict
+
+from longplay.consumers.report import page, schema
+from longplay.ops.api.scorecard import Scorecard
+from longplay.ops.display.text import report_lines
+from longplay.projections import scorecard, series
+from longplay.schemas.events import SeriesLine
+
+if TYPE_CHECKING:
+    import pandas
+
+_RUN_COLUMNS = ["run", "game", "scenario", "seed", "model", "ending", "valid", "score", "turns", "cost_usd"]
+_GROUP_COLUMNS = ("game", "build", "scenario", "scoring")
+
+
+class Scorecards(list[Scorecard]):
+    """A list of scorecards."""
+
+    def df(self) -> "pandas.DataFrame":
+        """A row for each run, valid or not, with a column for each field."""
+        from longplay.ops.api import frames  # pandas is slow to import.
+
+        return frames.of_structs(scorecard.Scorecard, self)
+
+    def _repr_html_(self) -> str:
+        return _as_html(self.df()[_RUN_COLUMNS])
+
+
+class Report(schema.Report, frozen=True, kw_only=True):
+    """A comparison of players. `longplay manual formats` explains each field."""
+
+    @classmethod
+    def of(cls, report: schema.Report) -> Self:
+        return cls(**asdict(report))
+
+    def df(self) -> "pandas.DataFrame":
+        """A row for each player of each group, with the columns of the report's CSV."""
+        from longplay.ops.api import frames
+
+        groups = [group for group in self.groups for _ in group.rows]
+        frame = frames.of_structs(schema.ReportRow, [row for group in self.groups for row in group.rows])
+        frame = frame.drop(columns=["results", "lines"])
+        frame.insert(0, "group", [group.number for group in groups])
+        for place, name in enumerate(_GROUP_COLUMNS, 1):
+            frame.insert(place, name, [getattr(group, name) for group in groups])
+        return frame
+
+    def html(self) -> str:
+        """The report as a whole page, with its plots."""
+        return page.render(self).decode()
+
+    def __repr__(self) -> str:
+        return "\n".join(report_lines(self))
+
+    def _repr_html_(self) -> str:
+        """The page in a frame, so that its style and the notebook's leave each other alone."""
+        style = "width: 100%; height: 720px; border: 0; resize: vertical"
+        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
+
+
+class SeriesResult(series.Summary, frozen=True):
+    """Where a series stands. `longplay manual formats` explains the fields of its summary."""
+
+    remaining: list[SeriesLine]  # What is left to play, in order.
+
+    def df(self) -> "pandas.DataFrame":
+        """A row for each run. Those whose `counts` is false are no results."""
+        from longplay.ops.api import frames
+
+        return frames.of_structs(series.SeriesRun, self.runs)
+
+    def __repr__(self) -> str:
+        reason = f", reason={self.reason!r}" if self.reason else ""
+        sizes = f"runs=<{len(self.runs)}>, remaining=<{len(self.remaining)}>"
+        return f"SeriesResult(name={self.name!r}, status={self.status!r}{reason}, {sizes}, ...)"
+
+    def _repr_html_(self) -> str:
+        heading = html.escape(f"The series {self.name} is {self.status}. {self.reason}")
+        runs = self.df()[["run", "model", "prompt", "scenario", "seed", "counts", "ending", "score", "won"]]
+        return f'<p class="tex2jax_ignore mathjax_ignore">{heading}</p>{_as_html(runs)}'
+
+
+def _as_html(frame: "pandas.DataFrame") -> str:
+    return str(frame.to_html(index=False, max_rows=40, classes="tex2jax_ignore mathjax_ignore"))
