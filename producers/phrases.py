@@ -25,6 +25,7 @@ MODEL_FACING = False
 AGENT = (
     "longplay.producers.agent.agent",
     "longplay.producers.agent.debrief",
+    "longplay.producers.agent.outside.session",
     "longplay.producers.agent.prompts",
     *registry.MODULES,
     "longplay.projections.watchdog_rules.repeating",

@@ -10,7 +10,7 @@ from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import BUDGET_SLACK, Standing
-from longplay.schemas.model import is_model
+from longplay.schemas.model import Call, is_model
 
 MODEL_FACING = False
 _AGES_KEPT = 5
@@ -81,6 +81,12 @@ class AgentState(Lifecycle):
                     self.turn.settles += 1
             case events.ToolFinished() as result if self.call and result.call_id == self.call.call_id:
                 self._finish_call(self.call, result)
+            case events.AgentCalled() as called:
+                self._begin_calls(called.model, called.calls)
+            case events.AgentBriefed() if self.turn.stage == "asking":
+                self.turn.rolled_back = self.must_look
+            case events.ModelRequested() | events.ModelReplied() | events.ModelFailed() if self.is_outside:
+                pass  # The meter's requests are the agent's own affair.
             case events.ModelRequested() as request:
                 self.request = (event.id, request)
             case events.ModelReplied() as replied:
@@ -153,20 +159,20 @@ class AgentState(Lifecycle):
         elif replied.purpose == "prepare":
             self.prepared = True
         else:
-            self._begin_calls(replied)
+            self._begin_calls(replied.model, reply.calls)
 
-    def _begin_calls(self, replied: events.ModelReplied) -> None:
-        turn, calls = self.turn, replied.reply.calls
+    def _begin_calls(self, player: str, calls: tuple[Call, ...]) -> None:
+        turn = self.turn
         turn.stage, turn.calls = "acting", calls
         turn.settled = turn.looked = False
-        turn.by_model = is_model(replied.model)
+        turn.by_model = is_model(player)
         if calls:
             self.called, self.streaks.silent = True, 0
         else:
             self.streaks.silent += 1
         if state := self.restored:
             self.restored, turn.began = None, self.clock
-            if state.calls and state.so_far and state.player == replied.model:
+            if state.calls and state.so_far and state.player == player:
                 turn.take_up(state.so_far)
 
     def _finish_call(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
@@ -193,7 +199,8 @@ class AgentState(Lifecycle):
             turn.settled, turn.failed_settles = True, []
             if result.text:
                 self.must_look = False
-                if turn.stage == "asking":  # The request is yet to come, and will show the restored game.
+                # A model's next request will show the restored game. An outside agent has to ask for that.
+                if turn.stage == "asking" and not self.is_outside:
                     turn.rolled_back = False
         elif result.standing and result.status != "partial":  # An unreadable game is the watchdog's affair.
             turn.failed_settles.append(result.text)

@@ -1,5 +1,6 @@
 """Formatting of figures and calls, so that every display writes them alike."""
 
+import shlex
 from collections.abc import Iterable
 from typing import Any
 
@@ -71,13 +72,24 @@ def resumption(card: Scorecard) -> Resumption:
     if obstacle:
         return Resumption(obstacle, None, obstacle)
     command = f"longplay resume {card.run}"
+    if card.agent and not card.agent.started:
+        command = connecting_command(card.run, card.game, card.agent.name, card.agent.model)
     if card.ending == "cost_cap" or (card.max_cost and (card.spent_usd or 0) >= card.max_cost):
         command += " --max-cost USD"
     if card.ending == "timed_out":
         command += " --request-timeout SECONDS"
     if card.ending == "context_full":
         command += " --context-tokens N --max-output-tokens N"
-    return Resumption(None, command, f"To go on: {command}")
+    in_python = (
+        f", or `longplay.play` with run_id={card.run!r}" if card.agent and not card.agent.started else ""
+    )
+    return Resumption(None, command, f"To go on: {command}{in_python}")
+
+
+def connecting_command(run: str, game: str, agent: str, model: str | None) -> str:
+    """The command with which an agent that connects by itself goes on with its run."""
+    of_model = ["--model", model] if model else []
+    return shlex.join(["longplay", "mcp", game, "--agent", agent, *of_model, "--run-id", run])
 
 
 def _obstacle(card: Scorecard) -> str | None:
@@ -115,7 +127,7 @@ def no_cap(what: str, models: Iterable[ModelSettings | None]) -> str | None:
 
 
 def _price(model: ModelSettings) -> str:
-    name = one_line(model.name, 80)
+    name = one_line((model.metered or model).label, 80)
     if model.prices is None:
         return f"The price of {name} is {UNKNOWN}."
     first, *dearer = model.prices.tiers

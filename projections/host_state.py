@@ -34,6 +34,7 @@ class HostState(Lifecycle):
     unjudged_loss: bool = False  # The game was lost, and the watchdog has yet to say what follows.
     turn: int = 0
     running: bool = False  # In real time: the game runs between calls.
+    provider_is_down: bool = False  # An outside agent's last metered request met passing trouble.
 
     def apply(self, event: Event) -> None:
         Lifecycle.apply(self, event)
@@ -51,7 +52,8 @@ class HostState(Lifecycle):
             case events.ToolFinished() as result if result.call_id in self.calls:
                 self._finish(self.calls.pop(result.call_id), result)
             case events.GameSaved() as saved:
-                self.save, self.unsaved = saved, False
+                self.save = saved
+                self.unsaved = self.is_outside and self.running  # No request will tell that it has run on.
             case events.GameOpened():
                 self.opened, self.unsaved, self.restart = True, False, None
             case events.GameClosed():
@@ -64,6 +66,15 @@ class HostState(Lifecycle):
     def _apply_real_time(self, event: Event) -> None:
         """Follows whether the game runs. Only the model's play does that: no failure, handoff or hold."""
         match event.data:
+            case events.ModelRequested() if self.is_outside:
+                self.provider_is_down = False
+            case events.ModelFailed(error=error) if self.is_outside:
+                self.provider_is_down = error == "transient"
+            case events.AgentCalled():
+                self.running = self.unsaved = True
+                self.provider_is_down = False
+            case events.AgentLeft() | events.EpochClaimed() if self.is_outside and event.role == "agent":
+                self.running = False
             case events.ModelRequested(purpose=purpose):
                 self.running = purpose == "play"
                 self.unsaved = self.unsaved or self.running
@@ -75,7 +86,7 @@ class HostState(Lifecycle):
     @property
     def live(self) -> bool:
         """Whether the game should run between calls."""
-        return self.running and not (self.stop or self.finished)
+        return self.running and not (self.provider_is_down or self.stop or self.finished)
 
     @property
     def owed(self) -> list[events.ToolCalled]:

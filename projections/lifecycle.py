@@ -13,7 +13,7 @@ from longplay.schemas.game import ToolSpec
 MODEL_FACING = False
 # Most events are of these kinds, and none of them changes the lifecycle.
 _KINDS_OF_PLAY = frozenset(
-    kind for kind in events.KINDS if kind.startswith(("turn.", "tool.", "model.", "reader."))
+    kind for kind in events.KINDS if kind.startswith(("turn.", "tool.", "model.", "agent.", "reader."))
 )
 
 
@@ -91,6 +91,11 @@ class Lifecycle(Projection):
         """The definition of a run that has started."""
         assert self.start, "The run has not started."
         return self.start
+
+    @property
+    def is_outside(self) -> bool:
+        """Whether an outside agent plays it."""
+        return self.start is not None and self.start.model.is_agent
 
     @property
     def complete(self) -> bool:

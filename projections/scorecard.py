@@ -13,6 +13,7 @@ from longplay.projections.host_state import HostState
 from longplay.projections.integrity import Integrity
 from longplay.projections.interventions import interventions_in
 from longplay.projections.lifecycle import Lifecycle, RealTime
+from longplay.projections.outside_agent import OutsideAgent
 from longplay.projections.spending import Spending
 from longplay.projections.totals import CallTotals, RequestTotals
 from longplay.schemas import events
@@ -73,9 +74,9 @@ class Scorecard(Struct, frozen=True):
     tool_calls: int
     tool_results: dict[str, int]
     decisions: dict[str, int]
-    requests: int
-    failed_requests: int
-    unpriced_requests: int
+    requests: int | None
+    failed_requests: int | None
+    unpriced_requests: int | None
     tokens: Tokens
     cache_share: float | None
     cost_usd: float | None
@@ -87,10 +88,10 @@ class Scorecard(Struct, frozen=True):
     assists: list[str]
     assisted_calls: dict[str, int]
     interventions: list[str]
-    recovered_replies: int
-    compactions: int
+    recovered_replies: int | None
+    compactions: int | None
     context_limit: int | None
-    outage_seconds: float
+    outage_seconds: float | None
     watchdog_trips: int
     resumes: int
     restores: int
@@ -98,6 +99,7 @@ class Scorecard(Struct, frozen=True):
     rollbacks: int
     rolled_back_seconds: float
     replaced_by: str | None = None  # Known only from the other runs of its series: see `as_placed`.
+    agent: OutsideAgent | None = None
 
 
 class ScorecardFold(Lifecycle):
@@ -121,6 +123,7 @@ class ScorecardFold(Lifecycle):
     spending: Spending = field(default_factory=Spending)
     baseline_check: BaselineCheck = field(default_factory=BaselineCheck)
     host_state: HostState | None = None  # Kept only for a game that cannot be restored.
+    outside: OutsideAgent | None = None
     interventions: list[str] = []
     superseded_by: str | None = None
     kinds: dict[str, int] = {}  # How many events there were of each kind.
@@ -141,6 +144,8 @@ class ScorecardFold(Lifecycle):
             return
         self.real_time.apply(event)
         self.requests.apply(event.data)
+        if self.outside:
+            self.outside = self.outside.after(event.data)
         self.kinds[event.kind] = self.kinds.get(event.kind, 0) + 1
         if self.start:
             self.baseline_check.apply(event.data, self.start, self.calls.open)
@@ -168,6 +173,7 @@ class ScorecardFold(Lifecycle):
     def _begin(self, start: events.RunStarted, event: Event) -> None:
         self.name, self.started_at = event.run, event.at
         self.benchmark = benchmark.parts(start, event.raw)
+        self.outside = OutsideAgent.of(start)
         # One snapshot holds the fold of every run, so the long texts are left out of it.
         game = replace(start.game, guide="", tools=(), scenarios=())
         prompt = replace(start.prompt, text="")
@@ -267,14 +273,14 @@ class ScorecardFold(Lifecycle):
         decisions = sum(requests.decisions.values())
         invalid = self._invalid_reasons(end)
         kept_by_host = status == "interrupted" and bool(self.host) and self.game_open
-        return Scorecard(
+        card = Scorecard(
             run=self.name,
             game=start.game.name,
             build=start.game.build,
             scenario=start.scenario.name,
             seed=start.seed,
             seeded=start.game.seeded,
-            model=start.model.name,
+            model=start.model.label,
             is_model=start.model.is_model,
             prompt=start.prompt.reference,
             fingerprint=benchmark.fingerprint(self.benchmark),
@@ -327,7 +333,26 @@ class ScorecardFold(Lifecycle):
             restorable=kept_by_host or not self.needs_its_game,
             rollbacks=self.rollbacks,
             rolled_back_seconds=self.rolled_back_seconds,
+            agent=self.outside,
         )
+        return _without_the_unseen(card, start.model.is_free) if card.agent else card
+
+
+def _without_the_unseen(card: Scorecard, is_free: bool) -> Scorecard:
+    """An outside agent's scorecard, in which all that Longplay did not see is unknown."""
+    card = replace(card, recovered_replies=None, compactions=None, context_limit=None)
+    if card.requests:
+        return card
+    return replace(
+        card,
+        requests=None,
+        failed_requests=None,
+        unpriced_requests=None,
+        tokens=Tokens(),
+        cost_usd=None,
+        spent_usd=0.0 if is_free else None,
+        outage_seconds=None,
+    )
 
 
 def _mean(total: int, count: int) -> float | None:

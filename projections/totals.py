@@ -34,6 +34,8 @@ class RequestTotals(Struct):
                 self._bill(data.cost_usd, data.usage or Usage())
             case events.ModelReplied():
                 self._take_reply(data)
+            case events.AgentCalled():
+                self._count_decision(data)
 
     def _take_reply(self, replied: events.ModelReplied) -> None:
         self.replied += 1
@@ -43,8 +45,11 @@ class RequestTotals(Struct):
         if replied.recovered_from is not None:
             self.recovered += 1
         if replied.kept and replied.purpose == "play":
-            self.decisions[replied.model] = self.decisions.get(replied.model, 0) + 1
-            self.decision_ms += replied.latency_ms
+            self._count_decision(replied)
+
+    def _count_decision(self, played: events.ModelReplied | events.AgentCalled) -> None:
+        self.decisions[played.model] = self.decisions.get(played.model, 0) + 1
+        self.decision_ms += played.latency_ms
 
     def _bill(self, cost: float | None, used: Usage | None) -> None:
         if cost is not None:

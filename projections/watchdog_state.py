@@ -36,7 +36,7 @@ class WatchdogState(Lifecycle):
     lost: str | None = None  # Why the game closed, until it is open again.
     losses: list[int] = []  # When, on the host's clock. Only those within the restart window.
     stalls: int = 0  # Restarts for a stall.
-    thinking: bool = False  # A request to the model is open.
+    thinking: bool = False  # A request to the model is open, or it is an outside agent's turn.
     outage: bool = False
     call: events.ToolCalled | None = None  # The model's last call, if that is an action.
     repeated: tuple[str, str] = ("", "")  # A tool, and a fingerprint of its call and its result.
@@ -78,6 +78,10 @@ class WatchdogState(Lifecycle):
 
     def _apply_play(self, event: Event) -> None:
         match event.data:
+            case events.TurnStarted() | events.AgentCalled() if self.is_outside:
+                self.thinking = isinstance(event.data, events.TurnStarted)
+            case events.ModelRequested() | events.ModelReplied() | events.ModelFailed() if self.is_outside:
+                return
             case events.ModelRequested() | events.ModelReplied() | events.ModelFailed():
                 self.thinking = isinstance(event.data, events.ModelRequested)
             case events.OutageBegan() | events.OutageEnded():

@@ -7,7 +7,7 @@ Outcome = Literal["completed", "model_failure", "stopped", "infrastructure"]
 
 Completed = Literal["budget_used", "game_over", "turn_cap", "abandoned"]
 ModelFailure = Literal["no_tool_calls", "bad_replies", "invalid_inputs", "stagnation"]
-Stopped = Literal["stopped", "cost_cap", "time_limit"]
+Stopped = Literal["stopped", "cost_cap", "time_limit", "agent_left"]
 Infrastructure = Literal[
     "game_died",
     "host_failed",
@@ -17,6 +17,8 @@ Infrastructure = Literal[
     "provider_refused",
     "timed_out",
     "context_full",
+    "agent_silent",
+    "agent_failed",
     "crash_loop",
     "killed",
 ]

@@ -1,5 +1,6 @@
 """Models, their prices and their replies, in terms that hold for every provider."""
 
+import re
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta
@@ -66,6 +67,8 @@ class ModelSettings(Value, frozen=True):
     extra_body: Annotated[dict[str, Any], Meta(description="More fields for each request.")] = {}
     prices: Prices | None = None  # Filled in before play, from a price list or the user's `price`.
     window: Annotated[Count | None, Meta(description="Tokens for a prompt and its reply together.")] = None
+    agent: Annotated[str | None, Meta(description="An outside agent's name in results.")] = None
+    agent_model: Annotated[str | None, Meta(description="Its model: `PROVIDER:NAME` is metered.")] = None
 
     @property
     def provider(self) -> str:
@@ -78,6 +81,36 @@ class ModelSettings(Value, frozen=True):
     @property
     def is_model(self) -> bool:
         return is_model(self.name)
+
+    @property
+    def is_agent(self) -> bool:
+        """Whether the player is an outside agent. Its `model` is the command that starts it, if any."""
+        return self.provider == "agent"
+
+    @property
+    def connects(self) -> bool:
+        """Whether the player is an outside agent that Longplay does not start."""
+        return self.name == CONNECTED
+
+    @property
+    def metered(self) -> "ModelSettings | None":
+        """The model to whose provider the meter forwards an outside agent's requests, if there is one."""
+        if not (self.is_agent and self.agent_model and ":" in self.agent_model):
+            return None
+        return replace(self, name=self.agent_model, agent=None, agent_model=None)
+
+    @property
+    def agent_name(self) -> str:
+        """An outside agent's name. Without one of its own, that is its command."""
+        return self.agent or without_folders(self.name).removeprefix("agent:")
+
+    @property
+    def label(self) -> str:
+        """The player's name in results. That of an outside agent names its model too."""
+        if not self.is_agent:
+            return self.name
+        agent = f"agent:{self.agent_name}"
+        return f"{agent} with {self.agent_model}" if self.agent_model else agent
 
     @property
     def is_free(self) -> bool:
@@ -104,10 +137,16 @@ class ModelSettings(Value, frozen=True):
     @property
     def writes(self) -> bool:
         """Whether it can prepare, write a handoff and be debriefed."""
-        return self.is_model and self.provider != "decisions"
+        return self.is_model and self.provider not in ("decisions", "agent")
 
 
 IDLE = "baseline:idle"  # The player that does nothing.
+CONNECTED = "agent:"  # An outside agent that comes through `longplay.play` or `longplay mcp`.
+
+
+def without_folders(model: str) -> str:
+    """A model's name with no folders in it. A command, or a local server's model, may be named by a path."""
+    return re.sub(r"""(?<=[\s:="'])(?:~|[A-Za-z]:)?[/\\](?:\S*[/\\])?""", "", model)
 
 
 def is_baseline(name: str) -> bool:

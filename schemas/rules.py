@@ -116,6 +116,7 @@ class RunRules(OperationalRules, frozen=True):
     preset: Annotated[Preset, _is("What to start from: `clock`, `turns` or `real_time`.")] = "clock"
     max_cost: Annotated[Positive | None, _is("USD. No request is made once this much is spent.")] = None
     real_seconds: Annotated[Seconds, _is("The cap on real time. A resume grants as much again.")] = 6 * 3600
+    agent_silence_seconds: Annotated[Positive, _is("How long an outside agent may make no call.")] = 1800
     checkpoint_seconds: Annotated[Seconds, _is("Real time between saves.")] = 60
     footage: Annotated[bool, _is("Record the game's window for video.")] = True
     interview: Annotated[bool, _is("Ask the model questions once the run is scored.")] = False

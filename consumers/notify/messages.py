@@ -162,7 +162,7 @@ def _incidents(card: Scorecard) -> list[str]:
     counts = {
         "watchdog trips": card.watchdog_trips,
         "failed requests": card.failed_requests,
-        "seconds of outage": round(card.outage_seconds),
+        "seconds of outage": round(card.outage_seconds or 0),
         "resumes": card.resumes,
         "rollbacks": card.rollbacks,
         "decisions by the fallback": card.turns - card.decisions.get(card.model, 0),

@@ -50,7 +50,8 @@ def _is_local(request: Request) -> bool:
     return request.client is not None and is_loopback(request.client.host) and is_loopback(name)
 
 
-def _refuse_other_sites(request: Request) -> Response | None:
+def refuse_other_sites(request: Request) -> Response | None:
+    """The refusal of a request that a page of another site has made, or else None."""
     host, origin = request.headers.get("host", ""), request.headers.get("origin")
     malformed = PlainTextResponse("The Host or Origin header is malformed.", 400)
     try:
@@ -81,7 +82,7 @@ class AccessMiddleware:
         # Browsers share a host's cookies between its ports, and spectators get a port of their own.
         cookie = f"longplay-{scope['server'][1]}"
         refusal = (
-            _refuse_other_sites(request)
+            refuse_other_sites(request)
             or self._refuse_change(request)
             or self._refuse_stranger(request, cookie)
         )

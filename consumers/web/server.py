@@ -10,7 +10,7 @@ from starlette.applications import Starlette
 from starlette.requests import Request
 from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute
-from starlette.types import Message, Receive, Scope, Send
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from longplay.broker.system.tasks import first
 from longplay.consumers.background import in_background
@@ -28,7 +28,7 @@ class _UvicornServer(uvicorn.Server):
 class _Closing:
     """Middleware that ends the responses under way as the server closes. An event stream never would end."""
 
-    def __init__(self, app: Starlette, closing: asyncio.Event) -> None:
+    def __init__(self, app: ASGIApp, closing: asyncio.Event) -> None:
         self._app, self._closing = app, closing
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
@@ -39,7 +39,10 @@ class _Closing:
             last_sent = message
             await send(message)
 
-        await first(self._app(scope, receive, send_noted), self._closing.wait())
+        async def respond() -> None:
+            await self._app(scope, receive, send_noted)
+
+        await first(respond(), self._closing.wait())
         if not self._closing.is_set():
             return
         if last_sent is None:
@@ -59,8 +62,13 @@ async def serve(
 ) -> None:
     """Serves the routes, behind the access checks, until `closing` is set."""
     app = Starlette(routes=routes, exception_handlers={LongplayError: _explain})
+    await serve_app(listener, AccessMiddleware(app, access), closing)
+
+
+async def serve_app(listener: socket.socket, app: ASGIApp, closing: asyncio.Event) -> None:
+    """Serves an application that makes its own checks, until `closing` is set."""
     config = uvicorn.Config(
-        AccessMiddleware(_Closing(app, closing), access),
+        _Closing(app, closing),
         log_config=None,
         access_log=False,  # An address may hold the token.
         lifespan="off",

@@ -12,6 +12,7 @@ from msgspec.structs import asdict, replace
 from longplay.broker.blobs import name_of
 from longplay.ops.config.secrets import secret_variables
 from longplay.ops.config.settings import ModelChoice, Settings
+from longplay.ops.outside import checks
 from longplay.ops.run import model_limits, odds_file
 from longplay.producers import phrases
 from longplay.producers.agent import context_budget, prompts, text_only
@@ -42,6 +43,14 @@ def provider_for(model: ModelSettings, spec: GameSpec, game: Game | None) -> Pro
     return Person(model.name, spec) if model.provider == "person" else registry.provider_for(model)
 
 
+def check_player(model: ModelSettings, spec: GameSpec, game: Game | None) -> None:
+    """Raises UsageError if the player lacks what it needs on this machine, such as a key."""
+    if model.is_agent:
+        checks.check_agent(model)
+    else:
+        provider_for(model, spec, game).check()
+
+
 def wording(spec: GameSpec) -> str:
     """A hash of all that Longplay's code can say to the player: here, and on the host that gave `spec`."""
     return benchmark.digest([RENDERER, phrases.digest(phrases.AGENT), spec.wording])
@@ -61,6 +70,7 @@ def plan(
     seed = _seed(settings, spec, scenario, game)
     rules = rule_precedence.rules_for(spec, scenario, settings.model, settings.rules)
     images = [_guide_image(Path(path)) for path in settings.guide_images]
+    checks.check_roles(settings.model, settings.fallback)
     model = _model(settings.model, rules, spec, game)
     _check_images([picture for picture, _ in images], model, settings.fallback)
     plan_tools = own_tools(spec, rules.assists.plan_mode)[len(own_tools(spec)) :]
@@ -129,9 +139,12 @@ def _assists(settings: Settings, spec: GameSpec, rules: AssistRules) -> tuple[st
 def _model(choice: ModelChoice, rules: Rules, spec: GameSpec, game: Game | None) -> ModelSettings:
     """The model as the log stores it. Raises if it cannot play this game by these rules."""
     model = priced(choice)
-    provider_for(model, spec, game).check()
-    registry.check_tools(model, spec.tools)
-    if model.is_model and not model.writes:
+    check_player(model, spec, game)
+    if model.is_agent:
+        checks.check_rules(rules)
+    else:
+        registry.check_tools(model, spec.tools)
+    if model.is_model and not (model.writes or model.is_agent):
         for name in ("plan_mode", "playbook_chars", "interview"):
             if getattr(rules, name):
                 raise UsageError(f"{model.name} writes no text, so {name} means nothing. Remove it.")
@@ -148,18 +161,23 @@ def priced(choice: ModelChoice) -> ModelSettings:
     model = ModelSettings(**{key: value for key, value in asdict(choice).items() if key != "price"})
     if choice.price:
         return replace(model, prices=prices.parse(choice.price))
-    return replace(model, prices=model.prices or prices.lookup(model))
+    return replace(model, prices=model.prices or prices.lookup(model.metered or model))
 
 
 def can_be_capped(model: ModelSettings) -> bool:
     """Whether it will be known what a model's requests cost."""
-    return not model.is_model or bool(model.prices) or prices.sends_bills(model)
+    return not model.is_model or bool(model.prices) or prices.sends_bills(model.metered or model)
 
 
 def require_price(model: ModelSettings, max_cost: float | None) -> None:
     if max_cost and not can_be_capped(model):
+        if model.is_agent and not model.metered:
+            raise UsageError(
+                f"--max-cost needs the meter, since Longplay does not see what {model.label} spends. "
+                "Name its model as PROVIDER:NAME, or give --price 0,0 if it costs nothing."
+            )
         raise UsageError(
-            f"--max-cost needs a price, and none is known for {model.name}. "
+            f"--max-cost needs a price, and none is known for {(model.metered or model).name}. "
             "Start the run with --price IN,OUT, in USD for a million tokens."
         )
 

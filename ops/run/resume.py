@@ -24,7 +24,7 @@ from longplay.producers.host.tool_runner import describe
 from longplay.producers.models import registry
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.agent_state import AgentState
-from longplay.projections.formatting import resumption
+from longplay.projections.formatting import connecting_command, resumption
 from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.replay import archive, fork
 from longplay.schemas.envelope import check_run_id
@@ -55,6 +55,8 @@ class ResumeOverrides(Struct, frozen=True):
         """An event with what really changes. Raises UsageError if the run could not be played so."""
         models = [model for model in start.models if model.is_model]
         timeout, context, output = self.request_timeout, self.context_tokens, self.max_output_tokens
+        if start.model.is_agent and (timeout or context or output or self.no_vision):
+            raise UsageError("An outside agent makes its own requests. Change their limits there.")
         if not models and (output or self.no_vision):
             raise UsageError(
                 f"{start.model.name} is not a model. Remove --max-output-tokens and --no-vision."
@@ -100,6 +102,7 @@ async def resume_run(
     display: str | None = None,
     reason: str = "",
     by_series: bool = False,
+    connected: bool = False,
 ) -> Scorecard:
     """Plays the rest of a run, as `start_run` plays a new one.
 
@@ -112,6 +115,9 @@ async def resume_run(
     Limits(max_cost).check()
     overrides.check()
     await _require_ready(log, run, host)
+    if start.model.connects and not connected:
+        command = connecting_command(run, start.game.name, start.model.agent_name, start.model.agent_model)
+        raise UsageError(f"Run {run} needs its agent. To go on: {command}")
     launch = launch or _own_launch(home, run, start)
     launch = replace(launch, display=display or launch.display)
     host = None if host == "local" else host or state.host
@@ -209,7 +215,7 @@ async def _check_models(
     home: Home, log: Log, launch: LaunchConfig, start: RunStarted, max_cost: float | None
 ) -> None:
     for model in start.models:
-        define.provider_for(model, start.game, launch.find_if_here()).check()
+        define.check_player(model, start.game, launch.find_if_here())
         define.require_price(model, max_cost)
 
 

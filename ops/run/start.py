@@ -102,11 +102,18 @@ async def start_run(
     interrupted: asyncio.Event,
     show_progress: ShowProgress | None = None,
     reuse_id: bool = True,
+    connected: bool = False,
 ) -> Scorecard:
     """Plays a run to its end. `log` must outlast outages. Once `interrupted` is set, the run is stopped.
 
     With `reuse_id`, it may take an id that was claimed for a run which never began.
+    With `connected`, the caller takes the role of the agent, for an outside agent that connects to it.
     """
+    if prepared.start.model.connects and not connected:
+        raise UsageError(
+            "No command is given for the agent. Name one, as in --model 'agent:python my_agent.py'. "
+            "An agent that starts by itself plays through `longplay mcp` or `longplay.play`."
+        )
     await require_room(home, log)
     run = check_run_id(_new_id(prepared.start.game.name) if run is None else run)
     folder, taken = home.run_folder(run), UsageError(f"A run called {run} exists. Choose another --run-id.")
@@ -192,6 +199,8 @@ async def _play(supervisor: Supervisor) -> None:
     host: list[Role] = [] if run.host else ["host"]
     if run.run.model.provider == "person":
         await first(supervisor.supervise([*host, "watchdog", "tables"]), serve_person())
+    elif run.run.model.connects:
+        await supervisor.supervise([*host, "watchdog", "tables"])
     else:
         await supervisor.supervise([*host, "agent", "watchdog", "tables"])
 

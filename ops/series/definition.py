@@ -13,14 +13,14 @@ from longplay.broker.log import Log
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.run import define, model_limits
 from longplay.ops.run.start import PreparedRun, prepare
-from longplay.ops.series.file import MAX_LINES, SeriesFile, as_baseline, without_folders
+from longplay.ops.series.file import MAX_LINES, SeriesFile, as_baseline
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.models import baseline
 from longplay.projections import benchmark, schedule
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted, SeriesDefinition, SeriesLimits, SeriesLine
 from longplay.schemas.game import GameSpec
-from longplay.schemas.model import IDLE
+from longplay.schemas.model import IDLE, without_folders
 from longplay.schemas.text import one_line
 
 

@@ -1,6 +1,5 @@
 """A series' file: its own keys, and a run's settings for the rest."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,7 +13,7 @@ from longplay.schemas.base import Count, Positive
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Campaign
 from longplay.schemas.game import Seed
-from longplay.schemas.model import IDLE
+from longplay.schemas.model import IDLE, without_folders
 
 MAX_LINES = 20_000
 _PLAYBOOK_CHARS = 8192
@@ -128,7 +127,7 @@ def _player(
     if chosen.model.provider == "person":
         raise UsageError(f"{path}: A series plays unattended. Give {chosen.model.name} to `longplay run`.")
     if label is None:
-        label = without_folders(chosen.model.name).replace("|", "/")
+        label = without_folders(chosen.model.label).replace("|", "/")
     if not (isinstance(label, str) and label.strip() and label.isprintable()) or "|" in label:
         raise UsageError(f"{path}: {label!r} cannot be a model's label. Use plain text without '|'.")
     if keys.episodes > 1:
@@ -138,11 +137,6 @@ def _player(
     if chosen.model.provider == "baseline":
         return label, as_baseline(chosen, chosen.model.name)
     return label, chosen
-
-
-def without_folders(model: str) -> str:
-    """A model's name with no folders in it. A command, or a local server's model, may be named by a path."""
-    return re.sub(r"""(?<=[\s:="'])(?:~|[A-Za-z]:)?[/\\](?:\S*[/\\])?""", "", model)
 
 
 def as_baseline(chosen: settings.Settings, name: str) -> settings.Settings:

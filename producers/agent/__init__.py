@@ -6,4 +6,5 @@
 - The built-in player talks to a model. `model_player.py` keeps its context, `model_caller.py` gets
   one reply through retries and outages, and `model_client.py` sends one request.
 - `agent.py` joins the two. Neither has state but the log, which they share through `state.AgentLog`.
+- `outside/` has the other player, which stands for a user's own agent.
 """

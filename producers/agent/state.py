@@ -8,6 +8,7 @@ from msgspec import field
 from longplay.broker.log import Log, RoleTakenError, Writer
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.agent_state import AgentState
+from longplay.projections.answers import Answers
 from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import Context
 from longplay.projections.fold import Projection
@@ -23,11 +24,13 @@ class Views(Projection):
     context: Context = field(default_factory=Context)
     state: AgentState = field(default_factory=AgentState)
     baseline: PlayerHistory = field(default_factory=PlayerHistory)
+    answers: Answers = field(default_factory=Answers)
 
     def apply(self, event: Event) -> None:
         self.context.apply(event)
         self.state.apply(event)
         self.baseline.apply(event.data, self.state)
+        self.answers.apply(event.data, self.state)
 
 
 class AgentLog:
@@ -35,10 +38,11 @@ class AgentLog:
 
     def __init__(self, follower: RoleFollower[Views], writer: Writer) -> None:
         self._follower, self._writer = follower, writer
-        self.run, self.blobs = writer.run, writer.log.blobs
+        self.run, self.broker, self.blobs = writer.run, writer.log, writer.log.blobs
         self.context = follower.view.context
         self.state = follower.view.state
         self.baseline = follower.view.baseline
+        self.answers = follower.view.answers
         self.until = follower.until
 
     @property

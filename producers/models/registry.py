@@ -31,7 +31,9 @@ def provider_for(settings: ModelSettings) -> Provider:
     if settings.provider in PROVIDERS and settings.model.strip() and settings.name.isprintable():
         return PROVIDERS[settings.provider](settings)
     models = [f"{name}:{provider.name_form}" for name, provider in PROVIDERS.items()]
-    raise unknown("model", settings.name, [*models, "baseline:idle", "baseline:script", "person:NAME"])
+    raise unknown(
+        "model", settings.name, [*models, "agent:COMMAND", "baseline:idle", "baseline:script", "person:NAME"]
+    )
 
 
 def class_of(settings: ModelSettings) -> type[Provider]:

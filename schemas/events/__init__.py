@@ -7,6 +7,8 @@ from longplay.schemas.events.body import *
 from longplay.schemas.events.body import Body, OwnRole
 from longplay.schemas.events.emulation import *
 from longplay.schemas.events.host import *
+from longplay.schemas.events.metered import *
+from longplay.schemas.events.outside import *
 from longplay.schemas.events.prompts import *
 from longplay.schemas.events.queue import *
 from longplay.schemas.events.runs import *

@@ -6,9 +6,10 @@ from msgspec import Meta
 
 from longplay.schemas.base import Count, Value
 from longplay.schemas.events.body import Body
+from longplay.schemas.events.metered import MeteredRequest
 from longplay.schemas.model import Reply, Usage
 
-Purpose = Literal["prepare", "play", "handoff", "probe", "research", "reflection", "interview"]
+Purpose = Literal["prepare", "play", "handoff", "probe", "research", "reflection", "interview", "metered"]
 DEBRIEFING: tuple[Purpose, ...] = ("research", "reflection", "interview")  # These follow `run.finished`.
 CutKind = Literal["evict", "prune", "clip"]
 MOST_FILLER = 4 * 10**6  # The most tokens of filler that a probe may have.
@@ -71,6 +72,7 @@ class ModelRequested(Body, frozen=True):
     wire: int = 1  # The version of how the provider wrote the body.
     probe: Probe | None = None
     shortening: Shortening | None = None
+    metered: MeteredRequest | None = None  # An outside agent's own request, which `hash` then covers.
 
 
 class ModelReplied(Body, frozen=True):

@@ -1,0 +1,1 @@
+"""The wiring for outside agents: those that connect, those that Longplay starts, and their HTTP endpoint."""

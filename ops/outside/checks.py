@@ -1,0 +1,59 @@
+"""The checks of an outside agent's settings, which are made before a run starts or resumes."""
+
+from longplay.producers.models import registry
+from longplay.producers.models.api.provider import ApiProvider
+from longplay.schemas.errors import UsageError
+from longplay.schemas.model import ModelSettings
+from longplay.schemas.rules import Rules
+
+_LONGEST_NAME = 100
+_OF_THE_OWN_LOOP = ("temperature", "reasoning_effort", "extra_body", "window", "max_output_tokens")
+
+
+def check_agent(agent: ModelSettings) -> None:
+    """Raises UsageError unless the agent could play with these settings."""
+    for flag, name in (("--agent", agent.agent), ("--agent-model", agent.agent_model)):
+        if name is not None and not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
+            raise UsageError(f"{flag} needs a name of 1 to {_LONGEST_NAME} printable characters.")
+    usual = ModelSettings(agent.name)
+    for setting in _OF_THE_OWN_LOOP:
+        if getattr(agent, setting) != getattr(usual, setting):
+            raise UsageError(f"An outside agent makes its own requests. Set {setting} there, and not here.")
+    if agent.metered:
+        _check_metered(agent.metered)
+    elif agent.base_url or agent.api_key_env or (agent.prices and not agent.is_free):
+        raise UsageError(
+            "An address, a key and a price are for the meter. Name the agent's model as PROVIDER:NAME, "
+            "or remove them."
+        )
+
+
+def _check_metered(model: ModelSettings) -> None:
+    providers = [name for name, kind in registry.PROVIDERS.items() if issubclass(kind, ApiProvider)]
+    if model.provider not in providers:
+        raise UsageError(
+            f"The meter cannot forward to {model.name!r}. Begin it with one of {':, '.join(providers)}:. "
+            "To name a model without metering it, leave out the colon."
+        )
+    registry.provider_for(model).check()
+
+
+def check_rules(rules: Rules) -> None:
+    """Raises UsageError for a rule that only the built-in loop can follow."""
+    for name in ("playbook_chars", "interview"):
+        if getattr(rules, name):
+            raise UsageError(
+                f"Longplay cannot question an outside agent, so {name} means nothing. Remove it."
+            )
+
+
+def check_roles(model: ModelSettings, fallback: ModelSettings | None) -> None:
+    """Raises UsageError if an agent and a model are mixed up in one run."""
+    if fallback and (model.is_agent or fallback.is_agent):
+        raise UsageError("An outside agent can neither have a fallback nor be one. Remove the fallback.")
+    for one in filter(None, (model, fallback)):
+        if not one.is_agent and (one.agent or one.agent_model):
+            raise UsageError(
+                f"{one.name} plays in Longplay's own loop. Remove --agent and --agent-model, "
+                "or start an agent with --model 'agent:COMMAND'."
+            )

@@ -1,0 +1,55 @@
+"""The HTTP endpoint at which an outside agent reaches its run."""
+
+import asyncio
+import contextlib
+import hmac
+import socket
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, field
+
+from starlette.requests import Request
+from starlette.responses import PlainTextResponse
+from starlette.routing import BaseRoute, Router
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+from longplay.consumers.web import server
+from longplay.consumers.web.access import refuse_other_sites
+
+_NEEDS_TOKEN = "This server needs its token. Send it as a Bearer token, or add ?token=TOKEN to the address."
+
+
+@dataclass(frozen=True)
+class Guarded:
+    """An application that answers only requests with a token, and none from another site's page.
+
+    The token may come as a Bearer token, in `x-api-key`, or as `?token=`.
+    """
+
+    app: ASGIApp
+    token: str = field(repr=False)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        request = Request(scope)
+        refusal = refuse_other_sites(request)
+        if not (refusal or self._admits(request)):
+            refusal = PlainTextResponse(_NEEDS_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
+        await (refusal or self.app)(scope, receive, send)
+
+    def _admits(self, request: Request) -> bool:
+        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+        given = [request.headers.get("x-api-key", ""), request.query_params.get("token", "")]
+        if scheme.lower() == "bearer":
+            given.append(bearer)
+        return any(hmac.compare_digest(one.encode(errors="replace"), self.token.encode()) for one in given)
+
+
+@contextlib.asynccontextmanager
+async def serving(listener: socket.socket, routes: Sequence[BaseRoute]) -> AsyncIterator[None]:
+    """Serves the routes in the background. Each must be `Guarded`."""
+    closing = asyncio.Event()
+    task = asyncio.create_task(server.serve_app(listener, Router(routes), closing))
+    try:
+        yield
+    finally:
+        closing.set()
+        await task
