@@ -32,7 +32,7 @@ def provider_for(settings: ModelSettings) -> Provider:
         return PROVIDERS[settings.provider](settings)
     models = [f"{name}:{provider.name_form}" for name, provider in PROVIDERS.items()]
     raise unknown(
-        "model", settings.name, [*models, "agent:COMMAND", "baseline:idle", "baseline:script", "person:NAME"]
+        "model", settings.name, [*models, "baseline:idle", "baseline:script", "person:NAME", "agent:COMMAND"]
     )
 
 
