@@ -12,15 +12,18 @@ TYPE_CHECKING = False
 _MODULES = {
     "Event": "schemas.envelope",
     "LongplayError": "schemas.errors",
+    "Play": "ops.api.agent",
     "Projection": "projections.fold",
     "Report": "ops.api.results",
     "Scorecard": "ops.api.scorecard",
     "Scorecards": "ops.api.results",
     "SeriesResult": "ops.api.results",
+    "TurnResult": "schemas.outside",
     "UsageError": "schemas.errors",
     "events": "ops.api.reading",
     "fork": "ops.api.playing",
     "games": "ops.api.games",
+    "play": "ops.api.agent",
     "project": "ops.api.reading",
     "report": "ops.api.reading",
     "resume": "ops.api.playing",
@@ -34,6 +37,8 @@ _MODULES = {
 }
 
 if TYPE_CHECKING:
+    from longplay.ops.api.agent import Play as Play
+    from longplay.ops.api.agent import play as play
     from longplay.ops.api.games import games as games
     from longplay.ops.api.playing import fork as fork
     from longplay.ops.api.playing import resume as resume
@@ -55,6 +60,7 @@ if TYPE_CHECKING:
     from longplay.schemas.envelope import Event as Event
     from longplay.schemas.errors import LongplayError as LongplayError
     from longplay.schemas.errors import UsageError as UsageError
+    from longplay.schemas.outside import TurnResult as TurnResult
 else:
     __all__ = list(_MODULES)
 

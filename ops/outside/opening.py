@@ -78,8 +78,7 @@ async def _fork(home: Home, log: Log, wanted: Opening, flags: dict[str, Any]) ->
         raise UsageError(
             "A fork has its parent's game, scenario and seed. Remove the settings file and those flags."
         )
-    async with Sources(home.url) as known:
-        known.home = home
+    async with Sources(home.url, home.folder) as known:
         parent = await known.find(wanted.fork)
         game = None if started_here(home.run_folder(parent.run)) else wanted.game
         prepared = await prepare_fork(home, log, parent, wanted.turn, flags, game=game)

@@ -38,7 +38,7 @@ class AgentSession:
         self._joined: events.AgentJoined | None = None
         self._stopped = asyncio.Event()
         self._failure: BaseException | None = None
-        self._scorecard: Scorecard | None = None
+        self.result: Scorecard | None = None  # Once `scorecard` has read it.
 
     @property
     def done(self) -> bool:
@@ -105,11 +105,11 @@ class AgentSession:
         """The result of a run that has ended. Before that, its stats could tell what the game hides."""
         if not self.done:
             raise UsageError("The run has not ended, so it has no scorecard yet. Play until it is done.")
-        if self._scorecard is None:
+        if self.result is None:
             fold = await RoleFollower(self.log.broker, self.log.run, ScorecardFold).catch_up()
-            self._scorecard = fold.result()
-        assert self._scorecard
-        return self._scorecard
+            self.result = fold.result()
+        assert self.result
+        return self.result
 
     async def leave(self, reason: str) -> None:
         """Logs that the agent has gone. A game in real time is paused until the next call."""
