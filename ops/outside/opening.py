@@ -13,7 +13,7 @@ from longplay.consumers import catalog
 from longplay.consumers.run_location import has_start
 from longplay.ops.config import settings
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import LaunchConfig, started_here
+from longplay.ops.config.launch import LaunchConfig, saved_launch, started_here
 from longplay.ops.run import define
 from longplay.ops.run.fork import prepare_fork
 from longplay.ops.run.resume import resume_run
@@ -58,7 +58,7 @@ async def planned(
         prepared = await _fork(home, log, wanted, flags)
     else:
         prepared = await prepare(log, wanted.game, chosen)
-    if prepared.start.model.metered and prepared.start.rules.run.max_cost is None:
+    if prepared.start.rules.run.max_cost is None:
         define.warn_of_no_cap("This run", [prepared.start])
     return functools.partial(start_run, home, log, prepared, wanted.run, interrupted, connected=True)
 
@@ -92,7 +92,8 @@ async def _resuming(
 ) -> Callable[[ShowProgress], Coroutine[Any, Any, Scorecard]]:
     run = str(wanted.run)
     fold = await _once_closed(log, run)
-    if difference := _difference(fold.run, wanted, chosen):
+    saved = saved_launch(home.run_folder(run))
+    if difference := _difference(fold.run, saved, wanted, chosen):
         raise UsageError(
             f"A run called {run} exists, with {difference}. "
             "To go on with it, give the settings that it began with. Or choose another --run-id."
@@ -103,13 +104,12 @@ async def _resuming(
             "Choose another --run-id to play again."
         )
     max_cost = chosen.rules.get("max_cost")
-    is_ours = started_here(home.run_folder(run))
     return functools.partial(
         resume_run,
         *(home, log, run, interrupted),
         max_cost=None if max_cost == fold.spending.cap else max_cost,
         host=chosen.host,
-        launch=None if is_ours else LaunchConfig(wanted.game, chosen.game),
+        launch=None if saved else LaunchConfig(wanted.game, chosen.game),
         display=chosen.display,
         connected=True,
     )
@@ -130,7 +130,9 @@ async def _once_closed(log: Log, run: str) -> ScorecardFold:
     return await follower.catch_up()
 
 
-def _difference(start: RunStarted, wanted: Opening, chosen: settings.Settings) -> str | None:
+def _difference(
+    start: RunStarted, saved: LaunchConfig | None, wanted: Opening, chosen: settings.Settings
+) -> str | None:
     """A setting of the run's that is not the one asked for now. One that is left out stays as it was."""
     if not start.model.connects:
         return f"the player {start.model.label}"
@@ -147,6 +149,12 @@ def _difference(start: RunStarted, wanted: Opening, chosen: settings.Settings) -
         pairs["scenario"] = start.scenario.name, chosen.scenario
     if chosen.seed is not None:
         pairs["seed"] = start.seed, chosen.seed
+    if chosen.prompt and chosen.prompt != start.prompt.name:
+        pairs["prompt"] = start.prompt.reference, chosen.prompt
+    if "model.vision" in chosen.stated:
+        pairs["vision"] = start.model.vision, chosen.model.vision
+    if chosen.game and saved:
+        pairs["game_option"] = saved.options, chosen.game
     if wanted.fork and not parent:
         pairs["parent"] = parent, wanted.fork
     for name, value in chosen.rules.items():

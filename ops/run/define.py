@@ -183,8 +183,9 @@ def require_price(model: ModelSettings, max_cost: float | None) -> None:
 
 
 def warn_of_no_cap(what: str, starts: Iterable[RunStarted]) -> None:
-    """Logs a warning that a run or a series has no cap, unless all its models are free."""
-    if warning := no_cap(what, (model for start in starts for model in start.models)):
+    """Logs a warning that a run or a series has no cap, unless all its models are free or unmetered."""
+    models = (model for start in starts for model in start.models if model.metered or not model.is_agent)
+    if warning := no_cap(what, models):
         logging.getLogger("longplay").warning("%s", warning)
 
 
