@@ -57,6 +57,8 @@ class ModelKeywords(TypedDict, total=False):
     """The player, for a run or a fork."""
 
     model: str | None
+    agent: str | None
+    agent_model: str | None
     context_tokens: int | None
     base_url: str | None
     price: str | None

@@ -10,7 +10,19 @@ from longplay.projections import scorecard
 if TYPE_CHECKING:
     import pandas
 
-_HEADLINE = ("run", "game", "scenario", "seed", "model", "agent", "ending", "valid", "score", "won", "turns")
+_HEADLINE = (
+    "run",
+    "game",
+    "scenario",
+    "seed",
+    "model",
+    "ending",
+    "valid",
+    "score",
+    "won",
+    "turns",
+    "cost_usd",
+)
 _LONGEST_VALUE = 500
 
 
@@ -37,8 +49,7 @@ class Scorecard(scorecard.Scorecard, frozen=True):
 
     def _shown(self) -> dict[str, object]:
         """The main fields. A run that is not valid always says why."""
-        names = [name for name in _HEADLINE if name != "agent" or getattr(self, name, None)]
-        names += ["cost_usd"] if self.valid else ["cost_usd", "invalid_reasons"]
+        names = _HEADLINE if self.valid else (*_HEADLINE, "invalid_reasons")
         return {name: getattr(self, name) for name in names}
 
 

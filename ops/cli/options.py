@@ -65,6 +65,10 @@ MaxOutputTokens = Annotated[int | None, Option(help="For one reply.")]
 ContextTokens = Annotated[int | None, Option(help="No request is larger.")]
 MaxCost = Annotated[float | None, Option(metavar="USD", help="Make no request once this much is spent.")]
 RequestTimeout = Annotated[float | None, Option(metavar="S", help="For one whole request, silent or not.")]
+AgentName = Annotated[str | None, Option(metavar="NAME", help="An outside agent's name in results.")]
+AgentModel = Annotated[
+    str | None, Option(metavar="PROVIDER:NAME", help="An outside agent's model, whose requests are metered.")
+]
 RuleValues = Annotated[
     list[str] | None, Option(metavar="KEY=VALUE", help="Any rule of `longplay manual settings`.")
 ]

@@ -14,6 +14,8 @@ async def fork(
     run: options.RunOrFile,
     turn: Annotated[int, Option(help="Branch from the checkpoint at or before this turn.")],
     model: Annotated[str | None, Option("--model", "-m", help="Default: the parent's.")] = None,
+    agent: options.AgentName = None,
+    agent_model: options.AgentModel = None,
     prompt: Annotated[str | None, Option(metavar="NAME[@V]", help="Default: the parent's.")] = None,
     run_id: options.RunId = None,
     max_turns: Annotated[int | None, Option(help="End after this turn.")] = None,

@@ -15,8 +15,14 @@ async def run(
     game: options.GameName,
     model: Annotated[
         str | None,
-        Option("--model", "-m", help="PROVIDER:NAME, baseline:script, baseline:idle or person:NAME."),
+        Option(
+            "--model",
+            "-m",
+            help="PROVIDER:NAME, agent:COMMAND, baseline:script, baseline:idle or person:NAME.",
+        ),
     ] = None,
+    agent: options.AgentName = None,
+    agent_model: options.AgentModel = None,
     scenario: Annotated[str | None, Option(help="`longplay games` lists them.")] = None,
     seed: Annotated[str | None, Option(help="The game's seed.")] = None,
     run_id: options.RunId = None,

@@ -63,6 +63,54 @@ def test_the_wheel_holds_the_whole_tree_under_one_name(source, wheel):
     assert {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name} == tree
 
 
+SCRIPT = """
+from pathlib import Path
+
+import longplay
+
+
+class Count(longplay.Projection):
+    events: int = 0
+
+    def apply(self, event: longplay.Event) -> None:
+        self.events += 1
+
+
+card = longplay.run(Path("mine.toml"), model="baseline:script", seed=3, rule={"max_actions": 2})
+score: float | None = card.score
+rows: int = len(longplay.sql("FROM turns").fetchall()) + len(longplay.report([card.run]).groups)
+kinds: list[str] = [event.kind for event in longplay.events(card.run, kind="tool.*")]
+longplay.project(card.run, Count, home=Path("home"))
+longplay.run("trek", modle="baseline:script")  # Wrong.
+longplay.run("trek", max_turns="3")  # Wrong.
+longplay.resume(card)  # Wrong.
+longplay.rnu("trek")  # Wrong.
+sure: float = card.score  # Wrong.
+"""
+
+
+@pytest.mark.heavy
+def test_a_type_checker_finds_the_mistakes_in_a_users_script_and_no_others(wheel, tmp_path):
+    venv.create(environment := tmp_path / "env", symlinks=True)
+    packages = next(environment.glob("lib/*/site-packages"))
+    (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    zipfile.ZipFile(wheel).extractall(packages)
+    (tmp_path / "script.py").write_text(SCRIPT)
+    command = [
+        sys.executable,
+        "-m",
+        "mypy",
+        "--strict",
+        "--python-executable",
+        environment / "bin" / "python",
+    ]
+
+    printed = subprocess.run([*command, "script.py"], cwd=tmp_path, capture_output=True, text=True).stdout
+
+    wrong = [number for number, line in enumerate(SCRIPT.splitlines(), 1) if line.endswith("# Wrong.")]
+    assert [int(line.split(":")[1]) for line in printed.splitlines() if ": error:" in line] == wrong, printed
+
+
 def plays(cli, environment, *game):
     cli.program = [str(environment / "bin" / "longplay")]
     where = sh(
