@@ -25,6 +25,7 @@ MODEL_FACING = False
 AGENT = (
     "longplay.producers.agent.agent",
     "longplay.producers.agent.debrief",
+    "longplay.producers.agent.outside.mcp.server",
     "longplay.producers.agent.outside.session",
     "longplay.producers.agent.prompts",
     *registry.MODULES,

@@ -1,11 +1,11 @@
 """The routes through which an outside agent plays over HTTP."""
 
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 
 import psutil
-from starlette.routing import BaseRoute, Mount, Router
+from starlette.routing import BaseRoute, Mount, Route, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from longplay.broker.system.network import is_loopback
@@ -17,12 +17,19 @@ from longplay.schemas.events import Confinement
 
 @contextlib.asynccontextmanager
 async def game_routes(session: AgentSession, token: str) -> AsyncIterator[list[BaseRoute]]:
-    """`/agent/*` for Python, which needs the token."""
+    """`/agent/*` for Python and `/mcp` for MCP clients. Both need the token."""
+    from longplay.ops.outside.mcp_http import mcp_app  # The SDK is slow to import.
 
-    def guarded(app: ASGIApp) -> ASGIApp:
-        return Guarded(_Joining(app, session) if session.log.state.run.model.connects else app, token)
+    async def join(scope: Scope) -> None:
+        await session.join("http", confinement_of(scope["client"][0]))
 
-    yield [Mount("/agent", guarded(Router(routes.routes(session))))]
+    connects = session.log.state.run.model.connects  # Or else whoever starts the agent logs that.
+    python = Router(routes.routes(session))
+    async with mcp_app(session, join if connects else None) as mcp:
+        yield [
+            Mount("/agent", Guarded(_Joining(python, join) if connects else python, token)),
+            Route("/mcp", Guarded(mcp, token)),
+        ]
 
 
 @dataclass(frozen=True)
@@ -30,10 +37,10 @@ class _Joining:
     """Middleware that logs where an agent's requests come from."""
 
     app: ASGIApp
-    session: AgentSession
+    join: Callable[[Scope], Awaitable[None]]
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        await self.session.join("http", confinement_of(scope["client"][0]))
+        await self.join(scope)
         await self.app(scope, receive, send)
 
 

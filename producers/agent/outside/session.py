@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import math
-import secrets
 import time
 from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
 
@@ -12,7 +11,7 @@ from msgspec.structs import replace
 from longplay.broker.log import subjects
 from longplay.producers.agent.outside import limits, messages
 from longplay.producers.agent.outside.player import OutsidePlayer, TurnRequest
-from longplay.producers.agent.outside.retries import RetryFinder
+from longplay.producers.agent.outside.retries import RetryFinder, key_for
 from longplay.producers.agent.referee import Referee
 from longplay.producers.agent.state import AgentLog
 from longplay.producers.role_follower import RoleFollower
@@ -69,15 +68,20 @@ class AgentSession:
             return briefing
 
     async def play(
-        self, calls: Sequence[tuple[str, str]], reason: str = "", key: str | None = None
+        self,
+        calls: Sequence[tuple[str, str]],
+        reason: str = "",
+        key: str | None = None,
+        call_id: str | None = None,
     ) -> TurnResult:
         """Plays one turn. Each call is a tool's name, and its arguments as JSON.
 
         Requests that come together are played one after another, in the order of their coming.
         One with the `key` of an earlier request is not played again, nor is a retry that has no key.
+        A `call_id` is a client's own name for a request, which a retry may or may not have too.
         Cancel this when its result can no longer reach the agent.
         """
-        request = limits.checked(TurnRequest(calls, reason, key or secrets.token_hex(8)))
+        request = limits.checked(TurnRequest(calls, reason, key or key_for(calls, call_id)))
         came_at, known_turn = time.monotonic(), self._retries.told_through
         async with self._one_at_a_time:
             await self._until_idle()
