@@ -35,6 +35,11 @@ def money(usd: float | None) -> str:
     return f"${usd:,.4f}" if 0 < usd < 1 else f"${usd:,.2f}"
 
 
+def at_least(usd: float | None, is_partial: object) -> str:
+    """A cost in little room. One that leaves out unpriced requests is marked as a lower bound."""
+    return f"\u2265 {money(usd)}" if is_partial and usd is not None else money(usd)
+
+
 def clock(seconds: float | None) -> str:
     """A span of time, as in 1:05 or 13:00:00."""
     if seconds is None:

@@ -176,7 +176,7 @@ class Metrics(ByRun[RunMetrics]):
         if start.fallback and start.fallback.name == answered_by:
             model = start.fallback
         models = self.totals.setdefault(start.game.name, {})
-        if (totals := models.get(model.name)) is None:
-            totals = models[model.name] = ModelTotals()
+        if (totals := models.get(model.label)) is None:
+            totals = models[model.label] = ModelTotals()
         totals.active_at = max(totals.active_at, event.at)
         return totals

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from msgspec import field
 
+from longplay.projections.agent_activity import AgentActivity
 from longplay.projections.fold import Projection
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
@@ -33,7 +34,8 @@ class NotificationState(Projection):
     scorecard: ScorecardFold = field(default_factory=ScorecardFold)
     worth: Worth = "nothing"  # Of the event just applied.
     turn: int = 0
-    words: str = ""  # The model's last.
+    words: str = ""  # The model's last, or an outside agent's.
+    activity: AgentActivity = field(default_factory=AgentActivity)
     memory: events.Memory = events.Memory()
     scores: tuple[float, float, float] | None = None  # First, lowest and highest.
     picture: tuple[int, Picture] | None = None  # With its time on the host's clock.
@@ -44,6 +46,7 @@ class NotificationState(Projection):
     def apply(self, event: Event) -> None:
         was_open = self.scorecard.start is not None and not self.scorecard.finished
         self.scorecard.apply(event)
+        self.activity.apply(event.data)
         self.worth = self._judge(event) if was_open else "nothing"
         if (score := self.scorecard.score) is not None:
             first, low, high = self.scores or (score, score, score)
@@ -53,6 +56,8 @@ class NotificationState(Projection):
                 self.turn = turn
             case events.ModelReplied(kept=True, purpose="play", reply=reply):
                 self.words = reply.text or self.words
+            case events.AgentCalled() | events.ModelReplied(purpose="metered"):
+                self.words = self.activity.reason or self.words
             case events.ToolFinished() as result:
                 self.memory = result.memory or self.memory
                 if result.picture:

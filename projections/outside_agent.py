@@ -1,5 +1,6 @@
 """What a scorecard says of an outside agent."""
 
+import hashlib
 from typing import get_args
 
 from msgspec import Struct
@@ -22,11 +23,27 @@ class OutsideAgent(Struct, frozen=True):
     joins: int = 0
     metered_models: tuple[str, ...] | None = None  # These two are null until a request is metered.
     other_tools: tuple[str, ...] | None = None
+    command: str | None = None  # A hash of it, since it may hold private paths.
 
     @classmethod
     def of(cls, start: events.RunStarted) -> "OutsideAgent | None":
         model = start.model
-        return cls(model.agent_name, model.agent_model, not model.connects) if model.is_agent else None
+        if not model.is_agent:
+            return None
+        command = None if model.connects else hashlib.sha256(model.model.encode()).hexdigest()[:8]
+        return cls(model.agent_name, model.agent_model, not model.connects, command=command)
+
+    @property
+    def restarts(self) -> int:
+        """How often it was started again, or connected again."""
+        return max(0, self.joins - 1)
+
+    @property
+    def other_models(self) -> tuple[str, ...] | None:
+        """The models that it asked through the meter, apart from the one that names it."""
+        if self.metered_models is None:
+            return None
+        return tuple(model for model in self.metered_models if model != self.model)
 
     def after(self, data: object) -> "OutsideAgent":
         """What is known once an event with this data is counted too."""

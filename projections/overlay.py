@@ -6,6 +6,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import formatting
+from longplay.projections.agent_activity import AgentActivity, Note
 from longplay.projections.agent_state import AgentState
 from longplay.projections.fold import Projection
 from longplay.projections.phase import Phase, phase_of
@@ -69,6 +70,8 @@ class Feed(Struct, frozen=True):
     odds: ShownOdds | None
     click: ClickBox | None
     window: tuple[int, int] | None
+    cost_is_partial: bool = False
+    note: Note | None = None
 
     @property
     def ended(self) -> bool:
@@ -83,6 +86,7 @@ class Overlay(Projection):
 
     scorecard: ScorecardFold = field(default_factory=ScorecardFold)
     agent: AgentState = field(default_factory=AgentState)
+    activity: AgentActivity = field(default_factory=AgentActivity)
     model: str = ""
     action: Action | None = None
     action_id: str = ""
@@ -101,14 +105,19 @@ class Overlay(Projection):
         if event.lane == "story":
             self.scorecard.apply(event)
             self.agent.apply(event)
+            self.activity.apply(event.data)
             self._apply_story(event)
         elif self.scorecard.start:
             self._apply_feed(event)
 
     def _apply_story(self, event: Event) -> None:
         match event.data:
-            case events.ModelRequested(model=model):
+            case events.ModelRequested(model=model) if not self.agent.is_outside:
                 self.model = model
+            case events.AgentCalled():
+                self.reason, self.action = one_line(self.activity.reason, _REASON_CHARS), None
+            case events.ModelReplied(purpose="metered", turn=turn) if turn == self.activity.turn:
+                self.reason = one_line(self.activity.reason, _REASON_CHARS)
             case events.ModelReplied(purpose="play", kept=True, reply=reply):
                 self.reason = one_line(reply.text, _REASON_CHARS) or one_line(reply.reasoning, _REASON_CHARS)
                 self.action = None
@@ -150,12 +159,13 @@ class Overlay(Projection):
         clock, score = (self.clock, self.score) if fresh else (None, None)
         if card.score_basis == "final":
             clock, score = card.game_seconds, card.score
+        phase = phase_of(self.agent, self.scorecard, self.activity)
         return Feed(
             run=card.run,
             game=start.game.title,
             model=model,
             is_model=is_model(model),
-            phase=phase_of(self.agent, self.scorecard) if card.status == "running" else card.status,
+            phase=phase if card.status == "running" else card.status,
             ending=card.ending,
             stale=not (fresh or card.status == "finished"),
             unit="seconds" if start.game.clock else "turns",
@@ -170,7 +180,15 @@ class Overlay(Projection):
             odds=None if card.ending else self._odds(now if fresh else None),
             click=self._click(now),
             window=None if card.ending else self.window,
+            cost_is_partial=bool(card.unpriced_requests) and card.cost_usd is not None,
+            note=self._note(),
         )
+
+    def _note(self) -> Note | None:
+        if not self.activity.notes:
+            return None
+        newest = self.activity.notes[-1]
+        return replace(newest, text=one_line(newest.text, _REASON_CHARS))
 
     def _odds(self, now: int | None) -> ShownOdds | None:
         if self.odds is None:

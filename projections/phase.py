@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from longplay.projections.agent_activity import AgentActivity
 from longplay.projections.agent_state import AgentState
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
@@ -13,6 +14,7 @@ Phase = Literal[
     "summarising",
     "acting",
     "waiting",
+    "absent",
     "outage",
     "held",
     "restoring",
@@ -23,7 +25,7 @@ Phase = Literal[
 _ASKING: dict[events.Purpose, Phase] = {"prepare": "preparing", "play": "thinking", "handoff": "summarising"}
 
 
-def phase_of(agent: AgentState, scorecard: ScorecardFold) -> Phase:
+def phase_of(agent: AgentState, scorecard: ScorecardFold, activity: AgentActivity) -> Phase:
     """The phase of a run that is running."""
     if agent.stop:
         return "stopping"
@@ -40,4 +42,6 @@ def phase_of(agent: AgentState, scorecard: ScorecardFold) -> Phase:
         tool = agent.tool(call.name)
         waits = call.by == "harness" or (tool is not None and tool.effect == "waits")
         return "waiting" if waits else "acting"
-    return "thinking" if agent.turn.stage == "asking" else "acting"
+    if agent.turn.stage != "asking":
+        return "acting"
+    return "absent" if activity.is_absent else "thinking"

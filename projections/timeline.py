@@ -5,7 +5,8 @@ import itertools
 from msgspec import Struct, field
 from msgspec.structs import replace
 
-from longplay.projections import formatting
+from longplay.projections import agent_formatting, formatting
+from longplay.projections.agent_activity import AgentActivity
 from longplay.projections.agent_state import AgentState
 from longplay.projections.context import Context
 from longplay.projections.fold import Projection
@@ -21,15 +22,31 @@ _RESULT_BYTES = 16_384
 _STRETCHES = 200  # The score's line keeps two points for each.
 _MOST_MARKS = 200
 _MOST_CALLS = 200
+_MOST_METERED = 50
+_METERED_BYTES = 4096
+
+Answer = events.ModelReplied | events.ModelFailed
 
 
 class Exchange(Struct):
     """A request and what came of it. With neither answer, it is open or was cut short."""
 
     id: str
+    number: int  # In its turn, from 1.
     asked: events.ModelRequested
     replied: events.ModelReplied | None = None  # Without the provider's own form of it.
     failed: events.ModelFailed | None = None
+
+    def take(self, answer: Answer) -> None:
+        """Keeps the answer. A turn may have many metered replies, so only their gist is kept."""
+        if isinstance(answer, events.ModelFailed):
+            self.failed = answer
+            return
+        reply = replace(answer.reply, native=None)
+        if answer.purpose == "metered":
+            text, reasoning = clip(reply.text, _METERED_BYTES), clip(reply.reasoning, _METERED_BYTES)
+            reply = replace(reply, text=text, reasoning=reasoning, calls=())
+        self.replied = replace(answer, reply=reply)
 
 
 class CallRecord(Struct):
@@ -53,13 +70,25 @@ class TurnRecord(Struct):
     number: int = 0
     nudged: bool = False
     stats_before: Stats = {}
-    exchanges: list[Exchange] = []
+    exchanges: list[Exchange] = []  # Of metered ones, only the newest.
+    agent_reason: str | None = None  # Null until an outside agent has called.
     calls: list[CallRecord] = []
     marks: list[Mark] = []
 
     @property
     def decided(self) -> bool:
+        if self.agent_reason is not None:
+            return True
         return any(one.replied and one.replied.kept and one.asked.purpose == "play" for one in self.exchanges)
+
+    def add_request(self, request: str, asked: events.ModelRequested) -> None:
+        number = self.exchanges[-1].number + 1 if self.exchanges else 1
+        self.exchanges.append(Exchange(request, number, replace(asked, metered=None)))
+        if asked.purpose == "metered":
+            del self.exchanges[:-_MOST_METERED]
+
+    def exchange_of(self, request: str) -> Exchange | None:
+        return next((one for one in reversed(self.exchanges) if one.id == request), None)
 
 
 class LastView(Struct, frozen=True):
@@ -75,11 +104,12 @@ class Timeline(Projection):
     """A run as it stands after an event. Its size does not depend on the run's length."""
 
     lane = "story"
-    version = 3
+    version = 4
 
     agent: AgentState = field(default_factory=AgentState)
     scorecard: ScorecardFold = field(default_factory=ScorecardFold)
-    context: Context = field(default_factory=Context)
+    context: Context = field(default_factory=Context)  # Empty for an outside agent, which keeps its own.
+    activity: AgentActivity = field(default_factory=AgentActivity)
     turn: TurnRecord = field(default_factory=TurnRecord)
     last_decided: TurnRecord | None = None  # Before `turn`.
     screen: LastView | None = None
@@ -100,11 +130,11 @@ class Timeline(Projection):
                 standing = self.scorecard.standing
                 self.turn = TurnRecord(number, nudged, standing.stats if standing else {})
             case events.ModelRequested() as asked:
-                turn.exchanges.append(Exchange(event.id, asked))
-            case events.ModelReplied() as replied if turn.exchanges:
-                turn.exchanges[-1].replied = replace(replied, reply=replace(replied.reply, native=None))
-            case events.ModelFailed() as failed if turn.exchanges:
-                turn.exchanges[-1].failed = failed
+                turn.add_request(event.id, asked)
+            case events.ModelReplied() | events.ModelFailed() as answer:
+                self.take_answer(answer)
+            case events.AgentCalled(reason=reason):
+                turn.agent_reason = clip(reason.strip(), _RESULT_BYTES)
             case events.ToolCalled() as call:
                 turn.calls.append(CallRecord(call))
                 if len(turn.calls) > _MOST_CALLS:  # A plan or a reflex can make any number. The oldest goes.
@@ -119,8 +149,22 @@ class Timeline(Projection):
                 turn.marks, self.newest_mark = [*turn.marks, mark][-_MOST_MARKS:], mark
         if event.role in ("agent", "supervisor") and not isinstance(event.data, events.EpochClaimed):
             self.alive_at = event.at
-        for view in (self.agent, self.scorecard, self.context):
-            view.apply(event)
+        self.agent.apply(event)
+        self.scorecard.apply(event)
+        if self.agent.is_outside:
+            self.activity.apply(event.data)
+        else:
+            self.context.apply(event)
+
+    def take_answer(self, answer: Answer) -> None:
+        """Gives an answer to its request. Several metered ones may be open, even from an earlier turn."""
+        if self.agent.is_outside:
+            turns = filter(None, (self.turn, self.last_decided))
+            exchanges = [one for turn in turns if (one := turn.exchange_of(answer.request))]
+        else:
+            exchanges = self.turn.exchanges[-1:]
+        for exchange in exchanges:
+            exchange.take(answer)
 
     def _finish(self, record: CallRecord, result: events.ToolFinished, at: int) -> None:
         text, ansi = clip(result.text, _RESULT_BYTES), clip(result.ansi, 16 * _RESULT_BYTES)
@@ -189,6 +233,14 @@ def _span(ms: int) -> str:
     return f"{minutes} min" if minutes else f"{seconds} s"
 
 
+def _joining(before: ScorecardFold, joined: events.AgentJoined) -> tuple[str, bool]:
+    """The words of an agent's joining, and whether it is trouble."""
+    confined, agent = agent_formatting.confined(joined.confinement), before.outside
+    if not (agent and agent.joins):
+        return f"The agent joined, {confined}.", False
+    return f"The agent {'was started' if agent.started else 'joined'} again, {confined}.", agent.started
+
+
 def _mark(before: Timeline, event: Event) -> Mark | None:
     turn = before.turn.number
     match event.data:
@@ -210,6 +262,10 @@ def _mark(before: Timeline, event: Event) -> Mark | None:
             text, trouble = "The oldest turns left the context.", False
         case events.ContextLimited() as limited:
             text, trouble = formatting.limited(limited), True
+        case events.AgentJoined() as joined:
+            text, trouble = _joining(before.scorecard, joined)
+        case events.AgentLeft(reason=reason, answered=answered):
+            text, trouble = f"The agent left. {reason}", not (answered or before.scorecard.finished)
         case events.StopRequested(reason=reason):
             text, trouble = f"Stop requested: {reason}", False
         case events.PersonIntervened(reason=reason):

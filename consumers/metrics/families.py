@@ -53,6 +53,8 @@ FAMILIES = {
     "run_tokens": Family("counter", "run kind", "Tokens, if every reply reported them."),
     "run_cache_share": Family("gauge", "run", "The share of prompt tokens that was read from a cache."),
     "run_cost_usd": Family("counter", "run", "Cost, if every reply was priced."),
+    "run_unpriced_requests": Family("gauge", "run", "Requests that its cost leaves out."),
+    "run_agent_joins": Family("counter", "run", "Times that an outside agent connected or was started."),
     "run_tool_calls": Family("counter", "run status", "The model's tool calls, by result."),
     "run_watchdog_trips": Family("counter", "run", "Trips of a watchdog."),
     "run_sample_age_seconds": Family("gauge", "run", "Time since the newest valid sample arrived."),
@@ -112,9 +114,8 @@ def of_play(
     shown = heapq.nlargest(RECENT_MODELS, totals, key=lambda pair: (totals[pair].active_at, pair))
     for pair in shown:
         yield from _of_model(pair, totals[pair])
-    counted = Counter(
-        (one.scorecard.run.game.name, one.scorecard.run.model.name, states[run]) for run, one in views.items()
-    )
+    starts = {run: view.scorecard.run for run, view in views.items()}
+    counted = Counter((start.game.name, start.model.label, states[run]) for run, start in starts.items())
     yield from (
         MetricPoint("runs", count, labels) for labels, count in counted.items() if labels[:2] in shown
     )
@@ -172,11 +173,14 @@ def _of_run(view: RunMetrics, state: str) -> Iterator[MetricPoint]:
     yield MetricPoint("run_game_seconds", card.game_seconds, run)
     yield MetricPoint("run_turns", card.turns, run)
     yield from _by_label("run_samples", run, view.samples)
-    yield MetricPoint("run_model_latency_seconds", view.scorecard.requests.replied, run, "_count")
-    yield MetricPoint("run_model_latency_seconds", view.latency_ms / 1000, run, "_sum")
+    if card.requests is not None:
+        yield MetricPoint("run_model_latency_seconds", view.scorecard.requests.replied, run, "_count")
+        yield MetricPoint("run_model_latency_seconds", view.latency_ms / 1000, run, "_sum")
     yield from _by_label("run_tokens", run, {kind: getattr(card.tokens, kind) for kind in TOKEN_KINDS})
     yield MetricPoint("run_cache_share", card.cache_share, run)
     yield MetricPoint("run_cost_usd", card.cost_usd, run)
+    yield MetricPoint("run_unpriced_requests", card.unpriced_requests, run)
+    yield MetricPoint("run_agent_joins", card.agent.joins if card.agent else None, run)
     yield from _by_label("run_tool_calls", run, card.tool_results)
     yield MetricPoint("run_watchdog_trips", card.watchdog_trips, run)
 
@@ -186,6 +190,7 @@ def _of_live_run(view: RunMetrics, age: float | None) -> Iterator[MetricPoint]:
     yield MetricPoint("run_sample_age_seconds", age, run)
     if age is not None and age < _EXPIRY_SECONDS:
         yield MetricPoint("run_game_speed", view.speed, run)
-    yield MetricPoint("run_outage", view.scorecard.real_time.in_outage, run)
+    if view.scorecard.requests.asked or not view.scorecard.is_outside:  # Or its provider is out of sight.
+        yield MetricPoint("run_outage", view.scorecard.real_time.in_outage, run)
     for rule, action in view.trips.items():
         yield MetricPoint("run_watchdog_tripped", 1, (*run, rule, action))

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from longplay.projections.agent_formatting import confined
 from longplay.projections.formatting import cost, counted, number, player, resumption
 from longplay.projections.notification_state import FLAP_MINUTES, NotificationState
 from longplay.projections.scorecard import Scorecard
@@ -128,7 +129,8 @@ def _card(run: NotificationState, killed: bool = False) -> Scorecard:
 
 
 def _player(card: Scorecard) -> str:
-    return f"{player(one_line(card.model, 80))} in {one_line(card.game, 40)}"
+    how = f" ({confined(card.agent.confinement)})" if card.agent else ""
+    return f"{player(one_line(card.model, 80))}{how} in {one_line(card.game, 40)}"
 
 
 def _setting(card: Scorecard) -> str:
@@ -152,7 +154,9 @@ def _figures(run: NotificationState, card: Scorecard) -> list[str]:
     results = ", ".join(f"{count} {status}" for status, count in card.tool_results.items())
     turns = f"Turns: {card.turns}, with {counted(card.tool_calls, 'tool call')} ({results or 'none'})"
     lines = [score, times, turns]
-    if card.is_model:
+    if card.requests is None:
+        lines.append("Cost: unknown, since the agent's requests were not seen")
+    elif card.is_model:
         share = "unknown" if card.cache_share is None else f"{card.cache_share:.0%}"
         lines.append(f"Cost: {cost(card)}, cache share {share}")
     return lines
@@ -164,6 +168,7 @@ def _incidents(card: Scorecard) -> list[str]:
         "failed requests": card.failed_requests,
         "seconds of outage": round(card.outage_seconds or 0),
         "resumes": card.resumes,
+        "restarts of the agent": card.agent.restarts if card.agent else 0,
         "rollbacks": card.rollbacks,
         "decisions by the fallback": card.turns - card.decisions.get(card.model, 0),
     }
@@ -177,6 +182,7 @@ def _thoughts(run: NotificationState) -> list[str]:
         "Goal": memory.short_goal or memory.long_goal,
         "Plan": "; ".join(step.text for step in memory.plan if not step.done),
         "Last said": run.words,
+        "Last note": run.activity.notes[-1].text if run.activity.notes else "",
     }
     return [f"{label}: {one_line(text, 200)}" for label, text in texts.items() if text.strip()]
 

@@ -19,7 +19,7 @@ _BACK, _LINE, _TEXT, _SOFT, _DIM = "#11161f", "#2c3646", "#f2f5f9", "#ccd5e1", "
 _COLOURS = {"blue": "#62b0ff", "green": "#4ade80", "yellow": "#facc15", "red": "#ff6b6b"}
 _PHASE_COLOURS = {
     **dict.fromkeys(("acting", "finished"), "green"),
-    **dict.fromkeys(("outage", "held", "restoring", "stopping"), "yellow"),
+    **dict.fromkeys(("absent", "outage", "held", "restoring", "stopping"), "yellow"),
 }
 _REGULAR_FONTS = ("Inter-Regular.otf", "segoeui.ttf", "DejaVuSans.ttf")
 _BOLD_FONTS = ("Inter-SemiBold.otf", "seguisb.ttf", "DejaVuSans-Bold.ttf")
@@ -54,7 +54,7 @@ def picture(feed: Feed) -> Image.Image:
     image = Image.new("RGB", SIZE, _LINE)
     draw = ImageDraw.Draw(image)
     draw.rounded_rectangle((1, 1, SIZE[0] - 2, SIZE[1] - 2), _RADIUS - 1, _BACK)
-    for part in (_draw_heading, _draw_time, _draw_figures, _draw_move):
+    for part in (_draw_heading, _draw_time, _draw_figures, _draw_move, _draw_words):
         part(draw, feed)
     if not feed.stale:
         return image
@@ -96,7 +96,7 @@ def _draw_figures(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
         ("SCORE", None if feed.score is None else formatting.number(feed.score), _TEXT),
         ("TURNS", formatting.number(feed.turns), _TEXT),
         ("CALLS", formatting.number(feed.tool_calls), _TEXT),
-        ("COST", None if usd is None else formatting.money(usd), _TEXT),
+        ("COST", None if usd is None else formatting.at_least(usd, feed.cost_is_partial), _TEXT),
     ]
     if odds := feed.odds:
         # Rounded down, so that 49.9% does not show as a yellow 50%.
@@ -119,7 +119,16 @@ def _draw_move(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
         colour = _COLOURS["green" if action.status == "ok" else "yellow"]
         end = _write_right(draw, 126, action.status or "", _font(12), colour)
         _write(draw, _LEFT, 126, end - 10, action.text, _font(14, bold=True), _COLOURS["blue"])
+
+
+def _draw_words(draw: ImageDraw.ImageDraw, feed: Feed) -> None:
+    """The reason on two lines, or on one if a note needs the other."""
     font, reason = _font(13), feed.reason
+    if note := feed.note:
+        _write(draw, _LEFT, 146, _RIGHT, reason, font, _SOFT)
+        x = _write(draw, _LEFT, 164, _RIGHT, f"Note, turn {note.turn}", font, _DIM)
+        _write(draw, x + 8, 164, _RIGHT, note.text, font, _SOFT)
+        return
     cut = _fitting(reason, font, _RIGHT - _LEFT)
     if cut < len(reason) and " " in reason[: cut + 1]:
         cut = reason.rindex(" ", 0, cut + 1) + 1  # The line breaks between two words.

@@ -13,12 +13,15 @@ from longplay.consumers.report.markup import Child, tag
 from longplay.consumers.report.schema import Group, Report
 from longplay.consumers.report.tables import RunId, TextTable
 
-_TEXT_COLUMNS = ("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win")
+_TEXT_COLUMNS = (
+    *("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win"),
+    *("How it came", "Confinement", "Other models", "Other tools"),
+)
 _PLOTS = {  # Each with its title and its caption.
     plots.scores: ("Mean score", "With its 95% interval. A small dot is one result."),
     plots.against_cost: (
         "Score against cost",
-        "An arrow: it cost at least this. A level line is not a model.",
+        "An arrow: it cost at least this. A level line is not a model. An unknown cost is left out.",
     ),
     plots.over_time: (
         "Score over time",

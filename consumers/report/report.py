@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
-from longplay.consumers.report import estimates, rows
+from longplay.consumers.report import agents, estimates, rows
 from longplay.consumers.report.rows import Player
 from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Difference, Fork, Group, Invalid, Report, ReportRow
@@ -35,7 +35,7 @@ def build(
         across = {*across, "prompt"}
     whole = [run for run in runs if not _is_fork(run.card)]
     idlers = {run.card.run: run for run in (*idle, *runs) if _is_idle(run.card)}
-    sections = _sections(_players(whole), across)
+    sections = _sections(_players(agents.with_usual_confinement(whole)), across)
     cards = {run.card.run: run.card for run in runs}
     notes = [*_missing_stats(runs), *_upgrades(runs, across)]
     if superseded:
@@ -49,7 +49,9 @@ def build(
         groups=[_group(players, sections, idlers.values(), across) for players in sections],
         forks=[_fork(card, cards) for card in cards.values() if _is_fork(card)],
         invalid=[
-            Invalid(card.run, card.game, card.model, card.invalid_reasons, card.cost_usd)
+            Invalid(
+                card.run, card.game, card.model, card.invalid_reasons, card.cost_usd, card.unpriced_requests
+            )
             for card in cards.values()
             if not card.valid
         ],
@@ -192,7 +194,7 @@ def _difference(
 def _notes(ranked: Sequence[tuple[ReportRow, estimates.Clusters]], seeded: bool) -> list[str]:
     """What to know before comparing a group's rows."""
     models = [row for row, _ in ranked if row.is_model]
-    notes = []
+    notes = list(agents.notes(models))
     if models and models[0].differs_in:
         parts = ", ".join(models[0].differs_in)
         notes.append(f"These models' rows differ in {parts}, as labelled. No row mixes them.")
@@ -272,5 +274,15 @@ def _fork(card: Scorecard, cards: dict[str, Scorecard]) -> Fork:
     parent = cards.get(card.parent.run)
     before = parent.score if parent and parent.valid and "scoring" not in _differing(card, parent) else None
     score = card.score if card.valid else None
-    model = formatting.player(card.model)
-    return Fork(card.run, model, card.parent.run, card.parent.turn, score, card.won, before, card.cost_usd)
+    return Fork(
+        run=card.run,
+        model=formatting.player(card.model),
+        parent=card.parent.run,
+        turn=card.parent.turn,
+        score=score,
+        won=card.won,
+        parent_score=before,
+        cost_usd=card.cost_usd,
+        unpriced_requests=card.unpriced_requests,
+        confinement=card.agent.confinement if card.agent else None,
+    )

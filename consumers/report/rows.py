@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from longplay.consumers.report import estimates
+from longplay.consumers.report import agents, estimates
 from longplay.consumers.report.estimates import Clusters, Estimate
 from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Cost, Delay, Episode, Line, ReportRow, RunResult, Wins
@@ -112,6 +112,7 @@ def summarise(player: Player, label: str, differs_in: list[str], idle: Clusters)
         interventions={card.run: card.interventions for card in cards if card.interventions},
         results=[_result(run) for run in results],
         lines=[_line([run.card for run in line]) for line in player.lines],
+        agent=agents.summarise(cards),
     )
 
 

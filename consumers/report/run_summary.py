@@ -10,13 +10,14 @@ from msgspec.structs import replace
 
 from longplay.broker.source import Source
 from longplay.consumers.report.scoring import Scoring, describe
+from longplay.projections.formatting import UNKNOWN
 from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 
-VERSION = 1  # Raise it when `read` changes its meaning, which discards what was cached.
+VERSION = 2  # Raise it when `read` changes its meaning, which discards what was cached.
 _MOST_POINTS = 100
 
 Point = tuple[float, float]
@@ -82,6 +83,8 @@ class _SummaryFold:
                 event = replace(event, data=self._scoring.applied_to(start))
             case events.ModelReplied(kept=True, purpose="play", latency_ms=latency):
                 self.latencies.append(latency)
+            case events.AgentCalled(latency_ms=latency):
+                self.latencies.append(latency)
             case events.TurnStarted():
                 self._has_acted = False
             case events.ToolFinished(age_ms=int(age)) if not self._has_acted:  # A turn's first action alone.
@@ -112,10 +115,9 @@ async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) 
     start, seen = fold.scorecard.run, card.first_stats.keys()
     score, win = start.scenario.score, start.scenario.win
     needed = {*score.weights, win.stat} if win else set(score.weights)
-    fallback = f"{start.fallback.name} {_digest(_settings(start.fallback))}" if start.fallback else "none"
     return RunSummary(
         card=card,
-        settings={**_settings(start.model), "fallback": fallback} if card.is_model else {},
+        settings=_player_settings(start, card),
         scoring=describe(score, win),
         can_be_won=win is not None,
         has_clock=start.game.clock,
@@ -125,6 +127,17 @@ async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) 
         latencies_ms=fold.latencies if card.is_model else [],
         ages_ms=fold.ages,
     )
+
+
+def _player_settings(start: events.RunStarted, card: Scorecard) -> dict[str, str]:
+    if not card.is_model:
+        return {}
+    settings = _settings(start.model)
+    if agent := card.agent:  # It shapes its requests itself.
+        own = {"command": agent.command or "none", "confinement": agent.confinement or UNKNOWN}
+        return own | {name: settings[name] for name in ("vision", "server")}
+    fallback = f"{start.fallback.name} {_digest(_settings(start.fallback))}" if start.fallback else "none"
+    return settings | {"fallback": fallback}
 
 
 def _settings(model: ModelSettings) -> dict[str, str]:

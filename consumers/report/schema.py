@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from longplay.consumers.report.estimates import CONFIDENCE, Estimate
 from longplay.consumers.report.run_summary import Point
+from longplay.schemas.events import Confinement, Transport
 from longplay.schemas.game import Seed
 
 
@@ -65,6 +66,20 @@ class Wins(Struct, frozen=True):
     median_run: str | None
 
 
+class AgentRow(Struct, frozen=True):
+    """A row's outside agent, over all of its runs."""
+
+    name: str
+    model: str | None
+    command: str | None  # A hash. Null if it connected by itself.
+    via: list[Transport]
+    confinement: Confinement | None
+    restarts: int
+    metered_runs: int
+    other_models: list[str] | None  # These two are of the metered runs, and null without any.
+    other_tools: list[str] | None
+
+
 class ReportRow(Struct, frozen=True):
     """One player under one fingerprint."""
 
@@ -96,6 +111,7 @@ class ReportRow(Struct, frozen=True):
     interventions: dict[str, list[str]]
     results: list[RunResult]
     lines: list[Line]
+    agent: AgentRow | None
 
 
 class Difference(Struct, frozen=True):
@@ -137,6 +153,8 @@ class Fork(Struct, frozen=True):
     won: bool | None
     parent_score: float | None  # Null unless the parent is in the report, valid, and scored alike.
     cost_usd: float | None
+    unpriced_requests: int | None
+    confinement: Confinement | None
 
 
 class Invalid(Struct, frozen=True):
@@ -147,6 +165,7 @@ class Invalid(Struct, frozen=True):
     model: str
     reasons: list[str]
     cost_usd: float | None
+    unpriced_requests: int | None
 
 
 class Report(Struct, frozen=True, kw_only=True):

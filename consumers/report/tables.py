@@ -8,7 +8,8 @@ from itertools import pairwise
 from longplay.consumers.report import schema
 from longplay.consumers.report.estimates import Estimate
 from longplay.consumers.report.schema import Cost, Difference, Group, Report, ReportRow
-from longplay.projections.formatting import UNKNOWN, clock, counted, money, number
+from longplay.projections.agent_formatting import arrival, confined, names
+from longplay.projections.formatting import UNKNOWN, at_least, clock, counted, money, number
 from longplay.schemas.model import IDLE
 
 NONE = "-"  # The figure does not apply, which is not the same as unknown.
@@ -131,6 +132,7 @@ def of_group(group: Group) -> dict[str, TextTable]:
         "Differences": map(_difference, headline_differences(group)),
         "Wins": (_wins(row, row.wins, group.time_unit) for row in group.rows if row.wins),
         "Cost and speed": (_cost_and_speed(row) for row in group.rows if row.is_model),
+        "Outside agents": (_agent(row, row.agent) for row in group.rows if row.agent),
         "Episodes and tries": (_episodes(row, line) for row in group.rows for line in row.lines),
         "Assists and interventions": ({"Player": who, "What": what} for who, what in _assists(group)),
     }
@@ -146,17 +148,17 @@ def of_report(report: Report) -> list[TextTable]:
 def _fork(fork: schema.Fork) -> Cells:
     return {
         "Run": RunId(fork.run),
-        "Player": fork.model,
+        "Player": f"{fork.model} ({confined(fork.confinement)})" if fork.confinement else fork.model,
         "Parent": RunId(fork.parent),
         "Turn": str(fork.turn),
         "Score": number(fork.score),
         "Parent's": number(fork.parent_score),
-        "Cost": money(fork.cost_usd),
+        "Cost": at_least(fork.cost_usd, fork.unpriced_requests),
     }
 
 
 def _invalid(run: schema.Invalid) -> Cells:
-    cost, why = money(run.cost_usd), " ".join(run.reasons)
+    cost, why = at_least(run.cost_usd, run.unpriced_requests), " ".join(run.reasons)
     return {"Run": RunId(run.run), "Game": run.game, "Player": run.model, "Cost": cost, "Why": why}
 
 
@@ -221,6 +223,18 @@ def _cost_and_speed(row: ReportRow) -> Cells:
         "Cache": percent(row.cache_share),
         "Latency p50 / p95": _delay(row.latency),
         "Obs. age p50 / p95": _delay(row.observation_age),
+    }
+
+
+def _agent(row: ReportRow, agent: schema.AgentRow) -> Cells:
+    return {
+        "Player": row.label,
+        "How it came": arrival(agent.command is not None, agent.via),
+        "Confinement": confined(agent.confinement),
+        "Restarts": str(agent.restarts),
+        "Metered runs": f"{agent.metered_runs} of {row.runs}",
+        "Other models": names(agent.other_models),
+        "Other tools": names(agent.other_tools),
     }
 
 

@@ -258,7 +258,7 @@ def _sql_type(kind: inspect.Type) -> Any:
         case inspect.UnionType(types=types):
             known = [option for option in types if not isinstance(option, inspect.NoneType)]
             return _sql_type(known[0]) if len(known) == 1 else "VARCHAR"
-        case inspect.ListType(item_type=item_type):
+        case inspect.ListType(item_type=item_type) | inspect.VarTupleType(item_type=item_type):
             return [_sql_type(item_type)]
     names = {
         inspect.IntType: "BIGINT",

@@ -39,14 +39,16 @@ LEFT JOIN (
 ) AS answer ON answer.request = asked.id;
 
 CREATE OR REPLACE VIEW tool_calls AS
-WITH steps AS (SELECT run, kind, "at", data, data ->> 'call_id' AS call_id FROM story WHERE kind LIKE 'tool.%')
+WITH
+    steps AS (SELECT run, kind, "at", data, data ->> 'call_id' AS call_id FROM story WHERE kind LIKE 'tool.%'),
+    reasons AS (SELECT run, data ->> 'turn' AS turn, data ->> 'reason' AS reason FROM story WHERE kind = 'agent.called')
 SELECT
     called.run, called.call_id, called."at",
     TRY_CAST(called.data ->> 'turn' AS INTEGER) AS turn,
     called.data ->> 'name' AS name,
     called.data ->> 'arguments' AS arguments,
     called.data ->> 'by' AS decided_by,
-    nullif(called.data ->> 'reason', '') AS reason,
+    nullif(if((called.data ->> 'by') = 'model', reasons.reason, called.data ->> 'reason'), '') AS reason,
     finished.data ->> 'status' AS status,
     finished.data ->> 'text' AS text,
     finished.data ->> 'remedy' AS remedy,
@@ -56,7 +58,8 @@ SELECT
     finished.data -> '$$.standing.stats' AS stats
 FROM (FROM steps WHERE kind = 'tool.called' AND (data ->> 'by') <> 'harness') AS called
 LEFT JOIN (FROM steps WHERE kind = 'tool.started') AS started USING (run, call_id)
-LEFT JOIN (FROM steps WHERE kind = 'tool.finished') AS finished USING (run, call_id);
+LEFT JOIN (FROM steps WHERE kind = 'tool.finished') AS finished USING (run, call_id)
+LEFT JOIN reasons ON reasons.run = called.run AND reasons.turn = (called.data ->> 'turn');
 
 CREATE OR REPLACE VIEW turns AS
 WITH
@@ -69,6 +72,35 @@ WITH
         SELECT marks.run, marks.turn, standings.standing
         FROM (FROM marks WHERE kind = 'turn.ended') AS marks
         ASOF JOIN standings ON marks.run = standings.run AND marks.seq > standings.seq
+    ),
+    -- A request that was refused free of charge used no tokens. Any other gap makes its turn's sum unknown.
+    metered AS (
+        SELECT
+            run, turn,
+            if(bool_and(has_usage), TRY_CAST(coalesce(sum(input_tokens), 0) AS BIGINT), NULL) AS input_tokens,
+            if(bool_and(has_usage), TRY_CAST(coalesce(sum(cache_read_tokens), 0) AS BIGINT), NULL) AS cache_read_tokens,
+            if(bool_and(has_usage), TRY_CAST(coalesce(sum(cache_write_tokens), 0) AS BIGINT), NULL) AS cache_write_tokens,
+            if(bool_and(has_usage), TRY_CAST(coalesce(sum(output_tokens), 0) AS BIGINT), NULL) AS output_tokens,
+            if(count(cost_usd) = count(*), sum(cost_usd), NULL) AS cost_usd
+        FROM (
+            SELECT *, input_tokens IS NOT NULL OR coalesce(calls IS NULL AND status <> 'cut' AND cost_usd = 0, false) AS has_usage
+            FROM requests WHERE purpose = 'metered'
+        )
+        GROUP BY run, turn
+    ),
+    agent_turns AS (
+        SELECT
+            run, TRY_CAST(data ->> 'turn' AS INTEGER) AS turn, "at",
+            data ->> 'model' AS model,
+            data ->> 'reason' AS text,
+            json_array_length(data, '$$.calls')::INTEGER AS calls,
+            TRY_CAST(data ->> 'latency_ms' AS BIGINT) AS latency_ms
+        FROM story WHERE kind = 'agent.called'
+    ),
+    played AS (
+        FROM requests WHERE kept AND purpose = 'play'
+        UNION ALL BY NAME
+        FROM agent_turns LEFT JOIN metered USING (run, turn)
     )
 SELECT
     reply.run, reply.turn, reply."at", reply.model, reply.text, reply.reasoning, reply.calls, reply.recovered,
@@ -77,9 +109,13 @@ SELECT
     reply.cost_usd, reply.latency_ms,
     TRY_CAST(ends.standing ->> 'clock' AS DOUBLE) AS clock,
     ends.standing -> 'stats' AS stats
-FROM (FROM requests WHERE kept AND purpose = 'play') AS reply
+FROM played AS reply
 LEFT JOIN (FROM marks WHERE kind = 'turn.started') AS marks USING (run, turn)
 LEFT JOIN ends USING (run, turn);
+
+CREATE OR REPLACE VIEW notes AS
+SELECT run, seq, "at", TRY_CAST(data ->> 'turn' AS INTEGER) AS turn, data ->> 'text' AS text
+FROM story WHERE kind = 'agent.noted';
 
 CREATE OR REPLACE VIEW samples AS
 SELECT

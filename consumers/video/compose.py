@@ -52,7 +52,7 @@ class Composer:
         start, scene, (width, height) = self._start, shot.scene, self._size
         top, right, bottom = self._top, self._right, self._top + self._stage[1]
         middle = bottom + even(_TOTALS_HEIGHT * self._scale)
-        beside = start.scenario.goal, scene.memory, scene.reason, scene.actions
+        beside = start.scenario.goal, scene.memory, scene.notes, scene.reason, scene.actions
         changes = (
             self._update_stage(shot, now, frame),
             self._panel((0, 0, width, top), panels.header, start, shot.turn, _phase(shot)),
@@ -168,13 +168,14 @@ def _totals(start: RunStarted, shot: Shot) -> tuple[object, ...]:
     """The arguments of `panels.totals`."""
     scene, budget = shot.scene, start.rules.budget
     score = start.scenario.score.of(scene.standing.stats) if scene.standing else None
+    cost = formatting.at_least(scene.cost, scene.cost_is_partial)
     if isinstance(shot.card, Scorecard):
-        score = shot.card.score
+        score, cost = shot.card.score, formatting.at_least(shot.card.cost_usd, shot.card.unpriced_requests)
     if start.game.clock:
         time = _time("GAME TIME", scene.clock, budget.game_seconds, formatting.clock)
     else:
         time = _time("TURN", shot.turn, budget.max_turns, formatting.number)
-    return formatting.number(score), scene.scores, time, scene.calls, formatting.money(scene.cost)
+    return formatting.number(score), scene.scores, time, scene.calls, cost
 
 
 def _time(label: str, used: float | None, budget: float | None, show: Callable[[Any], str]) -> panels.Time:

@@ -1,5 +1,6 @@
 """The edit: which moments of a run the video shows, and for how long. It reads events and does no I/O."""
 
+from collections.abc import Sequence
 from typing import Literal
 
 from msgspec import Struct
@@ -9,7 +10,7 @@ from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Input
-from longplay.schemas.model import is_model
+from longplay.schemas.model import Call, is_model
 from longplay.schemas.text import one_line
 
 # Times are in ms.
@@ -151,7 +152,9 @@ class Editor:
             case events.TurnEnded(turn=0):
                 self._hold(_TITLE, Card("title", start.game.title, one_line(start.scenario.goal)))
             case events.ModelReplied(kept=True, purpose="play"):
-                self._think(data)
+                self._think(data, data.reply.calls)
+            case events.AgentCalled():
+                self._think(data, data.calls)
             case events.ToolCalled() as called if called.by != "reflex":
                 self._end_wait()
                 self._called_at = self.position
@@ -166,18 +169,18 @@ class Editor:
             case events.OutageBegan():
                 self._notice("Held", "The model's provider does not answer. The game waits, paused.")
 
-    def _think(self, replied: events.ModelReplied) -> None:
+    def _think(self, played: events.ModelReplied | events.AgentCalled, calls: Sequence[Call]) -> None:
         """Begins a turn with its card. Until then, the last action of the turn before plays out."""
         self._end_wait()
-        self.turn = replied.turn
+        self.turn = played.turn
         start = self.tracker.state.run
         if start.rules.pace.real_time:  # The thinking has been shown as it happened.
             return
-        how = f"thought for {replied.latency_ms / 1000:,.1f} s"
-        if not is_model(replied.model):
-            how = "a script, not a model" if replied.model.startswith("baseline:") else "a person"
-        calls = ", ".join(dict.fromkeys(call.name for call in replied.reply.calls))
-        text = self.tracker.scene.reason or one_line(f"(No words. It calls {calls or 'no tool'}.)")
+        how = f"thought for {played.latency_ms / 1000:,.1f} s"
+        if not is_model(played.model):
+            how = "a script, not a model" if played.model.startswith("baseline:") else "a person"
+        tools = ", ".join(dict.fromkeys(call.name for call in calls))
+        text = self.tracker.scene.reason or one_line(f"(No words. It calls {tools or 'no tool'}.)")
         length = min(_LONGEST_THOUGHT, _SHORTEST_THOUGHT + _A_CHARACTER * len(text))
         self._hold(length, Card("thought", f"Turn {self.turn} · {how}", text))
 

@@ -8,7 +8,7 @@ from longplay.consumers.video.canvas import Canvas, Face, Point
 from longplay.consumers.video.edit import Card
 from longplay.consumers.video.panels import STAGE_HEIGHT, STAGE_WIDTH, chart, player
 from longplay.consumers.video.theme import AMBER, BLUE, BRIGHT, DIM, GREEN, PLAIN, RED, SHADE, VIOLET
-from longplay.projections import formatting
+from longplay.projections import agent_formatting, formatting
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.events import RunStarted
 from longplay.schemas.text import one_line
@@ -61,7 +61,7 @@ def result_lines(card: Scorecard) -> tuple[str, str, list[tuple[str, str]]]:
         figures.append(("GAME TIME", formatting.clock(card.game_seconds)))
     figures.append(("REAL TIME", formatting.clock(card.real_seconds)))
     if card.is_model:
-        figures.append(("COST", formatting.money(card.cost_usd)))
+        figures.append(("COST", formatting.at_least(card.cost_usd, card.unpriced_requests)))
     if card.rollbacks:
         figures.append(("ROLLBACKS", str(card.rollbacks)))
     return _SCORE_LABELS[card.score_basis], ending, figures
@@ -72,8 +72,9 @@ def result(scale: float, card: Scorecard, start: RunStarted, scores: Sequence[Po
     canvas = Canvas.sized(STAGE_WIDTH, STAGE_HEIGHT, scale, SHADE)
     basis, ending, figures = result_lines(card)
     seed = f" · seed {card.seed}" if card.seeded and card.seed is not None else ""
+    agent = f" · an outside agent, {agent_formatting.confined(card.agent.confinement)}" if card.agent else ""
     _centred(canvas, 56, player(start), 38, BRIGHT, "bold")
-    _centred(canvas, 112, one_line(f"{start.game.title} · {card.scenario}{seed}"), 24, DIM)
+    _centred(canvas, 112, one_line(f"{start.game.title} · {card.scenario}{seed}{agent}"), 24, DIM)
     _centred(canvas, 190, basis, 18, DIM, "bold")
     _centred(canvas, 212, formatting.number(card.score), 110, AMBER, "bold")
     _centred(canvas, 350, ending, 26, GREEN if card.valid and card.outcome == "completed" else RED)

@@ -6,6 +6,7 @@ from longplay.consumers.video.canvas import Canvas, Point
 from longplay.consumers.video.scene import CallRow
 from longplay.consumers.video.theme import AMBER, BLUE, BRIGHT, DIM, GREEN, LINE, PLAIN, RED, VIOLET
 from longplay.projections import formatting
+from longplay.projections.agent_activity import Note
 from longplay.schemas.events import Memory, RunStarted, Step
 from longplay.schemas.text import one_line
 
@@ -16,14 +17,14 @@ _MARGIN = 28
 _SIDE_TEXT = WIDTH - STAGE_WIDTH - 2 * _MARGIN
 _SIDE_BOTTOM = HEIGHT - HEADER_HEIGHT - 16
 _MOST_STEPS = 6
-_PHASES = {"thinking": VIOLET, "acting": GREEN, "waiting": BLUE, "held": AMBER}
+_PHASES = {"thinking": VIOLET, "acting": GREEN, "waiting": BLUE, "held": AMBER, "absent": AMBER}
 _STATUSES = {None: BLUE, "ok": GREEN, "partial": AMBER, "interrupted": AMBER}
 
 Time = tuple[str, str, float | None]  # A label, a value, and the share of the budget that is used.
 
 
 def player(start: RunStarted) -> str:
-    return formatting.player(one_line(start.model.name, 80))
+    return formatting.player(one_line(start.model.label, 80))
 
 
 def header(canvas: Canvas, start: RunStarted, turn: int, phase: str) -> None:
@@ -38,14 +39,20 @@ def header(canvas: Canvas, start: RunStarted, turn: int, phase: str) -> None:
     canvas.box(0, HEADER_HEIGHT - 2, WIDTH, 2, LINE)
 
 
-def side(canvas: Canvas, goal: str, memory: Memory, reason: str, actions: Sequence[CallRow]) -> None:
-    """The goals, the plan, the reason for the last move, and the calls."""
+def side(
+    canvas: Canvas, goal: str, memory: Memory, notes: Sequence[Note], reason: str, actions: Sequence[CallRow]
+) -> None:
+    """The goals, the plan, an outside agent's newest notes, the reason for the last move, and the calls."""
     y = _heading(canvas, 22, "GOAL")
     y = _paragraph(canvas, y, one_line(memory.long_goal or goal), 3, PLAIN)
     y = _paragraph(canvas, y, one_line(memory.short_goal), 2, BRIGHT)
     if memory.plan:
         done = sum(step.done for step in memory.plan)
         y = _plan(canvas, _heading(canvas, y + 20, f"PLAN  {done}/{len(memory.plan)}"), memory.plan)
+    if notes:
+        y = _heading(canvas, y + 20, "NOTES")
+        for note in notes:
+            y = _paragraph(canvas, y, f"Turn {note.turn}: {one_line(note.text, 300)}", 3, PLAIN)
     if reason:
         y = _paragraph(canvas, _heading(canvas, y + 20, "WHY"), reason, 4, BRIGHT)
     _actions(canvas, _heading(canvas, y + 20, "ACTIONS"), actions)

@@ -6,6 +6,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from longplay.projections import formatting
+from longplay.projections.agent_activity import AgentActivity, Note
 from longplay.projections.agent_state import AgentState
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
@@ -17,6 +18,7 @@ from longplay.schemas.text import one_line
 _EXPIRY_MS = 1500  # After this long without a sample, the stats are unknown.
 _STEP_BACK_MS = 1000  # Less than this is the host's threads overtaking each other.
 _MOST_ACTIONS = 30
+_MOST_NOTES = 2
 _MOST_STATS = 16
 _MOST_LINES = 60
 _MOST_POINTS = 240
@@ -80,12 +82,14 @@ class Scene(Struct, frozen=True):
     memory: events.Memory = events.Memory()
     reason: str = ""
     reason_turn: int = 0
+    notes: tuple[Note, ...] = ()
     actions: tuple[CallRow, ...] = ()
     standing: Standing | None = None  # None while it is unknown.
     stat_names: tuple[str, ...] = ()
     scores: tuple[tuple[float, float], ...] = ()  # By game seconds, or by turns.
     calls: int = 0
     cost: float | None = 0
+    cost_is_partial: bool = False
     screen: TerminalText = TerminalText()
     screenshot: tuple[int, Picture] | None = None  # With its time.
     window: tuple[int, int] | None = None
@@ -101,6 +105,7 @@ class SceneTracker:
     def __init__(self) -> None:
         self.timeline, self.state, self.scorecard = HostTimeline(), AgentState(), ScorecardFold()
         self.scene = Scene()
+        self._activity = AgentActivity()
         self._sampled_at = 0
         self._has_ansi = False
 
@@ -122,6 +127,7 @@ class SceneTracker:
         call = self.state.call
         self.state.apply(event)
         self.scorecard.apply(event)
+        self._activity.apply(event.data)
         if (card := self.scorecard.result()) is None:
             return
         match event.data:
@@ -130,13 +136,19 @@ class SceneTracker:
                 self._plot_score(standing)
             case events.ModelReplied(kept=True, purpose="play", turn=turn, reply=reply):
                 self._set(reason=one_line(reply.text.strip() or reply.reasoning, 600), reason_turn=turn)
+            case events.AgentCalled(turn=turn) | events.ModelReplied(purpose="metered", turn=turn):
+                if turn == self._activity.turn:
+                    self._set(reason=one_line(self._activity.reason, 600), reason_turn=turn)
+            case events.AgentNoted():
+                self._set(notes=tuple(self._activity.notes[-_MOST_NOTES:]))
             case events.ToolCalled() as called if called.by != "harness":
                 self._note_call(called)
             case events.ToolFinished() as result:
                 self._note_result(result)
                 if call and call.call_id == result.call_id:
                     self._show_result(call, result)
-        self._set(phase=self._phase(), memory=self.state.memory, calls=card.tool_calls, cost=card.cost_usd)
+        cost = {"cost": card.cost_usd, "cost_is_partial": bool(card.unpriced_requests)}
+        self._set(phase=self._phase(), memory=self.state.memory, calls=card.tool_calls, **cost)
 
     def _note_call(self, called: events.ToolCalled) -> None:
         """Lists a call. The repeats of a reflex share a row, so as not to crowd out what was decided."""
@@ -206,6 +218,8 @@ class SceneTracker:
             return {"acts": "acting", "waits": "waiting"}.get(tool.effect if tool else "", "reading")
         if call or state.request:
             return "waiting" if call else "thinking"
+        if state.is_outside and state.turn.stage == "asking":
+            return "absent" if self._activity.is_absent else "thinking"
         return "paused" if self.scene.phase == "held" else self.scene.phase  # Between two steps.
 
     def _set(self, **fields: object) -> None:

@@ -122,7 +122,7 @@ class Dashboard:
 
     async def _turn(self, request: Request) -> Response:
         run, turn = await self._run(request), request.path_params["turn"]
-        timeline = turns.after_turn(await run.index.page_of(turn), turn)
+        timeline = await turns.with_late_answers(run.index, turn)
         return json_response(turns.moment(timeline) | {"still": await run.still(timeline)})
 
     async def _state(self, request: Request) -> Response:

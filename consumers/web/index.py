@@ -19,7 +19,7 @@ from longplay.broker.source import LoggedRun, Source
 from longplay.consumers.followers import RunFollower
 from longplay.consumers.run_location import Archive, is_in_broker
 from longplay.projections.moves import Moves
-from longplay.projections.timeline import Outline, Timeline
+from longplay.projections.timeline import Answer, Outline, Timeline
 from longplay.schemas import envelope, events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
@@ -53,6 +53,7 @@ class _Head(Struct):
     page: Page = field(default_factory=Page)
     first_turns: list[int] = field(default_factory=lambda: [0])  # Of each page.
     unwritten: dict[int, bytes] = {}  # Full pages, by their first turns, until they are on the disk.
+    late: dict[str, int] = {}  # The turn of each answer that came after its request's, by the request.
 
     def apply(self, event: Event) -> None:
         if isinstance(event.data, events.Unknown):
@@ -62,9 +63,15 @@ class _Head(Struct):
             self.page = Page(Raw(msgspec.json.encode(self.timeline)))
             self.first_turns.append(event.data.turn)
         self.timeline.apply(event)
+        if isinstance(event.data, Answer) and self.timeline.agent.is_outside:
+            self._note_if_late(event.data.request)
         self.outline.extend(event, self.timeline)
         self.moves.extend(event, self.timeline.agent)
         self.page.lines.append(Raw(event.line()))
+
+    def _note_if_late(self, request: str) -> None:
+        if self.timeline.turn.exchange_of(request) is None:
+            self.late[request] = self.timeline.turn.number
 
     def _page_is_full(self, next_turn: int) -> bool:
         turns, size = next_turn - self.first_turns[-1], sum(map(len, self.page.lines))
@@ -125,6 +132,14 @@ class RunIndex:
                 await self._catch_up()
                 self._follower.save()
                 return self._page(turn)
+
+    async def late_answer(self, request: str) -> Answer | None:
+        """The answer to a metered request, if it came in a later turn."""
+        if (turn := self.head.late.get(request)) is None:
+            return None
+        _, story = (await self.page_of(turn)).opened()
+        answers = (event.data for event in story if isinstance(event.data, Answer))
+        return next((answer for answer in answers if answer.request == request), None)
 
     async def _catch_up(self) -> None:
         if not self.log.connected:

@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from rich.style import Style
 
 from longplay.consumers.video import ansi
-from longplay.consumers.web.index import NotFoundError, Page
+from longplay.consumers.web.index import NotFoundError, Page, RunIndex
+from longplay.projections import agent_formatting
 from longplay.projections.context import as_sent
 from longplay.projections.formatting import resumption
 from longplay.projections.scorecard import Scorecard
@@ -63,6 +64,9 @@ def moment(
         "memory": agent.memory,
         "trips": list(agent.trips.by_rule.values()),
         "max_cost": agent.max_cost,
+        "agent": agent_formatting.facts(card.agent) if card and card.agent else None,
+        "notes": timeline.activity.notes,
+        "note_count": timeline.activity.note_count,
     }
 
 
@@ -87,6 +91,15 @@ def after_turn(page: Page, turn: int) -> Timeline:
         if isinstance(event.data, events.TurnStarted) and event.data.turn > turn:
             break
         timeline.apply(event)
+    return timeline
+
+
+async def with_late_answers(index: RunIndex, turn: int) -> Timeline:
+    """The run after a turn, with the answers to that turn's requests that came later."""
+    timeline = after_turn(await index.page_of(turn), turn)
+    for exchange in timeline.turn.exchanges:
+        if answer := await index.late_answer(exchange.id):
+            exchange.take(answer)
     return timeline
 
 

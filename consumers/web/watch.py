@@ -155,9 +155,10 @@ class OpenRun:
         timeline, outline = self.index.head.timeline, self.index.head.outline
         if not (alive or timeline.scorecard.finished):
             outline = replace(outline, marks=[*outline.marks, death(timeline.turn.number)])
+        phase = phase_of(timeline.agent, timeline.scorecard, timeline.activity)
         is_silent = self.index.run in self.liveness.since
         now = {
-            "phase": "silent" if is_silent else phase_of(timeline.agent, timeline.scorecard),
+            "phase": "silent" if is_silent else phase,
             "last_footage": footage.seq if footage else None,
         }
         replaced = await self._replacements() if timeline.agent.run.series and not alive else None

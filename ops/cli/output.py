@@ -8,7 +8,8 @@ from typing import Any
 import msgspec
 
 from longplay.ops.display.text import table_lines
-from longplay.projections.formatting import cost, counted, money, number, player, resumption
+from longplay.projections import agent_formatting
+from longplay.projections.formatting import UNKNOWN, cost, counted, money, number, player, resumption
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.text import storable
 
@@ -93,6 +94,7 @@ def _results(card: Scorecard) -> dict[str, str]:
         "Run": card.run,
         "Game": f"{card.build}, scenario {card.scenario}, {seed}",
         "Model": player(card.model),
+        **(agent_formatting.facts(card.agent) if card.agent else {}),
         "Ending": f"{card.ending} ({card.outcome}). {card.detail}" if card.ending else card.status,
         "Valid": "yes" if card.valid else f"no. {' '.join(reasons)}".removesuffix(". "),
         "Score": number(card.score) + _SCORE_BASES[card.score_basis] + _RESULTS[card.won],
@@ -101,7 +103,9 @@ def _results(card: Scorecard) -> dict[str, str]:
     }
     if card.game_seconds is not None:
         rows["Time"] += f", {duration(card.game_seconds)} in the game"
-    if card.is_model:
+    if card.requests is None:
+        rows["Tokens"] = rows["Cost"] = UNKNOWN
+    elif card.is_model:
         rows["Tokens"] = (
             f"{number(card.tokens.input)} input, {number(card.tokens.cache_read)} cache read, "
             f"{number(card.tokens.cache_write)} cache write, {number(card.tokens.output)} output"
@@ -127,7 +131,7 @@ def _remarks(card: Scorecard) -> dict[str, str]:
         age = number(card.observation_age_ms)
         rows["Delays"] = f"reply {number(card.latency_ms)} ms, sight to action {age} ms"
     if card.debrief_cost_usd != 0:
-        rows["Debriefing"] = money(card.debrief_cost_usd)
+        rows["After the end" if card.agent else "Debriefing"] = money(card.debrief_cost_usd)
     if card.parent:
         rows["Fork"] = f"of {card.parent.run}, from turn {card.parent.turn}"
     rows["Assists"] = "; ".join(card.assists)

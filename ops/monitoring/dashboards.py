@@ -151,7 +151,7 @@ def _one_run() -> list[Panel]:
         _number("Score", "short", of("score")),
         _number("Turns", "none", of("turns_total")),
         _number("Game time", "s", of("game_seconds")),
-        _number("Cost", "currencyUSD", of("cost_usd_total")),
+        _number("Known cost", "currencyUSD", of("cost_usd_total")),
         _number("Watchdog trips", "none", of("watchdog_trips_total")),
         _graph("Score", "short", ("score", of("score"))),
         _graph("Game speed", "suffix:x", ("game seconds a second", of("game_speed"))),
@@ -160,7 +160,7 @@ def _one_run() -> list[Panel]:
         _graph("Model latency", "s", ("mean of 5 minutes", f"{waited} / ({replies} > 0)")),
         _graph("Tokens a minute", "short", ("{{kind}}", _recent("run_tokens_total", _RUN, "kind"))),
         _graph("Cache share so far", "percentunit", ("share", of("cache_share"))),
-        _graph("Cost so far", "currencyUSD", ("cost", of("cost_usd_total"))),
+        _graph("Known cost so far", "currencyUSD", ("cost", of("cost_usd_total"))),
         _graph("Tool calls so far", "short", ("{{status}}", of("tool_calls_total"))),
         _graph(
             "Watchdogs and outages",

@@ -7,6 +7,7 @@ from msgspec import Struct
 
 from longplay.consumers.report.selection import RunSelection
 from longplay.ops.run.sources import Sources
+from longplay.projections.agent_formatting import set_up
 from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.projections.series import replacements
 from longplay.projections.win_probability import unit_of
@@ -64,6 +65,11 @@ def in_words(left_out: Mapping[str, int]) -> str:
     return ", ".join(f"{count} {why}" for why, count in left_out.items())
 
 
+def _player(card: Scorecard) -> str:
+    """A player's name. Agents of one name that were set up in different ways are named apart."""
+    return f"{card.model} ({set_up(card.agent)})" if card.agent else card.model
+
+
 def _describe(found: list[RunHistory], left_out: Counter[str], stats: Sequence[str]) -> OddsData:
     """Sums the runs up. Raises unless they are all of one game and one idea of a win."""
     if not found:
@@ -82,7 +88,7 @@ def _describe(found: list[RunHistory], left_out: Counter[str], stats: Sequence[s
     return OddsData(
         game=games[0],
         scenarios=sorted({card.scenario for card in cards}),
-        models=sorted({card.model for card in cards}),
+        models=sorted(set(map(_player, cards))),
         fingerprints=sorted({card.fingerprint for card in cards}),
         unit=unit_of(found[0].start.game),
         stats=fitting.choose_stats(found, stats),

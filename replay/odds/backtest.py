@@ -41,7 +41,8 @@ def backtest(forecasts: Sequence[Forecast], rule: Cutoff) -> Backtest:
     )
     saved = sum(history.span[1] - step.position.time for history, step in cuts)
     played = sum(end - start for start, end in (one.history.span for one in forecasts))
-    costs = [h.card.cost_usd - step.cost_usd for h, step in cuts if h.card.cost_usd is not None]
+    priced = [(history.card, step) for history, step in cuts if not history.card.unpriced_requests]
+    costs = [card.cost_usd - step.cost_usd for card, step in priced if card.cost_usd is not None]
     return Backtest(
         rule=rule,
         wins_cut=wins_cut,

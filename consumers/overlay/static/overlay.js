@@ -27,9 +27,9 @@ function number(value, least = 0, most = 2) {
   return value?.toLocaleString("en-US", { minimumFractionDigits: least, maximumFractionDigits: most }) ?? null;
 }
 
-function money(usd) {
+function cost({ cost_usd: usd, cost_is_partial: isPartial }) {
   const digits = usd > 0 && usd < 1 ? 4 : 2;
-  return usd === null ? null : `$${number(usd, digits, digits)}`;
+  return usd === null ? null : `${isPartial ? "≥ " : ""}$${number(usd, digits, digits)}`;
 }
 
 function duration(seconds) {
@@ -64,7 +64,7 @@ function showPanel(feed) {
   put("score", number(feed.score));
   put("turns", number(feed.turns));
   put("calls", number(feed.tool_calls));
-  put("cost", money(feed.cost_usd));
+  put("cost", cost(feed));
   const chance = feed.odds?.probability ?? null;
   element("odds").hidden = !feed.odds;
   element("chance").dataset.colour = feed.odds?.colour ?? "";
@@ -73,6 +73,9 @@ function showPanel(feed) {
   put("status", feed.action?.status ?? "");
   element("status").dataset.colour = feed.action?.status === "ok" ? "green" : "yellow";
   put("reason", feed.reason);
+  element("note").hidden = !feed.note;
+  put("noted", feed.note ? `Note, turn ${feed.note.turn}` : "");
+  put("note-text", feed.note?.text ?? "");
 }
 
 // The page lies over the game's picture, so the game's window is scaled to the whole page.

@@ -10,13 +10,23 @@ import { Viewer } from "./viewer.js";
 
 const SIDES = ["left", "right"];
 
+/** What sets the players apart besides their models, if an outside agent is one of them. */
+function agentWarning(cards) {
+  const [one, other] = cards.map(parts.setUp);
+  if (one === other) return null;
+  if (one && other) return `These agents were set up differently: one ${one}; the other ${other}.`;
+  return "One player is an outside agent, with its own loop, prompts and memory in place of Longplay's.";
+}
+
 function warnings(cards) {
+  const agents = agentWarning(cards);
   const differing = parts.differences(cards).join(", ");
   const [one, other] = cards.map(parts.seedOf);
   const seeds = `These runs have different seeds, ${one} and ${other}, so they did not play the same game.`;
   return [
     differing && parts.notice("warn", `These runs differ in ${differing}, so their scores do not compare.`),
     one !== null && other !== null && one !== other && parts.notice("warn", seeds),
+    agents && parts.notice("warn", agents),
   ];
 }
 

@@ -3,7 +3,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { choice, failed, folded, tabs } from "./parts.js";
+import { choice, failed, folded, linkButton, tabs } from "./parts.js";
 import { Lookup, blobPath, runPath } from "./server.js";
 
 const TEXTS = ["text", "content", "output", "thinking", "reasoning", "summary"];
@@ -77,7 +77,8 @@ function returned(answer) {
   const { status, detail, reasoning, text, calls, usage } = answer.reply;
   const block = (title, body) => Boolean(body) && message(title, h("pre", body));
   const latency = `${format.number(answer.latency_ms)} ms`;
-  const facts = { status, kept: answer.kept, latency, cost: format.money(answer.cost_usd), ...usage };
+  const kept = answer.purpose === "metered" ? {} : { kept: answer.kept }; // An agent decides that itself.
+  const facts = { status, ...kept, latency, cost: format.money(answer.cost_usd), ...usage };
   return [
     fields(Object.entries(facts)),
     block("why it was not used", detail),
@@ -100,9 +101,33 @@ function onlyReturned(origin, exchanges) {
   return sides(h("p.blank", `${origin} does not log its requests as they were sent.`), exchanges.map(answer));
 }
 
-function option({ asked, replied, failed }, at) {
+function option({ number, asked, replied, failed }) {
   const outcome = failed?.error ?? replied?.reply.status ?? "open";
-  return [`${at + 1}`, `Request ${at + 1}: ${asked.purpose}, ${outcome}`];
+  return [`${number}`, `Request ${number}: ${asked.purpose}, ${outcome}`];
+}
+
+/** Why a turn has no request to show. */
+function whyNone({ agent, requests }, turn) {
+  if (!agent) return `No request was made in turn ${turn}.`;
+  if (requests !== null) return `No request passed the meter in turn ${turn}.`;
+  return "Longplay did not see this agent's requests, so what its model received and returned is unknown.";
+}
+
+/** A turn's metered requests, each with its tokens and its cost. */
+function meteredTable(exchanges, shown, choose) {
+  const row = ({ number, asked, replied, failed }) => {
+    const [answer, usage] = [replied ?? failed, replied?.reply.usage ?? failed?.usage];
+    const tokens = ["input", "cache_read", "cache_write", "output"].map((kind) => format.number(usage?.[kind]));
+    const figures = [...tokens, format.money(answer?.cost_usd)].map((text) => h("td.right", text));
+    const name = number === shown ? h("b", `Request ${number}`) : linkButton(`Request ${number}`, () => choose(number));
+    const outcome = failed?.error ?? replied?.reply.status ?? "open";
+    return h("tr", h("td", name), h("td", asked.model), h("td", outcome), figures);
+  };
+  const titles = ["Input", "Cache read", "Cache write", "Output", "Cost"].map((text) => h("th.right", text));
+  const head = h("tr", ["Request", "Model", "Status"].map((text) => h("th", text)), titles);
+  const earlier = format.count(exchanges[0].number - 1, "earlier request");
+  const rest = exchanges[0].number > 1 && h("p.soft", `The SQL table requests also has ${earlier} of this turn.`);
+  return h("div.metered", h("table", h("thead", head), h("tbody", exchanges.map(row))), rest);
 }
 
 export class Exchanges {
@@ -132,22 +157,26 @@ export class Exchanges {
   #body() {
     const { run, now, moment } = this.viewer;
     const { number: turn, exchanges } = moment.turn;
-    if (!exchanges.length) return h("p.blank", `No request was made in turn ${turn}.`);
+    if (!exchanges.length) return h("p.blank", whyNone(now.card, turn));
     if (now.card.imported) return onlyReturned(now.card.imported, exchanges);
-    const lastPlayed = exchanges.findLastIndex(({ asked }) => asked.purpose === "play") + 1;
-    const number = this.#chosen.turn === turn ? this.#chosen.number : lastPlayed || exchanges.length;
+    const chosen = this.#chosen.turn === turn && exchanges.find((one) => one.number === this.#chosen.number);
+    const played = exchanges.findLast(({ asked }) => asked.purpose === "play");
+    const { number, replied, failed: failure } = chosen || played || exchanges.at(-1);
     const path = `/api${runPath(run, turn)}/requests/${number}`;
-    const { replied, failed: failure } = exchanges[number - 1];
     const lookup = this.#lookup;
     lookup.want(replied || failure ? path : `${path}?open`); // Asked again once it has its answer.
     const choose = (value) => (this.#chosen = { turn, number: Number(value) });
     const busy = { "aria-busy": String(lookup.busy) };
     const controls = [
       tabs("Form", { readable: "Readable", json: "JSON" }, this.#form, (form) => (this.#form = form)),
-      exchanges.length > 1 && choice("Request", exchanges.map(option), `${number}`, choose),
+      exchanges.length > 1 && !now.card.agent && choice("Request", exchanges.map(option), `${number}`, choose),
       h("a", { href: `${path}/body`, download: `${run}-turn-${turn}.json` }, "Download the body as sent"),
     ];
-    return [h("div.filters", controls), lookup.problem ? failed(lookup) : h("div", busy, this.#sides())];
+    return [
+      now.card.agent && meteredTable(exchanges, number, choose),
+      h("div.filters", controls),
+      lookup.problem ? failed(lookup) : h("div", busy, this.#sides()),
+    ];
   }
 
   /** The request and its answer. They are kept, since a context is large and the page is drawn often. */

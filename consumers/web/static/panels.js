@@ -2,7 +2,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { notice, panel, resumption, term } from "./parts.js";
+import { linkButton, notice, panel, resumption, term } from "./parts.js";
 import { blobPath, runPath } from "./server.js";
 
 const PHASES = {
@@ -13,6 +13,7 @@ const PHASES = {
   summarising: "Summarising",
   acting: "Acting",
   waiting: "Time passes",
+  absent: "Waiting for the agent",
   held: "Held by a watchdog",
   outage: "Waiting for the provider",
   stopping: "Stopping",
@@ -41,6 +42,7 @@ function budget({ rules, first, moment: { card }, standing: { clock } }) {
 }
 
 function cost({ card, max_cost: cap }) {
+  if (card.requests === null) return tile("Cost", format.UNKNOWN, "requests not seen");
   const detail = cap ? `of ${format.money(cap)}` : format.count(card.requests, "request");
   const share = cap && card.cost_usd !== null ? card.cost_usd / cap : null;
   return tile("Cost", format.cost(card.cost_usd, [card]), detail, { share });
@@ -170,9 +172,21 @@ export function debriefing({ now: { turn, card } }) {
 /** What stands in the place of a reason, in a turn that has none. */
 function whyNoReason({ first, now: { card } }, turn, reply) {
   if (reply) return "It gave no reason.";
-  if (turn.number > first) return "No reply.";
+  if (turn.number > first) return card.agent ? "No call." : "No reply.";
   if (!card.parent) return "The first look at the game.";
   return `The fork begins here, with the game, the context and the memory of ${card.parent.run}.`;
+}
+
+/** The words behind a turn's calls, if it has any. An agent that gave no reason has its model's, marked so. */
+function wordsOf({ exchanges, agent_reason: given }) {
+  if (given === null) {
+    const isPlay = ({ asked, replied }) => replied?.kept && ["prepare", "play"].includes(asked.purpose);
+    return exchanges.findLast(isPlay)?.replied.reply;
+  }
+  const wrote = ({ replied }) => replied?.reply.text || replied?.reply.reasoning;
+  const reply = exchanges.findLast(wrote)?.replied.reply;
+  if (given || !reply) return { text: given, reasoning: reply?.reasoning };
+  return { ...reply, borrowed: true };
 }
 
 /** The turn's reason and calls. While a run is followed, the last decision stays until there is a new one. */
@@ -180,8 +194,7 @@ export function action(viewer) {
   const live = viewer.running && viewer.current;
   const { turn: newest, last_decided: decided, phase } = viewer.moment;
   const turn = viewer.turn === null && decided ? decided : newest;
-  const isPlay = ({ asked, replied }) => replied?.kept && ["prepare", "play"].includes(asked.purpose);
-  const reply = turn.exchanges.findLast(isPlay)?.replied.reply;
+  const reply = wordsOf(turn);
   const failure = newest.exchanges.findLast(({ asked }) => !DEBRIEFING.includes(asked.purpose))?.failed;
   const calls = turn.calls.filter(({ call, result }) => call.by !== "harness" || result?.text);
   const reason = reply?.text || reply?.reasoning;
@@ -189,6 +202,7 @@ export function action(viewer) {
   const body = h(
     "div.scroll",
     newest.marks.filter((mark) => mark.trouble).map((mark) => notice("warn", mark.text)),
+    reply?.borrowed && h("p.soft", "The agent gave no reason. Its model wrote:"),
     reason ? h("p.reason", reason) : h("p.reason.soft", whyNoReason(viewer, turn, reply)),
     reply?.text && reply.reasoning && foldedText("Reasoning", reply.reasoning),
     h("div", calls.map((one) => callRow(one, live))),
@@ -200,7 +214,17 @@ export function action(viewer) {
   return panel("action", h("a", link, `Turn ${format.number(turn.number)}`), aside, body);
 }
 
-export function memory({ moment, rules }) {
+/** An outside agent's newest notes, the last first. */
+function notes({ moment: { notes: newest, note_count: count }, go }) {
+  const note = ({ turn, text }) =>
+    h("div.note", linkButton(`Turn ${format.number(turn)}`, () => go(turn)), h("p", text));
+  const earlier = format.count(count - newest.length, "earlier note");
+  const rest = count > newest.length && h("p.soft", `And ${earlier}, in the SQL table notes.`);
+  return count > 0 && h("div.notes", h("h3", "The agent's notes"), newest.toReversed().map(note), rest);
+}
+
+export function memory(viewer) {
+  const { moment, rules } = viewer;
   const { long_goal: longGoal, short_goal: shortGoal, plan, notebook, edited_turn: edited } = moment.memory;
   const entry = (label, body) => h("div", h("h3", label), body);
   const steps = plan.map((step) => h("li", { class: step.done && "done" }, step.text));
@@ -210,10 +234,12 @@ export function memory({ moment, rules }) {
     shortGoal && entry("Short-term goal", h("p", shortGoal)),
     plan.length > 0 && entry(`Plan, ${done} of ${plan.length} done`, h("ol", steps)),
     notebook && entry(`Notebook, edited in turn ${edited}`, h("pre", { tabindex: 0 }, notebook)),
+    notes(viewer),
   ];
-  const title = "Goals, plan and notebook";
+  const title = moment.agent ? "Goals, plan and notes" : "Goals, plan and notebook";
   if (entries.some(Boolean)) return panel("memory", title, null, entries);
-  const why = rules.memory_tools.length ? "The player has written" : "The rules of this run allow";
+  const could = moment.agent || rules.memory_tools.length > 0;
+  const why = could ? "The player has written" : "The rules of this run allow";
   return panel("memory.unused", title, null, h("p.blank", `${why} none of these.`));
 }
 

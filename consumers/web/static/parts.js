@@ -27,7 +27,20 @@ export const seed = (card) => seedOf(card) !== null && `seed ${seedOf(card)}`;
 /** Whether and how a run can go on. */
 export const resumption = ({ command, advice }) => (command ? ["To go on: ", h("code", command)] : advice);
 
-export const player = (card) => [h("span.model", card.model), !card.is_model && h("span.tag", "not a model")];
+const CONFINED = { none: "not confined", sandbox: "in a sandbox", remote: "on another machine" };
+
+/** How an outside agent was confined. */
+export const confined = (agent) => CONFINED[agent.confinement] ?? "not joined";
+
+/** What tells apart two agents of one name: their confinement, and the hash of their command. */
+export const setUp = ({ agent }) =>
+  agent && [confined(agent), agent.command && `command ${agent.command}`].filter(Boolean).join(", ");
+
+export const player = (card) => [
+  h("span.model", card.model),
+  !card.is_model && h("span.tag", "not a model"),
+  card.agent && h("span.tag", { title: `An outside agent, ${setUp(card)}` }, confined(card.agent)),
+];
 
 /** The line under a run's title: its player, and those of `more` that it has. */
 export const facts = (card, more) =>

@@ -66,7 +66,7 @@ function heading({ run, rules, now: { card } }, stopButton) {
 }
 
 /** The run's definition and totals, and all that happened besides play. */
-function about({ rules, now: { card }, stream, go }) {
+function about({ rules, now: { card, agent }, stream, go }) {
   const { series, fingerprint, interventions } = card;
   const row = (name, value) => parts.term(name, value || format.UNKNOWN);
   const turnLink = (turn) => parts.linkButton(`Turn ${format.number(turn)}`, () => go(turn));
@@ -74,6 +74,8 @@ function about({ rules, now: { card }, stream, go }) {
     "dl",
     row("Goal", rules.goal),
     row("Score", rules.score),
+    Object.entries(agent ?? {}).map(([name, text]) => row(name, text)),
+    agent && card.debrief_cost_usd !== 0 && row("After the end", format.money(card.debrief_cost_usd)),
     row("Build", card.build),
     row("Prompt", card.prompt),
     row("Fingerprint", h("a", { href: `/?view=models&search=${fingerprint}` }, fingerprint)),

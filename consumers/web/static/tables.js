@@ -3,7 +3,7 @@
 
 import { h } from "./dom.js";
 import * as format from "./format.js";
-import { differences, notice, player, seedOf, status, winBadge } from "./parts.js";
+import { differences, notice, player, seedOf, setUp, status, winBadge } from "./parts.js";
 import { runPath } from "./server.js";
 
 export const STATES = ["running", "interrupted", "completed", "model_failure", "stopped", "infrastructure"];
@@ -79,7 +79,8 @@ function labelOf({ series, model }) {
 
 /** A row for each model under each fingerprint, whose scores mean the same. Only valid runs count. */
 function modelRows(cards, measure) {
-  const groups = Map.groupBy(cards, (card) => JSON.stringify([card.fingerprint, card.model, labelOf(card)]));
+  const keyOf = (card) => JSON.stringify([card.fingerprint, card.model, labelOf(card), setUp(card)]);
+  const groups = Map.groupBy(cards, keyOf);
   return [...groups.values()].map((runs) => {
     const valid = runs.filter((card) => card.valid);
     const ranked = valid.filter((card) => measure.of(card) !== null);
@@ -101,7 +102,9 @@ function mixtures(cards) {
 
 function modelColumns(measure, canBeWon) {
   const name = measure.label.toLowerCase();
-  const tags = (row) => [labelOf(row), row.parent && "forks"].map((text) => text && h("span.tag", text));
+  const command = ({ agent }) => agent?.command && `command ${agent.command}`;
+  const tags = (row) =>
+    [labelOf(row), command(row), row.parent && "forks"].map((text) => text && h("span.tag", text));
   const fingerprint = (row) => [h("code", row.fingerprint), h("span.soft", ` ${row.prompt}`)];
   const winRate = (row) => (row.decided ? row.wins / row.decided : null);
   const showWins = (_, row) => (row.decided ? `${row.wins} of ${row.decided}` : format.UNKNOWN);

@@ -3,7 +3,7 @@
 from longplay.ops.cli.options import Json, Nats
 from longplay.ops.cli.output import NO_RUNS, local_time, print_json, print_table, say
 from longplay.ops.run.sources import Sources
-from longplay.projections.formatting import money, number, player
+from longplay.projections.formatting import at_least, number, player
 from longplay.projections.scorecard import Scorecard
 
 _COLUMNS = ("RUN", "STARTED", "GAME", "MODEL", "STATE", "VALID", "TURNS", "SCORE", "COST")
@@ -24,5 +24,5 @@ async def runs(nats: Nats = None, as_json: Json = False) -> None:
 def _row(card: Scorecard) -> tuple[object, ...]:
     state = card.ending if card.status == "finished" else card.status
     valid = "yes" if card.valid else "no"
-    figures = card.turns, number(card.score), money(card.cost_usd)
+    figures = card.turns, number(card.score), at_least(card.cost_usd, card.unpriced_requests)
     return card.run, local_time(card.started_at), card.game, player(card.model), state, valid, *figures
