@@ -18,9 +18,9 @@ from longplay.broker.log import subjects
 from longplay.broker.system.tasks import first
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.role_follower import RoleFollower
-from longplay.projections import schedule
+from longplay.projections import agent_formatting, schedule
 from longplay.projections.agent_state import AgentState
-from longplay.projections.formatting import limited, money, number
+from longplay.projections.formatting import at_least, limited, money, number
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import Series, SeriesRun
 from longplay.schemas import events
@@ -100,7 +100,7 @@ def _status(run: ScorecardFold, now: events.ReaderSampled | Standing) -> str:
         parts.append(f"game time {number(now.clock)} s" + (f" of {number(budget)} s" if budget else ""))
     parts.append(f"score {number(start.scenario.score.of(now.stats))}")
     if run.requests.cost:
-        parts.append(money(run.requests.cost))
+        parts.append(at_least(run.requests.cost, run.requests.unpriced(ended=False)))
     return ", ".join(parts)
 
 
@@ -112,8 +112,14 @@ def _line(event: Event, run: ScorecardFold, open_calls: dict[str, events.ToolCal
         case events.ModelReplied(reply=reply) if reply.status != "ok":
             return f"  The reply was {reply.status}. {one_line(reply.detail, 200)}", "yellow"
         case events.ModelReplied(reply=reply, purpose=purpose) if reply.text:
-            prefix = "" if purpose == "play" else f"({purpose}) "
+            prefix = {"play": "", "metered": "(its model) "}.get(purpose, f"({purpose}) ")
             return f"  {prefix}{one_line(reply.text, 200)}", "italic"
+        case events.AgentCalled(reason=reason) if reason.strip():
+            return f"  {one_line(reason, 200)}", "italic"
+        case events.AgentNoted(text=text):
+            return f"  Note: {one_line(text, 200)}", "italic"
+        case events.AgentJoined(confinement=confinement):
+            return f"The agent joined, {agent_formatting.confined(confinement)}.", "dim"
         case events.ToolCalled() as call if call.by in ("model", "executor"):
             open_calls[call.call_id] = call
         case events.ToolFinished() as result if result.call_id in open_calls:
@@ -138,6 +144,8 @@ def trouble(event: Event) -> _Line | None:
             return f"The {role} ended with code {code}, and is started again.", "red"
         case events.GameOpened(restored=True, notice=notice):
             return one_line(notice) or "The game is restored.", "yellow"
+        case events.AgentLeft(reason=reason):
+            return f"The agent left. {one_line(reason)}", "yellow"
         case events.StopRequested(reason=reason):
             return f"Stopping: {one_line(reason)}", "yellow"
     return None
@@ -238,7 +246,7 @@ def _standing(view: AgentState) -> str:
     if not (view.start and view.standing):
         return "starting the game"
     score = number(view.start.scenario.score.of(view.standing.stats))
-    words = f"{one_line(view.start.model.name, 60)}, turn {view.turn.number}, score {score}"
+    words = f"{one_line(view.start.model.label, 60)}, turn {view.turn.number}, score {score}"
     if view.real_time.in_outage:
         return f"{words}, waiting for the provider"
     return f"{words}, ending" if view.finished else words

@@ -49,6 +49,11 @@ async def fold(
     abandoned, epochs = await known.abandoned(source), EpochFilter()
 
     def result() -> Any:
+        if type(view) is Context and view.start and view.start.model.is_agent:
+            raise UsageError(
+                f"An outside agent played {source.run}, and kept its own context. "
+                f"If its requests were metered, `longplay context {source.run} --turn N` prints them."
+            )
         return view.result(abandoned) if isinstance(view, ScorecardFold | Overlay) else view.result()
 
     async for batch in known.raw_batches(source, view.lane, follow):

@@ -205,7 +205,7 @@ def test_each_call_says_who_decided_it_and_repeats_of_a_reflex_share_a_row():
     pictures = set()
     for by, times in (("model", 1), ("executor", 1), ("reflex", 1), ("reflex", 2)):
         canvas = Canvas.sized(480, 400, 0.5)
-        panels.side(canvas, "", events.Memory(), "", [replace(actions[-1], by=by, times=times)])
+        panels.side(canvas, "", events.Memory(), (), "", [replace(actions[-1], by=by, times=times)])
         pictures.add(canvas.image.tobytes())
     assert len(pictures) == 4
 
