@@ -3,6 +3,7 @@
 import asyncio
 import concurrent.futures
 import contextlib
+import functools
 import sys
 import threading
 from collections.abc import Coroutine, Iterator
@@ -11,6 +12,23 @@ from typing import Any, Self, TypeVar
 T = TypeVar("T")
 
 _WAKE_SECONDS = 0.1  # On Windows, Ctrl-C does not end a wait for a lock.
+
+
+class _Flag:
+    """As `threading.Event` for one waiter, but an interrupt at any moment leaves no lock held."""
+
+    def __init__(self) -> None:
+        self.is_set = False
+        self._bell = threading.Lock()
+        self._bell.acquire()
+
+    def set(self) -> None:
+        self.is_set = True
+        self._bell.release()
+
+    def wait(self) -> None:
+        while not self.is_set:
+            self._bell.acquire(timeout=_WAKE_SECONDS)
 
 
 class BackgroundLoop:
@@ -26,7 +44,7 @@ class BackgroundLoop:
         self.interrupted = asyncio.Event()  # Set by a KeyboardInterrupt in a caller that waits.
         self._closing = asyncio.Event()
         self._started: concurrent.futures.Future[asyncio.AbstractEventLoop] = concurrent.futures.Future()
-        self._ended: concurrent.futures.Future[None] = concurrent.futures.Future()
+        self._ended = _Flag()
         self._watchers = 0  # Of `interrupted`, by way of `interruptions`.
 
     def __enter__(self) -> Self:
@@ -37,11 +55,11 @@ class BackgroundLoop:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if not self._ended.done():
+        if not self._ended.is_set:
             self._loop.call_soon_threadsafe(self._closing.set)
         # The garbage collector may leave the block: on the loop's thread, or once Python has frozen that.
         if threading.current_thread() is not self._thread and not sys.is_finalizing():
-            _until_done(self._ended)
+            self._ended.wait()
 
     def wait(self, work: Coroutine[Any, Any, T], *, stops_itself: bool = True) -> T:
         """Runs `work` on the loop, and returns its result or raises its error.
@@ -49,31 +67,32 @@ class BackgroundLoop:
         A KeyboardInterrupt sets `interrupted`, and is raised again once `work` has ended. A second one
         cancels `work`. Unless it `stops_itself` or is within `interruptions`, the first one cancels it.
         """
-        ended: concurrent.futures.Future[asyncio.Task[T]] = concurrent.futures.Future()
-        tasks: list[asyncio.Task[T]] = []
+        ended = _Flag()
 
-        def start() -> None:
-            tasks.append(self._loop.create_task(work))
-            tasks[0].add_done_callback(ended.set_result)
+        @functools.cache  # Whichever of the two callbacks comes first starts it.
+        def task() -> asyncio.Task[T]:
+            started = self._loop.create_task(work)
+            started.add_done_callback(lambda _: ended.set())
+            return started
 
         def interrupt(is_first: bool) -> None:
             self.interrupted.set()
+            working = task()
             if not (is_first and (stops_itself or self._watchers)):
-                tasks[0].cancel()
+                working.cancel()
 
-        self._loop.call_soon_threadsafe(start)
         try:
-            _until_done(ended)
+            self._loop.call_soon_threadsafe(task)
+            ended.wait()
         except KeyboardInterrupt as interruption:
-            self._loop.call_soon_threadsafe(interrupt, True)
             try:
-                _until_done(ended)
+                self._loop.call_soon_threadsafe(interrupt, True)
+                ended.wait()
             except KeyboardInterrupt:
                 self._loop.call_soon_threadsafe(interrupt, False)
-                _until_done(ended)
-            task = ended.result()
-            raise interruption from None if task.cancelled() else task.exception()
-        return ended.result().result()
+                ended.wait()
+            raise interruption from None if task().cancelled() else task().exception()
+        return task().result()
 
     @contextlib.contextmanager
     def interruptions(self) -> Iterator[asyncio.Event]:
@@ -96,15 +115,10 @@ class BackgroundLoop:
                 raise
             self._started.set_exception(error)  # As when the process has no file descriptors left.
         finally:
-            self._ended.set_result(None)
+            self._ended.set()
 
 
 def complete(work: Coroutine[Any, Any, T]) -> T:
     """The result of `work`, on a loop of its own. An interrupt cancels it."""
     with BackgroundLoop() as loop:
         return loop.wait(work, stops_itself=False)
-
-
-def _until_done(future: concurrent.futures.Future[Any]) -> None:
-    while not future.done():
-        concurrent.futures.wait([future], _WAKE_SECONDS)

@@ -4,7 +4,6 @@ import json
 import subprocess
 import sys
 
-import psutil
 import pytest
 from jupyter_client import KernelManager
 from jupyter_client.kernelspec import KernelSpecManager
@@ -53,7 +52,7 @@ def notebook(cli):
     opened.manager.shutdown_kernel(now=True)
 
 
-def test_a_notebook_plays_is_interrupted_resumes_and_gets_dataframes(notebook, cli):
+def test_a_notebook_plays_is_interrupted_resumes_gets_dataframes_and_is_killed(notebook, cli):
     endless = ENDLESS.replace("game_seconds=10**7", "max_turns=10**6, game_seconds=10**7")
     interrupts = []
 
@@ -79,7 +78,14 @@ def test_a_notebook_plays_is_interrupted_resumes_and_gets_dataframes(notebook, c
     rows = notebook.value(f"longplay.sql({query!r}).df().to_numpy().tolist()")
     assert rows == "[['long', 1, 0, False], ['short', 0, 0, True]]"
     assert notebook.value("longplay.report()", "text/html").startswith("<iframe")
-    assert psutil.Process(notebook.manager.provisioner.pid).children() == []
+    kernel = notebook.manager.provisioner.process
+    assert descendants(kernel) == []
+
+    notebook.client.execute("longplay.resume('long')")
+    wait_for(lambda: (host := role_process(kernel, "host")) and host.children())
+    family = descendants(kernel)
+    kernel.kill()
+    wait_for(lambda: all(map(is_gone, family)))
 
 
 def test_a_killed_script_leaves_no_process_and_a_home_that_works(cli):

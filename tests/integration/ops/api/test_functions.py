@@ -150,3 +150,12 @@ def test_events_stream_from_a_run_that_plays_until_another_thread_stops_it(home)
 
     assert (ending, playing.result().valid, playing.result().detail) == ("stopped", False, "Enough.")
     wait_for(lambda: "longplay" not in [thread.name for thread in threading.enumerate()])
+
+
+def test_nats_names_another_broker(home, tmp_path):
+    with Home(folder=tmp_path / "other").own_server() as server:
+        where = {"home": home, "nats": server.address.url}
+        longplay.run(TOY, model="baseline:script", run_id="there", max_turns=1, **where)
+
+        assert longplay.sql("SELECT run, valid FROM runs", **where).fetchall() == [("there", True)]
+        assert longplay.runs(home=home) == []

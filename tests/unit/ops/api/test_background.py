@@ -18,11 +18,6 @@ def interrupt():
     signal.signal(signal.SIGINT, before)
 
 
-async def begun_waiting():
-    """Returns once the caller has had time to get from starting the work to waiting for it."""
-    await asyncio.sleep(0.05)
-
-
 def test_it_gives_results_and_errors_under_a_running_loop():
     async def fail():
         raise ZeroDivisionError
@@ -60,12 +55,10 @@ def test_an_interrupt_waits_for_an_orderly_end_and_a_second_cancels(interrupt, i
     endings = []
 
     async def work(loop):
-        await begun_waiting()
         interrupt()
         await loop.interrupted.wait()
         try:
             if interrupts == 2:
-                await begun_waiting()
                 interrupt()
                 await asyncio.Future()
             await asyncio.sleep(0.01)
@@ -82,7 +75,6 @@ def test_an_interrupt_waits_for_an_orderly_end_and_a_second_cancels(interrupt, i
 
 def test_work_that_does_not_watch_for_an_interrupt_is_cancelled_by_it(interrupt):
     async def work():
-        await begun_waiting()
         interrupt()
         await asyncio.Future()
 
@@ -93,7 +85,6 @@ def test_work_that_does_not_watch_for_an_interrupt_is_cancelled_by_it(interrupt)
 def test_an_error_during_the_stop_is_the_interrupts_cause(interrupt):
     async def work(loop):
         with loop.interruptions() as interrupted:
-            await begun_waiting()
             interrupt()
             await interrupted.wait()
             raise ZeroDivisionError
