@@ -13,6 +13,11 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Campaign, Parent, SeriesCollected, SeriesLine
 
 _ROUNDING_USD = 1e-9  # What is left of a cap through rounding alone.
+_REMEDIES = {
+    "timed_out": " Add a longer --request-timeout.",
+    "agent_failed": " Mend the agent: `longplay score {run}` has its last words.",
+    "agent_silent": " Its agent made no call for too long: see `longplay score {run}`.",
+}
 
 
 class NextAction(Struct, frozen=True):
@@ -134,7 +139,7 @@ def _trouble(history: list[Attempt], attempts: int) -> str | None:
         lost = sum(1 for _ in takewhile(lambda attempt: attempt.recent and attempt.lost, reversed(history)))
         if lost < attempts:
             return None
-        remedy = " Add a longer --request-timeout." if result.ending == "timed_out" else ""
+        remedy = _REMEDIES.get(str(result.ending), "").format(run=run)
         return f"The infrastructure lost {lost} in a row, the last being {run} ({result.ending}).{remedy}"
     if allowance and result.spent_usd >= allowance and (last.counts or result.ending == "cost_cap"):
         return None  # It only waits for more money.

@@ -20,17 +20,18 @@ from longplay.consumers.run_location import Archive
 from longplay.schemas.errors import UsageError
 
 LAUNCH_FILE = "launch.json"
+AGENT_MARK = ".longplay-agent"  # It tells an agent program's folder from one of the user's own.
 _PRIVATE_FOLDERS = ("broker", "archive", "derived", "notified")
-_OWN_NAMES = {*_PRIVATE_FOLDERS, "runs", "archive.lock", "input-blocked"}
+_OWN_NAMES = {*_PRIVATE_FOLDERS, "runs", "agents", "archive.lock", "input-blocked"}
 _RUN_FILES = {LAUNCH_FILE, "outbox.db"}  # A run's folder always has one of them, unless it is empty.
 
 
-def _is_foreign(folder: Path) -> bool:
-    """Whether something other than a run's folder is at this path."""
+def _is_foreign(folder: Path, marks: set[str] = _RUN_FILES) -> bool:
+    """Whether something is at this path other than a folder that is empty or has one of Longplay's marks."""
     if not folder.is_dir():
         return folder.exists()
     names = {path.name for path in folder.iterdir() if not path.name.endswith(".partial")}
-    return bool(names) and names.isdisjoint(_RUN_FILES)
+    return bool(names) and names.isdisjoint(marks)
 
 
 def _path(variable: str) -> Path | None:
@@ -56,6 +57,7 @@ class Home:
         self.server: EmbeddedServer | None = None  # While connected to the home's own.
         self.broker = self.folder / "broker"
         self.archive = self.folder / "archive"
+        self.agents = self.folder / "agents"
         self.stop_file = self.folder / "input-blocked"
         self._warned: set[str] = set()
 
@@ -80,6 +82,18 @@ class Home:
         """`runs/RUN`, unless that is the user's own, as it may be when the home is their project's folder."""
         usual, spare = self.folder / "runs" / run, self.folder / "runs" / f"{run}.longplay-run"
         return spare if spare.is_dir() or _is_foreign(usual) else usual
+
+    def make_hidden_folders(self) -> None:
+        """Makes the folders that `hidden` lists, since a sandbox cannot hide one that is made later."""
+        for name in (*_PRIVATE_FOLDERS, "runs", "agents"):
+            (self.folder / name).mkdir(exist_ok=True, mode=0o700)
+
+    def hidden(self) -> dict[Path, list[str]]:
+        """The folders that an agent must not read, each with the names of the user's own things in it."""
+        found: dict[Path, list[str]] = {self.folder / name: [] for name in _PRIVATE_FOLDERS}
+        found[self.folder / "runs"] = [path.name for path in self.folder.glob("runs/*") if _is_foreign(path)]
+        found[self.agents] = [path.name for path in self.agents.glob("*") if _is_foreign(path, {AGENT_MARK})]
+        return {folder: names for folder, names in found.items() if folder.is_dir()}
 
     def make_private(self) -> None:
         """Makes the home, and keeps other users out of all that holds the log."""

@@ -11,6 +11,7 @@ from longplay.broker.store import losses
 from longplay.broker.system.children import find_program
 from longplay.ops.config import plugins
 from longplay.ops.config.home import Home
+from longplay.ops.outside.program import sandbox
 from longplay.producers.models.registry import PROVIDERS
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.schemas.errors import LongplayError
@@ -60,6 +61,7 @@ async def examine(home: Home) -> list[Check]:
         lack = "Needed for games in a window, unless you give --display. Get it: sudo apt-get install xvfb"
         path = find_program("Xvfb")
         checks.append(Check("Xvfb", "ok" if path else "note", path or lack))
+    checks.append(sandbox_check())
     for game in installed_games():
         checks.append(Check(game.name, "ok" if game.ready else "note", game.build or game.problem or ""))
     for provider, service in PROVIDERS.items():
@@ -70,6 +72,12 @@ async def examine(home: Home) -> list[Check]:
     if home.stop_file.exists():
         checks.append(Check("input", "missing", "It is blocked here. Run `longplay block --release`."))
     return checks
+
+
+def sandbox_check() -> Check:
+    if obstacle := sandbox.obstacle():
+        return Check("sandbox", "note", f"An agent that Longplay starts could read the saves. {obstacle}")
+    return Check("sandbox", "ok", "bubblewrap confines an agent that Longplay starts.")
 
 
 async def _broker(home: Home) -> list[Check]:

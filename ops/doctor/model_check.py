@@ -2,11 +2,16 @@
 
 import functools
 import re
+from pathlib import Path
+
+from msgspec.structs import asdict
 
 from longplay.ops.config.secrets import secret_variables
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.doctor import trial
-from longplay.ops.doctor.machine import Check
+from longplay.ops.doctor.machine import Check, sandbox_check
+from longplay.ops.outside import checks as agent_checks
+from longplay.ops.outside.program import command
 from longplay.ops.run import define, model_limits
 from longplay.producers.models import failures, prices, registry, windows
 from longplay.producers.models.provider import ProviderError
@@ -24,11 +29,33 @@ _SHOW_PICTURES = "Use --no-vision, or a model and a server with vision (for llam
 async def examine(settings: Settings) -> list[Check]:
     """The checks of the model, then those of any fallback. Raises UsageError for an unknown provider."""
     rules = tomlfile.convert(settings.rules, Rules, "Settings")
+    agent_checks.check_roles(settings.model, settings.fallback)
+    if settings.model.is_agent:
+        return await _examine_agent(settings, rules)
     checks = await _examine(settings, "model", settings.model, rules)
     if settings.fallback:
         spare = await _examine(settings, "fallback", settings.fallback, rules)
         checks += [Check(f"fallback {check.name}", check.state, check.detail) for check in spare]
     return checks
+
+
+async def _examine_agent(settings: Settings, rules: Rules) -> list[Check]:
+    """The checks of an agent program, which is not started, and of the model behind its meter."""
+    agent = define.priced(settings.model)
+    try:
+        program = command.resolved(agent, Path.cwd(), {})[0]
+        agent_checks.check_agent(agent)
+        agent_checks.check_rules(rules)
+    except UsageError as error:
+        return [Check("agent", "missing", str(error)), sandbox_check()]
+    checks = [Check("agent", "ok", f"It would start {program}. Try it with --max-turns 1."), sandbox_check()]
+    if agent.metered:
+        of_model = await _examine(settings, "model", ModelChoice(**asdict(agent.metered)), rules)
+        return [*checks, *(check for check in of_model if check.name != "window")]  # The agent minds that.
+    if agent.is_free:
+        return [*checks, Check("meter", "ok", "None is needed: its price says that it costs nothing.")]
+    words = "None, so tokens and cost are unknown, and no cap can be kept. Add --agent-model PROVIDER:NAME."
+    return [*checks, Check("meter", "missing" if rules.run.max_cost else "note", words)]
 
 
 async def _examine(settings: Settings, table: str, choice: ModelChoice, rules: Rules) -> list[Check]:

@@ -1,5 +1,8 @@
 """The checks of an outside agent's settings, which are made before a run starts or resumes."""
 
+from pathlib import Path
+
+from longplay.ops.outside.program import command
 from longplay.producers.models import registry
 from longplay.producers.models.api.provider import ApiProvider
 from longplay.schemas.errors import UsageError
@@ -7,7 +10,7 @@ from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
 
 _LONGEST_NAME = 100
-_OF_THE_OWN_LOOP = ("temperature", "reasoning_effort", "extra_body", "window", "max_output_tokens")
+OF_THE_OWN_LOOP = ("temperature", "reasoning_effort", "extra_body", "window", "max_output_tokens")
 
 
 def check_agent(agent: ModelSettings) -> None:
@@ -16,7 +19,7 @@ def check_agent(agent: ModelSettings) -> None:
         if name is not None and not (name.strip() and name.isprintable() and len(name) <= _LONGEST_NAME):
             raise UsageError(f"{flag} needs a name of 1 to {_LONGEST_NAME} printable characters.")
     usual = ModelSettings(agent.name)
-    for setting in _OF_THE_OWN_LOOP:
+    for setting in OF_THE_OWN_LOOP:
         if getattr(agent, setting) != getattr(usual, setting):
             raise UsageError(f"An outside agent makes its own requests. Set {setting} there, and not here.")
     if agent.metered:
@@ -28,6 +31,15 @@ def check_agent(agent: ModelSettings) -> None:
         )
 
 
+def check_program(model: ModelSettings, origin: Path) -> None:
+    """For a player that Longplay must start: raises UsageError if it is an agent whose command cannot run.
+
+    The command's paths count from `origin`.
+    """
+    if model.is_agent:
+        command.resolved(model, origin.absolute(), {})
+
+
 def _check_metered(model: ModelSettings) -> None:
     providers = [name for name, kind in registry.PROVIDERS.items() if issubclass(kind, ApiProvider)]
     if model.provider not in providers:
@@ -36,6 +48,14 @@ def _check_metered(model: ModelSettings) -> None:
             "To name a model without metering it, leave out the colon."
         )
     registry.provider_for(model).check()
+
+
+def no_meter(agent: ModelSettings) -> str:
+    """Why a file's cost cap cannot be kept for an agent with no meter, and the remedy."""
+    return (
+        f"A cap needs the meter, since Longplay does not see what {agent.label} spends. "
+        'Give it agent_model = "PROVIDER:NAME", or price = "0,0" if it costs nothing.'
+    )
 
 
 def check_rules(rules: Rules) -> None:

@@ -52,6 +52,10 @@ async def perform(role: Role, home: Home, log: Log, run: str) -> int:
         await run_watchdog(log, run, home.free_disk)
     elif role == "tables":
         await _tables(home, log, run)
+    elif role == "agent" and start.model.is_agent:
+        from longplay.ops.outside.program.role import run_program
+
+        await run_program(home, log, run, start)
     elif role == "agent":
         await _agent(home, log, run, start)
     else:

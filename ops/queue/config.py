@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from longplay.ops.config import plugins, settings
 from longplay.schemas import tomlfile
@@ -75,18 +76,36 @@ def _model(path: Path, name: str, given: str | dict[str, Any]) -> dict[str, Any]
         raise UsageError(f'{where} has no `name`. Add one, such as name = "openai:NAME".{dotted}')
     _refuse_keys(table, where, "model", "prompt", "seed")
     flags = {"model": table.pop("name")} | table
-    _require_price(settings.from_table({}, flags, where, path.parent), where)
+    chosen = settings.from_table({}, flags, where, path.parent)
+    if chosen.model.is_agent:
+        flags = {"agent": name} | flags  # So that its results have the name that the queue offers.
+        _check_agent(replace(chosen.model, agent=flags["agent"]), where)
+    _require_price(chosen, where)
     return flags
+
+
+def _check_agent(agent: settings.ModelChoice, where: str) -> None:
+    """Raises for an agent that no machine could start, or whose cost no cap could hold."""
+    from longplay.ops.outside import checks  # Slow to import, and seldom needed.
+    from longplay.ops.outside.program import command
+
+    try:
+        command.words_of(agent)
+        if not (agent.metered or agent.price or agent.prices):
+            raise UsageError(checks.no_meter(agent))
+    except UsageError as error:
+        raise UsageError(f"{where}: {error}") from None
 
 
 def _require_price(chosen: settings.Settings, where: str) -> None:
     from longplay.producers.models import prices, registry  # Slow to import, and seldom needed.
 
-    for model in filter(None, (chosen.model, chosen.fallback)):
-        priced_later = registry.class_of(model).fits_to_server  # Its server says whether it is free.
+    for choice in filter(None, (chosen.model, chosen.fallback)):
+        model = choice.metered or choice
+        priced_later = registry.class_of(choice).fits_to_server  # Its server says whether it is free.
         if model.provider == "baseline" or priced_later or prices.sends_bills(model) or model.prices:
             continue
-        if not (prices.parse(model.price) if model.price else prices.lookup(model)):
+        if not (prices.parse(choice.price) if choice.price else prices.lookup(model)):
             raise UsageError(
                 f"{where}: the cost cap needs a price, and none is known for {model.name}. "
                 'Add price = "IN,OUT", in USD for a million tokens, or "0,0" for a free one.'

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import re
 from collections.abc import Awaitable, Callable
 
@@ -15,6 +16,7 @@ from longplay.ops.config import plugins
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.config.secrets import secret_variables
+from longplay.ops.outside import checks
 from longplay.ops.process import remote_host, roles
 from longplay.ops.queue.config import QueueConfig
 from longplay.ops.run import define, model_limits
@@ -49,17 +51,19 @@ async def prepare_order(
     if problem := refusal(order, config.offer):
         raise UsageError(f"Its own file does not allow that. {problem}")
     source, chosen = config.games[order.game].source, config.settings_for(order)
+    origin = config.path.parent
+    checks.check_program(chosen.model, origin)
     if begun and begun.host and begun.host == chosen.host and await remote_host.is_online(log, begun.host):
         launch = LaunchConfig(source)  # That host is not idle: it keeps the game for this very run.
         chosen = await define.fitted(chosen, begun.run.game)
         start, _ = define.plan(chosen, begun.run.game, launch.find_if_here(), begun.run.prompt, begun.host)
-        return PreparedRun(launch, start)
+        return PreparedRun(launch, start, origin=origin)
     prepared = await prepare(log, source, chosen)
     own = prepared.start.rules.budget.max_turns
     if order.max_turns and (own is None or order.max_turns < own):
         prepared = await prepare(log, source, config.settings_for(order, max_turns=order.max_turns))
     await require_room(home, log)
-    return prepared
+    return dataclasses.replace(prepared, origin=origin)
 
 
 async def outcome_of(log: Log, run: str) -> EntryOutcome:
@@ -120,6 +124,7 @@ async def _resume(
         host=prepared.start.host or "local",
         launch=prepared.launch,
         reason="Its next worker's own cap is lower." if is_lower else "",
+        own_agent=(prepared.start.model.name, prepared.origin),
     )
 
 

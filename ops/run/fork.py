@@ -12,6 +12,7 @@ from longplay.broker.source import LoggedRun, Source
 from longplay.ops.config import settings
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, launch_of, started_here
+from longplay.ops.outside.program import record
 from longplay.ops.run import model_limits
 from longplay.ops.run.start import PreparedRun, prepare
 from longplay.replay import fork
@@ -19,6 +20,7 @@ from longplay.schemas import events, rule_precedence
 from longplay.schemas.errors import UsageError
 
 _ASSIST = "a fork of another run"
+_NOT_FOR_AN_AGENT = {"playbook_chars": 0, "interview": False, "research": False}  # Each asks the player.
 
 
 async def prepare_fork(
@@ -45,6 +47,7 @@ async def prepare_fork(
             f"Run {source.run} was not started from this home. "
             f"Add --model, and --game {parent.game.name} (or the game's file)."
         )
+    origin = Path() if flags.get("model") else _origin_of_agent(home, source.run, parent)
     point = await fork.checkpoint_for(source, turn)
     launch = LaunchConfig(game) if game else launch_of(folder, parent)
     chosen = settings_for(parent, launch, flags)
@@ -57,7 +60,17 @@ async def prepare_fork(
     inherited = await fork.inheritance(source, point, start)
     missing = fork.blobs_in(start, *inherited) - set(map(name_of, own.blobs))
     copies = [await source.blob(blob) for blob in missing]
-    return PreparedRun(own.launch, start, [*own.blobs, *copies], inherited)
+    return PreparedRun(own.launch, start, [*own.blobs, *copies], inherited, origin)
+
+
+def _origin_of_agent(home: Home, run: str, parent: events.RunStarted) -> Path:
+    """The folder that the paths in the parent's command count from, for a fork that keeps its player."""
+    if parent.model.connects:
+        raise UsageError(
+            f"The agent of run {run} connected by itself. Add --model, "
+            f"or let an agent connect: longplay mcp {parent.game.name} --agent NAME --fork {run} --turn N"
+        )
+    return Path(record.saved(home, run, parent).origin) if parent.model.is_agent else Path()
 
 
 def settings_for(parent: events.RunStarted, launch: LaunchConfig, flags: dict[str, Any]) -> settings.Settings:
@@ -74,4 +87,5 @@ def settings_for(parent: events.RunStarted, launch: LaunchConfig, flags: dict[st
     as_in_a_file = msgspec.json.decode(msgspec.json.encode(table))
     table = {key: value for key, value in as_in_a_file.items() if value is not None}
     chosen = model_limits.for_a_fork(settings.from_table(table, flags, "Settings", Path()), parent)
-    return replace(chosen, rules=rule_precedence.for_a_fork(parent, chosen.model, chosen.rules))
+    given = _NOT_FOR_AN_AGENT | chosen.rules if chosen.model.is_agent else chosen.rules
+    return replace(chosen, rules=rule_precedence.for_a_fork(parent, chosen.model, given))

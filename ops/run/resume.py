@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 from importlib.metadata import version
+from pathlib import Path
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -12,6 +13,8 @@ from longplay.broker.source import LoggedRun
 from longplay.consumers import catalog, run_location
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, saved_launch
+from longplay.ops.outside import checks
+from longplay.ops.outside.program import record
 from longplay.ops.process import remote_host, roles
 from longplay.ops.process.folder import in_folder
 from longplay.ops.run import define
@@ -103,11 +106,13 @@ async def resume_run(
     reason: str = "",
     by_series: bool = False,
     connected: bool = False,
+    own_agent: tuple[str, Path] | None = None,
 ) -> Scorecard:
     """Plays the rest of a run, as `start_run` plays a new one.
 
     `launch` and `display` replace those that this home saved. A run from elsewhere needs `launch`.
     `by_series` is for the run's own series, which has given it a share of the cap.
+    `own_agent` is the `agent:COMMAND` of the user's series or queue file, with the folder of that file.
     """
     await _require_in_broker(home, log, check_run_id(run))
     start = await roles.definition(log, run)
@@ -118,6 +123,7 @@ async def resume_run(
     if start.model.connects and not connected:
         command = connecting_command(run, start.game.name, start.model.agent_name, start.model.agent_model)
         raise UsageError(f"Run {run} needs its agent. To go on: {command}")
+    program = _checked_program(home, run, start, own_agent)
     launch = launch or _own_launch(home, run, start)
     launch = replace(launch, display=display or launch.display)
     host = None if host == "local" else host or state.host
@@ -136,6 +142,8 @@ async def resume_run(
         writer = await log.claim(run, "supervisor")
         await _require_possible(log, run, start)  # Another may have been quicker.
         launch.save(home.run_folder(run))
+        if program:
+            program.save(home, run)
         if not (by_series or max_cost or state.max_cost):
             define.warn_of_no_cap("This run", [start])
         host_alive = await log.presence.alive(run, "host")
@@ -179,6 +187,20 @@ async def _require_in_broker(home: Home, log: Log, run: str) -> None:
     if not isinstance(source, LoggedRun):
         file = home.archive / f"{run}{archive.SUFFIX}"
         raise UsageError(f"Run {run} is archived. Bring it back first, with `longplay import {file}`.")
+
+
+def _checked_program(
+    home: Home, run: str, start: RunStarted, own_agent: tuple[str, Path] | None
+) -> record.ProgramRecord | None:
+    """How to start the run's agent, if Longplay must. Raises unless the user gave its command."""
+    if not start.model.is_agent or start.model.connects:
+        return None
+    if own_agent and own_agent[0] == start.model.name:
+        program = record.continued(home, run, start, own_agent[1])
+    else:
+        program = record.saved(home, run, start)
+    checks.check_program(start.model, Path(program.origin))
+    return program
 
 
 def _own_launch(home: Home, run: str, start: RunStarted) -> LaunchConfig:

@@ -9,6 +9,7 @@ import secrets
 import time
 from collections.abc import Callable, Coroutine, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 from msgspec.structs import replace
@@ -20,6 +21,8 @@ from longplay.consumers.run_location import archive_notes, has_start, unfinished
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, launch_of
 from longplay.ops.config.settings import Settings
+from longplay.ops.outside import checks
+from longplay.ops.outside.program import record
 from longplay.ops.process import remote_host
 from longplay.ops.process.folder import in_folder
 from longplay.ops.process.roles import Role, definition
@@ -49,6 +52,7 @@ class PreparedRun:
     start: events.RunStarted
     blobs: Sequence[bytes] = ()
     inherited: Sequence[events.Body] = ()  # What a fork takes from its parent.
+    origin: Path = Path()  # The folder that the paths in an agent's command count from.
 
 
 async def prepare(
@@ -109,11 +113,8 @@ async def start_run(
     With `reuse_id`, it may take an id that was claimed for a run which never began.
     With `connected`, the caller takes the role of the agent, for an outside agent that connects to it.
     """
-    if prepared.start.model.connects and not connected:
-        raise UsageError(
-            "No command is given for the agent. Name one, as in --model 'agent:python my_agent.py'. "
-            "An agent that starts by itself plays through `longplay mcp` or `longplay.play`."
-        )
+    if not connected:
+        checks.check_program(prepared.start.model, prepared.origin)
     await require_room(home, log)
     run = check_run_id(_new_id(prepared.start.game.name) if run is None else run)
     folder, taken = home.run_folder(run), UsageError(f"A run called {run} exists. Choose another --run-id.")
@@ -131,6 +132,8 @@ async def start_run(
         except RoleTakenError:
             raise taken from None
         prepared.launch.save(folder)
+        if prepared.start.model.is_agent and not connected:
+            record.new(home, run, prepared.start, prepared.origin).save(home, run)
         for blob in prepared.blobs:
             await log.blobs.put(run, blob)
         opening = [prepared.start, *prepared.inherited]

@@ -11,6 +11,7 @@ from msgspec.structs import asdict, replace
 
 from longplay.broker.log import Log
 from longplay.ops.config.settings import ModelChoice, Settings
+from longplay.ops.outside import checks
 from longplay.ops.run import define, model_limits
 from longplay.ops.run.start import PreparedRun, prepare
 from longplay.ops.series.file import MAX_LINES, SeriesFile, as_baseline
@@ -20,7 +21,7 @@ from longplay.projections import benchmark, schedule
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted, SeriesDefinition, SeriesLimits, SeriesLine
 from longplay.schemas.game import GameSpec
-from longplay.schemas.model import IDLE, without_folders
+from longplay.schemas.model import IDLE, ModelSettings, without_folders
 from longplay.schemas.text import one_line
 
 
@@ -54,12 +55,9 @@ class PlannedSeries:
             place = f"The host {start.host}" if start.host else f"The display {chosen.display}"
             raise UsageError(f"{place} takes one game at a time. Set parallel = 1.")
         models = [model for cell in self.cells.values() for model in cell.start.models]
-        unpriced = [model.name for model in models if not define.can_be_capped(model)]
-        if unpriced and (limits.max_cost or limits.run_max_cost):
-            raise UsageError(
-                f"A cap needs a price, and none is known for {unpriced[0]}. "
-                'Give it price = "IN,OUT", in USD for a million tokens.'
-            )
+        if limits.max_cost or limits.run_max_cost:
+            for model in models:
+                _require_price(model)
         return limits
 
     def upgrade_since(self, old: SeriesDefinition) -> str | None:
@@ -90,6 +88,17 @@ class PlannedSeries:
                 f"The series {self.file.name} began with other settings: {'; '.join(changed)}. "
                 "Put them back, or start a new series under another `name`."
             )
+
+
+def _require_price(model: ModelSettings) -> None:
+    if define.can_be_capped(model):
+        return
+    if model.is_agent and not model.metered:
+        raise UsageError(checks.no_meter(model))
+    raise UsageError(
+        f"A cap needs a price, and none is known for {(model.metered or model).name}. "
+        'Give it price = "IN,OUT", in USD for a million tokens.'
+    )
 
 
 def _shown(value: Any) -> str:
@@ -183,6 +192,7 @@ async def _check(
     rules = {name: value for name, value in chosen.rules.items() if name != "max_cost"}
     cell = replace(chosen, prompt=prompt, scenario=scenario, seed=next(iter(file.seeds), None), rules=rules)
     with _blaming(f"{file.source}, {label}"):
+        checks.check_program(cell.model, file.folder)
         return await prepare(log, file.game, cell)
 
 

@@ -8,6 +8,7 @@ from msgspec import Meta, Struct, field
 from msgspec.structs import replace
 
 from longplay.ops.config import plugins, settings
+from longplay.ops.outside.checks import OF_THE_OWN_LOOP
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Count, Positive
 from longplay.schemas.errors import UsageError, unknown
@@ -18,6 +19,8 @@ from longplay.schemas.model import IDLE, without_folders
 MAX_LINES = 20_000
 _PLAYBOOK_CHARS = 8192
 _AXES = {"model": "models", "prompt": "prompts", "scenario": "scenarios", "seed": "seeds"}
+_OF_AN_AGENT = ("agent", "agent_model")
+_OF_THE_METER = ("base_url", "api_key_env", "price", "prices")
 _Few = Annotated[int, Meta(ge=1, le=1000)]
 
 
@@ -54,6 +57,7 @@ class SeriesFile:
     keys: Keys
     seeds: tuple[Seed, ...]
     players: dict[str, settings.Settings]  # By label, with no prompt, scenario or seed.
+    folder: Path = Path()  # The one that the paths in an agent's command count from.
 
 
 def load(path: Path, flags: dict[str, Any]) -> SeriesFile:
@@ -70,13 +74,13 @@ def load(path: Path, flags: dict[str, Any]) -> SeriesFile:
     keys = tomlfile.convert(own | given, Keys, source)
     _check_kind(keys, source)
     game = plugins.relative_to(path.parent, _take_game(table, source))
-    players = [_player(entry, table, keys, path) for entry in keys.models]
+    players = _players(table, keys, path)
     seeds = _seeds(keys.seeds, source)
     _refuse_twice([label for label, _ in players], "models", source, "or give each a `label`")
     _refuse_twice(list(keys.scenarios), "scenarios", source, "or use `repeats`")
     _refuse_twice([str(seed) for seed in seeds], "seeds", source, "or use `repeats`")
     name = path.stem if keys.name is None else keys.name
-    return SeriesFile(name, source, game, keys, seeds, dict(players))
+    return SeriesFile(name, source, game, keys, seeds, dict(players), path.parent.absolute())
 
 
 def _take_singulars(table: dict[str, Any], own: dict[str, Any], source: str) -> None:
@@ -115,15 +119,46 @@ def _check_kind(keys: Keys, source: str) -> None:
         raise UsageError(f"{source}: Both `rollback_turns` and `rollback_seconds` are set. Remove one.")
 
 
+def _players(table: dict[str, Any], keys: Keys, path: Path) -> list[tuple[str, settings.Settings]]:
+    """The label and the settings of each of `models`. A shared setting goes to those that can take it.
+
+    One that none can take is left in, so that it is refused and not silently dropped.
+    """
+    models = [{"name": entry} if isinstance(entry, str) else dict(entry) for entry in keys.models]
+    labels = [model.pop("label", None) for model in models]
+    if not all("name" in model for model in models):
+        raise UsageError(f'{path}: One of `models` has no name. Add name = "PROVIDER:NAME".')
+    first_reading = [settings.from_table(table, {"model": model}, str(path), path.parent) for model in models]
+    unfit = [_unfit_for(chosen.model) for chosen in first_reading]
+    for_none = set.intersection(*unfit)
+    return [
+        _player(model, label, _without(table, names - for_none), keys, path)
+        for model, label, names in zip(models, labels, unfit, strict=True)
+    ]
+
+
+def _unfit_for(model: settings.ModelChoice) -> set[str]:
+    """The settings that mean nothing for this kind of player."""
+    if not model.is_model:
+        return {*_OF_AN_AGENT, "fallback", *OF_THE_OWN_LOOP, *_OF_THE_METER}
+    if not model.is_agent:
+        return set(_OF_AN_AGENT)
+    return {"fallback", *OF_THE_OWN_LOOP, *(() if model.metered else _OF_THE_METER)}
+
+
+def _without(table: dict[str, Any], names: set[str]) -> dict[str, Any]:
+    """A file's table without these settings, whether they stand at its top or under [model]."""
+    rest = {key: value for key, value in table.items() if key not in names}
+    return rest | {"model": _without(rest["model"], names)} if "model" in rest else rest
+
+
 def _player(
-    entry: str | dict[str, Any], table: dict[str, Any], keys: Keys, path: Path
+    model: dict[str, Any], label: Any, table: dict[str, Any], keys: Keys, path: Path
 ) -> tuple[str, settings.Settings]:
     """The label and the settings of one of `models`."""
-    model = {"name": entry} if isinstance(entry, str) else dict(entry)
-    label = model.pop("label", None)
-    if "name" not in model:
-        raise UsageError(f'{path}: One of `models` has no name. Add name = "PROVIDER:NAME".')
     chosen = settings.from_table(table, {"model": model}, str(path), path.parent)
+    if chosen.model.is_agent and isinstance(label, str) and not chosen.model.agent:
+        chosen = replace(chosen, model=replace(chosen.model, agent=label))
     if chosen.model.provider == "person":
         raise UsageError(f"{path}: A series plays unattended. Give {chosen.model.name} to `longplay run`.")
     if label is None:
@@ -131,6 +166,10 @@ def _player(
     if not (isinstance(label, str) and label.strip() and label.isprintable()) or "|" in label:
         raise UsageError(f"{path}: {label!r} cannot be a model's label. Use plain text without '|'.")
     if keys.episodes > 1:
+        if chosen.model.is_agent:
+            raise UsageError(
+                f"{path}: Episodes hand on a playbook, which Longplay cannot ask of {label}. Use `repeats`."
+            )
         chosen = replace(chosen, rules={"playbook_chars": _PLAYBOOK_CHARS} | chosen.rules)
         if not chosen.rules["playbook_chars"]:
             raise UsageError(f"{path}: Episodes need a playbook. Remove `playbook_chars`, or use `repeats`.")

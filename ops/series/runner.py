@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import dataclasses
 import logging
 from collections.abc import Sequence
 from typing import Protocol
@@ -207,6 +208,7 @@ class Runner:
             if changed := [part for part in was if was[part] != now[part]]:
                 raise LongplayError(f"The benchmark's {', '.join(changed)} changed meanwhile. Put that back.")
         if not self._interrupted.is_set():
+            prepared = dataclasses.replace(prepared, origin=self._plan.file.folder)
             await start_run(self._home, self._log, prepared, run, self._interrupted)
 
     async def _resume(self, run: str, step: schedule.NextAction) -> None:
@@ -224,6 +226,7 @@ class Runner:
             launch=LaunchConfig(self._plan.file.game, chosen.game, chosen.display),
             reason="Its series gave it more of the cap." if reached_cap else "Its series went on.",
             by_series=True,
+            own_agent=(chosen.model.name, self._plan.file.folder),
         )
 
     async def _await_host(self, host: str) -> None:

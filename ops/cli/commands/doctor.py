@@ -16,6 +16,7 @@ async def doctor(
     model: Annotated[
         str | None, Option("--model", "-m", help="Check this model instead, with two small requests.")
     ] = None,
+    agent_model: options.AgentModel = None,
     base_url: options.BaseUrl = None,
     price: options.Price = None,
     vision: options.Vision = None,

@@ -1,0 +1,1 @@
+"""An agent program that Longplay starts: `--model 'agent:COMMAND'`. `role.py` puts the parts together."""

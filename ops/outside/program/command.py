@@ -1,0 +1,90 @@
+"""An agent program's command: its words, its placeholders, and the files that it names."""
+
+import os
+import re
+import shlex
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from longplay.schemas.errors import UsageError
+from longplay.schemas.model import ModelSettings
+
+PROMPT = (
+    "You are playing a game through the tools of the MCP server `longplay`. "
+    "Call its `briefing` tool first: it gives the rules, the goal and what has happened so far. "
+    "Then play as well as you can, until a result says that the run has ended. "
+    "Nobody reads your messages or answers questions, so do not stop before that."
+)
+PLACEHOLDERS = ("mcp_url", "mcp_config", "agent_url", "meter_url", "model", "prompt", "folder")
+# `{{name}}` stands for the text `{name}`. A shell's `${name}` is no placeholder.
+_PLACEHOLDER = re.compile(r"\{(\{[a-z][a-z_]*\})\}|(?<!\$)\{([a-z][a-z_]*)\}")
+_SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
+
+
+def words_of(agent: ModelSettings) -> list[str]:
+    """The command's words, with their placeholders. Raises UsageError if those could not be filled in."""
+    try:
+        words = shlex.split(agent.model)
+    except ValueError as error:
+        raise UsageError(f"Cannot read the agent's command: {error}. Check its quotes.") from None
+    if not (words and words[0]) or "\0" in agent.model:
+        raise UsageError(
+            "No command is given for the agent. Name one, as in 'agent:python my_agent.py'. "
+            "An agent that starts by itself plays through `longplay mcp` or `longplay.play`."
+        )
+    for word in words:
+        for _, name in _PLACEHOLDER.findall(word):
+            _check_placeholder(name, agent)
+    return words
+
+
+def _check_placeholder(name: str, agent: ModelSettings) -> None:
+    if name and name not in PLACEHOLDERS:
+        raise UsageError(
+            f"The agent's command has the unknown placeholder {{{name}}}. Use one of "
+            f"{', '.join(PLACEHOLDERS)}, or write {{{{{name}}}}} to keep it as text."
+        )
+    if name == "meter_url" and not agent.metered:
+        raise UsageError("{meter_url} needs the meter. Name the agent's model: --agent-model PROVIDER:NAME.")
+    if name == "model" and not agent.agent_model:
+        raise UsageError("{model} stands for the agent's model. Name that with --agent-model.")
+
+
+def resolved(agent: ModelSettings, origin: Path, values: Mapping[str, str]) -> list[str]:
+    """The words to start, which mean in any folder what they meant in `origin`.
+
+    Raises UsageError if the program or its script is missing.
+    """
+
+    def filled(word: str) -> str:
+        return _PLACEHOLDER.sub(lambda match: match[1] or values.get(match[2], match[0]), word)
+
+    program, *arguments = words_of(agent)
+    words = [_program(program, origin), *(_absolute(filled(word), origin) for word in arguments)]
+    script = words[1] if arguments and re.fullmatch(r"[\w./\\-]+", arguments[0]) else ""
+    if script.endswith(_SCRIPTS) and not os.path.isfile(origin / script):  # noqa: PTH113 - As below.
+        raise UsageError(f"The agent's command names {script}, which is not in {origin}. Check the path.")
+    return words
+
+
+def _program(word: str, origin: Path) -> str:
+    path = origin / os.path.expanduser(word)  # noqa: PTH111 - Path.expanduser raises on an unknown user.
+    is_bare = Path(word).name == word
+    found = (shutil.which(word) if is_bare else None) or shutil.which(path)
+    if found is None:
+        raise UsageError(
+            f"Cannot run the agent's program {word!r}. Install it, or give the path of an executable file."
+        )
+    return str(Path(found).absolute())  # Not resolved: a virtual environment's Python is a link.
+
+
+def _absolute(word: str, origin: Path) -> str:
+    """The word with the file that it names, alone or after `=`, made absolute. A folder needs a slash."""
+    key, equals, value = word.partition("=")
+    for before, name in (("", word), (key + equals, value)):
+        path = origin / name
+        # Path.is_file raises on a word that is too long for a file's name.
+        if os.path.isfile(path) or ("/" in name and os.path.isdir(path)):  # noqa: PTH112, PTH113
+            return word if Path(name).is_absolute() else f"{before}{path}"
+    return word

@@ -1,0 +1,175 @@
+"""The agent's role in a run that an agent program plays: the referee, the endpoint and the program."""
+
+import asyncio
+import contextlib
+import json
+import logging
+import os
+import secrets
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from starlette.routing import Mount, Router
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from longplay.broker.connection import Address
+from longplay.broker.log import Log, subjects
+from longplay.broker.system import disk, network
+from longplay.broker.system.tasks import first
+from longplay.ops.config.home import Home
+from longplay.ops.config.secrets import secret_variables
+from longplay.ops.outside.endpoint import serving
+from longplay.ops.outside.game_server import game_routes
+from longplay.ops.outside.program import command, environment, record, sandbox
+from longplay.ops.outside.program.process import ProgramProcess
+from longplay.ops.outside.program.restarts import Quit, Restarts
+from longplay.producers.agent.outside.session import AgentSession, refereed
+from longplay.producers.agent.state import agent_role
+from longplay.schemas import events
+from longplay.schemas.envelope import Event
+from longplay.schemas.model import ModelSettings
+
+_PARTING_SECONDS = 4  # For the program to exit by itself. The supervisor gives the whole role 10.
+_SEEING_THE_END_SECONDS = 0.5  # The supervisor may hear of the run's end before this process does.
+logger = logging.getLogger("longplay")
+
+
+@dataclass(frozen=True)
+class _Endpoint:
+    """Where the program reaches its run, with the secrets of the game's routes and of the meter."""
+
+    url: str
+    token: str = field(default_factory=lambda: secrets.token_hex(24), repr=False)
+    key: str = field(default_factory=lambda: secrets.token_hex(24), repr=False)
+
+
+@dataclass
+class _Counted:
+    """Middleware that counts the requests that were let in."""
+
+    app: ASGIApp
+    requests: int = 0
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def counting(message: Message) -> None:
+            if message["type"] == "http.response.start" and message["status"] < 300:
+                self.requests += 1
+            await send(message)
+
+        await self.app(scope, receive, counting)
+
+
+class _Program:
+    """A run's agent program, ready to be started as often as it must be."""
+
+    def __init__(self, home: Home, kept: record.ProgramRecord, agent: ModelSettings, at: _Endpoint) -> None:
+        self._home, self._kept, self._at = home, kept, at
+        self.folder = kept.make_folder(home).resolve()
+        self.config, self._work = self.folder / "mcp.json", self.folder / "work"
+        self._words = command.resolved(agent, Path(kept.origin), self._placeholders(agent))
+        address = home.server.address if home.server else Address(home.url or "")
+        self.secrets = [at.token, at.key, *environment.withheld(os.environ, address, agent)]
+        self.secrets += secret_variables(shortest=8).values()
+        self._variables = environment.inherited(os.environ, address, agent)
+        self._variables |= {"LONGPLAY_AGENT_URL": at.url, "LONGPLAY_AGENT_TOKEN": at.token}
+        self._variables["PWD"] = str(self._work)
+        obstacle = sandbox.obstacle()
+        self._is_sandboxed = obstacle is None
+        if weakness := obstacle or _open_broker(address):
+            logger.warning("The agent is not confined, so it could read the game's saves. %s", weakness)
+        self.confinement: events.Confinement = "none" if weakness else "sandbox"
+
+    def start(self) -> ProgramProcess:
+        self._kept.make_folder(self._home)
+        server = {"type": "http", "url": f"{self._at.url}/mcp"}
+        headers = {"headers": {"Authorization": f"Bearer {self._at.token}"}}
+        disk.write_private(self.config, json.dumps({"mcpServers": {"longplay": server | headers}}).encode())
+        words, variables = self._words, self._variables
+        if self._is_sandboxed:
+            variables = sandbox.without_desktop(variables)
+            named = [*sandbox.paths_from(Path(self._kept.origin)), *variables.values()]
+            words = sandbox.wrapped(words, self._home, self._work, self.config, named)
+        return ProgramProcess(words, self._work, variables, self.folder / "output.log", self._is_sandboxed)
+
+    def _placeholders(self, agent: ModelSettings) -> dict[str, str]:
+        return {
+            "mcp_url": f"{self._at.url}/mcp?token={self._at.token}",
+            "mcp_config": str(self.config),
+            "agent_url": self._at.url,
+            "meter_url": f"{self._at.url}/meter",
+            "model": agent.metered.model if agent.metered else agent.agent_model or "",
+            "prompt": command.PROMPT,
+            "folder": str(self._work),
+        }
+
+
+def _open_broker(address: Address) -> str | None:
+    """The words for a broker that lets anybody read the log, which no sandbox would prevent."""
+    has_file = any(os.environ.get(f"LONGPLAY_NATS_{name}") for name in ("CREDS", "CERT"))
+    return None if has_file or environment.passwords_in(address) else "The broker needs a password."
+
+
+async def run_program(home: Home, log: Log, run: str, start: events.RunStarted) -> None:
+    """Takes the agent's role, and keeps the run's program going until the run has ended."""
+    kept = record.saved(home, run, start)
+    with network.listen() as listener:
+        at = _Endpoint(network.url_of(listener))
+        program = await asyncio.to_thread(_Program, home, kept, start.model, at)
+        async with contextlib.AsyncExitStack() as stack:
+            agent = await stack.enter_async_context(agent_role(log, run))
+            session = await stack.enter_async_context(refereed(agent))
+            game = _Counted(Router(await stack.enter_async_context(game_routes(session, at.token))))
+            await stack.enter_async_context(serving(listener, [Mount("", game)]))
+            stack.callback(program.config.unlink, missing_ok=True)
+            await first(session.until_done(), _keep_going(program, session, game))
+
+
+async def _keep_going(program: _Program, session: AgentSession, game: _Counted) -> None:
+    state = session.log.state
+    restarts = Restarts(state.run.rules)
+    while True:
+        # So that nothing is spent on a game that does not open, or on a run that is ending.
+        await session.log.until(lambda: state.game_open and not (state.stop or state.finished))
+        last = await _start_once(program, session, game)
+        if state.stop or state.finished:
+            continue
+        await session.leave(last.reason)
+        if end := restarts.ending_after(last, state.called):
+            if end.ending == "agent_failed":
+                logger.warning("The agent's output is in %s.", program.folder / "output.log")
+            return await session.stop(end)
+        await asyncio.sleep(restarts.pause)
+
+
+async def _start_once(program: _Program, session: AgentSession, game: _Counted) -> Quit:
+    """Runs the program until it exits. If this is cancelled as the run ends, it has a moment to do so."""
+    requests, turn = game.requests, _last_turn_called(session)
+    earlier_failure = await _last(session, events.ModelFailed)
+    await session.join("command", program.confinement)
+    process = program.start()
+    try:
+        code = await process.until_exit()
+    except asyncio.CancelledError:
+        with contextlib.suppress(TimeoutError):
+            await asyncio.wait_for(session.log.until(lambda: session.done), _SEEING_THE_END_SECONDS)
+            await asyncio.wait_for(process.until_exit(), _PARTING_SECONDS)
+        raise
+    finally:
+        await process.close()
+    request_failed = await _last(session, events.ModelFailed) != earlier_failure
+    return Quit(
+        code,
+        process.output.last_words(program.secrets),
+        connected=game.requests > requests,
+        called=_last_turn_called(session) > turn,
+        request_failed=request_failed,
+        provider_is_down=request_failed and session.log.state.real_time.in_outage,
+    )
+
+
+def _last_turn_called(session: AgentSession) -> int:
+    return max((answer.turn for answer in session.log.answers.all), default=0)
+
+
+async def _last(session: AgentSession, body: type[events.Body]) -> Event | None:
+    return await session.log.broker.last(subjects(session.log.run, "story", "agent", body.kind))
