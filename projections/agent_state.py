@@ -49,7 +49,7 @@ class AgentState(Lifecycle):
     def apply(self, event: Event) -> None:
         Lifecycle.apply(self, event)
         self.real_time.apply(event)
-        self.spending.apply(event.data)
+        self.spending.apply(event.data, event.id)
         match event.data:
             case events.RunResumed():
                 self.turn.failed_settles = []

@@ -239,7 +239,7 @@ class EntryOutcome(Lifecycle):
             case events.RunResumed():
                 self.handed_back = False
         Lifecycle.apply(self, event)
-        self.spending.apply(event.data)
+        self.spending.apply(event.data, event.id)
 
     def release(self, entry: QueueEntry, cause: str) -> events.QueueReleased:
         """The event that ends a worker's take of the entry. `cause` says why, if the run's log does not."""

@@ -136,7 +136,7 @@ class ScorecardFold(Lifecycle):
         was_finished = self.finished
         Lifecycle.apply(self, event)
         self.integrity.apply(event)
-        self.spending.apply(event.data)
+        self.spending.apply(event.data, event.id)
         if self.host_state:
             self.host_state.apply(event)
         if was_finished and event.role == "agent":  # It is no part of the result, and is billed apart.

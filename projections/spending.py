@@ -25,7 +25,7 @@ class Account(Struct):
     def of(cls, model: ModelSettings) -> "Account":
         if not model.is_model:
             return cls(listed=True, input_rate=0, output_rate=0)
-        if model.prices is None:
+        if model.prices is None or model.is_agent:  # A metered request that has a price brings its own bound.
             return cls(model.longest_reply)
         return cls(model.longest_reply, True, *_highest_rates(model.prices))
 
@@ -52,18 +52,27 @@ def _highest_rates(prices: Prices) -> tuple[float, float]:
     return max(inputs) / 1e6, max(tier.output for tier in prices.tiers) / 1e6
 
 
+class OpenRequest(Struct, frozen=True):
+    """A request that has had no answer."""
+
+    account: int = 0
+    tokens: int = 0  # Of its prompt.
+    turn: int = 0
+    model: str = ""
+    most_usd: float | None = None  # A metered request's own worst case.
+
+
 class Spending(Struct):
     """The sum that a run's cap, a series' cap and the queue's caps all go by."""
 
     cap: float | None = None
     accounts: list[Account] = []  # The model's, and the fallback's.
-    settled: float = 0  # Without the request that is open.
-    asked: int = 0  # The account of the last request.
-    open_tokens: int | None = None  # The prompt of a request that has had no answer.
+    settled: float = 0  # Without the requests that are open.
+    open: dict[str, OpenRequest] = {}  # Metered ones by id. The built-in loop has one at most, under "".
     resumed: bool = False  # Since the last request.
     blind: bool = False  # Nothing bounds what a request cost. A resume accepts that once.
 
-    def apply(self, data: events.Body | events.Unknown) -> None:
+    def apply(self, data: events.Body | events.Unknown, event_id: str) -> None:
         match data:
             case events.RunStarted() if not self.accounts:
                 self.cap = data.rules.run.max_cost
@@ -73,48 +82,65 @@ class Spending(Struct):
                 for account in self.accounts:
                     account.longest_reply = data.max_output_tokens or account.longest_reply
             case events.ModelRequested() if self.accounts:
-                if self.open_tokens is not None:
-                    self._charge_worst_case()
-                self.asked = len(self.accounts) - 1 if data.fallback else 0
-                self.open_tokens, self.resumed = data.estimated_tokens, False
+                self._open(event_id if data.metered else "", data)
             case events.ModelReplied() | events.ModelFailed() if self.accounts:
                 self._settle(data)
 
     @property
     def total(self) -> float:
-        """The sum in USD, with an open request at its worst case, since a killed agent never closes it."""
-        if self.open_tokens is None:
-            return self.settled
-        return self.settled + (self.accounts[self.asked].worst_case(self.open_tokens) or 0)
+        """The sum in USD, with open requests at their worst case, since a killed agent never closes them."""
+        return self.settled + sum(self._worst_case(request) or 0 for request in self.open.values())
 
     @property
     def known(self) -> bool:
         """Whether `total` leaves out no request."""
-        if self.open_tokens is not None and self.accounts[self.asked].worst_case(0) is None:
-            return False
-        return not any(account.unpriced for account in self.accounts)
+        return self._bounds_all_open() and not any(account.unpriced for account in self.accounts)
+
+    @property
+    def has_room(self) -> bool:
+        """Whether the cap would not be reached even if every open request cost the most that it can."""
+        return not self.cap or (self._bounds_all_open() and self.total < self.cap)
+
+    def _bounds_all_open(self) -> bool:
+        return all(self._worst_case(request) is not None for request in self.open.values())
+
+    def _worst_case(self, request: OpenRequest) -> float | None:
+        if request.most_usd is not None:
+            return request.most_usd
+        return self.accounts[request.account].worst_case(request.tokens)
+
+    def _open(self, name: str, asked: events.ModelRequested) -> None:
+        if unanswered := self.open.get(name):
+            self._charge_worst_case(unanswered)
+        account = len(self.accounts) - 1 if asked.fallback else 0
+        most_usd = asked.metered.most_usd if asked.metered else None
+        self.open[name] = OpenRequest(account, asked.estimated_tokens, asked.turn, asked.model, most_usd)
+        self.resumed = False
 
     def _settle(self, answer: events.ModelReplied | events.ModelFailed) -> None:
+        request = self.open.pop(answer.request, None) or self.open.pop("", OpenRequest())
         if answer.cost_usd is None:
-            self._charge_worst_case()
+            self._charge_worst_case(request)
         elif isinstance(answer, events.ModelReplied):
-            self._charge(answer.cost_usd, answer.reply.usage)
+            self._charge(request, answer.cost_usd, answer.reply.usage)
         elif answer.cost_usd:  # A free failure says nothing of the rates.
-            self._charge(answer.cost_usd, answer.usage)
-        self.open_tokens = None
+            self._charge(request, answer.cost_usd, answer.usage)
 
-    def _charge(self, cost: float, usage: Usage | None) -> None:
-        account = self.accounts[self.asked]
+    def _charge(self, request: OpenRequest, cost: float, usage: Usage | None) -> None:
+        self.settled += cost
+        if request.most_usd is not None:  # Its bill says nothing of the requests that have no price.
+            return
+        account = self.accounts[request.account]
         account.learn(cost, usage)
-        self.settled += cost + (account.worst_case(account.unpriced_tokens, account.unpriced) or 0)
+        self.settled += account.worst_case(account.unpriced_tokens, account.unpriced) or 0
         account.unpriced = account.unpriced_tokens = 0
 
-    def _charge_worst_case(self) -> None:
-        account, tokens = self.accounts[self.asked], self.open_tokens or 0
-        if (most := account.worst_case(tokens)) is not None:
+    def _charge_worst_case(self, request: OpenRequest) -> None:
+        if (most := self._worst_case(request)) is not None:
             self.settled += most
             return
+        account = self.accounts[request.account]
         account.unpriced += 1
-        account.unpriced_tokens += tokens
+        account.unpriced_tokens += request.tokens
         if not self.resumed:
             self.blind = True

@@ -5,6 +5,7 @@ from msgspec import Struct
 from longplay.broker.source import Source
 from longplay.projections.context import Context
 from longplay.projections.integrity import Integrity
+from longplay.projections.metered import DamagedBodyError, MeteredBodies
 from longplay.replay.frames import EmulatorReplay, FindGame
 from longplay.schemas import events
 from longplay.schemas.base import Blob
@@ -16,6 +17,14 @@ from longplay.schemas.text import one_line
 IMPORT_TOPIC = "import"  # Of the `game.noted` that says what was wrong with an imported folder.
 _OWN_ROLES = ("supervisor", "host", "agent", "watchdog", "operator")
 _STEPS = {events.ToolCalled: 0, events.ToolStarted: 1, events.ToolFinished: 2}
+_METERED = (
+    "An outside agent played. Its metered requests are as they were forwarded, but nothing proves that it "
+    "asked no other model, that its calls were its model's, or that it saw only what Longplay showed it."
+)
+_UNMETERED = (
+    "An outside agent played, and no request of its was metered. The log shows its calls and their results, "
+    "but not which model it asked, what that was sent, or that it saw only what Longplay showed it."
+)
 
 
 class Verification(Struct):
@@ -50,6 +59,8 @@ async def verify(source: Source, find_game: FindGame | None = None) -> Verificat
             await source.blob(blob)
         except LongplayError as error:
             report.problems.append(str(error))
+    if (start := checker.context.start) and start.model.is_agent:
+        report.warnings.append(_METERED if report.requests else _UNMETERED)
     if checker.resealed:
         report.warnings.append(
             f"{checker.resealed} request(s) were scrubbed for publishing: "
@@ -80,7 +91,8 @@ class _Checker:
         self._imported: str | None = None
         self._epochs = EpochFilter()
         self._calls: dict[str, int] = {}
-        self._open_request: str | None = None
+        self._open_requests: set[str] = set()
+        self._bodies = MeteredBodies()
 
     def take(self, event: Event) -> None:
         self.report.events += 1
@@ -99,6 +111,7 @@ class _Checker:
             else:
                 self.report.warnings.append(gap)
         self.context.apply(event)
+        self._bodies.apply(event.data)
         self.integrity.apply(event)
         self._check(event)
         if self.emulation:
@@ -119,20 +132,11 @@ class _Checker:
             case events.GameNoted(topic, {"warnings": list(doubts)}) if topic == IMPORT_TOPIC:
                 self.report.warnings += [f"On import: {one_line(str(doubt))}" for doubt in doubts]
             case events.ModelRequested() as asked:
-                self.report.requests += 1
-                if asked.resealed:
-                    self.resealed += 1
-                if not self._imported and asked.hash != self.context.request_of(asked).digest():
-                    self._complain(
-                        event, f"the request of turn {asked.turn} is not the one that the log gives"
-                    )
-                if self._open_request:
-                    self._complain(event, f"the request {self._open_request} has no outcome")
-                self._open_request = event.id
+                self._check_request(event, asked)
             case events.ModelReplied(request=request) | events.ModelFailed(request=request):
-                if request != self._open_request:
+                if request not in self._open_requests:
                     self._complain(event, f"it answers {request}, which is not the open request")
-                self._open_request = None
+                self._open_requests.discard(request)
             case events.ToolCalled() | events.ToolStarted() | events.ToolFinished() as call:
                 step, last = _STEPS[type(call)], self._calls.get(call.call_id, -1)
                 if step <= last or (step and last < 0):
@@ -140,6 +144,29 @@ class _Checker:
                 self._calls[call.call_id] = max(step, last)
             case events.RunFinished() | events.RunResumed():
                 self.report.finished = isinstance(event.data, events.RunFinished)
+
+    def _check_request(self, event: Event, asked: events.ModelRequested) -> None:
+        self.report.requests += 1
+        if asked.resealed:
+            self.resealed += 1
+        if not self._imported and asked.hash != self._digest_of(asked):
+            self._complain(event, f"the request of turn {asked.turn} is not the one that the log gives")
+        if not asked.metered:  # Only an outside agent may have several open.
+            self._require_outcomes(event)
+        self._open_requests.add(event.id)
+
+    def _digest_of(self, asked: events.ModelRequested) -> str | None:
+        if not asked.metered:
+            return self.context.request_of(asked).digest()
+        try:
+            return self._bodies.digest(asked.metered)
+        except DamagedBodyError:
+            return None
+
+    def _require_outcomes(self, event: Event) -> None:
+        for request in sorted(self._open_requests):
+            self._complain(event, f"the request {request} has no outcome")
+        self._open_requests.clear()
 
     def _complain(self, event: Event, problem: str) -> None:
         self.report.problems.append(f"At {event.id}: {problem}.")

@@ -10,7 +10,7 @@ from longplay.schemas.base import Count, Value
 
 Rate = Annotated[float, Meta(ge=0, le=1e9)]
 Temperature = Annotated[float, Meta(ge=0, le=2)]
-_OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
+OUTPUT_LIMITS = ("max_tokens", "max_completion_tokens", "max_output_tokens")
 
 
 class Usage(Value, frozen=True):
@@ -42,10 +42,14 @@ class Prices(Value, frozen=True):
     source: str
     tiers: Annotated[tuple[Rates, ...], Meta(min_length=1)]
 
+    def rates_for(self, prompt_tokens: int) -> Rates:
+        """The highest tier that a prompt reaches."""
+        reached = [tier for tier in self.tiers if prompt_tokens > tier.above]
+        return reached[-1] if reached else self.tiers[0]
+
     def cost(self, usage: Usage) -> float:
-        """The cost of one request in USD, at the highest tier that its prompt reaches."""
-        reached = [tier for tier in self.tiers if usage.prompt > tier.above]
-        rates = reached[-1] if reached else self.tiers[0]
+        """The cost of one request in USD."""
+        rates = self.rates_for(usage.prompt)
         return (
             usage.input * rates.input
             + usage.cache_read * rates.cache_read
@@ -125,13 +129,13 @@ class ModelSettings(Value, frozen=True):
     @property
     def longest_reply(self) -> int:
         """The output limit in tokens, which `extra_body` may override under an API's own name."""
-        given = (self.extra_body.get(name) for name in _OUTPUT_LIMITS)
+        given = (self.extra_body.get(name) for name in OUTPUT_LIMITS)
         limits = [limit for limit in given if isinstance(limit, int) and limit > 0]
         return max(limits, default=self.max_output_tokens)
 
     def with_longest_reply(self, tokens: int) -> "ModelSettings":
         """These settings with another output limit, also wherever `extra_body` sets one."""
-        limits = {name: tokens for name in _OUTPUT_LIMITS if name in self.extra_body}
+        limits = {name: tokens for name in OUTPUT_LIMITS if name in self.extra_body}
         return replace(self, max_output_tokens=tokens, extra_body=self.extra_body | limits)
 
     @property

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from longplay.ops.outside.program import command
+from longplay.producers.agent.outside.meter import apis
 from longplay.producers.models import registry
-from longplay.producers.models.api.provider import ApiProvider
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
@@ -41,10 +41,10 @@ def check_program(model: ModelSettings, origin: Path) -> None:
 
 
 def _check_metered(model: ModelSettings) -> None:
-    providers = [name for name, kind in registry.PROVIDERS.items() if issubclass(kind, ApiProvider)]
-    if model.provider not in providers:
+    if model.provider not in apis.PROVIDERS:
+        providers = ":, ".join(apis.PROVIDERS)
         raise UsageError(
-            f"The meter cannot forward to {model.name!r}. Begin it with one of {':, '.join(providers)}:. "
+            f"The meter cannot forward to {model.name!r}. Begin it with one of {providers}:. "
             "To name a model without metering it, leave out the colon."
         )
     registry.provider_for(model).check()

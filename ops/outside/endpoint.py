@@ -31,21 +31,23 @@ class Guarded:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
         refusal = refuse_other_sites(request)
-        if not (refusal or self._admits(request)):
+        if not (refusal or has_token(request, self.token)):
             refusal = PlainTextResponse(_NEEDS_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
         await (refusal or self.app)(scope, receive, send)
 
-    def _admits(self, request: Request) -> bool:
-        scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
-        given = [request.headers.get("x-api-key", ""), request.query_params.get("token", "")]
-        if scheme.lower() == "bearer":
-            given.append(bearer)
-        return any(hmac.compare_digest(one.encode(errors="replace"), self.token.encode()) for one in given)
+
+def has_token(request: Request, token: str) -> bool:
+    """Whether a request brings the token, in any of the ways that `Guarded` names."""
+    scheme, _, bearer = request.headers.get("authorization", "").partition(" ")
+    given = [request.headers.get("x-api-key", ""), request.query_params.get("token", "")]
+    if scheme.lower() == "bearer":
+        given.append(bearer)
+    return any(hmac.compare_digest(one.encode(errors="replace"), token.encode()) for one in given)
 
 
 @contextlib.asynccontextmanager
 async def serving(listener: socket.socket, routes: Sequence[BaseRoute]) -> AsyncIterator[None]:
-    """Serves the routes in the background. Each must be `Guarded`."""
+    """Serves the routes in the background. Each must ask for a token."""
     closing = asyncio.Event()
     task = asyncio.create_task(server.serve_app(listener, Router(routes), closing))
     try:

@@ -6,10 +6,52 @@ from longplay.broker.source import Source
 from longplay.producers.models.provider import Body, Images
 from longplay.producers.models.registry import provider_for
 from longplay.projections.context import Context, as_sent
+from longplay.projections.metered import MeteredBodies
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import ModelRequested, RunStarted
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request
+
+
+async def body_of_turn(source: Source, turn: int) -> Body:
+    """The JSON of a turn's last request, whoever played. Raises UsageError if there is none."""
+    start = await _start_of(source)
+    if start and start.model.is_agent:
+        if not start.model.metered:
+            raise UsageError(
+                f"An outside agent played run {source.run} without the meter, so its requests are unknown. "
+                "See `longplay manual meter`."
+            )
+        return await metered_body(source, turn)
+    request, model = await request_of_turn(source, turn)
+    images = {picture.blob.sha256: await source.blob(picture.blob) for picture in request.pictures()}
+    return body_of(request, model, images)
+
+
+async def metered_body(source: Source, turn: int, request: str | None = None) -> Body:
+    """The JSON that the meter forwarded: the turn's last, or that of its `model.requested` with this id."""
+    bodies, found, turns = MeteredBodies(), None, set[int]()
+    async for event in source.events("story"):
+        if isinstance(asked := event.data, ModelRequested) and asked.metered:
+            if found and asked.turn > turn:
+                break
+            bodies.apply(asked)
+            turns.add(asked.turn)
+            if asked.turn == turn and request in (None, event.id):
+                found = asked.metered
+    if found is None:
+        nearest = min(turns, key=lambda other: abs(other - turn), default=None)
+        have = "None has come through the meter." if nearest is None else f"The nearest is in turn {nearest}."
+        raise UsageError(f"Run {source.run} has no metered request in turn {turn}. {have}")
+    files = {one.blob.sha256: await source.blob(one.blob) for one in bodies.attachments(found)}
+    return bodies.body(found, files)
+
+
+async def _start_of(source: Source) -> RunStarted | None:
+    async for event in source.events("story"):
+        if isinstance(event.data, RunStarted):
+            return event.data
+    return None
 
 
 async def request_of_turn(source: Source, turn: int) -> tuple[Request, ModelSettings]:

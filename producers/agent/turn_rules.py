@@ -151,9 +151,13 @@ def set_up_ending(state: AgentState) -> RunFinished | None:
 
 
 def cost_ending(state: AgentState, cap: float | None) -> RunFinished | None:
-    """The ending for a cost cap that is reached, or that can no longer be kept."""
-    if cap and state.spent >= cap:
-        detail = f"Up to ${state.spent:.4f} is spent, and the cap is ${cap:g}."
+    """The ending for a cost cap that is reached, or that can no longer be kept.
+
+    An outside agent's open requests do not count yet: they may be streams that are about to end.
+    """
+    spent = state.spending.settled if state.is_outside else state.spent
+    if cap and spent >= cap:
+        detail = f"Up to ${spent:.4f} is spent, and the cap is ${cap:g}."
     elif cap and state.spending.blind:
         detail = "A request brought no bill and no price is known, so the cap cannot be kept."
     else:

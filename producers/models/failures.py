@@ -124,6 +124,7 @@ def from_response(
         f"{where}: {redact(error.words, [key])} {diagnosis.remedy}".strip(),
         may_be_size=diagnosis.may_be_size,
         free=status >= 300 and status not in _TIMEOUTS,
+        refuses_key=diagnosis.remedy == key_remedy,
         retry_after=wait,
     )
 

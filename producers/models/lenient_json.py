@@ -23,7 +23,7 @@ def loads(data: str | bytes, otherwise: Any = None) -> Any:
         value = json.loads(text, strict=False, parse_int=_number, parse_float=_number)
     except (ValueError, RecursionError):
         return otherwise
-    return otherwise if _is_deeper(value, _MAX_DEPTH) else value
+    return otherwise if is_deeper(value, _MAX_DEPTH) else value
 
 
 def _number(digits: str) -> int | float | str:
@@ -32,7 +32,8 @@ def _number(digits: str) -> int | float | str:
     return int(digits) if digits.lstrip("-").isdigit() else float(digits)
 
 
-def _is_deeper(value: Any, depth: int) -> bool:
+def is_deeper(value: Any, depth: int) -> bool:
+    """Whether a JSON value nests more than so many levels."""
     level = [value]
     for _ in range(depth):
         containers = [item for item in level if isinstance(item, dict | list)]
@@ -48,7 +49,7 @@ def acceptable_arguments(text: str) -> str:
     """The text if any server can parse it as a JSON object, or else an object that quotes it."""
     try:
         value = msgspec.json.decode(text, type=dict)
-        if not _is_deeper(value, _MAX_ARGUMENT_DEPTH) and value == loads(text):
+        if not is_deeper(value, _MAX_ARGUMENT_DEPTH) and value == loads(text):
             return text
     except (ValueError, RecursionError):
         pass  # It is quoted below, and its result tells the model what was wrong.

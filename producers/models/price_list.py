@@ -10,7 +10,7 @@ from longplay.producers.models.provider import Provider
 from longplay.schemas.model import Prices, Rates
 
 MODEL_FACING = False
-_TIERING = ("service_tier", "speed")  # Request fields that select another price list.
+TIERING = ("service_tier", "speed")  # Request fields that select another price list.
 
 
 def window(provider: Provider) -> int | None:
@@ -22,6 +22,13 @@ def search_price(provider: Provider) -> float | None:
     """Today's price of one web search, in USD."""
     thousand = getattr(_todays(provider), "web_searches_kcount", None)
     return None if thousand is None else float(thousand) / 1000
+
+
+def has_tiers(provider: Provider) -> bool:
+    """Whether the list has prices for each service tier and speed that the model's `extra_body` names."""
+    extra = provider.settings.extra_body
+    variants = [variant.when for variant in getattr(_entry(provider), "price_variants", None) or ()]
+    return all({name: str(extra[name])} in variants for name in TIERING if name in extra)
 
 
 def token_prices(provider: Provider) -> Prices | None:
@@ -59,7 +66,7 @@ def _todays(provider: Provider) -> Any:
     if (entry := _entry(provider)) is None:
         return None
     extra = provider.settings.extra_body
-    return entry.get_prices(datetime.now(UTC), {name: str(extra[name]) for name in _TIERING if name in extra})
+    return entry.get_prices(datetime.now(UTC), {name: str(extra[name]) for name in TIERING if name in extra})
 
 
 def _entry(provider: Provider) -> Any:

@@ -36,6 +36,7 @@ class ProviderError(LongplayError):
     may_be_size: bool = False  # A smaller request might pass, as it always might after an `overflow`.
     free: bool = False  # The provider cannot have charged: it refused the request, or was never reached.
     reached: bool = True
+    refuses_key: bool = False
     timed_out: bool = False
     retry_after: float | None = None
     usage: Usage | None = None

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from longplay.ops.cli.options import AlwaysJson, Nats, RunOrFile
-from longplay.ops.run.request_body import body_of, request_of_turn
+from longplay.ops.run.request_body import body_of_turn
 from longplay.ops.run.sources import Sources
 
 
@@ -17,7 +17,5 @@ async def context(
     as_json: AlwaysJson = True,
 ) -> None:
     async with Sources(nats) as known:
-        source = await known.find(run)
-        request, model = await request_of_turn(source, turn)
-        images = {picture.blob.sha256: await source.blob(picture.blob) for picture in request.pictures()}
-    print(json.dumps(body_of(request, model, images), indent=2))
+        body = await body_of_turn(await known.find(run), turn)
+    print(json.dumps(body, indent=2))

@@ -2,10 +2,11 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from longplay.broker.system.tasks import first
+from longplay.producers.agent.outside.meter.meter import Meter
 from longplay.producers.agent.state import AgentLog
 from longplay.schemas import events
 from longplay.schemas.events import RunFinished
@@ -25,11 +26,11 @@ class TurnRequest(NamedTuple):
 class OutsidePlayer:
     """A `referee.TurnPlayer` that waits for a `request`. The only ending that it gives is that for silence.
 
-    `close_requests` closes the meter's open requests in the log.
+    The run's `meter`, if it has one, forwards requests only while the referee plays.
     """
 
-    def __init__(self, log: AgentLog, close_requests: Callable[[], Awaitable[None]] | None = None) -> None:
-        self._log, self._state, self._close_requests = log, log.state, close_requests
+    def __init__(self, log: AgentLog, meter: Meter | None = None) -> None:
+        self._log, self._state, self._meter = log, log.state, meter
         self._request: TurnRequest | None = None
         self._has_request = asyncio.Event()
         self._is_idle = asyncio.Event()  # The referee waits for a request, or has stopped for good.
@@ -88,6 +89,8 @@ class OutsidePlayer:
 
     async def prepare(self) -> None:
         """An outside agent prepares in its own time."""
+        if self._meter:
+            self._meter.begin_play()
 
     async def get_ready(self) -> None:
         """An outside agent keeps its own context."""
@@ -96,8 +99,8 @@ class OutsidePlayer:
         """Every turn of an outside agent has a call."""
 
     async def abandon(self) -> None:
-        if self._close_requests:
-            await self._close_requests()
+        if self._meter:
+            await self._meter.close_requests()
 
     async def _wait_for_request(self) -> None:
         """Returns with a request, after too long a silence, or when the referee must look at the game."""

@@ -4,12 +4,13 @@ import asyncio
 import contextlib
 import math
 import time
-from collections.abc import AsyncIterator, Awaitable, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 
 from msgspec.structs import replace
 
 from longplay.broker.log import subjects
 from longplay.producers.agent.outside import limits, messages
+from longplay.producers.agent.outside.meter.meter import Meter, metering
 from longplay.producers.agent.outside.player import OutsidePlayer, TurnRequest
 from longplay.producers.agent.outside.retries import RetryFinder, key_for
 from longplay.producers.agent.referee import Referee
@@ -30,7 +31,8 @@ class AgentSession:
     and LongplayError if the referee has failed.
     """
 
-    def __init__(self, log: AgentLog, player: OutsidePlayer) -> None:
+    def __init__(self, log: AgentLog, player: OutsidePlayer, meter: Meter | None = None) -> None:
+        self.meter = meter
         self.log, self.task = log, messages.task_of(log.run, log.state.run)
         self._player, self._retries = player, RetryFinder(log.answers)
         self._one_at_a_time = asyncio.Lock()
@@ -173,12 +175,16 @@ class AgentSession:
 
 
 @contextlib.asynccontextmanager
-async def refereed(
-    log: AgentLog, close_requests: Callable[[], Awaitable[None]] | None = None
-) -> AsyncIterator[AgentSession]:
-    """A session whose referee is at work. `close_requests` is that of the run's meter, if it has one."""
-    player = OutsidePlayer(log, close_requests)
-    session = AgentSession(log, player)
+async def refereed(log: AgentLog) -> AsyncIterator[AgentSession]:
+    """A session whose referee is at work, and its meter too if the run has one."""
+    async with metering(log) as meter, _refereed(log, meter) as session:
+        yield session
+
+
+@contextlib.asynccontextmanager
+async def _refereed(log: AgentLog, meter: Meter | None) -> AsyncIterator[AgentSession]:
+    player = OutsidePlayer(log, meter)
+    session = AgentSession(log, player, meter)
 
     def close(task: "asyncio.Task[None]") -> None:
         session.close(LongplayError("Its referee was stopped.") if task.cancelled() else task.exception())

@@ -18,7 +18,10 @@ from longplay.producers.models.provider import Body, Heartbeat, ProviderError
 
 MODEL_FACING = False
 _CLIENTS = {"openai": "AsyncOpenAI", "anthropic": "AsyncAnthropic"}
-_NEUTRAL_HEADERS = ("host", "accept", "content-type", "content-length", "user-agent", "x-session-id")
+_NEUTRAL_HEADERS = (
+    *("host", "accept", "content-type", "content-length", "user-agent"),
+    *("x-session-id", "session_id", "session-id", "anthropic-version", "anthropic-beta", "openai-beta"),
+)
 _NEVER_REACHED = (httpx2.ConnectError, httpx2.ConnectTimeout, httpx2.ProxyError)
 _FINISH_SECONDS = 0.25
 
@@ -49,7 +52,7 @@ class ApiConnection:
 
     async def fetch(self, path: str, body: Body | None = None) -> httpx2.Response:
         """The whole response to a GET, or to a POST of `body`, whatever its status."""
-        async with self._opened(path, body, {}) as response:
+        async with self.opened(path, body, {}) as response:
             content = await stream.read(response.aiter_bytes())
         headers: Any = [pair for pair in response.headers.raw if not pair[0].lower().startswith(b"content-")]
         return httpx2.Response(response.status_code, headers=headers, content=content)
@@ -63,7 +66,7 @@ class ApiConnection:
         assembler: type[stream.Assembler] | None,
     ) -> tuple[httpx2.Response, Any]:
         """A POST's response, for its status and headers, and its body as JSON or else as text."""
-        async with self._opened(path, body, headers) as response:
+        async with self.opened(path, body, headers) as response:
             heartbeat()
             chunks = _with_heartbeat(response.aiter_bytes(), heartbeat)
             content_type = response.headers.get("content-type", "")
@@ -72,8 +75,8 @@ class ApiConnection:
         return response, answer
 
     @contextlib.asynccontextmanager
-    async def _opened(
-        self, path: str, body: Body | None, headers: Mapping[str, str]
+    async def opened(
+        self, path: str, body: Body | bytes | None, headers: Mapping[str, str]
     ) -> AsyncIterator[httpx2.Response]:
         """The response with its body unread. A failure to get it or to read it becomes a ProviderError."""
         try:
@@ -88,13 +91,14 @@ class ApiConnection:
             message = f"{what} {self._base_url}: {redact(str(cause) or type(cause).__name__, [self._key])}"
             raise ProviderError("transient", message, free=unreached, reached=not unreached) from error
 
-    async def _request(self, path: str, body: Body | None, headers: Mapping[str, str]) -> Any:
+    async def _request(self, path: str, body: Body | bytes | None, headers: Mapping[str, str]) -> Any:
         """The response, whatever its status. The SDK gets the body as bytes, so that it changes nothing."""
         raw = {"cast_to": httpx2.Response, "stream": True, "options": {"headers": headers}}
         try:
             if body is None:
                 return await self._client.get(path, **raw)
-            return await self._client.post(path, content=json.dumps(body).encode(), **raw)
+            content = body if isinstance(body, bytes) else json.dumps(body).encode()
+            return await self._client.post(path, content=content, **raw)
         except Exception as error:
             if isinstance(cause := self._cause(error), _StatusError):
                 return cause.response

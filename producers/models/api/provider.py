@@ -4,7 +4,7 @@ import json
 import re
 from abc import abstractmethod
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -17,6 +17,9 @@ from longplay.producers.models.provider import Body, Heartbeat, Images, Provider
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.request import Request
+
+if TYPE_CHECKING:
+    import httpx2
 
 # Where a list of models may give a window. The first is vLLM's.
 _WINDOW_FIELDS = ("max_model_len", "context_length", "context_window", "max_context_length")
@@ -140,26 +143,35 @@ class ApiProvider(Provider):
     async def _post(self, body: Body, session: str, heartbeat: Heartbeat) -> search.Exchange:
         """One request's response as JSON, and the reply in it. Raises ProviderError."""
         connection = await self.endpoint.connection()
-        key = self.endpoint.key
         headers = {self.session_header: quote(session)} if self.session_header else {}
         http, response = await connection.exchange(self.path, body, headers, heartbeat, self.assembler)
+        try:
+            reply = self.reply_in(http, response, body)
+        except ProviderError as error:
+            if error.kind == "rejected" and (advice := _streaming_advice(body, error.message)):
+                error.message += f" {advice}"
+            raise
+        is_error = not http.is_success or self.error_of(response) is not None  # It reports a malformed call.
+        return {} if is_error else response, reply
+
+    def reply_in(self, http: "httpx2.Response", response: Any, sent: Body) -> Reply:
+        """The reply in a response's JSON, or in its text. Raises ProviderError if there is none."""
+        key = self.endpoint.key
         if http.is_success and not (isinstance(response, dict) and response):
             text = response if isinstance(response, str) else json.dumps(response)
             shown = failures.redact(text, [key]) or "(no body)"
             raise ProviderError("transient", f"The response is not a reply in JSON: {shown}")
         problem = self.error_of(response) if http.is_success else response
         if http.is_success and problem is None:
-            reply = self.read(response, body)
-            return response, replace(reply, detail=failures.redact(reply.detail, [key]))
+            reply = self.read(response, sent)
+            return replace(reply, detail=failures.redact(reply.detail, [key]))
         usage, billed_usd = self.usage_of(response), self.bill_of(response)
         if malformed := failures.malformed_call(http.status_code, problem, key):
-            return {}, replace(malformed, usage=usage, billed_usd=billed_usd)
+            return replace(malformed, usage=usage, billed_usd=billed_usd)
         error = self.endpoint.failure(http, problem)
         error.usage, error.billed_usd = usage, billed_usd
         if usage or billed_usd:
             error.free = False
-        if error.kind == "rejected" and (advice := _streaming_advice(body, error.message)):
-            error.message += f" {advice}"
         raise error
 
 

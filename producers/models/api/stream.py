@@ -95,13 +95,13 @@ async def receive(chunks: AsyncIterator[bytes], content_type: str, assembler: As
     return body
 
 
-async def read(chunks: AsyncIterable[bytes]) -> bytes:
+async def read(chunks: AsyncIterable[bytes], limit: int = MAX_RESPONSE_BYTES) -> bytes:
     """A body that is not a stream. Raises TooLargeError."""
     content = bytearray()
     async for chunk in chunks:
         content += chunk
-        if len(content) > MAX_RESPONSE_BYTES:
-            raise TooLargeError(MAX_RESPONSE_BYTES)
+        if len(content) > limit:
+            raise TooLargeError(limit)
     return bytes(content)
 
 

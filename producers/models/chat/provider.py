@@ -38,7 +38,7 @@ class ChatProvider(ApiProvider):
         settings, options = self.settings, self.options(request)
         if request.wire > 1:
             options["stream"] = True
-            options["stream_options"] = None if self._is_mistrals_api() else {"include_usage": True}
+            options["stream_options"] = None if self.is_mistrals_api() else {"include_usage": True}
         return present(
             model=settings.model,
             max_tokens=None if "max_completion_tokens" in settings.extra_body else settings.max_output_tokens,
@@ -51,7 +51,7 @@ class ChatProvider(ApiProvider):
     def _host(self) -> str:
         return urlsplit(self.settings.base_url or "").hostname or ""
 
-    def _is_mistrals_api(self) -> bool:
+    def is_mistrals_api(self) -> bool:
         """Whether the server is Mistral's own, which rejects `stream_options` and reports usage unasked."""
         is_its_alias = _MISTRAL.match(self.settings.model) and self.settings.model.endswith("-latest")
         return not self.is_gateway and bool(is_its_alias or self._host().endswith(".mistral.ai"))

@@ -22,7 +22,7 @@ def failed(error="transient", cost=None):
 def spending(model, *bodies, fallback=None):
     found = Spending()
     for body in (replace(started(fallback=fallback), model=model), *bodies):
-        found.apply(body)
+        found.apply(body, "")
     return found
 
 
@@ -65,7 +65,7 @@ def test_with_no_price_the_first_bill_bounds_the_requests_before_it():
     assert (found.known, found.blind) == (False, True)
 
     for body in (events.RunResumed(), ASKED, replied(usage=Usage(2000, output=500), cost=0.01)):
-        found.apply(body)
+        found.apply(body, "")
 
     assert (found.known, found.blind) == (True, False)
     assert found.total == pytest.approx(0.01 + 10_000 * 0.01 / 2000 + 1000 * 0.01 / 500)
