@@ -56,8 +56,8 @@ def notes(rows: Sequence[ReportRow]) -> Iterator[str]:
     if not agents:
         return
     yield (
-        "A row named agent: is an outside agent. It had the same referee, but its own loop, prompts and "
-        "memory in place of Longplay's, so a difference from another row is not its model's alone."
+        "An outside agent (agent:NAME) has the same referee, but its own loop, prompts and memory in place "
+        "of Longplay's. So a difference between it and another row is not its model's alone."
     )
     for confinement in dict.fromkeys(agent.confinement for agent in agents.values()):
         labels = [label for label, agent in agents.items() if agent.confinement == confinement]
