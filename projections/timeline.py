@@ -264,8 +264,8 @@ def _mark(before: Timeline, event: Event) -> Mark | None:
             text, trouble = formatting.limited(limited), True
         case events.AgentJoined() as joined:
             text, trouble = _joining(before.scorecard, joined)
-        case events.AgentLeft(reason=reason, answered=answered):
-            text, trouble = f"The agent left. {reason}", not (answered or before.scorecard.finished)
+        case events.AgentLeft(reason=reason, answered=answered) if not before.scorecard.finished:
+            text, trouble = f"The agent left. {reason}", not answered
         case events.StopRequested(reason=reason):
             text, trouble = f"Stop requested: {reason}", False
         case events.PersonIntervened(reason=reason):

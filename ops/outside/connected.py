@@ -42,7 +42,7 @@ async def connected(
             finally:
                 task = asyncio.current_task()
                 if not (session.has_failed or (task and task.cancelling())):
-                    await session.leave(LEFT)
+                    await session.leave("It closed its session.")
                     await session.stop(RunFinished("agent_left", LEFT))
                     await session.scorecard()
         if session.done:

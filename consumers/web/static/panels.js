@@ -230,13 +230,13 @@ export function memory(viewer) {
   const steps = plan.map((step) => h("li", { class: step.done && "done" }, step.text));
   const done = plan.filter((step) => step.done).length;
   const entries = [
+    notes(viewer),
     longGoal && entry("Long-term goal", h("p", longGoal)),
     shortGoal && entry("Short-term goal", h("p", shortGoal)),
     plan.length > 0 && entry(`Plan, ${done} of ${plan.length} done`, h("ol", steps)),
     notebook && entry(`Notebook, edited in turn ${edited}`, h("pre", { tabindex: 0 }, notebook)),
-    notes(viewer),
   ];
-  const title = moment.agent ? "Goals, plan and notes" : "Goals, plan and notebook";
+  const title = moment.agent ? "Notes, goals and plan" : "Goals, plan and notebook";
   if (entries.some(Boolean)) return panel("memory", title, null, entries);
   const could = moment.agent || rules.memory_tools.length > 0;
   const why = could ? "The player has written" : "The rules of this run allow";

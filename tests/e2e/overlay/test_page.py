@@ -12,6 +12,7 @@ from longplay.broker.log import connect
 from longplay.schemas import events
 from longplay.schemas.game import Standing
 from support import browser
+from support.agent_story import answered, asked, calls, failed
 from support.cli import wait_for
 from support.overlay import RED, RunWriter, called, click, opened, replied, sample, started
 from support.servers import Server
@@ -125,3 +126,19 @@ def test_the_feed_of_a_live_finished_archived_or_unknown_run(cli, start):
     assert (final["phase"], final["tool_calls"]) == ("finished", 1)
     cli("archive", name)
     assert get(run=name).json() == final == cli.json("replay", name, "-p", "overlay")[name]
+
+
+@pytest.mark.heavy
+def test_the_page_shows_an_outside_agents_reason_and_note_as_text(cli, start):
+    serve = browser.serve(cli)
+    run = start("agent:play")
+    with browser.page(viewport={"width": 1280, "height": 800}) as page:
+        page.goto(f"{serve.url}overlay")
+        run.story += [events.TurnEnded(0), events.TurnStarted(1, "")]
+        shows(page, model="agent:play", phase="absent", cost="unknown")
+        height = page.locator("#panel").bounding_box()["height"]
+        requests = asked(1), answered(1), asked(1), failed(1)
+        run.story += [events.AgentNoted(1, MARKUP), *requests, *calls(1, "Why. " * 1000)]
+        shows(page, noted="Note, turn 1", cost="≥ $0.2500", **{"note-text": MARKUP})
+        assert page.locator("#reason").inner_text().startswith("Why. Why.")
+        assert page.locator("#panel").bounding_box()["height"] == pytest.approx(height, abs=1)

@@ -144,7 +144,6 @@ def test_joining_leaving_and_restarts_are_marks():
         (0, "The agent joined, in a sandbox.", False),
         (2, "The agent left. It ended with code 3.", True),
         (2, "The agent was started again, not confined.", True),
-        (2, "The agent left. Done.", False),
     ]
 
 
