@@ -112,6 +112,7 @@ class Timeline(Projection):
     activity: AgentActivity = field(default_factory=AgentActivity)
     turn: TurnRecord = field(default_factory=TurnRecord)
     last_decided: TurnRecord | None = None  # Before `turn`.
+    upcoming: TurnRecord = field(default_factory=TurnRecord)  # Metered requests may come before their turn.
     screen: LastView | None = None
     host_at: int = 0  # Of the host's last result. Footage is on that clock.
     alive_at: int = 0  # Of the agent's or the supervisor's last event. A host may outlive them.
@@ -129,6 +130,9 @@ class Timeline(Projection):
                     self.last_decided = turn
                 standing = self.scorecard.standing
                 self.turn = TurnRecord(number, nudged, standing.stats if standing else {})
+                self.turn.exchanges, self.upcoming = self.upcoming.exchanges, TurnRecord()
+            case events.ModelRequested(purpose="metered") as asked if asked.turn > turn.number:
+                self.upcoming.add_request(event.id, asked)
             case events.ModelRequested() as asked:
                 turn.add_request(event.id, asked)
             case events.ModelReplied() | events.ModelFailed() as answer:
@@ -159,7 +163,7 @@ class Timeline(Projection):
     def take_answer(self, answer: Answer) -> None:
         """Gives an answer to its request. Several metered ones may be open, even from an earlier turn."""
         if self.agent.is_outside:
-            turns = filter(None, (self.turn, self.last_decided))
+            turns = filter(None, (self.upcoming, self.turn, self.last_decided))
             exchanges = [one for turn in turns if (one := turn.exchange_of(answer.request))]
         else:
             exchanges = self.turn.exchanges[-1:]

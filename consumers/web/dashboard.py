@@ -133,23 +133,25 @@ class Dashboard:
         one, other = await self._run(request), await self._run(request, "other")
         return json_response(divergence(one.index.head.moves, other.index.head.moves))
 
-    async def _sent(self, request: Request) -> tuple[turns.Sent, dict[str, bytes]]:
-        """The request to a model that the address names, and its pictures by hash."""
-        index, turn = (await self._run(request)).index, request.path_params["turn"]
-        sent = turns.sent_in_turn(await index.page_of(turn), turn, request.path_params["number"])
-        blobs = {picture.blob for picture in sent.request.pictures()}
-        return sent, {blob.sha256: await index.source.blob(blob) for blob in blobs}
+    async def _sent(self, request: Request) -> turns.Rebuilt:
+        """The request to a model that the address names."""
+        index = (await self._run(request)).index
+        turn, number = request.path_params["turn"], request.path_params["number"]
+        if index.head.timeline.agent.is_outside:
+            return await turns.metered_in_turn(index, turn, number)
+        sent = turns.sent_in_turn(await index.page_of(turn), turn, number)
+        pictures = {picture.blob.sha256: picture for picture in sent.request.pictures()}
+        files = {name: await index.source.blob(picture.blob) for name, picture in pictures.items()}
+        body = self._hooks.render(sent.request, sent.model, files)
+        return turns.Rebuilt(body, files, pictures, sent.answer)
 
     async def _exchange(self, request: Request) -> Response:
-        sent, images = await self._sent(request)
-        body = turns.without_images(self._hooks.render(sent.request, sent.model, images), images)
-        pictures = {picture.blob.sha256: picture for picture in sent.request.pictures()}
-        return json_response({"body": storable(body), "pictures": pictures, "answer": sent.answer})
+        sent = await self._sent(request)
+        body = turns.without_images(sent.body, sent.files)
+        return json_response({"body": storable(body), "pictures": sent.pictures, "answer": sent.answer})
 
     async def _body(self, request: Request) -> Response:
-        sent, images = await self._sent(request)
-        body = self._hooks.render(sent.request, sent.model, images)
-        return Response(json.dumps(body), media_type="application/json")
+        return Response(json.dumps((await self._sent(request)).body), media_type="application/json")
 
     async def _blob(self, request: Request) -> bytes:
         index = (await self._run(request)).index

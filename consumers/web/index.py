@@ -7,7 +7,7 @@ the open page and the newest timeline. All of it is a cache, and is made again i
 import asyncio
 import bisect
 import zlib
-from collections.abc import Iterator
+from collections.abc import AsyncIterator, Iterator
 from pathlib import Path
 
 import msgspec
@@ -140,6 +140,14 @@ class RunIndex:
         _, story = (await self.page_of(turn)).opened()
         answers = (event.data for event in story if isinstance(event.data, Answer))
         return next((answer for answer in answers if answer.request == request), None)
+
+    async def model_events(self, last_turn: int) -> AsyncIterator[Event]:
+        """The requests and answers, from the first page to the one that holds a turn."""
+        for first_turn in [first for first in self.head.first_turns if first <= last_turn]:
+            for line in map(bytes, list((await self.page_of(first_turn)).lines)):
+                if b'"model.' in line:  # Most lines need no decoding.
+                    yield envelope.decode_line(line, "story")
+            await asyncio.sleep(0)  # A long run must not hold up the server's other pages.
 
     async def _catch_up(self) -> None:
         if not self.log.connected:

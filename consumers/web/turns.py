@@ -14,10 +14,12 @@ from longplay.consumers.web.index import NotFoundError, Page, RunIndex
 from longplay.projections import agent_formatting
 from longplay.projections.context import as_sent
 from longplay.projections.formatting import resumption
+from longplay.projections.metered import MeteredBodies
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed
-from longplay.projections.timeline import LastView, Timeline
+from longplay.projections.timeline import Answer, LastView, Timeline
 from longplay.schemas import events
+from longplay.schemas.base import Picture
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.request import Request
 
@@ -109,7 +111,7 @@ class Sent:
 
     request: Request
     model: ModelSettings
-    answer: events.ModelReplied | events.ModelFailed | None = None
+    answer: Answer | None = None
 
 
 def sent_in_turn(page: Page, turn: int, number: int) -> Sent:
@@ -129,6 +131,37 @@ def sent_in_turn(page: Page, turn: int, number: int) -> Sent:
     if sent is None:
         raise NotFoundError(f"Turn {turn} has no request {number}.")
     return sent
+
+
+@dataclass
+class Rebuilt:
+    """The JSON of a request, with the bytes of the files in it and its pictures, both by hash."""
+
+    body: dict[str, Any]
+    files: dict[str, bytes]
+    pictures: dict[str, Picture]
+    answer: Answer | None
+
+
+async def metered_in_turn(index: RunIndex, turn: int, number: int) -> Rebuilt:
+    """One of an outside agent's requests. Any earlier one may hold parts of it, so all of those are read."""
+    exchanges = after_turn(await index.page_of(turn), turn).turn.exchanges
+    request = next((one.id for one in exchanges if one.number == number), None)
+    if request is None:
+        raise NotFoundError(f"The dashboard has no request {number} of turn {turn}.")
+    bodies, metered, answer = MeteredBodies(), None, await index.late_answer(request)
+    async for event in index.model_events(turn):
+        if isinstance(event.data, events.ModelRequested) and metered is None:
+            bodies.apply(event.data)
+            metered = event.data.metered if event.id == request else None
+        elif isinstance(event.data, Answer) and event.data.request == request:
+            answer = event.data
+    if metered is None:
+        raise NotFoundError(f"The log has no body for request {number} of turn {turn}.")
+    attachments = bodies.attachments(metered)
+    files = {one.blob.sha256: await index.source.blob(one.blob) for one in attachments}
+    pictures = {one.blob.sha256: one.picture for one in attachments if one.picture}
+    return Rebuilt(bodies.body(metered, files), files, pictures, answer)
 
 
 def without_images(body: Any, images: Mapping[str, bytes]) -> Any:

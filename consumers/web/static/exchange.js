@@ -43,21 +43,24 @@ function content(value, pictureOf) {
 function received(run, { body, pictures }) {
   const pictureOf = (part) => {
     const named = /image/.test(part.type) && JSON.stringify(part).match(/\[image (\w+)\]/)?.[1];
-    const picture = pictures[named || part.blob?.sha256];
-    if (!picture) return null;
-    const { width, height, blob } = picture;
+    const hash = named || part.blob?.sha256;
+    if (!Object.hasOwn(pictures, hash)) return null;
+    const { width, height, blob } = pictures[hash];
     const src = blobPath(run, "pictures", blob);
     const alt = "A picture sent to the model";
     return h("a", { href: src }, h("img", { src, width, height, loading: "lazy", alt }));
   };
-  const { images: files = {}, ...outer } = body; // A command's pictures are files beside its input.
+  const { images: files, ...outer } = body; // A command's pictures are files beside its input.
+  if (typeof outer.input === "string") outer.input = [{ role: "user", content: outer.input }];
   const entries = Object.entries(Array.isArray(outer.input?.messages) ? outer.input : outer);
   const isMessages = ([name, value]) => ["messages", "input"].includes(name) && Array.isArray(value);
   const [listName, messages] = entries.find(isMessages) ?? [null, []];
   const items = messages.map((one) => h("div.message", content(one, pictureOf)));
-  const isReply = ({ role, type }) => role === "assistant" || type === "function_call";
+  const isReply = (one) => one?.role === "assistant" || one?.type === "function_call";
   const old = messages.findLastIndex(isReply) + 1;
-  const tool = (spec) => folded((spec.function ?? spec).name, h("pre", format.json(spec)));
+  // An outside agent may send any JSON, and an object must not be taken for a node.
+  const nameOf = (spec) => [spec?.function?.name, spec?.name, spec?.type].find((name) => typeof name === "string");
+  const tool = (spec) => folded(nameOf(spec) ?? "A tool", h("pre", format.json(spec)));
   const section = ([name, value]) => {
     if (name === "tools" && Array.isArray(value)) return folded(`Tools (${value.length})`, value.map(tool));
     return folded(SECTIONS[name], content(value, pictureOf));
@@ -67,7 +70,7 @@ function received(run, { body, pictures }) {
     entries.filter(([name]) => Object.hasOwn(SECTIONS, name)).map(section),
     old > 0 && folded(format.count(old, "earlier message"), items.slice(0, old)),
     items.slice(old),
-    Object.entries(files).map(([name, data]) => message(name, pictureOf({ type: "image", data }))),
+    Object.entries(files ?? {}).map(([name, data]) => message(name, pictureOf({ type: "image", data }))),
   ];
 }
 

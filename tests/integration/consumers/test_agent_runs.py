@@ -54,8 +54,10 @@ def test_the_tables_have_an_agents_turns_reasons_requests_and_notes(on_log, tmp_
 def test_a_turn_gets_its_answers_by_id_even_from_a_later_page(on_log, tmp_path):
     @on_log
     async def _(log):
-        writer = await write_run(log, "a", *opening(), events.TurnStarted(1, ""))
-        slow, quick, never = [await ask(writer, 1) for _ in range(3)]
+        writer = await write_run(log, "a", *opening())
+        slow = await ask(writer, 1)  # Before its turn has begun.
+        await write(writer, events.TurnStarted(1, ""))
+        quick, never = await ask(writer, 1), await ask(writer, 1)
         await write(writer, answered(1, "Quick.", quick), *calls(1))
         await write(writer, *(body for number in range(2, 40) for body in turn(number)))
         await write(writer, answered(1, "Slow.", slow), FINISHED)
