@@ -17,6 +17,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
+from longplay.producers import syntax
 from longplay.producers.game import Game
 from longplay.producers.models import registry
 
@@ -106,7 +107,7 @@ class _Module:
         self._name = name
         self.definitions: dict[str, list[ast.AST]] = defaultdict(list)
         self.imports: dict[str, list[str]] = defaultdict(list)  # Each system may have its own.
-        self._take(ast.parse(path.read_bytes()).body)
+        self._take(syntax.parse_module(path.read_bytes()).body)
 
     def _take(self, statements: list[ast.stmt]) -> None:
         for node in statements:

@@ -10,6 +10,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, Protocol
 
+from longplay.producers import syntax
 from longplay.schemas.errors import LongplayError, UsageError, unknown
 
 Expression = str | bool | int | float  # Anything but text stands for itself.
@@ -157,7 +158,7 @@ class _Compiled:
         self.members: set[str] = set()
         self.earlier: set[str] = set()  # The members of `before`.
         try:
-            tree = ast.parse(f"({text}\n)" if text.strip() else "", mode="eval").body
+            tree = syntax.parse_expression(f"({text}\n)" if text.strip() else "")
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise UsageError(
                 f"{text!r} is not an expression. "
