@@ -1,5 +1,6 @@
 """The client of `routes.py`: a session that another process serves."""
 
+import contextlib
 import time
 from typing import Any, TypeVar
 
@@ -41,6 +42,7 @@ class RemoteSession:
             trust_env=not is_loopback(address.host),
         )
         self._patience, self._has_answered = patience, False
+        self._scorecard: Scorecard | None = None
         self.done = False
         self.meter: dict[str, Any] = {}  # A program that Longplay starts has the meter in its environment.
 
@@ -59,9 +61,17 @@ class RemoteSession:
         self._post("note", {"text": encodable(text)})
 
     def scorecard(self) -> Scorecard:
-        return self._ask("scorecard", None, Scorecard)
+        if self._scorecard is None and self._client.is_closed:
+            raise UsageError("The run was left with no scorecard at hand. Use `longplay score` at its home.")
+        self._scorecard = self._scorecard or self._ask("scorecard", None, Scorecard)
+        return self._scorecard
 
     def close(self) -> None:
+        """Hangs up. An ended run's scorecard is fetched first, since its server will soon be gone."""
+        self._patience = 0
+        if self.done:
+            with contextlib.suppress(LongplayError):  # It is an error only for one who asks for it.
+                self.scorecard()
         self._client.close()
 
     def _ask(self, method: str, body: Any, kind: type[T]) -> T:

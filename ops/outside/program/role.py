@@ -20,6 +20,7 @@ from longplay.ops.config.home import Home
 from longplay.ops.config.secrets import secret_variables
 from longplay.ops.outside.endpoint import serving
 from longplay.ops.outside.game_server import game_routes
+from longplay.ops.outside.meter_server import PATH, meter_environment, meter_routes
 from longplay.ops.outside.program import command, environment, record, sandbox
 from longplay.ops.outside.program.process import ProgramProcess
 from longplay.ops.outside.program.restarts import Quit, Restarts
@@ -72,7 +73,7 @@ class _Program:
         self.secrets += secret_variables(shortest=8).values()
         self._variables = environment.inherited(os.environ, address, agent)
         self._variables |= {"LONGPLAY_AGENT_URL": at.url, "LONGPLAY_AGENT_TOKEN": at.token}
-        self._variables["PWD"] = str(self._work)
+        self._variables |= {"PWD": str(self._work)} | meter_environment(at.url, at.key, agent)
         obstacle = sandbox.obstacle()
         self._is_sandboxed = obstacle is None
         if weakness := obstacle or _open_broker(address):
@@ -96,7 +97,7 @@ class _Program:
             "mcp_url": f"{self._at.url}/mcp?token={self._at.token}",
             "mcp_config": str(self.config),
             "agent_url": self._at.url,
-            "meter_url": f"{self._at.url}/meter",
+            "meter_url": f"{self._at.url}{PATH}",
             "model": agent.metered.model if agent.metered else agent.agent_model or "",
             "prompt": command.PROMPT,
             "folder": str(self._work),
@@ -119,7 +120,9 @@ async def run_program(home: Home, log: Log, run: str, start: events.RunStarted) 
             agent = await stack.enter_async_context(agent_role(log, run))
             session = await stack.enter_async_context(refereed(agent))
             game = _Counted(Router(await stack.enter_async_context(game_routes(session, at.token))))
-            await stack.enter_async_context(serving(listener, [Mount("", game)]))
+            await stack.enter_async_context(
+                serving(listener, [*meter_routes(session, at.key), Mount("", game)])
+            )
             stack.callback(program.config.unlink, missing_ok=True)
             await first(session.until_done(), _keep_going(program, session, game))
 
@@ -144,7 +147,7 @@ async def _keep_going(program: _Program, session: AgentSession, game: _Counted) 
 async def _start_once(program: _Program, session: AgentSession, game: _Counted) -> Quit:
     """Runs the program until it exits. If this is cancelled as the run ends, it has a moment to do so."""
     requests, turn = game.requests, _last_turn_called(session)
-    earlier_failure = await _last(session, events.ModelFailed)
+    earlier = [await _last(session, kind) for kind in (events.ModelFailed, events.ModelReplied)]
     await session.join("command", program.confinement)
     process = program.start()
     try:
@@ -156,14 +159,17 @@ async def _start_once(program: _Program, session: AgentSession, game: _Counted) 
         raise
     finally:
         await process.close()
-    request_failed = await _last(session, events.ModelFailed) != earlier_failure
+    now = [await _last(session, kind) for kind in (events.ModelFailed, events.ModelReplied)]
+    failure, reply = (new.data if new and new != old else None for new, old in zip(now, earlier, strict=True))
     return Quit(
         code,
         process.output.last_words(program.secrets),
         connected=game.requests > requests,
         called=_last_turn_called(session) > turn,
-        request_failed=request_failed,
-        provider_is_down=request_failed and session.log.state.real_time.in_outage,
+        request_failed=bool(failure or session.log.state.spending.open),
+        provider_is_down=isinstance(failure, events.ModelFailed)
+        and failure.error == "transient"
+        and not reply,
     )
 
 

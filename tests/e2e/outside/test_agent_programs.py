@@ -8,7 +8,7 @@ import signal
 import pytest
 
 from stand_ins import scripted_agent
-from support.cli import PROGRAM, TOY, Cli, descendants, is_gone, role_process, wait_for
+from support.cli import PROGRAM, TOY, Cli, is_gone, role_process, wait_for
 
 # It reports what it can read of the files in its arguments and of every process's variables, and plays.
 CURIOUS = """
@@ -111,7 +111,7 @@ def test_an_interrupt_ends_an_agent_that_does_not_quit(cli):
         "run", TOY, "-m", "agent:python mine.py dig,hang", "--game-option", "switches=.", "--json"
     )
     wait_for(lambda: journal(cli))
-    family = descendants(role_process(command, "agent"))
+    family = role_process(command, "agent").children(recursive=True)
 
     command.send_signal(signal.SIGINT)
 

@@ -188,7 +188,7 @@ class _Handler(BaseHTTPRequestHandler):
         size = int(self.headers["Content-Length"])
         if len(data := self.rfile.read(size)) < size:
             raise ConnectionError
-        api = ROUTES.get(self.path)
+        api = ROUTES.get(self.path.replace("messages?beta=true", "messages"))
         try:
             if api is None:
                 raise RejectedError(f"no such path: {self.path}", 404)

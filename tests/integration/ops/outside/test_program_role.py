@@ -8,6 +8,7 @@ import pytest
 
 from longplay.broker.log import connect
 from longplay.ops.config.home import Home
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.outside.program import record, restarts
 from longplay.ops.outside.program.role import run_program
 from longplay.schemas.errors import UsageError
@@ -30,13 +31,13 @@ def home(broker, tmp_path, monkeypatch):
 def play(broker, home, tmp_path):
     async def main(starts, meddle=None, script=None, is_ours=True, **flags):
         with ModelServer(script or ()) as server:
-            flags["model"] = f"agent:{sys.executable} -I -S {scripted_agent.__file__} {starts}"
+            flags["model"] = f"agent:{sys.executable} -I -S -u {scripted_agent.__file__} {starts}"
             if script:
                 flags |= {"agent_model": "chat:stand-in", "base_url": server.base_url("chat")}
             async with connect(broker) as log:
                 stage = Stage(log, tmp_path, server, **flags)
                 await stage.start("host", "watchdog")
-                home.run_folder(stage.run).mkdir(parents=True)
+                LaunchConfig("toy").save(home.run_folder(stage.run))
                 if is_ours:
                     record.new(home, stage.run, stage.plan, tmp_path).save(home, stage.run)
                 stage.tasks["agent"] = asyncio.create_task(run_program(home, log, stage.run, stage.plan))
