@@ -30,7 +30,7 @@ _HOW_TO_INSTALL = (
 )
 _PASSED_ON = re.compile(r"PATH|LD_LIBRARY_PATH|HOME|PYTHON\w+")  # The variables that the keeper needs.
 _OPENING_SECONDS = 300  # A large store takes a while to open.
-_SECRET_FILES = (*(f"{user}.env" for user in USERS), "serve.token", "serve-read-only.token")
+_SECRET_FILES = (*(f"{user}.env" for user in USERS), "serve.token", "serve-read-only.token", "agent.token")
 logger = logging.getLogger("longplay")
 
 

@@ -50,7 +50,7 @@ async def planned(
     """The function that supervises the run to its end. Raises UsageError, with nothing stored."""
     if (wanted.fork is None) != (wanted.turn is None):
         raise UsageError("A fork needs both --fork RUN and --turn N.")
-    flags = wanted.flags | {"model": CONNECTED, "agent": wanted.agent, "agent_model": _model_of(wanted)}
+    flags = flags_of(wanted)
     chosen = settings.load(wanted.config, flags)
     if wanted.run and await has_start(log, check_run_id(wanted.run)):
         return await _resuming(home, log, wanted, chosen, interrupted)
@@ -61,6 +61,11 @@ async def planned(
     if prepared.start.rules.run.max_cost is None:
         define.warn_of_no_cap("This run", [prepared.start])
     return functools.partial(start_run, home, log, prepared, wanted.run, interrupted, connected=True)
+
+
+def flags_of(wanted: Opening) -> dict[str, Any]:
+    """The run's flags, in which the player is the agent."""
+    return wanted.flags | {"model": CONNECTED, "agent": wanted.agent, "agent_model": _model_of(wanted)}
 
 
 def _model_of(wanted: Opening) -> str | None:

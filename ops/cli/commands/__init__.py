@@ -31,7 +31,7 @@ from longplay.ops.cli.options import blocking
 
 # In the order of `longplay --help`.
 NAMES = (
-    *("run", "resume", "fork", "stop", "debrief", "intervene", "host", "role", "block"),
+    *("run", "resume", "fork", "mcp", "stop", "debrief", "intervene", "host", "role", "block"),
     *("runs", "score", "events", "context", "sql", "tables", "replay", "verify"),
     *("serve", "overlay", "video", "notify", "monitoring"),
     *("series", "report", "odds", "worker", "queue", "publish", "bundle", "export", "import", "archive"),
