@@ -6,12 +6,14 @@ import hmac
 import socket
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass, field
+from urllib.parse import urlsplit
 
 from starlette.requests import Request
-from starlette.responses import PlainTextResponse
+from starlette.responses import PlainTextResponse, Response
 from starlette.routing import BaseRoute, Router
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from longplay.broker.system.network import is_loopback
 from longplay.consumers.web import server
 from longplay.consumers.web.access import refuse_other_sites
 
@@ -30,7 +32,7 @@ class Guarded:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         request = Request(scope)
-        refusal = refuse_other_sites(request)
+        refusal = refuse_other_sites(request) or _refuse_rebinding(request)
         if not (refusal or has_token(request, self.token)):
             refusal = PlainTextResponse(_NEEDS_TOKEN, 401, {"WWW-Authenticate": "Bearer"})
         await (refusal or self.app)(scope, receive, send)
@@ -43,6 +45,14 @@ def has_token(request: Request, token: str) -> bool:
     if scheme.lower() == "bearer":
         given.append(bearer)
     return any(hmac.compare_digest(one.encode(errors="replace"), token.encode()) for one in given)
+
+
+def _refuse_rebinding(request: Request) -> Response | None:
+    """Refuses a page of a site whose name was made to point here. This server has no pages of its own."""
+    origin = request.headers.get("origin")
+    if origin is None or is_loopback(urlsplit(origin).hostname or ""):
+        return None
+    return PlainTextResponse("This server does not answer other sites' pages.", 403)
 
 
 @contextlib.asynccontextmanager
