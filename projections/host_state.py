@@ -35,6 +35,7 @@ class HostState(Lifecycle):
     turn: int = 0
     running: bool = False  # In real time: the game runs between calls.
     provider_is_down: bool = False  # An outside agent's last metered request met passing trouble.
+    agent_has_left: bool = False  # An outside agent hung up after its last call, perhaps in mid-turn.
 
     def apply(self, event: Event) -> None:
         Lifecycle.apply(self, event)
@@ -72,14 +73,14 @@ class HostState(Lifecycle):
                 self.provider_is_down = error == "transient"
             case events.AgentCalled():
                 self.running = self.unsaved = True
-                self.provider_is_down = False
+                self.provider_is_down = self.agent_has_left = False
             case events.AgentLeft() | events.EpochClaimed() if self.is_outside and event.role == "agent":
-                self.running = False
+                self.running, self.agent_has_left = False, True
             case events.ModelRequested(purpose=purpose):
                 self.running = purpose == "play"
                 self.unsaved = self.unsaved or self.running
             case events.ToolCalled() as call if settle := settle_of(call):
-                self.running = settle.run_on
+                self.running = settle.run_on and not self.agent_has_left
             case events.ModelFailed() | events.GameOpened() | events.WatchdogTripped(action="hold"):
                 self.running = False
 

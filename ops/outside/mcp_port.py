@@ -3,12 +3,14 @@
 import asyncio
 import contextlib
 import math
+import shlex
 
 from longplay.broker.system import network
 from longplay.ops.config import tokens
 from longplay.ops.outside.connected import connected
 from longplay.ops.outside.endpoint import serving
 from longplay.ops.outside.game_server import game_routes
+from longplay.ops.outside.meter_server import meter_environment, meter_routes
 from longplay.ops.outside.opening import Opening
 from longplay.ops.process.output import write
 from longplay.ops.run.playing import Caller
@@ -28,9 +30,11 @@ async def play(caller: Caller, wanted: Opening, address: str, port: int) -> Scor
         token = tokens.agent_token(home.folder)  # Connecting drops a copied home's.
         interrupted = stack.enter_context(caller.interruptions())
         session = await enter(connected(home, log, wanted, interrupted, caller.show_progress))
-        await enter(serving(listener, await enter(game_routes(session, token))))
-        url = network.url_of(listener)
+        url, key = network.url_of(listener), tokens.meter_key(token)
+        routes = await enter(game_routes(session, token))
+        await enter(serving(listener, [*routes, *meter_routes(session, key)]))
         write(_directions(session.task.run, url, f"${tokens.AGENT_VARIABLE}" if is_chosen else token))
+        write(_meter_directions(meter_environment(url, key, session.log.state.run.model)))
         await session.until_done()
         await session.scorecard()
         if not interrupted.is_set():
@@ -48,3 +52,8 @@ def _directions(run: str, url: str, token: str) -> str:
         f"Serving run {run} at {url}/mcp\n"
         f"Send the header `Authorization: Bearer {token}`, or add ?token={token} to the address.\n"
     )
+
+
+def _meter_directions(variables: dict[str, str]) -> str:
+    lines = "".join(f"  export {name}={shlex.quote(value)}\n" for name, value in variables.items())
+    return f"To send the agent's requests through the meter, start it with:\n{lines}" if lines else ""

@@ -2,13 +2,17 @@
 
 import asyncio
 import json
+import re
 import signal
 
+import httpx2
+import openai
 import pytest
 from mcp import Client, StdioServerParameters
 
-from support.cli import PROGRAM, TOY
-from support.mcp_clients import MODERN, BareStdio, ToyRun, address_of, http_client, text_of
+from stand_ins.model_server import ModelServer, Say
+from support.cli import PROGRAM, TOY, wait_for
+from support.mcp_clients import MODERN, TOKEN, BareStdio, ToyRun, address_of, http_client, text_of
 
 NOISY_GAME = """
 import runpy, subprocess
@@ -104,7 +108,7 @@ def test_a_probe_starts_no_run_and_a_complete_run_is_followed_by_a_new_one(cli):
 
 @pytest.mark.heavy
 def test_a_fork_hands_its_agent_the_story_so_far(cli):
-    cli("run", TOY, "--model", "baseline:script", "--run-id", "parent", "--rule", "checkpoint_turns=1")
+    cli("run", TOY, "--model", "baseline:script", "--run-id", "parent", "--rule", "checkpoint_seconds=0.001")
     client = BareStdio(cli, TOY, "--agent", "tester", "--fork", "parent", "--turn", 3)
 
     story = client.call("briefing")
@@ -145,3 +149,30 @@ def test_the_sdks_client_wins_trek(cli, transport):
     card = cli.json("score", "copy")
     assert (card["won"], card["valid"], card["score"]) == (True, True, baseline["score"])
     cli("verify", "copy")
+
+
+@pytest.mark.heavy
+def test_the_printed_variables_lead_to_the_meter_whose_key_does_not_open_the_game(cli):
+    cli.env["LONGPLAY_AGENT_TOKEN"] = TOKEN
+    with ModelServer([Say("Dig.")]) as provider:
+        model = ["--model", "chat:stand-in", "--base-url", provider.base_url("chat"), "--price", "1,1"]
+        server = cli.start("mcp", *ToyRun(cli).words, *model, "--max-turns", 1, "--port", 0, "--json")
+        url, printed_token = address_of(server)
+        wait_for(lambda: "LONGPLAY_AGENT_MODEL" in server.err.read_text())
+        variables = dict(re.findall(r"export (\w+)=(\S+)", server.err.read_text()))
+        meter = {"base_url": variables["OPENAI_BASE_URL"], "api_key": variables["OPENAI_API_KEY"]}
+        with openai.OpenAI(**meter) as api:
+            reply = api.chat.completions.create(
+                model="stand-in", messages=[{"role": "user", "content": "Go."}]
+            )
+        assert httpx2.post(url, params={"token": meter["api_key"]}, trust_env=False).status_code == 401
+
+        async def play():
+            async with http_client(url) as client:
+                await client.call_tool("dig", {"reason": reply.choices[0].message.content})
+
+        asyncio.run(play())
+        card = cli.finish(server)
+
+    assert (card["valid"], card["requests"]) == (True, 1) and card["cost_usd"] > 0
+    assert printed_token == "$LONGPLAY_AGENT_TOKEN" and TOKEN not in server.err.read_text()

@@ -29,7 +29,8 @@ import asyncio, os, sys
 from mcp import Client, StdioServerParameters
 
 async def main():
-    async with Client(StdioServerParameters(command=sys.argv[1], args=sys.argv[2:], env=os.environ)) as client:
+    server = StdioServerParameters(command=sys.argv[1], args=sys.argv[2:], env=os.environ)
+    async with Client(server) as client:
         await client.call_tool("dig", {{"mark": "a"}})
         await client.call_tool("dig", {SLOW})
 

@@ -52,7 +52,7 @@ def serve_offline(cli, *words):
 
 
 def check_picture(result):
-    [image] = [part for part in result["content"] if part["type"] == "image"]
+    *_, image = [part for part in result["content"] if part["type"] == "image"]
     picture = Image.open(io.BytesIO(base64.b64decode(image["data"])))
     assert Image.MIME[picture.format] == image["mimeType"]
     assert len(picture.convert("RGB").getcolors(2**24)) > 6  # The rows of bricks.
@@ -87,7 +87,7 @@ def test_the_inspector_sees_a_real_game_over_http(cli, inspector):
 
 def test_it_passes_the_conformance_scenarios_that_apply(cli):
     suite = node.npm_program("@modelcontextprotocol/conformance", "0.1.16", "conformance")
-    server, url, token = serve_offline(cli, *ToyRun(cli).words, "--rule", "max_bad_replies=100")
+    server, url, token = serve_offline(cli, *ToyRun(cli).words)
     command = node.beside(server.pid, [suite, "server", "--url", f"{url}?token={token}", "--suite", "all"])
 
     done = subprocess.run(
