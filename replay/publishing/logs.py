@@ -12,7 +12,9 @@ from msgspec.structs import replace
 from longplay.broker.blobs import name_of
 from longplay.broker.source import Source
 from longplay.projections.context import Context
+from longplay.projections.metered import MeteredBodies
 from longplay.replay import export
+from longplay.replay.publishing import request_parts
 from longplay.replay.publishing.manifest import PublishedRun
 from longplay.replay.publishing.scrubber import BlockedError, Scrubber, has_word, is_loopback
 from longplay.replay.verify import verify
@@ -41,7 +43,8 @@ async def survey(sources: Sequence[Source], machines: Iterable[str]) -> tuple[se
                 if isinstance(data, events.RunStarted):
                     hosts.update(urlsplit(model.base_url or "").hostname or "" for model in data.models)
                     variables.update(model.api_key_env for model in data.models if model.api_key_env)
-                    words.update(model.name for model in data.models if model.provider != "command")
+                    named = (model.metered or model for model in data.models)
+                    words.update(model.name for model in named if model.provider not in ("command", "agent"))
                     words.add(msgspec.json.encode([data.game, data.scenario, data.opening]).decode())
     hosts = {host.lower() for host in hosts if host and not is_loopback(host)} - _PROVIDERS
     names = (host for host in hosts if not re.search("[.:]", host))
@@ -66,7 +69,7 @@ class _Scrubbed(Source):
     def __init__(self, source: Source, scrubber: Scrubber, result: PublishedRun) -> None:
         self.run, self.result = source.run, result
         self._source, self._scrubber = source, scrubber
-        self._context, self._epochs = Context(), EpochFilter()
+        self._context, self._bodies, self._epochs = Context(), MeteredBodies(), EpochFilter()
         self._tainted: dict[Blob, bool] = {}
 
     async def raw_batches(
@@ -81,7 +84,7 @@ class _Scrubbed(Source):
     async def _clean(self, event: envelope.Event) -> envelope.Event:
         place = f"run {self.run}, event {event.id} ({event.kind})"
         data = msgspec.json.decode(event.raw)
-        clean = self._scrubber.value(data, place, "data")
+        clean = self._scrubbed(event, data, place)
         if isinstance(event.data, events.RunStarted | events.RunResumed) and event.data.host:
             clean["host"] = self._scrubber.alias(event.data.host)
         for blob in event.blobs():
@@ -95,13 +98,23 @@ class _Scrubbed(Source):
         except envelope.MalformedError:
             raise _broken(f"scrubbing breaks {place}.") from None
 
+    def _scrubbed(self, event: envelope.Event, data: dict[str, Any], place: str) -> Any:
+        if not (isinstance(event.data, events.ModelRequested) and event.data.metered):
+            return self._scrubber.value(data, place, "data")
+        clean = self._scrubber.value(data | {"metered": data["metered"] | {"parts": []}}, place, "data")
+        clean["metered"]["parts"] = [
+            request_parts.scrubbed(part, self._scrubber, place, f"data.metered.parts[{at}]")
+            for at, part in enumerate(data["metered"].get("parts", ()))
+        ]
+        return clean
+
     async def _is_tainted(self, blob: Blob, event: envelope.Event, place: str) -> bool:
         """Whether a blob must be withheld. A picture cannot be, so it blocks the bundle."""
         if blob not in self._tainted:
             self._tainted[blob] = self._scrubber.taints(await self.blob(blob), f"{place}, in its file")
             if self._tainted[blob]:
                 self.result.withheld_files += 1
-        if self._tainted[blob] and (export.pictures(event) or isinstance(event.data, events.FootageRecorded)):
+        if self._tainted[blob] and _is_picture(blob, event):
             raise BlockedError(
                 f"Nothing was written: the metadata of the picture of {place} holds a secret, a host name or "
                 "a home path, and cannot be scrubbed. To publish it so, add --keep with a part of that text."
@@ -112,13 +125,20 @@ class _Scrubbed(Source):
         """The event, with a new hash if it is a request whose context was scrubbed."""
         if self._epochs.admits(event) and self.result.verified:
             self._context.apply(event)
-            if isinstance(event.data, events.ModelRequested) and self.result.scrubbed_events:
-                digest = self._context.request_of(event.data).digest()
-                if digest != event.data.hash:
+            self._bodies.apply(event.data)
+            if isinstance(asked := event.data, events.ModelRequested) and self.result.scrubbed_events:
+                metered = asked.metered
+                digest = self._bodies.digest(metered) if metered else self._context.request_of(asked).digest()
+                if digest != asked.hash:
                     self.result.resealed_requests += 1
                     data = msgspec.json.decode(event.raw)
                     return _with_data(event, data | {"hash": digest, "resealed": True})
         return event
+
+
+def _is_picture(blob: Blob, event: envelope.Event) -> bool:
+    is_footage = isinstance(event.data, events.FootageRecorded)
+    return is_footage or any(picture.blob == blob for picture in export.pictures(event))
 
 
 def _broken(problem: str) -> LongplayError:

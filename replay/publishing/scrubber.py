@@ -16,7 +16,7 @@ _REDACTED = "(secret)"
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=[0-9\[]m))"
 _END = r"(?![A-Za-z0-9])"
 _OPAQUE = r"(?<![\w+/-])[\w+/-]{512,}"  # Base64, such as encrypted reasoning, holds short words by chance.
-_CREDENTIAL = r"api[_-]?key|(?:access|auth)[_-]?token|secret|password|authorization"
+_CREDENTIAL = r"api[_-]?key|(?:access|auth|authorization)[_-]?token|secret|password|authorization"
 _SECRETS = {
     "an API key": r"sk-[\w-]{20,}|AIza[\w-]{35}|(?:gsk_|xai-)[A-Za-z0-9]{40,}|A[KS]IA[A-Z0-9]{16}\b",
     "an access token": r"(?:hf|gh[pousr])_[A-Za-z0-9]{30,}|github_pat_\w{30,}|xox[abprs]-[\w-]{20,}"
@@ -38,6 +38,7 @@ _PRIVATE_NAME = r"(?:[a-z0-9-]{1,63}\.){1,6}(?:local|lan|internal|localdomain|ho
 _HOME = (
     r"(?:(?:/var)?/home|/Users)/\w[\w.@-]*"
     r"|[A-Za-z]:\\+(?:Users|home)\\+(?:[\w. '-]{1,40}(?=\\)|[\w.-]+)"
+    r"|(?<=/)-(?:home|Users)-\w+"  # Claude Code names a project's folder after its path.
     rf"|{_START}/root(?![\w.-])"
 )
 _SHORTEST_IN_BINARY = 8  # Random bytes hold shorter names by chance.

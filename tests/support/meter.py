@@ -5,11 +5,14 @@ import contextlib
 import dataclasses
 
 import httpx2
+import pytest
+from starlette.routing import Route
 
 from longplay.broker.system import network
 from longplay.ops.outside.endpoint import serving
 from longplay.ops.outside.meter_server import meter_environment, meter_routes
 from longplay.schemas.events import RunFinished
+from stand_ins.model_server import ModelServer
 from support.outside import play_outside, session_of
 
 KEY = "the-meters-own-key"
@@ -42,12 +45,32 @@ async def meter_of(stage):
                 yield Metered(stage, session, environment, http)
 
 
-def play_metered(address, folder, agent, script=(), provider="chat", **flags):
-    """Plays `await agent(metered)`, and then stops the run if it has not ended."""
+def play_metered(address, folder, agent, script=(), provider="chat", upstream=None, **flags):
+    """Plays `await agent(metered)`, and then stops the run if it has not ended.
+
+    With `upstream`, that function of a request answers as the provider, in place of the stand-in server.
+    """
 
     async def play(stage):
-        async with meter_of(stage) as metered:
+        routes = [Route("/{path:path}", upstream, methods=["GET", "POST"])] if upstream else None
+        async with (
+            serving(listener, routes) if routes else contextlib.nullcontext(),
+            meter_of(stage) as metered,
+        ):
             await agent(metered)
             await metered.session.stop(RunFinished("agent_left"))
 
-    return play_outside(address, folder, play, script, provider, **flags)
+    with network.listen() as listener, pytest.MonkeyPatch.context() as patch:
+        for name, key in ModelServer.environment.items():
+            patch.setenv(name, key)
+        if upstream:
+            path = "" if provider in ("anthropic", "ollama") else "/v1"
+            flags["base_url"] = f"http://127.0.0.1:{listener.getsockname()[1]}{path}"
+        return play_outside(
+            address,
+            folder,
+            play,
+            script,
+            "chat" if upstream else provider,
+            **{"agent_model": f"{provider}:stand-in"} | flags,
+        )

@@ -31,13 +31,13 @@ class Endpoint:
     key_variable: str | None
     sdk: str = "openai"
     official: bool = False  # The SDK's maker runs the API, and may get its settings from the environment.
-    key: str = field(default="", repr=False)  # Set by `check`.
+    key: str = field(default="", repr=False)  # Set by the first `check`.
     _connection: "ApiConnection | None" = None
 
     def check(self) -> None:
         """Raises UsageError, naming the fix, if no request could be sent."""
         self.base_url()
-        self.key = self._read_key()
+        self.key = self.key or self._read_key()
         lenient_json.check_extra_body(self.settings.extra_body)
 
     def base_url(self) -> str:

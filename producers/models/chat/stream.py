@@ -23,8 +23,10 @@ class ChatAssembler(Assembler):
         self._usage: Body = {}
         self._finish: Any = None
         self._error: Any = None
+        self._tier: Any = None
 
     def add(self, event: Any) -> None:
+        self._tier = dig(event, "service_tier") or self._tier
         choices = [choice for choice in _listed(dig(event, "choices")) if not dig(choice, "index")]
         choice = dig(choices, 0)
         # Moonshot puts the usage in the choice, and Groq in a field of its own.
@@ -46,7 +48,7 @@ class ChatAssembler(Assembler):
             tool_calls=[call.whole() for call in self._calls],
         )
         choice = {"message": joined(message), "finish_reason": self._finish}
-        return present(choices=[choice], usage=self._usage, error=self._error)
+        return present(choices=[choice], usage=self._usage, error=self._error, service_tier=self._tier)
 
     def _add_delta(self, delta: Body) -> None:
         for name in _TEXT_FIELDS:

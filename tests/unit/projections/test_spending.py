@@ -69,3 +69,17 @@ def test_with_no_price_the_first_bill_bounds_the_requests_before_it():
 
     assert (found.known, found.blind) == (True, False)
     assert found.total == pytest.approx(0.01 + 10_000 * 0.01 / 2000 + 1000 * 0.01 / 500)
+
+
+def test_metered_requests_are_open_side_by_side_each_at_its_own_worst_case():
+    agent = replace(PRICED, name="agent:", agent_model="chat:a")
+    found = spending(agent, events.RunResumed(max_cost=5))
+    for name, most in (("a", 1), ("b", 2), ("c", 4)):
+        assert found.has_room
+        found.apply(replace(ASKED, purpose="metered", metered=events.MeteredRequest(most_usd=most)), name)
+    assert (found.settled, found.total, found.has_room) == (0, 7, False)
+    found.apply(replace(replied(cost=0.5), request="c"), "")
+    found.apply(replace(failed("cut"), request="a"), "")
+    assert (found.settled, found.total, found.has_room, found.known) == (1.5, 3.5, True, True)
+    found.apply(replace(ASKED, purpose="metered", metered=events.MeteredRequest()), "with no price")
+    assert (found.has_room, found.known) == (False, False)

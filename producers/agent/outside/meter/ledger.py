@@ -82,13 +82,20 @@ class Ledger:
         return self._state.spending.has_room
 
     async def _until_changed(self) -> None:
-        def has_ended() -> object:
-            return self._state.finished or self._state.stop
+        """Waits until a request that could not be opened has a new chance, or must be refused."""
+        state = self._state
 
-        if not self._in_play.is_set():
-            await first(self._in_play.wait(), self._log.until(has_ended))
+        def has_ended() -> object:
+            return state.finished or state.stop
+
+        def is_decided() -> object:
+            is_spent = turn_rules.cost_ending(state, state.max_cost)
+            return is_spent or state.spending.has_room or self._own.isdisjoint(state.spending.open)
+
+        if self._in_play.is_set():
+            await self._log.until(lambda: has_ended() or is_decided())
         else:
-            await self._log.until(lambda: has_ended() or self._state.spending.has_room or not self._own)
+            await first(self._in_play.wait(), self._log.until(has_ended))
 
     async def _record(self, request: BilledRequest) -> tuple[str, int]:
         log = self._log

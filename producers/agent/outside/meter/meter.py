@@ -22,7 +22,7 @@ from longplay.producers.models.api import stream
 from longplay.producers.models.api.provider import ApiProvider
 from longplay.producers.models.provider import ProviderError
 from longplay.schemas import events
-from longplay.schemas.errors import LongplayError
+from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.model import Reply
 from longplay.schemas.text import encodable
 
@@ -183,6 +183,8 @@ async def metering(log: AgentLog) -> AsyncIterator[Meter | None]:
         return
     provider = registry.provider_for(model)
     assert isinstance(provider, ApiProvider)
+    with contextlib.suppress(UsageError):  # It comes again with a request, and then ends the run.
+        provider.check()  # This reads the key now: an agent in this process may put the meter's in its place.
     async with Meter(log, provider).running() as meter:
         yield meter
 

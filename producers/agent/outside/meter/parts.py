@@ -172,7 +172,7 @@ def _groups(numbers: Sequence[int]) -> Iterator[tuple[int, ...]]:
     """The numbers in groups. Its own last two say where a group ends, so a change alters few groups."""
     start = 0
     for at in range(1, len(numbers)):
-        mixed = (numbers[at - 1] * 0x85EBCA6B + numbers[at]) * 0x9E3779B1 >> 16
+        mixed = hashlib.blake2b(b"%d %d" % (numbers[at - 1], numbers[at]), digest_size=1).digest()[0]
         if (at > start and mixed % _USUAL_GROUP == 0) or at + 1 - start == _LARGEST_GROUP:
             yield tuple(numbers[start : at + 1])
             start = at + 1

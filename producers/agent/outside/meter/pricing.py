@@ -153,8 +153,9 @@ def _kind_of(tool: Any) -> str:
 
 
 def _steps(response: Any) -> list[Any]:
-    """The counts of each step that is billed. Anthropic leaves a compaction out of a response's own."""
-    steps = [step for step in list_at(response, "usage", "iterations") if dig(step, "type") != "message"]
+    """The counts of each step that is billed. Anthropic leaves some steps out of a response's own."""
+    iterations = list_at(response, "usage", "iterations")
+    steps = [step for step in iterations if dig(step, "type") in ("compaction", "advisor_message")]
     counts = dig(response, "usage")
     only_compacted = steps and not any(dig(counts, name) for name in ("input_tokens", "output_tokens"))
     return steps if only_compacted else [counts, *steps]

@@ -44,17 +44,15 @@ async def chat(stream):
 def test_an_sdk_is_answered_and_each_request_is_logged_and_priced(
     broker, tmp_path, monkeypatch, provider, ask
 ):
-    for name, key in ModelServer.environment.items():
-        monkeypatch.setenv(name, key)
     bodies = []
 
     async def agent(metered):
-        await metered.http.get("/models")  # The meter has now read the real key.
-        for name, value in metered.environment.items():
-            monkeypatch.setenv(name, value)
-        for stream in (False, True):
-            assert await ask(stream) == "Go north."
-            await metered.session.play(turn("observe"))
+        with monkeypatch.context() as patch:
+            for name, value in metered.environment.items():
+                patch.setenv(name, value)
+            for stream in (False, True):
+                assert await ask(stream) == "Go north."
+                await metered.session.play(turn("observe"))
         source = LoggedRun(metered.stage.log, metered.stage.run)
         bodies.extend([await body_of_turn(source, 1), await body_of_turn(source, 2)])
 
