@@ -42,6 +42,12 @@ def arrival(started: bool, via: Sequence[Transport]) -> str:
     return f"connected through {' and '.join(_TRANSPORTS[one] for one in via)}" if via else "never connected"
 
 
+def joining(confinement: Confinement, started: bool, is_first: bool) -> str:
+    """A sentence on an agent's joining its run."""
+    verb = "was started" if started else "joined"
+    return f"The agent {verb}{'' if is_first else ' again'}, {confined(confinement)}."
+
+
 def set_up(agent: OutsideAgent) -> str:
     """What may tell apart two agents of one name."""
     command = f", command {agent.command}" if agent.command else ""

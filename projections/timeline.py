@@ -237,14 +237,6 @@ def _span(ms: int) -> str:
     return f"{minutes} min" if minutes else f"{seconds} s"
 
 
-def _joining(before: ScorecardFold, joined: events.AgentJoined) -> tuple[str, bool]:
-    """The words of an agent's joining, and whether it is trouble."""
-    confined, agent = agent_formatting.confined(joined.confinement), before.outside
-    if not (agent and agent.joins):
-        return f"The agent joined, {confined}.", False
-    return f"The agent {'was started' if agent.started else 'joined'} again, {confined}.", agent.started
-
-
 def _mark(before: Timeline, event: Event) -> Mark | None:
     turn = before.turn.number
     match event.data:
@@ -266,8 +258,9 @@ def _mark(before: Timeline, event: Event) -> Mark | None:
             text, trouble = "The oldest turns left the context.", False
         case events.ContextLimited() as limited:
             text, trouble = formatting.limited(limited), True
-        case events.AgentJoined() as joined:
-            text, trouble = _joining(before.scorecard, joined)
+        case events.AgentJoined(confinement=confinement) if agent := before.scorecard.outside:
+            text = agent_formatting.joining(confinement, agent.started, is_first=not agent.joins)
+            trouble = agent.started and agent.joins > 0
         case events.AgentLeft(reason=reason, answered=answered) if not before.scorecard.finished:
             text, trouble = f"The agent left. {reason}", not answered
         case events.StopRequested(reason=reason):

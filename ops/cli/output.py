@@ -110,6 +110,8 @@ def _results(card: Scorecard) -> dict[str, str]:
             f"{number(card.tokens.input)} input, {number(card.tokens.cache_read)} cache read, "
             f"{number(card.tokens.cache_write)} cache write, {number(card.tokens.output)} output"
         )
+        if card.unpriced_requests and None not in (card.cost_usd, card.tokens.input):
+            rows["Tokens"] = f"at least {rows['Tokens']}"  # A request was cut off before its count came.
         rows["Cost"] = cost(card)
     return rows
 

@@ -118,8 +118,8 @@ def _line(event: Event, run: ScorecardFold, open_calls: dict[str, events.ToolCal
             return f"  {one_line(reason, 200)}", "italic"
         case events.AgentNoted(text=text):
             return f"  Note: {one_line(text, 200)}", "italic"
-        case events.AgentJoined(confinement=confinement):
-            return f"The agent joined, {agent_formatting.confined(confinement)}.", "dim"
+        case events.AgentJoined(confinement=confinement) if agent := run.outside:
+            return agent_formatting.joining(confinement, agent.started, is_first=agent.joins == 1), "dim"
         case events.ToolCalled() as call if call.by in ("model", "executor"):
             open_calls[call.call_id] = call
         case events.ToolFinished() as result if result.call_id in open_calls:

@@ -58,7 +58,7 @@ async def gather(
             found.append(history)
         else:
             left_out[history] += 1
-    return _describe(found, left_out, stats), found
+    return describe(found, left_out, stats), found
 
 
 def in_words(left_out: Mapping[str, int]) -> str:
@@ -70,7 +70,7 @@ def _player(card: Scorecard) -> str:
     return f"{card.model} ({set_up(card.agent)})" if card.agent else card.model
 
 
-def _describe(found: list[RunHistory], left_out: Counter[str], stats: Sequence[str]) -> OddsData:
+def describe(found: list[RunHistory], left_out: Counter[str], stats: Sequence[str]) -> OddsData:
     """Sums the runs up. Raises unless they are all of one game and one idea of a win."""
     if not found:
         raise UsageError(

@@ -19,6 +19,7 @@ TABLES = {
     "turns": ("a turn: the model's words, its cost, and the game's stats", "run, turn"),
     "requests": ("a request to a model, failed ones included", 'run, "at", id'),
     "tool_calls": ("a call by the model, with its result", 'run, "at", call_id'),
+    "notes": ("a note of an outside agent", "run, seq"),
     "samples": ("a look at the game by its reader", "run, seq"),
     "watchdogs": ("a watchdog that tripped or cleared", "run, seq"),
     "images": ("a screenshot: its run, its call, and its file in `images/`", "run, seq"),

@@ -48,9 +48,12 @@ function cost({ card, max_cost: cap }) {
   return tile("Cost", format.cost(card.cost_usd, [card]), detail, { share });
 }
 
-function tokens({ input, cache_read: read, cache_write: written, output }) {
+/** The tokens, which leave out those of a request that was cut off before its count came. */
+function tokens({ tokens: used, cost_usd: usd, unpriced_requests: unpriced }) {
+  const { input, cache_read: read, cache_write: written, output } = used;
   if (input === null) return "tokens unknown";
-  return `${format.compact(input + read + written)} in, ${format.compact(output)} out`;
+  const bound = usd !== null && unpriced > 0 ? "≥ " : "";
+  return `${bound}${format.compact(input + read + written)} in, ${format.compact(output)} out`;
 }
 
 function watchdogs({ moment: { card, trips }, live: { sample } }) {
@@ -70,7 +73,7 @@ export function tiles(viewer) {
     budget(viewer),
     tile("Turns", format.number(card.turns), format.count(card.tool_calls, "tool call")),
     cost(viewer.moment),
-    tile("Cache share", format.percent(card.cache_share), tokens(card.tokens)),
+    tile("Cache share", format.percent(card.cache_share), tokens(card)),
     watchdogs(viewer),
   );
 }

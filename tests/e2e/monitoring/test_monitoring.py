@@ -18,6 +18,7 @@ from pathlib import Path
 import pytest
 import yaml
 
+import longplay
 from longplay.broker.connection import Address
 from longplay.broker.log import connect
 from longplay.broker.server.embedded import find_server
@@ -146,6 +147,8 @@ def test_prometheus_scrapes_a_real_run_and_every_panel_has_data(cli, stack):
         assert [rule["name"] for rule in rules if rule["health"] == "err"] == []
         used = {name for rule in rules for name in re.findall(r"longplay_\w+", rule["query"])}
         assert used <= set(api("label/__name__/values"))
+        with longplay.play(TOY, agent="mine", home=cli.home, quiet=True):
+            wait_for(lambda: value("longplay_run_agent_joins_total") == [1])
         with urllib.request.urlopen(urllib.parse.urljoin(url, "/metrics")) as reply:
             page = reply.read().decode()
     check("promtool", "check", "metrics", input=page)

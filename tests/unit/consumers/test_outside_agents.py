@@ -130,6 +130,8 @@ def test_the_printed_scorecard_says_how_the_agent_was_set_up(capsys):
     requests = asked(1), answered(1), asked(1, "chat:small", ("Bash", "a\x1bb")), answered(1)
     seen = printed(*turn(1, "", *requests), command="play", confinement="sandbox")
     assert (seen["Other models"], seen["Other tools"], seen["Cost"]) == ("chat:small", "Bash, a?b", "$0.5000")
+    assert seen["Tokens"].startswith("200 input")
+    assert printed(*PART_PRICED)["Tokens"].startswith("at least 100 input")
     assert seen["Agent"].startswith("an outside agent, started by Longplay (command ")
 
 
@@ -141,7 +143,7 @@ def test_joining_leaving_and_restarts_are_marks():
         timeline.apply(event)
         outline.extend(event, timeline)
     assert list(map(msgspec.structs.astuple, outline.marks)) == [
-        (0, "The agent joined, in a sandbox.", False),
+        (0, "The agent was started, in a sandbox.", False),
         (2, "The agent left. It ended with code 3.", True),
         (2, "The agent was started again, not confined.", True),
     ]

@@ -26,6 +26,8 @@ def test_a_back_test_counts_cuts_and_savings():
     assert (patient.wins_cut, patient.losses_cut, patient.time_saved) == ([], 1, 50)
     unpriced = forecast("unpriced", False, [0.1] * 3, cost_usd=None)
     assert backtest([*forecasts, unpriced], Cutoff(0.3, 10, 0)).usd_saved is None
+    partly_priced = forecast("partly", False, [0.1] * 3, unpriced_requests=1)
+    assert backtest([*forecasts, partly_priced], Cutoff(0.3, 10, 0)).usd_saved is None
 
 
 def test_a_back_test_counts_only_the_time_that_a_fork_played():
