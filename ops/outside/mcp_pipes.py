@@ -21,6 +21,7 @@ class Pipes:
         self._input, self._output = os.fdopen(os.dup(0), "rb"), os.dup(1)
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         os.dup2(2, 1)
+        self.has_written = asyncio.Event()
 
     async def __aiter__(self) -> AsyncIterator[str]:
         while line := await _in_thread(self._input.readline):
@@ -31,6 +32,7 @@ class Pipes:
         with contextlib.suppress(OSError):  # The client has gone, which the end of its input shows.
             while data:
                 data = data[await _in_thread(os.write, self._output, data) :]
+        self.has_written.set()
 
     async def flush(self) -> None:
         """Nothing is buffered."""

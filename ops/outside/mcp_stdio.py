@@ -23,6 +23,7 @@ from longplay.ops.outside import opening
 from longplay.ops.outside.connected import connected
 from longplay.ops.outside.mcp_pipes import Pipes
 from longplay.ops.outside.opening import Opening
+from longplay.ops.process.output import write
 from longplay.ops.run.playing import Caller
 from longplay.ops.run.resume import obstacle
 from longplay.producers.agent.outside.mcp.server import Context, game_server
@@ -31,6 +32,7 @@ from longplay.projections.scorecard import Scorecard
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import LongplayError, UsageError
 
+_HELLO_SECONDS = 3  # For a client's first request. A person at a terminal sends none.
 _TELLING_SECONDS = 2  # For a client to ask for the tools, and so learn of a mistake in the set-up.
 _CLOSING_SECONDS = 90  # For the last server of a run to save its game.
 
@@ -41,6 +43,9 @@ async def play(caller: Caller, wanted: Opening) -> Scorecard | None:
         client = _Stdio()
         serving = asyncio.create_task(first(client.serve(), interrupted.wait()))
         try:
+            with contextlib.suppress(TimeoutError):  # Starting a broker or loading a game blocks this loop.
+                async with asyncio.timeout(_HELLO_SECONDS):
+                    await first(client.pipes.has_written.wait(), asyncio.wait([serving]))
             return await _play(caller, wanted, client, serving)
         except LongplayError as error:  # Clients hide standard error, so it is an answer too.
             client.fail(error)
@@ -71,7 +76,9 @@ async def _play(
             return None
         async with _alone(home, name):
             wanted = dataclasses.replace(wanted, run=wanted.run or await _numbered(home, log, name))
-            async with connected(home, log, wanted, never, caller.show_progress) as session:
+            # No progress is shown: a client that does not read standard error would stall the run.
+            async with connected(home, log, wanted, never, None) as session:
+                write(f"Serving run {session.task.run} over stdio.\n")
                 client.begin(session)
                 await first(asyncio.wait([serving]), session.until_done())
         await asyncio.wait([serving])  # Each further call is told how the run has ended.
@@ -82,7 +89,7 @@ class _Stdio:
     """The server's `Transport`. Its run begins with the first request that needs the game."""
 
     def __init__(self) -> None:
-        self._pipes: Any = Pipes()  # The SDK asks for AnyIO's files, and uses only what these have.
+        self.pipes: Any = Pipes()  # The SDK asks for AnyIO's files, and uses only what these have.
         self._name = secrets.token_hex(8)
         self._outcome: AgentSession | LongplayError | None = None
         self._is_decided = asyncio.Event()
@@ -90,7 +97,7 @@ class _Stdio:
 
     async def serve(self) -> None:
         server = game_server(self)
-        async with stdio_server(self._pipes, self._pipes) as (reading, writing):
+        async with stdio_server(self.pipes, self.pipes) as (reading, writing):
             await server.run(reading, writing, server.create_initialization_options())
 
     def begin(self, session: AgentSession) -> None:

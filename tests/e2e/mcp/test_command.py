@@ -14,9 +14,11 @@ from stand_ins.model_server import ModelServer, Say
 from support.cli import PROGRAM, TOY, wait_for
 from support.mcp_clients import MODERN, TOKEN, BareStdio, ToyRun, address_of, http_client, text_of
 
-NOISY_GAME = """
-import runpy, subprocess
+SLOW_AND_NOISY_GAME = """
+import os, runpy, subprocess, time
 
+while not os.path.exists("may-load"):
+    time.sleep(0.01)
 print("Noise from the game's file.", flush=True)
 subprocess.run(["echo", "Noise from a child."])
 GAME = runpy.run_path({toy!r})["GAME"]
@@ -26,10 +28,11 @@ GAME = runpy.run_path({toy!r})["GAME"]
 def test_over_stdio_the_same_command_goes_on_after_a_hang_up(cli):
     toy = ToyRun(cli, "--max-turns", 4)
     toy.words[0] = cli.folder / "noisy.py"
-    toy.words[0].write_text(NOISY_GAME.format(toy=TOY))
+    toy.words[0].write_text(SLOW_AND_NOISY_GAME.format(toy=TOY))
 
     first = BareStdio(cli, *toy.words)
     assert "`briefing`" in first.hello["instructions"]
+    (cli.folder / "may-load").touch()
     together = [first.begin("dig", mark=mark) for mark in "abc"]
     run = first.answer(together[-1])["_meta"]["longplay/run"]
     first.process.kill()  # As clients do, and this one starts it again at once.

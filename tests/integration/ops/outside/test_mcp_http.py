@@ -165,6 +165,26 @@ def test_a_long_call_reports_progress_and_one_that_timed_out_is_played_once(over
     over_http(agent)
 
 
+def test_a_call_reports_progress_while_its_game_is_restored(over_http, monkeypatch):
+    monkeypatch.setattr(server, "PROGRESS_SECONDS", 0.02)
+
+    async def agent(stage, session, url):
+        reports = []
+
+        async def report(progress, total, message):
+            reports.append(message)
+
+        async with http_client(url) as client:
+            await client.call_tool("observe")
+            await stage.kill("host")
+            waiting = asyncio.create_task(client.call_tool("dig", progress_callback=report))
+            await until(lambda: len(reports) > 2)
+            stage.begin("host")
+            assert (await waiting).content[-1].text.startswith("Turn ")
+
+    over_http(agent)
+
+
 def test_keys_and_call_ids_tell_a_retry_from_the_same_move_again(over_http):
     async def agent(stage, session, url):
         async def repeats(client, mark, **how):
