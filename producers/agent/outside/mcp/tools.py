@@ -48,7 +48,7 @@ class Tools:
         whole = self._single(name, arguments)
         entries = _entries_of(arguments)
         if entries is None:
-            shape = '{"calls": [{"tool": NAME, "arguments": {...}}, ...]}'
+            shape = '{"calls": [{"tool": NAME, "arguments": JSON}, ...]}'
             return whole._replace(hint=f"The arguments of {name} were malformed. Send {shape}.")
         parts = [self._single(entry["tool"], entry.get("arguments")) for entry in entries]
         reasons = [whole.reason]
@@ -59,6 +59,8 @@ class Tools:
     def _single(self, name: str, arguments: object) -> Turn:
         if arguments is None:
             arguments = {}
+        if isinstance(arguments, str):
+            arguments = _object_in(arguments)
         if not isinstance(arguments, dict):
             return Turn([(name, _as_text(arguments))], "")
         rest = dict(arguments)
@@ -79,7 +81,8 @@ class Tools:
             "Any call that is sent by itself is a turn of its own."
         )
         tool = {"type": "string", "enum": list(self._of_game)}
-        arguments = {"type": "object", "description": "As for that tool.", "additionalProperties": True}
+        # Some providers refuse an object that lists no properties. One is accepted here all the same.
+        arguments = {"type": "string", "description": "That tool's arguments, as a JSON object."}
         calls = {"type": "array", "items": _object({"tool": tool, "arguments": arguments}, "tool")}
         return ToolSpec(self.batch, description, _object({"calls": calls, "reason": _REASON}, "calls"))
 
@@ -91,7 +94,7 @@ def _unused(name: str, taken: Container[str]) -> str:
 
 
 def _object(properties: dict[str, Any], *required: str) -> dict[str, Any]:
-    schema = {"type": "object", "properties": properties, "additionalProperties": False}
+    schema = {"type": "object", "properties": properties}
     return schema | {"required": list(required)} if required else schema
 
 
@@ -107,6 +110,15 @@ def _is_entry(entry: object) -> bool:
     if not (isinstance(entry, dict) and entry.keys() <= {"tool", "arguments", "reason"}):
         return False
     return isinstance(entry.get("tool"), str)
+
+
+def _object_in(text: str) -> dict[str, Any] | str:
+    """The JSON object in a text, or else the text."""
+    try:
+        value = json.loads(text)
+    except (ValueError, RecursionError):
+        return text
+    return value if isinstance(value, dict) else text
 
 
 def _as_text(value: object) -> str:

@@ -6,6 +6,7 @@ from longplay.producers.agent.outside.mcp.pages import pages_of
 from longplay.producers.agent.outside.mcp.tools import Tools
 from longplay.schemas.game import ToolSpec
 from longplay.schemas.outside import Briefing, Task
+from stand_ins.model_server import tool_schema
 
 
 def tool(name, *arguments):
@@ -32,16 +33,23 @@ def test_a_games_own_names_and_arguments_keep_their_meaning():
     assert tools.turn_of("batch", {"calls": 2}) == ([("batch", '{"calls": 2}')], "", "")
 
 
+def test_every_provider_accepts_the_schemas():
+    specs = Tools(task(tool("dig", "deep"), tool("rest"))).specs
+
+    assert [problem for spec in specs for problem in tool_schema.problems(spec.parameters)] == []
+
+
 def test_a_batch_keeps_every_reason_and_passes_none_to_the_game():
     calls = [
-        {"tool": "dig", "arguments": {"deep": 1, "reason": "Gold."}},
+        {"tool": "dig", "arguments": '{"deep": 1, "reason": "Gold."}'},
+        {"tool": "dig", "arguments": {"deep": 2}},
         {"tool": "dig", "reason": ["More."]},
         {"tool": "dig", "arguments": "{oops"},
     ]
 
     turn = Tools(task(tool("dig", "deep"))).turn_of("batch", {"calls": calls, "reason": "A plan."})
 
-    assert turn.calls == [("dig", '{"deep": 1}'), ("dig", "{}"), ("dig", "{oops")]
+    assert turn.calls == [("dig", '{"deep": 1}'), ("dig", '{"deep": 2}'), ("dig", "{}"), ("dig", "{oops")]
     assert turn.reason == 'A plan.\nGold.\n["More."]'
 
 
