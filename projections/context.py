@@ -10,7 +10,7 @@ import msgspec
 from msgspec import field
 from msgspec.structs import replace
 
-from longplay.projections import fixed_messages, tokens
+from longplay.projections import agent_story, fixed_messages, tokens
 from longplay.projections.capacity import Capacity, ContextLimit, PromptSize
 from longplay.projections.fold import Projection
 from longplay.projections.history import Entry, History, Incoming, rebased
@@ -27,8 +27,6 @@ RENDERER = 2  # From 2 on, no picture or observation is repeated, and a clipped 
 BRANCHED = "refused: The game was branched before this call."  # In a fork, for what was left of a turn.
 WAIT_STOPPED = "The wait ended early. The run was stopped."  # The remedy in such a wait's result.
 PREPARATION_SHARE = 0.1  # Of the budget, for the pinned reply.
-_STORY_MESSAGES = 600
-_STORY_CUT = "Earlier turns are left out."
 _FADING = 0.98  # With each request, of the largest scale that was seen.
 _LARGEST_SCALE = 4  # No tokenizer is so far off. A report beyond it is wrong.
 
@@ -54,7 +52,7 @@ class Context(Projection):
     unanswered: list[Call] = []  # The last reply's calls that have no result yet.
     callers: dict[str, str] = {}  # Who made each open call.
     notices: list[str] = []
-    notes: list[str] = []  # An outside agent's, which wait until no call is unanswered.
+    notes: agent_story.WaitingNotes = field(default_factory=agent_story.WaitingNotes)
     asked: events.ModelRequested | None = None
     scale: float = 1  # The server's last sound count, over our estimate of that request.
     growth_scale: float = 1  # The same for what recent requests added, which may be denser, as a map is.
@@ -75,9 +73,10 @@ class Context(Projection):
             case events.ModelRequested(purpose="metered") | events.ModelReplied(purpose="metered"):
                 pass  # An outside agent keeps its own context. This one is only its story.
             case events.AgentCalled() as called:
-                self._add_calls(called)
+                agent_story.add_calls(self.history, called, self.size() > self.rules.context.context_tokens)
+                self.unanswered = list(called.calls)
             case events.AgentNoted(text=text):
-                self.notes.append(f"Your note: {text}")
+                self.notes.add(text)
                 self._add_notes()
             case events.ModelRequested() as asked:
                 self.asked = asked
@@ -293,17 +292,9 @@ class Context(Projection):
         into.append(self.history.entry(message, unseen))
         self.unanswered = list(reply.calls)
 
-    def _add_calls(self, called: events.AgentCalled) -> None:
-        """Adds an outside agent's turn. No agent cuts this history, so its older half goes once full."""
-        limits = self.rules.context
-        if len(self.history.entries) > _STORY_MESSAGES or self.size() > limits.context_tokens:
-            self.history.cut("evict", self.history.exchanges() // 2, _STORY_CUT)
-        self.history.add(AssistantMessage(called.reason, called.calls))
-        self.unanswered = list(called.calls)
-
     def _add_notes(self) -> None:
-        while self.notes and not self.unanswered:
-            self.history.add(UserMessage(self.notes.pop(0)))
+        if not self.unanswered:
+            self.notes.move_to(self.history)
 
     def _add_result(self, result: events.ToolFinished) -> None:
         text = result_text(result, self.rules)
