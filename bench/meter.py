@@ -9,6 +9,8 @@ import time
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
+import psutil
+
 from bench.rig import HERE, Rig, Row, require
 from bench.turns import GAME
 
@@ -21,9 +23,12 @@ class _Provider(BaseHTTPRequestHandler):
 
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    server: "_Server"
 
     def do_POST(self) -> None:
         count = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["max_tokens"]
+        if count == 1:
+            self.server.note_short_request()
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
@@ -44,25 +49,41 @@ class _Provider(BaseHTTPRequestHandler):
         pass
 
 
+class _Server(ThreadingHTTPServer):
+    """The provider. It notes the memory of the meter's process, early and late among the short requests."""
+
+    def __init__(self) -> None:
+        super().__init__(("127.0.0.1", 0), _Provider)
+        self.megabytes: list[float] = []
+        self._requests = 0
+
+    def note_short_request(self) -> None:
+        self._requests += 1
+        if self._requests in (_REQUESTS // 10, _REQUESTS):
+            children = psutil.Process().children(recursive=True)
+            (role,) = (one for one in children if one.cmdline()[-2:] == ["agent", "m"])
+            self.megabytes.append(role.memory_info().rss / 1e6)
+
+
 def _played(rig: Rig, provider: str) -> Any:
     """The figures of `streaming_agent.py`, which asks the provider through the meter and directly."""
     with rig.home() as home:
-        result = rig.folder / "streams.json"
         counts = map(str, (_STREAMS * rig.repeats, _CHUNKS, _REQUESTS))
-        agent = [sys.executable, str(HERE / "streaming_agent.py"), str(result), provider, *counts]
+        agent = [sys.executable, str(HERE / "streaming_agent.py"), provider, *counts]
         model = ["--agent-model", "chat:bench", "--base-url", provider, "--price", "1,1"]
         home.longplay(
             "run", GAME, "-m", f"agent:{shlex.join(agent)}", *model, "--max-turns", 1, "--run-id", "m"
         )
+        printed = (home.folder / "agents" / "m" / "output.log").read_text(encoding="utf-8")
         checked = json.loads(home.longplay("verify", "m", "--json"))
     require(
         checked["ok"] and checked["requests"] == _STREAMS * rig.repeats + _REQUESTS, f"verify gave {checked}"
     )
-    return json.loads(result.read_text(encoding="utf-8"))
+    return json.loads(next(line for line in printed.splitlines() if line.startswith('{"metered"')))
 
 
 def measure(rig: Rig) -> list[Row]:
-    with ThreadingHTTPServer(("127.0.0.1", 0), _Provider) as server:
+    with _Server() as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         found = _played(rig, f"http://127.0.0.1:{server.server_port}/v1")
         server.shutdown()
@@ -71,7 +92,7 @@ def measure(rig: Rig) -> list[Row]:
         ours, direct = (1000 * statistics.median(found[side][name]) for side in ("metered", "direct"))
         return Row(measure, "ms", ours, "direct", direct, 1, slack_ms, note=note)
 
-    early, late = found["megabytes"]
+    early, late = server.megabytes
     return [
         row("The meter: time to the first chunk", "first", 25, "100 kB of history, which is logged first"),
         row(

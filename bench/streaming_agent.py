@@ -1,14 +1,11 @@
-"""An outside agent that times streams: `streaming_agent.py RESULT.json PROVIDER STREAMS CHUNKS REQUESTS`."""
+"""An outside agent that times streams: `streaming_agent.py PROVIDER STREAMS CHUNKS REQUESTS`."""
 
 import json
 import os
 import sys
 import time
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import httpx2
-import psutil
 
 import longplay
 
@@ -32,15 +29,7 @@ def _stream(client: httpx2.Client, url: str, number: int, chunks: int) -> tuple[
     return times[0][1] - began, [came - sent for sent, came in times[1:]]
 
 
-def _megabytes_of_server(url: str) -> float:
-    port = urlsplit(url).port
-    for process in psutil.Process().parents():
-        if any(one.laddr.port == port for one in process.net_connections()):
-            return process.memory_info().rss / 1e6
-    raise RuntimeError("No parent of this process serves the meter.")
-
-
-def main(result: str, provider: str, streams: int, chunks: int, requests: int) -> None:
+def main(provider: str, streams: int, chunks: int, requests: int) -> None:
     meter, headers = (
         os.environ["OPENAI_BASE_URL"],
         {"authorization": f"Bearer {os.environ['OPENAI_API_KEY']}"},
@@ -48,7 +37,6 @@ def main(result: str, provider: str, streams: int, chunks: int, requests: int) -
     found: dict[str, dict[str, list[float]]] = {
         side: {"first": [], "delays": []} for side in ("metered", "direct")
     }
-    megabytes = []
     with longplay.play() as game, httpx2.Client(headers=headers, trust_env=False, timeout=60) as client:
         time.sleep(_SETTLING_SECONDS)
         for number in range(streams):
@@ -58,11 +46,9 @@ def main(result: str, provider: str, streams: int, chunks: int, requests: int) -
                 found[side]["delays"] += delays
         for number in range(1, requests + 1):
             _stream(client, meter, streams + number, 1)
-            if number in (requests // 10, requests):
-                megabytes.append(_megabytes_of_server(meter))
-        Path(result).write_text(json.dumps({**found, "megabytes": megabytes}), encoding="utf-8")
+        print(json.dumps(found), flush=True)
         game.call("step", {"number": 0})
 
 
 if __name__ == "__main__":
-    main(sys.argv[1], sys.argv[2], *map(int, sys.argv[3:]))
+    main(sys.argv[1], *map(int, sys.argv[2:]))

@@ -4,13 +4,13 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 
+from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
+from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from longplay.producers.agent.outside.mcp.server import Context, game_server
 from longplay.producers.agent.outside.session import AgentSession
-from mcp.server.streamable_http import MCP_SESSION_ID_HEADER
-from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 
 _EXCHANGE = "longplay.exchange"  # Its key in a request's scope.
 _IDLE_SECONDS = 24 * 3600  # An MCP session must outlast a long thought, and a hold.

@@ -11,6 +11,8 @@ import secrets
 from collections.abc import AsyncIterator
 from typing import Any
 
+from mcp.server.stdio import stdio_server
+
 from longplay.broker.log import Log
 from longplay.broker.system import locks
 from longplay.broker.system.tasks import first
@@ -29,7 +31,6 @@ from longplay.producers.agent.outside.session import AgentSession
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import LongplayError, UsageError
-from mcp.server.stdio import stdio_server
 
 _HELLO_SECONDS = 3  # For a client's first request. A person at a terminal sends none.
 _TELLING_SECONDS = 2  # For a client to ask for the tools, and so learn of a mistake in the set-up.

@@ -9,6 +9,10 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from typing import Any, Protocol
 
+from mcp import MCPError, types
+from mcp.server import Server, ServerRequestContext
+from mcp.server.context import CallNext, HandlerResult
+
 from longplay.broker.system.tasks import first
 from longplay.producers.agent.outside import messages
 from longplay.producers.agent.outside.mcp.pages import pages_of
@@ -18,9 +22,6 @@ from longplay.projections.formatting import number
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.game import ToolSpec
 from longplay.schemas.outside import Image
-from mcp import MCPError, types
-from mcp.server import Server, ServerRequestContext
-from mcp.server.context import CallNext, HandlerResult
 
 Context = ServerRequestContext[Any, Any]
 

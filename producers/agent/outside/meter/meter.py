@@ -28,6 +28,7 @@ from longplay.schemas.text import encodable
 
 MOST_OPEN = 64  # Requests at once.
 GRACE_SECONDS = 5.0  # For a reply that nobody waits for any more, so that its bill is still seen.
+_UNANSWERED = "The provider had not answered when the agent gave up."
 logger = logging.getLogger("longplay")
 
 
@@ -139,6 +140,8 @@ class Meter:
             await self._ledger.close(self._event_of(request, exchange, outcome, event_id, turn, latency_ms))
             if not isinstance(outcome, str):
                 await self._outages.note(outcome)
+            elif not (relay.begun.is_set() or cut.is_set()):  # The agent's own timeout came before ours.
+                await self._outages.note(ProviderError("transient", _UNANSWERED))
         finally:
             self._ledger.release(event_id)
             del self._sending[ended]

@@ -163,6 +163,18 @@ def test_a_provider_that_sends_nothing_is_an_outage_at_once(metered):
     assert len(metered(agent, [Hang()], silence_timeout=0.3).of("outage.began")) == 1
 
 
+def test_requests_that_the_agent_gives_up_unanswered_are_an_outage_too(metered, monkeypatch):
+    monkeypatch.setattr(meter_module, "GRACE_SECONDS", 0.05)
+
+    async def agent(meter):
+        asked = asyncio.gather(*(meter.chat() for _ in range(3)), return_exceptions=True)
+        await meter.until_received(3)
+        asked.cancel()
+        await meter.session.until_done()
+
+    assert metered(agent, [Hang()] * 3, outage_seconds=0).card.ending == "provider_unreachable"
+
+
 @pytest.mark.parametrize(
     ("failure", "remedy"),
     [
