@@ -45,11 +45,13 @@ class _Exchange:
         self._receive, self._send = receive, send
         self._is_complete = False
         self.dropped = asyncio.Event()
-        self.is_call = False
+        self.is_call = False  # It is a tool call that has no result yet.
+        self.dropped_a_call = False
 
     async def receive(self) -> Message:
         message = await self._receive()
         if message["type"] == "http.disconnect" and not self._is_complete:
+            self.dropped_a_call = self.dropped_a_call or self.is_call
             self.dropped.set()
         return message
 
@@ -81,28 +83,33 @@ class _Http:
 
     def _hang_up(self, scope: Scope, exchange: _Exchange) -> str | None:
         """How the agent has gone, if a finished request shows that. Another client may come and go."""
-        was_dropped = exchange.dropped.is_set()
-        if exchange.is_call:
-            return "The MCP client dropped a call." if was_dropped else None
+        if exchange.dropped_a_call:
+            return "The MCP client dropped a call."
         if self._player is None or _connection_of(scope) != self._player:
             return None
         if scope["method"] == "DELETE":
             return "The MCP client ended its session."
-        return "The MCP client closed its stream." if was_dropped and scope["method"] == "GET" else None
+        if scope["method"] == "GET" and exchange.dropped.is_set():
+            return "The MCP client closed its stream."
+        return None
 
     async def session(self) -> AgentSession:
         return self._session
 
     async def join(self, context: Context) -> None:
         scope = _scope_of(context)
-        scope[_EXCHANGE].is_call = True
         self._player = _connection_of(scope)
         if self._join:
             await self._join(scope)
 
     async def until_dropped(self, context: Context) -> None:
         """Before protocol 2026-07-28 the SDK lets such a call go on, and throws its result away."""
-        await _scope_of(context)[_EXCHANGE].dropped.wait()
+        exchange = _scope_of(context)[_EXCHANGE]
+        exchange.is_call = True
+        try:
+            await exchange.dropped.wait()
+        finally:
+            exchange.is_call = False  # A client that has its result need not wait for the response's end.
 
     def connection_of(self, context: Context) -> str | None:
         return _connection_of(_scope_of(context))

@@ -69,18 +69,20 @@ async def _play(
     home, name = caller.home, check_run_id(wanted.run or _name_of(wanted))
     never = asyncio.Event()  # A signal is a hang-up, which ends `serving`.
     async with home.connect(math.inf) as log:
+
+        async def with_its_run() -> Opening:
+            return dataclasses.replace(wanted, run=wanted.run or await _numbered(home, log, name))
+
         # A client may only probe its server, and hang up. That must show a mistake, and start no game.
-        await opening.planned(home, log, wanted, never)
+        await opening.planned(home, log, await with_its_run(), never)
         await first(client.is_needed.wait(), asyncio.wait([serving]))
         if serving.done():
             return None
-        async with _alone(home, name):
-            wanted = dataclasses.replace(wanted, run=wanted.run or await _numbered(home, log, name))
-            # No progress is shown: a client that does not read standard error would stall the run.
-            async with connected(home, log, wanted, never, None) as session:
-                write(f"Serving run {session.task.run} over stdio.\n")
-                client.begin(session)
-                await first(asyncio.wait([serving]), session.until_done())
+        # No progress is shown: a client that does not read standard error would stall the run.
+        async with _alone(home, name), connected(home, log, await with_its_run(), never, None) as session:
+            write(f"Serving run {session.task.run} over stdio.\n")
+            client.begin(session)
+            await first(asyncio.wait([serving]), session.until_done())
         await asyncio.wait([serving])  # Each further call is told how the run has ended.
         return await session.scorecard()
 

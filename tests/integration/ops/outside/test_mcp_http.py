@@ -8,6 +8,7 @@ import pytest
 from mcp import MCPError
 from PIL import Image
 
+from longplay.ops.outside import mcp_http
 from longplay.producers.agent.outside.mcp import server
 from longplay.schemas.events import RunFinished
 from support.mcp_clients import MODERN, MODES, bare_http, http_client, served, text_of
@@ -252,6 +253,30 @@ def test_a_game_in_real_time_is_paused_when_its_player_hangs_up(over_http):
 
     reasons = [left.reason.removeprefix("The MCP client ") for left in played.of("agent.left")]
     assert reasons == ["closed its stream.", "dropped a call.", "ended its session."]
+
+
+def test_a_client_that_closes_a_response_once_it_has_the_result_has_not_hung_up(over_http, monkeypatch):
+    send, was_closed = mcp_http._Exchange.send, asyncio.Event()
+
+    async def send_the_end_late(exchange, message):
+        if message["type"] == "http.response.body" and not message.get("more_body"):
+            try:
+                await exchange.dropped.wait()
+            finally:
+                was_closed.set()
+        await send(exchange, message)
+
+    async def agent(stage, session, url):
+        call = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": "dig"}}
+        async with bare_http(url) as client:
+            with monkeypatch.context() as patched:
+                patched.setattr(mcp_http._Exchange, "send", send_the_end_late)
+                async with client.http.stream("POST", url, json=call) as response:
+                    assert "Dug 10" in await anext(response.aiter_text())
+                await was_closed.wait()
+            await client.call("survey")
+
+    assert over_http(agent).of("agent.left") == []
 
 
 def test_a_long_story_comes_in_pages_that_keep_their_numbers(over_http):
