@@ -15,7 +15,7 @@ from stand_ins.model_server.prompt import (
 )
 
 OPTIONAL = """system tools tool_choice thinking output_config metadata stop_sequences service_tier
-inference_geo temperature"""
+inference_geo temperature context_management"""
 _SERVER_BLOCKS = {
     "server_tool_use": "ServerToolUseBlockParam",
     "web_search_tool_result": "WebSearchToolResultBlockParam",
@@ -36,7 +36,8 @@ def read(body, reasoned):
     fields(body, "model messages max_tokens", OPTIONAL)
     in_range(body, "temperature", 0, 1)
     fields(body.get("output_config", {}), "", "effort format")
-    messages = body["messages"]
+    sdk_type("anthropic.types.beta", "BetaContextManagementConfigParam", body.get("context_management", {}))
+    messages = [message for message in body["messages"] if message["role"] != "system"]
     require(messages and messages[0]["role"] == "user", "the first message must be the user's")
     paused = any(block["type"] in _SERVER_BLOCKS for block in _blocks(messages[-1]["content"])[-1:])
     require(messages[-1]["role"] == "user" or paused, "the last message must be the user's")
@@ -50,19 +51,32 @@ def read(body, reasoned):
             prompt.search = True
             continue
         fields(tool, "name input_schema", "description cache_control strict")
-        prompt.tool(tool["name"], tool.get("description"), tool["input_schema"])
+        prompt.tool(tool["name"], tool.get("description"), tool["input_schema"], not tool["name"].startswith("mcp__"))
         prompt.mark(tool)
     for block in _blocks(body.get("system", [])):
         _plain(prompt, "system", block)
-    for at, message in enumerate(messages):
+    for message in body["messages"]:
+        if message["role"] == "system":
+            _instructions(prompt, message)
+            continue
         fields(message, "role content")
         require(message["role"] in ("user", "assistant"), "unknown role")
         require(message["content"], "a message has no content")
         if message["role"] == "user":
             _user(prompt, _blocks(message["content"]))
         else:
-            _assistant(prompt, _blocks(message["content"]), reasoned if at == len(messages) - 2 else {})
+            _assistant(prompt, _blocks(message["content"]), reasoned if message is messages[-2] else {})
     return prompt
+
+
+def _instructions(prompt, message):
+    """A system message within the conversation, which may only change the effort."""
+    fields(message, "role content", "output_config")
+    require(message["content"] or message.get("output_config"), "a message has no content")
+    fields(message.get("output_config", {}), "", "effort")
+    prompt.all_answered()
+    for block in _blocks(message["content"]):
+        _plain(prompt, "system", block)
 
 
 def _blocks(content):

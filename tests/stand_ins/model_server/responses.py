@@ -14,25 +14,20 @@ from stand_ins.model_server.prompt import (
 
 OPTIONAL = """instructions tools tool_choice parallel_tool_calls store include max_output_tokens temperature
 top_p reasoning text truncation metadata user service_tier safety_identifier prompt_cache_key
-prompt_cache_options prompt_cache_retention max_tool_calls"""
+prompt_cache_options prompt_cache_retention max_tool_calls client_metadata"""
 
 
 def read(body, reasoned):
     fields(body, "model input", OPTIONAL)
     in_range(body, "temperature", 0, 2)
     in_range(body, "max_output_tokens", 16, 10**6)
-    fields(body.get("reasoning", {}), "", "effort summary")
+    fields(body.get("reasoning", {}), "", "effort summary context")
     matches(r".{1,64}", body.get("prompt_cache_key", "none"), "prompt_cache_key")
     require(body["input"], "input is empty")
     prompt = Prompt(body["model"])
     prompt.add("cache key", body.get("prompt_cache_key", ""), 0)
     for tool in body.get("tools", ()):
-        if tool["type"] == "web_search":
-            sdk_type("openai.types.responses", "WebSearchToolParam", tool)
-            prompt.search = True
-            continue
-        fields(tool, "type name parameters strict", "description")
-        prompt.tool(tool["name"], tool.get("description"), tool["parameters"])
+        _tool(prompt, tool)
     prompt.text("system", body.get("instructions", ""))
     thoughts = set()
     for item, following in zip(body["input"], [*body["input"][1:], {}], strict=True):
@@ -47,6 +42,37 @@ def read(body, reasoned):
         _ITEMS[kind](prompt, item)
     prompt.all_answered()
     return prompt
+
+
+def _tool(prompt, tool, namespace=None):
+    """A tool in a namespace is known to a script as NAMESPACE__NAME."""
+    if tool["type"] == "web_search":
+        sdk_type("openai.types.responses", "WebSearchToolParam", tool)
+        prompt.search = True
+    elif tool["type"] == "namespace" and not namespace:
+        fields(tool, "type name description tools")
+        for inner in tool["tools"]:
+            prompt.namespaced[f"{tool['name']}__{inner['name']}"] = {"namespace": tool["name"], "name": inner["name"]}
+            _tool(prompt, inner, tool["name"])
+    elif tool["type"] == "custom":
+        sdk_type("openai.types.responses", "CustomToolParam", tool)
+        prompt.tool(_full_name(tool["name"], namespace), tool.get("description"), {"type": "object"})
+        prompt.free_form.add(prompt.tools[-1])
+    else:
+        fields(tool, "type name parameters strict", "description")
+        name = _full_name(tool["name"], namespace)
+        prompt.tool(name, tool.get("description"), tool["parameters"], portable=not namespace)
+
+
+def _full_name(name, namespace):
+    return f"{namespace}__{name}" if namespace else name
+
+
+def _more_tools(prompt, item):
+    fields(item, "type role tools", "id")
+    require(item["role"] == "developer", "only the developer adds tools")
+    for tool in item["tools"]:
+        _tool(prompt, tool)
 
 
 def _reasoning(prompt, item, following):
@@ -89,20 +115,26 @@ def _content(prompt, role, content):
 
 
 def _call(prompt, item):
-    fields(item, "type call_id name arguments", "id status")
+    fields(item, "type call_id name arguments", "id status namespace")
     matches(r"fc_\w+", item.get("id", "fc_1"), "item id")
     matches(r".{1,64}", item["call_id"], "call id")
     require(isinstance(item["arguments"], str), "arguments must be a string")
-    prompt.call(item["call_id"], item["name"], item["arguments"])
+    prompt.call(item["call_id"], _full_name(item["name"], item.get("namespace")), item["arguments"])
+
+
+def _free_form_call(prompt, item):
+    fields(item, "type call_id name input", "id status namespace")
+    prompt.call(item["call_id"], _full_name(item["name"], item.get("namespace")), item["input"])
 
 
 def _output(prompt, item):
-    fields(item, "type call_id output")
+    fields(item, "type call_id output", "id")
     prompt.result(item["call_id"])
     _content(prompt, "tool", item["output"])
 
 
 _ITEMS = {"message": _message, "function_call": _call, "function_call_output": _output}
+_ITEMS |= {"additional_tools": _more_tools, "custom_tool_call": _free_form_call, "custom_tool_call_output": _output}
 
 
 def write(say, prompt, usage, serial, reasoned):
@@ -131,7 +163,11 @@ def write(say, prompt, usage, serial, reasoned):
     for at, (name, arguments) in enumerate(say.calls):
         call = {"type": "function_call", "id": f"fc_{serial}_{at}", "status": "completed", "name": name}
         call_id = say.ids[at] if say.ids else f"call_{serial}_{at}"
-        output.append(call | {"call_id": call_id, "arguments": arguments_text(arguments)})
+        call |= {"call_id": call_id} | prompt.namespaced.get(name, {})
+        if name in prompt.free_form:
+            output.append(call | {"type": "custom_tool_call", "id": f"ctc_{serial}_{at}", "input": arguments})
+        else:
+            output.append(call | {"arguments": arguments_text(arguments)})
     if say.reasoning is not None:
         thought, summary = f"rs_{serial}", [{"type": "summary_text", "text": say.reasoning}]
         reasoned.update({item["id"]: thought for item in output})

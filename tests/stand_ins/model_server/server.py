@@ -99,6 +99,8 @@ class ModelServer:
             stream = False if api == "decisions" else body.pop("stream", False)
             require(isinstance(stream, bool), "stream must be a boolean")
             require(stream or "stream_options" not in body, "stream_options is only allowed with stream")
+            if api == "messages" and "context_management" in body:
+                require("context-management" in headers.get("anthropic-beta", ""), "it needs its beta header")
             prompt = APIS[api].read(body, self._reasoned)
             prompt.stream = stream
             prompt.limit = next((body[name] for name in LIMITS if name in body), None)

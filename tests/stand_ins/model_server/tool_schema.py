@@ -37,6 +37,14 @@ def problems(schema, path="parameters", level=0):
         yield from _object_problems(schema, path, level)
 
 
+def invalidities(schema):
+    """The reasons for which Anthropic or OpenAI themselves would refuse it."""
+    from jsonschema import Draft202012Validator as Validator  # It is slow to import.
+
+    yield from (error.message for error in Validator(Validator.META_SCHEMA).iter_errors(schema))
+    yield from (f"{name} is not supported at the top" for name in ("oneOf", "allOf", "anyOf") if name in schema)
+
+
 def _object_problems(schema, path, level):
     properties = schema.get("properties", {})
     if level and not properties:
