@@ -90,7 +90,7 @@ def _check_agent(agent: settings.ModelChoice, where: str) -> None:
     from longplay.ops.outside.program import command
 
     try:
-        command.words_of(agent)
+        command.parsed(agent)
         if not (agent.metered or agent.price or agent.prices):
             raise UsageError(checks.no_meter(agent))
     except UsageError as error:

@@ -1,11 +1,13 @@
 """An agent program's command: its words, its placeholders, and the files that it names."""
 
+import itertools
 import os
 import re
 import shlex
 import shutil
 from collections.abc import Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
@@ -19,16 +21,26 @@ PROMPT = (
 PLACEHOLDERS = ("mcp_url", "mcp_config", "agent_url", "meter_url", "model", "prompt", "folder")
 # `{{name}}` stands for the text `{name}`. A shell's `${name}` is no placeholder.
 _PLACEHOLDER = re.compile(r"\{(\{[a-z][a-z_]*\})\}|(?<!\$)\{([a-z][a-z_]*)\}")
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=", re.ASCII)
 _SCRIPTS = (".py", ".js", ".mjs", ".ts", ".sh")
 
 
-def words_of(agent: ModelSettings) -> list[str]:
-    """The command's words, with their placeholders. Raises UsageError if those could not be filled in."""
+class Command(NamedTuple):
+    """A program with its arguments, and the variables that NAME=VALUE words before it set."""
+
+    words: list[str]
+    variables: dict[str, str]
+
+
+def parsed(agent: ModelSettings) -> Command:
+    """The command, with its placeholders. Raises UsageError if those could not be filled in."""
     try:
         words = shlex.split(agent.model)
     except ValueError as error:
         raise UsageError(f"Cannot read the agent's command: {error}. Check its quotes.") from None
-    if not (words and words[0]) or "\0" in agent.model:
+    assignments = list(itertools.takewhile(_ASSIGNMENT.match, words))
+    rest = words[len(assignments) :]
+    if not (rest and rest[0]) or "\0" in agent.model:
         raise UsageError(
             "No command is given for the agent. Name one, as in 'agent:python my_agent.py'. "
             "An agent that starts by itself plays through `longplay mcp` or `longplay.play`."
@@ -36,7 +48,7 @@ def words_of(agent: ModelSettings) -> list[str]:
     for word in words:
         for _, name in _PLACEHOLDER.findall(word):
             _check_placeholder(name, agent)
-    return words
+    return Command(rest, dict(word.split("=", 1) for word in assignments))
 
 
 def _check_placeholder(name: str, agent: ModelSettings) -> None:
@@ -51,21 +63,21 @@ def _check_placeholder(name: str, agent: ModelSettings) -> None:
         raise UsageError("{model} stands for the agent's model. Name that with --agent-model.")
 
 
-def resolved(agent: ModelSettings, origin: Path, values: Mapping[str, str]) -> list[str]:
-    """The words to start, which mean in any folder what they meant in `origin`.
+def resolved(agent: ModelSettings, origin: Path, values: Mapping[str, str]) -> Command:
+    """The command to start, which means in any folder what it meant in `origin`.
 
     Raises UsageError if the program or its script is missing.
     """
 
     def filled(word: str) -> str:
-        return _PLACEHOLDER.sub(lambda match: match[1] or values.get(match[2], match[0]), word)
+        return _absolute(_PLACEHOLDER.sub(lambda at: at[1] or values.get(at[2], at[0]), word), origin)
 
-    program, *arguments = words_of(agent)
-    words = [_program(program, origin), *(_absolute(filled(word), origin) for word in arguments)]
+    (program, *arguments), variables = parsed(agent)
+    words = [_program(program, origin), *map(filled, arguments)]
     script = words[1] if arguments and re.fullmatch(r"[\w./\\-]+", arguments[0]) else ""
     if script.endswith(_SCRIPTS) and not os.path.isfile(origin / script):  # noqa: PTH113 - As below.
         raise UsageError(f"The agent's command names {script}, which is not in {origin}. Check the path.")
-    return words
+    return Command(words, {name: filled(value) for name, value in variables.items()})
 
 
 def _program(word: str, origin: Path) -> str:

@@ -17,7 +17,7 @@ from longplay.schemas.text import one_line
 
 MOST_LOG_BYTES = 8 * 2**20  # In each of the two files.
 _TAIL_BYTES = 2**14
-_LAST_LINES, _LINE_CHARS = 3, 200
+_LAST_LINES, _LINE_CHARS = 3, 300
 _POLL_SECONDS = 0.05
 _CLOSING_SECONDS = 1.5
 
@@ -45,7 +45,7 @@ class OutputLog:
         if len(self._tail) == _TAIL_BYTES:  # It may begin in the middle of a secret.
             text = text[_TAIL_BYTES // 8 :]
         lines = [line for line in without_secrets(text, secrets).splitlines() if line.strip()]
-        return " | ".join(one_line(line, _LINE_CHARS) for line in lines[-_LAST_LINES:])
+        return " | ".join(one_line(line, _LINE_CHARS) for line in dict.fromkeys(lines[-_LAST_LINES:]))
 
     def _append(self, data: bytes) -> None:
         if self._path.exists() and self._path.stat().st_size + len(data) > MOST_LOG_BYTES:

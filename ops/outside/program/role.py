@@ -67,13 +67,13 @@ class _Program:
         self._home, self._kept, self._at = home, kept, at
         self.folder = kept.make_folder(home).resolve()
         self.config, self._work = self.folder / "mcp.json", self.folder / "work"
-        self._words = command.resolved(agent, Path(kept.origin), self._placeholders(agent))
+        self._words, own = command.resolved(agent, Path(kept.origin), self._placeholders(agent))
         address = home.server.address if home.server else Address(home.url or "")
         self.secrets = [at.token, at.key, *environment.withheld(os.environ, address, agent)]
         self.secrets += secret_variables(shortest=8).values()
         self._variables = environment.inherited(os.environ, address, agent)
         self._variables |= {"LONGPLAY_AGENT_URL": at.url, "LONGPLAY_AGENT_TOKEN": at.token}
-        self._variables |= {"PWD": str(self._work)} | meter_environment(at.url, at.key, agent)
+        self._variables |= {"PWD": str(self._work)} | meter_environment(at.url, at.key, agent) | own
         obstacle = sandbox.obstacle()
         self._is_sandboxed = obstacle is None
         if weakness := obstacle or _open_broker(address):

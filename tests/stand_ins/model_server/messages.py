@@ -43,6 +43,7 @@ def read(body, reasoned):
     require(messages[-1]["role"] == "user" or paused, "the last message must be the user's")
     prompt = Prompt(body["model"])
     prompt.explicit = True
+    prompt.portable = not any(tool["name"].startswith("mcp__") for tool in body.get("tools", ()))
     prompt.display = claude.shown(body)
     prompt.budgeted = body.get("thinking", {}).get("type") == "enabled"
     for tool in body.get("tools", ()):
@@ -51,7 +52,7 @@ def read(body, reasoned):
             prompt.search = True
             continue
         fields(tool, "name input_schema", "description cache_control strict")
-        prompt.tool(tool["name"], tool.get("description"), tool["input_schema"], not tool["name"].startswith("mcp__"))
+        prompt.tool(tool["name"], tool.get("description"), tool["input_schema"])
         prompt.mark(tool)
     for block in _blocks(body.get("system", [])):
         _plain(prompt, "system", block)

@@ -97,6 +97,7 @@ class Prompt:
     def __init__(self, model):
         self.model = model
         self.tools = []
+        self.portable = True  # Its schemas must suit every provider. Those of an agent program need not.
         self.namespaced = {}  # How a call names each tool that is in a namespace.
         self.free_form = set()  # The tools that take any text.
         self.digest = sign(model)  # Of all blocks so far.
@@ -128,12 +129,11 @@ class Prompt:
             self.marks.append(len(self.prefixes) - 1)
             require(len(self.marks) <= 4, "more than 4 blocks with cache_control")
 
-    def tool(self, name, description, schema, portable=True):
-        """A `portable` schema must suit every provider, as those of Longplay's own requests must."""
+    def tool(self, name, description, schema):
         tool_name(name)
         require(name not in self.tools, "tool names must be unique")
         require(schema.get("type") == "object", "a tool's schema must have the type object")
-        problems = list(tool_schema.problems(schema) if portable else tool_schema.invalidities(schema))
+        problems = list(tool_schema.problems(schema) if self.portable else tool_schema.invalidities(schema))
         require(not problems, f"the schema of {name} is not supported: {'; '.join(problems)}")
         self.tools.append(name)
         self.add("tool", json.dumps([name, description, schema]))

@@ -25,6 +25,7 @@ def read(body, reasoned):
     matches(r".{1,64}", body.get("prompt_cache_key", "none"), "prompt_cache_key")
     require(body["input"], "input is empty")
     prompt = Prompt(body["model"])
+    prompt.portable = "client_metadata" not in body  # Only Codex sends that.
     prompt.add("cache key", body.get("prompt_cache_key", ""), 0)
     for tool in body.get("tools", ()):
         _tool(prompt, tool)
@@ -52,7 +53,10 @@ def _tool(prompt, tool, namespace=None):
     elif tool["type"] == "namespace" and not namespace:
         fields(tool, "type name description tools")
         for inner in tool["tools"]:
-            prompt.namespaced[f"{tool['name']}__{inner['name']}"] = {"namespace": tool["name"], "name": inner["name"]}
+            prompt.namespaced[f"{tool['name']}__{inner['name']}"] = {
+                "namespace": tool["name"],
+                "name": inner["name"],
+            }
             _tool(prompt, inner, tool["name"])
     elif tool["type"] == "custom":
         sdk_type("openai.types.responses", "CustomToolParam", tool)
@@ -61,7 +65,7 @@ def _tool(prompt, tool, namespace=None):
     else:
         fields(tool, "type name parameters strict", "description")
         name = _full_name(tool["name"], namespace)
-        prompt.tool(name, tool.get("description"), tool["parameters"], portable=not namespace)
+        prompt.tool(name, tool.get("description"), tool["parameters"])
 
 
 def _full_name(name, namespace):
@@ -134,7 +138,11 @@ def _output(prompt, item):
 
 
 _ITEMS = {"message": _message, "function_call": _call, "function_call_output": _output}
-_ITEMS |= {"additional_tools": _more_tools, "custom_tool_call": _free_form_call, "custom_tool_call_output": _output}
+_ITEMS |= {
+    "additional_tools": _more_tools,
+    "custom_tool_call": _free_form_call,
+    "custom_tool_call_output": _output,
+}
 
 
 def write(say, prompt, usage, serial, reasoned):

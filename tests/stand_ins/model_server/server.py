@@ -47,7 +47,8 @@ class ModelServer:
     key = "sk-stand-in-7f3a9c1e5b2d"
     environment = dict.fromkeys(("OPENAI_API_KEY", "ANTHROPIC_API_KEY", "OPENROUTER_API_KEY"), key)
 
-    def __init__(self, script, context_tokens=None):
+    def __init__(self, script, context_tokens=None, listener=None):
+        self._listener = listener  # A socket to serve on, such as one from another network namespace.
         self.context_tokens = context_tokens
         self.requests = []
         self.rejections = []
@@ -62,7 +63,10 @@ class ModelServer:
         self._errors = []
 
     def __enter__(self):
-        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler, not self._listener)
+        if self._listener:
+            self._http.socket.close()
+            self._http.socket, self._http.server_port = self._listener, self._listener.getsockname()[1]
         self._http.owner = self
         threading.Thread(target=self._http.serve_forever, args=(0.01,), daemon=True).start()
         return self

@@ -42,7 +42,9 @@ def invalidities(schema):
     from jsonschema import Draft202012Validator as Validator  # It is slow to import.
 
     yield from (error.message for error in Validator(Validator.META_SCHEMA).iter_errors(schema))
-    yield from (f"{name} is not supported at the top" for name in ("oneOf", "allOf", "anyOf") if name in schema)
+    yield from (
+        f"{name} is not supported at the top" for name in ("oneOf", "allOf", "anyOf") if name in schema
+    )
 
 
 def _object_problems(schema, path, level):

@@ -13,7 +13,9 @@ VALUES = {"mcp_url": "http://here/mcp", "prompt": "Play {model} on."}
 
 
 def arguments(text, folder, **settings):
-    return command.resolved(ModelSettings(f"agent:{sys.executable} {text}", **settings), folder, VALUES)[1:]
+    return command.resolved(
+        ModelSettings(f"agent:{sys.executable} {text}", **settings), folder, VALUES
+    ).words[1:]
 
 
 def test_placeholders_are_filled_once_and_other_braces_stay(tmp_path):
@@ -44,17 +46,27 @@ def test_the_files_of_the_starting_folder_are_made_absolute(tmp_path):
     ]
 
 
+def test_words_before_the_program_set_variables(tmp_path):
+    agent = ModelSettings(f"agent:URL={{mcp_url}} PYTHONPATH=./ {sys.executable} A=b")
+
+    found = command.resolved(agent, tmp_path, VALUES)
+
+    assert found == ([sys.executable, "A=b"], {"URL": "http://here/mcp", "PYTHONPATH": str(tmp_path)})
+
+
 @pytest.mark.parametrize("word", ["./mine", "mine"])
 def test_a_program_may_lie_in_the_starting_folder(tmp_path, word):
     (tmp_path / "mine").touch(0o755)
 
-    assert command.resolved(ModelSettings(f"agent:{word}"), tmp_path, {}) == [str(tmp_path / "mine")]
+    assert command.resolved(ModelSettings(f"agent:{word}"), tmp_path, {}).words == [str(tmp_path / "mine")]
 
 
 @pytest.mark.parametrize(
     ("text", "said"),
     [
         ("", "No command is given"),
+        ("A=b", "No command is given"),
+        ("A=b no-such-program", "Cannot run"),
         ("  ''", "No command is given"),
         ("sh 'a", "Check its quotes"),
         ("no-such-program", "Cannot run the agent's program 'no-such-program'"),
