@@ -50,7 +50,7 @@ class _Provider(BaseHTTPRequestHandler):
 
 
 class _Server(ThreadingHTTPServer):
-    """The provider. It notes the memory of the meter's process, early and late among the short requests."""
+    """The provider. It notes the memory of the meter's process, half way and at the last short request."""
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Provider)
@@ -59,7 +59,7 @@ class _Server(ThreadingHTTPServer):
 
     def note_short_request(self) -> None:
         self._requests += 1
-        if self._requests in (_REQUESTS // 10, _REQUESTS):
+        if self._requests in (_REQUESTS // 2, _REQUESTS):
             children = psutil.Process().children(recursive=True)
             (role,) = (one for one in children if one.cmdline()[-2:] == ["agent", "m"])
             self.megabytes.append(role.memory_info().rss / 1e6)
@@ -98,5 +98,5 @@ def measure(rig: Rig) -> list[Row]:
         row(
             "The meter: each later chunk's delay", "delays", 2, "from the server's write to the client's read"
         ),
-        Row(f"The meter: memory after {_REQUESTS:,} requests", "MB", late, "after a tenth", early, 1.1),
+        Row(f"The meter: memory after {_REQUESTS:,} requests", "MB", late, "after half", early, 1.05),
     ]

@@ -6,11 +6,14 @@ import zlib
 
 import pytest
 
+from longplay.ops.outside.checks import check_agent
 from longplay.producers.agent.outside.meter import apis, bodies
 from longplay.producers.agent.outside.meter.apis import RefusedError
 from longplay.producers.agent.outside.meter.relay import KeyFilter, UsageFilter
 from longplay.producers.agent.outside.meter.tools import other_tools
+from longplay.schemas.errors import UsageError
 from longplay.schemas.events import MAX_REQUEST_BYTES
+from longplay.schemas.model import ModelSettings
 
 
 def zstd(content):
@@ -59,6 +62,12 @@ def test_a_body_that_is_no_json_object_is_refused(content):
 def test_a_route_that_is_not_on_the_list_is_refused(method, path):
     with pytest.raises(RefusedError, match="/v1/responses, /v1/responses/compact, /v1/chat/completions"):
         apis.route_of("openai", method, path)
+
+
+@pytest.mark.parametrize("model", ["decisions:gpt-x", "command:llm", "nobody:x"])
+def test_a_provider_without_these_apis_cannot_be_metered(model):
+    with pytest.raises(UsageError, match="cannot forward"):
+        check_agent(ModelSettings("agent:", agent_model=model))
 
 
 def named(*names):
