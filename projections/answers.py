@@ -29,6 +29,8 @@ class Answer(Struct):
     turn: int = 0
     key: str = ""
     calls: tuple[Call, ...] = ()
+    earlier: list[str] = []  # The `news` that came before the calls, and that the agent had not read.
+    earlier_picture: Picture | None = None
     results: list[StoredResult] = []
     news: list[str] = []  # Notices, and the referee's observations.
     picture: Picture | None = None  # That of the last such observation.
@@ -75,7 +77,9 @@ class Answers(Struct):
         return [*self.recent, self.pending] if self.pending.calls else self.recent
 
     def _begin(self, called: events.AgentCalled) -> None:
-        self.pending.turn, self.pending.key, self.pending.calls = called.turn, called.key, called.calls
+        unread = self.pending
+        self.pending = Answer(called.turn, called.key, called.calls, unread.news, unread.picture)
+        self.pending.rolled_back = unread.rolled_back
         self.keys[called.key] = called.turn
         if len(self.keys) > KEPT_KEYS:
             del self.keys[next(iter(self.keys))]

@@ -94,6 +94,8 @@ def resumption(card: Scorecard) -> Resumption:
 def connecting_command(run: str, game: str, agent: str, model: str | None) -> str:
     """The command with which an agent that connects by itself goes on with its run."""
     of_model = ["--model", model] if model else []
+    if model and ":" in model:  # The meter needs an address.
+        of_model += ["--port", "0"]
     return shlex.join(["longplay", "mcp", game, "--agent", agent, *of_model, "--run-id", run])
 
 

@@ -32,6 +32,8 @@ class TurnResult(Value, frozen=True):
     next_turn: str  # What is left of the budget, and any warning. Or else how the run has ended.
     done: bool  # The run has ended.
     repeated: bool = False  # It is the stored result of an earlier request, and nothing was played.
+    earlier: str = ""  # What the agent had not been told when it made these calls, such as a lost result.
+    earlier_images: tuple[Image, ...] = ()
 
     @property
     def status(self) -> ToolStatus:
@@ -40,17 +42,18 @@ class TurnResult(Value, frozen=True):
 
     @property
     def text(self) -> str:
-        """The results of the calls, and then the observation."""
+        """What came earlier, the results of the calls, and then the observation."""
         if len(self.calls) == 1:
             results = [self.calls[0].text]
         else:
             results = [f"{place}. {call.tool}: {call.text}" for place, call in enumerate(self.calls, 1)]
-        return "\n\n".join(filter(None, [*results, self.observation]))
+        return "\n\n".join(filter(None, [self.earlier, *results, self.observation]))
 
     @property
     def images(self) -> tuple[Image, ...]:
         """The turn's screenshots, the newest last."""
-        return (*(image for call in self.calls for image in call.images), *self.observation_images)
+        of_calls = (image for call in self.calls for image in call.images)
+        return (*self.earlier_images, *of_calls, *self.observation_images)
 
     def __str__(self) -> str:
         """All that the built-in agent's model would read."""

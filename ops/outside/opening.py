@@ -142,14 +142,14 @@ def _difference(
     if not start.model.connects:
         return f"the player {start.model.label}"
     parent = start.parent.run if start.parent else None
-    # The model and its address must always be given, since they say where a key is sent.
     pairs: dict[str, tuple[object, object]] = {
         "game": (start.game.name, _name_of(wanted.game)),
         "agent": (start.model.agent, chosen.model.agent),
         "model": (start.model.agent_model, chosen.model.agent_model),
-        "base_url": (start.model.base_url, chosen.model.base_url),
-        "api_key_env": (start.model.api_key_env, chosen.model.api_key_env),
     }
+    for name in ("base_url", "api_key_env"):  # A run from elsewhere must not choose where a key is sent.
+        if not saved or f"model.{name}" in chosen.stated:
+            pairs[name] = getattr(start.model, name), getattr(chosen.model, name)
     if chosen.scenario:
         pairs["scenario"] = start.scenario.name, chosen.scenario
     if chosen.seed is not None:

@@ -20,6 +20,7 @@ REPEATED = (
 RUN_HAS_ENDED = "refused: The run has ended, so this was not played."
 SENT_BEFORE_RESTART = "refused: The game was restarted after you sent this, so it was not played."
 _NO_RESULT = StoredResult("interrupted", "interrupted: The run ended before this call had a result.", None)
+_EARLIER = "That was before this request. Its own result follows."
 _TURN = "A reply is one request of yours: a single call, or several calls sent as one batch."
 
 
@@ -51,23 +52,30 @@ def _memory(state: AgentState) -> Iterator[str]:
 
 
 async def turn_result(log: AgentLog, answer: Answer, missed: Iterable[Answer], ending: str) -> TurnResult:
-    """A turn's result. The answers that never reached the agent come first in its observation."""
+    """A turn's result. It begins with the answers that never reached the agent."""
     results = [*answer.results, *[_NO_RESULT] * (len(answer.calls) - len(answer.results))]
     calls = [
         CallResult(call.name, result.status, result.text, await _images(log, [result.picture]))
         for call, result in zip(answer.calls, results, strict=True)
     ]
-    observation = "\n\n".join([*map(retold, missed), *answer.news])
-    images = await _images(log, [answer.picture])
-    return TurnResult(tuple(calls), observation, images, ending or log.answers.next_turn, bool(ending))
+    earlier = [*map(retold, missed), *answer.earlier]
+    return TurnResult(
+        calls=tuple(calls),
+        observation="\n\n".join(answer.news),
+        observation_images=await _images(log, [answer.picture]),
+        next_turn=ending or log.answers.next_turn,
+        done=bool(ending),
+        earlier="\n\n".join([*earlier, _EARLIER]) if earlier else "",
+        earlier_images=await _images(log, [answer.earlier_picture]),
+    )
 
 
 def retold(answer: Answer) -> str:
     """An answer that may never have reached the agent."""
-    lines = [f"The result of turn {answer.turn} may not have reached you. It was:"]
+    lines = [f"The result of turn {answer.turn} may not have reached you. It was:", *answer.earlier]
     for call, result in zip(answer.calls, answer.results, strict=False):
         lines.append(f"{call.name}({call.arguments}): {result.text}")
-    return "\n".join([*lines, *answer.news, f"That was turn {answer.turn}."])
+    return "\n".join([*lines, *answer.news])
 
 
 def played_before(turn: int) -> str:

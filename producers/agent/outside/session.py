@@ -119,7 +119,7 @@ class AgentSession:
 
     async def leave(self, reason: str) -> None:
         """Logs that the agent has gone. A game in real time is paused until the next call."""
-        if self._joined:
+        if self._joined and not self.done:
             self._joined = None
             await self.log.record(events.AgentLeft(reason, self._retries.is_all_told))
 
@@ -169,9 +169,9 @@ class AgentSession:
     async def _not_played(self, request: TurnRequest, why: str) -> TurnResult:
         calls = tuple(CallResult(name, "refused", why) for name, _ in request.calls)
         missed = "\n\n".join(map(messages.retold, self._retries.untold_before(math.inf)))
-        result = TurnResult(calls, missed, (), await self._ending() or self.log.answers.next_turn, self.done)
+        next_turn = await self._ending() or self.log.answers.next_turn
         self._retries.note_all_told()
-        return result
+        return TurnResult(calls, "", (), next_turn, self.done, earlier=missed)
 
 
 @contextlib.asynccontextmanager

@@ -60,6 +60,7 @@ def test_over_http_ctrl_c_stops_the_run_in_order(cli):
 
     async def play():
         async with http_client(url, token=token) as client:
+            await client.call_tool("briefing")
             return await client.call_tool("dig")
 
     assert text_of(asyncio.run(play())).startswith("Dug 10")

@@ -121,7 +121,7 @@ def test_only_an_agent_that_plays_from_another_machine_is_remote(cli, machines, 
     client = [sys.executable, "-c", REMOTE_CLIENT, "http://192.0.2.1:8700/mcp", "auto", token]
     for machine in machines:
         printed = output_of(node.beside(pids[machine], client), env={"PYTHONPATH": str(ROOT / "tests")})
-        assert printed.startswith("Dug 10")
+        assert "Dug 10" in printed
 
     card = cli.finish(server)
     assert (card["valid"], card["agent"]["confinement"]) == (True, confinement)

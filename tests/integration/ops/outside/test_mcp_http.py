@@ -99,6 +99,7 @@ def test_a_bad_call_is_a_tool_error_that_the_referee_counts(over_http, version):
 
     async def agent(stage, session, url):
         async with bare_http(url, version) as client:
+            await client.call("briefing")
             for calls, status in ((counted, "invalid: "), (free, "refused: ")):
                 for name, arguments in calls:
                     result = await client.call(name, arguments)
@@ -114,6 +115,7 @@ def test_a_bad_call_is_a_tool_error_that_the_referee_counts(over_http, version):
 
 def test_a_dropped_call_is_played_once_under_every_protocol_version(over_http):
     async def agent(stage, session, url):
+        await session.briefing()
         for count, version in enumerate(VERSIONS, 1):
             stage.switch("slow")
             async with bare_http(url, version) as client:

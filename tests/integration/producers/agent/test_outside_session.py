@@ -51,6 +51,21 @@ def test_a_call_is_a_turn_and_the_referee_lets_its_time_pass(outside):
     assert (card.agent.name, card.agent.via, card.agent.confinement) == ("tester", ("python",), "none")
 
 
+def test_an_agent_that_skips_the_briefing_gets_the_first_view_before_its_result(outside):
+    async def agent(stage):
+        async with session_of(stage) as session:
+            result = await session.play(turn(dig("a"), "observe"))
+            assert result.text.index('"gold": 0') < result.text.index("Dug") < result.text.index('"gold": 10')
+            assert result.images == (
+                *result.earlier_images,
+                *result.calls[1].images,
+                *result.observation_images,
+            )
+            assert len(result.earlier_images) == 1
+
+    outside(agent, max_turns=1)
+
+
 def test_what_longplay_did_not_see_is_unknown(outside):
     async def agent(stage):
         async with session_of(stage) as session:
@@ -176,7 +191,7 @@ def test_no_move_is_played_in_a_restored_game_that_the_agent_has_not_seen(outsid
             await session.log.until(lambda: session.log.state.turn.rolled_back)
             blind, queued = await asyncio.gather(session.play(turn(dig("b"))), session.play(turn(dig("c"))))
             assert (blind.status, queued.status) == ("refused", "refused")
-            assert '"gold": 0' in blind.observation
+            assert '"gold": 0' in blind.text
             await session.play(turn(dig("d")))
         assert stage.journal == ["a", "d"]
 
