@@ -1,9 +1,11 @@
 """An agent program that does as it is told: `python scripted_agent.py STEPS...`, one word for each start.
 
-The last word serves all further starts. A word is steps with commas between: `brief`, `dig`, `hold` (a dig
-that stays open), `ask` (the model, through the meter), `finish` (dig to the end), `hang`, or an exit code.
+The last word serves all further starts. A word is steps with commas between: `brief`, `dig`,
+`ask` (the model, through the meter), `try` (the same, ignoring an error),
+`finish` (dig to the end), `hang`, or an exit code.
 """
 
+import contextlib
 import json
 import os
 import sys
@@ -31,8 +33,13 @@ def count(name):
         return file.tell()
 
 
-def dig(**more):
-    return call("play", calls=[["dig", json.dumps({"mark": f"dig {count('digs')}", **more})]])
+def dig():
+    return call("play", calls=[["dig", json.dumps({"mark": f"dig {count('digs')}"})]])
+
+
+def ask():
+    request = {"model": "stand-in", "messages": [{"role": "user", "content": "What now?"}]}
+    post(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", os.environ["OPENAI_API_KEY"], request)
 
 
 def main(starts):
@@ -41,11 +48,11 @@ def main(starts):
             print(*call("briefing")["story"], sep="\n")
         elif step == "dig":
             dig()
-        elif step == "hold":
-            dig(hold="hold")
         elif step == "ask":
-            request = {"model": "stand-in", "messages": [{"role": "user", "content": "What now?"}]}
-            post(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", os.environ["OPENAI_API_KEY"], request)
+            ask()
+        elif step == "try":
+            with contextlib.suppress(OSError):
+                ask()
         elif step == "finish":
             while not dig()["done"]:
                 pass

@@ -9,6 +9,7 @@ import pytest
 
 from stand_ins import scripted_agent
 from support.cli import PROGRAM, TOY, Cli, is_gone, role_process, wait_for
+from support.servers import Server
 
 # It reports what it can read of the files in its arguments and of every process's variables, and plays.
 CURIOUS = """
@@ -68,6 +69,16 @@ def test_the_scorecard_says_what_kept_the_agent_from_the_secrets(cli, confinemen
     ours = {name for name in found["variables"] if name.startswith("LONGPLAY_")}
     assert ours == {"LONGPLAY_AGENT_URL", "LONGPLAY_AGENT_TOKEN"}
     assert (cli.home / "agents" / "a" / "old.txt").read_text() == "An earlier run's."
+
+
+@pytest.mark.heavy
+def test_a_sandbox_does_not_count_beside_a_broker_with_no_password(cli, tmp_path):
+    with Server(tmp_path / "open") as server:
+        words = ("--model", "agent:python mine.py finish", "--max-turns", 1, "--nats", server.url, "--json")
+        done = cli("run", TOY, *words)
+
+    assert json.loads(done.stdout)["agent"]["confinement"] == "none"
+    assert "The broker needs a password" in done.stderr
 
 
 def test_a_command_that_cannot_run_stores_nothing(cli):

@@ -156,6 +156,20 @@ def test_the_tools_that_codex_keeps_do_nothing(bench, model, tool, text):
     assert not list(bench.cli.home.rglob("made.txt"))
 
 
+def test_claude_code_plays_with_a_token_in_place_of_the_meter(bench):
+    cli, recipe = bench.cli, bench.cli.folder / "claude.toml"
+    text = recipe.read_text().replace("anthropic:", "").replace(" --bare", "")
+    recipe.write_text(text.replace("agent:", "agent:CLAUDE_CODE_DISABLE_CLAUDE_MDS=1 "))
+    cli.env["CLAUDE_CODE_OAUTH_TOKEN"] = cli.env.pop("ANTHROPIC_API_KEY")
+    cli.env["ANTHROPIC_BASE_URL"] = bench.server.base_url("anthropic")
+
+    card = cli.json("run", "trek", "--config", recipe, "--max-turns", 2)
+
+    assert (card["valid"], card["cost_usd"], card["agent"]["other_tools"]) == (True, None, None)
+    assert [name for name in bench.server.requests[-1].tools if not name.startswith("mcp__longplay__")] == []
+    assert not any(PRIVATE.encode() in request.data for request in bench.server.requests)
+
+
 @BOTH
 def test_the_cap_stops_it_and_a_resume_goes_on(bench, recipe):
     cap = {"claude": 0.008, "codex": 0.028}[recipe]

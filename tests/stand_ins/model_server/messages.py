@@ -51,7 +51,7 @@ def read(body, reasoned):
             sdk_type("anthropic.types", "WebSearchTool20250305Param", tool)
             prompt.search = True
             continue
-        fields(tool, "name input_schema", "description cache_control strict")
+        fields(tool, "name input_schema", "description cache_control strict defer_loading")
         prompt.tool(tool["name"], tool.get("description"), tool["input_schema"])
         prompt.mark(tool)
     for block in _blocks(body.get("system", [])):

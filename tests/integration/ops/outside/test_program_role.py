@@ -14,7 +14,7 @@ from longplay.ops.outside.program.role import run_program
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import StopRequested
 from stand_ins import scripted_agent
-from stand_ins.model_server import ModelServer
+from stand_ins.model_server import Fail, ModelServer, Say
 from support.cli import clean_environment
 from support.runs import Stage
 
@@ -78,6 +78,25 @@ def test_any_other_start_without_a_call_is_a_failure(play, starts, joins, said):
 
     assert (card.ending, card.valid, card.agent.joins) == ("agent_failed", False, joins)
     assert said in card.detail and card.detail.endswith("Leaving with [key]`.")
+
+
+def test_quits_during_an_outage_are_waited_out(play):
+    played = play("ask,finish", script=[*[Fail(503)] * 4, Say("Dig.")], max_turns=1, max_restarts=1)
+
+    assert (played.card.ending, played.card.valid, played.card.agent.joins) == ("turn_cap", True, 5)
+    assert len(played.of("outage.began")) == len(played.of("outage.ended")) == 1
+
+
+def test_an_outage_that_lasts_is_not_the_agents_failure(play):
+    card = play("ask", script=lambda received: Fail(503), outage_seconds=0.2, max_restarts=1).card
+
+    assert (card.ending, card.valid) == ("provider_unreachable", False)
+
+
+def test_silence_after_a_failed_request_is_not_the_players_own(play):
+    card = play("dig,0 brief,try,0", script=[Fail(400)] * 2, max_silent_replies=1, max_restarts=2).card
+
+    assert (card.ending, card.valid, card.agent.joins) == ("agent_failed", False, 3)
 
 
 def test_a_command_that_only_a_log_names_is_not_started(play, home):

@@ -14,6 +14,7 @@ from longplay.ops.series import file
 from longplay.ops.series.definition import plan_series
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Order, SeriesLimits
+from stand_ins.model_server import ModelServer
 from support.cli import TOY
 
 URL = "http://127.0.0.1:9/v1"
@@ -116,3 +117,18 @@ def test_the_doctor_checks_an_agent_without_starting_it(flags, states):
     checks = asyncio.run(model_check.examine(settings.load(None, flags)))
 
     assert {check.name: check.state for check in checks} == states
+
+
+def test_the_doctor_tries_the_model_behind_the_meter(monkeypatch):
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-not-the-servers")
+    with ModelServer([]) as server:
+        flags = {"model": "agent:sh", "agent_model": "openai:x", "base_url": server.base_url("openai")}
+        checks = asyncio.run(model_check.examine(settings.load(None, flags)))
+
+    states = {check.name: check.state for check in checks}
+    assert (states["agent"], states["key"], states["price"], "window" in states) == (
+        "ok",
+        "missing",
+        "note",
+        False,
+    )
