@@ -17,12 +17,8 @@ class Quit:
     last_words: str = ""
     connected: bool = False
     called: bool = False
-    request_failed: bool = False  # A metered one, or it was still open.
+    request_failed: bool = False  # A metered one.
     provider_is_down: bool = False  # None was answered, for trouble that should pass. The meter limits that.
-
-    @property
-    def reason(self) -> str:
-        return f"Its program exited with code {self.code}."
 
 
 @dataclass

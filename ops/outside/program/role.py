@@ -30,7 +30,7 @@ from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.model import ModelSettings
 
-_PARTING_SECONDS = 4  # For the program to exit by itself. The supervisor gives the whole role 10.
+_PARTING_SECONDS = 6  # For the program to exit by itself. The supervisor gives the whole role 10.
 _SEEING_THE_END_SECONDS = 0.5  # The supervisor may hear of the run's end before this process does.
 logger = logging.getLogger("longplay")
 
@@ -65,8 +65,8 @@ class _Program:
 
     def __init__(self, home: Home, kept: record.ProgramRecord, agent: ModelSettings, at: _Endpoint) -> None:
         self._home, self._kept, self._at = home, kept, at
-        self.folder = kept.make_folder(home).resolve()
-        self.config, self._work = self.folder / "mcp.json", self.folder / "work"
+        folder = kept.make_folder(home).resolve()
+        self.config, self.log, self._work = folder / "mcp.json", folder / "output.log", folder / "work"
         self._words, own = command.resolved(agent, Path(kept.origin), self._placeholders(agent))
         address = home.server.address if home.server else Address(home.url or "")
         self.secrets = [at.token, at.key, *environment.withheld(os.environ, address, agent)]
@@ -90,7 +90,7 @@ class _Program:
             variables = sandbox.without_desktop(variables)
             named = [*sandbox.paths_from(Path(self._kept.origin)), *variables.values()]
             words = sandbox.wrapped(words, self._home, self._work, self.config, named)
-        return ProgramProcess(words, self._work, variables, self.folder / "output.log", self._is_sandboxed)
+        return ProgramProcess(words, self._work, variables, self.log, self._is_sandboxed)
 
     def _placeholders(self, agent: ModelSettings) -> dict[str, str]:
         return {
@@ -107,7 +107,7 @@ class _Program:
 def _open_broker(address: Address) -> str | None:
     """The words for a broker that lets anybody read the log, which no sandbox would prevent."""
     has_file = any(os.environ.get(f"LONGPLAY_NATS_{name}") for name in ("CREDS", "CERT"))
-    return None if has_file or environment.passwords_in(address) else "The broker needs a password."
+    return None if has_file or environment.passwords_in(address) else "Give the broker a password."
 
 
 async def run_program(home: Home, log: Log, run: str, start: events.RunStarted) -> None:
@@ -128,27 +128,29 @@ async def run_program(home: Home, log: Log, run: str, start: events.RunStarted) 
 
 
 async def _keep_going(program: _Program, session: AgentSession, game: _Counted) -> None:
+    """Starts the program whenever it quits, until that calls for an ending."""
     state = session.log.state
     restarts = Restarts(state.run.rules)
     while True:
         # So that nothing is spent on a game that does not open, or on a run that is ending.
         await session.log.until(lambda: state.game_open and not (state.stop or state.finished))
-        last = await _start_once(program, session, game)
+        before = await _Activity.of(session, game)
+        await session.join("command", program.confinement)
+        code, last_words = await _run_once(program, session)
         if state.stop or state.finished:
             continue
-        await session.leave(last.reason)
+        await session.leave(f"Its program exited with code {code}.")
+        await session.log.until(lambda: not state.spending.open)  # The meter closes these in a few seconds.
+        last = (await _Activity.of(session, game)).quit_since(before, code, last_words)
         if end := restarts.ending_after(last, state.called):
             if end.ending == "agent_failed":
-                logger.warning("The agent's output is in %s.", program.folder / "output.log")
+                logger.warning("The agent's output is in %s.", program.log)
             return await session.stop(end)
         await asyncio.sleep(restarts.pause)
 
 
-async def _start_once(program: _Program, session: AgentSession, game: _Counted) -> Quit:
-    """Runs the program until it exits. If this is cancelled as the run ends, it has a moment to do so."""
-    requests, turn = game.requests, _last_turn_called(session)
-    earlier = [await _last(session, kind) for kind in (events.ModelFailed, events.ModelReplied)]
-    await session.join("command", program.confinement)
+async def _run_once(program: _Program, session: AgentSession) -> tuple[int, str]:
+    """The program's exit code and last words. If this is cancelled as the run ends, it has time to exit."""
     process = program.start()
     try:
         code = await process.until_exit()
@@ -159,23 +161,39 @@ async def _start_once(program: _Program, session: AgentSession, game: _Counted) 
         raise
     finally:
         await process.close()
-    now = [await _last(session, kind) for kind in (events.ModelFailed, events.ModelReplied)]
-    failure, reply = (new.data if new and new != old else None for new, old in zip(now, earlier, strict=True))
-    return Quit(
-        code,
-        process.output.last_words(program.secrets),
-        connected=game.requests > requests,
-        called=_last_turn_called(session) > turn,
-        request_failed=bool(failure or session.log.state.spending.open),
-        provider_is_down=isinstance(failure, events.ModelFailed)
-        and failure.error == "transient"
-        and not reply,
-    )
+    return code, process.output.last_words(program.secrets)
 
 
-def _last_turn_called(session: AgentSession) -> int:
-    return max((answer.turn for answer in session.log.answers.all), default=0)
+@dataclass(frozen=True)
+class _Activity:
+    """How far the agent has come: with requests to the game, with calls, and with the meter."""
 
+    requests: int
+    turn: int
+    last_failure: Event | None
+    last_reply: Event | None
+    in_outage: bool
 
-async def _last(session: AgentSession, body: type[events.Body]) -> Event | None:
-    return await session.log.broker.last(subjects(session.log.run, "story", "agent", body.kind))
+    @classmethod
+    async def of(cls, session: AgentSession, game: _Counted) -> "_Activity":
+        log = session.log
+        kinds = (events.ModelFailed.kind, events.ModelReplied.kind)
+        failure, reply = [await log.broker.last(subjects(log.run, "story", "agent", kind)) for kind in kinds]
+        turn = max((answer.turn for answer in log.answers.all), default=0)
+        return cls(game.requests, turn, failure, reply, log.state.real_time.in_outage)
+
+    def quit_since(self, before: "_Activity", code: int, last_words: str) -> Quit:
+        failure = (
+            self.last_failure.data if self.last_failure != before.last_failure and self.last_failure else None
+        )
+        should_pass = isinstance(failure, events.ModelFailed) and (
+            failure.error == "transient" or self.in_outage
+        )
+        return Quit(
+            code,
+            last_words,
+            connected=self.requests > before.requests,
+            called=self.turn > before.turn,
+            request_failed=failure is not None,
+            provider_is_down=should_pass and self.last_reply == before.last_reply,
+        )

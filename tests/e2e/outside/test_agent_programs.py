@@ -78,7 +78,7 @@ def test_a_sandbox_does_not_count_beside_a_broker_with_no_password(cli, tmp_path
         done = cli("run", TOY, *words)
 
     assert json.loads(done.stdout)["agent"]["confinement"] == "none"
-    assert "The broker needs a password" in done.stderr
+    assert "Give the broker a password" in done.stderr
 
 
 def test_a_command_that_cannot_run_stores_nothing(cli):

@@ -166,7 +166,8 @@ def test_claude_code_plays_with_a_token_in_place_of_the_meter(bench):
     card = cli.json("run", "trek", "--config", recipe, "--max-turns", 2)
 
     assert (card["valid"], card["cost_usd"], card["agent"]["other_tools"]) == (True, None, None)
-    assert [name for name in bench.server.requests[-1].tools if not name.startswith("mcp__longplay__")] == []
+    others = [name for name in bench.server.requests[-1].tools if not name.startswith("mcp__longplay__")]
+    assert others == ["DeferredToolPlaceholder"]
     assert not any(PRIVATE.encode() in request.data for request in bench.server.requests)
 
 

@@ -43,7 +43,6 @@ def read(body, reasoned):
     require(messages[-1]["role"] == "user" or paused, "the last message must be the user's")
     prompt = Prompt(body["model"])
     prompt.explicit = True
-    prompt.portable = not any(tool["name"].startswith("mcp__") for tool in body.get("tools", ()))
     prompt.display = claude.shown(body)
     prompt.budgeted = body.get("thinking", {}).get("type") == "enabled"
     for tool in body.get("tools", ()):
