@@ -24,7 +24,7 @@ from longplay.producers.models import registry
 MODEL_FACING = False
 # Where the search starts: the modules and definitions that speak to a model.
 AGENT = (
-    "longplay.ops.outside.program.command.PROMPT",
+    "longplay.ops.outside.program.prompt",
     "longplay.producers.agent.agent",
     "longplay.producers.agent.debrief",
     "longplay.producers.agent.outside.mcp.server",

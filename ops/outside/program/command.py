@@ -12,12 +12,6 @@ from typing import NamedTuple
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
 
-PROMPT = (
-    "You are playing a game through the tools of the MCP server `longplay`. "
-    "Call its `briefing` tool first: it gives the rules, the goal and what has happened so far. "
-    "Then play as well as you can, until a result says that the run has ended. "
-    "Nobody reads your messages or answers questions, so do not stop before that."
-)
 PLACEHOLDERS = ("mcp_url", "mcp_config", "agent_url", "meter_url", "model", "prompt", "folder")
 # `{{name}}` stands for the text `{name}`. A shell's `${name}` is no placeholder.
 _PLACEHOLDER = re.compile(r"\{(\{[a-z][a-z_]*\})\}|(?<!\$)\{([a-z][a-z_]*)\}")

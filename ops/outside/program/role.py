@@ -23,6 +23,7 @@ from longplay.ops.outside.game_server import game_routes
 from longplay.ops.outside.meter_server import PATH, meter_environment, meter_routes
 from longplay.ops.outside.program import command, environment, record, sandbox
 from longplay.ops.outside.program.process import ProgramProcess
+from longplay.ops.outside.program.prompt import PROMPT
 from longplay.ops.outside.program.restarts import Quit, Restarts
 from longplay.producers.agent.outside.session import AgentSession, refereed
 from longplay.producers.agent.state import agent_role
@@ -99,7 +100,7 @@ class _Program:
             "agent_url": self._at.url,
             "meter_url": f"{self._at.url}{PATH}",
             "model": agent.metered.model if agent.metered else agent.agent_model or "",
-            "prompt": command.PROMPT,
+            "prompt": PROMPT,
             "folder": str(self._work),
         }
 

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from longplay.ops.outside.program.command import PROMPT
+from longplay.ops.outside.program.prompt import PROMPT
 from longplay.producers.models import prices
 from longplay.schemas.model import ModelSettings
 from stand_ins.model_server import ModelServer, Say

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from longplay.ops.outside.program import command
+from longplay.ops.outside.program import command, prompt
 from longplay.producers import phrases
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import ModelSettings
@@ -85,4 +85,4 @@ def test_a_command_that_cannot_run_is_refused(tmp_path, text, said):
 
 
 def test_the_prompt_is_part_of_the_wording():
-    assert command.PROMPT in phrases.phrases(phrases.AGENT)
+    assert prompt.PROMPT in phrases.phrases(phrases.AGENT)
