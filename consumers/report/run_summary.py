@@ -47,7 +47,8 @@ class RunSummary(Struct, frozen=True):
         """The label that a series' file gave its model, which begins the entry's name."""
         entry = self.card.series.entry if self.card.series else ""
         label, bar, _ = entry.partition("|")
-        return label if bar and label != self.card.model else ""
+        names = (self.card.model, self.card.agent.name if self.card.agent else None)
+        return label if bar and label not in names else ""
 
     @property
     def level(self) -> int | None:

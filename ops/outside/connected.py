@@ -10,6 +10,7 @@ from collections.abc import AsyncIterator, Callable, Coroutine
 from typing import Any
 
 from longplay.broker.log import Log
+from longplay.consumers.background import in_background
 from longplay.ops.config.home import Home
 from longplay.ops.outside import opening
 from longplay.ops.outside.opening import Opening
@@ -38,7 +39,8 @@ async def connected(
         async with refereed(agent) as session:
             supervisor.add_done_callback(functools.partial(_close_on_failure, session))
             try:
-                yield session
+                async with in_background(_step_down_at_the_end(session)):
+                    yield session
             finally:
                 task = asyncio.current_task()
                 if not (session.has_failed or (task and task.cancelling())):
@@ -71,6 +73,14 @@ async def _supervised(
     finally:
         supervisor.cancel()
         await asyncio.wait([supervisor])
+
+
+async def _step_down_at_the_end(session: AgentSession) -> None:
+    """A notebook may keep an ended session open for days, which must not keep the run from being resumed."""
+    with contextlib.suppress(LongplayError):  # The session's own methods report that.
+        await session.until_done()
+        await session.scorecard()
+        await session.log.step_down()
 
 
 def _close_on_failure(session: AgentSession, supervisor: "asyncio.Task[Scorecard]") -> None:

@@ -36,8 +36,10 @@ class Views(Projection):
 class AgentLog:
     """A run's log as its agent uses it: live projections to read and wait on, and `record` to append."""
 
-    def __init__(self, follower: RoleFollower[Views], writer: Writer) -> None:
-        self._follower, self._writer = follower, writer
+    def __init__(
+        self, follower: RoleFollower[Views], writer: Writer, presence: contextlib.AsyncExitStack
+    ) -> None:
+        self._follower, self._writer, self._presence = follower, writer, presence
         self.run, self.broker, self.blobs = writer.run, writer.log, writer.log.blobs
         self.context = follower.view.context
         self.state = follower.view.state
@@ -52,6 +54,10 @@ class AgentLog:
 
     async def host_answers(self) -> bool:
         return await self._writer.log.presence.alive(self.run, "host")
+
+    async def step_down(self) -> None:
+        """Lets another process take the role, while this one stays to answer questions on an ended run."""
+        await self._presence.aclose()
 
     async def until_released(self) -> None:
         """Waits while a watchdog holds the run."""
@@ -71,7 +77,8 @@ async def agent_role(log: Log, run: str) -> AsyncIterator[AgentLog]:
     """Takes the role of the run's agent. Raises RoleTakenError if a live process has it."""
     if await log.presence.alive(run, "agent"):
         raise RoleTakenError(f"Run {run} already has an agent. Stop that one first.")
-    async with log.presence.announce(run, "agent"):
+    async with contextlib.AsyncExitStack() as presence:
+        await presence.enter_async_context(log.presence.announce(run, "agent"))
         writer = await log.claim(run, "agent")
         async with RoleFollower(log, run, Views).following() as follower:
-            yield AgentLog(follower, writer)
+            yield AgentLog(follower, writer, presence)

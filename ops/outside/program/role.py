@@ -125,7 +125,21 @@ async def run_program(home: Home, log: Log, run: str, start: events.RunStarted) 
                 serving(listener, [*meter_routes(session, at.key), Mount("", game)])
             )
             stack.callback(program.config.unlink, missing_ok=True)
-            await first(session.until_done(), _keep_going(program, session, game))
+            going = asyncio.create_task(_keep_going(program, session, game))
+            try:
+                await first(session.until_done(), asyncio.wait([going]))
+            finally:
+                await _let_it_part(going)
+
+
+async def _let_it_part(going: "asyncio.Task[None]") -> None:
+    """Cancels `_keep_going`, and waits for it. As a run ends, the supervisor cancels this role too."""
+    going.cancel()
+    while not going.done():
+        with contextlib.suppress(asyncio.CancelledError):
+            await asyncio.wait([going])
+    if not going.cancelled():
+        going.result()
 
 
 async def _keep_going(program: _Program, session: AgentSession, game: _Counted) -> None:

@@ -43,8 +43,8 @@ class AgentSession:
 
     @property
     def done(self) -> bool:
-        """Whether the run has ended."""
-        return self.log.state.finished is not None
+        """Whether the run has ended. For this session that stays so, even if another resumes the run."""
+        return self.result is not None or self.log.state.finished is not None
 
     @property
     def has_failed(self) -> bool:

@@ -88,6 +88,33 @@ def test_a_notebook_plays_is_interrupted_resumes_gets_dataframes_and_is_killed(n
     wait_for(lambda: all(map(is_gone, family)))
 
 
+def test_a_notebook_is_the_agent_across_cells_and_goes_on_after_an_interrupt(notebook):
+    opening = (
+        f"game = longplay.play({TOY!r}, agent='me', run_id='r', max_turns=3, game_seconds=10**6, "
+        "game_option={'speed': 100})"
+    )
+    interrupts = []
+
+    def interrupt_the_wait(text):
+        if "2 turns" in text and not interrupts:
+            interrupts.append(text)
+            notebook.manager.interrupt_kernel()
+
+    assert notebook.cell(f"import asyncio, longplay\n{opening}")[0] is None
+    assert notebook.value("(await asyncio.to_thread(game.call, 'dig')).status") == "'ok'"
+    long_wait = "game.call('wait', {'seconds': 10**5})"
+    notebook.client.execute(long_wait)
+    while not interrupts:  # The progress belongs to the cell that opened the game.
+        interrupt_the_wait(
+            notebook.client.get_iopub_msg(timeout=200)["content"].get("data", {}).get("text/plain", "")
+        )
+    assert notebook.client.get_shell_msg(timeout=200)["content"]["ename"] == "KeyboardInterrupt"
+
+    assert notebook.value("game.done, game.scorecard.ending") == "(True, 'stopped')"
+    assert notebook.value(f"{opening}\ngame.call('dig').done") == "True"
+    assert notebook.value("game.scorecard.valid, game.scorecard.score") == "(True, 20.0)"
+
+
 def test_a_killed_script_leaves_no_process_and_a_home_that_works(cli):
     (cli.folder / "script.py").write_text(f"import longplay\n{ENDLESS}\n")
     cli.program, command = [sys.executable], cli.program

@@ -13,7 +13,7 @@ from support.servers import Server
 
 # It reports what it can read of the files in its arguments and of every process's variables, and plays.
 CURIOUS = """
-import glob, json, os, sys
+import glob, json, os, sys, time
 import longplay
 
 def text(path):
@@ -28,6 +28,8 @@ with longplay.play() as game:
     found["secret"] = "only-for-the-dashboard" in text(f"/proc/{os.environ['PARENT']}/environ")
     while not game.done:
         game.call("dig")
+    time.sleep(1)  # It saves its work, while the supervisor ends the run's processes.
+    game.note("Done.")
 json.dump(found | {"score": game.scorecard.score}, open("found.json", "w"))
 """
 
