@@ -12,10 +12,10 @@ from longplay.broker.system.tasks import first
 from longplay.producers.agent.outside.meter import apis, bodies
 from longplay.producers.agent.outside.meter.apis import RefusedError
 from longplay.producers.agent.outside.meter.exchange import Exchange, refuses_usage, whole_response
-from longplay.producers.agent.outside.meter.ledger import Ledger
 from longplay.producers.agent.outside.meter.outages import Outages
 from longplay.producers.agent.outside.meter.relay import Relay
 from longplay.producers.agent.outside.meter.request import BilledRequest, Incoming
+from longplay.producers.agent.outside.meter.request_log import RequestLog
 from longplay.producers.agent.state import AgentLog
 from longplay.producers.models import registry
 from longplay.producers.models.api import stream
@@ -38,7 +38,7 @@ class Meter:
     def __init__(self, log: AgentLog, provider: ApiProvider) -> None:
         self.provider_name = provider.settings.provider
         self._log, self._provider = log, provider
-        self._ledger, self._outages = Ledger(log), Outages(log)
+        self._requests, self._outages = RequestLog(log), Outages(log)
         self._tasks: set[asyncio.Task[None]] = set()
         self._sending: dict[asyncio.Future[None], asyncio.Event] = {}  # Each one's end, and what cuts it.
         self._may_ask_usage = True
@@ -56,18 +56,18 @@ class Meter:
 
     def begin_play(self) -> None:
         """Lets requests go on. The referee calls this whenever it takes up play."""
-        self._ledger.begin_play()
+        self._requests.begin_play()
 
     async def close_requests(self) -> None:
         """Forwards no more, gives open requests a few seconds, and logs the rest as cut."""
-        await self._ledger.end_play()
+        await self._requests.end_play()
         if self._sending:
             await asyncio.wait(self._sending, timeout=GRACE_SECONDS)
         for cut in self._sending.values():
             cut.set()
         if self._sending:
             await asyncio.wait(self._sending)
-        await self._ledger.close_abandoned()
+        await self._requests.close_abandoned()
 
     @contextlib.asynccontextmanager
     async def running(self) -> AsyncIterator["Meter"]:
@@ -88,7 +88,7 @@ class Meter:
 
     async def _answer(self, incoming: Incoming, relay: Relay) -> None:
         try:
-            self._ledger.refuse_if_ended()
+            self._requests.refuse_if_ended()
             await self._warm_up()
             if incoming.route.api is None:
                 await first(self._pass_free(incoming, relay), relay.hung_up.wait())
@@ -128,7 +128,7 @@ class Meter:
                 f"This run has a cost cap, and the meter knows no price for {request.tariff.unpriced}. "
                 "Leave that out of the request, or play without --max-cost."
             )
-        event_id, turn = await self._ledger.open(request, relay.hung_up)
+        event_id, turn = await self._requests.open(request, relay.hung_up)
         ended, cut = asyncio.Future[None](), asyncio.Event()
         self._sending[ended] = cut
         try:
@@ -137,13 +137,13 @@ class Meter:
             sent = exchange.run(self._target(incoming), headers)
             outcome = await first(sent, _until_given_up(relay), _until_cut(cut))
             latency_ms = round((time.monotonic() - began) * 1000)
-            await self._ledger.close(self._event_of(request, exchange, outcome, event_id, turn, latency_ms))
+            await self._requests.close(self._event_of(request, exchange, outcome, event_id, turn, latency_ms))
             if not isinstance(outcome, str):
                 await self._outages.note(outcome)
             elif not (relay.begun.is_set() or cut.is_set()):  # The agent's own timeout came before ours.
                 await self._outages.note(ProviderError("transient", _UNANSWERED))
         finally:
-            self._ledger.release(event_id)
+            self._requests.release(event_id)
             del self._sending[ended]
             ended.set_result(None)
         if request.hides_usage and isinstance(outcome, ProviderError) and refuses_usage(outcome):

@@ -19,7 +19,7 @@ from longplay.schemas.envelope import MAX_EVENT_BYTES
 _ABANDONED = "The meter stopped before the reply came."
 
 
-class Ledger:
+class RequestLog:
     """Opens requests one at a time, while the run is being played and its cap allows."""
 
     def __init__(self, log: AgentLog) -> None:
