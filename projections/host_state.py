@@ -1,6 +1,7 @@
 """The host's view of a run: the calls to carry out, and the point from which a new game would go on."""
 
 import hashlib
+from typing import Literal
 
 import msgspec
 
@@ -34,8 +35,11 @@ class HostState(Lifecycle):
     unjudged_loss: bool = False  # The game was lost, and the watchdog has yet to say what follows.
     turn: int = 0
     running: bool = False  # In real time: the game runs between calls.
-    provider_is_down: bool = False  # An outside agent's last metered request met passing trouble.
-    agent_has_left: bool = False  # An outside agent hung up after its last call, perhaps in mid-turn.
+    # The rest is for an outside agent in real time.
+    open_requests: set[str] = set()
+    provider_is_down: bool = False  # The last of its metered requests to end met passing trouble.
+    agent_has_called: bool = False
+    agent_is_away: Literal["left", "lost"] | None = None  # It hung up, or its referee was started again.
 
     def apply(self, event: Event) -> None:
         Lifecycle.apply(self, event)
@@ -67,22 +71,44 @@ class HostState(Lifecycle):
     def _apply_real_time(self, event: Event) -> None:
         """Follows whether the game runs. Only the model's play does that: no failure, handoff or hold."""
         match event.data:
-            case events.ModelRequested() if self.is_outside:
-                self.provider_is_down = False
-            case events.ModelFailed(error=error) if self.is_outside:
-                self.provider_is_down = error == "transient"
-            case events.AgentCalled():
-                self.running = self.unsaved = True
-                self.provider_is_down = self.agent_has_left = False
-            case events.AgentLeft() | events.EpochClaimed() if self.is_outside and event.role == "agent":
-                self.running, self.agent_has_left = False, True
+            case _ if (
+                self.is_outside and event.role == "agent" and not isinstance(event.data, events.ToolCalled)
+            ):
+                self._apply_outside_agent(event)
             case events.ModelRequested(purpose=purpose):
                 self.running = purpose == "play"
                 self.unsaved = self.unsaved or self.running
             case events.ToolCalled() as call if settle := settle_of(call):
-                self.running = settle.run_on and not self.agent_has_left
+                self.running = settle.run_on and not self.agent_is_away
             case events.ModelFailed() | events.GameOpened() | events.WatchdogTripped(action="hold"):
                 self.running = False
+
+    def _apply_outside_agent(self, event: Event) -> None:
+        """From the agent's first call on, the game runs whenever the agent can think."""
+        match event.data:
+            case events.ModelRequested():
+                self.open_requests.add(event.id)
+                self.provider_is_down = False
+            case events.ModelReplied() | events.ModelFailed() as outcome:
+                self.open_requests.discard(outcome.request)
+                may_pass = isinstance(outcome, events.ModelFailed) and outcome.error == "transient"
+                self.provider_is_down = may_pass and not self.open_requests
+            case events.AgentCalled():
+                self.agent_has_called, self.provider_is_down = True, False
+                self._run_for_agent()
+            case events.AgentLeft():
+                self.running, self.agent_is_away = False, "left"
+            case events.EpochClaimed():
+                self.running, self.agent_is_away = False, "lost"
+            case events.AgentJoined() if self.agent_is_away == "left" and not self.held:
+                self._run_for_agent()
+            case events.AgentBriefed() if self.agent_is_away and not self.held:
+                self._run_for_agent()
+
+    def _run_for_agent(self) -> None:
+        if self.agent_has_called:
+            self.running = self.unsaved = True
+            self.agent_is_away = None
 
     @property
     def live(self) -> bool:
