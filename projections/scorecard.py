@@ -7,6 +7,7 @@ from msgspec import Struct, field
 from msgspec.structs import replace
 
 from longplay.projections import benchmark
+from longplay.projections.agent_absences import AgentAbsences
 from longplay.projections.baseline import BaselineCheck
 from longplay.projections.capacity import Capacity
 from longplay.projections.host_state import HostState
@@ -124,6 +125,7 @@ class ScorecardFold(Lifecycle):
     baseline_check: BaselineCheck = field(default_factory=BaselineCheck)
     host_state: HostState | None = None  # Kept only for a game that cannot be restored.
     outside: OutsideAgent | None = None
+    absences: AgentAbsences = field(default_factory=AgentAbsences)
     interventions: list[str] = []
     superseded_by: str | None = None
     kinds: dict[str, int] = {}  # How many events there were of each kind.
@@ -146,6 +148,8 @@ class ScorecardFold(Lifecycle):
         self.requests.apply(event.data)
         if self.outside:
             self.outside = self.outside.after(event.data)
+        if self.start and self.start.model.connects:
+            self.absences.apply(event.data, bool(was_finished))
         self.kinds[event.kind] = self.kinds.get(event.kind, 0) + 1
         if self.start:
             self.baseline_check.apply(event.data, self.start, self.calls.open)
@@ -238,6 +242,7 @@ class ScorecardFold(Lifecycle):
                 "The baseline played on after a restore with its memory of play that was undone. "
                 "Play the run again."
             )
+        reasons += self.absences.invalid_reasons(self.run.rules.pace.real_time)
         if self.integrity.problem:
             reasons.append(self.integrity.problem)
         return reasons

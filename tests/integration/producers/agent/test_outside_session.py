@@ -269,3 +269,31 @@ def test_a_request_past_a_limit_costs_no_turn(outside, calls, reason):
             assert (await session.play([("dig", '{"mark": "\ud800"}')], "\ud800")).done
 
     assert outside(agent, max_turns=1).card.tool_calls == 1
+
+
+@pytest.mark.parametrize("real_time", [False, True])
+def test_an_agent_that_leaves_between_moves_has_no_valid_result_in_real_time(outside, real_time):
+    async def agent(stage):
+        async with session_of(stage) as session:
+            while not session.done:
+                await session.join("http", "none")
+                await session.play(turn("observe"))
+                await session.leave("Until my next move.")
+
+    card = outside(agent, real_time=real_time, max_turns=3).card
+    assert (card.ending, card.valid) == ("turn_cap", not real_time)
+    assert card.valid or "left 2 times" in card.invalid_reasons[0]
+
+
+def test_a_call_that_is_dropped_and_sent_again_leaves_a_run_in_real_time_valid(outside):
+    async def agent(stage):
+        async with session_of(stage) as session:
+            await session.join("http", "none")
+            await abandon_in_mid_call(stage, session, "a")
+            await session.leave("It dropped a call.")
+            stage.switch("slow", on=False)
+            await session.join("http", "none")
+            assert (await session.play(turn(dig("a", hold="slow")))).repeated
+            await session.play(turn("observe"))
+
+    assert outside(agent, real_time=True, max_turns=2).card.valid
