@@ -60,10 +60,12 @@ def remaining(series: Series) -> list[NextAction]:
         is_being_played = history and history[-1].active
         step = None if is_being_played else _next(series, number, history)
         if step:
-            # One that the infrastructure lost until the series paused must not hold up the rest again.
-            doomed = step.attempt > series.limits.attempts
+            # One that failed until the series paused must not hold up the rest again.
+            is_stuck = bool(step.resumes) and history[-1].waits_for_its_agent
+            doomed = is_stuck or step.attempt > series.limits.attempts
             played = sum(attempt.counts for attempt in history)
-            ranked.append(((not step.resumes, doomed, series.definition.order[number].block, played), step))
+            block = series.definition.order[number].block
+            ranked.append(((is_stuck or not step.resumes, doomed, block, played), step))
     return [step for _, step in sorted(ranked, key=lambda pair: pair[0])]
 
 
@@ -135,11 +137,11 @@ def _trouble(history: list[Attempt], attempts: int) -> str | None:
     run, result, allowance = last.launch.run, last.result, last.launch.allowance
     if last.active or result.debriefed:
         return None
+    remedy = _REMEDIES.get(str(result.ending), "").format(run=run)
     if last.lost and result.ending not in (None, "stopped", "time_limit", "cost_cap"):
         lost = sum(1 for _ in takewhile(lambda attempt: attempt.recent and attempt.lost, reversed(history)))
         if lost < attempts:
             return None
-        remedy = _REMEDIES.get(str(result.ending), "").format(run=run)
         return f"The infrastructure lost {lost} in a row, the last being {run} ({result.ending}).{remedy}"
     if allowance and result.spent_usd >= allowance and (last.counts or result.ending == "cost_cap"):
         return None  # It only waits for more money.
@@ -147,7 +149,7 @@ def _trouble(history: list[Attempt], attempts: int) -> str | None:
         return f"A request of run {run} brought no bill and no price is known, so the cap cannot be kept."
     if last.counts:
         return f"The debrief of run {run} was cut short."
-    return f"Run {run} did not reach its end ({result.ending or 'interrupted'})."
+    return f"Run {run} did not reach its end ({result.ending or 'interrupted'}).{remedy}"
 
 
 def next_launch(series: Series) -> NextAction | None:

@@ -77,7 +77,15 @@ class Attempt(Struct):
             return False
         if self.result.void or not self.result.resumable:
             return True
-        return self.result.ending is not None and outcome_of(self.result.ending) == "infrastructure"
+        ending = self.result.ending
+        return ending is not None and outcome_of(ending) == "infrastructure" and not self.waits_for_its_agent
+
+    @property
+    def waits_for_its_agent(self) -> bool:
+        """Whether its agent played, and then failed or fell silent. A new game would be a free retry."""
+        turn, _ = self.result.reached
+        first_turn = self.launch.parent.turn if self.launch.parent else 1
+        return self.result.ending in ("agent_failed", "agent_silent") and turn > first_turn
 
 
 class SeriesRun(Struct, frozen=True):

@@ -320,3 +320,16 @@ def test_what_a_replaced_run_has_spent_since_counts_and_its_result_does_not():
     assert (summary.spent_usd, [run.counts for run in summary.runs]) == (3.5, [False, True])
     assert (runner.series.replacement("r1"), runner.series.replacement("r2")) == ("r2", None)
     assert schedule.most_for(runner.series, "r2") == 2.5
+
+
+@pytest.mark.parametrize("ending", ["agent_failed", "agent_silent"])
+def test_an_agent_that_fails_in_mid_play_gets_no_new_game_and_holds_up_no_other(ending):
+    runner = FakeRunner(grid("ab"))
+    runner.play(ending, reached=(1, None))
+    assert runner.play(ending, reached=(2, None)).attempt == 2  # The first had made no call.
+    assert f"r2 did not reach its end ({ending})" in runner.why and "`longplay score r2`" in runner.why
+
+    runner.again()
+
+    steps = [runner.play(), runner.play()]
+    assert [(step.line, step.resumes) for step in steps] == [(1, None), (0, "r2")]
