@@ -2,7 +2,7 @@
 
 The last word serves all further starts. A word is steps with commas between: `brief`, `dig`,
 `ask` (the model, through the meter), `try` (the same, ignoring an error),
-`finish` (dig to the end), `hang`, or an exit code.
+`garble` (try with no model's name), `finish` (dig to the end), `hang`, or an exit code.
 """
 
 import contextlib
@@ -37,8 +37,8 @@ def dig():
     return call("play", calls=[["dig", json.dumps({"mark": f"dig {count('digs')}"})]])
 
 
-def ask():
-    request = {"model": "stand-in", "messages": [{"role": "user", "content": "What now?"}]}
+def ask(model="stand-in"):
+    request = {"model": model, "messages": [{"role": "user", "content": "What now?"}]}
     post(f"{os.environ['OPENAI_BASE_URL']}/chat/completions", os.environ["OPENAI_API_KEY"], request)
 
 
@@ -50,9 +50,9 @@ def main(starts):
             dig()
         elif step == "ask":
             ask()
-        elif step == "try":
+        elif step in ("try", "garble"):
             with contextlib.suppress(OSError):
-                ask()
+                ask("stand-in" if step == "try" else "")
         elif step == "finish":
             while not dig()["done"]:
                 pass

@@ -47,15 +47,22 @@ class _Endpoint:
 
 @dataclass
 class _Counted:
-    """Middleware that counts the requests that were let in."""
+    """Middleware that counts what became of the program's requests."""
 
     app: ASGIApp
-    requests: int = 0
+    to_the_game: int = 0  # Those that were let in.
+    meter_errors: int = 0  # The log has none of the meter's own refusals.
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        is_for_meter = scope["path"].startswith(PATH)
+
         async def counting(message: Message) -> None:
-            if message["type"] == "http.response.start" and message["status"] < 300:
-                self.requests += 1
+            if message["type"] == "http.response.start":
+                is_ok = message["status"] < 300
+                if is_ok and not is_for_meter:
+                    self.to_the_game += 1
+                elif not is_ok and is_for_meter and scope["method"] == "POST":
+                    self.meter_errors += 1
             await send(message)
 
         await self.app(scope, receive, counting)
@@ -120,12 +127,11 @@ async def run_program(home: Home, log: Log, run: str, start: events.RunStarted) 
         async with contextlib.AsyncExitStack() as stack:
             agent = await stack.enter_async_context(agent_role(log, run))
             session = await stack.enter_async_context(refereed(agent))
-            game = _Counted(Router(await stack.enter_async_context(game_routes(session, at.token))))
-            await stack.enter_async_context(
-                serving(listener, [*meter_routes(session, at.key), Mount("", game)])
-            )
+            game = await stack.enter_async_context(game_routes(session, at.token))
+            counted = _Counted(Router([*meter_routes(session, at.key), *game]))
+            await stack.enter_async_context(serving(listener, [Mount("", counted)]))
             stack.callback(program.config.unlink, missing_ok=True)
-            going = asyncio.create_task(_keep_going(program, session, game))
+            going = asyncio.create_task(_keep_going(program, session, counted))
             try:
                 await first(session.until_done(), asyncio.wait([going]))
             finally:
@@ -142,21 +148,21 @@ async def _let_it_part(going: "asyncio.Task[None]") -> None:
         going.result()
 
 
-async def _keep_going(program: _Program, session: AgentSession, game: _Counted) -> None:
+async def _keep_going(program: _Program, session: AgentSession, counted: _Counted) -> None:
     """Starts the program whenever it quits, until that calls for an ending."""
     state = session.log.state
     restarts = Restarts(state.run.rules)
     while True:
         # So that nothing is spent on a game that does not open, or on a run that is ending.
         await session.log.until(lambda: state.game_open and not (state.stop or state.finished))
-        before = await _Activity.of(session, game)
+        before = await _Activity.of(session, counted)
         await session.join("command", program.confinement)
         code, last_words = await _run_once(program, session)
         if state.stop or state.finished:
             continue
         await session.leave(f"Its program exited with code {code}.")
         await session.log.until(lambda: not state.spending.open)  # The meter closes these in a few seconds.
-        last = (await _Activity.of(session, game)).quit_since(before, code, last_words)
+        last = (await _Activity.of(session, counted)).quit_since(before, code, last_words)
         if end := restarts.ending_after(last, state.called):
             if end.ending == "agent_failed":
                 logger.warning("The agent's output is in %s.", program.log)
@@ -184,18 +190,20 @@ class _Activity:
     """How far the agent has come: with requests to the game, with calls, and with the meter."""
 
     requests: int
+    meter_errors: int
     turn: int
     last_failure: Event | None
     last_reply: Event | None
     in_outage: bool
 
     @classmethod
-    async def of(cls, session: AgentSession, game: _Counted) -> "_Activity":
+    async def of(cls, session: AgentSession, counted: _Counted) -> "_Activity":
         log = session.log
         kinds = (events.ModelFailed.kind, events.ModelReplied.kind)
         failure, reply = [await log.broker.last(subjects(log.run, "story", "agent", kind)) for kind in kinds]
         turn = max((answer.turn for answer in log.answers.all), default=0)
-        return cls(game.requests, turn, failure, reply, log.state.real_time.in_outage)
+        in_outage = log.state.real_time.in_outage
+        return cls(counted.to_the_game, counted.meter_errors, turn, failure, reply, in_outage)
 
     def quit_since(self, before: "_Activity", code: int, last_words: str) -> Quit:
         failure = (
@@ -209,6 +217,6 @@ class _Activity:
             last_words,
             connected=self.requests > before.requests,
             called=self.turn > before.turn,
-            request_failed=failure is not None,
+            request_failed=failure is not None or self.meter_errors > before.meter_errors,
             provider_is_down=should_pass and self.last_reply == before.last_reply,
         )

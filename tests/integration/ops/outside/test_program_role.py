@@ -93,8 +93,9 @@ def test_an_outage_that_lasts_is_not_the_agents_failure(play):
     assert (card.ending, card.valid) == ("provider_unreachable", False)
 
 
-def test_silence_after_a_failed_request_is_not_the_players_own(play):
-    card = play("dig,0 brief,try,0", script=[Fail(400)] * 2, max_silent_replies=1, max_restarts=2).card
+@pytest.mark.parametrize("step", ["try", "garble"])
+def test_silence_after_a_failed_or_refused_request_is_not_the_players_own(play, step):
+    card = play(f"dig,0 brief,{step},0", script=[Fail(400)] * 2, max_silent_replies=1, max_restarts=2).card
 
     assert (card.ending, card.valid, card.agent.joins) == ("agent_failed", False, 3)
 
