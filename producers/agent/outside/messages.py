@@ -19,7 +19,12 @@ REPEATED = (
 )
 RUN_HAS_ENDED = "refused: The run has ended, so this was not played."
 SENT_BEFORE_RESTART = "refused: The game was restarted after you sent this, so it was not played."
-_NO_RESULT = StoredResult("interrupted", "interrupted: The run ended before this call had a result.", None)
+_NO_RESULT = StoredResult(
+    "interrupted",
+    "interrupted: The run ended before this call had a result. If the run is resumed, this turn is finished "
+    "first, so read the briefing before you send it again.",
+    None,
+)
 _EARLIER = "That was before this request. Its own result follows."
 _TURN = "A reply is one request of yours: a single call, or several calls sent as one batch."
 
