@@ -100,7 +100,10 @@ class AgentSession:
 
     async def note(self, text: str) -> None:
         """Logs a note of the agent's own. It costs no turn, and does not count as a sign of play."""
-        await self.log.record(events.AgentNoted(self.log.state.turn.number, limits.checked_note(text)))
+        noted = events.AgentNoted(self.log.state.turn.number, limits.checked_note(text))
+        if self.done and not await self._is_in_broker():  # A stray event would keep it from being imported.
+            raise UsageError(f"Run {self.log.run} was archived or removed, so the note was not logged.")
+        await self.log.record(noted)
 
     async def clock(self) -> float | None:
         """The game's clock in its newest sample, which moves during a wait."""
@@ -145,6 +148,9 @@ class AgentSession:
         if self.has_failed:
             message = f"Run {self.log.run} is left interrupted. {self._failure}"
             raise LongplayError(message) from self._failure
+
+    async def _is_in_broker(self) -> bool:
+        return bool(await self.log.broker.last(subjects(self.log.run, "story", kind=events.RunStarted.kind)))
 
     async def _ending(self) -> str:
         return messages.ending_of(await self.scorecard()) if self.done else ""
