@@ -52,6 +52,11 @@ class CallServer:
         if may_be_saved and not hosted.clock.stopping:
             await self._checkpoint(forced=False)
 
+    async def save_between_calls(self) -> None:
+        """Saves a game that has changed, unless a call was cut short in it."""
+        if not self.follower.view.started:
+            await self._checkpoint(forced=True)
+
     async def _checkpoint(self, forced: bool) -> None:
         """Saves a game that has changed, if that is forced or it is time."""
         state = self.follower.view

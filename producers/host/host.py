@@ -196,8 +196,9 @@ class Host:
         hosted = runner.hosted
         self._set_holds(hosted.clock)
         self._follower.listen = lambda event: self._set_holds(hosted.clock)
+        server = CallServer(self._follower, self._outbox, runner, self._recorder)
         parts = [
-            CallServer(self._follower, self._outbox, runner, self._recorder).serve(),
+            server.serve(),
             self._wait_for_the_end(),
             self._outbox.deliver(),
             self._poster.raise_first_error(),
@@ -207,7 +208,14 @@ class Host:
         if hosted.spec.clock:
             hosted.sampler.repeat(hosted.clock.tend, SAMPLE_SECONDS)
             parts.append(self._hold_while_the_agent_is_away(hosted.clock))
-        await first(*parts)
+        try:
+            await first(*parts)
+        except asyncio.CancelledError:
+            # The supervisor has gone. If that was the agent's own process, its crash must undo no play.
+            if self._start.model.connects and not self._state.finished:
+                with contextlib.suppress(GameExitedError):  # The next host reports the loss.
+                    await server.save_between_calls()
+            raise
 
     def _set_holds(self, clock: GameClock) -> None:
         clock.hold_if(Hold.STOPPING, self._state.stop is not None)

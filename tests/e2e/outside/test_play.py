@@ -2,6 +2,7 @@
 
 import io
 import signal
+import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
@@ -108,7 +109,9 @@ def test_a_program_that_ends_in_mid_call_leaves_a_run_that_goes_on(cli, where, n
     with longplay.play(TOY, agent="a", run_id="r", **where) as game:
         assert game.call("survey").done
     assert (switches / "journal").read_text() == "once\n"
-    assert (game.scorecard.valid, game.scorecard.score) == (True, 10 if ending == "stopped" else 0)
+    card = game.scorecard
+    assert (card.valid, card.score) == ((True, 10) if ending == "stopped" else (False, 0))
+    assert card.valid or "undid some of its play" in card.invalid_reasons[0]
     assert longplay.verify("r", home=cli.home).ok
 
 
@@ -118,3 +121,24 @@ def test_a_program_that_never_closes_its_run_leaves_it_saved(cli):
     assert process.wait(60) == 0 and process.err.read_text() == ""
     assert cli.json("score", "r")["ending"] == "agent_left"
     assert cli.events("r", "--kind", "game.saved")
+
+
+def test_a_late_note_leaves_nothing_behind_an_archived_run(cli, where):
+    with longplay.play(TOY, agent="a", run_id="r", max_turns=1, **where) as game:
+        assert game.call("dig").done
+        game.note("My last word.")
+        wait_for(lambda: subprocess.run([*cli.program, "archive", "r"], env=cli.env).returncode == 0)
+        with pytest.raises(longplay.UsageError, match="was archived"):
+            game.note("Too late.")
+
+    cli("import", cli.home / "archive" / "r.longplay")
+    assert [event["data"]["text"] for event in cli.events("r", "--kind", "agent.noted")] == ["My last word."]
+
+
+def test_a_program_that_crashes_between_calls_gains_no_rollback(cli, where):
+    process = script(cli, 'import os; longplay.play(TOY, agent="a", run_id="r").call("dig"); os._exit(1)')
+    process.wait(60)
+
+    with longplay.play(TOY, agent="a", run_id="r", **where) as game:
+        assert "undone" not in game.briefing
+    assert (game.scorecard.score, game.scorecard.rollbacks) == (10, 0)
