@@ -102,10 +102,7 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
 
     @functools.wraps(function)
     def call(*args: Any, **kwargs: Any) -> T:
-        for name in kwargs:
-            if name not in signature.parameters:
-                raise unknown(f"argument of {function.__name__}()", name, signature.parameters)
-        bound = signature.bind(*map(_plain, args), **{name: _plain(value) for name, value in kwargs.items()})
+        bound = _bound(function.__name__, signature, _plain(args), _plain(kwargs))
         for name, value in bound.arguments.items():
             kind = signature.parameters[name].annotation
             if not _fits(value, kind):
@@ -114,6 +111,26 @@ def checked(function: Callable[P, T]) -> Callable[P, T]:
 
     call.__signature__ = signature  # type: ignore[attr-defined]
     return call
+
+
+def _bound(
+    function: str, signature: inspect.Signature, args: list[Any], kwargs: dict[str, Any]
+) -> inspect.BoundArguments:
+    known = signature.parameters
+    for name in kwargs:
+        if name in known:
+            continue
+        if (opposite := name.removeprefix("no_")) in known:
+            raise UsageError(f"{function}() has no `{name}`. Give {opposite}=False.")
+        if name == "agent_model" and "agent" in known:
+            raise UsageError(f"{function}() has no `agent_model`. Give the agent's model as `model`.")
+        raise unknown(f"argument of {function}()", name, known)
+    try:
+        return signature.bind(*args, **kwargs)
+    except TypeError as error:
+        leading = [name for name, one in known.items() if one.kind is not one.KEYWORD_ONLY]
+        form = f"{function}({', '.join([*leading, 'KEYWORD=VALUE', '...'])})"
+        raise UsageError(f"{function}(): {error}. Call it as {form}.") from None
 
 
 def _written_out(signature: inspect.Signature) -> inspect.Signature:

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Callable, Coroutine
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from longplay.ops.api.background import BackgroundLoop, complete
 from longplay.ops.api.keywords import (
@@ -49,7 +49,7 @@ def resume(
     request_timeout: float | None = None,
     context_tokens: int | None = None,
     max_output_tokens: int | None = None,
-    no_vision: bool = False,
+    vision: Literal[False] | None = None,
     host: str | None = None,
     game: PathName | None = None,
     reason: str = "",
@@ -58,7 +58,7 @@ def resume(
     **where: Unpack[Where],
 ) -> Scorecard:
     """Goes on with a run that was stopped, failed or was killed. It ends as `run` does."""
-    overrides = ResumeOverrides(request_timeout, context_tokens, max_output_tokens, no_vision)
+    overrides = ResumeOverrides(request_timeout, context_tokens, max_output_tokens, vision is False)
 
     def work(caller: playing.Caller) -> Coroutine[Any, Any, scorecard.Scorecard]:
         other = str(game) if game else None

@@ -20,7 +20,8 @@ FUNCTIONS = ("run", "resume", "fork", "stop", "series", "report", "sql", "events
 
 def flags_of(command):
     options = [one for one in commands.load(command).params if one.param_type_name == "option"]
-    return {max(one.opts, key=len).removeprefix("--").replace("-", "_") for one in options} - {"json"}
+    names = {max(one.opts, key=len).removeprefix("--").removeprefix("no-") for one in options}
+    return {name.replace("-", "_") for name in names} - {"json"}
 
 
 @pytest.mark.parametrize("name", [*FUNCTIONS, "project"])
@@ -85,6 +86,12 @@ def test_a_column_of_a_dataframe_is_a_list():
         (lambda: longplay.run("trek", max_turns=True), "`max_turns` cannot be True"),
         (lambda: longplay.run("trek", rule=["max_actions=2"]), "Give a dict"),
         (lambda: longplay.run("trek", model="chat:m", rule={"max_action": 2}), "Did you mean 'max_actions'"),
+        (lambda: longplay.run("trek", "baseline:script"), "Call it as run(game, KEYWORD=VALUE, ...)."),
+        (lambda: longplay.fork("r"), "fork(): missing a required argument: 'turn'"),
+        (lambda: longplay.run("trek", no_vision=True), "Give vision=False."),
+        (lambda: longplay.resume("r", no_vision=True), "Give vision=False."),
+        (lambda: longplay.resume("r", vision=True), "`vision` cannot be True. Give False."),
+        (lambda: longplay.play("trek", agent="a", agent_model="m"), "the agent's model as `model`"),
         (lambda: longplay.run("trek"), "No model is named"),
         (lambda: longplay.resume("r", max_cost="5"), "`max_cost` cannot be '5'. Give a number."),
         (lambda: longplay.events("r", lane="stroy"), "Give 'story' or 'feed'"),
