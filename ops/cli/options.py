@@ -53,6 +53,18 @@ HostName = Annotated[
     ),
 ]
 
+# A new run, whoever plays.
+Config = Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Flags win over it.")]
+Scenario = Annotated[str | None, Option(help="`longplay games` lists them.")]
+Seed = Annotated[str | None, Option(help="The game's seed.")]
+GameSeconds = Annotated[float | None, Option(help="The budget, on the game's clock.")]
+MaxTurns = Annotated[int | None, Option(help="End after this many turns.")]
+Prompt = Annotated[str | None, Option(metavar="NAME[@V]", help="From `longplay prompts`.")]
+GuideImages = Annotated[list[str] | None, Option(metavar="FILE", help="A picture to add to the guide.")]
+RealTime = Annotated[bool | None, Option(help="Let the game run while the player thinks.")]
+PlanMode = Annotated[bool | None, Option(help="Let the player hand plans to an executor.")]
+Odds = Annotated[str | None, Option(metavar="FILE", help="From `longplay odds fit`.")]
+
 # The model and the rules.
 BaseUrl = Annotated[str | None, Option(metavar="URL", help="The model's server.")]
 Price = Annotated[

@@ -4,7 +4,6 @@ It speaks over stdio, or over streamable HTTP with --port. An unfinished --run-i
 """
 
 import sys
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Exit, Option
@@ -31,27 +30,25 @@ async def mcp(
     model: Annotated[
         str | None, Option("--model", "-m", help="The agent's model: a label, or PROVIDER:NAME to meter it.")
     ] = None,
-    scenario: Annotated[str | None, Option(help="`longplay games` lists them.")] = None,
-    seed: Annotated[str | None, Option(help="The game's seed.")] = None,
+    scenario: options.Scenario = None,
+    seed: options.Seed = None,
     run_id: Annotated[str | None, Option(help="Default over stdio: this command's unfinished run.")] = None,
     fork: Annotated[str | None, Option(metavar="RUN", help="Branch from this run or export.")] = None,
     turn: Annotated[int | None, Option(metavar="N", help="The turn to branch from.")] = None,
-    game_seconds: Annotated[float | None, Option(help="The budget, on the game's clock.")] = None,
-    max_turns: Annotated[int | None, Option(help="End after this many turns.")] = None,
+    game_seconds: options.GameSeconds = None,
+    max_turns: options.MaxTurns = None,
     max_cost: options.MaxCost = None,
     base_url: options.BaseUrl = None,
     price: options.Price = None,
     vision: options.Vision = None,
-    prompt: Annotated[str | None, Option(metavar="NAME[@V]", help="From `longplay prompts`.")] = None,
-    guide_image: Annotated[
-        list[str] | None, Option(metavar="FILE", help="A picture to add to the guide.")
-    ] = None,
+    prompt: options.Prompt = None,
+    guide_image: options.GuideImages = None,
     rule: options.RuleValues = None,
-    real_time: Annotated[bool | None, Option(help="Let the game run while the agent thinks.")] = None,
-    plan_mode: Annotated[bool | None, Option(help="Let the agent hand plans to an executor.")] = None,
-    odds: Annotated[str | None, Option(metavar="FILE", help="From `longplay odds fit`.")] = None,
+    real_time: options.RealTime = None,
+    plan_mode: options.PlanMode = None,
+    odds: options.Odds = None,
     game_option: options.GameOptions = None,
-    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Flags win over it.")] = None,
+    config: options.Config = None,
     display: options.DisplayName = None,
     host: options.HostName = None,
     quiet: options.Quiet = False,

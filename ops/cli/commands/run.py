@@ -1,6 +1,5 @@
 """Play one run, and print its scorecard."""
 
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -23,11 +22,11 @@ async def run(
     ] = None,
     agent: options.AgentName = None,
     agent_model: options.AgentModel = None,
-    scenario: Annotated[str | None, Option(help="`longplay games` lists them.")] = None,
-    seed: Annotated[str | None, Option(help="The game's seed.")] = None,
+    scenario: options.Scenario = None,
+    seed: options.Seed = None,
     run_id: options.RunId = None,
-    game_seconds: Annotated[float | None, Option(help="The budget, on the game's clock.")] = None,
-    max_turns: Annotated[int | None, Option(help="End after this many replies.")] = None,
+    game_seconds: options.GameSeconds = None,
+    max_turns: options.MaxTurns = None,
     max_cost: options.MaxCost = None,
     context_tokens: options.ContextTokens = None,
     request_timeout: options.RequestTimeout = None,
@@ -40,17 +39,15 @@ async def run(
     fallback: Annotated[
         str | None, Option(metavar="MODEL", help="Asked only when the model's retries fail.")
     ] = None,
-    prompt: Annotated[str | None, Option(metavar="NAME[@V]", help="From `longplay prompts`.")] = None,
-    guide_image: Annotated[
-        list[str] | None, Option(metavar="FILE", help="A picture to add to the guide.")
-    ] = None,
+    prompt: options.Prompt = None,
+    guide_image: options.GuideImages = None,
     rule: options.RuleValues = None,
-    real_time: Annotated[bool | None, Option(help="Let the game run while the model thinks.")] = None,
-    plan_mode: Annotated[bool | None, Option(help="Let the model hand plans to an executor.")] = None,
+    real_time: options.RealTime = None,
+    plan_mode: options.PlanMode = None,
     interview: Annotated[bool | None, Option(help="Ask the model about the run, once it is scored.")] = None,
-    odds: Annotated[str | None, Option(metavar="FILE", help="From `longplay odds fit`.")] = None,
+    odds: options.Odds = None,
     game_option: options.GameOptions = None,
-    config: Annotated[Path | None, Option(metavar="FILE.toml", help="Settings. Flags win over it.")] = None,
+    config: options.Config = None,
     display: options.DisplayName = None,
     host: options.HostName = None,
     quiet: options.Quiet = False,
