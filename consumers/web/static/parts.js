@@ -25,7 +25,11 @@ export const seedOf = (card) => (card.seeded ? card.seed : null);
 export const seed = (card) => seedOf(card) !== null && `seed ${seedOf(card)}`;
 
 /** Whether and how a run can go on. */
-export const resumption = ({ command, advice }) => (command ? ["To go on: ", h("code", command)] : advice);
+export function resumption({ command, advice }) {
+  if (!command) return advice;
+  const [before, after] = advice.split(command);
+  return [before, h("code", command), after.split("`").map((text, at) => (at % 2 ? h("code", text) : text))];
+}
 
 const CONFINED = { none: "not confined", sandbox: "in a sandbox", remote: "on another machine" };
 

@@ -4,6 +4,7 @@ import base64
 import json
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from longplay.schemas import events
@@ -42,6 +43,17 @@ def test_an_unmetered_agents_page_has_its_words_and_no_request(site, runs, page)
     expect(page.locator(".note, .action img")).to_have_count(0)
     page.locator(".exchange summary").click()
     expect(page.locator(".exchange")).to_contain_text("Longplay did not see this agent's requests")
+
+
+def test_a_run_that_its_agent_left_says_how_to_go_on_from_python_too(site, page):
+    start, *rest = opening(model="mine")
+    start = replace(start, game=replace(start.game, restores="inputs"))
+    site.write(lambda log: write_run(log, "left", start, *rest, events.RunFinished("agent_left")))
+
+    page.goto(f"{site.url}runs/left")
+
+    expect(page.locator(".notices")).to_contain_text("--run-id left, or longplay.play with run_id='left'")
+    expect(page.locator(".notices code")).to_contain_text(["longplay mcp", "longplay.play"])
 
 
 def test_a_metered_request_is_shown_as_it_was_forwarded(site, page, tmp_path):
