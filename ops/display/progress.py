@@ -20,7 +20,7 @@ from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections import agent_formatting, schedule
 from longplay.projections.agent_state import AgentState
-from longplay.projections.formatting import at_least, limited, money, number
+from longplay.projections.formatting import UNKNOWN, at_least, limited, money, number
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import Series, SeriesRun
 from longplay.schemas import events
@@ -211,13 +211,22 @@ class SeriesProgress:
         return [f"{run}: {_standing(view)}" for run, view in self._playing.items()]
 
     def _total(self) -> str:
-        series, cost = self._series, self._series.cost
-        if cost is not None:
-            for run, view in self._playing.items():  # The series has yet to record what these have spent.
-                cost += max(0, view.spending.settled - series.attempts[run].result.spent_usd)
+        series = self._series
+        unrecorded = sum(
+            max(0, view.spending.settled - series.attempts[run].result.spent_usd)
+            for run, view in self._playing.items()
+        )
         done, most = schedule.extent(series)
         cap = f" of {money(series.limits.max_cost)}" if series.limits.max_cost else ""
-        return f"{done} of {upper_bound(series, most)} runs, cost {money(cost)}{cap}"
+        return f"{done} of {upper_bound(series, most)} runs, cost {spent(series, unrecorded)}{cap}"
+
+
+def spent(series: Series, unrecorded: float = 0) -> str:
+    """A series' cost in words. A run whose cost is unknown does not hide what the others have spent."""
+    usd = series.spent + unrecorded
+    if series.cost is not None:
+        return money(usd)
+    return f"{money(usd)} plus an unknown amount" if usd else UNKNOWN
 
 
 def upper_bound(series: Series, runs: int) -> str:

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from longplay.ops.cli.options import Json, Nats, Quiet, RequestTimeout
 from longplay.ops.cli.output import print_json, print_table
 from longplay.ops.config.home import Home
-from longplay.ops.display.progress import SeriesProgress, title_of, upper_bound
+from longplay.ops.display.progress import SeriesProgress, spent, title_of, upper_bound
 from longplay.ops.process.signals import interruptions
 from longplay.ops.series import file
 from longplay.ops.series.playing import lines_left, play_series
@@ -77,7 +77,7 @@ def _print_preview(name: str, state: Series, as_json: bool) -> None:
     left = upper_bound(state, most - done)
     print(f"Runs to play: {left}, {limits.parallel} at a time. Cost cap: {cap or 'none'}.")
     if state.attempts:
-        print(f"Runs done: {done}. Cost so far: {money(state.cost)}.")
+        print(f"Runs done: {done}. Cost so far: {spent(state)}.")
 
 
 def _line_row(line: SeriesLine) -> tuple[object, ...]:
@@ -103,8 +103,8 @@ def _print_summary(name: str, state: Series) -> None:
         print(f"Changed: {change}")
     status = "finished" if state.finished else "paused"
     done, _ = schedule.extent(state)
-    spent = f"Spent, as the cap counts it: {money(state.cost)}."
-    print(f"The series {name} is {status}. Runs that count: {done}. {spent}")
+    cost = f"Spent, as the cap counts it: {spent(state)}."
+    print(f"The series {name} is {status}. Runs that count: {done}. {cost}")
     print(f"For the statistics: longplay report --series {name}")
     sys.stdout.flush()
 
