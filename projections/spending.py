@@ -69,6 +69,7 @@ class Spending(Struct):
     accounts: list[Account] = []  # The model's, and the fallback's.
     settled: float = 0  # Without the requests that are open.
     open: dict[str, OpenRequest] = {}  # Metered ones by id. The built-in loop has one at most, under "".
+    has_requests: bool = False
     resumed: bool = False  # Since the last request.
     blind: bool = False  # Nothing bounds what a request cost. A resume accepts that once.
 
@@ -115,7 +116,7 @@ class Spending(Struct):
         account = len(self.accounts) - 1 if asked.fallback else 0
         most_usd = asked.metered.most_usd if asked.metered else None
         self.open[name] = OpenRequest(account, asked.estimated_tokens, asked.turn, asked.model, most_usd)
-        self.resumed = False
+        self.has_requests, self.resumed = True, False
 
     def _settle(self, answer: events.ModelReplied | events.ModelFailed) -> None:
         request = self.open.pop(answer.request, None) or self.open.pop("", OpenRequest())

@@ -10,6 +10,7 @@ from longplay.schemas.events import PlayerState, RunFinished, Settle, ToolCalled
 from longplay.schemas.game import ToolStatus
 
 Refusal = tuple[ToolStatus, str, str]  # With the text and the remedy.
+_TURNS_WITHOUT_THE_METER = 10
 
 
 def next_call(state: AgentState, baseline: PlayerHistory) -> ToolCalled:
@@ -160,11 +161,24 @@ def cost_ending(state: AgentState, cap: float | None) -> RunFinished | None:
         detail = f"Up to ${spent:.4f} is spent, and the cap is ${cap:g}."
     elif cap and state.spending.blind:
         detail = "A request brought no bill and no price is known, so the cap cannot be kept."
+    elif cap and _bypasses_the_meter(state):
+        detail = (
+            f"No request has come through the meter in {_TURNS_WITHOUT_THE_METER} turns, so the cap cannot "
+            "be kept. Give the agent's client the meter's address and key. If it has them, resume the run."
+        )
     else:
         return None
     if state.has_unreadable_client:
         detail += f" {state.last_flaw}"
     return RunFinished("cost_cap", detail)
+
+
+def _bypasses_the_meter(state: AgentState) -> bool:
+    """Whether an agent seems to ask its model directly. One that Longplay starts has no key for that."""
+    run, spending = state.run, state.spending
+    if not run.model.connects or run.model.is_free or spending.has_requests or spending.resumed:
+        return False
+    return state.turn.number - (run.parent.turn if run.parent else 1) >= _TURNS_WITHOUT_THE_METER
 
 
 def is_out_of_real_time(state: AgentState, now_ms: float) -> bool:

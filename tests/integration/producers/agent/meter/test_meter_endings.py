@@ -189,3 +189,17 @@ def test_a_refused_key_or_an_empty_balance_ends_the_run_and_a_bad_request_does_n
 
     (finished,) = metered(agent, [Fail(400), Fail(403), failure], "openai").of("run.finished")
     assert finished.ending == "provider_refused" and remedy in finished.detail
+
+
+@pytest.mark.parametrize("asks", [False, True])
+def test_a_cap_ends_the_run_of_an_agent_that_does_not_use_the_meter(metered, asks):
+    async def agent(meter):
+        if asks:
+            await meter.chat()
+        while not meter.session.done:
+            await meter.session.play(turn("survey"))
+
+    card = metered(agent, [costing(1)], max_cost=5, max_turns=11).card
+
+    assert (card.ending, card.tool_calls) == (("turn_cap", 11) if asks else ("cost_cap", 10))
+    assert asks or "meter's address" in card.detail
