@@ -8,6 +8,7 @@ import httpx2
 import msgspec
 
 from longplay.broker.system.network import is_loopback
+from longplay.ops.config.tokens import meter_key
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.outside import Briefing, TurnResult
@@ -44,11 +45,15 @@ class RemoteSession:
         self._patience, self._has_answered = patience, False
         self._scorecard: Scorecard | None = None
         self.done = False
-        self.meter: dict[str, Any] = {}  # A program that Longplay starts has the meter in its environment.
+        self._meter_key = meter_key(token.strip())
+        self.meter: dict[str, Any] = {}  # Known after the briefing.
 
     def briefing(self) -> Briefing:
         briefing = self._ask("briefing", None, Briefing)
         self.done = briefing.done
+        if provider := msgspec.json.decode(self._post("meter", None)):
+            path = "/meter" if provider == "anthropic" else "/meter/v1"
+            self.meter = {"base_url": str(self._url).rstrip("/") + path, "api_key": self._meter_key}
         return briefing
 
     def play(self, calls: list[tuple[str, str]], reason: str, key: str) -> TurnResult:

@@ -34,8 +34,14 @@ def routes(session: AgentSession) -> list[Route]:
         asked = msgspec.json.decode(body, type=_Play)
         return await session.play(asked.calls, asked.reason, asked.key)
 
+    async def meter(_: bytes) -> str | None:
+        """The metered provider. A program that Longplay starts has the meter in its environment instead."""
+        model = session.log.state.run.model
+        return model.metered.provider if model.connects and model.metered else None
+
     methods: dict[str, Callable[[bytes], Coroutine[Any, Any, object]]] = {
         "briefing": lambda body: session.briefing(),
+        "meter": meter,
         "play": play,
         "note": lambda body: session.note(msgspec.json.decode(body, type=_Note).text),
         "scorecard": lambda body: session.scorecard(),
