@@ -42,6 +42,7 @@ class Settings(Struct, frozen=True):
     format: Annotated[Literal[1], Meta(description="The version of the file's format.")] = 1
     # Not a key of the file. It names the keys that the user set, such as `model.vision`.
     stated: frozenset[str] = frozenset()
+    origin: str = "."  # Nor is this. It is the folder that the paths in an agent's command count from.
 
 
 class _RulesTable(Struct):
@@ -50,7 +51,7 @@ class _RulesTable(Struct):
     rules: Rules
 
 
-KEYS = tuple(name for name in Settings.__struct_fields__ if name != "stated")
+KEYS = tuple(name for name in Settings.__struct_fields__ if name not in ("stated", "origin"))
 TOP_KEYS = (*KEYS, *Rules.__struct_fields__, *ModelChoice.__struct_fields__)  # With the short forms.
 _LONGEST_SEED_NUMBER = 19
 
@@ -79,7 +80,8 @@ def load(path: Path | None, flags: Table) -> Settings:
     """
     if path is None:
         return from_table({}, flags, "Settings", Path())
-    return from_table(read_table(path), flags, str(path), path.parent)
+    settings = from_table(read_table(path), flags, str(path), path.parent)
+    return settings if flags.get("model") else replace(settings, origin=str(path.parent))
 
 
 def from_table(table: Table, flags: Table, name: str, folder: Path) -> Settings:

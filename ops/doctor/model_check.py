@@ -43,7 +43,7 @@ async def _examine_agent(settings: Settings, rules: Rules) -> list[Check]:
     """The checks of an agent program, which is not started, and of the model behind its meter."""
     agent = define.priced(settings.model)
     try:
-        program = command.resolved(agent, Path.cwd(), {}).words[0]
+        program = command.resolved(agent, Path(settings.origin).absolute(), {}).words[0]
         agent_checks.check_agent(agent)
         agent_checks.check_rules(rules)
     except UsageError as error:

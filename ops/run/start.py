@@ -88,7 +88,7 @@ async def prepare(
     is_visible = host or settings.display or os.name == "nt"
     if start.model.provider == "person" and spec.clock and not is_visible:
         raise UsageError("A person must see the game. Add --display with your own, such as --display :0.")
-    return PreparedRun(launch, replace(start, series=series), blobs)
+    return PreparedRun(launch, replace(start, series=series), blobs, origin=Path(settings.origin))
 
 
 async def _remote_host(log: Log, game: str, settings: Settings) -> str | None:

@@ -45,3 +45,14 @@ def test_an_agent_that_joins_by_address_is_given_the_meter(cli):
             game.call("interact", {"text": "srscan"})
 
     assert game.scorecard.requests == 1 and game.scorecard.cost_usd > 0
+
+
+def test_a_settings_file_starts_the_agent_that_lies_beside_it(cli):
+    (folder := cli.folder / "mine").mkdir()
+    write_files(PAGES["docs/guide/agent-programs.md"], folder)
+    (folder / "run.toml").write_text('model = "agent:python my_agent.py"\nmax_turns = 1\n')
+    (cli.folder / "my_agent.py").write_text("raise SystemExit('Another agent.')")
+
+    card = json.loads(cli.shell("longplay run trek --config mine/run.toml --json --quiet"))
+
+    assert (card["valid"], card["turns"]) == (True, 1)
