@@ -55,7 +55,8 @@ def commands(command: Any = None, *words: str) -> Iterator[tuple[tuple[str, ...]
 def _command_rows() -> Iterator[Row]:
     for words, command in commands():
         if not hasattr(command, "list_commands"):
-            names = [name for param in command.params for name in param.opts + param.secondary_opts]
+            shown = [param for param in command.params if not getattr(param, "hidden", False)]
+            names = [name for param in shown for name in param.opts + param.secondary_opts]
             flags = [f"`{name}`" for name in names if name.startswith("--") and name not in _COMMON_FLAGS]
             first_sentence = re.split(r"(?<=\.) ", _summary(command.help))[0]
             yield f"`{' '.join(words)}`", first_sentence, " ".join(flags)

@@ -112,7 +112,7 @@ def test_every_command_and_flag_is_documented():
         )
         for option in command.params:
             names = {*option.opts, *option.secondary_opts}
-            assert option.param_type_name == "argument" or names & flags, (words, names)
+            assert option.param_type_name == "argument" or option.hidden or names & flags, (words, names)
 
 
 def test_each_example_names_a_command_and_only_its_flags():
