@@ -10,6 +10,7 @@ from longplay.broker.system import network
 from longplay.ops.api.background import BackgroundLoop
 from longplay.ops.config.home import Home
 from longplay.ops.outside.connected import connected
+from longplay.ops.outside.meter_address import client_arguments
 from longplay.ops.outside.opening import Opening
 from longplay.ops.run.start import ShowProgress
 from longplay.producers.agent.outside.session import AgentSession
@@ -68,19 +69,16 @@ class LocalSession:
         session = await enter(connected(home, log, wanted, self._loop.interrupted, show_progress))
         await session.join("python", "none")
         if session.meter:
-            self.meter = await enter(_serving_meter(session))
+            self.meter = await enter(_serving_meter(session, session.meter.provider_name))
         return session
 
 
 @contextlib.asynccontextmanager
-async def _serving_meter(session: AgentSession) -> AsyncIterator[dict[str, str]]:
+async def _serving_meter(session: AgentSession, provider: str) -> AsyncIterator[dict[str, str]]:
     """Serves the run's meter, and yields the arguments for its provider's client."""
     from longplay.ops.outside import endpoint, meter_server  # The web server is slow to import.
 
-    model, key = session.log.state.run.model, secrets.token_hex(24)
+    key = secrets.token_hex(24)
     with network.listen() as listener:
-        variables = meter_server.meter_environment(network.url_of(listener), key, model)
-        is_anthropic = model.metered and model.metered.provider == "anthropic"
-        base_url = variables["ANTHROPIC_BASE_URL" if is_anthropic else "OPENAI_BASE_URL"]
         async with endpoint.serving(listener, meter_server.meter_routes(session, key)):
-            yield {"base_url": base_url, "api_key": key}
+            yield client_arguments(network.url_of(listener), key, provider)

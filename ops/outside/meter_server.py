@@ -11,6 +11,7 @@ from starlette.types import Receive, Scope, Send
 from longplay.broker.system.tasks import first
 from longplay.consumers.web.access import refuse_other_sites
 from longplay.ops.outside.endpoint import has_token
+from longplay.ops.outside.meter_address import PATH
 from longplay.producers.agent.outside.meter import apis, bodies
 from longplay.producers.agent.outside.meter.apis import RefusedError
 from longplay.producers.agent.outside.meter.meter import Meter
@@ -19,8 +20,6 @@ from longplay.producers.agent.outside.meter.request import Incoming
 from longplay.producers.agent.outside.session import AgentSession
 from longplay.producers.models import registry
 from longplay.schemas.model import ModelSettings
-
-PATH = "/meter"
 
 
 def meter_routes(session: AgentSession, key: str) -> list[BaseRoute]:

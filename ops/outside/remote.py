@@ -9,6 +9,7 @@ import msgspec
 
 from longplay.broker.system.network import is_loopback
 from longplay.ops.config.tokens import meter_key
+from longplay.ops.outside.meter_address import client_arguments
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.outside import Briefing, TurnResult
@@ -52,8 +53,7 @@ class RemoteSession:
         briefing = self._ask("briefing", None, Briefing)
         self.done = briefing.done
         if provider := msgspec.json.decode(self._post("meter", None)):
-            path = "/meter" if provider == "anthropic" else "/meter/v1"
-            self.meter = {"base_url": str(self._url).rstrip("/") + path, "api_key": self._meter_key}
+            self.meter = client_arguments(str(self._url).rstrip("/"), self._meter_key, provider)
         return briefing
 
     def play(self, calls: list[tuple[str, str]], reason: str, key: str) -> TurnResult:
@@ -74,9 +74,12 @@ class RemoteSession:
     def close(self) -> None:
         """Hangs up. An ended run's scorecard is fetched first, since its server will soon be gone."""
         self._patience = 0
-        if self.done:
-            with contextlib.suppress(LongplayError):  # It is an error only for one who asks for it.
-                self.scorecard()
+        if self._has_answered and not self._client.is_closed:
+            with contextlib.suppress(LongplayError):  # A server that has gone has left the game paused.
+                if self.done:
+                    self.scorecard()
+                else:
+                    self._post("leave", None)
         self._client.close()
 
     def _ask(self, method: str, body: Any, kind: type[T]) -> T:

@@ -39,8 +39,13 @@ def routes(session: AgentSession) -> list[Route]:
         model = session.log.state.run.model
         return model.metered.provider if model.connects and model.metered else None
 
+    async def leave(_: bytes) -> None:
+        if session.log.state.run.model.connects:  # A program that Longplay starts is there until it exits.
+            await session.leave("It closed its session.")
+
     methods: dict[str, Callable[[bytes], Coroutine[Any, Any, object]]] = {
         "briefing": lambda body: session.briefing(),
+        "leave": leave,
         "meter": meter,
         "play": play,
         "note": lambda body: session.note(msgspec.json.decode(body, type=_Note).text),

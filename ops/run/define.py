@@ -173,8 +173,9 @@ def require_price(model: ModelSettings, max_cost: float | None) -> None:
     if max_cost and not can_be_capped(model):
         if model.is_agent and not model.metered:
             raise UsageError(
-                f"--max-cost needs the meter, since Longplay does not see what {model.label} spends. "
-                "Name its model as PROVIDER:NAME, or give --price 0,0 if it costs nothing."
+                f"A cost cap needs the meter, since Longplay does not see what {model.label} spends. "
+                "Name its model as PROVIDER:NAME (--agent-model, if Longplay starts it), "
+                "or give --price 0,0 if it costs nothing."
             )
         raise UsageError(
             f"--max-cost needs a price, and none is known for {(model.metered or model).name}. "

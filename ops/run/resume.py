@@ -122,7 +122,9 @@ async def resume_run(
     await _require_ready(log, run, host)
     if start.model.connects and not connected:
         command = connecting_command(run, start.game.name, start.model.agent_name, start.model.agent_model)
-        raise UsageError(f"Run {run} needs its agent. To go on: {command}")
+        raise UsageError(
+            f"Run {run} needs its agent. To go on: {command}, or `longplay.play` with its run_id."
+        )
     program = _checked_program(home, run, start, own_agent)
     launch = launch or _own_launch(home, run, start)
     launch = replace(launch, display=display or launch.display)

@@ -20,7 +20,8 @@ from longplay.ops.config.home import Home
 from longplay.ops.config.secrets import secret_variables
 from longplay.ops.outside.endpoint import serving
 from longplay.ops.outside.game_server import game_routes
-from longplay.ops.outside.meter_server import PATH, meter_environment, meter_routes
+from longplay.ops.outside.meter_address import PATH
+from longplay.ops.outside.meter_server import meter_environment, meter_routes
 from longplay.ops.outside.program import command, environment, record, sandbox
 from longplay.ops.outside.program.process import ProgramProcess
 from longplay.ops.outside.program.prompt import PROMPT

@@ -113,7 +113,8 @@ class OutsidePlayer:
         try:
             await first(self._has_request.wait(), self._log.until(is_over))
         finally:
-            self._is_idle.clear()
+            if not self._is_closed:
+                self._is_idle.clear()
 
     def _silence_ending(self) -> RunFinished | None:
         """The ending for an agent that makes no call. An outage or a hold is not its silence."""

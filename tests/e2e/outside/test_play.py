@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlsplit
 
 import numpy
 import pytest
@@ -13,6 +14,7 @@ from PIL import Image
 
 import longplay
 from support.cli import TOY, wait_for
+from support.mcp_clients import ToyRun, address_of
 
 
 @pytest.fixture
@@ -142,3 +144,39 @@ def test_a_program_that_crashes_between_calls_gains_no_rollback(cli, where):
     with longplay.play(TOY, agent="a", run_id="r", **where) as game:
         assert "undone" not in game.briefing
     assert (game.scorecard.score, game.scorecard.rollbacks) == (10, 0)
+
+
+@pytest.mark.heavy
+def test_an_agent_that_joins_by_address_outlasts_a_kill_of_its_server_in_mid_call(cli):
+    toy = ToyRun(cli, "--run-id", "r", "--max-turns", 2, "--json")
+    server = cli.start("mcp", *toy.words, "--port", 0)
+    url, token = address_of(server)
+    toy.switch("slow")
+
+    with longplay.play(url=url, token=token) as game, ThreadPoolExecutor() as threads:
+        calling = threads.submit(game.call, "dig", {"mark": "once", "hold": "slow"})
+        wait_for(lambda: toy.journal)
+        server.kill()
+        server.wait()
+        again = cli.start("mcp", *toy.words, "--port", urlsplit(url).port)
+        assert (calling.result().status, calling.result().repeated) == ("interrupted", True)
+        assert game.call("dig", {"mark": "next"}).done
+
+    assert toy.journal == ["once", "next"]
+    assert cli.finish(again)["valid"] and cli.json("verify", "r")["ok"]
+
+
+def test_an_agent_that_joins_by_address_pauses_a_game_in_real_time_as_it_leaves(cli):
+    toy = ToyRun(cli, "--run-id", "r", "--real-time", "--game-option", "speed=1")
+    url, token = address_of(cli.start("mcp", *toy.words, "--port", 0))
+    with pytest.raises(longplay.UsageError, match="address and token"):
+        longplay.play(url=url, token="wrong")
+
+    def is_paused():
+        return cli.events("r", "--kind", "reader.sampled")[-1]["data"]["paused"]
+
+    with longplay.play(url=url, token=token) as game:
+        game.call("observe")
+        wait_for(lambda: not is_paused())
+
+    wait_for(is_paused)

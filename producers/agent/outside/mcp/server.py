@@ -12,6 +12,7 @@ from typing import Any, Protocol
 from mcp import MCPError, types
 from mcp.server import Server, ServerRequestContext
 from mcp.server.context import CallNext, HandlerResult
+from msgspec.structs import replace
 
 from longplay.broker.system.tasks import first
 from longplay.producers.agent.outside import messages
@@ -148,7 +149,10 @@ class _Handlers:
         page = arguments.get("page") if isinstance(arguments, dict) else None
         if page in (None, 1) or not self._pages:  # No agent may miss the first page, which has the present.
             briefing = await session.briefing()
-            self._pages = pages_of(briefing, tools.briefing)
+            story = briefing.story
+            if story[-1:] == (await _last_words(session),):  # The result ends with those anyway.
+                story = story[:-1]
+            self._pages = pages_of(replace(briefing, story=story), tools.briefing)
             return await _free_result(session, [self._pages[0], *briefing.images])
         if not (isinstance(page, int) and 1 <= page <= len(self._pages)):
             raise UsageError(f"The page must be a whole number from 1 to {len(self._pages)}.")
@@ -189,9 +193,13 @@ async def _free_result(
     session: AgentSession, parts: list[str | Image], is_error: bool = False
 ) -> types.CallToolResult:
     """The result of a call that was no turn. It ends as that of a turn does."""
-    done = session.done
-    last = messages.ending_of(await session.scorecard()) if done else session.log.answers.next_turn
-    return _result([*parts, last], is_error, {"run": session.task.run, "done": done})
+    last = await _last_words(session)
+    return _result([*parts, last], is_error, {"run": session.task.run, "done": session.done})
+
+
+async def _last_words(session: AgentSession) -> str:
+    """What is left of the budget, or how the run has ended."""
+    return messages.ending_of(await session.scorecard()) if session.done else session.log.answers.next_turn
 
 
 def _result(

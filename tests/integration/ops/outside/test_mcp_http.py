@@ -62,6 +62,7 @@ def test_a_client_learns_the_task_plays_and_hears_of_the_end(over_http, mode):
             assert Image.open(io.BytesIO(base64.b64decode(briefing.content[1].data))).size == (640, 400)
             noted = await client.call_tool("note", {"text": "I will dig."})
             assert noted.content[-1].text == briefing.content[-1].text == session.log.answers.next_turn
+            assert text_of(briefing).count(session.log.answers.next_turn) == 1
             looked = await client.call_tool("observe", {"reason": "To see."})
             assert [part.type for part in looked.content] == ["text", "image", "text"]
             assert looked.content[-1].text.startswith("Turn 2 of 2.") and looked.structured_content is None
