@@ -17,12 +17,14 @@ _TARGET_MS = 10
 def _calls_ms(rig: Rig, started: bool) -> list[float]:
     """Each call's time. An agent that Longplay has `started` makes its calls over HTTP."""
     with rig.home() as home:
-        result = rig.folder / "calls.json"
-        agent = [sys.executable, str(HERE / "calling_agent.py"), str(result), str(_CALLS)]
+        agent = [sys.executable, str(HERE / "calling_agent.py")]
         if started:
-            home.longplay("run", GAME, "-m", f"agent:{shlex.join(agent)}", "--max-turns", _CALLS)
+            result = home.folder / "agents" / "calls" / "work" / "calls.json"
+            model = f"agent:{shlex.join([*agent, result.name, str(_CALLS)])}"
+            home.longplay("run", GAME, "-m", model, "--max-turns", _CALLS, "--run-id", "calls")
         else:
-            output([*agent, GAME], home.environment)
+            result = home.folder / "calls.json"
+            output([*agent, result, _CALLS, GAME], home.environment)
         seconds = json.loads(result.read_text(encoding="utf-8"))
     require(len(seconds) == _CALLS, f"{len(seconds)} calls were made")
     return [1000 * one for one in seconds]
