@@ -68,7 +68,8 @@ def wrapped(words: Sequence[str], home: Home, work: Path, config: Path, named: I
     usual_home = Home(folder=platformdirs.user_data_path("longplay", appauthor=False))
     hidden = {folder.resolve(): kept for one in (usual_home, home) for folder, kept in one.hidden().items()}
     code = _own_code()
-    options = [*_ISOLATION, *_gpus(), *_temporary([*words, *named, sys.executable, *map(str, code)])]
+    texts = [*words, *named, sys.executable, *map(str, code)]
+    options = [*_ISOLATION, *_gpus(), *_temporary(work.resolve().parent, texts)]
     for folder in code:  # The host loads this code again whenever it restarts.
         options += _mount("--ro-bind", folder)
     for path in [*_private_places(), *hidden]:
@@ -111,13 +112,18 @@ def _temporary_folders() -> list[Path]:
     return sorted(filter(Path.is_dir, folders))
 
 
-def _temporary(texts: Iterable[str]) -> Iterator[str]:
-    """The options for empty temporary folders, with those of their entries that the texts lead into."""
+def _temporary(own: Path, texts: Iterable[str]) -> Iterator[str]:
+    """The options for temporary folders that lie in `own`, with the real entries that the texts lead into.
+
+    They are kept, since a program may well write its only results to /tmp.
+    """
     parts = {part for text in texts for piece in text.split("=") for part in piece.split(os.pathsep)}
     absolute = [part for part in parts if part.startswith("/")]
     paths = {Path(form(part)) for part in absolute for form in (os.path.normpath, os.path.realpath)}
     for folder in _temporary_folders():
-        yield from ("--tmpfs", str(folder))
+        kept = own / "-".join(folder.parts[1:])
+        kept.mkdir(exist_ok=True)
+        yield from ("--bind", str(kept), str(folder))
         names = {path.relative_to(folder).parts[0] for path in paths if folder in path.parents}
         for name in sorted(names):
             if not name.startswith(_NEVER_SHARED):

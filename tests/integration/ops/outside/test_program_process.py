@@ -125,6 +125,15 @@ def test_the_sandbox_hides_the_game_and_shows_the_users_own_files(home, monkeypa
         assert printed(home, script, True).split() == list(map(str, paths[: len(own)]))
 
 
+def test_what_a_sandboxed_program_writes_to_tmp_is_kept_in_its_folder(home):
+    name = uuid.uuid4().hex
+
+    printed(home, f"echo mine > /tmp/{name}", True)
+
+    assert (home.agents / "mine" / "tmp" / name).read_text() == "mine\n"
+    assert not Path("/tmp", name).exists()
+
+
 def test_the_sandbox_has_no_other_process_no_capability_and_cannot_change_longplay(home):
     script = f"""
         grep CapEff /proc/self/status
