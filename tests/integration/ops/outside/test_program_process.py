@@ -128,7 +128,7 @@ def test_the_sandbox_hides_the_game_and_shows_the_users_own_files(home, monkeypa
 def test_what_a_sandboxed_program_writes_to_tmp_is_kept_in_its_folder(home):
     name = uuid.uuid4().hex
 
-    printed(home, f"echo mine > /tmp/{name}", True)
+    assert printed(home, f"echo mine | tee /tmp/{name}", True) == "mine\n"
 
     assert (home.agents / "mine" / "tmp" / name).read_text() == "mine\n"
     assert not Path("/tmp", name).exists()
