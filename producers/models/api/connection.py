@@ -38,8 +38,12 @@ class ApiConnection:
         self._key = key
         is_local = is_loopback(urlsplit(base_url).hostname or "")  # There, a proxy could not reach it.
         options: dict[str, Any] = {"follow_redirects": False, "trust_env": not is_local}
-        if is_local and base_url.startswith("http:"):
-            options["verify"] = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Certificates are slow to load.
+        if base_url.startswith("http:"):
+            # llama.cpp closes a connection after a stream without saying so, and the next request on it
+            # would fail. Without TLS, a new connection costs next to nothing.
+            options["limits"] = httpx2.Limits(max_keepalive_connections=0)
+            if is_local:
+                options["verify"] = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)  # Certificates are slow to load.
         network = self._sdk.DefaultAsyncHttpxClient(**options)
         transport = _CredentialFilter(network, key, official)
         self._client = getattr(self._sdk, _CLIENTS[sdk])(

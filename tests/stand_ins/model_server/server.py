@@ -53,6 +53,7 @@ class ModelServer:
         self.requests = []
         self.rejections = []
         self.outage = None  # The step that every GET meets. The script decides what a request meets.
+        self.answers_once = False  # Whether a connection is closed, unannounced, at its second request.
         self._script = script if callable(script) else _in_order(script)
         self._delivered = []
         self._reasoned = {}  # What each call that came with reasoning must come back with.
@@ -169,6 +170,7 @@ def _chunk(data):
 class _Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
+    _is_used = False
 
     def log_message(self, *arguments):
         pass
@@ -194,6 +196,9 @@ class _Handler(BaseHTTPRequestHandler):
         size = int(self.headers["Content-Length"])
         if len(data := self.rfile.read(size)) < size:
             raise ConnectionError
+        if self._is_used and self.owner.answers_once:
+            raise ConnectionError
+        self._is_used = True
         api = ROUTES.get(self.path.replace("messages?beta=true", "messages"))
         try:
             if api is None:

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from longplay.producers.models.provider import ProviderError
-from stand_ins.model_server import Fail, Raw
+from stand_ins.model_server import Fail, Raw, Say
 from support.model_conversation import failure
 
 
@@ -51,6 +51,18 @@ def test_failures_are_sorted_by_what_helps(talk, name):
 
     asyncio.run(run())
     assert (len(model.server.requests), model.server.rejections) == (len(cases), [])
+
+
+def test_a_server_that_closes_its_connections_unannounced_fails_no_request(talk, name):
+    model = talk(name, [Say("one"), Say("two")])
+    model.server.answers_once = True
+
+    async def run():
+        replies = [await model.provider.send(model.body(), "run-1", lambda: None) for _ in range(2)]
+        await model.provider.close()
+        return [reply.text for reply in replies]
+
+    assert asyncio.run(run()) == ["one", "two"]
 
 
 def test_a_prompt_past_the_window_is_an_overflow(talk, name):
