@@ -18,6 +18,10 @@ from longplay.consumers.web.access import Access, AccessMiddleware
 from longplay.consumers.web.index import NotFoundError
 from longplay.schemas.errors import LongplayError, UsageError
 
+# Common HTTP clients reuse a connection that has been idle for up to 90 s.
+# A request would fail if the server closed its connection at that moment.
+_IDLE_SECONDS = 120
+
 
 class _UvicornServer(uvicorn.Server):
     @contextlib.contextmanager
@@ -75,6 +79,7 @@ async def serve_app(listener: socket.socket, app: ASGIApp, closing: asyncio.Even
         ws="none",
         proxy_headers=False,
         server_header=False,
+        timeout_keep_alive=_IDLE_SECONDS,
         timeout_graceful_shutdown=3,
     )
     server = _UvicornServer(config)
