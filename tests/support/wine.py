@@ -24,8 +24,8 @@ from longplay.producers.backends.desktop.display import Display
 from support.cli import ROOT, Cli, wait_for
 
 _WINDOWS = {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt"}
-# pip judges other packages' conditions by the system that it runs on, so it would leave these two out.
-_ALSO = ["colorama", "tzdata"]
+# pip judges other packages' conditions by the system that it runs on, so it would leave these out.
+_ALSO = ["colorama", "pywin32", "tzdata"]
 _FOR_WINDOWS_AND_TEXT = ["libx11-6", "libxext6", "libfreetype6", "libfontconfig1"]
 _WINE64 = Path("/usr/lib/x86_64-linux-gnu/wine")
 # Under Wine, Python cannot start with a plain file as its output.
@@ -153,7 +153,9 @@ class Wine:
             "WINEDLLPATH": f"{lib}/i386-linux-gnu/wine:{lib}/x86_64-linux-gnu/wine",
             "WINEPREFIX": str(cache / "prefix"),
             "WINEDEBUG": "-all",
-            "WINEDLLOVERRIDES": "mscoree,mshtml=;winemenubuilder.exe=d",
+            # NumPy needs more of the C runtime than Wine 8 has, so Python uses the one that it came with.
+            # Without its debugger, Wine ends a program that has crashed, and waits for no click.
+            "WINEDLLOVERRIDES": "mscoree,mshtml=;winemenubuilder.exe,winedbg.exe=d;ucrtbase=n,b",
             "PYTHONPATH": f"{path(folder)};{path(ROOT / 'tests')}",
             # Wine takes a Linux path too. A Linux Python would make a Windows path a folder's name.
             "PYTHONPYCACHEPREFIX": str(cache / "bytecode"),

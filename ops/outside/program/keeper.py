@@ -14,6 +14,8 @@ import threading
 
 import psutil
 
+assert sys.platform != "win32"
+
 _PR_SET_CHILD_SUBREAPER = 36
 _CANNOT_RUN = 126
 

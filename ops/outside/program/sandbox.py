@@ -102,7 +102,9 @@ def _own_code() -> list[Path]:
 def _private_places() -> list[Path]:
     """The files and folders outside the home that hold credentials, or lead out of the sandbox."""
     named = [Path(value).expanduser() for name in _CREDENTIALS if (value := os.environ.get(name))]
-    services = [Path("/run", name) for name in (*_SERVICES, f"user/{os.getuid()}")]
+    services = [Path("/run", name) for name in _SERVICES]
+    if sys.platform == "linux":
+        services.append(Path(f"/run/user/{os.getuid()}"))
     places = [*named, Path.home() / ".Xauthority", *services]
     return list(dict.fromkeys(place.resolve() for place in places if os.access(place, os.F_OK)))
 

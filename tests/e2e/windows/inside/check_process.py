@@ -85,7 +85,8 @@ def test_every_module_imports_but_those_for_linux():
                 failed.add(module.name.removeprefix("longplay."))
     linux = ("terminal.confine", "terminal.pseudoterminal", "desktop.linux.surface")
     backends = {f"producers.backends.{name}" for name in linux}
-    assert failed == backends | {"consumers.overlay.x11", "ops.monitoring.dashboards"}  # That is a dev tool.
+    others = {"consumers.overlay.x11", "ops.outside.program.keeper"}
+    assert failed == backends | others | {"ops.monitoring.dashboards"}  # That is a dev tool.
 
 
 @pytest.mark.parametrize("width", [8, 4])
