@@ -252,7 +252,7 @@ def test_a_game_in_real_time_is_paused_when_its_player_hangs_up(over_http):
             await client.http.delete(url)
             await sample(paused=True)
 
-    played = over_http(agent, real_time=True, game={"speed": 20})
+    played = over_http(agent, real_time=True, game={"speed": 20}, game_seconds=10_000)
 
     reasons = [left.reason.removeprefix("The MCP client ") for left in played.of("agent.left")]
     assert reasons == ["closed its stream.", "dropped a call.", "ended its session."]

@@ -11,6 +11,7 @@ from longplay.schemas.events import RunFinished
 from support.outside import play_outside, session_of, turn
 
 LEAVE = RunFinished("agent_left", "Bye.")
+AMPLE_SECONDS = 10**7  # In real time, the toy game uses up its own budget in 20 ms.
 
 
 def dig(mark, **more):
@@ -280,7 +281,7 @@ def test_an_agent_that_leaves_between_moves_has_no_valid_result_in_real_time(out
                 await session.play(turn("observe"))
                 await session.leave("Until my next move.")
 
-    card = outside(agent, real_time=real_time, max_turns=3).card
+    card = outside(agent, real_time=real_time, max_turns=3, game_seconds=AMPLE_SECONDS).card
     assert (card.ending, card.valid) == ("turn_cap", not real_time)
     assert card.valid or "left 2 times" in card.invalid_reasons[0]
 
@@ -296,4 +297,5 @@ def test_a_call_that_is_dropped_and_sent_again_leaves_a_run_in_real_time_valid(o
             assert (await session.play(turn(dig("a", hold="slow")))).repeated
             await session.play(turn("observe"))
 
-    assert outside(agent, real_time=True, max_turns=2).card.valid
+    card = outside(agent, real_time=True, max_turns=2, game_seconds=AMPLE_SECONDS).card
+    assert (card.ending, card.valid) == ("turn_cap", True)
