@@ -18,7 +18,7 @@ from longplay.producers.messages import Inbox
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import Body
-from longplay.schemas.game import GameSpec, Input, Scenario, Seed, ToolSpec, ToolStatus
+from longplay.schemas.game import GameSpec, Input, Scenario, Seed, ToolSpec, ToolStatus, View
 from longplay.schemas.text import one_line
 
 if TYPE_CHECKING:
@@ -74,6 +74,9 @@ class Result:
     picture: bool = False  # The host adds a screenshot.
     ansi: str = ""  # A terminal's screen in colour, for people.
     halt: str = ""  # A sentence on why the reply's later actions must not follow, such as a new question.
+    # In the view `screen`, this takes the place of `text`. It must tell nothing that the screen does not.
+    # Without it, the player learns only the status, or why a call was refused or invalid.
+    screen: str | None = None
 
 
 class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -104,6 +107,9 @@ class Tool:
     pixels: tuple[str, ...] = ()  # Arguments in screenshot pixels, which the host scales to the window.
     precheck: Callable[[Reading, Any], Precheck] | None = None
     needs_vision: bool = False  # Though it takes no pixels, it is of no use without screenshots.
+    # The narrowest view that offers it: `screen` for plain input, `state` for a tool that only tells the
+    # state, and `full` for a helper. In `screen`, its status and its refusals must tell nothing hidden.
+    view: View = "full"
 
     def parse(self, text: str) -> Arguments | Result:
         """The arguments in a JSON text, or the error for the model. It checks every limit.
@@ -136,6 +142,7 @@ class Tool:
             observes=self.observes,
             pixels=bool(self.pixels),
             needs_vision=self.needs_vision,
+            view=self.view,
         )
 
 
@@ -162,6 +169,7 @@ class Launch:
     announce: Callable[[Input], None] = lambda gesture: None
     real_time: bool = False  # The game will run while the model thinks.
     post: Callable[[Body], None] = lambda event: None  # Logs an event of the game's own, from any thread.
+    view: View = "full"  # What the player gets. The host narrows each result, so few games need to know.
 
 
 class Session(ABC):

@@ -68,6 +68,7 @@ BASE_RULES: dict[str, Any] = {
     "bytes_per_token": 2.5,
     "bad_reply_retries": 2,
     "max_repeats": 8,
+    "view": "full",
 }
 
 

@@ -1,13 +1,21 @@
 """What the log says about a game, in terms that hold for every game."""
 
 import math
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from longplay.schemas.base import Stats, Value
 
 BUDGET_SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
 
 Seed = int | str
+PlainMove = tuple[str, dict[str, Any]]  # A tool's name and its arguments.
+
+# What the player gets. Each view has all that the one before it has.
+View = Literal[
+    "screen",  # The screen, and plain input.
+    "state",  # Also the game's state as text.
+    "full",  # Also the helper tools.
+]
 
 ToolStatus = Literal[
     "ok",  # Done, and seen in a later sample.
@@ -21,6 +29,11 @@ ToolStatus = Literal[
 SampleStatus = Literal["ok", "torn", "stale", "unavailable", "exited"]
 
 
+def is_in_view(least: View, view: View) -> bool:
+    """Whether `view` has something that is first given in the view `least`."""
+    return get_args(View).index(least) <= get_args(View).index(view)
+
+
 class ToolSpec(Value, frozen=True):
     """A tool as the model sees it, and what it does to a turn."""
 
@@ -31,6 +44,7 @@ class ToolSpec(Value, frozen=True):
     observes: bool = False  # Its result shows the game, so the turn needs no further observation.
     pixels: bool = False  # It takes screenshot coordinates, so the next observation has a picture.
     needs_vision: bool = False  # Though it takes no pixels, it is of no use without screenshots.
+    view: View = "full"  # The narrowest view that offers it.
 
 
 class Score(Value, frozen=True):
@@ -103,6 +117,13 @@ class GameSpec(Value, frozen=True):
     in_order: bool = False  # It is one running copy, whose scenarios open in turn as each is won.
     wording: str | None = None  # A hash of the fixed words of its host. The host fills it in.
     line_tool: str = "interact"  # The name of its tool that takes a typed line as `text`, if it has one.
+    moves: tuple[
+        PlainMove, ...
+    ] = ()  # All its moves, if they are a closed set. `baseline:random` makes them.
+    guides: dict[
+        View, str
+    ] = {}  # For the views in which `guide`, less the tools that they lack, is not true.
+    assist_views: dict[str, View] = {}  # The narrowest view that has each assist. Every view has the others.
 
     @property
     def is_emulated(self) -> bool:

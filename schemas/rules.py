@@ -7,6 +7,7 @@ import msgspec
 from msgspec import Meta
 
 from longplay.schemas.base import Count, Positive, Seconds, Value
+from longplay.schemas.game import View
 
 MODEL_FACING = False
 Share = Annotated[float, Meta(gt=0, le=1)]
@@ -72,6 +73,7 @@ class PaceRules(BenchmarkRules, frozen=True):
 class AssistRules(BenchmarkRules, frozen=True):
     """Help that the player gets, and when a hopeless game is given up."""
 
+    view: Annotated[View, _is("What the player gets: `screen`, `state` or `full`.")] = "full"
     reflexes: Annotated[bool, _is("The game's reflexes act.")] = True
     plan_mode: Annotated[bool, _is("The model may hand plans to an executor.")] = False
     plan_patience_seconds: Annotated[Positive, _is("Idle game time after which a plan ends.")] = 120

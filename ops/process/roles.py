@@ -98,7 +98,7 @@ async def _agent(home: Home, log: Log, run: str, start: RunStarted) -> None:
     launch.enter_folder()
     scripted = any(model.provider == "baseline" for model in start.models)
     game = launch.find_if_here() if scripted else None
-    await run_agent(log, run, lambda model: define.provider_for(model, start.game, game))
+    await run_agent(log, run, lambda model: define.provider_for(model, start.game, game, start.seed))
 
 
 async def _host(home: Home, log: Log, run: str, start: RunStarted) -> int:

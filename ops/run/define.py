@@ -36,10 +36,12 @@ from longplay.schemas.rules import AssistRules, Rules
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
 
 
-def provider_for(model: ModelSettings, spec: GameSpec, game: Game | None) -> Provider:
+def provider_for(
+    model: ModelSettings, spec: GameSpec, game: Game | None, seed: Seed | None = None
+) -> Provider:
     """What answers a player's requests: a baseline, a person or a model's provider."""
     if model.provider == "baseline":
-        return baseline.Baseline(model.name, baseline.player_for(model, spec, game))
+        return baseline.Baseline(model.name, baseline.player_for(model, spec, game, seed))
     return Person(model.name, spec) if model.provider == "person" else registry.provider_for(model)
 
 

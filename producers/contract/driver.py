@@ -18,6 +18,7 @@ from longplay.broker.system.polling import poll
 from longplay.producers import game
 from longplay.producers.backends.desktop.first_run import NoChanceError, require
 from longplay.producers.game import ClockSession, Game, Player, Reading, Result, Seen, UnreadableError
+from longplay.producers.random_player import random_player
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body
 from longplay.schemas.game import GameSpec, Input, Scenario
@@ -95,7 +96,8 @@ class SessionDriver:
     @property
     def player(self) -> Player:
         players = self.subject.game.players
-        if (player := players.get("script") or players.get("idle")) is None:
+        by_chance = random_player(self.spec.moves, self.subject.scenario.seed) if self.spec.moves else None
+        if (player := players.get("script") or by_chance or players.get("idle")) is None:
             raise NoChanceError("The game has no baseline to choose the calls.")
         return player
 

@@ -176,6 +176,7 @@ class Host:
             inputs.announce,
             rules.pace.real_time,
             poster.post_for_game,
+            rules.assists.view,
         )
         session = self._game.open(launch)
         sampler = Sampler(session, poster.post, poster.fail, inputs.local_stop)

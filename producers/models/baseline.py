@@ -7,10 +7,11 @@ from typing import Any
 from longplay.producers.game import Game, Move, Player, Seen
 from longplay.producers.models.parts import own_natives
 from longplay.producers.models.provider import Body, Heartbeat, Images, Provider, ProviderError
+from longplay.producers.random_player import random_player
 from longplay.projections.baseline import PlayerHistory
 from longplay.schemas.errors import unknown
 from longplay.schemas.events import Decision, PlayerState, Shown
-from longplay.schemas.game import GameSpec
+from longplay.schemas.game import GameSpec, Seed
 from longplay.schemas.model import Call, ModelSettings, Native, Reply, Usage
 from longplay.schemas.request import Request
 
@@ -25,9 +26,13 @@ def _wait(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
     return Move("Doing nothing.", [("wait", {"seconds": _IDLE_SECONDS})])
 
 
-def player_for(settings: ModelSettings, spec: GameSpec, game: Game | None) -> Player:
-    """The baseline of that name. `game` is None where it is not installed, which leaves only idling."""
+def player_for(
+    settings: ModelSettings, spec: GameSpec, game: Game | None, seed: Seed | None = None
+) -> Player:
+    """The baseline of that name. `game` is None where it is not installed, which leaves out its own."""
     players: dict[str, Player] = {"idle": _wait} if spec.clock else {}
+    if spec.moves:
+        players["random"] = random_player(spec.moves, seed)
     if game:
         players.update(game.players)
     if settings.model not in players:

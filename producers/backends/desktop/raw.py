@@ -45,9 +45,10 @@ def _tool(gesture: str, arguments: type[Arguments], pixels: tuple[str, ...] = ()
 
     def run(session: DesktopSession, given: Arguments) -> Result:
         getattr(session.controls, gesture)(*msgspec.structs.astuple(given))
-        return Result("ok", f"The {gesture} was sent. Look at the game to see what it did.", picture=True)
+        sent = f"The {gesture} was sent. Look at the game to see what it did."
+        return Result("ok", sent, picture=True, screen=sent)
 
-    return Tool(gesture, arguments, run, pixels=pixels)
+    return Tool(gesture, arguments, run, pixels=pixels, view="screen")
 
 
 click = _tool("click", Click, pixels=("x", "y"))

@@ -31,7 +31,9 @@ from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
 
 _SEEDS = range(2**31)
 # The host gives this only to a game with a clock.
-_OBSERVE = Tool("observe", ObserveWithPicture, lambda session, _: session.observe(), "reads", observes=True)
+_OBSERVE = Tool(
+    "observe", ObserveWithPicture, lambda session, _: session.observe(), "reads", observes=True, view="screen"
+)
 _LOOK = Move("Doing nothing.", [("observe", {})])
 
 

@@ -1,8 +1,7 @@
 """Atari 2600 games as one game that the host can start, with a scenario for each."""
 
 import random
-from collections.abc import Sequence
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from msgspec import Meta
 from msgspec.structs import asdict
@@ -13,10 +12,9 @@ from longplay.producers.backends.emulator.session import SCALE
 from longplay.producers.game import Arguments
 from longplay.producers.games.atari import console, players
 from longplay.producers.games.atari.cartridges import CARTRIDGES
+from longplay.producers.random_player import choose
 from longplay.schemas.errors import unknown
 from longplay.schemas.game import GameSpec, Scenario, Seed
-
-T = TypeVar("T")
 
 _GUIDE = f"""You are playing an Atari 2600 game, which runs at 60 frames a second.
 `controls` sets all the controls at once, and they stay held until you call it again.
@@ -61,14 +59,9 @@ class Atari(EmulatedGame):
         chance = random.Random(str(seed))
         released = asdict(Joystick())
         moves = list(cartridge.moves) if cartridge.drifts else ["none"]
-        for _ in range(_choose(chance, cartridge.opening)):
-            core.step(released | {"move": _choose(chance, moves), "pace": "fast"})
+        for _ in range(choose(chance, cartridge.opening)):
+            core.step(released | {"move": choose(chance, moves), "pace": "fast"})
         return Machine(core, cartridge.ram_layout, released)
-
-
-def _choose(chance: random.Random, options: Sequence[T]) -> T:
-    """One of the options, by `random`: the one method whose results every Python keeps the same."""
-    return options[int(chance.random() * len(options))]
 
 
 GAME = Atari()
