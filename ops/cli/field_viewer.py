@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 from longplay.ops.cli.output import complain, print_json, print_table
-from longplay.producers.backends.tomlgame import expressions
+from longplay.producers.backends.fields import expressions
+from longplay.producers.backends.fields.checking import record_members
 from longplay.producers.backends.tomlgame.game import TomlGame
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
-from longplay.producers.backends.tomlgame.validation.common import record_members
 from longplay.producers.contract.suite import scenario_of
 from longplay.producers.game import Game, Launch, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError

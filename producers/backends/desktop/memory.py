@@ -1,26 +1,25 @@
 """A running game's memory, read from outside and never written."""
 
 import re
-import struct
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, suppress
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from longplay.producers.backends.closable import Closable
 from longplay.producers.backends.desktop import system
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.platform_api import AddressSpace, Module
+from longplay.producers.backends.fields.memory import PAGE, Memory
 from longplay.producers.game import UnreadableError
 from longplay.schemas.errors import UsageError
 
 T = TypeVar("T")
 
-_PAGE = 0x1000
 _LARGEST_READ = 1 << 28  # A larger size came from a torn count, and would exhaust our own memory.
 
 
-class ProcessMemory(Closable):
+class ProcessMemory(Closable, Memory):
     """One process's memory, usable from any thread.
 
     Making it raises UnreadableError until the process has loaded `executable`.
@@ -83,50 +82,16 @@ class ProcessMemory(Closable):
             raise UnreadableError("unavailable", f"The game has no {size} bytes at {address:#x}.")
         return data
 
-    def values(self, address: int, struct_format: str) -> tuple[Any, ...]:
-        """Fields in the notation of `struct`: little-endian and unpadded, unless it says otherwise."""
-        layout = struct_format if struct_format[0] in "<>=!@" else "<" + struct_format
-        return struct.unpack(layout, self.read(address, struct.calcsize(layout)))
-
-    def value(self, address: int, struct_format: str) -> Any:
-        """One field, such as "i" or "Q". A format with several fields gives a tuple."""
-        fields = self.values(address, struct_format)
-        return fields[0] if len(fields) == 1 else fields
-
-    def pointer(self, address: int) -> int:
-        """The pointer stored at the address, as wide as the game's. It may be null."""
-        return int.from_bytes(self.read(address, self.pointer_size), "little")
-
-    def follow(self, address: int, *offsets: int) -> int:
-        """The end of a chain of pointers. Each offset is added to the pointer that was read before it.
-
-        `follow(a, 8, 4)` is `*(*a + 8) + 4`, and `follow(a)` is `*a`.
-        """
-        for offset in offsets or (0,):
-            if not (pointer := self.pointer(address)):
-                raise UnreadableError("unavailable", f"The pointer at {address:#x} is null.")
-            address = pointer + offset
-        return address
-
-    def string(self, address: int, limit: int = 256, encoding: str = "utf-8") -> str:
-        """The text up to the first zero character, or its first `limit` bytes."""
-        data, text = b"", ""
-        while len(data) < limit and "\0" not in text:  # Page by page, since the next may not be mapped.
-            at = address + len(data)
-            data += self.read(at, min(limit - len(data), _PAGE - at % _PAGE))
-            text = data.decode(encoding, errors="replace")  # In UTF-16, a zero byte is not the end.
-        return text.partition("\0")[0]
-
     def _readable(self, image: Module) -> list[tuple[int, bytes]]:
         """The image in unbroken stretches. Only one that has holes is read page by page."""
         with suppress(UnreadableError):
             return [(image.base, self.read(image.base, image.size))]
         stretches: list[tuple[int, bytearray]] = [(image.base, bytearray())]
-        for page in range(image.base, image.base + image.size, _PAGE):
+        for page in range(image.base, image.base + image.size, PAGE):
             try:
-                stretches[-1][1].extend(self.read(page, _PAGE))
+                stretches[-1][1].extend(self.read(page, PAGE))
             except UnreadableError:
-                stretches.append((page + _PAGE, bytearray()))
+                stretches.append((page + PAGE, bytearray()))
         return [(start, bytes(data)) for start, data in stretches if data]
 
 

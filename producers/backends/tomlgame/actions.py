@@ -10,13 +10,13 @@ from msgspec import Meta
 from longplay.broker.system.polling import poll
 from longplay.producers import game
 from longplay.producers.backends.desktop import raw
+from longplay.producers.backends.fields.expressions import Expression, attempt, earlier_names
+from longplay.producers.backends.fields.reader import Values
+from longplay.producers.backends.fields.templates import fill, slots
 from longplay.producers.backends.tomlgame import definition as shape
 from longplay.producers.backends.tomlgame.definition import ActionEntry, Argument, ToolEntry
-from longplay.producers.backends.tomlgame.expressions import Expression, attempt, earlier_names
-from longplay.producers.backends.tomlgame.fields import Values
 from longplay.producers.backends.tomlgame.session import FieldReading, TomlSession
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepRunner, refusal
-from longplay.producers.backends.tomlgame.templates import fill, slots
 from longplay.producers.game import Arguments, InputBlockedError, Reading, Result, Tool, ToolError
 
 _TYPES = {"integer": int, "number": float, "text": str, "boolean": bool}

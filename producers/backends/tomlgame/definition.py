@@ -10,6 +10,9 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 
 from longplay.producers.backends.desktop.controls import Button
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
+from longplay.producers.backends.fields.definition import Constant, MemoryField, ScenarioEntry
+from longplay.producers.backends.fields.expressions import Expression
+from longplay.producers.backends.fields.templates import slots
 from longplay.producers.backends.game_file import (
     Environment,
     Name,
@@ -19,16 +22,8 @@ from longplay.producers.backends.game_file import (
     Timeout,
     WinEntry,
 )
-from longplay.producers.backends.tomlgame.expressions import Expression
-from longplay.producers.backends.tomlgame.templates import slots
-from longplay.schemas.base import Count, Positive
+from longplay.schemas.base import Positive
 
-Constant = str | bool | int | float
-Kind = Literal[
-    "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64", "bool", "pointer", "string"
-]
-
-_Offset = Annotated[int, Meta(ge=-(2**47), le=2**47)]
 _Pixels = Annotated[int, Meta(ge=1, le=16384)]
 
 
@@ -49,29 +44,8 @@ class Program(LocalSettings, frozen=True):
     builds: dict[str, Text] = {}
 
 
-class Field(Struct, frozen=True):
-    """A value in the game's memory, or one that is worked out from others."""
-
-    value: Expression | None = None
-    symbol: Text | None = None
-    signature: Text | None = None
-    operand: Annotated[int, Meta(ge=0, le=4096)] | None = None
-    instruction: Annotated[int, Meta(ge=1, le=4096)] | None = None
-    within: Text | None = None
-    module: Text | None = None
-    offset: _Offset | None = None
-    chain: tuple[_Offset, ...] = ()
-    type: Kind = "i32"
-    size: Annotated[int, Meta(ge=1, le=2**20)] | None = None
-    encoding: str = "utf-8"
-    count: Count | str | tuple[Count, ...] | None = None
-    record: "dict[str, Field]" = {}
-    keep: Expression | None = None
-    names: tuple[str, ...] | dict[Annotated[str, Meta(pattern=r"^-?[0-9]+\Z")], str] = ()
-
-    @property
-    def is_read_as_number(self) -> bool:
-        return self.value is None and not (self.record or self.names or self.type == "string")
+class Field(MemoryField, frozen=True):
+    """One entry of [fields]."""
 
 
 class StepEntry(Struct, frozen=True):
@@ -198,18 +172,6 @@ class Option(Struct, frozen=True):
     choices: Annotated[tuple[str, ...], Meta(min_length=2)]  # The first is the default.
 
 
-class ScenarioEntry(Struct, frozen=True):
-    name: Name
-    goal: Text
-    game_seconds: Positive | None = None
-    max_turns: Count | None = None
-    arguments: tuple[Template, ...] = ()
-    values: dict[str, Constant] = {}
-    score: ScoreEntry | None = None
-    win: WinEntry | None = None
-    needs_vision: bool | UnsetType = UNSET
-
-
 class Definition(Struct, frozen=True, kw_only=True):
     """A whole file."""
 
@@ -246,13 +208,6 @@ class Definition(Struct, frozen=True, kw_only=True):
     win: WinEntry | None = None
     scenarios: Annotated[tuple[ScenarioEntry, ...], Meta(min_length=1)]
     rules: dict[str, Any] = {}
-
-    def message_fields(self) -> tuple[str, ...]:
-        """The fields that hold messages. By default, the state's `message` or `messages`, unless a number."""
-        if not isinstance(self.messages, UnsetType):
-            return self.messages
-        named = (name for name in self.state if name in ("message", "messages"))
-        return tuple(name for name in named if not self.fields[name].is_read_as_number)
 
     def key_policy(self) -> KeyPolicy:
         """The keys that a player may press.

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from functools import partial
 
 from longplay.producers.backends.desktop.first_run import NoChanceError, require, run_checks
+from longplay.producers.backends.fields.expressions import UnknownError
+from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.tomlgame.definition import ToolEntry
-from longplay.producers.backends.tomlgame.expressions import UnknownError
-from longplay.producers.backends.tomlgame.fields import Values
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
 from longplay.producers.game import Finding
 from longplay.schemas.text import one_line

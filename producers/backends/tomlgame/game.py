@@ -11,23 +11,24 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import msgspec
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 
 from longplay.broker.system import children
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.backends.desktop.process import AttachedProcess, DesktopProcess, GameProcess
+from longplay.producers.backends.fields.definition import ScenarioEntry, scenario_of
+from longplay.producers.backends.fields.expressions import check
+from longplay.producers.backends.fields.templates import fill, slots
 from longplay.producers.backends.tomlgame import actions, first_run
-from longplay.producers.backends.tomlgame.definition import Definition, LocalSettings, Program, ScenarioEntry
-from longplay.producers.backends.tomlgame.expressions import check
+from longplay.producers.backends.tomlgame.definition import Definition, LocalSettings, Program
 from longplay.producers.backends.tomlgame.loading import read_definition
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
-from longplay.producers.backends.tomlgame.templates import fill, slots
 from longplay.producers.game import Finding, Game, Launch, Move, Player, Reflex, Session, Tool
 from longplay.producers.host.waiting import ObserveWithPicture
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
-from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
+from longplay.schemas.game import GameSpec, Seed
 
 _SEEDS = range(2**31)
 # The host gives this only to a game with a clock.
@@ -110,13 +111,14 @@ class TomlGame(Game):
         unusual = {
             name: value for name, value in self._chosen.items() if value != file.options[name].choices[0]
         }
+        seed = None if self._program.attach else file.seed
         return GameSpec(
             name=self.name,
             title=self.title,
             build=f"{self._build(self._executable())}, file {digest}",
             guide=file.guide.strip(),
             tools=tuple(tool.spec() for tool in self.tools),
-            scenarios=tuple(self._scenario(entry) for entry in file.scenarios),
+            scenarios=tuple(scenario_of(file, entry, seed) for entry in file.scenarios),
             clock=file.clock is not None,
             acts_paused=bool(file.pause and file.pause.acts),
             pictures=True,
@@ -202,20 +204,6 @@ class TomlGame(Game):
         if self._program.builds:
             return require_build(executable, self._program.builds)
         return f"{executable.path.name} {executable.build_id}"
-
-    def _scenario(self, entry: ScenarioEntry) -> Scenario:
-        file = self.definition
-        win = entry.win or file.win
-        return Scenario(
-            name=entry.name,
-            goal=entry.goal.strip(),
-            score=Score(**asdict(entry.score or file.score)),
-            game_seconds=entry.game_seconds,
-            max_turns=entry.max_turns,
-            seed=None if self._program.attach else file.seed,
-            win=Win(**asdict(win)) if win else None,
-            needs_vision=bool(entry.needs_vision),
-        )
 
 
 def _localised(program: Program, settings: Mapping[str, Any]) -> Program:

@@ -13,10 +13,11 @@ from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.pausing import confirm_pause
 from longplay.producers.backends.desktop.process import GameProcess
 from longplay.producers.backends.desktop.session import DesktopSession
+from longplay.producers.backends.fields.expressions import UnknownError, attempt, evaluate
+from longplay.producers.backends.fields.messages import MessageFields, is_number
+from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.tomlgame.definition import Definition, PauseEntry, StepEntry
-from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate
-from longplay.producers.backends.tomlgame.fields import FieldReader, Values
-from longplay.producers.backends.tomlgame.messages import MessageFields, is_number
+from longplay.producers.backends.tomlgame.fields import DesktopFieldReader
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepRunner
 from longplay.producers.game import ClockSession, Reading, Result, Tool, ToolError, UnreadableError
 from longplay.producers.host import pictures
@@ -53,7 +54,7 @@ class TomlSession(DesktopSession):
         self.definition, self.process, self.given = definition, process, given
         self.scenario, self._tools = scenario, tools
         self.controls.delay = definition.input.seconds
-        self._reader = FieldReader(process.memory, definition.fields)
+        self._reader = DesktopFieldReader(process.memory, definition.fields)
         self._lock = threading.RLock()
         self._final: Reading | None = None
         self.inbox = Inbox()

@@ -6,10 +6,10 @@ from typing import Any
 
 from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.controls import Controls
+from longplay.producers.backends.fields.expressions import Expression, UnknownError, attempt, evaluate
+from longplay.producers.backends.fields.reader import Values
+from longplay.producers.backends.fields.templates import fill
 from longplay.producers.backends.tomlgame.definition import StepEntry
-from longplay.producers.backends.tomlgame.expressions import Expression, UnknownError, attempt, evaluate
-from longplay.producers.backends.tomlgame.fields import Values
-from longplay.producers.backends.tomlgame.templates import fill
 from longplay.producers.game import ToolError
 
 POLL_SECONDS = 0.004

@@ -6,13 +6,13 @@ from collections.abc import Iterable
 import msgspec
 
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
+from longplay.producers.backends.fields import checking
+from longplay.producers.backends.fields.checking import FileChecker, mistake, require_known
+from longplay.producers.backends.fields.expressions import names_in
+from longplay.producers.backends.fields.templates import slots, wording
 from longplay.producers.backends.tomlgame import definition as shape
 from longplay.producers.backends.tomlgame.actions import annotation_of, tool_of
 from longplay.producers.backends.tomlgame.definition import StepEntry
-from longplay.producers.backends.tomlgame.expressions import names_in
-from longplay.producers.backends.tomlgame.templates import slots, wording
-from longplay.producers.backends.tomlgame.validation import common
-from longplay.producers.backends.tomlgame.validation.common import FileChecker, mistake, require_known
 from longplay.producers.game import HARNESS_TOOLS, Result
 from longplay.schemas.errors import UsageError
 
@@ -30,21 +30,25 @@ def check_input(file: shape.Definition) -> None:
 
 def _chord(key: str, text: str) -> Chord:
     """The chord that a text names, unless it is one that is never sent."""
-    with common.at(key):
+    with checking.at(key):
         chord = Chord.parse(text)
         KeyPolicy().check(chord, trusted=True)
     return chord
 
 
 def check_steps(
-    checker: FileChecker, key: str, steps: Iterable[StepEntry], names: set[str], trusted: bool = True
+    checker: FileChecker[shape.Definition],
+    key: str,
+    steps: Iterable[StepEntry],
+    names: set[str],
+    trusted: bool = True,
 ) -> None:
     for number, step in enumerate(steps):
         check_step(checker, f"{key}[{number}]", step, names, trusted)
 
 
 def check_step(
-    checker: FileChecker, key: str, step: StepEntry, names: set[str], trusted: bool = True
+    checker: FileChecker[shape.Definition], key: str, step: StepEntry, names: set[str], trusted: bool = True
 ) -> None:
     """Checks a step, and the routine that it names. Only a `trusted` one may go beyond the player's keys."""
     routines, limits = checker.file.routines, checker.file.input
@@ -68,12 +72,14 @@ def check_step(
         check_step(checker, f"{key} (routines.{step.do})", inner, names, trusted)
 
 
-def check_tool(checker: FileChecker, name: str, tool: shape.ToolEntry, names: set[str]) -> None:
+def check_tool(
+    checker: FileChecker[shape.Definition], name: str, tool: shape.ToolEntry, names: set[str]
+) -> None:
     key, tools = f"tools.{name}", checker.file.tools
-    common.declare("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *checker.file.input.raw})
+    checking.declare("tools", [name], {"observe", "wait", *HARNESS_TOOLS, *checker.file.input.raw})
     for argument_name, argument in tool.arguments.items():
         _check_argument(f"{key}.arguments.{argument_name}", argument)
-    names = _check_action(checker, key, tool, common.declare(f"{key}.arguments", tool.arguments, names))
+    names = _check_action(checker, key, tool, checking.declare(f"{key}.arguments", tool.arguments, names))
     if tool.example is not None:
         parsed = tool_of(name, tool).parse(json.dumps(tool.example))
         if isinstance(parsed, Result):
@@ -98,7 +104,9 @@ def _check_argument(key: str, argument: shape.Argument) -> None:
         raise UsageError(f"`{key}`: {error}. Make its keys agree.") from None
 
 
-def check_reflex(checker: FileChecker, name: str, reflex: shape.ReflexEntry, names: set[str]) -> None:
+def check_reflex(
+    checker: FileChecker[shape.Definition], name: str, reflex: shape.ReflexEntry, names: set[str]
+) -> None:
     key = f"reflexes.{name}"
     if not reflex.phase:
         raise mistake(key, "has no `phase`. Name the one in which it is safe to act.")
@@ -106,16 +114,18 @@ def check_reflex(checker: FileChecker, name: str, reflex: shape.ReflexEntry, nam
     checker.expressions(f"{key}.when", names, reflex.when)
 
 
-def _check_action(checker: FileChecker, key: str, action: shape.ActionEntry, names: set[str]) -> set[str]:
+def _check_action(
+    checker: FileChecker[shape.Definition], key: str, action: shape.ActionEntry, names: set[str]
+) -> set[str]:
     """Checks what tools and reflexes share, and returns the names with those of its `let`."""
-    names = common.declare(f"{key}.let", action.let, names)
+    names = checking.declare(f"{key}.let", action.let, names)
     require_known(f"{key}.phase", "phase", [action.phase], checker.file.phases)
     require_known(f"{key}.cost", "stat", action.cost, checker.file.stats)
     if action.steps and action.confirm is None:
         raise mistake(key, "has no `confirm`. Add a condition that shows its effect.")
     for name, part in action.let.items():
         checker.expressions(f"{key}.let.{name}", names, part)
-    common.require_no_cycle(f"{key}.let", {name: names_in(part) for name, part in action.let.items()})
+    checking.require_no_cycle(f"{key}.let", {name: names_in(part) for name, part in action.let.items()})
     checker.expressions(f"{key}.cost", names, *action.cost.values())
     for number, check in enumerate(action.checks):
         checker.expressions(f"{key}.checks[{number}]", names, check.that, *slots(check.otherwise))

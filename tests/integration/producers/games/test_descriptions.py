@@ -12,6 +12,7 @@ from longplay.ops.config import plugins
 from longplay.producers import games, phrases
 from longplay.producers.agent import text_only
 from longplay.producers.backends.desktop.keys import Chord
+from longplay.producers.backends.fields.definition import message_fields
 from longplay.producers.backends.terminal.game import TerminalGame
 from longplay.producers.backends.tomlgame.game import TomlGame
 from longplay.producers.game import HARNESS_TOOLS
@@ -86,7 +87,7 @@ def shown_by(name):
     game = plugins.find_game(name)
     if isinstance(game, TomlGame):
         file = game.definition
-        return {*file.stats, *file.state, *(["messages"] if file.message_fields() else [])}
+        return {*file.stats, *file.state, *(["messages"] if message_fields(file) else [])}
     return {text for text in phrases.phrases(phrases.of_game(game)) if text.isidentifier()}
 
 

@@ -13,9 +13,10 @@ import pytest
 
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.memory import ProcessMemory
+from longplay.producers.backends.fields.expressions import UnknownError
+from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.tomlgame.definition import Field
-from longplay.producers.backends.tomlgame.expressions import UnknownError
-from longplay.producers.backends.tomlgame.fields import FieldReader, Values
+from longplay.producers.backends.tomlgame.fields import DesktopFieldReader
 from longplay.schemas.errors import UsageError
 
 
@@ -27,7 +28,9 @@ def look():
         def at(text, data=b""):
             block = ctypes.create_string_buffer(data, 256)
             fields = msgspec.convert(tomllib.loads(text), dict[str, Field])
-            return Values(FieldReader(memory, fields), {"root": ctypes.addressof(block), "block": block})
+            return Values(
+                DesktopFieldReader(memory, fields), {"root": ctypes.addressof(block), "block": block}
+            )
 
         yield at
 

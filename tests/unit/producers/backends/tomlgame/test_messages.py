@@ -2,7 +2,8 @@
 
 import pytest
 
-from longplay.producers.backends.tomlgame.messages import MessageFields
+from longplay.producers.backends.fields.definition import message_fields
+from longplay.producers.backends.fields.messages import MessageFields
 from longplay.producers.games.micropolis import GAME
 from longplay.schemas.errors import UsageError
 
@@ -44,8 +45,8 @@ def test_a_text_in_mid_change_is_no_message():
 
 
 def test_a_file_that_lists_no_messages_has_those_of_its_state(edited):
-    assert edited(GAME, (LISTED, "")).definition.message_fields() == ("message",)
-    assert edited(GAME, (LISTED, "messages = []\n")).definition.message_fields() == ()
+    assert message_fields(edited(GAME, (LISTED, "")).definition) == ("message",)
+    assert message_fields(edited(GAME, (LISTED, "messages = []\n")).definition) == ()
 
 
 @pytest.mark.parametrize(("name", "words"), [("mesage", "Did you mean 'message'"), ("funds", "a number")])

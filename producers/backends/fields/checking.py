@@ -1,23 +1,25 @@
-"""What every part of the validation needs."""
+"""What every part of a file's validation needs."""
 
 import contextlib
 import graphlib
 import keyword
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, Generic, TypeVar
 
-from longplay.producers.backends.tomlgame import expressions
-from longplay.producers.backends.tomlgame.definition import Definition, Field
-from longplay.producers.backends.tomlgame.expressions import Expression
+from longplay.producers.backends.fields import expressions
+from longplay.producers.backends.fields.definition import FieldFile, MemoryField
+from longplay.producers.backends.fields.expressions import Expression
 from longplay.schemas.errors import LongplayError, UsageError, unknown
 
+MODEL_FACING = False
+File = TypeVar("File", bound=FieldFile, covariant=True)
 TAKEN = "has a name that is taken. Rename it."
 
 
-class FileChecker:
+class FileChecker(Generic[File]):
     """A file that is being checked, and the names that its expressions have used so far."""
 
-    def __init__(self, file: Definition) -> None:
+    def __init__(self, file: File) -> None:
         self.file = file
         self.used: set[str] = set()
         self._members = record_members(file)
@@ -31,14 +33,14 @@ class FileChecker:
                     self.used |= expressions.names_in(part)
 
 
-def record_members(file: Definition) -> set[str]:
+def record_members(file: FieldFile) -> set[str]:
     """Every name that may follow a dot."""
     return {"index", *_members([*file.fields.values(), *file.constants.values()])}
 
 
 def _members(value: Any) -> Iterator[str]:
     match value:
-        case Field():
+        case MemoryField():
             yield from _members(value.record)
         case dict():
             yield from value

@@ -1,7 +1,7 @@
 import pytest
 
-from longplay.producers.backends.tomlgame.expressions import UnknownError
-from longplay.producers.backends.tomlgame.templates import fill
+from longplay.producers.backends.fields.expressions import UnknownError
+from longplay.producers.backends.fields.templates import fill
 
 
 class Scope(dict):

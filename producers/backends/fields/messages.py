@@ -4,8 +4,8 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from longplay.producers.backends.tomlgame.definition import Definition
-from longplay.producers.backends.tomlgame.fields import Values
+from longplay.producers.backends.fields.definition import FieldFile, message_fields
+from longplay.producers.backends.fields.reader import Values
 from longplay.producers.messages import arrivals
 
 
@@ -19,8 +19,8 @@ class ShownMessage(NamedTuple):
 class MessageFields:
     """Follows the fields under `messages`, from one look to the next."""
 
-    def __init__(self, definition: Definition) -> None:
-        self.names = definition.message_fields()
+    def __init__(self, file: FieldFile) -> None:
+        self.names = message_fields(file)
         self._shown: dict[str, list[ShownMessage]] = {name: [] for name in self.names}
 
     @property

@@ -1,7 +1,7 @@
 import pytest
 
-from longplay.producers.backends.tomlgame import expressions
-from longplay.producers.backends.tomlgame.expressions import UnknownError, attempt, evaluate
+from longplay.producers.backends.fields import expressions
+from longplay.producers.backends.fields.expressions import UnknownError, attempt, evaluate
 from longplay.schemas.errors import LongplayError, UsageError
 
 

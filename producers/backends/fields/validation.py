@@ -1,0 +1,110 @@
+"""Mistakes in the fields, stats and scenarios of a desktop or console file."""
+
+import codecs
+from collections.abc import Callable
+
+from longplay.producers.backends.fields.checking import FileChecker, mistake, require_known
+from longplay.producers.backends.fields.definition import FieldFile, MemoryField, message_fields
+from longplay.producers.backends.fields.expressions import names_in
+
+MODEL_FACING = False
+PlaceCheck = Callable[[str, MemoryField], None]  # Takes the field's key too.
+
+
+def scenario_values(file: FieldFile) -> set[str]:
+    """The names that the scenarios give values to."""
+    return {name for scenario in file.scenarios for name in scenario.values}
+
+
+def check_stats(file: FieldFile) -> None:
+    require_known("stats", "field", file.stats, file.fields)
+    require_known("state", "field", file.state, file.fields)
+    require_known("messages", "field", message_fields(file), file.fields)
+    for name in message_fields(file):
+        field = file.fields[name]
+        if field.is_read_as_number:
+            raise mistake("messages", f"holds {name!r}, a number. Give it `names`.")
+        if file.messages and field.record and "text" not in field.record:
+            raise mistake("messages", f"holds {name!r}, whose records have no member `text`. Add one.")
+    for name in file.stats:
+        field = file.fields[name]
+        if field.count is not None or field.record or field.names or field.type == "string":
+            raise mistake("stats", f"holds {name!r}, which is not a number. List it under `state`.")
+    require_known("resources", "stat", file.resources, file.stats)
+    require_known("progress", "stat", [file.progress], file.stats)
+
+
+def check_scenarios(file: FieldFile, has_clock: bool) -> None:
+    values = scenario_values(file)
+    names = [scenario.name for scenario in file.scenarios]
+    for scenario in file.scenarios:
+        key = f"scenarios.{scenario.name}"
+        if names.count(scenario.name) > 1:
+            raise mistake(key, "is there twice. Rename one.")
+        if missing := values - scenario.values.keys():
+            raise mistake(f"{key}.values", f"lacks {min(missing)!r}, which another scenario has. Add it.")
+        if scenario.game_seconds and not has_clock:
+            raise mistake(f"{key}.game_seconds", "needs a [clock]. Add one, or give `max_turns`.")
+        score_key = f"{key}.score" if scenario.score else "score"
+        require_known(f"{score_key}.weights", "stat", (scenario.score or file.score).weights, file.stats)
+        if win := scenario.win or file.win:
+            win_key = f"{key}.win" if scenario.win else "win"
+            require_known(f"{win_key}.stat", "stat", [win.stat], file.stats)
+            bounds = [bound for bound in (win.at_least, win.at_most) if bound is not None]
+            if not bounds or bounds != sorted(bounds):
+                raise mistake(
+                    win_key, "can never be met. Give `at_least`, or an `at_most` that is not below it."
+                )
+
+
+def check_field(
+    checker: FileChecker[FieldFile], key: str, field: MemoryField, names: set[str], check_place: PlaceCheck
+) -> None:
+    """Checks a field and its members. `check_place` has the back end's own rules on where one may be."""
+    if field.value is not None:
+        if field != type(field)(value=field.value, names=field.names):
+            raise mistake(key, "has a `value`, so it is not in memory. Remove every other key but `names`.")
+        checker.expressions(f"{key}.value", names, field.value)
+        return
+    check_place(key, field)
+    _check_shape(key, field)
+    if isinstance(field.count, str):
+        checker.expressions(f"{key}.count", names, field.count)
+    for name, member in field.record.items():
+        member_key = f"{key}.record.{name}"
+        if roots(member) or member.module:
+            raise mistake(member_key, "is part of a record. Place it with `offset` and `chain` alone.")
+        check_field(checker, member_key, member, names, check_place)
+        names = names | {name}
+    checker.expressions(f"{key}.keep", names | {"index"}, field.keep)
+
+
+def _check_shape(key: str, field: MemoryField) -> None:
+    is_list, is_string = field.count is not None, field.type == "string"
+    if is_list and (field.record or is_string) and not field.size:
+        raise mistake(key, "needs the `size` of one item, in bytes. Add it.")
+    if field.size and not (is_list or is_string):
+        fix = "Choose a number's width with `type`, such as i16."
+        raise mistake(key, f"has a `size`, which only strings and lists have. {fix}")
+    if field.keep is not None and not (field.record and isinstance(field.count, int | str)):
+        raise mistake(key, "has `keep`, which needs a `record` and one `count`. Add them.")
+    try:
+        b"a\0\0\0".decode(codecs.lookup(field.encoding).name, "replace")
+    except (LookupError, ValueError):
+        raise mistake(f"{key}.encoding", "is unknown. Use one such as utf-8 or cp1252.") from None
+
+
+def roots(field: MemoryField) -> list[str]:
+    """What the field's place counts from, if not from the start of a module."""
+    return [root for root in (field.symbol, field.signature, field.within) if root]
+
+
+def needs(field: MemoryField) -> set[str]:
+    """The names that must be known before this field can be."""
+    names = names_in(field.keep).union(*map(needs, field.record.values())) - set(field.record)
+    names |= names_in(field.value)
+    if isinstance(field.count, str):
+        names |= names_in(field.count)
+    if field.within:
+        names.add(field.within)
+    return names
