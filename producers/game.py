@@ -77,6 +77,7 @@ class Result:
     # In the view `screen`, this takes the place of `text`. It must tell nothing that the screen does not.
     # Without it, the player learns only the status, or why a call was refused or invalid.
     screen: str | None = None
+    digest: str = ""  # A hash of the game's state, which a restore from inputs compares in place of `text`.
 
 
 class Arguments(msgspec.Struct, frozen=True, forbid_unknown_fields=True):

@@ -139,5 +139,5 @@ class HostState(Lifecycle):
         if call.call_id in self.started and self.changes_game(call) and result.status != "interrupted":
             self.unsaved = True
             if self.run.game.restores == "inputs" and result.status != "refused":
-                self.inputs.append((call.name, call.arguments, fingerprint(result.text)))
+                self.inputs.append((call.name, call.arguments, result.digest or fingerprint(result.text)))
         self.started.discard(call.call_id)

@@ -124,6 +124,7 @@ class GameSpec(Value, frozen=True):
         View, str
     ] = {}  # For the views in which `guide`, less the tools that they lack, is not true.
     assist_views: dict[str, View] = {}  # The narrowest view that has each assist. Every view has the others.
+    stepped: bool = False  # It is an environment, whose actions are logged step by step.
 
     @property
     def is_emulated(self) -> bool:

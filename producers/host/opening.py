@@ -35,7 +35,8 @@ def check_can_open(state: HostState, installed: Callable[[], GameSpec]) -> None:
 def repeat_inputs(state: HostState, use_tool: Callable[[str, str], Result]) -> None:
     """Restores a game that keeps no saves, by making its calls again."""
     for number, (tool, arguments, expected) in enumerate(state.inputs, 1):
-        if fingerprint(use_tool(tool, arguments).text) != expected:
+        result = use_tool(tool, arguments)
+        if (result.digest or fingerprint(result.text)) != expected:
             raise LongplayError(f"Fed the same inputs, it showed another screen after input {number}.")
 
 

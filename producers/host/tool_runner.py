@@ -99,7 +99,7 @@ class ToolRunner:
         finished = ToolFinished(
             call.call_id, result.status, result.text, result.remedy, picture, ansi, standing
         )
-        return replace(finished, age_ms=age_ms, halt=result.halt), data
+        return replace(finished, age_ms=age_ms, halt=result.halt, digest=result.digest), data
 
     def _age_ms(self, call: ToolCalled) -> int | None:
         """For a model's action in real time: how long the game has run since the reply's last observation."""

@@ -6,6 +6,7 @@ from longplay.schemas.events.baseline import *
 from longplay.schemas.events.body import *
 from longplay.schemas.events.body import Body, OwnRole
 from longplay.schemas.events.emulation import *
+from longplay.schemas.events.environments import *
 from longplay.schemas.events.host import *
 from longplay.schemas.events.metered import *
 from longplay.schemas.events.outside import *

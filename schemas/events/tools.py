@@ -86,6 +86,7 @@ class ToolFinished(Body, frozen=True):
     memory: Memory | None = None  # The whole memory, if the call changed it.
     age_ms: int | None = None  # In real time: from the model's last sight of the game to this action.
     halt: str = ""  # Why the reply's later actions must not follow, although the status is `ok`.
+    digest: str = ""  # A hash of the game's state after the call, if the game gives one.
 
 
 class PlanItem(Value, frozen=True):

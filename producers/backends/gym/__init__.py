@@ -1,0 +1,5 @@
+"""The back end for environments that are played step by step, as Gymnasium's are.
+
+A game gives an `Episode` (the environment, its stats and its texts) and an `EnvironmentGame` (its tools and
+scenarios). It is restored and verified by playing its actions again, so no snapshot is ever loaded.
+"""
