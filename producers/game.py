@@ -74,8 +74,8 @@ class Result:
     picture: bool = False  # The host adds a screenshot.
     ansi: str = ""  # A terminal's screen in colour, for people.
     halt: str = ""  # A sentence on why the reply's later actions must not follow, such as a new question.
-    # In the view `screen`, this takes the place of `text`. It must tell nothing that the screen does not.
-    # Without it, the player learns only the status, or why a call was refused or invalid.
+    # In the view `screen`, this takes the place of `text`. Like `remedy` and `halt`, it must then tell
+    # nothing hidden. Without it, the player learns only the status, or why a call was refused or invalid.
     screen: str | None = None
     digest: str = ""  # A hash of the game's state, which a restore from inputs compares in place of `text`.
 

@@ -69,11 +69,12 @@ class DebriefReport(Projection):
                 for name, first in self.scorecard.first_stats.items()
             )
             scores = (f"{turn}: {formatting.number(score)}" for turn, score in self.scores)
-            lines += [
-                f"From first to last: {'; '.join(changes)}.",
-                f"Score by turn: {'; '.join(scores)}.",
-                *(f"{n} calls of {key}. The last: {text}" for key, (n, text) in self.failures.items()),
-            ]
+            if card.view != "screen":  # There, a playbook must not bring the stats into the next run.
+                lines += [
+                    f"From first to last: {'; '.join(changes)}.",
+                    f"Score by turn: {'; '.join(scores)}.",
+                ]
+            lines += [f"{n} calls of {key}. The last: {text}" for key, (n, text) in self.failures.items()]
             if self.plan:
                 lines.append(f"Your last plan: {self.plan}")
             if self.last_observation:

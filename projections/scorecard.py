@@ -21,7 +21,7 @@ from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.endings import Ending, Outcome, counts, outcome_of
 from longplay.schemas.envelope import Event
-from longplay.schemas.game import Seed, Standing
+from longplay.schemas.game import Seed, Standing, View
 
 MODEL_FACING = False
 _MOST_INTERVENTIONS = 100
@@ -86,6 +86,7 @@ class Scorecard(Struct, frozen=True):
     max_cost: float | None
     latency_ms: float | None
     observation_age_ms: float | None
+    view: View
     assists: list[str]
     assisted_calls: dict[str, int]
     interventions: list[str]
@@ -179,7 +180,7 @@ class ScorecardFold(Lifecycle):
         self.benchmark = benchmark.parts(start, event.raw)
         self.outside = OutsideAgent.of(start)
         # One snapshot holds the fold of every run, so the long texts are left out of it.
-        game = replace(start.game, guide="", tools=(), scenarios=())
+        game = replace(start.game, guide="", tools=(), scenarios=(), moves=())
         prompt = replace(start.prompt, text="")
         self.start = replace(start, game=game, prompt=prompt, memory_tools=(), text_only=None)
         if start.game.restores == "never":
@@ -325,6 +326,7 @@ class ScorecardFold(Lifecycle):
             max_cost=self.spending.cap,
             latency_ms=_mean(requests.decision_ms, decisions),
             observation_age_ms=_mean(calls.age_ms, calls.aged_turns),
+            view=start.rules.assists.view,
             assists=list(start.assists),
             assisted_calls=dict(sorted(calls.assisted.items())),
             interventions=list(self.interventions),

@@ -143,8 +143,12 @@ class WatchdogState(Lifecycle):
 
     def _take_result(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
         """Counts repeats. An action had no effect if it failed, or gave the same text and stats as before."""
-        stats = result.standing.stats if result.standing else None
-        effect = (result.text, stats) if result.status == "ok" else None
+        shown: object = result.standing.stats if result.standing else None
+        if (
+            self.run.rules.assists.view == "screen"
+        ):  # The player is told of repeats, and may not know the stats.
+            shown = result.picture
+        effect = (result.text, shown) if result.status == "ok" else None
         outcome = (call.name, fingerprint(f"{call.arguments}{effect}"))
         self.repeats = self.repeats + 1 if outcome == self.repeated else 1
         self.repeated = outcome

@@ -34,6 +34,10 @@ def rules_for(spec: GameSpec, scenario: Scenario, model: ModelSettings, given: V
     for name, is_on in (("real_time", rules.pace.real_time), ("plan_mode", rules.assists.plan_mode)):
         if is_on and not spec.clock:
             raise UsageError(f"{spec.title} has no clock, so {name} means nothing. Remove it.")
+    if rules.assists.plan_mode and rules.assists.view != "full":
+        raise UsageError(
+            f"Plans are a helper, which --view {rules.assists.view} leaves out. Remove one of the two."
+        )
     if rules.assists.research and not (rules.assists.playbook_chars and scenario.win):
         raise UsageError(
             "Research follows a loss and feeds the playbook. "
@@ -48,6 +52,11 @@ def for_a_fork(parent: RunStarted, model: ModelSettings, given: Values) -> Value
     Real time, a preset and a person each bring several rules. Those that the parent's user set stay.
     """
     spec, scenario, played = parent.game, parent.scenario, asdict(parent.rules)
+    if given.get("view", played["view"]) != played["view"]:
+        raise UsageError(
+            f"A fork remembers all that its parent saw, so it keeps the view `{played['view']}`. "
+            "Remove the view, or start a new run."
+        )
     mode: Values = {}
     for name in ("real_time", "preset"):
         if played[name] != getattr(rules_for(spec, scenario, parent.model, mode), name):

@@ -159,6 +159,8 @@ def _labels(players: list[Player]) -> list[str]:
         marks = [] if card.is_model else ["not a model"]
         if alias:
             marks.append(alias)
+        if card.view != "full":
+            marks.append(f"view {card.view}")
         for name, value in settings.items():
             if any(other.runs[0].settings.get(name) != value for other in namesakes):
                 marks.append(f"{name} {value}")

@@ -12,6 +12,7 @@ from typing import Any, Literal, ParamSpec, TypedDict, TypeVar
 from longplay.ops.config import settings
 from longplay.ops.config.home import Home
 from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.game import View
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -46,6 +47,7 @@ class GameKeywords(PlayKeywords, total=False):
     seed: int | str | None
     game_seconds: float | None
     guide_image: PathName | Sequence[PathName] | None
+    view: View | None
     real_time: bool | None
     plan_mode: bool | None
     odds: PathName | None

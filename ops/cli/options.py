@@ -7,6 +7,8 @@ from typing import Annotated, Any, ParamSpec
 
 from typer import Argument, Option
 
+from longplay.schemas.game import View
+
 P = ParamSpec("P")
 
 Nats = Annotated[
@@ -61,6 +63,9 @@ GameSeconds = Annotated[float | None, Option(help="The budget, on the game's clo
 MaxTurns = Annotated[int | None, Option(help="End after this many turns.")]
 Prompt = Annotated[str | None, Option(metavar="NAME[@V]", help="From `longplay prompts`.")]
 GuideImages = Annotated[list[str] | None, Option(metavar="FILE", help="A picture to add to the guide.")]
+ViewName = Annotated[
+    View | None, Option(help="What the player gets: only the screen, also its state, or all.")
+]
 RealTime = Annotated[bool | None, Option(help="Let the game run while the player thinks.")]
 PlanMode = Annotated[bool | None, Option(help="Let the player hand plans to an executor.")]
 Odds = Annotated[str | None, Option(metavar="FILE", help="From `longplay odds fit`.")]

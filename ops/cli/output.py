@@ -136,6 +136,8 @@ def _remarks(card: Scorecard) -> dict[str, str]:
         rows["After the end" if card.agent else "Debriefing"] = money(card.debrief_cost_usd)
     if card.parent:
         rows["Fork"] = f"of {card.parent.run}, from turn {card.parent.turn}"
+    if card.view != "full":
+        rows["View"] = card.view
     rows["Assists"] = "; ".join(card.assists)
     rows["Assisted calls"] = _counts(card.assisted_calls)
     rows["Interventions"] = " | ".join(card.interventions)

@@ -13,13 +13,12 @@ from longplay.broker.blobs import name_of
 from longplay.ops.config.secrets import secret_variables
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.outside import checks
-from longplay.ops.run import model_limits, odds_file
+from longplay.ops.run import model_limits, odds_file, views
 from longplay.producers import phrases
 from longplay.producers.agent import context_budget, prompts, text_only
 from longplay.producers.agent.memory import memory_tools
 from longplay.producers.agent.person import Person
 from longplay.producers.game import Game
-from longplay.producers.host.tool_runner import own_tools
 from longplay.producers.models import baseline, prices, registry
 from longplay.producers.models.provider import Provider
 from longplay.projections import benchmark
@@ -73,13 +72,15 @@ def plan(
     rules = rule_precedence.rules_for(spec, scenario, settings.model, settings.rules)
     images = [_guide_image(Path(path)) for path in settings.guide_images]
     checks.check_roles(settings.model, settings.fallback)
+    for player in filter(None, (settings.model, settings.fallback)):
+        views.check_player(player, spec, rules.assists.view)
+    spec = views.as_played(spec, rules.assists)
     model = _model(settings.model, rules, spec, game)
     _check_images([picture for picture, _ in images], model, settings.fallback)
-    plan_tools = own_tools(spec, rules.assists.plan_mode)[len(own_tools(spec)) :]
     start = RunStarted(
         longplay=version("longplay"),
         renderer=RENDERER,
-        game=replace(spec, tools=(*spec.tools, *(tool.spec() for tool in plan_tools))),
+        game=spec,
         scenario=scenario,
         seed=seed,
         model=model,
@@ -134,7 +135,7 @@ def _assists(settings: Settings, spec: GameSpec, rules: AssistRules) -> tuple[st
         "a playbook": rules.playbook_chars,
         "research after a loss": rules.research,
     }
-    of_game = () if plays_by_hand else spec.assists
+    of_game = () if plays_by_hand else views.assists_in(spec, rules.view)
     return (*of_game, *(words for words, is_on in others.items() if is_on))
 
 

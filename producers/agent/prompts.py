@@ -38,6 +38,8 @@ AFTER_BAD_REPLY = {
 def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
     """The task and its rules, as the first message of a run states them."""
     lines = [f"Your task in {game.title}: {scenario.goal}", f"Score: {scenario.score.description}"]
+    if rules.assists.view == "screen":
+        lines.append("You get only the screen and plain input, as a person would.")
     if rules.budget.game_seconds:
         lines.append(f"You have {rules.budget.game_seconds:g} game seconds.")
     if rules.budget.max_turns:

@@ -5,13 +5,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from longplay.producers.agent.guide_editing import SENTENCE_END, names_any, without_sentences
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted, TextOnly
 from longplay.schemas.game import ToolSpec
 
 _PICTURE = re.compile(r"screenshot|pixel of", re.IGNORECASE)
-_SENTENCE_END = re.compile(r"(?<=[.!?])(?<!^\d\.) +")  # The number of a list's item ends none.
-_LINE_BREAK_IN_A_SENTENCE = re.compile(r"""(?<=[^\s.!?:]) *\n *(?=[a-z`("]|\d+\b(?![.)] ))""")
 
 
 def of(start: RunStarted) -> TextOnly | None:
@@ -49,7 +48,7 @@ def _described(tool: ToolSpec, removed: Sequence[str]) -> ToolSpec:
     """The tool without the words and the arguments that concern pictures."""
     properties = tool.parameters.get("properties", {})
     arguments = {name: schema for name, schema in properties.items() if not _is_about_a_picture(schema)}
-    purpose, *others = _SENTENCE_END.split(tool.description)
+    purpose, *others = SENTENCE_END.split(tool.description)
     if _PICTURE.search(purpose):
         clauses = [clause for clause in purpose.rstrip(".").split(", ") if not _PICTURE.search(clause)]
         purpose = f"{', '.join(clauses) or tool.name.replace('_', ' ').capitalize()}."
@@ -59,15 +58,4 @@ def _described(tool: ToolSpec, removed: Sequence[str]) -> ToolSpec:
 
 def _without_pictures(text: str, removed: Sequence[str]) -> str:
     """The text without each sentence that speaks of a screenshot, or names a removed tool in backticks."""
-
-    def is_kept(words: str) -> bool:
-        return not (_PICTURE.search(words) or any(f"`{name}`" in words for name in removed))
-
-    def edited(paragraph: str) -> str:
-        if is_kept(paragraph):
-            return paragraph
-        lines = _LINE_BREAK_IN_A_SENTENCE.sub(" ", paragraph).splitlines()
-        kept = (" ".join(filter(is_kept, _SENTENCE_END.split(line))) for line in lines)
-        return "\n".join(filter(None, kept))
-
-    return "\n\n".join(filter(None, map(edited, re.split(r"\n\s*\n", text)))).strip()
+    return without_sentences(text, lambda words: bool(_PICTURE.search(words)) or names_any(words, removed))

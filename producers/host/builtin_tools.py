@@ -6,7 +6,14 @@ from longplay.producers.game import Reading, Reflex, Result
 from longplay.producers.host.assists.reflexes import Reflexes
 from longplay.producers.host.clock import EndsEarly
 from longplay.producers.host.hosted_game import HostedGame
-from longplay.producers.host.waiting import Wait, WaitWithPicture, figures, is_reached, wait_mistake
+from longplay.producers.host.waiting import (
+    PlainWait,
+    Wait,
+    WaitWithPicture,
+    figures,
+    is_reached,
+    wait_mistake,
+)
 from longplay.projections.context import WAIT_STOPPED
 from longplay.schemas.events import Settle
 
@@ -26,13 +33,15 @@ class BuiltinTools:
             self.pass_time(self.next_look)
         return self.look()
 
-    def wait(self, wait: Wait) -> Result:
+    def wait(self, wait: Wait | PlainWait) -> Result:
         before = self.hosted.now()
-        if mistake := wait_mistake(wait, figures(before)):
+        if isinstance(wait, Wait) and (mistake := wait_mistake(wait, figures(before))):
             return mistake
         warnings: list[str] = []
 
         def ends_early(reading: Reading) -> bool:
+            if isinstance(wait, PlainWait):  # Its early end would tell of what the screen may not show.
+                return False
             if reading.warning and reading.warning != before.warning:
                 warnings.append(reading.warning)
             return bool(warnings) or is_reached(wait, figures(reading))
@@ -45,7 +54,7 @@ class BuiltinTools:
         if warnings:
             return Result("partial", seen.text, f"The wait ended early. {warnings[0]}", seen.picture)
         if self.hosted.clock.stopping:
-            return Result("partial", seen.text, WAIT_STOPPED, seen.picture)
+            return Result("partial", seen.text, WAIT_STOPPED, seen.picture, screen=seen.screen)
         return seen
 
     def settle(self, settle: Settle) -> Result:
@@ -59,7 +68,7 @@ class BuiltinTools:
         if not settle.observe:
             return Result("ok", "")
         seen = self.look()
-        picture = seen.picture and settle.picture
+        picture = seen.picture and (settle.picture or self.hosted.view == "screen")
         return Result(seen.status, seen.text or "(Nothing to see.)", picture=picture, ansi=seen.ansi)
 
     def look(self, told: str = "") -> Result:
@@ -69,7 +78,7 @@ class BuiltinTools:
         """
         self.shown_at = self.hosted.clock.seconds_run()
         self.hosted.session.inbox.keep_unless_in(told)
-        return self.hosted.session.observe()
+        return self.hosted.as_viewed(self.hosted.session.observe(), observes=True)
 
     def pass_time(self, to: float, early: EndsEarly = lambda now: False) -> None:
         """Lets the clock reach `to`, and reflexes act on the way."""

@@ -182,8 +182,9 @@ class Host:
         sampler = Sampler(session, poster.post, poster.fail, inputs.local_stop)
         clock = inputs.clock = GameClock(session, sampler, poster.post, start.game, rules.budget, rules.pace)
         calls = CallLog(self._follower, self._outbox, sampler, clock, poster.loop)
+        width, view = rules.context.picture_width, rules.assists.view
         self._hosted = HostedGame(
-            start.game, session, sampler, clock, inputs, calls, poster.post, rules.context.picture_width
+            start.game, session, sampler, clock, inputs, calls, poster.post, width, view
         )
         runner = ToolRunner(self._game, self._hosted, rules)
         if poster.closed:  # The host gave up while the game was starting.

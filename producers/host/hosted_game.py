@@ -8,18 +8,25 @@ import msgspec
 
 from longplay.producers import game
 from longplay.producers.game import Arguments, Reading, Result, Session, Tool, ToolError
+from longplay.producers.host import screen_view
 from longplay.producers.host.call_log import CallLog
 from longplay.producers.host.clock import TIME_IS_UP, GameClock, Hold
 from longplay.producers.host.inputs import InputGuard
 from longplay.producers.host.sampler import Sampler, standing_of
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import Body, Decider, ToolFinished
-from longplay.schemas.game import GameSpec, Standing
+from longplay.schemas.game import GameSpec, Standing, View
 from longplay.schemas.text import clip, encodable, one_line
 
 MAX_RESULT_BYTES = 4 * 2**20
 _LOOK_FIRST = "Look before you try again."
 logger = logging.getLogger("longplay")
+
+
+def _fitted(result: Result) -> Result:
+    """The result, cut to fit in the log."""
+    text = clip(encodable(result.text), MAX_RESULT_BYTES)
+    return replace(result, text=text, remedy=one_line(result.remedy, 2000), halt=one_line(result.halt))
 
 
 @dataclass(frozen=True)
@@ -34,6 +41,7 @@ class HostedGame:
     calls: CallLog
     post: Callable[[Body], None]
     picture_width: int  # Wider screenshots are scaled down to it.
+    view: View = "full"
 
     def now(self) -> Reading:
         """A new sample of a game with a clock."""
@@ -71,8 +79,7 @@ class HostedGame:
             # A fault in one tool must not end the run. The model gets no traceback, since that holds paths.
             logger.exception("A tool of %s failed", self.spec.name)
             result = Result("failed", f"The tool broke ({type(error).__name__}).", "Try another way.")
-        text = clip(encodable(result.text), MAX_RESULT_BYTES)
-        return replace(result, text=text, remedy=one_line(result.remedy, 2000), halt=one_line(result.halt))
+        return _fitted(result)
 
     def use(self, tool: Tool, arguments: str, target: object) -> Result:
         """Runs a tool with arguments in JSON. The `target` of a game's own tool is the session."""
@@ -85,7 +92,13 @@ class HostedGame:
                 self.get_ready_to_act()
             return tool.run(target, self._in_window_pixels(tool, parsed))
 
-        return self.guarded(run)
+        return self.as_viewed(self.guarded(run), tool.observes)
+
+    def as_viewed(self, result: Result, observes: bool) -> Result:
+        """As much of a result as the run's view gives the player."""
+        if self.view != "screen":
+            return result
+        return _fitted(screen_view.narrowed(result, with_picture=observes and self.spec.pictures))
 
     def get_ready_to_act(self) -> None:
         """Starts a game that must run in order to take input. Raises ToolError if play is over."""

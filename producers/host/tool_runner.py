@@ -1,12 +1,13 @@
 """The tool runner, which turns a call of the agent into its `tool.finished`. It blocks a thread meanwhile."""
 
+import functools
 import time
 
 import msgspec
 from msgspec.structs import replace
 
 from longplay.producers import phrases
-from longplay.producers.game import Game, Result, Tool
+from longplay.producers.game import Arguments, Game, Result, Tool
 from longplay.producers.host import pictures
 from longplay.producers.host.assists.plan_runner import PlanRunner
 from longplay.producers.host.assists.plans import Emergency, Plan
@@ -14,25 +15,36 @@ from longplay.producers.host.assists.reflexes import Reflexes
 from longplay.producers.host.builtin_tools import BuiltinTools
 from longplay.producers.host.hosted_game import MAX_RESULT_BYTES, HostedGame
 from longplay.producers.host.sampler import SAMPLE_SECONDS
-from longplay.producers.host.waiting import Observe, ObserveWithPicture, Wait, WaitWithPicture
+from longplay.producers.host.waiting import (
+    Observe,
+    ObserveScreen,
+    ObserveWithPicture,
+    PlainWait,
+    Wait,
+    WaitWithPicture,
+)
 from longplay.projections.context import result_text
 from longplay.projections.host_state import settle_of
 from longplay.schemas.base import Picture
 from longplay.schemas.errors import unknown
 from longplay.schemas.events import ToolCalled, ToolFinished
-from longplay.schemas.game import GameSpec
+from longplay.schemas.game import GameSpec, View, is_in_view
 from longplay.schemas.rules import Rules
 from longplay.schemas.text import clip, encodable
 
 
-def own_tools(spec: GameSpec, plan_mode: bool = False) -> list[Tool]:
+def own_tools(spec: GameSpec, plan_mode: bool = False, view: View = "full") -> list[Tool]:
     """The tools that the host adds to a game with a clock. Each takes the runner in place of a session."""
     if not spec.clock:
         return []
-    observe, wait = (ObserveWithPicture, WaitWithPicture) if spec.pictures else (Observe, Wait)
+    observe: type[Arguments] = ObserveWithPicture if spec.pictures else Observe
+    wait: type[Arguments] = WaitWithPicture if spec.pictures else Wait
+    if view == "screen":
+        observe, wait = ObserveScreen, PlainWait
+    looking = functools.partial(Tool, observes=True, view="screen")
     tools = [
-        Tool("observe", observe, lambda runner, _: runner.builtin.observe(), "reads", observes=True),
-        Tool("wait", wait, lambda runner, given: runner.builtin.wait(given), "waits", observes=True),
+        looking("observe", observe, lambda runner, _: runner.builtin.observe(), "reads"),
+        looking("wait", wait, lambda runner, given: runner.builtin.wait(given), "waits"),
     ]
     follow = Tool("follow_plan", Plan, lambda runner, plan: runner.plans.follow(plan), "waits", observes=True)
     return [*tools, follow] if plan_mode else tools
@@ -51,10 +63,13 @@ class ToolRunner:
 
     def __init__(self, game: Game, hosted: HostedGame, rules: Rules) -> None:
         self.hosted, self._rules = hosted, rules
-        self._own = {tool.name: tool for tool in own_tools(hosted.spec, rules.assists.plan_mode)}
-        self._tools = {tool.name: tool for tool in game.tools} | self._own
+        self._own = {tool.name: tool for tool in own_tools(hosted.spec, rules.assists.plan_mode, hosted.view)}
+        self._tools = {
+            tool.name: tool for tool in game.tools if is_in_view(tool.view, hosted.view)
+        } | self._own
         self._actions = {name: tool for name, tool in self._tools.items() if tool.effect == "acts"}
-        self.reflexes = Reflexes(hosted, game.reflexes if rules.assists.reflexes else ())
+        has_reflexes = rules.assists.reflexes and hosted.view == "full"
+        self.reflexes = Reflexes(hosted, game.reflexes if has_reflexes else ())
         self.builtin = BuiltinTools(hosted, self.reflexes)
         standing_orders = msgspec.convert(game.standing_orders, list[Emergency])
         self.plans = PlanRunner(hosted, self.builtin, self._actions, standing_orders, rules.assists)

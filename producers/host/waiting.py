@@ -20,6 +20,16 @@ class ObserveWithPicture(Observe, frozen=True):
     """Look at the game's state. A screenshot comes with it."""
 
 
+class ObserveScreen(Arguments, frozen=True):
+    """Look at the screen."""
+
+
+class PlainWait(Arguments, frozen=True):
+    """Let game seconds pass, then look at the screen."""
+
+    seconds: Annotated[float, Meta(gt=0, le=1e9)]
+
+
 class Wait(Arguments, frozen=True):
     """Let game seconds pass, then look. With `stat`, stop once it is `at_least` or `at_most` a value."""
 

@@ -80,6 +80,7 @@ function about({ rules, now: { card, agent }, stream, go }) {
     row("Prompt", card.prompt),
     row("Fingerprint", h("a", { href: `/?view=models&search=${fingerprint}` }, fingerprint)),
     series && row("Series", placeIn(series)),
+    card.view !== "full" && row("View", card.view),
     row("Assists", card.assists.join("; ") || "None"),
     row("Assisted calls", listed(card.assisted_calls, ([by, n]) => `${format.number(n)} by ${by}`) || "None"),
     row("Interventions", interventions.length ? interventions.map((text) => h("p", text)) : "None"),

@@ -44,6 +44,7 @@ async def mcp(
     prompt: options.Prompt = None,
     guide_image: options.GuideImages = None,
     rule: options.RuleValues = None,
+    view: options.ViewName = None,
     real_time: options.RealTime = None,
     plan_mode: options.PlanMode = None,
     odds: options.Odds = None,

@@ -17,7 +17,7 @@ async def run(
         Option(
             "--model",
             "-m",
-            help="PROVIDER:NAME, agent:COMMAND, baseline:script, baseline:idle or person:NAME.",
+            help="PROVIDER:NAME, agent:COMMAND, person:NAME, or baseline:script, idle or random.",
         ),
     ] = None,
     agent: options.AgentName = None,
@@ -42,6 +42,7 @@ async def run(
     prompt: options.Prompt = None,
     guide_image: options.GuideImages = None,
     rule: options.RuleValues = None,
+    view: options.ViewName = None,
     real_time: options.RealTime = None,
     plan_mode: options.PlanMode = None,
     interview: Annotated[bool | None, Option(help="Ask the model about the run, once it is scored.")] = None,

@@ -90,7 +90,9 @@ def played_before(turn: int) -> str:
 def ending_of(card: Scorecard) -> str:
     """How a run has ended, and what the agent should do now."""
     assert card.ending
-    words = [f"The run has ended: {card.ending}.", card.detail, f"Score: {formatting.number(card.score)}."]
+    words = [f"The run has ended: {card.ending}.", card.detail]
+    if counts(card.ending) or card.view != "screen":  # A run that may go on keeps hiding its stats.
+        words.append(f"Score: {formatting.number(card.score)}.")
     if not counts(card.ending):
         words.append("It was cut short, and its user may resume it.")
     return " ".join(filter(None, [*words, "No more calls are played, so stop now."]))
