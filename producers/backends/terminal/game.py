@@ -30,10 +30,15 @@ class Interact(Arguments, frozen=True):
     text: str
 
 
+_INTERACT = Tool(
+    "interact", Interact, lambda session, line: session.interact(line.text), observes=True, view="screen"
+)
+
+
 class TerminalGame(Game):
     """A game that is played by typing lines. The profile at `path` is read when it is first needed."""
 
-    tools = (Tool("interact", Interact, lambda session, line: session.interact(line.text), observes=True),)
+    tools = (_INTERACT,)
 
     def __init__(self, path: Path, players: Mapping[str, Player] | None = None) -> None:
         self.path = path.absolute()

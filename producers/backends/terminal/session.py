@@ -71,8 +71,8 @@ class TerminalSession(Session):
             self._update_state()
             if not self._game_over and find(self._profile.patterns.invalid, view.answer) is not None:
                 remedy = "The game did not understand that. Answer its prompt as the guide describes."
-                return Result("invalid", view.text, remedy, ansi=view.ansi)
-            return Result("ok", view.text, ansi=view.ansi, halt=self._reason_to_halt())
+                return Result("invalid", view.text, remedy, ansi=view.ansi, screen=view.text)
+            return Result("ok", view.text, ansi=view.ansi, halt=self._reason_to_halt(), screen=view.text)
 
     def _reason_to_halt(self) -> str:
         """Why the reply's later lines must not be typed. Empty if they may be."""
@@ -84,7 +84,7 @@ class TerminalSession(Session):
     def observe(self) -> Result:
         with self._lock:
             self._require_running()
-            return Result("ok", self._view.text, ansi=self._view.ansi)
+            return Result("ok", self._view.text, ansi=self._view.ansi, screen=self._view.text)
 
     def read(self) -> Reading:
         if not self._lock.acquire(timeout=_READ_TIMEOUT_SECONDS):

@@ -60,6 +60,16 @@ def test_a_stat_that_is_not_shown_is_unknown_unless_a_probe_asks_for_it(start, p
         assert (plain.read().stats.get("gold"), probed.read().stats.get("gold")) == (shown, asked)
 
 
+def test_the_view_screen_has_the_terminals_text_and_nothing_that_a_probe_read(start, profile):
+    path = profile(PROBE)
+    session = start(path, view="screen")
+    results = [session.observe(), session.interact(""), session.interact("dance")]
+
+    assert [tool.view for tool in load_profile(path).describe().tools] == ["screen"]
+    assert session.read().stats == {"gold": 1000}
+    assert all(result.screen == result.text and "Gold" not in result.text for result in results)
+
+
 def test_a_probe_that_leaves_its_prompt_is_a_mistake_in_the_profile(start, profile):
     with pytest.raises(LongplayError, match="probe 'pause' left the game at"):
         start(profile(PROBE.replace("gold", "pause")))
