@@ -262,6 +262,14 @@ class Finding:
     tried: bool = True  # If not, `problem` says why, and it is no failure.
 
 
+@dataclass(frozen=True)
+class Origin:
+    """The user's file that a game was loaded from, and its name there if that is Python."""
+
+    path: Path
+    name: str = ""
+
+
 class Game(ABC):
     """A game that can be started. Making one does no work and needs nothing installed.
 
@@ -276,6 +284,14 @@ class Game(ABC):
     standing_orders: Sequence[Mapping[str, Any]] = ()  # Emergencies that follow those of every plan.
     players: Mapping[str, Player] = {}  # `script`; and `idle` for a game with no clock.
     clock_tolerance: float = 0  # How far past its mark `advance` may end, in game seconds.
+    origin: Origin | None = None  # Longplay sets it.
+
+    def files(self) -> Sequence[Path]:
+        """The files that define it, besides the one that it was loaded from and the Python that they import.
+
+        They are part of the fingerprint, and are published with its runs. List no ROM or save.
+        """
+        return ()
 
     def configured(self, options: Mapping[str, Any]) -> "Game":
         """This game with the user's `[game]` settings. Raises UsageError for a wrong one."""

@@ -4,11 +4,13 @@ The model, the seed and Longplay's own version are no part of it.
 """
 
 import hashlib
+from collections.abc import Iterable
 from typing import Any
 
 import msgspec
 
 from longplay.schemas.events import RunStarted
+from longplay.schemas.game import GameFile
 from longplay.schemas.rules import OPERATIONAL, BudgetRules
 
 HARNESS_PARTS = ("prompt", "tools", "rules", "wording")  # The others say what a score means.
@@ -105,9 +107,16 @@ def parts(start: RunStarted, stored: msgspec.Raw | None = None) -> dict[str, str
         "scoring": [score.weights, score.constant, win and [win.stat, win.at_least, win.at_most]],
     }
     hashes = {name: digest(value) for name, value in defining.items()}
+    if game.files:
+        hashes["files"] = of_files(game.files)
     if start.wording:
         hashes["wording"] = digest(start.wording)
     return hashes
+
+
+def of_files(files: Iterable[GameFile]) -> str:
+    """The hash of a user's game files, wherever they lie and whatever they are called."""
+    return digest(sorted(file.digest for file in files))
 
 
 def differing(first: dict[str, str], second: dict[str, str]) -> list[str]:

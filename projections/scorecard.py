@@ -180,7 +180,7 @@ class ScorecardFold(Lifecycle):
         self.benchmark = benchmark.parts(start, event.raw)
         self.outside = OutsideAgent.of(start)
         # One snapshot holds the fold of every run, so the long texts are left out of it.
-        game = replace(start.game, guide="", tools=(), scenarios=(), moves=())
+        game = replace(start.game, guide="", tools=(), scenarios=(), moves=(), files=())
         prompt = replace(start.prompt, text="")
         self.start = replace(start, game=game, prompt=prompt, memory_tools=(), text_only=None)
         if start.game.restores == "never":

@@ -94,6 +94,14 @@ class Scenario(Value, frozen=True):
     needs_vision: bool = False  # It cannot be played from text alone.
 
 
+class GameFile(Value, frozen=True):
+    """A file in which a user defined a game. Longplay never loads one from a log."""
+
+    name: str
+    digest: str  # Of what it means, so that a file's line ends play no part.
+    text: str | None  # Null for a file that is binary or too large.
+
+
 class GameSpec(Value, frozen=True):
     """A game as installed on its host."""
 
@@ -125,6 +133,17 @@ class GameSpec(Value, frozen=True):
     ] = {}  # For the views in which `guide`, less the tools that they lack, is not true.
     assist_views: dict[str, View] = {}  # The narrowest view that has each assist. Every view has the others.
     stepped: bool = False  # It is an environment, whose actions are logged step by step.
+
+    files: tuple[GameFile, ...] = ()  # The host fills them in.
+
+    def changed_files(self, here: "GameSpec") -> str | None:
+        """A sentence on the files in which the game that is installed `here` differs, if any do."""
+        played, found = ({file.digest: file.name for file in spec.files} for spec in (self, here))
+        changed = {(played | found)[digest] for digest in played.keys() ^ found.keys()}
+        if not (played and changed):  # The first release recorded no files.
+            return None
+        names = ", ".join(sorted(changed))
+        return f"The game's files are not those that the run began with: {names}. Put them back."
 
     @property
     def is_emulated(self) -> bool:

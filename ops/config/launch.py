@@ -26,7 +26,7 @@ class LaunchConfig(msgspec.Struct, frozen=True):
 
     def find(self) -> Game:
         """The game, with its options."""
-        return plugins.find_game(self._reference).configured(self.options)
+        return plugins.configured_game(self._reference, self.options)
 
     def find_if_here(self) -> Game | None:
         """The game without its options, or None: the agent's machine need not have it."""

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from longplay.producers import games
-from longplay.producers.game import Game
+from longplay.producers.game import Game, Origin
 from longplay.projections.fold import Projection
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.text import one_line
@@ -54,6 +54,25 @@ def find_game(reference: str) -> Game:
     if not isinstance(found, Game):
         raise UsageError(f"{reference} is not a game. Make it an instance of longplay.producers.game.Game.")
     return found
+
+
+def configured_game(reference: str, options: Mapping[str, Any]) -> Game:
+    """The game of `find_game` with the user's options, and with its origin."""
+    game = find_game(reference).configured(options)
+    game.origin = _origin(reference)
+    return game
+
+
+def _origin(reference: str) -> Origin | None:
+    if reference.lower().endswith(".toml"):
+        return Origin(Path(reference))
+    if is_file(reference):
+        return Origin(*_path_and_name(reference, "GAME"))
+    installed = entry_points(group="longplay.games")
+    if reference in built_in_games() or reference not in installed.names:
+        return None
+    source = sys.modules[installed[reference].module].__file__
+    return Origin(Path(source), installed[reference].attr) if source else None
 
 
 def find_installed_game(name: str) -> Game:
@@ -104,10 +123,14 @@ def _from_toml(path: Path) -> Game:
     return game
 
 
+def _path_and_name(reference: str, default: str) -> tuple[Path, str]:
+    stem, _, name = reference.rpartition(".py")
+    return Path(f"{stem}.py"), name.removeprefix(":") or default
+
+
 def _from_file(reference: str, default: str) -> Any:
     """The object FILE.py:NAME. For a bare FILE.py, NAME is `default`."""
-    stem, _, name = reference.rpartition(".py")
-    path, name = Path(f"{stem}.py"), name.removeprefix(":") or default
+    path, name = _path_and_name(reference, default)
     if not path.is_file():
         raise UsageError(f"There is no file {path}. Check the path.")
     spec = importlib.util.spec_from_file_location(_USER_MODULE + path.stem, path)

@@ -223,9 +223,10 @@ def _guide_image(path: Path) -> tuple[Picture, bytes]:
 
 
 def _refuse_secrets(start: RunStarted) -> None:
-    stored = msgspec.json.encode([start.model, start.fallback, start.prompt]).decode()
+    stored = msgspec.json.encode([start.model, start.fallback, start.prompt, start.game.files]).decode()
     for name, value in secret_variables(shortest=16).items():
         if value in stored:
             raise UsageError(
-                f"The settings or the prompt hold the value of {name}, and would be logged. Remove it."
+                f"The settings, the prompt or the game's files hold the value of {name}, "
+                "and would be logged. Remove it."
             )

@@ -54,6 +54,8 @@ async def prepare_fork(
     own = await prepare(log, launch.game, chosen, series, playbook or parent.playbook, parent, launch.folder)
     if own.start.game.build != parent.game.build:
         raise UsageError(f"Run {source.run} needs {parent.game.build}, not {own.start.game.build}.")
+    if changed := parent.game.changed_files(own.start.game):
+        raise UsageError(f"Run {source.run} cannot be forked. {changed}")
     fork.require_budget(own.start.rules.budget, parent.rules.budget, point)
     assists = tuple(dict.fromkeys((*own.start.assists, *parent.assists, _ASSIST)))
     start = replace(own.start, parent=events.Parent(source.run, point.turn), assists=assists)

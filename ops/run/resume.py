@@ -228,6 +228,8 @@ async def _game_at(
     here = await in_folder(launch.folder, _describe, home, log, launch)
     if here.build != played.build:
         raise UsageError(f"Run {run} needs {played.build}, and this machine has {here.build}.")
+    if changed := played.changed_files(here):
+        raise UsageError(f"Run {run} cannot be resumed. {changed}")
     return here
 
 

@@ -79,7 +79,9 @@ class PlannedSeries:
             for key in new.settings | old.settings
             if old.settings.get(key) != new.settings.get(key)
         ]
-        allowed = benchmark.HARNESS_PARTS if self.upgrade_since(old) else ()
+        allowed: tuple[str, ...] = benchmark.HARNESS_PARTS if self.upgrade_since(old) else ()
+        if "files" not in old.benchmark:  # The release that began it did not record them.
+            allowed = (*allowed, "files")
         parts = [part for part in benchmark.differing(old.benchmark, new.benchmark) if part not in allowed]
         if parts and not changed:
             changed = [f"the benchmark differs in its {', '.join(parts)}"]

@@ -25,6 +25,8 @@ def check_can_open(state: HostState, installed: Callable[[], GameSpec]) -> None:
     here = installed()
     if here.build != spec.build:
         raise LongplayError(f"This machine has {here.build}, and the run needs {spec.build}.")
+    if changed := spec.changed_files(here):
+        raise LongplayError(changed)
     if differing := sorted(set(here.assists) ^ set(spec.assists)):
         raise LongplayError(
             f"This host and the run differ in their assists: {'; '.join(differing)}. "

@@ -15,7 +15,7 @@ from longplay.consumers.video import render
 from longplay.projections.series import Summary
 from longplay.replay.archive import SUFFIX
 from longplay.replay.export import Export
-from longplay.replay.publishing import card, logs, manifest, tables
+from longplay.replay.publishing import card, game_files, logs, manifest, tables
 from longplay.replay.publishing.manifest import BundleManifest
 from longplay.replay.publishing.scrubber import Scrubber
 from longplay.schemas.errors import UsageError
@@ -54,6 +54,7 @@ async def write(
             path = top / "logs" / f"{source.run}{SUFFIX}"
             runs.append(await logs.write(source, path, scrubber))
             exports.append(Export(path))
+        altered = await game_files.write(sources, exports, top)
         options.progress("The tables and the report")
         rows = await tables.write(exports, top / "tables")
         reports = await report_files(exports, series.name)
@@ -66,7 +67,8 @@ async def write(
                 await render.render(log, top / "videos" / f"{log.run}.mp4", options.video)
         report = msgspec.json.decode(reports["report.json"], type=Report)
         folders = [path.name for path in top.iterdir()]
-        text = card.render(msgspec.convert(scrubbed, Summary), report, runs, rows, folders, options.licence)
+        summary = msgspec.convert(scrubbed, Summary)
+        text = card.render(summary, report, runs, rows, folders, options.licence, altered)
         (top / "README.md").write_text(text, encoding="utf-8")
         made = BundleManifest(manifest.FORMAT, version("longplay"), series.name, runs, manifest.hashes(top))
         (top / manifest.NAME).write_bytes(as_json(made))

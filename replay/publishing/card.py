@@ -19,8 +19,12 @@ def render(
     rows: Mapping[str, int],
     folders: Iterable[str],
     licence: str | None,
+    altered_files: Sequence[str] = (),
 ) -> str:
     """The card's text. `rows` counts the rows of each table, and `folders` names what the bundle holds."""
+    altered = (
+        f"These files of the game were scrubbed, or left out as binary or large: {', '.join(altered_files)}."
+    )
     paragraphs = [
         _front_matter(series, rows, licence),
         f"# {_plain(series.name)}",
@@ -41,6 +45,7 @@ def render(
         "```",
         "## What was changed for publishing",
         *_scrubbing(runs),
+        _plain(altered) if altered_files else "",
         "## Source",
         "The replies are by the models and programs named above. Screens, pictures and saves come from the "
         "game, and its makers keep their rights in them.",
@@ -87,6 +92,8 @@ def _files(rows: Mapping[str, int], folders: set[str]) -> Iterator[tuple[str, st
     for name, count in rows.items():
         yield f"`tables/{name}.parquet`", f"{count:,} rows. Each is {TABLES[name][0]}"
     yield "`logs/`", "Every event of each run. `longplay score`, `context`, `verify` and `import` read them"
+    if "game" in folders:
+        yield "`game/`", "The files that define the game. Read them before you run them"
     if "images" in folders:
         yield "`images/`", "Each picture once, named by its SHA-256. The logs need this folder"
     if "videos" in folders:

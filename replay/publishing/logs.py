@@ -45,7 +45,11 @@ async def survey(sources: Sequence[Source], machines: Iterable[str]) -> tuple[se
                     variables.update(model.api_key_env for model in data.models if model.api_key_env)
                     named = (model.metered or model for model in data.models)
                     words.update(model.name for model in named if model.provider not in ("command", "agent"))
-                    words.add(msgspec.json.encode([data.game, data.scenario, data.opening]).decode())
+                    words.add(
+                        msgspec.json.encode(
+                            [replace(data.game, files=()), data.scenario, data.opening]
+                        ).decode()
+                    )
     hosts = {host.lower() for host in hosts if host and not is_loopback(host)} - _PROVIDERS
     names = (host for host in hosts if not re.search("[.:]", host))
     return hosts, {name for name in names if any(has_word(text, name) for text in words)}, variables

@@ -79,4 +79,4 @@ def check(
 
 def _configured(reference: str, config: Path | None, assignments: list[str] | None) -> Game:
     flags = {"model": IDLE, "game": settings.parse_assignments(assignments or [])}
-    return plugins.find_game(reference).configured(settings.load(config, flags).game)
+    return plugins.configured_game(reference, settings.load(config, flags).game)
