@@ -19,7 +19,7 @@ _AGES_KEPT = 5
 class AgentState(Lifecycle):
     """Where a run stands, as far as its agent must know to take the next step."""
 
-    version = 5
+    version = 6
 
     turn: Turn = field(default_factory=Turn)
     streaks: Streaks = field(default_factory=Streaks)
@@ -195,7 +195,9 @@ class AgentState(Lifecycle):
 
     def _finish_settle(self, result: events.ToolFinished) -> None:
         turn = self.turn
-        if result.status == "ok":
+        if result.status == "ok" and turn.answered < len(turn.calls):  # Only a delay precedes a call.
+            turn.delayed, turn.failed_settles = True, []
+        elif result.status == "ok":
             turn.settled, turn.failed_settles = True, []
             if result.text:
                 self.must_look = False

@@ -71,6 +71,7 @@ BASE_RULES: dict[str, Any] = {
     "bad_reply_retries": 2,
     "max_repeats": 8,
     "view": "full",
+    "action_delay_seconds": 0,
 }
 
 

@@ -124,7 +124,7 @@ class HostState(Lifecycle):
         if call.is_hosts:
             return True
         if settle := settle_of(call):
-            return settle.to is not None
+            return settle.to is not None or settle.seconds > 0
         tool = self.tool(call.name)
         return tool is not None and tool.effect != "reads"
 

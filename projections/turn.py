@@ -38,6 +38,7 @@ class Turn(Struct):
     settles: int = 0
     failed_settles: list[str] = []
     settled: bool = False
+    delayed: bool = False  # The action delay has passed.
     rolled_back: bool = False  # The reply answers a game that no longer exists.
     rejected: list[ReplyStatus] = []  # Replies that were not kept.
     rejected_from: set[str] = set()  # The models that wrote them.

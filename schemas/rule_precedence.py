@@ -38,6 +38,8 @@ def rules_for(spec: GameSpec, scenario: Scenario, model: ModelSettings, given: V
         raise UsageError(
             f"Plans are a helper, which --view {rules.assists.view} leaves out. Remove one of the two."
         )
+    if rules.pace.action_delay_seconds:
+        _check_action_delay(spec, model, rules)
     if rules.assists.research and not (rules.assists.playbook_chars and scenario.win):
         raise UsageError(
             "Research follows a loss and feeds the playbook. "
@@ -65,6 +67,20 @@ def for_a_fork(parent: RunStarted, model: ModelSettings, given: Values) -> Value
     mode |= {name: given[name] for name in ("real_time", "preset") if name in given}
     after = asdict(rules_for(spec, scenario, model, mode))
     return {name: after[name] if value == before[name] else value for name, value in played.items()} | given
+
+
+def _check_action_delay(spec: GameSpec, model: ModelSettings, rules: Rules) -> None:
+    """Raises where the delay could not be applied, or would leave no time for any action."""
+    delay, budget = rules.pace.action_delay_seconds, rules.budget.game_seconds
+    if not spec.clock:
+        raise UsageError(f"{spec.title} has no clock, so action_delay_seconds means nothing. Remove it.")
+    if model.provider == "person":
+        raise UsageError("A person's input goes straight to the game. Remove action_delay_seconds.")
+    if budget and delay >= budget:
+        raise UsageError(
+            f"With action_delay_seconds at {delay:g}, no action would take effect within {budget:g} game "
+            "seconds. Lower it: it is in seconds, so 200 ms is 0.2."
+        )
 
 
 def _for_a_person(spec: GameSpec) -> Values:

@@ -65,6 +65,7 @@ class PaceRules(BenchmarkRules, frozen=True):
     """Whether the game waits for the player, and what each turn shows."""
 
     real_time: Annotated[bool, _is("The game runs while the model thinks.")] = False
+    action_delay_seconds: Annotated[Seconds, _is("Game time before a reply's actions take effect.")] = 0
     min_frames: Annotated[Whole, _is("The least frames between decisions, in an emulator.")] = 6
     recent_actions: Annotated[Whole, _is("Past actions that each real-time request repeats.")] = 3
     picture_every_turn: Annotated[bool, _is("Each observation has a screenshot.")] = False

@@ -51,6 +51,11 @@ def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
             "The game is paused while you think. Tools that only read are free. A reply that acts lets at "
             f"least {rules.turn.min_turn_seconds:g} game seconds pass; use wait to let more pass."
         )
+    if delay := rules.pace.action_delay_seconds:
+        lines.append(
+            f"A reply that acts reaches the game {delay:g} game seconds late. Until then the game runs on as "
+            "you left it. The delay passes once for each reply, so aim for where things will be."
+        )
     lines.append(f"A reply may hold {rules.turn.max_actions} actions, which are carried out in order.")
     if rules.turn.skip_after_failure:
         later = "the later actions and waits" if game.clock else "the later ones"

@@ -11,7 +11,7 @@ from typing import Protocol
 import msgspec
 
 from longplay.broker.system.tasks import first
-from longplay.producers.agent import turn_rules
+from longplay.producers.agent import action_delay, turn_rules
 from longplay.producers.agent.briefing import briefing
 from longplay.producers.agent.memory import remember
 from longplay.producers.agent.state import AgentLog
@@ -72,8 +72,7 @@ class Referee:
         if end := await self._player.prepare():
             return end
         while True:
-            await self._carry_out_calls()
-            if end := await self._end_turn():
+            if end := await self._carry_out_calls() or await self._end_turn():
                 return end
             await self._start_turn()
             if end := await self._get_reply():
@@ -81,11 +80,16 @@ class Referee:
 
     # The steps of a turn
 
-    async def _carry_out_calls(self) -> None:
+    async def _carry_out_calls(self) -> RunFinished | None:
         turn = self._state.turn
         await self._finish_open_call()
         while turn.answered < len(turn.calls):
-            await self._call(turn_rules.next_call(self._state, self._log.baseline))
+            if delay := action_delay.due(self._state, self._log.baseline):
+                if end := await self._try_settle(delay):
+                    return end
+            else:
+                await self._call(turn_rules.next_call(self._state, self._log.baseline))
+        return None
 
     async def _end_turn(self) -> RunFinished | None:
         state = self._state
@@ -135,12 +139,18 @@ class Referee:
 
     async def _settle(self) -> RunFinished | None:
         """Has the host let the turn's time pass, pause, and show the game, as far as the rules ask."""
-        turn = self._state.turn
         await self._log.until(lambda: self._state.game_open)
         while settle := await self._next_settle():
-            if len(turn.failed_settles) >= _PAUSE_TRIES:
-                return RunFinished("host_failed", turn.failed_settles[-1])
-            await self._send_settle(f"{turn.number}.settle{turn.settles + 1}", settle)
+            if end := await self._try_settle(settle):
+                return end
+        return None
+
+    async def _try_settle(self, settle: Settle) -> RunFinished | None:
+        """Has the host try a settle, or returns the run's ending if too many have failed."""
+        turn = self._state.turn
+        if len(turn.failed_settles) >= _PAUSE_TRIES:
+            return RunFinished("host_failed", turn.failed_settles[-1])
+        await self._send_settle(f"{turn.number}.settle{turn.settles + 1}", settle)
         return None
 
     async def _next_settle(self) -> Settle | None:

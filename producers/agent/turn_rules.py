@@ -15,7 +15,7 @@ _TURNS_WITHOUT_THE_METER = 10
 
 def next_call(state: AgentState, baseline: PlayerHistory) -> ToolCalled:
     """The reply's next call. It goes to the host, unless it is refused or is for a memory tool."""
-    turn = state.turn
+    turn, pace = state.turn, state.run.rules.pace
     call = turn.calls[turn.answered]
     tool = state.tool(call.name)
     for_host = tool and tool.effect != "remembers" and not refusal(state, baseline, call.name)
@@ -27,6 +27,7 @@ def next_call(state: AgentState, baseline: PlayerHistory) -> ToolCalled:
         by="model",
         to="host" if for_host else "agent",
         not_before=_earliest_end(state),
+        decided_at=turn.began if pace.action_delay_seconds and not pace.real_time else None,
     )
 
 

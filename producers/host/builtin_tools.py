@@ -59,8 +59,9 @@ class BuiltinTools:
 
     def settle(self, settle: Settle) -> Result:
         """Runs the clock to a mark, pauses, and perhaps looks."""
-        if settle.to is not None:
-            self.pass_time(settle.to)
+        to = (self.hosted.now().clock or 0) + settle.seconds if settle.seconds else settle.to
+        if to is not None:
+            self.pass_time(to)
             if self.hosted.clock.stopping:
                 return Result("partial", "")
         if not settle.run_on:

@@ -98,7 +98,7 @@ class ToolRunner:
         hosted, builtin, settle = self.hosted, self.builtin, settle_of(call)
         builtin.not_before = max(call.not_before, builtin.next_look)
         age_ms = self._age_ms(call)
-        is_live_action = age_ms is not None
+        is_live_action = age_ms is not None and self._rules.pace.real_time
         if settle:
             result = hosted.guarded(lambda: builtin.settle(settle))
         else:
@@ -118,7 +118,10 @@ class ToolRunner:
         return replace(finished, age_ms=age_ms, halt=result.halt, digest=result.digest), data
 
     def _age_ms(self, call: ToolCalled) -> int | None:
-        """For a model's action in real time: how long the game has run since the reply's last observation."""
+        """For a model's action in real time or with a delay: how long the game has run since it was seen."""
+        if call.decided_at is not None and call.name in self._actions:
+            now = self.hosted.standing()
+            return round((now.clock - call.decided_at) * 1000) if now and now.clock is not None else None
         if call.by != "model" or not self._rules.pace.real_time:
             return None
         if call.turn != self._turn:

@@ -40,6 +40,7 @@ class ToolCalled(Body, frozen=True):
     to: Literal["host", "agent"] = "host"  # The role that carries it out.
     not_before: float = 0  # A wait does not end before the game's clock reads this.
     reason: str = ""  # The plan's reason for an executor's call.
+    decided_at: float | None = None  # With an action delay in paused play: the game's clock at the reply.
 
     @property
     def is_hosts(self) -> bool:
@@ -55,6 +56,7 @@ class Settle(Value, frozen=True):
     picture: bool = False
     save: bool = False
     run_on: bool = False  # In real time, the game is left running.
+    seconds: float = 0  # In place of `to`: run the clock for this long, from wherever it is.
 
 
 class ToolStarted(Body, frozen=True):
@@ -84,7 +86,7 @@ class ToolFinished(Body, frozen=True):
     ansi: str = ""  # A terminal game's screen, in colour.
     standing: Standing | None = None
     memory: Memory | None = None  # The whole memory, if the call changed it.
-    age_ms: int | None = None  # In real time: from the model's last sight of the game to this action.
+    age_ms: int | None = None  # In real time or with a delay: from the model's last sight to this action.
     halt: str = ""  # Why the reply's later actions must not follow, although the status is `ok`.
     digest: str = ""  # A hash of the game's state after the call, if the game gives one.
 

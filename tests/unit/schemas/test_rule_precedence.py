@@ -117,6 +117,20 @@ def test_a_mistake_in_a_games_own_rules_is_refused(tmp_path, game, said):
         rules_of(tmp_path, clock=False, game=game)
 
 
+@pytest.mark.parametrize(
+    ("layers", "delay", "said"),
+    [
+        (TURN_BASED, {}, "has no clock"),
+        ({}, PERSON | {"display": ":9"}, "goes straight to the game"),
+        ({"scenario": {"game_seconds": 180}}, {"action_delay_seconds": 200}, "it is in seconds"),
+        ({}, {"action_delay_seconds": -1}, "action_delay_seconds"),
+    ],
+)
+def test_an_action_delay_that_cannot_be_applied_is_refused(tmp_path, layers, delay, said):
+    with pytest.raises(UsageError, match=said):
+        rules_of(tmp_path, flags={"action_delay_seconds": 0.2} | delay, **layers)
+
+
 def test_a_fork_keeps_its_parents_rules_but_for_those_that_follow_from_what_it_changes():
     def planned(chosen, parent=None):
         return define.plan(chosen, describe(ToyGame()), ToyGame(), DEFAULT_PROMPT, None, parent=parent)[0]

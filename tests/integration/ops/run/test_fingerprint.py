@@ -107,9 +107,11 @@ def test_another_default_or_a_new_rule_changes_new_fingerprints_and_no_stored_on
 
 def test_what_a_hash_leaves_out_is_as_it_was_when_runs_were_first_stored():
     """Change a default in `Rules` alone. Only a rule that no release has stored may become operational."""
-    operational = OPERATIONAL
+    operational, first = OPERATIONAL, dict(benchmark.BASE_RULES)
+    added = {"view": "full", "action_delay_seconds": 0}  # Each has the value that runs without it had.
 
-    assert benchmark.digest(benchmark.BASE_RULES) == "00983557166d"
+    assert {name: first.pop(name) for name in added} == added
+    assert benchmark.digest(first) == "00983557166d"
     assert operational.isdisjoint(benchmark.BASE_RULES)
     assert benchmark.digest(sorted(operational)) == "969ebae93243"
 
