@@ -27,14 +27,15 @@ class EmulatedGame(Game):
 
     frame_rate: float
     speed: float = 1
+    settings: tuple[str, ...] = ("speed",)
 
     @abstractmethod
     def boot(self, scenario: Scenario, seed: Seed | None) -> Machine:
         """A fresh emulator at the scenario's first frame."""
 
     def configured(self, options: Mapping[str, Any]) -> Self:
-        if others := options.keys() - {"speed"}:
-            raise unknown(f"[game] setting for {self.name}", min(others), ["speed"])
+        if others := options.keys() - set(self.settings):
+            raise unknown(f"[game] setting for {self.name}", min(others), self.settings)
         speed = options.get("speed", 1)
         if type(speed) not in (int, float) or not _SLOWEST <= speed <= _FASTEST:
             raise UsageError(

@@ -15,6 +15,14 @@ from longplay.schemas.events import FrameShown
 HeldControls = Mapping[str, str | bool]
 
 
+@dataclass(frozen=True)
+class Sound:
+    """What one frame sounded like: signed 16-bit little-endian samples, left and right in turn."""
+
+    samples: bytes
+    rate: float  # Pairs of samples in a second of the game. It need not be whole.
+
+
 class Core(Protocol):
     """What an emulator must offer. It is never called from two threads at once."""
 
@@ -28,18 +36,25 @@ class Core(Protocol):
     def screen(self) -> bytes:
         """The last frame, as rows of RGB."""
 
+    def sound(self) -> Sound | None:
+        """The last frame's sound, if there is any. It may differ after a load, so it is never hashed."""
+
     def save(self) -> bytes: ...
 
     def load(self, state: bytes) -> None:
         """Raises ValueError for the state of another game. It need not bring back the framebuffer."""
 
+    def close(self) -> None:
+        """Safe to call twice."""
+
 
 @dataclass(frozen=True)
-class RamLayout:
-    """How to read a game from its RAM: its named values, and whether it is over."""
+class Readout:
+    """What a core's memory says of its game just now."""
 
-    values: Callable[[bytes], Stats]
-    over: Callable[[bytes], bool]
+    values: Callable[[], Stats]
+    over: Callable[[], bool]
+    text: Callable[[], str | None] = lambda: None  # For an observation, in place of the values.
 
 
 class _SaveState(msgspec.Struct, frozen=True):
@@ -55,24 +70,34 @@ class _SaveState(msgspec.Struct, frozen=True):
 class Machine:
     """An emulator's core, with its count of frames and the controls that are held. Not safe for threads."""
 
-    def __init__(self, core: Core, ram_layout: RamLayout, released: HeldControls) -> None:
-        self._core, self._ram_layout = core, ram_layout
+    def __init__(self, core: Core, readout: Readout, released: HeldControls) -> None:
+        self._core, self._readout = core, readout
         self._loaded_screen: bytes | None = None  # A save's picture, until the core has drawn one.
         self.size = core.size
         self.frame = 0
         self.held = dict(released)
+        self._over: bool | None = None  # Read once for each frame.
 
     @property
     def over(self) -> bool:
-        return self._ram_layout.over(self._core.ram())
+        if self._over is None:
+            self._over = self._readout.over()
+        return self._over
 
     def step(self) -> None:
         self._core.step(self.held)
-        self._loaded_screen = None
+        self._loaded_screen = self._over = None
         self.frame += 1
 
     def values(self) -> Stats:
-        return self._ram_layout.values(self._core.ram())
+        return self._readout.values()
+
+    def text(self) -> str | None:
+        return self._readout.text()
+
+    def sound(self) -> Sound | None:
+        """The sound of the frame that `step` has just run."""
+        return self._core.sound()
 
     def screen(self) -> bytes:
         return self._loaded_screen or self._core.screen()
@@ -92,6 +117,10 @@ class Machine:
         except (zlib.error, ValueError) as error:
             raise LongplayError(f"The checkpoint is not a save of this game and release: {error}.") from None
         self.frame, self.held, self._loaded_screen = save.frame, save.held, save.screen
+        self._over = None
+
+    def close(self) -> None:
+        self._core.close()
 
 
 def _hash(data: bytes) -> str:

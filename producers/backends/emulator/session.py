@@ -54,7 +54,8 @@ class EmulatorSession(ClockSession):
             self._launch.post(shown)
             status = "The game is over." if machine.over else _held(machine.held)
             head = f"Frame {shown.frame}. {status}"
-        return Result("ok", f"{head}\n{json.dumps(shown.values)}", picture=True)
+            text = machine.text() or json.dumps(shown.values)
+        return Result("ok", f"{head}\n{text}", picture=True)
 
     def capture(self) -> "Image":
         from PIL import Image  # It is slow to import, and few commands capture.
@@ -98,6 +99,7 @@ class EmulatorSession(ClockSession):
     def close(self) -> None:
         with self._changed:
             self._end_reason = self._end_reason or "The emulator was closed."
+            self._machine.close()
             self._changed.notify_all()
 
     @contextlib.contextmanager

@@ -1,13 +1,20 @@
 """Each scenario: its ROM, its controls, and what its RAM means. A position is a centre, in screen pixels."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
-from longplay.producers.backends.emulator.machine import RamLayout
 from longplay.schemas.base import Stats
 from longplay.schemas.game import Scenario, Score, Win
 
 _WALL = 432  # Points for all of Breakout's bricks.
+
+
+@dataclass(frozen=True)
+class RamLayout:
+    """How to read a game from its RAM: its named values, and whether it is over."""
+
+    values: Callable[[bytes], Stats]
+    over: Callable[[bytes], bool]
 
 
 @dataclass(frozen=True)

@@ -53,6 +53,9 @@ class Console:
     def screen(self) -> bytes:
         return self._ale.getScreenRGB().tobytes()
 
+    def sound(self) -> None:
+        return None
+
     def save(self) -> bytes:
         return self._ale.cloneState(include_rng=True).serialize()
 
@@ -61,3 +64,6 @@ class Console:
             self._ale.restoreState(self._state(state))
         except (RuntimeError, SystemError):  # Its C++ throws things that have no message.
             raise ValueError("ALE refused it") from None
+
+    def close(self) -> None:
+        pass

@@ -7,7 +7,7 @@ from msgspec import Meta
 from msgspec.structs import asdict
 
 from longplay.producers.backends.emulator.game import EmulatedGame, controls_tool
-from longplay.producers.backends.emulator.machine import Machine
+from longplay.producers.backends.emulator.machine import Machine, Readout
 from longplay.producers.backends.emulator.session import SCALE
 from longplay.producers.game import Arguments
 from longplay.producers.games.atari import console, players
@@ -61,7 +61,9 @@ class Atari(EmulatedGame):
         moves = list(cartridge.moves) if cartridge.drifts else ["none"]
         for _ in range(choose(chance, cartridge.opening)):
             core.step(released | {"move": choose(chance, moves), "pace": "fast"})
-        return Machine(core, cartridge.ram_layout, released)
+        layout = cartridge.ram_layout
+        readout = Readout(lambda: layout.values(core.ram()), lambda: layout.over(core.ram()))
+        return Machine(core, readout, released)
 
 
 GAME = Atari()

@@ -1,0 +1,43 @@
+"""Presses of a console's buttons, and the frames at which they change what is held."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from longplay.producers.backends.emulator.consoles import Console
+from longplay.producers.backends.emulator.machine import HeldControls
+
+HOLD_FRAMES, GAP_FRAMES = 8, 16
+_OPPOSITES = (("up", "down"), ("left", "right"))
+
+
+@dataclass(frozen=True)
+class Press:
+    """Buttons that are down together for `frames`, and then up for `gap`. With none, time just passes."""
+
+    buttons: tuple[str, ...] = ()
+    frames: int = HOLD_FRAMES
+    gap: int = GAP_FRAMES
+
+
+def impossible(buttons: Iterable[str], console: Console) -> str | None:
+    """Why the console's pad cannot have these buttons down together, as a sentence. None if it can."""
+    down = set(buttons)
+    if others := down - set(console.buttons):
+        return f"A {console.title} has no button {min(others)[:20]!r}. It has {', '.join(console.buttons)}."
+    for one, other in _OPPOSITES:
+        if {one, other} <= down:
+            return f"A pad cannot press {one} and {other} together."
+    return None
+
+
+def down(buttons: Iterable[str]) -> HeldControls:
+    """The controls with these buttons down."""
+    return dict.fromkeys(sorted(buttons), True)
+
+
+def stretches(presses: Iterable[Press]) -> Iterator[tuple[HeldControls, int]]:
+    """What is held in turn, and for how many frames."""
+    for press in presses:
+        yield down(press.buttons), press.frames
+        if press.gap:
+            yield {}, press.gap

@@ -1,0 +1,141 @@
+"""A game on a console, from the user's ROM. A subclass says which ROM it is for, and what its RAM means."""
+
+import contextlib
+import copy
+import hashlib
+import random
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Self
+
+from longplay.producers.backends.emulator import buttons, roms
+from longplay.producers.backends.emulator.buttons import Press
+from longplay.producers.backends.emulator.consoles import Console
+from longplay.producers.backends.emulator.cores import ConsoleCore, Memory, game_boy, libraries
+from longplay.producers.backends.emulator.cores.libretro import Libretro
+from longplay.producers.backends.emulator.game import EmulatedGame
+from longplay.producers.backends.emulator.machine import Machine, Readout
+from longplay.producers.random_player import choose
+from longplay.schemas.base import Stats
+from longplay.schemas.errors import UsageError
+from longplay.schemas.game import GameSpec, Scenario, Seed
+
+_PATH_OPTIONS = ("rom", "core", "state")
+
+
+@dataclass(frozen=True)
+class Start:
+    """How a scenario's first frame is reached. Its parts come in this order, and cost no game time."""
+
+    state: Path | None = None  # A save state of the same emulator. Without one, the console is switched on.
+    before: Sequence[Press] = ()
+    seed_frames: range = range(1, 61)  # The seed picks how many of these frames pass, with no button down.
+    after: Sequence[Press] = ()
+
+
+class ConsoleGame(EmulatedGame):
+    """A game on a console. A subclass gives `name`, `title`, `tried`, `console` and `scenarios`.
+
+    It overrides whichever of `values`, `state_text`, `is_over` and `start` it knows. The first three must
+    depend on the memory alone, since `verify` reads the same values again.
+    """
+
+    console: Console
+    scenarios: tuple[Scenario, ...]
+    about = ""  # The game's part of the guide, in every view. The console's controls are explained for it.
+    about_state = ""  # What its values and state text mean. The view `screen` leaves this out.
+    rom_hashes: Collection[str] = ()  # Each a SHA-256 or SHA-1, in hex. With none, any ROM is accepted.
+    rom: Path | None = None  # Unless the user gives the setting `rom`.
+    rom_advice = ""  # A sentence on where to get the ROM.
+    core: Path | None = None  # The setting `core`: a libretro core, in place of the one that is found.
+    state: Path | None = None  # The setting `state`: a save state, in place of each scenario's own start.
+    settings = (*EmulatedGame.settings, *_PATH_OPTIONS)
+    tools = ()
+
+    def values(self, memory: Memory) -> Stats:
+        """The game's stats. One that is unknown is left out."""
+        return {}
+
+    def state_text(self, memory: Memory) -> str | None:
+        """What an observation tells of the memory, in views that have it. None stands for the values."""
+        return None
+
+    def is_over(self, memory: Memory, scenario: Scenario) -> bool:
+        """Whether the game has ended. It is asked after every frame, so it should read only what it needs."""
+        return False
+
+    def start(self, scenario: Scenario) -> Start:
+        return Start()
+
+    @property
+    def frame_rate(self) -> float:  # type: ignore[override]
+        return self.console.frame_rate
+
+    def configured(self, options: Mapping[str, Any]) -> Self:
+        game = copy.copy(super().configured(options))
+        for key in options.keys() & _PATH_OPTIONS:
+            if not isinstance(options[key], str) or not options[key]:
+                raise UsageError(f"[game] {key} cannot be {options[key]!r}. Give the path of a file.")
+            setattr(game, key, Path(options[key]).expanduser().absolute())
+        return game
+
+    def describe(self) -> GameSpec:
+        emulator = self._library().build() if self.console.cores else game_boy.build()
+        parts = [f"ROM {_short_hash(self._read_rom())}", emulator]
+        states = dict.fromkeys(self._start(scenario).state for scenario in self.scenarios)
+        parts += [f"state {_short_hash(roms.read_file(path, 'save state'))}" for path in states if path]
+        guide = "\n".join(filter(None, [self.about, self.about_state]))
+        return self.spec(", ".join(parts), guide, self.scenarios)
+
+    def boot(self, scenario: Scenario, seed: Seed | None) -> Machine:
+        start, core = self._start(scenario), self.switch_on()
+        with contextlib.ExitStack() as on_failure:
+            on_failure.callback(core.close)
+            if start.state:
+                _load_state(core, start.state)
+            idle = Press((), choose(random.Random(str(seed)), start.seed_frames), gap=0)
+            for controls, frames in buttons.stretches([*start.before, idle, *start.after]):
+                for _ in range(frames):
+                    core.step(controls)
+            on_failure.pop_all()
+        readout = Readout(
+            lambda: self.values(core), lambda: self.is_over(core, scenario), lambda: self.state_text(core)
+        )
+        return Machine(core, readout, released={})
+
+    def switch_on(self) -> ConsoleCore:
+        """A new emulator with the ROM in it, before its first frame. The caller closes it."""
+        if self.console.cores:
+            return Libretro(self.console, self._read_rom(), self._library())
+        return game_boy.GameBoy(self.console, self._read_rom())
+
+    def _start(self, scenario: Scenario) -> Start:
+        return Start(self.state) if self.state else self.start(scenario)
+
+    def _library(self) -> libraries.Library:
+        if self.core is None:
+            return libraries.find(self.console)
+        if not self.core.is_file():
+            raise UsageError(f"There is no libretro core at {self.core}. Check the path.")
+        return libraries.Library(self.core)
+
+    def _read_rom(self) -> bytes:
+        is_default = self.rom == type(self).rom
+        if self.rom is None or (is_default and not self.rom.exists()):
+            advice = f"{self.name} needs its ROM. {self.rom_advice}".strip()
+            raise UsageError(f"{advice} Give its path with --game-option rom=PATH.")
+        return roms.read_rom(self.rom, self.console, self.rom_hashes)
+
+
+def _load_state(core: ConsoleCore, path: Path) -> None:
+    try:
+        core.load(roms.read_file(path, "save state"))
+    except ValueError as error:
+        raise UsageError(
+            f"{path} cannot be loaded: {error}. Give a state that this emulator saved."
+        ) from None
+
+
+def _short_hash(data: bytes) -> str:
+    return hashlib.sha256(data).hexdigest()[:16]
