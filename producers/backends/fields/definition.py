@@ -10,14 +10,16 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
 from longplay.producers.backends.fields.expressions import Expression
+from longplay.producers.backends.fields.tables import Table
 from longplay.producers.backends.game_file import Name, ScoreEntry, Template, Text, WinEntry
 from longplay.schemas.base import Count, Positive
 from longplay.schemas.game import Scenario, Score, Seed, Win
 
 Constant = str | bool | int | float
 Kind = Literal[
-    "i8", "u8", "i16", "u16", "i32", "u32", "i64", "u64", "f32", "f64", "bool", "pointer", "string"
-]
+    "i8", "u8", "i16", "u16", "i24", "u24", "i32", "u32", "i64", "u64", "f32", "f64",
+    "signed", "unsigned", "bcd", "digits", "flags", "flag_count", "bool", "pointer", "string",
+]  # fmt: skip
 
 _Offset = Annotated[int, Meta(ge=-(2**47), le=2**47)]
 
@@ -40,11 +42,17 @@ class MemoryField(Struct, frozen=True):
     count: Count | str | tuple[Count, ...] | None = None
     record: "Mapping[str, MemoryField]" = {}
     keep: Expression | None = None
-    names: tuple[str, ...] | dict[Annotated[str, Meta(pattern=r"^-?[0-9]+\Z")], str] = ()
+    names: Table | Text = ()  # A text names an entry of [constants], here and in `table`.
+    width: Annotated[int, Meta(ge=1, le=4096)] | UnsetType = UNSET
+    order: Literal["little", "big"] | UnsetType = UNSET
+    bits: int | tuple[int, int] | UnsetType = UNSET  # With a limit on this int, msgspec 0.23 crashes.
+    table: Table | Text | UnsetType = UNSET
+    terminator: Annotated[int, Meta(ge=0, le=255)] | UnsetType = UNSET
+    stride: Annotated[int, Meta(ge=1, le=2**20)] | UnsetType = UNSET
 
     @property
     def is_read_as_number(self) -> bool:
-        return self.value is None and not (self.record or self.names or self.type == "string")
+        return self.value is None and not (self.record or self.names or self.type in ("string", "flags"))
 
 
 class ScenarioEntry(Struct, frozen=True):

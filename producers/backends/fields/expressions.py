@@ -77,6 +77,7 @@ _FUNCTIONS: dict[str, tuple[Callable[..., Any], int, int]] = {
     "range": (lambda *bounds: list(_counted(range(*bounds))), 1, 3),
     "round": (_round, 1, 2),
     "sum": (lambda items: sum(_all_known(items)), 1, 1),
+    "trim": (lambda text: " ".join(str.split(text)), 1, 1),
 }
 _OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: operator.add,

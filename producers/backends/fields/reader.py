@@ -5,6 +5,9 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+from msgspec import UNSET
+
+from longplay.producers.backends.fields import integers, tables
 from longplay.producers.backends.fields.definition import MemoryField
 from longplay.producers.backends.fields.expressions import Expression, UnknownError, attempt, evaluate
 from longplay.producers.backends.fields.memory import Memory
@@ -12,6 +15,7 @@ from longplay.producers.game import UnreadableError
 
 _CODES = {"i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I", "i64": "q", "u64": "Q"}
 _CODES |= {"f32": "f", "f64": "d", "bool": "?"}
+_UNLISTED = "\N{REPLACEMENT CHARACTER}"  # For a byte that a text's table lacks.
 _MOST_ITEMS = 2**20  # A larger count was read from the wrong place.
 _STRING_BYTES = 256
 
@@ -21,18 +25,22 @@ class FieldReader:
 
     def __init__(self, memory: Memory, fields: Mapping[str, MemoryField]) -> None:
         self.memory, self.fields = memory, fields
-        self._codes = _CODES | {"pointer": "Q" if memory.pointer_size == 8 else "I"}
+        self._codes = _CODES | {"pointer": {2: "H", 4: "I", 8: "Q"}[memory.pointer_size]}
+        self._tables: dict[tuple[int, bool], dict[int, str]] = {}
 
     def read(self, name: str, values: "Values") -> Any:
         """A field's value. Raises UnknownError."""
         field = self.fields[name]
         if field.value is not None:
-            return _interpreted(evaluate(field.value, values), field)
+            return self._interpreted(evaluate(field.value, values), field, values)
         try:
             root = values[field.within] if field.within else self._root(name)
-            return self._at(root, field, values)
+            value = self._at(root, field, values)
         except UnreadableError as error:
             raise UnknownError(f"`{name}` is unknown. {error}") from None
+        if value is None and field.type in integers.DECIMAL:
+            raise UnknownError(f"`{name}` has a digit above 9.")
+        return value
 
     def _root(self, name: str) -> int:
         """The address that a field counts from."""
@@ -53,27 +61,29 @@ class FieldReader:
         return items
 
     def _many(self, address: int, count: int, field: MemoryField, values: "Values") -> list[Any]:
-        if not (field.record or field.size):
-            numbers = self.memory.values(address, f"{count}{self._codes[field.type]}")
+        if not (field.record or field.size) and (code := self._code(field)):
+            numbers = self.memory.values(address, f"{code[0]}{count}{code[1]}")
             is_plain = field.type[0] in "iu" and not field.names
-            return list(numbers) if is_plain else [_interpreted(number, field) for number in numbers]
-        assert field.size
-        items = [self._one(address + index * field.size, field, values) for index in range(count)]
-        if field.record:
-            items = [{"index": index} | item for index, item in enumerate(items)]
+            return list(numbers) if is_plain else [self._interpreted(one, field, values) for one in numbers]
+        step = field.size or integers.width_of(field)
+        assert step
+        if not field.record:
+            return [self._one(address + index * step, field, values) for index in range(count)]
+        items = [{"index": at} | self._record(address, field, values, at) for at in range(count)]
         if field.keep is None:
             return items
         return [item for item in items if attempt(field.keep, values.beside(item))]
 
-    def _record(self, address: int, field: MemoryField, values: "Values") -> dict[str, Any]:
+    def _record(self, start: int, field: MemoryField, values: "Values", index: int = 0) -> dict[str, Any]:
+        """One record of the list at `start`. A member with a `stride` lies in a list of its own."""
         record: dict[str, Any] = {}
         for name, member in field.record.items():
             scope = values.beside(record)
             try:
                 if member.value is None:
-                    record[name] = self._at(address, member, scope)
+                    record[name] = self._at(start + index * (member.stride or field.size or 0), member, scope)
                 else:
-                    record[name] = _interpreted(evaluate(member.value, scope), member)
+                    record[name] = self._interpreted(evaluate(member.value, scope), member, scope)
             except (UnknownError, UnreadableError):
                 if member.value is None and not member.chain and member.count is None:
                     raise  # The record itself is not there.
@@ -84,17 +94,46 @@ class FieldReader:
         if field.record:
             return self._record(address, field, values)
         if field.type == "string":
-            return self.memory.string(address, field.size or _STRING_BYTES, field.encoding)
-        return _interpreted(self.memory.value(address, self._codes[field.type]), field)
+            return self._string(address, field, values)
+        if code := self._code(field):
+            return self._interpreted(self.memory.value(address, code), field, values)
+        number = integers.decoded(self.memory.read(address, integers.width_of(field) or 1), field)
+        if isinstance(number, list) and field.names:  # Of flags, only those with a name are wanted.
+            names = self._table(field.names, values, spelled=False)
+            return [names[place] for place in number if place in names]
+        return self._interpreted(number, field, values)
 
+    def _code(self, field: MemoryField) -> str | None:
+        """The byte order and the type in the notation of `struct`, if that can read the field."""
+        if field.type not in self._codes or field.bits is not UNSET:
+            return None
+        return (">" if field.order == "big" else "<") + self._codes[field.type]
 
-def _interpreted(value: Any, field: MemoryField) -> Any:
-    """A number's name if it has one, and None for a null pointer or a float that is no number."""
-    if (isinstance(value, float) and not math.isfinite(value)) or (field.type == "pointer" and not value):
-        return None
-    if isinstance(field.names, dict):
-        return field.names.get(str(value), value)
-    return field.names[value] if isinstance(value, int) and 0 <= value < len(field.names) else value
+    def _string(self, address: int, field: MemoryField, values: "Values") -> str:
+        size = field.size or _STRING_BYTES
+        if field.table is UNSET and field.terminator is UNSET:
+            return self.memory.string(address, size, field.encoding)
+        data = self.memory.read(address, size)
+        if field.terminator is not UNSET:
+            data = data.partition(bytes([field.terminator]))[0]
+        if field.table is UNSET:
+            return data.decode(field.encoding, errors="replace")
+        table = self._table(field.table, values, spelled=True)
+        return "".join([table.get(code, _UNLISTED) for code in data])
+
+    def _table(self, table: tables.Table | str, values: "Values", spelled: bool) -> dict[int, str]:
+        """A field's table, or the constant that it names, which is expanded only once."""
+        if (key := (id(table), spelled)) not in self._tables:
+            self._tables[key] = tables.expanded(values[table] if isinstance(table, str) else table, spelled)
+        return self._tables[key]
+
+    def _interpreted(self, value: Any, field: MemoryField, values: "Values") -> Any:
+        """A number's name if it has one, and None for a null pointer or a float that is no number."""
+        if (isinstance(value, float) and not math.isfinite(value)) or (field.type == "pointer" and not value):
+            return None
+        if field.names and isinstance(value, int):
+            return self._table(field.names, values, spelled=False).get(value, value)
+        return value
 
 
 @dataclasses.dataclass(repr=False, eq=False)

@@ -2,12 +2,19 @@
 
 import codecs
 from collections.abc import Callable
+from typing import Any
 
-from longplay.producers.backends.fields.checking import FileChecker, mistake, require_known
+from msgspec import UNSET
+
+from longplay.producers.backends.fields import integers, tables
+from longplay.producers.backends.fields.checking import FileChecker, at, mistake, require_known
 from longplay.producers.backends.fields.definition import FieldFile, MemoryField, message_fields
 from longplay.producers.backends.fields.expressions import names_in
+from longplay.schemas import tomlfile
 
 MODEL_FACING = False
+_WIDEST_NUMBER = 8
+_Table: Any = tables.Table
 PlaceCheck = Callable[[str, MemoryField], None]  # Takes the field's key too.
 
 
@@ -28,7 +35,7 @@ def check_stats(file: FieldFile) -> None:
             raise mistake("messages", f"holds {name!r}, whose records have no member `text`. Add one.")
     for name in file.stats:
         field = file.fields[name]
-        if field.count is not None or field.record or field.names or field.type == "string":
+        if field.count is not None or field.record or field.names or field.type in ("string", "flags"):
             raise mistake("stats", f"holds {name!r}, which is not a number. List it under `state`.")
     require_known("resources", "stat", file.resources, file.stats)
     require_known("progress", "stat", [file.progress], file.stats)
@@ -61,6 +68,7 @@ def check_field(
     checker: FileChecker[FieldFile], key: str, field: MemoryField, names: set[str], check_place: PlaceCheck
 ) -> None:
     """Checks a field and its members. `check_place` has the back end's own rules on where one may be."""
+    _check_tables(checker.file, key, field)
     if field.value is not None:
         if field != type(field)(value=field.value, names=field.names):
             raise mistake(key, "has a `value`, so it is not in memory. Remove every other key but `names`.")
@@ -68,12 +76,15 @@ def check_field(
         return
     check_place(key, field)
     _check_shape(key, field)
+    _check_number(key, field)
     if isinstance(field.count, str):
         checker.expressions(f"{key}.count", names, field.count)
     for name, member in field.record.items():
         member_key = f"{key}.record.{name}"
         if roots(member) or member.module:
             raise mistake(member_key, "is part of a record. Place it with `offset` and `chain` alone.")
+        if member.stride and field.count is None:
+            raise mistake(member_key, "has a `stride`, but its record is in no list. Add a `count`.")
         check_field(checker, member_key, member, names, check_place)
         names = names | {name}
     checker.expressions(f"{key}.keep", names | {"index"}, field.keep)
@@ -92,6 +103,46 @@ def _check_shape(key: str, field: MemoryField) -> None:
         b"a\0\0\0".decode(codecs.lookup(field.encoding).name, "replace")
     except (LookupError, ValueError):
         raise mistake(f"{key}.encoding", "is unknown. Use one such as utf-8 or cp1252.") from None
+
+
+def _check_number(key: str, field: MemoryField) -> None:
+    width = integers.width_of(field)
+    if field.width and field.type not in integers.OF_ANY_WIDTH:
+        kinds = ", ".join(integers.OF_ANY_WIDTH)
+        raise mistake(key, f"has a `width`, which {field.type} has not. Remove it, or use one of: {kinds}.")
+    if field.type in ("signed", "unsigned") and not field.width:
+        raise mistake(key, "needs its `width`, in bytes. Add it.")
+    if field.width and field.width > _WIDEST_NUMBER and not field.type.startswith("flag"):
+        raise mistake(f"{key}.width", f"is too large for a number. Give at most {_WIDEST_NUMBER} bytes.")
+    if field.type in integers.DECIMAL and width != 1 and not field.order:
+        raise mistake(key, 'needs an `order`. Give "big" if its highest digits come first, or else "little".')
+    if field.record and (field.order or field.width or field.bits is not UNSET):
+        raise mistake(key, "is a record. Move `order`, `width` and `bits` to its members.")
+    if field.order and field.type == "string":
+        raise mistake(key, "is a string, which has no `order`. Remove it.")
+    if bits := integers.bit_range(field):
+        if width is None or field.type in integers.DECIMAL:
+            raise mistake(key, f"has `bits`, which {field.type} has not. Use a type such as u8.")
+        if not 0 <= bits[0] <= bits[1] < 8 * width:
+            fix = f"Give one bit or [lowest, highest], from 0 to {8 * width - 1}."
+            raise mistake(f"{key}.bits", f"is not within the number. {fix}")
+    if field.stride and ".record." not in key:
+        raise mistake(key, "has a `stride`, which only a record's member has. Use `size`.")
+
+
+def _check_tables(file: FieldFile, key: str, field: MemoryField) -> None:
+    if field.type != "string" and not (field.table is UNSET and field.terminator is UNSET):
+        raise mistake(key, 'has a `table` or a `terminator`. Add type = "string".')
+    if not (field.size or (field.table is UNSET and field.terminator is UNSET)):
+        raise mistake(key, "needs the `size` of its longest text, in bytes. Add it.")
+    for name, table in (("names", field.names), ("table", field.table or ())):
+        place = f"{key}.{name}"
+        if isinstance(table, str):
+            require_known(place, "constant", [table], file.constants)
+            place = f"constants.{table}"
+            table = tomlfile.convert(file.constants[table], _Table, f"`{place}`")
+        with at(place):
+            tables.expanded(table, spelled=name == "table")
 
 
 def roots(field: MemoryField) -> list[str]:

@@ -38,6 +38,7 @@ SCOPE |= {"holes": [None, 0, 3], "blank": [None, 0]}
         ("[n for n in holes if known(n)]", [0, 3]),
         ("any(holes) and not all(holes)", True),
         ("round(gold, -99999999999)", 0),
+        ("trim('  a   b ')", "a b"),
         (7, 7),
     ],
 )
