@@ -67,7 +67,8 @@ def tool_of(name: str, entry: ToolEntry) -> Tool:
     def precheck(reading: Reading, given: Arguments) -> game.Precheck:
         return _precheck(entry, _values(reading).beside(msgspec.structs.asdict(given), entry.let))
 
-    return Tool(name, arguments, run, "acts" if entry.steps else "reads", entry.observes, precheck=precheck)
+    effect: Literal["acts", "reads"] = "acts" if entry.steps else "reads"
+    return Tool(name, arguments, run, effect, entry.observes, precheck=precheck, view=entry.view or "full")
 
 
 def reflex_of(name: str, entry: shape.ReflexEntry) -> game.Reflex:

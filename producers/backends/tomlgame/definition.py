@@ -23,6 +23,7 @@ from longplay.producers.backends.game_file import (
     WinEntry,
 )
 from longplay.schemas.base import Positive
+from longplay.schemas.game import View
 
 _Pixels = Annotated[int, Meta(ge=1, le=16384)]
 
@@ -162,6 +163,7 @@ class ToolEntry(ActionEntry, frozen=True, kw_only=True):
     first: tuple[Prerequisite, ...] = ()
     observes: bool = False
     example: dict[str, Constant] | None = None
+    view: View | UnsetType = UNSET
 
 
 class ReflexEntry(ActionEntry, frozen=True, kw_only=True):
@@ -170,6 +172,18 @@ class ReflexEntry(ActionEntry, frozen=True, kw_only=True):
 
 class Option(Struct, frozen=True):
     choices: Annotated[tuple[str, ...], Meta(min_length=2)]  # The first is the default.
+
+
+class Assist(Struct, frozen=True):
+    """An entry of `assists` that the narrower views lack."""
+
+    text: Text
+    view: View
+
+
+class Guides(Struct, frozen=True):
+    screen: Text | None = None
+    state: Text | None = None
 
 
 class Definition(Struct, frozen=True, kw_only=True):
@@ -181,7 +195,9 @@ class Definition(Struct, frozen=True, kw_only=True):
     tried: str = "not stated"
     install: str = "Install it, or correct `path` under [program]."
     guide: Text
-    assists: tuple[Text, ...] = ()
+    guides: Guides | UnsetType = UNSET
+    assists: tuple[Text | Assist, ...] = ()
+    moves: tuple[str, ...] | UnsetType = UNSET
     stats: Annotated[tuple[str, ...], Meta(min_length=1)]
     state: tuple[str, ...] = ()
     messages: tuple[str, ...] | UnsetType = UNSET

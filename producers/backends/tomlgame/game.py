@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import Any
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from longplay.broker.system import children
 from longplay.producers.backends.desktop import running
@@ -21,8 +21,9 @@ from longplay.producers.backends.fields.definition import ScenarioEntry, scenari
 from longplay.producers.backends.fields.expressions import check
 from longplay.producers.backends.fields.templates import fill, slots
 from longplay.producers.backends.tomlgame import actions, first_run
-from longplay.producers.backends.tomlgame.definition import Definition, LocalSettings, Program
+from longplay.producers.backends.tomlgame.definition import Assist, Definition, Guides, LocalSettings, Program
 from longplay.producers.backends.tomlgame.loading import read_definition
+from longplay.producers.backends.tomlgame.moves import moves_of
 from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
 from longplay.producers.game import Finding, Game, Launch, Move, Player, Reflex, Session, Tool
 from longplay.producers.host.waiting import ObserveWithPicture
@@ -112,6 +113,8 @@ class TomlGame(Game):
             name: value for name, value in self._chosen.items() if value != file.options[name].choices[0]
         }
         seed = None if self._program.attach else file.seed
+        assists = [one.text if isinstance(one, Assist) else one for one in file.assists]
+        guides: dict[Any, str | None] = asdict(file.guides or Guides())
         return GameSpec(
             name=self.name,
             title=self.title,
@@ -125,8 +128,11 @@ class TomlGame(Game):
             seeded=file.seed is not None and not self._program.attach,
             resources=file.resources,
             progress=file.progress,
-            assists=(*file.assists, *(f"game {name}: {value}" for name, value in unusual.items())),
+            assists=(*assists, *(f"game {name}: {value}" for name, value in unusual.items())),
             rules=file.rules,
+            moves=moves_of(file),
+            guides={view: guide.strip() for view, guide in guides.items() if guide},
+            assist_views={one.text: one.view for one in file.assists if isinstance(one, Assist)},
         )
 
     def check_seed(self, seed: Seed) -> None:

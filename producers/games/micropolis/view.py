@@ -51,4 +51,4 @@ def _show(session: TomlSession, part: MapArea) -> Result:
     return Result("ok", "\n".join(line.rstrip() for line in lines))
 
 
-TOOL = Tool("map", MapArea, _show, "reads")
+TOOL = Tool("map", MapArea, _show, "reads", view="state")

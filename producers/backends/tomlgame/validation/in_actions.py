@@ -84,11 +84,24 @@ def check_tool(
         parsed = tool_of(name, tool).parse(json.dumps(tool.example))
         if isinstance(parsed, Result):
             raise UsageError(f"`{key}.example`: {parsed.text}. Make it fit `arguments`.")
+    _check_view(key, tool)
     checker.expressions(f"{key}.stands", names, tool.stands)
     for first in tool.first:
         require_known(f"{key}.first", "tool", [first.tool], tools)
         require_known(f"{key}.first", "argument", first.arguments, tools[first.tool].arguments)
         checker.expressions(f"{key}.first", names, first.when, *first.arguments.values())
+
+
+def _check_view(key: str, tool: shape.ToolEntry) -> None:
+    """Refuses a tool that would give its view more than that has. Its refusals reach the player in any."""
+    if tool.view == "state" and tool.steps:
+        raise mistake(f"{key}.view", 'is for tools that only tell the state. Use "screen" or "full".')
+    if tool.view != "screen":
+        return
+    told = {name for check in tool.checks for slot in slots(check.otherwise) for name in names_in(slot)}
+    if hidden := {*tool.cost, *told.difference(tool.arguments)}:
+        fix = "Remove `cost`, and use only arguments in `otherwise`."
+        raise mistake(key, f"is for the view `screen`, and a refusal would tell `{min(hidden)}`. {fix}")
 
 
 def _check_argument(key: str, argument: shape.Argument) -> None:

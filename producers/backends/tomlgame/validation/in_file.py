@@ -6,6 +6,7 @@ from longplay.producers.backends.fields.checking import FileChecker, mistake, re
 from longplay.producers.backends.fields.definition import MemoryField
 from longplay.producers.backends.fields.templates import slots
 from longplay.producers.backends.tomlgame.definition import Definition, LocalSettings, PauseEntry
+from longplay.producers.backends.tomlgame.moves import moves_of
 from longplay.producers.backends.tomlgame.validation import in_actions
 from longplay.schemas import tomlfile
 from longplay.schemas.rules import Rules
@@ -40,6 +41,7 @@ def check(file: Definition) -> None:
         in_actions.check_tool(checker, name, tool, names)
     for name, reflex in file.reflexes.items():
         in_actions.check_reflex(checker, name, reflex, names)
+    moves_of(file)
     tomlfile.convert(file.rules, Rules, "[rules]")
 
 

@@ -154,6 +154,14 @@ def test_plain_clicks_reach_no_menu_and_not_the_pause(city, arguments):
     assert city.use("click", **arguments).status == ("invalid" if "button" in arguments else "refused")
 
 
+def test_plain_input_sets_the_tax(city):
+    rate = 3 if city.fields()["tax"] != 3 else 4
+
+    city.use("click", x=round(239 + 5.4 * rate), y=99)
+
+    assert city.wait_for(lambda now: now["tax"] == rate, 60)
+
+
 def test_a_scorecard_says_that_it_cannot_be_seeded_and_discloses_its_speed(play, capsys):
     played = play([calls(wait(1))], game=FAST, game_seconds=1, footage=False)
 
