@@ -144,10 +144,9 @@ class WatchdogState(Lifecycle):
     def _take_result(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
         """Counts repeats. An action had no effect if it failed, or gave the same text and stats as before."""
         shown: object = result.standing.stats if result.standing else None
-        if (
-            self.run.rules.assists.view == "screen"
-        ):  # The player is told of repeats, and may not know the stats.
-            shown = result.picture
+        if self.run.rules.assists.view == "screen":  # The player is told of repeats, so no stat may count.
+            # Without its picture, nobody can say that a call had no effect.
+            shown = (result.picture or call.call_id) if self.run.game.pictures else None
         effect = (result.text, shown) if result.status == "ok" else None
         outcome = (call.name, fingerprint(f"{call.arguments}{effect}"))
         self.repeats = self.repeats + 1 if outcome == self.repeated else 1

@@ -80,7 +80,7 @@ class PlannedSeries:
             if old.settings.get(key) != new.settings.get(key)
         ]
         allowed: tuple[str, ...] = benchmark.HARNESS_PARTS if self.upgrade_since(old) else ()
-        if "files" not in old.benchmark:  # The release that began it did not record them.
+        if allowed and "files" not in old.benchmark:  # The release that began it did not record them.
             allowed = (*allowed, "files")
         parts = [part for part in benchmark.differing(old.benchmark, new.benchmark) if part not in allowed]
         if parts and not changed:

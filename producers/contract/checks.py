@@ -76,6 +76,22 @@ def looking_is_free(driver: SessionDriver) -> None:
     require(driver.standing() == before, "An observation changed the game.")
 
 
+def can_be_played_in_its_views(driver: SessionDriver) -> None:
+    """Its closed set of moves is well formed, and a game with plain input has a screen to go with it."""
+    spec = driver.spec
+    for name, arguments in spec.moves:
+        require(name in driver.tools or (spec.clock and name == "wait"), f"The move {name!r} is no tool.")
+        if name in driver.tools and isinstance(
+            parsed := driver.tools[name].parse(json.dumps(arguments)), Result
+        ):
+            raise LongplayError(f"A move calls {name} wrongly. {parsed.text}")
+    unlisted = spec.assist_views.keys() - spec.assists
+    require(not unlisted, f"`assist_views` names what is no assist: {', '.join(sorted(unlisted))}.")
+    has_plain_input = any(tool.view == "screen" and tool.effect == "acts" for tool in spec.tools)
+    if has_plain_input and not spec.pictures:
+        require(driver.session.observe().screen, "It has no pictures, and an observation has no `screen` text.")
+
+
 def waits_on_what_it_shows(driver: SessionDriver) -> None:
     """Each number at the top level of an observation's JSON, or under its `stats`, must suit `wait`."""
     if not driver.spec.clock:

@@ -20,6 +20,7 @@ _IN_A_SESSION: tuple[_Check, ...] = (
     checks.can_be_scored,
     messages.tells_each_message_once,
     checks.looking_is_free,
+    checks.can_be_played_in_its_views,
     checks.waits_on_what_it_shows,
     checks.shows_its_window,
     checks.obeys_a_stop_of_input,

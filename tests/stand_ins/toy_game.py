@@ -164,8 +164,14 @@ class ToyGame(Game):
     players = {"script": digger}
     tools = (
         Tool("dig", Dig, Toy.dig),
-        Tool("click", Click, Toy.click, pixels=("x", "y")),
-        Tool("survey", Survey, lambda toy, survey: Result("ok", survey.text * survey.size), "reads"),
+        Tool("click", Click, Toy.click, pixels=("x", "y"), view="screen"),
+        Tool(
+            "survey",
+            Survey,
+            lambda toy, survey: Result("ok", survey.text * survey.size),
+            "reads",
+            view="state",
+        ),
     )
 
     def __init__(self, switches=None, speed=5000, acts_paused=True, input_seconds=0, restores="save"):

@@ -3,22 +3,23 @@
 from importlib import resources
 
 from longplay.broker.system.children import find_program
+from longplay.producers import guides
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.game import Game, Launch
 from longplay.producers.games.openttd import baseline, layout, maps
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.tools import buses, construction, information, plain_input
 from longplay.schemas.errors import UsageError
-from longplay.schemas.game import GameSpec, Seed
+from longplay.schemas.game import GameSpec, Seed, View
 
 _LAST_SEED = 2**32 - 2  # The next asks the game for a random one.
-_ASSISTS = (
-    "map, towns and fleet as text",
-    "sites for stops and depots",
-    "road path-finding",
-    "tools that work the game's windows",
-    "building while paused",
-)
+_ASSISTS: dict[str, View] = {
+    "map, towns and fleet as text": "state",
+    "sites for stops and depots": "full",
+    "road path-finding": "full",
+    "tools that work the game's windows": "full",
+    "building while paused": "screen",
+}
 
 
 class OpenTTD(Game):
@@ -31,11 +32,12 @@ class OpenTTD(Game):
     players = {"script": baseline.play}
 
     def describe(self) -> GameSpec:
+        guide = guides.by_view(resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8"))
         return GameSpec(
             name=self.name,
             title=self.title,
             build=require_build(_executable(), layout.BUILDS),
-            guide=resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8"),
+            guide=guide.pop("full"),
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=maps.SCENARIOS,
             clock=True,
@@ -44,7 +46,9 @@ class OpenTTD(Game):
             restores="save",
             resources=("cash",),
             progress="year",
-            assists=_ASSISTS,
+            assists=tuple(_ASSISTS),
+            assist_views=_ASSISTS,
+            guides=guide,
         )
 
     def check_seed(self, seed: Seed) -> None:

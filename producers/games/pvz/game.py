@@ -5,7 +5,7 @@ from importlib import resources
 from pathlib import Path
 from typing import Any
 
-from longplay.producers import data_overrides
+from longplay.producers import data_overrides, guides
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import require_build
 from longplay.producers.backends.desktop.controls import KeyPolicy
@@ -17,7 +17,7 @@ from longplay.producers.games.pvz.tools import REFLEXES, STANDING_ORDERS, TOOLS
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Value
 from longplay.schemas.errors import LongplayError, UsageError, unknown
-from longplay.schemas.game import GameSpec, Scenario, Score, Win
+from longplay.schemas.game import GameSpec, Scenario, Score, View, Win
 
 # A neighbour talks before these, or may do so. Some also have rules of their own, such as the vases.
 _NEED_CLICKS = {
@@ -28,6 +28,10 @@ _NEED_CLICKS = {
 }
 _SCORE = Score("The percentage of the waves that came, plus 100 for a win.", {"progress": 1, "won": 100})
 _WINDOW_SECONDS = 5
+_ASSISTS: dict[str, View] = {
+    "zombies' health, and zombies in the fog": "state",
+    "planting by row and column": "full",
+}
 
 
 class PvzSettings(Value, frozen=True):
@@ -61,11 +65,13 @@ class PlantsVsZombies(Game):
 
     def describe(self) -> GameSpec:
         _, build = self._find()
+        text = resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8")
+        guide = guides.by_view(text.strip())
         return GameSpec(
             name=self.name,
             title=self.title,
             build=f"{build}, data {data_overrides.digest(self._data)}",
-            guide=resources.files(__package__).joinpath("guide.md").read_text(encoding="utf-8").strip(),
+            guide=guide.pop("full"),
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=tuple(
                 Scenario(
@@ -82,7 +88,9 @@ class PlantsVsZombies(Game):
             pictures=True,
             seeded=False,
             in_order=True,
-            assists=("zombies' health, and zombies in the fog", "planting by row and column"),
+            assists=tuple(_ASSISTS),
+            assist_views=_ASSISTS,
+            guides=guide,
         )
 
     def open(self, launch: Launch) -> PvzSession:

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from longplay.producers import data_overrides
+from longplay.producers import data_overrides, guides
 from longplay.producers.backends.desktop import raw
 from longplay.producers.backends.desktop.first_run import run_checks
 from longplay.producers.game import Finding, Game, Launch, Session
@@ -20,14 +20,14 @@ from longplay.producers.games.stronghold.session import KEYS, StrongholdSession
 from longplay.producers.games.stronghold.tools import construction, economy, information, navigation, panels
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
-from longplay.schemas.game import GameSpec, Scenario, Score
+from longplay.schemas.game import GameSpec, Scenario, Score, View
 
-_ASSISTS = (
-    "the game's panels as text",
-    "the map and its deposits as text",
-    "sites for buildings",
-    "tools that work the game's menus",
-)
+_ASSISTS: dict[str, View] = {
+    "the game's panels as text": "state",
+    "the map and its deposits as text": "state",
+    "sites for buildings": "full",
+    "tools that work the game's menus": "full",
+}
 _NET_WORTH = "Net worth at the end: gold, plus stored goods at their selling price. Buildings add nothing."
 _WATCHED = ("net_worth", "gold", "population", "housing", "idle_peasants", "popularity", "food", "year")
 _KEY = raw.key_tool(KEYS, "Press a key that zooms the screenshot in or out.", needs_vision=True)
@@ -69,11 +69,12 @@ class Stronghold(Game):
             raise UsageError(
                 "It needs your copy and a reader. Set `reader` in [game]: see `longplay manual stronghold`."
             )
+        guide = guides.by_view(_guide(self.data))
         return GameSpec(
             name=self.name,
             title=self.title,
             build=f"{self.data.build}, data {data_overrides.digest(self.data)}",
-            guide=_guide(self.data),
+            guide=guide.pop("full"),
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=tuple(_scenarios(self.data)),
             clock=True,
@@ -82,7 +83,9 @@ class Stronghold(Game):
             restores="save",
             resources=("gold", "food", "wood_planks"),
             progress="year",
-            assists=_ASSISTS,
+            assists=tuple(_ASSISTS),
+            assist_views=_ASSISTS,
+            guides=guide,
             rules={"checkpoint_seconds": 300},  # A save takes about ten real seconds.
         )
 
@@ -117,6 +120,7 @@ def _guide(data: StrongholdData) -> str:
     prices = ", ".join(f"{name} {good.buy}/{good.sell}" for name, good in data.goods.items())
     return (
         f"{resources.files(__package__).joinpath('guide.md').read_text(encoding='utf-8')}\n"
+        "<!-- views: state full -->\n"
         f"**Stats** that `wait` can watch: {watched}, and each good.\n\n"
         f"**Popularity by tax level**, from 0: {tax_levels}.\n\n"
         f"**Buildings.** {buildings}.\n\n"

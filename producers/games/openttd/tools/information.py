@@ -23,7 +23,7 @@ _LEGEND = (
 )
 
 
-@tool("reads")
+@tool("reads", view="state")
 def list_towns(session: OpenTTDSession) -> Result:
     """List the towns, largest first."""
     towns = []
@@ -51,7 +51,7 @@ def find_sites(session: OpenTTDSession, town: int) -> Result:
     return Result("ok", encode(found))
 
 
-@tool("reads")
+@tool("reads", view="state")
 def look_map(session: OpenTTDSession, x: int, y: int, radius: _Radius = 7) -> Result:
     """Show the tiles around one tile as text."""
     terrain = session.world.terrain()
@@ -79,7 +79,7 @@ def _sign(terrain: Terrain, tile: Tile) -> str:
     return "-" if 0 in contents.axes else "|"
 
 
-@tool("reads")
+@tool("reads", view="state")
 def list_buses(session: OpenTTDSession) -> Result:
     """List each of your buses, and the models on sale."""
     world = session.world

@@ -31,9 +31,11 @@ def _guarded(tool: Tool) -> Tool:
         screen.frames(2)
         if _shows_forbidden_window(session):
             screen.tidy()
-            return Result("failed", "That opened a window which is not allowed. It was closed.", _REMEDY)
+            closed = "That opened a window which is not allowed. It was closed."
+            return Result("failed", closed, _REMEDY, screen=closed)
         if screen.find(layout.WindowKind.ERROR) not in (None, earlier_error):
-            return Result("failed", f"The game says: {session.error()}.", "Try another way.", picture=True)
+            said = f"The game says: {session.error()}."
+            return Result("failed", said, "Try another way.", picture=True, screen=said)
         return result
 
     return explain_failures(replace(tool, run=run))

@@ -26,13 +26,13 @@ _DEPOSITS_TRIED = 3
 _REACH = 22
 
 
-@tool("reads", observes=True)
+@tool("reads", observes=True, view="state")
 def status(session: StrongholdSession) -> Result:
     """The settlement's figures and new messages. No screenshot comes with them. Free."""
     return Result("ok", session.report(session.ui.look()))
 
 
-@tool("reads")
+@tool("reads", view="state")
 def inventory(session: StrongholdSession, section: _Section = "all") -> Result:
     """Stored goods with their prices, each pile, and the room that is left. Free."""
     seen = session.ui.look()
@@ -52,7 +52,7 @@ def _contents(session: StrongholdSession, seen: Observation, store: Store) -> di
     return {"goods": goods, "room": observation.room(seen, store), "piles": seen.piles(store)}
 
 
-@tool("reads")
+@tool("reads", view="state")
 def building_info(session: StrongholdSession, building: Name) -> Result:
     """A building's use, cost, size, workers and ground, and the tiles of some of yours. Free."""
     name = one_of("building", building, session.data.buildings)
@@ -67,7 +67,7 @@ def building_info(session: StrongholdSession, building: Name) -> Result:
     return Result("ok", encode(facts | {"built": count, "at": [plot.centre for plot in plots]}))
 
 
-@tool("reads")
+@tool("reads", view="state")
 def map_overview(session: StrongholdSession) -> Result:
     """The whole map as text, and the oases, stone, ore, oil and trees nearest the keep. Free."""
     world_map = session.maps.read_map()
@@ -119,7 +119,7 @@ def _sites(session: StrongholdSession, name: str, places: list[Tile]) -> Iterato
                 yield plot
 
 
-@tool("reads", pixels=("x", "y"))
+@tool("reads", pixels=("x", "y"), view="state")
 def tile_at(session: StrongholdSession, x: int, y: int) -> Result:
     """The tile at a pixel of the newest screenshot, give or take one, and the building on it. Free."""
     width, height = session.controls.window.size

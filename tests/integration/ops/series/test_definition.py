@@ -179,7 +179,7 @@ def test_a_game_that_has_changed_under_the_same_file_is_refused(check, tmp_path)
 
     (tmp_path / "mine.py").write_text(source.replace('{"gold": 1}', '{"gold": 200}'))
 
-    with pytest.raises(UsageError, match="the benchmark differs in its scoring"):
+    with pytest.raises(UsageError, match="the benchmark differs in its scoring, files"):
         opening(series, check(text), None, None)
 
 

@@ -47,7 +47,19 @@ def test_an_upgrade_is_logged_once(plans):
     assert opening(series, plan, None, None) == [resumed]
 
 
-@pytest.mark.parametrize("hashes", [{"tools": "#old"}, {"wording": "#old", "scoring": "#old"}], ids=str)
+def test_a_series_goes_on_that_began_before_a_games_files_were_recorded(plans):
+    _, series, plan = plans(wording="#old", files=None)
+
+    series.apply(opening(series, plan, None, None)[0])
+
+    assert "the benchmark with it: wording, files" in series.changes[0]
+
+
+@pytest.mark.parametrize(
+    "hashes",
+    [{"tools": "#old"}, {"wording": "#old", "scoring": "#old"}, {"wording": "#old", "files": "#old"}],
+    ids=str,
+)
 def test_any_other_change_of_the_benchmark_is_refused(plans, hashes):
     _, series, plan = plans(**hashes)
 

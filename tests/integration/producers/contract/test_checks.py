@@ -212,6 +212,10 @@ BREACHES = [
         broken(save=lambda toy: b"[0, 0]"),
         "The same calls led to",
     ),
+    (checks.can_be_played_in_its_views, broken({"moves": (("fly", {}),)}), "'fly' is no tool"),
+    (checks.can_be_played_in_its_views, broken({"moves": (("dig", {"x": 1}),)}), "calls dig wrongly"),
+    (checks.can_be_played_in_its_views, broken({"assist_views": {"maps": "state"}}), "no assist: maps"),
+    (checks.can_be_played_in_its_views, broken({"pictures": False}), "no `screen` text"),
     (across_sessions.notices_a_crash, broken(read=never_die), "still gives readings"),
     (
         across_sessions.posts_only_host_events,
