@@ -89,7 +89,9 @@ def can_be_played_in_its_views(driver: SessionDriver) -> None:
     require(not unlisted, f"`assist_views` names what is no assist: {', '.join(sorted(unlisted))}.")
     has_plain_input = any(tool.view == "screen" and tool.effect == "acts" for tool in spec.tools)
     if has_plain_input and not spec.pictures:
-        require(driver.session.observe().screen, "It has no pictures, and an observation has no `screen` text.")
+        require(
+            driver.session.observe().screen, "It has no pictures, and an observation has no `screen` text."
+        )
 
 
 def waits_on_what_it_shows(driver: SessionDriver) -> None:
