@@ -5,7 +5,7 @@ All of it is plain blocking code. The host supplies the threads and the log.
 
 import inspect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -171,6 +171,8 @@ class Launch:
     real_time: bool = False  # The game will run while the model thinks.
     post: Callable[[Body], None] = lambda event: None  # Logs an event of the game's own, from any thread.
     view: View = "full"  # What the player gets. The host narrows each result, so few games need to know.
+    # For a tool that takes game time: lets the clock reach a mark, as a wait would. None without a host.
+    pass_time: Callable[[float], None] | None = None
 
 
 class Session(ABC):
@@ -180,6 +182,7 @@ class Session(ABC):
     """
 
     pid: int | None = None
+    can_be_black = False  # A black picture is the game's own, and no sign of a broken window.
 
     @cached_property
     def inbox(self) -> Inbox:
@@ -229,6 +232,10 @@ class ClockSession(Session):
     @abstractmethod
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
         """Run until the clock is exactly at `to` or `stop()` is true, and pause. `stop` reads the game."""
+
+    def glance(self, stats: Collection[str]) -> Reading:
+        """A reading that need have only these stats. A wait takes one whenever `advance` asks `stop`."""
+        return self.read()
 
 
 @dataclass(frozen=True)
@@ -284,6 +291,7 @@ class Game(ABC):
     standing_orders: Sequence[Mapping[str, Any]] = ()  # Emergencies that follow those of every plan.
     players: Mapping[str, Player] = {}  # `script`; and `idle` for a game with no clock.
     clock_tolerance: float = 0  # How far past its mark `advance` may end, in game seconds.
+    path_settings: Sequence[str] = ()  # Settings that name a file. They count from the command's folder.
     origin: Origin | None = None  # Longplay sets it.
 
     def files(self) -> Sequence[Path]:

@@ -236,7 +236,9 @@ class ScorecardFold(Lifecycle):
             reasons.append("The run has not finished.")
         elif not counts(end.ending):
             reasons.append(f"{end.ending}: {end.detail}" if end.detail else end.ending)
-        if end and self.score is None:
+        if not self.run.scenario.score.weights:
+            reasons.append("The game has no score, so the run counts in no comparison.")
+        elif end and self.score is None:
             reasons.append("The score is unknown: no valid sample had its stats.")
         if self.baseline_check.failed:
             reasons.append(
@@ -251,7 +253,11 @@ class ScorecardFold(Lifecycle):
     def _score_basis(self, end: events.RunFinished | None) -> ScoreBasis:
         if end is None:
             return "so_far"
-        if self.from_last_sample or end.ending in ("killed", "watchdog", "game_died"):
+        if (self.from_last_sample and self.run.scenario.score.weights) or end.ending in (
+            "killed",
+            "watchdog",
+            "game_died",
+        ):
             return "last_valid_sample"
         return "final"
 

@@ -1,20 +1,25 @@
 """Playing an emulator's logged inputs again, and comparing all that the log says it showed."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from msgspec.structs import replace
+
 from longplay.broker.source import Source
+from longplay.producers import game_files
 from longplay.producers.backends.emulator.game import EmulatedGame
 from longplay.producers.backends.emulator.machine import Machine
-from longplay.producers.game import Game
+from longplay.producers.game import Game, GameExitedError
 from longplay.schemas import events
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError, UsageError
 
 FindGame = Callable[[str], Game]  # Raises UsageError for a game that is not installed.
+_FRAMES_IN_A_ROW = 128  # Then the event loop gets its turn.
 
 
 @dataclass(frozen=True)
@@ -25,6 +30,7 @@ class _Claim:
     event: str
     values: dict[str, Any] | None
     hashes: tuple[str, str] | None = None
+    over: bool | None = None
 
 
 @dataclass
@@ -73,27 +79,44 @@ class EmulatorReplay:
             case events.GameOpened(standing=standing) | events.ToolFinished(standing=standing):
                 pass
         if standing and standing.clock is not None:
-            session.claims.append(_Claim(round(standing.clock * self._rate), event.id, standing.stats))
+            frame = round(standing.clock * self._rate)
+            session.claims.append(_Claim(frame, event.id, standing.stats, over=standing.game_over))
 
     async def difference(self, source: Source, find_game: FindGame) -> str | None:
         """The first frame that is not as logged. Raises UsageError if this machine cannot tell."""
-        game, spec = find_game(self._start.game.name), self._start.game
-        if not isinstance(game, EmulatedGame):
-            raise UsageError(f"{spec.name} is not an emulated game on this machine.")
-        if (build := game.describe().build) != spec.build:
-            raise UsageError(f"This machine has {build}. Install {spec.build}, which the run used.")
+        game = await asyncio.to_thread(self._same_game, find_game)
         if self._opened and not self._sessions:
             return "The game opened, and no emulator.started event says from what."
         for session in self._sessions:
-            machine = await asyncio.to_thread(game.boot, self._start.scenario, self._start.seed)
             try:
-                if session.save:
-                    machine.load(await source.blob(session.save))
-            except LongplayError as error:
-                return f"At {session.claims[0].event}: play cannot go on from its checkpoint. {error}"
-            if found := await self._play(machine, session):
-                return found
+                machine = await asyncio.to_thread(game.boot, self._start.scenario, self._start.seed)
+                with contextlib.closing(machine):
+                    if found := await self._restore_and_play(machine, session, source):
+                        return found
+            except GameExitedError as error:
+                return f"The play that begins at {session.claims[0].event} crashes the emulator. {error}"
         return None
+
+    def _same_game(self, find_game: FindGame) -> EmulatedGame:
+        """The game, if this machine has it just as the run had."""
+        game, spec = find_game(self._start.game.name), self._start.game
+        if not isinstance(game, EmulatedGame):
+            raise UsageError(f"{game.name} is not an emulated game on this machine.")
+        if (build := game.describe().build) != spec.build:
+            raise UsageError(f"This machine has {build}. Install {spec.build}, which the run used.")
+        if game.name != spec.name:
+            raise UsageError(f"The run played {spec.name}, and not {game.name}.")
+        if changed := spec.changed_files(replace(spec, files=game_files.of(game))):
+            raise UsageError(changed)
+        return game
+
+    async def _restore_and_play(self, machine: Machine, session: _Session, source: Source) -> str | None:
+        try:
+            if session.save:
+                machine.load(await source.blob(session.save))
+        except LongplayError as error:
+            return f"At {session.claims[0].event}: play cannot go on from its checkpoint. {error}"
+        return await self._play(machine, session)
 
     async def _play(self, machine: Machine, session: _Session) -> str | None:
         """The first claim that playing the session's inputs does not bear out, if any."""
@@ -107,16 +130,17 @@ class EmulatorReplay:
                     machine.step()
                 except KeyError:
                     return f"Frame {machine.frame + 1} cannot be played: {machine.held} are not its controls."
-                await asyncio.sleep(0)
+                if machine.frame % _FRAMES_IN_A_ROW == 0:
+                    await asyncio.sleep(0)
             if shown is None or shown.frame != machine.frame:
                 shown = machine.shown()
                 self.compared += 1
-            if how := _mismatch(claim, shown):
+            if how := _mismatch(claim, shown, machine.over):
                 return f"Frame {claim.frame} is the first that differs on replay, at {claim.event}: {how}."
         return None
 
 
-def _mismatch(claim: _Claim, shown: events.FrameShown) -> str:
+def _mismatch(claim: _Claim, shown: events.FrameShown, over: bool) -> str:
     """How a frame differs from what was claimed of it. Empty if it does not."""
     if shown.frame != claim.frame:
         return f"the game {'ended' if shown.frame < claim.frame else 'started'} at frame {shown.frame}"
@@ -126,5 +150,7 @@ def _mismatch(claim: _Claim, shown: events.FrameShown) -> str:
         for name in sorted(logged.keys() | shown.values.keys())
         if logged.get(name) != shown.values.get(name)
     ]
+    if claim.over not in (None, over):
+        wrong.append(f"the game is {'over' if over else 'not over'}, and was logged otherwise")
     hashes = zip(("the picture", "the RAM"), claim.hashes or (), (shown.screen, shown.ram), strict=False)
     return "; ".join(wrong + [f"{what} has another hash" for what, then, now in hashes if then != now])

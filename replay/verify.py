@@ -15,6 +15,7 @@ from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.text import one_line
 
 IMPORT_TOPIC = "import"  # Of the `game.noted` that says what was wrong with an imported folder.
+NOT_REPLAYED = "Frames and values were not checked, as no input was replayed."
 _OWN_ROLES = ("supervisor", "host", "agent", "watchdog", "operator")
 _STEPS = {events.ToolCalled: 0, events.ToolStarted: 1, events.ToolFinished: 2}
 _METERED = (
@@ -71,9 +72,7 @@ async def verify(source: Source, find_game: FindGame | None = None) -> Verificat
             if difference := await checker.emulation.difference(source, find_game):
                 report.problems.insert(0, difference)
         except UsageError as error:
-            report.warnings.insert(
-                0, f"Frames and values were not checked, as no input was replayed. {error}"
-            )
+            report.warnings.insert(0, f"{NOT_REPLAYED} {error}")
         report.frames = checker.emulation.compared
     report.blobs, report.ok = len(checker.blobs), not report.problems
     return report

@@ -48,7 +48,7 @@ class ToolSpec(Value, frozen=True):
 
 
 class Score(Value, frozen=True):
-    """A score as data: the sum of weight times stat, plus a constant."""
+    """A score as data: the sum of weight times stat, plus a constant. With no weights there is none."""
 
     description: str
     weights: dict[str, float]
@@ -56,7 +56,7 @@ class Score(Value, frozen=True):
 
     def of(self, stats: Stats) -> float | None:
         """The score, or None when a stat that it needs is unknown."""
-        if not self.weights.keys() <= stats.keys():
+        if not (self.weights and self.weights.keys() <= stats.keys()):
             return None
         try:
             total = self.constant + sum(weight * stats[name] for name, weight in self.weights.items())

@@ -161,9 +161,16 @@ def project(
 
 
 @checked
-def verify(run: PathName, **where: Unpack[Where]) -> Verification:
+def verify(
+    run: PathName,
+    *,
+    game: PathName | None = None,
+    game_option: Mapping[str, Any] | None = None,
+    **where: Unpack[Where],
+) -> Verification:
     """Checks that a run's log is whole. The result has `ok`, and lists the `problems`."""
-    return _read(f"Verifying {run}", lambda known: verify_run(known, str(run)), where)
+    named = None if game is None else str(game)
+    return _read(f"Verifying {run}", lambda known: verify_run(known, str(run), named, game_option), where)
 
 
 def _read(label: str, work: Callable[[Sources], Awaitable[T]], where: Where) -> T:

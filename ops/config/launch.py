@@ -1,6 +1,7 @@
 """How this machine starts a run's game. It stays out of the log: it holds paths, and may name a command."""
 
 import os
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,9 +25,9 @@ class LaunchConfig(msgspec.Struct, frozen=True):
     folder: str = "."  # Where the command was given, which relative paths count from.
     format: int = 1
 
-    def find(self) -> Game:
-        """The game, with its options."""
-        return plugins.configured_game(self._reference, self.options)
+    def find(self, changes: Mapping[str, Any] | None = None) -> Game:
+        """The game, with its options. Paths among any `changes` to those count from the working folder."""
+        return plugins.configured_game(self._reference, self.options, Path(self.folder), changes)
 
     def find_if_here(self) -> Game | None:
         """The game without its options, or None: the agent's machine need not have it."""

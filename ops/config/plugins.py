@@ -11,12 +11,15 @@ from pathlib import Path
 from typing import Any
 
 from longplay.producers import games
+from longplay.producers.backends.emulator.consoles import CONSOLES
 from longplay.producers.game import Game, Origin
 from longplay.projections.fold import Projection
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.text import one_line
 
 _USER_MODULE = "longplay_user_"
+# An archive counts, so that its owner is told to unpack it.
+_ROMS = (*(ending for console in CONSOLES.values() for ending in console.endings), ".zip", ".7z")
 
 
 def game_names() -> list[str]:
@@ -29,7 +32,7 @@ def built_in_games() -> list[str]:
 
 
 def is_file(reference: str) -> bool:
-    return reference.lower().endswith(".toml") or reference.endswith(".py") or ".py:" in reference
+    return reference.lower().endswith((".toml", *_ROMS)) or reference.endswith(".py") or ".py:" in reference
 
 
 def relative_to(folder: Path, reference: str) -> str:
@@ -38,7 +41,11 @@ def relative_to(folder: Path, reference: str) -> str:
 
 
 def find_game(reference: str) -> Game:
-    """A game by its name, as FILE.toml, or as FILE.py[:NAME], where NAME is GAME unless given."""
+    """A game by its name, as FILE.toml, as a ROM, or as FILE.py[:NAME], where NAME is GAME unless given."""
+    if reference.lower().endswith(_ROMS):
+        from longplay.producers.backends.emulator.any_rom import AnyRom
+
+        return AnyRom(Path(reference))
     if reference.lower().endswith(".toml"):
         return _from_toml(Path(reference))
     if is_file(reference):
@@ -50,20 +57,32 @@ def find_game(reference: str) -> Game:
     elif reference in game_names():
         found = entry_points(group="longplay.games")[reference].load()
     else:
-        raise unknown("game", reference, [*game_names(), "FILE.toml", "FILE.py"])
+        raise unknown("game", reference, [*game_names(), "FILE.toml", "FILE.py", "a ROM file"])
     if not isinstance(found, Game):
         raise UsageError(f"{reference} is not a game. Make it an instance of longplay.producers.game.Game.")
     return found
 
 
-def configured_game(reference: str, options: Mapping[str, Any]) -> Game:
-    """The game of `find_game` with the user's options, and with its origin."""
-    game = find_game(reference).configured(options)
+def configured_game(
+    reference: str,
+    options: Mapping[str, Any],
+    folder: Path = Path(),
+    changes: Mapping[str, Any] | None = None,
+) -> Game:
+    """The game of `find_game` with the user's options, whose paths count from `folder`, and its origin."""
+    game = find_game(reference)
+    settings = dict(options)
+    for key in game.path_settings:
+        if (path := settings.get(key)) and isinstance(path, str):
+            settings[key] = str(folder / Path(path).expanduser())
+    game = game.configured(settings | dict(changes or {}))
     game.origin = _origin(reference)
     return game
 
 
 def _origin(reference: str) -> Origin | None:
+    if reference.lower().endswith(_ROMS):
+        return None
     if reference.lower().endswith(".toml"):
         return Origin(Path(reference))
     if is_file(reference):
@@ -73,13 +92,6 @@ def _origin(reference: str) -> Origin | None:
         return None
     source = sys.modules[installed[reference].module].__file__
     return Origin(Path(source), installed[reference].attr) if source else None
-
-
-def find_installed_game(name: str) -> Game:
-    """A game by its name alone. It never loads a file, which a log from somebody else could name."""
-    if is_file(name) or name not in game_names():
-        raise UsageError(f"No game named {name!r} is installed. Install its package.")
-    return find_game(name)
 
 
 def find_projection(reference: str, built_in: Mapping[str, type[Projection]]) -> type[Projection]:

@@ -1,13 +1,43 @@
 """Verifying a run, as both the command line and the Python API do."""
 
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
 from longplay.ops.config import plugins
+from longplay.ops.config.launch import saved_launch
 from longplay.ops.run.sources import Sources
-from longplay.replay.verify import Verification, verify
+from longplay.producers.game import Game
+from longplay.replay.export import Export
+from longplay.replay.verify import NOT_REPLAYED, Verification, verify
+from longplay.schemas.errors import UsageError
 
 
-async def verify_run(known: Sources, reference: str) -> Verification:
-    """Checks the log of a run or an export. An emulated run is played again, if its game is installed."""
+async def verify_run(
+    known: Sources, reference: str, game: str | None = None, options: Mapping[str, Any] | None = None
+) -> Verification:
+    """Checks the log of a run or an export. An emulated run is also played again, if its game is here.
+
+    The game is the one that the user names, or else the one with which this home started the run, or else
+    the installed one of its name. A log never chooses a file.
+    """
     try:
-        return await verify(await known.find(reference), plugins.find_installed_game)
+        source = await known.find(reference)
+        run_folder = None if isinstance(source, Export) else known.home.run_folder(source.run)
+        report = await verify(source, lambda name: _find_game(name, run_folder, game, options or {}))
     finally:
         known.home.warn_of_damage()
+    not_replayed = [warning for warning in report.warnings if warning.startswith(NOT_REPLAYED)]
+    if not_replayed and report.ok and (game or options):  # The user asked for just that check.
+        raise UsageError(not_replayed[0])
+    return report
+
+
+def _find_game(name: str, run_folder: Path | None, given: str | None, options: Mapping[str, Any]) -> Game:
+    if given:
+        return plugins.configured_game(given, options)
+    if run_folder and (launch := saved_launch(run_folder)):
+        return launch.find(options)
+    if plugins.is_file(name) or name not in plugins.game_names():
+        raise UsageError(f"No game named {name!r} is installed. Give its file or its ROM with --game.")
+    return plugins.configured_game(name, options)

@@ -115,7 +115,7 @@ def shows_its_window(driver: SessionDriver) -> None:
     require((image is not None) == driver.spec.pictures, "The spec's `pictures` and capture() disagree.")
     if image is None:
         raise NoChanceError("The game has no window.")
-    flaw = pictures.flaw(pictures.summary(image), image.size)
+    flaw = pictures.flaw(pictures.summary(image), image.size, driver.session.can_be_black)
     require(flaw is None, f"{flaw}")
 
 

@@ -4,7 +4,7 @@ import dataclasses
 
 from longplay.producers.game import Reading, Reflex, Result
 from longplay.producers.host.assists.reflexes import Reflexes
-from longplay.producers.host.clock import EndsEarly
+from longplay.producers.host.clock import EndsEarly, Watched
 from longplay.producers.host.hosted_game import HostedGame
 from longplay.producers.host.waiting import (
     PlainWait,
@@ -46,8 +46,9 @@ class BuiltinTools:
                 warnings.append(reading.warning)
             return bool(warnings) or is_reached(wait, figures(reading))
 
+        watched = [wait.stat] if isinstance(wait, Wait) and wait.stat else []
         self.pass_time(self.not_before)
-        self.pass_time((before.clock or 0) + wait.seconds, ends_early)
+        self.pass_time((before.clock or 0) + wait.seconds, ends_early, watched)
         seen = self.look()
         if isinstance(wait, WaitWithPicture) and not wait.screenshot:
             seen = dataclasses.replace(seen, picture=False)
@@ -81,21 +82,25 @@ class BuiltinTools:
         self.hosted.session.inbox.keep_unless_in(told)
         return self.hosted.as_viewed(self.hosted.session.observe(), observes=True)
 
-    def pass_time(self, to: float, early: EndsEarly = lambda now: False) -> None:
-        """Lets the clock reach `to`, and reflexes act on the way."""
+    def pass_time(self, to: float, early: EndsEarly | None = None, watched: Watched = None) -> None:
+        """Lets the clock reach `to`, and reflexes act on the way. `watched` are the stats of `early`."""
+        if self.reflexes.enabled:
+            watched = None
+        elif early is None:
+            watched = ()
         clock = self.hosted.clock
         due: list[tuple[Reflex, Reading]] = []
 
         def should_stop(now: Reading) -> bool:
-            if early(now):
+            if early and early(now):
                 return True
             is_on_the_way = (now.clock or 0) < min(to, clock.budget)
             if is_on_the_way and (reflex := self.reflexes.due(now)):
                 due.append((reflex, now))
             return bool(due)
 
-        clock.advance(to, should_stop)
+        clock.advance(to, should_stop, watched)
         while due and not clock.stopping:
             self.reflexes.react(*due[-1])
             due.clear()
-            clock.advance(to, should_stop)
+            clock.advance(to, should_stop, watched)

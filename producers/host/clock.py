@@ -5,7 +5,7 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from enum import Enum, auto
 
 from longplay.producers import game
@@ -21,6 +21,7 @@ TIME_IS_UP = "The game's time is used up."
 logger = logging.getLogger("longplay")
 
 EndsEarly = Callable[[Reading], bool]
+Watched = Collection[str] | None  # The only stats that an `EndsEarly` looks at. None for any.
 
 
 class Hold(Enum):
@@ -211,7 +212,7 @@ class GameClock:
                 self.pause()
         return True
 
-    def advance(self, to: float, early: EndsEarly) -> None:
+    def advance(self, to: float, early: EndsEarly, watched: Watched = None) -> None:
         """Lets the clock reach `to`, within the budget. It stands still while nobody could play.
 
         In real time the game keeps its own pace and is left running. Otherwise it ends paused.
@@ -219,7 +220,7 @@ class GameClock:
         if self._real_time:
             self._keep_pace(min(to, self.budget), early)
         else:
-            self._run_to(min(to, self.budget), early)
+            self._run_to(min(to, self.budget), early, watched)
 
     def _is_near_the_end(self, reading: Reading) -> bool:
         return (reading.clock or 0) >= self.budget - BRAKE_SECONDS
@@ -227,7 +228,7 @@ class GameClock:
     def _brake(self) -> None:
         """Takes a running game to the exact end of its budget."""
         self.hold(Hold.TIME_UP)
-        self._run_to(self.budget, lambda now: False)
+        self._run_to(self.budget, lambda now: False, ())
 
     def _keep_pace(self, to: float, early: EndsEarly) -> None:
         while not self.stopping:
@@ -248,15 +249,15 @@ class GameClock:
                 self.run()
             time.sleep(min(SAMPLE_SECONDS / 2, max(0.002, left / 4)))
 
-    def _run_to(self, to: float, early: EndsEarly) -> None:
-        while not self._is_wait_over(early):
+    def _run_to(self, to: float, early: EndsEarly, watched: Watched) -> None:
+        while not self._is_wait_over(early, watched):
             if self.pause_if_unplayable():
                 time.sleep(SAMPLE_SECONDS)
-            elif self._run_while_attended(to, early):
+            elif self._run_while_attended(to, early, watched):
                 return
         self.pause()
 
-    def _run_while_attended(self, to: float, early: EndsEarly) -> bool:
+    def _run_while_attended(self, to: float, early: EndsEarly, watched: Watched) -> bool:
         """Runs the game and leaves it paused. Returns False if the wait was only suspended."""
         is_suspended = False
 
@@ -264,7 +265,7 @@ class GameClock:
             nonlocal is_suspended
             if self._why_unattended():
                 is_suspended = True
-            return is_suspended or self._is_wait_over(early)
+            return is_suspended or self._is_wait_over(early, watched)
 
         with self._working() as session:
             reading = self._sampler.sample_until_valid()
@@ -274,10 +275,11 @@ class GameClock:
                 session.advance(to, should_stop)
         return not is_suspended
 
-    def _is_wait_over(self, early: EndsEarly) -> bool:
+    def _is_wait_over(self, early: EndsEarly, watched: Watched) -> bool:
         # Not the last sample, whose age would make the same wait end elsewhere in another run.
+        assert isinstance(self._session, ClockSession)
         with contextlib.suppress(game.UnreadableError):
-            now = self._session.read()
+            now = self._session.read() if watched is None else self._session.glance(watched)
             if now.game_over or early(now):
                 return True
         return self.stopping

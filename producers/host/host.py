@@ -177,6 +177,7 @@ class Host:
             rules.pace.real_time,
             poster.post_for_game,
             rules.assists.view,
+            lambda to: runner.builtin.pass_time(to),
         )
         session = self._game.open(launch)
         sampler = Sampler(session, poster.post, poster.fail, inputs.local_stop)

@@ -20,11 +20,11 @@ def summary(image: "Image") -> Frame:
     return Frame(image.width, image.height, max(small), hashlib.sha256(small).hexdigest()[:16])
 
 
-def flaw(frame: Frame, size: tuple[int, int]) -> str | None:
+def flaw(frame: Frame, size: tuple[int, int], can_be_black: bool = False) -> str | None:
     """Why no model should be shown this frame."""
     if (frame.width, frame.height) != size:
         return f"The game's window is {frame.width}x{frame.height}, not {size[0]}x{size[1]}."
-    return "The game's window is black." if frame.brightness <= _BLACK else None
+    return "The game's window is black." if frame.brightness <= _BLACK and not can_be_black else None
 
 
 def encode(image: "Image", max_width: int) -> tuple[Picture, bytes]:

@@ -126,7 +126,7 @@ class Sampler:
             return None, None, None
         frame = pictures.summary(image)
         self.size = self.size or image.size
-        return image, frame, pictures.flaw(frame, self.size)
+        return image, frame, pictures.flaw(frame, self.size, self._session.can_be_black)
 
     def blocked(self) -> str | None:
         """Why no input could be sent just now."""

@@ -5,17 +5,24 @@ An emulator's inputs are played again, and every logged frame and value is compa
 
 from typer import Exit
 
-from longplay.ops.cli.options import Json, Nats, RunOrFile
+from longplay.ops.cli.options import GameOptions, Json, Nats, OtherGame, RunOrFile
 from longplay.ops.cli.output import print_result
+from longplay.ops.config.settings import parse_assignments
 from longplay.ops.run.sources import Sources
 from longplay.ops.run.verify import verify_run
 
 _LISTED_PROBLEMS = 20
 
 
-async def verify(run: RunOrFile, nats: Nats = None, as_json: Json = False) -> None:
+async def verify(
+    run: RunOrFile,
+    game: OtherGame = None,
+    game_option: GameOptions = None,
+    nats: Nats = None,
+    as_json: Json = False,
+) -> None:
     async with Sources(nats) as known:
-        report = await verify_run(known, run)
+        report = await verify_run(known, run, game, parse_assignments(game_option or []))
     outcome = "verifies" if report.ok else f"has {len(report.problems)} problem(s)"
     counts = f"{report.events} events, {report.requests} requests, {report.blobs} blobs"
     summary = f"Run {report.run} {outcome}: {counts}."

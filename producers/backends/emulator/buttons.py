@@ -18,6 +18,9 @@ class Press:
     frames: int = HOLD_FRAMES
     gap: int = GAP_FRAMES
 
+    def __str__(self) -> str:
+        return f"{'+'.join(self.buttons) or 'none'}:{self.frames}"
+
 
 def impossible(buttons: Iterable[str], console: Console) -> str | None:
     """Why the console's pad cannot have these buttons down together, as a sentence. None if it can."""
@@ -41,3 +44,13 @@ def stretches(presses: Iterable[Press]) -> Iterator[tuple[HeldControls, int]]:
         yield down(press.buttons), press.frames
         if press.gap:
             yield {}, press.gap
+
+
+def made_within(presses: Iterable[Press], frames: int) -> int:
+    """How many of the presses have been held in full after so many frames."""
+    made = 0
+    for press in presses:
+        if frames < press.frames:
+            break
+        made, frames = made + 1, frames - press.frames - press.gap
+    return made

@@ -1,7 +1,6 @@
 """A game on a console, from the user's ROM. A subclass says which ROM it is for, and what its RAM means."""
 
 import contextlib
-import copy
 import hashlib
 import random
 from collections.abc import Collection, Mapping, Sequence
@@ -9,19 +8,18 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
 
-from longplay.producers.backends.emulator import buttons, roms
+from longplay.producers.backends.emulator import buttons, pad, roms
 from longplay.producers.backends.emulator.buttons import Press
 from longplay.producers.backends.emulator.consoles import Console
 from longplay.producers.backends.emulator.cores import ConsoleCore, Memory, game_boy, libraries
 from longplay.producers.backends.emulator.cores.libretro import Libretro
 from longplay.producers.backends.emulator.game import EmulatedGame
 from longplay.producers.backends.emulator.machine import Machine, Readout
+from longplay.producers.game import Launch, Tool
 from longplay.producers.random_player import choose
 from longplay.schemas.base import Stats
-from longplay.schemas.errors import UsageError
-from longplay.schemas.game import GameSpec, Scenario, Seed
-
-_PATH_OPTIONS = ("rom", "core", "state")
+from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.game import GameSpec, PlainMove, Scenario, Seed
 
 
 @dataclass(frozen=True)
@@ -50,12 +48,15 @@ class ConsoleGame(EmulatedGame):
     rom_advice = ""  # A sentence on where to get the ROM.
     core: Path | None = None  # The setting `core`: a libretro core, in place of the one that is found.
     state: Path | None = None  # The setting `state`: a save state, in place of each scenario's own start.
-    settings = (*EmulatedGame.settings, *_PATH_OPTIONS)
-    tools = ()
+    path_settings = ("rom", "core", "state")
 
     def values(self, memory: Memory) -> Stats:
         """The game's stats. One that is unknown is left out."""
         return {}
+
+    def some_values(self, memory: Memory, names: Collection[str]) -> Stats:
+        """Those of `values` that a wait watches at every frame. A game with many reads only these."""
+        return self.values(memory)
 
     def state_text(self, memory: Memory) -> str | None:
         """What an observation tells of the memory, in views that have it. None stands for the values."""
@@ -68,27 +69,45 @@ class ConsoleGame(EmulatedGame):
     def start(self, scenario: Scenario) -> Start:
         return Start()
 
+    def moves(self) -> tuple[PlainMove, ...]:
+        """What `baseline:random` chooses from."""
+        return pad.moves(self.console)
+
     @property
-    def frame_rate(self) -> float:  # type: ignore[override]
-        return self.console.frame_rate
+    def tools(self) -> Sequence[Tool]:  # type: ignore[override]
+        return pad.tools(self.console)
 
     def configured(self, options: Mapping[str, Any]) -> Self:
-        game = copy.copy(super().configured(options))
-        for key in options.keys() & _PATH_OPTIONS:
-            if not isinstance(options[key], str) or not options[key]:
+        game = super().configured(options)
+        for key in options.keys() & self.path_settings:
+            if not isinstance(options[key], str | Path) or not options[key]:
                 raise UsageError(f"[game] {key} cannot be {options[key]!r}. Give the path of a file.")
             setattr(game, key, Path(options[key]).expanduser().absolute())
+        if game.core and not self.console.cores:
+            raise UsageError(f"A {self.console.title} runs in PyBoy, which takes no core. Remove `core`.")
+        if "state" in options:
+            game.assists = (*self.assists, "a start from the user's save state")
         return game
 
     def describe(self) -> GameSpec:
+        """The game, once its emulator has taken the ROM and each save state."""
         emulator = self._library().build() if self.console.cores else game_boy.build()
-        parts = [f"ROM {_short_hash(self._read_rom())}", emulator]
-        states = dict.fromkeys(self._start(scenario).state for scenario in self.scenarios)
-        parts += [f"state {_short_hash(roms.read_file(path, 'save state'))}" for path in states if path]
-        guide = "\n".join(filter(None, [self.about, self.about_state]))
-        return self.spec(", ".join(parts), guide, self.scenarios)
+        parts = [f"{self.console.title} ROM {_short_hash(self._read_rom())}", emulator]
+        with contextlib.closing(self.switch_on()) as core:
+            for path in dict.fromkeys(self._start(scenario).state for scenario in self.scenarios):
+                if path:
+                    parts.append(f"state {_short_hash(_load_state(core, path))}")
+        guide = f"{pad.guide(self.console, core.frame_rate)}\n{self.about}".strip()
+        return self.spec(
+            ", ".join(parts), core.frame_rate, self.scenarios, self.moves(), guide, self.about_state
+        )
+
+    def open(self, launch: Launch) -> pad.PadSession:
+        return pad.PadSession(self.boot(launch.scenario, launch.seed), launch, self.speed)
 
     def boot(self, scenario: Scenario, seed: Seed | None) -> Machine:
+        if scenario.name not in (names := [each.name for each in self.scenarios]):
+            raise unknown(f"{self.name} scenario", scenario.name, names)
         start, core = self._start(scenario), self.switch_on()
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(core.close)
@@ -100,7 +119,10 @@ class ConsoleGame(EmulatedGame):
                     core.step(controls)
             on_failure.pop_all()
         readout = Readout(
-            lambda: self.values(core), lambda: self.is_over(core, scenario), lambda: self.state_text(core)
+            lambda: self.values(core),
+            lambda: self.is_over(core, scenario),
+            lambda: self.state_text(core),
+            lambda names: self.some_values(core, names),
         )
         return Machine(core, readout, released={})
 
@@ -128,13 +150,16 @@ class ConsoleGame(EmulatedGame):
         return roms.read_rom(self.rom, self.console, self.rom_hashes)
 
 
-def _load_state(core: ConsoleCore, path: Path) -> None:
+def _load_state(core: ConsoleCore, path: Path) -> bytes:
+    """Loads a user's save state, and returns its bytes."""
+    state = roms.read_file(path, "save state")
     try:
-        core.load(roms.read_file(path, "save state"))
+        core.load(state)
     except ValueError as error:
         raise UsageError(
             f"{path} cannot be loaded: {error}. Give a state that this emulator saved."
         ) from None
+    return state
 
 
 def _short_hash(data: bytes) -> str:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-_DIRECTIONS = ("up", "down", "left", "right")
+DIRECTIONS = ("up", "down", "left", "right")
 _GAME_BOY_RATE = 4_194_304 / 70_224
 
 
@@ -58,16 +58,16 @@ def _game_boy_regions(video_banks: range, work_banks: range) -> tuple[Region, ..
     )
 
 
-_FOUR = (*_DIRECTIONS, "a", "b", "start", "select")
+_COMMON = (*DIRECTIONS, "a", "b", "start", "select")
 _ALL = (
-    Console("gb", "Game Boy", _FOUR, _GAME_BOY_RATE, (".gb",), _game_boy_regions(range(0), range(0))),
+    Console("gb", "Game Boy", _COMMON, _GAME_BOY_RATE, (".gb",), _game_boy_regions(range(0), range(0))),
     Console(
-        "gbc", "Game Boy Color", _FOUR, _GAME_BOY_RATE, (".gbc",), _game_boy_regions(range(2), range(1, 8))
+        "gbc", "Game Boy Color", _COMMON, _GAME_BOY_RATE, (".gbc",), _game_boy_regions(range(2), range(1, 8))
     ),
     Console(
         "nes",
         "NES",
-        _FOUR,
+        _COMMON,
         39_375_000 / 655_171,
         (".nes",),
         (Region("work RAM", 0x0000, 0x800), Region("cartridge RAM", 0x6000, 0x2000)),
@@ -76,7 +76,7 @@ _ALL = (
     Console(
         "snes",
         "SNES",
-        (*_FOUR, "x", "y", "l", "r"),
+        (*_COMMON, "x", "y", "l", "r"),
         39_375_000 / 655_171,
         (".sfc", ".smc"),
         (Region("work RAM", 0x7E0000, 0x20000), Region("its first 8 KiB", 0x0000, 0x2000)),
@@ -85,7 +85,7 @@ _ALL = (
     Console(
         "gba",
         "Game Boy Advance",
-        (*_FOUR, "l", "r"),
+        (*_COMMON, "l", "r"),
         _GAME_BOY_RATE,
         (".gba",),
         (Region("external work RAM", 0x02000000, 0x40000), Region("internal work RAM", 0x03000000, 0x8000)),

@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -27,6 +27,11 @@ class Core(Protocol):
     """What an emulator must offer. It is never called from two threads at once."""
 
     size: tuple[int, int]
+    frame_rate: float
+    pid: int | None  # Of its process, if it has one of its own.
+
+    def check(self) -> None:
+        """Raises GameExitedError if its process has gone."""
 
     def step(self, controls: HeldControls) -> None:
         """Runs one frame with these controls held."""
@@ -55,6 +60,7 @@ class Readout:
     values: Callable[[], Stats]
     over: Callable[[], bool]
     text: Callable[[], str | None] = lambda: None  # For an observation, in place of the values.
+    some_values: Callable[[Collection[str]], Stats] | None = None  # At least these, if that is quicker.
 
 
 class _SaveState(msgspec.Struct, frozen=True):
@@ -73,7 +79,7 @@ class Machine:
     def __init__(self, core: Core, readout: Readout, released: HeldControls) -> None:
         self._core, self._readout = core, readout
         self._loaded_screen: bytes | None = None  # A save's picture, until the core has drawn one.
-        self.size = core.size
+        self.size, self.frame_rate, self.pid = core.size, core.frame_rate, core.pid
         self.frame = 0
         self.held = dict(released)
         self._over: bool | None = None  # Read once for each frame.
@@ -89,8 +95,17 @@ class Machine:
         self._loaded_screen = self._over = None
         self.frame += 1
 
+    def check(self) -> None:
+        self._core.check()
+
     def values(self) -> Stats:
         return self._readout.values()
+
+    def some_values(self, names: Collection[str]) -> Stats:
+        """Those of these values that are known, and perhaps others."""
+        if not names:
+            return {}
+        return self._readout.some_values(names) if self._readout.some_values else self.values()
 
     def text(self) -> str | None:
         return self._readout.text()

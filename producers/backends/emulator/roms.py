@@ -1,6 +1,7 @@
 """Reading a user's ROM and save state, with a clear error for a file that is something else."""
 
 import hashlib
+import struct
 from collections.abc import Collection
 from pathlib import Path
 
@@ -11,11 +12,21 @@ MODEL_FACING = False
 _MOST_BYTES = 64 * 2**20  # Twice the largest cartridge.
 _ARCHIVES = (b"PK\x03\x04", b"7z\xbc\xaf", b"\x1f\x8b\x08", b"Rar!")
 _INES_HEADER, _COPIER_HEADER = 16, 512
+_GAME_BOY_COLOR_FLAG = 0x143
+_SNES_HEADERS = (0x7FC0, 0xFFC0, 0x40FFC0)  # Its place depends on how the cartridge is wired.
+_SNES_CHIPS_WITH_A_CLOCK = (0x55, 0xF9)
 
 
-def console_of(name: str) -> Console | None:
-    """The console whose ROMs have this file name's ending."""
-    return next((console for console in CONSOLES.values() if name.lower().endswith(console.endings)), None)
+def console_of(path: Path) -> Console:
+    """The console that a ROM is for: by its file's ending, and for the two Game Boys by its header."""
+    rom = read_file(path, "ROM")
+    for console in CONSOLES.values():
+        if path.suffix.lower() in console.endings:
+            if console.cores or not _looks_right(rom, console):
+                return console
+            return CONSOLES["gbc" if rom[_GAME_BOY_COLOR_FLAG] & 0x80 else "gb"]
+    endings = ", ".join(ending for console in CONSOLES.values() for ending in console.endings)
+    raise UsageError(f"{path} is not a ROM. Give a file that ends in one of {endings}.")
 
 
 def read_file(path: Path, what: str) -> bytes:
@@ -39,6 +50,11 @@ def read_rom(path: Path, console: Console, accepted: Collection[str]) -> bytes:
     rom = read_file(path, "ROM")
     if not _looks_right(rom, console):
         raise UsageError(f"{path} is not a whole {console.title} ROM. Check the file.")
+    if console.name == "snes" and _snes_has_clock(rom):
+        raise UsageError(
+            f"{path} has a real-time clock, which a SNES core takes from the wall clock. No run of it could "
+            "be played again, so choose another game."
+        )
     hashes = hashlib.sha256(rom).hexdigest(), hashlib.sha1(rom).hexdigest()
     if accepted and not any(each.lower() in hashes for each in accepted):
         raise UsageError(
@@ -51,9 +67,29 @@ def read_rom(path: Path, console: Console, accepted: Collection[str]) -> bytes:
 def _looks_right(rom: bytes, console: Console) -> bool:
     """Whether the header is the console's. Some cores run any bytes at all."""
     if console.name == "nes":
-        return rom.startswith(b"NES\x1a") and len(rom) > _INES_HEADER
+        return rom.startswith(b"NES\x1a") and len(rom) > _INES_HEADER and _holds_its_nes_banks(rom)
     if console.name == "snes":
-        return len(rom) >= 0x8000 and len(rom) % 1024 in (0, _COPIER_HEADER)
+        return any(header[0x3D] >= 0x80 for header in _snes_headers(rom))  # The program starts in the ROM.
     if console.name == "gba":
         return len(rom) >= 0xC0 and rom[3] == 0xEA and rom[0xB2] == 0x96
     return len(rom) >= 0x8000 and len(rom) % 0x4000 == 0 and (sum(rom[0x134:0x14E]) + 25) % 256 == 0
+
+
+def _holds_its_nes_banks(rom: bytes) -> bool:
+    is_second_format = rom[7] & 0x0C == 0x08  # It has other ways to give a size.
+    return is_second_format or len(rom) >= _INES_HEADER + rom[4] * 0x4000 + rom[5] * 0x2000
+
+
+def _snes_headers(rom: bytes) -> list[bytes]:
+    """Each stretch that could be the header."""
+    if len(rom) % 1024 == _COPIER_HEADER:
+        rom = rom[_COPIER_HEADER:]
+    return [rom[place : place + 0x40] for place in _SNES_HEADERS if place + 0x40 <= len(rom)]
+
+
+def _snes_has_clock(rom: bytes) -> bool:
+    for header in _snes_headers(rom):
+        complement, checksum = struct.unpack_from("<2H", header, 0x1C)
+        if complement ^ checksum == 0xFFFF and header[0x16] in _SNES_CHIPS_WITH_A_CLOCK:
+            return True
+    return False

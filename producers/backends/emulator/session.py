@@ -5,19 +5,21 @@ import json
 import math
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from longplay.broker.blobs import name_of
 from longplay.producers.backends.emulator.machine import HeldControls, Machine
 from longplay.producers.game import ClockSession, GameExitedError, Launch, Reading, Result
+from longplay.schemas.base import Stats
 from longplay.schemas.events import ControlsHeld, EmulatorStarted
 from longplay.schemas.game import Input
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-SCALE = 4  # A screenshot's size, in multiples of the console's screen.
+SCALE = 4  # A screenshot's size, in multiples of a screen that is at most `_NARROW` pixels wide.
+_NARROW, _WIDE_SCALE = 160, 3
 _LOGGED_EVERY = 30  # Frames. Each frame that is observed is logged too.
 _MOST_CATCH_UP_SECONDS = 0.25  # After a longer hold-up the game is late, rather than unplayably fast.
 
@@ -25,9 +27,13 @@ _MOST_CATCH_UP_SECONDS = 0.25  # After a longer hold-up the game is late, rather
 class EmulatorSession(ClockSession):
     """A machine behind a lock. Events are posted under it, so an input is logged before its effects."""
 
-    def __init__(self, machine: Machine, launch: Launch, frame_rate: float, speed: float) -> None:
-        self._machine, self._launch, self._rate = machine, launch, frame_rate
-        self._period = 1 / (frame_rate * speed)
+    can_be_black = True
+
+    def __init__(self, machine: Machine, launch: Launch, speed: float) -> None:
+        self._machine, self._launch, self._rate = machine, launch, machine.frame_rate
+        self.pid = machine.pid
+        self._period = 1 / (self._rate * speed)
+        self._planned: dict[int, HeldControls] = {}  # By the frame from which they are to be held.
         self._changed = threading.Condition()
         self._paused = True
         self._next_frame_at = 0.0  # On `time.monotonic`.
@@ -42,35 +48,58 @@ class EmulatorSession(ClockSession):
 
     def read(self) -> Reading:
         with self._locked() as machine:
-            state = {"frame": machine.frame, "held": machine.held}
-            clock = machine.frame / self._rate
-            over = machine.over
-            phase = "over" if over else "playing"
-            return Reading(machine.values(), state, clock, self._paused, over, phase=phase)
+            machine.check()
+            return self._reading(machine.values())
+
+    def glance(self, stats: Collection[str]) -> Reading:
+        with self._locked() as machine:
+            return self._reading(machine.some_values(stats))
 
     def observe(self) -> Result:
         with self._locked() as machine:
             shown = machine.shown()
             self._launch.post(shown)
-            status = "The game is over." if machine.over else _held(machine.held)
+            status = "The game is over." if machine.over else f"Held: {self._in_words(machine.held)}."
             head = f"Frame {shown.frame}. {status}"
-            text = machine.text() or json.dumps(shown.values)
-        return Result("ok", f"{head}\n{text}", picture=True)
+            state = machine.text() or (json.dumps(shown.values) if shown.values else "")
+        return Result("ok", f"{head}\n{state}".rstrip(), picture=True, screen=head)
 
     def capture(self) -> "Image":
         from PIL import Image  # It is slow to import, and few commands capture.
 
         with self._locked() as machine:
             image = Image.frombytes("RGB", machine.size, machine.screen())
-        return image.resize((image.width * SCALE, image.height * SCALE), Image.Resampling.NEAREST)
+        scale = SCALE if image.width <= _NARROW else _WIDE_SCALE
+        return image.resize((image.width * scale, image.height * scale), Image.Resampling.NEAREST)
 
     def hold(self, controls: HeldControls) -> Result:
         """Sets all the controls, from this frame until the next call."""
-        self._launch.announce(Input("buttons", detail=_describe(controls)))
+        self._launch.announce(Input("buttons", detail=self._in_words(controls)))
         with self._locked() as machine:
-            machine.held = dict(controls)
-            self._launch.post(ControlsHeld(machine.frame, machine.held))
-            return Result("ok", f"From frame {machine.frame}. {_held(controls)}")
+            self._hold(controls)
+            text = f"From frame {machine.frame}. Held: {self._in_words(controls)}."
+        return Result("ok", text, screen=text)
+
+    def play(self, stretches: Iterable[tuple[HeldControls, int]], afterwards: HeldControls) -> int:
+        """Holds each of the controls for exactly its frames. Returns how many frames of them were played."""
+        with self._locked() as machine:
+            first = last = machine.frame
+            for controls, frames in stretches:
+                self._planned[last] = controls
+                last += frames
+            self._planned[last] = afterwards
+        try:
+            if self._launch.pass_time:
+                self._launch.pass_time(last / self._rate)
+            else:
+                self.advance(last / self._rate, lambda: False)
+        finally:
+            with self._locked() as machine:
+                self._planned.clear()
+                if machine.held != afterwards:
+                    self._hold(afterwards)
+                played = min(machine.frame, last) - first
+        return played
 
     def set_paused(self, paused: bool) -> None:
         with self._locked():
@@ -109,7 +138,23 @@ class EmulatorSession(ClockSession):
                 raise GameExitedError(self._end_reason)
             yield self._machine
 
+    def _reading(self, stats: Stats) -> Reading:
+        machine = self._machine
+        state = {"frame": machine.frame, "held": machine.held}
+        phase = "over" if machine.over else "playing"
+        return Reading(stats, state, machine.frame / self._rate, self._paused, machine.over, phase=phase)
+
+    def _in_words(self, controls: HeldControls) -> str:
+        return ", ".join(f"{name} {str(value).lower()}" for name, value in controls.items())
+
+    def _hold(self, controls: HeldControls) -> None:
+        self._machine.held = dict(controls)
+        self._launch.post(ControlsHeld(self._machine.frame, self._machine.held))
+
     def _step(self) -> None:
+        planned = self._planned.pop(self._machine.frame, None)
+        if planned is not None and planned != self._machine.held:
+            self._hold(planned)
         self._machine.step()
         self._next_frame_at = max(
             self._next_frame_at + self._period, time.monotonic() - _MOST_CATCH_UP_SECONDS
@@ -131,11 +176,3 @@ class EmulatorSession(ClockSession):
                         self._step()
         except Exception as error:  # noqa: BLE001 - The next call raises it. Closing ends the thread so too.
             self._end_reason = self._end_reason or f"The emulator failed: {error!r}."
-
-
-def _describe(controls: HeldControls) -> str:
-    return ", ".join(f"{name} {str(value).lower()}" for name, value in controls.items())
-
-
-def _held(controls: HeldControls) -> str:
-    return f"Held: {_describe(controls)}."

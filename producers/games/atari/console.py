@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from longplay.producers.backends.emulator.machine import HeldControls
 from longplay.schemas.errors import UsageError
 
+FRAME_RATE = 60
 _PACES = {"slow": 0.25, "medium": 0.5, "fast": 1.0}
 _REMEDY = "Install Longplay's atari extra, or: pip install ale-py"
 
@@ -24,6 +25,8 @@ class Console:
     """An emulator `Core` with one ROM in it. `moves` gives ALE's name for each move that the game knows."""
 
     size = (160, 210)
+    frame_rate: float = FRAME_RATE
+    pid: int | None = None
 
     def __init__(self, rom: str, moves: Mapping[str, str]) -> None:
         try:
@@ -40,6 +43,9 @@ class Console:
         self._ale.setInt("random_seed", 1)
         self._ale.setFloat("repeat_action_probability", 0)
         self._ale.loadROM(str(path))
+
+    def check(self) -> None:
+        pass
 
     def step(self, controls: HeldControls) -> None:
         name = self._moves.get(str(controls["move"]), "")

@@ -1,7 +1,8 @@
 """Atari 2600 games as one game that the host can start, with a scenario for each."""
 
+import itertools
 import random
-from typing import Annotated, Literal
+from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
 from msgspec.structs import asdict
@@ -18,20 +19,20 @@ from longplay.schemas.game import GameSpec, Scenario, Seed
 
 _GUIDE = f"""You are playing an Atari 2600 game, which runs at 60 frames a second.
 `controls` sets all the controls at once, and they stay held until you call it again.
-Each observation gives the frame's number, what is held, and values from the game's memory.
+Each observation gives the frame's number and what is held.
 A position is an object's centre on the 160 by 210 screen: x grows to the right and y downwards. \
-`ball_dx` and `ball_dy` are pixels a frame. A screenshot is {SCALE} times the size of that screen."""
+A screenshot is {SCALE} times the size of that screen."""
+_STATE_GUIDE = "An observation also has values from memory. `ball_dx` and `ball_dy` are pixels a frame."
+_Move = Literal["none", "up", "down", "left", "right"]
+_Pace = Literal["slow", "medium", "fast"]
 
 
 class Joystick(Arguments, frozen=True):
     """Set the controls. They stay held until you set them again."""
 
-    move: Annotated[
-        Literal["none", "up", "down", "left", "right"],
-        Meta(description="Where to move your paddle or player."),
-    ] = "none"
+    move: Annotated[_Move, Meta(description="Where to move your paddle or player.")] = "none"
     pace: Annotated[
-        Literal["slow", "medium", "fast"],
+        _Pace,
         Meta(description="How fast a paddle moves: about 1.2, 2.5 or 5 pixels a frame. It coasts a little."),
     ] = "medium"
     fire: Annotated[bool, Meta(description="Whether the button is down.")] = False
@@ -43,12 +44,14 @@ class Atari(EmulatedGame):
     name = "atari"
     title = "Atari 2600"
     tried = "the real games, in ale-py"
-    frame_rate = 60
     tools = (controls_tool(Joystick),)
     players = {"script": players.play}
 
     def describe(self) -> GameSpec:
-        return self.spec(console.build(), _GUIDE, tuple(entry.scenario for entry in CARTRIDGES.values()))
+        scenarios = tuple(entry.scenario for entry in CARTRIDGES.values())
+        settings = itertools.product(get_args(_Move), get_args(_Pace), (False, True))
+        moves = tuple(("controls", asdict(Joystick(*setting))) for setting in settings)
+        return self.spec(console.build(), console.FRAME_RATE, scenarios, moves, _GUIDE, _STATE_GUIDE)
 
     def boot(self, scenario: Scenario, seed: Seed | None) -> Machine:
         """A console after the scenario's opening. It has no chance of its own, so the seed decides that."""

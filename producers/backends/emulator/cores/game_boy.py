@@ -28,6 +28,7 @@ class GameBoy:
     """A `ConsoleCore`. PyBoy gets the ROM's bytes and no path, so it reads and writes no file beside it."""
 
     size = (160, 144)
+    pid: int | None = None
 
     def __init__(self, console: Console, rom: bytes) -> None:
         try:
@@ -37,6 +38,7 @@ class GameBoy:
         except ImportError as error:
             raise UsageError(f"PyBoy cannot be loaded: {one_line(str(error))}. {_REMEDY}") from None
         self._console, self._refusal = console, PyBoyException
+        self.frame_rate = console.frame_rate
         self._is_color = console.name == "gbc"
         try:
             self._pyboy = PyBoy(
@@ -53,6 +55,9 @@ class GameBoy:
             self._pyboy.rtc_lock_experimental(True)  # It would follow the wall clock.
         self._memory = self._pyboy.memory
         self._down: HeldControls | None = None  # Unknown after a load.
+
+    def check(self) -> None:
+        pass
 
     def step(self, controls: HeldControls) -> None:
         if controls != self._down:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from longplay.producers.backends.emulator.consoles import Console
+from longplay.producers.backends.emulator.cores import clocks
 from longplay.producers.backends.emulator.cores.libraries import Library
 from longplay.producers.backends.emulator.machine import HeldControls, Sound
 from longplay.producers.game import GameExitedError
@@ -57,8 +58,18 @@ class Libretro:
                 f"The core {library.path} cannot run this {console.title} ROM: {str(error).rstrip('.')}. "
                 "Check both files."
             ) from None
-        width, height, self.frame_rate, self._sound_rate = timing
+        width, height, own_rate, sound_rate = timing
         self.size = (width, height)
+        self.pid: int | None = self._process.pid
+        # Nestopia rounds its rate to 60. A cartridge for European television runs at 50.
+        self.frame_rate: float = console.frame_rate if abs(own_rate - console.frame_rate) < 1 else own_rate
+        self._sound_rate = sound_rate * self.frame_rate / own_rate
+        if console.name == "gba":
+            self._count_time_in_frames(rom)
+
+    def check(self) -> None:
+        if self._process.poll() is not None:
+            raise self._exited()
 
     def step(self, controls: HeldControls) -> None:
         """Runs a frame. What was asked about each of the last two comes with it, which saves a round trip."""
@@ -102,6 +113,8 @@ class Libretro:
 
     def load(self, state: bytes) -> None:
         self._answers = {}
+        if self._console.name == "gba":
+            state = clocks.counting_frames(state) or state
         try:
             self._call(("load", state))
         except GameExitedError:
@@ -109,6 +122,23 @@ class Libretro:
 
     def close(self) -> None:
         self._finalize()
+
+    def _count_time_in_frames(self, rom: bytes) -> None:
+        """Takes a Game Boy Advance cartridge's clock off the wall clock, which only a state can do."""
+        if state := clocks.counting_frames(self.save()):
+            self.load(state)
+        elif clocks.gba_has_clock(rom):
+            self.close()
+            raise UsageError(
+                f"This cartridge has a clock, and in the core {self._library.path} it would follow the wall "
+                "clock. Give a current mGBA with --game-option core=PATH."
+            )
+
+    def _exited(self) -> GameExitedError:
+        self.close()
+        return GameExitedError(
+            f"The core {self._library.name} ended, with status {self._process.returncode}."
+        )
 
     def _ask(self, request: Request) -> Any:
         self._asked.add(request)
@@ -124,9 +154,7 @@ class Libretro:
             self._process.stdin.flush()
             answer: list[Any] | str = pickle.load(self._process.stdout)
         except (EOFError, OSError, ValueError, pickle.UnpicklingError):
-            self.close()
-            status = self._process.returncode
-            raise GameExitedError(f"The core {self._library.name} ended, with status {status}.") from None
+            raise self._exited() from None
         if isinstance(answer, str):
             raise ValueError(answer)
         return answer

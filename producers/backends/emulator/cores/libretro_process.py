@@ -9,6 +9,8 @@ import os
 import pickle
 import shutil
 import sys
+import threading
+import time
 from ctypes import POINTER, c_bool, c_char_p, c_double, c_float, c_int16, c_size_t, c_uint, c_uint64, c_void_p
 from pathlib import Path
 from typing import Any
@@ -178,6 +180,7 @@ def serve(folder: Path) -> None:
     """Answers each list of requests with a list of results, or with the text of an error."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # What a core prints must not get into the answers.
+    threading.Thread(target=_outlive_no_parent, args=(folder,), daemon=True).start()
     core = LoadedCore(folder)
     try:
         while True:
@@ -189,8 +192,20 @@ def serve(folder: Path) -> None:
             pickle.dump(answer, answers)
             answers.flush()
     except (EOFError, BrokenPipeError):
-        shutil.rmtree(folder, ignore_errors=True)  # Its owner may have been killed.
-        os._exit(0)
+        _exit(folder)
+
+
+def _outlive_no_parent(folder: Path) -> None:
+    """Ends the process even if its core hangs, and so would never find its input closed."""
+    parent = os.getppid()
+    while os.getppid() == parent:
+        time.sleep(1)
+    _exit(folder)
+
+
+def _exit(folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)  # Its owner may have been killed.
+    os._exit(0)
 
 
 if __name__ == "__main__":
