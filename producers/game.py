@@ -62,6 +62,8 @@ class Reading:
     game_over: bool = False
     warning: str | None = None  # Needs the player's attention: a new one ends a wait early.
     phase: str | None = None  # Such as "playing" or "shop". Reflexes and plans act only in their own.
+    # With `game_over`: why the score cannot be trusted, and the remedy. The run then ends as not valid.
+    fault: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,7 @@ class Launch:
     view: View = "full"  # What the player gets. The host narrows each result, so few games need to know.
     # For a tool that takes game time: lets the clock reach a mark, as a wait would. None without a host.
     pass_time: Callable[[float], None] | None = None
+    revision: int | None = None  # The `GameSpec.revision` that the run began with. None: the newest.
 
 
 class Session(ABC):

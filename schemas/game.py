@@ -135,6 +135,14 @@ class GameSpec(Value, frozen=True):
     stepped: bool = False  # It is an environment, whose actions are logged step by step.
 
     files: tuple[GameFile, ...] = ()  # The host fills them in.
+    revision: int = 0  # Of how its back end types and draws. A run keeps the one that it began with.
+    former_build: str = ""  # What an earlier revision called this build.
+    cautions: tuple[str, ...] = ()  # What the user is told before play, such as a protection that is missing.
+
+    def has_build_of(self, played: "GameSpec") -> bool:
+        """Whether this installed game is the build that a run began with."""
+        is_earlier = played.revision < self.revision and played.build == self.former_build
+        return played.build == self.build or is_earlier
 
     def changed_files(self, here: "GameSpec") -> str | None:
         """A sentence on the files in which the game that is installed `here` differs, if any do."""
@@ -168,6 +176,7 @@ class Standing(Value, frozen=True):
     paused: bool
     stats: Stats
     game_over: bool = False
+    fault: str = ""  # Why the score cannot be trusted, and the remedy. It ends the run as not valid.
 
 
 class Stretch(Value, frozen=True):

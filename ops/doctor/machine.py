@@ -27,6 +27,7 @@ class InstalledGame(Struct):
     build: str | None = None
     scenarios: list[str] = []
     problem: str | None = None
+    cautions: list[str] = []
 
 
 class Check(Struct):
@@ -49,6 +50,7 @@ def installed_games() -> list[InstalledGame]:
             entry.problem = str(error)
         else:
             entry.ready, entry.build, entry.scenarios = True, spec.build, [one.name for one in spec.scenarios]
+            entry.cautions = list(spec.cautions)
         found.append(entry)
     return found
 
@@ -64,6 +66,7 @@ async def examine(home: Home) -> list[Check]:
     checks.append(sandbox_check())
     for game in installed_games():
         checks.append(Check(game.name, "ok" if game.ready else "note", game.build or game.problem or ""))
+        checks += [Check(game.name, "note", caution) for caution in game.cautions]
     for provider, service in PROVIDERS.items():
         if variable := service.key_variable:
             found = bool(os.environ.get(variable))

@@ -1,5 +1,6 @@
 """A run's definition, made from its settings. What can be refused is refused here, with nothing stored."""
 
+import functools
 import io
 import logging
 from collections.abc import Iterable
@@ -184,6 +185,18 @@ def require_price(model: ModelSettings, max_cost: float | None) -> None:
             f"--max-cost needs a price, and none is known for {(model.metered or model).name}. "
             "Start the run with --price IN,OUT, in USD for a million tokens."
         )
+
+
+def warn_of_cautions(spec: GameSpec) -> None:
+    """Logs what the game's host says that its user must know before play."""
+    for caution in spec.cautions:
+        _warn_once(f"{spec.name}: {caution}")
+
+
+@functools.cache
+def _warn_once(words: str) -> None:
+    """A series defines many runs of one game."""
+    logging.getLogger("longplay").warning("%s", words)
 
 
 def warn_of_no_cap(what: str, starts: Iterable[RunStarted]) -> None:

@@ -52,13 +52,14 @@ async def prepare_fork(
     launch = LaunchConfig(game) if game else launch_of(folder, parent)
     chosen = settings_for(parent, launch, flags)
     own = await prepare(log, launch.game, chosen, series, playbook or parent.playbook, parent, launch.folder)
-    if own.start.game.build != parent.game.build:
+    if not own.start.game.has_build_of(parent.game):
         raise UsageError(f"Run {source.run} needs {parent.game.build}, not {own.start.game.build}.")
     if changed := parent.game.changed_files(own.start.game):
         raise UsageError(f"Run {source.run} cannot be forked. {changed}")
     fork.require_budget(own.start.rules.budget, parent.rules.budget, point)
     assists = tuple(dict.fromkeys((*own.start.assists, *parent.assists, _ASSIST)))
-    start = replace(own.start, parent=events.Parent(source.run, point.turn), assists=assists)
+    played = replace(own.start.game, build=parent.game.build, revision=parent.game.revision)
+    start = replace(own.start, game=played, parent=events.Parent(source.run, point.turn), assists=assists)
     inherited = await fork.inheritance(source, point, start)
     missing = fork.blobs_in(start, *inherited) - set(map(name_of, own.blobs))
     copies = [await source.blob(blob) for blob in missing]

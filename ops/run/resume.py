@@ -148,6 +148,7 @@ async def resume_run(
             program.save(home, run)
         if not (by_series or max_cost or state.max_cost):
             define.warn_of_no_cap("This run", [start])
+        define.warn_of_cautions(spec)
         host_alive = await log.presence.alive(run, "host")
         resumed = replace(resumed, max_cost=max_cost, host=host, host_alive=host_alive, reason=reason)
         resumed = replace(resumed, longplay=version("longplay"), wording=define.wording(spec))
@@ -226,7 +227,7 @@ async def _game_at(
     if await log.presence.alive(run, "host"):
         return played
     here = await in_folder(launch.folder, _describe, home, log, launch)
-    if here.build != played.build:
+    if not here.has_build_of(played):
         raise UsageError(f"Run {run} needs {played.build}, and this machine has {here.build}.")
     if changed := played.changed_files(here):
         raise UsageError(f"Run {run} cannot be resumed. {changed}")

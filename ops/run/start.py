@@ -80,6 +80,7 @@ async def prepare(
     else:
         game = launch.find()
         spec = describe(game)
+    define.warn_of_cautions(spec)
     prompt = parent.prompt if parent else DEFAULT_PROMPT
     if settings.prompt:
         prompt = (await prompt_store.read(log)).find(settings.prompt)

@@ -73,7 +73,10 @@ class PlannedSeries:
 
     def require_same(self, old: SeriesDefinition) -> None:
         """Raises for any change but an upgrade that leaves the meaning of a score as it was."""
-        new = self.definition
+        new, game = self.definition, next(iter(self.cells.values())).start.game
+        is_renamed = game.build != old.settings.get("build") == game.former_build  # By an upgrade.
+        if is_renamed:
+            old = replace(old, settings=old.settings | {"build": game.build})
         changed = [
             f"{key} was {_shown(old.settings.get(key))} and is {_shown(new.settings.get(key))}"
             for key in new.settings | old.settings
@@ -82,6 +85,8 @@ class PlannedSeries:
         allowed: tuple[str, ...] = benchmark.HARNESS_PARTS if self.upgrade_since(old) else ()
         if allowed and "files" not in old.benchmark:  # The release that began it did not record them.
             allowed = (*allowed, "files")
+        if is_renamed:
+            allowed = (*allowed, "game")
         parts = [part for part in benchmark.differing(old.benchmark, new.benchmark) if part not in allowed]
         if parts and not changed:
             changed = [f"the benchmark differs in its {', '.join(parts)}"]

@@ -120,6 +120,8 @@ def _end_of_turn(state: AgentState, blind: bool) -> float:
 def ending(state: AgentState) -> RunFinished | None:
     """The ending that the rules give after a turn, if any."""
     rules, streaks = state.run.rules.turn, state.streaks
+    if state.standing and state.standing.fault:
+        return RunFinished("host_failed", state.standing.fault)
     if state.standing and state.standing.game_over:
         return RunFinished("game_over")
     if state.seconds_left == 0:

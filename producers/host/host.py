@@ -29,7 +29,7 @@ from longplay.producers.host.tool_runner import ToolRunner, describe
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.host_state import HostState
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.events import GameClosed
+from longplay.schemas.events import GameClosed, GameOpened, ToolCalled, ToolFinished
 
 logger = logging.getLogger("longplay")
 _VERDICT_SECONDS = 2
@@ -83,6 +83,15 @@ async def _await_verdict(follower: RoleFollower[HostState]) -> None:
         async with asyncio.timeout(_VERDICT_SECONDS):
             state = await follower.catch_up()
             await follower.until(lambda: state.stop or not state.unjudged_loss)
+
+
+def _result_if_it_ends_the_game(runner: ToolRunner, call: ToolCalled) -> ToolFinished | None:
+    """Makes a call that was cut short in the restored game, since no crash may undo the player's ending."""
+    try:
+        result, _ = runner.carry_out(call)
+    except GameExitedError:  # It may be what crashed the last game.
+        return None
+    return result if result.standing and result.standing.game_over else None
 
 
 class Host:
@@ -140,6 +149,13 @@ class Host:
         opening.check_can_open(state, lambda: describe(self._game))
         save = await writer.log.blobs.get(writer.run, state.save.save) if state.save else None
         runner = await asyncio.to_thread(self._launch, save)
+        last_move = None
+        if call := opening.cut_short_line(state):
+            last_move = await asyncio.to_thread(_result_if_it_ends_the_game, runner, call)
+            if last_move is None:
+                runner.hosted.sampler.close()
+                await asyncio.to_thread(runner.hosted.session.close)
+                runner = await asyncio.to_thread(self._launch, save)
         sampler, inbox = runner.hosted.sampler, runner.hosted.session.inbox
         reading = await asyncio.to_thread(sampler.sample_until_valid, 30)
         if reading is None:
@@ -147,15 +163,18 @@ class Host:
         saved_at = state.save.standing.clock if state.save else None
         opening.check_restored(saved_at, reading.clock, may_run_on=bool(self._game.clock_tolerance))
         opening.recover_unread(inbox, self._paths.folder / _UNREAD, saved_at)
-        opened = opening.opened_event(state, reading)
-        interrupted = opening.interrupted_results(state, opened.rolled_back)
-        for body in (opened, *interrupted):  # So that the agent knows of a rollback before it goes on.
+        if last_move:
+            opened, results = GameOpened(standing_of(reading), restored=True), [last_move]
+        else:
+            opened = opening.opened_event(state, reading)
+            results = opening.interrupted_results(state, opened.rolled_back)
+        for body in (opened, *results):  # So that the agent knows of a rollback before it goes on.
             self._outbox.post(body)
         # A turn-based game changes only in a call, and each call is followed by a sample.
         sampler.start(SAMPLE_SECONDS if self._start.game.clock else 1.0)
 
         def is_read_back() -> bool:
-            return state.game_open and not any(result.call_id in state.calls for result in interrupted)
+            return state.game_open and not any(result.call_id in state.calls for result in results)
 
         await self._follower.until(lambda: is_read_back() or self._follower.fenced(writer))
         return runner
@@ -178,6 +197,7 @@ class Host:
             poster.post_for_game,
             rules.assists.view,
             lambda to: runner.builtin.pass_time(to),
+            start.game.revision,
         )
         session = self._game.open(launch)
         sampler = Sampler(session, poster.post, poster.fail, inputs.local_stop)

@@ -11,7 +11,7 @@ from longplay.producers.host.sampler import standing_of
 from longplay.producers.messages import Batch, Inbox
 from longplay.projections.host_state import HostState, fingerprint
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.events import GameOpened, ToolFinished
+from longplay.schemas.events import GameOpened, ToolCalled, ToolFinished
 from longplay.schemas.game import GameSpec
 
 _CLOCK_GRAIN = 0.05  # Game seconds.
@@ -23,7 +23,7 @@ def check_can_open(state: HostState, installed: Callable[[], GameSpec]) -> None:
     if state.opened and spec.restores == "never" and state.would_lose_play:
         raise LongplayError(f"{spec.title} cannot be restored.")
     here = installed()
-    if here.build != spec.build:
+    if not here.has_build_of(spec):
         raise LongplayError(f"This machine has {here.build}, and the run needs {spec.build}.")
     if changed := spec.changed_files(here):
         raise LongplayError(changed)
@@ -40,6 +40,16 @@ def repeat_inputs(state: HostState, use_tool: Callable[[str, str], Result]) -> N
         result = use_tool(tool, arguments)
         if (result.digest or fingerprint(result.text)) != expected:
             raise LongplayError(f"Fed the same inputs, it showed another screen after input {number}.")
+
+
+def cut_short_line(state: HostState) -> ToolCalled | None:
+    """The move that was being typed when a game was lost, if that game is restored by its inputs."""
+    spec = state.run.game
+    if spec.restores != "inputs" or not spec.takes_lines:
+        return None
+    return next(
+        (call for call in state.owed if call.call_id in state.started and state.changes_game(call)), None
+    )
 
 
 def check_restored(saved_at: float | None, clock: float | None, may_run_on: bool) -> None:

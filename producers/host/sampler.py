@@ -32,7 +32,7 @@ def standing_of(reading: Reading) -> Standing:
             stats[encodable(name)] = int(value)  # It may be a bool.
         elif isinstance(value, float) and math.isfinite(value):
             stats[encodable(name)] = value
-    return Standing(reading.clock, bool(reading.paused), stats, bool(reading.game_over))
+    return Standing(reading.clock, bool(reading.paused), stats, bool(reading.game_over), reading.fault)
 
 
 class Sampler:

@@ -1,7 +1,7 @@
 """List the games, and whether each can be played here."""
 
 from longplay.ops.cli.options import Json
-from longplay.ops.cli.output import print_json, print_table
+from longplay.ops.cli.output import complain, print_json, print_table
 from longplay.ops.doctor.machine import installed_games
 
 
@@ -15,3 +15,6 @@ def games(as_json: Json = False) -> None:
         for game in found
     )
     print_table(("GAME", "TRIED AGAINST", "SCENARIOS", "HERE"), rows)
+    for game in found:
+        for caution in game.cautions:
+            complain(f"{game.name}: {caution}")

@@ -12,6 +12,7 @@ from longplay.ops.config import settings
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.process import remote_host, signals
+from longplay.ops.run.define import warn_of_cautions
 from longplay.producers.host.tool_runner import describe
 
 
@@ -29,6 +30,7 @@ async def host(
     logging.getLogger("longplay").setLevel(logging.INFO)
     launch = LaunchConfig(game, chosen.game, chosen.display)
     spec = describe(launch.find())
+    warn_of_cautions(spec)
     home = Home(nats)
     async with home.connect(math.inf) as log:
         await signals.until_terminated(remote_host.serve(home, log, name or spec.name, launch, spec))
