@@ -236,7 +236,7 @@ class ScorecardFold(Lifecycle):
             reasons.append("The run has not finished.")
         elif not counts(end.ending):
             reasons.append(f"{end.ending}: {end.detail}" if end.detail else end.ending)
-        if not self.run.scenario.score.weights:
+        if not self.run.scenario.score.is_kept:
             reasons.append("The game has no score, so the run counts in no comparison.")
         elif end and self.score is None:
             reasons.append("The score is unknown: no valid sample had its stats.")
@@ -253,7 +253,7 @@ class ScorecardFold(Lifecycle):
     def _score_basis(self, end: events.RunFinished | None) -> ScoreBasis:
         if end is None:
             return "so_far"
-        if (self.from_last_sample and self.run.scenario.score.weights) or end.ending in (
+        if (self.from_last_sample and self.run.scenario.score.is_kept) or end.ending in (
             "killed",
             "watchdog",
             "game_died",

@@ -48,15 +48,16 @@ class ToolSpec(Value, frozen=True):
 
 
 class Score(Value, frozen=True):
-    """A score as data: the sum of weight times stat, plus a constant. With no weights there is none."""
+    """A score as data: the sum of weight times stat, plus a constant."""
 
     description: str
     weights: dict[str, float]
     constant: float = 0
+    is_kept: bool = True  # False for a game that has no score.
 
     def of(self, stats: Stats) -> float | None:
-        """The score, or None when a stat that it needs is unknown."""
-        if not (self.weights and self.weights.keys() <= stats.keys()):
+        """The score, or None when none is kept or a stat that it needs is unknown."""
+        if not (self.is_kept and self.weights.keys() <= stats.keys()):
             return None
         try:
             total = self.constant + sum(weight * stats[name] for name, weight in self.weights.items())

@@ -163,13 +163,33 @@ _GBA = (  # ARM instructions. The values are at r1, and r4 to r6 hold them.
     *(0xE1C78004, 0xE2088001, 0xE0855008, 0xE1A04007),  # Count A if it has just gone down.
     *(0xE2866001, 0xE1C140B0, 0xE5C15002, 0xE1C160B4),  # Count the frame, and store the values.
     *(0xE1A08105, 0xE3888901, 0xE1C280B0),  # Colour the screen with the count.
-    0xEAFFFFE9,  # Back to the first wait.
 )
+_GBA_FRAME = 8  # The first instruction of each frame.
 
 
-def gba():
-    code = struct.pack(f"<{len(_GBA)}I", *_GBA)
-    rom = _rom(0x8000, {0: struct.pack("<I", 0xEA00002E), 0xA0: b"TINY", 0xB2: b"\x96", 0xC0: code})
+def _gba_clock():
+    """Copies the clock's hour, minute and second to 02000008, and counts frames in the battery's RAM."""
+
+    def put(value, register=0):
+        return [0xE3A08000 | value, 0xE1C980B0 | register]
+
+    code = [0xE3A09302, 0xE28990C4, *put(1, 4), *put(7, 2), *put(1), *put(5)]  # r9: the clock's pins.
+    for bit in (0, 1, 1, 0, 0, 1, 1, 1):  # The command that asks for the time.
+        code += put(4 | bit << 1) + put(5 | bit << 1)
+    code += [*put(5, 2), 0xE3A0A000]
+    for _ in range(24):  # Shift each bit of the answer into r10.
+        code += [*put(4), *put(5), 0xE1D980B0, 0xE1B08128, 0xE1A0A06A]
+    code += [*put(1), 0xE1A0A42A, 0xE581A008]
+    return [*code, 0xE3A0940E, 0xE5D98000, 0xE2888001, 0xE5C98000, 0xE5C1800C]  # The count goes to 0200000C.
+
+
+def gba(clock=False):
+    """With `clock`, it has a battery and a real-time clock. mGBA knows such a cartridge by its code."""
+    words = [*_GBA, *(_gba_clock() if clock else ())]
+    words.append(0xEB000000 + _GBA_FRAME - len(words) - 2)  # A branch back to the first wait.
+    code = struct.pack(f"<{len(words)}I", *words)
+    header = {0: struct.pack("<I", 0xEA00003E), 0xA0: b"TINY", 0xB2: b"\x96"}
+    rom = _rom(0x8000, header | {0x100: code} | ({0xAC: b"U3IE", 0x7000: b"SIIRTC_V001"} if clock else {}))
     bits = ("a", "b", "select", "start", "right", "left", "up", "down", "r", "l")
     return Cartridge("gba", bytes(rom), 0x02000000, bits)
 

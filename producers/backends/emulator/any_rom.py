@@ -9,7 +9,7 @@ from longplay.schemas.game import Scenario, Score
 _PLAY = Scenario(
     "play",
     "Work out from the screen what the game wants, and get as far in it as you can.",
-    Score("None is kept.", {}),
+    Score("None is kept.", {}, is_kept=False),
     game_seconds=600,
     seed=1,
     needs_vision=True,

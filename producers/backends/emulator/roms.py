@@ -49,7 +49,9 @@ def read_rom(path: Path, console: Console, accepted: Collection[str]) -> bytes:
     """A ROM for this console. If any hashes are `accepted`, its SHA-256 or SHA-1 must be among them."""
     rom = read_file(path, "ROM")
     if not _looks_right(rom, console):
-        raise UsageError(f"{path} is not a whole {console.title} ROM. Check the file.")
+        raise UsageError(
+            f"{path} is no {console.title} ROM: its header or its size is wrong. Check the file."
+        )
     if console.name == "snes" and _snes_has_clock(rom):
         raise UsageError(
             f"{path} has a real-time clock, which a SNES core takes from the wall clock. No run of it could "

@@ -13,9 +13,9 @@ from longplay.schemas.errors import UsageError
 
 MODEL_FACING = False
 _ENDING = {"win32": ".dll", "darwin": ".dylib"}.get(sys.platform, ".so")
-# Where a core's own defaults will not do. They keep the whole picture, and make power-on repeat.
+# Where a core's own defaults will not do. FCEUmm would crop the picture's sides.
 _OPTIONS: dict[str, dict[str, str]] = {
-    "mgba": {"mgba_use_bios": "OFF"},
+    "fceumm": {"fceumm_overscan": "disabled"},
 }
 
 
