@@ -164,11 +164,13 @@ _GBA = (  # ARM instructions. The values are at r1, and r4 to r6 hold them.
     *(0xE2866001, 0xE1C140B0, 0xE5C15002, 0xE1C160B4),  # Count the frame, and store the values.
     *(0xE1A08105, 0xE3888901, 0xE1C280B0),  # Colour the screen with the count.
 )
+# Adds 1 to the first byte of the battery's RAM, and copies that to 0200000C.
+_GBA_BATTERY = (0xE3A0940E, 0xE5D98000, 0xE2888001, 0xE5C98000, 0xE5C1800C)
 _GBA_FRAME = 8  # The first instruction of each frame.
 
 
 def _gba_clock():
-    """Copies the clock's hour, minute and second to 02000008, and counts frames in the battery's RAM."""
+    """Copies the clock's hour, minute and second to 02000008."""
 
     def put(value, register=0):
         return [0xE3A08000 | value, 0xE1C980B0 | register]
@@ -179,13 +181,12 @@ def _gba_clock():
     code += [*put(5, 2), 0xE3A0A000]
     for _ in range(24):  # Shift each bit of the answer into r10.
         code += [*put(4), *put(5), 0xE1D980B0, 0xE1B08128, 0xE1A0A06A]
-    code += [*put(1), 0xE1A0A42A, 0xE581A008]
-    return [*code, 0xE3A0940E, 0xE5D98000, 0xE2888001, 0xE5C98000, 0xE5C1800C]  # The count goes to 0200000C.
+    return [*code, *put(1), 0xE1A0A42A, 0xE581A008]
 
 
-def gba(clock=False):
-    """With `clock`, it has a battery and a real-time clock. mGBA knows such a cartridge by its code."""
-    words = [*_GBA, *(_gba_clock() if clock else ())]
+def gba(clock=False, battery=False):
+    """It may have a real-time clock, which mGBA knows by the cartridge's code, or a battery."""
+    words = [*_GBA, *(_gba_clock() if clock else ()), *(_GBA_BATTERY if battery else ())]
     words.append(0xEB000000 + _GBA_FRAME - len(words) - 2)  # A branch back to the first wait.
     code = struct.pack(f"<{len(words)}I", *words)
     header = {0: struct.pack("<I", 0xEA00003E), 0xA0: b"TINY", 0xB2: b"\x96"}

@@ -102,11 +102,13 @@ class GameBoy:
         return state.getvalue()
 
     def load(self, state: bytes) -> None:
-        self._down = None
+        self._down, stream = None, io.BytesIO(state)
         try:
-            self._pyboy.load_state(io.BytesIO(state))
+            self._pyboy.load_state(stream)
         except self._refusal as error:
             raise ValueError(f"PyBoy refused it ({one_line(str(error))})") from None
+        if stream.read(1):
+            raise ValueError("it is longer than a state of this cartridge")
 
     def close(self) -> None:
         self._pyboy.stop(save=False)

@@ -48,10 +48,10 @@ def find(console: Console) -> Library:
             if (path := folder / f"{name}_libretro{_ENDING}").is_file():
                 return Library(path)
     best = console.cores[0]
+    packages = f"Longplay's consoles extra, Debian's libretro-{best.replace('_', '-')}, or "
     raise UsageError(
-        f"A {console.title} needs a libretro core, and none of {', '.join(console.cores)} was found. Install "
-        f"Longplay's consoles extra, Debian's libretro-{best.replace('_', '-')}, or that core in RetroArch, "
-        "or give --game-option core=PATH."
+        f"The {console.title} needs the libretro core {' or '.join(console.cores)}. Install "
+        f"{'' if sys.platform == 'win32' else packages}the core in RetroArch, or give --game-option core=PATH."
     )
 
 

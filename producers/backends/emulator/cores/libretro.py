@@ -4,6 +4,7 @@ import contextlib
 import os
 import pickle
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -12,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from longplay.producers.backends.emulator.consoles import Console
-from longplay.producers.backends.emulator.cores import clocks
+from longplay.producers.backends.emulator.cores import clocks, retroarch_states
 from longplay.producers.backends.emulator.cores.libraries import Library
 from longplay.producers.backends.emulator.machine import HeldControls, Sound
 from longplay.producers.game import GameExitedError
@@ -23,6 +24,8 @@ Request = tuple[Any, ...]  # The name of a method of `LoadedCore`, and its argum
 
 _BUTTONS = ("b", "y", "select", "start", "up", "down", "left", "right", "a", "x", "l", "r")  # By their bits.
 _PIXEL_FORMATS = ("BGR;15", "BGRX", "BGR;16")  # Pillow's names, by libretro's numbers.
+_OWN_STATE = struct.Struct("<8sI")  # A mark and the size of the battery's RAM, which comes before the state.
+_MARK = b"LONGPLAY"
 _PAGE = 2048  # Memory is fetched in pages of this many bytes.
 # By a region's address, what a core calls that memory. Any other region is found in the core's memory map.
 _AREAS = {"nes": {0x0000: "system", 0x6000: "save"}, "snes": {0x7E0000: "system", 0x0000: "system"}}
@@ -108,15 +111,21 @@ class Libretro:
         return Sound(self._ask(("sound",)), self._sound_rate)
 
     def save(self) -> bytes:
-        state: bytes = self._call(("save",))[0]
-        return state
+        """The core's state, with the battery's RAM, which an old mGBA leaves out of that."""
+        battery, state = self._call(("memory", "save", 0, None), ("save",))
+        return b"".join([_OWN_STATE.pack(_MARK, len(battery)), battery, state])
 
     def load(self, state: bytes) -> None:
-        self._answers = {}
+        """Takes what `save` gave, a core's own state, or a state of RetroArch."""
+        self._answers, battery = {}, b""
+        if state.startswith(_MARK) and len(state) > _OWN_STATE.size:
+            end = _OWN_STATE.size + _OWN_STATE.unpack_from(state)[1]
+            battery, state = state[_OWN_STATE.size : end], state[end:]
+        state = retroarch_states.unwrapped(state)
         if self._console.name == "gba":
             state = clocks.counting_frames(state) or state
         try:
-            self._call(("load", state))
+            self._call(("load", state, battery))
         except GameExitedError:
             raise ValueError("the core crashed on it") from None
 
@@ -125,7 +134,7 @@ class Libretro:
 
     def _count_time_in_frames(self, rom: bytes) -> None:
         """Takes a Game Boy Advance cartridge's clock off the wall clock, which only a state can do."""
-        if state := clocks.counting_frames(self.save()):
+        if state := clocks.counting_frames(self._call(("save",))[0]):
             self.load(state)
         elif clocks.gba_has_clock(rom):
             self.close()

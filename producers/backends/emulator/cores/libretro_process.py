@@ -124,9 +124,11 @@ class LoadedCore:
             raise ValueError("it could not save its state")
         return state.raw
 
-    def load(self, state: bytes) -> None:
+    def load(self, state: bytes, battery: bytes) -> None:
         if not self._core.retro_unserialize(state, c_size_t(len(state))):
             raise ValueError("it refused the state")
+        if pointer := self._core.retro_get_memory_data(_SAVE_RAM):
+            ctypes.memmove(pointer, battery, min(len(battery), self._core.retro_get_memory_size(_SAVE_RAM)))
 
     def _environment(self, command: int, data: int) -> bool:
         command &= ~_EXPERIMENTAL
