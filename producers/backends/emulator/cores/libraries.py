@@ -49,9 +49,11 @@ def find(console: Console) -> Library:
                 return Library(path)
     best = console.cores[0]
     packages = f"Longplay's consoles extra, Debian's libretro-{best.replace('_', '-')}, or "
+    if sys.platform == "win32":
+        packages = ""
     raise UsageError(
         f"The {console.title} needs the libretro core {' or '.join(console.cores)}. Install "
-        f"{'' if sys.platform == 'win32' else packages}the core in RetroArch, or give --game-option core=PATH."
+        f"{packages}the core in RetroArch, or give --game-option core=PATH."
     )
 
 
