@@ -84,7 +84,7 @@ class EmulatorReplay:
 
     async def difference(self, source: Source, find_game: FindGame) -> str | None:
         """The first frame that is not as logged. Raises UsageError if this machine cannot tell."""
-        game = await asyncio.to_thread(self._same_game, find_game)
+        game = await asyncio.to_thread(same_game, self._start, find_game)
         if self._opened and not self._sessions:
             return "The game opened, and no emulator.started event says from what."
         for session in self._sessions:
@@ -96,19 +96,6 @@ class EmulatorReplay:
             except GameExitedError as error:
                 return f"The play that begins at {session.claims[0].event} crashes the emulator. {error}"
         return None
-
-    def _same_game(self, find_game: FindGame) -> EmulatedGame:
-        """The game, if this machine has it just as the run had."""
-        game, spec = find_game(self._start.game.name), self._start.game
-        if not isinstance(game, EmulatedGame):
-            raise UsageError(f"{game.name} is not an emulated game on this machine.")
-        if (build := game.describe().build) != spec.build:
-            raise UsageError(f"This machine has {build}. Install {spec.build}, which the run used.")
-        if game.name != spec.name:
-            raise UsageError(f"The run played {spec.name}, and not {game.name}.")
-        if changed := spec.changed_files(replace(spec, files=game_files.of(game))):
-            raise UsageError(changed)
-        return game
 
     async def _restore_and_play(self, machine: Machine, session: _Session, source: Source) -> str | None:
         try:
@@ -138,6 +125,20 @@ class EmulatorReplay:
             if how := _mismatch(claim, shown, machine.over):
                 return f"Frame {claim.frame} is the first that differs on replay, at {claim.event}: {how}."
         return None
+
+
+def same_game(start: events.RunStarted, find_game: FindGame) -> EmulatedGame:
+    """A run's game, if this machine has it just as the run had. Raises UsageError otherwise."""
+    game, spec = find_game(start.game.name), start.game
+    if not isinstance(game, EmulatedGame):
+        raise UsageError(f"{game.name} is not an emulated game on this machine.")
+    if (build := game.describe().build) != spec.build:
+        raise UsageError(f"This machine has {build}. Install {spec.build}, which the run used.")
+    if game.name != spec.name:
+        raise UsageError(f"The run played {spec.name}, and not {game.name}.")
+    if changed := spec.changed_files(replace(spec, files=game_files.of(game))):
+        raise UsageError(changed)
+    return game
 
 
 def _mismatch(claim: _Claim, shown: events.FrameShown, over: bool) -> str:

@@ -53,10 +53,11 @@ class Composer:
         top, right, bottom = self._top, self._right, self._top + self._stage[1]
         middle = bottom + even(_TOTALS_HEIGHT * self._scale)
         beside = start.scenario.goal, scene.memory, scene.notes, scene.reason, scene.actions
+        reason_lines = 12 if shot.frames else 4  # An edit by game time has no card for the reason.
         changes = (
             self._update_stage(shot, now, frame),
             self._panel((0, 0, width, top), panels.header, start, shot.turn, _phase(shot)),
-            self._panel((right, top, width, height), panels.side, *beside),
+            self._panel((right, top, width, height), panels.side, *beside, reason_lines),
             self._panel((0, bottom, right, middle), panels.totals, *_totals(start, shot)),
             self._panel((0, middle, right, height), panels.stats, _stats(scene)),
         )
@@ -131,13 +132,14 @@ class Composer:
 
     def _gestures(self, shot: Shot, now: int, backdrop: Layer, window: Size) -> Iterator[Layer]:
         """The recent clicks and drags, the pointer, and the keys that were last pressed."""
-        pointer, keys, scale = None, "", self._scale
+        pointer, scale = None, self._scale
+        keys = one_line(" + ".join(shot.frames.buttons), 40) if shot.frames else ""
         for began, gesture in shot.gestures:
             age = now - began
             points = [_on_stage(point, window, backdrop) for point in gesture.points]
             if points and age < _POINTER_MS:
                 pointer = points[-1]
-            if age < _KEYS_MS and gesture.action in ("key", "text", "scroll"):
+            if age < _KEYS_MS and gesture.action in ("key", "text", "scroll", "buttons"):
                 verb = "scroll " if gesture.action == "scroll" else ""
                 keys = one_line(verb + gesture.detail, 40)
             if points and age < _RIPPLE_MS and gesture.action in ("click", "drag"):

@@ -18,7 +18,7 @@ _AFTER_INPUT = 1500  # What follows an input is shown at real speed for this lon
 _INTO_WAIT = 400  # but no further than this into a wait.
 _SHORTEST_WAIT, _LONGEST_WAIT = 1200, 4000
 _SHORTEST_THOUGHT, _LONGEST_THOUGHT, _A_CHARACTER = 1000, 4000, 12  # A turn's card grows with its text.
-_GLANCE, _LOOK, _A_LINE, _LONGEST_LOOK = 200, 600, 60, 2000  # A result stays by how much it has to show.
+_GLANCE, LOOK, _A_LINE, _LONGEST_LOOK = 200, 600, 60, 2000  # A result stays by how much it has to show.
 _TITLE, _NOTICE, _RESULT = 3000, 2500, 5000  # The other cards.
 
 _WAIT_SPEED = 8
@@ -34,6 +34,15 @@ class Card(Struct, frozen=True):
     text: str
 
 
+class Frames(Struct, frozen=True):
+    """What an emulator plays in a shot: the frames after `first`, up to `last`. If none, it shows `first`."""
+
+    session: int  # The number of emulators that were started before this one.
+    first: int
+    last: int
+    buttons: tuple[str, ...]  # Those that are down.
+
+
 class Shot(Struct, frozen=True):
     """A stretch of the video, from `start` to `end`. It shows the game at `at` on the host's timeline."""
 
@@ -46,9 +55,10 @@ class Shot(Struct, frozen=True):
     gestures: tuple[tuple[int, Input], ...]  # The latest, with their times in the video.
     card: Card | Scorecard | None = None
     speed: float | None = None  # Of a fast-forward.
+    frames: Frames | None = None  # In an edit by game time, they stand for `at`.
 
 
-class _Wait:
+class Wait:
     """A stretch in which the game ran by itself, as evenly spread moments: few, however long it is."""
 
     def __init__(self, before: Scene) -> None:
@@ -66,6 +76,11 @@ class _Wait:
             self.moments, self._stride = self.moments[::2], self._stride * 2
 
 
+def fast_forward_length(ms: int) -> int:
+    """How long a wait of that length lasts in the video."""
+    return min(ms, max(_SHORTEST_WAIT, min(_LONGEST_WAIT, ms // _WAIT_SPEED)))
+
+
 class Editor:
     """Turns a run's events into shots. With `unedited`, nothing is cut or sped up."""
 
@@ -75,7 +90,7 @@ class Editor:
         self.turn = 0
         self._unedited = unedited
         self._shots: list[Shot] = []
-        self._wait: _Wait | None = None
+        self._wait: Wait | None = None
         self._gestures: tuple[tuple[int, Input], ...] = ()
         self._live_until = self._called_at = 0
         self._turn_at: int | None = None
@@ -91,7 +106,9 @@ class Editor:
             self._pass_time(then, scene)
         if state.start:
             self._note_for_every_cut(event.data)
+            self._announce_restore(event.data)
             if not self._unedited:
+                self._announce(event.data)
                 self._condense(event.data, call)
         return self._shots
 
@@ -113,7 +130,7 @@ class Editor:
             live_until = min(now, max(then, self._live_until))
         self._show(live_until - then, then, before, live=True)
         if now > live_until and ran:
-            self._wait = self._wait or _Wait(before)
+            self._wait = self._wait or Wait(before)
             self._wait.add(now - live_until, now, scene)
 
     def _ran(self, before: Scene, after: Scene) -> bool:
@@ -126,7 +143,7 @@ class Editor:
         return any(scene.standing and not scene.standing.paused for scene in (before, after))
 
     def _note_for_every_cut(self, data: object) -> None:
-        """Adds what even the unedited video shows: gestures, restores and turns."""
+        """Adds what even the unedited video shows: gestures and turns."""
         state = self.tracker.state
         match data:
             case events.InputSent(input=gesture) if state.run.game.pictures and state.game_open:
@@ -135,11 +152,6 @@ class Editor:
                     self._end_wait()
                     self._live_until = self.tracker.timeline.now + _AFTER_INPUT
                     self._gestures = (*self._gestures, (self.position, gesture))[-_MOST_GESTURES:]
-            case events.GameOpened(rolled_back=True, standing=standing):
-                to = "" if standing.clock is None else f" to {standing.clock:,.0f} game seconds"
-                self._notice("Rolled back", f"The game was lost and went back{to}. Later play is undone.")
-            case events.GameOpened(restored=True):
-                self._notice("Restored", "The game was started again, and goes on from where it stood.")
             case events.TurnStarted(turn=turn) if self._unedited:
                 self.turn, self._turn_at = turn, self.position
             case events.TurnEnded() if self.position == self._turn_at:
@@ -149,8 +161,6 @@ class Editor:
         """Adds the cards and holds that stand in for what is cut. `call` was open before this event."""
         start = self.tracker.state.run
         match data:
-            case events.TurnEnded(turn=0):
-                self._hold(_TITLE, Card("title", start.game.title, one_line(start.scenario.goal)))
             case events.ModelReplied(kept=True, purpose="play"):
                 self._think(data, data.reply.calls)
             case events.AgentCalled():
@@ -164,6 +174,21 @@ class Editor:
                 self._end_wait()
                 if not start.rules.pace.real_time:
                     self._hold(self._time_to_see(data) - (self.position - self._called_at))
+
+    def _announce_restore(self, data: object) -> None:
+        match data:
+            case events.GameOpened(rolled_back=True, standing=standing):
+                to = "" if standing.clock is None else f" to {standing.clock:,.0f} game seconds"
+                self._notice("Rolled back", f"The game was lost and went back{to}. Later play is undone.")
+            case events.GameOpened(restored=True):
+                self._notice("Restored", "The game was started again, and goes on from where it stood.")
+
+    def _announce(self, data: object) -> None:
+        """Adds the title, and a card for each hold that is cut."""
+        start = self.tracker.state.run
+        match data:
+            case events.TurnEnded(turn=0):
+                self._hold(_TITLE, Card("title", start.game.title, one_line(start.scenario.goal)))
             case events.WatchdogTripped(action="hold" | "restart", reason=reason):
                 self._notice("Held by a watchdog", reason)
             case events.OutageBegan():
@@ -187,8 +212,8 @@ class Editor:
     def _time_to_see(self, result: events.ToolFinished) -> int:
         """How long a result stays on the screen."""
         if not self.tracker.state.run.game.pictures:
-            return min(_LONGEST_LOOK, _LOOK + _A_LINE * (result.ansi or result.text).count("\n"))
-        return _LOOK if result.picture or result.memory or result.status != "ok" else _GLANCE
+            return min(_LONGEST_LOOK, LOOK + _A_LINE * (result.ansi or result.text).count("\n"))
+        return LOOK if result.picture or result.memory or result.status != "ok" else _GLANCE
 
     def _notice(self, heading: str, text: str) -> None:
         self._hold(_NOTICE, Card("notice", heading, one_line(text)))
@@ -203,7 +228,7 @@ class Editor:
         wait, self._wait = self._wait, None
         if wait is None:
             return
-        length = min(wait.ms, max(_SHORTEST_WAIT, min(_LONGEST_WAIT, wait.ms // _WAIT_SPEED)))
+        length = fast_forward_length(wait.ms)
         first, last = wait.clock, wait.moments[-1][1].clock
         game_ms = wait.ms if first is None or last is None else (last - first) * 1000
         speed = game_ms / length if game_ms / length >= 1.5 else None

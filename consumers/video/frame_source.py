@@ -13,8 +13,9 @@ from PIL import Image
 from longplay.broker.blobs import MissingBlobError
 from longplay.broker.source import Source
 from longplay.consumers.video import stills
+from longplay.consumers.video.edit import Shot
 from longplay.consumers.video.planes import frame_of
-from longplay.consumers.video.scene import HostTimeline, Scene
+from longplay.consumers.video.scene import HostTimeline
 from longplay.schemas.base import Picture
 from longplay.schemas.events import FootageRecorded
 
@@ -50,8 +51,9 @@ class FrameSource:
     async def aclose(self) -> None:
         await self._pieces.aclose()
 
-    async def at(self, time: int, scene: Scene) -> GameFrame | None:
-        """The newest picture at that time on the host's timeline. Times must not go back."""
+    async def at(self, shot: Shot, now: int) -> GameFrame | None:
+        """The newest picture at that time in the video. Times must not go back."""
+        time, scene = shot.at + (now - shot.start if shot.live else 0), shot.scene
         try:
             await self._advance(time)
         except (MissingBlobError, stills.DamagedFootageError) as error:
@@ -67,6 +69,9 @@ class FrameSource:
             frame = GameFrame(taken, pixels, window) if pixels else None
             self._screenshot = picture, frame
         return self._screenshot[1] or footage
+
+    async def leave(self, shot: Shot) -> None:
+        """Footage has no sound, so nothing of a shot is left to play."""
 
     async def _advance(self, time: int) -> None:
         """Decodes the footage up to that time."""

@@ -40,7 +40,13 @@ def header(canvas: Canvas, start: RunStarted, turn: int, phase: str) -> None:
 
 
 def side(
-    canvas: Canvas, goal: str, memory: Memory, notes: Sequence[Note], reason: str, actions: Sequence[CallRow]
+    canvas: Canvas,
+    goal: str,
+    memory: Memory,
+    notes: Sequence[Note],
+    reason: str,
+    actions: Sequence[CallRow],
+    reason_lines: int = 4,
 ) -> None:
     """The goals, the plan, an outside agent's newest notes, the reason for the last move, and the calls."""
     y = _heading(canvas, 22, "GOAL")
@@ -54,7 +60,7 @@ def side(
         for note in notes:
             y = _paragraph(canvas, y, f"Turn {note.turn}: {one_line(note.text, 300)}", 3, PLAIN)
     if reason:
-        y = _paragraph(canvas, _heading(canvas, y + 20, "WHY"), reason, 4, BRIGHT)
+        y = _paragraph(canvas, _heading(canvas, y + 20, "WHY"), reason, reason_lines, BRIGHT)
     _actions(canvas, _heading(canvas, y + 20, "ACTIONS"), actions)
 
 

@@ -14,8 +14,11 @@ from longplay.consumers.video import mp4
 from longplay.consumers.video.compose import Composer, size_for
 from longplay.consumers.video.edit import Editor, Shot
 from longplay.consumers.video.frame_source import FrameSource
-from longplay.consumers.video.mp4 import FRAME_RATE, Chapter
+from longplay.consumers.video.game_time import GameTimeEditor
+from longplay.consumers.video.mp4 import Chapter
 from longplay.consumers.video.panels import player
+from longplay.consumers.video.played_frames import Playback, PlayedFrames
+from longplay.consumers.video.soundtrack import Soundtrack
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import RunStarted
 from longplay.schemas.text import one_line
@@ -49,25 +52,33 @@ class Video:
     height: int
     frames: int
     chapters: int
+    sound: bool
 
 
 async def render(
-    source: Source, path: Path, options: Options, progress: Progress = lambda done, total: None
+    source: Source,
+    path: Path,
+    options: Options,
+    progress: Progress = lambda done, total: None,
+    playback: Playback | None = None,
 ) -> Video:
-    """Writes a run's video to `path`, whole or not at all. It can be cancelled after any frame."""
+    """Writes a run's video to `path`, whole or not at all. It can be cancelled after any frame.
+
+    With a `playback`, the pictures and the sound come from that, and not from the footage.
+    """
     if path.suffix.lower() != ".mp4" or not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise UsageError(f"Cannot write {path}. Name an .mp4 file in a folder that exists.")
     if path.exists() and path.stat().st_size and _PLAYED_BY not in mp4.title_of(path):
         raise UsageError(f"{path} exists and is not a video of a run. Name another file, or delete it.")
-    passes = _Passes(source, options)
+    passes = _Passes(source, options, playback)
     start, chapters = await passes.plan()
     size, title = size_for(options.width), one_line(f"{start.game.title}{_PLAYED_BY}{player(start)}")
     try:
-        async with mp4.writing(path, size, title, chapters) as encoder:
+        async with mp4.writing(path, size, title, chapters, emulated=bool(playback)) as encoder:
             ticks = await passes.encode(Composer(start, options.width), encoder, progress)
     except av.FFmpegError as error:
         raise LongplayError(f"Cannot write {path}: {error.strerror}. Check the free space.") from None
-    return Video(round(ticks / FRAME_RATE, 3), *size, encoder.frames, len(chapters))
+    return Video(round(ticks / encoder.rate, 3), *size, encoder.frames, len(chapters), bool(playback))
 
 
 @dataclass
@@ -76,9 +87,13 @@ class _Passes:
 
     source: Source
     options: Options
+    playback: Playback | None
     last_seq: int | None = None  # A live run goes on growing, and the second pass must see no more of it.
     start: int = 0
     end: int = 0
+
+    def _editor(self) -> Editor:
+        return (GameTimeEditor if self.playback else Editor)(self.options.unedited)
 
     async def _shots(self, editor: Editor) -> AsyncGenerator[Shot]:
         """One pass over the log, as shots. The first sets `last_seq`."""
@@ -97,7 +112,7 @@ class _Passes:
 
     async def plan(self) -> tuple[RunStarted, list[Chapter]]:
         """The first pass, which finds the stretch to render and its chapters."""
-        run, editor = self.source.run, Editor(self.options.unedited)
+        run, editor = self.source.run, self._editor()
         turns: dict[int, Chapter] = {}
         async for shot in self._shots(editor):
             number = max(1, shot.turn)  # The title card goes with turn 1.
@@ -122,26 +137,37 @@ class _Passes:
         return start, chapters
 
     async def encode(self, composer: Composer, encoder: mp4.Encoder, progress: Progress) -> int:
+        """Encodes the frames and the sound, and returns the length in ticks."""
+        if self.playback is None:
+            async with contextlib.aclosing(FrameSource(self.source)) as footage:
+                return await self._draw(footage, composer, encoder, progress)
+        soundtrack = Soundtrack(encoder.write_sound)
+        ticks = await self._draw(
+            PlayedFrames(self.playback, soundtrack, self.start), composer, encoder, progress
+        )
+        soundtrack.silence_until(ticks * mp4.SAMPLE_RATE // encoder.rate)
+        return ticks
+
+    async def _draw(
+        self, frames: FrameSource | PlayedFrames, composer: Composer, encoder: mp4.Encoder, progress: Progress
+    ) -> int:
         """Encodes the frames, and returns the length in ticks. A still picture gets one frame a second."""
-        ticks = math.ceil((self.end - self.start) * FRAME_RATE / 1000)
+        rate = encoder.rate
+        ticks = math.ceil((self.end - self.start) * rate / 1000)
         tick = written = 0
-        async with (
-            contextlib.aclosing(FrameSource(self.source)) as frames,
-            contextlib.aclosing(self._shots(Editor(self.options.unedited))) as shots,
-        ):
+        async with contextlib.aclosing(self._shots(self._editor())) as shots:
             async for shot in shots:
-                while tick < ticks:
-                    now = self.start + tick * 1000 // FRAME_RATE
-                    if now >= shot.end:
-                        break
-                    elapsed = now - shot.start if shot.live else 0
-                    frame = await frames.at(shot.at + elapsed, shot.scene)
-                    if composer.update(shot, now, frame) or tick in (written + FRAME_RATE, ticks - 1):
+                if shot.end <= self.start:
+                    continue
+                while tick < ticks and (now := self.start + tick * 1000 // rate) < shot.end:
+                    frame = await frames.at(shot, now)
+                    if composer.update(shot, now, frame) or tick in (written + rate, ticks - 1):
                         encoder.write(composer.image.frame(), tick)
                         written = tick
-                        progress((tick + 1) / FRAME_RATE, ticks / FRAME_RATE)
+                        progress((tick + 1) / rate, ticks / rate)
                         await asyncio.sleep(0)
                     tick += 1
+                await frames.leave(shot)
                 if tick == ticks:
                     return ticks
         raise LongplayError(f"The log of run {self.source.run} shrank while it was rendered. Try again.")

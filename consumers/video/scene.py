@@ -118,6 +118,11 @@ class SceneTracker:
                 self._set_standing(Standing(sample.clock, sample.paused is not False, sample.stats))
             case events.ReaderSampled():
                 self._set_standing(None)
+            case events.FrameShown() as shown if self.state.start and self.state.start.game.frame_rate:
+                is_paused = not self.scene.standing or self.scene.standing.paused
+                self._set_standing(
+                    Standing(shown.frame / self.state.start.game.frame_rate, is_paused, shown.values)
+                )
             case events.HostChecked(frame=frame) if frame and not self.scene.window:
                 self._set(window=(frame.width, frame.height))
             case _ if event.lane == "story":

@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from longplay.broker.source import Source
 from longplay.ops.config import plugins
+from longplay.ops.config.home import Home
 from longplay.ops.config.launch import saved_launch
 from longplay.ops.run.sources import Sources
 from longplay.producers.game import Game
 from longplay.replay.export import Export
+from longplay.replay.frames import FindGame
 from longplay.replay.verify import NOT_REPLAYED, Verification, verify
 from longplay.schemas.errors import UsageError
 
@@ -16,21 +19,28 @@ from longplay.schemas.errors import UsageError
 async def verify_run(
     known: Sources, reference: str, game: str | None = None, options: Mapping[str, Any] | None = None
 ) -> Verification:
-    """Checks the log of a run or an export. An emulated run is also played again, if its game is here.
-
-    The game is the one that the user names, or else the one with which this home started the run, or else
-    the installed one of its name. A log never chooses a file.
-    """
+    """Checks the log of a run or an export. An emulated run is also played again, if its game is here."""
     try:
         source = await known.find(reference)
-        run_folder = None if isinstance(source, Export) else known.home.run_folder(source.run)
-        report = await verify(source, lambda name: _find_game(name, run_folder, game, options or {}))
+        report = await verify(source, game_finder(known.home, source, game, options))
     finally:
         known.home.warn_of_damage()
     not_replayed = [warning for warning in report.warnings if warning.startswith(NOT_REPLAYED)]
     if not_replayed and report.ok and (game or options):  # The user asked for just that check.
         raise UsageError(not_replayed[0])
     return report
+
+
+def game_finder(
+    home: Home, source: Source, game: str | None = None, options: Mapping[str, Any] | None = None
+) -> FindGame:
+    """How to find the game in which a run is played again.
+
+    It is the one that the user names, or else the one with which this home started the run, or else the
+    installed one of its name. A log never chooses a file.
+    """
+    run_folder = None if isinstance(source, Export) else home.run_folder(source.run)
+    return lambda name: _find_game(name, run_folder, game, options or {})
 
 
 def _find_game(name: str, run_folder: Path | None, given: str | None, options: Mapping[str, Any]) -> Game:

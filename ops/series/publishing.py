@@ -13,6 +13,7 @@ from longplay.broker.source import Source
 from longplay.ops.config.home import Home
 from longplay.ops.config.secrets import secret_variables
 from longplay.ops.run.sources import Sources
+from longplay.ops.run.verify import game_finder
 from longplay.ops.series import series_log
 from longplay.replay.publishing import bundle, logs
 from longplay.replay.publishing.manifest import BundleManifest
@@ -42,7 +43,9 @@ async def publish(
                     f"Run {source.run} is still running. Wait, or use `longplay stop {source.run}`."
                 )
         scrubber = Scrubber(await _what_is_private(known.home, runs, asked))
-        return await bundle.write(series, runs, scrubber, folder, options)
+        return await bundle.write(
+            series, runs, scrubber, folder, options, lambda run: game_finder(known.home, run)
+        )
 
 
 async def _what_is_private(home: Home, runs: Sequence[Source], asked: Private) -> Private:

@@ -15,9 +15,11 @@ from longplay.consumers.video import render
 from longplay.projections.series import Summary
 from longplay.replay.archive import SUFFIX
 from longplay.replay.export import Export
+from longplay.replay.frames import FindGame
 from longplay.replay.publishing import card, game_files, logs, manifest, tables
 from longplay.replay.publishing.manifest import BundleManifest
 from longplay.replay.publishing.scrubber import Scrubber
+from longplay.replay.video import render_run
 from longplay.schemas.errors import UsageError
 
 
@@ -39,9 +41,17 @@ def check_target(folder: Path) -> None:
 
 
 async def write(
-    series: Summary, sources: Sequence[Source], scrubber: Scrubber, folder: Path, options: BundleOptions
+    series: Summary,
+    sources: Sequence[Source],
+    scrubber: Scrubber,
+    folder: Path,
+    options: BundleOptions,
+    finder: Callable[[Source], FindGame],
 ) -> BundleManifest:
-    """Writes `folder` whole or not at all. What a secret can block comes before the slow videos."""
+    """Writes `folder` whole or not at all. What a secret can block comes before the slow videos.
+
+    `finder` tells how to find a run's game, in which an emulated run is played again for its video.
+    """
     place = f"the series {series.name}"
     scrubbed = scrubber.value(msgspec.json.decode(msgspec.json.encode(series)), place, "series.json")
     disk.remove_abandoned(folder.resolve())
@@ -62,9 +72,9 @@ async def write(
             (top / name).write_bytes(data)
         if options.video:
             (top / "videos").mkdir()
-            for at, log in enumerate(exports, 1):
+            for at, (source, log) in enumerate(zip(sources, exports, strict=True), 1):
                 options.progress(f"Video {at} of {len(exports)}: {log.run}")
-                await render.render(log, top / "videos" / f"{log.run}.mp4", options.video)
+                await render_run(log, top / "videos" / f"{log.run}.mp4", options.video, finder(source))
         report = msgspec.json.decode(reports["report.json"], type=Report)
         folders = [path.name for path in top.iterdir()]
         summary = msgspec.convert(scrubbed, Summary)

@@ -86,12 +86,16 @@ _BANKS = "3E03E070 3E33EA00D0 3E02E070 3E22EA00D0 3E01E070 3E11EA00D0"
 _BATTERY = "3E0AEA0000 2100A0 34 7E EA08C0"
 # Latches the cartridge's clock, and copies its seconds to C006.
 _CLOCK = "AF EA0060 3C EA0060 3E08EA0040 FA00A0 EA06C0"
+_BEEP = "78 E601 3D 2F E025"  # Sends the channels to the speakers if A is down.
 
 
-def game_boy(color=False, clock=False):
-    """With `clock`, the cartridge has a battery and a real-time clock, and shows both in its RAM."""
+def game_boy(color=False, clock=False, beep=False):
+    """With `clock`, the cartridge has a battery and a real-time clock, and shows both in its RAM.
+
+    With `beep`, the tone sounds only while A is down.
+    """
     setup = f"{_BANKS if color else ''} {_BATTERY if clock else ''}"
-    code = assemble(_GAME_BOY.format(setup=setup, each_frame=_CLOCK if clock else ""))
+    code = assemble(_GAME_BOY.format(setup=setup, each_frame=_CLOCK * clock + " " + _BEEP * beep))
     header = {0x100: assemble("00 C35001"), 0x134: b"TINY", 0x143: b"\xc0" if color else b"\0"}
     rom = _rom(0x8000, header | {0x147: b"\x10\0\2" if clock else b"", 0x150: code})
     rom[0x14D] = (-sum(rom[0x134:0x14D]) - 25) % 256

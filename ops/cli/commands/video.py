@@ -1,4 +1,4 @@
-"""Render a run as an MP4, from its log alone."""
+"""Render a run as an MP4, from its log. A game in an emulator is played again, with its sound."""
 
 import dataclasses
 from pathlib import Path
@@ -8,11 +8,14 @@ from rich import progress
 from rich.console import Console
 from typer import Option
 
-from longplay.consumers.video.render import Options, render
-from longplay.ops.cli.options import Json, Nats, RunOrFile
+from longplay.consumers.video.render import Options
+from longplay.ops.cli.options import GameOptions, Json, Nats, OtherGame, RunOrFile
 from longplay.ops.cli.output import print_result
+from longplay.ops.config.settings import parse_assignments
 from longplay.ops.process.signals import until_terminated
 from longplay.ops.run.sources import Sources
+from longplay.ops.run.verify import game_finder
+from longplay.replay.video import render_run
 from longplay.schemas.errors import UsageError
 
 _ANY_LATER_TURN = 10**18
@@ -26,6 +29,8 @@ async def video(
     turns: Annotated[str | None, Option(metavar="A-B", help="Only these turns: 3-5, 3- or 3.")] = None,
     unedited: Annotated[bool, Option("--unedited", help="Show all of it at real speed.")] = False,
     width: Annotated[int, Option(metavar="PIXELS", help="The video is 16:9.")] = 1920,
+    game: OtherGame = None,
+    game_option: GameOptions = None,
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
@@ -42,14 +47,19 @@ async def video(
         source = await known.find(run)
         output = output or Path(f"{source.run}.mp4")
         options = dataclasses.replace(options, running=not await known.abandoned(source))
+        find_game = game_finder(known.home, source, game, parse_assignments(game_option or []))
         try:
-            made = await until_terminated(render(source, output, options, show))
+            rendering = render_run(
+                source, output, options, find_game, show, must_replay=bool(game or game_option)
+            )
+            made = await until_terminated(rendering)
         finally:
             if bar.live.is_started:
                 bar.stop()
     if made is None:
         raise KeyboardInterrupt
-    words = f"Wrote {made.seconds:,.0f} s of video, in {made.chapters} chapters, to {output}."
+    what = "video with sound" if made.sound else "video"
+    words = f"Wrote {made.seconds:,.0f} s of {what}, in {made.chapters} chapters, to {output}."
     print_result({"run": source.run, "file": output, **dataclasses.asdict(made)}, words, as_json)
 
 

@@ -5,7 +5,7 @@ import importlib.metadata
 import sys
 from collections.abc import Mapping
 
-from longplay.producers.backends.emulator.machine import HeldControls
+from longplay.producers.backends.emulator.machine import HeldControls, Sound
 from longplay.schemas.errors import UsageError
 
 FRAME_RATE = 60
@@ -42,6 +42,7 @@ class Console:
         self._ale = ale_py.ALEInterface()
         self._ale.setInt("random_seed", 1)
         self._ale.setFloat("repeat_action_probability", 0)
+        self._ale.setBool("sound_obs", True)
         self._ale.loadROM(str(path))
 
     def check(self) -> None:
@@ -59,8 +60,9 @@ class Console:
     def screen(self) -> bytes:
         return self._ale.getScreenRGB().tobytes()
 
-    def sound(self) -> None:
-        return None
+    def sound(self) -> Sound:
+        samples = (self._ale.getAudio().astype("<i2") - 128) << 8
+        return Sound(samples.repeat(2).tobytes(), len(samples) * 60)
 
     def save(self) -> bytes:
         return self._ale.cloneState(include_rng=True).serialize()

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from support import cartridges, sound
 from support.cli import TOY, Cli, wait_for
 from support.video_log import chapters, frames, near
 
@@ -58,3 +59,18 @@ def test_an_interrupted_render_leaves_nothing(recorded, cli, how, code):
 def test_bad_input_gets_one_line(recorded, words, says):
     done = recorded("video", "toy.longplay", *words, code=2)
     assert says in done.stderr and done.stderr.count("\n") == 1
+
+
+@pytest.mark.heavy
+def test_a_roms_run_has_sound_at_home_and_elsewhere_once_the_rom_is_named(cli):
+    rom = cartridges.nes().write(cli.folder)
+    other = cartridges.game_boy().write(cli.folder)
+    cli("run", rom, "--model", "baseline:random", "--game-seconds", 2, "--run-id", "run")
+    cli("export", "run", "-o", "run.longplay")
+    small = ("--width", 320, "-o", "run.mp4")
+
+    assert "video with sound" in cli("video", "run", *small).stdout
+    assert "has no sound" in cli("video", "run.longplay", *small).stderr
+    assert "cannot be played again" in cli("video", "run.longplay", "--game", other, *small, code=2).stderr
+    assert cli.json("video", "run.longplay", "--game", rom, *small)["sound"]
+    assert sound.pitch(cli.folder / "run.mp4", 3, 5) == pytest.approx(cartridges.TONE, rel=0.005)
