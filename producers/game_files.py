@@ -67,11 +67,11 @@ def _with_imports(listed: Sequence[Path]) -> list[Path]:
     own = _real(__file__).parent
     found = [path for path in dict.fromkeys(map(_real, listed)) if not path.is_relative_to(own)]
     packages = [_package_of(path) for path in found if path.suffix == ".py"]
-    libraries = _libraries()
+    installed = libraries()
 
     def is_users(module: Path) -> bool:
         is_in_the_games_package = any(map(module.is_relative_to, packages))
-        return is_in_the_games_package or not any(map(module.is_relative_to, libraries))
+        return is_in_the_games_package or not any(map(module.is_relative_to, installed))
 
     for path in found:  # It grows on the way.
         if path.suffix == ".py":
@@ -91,7 +91,7 @@ def _package_of(module: Path) -> Path:
     return module
 
 
-def _libraries() -> list[Path]:
+def libraries() -> list[Path]:
     """The folders of Python itself, and of what pip has installed."""
     folders = [*site.getsitepackages(), site.getusersitepackages(), sysconfig.get_path("stdlib")]
     return [_real(folder) for folder in folders]

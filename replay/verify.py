@@ -7,6 +7,7 @@ from longplay.projections.context import Context
 from longplay.projections.integrity import Integrity
 from longplay.projections.metered import DamagedBodyError, MeteredBodies
 from longplay.replay.frames import EmulatorReplay, FindGame
+from longplay.replay.steps import StepReplay
 from longplay.schemas import events
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
@@ -16,6 +17,7 @@ from longplay.schemas.text import one_line
 
 IMPORT_TOPIC = "import"  # Of the `game.noted` that says what was wrong with an imported folder.
 NOT_REPLAYED = "Frames and values were not checked, as no input was replayed."
+NOT_STEPPED = "The score was not checked, as no action was played again."
 _OWN_ROLES = ("supervisor", "host", "agent", "watchdog", "operator")
 _STEPS = {events.ToolCalled: 0, events.ToolStarted: 1, events.ToolFinished: 2}
 _METERED = (
@@ -37,6 +39,7 @@ class Verification(Struct):
     requests: int = 0
     blobs: int = 0
     frames: int = 0  # Of an emulator: those that were played again and compared.
+    steps: int = 0  # Of an environment: the same.
     ignored: int = 0  # Repeats, and what a fenced-out process wrote. No projection sees them.
     missing: int = 0  # The events that the counters of Longplay's own roles show to be gone.
     finished: bool = False
@@ -45,7 +48,7 @@ class Verification(Struct):
 
 
 async def verify(source: Source, find_game: FindGame | None = None) -> Verification:
-    """Checks a run's log. An emulated run is also played again, if `find_game` is given."""
+    """Checks a run's log. An emulator or an environment is also played again, if `find_game` is given."""
     checker = _Checker(source.run)
     async for batch in source.raw_batches():
         for event in batch:
@@ -74,8 +77,22 @@ async def verify(source: Source, find_game: FindGame | None = None) -> Verificat
         except UsageError as error:
             report.warnings.insert(0, f"{NOT_REPLAYED} {error}")
         report.frames = checker.emulation.compared
+    if checker.episode:
+        await _check_steps(checker.episode, find_game, report)
     report.blobs, report.ok = len(checker.blobs), not report.problems
     return report
+
+
+async def _check_steps(episode: StepReplay, find_game: FindGame | None, report: Verification) -> None:
+    problem = episode.problem
+    if find_game and not problem:
+        try:
+            problem = await episode.difference(find_game)
+        except UsageError as error:
+            report.warnings.insert(0, f"{NOT_STEPPED} {error}")
+    if problem := problem or episode.unearned_reward():
+        report.problems.insert(0, problem)
+    report.steps = episode.compared
 
 
 class _Checker:
@@ -86,6 +103,7 @@ class _Checker:
         self.context, self.integrity = Context(), Integrity()
         self.blobs: set[Blob] = set()
         self.emulation: EmulatorReplay | None = None
+        self.episode: StepReplay | None = None
         self.resealed = 0
         self._imported: str | None = None
         self._epochs = EpochFilter()
@@ -115,11 +133,15 @@ class _Checker:
         self._check(event)
         if self.emulation:
             self.emulation.take(event)
+        if self.episode:
+            self.episode.take(event)
 
     def _check(self, event: Event) -> None:
         match event.data:
             case events.RunStarted() as start if start.game.is_emulated:
                 self.emulation = EmulatorReplay(start)
+            case events.RunStarted() as start if start.game.stepped:
+                self.episode = StepReplay(start)
             case events.RunStarted(imported=str(origin)):
                 self._imported = origin
                 self.report.warnings.append(

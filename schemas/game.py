@@ -160,6 +160,11 @@ class GameSpec(Value, frozen=True):
         return bool(self.frame_rate)
 
     @property
+    def repeats_exactly(self) -> bool:
+        """Whether a restore brings back the very state before a call that was cut short, to make it there."""
+        return self.stepped and self.restores == "inputs"
+
+    @property
     def takes_lines(self) -> bool:
         """Whether it is played by typing lines."""
         return any(tool.name == self.line_tool for tool in self.tools)

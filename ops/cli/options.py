@@ -38,7 +38,7 @@ WinRule = Annotated[str | None, Option("--win", metavar="BOUND", help="Judge win
 
 # The game.
 GameName = Annotated[
-    str, Argument(metavar="GAME", help="A name from `longplay games`, PROFILE.toml or FILE.py.")
+    str, Argument(metavar="GAME", help="A name from `longplay games`, gym:ENV_ID, PROFILE.toml or FILE.py.")
 ]
 OtherGame = Annotated[str | None, Option(help="The game's name or file, for a run from another home.")]
 GameOptions = Annotated[

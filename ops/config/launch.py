@@ -31,7 +31,9 @@ class LaunchConfig(msgspec.Struct, frozen=True):
 
     def find_if_here(self) -> Game | None:
         """The game without its options, or None: the agent's machine need not have it."""
-        is_here = plugins.is_file(self.game) or self.game in plugins.game_names()
+        is_here = (
+            plugins.is_file(self.game) or plugins.is_environment(self.game) or plugins.is_installed(self.game)
+        )
         return plugins.find_game(self._reference) if is_here else None
 
     def enter_folder(self) -> None:
@@ -75,5 +77,7 @@ def saved_launch(run_folder: Path) -> LaunchConfig | None:
 
 
 def launch_of(run_folder: Path, start: RunStarted) -> LaunchConfig:
-    """What was saved for a run, or else the installed game of its name. A log cannot name a file to load."""
-    return saved_launch(run_folder) or LaunchConfig(start.game.name.replace(".", "_"))
+    """What was saved for a run, or else the installed game of its name. A log names no code to load."""
+    name = start.game.name
+    harmless = name if plugins.is_installed(name) else name.replace(".", "_").replace(":", "_")
+    return saved_launch(run_folder) or LaunchConfig(harmless)

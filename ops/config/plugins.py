@@ -31,7 +31,20 @@ def built_in_games() -> list[str]:
     return [module.name for module in pkgutil.iter_modules(games.__path__)]
 
 
+def is_environment(reference: str) -> bool:
+    return reference.startswith("gym:")
+
+
+def is_installed(name: str) -> bool:
+    """Whether a name stands for a game by itself. It names no file and no module, so a log may give it."""
+    if is_environment(name):
+        return name.count(":") == 1
+    return not is_file(name) and name in game_names()
+
+
 def is_file(reference: str) -> bool:
+    if is_environment(reference):
+        return False
     return reference.lower().endswith((".toml", *_ROMS)) or reference.endswith(".py") or ".py:" in reference
 
 
@@ -40,8 +53,15 @@ def relative_to(folder: Path, reference: str) -> str:
     return str(folder / Path(reference).expanduser()) if is_file(reference) else reference
 
 
-def find_game(reference: str) -> Game:
-    """A game by its name, as FILE.toml, as a ROM, or as FILE.py[:NAME], where NAME is GAME unless given."""
+def find_game(reference: str, folder: Path = Path()) -> Game:
+    """A game by its name, as FILE.toml, as a ROM, or as FILE.py[:NAME], where NAME is GAME unless given.
+
+    It may also be gym:ENV_ID, or gym:MODULE:ENV_ID with a module that is installed or lies in `folder`.
+    """
+    if is_environment(reference):
+        from longplay.producers.backends.gym.registered.game import GymGame
+
+        return GymGame(reference, folder)
     if reference.lower().endswith(_ROMS):
         from longplay.producers.backends.emulator.any_rom import AnyRom
 
@@ -57,7 +77,7 @@ def find_game(reference: str) -> Game:
     elif reference in game_names():
         found = entry_points(group="longplay.games")[reference].load()
     else:
-        raise unknown("game", reference, [*game_names(), "FILE.toml", "FILE.py", "a ROM file"])
+        raise unknown("game", reference, [*game_names(), "gym:ENV_ID", "FILE.toml", "FILE.py", "a ROM file"])
     if not isinstance(found, Game):
         raise UsageError(f"{reference} is not a game. Make it an instance of longplay.producers.game.Game.")
     return found
@@ -70,7 +90,7 @@ def configured_game(
     changes: Mapping[str, Any] | None = None,
 ) -> Game:
     """The game of `find_game` with the user's options, whose paths count from `folder`, and its origin."""
-    game = find_game(reference)
+    game = find_game(reference, folder)
     settings = dict(options)
     for key in game.path_settings:
         if (path := settings.get(key)) and isinstance(path, str):
@@ -81,7 +101,7 @@ def configured_game(
 
 
 def _origin(reference: str) -> Origin | None:
-    if reference.lower().endswith(_ROMS):
+    if reference.lower().endswith(_ROMS) or is_environment(reference):
         return None
     if reference.lower().endswith(".toml"):
         return Origin(Path(reference))

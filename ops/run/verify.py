@@ -12,20 +12,20 @@ from longplay.ops.run.sources import Sources
 from longplay.producers.game import Game
 from longplay.replay.export import Export
 from longplay.replay.frames import FindGame
-from longplay.replay.verify import NOT_REPLAYED, Verification, verify
+from longplay.replay.verify import NOT_REPLAYED, NOT_STEPPED, Verification, verify
 from longplay.schemas.errors import UsageError
 
 
 async def verify_run(
     known: Sources, reference: str, game: str | None = None, options: Mapping[str, Any] | None = None
 ) -> Verification:
-    """Checks the log of a run or an export. An emulated run is also played again, if its game is here."""
+    """Checks the log of a run or an export. It plays an emulator or environment again, if that is here."""
     try:
         source = await known.find(reference)
         report = await verify(source, game_finder(known.home, source, game, options))
     finally:
         known.home.warn_of_damage()
-    not_replayed = [warning for warning in report.warnings if warning.startswith(NOT_REPLAYED)]
+    not_replayed = [one for one in report.warnings if one.startswith((NOT_REPLAYED, NOT_STEPPED))]
     if not_replayed and report.ok and (game or options):  # The user asked for just that check.
         raise UsageError(not_replayed[0])
     return report
@@ -48,6 +48,8 @@ def _find_game(name: str, run_folder: Path | None, given: str | None, options: M
         return plugins.configured_game(given, options)
     if run_folder and (launch := saved_launch(run_folder)):
         return launch.find(options)
-    if plugins.is_file(name) or name not in plugins.game_names():
+    if plugins.is_environment(name) and not plugins.is_installed(name):
+        raise UsageError(f"The game {name!r} would import a module. If you trust that, give it with --game.")
+    if not plugins.is_installed(name):
         raise UsageError(f"No game named {name!r} is installed. Give its file or its ROM with --game.")
     return plugins.configured_game(name, options)

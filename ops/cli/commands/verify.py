@@ -1,6 +1,6 @@
 """Prove that a log is whole. No event or blob is missing, each request rebuilds, no call started twice.
 
-An emulator's inputs are played again, and every logged frame and value is compared.
+An emulator's or an environment's inputs are played again, and every logged frame and value is compared.
 """
 
 from typer import Exit
@@ -28,6 +28,8 @@ async def verify(
     summary = f"Run {report.run} {outcome}: {counts}."
     if report.frames:
         summary += f" {report.frames} frames were compared in a fresh emulator."
+    if report.steps:
+        summary += f" {report.steps} steps were played again in a fresh environment."
     if report.ignored:
         summary += f" {report.ignored} repeated or fenced-out events were ignored."
     if not report.finished:

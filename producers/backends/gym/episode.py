@@ -1,13 +1,14 @@
 """One episode of an environment: its steps, and what it shows. It knows no thread and no log."""
 
+import contextlib
 import hashlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
+from longplay.producers.game import GameExitedError, Reading
 from longplay.schemas.base import Stats
-from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import EnvAction
 from longplay.schemas.text import one_line
 
@@ -17,8 +18,24 @@ if TYPE_CHECKING:
 Transition = tuple[Any, Any, Any, Any, Any]  # Observation, reward, terminated, truncated and info.
 
 
-class StepError(LongplayError):
-    """The environment broke in a step, so that its state and its score are unknown."""
+class StepError(GameExitedError):
+    """The environment broke, so that its state and its score are unknown.
+
+    The host then restores it and makes the same call again. If it keeps breaking, the run is not valid.
+    """
+
+
+@contextlib.contextmanager
+def breaking(when: str) -> Iterator[None]:
+    """Turns an error in an environment's own code into a StepError."""
+    try:
+        yield
+    except Exception as error:
+        raise _broke(when, error) from error
+
+
+def _broke(when: str, error: Exception) -> StepError:
+    return StepError(f"The environment broke {when} ({type(error).__name__}: {one_line(str(error), 300)}).")
 
 
 class Episode(ABC):
@@ -40,18 +57,21 @@ class Episode(ABC):
 
     def step(self, action: EnvAction) -> float:
         """Makes one step, and returns its reward. Raises StepError if the environment breaks."""
-        try:
+        try:  # `breaking` would take as long as a quick environment's step.
             self.observation, given, terminated, truncated, self.info = self.transition(action)
             self.terminated, self.truncated, reward = bool(terminated), bool(truncated), float(given)
+            self.steps += 1
+            self.total_reward += reward
+            self.after_step()
         except Exception as error:
-            cause = f"{type(error).__name__}: {one_line(str(error), 300)}"
-            raise StepError(f"The environment broke in step {self.steps + 1} ({cause}).") from error
-        self.steps += 1
-        self.total_reward += reward
+            raise _broke(f"after step {self.steps}", error) from error
         if not math.isfinite(self.total_reward):
             raise StepError(f"The environment gave the reward {reward} in step {self.steps}.")
-        self.after_step()
         return reward
+
+    def takes(self, action: EnvAction) -> bool:
+        """Whether a player could have made an action, which `verify` asks of those in a log."""
+        return True
 
     def transition(self, action: EnvAction) -> Transition:
         """Gives the environment an action, as that is logged."""
@@ -64,6 +84,14 @@ class Episode(ABC):
     def stats(self) -> Stats:
         """The numbers that can be scored. Give plain `int` and `float`, and leave out what is unknown."""
         return {"steps": self.steps, "reward": self.total_reward}
+
+    def reading(self) -> Reading:
+        with breaking("as its stats were read"):
+            return Reading(self.stats(), {"step": self.steps}, game_over=self.over)
+
+    def interruption(self) -> str:
+        """Why the last step ends a `repeat` or a `sequence`, if it does. Every view is told."""
+        return ""
 
     @abstractmethod
     def text(self) -> str:

@@ -41,7 +41,8 @@ class EnvironmentGame(Game):
 
     def spec(self, build: str, guide: str, scenarios: Sequence[Scenario], **fields: Any) -> GameSpec:
         """The game's description. `fields` are further ones of `GameSpec`, such as `moves`."""
-        seeded = (replace(one, seed=DEFAULT_SEED) if one.seed is None else one for one in scenarios)
+        if fields.get("seeded", True):
+            scenarios = [replace(one, seed=DEFAULT_SEED) if one.seed is None else one for one in scenarios]
         # To make the same move again and again is ordinary play.
         rules = {"max_repeats": 10**6} | fields.pop("rules", {})
         spec = GameSpec(
@@ -50,7 +51,7 @@ class EnvironmentGame(Game):
             build=build,
             guide=guide,
             tools=tuple(tool.spec() for tool in self.tools),
-            scenarios=tuple(seeded),
+            scenarios=tuple(scenarios),
             clock=False,
             pictures=self.pictures,
             restores="inputs",

@@ -17,7 +17,7 @@ from longplay.producers.game import (
     Tool,
     ToolError,
 )
-from longplay.schemas.events import EnvAction, EnvironmentReset, EnvironmentStepped, GameFaulted
+from longplay.schemas.events import EnvAction, EnvironmentReset, EnvironmentStepped
 from longplay.schemas.game import Input, ToolStatus, View
 
 if TYPE_CHECKING:
@@ -48,6 +48,8 @@ def episode_tool(
 
 class EnvironmentSession(Session, Generic[E]):
     """An episode on a thread of its own, since a renderer may work only on the thread that made it."""
+
+    can_be_black = True
 
     def __init__(self, begin: Callable[[], E], launch: Launch, pictures: bool) -> None:
         self._launch, self._has_pictures = launch, pictures
@@ -130,22 +132,20 @@ class EnvironmentSession(Session, Generic[E]):
             result = run()
         except ToolError as error:
             result = error.result
-        except StepError as error:  # To play on from before it would be a free retry.
+        except StepError as error:
             self._end_reason = str(error)
-            self._launch.post(GameFaulted("environment_broke", str(error)))
-            raise GameExitedError(str(error)) from error
+            raise
         finally:
-            if not self._end_reason:
-                self._take_reading()
             self._is_stepping = False
+            if not self._end_reason:  # Also after a fault in the tool, since its steps were made.
+                self._take_reading()
+        self._require_open()  # A call that was cut short by closing has no result.
         if result.status == "refused" and self.episode.steps != before:  # A restore passes over refusals.
             result = replace(result, status="partial")
         return replace(result, digest=self._digest)
 
     def _take_reading(self) -> None:
-        episode = self.episode
-        reading = Reading(episode.stats(), {"step": episode.steps}, game_over=episode.over)
-        digest = episode.digest()
+        reading, digest = self.episode.reading(), self.episode.digest()
         with self._lock:
             self._reading, self._digest = reading, digest
             self._unlogged += self._steps

@@ -1,0 +1,1 @@
+"""`gym:ENV_ID`: any environment that is registered with Gymnasium."""
