@@ -102,7 +102,7 @@ class GymGame(EnvironmentGame):
     def _build(self) -> str:
         options = (f"{name}={_shown(value)}" for name, value in sorted(self.recipe.options.items()))
         doubt = [] if self._survey.repeats else ["does not repeat from its seed"]
-        return ", ".join([*self._survey.packages, *options, *doubt])
+        return ", ".join([self.recipe.id, *self._survey.packages, *options, *doubt])
 
     def _guide(self, results: str) -> str:
         description = [_DESCRIPTION, self._survey.description] if self._survey.description else []

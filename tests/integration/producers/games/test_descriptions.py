@@ -33,6 +33,7 @@ NEED_VISION = {
     "pvz": {"click"},
     "stronghold": POINTING | {"key", "tile_at", "center_on", "go_to_tile", "save_view", "go_to_view"},
     "atari": set(),
+    "crafter": set(),
     "winemine": set(),
 }
 # Sentences for the person who sets the game up, and those of tools that need vision.

@@ -1,0 +1,1 @@
+"""Crafter, a survival game with 22 achievements, on the back end for environments."""
