@@ -17,6 +17,7 @@ from longplay.schemas.game import GameSpec
 from longplay.schemas.rules import BudgetRules, PaceRules
 
 BRAKE_SECONDS = 1  # Of game time. This far from the budget's end, a running game is taken from the player.
+_ATTEND_SECONDS = 0.005
 TIME_IS_UP = "The game's time is used up."
 logger = logging.getLogger("longplay")
 
@@ -259,12 +260,13 @@ class GameClock:
 
     def _run_while_attended(self, to: float, early: EndsEarly, watched: Watched) -> bool:
         """Runs the game and leaves it paused. Returns False if the wait was only suspended."""
-        is_suspended = False
+        is_suspended, ask_at = False, 0.0
 
         def should_stop() -> bool:
-            nonlocal is_suspended
-            if self._why_unattended():
-                is_suspended = True
+            nonlocal is_suspended, ask_at
+            if (now := time.monotonic()) >= ask_at:  # It reads a file, and an emulator asks at every frame.
+                ask_at = now + _ATTEND_SECONDS
+                is_suspended = is_suspended or bool(self._why_unattended())
             return is_suspended or self._is_wait_over(early, watched)
 
         with self._working() as session:

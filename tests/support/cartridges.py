@@ -109,7 +109,8 @@ _NES_RESET = """
     first: 2C0220 10 @first second: 2C0220 10 @second ; Wait for the picture unit.
     A901 8D1540 A9BF 8D0040 A908 8D0140             ; Sound on.
     A9FD 8D0240 A900 8D0340                         ; The tone.
-    A980 8D0020 idle: D0 @idle                      ; An interrupt for each frame.
+    A980 8D0020                                     ; An interrupt for each frame.
+    idle: E61A 18 90 @idle                          ; Spin, so that 1A shows any change in timing.
 """
 _NES_FRAME = """
     A901 8D1640 A900 8D1640                         ; Latch the pad.
@@ -134,7 +135,7 @@ _SNES_RESET = """
     A20F clear: 7410 CA 10 @clear                   ; Clear 16 bytes from 10.
     A233 reset: 9E0021 CA D0 @reset                 ; Clear the picture unit's registers.
     A90F 8D0021 A981 8D0042                         ; Screen on, and an interrupt for each frame.
-    idle: CB 80 @idle
+    idle: E61A AD4021 451B 851B 80 @idle            ; Spin, so that 1A shows any change in timing.
 """
 _SNES_FRAME = """
     AD1042                                          ; Acknowledge the interrupt.

@@ -13,6 +13,7 @@ from longplay.producers.backends.emulator.buttons import Press
 from longplay.producers.backends.emulator.consoles import Console
 from longplay.producers.backends.emulator.cores import ConsoleCore, Memory, game_boy, libraries
 from longplay.producers.backends.emulator.cores.libretro import Libretro
+from longplay.producers.backends.emulator.cores.replaying import ReplayingLibretro
 from longplay.producers.backends.emulator.game import EmulatedGame
 from longplay.producers.backends.emulator.machine import Machine, Readout
 from longplay.producers.game import Launch, Tool
@@ -128,9 +129,11 @@ class ConsoleGame(EmulatedGame):
 
     def switch_on(self) -> ConsoleCore:
         """A new emulator with the ROM in it, before its first frame. The caller closes it."""
-        if self.console.cores:
-            return Libretro(self.console, self._read_rom(), self._library())
-        return game_boy.GameBoy(self.console, self._read_rom())
+        rom = self._read_rom()
+        if not self.console.cores:
+            return game_boy.GameBoy(self.console, rom)
+        library = self._library()
+        return (Libretro if library.saves_cleanly else ReplayingLibretro)(self.console, rom, library)
 
     def _start(self, scenario: Scenario) -> Start:
         return Start(self.state) if self.state else self.start(scenario)

@@ -80,10 +80,11 @@ class GameBoy:
         # Through the processor, these reads would move the display on, or find the cartridge's RAM shut.
         # PyBoy refuses a slice that ends with its bank, so the last byte is read alone.
         try:
-            head = self._memory[bank or 0, address : end - 1] if length > 1 else []
-            return bytes([*head, self._memory[bank or 0, end - 1]])
+            data = bytearray(self._memory[bank or 0, address : end - 1] if length > 1 else ())
+            data.append(self._memory[bank or 0, end - 1])
         except self._refusal:
             raise UsageError(f"This cartridge has no bank {bank} at 0x{address:04X}.") from None
+        return bytes(data)
 
     def ram(self) -> bytes:
         others = [self.read(0xD000, 0x1000, bank) for bank in range(1, 8)] if self._is_color else []

@@ -33,6 +33,11 @@ class Library:
     def options(self) -> dict[str, str]:
         return _OPTIONS.get(self.name, {})
 
+    @property
+    def saves_cleanly(self) -> bool:
+        """Whether it is known that saving its state leaves the game as it was."""
+        return self.name in ("fceumm", "mgba", "nestopia", "snes9x")
+
     def build(self) -> str:
         """Its name, hash and options. Two builds of one version can draw different pictures."""
         with self.path.open("rb") as file:

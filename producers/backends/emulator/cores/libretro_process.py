@@ -63,7 +63,7 @@ class LoadedCore:
         self._options: dict[bytes, bytes] = {}
         self._mapped: dict[int, tuple[int, int]] = {}  # A pointer and a size, by the console's address.
         self._pixel_format = self._buttons = 0
-        self._picture: tuple[bytes, int, int, int, int] | None = None
+        self._picture: tuple[int, int, int, int] | None = None  # A pointer, width, height and pitch.
         self._sound: list[bytes] = []
 
     def start(self, library: str, rom: str, options: dict[str, str]) -> tuple[int, int, float, float]:
@@ -113,7 +113,11 @@ class LoadedCore:
 
     def picture(self) -> tuple[bytes, int, int, int, int] | None:
         """The last frame's bytes, width, height, bytes in a row and pixel format. None before the first."""
-        return self._picture
+        if self._picture is None:
+            return None
+        pixels, width, height, pitch = self._picture
+        size = pitch * (height - 1) + width * (4 if self._pixel_format == _XRGB8888 else 2)
+        return ctypes.string_at(pixels, size), width, height, pitch, self._pixel_format
 
     def sound(self) -> bytes:
         return b"".join(self._sound)
@@ -161,9 +165,9 @@ class LoadedCore:
             address += ctypes.sizeof(_Variable)
 
     def _draw(self, pixels: int | None, width: int, height: int, pitch: int) -> None:
-        if pixels:  # Or else the last frame is shown again.
-            size = pitch * (height - 1) + width * (4 if self._pixel_format == _XRGB8888 else 2)
-            self._picture = (ctypes.string_at(pixels, size), width, height, pitch, self._pixel_format)
+        """Keeps the pointer, as RetroArch does, since few frames are looked at. None repeats a frame."""
+        if pixels:
+            self._picture = (pixels, width, height, pitch)
 
     def _play(self, samples: int, count: int) -> int:
         self._sound.append(ctypes.string_at(samples, count * 4))
