@@ -1,25 +1,29 @@
-"""The `Game` that a terminal profile describes: its one tool, its scenarios, and how it is started."""
+"""The `Game` that a terminal profile describes: its tools, its scenarios, and how it is started."""
 
-import hashlib
 import re
 import shutil
+import tempfile
 from collections.abc import Mapping
-from functools import cached_property
+from dataclasses import replace as replace_fields
+from functools import cached_property, partial
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
+import msgspec
 from msgspec.structs import asdict, replace
 
 from longplay.broker.system import children
+from longplay.producers.backends.terminal import build, screen_text, terminal
 from longplay.producers.backends.terminal import profile as profiles
-from longplay.producers.backends.terminal import screen_text, terminal
 from longplay.producers.backends.terminal.profile import ProfileOverrides, TerminalProfile, fill, read_profile
 from longplay.producers.backends.terminal.screen_text import ScreenText, find
 from longplay.producers.game import Arguments, Game, Launch, Move, Player, Session, Tool
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
-from longplay.schemas.game import GameSpec, Scenario, Score, Seed, Win
+from longplay.schemas.game import GameSpec, PlainMove, Scenario, Score, Seed, Win
 
+# Revision 0 drew with plain pyte, told no cursor, and sent a text at once even to a game of single keys.
+REVISION = 1
 _PRESS_ENTER = Move("Do nothing.", [("interact", {"text": ""})])
 
 
@@ -30,19 +34,36 @@ class Interact(Arguments, frozen=True):
     text: str
 
 
+class Press(Arguments, frozen=True):
+    """Press keys that text cannot type, one after another, and get the screen that follows."""
+
+    keys: Annotated[list[str], msgspec.Meta(min_length=1, max_length=50)]
+
+
 _INTERACT = Tool(
     "interact", Interact, lambda session, line: session.interact(line.text), observes=True, view="screen"
 )
 
 
-class TerminalGame(Game):
-    """A game that is played by typing lines. The profile at `path` is read when it is first needed."""
+def _press_tool(keys: tuple[str, ...]) -> Tool:
+    description = f"{Press.__doc__} The keys are {', '.join(keys)}."
+    arguments = msgspec.defstruct("Press", [], bases=(Press,), namespace={"__doc__": description})
+    assert issubclass(arguments, Press)
+    return Tool(
+        "press", arguments, lambda session, given: session.press(given.keys), observes=True, view="screen"
+    )
 
-    tools = (_INTERACT,)
+
+class TerminalGame(Game):
+    """A game that is played by typing. The profile at `path` is read when it is first needed."""
 
     def __init__(self, path: Path, players: Mapping[str, Player] | None = None) -> None:
         self.path = path.absolute()
         self.players = {"idle": lambda seen, memory: _PRESS_ENTER, **(players or {})}
+
+    @cached_property
+    def tools(self) -> tuple[Tool, ...]:  # type: ignore[override]
+        return (_INTERACT, _press_tool(self.profile.keys)) if self.profile.keys else (_INTERACT,)
 
     @cached_property
     def profile(self) -> TerminalProfile:
@@ -61,7 +82,7 @@ class TerminalGame(Game):
         return self.profile.tried
 
     def configured(self, options: Mapping[str, Any]) -> "TerminalGame":
-        """This game with the user's `command`, `files` and `environment`. Paths count from here."""
+        """This game with the user's `ProfileOverrides`. Paths count from here."""
         given = tomlfile.convert(dict(options), ProfileOverrides, "[game]")
         changes: dict[str, Any] = {"environment": self.profile.environment | given.environment}
         if given.command:
@@ -69,6 +90,9 @@ class TerminalGame(Game):
             changes["command"] = (_resolve_program(program, Path.cwd()), *arguments)
         if given.files:
             changes["files"] = str(_resolve(given.files, Path.cwd()))
+        for key, paths in (("binary", given.binary), ("writable", given.writable)):
+            if paths:
+                changes[key] = tuple(str(_resolve(path, Path.cwd())) for path in paths)
         game = type(self)(self.path, self.players)
         game.profile = replace(self.profile, **changes)
         profiles.check(game.profile, "[game]")
@@ -76,14 +100,12 @@ class TerminalGame(Game):
 
     def describe(self) -> GameSpec:
         profile, program = terminal.adapted(self.profile), self._program()
-        self._files()  # A missing folder is refused before play.
-        with program.open("rb") as file:
-            binary = hashlib.file_digest(file, "sha256").hexdigest()
+        self._writable()  # A missing path is refused before play.
         is_repeatable = profile.seed is not None and not profile.terminal.quiet_seconds
         return GameSpec(
             name=self.name,
             title=self.title,
-            build=f"{program.name} {binary[:12]}, profile {self.digest(profile)}",
+            build=f"{build.name_of(self._own_files())}, profile {self.digest(profile)}",
             guide=profile.guide.strip(),
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=scenarios(profile),
@@ -91,6 +113,10 @@ class TerminalGame(Game):
             seeded=profile.seed is not None,
             restores="inputs" if is_repeatable else "never",
             progress=profile.progress,
+            moves=_moves(profile),
+            revision=REVISION,
+            former_build=f"{build.name_of([program])}, profile {self.digest(profile)}",
+            cautions=terminal.cautions(),
         )
 
     def digest(self, profile: TerminalProfile) -> str:
@@ -107,35 +133,99 @@ class TerminalGame(Game):
     def open(self, launch: Launch) -> Session:
         from longplay.producers.backends.terminal.session import TerminalSession  # Only play needs pyte.
 
-        profile, values = terminal.adapted(self.profile), self._placeholders(launch)
-        words = [str(self._program()), *(fill(part, values) for part in profile.command[1:])]
-        if files := self._files():
-            shutil.copytree(files, launch.folder, dirs_exist_ok=True)
-        environment = {"HOME": str(launch.folder), "TERM": "linux", "LC_ALL": "C.UTF-8"}
-        environment |= profile.environment | {"SHELL": "/bin/false"}
-        size = profile.terminal.columns, profile.terminal.rows
-        started = terminal.start(
-            terminal.TerminalCommand(words, launch.folder, environment, *size, profile.spawns)
+        profile, values = (
+            terminal.adapted(self.profile),
+            self._placeholders(launch.scenario.name, launch.seed),
         )
+        revision = REVISION if launch.revision is None else launch.revision
+        steps = [replace(step, send=step.send and fill(step.send, values)) for step in profile.start]
+        started = terminal.start(self._prepare(launch.folder, values))
+        session = TerminalSession(profile, started, launch, revision, partial(self._play_copy, values))
         try:
-            session = TerminalSession(profile, started, launch.announce)
-            session.start([replace(step, send=fill(step.send, values)) for step in profile.start])
+            session.start(steps)
+            if revision:
+                self._require_known_program(started.pid)
         except BaseException:
-            started.close()
+            session.close()
             raise
         return session
 
-    def _placeholders(self, launch: Launch) -> dict[str, str]:
-        """The value of each {name} that the command and the start steps may hold."""
-        by_scenario = {scenario.name: scenario.values for scenario in self.profile.scenarios}
-        if launch.scenario.name not in by_scenario:
-            raise unknown("scenario", launch.scenario.name, by_scenario)
-        values = by_scenario[launch.scenario.name] | {"here": str(self.path.parent)}
+    def _prepare(self, folder: Path, values: Mapping[str, str]) -> terminal.TerminalCommand:
+        """Fills the game's own folder, and returns the command that starts the game there."""
+        profile = self.profile
+        if files := self._files():
+            shutil.copytree(files, folder, dirs_exist_ok=True)
+        for name in profile.empty_files or ():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).touch()
+        environment = {"HOME": str(folder), "TMPDIR": str(folder), "TERM": "linux", "LC_ALL": "C.UTF-8"}
+        if profile.keys:
+            environment["ESCDELAY"] = "25"  # Curses would wait a second for what might follow Escape.
+        environment |= {name: fill(value, values) for name, value in profile.environment.items()}
+        environment["SHELL"] = "/bin/false"
+        size = profile.terminal.columns, profile.terminal.rows
+        words = self._words(values)
+        return terminal.TerminalCommand(words, folder, environment, *size, profile.spawns, self._writable())
+
+    def _play_copy(self, values: Mapping[str, str], typed: str) -> str | None:
+        """All that a new copy of the game prints for this input. It can write in no shared folder."""
+        settings = self.profile.terminal
+        with tempfile.TemporaryDirectory(prefix="longplay-copy-", ignore_cleanup_errors=True) as folder:
+            command = replace_fields(self._prepare(Path(folder), values), writable=())
+            data = typed.encode(settings.encoding, "replace")
+            output = terminal.transcript(command, data, settings.timeout_seconds)
+        return None if output is None else output.decode(settings.encoding, "replace")
+
+    def _words(self, values: Mapping[str, str]) -> list[str]:
+        return [str(self._program()), *(fill(part, values) for part in self.profile.command[1:])]
+
+    def _placeholders(self, scenario: str, seed: Seed | None) -> dict[str, str]:
+        """The value of each {name} that the command, the environment and the start steps may hold."""
+        by_scenario = {entry.name: entry.values for entry in self.profile.scenarios}
+        if scenario not in by_scenario:
+            raise unknown("scenario", scenario, by_scenario)
+        values = by_scenario[scenario] | {"here": str(self.path.parent)}
         if seeding := self.profile.seed:
-            seed = seeding.default if launch.seed is None else launch.seed
+            seed = seeding.default if seed is None else seed
             self.check_seed(seed)
             values["seed"] = str(seed)
         return values
+
+    def _own_files(self) -> list[Path]:
+        """The files that the build stands for. Raises UsageError if one that the profile names is missing."""
+        profile, folder = self.profile, self._files()
+        if profile.binary:
+            return [self._existing("binary", name, folder or self.path.parent) for name in profile.binary]
+        finder = build.FileFinder(profile.spawns, profile.environment)
+        for entry in profile.scenarios:
+            finder.add_command(self._words(self._placeholders(entry.name, None)), folder)
+        changing = self._writable()
+        given = (path for path in finder.found[1:] if not any(map(path.is_relative_to, changing)))
+        return [self._program(), *given]
+
+    def _require_known_program(self, pid: int) -> None:
+        """Raises if a launcher has started a game that the build does not stand for."""
+        profile = terminal.adapted(self.profile)
+        is_waiting_itself = not profile.terminal.quiet_seconds  # Under Wine, another program does.
+        if not (profile.spawns and is_waiting_itself) or profile.binary:
+            return
+        if program := build.unknown_program(pid, self._own_files()):
+            raise UsageError(
+                f"The command of {self.name} starts {program}, which its build does not cover. "
+                f"Name the game's own files in the profile, as in binary = [{program!r}]."
+            )
+
+    def _writable(self) -> list[Path]:
+        """Where else the game may write. A path that needs a variable counts only if that is set."""
+        values = self.profile.environment | {"here": str(self.path.parent)}
+        names = (name for name in self.profile.writable if profiles.placeholders(name) <= values.keys())
+        return [self._existing("writable", fill(name, values), self.path.parent) for name in names]
+
+    def _existing(self, key: str, name: str, base: Path) -> Path:
+        path = _resolve(fill(name, {"here": str(self.path.parent)}), base)
+        if not (path.is_file() if key == "binary" else path.exists()):
+            raise UsageError(f"{self.name} has no {path}. Correct `{key}`.")
+        return path
 
     def _program(self) -> Path:
         """The program that the command runs. Raises UsageError if it is not installed."""
@@ -167,6 +257,12 @@ def _resolve(path: str, base: Path) -> Path:
 def _resolve_program(program: str, base: Path) -> str:
     """A program's path, counted from `base`. A bare name stays as it is, to be looked up in PATH."""
     return program if Path(program).name == program else str(_resolve(program, base))
+
+
+def _moves(profile: TerminalProfile) -> tuple[PlainMove, ...]:
+    moves = profile.moves or profiles.Moves()
+    typed: list[PlainMove] = [("interact", {"text": text}) for text in moves.text]
+    return (*typed, *(("press", {"keys": [name]}) for name in moves.keys))
 
 
 def scenarios(profile: TerminalProfile) -> tuple[Scenario, ...]:

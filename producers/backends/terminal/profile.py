@@ -1,6 +1,7 @@
 """A terminal game's TOML profile: its tables, how it is read, and the mistakes that it may hold.
 
-docs/reference/terminal-profile.md describes every key. The order of the fields is part of a build's hash.
+docs/reference/terminal-profile.md describes every key. The order of the fields is part of a build's hash,
+in which a key that is UNSET plays no part.
 """
 
 import codecs
@@ -11,10 +12,11 @@ from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
-from msgspec import Meta, Struct
+from msgspec import UNSET, Meta, Struct, UnsetType
 
 from longplay.producers.backends import game_file
 from longplay.producers.backends.game_file import Environment, Name, ScoreEntry, Template, Text, Timeout
+from longplay.producers.backends.terminal.keys import KEYS
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Count
 from longplay.schemas.errors import UsageError, unknown
@@ -22,6 +24,7 @@ from longplay.schemas.game import Seed
 
 MODEL_FACING = False
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
+_Path = Annotated[str, Meta(pattern=r"^[^\x00]+\Z")]
 
 
 class Patterns(Struct, frozen=True):
@@ -36,18 +39,28 @@ class Patterns(Struct, frozen=True):
     expected: Text | None = None
 
 
-class StartStep(Struct, frozen=True):
-    """A line that is typed before play, once the screen matches `expect`."""
+class Step(Struct, frozen=True):
+    """A line, and then named keys, that are typed before or after play if the screen matches `expect`."""
 
-    send: str
+    send: str | UnsetType = UNSET
     expect: Text | None = None
+    keys: tuple[str, ...] | UnsetType = UNSET
 
 
 class StatProbe(Struct, frozen=True):
-    """A command that costs nothing in the game, typed after each turn for the stats in its answer."""
+    """A command that is typed after each turn for the stats in its answer, into the game or a `copy`."""
 
     send: str
     at: Text
+    after: Text | UnsetType = UNSET
+    copy: bool | UnsetType = UNSET
+
+
+class Moves(Struct, frozen=True):
+    """All of a game's moves, if they are a closed set: texts to type, and named keys."""
+
+    text: tuple[str, ...] = ()
+    keys: tuple[str, ...] = ()
 
 
 class Forbidden(Struct, frozen=True):
@@ -70,7 +83,7 @@ class ProfileWin(game_file.WinEntry, frozen=True):
 
 
 class ProfileScenario(Struct, frozen=True):
-    """One scenario. Its `values` fill the placeholders in the command and the start steps."""
+    """One scenario. Its `values` fill the placeholders in the command, the environment and the steps."""
 
     name: Name
     goal: Text
@@ -88,6 +101,8 @@ class TerminalSettings(Struct, frozen=True):
     enter: bool = True
     quiet_seconds: Annotated[float, Meta(gt=0, le=60)] | None = None
     timeout_seconds: Timeout = 60
+    cursor: bool | UnsetType = UNSET
+    colour: bool | UnsetType = UNSET
 
 
 class ProfileOverrides(Struct, frozen=True):
@@ -96,6 +111,8 @@ class ProfileOverrides(Struct, frozen=True):
     command: tuple[Template, ...] = ()
     files: Template | None = None
     environment: Environment = {}
+    binary: tuple[_Path, ...] = ()
+    writable: tuple[_Path, ...] = ()
 
 
 class TerminalProfile(ProfileOverrides, frozen=True, kw_only=True):
@@ -114,12 +131,16 @@ class TerminalProfile(ProfileOverrides, frozen=True, kw_only=True):
     terminal: TerminalSettings = TerminalSettings()
     seed: Seeding | None = None
     win: ProfileWin | None = None
-    start: tuple[StartStep, ...] = ()
+    start: tuple[Step, ...] = ()
     stats: dict[Name, Text] = {}
     probes: tuple[StatProbe, ...] = ()
     forbidden: tuple[Forbidden, ...] = ()
     progress: str | None = None
     resources: tuple[str, ...] = ()  # Stored profiles have it. A game with no clock gets no forecast.
+    keys: tuple[str, ...] | UnsetType = UNSET
+    moves: Moves | UnsetType = UNSET
+    closing: tuple[Step, ...] | UnsetType = UNSET
+    empty_files: tuple[_Path, ...] | UnsetType = UNSET
 
 
 def read_profile(path: Path) -> TerminalProfile:
@@ -134,6 +155,7 @@ def read_profile(path: Path) -> TerminalProfile:
 def digest(profile: TerminalProfile) -> str:
     """A hash of the profile. A pattern that it leaves out counts as it did before the format had that key."""
     table = msgspec.to_builtins(profile)
+    del table["binary"], table["writable"]  # They are places on one machine, and change no rule.
     for key in ("unexpected", "expected"):
         if table["patterns"][key] is None:
             del table["patterns"][key]
@@ -141,13 +163,19 @@ def digest(profile: TerminalProfile) -> str:
 
 
 def fill(text: str, values: Mapping[str, str]) -> str:
-    """The text with each {name} replaced."""
-    return _PLACEHOLDER.sub(lambda match: values[match[1]], text)
+    """The text with each {name} that has a value replaced."""
+    return _PLACEHOLDER.sub(lambda match: values.get(match[1], match[0]), text)
+
+
+def placeholders(*texts: str | UnsetType) -> set[str]:
+    """The name of each {name} in the texts."""
+    return {name for text in texts for name in _PLACEHOLDER.findall(text or "")}
 
 
 def check(profile: TerminalProfile, source: str) -> None:
     """Raises UsageError, which begins with `source`, for the first mistake that types cannot show."""
-    for find_problems in (_pattern_problems, _placeholder_problems, _stat_problems, _other_problems):
+    finders = (_pattern_problems, _placeholder_problems, _stat_problems, _input_problems, _other_problems)
+    for find_problems in finders:
         if problem := next(find_problems(profile), None):
             raise UsageError(f"{source}: {problem}")
 
@@ -171,7 +199,32 @@ def _stat_problems(profile: TerminalProfile) -> Iterator[str]:
                 yield f"`{key}`: {unknown('stat', name, profile.stats)}"
 
 
+def _input_problems(profile: TerminalProfile) -> Iterator[str]:
+    named = {"keys": list(profile.keys or ())}
+    for key, steps in (("start", profile.start), ("closing", profile.closing or ())):
+        named[f"{key}.keys"] = [name for step in steps for name in step.keys or ()]
+        if any(step.send is UNSET and not step.keys for step in steps):
+            yield f"a step of `{key}` types nothing. Give it `send` or `keys`."
+    for key, names in named.items():
+        yield from (f"`{key}`: {unknown('key', name, KEYS)}" for name in names if name not in KEYS)
+    if moves := profile.moves:
+        if not (moves.text or moves.keys):
+            yield "`moves` is empty. Give it `text` or `keys`, or remove it."
+        for name in set(moves.keys) - set(named["keys"]):
+            yield f"`moves.keys` has {name!r}, which the player may not press. Add it to `keys`."
+        for text in moves.text:
+            is_forbidden = any(re.search(rule.pattern, text, re.IGNORECASE) for rule in profile.forbidden)
+            if is_forbidden or not text.isprintable():
+                yield f"`moves.text` has {text!r}, which the player may not type. Remove it."
+    can_be_copied = profile.seed and profile.terminal.enter and not profile.keys
+    if any(probe.copy for probe in profile.probes) and not can_be_copied:
+        yield "a probe with `copy` needs a game that has a [seed], reads whole lines and has no `keys`."
+
+
 def _other_problems(profile: TerminalProfile) -> Iterator[str]:
+    for name in profile.empty_files or ():
+        if Path(name).anchor or ".." in Path(name).parts:
+            yield f"`empty_files` has {name!r}, which is outside the game's folder. Give a plain name."
     names = [scenario.name for scenario in profile.scenarios]
     yield from (f"two scenarios are called {name!r}. Rename one." for name in names if names.count(name) > 1)
     if profile.seed and not re.fullmatch(profile.seed.pattern, str(profile.seed.default)):
@@ -187,7 +240,9 @@ def _pattern_problems(profile: TerminalProfile) -> Iterator[str]:
         *((f"patterns.{key}", getattr(profile.patterns, key)) for key in Patterns.__struct_fields__),
         *((f"stats.{name}", pattern) for name, pattern in profile.stats.items()),
         *(("start.expect", step.expect) for step in profile.start),
+        *(("closing.expect", step.expect) for step in profile.closing or ()),
         *(("probes.at", probe.at) for probe in profile.probes),
+        *(("probes.after", probe.after or None) for probe in profile.probes),
         *(("forbidden.pattern", rule.pattern) for rule in profile.forbidden),
         ("seed.pattern", profile.seed.pattern if profile.seed else None),
     ]
@@ -204,10 +259,12 @@ def _pattern_problems(profile: TerminalProfile) -> Iterator[str]:
 
 
 def _placeholder_problems(profile: TerminalProfile) -> Iterator[str]:
-    texts = [*profile.command, *(step.send for step in profile.start)]
-    used = set(_PLACEHOLDER.findall(" ".join(texts)))
+    used = placeholders(*profile.command, *(step.send for step in profile.start))
+    # Other braces in a variable are the game's own.
+    given = {"seed", *(name for entry in profile.scenarios for name in entry.values)}
+    used |= placeholders(*profile.environment.values()) & given
     if profile.seed and "seed" not in used and profile.command:
-        yield "[seed] is given but never reaches the game. Put {seed} in `command` or in a `start` step."
+        yield "[seed] is given but never reaches the game. Put {seed} in `command`, `environment` or `start`."
     if "seed" in used and not profile.seed:
         yield "{seed} is used, but there is no [seed] table. Add one."
     for entry in profile.scenarios:

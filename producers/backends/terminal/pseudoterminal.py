@@ -40,9 +40,8 @@ class PseudoTerminal(Terminal):
         stack.callback(os.close, self._theirs)
         os.set_blocking(self._ours, False)
         _configure(self._theirs, command.columns, command.rows)
-        confine = [sys.executable, "-I", "-S", str(Path(__file__).with_name("confine.py"))]
         self._process = children.start(
-            [*confine, "spawns" if command.spawns else "alone", *command.words],
+            command.confined(),
             cwd=command.folder,
             env=children.bare_environment(command.environment),
             stdin=self._theirs,
@@ -86,6 +85,13 @@ def _configure(terminal: int, columns: int, rows: int) -> None:
     modes = termios.tcgetattr(terminal)
     modes[tty.IFLAG] &= ~termios.IXON
     modes[tty.LFLAG] &= ~termios.ISIG
+    for key in (
+        termios.VINTR,
+        termios.VQUIT,
+        termios.VSUSP,
+        termios.VSTOP,
+    ):  # A game may set the flags again.
+        modes[tty.CC][key] = b"\0"
     termios.tcsetattr(terminal, termios.TCSANOW, modes)
 
 

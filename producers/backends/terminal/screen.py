@@ -1,76 +1,83 @@
-"""A terminal emulator that works out each turn's screen from the bytes that a game writes."""
+"""A game's screen, which works out each turn's text from the bytes that the game writes."""
 
-import codecs
 import itertools
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-import pyte
 from pyte import graphics
 
+from longplay.producers.backends.terminal import legend
+from longplay.producers.backends.terminal.console import Cell, Console, LinuxConsole
 from longplay.producers.backends.terminal.screen_text import ScreenText
 
 
 @dataclass(frozen=True)
 class _Row:
     text: str
-    ansi: str
-    written: int  # When it was last drawn on, by `TerminalScreen._now`.
+    runs: tuple[legend.Run, ...]
+    written: int  # When it was last drawn on, by `Screen._now`.
     echoed: bool  # It was last drawn on by the echo of an input.
 
+    @property
+    def ansi(self) -> str:
+        return "".join(_styled(style, text) for style, text in self.runs)
 
-class TerminalScreen(pyte.Screen):
+
+class Screen(Console):
     """A game's screen. Its `view` starts at the line that was last typed on, or with `whole` at the top.
 
-    Its overrides of pyte note when each row was drawn on, and keep the rows that scroll or clear unseen.
+    Its overrides note when each row was drawn on, and keep the rows that scroll or clear unseen.
     `reply` sends the game the terminal's answers, such as the cursor's place.
     """
 
     def __init__(
         self, columns: int, rows: int, encoding: str, whole: bool, reply: Callable[[str], None]
     ) -> None:
-        super().__init__(columns, rows)
-        self._stream = pyte.Stream(self)
-        self._decoder = codecs.getincrementaldecoder(encoding)("replace")
+        super().__init__(columns, rows, encoding)
         self._whole, self._reply = whole, reply
         self._echo = ""
         self._echoing = False
         self._now = 0  # A counter that rises with each input, and again with the game's answer to it.
         self._typed_at = 0
         self._lost_rows: list[_Row] = []
+        self.is_silent = False  # Nothing has come since the last key.
 
-    def begin_turn(self, typed: str) -> None:
-        """Notes an input. Its echo is shown, but is not taken for the game's own words."""
+    def begin_turn(self, typed: str = "") -> None:
+        """Starts the text of a new turn, whose first keys are `typed`."""
         self._lost_rows.clear()
         self._now += 1
         self._typed_at = self._now
         self._mark_row(written=self._typed_at)
+        self.expect_echo(typed)
+
+    def expect_echo(self, typed: str) -> None:
+        """Notes some keys. Their echo is shown, but is not taken for the game's own words."""
         self._echo = typed.replace("\r", "\r\n")
+        self.is_silent = True
 
     def feed(self, data: bytes) -> None:
-        # One character at a time: pyte drops the rest of a piece after one that it cannot draw or parse,
-        # which would make the screen depend on how the output happened to be split.
-        for character in self._decoder.decode(data):
+        self.is_silent = False
+        for character in self.decode(data):
             self._echoing = self._echo.startswith(character)
             if self._echoing:
                 self._echo = self._echo[1:]
+            elif self._echo and self._forces_a_wrap(character):
+                self._echoing = True
             else:
                 self._echo = ""
                 self._now = self._typed_at + 1
-            try:
-                self._stream.feed(character)
-            except (TypeError, ValueError, UnboundLocalError, AssertionError):
-                continue  # An escape sequence that pyte does not know. A terminal ignores those.
+            self.put(character)
+
+    def _forces_a_wrap(self, character: str) -> bool:
+        """Whether it is the space, or the step back, with which a line editor goes on to the next row."""
+        if character == " ":
+            return self.cursor.x == self.columns
+        return character in "\b\r" and self.cursor.x == 1 and self._row(self.cursor.y).echoed
 
     def view(self) -> ScreenText:
-        visible = [self._row(y) for y in range(self.lines)]
-        rows = list(itertools.dropwhile(self._is_old, self._lost_rows))
-        if self._whole or rows:
-            rows += visible
-        else:
-            rows = list(itertools.dropwhile(self._is_old, visible))
+        rows, visible = self._rows()
         above_cursor = [row.text for row in visible[: self.cursor.y + 1] if row.text]
         return ScreenText(
             text=_join(row.text for row in rows),
@@ -81,6 +88,37 @@ class TerminalScreen(pyte.Screen):
             cursor_line=visible[self.cursor.y].text,
         )
 
+    def with_legend(self, cursor: bool, colour: bool) -> str:
+        """The view's text, and under it where the cursor is and which parts have colour."""
+        rows, _ = self._rows()
+        lines, notes = [row.text for row in rows], []
+        if cursor and not self.cursor.hidden:
+            before = (self.cell(x, self.cursor.y).data for x in range(min(self.cursor.x, self.columns)))
+            notes += legend.cursor(lines, len(rows) - self.lines + self.cursor.y, len("".join(before)))
+        if colour:
+            notes += legend.colours([row.runs for row in rows])
+        if not notes:
+            return _join(lines)
+        # Blank lines at the top stay, so that a place on the screen keeps its number from turn to turn.
+        return "\n".join(["\n".join(lines).rstrip("\n"), "", *notes])
+
+    def line_at_cursor(self) -> str:
+        """The cursor's row, joined with those that it wraps from and into."""
+        first = last = self.cursor.y
+        while first > 0 and self.columns - 1 in self.buffer[first - 1]:
+            first -= 1
+        while last < self.lines - 1 and self.columns - 1 in self.buffer[last]:
+            last += 1
+        return "".join(self._row(y).text.ljust(self.columns) for y in range(first, last + 1)).rstrip()
+
+    def _rows(self) -> tuple[list[_Row], list[_Row]]:
+        """The rows of the turn, which end with the screen's last, and the rows of the screen."""
+        visible = [self._row(y) for y in range(self.lines)]
+        lost = list(itertools.dropwhile(self._is_old, self._lost_rows))
+        if self._whole or lost:
+            return lost + visible, visible
+        return list(itertools.dropwhile(self._is_old, visible)), visible
+
     def _is_old(self, row: _Row) -> bool:
         return row.written < self._typed_at
 
@@ -90,17 +128,17 @@ class TerminalScreen(pyte.Screen):
 
     def _row(self, y: int) -> _Row:
         line = self.buffer[y]
-        cells = [line[x] for x in range(min(self.columns, max(line, default=-1) + 1))]
+        cells = [self.cell(x, y) for x in range(min(self.columns, max(line, default=-1) + 1))]
         while cells and cells[-1].data == " " and cells[-1].bg == "default" and not cells[-1].reverse:
             cells.pop()
-        runs = itertools.groupby(cells, key=lambda cell: cell[1:])  # All but a cell's first field is style.
-        ansi = "".join(_styled(style, "".join(cell.data for cell in run)) for style, run in runs)
+        groups = itertools.groupby(cells, key=lambda cell: cell[1:])  # All but its first field is style.
+        runs = tuple((Cell(" ", *style), "".join(cell.data for cell in group)) for style, group in groups)
         text = "".join(cell.data for cell in cells).rstrip()
-        return _Row(text, ansi, vars(line).get("written", -1), vars(line).get("echoed", False))
+        return _Row(text, runs, vars(line).get("written", -1), vars(line).get("echoed", False))
 
     def draw(self, data: str) -> None:
         super().draw(data)
-        self._mark_row(written=self._now, echoed=self._echoing)
+        self._mark_row(written=self._typed_at if self._echoing else self._now, echoed=self._echoing)
 
     def index(self) -> None:
         top, bottom = self.margins or (0, self.lines - 1)
@@ -114,28 +152,31 @@ class TerminalScreen(pyte.Screen):
             rows = map(self._row, range(self.lines))
             self._lost_rows += [row for row in rows if row.written == self._now and row.text]
             self.buffer.clear()
-        else:
-            super().erase_in_display(how, *args, **kwargs)
+        super().erase_in_display(how, *args, **kwargs)
 
     def write_process_input(self, data: str) -> None:
         self._reply(data)
+
+
+class TerminalScreen(Screen, LinuxConsole):
+    """The screen of the terminal that games are told they have."""
 
 
 def _join(lines: Iterable[str]) -> str:
     return "\n".join(lines).strip("\n")
 
 
-def _styled(style: tuple[Any, ...], text: str) -> str:
+def _styled(style: Cell, text: str) -> str:
     codes = _codes(style)
     return f"\x1b[{codes}m{text}\x1b[0m" if codes else text
 
 
 @cache
-def _codes(style: tuple[Any, ...]) -> str:
+def _codes(style: Cell) -> str:
     """The parameters of the escape sequence that sets a cell's style."""
-    foreground, background, *flags = style
-    # In the order of pyte's cells: bold, italics, underscore, strikethrough, reverse, blink.
-    codes = [code for code, is_on in zip("134975", flags, strict=True) if is_on]
+    _, foreground, background, *flags = style
+    # In the order of a cell's fields: bold, italics, underscore, strikethrough, reverse, blink, dim.
+    codes = [code for code, is_on in zip("1349752", flags, strict=True) if is_on]
     if foreground != "default":
         codes.append(_colour_code(foreground, graphics.FG_ANSI | graphics.FG_AIXTERM, rgb_prefix=38))
     if background != "default":

@@ -5,7 +5,9 @@ import re
 from dataclasses import dataclass
 
 from longplay.producers.backends.terminal.profile import TerminalProfile
+from longplay.producers.game import GameExitedError
 from longplay.schemas.base import Stats
+from longplay.schemas.text import one_line
 
 _YES_OR_NO = re.compile(
     r"""(?ix)
@@ -31,6 +33,11 @@ class ScreenText:
     answer: str  # Of that, only the lines written since the input.
     last_line: str  # The nearest line at or above the cursor that is not blank.
     cursor_line: str
+
+    @property
+    def tail(self) -> str:
+        """The end of the text, for a message."""
+        return one_line(self.text[-200:])
 
     @classmethod
     def pasted(cls, screen: str) -> "ScreenText":
@@ -64,6 +71,52 @@ def _above_a_bare_prompt(view: ScreenText) -> str:
     if re.search(r"\w", view.last_line):
         return ""
     return next((line for line in reversed(view.answer.splitlines()) if re.search(r"\w", line)), "")
+
+
+def is_yes_or_no(question: str) -> bool:
+    return bool(_YES_OR_NO.search(question))
+
+
+def above_the_prompt(view: ScreenText) -> str:
+    """The game's answer without the line that the next input is typed on."""
+    return view.answer.removesuffix(view.cursor_line)
+
+
+def open_question(profile: TerminalProfile, view: ScreenText) -> str | None:
+    """The question that the next input would answer. It errs on the side of finding one."""
+    lines = [line for line in above_the_prompt(view).splitlines() if re.search(r"\w", line)]
+    above = lines[-1] if lines else ""
+    patterns = (profile.patterns.unexpected, profile.patterns.expected)
+    if any(find(pattern, view.text) is not None for pattern in patterns):
+        return f"{above} {view.cursor_line}".strip() or view.last_line
+    if is_yes_or_no(view.cursor_line) or _YES_OR_NO_MENU.search(view.text):
+        return view.last_line
+    if re.search(
+        r"\w", view.cursor_line
+    ):  # A prompt with words says what it wants, unless it is a general one.
+        return above if is_yes_or_no(above) and "?" in above else None
+    return above if is_yes_or_no(above) or re.search(r"\?|:$", above) else None
+
+
+def asks_again(profile: TerminalProfile, view: ScreenText) -> bool:
+    """Whether the game, at a prompt with no words, may have turned down an answer and still wait for one."""
+    if re.search(r"\w", view.cursor_line):
+        return False
+    is_rejected = find(profile.patterns.invalid, view.answer) is not None
+    return is_rejected or not re.search(r"\w", view.answer) or bool(re.search(r"(?i)\banswer\b", view.answer))
+
+
+def exited(how: str, view: ScreenText) -> GameExitedError:
+    """The error for a game that has died."""
+    hint = " If it must write there, name that folder in `writable`." if "denied" in view.tail else ""
+    return GameExitedError(f"The game {how}. It showed {view.tail!r}.{hint}")
+
+
+def ended_without_a_score(view: ScreenText) -> str:
+    return (
+        f"The game ended after the player's move, and its final score is unknown. It showed {view.tail!r}. "
+        "Make `stats` in the profile match that, or `patterns.unchanged` if the last score still holds."
+    )
 
 
 def read_stats(profile: TerminalProfile, text: str) -> Stats:

@@ -2,6 +2,7 @@
 
 import platform
 import sys
+import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
@@ -10,16 +11,22 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from longplay.broker.system import children
+from longplay.broker.system.polling import poll
 from longplay.producers.backends.closable import Closable
 from longplay.producers.backends.terminal.profile import TerminalProfile
 from longplay.schemas.errors import UsageError
 
 _WINDOWS_QUIET_SECONDS = 0.5
+_LONGEST_TRANSCRIPT = 1 << 26  # In bytes. More is a program that loops at the end of its input.
 
 
 @dataclass(frozen=True)
 class TerminalCommand:
-    """A program to run, and the size of its terminal. Unless it `spawns`, it cannot start another."""
+    """A program to run, and the size of its terminal. Unless it `spawns`, it cannot start another.
+
+    It can write only in its `folder` and under the `writable` paths, unless `cautions` says otherwise.
+    """
 
     words: Sequence[str]
     folder: Path
@@ -27,6 +34,17 @@ class TerminalCommand:
     columns: int
     rows: int
     spawns: bool
+    writable: Sequence[Path] = ()
+
+    def confined(self) -> list[str]:
+        """The words that start it under those limits."""
+        if sys.platform == "win32":
+            return list(self.words)
+        from longplay.producers.backends.terminal import confine  # Windows lacks its imports.
+
+        limits = ["spawns" if self.spawns else "alone", confine.landlock_version(), self.folder.absolute()]
+        launcher = [sys.executable, "-I", "-S", confine.__file__, *limits, *self.writable]
+        return [*map(str, launcher), "--", *self.words]
 
 
 class Terminal(Closable, ABC):
@@ -61,6 +79,9 @@ class Terminal(Closable, ABC):
     def exit(self) -> str | None:
         """How the program ended, or None while it runs."""
 
+    def has_exited_cleanly(self) -> bool:
+        return self.exit() == "exited with code 0"
+
 
 def require_support() -> None:
     """Raises UsageError on a machine that cannot run terminal games."""
@@ -73,6 +94,19 @@ def require_support() -> None:
         raise UsageError(
             "Terminal games need Windows, or Linux on x86-64 or ARM64. Run the game's host on such a machine."
         )
+
+
+def cautions() -> tuple[str, ...]:
+    """What a user must know before play, if this system cannot keep a game to its folder."""
+    if sys.platform == "win32":
+        lack = "Windows cannot keep a game to its own folder"
+    else:
+        from longplay.producers.backends.terminal import confine  # Windows lacks its imports.
+
+        if confine.landlock_version():
+            return ()
+        lack = "This kernel offers no Landlock (Linux 5.13 or later) to keep a game to its own folder"
+    return (f"{lack}, so a command such as `save` could overwrite your files. Play as a user who owns none.",)
 
 
 def adapted(profile: TerminalProfile) -> TerminalProfile:
@@ -90,3 +124,31 @@ def start(command: TerminalCommand) -> Terminal:
     else:
         from longplay.producers.backends.terminal.pseudoterminal import PseudoTerminal as SystemTerminal
     return SystemTerminal(command)
+
+
+def transcript(command: TerminalCommand, typed: bytes, timeout_seconds: float) -> bytes | None:
+    """All that the command prints, given this input and no terminal. None if it does not exit after that."""
+    with tempfile.TemporaryFile() as keyboard, tempfile.TemporaryFile() as output:
+        keyboard.write(typed)
+        keyboard.seek(0)
+        environment = children.bare_environment(command.environment)
+        process = children.start(
+            command.confined(),
+            cwd=command.folder,
+            env=environment,
+            stdin=keyboard,
+            stdout=output,
+            stderr=output,
+        )
+        try:
+            poll(
+                lambda: children.ending(process) or output.tell() > _LONGEST_TRANSCRIPT,
+                timeout_seconds,
+                0.002,
+            )
+            if children.ending(process) is None:
+                return None
+        finally:
+            children.kill(process)
+        output.seek(0)
+        return output.read()
