@@ -39,6 +39,7 @@ class Ending:
 
     cause: str  # Such as "killed by a jackal", "quit" or "ascended".
     score: int
+    depth: int
     game_turns: int
     is_death: bool
     is_ascension: bool
@@ -55,6 +56,11 @@ class Frame:
     def is_ending(self) -> bool:
         """Whether the game is decided, and has only its last words to show."""
         return bool(self.arrays["program_state"][0])
+
+    @property
+    def shows_dungeon(self) -> bool:
+        """False for the last words of a game, in which NLE sets the map and the status to zero."""
+        return self.status().game_turns > 0
 
     @property
     def deepest(self) -> int:
@@ -121,7 +127,8 @@ class Engine:
         fields = dict(field.split("=", 1) for field in record.strip().split("\t"))
         cause = fields["death"] + (f", while {fields['while']}" if "while" in fields else "")
         is_death = how not in (nle.QUIT, nle.ESCAPED, nle.ASCENDED)
-        return Ending(cause, int(fields["points"]), int(fields["turns"]), is_death, how == nle.ASCENDED)
+        score, depth, game_turns = (int(fields[name]) for name in ("points", "deathlev", "turns"))
+        return Ending(cause, score, depth, game_turns, is_death, how == nle.ASCENDED)
 
     def terrain(self, frame: Frame, remembered: Any = None) -> Any:
         """The level's array of terrain: what the frame shows, and elsewhere what was remembered, or 0."""

@@ -44,14 +44,16 @@ class NetHackEpisode(Episode):
 
     def transition(self, action: EnvAction) -> Transition:
         assert isinstance(action, int)
-        before, self.said = self.stats()["score"], []
+        before, self.said = self.status.score, []
         self._press(chr(action))
         if self.prompt.kind == "choice" and self.prompt.text.startswith(_EXPLORE_MODE):
             self._press("n")
             self.said.append("(Explore mode is not allowed.)")
-        frame = self.observation if self.env.has_exited else self.env.frame
+        frame = (
+            self.env.frame if self.env.frame.shows_dungeon and not self.env.has_exited else self.observation
+        )
         self.status = frame.status()
-        if frame.is_ending or self.env.has_exited:
+        if self.env.frame.is_ending or self.env.has_exited:
             self.ending = self._finish()
         score = self.ending.score if self.ending else self.status.score
         return frame, score - before, self.ending is not None, False, {}
@@ -65,7 +67,7 @@ class NetHackEpisode(Episode):
     def stats(self) -> Stats:
         stats = self.status.stats() | {"deepest": self.observation.deepest, "dead": 0, "ascended": 0}
         if end := self.ending:
-            stats |= {"score": end.score, "game_turns": end.game_turns}
+            stats |= {"score": end.score, "depth": end.depth, "game_turns": end.game_turns}
             stats |= {"dead": int(end.is_death), "ascended": int(end.is_ascension)}
             stats |= {"hp": 0} if end.is_death else {}
         return stats
@@ -124,7 +126,7 @@ class NetHackEpisode(Episode):
 
     def _last_words(self, ending: Ending) -> str:
         return (
-            f"The game is over: {ending.cause}, at depth {self.status.depth} in game turn "
+            f"The game is over: {ending.cause}, at depth {ending.depth} in game turn "
             f"{ending.game_turns}. Final score: {ending.score}."
         )
 

@@ -96,10 +96,10 @@ def prompt_of(terminal: Terminal) -> Prompt:
         return Prompt("direction" if "what direction" in text.lower() else "choice", text)
     if terminal.reads_line:
         return Prompt("text", text)
+    top = " ".join(terminal.rows[0].split())
     if row == 0 or terminal.rows[0].startswith("# "):
-        top = terminal.rows[0].strip()
         return Prompt("text", f"Which extended command? {top}") if top[:1] == "#" else Prompt("other", top)
-    return Prompt("position", f"{text} The cursor is at ({column},{row - 1}).".strip())
+    return Prompt("position", f"{top} The cursor is at ({column},{row - 1}).".strip())
 
 
 def _pause(terminal: Terminal) -> Prompt:

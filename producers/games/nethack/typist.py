@@ -74,6 +74,8 @@ class Typist:
             return ""
         if prompt == answered and prompt.kind in ("item", "choice"):
             return f"The game did not take {keys.spell(key)} as an answer."
+        if prompt.kind == "text" and answered.kind != "text" and key != "#" and ENTER not in rest:
+            return "The game asks for a line of text, and the keys that follow have no <enter>."
         return "" if self._is_expected(prompt, rest) else "The game asks something else first."
 
     def result(self, head: str = "", status: ToolStatus = "partial") -> Result:
@@ -103,11 +105,9 @@ class Typist:
             return True
         if self._was_surprised():
             return False
-        if prompt.kind == "text":
-            return ENTER in rest or prompt.kind == self._last[0].kind or self._command == "#"
         if prompt.kind == "direction":
             return rest[0] in f"{MOVE_KEYS}.s<>"
-        return not prompt.choices or rest[0] in f"{prompt.choices}{SPACE}{ENTER}"
+        return prompt.kind != "choice" or not prompt.choices or rest[0] in f"{prompt.choices}{SPACE}{ENTER}"
 
     def _was_surprised(self) -> bool:
         return bool(self._command) and self._command in _NEVER_ASK
