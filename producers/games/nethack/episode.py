@@ -4,7 +4,7 @@ from typing import Any
 
 from longplay.producers.backends.gym.episode import Episode, Transition
 from longplay.producers.games.nethack.engine import Ending, Engine, Frame
-from longplay.producers.games.nethack.keys import ENTER, ESCAPE, SPACE
+from longplay.producers.games.nethack.keys import ENTER, ESCAPE, PREVIOUS_MESSAGE, SPACE
 from longplay.producers.games.nethack.level import Level, Place
 from longplay.producers.games.nethack.prompts import Prompt, prompt_of
 from longplay.schemas.base import Stats
@@ -41,6 +41,9 @@ class NetHackEpisode(Episode):
             raise LongplayError("This build of NLE cannot be read. Install another: pip install nle==1.3.0")
         self.observation, self.status = engine.frame, engine.frame.status()
         self.after_step()
+
+    def takes(self, action: EnvAction) -> bool:
+        return isinstance(action, int) and 0 < action < 256 and chr(action) != PREVIOUS_MESSAGE
 
     def transition(self, action: EnvAction) -> Transition:
         assert isinstance(action, int)

@@ -21,13 +21,13 @@ _NAMED = {"esc": ESCAPE, "escape": ESCAPE, "enter": ENTER, "space": SPACE, "back
 _KEY = re.compile(r"<([A-Za-z]{2,}|[A-Za-z]+[-+_][^\s>])>|.", re.DOTALL)
 _CHORD = re.compile(r"(ctrl|meta|alt)[-+]([!-~])", re.IGNORECASE)
 _HOW = "Write plain characters, <esc>, <enter>, <space>, <backspace>, <ctrl-d> or <meta-p>. <lt> is a <."
-_PREVIOUS_MESSAGE = "\x10"  # NLE has removed this command, and can crash if a question gets its key.
+PREVIOUS_MESSAGE = "\x10"  # NLE has removed this command, and can crash if a question gets its key.
 
 
 def parse(text: str) -> str:
     """The keys that a text names, one character for each. Raises ToolError if it names an unknown one."""
     keys = "".join(_named(found[1]) if found[1] else _plain(found[0]) for found in _KEY.finditer(text))
-    if _PREVIOUS_MESSAGE in keys:
+    if PREVIOUS_MESSAGE in keys:
         raise ToolError("invalid", "No key was pressed. This NetHack has no <ctrl-p>.", "Leave it out.")
     return keys
 

@@ -41,6 +41,10 @@ class Level:
         """The names of the monsters on the map that are not known to be friendly."""
         return [one.name for place, one in self.squares.items() if one.is_threat and place != self.hero]
 
+    def has_peaceful_neighbour(self) -> bool:
+        near = (square for place, square in self.squares.items() if _distance(place, self.hero) == 1)
+        return any(square.name.startswith("peaceful ") for square in near)
+
     def words(self) -> str:
         """The hero's surroundings, and then the map."""
         others = {place: square for place, square in self.squares.items() if place != self.hero}

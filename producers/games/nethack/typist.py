@@ -14,6 +14,7 @@ from longplay.schemas.game import ToolStatus
 _MOST_CHARACTERS = 6000  # Of messages in one result. The rest wait behind --More--.
 _NEVER_ASK = MOVE_KEYS + MOVE_KEYS.upper() + "s.,:<>"  # Whatever these commands ask comes as a surprise.
 _ALWAYS_ASK = "acdeEoPqQrtwWzZ\x04"  # If these commands ask nothing, they could not be done.
+_REDRAW = "\x12"
 _GO_ON = "Read the result, and go on from there."
 
 
@@ -81,12 +82,19 @@ class Typist:
     def result(self, head: str = "", status: ToolStatus = "partial") -> Result:
         """The call's result. It is `ok`, unless it has a `head` that says why it has this other status."""
         episode = self.episode
+        self._rename_the_angry()
         has_changed = episode.observation.inventory() != self._inventory
         lists_items = has_changed or episode.prompt.kind == "item"
         shown = self._session.told(self._said, lists_items, "" if episode.over else head)
         if head and status != "ok" and not episode.over:
             return replace(shown, status=status, remedy=_GO_ON)
         return replace(shown, halt=self._reason_to_halt())
+
+    def _rename_the_angry(self) -> None:
+        """Redraws the map if a neighbour may have turned hostile, since NLE names things only as it draws."""
+        may_look = self._said and self.episode.prompt.kind == "command" and not self._is_plain
+        if may_look and self.episode.level().has_peaceful_neighbour():
+            self._step(_REDRAW)
 
     def _reason_to_halt(self) -> str:
         """Why the later calls of the same reply must not follow."""

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from longplay.producers.game import Launch
+from longplay.producers.games.nethack import engine
 from longplay.producers.games.nethack.game import GAME
 from longplay.producers.games.nethack.tools import COMMANDS
 
@@ -86,7 +87,10 @@ def test_a_menu_is_told_without_the_map_under_it(start):
         ("qf", "q asked no question. Not pressed: f"),
         ("ezk", "The game did not take z as an answer. Not pressed: k"),
         ("<y", "The game asks something else first. Not pressed: y"),
-        ("E-hh", "The game asks for a line of text, and the keys that follow have no <enter>. Not pressed: hh"),
+        (
+            "E-hh",
+            "The game asks for a line of text, and the keys that follow have no <enter>. Not pressed: hh",
+        ),
         ("E-hh<enter>", None),
         ("#pray<enter>n", None),
         ("<ctrl-d>k", None),
@@ -106,6 +110,14 @@ def test_a_step_does_not_answer_whether_to_attack(start):
     assert result.status == "partial" and "Question: Really attack the gnome? [yn] (n)" in result.text
 
 
+def test_a_monster_that_is_made_angry_is_no_longer_called_peaceful(start):
+    player = start(debug=True)
+    made = player.keys("<ctrl-g>peaceful blue jelly<enter>").text  # It never moves.
+    direction = re.search(r"peaceful blue jelly at .*?adjacent (\w+)", made)[1]
+    result = player("command", name="fight", direction=direction)
+    assert "blue jelly at" in result.text and "peaceful" not in result.text
+
+
 def test_keys_stop_at_a_new_monster_and_at_damage(start):
     player = start(debug=True)
     made = player.keys("<ctrl-g>jackal<enter>ss")
@@ -123,11 +135,12 @@ def test_move_says_when_a_wall_is_in_the_way(start):
     assert (blocked.status, place(player)) == ("failed", (54, 4)) and "It's a wall." in blocked.text
 
 
-def test_travel_arrives_and_says_what_lies_there(start):
+def test_travel_arrives_and_says_what_lies_there(start, monkeypatch):
+    monkeypatch.setattr(engine, "OPTIONS", (*engine.OPTIONS, "pettype:none"))  # A pet would take the sword.
     player = start()
     player("command", name="drop", item="a")
-    away = player("travel", x=53, y=5)
-    assert (away.status, place(player)) == ("ok", (53, 5))
+    away = player("travel", x=52, y=4)
+    assert (away.status, place(player)) == ("ok", (52, 4))
     assert "long sword at (54,6)" in away.text and "staircase" not in away.text  # It has never been in sight.
     assert "You see here a +1 long sword." in player("travel", x=54, y=6).text
     assert player("travel", x=54, y=6).status == "refused"
