@@ -82,6 +82,7 @@ class ForkKeywords(PlayKeywords, ModelKeywords, total=False):
     """The flags of `longplay fork`."""
 
     game: PathName | None
+    game_option: Mapping[str, Any] | None
 
 
 def settings_from(keywords: Mapping[str, Any]) -> settings.Settings:

@@ -1,7 +1,7 @@
 """The API's functions that play: `run`, `resume`, `fork` and `stop`."""
 
 import logging
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from typing import Any, Literal, Unpack
 
 from longplay.ops.api.background import BackgroundLoop, complete
@@ -52,6 +52,7 @@ def resume(
     vision: Literal[False] | None = None,
     host: str | None = None,
     game: PathName | None = None,
+    game_option: Mapping[str, Any] | None = None,
     reason: str = "",
     display: str | None = None,
     quiet: bool = False,
@@ -69,6 +70,7 @@ def resume(
             overrides=overrides,
             host=host,
             game=other,
+            game_options=settings.flags_from({"game_option": game_option}).get("game", {}),
             display=display,
             reason=reason,
         )

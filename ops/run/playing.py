@@ -20,6 +20,7 @@ from longplay.ops.run.resume import ResumeOverrides, resume_run
 from longplay.ops.run.sources import Sources
 from longplay.ops.run.start import PreparedRun, ShowProgress, prepare, start_run
 from longplay.projections.scorecard import Scorecard
+from longplay.schemas.errors import UsageError
 
 # Within its block, an interrupt sets the event, for an orderly end. Outside it, one cancels the task.
 Interruptions = Callable[[], AbstractContextManager[asyncio.Event]]
@@ -47,9 +48,11 @@ async def resume(
     overrides: ResumeOverrides,
     host: str | None,
     game: str | None,
+    game_options: dict[str, Any],
     display: str | None,
     reason: str,
 ) -> Scorecard:
+    _require_game(game, game_options)
     async with caller.home.connect(math.inf) as log:
         with caller.interruptions() as interrupted:
             return await resume_run(
@@ -61,7 +64,7 @@ async def resume(
                 max_cost=max_cost,
                 overrides=overrides,
                 host=host,
-                launch=LaunchConfig(game) if game else None,
+                launch=LaunchConfig(game, game_options) if game else None,
                 display=display,
                 reason=reason,
             )
@@ -71,6 +74,7 @@ async def fork(
     caller: Caller, parent: str, turn: int, flags: dict[str, Any], game: str | None, run_id: str | None
 ) -> Scorecard:
     """Plays a fork of `parent`, a run's id or an export. Relative paths mean what they meant to that run."""
+    _require_game(game, flags.get("game"))
     home = caller.home
     async with home.connect(math.inf) as log:
         async with Sources(home.url, home.folder) as known:
@@ -97,3 +101,10 @@ async def _play(caller: Caller, log: Log, prepared: PreparedRun, run_id: str | N
         warn_of_no_cap("This run", [prepared.start])
     with caller.interruptions() as interrupted:
         return await start_run(caller.home, log, prepared, run_id, interrupted, caller.show_progress)
+
+
+def _require_game(game: str | None, options: dict[str, Any] | None) -> None:
+    if options and not game:
+        raise UsageError(
+            "--game-option replaces all the settings that the game was started with. Add --game."
+        )

@@ -69,7 +69,7 @@ _GAME_BOY = """
     3E80E026 3E77E024 3EFFE025                      ; Sound on.
     3E80E016 3EF0E017 3ED6E018 3E86E019             ; The tone, on channel 2.
     {setup}
-    3E91E040 3E01E0FF                               ; Screen on. Its blanking ends a halt.
+    3E99E040 3E01E0FF                               ; Screen on. Its blanking ends a halt.
   frame:
     AF E00F 76 00                                   ; Halt until then.
     3E20E000 F000 2F E60F CB37 47                   ; B = the directions,

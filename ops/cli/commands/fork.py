@@ -27,6 +27,7 @@ async def fork(
     reasoning_effort: options.Effort = None,
     rule: options.RuleValues = None,
     game: options.OtherGame = None,
+    game_option: options.GameOptions = None,
     display: options.DisplayName = None,
     host: options.HostName = None,
     quiet: options.Quiet = False,

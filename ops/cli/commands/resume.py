@@ -6,6 +6,7 @@ from typer import Option
 
 from longplay.ops.cli import options
 from longplay.ops.cli.playing import print_outcome, terminal
+from longplay.ops.config.settings import parse_assignments
 from longplay.ops.run import playing
 from longplay.ops.run.resume import ResumeOverrides
 
@@ -19,6 +20,7 @@ async def resume(
     no_vision: Annotated[bool, Option("--no-vision", help="Send no more screenshots.")] = False,
     host: Annotated[str | None, Option(metavar="NAME", help="Another waiting host, or `local`.")] = None,
     game: options.OtherGame = None,
+    game_option: options.GameOptions = None,
     reason: Annotated[str, Option(help="Why, for the log and the scorecard.")] = "",
     display: options.DisplayName = None,
     quiet: options.Quiet = False,
@@ -34,6 +36,7 @@ async def resume(
         overrides=overrides,
         host=host,
         game=game,
+        game_options=parse_assignments(game_option or []),
         display=display,
         reason=reason,
     )

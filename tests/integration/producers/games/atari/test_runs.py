@@ -1,54 +1,21 @@
 """Whole runs of the real emulator, and what `verify` makes of their logs, whole and spoilt."""
 
-import asyncio
-import dataclasses
 import itertools
 import sys
 
 import pytest
 from msgspec.structs import replace
 
-from longplay.broker.log import connect
-from longplay.broker.source import LoggedRun
 from longplay.ops.config.plugins import find_game
 from longplay.producers.games.atari.game import GAME
-from longplay.replay import export
-from longplay.replay.verify import verify
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from stand_ins.model_server import Say
 from support import runs
+from support.replays import at, exported, verification_of
 from support.runs import calls
 
 DOWN = {"move": "down", "pace": "slow", "fire": False}
-
-
-def exported(broker, played, folder):
-    async def write():
-        async with connect(broker) as log:
-            await export.write(LoggedRun(log, played.run), folder / "run.longplay")
-
-    asyncio.run(write())
-    return folder / "run.longplay"
-
-
-@dataclasses.dataclass
-class Edited:
-    """A log in which `edit` gives each event's data."""
-
-    source: object
-    edit: object
-
-    def __getattr__(self, name):
-        return getattr(self.source, name)
-
-    async def raw_batches(self):
-        async for batch in self.source.raw_batches():
-            yield [replace(event, data=self.edit(event.data)) for event in batch]
-
-
-def verification_of(path, edit=lambda data: data):
-    return asyncio.run(verify(Edited(export.Export(path), edit), find_game))
 
 
 @pytest.fixture(scope="module")
@@ -102,10 +69,6 @@ def test_a_turn_is_six_frames_and_shows_the_screen(crashed):
     assert [held.frame for held in crashed[0].of("controls.held")][:2] == [0, 66]
     assert "Frame 6. Held: move down, pace slow, fire false." in second.last_text
     assert (first.images, second.images) == (1, 2)
-
-
-def at(kind, frame, /, **changes):
-    return lambda data: replace(data, **changes) if isinstance(data, kind) and data.frame == frame else data
 
 
 def with_points(kind):
@@ -180,6 +143,17 @@ def test_without_the_emulator_verify_says_what_it_could_not_check(crashed, monke
     for verified, remedy in ((other_build, "Install ale-py 0.1"), (missing, "atari extra")):
         assert (verified.ok, verified.frames) == (True, 0)
         assert "Frames and values were not checked" in verified.warnings[0] and remedy in verified.warnings[0]
+
+
+def test_the_view_screen_hides_the_values_and_has_a_true_guide(play):
+    played = play(
+        [calls(("controls", DOWN)), calls("observe")], game=GAME, view="screen", max_turns=2, footage=False
+    )
+    sent = str(played.server.requests[-1].body)
+
+    assert "Frame 6. Held: move down" in sent and "`controls` sets all" in sent
+    assert not any(hidden in sent for hidden in ("paddle_y", "ball_dx", "memory. "))
+    assert (played.card.assists, played.card.score) == ([], 0)
 
 
 def test_a_decisions_model_plays_in_real_time_and_the_run_replays(play, broker, tmp_path):
