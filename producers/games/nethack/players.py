@@ -12,7 +12,7 @@ _ENTRY = re.compile(r"(.+) at \((\d+),(\d+)\), (?:adjacent (\w+))?.*")
 _LEFT_ALONE = re.compile(r"^(tame|peaceful) |floating eye")
 _HARMFUL = re.compile(r"mold|gas spore|acid blob|jelly")  # These are attacked only if they bar the way.
 _FOOD = re.compile(r"^(\w) - .*(?:ration|wafer|apple|orange(?! )|cookie|carrot|pancake|candy)", re.MULTILINE)
-_MOST_TRIES = 12  # Of one place, without coming nearer to it.
+_MOST_TRIES = 7  # Of one place, without coming nearer to it.
 _PRAYER_GAP = 900  # Game turns.
 
 Entry = tuple[str, int, int, str | None]  # A name, x, y, and the direction if it is adjacent.
@@ -42,7 +42,7 @@ def _survive(text: str, memory: dict[str, Any]) -> Move | None:
         memory["pray_after"] = turn + _PRAYER_GAP
         return _command("pray")
     foes = [entry for entry in _entries(text, "Monsters") if not _LEFT_ALONE.search(entry[0])]
-    if not text.startswith("You did not move."):
+    if "You did not move." not in text:
         foes = [entry for entry in foes if not _HARMFUL.search(entry[0])]
     for name, _, _, direction in foes:
         if direction:
@@ -72,9 +72,11 @@ def _explore(text: str, memory: dict[str, Any]) -> Move:
         memory["tries"][place] = [min(distance, nearest), tries + (distance >= nearest)]
         if name == "closed door" and direction in ("north", "east", "south", "west"):
             return _command("kick" if "locked" in text or "WHAMM" in text else "open", direction=direction)
+        if name == "corridor" and direction and not tries:
+            return _command("run", direction=direction)
         if direction and tries % 2:
-            return Move(f"Stepping to the {name}.", [("move", {"direction": direction})])
-        return Move(f"Going to the {name}.", [("travel", {"x": to_x, "y": to_y})])
+            return Move(f"Stepping to: {name}.", [("move", {"direction": direction})])
+        return Move(f"Going to: {name}.", [("travel", {"x": to_x, "y": to_y})])
     return _search(text, (x, y), memory)
 
 
@@ -92,7 +94,8 @@ def _search(text: str, here: tuple[int, int], memory: dict[str, Any]) -> Move:
 
 def _hiding_places(text: str) -> list[tuple[int, int]]:
     """The ends of corridors, and then every third square of floor beside a wall."""
-    tens, ones, *rows = text.partition("\nMap:\n")[2].partition("\nInventory:")[0].splitlines()
+    tens, ones, *lines = text.partition("\nMap:\n")[2].splitlines()
+    rows = [line for line in lines if re.match(r"[ \d]\d( |$)", line)]
     left = int(tens[3] + ones[3])
     symbols = {(left + x, int(row[:2])): one for row in rows for x, one in enumerate(row[3:]) if one != " "}
     sides = [step for _, *step in DIRECTIONS.values() if 0 in step]

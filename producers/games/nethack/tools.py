@@ -12,24 +12,8 @@ from longplay.producers.games.nethack.level import HEIGHT, WIDTH
 from longplay.producers.games.nethack.session import NetHackSession
 from longplay.producers.games.nethack.typist import Typist
 
-_EXTENDED = (
-    *(
-        "chat",
-        "dip",
-        "enhance",
-        "force",
-        "invoke",
-        "jump",
-        "loot",
-        "offer",
-        "overview",
-        "pray",
-        "ride",
-        "rub",
-    ),
-    *("sit", "turn", "twoweapon", "untrap", "wipe"),
-)
-COMMANDS = {
+_EXTENDED = "chat dip enhance force invoke jump loot offer overview pray ride rub sit turn twoweapon untrap"
+COMMANDS = {  # The keys of each.
     "search": "s",
     "rest": ".",
     "down": ">",
@@ -37,6 +21,7 @@ COMMANDS = {
     "pickup": ",",
     "look": ":",
     "fight": "F",
+    "run": "G",
     "open": "o",
     "close": "c",
     "kick": "\x04",
@@ -60,9 +45,10 @@ COMMANDS = {
     "pay": "p",
     "attributes": "\x18",
     "discoveries": "\\",
-    **{name: f"#{name}{ENTER}" for name in _EXTENDED},
+    **{name: f"#{name}{ENTER}" for name in _EXTENDED.split()},
 }
 _AIMS = {name: key for name, (key, _, _) in DIRECTIONS.items()} | {"up": "<", "down": ">", "self": "."}
+_PREFIXES = ("fight", "run")  # Their direction follows at once, with no question.
 _COUNTED = ("search", "rest")
 
 if TYPE_CHECKING:
@@ -144,7 +130,7 @@ def _move(session: NetHackSession, given: Move) -> Result:
                 return typist.result("You did not move.", "failed")
         if step < given.steps and (reason or not has_moved):
             return typist.result(
-                f"Stopped after {step} of {given.steps} tries. {reason or 'You did not move on.'}"
+                f"Stopped after {step} of {given.steps} tries. {reason or 'The last did not move you.'}"
             )
     return typist.result()
 
@@ -167,14 +153,15 @@ def _travel(session: NetHackSession, given: Travel) -> Result:
         return typist.result()
     if (now.x, now.y, now.game_turns) == (start.x, start.y, start.game_turns):
         return typist.result("You did not move. No way there is known, or something blocks it.", "failed")
-    return typist.result(f"You stopped before ({given.x},{given.y}). {typist.danger()}".strip())
+    why = typist.danger() or "Something interrupted you, or no way there is known."
+    return typist.result(f"You stopped before ({given.x},{given.y}). {why}")
 
 
 def _command(session: NetHackSession, given: Command) -> Result:
     answers = _answers(given)
     typist, episode = _ready(session, given.name), session.episode
     count = str(given.count) if given.count > 1 else ""
-    aim = answers.pop("direction") if given.name == "fight" else ""
+    aim = answers.pop("direction") if given.name in _PREFIXES else ""
     typist.press(count + COMMANDS[given.name] + aim)
     while not episode.over and episode.prompt.kind in answers:
         typist.press(answers.pop(episode.prompt.kind))
@@ -192,8 +179,8 @@ def _answers(given: Command) -> dict[str, str]:
 
     if given.count > 1 and given.name not in _COUNTED:
         raise invalid(f"{given.name} takes no count.", "Leave `count` out, or use `keys`.")
-    if given.name == "fight" and given.direction not in DIRECTIONS:
-        raise invalid("fight needs a point of the compass.", "Give one as `direction`.")
+    if given.name in _PREFIXES and given.direction not in DIRECTIONS:
+        raise invalid(f"{given.name} needs a point of the compass.", "Give one as `direction`.")
     if given.item and not (len(given.item) == 1 and "!" <= given.item <= "~"):
         raise invalid("`item` is not one letter.", "Give the letter that the inventory shows before it.")
     if given.text and not (given.text.isascii() and given.text.isprintable() and len(given.text) <= WIDTH):

@@ -20,7 +20,8 @@ def play_script(player, turns):
     while len(texts) <= turns and not player.session.read().game_over:
         ((tool, arguments),) = GAME.players["script"]([Seen("keys", True, texts[-1])], memory).calls
         memory = json.loads(json.dumps(memory))
-        texts.append(player(tool, **arguments).text)
+        result = player(tool, **arguments)
+        texts.append(f"{result.text}\n{result.remedy}")  # As a player is shown it.
     return texts
 
 

@@ -170,7 +170,7 @@ def test_a_spell_is_cast_by_its_letter(start):
 def test_the_game_knows_every_named_command(start):
     player = start()
     for name in COMMANDS:
-        result = player("command", name=name, direction="north" if name == "fight" else None)
+        result = player("command", name=name, direction="north" if name in ("fight", "run") else None)
         assert result.status == "ok" and not re.search("[Uu]nknown|Unavailable", result.text), name
         player.keys("<esc><esc>")
 
