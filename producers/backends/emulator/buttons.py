@@ -30,6 +30,9 @@ def impossible(buttons: Iterable[str], console: Console) -> str | None:
     for one, other in _OPPOSITES:
         if {one, other} <= down:
             return f"A pad cannot press {one} and {other} together."
+    for chord in console.forbidden:
+        if down.issuperset(chord):
+            return f"In this game, {'+'.join(chord)} may not be pressed."
     return None
 
 

@@ -3,7 +3,7 @@
 import contextlib
 import hashlib
 import random
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Self
@@ -31,6 +31,9 @@ class Start:
     before: Sequence[Press] = ()
     seed_frames: range = range(1, 61)  # The seed picks how many of these frames pass, with no button down.
     after: Sequence[Press] = ()
+    finish: Callable[[ConsoleCore, Seed | None], None] = lambda core, seed: (
+        None
+    )  # For steps that read memory.
 
 
 class ConsoleGame(EmulatedGame):
@@ -70,13 +73,17 @@ class ConsoleGame(EmulatedGame):
     def start(self, scenario: Scenario) -> Start:
         return Start()
 
+    def players_pad(self) -> Console:
+        """The console, with only the buttons and chords that the player may press."""
+        return self.console
+
     def moves(self) -> tuple[PlainMove, ...]:
         """What `baseline:random` chooses from."""
-        return pad.moves(self.console)
+        return pad.moves(self.players_pad())
 
     @property
     def tools(self) -> Sequence[Tool]:  # type: ignore[override]
-        return pad.tools(self.console)
+        return pad.tools(self.players_pad())
 
     def configured(self, options: Mapping[str, Any]) -> Self:
         game = super().configured(options)
@@ -98,7 +105,7 @@ class ConsoleGame(EmulatedGame):
             for path in dict.fromkeys(self._start(scenario).state for scenario in self.scenarios):
                 if path:
                     parts.append(f"state {_short_hash(_load_state(core, path))}")
-        guide = f"{pad.guide(self.console, core.frame_rate)}\n{self.about}".strip()
+        guide = f"{pad.guide(self.players_pad(), core.frame_rate)}\n{self.about}".strip()
         return self.spec(
             ", ".join(parts), core.frame_rate, self.scenarios, self.moves(), guide, self.about_state
         )
@@ -109,23 +116,31 @@ class ConsoleGame(EmulatedGame):
     def boot(self, scenario: Scenario, seed: Seed | None) -> Machine:
         if scenario.name not in (names := [each.name for each in self.scenarios]):
             raise unknown(f"{self.name} scenario", scenario.name, names)
-        start, core = self._start(scenario), self.switch_on()
+        core = self.switch_on()
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(core.close)
-            if start.state:
-                _load_state(core, start.state)
-            idle = Press((), choose(random.Random(str(seed)), start.seed_frames), gap=0)
-            for controls, frames in buttons.stretches([*start.before, idle, *start.after]):
-                for _ in range(frames):
-                    core.step(controls)
+            self.begin(core, scenario, seed)
             on_failure.pop_all()
-        readout = Readout(
+        return Machine(core, self.readout(core, scenario), released={})
+
+    def begin(self, core: ConsoleCore, scenario: Scenario, seed: Seed | None) -> None:
+        """Takes a console that was just switched on to the scenario's first frame."""
+        start = self._start(scenario)
+        if start.state:
+            _load_state(core, start.state)
+        idle = Press((), choose(random.Random(str(seed)), start.seed_frames), gap=0)
+        for controls, frames in buttons.stretches([*start.before, idle, *start.after]):
+            for _ in range(frames):
+                core.step(controls)
+        start.finish(core, seed)
+
+    def readout(self, core: Memory, scenario: Scenario) -> Readout:
+        return Readout(
             lambda: self.values(core),
             lambda: self.is_over(core, scenario),
             lambda: self.state_text(core),
             lambda names: self.some_values(core, names),
         )
-        return Machine(core, readout, released={})
 
     def switch_on(self) -> ConsoleCore:
         """A new emulator with the ROM in it, before its first frame. The caller closes it."""

@@ -33,6 +33,7 @@ class Console:
     endings: tuple[str, ...]  # Of its ROM files.
     regions: tuple[Region, ...]  # At the addresses that its processor, and so every public RAM map, uses.
     cores: tuple[str, ...] = ()  # Its libretro cores, the best first. With none, it runs in PyBoy.
+    forbidden: tuple[tuple[str, ...], ...] = ()  # Chords that a game keeps from its player.
 
     def unreadable(self, address: int, length: int, bank: int | None = None) -> str | None:
         """Why these bytes cannot be read, as a sentence. None if they can."""

@@ -2,7 +2,7 @@
 
 import hashlib
 import zlib
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal, Protocol
 
@@ -53,6 +53,15 @@ class Core(Protocol):
         """Safe to call twice."""
 
 
+class Messages(Protocol):
+    """The messages in a core's memory."""
+
+    def showing(self) -> Sequence[str]: ...
+
+    def arrived(self, unfinished_too: bool = False) -> Sequence[str]:
+        """The new ones, asked at every frame. One still being typed waits, unless `unfinished_too`."""
+
+
 @dataclass(frozen=True)
 class Readout:
     """What a core's memory says of its game just now."""
@@ -61,6 +70,7 @@ class Readout:
     over: Callable[[], bool]
     text: Callable[[], str | None] = lambda: None  # For an observation, in place of the values.
     some_values: Callable[[Collection[str]], Stats] | None = None  # At least these, if that is quicker.
+    messages: Messages | None = None
 
 
 class _SaveState(msgspec.Struct, frozen=True):
@@ -80,6 +90,7 @@ class Machine:
         self._core, self._readout = core, readout
         self._loaded_screen: bytes | None = None  # A save's picture, until the core has drawn one.
         self.size, self.frame_rate, self.pid = core.size, core.frame_rate, core.pid
+        self.messages = readout.messages
         self.frame = 0
         self.held = dict(released)
         self._over: bool | None = None  # Read once for each frame.

@@ -68,7 +68,10 @@ def tools(console: Console) -> tuple[Tool, ...]:
     def hold(session: PadSession, given: Arguments) -> Result:
         controls = asdict(given)
         directions = [part for part in controls.pop("direction").split("+") if part != "none"]
-        return session.hold(buttons.down([*directions, *(name for name in controls if controls[name])]))
+        chord = [*directions, *(name for name in controls if controls[name])]
+        if problem := buttons.impossible(chord, console):
+            raise ToolError("invalid", problem, "Nothing was changed. Hold other buttons.")
+        return session.hold(buttons.down(chord))
 
     return (
         Tool("press", Presses, press, observes=True, view="screen"),

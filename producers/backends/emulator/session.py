@@ -5,7 +5,7 @@ import json
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from longplay.broker.blobs import name_of
@@ -42,6 +42,9 @@ class EmulatorSession(ClockSession):
         if launch.save is not None:
             machine.load(launch.save)
             save_name = name_of(launch.save)
+            if machine.messages:  # Those on display were told before the save.
+                machine.messages.arrived(unfinished_too=True)
+        self._note_messages()
         first = machine.shown()
         launch.post(EmulatorStarted(save_name, first.frame, first.screen, first.ram))
         threading.Thread(target=self._run, name="emulator", daemon=True).start()
@@ -62,7 +65,15 @@ class EmulatorSession(ClockSession):
             status = "The game is over." if machine.over else f"Held: {self._in_words(machine.held)}."
             head = f"Frame {shown.frame}. {status}"
             state = machine.text() or (json.dumps(shown.values) if shown.values else "")
+            self._note_messages(unfinished_too=True)
+            if messages := self.inbox.take().lines():
+                state += f"\n{json.dumps({'messages': messages}, ensure_ascii=False)}"
         return Result("ok", f"{head}\n{state}".rstrip(), picture=True, screen=head)
+
+    def showing(self) -> Sequence[str] | None:
+        with self._locked() as machine:
+            self._note_messages()
+            return machine.messages.showing() if machine.messages else None
 
     def capture(self) -> "Image":
         from PIL import Image  # It is slow to import, and few commands capture.
@@ -151,11 +162,17 @@ class EmulatorSession(ClockSession):
         self._machine.held = dict(controls)
         self._launch.post(ControlsHeld(self._machine.frame, self._machine.held))
 
+    def _note_messages(self, unfinished_too: bool = False) -> None:
+        if messages := self._machine.messages:
+            for text in messages.arrived(unfinished_too):
+                self.inbox.add(text, self._machine.frame / self._rate)
+
     def _step(self) -> None:
         planned = self._planned.pop(self._machine.frame, None)
         if planned is not None and planned != self._machine.held:
             self._hold(planned)
         self._machine.step()
+        self._note_messages()
         self._next_frame_at = max(
             self._next_frame_at + self._period, time.monotonic() - _MOST_CATCH_UP_SECONDS
         )
