@@ -46,7 +46,7 @@ _SOURCE = Path(__file__).parent.parent
 def of_game(game: Game) -> tuple[str, ...]:
     """What speaks on a game's host: the host itself, the back end, and a built-in game's own code."""
     modules = (kind.__module__ for kind in type(game).__mro__)
-    return (*HOST, f"longplay.producers.games.{game.name}", *modules)
+    return (*HOST, f"longplay.producers.games.{game.name.replace('-', '_')}", *modules)
 
 
 @functools.cache

@@ -6,11 +6,13 @@ import json
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from longplay.ops.cli.output import complain, print_json, print_table
+from longplay.producers.backends.consolefile.game import ConsoleFileGame
+from longplay.producers.backends.consolefile.preview import Preview
 from longplay.producers.backends.fields import expressions
 from longplay.producers.backends.fields.checking import record_members
 from longplay.producers.backends.tomlgame.game import TomlGame
@@ -25,40 +27,65 @@ _WIDTH = 100
 _MARK = "longplay game fields"  # In each picture, which tells it from a user's own.
 _CLEAR = "\x1b[H\x1b[J"
 
+Watched = TomlSession | Preview
+
+
+@contextlib.contextmanager
+def switched_on(
+    game: ConsoleFileGame, scenario: str | None, start: bool, presses: Sequence[str]
+) -> Iterator[Preview]:
+    """Yields a console after the presses. Like `connected`, it does so after a failed start too."""
+    with (
+        contextlib.closing(Preview(game, scenario_of(game.describe(), scenario))) as preview,
+        _after(preview.start if start else lambda: preview.run_for(_MENU_SECONDS)),
+    ):
+        preview.press(presses)
+        yield preview
+
 
 @contextlib.contextmanager
 def connected(game: Game, scenario: str | None, display: str | None, start: bool) -> Iterator[TomlSession]:
     """Yields a session of the game. It does so after a failed start too, when the author most needs one."""
     if not isinstance(game, TomlGame):
-        raise UsageError(f"{game.name} has no [fields]. Give a desktop game's TOML file.")
+        raise UsageError(f"{game.name} has no [fields]. Give a desktop or console game's TOML file.")
     chosen = scenario_of(game.describe(), scenario)
     with (
         tempfile.TemporaryDirectory(prefix="longplay-fields-", ignore_cleanup_errors=True) as folder,
         contextlib.closing(game.connect(Launch(chosen, chosen.seed, Path(folder), display))) as session,
     ):
-        failure = None
-        try:
+
+        def begin() -> None:
             if start:
                 session.start()
             if start and isinstance(session, TomlClockSession):
                 session.set_paused(False)
-        except LongplayError as error:
-            failure = error
-            complain(error)
-        yield session
-        if failure:
-            raise LongplayError("The game did not start as its file says. Correct the step above.")
+
+        with _after(begin):
+            yield session
 
 
-def watch(
-    session: TomlSession, asked: Sequence[str], picture: Path | None, once: bool, as_json: bool
-) -> None:
+@contextlib.contextmanager
+def _after(start: Callable[[], None]) -> Iterator[None]:
+    """A block that follows the start. If that failed, the error is shown first, and raised afterwards."""
+    failure = None
+    try:
+        start()
+    except LongplayError as error:
+        failure = error
+        complain(error)
+    yield
+    if failure:
+        raise LongplayError("The game did not start as its file says. Correct the step above.")
+
+
+def watch(session: Watched, asked: Sequence[str], picture: Path | None, once: bool, as_json: bool) -> None:
     """Prints the values of the expressions `asked`, or of all fields, until Ctrl-C."""
     names, members = [*session.definition.fields, *session.given], record_members(session.definition)
     for text in asked:
         expressions.check(text, names, members)
     if picture:
         _check_picture(picture)
+    if picture and isinstance(session, TomlSession):
         session.wait_until_drawn()
         time.sleep(_MENU_SECONDS)
     shown: dict[str, str] = {}
@@ -78,6 +105,8 @@ def watch(
                 return
             shown = rows
             time.sleep(_PERIOD_SECONDS)
+            if isinstance(session, Preview):
+                session.run_for(_PERIOD_SECONDS)
 
 
 def _print_changes(rows: dict[str, str], shown: dict[str, str], redraw: bool) -> None:
@@ -95,7 +124,7 @@ def _check_picture(path: Path) -> None:
         raise UsageError(f"{path} exists and was not made by this command. Name another, or delete it.")
 
 
-def _save_picture(session: TomlSession, path: Path, must: bool) -> None:
+def _save_picture(session: Watched, path: Path, must: bool) -> None:
     """Saves a screenshot. Unless it `must`, it leaves the last one if the window cannot be read just now."""
     from PIL.PngImagePlugin import PngInfo  # It is slow to import, and `game new` loads this module too.
 
@@ -109,9 +138,10 @@ def _save_picture(session: TomlSession, path: Path, must: bool) -> None:
             raise
 
 
-def _look(session: TomlSession, texts: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:
+def _look(session: Watched, texts: Sequence[str]) -> tuple[dict[str, Any], dict[str, str]]:
     """Each value, and why those that are None are so."""
-    session.process.check_running()
+    if isinstance(session, TomlSession):
+        session.process.check_running()
     scope, values, problems = session.fields(), dict.fromkeys(texts), {}
     for text in texts:
         try:

@@ -28,7 +28,7 @@ def game_names() -> list[str]:
 
 
 def built_in_games() -> list[str]:
-    return [module.name for module in pkgutil.iter_modules(games.__path__)]
+    return [module.name.replace("_", "-") for module in pkgutil.iter_modules(games.__path__)]
 
 
 def is_environment(reference: str) -> bool:
@@ -71,7 +71,7 @@ def find_game(reference: str, folder: Path = Path()) -> Game:
     if is_file(reference):
         found = _from_file(reference, "GAME")
     elif reference in built_in_games():
-        package = f"{games.__name__}.{reference}"
+        package = f"{games.__name__}.{reference.replace('-', '_')}"
         module = f"{package}.game" if importlib.util.find_spec(f"{package}.game") else package
         found = importlib.import_module(module).GAME
     elif reference in game_names():
@@ -142,13 +142,23 @@ def blame(error: Exception) -> str:
 
 
 def _from_toml(path: Path) -> Game:
-    """A desktop game, if the file has [program] or [fields], or else a terminal game."""
+    """A console, desktop or terminal game, as the file's keys say."""
     # The back ends are slow to import, and most games need neither.
+    from longplay.producers.backends import game_file
+
+    keys = game_file.read(path, "Check the file's path.").keys()
+    if not keys.isdisjoint({"console", "hashes"}):
+        from longplay.producers.backends.consolefile import loading
+        from longplay.producers.backends.consolefile.game import ConsoleFileGame
+
+        console_game = ConsoleFileGame(path)
+        console_game.definition = loading.read_definition(path)
+        return console_game
     from longplay.producers.backends.terminal.game import load_profile
     from longplay.producers.backends.tomlgame.game import TomlGame
-    from longplay.producers.backends.tomlgame.loading import read_definition, read_table
+    from longplay.producers.backends.tomlgame.loading import read_definition
 
-    if read_table(path).keys().isdisjoint({"program", "fields"}):
+    if keys.isdisjoint({"program", "fields"}):
         return load_profile(path)
     game = TomlGame(path)
     game.definition = read_definition(path)

@@ -1,5 +1,6 @@
-"""What a terminal game's profile and a desktop game's file share: their format, score and win."""
+"""What the files of terminal, desktop and console games share: their format, score and win."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -44,3 +45,19 @@ def require_format(table: dict[str, Any], path: Path, kind: str) -> None:
         raise UsageError(f"{path} has no `format`. {kind} starts with `format = {FORMAT}`.")
     if isinstance(table["format"], int) and table["format"] != FORMAT:
         raise UsageError(f"{path} has format {table['format']}. Upgrade Longplay, or write format {FORMAT}.")
+
+
+def name_for(file: Path) -> str:
+    """The name of the game in a file that is about to be made."""
+    if file.suffix != ".toml":
+        raise UsageError(f"{file} is not a TOML file's name. End it with .toml.")
+    return re.sub(r"[^a-z0-9]+", "-", file.stem.lower()).strip("-") or "game"
+
+
+def create(file: Path, text: str) -> None:
+    """Writes a new file. It never overwrites one."""
+    try:
+        with file.open("x", encoding="utf-8") as output:
+            output.write(text)
+    except FileExistsError:
+        raise UsageError(f"{file} exists already. Choose another name, or remove it.") from None

@@ -49,6 +49,7 @@ class MemoryField(Struct, frozen=True):
     table: Table | Text | UnsetType = UNSET
     terminator: Annotated[int, Meta(ge=0, le=255)] | UnsetType = UNSET
     stride: Annotated[int, Meta(ge=1, le=2**20)] | UnsetType = UNSET
+    when: Expression | UnsetType = UNSET
 
     @property
     def is_read_as_number(self) -> bool:

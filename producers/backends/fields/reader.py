@@ -2,7 +2,7 @@
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from msgspec import UNSET
@@ -12,6 +12,7 @@ from longplay.producers.backends.fields.definition import MemoryField
 from longplay.producers.backends.fields.expressions import Expression, UnknownError, attempt, evaluate
 from longplay.producers.backends.fields.memory import Memory
 from longplay.producers.game import UnreadableError
+from longplay.schemas.errors import LongplayError
 
 _CODES = {"i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I", "i64": "q", "u64": "Q"}
 _CODES |= {"f32": "f", "f64": "d", "bool": "?"}
@@ -185,6 +186,18 @@ class Values:
         try:
             if name in self._formulas:
                 return evaluate(self._formulas[name], self)
+            when = self._reader.fields[name].when
+            if when is not UNSET and not evaluate(when, self):
+                raise UnknownError(f"`{name}` has no meaning unless `{when}` holds.")
             return self._reader.read(name, self)
         except UnknownError as error:
             return error
+
+
+def stats_of(values: Values, names: Iterable[str]) -> dict[str, float]:
+    """Those of these stats that are known."""
+    stats = {name: values.get(name) for name in names}
+    for name, value in stats.items():
+        if value is not None and not isinstance(value, int | float):
+            raise LongplayError(f"The stat `{name}` is not a number. List it under `state` instead.")
+    return {name: int(it) if isinstance(it, bool) else it for name, it in stats.items() if it is not None}

@@ -11,8 +11,11 @@ from longplay.producers.backends.fields.checking import FileChecker, at, mistake
 from longplay.producers.backends.fields.definition import FieldFile, MemoryField, message_fields
 from longplay.producers.backends.fields.expressions import names_in
 from longplay.schemas import tomlfile
+from longplay.schemas.errors import UsageError
+from longplay.schemas.game import Seed
 
 MODEL_FACING = False
+_SEEDS = range(2**31)
 _WIDEST_NUMBER = 8
 _Table: Any = tables.Table
 PlaceCheck = Callable[[str, MemoryField], None]  # Takes the field's key too.
@@ -21,6 +24,14 @@ PlaceCheck = Callable[[str, MemoryField], None]  # Takes the field's key too.
 def scenario_values(file: FieldFile) -> set[str]:
     """The names that the scenarios give values to."""
     return {name for scenario in file.scenarios for name in scenario.values}
+
+
+def check_seed(title: str, default: int | None, seed: Seed) -> None:
+    """Raises UsageError unless a file whose `seed` is `default` can take this one."""
+    if default is None:
+        raise UsageError(f"{title} cannot be seeded. Remove the seed.")
+    if not (isinstance(seed, int) and seed in _SEEDS):
+        raise UsageError(f"{title} cannot take the seed {seed!r}. Use a number from 0 to {_SEEDS[-1]}.")
 
 
 def check_stats(file: FieldFile) -> None:
@@ -69,8 +80,10 @@ def check_field(
 ) -> None:
     """Checks a field and its members. `check_place` has the back end's own rules on where one may be."""
     _check_tables(checker.file, key, field)
+    if field.when is not UNSET:
+        checker.expressions(f"{key}.when", names, field.when)
     if field.value is not None:
-        if field != type(field)(value=field.value, names=field.names):
+        if field != type(field)(value=field.value, names=field.names, when=field.when):
             raise mistake(key, "has a `value`, so it is not in memory. Remove every other key but `names`.")
         checker.expressions(f"{key}.value", names, field.value)
         return
@@ -83,6 +96,8 @@ def check_field(
         member_key = f"{key}.record.{name}"
         if roots(member) or member.module:
             raise mistake(member_key, "is part of a record. Place it with `offset` and `chain` alone.")
+        if member.when is not UNSET:
+            raise mistake(member_key, "is part of a record. Move its `when` to the whole field.")
         if member.stride and field.count is None:
             raise mistake(member_key, "has a `stride`, but its record is in no list. Add a `count`.")
         check_field(checker, member_key, member, names, check_place)
@@ -153,7 +168,7 @@ def roots(field: MemoryField) -> list[str]:
 def needs(field: MemoryField) -> set[str]:
     """The names that must be known before this field can be."""
     names = names_in(field.keep).union(*map(needs, field.record.values())) - set(field.record)
-    names |= names_in(field.value)
+    names |= names_in(field.value) | names_in(field.when or None)
     if isinstance(field.count, str):
         names |= names_in(field.count)
     if field.within:

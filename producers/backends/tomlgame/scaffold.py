@@ -1,12 +1,12 @@
 """A first file for a game, which loads as it stands."""
 
 import json
-import re
 import stat
 from importlib import resources
 from pathlib import Path
 from string import Template
 
+from longplay.producers.backends import game_file
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.tomlgame.game import find_executable
 from longplay.schemas.errors import UsageError
@@ -14,12 +14,11 @@ from longplay.schemas.errors import UsageError
 
 def write(file: Path, program: str) -> None:
     """Writes a new game's file for a program. It never overwrites one."""
-    if file.suffix != ".toml":
-        raise UsageError(f"{file} is not a TOML file's name. End it with .toml.")
+    name = game_file.name_for(file)
     if (found := find_executable(program, Path.cwd())) is None:
         raise UsageError(f"There is no program {program!r}. Give the path of the game's executable.")
     values = {
-        "name": re.sub(r"[^a-z0-9]+", "-", file.stem.lower()).strip("-") or "game",
+        "name": name,
         "path": str(found),
         "copy": bool(found.stat().st_mode & (stat.S_ISUID | stat.S_ISGID)),
         "build": Executable(found).build_id,
@@ -27,8 +26,4 @@ def write(file: Path, program: str) -> None:
     }
     template = Template(resources.files(__package__).joinpath("scaffold.toml").read_text(encoding="utf-8"))
     text = template.substitute({key: json.dumps(value, ensure_ascii=False) for key, value in values.items()})
-    try:
-        with file.open("x", encoding="utf-8") as output:
-            output.write(text)
-    except FileExistsError:
-        raise UsageError(f"{file} exists already. Choose another name, or remove it.") from None
+    game_file.create(file, text)

@@ -2,12 +2,11 @@
 
 import contextlib
 import json
-import pkgutil
 import sys
 
 import pytest
 
-from longplay.producers import games
+from longplay.ops.config.plugins import built_in_games
 from longplay.producers.backends.desktop.display import Display
 from stand_ins.pvz import StandIn
 from stand_ins.stronghold.installed import Installed
@@ -16,7 +15,8 @@ from support.contract import WARSIM_STAND_IN
 from support.faults import start_broker, url_of
 
 UNDER_WINE = {"winemine"}  # tests/e2e/windows/test_under_wine.py hosts it in the same way.
-NAMES = sorted({module.name for module in pkgutil.iter_modules(games.__path__)} - UNDER_WINE)
+NEED_A_ROM = {"gb2048", "pokemon-red"}  # They accept no stand-in, and are hosted as efp is.
+NAMES = sorted(set(built_in_games()) - UNDER_WINE - NEED_A_ROM)
 OWN_KINDS = {"atari": {"emulator.started", "controls.held", "frame.shown"}, "stronghold": {"game.noted"}}
 
 
@@ -47,7 +47,7 @@ def test_a_shipped_game_is_played_through_the_host_user(cli, tmp_path, name):
         (machine.folder / "host.toml").write_text("\n".join(["[game]", *lines]))
         host = machine.start("host", name, "--config", "host.toml")
         wait_for(lambda: "is waiting" in host.err.read_text() or host.poll())
-        player = "baseline:idle" if name == "warsim" else "baseline:script"
+        player = {"warsim": "baseline:idle", "efp": "baseline:random"}.get(name, "baseline:script")
 
         card = cli.json("run", name, "--host", name, "--model", player, "--max-turns", 4, "--run-id", "run")
 

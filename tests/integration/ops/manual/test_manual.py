@@ -1,18 +1,16 @@
 """The manual agrees with the code, and its lists are whole."""
 
 import json
-import pkgutil
 import re
 from typing import get_args
 
 import msgspec
 import pytest
 
-from longplay.ops.config.plugins import find_game
+from longplay.ops.config.plugins import built_in_games, find_game
 from longplay.ops.config.settings import KEYS, ModelChoice
 from longplay.ops.manual.generate import commands, current_files
 from longplay.ops.series.file import Keys
-from longplay.producers import games
 from longplay.producers.backends.terminal import profile
 from longplay.producers.models.registry import PROVIDERS
 from longplay.projections.scorecard import Scorecard
@@ -80,9 +78,9 @@ def test_every_kind_field_and_ending_is_documented():
 
 
 def test_each_game_has_a_page_and_the_standing_that_longplay_games_prints():
-    names = sorted(module.name for module in pkgutil.iter_modules(games.__path__))
+    names = sorted(built_in_games())
 
-    standings = re.findall(r"^\| \[`(\w+)`\]\S+ \| (.*?) \|", PAGES["docs/reference/evidence.md"], re.M)
+    standings = re.findall(r"^\| \[`([\w-]+)`\]\S+ \| (.*?) \|", PAGES["docs/reference/evidence.md"], re.M)
     unlisted = [name for name in names if f"]({name}.md)" not in PAGES["docs/games/games.md"]]
 
     assert standings == [(name, find_game(name).tried) for name in names], (

@@ -11,7 +11,9 @@ from msgspec.structs import replace
 from longplay.ops.config import plugins
 from longplay.producers import games, phrases
 from longplay.producers.agent import text_only
+from longplay.producers.backends.consolefile.game import ConsoleFileGame
 from longplay.producers.backends.desktop.keys import Chord
+from longplay.producers.backends.emulator import pad
 from longplay.producers.backends.fields.definition import message_fields
 from longplay.producers.backends.terminal.game import TerminalGame
 from longplay.producers.backends.tomlgame.game import TomlGame
@@ -24,7 +26,7 @@ from longplay.schemas.game import GameSpec
 from longplay.schemas.model import ModelSettings
 from support.written import started
 
-GAMES = [name for name in plugins.game_names() if (resources.files(games) / name).is_dir()]
+GAMES = plugins.built_in_games()
 POINTING = {"click", "drag"}
 NEED_VISION = {
     "ltris": set(),
@@ -33,6 +35,9 @@ NEED_VISION = {
     "pvz": {"click"},
     "stronghold": POINTING | {"key", "tile_at", "center_on", "go_to_tile", "save_view", "go_to_view"},
     "atari": set(),
+    "efp": set(),
+    "gb2048": set(),
+    "pokemon-red": set(),
     "crafter": set(),
     "winemine": set(),
 }
@@ -50,6 +55,8 @@ def spec_of(name):
     game = plugins.find_game(name)
     if isinstance(game, TomlGame):
         guide, clock = game.definition.guide, game.definition.clock is not None
+    elif isinstance(game, ConsoleFileGame):
+        guide, clock = f"{pad.guide(game.players_pad(), 60)}\n{game.about}{game.about_state}", True
     elif name in ("pvz", "openttd"):
         guide, clock = (resources.files(games) / name / "guide.md").read_text(encoding="utf-8"), True
     elif isinstance(game, TerminalGame):
@@ -86,7 +93,7 @@ def sentences_of(name):
 def shown_by(name):
     """The names that the game's observations and stats have, from their source."""
     game = plugins.find_game(name)
-    if isinstance(game, TomlGame):
+    if isinstance(game, TomlGame | ConsoleFileGame):
         file = game.definition
         return {*file.stats, *file.state, *(["messages"] if message_fields(file) else [])}
     return {text for text in phrases.phrases(phrases.of_game(game)) if text.isidentifier()}

@@ -1,15 +1,13 @@
 """Every shipped tool's schema, schemas over HTTP, and arbitrary arguments."""
 
 import json
-import pkgutil
 
 import msgspec
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longplay.ops.config.plugins import find_game
-from longplay.producers import games
+from longplay.ops.config.plugins import built_in_games, find_game
 from longplay.producers.agent.memory import memory_tools
 from longplay.producers.game import Result, Tool
 from longplay.producers.host.assists import plans
@@ -21,7 +19,7 @@ from stand_ins.model_server import ModelServer, Say
 from stand_ins.model_server.prompt import Prompt
 from support.model_conversation import Conversation
 
-GAMES = sorted(module.name for module in pkgutil.iter_modules(games.__path__))
+GAMES = sorted(built_in_games())
 HARNESS = [
     Tool("observe", Observe, None),
     Tool("wait", Wait, None),

@@ -89,3 +89,9 @@ def test_a_member_with_a_stride_lies_in_a_list_of_its_own():
         {"index": 0, "level": 5, "name": "A", "coins": 12},
         {"index": 1, "level": 7, "name": "BCC", "coins": None},
     ]
+
+
+def test_a_field_is_unknown_unless_its_condition_holds():
+    fields = "fights = { offset = 0, type = 'u8' }\nit = { offset = 1, type = 'u8', when = 'fights' }"
+
+    assert [read(fields, data) for data in ("0107", "0007")] == [7, None]

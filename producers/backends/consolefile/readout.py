@@ -1,0 +1,84 @@
+"""What a file's fields say of one running console."""
+
+import json
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from longplay.producers.backends.consolefile.definition import Definition
+from longplay.producers.backends.consolefile.memory import Cached, ConsoleFieldReader, ConsoleMemory
+from longplay.producers.backends.emulator import cores
+from longplay.producers.backends.emulator.consoles import CONSOLES
+from longplay.producers.backends.fields.expressions import attempt
+from longplay.producers.backends.fields.messages import MessageFields, is_number
+from longplay.producers.backends.fields.reader import Values, stats_of
+from longplay.schemas.base import Stats
+
+
+class FieldReadout:
+    """A file's stats, state and messages. What is asked after every frame is kept until its bytes change."""
+
+    def __init__(self, file: Definition, core: cores.Memory, given: Mapping[str, Any]) -> None:
+        self._file, self.given = file, given
+        memory = ConsoleMemory(core, CONSOLES[file.console])
+        self._reader = ConsoleFieldReader(memory, file.fields)
+        self.stats = Cached(memory, self._stats)
+        self.is_over = Cached(memory, self._is_over)
+        self._messages = MessageFields(file)
+        self._message_look = Cached(memory, self._look_at_messages)
+        self._last_look: Values | None = None
+        self._unfinished: list[str] = []  # Messages that a typewriter may yet add to.
+
+    def look(self) -> Values:
+        """A new look at the fields."""
+        return Values(self._reader, self.given)
+
+    def _valid_look(self) -> Values | None:
+        values = self.look()
+        return values if attempt(self._file.valid, values) else None
+
+    def _stats(self) -> Stats:
+        values = self._valid_look()
+        return stats_of(values, self._file.stats) if values else {}
+
+    def _is_over(self) -> bool:
+        values = self._valid_look()
+        return bool(values and attempt(self._file.game_over, values))
+
+    def text(self) -> str:
+        """The stats and the state, for an observation. What is unknown is null."""
+        if (values := self._valid_look()) is None:
+            return "The game's state cannot be read just now. Go by the screen."
+        stats = self.stats()
+        state = {name: values.get(name) for name in self._file.state}
+        state = {name: it for name, it in state.items() if name not in self._messages.names or is_number(it)}
+        seen = {"stats": {name: stats.get(name) for name in self._file.stats}, **state}
+        return json.dumps(seen, ensure_ascii=False, separators=(",", ":"))
+
+    @property
+    def has_messages(self) -> bool:
+        return bool(self._messages.names)
+
+    def showing(self) -> Sequence[str]:
+        return self._messages.showing
+
+    def arrived(self, unfinished_too: bool = False) -> list[str]:
+        """The new messages. One that is typed out counts when it leaves, or if `unfinished_too`."""
+        values = self._message_look()
+        if values is not None and values is not self._last_look:
+            self._last_look = values
+            for text in self._messages.arrived(values):
+                self._unfinished = [one for one in self._unfinished if not text.startswith(one)] + [text]
+        if not self._unfinished:
+            return []
+        may_grow = self._messages.showing if self._file.typewriter and not unfinished_too else ()
+        finished = [text for text in self._unfinished if text not in may_grow]
+        self._unfinished = [text for text in self._unfinished if text in may_grow]
+        return finished
+
+    def _look_at_messages(self) -> Values | None:
+        """A look in which the messages have been read, and so are watched for changes."""
+        values = self._valid_look()
+        if values:
+            for name in self._messages.names:
+                values.get(name)
+        return values

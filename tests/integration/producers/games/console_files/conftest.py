@@ -1,0 +1,1 @@
+from support.console_files import play  # noqa: F401
