@@ -78,7 +78,7 @@ def test_a_lake_that_is_new_each_time_says_that_it_does_not_repeat(cli):
 def test_the_screen_view_of_crafter_tells_only_the_step(cli):
     words = ("crafter", "--model", "baseline:random", "--view", "screen", "--max-turns", 2, "--run-id", "c")
     card = cli.json("run", *words)
-    finished = [event["data"] for event in cli.events("c", "--kind", "tool.finished")]
+    *finished, _closing = (event["data"] for event in cli.events("c", "--kind", "tool.finished"))
 
     assert [result["text"] for result in finished] == [f"Step {step} of 10000." for step in range(3)]
     assert all(result["picture"] for result in finished)
