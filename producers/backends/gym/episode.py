@@ -30,6 +30,8 @@ def breaking(when: str) -> Iterator[None]:
     """Turns an error in an environment's own code into a StepError."""
     try:
         yield
+    except StepError:
+        raise
     except Exception as error:
         raise _broke(when, error) from error
 

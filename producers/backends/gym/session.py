@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from longplay.producers.backends.gym.episode import Episode, StepError
+from longplay.producers.backends.gym.episode import Episode, StepError, breaking
 from longplay.producers.game import (
     Arguments,
     GameExitedError,
@@ -85,9 +85,10 @@ class EnvironmentSession(Session, Generic[E]):
     def shown(self, head: str = "", status: ToolStatus = "ok", remedy: str = "", halt: str = "") -> Result:
         """A result that shows the game. Every view gets `head` first, so it must tell nothing hidden."""
         episode = self.episode
-        text = "\n".join(filter(None, (head, episode.text())))
-        screen = "\n".join(filter(None, (head, episode.screen()))) or None
-        return Result(status, text, remedy, self._has_pictures, episode.ansi(), halt, screen)
+        with breaking("as it was shown"):  # A player that is left blind would get a score not its own.
+            text = "\n".join(filter(None, (head, episode.text())))
+            screen = "\n".join(filter(None, (head, episode.screen()))) or None
+            return Result(status, text, remedy, self._has_pictures, episode.ansi(), halt, screen)
 
     def carry_out(self, run: Callable[[], Result], acts: bool) -> Result:
         """The result of a tool. See `episode_tool`."""

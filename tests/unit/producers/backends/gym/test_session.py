@@ -60,6 +60,13 @@ def test_an_environment_that_broke_gives_no_further_reading():
             session.read()
 
 
+def test_a_state_that_cannot_be_shown_is_no_mere_failure_of_the_tool():
+    with opened(CliffGame()) as (session, call):
+        session.episode.text = lambda: 1 / 0
+        with pytest.raises(StepError, match="as it was shown"):
+            call("act", action="walk")
+
+
 @pytest.mark.parametrize("seed", ["abc", -1, 2**31, "", "1.5", "٣"])
 def test_a_seed_is_a_whole_number(seed):
     with pytest.raises(UsageError, match="from 0 to 2147483647"):
