@@ -117,6 +117,7 @@ class ScorecardFold(Lifecycle):
     last_stats: Stats = {}  # Each stat as it was last seen.
     score: float | None = None
     from_last_sample: bool = False
+    is_unjudged: bool = False  # The newest standing lacks a stat of the score or the win.
     requests: RequestTotals = field(default_factory=RequestTotals)
     debrief: RequestTotals = field(default_factory=RequestTotals)  # What was asked after the end.
     calls: CallTotals = field(default_factory=CallTotals)
@@ -214,6 +215,7 @@ class ScorecardFold(Lifecycle):
         if standing is None:
             return
         self.standing = standing
+        self.is_unjudged = not self.run.scenario.is_judged_by(standing.stats)
         self.first_stats = standing.stats | self.first_stats
         self.last_stats = self.last_stats | standing.stats
         if (score := self.run.scenario.score.of(standing.stats)) is not None:
@@ -240,6 +242,11 @@ class ScorecardFold(Lifecycle):
             reasons.append("The game has no score, so the run counts in no comparison.")
         elif end and self.score is None:
             reasons.append("The score is unknown: no valid sample had its stats.")
+        elif end and self.is_unjudged and self.run.game.needs_last_score:
+            reasons.append(
+                "The score is unknown: its stats could not be read when the run ended, and may have changed "
+                "since they last were. See why with `longplay game fields`."
+            )
         if self.baseline_check.failed:
             reasons.append(
                 "The baseline played on after a restore with its memory of play that was undone. "

@@ -94,6 +94,10 @@ class Scenario(Value, frozen=True):
     win: Win | None = None  # None for a task that has only a score.
     needs_vision: bool = False  # It cannot be played from text alone.
 
+    def is_judged_by(self, stats: Stats) -> bool:
+        """Whether these stats tell its score, and whether it is won."""
+        return self.score.of(stats) is not None and (self.win is None or self.win.of(stats) is not None)
+
 
 class GameFile(Value, frozen=True):
     """A file in which a user defined a game. Longplay never loads one from a log."""
@@ -133,6 +137,8 @@ class GameSpec(Value, frozen=True):
         View, str
     ] = {}  # For the views in which `guide`, less the tools that they lack, is not true.
     assist_views: dict[str, View] = {}  # The narrowest view that has each assist. Every view has the others.
+    # Its stats can be unreadable while they change, so no earlier score stands in for an unknown last one.
+    needs_last_score: bool = False
     stepped: bool = False  # It is an environment, whose actions are logged step by step.
 
     files: tuple[GameFile, ...] = ()  # The host fills them in.

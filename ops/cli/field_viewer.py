@@ -15,8 +15,9 @@ from longplay.producers.backends.consolefile.game import ConsoleFileGame
 from longplay.producers.backends.consolefile.preview import Preview
 from longplay.producers.backends.fields import expressions
 from longplay.producers.backends.fields.checking import record_members
+from longplay.producers.backends.tomlgame.clock_session import TomlClockSession
 from longplay.producers.backends.tomlgame.game import TomlGame
-from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
+from longplay.producers.backends.tomlgame.session import TomlSession
 from longplay.producers.contract.suite import scenario_of
 from longplay.producers.game import Game, Launch, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError
@@ -25,6 +26,7 @@ _PERIOD_SECONDS = 0.25
 _MENU_SECONDS = 1  # A game's first frame seldom holds its menu.
 _WIDTH = 100
 _MARK = "longplay game fields"  # In each picture, which tells it from a user's own.
+_OUTLINE = "#ff00ff"
 _CLEAR = "\x1b[H\x1b[J"
 
 Watched = TomlSession | Preview
@@ -126,12 +128,17 @@ def _check_picture(path: Path) -> None:
 
 def _save_picture(session: Watched, path: Path, must: bool) -> None:
     """Saves a screenshot. Unless it `must`, it leaves the last one if the window cannot be read just now."""
-    from PIL.PngImagePlugin import PngInfo  # It is slow to import, and `game new` loads this module too.
+    from PIL.ImageDraw import Draw  # They are slow to import, and `game new` loads this module too.
+    from PIL.PngImagePlugin import PngInfo
 
     mark, data = PngInfo(), io.BytesIO()
     mark.add_text("Software", _MARK)
     try:
-        session.capture().save(data, "PNG", compress_level=1, pnginfo=mark)
+        image = session.capture().copy()
+        regions = list(session.regions.values()) if isinstance(session, TomlSession) else []
+        for left, top, right, bottom in regions:
+            Draw(image).rectangle((left - 1, top - 1, right + 1, bottom + 1), outline=_OUTLINE)
+        image.save(data, "PNG", compress_level=1, pnginfo=mark)
         path.write_bytes(data.getvalue())  # In one go, since Ctrl-C may come at any time.
     except UnreadableError:
         if must:

@@ -211,6 +211,7 @@ class Host:
         if poster.closed:  # The host gave up while the game was starting.
             session.close()
         else:
+            sampler.look()  # Clicks are scaled by the size of the window.
             opening.repeat_inputs(self._state, runner.use)
         return runner
 

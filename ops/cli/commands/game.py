@@ -31,10 +31,11 @@ def new(
         str | None, Option(metavar="PATH", help="A desktop game's executable, or its name on PATH.")
     ] = None,
     rom: Annotated[Path | None, Option(metavar="PATH", help="A console game's ROM.")] = None,
+    screen: Annotated[bool, Option("--screen", help="Read the program's screen, not its memory.")] = False,
 ) -> None:
     """Write a first file for a desktop or console game, with its build filled in."""
     if program and not rom:
-        scaffold.write(file, program)
+        scaffold.write(file, program, screen)
     elif rom and not program:
         console_scaffold.write(file, rom)
     else:

@@ -5,7 +5,7 @@ The parsers are slow to import, so they are imported only when a file is read.
 
 import hashlib
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -18,18 +18,23 @@ _EXPORTS = 0  # Its place among a PE file's directories.
 
 
 class Executable:
-    """A Linux (ELF) or Windows (PE) program. Nothing is read until it is asked for."""
+    """A Linux (ELF) or Windows (PE) program. Nothing is read until it is asked for.
 
-    def __init__(self, path: str | Path) -> None:
+    One whose memory is not read `may_be_script`.
+    """
+
+    def __init__(self, path: str | Path, may_be_script: bool = False) -> None:
         self.path = Path(path).resolve()
+        self._may_be_script = may_be_script
         self._symbols: dict[str, int] = {}
 
     @cached_property
     def build_id(self) -> str:
         """The GNU build id or the PE header's TimeDateStamp, or the file's SHA-256 if it has neither."""
-        with self._open() as program:
-            if build_id := program.build_id():
-                return build_id
+        if not self._is_script():
+            with self._open() as program:
+                if build_id := program.build_id():
+                    return build_id
         with self.path.open("rb") as file:
             return hashlib.file_digest(file, "sha256").hexdigest()
 
@@ -48,6 +53,11 @@ class Executable:
                     )
             self._symbols[name] = offset
         return self._symbols[name]
+
+    def _is_script(self) -> bool:
+        with suppress(OSError), self.path.open("rb") as file:  # `_open` explains that error.
+            return self._may_be_script and file.read(2) == b"#!"
+        return False
 
     @contextmanager
     def _open(self) -> Iterator["_Elf | _Pe"]:

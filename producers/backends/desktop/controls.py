@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from typing import Literal, get_args
 
@@ -42,6 +42,7 @@ class Controls:
     announce: Callable[[Input], None] = lambda gesture: None
     delay: float = 0.07
     settle: Callable[[GestureStep], None] | None = None
+    around: Callable[[Input], AbstractContextManager[object]] = nullcontext  # Each gesture that is sent.
 
     def __post_init__(self) -> None:
         # A game may keep its pause key from what reads its cheats, so both histories are checked.
@@ -146,7 +147,8 @@ class Controls:
             self.window.verify_nothing_held()
             self.announce(gesture)
             self.window.verify(*gesture.points)
-            yield
+            with self.around(gesture):
+                yield
 
     @contextmanager
     def _holding(self, button: str) -> Iterator[None]:

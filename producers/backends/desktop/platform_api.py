@@ -67,6 +67,8 @@ class Surface(Protocol):
 
     def corner(self) -> Point: ...
 
+    def title(self) -> str: ...
+
     def grab(self, corner: Point, size: Point) -> bytes | bytearray:
         """BGRX pixels, with nothing of another program's in them."""
 

@@ -40,9 +40,10 @@ class GameProcess(Closable):
 
     display: Display
 
-    def __init__(self) -> None:
+    def __init__(self, reads_memory: bool) -> None:
         super().__init__()
         system.require_supported()
+        self.reads_memory = reads_memory  # If not, it has no `memory`, and needs no right to read that.
         self._game: psutil.Process | None = None
 
     def check_running(self) -> None:
@@ -50,6 +51,10 @@ class GameProcess(Closable):
         with self._while_open():
             if self._game:
                 running.require(self._game)
+
+    def has_quit(self) -> bool:
+        """Whether the game is known to have ended by its own will, and not by a crash."""
+        return False
 
     def wait_for(self, look: Callable[[], T | None], what: str, timeout: float = 60) -> T:
         """The first true value of `look`, which may be unreadable meanwhile. `what` ends "did not ..."."""
@@ -78,8 +83,9 @@ class GameProcess(Closable):
             self._game = running.require(game.pid)
         finally:
             self.check_running()  # It explains an exit better.
-        self.memory = self.wait_for(lambda: ProcessMemory(game.pid, game.executable), "load", timeout)
-        self._resources.callback(self.memory.close)
+        if self.reads_memory:
+            self.memory = self.wait_for(lambda: ProcessMemory(game.pid, game.executable), "load", timeout)
+            self._resources.callback(self.memory.close)
         self.window = Window.find(self.display, game.pid, size, timeout, self.check_running)
         self._resources.callback(self.window.close)
         self.window.bring_forward()
@@ -94,9 +100,16 @@ class AttachedProcess(GameProcess):
     """A game that the user started. It is never ended, and never left suspended."""
 
     def __init__(
-        self, game: Running, launch: Launch, size: Point | None, keys: KeyPolicy, timeout: float = 60
+        self,
+        game: Running,
+        launch: Launch,
+        size: Point | None,
+        keys: KeyPolicy,
+        timeout: float = 60,
+        *,
+        reads_memory: bool = True,
     ) -> None:
-        super().__init__()
+        super().__init__(reads_memory)
         with self._opening() as stack:
             self.display = stack.enter_context(closing(Display.of(game.pid, launch.display)))
             self._connect(game, launch, size, keys, timeout)
@@ -122,8 +135,9 @@ class DesktopProcess(GameProcess):
         *,
         launcher: Path | None = None,
         screen: Point | None = None,
+        reads_memory: bool = True,
     ) -> None:
-        super().__init__()
+        super().__init__(reads_memory)
         self._log = launch.folder / "game.log"
         self._child_is_game = launcher is None
         with self._opening() as stack:
@@ -146,6 +160,11 @@ class DesktopProcess(GameProcess):
             super().check_running()
         elif how := children.ending(self._child):
             raise GameExitedError(f"The game {how}.{self._last_output()}")
+
+    def has_quit(self) -> bool:
+        if self._closed or not self._child_is_game:
+            return False
+        return poll(lambda: children.ending(self._child), 1) == "exited with code 0"  # Its window goes first.
 
     def _start(
         self, program: Path, arguments: Sequence[str], cwd: Path, variables: Mapping[str, str]

@@ -73,11 +73,23 @@ class Window(Closable):
         from PIL import Image
 
         try:
-            with self._connected() as surface:
+            with self._reading() as surface:
                 pixels = surface.grab(self._locate(), self.size)
-        except (LostError, ScreenShotError) as problem:
+        except ScreenShotError as problem:
             raise UnreadableError("unavailable", str(problem)) from None
         return Image.frombytes("RGB", self.size, pixels, "raw", "BGRX")
+
+    def title(self) -> str:
+        """The text of its title bar. Raises UnreadableError as `capture` does."""
+        with self._reading() as surface:
+            self._locate()
+            return surface.title()
+
+    def pointer(self) -> Point:
+        """Where the pointer is, perhaps outside it. Raises UnreadableError as `capture` does."""
+        with self._reading() as surface:
+            (left, top), (x, y) = self._locate(), surface.pointer()
+        return x - left, y - top
 
     def coverable(self) -> int:
         """The window's id, once an overlay cannot get into its pixels. Raises InputBlockedError if hidden."""
@@ -149,6 +161,14 @@ class Window(Closable):
     def _connected(self) -> Iterator[Surface]:
         with self._while_open(), self._surface.connected():
             yield self._surface
+
+    @contextmanager
+    def _reading(self) -> Iterator[Surface]:
+        try:
+            with self._connected() as surface:
+                yield surface
+        except LostError as problem:
+            raise UnreadableError("unavailable", str(problem)) from None
 
     def _locate(self) -> Point:
         """Where the window is on the screen, once it is known to be the game's, shown, and its old size."""

@@ -79,7 +79,7 @@ def check_field(
     checker: FileChecker[FieldFile], key: str, field: MemoryField, names: set[str], check_place: PlaceCheck
 ) -> None:
     """Checks a field and its members. `check_place` has the back end's own rules on where one may be."""
-    _check_tables(checker.file, key, field)
+    check_tables(checker.file, key, field)
     if field.when is not UNSET:
         checker.expressions(f"{key}.when", names, field.when)
     if field.value is not None:
@@ -114,6 +114,10 @@ def _check_shape(key: str, field: MemoryField) -> None:
         raise mistake(key, f"has a `size`, which only strings and lists have. {fix}")
     if field.keep is not None and not (field.record and isinstance(field.count, int | str)):
         raise mistake(key, "has `keep`, which needs a `record` and one `count`. Add them.")
+    check_encoding(key, field)
+
+
+def check_encoding(key: str, field: MemoryField) -> None:
     try:
         b"a\0\0\0".decode(codecs.lookup(field.encoding).name, "replace")
     except (LookupError, ValueError):
@@ -145,7 +149,7 @@ def _check_number(key: str, field: MemoryField) -> None:
         raise mistake(key, "has a `stride`, which only a record's member has. Use `size`.")
 
 
-def _check_tables(file: FieldFile, key: str, field: MemoryField) -> None:
+def check_tables(file: FieldFile, key: str, field: MemoryField) -> None:
     if field.type != "string" and not (field.table is UNSET and field.terminator is UNSET):
         raise mistake(key, 'has a `table` or a `terminator`. Add type = "string".')
     if not (field.size or (field.table is UNSET and field.terminator is UNSET)):

@@ -1,5 +1,6 @@
 """The tools and reflexes that a file describes: checks, then input, then a check of the effect."""
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from typing import Annotated, Any, Literal
@@ -10,11 +11,12 @@ from msgspec import Meta
 from longplay.broker.system.polling import poll
 from longplay.producers import game
 from longplay.producers.backends.desktop import raw
-from longplay.producers.backends.fields.expressions import Expression, attempt, earlier_names
+from longplay.producers.backends.fields.expressions import Expression, UnknownError, attempt, earlier_names
 from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.fields.templates import fill, slots
 from longplay.producers.backends.tomlgame import definition as shape
 from longplay.producers.backends.tomlgame.definition import ActionEntry, Argument, ToolEntry
+from longplay.producers.backends.tomlgame.looks import whole_numbers
 from longplay.producers.backends.tomlgame.session import FieldReading, TomlSession
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepRunner, refusal
 from longplay.producers.game import Arguments, InputBlockedError, Reading, Result, Tool, ToolError
@@ -129,9 +131,11 @@ class _ActionRun:
                 raise
             is_blocked = isinstance(error, InputBlockedError)
             return self._give_up(f" An input was not sent. {error}" if is_blocked else f" {error}")
-        if action.confirm is None or poll(lambda: self._shows(action.confirm), action.seconds, POLL_SECONDS):
-            return Result("ok", fill(action.text, self._look()))
-        return self._give_up("")
+        if action.confirm is not None and not self._shows(action.confirm):
+            if not poll(lambda: self._shows(action.confirm), action.seconds, POLL_SECONDS):
+                return self._give_up("")
+            self._session.settler.settle()  # It began to change only after its screen had seemed at rest.
+        return Result("ok", fill(action.text, self._look()))
 
     def _check_start(self) -> None:
         """Notes the values for `before`, and raises ToolError if the action must not begin."""
@@ -147,8 +151,10 @@ class _ActionRun:
             raise error
 
     def _runner(self, guard: Callable[[Values], None]) -> StepRunner:
-        controls, routines = self._session.controls, self._session.definition.routines
-        return StepRunner(controls, routines, self._look, False, self._action.seconds, guard)
+        session = self._session
+        return StepRunner(
+            session.controls, session.definition, self._look, False, self._action.seconds, guard
+        )
 
     def _look(self) -> Values:
         return self._session.fields().beside(self._arguments, self._action.let)
@@ -190,16 +196,24 @@ class _ActionRun:
         yield from (*slots(action.text), *slots(action.failure))
 
 
+def _known_areas(limits: shape.InputEntry, values: Values) -> Iterator[list[int]]:
+    for area in limits.areas:
+        with contextlib.suppress(UnknownError):
+            yield whole_numbers(area, values)
+
+
 def _kept_to_areas(tool: Tool, limits: shape.InputEntry) -> Tool:
     """A plain click, drag or key, kept to the file's areas."""
 
     def run(session: TomlSession, gesture: Any) -> Result:
         session.dismiss_popups()
-        if session.is_over(session.fields()):
+        values = session.fields()
+        if session.is_over(values):
             return Result("refused", "The game is over.", "Nothing more can be played.")
+        areas = list(_known_areas(limits, values))
         places = [getattr(gesture, name) for name in tool.pixels]
         for x, y in zip(places[::2], places[1::2], strict=True):
-            if limits.areas and not any(x1 <= x <= x2 and y1 <= y <= y2 for x1, y1, x2, y2 in limits.areas):
+            if limits.areas and not any(x1 <= x <= x2 and y1 <= y <= y2 for x1, y1, x2, y2 in areas):
                 return Result("refused", "That part of the window is not allowed.", "Keep to the play area.")
         return tool.run(session, gesture)
 

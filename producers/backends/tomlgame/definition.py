@@ -25,6 +25,7 @@ from longplay.producers.backends.game_file import (
 from longplay.schemas.base import Positive
 from longplay.schemas.game import View
 
+SOURCES = ("region", "title", "file", "python")
 _Pixels = Annotated[int, Meta(ge=1, le=16384)]
 
 
@@ -46,7 +47,47 @@ class Program(LocalSettings, frozen=True):
 
 
 class Field(MemoryField, frozen=True):
-    """One entry of [fields]."""
+    """One entry of [fields]. It has a `value`, a place in memory, or one of the SOURCES."""
+
+    region: tuple[Expression, ...] | UnsetType = UNSET
+    cells: tuple[Expression, Expression] | UnsetType = UNSET
+    margin: Annotated[float, Meta(ge=0, lt=0.5)] | UnsetType = UNSET
+    colours: dict[str, Any] | Text | UnsetType = UNSET  # A text names an entry of [constants].
+    tolerance: Annotated[int, Meta(ge=0, le=127)] | UnsetType = UNSET
+    share: Text | UnsetType = UNSET
+    ocr: bool | UnsetType = UNSET
+    alphabet: Annotated[str, Meta(pattern=r"^[ -~]+\Z")] | UnsetType = UNSET
+    confidence: Annotated[float, Meta(gt=0, le=1)] | UnsetType = UNSET
+    title: bool | UnsetType = UNSET
+    file: Annotated[str, Meta(pattern=r"^[^\x00]+\Z")] | UnsetType = UNSET
+    json: str | UnsetType = UNSET
+    max_age: Positive | UnsetType = UNSET
+    pattern: Text | UnsetType = UNSET
+    thousands: Literal[",", ".", " ", "'"] | UnsetType = UNSET
+    python: Text | UnsetType = UNSET
+
+    @property
+    def source(self) -> str | None:
+        """The key that says where it is read from, unless that is the game's memory or other fields."""
+        return next((key for key in SOURCES if getattr(self, key)), None)
+
+    @property
+    def is_in_memory(self) -> bool:
+        return self.value is None and self.source is None
+
+    @property
+    def is_read_as_number(self) -> bool:
+        if self.python or self.json is not UNSET or self.cells:
+            return False
+        is_colour = self.region and not (self.ocr or self.share)
+        return not is_colour and super().is_read_as_number
+
+
+class ScreenEntry(Struct, frozen=True):
+    settle: Annotated[float, Meta(ge=0, le=60)] = 0.3
+    seconds: Annotated[float, Meta(gt=0, le=60)] = 3
+    watch: tuple[int, int, int, int] | None = None
+    park: tuple[int, int] | bool = True  # True: the bottom right corner.
 
 
 class StepEntry(Struct, frozen=True):
@@ -106,7 +147,7 @@ class InputEntry(Struct, frozen=True):
     key_needs_vision: bool | UnsetType = UNSET
     forbidden_words: tuple[Text, ...] = ()
     raw: tuple[Literal["click", "drag", "key"], ...] = ()
-    areas: tuple[tuple[int, int, int, int], ...] = ()
+    areas: tuple[tuple[Expression, Expression, Expression, Expression], ...] = ()
     buttons: tuple[Button, ...] = ("left", "middle", "right")
     seconds: Annotated[float, Meta(ge=0, le=5)] = 0.07
 
@@ -207,11 +248,13 @@ class Definition(Struct, frozen=True, kw_only=True):
     game_over: Expression = False
     warning: Expression = False
     seed: Annotated[int, Meta(ge=0, lt=2**31)] | None = None
+    repeats: bool | UnsetType = UNSET
     start: tuple[StepEntry, ...] = ()
     program: Program
     options: dict[str, Option] = {}
     constants: dict[str, Any] = {}
     fields: dict[str, Field]
+    screen: ScreenEntry | UnsetType = UNSET
     clock: ClockEntry | None = None
     pause: PauseEntry | None = None
     popups: tuple[Popup, ...] = ()
@@ -224,6 +267,26 @@ class Definition(Struct, frozen=True, kw_only=True):
     win: WinEntry | None = None
     scenarios: Annotated[tuple[ScenarioEntry, ...], Meta(min_length=1)]
     rules: dict[str, Any] = {}
+
+    @property
+    def has_sources(self) -> bool:
+        """Whether any field comes from what the game shows or writes, and so may be doubtful."""
+        return any(field.source for field in self.fields.values())
+
+    @property
+    def reads_memory(self) -> bool:
+        return any(field.is_in_memory for field in self.fields.values())
+
+    @property
+    def reads_pixels(self) -> bool:
+        return any(field.region or field.python for field in self.fields.values())
+
+    def park(self, size: tuple[int, int]) -> tuple[int, int] | None:
+        """Where the pointer rests in a window of that size. None if it may stay wherever it is."""
+        park = (self.screen or ScreenEntry()).park
+        if not (park and self.reads_pixels):
+            return None
+        return (size[0] - 1, size[1] - 1) if park is True else park
 
     def key_policy(self) -> KeyPolicy:
         """The keys that a player may press.

@@ -3,9 +3,20 @@
 from collections.abc import Mapping
 
 from longplay.producers.backends.desktop.memory import ProcessMemory
+from longplay.producers.backends.fields.memory import Memory
 from longplay.producers.backends.fields.reader import FieldReader
 from longplay.producers.backends.tomlgame.definition import Field
+from longplay.producers.game import UnreadableError
 from longplay.schemas.errors import UsageError
+
+
+class _NoMemory(Memory):
+    """The memory of a game that has no field there, which is therefore never opened."""
+
+    pointer_size = 8
+
+    def read(self, address: int, size: int) -> bytes:
+        raise UnreadableError("unavailable", "The game's memory is not open.")
 
 
 class DesktopFieldReader(FieldReader):
@@ -14,8 +25,8 @@ class DesktopFieldReader(FieldReader):
     memory: ProcessMemory
     fields: Mapping[str, Field]
 
-    def __init__(self, memory: ProcessMemory, fields: Mapping[str, Field]) -> None:
-        super().__init__(memory, fields)
+    def __init__(self, memory: ProcessMemory | None, fields: Mapping[str, Field]) -> None:
+        super().__init__(memory or _NoMemory(), fields)
         self._roots: dict[str, int] = {}
 
     def _root(self, name: str) -> int:

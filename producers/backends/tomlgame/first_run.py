@@ -6,8 +6,9 @@ from functools import partial
 from longplay.producers.backends.desktop.first_run import NoChanceError, require, run_checks
 from longplay.producers.backends.fields.expressions import UnknownError
 from longplay.producers.backends.fields.reader import Values
+from longplay.producers.backends.tomlgame.clock_session import TomlClockSession
 from longplay.producers.backends.tomlgame.definition import ToolEntry
-from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
+from longplay.producers.backends.tomlgame.session import TomlSession
 from longplay.producers.game import Finding
 from longplay.schemas.text import one_line
 

@@ -4,6 +4,7 @@ import copy
 import hashlib
 import os
 import shutil
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import starmap
@@ -17,14 +18,19 @@ from longplay.broker.system import children
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.backends.desktop.process import AttachedProcess, DesktopProcess, GameProcess
+from longplay.producers.backends.desktop.screen import ocr
+from longplay.producers.backends.desktop.screen.camera import Camera
+from longplay.producers.backends.desktop.written_files import WrittenFile
 from longplay.producers.backends.fields.definition import ScenarioEntry, scenario_of
 from longplay.producers.backends.fields.expressions import check
 from longplay.producers.backends.fields.templates import fill, slots
-from longplay.producers.backends.tomlgame import actions, first_run
+from longplay.producers.backends.tomlgame import actions, first_run, functions, looks
+from longplay.producers.backends.tomlgame.clock_session import TomlClockSession
 from longplay.producers.backends.tomlgame.definition import Assist, Definition, Guides, LocalSettings, Program
 from longplay.producers.backends.tomlgame.loading import read_definition
 from longplay.producers.backends.tomlgame.moves import moves_of
-from longplay.producers.backends.tomlgame.session import TomlClockSession, TomlSession
+from longplay.producers.backends.tomlgame.session import TomlSession
+from longplay.producers.backends.tomlgame.turn_session import TomlTurnSession, settled
 from longplay.producers.game import Finding, Game, Launch, Move, Player, Reflex, Session, Tool
 from longplay.producers.host.waiting import ObserveWithPicture
 from longplay.schemas import tomlfile
@@ -80,7 +86,8 @@ class TomlGame(Game):
         """The file's tools and Python's. One from Python replaces the file's tool of the same name."""
         looking = [] if self.definition.clock else [_OBSERVE]
         tools = (*looking, *actions.tools_of(self.definition), *self._tools)
-        return tuple({tool.name: tool for tool in tools}.values())
+        named = {tool.name: tool for tool in tools}.values()
+        return tuple(named if self.definition.clock else map(settled, named))
 
     @cached_property
     def reflexes(self) -> Sequence[Reflex]:  # type: ignore[override]
@@ -91,6 +98,14 @@ class TomlGame(Game):
         return (
             self._players if self.definition.clock else {"idle": lambda seen, memory: _LOOK, **self._players}
         )
+
+    @cached_property
+    def _functions(self) -> Mapping[str, functions.Function]:
+        return functions.load(self.definition.fields, self.path.parent)
+
+    def files(self) -> Sequence[Path]:
+        named = functions.places(self.definition.fields, self.path.parent).values()
+        return [self.path, *dict.fromkeys(path for path, _ in named)]
 
     def configured(self, options: Mapping[str, Any]) -> "TomlGame":
         """This game with the user's choice of the file's options, and with where it is on their machine."""
@@ -108,6 +123,7 @@ class TomlGame(Game):
 
     def describe(self) -> GameSpec:
         file = self.definition
+        self._require_readers()
         digest = hashlib.sha256(msgspec.json.encode(file)).hexdigest()[:12]
         unusual = {
             name: value for name, value in self._chosen.items() if value != file.options[name].choices[0]
@@ -125,7 +141,9 @@ class TomlGame(Game):
             clock=file.clock is not None,
             acts_paused=bool(file.pause and file.pause.acts),
             pictures=True,
-            seeded=file.seed is not None and not self._program.attach,
+            seeded=seed is not None,
+            restores="inputs" if file.repeats and seed is not None else "never",
+            needs_last_score=file.has_sources,
             resources=file.resources,
             progress=file.progress,
             assists=(*assists, *(f"game {name}: {value}" for name, value in unusual.items())),
@@ -161,20 +179,44 @@ class TomlGame(Game):
         options = {name: option.choices[0] for name, option in file.options.items()} | self._chosen
         seed = file.seed if launch.seed is None else launch.seed
         given = file.constants | options | entry.values | {"seed": seed, "attached": self._program.attach}
-        process = self._process(launch, entry, given | {"here": self.path.parent, "folder": launch.folder})
-        kind = TomlClockSession if file.clock else TomlSession
-        return kind(file, process, given, {tool.name: tool for tool in self.tools}, entry.name)
+        with_paths = given | {"here": self.path.parent, "folder": launch.folder}
+        self._require_readers()
+        written = self._written_files(launch, with_paths)
+        process = self._process(launch, entry, with_paths)
+        memory = process.memory if file.reads_memory else None
+        camera = Camera(process.window, file.park(process.window.size))
+        reader = looks.AnyFieldReader(memory, file.fields, camera, written, self._functions)
+        kind = TomlClockSession if file.clock else TomlTurnSession
+        return kind(file, process, reader, given, {tool.name: tool for tool in self.tools}, entry.name)
 
     def first_run(self, session: Session) -> Iterator[Finding]:
         assert isinstance(session, TomlSession)
         return first_run.findings(session)
 
+    def _require_readers(self) -> None:
+        """Raises UsageError unless all that reads the fields is here, and can be loaded."""
+        if any(field.ocr for field in self.definition.fields.values()):
+            ocr.find_tesseract()
+        self._functions  # noqa: B018 - It loads them.
+
+    def _written_files(self, launch: Launch, given: Mapping[str, Any]) -> dict[str, WrittenFile]:
+        """The file of each field that has one. A relative path counts from the game's working folder."""
+        program, began = self._program, time.time()
+        if program.attach:
+            began = running.require(self._running().pid).create_time()
+        folder = _located(program.folder, self.path.parent) if program.folder else launch.folder
+        return {
+            name: WrittenFile(_located(fill(field.file, given, missing=None), folder), began)
+            for name, field in self.definition.fields.items()
+            if field.file
+        }
+
     def _process(self, launch: Launch, entry: ScenarioEntry, given: Mapping[str, Any]) -> GameProcess:
         program, keys = self._program, self.definition.key_policy()
-        executable = self._executable()
+        executable, reads_memory = self._executable(), self.definition.reads_memory
         self._build(executable)
         if program.attach:
-            return AttachedProcess(self._running(), launch, program.window, keys)
+            return AttachedProcess(self._running(), launch, program.window, keys, reads_memory=reads_memory)
         if program.copy:  # A copy is not setgid, so its memory may be read.
             executable = Executable(shutil.copyfile(executable.path, launch.folder / executable.path.name))
             executable.path.chmod(0o700)
@@ -190,6 +232,7 @@ class TomlGame(Game):
             {name: fill(value, given, missing=None) for name, value in program.environment.items()},
             folder,
             launcher=self._find(program.launcher) if program.launcher else None,
+            reads_memory=reads_memory,
         )
 
     def _running(self) -> running.Running:
@@ -198,7 +241,7 @@ class TomlGame(Game):
     def _executable(self) -> Executable:
         if self._program.attach:
             return self._running().executable
-        return Executable(self._find(self._program.path))
+        return Executable(self._find(self._program.path), may_be_script=not self.definition.reads_memory)
 
     def _find(self, name: str) -> Path:
         if (found := find_executable(name, self.path.parent)) is None:

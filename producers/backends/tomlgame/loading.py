@@ -27,6 +27,7 @@ _NAMED: dict[str, Any] = {
 _TABLES: dict[str, type] = {
     "program": shape.Program,
     "fields": dict,
+    "screen": shape.ScreenEntry,
     "clock": shape.ClockEntry,
     "pause": shape.PauseEntry,
     "input": shape.InputEntry,

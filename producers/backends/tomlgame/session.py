@@ -1,7 +1,6 @@
 """One running game of a TOML file."""
 
 import contextlib
-import itertools
 import json
 import threading
 import time
@@ -10,16 +9,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from longplay.broker.system.polling import poll
-from longplay.producers.backends.desktop.pausing import confirm_pause
 from longplay.producers.backends.desktop.process import GameProcess
 from longplay.producers.backends.desktop.session import DesktopSession
-from longplay.producers.backends.fields.expressions import UnknownError, attempt, evaluate
+from longplay.producers.backends.fields.definition import scenario_of
+from longplay.producers.backends.fields.expressions import UnknownError, attempt
 from longplay.producers.backends.fields.messages import MessageFields, is_number
 from longplay.producers.backends.fields.reader import Values
-from longplay.producers.backends.tomlgame.definition import Definition, PauseEntry, StepEntry
-from longplay.producers.backends.tomlgame.fields import DesktopFieldReader
+from longplay.producers.backends.tomlgame.definition import Definition, ScreenEntry, StepEntry
+from longplay.producers.backends.tomlgame.looks import AnyFieldReader, Look
+from longplay.producers.backends.tomlgame.settling import Settler
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepRunner
-from longplay.producers.game import ClockSession, Reading, Result, Tool, ToolError, UnreadableError
+from longplay.producers.game import InputBlockedError, Reading, Result, Tool, ToolError, UnreadableError
 from longplay.producers.host import pictures
 from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
@@ -27,9 +27,9 @@ from longplay.schemas.errors import LongplayError
 _START_SECONDS = 60
 _STEP_SECONDS = 3
 _DRAW_SECONDS = 20
-_PAUSE_SECONDS = 5
 _READ_TRIES = 8
-_POLLS_A_STOP = 10
+_RETRY_SECONDS = 0.02
+_QUICK_SECONDS = 0.3  # For how long a sample waits for a field that is changing, or for OCR.
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,13 @@ class FieldReading(Reading):
 
 
 class TomlSession(DesktopSession):
-    """A running game with no clock. `given` holds its constants, options and scenario's values."""
+    """A running game. `given` holds its constants, options and scenario's values."""
 
     def __init__(
         self,
         definition: Definition,
         process: GameProcess,
+        reader: AnyFieldReader,
         given: Mapping[str, Any],
         tools: Mapping[str, Tool],
         scenario: str,
@@ -54,7 +55,10 @@ class TomlSession(DesktopSession):
         self.definition, self.process, self.given = definition, process, given
         self.scenario, self._tools = scenario, tools
         self.controls.delay = definition.input.seconds
-        self._reader = DesktopFieldReader(process.memory, definition.fields)
+        self._reader, self.regions = reader, reader.regions
+        self.settler = Settler(definition, reader.camera, self._read_at_rest)
+        self.controls.around = self.settler.around
+        self._latest: Reading | None = None
         self._lock = threading.RLock()
         self._final: Reading | None = None
         self.inbox = Inbox()
@@ -64,6 +68,9 @@ class TomlSession(DesktopSession):
 
     def start(self) -> None:
         """Takes the game from its first screen to where play begins."""
+        if park := self._reader.camera.park:
+            with contextlib.suppress(InputBlockedError):  # The host waits, and the first gesture parks it.
+                self.controls.move(*park)
         for number, step in enumerate(self.definition.start, 1):
             try:
                 self._runner(_START_SECONDS).run([step])
@@ -89,14 +96,16 @@ class TomlSession(DesktopSession):
             with contextlib.suppress(LongplayError):  # The next reading meets the same error, and raises it.
                 while not self._closed.wait(POLL_SECONDS):
                     with self._lock:
-                        self._note_messages(self.fields())
+                        self._note_messages(self._quick_look())
 
         if self._messages.names:
             threading.Thread(target=follow, name="messages", daemon=True).start()
 
-    def _note_messages(self, values: Values) -> None:
+    def _note_messages(self, values: Look) -> None:
         """Puts a look's new messages in the inbox. Called under the lock, so that looks come in order."""
-        if not (self._messages.names and self.is_valid(values)):
+        if self.settler.is_unsettled or not (self._messages.names and self.is_valid(values)):
+            return
+        if not all(values.is_sure(name) for name in self._messages.names):  # It would be told again later.
             return
         for text in self._messages.arrived(values):
             clock = None
@@ -111,9 +120,13 @@ class TomlSession(DesktopSession):
             says_it_has_none = self.definition.messages == ()
             return self._messages.showing if self._messages.names or says_it_has_none else None
 
-    def fields(self) -> Values:
+    def fields(self) -> Look:
         """A new look at the game."""
-        return Values(self._reader, self.given)
+        return Look(self._reader, self.given)
+
+    def _quick_look(self) -> Look:
+        """A new look, in which text that OCR does not read at once is unknown."""
+        return Look(self._reader, self.given, _QUICK_SECONDS)
 
     def use(self, tool: str, /, **arguments: Any) -> Result:
         """Calls another of the game's tools."""
@@ -125,7 +138,7 @@ class TomlSession(DesktopSession):
 
     def _runner(self, seconds: float) -> StepRunner:
         """A runner for the game's own steps, which may press any key."""
-        return StepRunner(self.controls, self.definition.routines, self.fields, trusted=True, seconds=seconds)
+        return StepRunner(self.controls, self.definition, self.fields, trusted=True, seconds=seconds)
 
     def _run_own_steps(self, steps: Sequence[StepEntry]) -> None:
         try:
@@ -140,7 +153,9 @@ class TomlSession(DesktopSession):
         return bool(attempt(self.definition.valid, values))
 
     def is_over(self, values: Values) -> bool:
-        return bool(self._final or (self.is_valid(values) and attempt(self.definition.game_over, values)))
+        if self._final or (self._latest and self._latest.game_over):
+            return True
+        return bool(self.is_valid(values) and attempt(self.definition.game_over, values))
 
     def dismiss_popups(self) -> None:
         for popup in self.definition.popups:
@@ -149,19 +164,69 @@ class TomlSession(DesktopSession):
                 self._run_own_steps(popup.steps)
 
     def read(self) -> Reading:
+        """The state now. While an input's screen has yet to settle, it is the state before that input."""
         self.process.check_running()
+        if self._final:  # A game may leave its last screen, and its result stands.
+            return self._final
+        mark = self.settler.mark()
+        if mark is not None:
+            look = self._steady_look(_QUICK_SECONDS, waits_for_ocr=False)
+            if self.settler.mark() == mark:
+                return self._read(look)
+        if self._latest is None:
+            raise UnreadableError("torn", "The screen has not settled.")
+        return self._latest
+
+    def read_fully(self) -> Reading:
+        """The state once the screen has settled, with all of its text read."""
+        self.settler.finish()
+        self.process.check_running()
+        is_running = self.definition.clock and not (self._latest and self._latest.paused)
+        seconds = _QUICK_SECONDS if is_running else (self.definition.screen or ScreenEntry()).seconds
+        return self._final or self._read(self._steady_look(seconds, waits_for_ocr=True))
+
+    def _read_at_rest(self) -> None:
+        """Reads a screen that has come to rest, so that no later sample has to wait for its text."""
+        if self.definition.has_sources:
+            seconds = (self.definition.screen or ScreenEntry()).seconds
+            self._steady_look(seconds, waits_for_ocr=True)
+
+    def _steady_look(self, seconds: float, waits_for_ocr: bool) -> Look:
+        """A look in which no field is in mid-change, or else the last that was taken in that time."""
+        deadline = time.monotonic() + seconds
+        while True:
+            left = max(0, deadline - time.monotonic())
+            look = Look(self._reader, self.given, None if waits_for_ocr else left)
+            look.read_sources()
+            if not look.is_changing or time.monotonic() >= deadline:
+                return look
+            time.sleep(_RETRY_SECONDS)
+
+    def _read(self, look: Look) -> Reading:
         with self._lock:
-            if self._final:  # A game may leave its last screen, and its result stands.
-                return self._final
             for tried in range(_READ_TRIES):
-                values = self.fields()
-                reading = self._reading(values)
-                self._note_messages(values)
-                if not values.is_outdated():
-                    self._final = reading if reading.game_over else None
-                    return reading
+                if self._final:
+                    return self._final
+                reading = self._reading(look)
+                self._note_messages(look)
+                if not look.is_torn():
+                    return self._keep(reading, look)
                 time.sleep(0.001 * tried)
+                look = look.with_new_memory()
         raise UnreadableError("torn", "The game's memory changed during every read.")
+
+    def _keep(self, reading: Reading, look: Look) -> Reading:
+        """Notes a reading. An ending whose score cannot be read yet stands only once its screen has gone."""
+        if self._latest and self._latest.game_over and not reading.game_over:
+            has_gone = attempt(self.definition.game_over, look) is not None
+            self._final = self._latest if has_gone else None
+            return self._latest
+        self._latest = reading
+        entry = next(one for one in self.definition.scenarios if one.name == self.scenario)
+        is_scored = scenario_of(self.definition, entry, None).is_judged_by(reading.stats)
+        if reading.game_over and (is_scored or not self.definition.has_sources):
+            self._final = reading
+        return reading
 
     def _reading(self, values: Values) -> Reading:
         definition = self.definition
@@ -189,7 +254,7 @@ class TomlSession(DesktopSession):
         return None, True
 
     def observe(self) -> Result:
-        now = self.read()
+        now = self.read_fully()
         messages = self.inbox.take().records(now.clock)
         notes = {"messages": messages, "phase": now.phase, "warning": now.warning, "game_over": now.game_over}
         stats = {name: now.stats.get(name) for name in self.definition.stats}
@@ -203,100 +268,3 @@ class TomlSession(DesktopSession):
     def close(self) -> None:
         self._closed.set()
         super().close()
-
-
-class TomlClockSession(TomlSession, ClockSession):
-    """A game whose file has a [clock] and a [pause]."""
-
-    _origin = 0.0  # The game's own clock at the start of play.
-    _real_seconds = 0.0  # For which the game was seen to run.
-    _running_at: float | None = None  # When it was last seen, if it was running then.
-
-    @property
-    def pause(self) -> PauseEntry:
-        assert self.definition.pause
-        return self.definition.pause
-
-    def start(self) -> None:
-        super().start()
-        self.set_paused(True)
-        with self._lock:
-            self._origin = self._time(self.fields())[0] or 0
-            self._real_seconds = 0
-
-    def _time(self, values: Values) -> tuple[float | None, bool]:
-        clock = self.definition.clock
-        assert clock
-        with self._lock:
-            over = self.is_over(values)
-            try:
-                paused = over or self._is_paused(values)
-                if clock.ticks is not None:
-                    seconds = evaluate(f"({clock.ticks}\n) / {clock.per_second}", values)
-                    return round(round(seconds, 6) - self._origin, 6), paused
-            except UnknownError as error:
-                if over:
-                    return None, True
-                raise UnreadableError("unavailable", f"The clock cannot be read. {error}") from None
-            now = time.monotonic()
-            if self._running_at is not None:
-                self._real_seconds += now - self._running_at
-            self._running_at = None if paused else now
-            return round(self._real_seconds, 3), paused
-
-    def _is_paused(self, values: Values) -> bool:
-        if self.pause.paused is None:
-            return self.process.freezer.suspended
-        return bool(evaluate(self.pause.paused, values))
-
-    def _time_now(self) -> tuple[float | None, bool | None]:
-        """The clock and the pause, more cheaply than in a reading. What cannot be read is None."""
-        with contextlib.suppress(UnreadableError):
-            return self._time(self.fields())
-        return None, None
-
-    def set_paused(self, paused: bool) -> None:
-        def is_settled() -> bool:
-            return self._time_now()[1] == paused or self.is_over(self.fields())
-
-        def is_settled_once_ready() -> bool:
-            if not self.process.freezer.suspended:
-                self.dismiss_popups()
-            if not poll(lambda: self._time_now()[1] is not None, _PAUSE_SECONDS, POLL_SECONDS):
-                self._time(self.fields())  # Raises, with the reason.
-            return is_settled()
-
-        toggle = self._stop_clock if paused else self._start_clock
-        if self.pause.suspend:
-            toggle = self.process.freezer.suspend if paused else self.process.freezer.resume
-        if not confirm_pause(is_settled, toggle, _PAUSE_SECONDS, first_look=is_settled_once_ready):
-            wanted = "pause" if paused else "go on"
-            raise LongplayError(f"The game would not {wanted}. Check [pause] in its file.")
-        if not paused:
-            self.drop_picture()
-
-    def _stop_clock(self) -> None:
-        if self.pause.blanks:
-            self.keep_picture()
-        self._run_own_steps([self.pause.step])
-
-    def _start_clock(self) -> None:
-        self._run_own_steps([self.pause.resume or self.pause.step])
-
-    def pause_hides_board(self) -> bool:
-        return bool(self._time_now()[1])
-
-    def advance(self, to: float, stop: Callable[[], bool]) -> None:
-        """Runs the game to the mark. It goes on until it has taken the pause, so it may end a little late."""
-        for polls in itertools.count():
-            clock, _ = self._time_now()
-            if clock is not None and clock >= to:
-                break
-            if polls % _POLLS_A_STOP == 0 or self._arrival.is_set():  # Its warning may soon be gone.
-                self._arrival.clear()
-                if stop() or self.is_over(self.fields()):
-                    break
-                if clock is not None:
-                    self.set_paused(False)  # Each time, since a game may pause by itself.
-            time.sleep(POLL_SECONDS)
-        self.set_paused(True)

@@ -1,15 +1,16 @@
 """Carrying out a file's steps. Each gesture is aimed from a new look, so a moving target is not missed."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.controls import Controls
-from longplay.producers.backends.fields.expressions import Expression, UnknownError, attempt, evaluate
+from longplay.producers.backends.fields.expressions import Expression, UnknownError, attempt
 from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.fields.templates import fill
-from longplay.producers.backends.tomlgame.definition import StepEntry
+from longplay.producers.backends.tomlgame.definition import Definition, StepEntry
+from longplay.producers.backends.tomlgame.looks import whole_numbers
 from longplay.producers.game import ToolError
 
 POLL_SECONDS = 0.004
@@ -26,7 +27,7 @@ class StepRunner:
     """Sends the gestures of steps, and waits for their effects."""
 
     controls: Controls
-    routines: Mapping[str, Sequence[StepEntry]]
+    file: Definition
     look: Callable[[], Values]
     trusted: bool  # Whether keys outside the player's list may be pressed.
     seconds: float  # How long a step waits for its effect, unless it says otherwise.
@@ -70,9 +71,12 @@ class StepRunner:
     def _send(self, step: StepEntry) -> None:
         try:
             if step.do:
-                self.run(self.routines[step.do])
+                self.run(self.file.routines[step.do])
                 return
-            if point := step.click:
+            if (point := step.click) and self.file.reads_pixels:  # A second look would find the pointer.
+                x, y = self._pixels(point)
+                self.controls.click(x, y, step.button)
+            elif point:
                 self.controls.click_on(lambda: self._pixels(point), step.button)
             elif step.drag:
                 x1, y1, x2, y2 = self._pixels(step.drag)
@@ -94,5 +98,4 @@ class StepRunner:
 
     def _pixels(self, parts: Sequence[Expression]) -> Any:
         """A tuple of the parts' values in a new look, rounded."""
-        values = self._guarded_look()
-        return tuple(evaluate(f"round(({part}\n))", values) for part in parts)
+        return tuple(whole_numbers(parts, self._guarded_look()))

@@ -10,6 +10,7 @@ from longplay.ops.config import plugins
 from longplay.producers.games.micropolis import GAME
 from longplay.schemas.errors import UsageError
 from support.cli import ROOT, wait_for
+from support.manual import PAGES, write_files
 
 GUIDE = (ROOT / "docs/guide/own-game.md").read_text(encoding="utf-8")
 
@@ -25,6 +26,17 @@ def test_the_guides_files_load(tmp_path):
     game = plugins.find_game(str(tmp_path / "blocks.py"))
 
     assert [tool.name for tool in game.describe().tools] == ["drop", "key", "heights"]
+
+
+def test_the_whole_game_in_python_is_checked_and_played(cli):
+    page = PAGES["docs/reference/game-api.md"]
+    write_files(page, cli.folder)
+    check, run = (line.split()[1:] for line in re.findall(r"^longplay .*", page, re.M))
+
+    assert "ok         baseline survives a restore" in cli(*check).stdout
+    card = cli.json(*run)
+
+    assert (card["ending"], card["valid"], card["score"]) == ("game_over", True, 1 / card["turns"])
 
 
 def test_fields_are_printed_once_with_the_reason_for_an_unknown_one(capsys, tmp_path):

@@ -74,6 +74,13 @@ class X11Surface:
         corner = self._root.translate_coords(self._handle, 0, 0)
         return corner.x, corner.y
 
+    def title(self) -> str:
+        for name, encoding in (("_NET_WM_NAME", "utf-8"), ("WM_NAME", "latin-1")):
+            found = self._handle.get_full_property(self._x.get_atom(name), X.AnyPropertyType)
+            if found and found.format == 8:
+                return bytes(found.value).decode(encoding, errors="replace")
+        return ""
+
     def grab(self, corner: Point, size: Point) -> bytes | bytearray:
         (left, top), (width, height) = corner, size
         # On a private display, whatever lies over the window is one of the game's own menus.

@@ -23,6 +23,7 @@ _EXTENDED_STYLE, _CLICK_THROUGH = -20, 0x20
 _VISIBLE_FRAME, _CLOAKED = 9, 14
 _KEEP_AWAKE = 0x1 | 0x2  # The computer and its screen.
 _POINTER_SECONDS = 0.5
+_LONGEST_TITLE = 4096
 _MOUSE, _KEYBOARD = 0, 1
 _MOVE_TO = 0x1 | 0x4000 | 0x8000  # To a place on the rectangle around all screens.
 _BUTTON_DOWN = {"left": 0x2, "right": 0x8, "middle": 0x20}
@@ -115,6 +116,11 @@ class Win32Surface:
 
     def corner(self) -> Point:
         return win32.client_area(self._handle)[:2]
+
+    def title(self) -> str:
+        text = ctypes.create_unicode_buffer(_LONGEST_TITLE)
+        self._user.GetWindowTextW(self._handle, text, len(text))
+        return text.value
 
     def grab(self, corner: Point, size: Point) -> bytes | bytearray:
         (left, top), (right, bottom) = corner, (corner[0] + size[0], corner[1] + size[1])

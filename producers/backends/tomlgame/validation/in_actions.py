@@ -1,6 +1,7 @@
 """Mistakes in whatever sends input: steps, tools and reflexes."""
 
 import json
+import math
 from collections.abc import Iterable
 
 import msgspec
@@ -17,10 +18,13 @@ from longplay.producers.game import HARNESS_TOOLS, Result
 from longplay.schemas.errors import UsageError
 
 
-def check_input(file: shape.Definition) -> None:
+def check_input(checker: FileChecker[shape.Definition], names: set[str]) -> None:
+    file = checker.file
     for text in file.input.keys:
         _chord("input.keys", text)
-    for left, top, right, bottom in file.input.areas:
+    for area in file.input.areas:
+        checker.expressions("input.areas", names, *area)
+        left, top, right, bottom = (math.nan if isinstance(part, str) else part for part in area)
         if left > right or top > bottom:
             raise mistake("input.areas", "holds an empty area. Write [left, top, right, bottom].")
     for name, steps in file.routines.items():

@@ -7,7 +7,7 @@ from longplay.producers.backends.fields.definition import MemoryField
 from longplay.producers.backends.fields.templates import slots
 from longplay.producers.backends.tomlgame.definition import Definition, LocalSettings, PauseEntry
 from longplay.producers.backends.tomlgame.moves import moves_of
-from longplay.producers.backends.tomlgame.validation import in_actions
+from longplay.producers.backends.tomlgame.validation import in_actions, in_sources
 from longplay.schemas import tomlfile
 from longplay.schemas.rules import Rules
 
@@ -22,12 +22,14 @@ def check(file: Definition) -> None:
     _check_program(checker, names | {"here", "folder"})
     names = checking.declare("fields", file.fields, names)
     _check_fields(checker, names)
-    in_actions.check_input(file)
+    in_actions.check_input(checker, names)
+    in_sources.check_screen(file)
     in_actions.check_steps(checker, "start", file.start, names)
     if file.seed is not None and "seed" not in checker.used:
         fix = "Put {seed} in `program.arguments` or in a `start` step."
         raise mistake("seed", f"never reaches the game. {fix}")
     validation.check_stats(file)
+    in_sources.check_stats(file)
     _check_time(checker, names)
     validation.check_scenarios(file, has_clock=file.clock is not None)
     for key in ("valid", "game_over", "warning"):
@@ -87,19 +89,25 @@ def _check_fields(checker: FileChecker[Definition], names: set[str]) -> None:
     pointers = [name for name, field in fields.items() if field.type == "pointer"]
     for name, field in fields.items():
         key = f"fields.{name}"
+        if field.source:
+            in_sources.check_field(checker, key, field, names)
+            continue
+        in_sources.refuse_stray_keys(key, field)
         validation.check_field(checker, key, field, names, _check_place)
         require_known(f"{key}.within", "pointer field", [field.within], pointers)
         if field.value is None and not validation.roots(field) and not checker.file.program.builds:
             fix = "List that build under [program.builds]."
             raise mistake(key, f"is at an offset, which holds for one build alone. {fix}")
-    checking.require_no_cycle("fields", {name: validation.needs(field) for name, field in fields.items()})
+    needs = {name: validation.needs(field) | in_sources.needs(field) for name, field in fields.items()}
+    checking.require_no_cycle("fields", needs)
 
 
 def _check_place(key: str, field: MemoryField) -> None:
     if len(validation.roots(field)) > 1:
         raise mistake(key, "has more than one of `symbol`, `signature` and `within`. Keep one.")
     if not validation.roots(field) and field.offset is None:
-        raise mistake(key, "has no place. Give `offset`, `symbol`, `signature` or `value`.")
+        others = "`region`, `title`, `file` or `python`"
+        raise mistake(key, f"has no place. Give `offset`, `symbol`, `signature`, `value`, {others}.")
     if field.module and (field.symbol or field.within):
         raise mistake(key, "has a `module`, which goes only with an `offset` or a `signature`. Remove it.")
     if field.operand is not None and not field.signature:

@@ -22,6 +22,18 @@ def test_a_new_file_loads_with_its_comments_taken_up_and_overwrites_nothing(tmp_
     assert plugins.find_game(str(path)).tools[0].name == "buy"
 
 
+def test_a_file_for_the_screen_takes_a_script_and_loads_with_each_of_its_suggestions(tmp_path):
+    scaffold.write(path := tmp_path / "city.toml", "micropolis", from_screen=True)
+    (tmp_path / "scoring.py").write_text("def points(look):\n    return 1\n")
+    written = re.sub(r"^# (?=game_over|lamp|areas|\[|suspend)", "", path.read_text(), flags=re.M)
+    suggested = re.findall(r"^# (points = .*)", written, re.M)
+
+    for line in suggested:
+        path.write_text(written.replace("points = { value = 0 }", line))
+        assert plugins.find_game(str(path)).describe().needs_last_score
+    assert len(suggested) == 4
+
+
 @pytest.mark.parametrize(
     ("name", "program", "words"),
     [

@@ -1,0 +1,1 @@
+from support.toml_games import edited, start  # noqa: F401
