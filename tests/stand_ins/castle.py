@@ -10,6 +10,7 @@ import tty
 from pathlib import Path
 
 gold = 1000
+turns = 0
 
 
 def ask(prompt):
@@ -73,6 +74,36 @@ def where():
     print(answer)
 
 
+def keys():
+    """Shows each key that comes, until a full stop."""
+    modes = termios.tcgetattr(0)
+    tty.setcbreak(0)
+    loud = termios.tcgetattr(0)
+    loud[tty.LFLAG] |= termios.ISIG
+    loud[tty.IFLAG] = (loud[tty.IFLAG] | termios.IXON) & ~termios.ICRNL
+    loud[tty.LFLAG] &= ~termios.IEXTEN
+    termios.tcsetattr(0, termios.TCSANOW, loud)
+    print("Key>", end="", flush=True)
+    while (key := os.read(0, 100)) != b".":
+        print(f" {key.hex()}\nKey>", end="", flush=True)
+    termios.tcsetattr(0, termios.TCSANOW, modes)
+
+
+def attempt(*words):
+    """Runs a line of Python, as a game might that hands a player's path to the system."""
+    try:
+        exec(" ".join(words))
+        print("Done.")
+    except OSError as error:
+        print(type(error).__name__)
+
+
+def count():
+    global turns
+    turns += 1
+    print(f"Gold: {gold} after {turns} turns")
+
+
 def abdicate():
     print(f"GAME OVER\nGold: {gold:,}", flush=True)
     os._exit(0)
@@ -98,6 +129,11 @@ ORDERS = {
     "hang": lambda: time.sleep(600),
     "crash": lambda: sys.exit("The keep fell down."),
     "abdicate": abdicate,
+    "leave": sys.exit,
+    "keys": keys,
+    "try": attempt,
+    "count": count,
+    "box": lambda: print("\x1b(0lqqk\x1b(B"),
 }
 
 if __name__ == "__main__":

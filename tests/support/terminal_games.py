@@ -45,6 +45,30 @@ values = { ruler = "Ada" }
 """
 
 
+NETHACK = Path(__file__).with_name("nethack-console.toml")
+
+
+def write_profile(folder, command, *lines, prompt=r"\S", stat=r"Score: (\d+)"):
+    """The path of a small profile for a real program. `lines` are more top-level keys."""
+    path = folder / "game.toml"
+    keys = [
+        *("format = 1", "name = 'game'", f"command = {json.dumps(command)}", "guide = 'Play.'"),
+        *(f"patterns.prompt = '{prompt}'", f"stats.score = '{stat}'"),
+        "score = { description = 'Points.', weights = { score = 1 } }",
+        "scenarios = [{ name = 'any', goal = 'Score.' }]",
+    ]
+    path.write_text("\n".join([*keys, *lines]))
+    return path
+
+
+def rewrite(path, old, new):
+    """Changes a profile's text."""
+    text = path.read_text(encoding="utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), encoding="utf-8")
+    return path
+
+
 @pytest.fixture
 def profile(tmp_path):
     """Writes the stand-in's profile, with more top-level keys or [terminal] keys."""

@@ -90,6 +90,7 @@ def _configure(terminal: int, columns: int, rows: int) -> None:
         termios.VQUIT,
         termios.VSUSP,
         termios.VSTOP,
+        termios.VSTART,
     ):  # A game may set the flags again.
         modes[tty.CC][key] = b"\0"
     termios.tcsetattr(terminal, termios.TCSANOW, modes)

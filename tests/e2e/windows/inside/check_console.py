@@ -17,6 +17,7 @@ name = "console"
 command = {command}
 guide = "Type."
 spawns = {spawns}
+keys = ["left", "backspace", "enter"]
 terminal = {{ show = "{show}", quiet_seconds = 1 }}
 patterns = {{ prompt = '>$', any_key = 'Press any key', game_over = 'GAME OVER' }}
 stats = {{ gold = 'Gold: (\\d+)' }}
@@ -35,6 +36,7 @@ def start(tmp_path):
             (tmp_path / "game.toml").write_text(text)
             game = load_profile(tmp_path / "game.toml")
             assert game.describe().restores == "never"
+            assert "Windows cannot keep a game to its own folder" in game.describe().cautions[0]
             launch = Launch(game.describe().scenarios[0], None, tmp_path)
             return stack.enter_context(closing(game.open(launch)))
 
@@ -69,6 +71,13 @@ def test_the_last_screen_is_read_and_a_crash_is_reported(start):
     assert (session.read().game_over, session.read().stats) == (True, {"gold": 7})
     with pytest.raises(GameExitedError, match="exited with code 3"):
         start(PYTHON).interact("exit(3)")
+
+
+def test_a_named_key_reaches_the_program(start):
+    session = start(PYTHON)
+    session.interact("import msvcrt; print('Gold:', ord(msvcrt.getwch())); exit()")
+    session.press(["backspace"])
+    assert (session.read().game_over, session.read().stats, session.read().fault) == (True, {"gold": 8}, "")
 
 
 def test_a_games_children_end_with_it(start):

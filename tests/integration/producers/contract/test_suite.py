@@ -25,6 +25,7 @@ def heavy(*values):
     ("name", "scenario", "not_tried"),
     [
         ("trek", None, TERMINAL),
+        ("adventure", None, TERMINAL),
         ("atari", None, NO_MESSAGES | {"notices a crash"}),
         heavy("micropolis", None, NO_SEED | NO_RESTORE),
         heavy("micropolis", "new-city", NO_SEED | NO_RESTORE | EXAMPLES),

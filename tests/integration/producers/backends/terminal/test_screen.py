@@ -16,8 +16,9 @@ FRAGMENTS = [
     b"\x1b",
     b"\r\n",
     b"38;2;999;",
+    *(b"\x1b]P", b"\x1b[11m", b"\x1b(0", b"\x0e"),
     "城é".encode(),
-    *(bytes([c]) for c in b"?;0123JKHmhrLMd x"),
+    *(bytes([c]) for c in b"?;0123JKHmhrLMdP@X x"),
 ]
 
 
@@ -27,4 +28,4 @@ def test_any_output_gives_one_view_however_it_is_split(fragments, cut):
     data = b"".join(fragments)
     view = screen(data).view()
     assert screen(data[:cut], data[cut:]).view() == view
-    assert "\x1b" not in view.text
+    assert "\x1b" not in screen(data).with_legend(cursor=True, colour=True)

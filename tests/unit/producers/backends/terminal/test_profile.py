@@ -35,6 +35,20 @@ def test_a_profile_means_the_same_as_windows_saves_it(profile, encoding):
         ("default = 7", "default = 'x'", "`seed.default` does not match"),
         ("[terminal]", "[terminal]\nencoding = 'hex'", "`terminal.encoding`"),
         ("[terminal]", "[terminal]\nrows = 0", "terminal.rows"),
+        ("format = 1", "format = 1\nkeys = ['esc']", "`keys`: Unknown key 'esc'. Did you mean 'escape'?"),
+        ("format = 1", "format = 1\nclosing = [{ keys = ['^C'] }]", "`closing.keys`: Unknown key '^C'"),
+        ("format = 1", "format = 1\nclosing = [{ expect = 'x' }]", "a step of `closing` types nothing"),
+        ("format = 1", "format = 1\nclosing = [{ expect = '(', send = '' }]", "`closing.expect` is not a"),
+        ("format = 1", "format = 1\nmoves = {}", "`moves` is empty"),
+        ("format = 1", "format = 1\nmoves.keys = ['up']", "Add it to `keys`"),
+        ("format = 1", 'format = 1\nmoves.text = ["\\t"]', "may not type"),
+        ("format = 1", "format = 1\nempty_files = ['../x']", "outside the game's folder"),
+        ("format = 1", "format = 1\nwritable = ['']", "writable"),
+        (
+            "format = 1",
+            "format = 1\nkeys = ['up']\nprobes = [{ at = '>', send = '', copy = true }]",
+            "a probe with `copy` needs",
+        ),
         ('name = "castle"', 'name = "a/b"', "`name`"),
     ],
 )
@@ -55,6 +69,9 @@ def test_what_is_missing_is_named(profile, tmp_path):
         game.configured({"command": ["no-such-game"]}).describe()
     with pytest.raises(UsageError, match="has no folder"):
         game.configured({"files": str(tmp_path / "none")}).describe()
+    for key in ("binary", "writable"):
+        with pytest.raises(UsageError, match=f"has no .*none. Correct `{key}`"):
+            game.configured({key: [str(tmp_path / "none")]}).describe()
     with pytest.raises(UsageError, match="Did you mean 'command'"):
         game.configured({"comand": ["x"]})
 

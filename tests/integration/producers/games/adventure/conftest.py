@@ -1,0 +1,1 @@
+from support.terminal_games import profile, start  # noqa: F401
