@@ -39,6 +39,7 @@ _MAKE_OR_REMOVE = 0b1_1111_1111 << 4
 _MAKE_DEVICE = 1 << 6 | 1 << 11
 _FIRST_VERSION = {_WRITE: 1, _MAKE_OR_REMOVE: 1, _REFER: 2, _TRUNCATE: 3, _CONTROL_DEVICE: 5}
 _ON_A_FILE = _WRITE | _TRUNCATE | _CONTROL_DEVICE
+_O_PATH = 0o10000000  # Which `os` lacks on other systems, where this is type-checked too.
 _HARMLESS_DEVICES = ("/dev/null", "/dev/zero", "/dev/tty")
 
 
@@ -58,7 +59,7 @@ def _limit_writing(version: int, writable: list[str]) -> None:
     terminal = [os.ttyname(0)] if os.isatty(0) else []
     for path in (*writable, *terminal, *filter(os.path.exists, _HARMLESS_DEVICES)):
         rights = handled & (~_MAKE_DEVICE if os.path.isdir(path) else _ON_A_FILE)  # noqa: PTH112
-        rule = ctypes.create_string_buffer(struct.pack("=Qi", rights, os.open(path, os.O_PATH)))
+        rule = ctypes.create_string_buffer(struct.pack("=Qi", rights, os.open(path, _O_PATH)))
         _call("syscall", _ADD_RULE, ruleset, 1, ctypes.addressof(rule), 0)
     _call("syscall", _RESTRICT_SELF, ruleset, 0)
     if not handled & _TRUNCATE:

@@ -1,10 +1,7 @@
 """The `Game` that a terminal profile describes: its tools, its scenarios, and how it is started."""
 
 import re
-import shutil
-import tempfile
 from collections.abc import Mapping
-from dataclasses import replace as replace_fields
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -12,9 +9,9 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import asdict, replace
 
-from longplay.broker.system import children
 from longplay.producers.backends.terminal import build, screen_text, terminal
 from longplay.producers.backends.terminal import profile as profiles
+from longplay.producers.backends.terminal.installation import Installation, resolve, resolve_program
 from longplay.producers.backends.terminal.profile import ProfileOverrides, TerminalProfile, fill, read_profile
 from longplay.producers.backends.terminal.screen_text import ScreenText, find
 from longplay.producers.game import Arguments, Game, Launch, Move, Player, Session, Tool
@@ -87,25 +84,27 @@ class TerminalGame(Game):
         changes: dict[str, Any] = {"environment": self.profile.environment | given.environment}
         if given.command:
             program, *arguments = given.command
-            changes["command"] = (_resolve_program(program, Path.cwd()), *arguments)
+            changes["command"] = (resolve_program(program, Path.cwd()), *arguments)
         if given.files:
-            changes["files"] = str(_resolve(given.files, Path.cwd()))
-        for key, paths in (("binary", given.binary), ("writable", given.writable)):
-            if paths:
-                changes[key] = tuple(str(_resolve(path, Path.cwd())) for path in paths)
+            changes["files"] = str(resolve(given.files, Path.cwd()))
+        if given.binary:
+            changes["binary"] = tuple(str(resolve(path, Path.cwd())) for path in given.binary)
+        more = (str(resolve(path, Path.cwd())) for path in given.writable)
+        changes["writable"] = (*self.profile.writable, *more)
         game = type(self)(self.path, self.players)
         game.profile = replace(self.profile, **changes)
         profiles.check(game.profile, "[game]")
         return game
 
     def describe(self) -> GameSpec:
-        profile, program = terminal.adapted(self.profile), self._program()
-        self._writable()  # A missing path is refused before play.
+        profile, installed = terminal.adapted(self.profile), Installation(self.profile, self.path.parent)
+        program = installed.program()
+        installed.writable()  # A missing path is refused before play.
         is_repeatable = profile.seed is not None and not profile.terminal.quiet_seconds
         return GameSpec(
             name=self.name,
             title=self.title,
-            build=f"{build.name_of(self._own_files())}, profile {self.digest(profile)}",
+            build=f"{build.name_of(installed.own_files())}, profile {self.digest(profile)}",
             guide=profile.guide.strip(),
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=scenarios(profile),
@@ -133,51 +132,20 @@ class TerminalGame(Game):
     def open(self, launch: Launch) -> Session:
         from longplay.producers.backends.terminal.session import TerminalSession  # Only play needs pyte.
 
-        profile, values = (
-            terminal.adapted(self.profile),
-            self._placeholders(launch.scenario.name, launch.seed),
-        )
+        profile, installed = terminal.adapted(self.profile), Installation(self.profile, self.path.parent)
+        values = self._placeholders(launch.scenario.name, launch.seed)
         revision = REVISION if launch.revision is None else launch.revision
         steps = [replace(step, send=step.send and fill(step.send, values)) for step in profile.start]
-        started = terminal.start(self._prepare(launch.folder, values))
-        session = TerminalSession(profile, started, launch, revision, partial(self._play_copy, values))
+        started = terminal.start(installed.prepare(launch.folder, values))
+        session = TerminalSession(profile, started, launch, revision, partial(installed.play_copy, values))
         try:
             session.start(steps)
             if revision:
-                self._require_known_program(started.pid)
+                installed.require_known_program(started.pid)
         except BaseException:
             session.close()
             raise
         return session
-
-    def _prepare(self, folder: Path, values: Mapping[str, str]) -> terminal.TerminalCommand:
-        """Fills the game's own folder, and returns the command that starts the game there."""
-        profile = self.profile
-        if files := self._files():
-            shutil.copytree(files, folder, dirs_exist_ok=True)
-        for name in profile.empty_files or ():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).touch()
-        environment = {"HOME": str(folder), "TMPDIR": str(folder), "TERM": "linux", "LC_ALL": "C.UTF-8"}
-        if profile.keys:
-            environment["ESCDELAY"] = "25"  # Curses would wait a second for what might follow Escape.
-        environment |= {name: fill(value, values) for name, value in profile.environment.items()}
-        environment["SHELL"] = "/bin/false"
-        size = profile.terminal.columns, profile.terminal.rows
-        words = self._words(values)
-        return terminal.TerminalCommand(words, folder, environment, *size, profile.spawns, self._writable())
-
-    def _play_copy(self, values: Mapping[str, str], typed: str) -> str | None:
-        """All that a new copy of the game prints for this input. It can write in no shared folder."""
-        settings = self.profile.terminal
-        with tempfile.TemporaryDirectory(prefix="longplay-copy-", ignore_cleanup_errors=True) as folder:
-            command = replace_fields(self._prepare(Path(folder), values), writable=())
-            data = typed.encode(settings.encoding, "replace")
-            output = terminal.transcript(command, data, settings.timeout_seconds)
-        return None if output is None else output.decode(settings.encoding, "replace")
-
-    def _words(self, values: Mapping[str, str]) -> list[str]:
-        return [str(self._program()), *(fill(part, values) for part in self.profile.command[1:])]
 
     def _placeholders(self, scenario: str, seed: Seed | None) -> dict[str, str]:
         """The value of each {name} that the command, the environment and the start steps may hold."""
@@ -190,73 +158,6 @@ class TerminalGame(Game):
             self.check_seed(seed)
             values["seed"] = str(seed)
         return values
-
-    def _own_files(self) -> list[Path]:
-        """The files that the build stands for. Raises UsageError if one that the profile names is missing."""
-        profile, folder = self.profile, self._files()
-        if profile.binary:
-            return [self._existing("binary", name, folder or self.path.parent) for name in profile.binary]
-        finder = build.FileFinder(profile.spawns, profile.environment)
-        for entry in profile.scenarios:
-            finder.add_command(self._words(self._placeholders(entry.name, None)), folder)
-        changing = self._writable()
-        given = (path for path in finder.found[1:] if not any(map(path.is_relative_to, changing)))
-        return [self._program(), *given]
-
-    def _require_known_program(self, pid: int) -> None:
-        """Raises if a launcher has started a game that the build does not stand for."""
-        profile = terminal.adapted(self.profile)
-        is_waiting_itself = not profile.terminal.quiet_seconds  # Under Wine, another program does.
-        if not (profile.spawns and is_waiting_itself) or profile.binary:
-            return
-        if program := build.unknown_program(pid, self._own_files()):
-            raise UsageError(
-                f"The command of {self.name} starts {program}, which its build does not cover. "
-                f"Name the game's own files in the profile, as in binary = [{program!r}]."
-            )
-
-    def _writable(self) -> list[Path]:
-        """Where else the game may write. A path that needs a variable counts only if that is set."""
-        values = self.profile.environment | {"here": str(self.path.parent)}
-        names = (name for name in self.profile.writable if profiles.placeholders(name) <= values.keys())
-        return [self._existing("writable", fill(name, values), self.path.parent) for name in names]
-
-    def _existing(self, key: str, name: str, base: Path) -> Path:
-        path = _resolve(fill(name, {"here": str(self.path.parent)}), base)
-        if not (path.is_file() if key == "binary" else path.exists()):
-            raise UsageError(f"{self.name} has no {path}. Correct `{key}`.")
-        return path
-
-    def _program(self) -> Path:
-        """The program that the command runs. Raises UsageError if it is not installed."""
-        terminal.require_support()
-        if not self.profile.command:
-            raise UsageError(f"{self.name} has no `command` to start it with. {self.profile.install}")
-        name = self.profile.command[0].replace("{here}", str(self.path.parent))
-        found = children.find_program(_resolve_program(name, self.path.parent))
-        if found is None:
-            raise UsageError(
-                f"{self.name} needs {name!r}, which is not a program here. {self.profile.install}"
-            )
-        return Path(found).absolute()
-
-    def _files(self) -> Path | None:
-        """The folder of which each session gets a copy. Raises UsageError if it is named but missing."""
-        if self.profile.files is None:
-            return None
-        folder = _resolve(self.profile.files, self.path.parent)
-        if not folder.is_dir():
-            raise UsageError(f"{self.name} has no folder {folder}. Set `files` to the game's folder.")
-        return folder
-
-
-def _resolve(path: str, base: Path) -> Path:
-    return Path.home() / path[2:] if path.startswith("~/") else base / path
-
-
-def _resolve_program(program: str, base: Path) -> str:
-    """A program's path, counted from `base`. A bare name stays as it is, to be looked up in PATH."""
-    return program if Path(program).name == program else str(_resolve(program, base))
 
 
 def _moves(profile: TerminalProfile) -> tuple[PlainMove, ...]:

@@ -85,13 +85,8 @@ def _configure(terminal: int, columns: int, rows: int) -> None:
     modes = termios.tcgetattr(terminal)
     modes[tty.IFLAG] &= ~termios.IXON
     modes[tty.LFLAG] &= ~termios.ISIG
-    for key in (
-        termios.VINTR,
-        termios.VQUIT,
-        termios.VSUSP,
-        termios.VSTOP,
-        termios.VSTART,
-    ):  # A game may set the flags again.
+    # A game may set those flags again, so the keys go too.
+    for key in (termios.VINTR, termios.VQUIT, termios.VSUSP, termios.VSTOP, termios.VSTART):
         modes[tty.CC][key] = b"\0"
     termios.tcsetattr(terminal, termios.TCSANOW, modes)
 

@@ -78,6 +78,7 @@ def test_a_run_of_the_first_release_has_the_build_that_names_only_the_launcher(w
 
 def test_a_run_of_the_first_release_sees_the_screens_that_it_saw(start, profile):
     path = rewrite(profile(terminal="enter = false"), '{seed}"', '{seed}\\r"')
+    rewrite(path, "'>$'", "'>'")
     old, new = start(path, revision=0), start(path)
     for session in (old, new):
         session.interact("box")

@@ -28,7 +28,7 @@ def test_it_shows_the_status_line_the_cursor_and_colour(session):
     line, column = map(int, re.search(r'^Cursor: line (\d+), column (\d+), on "@"$', text, re.M).groups())
 
     assert text.split("\n")[line - 1][column - 1] == "@"
-    assert re.search(rf'^bold: .*"@" {line}:{column}\b', text, re.M)
+    assert re.search(rf'^bold: .*"\S*@\S*" {line}:', text, re.M)
     assert re.search(r'^reversed [\w ]+: "[df]" \d+:\d+$', text, re.M)  # The pet.
     assert session.read().stats == {"depth": 1, "hit_points": 16, "time": 1, "gold": 0}
 

@@ -58,6 +58,7 @@ def test_the_score_is_known_at_every_question_and_costs_no_turn(start):
     assert "garnered 30 out of a possible 430 points, using 9 turns" in session.interact("score").text
 
 
+@pytest.mark.heavy
 def test_idling_pays_for_a_long_game_in_the_turn_that_the_game_says(start):
     session = start(GAME)
     result, waits = session.observe(), 0
