@@ -21,6 +21,8 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec, Scenario, Score
 
 _RENDER_MODES = ("rgb_array", "ansi", "none")
+# These are no TOML, so they come as texts. An environment would take the text "False" for true.
+_AS_IN_PYTHON = {"True": True, "False": False, "None": None}
 _IN_WORDS = "the observation and the reward in words"
 _GUIDE = """You are playing one episode of the Gymnasium environment {id}. It moves only when you make a step.
 `act` makes one step. `repeat` and `sequence` make several, and each of those counts as a step too."""
@@ -45,7 +47,8 @@ class GymGame(EnvironmentGame):
 
     def configured(self, options: Mapping[str, Any]) -> Self:
         """This game with keyword arguments for `gymnasium.make`, and perhaps `action_names`."""
-        if options.get("render_mode", "none") not in _RENDER_MODES:
+        options = {name: _AS_IN_PYTHON.get(str(value), value) for name, value in options.items()}
+        if (options.get("render_mode") or "none") not in _RENDER_MODES:
             raise UsageError(f"render_mode must be one of {', '.join(_RENDER_MODES)}. No window is opened.")
         limit = options.get("max_episode_steps", 1)
         if type(limit) is not int or limit < 1:
@@ -123,7 +126,7 @@ def _score(found: Survey) -> Score:
 
 def _shown(value: Any) -> str:
     """An option's value for the log. What could be a path or a key is only hashed."""
-    is_plain = isinstance(value, int | float) or (
+    is_plain = isinstance(value, int | float | None) or (
         isinstance(value, str) and re.fullmatch(r"[\w-]{1,12}", value)
     )
     return json.dumps(value) if is_plain else f"#{digest(value)}"

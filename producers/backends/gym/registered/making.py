@@ -96,8 +96,8 @@ class Recipe(msgspec.Struct, frozen=True):
         if mode and is_minigrid(creator):  # Its usual picture shows what the agent is not to see.
             keywords["agent_pov"] = True
         keywords |= {name: value for name, value in self.options.items() if name != "action_names"}
-        if keywords.get("render_mode") == "none":
-            del keywords["render_mode"]
+        if (keywords.get("render_mode") or "none") == "none":
+            keywords.pop("render_mode", None)
         return keywords
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from msgspec.structs import replace
 
-from longplay.ops.config import plugins
+from longplay.ops.config import plugins, settings
 from longplay.ops.config.launch import launch_of
 from longplay.producers.backends.gym.actions import Choices, Numbers
 from longplay.producers.backends.gym.episode import StepError
@@ -84,6 +84,14 @@ def test_names_from_the_user_stand_for_numbers_from_the_start():
 def test_what_cannot_be_played_is_refused_with_its_cause(reference, options, words):
     with pytest.raises(UsageError, match=words):
         tried(reference, **options)
+
+
+def test_options_may_be_spelled_as_in_python():
+    options = settings.parse_assignments(["is_slippery=False", "render_mode=None"])
+    episode = episode_of("gym:FrozenLake-v1", **options)
+
+    assert len(episode.env.unwrapped.P[0][0]) == 1  # A move has only one outcome.
+    assert not episode.has_picture
 
 
 def test_a_reward_that_is_no_number_breaks_the_episode():
