@@ -99,6 +99,12 @@ class ConsoleFileGame(ConsoleGame):
         state = self._beside(self._entry(scenario).save_state)
         return Start(state, seed_frames=range(1, 2), finish=partial(self._play_start, scenario))
 
+    def begin(self, core: ConsoleCore, scenario: Scenario, seed: Seed | None) -> None:
+        super().begin(core, scenario, seed)
+        if self.fields_of(core, scenario).is_over():  # It would be a result that nobody played for.
+            fix = "Give an earlier save state." if self.state else "Correct `start` or `game_over`."
+            raise UsageError(f"The scenario {scenario.name} is over before it begins. {fix}")
+
     def readout(self, core: Memory, scenario: Scenario) -> Readout:
         fields = self.fields_of(core, scenario)
         return Readout(
@@ -137,8 +143,6 @@ class ConsoleFileGame(ConsoleGame):
             raise UsageError(
                 f"{self.name} did not start. {error} Correct `start`, with `longplay game fields --bare`."
             ) from None
-        if fields.is_over():
-            raise UsageError(f"{self.name} is over before it begins. Correct `start` or `game_over`.")
 
     def _entry(self, scenario: Scenario) -> ConsoleScenario:
         entries = {entry.name: entry for entry in self.definition.scenarios}

@@ -24,6 +24,7 @@ from longplay.producers.backends.desktop.written_files import WrittenFile
 from longplay.producers.backends.fields.definition import ScenarioEntry, scenario_of
 from longplay.producers.backends.fields.expressions import check
 from longplay.producers.backends.fields.templates import fill, slots
+from longplay.producers.backends.fields.validation import check_seed
 from longplay.producers.backends.tomlgame import actions, first_run, functions, looks
 from longplay.producers.backends.tomlgame.clock_session import TomlClockSession
 from longplay.producers.backends.tomlgame.definition import Assist, Definition, Guides, LocalSettings, Program
@@ -37,7 +38,6 @@ from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import GameSpec, Seed
 
-_SEEDS = range(2**31)
 # The host gives this only to a game with a clock.
 _OBSERVE = Tool(
     "observe", ObserveWithPicture, lambda session, _: session.observe(), "reads", observes=True, view="screen"
@@ -154,12 +154,7 @@ class TomlGame(Game):
         )
 
     def check_seed(self, seed: Seed) -> None:
-        if self.definition.seed is None:
-            raise UsageError(f"{self.title} cannot be seeded. Remove the seed.")
-        if not (isinstance(seed, int) and seed in _SEEDS):
-            raise UsageError(
-                f"{self.title} cannot take the seed {seed!r}. Use a number from 0 to {_SEEDS[-1]}."
-            )
+        check_seed(self.title, self.definition.seed, seed)
 
     def open(self, launch: Launch) -> TomlSession:
         session = self.connect(launch)

@@ -14,7 +14,7 @@ from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.backends.fields.definition import scenario_of
 from longplay.producers.backends.fields.expressions import UnknownError, attempt
 from longplay.producers.backends.fields.messages import MessageFields, is_number
-from longplay.producers.backends.fields.reader import Values
+from longplay.producers.backends.fields.reader import Values, stats_of
 from longplay.producers.backends.tomlgame.definition import Definition, ScreenEntry, StepEntry
 from longplay.producers.backends.tomlgame.looks import AnyFieldReader, Look
 from longplay.producers.backends.tomlgame.settling import Settler
@@ -232,14 +232,11 @@ class TomlSession(DesktopSession):
         definition = self.definition
         if not self.is_valid(values):
             raise UnreadableError("unavailable", f"`{definition.valid}` does not hold.")
-        stats = {name: values.get(name) for name in definition.stats}
-        for name, value in stats.items():
-            if value is not None and not is_number(value):
-                raise LongplayError(f"The stat `{name}` is not a number. List it under `state` instead.")
+        stats = stats_of(values, definition.stats)
         clock, paused = self._time(values)
         warning = attempt(definition.warning, values)
         return FieldReading(
-            stats={k: int(v) if isinstance(v, bool) else v for k, v in stats.items() if v is not None},
+            stats=stats,
             state={name: values.get(name) for name in definition.state},
             clock=clock,
             paused=paused,

@@ -1,10 +1,12 @@
 """From a ROM to a verified run, as the reference tells an author to go."""
 
+import pytest
 from PIL import Image
 
 from support.cartridges import CARTRIDGES
 
 
+@pytest.mark.heavy
 def test_a_new_file_is_watched_played_and_verified(cli):
     cartridge = CARTRIDGES["gb"]
     cartridge.write(cli.folder)

@@ -94,6 +94,8 @@ def test_a_save_state_takes_the_place_of_the_start_and_is_part_of_the_build(game
 
     assert [play(one).stats["presses"] for one in (by_option, by_file)] == [4, 5]
     assert hashlib.sha256(state.read_bytes()).hexdigest()[:16] in by_file.describe().build
+    with pytest.raises(UsageError, match=r"over before it begins\. Give an earlier save state"):
+        play(game((">= 9", ">= 4")).configured({"state": str(state)}))
 
 
 def test_the_player_has_only_the_files_buttons_and_the_start_has_all(game, play):
