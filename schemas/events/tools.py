@@ -62,7 +62,8 @@ class Settle(Value, frozen=True):
 class ToolStarted(Body, frozen=True):
     """A call is about to send its first input.
 
-    The event is stored before that input, and a started call is never run again.
+    The event is stored before that input. A started call is never run again, except in an environment that
+    was restored to the state just before it.
     """
 
     kind = "tool.started"
