@@ -80,7 +80,10 @@ class EmulatorReplay:
                 pass
         if standing and standing.clock is not None:
             frame = round(standing.clock * self._rate)
-            session.claims.append(_Claim(frame, event.id, standing.stats, over=standing.game_over))
+            last = session.claims[-1]
+            # A paused game is sampled again and again, for hours.
+            if (last.frame, last.values, last.over) != (frame, standing.stats, standing.game_over):
+                session.claims.append(_Claim(frame, event.id, standing.stats, over=standing.game_over))
 
     async def difference(self, source: Source, find_game: FindGame) -> str | None:
         """The first frame that is not as logged. Raises UsageError if this machine cannot tell."""

@@ -73,6 +73,8 @@ def from_words(formula: str | None, win: str | None) -> Scoring:
 
 def describe(score: Score, win: Win | None) -> str:
     """A scoring in words, as in `gold + 10*men; won if gold >= 100`."""
+    if not score.is_kept:
+        return "none"
     terms = []
     for stat, weight in score.weights.items():
         terms.append((weight, stat if abs(weight) == 1 else f"{abs(weight):.12g}*{stat}"))

@@ -108,7 +108,11 @@ class ConsoleFileGame(ConsoleGame):
     def readout(self, core: Memory, scenario: Scenario) -> Readout:
         fields = self.fields_of(core, scenario)
         return Readout(
-            fields.stats, fields.is_over, fields.text, messages=fields if fields.has_messages else None
+            fields.stats,
+            fields.is_over,
+            fields.text,
+            fields.some_stats,
+            fields if fields.has_messages else None,
         )
 
     def fields_of(self, core: Memory, scenario: Scenario) -> FieldReadout:

@@ -1,7 +1,8 @@
 """What a file's fields say of one running console."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cache, partial
 from typing import Any
 
 from longplay.producers.backends.consolefile.definition import Definition
@@ -21,7 +22,8 @@ class FieldReadout:
         self._file, self.given = file, given
         memory = ConsoleMemory(core, CONSOLES[file.console])
         self._reader = ConsoleFieldReader(memory, file.fields)
-        self.stats = Cached(memory, self._stats)
+        self.stats = Cached(memory, partial(self._stats, file.stats))
+        self._stat = cache(lambda name: Cached(memory, partial(self._stats, [name])))
         self.is_over = Cached(memory, self._is_over)
         self._messages = MessageFields(file)
         self._message_look = Cached(memory, self._look_at_messages)
@@ -36,9 +38,17 @@ class FieldReadout:
         values = self.look()
         return values if attempt(self._file.valid, values) else None
 
-    def _stats(self) -> Stats:
+    def some_stats(self, names: Collection[str]) -> Stats:
+        """These stats alone, which a wait asks for after every frame."""
+        found: Stats = {}
+        for name in names:
+            if name in self._file.stats:
+                found |= self._stat(name)()
+        return found
+
+    def _stats(self, names: Sequence[str]) -> Stats:
         values = self._valid_look()
-        return stats_of(values, self._file.stats) if values else {}
+        return stats_of(values, names) if values else {}
 
     def _is_over(self) -> bool:
         values = self._valid_look()

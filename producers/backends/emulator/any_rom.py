@@ -25,7 +25,7 @@ class AnyRom(ConsoleGame):
 
     def __init__(self, path: Path) -> None:
         self.rom, self.console = path.absolute(), roms.console_of(path)
-        self.name, self.title = f"{self.console.name}-rom", f"a {self.console.title} game"
+        self.name, self.title = f"{self.console.name}-rom", self.console.title
 
     def start(self, scenario: Scenario) -> Start:
         return Start(seed_frames=range(120, 360))

@@ -31,9 +31,8 @@ class Start:
     before: Sequence[Press] = ()
     seed_frames: range = range(1, 61)  # The seed picks how many of these frames pass, with no button down.
     after: Sequence[Press] = ()
-    finish: Callable[[ConsoleCore, Seed | None], None] = lambda core, seed: (
-        None
-    )  # For steps that read memory.
+    # For steps that read memory.
+    finish: Callable[[ConsoleCore, Seed | None], None] = lambda core, seed: None
 
 
 class ConsoleGame(EmulatedGame):

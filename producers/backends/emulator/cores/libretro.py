@@ -1,6 +1,7 @@
 """A libretro core as a `ConsoleCore`. It runs in a process of its own, on a private copy of the ROM."""
 
 import contextlib
+import functools
 import os
 import pickle
 import shutil
@@ -12,7 +13,7 @@ import weakref
 from pathlib import Path
 from typing import Any
 
-from longplay.producers.backends.emulator.consoles import Console
+from longplay.producers.backends.emulator.consoles import Console, Region
 from longplay.producers.backends.emulator.cores import clocks, retroarch_states
 from longplay.producers.backends.emulator.cores.libraries import Library
 from longplay.producers.backends.emulator.machine import HeldControls, Sound
@@ -26,6 +27,7 @@ _BUTTONS = ("b", "y", "select", "start", "up", "down", "left", "right", "a", "x"
 _PIXEL_FORMATS = ("BGR;15", "BGRX", "BGR;16")  # Pillow's names, by libretro's numbers.
 _OWN_STATE = struct.Struct("<8sI")  # A mark and the size of the battery's RAM, which comes before the state.
 _MARK = b"LONGPLAY"
+_REMEMBERED_PLACES = 4096
 _PAGE = 2048  # Memory is fetched in pages of this many bytes.
 # By a region's address, what a core calls that memory. Any other region is found in the core's memory map.
 _AREAS = {"nes": {0x0000: "system", 0x6000: "save"}, "snes": {0x7E0000: "system", 0x0000: "system"}}
@@ -37,7 +39,7 @@ class Libretro:
     def __init__(self, console: Console, rom: bytes, library: Library) -> None:
         self._console, self._library = console, library
         self._bits = {button: 1 << _BUTTONS.index(button) for button in console.buttons}
-        self._areas = _AREAS.get(console.name, {})
+        self._place = functools.lru_cache(_REMEMBERED_PLACES)(functools.partial(_place, console))
         self._answers: dict[Request, Any] = {}  # About the present frame.
         self._asked: set[Request] = set()
         self._asked_before: set[Request] = set()
@@ -82,19 +84,14 @@ class Libretro:
         self._answers = dict(zip(expected, self._call(("step", buttons), *expected)[1:], strict=True))
 
     def read(self, address: int, length: int, bank: int | None = None) -> bytes:
-        if problem := self._console.unreadable(address, length, bank):
-            raise UsageError(problem)
-        region = next(region for region in self._console.regions if region.holds(address, length))
-        area, offset = self._areas.get(region.start, region.start), address - region.start
-        skipped = offset % _PAGE
-        pages = -(-(skipped + length) // _PAGE)
-        data: bytes = self._ask(("memory", area, offset - skipped, pages * _PAGE))[skipped : skipped + length]
+        region, request, skipped = self._place(address, length, bank)
+        data: bytes = self._ask(request)[skipped : skipped + length]
         if len(data) < length:
             raise UsageError(f"The core {self._library.name} shows no {region.name} at 0x{address:04X}.")
         return data
 
     def ram(self) -> bytes:
-        areas = dict.fromkeys(self._areas.get(each.start, each.start) for each in self._console.regions)
+        areas = dict.fromkeys(_area(self._console, each) for each in self._console.regions)
         return b"".join(self._call(*(("memory", area, 0, None) for area in areas)))
 
     def screen(self) -> bytes:
@@ -167,6 +164,20 @@ class Libretro:
         if isinstance(answer, str):
             raise ValueError(answer)
         return answer
+
+
+def _area(console: Console, region: Region) -> str | int:
+    return _AREAS.get(console.name, {}).get(region.start, region.start)
+
+
+def _place(console: Console, address: int, length: int, bank: int | None) -> tuple[Region, Request, int]:
+    """The region of some bytes, the request for their pages, and where they lie in those."""
+    if problem := console.unreadable(address, length, bank):
+        raise UsageError(problem)
+    region = next(region for region in console.regions if region.holds(address, length))
+    first, skipped = divmod(address - region.start, _PAGE)
+    pages = (skipped + length - 1) // _PAGE + 1
+    return region, ("memory", _area(console, region), first * _PAGE, pages * _PAGE), skipped
 
 
 def _end(process: "subprocess.Popen[bytes]", folder: Path) -> None:

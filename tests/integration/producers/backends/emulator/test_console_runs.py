@@ -1,11 +1,13 @@
 """Whole runs on a console, with a scripted model."""
 
+import dataclasses
 import os
 import signal
 
 import pytest
 from msgspec.structs import replace
 
+from longplay.ops.config.plugins import find_game
 from longplay.producers.backends.emulator.any_rom import AnyRom
 from longplay.producers.backends.emulator.console_game import Start
 from longplay.schemas import events
@@ -81,6 +83,28 @@ def test_presses_take_exactly_their_frames_and_nothing_follows_their_picture(pla
     assert waited.standing.stats["frames"] == 101
     assert last.status == "partial" and "with 2 of 4 presses made in full" in last.text
     assert (played.card.ending, played.card.score, played.card.won) == ("game_over", 3, True)
+
+
+def test_a_wait_reads_at_each_frame_only_the_stat_that_it_watches(play):
+    game, asked = find_game("efp").configured({}), []
+    readout = game.readout
+
+    def noting(core, scenario):
+        real = readout(core, scenario)
+
+        def some_values(names):
+            asked.append(real.some_values(names))
+            return asked[-1]
+
+        return dataclasses.replace(real, some_values=some_values)
+
+    game.readout = noting
+    script = [calls(runs.wait(9, stat="ball_x", at_most=100), runs.wait(0.5))]
+    played = play(script, game=game, max_turns=1, footage=False)
+    *before, last = [values.pop("ball_x") for values in asked]
+
+    assert not any(asked) and before[-3:] == [106, 104, 102]  # It moves 2 pixels a frame.
+    assert min(before) > 100 >= last == played.results[0].standing.stats["ball_x"]
 
 
 def test_a_wrong_press_presses_nothing_and_the_budget_cuts_a_long_one_short(play, tmp_path):
