@@ -94,6 +94,7 @@ class Editor:
         self._gestures: tuple[tuple[int, Input], ...] = ()
         self._live_until = self._called_at = 0
         self._turn_at: int | None = None
+        self._last_reason = ""
 
     def feed(self, event: Event) -> list[Shot]:
         """Takes the next event, and returns the shots that it completes."""
@@ -124,6 +125,8 @@ class Editor:
         now, scene = self.tracker.timeline.now, self.tracker.scene
         rules, call = self.tracker.state.run.rules, self.tracker.state.call
         ran, is_waiting = self._ran(before, scene), call and call.name == "wait"
+        if self.tracker.state.run.game.stepped and not self._unedited:  # It changes only with a result.
+            return
         if self._unedited or (rules.pace.real_time and ran and not is_waiting):
             live_until = now
         else:
@@ -201,16 +204,23 @@ class Editor:
         start = self.tracker.state.run
         if start.rules.pace.real_time:  # The thinking has been shown as it happened.
             return
+        reason, last_reason = self.tracker.scene.reason, self._last_reason
+        self._last_reason = reason
+        has_news = is_model(played.model) and reason not in ("", last_reason)
+        if (start.game.stepped or start.game.is_emulated) and calls and not has_news:
+            return  # Such a game has thousands of tiny turns.
         how = f"thought for {played.latency_ms / 1000:,.1f} s"
         if not is_model(played.model):
             how = "a script, not a model" if played.model.startswith("baseline:") else "a person"
         tools = ", ".join(dict.fromkeys(call.name for call in calls))
-        text = self.tracker.scene.reason or one_line(f"(No words. It calls {tools or 'no tool'}.)")
+        text = reason or one_line(f"(No words. It calls {tools or 'no tool'}.)")
         length = min(_LONGEST_THOUGHT, _SHORTEST_THOUGHT + _A_CHARACTER * len(text))
         self._hold(length, Card("thought", f"Turn {self.turn} · {how}", text))
 
     def _time_to_see(self, result: events.ToolFinished) -> int:
         """How long a result stays on the screen."""
+        if self.tracker.state.run.game.stepped and result.status == "ok":
+            return _GLANCE
         if not self.tracker.state.run.game.pictures:
             return min(_LONGEST_LOOK, LOOK + _A_LINE * (result.ansi or result.text).count("\n"))
         return LOOK if result.picture or result.memory or result.status != "ok" else _GLANCE

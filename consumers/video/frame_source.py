@@ -36,9 +36,11 @@ class FrameSource:
     """Finds the picture for each moment. It holds one piece of footage, and fetches none that is skipped.
 
     A piece is logged seconds after its first frame, so this reads the log apart from the edit.
+    A game that `is_stepped` is shown by its screenshots, since its footage misses quick steps.
     """
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, is_stepped: bool) -> None:
+        self._is_stepped = is_stepped
         self._source, self._pieces = source, _pieces(source)
         self._started = False
         self._next: FootageRecorded | None = None
@@ -60,9 +62,11 @@ class FrameSource:
             self._times = []
             logger.warning("%s The video goes on without it.", error)
         footage = self._footage_frame
-        if not scene.screenshot or (footage and scene.screenshot[0] < footage.at + _SAME_MOMENT_MS):
+        if not scene.screenshot:
             return footage
         taken, picture = scene.screenshot
+        if footage and taken < footage.at + _SAME_MOMENT_MS and not self._is_stepped:
+            return footage
         if not (self._screenshot and self._screenshot[0] == picture):
             pixels = await self._open(picture)
             window = scene.window or (picture.width, picture.height)

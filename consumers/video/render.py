@@ -75,7 +75,7 @@ async def render(
     size, title = size_for(options.width), one_line(f"{start.game.title}{_PLAYED_BY}{player(start)}")
     try:
         async with mp4.writing(path, size, title, chapters, emulated=bool(playback)) as encoder:
-            ticks = await passes.encode(Composer(start, options.width), encoder, progress)
+            ticks = await passes.encode(start, encoder, progress)
     except av.FFmpegError as error:
         raise LongplayError(f"Cannot write {path}: {error.strerror}. Check the free space.") from None
     return Video(round(ticks / encoder.rate, 3), *size, encoder.frames, len(chapters), bool(playback))
@@ -136,10 +136,11 @@ class _Passes:
         ]
         return start, chapters
 
-    async def encode(self, composer: Composer, encoder: mp4.Encoder, progress: Progress) -> int:
+    async def encode(self, start: RunStarted, encoder: mp4.Encoder, progress: Progress) -> int:
         """Encodes the frames and the sound, and returns the length in ticks."""
+        composer = Composer(start, self.options.width)
         if self.playback is None:
-            async with contextlib.aclosing(FrameSource(self.source)) as footage:
+            async with contextlib.aclosing(FrameSource(self.source, start.game.stepped)) as footage:
                 return await self._draw(footage, composer, encoder, progress)
         soundtrack = Soundtrack(encoder.write_sound)
         ticks = await self._draw(

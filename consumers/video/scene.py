@@ -184,12 +184,14 @@ class SceneTracker:
             self._plot_score(result.standing)
         if result.picture:
             self._set(screenshot=(self.timeline.now, result.picture))
+        # An environment draws its whole screen each time, and a terminal game adds lines to it.
+        earlier = TerminalText() if self.state.run.game.stepped else scene.screen
         if result.ansi:
             self._has_ansi = True
-            self._set(screen=scene.screen.then(result.ansi))
+            self._set(screen=earlier.then(result.ansi))
         elif call.to == "host" and result.text and not (self._has_ansi or self.state.run.game.pictures):
             lines = (textwrap.fill(line, 100) for line in result.text[:6000].split("\n"))
-            self._set(screen=scene.screen.then("\n".join(lines)))
+            self._set(screen=earlier.then("\n".join(lines)))
 
     def _set_standing(self, standing: Standing | None) -> None:
         self._sampled_at = self.timeline.now

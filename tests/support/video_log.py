@@ -101,12 +101,12 @@ class MadeUpLog(Source):
             self.clock += 0.1 if running else 0
             self.add("host", events.ReaderSampled("ok", self.clock, not running, {"gold": self.gold}))
 
-    def think(self, text="Play.", seconds=0):
+    def think(self, text="Play.", seconds=0, calls=()):
         self.turn += 1
         self.add("agent", events.TurnStarted(self.turn, ""))
         self.add("agent", events.ModelRequested(self.turn, "play", self.model, "", 0))
         self.pass_time(seconds)
-        reply = Reply(text=text, usage=Usage())
+        reply = Reply(text=text, calls=calls, usage=Usage())
         self.add(
             "agent", events.ModelReplied("", self.turn, "play", self.model, reply, True, 0.25, seconds * 1000)
         )

@@ -204,4 +204,4 @@ def test_a_run_that_plays_otherwise_than_it_was_logged_is_never_shown_so(paused,
 
     video = paused.render(path, log=Spoilt(paused.log.path))
 
-    assert not video.sound and "Frame 90 does not play as it was logged" in caplog.text
+    assert not video.sound and "does not play as it was logged" in caplog.text

@@ -12,6 +12,7 @@ from longplay.consumers.video import canvas, theme
 from longplay.consumers.video.render import Options, render
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
+from longplay.schemas.model import Call
 from support.cli import ROOT
 from support.video_log import MadeUpLog, chapters, frames, near
 
@@ -242,3 +243,17 @@ def test_memory_does_not_grow_with_a_runs_length(path):
     )
     print(f"Peak memory: {short // 1024} MB for 18 minutes of play, {long // 1024} MB for 3 hours.")
     assert long < 1.1 * short
+
+
+@pytest.mark.parametrize(("model", "cards"), [("baseline:script", 0), ("chat:stand-in", 2)])
+def test_a_stepped_game_shows_each_step_briefly_and_a_card_only_for_a_models_new_reason(path, model, cards):
+    log = MadeUpLog(model, stepped=True, clock=False)
+    log.footage({0: "yellow"})  # It is as new as the screenshots, and has missed the steps.
+    for colour, reason in (("red", "Go."), ("lime", "Go."), ("blue", "Eat")):
+        log.think(reason, calls=(Call("1", "observe", "{}"),))
+        log.screenshot(colour)
+
+    video = make(log.end(), path)
+
+    assert shown(path, "red", "lime", "blue") == ["red", "lime", "blue"]
+    assert video.seconds == pytest.approx(3 + 3 * 0.2 + cards * 1.036 + 5, abs=0.07)
