@@ -13,6 +13,7 @@ import pytest
 from PIL import Image
 
 from stand_ins.model_server import ModelServer, Say
+from support import cartridges, console_files, sound
 from support.cli import descendants, wait_for
 from support.servers import free_port
 from support.wine import path
@@ -145,3 +146,32 @@ def test_one_windows_machine_does_it_all(wine, windows):
     windows("report", "--html", "report.html")
     assert "board" in windows("context", "run", "--turn", 1).stdout
     assert not running(wine, "nats-server.exe")
+
+
+def test_a_game_boy_needs_only_pip_and_plays_the_same_frames_as_on_linux(cli, windows):
+    file = console_files.write_file(windows.folder)
+
+    card = windows.json("run", file.name, "--model", "baseline:random", "--max-turns", 30, "--run-id", "run")
+    fork = windows.json("fork", "run", "--turn", 1, "--max-turns", 30)
+    windows("export", "run", "-o", "run.longplay")
+
+    assert card["valid"] and card["score"] > 0 and fork["stats"] == card["stats"], (card, fork)
+    on_linux = cli.json("verify", windows.folder / "run.longplay", "--game", file)
+    for report in (windows.json("verify", "run"), on_linux):
+        assert (report["ok"], report["warnings"]) == (True, []) and report["frames"] >= 30, report
+    assert windows.json("video", "run", "-o", "run.mp4", "--width", 320)["sound"]
+    assert sound.pitch(windows.folder / "run.mp4", 6, 9) == pytest.approx(cartridges.TONE, abs=1)
+
+
+@pytest.mark.parametrize(
+    ("game", "player"),
+    [("crafter", "script"), ("gym:MiniGrid-Empty-5x5-v0", "random"), ("atari", "script")],
+)
+def test_other_games_need_only_pip(windows, game, player):
+    card = windows.json("run", game, "--model", f"baseline:{player}", "--max-turns", 20, "--run-id", "run")
+    report = windows.json("verify", "run")
+
+    assert card["valid"] and card["tool_results"] == {"ok": card["turns"]}, card
+    assert (report["ok"], report["warnings"]) == (True, []), report
+    assert report["frames"] + report["steps"] >= card["turns"], report
+    assert '"picture":{' in windows("events", "run").stdout
