@@ -14,7 +14,19 @@ from bench.rig import Rig, Row
 from longplay.broker.server.embedded import find_server
 from longplay.ops.cli.output import print_table
 
-GROUPS = ("turns", "calls", "meter", "replay", "latency", "startup", "length", "crowd", "openttd", "video")
+GROUPS = (
+    "turns",
+    "calls",
+    "meter",
+    "replay",
+    "latency",
+    "startup",
+    "length",
+    "crowd",
+    "openttd",
+    "stepping",
+    "video",
+)
 
 
 def _cells(row: Row) -> tuple[str, ...]:
