@@ -63,6 +63,8 @@ def starts_ready(driver: SessionDriver) -> None:
 def can_be_scored(driver: SessionDriver) -> None:
     spec, scenario, now = driver.spec, driver.subject.scenario, driver.read()
     _check_reading(now)
+    if not scenario.score.is_kept:
+        raise NoChanceError("The game has no score.")
     win_stat = scenario.win.stat if scenario.win else None
     needed = [*scenario.score.weights, *spec.resources, spec.progress, win_stat]
     for name in filter(None, needed):
