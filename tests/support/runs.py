@@ -83,6 +83,7 @@ class Stage:
     async def start(self, *roles, prepared=None):
         if prepared:
             self.plan, blobs = prepared.start, prepared.blobs
+            self.game.origin = prepared.launch.find().origin
         else:
             self.plan, blobs = define.plan(
                 settings.load(None, self.flags), describe(self.game), self.game, DEFAULT_PROMPT, None
@@ -97,7 +98,7 @@ class Stage:
 
     def begin(self, role):
         def provider(model):
-            return define.provider_for(model, self.plan.game, self.game)
+            return define.provider_for(model, self.plan.game, self.game, self.plan.seed)
 
         async def host():
             while not await run_host(self.host_log, self.run, self.game, self.machine):
