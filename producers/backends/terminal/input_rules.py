@@ -29,6 +29,12 @@ class InputRules:
         """Whether Enter has to wait until the screen shows what it would send."""
         return self._is_edited and bool(self._profile.forbidden)
 
+    @property
+    def is_editing(self) -> bool:
+        """Whether named keys may have left a line that waits for Enter."""
+        is_open = self._is_edited or self._last == KEYS["space"]
+        return is_open and self._profile.terminal.enter and bool(self._profile.keys)
+
     def note(self, stroke: str) -> None:
         """Takes in what was typed: some text, or one named key."""
         self._last = stroke

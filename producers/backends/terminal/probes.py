@@ -34,14 +34,15 @@ class Probes:
         self._usual_question: str | None = None  # Such as "What now?", if it comes with every prompt.
         self._last_words = ""  # The newest answer that had any.
         self._own_questions: dict[StatProbe, str | None] = {}  # What each probe makes the game ask.
-        self._has_seen_a_turn = False
+        self._first_prompt: str | None = None
 
     def follow(self, view: ScreenText) -> None:
         """Takes in the screen of a turn."""
         question = screen_text.open_question(self._profile, view)
-        if not self._has_seen_a_turn and question and not screen_text.is_yes_or_no(question):
-            self._usual_question = question
-        self._has_seen_a_turn = True
+        if self._first_prompt is None:
+            self._first_prompt = view.cursor_line
+            if question and not screen_text.is_yes_or_no(question):
+                self._usual_question = question
         if question or not screen_text.asks_again(self._profile, view):
             self._question = None if question == self._usual_question else question
         if words := screen_text.above_the_prompt(view).strip():
@@ -50,6 +51,8 @@ class Probes:
     def in_the_game(self, view: ScreenText) -> Stats:
         """The stats from the probes that are typed into the player's game. Raises ProbeError."""
         due = [probe for probe in self._due(view) if not probe.copy]
+        if "?" in view.cursor_line and view.cursor_line != self._first_prompt:
+            due = [probe for probe in due if re.search(r"[A-Za-z]{2}", probe.at)]  # It names this prompt.
         if not due or self._question or find(self._profile.patterns.any_key, view.last_line) is not None:
             return {}
         is_new = any(probe not in self._own_questions for probe in due)

@@ -21,6 +21,7 @@ from longplay.schemas.text import one_line
 _LOCK_SECONDS = 0.5
 _CLOSING_KEY_SECONDS = 3.0
 _OVER = Result("refused", "The game is over.", "Nothing more can be typed.")
+_ANY_TEXT = r"\A"  # A line that is being edited matches no prompt.
 _CUT_SHORT = "The input was cut short:"
 
 
@@ -100,7 +101,9 @@ class TerminalSession(Session):
             if refusal := self._rules.refusal_of_keys(names):
                 return refusal
             self._launch.announce(Input("key", detail=" ".join(names)))
-            sent, why = self._play([KEYS[name] for name in names])
+            strokes = [KEYS[name] for name in names]
+            is_editing = self._profile.terminal.enter and not ends_a_line(strokes[-1])
+            sent, why = self._play(strokes, _ANY_TEXT if is_editing else None)
             return self._result(why and f"{_CUT_SHORT} {sent} of {len(names)} keys were pressed. {why}")
 
     def observe(self) -> Result:
@@ -140,7 +143,7 @@ class TerminalSession(Session):
             if is_due and self._terminal.exit() is None:
                 view = self._dialogue.type(self._dialogue.strokes_of(step, view), self._screen, ANY_SCREEN)
 
-    def _play(self, strokes: list[str]) -> tuple[int, str]:
+    def _play(self, strokes: list[str], expect: str | None = None) -> tuple[int, str]:
         """Types the strokes, for as long as the game asks nothing new. Returns how many, and why no more."""
         was_asking = screen_text.unexpected_question(self._profile, self._view) is not None
         self._has_moved = True
@@ -155,7 +158,7 @@ class TerminalSession(Session):
             self._rules.note(stroke)
             self._strokes.append(stroke)
             sent += 1
-        self._view = self._dialogue.wait(self._screen, ANY_SCREEN if why else None)
+        self._view = self._dialogue.wait(self._screen, ANY_SCREEN if why else expect)
         self._update_state()
         return sent, why
 
@@ -218,7 +221,8 @@ class TerminalSession(Session):
             self._fault = screen_text.ended_without_a_score(view)
         if not self._game_over:
             self._probes.follow(view)
-            self._take_stats(lambda: self._probes.in_the_game(view))
+            if not self._rules.is_editing:
+                self._take_stats(lambda: self._probes.in_the_game(view))
             self._stats_of_a_copy = self._probes.in_a_copy(view, self._strokes)
         return None
 

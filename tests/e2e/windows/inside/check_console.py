@@ -75,7 +75,7 @@ def test_the_last_screen_is_read_and_a_crash_is_reported(start):
 
 def test_a_named_key_reaches_the_program(start):
     session = start(PYTHON)
-    session.interact("import msvcrt; print('Gold:', ord(msvcrt.getwch())); exit()")
+    session.interact("import msvcrt; print('Key>'); print('Gold:', ord(msvcrt.getwch())); exit()")
     session.press(["backspace"])
     assert (session.read().game_over, session.read().stats, session.read().fault) == (True, {"gold": 8}, "")
 

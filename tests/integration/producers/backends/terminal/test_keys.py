@@ -74,6 +74,13 @@ def test_editing_keys_do_not_make_a_forbidden_line(start, tmp_path, finish):
     assert "well house" in session.interact("in").text
 
 
+def test_an_editing_key_ends_the_turn_of_a_game_that_is_judged_by_silence(start, tmp_path):
+    session = start(rewrite(advent(tmp_path, "keys = ['up']", "terminal.quiet_seconds = 0.05"), "^>", "^>$"))
+    session.interact("inventory")
+
+    assert session.press(["up"]).text == "> inventory"
+
+
 def test_a_line_that_wraps_in_a_line_editor_is_not_taken_for_the_games_words(start, tmp_path):
     session = start(advent(tmp_path))
 

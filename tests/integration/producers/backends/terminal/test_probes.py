@@ -36,6 +36,18 @@ def test_a_probe_answers_no_question_at_a_blank_prompt(start, tmp_path):
     assert session.read().game_over
 
 
+def test_a_probe_for_any_prompt_answers_no_question_and_sends_no_half_typed_line(start, profile):
+    session = start(profile("keys = ['space', 'tab']\nprobes = [{ at = '.', send = 'gold' }]"))
+    session.interact("try print(repr(input('How many? >')))")
+    assert "\n'3'\n" in session.interact("3").text and session.read().stats == {"gold": 1000}
+
+    for key in ("space", "tab"):
+        session.press([key])
+        assert session.read().stats == {}
+        session.interact("")
+        assert session.read().stats == {"gold": 1000}
+
+
 def test_a_probe_that_leaves_a_question_open_ends_the_run_as_not_valid(start, tmp_path):
     session = start(blank_prompt(tmp_path, "probes = [{ at = '^$', send = 'score' }]"))
 
