@@ -1,6 +1,7 @@
 """How fast emulators and environments step in a run and in `verify`, beside their bare speed.
 
-A run is the real command with its default settings. It is timed from its first call to its last result.
+A run is the real command with its default settings. Its CPU is that of all its processes and the server, and
+its real time is from its first call to its last result.
 """
 
 import asyncio
@@ -142,13 +143,13 @@ def _rows(rig: Rig, subject: Subject) -> list[Row]:
     return [
         Row(
             f"{subject.title}: steps {where}",
-            "a second",
-            speed,
+            "a CPU second",
+            by_cpu,
             "bare",
-            bare,
+            bare_cpu,
             _LEAST_SHARE,
             at_least=True,
-            note=f"by the CPU time of all processes, the ratio is {by_cpu / bare_cpu:.2f}",
+            note=f"in real time, which needs a quiet machine, the ratio is {speed / bare:.2f}",
         )
         for where, speed, by_cpu in (("in a run", run, run_cpu), ("in verify", verify, verify_cpu))
     ]
