@@ -27,6 +27,7 @@ from longplay.producers.backends.gym.actions import MOST_REPEATS
 from longplay.schemas import events
 
 _LEAST_SHARE = 0.5
+_GAMES = HERE / "long_episodes.py"
 _EFP = Path("/usr/share/nes/efp.nes")
 
 
@@ -40,14 +41,13 @@ class Subject:
     bare: Callable[[int], Took]
 
 
-def _waiting(*game: object) -> Callable[[int], Sequence[object]]:
-    return lambda frames: (*game, "--model=baseline:idle", f"--game-seconds={frames / 60}")
+def _waiting(*game: object, player: str = "idle") -> Callable[[int], Sequence[object]]:
+    return lambda frames: (*game, f"--model=baseline:{player}", f"--game-seconds={frames / 60}")
 
 
 def _repeating(name: str, *options: str) -> Callable[[int], Sequence[object]]:
-    game = f"{HERE / 'long_episodes.py'}:{name}"
     return lambda steps: (
-        game,
+        f"{_GAMES}:{name}",
         *options,
         "--model=baseline:script",
         f"--max-turns={math.ceil(steps / MOST_REPEATS)}",
@@ -65,7 +65,7 @@ def _subjects(folder: Path) -> list[Subject]:
         Subject(
             "ALE",
             60_000,
-            _waiting("atari", "--scenario=breakout"),
+            _waiting(f"{_GAMES}:ATARI", "--scenario=breakout", player="script"),
             functools.partial(bare_games.atari, "breakout"),
         ),
         Subject("Crafter", 5000, _repeating("CRAFTER"), bare_games.crafter),

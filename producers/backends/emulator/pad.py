@@ -39,8 +39,6 @@ class Presses(Arguments, frozen=True):
 class PadSession(EmulatorSession):
     """A running console."""
 
-    _logged_every = 60  # Its memory is large, and may have many values.
-
     def press(self, presses: Sequence[Press]) -> Result:
         """Plays the presses to their end, or until the game, its time or the run ends, and looks."""
         self._launch.announce(Input("buttons", detail=" ".join(map(str, presses))))

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 SCALE = 4  # A screenshot's size, in multiples of a screen that is at most `_NARROW` pixels wide.
 _NARROW, _WIDE_SCALE = 160, 3
+_LOGGED_EVERY = 60  # Frames. Each frame that is observed is logged too.
 _MOST_CATCH_UP_SECONDS = 0.25  # After a longer hold-up the game is late, rather than unplayably fast.
 
 
@@ -27,7 +28,6 @@ class EmulatorSession(ClockSession):
     """A machine behind a lock. Events are posted under it, so an input is logged before its effects."""
 
     can_be_black = True
-    _logged_every = 30  # Frames. Each frame that is observed is logged too.
 
     def __init__(self, machine: Machine, launch: Launch, speed: float) -> None:
         self._machine, self._launch, self._rate = machine, launch, machine.frame_rate
@@ -176,7 +176,7 @@ class EmulatorSession(ClockSession):
         self._next_frame_at = max(
             self._next_frame_at + self._period, time.monotonic() - _MOST_CATCH_UP_SECONDS
         )
-        if self._machine.frame % self._logged_every == 0:
+        if self._machine.frame % _LOGGED_EVERY == 0:
             self._launch.post(self._machine.shown())
 
     def _run(self) -> None:

@@ -87,8 +87,8 @@ def with_points(kind):
     [
         (at(events.ControlsHeld, 0, frame=3), range(1, 7), "paddle_y is"),
         (at(events.FrameShown, 120, screen="0"), [120], "the picture has another hash"),
-        (at(events.FrameShown, 30, ram="0"), [30], "the RAM has another hash"),
-        (at(events.FrameShown, 30, values={}), [30], "points is 0, and was logged as absent"),
+        (at(events.FrameShown, 60, ram="0"), [60], "the RAM has another hash"),
+        (at(events.FrameShown, 60, values={}), [60], "points is 0, and was logged as absent"),
         (with_points(events.ReaderSampled), [180], "points is 0, and was logged as 4"),
         (with_points(events.ToolFinished), [180], "points is 0, and was logged as 4"),
         (at(events.EmulatorStarted, 66, save=None), [66], "hash"),
