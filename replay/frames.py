@@ -17,6 +17,7 @@ from longplay.schemas import events
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.game import Standing
 
 FindGame = Callable[[str], Game]  # Raises UsageError for a game that is not installed.
 _FRAMES_IN_A_ROW = 128  # Then the event loop gets its turn.
@@ -27,7 +28,7 @@ class _Claim:
     """What one event says of one frame. None is for what it does not say."""
 
     frame: int
-    event: str
+    event: str = field(compare=False)
     values: dict[str, Any] | None
     hashes: tuple[str, str] | None = None
     over: bool | None = None
@@ -38,6 +39,7 @@ class _Session:
     """One emulator, from its start to its end. After a rollback, the next has some of the same frames."""
 
     save: Blob | None
+    is_accounted_for: bool  # It begins at the scenario's start, or at a checkpoint that the log had by then.
     inputs: list[events.ControlsHeld] = field(default_factory=list)
     claims: list[_Claim] = field(default_factory=list)
 
@@ -50,6 +52,7 @@ class EmulatorReplay:
         self._start, self._rate = start, start.game.frame_rate
         self._sessions: list[_Session] = []
         self._savers: dict[Blob, _Session] = {}
+        self._inherited: Blob | None = None  # A fork's first checkpoint, which is taken as given.
         self._opened = False
         self.compared = 0  # Frames.
 
@@ -61,12 +64,15 @@ class EmulatorReplay:
             first = _Claim(started.frame, event.id, None, (started.screen, started.ram))
             if started.save in self._savers:  # A checkpoint must hold what play had led to.
                 self._savers[started.save].claims.append(first)
-            self._sessions.append(_Session(started.save, claims=[first]))
+            is_accounted_for = started.save in (None, self._inherited) or started.save in self._savers
+            self._sessions.append(_Session(started.save, is_accounted_for, claims=[first]))
         elif self._sessions:
             self._add(self._sessions[-1], event)
+        elif isinstance(event.data, events.GameSaved) and self._start.parent:
+            self._inherited = event.data.save
 
     def _add(self, session: _Session, event: Event) -> None:
-        standing: Any = None
+        standing: Standing | events.ReaderSampled | None = None
         match event.data:
             case events.ControlsHeld() as held:
                 session.inputs.append(held)
@@ -78,12 +84,17 @@ class EmulatorReplay:
                 self._savers[save] = session
             case events.GameOpened(standing=standing) | events.ToolFinished(standing=standing):
                 pass
-        if standing and standing.clock is not None:
-            frame = round(standing.clock * self._rate)
-            last = session.claims[-1]
-            # A paused game is sampled again and again, for hours.
-            if (last.frame, last.values, last.over) != (frame, standing.stats, standing.game_over):
-                session.claims.append(_Claim(frame, event.id, standing.stats, over=standing.game_over))
+            case events.GameClosed(last=last) | events.WatchdogTripped(action="end", last=last) if last:
+                # It may repeat a sample of an earlier session.
+                earlier = (claim for each in self._sessions for claim in each.claims)
+                standing = None if self._claim(last, event) in earlier else last
+        # A paused game is sampled again and again, for hours.
+        if standing and (claim := self._claim(standing, event)) != session.claims[-1]:
+            session.claims.append(claim)
+
+    def _claim(self, standing: Standing | events.ReaderSampled, event: Event) -> _Claim:
+        frame = round((standing.clock or 0) * self._rate)
+        return _Claim(frame, event.id, standing.stats, over=standing.game_over)
 
     async def difference(self, source: Source, find_game: FindGame) -> str | None:
         """The first frame that is not as logged. Raises UsageError if this machine cannot tell."""
@@ -106,6 +117,8 @@ class EmulatorReplay:
                 machine.load(await source.blob(session.save))
         except LongplayError as error:
             return f"At {session.claims[0].event}: play cannot go on from its checkpoint. {error}"
+        if not session.is_accounted_for:
+            return f"At {session.claims[0].event}: no play in this log led to its checkpoint."
         return await self._play(machine, session)
 
     async def _play(self, machine: Machine, session: _Session) -> str | None:

@@ -118,17 +118,20 @@ def test_a_checkpoint_must_hold_what_play_led_to(crashed):
     assert "hash" in problem
 
 
-def test_a_run_that_starts_from_a_save_replays(crashed):
-    """As a fork does, it has no record of the emulator that made the save."""
+@pytest.mark.parametrize("parent", [None, events.Parent("another", 3)])
+def test_only_a_fork_may_start_from_a_save_that_its_own_play_did_not_make(crashed, parent):
     firsts = iter([True])
 
     def edit(data):
+        if isinstance(data, events.RunStarted):
+            return replace(data, parent=parent)
         lost = isinstance(data, events.EmulatorStarted) and next(firsts, False)
         return events.Unknown() if lost else data
 
     verified = verification_of(crashed[1], edit)
 
-    assert verified.problems == [] and 0 < verified.frames < verification_of(crashed[1]).frames
+    assert ("led to its checkpoint" in str(verified.problems)) == (parent is None)
+    assert (verified.frames > 0) == (parent is not None)
 
 
 def test_without_the_emulator_verify_says_what_it_could_not_check(crashed, monkeypatch):
