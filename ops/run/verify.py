@@ -39,7 +39,8 @@ def game_finder(
     It is the one that the user names, or else the one with which this home started the run, or else the
     installed one of its name. A log never chooses a file.
     """
-    run_folder = None if isinstance(source, Export) else home.run_folder(source.run)
+    is_of_home = not isinstance(source, Export) or source.path.parent == home.archive
+    run_folder = home.run_folder(source.run) if is_of_home else None
     return lambda name: _find_game(name, run_folder, game, options or {})
 
 

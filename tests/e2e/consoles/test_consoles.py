@@ -30,6 +30,8 @@ def test_verify_finds_the_rom_by_the_homes_record_or_by_a_flag_and_never_by_the_
     assert cli.json("verify", "mine")["frames"] > 3
     assert cli.json("verify", "../mine.longplay", "--game", rom)["frames"] > 3
     assert "which the run used" in cli("verify", "mine", "--game", "other.nes", code=2).stderr
+    cli("archive", "mine")
+    assert cli.json("verify", "mine")["frames"] > 3
 
 
 @pytest.mark.heavy
