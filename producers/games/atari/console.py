@@ -74,4 +74,4 @@ class Console:
             raise ValueError("ALE refused it") from None
 
     def close(self) -> None:
-        pass
+        vars(self).pop("_ale", None)  # If it were still there at exit, its binding would report a leak.

@@ -27,3 +27,8 @@ def test_a_fork_replays_from_its_parents_checkpoint(cli):
 
     assert [life["data"]["frame"] for life in cli.events(fork, "--kind", "emulator.started")] == [84]
     assert verified["ok"] and verified["frames"] >= 16
+
+
+@pytest.mark.heavy
+def test_the_check_leaves_no_emulator_for_its_binding_to_complain_of(cli):
+    assert "leaked" not in cli("game", "check", "atari").stderr
