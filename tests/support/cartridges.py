@@ -89,13 +89,14 @@ _CLOCK = "AF EA0060 3C EA0060 3E08EA0040 FA00A0 EA06C0"
 _BEEP = "78 E601 3D 2F E025"  # Sends the channels to the speakers if A is down.
 
 
-def game_boy(color=False, clock=False, beep=False):
+def game_boy(color=False, clock=False, beep=False, on_b=""):
     """With `clock`, the cartridge has a battery and a real-time clock, and shows both in its RAM.
 
-    With `beep`, the tone sounds only while A is down.
+    With `beep`, the tone sounds only while A is down. `on_b` is code that runs while B is down.
     """
     setup = f"{_BANKS if color else ''} {_BATTERY if clock else ''}"
-    code = assemble(_GAME_BOY.format(setup=setup, each_frame=_CLOCK * clock + " " + _BEEP * beep))
+    each_frame = f"{_CLOCK * clock} {_BEEP * beep} {on_b and f'78 E602 28 @no_b {on_b} no_b:'}"
+    code = assemble(_GAME_BOY.format(setup=setup, each_frame=each_frame))
     header = {0x100: assemble("00 C35001"), 0x134: b"TINY", 0x143: b"\xc0" if color else b"\0"}
     rom = _rom(0x8000, header | {0x147: b"\x10\0\2" if clock else b"", 0x150: code})
     rom[0x14D] = (-sum(rom[0x134:0x14D]) - 25) % 256

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 import random
 from collections.abc import Callable, Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -119,19 +119,26 @@ class ConsoleGame(EmulatedGame):
         with contextlib.ExitStack() as on_failure:
             on_failure.callback(core.close)
             self.begin(core, scenario, seed)
+            fields = self.readout(core, scenario)
+            readout = replace(fields, over=lambda: core.is_locked_up() or fields.over())
+            machine = Machine(core, readout, released={}, scored=_scored_stats(scenario))
             on_failure.pop_all()
-        return Machine(core, self.readout(core, scenario), released={})
+        return machine
 
     def begin(self, core: ConsoleCore, scenario: Scenario, seed: Seed | None) -> None:
         """Takes a console that was just switched on to the scenario's first frame."""
         start = self._start(scenario)
         if start.state:
             _load_state(core, start.state)
-        idle = Press((), choose(random.Random(str(seed)), start.seed_frames), gap=0)
+        idle = Press((), _seeded(start.seed_frames, seed), gap=0)
         for controls, frames in buttons.stretches([*start.before, idle, *start.after]):
             for _ in range(frames):
                 core.step(controls)
         start.finish(core, seed)
+        if core.is_locked_up():
+            raise UsageError(
+                f"The {self.console.title} crashed before play. Check the ROM and any save state."
+            )
 
     def readout(self, core: Memory, scenario: Scenario) -> Readout:
         return Readout(
@@ -165,6 +172,18 @@ class ConsoleGame(EmulatedGame):
             advice = f"{self.name} needs its ROM. {self.rom_advice}".strip()
             raise UsageError(f"{advice} Give its path with --game-option rom=PATH.")
         return roms.read_rom(self.rom, self.console, self.rom_hashes)
+
+
+def _seeded(choices: range, seed: Seed | None) -> int:
+    """The seed's choice. Numbers take the choices in turn, so that neighbouring seeds never start alike."""
+    if isinstance(seed, int):
+        return choices[seed % len(choices)]
+    return choose(random.Random(str(seed)), choices)
+
+
+def _scored_stats(scenario: Scenario) -> list[str]:
+    """The stats that decide the score and the win."""
+    return sorted({*scenario.score.weights, *([scenario.win.stat] if scenario.win else [])})
 
 
 def _load_state(core: ConsoleCore, path: Path) -> bytes:

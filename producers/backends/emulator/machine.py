@@ -73,7 +73,7 @@ class Readout:
     messages: Messages | None = None
 
 
-class _SaveState(msgspec.Struct, frozen=True):
+class _SaveState(msgspec.Struct, frozen=True, omit_defaults=True):
     """A checkpoint, which is stored as MessagePack and compressed."""
 
     format: Literal[1]
@@ -81,19 +81,27 @@ class _SaveState(msgspec.Struct, frozen=True):
     held: dict[str, str | bool]
     screen: bytes
     core: bytes
+    last_known: Stats = {}
 
 
 class Machine:
-    """An emulator's core, with its count of frames and the controls that are held. Not safe for threads."""
+    """An emulator's core, with its count of frames and the controls that are held. Not safe for threads.
 
-    def __init__(self, core: Core, readout: Readout, released: HeldControls) -> None:
-        self._core, self._readout = core, readout
+    The `scored` values are read at every frame. While one is unknown, it stays as it was last known.
+    """
+
+    def __init__(
+        self, core: Core, readout: Readout, released: HeldControls, scored: Sequence[str] = ()
+    ) -> None:
+        self._core, self._readout, self._scored = core, readout, scored
         self._loaded_screen: bytes | None = None  # A save's picture, until the core has drawn one.
         self.size, self.frame_rate, self.pid = core.size, core.frame_rate, core.pid
         self.messages = readout.messages
         self.frame = 0
         self.held = dict(released)
         self._over: bool | None = None  # Read once for each frame.
+        self._last_known: Stats = {}
+        self._read_scored()
 
     @property
     def over(self) -> bool:
@@ -105,18 +113,17 @@ class Machine:
         self._core.step(self.held)
         self._loaded_screen = self._over = None
         self.frame += 1
+        self._read_scored()
 
     def check(self) -> None:
         self._core.check()
 
     def values(self) -> Stats:
-        return self._readout.values()
+        return self._readout.values() | self._last_known
 
     def some_values(self, names: Collection[str]) -> Stats:
         """Those of these values that are known, and perhaps others."""
-        if not names:
-            return {}
-        return self._readout.some_values(names) if self._readout.some_values else self.values()
+        return self._read(names) | self._last_known
 
     def text(self) -> str | None:
         return self._readout.text()
@@ -133,7 +140,7 @@ class Machine:
         return FrameShown(self.frame, _hash(self.screen()), _hash(self._core.ram()), self.values())
 
     def save(self) -> bytes:
-        save = _SaveState(1, self.frame, self.held, self.screen(), self._core.save())
+        save = _SaveState(1, self.frame, self.held, self.screen(), self._core.save(), self._last_known)
         return zlib.compress(msgspec.msgpack.encode(save))
 
     def load(self, data: bytes) -> None:
@@ -143,10 +150,21 @@ class Machine:
         except (zlib.error, ValueError) as error:
             raise LongplayError(f"The checkpoint is not a save of this game and release: {error}.") from None
         self.frame, self.held, self._loaded_screen = save.frame, save.held, save.screen
-        self._over = None
+        self._over, self._last_known = None, save.last_known
 
     def close(self) -> None:
         self._core.close()
+
+    def _read(self, names: Collection[str]) -> Stats:
+        if not names:
+            return {}
+        return self._readout.some_values(names) if self._readout.some_values else self._readout.values()
+
+    def _read_scored(self) -> None:
+        known = self._read(self._scored)
+        for name in self._scored:
+            if name in known:
+                self._last_known[name] = known[name]
 
 
 def _hash(data: bytes) -> str:

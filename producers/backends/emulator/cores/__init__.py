@@ -14,3 +14,6 @@ class Memory(Protocol):
 
 class ConsoleCore(Core, Memory, Protocol):
     """A console's emulator. Its controls are the buttons that are down, such as `{"a": True}`."""
+
+    def is_locked_up(self) -> bool:
+        """Whether the game is known to have crashed the console's processor, which then does nothing more."""

@@ -5,6 +5,7 @@ import io
 import warnings
 
 from longplay.producers.backends.emulator.consoles import Console
+from longplay.producers.backends.emulator.cores.lockups import LockupGuard
 from longplay.producers.backends.emulator.machine import HeldControls, Sound
 from longplay.schemas.errors import UsageError
 from longplay.schemas.text import one_line
@@ -53,11 +54,14 @@ class GameBoy:
         self._pyboy.set_emulation_speed(0)
         if rom[_CARTRIDGE_TYPE] in _TYPES_WITH_A_CLOCK:
             self._pyboy.rtc_lock_experimental(True)  # It would follow the wall clock.
-        self._memory = self._pyboy.memory
+        self._memory, self._guard = self._pyboy.memory, LockupGuard(self._pyboy)
         self._down: HeldControls | None = None  # Unknown after a load.
 
     def check(self) -> None:
         pass
+
+    def is_locked_up(self) -> bool:
+        return self._guard.is_locked_up()
 
     def step(self, controls: HeldControls) -> None:
         if controls != self._down:
@@ -67,7 +71,7 @@ class GameBoy:
                 change = self._pyboy.button_press if controls.get(button) else self._pyboy.button_release
                 change(button)
             self._down = dict(controls)
-        self._pyboy.tick()
+        self._guard.tick()
 
     def read(self, address: int, length: int, bank: int | None = None) -> bytes:
         end = address + length
@@ -112,4 +116,5 @@ class GameBoy:
             raise ValueError("it is longer than a state of this cartridge")
 
     def close(self) -> None:
+        self._guard.close()
         self._pyboy.stop(save=False)

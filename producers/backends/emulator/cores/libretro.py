@@ -76,6 +76,9 @@ class Libretro:
         if self._process.poll() is not None:
             raise self._exited()
 
+    def is_locked_up(self) -> bool:
+        return False  # No core tells.
+
     def step(self, controls: HeldControls) -> None:
         """Runs a frame. What was asked about each of the last two comes with it, which saves a round trip."""
         buttons = sum(self._bits[button] for button, is_down in controls.items() if is_down)

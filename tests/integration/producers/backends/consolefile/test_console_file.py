@@ -134,6 +134,14 @@ def test_a_message_on_display_is_not_told_again_after_a_restore(game, play):
     assert play(noisy, save=first.session.save()).press("a")["messages"] == ["A3"]
 
 
+def test_a_checkpoint_holds_the_last_known_score(game, play):
+    hiding = game(("#TOP", "valid = 'presses != 2'"))
+    first = play(hiding)
+    first.press("a", "a")
+
+    assert play(hiding, save=first.session.save()).stats == {"presses": 1}
+
+
 def test_editing_the_file_changes_the_build_and_its_rules_are_the_games(game):
     plain, edited = game().describe(), game(("#END", "[rules]\nmax_repeats = 5")).describe()
 

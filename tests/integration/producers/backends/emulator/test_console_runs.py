@@ -12,8 +12,9 @@ from longplay.producers.backends.emulator.any_rom import AnyRom
 from longplay.producers.backends.emulator.console_game import Start
 from longplay.schemas import events
 from stand_ins.model_server import Say
-from support import runs
+from support import cartridges, runs
 from support.cartridges import CARTRIDGES, TinyGame
+from support.console_files import write_file
 from support.contract import keeps_the_contract
 from support.replays import at, exported, verification_of
 from support.runs import calls
@@ -85,7 +86,7 @@ def test_presses_take_exactly_their_frames_and_nothing_follows_their_picture(pla
     assert (played.card.ending, played.card.score, played.card.won) == ("game_over", 3, True)
 
 
-def test_a_wait_reads_at_each_frame_only_the_stat_that_it_watches(play):
+def test_a_wait_reads_at_each_frame_only_the_score_and_the_stat_that_it_watches(play):
     game, asked = find_game("efp").configured({}), []
     readout = game.readout
 
@@ -101,9 +102,10 @@ def test_a_wait_reads_at_each_frame_only_the_stat_that_it_watches(play):
     game.readout = noting
     script = [calls(runs.wait(9, stat="ball_x", at_most=100), runs.wait(0.5))]
     played = play(script, game=game, max_turns=1, footage=False)
-    *before, last = [values.pop("ball_x") for values in asked]
+    *before, last = [values["ball_x"] for values in asked if "ball_x" in values]
 
-    assert not any(asked) and before[-3:] == [106, 104, 102]  # It moves 2 pixels a frame.
+    assert {tuple(values) for values in asked} == {("ball_x",), ("cleared",)}
+    assert before[-3:] == [106, 104, 102]  # It moves 2 pixels a frame.
     assert min(before) > 100 >= last == played.results[0].standing.stats["ball_x"]
 
 
@@ -118,6 +120,26 @@ def test_a_wrong_press_presses_nothing_and_the_budget_cuts_a_long_one_short(play
     assert [buttons for _, buttons in held(played)] == ["b", "", "up", ""] and held(played)[-1][0] == 120
     assert cut.status == "partial" and "with 1 of 3 presses" in cut.text
     assert (played.card.ending, played.card.score, played.card.valid) == ("budget_used", 0, True)
+
+
+def test_a_run_that_ends_while_the_score_is_unknown_has_that_of_its_last_known_frame(play, broker, tmp_path):
+    buttons = f"buttons = {{ address = {CARTRIDGES['gb'].buttons} }}"
+    game = find_game(str(write_file(tmp_path, ("#TOP", "valid = 'buttons != 2'"), ("#FIELDS", buttons))))
+    script = [calls(press("a", "a", "b:600"))]
+    played = play(script, game=game, game_seconds=2, footage=False)
+
+    assert (played.card.stats, played.card.score, played.card.valid) == ({"presses": 2}, 2, True)
+    assert verification_of(exported(broker, played, tmp_path), find_game=lambda _: game).problems == []
+
+
+def test_a_game_boy_that_the_player_crashes_ends_the_game_with_no_rollback(play, broker, tmp_path):
+    cartridge = cartridges.game_boy(on_b="D3")
+    game = Started(cartridge, cartridge.write(tmp_path))
+    played = play([calls(press("a", "b", "a"))], game=game, footage=False)
+    card = played.card
+
+    assert (card.ending, card.score, card.valid, card.restores) == ("game_over", 1, True, 0)
+    assert verification_of(exported(broker, played, tmp_path), find_game=lambda _: game).problems == []
 
 
 def test_a_stop_ends_a_press_and_lets_go(play, tmp_path):
@@ -220,6 +242,22 @@ def never_over(data):
     return replace(data, standing=replace(data.standing, game_over=False)) if is_result else data
 
 
+def richer_at_the_crash(data):
+    is_crash = isinstance(data, events.GameClosed) and data.last
+    return (
+        replace(data, last=replace(data.last, stats=data.last.stats | {"presses": 9})) if is_crash else data
+    )
+
+
+def richer_with_no_clock(data):
+    is_result = isinstance(data, events.ToolFinished) and data.standing
+    return (
+        replace(data, standing=replace(data.standing, clock=None, stats={"presses": 9}))
+        if is_result
+        else data
+    )
+
+
 @pytest.mark.parametrize(
     ("edit", "how"),
     [
@@ -227,6 +265,8 @@ def never_over(data):
         (at(events.ControlsHeld, 0, controls={"turbo": True}), "are not its controls"),
         (at(events.FrameShown, 60, screen="0"), "the picture has another hash"),
         (never_over, "the game is over, and was logged otherwise"),
+        (richer_at_the_crash, "was logged as 9"),
+        (richer_with_no_clock, "was logged as 9"),
     ],
 )
 def test_a_tampered_log_fails(crashed, edit, how):

@@ -13,6 +13,7 @@ import numpy as np
 import psutil
 import pytest
 
+from longplay.producers.backends.emulator.buttons import Press
 from longplay.producers.backends.emulator.console_game import Start
 from longplay.producers.backends.emulator.cores import libraries
 from longplay.producers.game import GameExitedError
@@ -206,13 +207,22 @@ def test_a_game_starts_from_the_users_state_whose_hash_is_in_the_build(switch_on
 
 def test_the_seed_picks_the_frames_before_play(tmp_path):
     game = TinyGame(CARTRIDGES["gba"], CARTRIDGES["gba"].write(tmp_path))
-    game.start = lambda scenario: Start(seed_frames=range(5, 50))
+    game.start = lambda scenario: Start(seed_frames=range(5, 9))
     frames = []
-    for seed in (1, 2, 1):
+    for seed in (1, 2, 3, 4, 1):
         with contextlib.closing(game.boot(game.scenarios[0], seed)) as machine:
             frames.append(machine.values()["frames"])
 
-    assert frames[0] == frames[2] != frames[1]
+    assert len(set(frames)) == 4 and frames[0] == frames[-1]
+
+
+def test_a_rom_that_crashes_before_play_is_refused(tmp_path):
+    cartridge = cartridges.game_boy(on_b="DB")
+    game = TinyGame(cartridge, cartridge.write(tmp_path))
+    game.start = lambda scenario: Start(before=[Press(("b",), frames=90)])
+
+    with pytest.raises(UsageError, match="crashed before play"):
+        game.boot(game.scenarios[0], 1)
 
 
 def test_a_missing_or_wrong_emulator_is_refused_before_play(tmp_path, monkeypatch):

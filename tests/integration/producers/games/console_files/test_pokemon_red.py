@@ -153,6 +153,17 @@ def test_a_scenario_ends_at_its_win(showing, scenario, last):
     assert GAME.scenarios[scenario].win.of(reading.stats)
 
 
+@pytest.mark.parametrize("pushed", [(0x39, 0), (0, 0x39)])
+def test_a_crash_that_fills_the_memory_ends_the_game_and_leaves_the_score_as_it_was(showing, pushed):
+    overflow = dict.fromkeys(range(57216, 53248, -128), pushed * 64)
+    played = showing(BEDROOM | event(0x22), overflow, scenario=1)
+
+    played.press("a")
+
+    reading = played.session.read()
+    assert (reading.game_over, reading.stats) == (True, {"milestones": 1, "badges": 0})
+
+
 def test_the_chord_that_resets_the_game_cannot_be_pressed(showing):
     assert showing(BEDROOM).call("press", buttons=["select+start+b+a"]).status == "invalid"
 
