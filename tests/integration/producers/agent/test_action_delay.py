@@ -29,8 +29,8 @@ def test_an_emulator_runs_on_once_for_each_reply_that_acts(play):
     assert [result.age_ms for result in played.results if result.age_ms] == [200, 200, 1200, 1200]
     assert played.card.observation_age_ms == pytest.approx((200 + 200 + 1200) / 3, abs=0.1)
     assert "reaches the game 0.2 game seconds late" in played.of("run.started")[0].opening
-    paddle = {shown.frame: shown.values["paddle_y"] for shown in played.of("frame.shown")}
-    assert paddle[30] > paddle[18] + 10  # It went on down during the second delay.
+    seen, acted = (result.standing.stats["paddle_y"] for result in played.results[1:3])
+    assert acted > seen + 10  # It went on down during the second delay.
 
 
 def test_a_delay_that_reaches_the_budgets_end_sends_no_input(play):
