@@ -1,6 +1,7 @@
 """Reading a file that a game writes, which may be missing, left from an earlier game, or half written."""
 
 import os
+import re
 import stat
 import time
 from pathlib import Path
@@ -35,9 +36,10 @@ class WrittenFile:
         if not is_json and len(data) > len(self._old):
             data = data.removeprefix(self._old)
         text = data.decode(encoding, errors="replace").removeprefix("\N{BYTE ORDER MARK}")
+        text = re.sub(r"\r\n?", "\n", text)
         if 0 <= age < _QUIET_SECONDS and not text.endswith(("\n", "}", "]") if is_json else "\n"):
             raise UnreadableError("torn", "Its file may be half written.")
-        return text.replace("\r\n", "\n")
+        return text
 
     def _read(self) -> tuple[bytes, os.stat_result]:
         try:

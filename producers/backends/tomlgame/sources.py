@@ -1,11 +1,11 @@
 """The fields that need no address: from pixels, text on the screen, the window's title, or a file."""
 
 import functools
+import json
 import re
 from collections.abc import Callable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 from msgspec import UNSET
 
 from longplay.producers.backends.desktop.screen import colours, ocr
@@ -117,13 +117,13 @@ def _typed(field: Field, text: str) -> Any:
 
 @functools.lru_cache(maxsize=8)
 def _parsed(text: str) -> Any:
-    return msgspec.json.decode(text)
+    return json.loads(text, parse_constant=lambda name: None)  # NaN is unknown.
 
 
 def _at_path(path: str, text: str) -> Any:
     try:
         value = _parsed(text)
-    except (msgspec.DecodeError, RecursionError) as error:
+    except (ValueError, RecursionError) as error:
         raise _doubt(f"Its file is not whole JSON: {error}.") from None
     for key in filter(None, path.split(".")):
         if isinstance(value, list) and key.isdecimal() and int(key) < len(value):

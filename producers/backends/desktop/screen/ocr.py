@@ -122,9 +122,10 @@ def _dark_on_white(region: "Image") -> "Image | None":
         grey = ImageOps.invert(grey)
     paper = ImageStat.Stat(grey).median[0]
     left, top, right, bottom = grey.point(lambda shade: 255 * (shade < 128)).getbbox() or (0, 0, 0, 0)
-    if 0 in (left, top, grey.width - right, grey.height - bottom):
+    room = max(1, (bottom - top) // 3)  # More than lies between most digits, where a cut would not show.
+    if min(left, grey.width - right) < room or 0 in (top, grey.height - bottom):
         raise _doubt(
-            "Something touches the edge of its region, and may be cut off. Leave room around the text."
+            f"Its text may be cut off. Leave {room} clear pixels beside it, and one above and below."
         )
     if bottom - top < _LEAST_HEIGHT:
         raise _doubt("Its region has a mark that is too small to read.")

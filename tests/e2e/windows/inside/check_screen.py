@@ -1,6 +1,7 @@
 """A game that is read without addresses. This runs on Windows: see ../test_under_wine.py."""
 
 import runpy
+import sys
 from contextlib import closing
 from pathlib import Path
 
@@ -12,7 +13,9 @@ write = runpy.run_path(str(Path(__file__).parents[3] / "stand_ins" / "counter.py
 
 
 def test_pixels_the_title_and_files_are_read_and_a_covered_window_is_not(tmp_path):
-    game = write(tmp_path)
+    library = Path(sys.prefix) / "Library" / "lib"  # Tk does not find it from another drive.
+    tk = {"TCL_LIBRARY": str(library / "tcl8.6"), "TK_LIBRARY": str(library / "tk8.6")}
+    game = write(tmp_path).configured({"environment": tk})
     (folder := tmp_path / "game").mkdir()
 
     with closing(game.open(Launch(game.describe().scenarios[0], 1, folder))) as session:

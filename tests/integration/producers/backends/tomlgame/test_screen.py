@@ -60,6 +60,7 @@ def test_every_source_gives_the_settled_game_and_a_doubtful_one_is_unknown(opene
     assert [session.read().state[name] for name in ("bar", "lamps", "saved")] == [None, None, 2]
 
 
+@pytest.mark.heavy
 def test_no_sample_has_a_frame_of_an_animation_and_a_game_that_is_held_up_is_waited_for(opened):
     session, bars = opened(), set()
     game = psutil.Process(session.pid)
@@ -115,7 +116,9 @@ def test_a_killed_game_has_crashed_though_it_has_just_had_input(opened):
         wait_for(lambda: not session.read())
 
 
-@pytest.mark.parametrize(("more", "valid"), [([], False), ([CLICK], True)])
+@pytest.mark.parametrize(
+    ("more", "valid"), [([], False), pytest.param([CLICK], True, marks=pytest.mark.heavy)]
+)
 def test_a_score_that_is_hidden_at_the_end_is_not_taken_from_before(play, tmp_path, more, valid):
     script = [calls(CLICK, ("key", {"key": "h"}), *more)]
 

@@ -81,6 +81,7 @@ def test_one_doubtful_cell_is_named_and_makes_its_grid_unknown():
         ({"json": "a.1.b"}, '{"a": [0, {"b": [1]}]}', [1]),
         ({"json": "a.2"}, '{"a": [0, 1]}', None),
         ({"json": "a"}, '{"a": 12', None),
+        ({"json": "a"}, '{"a": [1, NaN]}', [1, None]),
         ({"json": ""}, "7", 7),
     ],
 )
