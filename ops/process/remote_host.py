@@ -31,7 +31,8 @@ def _scopes(name: str) -> tuple[str, str]:
     """A host's two scopes. In one it offers its game and answers while online, in the other while idle."""
     if not re.fullmatch(r"[A-Za-z0-9][\w-]{0,47}", name, re.ASCII) or name == "local":
         raise UsageError(
-            f"{name!r} cannot name a host. Use up to 48 letters, digits, '-' and '_', but not 'local'."
+            f"{name!r} cannot name a host. Give `longplay host` a --name of up to 48 letters, digits, "
+            "'-' and '_', but not 'local'."
         )
     return f"_host-{name}", f"_idle-{name}"
 
