@@ -274,10 +274,11 @@ class Finding:
 
 @dataclass(frozen=True)
 class Origin:
-    """The user's file that a game was loaded from, and its name there if that is Python."""
+    """The user's file that a game was loaded from. For Python, also its name there and its options."""
 
     path: Path
     name: str = ""
+    options: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Game(ABC):

@@ -4,11 +4,13 @@ import ast
 import hashlib
 import importlib.util
 import json
+import re
 import site
 import sysconfig
 import tomllib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from longplay.producers import syntax
 from longplay.producers.game import Game
@@ -18,6 +20,8 @@ from longplay.schemas.text import from_file
 
 MODEL_FACING = False
 MOST_BYTES = 256 * 1024  # Of all texts in a log. A file that finds no room there is only hashed.
+OPTIONS = "game-options.txt"  # The name under which the options of a Python game count as one of its files.
+_SECRET = re.compile("auth|credential|key|pass|pin|secret|token", re.IGNORECASE)  # In an option's name.
 
 
 def of(game: Game) -> tuple[GameFile, ...]:
@@ -28,17 +32,47 @@ def of(game: Game) -> tuple[GameFile, ...]:
     for path, name in zip(paths, _names(paths), strict=True):
         digest, text = _read(path)
         if game.origin and game.origin.name and not files:  # One file may define several games.
-            digest = hashlib.sha256(f"{digest}:{game.origin.name}".encode()).hexdigest()
+            digest = _sha256(f"{digest}:{game.origin.name}")
         size = len(json.dumps(text))
         fits = text is not None and size <= room
         if fits:
             room -= size
         files.append(GameFile(name, digest, text if fits else None))
+    if game.origin and (text := _options_text(game.origin.options, game.path_settings)):
+        files.append(GameFile(OPTIONS, _sha256(text), text))
     return tuple(files)
 
 
+def shown_options(options: Mapping[str, Any]) -> list[str]:
+    """Each option as NAME=VALUE, for a log. A value that could be a path or a secret is only hashed."""
+
+    def shown(name: str, value: Any) -> str:
+        is_word = isinstance(value, str) and re.fullmatch(r"[\w-]{1,12}", value) and not _SECRET.search(name)
+        text = json.dumps(value, default=str, sort_keys=True)
+        return text if is_word or isinstance(value, int | float | None) else f"#{_sha256(text)[:12]}"
+
+    return [f"{name}={shown(name, value)}" for name, value in sorted(options.items())]
+
+
+def hash_of(path: Path) -> str:
+    """A hash of what a file means, however an editor saved it."""
+    return _read(path)[0]
+
+
+def _options_text(options: Mapping[str, Any], path_settings: Sequence[str]) -> str:
+    """A line for each option. Of a path, only what its file holds counts, and a folder does not."""
+    counted = {name: value for name, value in options.items() if name not in path_settings}
+    paths = {name: Path(options[name]) for name in path_settings if isinstance(options.get(name), str)}
+    counted |= {name: hash_of(path) for name, path in paths.items() if path.is_file()}
+    return "".join(f"{line}\n" for line in shown_options(counted))
+
+
+def _sha256(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
 def _read(path: Path) -> tuple[str, str | None]:
-    """A hash of what a file means, however an editor saved it, and its text unless it is binary."""
+    """A file's `hash_of`, and its text unless it is binary."""
     try:
         data = path.read_bytes()
     except OSError as error:
@@ -49,7 +83,7 @@ def _read(path: Path) -> tuple[str, str | None]:
         meaning = json.dumps(tomllib.loads(text), default=str) if is_toml else text.rstrip()
     except (SyntaxError, ValueError):
         return hashlib.sha256(data).hexdigest(), None
-    return hashlib.sha256(meaning.encode()).hexdigest(), text
+    return _sha256(meaning), text
 
 
 def _names(paths: list[Path]) -> Iterator[str]:
@@ -98,7 +132,7 @@ def libraries() -> list[Path]:
 
 
 def _imported_by(path: Path) -> Iterator[Path]:
-    """The source of each module that a file's `import` statements name, and of the packages around it."""
+    """The source of each module that a file imports by a fixed name, and of the packages around it."""
     try:
         tree = syntax.parse_module(path.read_bytes())
     except (OSError, SyntaxError):  # `_read` reports the one, and the game's own import the other.
@@ -107,6 +141,8 @@ def _imported_by(path: Path) -> Iterator[Path]:
         if isinstance(node, ast.Import):
             for alias in node.names:
                 yield from _absolute(alias.name.split("."), path)
+        elif name := _name_in_call(node):
+            yield from _absolute(name.split("."), path)
         elif isinstance(node, ast.ImportFrom):
             for alias in node.names:
                 parts = [*filter(None, (node.module or "").split(".")), alias.name]
@@ -117,11 +153,25 @@ def _imported_by(path: Path) -> Iterator[Path]:
                     yield from _under(folder.parent, [folder.name, *parts])
 
 
+def _name_in_call(node: ast.AST) -> str | None:
+    """The module of a call such as `importlib.import_module("rules")`."""
+    match node:
+        case ast.Call(
+            func=ast.Name(id=function) | ast.Attribute(attr=function), args=[ast.Constant(name), *_]
+        ):
+            is_absolute = isinstance(name, str) and name.split(".")[0].isidentifier()
+            return str(name) if is_absolute and function in ("import_module", "__import__") else None
+    return None
+
+
 def _absolute(parts: list[str], importer: Path) -> Iterator[Path]:
     """The sources along a dotted name. Finding them imports nothing."""
     if parts[0] in ("longplay", "__main__"):
         return
-    spec = importlib.util.find_spec(parts[0])
+    try:
+        spec = importlib.util.find_spec(parts[0])
+    except ValueError:  # It was put into `sys.modules` by hand.
+        spec = None
     if spec is None:  # A function may yet put its own folder on the path.
         yield from _under(importer.parent, parts)
     elif spec.submodule_search_locations:

@@ -95,23 +95,24 @@ def configured_game(
     for key in game.path_settings:
         if (path := settings.get(key)) and isinstance(path, str):
             settings[key] = str(folder / Path(path).expanduser())
-    game = game.configured(settings | dict(changes or {}))
-    game.origin = _origin(reference)
+    settings |= changes or {}
+    game = game.configured(settings)
+    game.origin = _origin(reference, settings)
     return game
 
 
-def _origin(reference: str) -> Origin | None:
+def _origin(reference: str, options: Mapping[str, Any]) -> Origin | None:
     if reference.lower().endswith(_ROMS) or is_environment(reference):
         return None
     if reference.lower().endswith(".toml"):
         return Origin(Path(reference))
     if is_file(reference):
-        return Origin(*_path_and_name(reference, "GAME"))
+        return Origin(*_path_and_name(reference, "GAME"), options)
     installed = entry_points(group="longplay.games")
     if reference in built_in_games() or reference not in installed.names:
         return None
     source = sys.modules[installed[reference].module].__file__
-    return Origin(Path(source), installed[reference].attr) if source else None
+    return Origin(Path(source), installed[reference].attr, options) if source else None
 
 
 def find_projection(reference: str, built_in: Mapping[str, type[Projection]]) -> type[Projection]:

@@ -162,6 +162,7 @@ def digger(seen, memory):
 class ToyGame(Game):
     name, title, tried = "toy", "Toy", "nothing: it is a stand-in"
     players = {"script": digger}
+    path_settings = ("switches",)
     tools = (
         Tool("dig", Dig, Toy.dig),
         Tool("click", Click, Toy.click, pixels=("x", "y"), view="screen"),
