@@ -176,6 +176,8 @@ class Launch:
     # For a tool that takes game time: lets the clock reach a mark, as a wait would. None without a host.
     pass_time: Callable[[float], None] | None = None
     revision: int | None = None  # The `GameSpec.revision` that the run began with. None: the newest.
+    # A private folder that the session may make, and that the run's later sessions on this machine find.
+    kept: Path | None = None
 
 
 class Session(ABC):
@@ -219,6 +221,13 @@ class Session(ABC):
     def save(self) -> bytes:
         """The game's own save, for a game whose spec says `restores="save"`. Called while paused."""
         raise LongplayError("This game cannot be saved.")
+
+    def skip_inputs(self, digests: Sequence[str]) -> int:
+        """Goes straight to the state after some of a restore's calls, if it can, and returns how many.
+
+        `digests` has the `Result.digest` of each. The host repeats the calls that are left.
+        """
+        return 0
 
     @abstractmethod
     def close(self) -> None:

@@ -82,7 +82,8 @@ class PlayerHistory(Struct):
 
     def _reopen(self, rolled_back: bool, start: events.RunStarted) -> None:
         game = start.game
-        if self.saved is None and not game.seeded:  # It is another game than any that was seen.
+        is_another_game = self.saved is None and not game.seeded and game.restores != "inputs"
+        if is_another_game:
             self.now = PlayerState()
         elif rolled_back and game.restores != "inputs":  # With inputs, only an interrupted call is lost.
             self.now = self.saved or PlayerState()

@@ -140,6 +140,8 @@ class HostState(Lifecycle):
         # An interrupted call belongs to a game that has gone.
         if call.call_id in self.started and self.changes_game(call) and result.status != "interrupted":
             self.unsaved = True
-            if self.run.game.restores == "inputs" and result.status != "refused":
+            game = self.run.game
+            # A game with no seed goes on from a snapshot, which is found by a digest.
+            if game.restores == "inputs" and result.status != "refused" and (game.seeded or result.digest):
                 self.inputs.append((call.name, call.arguments, result.digest or fingerprint(result.text)))
         self.started.discard(call.call_id)

@@ -46,7 +46,8 @@ async def checkpoints(source: Source) -> list[Checkpoint]:
                 point = None
             case events.TurnStarted(turn=turn):
                 point = Checkpoint(turn, clock, before, True, host.save)
-                if not host.unsaved or host.run.game.restores == "inputs":
+                can_be_repeated = host.run.game.seeded or not host.inputs  # A fork gets no snapshot.
+                if can_be_repeated and (not host.unsaved or host.run.game.restores == "inputs"):
                     found[turn] = point
             case events.GameSaved() as saved if point:  # It may be logged after the next turn has begun.
                 found[point.turn] = replace(point, clock=saved.standing.clock, save=saved)

@@ -29,7 +29,7 @@ class _Claim:
 
 
 class StepReplay:
-    """The one episode of a run, gathered from its events. A restore must have repeated it exactly."""
+    """The one episode of a run, gathered from its events. No restore may undo a call that had a result."""
 
     def __init__(self, start: events.RunStarted) -> None:
         self._start = start
@@ -46,6 +46,11 @@ class StepReplay:
         match event.data:
             case events.EnvironmentReset(digest=digest):
                 self._at = 0
+                self._claim(event, digest, None)
+            case events.EnvironmentRestored(after=after) if not 0 <= after <= len(self._actions):
+                self._complain(event, f"the episode had not reached step {after}")
+            case events.EnvironmentRestored(after=after, digest=digest):
+                self._at = after
                 self._claim(event, digest, None)
             case events.EnvironmentStepped() as stepped:
                 self._add(event, stepped)
@@ -84,7 +89,7 @@ class StepReplay:
         self._claim(event, stepped.digest, None)
 
     def _reopen(self, event: Event) -> None:
-        """Forgets the steps of a call that had no result. It is made again, and logs them again."""
+        """Forgets the steps of a call that had no result. If it is made again, it logs them again."""
         if self._at < self._told:
             self._complain(event, f"the game came back at step {self._at}, and had reached {self._told}")
         del self._actions[self._at :], self._rewards[self._at :]

@@ -168,7 +168,7 @@ class GameSpec(Value, frozen=True):
     @property
     def repeats_exactly(self) -> bool:
         """Whether a restore brings back the very state before a call that was cut short, to make it there."""
-        return self.stepped and self.restores == "inputs"
+        return self.stepped and self.seeded and self.restores == "inputs"
 
     @property
     def takes_lines(self) -> bool:

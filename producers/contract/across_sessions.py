@@ -45,6 +45,8 @@ def baseline_survives_a_restore(subject: Subject) -> None:
     spec = subject.spec
     if spec.restores == "never":
         raise NoChanceError("The game cannot be restored.")
+    if spec.restores == "inputs" and not spec.seeded:
+        raise NoChanceError("The game is restored only from a host's snapshot.")
     with subject.opened() as driver:
         play, earlier = driver.play(MOVES), []
         for name, arguments, _ in play:  # Up to its first action, which may lie in the middle of a move.

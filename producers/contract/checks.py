@@ -47,7 +47,8 @@ def spec_is_whole(subject: Subject) -> None:
         is_taken = tool.name in HARNESS_TOOLS or (spec.clock and tool.name in ("observe", "wait"))
         require(not is_taken, f"Longplay adds a tool {tool.name} itself. Rename the game's.")
     require(spec.clock or "idle" in game.players, "A game with no clock needs an `idle` player.")
-    require(spec.seeded or spec.restores != "inputs", "Inputs cannot restore a game that has no seed.")
+    can_repeat = spec.seeded or spec.stepped  # An environment goes on from a snapshot.
+    require(can_repeat or spec.restores != "inputs", "Inputs cannot restore a game that has no seed.")
     tomlfile.convert(spec.rules, Rules, "Its rules")
 
 

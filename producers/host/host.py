@@ -34,6 +34,7 @@ from longplay.schemas.events import GameClosed, GameOpened, ToolCalled, ToolFini
 logger = logging.getLogger("longplay")
 _VERDICT_SECONDS = 2
 _ASK_AGENT_SECONDS = 0.5
+_KEPT = "kept"
 _UNREAD = "unread-messages.json"
 
 
@@ -147,6 +148,8 @@ class Host:
     async def _open(self) -> ToolRunner:
         state, writer = self._state, self._outbox.writer
         opening.check_can_open(state, lambda: describe(self._game))
+        if not state.opened:  # What is there belongs to another run of this name.
+            shutil.rmtree(self._paths.folder / _KEPT, ignore_errors=True)
         save = await writer.log.blobs.get(writer.run, state.save.save) if state.save else None
         runner = await asyncio.to_thread(self._launch, save)
         last_move = None
@@ -198,6 +201,7 @@ class Host:
             rules.assists.view,
             lambda to: runner.builtin.pass_time(to),
             start.game.revision,
+            self._paths.folder / _KEPT,
         )
         session = self._game.open(launch)
         sampler = Sampler(session, poster.post, poster.fail, inputs.local_stop)
@@ -212,7 +216,7 @@ class Host:
             session.close()
         else:
             sampler.look()  # Clicks are scaled by the size of the window.
-            opening.repeat_inputs(self._state, runner.use)
+            opening.repeat_inputs(self._state, session, runner.use)
         return runner
 
     async def _play(self, runner: ToolRunner) -> None:
@@ -268,5 +272,7 @@ class Host:
             await asyncio.to_thread(hosted.session.close)
             opening.keep_unread(hosted.session.inbox, self._paths.folder / _UNREAD)
         shutil.rmtree(self._paths.folder / "game", ignore_errors=True)
+        if self._state.complete:  # It cannot be resumed.
+            shutil.rmtree(self._paths.folder / _KEPT, ignore_errors=True)
         with contextlib.suppress(TimeoutError):  # What is left stays on disk for the next host.
             await asyncio.wait_for(self._outbox.flush(), 5)

@@ -6,7 +6,7 @@ from pathlib import Path
 import msgspec
 
 from longplay.broker import snapshots
-from longplay.producers.game import Reading, Result
+from longplay.producers.game import Reading, Result, Session
 from longplay.producers.host.sampler import standing_of
 from longplay.producers.messages import Batch, Inbox
 from longplay.projections.host_state import HostState, fingerprint
@@ -34,9 +34,17 @@ def check_can_open(state: HostState, installed: Callable[[], GameSpec]) -> None:
         )
 
 
-def repeat_inputs(state: HostState, use_tool: Callable[[str, str], Result]) -> None:
-    """Restores a game that keeps no saves, by making its calls again."""
-    for number, (tool, arguments, expected) in enumerate(state.inputs, 1):
+def repeat_inputs(state: HostState, session: Session, use_tool: Callable[[str, str], Result]) -> None:
+    """Restores a game that keeps no saves, by making again the calls that it cannot skip."""
+    skipped = session.skip_inputs([digest for _, _, digest in state.inputs])
+    if (
+        skipped < len(state.inputs) and not state.run.game.seeded
+    ):  # It may look the same, and be another game.
+        raise LongplayError(
+            "It does not repeat from its seed, and this machine has no snapshot of where it stood. "
+            "Resume the run where it was played."
+        )
+    for number, (tool, arguments, expected) in enumerate(state.inputs[skipped:], skipped + 1):
         result = use_tool(tool, arguments)
         if (result.digest or fingerprint(result.text)) != expected:
             raise LongplayError(f"Fed the same inputs, it showed another screen after input {number}.")
@@ -67,7 +75,9 @@ def check_restored(saved_at: float | None, clock: float | None, may_run_on: bool
 def opened_event(state: HostState, reading: Reading) -> GameOpened:
     """The event that says how the game stands, and whether play was undone."""
     spec = state.run.game
-    is_another_game = not (spec.seeded or state.save)  # Than the one that the player has seen.
+    is_another_game = not (
+        spec.seeded or state.save or state.inputs
+    )  # Than the one that the player has seen.
     rolled_back = state.opened and (state.would_lose_play or is_another_game)
     when = f"at {reading.clock:g} game seconds" if spec.clock else "before the interrupted input"
     notice = f"The game crashed and was restored as it stood {when}. All that came after is undone."

@@ -8,11 +8,23 @@ EnvAction = int | tuple[int | float, ...]  # One of a set, or a number for each 
 class EnvironmentReset(Body, frozen=True):
     """A fresh environment began its episode.
 
-    `digest` is a hash of its first observation. After a restore, the steps so far are logged again.
+    `digest` is a hash of its first observation. A restore logs the steps that it repeats again.
     """
 
     kind = "environment.reset"
     writers = ("host",)
+    digest: str
+
+
+class EnvironmentRestored(Body, frozen=True):
+    """An environment went on from a snapshot, which its host keeps.
+
+    It was made `after` that many steps, and `digest` is a hash of the observation there.
+    """
+
+    kind = "environment.restored"
+    writers = ("host",)
+    after: int
     digest: str
 
 

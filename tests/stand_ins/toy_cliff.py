@@ -9,12 +9,18 @@ from longplay.producers.backends.gym.game import EnvironmentGame
 from longplay.schemas.game import Scenario, Score
 
 ACTIONS = actions.Choices(3, names=("noop", "walk", "jump"))
+_GAMES = {}
 
 
 class Cliff(Episode):
     def __init__(self, game, seed):
         super().__init__(None, 0)
-        self._game, self._chance = game, random.Random(seed)
+        self._chance = random.Random(seed if game.seeded else None)
+        self._game_id = id(game)  # So that a copy goes on with the test's own game.
+
+    @property
+    def _game(self):
+        return _GAMES[self._game_id]
 
     def transition(self, action):
         self._game.before_step(self.steps + 1)
@@ -44,12 +50,15 @@ class CliffGame(EnvironmentGame):
     tools = actions.action_tools(ACTIONS)
     players = {"idle": actions.idle}
 
-    def __init__(self, faults=None, stumbles_at=None):
+    def __init__(self, faults=None, stumbles_at=None, seeded=True, snapshot_seconds=None):
+        _GAMES[id(self)] = self
+        self.seeded, self.snapshot_seconds, self.steps_made = seeded, snapshot_seconds, 0
         self.faults, self.stumbles_at = faults or {}, stumbles_at
         self.hidden = 0  # A part of the observation that no text tells.
         self.holding, self.released = threading.Event(), threading.Event()
 
     def before_step(self, step):
+        self.steps_made += 1
         if self.faults.get(step):
             if (fault := self.faults[step].pop()) != "hold":
                 raise fault
@@ -58,7 +67,7 @@ class CliffGame(EnvironmentGame):
 
     def describe(self):
         scenario = Scenario("walk", "Find gold.", Score("The gold.", {"gold": 1}))
-        return self.spec("cliff 1", "Walk.", [scenario], moves=actions.moves(ACTIONS))
+        return self.spec("cliff 1", "Walk.", [scenario], moves=actions.moves(ACTIONS), seeded=self.seeded)
 
     def begin(self, scenario, seed):
         return Cliff(self, seed)

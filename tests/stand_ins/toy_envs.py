@@ -1,6 +1,7 @@
 """Gymnasium environments with each kind of space and of fault. Importing this registers `Toy-v0`."""
 
 import os
+import random
 import string
 
 import gymnasium
@@ -16,6 +17,7 @@ ACTIONS = {
     "wide": spaces.Box(0, 1, (100,)),
     "text": spaces.Text(5),
 }
+_SHARED = []  # State that no copy of an environment has.
 
 
 class Toy(gymnasium.Env):
@@ -28,7 +30,7 @@ class Toy(gymnasium.Env):
     The sum of each action.
     """
 
-    def __init__(self, actions="discrete", shows="words", fault=None, cost=0, **unused):
+    def __init__(self, actions="discrete", shows="words", fault=None, cost=0, penalty=0, **unused):
         self.action_space = ACTIONS[actions]
         self.observation_space = {
             "words": spaces.Dict(
@@ -38,11 +40,16 @@ class Toy(gymnasium.Env):
             "floats": spaces.Box(0, 1, (100, 100)),
         }[shows]
         self._shows, self._fault, self._cost = shows, fault, cost
+        self._penalty = penalty  # It ends the episode in step 10.
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         print("A new game.")
         self._at = np.float32([self.np_random.integers(1000), 0])
+        self._steps = 0
+        _SHARED.clear()
+        if self._fault == "generator":
+            self._later = (step for step in ())
         if self._fault == "hash":
             self._at[0] = hash("a word") % 100_000
         return self._observation(), {"secret": 4321}
@@ -55,7 +62,11 @@ class Toy(gymnasium.Env):
             raise KeyError("wheel")
         self._at[1] += np.sum(action)
         reward = np.nan if self._fault == "nan" else np.sum(action) - self._cost
-        return self._observation(), reward, False, False, {"secret": 4321}
+        self._steps += 1
+        _SHARED.append(action)
+        self._at[0] += {"chance": random.random(), "global": len(_SHARED)}.get(self._fault, 0)
+        ends = bool(self._penalty) and self._steps == 10
+        return self._observation(), reward - ends * self._penalty, ends, False, {"secret": 4321}
 
     def _observation(self):
         if self._shows == "words":

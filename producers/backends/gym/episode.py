@@ -36,6 +36,11 @@ def breaking(when: str) -> Iterator[None]:
         raise _broke(when, error) from error
 
 
+def cause_of(error: BaseException) -> str:
+    """An error in an environment's code, as one sentence."""
+    return f"{type(error).__name__}: {one_line(str(error), 400).rstrip('.')}."
+
+
 def _broke(when: str, error: Exception) -> StepError:
     return StepError(f"The environment broke {when} ({type(error).__name__}: {one_line(str(error), 300)}).")
 

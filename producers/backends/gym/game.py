@@ -14,6 +14,7 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameSpec, Scenario, Seed
 
 DEFAULT_SEED = 1
+SNAPSHOT_SECONDS = 3
 _SEEDS = 2**31
 
 
@@ -34,6 +35,8 @@ class EnvironmentGame(Game):
     """
 
     pictures = False  # Whether its episodes have a `picture`.
+    # For one whose episodes can be pickled: how many seconds of calls a restore may have to repeat.
+    snapshot_seconds: float | None = None
 
     @abstractmethod
     def begin(self, scenario: Scenario, seed: int) -> Episode:
@@ -73,4 +76,6 @@ class EnvironmentGame(Game):
         return self.begin(scenario, int(seed))
 
     def open(self, launch: Launch) -> EnvironmentSession[Any]:
-        return EnvironmentSession(lambda: self.episode(launch.scenario, launch.seed), launch, self.pictures)
+        return EnvironmentSession(
+            lambda: self.episode(launch.scenario, launch.seed), launch, self.pictures, self.snapshot_seconds
+        )

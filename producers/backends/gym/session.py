@@ -1,12 +1,14 @@
 """A running episode, and the tools that step it."""
 
 import threading
-from collections.abc import Callable, Iterable
+import time
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from longplay.producers.backends.gym.episode import Episode, StepError, breaking
+from longplay.producers.backends.gym.snapshots import Snapshots
 from longplay.producers.game import (
     Arguments,
     GameExitedError,
@@ -17,7 +19,7 @@ from longplay.producers.game import (
     Tool,
     ToolError,
 )
-from longplay.schemas.events import EnvAction, EnvironmentReset, EnvironmentStepped
+from longplay.schemas.events import EnvAction, EnvironmentReset, EnvironmentRestored, EnvironmentStepped
 from longplay.schemas.game import Input, ToolStatus, View
 
 if TYPE_CHECKING:
@@ -47,12 +49,18 @@ def episode_tool(
 
 
 class EnvironmentSession(Session, Generic[E]):
-    """An episode on a thread of its own, since a renderer may work only on the thread that made it."""
+    """An episode on a thread of its own, since a renderer may work only on the thread that made it.
+
+    With `snapshot_seconds`, it keeps a snapshot whenever the calls since the last one have taken that long.
+    """
 
     can_be_black = True
 
-    def __init__(self, begin: Callable[[], E], launch: Launch, pictures: bool) -> None:
+    def __init__(
+        self, begin: Callable[[], E], launch: Launch, pictures: bool, snapshot_seconds: float | None = None
+    ) -> None:
         self._launch, self._has_pictures = launch, pictures
+        self._snapshots = Snapshots[E](launch.kept, snapshot_seconds)
         self._thread = ThreadPoolExecutor(1, "environment")
         self._lock = threading.Lock()  # For what other threads read.
         self._end_reason: str | None = None
@@ -63,6 +71,9 @@ class EnvironmentSession(Session, Generic[E]):
         self.episode = self._on_its_thread(begin)
         self._on_its_thread(self._take_reading)
         launch.post(EnvironmentReset(self._digest))
+
+    def skip_inputs(self, digests: Sequence[str]) -> int:
+        return self._on_its_thread(lambda: self._restore(digests))
 
     def step(self, actions: Iterable[EnvAction], label: str, stop: Callable[[], object] | None = None) -> int:
         """Makes steps until the actions run out, the episode ends, or `stop()` is true after one of them.
@@ -128,7 +139,7 @@ class EnvironmentSession(Session, Generic[E]):
     def _act(self, run: Callable[[], Result]) -> Result:
         if self.episode.over:
             return Result("refused", "The game is over.", "Nothing more can be played.")
-        before = self.episode.steps
+        before, began = self.episode.steps, time.monotonic()
         try:
             result = run()
         except ToolError as error:
@@ -143,7 +154,17 @@ class EnvironmentSession(Session, Generic[E]):
         self._require_open()  # A call that was cut short by closing has no result.
         if result.status == "refused" and self.episode.steps != before:  # A restore passes over refusals.
             result = replace(result, status="partial")
+        self._snapshots.after_call(self.episode, self._digest, time.monotonic() - began)
         return replace(result, digest=self._digest)
+
+    def _restore(self, digests: Sequence[str]) -> int:
+        calls, episode = self._snapshots.newest_of(digests)
+        if episode:
+            self.episode.close()
+            self.episode = episode
+            self._take_reading()
+            self._launch.post(EnvironmentRestored(episode.steps, self._digest))
+        return calls
 
     def _take_reading(self) -> None:
         reading, digest = self.episode.reading(), self.episode.digest()

@@ -4,7 +4,7 @@ from importlib import resources
 
 from longplay.producers.backends.gym import actions
 from longplay.producers.backends.gym.episode import Episode
-from longplay.producers.backends.gym.game import EnvironmentGame, versions
+from longplay.producers.backends.gym.game import SNAPSHOT_SECONDS, EnvironmentGame, versions
 from longplay.producers.games.crafter import script
 from longplay.schemas.errors import unknown
 from longplay.schemas.game import GameSpec, Scenario, Score
@@ -28,6 +28,7 @@ class Crafter(EnvironmentGame):
     title = "Crafter"
     tried = "the real game"
     pictures = True
+    snapshot_seconds = SNAPSHOT_SECONDS
     tools = actions.action_tools(ACTIONS)
     players = {"script": script.play, "idle": actions.idle}
 

@@ -75,6 +75,28 @@ def test_a_lake_that_is_new_each_time_says_that_it_does_not_repeat(cli):
     assert "cannot be seeded" in cli(*command, "--seed", 1, code=2).stderr
 
 
+def test_one_that_does_not_repeat_is_resumed_only_where_its_snapshot_is(cli, tmp_path):
+    shutil.copy(ROOT / "tests/stand_ins/toy_envs.py", cli.folder / "my_toy.py")
+    options = ("--game-option", "fault=chance", "--game-option", "max_episode_steps=80")
+    run = cli.start("run", "gym:my_toy:Toy-v0", *options, "--model", "baseline:random", "--run-id", "toy")
+    wait_for(lambda: "Turn 10" in run.err.read_text())
+    run.kill()
+    kept = cli.home / "runs/toy/kept"
+    wait_for(lambda: cli.json("runs")[0]["status"] != "running")
+
+    kept.rename(tmp_path / "aside")
+    assert "no snapshot" in cli.json("resume", "toy", code=1)["detail"]
+    (tmp_path / "aside").rename(kept)
+    card = cli.json("resume", "toy")
+
+    assert (card["valid"], card["seeded"], card["stats"]["steps"]) == (True, False, 80)
+    assert cli.json("verify", "toy")["ok"] and not kept.exists()
+
+
+def test_a_host_of_an_environment_asks_for_a_name(cli):
+    assert "a --name of up to" in cli("host", "gym:CartPole-v1", code=2).stderr
+
+
 def test_the_screen_view_of_crafter_tells_only_the_step(cli):
     words = ("crafter", "--model", "baseline:random", "--view", "screen", "--max-turns", 2, "--run-id", "c")
     card = cli.json("run", *words)

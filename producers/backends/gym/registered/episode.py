@@ -49,6 +49,7 @@ class GymEpisode(Episode):
         return super().stats() | {
             "terminated": int(self.terminated),
             "truncated": int(self.truncated),
+            "unfinished": int(not self.over),
             "unplayed": 0 if self.over else 1 - self.steps / self.limit,
         }
 

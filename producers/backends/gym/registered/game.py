@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -10,9 +9,10 @@ from typing import Any, Self
 
 from msgspec.structs import replace
 
+from longplay.producers import game_files
 from longplay.producers.backends.gym import actions
 from longplay.producers.backends.gym.episode import Episode
-from longplay.producers.backends.gym.game import EnvironmentGame, versions
+from longplay.producers.backends.gym.game import SNAPSHOT_SECONDS, EnvironmentGame, versions
 from longplay.producers.backends.gym.registered.making import Recipe
 from longplay.producers.backends.gym.registered.survey import Survey, survey
 from longplay.producers.game import Tool
@@ -29,9 +29,10 @@ _GUIDE = """You are playing one episode of the Gymnasium environment {id}. It mo
 _STATE = "Each result gives the step's number, your total reward, and the observation."
 _SCREEN = "Each result shows only what the environment draws or says. You are not told your reward."
 _DOES_NOT_REPEAT = (
-    "It does not repeat from its seed, or drawing it changes it. So it takes no seed, a crash ends the run, "
-    "and `verify` cannot check the score."
+    "It does not repeat from its seed, or drawing it changes it. So it takes no seed, and `verify` cannot "
+    "check the score."
 )
+_CANNOT_BE_COPIED = " It cannot be copied either, so a stop or a crash ends the run."
 _DESCRIPTION = "This is how its authors describe it with its usual settings:"
 
 
@@ -75,6 +76,12 @@ class GymGame(EnvironmentGame):
     def pictures(self) -> bool:  # type: ignore[override]
         return self._survey.pictures
 
+    @property
+    def snapshot_seconds(self) -> float | None:  # type: ignore[override]
+        if not self._survey.copies:
+            return None
+        return SNAPSHOT_SECONDS if self._survey.repeats else 0
+
     def files(self) -> Sequence[Path]:
         return [Path(file) for file in self._survey.files]
 
@@ -87,12 +94,12 @@ class GymGame(EnvironmentGame):
             self._guide(_STATE),
             [scenario],
             seeded=found.repeats,
-            restores="inputs" if found.repeats else "never",
+            restores="inputs" if found.repeats or found.copies else "never",
             moves=actions.moves(found.actions),
             guides={"screen": self._guide(_SCREEN)},
             assists=(_IN_WORDS,),
             assist_views={_IN_WORDS: "state"},
-            cautions=() if found.repeats else (_DOES_NOT_REPEAT,),
+            cautions=() if found.repeats else (_DOES_NOT_REPEAT + _CANNOT_BE_COPIED * (not found.copies),),
             rules={"picture_every_turn": found.needs_vision},
         )
 
@@ -103,9 +110,11 @@ class GymGame(EnvironmentGame):
         return GymEpisode(self.recipe, seed if self._survey.repeats else None)
 
     def _build(self) -> str:
-        options = (f"{name}={_shown(value)}" for name, value in sorted(self.recipe.options.items()))
+        options = game_files.shown_options(self.recipe.options)
+        hashes = [game_files.hash_of(Path(file)) for file in self._survey.data]
+        data = [f"data #{digest(hashes)}"] if hashes else []
         doubt = [] if self._survey.repeats else ["does not repeat from its seed"]
-        return ", ".join([self.recipe.id, *self._survey.packages, *options, *doubt])
+        return ", ".join([self.recipe.id, *self._survey.packages, *options, *data, *doubt])
 
     def _guide(self, results: str) -> str:
         description = [_DESCRIPTION, self._survey.description] if self._survey.description else []
@@ -113,20 +122,13 @@ class GymGame(EnvironmentGame):
 
 
 def _score(found: Survey) -> Score:
-    """Where time costs reward, a player that stops early must not beat one that plays to the end."""
+    """Where idling costs reward, a player that stops early must not beat one that idles to the end."""
+    whole, at_the_end = found.idle_losses
+    charges = {
+        "unplayed": (whole, f"{whole:g} times the share of its steps that are left"),
+        "unfinished": (at_the_end, f"{at_the_end:g} for leaving it unfinished"),
+    }
     description = "The sum of the episode's rewards."
-    if not found.idle_loss:
-        return Score(description, {"reward": 1})
-    description += (
-        f" If play stops before the episode ends, you also lose {found.idle_loss:g} times the share of "
-        "its steps that are left."
-    )
-    return Score(description, {"reward": 1, "unplayed": -found.idle_loss})
-
-
-def _shown(value: Any) -> str:
-    """An option's value for the log. What could be a path or a key is only hashed."""
-    is_plain = isinstance(value, int | float | None) or (
-        isinstance(value, str) and re.fullmatch(r"[\w-]{1,12}", value)
-    )
-    return json.dumps(value) if is_plain else f"#{digest(value)}"
+    if told := " and ".join(words for loss, words in charges.values() if loss):
+        description += f" If play stops before the episode ends, you also lose {told}."
+    return Score(description, {"reward": 1} | {stat: -loss for stat, (loss, _) in charges.items() if loss})

@@ -8,8 +8,8 @@ from typing import Any
 
 import msgspec
 
+from longplay.producers.backends.gym.episode import cause_of
 from longplay.schemas.errors import UsageError, unknown
-from longplay.schemas.text import one_line
 
 MODEL_FACING = False
 DEFAULT_STEPS = 10_000  # For an environment that is registered with no limit.
@@ -104,11 +104,6 @@ class Recipe(msgspec.Struct, frozen=True):
 def is_minigrid(kind: Any) -> bool:
     """Whether a class of environments is built on MiniGrid."""
     return any(base.__module__ == "minigrid.minigrid_env" for base in getattr(kind, "__mro__", ()))
-
-
-def cause_of(error: BaseException) -> str:
-    """An error in an environment's code, as one sentence."""
-    return f"{type(error).__name__}: {one_line(str(error), 400).rstrip('.')}."
 
 
 def printing_aside() -> contextlib.AbstractContextManager[Any]:

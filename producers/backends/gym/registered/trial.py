@@ -1,4 +1,4 @@
-"""The process in which an environment is tried. Trial 1 draws it, and trial 2 also plays it idly."""
+"""The process in which an environment is tried. Trial 1 draws and copies it, and trial 2 plays it idly."""
 
 import contextlib
 import hashlib
@@ -8,17 +8,18 @@ import math
 import random
 import re
 import sys
-from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
 import msgspec
+from msgspec.structs import replace
 
-from longplay.producers import game_files
+from longplay.producers.backends.gym import snapshots
 from longplay.producers.backends.gym.actions import Actions, Choices
-from longplay.producers.backends.gym.episode import StepError
+from longplay.producers.backends.gym.episode import Episode, StepError, cause_of
 from longplay.producers.backends.gym.registered.episode import GymEpisode
-from longplay.producers.backends.gym.registered.making import Recipe, cause_of
+from longplay.producers.backends.gym.registered.making import Recipe
+from longplay.producers.backends.gym.registered.own_files import FileWatch
 from longplay.producers.backends.gym.registered.survey import Survey
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import EnvAction
@@ -27,6 +28,7 @@ from longplay.schemas.text import clip
 MODEL_FACING = False
 _SEEDS = range(1, 6)
 _RANDOM_STEPS = 300  # In all.
+_COPIED_STEPS = 50  # For which a copy is compared with its original.
 _DRAWN_STEPS = 3  # Of each episode.
 _IDLE_STEPS = 1000  # Of one episode. No other is begun after half as many in all.
 _DESCRIPTION_BYTES = 6000
@@ -38,7 +40,6 @@ _FOR_PROGRAMMERS = re.compile(
 
 
 def try_out(recipe: Recipe, is_first: bool) -> Survey:
-    earlier = set(sys.modules)
     with contextlib.closing(GymEpisode(recipe, _SEEDS[0])) as episode:
         env, untold = episode.env, episode.untold()
         if untold and not episode.has_picture:
@@ -48,19 +49,17 @@ def try_out(recipe: Recipe, is_first: bool) -> Survey:
             )
         needs_vision = bool(untold) and not episode.ansi()
     trace = _trace(recipe, draws=is_first)
-    idle_loss = 0 if is_first else _idle_loss(recipe)
-    files = _own_files(name for name in list(sys.modules) if name not in earlier)
     return Survey(
         episode.actions,
         _packages(recipe, env) if is_first else (),
-        files,
         _description(type(env.unwrapped)),
         env.spec.max_episode_steps,
         episode.has_picture,
         needs_vision,
-        idle_loss,
+        (0, 0) if is_first else _idle_losses(recipe),
         trace,
         repeats=not env.spec.nondeterministic,
+        copies=is_first and all(_can_be_copied(recipe, after) for after in (0, _DRAWN_STEPS)),
     )
 
 
@@ -82,6 +81,36 @@ def _trace(recipe: Recipe, draws: bool) -> str:
     return trace.hexdigest()
 
 
+def _can_be_copied(recipe: Recipe, after: int) -> bool:
+    """Whether a snapshot after some steps does all that its original does, in another episode's place."""
+    with contextlib.closing(GymEpisode(recipe, _SEEDS[0])) as original:
+        actions = original.actions
+        _course(original, actions, after)  # This draws it, and a renderer may be what cannot be copied.
+        try:
+            snapshot = snapshots.dump(original)
+        except Exception:  # noqa: BLE001 - Pickling runs the environment's own code.
+            return False
+        expected = _course(original, actions, _COPIED_STEPS)
+    try:
+        with contextlib.closing(GymEpisode(recipe, _SEEDS[1])):
+            copy = snapshots.load(snapshot)
+        with contextlib.closing(copy):
+            return _course(copy, actions, _COPIED_STEPS) == expected
+    except Exception:  # noqa: BLE001 - So does loading, and a copy that lacks something breaks later.
+        return False
+
+
+def _course(episode: Episode, actions: Actions, steps: int) -> list[Any]:
+    """What an episode shows now, and the digest after each of some random steps."""
+    chance = random.Random(0)
+    course: list[Any] = [episode.text(), episode.picture()]
+    for _ in range(steps):
+        if not episode.over:
+            episode.step(_random_action(actions, chance))
+            course.append(episode.digest())
+    return course
+
+
 def _random_action(actions: Actions, chance: random.Random) -> EnvAction:
     if isinstance(actions, Choices):
         return actions.start + chance.randrange(actions.count)
@@ -92,33 +121,30 @@ def _random_action(actions: Actions, chance: random.Random) -> EnvAction:
     )
 
 
-def _idle_loss(recipe: Recipe) -> float:
-    """The worst loss in some idle episodes, rounded up to one digit so that no machine gets another."""
-    worst, played = 0.0, 0
+def _idle_losses(recipe: Recipe) -> tuple[float, float]:
+    """The worst loss of some idle episodes, and the most by which a last step lost more than any other."""
+    whole, at_the_end, played = 0.0, 0.0, 0
     for seed in _SEEDS:
         with contextlib.closing(GymEpisode(recipe, seed)) as episode:
-            action = episode.actions.logged(episode.actions.idle)
+            action, rewards = episode.actions.logged(episode.actions.idle), []
             while episode.steps < _IDLE_STEPS and not episode.over:
-                episode.step(action)
-        worst = max(worst, -episode.total_reward * (1 if episode.over else episode.limit / episode.steps))
+                rewards.append(episode.step(action))
+        whole = max(whole, -episode.total_reward * (1 if episode.over else episode.limit / episode.steps))
+        if episode.over:
+            at_the_end = max(at_the_end, min([0, *rewards[:-1]]) - rewards[-1])
         played += episode.steps
         if played > _IDLE_STEPS / 2:
             break
-    if not worst:
+    is_slight = at_the_end < whole / 100  # A loss that only grows from step to step is no penalty.
+    return _rounded_up(whole), 0 if is_slight else _rounded_up(at_the_end)
+
+
+def _rounded_up(loss: float) -> float:
+    """To one digit, so that no machine gets another."""
+    if not loss:
         return 0
-    power = math.floor(math.log10(worst))
-    return float(f"{math.ceil(round(worst / 10**power, 6))}e{power}")
-
-
-def _own_files(modules: Iterable[str]) -> tuple[str, ...]:
-    """The files of those modules that pip did not install, and that are not Python's or Longplay's."""
-    libraries = game_files.libraries()
-    files = (
-        getattr(sys.modules[name], "__file__", None) for name in modules if name.split(".")[0] != "longplay"
-    )
-    paths = {Path(file).resolve() for file in files if isinstance(file, str) and Path(file).is_file()}
-    own = (path for path in paths if not any(map(path.is_relative_to, libraries)))
-    return tuple(map(str, sorted(own, key=lambda path: (len(path.parts), path))))
+    power = math.floor(math.log10(loss))
+    return float(f"{math.ceil(round(loss / 10**power, 6))}e{power}")
 
 
 def _packages(recipe: Recipe, env: Any) -> tuple[str, ...]:
@@ -146,7 +172,9 @@ def _main(folder: Path, number: str) -> None:
     recipe = msgspec.json.decode((folder / "recipe").read_bytes(), type=Recipe)
     answer: Survey | str
     try:
-        answer = try_out(recipe, is_first=number == "1")
+        watch = FileWatch(recipe)
+        found = try_out(recipe, is_first=number == "1")
+        answer = replace(found, files=watch.modules(), data=watch.data(), has_written=watch.has_written())
     except UsageError as error:
         answer = str(error)
     except Exception as error:  # noqa: BLE001 - The environment's own code.

@@ -12,6 +12,7 @@ from longplay.ops.config.launch import launch_of
 from longplay.producers.backends.gym.actions import Choices, Numbers
 from longplay.producers.backends.gym.episode import StepError
 from longplay.producers.backends.gym.registered.episode import GymEpisode
+from longplay.producers.backends.gym.registered.game import _score
 from longplay.producers.backends.gym.registered.trial import try_out
 from longplay.producers.host.tool_runner import describe
 from longplay.schemas.errors import UsageError
@@ -107,7 +108,9 @@ def test_the_state_is_told_in_words_and_info_is_not():
     assert episode.text() == (
         "Step 2 of at most 2. The episode was cut off. Total reward: 2.\nat: [473, 2]\ngoal: count up"
     )
-    assert episode.stats() == {"steps": 2, "reward": 2, "terminated": 0, "truncated": 1, "unplayed": 0}
+    assert episode.stats() == {"steps": 2, "reward": 2, "terminated": 0, "truncated": 1} | dict.fromkeys(
+        ("unfinished", "unplayed"), 0
+    )
     assert "473" in episode.screen() and "reward" not in episode.screen()
 
 
@@ -165,8 +168,48 @@ def test_a_users_environment_keeps_the_contract_and_stopping_early_gains_nothing
 def test_an_environment_that_differs_between_processes_says_so():
     spec = game_of(fault="hash").describe()
 
-    assert (spec.seeded, spec.restores, spec.scenarios[0].seed) == (False, "never", None)
+    assert (spec.seeded, spec.restores, spec.scenarios[0].seed) == (False, "inputs", None)
     assert spec.build.endswith("does not repeat from its seed") and spec.cautions
+
+
+@pytest.mark.parametrize(
+    ("fault", "copies"), [(None, True), ("chance", True), ("generator", False), ("global", False)]
+)
+def test_only_an_environment_whose_copy_goes_on_alike_gets_snapshots(fault, copies):
+    assert tried(fault=fault).copies == copies
+
+
+def test_stopping_just_before_the_penalty_of_idling_gains_nothing():
+    score = _score(tried(is_first=False, cost=1, penalty=100))
+    episode = episode_of(cost=1, penalty=100)
+    scores = []
+    while not episode.over:
+        scores.append(score.of(episode.stats()))
+        episode.step(0)
+
+    assert max(scores) <= score.of(episode.stats()) == -110
+    assert "unfinished" not in _score(tried(is_first=False, cost=1)).weights
+
+
+@pytest.mark.heavy
+def test_the_data_that_an_environment_reads_is_in_its_build_but_no_log_cache_or_key(tmp_path):
+    reading = """
+from pathlib import Path
+Path("levels.txt").read_text(), Path(".env").read_text()
+Path("cache").read_text() if Path("cache").exists() else Path("cache").write_text("made once")
+with open("log", "a+") as log:
+    log.write("started")
+"""
+    builds = []
+    for number, (levels, key) in enumerate([("easy", "a"), ("easy", "b"), ("hard", "a")]):
+        (folder := tmp_path / str(number)).mkdir()
+        source = (TESTS / "stand_ins" / "toy_envs.py").read_text() + reading
+        files = {"my_toy.py": source, "levels.txt": levels, ".env": key, "log": key}
+        for name, text in (files | ({"cache": "made once"} if number else {})).items():
+            (folder / name).write_text(text)
+        builds.append(game_of("gym:my_toy:Toy-v0", folder).describe().build)
+
+    assert builds[0] == builds[1] != builds[2]
 
 
 @pytest.mark.heavy
@@ -210,3 +253,4 @@ def test_real_environments_keep_the_contract(env_id, first_move, needs_vision):
     assert not {"plays", "repeats from its seed", "shows its window"} & keeps_the_contract(game)
     assert next((arguments["action"] for _, arguments in spec.moves), None) == first_move
     assert (spec.scenarios[0].needs_vision, spec.files) == (needs_vision, ())
+    assert (game.snapshot_seconds is not None) == env_id.startswith("BabyAI")  # ALE's copy starts afresh.

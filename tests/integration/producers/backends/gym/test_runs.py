@@ -8,24 +8,11 @@ from msgspec.structs import replace
 from longplay.replay.steps import StepReplay
 from stand_ins.model_server import Hang
 from stand_ins.toy_cliff import CliffGame
+from support.environments import replayed, walk
 from support.runs import calls
-
-
-def walk(times):
-    return calls(("repeat", {"action": "walk", "times": times}))
-
 
 FATAL = calls(("sequence", {"actions": ["walk", "jump"]}))
 SCRIPT = [walk(3), walk(2), FATAL]
-
-
-def replayed(events, game=None):
-    """The problem that `verify` finds, and how many steps it compared."""
-    replay = StepReplay(next(event.data for event in events if event.kind == "run.started"))
-    for event in events:
-        replay.take(event)
-    problem = replay.problem or asyncio.run(replay.difference(lambda name: game or CliffGame()))
-    return problem, replay.compared
 
 
 def forged(events, kind, change, number=-1):

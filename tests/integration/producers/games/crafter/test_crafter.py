@@ -12,6 +12,7 @@ import crafter
 import pytest
 from crafter import constants, objects
 
+from longplay.producers.backends.gym import snapshots
 from longplay.producers.game import Seen
 from longplay.producers.games.crafter import script
 from longplay.producers.games.crafter.episode import CrafterEpisode
@@ -44,6 +45,14 @@ def play_script(episode, steps, draws=False):
             episode.picture()
         digests.append(episode.digest())
     return digests
+
+
+def test_a_snapshot_goes_on_as_its_original_does(episode):
+    play_script(episode, 30, draws=True)
+    restored = snapshots.load(snapshots.dump(episode))
+
+    assert play_script(restored, 150) == play_script(episode, 150)
+    assert restored.steps >= 150 and restored.picture() == episode.picture()
 
 
 def either(names, word):

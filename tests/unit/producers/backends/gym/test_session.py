@@ -75,7 +75,7 @@ def test_a_seed_is_a_whole_number(seed):
 
 def test_a_digest_follows_values_but_not_the_order_of_keys():
     def digest(observation):
-        episode = Cliff(None, 1)
+        episode = Cliff(CliffGame(), 1)
         episode.observation = observation
         return episode.digest()
 
