@@ -1,6 +1,7 @@
 """What earlier releases stored still opens. Add an export for each new format; never replace one."""
 
 import json
+import os
 import zipfile
 
 import pytest
@@ -18,6 +19,22 @@ def test_an_export_of_each_format_imports_verifies_and_scores_as_it_did(cli, ver
 
     assert cli.json("verify", then["run"])["requests"] == then["requests"]
     assert cli.json("score", then["run"]).items() >= then.items()
+
+
+def test_a_stored_run_behind_a_wrapper_plays_on_and_forks_with_the_build_that_it_had(cli):
+    """The first release made it, in the folder `wrapped`, and hashed only the wrapper script."""
+    folder = EXPORTS / "wrapped"
+    cli.env["PATH"] = f"{folder}{os.pathsep}{cli.env['PATH']}"  # For its model, `command:scoring-client`.
+    cli("import", folder / "wrapped.longplay")
+
+    resumed = cli.json("resume", "wrapped", "--game", folder / "cave.toml", "--max-cost", 10)
+    forked = cli.json("fork", "wrapped", "--turn", 2, "--max-cost", 10)
+
+    for card in (resumed, forked):
+        assert (card["valid"], card["ending"], card["score"]) == (True, "turn_cap", 32)
+        assert card["build"] == "cave e14e4bfceabe, profile d3e04015acfb"
+        assert cli.json("verify", card["run"])["ok"]
+    assert resumed["fingerprint"] == "f30ac24dc2ee"
 
 
 def test_an_export_from_a_later_release_asks_for_an_upgrade(cli):
