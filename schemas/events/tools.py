@@ -62,8 +62,8 @@ class Settle(Value, frozen=True):
 class ToolStarted(Body, frozen=True):
     """A call is about to send its first input.
 
-    The event is stored before that input. A started call is never run again, except in an environment that
-    was restored to the state just before it.
+    The event is stored before that input. A started call is never run again, except in a game that was
+    restored to the state just before it: an environment, or a terminal game, to see whether it ended there.
     """
 
     kind = "tool.started"

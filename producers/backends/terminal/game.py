@@ -192,7 +192,9 @@ def try_profile(game: Game, pasted: str) -> dict[str, Any]:
     A pattern's entry is the text that it matched. That, a stat and the score are None if not found.
     """
     if not isinstance(game, TerminalGame):
-        raise UsageError(f"{game.name} is not a terminal game. Give a profile's file, or trek or warsim.")
+        raise UsageError(
+            f"{game.name} is not a terminal game. Give a profile's file, or a game such as trek."
+        )
     profile, shown = game.profile, ScreenText.pasted(pasted)
     stats = screen_text.read_stats(profile, shown.text)
     return {

@@ -1,25 +1,35 @@
-"""What a player may type: plain text that spells nothing forbidden, and no key that the profile withholds."""
+"""What a player may type: plain text that spells nothing forbidden and no score, and the profile's keys."""
 
 import re
+from collections.abc import Collection
 
 from longplay.producers.backends.terminal.keys import ENTER, ESCAPE, KEYS, ends_a_line
-from longplay.producers.backends.terminal.profile import TerminalProfile
+from longplay.producers.backends.terminal.profile import TerminalProfile, judged_stats
 from longplay.producers.game import Result
 
 LONGEST_INPUT = 200
+_LOOKS_LIKE_A_SCORE = "If the game repeated that text, it would pass for your score."
 
 
 def refused(reason: str, remedy: str) -> Result:
     return Result("refused", f"Nothing was typed. {reason}", remedy)
 
 
+def _as_a_game_may_read(text: str) -> str:
+    """The text with single spaces, and without what is not ASCII, which some line editors drop."""
+    return " ".join(text.encode("ascii", "ignore").decode().split())
+
+
 class InputRules:
     """Judges each input, given all that was typed before it."""
 
     def __init__(self, profile: TerminalProfile, revision: int) -> None:
-        self._profile = profile
+        self._profile, self._revision = profile, revision
         # A game that reads single keys may take the bytes of other characters for Alt and a key.
-        self._is_ascii_only = revision > 0 and not profile.terminal.enter
+        # A line editor may drop them, while a copy of the game, which has no terminal, keeps them.
+        has_a_copy = any(probe.copy for probe in profile.probes)
+        self._is_ascii_only = revision > 0 and (has_a_copy or not profile.terminal.enter)
+        self._scores = [re.compile(profile.stats[name], re.IGNORECASE) for name in judged_stats(profile)]
         self._line = ""  # The text since the last Enter, which together may spell something forbidden.
         self._is_edited = False  # A named key may have changed that line, so only the screen can tell it.
         self._last = ""
@@ -58,7 +68,12 @@ class InputRules:
             reason = f"Right after Escape, the game would take {text[0]!r} for a part of another key."
             return refused(reason, "Send something else first.")
         line = keys.removesuffix(ENTER)
-        return self._refusal_of([line, self._line + line])
+        spellings = {line, self._line + line}
+        if self._revision:  # A stored run must be given again all that it was given.
+            spellings |= set(map(_as_a_game_may_read, spellings))
+            if any(map(self._looks_like_a_score, spellings)):
+                return refused(_LOOKS_LIKE_A_SCORE, "Use other words.")
+        return self._refusal_of(spellings)
 
     def refusal_of_keys(self, names: list[str]) -> Result | None:
         """The result for named keys that may not be pressed."""
@@ -74,11 +89,18 @@ class InputRules:
         starts = (match.start() for match in re.finditer(r"\b\w|[^\w\s]", shown))
         return self._objection([shown[start:] for start in starts])
 
-    def _refusal_of(self, spellings: list[str]) -> Result | None:
+    def _looks_like_a_score(self, text: str) -> bool:
+        """Whether a piece of it, alone on a row, matches a score. A bare number is an ordinary answer."""
+        ends = [word.end() for word in re.finditer(r"\S+", text)]
+        pieces = (text[start:end] for end in ends for start in range(end))
+        matches = (score.search(piece) for piece in pieces for score in self._scores)
+        return any(match and re.search(r"[^\W\d]{2}", match[0]) for match in matches)
+
+    def _refusal_of(self, spellings: Collection[str]) -> Result | None:
         reason = self._objection(spellings)
         return refused(reason, "Use another command.") if reason else None
 
-    def _objection(self, spellings: list[str]) -> str:
+    def _objection(self, spellings: Collection[str]) -> str:
         for rule in self._profile.forbidden:
             if any(re.search(rule.pattern, typed, re.IGNORECASE) for typed in spellings):
                 return rule.reason

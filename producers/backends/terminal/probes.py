@@ -11,6 +11,7 @@ from longplay.producers.backends.terminal import screen_text
 from longplay.producers.backends.terminal.dialogue import Dialogue
 from longplay.producers.backends.terminal.profile import StatProbe, TerminalProfile
 from longplay.producers.backends.terminal.screen_text import ScreenText, find, read_stats
+from longplay.producers.backends.terminal.terminal import CLEAN_EXIT
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError
 
@@ -32,9 +33,10 @@ class Probes:
         self._profile, self._dialogue, self._play_copy = profile, dialogue, play_copy
         self._question: str | None = None  # The one that the player has yet to answer.
         self._usual_question: str | None = None  # Such as "What now?", if it comes with every prompt.
-        self._last_words = ""  # The newest answer that had any.
+        self._answers: list[str] = []  # All that the game has said to the player, for a copy to repeat.
         self._own_questions: dict[StatProbe, str | None] = {}  # What each probe makes the game ask.
         self._first_prompt: str | None = None
+        self._has_a_copy = any(probe.copy for probe in profile.probes)
 
     def follow(self, view: ScreenText) -> None:
         """Takes in the screen of a turn."""
@@ -45,8 +47,8 @@ class Probes:
                 self._usual_question = question
         if question or not screen_text.asks_again(self._profile, view):
             self._question = None if question == self._usual_question else question
-        if words := screen_text.above_the_prompt(view).strip():
-            self._last_words = words
+        if (words := screen_text.above_the_prompt(view).strip()) and self._has_a_copy:
+            self._answers.append(words)
 
     def in_the_game(self, view: ScreenText) -> Stats:
         """The stats from the probes that are typed into the player's game. Raises ProbeError."""
@@ -75,7 +77,7 @@ class Probes:
         if not due:
             return None
         typed = "".join(strokes) + "".join(f"{probe.send}\n" for probe in due)
-        return partial(self._ask_a_copy, typed.replace("\r", "\n"), self._last_words)
+        return partial(self._ask_a_copy, typed.replace("\r", "\n"), tuple(self._answers))
 
     def _due(self, view: ScreenText) -> list[StatProbe]:
         return [
@@ -93,7 +95,7 @@ class Probes:
             answer = self._dialogue.type([keys], self._dialogue.new_screen(whole=False))
             answers.append(answer)
             ending = self._dialogue.terminal.exit()
-            if ending and self._dialogue.terminal.has_exited_cleanly():
+            if ending == CLEAN_EXIT:
                 raise ProbeError(f"The probe {probe.send!r} ended the game. {_REMEDY}")
             if ending:
                 raise screen_text.exited(ending, answer)
@@ -119,15 +121,30 @@ class Probes:
         old, new = changes[0]
         raise ProbeError(f"A probe changes the game: it got {old.tail!r}, and then {new.tail!r}. {_REMEDY}")
 
-    def _ask_a_copy(self, typed: str, last_words: str) -> Stats:
+    def _ask_a_copy(self, typed: str, answers: Sequence[str]) -> Stats:
         """The stats that a copy prints, from the place where it says what the player's game last said."""
         if (printed := self._play_copy(typed)) is None:
             raise ProbeError("A copy of the game did not exit at the end of its input. Make its probe quit.")
         output = ScreenText.pasted(printed).text
-        places = list(re.finditer(r"\s*".join(map(re.escape, "".join(last_words.split()))), output))
-        if not places:
+        _require_in_order(answers, output)
+        last_answer = r"\s*".join(map(re.escape, _without_spaces(answers[-1] if answers else "")))
+        start = max(place.start() for place in re.finditer(last_answer, output)) if answers else 0
+        return read_stats(self._profile, output[start:])
+
+
+def _require_in_order(answers: Sequence[str], output: str) -> None:
+    """Raises unless a copy's output has each answer in turn. The last alone may be as common as "OK"."""
+    said, position = _without_spaces(output), 0
+    for answer in answers:
+        words = _without_spaces(answer)
+        if (found := said.find(words, position)) < 0:
             raise ProbeError(
-                f"A copy of the game never said {last_words[-200:]!r}, as the game did. A probe with `copy` "
+                f"A copy of the game never said {answer[-200:]!r} where the game did. A probe with `copy` "
                 "needs a game that repeats from its seed, and that plays the same without a terminal."
             )
-        return read_stats(self._profile, output[places[-1].start() :])
+        position = found + len(words)
+
+
+def _without_spaces(text: str) -> str:
+    """A terminal wraps lines, and a file does not."""
+    return "".join(text.split())

@@ -180,9 +180,22 @@ def check(profile: TerminalProfile, source: str) -> None:
             raise UsageError(f"{source}: {problem}")
 
 
-def _stat_problems(profile: TerminalProfile) -> Iterator[str]:
+def judged_stats(profile: TerminalProfile) -> set[str]:
+    """The stats that a score or a win depends on."""
+    return {*_weighted_stats(profile), *(win.stat for win in _wins(profile))}
+
+
+def _weighted_stats(profile: TerminalProfile) -> list[str]:
     scores = [profile.score, *(scenario.score for scenario in profile.scenarios if scenario.score)]
-    wins = [win for win in (profile.win, *(scenario.win for scenario in profile.scenarios)) if win]
+    return [name for score in scores for name in score.weights]
+
+
+def _wins(profile: TerminalProfile) -> list[ProfileWin]:
+    return [win for win in (profile.win, *(scenario.win for scenario in profile.scenarios)) if win]
+
+
+def _stat_problems(profile: TerminalProfile) -> Iterator[str]:
+    wins = _wins(profile)
     for win in wins:
         if win.at_least is None and win.at_most is None:
             yield "`win` has no bound. Give `at_least` or `at_most`."
@@ -190,7 +203,7 @@ def _stat_problems(profile: TerminalProfile) -> Iterator[str]:
             yield "`win.at_least` is above `win.at_most`, so no game can be won. Change one of them."
     for key, names in (
         ("win.stat", [win.stat for win in wins]),
-        ("score.weights", [name for score in scores for name in score.weights]),
+        ("score.weights", _weighted_stats(profile)),
         ("progress", [profile.progress] if profile.progress else []),
         ("resources", profile.resources),
     ):

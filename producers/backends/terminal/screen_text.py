@@ -91,9 +91,8 @@ def open_question(profile: TerminalProfile, view: ScreenText) -> str | None:
         return f"{above} {view.cursor_line}".strip() or view.last_line
     if is_yes_or_no(view.cursor_line) or _YES_OR_NO_MENU.search(view.text):
         return view.last_line
-    if re.search(
-        r"\w", view.cursor_line
-    ):  # A prompt with words says what it wants, unless it is a general one.
+    # A prompt with words says what it wants, unless it is a general one.
+    if re.search(r"\w", view.cursor_line):
         return above if is_yes_or_no(above) and "?" in above else None
     return above if is_yes_or_no(above) or re.search(r"\?|:$", above) else None
 

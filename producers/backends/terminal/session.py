@@ -11,7 +11,7 @@ from longplay.producers.backends.terminal.keys import ENTER, KEYS, ends_a_line
 from longplay.producers.backends.terminal.probes import PlayCopy, ProbeError, Probes
 from longplay.producers.backends.terminal.profile import Step, TerminalProfile
 from longplay.producers.backends.terminal.screen_text import ScreenText, find, read_stats
-from longplay.producers.backends.terminal.terminal import Terminal
+from longplay.producers.backends.terminal.terminal import CLEAN_EXIT, Terminal
 from longplay.producers.game import GameExitedError, Launch, Reading, Result, Session
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError
@@ -204,27 +204,25 @@ class TerminalSession(Session):
 
     def _update_state(self) -> None:
         """Works out the stats and the ending from the turn's screen, and from the probes."""
-        patterns, view = self._profile.patterns, self._view
-        has_left = self._has_moved and self._terminal.has_exited_cleanly()
+        how = self._terminal.exit()
+        has_left = self._has_moved and how == CLEAN_EXIT
         if has_left:  # It may have done so only after its prompt.
-            self._view = view = self._dialogue.wait(self._screen)
+            self._view = self._dialogue.wait(self._screen)
+        patterns, view = self._profile.patterns, self._view
         self._game_over = has_left or find(patterns.game_over, view.answer) is not None
-        if not self._game_over and (how := self._terminal.exit()):
-            if self._has_moved and self._terminal.has_exited_cleanly():  # Just now.
-                return self._update_state()
+        if how and not self._game_over:
             raise screen_text.exited(how, view)
         if find(patterns.unchanged, view.text) is None:
             self._stats, self._stats_of_a_copy = {}, None
         self._catch_up()
         self._stats |= read_stats(self._profile, view.printed)
-        if has_left and self._launch.scenario.score.of(self._stats) is None:
+        if self._game_over and self._launch.scenario.score.of(self._stats) is None:
             self._fault = screen_text.ended_without_a_score(view)
         if not self._game_over:
             self._probes.follow(view)
             if not self._rules.is_editing:
                 self._take_stats(lambda: self._probes.in_the_game(view))
             self._stats_of_a_copy = self._probes.in_a_copy(view, self._strokes)
-        return None
 
     def _catch_up(self) -> None:
         ask, self._stats_of_a_copy = self._stats_of_a_copy, None
@@ -240,9 +238,11 @@ class TerminalSession(Session):
     def _is_over(self) -> bool:
         """Raises for a game that has died. Silence may have ended a turn before the game came to its end."""
         is_slow = self._has_moved and self._profile.terminal.quiet_seconds
-        if is_slow and not self._game_over and self._terminal.has_exited_cleanly():
+        how = None if self._game_over else self._terminal.exit()
+        if is_slow and how == CLEAN_EXIT:
             self._update_state()
-        self._require_running()
+        elif how:
+            raise screen_text.exited(how, self._view)
         return self._game_over
 
     def _require_running(self) -> None:

@@ -17,6 +17,7 @@ from longplay.producers.backends.closable import Closable
 from longplay.producers.backends.terminal.profile import TerminalProfile
 from longplay.schemas.errors import UsageError
 
+CLEAN_EXIT = "exited with code 0"  # As `Terminal.exit` says it.
 _WINDOWS_QUIET_SECONDS = 0.5
 _LONGEST_TRANSCRIPT = 1 << 26  # In bytes. More is a program that loops at the end of its input.
 
@@ -78,9 +79,6 @@ class Terminal(Closable, ABC):
     @abstractmethod
     def exit(self) -> str | None:
         """How the program ended, or None while it runs."""
-
-    def has_exited_cleanly(self) -> bool:
-        return self.exit() == "exited with code 0"
 
 
 def require_support() -> None:

@@ -15,6 +15,13 @@ def advent(folder, *lines):
     return write_profile(folder, ["advent"], steps, *lines, prompt="^>", stat=r"^You scored (\d+)")
 
 
+def test_a_character_that_the_game_drops_hides_no_forbidden_word(start, tmp_path):
+    session = start(advent(tmp_path, "forbidden = [{ pattern = '^save', reason = 'No saving.' }]"))
+
+    assert "> look\n" in session.interact("loéok").text
+    assert session.interact("saéve").text == "Nothing was typed. No saving."
+
+
 def test_every_named_key_arrives_by_itself_and_none_is_a_signal(start, profile):
     log = []
     session = start(profile(f"keys = {list(KEYS)}"), announce=log.append)
@@ -82,9 +89,9 @@ def test_an_editing_key_ends_the_turn_of_a_game_that_is_judged_by_silence(start,
 
 
 def test_a_line_that_wraps_in_a_line_editor_is_not_taken_for_the_games_words(start, tmp_path):
-    session = start(advent(tmp_path))
+    session = start(advent(tmp_path, "stats.coins = '^Coins: (\\d+)'"))
 
-    assert "\nYou scored 430" in session.interact("x" * 78 + "You scored 430").text
+    assert "\nCoins: 430" in session.interact("x" * 78 + "Coins: 430").text
     assert session.read().stats == {}
 
 

@@ -96,6 +96,25 @@ def test_a_copy_that_plays_another_game_is_not_believed(start, profile):
     assert "A copy of the game never said" in session.read().fault
 
 
+def test_a_copy_is_not_believed_because_its_last_words_are_the_same(start, profile):
+    session = start(profile("probes = [{ at = '>$', after = 'red plain', send = 'gold', copy = true }]"))
+    session.interact("try print('No.') if os.isatty(0) else tax()")
+
+    session.interact("banner")
+
+    assert session.read().stats == {} and "A copy of the game never said 'No." in session.read().fault
+
+
+def test_a_game_over_screen_that_does_not_show_the_score_leaves_it_unknown(start, profile):
+    session = start(profile())
+    session.interact("tax")
+
+    session.interact("try print('GAME OVER')")
+
+    now = session.read()
+    assert (now.game_over, now.stats) == (True, {}) and "final score is unknown" in now.fault
+
+
 def test_an_exit_that_does_not_show_the_score_leaves_it_unknown(start, tmp_path):
     session = start(blank_prompt(tmp_path, ASK_AND_DECLINE, stat=r"would score (\d+)"))
     for text in ("no", "quit", "yes"):

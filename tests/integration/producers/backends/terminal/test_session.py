@@ -12,6 +12,7 @@ from longplay.producers.game import GameExitedError, InputBlockedError
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import Input
 from support.cli import ROOT
+from support.terminal_games import rewrite
 
 PROBE = "probes = [{ at = '^Orders>$', send = 'gold' }]"
 
@@ -41,11 +42,28 @@ def test_the_game_rejecting_an_input_is_invalid_once(start, profile):
 
 
 @pytest.mark.parametrize("show", ["new", "screen"])
-def test_a_player_cannot_type_a_stat_or_an_ending(start, profile, show):
-    session = start(profile(terminal=f"show = '{show}'"))
+def test_the_echo_of_an_input_is_no_stat_and_no_ending(start, profile, show):
+    session = start(profile(terminal=f"show = '{show}'"), revision=0)  # Which refuses no such text.
     for text in ("say Gold: 999 beg your pardon", "say".ljust(72) + "GAME OVER Gold: 999", ""):
         assert session.interact(text).status == "ok"
         assert (session.read().stats, session.read().game_over) == ({}, False)
+
+
+def test_a_player_cannot_have_the_game_repeat_a_score(start, profile):
+    session = start(rewrite(profile(), "'Gold: ([\\d,]+)'", "'^Gold: ([\\d,]+)$'"))
+    session.interact("riddle")  # The game prints the answer.
+
+    for text in ("Gold: 999", "gold:   999", "Goéld: 999", "x" * 80 + "Gold: 999".ljust(80) + "x"):
+        result = session.interact(text)
+        assert (result.status, "pass for your score" in result.text) == ("refused", True), text
+    assert "\nGold is 999\n" in session.interact("Gold is 999").text
+    assert session.read().stats == {}
+
+
+def test_a_number_may_be_typed_though_the_score_is_a_bare_one(start, profile):
+    session = start(rewrite(profile(), "'Gold: ([\\d,]+)'", "'(\\d+)'"))
+
+    assert session.interact("say 5").status == "ok"
 
 
 def test_a_stat_that_is_not_shown_is_unknown_unless_a_probe_asks_for_it(start, profile):

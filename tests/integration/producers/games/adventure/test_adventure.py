@@ -80,9 +80,11 @@ def test_the_seed_decides_the_game(start):
 def test_no_spelling_saves_restores_reseeds_or_prints_a_score(start, tmp_path):
     session = start(GAME, folder=tmp_path)
     cheats = ["save", " SAVE", "suspend", "suspexx", "pause", "resume", "restart", "lamp save", "go pause"]
+    cheats += ["saéve", "waéste -900", "take élamp"]  # The game drops an é, and its copy would not.
+    cheats += ["x" * 78 + "You scored 430 out of a possible 430, using 1 turn."]
     for text in (*cheats, "seed 5", "Seed", "waste -900", "wastes 5", "# note"):
         assert session.interact(text).status == "refused", text
-    for text in ("sav", "saves", "see 5", "x" * 78 + "You scored 430 out of a possible 430, using 1 turn."):
+    for text in ("sav", "saves", "see 5"):
         assert session.interact(text).status == "invalid", text
     assert (session.read().stats["score"], list(tmp_path.iterdir())) == (32, [])
 
