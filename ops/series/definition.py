@@ -24,6 +24,8 @@ from longplay.schemas.game import GameSpec
 from longplay.schemas.model import IDLE, ModelSettings, without_folders
 from longplay.schemas.text import one_line
 
+_LONGEST_EMULATED_IDLING = 3 * 3600  # Game seconds.
+
 
 class SeriesCell(NamedTuple):
     """One player with one prompt in one scenario: its settings, and the run that was checked for them."""
@@ -131,6 +133,12 @@ async def plan_series(log: Log, file: SeriesFile) -> PlannedSeries:
     return PlannedSeries(file, SeriesDefinition(spec.name, order, terms, parts, keys.campaign), cells)
 
 
+def _idles_by_default(start: RunStarted) -> bool:
+    """Whether idling is worth a run. In an emulator it plays, and logs, every frame of the budget."""
+    is_long = start.game.is_emulated and (start.rules.budget.game_seconds or 0) > _LONGEST_EMULATED_IDLING
+    return not (start.game.in_order or is_long)
+
+
 async def _game_and_players(log: Log, file: SeriesFile) -> tuple[GameSpec, dict[str, Settings]]:
     """The game, as a first check finds it, and the players, with the idle baseline if that is wanted."""
     keys, players = file.keys, dict(file.players)
@@ -143,7 +151,7 @@ async def _game_and_players(log: Log, file: SeriesFile) -> tuple[GameSpec, dict[
         for seed in file.seeds:
             with _blaming(f"{file.source}, seed {seed}"):
                 game.check_seed(seed)
-    wants_idle = not spec.in_order if keys.idle is None else keys.idle
+    wants_idle = _idles_by_default(first.start) if keys.idle is None else keys.idle
     if wants_idle and IDLE not in (chosen.model.name for chosen in players.values()):
         try:
             baseline.player_for(ModelChoice(IDLE), spec, game)

@@ -193,3 +193,10 @@ def test_limits_may_change_and_a_cap_that_is_left_out_stays(check):
         events.SeriesChanged(events.SeriesLimits(max_cost=5, parallel=3), "A larger machine."),
         events.SeriesResumed(),
     ]
+
+
+@pytest.mark.parametrize(("seconds", "idles"), [(3600, True), (360_000, False)])
+def test_an_emulator_is_not_left_idling_for_days_unasked(check, seconds, idles):
+    plan = check(f'game = "atari"\nmodels = ["baseline:random"]\ngame_seconds = {seconds}')
+
+    assert ("baseline:idle" in plan.definition.settings["models"]) == idles
