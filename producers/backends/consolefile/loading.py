@@ -94,6 +94,8 @@ def _check_place(console: Console, key: str, field: MemoryField) -> None:
     for name in _DESKTOP_KEYS:
         if getattr(field, name) is not None:
             raise mistake(key, f"has `{name}`, which only desktop games have. Give its `address`.")
+    if field.type == "string" and not field.size:  # Any usual size could pass the end of so small a memory.
+        raise mistake(key, "needs the `size` of its longest text, in bytes. Add it.")
     if ".record." in key:
         if field.offset is None or field.address is not None or field.bank is not None:
             raise mistake(key, "is part of a record. Place it with an `offset` into the item.")

@@ -3,10 +3,9 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from longplay.producers.backends.consolefile.definition import StepEntry, buttons_of
+from longplay.producers.backends.consolefile.definition import MOST_FRAMES
 from longplay.producers.backends.consolefile.game import ConsoleFileGame
-from longplay.producers.backends.consolefile.steps import StepRunner
-from longplay.producers.backends.emulator.buttons import HOLD_FRAMES, impossible
+from longplay.producers.backends.emulator import buttons
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Scenario
 
@@ -30,7 +29,11 @@ class Preview:
 
     def press(self, presses: Iterable[str]) -> None:
         """Plays presses as a player writes them: "a", "right+b", "up:32" or "none:60"."""
-        StepRunner(self._core.step, self.fields).run([self._step(text) for text in presses])
+        try:
+            parsed = [buttons.parse(text, self._game.console, MOST_FRAMES) for text in presses]
+        except ValueError as error:
+            raise UsageError(f"{error} Write a press as in a, right+b, up:32 or none:60.") from None
+        buttons.play(parsed, self._core.step)
 
     def run_for(self, seconds: float) -> None:
         for _ in range(max(1, round(seconds * self._core.frame_rate))):
@@ -40,11 +43,3 @@ class Preview:
         from PIL import Image  # It is slow to import.
 
         return Image.frombytes("RGB", self._core.size, self._core.screen())
-
-    def _step(self, text: str) -> StepEntry:
-        chord, colon, frames = text.partition(":")
-        problem = None if chord == "none" else impossible(buttons_of(chord) or ("",), self._game.console)
-        if problem or (colon and not (frames.isdecimal() and len(frames) < 10)):
-            advice = f"{problem or ''} Write it as in a, right+b, up:32 or none:60.".strip()
-            raise UsageError(f"{text[:40]!r} is not a press. {advice}")
-        return StepEntry(None if chord == "none" else chord, int(frames) if colon else HOLD_FRAMES)

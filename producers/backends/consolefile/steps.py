@@ -51,9 +51,7 @@ class StepRunner:
         if not (isinstance(frames, int) and 0 <= frames <= MOST_FRAMES):
             raise UsageError(f"its `frames` came to {frames!r}, and must be from 0 to {MOST_FRAMES}.")
         press = buttons.Press(buttons_of(step.press), frames, step.gap if step.press else 0)
-        for controls, length in buttons.stretches([press]):
-            for _ in range(length):
-                self._run_frame(controls)
+        buttons.play([press], self._run_frame)
         return press.frames + press.gap
 
     def _holds(self, condition: Expression) -> bool:

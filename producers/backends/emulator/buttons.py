@@ -1,12 +1,14 @@
 """Presses of a console's buttons, and the frames at which they change what is held."""
 
-from collections.abc import Iterable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 from longplay.producers.backends.emulator.consoles import Console
 from longplay.producers.backends.emulator.machine import HeldControls
 
 HOLD_FRAMES, GAP_FRAMES = 8, 16
+_PRESS = re.compile(r"([^:]+)(?::([0-9]{1,9}))?")
 _OPPOSITES = (("up", "down"), ("left", "right"))
 
 
@@ -20,6 +22,23 @@ class Press:
 
     def __str__(self) -> str:
         return f"{'+'.join(self.buttons) or 'none'}:{self.frames}"
+
+
+def parse(
+    text: str, console: Console, most_frames: int, frames: int = HOLD_FRAMES, gap: int = GAP_FRAMES
+) -> Press:
+    """A press as a player writes it, such as "right+b:30". Raises ValueError with a sentence."""
+    if not (form := _PRESS.fullmatch("".join(text.lower().split()))):
+        raise ValueError(f"{text[:40]!r} is not a press.")
+    frames = int(form[2] or frames)
+    if not 1 <= frames <= most_frames:
+        raise ValueError(f"A press lasts from 1 to {most_frames} frames, not {frames}.")
+    if form[1] == "none":
+        return Press((), frames, gap=0)
+    chord = tuple(dict.fromkeys(form[1].split("+")))
+    if problem := impossible(chord, console):
+        raise ValueError(problem)
+    return Press(chord, frames, gap)
 
 
 def impossible(buttons: Iterable[str], console: Console) -> str | None:
@@ -47,6 +66,13 @@ def stretches(presses: Iterable[Press]) -> Iterator[tuple[HeldControls, int]]:
         yield down(press.buttons), press.frames
         if press.gap:
             yield {}, press.gap
+
+
+def play(presses: Iterable[Press], run_frame: Callable[[HeldControls], None]) -> None:
+    """Makes the presses outside any run, so with no log and no clock."""
+    for controls, frames in stretches(presses):
+        for _ in range(frames):
+            run_frame(controls)
 
 
 def made_within(presses: Iterable[Press], frames: int) -> int:

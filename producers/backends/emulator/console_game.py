@@ -131,9 +131,7 @@ class ConsoleGame(EmulatedGame):
         if start.state:
             _load_state(core, start.state)
         idle = Press((), _seeded(start.seed_frames, seed), gap=0)
-        for controls, frames in buttons.stretches([*start.before, idle, *start.after]):
-            for _ in range(frames):
-                core.step(controls)
+        buttons.play([*start.before, idle, *start.after], core.step)
         start.finish(core, seed)
         if core.is_locked_up():
             raise UsageError(

@@ -1,6 +1,5 @@
 """A console's pad: the tools that press and hold its buttons, and the session that they act on."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
@@ -19,7 +18,6 @@ from longplay.producers.game import Arguments, Result, Tool, ToolError
 from longplay.schemas.game import Input, PlainMove
 
 _MOST_PRESSES, _MOST_FRAMES = 40, 600  # In one call, and in one press or gap.
-_PRESS = re.compile(r"([^:]+)(?::([0-9]{1,9}))?")
 _FORMS = 'Such as "a", "right+b" for two at once, "up:32" to hold for 32 frames, or "none:60" for a pause'
 _Direction = Literal["none", "up", "down", "left", "right", "up+left", "up+right", "down+left", "down+right"]
 
@@ -78,8 +76,9 @@ def tools(console: Console) -> tuple[Tool, ...]:
 
 
 def moves(console: Console) -> tuple[PlainMove, ...]:
-    """One press of each button."""
-    return tuple(("press", {"buttons": [button]}) for button in console.buttons)
+    """One press of each button that may be pressed alone."""
+    allowed = (button for button in console.buttons if not buttons.impossible([button], console))
+    return tuple(("press", {"buttons": [button]}) for button in allowed)
 
 
 def guide(console: Console, frame_rate: float) -> str:
@@ -106,15 +105,7 @@ def _controls(console: Console) -> type[Arguments]:
 
 def _parse(text: str, given: Presses, console: Console) -> Press:
     """One entry of `buttons`. Raises ToolError."""
-    remedy = f"Nothing was pressed. Correct it. {_FORMS}."
-    if not (form := _PRESS.fullmatch("".join(text.lower().split()))):
-        raise ToolError("invalid", f"{text[:40]!r} is not a press.", remedy)
-    frames = int(form[2] or given.hold_frames)
-    if not 1 <= frames <= _MOST_FRAMES:
-        raise ToolError("invalid", f"A press lasts from 1 to {_MOST_FRAMES} frames, not {frames}.", remedy)
-    if form[1] == "none":
-        return Press((), frames, gap=0)
-    chord = tuple(dict.fromkeys(form[1].split("+")))
-    if problem := buttons.impossible(chord, console):
-        raise ToolError("invalid", problem, remedy)
-    return Press(chord, frames, given.gap_frames)
+    try:
+        return buttons.parse(text, console, _MOST_FRAMES, given.hold_frames, given.gap_frames)
+    except ValueError as error:
+        raise ToolError("invalid", str(error), f"Nothing was pressed. Correct it. {_FORMS}.") from None

@@ -99,7 +99,7 @@ def test_a_save_state_takes_the_place_of_the_start_and_is_part_of_the_build(game
 
 
 def test_the_player_has_only_the_files_buttons_and_the_start_has_all(game, play):
-    limits = "buttons = ['left', 'b', 'select']\nforbidden = ['b+select']"
+    limits = "buttons = ['left', 'b', 'select', 'start']\nforbidden = ['b+select', 'start']"
     played = play(game(("#TOP", limits), (WAIT, f'{WAIT}, {{ press = "a" }}')))
 
     refused = [

@@ -36,6 +36,7 @@ FIELDS = [
     ("address = 0xE000", "0xC000 to 0xDFFF (work RAM)"),
     ("address = 0xDFFF, type = 'u16'", "Correct its `address`"),
     ("address = 0xDFF0, count = 17", "Correct its `address`"),
+    ("address = 0xFF90, type = 'string'", "needs the `size`"),
     ("address = 0xC000, bank = 2", "no bank 2"),
     ("symbol = 'lives'", "only desktop games"),
     ("address = 0xC000, record.hp = { address = 1 }", "with an `offset`"),
