@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import os
 from importlib import resources
 from pathlib import Path
 from string import Template
@@ -20,7 +21,8 @@ def write(file: Path, rom: Path) -> None:
         "name": game_file.name_for(file),
         "console": console.name,
         "hash": hashlib.sha256(roms.read_rom(rom, console, ())).hexdigest(),
-        "rom": (path.relative_to(folder) if path.is_relative_to(folder) else path).as_posix(),
+        # Publishing would scrub a home folder's path from the file, which then would not verify.
+        "rom": (Path(os.path.relpath(path, folder)) if path.drive == folder.drive else path).as_posix(),
     }
     texts = {key: json.dumps(value, ensure_ascii=False) for key, value in values.items()}
     ram = next(region for region in console.regions if "work RAM" in region.name)

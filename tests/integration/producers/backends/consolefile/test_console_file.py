@@ -174,3 +174,10 @@ def test_a_new_file_loads_as_it_stands_and_so_do_its_examples(tmp_path, console)
     path.write_text(text)
 
     assert set(find_game(str(path)).definition.fields) == {"points", "lives"}
+
+
+def test_a_new_file_finds_a_rom_in_another_folder_without_its_whole_path(tmp_path):
+    (folder := tmp_path / "games").mkdir()
+    scaffold.write(path := folder / "my.toml", CARTRIDGES["gb"].write(tmp_path))
+
+    assert 'rom = "../tiny.gb"' in path.read_text() and find_game(str(path)).describe()
