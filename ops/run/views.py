@@ -50,8 +50,11 @@ def check_player(model: ModelSettings, spec: GameSpec, view: View) -> None:
             f"With --view screen, {spec.title} gives only screenshots, which {model.label} does not get. "
             "Use --view state, or a model that has vision."
         )
+    absent = _absent(spec, view)
+    if model.name == "baseline:random" and spec.moves and all(tool in absent for tool, _ in spec.moves):
+        raise UsageError(f"{model.name} makes moves that --view {view} leaves out. Use --view full.")
     is_script = model.provider == "baseline" and model.model not in _FOR_ANY_VIEW
-    if is_script and (has_only_pictures or _absent(spec, view)):
+    if is_script and (has_only_pictures or absent):
         raise UsageError(
             f"{model.name} may need what --view {view} leaves out of {spec.title}. "
             "Use --view full, or baseline:idle or baseline:random."

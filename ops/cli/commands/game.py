@@ -33,7 +33,7 @@ def new(
     rom: Annotated[Path | None, Option(metavar="PATH", help="A console game's ROM.")] = None,
     screen: Annotated[bool, Option("--screen", help="Read the program's screen, not its memory.")] = False,
 ) -> None:
-    """Write a first file for a desktop or console game, with its build filled in."""
+    """Write a first file for a desktop or console game."""
     if program and not rom:
         scaffold.write(file, program, screen)
     elif rom and not program:
@@ -62,7 +62,7 @@ def fields(
     display: DisplayName = None,
     as_json: Json = False,
 ) -> None:
-    """Start a desktop or console game, and print its fields as they change. Ctrl-C ends it."""
+    """Start a game, and print its fields as they change. Ctrl-C ends it."""
     if attach:
         game_option = [*(game_option or []), "attach=true"]
     found = _configured(game, config, game_option)

@@ -16,8 +16,10 @@ def test_an_installed_package_adds_a_game_and_a_projection(cli):
 
     ready = {game["name"]: game["ready"] for game in cli.json("games")}
 
-    assert set(ready) == {"toy", *(file.parent.name for file in ROOT.glob("producers/games/*/__init__.py"))}
-    assert {name for name in ready if not ready[name]} == {"pvz", "stronghold", "warsim", "winemine"}
+    folders = (file.parent.name for file in ROOT.glob("producers/games/*/__init__.py"))
+    assert set(ready) == {"toy", *(folder.replace("_", "-") for folder in folders)}
+    need_a_copy = {"gb2048", "pokemon-red", "pvz", "stronghold", "warsim", "winemine"}
+    assert {name for name in ready if not ready[name]} == need_a_copy
     assert cli.json("replay", EXPORT, "--projection", "mine")["first"]["turns"] == 8
 
 

@@ -9,7 +9,7 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.ops.config import plugins
-from longplay.producers import games, phrases
+from longplay.producers import games, guides, phrases
 from longplay.producers.agent import text_only
 from longplay.producers.backends.consolefile.game import ConsoleFileGame
 from longplay.producers.backends.desktop.keys import Chord
@@ -29,6 +29,7 @@ from support.written import started
 GAMES = plugins.built_in_games()
 POINTING = {"click", "drag"}
 NEED_VISION = {
+    "flood": {"click"},
     "ltris": set(),
     "micropolis": POINTING | {"key"},
     "openttd": POINTING | {"key", "move_view"},
@@ -58,7 +59,8 @@ def spec_of(name):
     elif isinstance(game, ConsoleFileGame):
         guide, clock = f"{pad.guide(game.players_pad(), 60)}\n{game.about}{game.about_state}", True
     elif name in ("pvz", "openttd"):
-        guide, clock = (resources.files(games) / name / "guide.md").read_text(encoding="utf-8"), True
+        text = (resources.files(games) / name / "guide.md").read_text(encoding="utf-8")
+        guide, clock = guides.by_view(text)["full"], True
     elif isinstance(game, TerminalGame):
         guide, clock = game.profile.guide, False
     else:

@@ -73,6 +73,8 @@ def test_random_moves_are_those_that_the_view_offers():
     start = planned(replace(describe(ToyGame()), moves=moves), view="screen", model="baseline:random")
 
     assert start.game.moves == moves[1:]
+    with pytest.raises(UsageError, match="makes moves that --view screen leaves out"):
+        planned(replace(describe(ToyGame()), moves=moves[:1]), view="screen", model="baseline:random")
 
 
 @pytest.mark.parametrize("game", ["openttd", "pvz", "stronghold"])
