@@ -107,7 +107,7 @@ class Scorecard(Struct, frozen=True):
 class ScorecardFold(Lifecycle):
     """The fold that adds up a run. Its result is the scorecard."""
 
-    version = 5
+    version = 6
 
     name: str = ""
     benchmark: dict[str, str] = {}
@@ -260,11 +260,8 @@ class ScorecardFold(Lifecycle):
     def _score_basis(self, end: events.RunFinished | None) -> ScoreBasis:
         if end is None:
             return "so_far"
-        if (self.from_last_sample and self.run.scenario.score.is_kept) or end.ending in (
-            "killed",
-            "watchdog",
-            "game_died",
-        ):
+        was_lost = end.ending in ("killed", "watchdog", "game_died")
+        if was_lost or (self.from_last_sample and self.run.scenario.score.is_kept):
             return "last_valid_sample"
         return "final"
 

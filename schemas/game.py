@@ -130,17 +130,12 @@ class GameSpec(Value, frozen=True):
     in_order: bool = False  # It is one running copy, whose scenarios open in turn as each is won.
     wording: str | None = None  # A hash of the fixed words of its host. The host fills it in.
     line_tool: str = "interact"  # The name of its tool that takes a typed line as `text`, if it has one.
-    moves: tuple[
-        PlainMove, ...
-    ] = ()  # All its moves, if they are a closed set. `baseline:random` makes them.
-    guides: dict[
-        View, str
-    ] = {}  # For the views in which `guide`, less the tools that they lack, is not true.
+    moves: tuple[PlainMove, ...] = ()  # For `baseline:random`: all its moves, if they are a closed set.
+    guides: dict[View, str] = {}  # For the views in which `guide` is not true.
     assist_views: dict[str, View] = {}  # The narrowest view that has each assist. Every view has the others.
     # Its stats can be unreadable while they change, so no earlier score stands in for an unknown last one.
     needs_last_score: bool = False
     stepped: bool = False  # It is an environment, whose actions are logged step by step.
-
     files: tuple[GameFile, ...] = ()  # The host fills them in.
     revision: int = 0  # Of how its back end types and draws. A run keeps the one that it began with.
     former_build: str = ""  # What an earlier revision called this build.

@@ -65,9 +65,8 @@ class ToolRunner:
     def __init__(self, game: Game, hosted: HostedGame, rules: Rules) -> None:
         self.hosted, self._rules = hosted, rules
         self._own = {tool.name: tool for tool in own_tools(hosted.spec, rules.assists.plan_mode, hosted.view)}
-        self._tools = {
-            tool.name: tool for tool in game.tools if is_in_view(tool.view, hosted.view)
-        } | self._own
+        offered = {tool.name: tool for tool in game.tools if is_in_view(tool.view, hosted.view)}
+        self._tools = offered | self._own
         self._actions = {name: tool for name, tool in self._tools.items() if tool.effect == "acts"}
         has_reflexes = rules.assists.reflexes and hosted.view == "full"
         self.reflexes = Reflexes(hosted, game.reflexes if has_reflexes else ())
