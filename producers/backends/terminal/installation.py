@@ -10,6 +10,7 @@ from longplay.broker.system import children
 from longplay.producers.backends.terminal import build, terminal
 from longplay.producers.backends.terminal.profile import TerminalProfile, fill, placeholders
 from longplay.schemas.errors import UsageError
+from longplay.schemas.text import one_line
 
 MODEL_FACING = False
 
@@ -24,11 +25,7 @@ class Installation:
     def prepare(self, folder: Path, values: Mapping[str, str]) -> terminal.TerminalCommand:
         """Fills the game's own folder, and returns the command that starts the game there."""
         profile = self.profile
-        if files := self._files():
-            shutil.copytree(files, folder, dirs_exist_ok=True)
-        for name in profile.empty_files or ():
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).touch()
+        self._fill(folder)
         environment = {"HOME": str(folder), "TMPDIR": str(folder), "TERM": "linux", "LC_ALL": "C.UTF-8"}
         if profile.keys:
             environment["ESCDELAY"] = "25"  # Curses would wait a second for what might follow Escape.
@@ -37,6 +34,19 @@ class Installation:
         size = profile.terminal.columns, profile.terminal.rows
         words = self._words(values)
         return terminal.TerminalCommand(words, folder, environment, *size, profile.spawns, self.writable())
+
+    def _fill(self, folder: Path) -> None:
+        try:
+            if files := self._files():
+                shutil.copytree(files, folder, dirs_exist_ok=True)
+            for name in self.profile.empty_files or ():
+                (folder / name).parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).touch()
+        except OSError as error:
+            raise UsageError(
+                f"The folder of {self.profile.name} could not be filled: {one_line(str(error), 500)}. "
+                "Check `files` and `empty_files`."
+            ) from None
 
     def play_copy(self, values: Mapping[str, str], typed: str) -> str | None:
         """All that a new copy of the game prints for this input. It can write in no shared folder."""

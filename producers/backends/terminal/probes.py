@@ -101,10 +101,10 @@ class Probes:
                 raise screen_text.exited(ending, answer)
             question = screen_text.open_question(self._profile, answer)
             question = None if question == self._usual_question else question
+            own_question = self._own_questions.setdefault(probe, question)
             # The next probe may answer a question that this one always brings, and no other.
-            expected = self._own_questions.setdefault(probe, question) if probe != probes[-1] else None
-            self._own_questions.setdefault(probe, None)
-            if find(probe.at, answer.cursor_line) is None or question not in (None, expected):
+            is_left_open = question is not None and (question != own_question or probe == probes[-1])
+            if is_left_open or find(probe.at, answer.cursor_line) is None:
                 raise ProbeError(
                     f"The probe {probe.send!r} left the game at {answer.tail!r}. "
                     f"A probe must return to the prompt that it was typed at. {_REMEDY}"

@@ -60,6 +60,14 @@ def test_a_player_cannot_have_the_game_repeat_a_score(start, profile):
     assert session.read().stats == {}
 
 
+def test_files_that_cannot_be_copied_are_named(start, profile, tmp_path):
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "link").symlink_to("missing")
+
+    with pytest.raises(LongplayError, match=r"could not be filled: .*data/link.*Check `files`"):
+        start(profile("files = 'data'"))
+
+
 def test_a_number_may_be_typed_though_the_score_is_a_bare_one(start, profile):
     session = start(rewrite(profile(), "'Gold: ([\\d,]+)'", "'(\\d+)'"))
 

@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+import longplay
 from longplay.producers.backends.terminal.game import TerminalGame, load_profile
 from longplay.producers.game import Seen
 from longplay.producers.games.adventure import GAME
@@ -174,6 +175,21 @@ def test_an_exit_that_no_pattern_foresees_is_valid_only_with_its_score(play, tmp
 
     assert (card.valid, card.restores) == (valid, 0)
     assert card.score == 32 if valid else re.search("final score is unknown.*Make `stats`", card.detail)
+
+
+@pytest.mark.heavy
+def test_resuming_does_not_undo_an_ending_whose_score_is_unknown(cli):
+    lines = "seed.default = 3", "start = [{ send = 'no' }, { send = 'seed {seed}' }]"
+    path = write_profile(cli.folder, ["advent"], *lines, stat=r"garnered (\d+)")
+    with longplay.play(path, agent="quitter", run_id="quit", home=cli.home) as game:
+        for line in ("score", "quit", "yes"):
+            game.call("interact", {"text": line})
+
+    with longplay.play(path, agent="quitter", run_id="quit", home=cli.home) as again:
+        wait_for(lambda: again.done)
+
+    for card in (game.scorecard, again.scorecard):
+        assert (card.valid, card.turns) == (False, 3) and "final score is unknown" in card.detail
 
 
 @pytest.mark.heavy
