@@ -147,7 +147,8 @@ class Host:
 
     async def _open(self) -> ToolRunner:
         state, writer = self._state, self._outbox.writer
-        opening.check_can_open(state, lambda: describe(self._game))
+        # Describing a game may take minutes, in which the host must still answer the broker.
+        await asyncio.to_thread(opening.check_can_open, state, lambda: describe(self._game))
         if not state.opened:  # What is there belongs to another run of this name.
             shutil.rmtree(self._paths.folder / _KEPT, ignore_errors=True)
         save = await writer.log.blobs.get(writer.run, state.save.save) if state.save else None

@@ -93,6 +93,17 @@ def test_one_that_does_not_repeat_is_resumed_only_where_its_snapshot_is(cli, tmp
     assert cli.json("verify", "toy")["ok"] and not kept.exists()
 
 
+def test_a_command_that_is_killed_in_a_trial_leaves_no_files(cli, tmp_path):
+    (cli.folder / "slow.py").write_text("import time\nopen('begun', 'w').close()\ntime.sleep(60)\n")
+    (temporary := tmp_path / "temporary").mkdir()
+    cli.env["TMPDIR"] = str(temporary)
+    run = cli.start("run", "gym:slow:Slow-v0", "--model", "baseline:idle")
+    wait_for((cli.folder / "begun").exists)
+    run.kill()
+
+    assert not list(temporary.iterdir())
+
+
 def test_a_host_of_an_environment_asks_for_a_name(cli):
     assert "a --name of up to" in cli("host", "gym:CartPole-v1", code=2).stderr
 

@@ -3,6 +3,7 @@
 They differ in their hash seeds, their addresses, and whether they draw. If they still agree, it repeats.
 """
 
+import contextlib
 import os
 import subprocess
 import sys
@@ -48,9 +49,9 @@ def survey(recipe: Recipe) -> Survey:
     """Tries the environment, unless this process has. Raises UsageError if it cannot be played."""
     request = msgspec.json.encode(recipe)
     if request not in _known or _known[request][1] != _sources(_known[request][0]):
-        first, second = _try_twice(recipe, request)
+        first, second = _try_twice(recipe)
         if first.has_written or second.has_written:  # It may have made a cache, which it reads from now on.
-            first, second = _try_twice(recipe, request)
+            first, second = _try_twice(recipe)
         repeats = first.repeats and first.trace == second.trace
         # Which files it reads may be chance too, and a run's fingerprint must not be.
         data = first.data if repeats else ()
@@ -63,35 +64,49 @@ def _sources(found: Survey) -> list[bytes | None]:
     return [path.read_bytes() if path.is_file() else None for path in map(Path, found.files + found.data)]
 
 
-def _try_twice(recipe: Recipe, request: bytes) -> list[Survey]:
-    with tempfile.TemporaryDirectory(prefix="longplay-gym-", ignore_cleanup_errors=True) as name:
-        folder = Path(name)
-        (folder / "recipe").write_bytes(request)
-        processes = {number: _start(folder, number, recipe.folder) for number in ("1", "2")}
+def _try_twice(recipe: Recipe) -> list[Survey]:
+    with contextlib.closing(_Trial(recipe, "1")) as first, contextlib.closing(_Trial(recipe, "2")) as second:
+        return [first.answer(), second.answer()]
+
+
+class _Trial:
+    """A process that tries an environment. Its files have no names, so that a kill leaves none behind."""
+
+    def __init__(self, recipe: Recipe, number: str) -> None:
+        self._id = recipe.id
+        self._files = [tempfile.TemporaryFile() for _ in range(3)]  # noqa: SIM115 - `close` closes them.
+        request, self._output, self._errors = self._files
+        request.write(msgspec.json.encode(recipe))
+        request.seek(0)
+        self._process = children.start(
+            [sys.executable, "-P", "-m", f"{__package__}.trial", number],
+            env=os.environ | {"PYTHONHASHSEED": number},
+            cwd=recipe.folder,
+            stdin=request,
+            stdout=self._output,
+            stderr=self._errors,
+        )
+
+    def answer(self) -> Survey:
+        remedy = "Check that it works in plain Gymnasium."
         try:
-            return [_answer(recipe.id, process, folder / number) for number, process in processes.items()]
-        finally:
-            for process in processes.values():
-                children.end(process, grace=0)
+            self._process.wait(_PATIENCE_SECONDS)
+        except subprocess.TimeoutExpired:
+            cause = f"{self._id} did not get through a trial in {_PATIENCE_SECONDS} s."
+            raise UsageError(f"{cause} {remedy} If it is only slow, lower max_episode_steps.") from None
+        self._output.seek(0)
+        self._errors.seek(0)
+        if not (lines := self._output.read().splitlines()):
+            printed = one_line(self._errors.read().decode("utf-8", "replace")[-300:])
+            raise UsageError(
+                f"In a trial, {self._id} {children.ending(self._process)}: {printed!r}. {remedy}"
+            )
+        answer: Survey | str = msgspec.json.decode(lines[-1], type=Survey | str)
+        if isinstance(answer, str):
+            raise UsageError(answer)
+        return answer
 
-
-def _start(folder: Path, number: str, working_folder: str) -> "subprocess.Popen[bytes]":
-    command = [sys.executable, "-P", "-m", f"{__package__}.trial", str(folder), number]
-    with (folder / f"{number}.log").open("wb") as log:
-        variables = os.environ | {"PYTHONHASHSEED": number}
-        return children.start(command, env=variables, cwd=working_folder, stdout=log, stderr=log)
-
-
-def _answer(env_id: str, process: "subprocess.Popen[bytes]", file: Path) -> Survey:
-    remedy = "Check that it works in plain Gymnasium."
-    try:
-        process.wait(_PATIENCE_SECONDS)
-    except subprocess.TimeoutExpired:
-        raise UsageError(f"{env_id} did not get through a trial in {_PATIENCE_SECONDS} s. {remedy}") from None
-    if not file.exists():
-        printed = one_line(file.with_suffix(".log").read_text("utf-8", "replace")[-300:])
-        raise UsageError(f"In a trial, {env_id} {children.ending(process)}: {printed!r}. {remedy}")
-    answer: Survey | str = msgspec.json.decode(file.read_bytes(), type=Survey | str)
-    if isinstance(answer, str):
-        raise UsageError(answer)
-    return answer
+    def close(self) -> None:
+        children.end(self._process, grace=0)
+        for file in self._files:
+            file.close()

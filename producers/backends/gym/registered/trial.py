@@ -5,10 +5,10 @@ import hashlib
 import importlib.metadata
 import inspect
 import math
+import os
 import random
 import re
 import sys
-from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -168,8 +168,11 @@ def _description(kind: type) -> str:
     return clip(text.strip(), _DESCRIPTION_BYTES)
 
 
-def _main(folder: Path, number: str) -> None:
-    recipe = msgspec.json.decode((folder / "recipe").read_bytes(), type=Recipe)
+def _main(number: str) -> None:
+    """Reads a recipe from the standard input, and writes a survey or an error to the standard output."""
+    recipe = msgspec.json.decode(sys.stdin.buffer.read(), type=Recipe)
+    output = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # For all that the environment prints.
     answer: Survey | str
     try:
         watch = FileWatch(recipe)
@@ -183,8 +186,9 @@ def _main(folder: Path, number: str) -> None:
         if "drawn" in str(cause):
             remedy = "Install what it needs, or play with --game-option render_mode=none."
         answer = f"{recipe.id} failed a trial. {cause} {remedy}"
-    (folder / number).write_bytes(msgspec.json.encode(answer))
+    with output:
+        output.write(msgspec.json.encode(answer))
 
 
 if __name__ == "__main__":
-    _main(Path(sys.argv[1]), sys.argv[2])
+    _main(sys.argv[1])
