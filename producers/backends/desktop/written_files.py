@@ -17,12 +17,12 @@ class WrittenFile:
 
     def __init__(self, path: Path, began: float) -> None:
         self._path, self._began = path, began
-        self._old = b""  # The whole lines that an earlier game left, to which this one may add.
+        self._old = b""  # What an earlier game left, to which this one may add.
         try:
             data, status = self._read()
         except UnreadableError:
             return
-        if status.st_mtime < began and data.endswith(b"\n"):
+        if status.st_mtime < began:
             self._old = data
 
     def text(self, encoding: str, is_json: bool, max_age: float | None) -> str:
@@ -33,10 +33,10 @@ class WrittenFile:
             raise UnreadableError("stale", "Its file is older than this game.")
         if max_age is not None and age > max_age:
             raise UnreadableError("stale", f"Its file was last written {age:.0f} s ago.")
-        if not is_json and len(data) > len(self._old):
-            data = data.removeprefix(self._old)
-        text = data.decode(encoding, errors="replace").removeprefix("\N{BYTE ORDER MARK}")
-        text = re.sub(r"\r\n?", "\n", text)
+        text = _decoded(data, encoding)
+        if self._old and not is_json:
+            old_lines = _decoded(self._old, encoding).removesuffix("\n") + "\n"
+            text = text.removeprefix(old_lines) or text
         if 0 <= age < _QUIET_SECONDS and not text.endswith(("\n", "}", "]") if is_json else "\n"):
             raise UnreadableError("torn", "Its file may be half written.")
         return text
@@ -52,3 +52,8 @@ class WrittenFile:
         if (before.st_mtime_ns, len(data)) != (after.st_mtime_ns, after.st_size):
             raise UnreadableError("torn", "Its file is being written.")
         return data, after
+
+
+def _decoded(data: bytes, encoding: str) -> str:
+    text = data.decode(encoding, errors="replace").removeprefix("\N{BYTE ORDER MARK}")
+    return re.sub(r"\r\n?", "\n", text)

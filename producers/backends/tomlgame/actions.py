@@ -213,7 +213,9 @@ def _kept_to_areas(tool: Tool, limits: shape.InputEntry) -> Tool:
         areas = list(_known_areas(limits, values))
         places = [getattr(gesture, name) for name in tool.pixels]
         for x, y in zip(places[::2], places[1::2], strict=True):
-            if limits.areas and not any(x1 <= x <= x2 and y1 <= y <= y2 for x1, y1, x2, y2 in areas):
+            if limits.areas and not areas:
+                return Result("refused", "The play area cannot be found just now.", "Look, and try again.")
+            if areas and not any(x1 <= x <= x2 and y1 <= y <= y2 for x1, y1, x2, y2 in areas):
                 return Result("refused", "That part of the window is not allowed.", "Keep to the play area.")
         return tool.run(session, gesture)
 

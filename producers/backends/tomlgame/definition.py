@@ -281,9 +281,19 @@ class Definition(Struct, frozen=True, kw_only=True):
     def reads_pixels(self) -> bool:
         return any(field.region or field.python for field in self.fields.values())
 
+    @property
+    def screen_settings(self) -> ScreenEntry:
+        return self.screen or ScreenEntry()
+
+    @property
+    def waits_for_rest(self) -> bool:
+        """Whether an input ends only once the window is still. What only reads memory need not wait."""
+        has_screen_tool = any(tool.view == "screen" for tool in self.tools.values())
+        return self.clock is None and bool(self.has_sources or self.repeats or self.screen or has_screen_tool)
+
     def park(self, size: tuple[int, int]) -> tuple[int, int] | None:
         """Where the pointer rests in a window of that size. None if it may stay wherever it is."""
-        park = (self.screen or ScreenEntry()).park
+        park = self.screen_settings.park
         if not (park and self.reads_pixels):
             return None
         return (size[0] - 1, size[1] - 1) if park is True else park

@@ -50,7 +50,7 @@ def _run(key: str, path: Path) -> ModuleType:
     try:
         # From its text, which is what the fingerprint has, and never from a cached compilation.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    except Exception as error:  # noqa: BLE001 - The user's own code.
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - The user's own code.
         raise UsageError(f"{key} cannot be loaded: {_blame(error, path)}. Correct it.") from None
     return module
 
@@ -63,7 +63,7 @@ def _checked(key: str, path: Path, function: Function) -> Function:
             return msgspec.json.decode(msgspec.json.encode(function(look), enc_hook=_from_numpy))
         except (UnknownError, UnreadableError, GameExitedError, _BrokeError):
             raise
-        except Exception as error:  # noqa: BLE001 - The user's own code.
+        except (Exception, SystemExit) as error:  # noqa: BLE001 - The user's own code.
             raise _BrokeError(f"{key} broke: {_blame(error, path)}. Correct it.") from None
 
     return call
@@ -79,7 +79,7 @@ def _from_numpy(value: Any) -> Any:
     return value.tolist()
 
 
-def _blame(error: Exception, path: Path) -> str:
+def _blame(error: BaseException, path: Path) -> str:
     frames = traceback.walk_tb(error.__traceback__)
     lines = [line for frame, line in frames if frame.f_code.co_filename == str(path)]
     place = f" ({path.name}, line {lines[-1]})" if lines else ""

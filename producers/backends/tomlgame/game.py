@@ -7,7 +7,7 @@ import shutil
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import starmap
+from itertools import chain, starmap
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
@@ -104,8 +104,13 @@ class TomlGame(Game):
         return functions.load(self.definition.fields, self.path.parent)
 
     def files(self) -> Sequence[Path]:
-        named = functions.places(self.definition.fields, self.path.parent).values()
-        return [self.path, *dict.fromkeys(path for path, _ in named)]
+        """The file, the Python of its fields, and any Python beside it that its program is given to run."""
+        file, here = self.definition, self.path.parent
+        named = [path for path, _ in functions.places(file.fields, here).values()]
+        arguments = chain(file.program.arguments, *(entry.arguments for entry in file.scenarios))
+        given = [here / one.removeprefix("{here}/") for one in arguments if one.startswith("{here}/")]
+        scripts = [path for path in given if path.suffix == ".py" and path.is_file()]
+        return [self.path, *dict.fromkeys((*named, *scripts))]
 
     def configured(self, options: Mapping[str, Any]) -> "TomlGame":
         """This game with the user's choice of the file's options, and with where it is on their machine."""
@@ -129,6 +134,8 @@ class TomlGame(Game):
             name: value for name, value in self._chosen.items() if value != file.options[name].choices[0]
         }
         seed = None if self._program.attach else file.seed
+        # Behind a launcher, a player's fatal move looks like a crash, and a restore would undo it.
+        can_repeat = file.repeats and seed is not None and not self._program.launcher
         assists = [one.text if isinstance(one, Assist) else one for one in file.assists]
         guides: dict[Any, str | None] = asdict(file.guides or Guides())
         return GameSpec(
@@ -142,7 +149,7 @@ class TomlGame(Game):
             acts_paused=bool(file.pause and file.pause.acts),
             pictures=True,
             seeded=seed is not None,
-            restores="inputs" if file.repeats and seed is not None else "never",
+            restores="inputs" if can_repeat else "never",
             needs_last_score=file.has_sources,
             resources=file.resources,
             progress=file.progress,

@@ -15,7 +15,7 @@ from longplay.producers.backends.fields.definition import scenario_of
 from longplay.producers.backends.fields.expressions import UnknownError, attempt
 from longplay.producers.backends.fields.messages import MessageFields, is_number
 from longplay.producers.backends.fields.reader import Values, stats_of
-from longplay.producers.backends.tomlgame.definition import Definition, ScreenEntry, StepEntry
+from longplay.producers.backends.tomlgame.definition import Definition, StepEntry
 from longplay.producers.backends.tomlgame.looks import AnyFieldReader, Look
 from longplay.producers.backends.tomlgame.settling import Settler
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepRunner
@@ -153,8 +153,10 @@ class TomlSession(DesktopSession):
         return bool(attempt(self.definition.valid, values))
 
     def is_over(self, values: Values) -> bool:
-        if self._final or (self._latest and self._latest.game_over):
-            return True
+        """Whether the game shows its ending, or has shown it."""
+        return bool(self._final or (self._latest and self._latest.game_over) or self._shows_ending(values))
+
+    def _shows_ending(self, values: Values) -> bool:
         return bool(self.is_valid(values) and attempt(self.definition.game_over, values))
 
     def dismiss_popups(self) -> None:
@@ -182,14 +184,13 @@ class TomlSession(DesktopSession):
         self.settler.finish()
         self.process.check_running()
         is_running = self.definition.clock and not (self._latest and self._latest.paused)
-        seconds = _QUICK_SECONDS if is_running else (self.definition.screen or ScreenEntry()).seconds
+        seconds = _QUICK_SECONDS if is_running else self.definition.screen_settings.seconds
         return self._final or self._read(self._steady_look(seconds, waits_for_ocr=True))
 
     def _read_at_rest(self) -> None:
         """Reads a screen that has come to rest, so that no later sample has to wait for its text."""
         if self.definition.has_sources:
-            seconds = (self.definition.screen or ScreenEntry()).seconds
-            self._steady_look(seconds, waits_for_ocr=True)
+            self._steady_look(self.definition.screen_settings.seconds, waits_for_ocr=True)
 
     def _steady_look(self, seconds: float, waits_for_ocr: bool) -> Look:
         """A look in which no field is in mid-change, or else the last that was taken in that time."""
@@ -216,7 +217,7 @@ class TomlSession(DesktopSession):
         raise UnreadableError("torn", "The game's memory changed during every read.")
 
     def _keep(self, reading: Reading, look: Look) -> Reading:
-        """Notes a reading. An ending whose score cannot be read yet stands only once its screen has gone."""
+        """Notes a reading. An ending whose score is unknown may still get one, until its screen has gone."""
         if self._latest and self._latest.game_over and not reading.game_over:
             has_gone = attempt(self.definition.game_over, look) is not None
             self._final = self._latest if has_gone else None
@@ -240,7 +241,7 @@ class TomlSession(DesktopSession):
             state={name: values.get(name) for name in definition.state},
             clock=clock,
             paused=paused,
-            game_over=self.is_over(values),
+            game_over=self._shows_ending(values),
             warning=str(warning) if warning else None,
             phase=self.phase(values),
             values=values,

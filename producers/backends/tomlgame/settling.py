@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 
 from longplay.producers.backends.desktop.screen.camera import Camera
-from longplay.producers.backends.tomlgame.definition import Definition, ScreenEntry
+from longplay.producers.backends.tomlgame.definition import Definition
 from longplay.schemas.game import Input
 
 
@@ -47,7 +47,7 @@ class Settler:
     def settle(self) -> None:
         """Waits for the screen of a game with no clock to rest. One that never does is read as it is."""
         self._is_due = False
-        if self._file.clock is None:
-            screen = self._file.screen or ScreenEntry()
+        if self._file.waits_for_rest:
+            screen = self._file.screen_settings
             self._camera.wait_until_still(screen.settle, screen.seconds, screen.watch)
             self._read()

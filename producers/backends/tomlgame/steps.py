@@ -1,7 +1,7 @@
 """Carrying out a file's steps. Each gesture is aimed from a new look, so a moving target is not missed."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from longplay.broker.system.polling import poll
@@ -19,7 +19,9 @@ _MOST_REPEATS = 200
 
 def refusal(text: str) -> ToolError:
     """The error for a step or a tool that cannot go on. Whoever has sent input already words it anew."""
-    return ToolError("refused", text, "Look at the game, and choose again.")
+    error = ToolError("refused", text, "Look at the game, and choose again.")
+    error.result = replace(error.result, screen="That cannot be done just now.")  # `text` tells of fields.
+    return error
 
 
 @dataclass

@@ -110,12 +110,17 @@ class TomlTurnSession(TomlSession):
             return self._has_quit
 
     def _what_is_left(self) -> Reading | None:
+        """The stats of a game that has closed, or None while it is still writing them."""
         look, stats = self.fields(), {}
         for name in self.definition.stats:
             with contextlib.suppress(GameExitedError):
                 if is_number(value := look.get(name)):
                     stats[name] = value + 0  # A bool becomes a number.
-        return None if look.is_changing else Reading(stats, game_over=True)
+        try:
+            is_valid = self.is_valid(look)
+        except GameExitedError:  # The condition reads the window or the memory.
+            is_valid = False
+        return None if look.is_changing else Reading(stats if is_valid else {}, game_over=True)
 
     def _last_reading(self) -> Reading:
         assert self._final

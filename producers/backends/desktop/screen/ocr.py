@@ -71,6 +71,9 @@ class Ocr:
         except TimeoutError:
             return None
         except UnreadableError as error:
+            if error.status == "torn":  # The machine was busy, so the same pixels may be read next time.
+                with self._lock:
+                    self._jobs.pop(key, None)
             raise UnreadableError(error.status, str(error)) from None  # The stored one would grow.
 
 
@@ -155,7 +158,7 @@ def _tesseract(pages: bytes, alphabet: str) -> str:
             table, errors = process.communicate(pages, _TESSERACT_SECONDS)
         except subprocess.TimeoutExpired:
             children.kill(process)
-            raise _doubt(f"Tesseract did not read it in {_TESSERACT_SECONDS} s.") from None
+            raise UnreadableError("torn", f"Tesseract did not read it in {_TESSERACT_SECONDS} s.") from None
     if process.returncode:
         said = one_line(errors.decode(errors="replace"), 300)
         raise LongplayError(f"Tesseract failed: {said} Check that it is installed with its English data.")

@@ -12,6 +12,7 @@ from longplay.producers import game_files
 from longplay.producers.backends.desktop.screen import ocr
 from longplay.producers.contract.driver import meanwhile
 from longplay.producers.game import GameExitedError, Launch
+from longplay.producers.host import screen_view
 from longplay.schemas.errors import LongplayError
 from stand_ins import counter
 from support.cli import wait_for
@@ -177,3 +178,43 @@ def test_it_keeps_the_contract(tmp_path, changes):
     keeps_the_contract(
         counter.write(tmp_path, *changes, ("#TOP", "moves = ['key']"), ('"b", "c", "h", "q", ', ""))
     )
+
+
+def test_an_ending_without_a_score_does_not_take_that_of_the_next_screen(opened):
+    session = opened(("#TOP", "game_over = \"titled == 'Shop'\""))
+    session.use("key", key="h")
+    assert session.read().game_over
+
+    session.controls.click(250, 20)  # As if the game had gone on to a demonstration by itself.
+
+    assert session.fields()["points"] == 1
+    assert (session.read().game_over, session.read().stats.get("points")) == (True, None)
+
+
+def test_what_a_closed_game_left_counts_only_if_it_is_valid(opened):
+    session = opened(('"lit"]', '"saved"]'), ("#TOP", "valid = 'saved < 2'"))
+
+    session.use("key", key="q")
+
+    assert (session.read().game_over, session.read().stats) == (True, {})
+
+
+def test_a_refusal_tells_the_view_screen_nothing_hidden_and_nothing_untrue(opened):
+    tools = """
+        [phases]
+        ambush = "saved == 1"
+        calm = "saved > 1"
+        [tools.rest]
+        view = "screen"
+        description = "Rest."
+        phase = "calm"
+        steps = [{ key = "s" }]
+        confirm = "points > 1"
+        [screen]"""
+    session = opened(("[screen]", tools), ("[input]", "[input]\nareas = [[0, 0, '100 / (points - 1)', 99]]"))
+
+    rested, clicked = session.use("rest"), session.use("click", x=5, y=5)
+
+    assert "ambush" in rested.text
+    assert "ambush" not in screen_view.narrowed(rested, with_picture=True).text
+    assert (clicked.status, clicked.text) == ("refused", "The play area cannot be found just now.")

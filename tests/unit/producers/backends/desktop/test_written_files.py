@@ -45,10 +45,12 @@ def test_a_file_without_its_last_line_break_is_believed_only_after_a_while(tmp_p
     assert file.text("utf-8", False, None) == data.decode()
 
 
-def test_what_an_earlier_game_logged_is_left_out(tmp_path):
-    write(path := tmp_path / "log", b"score=900\r\n", 1000)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("old", ["score=900\r\n", "score=900"])
+def test_what_an_earlier_game_logged_is_left_out(tmp_path, old, encoding):
+    write(path := tmp_path / "log", old.encode(encoding), 1000)
     file = WrittenFile(path, began=time.time() - 500)
 
-    write(path, b"score=900\r\nstarted\r\n", 5)
+    write(path, "score=900\r\nstarted\r\n".encode(encoding), 5)
 
-    assert file.text("utf-8", False, None) == "started\n"
+    assert file.text(encoding, False, None) == "started\n"

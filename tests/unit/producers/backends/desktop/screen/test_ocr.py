@@ -1,7 +1,7 @@
-"""What is never given to Tesseract."""
+"""What is never given to Tesseract, and what is given to it again."""
 
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from longplay.producers.backends.desktop.screen import ocr
 from longplay.producers.game import UnreadableError
@@ -27,3 +27,14 @@ def test_a_mark_that_may_not_be_a_whole_text_is_doubtful(mark, words, paper, ink
 
 def test_a_blank_region_has_an_empty_text():
     assert {line.text for line in ocr.read_lines(Image.new("RGB", (60, 20), "grey"))} == {""}
+
+
+def test_a_text_for_which_tesseract_was_too_slow_is_read_again(monkeypatch):
+    region, reader = Image.new("RGB", (80, 30), "white"), ocr.Ocr()
+    ImageDraw.Draw(region).text((20, 4), "120", "black", font_size=18)
+
+    with monkeypatch.context() as patch, pytest.raises(UnreadableError, match="did not read it"):
+        patch.setattr(ocr, "_TESSERACT_SECONDS", 0)
+        reader.lines(region, "", None)
+
+    assert reader.lines(region, "", None)[0].text == "120"
