@@ -77,7 +77,7 @@ def _after(start: Callable[[], None]) -> Iterator[None]:
         complain(error)
     yield
     if failure:
-        raise LongplayError("The game did not start as its file says. Correct the step above.")
+        raise LongplayError("The game did not start as its file says. Correct the error above.")
 
 
 def watch(session: Watched, asked: Sequence[str], picture: Path | None, once: bool, as_json: bool) -> None:
