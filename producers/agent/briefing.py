@@ -76,6 +76,6 @@ def _nudges(state: AgentState, only: tuple[str, ...] | None) -> Iterator[str]:
     if only:
         yield f"You have not played for some turns, so this turn offers only: {', '.join(only)}."
     elif waits_for_player and streaks.reading >= max(1, rules.free_reading_replies):
-        yield f"Each further reply that only reads costs {rules.min_turn_seconds:g} game seconds."
+        yield f"Each further reply that only reads costs {round(rules.min_turn_seconds, 3):g} game seconds."
     if repeating := state.trips.by_rule.get("repeating"):
         yield f"{repeating.reason} Try something else."

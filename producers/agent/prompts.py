@@ -49,7 +49,7 @@ def opening(game: GameSpec, scenario: Scenario, rules: Rules) -> str:
     elif game.clock:
         lines.append(
             "The game is paused while you think. Tools that only read are free. A reply that acts lets at "
-            f"least {rules.turn.min_turn_seconds:g} game seconds pass; use wait to let more pass."
+            f"least {round(rules.turn.min_turn_seconds, 3):g} game seconds pass; use wait to let more pass."
         )
     if delay := rules.pace.action_delay_seconds:
         lines.append(
