@@ -102,8 +102,10 @@ class ConsoleFileGame(ConsoleGame):
     def begin(self, core: ConsoleCore, scenario: Scenario, seed: Seed | None) -> None:
         super().begin(core, scenario, seed)
         if self.fields_of(core, scenario).is_over():  # It would be a result that nobody played for.
-            fix = "Give an earlier save state." if self.state else "Correct `start` or `game_over`."
-            raise UsageError(f"The scenario {scenario.name} is over before it begins. {fix}")
+            raise UsageError(
+                f"The scenario {scenario.name} is over before it begins. "
+                + ("Give an earlier save state." if self.state else "Correct `start` or `game_over`.")
+            )
 
     def readout(self, core: Memory, scenario: Scenario) -> Readout:
         fields = self.fields_of(core, scenario)

@@ -1,9 +1,9 @@
 """An episode of Crafter that repeats from its seed, and that is drawn large without changing it."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Any
 
-import crafter
 import numpy as np
 from PIL import Image
 
@@ -16,15 +16,17 @@ _PICTURE_SIZE = (576, 576)  # Each of its 16-pixel tiles is four times as large.
 _CREATURES = {"plant-ripe": "ripe_plant"}
 
 
-class _RepeatableEnv(crafter.Env):  # type: ignore[misc]
-    def _balance_chunk(self, chunk: Any, objs: Iterable[Any]) -> None:
-        """Crafter picks the creature to remove by its place in a set, which follows memory addresses."""
-        super()._balance_chunk(chunk, sorted(objs, key=lambda thing: thing.pos.tolist()))
+def _balance_in_order(env: Any, chunk: Any, things: Iterable[Any]) -> None:
+    """Crafter picks the creature to remove by its place in a set, which follows memory addresses."""
+    type(env)._balance_chunk(env, chunk, sorted(things, key=lambda thing: thing.pos.tolist()))
 
 
 class CrafterEpisode(Episode):
     def __init__(self, seed: int, limit: int) -> None:
-        env = _RepeatableEnv(length=limit, seed=seed)
+        import crafter
+
+        env = crafter.Env(length=limit, seed=seed)
+        env._balance_chunk = partial(_balance_in_order, env)
         super().__init__(env, env.reset())
         self._limit, self._player, self._world = limit, env._player, env._world
         self._interruption = ""

@@ -5,7 +5,6 @@ import math
 from typing import Any
 
 import numpy as np
-from gymnasium import spaces
 
 from longplay.producers.backends.gym.actions import Actions, Choices, Numbers
 from longplay.schemas.errors import UsageError
@@ -18,6 +17,8 @@ _MOST_NAMES = 256
 
 def actions_of(env: Any, names: Any = None) -> Actions:
     """An environment's actions. `names` are the user's. Raises UsageError for what no model can give."""
+    from gymnasium import spaces
+
     space = env.action_space
     if isinstance(space, spaces.Discrete):
         count = int(space.n)
@@ -38,6 +39,8 @@ def actions_of(env: Any, names: Any = None) -> Actions:
 
 
 def _bounds(space: Any) -> tuple[Any, Any]:
+    from gymnasium import spaces
+
     if isinstance(space, spaces.MultiDiscrete):
         return space.start, space.start + space.nvec - 1
     if isinstance(space, spaces.MultiBinary):

@@ -46,7 +46,7 @@ NEED_VISION = {
 FOR_OTHERS = re.compile(
     r"data file|profile|title bar|`pixels\.|^Clicking |sample lacks|Not allowed to read|^A right click did"
     r"|No screenshot has a known|That pixel is not|^Use go_to_tile|^Name one with save_view|^Press "
-    r"|^You are playing"  # A guide.
+    r"|^You are playing|^An observation also has"  # Guides.
 )
 
 
