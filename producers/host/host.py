@@ -25,7 +25,7 @@ from longplay.producers.host.hosted_game import HostedGame
 from longplay.producers.host.inputs import InputGuard
 from longplay.producers.host.outbox import BadPostError, Outbox, Poster
 from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler, standing_of
-from longplay.producers.host.tool_runner import ToolRunner, describe
+from longplay.producers.host.tool_runner import ToolRunner
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections.host_state import HostState
 from longplay.schemas.errors import LongplayError
@@ -148,7 +148,7 @@ class Host:
     async def _open(self) -> ToolRunner:
         state, writer = self._state, self._outbox.writer
         # Describing a game may take minutes, in which the host must still answer the broker.
-        await asyncio.to_thread(opening.check_can_open, state, lambda: describe(self._game))
+        await asyncio.to_thread(opening.check_can_open, state, self._game)
         if not state.opened:  # What is there belongs to another run of this name.
             shutil.rmtree(self._paths.folder / _KEPT, ignore_errors=True)
         save = await writer.log.blobs.get(writer.run, state.save.save) if state.save else None

@@ -6,23 +6,23 @@ from pathlib import Path
 import msgspec
 
 from longplay.broker import snapshots
-from longplay.producers.game import Reading, Result, Session
+from longplay.producers import game_files
+from longplay.producers.game import Game, Reading, Result, Session
 from longplay.producers.host.sampler import standing_of
 from longplay.producers.messages import Batch, Inbox
 from longplay.projections.host_state import HostState, fingerprint
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import GameOpened, ToolCalled, ToolFinished
-from longplay.schemas.game import GameSpec
 
 _CLOCK_GRAIN = 0.05  # Game seconds.
 
 
-def check_can_open(state: HostState, installed: Callable[[], GameSpec]) -> None:
+def check_can_open(state: HostState, game: Game) -> None:
     """Raises unless this machine's game can go on with the run."""
     spec = state.run.game
     if state.opened and spec.restores == "never" and state.would_lose_play:
         raise LongplayError(f"{spec.title} cannot be restored.")
-    here = installed()
+    here = msgspec.structs.replace(game.describe(), files=game_files.of(game))
     if not here.has_build_of(spec):
         raise LongplayError(f"This machine has {here.build}, and the run needs {spec.build}.")
     if changed := spec.changed_files(here):

@@ -227,9 +227,8 @@ WEIGHTS = {
 }
 
 
-@pytest.mark.parametrize(
-    ("seed", "rounds"), [(0, 2), *(pytest.param(seed, 4, marks=pytest.mark.heavy) for seed in range(1, 13))]
-)
+@pytest.mark.heavy
+@pytest.mark.parametrize(("seed", "rounds"), [(0, 2), *((seed, 4) for seed in range(1, 13))])
 def test_no_event_vanishes_and_every_view_agrees(seed, rounds, cli, monkeypatch, capfd, caplog):
     monkeypatch.delenv("LONGPLAY_NATS_URL", raising=False)
     monkeypatch.chdir(cli.folder)
