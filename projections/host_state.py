@@ -131,7 +131,7 @@ class HostState(Lifecycle):
     @property
     def would_lose_play(self) -> bool:
         """Whether a game opened now would differ from the last one."""
-        if self.run.game.repeats_exactly:
+        if self.run.game.restores_mid_call:
             return False
         cut_short = any(self.changes_game(self.calls[call_id]) for call_id in self.started)
         return cut_short or (self.unsaved and self.run.game.restores != "inputs")

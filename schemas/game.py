@@ -82,6 +82,13 @@ class Win(Value, frozen=True):
         return high_enough and low_enough
 
 
+class Milestone(Value, frozen=True):
+    """A named condition over a game's stats, such as `klingons <= 0`. The player is not told of it."""
+
+    name: str
+    when: str
+
+
 class Scenario(Value, frozen=True):
     """One task in a game. `goal` is shown to the model."""
 
@@ -93,6 +100,7 @@ class Scenario(Value, frozen=True):
     seed: Seed | None = None
     win: Win | None = None  # None for a task that has only a score.
     needs_vision: bool = False  # It cannot be played from text alone.
+    milestones: tuple[Milestone, ...] = ()  # They are no part of the fingerprint.
 
     def is_judged_by(self, stats: Stats) -> bool:
         """Whether these stats tell its score, and whether it is won."""
@@ -140,6 +148,8 @@ class GameSpec(Value, frozen=True):
     revision: int = 0  # Of how its back end types and draws. A run keeps the one that it began with.
     former_build: str = ""  # What an earlier revision called this build.
     cautions: tuple[str, ...] = ()  # What the user is told before play, such as a protection that is missing.
+    # In paused play, the same seed and calls give the same game. Ask the installed game: old logs do not say.
+    repeats: bool = False
 
     def has_build_of(self, played: "GameSpec") -> bool:
         """Whether this installed game is the build that a run began with."""
@@ -161,7 +171,7 @@ class GameSpec(Value, frozen=True):
         return bool(self.frame_rate)
 
     @property
-    def repeats_exactly(self) -> bool:
+    def restores_mid_call(self) -> bool:
         """Whether a restore brings back the very state before a call that was cut short, to make it there."""
         return self.stepped and self.seeded and self.restores == "inputs"
 

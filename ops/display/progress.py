@@ -2,11 +2,8 @@
 
 import asyncio
 import contextlib
-import sys
 from collections.abc import AsyncIterator
-from typing import IO, cast
 
-from rich.console import Console
 from rich.live import Live
 from rich.segment import Segment, Segments
 from rich.status import Status
@@ -16,6 +13,7 @@ from rich.text import Text
 from longplay.broker.follower import UNHURRIED
 from longplay.broker.log import subjects
 from longplay.broker.system.tasks import first
+from longplay.ops.display.console import error_console
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections import agent_formatting, schedule
@@ -32,33 +30,9 @@ _VERBS = {True: "won", False: "lost", None: "ended"}
 _Line = tuple[str, str]  # A text and its style.
 
 
-class _LossyStderr:
-    """Standard error, which drops what a closed terminal or pipe will not take."""
-
-    def __init__(self) -> None:
-        self._stream = sys.stderr
-
-    def write(self, text: str) -> int:
-        with contextlib.suppress(OSError):
-            self._stream.write(text)
-        return len(text)
-
-    def flush(self) -> None:
-        with contextlib.suppress(OSError):
-            self._stream.flush()
-
-    def __getattr__(self, name: str) -> object:
-        return getattr(self._stream, name)
-
-
-def _console(quiet: bool = False) -> Console:
-    """A console that never fails, since an error as a display closes would hide its task's cancellation."""
-    return Console(file=cast(IO[str], _LossyStderr()), highlight=False, soft_wrap=True, quiet=quiet)
-
-
 async def show_progress(follower: RoleFollower[ScorecardFold]) -> None:
     """Prints the run's name, and what happens from now on until it has finished."""
-    run, console = follower.view, _console()
+    run, console = follower.view, error_console()
     console.print(Text(f"Run {run.name}, on the host {run.host}" if run.host else f"Run {run.name}"))
     if run.run.model.provider == "person":  # The terminal is the player's.
         return
@@ -164,7 +138,7 @@ class SeriesProgress:
 
     def __init__(self, series_log: SeriesLog, quiet: bool) -> None:
         self._log, self._series = series_log.log, series_log.series
-        self._console = _console(quiet)
+        self._console = error_console(quiet)
         self._is_live = self._console.is_terminal and not quiet
         self._playing: dict[str, AgentState] = {}
 

@@ -32,7 +32,7 @@ class CallLog:
         await self._wait_for_input(call)
         if call.is_hosts:
             self._outbox.post(call)
-        is_logged = call.call_id in self._follower.view.started  # In a game that `repeats_exactly`.
+        is_logged = call.call_id in self._follower.view.started  # In a game that `restores_mid_call`.
         seq = 0 if is_logged else await self._outbox.confirm(ToolStarted(call.call_id))
         await self._follower.confirm(seq, self._outbox.writer)
         await self._wait_for_input(call)  # The broker may have taken long.

@@ -86,7 +86,7 @@ def opened_event(state: HostState, reading: Reading) -> GameOpened:
 
 def interrupted_results(state: HostState, rolled_back: bool) -> list[ToolFinished]:
     """The results of the open calls that will never be run. Only one that has not started may still be."""
-    if state.run.game.repeats_exactly:  # No open call has reached this copy of it, and none is to be undone.
+    if state.run.game.restores_mid_call:  # No open call has reached this copy of it, so none is undone.
         return []
     waiting = set() if rolled_back else {call.call_id for call in state.owed} - state.started
     text = "The game stopped during this call."

@@ -71,6 +71,7 @@ class EmulatedGame(Game):
             acts_paused=True,
             pictures=True,
             restores="save",
+            repeats=True,
             assists=tuple(assists),
             frame_rate=frame_rate,
             moves=moves,

@@ -60,6 +60,7 @@ class EnvironmentGame(Game):
             restores="inputs",
             rules=rules,
             stepped=True,
+            repeats=fields.get("seeded", True),
         )
         return replace(spec, **fields)
 

@@ -111,6 +111,7 @@ class TerminalGame(Game):
             clock=False,
             seeded=profile.seed is not None,
             restores="inputs" if is_repeatable else "never",
+            repeats=is_repeatable,
             progress=profile.progress,
             moves=_moves(profile),
             revision=REVISION,

@@ -44,6 +44,7 @@ class OpenTTD(Game):
             acts_paused=True,
             pictures=True,
             restores="save",
+            repeats=True,
             resources=("cash",),
             progress="year",
             assists=tuple(_ASSISTS),
