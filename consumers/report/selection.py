@@ -47,6 +47,10 @@ class RunSelection:
             raise unknown("series", self.series, series_names(cards))
         return [card for card in cards if card.series and card.series.series == self.series]
 
+    def matches(self, card: Scorecard) -> bool:
+        """Whether a run passes every filter."""
+        return self._matches(card, FILTERS)
+
     def worth_reading(self, card: Scorecard) -> bool:
         """Whether the report may need a run. An idle one serves for growth even if it is not shown."""
         if card.model == IDLE:
@@ -63,7 +67,7 @@ class RunSelection:
                     raise UsageError(f"No run matches. {unknown(name, pattern, played)}")
 
     def report(self, runs: Sequence[RunSummary]) -> Report:
-        shown = [run for run in runs if self._matches(run.card, FILTERS)]
+        shown = [run for run in runs if self.matches(run.card)]
         if not shown and any(self.filters.values()):
             raise UsageError("No run matches all of these filters. Leave one out.")
         return build(shown, self.series, self.across, self.scoring is not None, idle=runs)
