@@ -21,6 +21,7 @@ _MODULES = {
     "TurnResult": "schemas.outside",
     "UsageError": "schemas.errors",
     "events": "ops.api.reading",
+    "export": "ops.api.reading",
     "fork": "ops.api.playing",
     "games": "ops.api.games",
     "play": "ops.api.agent",
@@ -45,6 +46,7 @@ if TYPE_CHECKING:
     from longplay.ops.api.playing import run as run
     from longplay.ops.api.playing import stop as stop
     from longplay.ops.api.reading import events as events
+    from longplay.ops.api.reading import export as export
     from longplay.ops.api.reading import project as project
     from longplay.ops.api.reading import report as report
     from longplay.ops.api.reading import runs as runs

@@ -14,6 +14,7 @@ from longplay.broker.system import disk, locks
 from longplay.consumers.catalog import is_running
 from longplay.consumers.run_location import IMPORTER, Archive, ArchivedRun, has_start, unfinished_import
 from longplay.replay import export
+from longplay.replay.comparison import relation
 from longplay.replay.verify import verify
 from longplay.schemas import events
 from longplay.schemas.base import Blob
@@ -109,7 +110,7 @@ async def _update_file(log: Log, run: str, path: Path) -> None:
         try:
             with contextlib.closing(export.Export(path)) as old:
                 await old.check()
-                found = await export.relation(source, old) if await has_start(log, run) else "a sequel"
+                found = await relation(source, old) if await has_start(log, run) else "a sequel"
         except UsageError:
             found = "different"
         if found == "different":

@@ -24,13 +24,13 @@ from longplay.broker.blobs import name_of
 from longplay.broker.snapshots import save
 from longplay.broker.source import Source
 from longplay.broker.system import disk
+from longplay.replay.comparison import compare
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob, Picture
 from longplay.schemas.envelope import Event, MalformedError
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Lane
 
-Relation = Literal["same", "shorter", "longer", "different"]
 Suffix = Literal["png", "jpeg", "gif", "webp"]
 
 FORMAT = 1
@@ -113,19 +113,8 @@ async def write_into(file: BinaryIO, source: Source, path: Path, share_images: b
     return manifest
 
 
-async def relation(one: Source, other: Source) -> Relation:
-    """What `one` is beside `other`. The shorter of two logs is the beginning of the longer."""
-    async with contextlib.aclosing(one.events()) as ours, contextlib.aclosing(other.events()) as theirs:
-        async for our in ours:
-            if (their := await anext(theirs, None)) is None:
-                return "longer"
-            if our.record() != their.record():
-                return "different"
-        return "same" if await anext(theirs, None) is None else "shorter"
-
-
 async def check_replaceable(path: Path, source: Source) -> None:
-    """Refuses a path unless it is new, empty, or an export of which the source holds every event."""
+    """Refuses a path unless it is new, empty, or an export of which the source holds everything."""
     if not path.parent.is_dir() or (path.exists() and not path.is_file()):
         raise UsageError(f"Cannot write {path}. Name a file in a folder that exists.")
     if not (path.exists() and path.stat().st_size):
@@ -133,12 +122,14 @@ async def check_replaceable(path: Path, source: Source) -> None:
     remedy = "Name another file, or delete it."
     try:
         with contextlib.closing(Export(path)) as old:
-            found = await relation(source, old)
+            found = await compare(source, old)
     except UsageError:
         raise UsageError(f"{path} exists and is not an export that can be read. {remedy}") from None
-    if found == "different":
+    if found.events == "different":
         raise UsageError(f"{path} holds a different run, called {old.run}. {remedy}")
-    if found == "shorter":
+    if found.has_less_footage:
+        raise UsageError(f"{path} holds footage of run {old.run} that would be left out. {remedy}")
+    if found.events == "shorter":
         raise UsageError(f"{path} holds more of run {old.run} than would be written. {remedy}")
 
 

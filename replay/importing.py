@@ -7,7 +7,9 @@ from longplay.broker.source import LoggedRun
 from longplay.consumers.catalog import is_running
 from longplay.consumers.run_location import IMPORTER, Archive, has_start, unfinished_import
 from longplay.replay import archive
-from longplay.replay.export import Export, relation
+from longplay.replay.comparison import compare
+from longplay.replay.export import Export
+from longplay.replay.slim import without_footage
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 
@@ -17,7 +19,8 @@ async def import_run(log: Log, file: Export, archived: Archive | None = None) ->
     await file.check()
     if archived and await _is_outdated(file, archived):
         return 0
-    covered = await relation(LoggedRun(log, file.run), file) in ("same", "longer")
+    here = await compare(LoggedRun(log, file.run), file)
+    covered = here.events in ("same", "longer") and here.relation != "shorter"
     if covered and not await unfinished_import(log, file.run):
         return 0
     async with log.holding(events.import_scope(file.run), IMPORTER) as writer:
@@ -31,17 +34,21 @@ async def _is_outdated(file: Export, archived: Archive) -> bool:
     """Whether the archive holds all of the file and more. No other run may take an archived one's name."""
     if (opener := archived.get(file.run)) is None:
         return False
-    if (found := await relation(file, opener())) == "different":
+    found = await compare(file, opener())
+    if found.relation == "different":
+        other = "a different run" if found.events == "different" else "other footage of the run"
         raise UsageError(
-            f"This home's archive holds a different run called {file.run}. Import into another LONGPLAY_HOME."
+            f"This home's archive holds {other} called {file.run}. Import into another LONGPLAY_HOME."
         )
-    return found == "shorter"
+    return found.relation == "shorter"
 
 
 async def _import(log: Log, writer: Writer, file: Export) -> int:
     run, begun = file.run, await unfinished_import(log, file.run)
-    found = await relation(LoggedRun(log, run), file)
-    if found in ("shorter", "different") and await is_running(log, run):
+    here = await compare(LoggedRun(log, run), file)
+    found = here.events
+    fills_in_footage = here.has_less_footage and here.relation == "shorter"
+    if (fills_in_footage or found in ("shorter", "different")) and await is_running(log, run):
         raise UsageError(f"A run called {run} is being played here. Stop it, or import into another home.")
     if begun and found == "longer":
         raise UsageError(
@@ -56,6 +63,7 @@ async def _import(log: Log, writer: Writer, file: Export) -> int:
                 f"The broker holds stray events under the name {run}. If that run is archived, "
                 f"add them to its file with `longplay archive {run}`. Or import into another LONGPLAY_HOME."
             )
+    if found == "different" or fills_in_footage:
         note = archive.removal_note(run, file.path, await log.last_seq())
         await log.remove(run)
         await archive.announce_removal(log, note)
@@ -91,10 +99,10 @@ async def _add_the_rest(log: Log, file: Export, attempt: int) -> int:
     """
     last, remaining = None, enumerate(file.stored())
     async for event in LoggedRun(log, file.run).events():
-        last = event.record()
+        last = without_footage(event).record()
     if last is not None:
         for _, event in remaining:
-            if event.record() == last:
+            if without_footage(event).record() == last:
                 break
     added = 0
     for place, event in remaining:

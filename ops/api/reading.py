@@ -15,6 +15,7 @@ from longplay.ops.api.scorecard import Scorecard
 from longplay.ops.display.status import showing_time
 from longplay.ops.run import projecting
 from longplay.ops.run.events import event_batches
+from longplay.ops.run.export import export_run
 from longplay.ops.run.report import check_files, make_report, save_file, scoring_from
 from longplay.ops.run.sources import Sources
 from longplay.ops.run.verify import verify_run
@@ -171,6 +172,15 @@ def verify(
     """Checks that a run's log is whole. The result has `ok`, and lists the `problems`."""
     named = None if game is None else str(game)
     return _read(f"Verifying {run}", lambda known: verify_run(known, str(run), named, game_option), where)
+
+
+@checked
+def export(
+    run: PathName, output: PathName | None = None, *, slim: bool = False, **where: Unpack[Where]
+) -> Path:
+    """Writes a run to one portable file, and returns its path. `slim` leaves out the footage."""
+    path = None if output is None else Path(output)
+    return _read(f"Exporting {run}", lambda known: export_run(known, str(run), path, slim), where).file
 
 
 def _read(label: str, work: Callable[[Sources], Awaitable[T]], where: Where) -> T:

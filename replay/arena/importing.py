@@ -19,6 +19,7 @@ from longplay.replay import export, importing, verify
 from longplay.replay.arena import definition
 from longplay.replay.arena.folder import RunFolder, number
 from longplay.replay.arena.translator import Translated, Translator
+from longplay.replay.comparison import relation
 from longplay.schemas import envelope
 from longplay.schemas.base import Blob
 from longplay.schemas.envelope import Event, Record
@@ -160,7 +161,7 @@ async def import_folder(log: Log, path: Path, scratch: Path, archive: Archive) -
             raise UsageError(f"{path} holds a line that no event can hold. Remove it. ({error})") from None
         with contextlib.closing(export.Export(place / "run.longplay")) as new:
             opener = archive.get(run)
-            found = await export.relation(opener() if opener else LoggedRun(log, run), new)
+            found = await relation(opener() if opener else LoggedRun(log, run), new)
             if found == "different" and (opener or not await unfinished_import(log, run)):
                 warning = f"This copy differs from the one that is here. {_REPLACING.format(run=run)}"
                 return Imported(run, 0, [warning])

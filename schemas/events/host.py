@@ -168,6 +168,19 @@ class FootageRecorded(Body, frozen=True):
     times: tuple[int, ...]  # When each frame was captured, on the clock of the host's `at`.
 
 
+class FootageOmitted(Body, frozen=True):
+    """A slim export left out a piece of footage.
+
+    It has the id of the `footage.recorded` that it replaces, and that blob's hash and size.
+    """
+
+    kind = "footage.omitted"
+    writers = ("host",)
+    lane = "feed"
+    digest: str
+    size: int
+
+
 class FeedDropped(Body, frozen=True):
     """Some feed events were never written.
 

@@ -7,8 +7,9 @@ from typer import Option
 
 from longplay.ops.cli.options import Json, Nats, RunOrFile
 from longplay.ops.cli.output import print_result
+from longplay.ops.display.status import showing_time
+from longplay.ops.run.export import export_run
 from longplay.ops.run.sources import Sources
-from longplay.replay.export import check_replaceable, write
 
 
 async def export(
@@ -16,13 +17,10 @@ async def export(
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Default: RUN.longplay.")
     ] = None,
+    slim: Annotated[bool, Option("--slim", help="Leave out the footage, which is most of the size.")] = False,
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
     async with Sources(nats) as known:
-        source = await known.find(run)
-        output = output or Path(f"{source.run}.longplay")
-        await check_replaceable(output, source)
-        manifest = await write(source, output)
-    words = f"Wrote {manifest.events} events of run {source.run} to {output}."
-    print_result({"run": source.run, "file": output, "events": manifest.events}, words, as_json)
+        done = await showing_time(f"Exporting {run}", export_run(known, run, output, slim))
+    print_result(done, f"Wrote {done.events} events of run {done.run} to {done.file}.", as_json)
