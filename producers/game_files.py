@@ -12,8 +12,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from longplay.producers import syntax
 from longplay.producers.game import Game
+from longplay.schemas import syntax
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import GameFile
 from longplay.schemas.text import from_file

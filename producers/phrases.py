@@ -17,9 +17,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
-from longplay.producers import syntax
 from longplay.producers.game import Game
 from longplay.producers.models import registry
+from longplay.schemas import syntax
 
 MODEL_FACING = False
 # Where the search starts: the modules and definitions that speak to a model.

@@ -1,9 +1,7 @@
-"""The scorecard, which is a run's result, and the fold that makes it."""
-
-from typing import Literal
+"""The fold that makes a run's scorecard."""
 
 import msgspec
-from msgspec import Struct, field
+from msgspec import field
 from msgspec.structs import replace
 
 from longplay.projections import benchmark
@@ -14,100 +12,27 @@ from longplay.projections.host_state import HostState
 from longplay.projections.integrity import Integrity
 from longplay.projections.interventions import interventions_in
 from longplay.projections.lifecycle import Lifecycle, RealTime
+from longplay.projections.milestones import ACHIEVING, Achievements
 from longplay.projections.outside_agent import OutsideAgent
+from longplay.projections.scorecard_schema import ScoreBasis, Scorecard, Status, Tokens
 from longplay.projections.spending import Spending
 from longplay.projections.totals import CallTotals, RequestTotals
 from longplay.schemas import events
 from longplay.schemas.base import Stats
-from longplay.schemas.endings import Ending, Outcome, counts, outcome_of
+from longplay.schemas.endings import counts, outcome_of
 from longplay.schemas.envelope import Event
-from longplay.schemas.game import Seed, Standing, View
+from longplay.schemas.game import Standing
+from longplay.schemas.milestones import Moment
 
+__all__ = ["Scorecard", "ScorecardFold", "Tokens"]
 MODEL_FACING = False
 _MOST_INTERVENTIONS = 100
-Status = Literal["running", "interrupted", "finished"]
-ScoreBasis = Literal["final", "so_far", "last_valid_sample"]
-
-
-class Tokens(Struct, frozen=True):
-    """The tokens that a run used. All are null if a reply did not say what it used."""
-
-    input: int | None = None
-    cache_read: int | None = None
-    cache_write: int | None = None
-    output: int | None = None
-
-
-class Scorecard(Struct, frozen=True):
-    """A run's result. docs/reference/results.md explains each field."""
-
-    run: str
-    game: str
-    build: str
-    scenario: str
-    seed: Seed | None
-    seeded: bool
-    model: str
-    is_model: bool
-    prompt: str
-    fingerprint: str
-    benchmark: dict[str, str]
-    series: events.Membership | None
-    parent: events.Parent | None
-    imported: str | None
-    superseded_by: str | None
-    started_at: int
-    status: Status
-    ending: Ending | None
-    outcome: Outcome | None
-    detail: str
-    valid: bool
-    invalid_reasons: list[str]
-    damage: str | None
-    score: float | None
-    score_basis: ScoreBasis
-    won: bool | None
-    stats: Stats
-    first_stats: Stats
-    game_seconds: float | None
-    real_seconds: float
-    turns: int
-    tool_calls: int
-    tool_results: dict[str, int]
-    decisions: dict[str, int]
-    requests: int | None
-    failed_requests: int | None
-    unpriced_requests: int | None
-    tokens: Tokens
-    cache_share: float | None
-    cost_usd: float | None
-    debrief_cost_usd: float | None
-    spent_usd: float | None
-    max_cost: float | None
-    latency_ms: float | None
-    observation_age_ms: float | None
-    view: View
-    assists: list[str]
-    assisted_calls: dict[str, int]
-    interventions: list[str]
-    recovered_replies: int | None
-    compactions: int | None
-    context_limit: int | None
-    outage_seconds: float | None
-    watchdog_trips: int
-    resumes: int
-    restores: int
-    restorable: bool
-    rollbacks: int
-    rolled_back_seconds: float
-    replaced_by: str | None = None  # Known only from the other runs of its series: see `as_placed`.
-    agent: OutsideAgent | None = None
 
 
 class ScorecardFold(Lifecycle):
     """The fold that adds up a run. Its result is the scorecard."""
 
-    version = 6
+    version = 7
 
     name: str = ""
     benchmark: dict[str, str] = {}
@@ -135,6 +60,8 @@ class ScorecardFold(Lifecycle):
     rollbacks: int = 0
     rolled_back_seconds: float = 0
     context_limit: int | None = None
+    turn: int = 0
+    achievements: Achievements = field(default_factory=Achievements)
 
     def apply(self, event: Event) -> None:
         was_finished = self.finished
@@ -147,6 +74,8 @@ class ScorecardFold(Lifecycle):
             self.debrief.apply(event.data)
             return
         self.real_time.apply(event)
+        if self.achievements.untimed and event.role == "agent":
+            self.achievements.take_real_time(self.real_time.total_ms / 1000)
         self.requests.apply(event.data)
         if self.outside:
             self.outside = self.outside.after(event.data)
@@ -160,8 +89,8 @@ class ScorecardFold(Lifecycle):
                 self._begin(start, event)
             case events.ToolCalled() as call:
                 self.calls.take_call(call)
-            case events.TurnStarted():
-                self.calls.turn_is_aged = False
+            case events.TurnStarted(turn=turn):
+                self.turn, self.calls.turn_is_aged = turn, False
             case events.RunSuperseded(by=by):
                 self.superseded_by = by
             case events.ContextLimited(fallback=False, tokens=int(tokens)):
@@ -176,10 +105,16 @@ class ScorecardFold(Lifecycle):
         """How many events of this kind the run has had."""
         return self.kinds.get(body.kind, 0)
 
+    def score_of(self, stats: Stats) -> float | None:
+        """The score at a sample of the game, with the highest values that the story has shown."""
+        return self.run.scenario.score.of(self.achievements.with_highest(stats))
+
     def _begin(self, start: events.RunStarted, event: Event) -> None:
         self.name, self.started_at = event.run, event.at
         self.benchmark = benchmark.parts(start, event.raw)
         self.outside = OutsideAgent.of(start)
+        self.turn = start.parent.turn - 1 if start.parent else 0
+        self.achievements.begin(start)
         # One snapshot holds the fold of every run, so the long texts are left out of it.
         game = replace(start.game, guide="", tools=(), scenarios=(), moves=(), files=())
         prompt = replace(start.prompt, text="")
@@ -189,6 +124,8 @@ class ScorecardFold(Lifecycle):
             self.host_state = HostState(start=replace(self.start, game=replace(game, tools=tools)))
 
     def _apply_game(self, event: Event) -> None:
+        if isinstance(event.data, ACHIEVING):
+            self.achievements.apply(event.data, self.run, lambda standing: self._moment(standing, event.at))
         match event.data:
             case events.ToolFinished() as result:
                 self.calls.take_result(result)
@@ -199,6 +136,17 @@ class ScorecardFold(Lifecycle):
                 self._take_standing(opened.standing, final=True)
             case events.GameClosed(last=last) | events.WatchdogTripped(action="end", last=last):
                 self._take_standing(last, final=False)
+
+    def _moment(self, standing: Standing | None, at: int | None) -> Moment:
+        usage = self.requests.usage
+        return Moment(
+            turn=self.turn,
+            game_seconds=standing.clock if standing else None,
+            real_seconds=self.real_time.total_ms / 1000,
+            tokens=usage.prompt + usage.output if usage else None,
+            cost_usd=self.requests.known_cost(ended=False),
+            at=at,
+        )
 
     def _count_restore(self, opened: events.GameOpened) -> None:
         if opened.restored:
@@ -218,7 +166,7 @@ class ScorecardFold(Lifecycle):
         self.is_unjudged = not self.run.scenario.is_judged_by(standing.stats)
         self.first_stats = standing.stats | self.first_stats
         self.last_stats = self.last_stats | standing.stats
-        if (score := self.run.scenario.score.of(standing.stats)) is not None:
+        if (score := self.score_of(standing.stats)) is not None:
             self.score, self.from_last_sample = score, not final
 
     def _won(self, end: events.RunFinished | None) -> bool | None:
@@ -228,7 +176,11 @@ class ScorecardFold(Lifecycle):
             return None
         if end.ending == "abandoned" or outcome_of(end.ending) == "model_failure":
             return False
-        return win.of(self.last_stats)
+        return win.of(self.achievements.with_highest(self.last_stats))
+
+    def _won_at(self) -> Moment:
+        """Since when the win has held. One that held from the opening is won by lasting to the end."""
+        return self.achievements.now.winning_since or self._moment(self.standing, None)
 
     def _invalid_reasons(self, end: events.RunFinished | None) -> list[str]:
         reasons = []
@@ -287,7 +239,7 @@ class ScorecardFold(Lifecycle):
             end = events.RunFinished("killed", "Its processes ended before the run did.")
         requests, calls, usage = self.requests, self.calls, self.requests.usage
         decisions = sum(requests.decisions.values())
-        invalid = self._invalid_reasons(end)
+        invalid, won = self._invalid_reasons(end), self._won(end)
         kept_by_host = status == "interrupted" and bool(self.host) and self.game_open
         card = Scorecard(
             run=self.name,
@@ -315,7 +267,7 @@ class ScorecardFold(Lifecycle):
             damage=self.integrity.problem,
             score=self.score,
             score_basis=self._score_basis(end),
-            won=self._won(end),
+            won=won,
             stats=self.standing.stats if self.standing else {},
             first_stats=self.first_stats,
             game_seconds=self.standing.clock if self.standing else None,
@@ -351,6 +303,8 @@ class ScorecardFold(Lifecycle):
             rollbacks=self.rollbacks,
             rolled_back_seconds=self.rolled_back_seconds,
             agent=self.outside,
+            milestones=self.achievements.results(),
+            won_at=self._won_at() if won else None,
         )
         return _without_the_unseen(card, start.model.is_free) if card.agent else card
 
@@ -369,6 +323,8 @@ def _without_the_unseen(card: Scorecard, is_free: bool) -> Scorecard:
         cost_usd=None,
         spent_usd=0.0 if is_free else None,
         outage_seconds=None,
+        milestones=[replace(one, tokens=None, cost_usd=None) for one in card.milestones],
+        won_at=card.won_at and replace(card.won_at, tokens=None, cost_usd=None),
     )
 
 

@@ -11,6 +11,7 @@ from longplay.projections.agent_state import AgentState
 from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import BRANCHED, Context
 from longplay.projections.host_state import HostState
+from longplay.projections.inherited_achievements import InheritedAchievements
 from longplay.projections.lifecycle import Lifecycle
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import envelope, events
@@ -75,8 +76,9 @@ async def has_inherited(log: Log, run: str) -> bool:
 async def inheritance(source: Source, point: Checkpoint, start: events.RunStarted) -> list[events.Body]:
     """The events that follow the fork's `run.started`, which is `start`. `run.forked` is the last."""
     context, agent, host, player = Context(), AgentState(), HostState(), PlayerHistory()
+    achieved = InheritedAchievements(start)
     async for event in source.events("story"):
-        for view in (context, agent, host):
+        for view in (context, agent, host, achieved):
             view.apply(event)
         player.apply(event.data, agent)
         if event.id == point.after:
@@ -106,6 +108,7 @@ async def inheritance(source: Source, point: Checkpoint, start: events.RunStarte
         seen=exact and point.whole and not agent.must_look,
         baseline=player.for_fork(start),
     )
+    forked = achieved.added_to(forked)
     return [point.save, forked] if point.save else [forked]
 
 

@@ -4,6 +4,7 @@ import math
 from typing import Any, Literal, get_args
 
 from longplay.schemas.base import Stats, Value
+from longplay.schemas.highest import as_own_highest, stat_in
 
 BUDGET_SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
 
@@ -48,15 +49,23 @@ class ToolSpec(Value, frozen=True):
 
 
 class Score(Value, frozen=True):
-    """A score as data: the sum of weight times stat, plus a constant."""
+    """A score as data: the sum of weight times stat, or times `max(STAT)`, plus a constant."""
 
     description: str
     weights: dict[str, float]
     constant: float = 0
     is_kept: bool = True  # False for a game that has no score.
 
+    @property
+    def stats(self) -> list[str]:
+        """The stats that it reads."""
+        return list(dict.fromkeys(map(stat_in, self.weights)))
+
     def of(self, stats: Stats) -> float | None:
-        """The score, or None when none is kept or a stat that it needs is unknown."""
+        """The score, or None when none is kept or a stat that it needs is unknown.
+
+        One sample has no highest values: `ScorecardFold.score_of` adds them.
+        """
         if not (self.is_kept and self.weights.keys() <= stats.keys()):
             return None
         try:
@@ -102,8 +111,15 @@ class Scenario(Value, frozen=True):
     needs_vision: bool = False  # It cannot be played from text alone.
     milestones: tuple[Milestone, ...] = ()  # They are no part of the fingerprint.
 
+    @property
+    def terms(self) -> list[str]:
+        """What its score and its win read: each is a stat's name, or `max(NAME)`."""
+        return [*self.score.weights, *([self.win.stat] if self.win else [])]
+
     def is_judged_by(self, stats: Stats) -> bool:
         """Whether these stats tell its score, and whether it is won."""
+        if not all(term in stats for term in self.terms):
+            stats = as_own_highest(stats)
         return self.score.of(stats) is not None and (self.win is None or self.win.of(stats) is not None)
 
 

@@ -32,7 +32,7 @@ from longplay.schemas.text import one_line
 
 T = TypeVar("T")
 
-_VERSION = 4
+_VERSION = 5
 _TABLES = ("story", "feed", "runs")
 _PART_BYTES = 16 * 2**20
 _ROW_BYTES = 200  # About what a row takes besides its data.

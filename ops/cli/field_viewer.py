@@ -13,13 +13,13 @@ from typing import Any
 from longplay.ops.cli.output import complain, print_json, print_table
 from longplay.producers.backends.consolefile.game import ConsoleFileGame
 from longplay.producers.backends.consolefile.preview import Preview
-from longplay.producers.backends.fields import expressions
 from longplay.producers.backends.fields.checking import record_members
 from longplay.producers.backends.tomlgame.clock_session import TomlClockSession
 from longplay.producers.backends.tomlgame.game import TomlGame
 from longplay.producers.backends.tomlgame.session import TomlSession
 from longplay.producers.contract.suite import scenario_of
 from longplay.producers.game import Game, Launch, UnreadableError
+from longplay.schemas import expressions
 from longplay.schemas.errors import LongplayError, UsageError
 
 _PERIOD_SECONDS = 0.25

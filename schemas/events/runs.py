@@ -9,6 +9,7 @@ from longplay.schemas.events.baseline import PlayerState
 from longplay.schemas.events.body import Body
 from longplay.schemas.events.tools import Memory
 from longplay.schemas.game import GameSpec, Scenario, Seed, Stretch, ToolSpec
+from longplay.schemas.milestones import MilestoneResult
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.odds import Odds
 from longplay.schemas.request import Message
@@ -209,3 +210,5 @@ class RunForked(Body, frozen=True):
     seen: bool  # The history ends with the game as it will be opened.
     baseline: PlayerState | None = None  # The parent's, if the same baseline plays the fork.
     drift: tuple[Stretch, ...] = ()  # How the stats changed while the parent was not acting.
+    milestones: tuple[MilestoneResult, ...] = ()  # Those of the fork's that the parent had reached.
+    highest: Stats | None = None  # The highest value of each of the parent's stats, if it is known.

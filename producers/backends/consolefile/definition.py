@@ -10,8 +10,8 @@ from msgspec import UNSET, Meta, Struct, UnsetType
 
 from longplay.producers.backends.emulator.buttons import GAP_FRAMES
 from longplay.producers.backends.fields.definition import Kind, MemoryField, ScenarioEntry
-from longplay.producers.backends.fields.expressions import Expression
 from longplay.producers.backends.game_file import Name, ScoreEntry, Text, WinEntry
+from longplay.schemas.expressions import Expression
 
 MOST_FRAMES = 36_000  # Of one step, which is ten minutes of play.
 

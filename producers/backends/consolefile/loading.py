@@ -19,9 +19,9 @@ from longplay.producers.backends.emulator.consoles import CONSOLES, Console
 from longplay.producers.backends.fields import checking, integers, loading, validation
 from longplay.producers.backends.fields.checking import FileChecker, mistake, require_known
 from longplay.producers.backends.fields.definition import MemoryField
-from longplay.producers.backends.fields.expressions import names_in
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
+from longplay.schemas.expressions import names_in
 from longplay.schemas.rules import Rules
 
 MODEL_FACING = False

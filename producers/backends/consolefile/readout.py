@@ -9,10 +9,10 @@ from longplay.producers.backends.consolefile.definition import Definition
 from longplay.producers.backends.consolefile.memory import Cached, ConsoleFieldReader, ConsoleMemory
 from longplay.producers.backends.emulator import cores
 from longplay.producers.backends.emulator.consoles import CONSOLES
-from longplay.producers.backends.fields.expressions import attempt
 from longplay.producers.backends.fields.messages import MessageFields, is_number
 from longplay.producers.backends.fields.reader import Values, stats_of
 from longplay.schemas.base import Stats
+from longplay.schemas.expressions import attempt
 
 
 class FieldReadout:

@@ -5,9 +5,9 @@ from collections.abc import Callable, Iterable
 from longplay.producers.backends.consolefile.definition import MOST_FRAMES, StepEntry, buttons_of
 from longplay.producers.backends.emulator import buttons
 from longplay.producers.backends.emulator.machine import HeldControls
-from longplay.producers.backends.fields.expressions import Expression, attempt, names_in
 from longplay.producers.backends.fields.reader import Values
 from longplay.schemas.errors import UsageError
+from longplay.schemas.expressions import Expression, attempt, names_in
 from longplay.schemas.text import one_line
 
 MODEL_FACING = False

@@ -6,10 +6,10 @@ import keyword
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, Generic, TypeVar
 
-from longplay.producers.backends.fields import expressions
 from longplay.producers.backends.fields.definition import FieldFile, MemoryField
-from longplay.producers.backends.fields.expressions import Expression
+from longplay.schemas import expressions
 from longplay.schemas.errors import LongplayError, UsageError, unknown
+from longplay.schemas.expressions import Expression
 
 MODEL_FACING = False
 File = TypeVar("File", bound=FieldFile, covariant=True)

@@ -9,10 +9,10 @@ from typing import Annotated, Any, Literal, Protocol
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
-from longplay.producers.backends.fields.expressions import Expression
 from longplay.producers.backends.fields.tables import Table
 from longplay.producers.backends.game_file import Name, ScoreEntry, Template, Text, WinEntry
 from longplay.schemas.base import Count, Positive
+from longplay.schemas.expressions import Expression
 from longplay.schemas.game import Scenario, Score, Seed, Win
 
 Constant = str | bool | int | float

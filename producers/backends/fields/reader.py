@@ -9,10 +9,10 @@ from msgspec import UNSET
 
 from longplay.producers.backends.fields import integers, tables
 from longplay.producers.backends.fields.definition import MemoryField
-from longplay.producers.backends.fields.expressions import Expression, UnknownError, attempt, evaluate
 from longplay.producers.backends.fields.memory import Memory
 from longplay.producers.game import UnreadableError
 from longplay.schemas.errors import LongplayError
+from longplay.schemas.expressions import Expression, UnknownError, attempt, evaluate
 
 _CODES = {"i8": "b", "u8": "B", "i16": "h", "u16": "H", "i32": "i", "u32": "I", "i64": "q", "u64": "Q"}
 _CODES |= {"f32": "f", "f64": "d", "bool": "?"}

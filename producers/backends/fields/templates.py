@@ -2,7 +2,7 @@
 
 import re
 
-from longplay.producers.backends.fields.expressions import Scope, attempt, evaluate
+from longplay.schemas.expressions import Scope, attempt, evaluate
 
 _SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}")
 

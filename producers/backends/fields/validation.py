@@ -9,9 +9,9 @@ from msgspec import UNSET
 from longplay.producers.backends.fields import integers, tables
 from longplay.producers.backends.fields.checking import FileChecker, at, mistake, require_known
 from longplay.producers.backends.fields.definition import FieldFile, MemoryField, message_fields
-from longplay.producers.backends.fields.expressions import names_in
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
+from longplay.schemas.expressions import names_in
 from longplay.schemas.game import Seed
 
 MODEL_FACING = False

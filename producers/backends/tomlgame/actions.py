@@ -11,7 +11,6 @@ from msgspec import Meta
 from longplay.broker.system.polling import poll
 from longplay.producers import game
 from longplay.producers.backends.desktop import raw
-from longplay.producers.backends.fields.expressions import Expression, UnknownError, attempt, earlier_names
 from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.fields.templates import fill, slots
 from longplay.producers.backends.tomlgame import definition as shape
@@ -20,6 +19,7 @@ from longplay.producers.backends.tomlgame.looks import whole_numbers
 from longplay.producers.backends.tomlgame.session import FieldReading, TomlSession
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS, StepRunner, refusal
 from longplay.producers.game import Arguments, InputBlockedError, Reading, Result, Tool, ToolError
+from longplay.schemas.expressions import Expression, UnknownError, attempt, earlier_names
 
 _TYPES = {"integer": int, "number": float, "text": str, "boolean": bool}
 _LONGEST_TEXT = 200

@@ -7,13 +7,13 @@ from collections.abc import Callable
 
 from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.pausing import confirm_pause
-from longplay.producers.backends.fields.expressions import UnknownError, evaluate
 from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.tomlgame.definition import PauseEntry
 from longplay.producers.backends.tomlgame.session import TomlSession
 from longplay.producers.backends.tomlgame.steps import POLL_SECONDS
 from longplay.producers.game import ClockSession, UnreadableError
 from longplay.schemas.errors import LongplayError
+from longplay.schemas.expressions import UnknownError, evaluate
 
 _PAUSE_SECONDS = 5
 _POLLS_A_STOP = 10

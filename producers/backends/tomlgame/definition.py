@@ -11,7 +11,6 @@ from msgspec import UNSET, Meta, Struct, UnsetType, field
 from longplay.producers.backends.desktop.controls import Button
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
 from longplay.producers.backends.fields.definition import Constant, MemoryField, ScenarioEntry
-from longplay.producers.backends.fields.expressions import Expression
 from longplay.producers.backends.fields.templates import slots
 from longplay.producers.backends.game_file import (
     Environment,
@@ -23,6 +22,7 @@ from longplay.producers.backends.game_file import (
     WinEntry,
 )
 from longplay.schemas.base import Positive
+from longplay.schemas.expressions import Expression
 from longplay.schemas.game import View
 
 SOURCES = ("region", "title", "file", "python")

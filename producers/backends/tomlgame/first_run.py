@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from functools import partial
 
 from longplay.producers.backends.desktop.first_run import NoChanceError, require, run_checks
-from longplay.producers.backends.fields.expressions import UnknownError
 from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.tomlgame.clock_session import TomlClockSession
 from longplay.producers.backends.tomlgame.definition import ToolEntry
 from longplay.producers.backends.tomlgame.session import TomlSession
 from longplay.producers.game import Finding
+from longplay.schemas.expressions import UnknownError
 from longplay.schemas.text import one_line
 
 MODEL_FACING = False

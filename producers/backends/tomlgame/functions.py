@@ -10,10 +10,10 @@ from typing import Any
 
 import msgspec
 
-from longplay.producers.backends.fields.expressions import UnknownError
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError, unknown
+from longplay.schemas.expressions import UnknownError
 from longplay.schemas.text import one_line
 
 MODEL_FACING = False

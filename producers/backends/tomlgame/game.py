@@ -22,7 +22,6 @@ from longplay.producers.backends.desktop.screen import ocr
 from longplay.producers.backends.desktop.screen.camera import Camera
 from longplay.producers.backends.desktop.written_files import WrittenFile
 from longplay.producers.backends.fields.definition import ScenarioEntry, scenario_of
-from longplay.producers.backends.fields.expressions import check
 from longplay.producers.backends.fields.templates import fill, slots
 from longplay.producers.backends.fields.validation import check_seed
 from longplay.producers.backends.tomlgame import actions, first_run, functions, looks
@@ -36,6 +35,7 @@ from longplay.producers.game import Finding, Game, Launch, Move, Player, Reflex,
 from longplay.producers.host.waiting import ObserveWithPicture
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
+from longplay.schemas.expressions import check
 from longplay.schemas.game import GameSpec, Seed
 
 # The host gives this only to a game with a clock.

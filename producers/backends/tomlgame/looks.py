@@ -9,13 +9,13 @@ from longplay.producers.backends.desktop.memory import ProcessMemory
 from longplay.producers.backends.desktop.screen.camera import Box, Camera, Shot, crop
 from longplay.producers.backends.desktop.screen.ocr import Ocr
 from longplay.producers.backends.desktop.written_files import WrittenFile
-from longplay.producers.backends.fields.expressions import Expression, UnknownError, evaluate
 from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.tomlgame import sources
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.backends.tomlgame.fields import DesktopFieldReader
 from longplay.producers.backends.tomlgame.functions import Function
 from longplay.producers.game import UnreadableError
+from longplay.schemas.expressions import Expression, UnknownError, evaluate
 
 if TYPE_CHECKING:
     from PIL.Image import Image

@@ -12,7 +12,6 @@ from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.process import GameProcess
 from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.backends.fields.definition import scenario_of
-from longplay.producers.backends.fields.expressions import UnknownError, attempt
 from longplay.producers.backends.fields.messages import MessageFields, is_number
 from longplay.producers.backends.fields.reader import Values, stats_of
 from longplay.producers.backends.tomlgame.definition import Definition, StepEntry
@@ -23,6 +22,7 @@ from longplay.producers.game import InputBlockedError, Reading, Result, Tool, To
 from longplay.producers.host import pictures
 from longplay.producers.messages import Inbox
 from longplay.schemas.errors import LongplayError
+from longplay.schemas.expressions import UnknownError, attempt
 
 _START_SECONDS = 60
 _STEP_SECONDS = 3

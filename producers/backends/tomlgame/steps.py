@@ -6,12 +6,12 @@ from typing import Any
 
 from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.controls import Controls
-from longplay.producers.backends.fields.expressions import Expression, UnknownError, attempt
 from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.fields.templates import fill
 from longplay.producers.backends.tomlgame.definition import Definition, StepEntry
 from longplay.producers.backends.tomlgame.looks import whole_numbers
 from longplay.producers.game import ToolError
+from longplay.schemas.expressions import Expression, UnknownError, attempt
 
 POLL_SECONDS = 0.004
 _MOST_REPEATS = 200

@@ -9,13 +9,13 @@ import msgspec
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
 from longplay.producers.backends.fields import checking
 from longplay.producers.backends.fields.checking import FileChecker, mistake, require_known
-from longplay.producers.backends.fields.expressions import names_in
 from longplay.producers.backends.fields.templates import slots, wording
 from longplay.producers.backends.tomlgame import definition as shape
 from longplay.producers.backends.tomlgame.actions import annotation_of, tool_of
 from longplay.producers.backends.tomlgame.definition import StepEntry
 from longplay.producers.game import HARNESS_TOOLS, Result
 from longplay.schemas.errors import UsageError
+from longplay.schemas.expressions import names_in
 
 
 def check_input(checker: FileChecker[shape.Definition], names: set[str]) -> None:

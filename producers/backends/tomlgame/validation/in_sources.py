@@ -10,10 +10,10 @@ from msgspec.structs import fields
 from longplay.producers.backends.desktop.screen.colours import distance
 from longplay.producers.backends.fields import validation
 from longplay.producers.backends.fields.checking import FileChecker, mistake, require_known
-from longplay.producers.backends.fields.expressions import Expression, names_in
 from longplay.producers.backends.fields.templates import slots
 from longplay.producers.backends.tomlgame import sources
 from longplay.producers.backends.tomlgame.definition import SOURCES, Definition, Field
+from longplay.schemas.expressions import Expression, names_in
 
 _TEXT = ("pattern", "type", "thousands", "names")
 _REGION = ("region", "cells", "margin", "confidence")

@@ -1,7 +1,7 @@
 import pytest
 
-from longplay.producers.backends.fields.expressions import UnknownError
 from longplay.producers.backends.fields.templates import fill
+from longplay.schemas.expressions import UnknownError
 
 
 class Scope(dict):

@@ -13,11 +13,11 @@ import pytest
 
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.memory import ProcessMemory
-from longplay.producers.backends.fields.expressions import UnknownError
 from longplay.producers.backends.fields.reader import Values
 from longplay.producers.backends.tomlgame.definition import Field
 from longplay.producers.backends.tomlgame.fields import DesktopFieldReader
 from longplay.schemas.errors import UsageError
+from longplay.schemas.expressions import UnknownError
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import pytest
 
-from longplay.producers.backends.fields import expressions
-from longplay.producers.backends.fields.expressions import UnknownError, attempt, evaluate
+from longplay.schemas import expressions
 from longplay.schemas.errors import LongplayError, UsageError
+from longplay.schemas.expressions import UnknownError, attempt, evaluate
 
 
 class Scope(dict):

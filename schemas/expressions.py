@@ -10,7 +10,7 @@ from contextvars import ContextVar
 from functools import cache
 from typing import Any, Protocol
 
-from longplay.producers import syntax
+from longplay.schemas import syntax
 from longplay.schemas.errors import LongplayError, UsageError, unknown
 
 Expression = str | bool | int | float  # Anything but text stands for itself.
