@@ -14,6 +14,7 @@ from typing import Any
 
 from longplay.producers.games.nethack.level import Place, Square
 from longplay.producers.games.nethack.prompts import Terminal
+from longplay.producers.games.nethack.signals import signals_kept
 from longplay.producers.games.nethack.status import Status
 from longplay.schemas.errors import LongplayError
 
@@ -115,7 +116,8 @@ class Engine:
         self.has_exited = False
 
     def press(self, key: str) -> None:
-        arrays, self.has_exited = self._game.step(ord(key))
+        with signals_kept():
+            arrays, self.has_exited = self._game.step(ord(key))
         self.frame = Frame(dict(zip(_ARRAYS, arrays, strict=True)), self._in_parse.value)
 
     def ending(self) -> Ending:
@@ -147,7 +149,8 @@ class Engine:
         return dict(zip(places, map(_square, *parts), strict=True))
 
     def close(self) -> None:
-        self._game.close()
+        with signals_kept():
+            self._game.close()
 
 
 @functools.lru_cache(4096)

@@ -3,6 +3,7 @@
 import json
 import re
 import time
+from pathlib import Path
 
 import pytest
 
@@ -82,6 +83,18 @@ def test_a_death_is_told_with_its_cause_and_keeps_the_stats(start, view, capfd):
     assert SCENARIO.win.of(stats) is False
     assert player.keys("s").status == "refused"
     assert capfd.readouterr().out == ""
+
+
+def test_a_game_that_ends_leaves_no_signal_ignored(start):
+    def ignored():
+        return re.findall("SigIgn.*", Path("/proc/self/status").read_text())
+
+    before, player = ignored(), start(debug=True)
+    player.keys("<ctrl-g>minotaur<enter>", "s", "s")
+    player.keys("y")
+
+    assert player.session.read().game_over
+    assert ignored() == before
 
 
 def test_the_final_score_is_the_games_own(start):
