@@ -20,7 +20,7 @@ from longplay.consumers.report.selection import RunSelection
 from longplay.consumers.run_location import locate, why_absent
 from longplay.ops.run.sources import Sources
 from longplay.projections.scorecard import Scorecard, ScorecardFold
-from longplay.replay import export
+from longplay.replay import comparison
 from longplay.replay.export import Export
 from longplay.schemas.errors import UsageError
 
@@ -133,7 +133,7 @@ async def _add(known: Sources, chosen: dict[str, ChosenRun], new: ChosenRun) -> 
     if (old := chosen.setdefault(new.run, new)) == new:
         return
     async with opened(known, new) as ours, opened(known, old) as theirs:
-        relation = await export.relation(ours, theirs)
+        relation = await comparison.relation(ours, theirs)
     if relation == "different":
         raise UsageError(
             f"Two different logs are of a run called {new.run}. Leave out {new.file or old.file}."
