@@ -135,7 +135,7 @@ class Overlay(Projection):
         match event.data:
             case events.ReaderSampled(status="ok") as sample:
                 self.valid_at, self.clock = event.at, sample.clock
-                self.score = self.scorecard.run.scenario.score.of(sample.stats)
+                self.score = self.scorecard.score_of(sample.stats)
             case events.ReaderSampled():
                 self.clock = self.score = None
             case events.HostChecked(frame=events.Frame(width=width, height=height)):

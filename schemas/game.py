@@ -4,7 +4,7 @@ import math
 from typing import Any, Literal, get_args
 
 from longplay.schemas.base import Stats, Value
-from longplay.schemas.highest import as_own_highest, stat_in
+from longplay.schemas.highest import as_own_highest
 
 BUDGET_SLACK = 0.05  # Game seconds. A budget that falls between two ticks is met by the nearer one.
 
@@ -55,11 +55,6 @@ class Score(Value, frozen=True):
     weights: dict[str, float]
     constant: float = 0
     is_kept: bool = True  # False for a game that has no score.
-
-    @property
-    def stats(self) -> list[str]:
-        """The stats that it reads."""
-        return list(dict.fromkeys(map(stat_in, self.weights)))
 
     def of(self, stats: Stats) -> float | None:
         """The score, or None when none is kept or a stat that it needs is unknown.

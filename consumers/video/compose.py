@@ -169,7 +169,7 @@ def _phase(shot: Shot) -> str:
 def _totals(start: RunStarted, shot: Shot) -> tuple[object, ...]:
     """The arguments of `panels.totals`."""
     scene, budget = shot.scene, start.rules.budget
-    score = start.scenario.score.of(scene.standing.stats) if scene.standing else None
+    score = scene.score
     cost = formatting.at_least(scene.cost, scene.cost_is_partial)
     if isinstance(shot.card, Scorecard):
         score, cost = shot.card.score, formatting.at_least(shot.card.cost_usd, shot.card.unpriced_requests)

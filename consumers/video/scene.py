@@ -85,6 +85,7 @@ class Scene(Struct, frozen=True):
     notes: tuple[Note, ...] = ()
     actions: tuple[CallRow, ...] = ()
     standing: Standing | None = None  # None while it is unknown.
+    score: float | None = None
     stat_names: tuple[str, ...] = ()
     scores: tuple[tuple[float, float], ...] = ()  # By game seconds, or by turns.
     calls: int = 0
@@ -197,11 +198,12 @@ class SceneTracker:
         self._sampled_at = self.timeline.now
         stats = standing.stats if standing else {}
         names = tuple(dict.fromkeys([*self.scene.stat_names, *stats]))
-        self._set(standing=standing, stat_names=names[:_MOST_STATS])
+        score = self.scorecard.score_of(stats) if standing and self.scorecard.start else None
+        self._set(standing=standing, score=score, stat_names=names[:_MOST_STATS])
 
     def _plot_score(self, standing: Standing) -> None:
         """Adds a point to the chart. Those that a rollback undid leave it, and a full chart is thinned."""
-        if (score := self.state.run.scenario.score.of(standing.stats)) is not None:
+        if (score := self.scorecard.score_of(standing.stats)) is not None:
             x = self.state.turn.number if standing.clock is None else standing.clock
             points = [point for point in self.scene.scores if point[0] < x]
             if len(points) >= _MOST_POINTS:

@@ -200,7 +200,7 @@ class OpenRun:
             "clock": sample.clock,
             "stats": sample.stats,
             "state": sample.state,
-            "score": self.index.head.timeline.agent.run.scenario.score.of(sample.stats),
+            "score": self.index.head.timeline.scorecard.score_of(sample.stats),
         }
 
     async def _live_still(self) -> Still | None:

@@ -17,7 +17,6 @@ from longplay.ops.display.console import error_console
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections import agent_formatting, schedule
-from longplay.projections.agent_state import AgentState
 from longplay.projections.formatting import UNKNOWN, at_least, limited, money, number
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import Series, SeriesRun
@@ -72,7 +71,7 @@ def _status(run: ScorecardFold, now: events.ReaderSampled | Standing) -> str:
     if now.clock is not None:
         budget = start.rules.budget.game_seconds
         parts.append(f"game time {number(now.clock)} s" + (f" of {number(budget)} s" if budget else ""))
-    parts.append(f"score {number(start.scenario.score.of(now.stats))}")
+    parts.append(f"score {number(run.score_of(now.stats))}")
     if run.requests.cost:
         parts.append(at_least(run.requests.cost, run.requests.unpriced(ended=False)))
     return ", ".join(parts)
@@ -140,7 +139,7 @@ class SeriesProgress:
         self._log, self._series = series_log.log, series_log.series
         self._console = error_console(quiet)
         self._is_live = self._console.is_terminal and not quiet
-        self._playing: dict[str, AgentState] = {}
+        self._playing: dict[str, ScorecardFold] = {}
 
     def say(self, text: str, style: str = "") -> None:
         self._console.print(Text(one_line(text), style))
@@ -164,7 +163,7 @@ class SeriesProgress:
         if not self._is_live:
             yield
             return
-        async with RoleFollower(self._log, run, AgentState, UNHURRIED).following() as follower:
+        async with RoleFollower(self._log, run, ScorecardFold, UNHURRIED).following() as follower:
             self._playing[run] = follower.view
             try:
                 yield
@@ -225,11 +224,11 @@ def title_of(run: SeriesRun) -> str:
     return ", ".join(parts)
 
 
-def _standing(view: AgentState) -> str:
+def _standing(view: ScorecardFold) -> str:
     if not (view.start and view.standing):
         return "starting the game"
-    score = number(view.start.scenario.score.of(view.standing.stats))
-    words = f"{one_line(view.start.model.label, 60)}, turn {view.turn.number}, score {score}"
+    score = number(view.score_of(view.standing.stats))
+    words = f"{one_line(view.start.model.label, 60)}, turn {view.turn}, score {score}"
     if view.real_time.in_outage:
         return f"{words}, waiting for the provider"
     return f"{words}, ending" if view.finished else words

@@ -23,6 +23,7 @@ from longplay.producers.host.waiting import figures
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import GameSpec, ToolStatus
+from longplay.schemas.highest import stat_in
 from longplay.schemas.rules import Rules
 
 MOVES = 3  # Of the baseline, in each check that plays.
@@ -66,8 +67,7 @@ def can_be_scored(driver: SessionDriver) -> None:
     _check_reading(now)
     if not scenario.score.is_kept:
         raise NoChanceError("The game has no score.")
-    win_stat = scenario.win.stat if scenario.win else None
-    needed = [*scenario.score.weights, *spec.resources, spec.progress, win_stat]
+    needed = [*map(stat_in, scenario.terms), *spec.resources, spec.progress]
     for name in filter(None, needed):
         require(name in now.stats, f"The stat {name!r} is unknown at the start. Check where it is read from.")
 

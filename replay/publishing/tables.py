@@ -16,6 +16,7 @@ from longplay.replay.export import Export, image_name
 # What each holds, and its order.
 TABLES = {
     "runs": ("a run, with its scorecard", "started_at, run"),
+    "milestones": ("a milestone of a run, reached or not", "run, position"),
     "turns": ("a turn: the model's words, its cost, and the game's stats", "run, turn"),
     "requests": ("a request to a model, failed ones included", 'run, "at", id'),
     "tool_calls": ("a call by the model, with its result", 'run, "at", call_id'),

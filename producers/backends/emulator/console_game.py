@@ -21,6 +21,7 @@ from longplay.producers.random_player import choose
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import GameSpec, PlainMove, Scenario, Seed
+from longplay.schemas.highest import stat_in
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ def _seeded(choices: range, seed: Seed | None) -> int:
 
 def _scored_stats(scenario: Scenario) -> list[str]:
     """The stats that decide the score and the win."""
-    return sorted({*scenario.score.weights, *([scenario.win.stat] if scenario.win else [])})
+    return sorted(set(map(stat_in, scenario.terms)))
 
 
 def _load_state(core: ConsoleCore, path: Path) -> bytes:

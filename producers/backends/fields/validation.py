@@ -13,6 +13,7 @@ from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 from longplay.schemas.expressions import names_in
 from longplay.schemas.game import Seed
+from longplay.schemas.highest import stat_in
 
 MODEL_FACING = False
 _SEEDS = range(2**31)
@@ -64,10 +65,11 @@ def check_scenarios(file: FieldFile, has_clock: bool) -> None:
         if scenario.game_seconds and not has_clock:
             raise mistake(f"{key}.game_seconds", "needs a [clock]. Add one, or give `max_turns`.")
         score_key = f"{key}.score" if scenario.score else "score"
-        require_known(f"{score_key}.weights", "stat", (scenario.score or file.score).weights, file.stats)
+        weighted = map(stat_in, (scenario.score or file.score).weights)
+        require_known(f"{score_key}.weights", "stat", weighted, file.stats)
         if win := scenario.win or file.win:
             win_key = f"{key}.win" if scenario.win else "win"
-            require_known(f"{win_key}.stat", "stat", [win.stat], file.stats)
+            require_known(f"{win_key}.stat", "stat", [stat_in(win.stat)], file.stats)
             bounds = [bound for bound in (win.at_least, win.at_most) if bound is not None]
             if not bounds or bounds != sorted(bounds):
                 raise mistake(

@@ -18,6 +18,7 @@ from longplay.producers.game import Arguments, Game, Launch, Move, Player, Sessi
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import GameSpec, PlainMove, Scenario, Score, Seed, Win
+from longplay.schemas.highest import as_own_highest
 
 # Revision 0 drew with plain pyte, told no cursor, and sent a text at once even to a game of single keys.
 REVISION = 1
@@ -205,5 +206,5 @@ def try_profile(game: Game, pasted: str) -> dict[str, Any]:
         "invalid": find(profile.patterns.invalid, shown.text),
         "unexpected": screen_text.unexpected_question(profile, shown),
         "stats": {name: stats.get(name) for name in profile.stats},
-        "score": scenarios(profile)[0].score.of(stats),
+        "score": scenarios(profile)[0].score.of(as_own_highest(stats)),
     }

@@ -21,6 +21,7 @@ from longplay.schemas import tomlfile
 from longplay.schemas.base import Count
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import Seed
+from longplay.schemas.highest import stat_in
 
 MODEL_FACING = False
 _PLACEHOLDER = re.compile(r"\{(\w+)\}")
@@ -182,12 +183,12 @@ def check(profile: TerminalProfile, source: str) -> None:
 
 def judged_stats(profile: TerminalProfile) -> set[str]:
     """The stats that a score or a win depends on."""
-    return {*_weighted_stats(profile), *(win.stat for win in _wins(profile))}
+    return {*_weighted_stats(profile), *(stat_in(win.stat) for win in _wins(profile))}
 
 
 def _weighted_stats(profile: TerminalProfile) -> list[str]:
     scores = [profile.score, *(scenario.score for scenario in profile.scenarios if scenario.score)]
-    return [name for score in scores for name in score.weights]
+    return [stat_in(name) for score in scores for name in score.weights]
 
 
 def _wins(profile: TerminalProfile) -> list[ProfileWin]:
@@ -202,7 +203,7 @@ def _stat_problems(profile: TerminalProfile) -> Iterator[str]:
         elif win.at_least is not None and win.at_most is not None and win.at_least > win.at_most:
             yield "`win.at_least` is above `win.at_most`, so no game can be won. Change one of them."
     for key, names in (
-        ("win.stat", [win.stat for win in wins]),
+        ("win.stat", [stat_in(win.stat) for win in wins]),
         ("score.weights", _weighted_stats(profile)),
         ("progress", [profile.progress] if profile.progress else []),
         ("resources", profile.resources),

@@ -16,6 +16,7 @@ from longplay.producers.game import GameExitedError, Launch, Reading, Result, Se
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import Input, ToolStatus
+from longplay.schemas.highest import as_own_highest
 from longplay.schemas.text import one_line
 
 _LOCK_SECONDS = 0.5
@@ -216,7 +217,7 @@ class TerminalSession(Session):
             self._stats, self._stats_of_a_copy = {}, None
         self._catch_up()
         self._stats |= read_stats(self._profile, view.printed)
-        if self._game_over and self._launch.scenario.score.of(self._stats) is None:
+        if self._game_over and self._launch.scenario.score.of(as_own_highest(self._stats)) is None:
             self._fault = screen_text.ended_without_a_score(view)
         if not self._game_over:
             self._probes.follow(view)
