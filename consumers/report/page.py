@@ -49,9 +49,9 @@ def _style() -> str:
     return resources.files(__package__).joinpath("report.css").read_text(encoding="utf-8")
 
 
-def policy(served: bool) -> str:
+def policy(served: bool, more_style: str = "") -> str:
     """The content security policy. A served page may load the script that hides the address' token."""
-    digest = base64.b64encode(hashlib.sha256(_style().encode()).digest()).decode()
+    digest = base64.b64encode(hashlib.sha256((_style() + more_style).encode()).digest()).decode()
     scripts = "'self'" if served else "'none'"
     return (
         f"default-src 'none'; script-src {scripts}; style-src 'sha256-{digest}'; img-src data:; "
@@ -59,24 +59,29 @@ def policy(served: bool) -> str:
     )
 
 
-def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
-    """The page. With a `menu` it is the dashboard's, where runs are links."""
-    title = f"Series {report.series}" if report.series else "Report"
-    linked = bool(menu)
+def document(title: str, content: Sequence[Child], linked: bool = False, more_style: str = "") -> bytes:
+    """A page in the report's look. One that is `linked` is served by the dashboard."""
     style = Element("style")
-    style.text = _style()
+    style.text = _style() + more_style
     head = tag(
         "head",
         tag("meta", charset="utf-8"),
-        tag("meta", http_equiv="Content-Security-Policy", content=policy(linked)),
+        tag("meta", http_equiv="Content-Security-Policy", content=policy(linked, more_style)),
         Element("meta", name="viewport", content="width=device-width, initial-scale=1"),
         tag("title", f"{title} · Longplay"),
         tag("link", rel="icon", href="data:,"),
         style,
         tag("script", type="module", src="/static/token.js") if linked else None,
     )
-    main = tag(
-        "main",
+    page = tag("html", head, tag("body", tag("main", *content)), lang="en")
+    return f"<!doctype html>\n{tostring(page, 'unicode', method='html')}\n".encode()
+
+
+def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
+    """The page. With a `menu` it is the dashboard's, where runs are links."""
+    title = f"Series {report.series}" if report.series else "Report"
+    linked = bool(menu)
+    content = (
         *menu,
         tag("header", tag("p.brand", "Longplay"), tag("h1", title), tag("p", tables.summary(report))),
         *(tag("p.note", note) for note in report.notes),
@@ -84,8 +89,7 @@ def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
         *(tag("section", *_table(table, {}, linked, "h2")) for table in tables.of_report(report)),
         tag("footer", tag("h3", "Method"), *(tag("p", text) for text in _METHOD)),
     )
-    html = tostring(tag("html", head, tag("body", main), lang="en"), "unicode", method="html")
-    return f"<!doctype html>\n{html}\n".encode()
+    return document(title, content, linked)
 
 
 def _group(group: Group, numbered: bool, linked: bool) -> Iterator[Element]:

@@ -40,7 +40,7 @@ class Axis:
         return self.start + (self.warp(value) - low) / (high - low) * (self.end - self.start)
 
 
-def _linear_axis(values: list[float], start: float, end: float, whole: bool = False, unit: str = "") -> Axis:
+def linear_axis(values: list[float], start: float, end: float, whole: bool = False, unit: str = "") -> Axis:
     """An even scale over the values, with round ticks. With `whole`, those are whole numbers."""
     low, high = min(values), max(values)
     if low == high == 0:
@@ -60,7 +60,7 @@ def _linear_axis(values: list[float], start: float, end: float, whole: bool = Fa
 def _cost_axis(values: list[float], start: float, end: float) -> Axis:
     """A scale of costs. It is logarithmic where that keeps cheap players apart."""
     if not 0 < 30 * min(values) < max(values):
-        return _linear_axis([0, *values], start, end, unit="$")
+        return linear_axis([0, *values], start, end, unit="$")
     powers = range(math.floor(math.log10(min(values))), math.ceil(math.log10(max(values))) + 1)
     ticks = [10.0**power for power in powers]
     return Axis((ticks[0] / 1.3, ticks[-1] * 1.3), ticks, start, end, lambda usd: f"${usd:g}", math.log10)
@@ -80,7 +80,7 @@ def _grid_line(tick: float) -> str:
     return "line.grid.zero" if tick == 0 else "line.grid"
 
 
-def _upright_grid(x: Axis, top: float, bottom: float, title: str) -> list[Element]:
+def upright_grid(x: Axis, top: float, bottom: float, title: str) -> list[Element]:
     """The lines, labels and title of a horizontal axis."""
     marks = [tag("text.title", title, x=(x.start + x.end) / 2, y=bottom + 36, text_anchor="middle")]
     for tick in x.ticks:
@@ -89,9 +89,9 @@ def _upright_grid(x: Axis, top: float, bottom: float, title: str) -> list[Elemen
     return marks
 
 
-def _frame(x: Axis, y: Axis, x_title: str) -> list[Element]:
+def frame(x: Axis, y: Axis, x_title: str) -> list[Element]:
     """The grid and labels of a plot of scores."""
-    marks = _upright_grid(x, TOP, BOTTOM, x_title)
+    marks = upright_grid(x, TOP, BOTTOM, x_title)
     marks.append(tag("text.title", "score", x=LEFT - 8, y=12, text_anchor="end"))
     for tick in y.ticks:
         marks.append(tag(_grid_line(tick), x1=LEFT, x2=RIGHT, y1=y(tick), y2=y(tick)))
@@ -99,7 +99,7 @@ def _frame(x: Axis, y: Axis, x_title: str) -> list[Element]:
     return marks
 
 
-def _picture(title: str, marks: Iterable[Child], height: float = HEIGHT) -> Element:
+def picture(title: str, marks: Iterable[Child], height: float = HEIGHT) -> Element:
     """The SVG element around a plot."""
     return tag("svg", *marks, viewBox=f"0 0 {WIDTH} {height}", role="img", aria_label=title)
 
@@ -152,8 +152,8 @@ def _bands(title: str, x_title: str, bands: list[_Band], include: list[float]) -
     if not bands:
         return None
     values = [value for band in bands for value in (*_ends(band.estimate), *(dot for dot, _ in band.dots))]
-    x, bottom = _linear_axis(values + include, 24, RIGHT), len(bands) * _BAND + 6
-    marks = _upright_grid(x, 0, bottom, x_title)
+    x, bottom = linear_axis(values + include, 24, RIGHT), len(bands) * _BAND + 6
+    marks = upright_grid(x, 0, bottom, x_title)
     for at, band in enumerate(bands):
         y, ends = at * _BAND + 29, _ends(band.estimate)
         mark = tag(f"g.{band.style}", tag("text.label", one_line(band.label, 82), x=x.start + 4, y=y - 13))
@@ -164,7 +164,7 @@ def _bands(title: str, x_title: str, bands: list[_Band], include: list[float]) -
         tooltip = tag("title", f"{tables.figure(band.estimate.value)} ({tables.interval(band.estimate)})")
         mark.append(tag("circle.mean", tooltip, cx=x(ends[len(ends) // 2]), cy=y, r=5.5))
         marks.append(mark)
-    return _picture(title, marks, bottom + 42)
+    return picture(title, marks, bottom + 42)
 
 
 def mean_curve(curves: Sequence[tuple[Hashable, list[Point]]]) -> list[Point]:
@@ -216,8 +216,8 @@ def _curves(group: Group, title: str, x_title: str, curves: dict[str, Curves], s
     if not points or not all(abs(value) < VAST for point in points for value in point):
         return None
     moments = [moment for moment, _ in points]
-    x = _linear_axis([0 if steps else 1, *moments], LEFT, RIGHT, whole=not x_title.startswith("game"))
-    y = _linear_axis([score for _, score in points], BOTTOM, TOP)
+    x = linear_axis([0 if steps else 1, *moments], LEFT, RIGHT, whole=not x_title.startswith("game"))
+    y = linear_axis([score for _, score in points], BOTTOM, TOP)
     style, faint, bold = styles(group), list[Element](), list[Element]()
     for label, each in curves.items():
         for _, curve in each[:_MOST_FAINT]:
@@ -228,7 +228,7 @@ def _curves(group: Group, title: str, x_title: str, curves: dict[str, Curves], s
             if steps:
                 mean.append((max(moments), mean[-1][1]))
             bold.append(_line(f"bold.{style[label]}", mean, x, y, steps, label))
-    return _picture(title, [*_frame(x, y, x_title), *faint, *reversed(bold)])
+    return picture(title, [*frame(x, y, x_title), *faint, *reversed(bold)])
 
 
 def _line(style: str, curve: Iterable[Point], x: Axis, y: Axis, steps: bool, label: str) -> Element:
@@ -252,14 +252,14 @@ def against_cost(group: Group) -> Element | None:
     levels = [(row, score) for row, score in scored if not row.is_model]
     x = _cost_axis([usd for _, usd, _ in priced], LEFT, RIGHT)
     heights = [end for row, _, _ in priced for end in _ends(row.score)] + [score for _, score in levels]
-    y, style = _linear_axis(heights, BOTTOM, TOP), styles(group)
+    y, style = linear_axis(heights, BOTTOM, TOP), styles(group)
     scale = "" if x.warp is float else " (log scale)"
-    marks = _frame(x, y, f"cost of a result, with failures{scale}")
+    marks = frame(x, y, f"cost of a result, with failures{scale}")
     for row, score in levels:
         level = tag("path", d=f"M{LEFT},{y(score):.1f}H{RIGHT}")
         marks.append(tag(f"g.bold.{style[row.label]}", tag("title", row.label), level))
     marks += [_priced(row, group.rows.index(row) + 1, style[row.label], x(usd), y) for row, usd, _ in priced]
-    return _picture("Score against cost", marks)
+    return picture("Score against cost", marks)
 
 
 def _priced(row: ReportRow, rank: int, style: str, left: float, y: Axis) -> Element:
