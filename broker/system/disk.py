@@ -19,14 +19,21 @@ _WINDOWS_TRIES = 100
 
 
 @contextlib.contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A hidden name for a file or a folder, which becomes `path` if all goes well."""
+def scratch(path: Path) -> Iterator[Path]:
+    """A hidden name beside `path`. Whatever has that name when the block ends is removed."""
     partial = path.with_name(f".{path.name}.{os.getpid()}-{secrets.token_hex(4)}.partial")
     try:
         yield partial
-        patiently(lambda: partial.replace(path))
     finally:
         _remove(partial)
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A hidden name for a file or a folder, which becomes `path` if all goes well."""
+    with scratch(path) as partial:
+        yield partial
+        patiently(lambda: partial.replace(path))
 
 
 def remove_abandoned(path: Path) -> None:

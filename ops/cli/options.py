@@ -36,6 +36,13 @@ Formula = Annotated[
 ]
 WinRule = Annotated[str | None, Option("--win", metavar="BOUND", help="Judge wins again: 'gold >= 100'.")]
 
+# Scrubbing.
+Hide = Annotated[list[str] | None, Option(metavar="TEXT", help="Replace this too. It may repeat.")]
+Keep = Annotated[
+    list[str] | None, Option(metavar="TEXT", help="What holds this is not private. It may repeat.")
+]
+Redact = Annotated[bool, Option("--redact", help="Replace secrets, rather than stop at one.")]
+
 # The game.
 GameName = Annotated[
     str, Argument(metavar="GAME", help="A name from `longplay games`, gym:ENV_ID, PROFILE.toml or FILE.py.")

@@ -152,7 +152,7 @@ class Scrubber:
         if not self.private.redact:
             raise BlockedError(
                 f"Nothing was written: {place}, holds {secret}. If it is real, revoke it, and add --redact "
-                "to replace it in the bundle. If not, add --keep with a part of it."
+                "to replace it. If not, add --keep with a part of it."
             )
 
     def _find_secret(self, text: str) -> str | None:

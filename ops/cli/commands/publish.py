@@ -7,12 +7,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 from longplay.consumers.video import render
-from longplay.ops.cli.options import Json, Nats
+from longplay.ops.cli.options import Hide, Json, Keep, Nats, Redact
 from longplay.ops.cli.output import megabytes, print_json, say
 from longplay.ops.process.signals import until_terminated
+from longplay.ops.run import privacy
 from longplay.ops.series import publishing
 from longplay.replay.publishing import bundle
-from longplay.replay.publishing.scrubber import Private
 from longplay.schemas.errors import UsageError
 
 
@@ -26,20 +26,16 @@ async def publish(
     ] = None,
     videos: Annotated[bool, Option(help="Render a video of each run.")] = True,
     width: Annotated[int, Option(metavar="PIXELS", help="Of the videos.")] = 1280,
-    hide: Annotated[list[str] | None, Option(metavar="TEXT", help="Replace this too. It may repeat.")] = None,
-    keep: Annotated[
-        list[str] | None, Option(metavar="TEXT", help="What holds this is not private. It may repeat.")
-    ] = None,
-    redact: Annotated[bool, Option("--redact", help="Replace secrets, rather than stop at one.")] = False,
+    hide: Hide = None,
+    keep: Keep = None,
+    redact: Redact = False,
     unfinished: Annotated[
         bool, Option("--unfinished", help="Allow a series with runs left to play.")
     ] = False,
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    private = Private(hide=tuple(hide or ()), keep=tuple(keep or ()), redact=redact)
-    if any(len(text.strip()) < 3 for text in private.hide + private.keep):
-        raise UsageError("--hide and --keep would match almost anywhere. Give each at least 3 characters.")
+    private = privacy.as_asked(hide or (), keep or (), redact)
     if licence is not None and not re.fullmatch(r"[a-z0-9][a-z0-9.+-]{0,63}", licence):
         raise UsageError(f"{licence!r} is not a licence's id. Write it in lower case, as in cc-by-4.0.")
     folder = output or Path(series)
