@@ -10,6 +10,7 @@
 TYPE_CHECKING = False
 
 _MODULES = {
+    "Dataset": "ops.run.dataset",
     "Event": "schemas.envelope",
     "LongplayError": "schemas.errors",
     "Play": "ops.api.agent",
@@ -20,6 +21,7 @@ _MODULES = {
     "SeriesResult": "ops.api.results",
     "TurnResult": "schemas.outside",
     "UsageError": "schemas.errors",
+    "dataset": "ops.api.dataset",
     "events": "ops.api.reading",
     "export": "ops.api.reading",
     "fork": "ops.api.playing",
@@ -40,6 +42,7 @@ _MODULES = {
 if TYPE_CHECKING:
     from longplay.ops.api.agent import Play as Play
     from longplay.ops.api.agent import play as play
+    from longplay.ops.api.dataset import dataset as dataset
     from longplay.ops.api.games import games as games
     from longplay.ops.api.playing import fork as fork
     from longplay.ops.api.playing import resume as resume
@@ -58,6 +61,7 @@ if TYPE_CHECKING:
     from longplay.ops.api.scorecard import Scorecard as Scorecard
     from longplay.ops.api.series import series as series
     from longplay.ops.api.sql import sql as sql
+    from longplay.ops.run.dataset import Dataset as Dataset
     from longplay.projections.fold import Projection as Projection
     from longplay.schemas.envelope import Event as Event
     from longplay.schemas.errors import LongplayError as LongplayError

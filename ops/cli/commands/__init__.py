@@ -32,7 +32,7 @@ from longplay.ops.cli.options import blocking
 # In the order of `longplay --help`.
 NAMES = (
     *("run", "resume", "fork", "mcp", "stop", "debrief", "intervene", "host", "role", "block"),
-    *("runs", "score", "events", "context", "sql", "tables", "replay", "verify"),
+    *("runs", "score", "events", "context", "sql", "tables", "replay", "verify", "dataset"),
     *("serve", "overlay", "video", "notify", "monitoring"),
     *("series", "report", "odds", "worker", "queue", "publish", "bundle", "export", "import", "archive"),
     *("games", "doctor", "try-profile", "schema", "broker", "game", "prompts", "manual"),
