@@ -17,7 +17,7 @@ from longplay.consumers.report.schema import Group, Report, ReportRow
 from longplay.schemas.text import one_line
 
 _GROUP_COLUMNS = ("game", "build", "scenario", "scoring")
-_ONLY_IN_JSON = ("results", "lines")
+_ONLY_IN_JSON = ("results", "lines", "milestones")
 
 
 async def report_files(sources: Iterable[Source], series: str | None = None) -> dict[str, bytes]:

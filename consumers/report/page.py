@@ -8,14 +8,14 @@ from importlib import resources
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, tostring
 
-from longplay.consumers.report import plots, tables
+from longplay.consumers.report import milestone_plots, plots, tables
 from longplay.consumers.report.markup import Child, tag
 from longplay.consumers.report.schema import Group, Report
 from longplay.consumers.report.tables import RunId, TextTable
 
 _TEXT_COLUMNS = (
     *("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win"),
-    *("How it came", "Confinement", "Other models", "Other tools"),
+    *("How it came", "Confinement", "Other models", "Other tools", "Milestone"),
 )
 _PLOTS = {  # Each with its title and its caption.
     plots.scores: ("Mean score", "With its 95% interval. A small dot is one result."),
@@ -36,6 +36,8 @@ _METHOD = (
     "Repeats of one seed are averaged first. Intervals are 95%: Student's t over seeds for means and paired "
     "differences, Welch's t where a game has no seeds, and Wilson's for win rates. None is given for one "
     "observation, nor for a mean of equal values. They are not widened for the number of comparisons.",
+    "A win counts from the moment since which it held. A milestone's median is where half of all results had "
+    "reached it, so it is not reached if fewer did.",
     "Growth is the score less the idle baseline's on the same task and seed. The median win is the one "
     "nearest the median winning time. A fingerprint covers the game's build, scenario, prompt, tools, rules "
     "and scoring, and Longplay's own wording.",
@@ -112,6 +114,9 @@ def _group(group: Group, numbered: bool, linked: bool) -> Iterator[Element]:
     yield tag("div.plots", *figures)
     for table in rest:
         yield from _table(table, keys, linked)
+        if table.title == tables.MILESTONES and (charts := list(milestone_plots.figures(group))):
+            yield tag("div.key", tag("p.soft", milestone_plots.CAPTION), _legend(keys))
+            yield tag("div.plots", *charts)
 
 
 def _badge(rank: int, style: str) -> Element:
@@ -146,4 +151,8 @@ def _content(column: str, text: str, keys: Keys, linked: bool) -> Child:
         return tag("a.run", text, href=f"/runs/{quote(text, safe='')}") if linked else tag("span.run", text)
     if column in ("Player", "Less") and text in keys:
         return tag("span.player", _badge(*keys[text]), text)
-    return tag("span.soft", text) if text.startswith(("none", "unknown")) or text == tables.NONE else text
+    return (
+        tag("span.soft", text)
+        if text.startswith(("none", "unknown", "not reached")) or text == tables.NONE
+        else text
+    )

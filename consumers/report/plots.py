@@ -57,7 +57,7 @@ def linear_axis(values: list[float], start: float, end: float, whole: bool = Fal
     return Axis((low, high), ticks, start, end, lambda value: unit + _short(value, step))
 
 
-def _cost_axis(values: list[float], start: float, end: float) -> Axis:
+def cost_axis(values: list[float], start: float, end: float) -> Axis:
     """A scale of costs. It is logarithmic where that keeps cheap players apart."""
     if not 0 < 30 * min(values) < max(values):
         return linear_axis([0, *values], start, end, unit="$")
@@ -250,7 +250,7 @@ def against_cost(group: Group) -> Element | None:
     if not priced:
         return None
     levels = [(row, score) for row, score in scored if not row.is_model]
-    x = _cost_axis([usd for _, usd, _ in priced], LEFT, RIGHT)
+    x = cost_axis([usd for _, usd, _ in priced], LEFT, RIGHT)
     heights = [end for row, _, _ in priced for end in _ends(row.score)] + [score for _, score in levels]
     y, style = linear_axis(heights, BOTTOM, TOP), styles(group)
     scale = "" if x.warp is float else " (log scale)"

@@ -5,7 +5,7 @@ import math
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
-from longplay.consumers.report import agents, estimates, rows
+from longplay.consumers.report import agents, estimates, milestones, rows
 from longplay.consumers.report.rows import Player
 from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Difference, Fork, Group, Invalid, Report, ReportRow
@@ -212,6 +212,7 @@ def _notes(ranked: Sequence[tuple[ReportRow, estimates.Clusters]], seeded: bool)
         notes.append(
             "The rows did not all play the same seeds. Go by the paired differences, not by the means."
         )
+    notes += milestones.notes([row for row, _ in ranked])
     if any(row.score.n < row.n for row, _ in ranked):
         notes.append("Repeats of one seed are averaged, and count as one observation.")
     return notes + [f"{row.label}: {note}" for row, _ in ranked for note in _row_notes(row)]

@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
-from longplay.consumers.report import agents, estimates
+from longplay.consumers.report import agents, estimates, milestones
 from longplay.consumers.report.estimates import Clusters, Estimate
 from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Cost, Delay, Episode, Line, ReportRow, RunResult, Wins
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed, replacements
+from longplay.schemas.milestones import Moment
 from longplay.schemas.model import IDLE
 
 
@@ -113,6 +114,7 @@ def summarise(player: Player, label: str, differs_in: list[str], idle: Clusters)
         results=[_result(run) for run in results],
         lines=[_line([run.card for run in line]) for line in player.lines],
         agent=agents.summarise(cards),
+        milestones=milestones.shares(results),
     )
 
 
@@ -128,21 +130,26 @@ def _sum(amounts: Iterable[float | None]) -> float | None:
 
 
 def _wins(results: list[RunSummary]) -> Wins:
-    won = [run for run in results if run.card.won]
+    won = [(run, run.card.won_at) for run in results if run.card.won_at]
 
-    def over_wins(value: Callable[[RunSummary], float | None]) -> Estimate:
-        return estimates.mean(estimates.means(_by_cluster(won, value)), at_least=0)
+    def over_wins(value: Callable[[Moment], float | None]) -> Estimate:
+        values = [(run.cluster, value(moment)) for run, moment in won]
+        if any(amount is None for _, amount in values):
+            return Estimate()
+        return estimates.mean(estimates.means(estimates.clustered(values)), at_least=0)
 
-    durations = {run.card.run: run.duration for run in won if run.duration is not None}
+    lengths = {run.card.run: moment.game_seconds if run.has_clock else moment.turn for run, moment in won}
+    durations = {run: length for run, length in lengths.items() if length is not None}
     # The two in the middle of an even number are equally near, whatever the rounding: take the shorter.
     middle = statistics.median_low(durations.values()) if durations else None
     return Wins(
         count=len(won),
         unknown=sum(run.card.won is None for run in results),
         rate=estimates.rate(estimates.means(_by_cluster(results, lambda run: run.card.won))),
-        game_seconds=over_wins(lambda run: run.card.game_seconds),
-        real_seconds=over_wins(lambda run: run.card.real_seconds),
-        turns=over_wins(lambda run: run.turns),
+        game_seconds=over_wins(lambda moment: moment.game_seconds),
+        real_seconds=over_wins(lambda moment: moment.real_seconds),
+        turns=over_wins(lambda moment: moment.turn),
+        cost_usd=over_wins(lambda moment: moment.cost_usd),
         median_run=next((run for run, duration in durations.items() if duration == middle), None),
     )
 
@@ -159,7 +166,9 @@ def _cache_share(cards: list[Scorecard]) -> float | None:
 
 def _result(run: RunSummary) -> RunResult:
     card = run.card
-    return RunResult(card.run, card.seed, card.score, card.score_basis, card.won, card.ending, run.curve)
+    return RunResult(
+        card.run, card.seed, card.score, card.score_basis, card.won, card.ending, run.curve, card.milestones
+    )
 
 
 def _line(cards: list[Scorecard]) -> Line:

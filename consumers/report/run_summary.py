@@ -15,9 +15,10 @@ from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
+from longplay.schemas.highest import stat_in
 from longplay.schemas.model import ModelSettings
 
-VERSION = 2  # Raise it when `read` changes its meaning, which discards what was cached.
+VERSION = 3  # Raise it when `read` changes its meaning, which discards what was cached.
 _MOST_POINTS = 100
 
 Point = tuple[float, float]
@@ -55,10 +56,6 @@ class RunSummary(Struct, frozen=True):
         """The level in a campaign, whose entries' names end with it."""
         found = re.search(r"\|level (\d{1,9})$", self.card.series.entry) if self.card.series else None
         return int(found[1]) if found else None
-
-    @property
-    def duration(self) -> float | None:
-        return self.card.game_seconds if self.has_clock else self.turns
 
     @property
     def turns(self) -> int:
@@ -115,7 +112,7 @@ async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) 
         )
     start, seen = fold.scorecard.run, card.first_stats.keys()
     score, win = start.scenario.score, start.scenario.win
-    needed = {*score.weights, win.stat} if win else set(score.weights)
+    needed = set(map(stat_in, start.scenario.terms))
     return RunSummary(
         card=card,
         settings=_player_settings(start, card),

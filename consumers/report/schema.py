@@ -8,6 +8,7 @@ from longplay.consumers.report.estimates import CONFIDENCE, Estimate
 from longplay.consumers.report.run_summary import Point
 from longplay.schemas.events import Confinement, Transport
 from longplay.schemas.game import Seed
+from longplay.schemas.milestones import MilestoneResult
 
 
 class Cost(Struct, frozen=True):
@@ -44,6 +45,7 @@ class RunResult(Struct, frozen=True):
     won: bool | None
     ending: str | None
     curve: list[Point]
+    milestones: list[MilestoneResult]
 
 
 class Line(Struct, frozen=True):
@@ -55,7 +57,7 @@ class Line(Struct, frozen=True):
 
 
 class Wins(Struct, frozen=True):
-    """How often a player won, and how long its wins took."""
+    """How often a player won, and what it had taken by the time that each win came to stay."""
 
     count: int
     unknown: int
@@ -63,7 +65,29 @@ class Wins(Struct, frozen=True):
     game_seconds: Estimate
     real_seconds: Estimate
     turns: Estimate
+    cost_usd: Estimate
     median_run: str | None
+
+
+class Reach(Struct, frozen=True):
+    """The share of results that had reached a milestone, against turns, time or cost."""
+
+    median: float | None  # Where the share comes to a half. Null if it never does.
+    curve: list[Point]
+
+
+class MilestoneShare(Struct, frozen=True):
+    """How many of a row's results reached a milestone, and how soon."""
+
+    name: str
+    when: str
+    n: int
+    reached: int
+    unknown: int  # Those that never showed its stats. They count as not reaching it.
+    rate: Estimate
+    turn: Reach | None  # Each is null if it is unknown for a result that got there.
+    game_seconds: Reach | None
+    cost_usd: Reach | None
 
 
 class AgentRow(Struct, frozen=True):
@@ -112,6 +136,7 @@ class ReportRow(Struct, frozen=True):
     results: list[RunResult]
     lines: list[Line]
     agent: AgentRow | None
+    milestones: list[MilestoneShare]
 
 
 class Difference(Struct, frozen=True):

@@ -1,19 +1,22 @@
-"""A new formula for scoring old runs, from words or from TOML. It is data: nothing in it is run."""
+"""A new score, win or milestones for old runs, from words or from TOML. Nothing in them is run."""
 
 import re
+from collections.abc import Collection, Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
 from longplay.schemas import tomlfile
+from longplay.schemas.conditions import MOST_MILESTONES, check_milestones, parse_milestone
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted
-from longplay.schemas.game import Score, Win
+from longplay.schemas.game import Milestone, Score, Win
 
 _Number = Annotated[float, Meta(ge=-1e15, le=1e15)]
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_STAT = r"[^\W\d][\w.]*"
+_NAME = r"[^\W\d][\w.]*"
+_STAT = rf"(?:max\(\s*{_NAME}\s*\)|{_NAME})"
 _TERM = re.compile(
     rf"""\s* (?P<sign>[-+]) \s* (?:
         (?: (?P<before>{_NUMBER}) \s*\*\s* )? (?P<stat>{_STAT})
@@ -43,32 +46,56 @@ class _ScoringFile(Struct):
     format: Literal[1] = 1
     score: _ScoreTable | None = None
     win: _WinTable | None = None
+    milestones: dict[str, str] = {}
 
 
 class Scoring(Struct, frozen=True):
-    """A score and a win to judge runs by. What is None stays as each run logged it."""
+    """A score, a win and more milestones to judge runs by. What is None stays as each run logged it."""
 
     score: Score | None = None
     win: Win | None = None
+    milestones: tuple[Milestone, ...] = ()
+
+    @property
+    def changes_result(self) -> bool:
+        """Whether it has a score or a win, and so gives runs another fingerprint."""
+        return bool(self.score or self.win)
 
     def applied_to(self, start: RunStarted) -> RunStarted:
+        """A run's definition under this scoring. A milestone replaces a declared one of its name."""
         old = start.scenario
-        return replace(start, scenario=replace(old, score=self.score or old.score, win=self.win or old.win))
+        milestones = tuple({one.name: one for one in (*old.milestones, *self.milestones)}.values())
+        if self.milestones and len(milestones) > MOST_MILESTONES:
+            raise UsageError(f"With its own, a run has over {MOST_MILESTONES} milestones. Leave some out.")
+        new = replace(old, score=self.score or old.score, win=self.win or old.win, milestones=milestones)
+        return replace(start, scenario=new)
+
+    def check(self, logged: Collection[str]) -> None:
+        """Raises if a milestone names a stat that is not among those that the runs have logged, if any."""
+        check_milestones(self.milestones, logged or None)
 
 
 def from_toml(data: bytes, name: str) -> Scoring:
     file = tomlfile.parse(data, _ScoringFile, name)
-    if not (file.score or file.win):
+    if not (file.score or file.win or file.milestones):
         raise UsageError(
-            f"{name} has no [score] and no [win]. Add one, as in [score] weights = {{ gold = 1 }}."
+            f"{name} has no [score], [win] or [milestones]. Add one, as in [score] weights = {{ gold = 1 }}."
         )
-    return Scoring(_score(file.score) if file.score else None, _win(file.win, name) if file.win else None)
+    milestones = tuple(Milestone(*item) for item in file.milestones.items())
+    try:
+        check_milestones(milestones)
+    except UsageError as error:
+        raise UsageError(f"{name}: {error}") from None
+    score = _score(file.score) if file.score else None
+    return Scoring(score, _win(file.win, name) if file.win else None, milestones)
 
 
-def from_words(formula: str | None, win: str | None) -> Scoring:
-    """The scoring that `--score` and `--win` give, as in `gold + 10*men` and `gold >= 100`."""
+def from_words(formula: str | None, win: str | None, milestones: Sequence[str] = ()) -> Scoring:
+    """The scoring that the flags give, as in `gold + 10*max(men)`, `gold >= 100` and `rich: gold > 9`."""
     score = None if formula is None else _parse_sum(formula)
-    return Scoring(score, None if win is None else _parse_bound(win))
+    given = tuple(map(parse_milestone, milestones))
+    check_milestones(given)
+    return Scoring(score, None if win is None else _parse_bound(win), given)
 
 
 def describe(score: Score, win: Win | None) -> str:
@@ -97,7 +124,7 @@ def _parse_sum(formula: str) -> Score:
         after = float(term["after"] or 1)
         if term["by"] == "/" and not after:
             break
-        if stat := term["stat"]:
+        if stat := "".join((term["stat"] or "").split()):
             weights[stat] = weights.get(stat, 0) + (weight / after if term["by"] == "/" else weight * after)
         else:
             constant += weight
@@ -105,7 +132,7 @@ def _parse_sum(formula: str) -> Score:
     if at < len(text) or not weights:
         raise UsageError(
             f"The formula {formula!r} is not a sum of weighted stats. "
-            "Write it as 'gold + 10*men - debt/2 + 5', or name a .toml file."
+            "Write it as 'gold + 10*max(men) - debt/2 + 5', or name a .toml file."
         )
     return _score(tomlfile.convert({"weights": weights, "constant": constant}, _ScoreTable, "The formula"))
 
@@ -118,7 +145,7 @@ def _parse_bound(rule: str) -> Win:
         )
     stat, sign, bound = match.groups()
     keys = {">=": ["at_least"], "<=": ["at_most"]}.get(sign, ["at_least", "at_most"])
-    table = {"stat": stat} | dict.fromkeys(keys, float(bound))
+    table = {"stat": "".join(stat.split())} | dict.fromkeys(keys, float(bound))
     return _win(tomlfile.convert(table, _WinTable, "The win rule"), "The win rule")
 
 

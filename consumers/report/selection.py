@@ -70,11 +70,17 @@ class RunSelection:
         shown = [run for run in runs if self.matches(run.card)]
         if not shown and any(self.filters.values()):
             raise UsageError("No run matches all of these filters. Leave one out.")
-        return build(shown, self.series, self.across, self.scoring is not None, idle=runs)
+        if self.scoring:
+            self.scoring.check({stat for run in shown for stat in run.logged_stats})
+        return build(shown, self.series, self.across, self._scores_again, idle=runs)
+
+    @property
+    def _scores_again(self) -> bool:
+        return self.scoring is not None and self.scoring.changes_result
 
     def _is_on_logged_card(self, name: str) -> bool:
         """Whether a filter can be tried before a run is read. A new formula gives a new fingerprint."""
-        return not (self.scoring and name == "fingerprint")
+        return not (self._scores_again and name == "fingerprint")
 
     def _matches(self, card: Scorecard, names: Iterable[str]) -> bool:
         given = [name for name in names if self.filters.get(name)]

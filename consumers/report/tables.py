@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from longplay.consumers.report import schema
+from longplay.consumers.report import milestones, schema
 from longplay.consumers.report.estimates import Estimate
 from longplay.consumers.report.schema import Cost, Difference, Group, Report, ReportRow
 from longplay.projections.agent_formatting import arrival, confined, names
@@ -13,6 +13,7 @@ from longplay.projections.formatting import UNKNOWN, at_least, clock, counted, m
 from longplay.schemas.model import IDLE
 
 NONE = "-"  # The figure does not apply, which is not the same as unknown.
+MILESTONES = "Milestones"
 _WHY_NOT = {"no_data": NONE, "one_observation": "none: n=1", "no_spread": "none: all equal"}
 
 Format = Callable[[float | None], str]
@@ -131,6 +132,7 @@ def of_group(group: Group) -> dict[str, TextTable]:
         "Scores": (_score(row, group.seeded) for row in group.rows),
         "Differences": map(_difference, headline_differences(group)),
         "Wins": (_wins(row, row.wins, group.time_unit) for row in group.rows if row.wins),
+        MILESTONES: _milestones(group),
         "Cost and speed": (_cost_and_speed(row) for row in group.rows if row.is_model),
         "Outside agents": (_agent(row, row.agent) for row in group.rows if row.agent),
         "Episodes and tries": (_episodes(row, line) for row in group.rows for line in row.lines),
@@ -204,8 +206,25 @@ def _wins(row: ReportRow, wins: schema.Wins, time_unit: str) -> Cells:
         "95% interval": interval(wins.rate, percent),
         column: length if wins.count else NONE,
         "Real time to win": _with_interval(wins.real_seconds, clock) if wins.count else NONE,
+        "Cost to win": _with_interval(wins.cost_usd, money) if wins.count and row.is_model else NONE,
         "Median win": RunId(wins.median_run) if wins.median_run else NONE,
     }
+
+
+def _milestones(group: Group) -> Iterator[Cells]:
+    def median(reach: schema.Reach | None, form: Format) -> str:
+        if reach is None:
+            return UNKNOWN
+        return "not reached" if reach.median is None else form(reach.median)
+
+    for (name, _), each in milestones.by_milestone(group.rows).items():
+        for row, one in each:
+            cells = {"Milestone": name, "Player": row.label, "Reached": f"{one.reached} of {one.n}"}
+            cells |= {"Share": percent(one.rate.value), "95% interval": interval(one.rate, percent)}
+            cells["Median turn"] = median(one.turn, number)
+            if group.time_unit != "turns":
+                cells["Median game time"] = median(one.game_seconds, clock)
+            yield cells | {"Median cost": median(one.cost_usd, money) if row.is_model else NONE}
 
 
 def _delay(delay: schema.Delay) -> str:

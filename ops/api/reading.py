@@ -16,7 +16,7 @@ from longplay.ops.display.status import showing_time
 from longplay.ops.run import projecting
 from longplay.ops.run.events import event_batches
 from longplay.ops.run.export import export_run
-from longplay.ops.run.report import check_files, make_report, save_file, scoring_from
+from longplay.ops.run.report import check_files, make_report, save_file, scorecard_of, scoring_from
 from longplay.ops.run.sources import Sources
 from longplay.ops.run.verify import verify_run
 from longplay.projections import scorecard
@@ -43,13 +43,18 @@ def runs(**where: Unpack[Where]) -> Scorecards:
 
 @checked
 def score(
-    run: PathName, *, score: PathName | None = None, win: str | None = None, **where: Unpack[Where]
+    run: PathName,
+    *,
+    score: PathName | None = None,
+    win: str | None = None,
+    milestone: Patterns = None,
+    **where: Unpack[Where],
 ) -> Scorecard:
     """A run's scorecard. `score="gold + 10*men"` and `win="gold >= 100"` judge it again from its stats."""
-    scoring = scoring_from(None if score is None else str(score), win)
+    scoring = scoring_from(None if score is None else str(score), win, _texts(milestone))
 
     async def work(known: Sources) -> Scorecard:
-        return Scorecard.of((await known.result(await known.find(str(run)), scoring)).card)
+        return Scorecard.of(await scorecard_of(known, str(run), scoring))
 
     return _read(f"Reading {run}", work, where)
 
@@ -68,6 +73,7 @@ def report(
     across: Patterns = None,
     score: PathName | None = None,
     win: str | None = None,
+    milestone: Patterns = None,
     html: PathName | None = None,
     csv: PathName | None = None,
     **where: Unpack[Where],
@@ -81,7 +87,7 @@ def report(
         if given == []:  # It must not stand for every run, as it may when a dataframe's filter left none.
             raise UsageError(f"`{name}` is an empty list. Name at least one, or leave it out.")
     filters: dict[str, Sequence[str]] = {name: _texts(given) for name, given in chosen.items()}
-    scoring = scoring_from(None if score is None else str(score), win)
+    scoring = scoring_from(None if score is None else str(score), win, _texts(milestone))
     selection = RunSelection(series, filters, _texts(across), scoring)
     outputs = [(Path(path), render) for path, render in ((html, page.render), (csv, files.as_csv)) if path]
     check_files([path for path, _ in outputs])

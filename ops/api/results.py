@@ -44,7 +44,7 @@ class Report(schema.Report, frozen=True, kw_only=True):
 
         groups = [group for group in self.groups for _ in group.rows]
         frame = frames.of_structs(schema.ReportRow, [row for group in self.groups for row in group.rows])
-        frame = frame.drop(columns=["results", "lines"])
+        frame = frame.drop(columns=["results", "lines", "milestones"])
         frame.insert(0, "group", [group.number for group in groups])
         for place, name in enumerate(_GROUP_COLUMNS, 1):
             frame.insert(place, name, [getattr(group, name) for group in groups])

@@ -35,6 +35,12 @@ Formula = Annotated[
     Option("--score", metavar="SUM|FILE.toml", help="Score again from the logged stats: 'gold + 10*men'."),
 ]
 WinRule = Annotated[str | None, Option("--win", metavar="BOUND", help="Judge wins again: 'gold >= 100'.")]
+Milestones = Annotated[
+    list[str] | None,
+    Option(
+        "--milestone", metavar="'NAME: CONDITION'", help="Find when this first held: 'rich: gold >= 100'."
+    ),
+]
 
 # Scrubbing.
 Hide = Annotated[list[str] | None, Option(metavar="TEXT", help="Replace this too. It may repeat.")]

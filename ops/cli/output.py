@@ -3,12 +3,13 @@
 import sys
 import time
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, repeat
 from typing import Any
 
 import msgspec
 
 from longplay.ops.display.text import table_lines
-from longplay.projections import agent_formatting
+from longplay.projections import agent_formatting, milestone_formatting
 from longplay.projections.formatting import UNKNOWN, cost, counted, money, number, player, resumption
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.text import storable
@@ -81,7 +82,9 @@ def print_scorecard(card: Scorecard, as_json: bool = False) -> None:
     if as_json:
         print_json(card)
     else:
-        print_fields(_results(card) | _remarks(card))
+        stones = zip(chain(["Milestones"], repeat("")), milestone_formatting.lines(card), strict=False)
+        rows = (*_results(card).items(), *stones, *_remarks(card).items())
+        print_table((), [(label, text) for label, text in rows if text])
 
 
 def _results(card: Scorecard) -> dict[str, str]:
@@ -98,6 +101,7 @@ def _results(card: Scorecard) -> dict[str, str]:
         "Ending": f"{card.ending} ({card.outcome}). {card.detail}" if card.ending else card.status,
         "Valid": "yes" if card.valid else f"no. {' '.join(reasons)}".removesuffix(". "),
         "Score": number(card.score) + _SCORE_BASES[card.score_basis] + _RESULTS[card.won],
+        "Won at": milestone_formatting.moment(card.won_at, card) if card.won_at else "",
         "Time": f"{duration(card.real_seconds)} real",
         "Turns": f"{card.turns}, with {calls}",
     }

@@ -9,22 +9,35 @@ from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Report
 from longplay.consumers.report.selection import RunSelection, from_home, series_names
 from longplay.ops.run.sources import Sources
+from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import UsageError
 
 
-def scoring_from(formula: str | None, win: str | None) -> scoring.Scoring | None:
-    """Another way to score runs, if either is given. `formula` is a sum, or the name of a TOML file."""
-    if formula is None and win is None:
+def scoring_from(
+    formula: str | None, win: str | None, milestones: Sequence[str] = ()
+) -> scoring.Scoring | None:
+    """Another way to judge runs, if any is given. `formula` is a sum, or the name of a TOML file."""
+    if formula is None and win is None and not milestones:
         return None
     if formula is None or not formula.lower().endswith(".toml"):
-        return scoring.from_words(formula, win)
+        return scoring.from_words(formula, win, milestones)
     try:
         given = scoring.from_toml(Path(formula).read_bytes(), formula)
     except OSError as error:
         raise UsageError(
             f"Cannot read {formula}: {error.strerror}. Name a TOML file, or write a sum."
         ) from None
-    return scoring.Scoring(given.score, scoring.from_words(None, win).win or given.win)
+    flags = scoring.from_words(None, win, milestones)
+    both = {one.name: one for one in (*given.milestones, *flags.milestones)}
+    return scoring.Scoring(given.score, flags.win or given.win, tuple(both.values()))
+
+
+async def scorecard_of(known: Sources, reference: str, given: scoring.Scoring | None) -> Scorecard:
+    """A run's scorecard, under its own scoring or the given one."""
+    run = await known.result(await known.find(reference), given)
+    if given:
+        given.check(run.logged_stats)
+    return run.card
 
 
 async def make_report(known: Sources, references: Sequence[str], selection: RunSelection) -> Report:

@@ -18,7 +18,7 @@ def turns(*golds, first=1, **reply):
     """A turn for each amount of gold. Each takes 10 game seconds, 420 tokens and $0.25, and is 5 events."""
     bodies = []
     for number, gold in enumerate(golds, first):
-        bodies += [events.TurnStarted(number, ""), *reported.turn(gold, 10 * number, **reply)[1:]]
+        bodies += reported.turn(gold, 10 * number, number=number, **reply)
     return bodies
 
 

@@ -44,10 +44,10 @@ class Story(Source):
         yield [envelope.decode(record, seq, "story") for seq, record in enumerate(records, 1)]
 
 
-def turn(gold, clock, model=written.MODEL, cost=0.25, latency_ms=700, age_ms=None, **reply):
+def turn(gold, clock, model=written.MODEL, cost=0.25, latency_ms=700, age_ms=None, number=1, **reply):
     standing = Standing(clock, True, {"gold": gold, "men": 3})
     return [
-        events.TurnStarted(1, ""),
+        events.TurnStarted(number, ""),
         events.ModelRequested(1, "play", model, "", 0),
         written.replied(cost=cost, latency_ms=latency_ms, model=model, **reply),
         events.ToolCalled("call", 1, "dig", "{}", "model"),
@@ -72,7 +72,8 @@ def story(model="chat:a", seed=1, gold=10, *, run=None, seconds=50, ending="budg
         | more.pop("start", {}),
     )
     end = [events.RunFinished(ending, more.pop("detail", "")), *more.pop("after", [])] if ending else []
-    turns = more.pop("turns", None) or turn(gold, seconds, model, **more)
+    first = start.parent.turn if start.parent else 1
+    turns = more.pop("turns", None) or turn(gold, seconds, model, number=first, **more)
     opened = events.GameOpened(Standing(0, True, {"gold": 0, "men": 3}))
     forked = [events.RunForked((), (), events.Memory(), (), (), True)] if start.parent else []
     return Story(run or f"run-{number}", [start, *forked, opened, *turns, *end], number * 10**6)

@@ -9,7 +9,7 @@ from typer import Option
 
 from longplay.consumers.report import files, page
 from longplay.consumers.report.selection import FILTERS, RunSelection
-from longplay.ops.cli.options import Formula, Json, Nats, Patterns, RunsOrAll, WinRule
+from longplay.ops.cli.options import Formula, Json, Milestones, Nats, Patterns, RunsOrAll, WinRule
 from longplay.ops.cli.output import NO_RUNS, print_json, say
 from longplay.ops.display.text import report_lines
 from longplay.ops.run.report import check_files, make_report, save_file, scoring_from
@@ -35,6 +35,7 @@ async def report(
     ] = None,
     formula: Formula = None,
     win: WinRule = None,
+    milestones: Milestones = None,
     html: _Output = None,
     csv: _Output = None,
     nats: Nats = None,
@@ -43,7 +44,7 @@ async def report(
     _check_outputs([path for path in (html, csv) if path], as_json)
     patterns = zip(FILTERS, (game, scenario, model, prompt, seed, fingerprint), strict=True)
     filters: dict[str, Sequence[str]] = {name: given or () for name, given in patterns}
-    selection = RunSelection(series, filters, across or (), scoring_from(formula, win))
+    selection = RunSelection(series, filters, across or (), scoring_from(formula, win, milestones or ()))
     async with Sources(nats) as known:
         made = await make_report(known, runs or [], selection)
     if html:

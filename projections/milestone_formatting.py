@@ -1,0 +1,40 @@
+"""A scorecard's milestones and its win, in words."""
+
+from longplay.projections.formatting import money, number
+from longplay.projections.scorecard import Scorecard
+from longplay.schemas.milestones import MilestoneResult, Moment
+
+MODEL_FACING = False
+
+
+def lines(card: Scorecard) -> list[str]:
+    """A count, a line for each milestone that was reached, in that order, and a line for the others."""
+    if not card.milestones:
+        return []
+    reached = [one for one in card.milestones if one.reached]
+    reached.sort(key=lambda one: (not one.inherited, one.turn or 0, one.game_seconds or 0))
+    found = [f"{len(reached)} of {len(card.milestones)}"]
+    found += [f"{one.name}: {_when_reached(one, card)}" for one in reached]
+    for state, words in ((False, "not reached"), (None, "unknown")):
+        if names := [one.name for one in card.milestones if one.reached is state]:
+            found.append(f"{words}: {', '.join(names)}")
+    return found
+
+
+def _when_reached(one: MilestoneResult, card: Scorecard) -> str:
+    if one.inherited:
+        return "before the fork" if one.turn is None else f"turn {one.turn}, before the fork"
+    return "at the opening" if one.turn == 0 and not one.game_seconds else moment(one, card)
+
+
+def moment(at: Moment | MilestoneResult, card: Scorecard) -> str:
+    """What is known of a moment of the run, as in `turn 4, 12 s real, 3,000 tokens, $0.0200`."""
+    parts = [f"turn {at.turn}"]
+    if at.game_seconds is not None:
+        parts.append(f"{number(at.game_seconds)} s in the game")
+    parts.append(f"{number(at.real_seconds)} s real")
+    if card.is_model and at.tokens is not None:
+        parts.append(f"{number(at.tokens)} tokens")
+    if card.is_model and at.cost_usd is not None:
+        parts.append(money(at.cost_usd))
+    return ", ".join(parts)

@@ -1,0 +1,131 @@
+"""Milestones and the time to win, as a report gives them."""
+
+import pytest
+
+from longplay.consumers.report import page, scoring, tables
+from longplay.ops.run.report import scoring_from
+from longplay.schemas.errors import UsageError
+from longplay.schemas.game import Milestone
+from support.milestones import story, turns
+from support.reported import report_of, rows_of
+
+RICH = "rich: gold >= 50"
+
+
+def rich_at(turn, length=8, cost=0.25, **more):
+    """A run that has 60 gold from this turn on, or never."""
+    golds = [60 if turn and number >= turn else 0 for number in range(1, length + 1)]
+    model = more.get("model", "chat:a")
+    return story(turns(*golds, cost=cost, model=model), *more.pop("declared", [RICH]), **more)
+
+
+def share_of(*stories, **options):
+    (share,) = rows_of(*stories, **options)["chat:a"].milestones
+    return share
+
+
+def table_of(report, title="Milestones"):
+    table = tables.of_group(report.groups[0])[title]
+    return [dict(zip(table.columns, row, strict=True)) for row in table.rows]
+
+
+def test_a_run_that_met_the_win_at_turn_10_of_60_took_10_turns_to_win():
+    runs = [rich_at(10, 60, seed=seed, game={"clock": False}) for seed in (1, 2)]
+
+    report = report_of(*runs, scoring=scoring.from_words(None, "gold >= 50"))
+
+    wins = report.groups[0].rows[0].wins
+    assert (wins.turns.value, wins.game_seconds.value, wins.cost_usd.value) == (10, 100, 2.5)
+    assert wins.real_seconds.value == pytest.approx(55, abs=3)  # An event a second, 5 to a turn.
+    (cells,) = table_of(report, "Wins")
+    assert (cells["Turns to win"], cells["Cost to win"]) == ("10", "$2.50")
+
+
+def test_the_cost_to_win_is_unknown_if_that_of_any_win_is():
+    runs = [story(turns(100, cost=cost), seed=seed) for seed, cost in enumerate((1, None))]
+
+    assert rows_of(*runs)["chat:a"].wins.cost_usd.value is None
+
+
+def test_a_run_that_never_got_there_counts_and_an_invalid_one_does_not():
+    runs = [rich_at(turn, seed=seed) for seed, turn in enumerate((2, 6, None, None))]
+
+    share = share_of(*runs, rich_at(1, seed=9, ending="game_died"))
+
+    assert (share.reached, share.n, share.rate.value) == (2, 4, 0.5)
+    assert share.turn.curve == [(0, 0), (2, 0.25), (6, 0.5), (8, 0.5)]
+    assert share.cost_usd.curve == [(0, 0), (0.5, 0.25), (1.5, 0.5), (2, 0.5)]
+    assert (share.turn.median, share.game_seconds.median, share.cost_usd.median) == (6, 60, 1.5)
+
+
+def test_the_median_is_not_reached_if_fewer_than_half_did():
+    (cells,) = table_of(report_of(*(rich_at(turn, seed=seed) for seed, turn in enumerate((1, None, None)))))
+
+    assert (cells["Reached"], cells["Median turn"], cells["Median cost"]) == ("1 of 3", *["not reached"] * 2)
+
+
+def test_the_repeats_of_a_seed_share_its_weight():
+    share = share_of(rich_at(1), rich_at(2), rich_at(3), rich_at(None, seed=2))
+
+    assert (share.reached, share.rate.value, share.rate.n, share.turn.median) == (3, 0.5, 2, 3)
+
+
+def test_an_unknown_cost_gives_no_curve_of_cost():
+    report = report_of(rich_at(1), rich_at(2, cost=None, seed=2))
+
+    (cells,) = table_of(report)
+    assert (cells["Median turn"], cells["Median cost"]) == ("1", "unknown")
+    assert b"rich, by turn" in page.render(report)
+    assert b"rich, by cost" not in page.render(report)
+
+
+def test_runs_from_before_a_milestone_are_left_out_of_it_until_it_is_given():
+    runs = [rich_at(2), rich_at(None, seed=2, declared=[])]
+
+    (before,) = report_of(*runs).groups
+    after = share_of(*runs, scoring=scoring.from_words(None, None, [RICH]))
+
+    assert (before.rows[0].milestones[0].n, after.n, after.reached) == (1, 2, 1)
+    assert f"--milestone '{RICH}'" in before.notes[-1]
+
+
+def test_a_milestone_of_another_game_is_left_out_with_a_note():
+    (group,) = report_of(rich_at(2, declared=["deep: depth > 1"])).groups
+
+    assert "Milestones" not in tables.of_group(group)
+    assert group.notes[-1].endswith("the milestones deep.")
+
+
+def test_a_name_stays_text_and_a_free_player_fits_a_log_scale_of_cost():
+    declared = ["<script>alert(1)</script>: gold >= 50"]
+    prices = {"chat:a": 0.001, "chat:b": 5, "baseline:script": 0}
+    runs = [rich_at(2, cost=cost, model=model, declared=declared) for model, cost in prices.items()]
+
+    html = page.render(report_of(*runs)).decode()
+
+    assert "<script>" not in html
+    assert "&lt;script&gt;alert(1)&lt;/script&gt;, by cost" in html
+    assert "cost (log scale)" in html
+
+
+def test_a_formula_and_a_win_may_use_a_highest_value():
+    given = scoring.from_words("2*max( gold ) - gold", "max(gold) >= 50")
+
+    (group,) = report_of(story(turns(10, 60, 20)), scoring=given).groups
+
+    assert group.scoring == "2*max(gold) - gold; won if max(gold) >= 50"
+    assert (group.rows[0].score.value, group.rows[0].wins.turns.value) == (100, 2)
+
+
+def test_a_files_milestones_come_first_and_a_flag_replaces_one_of_its_name(tmp_path):
+    (file := tmp_path / "f.toml").write_text('[milestones]\na = "men > 1"\n"b c" = "men > 2"')
+
+    given = scoring_from(str(file), None, ["d: gold", "a: gold"])
+
+    assert given.milestones == (Milestone("a", "gold"), Milestone("b c", "men > 2"), Milestone("d", "gold"))
+    assert not given.changes_result
+
+
+def test_a_bad_condition_in_a_file_is_refused_by_name():
+    with pytest.raises(UsageError, match=r"f\.toml: Milestone 'a'"):
+        scoring.from_toml(b'[milestones]\na = "men >"', "f.toml")
