@@ -6,7 +6,7 @@ from longplay.consumers.report import page, scoring, tables
 from longplay.ops.run.report import scoring_from
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Milestone
-from support.milestones import story, turns
+from support.milestones import card_of, story, turns
 from support.reported import report_of, rows_of
 
 RICH = "rich: gold >= 50"
@@ -36,7 +36,8 @@ def test_a_run_that_met_the_win_at_turn_10_of_60_took_10_turns_to_win():
 
     wins = report.groups[0].rows[0].wins
     assert (wins.turns.value, wins.game_seconds.value, wins.cost_usd.value) == (10, 100, 2.5)
-    assert wins.real_seconds.value == pytest.approx(55, abs=3)  # An event a second, 5 to a turn.
+    # Their events are a second apart, and each of the 50 later turns has 5.
+    assert wins.real_seconds.value == sum(card_of(run).real_seconds for run in runs) / 2 - 250
     (cells,) = table_of(report, "Wins")
     assert (cells["Turns to win"], cells["Cost to win"]) == ("10", "$2.50")
 
@@ -104,7 +105,7 @@ def test_a_name_stays_text_and_a_free_player_fits_a_log_scale_of_cost():
     html = page.render(report_of(*runs)).decode()
 
     assert "<script>" not in html
-    assert "&lt;script&gt;alert(1)&lt;/script&gt;, by cost" in html
+    assert "<h3>&lt;script&gt;alert(1)&lt;/script&gt;</h3>" in html
     assert "cost (log scale)" in html
 
 
