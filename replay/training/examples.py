@@ -88,21 +88,30 @@ class CheckedLog:
     """What must be known of a whole log before its first example."""
 
     undone_turns: set[int]
+    stale_requests: set[str]  # The game was rolled back before their replies could be played.
     events: int  # A run that is resumed meanwhile is read no further.
 
 
 async def check(source: Source, on_turn: OnTurn) -> CheckedLog:
     """Compares each request with its logged hash, and finds the undone turns. Raises DamagedRunError."""
     requests, undone, count = _Requests(), UndonePlay(), 0
+    unplayed, stale = set[str](), set[str]()
     async for event in source.events("story"):
         count += 1
         requests.apply(event)
         undone.apply(event)
-        if isinstance(event.data, events.ModelRequested):
-            requests.check(event.data)
-        elif isinstance(event.data, events.TurnStarted):
-            on_turn()
-    return CheckedLog(undone.turns, count)
+        match event.data:
+            case events.ModelRequested() as asked:
+                requests.check(asked)
+                if asked.purpose == "play":
+                    unplayed = {event.id}
+            case events.ToolCalled(by="model") | events.TurnEnded():
+                unplayed = set()
+            case events.GameOpened(rolled_back=True):
+                stale |= unplayed
+            case events.TurnStarted():
+                on_turn()
+    return CheckedLog(undone.turns, stale, count)
 
 
 @dataclass
@@ -158,7 +167,7 @@ class ExampleReader:
             return "they answer a probe or a debriefing"
         if replied.reply.status != "ok" or not (replied.kept or replied.purpose == "metered"):
             return "they were cut off, empty or otherwise not used in play"
-        if replied.turn in self.log.undone_turns:
+        if replied.turn in self.log.undone_turns or replied.request in self.log.stale_requests:
             return "a rollback undid their turn"
         if conversation.has_malformed_arguments(replied.reply):
             return "their arguments are malformed"
