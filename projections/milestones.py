@@ -33,8 +33,8 @@ class _Record(Struct, frozen=True):
 
     reached: dict[str, Moment] = {}  # By the milestone's name, in the order of reaching.
     highest: Stats = {}
-    winning_since: Moment | None = None  # Stays null for a win that has held from the opening.
-    was_behind: bool = False  # The win has failed to hold.
+    winning_since: Moment | None = None  # Stays null while `always_winning`.
+    always_winning: bool | None = None  # The win has held since the first stats. Null before those.
 
 
 class Achievements(Struct):
@@ -65,6 +65,7 @@ class Achievements(Struct):
         match data:
             case events.ToolFinished(standing=Standing() as standing):
                 self._take(standing, start, moment)
+                self.before_loss = None
                 if start.game.restores == "inputs" and (start.game.seeded or data.digest):
                     self.saved = self.now
             case events.GameSaved():
@@ -157,11 +158,17 @@ class Achievements(Struct):
         for name, when in self.declared.items():
             if name not in self.now.reached and self._holds(name, when, stats):
                 self.now = replace(self.now, reached=self.now.reached | {name: self._noted(moment(standing))})
-        is_winning = win.of(stats) if win else None
-        if is_winning and self.now.was_behind and not self.now.winning_since:
-            self.now = replace(self.now, winning_since=self._noted(moment(standing)))
-        elif is_winning is False and (self.now.winning_since or not self.now.was_behind):
-            self.now = replace(self.now, winning_since=None, was_behind=True)
+        if win and standing.stats:
+            self._follow_win(win.of(stats), lambda: moment(standing))
+
+    def _follow_win(self, holds: bool | None, moment: Callable[[], Moment]) -> None:
+        if self.now.always_winning is None:
+            self.now = replace(self.now, always_winning=bool(holds))
+        is_ahead = self.now.always_winning or self.now.winning_since
+        if holds and not is_ahead:
+            self.now = replace(self.now, winning_since=self._noted(moment()))
+        elif holds is False and is_ahead:
+            self.now = replace(self.now, winning_since=None, always_winning=False)
 
     def _holds(self, name: str, when: str, stats: Stats) -> bool | None:
         condition = condition_in_log(when)

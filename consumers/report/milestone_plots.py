@@ -65,6 +65,8 @@ def _chart(group: Group, title: str, curves: _Curves, x: Axis, x_title: str) -> 
         curve = curves[row.label]
         if x_title != "turns" and not row.is_model:
             curve = [*curve, (x.span[1], curve[-1][1])]
+        elif x_title != "turns" and row.cost.total_usd is None and len(curve) == 1:
+            continue  # No cost of its runs is known.
         shift = (place - (len(rows) - 1) / 2) * apart
         marks.append(tag(f"g.bold.{style[row.label]}", tag("title", row.label), *_steps(curve, x, y, shift)))
     return tag("svg", *marks, viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img", aria_label=title)

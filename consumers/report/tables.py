@@ -212,19 +212,19 @@ def _wins(row: ReportRow, wins: schema.Wins, time_unit: str) -> Cells:
 
 
 def _milestones(group: Group) -> Iterator[Cells]:
-    def median(reach: schema.Reach | None, form: Format) -> str:
-        if reach is None:
-            return UNKNOWN
-        return "not reached" if reach.median is None else form(reach.median)
+    def median(one: schema.MilestoneShare, reach: schema.Reach | None, form: Format) -> str:
+        if reach and reach.median is not None:
+            return form(reach.median)
+        return "not reached" if reach or (one.rate.value or 0) < 0.5 else UNKNOWN
 
     for (name, _), each in milestones.by_milestone(group.rows).items():
         for row, one in each:
             cells = {"Milestone": name, "Player": row.label, "Reached": f"{one.reached} of {one.n}"}
             cells |= {"Share": percent(one.rate.value), "95% interval": interval(one.rate, percent)}
-            cells["Median turn"] = median(one.turn, number)
+            cells["Median turn"] = median(one, one.turn, number)
             if group.time_unit != "turns":
-                cells["Median game time"] = median(one.game_seconds, clock)
-            yield cells | {"Median cost": median(one.cost_usd, money) if row.is_model else NONE}
+                cells["Median game time"] = median(one, one.game_seconds, clock)
+            yield cells | {"Median cost": median(one, one.cost_usd, money) if row.is_model else NONE}
 
 
 def _delay(delay: schema.Delay) -> str:

@@ -134,6 +134,22 @@ def test_a_win_that_holds_from_the_opening_is_won_by_lasting_to_the_end():
     assert when(card.won_at) == (3, 30, 1260, 0.75)
 
 
+def test_a_win_whose_stat_appears_only_with_it_is_won_there():
+    *asked, result = turns(0, first=2)
+    crowned = replace(result, standing=Standing(20, True, {"gold": 0, "crown": 1}))
+
+    card = card_of(story([*turns(0), *asked, crowned, *turns(0, first=3)], scenario={"win": Win("crown", 1)}))
+
+    assert card.won_at.turn == 2
+
+
+def test_play_that_goes_on_after_a_watchdogs_ending_is_kept_at_a_later_restore():
+    tripped = events.WatchdogTripped("stalled", "end", "It stalled.", last=standing(10, 10))
+    restored = events.GameOpened(standing(10, 30), restored=True)
+
+    assert rich([*turns(10), tripped, *turns(60, 10, first=2), saved(10, 30), restored]).turn == 2
+
+
 def forked(parent, bodies, opening, told=True):
     """A fork that goes on after the parent's three turns."""
     start = replace(parent.bodies[0], parent=events.Parent(parent.run, 4))
