@@ -178,6 +178,7 @@ class Launch:
     revision: int | None = None  # The `GameSpec.revision` that the run began with. None: the newest.
     # A private folder that the session may make, and that the run's later sessions on this machine find.
     kept: Path | None = None
+    untrusted: bool = False  # The calls come from a log, so the newest input rules hold in any revision.
 
 
 class Session(ABC):

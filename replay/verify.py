@@ -7,6 +7,7 @@ from longplay.projections.context import Context
 from longplay.projections.integrity import Integrity
 from longplay.projections.metered import DamagedBodyError, MeteredBodies
 from longplay.replay.frames import EmulatorReplay, FindGame
+from longplay.replay.rerun.findings import Rerun
 from longplay.replay.steps import StepReplay
 from longplay.schemas import events
 from longplay.schemas.base import Blob
@@ -45,11 +46,12 @@ class Verification(Struct):
     finished: bool = False
     problems: list[str] = []
     warnings: list[str] = []  # What was not checked, and gaps on which no result rests.
+    rerun: Rerun | None = None  # With `--rerun`. Unless its outcome is `same`, the run is not `ok`.
 
 
 async def verify(source: Source, find_game: FindGame | None = None) -> Verification:
     """Checks a run's log. An emulator or an environment is also played again, if `find_game` is given."""
-    checker = _Checker(source.run)
+    checker = _Checker(source.run, find_game is not None)
     async for batch in source.raw_batches():
         for event in batch:
             checker.take(event)
@@ -98,7 +100,8 @@ async def _check_steps(episode: StepReplay, find_game: FindGame | None, report: 
 class _Checker:
     """The checks that are made event by event."""
 
-    def __init__(self, run: str) -> None:
+    def __init__(self, run: str, replays: bool) -> None:
+        self._replays = replays
         self.report = Verification(run)
         self.context, self.integrity = Context(), Integrity()
         self.blobs: set[Blob] = set()
@@ -139,7 +142,7 @@ class _Checker:
     def _check(self, event: Event) -> None:
         match event.data:
             case events.RunStarted() as start if start.game.is_emulated:
-                self.emulation = EmulatorReplay(start)
+                self.emulation = EmulatorReplay(start) if self._replays else None
             case events.RunStarted() as start if start.game.stepped:
                 self.episode = StepReplay(start)
             case events.RunStarted(imported=str(origin)):

@@ -171,13 +171,21 @@ def project(
 def verify(
     run: PathName,
     *,
+    rerun: bool = False,
     game: PathName | None = None,
     game_option: Mapping[str, Any] | None = None,
     **where: Unpack[Where],
 ) -> Verification:
-    """Checks that a run's log is whole. The result has `ok`, and lists the `problems`."""
+    """Checks that a run's log is whole. The result has `ok`, and lists the `problems`.
+
+    With `rerun`, its calls are made again in a fresh game. The result's `rerun` says what came of that.
+    """
     named = None if game is None else str(game)
-    return _read(f"Verifying {run}", lambda known: verify_run(known, str(run), named, game_option), where)
+
+    async def work(known: Sources) -> Verification:
+        return await verify_run(known, str(run), named, game_option, rerun)
+
+    return _read(None if rerun else f"Verifying {run}", work, where)
 
 
 @checked
@@ -189,12 +197,14 @@ def export(
     return _read(f"Exporting {run}", lambda known: export_run(known, str(run), path, slim), where).file
 
 
-def _read(label: str, work: Callable[[Sources], Awaitable[T]], where: Where) -> T:
+def _read(label: str | None, work: Callable[[Sources], Awaitable[T]], where: Where) -> T:
+    """The result of `work`, which has no `label` if it shows its own progress."""
+
     async def read() -> T:
         async with _sources(where) as known:
             return await work(known)
 
-    return complete(showing_time(label, read()))
+    return complete(showing_time(label, read()) if label else read())
 
 
 def _sources(where: Where) -> Sources:

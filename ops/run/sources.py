@@ -52,6 +52,11 @@ class Sources(contextlib.AsyncExitStack):
             if path.is_file():
                 return Export(path)
             raise UsageError(f"{error} Nor is there an export file of that name.") from None
+        return await self.find_run(run)
+
+    async def find_run(self, run: str) -> Source:
+        """The home's run of that id. It opens no other file, so a log may give the id."""
+        check_run_id(run)
         log = await self.log()
         if source := await locate(log, self.home.archived(), run):
             self._of_home.append(source)

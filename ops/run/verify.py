@@ -8,26 +8,56 @@ from longplay.broker.source import Source
 from longplay.ops.config import plugins
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import saved_launch
+from longplay.ops.display.console import progress_bar
 from longplay.ops.run.sources import Sources
 from longplay.producers.game import Game
 from longplay.replay.export import Export
 from longplay.replay.frames import FindGame
+from longplay.replay.rerun.findings import Rerun
 from longplay.replay.verify import NOT_REPLAYED, NOT_STEPPED, Verification, verify
 from longplay.schemas.errors import UsageError
 
 
 async def verify_run(
-    known: Sources, reference: str, game: str | None = None, options: Mapping[str, Any] | None = None
+    known: Sources,
+    reference: str,
+    game: str | None = None,
+    options: Mapping[str, Any] | None = None,
+    rerun: bool = False,
+    quiet: bool = False,
 ) -> Verification:
-    """Checks the log of a run or an export. It plays an emulator or environment again, if that is here."""
+    """Checks the log of a run or an export. It plays an emulator or environment again, if that is here.
+
+    With `rerun`, it makes the calls of any game that repeats again, in place of that.
+    """
     try:
         source = await known.find(reference)
-        report = await verify(source, game_finder(known.home, source, game, options))
+        find_game = game_finder(known.home, source, game, options)
+        if rerun:
+            return await _verify_by_rerun(known, source, find_game, quiet)
+        report = await verify(source, find_game)
     finally:
         known.home.warn_of_damage()
     not_replayed = [one for one in report.warnings if one.startswith((NOT_REPLAYED, NOT_STEPPED))]
     if not_replayed and report.ok and (game or options):  # The user asked for just that check.
         raise UsageError(not_replayed[0])
+    return report
+
+
+async def _verify_by_rerun(known: Sources, source: Source, find_game: FindGame, quiet: bool) -> Verification:
+    from longplay.ops.run.installed import installed_for  # Only a rerun needs the host and the referee.
+    from longplay.replay.rerun.proof import rerun
+
+    report = await verify(source)
+    if report.missing:
+        found = Rerun(reason="Events are missing from its log.")
+    else:
+        with progress_bar(f"Playing {source.run} again", quiet) as show:
+            found = await rerun(source, lambda start: installed_for(start, find_game), known.find_run, show)
+    if found.outcome == "differs":
+        report.problems.insert(0, found.reason)
+    report.warnings += found.warnings
+    report.rerun, report.ok = found, report.ok and found.outcome == "same"
     return report
 
 

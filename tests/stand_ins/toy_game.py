@@ -195,6 +195,7 @@ class ToyGame(Game):
             acts_paused=self.acts_paused,
             pictures=True,
             restores=self.restores,
+            repeats=self.acts_paused,
             resources=("food",),
         )
 

@@ -23,12 +23,12 @@ def _as_a_game_may_read(text: str) -> str:
 class InputRules:
     """Judges each input, given all that was typed before it."""
 
-    def __init__(self, profile: TerminalProfile, revision: int) -> None:
-        self._profile, self._revision = profile, revision
+    def __init__(self, profile: TerminalProfile, is_strict: bool) -> None:
+        self._profile, self._is_strict = profile, is_strict
         # A game that reads single keys may take the bytes of other characters for Alt and a key.
         # A line editor may drop them, while a copy of the game, which has no terminal, keeps them.
         has_a_copy = any(probe.copy for probe in profile.probes)
-        self._is_ascii_only = revision > 0 and (has_a_copy or not profile.terminal.enter)
+        self._is_ascii_only = is_strict and (has_a_copy or not profile.terminal.enter)
         self._scores = [re.compile(profile.stats[name], re.IGNORECASE) for name in judged_stats(profile)]
         self._line = ""  # The text since the last Enter, which together may spell something forbidden.
         self._is_edited = False  # A named key may have changed that line, so only the screen can tell it.
@@ -69,7 +69,7 @@ class InputRules:
             return refused(reason, "Send something else first.")
         line = keys.removesuffix(ENTER)
         spellings = {line, self._line + line}
-        if self._revision:  # A stored run must be given again all that it was given.
+        if self._is_strict:  # A run of revision 0 must be given again all that it was given.
             spellings |= set(map(_as_a_game_may_read, spellings))
             if any(map(self._looks_like_a_score, spellings)):
                 return refused(_LOOKS_LIKE_A_SCORE, "Use other words.")

@@ -35,7 +35,7 @@ class TerminalSession(Session):
         self.pid = terminal.pid
         self._profile, self._terminal, self._launch, self._revision = profile, terminal, launch, revision
         self._dialogue = Dialogue(profile, terminal, revision)
-        self._rules = InputRules(profile, revision)
+        self._rules = InputRules(profile, is_strict=revision > 0 or launch.untrusted)
         self._probes = Probes(profile, self._dialogue, play_copy)
         self._screen = self._dialogue.new_screen(whole=profile.terminal.show == "screen")
         self._view = self._screen.view()

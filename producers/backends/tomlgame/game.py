@@ -150,6 +150,7 @@ class TomlGame(Game):
             pictures=True,
             seeded=seed is not None,
             restores="inputs" if can_repeat else "never",
+            repeats=bool(can_repeat),
             needs_last_score=file.has_sources,
             resources=file.resources,
             progress=file.progress,
