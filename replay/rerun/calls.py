@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 from msgspec.structs import replace
 
+from longplay.projections.inherited_achievements import InheritedAchievements
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.rerun.findings import (
     Difference,
@@ -21,6 +22,7 @@ from longplay.replay.rerun.rules import RuleCheck
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import GameSpec, Standing
+from longplay.schemas.highest import highest_of
 
 
 class StoryReplay:
@@ -36,8 +38,8 @@ class StoryReplay:
         self._game, self._part, self._report, self._on_result = game, part, report, on_result
         self._rules = RuleCheck(offered)
         self.logged, self.proven = ScorecardFold(), ScorecardFold()
-        self.proven.achievements.watched = None  # A fork of it may score by any stat's highest value.
-        self.parent: StoryReplay | None = None
+        self.inherited: InheritedAchievements | None = None  # What its parent's play has earned it.
+        self.for_fork: InheritedAchievements | None = None  # The same, for the part that follows.
         self.unproven: list[str] = []  # The ids of last samples that no call bears out.
         self._replayed: dict[str, Standing] = {}
         self._maker = CallMaker(game, part.source.run, part.start.rules, self._replayed)
@@ -67,20 +69,12 @@ class StoryReplay:
 
     def finish(self) -> None:
         """Brings `proven` up to date."""
-        for event in self._held:
-            self.proven.apply(self._as_proven(event))
+        for event in map(self._as_proven, self._held):
+            self.proven.apply(event)
+            if self.for_fork:
+                self.for_fork.apply(event)
         self._held.clear()
         self._replayed.clear()
-
-    def check_inheritance(self, fork: events.RunForked) -> None:
-        """Raises MismatchError if a fork starts with achievements that this play did not earn."""
-        earned, highest = self.proven.achievements.now, fork.highest or {}
-        compare(
-            {f"the highest {stat}": value for stat, value in highest.items()},
-            {f"the highest {stat}": earned.highest.get(stat) for stat in highest},
-        )
-        if others := [one.name for one in fork.milestones if one.reached and one.name not in earned.reached]:
-            raise MismatchError(f"its parent had not reached the milestone {others[0]!r}")
 
     def _follow(self, event: Event) -> None:
         match event.data:
@@ -94,8 +88,8 @@ class StoryReplay:
                 self._take_result(event, result)
             case events.GameSaved(standing=standing) if self._has_opened:
                 self._take_save(standing)
-            case events.RunForked() as fork if self.parent:
-                self.parent.check_inheritance(fork)
+            case events.RunForked() as fork if self.inherited:
+                _check_inheritance(fork, self.inherited.added_to(fork))
             case events.GameOpened() as opened:
                 self._take_opening(event, opened)
             case events.GameClosed(last=last) | events.WatchdogTripped(action="end", last=last) if last:
@@ -212,3 +206,17 @@ class StoryReplay:
         reason = str(error) if call else f"{event.kind}: {error}"
         turn = self._rules.state.turn.number
         return DifferenceError(Difference(event.run, event.id, turn, call_id, tool, reason, *error.figures))
+
+
+def _check_inheritance(logged: events.RunForked, earned: events.RunForked) -> None:
+    """Raises MismatchError if a fork starts with achievements that its parent's play did not earn."""
+    if logged.highest is not None:
+        compare(
+            *(
+                {highest_of(stat): value for stat, value in (one.highest or {}).items()}
+                for one in (logged, earned)
+            )
+        )
+    reached = {one.name for one in earned.milestones}
+    if others := [one.name for one in logged.milestones if one.reached and one.name not in reached]:
+        raise MismatchError(f"its parent had not reached the milestone {others[0]!r}")

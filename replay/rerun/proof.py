@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 from longplay.broker.source import Source
 from longplay.producers.game import Game
+from longplay.projections.inherited_achievements import InheritedAchievements
 from longplay.projections.scorecard import ScorecardFold
 from longplay.replay.rerun.calls import StoryReplay
 from longplay.replay.rerun.findings import (
@@ -86,19 +87,19 @@ async def _play(parts: list[Part], games: list[Installed], report: Rerun, show: 
         for event in batch:
             replay.take(event)
 
-    replay = None
+    inherited = None
     with ThreadPoolExecutor(1, "rerun") as thread:
         try:
-            for part, installed in zip(parts, games, strict=True):
-                parent, replay = replay, StoryReplay(game, part, installed.spec, report, count_result)
-                replay.parent = parent
+            for part, installed, fork in zip(parts, games, [*parts[1:], None], strict=True):
+                replay = StoryReplay(game, part, installed.spec, report, count_result)
+                replay.inherited = inherited
+                replay.for_fork = inherited = InheritedAchievements(fork.start) if fork else None
                 async for batch in part.batches(frames=game.spec.is_emulated):
                     await asyncio.wrap_future(thread.submit(take_all, replay, batch))
                 replay.finish()
         finally:
             thread.submit(game.close)
             game.stop()
-    assert replay
     return replay
 
 
