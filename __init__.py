@@ -10,6 +10,7 @@
 TYPE_CHECKING = False
 
 _MODULES = {
+    "Credit": "ops.api.credit",
     "Dataset": "ops.run.dataset",
     "Event": "schemas.envelope",
     "LongplayError": "schemas.errors",
@@ -21,6 +22,7 @@ _MODULES = {
     "SeriesResult": "ops.api.results",
     "TurnResult": "schemas.outside",
     "UsageError": "schemas.errors",
+    "credit": "ops.api.credit",
     "dataset": "ops.api.dataset",
     "events": "ops.api.reading",
     "export": "ops.api.reading",
@@ -42,6 +44,8 @@ _MODULES = {
 if TYPE_CHECKING:
     from longplay.ops.api.agent import Play as Play
     from longplay.ops.api.agent import play as play
+    from longplay.ops.api.credit import Credit as Credit
+    from longplay.ops.api.credit import credit as credit
     from longplay.ops.api.dataset import dataset as dataset
     from longplay.ops.api.games import games as games
     from longplay.ops.api.playing import fork as fork

@@ -1,5 +1,6 @@
 """A game as one view offers it, and the players that can play it so."""
 
+import re
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -51,9 +52,10 @@ def check_player(model: ModelSettings, spec: GameSpec, view: View) -> None:
             "Use --view state, or a model that has vision."
         )
     absent = _absent(spec, view)
-    if model.name == "baseline:random" and spec.moves and all(tool in absent for tool, _ in spec.moves):
+    baseline = re.sub(r"^random:\d+$", "random", model.model) if model.provider == "baseline" else None
+    if baseline == "random" and spec.moves and all(tool in absent for tool, _ in spec.moves):
         raise UsageError(f"{model.name} makes moves that --view {view} leaves out. Use --view full.")
-    is_script = model.provider == "baseline" and model.model not in _FOR_ANY_VIEW
+    is_script = baseline is not None and baseline not in _FOR_ANY_VIEW
     if is_script and (has_only_pictures or absent):
         raise UsageError(
             f"{model.name} may need what --view {view} leaves out of {spec.title}. "

@@ -1,6 +1,7 @@
 """Baselines: scripted players that see the same results as a model, and call the same tools."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -33,6 +34,8 @@ def player_for(
     players: dict[str, Player] = {"idle": _wait} if spec.clock else {}
     if spec.moves:
         players["random"] = random_player(spec.moves, seed)
+        if draw := re.fullmatch(r"random:(\d{1,9})", settings.model):  # Other moves, in the same game.
+            players[settings.model] = random_player(spec.moves, f"{seed}, draw {draw[1]}")
     if game:
         players.update(game.players)
     if settings.model not in players:

@@ -34,7 +34,19 @@ NAMES = (
     *("run", "resume", "fork", "mcp", "stop", "debrief", "intervene", "host", "role", "block"),
     *("runs", "score", "events", "context", "sql", "tables", "replay", "verify", "dataset"),
     *("serve", "overlay", "video", "notify", "monitoring"),
-    *("series", "report", "odds", "worker", "queue", "publish", "bundle", "export", "import", "archive"),
+    *(
+        "series",
+        "report",
+        "credit",
+        "odds",
+        "worker",
+        "queue",
+        "publish",
+        "bundle",
+        "export",
+        "import",
+        "archive",
+    ),
     *("games", "doctor", "try-profile", "schema", "broker", "game", "prompts", "manual"),
 )
 

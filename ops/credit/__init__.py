@@ -1,0 +1,1 @@
+"""Playing the forks of `longplay credit`, apart from the home's log."""
