@@ -1,6 +1,6 @@
 """The agent's state. It keeps nothing but this and the context, so it can die at any point."""
 
-from msgspec import field
+from msgspec import convert, field
 
 from longplay.projections.drift import Drift
 from longplay.projections.lifecycle import Lifecycle, RealTime
@@ -19,7 +19,7 @@ _AGES_KEPT = 5
 class AgentState(Lifecycle):
     """Where a run stands, as far as its agent must know to take the next step."""
 
-    version = 6
+    version = 7
 
     turn: Turn = field(default_factory=Turn)
     streaks: Streaks = field(default_factory=Streaks)
@@ -70,6 +70,7 @@ class AgentState(Lifecycle):
             case events.RunForked() as fork if self.run.parent:
                 self.turn = Turn(self.run.parent.turn - 1, "ended")
                 self.memory, self.drift = fork.memory, Drift(list(fork.drift))
+                self.streaks = convert(fork.streaks, Streaks)
                 self.last_turn = fork.trend[-1] if fork.trend else None
                 self.prepared, self.must_look = True, not fork.seen
             case events.ToolCalled() as call if call.is_hosts:
@@ -139,7 +140,8 @@ class AgentState(Lifecycle):
     def _restore_baseline(self, state: events.PlayerState) -> None:
         self.restored, self.turn.settled = state, True
         if self.run.model.provider == "baseline":  # Not just a model's fallback.
-            self.streaks = Streaks()
+            if self.called:  # Before its first move, they are those of a fork's parent.
+                self.streaks = Streaks()
             played = self.turn.number - 1 if self.turn.stage == "asking" else self.turn.number
             self.undone_turns = played - (state.turn - 1 if state.calls else state.turn)
 

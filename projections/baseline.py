@@ -77,7 +77,7 @@ class PlayerHistory(Struct):
     def _inherit(self, fork: events.RunForked, agent: AgentState) -> None:
         state = fork.baseline or _state_in(fork.history, _baselines_of(agent.run), agent.turn.number)
         self.now, self.disturbed = state, bool(state.player)
-        if self.saved is not None:  # The parent's save came first, and this state belongs to it.
+        if self.saved is not None or fork.catch_up:  # A rollback leads back to here.
             self.saved = state
 
     def _reopen(self, rolled_back: bool, start: events.RunStarted) -> None:

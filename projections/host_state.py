@@ -25,12 +25,15 @@ def settle_of(call: events.ToolCalled) -> events.Settle | None:
 class HostState(Lifecycle):
     """A run as its host sees it."""
 
+    version = 2
+
     calls: dict[str, events.ToolCalled] = {}  # Not finished, oldest first.
     started: set[str] = set()  # The ids of those that may have sent input.
     opened: bool = False  # At least once.
     save: events.GameSaved | None = None
     unsaved: bool = False  # The game may have changed since `save`, or since its start.
     inputs: list[tuple[str, str, str]] = []  # Tool, arguments and the result's fingerprint.
+    catch_up: tuple[events.CatchUpStep, ...] = ()  # A fork's steps from `save`, until it has its own save.
     restart: str | None = None  # Why a watchdog wants this game closed.
     unjudged_loss: bool = False  # The game was lost, and the watchdog has yet to say what follows.
     turn: int = 0
@@ -48,8 +51,8 @@ class HostState(Lifecycle):
         match event.data:
             case events.TurnStarted(turn=turn):
                 self.turn = turn
-            case events.RunForked(inputs=inputs):
-                self.inputs = list(inputs)
+            case events.RunForked(inputs=inputs, catch_up=steps):
+                self.inputs, self.catch_up = list(inputs), steps
             case events.ToolCalled(to="host") as call:
                 self.calls[call.call_id] = call
             case events.ToolStarted(call_id=call_id) if call_id in self.calls:
@@ -57,7 +60,7 @@ class HostState(Lifecycle):
             case events.ToolFinished() as result if result.call_id in self.calls:
                 self._finish(self.calls.pop(result.call_id), result)
             case events.GameSaved() as saved:
-                self.save = saved
+                self.save, self.catch_up = saved, ()
                 self.unsaved = self.is_outside and self.running  # No request will tell that it has run on.
             case events.GameOpened():
                 self.opened, self.unsaved, self.restart = True, False, None

@@ -161,6 +161,7 @@ class GameSpec(Value, frozen=True):
     cautions: tuple[str, ...] = ()  # What the user is told before play, such as a protection that is missing.
     # In paused play, the same seed and calls give the same game. Ask the installed game: old logs do not say.
     repeats: bool = False
+    quick_saves: bool = False  # A save is cheap. Unless it repeats, it is saved at each turn of paused play.
 
     def has_build_of(self, played: "GameSpec") -> bool:
         """Whether this installed game is the build that a run began with."""

@@ -139,7 +139,7 @@ def _remarks(card: Scorecard) -> dict[str, str]:
     if card.debrief_cost_usd != 0:
         rows["After the end" if card.agent else "Debriefing"] = money(card.debrief_cost_usd)
     if card.parent:
-        rows["Fork"] = f"of {card.parent.run}, from turn {card.parent.turn}"
+        rows["Fork"] = f"of {card.parent.run}, from {card.parent.place}"
     if card.view != "full":
         rows["View"] = card.view
     rows["Assists"] = "; ".join(card.assists)

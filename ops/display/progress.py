@@ -218,7 +218,7 @@ def title_of(run: SeriesRun) -> str:
     if run.episode > 1:
         parts.append(f"episode {run.episode}")
     if run.parent:
-        parts.append(f"from turn {run.parent.turn} of {run.parent.run}")
+        parts.append(f"from {run.parent.place} of {run.parent.run}")
     if run.attempt > 1:
         parts.append(f"attempt {run.attempt}")
     return ", ".join(parts)

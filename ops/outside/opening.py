@@ -15,7 +15,7 @@ from longplay.ops.config import settings
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, saved_launch, started_here
 from longplay.ops.run import define
-from longplay.ops.run.fork import prepare_fork
+from longplay.ops.run.fork import prepare_fork, warn_if_elsewhere
 from longplay.ops.run.resume import resume_run
 from longplay.ops.run.sources import Sources
 from longplay.ops.run.start import PreparedRun, ShowProgress, prepare, start_run
@@ -89,6 +89,7 @@ async def _fork(home: Home, log: Log, wanted: Opening, flags: dict[str, Any]) ->
         prepared = await prepare_fork(home, log, parent, wanted.turn, flags, game=game)
     if prepared.start.game.name != _name_of(wanted.game):
         raise UsageError(f"Run {parent.run} is a run of {prepared.start.game.name}. Name that game.")
+    warn_if_elsewhere(prepared, wanted.turn)
     return prepared
 
 

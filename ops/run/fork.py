@@ -1,5 +1,6 @@
 """Preparing a fork: a new run that goes on from a checkpoint of another."""
 
+import logging
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from longplay.ops.config.launch import LaunchConfig, launch_of, started_here
 from longplay.ops.outside.program import record
 from longplay.ops.run import model_limits
 from longplay.ops.run.start import PreparedRun, prepare
+from longplay.projections.formatting import number
 from longplay.replay import fork
 from longplay.schemas import events, rule_precedence
 from longplay.schemas.errors import UsageError
@@ -48,7 +50,6 @@ async def prepare_fork(
             f"Add --model, and --game {parent.game.name} (or the game's file)."
         )
     origin = Path() if flags.get("model") else _origin_of_agent(home, source.run, parent)
-    point = await fork.checkpoint_for(source, turn)
     launch = LaunchConfig(game) if game else launch_of(folder, parent)
     chosen = settings_for(parent, launch, flags)
     own = await prepare(log, launch.game, chosen, series, playbook or parent.playbook, parent, launch.folder)
@@ -56,14 +57,37 @@ async def prepare_fork(
         raise UsageError(f"Run {source.run} needs {parent.game.build}, not {own.start.game.build}.")
     if changed := parent.game.changed_files(own.start.game):
         raise UsageError(f"Run {source.run} cannot be forked. {changed}")
-    fork.require_budget(own.start.rules.budget, parent.rules.budget, point)
+    point = await fork.checkpoint_for(source, turn, own.start.game.repeats)
+    branch = point.as_parent(source.run)
+    fork.require_budget(own.start.rules.budget, parent.rules.budget, branch)
     assists = tuple(dict.fromkeys((*own.start.assists, *parent.assists, _ASSIST)))
     played = replace(own.start.game, build=parent.game.build, revision=parent.game.revision)
-    start = replace(own.start, game=played, parent=events.Parent(source.run, point.turn), assists=assists)
+    start = replace(own.start, game=played, parent=branch, assists=assists)
     inherited = await fork.inheritance(source, point, start)
     missing = fork.blobs_in(start, *inherited) - set(map(name_of, own.blobs))
     copies = [await source.blob(blob) for blob in missing]
     return PreparedRun(own.launch, start, [*own.blobs, *copies], inherited, origin)
+
+
+def warn_if_elsewhere(prepared: PreparedRun, turn: int) -> None:
+    """Says where a fork starts and why, unless that is the parent's game at the start of `turn`."""
+    game, branch = prepared.start.game, prepared.start.parent
+    assert branch
+    is_new_game = not (game.seeded or any(isinstance(body, events.GameSaved) for body in prepared.inherited))
+    if branch.turn == turn and not is_new_game:
+        return
+    where = f"in {branch.place}" if branch.mid_turn else f"at {branch.place}"
+    if is_new_game:
+        where += ", in a new game"
+    elif branch.clock is not None:
+        where += f", after {number(branch.clock)} game seconds"
+    cause = "Play in real time" if game.repeats else game.title
+    if game.restores == "save":
+        why = "the run has no nearer save. For more choice, lower `checkpoint_seconds` in new runs"
+    else:
+        why = "the game has no saves for a fork to start from"
+    message = "You asked for turn %d, and the fork starts %s. %s does not repeat, and %s."
+    logging.getLogger("longplay").warning(message, turn, where, cause, why)
 
 
 def _origin_of_agent(home: Home, run: str, parent: events.RunStarted) -> Path:

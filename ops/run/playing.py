@@ -1,7 +1,6 @@
 """`run`, `resume` and `fork` from start to end, as both the command line and the Python API give them."""
 
 import asyncio
-import logging
 import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager
@@ -15,7 +14,7 @@ from longplay.ops.config.launch import LaunchConfig, saved_launch
 from longplay.ops.config.settings import Settings
 from longplay.ops.process.folder import in_folder
 from longplay.ops.run.define import warn_of_no_cap
-from longplay.ops.run.fork import prepare_fork
+from longplay.ops.run.fork import prepare_fork, warn_if_elsewhere
 from longplay.ops.run.resume import ResumeOverrides, resume_run
 from longplay.ops.run.sources import Sources
 from longplay.ops.run.start import PreparedRun, ShowProgress, prepare, start_run
@@ -83,9 +82,7 @@ async def fork(
         parent = parent if parent == parent_id else str(Path(parent).absolute())
         folder = launch.folder if launch else "."
         prepared = await in_folder(folder, _prepare_fork, home, log, parent, turn, flags, game)
-        if (branch := prepared.start.parent) and branch.turn != turn:
-            message = "The last checkpoint before turn %d is that of turn %d."
-            logging.getLogger("longplay").warning(message, turn, branch.turn)
+        warn_if_elsewhere(prepared, turn)
         return await _play(caller, log, prepared, run_id)
 
 

@@ -29,10 +29,17 @@ class CallServer:
     runner: ToolRunner
     recorder: Recorder
     _saved_at: float = field(default_factory=time.monotonic)
+    _saved_turn: int = 0
 
     async def serve(self) -> None:
         state = self.follower.view
+        if state.catch_up:  # So that the next host need not make the parent's play again.
+            await self._checkpoint(forced=True)
+        game, rules = state.run.game, state.run.rules
+        is_saved_each_turn = game.quick_saves and not (game.repeats or rules.pace.real_time)
         while True:
+            if is_saved_each_turn and rules.run.checkpoint_seconds:
+                await self._save_as_turns_begin()
             if self.runner.reflexes.enabled and state.run.rules.pace.real_time:
                 await self._react_while_the_model_thinks()
             await self.follower.until(lambda: state.owed)
@@ -52,6 +59,16 @@ class CallServer:
         if may_be_saved and not hosted.clock.stopping:
             await self._checkpoint(forced=False)
 
+    async def _save_as_turns_begin(self) -> None:
+        """Waits for a call. A turn that begins meanwhile gets a save of its start, for a fork."""
+        state = self.follower.view
+        while True:
+            await self.follower.until(lambda: state.owed or state.turn != self._saved_turn)
+            if state.turn == self._saved_turn:
+                return
+            self._saved_turn = state.turn
+            await self._checkpoint(forced=True)
+
     async def save_between_calls(self) -> None:
         """Saves a game that has changed, unless a call was cut short in it."""
         if not self.follower.view.started:
@@ -61,7 +78,7 @@ class CallServer:
         """Saves a game that has changed, if that is forced or it is time."""
         state = self.follower.view
         is_due = forced or 0 < state.run.rules.run.checkpoint_seconds <= time.monotonic() - self._saved_at
-        if not (is_due and state.run.game.restores == "save" and state.unsaved):
+        if not (is_due and state.run.game.restores == "save" and (state.unsaved or state.catch_up)):
             return
         self._saved_at = time.monotonic()
         try:

@@ -19,6 +19,7 @@ from longplay.producers.game import Game, GameExitedError, Launch, UnreadableErr
 from longplay.producers.host import opening
 from longplay.producers.host.call_log import CallLog
 from longplay.producers.host.call_server import CallServer
+from longplay.producers.host.catch_up import CatchUp, noting_progress
 from longplay.producers.host.clock import GameClock, Hold
 from longplay.producers.host.footage import Recorder
 from longplay.producers.host.hosted_game import HostedGame
@@ -105,6 +106,7 @@ class Host:
         self._state, self._start = follower.view, follower.view.run
         self._poster, self._recorder = Poster(outbox), Recorder(outbox)
         self._hosted: HostedGame | None = None
+        self._runner: ToolRunner | None = None  # The one whose tools are playing.
 
     async def run(self) -> bool:
         """Returns False if the game was lost, and is worth opening again."""
@@ -126,12 +128,14 @@ class Host:
     async def _open_and_play(self) -> GameClosed | None:
         """Returns why the game closes, unless that is because the run has finished."""
         try:
-            runner = await first(self._open(), self._outbox.deliver())
+            runner = await first(self._open(), self._outbox.deliver(), self._wait_until_finished())
         except (RoleTakenError, NotStoredError):
             raise
         except LongplayError as error:
             may_pass = isinstance(error, GameExitedError | UnreadableError)
             return GameClosed(f"The game did not open. {error}", ending=None if may_pass else "host_failed")
+        if runner is None:
+            return None
         try:
             await self._play(runner)
         except BadPostError as error:
@@ -144,6 +148,10 @@ class Host:
             reason = f"A watchdog had it closed. {self._state.restart}"
         last = runner.hosted.sampler.last_valid
         return GameClosed(reason, standing_of(last) if last else None)
+
+    async def _wait_until_finished(self) -> None:
+        """A run may be stopped while past play is made again, which can take long."""
+        await self._follower.until(lambda: self._state.finished)
 
     async def _open(self) -> ToolRunner:
         state, writer = self._state, self._outbox.writer
@@ -165,7 +173,8 @@ class Host:
         if reading is None:
             raise UnreadableError("unavailable", "Its reader gave no valid sample.")
         saved_at = state.save.standing.clock if state.save else None
-        opening.check_restored(saved_at, reading.clock, may_run_on=bool(self._game.clock_tolerance))
+        if not state.catch_up:  # Each of its steps was checked.
+            opening.check_restored(saved_at, reading.clock, may_run_on=bool(self._game.clock_tolerance))
         opening.recover_unread(inbox, self._paths.folder / _UNREAD, saved_at)
         if last_move:
             opened, results = GameOpened(standing_of(reading), restored=True), [last_move]
@@ -200,7 +209,7 @@ class Host:
             rules.pace.real_time,
             poster.post_for_game,
             rules.assists.view,
-            lambda to: runner.builtin.pass_time(to),
+            self._pass_time,
             start.game.revision,
             self._paths.folder / _KEPT,
         )
@@ -212,13 +221,30 @@ class Host:
         self._hosted = HostedGame(
             start.game, session, sampler, clock, inputs, calls, poster.post, width, view
         )
-        runner = ToolRunner(self._game, self._hosted, rules)
+        runner = self._runner = ToolRunner(self._game, self._hosted, rules)
         if poster.closed:  # The host gave up while the game was starting.
             session.close()
         else:
             sampler.look()  # Clicks are scaled by the size of the window.
-            opening.repeat_inputs(self._state, session, runner.use)
+            self._make_past_play(runner)
         return runner
+
+    def _make_past_play(self, runner: ToolRunner) -> None:
+        """Makes the calls that restore a game without saves, and those that a fork has from its parent."""
+        state = self._state
+        if state.inputs:
+            with noting_progress(runner.hosted, len(state.inputs)) as count:
+                opening.repeat_inputs(state, runner.hosted.session, runner.use, count)
+        if state.catch_up:
+            catch_up = CatchUp(self._game, runner, self._start.rules)
+            self._runner = catch_up.runner
+            catch_up.make(state.catch_up)
+            self._runner = runner
+
+    def _pass_time(self, to: float) -> None:
+        """What a game gets as `Launch.pass_time`."""
+        assert self._runner
+        self._runner.builtin.pass_time(to)
 
     async def _play(self, runner: ToolRunner) -> None:
         """Returns, or raises, when this game should close."""

@@ -34,8 +34,13 @@ def check_can_open(state: HostState, game: Game) -> None:
         )
 
 
-def repeat_inputs(state: HostState, session: Session, use_tool: Callable[[str, str], Result]) -> None:
-    """Restores a game that keeps no saves, by making again the calls that it cannot skip."""
+def repeat_inputs(
+    state: HostState, session: Session, use_tool: Callable[[str, str], Result], note: Callable[[int], None]
+) -> None:
+    """Restores a game that keeps no saves, by making again the calls that it cannot skip.
+
+    `note` is told the number of each that has been made.
+    """
     skipped = session.skip_inputs([digest for _, _, digest in state.inputs])
     if (
         skipped < len(state.inputs) and not state.run.game.seeded
@@ -48,6 +53,8 @@ def repeat_inputs(state: HostState, session: Session, use_tool: Callable[[str, s
         result = use_tool(tool, arguments)
         if (result.digest or fingerprint(result.text)) != expected:
             raise LongplayError(f"Fed the same inputs, it showed another screen after input {number}.")
+        session.inbox.keep_unless_in(result.text)
+        note(number)
 
 
 def cut_short_line(state: HostState) -> ToolCalled | None:

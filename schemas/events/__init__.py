@@ -5,6 +5,7 @@ from longplay.schemas.events.agent import *
 from longplay.schemas.events.baseline import *
 from longplay.schemas.events.body import *
 from longplay.schemas.events.body import Body, OwnRole
+from longplay.schemas.events.catch_up import *
 from longplay.schemas.events.emulation import *
 from longplay.schemas.events.environments import *
 from longplay.schemas.events.host import *

@@ -7,6 +7,7 @@ from longplay.schemas.endings import Ending
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events.baseline import PlayerState
 from longplay.schemas.events.body import Body
+from longplay.schemas.events.catch_up import CatchUpStep
 from longplay.schemas.events.tools import Memory
 from longplay.schemas.game import GameSpec, Scenario, Seed, Stretch, ToolSpec
 from longplay.schemas.milestones import MilestoneResult
@@ -39,10 +40,22 @@ class Membership(Value, frozen=True):
 
 
 class Parent(Value, frozen=True):
-    """The run that a fork continues, and the turn at whose start it branches off."""
+    """The run that a fork continues, and where it branches off. `turn` is also the fork's own first."""
 
     run: str
     turn: int
+    mid_turn: bool = False  # It begins at a save within that turn, and not at the turn's start.
+    clock: float | None = None  # The game's clock there. Null if it has none, or if that was not recorded.
+
+    @property
+    def place(self) -> str:
+        """Where it branches off, in words."""
+        return f"the middle of turn {self.turn}" if self.mid_turn else f"turn {self.turn}"
+
+    @property
+    def asked_turn(self) -> int:
+        """The first turn of which a fork begins here."""
+        return self.turn + 1 if self.mid_turn else self.turn
 
 
 class TextOnly(Value, frozen=True):
@@ -197,7 +210,7 @@ class RunSuperseded(Body, frozen=True):
 class RunForked(Body, frozen=True):
     """What a fork takes from its parent.
 
-    If the parent's game was saved, a `game.saved` follows.
+    If its game opens from a save of the parent's, a `game.saved` comes first.
     """
 
     kind = "run.forked"
@@ -212,3 +225,5 @@ class RunForked(Body, frozen=True):
     drift: tuple[Stretch, ...] = ()  # How the stats changed while the parent was not acting.
     milestones: tuple[MilestoneResult, ...] = ()  # Those of the fork's that the parent had reached.
     highest: Stats | None = None  # The highest value of each of the parent's stats, if it is known.
+    catch_up: tuple[CatchUpStep, ...] = ()  # What leads from that save, or from the seed, to its first turn.
+    streaks: dict[str, int | float | None] = {}  # The referee's counts, if the same player plays the fork.

@@ -163,6 +163,7 @@ class ToyGame(Game):
     name, title, tried = "toy", "Toy", "nothing: it is a stand-in"
     players = {"script": digger}
     path_settings = ("switches",)
+    repeats = quick_saves = False
     tools = (
         Tool("dig", Dig, Toy.dig),
         Tool("click", Click, Toy.click, pixels=("x", "y"), view="screen"),
@@ -197,6 +198,8 @@ class ToyGame(Game):
             restores=self.restores,
             repeats=self.acts_paused,
             resources=("food",),
+            repeats=self.repeats,
+            quick_saves=self.quick_saves,
         )
 
     def open(self, launch):

@@ -43,7 +43,8 @@ class StopButton {
   }
 }
 
-const parentLink = ({ run, turn }) => h("a", { href: runPath(run, turn) }, `${run}, turn ${turn}`);
+const parentLink = ({ run, turn, mid_turn }) =>
+  h("a", { href: runPath(run, turn) }, `${run}, ${mid_turn ? "the middle of " : ""}turn ${turn}`);
 const seriesLink = ({ series }) => h("a", { href: withQuery("/report", { series }) }, series);
 const placeIn = ({ series, entry, episode, attempt }) =>
   `${series}: ${entry}, episode ${episode}, attempt ${attempt}`;

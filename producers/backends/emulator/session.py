@@ -132,6 +132,15 @@ class EmulatorSession(ClockSession):
             if self._launch.real_time:
                 time.sleep(max(0, self._next_frame_at - self._period - time.monotonic()))
 
+    def skip_to(self, to: float) -> None:
+        """Runs a paused game to the first frame at or after `to`, at full speed in a real-time run too."""
+        last = math.ceil(to * self._rate - 1e-6)
+        while True:
+            with self._locked() as machine:
+                if machine.frame >= last or machine.over:
+                    return
+                self._step()
+
     def save(self) -> bytes:
         with self._locked() as machine:
             return machine.save()

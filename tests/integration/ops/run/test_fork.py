@@ -60,7 +60,7 @@ def test_a_fork_sends_the_parents_own_request_and_comes_to_the_same_result(forke
     assert turns[:4] == [1, 2, 3, 4]
     theirs, ours = (request.body for request in (parent.server.requests[3], parent.server.requests[5]))
     assert ours["messages"] == theirs["messages"]
-    assert child.card.parent == Parent(parent.run, 3)
+    assert child.card.parent == Parent(parent.run, 3, clock=20)
     assert (child.card.score, child.card.game_seconds) == (parent.card.score, parent.card.game_seconds)
     assert (child.card.turns, child.card.requests, child.card.restores) == (2, 2, 0)
     assert 0 < child.card.cost_usd < parent.card.cost_usd
@@ -101,10 +101,11 @@ def test_a_save_within_a_turn_leaves_the_rest_of_its_calls_unmade(forked, monkey
     parent, turns, child = forked(2, checkpoint_seconds=EVERY_CALL, max_turns=2)
 
     assert turns == [1, 2]
-    text = parent.server.requests[-1].last_text
+    assert child.card.parent == Parent(parent.run, 1, mid_turn=True, clock=0)
+    text = parent.server.requests[2].last_text
     assert "branched before this call" in text
     assert json.dumps({"gold": 10, "clock": 0.0}) in text
-    assert child.card.score == 20
+    assert (child.card.turns, child.card.score) == (2, 30)
 
 
 def test_a_terminal_game_forks_at_any_turn_and_a_baseline_keeps_its_memory(forked):

@@ -174,6 +174,8 @@ def test_a_fork_goes_on_as_its_parent_did(broker, tmp_path, monkeypatch, stored_
             if stored_by_the_first_release:
                 save, forked = prepared.inherited
                 prepared.inherited[:] = replace(forked, baseline=None), save
+                start = replace(prepared.start, parent=events.Parent(parent.run, 2))
+                prepared = dataclasses.replace(prepared, start=start)
             child = Stage(log, tmp_path, server, Mine(["dig 3"], saves=0))
             await child.start(prepared=prepared)
             return (await child.end()).card
