@@ -31,4 +31,7 @@ def test_a_persons_game_is_scored_and_forked_by_the_commands(cli):
     child = cli.json("fork", "ada", "--turn", 2, "-m", "baseline:script", "--max-turns", 2)
 
     assert [json.loads(played.stdout)[name] for name in ("valid", "is_model")] == [True, False]
-    assert (child["parent"], child["turns"]) == ({"run": "ada", "turn": 2}, 1)
+    assert (child["parent"], child["turns"]) == (
+        {"run": "ada", "turn": 2, "mid_turn": False, "clock": None},
+        1,
+    )
