@@ -163,7 +163,7 @@ class ToyGame(Game):
     name, title, tried = "toy", "Toy", "nothing: it is a stand-in"
     players = {"script": digger}
     path_settings = ("switches",)
-    repeats = quick_saves = False
+    quick_saves = False
     tools = (
         Tool("dig", Dig, Toy.dig),
         Tool("click", Click, Toy.click, pixels=("x", "y"), view="screen"),
@@ -176,10 +176,13 @@ class ToyGame(Game):
         ),
     )
 
-    def __init__(self, switches=None, speed=5000, acts_paused=True, input_seconds=0, restores="save"):
+    def __init__(
+        self, switches=None, speed=5000, acts_paused=True, input_seconds=0, restores="save", repeats=True
+    ):
         self.switches = switches and Path(switches)
         self.speed, self.acts_paused = speed, acts_paused
         self.input_seconds, self.restores = input_seconds, restores
+        self.repeats = repeats
 
     def configured(self, options):
         return ToyGame(**options)
@@ -196,9 +199,8 @@ class ToyGame(Game):
             acts_paused=self.acts_paused,
             pictures=True,
             restores=self.restores,
-            repeats=self.acts_paused,
+            repeats=self.acts_paused and self.repeats,
             resources=("food",),
-            repeats=self.repeats,
             quick_saves=self.quick_saves,
         )
 

@@ -29,7 +29,6 @@ class Inn(Farm):
 
 
 class InnGame(FarmGame):
-    repeats = True
     tools = (*FarmGame.tools, Tool("look_at", Plot, Inn.look_at, "reads"))
 
     def configured(self, options):
