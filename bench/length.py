@@ -104,6 +104,7 @@ def measure(rig: Rig) -> list[Row]:
         for command in (
             ["replay", "--projection", "watchdogs"],
             ["score"],
+            ["report", "--milestone", "never: max(gold) < 0", "--html", one.folder / "report.html"],
             ["export", "-o", one.folder / "run"],
         ):
             one.longplay(command[0], story[0].run, *command[1:])

@@ -61,6 +61,25 @@ def test_the_command_and_its_page(home):
         assert tab.evaluate("document.documentElement.scrollWidth") <= 390
 
 
+def test_milestones_given_afterwards_are_printed_and_charted_and_a_misspelt_stat_is_refused(home):
+    rich = ("--milestone", f"{MARKUP}: gold >= 100")
+
+    shown = home("report", "--series", "s", *rich, "--html", "m.html").stdout
+    card = home("score", "a1", *rich, "--milestone", "richer: gold > 100").stdout
+    refused = home("report", "--milestone", "rich: glod >= 100", code=2)
+
+    assert f"{MARKUP} chat:a 2 of 3 67% 21% to 94% 1 0:50 $0.2500" in " ".join(shown.split())
+    assert "Scored again" not in shown
+    assert f"Milestones 1 of 2 {MARKUP}: turn 1, 50 s in the game" in " ".join(card.split())
+    assert "not reached: richer" in card
+    assert "Did you mean 'gold'? Choose from: gold, men." in refused.stderr
+    with browser.page(viewport={"width": 390, "height": 800}) as tab:
+        tab.goto((home.folder / "m.html").as_uri())
+        assert tab.locator("script, img").count() == 0
+        assert tab.get_by_role("img", name=f"{MARKUP}, by turn").locator("g.bold").count() == 3
+        assert tab.evaluate("document.documentElement.scrollWidth") <= 390
+
+
 def test_a_series_is_filtered_and_scored_again(home):
     (home.folder / "new.toml").write_text("[score]\nweights = { gold = 2 }")
     report = home.json(

@@ -8,8 +8,9 @@ from longplay.projections.inherited_achievements import InheritedAchievements
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.game import Milestone, Score, Standing, Win
-from support import written
+from support import agent_story, written
 from support.milestones import card_of, rolled_back, saved, standing, story, turns
+from support.reported import Story
 
 RICH = "rich: gold >= 50"
 HIGHEST = {"score": Score("", {"max(gold)": 1})}
@@ -158,7 +159,7 @@ def forked(parent, bodies, opening, told=True):
     if told:
         fork = asyncio.run(parent.fold(inherited)).added_to(fork)
     opened = events.GameOpened(Standing(30, True, {"gold": opening}))
-    return card_of(type(parent)("fork", [start, fork, opened, *bodies, written.FINISHED], 0))
+    return card_of(Story("fork", [start, fork, opened, *bodies, written.FINISHED], 0))
 
 
 def test_a_fork_has_its_parents_milestones_and_highest_values_and_pays_only_for_its_own():
@@ -192,3 +193,13 @@ def test_a_snapshot_at_any_event_gives_the_same_scorecard():
         return view.result()
 
     assert asyncio.run(fold()) == card_of(source)
+
+
+def test_an_outside_agent_without_the_meter_has_no_tokens_or_cost():
+    start, *rest = agent_story.opening("sandbox")
+    start = replace(start, scenario=replace(start.scenario, milestones=(Milestone("a", "gold >= 30"),)))
+    bodies = [start, *rest, *agent_story.turn(1, gold=10), *agent_story.turn(2, gold=30), written.FINISHED]
+
+    (result,) = card_of(Story("agent", bodies, 0)).milestones
+
+    assert (result.turn, result.tokens, result.cost_usd) == (2, None, None)
