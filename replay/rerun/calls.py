@@ -50,6 +50,7 @@ class StoryReplay:
         self._recent: list[Standing] = []  # The last two.
         self._save: bytes | None = None  # The fresh game's own, from where the log's was made.
         self._has_opened = False
+        self._catches_up = False  # Its game opens by its parent's play, until it has a save of its own.
         self._is_behind = False  # Undone calls have been left out since the game last opened.
 
     def take(self, event: Event) -> None:
@@ -82,7 +83,7 @@ class StoryReplay:
                 self._open[call.call_id] = LoggedCall(call, event.id)
             case events.ControlsHeld() as held if self._open:
                 next(reversed(self._open.values())).inputs.append(held)
-            case events.ControlsHeld():
+            case events.ControlsHeld() if not self._catches_up:
                 raise MismatchError("the controls change outside any call")
             case events.ToolFinished() as result:
                 self._take_result(event, result)
@@ -90,6 +91,7 @@ class StoryReplay:
                 self._take_save(standing)
             case events.RunForked() as fork if self.inherited:
                 _check_inheritance(fork, self.inherited.added_to(fork))
+                self._catches_up = bool(fork.catch_up)
             case events.GameOpened() as opened:
                 self._take_opening(event, opened)
             case events.GameClosed(last=last) | events.WatchdogTripped(action="end", last=last) if last:
@@ -136,6 +138,7 @@ class StoryReplay:
         if self._part.start.rules.pace.real_time:
             game.advance(standing.clock or 0)
         compare_standings(standing, game.standing())
+        self._catches_up = False
         self._save = game.save()  # Saving may move a game's windows, on which later clicks depend.
 
     def _take_opening(self, event: Event, opened: events.GameOpened) -> None:
@@ -153,7 +156,8 @@ class StoryReplay:
         elif not by_inputs:
             if not opened.rolled_back:
                 compare_standings(opened.standing, game.standing())
-            game.open(self._save)
+            if not self._catches_up:
+                game.open(self._save)
         now = game.standing()
         compare_standings(opened.standing, now)
         self._replayed[event.id], self._recent, self._frames = now, [now], {}
@@ -161,7 +165,7 @@ class StoryReplay:
 
     def _go_on_from_the_parent(self) -> bytes | None:
         self._game.play_by(self._part.start.rules)
-        if self._game.spec.restores != "save":
+        if self._game.spec.restores != "save" or self._catches_up:
             return None
         save = self._game.save()
         self._game.open(save)

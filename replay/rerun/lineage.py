@@ -88,7 +88,7 @@ async def _part(source: Source, until: str | None) -> Part:
 async def _branch(parent: Source, fork: Part) -> str | None:
     """The parent's last event before a fork: the save that the fork opened with, or else its turn's eve."""
     assert fork.start.parent
-    wanted, save = fork.start.parent.turn, await _opening_save(fork.source)
+    wanted, save = fork.start.parent.asked_turn, await _opening_save(fork.source)
     at_save = at_turn = before = None
     async with contextlib.aclosing(parent.events("story")) as story:
         async for event in story:
@@ -112,6 +112,8 @@ async def _opening_save(fork: Source) -> events.GameSaved | None:
         async for event in story:
             if isinstance(event.data, events.GameSaved):
                 save = event.data
+            elif isinstance(event.data, events.RunForked) and event.data.catch_up:
+                return None
             elif isinstance(event.data, events.GameOpened):
                 return save if save and is_same(save.standing, event.data.standing) else None
     return save

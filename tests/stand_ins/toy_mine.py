@@ -78,7 +78,7 @@ class Mine(ToyGame):
     tools = (Tool("dig", Dig, Shaft.dig), Tool("survey", Survey, Shaft.survey, "reads"))
 
     def __init__(self, dies_in=(), saves=10**6, lingers_at=None, seeded=True, player=miner):
-        super().__init__()
+        super().__init__(repeats=False)
         self.dies_in, self.saves, self.lingers_at, self.seeded = dies_in, saves, lingers_at, seeded
         self.players, self.steps = {"script": player}, collections.Counter()
 

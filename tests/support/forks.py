@@ -1,34 +1,35 @@
 """Forks with every role in one event loop, and the comparison of a fork with its parent."""
 
 import asyncio
-import contextlib
 
 from longplay.broker.log import connect
 from longplay.broker.source import LoggedRun
 from longplay.ops.config.home import Home
-from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run.fork import prepare_fork
+from longplay.ops.run.installed import installed_for
 from longplay.replay import fork
+from longplay.replay.rerun.proof import rerun
+from longplay.replay.verify import verify
 from stand_ins.model_server import ModelServer
 from support.runs import Stage
 
 
 class Family:
-    """Runs of one game and their forks. `make_game(switches)` gives the game that `reference` names."""
+    """Runs of one game and their forks. `make_game(switches)` gives the game that `launch` names."""
 
-    def __init__(self, log, folder, server, reference, make_game):
+    def __init__(self, log, folder, server, launch, make_game):
         self.log, self.server = log, server
-        self._folder, self._reference, self._make_game = folder, reference, make_game
+        self._folder, self._launch, self._make_game = folder, launch, make_game
 
     def stage(self, **flags):
         stage = Stage(
             self.log, self._folder, self.server, self._make_game(self._folder / "switches"), **flags
         )
-        LaunchConfig(self._reference).save(Home().run_folder(stage.run))
+        self._launch.save(Home().run_folder(stage.run))
         return stage
 
     async def start(self, **flags):
-        stage = self.stage(footage=False, **flags)
+        stage = self.stage(**{"footage": False} | flags)
         await stage.start()
         return stage
 
@@ -43,19 +44,32 @@ class Family:
         await stage.start(prepared=await self.prepare(parent, turn, **flags))
         return await stage.end()
 
+    async def check(self, played):
+        """Asserts that a run is valid, and that its inputs and its calls come to the same when played again."""
+        game, source = self._make_game(self._folder / "switches"), LoggedRun(self.log, played.run)
+        game.origin = self._launch.find().origin
+
+        async def find_run(run):
+            return LoggedRun(self.log, run)
+
+        found = await rerun(source, lambda start: installed_for(start, lambda name: game), find_run)
+        problems = (await verify(source, find_game=lambda name: game)).problems
+        assert found.outcome == "same", found.reason
+        assert played.card.valid, played.card.invalid_reasons
+        assert not problems, problems
+
     async def exact_turns(self, parent):
         return await fork.exact_turns(LoggedRun(self.log, parent.run))
 
 
-def in_family(broker, folder, reference, make_game, script, work):
+def in_family(broker, folder, launch, make_game, script, work):
     """The result of `work(family)`. The caller has set LONGPLAY_HOME."""
 
     async def main():
         async with connect(broker) as log:
-            return await work(Family(log, folder, server, reference, make_game))
+            return await work(Family(log, folder, server, launch, make_game))
 
-    with contextlib.ExitStack() as stack:
-        server = stack.enter_context(ModelServer(script))
+    with ModelServer(script) as server:
         return asyncio.run(main())
 
 

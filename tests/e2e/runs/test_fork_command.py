@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+ADAS_SECOND_TURN = {"run": "ada", "turn": 2, "mid_turn": False, "clock": None}
+
 
 @pytest.mark.heavy
 def test_the_commands_fork_an_export_disclose_interventions_and_record_a_person(cli):
@@ -21,7 +23,7 @@ def test_the_commands_fork_an_export_disclose_interventions_and_record_a_person(
     assert (parent["ending"], parent["turns"], parent["is_model"]) == ("game_over", 2, False)
     assert cli.json("score", "ada.longplay")["interventions"] == ["Pasted a move."]
     assert "Add --model, and --game trek" in refused
-    assert (child["parent"], child["turns"]) == ({"run": "ada", "turn": 2}, 2)
+    assert (child["parent"], child["turns"]) == (ADAS_SECOND_TURN, 2)
     cli("export", "child", "-o", "child.longplay")
     assert cli.json("verify", "child.longplay")["requests"] == 2
 
@@ -31,7 +33,4 @@ def test_a_persons_game_is_scored_and_forked_by_the_commands(cli):
     child = cli.json("fork", "ada", "--turn", 2, "-m", "baseline:script", "--max-turns", 2)
 
     assert [json.loads(played.stdout)[name] for name in ("valid", "is_model")] == [True, False]
-    assert (child["parent"], child["turns"]) == (
-        {"run": "ada", "turn": 2, "mid_turn": False, "clock": None},
-        1,
-    )
+    assert (child["parent"], child["turns"]) == (ADAS_SECOND_TURN, 1)

@@ -1,14 +1,18 @@
+import functools
 import logging
 import re
+import threading
 
 import pytest
 from msgspec.structs import replace
 
+from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run.fork import warn_if_elsewhere
-from longplay.schemas.events import Parent
+from longplay.schemas.events import Parent, StopRequested
 from stand_ins import toy_inn
+from stand_ins.toy_farm import Farm
 from stand_ins.toy_game import ToyGame
-from stand_ins.toy_inn import InnGame
+from stand_ins.toy_inn import Inn, InnGame
 from support.cli import TOY
 from support.forks import in_family, play_from
 from support.runs import calls, wait
@@ -25,6 +29,7 @@ REPLIES = [
     calls("dig", wait(3)),
 ]
 RULES = {"max_turns": 5, "plan_mode": True, "free_reading_replies": 1, "action_delay_seconds": 1}
+BY_SAVES = LaunchConfig(TOY, {"repeats": False})
 
 
 def by_turn(request):
@@ -35,8 +40,8 @@ def by_turn(request):
 def family(broker, tmp_path, monkeypatch):
     monkeypatch.setenv("LONGPLAY_HOME", str(tmp_path / "home"))
 
-    def run(work, reference=toy_inn.__file__, make_game=InnGame):
-        return in_family(broker, tmp_path, reference, make_game, by_turn, work)
+    def run(work, make_game=InnGame, launch=None):
+        return in_family(broker, tmp_path, launch or LaunchConfig(toy_inn.__file__), make_game, by_turn, work)
 
     return run
 
@@ -45,9 +50,9 @@ def test_a_game_that_repeats_is_forked_at_every_turn_with_all_that_no_save_holds
     async def work(runs):
         parent = await runs.play(checkpoint_seconds=1e-9, **RULES)
         forks = [await runs.fork(parent, turn) for turn in range(1, 6)]
-        return parent, await runs.exact_turns(parent), forks, await runs.fork(forks[1], 4)
+        return parent, await runs.exact_turns(parent), forks
 
-    parent, turns, forks, grandchild = family(work)
+    parent, turns, forks = family(work)
 
     assert {call.by for call in parent.of("tool.called")} == {"model", "harness", "executor", "reflex"}
     assert turns == [1, 2, 3, 4, 5]
@@ -56,7 +61,6 @@ def test_a_game_that_repeats_is_forked_at_every_turn_with_all_that_no_save_holds
         assert child.card.parent == Parent(parent.run, turn, clock=[0, *parent.clocks][turn - 1])
         assert play_from(child, turn) == play_from(parent, turn)
         assert {call.turn for call in child.of("tool.called") if call.by != "harness"} == set(range(turn, 6))
-    assert play_from(grandchild, 4) == play_from(parent, 4)
 
 
 def test_a_fork_that_does_not_arrive_at_its_parents_state_never_plays(family):
@@ -81,7 +85,7 @@ def test_a_game_with_quick_saves_is_saved_at_the_start_of_every_turn(family):
         parent = await runs.play(model="baseline:script", max_turns=3)
         return parent, await runs.exact_turns(parent), await runs.fork(parent, 3)
 
-    parent, turns, child = family(work, TOY, Quick)
+    parent, turns, child = family(work, functools.partial(Quick, repeats=False), BY_SAVES)
 
     assert (turns, len(parent.of("game.saved"))) == ([1, 2, 3], 2)
     assert play_from(child, 3) == play_from(parent, 3)
@@ -91,7 +95,7 @@ def test_a_fork_that_starts_elsewhere_says_where_and_why(family, caplog):
     async def work(runs):
         return await runs.prepare(await runs.play(model="baseline:script", max_turns=2), 2)
 
-    prepared = family(work, TOY, ToyGame)
+    prepared = family(work, functools.partial(ToyGame, repeats=False), BY_SAVES)
     within = replace(prepared.start, parent=Parent("p", 1, True, 12.5))
     with caplog.at_level(logging.WARNING, "longplay"):
         warn_if_elsewhere(prepared, 1)
@@ -106,3 +110,113 @@ def test_a_fork_that_starts_elsewhere_says_where_and_why(family, caplog):
         f"You asked for turn 2, and the fork starts at turn 1, after 0 game seconds. {why}",
         f"You asked for turn 2, and the fork starts in the middle of turn 1, after 12.5 game seconds. {why}",
     ]
+
+
+@pytest.mark.heavy
+def test_a_fork_of_a_fork_is_exact_and_can_be_proven(family):
+    async def work(runs):
+        parent = await runs.play(checkpoint_seconds=1e-9, **RULES)
+        grandchild = await runs.fork(await runs.fork(parent, 2), 4)
+        await runs.check(grandchild)
+        return parent, grandchild
+
+    parent, grandchild = family(work)
+
+    assert play_from(grandchild, 4) == play_from(parent, 4)
+
+
+@pytest.mark.heavy
+def test_other_rules_hold_only_from_the_forks_first_turn(family):
+    async def work(runs):
+        parent = await runs.play(**RULES)
+        return parent, await runs.fork(parent, 3, reflexes=False, plan_mode=False, real_time=True)
+
+    parent, child = family(work)
+
+    assert child.of("game.opened")[0].standing == parent.results[2].standing
+
+
+class Dying(InnGame):
+    """Each time that the clock passes the next of `deaths`, the game exits."""
+
+    deaths = []
+
+    def open(self, launch):
+        inn = Inn(self, launch)
+        advance = inn.advance
+
+        def advance_or_die(to, stop):
+            advance(to, stop)
+            if self.deaths and inn.clock >= self.deaths[0]:
+                self.deaths.pop(0)
+                inn.process.kill()
+                inn.process.wait()
+
+        inn.advance = advance_or_die
+        return inn
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("checkpoint_seconds", [0, 1e-9])
+def test_turns_before_and_after_a_rollback_begin_as_the_parents_did(family, monkeypatch, checkpoint_seconds):
+    monkeypatch.setattr(Dying, "deaths", [45])
+
+    async def work(runs):
+        parent = await runs.play(model="baseline:script", checkpoint_seconds=checkpoint_seconds)
+        forks = {turn: await runs.fork(parent, turn) for turn in await runs.exact_turns(parent)}
+        for child in forks.values():
+            await runs.check(child)
+        return parent, forks
+
+    parent, forks = family(work, Dying)
+
+    assert (parent.card.rollbacks, len(forks)) == (1, parent.card.turns)
+    for turn, child in forks.items():
+        assert (
+            child.of("game.opened")[0].standing.clock
+            == child.card.parent.clock
+            == [0, *parent.clocks][turn - 1]
+        )
+        assert child.card.stats == parent.card.stats
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("dies_at", [25, 65], ids=["as it catches up", "later"])
+def test_a_fork_whose_game_dies_goes_back_no_further_than_its_start(family, monkeypatch, dies_at):
+    async def work(runs):
+        parent = await runs.play(model="baseline:script")
+        monkeypatch.setattr(Dying, "deaths", [dies_at])
+        await runs.check(child := await runs.fork(parent, 3))
+        return parent, child
+
+    parent, child = family(work, Dying)
+
+    assert (len(child.of("game.closed")), child.card.stats["gold"]) == (1, parent.card.stats["gold"])
+    assert {opened.standing.clock for opened in child.of("game.opened")} == {40}
+
+
+@pytest.mark.heavy
+def test_a_fork_says_how_far_it_has_caught_up_and_can_be_stopped_meanwhile(family):
+    is_slow = threading.Event()
+
+    class Slow(InnGame):
+        def open(self, launch):
+            inn = Inn(self, launch)
+            if is_slow.is_set():
+                inn.advance = lambda to, stop: Farm.advance(inn, to, stop)
+                self.speed = 0.1
+            return inn
+
+    async def work(runs):
+        parent, stage = await runs.play(model="baseline:script"), runs.stage()
+        is_slow.set()
+        await stage.start(prepared=await runs.prepare(parent, 5))
+        note = await stage.until("game.noted")
+        await stage.operator.append(StopRequested("Enough."))
+        return note, await stage.end()
+
+    note, child = family(work, Slow)
+
+    assert note.topic == "catching up"
+    assert 0 < note.details["done"] < note.details["total"]
+    assert (child.card.ending, child.of("game.opened")) == ("stopped", [])

@@ -16,6 +16,7 @@ from support.cli import TOY
 from support.runs import Stage, wait
 
 EVERY_CALL = 1e-9
+BY_SAVES = {"repeats": False}
 
 
 def digs(request):
@@ -31,13 +32,15 @@ def forked(play, broker, tmp_path, monkeypatch):
     def run(turn, script=digs, change=lambda server: {}, reference=TOY, **flags):
         """The parent, before and after, its checkpoints' turns, and the fork."""
 
+        options = flags["game"] if isinstance(flags.get("game"), dict) else {}
+
         async def main():
             with ModelServer(script) as server:
                 async with connect(broker) as log:
                     parent = Stage(log, tmp_path, server, **{"max_turns": 4} | flags)
                     await parent.start()
                     before, home = await parent.end(), Home()
-                    LaunchConfig(reference).save(home.run_folder(parent.run))
+                    LaunchConfig(reference, options).save(home.run_folder(parent.run))
                     points = await fork.checkpoints(LoggedRun(log, parent.run))
                     child = Stage(log, tmp_path, server, game=flags.get("game"))
                     await child.start(
@@ -81,7 +84,7 @@ def test_another_model_goes_on_without_the_parents_reasoning_or_pictures(forked)
 
 
 def test_without_a_later_save_it_begins_at_the_start(forked):
-    _, turns, child = forked(3)
+    _, turns, child = forked(3, game=BY_SAVES)
 
     assert turns == [1]
     assert (child.card.parent.turn, child.card.turns, child.card.score) == (1, 4, 40)
@@ -98,7 +101,7 @@ def test_a_save_within_a_turn_leaves_the_rest_of_its_calls_unmade(forked, monkey
 
     monkeypatch.setattr(CallServer, "_checkpoint", first_dig_only)
 
-    parent, turns, child = forked(2, checkpoint_seconds=EVERY_CALL, max_turns=2)
+    parent, turns, child = forked(2, game=BY_SAVES, checkpoint_seconds=EVERY_CALL, max_turns=2)
 
     assert turns == [1, 2]
     assert child.card.parent == Parent(parent.run, 1, mid_turn=True, clock=0)
