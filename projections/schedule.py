@@ -105,7 +105,7 @@ def _rollback_save(campaign: Campaign, lost: SeriesCollected, losses: int) -> Pa
         early = [at for at, seconds in lost.saves if seconds is not None and seconds <= limit]
     else:
         early = []
-    return Parent(lost.run, max(early)) if early else None
+    return lost.retry_from(max(early)) if early else None
 
 
 def chosen_save(series: Series, rollback: str) -> Parent:
@@ -121,7 +121,7 @@ def chosen_save(series: Series, rollback: str) -> Parent:
     if not (turn.isdecimal() and len(turn) < 13 and min(turns) <= int(turn) <= last_turn):
         listed = ", ".join(map(str, turns)) if len(turns) <= 20 else f"{min(turns)} to {max(turns)}"
         raise UsageError(f"Run {run} has saves at the turns {listed}. Write --rollback {run}:TURN.")
-    return Parent(run, max(at for at in turns if at <= int(turn)))
+    return lost[run].retry_from(max(at for at in turns if at <= int(turn)))
 
 
 def _why_halted(series: Series) -> str | None:

@@ -282,6 +282,7 @@ def _fork(card: Scorecard, cards: dict[str, Scorecard]) -> Fork:
         model=formatting.player(card.model),
         parent=card.parent.run,
         turn=card.parent.turn,
+        mid_turn=card.parent.mid_turn,
         score=score,
         won=card.won,
         parent_score=before,

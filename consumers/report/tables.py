@@ -152,7 +152,7 @@ def _fork(fork: schema.Fork) -> Cells:
         "Run": RunId(fork.run),
         "Player": f"{fork.model} ({confined(fork.confinement)})" if fork.confinement else fork.model,
         "Parent": RunId(fork.parent),
-        "Turn": str(fork.turn),
+        "Turn": f"middle of {fork.turn}" if fork.mid_turn else str(fork.turn),
         "Score": number(fork.score),
         "Parent's": number(fork.parent_score),
         "Cost": at_least(fork.cost_usd, fork.unpriced_requests),

@@ -80,9 +80,10 @@ def resume(
 
 @checked
 def fork(run: PathName, turn: int, **keywords: Unpack[ForkKeywords]) -> Scorecard:
-    """Plays on from the checkpoint at or before a turn of a run or an export. It ends as `run` does.
+    """Plays on from the start of a turn of a run or an export. It ends as `run` does.
 
-    All that the keywords do not change is the parent's.
+    Where that cannot be reached, it warns and starts at the last save before it, which the scorecard's
+    `parent` names. All that the keywords do not change is the parent's.
     """
     flags, run_id = settings.flags_from(keywords), keywords.get("run_id")
     game = str(keywords["game"]) if keywords.get("game") else None

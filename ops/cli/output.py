@@ -140,6 +140,8 @@ def _remarks(card: Scorecard) -> dict[str, str]:
         rows["After the end" if card.agent else "Debriefing"] = money(card.debrief_cost_usd)
     if card.parent:
         rows["Fork"] = f"of {card.parent.run}, from {card.parent.place}"
+        if card.parent.clock is not None:
+            rows["Fork"] += f", after {number(card.parent.clock)} game seconds"
     if card.view != "full":
         rows["View"] = card.view
     rows["Assists"] = "; ".join(card.assists)

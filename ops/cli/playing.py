@@ -27,7 +27,7 @@ def print_outcome(card: Scorecard, home: Home, as_json: bool, quiet: bool) -> No
     if not quiet:
         say(f"\nThe log is in {'the broker' if home.url else home.folder}. See more with:")
         if card.requests is not None:
-            say(f"  longplay context {card.run} --turn 1")
+            say(f"  longplay context {card.run} --turn {card.parent.turn if card.parent else 1}")
         say(f"  longplay events {card.run}")
         say(f"  longplay sql \"FROM turns WHERE run = '{card.run}'\"")
     if was_cut_short(card):

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 
-from longplay.ops.display.progress import SeriesProgress, trouble
+from longplay.ops.display.progress import SeriesProgress, catching_up, trouble
 from longplay.ops.display.status import PERIOD_SECONDS, StatusLine
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.role_follower import RoleFollower
@@ -15,12 +15,12 @@ from longplay.schemas.envelope import Event
 
 async def show_brief_progress(follower: RoleFollower[ScorecardFold]) -> None:
     """Shows how a run stands, until it has finished."""
-    run = follower.view
+    run, opening = follower.view, "starting the game"
 
     def in_words() -> str:
         card = run.result(interrupted=False)
         if not (card and run.standing):
-            return "starting the game"
+            return opening
         parts = [counted(card.turns, "turn"), f"score {number(card.score)}"]
         if card.game_seconds is not None:
             parts.append(f"game time {number(card.game_seconds)} s")
@@ -29,6 +29,8 @@ async def show_brief_progress(follower: RoleFollower[ScorecardFold]) -> None:
         return ", ".join(parts)
 
     def note(event: Event) -> None:
+        nonlocal opening
+        opening = catching_up(event) or opening
         if line := trouble(event):
             status.notice(f"Run {run.name}: {line[0].strip()}")
 

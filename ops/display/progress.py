@@ -39,7 +39,9 @@ async def show_progress(follower: RoleFollower[ScorecardFold]) -> None:
     waiting: list[Segment] = []  # Segments need no layout, which costs Rich as much as the event did.
 
     def note(event: Event) -> None:
-        if line := _line(event, run, open_calls):
+        if words := catching_up(event):
+            status.update(words.capitalize())
+        elif line := _line(event, run, open_calls):
             text, style = line
             waiting.append(Segment(f"{text}\n", Style.parse(style)))
 
@@ -98,6 +100,14 @@ def _line(event: Event, run: ScorecardFold, open_calls: dict[str, events.ToolCal
         case events.ToolFinished() as result if result.call_id in open_calls:
             return _call_line(open_calls.pop(result.call_id), result)
     return trouble(event)
+
+
+def catching_up(event: Event) -> str | None:
+    """How far the host has come in making past play again, if the event tells that."""
+    match event.data:
+        case events.GameNoted(events.CATCH_UP_TOPIC, {"done": int(done), "total": int(total)}):
+            return f"making the play so far again: {done:,} of {total:,} steps"
+    return None
 
 
 def trouble(event: Event) -> _Line | None:

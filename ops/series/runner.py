@@ -199,7 +199,7 @@ class Runner:
         if parent := step.parent:
             flags = {**rules, "game": chosen.game, "display": chosen.display, "host": chosen.host}
             prepared = await prepare_fork(
-                self._home, self._log, parent.run, parent.turn, flags, place, step.playbook, game
+                self._home, self._log, parent.run, parent.asked_turn, flags, place, step.playbook, game
             )
         else:
             chosen = replace(chosen, seed=line.seed, rules=chosen.rules | rules)
@@ -280,6 +280,7 @@ class Runner:
             saves=tuple((save.turn, save.clock) for save in saves),
             resumable=not await obstacle(self._log, run),
             void=is_void(card),
+            mid_turns=tuple(save.turn for save in saves if not save.whole),
         )
         if attempt.active or result != attempt.result:
             await self._series_log.record(result)

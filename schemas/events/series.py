@@ -126,6 +126,11 @@ class SeriesCollected(Body, frozen=True):
     saves: tuple[tuple[int, float | None], ...] = ()  # The same for each save that a retry may use.
     resumable: bool = True  # If not, a run that does not count is replaced, whatever its ending.
     void: bool = False  # It reached an ending that counts, but its score cannot be trusted.
+    mid_turns: tuple[int, ...] = ()  # The turns in `saves` whose save lies within the turn before.
+
+    def retry_from(self, turn: int) -> Parent:
+        """Where a retry from one of the turns in `saves` begins."""
+        return Parent(self.run, turn - 1, True) if turn in self.mid_turns else Parent(self.run, turn)
 
 
 class SeriesWithdrew(Body, frozen=True):

@@ -45,7 +45,7 @@ class Family:
         return await stage.end()
 
     async def check(self, played):
-        """Asserts that a run is valid, and that its inputs and its calls come to the same when played again."""
+        """Asserts that a run is valid, and that its inputs and calls give the same when played again."""
         game, source = self._make_game(self._folder / "switches"), LoggedRun(self.log, played.run)
         game.origin = self._launch.find().origin
 

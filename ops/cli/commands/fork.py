@@ -12,7 +12,7 @@ from longplay.ops.run import playing
 
 async def fork(
     run: options.RunOrFile,
-    turn: Annotated[int, Option(help="Branch from the checkpoint at or before this turn.")],
+    turn: Annotated[int, Option(help="Start where this turn did, or else at the last save before it.")],
     model: Annotated[str | None, Option("--model", "-m", help="Default: the parent's.")] = None,
     agent: options.AgentName = None,
     agent_model: options.AgentModel = None,

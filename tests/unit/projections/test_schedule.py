@@ -333,3 +333,12 @@ def test_an_agent_that_fails_in_mid_play_gets_no_new_game_and_holds_up_no_other(
 
     steps = [runner.play(), runner.play()]
     assert [(step.line, step.resumes) for step in steps] == [(1, None), (0, "r2")]
+
+
+def test_a_retry_from_a_save_within_a_turn_is_not_labelled_with_the_next():
+    runner = campaign(retries=1, rollback_turns=10)
+    runner.play(won=False, reached=(25, None), saves=((15, None),), mid_turns=(15,))
+
+    retry = runner.play(won=False).parent
+
+    assert (retry, retry.asked_turn, retry.place) == (Parent("r1", 14, True), 15, "the middle of turn 14")
