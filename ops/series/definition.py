@@ -220,7 +220,11 @@ def _check_campaign(file: SeriesFile, starts: list[RunStarted]) -> None:
             raise UsageError(
                 f"{file.source}: The scenario {scenario.name} cannot be won, so it is no level. Remove it."
             )
-    if (campaign.rollback_turns or campaign.rollback_seconds) and spec.restores == "never" and not spec.repeats:
+    if (
+        (campaign.rollback_turns or campaign.rollback_seconds)
+        and spec.restores == "never"
+        and not spec.repeats
+    ):
         raise UsageError(f"{file.source}: {spec.title} has no saves. Remove the rollback from [campaign].")
     if campaign.rollback_seconds and not spec.clock:
         raise UsageError(f"{file.source}: {spec.title} has no clock. Use `rollback_turns`.")
