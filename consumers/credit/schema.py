@@ -32,7 +32,7 @@ class Play(Struct, frozen=True):
     calls: dict[str, int] = {}  # By tool.
     failed_calls: int = 0
     did: str = ""  # The calls in a few words.
-    said: str = ""  # The first words that came with an action.
+    said: str = ""  # Its words in the turn of action that changed the score most.
 
 
 class Stretch(Struct, frozen=True):

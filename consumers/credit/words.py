@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from longplay.consumers.credit.schema import Credit, Point, Stretch
-from longplay.consumers.credit.stretches import USUAL_REPEATS, has_spread
+from longplay.consumers.credit.stretches import USUAL_REPEATS, has_spread, scores_of
 from longplay.projections.formatting import UNKNOWN, clock, counted, number
 
 _NEARLY_ALL = 0.9  # Of the gains.
@@ -54,10 +54,14 @@ def summary(credit: Credit) -> str:
     scored = f"The run scored {number(credit.score)}"
     if start.value is None:
         first = f"{scored}, and what {credit.baseline} scores {alone} is unknown."
+    elif has_spread(start):
+        reach = f"from {number(min(scores_of(start)))} to {number(max(scores_of(start)))}"
+        first = f"{scored}, and {credit.baseline} {alone} {number(start.value)} on average, {reach}."
     else:
-        mean = " on average" if has_spread(start) else ""
         difference = signed(credit.score - start.value)
-        first = f"{scored}, and {credit.baseline} {alone} {number(start.value)}{mean}: {difference}."
+        first = (
+            f"{scored}, and {credit.baseline} {alone} {number(start.value)}, a difference of {difference}."
+        )
     return " ".join([first, *_findings(credit)])
 
 

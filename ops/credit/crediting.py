@@ -1,8 +1,8 @@
 """`credit` from start to end, as both the command line and the Python API give it."""
 
 import functools
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from msgspec.structs import replace
 
@@ -26,32 +26,31 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted
 
 
+@dataclass(frozen=True)
+class _Forked:
+    """The points of a run with their values, and what a reader must know of them."""
+
+    points: list[Point]
+    repeats: int
+    noisy: bool
+    notes: list[str]
+
+
 async def credit_run(known: Sources, reference: str, request: CreditRequest) -> Credit:
     """The credit of a run or an export. It plays the forks whose results the home does not have yet."""
     dashboard = stretches.dashboard_address(request.dashboard)
     source = await known.find(reference)
     outline = await source.fold(Outline(request.scoring))
     card = _checked(source.run, outline, await known.abandoned(source))
+    points.require_turns(request.turns or (), outline)
     start, horizon = outline.scorecard.run, points.horizon_of(outline, card)
-    starts, notes = await _starts(source, outline, horizon, request)
     reference = reference if reference == source.run else str(Path(reference).absolute())
     launch = request.launch(known.home, source, card.game)
-    budget_at = functools.partial(_budget, horizon, start.model.name == request.player)
     async with scratch_home(known.home) as (scratch, log):
-        forker = Forker(known.home, scratch, log, source.run, reference, launch)
-        opening = (await forker.prepare(starts[0].turn, request.player, budget_at(starts[0]))).start
-        players, parallel = request.players(opening), request.forks_at_once(opening)
-        setting = [opening, launch.options]  # With the game's build and files, and all rules.
-        kept = KeptFinishes(known.home.derived / "credit" / source.run, setting, start.scenario.score)
-        finisher = Finisher(forker, kept, players, budget_at)
-        with progress_bar(f"Playing forks of {source.run}", request.quiet) as show:
-            blocks = pass_on_blocks(known.home, scratch)
-            finishes = await first(blocks, finisher.finish_all(starts, parallel, show)) or []
-    if horizon.note and (not horizon.is_added or _reached_cap(finishes)):
-        notes.append(horizon.note)
-    found = _points(starts, finishes, outline)
-    plays = await source.fold(Plays(outline, [point.turn for point in stretches.bounds(found)[:-1]]))
-    noisy = request.is_noisy(opening) or any(map(stretches.has_spread, found))
+        forker = Forker(known.home, scratch, log, source.run, reference, launch, horizon.steps is not None)
+        forked = await _fork(forker, source, outline, horizon, request)
+    first_turns = [point.turn for point in stretches.bounds(forked.points)[:-1]]
+    plays = (await source.fold(Plays(outline, first_turns))).result()
     assert card.score is not None
     credit = Credit(
         run=source.run,
@@ -62,16 +61,41 @@ async def credit_run(known: Sources, reference: str, request: CreditRequest) -> 
         baseline=request.player,
         scoring=describe(start.scenario.score, None),
         valid=card.valid,
-        repeats=len(players),
-        noisy=noisy,
+        repeats=forked.repeats,
+        noisy=forked.noisy,
         score=card.score,
-        baseline_score=found[0].value,
-        points=found,
-        stretches=stretches.stretches_of(found, plays.result(), noisy, source.run, dashboard),
+        baseline_score=forked.points[0].value,
+        points=forked.points,
+        stretches=stretches.stretches_of(forked.points, plays, forked.noisy, source.run, dashboard),
         curve=outline.curve(),
     )
-    notes = [*_notes_on_run(start, card, request.player), *notes, *words.notes_on_forks(credit)]
+    notes = [*_notes_on_run(start, card, request.player), *forked.notes, *words.notes_on_forks(credit)]
     return replace(credit, summary=words.summary(credit), notes=notes)
+
+
+async def _fork(
+    forker: Forker, source: Source, outline: Outline, horizon: points.Horizon, request: CreditRequest
+) -> _Forked:
+    """Chooses the points, and has the baseline finish each."""
+    start, began = outline.scorecard.run, outline.starts[0]
+    budget_at = functools.partial(horizon.budget_at, keeps_player=start.model.name == request.player)
+    # It is checked as any fork is. It holds the game's build and files as installed, and all the rules.
+    opening = (await forker.prepare(began.turn, request.player, budget_at(began))).start
+    players, parallel = request.players(opening), request.forks_at_once(opening)
+    exact = await fork.exact_turns(source, opening.game.repeats)
+    starts, notes = _starts(outline, points.forkable(outline, exact, horizon), request)
+    setting = [opening, forker.launch.options, horizon]
+    kept = KeptFinishes(forker.owner.derived / "credit" / source.run, setting, start.scenario.score)
+    finisher = Finisher(forker, kept, players, budget_at)
+    with progress_bar(f"Playing forks of {source.run}", request.quiet) as show:
+        blocks = pass_on_blocks(forker.owner, forker.scratch)
+        finishes = await first(blocks, finisher.finish_all(starts, parallel, show)) or []
+    if horizon.note and (not horizon.is_added or _reached_cap(finishes)):
+        notes.append(horizon.note)
+    found = _points(starts, finishes, outline)
+    return _Forked(
+        found, len(players), request.is_noisy(opening) or any(map(stretches.has_spread, found)), notes
+    )
 
 
 def _checked(run: str, outline: Outline, abandoned: bool) -> Scorecard:
@@ -84,6 +108,8 @@ def _checked(run: str, outline: Outline, abandoned: bool) -> Scorecard:
         raise UsageError(f"Run {run} cannot be forked. {card.damage} Use an export that is whole.")
     if not outline.starts or outline.last_turn < outline.starts[0].turn:
         raise UsageError(f"Run {run} has played no turn, so there is nothing to credit.")
+    if (outline.clock, outline.steps) == (outline.starts[0].clock, outline.starts[0].steps) != (None, None):
+        raise UsageError(f"No game time passed in run {run}, so there is nothing to credit.")
     if card.score is None:
         why = f"it never had all of {describe(start.scenario.score, None)}"
         why = why if start.scenario.score.is_kept else "its game keeps none"
@@ -92,28 +118,20 @@ def _checked(run: str, outline: Outline, abandoned: bool) -> Scorecard:
     return card
 
 
-async def _starts(
-    source: Source, outline: Outline, horizon: points.Horizon, request: CreditRequest
+def _starts(
+    outline: Outline, forkable: list[TurnStart], request: CreditRequest
 ) -> tuple[list[TurnStart], list[str]]:
     """Where the run is forked, with notes on where that is not as asked."""
-    if horizon.game_seconds is not None and outline.clock == outline.starts[0].clock:
-        raise UsageError(f"No game time passed in run {source.run}, so there is nothing to credit.")
-    starts = points.forkable(outline, await fork.checkpoints(source), horizon)
-    begins = starts[:1] == outline.starts[:1]
-    if not begins or (len(starts) == 1 and len(outline.kept_starts()) > 1 and request.points != 1):
+    if not forkable or (len(forkable) == 1 and len(outline.kept_starts()) > 1 and request.points != 1):
         game = outline.scorecard.run.game
-        why = "cannot be restored" if game.restores == "never" else "left no checkpoint between two turns"
-        raise UsageError(f"Run {source.run} cannot be forked along its way: {game.title} {why}.")
+        why = "was saved at the start of no turn" if game.restores == "save" else "cannot be restored"
+        cause = f"{game.title} {why}, and this play cannot be made again"
+        raise UsageError(f"Run {outline.scorecard.name} cannot be forked along its way: {cause}.")
     if request.turns is not None:
-        return points.at_turns(starts, request.turns, outline)
-    chosen = points.spread(starts, request.points or USUAL_POINTS, outline)
-    return chosen, points.note_on_fewer(len(chosen), request.points or USUAL_POINTS, outline)
-
-
-def _budget(horizon: points.Horizon, keeps_player: bool, start: TurnStart) -> dict[str, Any]:
-    """A fork's budget as rules. The parent's own baseline knows by itself which turns were free."""
-    turns = horizon.max_turns and horizon.max_turns + (0 if keeps_player else start.free_turns)
-    return {"game_seconds": horizon.game_seconds, "max_turns": turns}
+        return points.at_turns(forkable, request.turns)
+    wanted = request.points or USUAL_POINTS
+    chosen = points.spread(forkable, wanted, outline)
+    return chosen, points.note_on_fewer(len(chosen), wanted, outline)
 
 
 def _reached_cap(finishes: list[list[Finish]]) -> bool:

@@ -1,9 +1,9 @@
 """The forks' results: those that the home has kept, and the playing of those that are missing."""
 
 import asyncio
+import dataclasses
 import hashlib
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +28,7 @@ class _Kept(msgspec.Struct, frozen=True):
     stats: Stats
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class KeptFinishes:
     """The valid finishes of one run's forks, each in a file. `setting` is all that the forks share."""
 
@@ -53,7 +53,7 @@ class KeptFinishes:
         return self.folder / f"{start.turn}-{repeat}-{hashlib.sha256(key).hexdigest()[:24]}.json"
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Finisher:
     """Has each point finished by each of `players`, a baseline's name for each repeat."""
 
@@ -112,5 +112,6 @@ class Finisher:
 
 
 def _played_by(fork: PreparedRun, baseline: str) -> PreparedRun:
-    start = replace(fork.start, model=replace(fork.start.model, name=baseline))
-    return PreparedRun(fork.launch, start, fork.blobs, fork.inherited)
+    return dataclasses.replace(
+        fork, start=replace(fork.start, model=replace(fork.start.model, name=baseline))
+    )

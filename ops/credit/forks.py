@@ -1,11 +1,13 @@
 """Preparing one fork of a run for a baseline, and playing it in a scratch home."""
 
 import asyncio
+import dataclasses
 import secrets
 import shutil
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
+
+from msgspec.structs import replace
 
 from longplay.broker.follower import UNHURRIED
 from longplay.broker.log import Log
@@ -26,9 +28,10 @@ from longplay.replay.archive import announce_removal
 from longplay.replay.credit.outline import rescored
 from longplay.schemas.base import Stats
 from longplay.schemas.envelope import Event
-from longplay.schemas.events import RunArchived
+from longplay.schemas.events import PlayerState, RunArchived, RunForked
 from longplay.schemas.game import Score
 
+_IDLE = "baseline:idle"
 # A fork is played for its score alone. None of these rules changes its game.
 _ONLY_THE_SCORE = {
     "footage": False,
@@ -40,7 +43,7 @@ _ONLY_THE_SCORE = {
 }
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Forker:
     """Makes forks in `scratch` of the run that `owner` finds by `reference`, its id or its file."""
 
@@ -50,13 +53,20 @@ class Forker:
     run: str
     reference: str
     launch: LaunchConfig
+    by_single_steps: bool = False  # An idle environment makes one step a turn, and not its usual hundred.
 
     async def prepare(self, turn: int, baseline: str, budget: dict[str, Any]) -> PreparedRun:
         """A fork at that turn. It takes nothing of the parent's player, so no model or command is run."""
         self.launch.save(self.scratch.run_folder(self.run))  # The fork's game is then the one of `launch`.
         flags = {"model": baseline, "host": "local", "rules": _ONLY_THE_SCORE | budget}
         where = self.owner.url, self.owner.folder, self.reference
-        return await in_folder(self.launch.folder, _prepare, self.scratch, self.log, *where, turn, flags)
+        fork = await in_folder(self.launch.folder, _prepare, self.scratch, self.log, *where, turn, flags)
+        if self.by_single_steps and baseline == _IDLE:
+            *saved, forked = fork.inherited
+            assert isinstance(forked, RunForked)
+            paced = replace(forked, baseline=PlayerState(_IDLE, turn - 1, '{"times": 1}'))
+            return dataclasses.replace(fork, inherited=[*saved, paced])
+        return fork
 
     async def play(self, prepared: PreparedRun, score: Score) -> tuple[Finish, Stats]:
         """Plays a fork to its end, and removes it. Returns its finish by `score`, and its last stats."""

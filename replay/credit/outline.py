@@ -21,6 +21,7 @@ class TurnStart(Struct, frozen=True, gc=False):
     turn: int
     clock: float | None
     score: float | None
+    steps: int | None
     story: str  # A hash of the story so far, which tells this run from another of its name.
     after_call: str | None  # The last call that this copy of the game had answered.
     free_turns: int  # A baseline's undone turns so far, which do not count against its cap.
@@ -47,6 +48,7 @@ class Outline:
         self._open: dict[str, int | None] = {}  # The host's calls, each with its turn unless it is a settle.
         self._last_call: str | None = None
         self._story = hashlib.sha256()
+        self._repeats_steps = False
 
     def apply(self, event: Event) -> None:
         self.scorecard.apply(rescored(event, self._scoring))
@@ -56,6 +58,8 @@ class Outline:
         if self.scorecard.start and self.scorecard.start.model.provider == "baseline":
             self._agent.apply(event)
         match event.data:
+            case events.RunStarted(game=game):
+                self._repeats_steps = game.stepped and any(tool.name == "repeat" for tool in game.tools)
             case events.ToolCalled(to="host") as call:
                 self._open[call.call_id] = None if call.by == "harness" else call.turn
             case events.ToolFinished(call_id=call_id) as result if call_id in self._open:
@@ -65,7 +69,13 @@ class Outline:
             case events.GameOpened(rolled_back=True):
                 self._last_call = None
             case events.TurnStarted(turn=turn):
-                where = self.clock, self.scorecard.score, self._story.hexdigest()[:24], self._last_call
+                where = (
+                    self.clock,
+                    self.scorecard.score,
+                    self.steps,
+                    self._story.hexdigest()[:24],
+                    self._last_call,
+                )
                 self.starts.append(TurnStart(turn, *where, self.free_turns))
             case events.TurnEnded(turn=turn):
                 self.last_turn = turn
@@ -75,6 +85,12 @@ class Outline:
         """The game's clock now, or None in a game without one."""
         standing = self.scorecard.standing
         return (standing and standing.clock) or 0.0 if self.scorecard.run.game.clock else None
+
+    @property
+    def steps(self) -> int | None:
+        """The steps so far, in an environment where they are its time and one turn may hold many."""
+        steps = self.scorecard.last_stats.get("steps")
+        return int(steps) if self._repeats_steps and steps is not None else None
 
     @property
     def free_turns(self) -> int:

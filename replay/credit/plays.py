@@ -25,12 +25,15 @@ class _Tally:
         self.actions: Counter[str] = Counter()  # By their arguments.
         self.failed = 0
         self.said = ""
+        self._weight = (0.0, 0)  # Of those words.
 
-    def count(self, call: events.ToolCalled, tool: ToolSpec | None, words: str) -> None:
+    def count(self, call: events.ToolCalled, tool: ToolSpec | None, words: str, change: float) -> None:
+        """Counts a call. The words that are kept are the longest of the turns that changed the score most."""
         _count(self.tools, one_line(call.name, 40))
         if tool and tool.effect == "acts":
             _count(self.actions, one_line(formatting.arguments(call.arguments), 40))
-            self.said = self.said or one_line(words, 240)
+            if words and (abs(change), len(words)) > self._weight:
+                self.said, self._weight = one_line(words, 240), (abs(change), len(words))
 
     def play(self, effects: dict[str, str]) -> Play:
         """A lone tool of action, such as one that types lines, says little, so its arguments are named."""
@@ -87,9 +90,17 @@ class Plays:
             case events.ToolFinished() as result if result.call_id in self._open:
                 call = self._open.pop(result.call_id)
                 tally = self._tallies[max(0, bisect_right(self._first_turns, call.turn) - 1)]
-                tally.count(call, self._tools.get(call.name), self._words)
+                tally.count(call, self._tools.get(call.name), self._words, self._change(call.turn))
                 if result.status in ("refused", "invalid", "failed"):
                     tally.failed += 1
+
+    def _change(self, turn: int) -> float:
+        """What the score did in a turn, or 0 if that is unknown."""
+        starts = self._outline.starts
+        after = max(1, bisect_right(starts, turn, key=lambda start: start.turn))
+        began = starts[after - 1].score
+        ended = starts[after].score if after < len(starts) else self._outline.scorecard.score
+        return 0 if began is None or ended is None else ended - began
 
     def result(self) -> list[Play]:
         effects = {name: str(tool.effect) for name, tool in self._tools.items()}

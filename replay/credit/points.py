@@ -8,7 +8,6 @@ from msgspec import Struct
 from longplay.projections.formatting import counted, number
 from longplay.projections.scorecard import Scorecard
 from longplay.replay.credit.outline import Outline, TurnStart
-from longplay.replay.fork import Checkpoint
 from longplay.schemas.endings import counts
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import BUDGET_SLACK
@@ -23,12 +22,20 @@ class Horizon(Struct, frozen=True):
     max_turns: int | None = None
     note: str = ""
     is_added: bool = False  # The run had no limit, so the note matters only if a fork reaches this one.
+    steps: int | None = None  # An environment's, at the end. A fork has a turn for each that is left.
+
+    def budget_at(self, start: TurnStart, keeps_player: bool) -> dict[str, float | None]:
+        """A fork's budget as rules. The parent's own baseline knows by itself which turns were free."""
+        turns = self.max_turns and self.max_turns + (0 if keeps_player else start.free_turns)
+        if self.steps is not None:
+            turns = start.turn - 1 + self.steps - (start.steps or 0)
+        return {"game_seconds": self.game_seconds, "max_turns": turns}
 
 
 def horizon_of(outline: Outline, card: Scorecard) -> Horizon:
     """The end that the run was played for, or for one that was cut short, the place that it reached.
 
-    With a clock it is never a turn, since a baseline's turns last another time than the player's.
+    With a clock or steps it is never a turn, since a baseline's turns last another time than the player's.
     """
     budget, seconds = outline.scorecard.run.rules.budget, outline.clock
     is_complete = card.ending is not None and counts(card.ending)
@@ -41,6 +48,10 @@ def horizon_of(outline: Outline, card: Scorecard) -> Horizon:
         return Horizon(
             seconds, note=f"The run {state}, so the forks end at {number(seconds)} game seconds too."
         )
+    if outline.steps is not None and (card.ending == "turn_cap" or not is_complete):
+        state = "reached its turn cap" if is_complete else state
+        note = f"The run {state} at step {outline.steps}, so a fork has one turn for each step up to that."
+        return Horizon(note=note, steps=outline.steps)
     if not is_complete:
         turns = outline.last_turn - outline.free_turns
         return Horizon(None, turns, f"The run {state}, so the forks end after turn {turns} too.")
@@ -50,13 +61,15 @@ def horizon_of(outline: Outline, card: Scorecard) -> Horizon:
     return Horizon(None, turns, f"The run has no turn cap, and a fork was ended after turn {turns}.", True)
 
 
-def forkable(outline: Outline, checkpoints: Sequence[Checkpoint], horizon: Horizon) -> list[TurnStart]:
-    """The turns at whose very start the run can be forked, and from which something is left to play."""
-    exact = {point.turn for point in checkpoints if point.whole}
+def forkable(outline: Outline, exact_turns: Sequence[int], horizon: Horizon) -> list[TurnStart]:
+    """The starts at which a fork is exact and has something left to play. The first may be a new game."""
+    exact = {outline.starts[0].turn, *exact_turns}
 
     def has_room(start: TurnStart) -> bool:
         if horizon.game_seconds is not None:
             return (start.clock or 0) < horizon.game_seconds - BUDGET_SLACK
+        if horizon.steps is not None:
+            return (start.steps or 0) < horizon.steps
         return start.turn <= (horizon.max_turns or 0)
 
     return [start for start in outline.kept_starts() if start.turn in exact and has_room(start)]
@@ -83,21 +96,23 @@ def _moment(start: TurnStart) -> float:
     return start.turn if start.clock is None else start.clock
 
 
-def at_turns(
-    starts: Sequence[TurnStart], turns: Sequence[int], outline: Outline
-) -> tuple[list[TurnStart], list[str]]:
+def require_turns(turns: Sequence[int], outline: Outline) -> None:
+    """Raises unless the run has played each of these turns."""
+    first, last = outline.starts[0].turn, outline.last_turn
+    for turn in turns:
+        if not first <= turn <= last:
+            run = outline.scorecard.name
+            raise UsageError(f"Run {run} has no turn {turn}. Give --turns from {first} to {last}.")
+
+
+def at_turns(starts: Sequence[TurnStart], turns: Sequence[int]) -> tuple[list[TurnStart], list[str]]:
     """The first start and the last one at or before each turn, with a note for each that had to move."""
     chosen, notes = {starts[0].turn: starts[0]}, []
     for turn in sorted(set(turns)):
-        if not starts[0].turn <= turn <= outline.last_turn:
-            raise UsageError(
-                f"Run {outline.scorecard.name} has no turn {turn}. "
-                f"Give --turns from {starts[0].turn} to {outline.last_turn}."
-            )
         start = max((start for start in starts if start.turn <= turn), key=lambda start: start.turn)
         chosen[start.turn] = start
         if start.turn != turn:
-            notes.append(f"Turn {turn} cannot be forked exactly, so its point is at turn {start.turn}.")
+            notes.append(f"No point can lie at turn {turn}, so it is at turn {start.turn}.")
     return list(chosen.values()), notes
 
 

@@ -148,8 +148,8 @@ def moves(actions: Actions) -> tuple[PlainMove, ...]:
 
 
 def idle(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
-    """The player of `baseline:idle`, which leaves the action at its default."""
-    return Move("Doing nothing.", [("repeat", {"times": 100})])
+    """The player of `baseline:idle`, which leaves the action at its default. A fork may be given `times`."""
+    return Move("Doing nothing.", [("repeat", {"times": 100} | memory)])
 
 
 def _play(session: EnvironmentSession[Any], actions: Actions, given: Sequence[Any], times: int) -> Result:

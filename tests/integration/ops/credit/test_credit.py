@@ -104,10 +104,12 @@ def test_what_the_run_cannot_give_is_refused_in_one_line(orchard):
             longplay.credit(orchard, **flags)
 
 
+@pytest.mark.heavy
 def test_a_game_that_cannot_be_restored_is_refused(play, home):
-    run = play([], game={"restores": "never"}, model="baseline:script").run
+    options = {"restores": "never", "repeats": False}
+    run = play([], game=plugins.configured_game(TOY, options), model="baseline:script").run
     with pytest.raises(longplay.UsageError, match="cannot be forked along its way: Toy cannot be restored"):
-        longplay.credit(run, game=TOY)
+        longplay.credit(run, game=TOY, game_option=options)
 
 
 @pytest.mark.heavy
@@ -152,8 +154,17 @@ def test_with_a_clock_the_forks_end_when_the_turn_cap_ended_the_run(play, home):
     """Food falls with the clock alone, so a fork that ended at another time would earn credit in food."""
     script = [calls("dig", wait(10))] * 3
     game = plugins.configured_game(TOY, {})
-    run = play(script, game=game, max_turns=3, checkpoint_seconds=0.001).run
-    result = longplay.credit(run, game=TOY, repeats=1, score="food + gold")
+    run = play(script, game=game, max_turns=3).run
+    result = longplay.credit(run, game=TOY, score="food + gold")
     assert [point.game_seconds for point in result.points] == [0, 10, 20, 30]
     assert credits(result) == [10, 10, 10]
     assert "The run reached its turn cap, so the forks end at 30 game seconds too." in result.notes
+
+
+@pytest.mark.heavy
+def test_in_an_environment_the_forks_end_at_the_step_where_the_turn_cap_ended_the_run(play, home):
+    """Every step costs 1, and idling usually makes a hundred in a turn."""
+    script = [calls(("repeat", {"action": 2, "times": times})) for times in (5, 1, 7)]
+    run = play(script, game=plugins.configured_game("gym:MountainCar-v0", {}), seed=1, max_turns=3).run
+    result = longplay.credit(run, score="reward")
+    assert [point.value for point in result.points] == [-13] * 4

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 from longplay.replay.credit import points
 from longplay.replay.credit.outline import Outline
 from longplay.replay.credit.plays import Plays
-from longplay.replay.fork import Checkpoint
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing
@@ -96,7 +95,7 @@ def test_points_that_a_long_wait_leaves_over_go_where_the_turns_are():
     ]  # Turns 2 and 3 add nothing.
 
 
-def test_no_point_lies_in_undone_play_or_within_a_turn_and_no_undone_call_is_told():
+def test_no_point_lies_in_undone_play_or_at_an_inexact_fork_and_no_undone_call_is_told():
     saved = events.GameSaved(None, standing(10))
     restored = events.GameOpened(standing(10), restored=True, rolled_back=True)
     after = [*turn(4, 20, "click", "refused"), *turn(5, 30), *turn(6, 40)]
@@ -104,14 +103,13 @@ def test_no_point_lies_in_undone_play_or_within_a_turn_and_no_undone_call_is_tol
         story([*turn(1, 10), saved, *turn(2, 20, "survey"), *turn(3, 30, "survey"), restored, *after])
     )
     outline = folded(Outline(), told)
-    checkpoints = [Checkpoint(number, None, "", whole=number != 5) for number in range(1, 7)]
 
-    starts = points.forkable(outline, checkpoints, points.Horizon(100))
+    starts = points.forkable(outline, [1, 2, 3, 4, 6], points.Horizon(100))
     assert [(start.turn, start.clock) for start in starts] == [(1, 0), (2, 10), (4, 10), (6, 30)]
-    chosen, notes = points.at_turns(starts, [5], outline)
+    chosen, notes = points.at_turns(starts, [5])
     assert (numbers(chosen), notes) == (
         [1, 4],
-        ["Turn 5 cannot be forked exactly, so its point is at turn 4."],
+        ["No point can lie at turn 5, so it is at turn 4."],
     )
     first, second = folded(Plays(outline, [1, 4]), told).result()
     assert (first.calls, second.did) == ({"dig": 1}, "dig \N{MULTIPLICATION SIGN}2, click; 1 failed")
