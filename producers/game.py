@@ -18,7 +18,7 @@ from longplay.producers.messages import Inbox
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import Body
-from longplay.schemas.game import GameSpec, Input, Scenario, Seed, ToolSpec, ToolStatus, View
+from longplay.schemas.game import GameSpec, Input, Milestone, Scenario, Seed, ToolSpec, ToolStatus, View
 from longplay.schemas.text import one_line
 
 if TYPE_CHECKING:
@@ -307,6 +307,7 @@ class Game(ABC):
     clock_tolerance: float = 0  # How far past its mark `advance` may end, in game seconds.
     path_settings: Sequence[str] = ()  # Settings that name a file. They count from the command's folder.
     origin: Origin | None = None  # Longplay sets it.
+    given_milestones: tuple[Milestone, ...] | None = None  # The user's, from [game]. Longplay sets them.
 
     def files(self) -> Sequence[Path]:
         """The files that define it, besides the one that it was loaded from and the Python that they import.
@@ -324,6 +325,14 @@ class Game(ABC):
     @abstractmethod
     def describe(self) -> GameSpec:
         """The installed game. Raises UsageError, saying what to get, if it is missing or unknown."""
+
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        """Its scenarios. A game that knows them without being installed overrides this."""
+        return self.describe().scenarios
+
+    def stat_names(self, scenario: str) -> Collection[str] | None:
+        """Every stat that a milestone of this scenario may use. None: those of the opening reading."""
+        return None
 
     def check_seed(self, seed: Seed) -> None:  # noqa: B027
         """Raises UsageError if the game cannot take this seed."""

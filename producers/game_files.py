@@ -12,6 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from longplay.producers import milestones
 from longplay.producers.game import Game
 from longplay.schemas import syntax
 from longplay.schemas.errors import UsageError
@@ -79,8 +80,9 @@ def _read(path: Path) -> tuple[str, str | None]:
         raise UsageError(f"Cannot read {path}, a file of the game: {error.strerror}.") from None
     try:
         text = importlib.util.decode_source(data) if path.suffix == ".py" else from_file(data)
-        is_toml = path.suffix.lower() == ".toml"
-        meaning = json.dumps(tomllib.loads(text), default=str) if is_toml else text.rstrip()
+        meaning = text.rstrip()
+        if path.suffix.lower() == ".toml":
+            meaning = json.dumps(milestones.table_without(tomllib.loads(text)), default=str)
     except (SyntaxError, ValueError):
         return hashlib.sha256(data).hexdigest(), None
     return _sha256(meaning), text

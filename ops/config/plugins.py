@@ -1,5 +1,6 @@
 """Finding games and projections: built in, from an entry point, or in a user's file."""
 
+import copy
 import importlib
 import importlib.util
 import pkgutil
@@ -10,7 +11,7 @@ from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
 
-from longplay.producers import games
+from longplay.producers import games, milestones
 from longplay.producers.backends.emulator.consoles import CONSOLES
 from longplay.producers.game import Game, Origin
 from longplay.projections.fold import Projection
@@ -96,7 +97,11 @@ def configured_game(
         if (path := settings.get(key)) and isinstance(path, str):
             settings[key] = str(folder / Path(path).expanduser())
     settings |= changes or {}
+    given = milestones.take_from(settings)
     game = game.configured(settings)
+    if given is not None:
+        game = copy.copy(game)  # A built-in game is one object for all of a process's runs.
+        game.given_milestones = given
     game.origin = _origin(reference, settings)
     return game
 

@@ -12,9 +12,11 @@ from longplay.broker.system.children import find_program
 from longplay.ops.config import plugins
 from longplay.ops.config.home import Home
 from longplay.ops.outside.program import sandbox
+from longplay.producers import milestones
 from longplay.producers.models.registry import PROVIDERS
 from longplay.producers.watchdogs.watchdog import store_problem
 from longplay.schemas.errors import LongplayError
+from longplay.schemas.game import Scenario
 
 
 class InstalledGame(Struct):
@@ -53,6 +55,12 @@ def installed_games() -> list[InstalledGame]:
             entry.cautions = list(spec.cautions)
         found.append(entry)
     return found
+
+
+def scenarios_of(reference: str) -> list[Scenario]:
+    """The scenarios of a game, with their milestones. Most games need not be installed."""
+    game = plugins.configured_game(reference, {})
+    return list(milestones.in_play(game, game.list_scenarios()))
 
 
 async def examine(home: Home) -> list[Check]:

@@ -15,7 +15,7 @@ from longplay.ops.config.secrets import secret_variables
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.outside import checks
 from longplay.ops.run import model_limits, odds_file, views
-from longplay.producers import phrases
+from longplay.producers import milestones, phrases
 from longplay.producers.agent import context_budget, prompts, text_only
 from longplay.producers.agent.memory import memory_tools
 from longplay.producers.agent.person import Person
@@ -69,6 +69,8 @@ def plan(
 ) -> tuple[RunStarted, list[bytes]]:
     """A run's first event, and the blobs that it names. `game` is None if only the remote `host` has it."""
     scenario = _scenario(settings, spec)
+    if game:
+        milestones.check_stats(game, scenario)
     seed = _seed(settings, spec, scenario, game)
     rules = rule_precedence.rules_for(spec, scenario, settings.model, settings.rules)
     images = [_guide_image(Path(path)) for path in settings.guide_images]

@@ -1,11 +1,14 @@
-"""What the files of terminal, desktop and console games share: their format, score and win."""
+"""What the files of terminal, desktop and console games share: their format, score, win and milestones."""
 
+import hashlib
 import re
 from pathlib import Path
 from typing import Annotated, Any
 
+import msgspec
 from msgspec import Meta, Struct
 
+from longplay.producers import milestones
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 
@@ -45,6 +48,11 @@ def require_format(table: dict[str, Any], path: Path, kind: str) -> None:
         raise UsageError(f"{path} has no `format`. {kind} starts with `format = {FORMAT}`.")
     if isinstance(table["format"], int) and table["format"] != FORMAT:
         raise UsageError(f"{path} has format {table['format']}. Upgrade Longplay, or write format {FORMAT}.")
+
+
+def digest(file: Struct) -> str:
+    """The hash that stands for a desktop or console file in its game's build."""
+    return hashlib.sha256(msgspec.json.encode(milestones.without(file))).hexdigest()[:12]
 
 
 def name_for(file: Path) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from longplay.producers.backends.desktop.first_run import NoChanceError
-from longplay.producers.contract import across_sessions, checks, messages
+from longplay.producers.contract import across_sessions, checks, messages, milestones
 from longplay.producers.contract.driver import Subject
 from longplay.producers.game import Finding, Game, Session
 from longplay.schemas.errors import LongplayError, unknown
@@ -18,6 +18,7 @@ _Check = Callable[[Any], None]
 _IN_A_SESSION: tuple[_Check, ...] = (
     checks.starts_ready,
     checks.can_be_scored,
+    milestones.has_milestones_to_reach,
     messages.tells_each_message_once,
     checks.looking_is_free,
     checks.can_be_played_in_its_views,

@@ -15,6 +15,7 @@ from longplay.broker.connection import DeniedError, NotStoredError
 from longplay.broker.log import Log, RoleTakenError
 from longplay.broker.system.silence import SilenceTimer
 from longplay.broker.system.tasks import first
+from longplay.producers import milestones
 from longplay.producers.game import Game, GameExitedError, Launch, UnreadableError
 from longplay.producers.host import opening
 from longplay.producers.host.call_log import CallLog
@@ -172,6 +173,8 @@ class Host:
         reading = await asyncio.to_thread(sampler.sample_until_valid, 30)
         if reading is None:
             raise UnreadableError("unavailable", "Its reader gave no valid sample.")
+        if writer.epoch == 1 and not self._start.parent:  # A resumed run cannot change its milestones.
+            milestones.check_stats(self._game, self._start.scenario, opening=reading.stats)
         saved_at = state.save.standing.clock if state.save else None
         if not state.catch_up:  # Each of its steps was checked.
             opening.check_restored(saved_at, reading.clock, may_run_on=bool(self._game.clock_tolerance))

@@ -72,6 +72,7 @@ class Definition(Struct, frozen=True, kw_only=True):
     fields: dict[str, Field]
     score: ScoreEntry
     win: WinEntry | None = None
+    milestones: dict[str, str] | UnsetType = UNSET
     scenarios: Annotated[tuple[ConsoleScenario, ...], Meta(min_length=1)]
     rules: dict[str, Any] = {}
 

@@ -2,15 +2,15 @@
 
 import contextlib
 import dataclasses
-import hashlib
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
+from longplay.producers.backends import game_file
 from longplay.producers.backends.consolefile.definition import ConsoleScenario, Definition, buttons_of
 from longplay.producers.backends.consolefile.loading import read_definition
 from longplay.producers.backends.consolefile.readout import FieldReadout
@@ -75,15 +75,17 @@ class ConsoleFileGame(ConsoleGame):
 
     def describe(self) -> GameSpec:
         file, spec = self.definition, super().describe()
-        digest = hashlib.sha256(msgspec.json.encode(file)).hexdigest()[:12]
         return msgspec.structs.replace(
             spec,
-            build=f"{spec.build}, file {digest}",
+            build=f"{spec.build}, file {game_file.digest(file)}",
             seeded=file.seed is not None,
             resources=file.resources,
             progress=file.progress,
             rules=spec.rules | file.rules,
         )
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return self.definition.stats
 
     def check_seed(self, seed: Seed) -> None:
         validation.check_seed(self.title, self.definition.seed, seed)

@@ -110,6 +110,9 @@ class ConsoleGame(EmulatedGame):
             ", ".join(parts), core.frame_rate, self.scenarios, self.moves(), guide, self.about_state
         )
 
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        return self.scenarios
+
     def open(self, launch: Launch) -> pad.PadSession:
         return pad.PadSession(self.boot(launch.scenario, launch.seed), launch, self.speed)
 

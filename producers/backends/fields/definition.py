@@ -9,6 +9,7 @@ from typing import Annotated, Any, Literal, Protocol
 from msgspec import UNSET, Meta, Struct, UnsetType
 from msgspec.structs import asdict
 
+from longplay.producers import milestones
 from longplay.producers.backends.fields.tables import Table
 from longplay.producers.backends.game_file import Name, ScoreEntry, Template, Text, WinEntry
 from longplay.schemas.base import Count, Positive
@@ -66,6 +67,7 @@ class ScenarioEntry(Struct, frozen=True):
     score: ScoreEntry | None = None
     win: WinEntry | None = None
     needs_vision: bool | UnsetType = UNSET
+    milestones: dict[str, str] | UnsetType = UNSET
 
 
 class FieldFile(Protocol):
@@ -90,6 +92,8 @@ class FieldFile(Protocol):
     @property
     def win(self) -> WinEntry | None: ...
     @property
+    def milestones(self) -> dict[str, str] | UnsetType: ...
+    @property
     def scenarios(self) -> Sequence[ScenarioEntry]: ...
 
 
@@ -102,7 +106,7 @@ def message_fields(file: FieldFile) -> tuple[str, ...]:
 
 
 def scenario_of(file: FieldFile, entry: ScenarioEntry, seed: Seed | None) -> Scenario:
-    """A scenario, with the file's score and win unless it has its own."""
+    """A scenario, with the file's score, win and milestones unless it has its own."""
     win = entry.win or file.win
     return Scenario(
         name=entry.name,
@@ -113,4 +117,5 @@ def scenario_of(file: FieldFile, entry: ScenarioEntry, seed: Seed | None) -> Sce
         seed=seed,
         win=Win(**asdict(win)) if win else None,
         needs_vision=bool(entry.needs_vision),
+        milestones=milestones.of_entry(file, entry),
     )

@@ -6,6 +6,7 @@ from typing import Any
 
 from msgspec import UNSET
 
+from longplay.producers import milestones
 from longplay.producers.backends.fields import integers, tables
 from longplay.producers.backends.fields.checking import FileChecker, at, mistake, require_known
 from longplay.producers.backends.fields.definition import FieldFile, MemoryField, message_fields
@@ -75,6 +76,7 @@ def check_scenarios(file: FieldFile, has_clock: bool) -> None:
                 raise mistake(
                     win_key, "can never be met. Give `at_least`, or an `at_most` that is not below it."
                 )
+    milestones.check_file(file, file.stats)
 
 
 def check_field(

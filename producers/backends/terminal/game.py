@@ -1,7 +1,7 @@
 """The `Game` that a terminal profile describes: its tools, its scenarios, and how it is started."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec.structs import asdict, replace
 
+from longplay.producers import milestones
 from longplay.producers.backends.terminal import build, screen_text, terminal
 from longplay.producers.backends.terminal import profile as profiles
 from longplay.producers.backends.terminal.installation import Installation, resolve, resolve_program
@@ -124,6 +125,12 @@ class TerminalGame(Game):
         """What stands for the profile in the game's build. A run resumes only on the same build."""
         return profiles.digest(profile)
 
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        return scenarios(self.profile)
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return self.profile.stats
+
     def check_seed(self, seed: Seed) -> None:
         seeding = self.profile.seed
         if seeding is None:
@@ -169,15 +176,15 @@ def _moves(profile: TerminalProfile) -> tuple[PlainMove, ...]:
 
 
 def scenarios(profile: TerminalProfile) -> tuple[Scenario, ...]:
-    """The profile's scenarios. One with no score or win of its own takes the profile's."""
+    """The profile's scenarios. One with no score, win or milestones of its own takes the profile's."""
     found = []
     for entry in profile.scenarios:
         score = Score(**asdict(entry.score or profile.score))
         bounds = entry.win or profile.win
         win = Win(**asdict(bounds)) if bounds else None
         seed = profile.seed.default if profile.seed else None
-        goal = entry.goal.strip()
-        found.append(Scenario(entry.name, goal, score, max_turns=entry.max_turns, seed=seed, win=win))
+        scenario = Scenario(entry.name, entry.goal.strip(), score, None, entry.max_turns, seed, win)
+        found.append(replace(scenario, milestones=milestones.of_entry(profile, entry)))
     return tuple(found)
 
 

@@ -14,6 +14,7 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
+from longplay.producers import milestones
 from longplay.producers.backends import game_file
 from longplay.producers.backends.game_file import Environment, Name, ScoreEntry, Template, Text, Timeout
 from longplay.producers.backends.terminal.keys import KEYS
@@ -92,6 +93,7 @@ class ProfileScenario(Struct, frozen=True):
     score: ScoreEntry | None = None
     win: ProfileWin | None = None
     values: dict[str, Template] = {}
+    milestones: dict[str, str] | UnsetType = UNSET
 
 
 class TerminalSettings(Struct, frozen=True):
@@ -142,6 +144,7 @@ class TerminalProfile(ProfileOverrides, frozen=True, kw_only=True):
     moves: Moves | UnsetType = UNSET
     closing: tuple[Step, ...] | UnsetType = UNSET
     empty_files: tuple[_Path, ...] | UnsetType = UNSET
+    milestones: dict[str, str] | UnsetType = UNSET
 
 
 def read_profile(path: Path) -> TerminalProfile:
@@ -155,7 +158,7 @@ def read_profile(path: Path) -> TerminalProfile:
 
 def digest(profile: TerminalProfile) -> str:
     """A hash of the profile. A pattern that it leaves out counts as it did before the format had that key."""
-    table = msgspec.to_builtins(profile)
+    table = msgspec.to_builtins(milestones.without(profile))
     del table["binary"], table["writable"]  # They are places on one machine, and change no rule.
     for key in ("unexpected", "expected"):
         if table["patterns"][key] is None:
@@ -179,6 +182,10 @@ def check(profile: TerminalProfile, source: str) -> None:
     for find_problems in finders:
         if problem := next(find_problems(profile), None):
             raise UsageError(f"{source}: {problem}")
+    try:
+        milestones.check_file(profile, profile.stats)
+    except UsageError as error:
+        raise UsageError(f"{source}: {error}") from None
 
 
 def judged_stats(profile: TerminalProfile) -> set[str]:

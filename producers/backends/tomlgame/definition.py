@@ -265,6 +265,7 @@ class Definition(Struct, frozen=True, kw_only=True):
     reflexes: dict[str, ReflexEntry] = {}
     score: ScoreEntry
     win: WinEntry | None = None
+    milestones: dict[str, str] | UnsetType = UNSET
     scenarios: Annotated[tuple[ScenarioEntry, ...], Meta(min_length=1)]
     rules: dict[str, Any] = {}
 

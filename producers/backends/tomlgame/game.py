@@ -1,20 +1,19 @@
 """A desktop game made from a TOML file."""
 
 import copy
-import hashlib
 import os
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from functools import cached_property
 from itertools import chain, starmap
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
-import msgspec
 from msgspec.structs import asdict, replace
 
 from longplay.broker.system import children
+from longplay.producers.backends import game_file
 from longplay.producers.backends.desktop import running
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.backends.desktop.process import AttachedProcess, DesktopProcess, GameProcess
@@ -36,7 +35,7 @@ from longplay.producers.host.waiting import ObserveWithPicture
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.expressions import check
-from longplay.schemas.game import GameSpec, Seed
+from longplay.schemas.game import GameSpec, Scenario, Seed
 
 # The host gives this only to a game with a clock.
 _OBSERVE = Tool(
@@ -129,11 +128,10 @@ class TomlGame(Game):
     def describe(self) -> GameSpec:
         file = self.definition
         self._require_readers()
-        digest = hashlib.sha256(msgspec.json.encode(file)).hexdigest()[:12]
         unusual = {
             name: value for name, value in self._chosen.items() if value != file.options[name].choices[0]
         }
-        seed = None if self._program.attach else file.seed
+        seed = self._seed
         # Behind a launcher, a player's fatal move looks like a crash, and a restore would undo it.
         can_repeat = file.repeats and seed is not None and not self._program.launcher
         assists = [one.text if isinstance(one, Assist) else one for one in file.assists]
@@ -141,10 +139,10 @@ class TomlGame(Game):
         return GameSpec(
             name=self.name,
             title=self.title,
-            build=f"{self._build(self._executable())}, file {digest}",
+            build=f"{self._build(self._executable())}, file {game_file.digest(file)}",
             guide=file.guide.strip(),
             tools=tuple(tool.spec() for tool in self.tools),
-            scenarios=tuple(scenario_of(file, entry, seed) for entry in file.scenarios),
+            scenarios=self.list_scenarios(),
             clock=file.clock is not None,
             acts_paused=bool(file.pause and file.pause.acts),
             pictures=True,
@@ -160,6 +158,16 @@ class TomlGame(Game):
             guides={view: guide.strip() for view, guide in guides.items() if guide},
             assist_views={one.text: one.view for one in file.assists if isinstance(one, Assist)},
         )
+
+    @property
+    def _seed(self) -> int | None:
+        return None if self._program.attach else self.definition.seed
+
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        return tuple(scenario_of(self.definition, entry, self._seed) for entry in self.definition.scenarios)
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return self.definition.stats
 
     def check_seed(self, seed: Seed) -> None:
         check_seed(self.title, self.definition.seed, seed)

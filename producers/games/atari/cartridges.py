@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 
+from longplay.producers.games.atari import milestones
 from longplay.schemas.base import Stats
 from longplay.schemas.game import Scenario, Score, Win
 
@@ -72,7 +73,8 @@ def _pong_to(name: str, points: int, seconds: int) -> Cartridge:
         "Move up or down. The ball is served for you."
     )
     score = Score("Your points less the opponent's.", {"points": 1, "opponent_points": -1})
-    scenario = Scenario(name, goal, score, seconds, seed=1, win=Win("points", points))
+    win = Win("points", points)
+    scenario = Scenario(name, goal, score, seconds, seed=1, win=win, milestones=milestones.of_pong(points))
     ram_layout = RamLayout(_pong, over=lambda ram: max(ram[13], ram[14]) >= points)
     return Cartridge(scenario, "pong", ram_layout, {"up": "RIGHT", "down": "LEFT"}, range(10, 56))
 
@@ -86,6 +88,7 @@ _BREAKOUT = Scenario(
     game_seconds=180,
     seed=1,
     win=Win("points", _WALL),
+    milestones=milestones.BREAKOUT,
 )
 _FREEWAY = Scenario(
     "freeway",
@@ -96,6 +99,7 @@ _FREEWAY = Scenario(
     Score("The crossings.", {"crossings": 1}),
     game_seconds=60,
     seed=1,
+    milestones=milestones.FREEWAY,
 )
 
 _BREAKOUT_RAM = RamLayout(_breakout, over=lambda ram: ram[57] == 0 or _decimal(ram[76], ram[77]) >= _WALL)

@@ -2,6 +2,7 @@
 
 import itertools
 import random
+from collections.abc import Collection
 from typing import Annotated, Literal, get_args
 
 from msgspec import Meta
@@ -48,10 +49,16 @@ class Atari(EmulatedGame):
     players = {"script": players.play}
 
     def describe(self) -> GameSpec:
-        scenarios = tuple(entry.scenario for entry in CARTRIDGES.values())
+        scenarios = self.list_scenarios()
         settings = itertools.product(get_args(_Move), get_args(_Pace), (False, True))
         moves = tuple(("controls", asdict(Joystick(*setting))) for setting in settings)
         return self.spec(console.build(), console.FRAME_RATE, scenarios, moves, _GUIDE, _STATE_GUIDE)
+
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        return tuple(entry.scenario for entry in CARTRIDGES.values())
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return CARTRIDGES[scenario].ram_layout.values(bytes([1] * 128))  # A RAM with the ball in play.
 
     def boot(self, scenario: Scenario, seed: Seed | None) -> Machine:
         """A console after the scenario's opening. It has no chance of its own, so the seed decides that."""

@@ -1,11 +1,12 @@
 """Crafter as a game that the host can start. Its package is imported only then."""
 
+from collections.abc import Collection
 from importlib import resources
 
 from longplay.producers.backends.gym import actions
 from longplay.producers.backends.gym.episode import Episode
 from longplay.producers.backends.gym.game import SNAPSHOT_SECONDS, EnvironmentGame, versions
-from longplay.producers.games.crafter import script
+from longplay.producers.games.crafter import milestones, script
 from longplay.schemas.errors import unknown
 from longplay.schemas.game import GameSpec, Scenario, Score
 
@@ -32,19 +33,29 @@ class Crafter(EnvironmentGame):
     tools = actions.action_tools(ACTIONS)
     players = {"script": script.play, "idle": actions.idle}
 
-    def describe(self) -> GameSpec:
-        scenarios = [
-            Scenario(name, f"Unlock as many of the 22 achievements as you can in {steps} steps.", _SCORE)
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        return tuple(
+            Scenario(
+                name,
+                f"Unlock as many of the 22 achievements as you can in {steps} steps.",
+                _SCORE,
+                milestones=milestones.MILESTONES,
+            )
             for name, steps in _STEPS.items()
-        ]
+        )
+
+    def describe(self) -> GameSpec:
         return self.spec(
             versions("crafter", ["crafter", "opensimplex"]),  # The second lays out the world.
             (resources.files(__package__) / "guide.md").read_text(encoding="utf-8").strip(),
-            scenarios,
+            self.list_scenarios(),
             moves=actions.moves(ACTIONS),
             assists=(_IN_WORDS,),
             assist_views={_IN_WORDS: "state"},
         )
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return milestones.STATS
 
     def begin(self, scenario: Scenario, seed: int) -> Episode:
         from longplay.producers.games.crafter.episode import CrafterEpisode

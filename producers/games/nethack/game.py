@@ -1,11 +1,12 @@
 """NetHack as a game that the host can start, with a scenario for each of several characters."""
 
+from collections.abc import Collection
 from importlib import resources
 from typing import cast
 
 from longplay.producers.backends.gym.game import EnvironmentGame, versions
 from longplay.producers.game import Launch
-from longplay.producers.games.nethack import players
+from longplay.producers.games.nethack import milestones, players
 from longplay.producers.games.nethack.engine import Engine
 from longplay.producers.games.nethack.episode import NetHackEpisode
 from longplay.producers.games.nethack.keys import MOVE_KEYS
@@ -44,7 +45,7 @@ class NetHack(EnvironmentGame):
         return self.spec(
             versions("nethack", ["nle"]),
             _guide(without="THE SCREEN"),
-            [_scenario(name, who) for name, (_, who) in _CHARACTERS.items()],
+            self.list_scenarios(),
             guides={"screen": _guide(without="RESULTS")},
             moves=tuple(("keys", {"keys": key}) for key in _RANDOM_KEYS),
             progress="game_turns",
@@ -52,6 +53,12 @@ class NetHack(EnvironmentGame):
             assist_views=_ASSISTS,
             rules={"max_repeats": 8},  # A move that does anything changes the game's turn or the screen.
         )
+
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        return tuple(_scenario(name, who) for name, (_, who) in _CHARACTERS.items())
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return milestones.STATS
 
     def begin(self, scenario: Scenario, seed: int) -> NetHackEpisode:
         if scenario.name not in _CHARACTERS:
@@ -75,7 +82,8 @@ def _scenario(name: str, who: str) -> Scenario:
         f"As {who}, stay alive, grow strong and go deep. "
         "To win, bring up the Amulet of Yendor and offer it to your god."
     )
-    return Scenario(name, goal, _SCORE, max_turns=_MAX_TURNS, win=Win("ascended", at_least=1))
+    win = Win("ascended", at_least=1)
+    return Scenario(name, goal, _SCORE, max_turns=_MAX_TURNS, win=win, milestones=milestones.MILESTONES)
 
 
 GAME = NetHack()

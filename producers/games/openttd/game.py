@@ -1,16 +1,17 @@
 """OpenTTD as a game that the host can start."""
 
+from collections.abc import Collection
 from importlib import resources
 
 from longplay.broker.system.children import find_program
 from longplay.producers import guides
 from longplay.producers.backends.desktop.binary import Executable, require_build
 from longplay.producers.game import Game, Launch
-from longplay.producers.games.openttd import baseline, layout, maps
+from longplay.producers.games.openttd import baseline, layout, maps, milestones
 from longplay.producers.games.openttd.session import OpenTTDSession
 from longplay.producers.games.openttd.tools import buses, construction, information, plain_input
 from longplay.schemas.errors import UsageError
-from longplay.schemas.game import GameSpec, Seed, View
+from longplay.schemas.game import GameSpec, Scenario, Seed, View
 
 _LAST_SEED = 2**32 - 2  # The next asks the game for a random one.
 _ASSISTS: dict[str, View] = {
@@ -51,6 +52,12 @@ class OpenTTD(Game):
             assist_views=_ASSISTS,
             guides=guide,
         )
+
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        return maps.SCENARIOS
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return milestones.STATS
 
     def check_seed(self, seed: Seed) -> None:
         if not (isinstance(seed, int) and 0 <= seed <= _LAST_SEED):

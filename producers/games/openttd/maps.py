@@ -3,6 +3,7 @@
 from importlib import resources
 from string import Template
 
+from longplay.producers.games.openttd import milestones
 from longplay.schemas.errors import unknown
 from longplay.schemas.game import Scenario, Score
 
@@ -17,7 +18,9 @@ SCORE = Score(
 
 def _scenario(name: str, years: int, place: str) -> Scenario:
     goal = f"Build a bus company {place}. End the {years} years from January 1950 with the highest net worth."
-    return Scenario(name=name, goal=goal, score=SCORE, game_seconds=years * YEAR, seed=1)
+    return Scenario(
+        name, goal, SCORE, game_seconds=years * YEAR, seed=1, milestones=milestones.of_years(years)
+    )
 
 
 SCENARIOS = (

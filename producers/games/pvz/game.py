@@ -1,6 +1,6 @@
 """Plants vs. Zombies as a game that the host can attach to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -11,7 +11,7 @@ from longplay.producers.backends.desktop.binary import require_build
 from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import AttachedProcess
 from longplay.producers.game import Finding, Game, Launch, Session, UnreadableError
-from longplay.producers.games.pvz import baseline, data, first_run, menus
+from longplay.producers.games.pvz import baseline, data, first_run, menus, milestones
 from longplay.producers.games.pvz.session import PvzSession
 from longplay.producers.games.pvz.tools import REFLEXES, STANDING_ORDERS, TOOLS
 from longplay.schemas import tomlfile
@@ -73,17 +73,7 @@ class PlantsVsZombies(Game):
             build=f"{build}, data {data_overrides.digest(self._data)}",
             guide=guide.pop("full"),
             tools=tuple(tool.spec() for tool in self.tools),
-            scenarios=tuple(
-                Scenario(
-                    level,
-                    f"Win level {level} of Adventure.",
-                    _SCORE,
-                    self._data.game_seconds,
-                    win=Win("won", 1),
-                    needs_vision=level in _NEED_CLICKS,
-                )
-                for level in data.LEVELS
-            ),
+            scenarios=self.list_scenarios(),
             clock=True,
             pictures=True,
             seeded=False,
@@ -92,6 +82,23 @@ class PlantsVsZombies(Game):
             assist_views=_ASSISTS,
             guides=guide,
         )
+
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        return tuple(
+            Scenario(
+                level,
+                f"Win level {level} of Adventure.",
+                _SCORE,
+                self._data.game_seconds,
+                win=Win("won", 1),
+                needs_vision=level in _NEED_CLICKS,
+                milestones=milestones.MILESTONES,
+            )
+            for level in data.LEVELS
+        )
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return milestones.STATS
 
     def open(self, launch: Launch) -> PvzSession:
         if (level := launch.scenario.name) not in data.LEVELS:

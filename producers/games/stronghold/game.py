@@ -1,7 +1,7 @@
 """Stronghold Crusader as a game that the host can start."""
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from longplay.producers import data_overrides, guides
 from longplay.producers.backends.desktop import raw
 from longplay.producers.backends.desktop.first_run import run_checks
 from longplay.producers.game import Finding, Game, Launch, Session
-from longplay.producers.games.stronghold import baseline, first_run
+from longplay.producers.games.stronghold import baseline, first_run, milestones
 from longplay.producers.games.stronghold.data import NO_ARMS, Building, StrongholdData, corrected, shipped
 from longplay.producers.games.stronghold.launcher import StrongholdSettings
 from longplay.producers.games.stronghold.observation import prices
@@ -76,7 +76,7 @@ class Stronghold(Game):
             build=f"{self.data.build}, data {data_overrides.digest(self.data)}",
             guide=guide.pop("full"),
             tools=tuple(tool.spec() for tool in self.tools),
-            scenarios=tuple(_scenarios(self.data)),
+            scenarios=self.list_scenarios(),
             clock=True,
             pictures=True,
             seeded=False,
@@ -88,6 +88,12 @@ class Stronghold(Game):
             guides=guide,
             rules={"checkpoint_seconds": 300},  # A save takes about ten real seconds.
         )
+
+    def list_scenarios(self) -> tuple[Scenario, ...]:
+        return tuple(_scenarios(self.data))
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return milestones.stat_names(self.data)
 
     def open(self, launch: Launch) -> StrongholdSession:
         self.describe()  # It refuses a game with no reader.
@@ -109,7 +115,9 @@ def _scenarios(data: StrongholdData) -> Iterator[Scenario]:
     for suffix, score in (("", with_arms), (NO_ARMS, no_arms)):
         for name, saved in data.scenarios.items():
             goal = f"Build the richest settlement that you can on the map {saved.map}. Recruit no soldiers."
-            yield Scenario(name + suffix, goal, score, saved.game_seconds)
+            yield Scenario(
+                name + suffix, goal, score, saved.game_seconds, milestones=milestones.of(name + suffix)
+            )
 
 
 def _guide(data: StrongholdData) -> str:

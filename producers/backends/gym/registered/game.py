@@ -2,7 +2,7 @@
 
 import copy
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
@@ -13,6 +13,7 @@ from longplay.producers import game_files
 from longplay.producers.backends.gym import actions
 from longplay.producers.backends.gym.episode import Episode
 from longplay.producers.backends.gym.game import SNAPSHOT_SECONDS, EnvironmentGame, versions
+from longplay.producers.backends.gym.registered import stats
 from longplay.producers.backends.gym.registered.making import Recipe
 from longplay.producers.backends.gym.registered.survey import Survey, survey
 from longplay.producers.game import Tool
@@ -102,6 +103,9 @@ class GymGame(EnvironmentGame):
             cautions=() if found.repeats else (_DOES_NOT_REPEAT + _CANNOT_BE_COPIED * (not found.copies),),
             rules={"picture_every_turn": found.needs_vision},
         )
+
+    def stat_names(self, scenario: str) -> Collection[str]:
+        return stats.NAMES
 
     def begin(self, scenario: Scenario, seed: int) -> Episode:
         from longplay.producers.backends.gym.registered.episode import GymEpisode

@@ -7,11 +7,12 @@ import json
 import pytest
 from msgspec.structs import replace
 
-from longplay.producers.contract import across_sessions, checks, driver, messages, suite
+from longplay.producers.contract import across_sessions, checks, driver, messages, milestones, suite
 from longplay.producers.contract.suite import examine
 from longplay.producers.game import Finding, Move, Reading, Result, Tool
 from longplay.schemas import events
 from longplay.schemas.errors import LongplayError
+from longplay.schemas.game import Milestone
 from stand_ins.toy_crier import Crier, CrierGame
 from stand_ins.toy_game import Dig, Toy, ToyGame, digger
 from stand_ins.toy_mine import forgetful
@@ -28,6 +29,12 @@ def broken(spec=None, game=None, **methods):
         "describe": lambda self: replace(ToyGame.describe(self), **spec or {}),
     }
     return type("BrokenGame", (ToyGame,), members | (game or {}))(speed=1000)
+
+
+def declaring(*conditions, **members):
+    scenario = ToyGame().describe().scenarios[0]
+    declared = tuple(Milestone("Rich", when) for when in conditions)
+    return broken({"scenarios": (replace(scenario, milestones=declared),)}, members)
 
 
 def reading(**changes):
@@ -161,6 +168,11 @@ BREACHES = [
         broken(observe=lambda toy: Result("ok", '{"month": 3}')),
         "`wait` refuses",
     ),
+    (milestones.has_milestones_to_reach, declaring("gold >"), "not a condition"),
+    (milestones.has_milestones_to_reach, declaring("gold > 1", "gold > 2"), "Two milestones"),
+    (milestones.has_milestones_to_reach, declaring("gld > 1"), "Unknown stat 'gld'.*stat_names"),
+    (milestones.has_milestones_to_reach, declaring("max(gold) >= 0"), "holds before play"),
+    (milestones.has_milestones_to_reach, declaring(stat_names=lambda *_: ["food"]), "lacks gold"),
     (checks.looking_is_free, broken(observe=pick_up_gold), "changed the game"),
     (checks.looking_is_free, broken(observe=lambda toy: Result("ok", "")), "empty"),
     (checks.looking_is_free, broken(observe=lambda toy: Result("ok", str(toy.launch.folder))), "local path"),
