@@ -72,6 +72,7 @@ class Feed(Struct, frozen=True):
     window: tuple[int, int] | None
     cost_is_partial: bool = False
     note: Note | None = None
+    milestones: tuple[str, ...] = ()
 
     @property
     def ended(self) -> bool:
@@ -182,6 +183,7 @@ class Overlay(Projection):
             window=None if card.ending else self.window,
             cost_is_partial=bool(card.unpriced_requests) and card.cost_usd is not None,
             note=self._note(),
+            milestones=tuple(self.scorecard.achievements.now.reached),
         )
 
     def _note(self) -> Note | None:

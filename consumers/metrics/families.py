@@ -46,6 +46,7 @@ FAMILIES = {
     "watchdog_trips": Family("counter", f"{_ALL} rule action", "Trips of a watchdog."),
     "run_info": Family("gauge", f"run {_ALL} scenario state ending", "1, with what the run is."),
     "run_score": Family("gauge", "run", "The scorecard's score."),
+    "run_milestones": Family("gauge", "run", "Milestones that stand, if the scenario has any."),
     "run_game_seconds": Family("gauge", "run", "The game's clock."),
     "run_turns": Family("counter", "run", "Turns played."),
     "run_samples": Family("counter", "run status", "Samples of the game."),
@@ -177,6 +178,8 @@ def _of_run(view: RunMetrics, state: str) -> Iterator[MetricPoint]:
         yield MetricPoint("run_model_latency_seconds", view.scorecard.requests.replied, run, "_count")
         yield MetricPoint("run_model_latency_seconds", view.latency_ms / 1000, run, "_sum")
     yield from _by_label("run_tokens", run, {kind: getattr(card.tokens, kind) for kind in TOKEN_KINDS})
+    reached = sum(bool(one.reached) for one in card.milestones)
+    yield MetricPoint("run_milestones", reached if card.milestones else None, run)
     yield MetricPoint("run_cache_share", card.cache_share, run)
     yield MetricPoint("run_cost_usd", card.cost_usd, run)
     yield MetricPoint("run_unpriced_requests", card.unpriced_requests, run)

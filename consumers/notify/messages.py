@@ -74,15 +74,18 @@ def about(event: Event, run: NotificationState) -> Message:
     return Message(f"{card.run} was resumed after it had been killed", lines)
 
 
-def recap(run: NotificationState, odds: Sequence[float] = ()) -> Message:
-    """The account of a run that has finished, or else was killed. `odds` are the first, lowest and last."""
+def recap(run: NotificationState, odds: Sequence[float] = (), milestones: Sequence[str] = ()) -> Message:
+    """The account of a run that has finished, or else was killed.
+
+    `odds` are the first, lowest and last, and `milestones` are the lines on those.
+    """
     card = _card(run, killed=True)
-    lines = [_setting(card), f"Ending: {card.ending} ({card.outcome}). {one_line(card.detail, 300)}".strip()]
+    lines = [setting(card), f"Ending: {card.ending} ({card.outcome}). {one_line(card.detail, 300)}".strip()]
     if card.outcome in ("stopped", "infrastructure"):
         lines.append(f"It does not count in reports. {resumption(card).advice}")
     if odds:
         lines.append("Win probability: first {:.0%}, lowest {:.0%}, last {:.0%}".format(*odds))
-    lines += _figures(run, card)
+    lines += [*_figures(run, card), *milestones]
     lines += _incidents(card) + _thoughts(run)
     title = f"{card.run} finished: {card.ending}" if run.scorecard.finished else f"{card.run} was killed"
     title += {True: ", won", False: ", lost", None: ""}[card.won]
@@ -96,7 +99,7 @@ def status(run: NotificationState) -> Message:
     trouble = [f"Watchdog {one_line(trip.rule, 40)}: {one_line(trip.reason, 150)}" for trip in trips]
     if run.scorecard.real_time.in_outage:
         trouble.append("Waiting for the model's provider.")
-    lines = [_setting(card), *trouble, *_figures(run, card), *_incidents(card), *_thoughts(run)]
+    lines = [setting(card), *trouble, *_figures(run, card), *_incidents(card), *_thoughts(run)]
     title = f"{card.run} status: turn {run.turn}, score {number(card.score)}"
     return Message(title, lines, "warning" if trouble else "info")
 
@@ -133,7 +136,8 @@ def _player(card: Scorecard) -> str:
     return f"{player(one_line(card.model, 80))}{how} in {one_line(card.game, 40)}"
 
 
-def _setting(card: Scorecard) -> str:
+def setting(card: Scorecard) -> str:
+    """Who plays what."""
     text = f"{_player(card)}, scenario {one_line(card.scenario, 40)}"
     if card.seeded and card.seed is not None:
         text += one_line(f", seed {card.seed}", 40)

@@ -20,20 +20,23 @@ from longplay.broker.system import locks
 from longplay.broker.system.tasks import first
 from longplay.consumers.catalog import is_running, running, scorecards
 from longplay.consumers.liveness import GRACE_SECONDS, LivenessTracker
-from longplay.consumers.notify import messages
+from longplay.consumers.notify import messages, milestones
 from longplay.consumers.notify.channel import Channel
 from longplay.consumers.notify.media import Media
 from longplay.consumers.notify.messages import Message
 from longplay.consumers.notify.scanner import PLAYING, LogScanner
 from longplay.consumers.run_location import Archive
+from longplay.projections import milestone_news
 from longplay.projections.notification_state import NotificationState
+from longplay.schemas.endings import counts
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
-from longplay.schemas.events import RunFinished
+from longplay.schemas.events import RunFinished, RunStarted
 
 _NOTHING = (-1, 0, 0)
 _CLOCK_SLACK_SECONDS = 300
 _MOST_SINGLE_STATUSES = 3
+_ROUNDS_BETWEEN_LOOKS = 5  # At milestones, since a look reads each live run apart.
 logger = logging.getLogger("longplay")
 
 
@@ -47,6 +50,7 @@ class NotifierSettings:
     clips: bool
     round_seconds: float = 1
     grace_seconds: float = GRACE_SECONDS
+    milestone_seconds: float = 0  # The least time between two messages about milestones. 0 sends none.
 
 
 class Bookmark(Struct):
@@ -60,6 +64,8 @@ class Bookmark(Struct):
     # The epoch, counter and time of each RUN:ROLE. Unlike `seq`, they outlast lost events and an import.
     places: dict[str, tuple[int, int, int]] = {}
     at: int | None = None  # The time of the event at `seq`. Older files lack it.
+    milestones: dict[str, milestone_news.Turns] = {}  # Those that it has been told of, by run.
+    milestones_at: float = 0
 
     @property
     def cursor(self) -> Cursor:
@@ -93,6 +99,7 @@ class Notifier:
         self._path = settings.bookmarks / f"{channel.fingerprint(settings.bookmarks.name)}.json"
         self._mark = Bookmark(0, "", 0, 0, set())
         self._cut_off = False
+        self._next_look = 0.0
 
     @contextlib.contextmanager
     def locked(self) -> Iterator[None]:
@@ -115,6 +122,8 @@ class Notifier:
         end, now = await self._log.last_seq(), time.time()
         cards = await scorecards(self._log, self._settings.derived, {})
         mark = Bookmark(end, "", now, now, {card.run for card in cards if card.status == "running"})
+        playing = (card for card in cards if card.run in mark.playing)
+        mark.milestones = {card.run: milestone_news.turns_of(card.milestones) for card in playing}
         for run in mark.playing:
             async for event in self._log.events(subjects(run, "story")):
                 if event.seq <= end:
@@ -144,6 +153,7 @@ class Notifier:
         await self._tell_events()
         for run in sorted(await self._liveness.poll(self._mark.playing)):
             await self._tell_killed(run)
+        await self._tell_milestones()
         await self._tell_status()
 
     async def _tell_events(self) -> None:
@@ -173,6 +183,9 @@ class Notifier:
         if run := await self._scanner.state_if_worth_telling(event):
             is_ending = isinstance(event.data, RunFinished)
             message = await self._recap(run) if is_ending else messages.about(event, run)
+        if isinstance(event.data, RunStarted):  # An earlier run may have had its name.
+            self._mark.milestones.pop(event.run, None)
+            self._scanner.forget(event.run)
         if isinstance(event.data, PLAYING):
             self._mark.playing.add(event.run)
             self._liveness.heard(event.run)
@@ -196,6 +209,25 @@ class Notifier:
         self._mark.playing.discard(name)
         self._save()
 
+    async def _tell_milestones(self) -> None:
+        """Tells in one message what the live runs have reached or lost. A recap tells the rest."""
+        mark, period = self._mark, self._settings.milestone_seconds
+        if not period or 0 <= time.time() - mark.milestones_at < period:
+            return
+        if time.monotonic() < self._next_look:
+            return
+        self._next_look = time.monotonic() + _ROUNDS_BETWEEN_LOOKS * self._settings.round_seconds
+        changed = sorted(mark.playing - self._scanner.unchanged)
+        found = [await self._scanner.card_up_to(run, mark.seq) for run in changed]
+        cards = [card for card in found if card and card.status == "running"]
+        message, left = milestones.message(cards, mark.milestones)
+        self._scanner.unchanged.update(set(changed) - {card.run for card in left})
+        if message:
+            told = (card for card in cards if card not in left)
+            mark.milestones |= {card.run: milestone_news.turns_of(card.milestones) for card in told}
+            mark.milestones_at = time.time()
+            await self._tell(message)
+
     async def _tell_status(self) -> None:
         mark, period = self._mark, self._settings.status_seconds
         if not period or 0 <= time.time() - mark.status_at < period:
@@ -216,9 +248,18 @@ class Notifier:
 
     async def _recap(self, run: NotificationState) -> Message:
         self._scanner.forget(run.scorecard.name)
-        message = messages.recap(run, await self._scanner.odds(run))
+        card, told = run.scorecard.result(interrupted=True), self._mark.milestones
+        assert card
+        assert card.ending
+        news = milestone_news.News([], [])
+        if self._settings.milestone_seconds:
+            news = milestone_news.news(card.milestones, told.get(card.run, {}))
+        message = messages.recap(run, await self._scanner.odds(run), milestones.lines(card, news))
         if self._settings.clips and self._channel.takes_files:
-            return await self._media.with_clip(message, run.scorecard.name, run.turn)
+            message = await self._media.with_clip(message, card.run, run.turn)
+        told.pop(card.run, None)
+        if not counts(card.ending):  # It may be resumed.
+            told[card.run] = milestone_news.turns_of(card.milestones)
         return message
 
     async def _tell(self, message: Message) -> None:

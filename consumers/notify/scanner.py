@@ -7,7 +7,9 @@ from collections.abc import AsyncGenerator
 from longplay.broker.cursor import Cursor
 from longplay.broker.log import Log, subjects
 from longplay.consumers.run_location import Archive, has_start
+from longplay.projections.milestones import ACHIEVING
 from longplay.projections.notification_state import NotificationState
+from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
@@ -29,6 +31,8 @@ class LogScanner:
     def __init__(self, log: Log, archive: Archive) -> None:
         self._log, self._archive = log, archive
         self._runs: dict[str, tuple[NotificationState, Cursor]] = {}
+        self._scorecards: dict[str, tuple[ScorecardFold, Cursor]] = {}
+        self.unchanged: set[str] = set()  # Runs leave it when their milestones may have changed.
 
     async def notable_events(self, cursor: Cursor) -> list[Event]:
         """The events that may matter, in order, with only each run's last turn. It moves the cursor."""
@@ -44,6 +48,8 @@ class LogScanner:
 
         async for event in self._log.events(subjects(lane="story"), cursor):
             take(event)
+            if isinstance(event.data, ACHIEVING):
+                self.unchanged.discard(event.run)
             if isinstance(event.data, events.RunArchived):
                 cursor.epochs.forget(event.data.run)  # Another run may come under its name.
                 async for archived in self._archived(event.data.run, "story"):
@@ -77,9 +83,23 @@ class LogScanner:
             run.apply(event)
         return run if run.scorecard.start else None
 
+    async def card_up_to(self, name: str, seq: int) -> Scorecard | None:
+        """A run's scorecard at about that place in the log. Each call reads on from the last."""
+        fold, cursor = self._scorecards.pop(name, (ScorecardFold(), Cursor()))
+        if cursor.seq < seq:
+            async with contextlib.aclosing(self._story(name, cursor)) as story:
+                async for event in story:
+                    fold.apply(event)
+                    if event.seq >= seq:
+                        break
+        self._scorecards[name] = fold, cursor
+        return fold.result()
+
     def forget(self, run: str) -> None:
         """Frees what is kept of a run that has ended."""
         self._runs.pop(run, None)
+        self._scorecards.pop(run, None)
+        self.unchanged.discard(run)
 
     async def odds(self, run: NotificationState) -> tuple[float, ...]:
         """The first, the lowest and the last estimate of a win, if there was any."""

@@ -1,13 +1,14 @@
 """Composing a video's frames from the game, its overlays and the panels."""
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from PIL.Image import Image
 
 from longplay.consumers.video import overlays, panels, terminal
 from longplay.consumers.video.canvas import Canvas, even
+from longplay.consumers.video.chapters import Reached, caption_at
 from longplay.consumers.video.edit import Card, Shot
 from longplay.consumers.video.frame_source import GameFrame
 from longplay.consumers.video.panels import HEADER_HEIGHT, HEIGHT, STAGE_HEIGHT, STAGE_WIDTH, WIDTH
@@ -35,8 +36,8 @@ def size_for(width: int) -> Size:
 class Composer:
     """Keeps the current frame in `image`. Each part is drawn again only when what it shows has changed."""
 
-    def __init__(self, start: RunStarted, width: int) -> None:
-        self._start, self._size = start, size_for(width)
+    def __init__(self, start: RunStarted, width: int, reached: Sequence[Reached] = ()) -> None:
+        self._start, self._size, self._reached = start, size_for(width), reached
         self._scale = scale = self._size[0] / WIDTH
         self.image = YuvImage(self._size)
         self._top, self._right = even(HEADER_HEIGHT * scale), even(STAGE_WIDTH * scale)
@@ -91,6 +92,8 @@ class Composer:
             layers.append(self._placed(badge, 1, 0.06))
         if shot.card:
             layers.append(self._card(shot.card, shot.scene, over_text=frame is None))
+        if not covered and (caption := caption_at(self._reached, now)):
+            layers.append(self._placed(self._sprite(overlays.caption, caption), 0, 0))
         if changed := self._changed("stage", layers):
             if backdrop[0].size != self._stage:
                 self.image.paste(self._night, 0, self._top)

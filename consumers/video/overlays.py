@@ -8,7 +8,7 @@ from longplay.consumers.video.canvas import Canvas, Face, Point
 from longplay.consumers.video.edit import Card
 from longplay.consumers.video.panels import STAGE_HEIGHT, STAGE_WIDTH, chart, player
 from longplay.consumers.video.theme import AMBER, BLUE, BRIGHT, DIM, GREEN, PLAIN, RED, SHADE, VIOLET
-from longplay.projections import agent_formatting, formatting
+from longplay.projections import agent_formatting, formatting, milestone_news
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.events import RunStarted
 from longplay.schemas.text import one_line
@@ -62,6 +62,8 @@ def result_lines(card: Scorecard) -> tuple[str, str, list[tuple[str, str]]]:
     figures.append(("REAL TIME", formatting.clock(card.real_seconds)))
     if card.is_model:
         figures.append(("COST", formatting.at_least(card.cost_usd, card.unpriced_requests)))
+    if card.milestones:
+        figures.append(("MILESTONES", milestone_news.share(card.milestones)))
     if card.rollbacks:
         figures.append(("ROLLBACKS", str(card.rollbacks)))
     return _SCORE_LABELS[card.score_basis], ending, figures
@@ -80,7 +82,7 @@ def result(scale: float, card: Scorecard, start: RunStarted, scores: Sequence[Po
     _centred(canvas, 350, ending, 26, GREEN if card.valid and card.outcome == "completed" else RED)
     chart(canvas, 340, 424, 760, 130, scores)
     for column, (name, value) in enumerate(figures):
-        x = _MIDDLE + (column - (len(figures) - 1) / 2) * 210
+        x = _MIDDLE + (column - (len(figures) - 1) / 2) * min(210, 1330 / len(figures))
         canvas.text(x, 600, name, 16, DIM, "bold", 0.5)
         canvas.text(x, 626, value, 34, BRIGHT, "bold", 0.5)
     assists = one_line(f"Assists: {'; '.join(card.assists)}") if card.assists else ""
@@ -103,6 +105,19 @@ def badge(scale: float, text: str, forward: bool) -> Image:
         for x in (18, 34):
             canvas.polygon([(x, 15), (x + 17, 26), (x, 37)], BLUE)
     canvas.text(left, 10, text, 26, BRIGHT, "bold")
+    return canvas.image
+
+
+def caption(scale: float, text: str) -> Image:
+    """The words on a milestone. They leave room for a terminal game's card beside them."""
+    ruler = Canvas.sized(2, 2, scale)
+    lines = ruler.wrap(text, 600, 26, 3)
+    width, height = 74 + max(ruler.width(line, 26) for line in lines), 18 + 34 * len(lines)
+    canvas = Canvas.sized(width, height, scale)
+    canvas.box(0, 0, width, height, "#1d2433f4", 12)
+    canvas.polygon([(29, 15), (40, 26), (29, 37), (18, 26)], GREEN)
+    for row, line in enumerate(lines):
+        canvas.text(54, 10 + 34 * row, line, 26, BRIGHT)
     return canvas.image
 
 

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import math
-from collections.abc import AsyncGenerator, Callable
+from collections.abc import AsyncGenerator, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,6 +11,7 @@ import av
 
 from longplay.broker.source import Source
 from longplay.consumers.video import mp4
+from longplay.consumers.video.chapters import ChapterPlan, Reached, from_moment, merged
 from longplay.consumers.video.compose import Composer, size_for
 from longplay.consumers.video.edit import Editor, Shot
 from longplay.consumers.video.frame_source import FrameSource
@@ -91,6 +92,7 @@ class _Passes:
     last_seq: int | None = None  # A live run goes on growing, and the second pass must see no more of it.
     start: int = 0
     end: int = 0
+    reached: Sequence[Reached] = ()
 
     def _editor(self) -> Editor:
         return (GameTimeEditor if self.playback else Editor)(self.options.unedited)
@@ -113,32 +115,25 @@ class _Passes:
     async def plan(self) -> tuple[RunStarted, list[Chapter]]:
         """The first pass, which finds the stretch to render and its chapters."""
         run, editor = self.source.run, self._editor()
-        turns: dict[int, Chapter] = {}
+        plan = ChapterPlan()
         async for shot in self._shots(editor):
-            number = max(1, shot.turn)  # The title card goes with turn 1.
-            title = f"Turn {number}"
-            if shot.scene.reason and shot.scene.reason_turn == number:
-                title += f": {one_line(shot.scene.reason, 60)}"
-            turns[number] = Chapter(turns[number].start if number in turns else shot.start, shot.end, title)
+            plan.add(shot)
         if (start := editor.tracker.state.start) is None:
             raise UsageError(f"Run {run} has no run.started event. Check it with `longplay verify`.")
-        first, last = self.options.turns or (1, max(turns))
-        chosen = [chapter for number, chapter in turns.items() if first <= number <= last]
+        first, last = self.options.turns or (1, max(plan.turns))
+        chosen = [chapter for number, chapter in plan.turns.items() if first <= number <= last]
         if not chosen:
             raise UsageError(f"Run {run} has no turn {first}. Its last is turn {editor.turn}.")
         self.start, self.end = chosen[0].start, chosen[-1].end
         if self.options.max_seconds:
             self.start = max(self.start, self.end - round(self.options.max_seconds * 1000))
-        chapters = [
-            Chapter(max(0, chapter.start - self.start), chapter.end - self.start, chapter.title)
-            for chapter in chosen
-            if editor.turn and chapter.end > self.start
-        ]
-        return start, chapters
+        reached = plan.reached(editor.tracker.scorecard.achievements.results())
+        self.reached = [one for one in reached if first <= max(1, one.turn) <= last]
+        return start, from_moment(merged(chosen, self.reached), self.start) if editor.turn else []
 
     async def encode(self, start: RunStarted, encoder: mp4.Encoder, progress: Progress) -> int:
         """Encodes the frames and the sound, and returns the length in ticks."""
-        composer = Composer(start, self.options.width)
+        composer = Composer(start, self.options.width, self.reached)
         if self.playback is None:
             async with contextlib.aclosing(FrameSource(self.source, start.game.stepped)) as footage:
                 return await self._draw(footage, composer, encoder, progress)

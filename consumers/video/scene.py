@@ -88,6 +88,7 @@ class Scene(Struct, frozen=True):
     score: float | None = None
     stat_names: tuple[str, ...] = ()
     scores: tuple[tuple[float, float], ...] = ()  # By game seconds, or by turns.
+    milestones: tuple[str, ...] = ()  # Those that stand.
     calls: int = 0
     cost: float | None = 0
     cost_is_partial: bool = False
@@ -155,6 +156,7 @@ class SceneTracker:
                     self._show_result(call, result)
         cost = {"cost": card.cost_usd, "cost_is_partial": bool(card.unpriced_requests)}
         self._set(phase=self._phase(), memory=self.state.memory, calls=card.tool_calls, **cost)
+        self._set(milestones=tuple(one.name for one in card.milestones if one.reached))
 
     def _note_call(self, called: events.ToolCalled) -> None:
         """Lists a call. The repeats of a reflex share a row, so as not to crowd out what was decided."""

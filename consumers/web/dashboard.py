@@ -112,8 +112,8 @@ class Dashboard:
         self._replaced = replacements(cards)
         # Apart, so that the many runs that stand still are not sent again with each move of the few.
         return {
-            "running": [turns.shown(card) for card in cards if card.status == "running"],
-            "ended": [turns.shown(card) for card in cards if card.status != "running"],
+            "running": [turns.listed(card) for card in cards if card.status == "running"],
+            "ended": [turns.listed(card) for card in cards if card.status != "running"],
         }
 
     async def _replacements(self) -> dict[str, str]:

@@ -49,6 +49,11 @@ def shown(card: Scorecard) -> Scorecard:
     return card if card.seed is None else replace(card, seed=str(card.seed))
 
 
+def listed(card: Scorecard) -> Scorecard:
+    """A scorecard for the list of all runs, which shows no milestones."""
+    return replace(shown(card), milestones=[])
+
+
 def moment(
     timeline: Timeline, interrupted: bool = False, replaced: Mapping[str, str] | None = None
 ) -> dict[str, Any]:

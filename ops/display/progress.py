@@ -16,7 +16,7 @@ from longplay.broker.system.tasks import first
 from longplay.ops.display.console import error_console
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.role_follower import RoleFollower
-from longplay.projections import agent_formatting, schedule
+from longplay.projections import agent_formatting, milestone_news, schedule
 from longplay.projections.formatting import UNKNOWN, at_least, limited, money, number
 from longplay.projections.scorecard import ScorecardFold
 from longplay.projections.series import Series, SeriesRun
@@ -37,12 +37,12 @@ async def show_progress(follower: RoleFollower[ScorecardFold]) -> None:
         return
     open_calls: dict[str, events.ToolCalled] = {}
     waiting: list[Segment] = []  # Segments need no layout, which costs Rich as much as the event did.
+    milestones = _MilestoneLines(run)
 
     def note(event: Event) -> None:
         if words := catching_up(event):
             status.update(words.capitalize())
-        elif line := _line(event, run, open_calls):
-            text, style = line
+        for text, style in filter(None, (_line(event, run, open_calls), *milestones.new())):
             waiting.append(Segment(f"{text}\n", Style.parse(style)))
 
     async def print_lines() -> None:
@@ -66,6 +66,26 @@ async def show_progress(follower: RoleFollower[ScorecardFold]) -> None:
             await first(print_lines(), show_status(status))
     finally:
         follower.listen = None
+
+
+class _MilestoneLines:
+    """The lines on the milestones that a run reaches or loses from now on."""
+
+    def __init__(self, run: ScorecardFold) -> None:
+        self._achievements = run.achievements
+        self._seen = self._achievements.now.reached
+        self._told = milestone_news.turns_of(self._achievements.results())
+
+    def new(self) -> list[_Line]:
+        if self._achievements.now.reached is self._seen:
+            return []
+        self._seen, results = self._achievements.now.reached, self._achievements.results()
+        news, self._told = milestone_news.news(results, self._told), milestone_news.turns_of(results)
+        name, share = milestone_news.name, milestone_news.share(results)
+        return [
+            *((f"Milestone undone: {name(one)} ({share})", "yellow") for one in news.undone),
+            *((f"Milestone: {name(one.name)} ({share})", "bold green") for one in news.reached),
+        ]
 
 
 def _status(run: ScorecardFold, now: events.ReaderSampled | Standing) -> str:

@@ -58,8 +58,9 @@ class MadeUpLog(Source):
 
     run = "made-up"
 
-    def __init__(self, model="baseline:script", **spec):
+    def __init__(self, model="baseline:script", milestones=(), **spec):
         start = replace(started(), game=describe(ToyGame()))
+        start = replace(start, scenario=replace(start.scenario, milestones=tuple(milestones)))
         self.stored, self.blobs, self.fetched = [], {}, []
         self.now, self.clock, self.gold, self.turn, self.seq = 10**12, 0.0, 0, 0, 0
         self.model, self.epochs, self.counters = model, collections.Counter(), collections.Counter()

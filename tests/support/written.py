@@ -12,6 +12,7 @@ from longplay.broker.server.embedded import EmbeddedServer
 from longplay.broker.source import LoggedRun
 from longplay.replay import archive, export
 from longplay.schemas import events
+from longplay.schemas.conditions import parse_milestone
 from longplay.schemas.game import Standing
 from longplay.schemas.model import ModelSettings, Reply, Usage
 from longplay.schemas.rules import Rules
@@ -26,6 +27,11 @@ def started(model=MODEL, **fields):
     return events.RunStarted(
         "0", 1, game, game.scenarios[0], 1, ModelSettings(model), prompt, rules, "Get rich.", **fields
     )
+
+
+def with_milestones(start, *texts):
+    """Each text is `NAME: CONDITION`."""
+    return replace(start, scenario=replace(start.scenario, milestones=tuple(map(parse_milestone, texts))))
 
 
 def replied(text="", usage=Usage(100, 300, 0, 20), cost=0.25, latency_ms=700, model=MODEL):  # noqa: B008

@@ -3,6 +3,7 @@
 import { Chart } from "./chart.js";
 import { h, redraw } from "./dom.js";
 import * as format from "./format.js";
+import * as milestones from "./milestones.js";
 import * as panels from "./panels.js";
 import * as parts from "./parts.js";
 import { post, runPath, withQuery } from "./server.js";
@@ -104,6 +105,7 @@ function body(viewer, chart) {
   return [
     panels.tiles(viewer),
     h("div.panels", stage, panels.action(viewer), score, panels.state(viewer), panels.memory(viewer)),
+    milestones.list(viewer),
     panels.debriefing(viewer),
     viewer.exchanges.view(),
     about(viewer),

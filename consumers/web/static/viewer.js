@@ -3,6 +3,7 @@
 import { h } from "./dom.js";
 import { Exchanges } from "./exchange.js";
 import * as format from "./format.js";
+import * as milestones from "./milestones.js";
 import { Lookup, Stream, runPath } from "./server.js";
 
 export class Viewer {
@@ -115,6 +116,7 @@ export class Viewer {
       const props = { class: trouble ? "bad" : tone, style: styleAt(turn), title: `Turn ${turn}: ${text}` };
       return h("button.mark", { ...props, tabindex: -1, onclick: () => go(turn) });
     };
+    const marks = [...this.stream.parts.outline.marks, ...milestones.marks(this.now.card), ...more];
     const range = { type: "range", "aria-label": "Turn", min: first, max: last, value: String(turn) };
     const oninput = (event) => go(event.target.valueAsNumber);
     const slider = h("input", { ...range, style: styleAt(turn), oninput });
@@ -123,7 +125,7 @@ export class Viewer {
       "div.timeline",
       arrow("Previous turn", "M10 3 5 8l5 5", turn - 1),
       arrow("Next turn", "m6 3 5 5-5 5", turn + 1),
-      h("div.track", slider, [...this.stream.parts.outline.marks, ...more].map(mark)),
+      h("div.track", slider, marks.map(mark)),
       h("span.place", h("b", format.number(turn)), ` / ${format.number(last)}`),
       h("button.button", follow, this.running ? "Follow" : "End"),
     );

@@ -24,14 +24,18 @@ async def notify(
     status_minutes: Annotated[
         float, Option(metavar="N", help="Between statuses of live runs. 0 sends none.")
     ] = 60,
+    milestone_minutes: Annotated[
+        float, Option(metavar="N", help="At least this long between messages on milestones. 0 sends none.")
+    ] = 5,
     clip: Annotated[bool, Option("--clip", help="Add a short video of its last turns to a recap.")] = False,
     test: Annotated[bool, Option("--test", help="Send a test message, and exit.")] = False,
     nats: Nats = None,
 ) -> None:
     if context.args:
         raise UsageError("This command takes no bare arguments. Put --to before each URL.")
-    if not 0 <= status_minutes < math.inf:
-        raise UsageError("--status-minutes must be 0 or more.")
+    for flag, minutes in (("--status-minutes", status_minutes), ("--milestone-minutes", milestone_minutes)):
+        if not 0 <= minutes < math.inf:
+            raise UsageError(f"{flag} must be 0 or more.")
     channels = channel.channels(to or [os.environ.get("LONGPLAY_NOTIFY", "")])
     if not channels:
         raise UsageError(
@@ -44,7 +48,9 @@ async def notify(
         raise Exit(1 if any(problems.values()) else 0)
     home = Home(nats)
     folder = home.folder / "notified" / home.derived.name
-    settings = notifier.NotifierSettings(folder, home.derived, status_minutes * 60, clip)
+    settings = notifier.NotifierSettings(
+        folder, home.derived, status_minutes * 60, clip, milestone_seconds=milestone_minutes * 60
+    )
     async with home.connect() as log, notifier.opened(log, home.archived(), channels, settings) as follow:
         names = (one.name if one.takes_files else f"{one.name} without pictures or clips" for one in channels)
         say(f"Notifying {', '.join(names)}.")

@@ -24,6 +24,7 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.odds import Odds
 from stand_ins.webhook import SECRET, Webhook, attached
 from support import odds
+from support.milestones import rolled_back, saved, turns
 from support.servers import Server
 from support.written import (
     FINISHED,
@@ -34,6 +35,7 @@ from support.written import (
     move_to_archive,
     replied,
     started,
+    with_milestones,
     write,
     write_run,
 )
@@ -48,9 +50,17 @@ def notifying(tmp_path, hook, monkeypatch):
     monkeypatch.setattr("apprise.NotifyBase.throttle", lambda *_, **__: None)
 
     @contextlib.asynccontextmanager
-    async def running(log, *hooks, status_seconds=0, clips=False, grace_seconds=3600, retry_seconds=(0, 0)):
+    async def running(
+        log, *hooks, status_seconds=0, clips=False, grace_seconds=3600, retry_seconds=(0, 0), milestones=0
+    ):
         settings = notifier.NotifierSettings(
-            tmp_path / "notified", tmp_path / "derived", status_seconds, clips, 0.02, grace_seconds
+            tmp_path / "notified",
+            tmp_path / "derived",
+            status_seconds,
+            clips,
+            0.02,
+            grace_seconds,
+            milestones,
         )
         channels = [Channel(one.url, number, retry_seconds) for number, one in enumerate(hooks or [hook], 1)]
         opening = notifier.opened(log, archived(tmp_path / "archive"), channels, settings)
@@ -117,6 +127,44 @@ def test_a_recap_has_the_result_and_the_odds_even_from_the_archive(
             recap = await eventually(lambda: hook.find("a finished"))
         assert recap["title"] == f"a finished: {ending}, {result}, score 130"
         assert "Win probability: first 60%, lowest 4%, last 5%" in recap["message"]
+
+
+def test_a_milestone_is_told_once_across_restarts_and_so_is_its_loss(on_log, notifying, hook):
+    @on_log
+    async def _(log):
+        start = with_milestones(started(), "@everyone: gold >= 10", "Rich: gold >= 100")
+        async with notifying(log, milestones=0.01):
+            run = await write_run(log, "a", start, *turns(10), saved(10, 10))
+            first = await eventually(lambda: hook.find("a reached"))
+        await write(run, *turns(100, first=2))
+        async with notifying(log, milestones=0.01):
+            await eventually(lambda: hook.find("a reached a milestone: Rich"))
+            await write(run, rolled_back(10, 10))
+            await eventually(lambda: hook.find("a: a rollback"))
+            await write(run, FINISHED)
+            assert await told(log, hook) == [
+                "a reached a milestone: (at)everyone",
+                "a reached a milestone: Rich",
+                "a: a rollback undid a milestone: Rich",
+                "a finished: budget_used",
+            ]
+        assert first["message"].startswith("Reached: (at)everyone (turn 1).\nMilestones: 1 of 2.")
+        assert "Reached" not in hook.find("a finished")["message"]
+
+
+def test_milestones_that_come_too_soon_after_a_message_go_with_the_recap(on_log, notifying, hook):
+    @on_log
+    async def _(log):
+        start = with_milestones(started(), *(f"M{n}: gold >= {n}" for n in range(1, 23)))
+        async with notifying(log, milestones=3600):
+            run = await write_run(log, "a", start, *turns(1))
+            await eventually(lambda: hook.find("a reached"))
+            await write(run, *turns(*range(2, 23), first=2))
+            assert len(await told(log, hook)) == 1
+            await write(run, FINISHED)
+            recap = await eventually(lambda: hook.find("a finished"))
+        listed = "; ".join(f"M{n} (turn {n})" for n in range(2, 23))
+        assert f"Reached: {listed}.\nMilestones: 22 of 22." in recap["message"]
 
 
 def test_trouble_and_its_end_are_told_but_not_from_a_fenced_writer(on_log, notifying, hook):
