@@ -32,7 +32,7 @@ class Condition:
             raise UsageError(f"The condition is longer than {_LONGEST_CONDITION} characters. Shorten it.")
         self.terms: list[str] = []  # Each is a stat's name, or `max(NAME)`.
         try:
-            tree = syntax.parse_expression(" ".join(text.splitlines()).strip())
+            tree = syntax.parse_expression(re.sub(r"\s", " ", text).strip())
         except (SyntaxError, ValueError, RecursionError, MemoryError):
             raise UsageError(
                 f"{text!r} is not a condition. {_HOW} Quote a stat whose name has a space or a dash."

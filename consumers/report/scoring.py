@@ -12,6 +12,7 @@ from longplay.schemas.conditions import MOST_MILESTONES, check_milestones, parse
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted
 from longplay.schemas.game import Milestone, Score, Win
+from longplay.schemas.highest import stat_in
 
 _Number = Annotated[float, Meta(ge=-1e15, le=1e15)]
 _NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
@@ -60,6 +61,12 @@ class Scoring(Struct, frozen=True):
     def changes_result(self) -> bool:
         """Whether it has a score or a win, and so gives runs another fingerprint."""
         return bool(self.score or self.win)
+
+    @property
+    def needs_past(self) -> bool:
+        """Whether a fork's result under it depends on the play of its parent."""
+        terms = [*(self.score.weights if self.score else ()), *([self.win.stat] if self.win else ())]
+        return bool(self.milestones) or any(stat_in(term) != term for term in terms)
 
     def applied_to(self, start: RunStarted) -> RunStarted:
         """A run's definition under this scoring. A milestone replaces a declared one of its name."""

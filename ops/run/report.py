@@ -55,7 +55,11 @@ async def make_report(known: Sources, references: Sequence[str], selection: RunS
     home, wanted = known.home, selection.in_series(await known.scorecards())
     home.warn_of_damage()
     selection.check(cards + wanted)
-    rest = (card for card in wanted if card.run not in named and selection.worth_reading(card))
+    rest = [card for card in wanted if card.run not in named and selection.worth_reading(card)]
+    if selection.scoring and selection.scoring.needs_past:
+        for fork in (card for card in rest if card.parent):
+            named[fork.run] = await known.result(await known.find_run(fork.run), selection.scoring)
+        rest = [card for card in rest if not card.parent]
     found = await from_home(await known.log(), home.derived, home.archived(), rest, selection.scoring)
     return selection.report([*named.values(), *found])
 

@@ -1,6 +1,7 @@
 """What a command's RUN argument names: a run in the broker, an archived run, or an export file."""
 
 import contextlib
+import logging
 import os
 import zipfile
 from collections.abc import AsyncGenerator
@@ -18,9 +19,14 @@ from longplay.ops.config.home import Home
 from longplay.projections.scorecard import Scorecard
 from longplay.projections.series import as_placed, replacements
 from longplay.replay.export import Export
+from longplay.replay.parents_play import with_parents_play
+from longplay.replay.rerun.findings import UncheckedError
+from longplay.replay.rerun.lineage import parts_of
 from longplay.schemas.envelope import Event, check_run_id
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import Lane, RunFinished, RunResumed
+
+logger = logging.getLogger("longplay")
 
 
 class Sources(contextlib.AsyncExitStack):
@@ -65,10 +71,22 @@ class Sources(contextlib.AsyncExitStack):
 
     async def result(self, source: Source, scoring: Scoring | None) -> run_summary.RunSummary:
         """The run's result. In a home, a later attempt of its series may have taken its place."""
-        run = await run_summary.read(source, await self.abandoned(source), scoring)
+        abandoned = await self.abandoned(source)
+        run = await run_summary.read(source, abandoned, scoring)
+        if run.card.parent and scoring and scoring.needs_past:
+            run = await run_summary.read(await self._with_past(source, scoring), abandoned, scoring)
         if not (run.card.series and source in self._of_home):
             return run
         return replace(run, card=as_placed(run.card, replacements(await self.scorecards())))
+
+    async def _with_past(self, fork: Source, scoring: Scoring) -> Source:
+        """A fork with what its parents had achieved under this scoring, if they are in the home."""
+        try:
+            parts = await parts_of(fork, self.find_run)
+        except UncheckedError as error:
+            logger.warning("%s Without that, new milestones are judged from where the fork begins.", error)
+            return fork
+        return await with_parents_play(parts, scoring.applied_to(parts[-1].start))
 
     async def raw_batches(
         self, source: Source, lane: Lane | None, follow: bool

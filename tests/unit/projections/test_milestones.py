@@ -4,7 +4,9 @@ import msgspec
 import pytest
 from msgspec.structs import replace
 
+from longplay.consumers.video.scene import SceneTracker
 from longplay.projections.inherited_achievements import InheritedAchievements
+from longplay.projections.overlay import Overlay
 from longplay.projections.scorecard import ScorecardFold
 from longplay.schemas import events
 from longplay.schemas.game import Milestone, Score, Standing, Win
@@ -203,3 +205,17 @@ def test_an_outside_agent_without_the_meter_has_no_tokens_or_cost():
     (result,) = card_of(Story("agent", bodies, 0)).milestones
 
     assert (result.turn, result.tokens, result.cost_usd) == (2, None, None)
+
+
+def test_the_overlay_and_the_video_show_a_score_of_the_highest_value_as_the_scorecard_does():
+    source = story([*turns(30, 10), written.sampled()], scenario=HIGHEST, ending=None)
+    overlay, video = Overlay(), SceneTracker()
+
+    async def fold():
+        async for event in source.events():
+            for view in (overlay, video):
+                view.apply(replace(event, lane=event.data.lane))
+
+    asyncio.run(fold())
+
+    assert (overlay.score, video.scene.score, video.scene.scores[-1]) == (30, 30, (20, 30))

@@ -19,7 +19,7 @@ STATS = {"gold": 10, "men": 3, "debt": 0, "wood planks": 2, "iron-ore": 5, "hero
         ("\"wood planks\" + 'iron-ore' == hero.hp", True),
         ("max(gold) > gold", True),
         ("men", True),
-        ("gold >= 1\nand men >= 1", True),
+        ("gold >= 1\nand men\xa0>= 1", True),
         ("gems >= 0", None),
         ("not gems", None),
         ("not (gems > 0)", None),
