@@ -308,6 +308,7 @@ class Game(ABC):
     path_settings: Sequence[str] = ()  # Settings that name a file. They count from the command's folder.
     origin: Origin | None = None  # Longplay sets it.
     given_milestones: tuple[Milestone, ...] | None = None  # The user's, from [game]. Longplay sets them.
+    has_options = False  # Longplay sets it, if the user gave a setting that is no path.
 
     def files(self) -> Sequence[Path]:
         """The files that define it, besides the one that it was loaded from and the Python that they import.

@@ -44,7 +44,7 @@ def interleave(lines: Sequence[SeriesLine], seed: int) -> tuple[SeriesLine, ...]
         return hashlib.sha256(repr((seed, *what)).encode()).digest()
 
     def block(line: SeriesLine) -> tuple[int, bytes]:
-        return line.repeat, shuffled(line.repeat, line.scenarios, line.seed)
+        return line.repeat, shuffled(line.repeat, tuple(map(line.task, line.scenarios)), line.seed)
 
     numbers = {key: number for number, key in enumerate(sorted(set(map(block, lines))))}
     numbered = (replace(line, block=numbers[block(line)]) for line in lines)

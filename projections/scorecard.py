@@ -21,7 +21,7 @@ from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.endings import counts, outcome_of
 from longplay.schemas.envelope import Event
-from longplay.schemas.game import Standing
+from longplay.schemas.game import Standing, normalised
 from longplay.schemas.milestones import Moment
 
 __all__ = ["Scorecard", "ScorecardFold", "Tokens"]
@@ -303,6 +303,9 @@ class ScorecardFold(Lifecycle):
             rollbacks=self.rollbacks,
             rolled_back_seconds=self.rolled_back_seconds,
             agent=self.outside,
+            floor=start.scenario.floor,
+            reference=start.scenario.reference,
+            normalised_score=None if invalid else normalised(self.score, *start.scenario.anchors),
             milestones=self.achievements.results(),
             won_at=self._won_at() if won else None,
         )

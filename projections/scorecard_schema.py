@@ -8,7 +8,7 @@ from longplay.projections.outside_agent import OutsideAgent
 from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.endings import Ending, Outcome
-from longplay.schemas.game import Seed, View
+from longplay.schemas.game import Anchor, Seed, View
 from longplay.schemas.milestones import MilestoneResult, Moment
 
 MODEL_FACING = False
@@ -91,3 +91,6 @@ class Scorecard(Struct, frozen=True):
     agent: OutsideAgent | None = None
     milestones: list[MilestoneResult] = []
     won_at: Moment | None = None
+    floor: Anchor | None = None
+    reference: Anchor | None = None
+    normalised_score: float | None = None

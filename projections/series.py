@@ -16,7 +16,7 @@ def entry(line: events.SeriesLine, scenario: str) -> str:
     """The key that the episodes and attempts of one line in one scenario share."""
     level = [f"level {line.scenarios.index(scenario) + 1}"] if line.campaign else []
     seed = "" if line.seed is None else str(line.seed)
-    return "|".join([line.model, line.prompt, scenario, seed, str(line.repeat), *level])
+    return "|".join([line.model, line.prompt, line.task(scenario), seed, str(line.repeat), *level])
 
 
 def replacements(cards: Iterable[Scorecard]) -> dict[str, str]:
@@ -43,7 +43,7 @@ def as_placed(card: Scorecard, replaced: Mapping[str, str]) -> Scorecard:
     if not card.valid:
         return card
     why = f"Its series replaced it with {card.replaced_by}, which stands for its place."
-    return replace(card, valid=False, invalid_reasons=[why], won=None)
+    return replace(card, valid=False, invalid_reasons=[why], won=None, normalised_score=None)
 
 
 def is_void(card: Scorecard) -> bool:
@@ -105,6 +105,7 @@ class SeriesRun(Struct, frozen=True):
     score: float | None
     won: bool | None
     spent_usd: float | None
+    game: str = ""
 
 
 class Summary(Struct, frozen=True):
@@ -237,6 +238,11 @@ class Series(Struct):
             definition=self.definition,
         )
 
+    def task_of(self, run: str) -> str:
+        """A run's scenario, with its game if the series has several."""
+        launch = self.attempts[run].launch
+        return self.definition.order[launch.line].task(launch.scenario)
+
     def listing(self, run: str) -> SeriesRun:
         attempt = self.attempts[run]
         launch, result, line = attempt.launch, attempt.result, self.definition.order[attempt.launch.line]
@@ -255,4 +261,5 @@ class Series(Struct):
             score=result.score,
             won=result.won,
             spent_usd=result.spent_usd if result.cost_known else None,
+            game=line.game or self.definition.game,
         )

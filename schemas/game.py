@@ -69,6 +69,9 @@ class Score(Value, frozen=True):
             return None
         return total if math.isfinite(total) else None
 
+    def has_formula_of(self, other: "Score") -> bool:
+        return (self.weights, self.constant) == (other.weights, other.constant)
+
 
 class Win(Value, frozen=True):
     """The game is won if a stat ends within these bounds."""
@@ -93,6 +96,24 @@ class Milestone(Value, frozen=True):
     when: str
 
 
+class Anchor(Value, frozen=True):
+    """A scenario's floor or reference: a score, and what earns it, such as `baseline:random`."""
+
+    value: float
+    source: str
+
+
+def normalised(score: float | None, floor: Anchor | None, reference: Anchor | None) -> float | None:
+    """Where a score lies, with the floor as 0 and the reference as 1. It is not clipped.
+
+    None if any of the three is unknown, or the reference is not above the floor.
+    """
+    if score is None or floor is None or reference is None or not reference.value > floor.value:
+        return None
+    place = (score - floor.value) / (reference.value - floor.value)
+    return place if math.isfinite(place) else None
+
+
 class Scenario(Value, frozen=True):
     """One task in a game. `goal` is shown to the model."""
 
@@ -105,6 +126,13 @@ class Scenario(Value, frozen=True):
     win: Win | None = None  # None for a task that has only a score.
     needs_vision: bool = False  # It cannot be played from text alone.
     milestones: tuple[Milestone, ...] = ()  # They are no part of the fingerprint.
+    # Nor are these two. They hold for its own budget and score, and a run's start has them only if they do.
+    floor: Anchor | None = None  # What play without skill earns.
+    reference: Anchor | None = None  # What competent play earns.
+
+    @property
+    def anchors(self) -> tuple[Anchor | None, Anchor | None]:
+        return self.floor, self.reference
 
     @property
     def terms(self) -> list[str]:

@@ -144,6 +144,7 @@ class ModelSettings(Value, frozen=True):
         return self.is_model and self.provider not in ("decisions", "agent")
 
 
+RANDOM, SCRIPT = "baseline:random", "baseline:script"
 IDLE = "baseline:idle"  # The player that does nothing.
 CONNECTED = "agent:"  # An outside agent that comes through `longplay.play` or `longplay mcp`.
 

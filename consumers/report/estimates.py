@@ -18,7 +18,7 @@ VAST = 1e100  # A value beyond this is unknown: sums and squares must fit a floa
 Clusters = Mapping[Hashable, Sequence[float]]
 NoInterval = Literal["no_data", "one_observation", "no_spread"]
 
-_Z = statistics.NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
+Z = statistics.NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 
 
 class Estimate(Struct, frozen=True):
@@ -54,9 +54,9 @@ def mean(values: Sequence[float], at_least: float = -math.inf, size: float = 0) 
     centre, n = statistics.mean(values), len(values)
     if n == 1:
         return Estimate(centre, n=n, no_interval="one_observation")
-    if not _variance(values, size):
+    if not variance(values, size):
         return Estimate(centre, n=n, no_interval="no_spread")
-    reach = t_quantile(n - 1) * math.sqrt(_variance(values) / n)
+    reach = t_quantile(n - 1) * math.sqrt(variance(values) / n)
     return Estimate(centre, max(centre - reach, at_least), centre + reach, n, None)
 
 
@@ -67,8 +67,8 @@ def rate(shares: Sequence[float]) -> Estimate:
     share, n = statistics.mean(shares), len(shares)
     if n == 1:
         return Estimate(share, n=n, no_interval="one_observation")
-    centre = (n * share + _Z**2 / 2) / (n + _Z**2)
-    reach = _Z * math.sqrt(n * share * (1 - share) + _Z**2 / 4) / (n + _Z**2)
+    centre = (n * share + Z**2 / 2) / (n + Z**2)
+    reach = Z * math.sqrt(n * share * (1 - share) + Z**2 / 4) / (n + Z**2)
     low = 0.0 if share == 0 else centre - reach
     high = 1.0 if share == 1 else centre + reach
     return Estimate(share, low, high, n, None)
@@ -92,13 +92,20 @@ def unpaired(first: Sequence[float], second: Sequence[float]) -> Estimate:
     centre = statistics.mean(first) - statistics.mean(second)
     if n == 1:
         return Estimate(centre, n=n, no_interval="one_observation")
-    sides = [(_variance(side) / len(side), len(side) - 1) for side in (first, second)]
-    variance = sum(part for part, _ in sides)
-    if not variance:
+    sides = [(variance(side) / len(side), len(side) - 1) for side in (first, second)]
+    total = sum(part for part, _ in sides)
+    if not total:
         return Estimate(centre, n=n, no_interval="no_spread")
-    freedom = 1 / sum((part / variance) ** 2 / degrees for part, degrees in sides)
-    reach = t_quantile(freedom) * math.sqrt(variance)
+    freedom = 1 / sum((part / total) ** 2 / degrees for part, degrees in sides)
+    reach = t_quantile(freedom) * math.sqrt(total)
     return Estimate(centre, centre - reach, centre + reach, n, None)
+
+
+def negated(estimate: Estimate) -> Estimate:
+    value, low, high = (
+        None if end is None else -end for end in (estimate.value, estimate.high, estimate.low)
+    )
+    return Estimate(value, low, high, estimate.n, estimate.no_interval)
 
 
 def percentile(values: Sequence[float], percent: int) -> float | None:
@@ -107,7 +114,7 @@ def percentile(values: Sequence[float], percent: int) -> float | None:
     return statistics.quantiles(values, n=100, method="inclusive")[percent - 1]
 
 
-def _variance(values: Sequence[float], size: float = 0) -> float:
+def variance(values: Sequence[float], size: float = 0) -> float:
     """The sample variance, or 0 if the values differ by no more than rounding."""
     spread = max(values) - min(values)
     return statistics.variance(values) if spread > 1e-12 * max(size, *map(abs, values)) else 0

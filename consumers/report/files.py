@@ -20,10 +20,16 @@ _GROUP_COLUMNS = ("game", "build", "scenario", "scoring")
 _ONLY_IN_JSON = ("results", "lines", "milestones")
 
 
-async def report_files(sources: Iterable[Source], series: str | None = None) -> dict[str, bytes]:
-    """The report of some runs, by file name. The same runs give the same bytes."""
+async def report_files(
+    sources: Iterable[Source], series: str | None = None, links: str = ""
+) -> dict[str, bytes]:
+    """The report of some runs, by file name. The same runs give the same bytes. `links` is the page's."""
     report = build([await run_summary.read(source, abandoned=True) for source in sources], series)
-    return {"report.html": page.render(report), "report.json": as_json(report), "report.csv": as_csv(report)}
+    return {
+        "report.html": page.render(report, links=links),
+        "report.json": as_json(report),
+        "report.csv": as_csv(report),
+    }
 
 
 def is_report(path: Path) -> bool:
@@ -43,7 +49,8 @@ def as_csv(report: Report) -> bytes:
     paths = [path for path in _paths(inspect.type_info(ReportRow)) if path[0] not in _ONLY_IN_JSON]
     text = io.StringIO()
     writer = csv.writer(text)
-    writer.writerow(["group", *_GROUP_COLUMNS, *("_".join(path).removesuffix("_value") for path in paths)])
+    names = ("_".join(path).removesuffix("_value") for path in paths)
+    writer.writerow(["group", *_GROUP_COLUMNS, *names, "floor", "reference"])
     for group in report.groups:
         writer.writerows(map(cell, _values(group, row, paths)) for row in group.rows)
     return text.getvalue().encode()
@@ -82,3 +89,4 @@ def _values(group: Group, row: ReportRow, paths: list[tuple[str, ...]]) -> Itera
         for name in path:
             value = None if value is None else getattr(value, name)
         yield value
+    yield from (anchor and anchor.value for anchor in (group.floor, group.reference))

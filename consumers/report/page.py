@@ -8,14 +8,15 @@ from importlib import resources
 from urllib.parse import quote
 from xml.etree.ElementTree import Element, tostring
 
-from longplay.consumers.report import milestone_plots, plots, tables
+from longplay.consumers.report import aggregate_plots, aggregate_tables, milestone_plots, plots, tables
 from longplay.consumers.report.markup import Child, tag
-from longplay.consumers.report.schema import Group, Report
-from longplay.consumers.report.tables import RunId, TextTable
+from longplay.consumers.report.schema import Aggregate, Group, Report
+from longplay.consumers.report.tables import RunId, RunScore, TextTable
 
 _TEXT_COLUMNS = (
     *("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win"),
     *("How it came", "Confinement", "Other models", "Other tools", "Milestone"),
+    *("Seed", "Better", "Floor is", "Reference is"),
 )
 _PLOTS = {  # Each with its title and its caption.
     plots.scores: ("Mean score", "With its 95% interval. A small dot is one result."),
@@ -36,6 +37,10 @@ _METHOD = (
     "Repeats of one seed are averaged first. Intervals are 95%: Student's t over seeds for means and paired "
     "differences, Welch's t where a game has no seeds, and Wilson's for win rates. None is given for one "
     "observation, nor for a mean of equal values. They are not widened for the number of comparisons.",
+    "A verdict allows for the number of pairs that it compares, by Holm's method, but not for the other "
+    "verdicts. It needs 5 shared seeds, and 3 in each scenario. The aggregate is a mean of normalised "
+    "scores, which are not clipped. Its interval resamples seeds within each scenario, is widened for few "
+    "seeds, and takes floors and references as exact. It speaks of these games, not of games in general.",
     "A win counts from the moment since which it held. A milestone's median is where half of all results had "
     "reached it, so it is not reached if fewer did.",
     "Growth is the score less the idle baseline's on the same task and seed. The median win is the one "
@@ -79,32 +84,54 @@ def document(title: str, content: Sequence[Child], linked: bool = False, more_st
     return f"<!doctype html>\n{tostring(page, 'unicode', method='html')}\n".encode()
 
 
-def render(report: Report, menu: Sequence[Element] = ()) -> bytes:
-    """The page. With a `menu` it is the dashboard's, where runs are links."""
+def render(report: Report, menu: Sequence[Element] = (), links: str = "") -> bytes:
+    """The page. With a `menu` it is the dashboard's. `links` is a run's address, with {} for its id."""
     title = f"Series {report.series}" if report.series else "Report"
-    linked = bool(menu)
+    links = "/runs/{}" if menu else links
     content = (
         *menu,
         tag("header", tag("p.brand", "Longplay"), tag("h1", title), tag("p", tables.summary(report))),
+        tag("p.verdict", report.verdict.text) if report.verdict else None,
         *(tag("p.note", note) for note in report.notes),
-        *(tag("section", *_group(group, len(report.groups) > 1, linked)) for group in report.groups),
-        *(tag("section", *_table(table, {}, linked, "h2")) for table in tables.of_report(report)),
+        tag("section", *_aggregate(report, report.aggregate))
+        if report.aggregate and report.aggregate.rows
+        else None,
+        *(tag("section", *_group(group, report, links)) for group in report.groups),
+        *(tag("section", *_table(table, {}, links, "h2")) for table in tables.of_report(report)),
         tag("footer", tag("h3", "Method"), *(tag("p", text) for text in _METHOD)),
     )
-    return document(title, content, linked)
+    return document(title, content, bool(menu))
 
 
-def _group(group: Group, numbered: bool, linked: bool) -> Iterator[Element]:
+def _aggregate(report: Report, aggregate: Aggregate) -> Iterator[Element]:
+    yield tag("h2", aggregate_tables.heading(report))
+    yield tag("p.soft", aggregate_tables.DEFINITION)
+    if aggregate.notes:
+        yield tag("ul.note", *(tag("li", note) for note in aggregate.notes))
+    style = plots.styles_of(aggregate.rows)
+    keys = {row.label: (rank, style[row.label]) for rank, row in enumerate(aggregate.rows, 1)}
+    first, *rest = aggregate_tables.of(report)
+    yield from _table(first, keys, "")
+    yield tag("div.plots", *aggregate_plots.figures(report, aggregate))
+    for table in rest:
+        yield from _table(table, keys, "")
+
+
+def _group(group: Group, report: Report, links: str) -> Iterator[Element]:
     definition, *notes = tables.remarks(group)
     heading = tables.heading(group)
-    yield tag("h2", f"Group {group.number}: {heading}" if numbered else heading)
+    yield tag("h2", f"Group {group.number}: {heading}" if len(report.groups) > 1 else heading)
     yield tag("p.soft", definition)
+    if anchors := tables.anchors(group):
+        yield tag("p.soft", anchors)
+    if group.verdict and group.verdict != report.verdict:
+        yield tag("p.verdict", group.verdict.text)
     if notes:
         yield tag("ul.note", *(tag("li", note) for note in notes))
     style = plots.styles(group)
     keys = {row.label: (rank, style[row.label]) for rank, row in enumerate(group.rows, 1)}
     first, *rest = tables.of_group(group).values()
-    yield from _table(first, keys, linked)
+    yield from _table(first, keys, links)
     figures = []
     for plot, (title, caption) in _PLOTS.items():
         if (svg := plot(group)) is not None:
@@ -113,7 +140,7 @@ def _group(group: Group, numbered: bool, linked: bool) -> Iterator[Element]:
             figures.append(tag("figure", figcaption, svg, legend))
     yield tag("div.plots", *figures)
     for table in rest:
-        yield from _table(table, keys, linked)
+        yield from _table(table, keys, links)
         if table.title == tables.MILESTONES and (charts := list(milestone_plots.figures(group))):
             yield tag("div.key", tag("p.soft", milestone_plots.CAPTION), _legend(keys))
             yield tag("div.plots", *charts)
@@ -132,7 +159,7 @@ def _legend(keys: Keys) -> Element:
     return legend
 
 
-def _table(table: TextTable, keys: Keys, linked: bool, level: str = "h3") -> Iterator[Element]:
+def _table(table: TextTable, keys: Keys, links: str, level: str = "h3") -> Iterator[Element]:
     def cell(name: str, column: str, content: Child, **attributes: str) -> Element:
         return tag(name if column in _TEXT_COLUMNS else f"{name}.figure", content, **attributes)
 
@@ -140,15 +167,21 @@ def _table(table: TextTable, keys: Keys, linked: bool, level: str = "h3") -> Ite
     body = tag("tbody")
     for row in table.rows:
         pairs = zip(table.columns, row, strict=True)
-        cells = (cell("td", column, _content(column, text, keys, linked)) for column, text in pairs)
+        cells = (cell("td", column, _content(column, text, keys, links)) for column, text in pairs)
         body.append(tag("tr", *cells))
     yield tag(level, table.title)
     yield tag("div.scroll", tag("table", tag("thead", head), body))
 
 
-def _content(column: str, text: str, keys: Keys, linked: bool) -> Child:
+def _run(run: str, links: str) -> Element:
+    return tag("a.run", run, href=links.format(quote(run, safe=""))) if links else tag("span.run", run)
+
+
+def _content(column: str, text: str, keys: Keys, links: str) -> Child:
     if isinstance(text, RunId):
-        return tag("a.run", text, href=f"/runs/{quote(text, safe='')}") if linked else tag("span.run", text)
+        return _run(text, links)
+    if isinstance(text, RunScore):
+        return tag("span.scored", text.score, _run(text.run, links))
     if column in ("Player", "Less") and text in keys:
         return tag("span.player", _badge(*keys[text]), text)
     return (

@@ -10,7 +10,7 @@ from longplay.consumers.report import estimates, tables
 from longplay.consumers.report.estimates import VAST, Estimate
 from longplay.consumers.report.markup import Child, tag
 from longplay.consumers.report.run_summary import Point
-from longplay.consumers.report.schema import Group, ReportRow
+from longplay.consumers.report.schema import AggregateRow, Group, ReportRow
 from longplay.projections.formatting import number
 from longplay.schemas.game import Seed
 from longplay.schemas.text import one_line
@@ -105,21 +105,30 @@ def picture(title: str, marks: Iterable[Child], height: float = HEIGHT) -> Eleme
 
 
 def styles(group: Group) -> dict[str, str]:
+    return styles_of(group.rows)
+
+
+def styles_of(rows: Sequence[ReportRow | AggregateRow]) -> dict[str, str]:
     """Each row's CSS classes, by its label. Models have colours; the others are grey, with dashes."""
-    models = sorted(row.label for row in group.rows if row.is_model)
-    others = sorted(row.label for row in group.rows if not row.is_model)
+    models = sorted(row.label for row in rows if row.is_model)
+    others = sorted(row.label for row in rows if not row.is_model)
     coloured = {label: f"c{at % _COLOURS}.d{at // _COLOURS % _DASHES}" for at, label in enumerate(models)}
     return coloured | {label: f"other.d{1 + at % _DASHES}" for at, label in enumerate(others)}
 
 
 @dataclass(frozen=True)
-class _Band:
+class Band:
     """An estimate, and the single results behind it with their runs."""
 
     label: str
     style: str
     estimate: Estimate
     dots: Sequence[tuple[float, str]] = ()
+
+    @property
+    def values(self) -> list[float]:
+        """All that its scale must cover."""
+        return [*_ends(self.estimate), *(dot for dot, _ in self.dots)]
 
 
 def scores(group: Group) -> Element | None:
@@ -128,17 +137,17 @@ def scores(group: Group) -> Element | None:
     bands = []
     for row in group.rows:
         dots = [(r.score, r.run) for r in row.results if r.score is not None and abs(r.score) < VAST]
-        bands.append(_Band(row.label, style[row.label], row.score, dots))
-    return _bands("Mean scores", "score", bands, [])
+        bands.append(Band(row.label, style[row.label], row.score, dots))
+    return intervals("Mean scores", "score", bands, [])
 
 
 def differences(group: Group) -> Element | None:
     """The differences that the tables show."""
     bands = [
-        _Band(f"{one_line(gap.first, 40)} less {one_line(gap.second, 40)}", "plain", gap.score)
+        Band(f"{one_line(gap.first, 40)} less {one_line(gap.second, 40)}", "plain", gap.score)
         for gap in tables.headline_differences(group)
     ]
-    return _bands("Differences in score", "difference in score", bands, [0])
+    return intervals("Differences in score", "difference in score", bands, [0])
 
 
 def _ends(estimate: Estimate) -> list[float]:
@@ -146,12 +155,12 @@ def _ends(estimate: Estimate) -> list[float]:
     return [value for value in (estimate.low, estimate.value, estimate.high) if value is not None]
 
 
-def _bands(title: str, x_title: str, bands: list[_Band], include: list[float]) -> Element | None:
+def intervals(title: str, x_title: str, bands: list[Band], include: list[float]) -> Element | None:
     """Estimates with their intervals, one below the other. The scale also covers `include`."""
     bands = [band for band in bands if band.estimate.value is not None]
     if not bands:
         return None
-    values = [value for band in bands for value in (*_ends(band.estimate), *(dot for dot, _ in band.dots))]
+    values = [value for band in bands for value in band.values]
     x, bottom = linear_axis(values + include, 24, RIGHT), len(bands) * _BAND + 6
     marks = upright_grid(x, 0, bottom, x_title)
     for at, band in enumerate(bands):

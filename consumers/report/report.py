@@ -5,7 +5,8 @@ import math
 from collections import Counter
 from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 
-from longplay.consumers.report import agents, estimates, milestones, rows
+from longplay.consumers.report import agents, aggregate, estimates, milestones, rows, standings
+from longplay.consumers.report.given_anchors import NO_ANCHORS, GivenAnchors
 from longplay.consumers.report.rows import Player
 from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Difference, Fork, Group, Invalid, Report, ReportRow
@@ -22,10 +23,13 @@ def build(
     across: Collection[str] = (),
     scored_again: bool = False,
     idle: Iterable[RunSummary] = (),
+    anchors: GivenAnchors = NO_ANCHORS,
+    all_games: bool = True,
 ) -> Report:
     """The report of some runs. A group's rows may differ in the fingerprint's parts `across`.
 
     The runs in `idle` are not shown. They are what growth is measured against.
+    With `all_games`, the aggregate of a series must cover each of its scenarios.
     """
     runs = sorted(rows.with_replacements(runs), key=lambda run: (run.card.started_at, run.card.run))
     idle = rows.with_replacements(idle)
@@ -40,13 +44,22 @@ def build(
     notes = [*_missing_stats(runs), *_upgrades(runs, across)]
     if superseded:
         notes.append(f"Left out, since a later import has superseded them: {', '.join(superseded)}.")
+    anchors.check({(run.card.game, run.card.scenario) for run in whole})
+    groups = [
+        standings.completed(_group(one, sections, idlers.values(), across), anchors) for one in sections
+    ]
+    of_series = (run for run in runs if all_games and run.card.series and run.card.series.series == series)
+    overall = aggregate.across(groups, {task for run in of_series for task in run.series_tasks})
+    only = groups[0].group.verdict if len(groups) == 1 else None
     return Report(
         series=series,
         scored_again=scored_again,
         runs=len(runs),
         cost=rows.cost(list(cards.values())),
         notes=notes,
-        groups=[_group(players, sections, idlers.values(), across) for players in sections],
+        groups=[aggregate.with_aggregates(one.group, overall) for one in groups],
+        aggregate=overall,
+        verdict=overall.verdict if overall else only,
         forks=[_fork(card, cards) for card in cards.values() if _is_fork(card)],
         invalid=[
             Invalid(
@@ -113,17 +126,18 @@ def _sections(players: list[Player], across: Collection[str]) -> list[list[Playe
 
 def _group(
     players: list[Player], sections: list[list[Player]], idlers: Iterable[RunSummary], across: Collection[str]
-) -> Group:
+) -> standings.Standings:
     first, run = players[0].card, players[0].runs[0]
     idle = rows.scores(run for run in idlers if _without(run.card, ACROSS) == _without(first, ACROSS))
     peers = [player for player in players if player.card.is_model] or players
+    labelled = dict(zip(_labels(players), players, strict=True))
     ranked = [
         (rows.summarise(player, label, _parts_apart(player, peers), idle), rows.scores(player.results))
         for player, label in zip(players, _labels(players), strict=True)
     ]
     ranked.sort(key=lambda pair: math.inf if pair[0].score.value is None else -pair[0].score.value)
     scored = [(row, scores) for row, scores in ranked if scores]
-    return Group(
+    group = Group(
         number=next(number for number, section in enumerate(sections, 1) if section is players),
         game=first.game,
         build=first.build,
@@ -141,6 +155,7 @@ def _group(
         rows=[row for row, _ in ranked],
         differences=[_difference(*a, *b, first.seeded) for a, b in itertools.combinations(scored, 2)],
     )
+    return standings.Standings(group, labelled)
 
 
 def _parts_apart(player: Player, peers: list[Player]) -> list[str]:

@@ -15,6 +15,7 @@ from longplay.broker.log import Log
 from longplay.consumers.catalog import scorecards
 from longplay.consumers.liveness import LivenessTracker
 from longplay.consumers.report import files, page, selection
+from longplay.consumers.report.given_anchors import GivenAnchors
 from longplay.consumers.report.markup import tag
 from longplay.consumers.report.schema import Report
 from longplay.consumers.run_location import Archive
@@ -22,7 +23,7 @@ from longplay.consumers.skipped_runs import SkippedRuns
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.errors import unknown
 
-_NAMES = ("series", "across", *selection.FILTERS)
+_NAMES = ("series", "across", "floor", "reference", *selection.FILTERS)
 _FILES: dict[str, tuple[Callable[[Report], bytes], str]] = {
     "html": (page.render, "text/html"),
     "csv": (files.as_csv, "text/csv"),
@@ -39,7 +40,8 @@ async def routes(log: Log, derived: Path, archive: Archive) -> AsyncIterator[lis
     async def make(query: Query) -> tuple[Report, list[Scorecard]]:
         given = {name: [value for key, value in query if key == name] for name in _NAMES}
         series, across = given.pop("series"), given.pop("across")
-        choice = selection.RunSelection(series[-1] if series else None, dict(given), across)
+        anchors = GivenAnchors.from_words(given.pop("floor"), given.pop("reference"))
+        choice = selection.RunSelection(series[-1] if series else None, dict(given), across, anchors=anchors)
         async with one_at_a_time:
             cards = await scorecards(log, derived, archive, skipped, liveness.absent)
             in_series = choice.in_series(cards)

@@ -18,7 +18,7 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.highest import stat_in
 from longplay.schemas.model import ModelSettings
 
-VERSION = 3  # Raise it when `read` changes its meaning, which discards what was cached.
+VERSION = 4  # Raise it when `read` changes its meaning, which discards what was cached.
 _MOST_POINTS = 100
 
 Point = tuple[float, float]
@@ -37,6 +37,7 @@ class RunSummary(Struct, frozen=True):
     curve: list[Point]  # The score at each change, by game seconds, or by turns without a clock.
     latencies_ms: list[int]
     ages_ms: list[int]
+    series_tasks: tuple[tuple[str, str], ...] = ()
 
     @property
     def cluster(self) -> Hashable:
@@ -124,6 +125,7 @@ async def read(source: Source, abandoned: bool, scoring: Scoring | None = None) 
         curve=_thinned(fold.curve),
         latencies_ms=fold.latencies if card.is_model else [],
         ages_ms=fold.ages,
+        series_tasks=start.series_tasks,
     )
 
 

@@ -7,7 +7,7 @@ from msgspec import Struct
 from longplay.consumers.report.estimates import CONFIDENCE, Estimate
 from longplay.consumers.report.run_summary import Point
 from longplay.schemas.events import Confinement, Transport
-from longplay.schemas.game import Seed
+from longplay.schemas.game import Anchor, Seed
 from longplay.schemas.milestones import MilestoneResult
 
 
@@ -137,6 +137,8 @@ class ReportRow(Struct, frozen=True):
     lines: list[Line]
     agent: AgentRow | None
     milestones: list[MilestoneShare]
+    normalised: Estimate = Estimate()  # Its score, with the group's floor as 0 and its reference as 1.
+    aggregate: Estimate = Estimate()  # Its player's, over all the groups.
 
 
 class Difference(Struct, frozen=True):
@@ -148,6 +150,27 @@ class Difference(Struct, frozen=True):
     score: Estimate
     ahead: int
     behind: int
+
+
+class Verdict(Struct, frozen=True):
+    """Who is better, in words and as pairs with the better one first, out of so many comparisons."""
+
+    text: str
+    better: list[tuple[str, str]]
+    comparisons: int
+
+
+class SeedRun(Struct, frozen=True):
+    player: str  # The label of its row.
+    run: str
+    valid: bool
+    score: float | None  # These two are null unless it is valid.
+    normalised: float | None
+
+
+class SeedRow(Struct, frozen=True):
+    seed: Seed | None
+    runs: list[SeedRun]
 
 
 class Group(Struct, frozen=True):
@@ -165,6 +188,41 @@ class Group(Struct, frozen=True):
     notes: list[str]
     rows: list[ReportRow]
     differences: list[Difference]
+    floor: Anchor | None = None
+    reference: Anchor | None = None
+    verdict: Verdict | None = None  # Null unless two players have results.
+    seeds: list[SeedRow] = []
+
+
+class AggregateRow(Struct, frozen=True):
+    """One player over all the groups."""
+
+    label: str
+    model: str
+    is_model: bool
+    score: Estimate
+    problem: str | None  # Why it has no score.
+    labels: dict[int, str]  # That of its row in each group, by the group's number.
+
+
+class AggregateDifference(Struct, frozen=True):
+    """The first player's aggregate less the second's."""
+
+    first: str
+    second: str
+    score: Estimate
+    p_value: float | None  # For this comparison alone. Null if the seeds are too few.
+
+
+class Aggregate(Struct, frozen=True):
+    """The mean normalised scores over several scenarios. With `problems`, it has no rows."""
+
+    weights: dict[int, float]  # By the group's number.
+    problems: list[str]
+    notes: list[str]
+    rows: list[AggregateRow]
+    differences: list[AggregateDifference]
+    verdict: Verdict
 
 
 class Fork(Struct, frozen=True):
@@ -207,3 +265,5 @@ class Report(Struct, frozen=True, kw_only=True):
     groups: list[Group]
     forks: list[Fork]
     invalid: list[Invalid]
+    aggregate: Aggregate | None = None  # Null unless there are several scenarios.
+    verdict: Verdict | None = None  # That of the aggregate, or of the only group.

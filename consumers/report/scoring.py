@@ -75,6 +75,8 @@ class Scoring(Struct, frozen=True):
         if self.milestones and len(milestones) > MOST_MILESTONES:
             raise UsageError(f"With its own, a run has over {MOST_MILESTONES} milestones. Leave some out.")
         new = replace(old, score=self.score or old.score, win=self.win or old.win, milestones=milestones)
+        if not new.score.has_formula_of(old.score):
+            new = replace(new, floor=None, reference=None)
         return replace(start, scenario=new)
 
     def check(self, logged: Collection[str]) -> None:

@@ -13,6 +13,7 @@ from msgspec import Struct
 from longplay.broker import snapshots
 from longplay.broker.log import Log
 from longplay.consumers.report import run_summary
+from longplay.consumers.report.given_anchors import NO_ANCHORS, GivenAnchors
 from longplay.consumers.report.report import ACROSS, build
 from longplay.consumers.report.run_summary import RunSummary
 from longplay.consumers.report.schema import Report
@@ -33,6 +34,7 @@ class RunSelection:
     filters: dict[str, Sequence[str]]
     across: Sequence[str] = ()
     scoring: Scoring | None = None
+    anchors: GivenAnchors = NO_ANCHORS
 
     def __post_init__(self) -> None:
         for part in self.across:
@@ -72,7 +74,8 @@ class RunSelection:
             raise UsageError("No run matches all of these filters. Leave one out.")
         if self.scoring:
             self.scoring.check({stat for run in shown for stat in run.logged_stats})
-        return build(shown, self.series, self.across, self._scores_again, idle=runs)
+        all_games = not (self.filters.get("game") or self.filters.get("scenario"))
+        return build(shown, self.series, self.across, self._scores_again, runs, self.anchors, all_games)
 
     @property
     def _scores_again(self) -> bool:

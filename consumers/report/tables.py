@@ -3,7 +3,8 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, zip_longest
+from typing import Self
 
 from longplay.consumers.report import milestones, schema
 from longplay.consumers.report.estimates import Estimate
@@ -13,7 +14,7 @@ from longplay.projections.formatting import UNKNOWN, at_least, clock, counted, m
 from longplay.schemas.model import IDLE
 
 NONE = "-"  # The figure does not apply, which is not the same as unknown.
-MILESTONES = "Milestones"
+MILESTONES, BY_SEED = "Milestones", "By seed"
 _WHY_NOT = {"no_data": NONE, "one_observation": "none: n=1", "no_spread": "none: all equal"}
 
 Format = Callable[[float | None], str]
@@ -22,6 +23,22 @@ Cells = dict[str, str]  # A row of a table, by column.
 
 class RunId(str):
     """A cell that the dashboard links to its run."""
+
+
+class Name(str):
+    """A column's title that is the name of a player or a game, and so keeps its case."""
+
+
+class RunScore(str):
+    """A cell with a score, or a word in its place, and the run that it is from."""
+
+    score: str
+    run: str
+
+    def __new__(cls, score: str, run: str) -> Self:
+        cell = super().__new__(cls, f"{score} ({run})")
+        cell.score, cell.run = score, run
+        return cell
 
 
 @dataclass(frozen=True)
@@ -33,10 +50,10 @@ class TextTable:
     rows: Sequence[Sequence[str]]
 
 
-def _tables(titled: dict[str, Iterable[Cells]]) -> list[TextTable]:
+def titled(rows_by_title: dict[str, Iterable[Cells]]) -> list[TextTable]:
     """A table for each title that has rows. The first row names the columns."""
     tables = []
-    for title, given in titled.items():
+    for title, given in rows_by_title.items():
         if rows := list(given):
             tables.append(TextTable(title, list(rows[0]), [list(row.values()) for row in rows]))
     return tables
@@ -53,6 +70,11 @@ def figure(value: float | None) -> str:
 
 def signed(value: float | None) -> str:
     return f"+{figure(value)}" if value is not None and value > 0 else figure(value)
+
+
+def place(normalised: float | None) -> str:
+    """A normalised score in words."""
+    return f"{normalised:z.2f}" if normalised is not None and abs(normalised) < 100 else figure(normalised)
 
 
 def percent(share: float | None) -> str:
@@ -95,7 +117,7 @@ def summary(report: Report) -> str:
         text += f" Debriefs, apart: {money(report.cost.debrief_usd)}."
     if report.scored_again:
         text += " Scored again, under a formula that the players were not given."
-    if len(report.groups) > 1:
+    if len(report.groups) > 1 and not (report.aggregate and report.aggregate.rows):
         text += f" The {len(report.groups)} groups are not comparable."
     return text
 
@@ -113,6 +135,12 @@ def remarks(group: Group) -> list[str]:
     return lines + group.notes
 
 
+def anchors(group: Group) -> str:
+    """The floor and the reference in words, as far as they are known."""
+    known = {"Floor": group.floor, "Reference": group.reference}
+    return " ".join(f"{name}: {number(one.value)} ({one.source})." for name, one in known.items() if one)
+
+
 def headline_differences(group: Group) -> list[Difference]:
     """Each row against the leading model and the row above it. Growth already compares with idling."""
     rows = [row for row in group.rows if row.model != IDLE]
@@ -128,9 +156,10 @@ def headline_differences(group: Group) -> list[Difference]:
 
 def of_group(group: Group) -> dict[str, TextTable]:
     """A group's tables that have rows, by title."""
-    titled: dict[str, Iterable[Cells]] = {
-        "Scores": (_score(row, group.seeded) for row in group.rows),
+    rows: dict[str, Iterable[Cells]] = {
+        "Scores": (_score(row, group) for row in group.rows),
         "Differences": map(_difference, headline_differences(group)),
+        BY_SEED: _by_seed(group),
         "Wins": (_wins(row, row.wins, group.time_unit) for row in group.rows if row.wins),
         MILESTONES: _milestones(group),
         "Cost and speed": (_cost_and_speed(row) for row in group.rows if row.is_model),
@@ -138,13 +167,13 @@ def of_group(group: Group) -> dict[str, TextTable]:
         "Episodes and tries": (_episodes(row, line) for row in group.rows for line in row.lines),
         "Assists and interventions": ({"Player": who, "What": what} for who, what in _assists(group)),
     }
-    return {table.title: table for table in _tables(titled)}
+    return {table.title: table for table in titled(rows)}
 
 
 def of_report(report: Report) -> list[TextTable]:
     """The tables of the runs that are in no group's mean."""
     forks, invalid = map(_fork, report.forks), map(_invalid, report.invalid)
-    return _tables({"Forks, which are in no mean": forks, "Invalid runs, which count in cost alone": invalid})
+    return titled({"Forks, which are in no mean": forks, "Invalid runs, which count in cost alone": invalid})
 
 
 def _fork(fork: schema.Fork) -> Cells:
@@ -169,8 +198,9 @@ def _with_interval(estimate: Estimate, form: Format) -> str:
     return value if estimate.no_interval else f"{value} ({interval(estimate, form)})"
 
 
-def _score(row: ReportRow, seeded: bool) -> Cells:
-    growth = _with_interval(row.growth, signed)
+def _score(row: ReportRow, group: Group) -> Cells:
+    is_normalised = any(one.normalised.value is not None for one in group.rows)
+    seeded, growth = group.seeded, _with_interval(row.growth, signed)
     if seeded and 0 < row.growth.n < row.score.n:
         growth += f" on {row.growth.n} of {row.score.n} seeds"
     return {
@@ -179,6 +209,7 @@ def _score(row: ReportRow, seeded: bool) -> Cells:
         "Seeds": str(row.score.n) if seeded else NONE,
         "Mean": figure(row.score.value),
         "95% interval": interval(row.score),
+        **({"Normalised": _with_interval(row.normalised, place)} if is_normalised else {}),
         "Best": number(row.best),
         "Growth": NONE if row.model == IDLE else growth,
         "Forfeits": str(row.model_failures),
@@ -192,6 +223,19 @@ def _difference(gap: Difference) -> Cells:
     if gap.paired:
         cells |= {"Shared seeds": str(gap.score.n), "Ahead": str(gap.ahead), "Behind": str(gap.behind)}
     return cells
+
+
+def _by_seed(group: Group) -> Iterator[Cells]:
+    """A line for each seed, and more for its repeats, with a column for each player."""
+
+    def cell(run: schema.SeedRun | None) -> str:
+        return RunScore(number(run.score) if run.valid else "invalid", run.run) if run else NONE
+
+    labels = [Name(row.label) for row in group.rows]
+    for row in group.seeds:
+        for runs in zip_longest(*([run for run in row.runs if run.player == label] for label in labels)):
+            seed = NONE if row.seed is None else str(row.seed)
+            yield {"Seed": seed, **dict(zip(labels, map(cell, runs), strict=True))}
 
 
 def _wins(row: ReportRow, wins: schema.Wins, time_unit: str) -> Cells:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, Literal, TypeVar, Unpack
 
 from longplay.consumers.report import files, page
+from longplay.consumers.report.given_anchors import GivenAnchors
 from longplay.consumers.report.selection import FILTERS, RunSelection
 from longplay.ops.api.background import BackgroundLoop, complete
 from longplay.ops.api.keywords import PathName, Where, checked
@@ -74,6 +75,8 @@ def report(
     score: PathName | None = None,
     win: str | None = None,
     milestone: Patterns = None,
+    floor: Patterns = None,
+    reference: Patterns = None,
     html: PathName | None = None,
     csv: PathName | None = None,
     **where: Unpack[Where],
@@ -88,7 +91,8 @@ def report(
             raise UsageError(f"`{name}` is an empty list. Name at least one, or leave it out.")
     filters: dict[str, Sequence[str]] = {name: _texts(given) for name, given in chosen.items()}
     scoring = scoring_from(None if score is None else str(score), win, _texts(milestone))
-    selection = RunSelection(series, filters, _texts(across), scoring)
+    anchors = GivenAnchors.from_words(_texts(floor), _texts(reference))
+    selection = RunSelection(series, filters, _texts(across), scoring, anchors)
     outputs = [(Path(path), render) for path, render in ((html, page.render), (csv, files.as_csv)) if path]
     check_files([path for path, _ in outputs])
     made = _read("Reading the runs", lambda known: make_report(known, _texts(runs), selection), where)

@@ -1,6 +1,7 @@
 """Lists of runs, reports and series as the API returns them: with dataframes, and fit to print."""
 
 import html
+import math
 from typing import TYPE_CHECKING, Self
 
 from msgspec.structs import asdict
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
     import pandas
 
 _RUN_COLUMNS = ["run", "game", "scenario", "seed", "model", "ending", "valid", "score", "turns", "cost_usd"]
+_SERIES_COLUMNS = ["run", "model", "prompt", "game", "scenario", "seed", "counts", "ending", "score", "won"]
 _GROUP_COLUMNS = ("game", "build", "scenario", "scoring")
 
 
@@ -48,6 +50,9 @@ class Report(schema.Report, frozen=True, kw_only=True):
         frame.insert(0, "group", [group.number for group in groups])
         for place, name in enumerate(_GROUP_COLUMNS, 1):
             frame.insert(place, name, [getattr(group, name) for group in groups])
+        for name in ("floor", "reference"):
+            anchors = (getattr(group, name) for group in groups)
+            frame[name] = [anchor.value if anchor else math.nan for anchor in anchors]
         return frame
 
     def html(self) -> str:
@@ -67,6 +72,7 @@ class SeriesResult(series.Summary, frozen=True):
     """Where a series stands. `longplay manual formats` explains the fields of its summary."""
 
     remaining: list[SeriesLine]  # What is left to play, in order.
+    verdict: schema.Verdict | None = None  # That of its report.
 
     def df(self) -> "pandas.DataFrame":
         """A row for each run. Those whose `counts` is false are no results."""
@@ -80,8 +86,9 @@ class SeriesResult(series.Summary, frozen=True):
         return f"SeriesResult(name={self.name!r}, status={self.status!r}{reason}, {sizes}, ...)"
 
     def _repr_html_(self) -> str:
-        heading = html.escape(f"The series {self.name} is {self.status}. {self.reason}")
-        runs = self.df()[["run", "model", "prompt", "scenario", "seed", "counts", "ending", "score", "won"]]
+        verdict = self.verdict.text if self.verdict else ""
+        heading = html.escape(f"The series {self.name} is {self.status}. {self.reason} {verdict}")
+        runs = self.df()[_SERIES_COLUMNS]
         return f'<p class="tex2jax_ignore mathjax_ignore">{heading}</p>{_as_html(runs)}'
 
 

@@ -2,6 +2,7 @@
 
 import functools
 import logging
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
 
@@ -12,7 +13,7 @@ from longplay.ops.api.keywords import PathName, Where, checked, home_from
 from longplay.ops.api.results import SeriesResult
 from longplay.ops.display.brief import BriefSeriesProgress
 from longplay.ops.display.progress import SeriesProgress
-from longplay.ops.series import file
+from longplay.ops.series import findings, starter
 from longplay.ops.series.playing import lines_left, play_series
 
 
@@ -20,6 +21,9 @@ from longplay.ops.series.playing import lines_left, play_series
 def series(
     path: PathName,
     *,
+    model: str | Sequence[str] | None = None,
+    base_url: str | None = None,
+    price: str | None = None,
     dry_run: bool = False,
     name: str | None = None,
     max_cost: float | None = None,
@@ -30,16 +34,18 @@ def series(
     quiet: bool = False,
     **where: Unpack[Where],
 ) -> SeriesResult:
-    """Plays what is left of the series in a TOML file, which `longplay manual series` describes.
+    """Plays what is left of the series in a TOML file, or of "starter". See `longplay manual series`.
 
     A series that pauses, as at its cost cap, returns with `finished` false and a `reason`. An interrupt
     stops its runs in order, and is then raised again. To go on, make the same call again.
     """
-    chosen = file.load(Path(path), {"name": name, "max_cost": max_cost, "parallel": parallel})
+    flags = {"name": name, "max_cost": max_cost, "parallel": parallel, "base_url": base_url, "price": price}
+    chosen = starter.series_from(Path(path), flags | {"models": [model] if isinstance(model, str) else model})
 
     async def work(loop: BackgroundLoop) -> SeriesResult:
+        home = home_from(where)
         state, why_unfinished = await play_series(
-            home_from(where),
+            home,
             chosen,
             loop.interruptions,
             functools.partial(SeriesProgress, quiet=True) if quiet else BriefSeriesProgress,
@@ -52,7 +58,8 @@ def series(
         if why_unfinished:
             logging.getLogger("longplay").warning("%s To go on, make the same call again.", why_unfinished)
             fields["reason"] = why_unfinished  # The log has an error without its words.
-        return SeriesResult(**fields, remaining=lines_left(state))
+        report = await findings.report_of(home, chosen.name) if state.finished else None
+        return SeriesResult(**fields, remaining=lines_left(state), verdict=report.verdict if report else None)
 
     with BackgroundLoop() as loop:
         return loop.wait(work(loop), stops_itself=False)

@@ -102,6 +102,7 @@ def _results(card: Scorecard) -> dict[str, str]:
         "Valid": "yes" if card.valid else f"no. {' '.join(reasons)}".removesuffix(". "),
         "Score": number(card.score) + _SCORE_BASES[card.score_basis] + _RESULTS[card.won],
         "Won at": milestone_formatting.moment(card.won_at, card) if card.won_at else "",
+        **_anchors(card),
         "Time": f"{duration(card.real_seconds)} real",
         "Turns": f"{card.turns}, with {calls}",
     }
@@ -117,6 +118,15 @@ def _results(card: Scorecard) -> dict[str, str]:
         if card.unpriced_requests and None not in (card.cost_usd, card.tokens.input):
             rows["Tokens"] = f"at least {rows['Tokens']}"  # A request was cut off before its count came.
         rows["Cost"] = cost(card)
+    return rows
+
+
+def _anchors(card: Scorecard) -> dict[str, str]:
+    """The floor, the reference and the score's place between them, where they are known."""
+    known = {"Floor": card.floor, "Reference": card.reference}
+    rows = {name: f"{number(one.value)} ({one.source})" for name, one in known.items() if one}
+    if card.normalised_score is not None:
+        rows["Normalised"] = f"{card.normalised_score:z.2f}, where the floor is 0 and the reference is 1"
     return rows
 
 

@@ -103,6 +103,7 @@ def configured_game(
         game = copy.copy(game)  # A built-in game is one object for all of a process's runs.
         game.given_milestones = given
     game.origin = _origin(reference, settings)
+    game.has_options = not settings.keys() <= set(game.path_settings)
     return game
 
 

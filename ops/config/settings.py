@@ -86,14 +86,14 @@ def load(path: Path | None, flags: Table) -> Settings:
 
 def from_table(table: Table, flags: Table, name: str, folder: Path) -> Settings:
     """Like `load`, for a parsed file. Errors call it `name`, and its paths start at `folder`."""
-    table = _nested(table, name)
+    table = nested(table, name)
     if isinstance(images := table.get("guide_images"), list):
         table["guide_images"] = [_resolved(str(image), folder) for image in images]
     if isinstance(odds := table.get("odds"), str):
         table["odds"] = _resolved(odds, folder)
 
     given = {key: value for key, value in flags.items() if value is not None}
-    for key, value in _nested(given, name).items():
+    for key, value in nested(given, name).items():
         table[key] = table.get(key, {}) | value if isinstance(value, dict) else value
 
     model = table.get("model", {})
@@ -115,7 +115,7 @@ def _resolved(path: str, folder: Path) -> str:
     return str(folder / path)
 
 
-def _nested(table: Table, name: str) -> Table:
+def nested(table: Table, name: str) -> Table:
     """The table with its short forms written out: each top-level rule or model setting moves to its table."""
     result: Table = {}
     for key, value in table.items():

@@ -19,7 +19,7 @@ from longplay.producers.role_follower import RoleFollower
 from longplay.projections import agent_formatting, milestone_news, schedule
 from longplay.projections.formatting import UNKNOWN, at_least, limited, money, number
 from longplay.projections.scorecard import ScorecardFold
-from longplay.projections.series import Series, SeriesRun
+from longplay.projections.series import Series
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Standing
@@ -177,7 +177,7 @@ class SeriesProgress:
     def launched(self, run: str, step: schedule.NextAction) -> None:
         verb = "goes on" if step.resumes else "starts"
         share = f", with up to {money(step.allowance)}" if step.allowance else ""
-        self.say(f"{run} {verb}: {title_of(self._series.listing(run))}{share}", "dim")
+        self.say(f"{run} {verb}: {title_of(self._series, run)}{share}", "dim")
 
     def collected(self, run: str, detail: str) -> None:
         listed = self._series.listing(run)
@@ -237,12 +237,13 @@ def upper_bound(series: Series, runs: int) -> str:
     return f"at most {runs}" if series.definition.campaign else str(runs)
 
 
-def title_of(run: SeriesRun) -> str:
+def title_of(series: Series, run_id: str) -> str:
     """What tells a run from the others of its series."""
+    run = series.listing(run_id)
     parts = [run.model]
     if run.prompt != "default":
         parts.append(f"prompt {run.prompt}")
-    parts.append(run.scenario)
+    parts.append(series.task_of(run_id))
     if run.seed is not None:
         parts.append(f"seed {run.seed}")
     if run.episode > 1:

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from longplay.consumers.report.tables import TextTable
 
 _LONGEST_LINE = 2000
+_MOST_SEEDS = 30
 
 
 def table_lines(columns: Sequence[str], rows: Iterable[Sequence[Any]], width: int = 400) -> Iterator[str]:
@@ -30,14 +31,35 @@ def report_lines(report: "Report") -> Iterator[str]:
         yield from _cleaned(
             "", f"== Group {group.number}: {tables.heading(group)} ==", *tables.remarks(group)
         )
+        yield from _cleaned(*filter(None, [tables.anchors(group)]))
         yield from _titled(tables.of_group(group).values())
+        if group.verdict and group.verdict != report.verdict:
+            yield from _cleaned("", group.verdict.text)
     yield from _titled(tables.of_report(report))
+    yield from conclusion_lines(report)
+
+
+def conclusion_lines(report: "Report", most_tables: int | None = None) -> Iterator[str]:
+    """The end of a report: its aggregate, and then its verdict."""
+    from longplay.consumers.report import aggregate_tables
+
+    if report.aggregate and report.aggregate.rows:
+        yield from _cleaned("", f"== {aggregate_tables.heading(report)} ==", aggregate_tables.DEFINITION)
+        yield from _cleaned(*report.aggregate.notes)
+        yield from _titled(aggregate_tables.of(report)[:most_tables])
+    if report.verdict:
+        yield from _cleaned("", report.verdict.text)
 
 
 def _titled(tables: Iterable["TextTable"]) -> Iterator[str]:
+    from longplay.consumers.report.tables import BY_SEED, Name
+
     for table in tables:
+        rows = table.rows[:_MOST_SEEDS] if table.title == BY_SEED else table.rows
         yield from _cleaned("", f"{table.title}:")
-        yield from table_lines([column.upper() for column in table.columns], table.rows)
+        yield from table_lines([one if isinstance(one, Name) else one.upper() for one in table.columns], rows)
+        if len(rows) < len(table.rows):
+            yield f"The other {len(table.rows) - len(rows):,} lines are in --html and --json."
 
 
 def _cleaned(*lines: str) -> Iterator[str]:

@@ -15,7 +15,7 @@ from longplay.ops.config.secrets import secret_variables
 from longplay.ops.config.settings import ModelChoice, Settings
 from longplay.ops.outside import checks
 from longplay.ops.run import model_limits, odds_file, views
-from longplay.producers import milestones, phrases
+from longplay.producers import anchors, milestones, phrases
 from longplay.producers.agent import context_budget, prompts, text_only
 from longplay.producers.agent.memory import memory_tools
 from longplay.producers.agent.person import Person
@@ -84,7 +84,7 @@ def plan(
         longplay=version("longplay"),
         renderer=RENDERER,
         game=spec,
-        scenario=scenario,
+        scenario=anchors.for_run(spec, scenario, rules, parent),
         seed=seed,
         model=model,
         prompt=prompt,

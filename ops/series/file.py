@@ -1,26 +1,38 @@
-"""A series' file: its own keys, and a run's settings for the rest."""
+"""A series' file: its own keys, each game's, and a run's settings for the rest."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
 
 from msgspec import Meta, Struct, field
-from msgspec.structs import replace
 
 from longplay.ops.config import plugins, settings
-from longplay.ops.outside.checks import OF_THE_OWN_LOOP
+from longplay.ops.config.settings import Table
+from longplay.ops.series.players import players_of
+from longplay.producers import anchors
+from longplay.projections import benchmark
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Count, Positive
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Campaign
-from longplay.schemas.game import Seed
-from longplay.schemas.model import IDLE, without_folders
+from longplay.schemas.game import Anchor, Seed
+from longplay.schemas.rules import Rules
 
 MAX_LINES = 20_000
-_PLAYBOOK_CHARS = 8192
+_LONGEST_STEM = 41  # Of a name that gets a hash of its models.
 _AXES = {"model": "models", "prompt": "prompts", "scenario": "scenarios", "seed": "seeds"}
-_OF_AN_AGENT = ("agent", "agent_model")
-_OF_THE_METER = ("base_url", "api_key_env", "price", "prices")
+_SHARED_FLAGS = ("base_url", "price")
+_OF_ONE_GAME = ("scenarios", "floor", "reference")
+_SETTINGS_OF_A_GAME = (
+    "options",
+    "rules",
+    "guide_images",
+    "odds",
+    "host",
+    "display",
+    *Rules.__struct_fields__,
+)
 _Few = Annotated[int, Meta(ge=1, le=1000)]
 
 
@@ -29,15 +41,23 @@ class _SeedRange(Struct, frozen=True):
     last: int = field(name="to")
 
 
-class Keys(Struct, frozen=True):
-    """The keys that only a series' file has."""
+class GameKeys(Struct, frozen=True):
+    """The keys that a game's table shares with the whole file."""
 
-    name: str | None = None
-    models: tuple[str | dict[str, Any], ...] = ()
-    prompts: tuple[str, ...] = ()
     scenarios: tuple[str, ...] = ()
     seeds: tuple[Seed, ...] | _SeedRange = ()
     repeats: _Few = 1
+    floor: Anchor | None = None
+    reference: Anchor | None = None
+
+
+class Keys(GameKeys, frozen=True):
+    """The keys that only a series' file has."""
+
+    name: str | None = None
+    games: tuple[str | Table, ...] = ()
+    models: tuple[str | Table, ...] = ()
+    prompts: tuple[str, ...] = ()
     episodes: _Few = 1
     order_seed: int = 0
     idle: bool | None = None
@@ -48,39 +68,61 @@ class Keys(Struct, frozen=True):
 
 
 @dataclass(frozen=True)
+class SeriesGame:
+    """What a series' file says of one game."""
+
+    game: str  # A name or a path.
+    source: str  # What errors call it.
+    scenarios: tuple[str, ...]
+    seeds: tuple[Seed, ...]
+    repeats: int
+    floor: Anchor | None
+    reference: Anchor | None
+    players: dict[str, settings.Settings]  # By label, with no prompt, scenario or seed.
+
+
+@dataclass(frozen=True)
 class SeriesFile:
     """A series' file, with its flags applied."""
 
     name: str
     source: str  # What errors call it.
-    game: str
     keys: Keys
-    seeds: tuple[Seed, ...]
-    players: dict[str, settings.Settings]  # By label, with no prompt, scenario or seed.
+    games: tuple[SeriesGame, ...]
     folder: Path = Path()  # The one that the paths in an agent's command count from.
 
 
 def load(path: Path, flags: dict[str, Any]) -> SeriesFile:
     """Reads a series' file. `flags` have the names of its keys, and None for one that was not given."""
-    source, table = str(path), settings.read_table(path)
-    known = (*Keys.__struct_fields__, *settings.TOP_KEYS)
-    for key in table:
-        if key not in known:
-            raise UsageError(f"{source}: {unknown('key', key, known)}")
+    return from_table(settings.read_table(path), flags, path)
+
+
+def from_table(table: Table, flags: dict[str, Any], path: Path) -> SeriesFile:
+    """Like `load`, for a file that is parsed."""
+    source, given = str(path), {key: value for key, value in flags.items() if value is not None}
+    _refuse_unknown(table, (*Keys.__struct_fields__, *settings.TOP_KEYS), source)
     own = {key: table.pop(key) for key in Keys.__struct_fields__ if key in table}
     _take_singulars(table, own, source)
-    given = {key: value for key, value in flags.items() if value is not None}
+    _take_shared_flags(table, given)
+    if not (own | given).get("models"):
+        raise UsageError(
+            f'{source} names no model. Add a line such as models = ["baseline:script"], or give --model.'
+        )
+    if "games" in own:
+        own["games"] = _listed_games(own["games"], source)
     tomlfile.convert(given, Keys, "The command line")
     keys = tomlfile.convert(own | given, Keys, source)
     _check_kind(keys, source)
-    game = plugins.relative_to(path.parent, _take_game(table, source))
-    players = _players(table, keys, path)
-    seeds = _seeds(keys.seeds, source)
-    _refuse_twice([label for label, _ in players], "models", source, "or give each a `label`")
-    _refuse_twice(list(keys.scenarios), "scenarios", source, "or use `repeats`")
-    _refuse_twice([str(seed) for seed in seeds], "seeds", source, "or use `repeats`")
     name = path.stem if keys.name is None else keys.name
-    return SeriesFile(name, source, game, keys, seeds, dict(players), path.parent.absolute())
+    if "models" in given and "name" not in given:  # Other models make another series.
+        name = f"{name[:_LONGEST_STEM]}-{benchmark.digest(sorted(map(str, keys.models)))[:6]}"
+    return SeriesFile(name, source, keys, tuple(_games(table, own, keys, path)), path.parent.absolute())
+
+
+def _refuse_unknown(table: Table, known: tuple[str, ...], source: str) -> None:
+    for key in table:
+        if key not in known:
+            raise UsageError(f"{source}: {unknown('key', key, known)}")
 
 
 def _take_singulars(table: dict[str, Any], own: dict[str, Any], source: str) -> None:
@@ -99,8 +141,88 @@ def _take_singulars(table: dict[str, Any], own: dict[str, Any], source: str) -> 
         if many in own:
             raise UsageError(f"{source}: Both `{one}` and `{many}` are set. Keep `{many}` alone.")
         own[many] = [table.pop(one)]
-    if "models" not in own:
-        raise UsageError(f'{source} names no model. Add a line such as models = ["baseline:script"].')
+
+
+def _take_shared_flags(table: Table, given: dict[str, Any]) -> None:
+    """Moves the flags that set what all models share to the file's table, in place of its own values."""
+    for key in _SHARED_FLAGS:
+        if key in given:
+            table[key] = given.pop(key)
+            if isinstance(table.get("model"), dict):
+                table["model"].pop(key, None)
+
+
+def _listed_games(games: Any, source: str) -> list[Any]:
+    """`games` as a list. Tables such as [games.trek] are named by their keys, as in a queue's file."""
+    if isinstance(games, dict) and games and all(isinstance(table, dict) for table in games.values()):
+        return [{"name": name} | table for name, table in games.items()]
+    if not (isinstance(games, list) and games):
+        raise UsageError(
+            f'{source}: `games` must list games. Write games = ["trek", "crafter"], or [[games]] tables.'
+        )
+    return games
+
+
+def _games(table: Table, own: Table, keys: Keys, path: Path) -> Iterator[SeriesGame]:
+    source = str(path)
+    if not keys.games:
+        yield _game(_take_game(table, source), table, keys, keys, source, path.parent)
+        return
+    if "game" in table:
+        raise UsageError(
+            f"{source}: Both `game` and `games` are set. Keep `games`, and give a game its `options`."
+        )
+    if len(keys.games) > 1 and (misplaced := [key for key in _OF_ONE_GAME if key in own]):
+        raise UsageError(
+            f"{source}: `{misplaced[0]}` is for one game. Move it to that game's [[games]] table."
+        )
+    for entry in keys.games:
+        yield _listed_game({"name": entry} if isinstance(entry, str) else dict(entry), table, own, keys, path)
+
+
+def _listed_game(entry: Table, shared: Table, own: Table, keys: Keys, path: Path) -> SeriesGame:
+    """One of `games`. What its table sets wins over what the whole file does."""
+    name = entry.pop("name", None)
+    if not (name and isinstance(name, str)):
+        raise UsageError(f'{path}: One of `games` has no name. Add a line such as name = "trek".')
+    source = f"{path}, game {name}"
+    known = (*GameKeys.__struct_fields__, "scenario", "seed", *_SETTINGS_OF_A_GAME)
+    rules = entry.get("rules")
+    for key in (*entry, *(rules if isinstance(rules, dict) else ())):
+        if key == "max_cost" or (key not in known and key in (*Keys.__struct_fields__, *settings.TOP_KEYS)):
+            raise UsageError(f"{source}: `{key}` is for the whole series. Move it above the first table.")
+    _refuse_unknown(entry, known, source)
+    if has_no_seeds := entry.get("seeds") == []:
+        del entry["seeds"]
+    its_own = {key: entry.pop(key) for key in GameKeys.__struct_fields__ if key in entry}
+    _take_singulars(entry, its_own, source)
+    inherited = {key: own[key] for key in GameKeys.__struct_fields__ if key in own}
+    game_keys = tomlfile.convert(
+        inherited | its_own | ({"seeds": []} if has_no_seeds else {}), GameKeys, source
+    )
+    if not isinstance(options := entry.pop("options", {}), dict):
+        raise UsageError(f"{source}: `options` must be a table. Write it as options = {{ KEY = VALUE }}.")
+    its_settings = settings.nested(entry | {"game": options}, source)
+    return _game(name, _overridden(shared, its_settings), game_keys, keys, source, path.parent)
+
+
+def _overridden(shared: Table, own: Table) -> Table:
+    """The file's settings under a game's own, whose rules are all in their table."""
+    rules, common = own.get("rules", {}), shared.get("rules", {})
+    rest = {key: value for key, value in shared.items() if key not in rules}
+    return rest | own | {"rules": common | rules if isinstance(common, dict) else common}
+
+
+def _game(name: str, table: Table, own: GameKeys, keys: Keys, source: str, folder: Path) -> SeriesGame:
+    players, seeds = players_of(table, keys.models, keys.episodes, source, folder), _seeds(own.seeds, source)
+    _refuse_twice([label for label, _ in players], "models", source, "or give each a `label`")
+    _refuse_twice(list(own.scenarios), "scenarios", source, "or use `repeats`")
+    _refuse_twice([str(seed) for seed in seeds], "seeds", source, "or use `repeats`")
+    anchors.check(own.floor, own.reference, source)
+    game = plugins.relative_to(folder, name)
+    return SeriesGame(
+        game, source, own.scenarios, seeds, own.repeats, own.floor, own.reference, dict(players)
+    )
 
 
 def _take_game(table: dict[str, Any], source: str) -> str:
@@ -111,77 +233,16 @@ def _take_game(table: dict[str, Any], source: str) -> str:
 
 
 def _check_kind(keys: Keys, source: str) -> None:
+    if keys.campaign and len(keys.games) > 1:
+        raise UsageError(
+            f"{source}: A campaign is played in one game. Remove [campaign], or the other games."
+        )
     if keys.campaign and keys.episodes > 1:
         raise UsageError(
             f"{source}: A campaign has `retries`, not `episodes`. To let it learn, set playbook_chars = 8192."
         )
     if keys.campaign and keys.campaign.rollback_turns and keys.campaign.rollback_seconds:
         raise UsageError(f"{source}: Both `rollback_turns` and `rollback_seconds` are set. Remove one.")
-
-
-def _players(table: dict[str, Any], keys: Keys, path: Path) -> list[tuple[str, settings.Settings]]:
-    """The label and the settings of each of `models`. A shared setting goes to those that can take it.
-
-    One that none can take is left in, so that it is refused and not silently dropped.
-    """
-    models = [{"name": entry} if isinstance(entry, str) else dict(entry) for entry in keys.models]
-    labels = [model.pop("label", None) for model in models]
-    if not all("name" in model for model in models):
-        raise UsageError(f'{path}: One of `models` has no name. Add name = "PROVIDER:NAME".')
-    first_reading = [settings.from_table(table, {"model": model}, str(path), path.parent) for model in models]
-    unfit = [_unfit_for(chosen.model) for chosen in first_reading]
-    for_none = set.intersection(*unfit)
-    return [
-        _player(model, label, _without(table, names - for_none), keys, path)
-        for model, label, names in zip(models, labels, unfit, strict=True)
-    ]
-
-
-def _unfit_for(model: settings.ModelChoice) -> set[str]:
-    """The settings that mean nothing for this kind of player."""
-    if not model.is_model:
-        return {*_OF_AN_AGENT, "fallback", *OF_THE_OWN_LOOP, *_OF_THE_METER}
-    if not model.is_agent:
-        return set(_OF_AN_AGENT)
-    return {"fallback", *OF_THE_OWN_LOOP, *(() if model.metered else _OF_THE_METER)}
-
-
-def _without(table: dict[str, Any], names: set[str]) -> dict[str, Any]:
-    """A file's table without these settings, whether they stand at its top or under [model]."""
-    rest = {key: value for key, value in table.items() if key not in names}
-    return rest | {"model": _without(rest["model"], names)} if "model" in rest else rest
-
-
-def _player(
-    model: dict[str, Any], label: Any, table: dict[str, Any], keys: Keys, path: Path
-) -> tuple[str, settings.Settings]:
-    """The label and the settings of one of `models`."""
-    chosen = settings.from_table(table, {"model": model}, str(path), path.parent)
-    if chosen.model.is_agent and isinstance(label, str) and not chosen.model.agent:
-        chosen = replace(chosen, model=replace(chosen.model, agent=label))
-    if chosen.model.provider == "person":
-        raise UsageError(f"{path}: A series plays unattended. Give {chosen.model.name} to `longplay run`.")
-    if label is None:
-        label = without_folders(chosen.model.label).replace("|", "/")
-    if not (isinstance(label, str) and label.strip() and label.isprintable()) or "|" in label:
-        raise UsageError(f"{path}: {label!r} cannot be a model's label. Use plain text without '|'.")
-    if keys.episodes > 1:
-        if chosen.model.is_agent:
-            raise UsageError(
-                f"{path}: Episodes hand on a playbook, which Longplay cannot ask of {label}. Use `repeats`."
-            )
-        chosen = replace(chosen, rules={"playbook_chars": _PLAYBOOK_CHARS} | chosen.rules)
-        if not chosen.rules["playbook_chars"]:
-            raise UsageError(f"{path}: Episodes need a playbook. Remove `playbook_chars`, or use `repeats`.")
-    if chosen.model.provider == "baseline":
-        return label, as_baseline(chosen, chosen.model.name)
-    return label, chosen
-
-
-def as_baseline(chosen: settings.Settings, name: str) -> settings.Settings:
-    """The settings for a baseline, which takes none of a model's. Idling is never given up as hopeless."""
-    chosen = replace(chosen, model=settings.ModelChoice(name), fallback=None)
-    return replace(chosen, odds=None, rules=chosen.rules | {"abandon_below": 0}) if name == IDLE else chosen
 
 
 def _seeds(given: tuple[Seed, ...] | _SeedRange, source: str) -> tuple[Seed, ...]:

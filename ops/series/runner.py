@@ -187,8 +187,10 @@ class Runner:
         await self._collect(run, playbook)
 
     async def _start(self, run: str, step: schedule.NextAction) -> None:
-        line, game = self._series.definition.order[step.line], self._plan.file.game
-        chosen, checked = self._plan.cells[line.model, line.prompt, step.scenario]
+        line = self._series.definition.order[step.line]
+        task = line.task(step.scenario)
+        game = self._plan.games[task].given.game
+        chosen, checked = self._plan.cells[line.model, line.prompt, task]
         key = entry(line, step.scenario)
         place = events.Membership(self._series_log.name, key, step.episode, step.attempt)
         if checked.host:
@@ -208,12 +210,14 @@ class Runner:
             if changed := [part for part in was if was[part] != now[part]]:
                 raise LongplayError(f"The benchmark's {', '.join(changed)} changed meanwhile. Put that back.")
         if not self._interrupted.is_set():
-            prepared = dataclasses.replace(prepared, origin=self._plan.file.folder)
+            start = self._plan.as_member(task, prepared.start)
+            prepared = dataclasses.replace(prepared, start=start, origin=self._plan.file.folder)
             await start_run(self._home, self._log, prepared, run, self._interrupted)
 
     async def _resume(self, run: str, step: schedule.NextAction) -> None:
         line = self._series.definition.order[step.line]
-        chosen = self._plan.cells[line.model, line.prompt, step.scenario].settings
+        task = line.task(step.scenario)
+        chosen = self._plan.cells[line.model, line.prompt, task].settings
         reached_cap = self._series.attempts[run].result.ending == "cost_cap"
         await resume_run(
             self._home,
@@ -223,7 +227,7 @@ class Runner:
             max_cost=step.allowance,
             overrides=ResumeOverrides(self._series.limits.request_timeout),
             host=chosen.host,
-            launch=LaunchConfig(self._plan.file.game, chosen.game, chosen.display),
+            launch=LaunchConfig(self._plan.games[task].given.game, chosen.game, chosen.display),
             reason="Its series gave it more of the cap." if reached_cap else "Its series went on.",
             by_series=True,
             own_agent=(chosen.model.name, self._plan.file.folder),

@@ -6,7 +6,7 @@ import time
 import msgspec
 from msgspec.structs import replace
 
-from longplay.producers import game_files, milestones, phrases
+from longplay.producers import anchors, game_files, milestones, phrases
 from longplay.producers.game import Arguments, Game, Result, Tool
 from longplay.producers.host import pictures
 from longplay.producers.host.assists.plan_runner import PlanRunner
@@ -54,6 +54,7 @@ def describe(game: Game) -> GameSpec:
     """The game's spec with its reflexes and files, and the tools and words that the host adds."""
     spec = game.describe()
     spec = replace(spec, scenarios=milestones.in_play(game, spec.scenarios))
+    spec = replace(spec, scenarios=anchors.scenarios_of(game, spec))
     tools = (*(tool.spec() for tool in own_tools(spec)), *spec.tools)
     reflexes = tuple(reflex.name for reflex in game.reflexes)
     wording = phrases.digest(phrases.of_game(game))

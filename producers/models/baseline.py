@@ -10,7 +10,7 @@ from longplay.producers.models.parts import own_natives
 from longplay.producers.models.provider import Body, Heartbeat, Images, Provider, ProviderError
 from longplay.producers.random_player import random_player
 from longplay.projections.baseline import PlayerHistory
-from longplay.schemas.errors import unknown
+from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Decision, PlayerState, Shown
 from longplay.schemas.game import GameSpec, Seed
 from longplay.schemas.model import Call, ModelSettings, Native, Reply, Usage
@@ -42,6 +42,15 @@ def player_for(
         names = (f"baseline:{name}" for name in players)
         raise unknown(f"baseline for {spec.name}", settings.name, names)
     return players[settings.model]
+
+
+def exists(settings: ModelSettings, spec: GameSpec, game: Game | None) -> bool:
+    """Whether a game has the baseline of that name."""
+    try:
+        player_for(settings, spec, game)
+    except UsageError:
+        return False
+    return True
 
 
 class Baseline(Provider):

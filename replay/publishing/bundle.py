@@ -67,7 +67,7 @@ async def write(
         altered = await game_files.write(sources, exports, top)
         options.progress("The tables and the report")
         rows = await tables.write(exports, top / "tables")
-        reports = await report_files(exports, series.name)
+        reports = await report_files(exports, series.name, links=f"logs/{{}}{SUFFIX}")
         for name, data in reports.items():
             (top / name).write_bytes(data)
         if options.video:

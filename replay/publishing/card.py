@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from longplay.consumers.report import tables
+from longplay.consumers.report import aggregate_tables, tables
 from longplay.consumers.report.schema import Group, Report, ReportRow
 from longplay.projections.formatting import number
 from longplay.projections.series import Summary
@@ -34,7 +34,9 @@ def render(
         "## Results",
         "n counts valid results, and intervals are 95%. Invalid runs count in cost alone. "
         "`report.html` has the plots, the paired differences and why any run is invalid.",
+        f"**{_plain(report.verdict.text)}**" if report.verdict else "",
         *map(_plain, report.notes),
+        *_aggregate(report),
         *(paragraph for group in report.groups for paragraph in _results(group)),
         "## Files",
         _table(("Path", "Holds"), _files(rows, set(folders))),
@@ -65,6 +67,15 @@ def _front_matter(series: Summary, rows: Mapping[str, int], licence: str | None)
         if name == "runs":
             lines.append("  default: true")
     return "\n".join(["---", *lines, "---"])
+
+
+def _aggregate(report: Report) -> Iterator[str]:
+    if report.aggregate and report.aggregate.rows:
+        yield f"### {aggregate_tables.heading(report)}"
+        yield aggregate_tables.DEFINITION
+        for table in aggregate_tables.of(report):
+            yield _table(list(map(_plain, table.columns)), (list(map(_plain, row)) for row in table.rows))
+        yield from map(_plain, report.aggregate.notes)
 
 
 def _results(group: Group) -> Iterator[str]:
@@ -123,4 +134,4 @@ def _table(columns: Sequence[str], rows: Iterable[Sequence[str]]) -> str:
 
 def _plain(text: str) -> str:
     """Text from a log, escaped so that it cannot become markup."""
-    return re.sub(r"([\\`*_\[\]<>|#~])", r"\\\1", one_line(text))
+    return re.sub(r"([\\`*_\[\]<>|#~])", r"\\\1", one_line(text, 2000))

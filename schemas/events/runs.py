@@ -95,6 +95,7 @@ class RunStarted(Body, frozen=True):
     imported: str | None = None  # The harness that played it, if not Longplay.
     wording: str | None = None  # A hash of Longplay's own words to the model. Null if it was not recorded.
     text_only: TextOnly | None = None
+    series_tasks: tuple[tuple[str, str], ...] = ()  # Each game and scenario of its series, if it has several.
 
     def refuse_if_imported(self, run: str, done: str) -> None:
         """Raises for an imported run. `done` names the attempt, such as "resumed"."""

@@ -22,6 +22,11 @@ class SeriesLine(Value, frozen=True):
     episodes: int = 1
     campaign: bool = False
     free: bool = False  # A baseline, which needs no share of the cap.
+    game: str = ""  # Empty in a series of one game.
+
+    def task(self, scenario: str) -> str:
+        """One of its scenarios, by a name that no other of the series has."""
+        return f"{self.game}/{scenario}" if self.game else scenario
 
 
 class Campaign(Value, frozen=True):
@@ -35,7 +40,7 @@ class Campaign(Value, frozen=True):
 class SeriesDefinition(Value, frozen=True):
     """Everything about a series that may not change once it has begun."""
 
-    game: str
+    game: str  # Several are joined by commas.
     order: tuple[SeriesLine, ...]
     settings: dict[str, Any] = {}  # By name. One that could hold a path or a key is only a hash.
     benchmark: dict[str, str] = {}  # A hash of each part of the benchmark, over all the runs.

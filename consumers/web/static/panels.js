@@ -29,6 +29,15 @@ function tile(label, value, detail, { share, tone } = {}) {
   return h("div.tile", { class: tone }, h("dt", label), h("dd", h("b", value), h("span.soft", detail), bar));
 }
 
+/** The score. Its bar runs from the floor to the reference, if both are known. */
+function score(value, basis, { floor, reference }) {
+  const known = Object.entries({ floor, reference }).filter(([, anchor]) => anchor);
+  const detail = [basis, ...known.map(([name, anchor]) => `${name} ${format.number(anchor.value)}`)].join(", ");
+  const span = floor && reference ? reference.value - floor.value : 0;
+  const share = span > 0 && value !== null ? Math.max(0, (value - floor.value) / span) : null;
+  return tile("Score", format.number(value), detail, { share });
+}
+
 function budget({ rules, first, moment: { card }, standing: { clock } }) {
   const used = first + card.turns;
   const turns = rules.max_turns ? `${format.number(used)} of ${format.count(rules.max_turns, "turn")}` : null;
@@ -69,7 +78,7 @@ export function tiles(viewer) {
   const basis = viewer.current ? card.score_basis.replaceAll("_", " ") : after;
   return h(
     "dl.panel.tiles",
-    tile("Score", format.number(viewer.standing.score), basis),
+    score(viewer.standing.score, basis, card),
     budget(viewer),
     tile("Turns", format.number(card.turns), format.count(card.tool_calls, "tool call")),
     cost(viewer.moment),

@@ -47,6 +47,8 @@ class StopButton {
 const parentLink = ({ run, turn, mid_turn }) =>
   h("a", { href: runPath(run, turn) }, `${run}, ${mid_turn ? "the middle of " : ""}turn ${turn}`);
 const seriesLink = ({ series }) => h("a", { href: withQuery("/report", { series }) }, series);
+const anchor = ({ value, source }) => `${format.number(value)} (${source})`;
+
 const placeIn = ({ series, entry, episode, attempt }) =>
   `${series}: ${entry}, episode ${episode}, attempt ${attempt}`;
 const milliseconds = (ms) => ms !== null && `${format.number(ms)} ms, on average`;
@@ -76,6 +78,9 @@ function about({ rules, now: { card, agent }, stream, go }) {
     "dl",
     row("Goal", rules.goal),
     row("Score", rules.score),
+    card.floor && row("Floor", anchor(card.floor)),
+    card.reference && row("Reference", anchor(card.reference)),
+    card.normalised_score !== null && row("Normalised", `${card.normalised_score.toFixed(2)} (floor 0, reference 1)`),
     Object.entries(agent ?? {}).map(([name, text]) => row(name, text)),
     agent && card.debrief_cost_usd !== 0 && row("After the end", format.money(card.debrief_cost_usd)),
     row("Build", card.build),

@@ -8,6 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from longplay.consumers.report import files, page
+from longplay.consumers.report.given_anchors import GivenAnchors
 from longplay.consumers.report.selection import FILTERS, RunSelection
 from longplay.ops.cli.options import Formula, Json, Milestones, Nats, Patterns, RunsOrAll, WinRule
 from longplay.ops.cli.output import NO_RUNS, print_json, say
@@ -17,6 +18,9 @@ from longplay.ops.run.sources import Sources
 from longplay.schemas.errors import UsageError
 
 _Output = Annotated[Path | None, Option(metavar="FILE", help="Write this file; - is standard output.")]
+_Anchors = Annotated[
+    list[str] | None, Option(metavar="GAME/SCENARIO=SCORE", help="In place of what is known. It may repeat.")
+]
 _STDOUT = Path("-")
 
 
@@ -36,6 +40,8 @@ async def report(
     formula: Formula = None,
     win: WinRule = None,
     milestones: Milestones = None,
+    floor: _Anchors = None,
+    reference: _Anchors = None,
     html: _Output = None,
     csv: _Output = None,
     nats: Nats = None,
@@ -44,7 +50,9 @@ async def report(
     _check_outputs([path for path in (html, csv) if path], as_json)
     patterns = zip(FILTERS, (game, scenario, model, prompt, seed, fingerprint), strict=True)
     filters: dict[str, Sequence[str]] = {name: given or () for name, given in patterns}
-    selection = RunSelection(series, filters, across or (), scoring_from(formula, win, milestones or ()))
+    anchors = GivenAnchors.from_words(floor or (), reference or ())
+    scoring = scoring_from(formula, win, milestones or ())
+    selection = RunSelection(series, filters, across or (), scoring, anchors)
     async with Sources(nats) as known:
         made = await make_report(known, runs or [], selection)
     if html:

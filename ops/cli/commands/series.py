@@ -1,4 +1,4 @@
-"""Play models against prompts, scenarios and seeds. Give the command again to go on."""
+"""Play models against games, prompts, scenarios and seeds. Give the command again to go on."""
 
 import sys
 from collections import defaultdict
@@ -6,14 +6,17 @@ from pathlib import Path
 from statistics import fmean
 from typing import Annotated
 
+from msgspec.structs import asdict
 from typer import Argument, Option
 
-from longplay.ops.cli.options import Json, Nats, Quiet, RequestTimeout
+from longplay.ops.cli.options import BaseUrl, Json, Nats, Price, Quiet, RequestTimeout
 from longplay.ops.cli.output import print_json, print_table
 from longplay.ops.config.home import Home
+from longplay.ops.config.settings import read_text
 from longplay.ops.display.progress import SeriesProgress, spent, title_of, upper_bound
+from longplay.ops.display.text import conclusion_lines
 from longplay.ops.process.signals import interruptions
-from longplay.ops.series import file
+from longplay.ops.series import findings, starter
 from longplay.ops.series.playing import lines_left, play_series
 from longplay.projections import schedule
 from longplay.projections.formatting import money, number
@@ -23,11 +26,21 @@ from longplay.schemas.events import SeriesLine
 
 
 async def series(
-    path: Annotated[Path, Argument(metavar="FILE.toml", help="`longplay manual series` describes it.")],
+    path: Annotated[Path, Argument(metavar="FILE.toml", help="Or `starter`. See `longplay manual series`.")],
+    model: Annotated[
+        list[str] | None, Option("--model", "-m", help="A player, in place of the file's. It may repeat.")
+    ] = None,
+    base_url: BaseUrl = None,
+    price: Price = None,
+    print_file: Annotated[
+        bool, Option("--print-file", help="Print the file, to copy and change it.")
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="Check everything and print the order. Store nothing.")
     ] = False,
-    name: Annotated[str | None, Option(help="Default: the file's `name`, else its own name.")] = None,
+    name: Annotated[
+        str | None, Option(help="Default: the file's `name`, else its own, with a hash of any --model.")
+    ] = None,
     max_cost: Annotated[float | None, Option(metavar="USD", help="For the whole series.")] = None,
     request_timeout: RequestTimeout = None,
     parallel: Annotated[int | None, Option(metavar="N", help="Runs at a time.")] = None,
@@ -39,9 +52,13 @@ async def series(
     nats: Nats = None,
     as_json: Json = False,
 ) -> None:
-    chosen = file.load(path, {"name": name, "max_cost": max_cost, "parallel": parallel})
+    if print_file:
+        print(read_text(starter.FILE if starter.is_named(path) else path), end="")
+        return
+    flags = {"name": name, "max_cost": max_cost, "parallel": parallel, "base_url": base_url, "price": price}
+    chosen, home = starter.series_from(path, flags | {"models": model or None}), Home(nats)
     state, why_unfinished = await play_series(
-        Home(nats),
+        home,
         chosen,
         interruptions,
         lambda series_log: SeriesProgress(series_log, quiet),
@@ -53,10 +70,14 @@ async def series(
     if dry_run:
         _print_preview(chosen.name, state, as_json)
         return
+    report = await findings.report_of(home, chosen.name) if state.finished else None
     if as_json:
-        print_json(state.summary(chosen.name))
+        print_json(asdict(state.summary(chosen.name)) | {"verdict": report.verdict if report else None})
     else:
         _print_summary(chosen.name, state)
+        for line in conclusion_lines(report, most_tables=1) if report else ():
+            print(line)
+        sys.stdout.flush()
     if why_unfinished:
         raise LongplayError(f"{why_unfinished} To go on, give the same command again.")
 
@@ -82,23 +103,30 @@ def _print_preview(name: str, state: Series, as_json: bool) -> None:
 
 def _line_row(line: SeriesLine) -> tuple[object, ...]:
     seed = "-" if line.seed is None else line.seed
-    return line.model, line.prompt, " > ".join(line.scenarios), seed, line.repeat, line.episodes
+    return (
+        line.model,
+        line.prompt,
+        " > ".join(map(line.task, line.scenarios)),
+        seed,
+        line.repeat,
+        line.episodes,
+    )
 
 
 def _print_summary(name: str, state: Series) -> None:
     groups: dict[tuple[str, str, str], list[SeriesRun]] = defaultdict(list)
     for run in map(state.listing, state.attempts):
-        groups[run.scenario, run.model, run.prompt].append(run)
-    scenarios = list(state.definition.settings["scenarios"])
+        groups[state.task_of(run.run), run.model, run.prompt].append(run)
+    scenarios = list(state.definition.settings.get("games") or state.definition.settings["scenarios"])
     ordered = sorted(groups, key=lambda key: (scenarios.index(key[0]), key))
     columns = ("scenario", "model", "prompt", "runs", "won", "mean score", "not counted", "cost")
     print_table(columns, [(*key, *_figures(groups[key])) for key in ordered])
     print()
     for line, history in zip(state.definition.order, state.histories(), strict=True):
         if history and line.campaign:
-            last = state.listing(history[-1].launch.run)
+            last = history[-1].launch.run
             won = sum(1 for attempt in history if attempt.result.won)
-            print(f"Won {won} of {len(line.scenarios)} levels, up to run {last.run}: {title_of(last)}")
+            print(f"Won {won} of {len(line.scenarios)} levels, up to run {last}: {title_of(state, last)}")
     for change in state.changes:
         print(f"Changed: {change}")
     status = "finished" if state.finished else "paused"
@@ -106,7 +134,6 @@ def _print_summary(name: str, state: Series) -> None:
     cost = f"Spent, as the cap counts it: {spent(state)}."
     print(f"The series {name} is {status}. Runs that count: {done}. {cost}")
     print(f"For the statistics: longplay report --series {name}")
-    sys.stdout.flush()
 
 
 def _figures(runs: list[SeriesRun]) -> tuple[object, ...]:

@@ -93,7 +93,7 @@ def test_the_card_names_tables_that_hold_the_runs_and_the_report_can_be_made_aga
     ]
     assert duckdb.execute("SELECT count(*) FROM read_parquet(?)", [files["turns"]]).fetchone() == (4,)
     assert "marked `resealed`" in card
-    again = asyncio.run(report_files([log_of(folder, one.run) for one in played], "pair"))
+    again = asyncio.run(report_files([log_of(folder, one.run) for one in played], "pair", "logs/{}.longplay"))
     assert again == {name: (folder / name).read_bytes() for name in again}
 
 
