@@ -10,7 +10,7 @@ from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import BUDGET_SLACK, Standing
-from longplay.schemas.model import Call, is_model
+from longplay.schemas.model import Call, is_model, is_scripted
 
 MODEL_FACING = False
 _AGES_KEPT = 5
@@ -139,7 +139,7 @@ class AgentState(Lifecycle):
 
     def _restore_baseline(self, state: events.PlayerState) -> None:
         self.restored, self.turn.settled = state, True
-        if self.run.model.provider == "baseline":  # Not just a model's fallback.
+        if is_scripted(self.run.model.name):  # Not just a model's fallback.
             if self.called:  # Before its first move, they are those of a fork's parent.
                 self.streaks = Streaks()
             played = self.turn.number - 1 if self.turn.stage == "asking" else self.turn.number
@@ -167,7 +167,7 @@ class AgentState(Lifecycle):
         turn = self.turn
         turn.stage, turn.calls = "acting", calls
         turn.settled = turn.looked = False
-        turn.by_model = is_model(player)
+        turn.by_model = self.run.script.by_model if self.run.script else is_model(player)
         if calls:
             self.called, self.streaks.silent = True, 0
         else:

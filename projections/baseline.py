@@ -15,7 +15,7 @@ from longplay.projections.context import BRANCHED, WAIT_STOPPED, result_text
 from longplay.projections.turn import is_last_pause
 from longplay.schemas import events
 from longplay.schemas.events import PlayerState, Shown
-from longplay.schemas.model import Call, Reply, is_baseline
+from longplay.schemas.model import Call, Reply, is_scripted
 from longplay.schemas.request import AssistantMessage, Message, ResultMessage
 
 MODEL_FACING = False
@@ -25,13 +25,13 @@ _INSTANT = 1e-6  # Game seconds. Less is an error of rounding.
 
 def _memory_in(reply: Reply | AssistantMessage) -> str:
     """The player's memory in a reply, as JSON. Only a baseline's reply has one."""
-    if reply.native is None or not is_baseline(reply.native.model):
+    if reply.native is None or not is_scripted(reply.native.model):
         return _NO_MEMORY
     return json.dumps(json.loads(reply.native.json)[1])
 
 
 def _baselines_of(start: events.RunStarted) -> list[str]:
-    return [model.name for model in start.models if is_baseline(model.name)]
+    return [model.name for model in start.models if is_scripted(model.name)]
 
 
 class PlayerHistory(Struct):
@@ -94,7 +94,7 @@ class PlayerHistory(Struct):
 
     def _take_reply(self, replied: events.ModelReplied, agent: AgentState) -> None:
         now, calls = self.now, replied.reply.calls
-        self.replied_last = is_baseline(replied.model)
+        self.replied_last = is_scripted(replied.model)
         if agent.turn.rolled_back:  # It answers a game that no longer exists.
             return
         turn = agent.turn.number - agent.undone_turns

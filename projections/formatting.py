@@ -11,6 +11,7 @@ from longplay.schemas.endings import counts
 from longplay.schemas.events import ContextLimited, PlanEnded, PlanItem
 from longplay.schemas.game import is_year
 from longplay.schemas.model import ModelSettings, is_model
+from longplay.schemas.script import DIFFERED, RAN_OUT
 from longplay.schemas.text import one_line
 
 UNKNOWN = "unknown"
@@ -106,6 +107,8 @@ def _obstacle(card: Scorecard) -> str | None:
         )
     elif card.ending and counts(card.ending):
         why = f"it is complete ({card.ending})"
+    elif card.model.startswith("rerun:") and card.detail.startswith((RAN_OUT, DIFFERED)):
+        why = "it has followed its original as far as it can"
     elif card.replaced_by:
         why = f"its series has replaced it with {card.replaced_by}"
     elif card.damage:

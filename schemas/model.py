@@ -158,9 +158,14 @@ def is_baseline(name: str) -> bool:
     return name.startswith("baseline:")
 
 
+def is_scripted(name: str) -> bool:
+    """Whether the player keeps its memory in its replies, and goes back with its game after a crash."""
+    return name.partition(":")[0] in ("baseline", "rerun")
+
+
 def is_model(name: str) -> bool:
     """Whether the player of this name is a language model, and not a script or a person."""
-    return name.partition(":")[0] not in ("baseline", "person")
+    return name.partition(":")[0] not in ("baseline", "rerun", "person")
 
 
 class Call(Value, frozen=True):

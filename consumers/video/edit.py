@@ -10,7 +10,7 @@ from longplay.projections.scorecard import Scorecard
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import Input
-from longplay.schemas.model import Call, is_model
+from longplay.schemas.model import Call, is_model, is_scripted
 from longplay.schemas.text import one_line
 
 # Times are in ms.
@@ -211,7 +211,7 @@ class Editor:
             return  # Such a game has thousands of tiny turns.
         how = f"thought for {played.latency_ms / 1000:,.1f} s"
         if not is_model(played.model):
-            how = "a script, not a model" if played.model.startswith("baseline:") else "a person"
+            how = "a script, not a model" if is_scripted(played.model) else "a person"
         tools = ", ".join(dict.fromkeys(call.name for call in calls))
         text = reason or one_line(f"(No words. It calls {tools or 'no tool'}.)")
         length = min(_LONGEST_THOUGHT, _SHORTEST_THOUGHT + _A_CHARACTER * len(text))

@@ -14,6 +14,7 @@ from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import Seed
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.rules import Rules
+from longplay.schemas.script import Script
 from longplay.schemas.text import from_file
 
 Table = dict[str, Any]
@@ -43,6 +44,7 @@ class Settings(Struct, frozen=True):
     # Not a key of the file. It names the keys that the user set, such as `model.vision`.
     stated: frozenset[str] = frozenset()
     origin: str = "."  # Nor is this. It is the folder that the paths in an agent's command count from.
+    script: Script | None = None  # Nor is this. Only `longplay run` gives it, to the player `rerun:RUN`.
 
 
 class _RulesTable(Struct):
@@ -51,7 +53,7 @@ class _RulesTable(Struct):
     rules: Rules
 
 
-KEYS = tuple(name for name in Settings.__struct_fields__ if name not in ("stated", "origin"))
+KEYS = tuple(name for name in Settings.__struct_fields__ if name not in ("stated", "origin", "script"))
 TOP_KEYS = (*KEYS, *Rules.__struct_fields__, *ModelChoice.__struct_fields__)  # With the short forms.
 _LONGEST_SEED_NUMBER = 19
 

@@ -56,6 +56,10 @@ async def perform(role: Role, home: Home, log: Log, run: str) -> int:
         from longplay.ops.outside.program.role import run_program
 
         await run_program(home, log, run, start)
+    elif role == "agent" and start.script:
+        from longplay.producers.agent.rerun_player import run_rerun
+
+        await run_rerun(log, run)
     elif role == "agent":
         await _agent(home, log, run, start)
     else:

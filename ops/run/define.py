@@ -30,7 +30,7 @@ from longplay.schemas.base import Picture
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.events import Prompt, RunStarted
 from longplay.schemas.game import GameSpec, Scenario, Seed
-from longplay.schemas.model import ModelSettings
+from longplay.schemas.model import ModelSettings, without_folders
 from longplay.schemas.rules import AssistRules, Rules
 
 _IMAGE_TYPES = ("image/png", "image/jpeg", "image/gif", "image/webp")
@@ -49,7 +49,7 @@ def check_player(model: ModelSettings, spec: GameSpec, game: Game | None) -> Non
     """Raises UsageError if the player lacks what it needs on this machine, such as a key."""
     if model.is_agent:
         checks.check_agent(model)
-    else:
+    elif model.provider != "rerun":  # Its run carries all that it needs.
         provider_for(model, spec, game).check()
 
 
@@ -75,6 +75,7 @@ def plan(
     rules = rule_precedence.rules_for(spec, scenario, settings.model, settings.rules)
     images = [_guide_image(Path(path)) for path in settings.guide_images]
     checks.check_roles(settings.model, settings.fallback)
+    _check_rerun(settings)
     for player in filter(None, (settings.model, settings.fallback)):
         views.check_player(player, spec, rules.assists.view)
     spec = views.as_played(spec, rules.assists)
@@ -96,6 +97,7 @@ def plan(
         assists=_assists(settings, spec, rules.assists),
         host=host,
         playbook=playbook,
+        script=settings.script,
         wording=wording(spec),
         odds=parent.odds if parent else odds_file.for_run(settings.odds, spec, scenario, rules),
     )
@@ -109,6 +111,17 @@ async def fitted(settings: Settings, spec: GameSpec) -> Settings:
     """The settings that `plan` needs: with what the servers of the models say of them."""
     rules = rule_precedence.rules_for(spec, _scenario(settings, spec), settings.model, settings.rules)
     return await model_limits.fit(settings, rules.context.context_tokens)
+
+
+def _check_rerun(settings: Settings) -> None:
+    if settings.fallback and "rerun" in (settings.model.provider, settings.fallback.provider):
+        raise UsageError("The player rerun:RUN neither has a fallback nor is one. Remove --fallback.")
+    if settings.model.provider == "rerun" and not settings.script:
+        name = without_folders(settings.model.name)
+        raise UsageError(
+            f"{name} plays only a whole run of its own, with `longplay run GAME --model {name}`. "
+            "Choose another player here."
+        )
 
 
 def _scenario(settings: Settings, spec: GameSpec) -> Scenario:

@@ -36,6 +36,10 @@ class Caller:
 
 async def run(caller: Caller, game: str, settings: Settings, run_id: str | None) -> Scorecard:
     async with caller.home.connect(math.inf) as log:
+        if settings.model.provider == "rerun":
+            from longplay.ops.run.rerun_player import prepare_rerun  # Few runs need it.
+
+            return await _play(caller, log, await prepare_rerun(caller.home, log, game, settings), run_id)
         return await _play(caller, log, await prepare(log, game, settings), run_id)
 
 

@@ -6,6 +6,7 @@ Every step first asks the log whether it is done, so a new agent goes on in the 
 import asyncio
 import logging
 import time
+from collections.abc import Callable
 from typing import Protocol
 
 import msgspec
@@ -51,11 +52,18 @@ class Referee:
     """Carries out a player's calls, lets game time pass, keeps the budgets, and ends the run.
 
     A run that is stopped waits `stop_seconds` for its last pause and save, and longer if its host answers.
+    `review` may add to an ending that the rules give after a turn.
     """
 
-    def __init__(self, log: AgentLog, player: TurnPlayer, stop_seconds: float = 20) -> None:
+    def __init__(
+        self,
+        log: AgentLog,
+        player: TurnPlayer,
+        stop_seconds: float = 20,
+        review: Callable[[RunFinished], RunFinished] = lambda end: end,
+    ) -> None:
         self._log, self._state, self._player = log, log.state, player
-        self._stop_seconds = stop_seconds
+        self._stop_seconds, self._review = stop_seconds, review
 
     async def run(self) -> None:
         """Plays until the log has `run.finished`."""
@@ -100,7 +108,7 @@ class Referee:
         end = turn_rules.ending(state) if state.turn.stage == "ended" else None
         if end and not state.called:
             return await self._player.explain_no_calls() or end
-        return end
+        return end and self._review(end)
 
     async def _start_turn(self) -> None:
         state = self._state

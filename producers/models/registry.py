@@ -32,7 +32,9 @@ def provider_for(settings: ModelSettings) -> Provider:
         return PROVIDERS[settings.provider](settings)
     models = [f"{name}:{provider.name_form}" for name, provider in PROVIDERS.items()]
     raise unknown(
-        "model", settings.name, [*models, "baseline:idle", "baseline:script", "person:NAME", "agent:COMMAND"]
+        "model",
+        settings.name,
+        [*models, "baseline:idle", "baseline:script", "person:NAME", "agent:COMMAND", "rerun:RUN"],
     )
 
 

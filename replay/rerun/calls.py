@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from longplay.projections.inherited_achievements import InheritedAchievements
 from longplay.projections.scorecard import ScorecardFold
+from longplay.projections.standings import unequal
 from longplay.replay.rerun.findings import (
     Difference,
     DifferenceError,
@@ -13,7 +14,6 @@ from longplay.replay.rerun.findings import (
     Rerun,
     compare,
     compare_standings,
-    is_same,
 )
 from longplay.replay.rerun.fresh_game import FreshGame
 from longplay.replay.rerun.lineage import Part
@@ -40,7 +40,7 @@ class StoryReplay:
         self.logged, self.proven = ScorecardFold(), ScorecardFold()
         self.inherited: InheritedAchievements | None = None  # What its parent's play has earned it.
         self.for_fork: InheritedAchievements | None = None  # The same, for the part that follows.
-        self.unproven: list[str] = []  # The ids of last samples that no call bears out.
+        self.unproven: list[str] = []  # The ids of last samples since the opening that no call bears out.
         self._replayed: dict[str, Standing] = {}
         self._maker = CallMaker(game, part.source.run, part.start.rules, self._replayed)
         self._open: dict[str, LoggedCall] = {}  # The outermost first.
@@ -161,7 +161,7 @@ class StoryReplay:
         now = game.standing()
         compare_standings(opened.standing, now)
         self._replayed[event.id], self._recent, self._frames = now, [now], {}
-        self._has_opened, self._is_behind = True, False
+        self._has_opened, self._is_behind, self.unproven = True, False, []
 
     def _go_on_from_the_parent(self) -> bytes | None:
         self._game.play_by(self._part.start.rules)
@@ -173,7 +173,7 @@ class StoryReplay:
 
     def _take_last_sample(self, event: Event, last: Standing) -> None:
         """A sample may be from the middle of a call. It then proves nothing, and no score may rest on it."""
-        if same := [one for one in self._recent if is_same(last, one)]:
+        if same := [one for one in self._recent if not unequal(last, one)]:
             self._replayed[event.id] = same[0]
             return
         is_at_rest = not (self._open or self._is_behind or self._part.start.rules.pace.real_time)

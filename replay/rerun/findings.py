@@ -1,16 +1,14 @@
-"""What a rerun can find, and the comparison of a logged standing with a replayed one."""
+"""What a rerun can find."""
 
 from collections.abc import Mapping
 from typing import Literal
 
 from msgspec import Struct
 
+from longplay.projections.standings import Figure, first_unequal, unequal
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import Standing
 from longplay.schemas.text import one_line
-
-Figure = float | bool | str | None
-CLOCK_GRAIN = 1e-6  # Game seconds. Less is an error of rounding.
 
 
 class Difference(Struct, frozen=True):
@@ -67,24 +65,11 @@ class DifferenceError(LongplayError):
 
 def compare(logged: Mapping[str, Figure], replayed: Mapping[str, Figure]) -> None:
     """Raises MismatchError for the first figure that differs, or that only one of them has."""
-    for name in {**logged, **replayed}:
-        then, now = logged.get(name), replayed.get(name)
-        if then != now:
-            was, is_now = ("absent" if value is None else value for value in (then, now))
-            raise MismatchError(f"{name} is {is_now} on replay, and was logged as {was}", name, then, now)
+    if found := first_unequal(logged, replayed):
+        raise MismatchError(str(found), *found)
 
 
 def compare_standings(logged: Standing, replayed: Standing) -> None:
     """Raises MismatchError unless they have the same clock, stats and ending."""
-    if logged.clock is None or replayed.clock is None or abs(logged.clock - replayed.clock) > CLOCK_GRAIN:
-        compare({"clock": logged.clock}, {"clock": replayed.clock})
-    compare(logged.stats, replayed.stats)
-    compare(*({"game_over": one.game_over, "fault": bool(one.fault)} for one in (logged, replayed)))
-
-
-def is_same(logged: Standing, replayed: Standing) -> bool:
-    try:
-        compare_standings(logged, replayed)
-    except MismatchError:
-        return False
-    return True
+    if found := unequal(logged, replayed):
+        raise MismatchError(str(found), *found)

@@ -5,8 +5,9 @@ from collections.abc import AsyncIterator, Awaitable, Callable
 from dataclasses import dataclass
 
 from longplay.broker.source import Source
+from longplay.projections.standings import unequal
 from longplay.projections.undone import UndonePlay
-from longplay.replay.rerun.findings import UncheckedError, is_same
+from longplay.replay.rerun.findings import UncheckedError
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
 from longplay.schemas.epochs import EpochFilter
@@ -99,7 +100,7 @@ async def _branch(parent: Source, fork: Part) -> str | None:
                     at_turn = before
                 case events.ToolStarted() if at_turn:  # A save may be logged just after its turn has begun.
                     break
-                case events.GameSaved() as saved if save and is_same(saved.standing, save.standing):
+                case events.GameSaved() as saved if save and not unequal(saved.standing, save.standing):
                     at_save = event.id if saved.save == save.save else at_save
             before = event.id
     return at_save or at_turn
@@ -115,5 +116,5 @@ async def _opening_save(fork: Source) -> events.GameSaved | None:
             elif isinstance(event.data, events.RunForked) and event.data.catch_up:
                 return None
             elif isinstance(event.data, events.GameOpened):
-                return save if save and is_same(save.standing, event.data.standing) else None
+                return save if save and not unequal(save.standing, event.data.standing) else None
     return save

@@ -12,8 +12,8 @@ from longplay.producers.host.sampler import SAMPLE_SECONDS
 from longplay.producers.host.tool_runner import own_tools
 from longplay.producers.host.waiting import PlainWait, Wait
 from longplay.projections.host_state import settle_of
+from longplay.projections.standings import CLOCK_GRAIN
 from longplay.replay.rerun.findings import (
-    CLOCK_GRAIN,
     Difference,
     DifferenceError,
     MismatchError,

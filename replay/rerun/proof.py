@@ -11,11 +11,11 @@ from longplay.broker.source import Source
 from longplay.producers.game import Game
 from longplay.projections.inherited_achievements import InheritedAchievements
 from longplay.projections.scorecard import ScorecardFold
+from longplay.projections.standings import Figure
 from longplay.replay.rerun.calls import StoryReplay
 from longplay.replay.rerun.findings import (
     Difference,
     DifferenceError,
-    Figure,
     MismatchError,
     Rerun,
     UncheckedError,

@@ -15,6 +15,7 @@ from longplay.schemas.model import ModelSettings
 from longplay.schemas.odds import Odds
 from longplay.schemas.request import Message
 from longplay.schemas.rules import Rules
+from longplay.schemas.script import Script
 
 
 class Prompt(Value, frozen=True):
@@ -96,6 +97,7 @@ class RunStarted(Body, frozen=True):
     wording: str | None = None  # A hash of Longplay's own words to the model. Null if it was not recorded.
     text_only: TextOnly | None = None
     series_tasks: tuple[tuple[str, str], ...] = ()  # Each game and scenario of its series, if it has several.
+    script: Script | None = None  # For the player `rerun:RUN`.
 
     def refuse_if_imported(self, run: str, done: str) -> None:
         """Raises for an imported run. `done` names the attempt, such as "resumed"."""

@@ -13,6 +13,7 @@ from longplay.ops.config import settings
 from longplay.ops.run import define
 from longplay.producers.agent.agent import run_agent
 from longplay.producers.agent.prompts import DEFAULT_PROMPT
+from longplay.producers.agent.rerun_player import run_rerun
 from longplay.producers.host.host import HostPaths, run_host
 from longplay.producers.host.tool_runner import describe
 from longplay.producers.watchdogs.watchdog import run_watchdog
@@ -106,7 +107,9 @@ class Stage:
 
         roles = {
             "host": host,
-            "agent": lambda: run_agent(self.log, self.run, provider),
+            "agent": lambda: (
+                run_rerun(self.log, self.run) if self.plan.script else run_agent(self.log, self.run, provider)
+            ),
             "watchdog": lambda: run_watchdog(self.log, self.run),
         }
         self.tasks[role] = asyncio.create_task(roles[role]())

@@ -17,7 +17,7 @@ async def run(
         Option(
             "--model",
             "-m",
-            help="PROVIDER:NAME, agent:COMMAND, person:NAME, or baseline:script, idle or random.",
+            help="PROVIDER:NAME, agent:COMMAND, person:NAME, rerun:RUN, or baseline:script, idle or random.",
         ),
     ] = None,
     agent: options.AgentName = None,

@@ -52,6 +52,7 @@ class TickClock:
         self._file = limit_file
         self._origin = world.tick()
         self._moving = False  # The script may have a limit that it has not reached.
+        self._legs = (0, 0)  # The last tick of the last wait, and the length of its legs.
         self._lock = threading.Lock()
 
     def hold(self) -> None:
@@ -73,10 +74,15 @@ class TickClock:
             self._wait_until(lambda: not self._world.is_held())
 
     def advance(self, to: float, stop: Callable[[], bool]) -> None:
-        """Runs a held game to the first tick at or after `to`, or to the end of a leg if `stop()`."""
+        """Runs a held game to the first tick at or after `to`, or to the end of a leg if `stop()`.
+
+        A wait that was suspended goes on with the same legs, so it ends where it would have.
+        """
         end = layout.FIRST_TICK + math.ceil(round(to * TICKS_A_SECOND, 6))
-        seconds = (end - self._world.tick()) // TICKS_A_SECOND
-        leg = min(max(seconds // _LEGS, _SHORTEST_LEG), _LONGEST_LEG) * TICKS_A_SECOND
+        if self._legs[0] != end:
+            seconds = (end - self._world.tick()) // TICKS_A_SECOND
+            self._legs = end, min(max(seconds // _LEGS, _SHORTEST_LEG), _LONGEST_LEG) * TICKS_A_SECOND
+        leg = self._legs[1]
         while self._world.tick() < end and not stop():
             self._run_to(min(self._world.tick() + leg, end))
 

@@ -1,0 +1,145 @@
+"""The player `rerun:RUN`, which must make a run's calls again and leave out what crashes undid."""
+
+import asyncio
+
+import pytest
+
+from longplay.broker.log import connect
+from longplay.ops.config import settings
+from longplay.ops.config.home import Home
+from longplay.ops.run.rerun_player import prepare_rerun
+from longplay.projections.formatting import resumption
+from longplay.schemas import events
+from stand_ins.model_server import ModelServer, Say
+from stand_ins.toy_game import ToyGame
+from support import runs
+from support.cli import TOY
+from support.forging import change, forged, index, rerun_of
+from support.replays import exported
+from support.runs import calls, wait
+
+SCRIPT = [
+    calls("dig", ("set_goal", {"short": "Dig."}), wait(20)),
+    calls("dig", "nonsense", "dig"),
+    Say("Thinking."),
+    calls("dig", wait(100)),
+]
+
+
+@pytest.fixture(scope="module")
+def original(broker, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("original")
+    played = runs.play(broker, folder, SCRIPT, seed=5, game_seconds=80, min_turn_seconds=3, footage=False)
+    return played, exported(broker, played, folder)
+
+
+@pytest.fixture
+def again(broker, tmp_path):
+    """Plays `rerun:` of an export."""
+
+    async def play(path, meddle, flags):
+        chosen = settings.load(None, {"model": f"rerun:{path}", "footage": False} | flags)
+        (folder := tmp_path / "again").mkdir()
+        with ModelServer([]) as server:
+            async with connect(broker) as log:
+                stage = runs.Stage(log, folder, server)
+                await stage.start(prepared=await prepare_rerun(Home(broker, tmp_path), log, TOY, chosen))
+                if meddle:
+                    await meddle(stage)
+                return await stage.end()
+
+    return lambda path, meddle=None, **flags: asyncio.run(play(path, meddle, flags))
+
+
+def calls_of(played):
+    return [(call.turn, call.name, call.arguments, call.to) for call in played.of("tool.called")]
+
+
+def test_it_makes_the_same_calls_with_the_originals_seed_and_rules(original, again):
+    first, path = original
+    second = again(path)
+
+    card = second.card
+    assert calls_of(second) == calls_of(first)
+    assert (card.stats, card.seed, card.ending, card.detail) == (first.card.stats, 5, "budget_used", "")
+    assert (card.model, card.is_model, card.cost_usd, card.valid) == (f"rerun:{first.run}", False, 0, True)
+
+
+def test_it_stops_at_the_first_difference_and_tells_it(original, again, tmp_path):
+    first, path = original
+
+    def richer(bodies):
+        change(bodies, index(bodies, "tool.finished", call_id="1.3"), "standing.stats.gold", 500)
+
+    card = again(forged(path, richer, tmp_path / "forged")).card
+
+    assert (card.ending, card.turns, card.valid) == ("stopped", 1, False)
+    assert card.detail == (
+        f"The game first differed from that of {first.run} after turn 1: "
+        "gold is 10 on replay, and was logged as 500."
+    )
+    assert resumption(card).command is None
+
+
+@pytest.mark.heavy
+def test_with_other_rules_it_plays_on_until_the_calls_run_out(original, again):
+    first, path = original
+    card = again(path, min_turn_seconds=25, game_seconds=1000).card
+
+    assert (card.ending, card.turns, card.score) == ("stopped", 4, first.card.score)
+    assert card.detail.startswith(f"The calls ran out: {first.run} made no more. The game first differed")
+    assert "after turn 1: clock is 25" in card.detail
+
+
+async def crash_at(stage, mark):
+    await stage.until("input.sent", lambda sent: sent.input.detail == mark)
+    await stage.kill_game()
+    await stage.until("game.closed")
+    stage.switch("held", False)
+
+
+HELD = ("dig", {"mark": "fatal", "hold": "held"})
+
+
+def holding(folder):
+    (folder / "switches").mkdir(exist_ok=True)
+    (folder / "switches" / "held").touch()
+
+
+@pytest.mark.heavy
+def test_it_leaves_out_a_models_turns_that_a_rollback_undid(broker, again, tmp_path):
+    holding(tmp_path)
+    script = [calls(("dig", {"gold": 500}), wait(5)), calls(HELD, "dig"), calls("dig", wait(100))]
+    first = runs.play(broker, tmp_path, script, lambda stage: crash_at(stage, "fatal"), footage=False)
+
+    card = again(exported(broker, first, tmp_path)).card
+
+    assert (card.stats, card.turns, card.detail, card.valid) == (first.card.stats, 1, "", True)
+
+
+@pytest.mark.heavy
+def test_its_own_crash_changes_nothing_and_is_left_out_of_its_rerun(broker, again, tmp_path):
+    script = [calls("dig", wait(5)), calls("dig", HELD, "dig"), calls("dig", wait(100))]
+    first = runs.play(broker, tmp_path, script, footage=False)
+
+    async def crash(stage):
+        stage.switch("held")
+        await crash_at(stage, "fatal")
+
+    second = again(exported(broker, first, tmp_path), crash, checkpoint_seconds=1e-6)
+    path = exported(broker, second, tmp_path)
+    (tmp_path / "again").rename(tmp_path / "earlier")
+    third = again(path)
+
+    assert (second.card.rollbacks, second.card.stats, second.card.detail) == (1, first.card.stats, "")
+    assert rerun_of(path, ToyGame()).score == first.card.score
+    assert calls_of(third) == calls_of(first)
+    assert (third.card.detail, third.card.valid) == ("", True)
+
+
+def test_a_script_is_in_the_new_run_and_names_no_file(original, again):
+    second = again(original[1], max_turns=1)
+    start = second.of(events.RunStarted.kind)[0]
+
+    assert start.script.turns in {blob for event in second.events for blob in event.blobs()}
+    assert original[1].name not in str(start)
