@@ -142,7 +142,7 @@ def test_a_rerun_survives_kills_and_is_refused_where_it_cannot_play(cli):
     assert (card["stats"], card["ending"], card["detail"]) == (first["stats"], "turn_cap", "")
     assert cli.json("verify", "again", "--rerun")["ok"]
     rows = [row for group in cli.json("report")["groups"] for row in group["rows"]]
-    assert sorted(row["label"] for row in rows) == ["baseline:script", "rerun:first"]
+    assert sorted(row["label"].split()[0] for row in rows) == ["baseline:script", "rerun:first"]
     (cli.folder / "series.toml").write_text('game = "atari"\nmodels = ["rerun:first"]\n')
     for words, reason in {
         ("series", "series.toml"): "plays only a whole run of its own",

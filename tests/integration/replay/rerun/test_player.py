@@ -7,11 +7,11 @@ import pytest
 from longplay.broker.log import connect
 from longplay.ops.config import settings
 from longplay.ops.config.home import Home
+from longplay.ops.config.plugins import configured_game
 from longplay.ops.run.rerun_player import prepare_rerun
 from longplay.projections.formatting import resumption
 from longplay.schemas import events
 from stand_ins.model_server import ModelServer, Say
-from stand_ins.toy_game import ToyGame
 from support import runs
 from support.cli import TOY
 from support.forging import change, forged, index, rerun_of
@@ -132,7 +132,7 @@ def test_its_own_crash_changes_nothing_and_is_left_out_of_its_rerun(broker, agai
     third = again(path)
 
     assert (second.card.rollbacks, second.card.stats, second.card.detail) == (1, first.card.stats, "")
-    assert rerun_of(path, ToyGame()).score == first.card.score
+    assert rerun_of(path, configured_game(TOY, {})).score == first.card.score
     assert calls_of(third) == calls_of(first)
     assert (third.card.detail, third.card.valid) == ("", True)
 
