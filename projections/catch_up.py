@@ -13,7 +13,7 @@ from longplay.schemas.events.catch_up import StepKind
 
 MODEL_FACING = False
 _PASS_TIME = ("wait", "observe", "follow_plan")  # The host's own tools.
-_BLOCKED = "An input was not sent."  # How the result begins of a call that a stop or a lost focus refused.
+BLOCKED = "An input was not sent."  # How the result begins of a call that a stop or a lost focus refused.
 
 
 class CatchUpPlan(Projection):
@@ -51,7 +51,7 @@ class CatchUpPlan(Projection):
 
     def _step_for(self, call: events.ToolCalled, result: events.ToolFinished) -> CatchUpStep | None:
         run, tool, standing = self.host.run, self.host.tool(call.name), result.standing
-        was_blocked = result.status == "refused" and result.text.startswith(_BLOCKED)
+        was_blocked = result.status == "refused" and result.text.startswith(BLOCKED)
         if result.status == "interrupted" or (was_blocked and not run.game.is_emulated):
             return None
         clock = standing.clock if standing else None

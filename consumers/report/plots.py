@@ -258,7 +258,7 @@ def against_cost(group: Group) -> Element | None:
     ]
     if not priced:
         return None
-    levels = [(row, score) for row, score in scored if not row.is_model]
+    levels = [(row, score) for row, score in scored if not (row.is_model or row.model.startswith("rerun:"))]
     x = cost_axis([usd for _, usd, _ in priced], LEFT, RIGHT)
     heights = [end for row, _, _ in priced for end in _ends(row.score)] + [score for _, score in levels]
     y, style = linear_axis(heights, BOTTOM, TOP), styles(group)

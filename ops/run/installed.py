@@ -91,6 +91,9 @@ def _departures(start: RunStarted, scenario: Scenario) -> list[str]:
             warnings.append(f"Its budget is above the scenario's: {name} is {given}, not {usual:g}.")
     if not set(start.scenario.milestones) <= set(scenario.milestones):
         warnings.append("Its milestones are not those of the scenario here.")
+    for name in ("floor", "reference"):
+        if getattr(start.scenario, name) not in (None, getattr(scenario, name)):
+            warnings.append(f"Its {name} is not that of the scenario here.")
     return warnings
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from longplay.broker.system.polling import poll
+from longplay.producers.backends.emulator.session import EmulatorSession
 from longplay.producers.game import Game, GameExitedError, Launch, Reading, Result, Session, UnreadableError
 from longplay.producers.host.clock import GameClock, Hold
 from longplay.producers.host.hosted_game import HostedGame
@@ -88,9 +89,12 @@ class FreshGame:
 
     def advance(self, to: float) -> None:
         """Lets the clock reach `to`, within the budget."""
-        if self.spec.clock:
-            self._open_runner.hosted.clock.advance(to, lambda now: False, ())
-            self.check_open()
+        hosted = self._open_runner.hosted
+        if isinstance(hosted.session, EmulatorSession):
+            hosted.session.skip_to(min(to, hosted.clock.budget))
+        elif self.spec.clock:
+            hosted.clock.advance(to, lambda now: False, ())
+        self.check_open()
 
     def look(self) -> None:
         """Has an emulator show its present frame."""

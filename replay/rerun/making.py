@@ -11,6 +11,7 @@ from longplay.producers.host.assists.plans import Plan
 from longplay.producers.host.sampler import SAMPLE_SECONDS
 from longplay.producers.host.tool_runner import own_tools
 from longplay.producers.host.waiting import PlainWait, Wait
+from longplay.projections.catch_up import BLOCKED
 from longplay.projections.host_state import settle_of
 from longplay.projections.standings import CLOCK_GRAIN
 from longplay.replay.rerun.findings import (
@@ -26,7 +27,6 @@ from longplay.schemas.game import Standing
 from longplay.schemas.rules import Rules
 
 _HOLDS = "controls"  # An emulator's tool that sets the controls at once.
-_NOT_SENT = "An input was not sent."  # How the result begins of a call that a stop of input kept out.
 
 
 @dataclass
@@ -155,7 +155,7 @@ class CallMaker:
 
     def _use(self, logged: LoggedCall, pass_time: Callable[[float], None]) -> Result | None:
         assert logged.result
-        if logged.result.status == "refused" and logged.result.text.startswith(_NOT_SENT):
+        if logged.result.status == "refused" and logged.result.text.startswith(BLOCKED):
             return None
         self._game.pass_time = pass_time
         return self._game.use(logged.call.name, logged.call.arguments)

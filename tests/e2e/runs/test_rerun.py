@@ -188,8 +188,8 @@ def test_openttd_repeats_under_load_with_raw_input_saves_and_a_restore(cli, requ
             "checkpoint_seconds=0.001",
             "--rule",
             "skip_after_failure=false",
-            "--game-seconds",
-            1200,
+            "--rule",
+            "game_seconds=1200",
         )
         command = cli.start("fork", "routes", "--turn", 9, *model, *rules, "--run-id", "raw", "--json")
         wait_for(lambda: any(one["data"]["call_id"] == "13.1" for one in started(cli, command)), 600)
