@@ -12,7 +12,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from longplay.producers import milestones
+from longplay.producers import unhashed
 from longplay.producers.game import Game
 from longplay.schemas import syntax
 from longplay.schemas.errors import UsageError
@@ -82,7 +82,7 @@ def _read(path: Path) -> tuple[str, str | None]:
         text = importlib.util.decode_source(data) if path.suffix == ".py" else from_file(data)
         meaning = text.rstrip()
         if path.suffix.lower() == ".toml":
-            meaning = json.dumps(milestones.table_without(tomllib.loads(text)), default=str)
+            meaning = json.dumps(unhashed.table_without(tomllib.loads(text)), default=str)
     except (SyntaxError, ValueError):
         return hashlib.sha256(data).hexdigest(), None
     return _sha256(meaning), text

@@ -16,7 +16,6 @@ from longplay.schemas.game import Milestone, Scenario
 
 MODEL_FACING = False
 _KEY = "milestones"
-_IN_EVERY_GAME_FILE = {"format", "guide", "score", "scenarios"}
 
 
 class _Entry(Protocol):
@@ -46,23 +45,6 @@ def check_file(file: _File, stats: Collection[str]) -> None:
     _check(f"`{_KEY}`", _in_table(file.milestones), stats)
     for scenario in file.scenarios:
         _check(f"`scenarios.{scenario.name}.{_KEY}`", _in_table(scenario.milestones), stats)
-
-
-def without(file: Any) -> Any:
-    """A parsed file as it would be with no milestones."""
-    scenarios = tuple(replace(scenario, milestones=UNSET) for scenario in file.scenarios)
-    return replace(file, milestones=UNSET, scenarios=scenarios)
-
-
-def table_without(table: dict[str, Any]) -> dict[str, Any]:
-    """A TOML file's keys without its milestones. Any file but a game's stays whole."""
-    if not (table.keys() >= _IN_EVERY_GAME_FILE and isinstance(table["scenarios"], list)):
-        return table
-
-    def others(part: Any) -> Any:
-        return {key: value for key, value in part.items() if key != _KEY} if isinstance(part, dict) else part
-
-    return dict(others(table), scenarios=[others(scenario) for scenario in table["scenarios"]])
 
 
 def take_from(options: dict[str, Any]) -> tuple[Milestone, ...] | None:

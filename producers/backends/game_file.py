@@ -8,7 +8,7 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import Meta, Struct
 
-from longplay.producers import milestones
+from longplay.producers import unhashed
 from longplay.schemas import tomlfile
 from longplay.schemas.errors import UsageError
 
@@ -52,7 +52,7 @@ def require_format(table: dict[str, Any], path: Path, kind: str) -> None:
 
 def digest(file: Struct) -> str:
     """The hash that stands for a desktop or console file in its game's build."""
-    return hashlib.sha256(msgspec.json.encode(milestones.without(file))).hexdigest()[:12]
+    return hashlib.sha256(msgspec.json.encode(unhashed.without(file))).hexdigest()[:12]
 
 
 def name_for(file: Path) -> str:

@@ -14,7 +14,7 @@ from longplay.producers.backends.fields.tables import Table
 from longplay.producers.backends.game_file import Name, ScoreEntry, Template, Text, WinEntry
 from longplay.schemas.base import Count, Positive
 from longplay.schemas.expressions import Expression
-from longplay.schemas.game import Scenario, Score, Seed, Win
+from longplay.schemas.game import Anchor, Scenario, Score, Seed, Win
 
 Constant = str | bool | int | float
 Kind = Literal[
@@ -68,6 +68,8 @@ class ScenarioEntry(Struct, frozen=True):
     win: WinEntry | None = None
     needs_vision: bool | UnsetType = UNSET
     milestones: dict[str, str] | UnsetType = UNSET
+    floor: Anchor | UnsetType = UNSET
+    reference: Anchor | UnsetType = UNSET
 
 
 class FieldFile(Protocol):
@@ -118,4 +120,6 @@ def scenario_of(file: FieldFile, entry: ScenarioEntry, seed: Seed | None) -> Sce
         win=Win(**asdict(win)) if win else None,
         needs_vision=bool(entry.needs_vision),
         milestones=milestones.of_entry(file, entry),
+        floor=entry.floor or None,
+        reference=entry.reference or None,
     )

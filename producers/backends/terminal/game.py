@@ -184,6 +184,7 @@ def scenarios(profile: TerminalProfile) -> tuple[Scenario, ...]:
         win = Win(**asdict(bounds)) if bounds else None
         seed = profile.seed.default if profile.seed else None
         scenario = Scenario(entry.name, entry.goal.strip(), score, None, entry.max_turns, seed, win)
+        scenario = replace(scenario, floor=entry.floor or None, reference=entry.reference or None)
         found.append(replace(scenario, milestones=milestones.of_entry(profile, entry)))
     return tuple(found)
 

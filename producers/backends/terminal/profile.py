@@ -14,14 +14,14 @@ from typing import Annotated, Literal
 import msgspec
 from msgspec import UNSET, Meta, Struct, UnsetType
 
-from longplay.producers import milestones
+from longplay.producers import milestones, unhashed
 from longplay.producers.backends import game_file
 from longplay.producers.backends.game_file import Environment, Name, ScoreEntry, Template, Text, Timeout
 from longplay.producers.backends.terminal.keys import KEYS
 from longplay.schemas import tomlfile
 from longplay.schemas.base import Count
 from longplay.schemas.errors import UsageError, unknown
-from longplay.schemas.game import Seed
+from longplay.schemas.game import Anchor, Seed
 from longplay.schemas.highest import stat_in
 
 MODEL_FACING = False
@@ -94,6 +94,8 @@ class ProfileScenario(Struct, frozen=True):
     win: ProfileWin | None = None
     values: dict[str, Template] = {}
     milestones: dict[str, str] | UnsetType = UNSET
+    floor: Anchor | UnsetType = UNSET
+    reference: Anchor | UnsetType = UNSET
 
 
 class TerminalSettings(Struct, frozen=True):
@@ -158,7 +160,7 @@ def read_profile(path: Path) -> TerminalProfile:
 
 def digest(profile: TerminalProfile) -> str:
     """A hash of the profile. A pattern that it leaves out counts as it did before the format had that key."""
-    table = msgspec.to_builtins(milestones.without(profile))
+    table = msgspec.to_builtins(unhashed.without(profile))
     del table["binary"], table["writable"]  # They are places on one machine, and change no rule.
     for key in ("unexpected", "expected"):
         if table["patterns"][key] is None:
