@@ -153,7 +153,7 @@ class Difference(Struct, frozen=True):
 
 
 class Verdict(Struct, frozen=True):
-    """Who is better, in words and as pairs with the better one first, out of so many comparisons."""
+    """Who is better, in words and as pairs with the better one first, out of so many that were tested."""
 
     text: str
     better: list[tuple[str, str]]

@@ -64,6 +64,7 @@ class Comparison:
     p_value: float | None
     counts: Sequence[int]  # Of the observations in each scenario.
     unit: str
+    leaves_out_seeds: bool = False
 
 
 def compare(first: str, second: str, matches: Sequence[Match]) -> Comparison:
@@ -77,7 +78,8 @@ def compare(first: str, second: str, matches: Sequence[Match]) -> Comparison:
     elif p_value is None:
         p_value = _sign_test([gap for each in gaps for gap in each])
     unit = "shared seed" if all(match.paired for match in matches) else "run"
-    return Comparison(first, second, estimate, p_value, counts, unit)
+    is_uneven = any(match.paired and match.first.keys() != match.second.keys() for match in matches)
+    return Comparison(first, second, estimate, p_value, counts, unit, is_uneven)
 
 
 def _sign_test(gaps: Sequence[float]) -> float:
@@ -97,13 +99,15 @@ def judge(comparisons: Sequence[Comparison], remarks: Iterable[str] = ()) -> Ver
     """The verdict on every pair of the contenders, with further sentences after it."""
     if not comparisons:
         return None
-    clear = list(_significant(comparisons))
+    clear, tested = list(_significant(comparisons)), sum(one.p_value is not None for one in comparisons)
     better = [_ranked(one) for one in comparisons if one in clear]
     if len(comparisons) == 1:
         text = _of_two(comparisons[0], bool(clear))
     else:
-        text = _of_several(better, [one for one in comparisons if one not in clear])
-    return Verdict(" ".join([text, *remarks]), better, len(comparisons))
+        text = _of_several(better, [one for one in comparisons if one not in clear], tested)
+    if any(one.leaves_out_seeds and one.p_value is not None for one in comparisons):
+        text += " Seeds on which only one of a pair has a valid run are left out."
+    return Verdict(" ".join([text, *remarks]), better, tested)
 
 
 def _significant(comparisons: Sequence[Comparison]) -> Iterator[Comparison]:
@@ -141,24 +145,23 @@ def _too_few(comparison: Comparison) -> str:
     return f"a verdict needs {LEAST_IN_ALL} {unit}s, and they have {counts[0]}"
 
 
-def _of_several(better: Sequence[tuple[str, str]], undecided: Sequence[Comparison]) -> str:
-    pairs = len(better) + len(undecided)
-    allowing = f"allowing for {pairs} comparisons"
+def _of_several(better: Sequence[tuple[str, str]], undecided: Sequence[Comparison], tested: int) -> str:
+    if not tested:
+        most = max(undecided, key=lambda one: min(one.counts))
+        return f"These runs cannot tell who is better: {_too_few(most)}."
+    allowing = f", allowing for {tested} comparisons" if tested > 1 else ""
     if not better:
-        if all(one.p_value is None for one in undecided):
-            most = max(undecided, key=lambda one: min(one.counts))
-            return f"These runs cannot tell who is better: {_too_few(most)}."
-        return f"These runs cannot tell who is better, {allowing}."
+        return f"These runs cannot tell who is better{allowing}."
     beaten: dict[str, list[str]] = {}
     for winner, loser in better:
         beaten.setdefault(winner, []).append(loser)
     text = "; ".join(f"{winner} is better than {_joined(losers)}" for winner, losers in beaten.items())
     if not undecided:
-        return f"{text}, {allowing}."
+        return f"{text}{allowing}."
     apart = ", or ".join(f"{one.first} from {one.second}" for one in undecided)
     if len(undecided) > _MOST_NAMED:
         apart = f"the other {len(undecided)} pairs apart"
-    return f"{text}, {allowing}. These runs cannot tell {apart}."
+    return f"{text}{allowing}. These runs cannot tell {apart}."
 
 
 def _joined(names: Sequence[str]) -> str:

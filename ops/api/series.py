@@ -58,7 +58,7 @@ def series(
         if why_unfinished:
             logging.getLogger("longplay").warning("%s To go on, make the same call again.", why_unfinished)
             fields["reason"] = why_unfinished  # The log has an error without its words.
-        report = await findings.report_of(home, chosen.name) if state.finished else None
+        report = await findings.report_of(home, chosen.name, state, quiet)
         return SeriesResult(**fields, remaining=lines_left(state), verdict=report.verdict if report else None)
 
     with BackgroundLoop() as loop:

@@ -70,14 +70,14 @@ async def series(
     if dry_run:
         _print_preview(chosen.name, state, as_json)
         return
-    report = await findings.report_of(home, chosen.name) if state.finished else None
+    if not as_json:
+        _print_summary(chosen.name, state)
+    report = await findings.report_of(home, chosen.name, state, quiet)
     if as_json:
         print_json(asdict(state.summary(chosen.name)) | {"verdict": report.verdict if report else None})
-    else:
-        _print_summary(chosen.name, state)
-        for line in conclusion_lines(report, most_tables=1) if report else ():
+    elif report:
+        for line in conclusion_lines(report, most_tables=1):
             print(line)
-        sys.stdout.flush()
     if why_unfinished:
         raise LongplayError(f"{why_unfinished} To go on, give the same command again.")
 
@@ -134,6 +134,7 @@ def _print_summary(name: str, state: Series) -> None:
     cost = f"Spent, as the cap counts it: {spent(state)}."
     print(f"The series {name} is {status}. Runs that count: {done}. {cost}")
     print(f"For the statistics: longplay report --series {name}")
+    sys.stdout.flush()
 
 
 def _figures(runs: list[SeriesRun]) -> tuple[object, ...]:

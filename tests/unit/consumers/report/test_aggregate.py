@@ -88,6 +88,7 @@ def test_pairing_by_seed_finds_a_small_steady_lead_among_wild_seeds():
         ),
         ([7] * 6, [0] * 6, "chat:a is better than chat:b, by 7 (no spread in 6 shared seeds)."),
         ([7] * 6, [7] * 6, "cannot tell"),
+        ([7] * 7, [0] * 6, "Seeds on which only one of a pair has a valid run are left out."),
     ],
 )
 def test_the_verdict_on_one_game(first, second, words):
