@@ -12,11 +12,19 @@ from longplay.producers.host.outbox import check_post
 
 
 def repeats_from_its_seed(subject: Subject) -> None:
-    if not subject.spec.seeded:
+    spec = subject.spec
+    require(
+        not spec.repeats or (spec.seeded and _is_exact(subject)),
+        "It says that it repeats. That needs a seed, and a clock that is exact and stands for actions.",
+    )
+    if not spec.seeded:
         raise NoChanceError("The game says that it cannot be seeded.")
     traces = []
-    for _ in range(2):
+    for pauses in ((), (STEP / 2,)):
         with subject.opened() as driver:
+            if spec.repeats and spec.clock:  # A rerun does not pause a wait where the run did.
+                for mark in (*pauses, STEP):
+                    driver.clock.advance(mark, lambda: False)
             traces.append(_play_and_trace(driver))
     for first, second in zip(*traces, strict=False):
         require(first == second, f"With one seed, it gave {first} and then {second}.")

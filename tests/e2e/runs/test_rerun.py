@@ -227,3 +227,17 @@ def test_an_interrupt_leaves_no_game_and_no_folder(cli):
     assert command.err.read_text().endswith("longplay: Interrupted.\n")
     assert all(map(is_gone, family))
     assert list(scratch.glob("longplay-rerun-*")) == []
+
+
+@heavy
+@pytest.mark.timeout(1800)
+def test_a_run_of_thirteen_hours_is_played_again_in_little_memory(cli):
+    rules = ("--rule", "footage=false", "--game-option", "speed=100000")
+    card = cli.json("run", TOY, "--model", "baseline:script", "--game-seconds", 13 * 3600, *rules)
+    command = cli.start("verify", card["run"], "--rerun", "--json")
+
+    _, status, usage = os.wait4(command.pid, 0)
+
+    print(f"{card['turns']} turns: {usage.ru_maxrss / 1024:.0f} MB")
+    assert (status, card["turns"]) == (0, 2340)
+    assert usage.ru_maxrss < 300 * 1024

@@ -64,6 +64,11 @@ def another_map(toy):
     return dataclasses.replace(Toy.read(toy), state={"map": toy.map})
 
 
+def earn_at_each_pause(toy, to, stop):
+    Toy.advance(toy, to, stop)
+    toy.gold += 1
+
+
 def start_rich(toy, *arguments):
     Toy.__init__(toy, *arguments)
     toy.gold = next(COUNTER)
@@ -209,6 +214,8 @@ BREACHES = [
         broken({"clock": False}, {"players": {}}, read=another_map),
         "it gave {'map'",
     ),
+    (across_sessions.repeats_from_its_seed, broken({"seeded": False}), "It says that it repeats"),
+    (across_sessions.repeats_from_its_seed, broken(advance=earn_at_each_pause), "With one seed"),
     (across_sessions.restores_its_save, broken(save=lambda toy: b"[0, 0]"), "came back at"),
     (
         across_sessions.restores_its_save,
