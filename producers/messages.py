@@ -108,6 +108,11 @@ class Inbox:
             is_counted = all(note in told for note in taken.notes)
             self.put_back(Batch(missed, 0 if is_counted else taken.left_out))
 
+    def clear(self) -> None:
+        """Drops all messages, which the player has been told in another copy of the game."""
+        with self._lock:
+            self._unread = self._taken = Batch()
+
     def put_back(self, earlier: Batch) -> None:
         """Adds messages that are older than all unread ones, such as those of an earlier session."""
         with self._lock:

@@ -25,7 +25,7 @@ def settle_of(call: events.ToolCalled) -> events.Settle | None:
 class HostState(Lifecycle):
     """A run as its host sees it."""
 
-    version = 2
+    version = 3
 
     calls: dict[str, events.ToolCalled] = {}  # Not finished, oldest first.
     started: set[str] = set()  # The ids of those that may have sent input.
@@ -34,6 +34,7 @@ class HostState(Lifecycle):
     unsaved: bool = False  # The game may have changed since `save`, or since its start.
     inputs: list[tuple[str, str, str]] = []  # Tool, arguments and the result's fingerprint.
     catch_up: tuple[events.CatchUpStep, ...] = ()  # A fork's steps from `save`, until it has its own save.
+    is_told: bool = False  # A fork's player has read all that its game says at `inputs`, without a save.
     restart: str | None = None  # Why a watchdog wants this game closed.
     unjudged_loss: bool = False  # The game was lost, and the watchdog has yet to say what follows.
     turn: int = 0
@@ -51,8 +52,9 @@ class HostState(Lifecycle):
         match event.data:
             case events.TurnStarted(turn=turn):
                 self.turn = turn
-            case events.RunForked(inputs=inputs, catch_up=steps):
+            case events.RunForked(inputs=inputs, catch_up=steps, seen=seen):
                 self.inputs, self.catch_up = list(inputs), steps
+                self.is_told = seen and not (steps or self.save)
             case events.ToolCalled(to="host") as call:
                 self.calls[call.call_id] = call
             case events.ToolStarted(call_id=call_id) if call_id in self.calls:
@@ -142,7 +144,7 @@ class HostState(Lifecycle):
     def _finish(self, call: events.ToolCalled, result: events.ToolFinished) -> None:
         # An interrupted call belongs to a game that has gone.
         if call.call_id in self.started and self.changes_game(call) and result.status != "interrupted":
-            self.unsaved = True
+            self.unsaved, self.is_told = True, False
             game = self.run.game
             # A game with no seed goes on from a snapshot, which is found by a digest.
             if game.restores == "inputs" and result.status != "refused" and (game.seeded or result.digest):

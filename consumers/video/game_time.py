@@ -34,7 +34,8 @@ class GameTimeEditor(Editor):
         tracker.apply(event)
         if not state.start:
             return []
-        if (frame := self._frame_in(event.data)) > self._frame:
+        is_catching_up = state.start.parent and not state.game_open  # That play is the parent's.
+        if (frame := self._frame_in(event.data)) > self._frame and not is_catching_up:
             self._play_to(frame, before)
         elif self._unedited and is_paused and not state.finished:
             self._pause(tracker.timeline.now - then)
@@ -72,6 +73,8 @@ class GameTimeEditor(Editor):
             case events.EmulatorStarted(frame=frame):
                 self._end_wait()
                 self._session, self._frame, self._held = self._session + 1, frame, ()
+            case events.GameOpened(standing=standing) if self._session >= 0:
+                self._frame = round((standing.clock or 0) * self._rate)
             case events.ControlsHeld(controls=controls):
                 self._end_wait()
                 self._held = tuple(name for name, value in controls.items() if value is True)

@@ -178,6 +178,8 @@ class Host:
         saved_at = state.save.standing.clock if state.save else None
         if not state.catch_up:  # Each of its steps was checked.
             opening.check_restored(saved_at, reading.clock, may_run_on=bool(self._game.clock_tolerance))
+        if state.is_told:
+            inbox.clear()
         opening.recover_unread(inbox, self._paths.folder / _UNREAD, saved_at)
         if last_move:
             opened, results = GameOpened(standing_of(reading), restored=True), [last_move]

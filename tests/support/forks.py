@@ -55,7 +55,9 @@ class Family:
         found = await rerun(source, lambda start: installed_for(start, lambda name: game), find_run)
         problems = (await verify(source, find_game=lambda name: game)).problems
         assert found.outcome == "same", found.reason
-        assert played.card.valid, played.card.invalid_reasons
+        assert played.card.valid or not played.of("run.started")[0].scenario.score.is_kept, (
+            played.card.invalid_reasons
+        )
         assert not problems, problems
 
     async def exact_turns(self, parent):

@@ -45,7 +45,7 @@ def written(site):
             log,
             "forked",
             winnable(
-                parent=events.Parent("base-a", 7),
+                parent=events.Parent("base-a", 7, mid_turn=True),
                 series=events.Membership("night", "toy-1"),
                 assists=("plans",),
             ),
@@ -87,7 +87,9 @@ def test_a_run_shows_who_decided_and_what_was_asked_afterwards(site, written, pa
     expect(page.locator(".terminal")).to_have_text("The parent's screen.")
     expect(page.locator(".tiles")).to_contain_text("6 of 9 turns")
     expect(page.get_by_role("slider")).to_have_attribute("min", "6")
-    expect(page.get_by_role("link", name="base-a, turn 7")).to_have_attribute("href", "/runs/base-a/turns/7")
+    expect(page.get_by_role("link", name="base-a, the middle of turn 7")).to_have_attribute(
+        "href", "/runs/base-a/turns/7"
+    )
     page.get_by_role("link", name="night").click()
     expect(page.locator("body")).to_contain_text("forked")
     assert page.url == f"{site.url}report?series=night"

@@ -3,6 +3,7 @@
 import asyncio
 
 import pytest
+from msgspec.structs import replace
 
 from longplay.broker.log import Writer, subjects
 from longplay.broker.source import LoggedRun
@@ -71,12 +72,15 @@ def test_a_killed_fork_whose_parent_is_gone_is_refused(stored, fork_killed):
 
 
 FORKED = events.RunForked((), (), events.Memory(), ((60, {}),), (), True)
+CAUGHT_UP = replace(
+    FORKED, catch_up=(events.CatchUpStep("wait", 3, standing=Standing(60, True, {"gold": -1})),)
+)
 
 
 @pytest.mark.parametrize(
     ("inherited", "clock", "valid"),
-    [([FORKED], 60, True), ([], 0, False), ([FORKED], 0, False)],
-    ids=["whole", "with no inheritance", "without its save"],
+    [([FORKED], 60, True), ([], 0, False), ([FORKED], 0, False), ([CAUGHT_UP], 60, False)],
+    ids=["whole", "with no inheritance", "without its save", "with other stats"],
 )
 def test_a_stored_fork_that_played_a_fresh_game_is_not_valid(tmp_path, inherited, clock, valid):
     async def test(log):

@@ -6,6 +6,7 @@ import sys
 import pytest
 
 from longplay.ops.config.launch import LaunchConfig
+from support.cartridges import CARTRIDGES
 from support.forks import in_family, play_from
 
 pytestmark = pytest.mark.heavy
@@ -14,7 +15,8 @@ RANDOM, SCRIPT = {"model": "baseline:random", "max_turns": 5}, {"model": "baseli
 RUNS = {
     "openttd": SCRIPT | {"seed": 1, "checkpoint_seconds": 4},
     "atari": SCRIPT | {"seed": 1, "checkpoint_seconds": 0.2},
-    "gb2048": RANDOM,
+    "gb": RANDOM,
+    "nes": RANDOM | {"checkpoint_seconds": 1e-9},
     "gym:CartPole-v1": RANDOM | {"seed": 1},
     "crafter": SCRIPT | {"seed": 1},
     "nethack": SCRIPT | {"seed": 1},
@@ -36,7 +38,7 @@ def family(broker, tmp_path, monkeypatch):
     monkeypatch.setenv("LONGPLAY_HOME", str(tmp_path / "home"))
 
     def run(name, work):
-        launch = LaunchConfig(name)
+        launch = LaunchConfig(str(CARTRIDGES[name].write(tmp_path)) if name in CARTRIDGES else name)
         return in_family(broker, tmp_path, launch, lambda switches: launch.find(), [], work)
 
     return run
@@ -50,11 +52,8 @@ def test_a_fork_at_any_turn_is_told_all_that_its_parent_was(family, busy_machine
         assert await runs.exact_turns(parent) == [1, 2, 3, 4, 5]
         for turn in range(1, 6):
             child = await runs.fork(parent, turn)
-            assert (child.card.parent.turn, child.card.parent.mid_turn, child.card.valid) == (
-                turn,
-                False,
-                True,
-            )
+            assert child.card.parent.place == f"turn {turn}"
+            assert child.card.invalid_reasons == parent.card.invalid_reasons  # A bare ROM has no score.
             assert play_from(child, turn) == play_from(parent, turn)
         await runs.check(child)
 

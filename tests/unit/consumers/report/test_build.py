@@ -226,6 +226,11 @@ def test_a_fork_is_in_no_mean():
     assert (row.n, row.best, fork.score, fork.parent_score, fork.turn) == (1, 10, 99, 10, 4)
 
 
+def test_a_fork_from_within_a_turn_is_listed_so():
+    report = report_of(story(start={"parent": events.Parent("old", 4, mid_turn=True)}))
+    assert "middle of 4" in repr(tables.of_report(report))
+
+
 def test_the_curve_forgets_what_a_rollback_undid():
     back = events.GameOpened(Standing(10, True, {"gold": 5}), True, True)
     row = rows_of(story(turns=[*turn(5, 10), *turn(80, 20), back, *turn(7, 30)]))["chat:a"]

@@ -1,6 +1,7 @@
 """The edit of an emulated run, on made-up logs."""
 
 import pytest
+from msgspec.structs import replace
 
 from longplay.consumers.video.game_time import GameTimeEditor
 from longplay.schemas import events
@@ -54,3 +55,18 @@ def test_a_turn_that_only_reads_holds_still_and_a_held_button_is_named():
     shots = [(shot.turn, length([shot]), shot.live, shot.frames.buttons) for shot in shots_of(log)]
 
     assert shots == [(1, 600, False, ()), (2, 1000, True, ("a",))]
+
+
+def test_a_forks_video_leaves_out_the_parents_play_that_it_made_again():
+    log = emulated_log()
+    start = log.stored[0]
+    log.stored[0] = replace(start, data=replace(start.data, parent=events.Parent("parent", 9)))
+    log.add("host", events.GameClosed("Lost."))
+    log.add("host", events.EmulatorStarted(None, 0, "", ""))
+    log.add("host", events.ControlsHeld(90, {"a": True}))
+    log.clock = 2
+    log.open()
+    log.think()
+    play(log, 60)
+
+    assert [(shot.frames.first, shot.frames.last) for shot in shots_of(log) if shot.live] == [(120, 180)]
