@@ -45,6 +45,8 @@ def fork_killed(cli, monkeypatch):
 @pytest.mark.parametrize("before", ["game.saved", pytest.param("run.forked", marks=pytest.mark.heavy)])
 def test_a_fork_that_was_killed_as_it_opened_resumes_from_its_parents_turn(cli, fork_killed, before):
     rules = "--rule", "checkpoint_seconds=1e-9", "--rule", "footage=false"
+    if before == "game.saved":  # A game that repeats inherits none.
+        rules += "--game-option", "repeats=false"
     parent = cli.json("run", TOY, "--model", "baseline:script", "--run-id", "parent", *rules)
     fork_killed("parent", 4, before=before)
 
