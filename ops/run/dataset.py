@@ -69,6 +69,7 @@ class Dataset(Struct):
     """What `longplay dataset` wrote, and what it left out."""
 
     files: list[DatasetFile]
+    load_apart: bool  # The test file has other column types, so `datasets` must load each file on its own.
     replies: dict[str, int]  # Those to train on, by the model that wrote them.
     context_only: int  # How often a reply stands in a row with a weight of 0.
     lost_reasoning: int  # The replies whose reasoning is in no row, since the next request did not have it.
@@ -90,10 +91,12 @@ async def write_dataset(known: Sources, plan: DatasetPlan) -> Dataset:
         await job.write(writers, scrubber)
         for path in plan.paths:  # Again, since the work may have taken long.
             files.check_target(path, plan.force)
+        load_apart = not writers[-1].fits_types_of(writers[0])
         await files.publish(writers)
     counts = job.counts
     return Dataset(
         files=[writer.summary for writer in writers],
+        load_apart=load_apart,
         replies=dict(counts.trained.most_common()),
         context_only=counts.context_only,
         lost_reasoning=counts.lost_reasoning,

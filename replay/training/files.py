@@ -84,6 +84,12 @@ class DatasetWriter:
         self.summary.rows += 1
         self.summary.replies += len(record["turns"])
 
+    def fits_types_of(self, other: "DatasetWriter") -> bool:
+        """Whether `datasets` reads this file unchanged by the types that it infers from the other."""
+        self._leading.seek(0)
+        widening = map(msgspec.json.decode, self._leading)
+        return all(column_types.widened(other._types, record) == other._types for record in widening)
+
     def lines(self, has_pictures: bool) -> Iterator[bytes]:
         """The file's lines. `has_pictures` is of the whole dataset, so that its files have one form."""
         for spool in (self._leading, self._others):

@@ -100,6 +100,8 @@ def _summary(made: Dataset, per_turn: bool) -> Iterator[str]:
             f"Wrote {file.path}: {_replies(file.replies)} of {counted(file.runs, 'run')} "
             f"in {counted(file.rows, 'row')}, {megabytes(file.bytes)}{pictures}."
         )
+    if made.load_apart:
+        yield "Load each file on its own: `datasets` would force the first one's column types on the second."
     if len(made.replies) > 1:
         yield "By model: " + ", ".join(f"{count} of {model}" for model, count in made.replies.items()) + "."
     if made.context_only and not per_turn:
