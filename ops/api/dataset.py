@@ -10,7 +10,7 @@ from longplay.ops.api.keywords import PathName, Where, checked
 from longplay.ops.run import privacy
 from longplay.ops.run.choosing import RunChoice
 from longplay.ops.run.dataset import Dataset, DatasetPlan, write_dataset
-from longplay.ops.run.dataset_runs import Milestones
+from longplay.ops.run.dataset_runs import milestones_in
 from longplay.ops.run.report import scoring_from
 from longplay.ops.run.sources import Sources
 from longplay.replay.training.selection import RunFilter, Split
@@ -61,14 +61,13 @@ def dataset(
     for name, given in (patterns | {"runs": runs, "outcome": outcome, "test_seed": test_seed}).items():
         if given == []:  # It must not stand for every run, as it may when a dataframe's filter left none.
             raise UsageError(f"`{name}` is an empty list. Name at least one, or leave it out.")
-    milestones = Milestones.parse(_texts(milestone))
+    milestones, conditions = milestones_in(_texts(milestone))
     plan = DatasetPlan(
         output=Path(output),
         choice=RunChoice(_texts(runs), series, {name: _texts(given) for name, given in patterns.items()}),
         every=all,
-        filter=RunFilter(_texts(outcome), min_score, max_score, milestones.names, invalid),
-        milestones=milestones,
-        scoring=scoring_from(None if score is None else str(score), win),
+        filter=RunFilter(_texts(outcome), min_score, max_score, milestones, invalid),
+        scoring=scoring_from(None if score is None else str(score), win, conditions),
         split=Split(test_share, _texts(test_seed)),
         form=RowForm(per_turn, pictures, reasoning),
         private=privacy.as_asked(_texts(hide), _texts(keep), redact),

@@ -13,7 +13,7 @@ from longplay.consumers.report.scoring import Scoring
 from longplay.ops.display.console import progress_bar
 from longplay.ops.run import dataset_runs
 from longplay.ops.run.choosing import ChosenRun, RunChoice, choose_runs, opened
-from longplay.ops.run.dataset_runs import Candidate, Milestones
+from longplay.ops.run.dataset_runs import Candidate
 from longplay.ops.run.privacy import what_is_private
 from longplay.ops.run.sources import Sources
 from longplay.projections.formatting import counted
@@ -40,7 +40,6 @@ class DatasetPlan:
     choice: RunChoice
     every: bool  # Every run is wanted, which no user should get by naming none.
     filter: RunFilter
-    milestones: Milestones
     scoring: Scoring | None
     split: Split
     form: RowForm
@@ -127,10 +126,12 @@ class _Job:
             raise UsageError("There are no runs yet. Try: longplay run trek --model baseline:script")
         with self._progress("Reading the runs", len(chosen)) as step:
             for one in chosen:
-                self._chosen.append(await dataset_runs.candidate(known, one, plan.scoring, plan.milestones))
+                self._chosen.append(await dataset_runs.candidate(known, one, plan.scoring))
                 step()
         self._chosen = await dataset_runs.in_their_series(known, self._chosen)
-        plan.milestones.check([run.card for run in self._chosen])
+        dataset_runs.check_milestones(
+            plan.filter.milestones, plan.scoring, [run.card for run in self._chosen]
+        )
         for run in self._chosen:
             if run.card.damage:
                 self._refuse(run, run.card.damage)

@@ -10,42 +10,39 @@ from typing import Any
 from longplay.producers.models.chat import reasoning
 from longplay.producers.models.lenient_json import dig, list_at
 from longplay.producers.models.provider import Body
+from longplay.replay.training import tools
 from longplay.replay.training.conversation import (
     ChatMessage,
     Conversation,
     Image,
     Part,
     ToolCall,
+    UnreadableError,
     assistant,
     joined,
     tool_call,
+    unsupported,
 )
-from longplay.schemas.text import one_line
 
 NO_PICTURE = "their model saw a picture that the log does not hold"
+_CALLS = ("function_call", "custom_tool_call")
 _HELD_BY_THE_SERVER = ("previous_response_id", "conversation", "prompt", "mcp_servers", "web_search_options")
-
-
-class UnreadableError(Exception):
-    """A body gives no conversation. The message is a reason for leaving its reply out."""
 
 
 def read(path: str, body: Body) -> Conversation:
     """The conversation in a body that was sent to this path."""
     reader = next((reader for end, reader in _READERS.items() if path.endswith(end)), None)
     if reader is None:
-        raise _unsupported("route", path)
+        raise unsupported("route", path)
     for name in _HELD_BY_THE_SERVER:
         if body.get(name) not in (None, []):
             raise UnreadableError(f"the server added to their context, by `{name}`")
     if _may_be_cut(body):
         raise UnreadableError("the server was allowed to cut their context")
-    if body.get("functions"):
-        raise _unsupported("field", "functions")
-    messages = list(_arranged(reader(body)))
+    messages = list(_arranged(_with_one_system_message(reader(body))))
     if not messages or messages[-1].role == "assistant":
         raise UnreadableError("they go on from words that were put in the model's mouth")
-    return Conversation(list(_tools(list_at(body, "tools"))), messages)
+    return Conversation(tools.functions(body), messages)
 
 
 def _may_be_cut(body: Body) -> bool:
@@ -54,28 +51,13 @@ def _may_be_cut(body: Body) -> bool:
     return body.get("truncation") == "auto" or any(dig(edit, "keep") != "all" for edit in edits)
 
 
-def _unsupported(what: str, name: Any) -> UnreadableError:
-    return UnreadableError(f"their request has the {what} `{one_line(str(name), 40)}`, which no row can hold")
-
-
-def _tools(tools: Iterable[Any]) -> Iterator[Body]:
-    for tool in tools:
-        match tool:
-            case {"type": "namespace", "tools": list(inner)}:
-                yield from _tools(inner)
-            case {"name": str(name), "input_schema": parameters}:
-                yield _tool(name, tool, parameters)
-            case {"function": {"name": str(name)} as function}:
-                yield _tool(name, function, dig(function, "parameters"))
-            case {"type": "function", "name": str(name)}:
-                yield _tool(name, tool, dig(tool, "parameters"))
-            case _:  # The log has neither what a provider's own tool tells the model, nor what it finds.
-                raise _unsupported("tool", dig(tool, "type"))
-
-
-def _tool(name: str, tool: Any, parameters: Any) -> Body:
-    schema = parameters or {"type": "object", "properties": {}}
-    return {"name": name, "description": dig(tool, "description") or "", "parameters": schema}
+def _with_one_system_message(messages: Iterable[ChatMessage]) -> Iterator[ChatMessage]:
+    """The messages, with neighbours from the system as one, and without any of those that is empty."""
+    for is_system, neighbours in itertools.groupby(messages, lambda message: message.role == "system"):
+        if not is_system:
+            yield from neighbours
+        elif parts := joined(part for message in neighbours for part in message.parts):
+            yield ChatMessage("system", parts)
 
 
 def _arranged(messages: Iterable[ChatMessage]) -> Iterator[ChatMessage]:
@@ -110,27 +92,27 @@ def _parts(content: Any) -> Iterator[Part]:
             case {"type": "image" | "image_url" | "input_image"}:
                 raise UnreadableError(NO_PICTURE)
             case _:
-                raise _unsupported("content", dig(part, "type"))
+                raise unsupported("content", dig(part, "type"))
 
 
 def _texts(content: Any) -> list[str]:
     parts = list(_parts(content))
     if not all(isinstance(part, str) for part in parts):
-        raise _unsupported("content", "a picture in a reply")
+        raise unsupported("content", "a picture in a reply")
     return [str(part) for part in parts]
 
 
 def _told(role: Any, content: Any, call_id: Any = "") -> ChatMessage:
     """A message that is no reply."""
     if role not in ("system", "developer", "user", "tool"):
-        raise _unsupported("role", role)
+        raise unsupported("role", role)
     role = "system" if role == "developer" else role
     return ChatMessage(role, joined(_parts(content)), answers=str(call_id or ""))
 
 
 def _call(call_id: Any, name: Any, arguments: Any) -> ToolCall:
     if not isinstance(name, str):
-        raise _unsupported("tool name", name)
+        raise unsupported("tool name", name)
     return tool_call(str(call_id or ""), name, arguments or {})
 
 
@@ -189,6 +171,7 @@ def _messages(body: Body) -> Iterator[ChatMessage]:
 def _responses(body: Body) -> Iterator[ChatMessage]:
     if body.get("instructions"):
         yield _told("system", body["instructions"])
+    yield _told("system", tools.namespace_notes(body))
     given = body.get("input")
     items = given if isinstance(given, list) else [{"role": "user", "content": given}]
     for is_reply, neighbours in itertools.groupby(items, _is_of_a_reply):
@@ -199,28 +182,36 @@ def _responses(body: Body) -> Iterator[ChatMessage]:
 
 
 def _is_of_a_reply(item: Any) -> bool:
-    return dig(item, "role") == "assistant" or dig(item, "type") in ("reasoning", "function_call")
+    return dig(item, "role") == "assistant" or dig(item, "type") in ("reasoning", *_CALLS)
 
 
 def _responses_input(item: Any) -> ChatMessage:
     match dig(item, "type"):
-        case "function_call_output":
+        case "additional_tools":  # `tools.functions` has them.
+            return ChatMessage("system")
+        case "function_call_output" | "custom_tool_call_output":
             return _told("tool", item.get("output"), item.get("call_id"))
         case "message" | None:
             return _told(dig(item, "role"), dig(item, "content"))
         case other:
-            raise _unsupported("item", other)
+            raise unsupported("item", other)
 
 
 def _responses_reply(items: list[Any]) -> ChatMessage:
     thinking, rest = _of_type(items, "reasoning")
-    calls, messages = _of_type(rest, "function_call")
+    calls, messages = _of_type(rest, *_CALLS)
     thoughts = (part for item in thinking for part in list_at(item, "summary") or list_at(item, "content"))
     return assistant(
         ("".join(_texts(message.get("content"))) for message in messages),
         _texts([dig(part, "text") or "" for part in thoughts]),
-        (_call(call.get("call_id"), call.get("name"), call.get("arguments")) for call in calls),
+        map(_responses_call, calls),
     )
+
+
+def _responses_call(item: Body) -> ToolCall:
+    arguments = item.get("arguments") if item["type"] == "function_call" else {"input": item.get("input")}
+    call = _call(item.get("call_id"), item.get("name"), arguments)
+    return ToolCall(call.id, tools.full_name(item.get("namespace"), call.name), call.arguments)
 
 
 _READERS: dict[str, Callable[[Body], Iterator[ChatMessage]]] = {

@@ -9,8 +9,17 @@ from msgspec import Struct
 
 from longplay.producers.models.lenient_json import acceptable_arguments
 from longplay.schemas.model import Reply
+from longplay.schemas.text import one_line
 
 Role = Literal["system", "user", "assistant", "tool"]
+
+
+class UnreadableError(Exception):
+    """A body gives no conversation. The message is a reason for leaving its reply out."""
+
+
+def unsupported(what: str, name: Any) -> UnreadableError:
+    return UnreadableError(f"their request has the {what} `{one_line(str(name), 40)}`, which no row can hold")
 
 
 class Image(Struct, frozen=True):

@@ -16,16 +16,16 @@ from longplay.producers.models.provider import Body
 from longplay.projections.context import Context
 from longplay.projections.metered import DamagedBodyError, MeteredBodies
 from longplay.projections.undone import UndonePlay
-from longplay.replay.training import bodies, conversation
-from longplay.replay.training.bodies import UnreadableError
-from longplay.replay.training.conversation import ChatMessage, Conversation, Image
+from longplay.replay.training import bodies, conversation, tools
+from longplay.replay.training.conversation import ChatMessage, Conversation, Image, UnreadableError
 from longplay.schemas import events
 from longplay.schemas.base import Picture
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import LongplayError
-from longplay.schemas.model import ModelSettings, is_baseline
+from longplay.schemas.model import ModelSettings, is_scripted
 
 OnTurn = Callable[[], None]
+_Sent = Callable[[], tuple[str, Body]]  # It gives a request's path and body.
 _OF_PLAY = ("prepare", "play", "handoff", "metered")
 
 
@@ -126,7 +126,7 @@ class ExampleReader:
     _requests: _Requests = field(default_factory=_Requests)
 
     async def examples(self, on_turn: OnTurn) -> AsyncIterator[Example]:
-        unanswered: dict[str, Callable[[], Conversation]] = {}
+        unanswered: dict[str, _Sent] = {}
         count = 0
         async for event in self.source.events("story"):
             if (count := count + 1) > self.log.events:
@@ -136,7 +136,7 @@ class ExampleReader:
                 case events.TurnStarted():
                     on_turn()
                 case events.ModelRequested() as asked if asked.purpose in _OF_PLAY:
-                    unanswered[event.id] = self._context_of(asked)
+                    unanswered[event.id] = self._sent(asked)
                 case events.ModelFailed(request=request):
                     unanswered.pop(request, None)
                 case events.ModelReplied() as replied:
@@ -144,15 +144,15 @@ class ExampleReader:
                         yield example
                     await asyncio.sleep(0)  # A long context takes a while, and Ctrl-C must get through.
 
-    def _example(
-        self, replied: events.ModelReplied, context: Callable[[], Conversation] | None
-    ) -> Example | None:
+    def _example(self, replied: events.ModelReplied, sent: _Sent | None) -> Example | None:
         try:
             if reason := self._why_not(replied):
                 raise UnreadableError(reason)
-            if context is None:
+            if sent is None:
                 raise UnreadableError("the log lacks their request")
-            seen = context()
+            path, body = sent()
+            seen = bodies.read(path, body)
+            reply = tools.with_full_calls(conversation.of_reply(replied.reply), body)
             if not all(image in self.pictures for image in seen.images):
                 raise UnreadableError(bodies.NO_PICTURE)
             if seen.images and not self.with_pictures:
@@ -160,7 +160,7 @@ class ExampleReader:
         except UnreadableError as error:
             self.left_out[str(error)] += 1
             return None
-        return Example(seen, conversation.of_reply(replied.reply), replied.turn, replied.model)
+        return Example(seen, reply, replied.turn, replied.model)
 
     def _why_not(self, replied: events.ModelReplied) -> str | None:
         if replied.purpose not in _OF_PLAY:
@@ -173,13 +173,13 @@ class ExampleReader:
             return "their arguments are malformed"
         return None
 
-    def _context_of(self, asked: events.ModelRequested) -> Callable[[], Conversation]:
-        """What reads the request's conversation later, when the context has moved on."""
+    def _sent(self, asked: events.ModelRequested) -> _Sent:
+        """What gives the request later, when the context has moved on."""
         if metered := asked.metered:
-            return lambda: bodies.read(metered.path, self._metered_body(metered))
+            return lambda: (metered.path, self._metered_body(metered))
         request = self._requests.context.request_of(asked)
         provider = self._provider(self._requests.context.capacity(asked.fallback).model)
-        return lambda: bodies.read(provider.path, provider.render(request, self._names(request.pictures())))
+        return lambda: (provider.path, provider.render(request, self._names(request.pictures())))
 
     def _provider(self, model: ModelSettings) -> ApiProvider:
         """What wrote the model's requests. A player with no API gets the body of a plain chat server."""
@@ -187,7 +187,7 @@ class ExampleReader:
             provider = registry.provider_for(model)
             assert isinstance(provider, ApiProvider)
             return provider
-        ignores_pictures = is_baseline(model.name) and not self.with_pictures
+        ignores_pictures = is_scripted(model.name) and not self.with_pictures
         return ChatProvider(ModelSettings("chat:any", vision=model.vision and not ignores_pictures))
 
     def _metered_body(self, metered: events.MeteredRequest) -> Body:

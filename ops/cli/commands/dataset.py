@@ -14,7 +14,7 @@ from longplay.ops.process.signals import until_terminated
 from longplay.ops.run import privacy
 from longplay.ops.run.choosing import RunChoice
 from longplay.ops.run.dataset import Dataset, DatasetPlan, write_dataset
-from longplay.ops.run.dataset_runs import Milestones
+from longplay.ops.run.dataset_runs import milestones_in
 from longplay.ops.run.report import scoring_from
 from longplay.ops.run.sources import Sources
 from longplay.projections.formatting import counted
@@ -72,14 +72,13 @@ async def dataset(
 ) -> None:
     patterns = zip(FILTERS, (game, scenario, model, prompt, seed, fingerprint), strict=True)
     choice = RunChoice(tuple(runs or ()), series, {name: tuple(given or ()) for name, given in patterns})
-    milestones = Milestones.parse(milestone or ())
+    milestones, conditions = milestones_in(milestone or ())
     plan = DatasetPlan(
         output=output,
         choice=choice,
         every=every,
-        filter=RunFilter(outcome or (), min_score, max_score, milestones.names, invalid),
-        milestones=milestones,
-        scoring=scoring_from(formula, win),
+        filter=RunFilter(outcome or (), min_score, max_score, milestones, invalid),
+        scoring=scoring_from(formula, win, conditions),
         split=Split(test_share, test_seed or ()),
         form=RowForm(per_turn, pictures, reasoning),
         private=privacy.as_asked(hide or (), keep or (), redact),

@@ -256,3 +256,19 @@ def test_a_series_sets_both_beside_a_script_and_the_built_in_loop(bench):
     )
     report = cli("report", "--series", "agents").stdout
     assert all(name in report for name in ("agent:claude-code with", "agent:codex with", "mine"))
+
+
+@BOTH
+def test_its_requests_become_one_row_of_a_dataset(bench, recipe):
+    bench.cli(*bench.words(recipe), "--max-turns", 3)
+
+    made = bench.cli.json("dataset", "a", "-o", "play.jsonl")
+
+    assert (made["files"][0]["rows"], made["replies_left_out"]) == (1, {})
+    row = json.loads((bench.cli.folder / "play.jsonl").read_text())
+    assert [message["role"] for message in row["messages"][:4]] == ["system", "user", "assistant", "tool"]
+    calls = [call for message in row["messages"] if message.get("weight") for call in message["tool_calls"]]
+    names = [call["function"]["name"].removeprefix("mcp__longplay__") for call in calls]
+    assert names == ["briefing", *["interact"] * 3]
+    assert {call["function"]["name"] for call in calls} < {tool["function"]["name"] for tool in row["tools"]}
+    assert str(bench.cli.home) not in json.dumps(row)

@@ -1,7 +1,7 @@
 """The `datasets` library loads a dataset, and real chat templates render it, as the guide says.
 
-The tokenizers come from Hugging Face, and the templates with tools from TRL. That is installed into the user's
-cache folder without its dependencies, since those include PyTorch.
+The tokenizers come from Hugging Face, and the templates with tools from TRL. That is installed into the
+user's cache folder without its dependencies, since those include PyTorch.
 """
 
 import importlib.util

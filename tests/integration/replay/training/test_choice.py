@@ -117,7 +117,7 @@ def test_runs_without_requests_are_left_out_with_the_reason(logged, write):
 def test_a_damaged_run_is_refused_if_it_is_named_and_else_left_out(logged, write, tmp_path):
     prefix = logged(a={}, b={"texts": ("Digging.", "forged")})
 
-    with pytest.raises(LongplayError, match="is damaged. The request of turn 2"):
+    with pytest.raises(LongplayError, match=r"is damaged\. The request of turn 2"):
         write([prefix + "a", prefix + "b"], invalid=True)
     assert not list(tmp_path.glob("*play*"))
     made, rows = write(prefix + "*")

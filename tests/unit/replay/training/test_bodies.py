@@ -4,10 +4,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from longplay.replay.training import bodies, conversation
-from longplay.replay.training.bodies import UnreadableError
+from longplay.replay.training import bodies, conversation, tools
 from longplay.replay.training.column_types import widened
-from longplay.replay.training.conversation import ChatMessage, Image, ToolCall
+from longplay.replay.training.conversation import ChatMessage, Image, ToolCall, UnreadableError
 from longplay.replay.training.examples import Example
 from longplay.replay.training.rows import RowPacker
 
@@ -87,10 +86,42 @@ def test_a_context_that_is_not_all_in_the_body_is_refused(path, body, reason):
         bodies.read(path, body)
 
 
-WORDS = st.sampled_from(
+def test_tools_in_namespaces_and_with_free_text_become_functions():
+    def wait(argument):
+        return {"type": "function", "name": "wait", "parameters": {"properties": {argument: {}}}}
+
+    def reply(**arguments):
+        return conversation.assistant([], [], [ToolCall("1", "wait", arguments)])
+
+    own = {"type": "namespace", "name": "own", "tools": [{"type": "custom", "name": "exec"}, wait("cell")]}
+    game = {"type": "namespace", "name": "game", "description": "Play.", "tools": [wait("seconds")]}
+    items = [
+        {"type": "additional_tools", "tools": [own, game]},
+        {"role": "developer", "content": "Be brief."},
+        HELLO,
+        {"role": "system", "content": []},
+        {"type": "custom_tool_call", "call_id": "1", "namespace": "own", "name": "exec", "input": "6 * 7"},
+        {"type": "custom_tool_call_output", "call_id": "1", "output": "42"},
+    ]
+    body = {"input": items, "parallel_tool_calls": False}
+
+    seen = bodies.read(RESPONSES, body)
+
+    assert [tool["name"] for tool in seen.tools] == ["own__exec", "own__wait", "game__wait"]
+    assert [message.text for message in seen.messages] == ["Play.\n\nBe brief.", "Hello.", "", "42"]
+    assert seen.messages[2].calls == (ToolCall("1", "own__exec", {"input": "6 * 7"}),)
+    assert tools.with_full_calls(reply(seconds=3), body).calls[0].name == "game__wait"
+    with pytest.raises(UnreadableError, match="which of two"):
+        tools.with_full_calls(reply(), body)
+    with pytest.raises(UnreadableError, match="free text"):
+        tools.with_full_calls(conversation.assistant(["Look."], [], []), body)
+
+
+VOCABULARY = (
     "role content type text messages input tools function name arguments tool_calls assistant user tool "
-    "thinking reasoning summary tool_use tool_result function_call function_call_output system".split()
+    "thinking reasoning summary tool_use tool_result function_call function_call_output system"
 )
+WORDS = st.sampled_from(VOCABULARY.split())
 JSON = st.recursive(
     st.none() | st.integers() | WORDS,
     lambda inner: st.lists(inner) | st.dictionaries(WORDS, inner),
