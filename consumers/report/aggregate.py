@@ -189,6 +189,11 @@ def _notes(
         means = (row.normalised.value or 0 for row in standings.group.rows if row.label in labels)
         if not all(_FAR_BELOW <= mean <= _FAR_ABOVE for mean in means):
             extreme.append(standings.task)
+    if any(row.score.low is not None and row.score.n < verdicts.LEAST_IN_ALL for row in ranked):
+        yield (
+            f"With fewer than {verdicts.LEAST_IN_ALL} seeds in a scenario, an interval is too narrow if scores "
+            "there are all or nothing, or have rare extremes."
+        )
     if uneven:
         yield (
             f"In {_listed(uneven)}, the players' valid runs are not all on the same seeds. "

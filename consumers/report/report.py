@@ -258,14 +258,17 @@ def _later_rules(players: list[Player]) -> list[str]:
 
 
 def _upgrades(runs: list[RunSummary], across: Collection[str]) -> Iterator[str]:
-    """A note for each series whose runs were played under more than one wording."""
-    by_series: dict[str, Counter[str | None]] = {}
+    """A note for each series whose runs of one game were played under more than one wording."""
+    by_series: dict[tuple[str, str], Counter[str | None]] = {}
     for card in (run.card for run in runs):
         if card.series:
-            by_series.setdefault(card.series.series, Counter())[card.benchmark.get("wording")] += 1
-    for series, wordings in by_series.items():
+            by_series.setdefault((card.series.series, card.game), Counter())[
+                card.benchmark.get("wording")
+            ] += 1
+    games = Counter(series for series, _ in by_series)
+    for (series, game), wordings in by_series.items():
         if len(wordings) > 1:
-            counts = ", then ".join(map(str, wordings.values()))
+            counts = ", then ".join(map(str, wordings.values())) + f", in {game}" * (games[series] > 1)
             hint = "" if "wording" in across else " To see them side by side, add --across wording."
             yield (
                 f"Longplay's wording changed during the series {series} (runs under each: {counts}). "

@@ -1,6 +1,6 @@
 """Who is better, in a sentence, or that the runs cannot tell.
 
-A verdict has a 5% chance at most to call any player better than its equal, if scores are roughly normal.
+A verdict has about a 5% chance to call any player better than its equal: see `python -m bench.coverage`.
 """
 
 import math

@@ -63,7 +63,8 @@ def test_pairing_by_seed_finds_a_small_steady_lead_among_wild_seeds():
     assert report.verdict.better == [("chat:b", "chat:a")]
     assert report.verdict.text.startswith("chat:b is better than chat:a, by 0.11 (95% interval +0.")
     assert list(report_lines(report))[-1] == report.verdict.text
-    assert "may outweigh" in report.aggregate.notes[0]
+    few, extreme = report.aggregate.notes
+    assert "fewer than 5 seeds" in few and "may outweigh" in extreme
 
 
 @pytest.mark.parametrize(
@@ -253,3 +254,9 @@ def test_the_files_hold_the_aggregate_and_link_runs_only_where_they_are_told_how
     assert float(line["aggregate"]) == float(line["normalised"]) == pytest.approx(0.9133, abs=1e-4)
     assert (float(line["floor"]), float(line["reference"])) == (10, 110)
     assert msgspec.json.decode(files.as_json(report), type=Report) == report
+
+
+def test_that_each_game_has_its_own_wording_is_no_upgrade():
+    runs = [run for game in "xy" for run in plays("chat:a", game, [1], start=member("e", wording=game))]
+
+    assert report_of(*runs, series="s").notes == []
