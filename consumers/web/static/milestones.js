@@ -28,7 +28,11 @@ export function list({ now: { card }, turn, go }) {
     const body = [h("b", one.name), h("span.soft", when(one, card))];
     const props = { class: one.reached && "reached", title: one.when };
     if (!isOwn(one)) return h("li", h("div", props, body));
-    const link = { "aria-current": one.turn === turn && "true", onclick: () => go(one.turn) };
+    const onclick = () => {
+      go(one.turn);
+      document.querySelector(".stage").scrollIntoView({ block: "nearest" });
+    };
+    const link = { "aria-current": one.turn === turn && "true", onclick };
     return h("li", h("button", { ...props, ...link }, body));
   };
   const share = `${card.milestones.filter(({ reached }) => reached).length} of ${card.milestones.length}`;

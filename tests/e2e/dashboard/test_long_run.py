@@ -38,3 +38,5 @@ def test_a_13_hour_run_opens_with_little_data_and_memory(site, page):
         megabytes = psutil.Process(site.cli.started[0].pid).memory_info().rss / 1e6
         assert 0 < sum(received) < 200_000
         assert megabytes < 300
+        page.goto(f"{site.url}runs/{name}/turns/{length // 2}")
+        expect(page.locator(".reason")).to_have_text(f"Move {length // 2}.", timeout=10 * PATIENCE_MS)

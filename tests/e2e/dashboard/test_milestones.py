@@ -30,6 +30,7 @@ def test_a_milestone_comes_live_leads_to_its_turn_and_goes_with_a_rollback(site,
     expect(page).to_have_url(f"{site.url}runs/stones/turns/4")
     page.locator(".milestones").get_by_role("button", name=MARKUP).click()
     expect(page).to_have_url(f"{site.url}runs/stones/turns/2")
+    expect(page.locator(".stage")).to_be_in_viewport(ratio=0.9)
 
     add(rolled_back(10, 20))
     expect(marks).to_have_count(1)
