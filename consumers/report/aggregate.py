@@ -191,8 +191,8 @@ def _notes(
             extreme.append(standings.task)
     if any(row.score.low is not None and row.score.n < verdicts.LEAST_IN_ALL for row in ranked):
         yield (
-            f"With fewer than {verdicts.LEAST_IN_ALL} seeds in a scenario, an interval is too narrow if scores "
-            "there are all or nothing, or have rare extremes."
+            f"With fewer than {verdicts.LEAST_IN_ALL} seeds in a scenario, an interval is too narrow "
+            "if scores there are all or nothing, or have rare extremes."
         )
     if uneven:
         yield (
