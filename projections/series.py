@@ -145,7 +145,7 @@ class Series(Struct):
                 self.changes.append(f"{changed}: {data.reason}" if changed else data.reason)
                 self.limits = data.limits
             case events.SeriesRewound(to=to):
-                self.changes.append(f"{to.run} rolled back to turn {to.turn}: {data.reason}")
+                self.changes.append(f"{to.run} rolled back to {to.place}: {data.reason}")
                 self.attempts[to.run].rewound, self.end = to, None
             case events.SeriesResumed():
                 self.end = None

@@ -135,7 +135,8 @@ class SeriesCollected(Body, frozen=True):
 
     def retry_from(self, turn: int) -> Parent:
         """Where a retry from one of the turns in `saves` begins."""
-        return Parent(self.run, turn - 1, True) if turn in self.mid_turns else Parent(self.run, turn)
+        mid_turn = turn in self.mid_turns
+        return Parent(self.run, turn - 1 if mid_turn else turn, mid_turn, dict(self.saves)[turn])
 
 
 class SeriesWithdrew(Body, frozen=True):

@@ -25,7 +25,8 @@ def test_a_fork_replays_from_its_parents_checkpoint(cli):
     cli("export", fork, "-o", "fork.longplay")
     verified = cli.json("verify", "fork.longplay")
 
-    assert [life["data"]["frame"] for life in cli.events(fork, "--kind", "emulator.started")] == [84]
+    assert [life["data"]["frame"] for life in cli.events(fork, "--kind", "emulator.started")] == [78]
+    assert cli.events(fork, "--kind", "game.opened")[0]["data"]["standing"]["clock"] == 84 / 60
     assert verified["ok"] and verified["frames"] >= 16
 
 
