@@ -102,6 +102,8 @@ def _require_price(chosen: settings.Settings, where: str) -> None:
 
     for choice in filter(None, (chosen.model, chosen.fallback)):
         model = choice.metered or choice
+        if model.provider == "rerun":
+            raise UsageError(f"{where}: rerun:RUN plays only a whole run of its own. Use `longplay run`.")
         priced_later = registry.class_of(choice).fits_to_server  # Its server says whether it is free.
         if model.provider == "baseline" or priced_later or prices.sends_bills(model) or model.prices:
             continue

@@ -13,7 +13,7 @@ from longplay.schemas.events import RunStarted
 from longplay.schemas.game import GameSpec, Scenario
 
 # What a log says of these decides how it is judged and restored.
-_FACTS = ("clock", "seeded", "restores", "frame_rate", "stepped")
+_FACTS = ("clock", "seeded", "restores", "frame_rate", "stepped", "needs_last_score")
 
 
 def installed_for(start: RunStarted, find_game: FindGame) -> Installed:

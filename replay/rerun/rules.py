@@ -58,6 +58,8 @@ class RuleCheck:
             case events.BaselineRestored(state=player) if not state.must_look:
                 is_due = self.baseline.disturbed and player.turn == self.baseline.now.turn
                 return None if is_due else "no restore called for the player to be rewound"
+            case events.RunStarted():
+                return "the run starts a second time"
             case events.RunForked() if turn.number or not state.run.parent:
                 return "the run is forked in the middle of its log"
             case events.RunFinished(ending=ending) if counts(ending) and not state.finished:

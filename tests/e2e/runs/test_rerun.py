@@ -144,7 +144,10 @@ def test_a_rerun_survives_kills_and_is_refused_where_it_cannot_play(cli):
     rows = [row for group in cli.json("report")["groups"] for row in group["rows"]]
     assert sorted(row["label"].split()[0] for row in rows) == ["baseline:script", "rerun:first"]
     (cli.folder / "series.toml").write_text('game = "atari"\nmodels = ["rerun:first"]\n')
+    caps = "[caps]\nmax_cost = 2\nmax_turns = 9\n"
+    (cli.folder / "queue.toml").write_text(f'{caps}[models]\nagain = "rerun:first"\n[games.atari]\n')
     for words, reason in {
+        ("queue", "offer", "queue.toml"): "plays only a whole run of its own",
         ("series", "series.toml"): "plays only a whole run of its own",
         ("fork", "again", "--turn", 2): "plays only a whole run of its own",
         ("run", "trek", "--model", "rerun:first"): "played atari, and not trek",

@@ -75,6 +75,10 @@ def ended_at_turn_3(bodies):
     del bodies[index(bodies, "turn.started", turn=4) : index(bodies, "run.finished")]
 
 
+def started_again(bodies):
+    bodies.insert(index(bodies, "run.finished"), replace(bodies[index(bodies, "run.started")]))
+
+
 def with_a_second_reply(bodies):
     place = index(bodies, "turn.ended", turn=3)
     bodies[place:place] = [events.AgentCalled(3, "agent:x", (Call("c", "dig", "{}"),), "", "", 0)]
@@ -143,6 +147,7 @@ FORGERIES = {
     "the cap on turns": (start("rules.max_turns", 4), "had ended the run with turn_cap"),
     "the cap on calls": (start("rules.max_calls", 1), "A reply may make 1 calls"),
     "the action delay": (start("rules.action_delay_seconds", 2.0), "did not wait for the action delay"),
+    "a second start": (started_again, "starts a second time"),
     "an early end": (ended_at_turn_3, "do not end the run with budget_used"),
     "the view": (start("rules.view", "screen"), "offer no tool"),
     "an unstated assist": (start("rules.plan_mode", True), "does not state: plan mode"),
