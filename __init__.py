@@ -24,12 +24,14 @@ _MODULES = {
     "UsageError": "schemas.errors",
     "credit": "ops.api.credit",
     "dataset": "ops.api.dataset",
+    "drop_table": "ops.api.projecting",
     "events": "ops.api.reading",
     "export": "ops.api.reading",
     "fork": "ops.api.playing",
     "games": "ops.api.games",
+    "kept_tables": "ops.api.projecting",
     "play": "ops.api.agent",
-    "project": "ops.api.reading",
+    "project": "ops.api.projecting",
     "report": "ops.api.reading",
     "resume": "ops.api.playing",
     "run": "ops.api.playing",
@@ -52,9 +54,11 @@ if TYPE_CHECKING:
     from longplay.ops.api.playing import resume as resume
     from longplay.ops.api.playing import run as run
     from longplay.ops.api.playing import stop as stop
+    from longplay.ops.api.projecting import drop_table as drop_table
+    from longplay.ops.api.projecting import kept_tables as kept_tables
+    from longplay.ops.api.projecting import project as project
     from longplay.ops.api.reading import events as events
     from longplay.ops.api.reading import export as export
-    from longplay.ops.api.reading import project as project
     from longplay.ops.api.reading import report as report
     from longplay.ops.api.reading import runs as runs
     from longplay.ops.api.reading import score as score

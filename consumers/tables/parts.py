@@ -48,11 +48,7 @@ class Parts:
         self.add(0, [])  # A pattern that matches no file is an error.
 
     def add(self, number: int, rows: Sequence[Row]) -> None:
-        with _database().cursor() as db, replacing(self._link / f"{number:09}.parquet") as partial:
-            db.execute(f"CREATE TEMPORARY TABLE part ({_COLUMNS})")
-            with db.appender("part") as appender:
-                appender.append_rows(rows)
-            _copy(db, "SELECT * REPLACE (data::JSON AS data) FROM part", partial)
+        write_part(self._link / f"{number:09}.parquet", rows)
 
     def drop_after(self, number: int) -> None:
         """Removes what a writer added before it died with its cursor unsaved."""
@@ -76,6 +72,9 @@ class Parts:
         with _database().cursor() as db:
             merged = folder / f"{small[-1].name[:9]}-{uuid.uuid4().hex[:8]}.parquet"
             _copy(db, f"FROM read_parquet([{names}], hive_partitioning = false)", merged)
+        return self._try_switch_to(folder)
+
+    def _try_switch_to(self, folder: Path) -> bool:
         try:
             self._switch_to(folder)
         except PermissionError:
@@ -102,6 +101,14 @@ class Parts:
                 partial.symlink_to(folder.name)
         for old in set(folder.parent.glob(f".{self._link.name}-*")) - {folder}:
             shutil.rmtree(old)
+
+
+def write_part(path: Path, rows: Sequence[Row]) -> None:
+    with _database().cursor() as db, replacing(path) as partial:
+        db.execute(f"CREATE TEMPORARY TABLE part ({_COLUMNS})")
+        with db.appender("part") as appender:
+            appender.append_rows(rows)
+        _copy(db, "SELECT * REPLACE (data::JSON AS data) FROM part", partial)
 
 
 @functools.cache

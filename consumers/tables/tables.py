@@ -8,7 +8,6 @@ import string
 import uuid
 from collections.abc import Callable
 from decimal import Decimal
-from importlib import resources
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,12 +16,12 @@ import msgspec
 from msgspec import Struct, field, inspect
 
 from longplay.broker.log import Log
-from longplay.broker.system import disk, locks
+from longplay.broker.system import locks
 from longplay.consumers.catalog import Catalog
 from longplay.consumers.followers import HomeFollower
 from longplay.consumers.run_location import Archive
 from longplay.consumers.skipped_runs import SkippedRuns
-from longplay.consumers.tables import FOLDER, SNAPSHOT
+from longplay.consumers.tables import FOLDER, SNAPSHOT, statements, views_file
 from longplay.consumers.tables.parts import Parts, Row, quoted
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.envelope import Event
@@ -80,7 +79,7 @@ class Tables:
 
     def __init__(self, log: Log, folder: Path, archive: Archive) -> None:
         self._folder = folder.absolute() / FOLDER
-        self.views = self._folder / "views.sql"
+        self.views = self._folder / views_file.NAME
         self._parts = {table: Parts(self._folder / table) for table in _TABLES}
         self._catalog = Catalog(log, folder, archive, SkippedRuns("the table of runs"))
         self._follower = HomeFollower(
@@ -95,6 +94,8 @@ class Tables:
         )
         self._follower.after_batch = self._after_batch
         self._had_rows: set[str] = set()  # The runs that had some before this reading.
+        self.cards: list[Scorecard] = []  # As of the last reading.
+        self.places: dict[str, tuple[int, int]] = {}  # The last event of each RUN:ROLE that it took.
 
     async def follow(self, seconds: float = 2) -> None:
         """Catches up every so many seconds, until it is cancelled."""
@@ -109,26 +110,28 @@ class Tables:
             if None in self._follower.cursor.files.values():  # A run has left the broker meanwhile.
                 await self._read()
 
-    async def query(self, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
+    async def query(self, sql: str, more_views: str = "") -> tuple[list[str], list[tuple[Any, ...]]]:
         """The column names and rows of a query on the current tables, with JSON columns decoded."""
         with self._connect() as db:
-            return await self._ask(db, lambda: _rows(db, sql))
+            return await self._ask(db, more_views, lambda: _rows(db, sql))
 
-    async def relation(self, sql: str, parameters: object = None) -> duckdb.DuckDBPyRelation:
+    async def relation(
+        self, sql: str, parameters: object = None, more_views: str = ""
+    ) -> duckdb.DuckDBPyRelation:
         """The result of a query on the current tables. It is a copy, since the parts change once unlocked."""
         db = self._connect()
-        return await self._ask(db, lambda: _copy_of_result(db, sql, parameters))
+        return await self._ask(db, more_views, lambda: _copy_of_result(db, sql, parameters))
 
     def _connect(self) -> duckdb.DuckDBPyConnection:
         # By default, what does not fit in memory would go to `.tmp` in the working folder.
         spill = self._folder / f"spill-{uuid.uuid4().hex[:8]}"
         return duckdb.connect(config={"autoinstall_known_extensions": False, "temp_directory": str(spill)})
 
-    async def _ask(self, db: duckdb.DuckDBPyConnection, ask: Callable[[], T]) -> T:
+    async def _ask(self, db: duckdb.DuckDBPyConnection, more_views: str, ask: Callable[[], T]) -> T:
         """Calls `ask` in a thread, with the current tables in `db`. Cancelling this interrupts its query."""
         await self.catch_up()
         async with locks.holding(self._folder / "lock", shared=True):
-            db.execute(self.views.read_text(encoding="utf-8"))
+            db.execute(views(self._folder) + more_views)
             asking = asyncio.create_task(asyncio.to_thread(ask))
             try:
                 return await asyncio.shield(asking)
@@ -154,6 +157,7 @@ class Tables:
         for card in cards:
             rows.add_scorecard(card)
         self._flush()
+        self.cards, self.places = cards, dict(self._follower.cursor.epochs.places)
 
     async def _open(self, cards: list[Scorecard], archived: dict[str, str]) -> _Rows:
         """Goes on from the last writer, which may have been another process, or else starts anew."""
@@ -165,10 +169,7 @@ class Tables:
             self._follower.reset()
             for parts in self._parts.values():
                 parts.create()
-        sql = views(self._folder)
-        if not self.views.exists() or self.views.read_text(encoding="utf-8") != sql:
-            with disk.replacing(self.views) as partial:
-                partial.write_text(sql, encoding="utf-8")
+        views_file.write(self._folder, views(self._folder))
         return self._follower.view
 
     def _can_go_on(self, cards: list[Scorecard], archived: dict[str, str]) -> bool:
@@ -214,32 +215,27 @@ class Tables:
 
 def views(folder: Path) -> str:
     """The SQL that defines the tables, over the parts in the folder's `story`, `feed` and `runs`."""
-    template = string.Template(resources.files(__package__).joinpath("views.sql").read_text(encoding="utf-8"))
+    template = string.Template(views_file.template())
     return template.substitute(
         folder=quoted(folder), scorecard=json.dumps(_sql_type(inspect.type_info(Scorecard)))
     )
 
 
-def _require_statement(db: duckdb.DuckDBPyConnection, sql: str) -> None:
-    if not db.extract_statements(sql):
-        raise UsageError("The query is empty. Try: FROM runs")
-
-
 def _copy_of_result(db: duckdb.DuckDBPyConnection, sql: str, parameters: object) -> duckdb.DuckDBPyRelation:
-    _require_statement(db, sql)
-    result: duckdb.DuckDBPyRelation | None = db.sql(sql, params=parameters)
-    if result is None:  # Of a statement such as COPY.
-        return db.sql("SELECT true AS success")
-    name = f"result_{uuid.uuid4().hex[:8]}"
-    result.to_table(name)
-    return db.table(name)
+    name = f"{statements.RESULT}{uuid.uuid4().hex[:8]}"
+    with statements.checked(db, sql):
+        result: duckdb.DuckDBPyRelation | None = db.sql(sql, params=parameters)
+        if result is None:  # Of a statement such as COPY.
+            result = db.sql("SELECT true AS success")
+        result.to_table(f"memory.main.{name}")
+    return db.table(f"memory.main.{name}")
 
 
 def _rows(db: duckdb.DuckDBPyConnection, sql: str) -> tuple[list[str], list[tuple[Any, ...]]]:
-    _require_statement(db, sql)
-    rows = db.execute(sql).fetchall()
-    names = [name for name, *_ in db.description or ()]
-    kinds = [str(kind) for _, kind, *_ in db.description or ()]
+    with statements.checked(db, sql):
+        rows = db.execute(sql).fetchall()
+        names = [name for name, *_ in db.description or ()]
+        kinds = [str(kind) for _, kind, *_ in db.description or ()]
     return names, [tuple(map(_plain, row, kinds)) for row in rows]
 
 

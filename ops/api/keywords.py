@@ -95,6 +95,13 @@ def home_from(keywords: Where) -> Home:
     return Home(keywords.get("nats"), keywords.get("home"))
 
 
+def texts(given: object) -> list[str]:
+    """One value or several, as a list of texts."""
+    if given is None:
+        return []
+    return [str(one) for one in given] if isinstance(given, list) else [str(given)]
+
+
 def checked(function: Callable[P, T]) -> Callable[P, T]:
     """Makes a public function check its arguments' names and types, and raise UsageError for a wrong one.
 

@@ -10,18 +10,15 @@ from longplay.consumers.report import files, page
 from longplay.consumers.report.given_anchors import GivenAnchors
 from longplay.consumers.report.selection import FILTERS, RunSelection
 from longplay.ops.api.background import BackgroundLoop, complete
-from longplay.ops.api.keywords import PathName, Where, checked
+from longplay.ops.api.keywords import PathName, Where, checked, texts
 from longplay.ops.api.results import Report, Scorecards
 from longplay.ops.api.scorecard import Scorecard
 from longplay.ops.display.status import showing_time
-from longplay.ops.run import projecting
 from longplay.ops.run.events import event_batches
 from longplay.ops.run.export import export_run
 from longplay.ops.run.report import check_files, make_report, save_file, scorecard_of, scoring_from
 from longplay.ops.run.sources import Sources
 from longplay.ops.run.verify import verify_run
-from longplay.projections import scorecard
-from longplay.projections.fold import Projection
 from longplay.replay.verify import Verification
 from longplay.schemas.envelope import Event
 from longplay.schemas.errors import UsageError
@@ -52,7 +49,7 @@ def score(
     **where: Unpack[Where],
 ) -> Scorecard:
     """A run's scorecard. `score="gold + 10*men"` and `win="gold >= 100"` judge it again from its stats."""
-    scoring = scoring_from(None if score is None else str(score), win, _texts(milestone))
+    scoring = scoring_from(None if score is None else str(score), win, texts(milestone))
 
     async def work(known: Sources) -> Scorecard:
         return Scorecard.of(await scorecard_of(known, str(run), scoring))
@@ -89,13 +86,13 @@ def report(
     for name, given in (chosen | {"runs": runs}).items():
         if given == []:  # It must not stand for every run, as it may when a dataframe's filter left none.
             raise UsageError(f"`{name}` is an empty list. Name at least one, or leave it out.")
-    filters: dict[str, Sequence[str]] = {name: _texts(given) for name, given in chosen.items()}
-    scoring = scoring_from(None if score is None else str(score), win, _texts(milestone))
-    anchors = GivenAnchors.from_words(_texts(floor), _texts(reference))
-    selection = RunSelection(series, filters, _texts(across), scoring, anchors)
+    filters: dict[str, Sequence[str]] = {name: texts(given) for name, given in chosen.items()}
+    scoring = scoring_from(None if score is None else str(score), win, texts(milestone))
+    anchors = GivenAnchors.from_words(texts(floor), texts(reference))
+    selection = RunSelection(series, filters, texts(across), scoring, anchors)
     outputs = [(Path(path), render) for path, render in ((html, page.render), (csv, files.as_csv)) if path]
     check_files([path for path, _ in outputs])
-    made = _read("Reading the runs", lambda known: make_report(known, _texts(runs), selection), where)
+    made = _read("Reading the runs", lambda known: make_report(known, texts(runs), selection), where)
     for path, render in outputs:
         save_file(path, render(made))
     return Report.of(made)
@@ -122,7 +119,7 @@ def events(
             async with _sources(where) as known:
                 source = await known.find(str(run))
                 await batches.put([])
-                found = event_batches(known, source, _texts(kind), lane, follow, ignored)
+                found = event_batches(known, source, texts(kind), lane, follow, ignored)
                 async with contextlib.aclosing(found):
                     async for batch in found:
                         await batches.put(batch)
@@ -147,28 +144,6 @@ def events(
     stream = consume()
     next(stream)  # So that a run which does not exist is an error here, and not at the first event.
     return stream
-
-
-@checked
-def project(
-    run: PathName,
-    projection: type[Projection] | str = "scorecard",
-    *,
-    rule: Mapping[str, Any] | None = None,
-    follow: bool = False,
-    **where: Unpack[Where],
-) -> Any:
-    """The result of a projection of a run, as `longplay replay` gives it. `follow` waits for the run's end.
-
-    `projection` is a subclass of `Projection`, the name of a built-in one, or FILE.py:CLASS.
-    """
-    view = projecting.maker(projection, rule or {})()
-
-    async def work(known: Sources) -> Any:
-        return await projecting.fold(known, await known.find(str(run)), view, follow)
-
-    result = _read(f"Reading {run}", work, where)
-    return Scorecard.of(result) if isinstance(result, scorecard.Scorecard) else result
 
 
 @checked
@@ -213,10 +188,3 @@ def _read(label: str | None, work: Callable[[Sources], Awaitable[T]], where: Whe
 
 def _sources(where: Where) -> Sources:
     return Sources(where.get("nats"), where.get("home"))
-
-
-def _texts(given: object) -> list[str]:
-    """One value or several, as a list of texts."""
-    if given is None:
-        return []
-    return [str(one) for one in given] if isinstance(given, list) else [str(given)]

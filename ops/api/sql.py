@@ -5,10 +5,10 @@ from typing import Any, Unpack
 
 import duckdb
 
-from longplay.consumers.tables.tables import Tables
 from longplay.ops.api.background import complete
 from longplay.ops.api.keywords import Where, checked, home_from
 from longplay.ops.display.status import showing_time
+from longplay.ops.tables.kept import KeptTables
 
 
 @checked
@@ -24,6 +24,6 @@ def sql(
 
     async def work() -> duckdb.DuckDBPyRelation:
         async with (home := home_from(where)).connect() as log:
-            return await Tables(log, home.derived, home.archived()).relation(query, params)
+            return await KeptTables(home, log, quiet=True).relation(query, params)
 
     return complete(showing_time("Querying the tables", work()))

@@ -21,7 +21,7 @@ from longplay.schemas.errors import UsageError
 
 LAUNCH_FILE = "launch.json"
 AGENT_MARK = ".longplay-agent"  # It tells an agent program's folder from one of the user's own.
-_PRIVATE_FOLDERS = ("broker", "archive", "derived", "notified")
+_PRIVATE_FOLDERS = ("broker", "archive", "derived", "notified", "kept-tables")
 _OWN_NAMES = {*_PRIVATE_FOLDERS, "runs", "agents", "archive.lock", "input-blocked"}
 _RUN_FILES = {LAUNCH_FILE, "outbox.db"}  # A run's folder always has one of them, unless it is empty.
 
@@ -58,6 +58,7 @@ class Home:
         self.broker = self.folder / "broker"
         self.archive = self.folder / "archive"
         self.agents = self.folder / "agents"
+        self.kept_tables = self.folder / "kept-tables"
         self.stop_file = self.folder / "input-blocked"
         self._warned: set[str] = set()
 

@@ -1,12 +1,13 @@
 """Finding games and projections: built in, from an entry point, or in a user's file."""
 
+import contextlib
 import copy
 import importlib
 import importlib.util
 import pkgutil
 import sys
 import traceback
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from importlib.metadata import entry_points
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from longplay.projections.fold import Projection
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.text import one_line
 
-_USER_MODULE = "longplay_user_"
+USER_MODULE = "longplay_user_"
 # An archive counts, so that its owner is told to unpack it.
 _ROMS = (*(ending for console in CONSOLES.values() for ending in console.endings), ".zip", ".7z")
 
@@ -127,7 +128,8 @@ def find_projection(reference: str, built_in: Mapping[str, type[Projection]]) ->
         return built_in[reference]
     installed = entry_points(group="longplay.projections")
     if ".py:" in reference:
-        found = _from_file(reference, "")
+        with _importing_from(_path_and_name(reference, "")[0].absolute().parent):
+            found = _from_file(reference, "")
     elif reference in installed.names:
         found = installed[reference].load()
     else:
@@ -139,11 +141,26 @@ def find_projection(reference: str, built_in: Mapping[str, type[Projection]]) ->
     return found
 
 
-def blame(error: Exception) -> str:
+def file_of(reference: str) -> Path | None:
+    """The file of a projection that is given as FILE.py:CLASS."""
+    return _path_and_name(reference, "")[0] if ".py:" in reference else None
+
+
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """Lets the block import the modules in a folder, where they hide no installed one."""
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        del sys.path[-1 - sys.path[::-1].index(str(folder))]
+
+
+def blame(error: BaseException) -> str:
     """An error in a user's code on one line, with its place."""
     place = ""
     for frame, line in traceback.walk_tb(error.__traceback__):
-        if frame.f_globals.get("__name__", "").startswith(_USER_MODULE):
+        if frame.f_globals.get("__name__", "").startswith(USER_MODULE):
             place = f" ({Path(frame.f_code.co_filename).name}, line {line})"
     return f"{type(error).__name__}: {one_line(str(error))}{place}"
 
@@ -182,7 +199,7 @@ def _from_file(reference: str, default: str) -> Any:
     path, name = _path_and_name(reference, default)
     if not path.is_file():
         raise UsageError(f"There is no file {path}. Check the path.")
-    spec = importlib.util.spec_from_file_location(_USER_MODULE + path.stem, path)
+    spec = importlib.util.spec_from_file_location(USER_MODULE + path.stem, path)
     assert spec and spec.loader
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
     try:

@@ -10,7 +10,7 @@ import sys
 import threading
 import time
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from longplay.broker.connection import BrokerUnreachableError, DeniedError, StoreFullError
 from longplay.broker.log import Log, RoleTakenError, subjects
@@ -22,6 +22,9 @@ from longplay.ops.process import signals, startup
 from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import LongplayError, UsageError
 from longplay.schemas.events import RunStarted
+
+if TYPE_CHECKING:
+    from longplay.ops.tables.kept import KeptTables
 
 Role = Literal["agent", "host", "watchdog", "tables"]
 
@@ -88,10 +91,26 @@ async def _tables(home: Home, log: Log, run: str) -> None:
     archive = home.archived()
     tables, index = Tables(log, home.derived, archive), RunIndex(log, home.derived, archive, run)
     try:
-        await first(tables.follow(), index.follow())
+        await first(tables.follow(), index.follow(), _follow_kept_tables(home, log))
     except asyncio.CancelledError:
         await tables.catch_up()  # So that the run's end is there for the user's own DuckDB.
+        if kept := _kept_tables(home, log):
+            await kept.finish_run()
         raise
+
+
+def _kept_tables(home: Home, log: Log) -> "KeptTables | None":
+    if not any(home.kept_tables.glob("*.json")):
+        return None
+    from longplay.ops.tables.kept import KeptTables
+
+    return KeptTables(home, log, in_run=True)
+
+
+async def _follow_kept_tables(home: Home, log: Log) -> None:
+    while not (kept := _kept_tables(home, log)):
+        await asyncio.sleep(2)
+    await kept.follow()
 
 
 async def _agent(home: Home, log: Log, run: str, start: RunStarted) -> None:

@@ -8,6 +8,7 @@ for chosen in await choose_runs(known, RunChoice(("night-*",), filters={"game": 
 import contextlib
 import glob
 import re
+import zipfile
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -22,6 +23,7 @@ from longplay.ops.run.sources import Sources
 from longplay.projections.scorecard import Scorecard, ScorecardFold
 from longplay.replay import comparison
 from longplay.replay.export import Export
+from longplay.schemas.envelope import check_run_id
 from longplay.schemas.errors import UsageError
 
 
@@ -44,6 +46,22 @@ class RunChoice(Struct, frozen=True, omit_defaults=True):
         """Whether a run that it does not name may yet come to be among them."""
         return not self.runs or self.series is not None or any(map(is_id_pattern, self.runs))
 
+    @property
+    def label(self) -> str:
+        """It in words."""
+        runs = [*self.runs, *([] if self.series is None else [f"series {self.series}"])] or ["all runs"]
+        filters = [f"{name} {' or '.join(given)}" for name, given in self.filters.items() if given]
+        return " with ".join(filter(None, (", ".join(runs), " and ".join(filters))))
+
+    def split(self) -> "tuple[RunChoice | None, RunChoice | None]":
+        """Its part that names files, and its part for the home's runs. An empty part is None."""
+        ids = tuple(run for run in self.runs if _names_home_runs(run))
+        files = tuple(run for run in self.runs if run not in ids)
+        of_home = (
+            RunChoice(ids, self.series, self.filters) if ids or self.series is not None or not files else None
+        )
+        return RunChoice(files, None, self.filters) if files else None, of_home
+
     def takes(self, card: Scorecard) -> bool:
         """Whether a run of the home is among them."""
         is_named = any(fnmatchcase(card.run, reference) for reference in self.runs)
@@ -65,10 +83,18 @@ class ChosenRun:
 
 
 def is_id_pattern(reference: str) -> bool:
-    return bool(re.fullmatch(r"[\w*?\[\]!-]+", reference)) and _is_pattern(reference)
+    return bool(re.fullmatch(r"[\w*?\[\]!-]+", reference)) and is_pattern(reference)
 
 
-def _is_pattern(reference: str) -> bool:
+def _names_home_runs(reference: str) -> bool:
+    """Whether it is a run's id or a pattern of ids. An export hides a run of its name."""
+    try:
+        return is_id_pattern(reference) or not zipfile.is_zipfile(check_run_id(reference))
+    except UsageError:
+        return False
+
+
+def is_pattern(reference: str) -> bool:
     return bool(re.search(r"[*?\[]", reference)) and not Path(reference).is_file()
 
 
@@ -109,7 +135,7 @@ async def opened(known: Sources, chosen: ChosenRun) -> AsyncIterator[Source]:
 
 def _files_of(reference: str) -> list[str]:
     """The files that a pattern of paths stands for. Any other reference stands for itself."""
-    if is_id_pattern(reference) or not _is_pattern(reference):
+    if is_id_pattern(reference) or not is_pattern(reference):
         return [reference]
     if not (files := sorted(glob.glob(reference))):  # noqa: PTH207 - The pattern may be absolute.
         raise UsageError(f"No file matches {reference!r}. Check the pattern.")

@@ -82,8 +82,12 @@ class SeriesLog:
         epoch, _ = self._cursor.epochs.place_of(self._scope, _ROLE)
         return max(0, epoch)
 
+    async def is_owned(self) -> bool:
+        """Whether a process plays the series, or one of its runs."""
+        return await self.log.presence.alive(self._scope, _ROLE)
+
     async def require_idle(self) -> None:
-        if await self.log.presence.alive(self._scope, _ROLE):
+        if await self.is_owned():
             raise self._busy()
 
     def _busy(self) -> UsageError:

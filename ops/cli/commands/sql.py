@@ -5,10 +5,10 @@ from typing import Annotated
 
 from typer import Argument
 
-from longplay.consumers.tables.tables import Tables
 from longplay.ops.cli.options import Json, Nats
 from longplay.ops.cli.output import print_json, print_table
 from longplay.ops.config.home import Home
+from longplay.ops.tables.kept import KeptTables
 
 
 async def sql(
@@ -20,7 +20,7 @@ async def sql(
 ) -> None:
     home = Home(nats)
     async with home.connect() as log:
-        columns, rows = await Tables(log, home.derived, home.archived()).query(query)
+        columns, rows = await KeptTables(home, log).query(query)
     if as_json:
         keys = [_key(name, columns[:at].count(name)) for at, name in enumerate(columns)]
         print_json([dict(zip(keys, row, strict=True)) for row in rows])

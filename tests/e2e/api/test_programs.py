@@ -115,6 +115,30 @@ def test_a_notebook_is_the_agent_across_cells_and_goes_on_after_an_interrupt(not
     assert notebook.value("game.scorecard.valid, game.scorecard.score") == "(True, 20.0)"
 
 
+@pytest.mark.heavy
+def test_a_notebooks_class_makes_a_table_that_outlives_the_kernel(notebook, cli):
+    count = (
+        "class Count(longplay.Projection):\n"
+        "    turns: int = 0\n"
+        "    def apply(self, event):\n"
+        "        card = event.kind\n"
+        "        self.turns += STEP * (card == 'turn.started')"
+    )
+    keep = "longplay.project(projection=Count, table='counts').fetchall()"
+    play = f"card = longplay.run({TOY!r}, model='baseline:script', max_turns=2, run_id='a')"
+    for cell in ("import longplay\nSTEP = 1", "%pwd", play, count):
+        assert notebook.cell(cell)[0] is None
+    assert notebook.value(keep) == "[('a', 2)]"
+    assert notebook.value(f"{count.replace('STEP', '10 * STEP')}\n{keep}") == "[('a', 20)]"
+    assert notebook.value("longplay.project('*', Count)") == "{'a': Count(turns=20)}"
+    assert notebook.value("[table.rows for table in longplay.kept_tables()]") == "[1]"
+
+    cli("run", TOY, "--model", "baseline:script", "--max-turns", 3, "--run-id", "b")
+
+    assert cli.json("sql", "SELECT turns FROM counts") == [{"turns": 20}, {"turns": 30}]
+    assert notebook.value("longplay.drop_table('counts') or longplay.kept_tables()") == "[]"
+
+
 def test_a_killed_script_leaves_no_process_and_a_home_that_works(cli):
     (cli.folder / "script.py").write_text(f"import longplay\n{ENDLESS}\n")
     cli.program, command = [sys.executable], cli.program

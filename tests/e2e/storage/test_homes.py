@@ -53,7 +53,7 @@ def test_in_a_users_own_folder_only_what_holds_the_log_becomes_private(cli):
 
     assert not is_private(cli.home)
     assert {path.name: is_private(path) for path in cli.home.iterdir() if path.is_dir()} == dict.fromkeys(
-        ("broker", "archive", "derived", "notified"), True
+        ("broker", "archive", "derived", "notified", "kept-tables"), True
     )
 
 

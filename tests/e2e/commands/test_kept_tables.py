@@ -1,0 +1,135 @@
+"""Kept tables through the command and from a script, with real play."""
+
+import signal
+import subprocess
+import sys
+
+import duckdb
+import pytest
+
+from support import homes
+from support.cli import TOY, descendants, is_gone, wait_for
+
+pytestmark = pytest.mark.heavy
+
+TURNS = """
+from longplay import Projection
+
+class Turns(Projection):
+    lane = "story"
+    turns: list[int] = []
+
+    def apply(self, event):
+        if event.kind == "turn.started":
+            self.turns.append(event.data.turn)
+
+    def result(self):
+        return [{"turn": turn} for turn in self.turns]
+"""
+SCRIPT = """
+import collections, re, longplay
+from typing import NamedTuple
+
+KINDS, SCALE = re.compile("turn.st"), 1
+SCALE = 2
+open("started", "a").write("x")
+
+class Row(NamedTuple):
+    turns: float
+
+def scaled(count):
+    return SCALE * count
+
+class Count(longplay.Projection):
+    count: int = 0
+
+    def apply(self, event):
+        self.count += bool(KINDS.match(event.kind))
+
+    def result(self) -> Row:
+        return Row(scaled(self.count))
+
+print(longplay.project(projection=Count, table="counts").fetchall())
+"""
+
+
+def own(views, query):
+    return duckdb.connect().execute(views.read_text()).sql(query).fetchall()
+
+
+def test_a_run_keeps_a_table_current_for_ones_own_duckdb(cli):
+    (cli.folder / "turns.py").write_text(TURNS)
+    cli("replay", "--projection", "turns.py:Turns", "--table", "mine")
+    views = cli.folder / cli("tables").stdout.strip()
+    follower = cli.start("replay", "live", "--projection", "turns.py:Turns", "--table", "one", "--follow")
+    wait_for(lambda: "Waiting for run live to begin" in follower.err.read_text())
+
+    words = "--model", "baseline:script", "--game-seconds", 10**7, "--max-turns", 10**6, "--run-id", "live"
+    playing = cli.start("run", TOY, *words, "--json")
+
+    def has_rows():
+        try:
+            return own(views, "FROM mine LIMIT 1")
+        except duckdb.Error:  # Its columns come with its first rows.
+            return False
+
+    wait_for(has_rows)
+    cli("stop", "live")
+    playing.wait(200)
+
+    assert follower.wait(200) == 0
+    ((turns,),) = own(views, "SELECT count(*) FROM story WHERE kind = 'turn.started'")
+    assert own(views, "SELECT count(*), max(turn) FROM mine") == [(turns, turns)]
+    assert follower.out.read_text().endswith(f"has {turns} rows from 1 run, and follows live.\n")
+
+
+def test_stored_runs_are_chosen_and_a_followed_table_is_built_again(cli):
+    (file := cli.folder / "turns.py").write_text(TURNS)
+    runs = homes.cards(homes.unpack(cli))
+    assert cli.json("replay", "--all") == {run: cli.json("replay", run)[run] for run in runs}
+    assert cli.json("replay", "-p", "turns.py:Turns", "--table", "mine")["runs"] == len(runs)
+    follower = cli.start("tables", "--follow")
+    views = cli.folder / wait_for(follower.out.read_text).strip()
+
+    file.write_text(TURNS.replace('{"turn": turn}', '{"doubled": 2 * turn}'))
+
+    wait_for(lambda: "doubled" in views.read_text() and "error(" not in views.read_text())
+    assert own(views, "SELECT min(doubled) FROM mine") == [(2,)]
+    cli("tables", "--drop", "mine")
+    assert cli.json("tables", "--list") == []
+    assert "mine" not in views.read_text()
+
+
+def test_ctrl_c_ends_the_projections_process(cli):
+    (cli.folder / "turns.py").write_text(f"{TURNS}\nopen('loading', 'w')\nwhile True: pass")
+    command = cli.start("replay", "-p", "turns.py:Turns", "--table", "mine")
+    wait_for((cli.folder / "loading").exists)
+    family = descendants(command)
+
+    command.send_signal(signal.SIGINT)
+
+    assert command.wait(200) == 1
+    assert command.err.read_text() == "longplay: Interrupted.\n"
+    assert family and all(map(is_gone, family))
+    assert cli.json("tables", "--list") == []
+
+
+def test_a_scripts_class_is_copied_and_the_script_is_never_run_again(cli):
+    def run_script(text):
+        (cli.folder / "script.py").write_text(text)
+        return subprocess.run(
+            [sys.executable, "script.py"], cwd=cli.folder, env=cli.env, capture_output=True, text=True
+        )
+
+    cli("run", TOY, "--model", "baseline:script", "--max-turns", 2, "--run-id", "a")
+    assert run_script(SCRIPT).stdout == "[('a', 4.0)]\n"
+    cli("run", TOY, "--model", "baseline:script", "--max-turns", 3, "--run-id", "b")
+    assert cli.json("sql", "SELECT sum(turns) AS turns FROM counts") == [{"turns": 10}]
+    assert (cli.folder / "started").read_text() == "x"
+
+    (cli.folder / "script.py").write_text(changed := SCRIPT.replace("SCALE = 2", "SCALE = 3"))
+    assert "Run it again" in cli("sql", "FROM counts", code=2).stderr
+    assert run_script(changed).stdout == "[('a', 6.0), ('b', 9.0)]\n"
+    refused = run_script(SCRIPT.replace("SCALE = 2", "SCALE = collections.deque()"))
+    assert "Count uses `SCALE`, a deque, which a table cannot copy" in refused.stderr
+    assert cli.json("tables", "--list")[0]["rows"] == 2
