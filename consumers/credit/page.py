@@ -50,7 +50,7 @@ def _figure(title: str, caption: str, picture: Element) -> Element:
 def _table(credit: Credit) -> Element:
     values = {point.turn: point.value for point in credit.points}
     figures: dict[str, Callable[[Stretch], str]] = {
-        "Game time": lambda one: words.time_range(one) if credit.has_clock else "",
+        "Game time": lambda one: words.time_range(credit, one),
         "Credit": words.amount,
         "95% interval": words.interval,
         "Value after": lambda one: number(values[one.last_turn + 1]),

@@ -12,7 +12,6 @@ from longplay.projections.formatting import number
 
 _ROW = 24  # The height of one bar's row.
 _LABEL_WIDTH, _AMOUNT_WIDTH = 84, 84
-_LONGEST_IN_SECONDS = 300
 
 
 def link(stretch: Stretch, *children: Child) -> Element:
@@ -33,7 +32,7 @@ def values(credit: Credit) -> Element:
     """The value at each point, beside the score that the run had by then."""
     moments = [_moment(point) for point in credit.points]
     unit, scale = ("game seconds" if credit.has_clock else "turns played"), 1
-    if credit.has_clock and max(moments) > _LONGEST_IN_SECONDS:
+    if credit.has_clock and max(moments) > words.LONGEST_IN_SECONDS:
         unit, scale = "game minutes", 60
     heights = [credit.score, *(score for _, score in credit.curve)]
     heights += [score for point in credit.points for score in scores_of(point)]

@@ -1,13 +1,15 @@
 """A run's credit in words: the sentences on where its score was earned, and the cells of its table."""
 
+import math
 from collections.abc import Sequence
 
 from longplay.consumers.credit.schema import Credit, Point, Stretch
 from longplay.consumers.credit.stretches import USUAL_REPEATS, has_spread, scores_of
 from longplay.projections.formatting import UNKNOWN, clock, counted, number
 
-_NEARLY_ALL = 0.9  # Of the gains.
-_SHORT = 0.5  # Of the run.
+LONGEST_IN_SECONDS = 300
+_MOST = 0.8  # Of the gains.
+_SHORT, _EARLY = 0.5, 0.25  # Of the run.
 
 
 def signed(value: float | None) -> str:
@@ -32,10 +34,14 @@ def turn_range(stretch: Stretch) -> str:
     return str(first) if first >= last else f"{first}-{last}"
 
 
-def time_range(stretch: Stretch) -> str:
-    """Its game time. Seconds get decimals where whole ones could not tell its ends apart."""
-    start, end = stretch.from_seconds or 0, stretch.to_seconds or 0
-    return f"{number(start)}-{number(end)} s" if end < 60 else f"{clock(start)}-{clock(end)}"
+def time_range(credit: Credit, stretch: Stretch) -> str:
+    """Its game time, if the game has a clock: in seconds for a short run, and else as on a watch."""
+    start, end = stretch.from_seconds, stretch.to_seconds
+    if not credit.has_clock:
+        return ""
+    if (credit.points[-1].game_seconds or 0) <= LONGEST_IN_SECONDS:
+        return f"{number(start)}-{number(end)} s"
+    return f"{clock(start)}-{clock(end)}"
 
 
 def interval(stretch: Stretch) -> str:
@@ -71,12 +77,14 @@ def _findings(credit: Credit) -> list[str]:
         for verdict in ("gain", "loss", "unclear")
     )
     found = []
-    if gains and not unclear and credit.baseline_score is not None:
+    is_ahead = credit.baseline_score is not None and credit.score > credit.baseline_score
+    clear = "clear " if unclear or credit.baseline_score is None else ""
+    if gains and is_ahead and not unclear:
         found.append(_where_gained(credit, gains))
     elif gains:
-        found.append(f"The largest clear gain {_of_largest(gains)}")
+        found.append(f"The largest {clear}gain {_of_largest(gains)}")
     if losses:
-        found.append(f"The largest {'clear ' if unclear else ''}loss {_of_largest(losses)}")
+        found.append(f"The largest {clear}loss {_of_largest(losses)}")
     if unclear:
         which = "No stretch's" if not (gains or losses) else "No other stretch's"
         found.append(f"{which} credit can be told from noise with {counted(credit.repeats, 'repeat')}.")
@@ -91,20 +99,29 @@ def _of_largest(stretches: Sequence[Stretch]) -> str:
 
 
 def _where_gained(credit: Credit, gains: Sequence[Stretch]) -> str:
-    """Names the shortest part of the run that holds nearly all gains, if there is a short one."""
+    """Names the shortest part of the run that holds most of the gains, if there is a short one."""
     total = sum(stretch.credit or 0 for stretch in gains)
     parts = (gains[start:end] for start in range(len(gains)) for end in range(start + 1, len(gains) + 1))
-    enough = [part for part in parts if sum(one.credit or 0 for one in part) >= _NEARLY_ALL * total]
+    enough = [part for part in parts if sum(one.credit or 0 for one in part) >= _MOST * total]
     part = min(enough, key=lambda part: _share(credit, part))
     share, gained = _share(credit, part), sum(stretch.credit or 0 for stretch in part)
     if share > _SHORT and len(part) > 1:
         return f"The gains are spread through the run. The largest {_of_largest(gains)}"
     how_much = "All" if len(part) == len(gains) else f"{min(gained / total, 0.99):.0%}"
-    is_first, is_last = part[0] is credit.stretches[0], part[-1] is credit.stretches[-1]
-    place = "the first " if is_first else "the last " if is_last else ""
-    size = f"{max(share, 0.01):.0%} of the {'game time' if credit.has_clock else 'turns'}"
-    where = "" if is_first and is_last else f", {place}{size}"
-    return f"{how_much} of the gain was earned in {turns(part[0].first_turn, part[-1].last_turn)}{where}."
+    where = turns(part[0].first_turn, part[-1].last_turn) + _place(credit, part)
+    return f"{how_much} of the gain was earned in {where}."
+
+
+def _place(credit: Credit, part: Sequence[Stretch]) -> str:
+    """Where in the run these stretches lie, as in ", the first 10% of the turns"."""
+    first, last = credit.stretches[0], credit.stretches[-1]
+    share, reached = _share(credit, part), _share(credit, [first, part[-1]])
+    if part[0] is first and part[-1] is last:
+        return ""
+    place = "the first " if part[0] is first else "the last " if part[-1] is last else ""
+    if not place and reached <= _EARLY:
+        place, share = "within the first ", math.ceil(100 * reached) / 100
+    return f", {place}{max(share, 0.01):.0%} of the {'game time' if credit.has_clock else 'turns'}"
 
 
 def _share(credit: Credit, part: Sequence[Stretch]) -> float:

@@ -48,7 +48,7 @@ async def credit_run(known: Sources, reference: str, request: CreditRequest) -> 
     launch = request.launch(known.home, source, card.game)
     async with scratch_home(known.home) as (scratch, log):
         forker = Forker(known.home, scratch, log, source.run, reference, launch, horizon.steps is not None)
-        forked = await _fork(forker, source, outline, horizon, request)
+        forked = await _fork(forker, source, outline, card, request)
     first_turns = [point.turn for point in stretches.bounds(forked.points)[:-1]]
     plays = (await source.fold(Plays(outline, first_turns))).result()
     assert card.score is not None
@@ -74,14 +74,17 @@ async def credit_run(known: Sources, reference: str, request: CreditRequest) -> 
 
 
 async def _fork(
-    forker: Forker, source: Source, outline: Outline, horizon: points.Horizon, request: CreditRequest
+    forker: Forker, source: Source, outline: Outline, card: Scorecard, request: CreditRequest
 ) -> _Forked:
     """Chooses the points, and has the baseline finish each."""
-    start, began = outline.scorecard.run, outline.starts[0]
+    start, began, horizon = outline.scorecard.run, outline.starts[0], points.horizon_of(outline, card)
     budget_at = functools.partial(horizon.budget_at, keeps_player=start.model.name == request.player)
-    # It is checked as any fork is. It holds the game's build and files as installed, and all the rules.
-    opening = (await forker.prepare(began.turn, request.player, budget_at(began))).start
-    players, parallel = request.players(opening), request.forks_at_once(opening)
+    try:  # It holds the game's build and files as they are installed, and all the rules.
+        opening = (await forker.prepare(began.turn, request.player, budget_at(began))).start
+    except UsageError as error:
+        remote = f"The run was played on the host {start.host}, and its forks need the game on this machine. "
+        raise UsageError(f"{remote if start.host else ''}{error}") from None
+    players, parallel = request.players(opening), request.forks_at_once(opening, card.status == "running")
     exact = await fork.exact_turns(source, opening.game.repeats)
     starts, notes = _starts(outline, points.forkable(outline, exact, horizon), request)
     setting = [opening, forker.launch.options, horizon]

@@ -68,13 +68,20 @@ class CreditRequest:
         has_draws = self.player == _RANDOM and fork.game.moves
         return [f"{_RANDOM}:{repeat}" if has_draws else self.player for repeat in repeats]
 
-    def forks_at_once(self, fork: RunStarted) -> int:
-        """How many forks are played side by side. By default, play that load could change is left alone."""
+    def forks_at_once(self, fork: RunStarted, is_live: bool) -> int:
+        """How many forks are played side by side. By default, play that load could change is left alone.
+
+        Raises where they would share a screen or a game with each other, or with a run that `is_live`.
+        """
         game = fork.game
         has_window = game.pictures and not (game.is_emulated or game.stepped)
         is_shared = game.in_order or self.display or (has_window and sys.platform == "win32")
         if is_shared and (self.parallel or 1) > 1:
             raise UsageError(f"Here {game.title} plays one run at a time. Remove --parallel.")
+        if is_shared and is_live:
+            raise UsageError(
+                f"Here {game.title} plays one run at a time. Wait for the run to end, or stop it."
+            )
         if is_shared or has_window or fork.rules.pace.real_time:
             return self.parallel or 1
         return self.parallel or max(1, min(_MOST_USUAL_PARALLEL, (os.cpu_count() or 1) // 2))

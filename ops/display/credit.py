@@ -36,7 +36,7 @@ def _columns(credit: Credit) -> dict[str, list[str]]:
     values = {point.turn: point.value for point in credit.points}
     columns = {
         "TURNS": [words.turn_range(one) for one in stretches],
-        "GAME TIME": [words.time_range(one) if credit.has_clock else "" for one in stretches],
+        "GAME TIME": [words.time_range(credit, one) for one in stretches],
         "VALUE AFTER": [number(values[one.last_turn + 1]) for one in stretches],
         "CREDIT": [words.amount(one) for one in stretches],
         "95% INTERVAL": [words.interval(one) for one in stretches],

@@ -44,7 +44,11 @@ def verdicts(credit):
         ([0, *[50] * 10], "All of the gain was earned in turns 1 to 10, the first 10% of the turns."),
         ([0, 1, 1, 1, 100], "99% of the gain was earned in turns 31 to 40, the last 25% of the turns."),
         ([0, 10, 10, 30, 45], "The gains are spread through the run. The largest is +20, in turns 21 to 30."),
-        ([5, 5, 0], "The largest loss is -5, in turns 11 to 20."),
+        (
+            [0, 0, *[9] * 10],
+            "All of the gain was earned in turns 11 to 20, within the first 19% of the turns.",
+        ),
+        ([5, 6, 0], "The largest gain is +1, in turns 1 to 10. The largest loss is -6, in turns 11 to 20."),
         ([0.1 + 0.2, 0.3, 0.3], "No stretch added or lost anything."),
     ],
 )
