@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from longplay.consumers.credit.schema import Credit, Point, Stretch
 from longplay.consumers.credit.stretches import USUAL_REPEATS, has_spread, scores_of
 from longplay.projections.formatting import UNKNOWN, clock, counted, number
+from longplay.schemas.endings import outcome_of
 
 LONGEST_IN_SECONDS = 300
 _MOST = 0.8  # Of the gains.
@@ -136,8 +137,12 @@ def _share(credit: Credit, part: Sequence[Stretch]) -> float:
 
 
 def notes_on_forks(credit: Credit) -> list[str]:
-    """What a reader must know of the forks that failed, and of noise."""
+    """What a reader must know of the forks that failed or were forfeited, and of noise."""
     notes = [_unknown_value(credit, point) for point in credit.points if point.value is None]
+    endings = (fork.ending for point in credit.points for fork in point.forks if fork.score is not None)
+    if forfeits := [ending for ending in endings if ending and outcome_of(ending) == "model_failure"]:
+        how = f"{counted(len(forfeits), 'fork')} ({', '.join(sorted(set(forfeits)))})"
+        notes.append(f"{credit.baseline} forfeited {how}. A forfeit counts with the score that it had.")
     if any(stretch.verdict == "unclear" for stretch in credit.stretches):
         more = max(USUAL_REPEATS, 4 * credit.repeats)
         notes.append(

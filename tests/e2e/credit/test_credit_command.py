@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from msgspec.structs import replace
 from playwright.sync_api import expect
 
 from longplay.broker.log import connect
@@ -16,7 +17,7 @@ from longplay.broker.server.embedded import EmbeddedServer
 from longplay.schemas import events
 from longplay.schemas.game import Standing
 from stand_ins import scripted_agent, toy_orchard
-from support import browser, homes
+from support import browser, homes, long_run, written
 from support.cli import TOY, descendants, is_gone, role_process, wait_for
 from support.long_run import TURN_SECONDS, LongRun
 
@@ -143,7 +144,10 @@ def test_a_block_of_all_input_holds_the_forks_too(cli):
     assert credits(cli.finish(command)) == [85]
 
 
-def test_thirteen_hours_of_play_need_less_than_300_megabytes(cli):
+def test_thirteen_hours_of_play_need_less_than_300_megabytes(cli, monkeypatch):
+    """The log is written and not played, so its game is one that is forked from a save."""
+    start = written.started()
+    monkeypatch.setattr(long_run, "started", lambda: replace(start, game=replace(start.game, repeats=False)))
     half = 13 * 3600 // TURN_SECONDS // 2
 
     async def write(address):
@@ -156,7 +160,8 @@ def test_thirteen_hours_of_play_need_less_than_300_megabytes(cli):
 
     with EmbeddedServer(cli.home / "broker") as server:
         asyncio.run(write(server.address))
-    flags = "--game", TOY, "--game-option", "speed=100000", "--turns", half + 1
+    flags = "--game", TOY, "--game-option", "speed=100000", "--game-option", "repeats=false"
+    flags += "--turns", half + 1, "--repeats", 2
     command, peaks = cli.start("credit", "long", *flags, "--json"), []
     status = Path(f"/proc/{command.pid}/status")
     wait_for(

@@ -71,6 +71,11 @@ def test_an_unknown_value_is_never_zero_and_the_credits_still_add_up():
     assert b">?</text>" in page.render(from_nothing)
 
 
+def test_a_baselines_forfeit_is_told():
+    forfeited = replace(credit_of([5], end=9), points=[Point(1, None, 0, 5, [Finish(5, "invalid_inputs")])])
+    assert words.notes_on_forks(forfeited)[0].startswith("baseline:idle forfeited 1 fork (invalid_inputs).")
+
+
 def test_pure_noise_is_shown_as_credit_in_about_one_run_of_twenty():
     chance, fooled = random.Random(1), 0
     for _ in range(200):
