@@ -6,7 +6,7 @@ import re
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO
 
 import msgspec
 from msgspec import Struct
@@ -54,7 +54,7 @@ def _pictures_of(path: Path) -> Path:
 class DatasetWriter:
     """Collects one file's records and pictures out of sight. `collecting` makes one."""
 
-    def __init__(self, path: Path, leading: BinaryIO, others: BinaryIO, staged: Path) -> None:
+    def __init__(self, path: Path, leading: IO[bytes], others: IO[bytes], staged: Path) -> None:
         self.summary = DatasetFile(str(path))
         self._path, self._leading, self._others, self._staged = path, leading, others, staged
         self._folder = _pictures_of(path)
