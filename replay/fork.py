@@ -68,6 +68,8 @@ async def checkpoints(source: Source, repeats: bool = False) -> list[Checkpoint]
                 point = Checkpoint(turn, clock, before, True, host.save)
                 if catches_up:
                     found[turn] = replace(point, save=None, catches_up=True, exact=True)
+                elif found and not (host.run.game.seeded or host.save):
+                    pass  # A fork would open a new game, which is only true to the first turn.
                 elif reached := _without_a_new_save(point, host):
                     found[turn] = reached
             case events.GameSaved() as saved if point and not catches_up:

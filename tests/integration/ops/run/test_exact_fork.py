@@ -6,13 +6,16 @@ import threading
 import pytest
 from msgspec.structs import replace
 
+from longplay.broker.source import LoggedRun
 from longplay.ops.config.launch import LaunchConfig
 from longplay.ops.run.fork import warn_if_elsewhere
+from longplay.replay import fork
 from longplay.schemas.events import Parent, StopRequested
 from stand_ins import toy_inn
 from stand_ins.toy_farm import Farm
 from stand_ins.toy_game import ToyGame
 from stand_ins.toy_inn import Inn, InnGame
+from stand_ins.toy_mine import Mine
 from support.cli import TOY
 from support.forks import in_family, play_from
 from support.runs import calls, wait
@@ -40,8 +43,8 @@ def by_turn(request):
 def family(broker, tmp_path, monkeypatch):
     monkeypatch.setenv("LONGPLAY_HOME", str(tmp_path / "home"))
 
-    def run(work, make_game=InnGame, launch=None):
-        return in_family(broker, tmp_path, launch or LaunchConfig(toy_inn.__file__), make_game, by_turn, work)
+    def run(work, make_game=InnGame, launch=None, script=by_turn):
+        return in_family(broker, tmp_path, launch or LaunchConfig(toy_inn.__file__), make_game, script, work)
 
     return run
 
@@ -89,6 +92,16 @@ def test_a_game_with_quick_saves_is_saved_at_the_start_of_every_turn(family):
 
     assert (turns, len(parent.of("game.saved"))) == ([1, 2, 3], 2)
     assert play_from(child, 3) == play_from(parent, 3)
+
+
+def test_a_new_game_is_never_labelled_with_a_later_turn(family):
+    async def work(runs):
+        parent = await runs.play(max_turns=2)
+        return await fork.checkpoints(LoggedRun(runs.log, parent.run))
+
+    points = family(work, lambda switches: Mine(seeded=False), script=[calls("survey")] * 2)
+
+    assert [(point.turn, point.exact) for point in points] == [(1, False)]
 
 
 def test_a_fork_that_starts_elsewhere_says_where_and_why(family, caplog):
