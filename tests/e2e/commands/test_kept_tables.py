@@ -1,5 +1,8 @@
 """Kept tables through the command and from a script, with real play."""
 
+import asyncio
+import json
+import os
 import signal
 import subprocess
 import sys
@@ -7,8 +10,11 @@ import sys
 import duckdb
 import pytest
 
+from longplay.broker.source import Source
+from longplay.replay import export
+from longplay.schemas import envelope, events
 from support import homes
-from support.cli import TOY, descendants, is_gone, wait_for
+from support.cli import ROOT, TOY, descendants, is_gone, wait_for
 
 pytestmark = pytest.mark.heavy
 
@@ -88,13 +94,15 @@ def test_stored_runs_are_chosen_and_a_followed_table_is_built_again(cli):
     runs = homes.cards(homes.unpack(cli))
     assert cli.json("replay", "--all") == {run: cli.json("replay", run)[run] for run in runs}
     assert cli.json("replay", "-p", "turns.py:Turns", "--table", "mine")["runs"] == len(runs)
+    cli("import", ROOT / "tests" / "e2e" / "arena" / "first-importer.longplay")
+    assert cli.json("replay", "--table", "mine")["runs"] == len(runs) + 1
     follower = cli.start("tables", "--follow")
     views = cli.folder / wait_for(follower.out.read_text).strip()
 
     file.write_text(TURNS.replace('{"turn": turn}', '{"doubled": 2 * turn}'))
 
     wait_for(lambda: "doubled" in views.read_text() and "error(" not in views.read_text())
-    assert own(views, "SELECT min(doubled) FROM mine") == [(2,)]
+    assert own(views, "SELECT max(doubled) FROM mine") == own(views, "SELECT 2 * max(turn) FROM turns")
     cli("tables", "--drop", "mine")
     assert cli.json("tables", "--list") == []
     assert "mine" not in views.read_text()
@@ -133,3 +141,56 @@ def test_a_scripts_class_is_copied_and_the_script_is_never_run_again(cli):
     refused = run_script(SCRIPT.replace("SCALE = 2", "SCALE = collections.deque()"))
     assert "Count uses `SCALE`, a deque, which a table cannot copy" in refused.stderr
     assert cli.json("tables", "--list")[0]["rows"] == 2
+
+
+SAMPLES = """
+from longplay import Projection
+
+class Samples(Projection):
+    rows: list[tuple[int, float]] = []
+
+    def apply(self, event):
+        self.rows.append((event.seq, event.data.clock))
+
+    def result(self):
+        return self.rows
+"""
+
+
+class LongFeed(Source):
+    """Thirteen hours of samples, ten a second."""
+
+    run = "long"
+
+    async def raw_batches(self, lane=None, follow=False):
+        body = events.ReaderSampled("ok", 1.5, False, {"gold": 1}, {"map": "." * 400})
+        data = envelope.encode_data(body)
+        for first in range(1, 468_000, 100):
+            yield [
+                envelope.Event(at, f"long:host:1:{at}", "long", "host", body.kind, 1, at, body, data, "feed")
+                for at in range(first, first + 100)
+            ]
+
+    async def blob(self, blob):
+        raise KeyError(blob)
+
+
+@pytest.mark.timeout(900)
+def test_a_row_for_each_sample_of_13_hours_takes_under_300_mb(cli):
+    def result_and_megabytes(*words):
+        command = cli.start(*words, "--json")
+        _, status, usage = os.wait4(command.pid, 0)  # It counts the projection's process too.
+        assert status == 0, command.err.read_text()
+        return json.loads(command.out.read_text()), usage.ru_maxrss / 1024
+
+    (cli.folder / "samples.py").write_text(SAMPLES)
+    asyncio.run(export.write(LongFeed(), cli.folder / "long.longplay"))
+
+    table, making = result_and_megabytes(
+        "replay", "long.longplay", "-p", "samples.py:Samples", "--table", "mine"
+    )
+    rows, asking = result_and_megabytes("sql", "SELECT count(*) AS n, max(column_1) AS last FROM mine")
+
+    print(f"{making:.0f} MB to make, {asking:.0f} MB to query")
+    assert (table["rows"], rows) == (468_000, [{"n": 468_000, "last": 468_000}])
+    assert max(making, asking) < 300
