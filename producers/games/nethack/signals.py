@@ -18,7 +18,8 @@ _SIGACTION_BYTES = 256  # More than `struct sigaction` takes on any system.
 @contextlib.contextmanager
 def signals_kept() -> Iterator[None]:
     """Puts back what the process did on those signals before the block."""
-    assert sys.platform != "win32"  # NLE has no build for it.
+    if sys.platform == "win32":
+        raise NotImplementedError("NLE has no build for Windows.")
     sigaction = _c_library().sigaction
     before = {
         number: ctypes.create_string_buffer(_SIGACTION_BYTES) for number in (signal.SIGHUP, signal.SIGXCPU)
