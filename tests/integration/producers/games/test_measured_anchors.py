@@ -32,7 +32,7 @@ def test_each_was_measured_under_todays_budget_and_score(name, bench):
         assert (entry.floor, entry.reference) == bench.anchors_from(entry.scores, spec.seeded)
 
 
-@pytest.mark.parametrize(("name", "scenario"), [("trek", "novice"), ("atari", "pong"), ("crafter", "short")])
+@pytest.mark.parametrize(("name", "scenario"), [("trek", "novice"), ("adventure", "cave"), ("efp", "first-five")])
 @pytest.mark.timeout(900)
 def test_the_baselines_score_the_same_again(name, scenario, bench):
     recorded = anchors.measured(name)[scenario].scores
