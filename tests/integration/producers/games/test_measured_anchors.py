@@ -20,7 +20,7 @@ def bench(monkeypatch):
     return importlib.import_module("bench.anchors")
 
 
-@pytest.mark.parametrize("name", filter(anchors.measured, plugins.built_in_games()))
+@pytest.mark.parametrize("name", list(filter(anchors.measured, plugins.built_in_games())))
 def test_each_was_measured_under_todays_budget_and_score(name, bench):
     spec = plugins.configured_game(name, {}).describe()
     scenarios = {scenario.name: scenario for scenario in spec.scenarios}
@@ -32,7 +32,9 @@ def test_each_was_measured_under_todays_budget_and_score(name, bench):
         assert (entry.floor, entry.reference) == bench.anchors_from(entry.scores, spec.seeded)
 
 
-@pytest.mark.parametrize(("name", "scenario"), [("trek", "novice"), ("adventure", "cave"), ("efp", "first-five")])
+@pytest.mark.parametrize(
+    ("name", "scenario"), [("trek", "novice"), ("adventure", "cave"), ("efp", "first-five")]
+)
 @pytest.mark.timeout(900)
 def test_the_baselines_score_the_same_again(name, scenario, bench):
     recorded = anchors.measured(name)[scenario].scores
