@@ -8,14 +8,15 @@ import re
 from collections.abc import Collection, Iterable
 from functools import lru_cache
 
-from longplay.schemas import expressions, syntax
+from longplay.schemas import expressions, terms
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.game import Milestone
-from longplay.schemas.highest import highest_of, stat_in
+from longplay.schemas.highest import stat_in
 
 MODEL_FACING = False
 MOST_MILESTONES = 100
+WORDS = ("and", "or", "not", "True", "False")
 _LONGEST_NAME = 80
 _LONGEST_CONDITION = 500
 _DEEPEST = 50
@@ -31,12 +32,10 @@ class Condition:
         if len(text) > _LONGEST_CONDITION:
             raise UsageError(f"The condition is longer than {_LONGEST_CONDITION} characters. Shorten it.")
         self.terms: list[str] = []  # Each is a stat's name, or `max(NAME)`.
-        try:
-            tree = syntax.parse_expression(re.sub(r"\s", " ", text).strip())
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
+        if (tree := terms.parse(text, WORDS)) is None:
             raise UsageError(
                 f"{text!r} is not a condition. {_HOW} Quote a stat whose name has a space or a dash."
-            ) from None
+            )
         self._expression = ast.unparse(self._rewritten(tree, 0))
         if not self.terms:
             raise UsageError(f"The condition {text!r} names no stat. {_HOW}")
@@ -63,10 +62,10 @@ class Condition:
         match node:
             case ast.Constant(value=bool() | int() | float()) | ast.Name(id="true" | "false"):
                 return node
-            case _ if name := _name_in(node):
-                return self._term(name)
-            case ast.Call(func=ast.Name(id="max"), args=[only], keywords=[]) if name := _name_in(only):
-                return self._term(highest_of(name))
+            case _ if term := terms.term_in(node):
+                return self._term(term)
+            case ast.UnaryOp(op=ast.UAdd()):
+                return inner(node.operand)
             case ast.UnaryOp(op=ast.Not() | ast.USub()):
                 return ast.UnaryOp(node.op, inner(node.operand))
             case ast.BinOp() if isinstance(node.op, _ARITHMETIC):
@@ -81,16 +80,6 @@ class Condition:
         if term not in self.terms:
             self.terms.append(term)
         return ast.Name(f"s{self.terms.index(term)}")
-
-
-def _name_in(node: ast.expr) -> str | None:
-    """The stat that a node names, which may be quoted or have dots."""
-    match node:
-        case ast.Name(id=name) | ast.Constant(value=str(name)):
-            return name
-        case ast.Attribute(value=ast.Name() | ast.Attribute()) if before := _name_in(node.value):
-            return f"{before}.{node.attr}"
-    return None
 
 
 @lru_cache(maxsize=1024)

@@ -80,6 +80,10 @@ class Win(Value, frozen=True):
     at_least: float | None = None
     at_most: float | None = None
 
+    @property
+    def terms(self) -> list[str]:
+        return [self.stat]
+
     def of(self, stats: Stats) -> bool | None:
         """Whether these stats win, or None if the stat is unknown."""
         if (value := stats.get(self.stat)) is None:
@@ -137,7 +141,7 @@ class Scenario(Value, frozen=True):
     @property
     def terms(self) -> list[str]:
         """What its score and its win read: each is a stat's name, or `max(NAME)`."""
-        return [*self.score.weights, *([self.win.stat] if self.win else [])]
+        return [*self.score.weights, *(self.win.terms if self.win else [])]
 
     def is_judged_by(self, stats: Stats) -> bool:
         """Whether these stats tell its score, and whether it is won."""

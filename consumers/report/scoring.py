@@ -1,12 +1,12 @@
 """A new score, win or milestones for old runs, from words or from TOML. Nothing in them is run."""
 
-import re
 from collections.abc import Collection, Sequence
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
+from longplay.consumers.report import formulas
 from longplay.schemas import tomlfile
 from longplay.schemas.conditions import MOST_MILESTONES, check_milestones, parse_milestone
 from longplay.schemas.errors import UsageError
@@ -15,18 +15,6 @@ from longplay.schemas.game import Milestone, Score, Win
 from longplay.schemas.highest import stat_in
 
 _Number = Annotated[float, Meta(ge=-1e15, le=1e15)]
-_NUMBER = r"(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
-_NAME = r"[^\W\d][\w.]*"
-_STAT = rf"(?:max\(\s*{_NAME}\s*\)|{_NAME})"
-_TERM = re.compile(
-    rf"""\s* (?P<sign>[-+]) \s* (?:
-        (?: (?P<before>{_NUMBER}) \s*\*\s* )? (?P<stat>{_STAT})
-        (?: \s* (?P<by>[*/]) \s* (?P<after>{_NUMBER}) )?
-        | (?P<constant>{_NUMBER})
-    ) \s*""",
-    re.VERBOSE,
-)
-_BOUND = re.compile(rf"\s*({_STAT})\s*(>=|<=|==?)\s*([-+]?{_NUMBER})\s*")
 
 
 class _ScoreTable(Struct):
@@ -65,7 +53,7 @@ class Scoring(Struct, frozen=True):
     @property
     def needs_past(self) -> bool:
         """Whether a fork's result under it depends on the play of its parent."""
-        terms = [*(self.score.weights if self.score else ()), *([self.win.stat] if self.win else ())]
+        terms = [*(self.score.weights if self.score else ()), *(self.win.terms if self.win else ())]
         return bool(self.milestones) or any(stat_in(term) != term for term in terms)
 
     def applied_to(self, start: RunStarted) -> RunStarted:
@@ -104,7 +92,7 @@ def from_words(formula: str | None, win: str | None, milestones: Sequence[str] =
     score = None if formula is None else _parse_sum(formula)
     given = tuple(map(parse_milestone, milestones))
     check_milestones(given)
-    return Scoring(score, None if win is None else _parse_bound(win), given)
+    return Scoring(score, None if win is None else _parse_win(win), given)
 
 
 def describe(score: Score, win: Win | None) -> str:
@@ -121,41 +109,23 @@ def describe(score: Score, win: Win | None) -> str:
         return text
     bounds = {">=": win.at_least, "<=": win.at_most}
     conditions = (f"{win.stat} {sign} {bound:.12g}" for sign, bound in bounds.items() if bound is not None)
-    return f"{text}; won if {' and '.join(conditions)}"
+    return f"{text}; won if {' and '.join(conditions) or win.stat}"
 
 
 def _parse_sum(formula: str) -> Score:
-    text = formula if formula.lstrip().startswith(("+", "-")) else f"+{formula}"
-    weights: dict[str, float] = {}
-    constant, at = 0.0, 0
-    while term := _TERM.match(text, at):
-        weight = float(term["sign"] + (term["before"] or term["constant"] or "1"))
-        after = float(term["after"] or 1)
-        if term["by"] == "/" and not after:
-            break
-        if stat := "".join((term["stat"] or "").split()):
-            weights[stat] = weights.get(stat, 0) + (weight / after if term["by"] == "/" else weight * after)
-        else:
-            constant += weight
-        at = term.end()
-    if at < len(text) or not weights:
-        raise UsageError(
-            f"The formula {formula!r} is not a sum of weighted stats. "
-            "Write it as 'gold + 10*max(men) - debt/2 + 5', or name a .toml file."
-        )
+    weights, constant = formulas.parse_sum(formula)
     return _score(tomlfile.convert({"weights": weights, "constant": constant}, _ScoreTable, "The formula"))
 
 
-def _parse_bound(rule: str) -> Win:
-    match = _BOUND.fullmatch(rule)
-    if not match:
-        raise UsageError(
-            f"The win rule {rule!r} is not a bound on a stat. Write it as 'gold >= 100', with <= or ==."
-        )
-    stat, sign, bound = match.groups()
-    keys = {">=": ["at_least"], "<=": ["at_most"]}.get(sign, ["at_least", "at_most"])
-    table = {"stat": "".join(stat.split())} | dict.fromkeys(keys, float(bound))
-    return _win(tomlfile.convert(table, _WinTable, "The win rule"), "The win rule")
+def _parse_win(rule: str) -> Win:
+    try:
+        win = formulas.parse_win(rule)
+    except UsageError as error:
+        raise UsageError(f"The win rule: {error}") from None
+    if win.at_least is not None and win.at_most is not None and win.at_least > win.at_most:
+        raise UsageError(f"The win rule {rule!r} can never hold. Correct its bounds.")
+    tomlfile.convert({key: value for key, value in asdict(win).items() if value}, _WinTable, "The win rule")
+    return win
 
 
 def _score(given: _ScoreTable) -> Score:

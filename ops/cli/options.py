@@ -34,7 +34,7 @@ Formula = Annotated[
     str | None,
     Option("--score", metavar="SUM|FILE.toml", help="Score again from the logged stats: 'gold + 10*men'."),
 ]
-WinRule = Annotated[str | None, Option("--win", metavar="BOUND", help="Judge wins again: 'gold >= 100'.")]
+WinRule = Annotated[str | None, Option("--win", metavar="CONDITION", help="Judge wins again: 'gold >= 100'.")]
 Milestones = Annotated[
     list[str] | None,
     Option(

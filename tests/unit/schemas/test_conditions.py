@@ -5,6 +5,7 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Milestone
 
 STATS = {"gold": 10, "men": 3, "debt": 0, "wood planks": 2, "iron-ore": 5, "hero.hp": 7, "max(gold)": 40}
+STATS |= {"def": 1, "party.0.hp": 2, "µ": 3}
 
 
 @pytest.mark.parametrize(
@@ -19,6 +20,7 @@ STATS = {"gold": 10, "men": 3, "debt": 0, "wood planks": 2, "iron-ore": 5, "hero
         ("\"wood planks\" + 'iron-ore' == hero.hp", True),
         ("max(gold) > gold", True),
         ("men", True),
+        ("gold = +010 and def + party.0.hp + µ == 6", True),
         ("gold >= 1\nand men\xa0>= 1", True),
         ("gems >= 0", None),
         ("not gems", None),
@@ -42,11 +44,12 @@ def test_a_condition_is_true_false_or_unknown(text, holds):
         (": gold >= 1", "cannot name"),
         ("a\x1b[2J: gold >= 1", "cannot name"),
         ("a:", "is not a condition"),
-        ("a: gold = 1", "is not a condition"),
+        ("a: gold => 1", "is not a condition"),
+        ("a: gold#2 > 1", "is not a condition"),
         ("a: wood planks > 1", "Quote a stat"),
         ("a: 1 < 2", "names no stat"),
         ("a: gold ** 99 > 1", "not allowed"),
-        ("a: sum(n for n in range(gold))", "not allowed"),
+        ("a: sum(n for n in range(gold))", "is not a condition"),
         ("a: open('x')", "not allowed"),
         ("a: gold > 0" + " and gold > 0" * 50, "longer than 500"),
         ("a: " + "-" * 400 + "gold", "levels of operators"),

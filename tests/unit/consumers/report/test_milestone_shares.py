@@ -118,6 +118,15 @@ def test_a_formula_and_a_win_may_use_a_highest_value():
     assert (group.rows[0].score.value, group.rows[0].wins.turns.value) == (100, 2)
 
 
+def test_a_win_may_be_any_condition():
+    runs = [story(turns(10, 20, 60, 30)), story(turns(20, 10), seed=2)]
+
+    (group,) = report_of(*runs, scoring=scoring.from_words(None, "gold > 9*men  and max(gold) > gold")).groups
+
+    assert group.scoring == "gold; won if gold > 9*men and max(gold) > gold"
+    assert ([one.won for one in group.rows[0].results], group.rows[0].wins.turns.value) == ([True, False], 4)
+
+
 def test_a_files_milestones_come_first_and_a_flag_replaces_one_of_its_name(tmp_path):
     (file := tmp_path / "f.toml").write_text('[milestones]\na = "men > 1"\n"b c" = "men > 2"')
 
