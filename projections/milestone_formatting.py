@@ -1,6 +1,6 @@
 """A scorecard's milestones and its win, in words."""
 
-from longplay.projections.formatting import money, number
+from longplay.projections.formatting import at_least, number
 from longplay.projections.scorecard import Scorecard
 from longplay.schemas.milestones import MilestoneResult, Moment
 
@@ -36,5 +36,5 @@ def moment(at: Moment | MilestoneResult, card: Scorecard) -> str:
     if card.is_model and at.tokens is not None:
         parts.append(f"{number(at.tokens)} tokens")
     if card.is_model and at.cost_usd is not None:
-        parts.append(money(at.cost_usd))
+        parts.append(at_least(at.cost_usd, at.unpriced_requests))
     return ", ".join(parts)

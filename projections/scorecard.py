@@ -146,6 +146,7 @@ class ScorecardFold(Lifecycle):
             tokens=usage.prompt + usage.output if usage else None,
             cost_usd=self.requests.known_cost(ended=False),
             at=at,
+            unpriced_requests=self.requests.unpriced(ended=False),
         )
 
     def _count_restore(self, opened: events.GameOpened) -> None:
@@ -317,6 +318,7 @@ def _without_the_unseen(card: Scorecard, is_free: bool) -> Scorecard:
     card = replace(card, recovered_replies=None, compactions=None, context_limit=None)
     if card.requests:
         return card
+    unseen = dict.fromkeys(("tokens", "cost_usd", "unpriced_requests"))
     return replace(
         card,
         requests=None,
@@ -326,8 +328,8 @@ def _without_the_unseen(card: Scorecard, is_free: bool) -> Scorecard:
         cost_usd=None,
         spent_usd=0.0 if is_free else None,
         outage_seconds=None,
-        milestones=[replace(one, tokens=None, cost_usd=None) for one in card.milestones],
-        won_at=card.won_at and replace(card.won_at, tokens=None, cost_usd=None),
+        milestones=[replace(one, **unseen) for one in card.milestones],
+        won_at=card.won_at and replace(card.won_at, **unseen),
     )
 
 

@@ -17,6 +17,7 @@ class Moment(Value, frozen=True):
     tokens: int | None = None  # Read and written, with those from a cache.
     cost_usd: float | None = None
     at: int | None = None  # The time of the event that showed it.
+    unpriced_requests: int | None = None  # Those that its tokens and its cost leave out.
 
 
 class MilestoneResult(Value, frozen=True):
@@ -31,4 +32,5 @@ class MilestoneResult(Value, frozen=True):
     tokens: int | None = None
     cost_usd: float | None = None
     at: int | None = None
+    unpriced_requests: int | None = None
     inherited: bool = False  # A fork's parent reached it.

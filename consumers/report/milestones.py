@@ -45,6 +45,7 @@ def _share(name: str, when: str, runs: _Judged) -> MilestoneShare:
         turn=reach("turn", (run.turns for run, _ in runs)),
         game_seconds=reach("game_seconds", (card.game_seconds for card in cards)) if has_clock else None,
         cost_usd=reach("cost_usd", (card.cost_usd for card in cards)),
+        unpriced_runs=sum(bool(one.unpriced_requests) for _, one in runs),
     )
 
 

@@ -150,6 +150,7 @@ def _wins(results: list[RunSummary]) -> Wins:
         real_seconds=over_wins(lambda moment: moment.real_seconds),
         turns=over_wins(lambda moment: moment.turn),
         cost_usd=over_wins(lambda moment: moment.cost_usd),
+        unpriced_runs=sum(bool(moment.unpriced_requests) for _, moment in won),
         median_run=next((run for run, duration in durations.items() if duration == middle), None),
     )
 

@@ -66,6 +66,7 @@ class Wins(Struct, frozen=True):
     real_seconds: Estimate
     turns: Estimate
     cost_usd: Estimate
+    unpriced_runs: int  # The wins whose cost leaves out a request.
     median_run: str | None
 
 
@@ -88,6 +89,7 @@ class MilestoneShare(Struct, frozen=True):
     turn: Reach | None  # Each is null if it is unknown for a result that got there.
     game_seconds: Reach | None
     cost_usd: Reach | None
+    unpriced_runs: int  # Those whose cost of getting there leaves out a request.
 
 
 class AgentRow(Struct, frozen=True):

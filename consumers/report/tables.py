@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise, zip_longest
 from typing import Self
 
@@ -243,6 +244,9 @@ def _wins(row: ReportRow, wins: schema.Wins, time_unit: str) -> Cells:
         column, length = "Turns to win", _with_interval(wins.turns, figure)
     else:
         column, length = "Game time to win", _with_interval(wins.game_seconds, clock)
+    cost = _with_interval(wins.cost_usd, money)
+    if wins.unpriced_runs:
+        cost = at_least(wins.cost_usd.value, True)
     return {
         "Player": row.label,
         "Wins": f"{wins.count} of {row.n - wins.unknown}",
@@ -250,7 +254,7 @@ def _wins(row: ReportRow, wins: schema.Wins, time_unit: str) -> Cells:
         "95% interval": interval(wins.rate, percent),
         column: length if wins.count else NONE,
         "Real time to win": _with_interval(wins.real_seconds, clock) if wins.count else NONE,
-        "Cost to win": _with_interval(wins.cost_usd, money) if wins.count and row.is_model else NONE,
+        "Cost to win": cost if wins.count and row.is_model else NONE,
         "Median win": RunId(wins.median_run) if wins.median_run else NONE,
     }
 
@@ -268,7 +272,8 @@ def _milestones(group: Group) -> Iterator[Cells]:
             cells["Median turn"] = median(one, one.turn, number)
             if group.time_unit != "turns":
                 cells["Median game time"] = median(one, one.game_seconds, clock)
-            yield cells | {"Median cost": median(one, one.cost_usd, money) if row.is_model else NONE}
+            cost = median(one, one.cost_usd, partial(at_least, is_partial=one.unpriced_runs))
+            yield cells | {"Median cost": cost if row.is_model else NONE}
 
 
 def _delay(delay: schema.Delay) -> str:

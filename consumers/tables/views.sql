@@ -14,7 +14,8 @@ SELECT card.* FROM (
 CREATE OR REPLACE VIEW milestones AS
 SELECT
     run, position, one.name, one."when" AS condition, one.reached,
-    one.turn, one.game_seconds, one.real_seconds, one.tokens, one.cost_usd, one."at", one.inherited
+    one.turn, one.game_seconds, one.real_seconds, one.tokens, one.cost_usd, one.unpriced_requests,
+    one."at", one.inherited
 FROM (SELECT run, unnest(milestones) AS one, generate_subscripts(milestones, 1) AS position FROM runs);
 
 -- An event of a later version may have another shape, so every cast is a TRY_CAST.

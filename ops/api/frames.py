@@ -22,6 +22,12 @@ def of_structs(kind: type[Struct], rows: Sequence[Struct]) -> pandas.DataFrame:
     return pandas.DataFrame(columns)
 
 
+def side_by_side(kinds: Sequence[type[Struct]], rows: Sequence[Sequence[Struct]]) -> pandas.DataFrame:
+    """A row for each tuple of structs, which are of these kinds."""
+    parts = [of_structs(kind, [row[place] for row in rows]) for place, kind in enumerate(kinds)]
+    return pandas.concat(parts, axis="columns")
+
+
 def _columns(kind: inspect.Type, nullable: bool) -> Iterator[tuple[tuple[str, ...], Any]]:
     """The names that lead to each plain value, with its column's type. None leaves that to pandas."""
     match kind:

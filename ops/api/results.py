@@ -4,6 +4,7 @@ import html
 import math
 from typing import TYPE_CHECKING, Self
 
+from msgspec import Struct
 from msgspec.structs import asdict
 
 from longplay.consumers.report import page, schema
@@ -11,6 +12,8 @@ from longplay.ops.api.scorecard import Scorecard
 from longplay.ops.display.text import report_lines
 from longplay.projections import scorecard, series
 from longplay.schemas.events import SeriesLine
+from longplay.schemas.game import Seed
+from longplay.schemas.milestones import MilestoneResult
 
 if TYPE_CHECKING:
     import pandas
@@ -31,6 +34,19 @@ class Scorecards(list[Scorecard]):
 
     def _repr_html_(self) -> str:
         return _as_html(self.df()[_RUN_COLUMNS])
+
+
+class _Player(Struct):
+    group: int
+    game: str
+    scenario: str
+    label: str
+    model: str
+
+
+class _Run(Struct):
+    run: str
+    seed: Seed | None
 
 
 class Report(schema.Report, frozen=True, kw_only=True):
@@ -54,6 +70,26 @@ class Report(schema.Report, frozen=True, kw_only=True):
             anchors = (getattr(group, name) for group in groups)
             frame[name] = [anchor.value if anchor else math.nan for anchor in anchors]
         return frame
+
+    def milestones_df(self, by_run: bool = False) -> "pandas.DataFrame":
+        """A row for each milestone and player, or `by_run`, for each milestone and result."""
+        from longplay.ops.api import frames
+
+        rows = [
+            (_Player(group.number, group.game, group.scenario, row.label, row.model), row)
+            for group in self.groups
+            for row in group.rows
+        ]
+        if not by_run:
+            shares = [(player, one) for player, row in rows for one in row.milestones]
+            return frames.side_by_side((_Player, schema.MilestoneShare), shares)
+        results = [
+            (player, _Run(run.run, run.seed), one)
+            for player, row in rows
+            for run in row.results
+            for one in run.milestones
+        ]
+        return frames.side_by_side((_Player, _Run, MilestoneResult), results)
 
     def html(self) -> str:
         """The report as a whole page, with its plots."""

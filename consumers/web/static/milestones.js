@@ -17,7 +17,7 @@ function when(one, card) {
   if (one.inherited) return "before the fork";
   if (!one.reached) return one.reached === null ? "unknown" : "not reached";
   const clock = one.game_seconds !== null && format.duration(one.game_seconds);
-  const cost = card.is_model && one.cost_usd !== null && format.money(one.cost_usd);
+  const cost = card.is_model && one.cost_usd !== null && format.cost(one.cost_usd, [one]);
   return [`turn ${format.number(one.turn)}`, clock, cost].filter(Boolean).join(" · ");
 }
 

@@ -3,7 +3,10 @@
 import pytest
 
 from longplay.consumers.report import page, scoring, tables
+from longplay.ops.api.results import Report
 from longplay.ops.run.report import scoring_from
+from longplay.projections import milestone_formatting
+from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Milestone
 from support.milestones import card_of, story, turns
@@ -78,6 +81,33 @@ def test_an_unknown_cost_gives_no_curve_of_cost():
     assert (cells["Median turn"], cells["Median cost"]) == ("1", "unknown")
     assert b"rich, by turn" in page.render(report)
     assert b"rich, by cost" not in page.render(report)
+
+
+def test_a_cost_that_leaves_out_a_request_is_shown_as_a_lower_bound():
+    lost = events.ModelFailed("", 1, "chat:a", "cut", "", None)
+    asked = events.ModelRequested(1, "play", "chat:a", "", 0)
+    run = story([*turns(60), asked, lost, *turns(100, first=2)], RICH, "full: gold >= 100")
+
+    report, card = report_of(run), card_of(run)
+
+    assert [cells["Median cost"] for cells in table_of(report)] == ["$0.2500", "≥ $0.5000"]
+    assert table_of(report, "Wins")[0]["Cost to win"] == "≥ $0.5000"
+    assert [line.rpartition(", ")[2] for line in milestone_formatting.lines(card)[1:]] == [
+        "$0.2500",
+        "≥ $0.5000",
+    ]
+
+
+def test_the_shares_and_each_runs_milestones_are_dataframes():
+    report = Report.of(report_of(rich_at(2, run="a"), rich_at(None, run="b", seed=2)))
+
+    shares, runs = report.milestones_df(), report.milestones_df(by_run=True)
+
+    columns = ["label", "name", "reached", "n", "rate", "turn_median", "cost_usd_median"]
+    assert shares[columns].to_numpy().tolist() == [["chat:a", "rich", 1, 2, 0.5, 2, 0.5]]
+    lines = runs[["run", "seed", "reached", "turn", "cost_usd"]].to_csv(index=False).split()
+    assert lines[1:] == ["a,1,True,2,0.5", "b,2,False,,"]
+    assert list(Report.of(report_of()).milestones_df(by_run=True)) == list(runs)
 
 
 def test_runs_from_before_a_milestone_are_left_out_of_it_until_it_is_given():
