@@ -3,31 +3,25 @@
 import ast
 import collections
 import contextlib
-import dataclasses
-import datetime
-import enum
 import functools
 import inspect
 import json
 import re
 import textwrap
 import typing
-from collections.abc import Iterable, Iterator, Mapping, Set
-from decimal import Decimal
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
-import msgspec
 from msgspec import inspect as annotations
 
 from longplay.consumers.tables import column_types as types
-from longplay.consumers.tables.column_types import Columns, ColumnType
+from longplay.consumers.tables.column_types import Columns
+from longplay.consumers.tables.plain_values import LISTS, fields_of, in_order, key_text, plain, unwrapped
 from longplay.projections.fold import Projection
 from longplay.schemas.errors import UsageError
-from longplay.schemas.text import encodable
 
 MOST_COLUMNS = 500
 TOO_WIDE = f"It has over {MOST_COLUMNS} columns. Return a list of rows in place of one wide row"
-_MOST_DEPTH = 12  # What lies deeper is JSON.
 _CHUNK_BYTES = 2**16
 _MAPPING_MAKERS = ("dict", "Counter", "defaultdict", "OrderedDict")
 
@@ -64,7 +58,7 @@ class Layout:
             yield len(lines), f"[{','.join(lines)}]"
 
     def _rows(self, result: object) -> Iterable[Mapping[Any, Any]]:
-        result = _unwrapped(result)
+        result = unwrapped(result)
         if result is None:
             return []
         if isinstance(result, Mapping):
@@ -72,8 +66,8 @@ class Layout:
             if self._is_keyed or is_counted or not all(isinstance(key, str) for key in result):
                 return ({"key": key, "value": value} for key, value in result.items())
             return [result] if result else []
-        if _fields(result) is None and isinstance(result, list | tuple | Set | Iterator):
-            return map(_row, _in_order(result))
+        if fields_of(result) is None and isinstance(result, LISTS):
+            return map(_row, in_order(result))
         return [_row(result)]
 
     def _columns_of(self, result: annotations.Type) -> Columns:
@@ -113,7 +107,7 @@ def _numbered(values: Iterable[Any]) -> dict[str, Any]:
 def _row(item: object) -> Mapping[Any, Any]:
     if isinstance(item, Mapping):
         return item
-    if (fields := _fields(item)) is not None:
+    if (fields := fields_of(item)) is not None:
         return fields
     return _numbered(item) if isinstance(item, tuple) else {"value": item}
 
@@ -122,93 +116,15 @@ def _line(row: Mapping[Any, Any], run: str, columns: Columns) -> str:
     cells: dict[str, Any] = {}
     found: Columns = {}
     for key, value in row.items():
-        name = _key_text(key)
+        name = key_text(key)
         if name != "run":
-            cells[stored_key(name)], found[name] = _plain(value, 0)
+            cells[stored_key(name)], found[name] = plain(value)
         elif value not in (run, "", None):
             raise UsageError(f"Its column `run` holds {value!r:.40}, and not the run's id. Rename it")
     types.widen(columns, found)
     if len(columns) > MOST_COLUMNS:
         raise UsageError(TOO_WIDE)
     return json.dumps(cells, separators=(",", ":"))  # msgspec would write NaN as null.
-
-
-def _plain(value: Any, depth: int) -> tuple[Any, ColumnType]:
-    """A value as JSON holds it, and its type."""
-    if value is None or type(value) in (int, float, bool):
-        return value, types.of_scalar(value)
-    if type(value) is str:
-        return encodable(value), types.VARCHAR
-    value = _unwrapped(value)
-    if (fields := value if isinstance(value, Mapping) else _fields(value)) is not None:
-        plain, kind = _plain_mapping(fields, depth + 1)
-    elif isinstance(value, list | tuple | Set | collections.deque):
-        items = [_plain(item, depth + 1) for item in _in_order(value)]
-        plain, kind = [item for item, _ in items], types.list_of(types.widest(kind for _, kind in items))
-    else:
-        return _plain_scalar(value)
-    return plain, types.JSON if depth > _MOST_DEPTH else kind
-
-
-def _plain_mapping(mapping: Mapping[Any, Any], depth: int) -> tuple[Any, ColumnType]:
-    items = {_key_text(key): _plain(item, depth) for key, item in mapping.items()}
-    if len(items) < len(mapping):
-        raise UsageError("A dict in its result has two keys that read the same as text. Use one type of key")
-    plain, fields = ({key: pair[side] for key, pair in items.items()} for side in (0, 1))
-    if all(isinstance(key, str) for key in mapping):
-        return plain, types.struct_of(fields)
-    keys = types.widest(
-        types.VARCHAR if isinstance(key, bool | None) else _plain(key, depth)[1] for key in mapping
-    )
-    return plain, types.map_of(keys, types.widest(fields.values()))
-
-
-def _plain_scalar(value: Any) -> tuple[Any, ColumnType]:
-    if isinstance(value, datetime.datetime):
-        in_utc = value.astimezone(datetime.UTC).replace(tzinfo=None) if value.tzinfo else value
-        return in_utc.isoformat(), types.TIMESTAMP
-    if isinstance(value, datetime.date):
-        return value.isoformat(), types.DATE
-    plain = float(value) if isinstance(value, Decimal) else msgspec.to_builtins(value, enc_hook=str)
-    return encodable(plain) if isinstance(plain, str) else plain, types.of_scalar(plain)
-
-
-def _key_text(key: object) -> str:
-    plain, _ = _plain(key, 0)
-    return plain if isinstance(plain, str) else json.dumps(plain)
-
-
-def _unwrapped(value: Any) -> Any:
-    """Python's own value for one of NumPy, pandas or an enum."""
-    if isinstance(value, enum.Enum):
-        return value.value
-    if type(value).__module__.partition(".")[0] not in ("numpy", "pandas"):
-        return value
-    if type(value).__name__ in ("NAType", "NaTType"):
-        return None
-    if hasattr(value, "to_dict"):
-        is_numbered = value.index.names == [None] and value.index.dtype.kind == "i"
-        frame = value.reset_index(drop=is_numbered) if value.ndim == 2 else None
-        return value.to_dict() if frame is None else frame.to_dict("records")
-    return value.tolist() if hasattr(value, "tolist") else value
-
-
-def _fields(value: Any) -> dict[str, Any] | None:
-    """The fields of a struct, a dataclass or a named tuple."""
-    if isinstance(value, msgspec.Struct):
-        return msgspec.structs.asdict(value)
-    if dataclasses.is_dataclass(value):
-        return {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
-    return value._asdict() if isinstance(value, tuple) and hasattr(value, "_asdict") else None
-
-
-def _in_order(items: Iterable[Any]) -> Iterable[Any]:
-    if not isinstance(items, set | frozenset):
-        return items
-    try:
-        return sorted(items)
-    except TypeError:
-        return sorted(items, key=repr)
 
 
 def _returned(projection: type[Projection]) -> list[ast.expr]:

@@ -6,6 +6,7 @@ import msgspec
 from typer import Argument, Option
 
 from longplay.consumers.report.selection import FILTERS
+from longplay.consumers.tables.plain_values import LISTS, unwrapped
 from longplay.ops.cli.options import Json, Nats, Patterns
 from longplay.ops.cli.output import NO_RUNS, print_json, say
 from longplay.ops.config import plugins, settings
@@ -69,8 +70,16 @@ async def _print_results(
 ) -> None:
     latest: dict[str, int] = {}  # A hash of each run's last line.
 
+    def as_json_value(run: str, result: Any) -> Any:
+        try:
+            return msgspec.to_builtins(result, enc_hook=_encodable, str_keys=True)
+        except Exception as error:  # noqa: BLE001 - A generator runs the user's own code.
+            raise LongplayError(
+                f"The result of {projection} on run {run} cannot be JSON: {plugins.blame(error)}. Correct it."
+            ) from None
+
     def print_line(run: str, result: Any) -> None:
-        result = msgspec.to_builtins(result, enc_hook=str)
+        result = as_json_value(run, result)
         before, latest[run] = latest.get(run), hash(repr(result))
         if latest[run] != before or not follow:
             print_json({"run": run, "result": result}, indent=0)
@@ -83,9 +92,16 @@ async def _print_results(
     work = Replay(known, projecting.maker(projection, rules), say, None if as_json else print_line, explain)
     await work.perform(choice, follow)
     if as_json:
-        print_json(work.results)
+        print_json({run: as_json_value(run, result) for run, result in work.results.items()})
     elif not latest and not follow:
         say(NO_RUNS)
+
+
+def _encodable(value: object) -> object:
+    """What stands for a value that msgspec does not know, such as a dataframe or a generator."""
+    if (own := unwrapped(value)) is not value:
+        return own
+    return list(value) if isinstance(value, LISTS) else str(value)
 
 
 async def _keep(

@@ -63,6 +63,36 @@ def own(views, query):
     return duckdb.connect().execute(views.read_text()).sql(query).fetchall()
 
 
+def test_a_printed_result_is_whole_or_else_refused_in_a_line(cli):
+    stored, rows = ROOT / "tests/stored/exports/format-1.longplay", '[{"turn": turn} for turn in self.turns]'
+    frame = TURNS.replace(rows, 'pandas.DataFrame({"n": range(100)})')
+    (cli.folder / "frame.py").write_text(f"import pandas{frame}")
+    (cli.folder / "pairs.py").write_text(TURNS.replace(rows, "{(1, 2): 3}"))
+
+    (printed,) = cli.json("replay", stored, "-p", "frame.py:Turns").values()
+    (line,) = cli("replay", stored, "-p", "pairs.py:Turns", code=1).stderr.splitlines()
+
+    assert printed == [{"n": n} for n in range(100)]
+    assert "cannot be JSON" in line
+
+
+@pytest.mark.parametrize(
+    ("first_line", "encoding", "newline"),
+    [("", "utf-8-sig", "\r\n"), ("# coding: cp1252", "cp1252", "\r\n"), ("", "utf-8", "\r")],
+)
+def test_a_file_that_python_imports_gives_a_table(cli, first_line, encoding, newline):
+    stored = ROOT / "tests/stored/exports/format-1.longplay"
+    text = first_line + TURNS.replace('[{"turn": turn} for turn in self.turns]', '{c: 1 for c in "é"}')
+    keeping = f"import longplay; longplay.project({str(stored)!r}, Turns, table='b')"
+    text += f"\nif __name__ == '__main__': {keeping}\n"
+    (cli.folder / "turns.py").write_text(text, encoding=encoding, newline=newline)
+
+    cli("replay", stored, "-p", "turns.py:Turns", "--table", "a")
+    subprocess.run([sys.executable, "turns.py"], cwd=cli.folder, env=cli.env, check=True)
+
+    assert cli.json("sql", "SELECT key FROM a UNION ALL SELECT key FROM b") == [{"key": "é"}] * 2
+
+
 def test_a_run_keeps_a_table_current_for_ones_own_duckdb(cli):
     (cli.folder / "turns.py").write_text(TURNS)
     cli("replay", "--projection", "turns.py:Turns", "--table", "mine")

@@ -1,5 +1,6 @@
 """The rows and types that results give, as a user's own DuckDB reads them."""
 
+import collections
 import dataclasses
 import datetime
 import itertools
@@ -122,12 +123,33 @@ def test_a_column_holds_every_runs_value_in_whatever_order_they_come(values, exp
         (Pair(1), ["a"]),
         (iter([Data(1)]), ["a"]),
         (pandas.DataFrame({"a": [1], "b": [2]}).groupby("a").sum(), ["a", "b"]),
+        (pandas.Series([5, 5, 7]).value_counts().to_frame(), ["index", "count"]),
+        ({1: Data(1)}.values(), ["a"]),
+        (collections.deque([Data(1)]), ["a"]),
         ({"run": "a", "x": 1}, ["x"]),
         (None, []),
     ],
 )
 def test_each_kind_of_result_has_columns(result, columns):
     assert list(types_of(result)) == columns
+
+
+def test_what_pandas_lacks_is_null_and_a_duration_is_seconds(tmp_path):
+    frame = pandas.DataFrame([{"x": 1, "text": "a", "took": pandas.Timedelta(seconds=3)}, {}])
+
+    columns, rows = Table(tmp_path).put(a=frame).read()
+
+    assert columns == {"x": "DOUBLE", "text": "VARCHAR", "took": "DOUBLE"}
+    assert rows == [("a", 1, "a", 3), ("a", None, None, None)]
+
+
+@pytest.mark.parametrize(
+    ("result", "said"),
+    [([object()], "is no data"), (pandas.DataFrame([[1, 2]], columns=["a", "a"]), "a label twice")],
+)
+def test_a_result_that_would_lose_its_data_is_refused(result, said):
+    with pytest.raises(UsageError, match=said):
+        types_of(result)
 
 
 def test_a_result_that_no_table_can_hold_is_refused():
