@@ -11,7 +11,7 @@ from longplay.consumers.report.schema import Group
 
 CAPTION = (
     "The share of results that had reached each milestone, by turn and by cost. A line ends with the "
-    "player's longest or dearest run. A level line is not a model. An unknown cost is left out."
+    "player's longest or dearest run. A grey line is not a model. An unknown cost is left out."
 )
 _WIDTH, _HEIGHT = 270, 164
 _LEFT, _RIGHT, _TOP, _BOTTOM = 38, _WIDTH - 14, 10, _HEIGHT - 42

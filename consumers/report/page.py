@@ -182,6 +182,8 @@ def _content(column: str, text: str, keys: Keys, links: str) -> Child:
         return _run(text, links)
     if isinstance(text, RunScore):
         return tag("span.scored", text.score, _run(text.run, links))
+    if column == "Milestone":
+        return tag("span.milestone", text)
     if column in ("Player", "Less") and text in keys:
         return tag("span.player", _badge(*keys[text]), text)
     return (

@@ -1,6 +1,7 @@
 """A report's tables in words, as both the terminal and the page show them."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -265,9 +266,12 @@ def _milestones(group: Group) -> Iterator[Cells]:
             return form(reach.median)
         return "not reached" if reach or (one.rate.value or 0) < 0.5 else UNKNOWN
 
-    for (name, _), each in milestones.by_milestone(group.rows).items():
+    shown = milestones.by_milestone(group.rows)
+    namesakes = Counter(name for name, _ in shown)
+    for (name, when), each in shown.items():
+        title = name if namesakes[name] == 1 else f"{name}: {when}"
         for row, one in each:
-            cells = {"Milestone": name, "Player": row.label, "Reached": f"{one.reached} of {one.n}"}
+            cells = {"Milestone": title, "Player": row.label, "Reached": f"{one.reached} of {one.n}"}
             cells |= {"Share": percent(one.rate.value), "95% interval": interval(one.rate, percent)}
             cells["Median turn"] = median(one, one.turn, number)
             if group.time_unit != "turns":

@@ -9,6 +9,7 @@ from longplay.projections import milestone_formatting
 from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Milestone
+from support import browser
 from support.milestones import card_of, story, turns
 from support.reported import report_of, rows_of
 
@@ -120,6 +121,12 @@ def test_runs_from_before_a_milestone_are_left_out_of_it_until_it_is_given():
     assert f"--milestone '{RICH}'" in before.notes[-1]
 
 
+def test_a_name_whose_condition_changed_is_two_milestones_that_can_be_told_apart():
+    report = report_of(rich_at(2), rich_at(2, seed=2, declared=["rich: gold >= 70"]))
+
+    assert [cells["Milestone"] for cells in table_of(report)] == [RICH, "rich: gold >= 70"]
+
+
 def test_a_milestone_of_another_game_is_left_out_with_a_note():
     (group,) = report_of(rich_at(2, declared=["deep: depth > 1"])).groups
 
@@ -137,6 +144,18 @@ def test_a_name_stays_text_and_a_free_player_fits_a_log_scale_of_cost():
     assert "<script>" not in html
     assert "<h3>&lt;script&gt;alert(1)&lt;/script&gt;</h3>" in html
     assert "cost (log scale)" in html
+
+
+@pytest.mark.heavy
+def test_a_long_name_neither_widens_the_page_nor_hides_the_figures():
+    html = page.render(report_of(rich_at(2, declared=[f"{'W' * 80}: gold >= 50"]))).decode()
+
+    with browser.page(viewport={"width": 1200, "height": 800}) as opened:
+        opened.set_content(html)
+        last_column = opened.get_by_role("columnheader", name="Median cost").bounding_box()
+
+        assert opened.evaluate("document.documentElement.scrollWidth") == 1200
+        assert last_column["x"] + last_column["width"] < 1200
 
 
 def test_a_formula_and_a_win_may_use_a_highest_value():
