@@ -56,6 +56,9 @@ def refusal(state: AgentState, baseline: PlayerHistory, name: str) -> Refusal | 
 
 def narrowed_tools(state: AgentState) -> tuple[str, ...] | None:
     """The tools that play, for a model that keeps not playing. Some servers ignore `tool_choice`."""
+    script = state.run.script
+    if state.run.model.provider == "baseline" or (script and not script.by_model):  # To idle may be to look.
+        return None
     rules, streaks = state.run.rules.turn, state.streaks
     is_silent = _reached(streaks.silent, rules.narrow_after_nudges)
     if is_silent or _reached(streaks.memory_turns, rules.narrow_after_memory_turns):

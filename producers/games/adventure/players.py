@@ -20,7 +20,7 @@ def _typed(reason: str, line: str) -> Move:
 
 def idle(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:
     """Stays at the start, so that the game's turns pass. An empty line would not be one."""
-    return _typed("Do nothing.", "no" if _is_asked(seen) else "wait")
+    return _typed("Do nothing.", "no" if _is_asked(seen) else "nothing")
 
 
 def script(seen: Sequence[Seen], memory: dict[str, Any]) -> Move:

@@ -66,7 +66,8 @@ def test_idling_pays_for_a_long_game_in_the_turn_that_the_game_says(start):
     for turns, score in ((350, 32), (351, 30)):
         while waits < turns:
             line = GAME.players["idle"]([Seen("interact", True, result.text)], {}).calls[0][1]["text"]
-            result, waits = session.interact(line), waits + (line == "wait")
+            result, waits = session.interact(line), waits + (line != "no")
+            assert result.status == "ok"
         assert session.read().stats == {"score": score, "turns": turns}
 
 

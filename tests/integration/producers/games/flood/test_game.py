@@ -127,3 +127,10 @@ def test_it_keeps_the_contract():
         "repeats from its seed",
         "baseline survives a restore",
     }
+
+
+@pytest.mark.heavy
+def test_the_idle_baseline_looks_on_until_the_turn_cap(play):
+    played = play([], game=GAME, model="baseline:idle", max_turns=12)
+
+    assert [result.status for result in played.results] == ["ok"] * 12
