@@ -9,6 +9,8 @@ from typing import IO, cast
 from rich import progress
 from rich.console import Console
 
+from longplay.ops.display.status import StatusLine
+
 _QUIET_SECONDS = 1  # Quick work shows no bar, so that its result or its refusal is the only line.
 _SECONDS_BETWEEN_LINES = 10
 
@@ -39,7 +41,7 @@ def error_console(quiet: bool = False) -> Console:
 
 @contextlib.contextmanager
 def progress_bar(description: str, quiet: bool = False) -> Iterator[Callable[[float, float], None]]:
-    """Gives `show(done, total)`. A terminal or a notebook gets a bar, and a file a line now and then."""
+    """Gives `show(done, total)`. A terminal gets a bar, a notebook a status, and a file some lines."""
     console = error_console(quiet)
     columns = progress.BarColumn(), progress.TaskProgressColumn(), progress.TimeRemainingColumn()
     bar = progress.Progress(
@@ -56,7 +58,10 @@ def progress_bar(description: str, quiet: bool = False) -> Iterator[Callable[[fl
     def show(done: float, total: float) -> None:
         nonlocal last_line
         now = time.monotonic()
-        if console.is_terminal or console.is_jupyter:
+        if console.is_jupyter:  # Rich's bar would need ipywidgets there.
+            if total and not quiet and now - began >= _QUIET_SECONDS:
+                status.show(f"{description}: {done / total:.0%}")
+        elif console.is_terminal:
             bar.update(task, completed=done, total=total)
             if now - began >= _QUIET_SECONDS:
                 bar.start()
@@ -65,7 +70,8 @@ def progress_bar(description: str, quiet: bool = False) -> Iterator[Callable[[fl
             last_line = now
 
     try:
-        yield show
+        with StatusLine() as status:
+            yield show
     finally:
         if bar.live.is_started:
             bar.stop()
