@@ -76,7 +76,7 @@ def _method(credit: Credit) -> list[str]:
         "run's end. A stretch's credit is the value at its end less that at its start, so the credits add up "
         "to the run's score less the baseline's. Play that pays only if more follows is credited to the "
         "stretch that completes it, unless the baseline can do that.",
-        "The links open the dashboard. Start `longplay serve` in a home that has the run, and open its link "
+        "The links open the dashboard. Run longplay serve in a home that has the run, and open its link "
         "once.",
     ]
     if credit.noisy and credit.repeats > 1:

@@ -1,6 +1,7 @@
 """`credit` from start to end, as both the command line and the Python API give it."""
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,11 +12,12 @@ from longplay.broker.system.tasks import first
 from longplay.consumers.credit import stretches, words
 from longplay.consumers.credit.schema import Credit, Finish, Point
 from longplay.consumers.report.scoring import describe
-from longplay.ops.credit.finishes import Finisher, KeptFinishes
+from longplay.ops.credit.finishes import Finisher, KeptFinishes, code_digest
 from longplay.ops.credit.forks import Forker
 from longplay.ops.credit.request import USUAL_POINTS, CreditRequest
 from longplay.ops.credit.scratch import pass_on_blocks, scratch_home
-from longplay.ops.display.console import progress_bar
+from longplay.ops.display.steady import steady_progress
+from longplay.ops.run.projecting import share_read
 from longplay.ops.run.sources import Sources
 from longplay.projections.scorecard import Scorecard
 from longplay.replay import fork
@@ -24,6 +26,8 @@ from longplay.replay.credit.outline import Outline, TurnStart
 from longplay.replay.credit.plays import Plays
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted
+
+_Show = Callable[[float, float], None]  # It takes what is done, and the total.
 
 
 @dataclass(frozen=True)
@@ -40,17 +44,21 @@ async def credit_run(known: Sources, reference: str, request: CreditRequest) -> 
     """The credit of a run or an export. It plays the forks whose results the home does not have yet."""
     dashboard = stretches.dashboard_address(request.dashboard)
     source = await known.find(reference)
-    outline = await source.fold(Outline(request.scoring))
+    async with steady_progress(f"Reading {source.run}", request.quiet) as show:
+        outline = await _outline(source, request, show)
     card = _checked(source.run, outline, await known.abandoned(source))
     points.require_turns(request.turns or (), outline)
     start, horizon = outline.scorecard.run, points.horizon_of(outline, card)
     reference = reference if reference == source.run else str(Path(reference).absolute())
     launch = request.launch(known.home, source, card.game)
-    async with scratch_home(known.home) as (scratch, log):
+    async with (
+        steady_progress(f"Playing forks of {source.run}", request.quiet) as show,
+        scratch_home(known.home) as (scratch, log),
+    ):
         forker = Forker(known.home, scratch, log, source.run, reference, launch, horizon.steps is not None)
-        forked = await _fork(forker, source, outline, card, request)
-    first_turns = [point.turn for point in stretches.bounds(forked.points)[:-1]]
-    plays = (await source.fold(Plays(outline, first_turns))).result()
+        forked = await _fork(forker, source, outline, card, request, show)
+        first_turns = [point.turn for point in stretches.bounds(forked.points)[:-1]]
+        plays = (await source.fold(Plays(outline, first_turns))).result()
     assert card.score is not None
     credit = Credit(
         run=source.run,
@@ -73,26 +81,38 @@ async def credit_run(known: Sources, reference: str, request: CreditRequest) -> 
     return replace(credit, summary=words.summary(credit), notes=notes)
 
 
+async def _outline(source: Source, request: CreditRequest, show: _Show) -> Outline:
+    outline, share = Outline(request.scoring), await share_read(source)
+    async for event in source.events(outline.lane):
+        outline.apply(event)
+        show(share([event]), 1)
+    return outline
+
+
 async def _fork(
-    forker: Forker, source: Source, outline: Outline, card: Scorecard, request: CreditRequest
+    forker: Forker, source: Source, outline: Outline, card: Scorecard, request: CreditRequest, show: _Show
 ) -> _Forked:
     """Chooses the points, and has the baseline finish each."""
     start, began, horizon = outline.scorecard.run, outline.starts[0], points.horizon_of(outline, card)
-    budget_at = functools.partial(horizon.budget_at, keeps_player=start.model.name == request.player)
     try:  # It holds the game's build and files as they are installed, and all the rules.
-        opening = (await forker.prepare(began.turn, request.player, budget_at(began))).start
+        budget = horizon.budget_at(began, keeps_player=start.model.name == request.player)
+        opening = (await forker.prepare(began.turn, request.player, budget)).start
     except UsageError as error:
-        remote = f"The run was played on the host {start.host}, and its forks need the game on this machine. "
-        raise UsageError(f"{remote if start.host else ''}{error}") from None
+        if request.game or not start.host:
+            raise
+        raise UsageError(
+            f"The run was played on the host {start.host}, and its forks need the game on this machine, "
+            f"which --game can name. {error}"
+        ) from None
     players, parallel = request.players(opening), request.forks_at_once(opening, card.status == "running")
+    budget_at = functools.partial(horizon.budget_at, keeps_player=start.model.name == players[0])
     exact = await fork.exact_turns(source, opening.game.repeats)
     starts, notes = _starts(outline, points.forkable(outline, exact, horizon), request)
-    setting = [opening, forker.launch.options, horizon]
+    setting = [opening, forker.launch.options, horizon, code_digest()]
     kept = KeptFinishes(forker.owner.derived / "credit" / source.run, setting, start.scenario.score)
     finisher = Finisher(forker, kept, players, budget_at)
-    with progress_bar(f"Playing forks of {source.run}", request.quiet) as show:
-        blocks = pass_on_blocks(forker.owner, forker.scratch)
-        finishes = await first(blocks, finisher.finish_all(starts, parallel, show)) or []
+    blocks = pass_on_blocks(forker.owner, forker.scratch)
+    finishes = await first(blocks, finisher.finish_all(starts, parallel, show)) or []
     if horizon.note and (not horizon.is_added or _reached_cap(finishes)):
         notes.append(horizon.note)
     found = _points(starts, finishes, outline)

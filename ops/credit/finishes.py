@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
+from longplay import producers
 from longplay.broker.system.disk import write_whole
 from longplay.consumers.credit.schema import Finish
 from longplay.ops.credit.forks import Forker
@@ -18,6 +19,16 @@ from longplay.replay.credit.outline import TurnStart
 from longplay.schemas.base import Stats
 from longplay.schemas.errors import UsageError
 from longplay.schemas.game import Score
+
+_PLAYING_CODE = Path(producers.__file__).parent
+
+
+def code_digest() -> str:
+    """A hash of the code that plays forks. A shipped baseline is no part of its game's build or files."""
+    digest = hashlib.sha256()
+    for path in sorted(_PLAYING_CODE.rglob("*.py")):
+        digest.update(path.read_bytes())
+    return digest.hexdigest()
 
 
 class _Kept(msgspec.Struct, frozen=True):
@@ -95,15 +106,10 @@ class Finisher:
                     else:
                         self.kept.put(start, repeat, finish, stats)
                 done += 1
-
-        async def show_progress() -> None:
-            while done < len(missing):
                 show(done, len(missing))
-                await asyncio.sleep(0.1)
 
         try:
             async with asyncio.TaskGroup() as tasks:
-                tasks.create_task(show_progress())
                 for _ in range(parallel):
                     tasks.create_task(work())
         except ExceptionGroup as errors:

@@ -37,7 +37,7 @@ def rescored(event: Event, scoring: Scoring | None) -> Event:
 class Outline:
     """The fold that outlines a run. With `scoring`, it is read as if it had started with that formula."""
 
-    lane = "story"
+    lane: events.Lane = "story"
 
     def __init__(self, scoring: Scoring | None = None) -> None:
         self.scorecard, self.undone = ScorecardFold(), UndonePlay()

@@ -153,6 +153,19 @@ def test_a_killed_script_leaves_no_process_and_a_home_that_works(cli):
     assert cli.json("score", "long")["status"] == "interrupted"
 
 
+@pytest.mark.heavy
+def test_a_notebook_shows_credit_and_its_progress_and_writes_a_dataset(notebook):
+    notebook.value(f"import longplay; longplay.run({TOY!r}, model='baseline:script', run_id='r', quiet=True)")
+
+    error, outputs = notebook.cell("credit = longplay.credit('r', points=3); credit")
+
+    assert not error, outputs["error"]
+    assert "Credit of each stretch" in outputs["execute_result"][0]["data"]["text/html"]
+    assert "Playing forks of r" in str(outputs), outputs.keys()
+    assert notebook.value("float(credit.df().credit.sum())") == "50.0"
+    assert notebook.value("longplay.dataset('r', output='r.jsonl').files[0].replies") == "5"
+
+
 def test_a_script_ends_with_an_iterator_that_it_has_not_finished(cli):
     cli("import", ROOT / "tests" / "stored" / "exports" / "format-1.longplay")
     code = "import longplay; events = longplay.events('first'); print(next(events).run)"

@@ -134,6 +134,19 @@ def test_a_fork_that_is_not_valid_has_no_value_and_is_played_again(orchard, fork
 
 
 @pytest.mark.heavy
+def test_values_are_not_kept_across_a_change_to_a_shipped_baseline(
+    orchard, forks_played, tmp_path, monkeypatch
+):
+    (code := tmp_path / "producers").mkdir()
+    monkeypatch.setattr("longplay.ops.credit.finishes._PLAYING_CODE", code)
+
+    for move, played in (("wait", [1]), ("wait", [1]), ("nothing", [1, 1])):
+        (code / "players.py").write_text(f"MOVE = {move!r}")
+        longplay.credit(orchard, points=1, game=ORCHARD)
+        assert forks_played == played
+
+
+@pytest.mark.heavy
 def test_a_script_adds_nothing_to_itself(orchard):
     result = longplay.credit(orchard, points=3, game=ORCHARD, baseline="script", parallel=3)
     assert credits(result) == [0, 0, 0]
