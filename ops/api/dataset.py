@@ -1,5 +1,6 @@
 """The API's function that writes training data."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Unpack
@@ -79,7 +80,10 @@ def dataset(
         async with Sources(where.get("nats"), where.get("home")) as known:
             return await write_dataset(known, plan)
 
-    return complete(write())
+    made = complete(write())
+    for warning in made.warnings:
+        logging.getLogger("longplay").warning("%s", warning)
+    return made
 
 
 def _texts(given: object) -> tuple[str, ...]:

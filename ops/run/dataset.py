@@ -2,7 +2,7 @@
 
 import contextlib
 from collections import Counter
-from collections.abc import AsyncGenerator, Callable, Iterator, Sequence
+from collections.abc import AsyncGenerator, AsyncIterator, Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from longplay.broker.source import Source
 from longplay.consumers.report.scoring import Scoring
-from longplay.ops.display.console import progress_bar
+from longplay.ops.display.steady import steady_progress
 from longplay.ops.run import dataset_runs
 from longplay.ops.run.choosing import ChosenRun, RunChoice, choose_runs, opened
 from longplay.ops.run.dataset_runs import Candidate
@@ -18,7 +18,7 @@ from longplay.ops.run.privacy import what_is_private
 from longplay.ops.run.sources import Sources
 from longplay.projections.formatting import counted
 from longplay.replay.publishing.scrubber import Private, Scrubber
-from longplay.replay.training import examples, files
+from longplay.replay.training import examples, files, pitfalls
 from longplay.replay.training.examples import CheckedLog, DamagedRunError
 from longplay.replay.training.files import DatasetFile, DatasetWriter
 from longplay.replay.training.selection import RunFilter, Split
@@ -68,10 +68,8 @@ class Dataset(Struct):
     """What `longplay dataset` wrote, and what it left out."""
 
     files: list[DatasetFile]
-    load_apart: bool  # The test file has other column types, so `datasets` must load each file on its own.
     replies: dict[str, int]  # Those to train on, by the model that wrote them.
-    context_only: int  # How often a reply stands in a row with a weight of 0.
-    lost_reasoning: int  # The replies whose reasoning is in no row, since the next request did not have it.
+    warnings: list[str]  # What a trainer may get wrong with these files, and what to do about it.
     unseeded: list[str]  # The runs that had no seed to be split by.
     runs_left_out: dict[str, str]  # The reason, by the run.
     replies_left_out: dict[str, int]  # How many, by the reason.
@@ -90,15 +88,13 @@ async def write_dataset(known: Sources, plan: DatasetPlan) -> Dataset:
         await job.write(writers, scrubber)
         for path in plan.paths:  # Again, since the work may have taken long.
             files.check_target(path, plan.force)
-        load_apart = not writers[-1].fits_types_of(writers[0])
+        has_one_type = writers[-1].fits_types_of(writers[0])
         await files.publish(writers)
     counts = job.counts
     return Dataset(
         files=[writer.summary for writer in writers],
-        load_apart=load_apart,
         replies=dict(counts.trained.most_common()),
-        context_only=counts.context_only,
-        lost_reasoning=counts.lost_reasoning,
+        warnings=list(pitfalls.warnings(counts, plan.form, has_one_type)),
         unseeded=[run.card.run for run in job.runs if plan.split.is_wanted and run.card.seed is None],
         runs_left_out=job.left_out,
         replies_left_out=dict(counts.left_out.most_common()),
@@ -124,7 +120,7 @@ class _Job:
         known, plan = self._known, self._plan
         if not (chosen := await choose_runs(known, plan.choice)):
             raise UsageError("There are no runs yet. Try: longplay run trek --model baseline:script")
-        with self._progress("Reading the runs", len(chosen)) as step:
+        async with self._progress("Reading the runs", len(chosen)) as step:
             for one in chosen:
                 self._chosen.append(await dataset_runs.candidate(known, one, plan.scoring))
                 step()
@@ -143,12 +139,10 @@ class _Job:
         if not self._plan.split.is_wanted:
             return
         for run in self.runs:
-            if (key := await dataset_runs.split_key(self._known, run.card, self._chosen)) is not None:
-                self._keys[run.card.run] = key
-            else:
-                self.left_out[run.card.run] = (
-                    "it has no seed, and the run that it was forked from is not here"
-                )
+            try:
+                self._keys[run.card.run] = await dataset_runs.split_key(self._known, run.card, self._chosen)
+            except dataset_runs.UnplacedError as error:
+                self.left_out[run.card.run] = str(error)
         self._require_runs()
         keys = sorted(set(self._keys.values()))
         for seed in self._plan.split.seeds:
@@ -158,7 +152,7 @@ class _Job:
 
     async def check(self) -> Scrubber:
         """Checks each log, and finds what is private in them."""
-        with self._progress("Checking the requests", self._turns) as step:
+        async with self._progress("Checking the requests", self._turns) as step:
             for run in self.runs:
                 try:
                     async with opened(self._known, run.chosen) as source:
@@ -166,12 +160,12 @@ class _Job:
                 except DamagedRunError as error:
                     self._refuse(run, str(error))
         self._require_runs()
-        with self._progress("Looking for private names", len(self.runs)) as step:
+        async with self._progress("Looking for private names", len(self.runs)) as step:
             sources = [_Unopened(self._known, run.chosen, step) for run in self.runs]
             return Scrubber(await what_is_private(self._known.home, sources, self._plan.private))
 
     async def write(self, writers: Sequence[DatasetWriter], scrubber: Scrubber) -> None:
-        with self._progress("Writing the rows", self._turns) as step:
+        async with self._progress("Writing the rows", self._turns) as step:
             for run in self.runs:
                 file, before = writers[self._side(run)], self.counts.trained.total()
                 async with opened(self._known, run.chosen) as source:
@@ -191,8 +185,8 @@ class _Job:
         """The index of the run's file."""
         return int(self._plan.split.is_wanted and self._plan.split.is_test(self._keys[run.card.run]))
 
-    @contextlib.contextmanager
-    def _progress(self, description: str, total: int) -> Iterator[Callable[[], None]]:
+    @contextlib.asynccontextmanager
+    async def _progress(self, description: str, total: int) -> AsyncIterator[Callable[[], None]]:
         done = 0
 
         def step() -> None:
@@ -200,7 +194,7 @@ class _Job:
             done += 1
             show(min(done, total), total)
 
-        with progress_bar(description, self._plan.quiet) as show:
+        async with steady_progress(description, self._plan.quiet) as show:
             yield step
 
     def _refuse(self, run: Candidate, damage: str) -> None:

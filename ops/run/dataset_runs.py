@@ -57,19 +57,38 @@ async def in_their_series(known: Sources, runs: list[Candidate]) -> list[Candida
     ]
 
 
-async def split_key(known: Sources, card: Scorecard, runs: Sequence[Candidate]) -> str | None:
-    """What a run is split by: its seed, or else the id of its first ancestor. None if that is not here."""
+class UnplacedError(Exception):
+    """A run belongs on neither side of a split. The message is the reason for leaving it out."""
+
+
+async def split_key(known: Sources, card: Scorecard, runs: Sequence[Candidate]) -> str:
+    """What a run is split by: its seed, or else the id of its first ancestor. Raises UnplacedError.
+
+    A run's ancestors are a fork's parent, the run whose calls a rerun makes, and theirs.
+    """
+    chosen, seen = {run.card.run: run.card for run in runs}, {card.run}
     if card.seed is not None:
+        while (name := _origin_of(card)) in chosen.keys() - seen:
+            if str(chosen[name].seed) != str(card.seed):
+                raise UnplacedError("it goes back to a run with another seed, so it fits neither file")
+            card = chosen[name]
+            seen.add(name)
         return str(card.seed)
-    seen = {card.run}
-    while card.parent:
-        name = card.parent.run
-        parent = next((run.card for run in runs if run.card.run == name), None) or await _in_home(known, name)
-        if parent is None or name in seen:
-            return None
-        card = parent
+    while name := _origin_of(card):
+        origin = chosen.get(name) or await _in_home(known, name)
+        if origin is None or name in seen:
+            raise UnplacedError("it has no seed, and the run that it forks or repeats is not here")
+        card = origin
         seen.add(name)
     return card.run
+
+
+def _origin_of(card: Scorecard) -> str:
+    """The id of the run that this one forks or repeats. It is empty if there is none."""
+    if card.parent:
+        return card.parent.run
+    provider, _, repeated = card.model.partition(":")
+    return repeated if provider == "rerun" else ""
 
 
 async def _in_home(known: Sources, run: str) -> Scorecard | None:

@@ -80,7 +80,7 @@ class Split:
         return self.share is not None or bool(self.seeds)
 
     def is_test(self, key: str) -> bool:
-        """`key` is a run's seed. Without one, it is the id of the run, or of a fork's first ancestor."""
+        """`key` is a run's seed. Without one, it is the id of the run, or of its first ancestor."""
         if self.share is None:
             return key in self.seeds
         return int.from_bytes(hashlib.sha256(key.encode()).digest()[:8]) < self.share * 2**64

@@ -30,6 +30,23 @@ class Counts:
     left_out: Counter[str] = field(default_factory=Counter)  # By the reason.
     lost_reasoning: int = 0
     context_only: int = 0  # How often a reply stands in a row with a weight of 0.
+    early_reasoning: int = 0  # Those to train on that have reasoning, and a user's message after them.
+    with_decimals: int = 0  # Those to train on whose arguments hold a decimal number.
+
+    def add(self, row: Row) -> None:
+        roles = [message.role for message in row.messages]
+        self.trained.update(model for _, model in row.trained.values())
+        self.context_only += roles.count("assistant") - len(row.trained)
+        for at in row.trained:
+            reply = row.messages[at]
+            self.early_reasoning += bool(reply.reasoning) and "user" in roles[at:]
+            self.with_decimals += _has_decimal([call.arguments for call in reply.calls])
+
+
+def _has_decimal(value: object) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_has_decimal, value.values() if isinstance(value, dict) else value))
+    return isinstance(value, float) and not value.is_integer()
 
 
 class RunWriter:
@@ -62,13 +79,11 @@ class RunWriter:
                 self._file.add_picture(picture, data)
         paths = {image: self._file.path_of(picture) for image, picture in pictures.items()}
         self._file.add(self._records.record(row, paths))
-        self._counts.trained.update(model for _, model in row.trained.values())
-        replies = sum(message.role == "assistant" for message in row.messages)
-        self._counts.context_only += replies - len(row.trained)
+        self._counts.add(row)
 
     def _check_picture(self, data: bytes, place: str) -> None:
         if self._scrubber.taints(data, place):
             raise BlockedError(
                 f"Nothing was written: the metadata of {place}, holds a secret, a host name or a home path, "
-                "and cannot be scrubbed. To write it so, add --keep with a part of that text."
+                "and cannot be scrubbed. Add --no-pictures, or --keep with a part of that text."
             )

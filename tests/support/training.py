@@ -137,7 +137,9 @@ def assert_exact(rows, requests, folder):
         assert Seen.in_row(row, row["messages"][:at], folder) == Seen.in_body(requests[number].body), number
 
 
-async def write_played(log, run, texts=("Digging.",), gold=10, ending="budget_used", calls="{}", **start):
+async def write_played(
+    log, run, texts=("Digging.",), gold=10, ending="budget_used", calls="{}", reasoning="", result="", **start
+):
     """A run of a turn for each text, with requests that rebuild. `start` changes its `run.started`."""
     writer, context = await log.claim(run, "agent"), Context()
 
@@ -155,9 +157,10 @@ async def write_played(log, run, texts=("Digging.",), gold=10, ending="budget_us
         await add(events.TurnStarted(turn, f"Turn {turn}."))
         digest = "forged" if text == "forged" else context.request().digest()
         request = await add(events.ModelRequested(turn, "play", MODEL, digest, 1))
-        reply = Reply(text=text, calls=(Call(f"c{turn}", "dig", calls),))
+        reply = Reply(text=text, reasoning=reasoning, calls=(Call(f"c{turn}", "dig", calls),))
         await add(events.ModelReplied(request, turn, "play", MODEL, reply, True, 0, 1))
         await add(events.ToolCalled(f"{turn}", turn, "dig", calls, "model"))
-        await add(events.ToolFinished(f"{turn}", "ok", text, standing=Standing(turn, True, {"gold": gold})))
+        standing = Standing(turn, True, {"gold": gold})
+        await add(events.ToolFinished(f"{turn}", "ok", result or text, standing=standing))
         await add(events.TurnEnded(turn))
     await add(events.RunFinished(ending))

@@ -18,6 +18,7 @@ from longplay.ops.run.dataset_runs import milestones_in
 from longplay.ops.run.report import scoring_from
 from longplay.ops.run.sources import Sources
 from longplay.projections.formatting import counted
+from longplay.replay.training.pitfalls import replies
 from longplay.replay.training.selection import RunFilter, Split
 from longplay.replay.training.writing import RowForm
 from longplay.schemas.text import one_line
@@ -89,42 +90,27 @@ async def dataset(
         made = await until_terminated(write_dataset(known, plan))
     if made is None:
         raise KeyboardInterrupt
-    print_result(made, printable("\n".join(_summary(made, per_turn))), as_json)
+    print_result(made, printable("\n".join(_summary(made))), as_json)
 
 
-def _summary(made: Dataset, per_turn: bool) -> Iterator[str]:
+def _summary(made: Dataset) -> Iterator[str]:
     for file in made.files:
         pictures = f", and {counted(file.pictures, 'picture')}" if file.pictures else ""
         yield (
-            f"Wrote {file.path}: {_replies(file.replies)} of {counted(file.runs, 'run')} "
+            f"Wrote {file.path}: {replies(file.replies)} of {counted(file.runs, 'run')} "
             f"in {counted(file.rows, 'row')}, {megabytes(file.bytes)}{pictures}."
         )
-    if made.load_apart:
-        yield "Load each file on its own: `datasets` would force the first one's column types on the second."
     if len(made.replies) > 1:
         yield "By model: " + ", ".join(f"{count} of {model}" for model, count in made.replies.items()) + "."
-    if made.context_only and not per_turn:
-        yield (
-            f"Rows also have {_replies(made.context_only)} with a weight of 0, as context. "
-            "For a trainer that ignores weights, as TRL does, add --per-turn."
-        )
-    if made.lost_reasoning:
-        yield (
-            f"The reasoning of {_replies(made.lost_reasoning)} is left out, as later requests lacked it. "
-            "--per-turn keeps it."
-        )
     if made.unseeded:
-        yield f"{counted(len(made.unseeded), 'run')} had no seed, and went by their ids, forks with parents."
+        yield f"{counted(len(made.unseeded), 'run')} had no seed, so ids were used for the split."
     runs = defaultdict(list)
     for run, reason in made.runs_left_out.items():
         runs[reason].append(run)
     for reason, names in runs.items():
         yield f"Left out {counted(len(names), 'run')} ({one_line(', '.join(names), 60)}): {reason}."
     for reason, count in made.replies_left_out.items():
-        yield f"Left out {_replies(count)}: {reason}."
+        yield f"Left out {replies(count)}: {reason}."
     if any(file.pictures for file in made.files):
         yield "Pictures are not scrubbed. Look at them before you share them."
-
-
-def _replies(count: int) -> str:
-    return "1 reply" if count == 1 else f"{count} replies"
+    yield from made.warnings

@@ -4,6 +4,7 @@ The tokenizers come from Hugging Face, and the templates with tools from TRL. Th
 user's cache folder without its dependencies, since those include PyTorch.
 """
 
+import functools
 import importlib.util
 import itertools
 import json
@@ -11,6 +12,7 @@ import runpy
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import platformdirs
 import pytest
@@ -55,6 +57,8 @@ def played(tmp_path_factory):
     def script(received):
         number = next(numbers)
         dig = {"gold": 10**30} if number == 3 else {"mark": "2020-01-01", "gold": number}
+        if received.model == "blind":
+            return Say("", [("dig", {}), ("wait", {"seconds": 0.3})], f"Thought {number}.")
         return Say("42" if number % 2 else "", [("dig", dig), ("observe", {})], f"Thought {number}.")
 
     cli(
@@ -81,6 +85,8 @@ def played(tmp_path_factory):
             "prepare_tries=0",
         ]
         cli("run", TOY, *model, "--seed", 3, "--max-turns", 4, "--run-id", "toy")
+        model[1] = "chat:blind"
+        cli("run", TOY, *model, "--no-vision", "--seed", 5, "--max-turns", 4, "--run-id", "blind")
     yield cli
     cli.close()
 
@@ -130,7 +136,7 @@ def test_text_rows_load_unchanged_and_templates_show_their_tools_and_calls(load,
 def test_pictures_decode_after_a_move_and_vision_templates_render_them(load, tokenizer, trl, data_utils):
     from transformers import AutoProcessor
 
-    rows = load("--all")
+    rows = load("trek", "short", "crafter", "toy")
     processor = AutoProcessor.from_pretrained("HuggingFaceTB/SmolVLM-256M-Instruct", do_image_splitting=False)
 
     assert [row["messages"] for row in rows] == [row["messages"] for row in rows_in("play.jsonl")]
@@ -156,19 +162,49 @@ def test_pictures_decode_after_a_move_and_vision_templates_render_them(load, tok
             assert row["images"][0].size == (640, 400)
 
 
-def test_the_guides_labels_cover_each_reply_once(load, tokenizer, trl, monkeypatch):
-    rows = load("trek")
-    with_labels = runpy.run_path("labels.py")["with_labels"]
-    monkeypatch.setattr(tokenizer, "chat_template", template(trl, "qwen2_5"))
+@pytest.mark.parametrize("name", ["qwen2_5", "qwen3", "qwen3_5_think", "glm4moe"])
+@pytest.mark.parametrize("run", ["trek", "blind"])
+def test_the_guides_labels_put_each_reply_once_after_what_the_template_shows_in_play(
+    load, played, tokenizer, trl, monkeypatch, name, run
+):
+    """In play, a template renders each request on its own, and Qwen3's then drops earlier reasoning."""
+    load(run)
+    played("dataset", run, "--per-turn", "-o", turns := Path.cwd() / "turns.jsonl")
+    labelled = runpy.run_path("labels.py")["labelled"]
+    monkeypatch.setattr(tokenizer, "chat_template", template(trl, name))
 
-    labelled = rows.map(with_labels, fn_kwargs={"tokenizer": tokenizer})
+    learned = []
+    for line in Path("play.jsonl").read_text(encoding="utf-8").splitlines():
+        for example in labelled(line, tokenizer):
+            ids, at = example["input_ids"], 0
+            for is_told, labels in itertools.groupby(example["labels"], lambda label: label == -100):
+                reply = list(labels)
+                if not is_told:
+                    learned.append((tokenizer.decode(ids[:at]), tokenizer.decode(reply)))
+                at += len(reply)
 
-    learned = "".join(tokenizer.decode([one for one in row if one != -100]) for row in labelled["labels"])
-    replies = [message for row in rows for message in row["messages"] if message["role"] == "assistant"]
-    turns = sorted(turn for row in rows for turn in row["turns"])
-    assert turns == list(range(1, len(turns) + 1)) and len(replies) > len(turns)
-    assert learned.count("<tool_call>") == learned.count("<|im_end|>") == len(turns)
-    assert "<tool_response>" not in learned and "<|im_start|>" not in learned
+    in_play = []
+    for row in rows_in(turns):
+        render = functools.partial(tokenizer.apply_chat_template, tools=row["tools"], tokenize=False)
+        seen = render(row["prompt"], add_generation_prompt=True)
+        in_play.append((seen, render(row["prompt"] + row["completion"]).removeprefix(seen)))
+    assert sorted(learned) == sorted(in_play)
+    if run == "blind":
+        assert all("0.3" in reply and "0.30" not in reply for _, reply in learned)
+        assert all(("Thought" in reply) == (name != "qwen2_5") for _, reply in learned)
+
+
+def test_the_summary_names_what_qwens_template_and_the_library_really_change(load, played, tokenizer, trl):
+    (row,) = load("blind")
+    text = tokenizer.apply_chat_template(
+        row["messages"], tools=row["tools"], chat_template=template(trl, "qwen3"), tokenize=False
+    )
+
+    said = played("dataset", "blind", "-o", Path.cwd() / "again.jsonl").stdout
+
+    dropped = len(row["turns"]) - text.count("Thought")
+    assert dropped > 1 and f"would drop the reasoning of {dropped} replies" in said
+    assert "0.30000000000000004" in text and f"of {len(row['turns'])} replies hold decimals" in said
 
 
 def test_trl_takes_per_turn_rows(load, tokenizer, trl, data_utils, monkeypatch):
@@ -205,7 +241,8 @@ def test_a_game_that_first_comes_after_many_rows_of_another_still_loads(played, 
 def test_the_summary_says_whether_the_files_of_a_split_load_together(played, tmp_path, seed, apart):
     import datasets
 
-    made = played.json("dataset", "--all", "--test-seed", seed, "-o", tmp_path / "play.jsonl")
+    runs = "trek", "short", "crafter", "toy"
+    made = played.json("dataset", *runs, "--test-seed", seed, "-o", tmp_path / "play.jsonl")
     paths = {side: str(tmp_path / f"play.{side}.jsonl") for side in ("train", "test")}
     options = {"cache_dir": tmp_path / "cache"}
 
@@ -213,4 +250,4 @@ def test_the_summary_says_whether_the_files_of_a_split_load_together(played, tmp
     alone = datasets.load_dataset("json", data_files=paths["test"], **options)["train"]
 
     assert list(alone) == rows_in(paths["test"])
-    assert made["load_apart"] == apart == (list(together) != list(alone))
+    assert ("Load each file on its own" in str(made["warnings"])) == apart == (list(together) != list(alone))

@@ -12,7 +12,7 @@ from longplay.broker.log import connect
 from longplay.replay.publishing.scrubber import BlockedError
 from longplay.schemas import events
 from longplay.schemas.base import Picture
-from longplay.schemas.game import Milestone, Win
+from longplay.schemas.game import Milestone, Score, ToolSpec, Win
 from longplay.schemas.model import ModelSettings
 from support.cli import ROOT
 from support.long_run import jpeg
@@ -36,6 +36,8 @@ def logged(broker):
                     options["opening_pictures"] = (Picture(blob, "image/jpeg", 64, 36),)
                 if parent := options.pop("fork_of", None):
                     options["parent"] = events.Parent(prefix + parent, 1)
+                if original := options.pop("rerun_of", None):
+                    options["model"] = ModelSettings(f"rerun:{prefix}{original}")
                 await write_played(log, prefix + name, **options)
         return prefix
 
@@ -140,19 +142,38 @@ def test_a_seed_keeps_its_side_as_runs_are_added(logged, write):
     assert later_train.isdisjoint(later_test) and len(later_train | later_test) == 8
 
 
-def test_without_a_seed_forks_go_with_their_first_ancestor(logged, write):
+def test_without_a_seed_forks_and_reruns_go_with_their_first_ancestor(logged, write):
     prefix = logged(
         a={"seed": None},
         b={"seed": None, "fork_of": "a"},
         c={"seed": None, "fork_of": "b"},
         d={"seed": None},
         e={"seed": None, "fork_of": "gone"},
+        f={"seed": None, "rerun_of": "c"},
     )
 
-    made, train, test = write([prefix + name for name in "acde"], test_seed=prefix + "a")
+    made, train, test = write([prefix + name for name in "acdef"], test_seed=prefix + "a")
 
-    assert (names(train), names(test), len(made.unseeded)) == ("d", "ac", 3)
-    assert "forked from is not here" in made.runs_left_out[prefix + "e"]
+    assert (names(train), names(test), len(made.unseeded)) == ("d", "acf", 4)
+    assert "forks or repeats is not here" in made.runs_left_out[prefix + "e"]
+
+
+def test_a_rerun_with_another_seed_is_in_neither_file(logged, write):
+    prefix = logged(a={}, b={"rerun_of": "a"}, c={"rerun_of": "a", "seed": 2}, d={"seed": 2})
+
+    made, train, test = write([prefix + name for name in "abcd"], test_seed=2)
+
+    assert (names(train), names(test)) == ("ab", "d")
+    assert "another seed" in made.runs_left_out[prefix + "c"]
+
+
+def test_an_unknown_score_or_result_passes_no_filter_on_it(logged, write):
+    run = logged(a={"scenario": replace(started().scenario, score=Score("Silver.", {"silver": 1}))}) + "a"
+
+    for keywords in ({"min_score": -1e9}, {"max_score": 1e9}, {"outcome": "won"}, {"outcome": "lost"}):
+        with pytest.raises(UsageError, match=r"its score is unknown|its outcome is not"):
+            write(run, invalid=True, **keywords)
+    assert [(row["score"], row["won"]) for row in write(run, invalid=True)[1]] == [(None, None)]
 
 
 def test_secrets_block_and_private_names_are_replaced(logged, write, tmp_path, monkeypatch):
@@ -183,6 +204,33 @@ def test_secrets_block_and_private_names_are_replaced(logged, write, tmp_path, m
         "content": "On host-1 in ~/play, for (email) at host-2, project (hidden)",
     }
     assert row["messages"][2]["tool_calls"][0]["function"]["arguments"]["gold"] == str(10**30)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("per_turn", [False, True])
+@pytest.mark.parametrize("place", ["prompt", "reply", "reasoning", "arguments", "result", "tool", "model"])
+def test_each_place_of_a_row_is_scrubbed(logged, write, tmp_path, monkeypatch, place, per_turn):
+    monkeypatch.setattr("socket.gethostname", lambda: "gpubox.example")
+    text, game = f"gpubox.example,/home/ada/play,ada@example.org,{KEY}", started().game
+    planted = {
+        "prompt": {"prompt": events.Prompt("mine", None, text)},
+        "reply": {"texts": (text,)},
+        "reasoning": {"reasoning": text},
+        "arguments": {"calls": json.dumps({"mark": [{text: text}]})},
+        "result": {"texts": ("One.", "Two."), "result": text},
+        "tool": {"game": replace(game, tools=(ToolSpec("dig", text, {"type": "object"}, "acts"),))},
+        "model": {"model": ModelSettings(f"chat:{text}")},
+    }
+    run, before = logged(a=planted[place]) + "a", set(tmp_path.glob("*play*"))
+
+    with pytest.raises(BlockedError, match="an API key"):
+        write(run, per_turn=per_turn)
+    assert set(tmp_path.glob("*play*")) == before
+    write(run, per_turn=per_turn, redact=True)
+
+    written = (tmp_path / "play.jsonl").read_text()
+    assert "host-1,~/play,(email),(secret)" in written
+    assert not any(word in written for word in (KEY, "gpubox", "/ada", "ada@"))
 
 
 def test_a_picture_with_private_metadata_blocks(logged, write, tmp_path):

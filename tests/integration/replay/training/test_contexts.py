@@ -112,7 +112,7 @@ def test_a_fallback_without_vision_has_rows_of_its_own(play, write, tmp_path):
     assert len(rows) == 2, "the model's own row goes on after the fallback's turn"
 
 
-def test_undone_turns_are_only_context(play, write, tmp_path):
+def test_undone_turns_are_only_context_and_the_user_is_warned(play, write, tmp_path, caplog):
     held = Hang(then=Say("Reply 2.", DIG.calls))
 
     async def meddle(stage):
@@ -130,6 +130,8 @@ def test_undone_turns_are_only_context(play, write, tmp_path):
     assert trained_numbers(rows) == [3, 4]
     assert [message["weight"] for message in rows[0]["messages"] if "weight" in message] == [0, 0, 0, 1, 1]
     assert made.replies_left_out == {"a rollback undid their turn": 3}
+    assert "3 replies with a weight of 0: undone" in caplog.text
+    assert write(played.run, per_turn=True)[0].warnings == []
 
 
 def test_what_a_fork_inherits_is_only_context(play, write, broker, tmp_path, monkeypatch):
