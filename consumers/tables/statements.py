@@ -1,8 +1,13 @@
-"""Refusing SQL whose work would vanish, since each query has a database of its own, in memory."""
+"""Reading a query before it is run: which tables it names, and whether its work would vanish.
+
+Each query has a database of its own, in memory.
+"""
 
 import contextlib
+import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from typing import Any
 
 import duckdb
 from duckdb import StatementType as Type
@@ -24,6 +29,37 @@ _NOT_KEPT = (
 )
 _DATABASES = "SELECT database_name FROM duckdb_databases() WHERE NOT internal"
 _CATALOGS = ("table", "view", "function", "sequence", "type", "schema")
+
+
+def tables_named(sql: str, tables: Collection[str]) -> set[str]:
+    """Those of the tables that the query may read. Only in a SELECT can a column be told from a table."""
+    if not (spelled := _words(sql).intersection(tables)):
+        return spelled
+    used: set[str] = set()
+
+    def note(node: dict[str, Any]) -> dict[str, Any]:
+        if node.get("type") in ("BASE_TABLE", "SHOW_REF", "TABLE_FUNCTION"):  # The last, for query_table().
+            used.update(_words(_texts(node)))
+        return node
+
+    with duckdb.connect(config={"threads": 1}) as db:
+        ((tree,),) = db.execute("SELECT json_serialize_sql(?::VARCHAR)", [sql]).fetchall()
+    try:
+        is_parsed = not json.loads(tree, object_hook=note)["error"]
+    except RecursionError:
+        is_parsed = False
+    return spelled & used if is_parsed else spelled
+
+
+def _words(text: str) -> set[str]:
+    return set(re.findall(r"\w+", text.lower()))
+
+
+def _texts(node: object) -> str:
+    """All the strings in a part of a query's tree."""
+    if isinstance(node, dict | list):
+        return " ".join(map(_texts, node.values() if isinstance(node, dict) else node))
+    return node if isinstance(node, str) else ""
 
 
 @contextlib.contextmanager

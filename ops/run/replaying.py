@@ -49,9 +49,8 @@ class Replay:
             await self._follow(choice)
         elif self.take:
             for chosen in await self._each_named(choice):
-                with progress_bar(
-                    f"Replaying {chosen.run}"
-                ) as show:  # It is gone before a result is printed.
+                # The bar is gone before a result is printed.
+                with progress_bar(f"Replaying {chosen.run}") as show:
                     result = await self._fold(chosen, False, functools.partial(_show_share, show, 0, 1))
                 self.take(chosen.run, result)
         else:

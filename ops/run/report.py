@@ -1,5 +1,6 @@
 """Finding the runs of a report, how they are to be scored, and where the report is written."""
 
+import logging
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,7 +11,9 @@ from longplay.consumers.report.schema import Report
 from longplay.consumers.report.selection import RunSelection, from_home, series_names
 from longplay.ops.run.sources import Sources
 from longplay.projections.scorecard import Scorecard
-from longplay.schemas.errors import UsageError
+from longplay.schemas.errors import UsageError, unknown
+
+logger = logging.getLogger("longplay")
 
 
 def scoring_from(
@@ -37,6 +40,9 @@ async def scorecard_of(known: Sources, reference: str, given: scoring.Scoring | 
     run = await known.result(await known.find(reference), given)
     if given:
         given.check(run.logged_stats)
+    if given and given.changes_result and run.logged_stats:
+        for stat in run.missing_stats:
+            logger.warning("%s", unknown("stat", stat, run.logged_stats))
     return run.card
 
 

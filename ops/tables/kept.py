@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import logging
-import re
 import time
 from collections.abc import AsyncIterator
 from typing import Any
@@ -13,7 +12,7 @@ from msgspec import Struct
 
 from longplay.broker.log import Log
 from longplay.broker.system import locks
-from longplay.consumers.tables import FOLDER, views_file
+from longplay.consumers.tables import FOLDER, statements, views_file
 from longplay.consumers.tables.kept_rows import UNFINISHED, KeptRows
 from longplay.consumers.tables.tables import Tables
 from longplay.ops.config.home import Home
@@ -23,7 +22,7 @@ from longplay.schemas.errors import UsageError, unknown
 from longplay.schemas.text import one_line
 
 _LEAST_REST_SECONDS = 2
-_REST_FOR_WORK = 9  # A follower takes a tenth of one core at most.
+_REST_FOR_WORK = 9  # Following a table takes a tenth of one core at most.
 _PARTING_SECONDS = 6
 _NOT_NAMED = "A query updates only the kept tables whose names it spells out. Write its name in the query."
 logger = logging.getLogger("longplay")
@@ -96,9 +95,12 @@ class KeptTables:
 
     async def update_all(self) -> None:
         """Updates each kept table, and removes the rows of those that have lost their definitions."""
-        stored = self.built_in.views.parent.glob(f"{views_file.KEPT}/*/")
-        for name in sorted({*self._names(), *(folder.name.partition("-")[2] for folder in stored)}):
+        for name in self._defined_or_stored():
             await self._update_or_warn(name)
+
+    def _defined_or_stored(self) -> list[str]:
+        stored = self.built_in.views.parent.glob(f"{views_file.KEPT}/*/")
+        return sorted({*self._names(), *(folder.name.partition("-")[2] for folder in stored)})
 
     async def _update_or_warn(self, name: str) -> None:
         """It warns once of each fault. A run leaves those of a projection to whoever reads the table."""
@@ -113,14 +115,20 @@ class KeptTables:
         self._warned[name] = warning
 
     async def follow(self) -> None:
-        """Keeps the kept tables up to date, until it is cancelled."""
+        """Keeps the kept tables up to date, each at its own pace, until it is cancelled."""
         self._quiet = self._yields_to_play = True
-        took = 0.0
-        while True:
-            await asyncio.sleep(max(_LEAST_REST_SECONDS, _REST_FOR_WORK * took))
-            began = time.monotonic()
-            await self.update_all()
-            took = time.monotonic() - began
+        updates: dict[str, asyncio.Task[None]] = {}
+        async with asyncio.TaskGroup() as group:
+            while True:
+                await asyncio.sleep(_LEAST_REST_SECONDS)
+                for name in self._defined_or_stored():
+                    if name not in updates or updates[name].done():
+                        updates[name] = group.create_task(self._update_and_rest(name))
+
+    async def _update_and_rest(self, name: str) -> None:
+        began = time.monotonic()
+        await self._update_or_warn(name)
+        await asyncio.sleep(_REST_FOR_WORK * (time.monotonic() - began))
 
     async def finish_run(self) -> None:
         """Takes in the end of a run. A table that is too slow for that refuses readers until it has it."""
@@ -128,6 +136,8 @@ class KeptTables:
         await asyncio.gather(*map(self._update_soon, self._names()))
 
     async def _update_soon(self, name: str) -> None:
+        if rows_of(self._home, name).load().problem == UNFINISHED:
+            return  # It was too slow before, and would hold up the end of every run.
         try:
             async with asyncio.timeout(_PARTING_SECONDS):
                 await self._update_or_warn(name)
@@ -154,9 +164,9 @@ class KeptTables:
     @contextlib.asynccontextmanager
     async def _views_for(self, sql: str) -> AsyncIterator[str]:
         """The kept tables' views. Those that the query names are up to date, and do not change meanwhile."""
-        words = set(re.findall(r"\w+", sql.lower()))
         tables = [rows_of(self._home, name) for name in self._names()]
-        named = [rows for rows in tables if rows.name in words]
+        used = statements.tables_named(sql, [rows.name for rows in tables])
+        named = [rows for rows in tables if rows.name in used]
         for rows in named:
             await self.update(rows.name)
         async with contextlib.AsyncExitStack() as held:

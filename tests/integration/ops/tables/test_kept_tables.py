@@ -241,6 +241,29 @@ async def test_an_update_that_is_cut_short_shows_no_rows_and_the_next_goes_on(sc
 
 @pytest.mark.heavy
 @in_a_home
+async def test_a_table_that_hangs_holds_up_no_other_and_only_one_runs_end(scene, monkeypatch):
+    monkeypatch.setattr(worker_process, "MOST_SILENT_SECONDS", 999)
+    scene.weigh("time.sleep(999)")
+    await scene.keep(name="a_slow")
+    await keep_table(scene.known, "cards", "scorecard", {}, None, False, print)
+    await scene.play("a", 1)
+    assert await scene.rows("SELECT run AS a_slow FROM runs") == [("a",)]
+
+    following = asyncio.create_task(scene.tables.follow())
+    await written.eventually(lambda: kept.described(scene.home, "cards").rows)
+    following.cancel()
+    await asyncio.wait([following])
+    await scene.tables.finish_run()
+    assert "not up to date" in kept.described(scene.home, "a_slow").problem
+
+    monkeypatch.setattr(kept, "_PARTING_SECONDS", 999)
+    await scene.play("b", 2)
+    await asyncio.wait_for(scene.tables.finish_run(), 120)
+    assert kept.described(scene.home, "cards").rows == 2
+
+
+@pytest.mark.heavy
+@in_a_home
 async def test_a_runs_own_process_runs_no_code_that_was_changed(scene):
     await scene.keep()
     in_run = kept.KeptTables(scene.home, scene.log, in_run=True)

@@ -3,8 +3,22 @@
 import duckdb
 import pytest
 
+from longplay.consumers.tables.statements import tables_named
 from longplay.consumers.tables.tables import _copy_of_result, _rows
 from longplay.schemas.errors import UsageError
+
+
+@pytest.mark.parametrize(
+    ("query", "is_named"),
+    [
+        ("SELECT score, 1 AS score FROM runs WHERE run = 'score'", False),
+        ('FROM runs, (FROM main."Score")', True),
+        ("FROM query('SELECT 1\nFROM\nscore')", True),
+        ("COPY score TO 'rows.csv'", True),
+    ],
+)
+def test_a_column_is_not_taken_for_the_table_of_its_name(query, is_named):
+    assert tables_named(query, ["score", "other"]) == ({"score"} if is_named else set())
 
 
 @pytest.fixture

@@ -60,6 +60,11 @@ def test_a_reports_dataframe_agrees_with_its_csv(tmp_path):
     assert "Scores:" in repr(report)
 
 
+def test_a_win_over_a_stat_that_the_run_lacks_is_unknown_with_a_warning(caplog):
+    assert longplay.score(EXPORT, win="glod > 0").won is None
+    assert "Unknown stat 'glod'. Did you mean 'gold'?" in caplog.text
+
+
 def test_a_projection_of_ones_own_counts_the_events_that_the_iterator_gives(card):
     class Count(longplay.Projection):
         turns: int = 0
