@@ -19,7 +19,7 @@ _AGES_KEPT = 5
 class AgentState(Lifecycle):
     """Where a run stands, as far as its agent must know to take the next step."""
 
-    version = 7
+    version = 8
 
     turn: Turn = field(default_factory=Turn)
     streaks: Streaks = field(default_factory=Streaks)

@@ -114,20 +114,29 @@ class Lifecycle(Projection):
 
 
 class RealTime(Struct):
-    """The real time that a run has taken, by the agent's clock. Time with no agent does not count."""
+    """The real time that a run has taken, by the agent's clock.
+
+    Time with no agent does not count, nor does that in which a fork makes its parent's play again.
+    """
 
     total_ms: int = 0
     outage_ms: int = 0  # The part that was spent waiting for the model's provider.
     capped_ms: int = 0  # What counts against `real_seconds`: no outage, and nothing before it last ran out.
     in_outage: bool = False
     last_at: int = 0  # The time of the agent's last event.
+    is_catching_up: bool = False  # Until the fork's game has opened.
+    is_stopped: bool = False  # From then until the agent's next event too.
 
     def apply(self, event: Event) -> None:
         if event.role == "agent":
-            if not isinstance(event.data, events.EpochClaimed):
+            if not (self.is_stopped or isinstance(event.data, events.EpochClaimed)):
                 self._add(max(0, event.at - self.last_at))
-            self.last_at = event.at
+            self.last_at, self.is_stopped = event.at, self.is_catching_up
         match event.data:
+            case events.RunForked() as fork:
+                self.is_catching_up = self.is_stopped = bool(fork.catch_up or fork.inputs)
+            case events.GameOpened():
+                self.is_catching_up = False
             case events.OutageBegan():
                 self.in_outage = True
             case events.OutageEnded():

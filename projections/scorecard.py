@@ -32,7 +32,7 @@ _MOST_INTERVENTIONS = 100
 class ScorecardFold(Lifecycle):
     """The fold that adds up a run. Its result is the scorecard."""
 
-    version = 7
+    version = 8
 
     name: str = ""
     benchmark: dict[str, str] = {}

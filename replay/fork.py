@@ -45,10 +45,11 @@ def can_catch_up(start: events.RunStarted, repeats: bool) -> bool:
     return repeats and start.game.restores != "inputs" and not start.rules.pace.real_time
 
 
-async def checkpoints(source: Source, repeats: bool = False) -> list[Checkpoint]:
+async def checkpoints(source: Source, repeats: bool = False, from_save: bool = False) -> list[Checkpoint]:
     """The places where a run can be branched: at most one for each turn, in order. It reads the story once.
 
     `repeats` is `GameSpec.repeats` of the installed game, for a run that is too old to have recorded it.
+    With `from_save`, they are only those that need none of its play to be made again.
     """
     found: dict[int, Checkpoint] = {}
     host, before, catches_up = HostState(), "", False
@@ -57,7 +58,7 @@ async def checkpoints(source: Source, repeats: bool = False) -> list[Checkpoint]
     async for event in source.events("story"):
         match event.data:
             case events.RunStarted() as start:
-                catches_up = can_catch_up(start, repeats or start.game.repeats)
+                catches_up = not from_save and can_catch_up(start, repeats or start.game.repeats)
             case events.ToolFinished(call_id=call_id, standing=standing) if call_id in host.calls:
                 call, clock = host.calls[call_id], standing.clock if standing else clock
                 if not call.is_hosts and (host.changes_game(call) or host.run.rules.pace.real_time):
@@ -100,9 +101,11 @@ async def exact_turns(source: Source, repeats: bool = False) -> list[int]:
     return [point.turn for point in await checkpoints(source, repeats) if point.exact]
 
 
-async def checkpoint_for(source: Source, turn: int, repeats: bool = False) -> Checkpoint:
-    """The last checkpoint at or before that turn's start."""
-    points = await checkpoints(source, repeats)
+async def checkpoint_for(
+    source: Source, turn: int, repeats: bool = False, from_save: bool = False
+) -> Checkpoint:
+    """The last checkpoint at or before that turn's start. The options are as for `checkpoints`."""
+    points = await checkpoints(source, repeats, from_save)
     if points and points[0].turn <= turn <= points[-1].turn and points[-1].whole:
         return [point for point in points if point.turn <= turn][-1]
     last = (await source.fold(HostState())).turn
@@ -164,7 +167,7 @@ async def inheritance(source: Source, point: Checkpoint, start: events.RunStarte
     except LongplayError:
         raise UsageError(
             f"Run {source.run} has more play before turn {point.turn} than one event can hand to a fork. "
-            "Fork an earlier turn."
+            "Fork an earlier turn, or add --from-save."
         ) from None
     return [save, forked] if save else [forked]
 
@@ -206,7 +209,8 @@ async def rest_of_opening(
     source = await locate(log, archive, name)
     if source is None:
         raise UsageError(f"{cause}, which is not here. Import {name}, or fork it again.")
-    parent, point = await parent_in(source), await checkpoint_for(source, turn, start.game.repeats)
+    parent = await parent_in(source)
+    point = await checkpoint_for(source, turn, start.game.repeats, start.parent.from_save)
     ours, theirs = ((one.game.build, one.scenario.name, one.seed) for one in (start, parent))
     if ours != theirs or point.turn != turn or (start.parent.mid_turn and point.whole):
         raise UsageError(f"{cause}, and the run of that name here is another. Fork it again.")

@@ -81,6 +81,7 @@ class RunKeywords(GameKeywords, ModelKeywords, total=False):
 class ForkKeywords(PlayKeywords, ModelKeywords, total=False):
     """The flags of `longplay fork`."""
 
+    from_save: bool
     game: PathName | None
     game_option: Mapping[str, Any] | None
 

@@ -82,13 +82,15 @@ def resume(
 def fork(run: PathName, turn: int, **keywords: Unpack[ForkKeywords]) -> Scorecard:
     """Plays on from the start of a turn of a run or an export. It ends as `run` does.
 
-    Where that cannot be reached, it warns and starts at the last save before it, which the scorecard's
-    `parent` names. All that the keywords do not change is the parent's.
+    Where that cannot be reached, or with `from_save`, it warns and starts at the last save before it, which
+    the scorecard's `parent` names. All that the keywords do not change is the parent's.
     """
     flags, run_id = settings.flags_from(keywords), keywords.get("run_id")
     game = str(keywords["game"]) if keywords.get("game") else None
-    quiet = keywords.get("quiet", False)
-    return _play(lambda caller: playing.fork(caller, str(run), turn, flags, game, run_id), keywords, quiet)
+    quiet, from_save = keywords.get("quiet", False), keywords.get("from_save", False)
+    return _play(
+        lambda caller: playing.fork(caller, str(run), turn, flags, game, run_id, from_save), keywords, quiet
+    )
 
 
 @checked

@@ -89,7 +89,7 @@ async def _fork(home: Home, log: Log, wanted: Opening, flags: dict[str, Any]) ->
         prepared = await prepare_fork(home, log, parent, wanted.turn, flags, game=game)
     if prepared.start.game.name != _name_of(wanted.game):
         raise UsageError(f"Run {parent.run} is a run of {prepared.start.game.name}. Name that game.")
-    warn_if_elsewhere(prepared, wanted.turn)
+    warn_if_elsewhere(prepared)
     return prepared
 
 

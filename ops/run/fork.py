@@ -20,6 +20,7 @@ from longplay.projections.formatting import number
 from longplay.replay import fork
 from longplay.schemas import events, rule_precedence
 from longplay.schemas.errors import UsageError
+from longplay.schemas.game import GameSpec
 
 _ASSIST = "a fork of another run"
 _NOT_FOR_AN_AGENT = {"playbook_chars": 0, "interview": False, "research": False}  # Each asks the player.
@@ -34,11 +35,12 @@ async def prepare_fork(
     series: events.Membership | None = None,
     playbook: str = "",
     game: str | None = None,
+    from_save: bool = False,
 ) -> PreparedRun:
     """Checks a fork, for `start_run`. All that `flags` do not change is the parent's.
 
     A parent from elsewhere needs `game` and a model, since it would start a program, or send a key,
-    as a stranger chose.
+    as a stranger chose. With `from_save`, it starts at the last save, and makes none of the play again.
     """
     source = LoggedRun(log, run) if isinstance(run, str) else run
     parent, flags = await fork.parent_in(source), flags or {}
@@ -57,8 +59,8 @@ async def prepare_fork(
         raise UsageError(f"Run {source.run} needs {parent.game.build}, not {own.start.game.build}.")
     if changed := parent.game.changed_files(own.start.game):
         raise UsageError(f"Run {source.run} cannot be forked. {changed}")
-    point = await fork.checkpoint_for(source, turn, own.start.game.repeats)
-    branch = point.as_parent(source.run)
+    point = await fork.checkpoint_for(source, turn, own.start.game.repeats, from_save)
+    branch = replace(point.as_parent(source.run), from_save=from_save)
     fork.require_budget(own.start.rules.budget, parent.rules.budget, branch)
     assists = tuple(dict.fromkeys((*own.start.assists, *parent.assists, _ASSIST)))
     played = replace(own.start.game, build=parent.game.build, revision=parent.game.revision)
@@ -66,28 +68,30 @@ async def prepare_fork(
     inherited = await fork.inheritance(source, point, start)
     missing = fork.blobs_in(start, *inherited) - set(map(name_of, own.blobs))
     copies = [await source.blob(blob) for blob in missing]
-    return PreparedRun(own.launch, start, [*own.blobs, *copies], inherited, origin)
+    warning = "" if point.exact and point.turn == turn else _other_start(start.game, branch, point, turn)
+    return PreparedRun(own.launch, start, [*own.blobs, *copies], inherited, origin, warning)
 
 
-def warn_if_elsewhere(prepared: PreparedRun, turn: int) -> None:
-    """Says where a fork starts and why, unless that is the parent's game at the start of `turn`."""
-    game, branch = prepared.start.game, prepared.start.parent
-    assert branch
-    is_new_game = not (game.seeded or any(isinstance(body, events.GameSaved) for body in prepared.inherited))
-    if branch.turn == turn and not is_new_game:
-        return
+def warn_if_elsewhere(prepared: PreparedRun) -> None:
+    """Says where a fork starts and why, unless that is the parent's game at the start of the asked turn."""
+    if prepared.warning:
+        logging.getLogger("longplay").warning("%s", prepared.warning)
+
+
+def _other_start(game: GameSpec, branch: events.Parent, point: fork.Checkpoint, turn: int) -> str:
+    """Where a fork of `turn` really starts, and why."""
     where = f"in {branch.place}" if branch.mid_turn else f"at {branch.place}"
-    if is_new_game:
+    if not (game.seeded or point.save):
         where += ", in a new game"
     elif branch.clock is not None:
         where += f", after {number(branch.clock)} game seconds"
-    cause = "Play in real time" if game.repeats else game.title
+    cause = f"{'Play in real time' if game.repeats else game.title} does not repeat"
     if game.restores == "save":
         why = "the run has no nearer save. For more choice, lower `checkpoint_seconds` in new runs"
     else:
         why = "the game has no saves for a fork to start from"
-    message = "You asked for turn %d, and the fork starts %s. %s does not repeat, and %s."
-    logging.getLogger("longplay").warning(message, turn, where, cause, why)
+    cause = "You asked for a save" if branch.from_save else cause
+    return f"You asked for turn {turn}, and the fork starts {where}. {cause}, and {why}."
 
 
 def _origin_of_agent(home: Home, run: str, parent: events.RunStarted) -> Path:

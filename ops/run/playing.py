@@ -74,7 +74,13 @@ async def resume(
 
 
 async def fork(
-    caller: Caller, parent: str, turn: int, flags: dict[str, Any], game: str | None, run_id: str | None
+    caller: Caller,
+    parent: str,
+    turn: int,
+    flags: dict[str, Any],
+    game: str | None,
+    run_id: str | None,
+    from_save: bool = False,
 ) -> Scorecard:
     """Plays a fork of `parent`, a run's id or an export. Relative paths mean what they meant to that run."""
     _require_game(game, flags.get("game"))
@@ -85,16 +91,17 @@ async def fork(
         launch = None if game else saved_launch(home.run_folder(parent_id))
         parent = parent if parent == parent_id else str(Path(parent).absolute())
         folder = launch.folder if launch else "."
-        prepared = await in_folder(folder, _prepare_fork, home, log, parent, turn, flags, game)
-        warn_if_elsewhere(prepared, turn)
+        prepared = await in_folder(folder, _prepare_fork, home, log, parent, turn, flags, game, from_save)
+        warn_if_elsewhere(prepared)
         return await _play(caller, log, prepared, run_id)
 
 
 async def _prepare_fork(
-    home: Home, log: Log, parent: str, turn: int, flags: dict[str, Any], game: str | None
+    home: Home, log: Log, parent: str, turn: int, flags: dict[str, Any], game: str | None, from_save: bool
 ) -> PreparedRun:
     async with Sources(home.url, home.folder) as known:
-        return await prepare_fork(home, log, await known.find(parent), turn, flags, game=game)
+        source = await known.find(parent)
+        return await prepare_fork(home, log, source, turn, flags, game=game, from_save=from_save)
 
 
 async def _play(caller: Caller, log: Log, prepared: PreparedRun, run_id: str | None) -> Scorecard:

@@ -53,6 +53,7 @@ class PreparedRun:
     blobs: Sequence[bytes] = ()
     inherited: Sequence[events.Body] = ()  # What a fork takes from its parent.
     origin: Path = Path()  # The folder that the paths in an agent's command count from.
+    warning: str = ""  # Where a fork starts, if that is not where it was asked to.
 
 
 async def prepare(

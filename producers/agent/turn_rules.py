@@ -188,9 +188,9 @@ def _bypasses_the_meter(state: AgentState) -> bool:
 
 
 def is_out_of_real_time(state: AgentState, now_ms: float) -> bool:
-    """Whether the cap on real time is reached. An outage does not count."""
+    """Whether the cap on real time is reached. An outage and a fork's catching up do not count."""
     spent_ms: float = state.real_time.capped_ms
-    if not state.real_time.in_outage:
+    if not (state.real_time.in_outage or state.real_time.is_stopped):
         spent_ms += now_ms - state.real_time.last_at
     return _reached(spent_ms, state.run.rules.run.real_seconds * 1000)
 

@@ -15,6 +15,7 @@ from longplay.producers.host.hosted_game import HostedGame
 from longplay.producers.host.sampler import SAMPLE_SECONDS, Sampler
 from longplay.producers.host.tool_runner import ToolRunner
 from longplay.projections.context import result_text
+from longplay.projections.standings import CLOCK_GRAIN
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.events import CATCH_UP_TOPIC, CatchUpStep, GameNoted, ToolFinished
 from longplay.schemas.game import Standing
@@ -22,7 +23,6 @@ from longplay.schemas.rules import BudgetRules, PaceRules, Rules
 
 MODEL_FACING = False
 _NOTE_SECONDS = 2
-_INSTANT = 1e-6  # Game seconds. Less is an error of rounding.
 _PATIENCE_SECONDS = 30  # For a valid sample.
 
 
@@ -149,7 +149,8 @@ class CatchUp:
         if wrong:
             raise LongplayError(
                 f"The fork did not arrive where its parent stood. After `{step.name}` of turn {step.turn} "
-                f"was made again, {'; '.join(wrong[:3])}. Fork at turn {max(1, step.turn)} or before it."
+                f"was made again, {'; '.join(wrong[:3])}. Fork at turn {max(1, step.turn)} or before it, "
+                "or add --from-save to start at the parent's last save."
             )
 
 
@@ -162,6 +163,6 @@ def _differences(then: Standing, now: Standing | None) -> list[str]:
         for name in sorted(was.keys() | found.keys())
         if was.get(name) != found.get(name)
     ]
-    if abs((then.clock or 0) - (now.clock or 0)) > _INSTANT:
+    if abs((then.clock or 0) - (now.clock or 0)) > CLOCK_GRAIN:
         wrong.insert(0, f"the clock reads {now.clock}, and read {then.clock}")
     return wrong

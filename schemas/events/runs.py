@@ -47,6 +47,7 @@ class Parent(Value, frozen=True):
     turn: int
     mid_turn: bool = False  # It begins at a save within that turn, and not at the turn's start.
     clock: float | None = None  # The game's clock there. Null if it has none, or if that was not recorded.
+    from_save: bool = False  # It was asked to begin at a save, and to make none of the play again.
 
     @property
     def place(self) -> str:

@@ -13,6 +13,9 @@ from longplay.ops.run import playing
 async def fork(
     run: options.RunOrFile,
     turn: Annotated[int, Option(help="Start where this turn did, or else at the last save before it.")],
+    from_save: Annotated[
+        bool, Option("--from-save", help="Start at that save, and make none of the parent's play again.")
+    ] = False,
     model: Annotated[str | None, Option("--model", "-m", help="Default: the parent's.")] = None,
     agent: options.AgentName = None,
     agent_model: options.AgentModel = None,
@@ -36,4 +39,5 @@ async def fork(
 ) -> None:
     flags = settings.flags_from(locals())
     caller = terminal(nats, quiet)
-    print_outcome(await playing.fork(caller, run, turn, flags, game, run_id), caller.home, as_json, quiet)
+    card = await playing.fork(caller, run, turn, flags, game, run_id, from_save)
+    print_outcome(card, caller.home, as_json, quiet)

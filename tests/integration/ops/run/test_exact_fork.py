@@ -2,13 +2,14 @@ import functools
 import logging
 import re
 import threading
+import time
 
 import pytest
-from msgspec.structs import replace
 
 from longplay.broker.source import LoggedRun
+from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
-from longplay.ops.run.fork import warn_if_elsewhere
+from longplay.ops.run.fork import prepare_fork, warn_if_elsewhere
 from longplay.replay import fork
 from longplay.schemas.events import Parent, StopRequested
 from stand_ins import toy_inn
@@ -78,6 +79,7 @@ def test_a_fork_that_does_not_arrive_at_its_parents_state_never_plays(family):
     assert (child.card.valid, child.card.ending, child.of("turn.started")) == (False, "host_failed", [])
     cause = "After `pick` of turn 2 was made again, it is failed, and was ok; fruit is 1, and was 0."
     assert cause in child.of("run.finished")[0].detail
+    assert "--from-save" in child.of("run.finished")[0].detail
 
 
 def test_a_game_with_quick_saves_is_saved_at_the_start_of_every_turn(family):
@@ -104,25 +106,79 @@ def test_a_new_game_is_never_labelled_with_a_later_turn(family):
     assert [(point.turn, point.exact) for point in points] == [(1, False)]
 
 
+NO_NEARER_SAVE = "the run has no nearer save. For more choice, lower `checkpoint_seconds` in new runs."
+
+
 def test_a_fork_that_starts_elsewhere_says_where_and_why(family, caplog):
     async def work(runs):
-        return await runs.prepare(await runs.play(model="baseline:script", max_turns=2), 2)
+        parent = await runs.play(model="baseline:script", max_turns=2)
+        from_save = await prepare_fork(Home(), runs.log, parent.run, 2, from_save=True)
+        return [await runs.prepare(parent, 1), await runs.prepare(parent, 2), from_save]
 
-    prepared = family(work, functools.partial(ToyGame, repeats=False), BY_SAVES)
-    within = replace(prepared.start, parent=Parent("p", 1, True, 12.5))
     with caplog.at_level(logging.WARNING, "longplay"):
-        warn_if_elsewhere(prepared, 1)
-        warn_if_elsewhere(prepared, 2)
-        warn_if_elsewhere(type(prepared)(prepared.launch, within, [], prepared.inherited), 2)
+        for prepared in family(work, functools.partial(ToyGame, repeats=False), BY_SAVES):
+            warn_if_elsewhere(prepared)
 
-    why = (
-        "Toy does not repeat, and the run has no nearer save. "
-        "For more choice, lower `checkpoint_seconds` in new runs."
-    )
     assert [message for message in caplog.messages if message.startswith("You asked")] == [
-        f"You asked for turn 2, and the fork starts at turn 1, after 0 game seconds. {why}",
-        f"You asked for turn 2, and the fork starts in the middle of turn 1, after 12.5 game seconds. {why}",
+        f"You asked for turn 2, and the fork starts at turn 1, after 0 game seconds. "
+        f"{why}, and {NO_NEARER_SAVE}"
+        for why in ("Toy does not repeat", "You asked for a save")
     ]
+
+
+@pytest.mark.heavy
+def test_a_fork_of_play_in_real_time_says_where_it_starts_if_the_game_ran_on_until_its_save(family):
+    async def work(runs):
+        parent = await runs.play(
+            model="baseline:script", real_time=True, checkpoint_seconds=1e-9, max_turns=4, game_seconds=1e6
+        )
+        points = await fork.checkpoints(LoggedRun(runs.log, parent.run))
+        return parent, [(point, await runs.prepare(parent, point.turn)) for point in points[:4]]
+
+    parent, forks = family(work, ToyGame, LaunchConfig(TOY), [])
+
+    for point, prepared in forks:
+        is_the_turns_start = point.whole and point.clock == [0, *parent.clocks][point.turn - 1]
+        assert ("Play in real time does not repeat" not in prepared.warning) == is_the_turns_start
+    assert any(prepared.warning for _, prepared in forks)
+
+
+@pytest.mark.heavy
+def test_a_run_that_does_not_repeat_past_a_step_is_forked_from_a_save_even_after_a_kill(family):
+    async def work(runs):
+        parent, stage = await runs.play(**RULES, checkpoint_seconds=1e-9), runs.stage()
+        stage.switch("bare")
+        prepared = await prepare_fork(Home(), runs.log, parent.run, 3, from_save=True)
+        await stage.start(prepared=prepared)
+        rest = await fork.rest_of_opening(runs.log, {}, "killed", prepared.start)
+        return parent, prepared, rest, await stage.end()
+
+    parent, prepared, rest, child = family(work)
+
+    assert child.card.valid
+    assert child.of("game.opened")[0].standing.clock == child.card.parent.clock == parent.clocks[1]
+    assert (rest, rest[-1].catch_up) == (prepared.inherited, ())
+    assert (prepared.warning, child.card.parent.from_save) == ("", True)
+
+
+@pytest.mark.heavy
+def test_the_time_of_catching_up_is_not_the_players(family):
+    delay = []
+
+    class Late(InnGame):
+        def open(self, launch):
+            time.sleep(sum(delay))
+            return super().open(launch)
+
+    async def work(runs):
+        parent = await runs.play(model="baseline:script", max_turns=3)
+        delay.append(8)
+        return await runs.fork(parent, 3, real_seconds=6)
+
+    child = family(work, Late)
+
+    assert (child.card.ending, child.card.valid) == ("turn_cap", True)
+    assert child.card.real_seconds < 6
 
 
 @pytest.mark.heavy

@@ -163,6 +163,17 @@ def test_a_save_that_names_a_home_is_withheld(publisher, tmp_path):
     assert asyncio.run(log_of(tmp_path, "saves").blob(clean)) == b"\0ok"
 
 
+@pytest.mark.heavy
+def test_the_calls_that_a_fork_inherits_are_scrubbed(publisher, tmp_path):
+    arguments = f'{{"mark": "{PRIVATE_TEXT}"}}'
+    steps = (events.CatchUpStep("call", 1, "dig", arguments),)
+    forked = events.RunForked((), (), events.Memory(), (), (("dig", arguments, "0"),), False, catch_up=steps)
+    publisher.written("heir", started(parent=events.Parent("gone", 2)), forked, FINISHED)
+    publisher.publish("heir", tmp_path)
+    assert "gpubox" not in (text := contents(tmp_path))
+    assert text.count("I am on host-1, in ~/play.") == 2
+
+
 def test_publishing_does_not_repair_a_log_that_does_not_verify(publisher, tmp_path):
     forged = events.ModelRequested(1, "play", "chat:stand-in", "0" * 64, 0)
     publisher.written("forged", started(), events.TurnStarted(1, PRIVATE_TEXT), forged, FINISHED)
