@@ -1,9 +1,10 @@
 """Holding a run's definition against the game that is installed here, before its calls are made again."""
 
 import msgspec
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from longplay.ops.run import views
+from longplay.producers import anchors
 from longplay.producers.host.tool_runner import describe
 from longplay.replay.frames import FindGame
 from longplay.replay.rerun.findings import MismatchError, UncheckedError
@@ -11,6 +12,7 @@ from longplay.replay.rerun.proof import Installed
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted
 from longplay.schemas.game import GameSpec, Scenario
+from longplay.schemas.rules import BudgetRules
 
 # What a log says of these decides how it is judged and restored.
 _FACTS = ("clock", "seeded", "restores", "frame_rate", "stepped", "needs_last_score")
@@ -31,7 +33,9 @@ def installed_for(start: RunStarted, find_game: FindGame) -> Installed:
     except UsageError as error:
         raise MismatchError(f"no run begins so: {str(error).rstrip('.')}") from None
     _check_help(start, here, offered)
-    return Installed(game, offered, scenario, _departures(start, scenario))
+    warnings = _other_budgets(start, anchors.conditions_of(here, scenario).budget)
+    claims = _other_claims(start.scenario, anchors.for_run(here, scenario, start.rules, None))
+    return Installed(game, offered, scenario, warnings, claims)
 
 
 def _require_the_same_game(start: RunStarted, here: GameSpec) -> None:
@@ -81,20 +85,34 @@ def _check_help(start: RunStarted, here: GameSpec, offered: GameSpec) -> None:
         raise MismatchError(f"the run had an assist that it does not state: {unstated[0]}")
 
 
-def _departures(start: RunStarted, scenario: Scenario) -> list[str]:
-    """What a reader of the score must know: where the run chose otherwise than its scenario."""
-    budget, warnings = start.rules.budget, []
-    for name in ("game_seconds", "max_turns"):
-        own, usual = getattr(budget, name), getattr(scenario, name)
-        if usual is not None and (own is None or own > usual):
-            given = f"{own:g}" if own else "unlimited"
-            warnings.append(f"Its budget is above the scenario's: {name} is {given}, not {usual:g}.")
-    if not set(start.scenario.milestones) <= set(scenario.milestones):
-        warnings.append("Its milestones are not those of the scenario here.")
-    for name in ("floor", "reference"):
-        if getattr(start.scenario, name) not in (None, getattr(scenario, name)):
-            warnings.append(f"Its {name} is not that of the scenario here.")
-    return warnings
+def _other_budgets(start: RunStarted, usual: BudgetRules) -> list[str]:
+    """What a reader of the score must know, since a run that ends at another time earns another score."""
+    own = asdict(start.rules.budget)
+    return [
+        f"Its budget is not the scenario's: {name} is {_figure(own[name])}, not {_figure(value)}."
+        for name, value in asdict(usual).items()
+        if own[name] != value
+    ]
+
+
+def _other_claims(logged: Scenario, here: Scenario) -> list[str]:
+    """The milestones, floor and reference that are not the installed ones. An upgrade may cause that."""
+    claims = [
+        f"its milestone {one.name!r} ({one.when}) is not the installed scenario's"
+        for one in logged.milestones
+        if one not in here.milestones
+    ]
+    for name, *pair in zip(("floor", "reference"), logged.anchors, here.anchors, strict=True):
+        then, now = (anchor.value if anchor else None for anchor in pair)
+        if then not in (None, now):
+            claims.append(
+                f"its {name} is {_figure(then)}, and the installed one for its budget is {_figure(now)}"
+            )
+    return claims
+
+
+def _figure(value: float | None) -> str:
+    return "none" if value is None else f"{value:.12g}"
 
 
 def _require(what: str, logged: object, here: object) -> None:

@@ -14,12 +14,14 @@ from longplay.replay.rerun.findings import (
     Rerun,
     compare,
     compare_standings,
+    milestone_figures,
 )
 from longplay.replay.rerun.fresh_game import FreshGame
 from longplay.replay.rerun.lineage import Part
 from longplay.replay.rerun.making import CallMaker, LoggedCall
 from longplay.replay.rerun.rules import RuleCheck
 from longplay.schemas import events
+from longplay.schemas.endings import counts
 from longplay.schemas.envelope import Event
 from longplay.schemas.game import GameSpec, Standing
 from longplay.schemas.highest import highest_of
@@ -41,10 +43,12 @@ class StoryReplay:
         self.inherited: InheritedAchievements | None = None  # What its parent's play has earned it.
         self.for_fork: InheritedAchievements | None = None  # The same, for the part that follows.
         self.unproven: list[str] = []  # The ids of last samples since the opening that no call bears out.
+        self.unread: list[str] = []  # The ids of results that have no stats, of calls that were made again.
         self._replayed: dict[str, Standing] = {}
         self._maker = CallMaker(game, part.source.run, part.start.rules, self._replayed)
         self._open: dict[str, LoggedCall] = {}  # The outermost first.
         self._held: list[Event] = []  # For `proven`, until the open call has been made.
+        self._late: list[Event] = []  # For `proven` too: play after the run's end, in case it is resumed.
         self._frames: dict[int, Event] = {}  # Logged, and not yet compared.
         self._ending_opening: Event | None = None  # It shows the game after the open call.
         self._recent: list[Standing] = []  # The last two.
@@ -71,11 +75,21 @@ class StoryReplay:
     def finish(self) -> None:
         """Brings `proven` up to date."""
         for event in map(self._as_proven, self._held):
-            self.proven.apply(event)
+            self._prove(event)
             if self.for_fork:
                 self.for_fork.apply(event)
         self._held.clear()
         self._replayed.clear()
+
+    def _prove(self, event: Event) -> None:
+        """A scorecard ignores play between an ending and a resume, so a forger could hide a loss there."""
+        self.proven.apply(event)
+        if not self.proven.finished:
+            for late in self._late:
+                self.proven.apply(late)
+            self._late.clear()
+        elif isinstance(event.data, events.ToolFinished | events.GameOpened):
+            self._late.append(event)
 
     def _follow(self, event: Event) -> None:
         match event.data:
@@ -96,6 +110,15 @@ class StoryReplay:
                 self._take_opening(event, opened)
             case events.GameClosed(last=last) | events.WatchdogTripped(action="end", last=last) if last:
                 self._take_last_sample(event, last)
+            case events.RunFinished(ending=ending) if counts(ending):
+                self._check_end()
+
+    def _check_end(self) -> None:
+        """An ending that counts must not rest on a standing that was never compared."""
+        if self._is_behind:
+            raise MismatchError("the run ends on play that a rollback undid")
+        if self._ending_opening:
+            raise MismatchError("the game ends in a call that has no result")
 
     def _take_result(self, event: Event, result: events.ToolFinished) -> None:
         self._on_result()
@@ -121,6 +144,8 @@ class StoryReplay:
     def _make(self, logged: LoggedCall) -> None:
         now = self._maker.make(logged)
         self._report.calls += 1 + len(logged.inner)
+        if logged.result and not (logged.result.standing or logged.saw_opening):
+            self.unread.append(logged.event)
         self._recent = [*self._recent[-1:], now]
         self._compare_frames()
         if opening := self._ending_opening:
@@ -221,6 +246,8 @@ def _check_inheritance(logged: events.RunForked, earned: events.RunForked) -> No
                 for one in (logged, earned)
             )
         )
-    reached = {one.name for one in earned.milestones}
-    if others := [one.name for one in logged.milestones if one.reached and one.name not in reached]:
-        raise MismatchError(f"its parent had not reached the milestone {others[0]!r}")
+    reached = {one.name: one for one in earned.milestones}
+    for one in (one for one in logged.milestones if one.reached):
+        if one.name not in reached:
+            raise MismatchError(f"its parent had not reached the milestone {one.name!r}")
+        compare(milestone_figures([one]), milestone_figures([reached[one.name]]))

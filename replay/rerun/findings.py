@@ -1,6 +1,6 @@
 """What a rerun can find."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -8,6 +8,7 @@ from msgspec import Struct
 from longplay.projections.standings import Figure, first_unequal, unequal
 from longplay.schemas.errors import LongplayError
 from longplay.schemas.game import Standing
+from longplay.schemas.milestones import MilestoneResult, Moment
 from longplay.schemas.text import one_line
 
 
@@ -35,9 +36,10 @@ class Rerun(Struct):
     outcome: Literal["same", "differs", "unchecked"] = "unchecked"
     reason: str = ""  # Why it is not `same`.
     difference: Difference | None = None
-    score: float | None = None  # The score that was proven.
+    score: float | None = None  # The score that was proven. It may be, and another claim stay `unchecked`.
     calls: int = 0  # Those that were made again and compared, with a parent's.
     undone_calls: int = 0  # Those that were left out, because a rollback undid them.
+    rollbacks: int = 0  # With a parent's.
     warnings: list[str] = []
 
 
@@ -73,3 +75,19 @@ def compare_standings(logged: Standing, replayed: Standing) -> None:
     """Raises MismatchError unless they have the same clock, stats and ending."""
     if found := unequal(logged, replayed):
         raise MismatchError(str(found), *found)
+
+
+def milestone_figures(milestones: Iterable[MilestoneResult]) -> dict[str, Figure]:
+    """Whether and when each was reached, for `compare`."""
+    figures: dict[str, Figure] = {}
+    for one in milestones:
+        name = f"the milestone {one.name}"
+        figures |= {name: one.reached} | moment_figures(name, one)
+    return figures
+
+
+def moment_figures(name: str, moment: Moment | MilestoneResult | None) -> dict[str, Figure]:
+    """All of a moment that comes from the game, for `compare`."""
+    if moment is None:
+        return {}
+    return {f"the turn of {name}": moment.turn, f"the clock at {name}": moment.game_seconds}

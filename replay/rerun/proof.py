@@ -20,6 +20,8 @@ from longplay.replay.rerun.findings import (
     Rerun,
     UncheckedError,
     compare,
+    milestone_figures,
+    moment_figures,
 )
 from longplay.replay.rerun.fresh_game import FreshGame
 from longplay.replay.rerun.lineage import FindRun, Part, parts_of
@@ -39,6 +41,7 @@ class Installed:
     spec: GameSpec
     scenario: Scenario
     warnings: list[str] = field(default_factory=list)
+    other_claims: list[str] = field(default_factory=list)  # What the run declares, and this game does not.
 
 
 # Raises UncheckedError for another game than the run's, and MismatchError if `run.started` misstates it.
@@ -58,7 +61,7 @@ async def rerun(
         # What an environment prints is no part of the report.
         with contextlib.redirect_stdout(sys.stderr):
             replay = await _play(parts, games, report, show or (lambda done, total: None))
-        _conclude(replay, report)
+        _conclude(replay, report, games[-1].other_claims)
     except DifferenceError as error:
         report.outcome, report.reason, report.difference = "differs", str(error), error.difference
     except LongplayError as error:  # The game's own trouble too, which may pass.
@@ -97,13 +100,14 @@ async def _play(parts: list[Part], games: list[Installed], report: Rerun, show: 
                 async for batch in part.batches(frames=game.spec.is_emulated):
                     await asyncio.wrap_future(thread.submit(take_all, replay, batch))
                 replay.finish()
+                report.rollbacks += replay.logged.rollbacks
         finally:
             thread.submit(game.close)
             game.stop()
     return replay
 
 
-def _conclude(replay: StoryReplay, report: Rerun) -> None:
+def _conclude(replay: StoryReplay, report: Rerun, other_claims: list[str]) -> None:
     """Raises unless the scorecard of the log is the one that the fresh game gave."""
     logged, proven = _results(replay.logged), _results(replay.proven)
     if logged["score"] is None and not report.calls:
@@ -119,12 +123,20 @@ def _conclude(replay: StoryReplay, report: Rerun) -> None:
         report.warnings.append(
             f"The last sample at {replay.unproven[0]} is of no finished call. No result rests on it."
         )
-    if replay.logged.rollbacks:
+    if report.rollbacks:
         report.warnings.append(
-            f"Nothing proves that a crash caused its {replay.logged.rollbacks} rollback(s), "
+            f"Nothing proves that a crash caused its {report.rollbacks} rollback(s), "
             f"which undid {report.undone_calls} call(s)."
         )
-    report.outcome, report.score = "same", replay.proven.score
+    if replay.unread:
+        report.warnings.append(
+            f"Nothing proves that the game could not be read after {len(replay.unread)} call(s), "
+            f"such as {replay.unread[0]}. That may have shortened their turns."
+        )
+    report.score = replay.proven.score
+    if other_claims:
+        raise UncheckedError(f"Its stats and score are the game's, but {'; '.join(other_claims)}.")
+    report.outcome = "same"
 
 
 def _results(fold: ScorecardFold) -> dict[str, Figure]:
@@ -132,5 +144,5 @@ def _results(fold: ScorecardFold) -> dict[str, Figure]:
     card = fold.result()
     assert card
     stats = {f"the stat {name}": value for name, value in card.stats.items()}
-    reached = {f"the milestone {one.name}": one.reached for one in card.milestones}
-    return {name: getattr(card, name) for name in _RESULTS} | stats | reached
+    results = {name: getattr(card, name) for name in _RESULTS}
+    return results | stats | milestone_figures(card.milestones) | moment_figures("the win", card.won_at)

@@ -39,6 +39,8 @@ class RuleCheck:
             raise MismatchError(f"{event.kind} makes no sense here ({error!r})") from None
         if isinstance(event.data, events.TurnEnded):
             self._due = self._ending()
+        elif isinstance(event.data, events.GameOpened) and event.data.rolled_back:
+            self._due = None
 
     def _objection(self, data: object) -> str | None:
         state, turn = self.state, self.state.turn
@@ -60,6 +62,8 @@ class RuleCheck:
                 return None if is_due else "no restore called for the player to be rewound"
             case events.RunStarted():
                 return "the run starts a second time"
+            case events.RunResumed() if state.complete:
+                return "the run is resumed after an ending that counts"
             case events.RunForked() if turn.number or not state.run.parent:
                 return "the run is forked in the middle of its log"
             case events.RunFinished(ending=ending) if counts(ending) and not state.finished:

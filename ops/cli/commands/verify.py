@@ -41,7 +41,8 @@ async def verify(
 def _summary(report: Verification) -> str:
     found = report.rerun
     if found and found.outcome == "unchecked":
-        return one_line(f"Run {report.run} could not be played again. {found.reason}", 1000)
+        outcome = "could not be played again" if found.score is None else "is proven only in part"
+        return one_line(f"Run {report.run} {outcome}. {found.reason}", 1000)
     outcome = "verifies" if report.ok else f"has {len(report.problems)} problem(s)"
     counts = f"{report.events} events, {report.requests} requests, {report.blobs} blobs"
     summary = f"Run {report.run} {outcome}: {counts}."

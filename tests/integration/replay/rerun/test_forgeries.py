@@ -4,7 +4,7 @@ import pytest
 from msgspec.structs import replace
 
 from longplay.schemas import events
-from longplay.schemas.game import Standing, Win
+from longplay.schemas.game import Anchor, Milestone, Standing, Win
 from longplay.schemas.model import Call
 from stand_ins.toy_game import ToyGame
 from support import runs
@@ -90,6 +90,28 @@ def with_the_last_dig_undone(bodies):
     bodies.insert(place + 1, events.GameOpened(saved, restored=True))
 
 
+def resumed_after_its_end(bodies):
+    bodies += [events.RunResumed(), bodies[index(bodies, "run.finished")]]
+
+
+def ended_by_undone_play(rolls_back_first):
+    """The run ends at turn 3, by a game over that is not compared, since a rollback undoes its call."""
+
+    def edit(bodies):
+        first, end = index(bodies, "turn.started", turn=3), bodies[index(bodies, "run.finished")]
+        saved = bodies[index(bodies[:first], "game.saved", -1)].standing
+        turn = bodies[first : index(bodies, "turn.ended", turn=3) + 1]
+        turn = [body for body in turn if body.kind != "game.saved"]
+        for place, body in enumerate(turn):
+            if body.kind == "tool.finished":
+                turn[place] = replace(body, standing=replace(saved, game_over=True))
+        turn = [body for body in turn if getattr(body, "call_id", "") != "3.settle1"]
+        last = [events.GameOpened(saved, True, True), replace(end, ending="game_over")]
+        bodies[first:] = turn + (last if rolls_back_first else last[::-1])
+
+    return edit
+
+
 def test_the_honest_log_gives_its_score_also_without_its_feed(honest, rerun):
     for found in (rerun_of(honest, GAME), rerun(lambda bodies: None)):
         assert (found.outcome, found.score, found.calls, found.warnings) == ("same", 35, 12, [])
@@ -149,6 +171,9 @@ FORGERIES = {
     "the action delay": (start("rules.action_delay_seconds", 2.0), "did not wait for the action delay"),
     "a second start": (started_again, "starts a second time"),
     "an early end": (ended_at_turn_3, "do not end the run with budget_used"),
+    "a resumed end": (resumed_after_its_end, "resumed after an ending that counts"),
+    "an undone end": (ended_by_undone_play(True), "do not end the run with game_over"),
+    "an end that is undone later": (ended_by_undone_play(False), "ends on play that a rollback undid"),
     "the view": (start("rules.view", "screen"), "offer no tool"),
     "an unstated assist": (start("rules.plan_mode", True), "does not state: plan mode"),
 }
@@ -214,25 +239,66 @@ def test_only_the_installed_game_says_whether_it_repeats(rerun):
     )
 
 
-def test_a_score_that_rests_on_dropped_stats_is_not_proven(broker, tmp_path):
+def test_a_loss_that_is_hidden_from_the_scorecard_is_not_proven(broker, tmp_path):
     script = [calls(("dig", {"gold": 50})), calls(("dig", {"gold": -40}))]
     played = runs.play(broker, tmp_path, script, max_turns=2, min_turn_seconds=0, blind_turn_seconds=0)
+    path = exported(broker, played, tmp_path)
 
-    def keep_the_peak(bodies):
+    def without_stats(bodies):
         for place in range(index(bodies, "turn.started", turn=2), len(bodies)):
             if bodies[place].kind == "tool.finished":
                 change(bodies, place, "standing", None)
 
-    found = rerun_of(forged(exported(broker, played, tmp_path), keep_the_peak, tmp_path / "f"), GAME)
+    def while_stopped(bodies):
+        bodies.insert(index(bodies, "run.finished"), events.RunResumed())
+        bodies.insert(index(bodies, "turn.started", turn=2), events.RunFinished("stopped"))
 
-    assert found.outcome != "same"
-    assert "score is 10.0 on replay, and was logged as 50" in found.reason
+    for edit in (without_stats, while_stopped):
+        found = rerun_of(forged(path, edit, tmp_path / "f"), GAME)
+        assert found.outcome != "same"
+        assert "score is 10.0 on replay, and was logged as 50" in found.reason
 
 
-def test_a_budget_above_the_scenarios_is_told(broker, tmp_path):
-    played = runs.play(broker, tmp_path, [calls(wait(500))], game_seconds=200, footage=False)
+RICH_ENOUGH = Milestone("rich", "gold >= 30")
+
+
+@pytest.mark.parametrize(
+    ("path", "value", "claim"),
+    [
+        ("milestones", (RICH_ENOUGH,), "its milestone 'rich' (gold >= 30) is not the installed scenario's"),
+        ("reference", Anchor(1, "Mine."), "its reference is 1, and the installed one for its budget is none"),
+    ],
+)
+def test_a_run_that_declares_its_own_marks_has_only_its_score_proven(rerun, path, value, claim):
+    found = rerun(start(f"scenario.{path}", value))
+
+    assert (found.outcome, found.score) == ("unchecked", 35)
+    assert found.reason == f"Its stats and score are the game's, but {claim}."
+
+
+def test_a_milestone_that_a_sample_reaches_too_soon_is_not_proven(rerun):
+    def too_soon(bodies):
+        bodies.insert(index(bodies, "tool.finished", call_id="1.1"), events.GameClosed("Gone.", RICH))
+
+    found = rerun(both(start("scenario.milestones", (RICH_ENOUGH,)), too_soon))
+
+    assert (found.outcome, found.score) == ("unchecked", None)
+    assert "the turn of the milestone rich is 5 on replay, and was logged as 1" in found.reason
+
+
+def test_a_result_without_stats_is_told(rerun):
+    (warning,) = rerun(result("5.1", "standing", None)).warnings
+
+    assert warning.startswith("Nothing proves that the game could not be read after 1 call(s)")
+
+
+def test_another_budget_than_the_scenarios_is_told(broker, tmp_path):
+    played = runs.play(broker, tmp_path, [calls(wait(500))], game_seconds=200, max_turns=1, footage=False)
 
     found = rerun_of(exported(broker, played, tmp_path), GAME)
 
     assert found.outcome == "same"
-    assert found.warnings == ["Its budget is above the scenario's: game_seconds is 200, not 100."]
+    assert found.warnings == [
+        "Its budget is not the scenario's: game_seconds is 200, not 100.",
+        "Its budget is not the scenario's: max_turns is 1, not none.",
+    ]

@@ -5,6 +5,8 @@ import itertools
 import pytest
 
 from longplay.ops.config.plugins import find_game
+from longplay.schemas import events
+from longplay.schemas.game import Standing
 from stand_ins.toy_farm import FarmGame
 from stand_ins.toy_game import ToyGame
 from support import runs
@@ -174,6 +176,18 @@ def test_a_baselines_run_repeats_and_a_forged_last_score_does_not(proven, tmp_pa
     is_summed = stat == "reward"  # Plain `verify` adds up an environment's rewards.
     first = rerun_of(forged(path, richer, tmp_path / "forged", int(is_summed)), game).difference
     assert (first.stat, first.logged) == (stat, 12345)
+
+
+@heavy
+def test_a_game_over_that_only_an_opening_shows_is_not_proven(proven, tmp_path):
+    game = find_game("trek")
+    _, path, _ = proven(game, [], model="baseline:script", max_turns=2)
+
+    def over(bodies):
+        ending = events.GameOpened(Standing(None, True, {}, game_over=True), restored=True)
+        bodies[index(bodies, "tool.finished", -1) :] = [ending, events.RunFinished("game_over")]
+
+    assert "ends in a call that has no result" in rerun_of(forged(path, over, tmp_path / "f"), game).reason
 
 
 @heavy
