@@ -10,7 +10,7 @@ from longplay.projections.scorecard import Scorecard
 from longplay.schemas.endings import counts
 from longplay.schemas.events import ContextLimited, PlanEnded, PlanItem
 from longplay.schemas.game import is_year
-from longplay.schemas.model import ModelSettings, is_model
+from longplay.schemas.model import ModelSettings, is_model, is_rerun
 from longplay.schemas.script import DIFFERED, RAN_OUT
 from longplay.schemas.text import one_line
 
@@ -107,7 +107,7 @@ def _obstacle(card: Scorecard) -> str | None:
         )
     elif card.ending and counts(card.ending):
         why = f"it is complete ({card.ending})"
-    elif card.model.startswith("rerun:") and card.detail.startswith((RAN_OUT, DIFFERED)):
+    elif is_rerun(card.model) and card.detail.startswith((RAN_OUT, DIFFERED)):
         why = "it has followed its original as far as it can"
     elif card.replaced_by:
         why = f"its series has replaced it with {card.replaced_by}"

@@ -158,6 +158,11 @@ def is_baseline(name: str) -> bool:
     return name.startswith("baseline:")
 
 
+def is_rerun(name: str) -> bool:
+    """Whether the player makes another run's calls, so that its result is no new evidence."""
+    return name.startswith("rerun:")
+
+
 def is_scripted(name: str) -> bool:
     """Whether the player keeps its memory in its replies, and goes back with its game after a crash."""
     return name.partition(":")[0] in ("baseline", "rerun")

@@ -13,6 +13,7 @@ from longplay.consumers.report.run_summary import Point
 from longplay.consumers.report.schema import AggregateRow, Group, ReportRow
 from longplay.projections.formatting import number
 from longplay.schemas.game import Seed
+from longplay.schemas.model import is_rerun
 from longplay.schemas.text import one_line
 
 WIDTH, HEIGHT = 520, 300
@@ -258,7 +259,7 @@ def against_cost(group: Group) -> Element | None:
     ]
     if not priced:
         return None
-    levels = [(row, score) for row, score in scored if not (row.is_model or row.model.startswith("rerun:"))]
+    levels = [(row, score) for row, score in scored if not (row.is_model or is_rerun(row.model))]
     x = cost_axis([usd for _, usd, _ in priced], LEFT, RIGHT)
     heights = [end for row, _, _ in priced for end in _ends(row.score)] + [score for _, score in levels]
     y, style = linear_axis(heights, BOTTOM, TOP), styles(group)

@@ -14,6 +14,7 @@ from longplay.consumers.report.estimates import CONFIDENCE, Clusters, Estimate
 from longplay.consumers.report.schema import Verdict
 from longplay.consumers.report.tables import figure, interval, signed
 from longplay.projections.formatting import counted
+from longplay.schemas.model import is_rerun
 
 # With fewer, a player that either wins or loses seems too often to differ from a steady one of the same mean.
 LEAST_IN_ALL, LEAST_IN_EACH = 5, 3
@@ -21,6 +22,8 @@ _MOST_NAMED = 3  # Pairs that the runs cannot tell apart.
 
 
 class _Row(Protocol):
+    @property
+    def model(self) -> str: ...
     @property
     def is_model(self) -> bool: ...
 
@@ -89,8 +92,8 @@ def _sign_test(gaps: Sequence[float]) -> float:
 
 
 def contenders(rows: Iterable[R]) -> list[R]:
-    """Those that a verdict is about: the models, or everybody if there are not two."""
-    given = list(rows)
+    """Those that a verdict is about: the models, or everybody but reruns if there are not two."""
+    given = [row for row in rows if not is_rerun(row.model)]
     models = [row for row in given if row.is_model]
     return models if len(models) > 1 else given
 

@@ -9,6 +9,7 @@ import msgspec
 from longplay.projections.agent_state import AgentState
 from longplay.projections.baseline import PlayerHistory
 from longplay.projections.context import WAIT_STOPPED
+from longplay.projections.turn import plays
 from longplay.replay.rerun.lineage import Part
 from longplay.schemas import events
 from longplay.schemas.envelope import Event
@@ -23,6 +24,27 @@ class _Turn:
     is_whole: bool = True  # None of it was lost or cut short.
     has_played: bool = False  # One of the player's calls reached the game for good.
     waits_on: bool = False  # Its last wait was cut short, and a baseline's next call is the rest of that.
+    is_cut: bool = False  # A rollback went back to before its end.
+    timed: tuple[int, Standing | None] = (
+        0,
+        None,
+    )  # How many calls it had made when time last passed, and where.
+    acted_since: bool = False
+
+    def note_time(self) -> None:
+        self.timed, self.acted_since = (len(self.calls), self.after), False
+
+    def hand_on(self, later: "_Turn") -> None:
+        """Moves its last actions, which took no time, to the next turn.
+
+        The rollback ended it with them. A rerun's referee would let game time pass at that end.
+        """
+        kept, self.after = self.timed
+        self.calls, moved = self.calls[:kept], self.calls[kept:]
+        later.calls[:0] = moved
+        made, standing = later.timed
+        later.timed = (made + len(moved), standing) if standing else (0, None)
+        later.acted_since = later.acted_since or not standing
 
 
 async def script_of(parts: Sequence[Part]) -> bytes:
@@ -62,7 +84,7 @@ class _ScriptWriter:
                 self._close_turn()
                 takes_up = restored and restored.calls and not self._last.is_whole
                 self._turn = self._last if takes_up else _Turn(after=self._last.after)
-                self._turn.is_whole = not state.turn.rolled_back
+                self._turn.is_whole, self._turn.is_cut = not state.turn.rolled_back, False
 
     def finish(self) -> bytes:
         self._close_turn()
@@ -75,21 +97,30 @@ class _ScriptWriter:
         turn = self._turn
         if self._is_lost(call, result, was_astray):
             turn.is_whole = turn.is_whole and call.by == "harness" and turn.has_played
+            turn.is_cut = turn.is_cut or call.to == "host"
             return
+        took_time = self._state.clock > before
         if call.by == "harness":  # After a restore it may end the last turn that stands.
-            (turn if turn.is_whole or turn.has_played else self._last).after = result.standing
+            turn = turn if turn.is_whole or turn.has_played else self._last
+            turn.after = result.standing
+            if took_time:
+                turn.note_time()
             return
         turn.after = result.standing or turn.after
         turn.has_played = turn.has_played or call.to == "host"
         arguments, is_the_rest = call.arguments, turn.waits_on
-        is_cut = call.name == "wait" and result.remedy == WAIT_STOPPED
-        turn.waits_on = is_cut and self._baseline.disturbed
+        was_stopped = call.name == "wait" and result.remedy == WAIT_STOPPED
+        turn.waits_on = was_stopped and self._baseline.disturbed
         if turn.waits_on:
             turn.is_whole = False
-        elif is_cut and self._state.clock > before:
+        elif was_stopped and took_time:
             arguments = json.dumps({"seconds": self._state.clock - before})
         if not is_the_rest:
             turn.calls.append((call.name, arguments))
+        if took_time:
+            turn.note_time()
+        elif call.to == "host" and plays(self._state.tool(call.name)):
+            turn.acted_since = True
 
     def _is_lost(self, call: events.ToolCalled, result: events.ToolFinished, was_astray: bool) -> bool:
         """Whether a call is no part of the game as it ended, and would be if it were made again."""
@@ -102,10 +133,15 @@ class _ScriptWriter:
 
     def _close_turn(self) -> None:
         """Keeps the turn under way, unless all that it played was lost."""
-        turn = self._turn
-        if turn is not self._last and (turn.is_whole or turn.has_played):
+        turn, last = self._turn, self._last
+        if turn is last or not (turn.is_whole or turn.has_played):
+            return
+        hands_on = last.is_cut and last.acted_since and self._state.run.game.clock
+        if hands_on:
+            last.hand_on(turn)
+        if last.calls or not hands_on:
             self._write_last()
-            self._last = turn
+        self._last = turn
 
     def _write_last(self) -> None:
         last = self._last

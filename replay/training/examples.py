@@ -56,6 +56,8 @@ def why_no_examples(start: events.RunStarted) -> str | None:
         return "an outside agent played without the meter, so its requests are unknown"
     if start.model.provider == "person" and start.game.clock:
         return "a person played in the game's own window, so the log has none of their moves"
+    if start.script:
+        return f"it only makes the calls of {start.model.model} again"
     if start.model.provider == "decisions":
         return "its model chose among options, and wrote no replies"
     return None

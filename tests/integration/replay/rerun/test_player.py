@@ -4,7 +4,9 @@ import asyncio
 
 import pytest
 
+import longplay
 from longplay.broker.log import connect
+from longplay.consumers.report.verdicts import contenders
 from longplay.ops.config import settings
 from longplay.ops.config.home import Home
 from longplay.ops.config.plugins import configured_game
@@ -115,6 +117,60 @@ def test_it_leaves_out_a_models_turns_that_a_rollback_undid(broker, again, tmp_p
     card = again(exported(broker, first, tmp_path)).card
 
     assert (card.stats, card.turns, card.detail, card.valid) == (first.card.stats, 1, "", True)
+
+
+@pytest.mark.heavy
+@pytest.mark.parametrize("kept", [["dig"], [wait(20), "dig"], ["dig", wait(20)]], ids=str)
+def test_it_follows_a_models_run_that_was_rolled_back_into_the_middle_of_a_turn(
+    broker, again, tmp_path, kept
+):
+    holding(tmp_path)
+    script = [calls(wait(10)), calls(*kept, HELD, "dig"), calls("dig"), calls("dig", wait(100))]
+    first = runs.play(
+        broker,
+        tmp_path,
+        script,
+        lambda stage: crash_at(stage, "fatal"),
+        footage=False,
+        checkpoint_seconds=1e-6,
+    )
+
+    card = again(exported(broker, first, tmp_path)).card
+
+    assert (first.card.rollbacks, first.card.score) == (1, 30)
+    assert (card.detail, card.stats, card.valid) == ("", first.card.stats, True)
+
+
+@pytest.mark.heavy
+def test_it_follows_handoffs_and_flawed_replies_and_counts_as_no_evidence(broker, again, tmp_path):
+    replies = iter(
+        [
+            calls(("set_goal", {"short": "Dig."}), "dig", text="Long. " * 900),
+            Say("Broken.", [("dig", '{"gold": '), ("dig", {})]),
+            Say(""),
+            calls(("dig", {"gold": "much"}), "dig", text="Long. " * 900),
+            Say("Thinking. " * 500),
+            *[calls("survey", "dig", wait(9), text="Long. " * 900)] * 20,
+        ]
+    )
+
+    def model(request):
+        is_handoff = "handoff to yourself" in request.last_text
+        return Say("I dug, and there is gold. I will dig on until the end.") if is_handoff else next(replies)
+
+    first = runs.play(broker, tmp_path, model, footage=False, context_tokens=16000)
+    second = again(path := exported(broker, first, tmp_path))
+    files = [str(path), str(exported(broker, second, tmp_path / "again"))]
+    report, data = longplay.report(files), longplay.dataset(files, output=tmp_path / "rows.jsonl")
+
+    assert first.of("context.compacted")
+    assert {"invalid", "refused"} <= {result.status for result in first.results}
+    assert calls_of(second) == calls_of(first)
+    assert (second.card.stats, second.card.detail, second.card.valid) == (first.card.stats, "", True)
+    rows = [row for group in report.groups for row in group.rows]
+    assert [(row.score.n, row.is_model) for row in rows] == [(1, True), (1, False)]
+    assert contenders(rows) == rows[:1]
+    assert data.runs_left_out == {second.run: f"it only makes the calls of {first.run} again"}
 
 
 @pytest.mark.heavy
