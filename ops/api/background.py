@@ -46,6 +46,8 @@ class BackgroundLoop:
         self._started: concurrent.futures.Future[asyncio.AbstractEventLoop] = concurrent.futures.Future()
         self._ended = _Flag()
         self._watchers = 0  # Of `interrupted`, by way of `interruptions`.
+        # Held here, and so by the loop's thread: a task that Python collects as it exits prints an error.
+        self._tasks: list[asyncio.Task[None]] = []
 
     def __enter__(self) -> Self:
         # A daemon, so that a program which never leaves the block can still end.
@@ -60,6 +62,10 @@ class BackgroundLoop:
         # The garbage collector may leave the block: on the loop's thread, or once Python has frozen that.
         if threading.current_thread() is not self._thread and not sys.is_finalizing():
             self._ended.wait()
+
+    def start(self, work: Coroutine[Any, Any, None]) -> None:
+        """Runs `work` on the loop until it ends or the block is left."""
+        self._loop.call_soon_threadsafe(lambda: self._tasks.append(self._loop.create_task(work)))
 
     def wait(self, work: Coroutine[Any, Any, T], *, stops_itself: bool = True) -> T:
         """Runs `work` on the loop, and returns its result or raises its error.

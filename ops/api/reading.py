@@ -128,12 +128,9 @@ def events(
         else:
             await batches.put(None)
 
-    async def start() -> asyncio.Task[None]:
-        return asyncio.create_task(produce())
-
     def consume() -> Generator[Any, None, None]:
         with BackgroundLoop() as loop:
-            _producer = loop.wait(start())  # The loop itself holds a task only weakly.
+            loop.start(produce())
             is_first = True
             while (batch := loop.wait(batches.get(), stops_itself=False)) is not None:
                 if isinstance(batch, Exception):
