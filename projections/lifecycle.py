@@ -116,7 +116,7 @@ class Lifecycle(Projection):
 class RealTime(Struct):
     """The real time that a run has taken, by the agent's clock.
 
-    Time with no agent does not count, nor does that in which a fork makes its parent's play again.
+    Time with no agent does not count, nor does that in which a fork catches up with its parent.
     """
 
     total_ms: int = 0
@@ -134,7 +134,7 @@ class RealTime(Struct):
             self.last_at, self.is_stopped = event.at, self.is_catching_up
         match event.data:
             case events.RunForked() as fork:
-                self.is_catching_up = self.is_stopped = bool(fork.catch_up or fork.inputs)
+                self.is_catching_up = self.is_stopped = bool(fork.catch_up)
             case events.GameOpened():
                 self.is_catching_up = False
             case events.OutageBegan():

@@ -240,7 +240,7 @@ class Fork(Struct, frozen=True):
     cost_usd: float | None
     unpriced_requests: int | None
     confinement: Confinement | None
-    mid_turn: bool = False  # It began within `turn`, and not at its start.
+    mid_turn: bool | None = None  # It began within `turn`, and not at its start.
 
 
 class Invalid(Struct, frozen=True):

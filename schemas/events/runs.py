@@ -45,7 +45,7 @@ class Parent(Value, frozen=True):
 
     run: str
     turn: int
-    mid_turn: bool = False  # It begins at a save within that turn, and not at the turn's start.
+    mid_turn: bool | None = None  # It begins at a save within that turn. Null if that was not recorded.
     clock: float | None = None  # The game's clock there. Null if it has none, or if that was not recorded.
     from_save: bool = False  # It was asked to begin at a save, and to make none of the play again.
 

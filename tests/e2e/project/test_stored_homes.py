@@ -23,6 +23,13 @@ def then(request, cli):
     return {card["run"]: card for card in json.loads((HOMES / f"{request.param}.json").read_text())}
 
 
+def with_fields_of(old, new):
+    """`new` without the fields that it has gained since `old`."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return {field: with_fields_of(old[field], new[field]) for field in old}
+    return new
+
+
 @pytest.mark.parametrize("caches", ["kept", pytest.param("deleted", marks=pytest.mark.heavy)])
 def test_a_stored_home_gives_the_results_that_it_gave(cli, then, caches):
     if caches == "deleted":
@@ -30,7 +37,8 @@ def test_a_stored_home_gives_the_results_that_it_gave(cli, then, caches):
 
     now = {card["run"]: card for card in cli.json("runs")}
 
-    assert {run: {field: card[field] for field in then[run]} for run, card in now.items()} == then
+    assert now.keys() == then.keys() and with_fields_of(then, now) == then
+    assert {card["parent"]["mid_turn"] for card in now.values() if card["parent"]} == {None}
     assert cli.json("sql", "SELECT count(*) AS events FROM events") == [{"events": 459}]
     assert cli.json("report")["runs"] == len(then)
     assert cli("prompts", "show", "careful@1").stdout == "Scan before every move.\n"

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-ADAS_SECOND_TURN = {"run": "ada", "turn": 2, "mid_turn": False, "clock": None}
+ADAS_SECOND_TURN = {"run": "ada", "turn": 2, "mid_turn": False, "clock": None, "from_save": False}
 
 
 @pytest.mark.heavy

@@ -173,8 +173,8 @@ def test_a_campaign_rolls_back_by_its_rule_and_then_to_a_chosen_save(cli):
     assert brief(summary, "scenario", "episode", "parent", "won") == [
         ("pit", 1, None, True),
         ("shaft", 1, None, False),
-        ("shaft", 2, {"run": "s-002", "turn": 3, "mid_turn": False, "clock": 20}, False),
-        ("shaft", 3, {"run": "s-003", "turn": 4, "mid_turn": False, "clock": 30}, True),
+        ("shaft", 2, {"run": "s-002", "turn": 3, "mid_turn": False, "clock": 20, "from_save": False}, False),
+        ("shaft", 3, {"run": "s-003", "turn": 4, "mid_turn": False, "clock": 30, "from_save": False}, True),
     ]
     assert summary["runs"][3]["score"] == 3 * 10 + 2 * 400
     assert summary["changes"] == ["s-003 rolled back to turn 4: Dig harder."]

@@ -267,9 +267,9 @@ def test_each_loss_rolls_back_further_and_at_last_to_the_start(rule):
 
     assert [step.parent for step in steps] == [
         None,
-        Parent("r1", 15, clock=150),
-        Parent("r1", 15, clock=150),
-        Parent("r3", 4, clock=40),
+        Parent("r1", 15, False, clock=150),
+        Parent("r1", 15, False, clock=150),
+        Parent("r3", 4, False, clock=40),
         None,
     ]
 

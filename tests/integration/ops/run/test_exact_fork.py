@@ -62,7 +62,7 @@ def test_a_game_that_repeats_is_forked_at_every_turn_with_all_that_no_save_holds
     assert turns == [1, 2, 3, 4, 5]
     for turn, child in enumerate(forks, 1):
         assert child.card.valid
-        assert child.card.parent == Parent(parent.run, turn, clock=[0, *parent.clocks][turn - 1])
+        assert child.card.parent == Parent(parent.run, turn, False, clock=[0, *parent.clocks][turn - 1])
         assert play_from(child, turn) == play_from(parent, turn)
         assert {call.turn for call in child.of("tool.called") if call.by != "harness"} == set(range(turn, 6))
 

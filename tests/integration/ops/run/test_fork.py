@@ -63,7 +63,7 @@ def test_a_fork_sends_the_parents_own_request_and_comes_to_the_same_result(forke
     assert turns[:4] == [1, 2, 3, 4]
     theirs, ours = (request.body for request in (parent.server.requests[3], parent.server.requests[5]))
     assert ours["messages"] == theirs["messages"]
-    assert child.card.parent == Parent(parent.run, 3, clock=20)
+    assert child.card.parent == Parent(parent.run, 3, mid_turn=False, clock=20)
     assert (child.card.score, child.card.game_seconds) == (parent.card.score, parent.card.game_seconds)
     assert (child.card.turns, child.card.requests, child.card.restores) == (2, 2, 0)
     assert 0 < child.card.cost_usd < parent.card.cost_usd
