@@ -7,7 +7,7 @@ from typing import Unpack
 
 from longplay.consumers.report.selection import FILTERS
 from longplay.ops.api.background import complete
-from longplay.ops.api.keywords import PathName, Where, checked
+from longplay.ops.api.keywords import PathName, Where, checked, texts
 from longplay.ops.run import privacy
 from longplay.ops.run.choosing import RunChoice
 from longplay.ops.run.dataset import Dataset, DatasetPlan, write_dataset
@@ -87,6 +87,4 @@ def dataset(
 
 
 def _texts(given: object) -> tuple[str, ...]:
-    if given is None:
-        return ()
-    return tuple(map(str, given)) if isinstance(given, list) else (str(given),)
+    return tuple(texts(given))

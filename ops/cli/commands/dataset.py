@@ -1,4 +1,4 @@
-"""Write runs as chat rows to train a model on, with their tools and pictures."""
+"""Write runs as chat rows to train a model on."""
 
 from collections import defaultdict
 from collections.abc import Iterator

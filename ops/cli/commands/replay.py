@@ -1,4 +1,4 @@
-"""Fold runs through a projection, and print each one's result or keep them as a table."""
+"""Print a projection's results, or keep them as a table."""
 
 from typing import Annotated, Any
 

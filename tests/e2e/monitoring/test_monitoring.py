@@ -121,6 +121,7 @@ def test_prometheus_scrapes_a_real_run_and_every_panel_has_data(cli, stack):
         cli.start(
             *("run", TOY, "--run-id", "real", "--model", "anthropic:stand-in", "--price", "3,15"),
             *("--base-url", model.base_url("anthropic")),
+            *("--game-option", 'milestones={Some = "gold > 0", Much = "gold > 1000"}'),
         )
 
         def value(query):
@@ -137,6 +138,7 @@ def test_prometheus_scrapes_a_real_run_and_every_panel_has_data(cli, stack):
 
         wait_for(lambda: value("longplay_run_turns_total == 3"))
         assert value("longplay_run_score") == [10]
+        assert value("longplay_run_milestones") == [1]
         assert value('longplay_tool_calls_total{tool="other", status="invalid"}') == [1]
         assert value('longplay_tokens_total{kind="output"}') == [sum(one.output for one in model.delivered)]
         assert value("longplay_cost_usd_total") == [pytest.approx(cli.json("score", "real")["cost_usd"])]

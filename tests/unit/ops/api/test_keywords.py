@@ -16,15 +16,16 @@ from longplay.ops.config import settings
 from support.cli import ROOT
 
 FUNCTIONS = ("run", "resume", "fork", "stop", "series", "report", "sql", "events", "score", "runs", "verify")
+ONLY_FOR_PRINTING = {"json", "print_file"}
 
 
 def flags_of(command):
     options = [one for one in commands.load(command).params if one.param_type_name == "option"]
     names = {max(one.opts, key=len).removeprefix("--").removeprefix("no-") for one in options}
-    return {name.replace("-", "_") for name in names} - {"json"}
+    return {name.replace("-", "_") for name in names} - ONLY_FOR_PRINTING
 
 
-@pytest.mark.parametrize("name", [*FUNCTIONS, "project"])
+@pytest.mark.parametrize("name", [*FUNCTIONS, "credit", "dataset", "project"])
 def test_a_function_takes_the_flags_of_its_command_and_no_others(name):
     _, *parameters = signature = list(inspect.signature(getattr(longplay, name)).parameters)
     keywords = set(signature if name == "runs" else parameters) - {"home", "params"}
