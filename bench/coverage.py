@@ -10,6 +10,8 @@ import math
 import random
 from collections.abc import Callable, Sequence
 
+import numpy as np
+
 from longplay.consumers.report import bootstrap, verdicts
 from longplay.consumers.report.bootstrap import Stratum
 from longplay.ops.cli.output import print_table
@@ -19,9 +21,17 @@ Draw = Callable[[random.Random], float]
 SHAPES: dict[str, Draw] = {  # Each has the mean 0.
     "normal": lambda chance: chance.gauss(0, 1),
     "win or lose": lambda chance: chance.choice((-1, 1)) + chance.gauss(0, 0.05),
+    "rare win": lambda chance: 2.5 * (chance.random() < 0.2) - 0.5 + chance.gauss(0, 0.05),
     "log-normal": lambda chance: chance.lognormvariate(0, 1) - math.exp(0.5),
 }
 SPREADS = {"1 game": (1,), "3 games": (1, 1, 1), "3 games, 1 noisy": (1, 0.2, 0.2)}
+
+
+def _plain_interval(strata: Sequence[Stratum]) -> Sequence[float]:
+    """The percentile interval of Agarwal et al. (2021)."""
+    chance = np.random.default_rng(0)
+    sums = sum(one.weight * chance.choice(one.values, (2000, len(one.values))).mean(axis=1) for one in strata)
+    return list(np.quantile(sums, [0.025, 0.975]))
 
 
 def coverage(draw: Draw, spreads: Sequence[float], seeds: int, trials: int) -> tuple[float, float]:
@@ -30,8 +40,8 @@ def coverage(draw: Draw, spreads: Sequence[float], seeds: int, trials: int) -> t
     for _ in range(trials):
         strata = [Stratum(1 / len(spreads), [size * draw(chance) for _ in range(seeds)]) for size in spreads]
         estimate = bootstrap.infer(strata, resample=len(strata) > 1).estimate
-        below, above = bootstrap.percentiles(strata, rescaled=False)
-        plain += estimate.value - below <= 0 <= estimate.value + above
+        low, high = _plain_interval(strata)
+        plain += low <= 0 <= high
         corrected += estimate.low <= 0 <= estimate.high
     return plain / trials, corrected / trials
 
@@ -59,7 +69,7 @@ def main() -> None:
     parser = argparse.ArgumentParser("python -m bench.coverage", description=__doc__)
     parser.add_argument("--trials", type=int, default=1000)
     trials, rows = parser.parse_args().trials, []
-    for (shape, draw), (games, spreads), seeds in itertools.product(SHAPES.items(), SPREADS.items(), (3, 5)):
+    for (shape, draw), (games, spreads), seeds in itertools.product(SHAPES.items(), SPREADS.items(), (5, 10)):
         false = (found_better(draw, spreads, seeds, [0] * players, trials) for players in (2, 3))
         shares = (*coverage(draw, spreads, seeds, trials), *false)
         rows.append((shape, games, seeds, *(f"{share:.1%}" for share in shares)))

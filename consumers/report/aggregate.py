@@ -142,7 +142,8 @@ def _row(entrant: _Entrant, all_standings: Sequence[Standings], weights: dict[in
     for standings in all_standings:
         number = standings.group.number
         if number in labels and (values := _normalised(standings, labels[number])):
-            strata.append(bootstrap.Stratum(weights[number], values))
+            seeds = list(standings.scores(labels[number])) if standings.group.seeded else []
+            strata.append(bootstrap.Stratum(weights[number], values, standings.group.game, seeds))
         else:
             (doubled if len(entrant.labels.get(number, ())) > 1 else lacking).append(standings.task)
     problem = f"it has no valid result in {_listed(lacking)}." if lacking else None
@@ -181,18 +182,20 @@ def _notes(
     all_standings: Sequence[Standings],
 ) -> Iterator[str]:
     rivals = {label for one in comparisons for label in (one.first, one.second)}
-    uneven, extreme = [], []
+    uneven, extreme, steady = [], [], []
     for standings in all_standings:
         labels = [row.labels[standings.group.number] for row in ranked if row.label in rivals]
         if standings.group.seeded and len({frozenset(standings.scores(label)) for label in labels}) > 1:
             uneven.append(standings.task)
-        means = (row.normalised.value or 0 for row in standings.group.rows if row.label in labels)
-        if not all(_FAR_BELOW <= mean <= _FAR_ABOVE for mean in means):
+        rows = [row for row in standings.group.rows if row.label in labels]
+        if not all(_FAR_BELOW <= (row.normalised.value or 0) <= _FAR_ABOVE for row in rows):
             extreme.append(standings.task)
-    if any(row.score.low is not None and row.score.n < verdicts.LEAST_IN_ALL for row in ranked):
+        if any(row.is_model and row.score.no_interval == "no_spread" for row in rows):
+            steady.append(standings.task)
+    if steady and any(row.score.low is not None for row in ranked):
         yield (
-            f"With fewer than {verdicts.LEAST_IN_ALL} seeds in a scenario, an interval is too narrow "
-            "if scores there are all or nothing, or have rare extremes."
+            f"In {_listed(steady)}, a model scored the same every time. "
+            "No interval allows for a rare result that these runs did not show."
         )
     if uneven:
         yield (

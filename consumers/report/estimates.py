@@ -16,7 +16,7 @@ CONFIDENCE = 0.95
 VAST = 1e100  # A value beyond this is unknown: sums and squares must fit a float.
 
 Clusters = Mapping[Hashable, Sequence[float]]
-NoInterval = Literal["no_data", "one_observation", "no_spread"]
+NoInterval = Literal["no_data", "one_observation", "too_few", "no_spread"]
 
 Z = statistics.NormalDist().inv_cdf((1 + CONFIDENCE) / 2)
 

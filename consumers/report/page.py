@@ -38,9 +38,9 @@ _METHOD = (
     "differences, Welch's t where a game has no seeds, and Wilson's for win rates. None is given for one "
     "observation, nor for a mean of equal values. They are not widened for the number of comparisons.",
     "A verdict allows for the number of pairs that it compares, by Holm's method, but not for the other "
-    "verdicts. It needs 5 shared seeds, and 3 in each scenario. The aggregate is a mean of normalised "
-    "scores, which are not clipped. Its interval resamples seeds within each scenario, is widened for few "
-    "seeds, and takes floors and references as exact. It speaks of these games, not of games in general.",
+    "verdicts. It needs 5 shared seeds in each scenario. The aggregate is a mean of normalised scores, which "
+    "are not clipped. Its interval is a studentized bootstrap of each game's seeds, which needs as many and "
+    "takes floors and references as exact. It speaks of these games, not of games in general.",
     "A win counts from the moment since which it held. A milestone's median is where half of all results had "
     "reached it, so it is not reached if fewer did.",
     "Growth is the score less the idle baseline's on the same task and seed. The median win is the one "

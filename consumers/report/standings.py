@@ -36,7 +36,8 @@ class Standings:
         return rows.scores(self.players[label].results)
 
     def match(self, first: str, second: str, weight: float = 1) -> verdicts.Match:
-        return verdicts.Match(self.scores(first), self.scores(second), self.group.seeded, weight)
+        group = self.group
+        return verdicts.Match(self.scores(first), self.scores(second), group.seeded, weight, group.game)
 
 
 def completed(bare: Standings, given: GivenAnchors) -> Standings:

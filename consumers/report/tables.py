@@ -17,7 +17,12 @@ from longplay.schemas.model import IDLE
 
 NONE = "-"  # The figure does not apply, which is not the same as unknown.
 MILESTONES, BY_SEED = "Milestones", "By seed"
-_WHY_NOT = {"no_data": NONE, "one_observation": "none: n=1", "no_spread": "none: all equal"}
+_WHY_NOT = {
+    "no_data": NONE,
+    "one_observation": "none: n=1",
+    "too_few": "none: too few seeds",
+    "no_spread": "none: all equal",
+}
 
 Format = Callable[[float | None], str]
 Cells = dict[str, str]  # A row of a table, by column.

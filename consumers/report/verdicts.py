@@ -9,15 +9,13 @@ from dataclasses import dataclass
 from typing import Protocol, TypeVar
 
 from longplay.consumers.report import bootstrap, estimates
-from longplay.consumers.report.bootstrap import Stratum
+from longplay.consumers.report.bootstrap import LEAST_SEEDS, Stratum
 from longplay.consumers.report.estimates import CONFIDENCE, Clusters, Estimate
 from longplay.consumers.report.schema import Verdict
 from longplay.consumers.report.tables import figure, interval, signed
 from longplay.projections.formatting import counted
 from longplay.schemas.model import is_rerun
 
-# With fewer, a player that either wins or loses seems too often to differ from a steady one of the same mean.
-LEAST_IN_ALL, LEAST_IN_EACH = 5, 3
 _MOST_NAMED = 3  # Pairs that the runs cannot tell apart.
 
 
@@ -39,6 +37,7 @@ class Match:
     second: Clusters
     paired: bool
     weight: float = 1
+    game: str = ""
 
     @property
     def gaps(self) -> list[float]:
@@ -52,7 +51,8 @@ class Match:
     @property
     def strata(self) -> list[Stratum]:
         if self.paired:
-            return [Stratum(self.weight, self.gaps)]
+            shared = [seed for seed in self.first if seed in self.second]
+            return [Stratum(self.weight, self.gaps, self.game, shared)]
         ours, theirs = estimates.means(self.first), estimates.means(self.second)
         return [Stratum(self.weight, ours), Stratum(-self.weight, theirs)]
 
@@ -74,21 +74,25 @@ def compare(first: str, second: str, matches: Sequence[Match]) -> Comparison:
     """In one scenario it has the t interval of the table of differences, and in several a bootstrap's."""
     strata = [stratum for match in matches for stratum in match.strata]
     estimate, p_value = bootstrap.infer(strata, resample=len(matches) > 1)
-    gaps = [match.gaps for match in matches]
-    counts = list(map(len, gaps))
-    if min(counts) < LEAST_IN_EACH or sum(counts) < LEAST_IN_ALL:
-        p_value = None
-    elif p_value is None:
-        p_value = _sign_test([gap for each in gaps for gap in each])
+    counts = [len(match.gaps) for match in matches]
+    if estimate.no_interval == "no_spread":
+        p_value = _sign_test(matches)
     unit = "shared seed" if all(match.paired for match in matches) else "run"
     is_uneven = any(match.paired and match.first.keys() != match.second.keys() for match in matches)
     return Comparison(first, second, estimate, p_value, counts, unit, is_uneven)
 
 
-def _sign_test(gaps: Sequence[float]) -> float:
-    """The p-value of differences with no spread: the chance that all fall on one side, if they do."""
-    ahead, behind = sum(gap > 0 for gap in gaps), sum(gap < 0 for gap in gaps)
-    return 1.0 if ahead and behind else min(1.0, math.ldexp(2, -(ahead + behind)))
+def _sign_test(matches: Sequence[Match]) -> float:
+    """The p-value of differences with no spread: the chance that all fall on one side, if they do.
+
+    A game's scenarios may share their seeds, so only the one with the most differences counts.
+    """
+    if len({gap > 0 for match in matches for gap in match.gaps if gap}) > 1:
+        return 1.0
+    differing: dict[str, int] = {}
+    for match in matches:
+        differing[match.game] = max(differing.get(match.game, 0), sum(map(bool, match.gaps)))
+    return min(1.0, math.ldexp(2, -sum(differing.values())))
 
 
 def contenders(rows: Iterable[R]) -> list[R]:
@@ -144,8 +148,8 @@ def _of_two(comparison: Comparison, is_clear: bool) -> str:
 def _too_few(comparison: Comparison) -> str:
     counts, unit = comparison.counts, comparison.unit
     if len(counts) > 1:
-        return f"a verdict needs {LEAST_IN_EACH} {unit}s in each scenario, and one has {min(counts)}"
-    return f"a verdict needs {LEAST_IN_ALL} {unit}s, and they have {counts[0]}"
+        return f"a verdict needs {LEAST_SEEDS} {unit}s in each scenario, and one has {min(counts)}"
+    return f"a verdict needs {LEAST_SEEDS} {unit}s, and they have {counts[0]}"
 
 
 def _of_several(better: Sequence[tuple[str, str]], undecided: Sequence[Comparison], tested: int) -> str:

@@ -2,14 +2,14 @@
 
 import functools
 import logging
+import os
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Unpack
 
 from msgspec.structs import asdict
 
 from longplay.ops.api.background import BackgroundLoop
-from longplay.ops.api.keywords import PathName, Where, checked, home_from
+from longplay.ops.api.keywords import PathName, Where, checked, home_from, texts
 from longplay.ops.api.results import SeriesResult
 from longplay.ops.display.brief import BriefSeriesProgress
 from longplay.ops.display.progress import SeriesProgress
@@ -22,8 +22,8 @@ def series(
     path: PathName,
     *,
     model: str | Sequence[str] | None = None,
-    base_url: str | None = None,
-    price: str | None = None,
+    base_url: str | Sequence[str] | None = None,
+    price: str | Sequence[str] | None = None,
     dry_run: bool = False,
     name: str | None = None,
     max_cost: float | None = None,
@@ -39,8 +39,9 @@ def series(
     A series that pauses, as at its cost cap, returns with `finished` false and a `reason`. An interrupt
     stops its runs in order, and is then raised again. To go on, make the same call again.
     """
-    flags = {"name": name, "max_cost": max_cost, "parallel": parallel, "base_url": base_url, "price": price}
-    chosen = starter.series_from(Path(path), flags | {"models": [model] if isinstance(model, str) else model})
+    flags = {"name": name, "max_cost": max_cost, "parallel": parallel}
+    players = {"models": texts(model) or None, "base_url": texts(base_url), "price": texts(price)}
+    chosen = starter.series_from(os.fspath(path), flags | players)
 
     async def work(loop: BackgroundLoop) -> SeriesResult:
         home = home_from(where)

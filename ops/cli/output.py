@@ -126,7 +126,9 @@ def _anchors(card: Scorecard) -> dict[str, str]:
     known = {"Floor": card.floor, "Reference": card.reference}
     rows = {name: f"{number(one.value)} ({one.source})" for name, one in known.items() if one}
     if card.normalised_score is not None:
-        rows["Normalised"] = f"{card.normalised_score:z.2f}, where the floor is 0 and the reference is 1"
+        rows["Normalised"] = (
+            f"{card.normalised_score:z.2f}, where the scenario's floor is 0 and its reference 1"
+        )
     return rows
 
 

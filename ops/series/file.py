@@ -9,6 +9,7 @@ from msgspec import Meta, Struct, field
 
 from longplay.ops.config import plugins, settings
 from longplay.ops.config.settings import Table
+from longplay.ops.series import player_flags
 from longplay.ops.series.players import players_of
 from longplay.producers import anchors
 from longplay.projections import benchmark
@@ -22,7 +23,6 @@ from longplay.schemas.rules import Rules
 MAX_LINES = 20_000
 _LONGEST_STEM = 41  # Of a name that gets a hash of its models.
 _AXES = {"model": "models", "prompt": "prompts", "scenario": "scenarios", "seed": "seeds"}
-_SHARED_FLAGS = ("base_url", "price")
 _OF_ONE_GAME = ("scenarios", "floor", "reference")
 _SETTINGS_OF_A_GAME = (
     "options",
@@ -103,7 +103,8 @@ def from_table(table: Table, flags: dict[str, Any], path: Path) -> SeriesFile:
     _refuse_unknown(table, (*Keys.__struct_fields__, *settings.TOP_KEYS), source)
     own = {key: table.pop(key) for key in Keys.__struct_fields__ if key in table}
     _take_singulars(table, own, source)
-    _take_shared_flags(table, given)
+    names = given.get("models", ())
+    player_flags.apply(table, given)
     if not (own | given).get("models"):
         raise UsageError(
             f'{source} names no model. Add a line such as models = ["baseline:script"], or give --model.'
@@ -114,8 +115,8 @@ def from_table(table: Table, flags: dict[str, Any], path: Path) -> SeriesFile:
     keys = tomlfile.convert(own | given, Keys, source)
     _check_kind(keys, source)
     name = path.stem if keys.name is None else keys.name
-    if "models" in given and "name" not in given:  # Other models make another series.
-        name = f"{name[:_LONGEST_STEM]}-{benchmark.digest(sorted(map(str, keys.models)))[:6]}"
+    if names and "name" not in given:  # Other models make another series.
+        name = f"{name[:_LONGEST_STEM]}-{benchmark.digest(sorted(names))[:6]}"
     return SeriesFile(name, source, keys, tuple(_games(table, own, keys, path)), path.parent.absolute())
 
 
@@ -141,15 +142,6 @@ def _take_singulars(table: dict[str, Any], own: dict[str, Any], source: str) -> 
         if many in own:
             raise UsageError(f"{source}: Both `{one}` and `{many}` are set. Keep `{many}` alone.")
         own[many] = [table.pop(one)]
-
-
-def _take_shared_flags(table: Table, given: dict[str, Any]) -> None:
-    """Moves the flags that set what all models share to the file's table, in place of its own values."""
-    for key in _SHARED_FLAGS:
-        if key in given:
-            table[key] = given.pop(key)
-            if isinstance(table.get("model"), dict):
-                table["model"].pop(key, None)
 
 
 def _listed_games(games: Any, source: str) -> list[Any]:

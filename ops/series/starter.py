@@ -13,19 +13,19 @@ FILE = Path(__file__).with_name("starter.toml")
 _MODULES = ("ale_py", "cloudpickle", "crafter", "gymnasium", "minigrid")  # Those of the extra `starter`.
 
 
-def is_named(path: Path) -> bool:
-    """Whether a command's argument stands for the suite. A file of that name wins."""
-    return path == Path(NAME) and not path.is_file()
+def file_of(argument: str) -> Path:
+    """The file that a command's argument stands for. A user's file of the suite's name is `./starter`."""
+    return FILE if argument == NAME else Path(argument)
 
 
-def series_from(path: Path, flags: dict[str, Any]) -> file.SeriesFile:
+def series_from(argument: str, flags: dict[str, Any]) -> file.SeriesFile:
     """The series that a command's argument stands for: a user's file, or the suite."""
-    if not is_named(path):
-        return file.load(path, flags)
+    if argument != NAME:
+        return file.load(Path(argument), flags)
     if missing := [module for module in _MODULES if importlib.util.find_spec(module) is None]:
         raise UsageError(
             f"The starter suite needs {', '.join(missing)}. Install them: pip install 'longplay[starter]'"
         )
     if not flags.get("models"):
         raise UsageError("The starter suite needs players. Add --model PROVIDER:NAME for each.")
-    return file.from_table(settings.read_table(FILE), flags, path)
+    return file.from_table(settings.read_table(FILE), flags, Path(NAME))

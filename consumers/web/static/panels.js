@@ -32,7 +32,8 @@ function tile(label, value, detail, { share, tone } = {}) {
 /** The score. Its bar runs from the floor to the reference, if both are known. */
 function score(value, basis, { floor, reference }) {
   const known = Object.entries({ floor, reference }).filter(([, anchor]) => anchor);
-  const detail = [basis, ...known.map(([name, anchor]) => `${name} ${format.number(anchor.value)}`)].join(", ");
+  const scale = known.map(([name, anchor]) => `${name} ${format.number(anchor.value)}`).join(", ");
+  const detail = [basis, scale && `scenario's ${scale}`].filter(Boolean).join(", ");
   const span = floor && reference ? reference.value - floor.value : 0;
   const share = span > 0 && value !== null ? Math.max(0, (value - floor.value) / span) : null;
   return tile("Score", format.number(value), detail, { share });

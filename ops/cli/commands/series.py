@@ -2,14 +2,13 @@
 
 import sys
 from collections import defaultdict
-from pathlib import Path
 from statistics import fmean
 from typing import Annotated
 
 from msgspec.structs import asdict
 from typer import Argument, Option
 
-from longplay.ops.cli.options import BaseUrl, Json, Nats, Price, Quiet, RequestTimeout
+from longplay.ops.cli.options import Json, Nats, Quiet, RequestTimeout
 from longplay.ops.cli.output import print_json, print_table
 from longplay.ops.config.home import Home
 from longplay.ops.config.settings import read_text
@@ -26,12 +25,16 @@ from longplay.schemas.events import SeriesLine
 
 
 async def series(
-    path: Annotated[Path, Argument(metavar="FILE.toml", help="Or `starter`. See `longplay manual series`.")],
+    path: Annotated[str, Argument(metavar="FILE.toml", help="Or `starter`. See `longplay manual series`.")],
     model: Annotated[
         list[str] | None, Option("--model", "-m", help="A player, in place of the file's. It may repeat.")
     ] = None,
-    base_url: BaseUrl = None,
-    price: Price = None,
+    base_url: Annotated[
+        list[str] | None, Option(metavar="[MODEL=]URL", help="The server of one --model, or of all models.")
+    ] = None,
+    price: Annotated[
+        list[str] | None, Option(metavar="[MODEL=]IN,OUT", help="Likewise, in USD a million tokens.")
+    ] = None,
     print_file: Annotated[
         bool, Option("--print-file", help="Print the file, to copy and change it.")
     ] = False,
@@ -53,7 +56,7 @@ async def series(
     as_json: Json = False,
 ) -> None:
     if print_file:
-        print(read_text(starter.FILE if starter.is_named(path) else path), end="")
+        print(read_text(starter.file_of(path)), end="")
         return
     flags = {"name": name, "max_cost": max_cost, "parallel": parallel, "base_url": base_url, "price": price}
     chosen, home = starter.series_from(path, flags | {"models": model or None}), Home(nats)

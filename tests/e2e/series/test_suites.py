@@ -68,6 +68,6 @@ def test_two_games_go_from_their_file_to_scorecards_a_page_and_a_bundle(cli):
         browser.expect(page.get_by_role("heading", name="Across 2 games")).to_be_visible()
         assert served.token not in page.content()
         page.get_by_role("link", name=toy["run"]).click()
-        browser.expect(page.get_by_text("final, floor 0, reference 80")).to_be_visible()
+        browser.expect(page.get_by_text("final, scenario's floor 0, reference 80")).to_be_visible()
         page.get_by_role("heading", name="About this run").click()
         browser.expect(page.get_by_text("0 (<i>luck</i>)")).to_be_visible()

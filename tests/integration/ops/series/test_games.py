@@ -2,7 +2,6 @@
 
 import asyncio
 import importlib.util
-from pathlib import Path
 
 import pytest
 
@@ -107,7 +106,7 @@ def test_a_mistake_is_refused_with_its_place(check, text, words):
 
 def test_the_starter_suite_is_named_by_its_models_and_has_a_scale_for_every_game():
     def series(*models, name=None):
-        return starter.series_from(Path("starter"), {"models": list(models), "name": name})
+        return starter.series_from("starter", {"models": list(models), "name": name})
 
     first = series("chat:a", "chat:b")
 
@@ -123,4 +122,36 @@ def test_the_starter_suite_names_what_pip_must_install(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None if name == "minigrid" else find(name))
 
     with pytest.raises(UsageError, match=r"needs minigrid.*pip install 'longplay\[starter\]'"):
-        starter.series_from(Path("starter"), {"models": ["chat:a"]})
+        starter.series_from("starter", {"models": ["chat:a"]})
+
+
+def test_a_file_called_starter_is_not_taken_for_the_suite(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "starter").write_text('game = "trek"', encoding="utf-8")
+
+    suite, own = (starter.series_from(name, {"models": ["chat:a"]}) for name in ("starter", "./starter"))
+
+    assert (len(suite.games), own.games[0].game) == (3, "trek")
+
+
+def test_each_model_may_have_its_own_server_and_price():
+    models, url = ["chat:a", "chat:b", "openai:c"], "http://127.0.0.1:1/v1?x=1"
+    flags = {"base_url": [f"chat:a={url}", "chat:b=http://127.0.0.1:2"], "price": ["chat:a=0,0", "1,2"]}
+
+    series = starter.series_from("starter", {"models": models} | flags)
+
+    assert [(one.model.base_url, one.model.price) for one in series.games[2].players.values()] == [
+        (url, "0,0"),
+        ("http://127.0.0.1:2", "1,2"),
+        (None, "1,2"),
+    ]
+    assert series.name == starter.series_from("starter", {"models": models, "base_url": [url]}).name
+
+
+@pytest.mark.parametrize(
+    ("prices", "words"),
+    [(["chat:z=1,1"], "chat:z, which no --model"), (["1,1", "2,2"], "twice for all models")],
+)
+def test_a_price_whose_model_is_unclear_is_refused(prices, words):
+    with pytest.raises(UsageError, match=words):
+        starter.series_from("starter", {"models": ["chat:a", "chat:b"], "price": prices})

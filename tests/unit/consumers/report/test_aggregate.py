@@ -16,7 +16,7 @@ from longplay.schemas.game import Anchor
 from support.reported import member, report_of, story
 
 SCALE = {"floor": Anchor(10, "luck"), "reference": Anchor(110, "an expert")}
-LOW, HIGH = (20, 32, 41), (90, 101, 113)
+LOW, HIGH = (20, 32, 41, 29, 33), (90, 101, 113, 98, 103)
 
 
 def plays(model, game, scores, scale=SCALE, scenario="mine", seeded=True, **more):
@@ -56,15 +56,44 @@ def test_games_weigh_the_same_whatever_their_scenarios_seeds_and_repeats():
 
 
 def test_pairing_by_seed_finds_a_small_steady_lead_among_wild_seeds():
-    report = report_of(*both("chat:a", (0, 500, 1000)), *both("chat:b", (10, 511, 1012)))
+    report = report_of(*both("chat:a", (0, 500, 1000, 250, 750)), *both("chat:b", (10, 511, 1012, 261, 761)))
 
     ahead, behind = (row.score for row in report.aggregate.rows)
     assert ahead.low < behind.value < ahead.value < behind.high
     assert report.verdict.better == [("chat:b", "chat:a")]
     assert report.verdict.text.startswith("chat:b is better than chat:a, by 0.11 (95% interval +0.")
     assert list(report_lines(report))[-1] == report.verdict.text
-    few, extreme = report.aggregate.notes
-    assert "fewer than 5 seeds" in few and "may outweigh" in extreme
+    (extreme,) = report.aggregate.notes
+    assert "may outweigh" in extreme
+
+
+def test_four_seeds_give_an_aggregate_with_no_interval_and_no_verdict():
+    report = report_of(*both("chat:a", HIGH[:4]), *both("chat:b", LOW[:4]))
+
+    ahead, gap = report.aggregate.rows[0].score, report.aggregate.differences[0].score
+    assert (ahead.value, gap.value) == pytest.approx((0.905, 0.7))
+    assert ahead.no_interval == gap.no_interval == "too_few" and report.verdict.better == []
+
+
+@pytest.mark.parametrize("scores", [(9, 1, 9, 9, 7, 2), (7, 7, 7, 7, 7)])
+def test_a_scenario_that_plays_like_another_of_its_game_is_no_further_evidence(scores):
+    def runs(scenario):
+        steady = [3.5] * len(scores)
+        return plays("chat:a", "x", scores, scenario=scenario) + plays(
+            "chat:b", "x", steady, scenario=scenario
+        )
+
+    report = report_of(*runs("mine"), *runs("deep"), *runs("long"))
+
+    alone = report.groups[0].rows[0].normalised
+    assert report.verdict.better == []
+    assert alone.low is None or report.aggregate.rows[0].score.low <= alone.low
+
+
+def test_a_game_in_which_every_seed_scored_the_same_is_named():
+    report = report_of(*both("chat:a", HIGH), *plays("chat:b", "x", LOW), *plays("chat:b", "y", [10] * 5))
+
+    assert report.aggregate.notes[0].startswith("In y/mine, a model scored the same every time.")
 
 
 @pytest.mark.parametrize(
@@ -106,13 +135,16 @@ def test_repeats_of_one_seed_support_no_verdict():
         for run in both(model, [gold + n])
     ]
 
-    assert "needs 3 shared seeds in each scenario, and one has 1" in report_of(*runs).verdict.text
+    assert "needs 5 shared seeds in each scenario, and one has 1" in report_of(*runs).verdict.text
 
 
 def test_three_models_are_judged_together_and_baselines_are_left_out_of_it():
-    near = (HIGH[0] + 9, HIGH[1] - 8, HIGH[2] - 5)
+    near = (HIGH[0] + 9, HIGH[1] - 8, HIGH[2] - 5, *HIGH[3:])
     report = report_of(
-        *both("chat:a", HIGH), *both("chat:b", near), *both("chat:c", LOW), *both("baseline:idle", (0, 1, 0))
+        *both("chat:a", HIGH),
+        *both("chat:b", near),
+        *both("chat:c", LOW),
+        *both("baseline:idle", (0, 1, 0, 0, 0)),
     )
 
     assert report.verdict.text == (
@@ -128,7 +160,8 @@ def test_a_game_without_seeds_is_compared_unpaired():
     )
 
     gap = report.aggregate.differences[0].score
-    assert gap.value == pytest.approx(0.7033, abs=1e-4) and gap.high - gap.low > 0.2
+    assert gap.value == pytest.approx(0.7)
+    assert gap.high - gap.low > 0.1166  # Welch's interval, by SciPy. Pairing both games would give 0.018.
     assert report.verdict.better == [("chat:a", "chat:b")]
 
 
@@ -160,7 +193,7 @@ def test_a_game_of_the_series_that_nobody_has_played_is_not_left_out_unless_aske
         (plays("chat:a", "z", HIGH, {"reference": SCALE["reference"]}), "No floor is known for z/mine"),
         (
             plays("chat:a", "z", HIGH, {"floor": SCALE["floor"]})
-            + plays("baseline:script", "z", (9, 10, 11), {}),
+            + plays("baseline:script", "z", (9, 10, 11, 10, 10), {}),
             "The reference of z/mine is not above its floor",
         ),
         (
@@ -179,13 +212,13 @@ def test_one_scenario_without_a_sound_scale_bars_the_aggregate(more, words):
 def test_baselines_stand_in_only_if_they_played_every_seed_of_the_models():
     runs = [
         *plays("chat:a", "x", HIGH, {}),
-        *plays("baseline:idle", "x", (0, 0, 0), {}),
-        *plays("baseline:random", "x", (1, 2, 3), {}),
+        *plays("baseline:idle", "x", [0] * 5, {}),
+        *plays("baseline:random", "x", (1, 2, 3, 2, 2), {}),
     ]
 
     whole, short = (report_of(*runs, *plays("baseline:script", "x", s, {})).groups[0] for s in (LOW, LOW[:2]))
 
-    assert whole.floor == Anchor(2, "baseline:random, mean of 3 seeds in this report")
+    assert whole.floor == Anchor(2, "baseline:random, mean of 5 seeds in this report")
     assert (whole.reference.value, short.reference) == (31, None)
 
 
@@ -251,7 +284,7 @@ def test_the_files_hold_the_aggregate_and_link_runs_only_where_they_are_told_how
     assert all(
         f'href="logs/{run.run}.longplay"' in bundled for row in report.groups[1].seeds for run in row.runs
     )
-    assert float(line["aggregate"]) == float(line["normalised"]) == pytest.approx(0.9133, abs=1e-4)
+    assert float(line["aggregate"]) == float(line["normalised"]) == pytest.approx(0.91)
     assert (float(line["floor"]), float(line["reference"])) == (10, 110)
     assert msgspec.json.decode(files.as_json(report), type=Report) == report
 

@@ -23,33 +23,47 @@ def many_resamples(monkeypatch):
     monkeypatch.setattr(bootstrap, "RESAMPLES", MANY)
 
 
-def scipys_reaches(samples):
-    def statistic(*each, axis):
-        return sum(np.mean(scores, axis=axis) for scores in each) / len(each)
+def scipys_ratios(samples):
+    """The 2.5% and 97.5% points of the resampled errors, each over its own standard error."""
+    centre = sum(map(statistics.mean, samples))
 
-    found = stats.bootstrap(samples, statistic, method="percentile", n_resamples=MANY, rng=1)
-    centre = statistics.mean(map(statistics.mean, samples))
-    return centre - found.confidence_interval.low, found.confidence_interval.high - centre
+    def ratio(*each, axis):
+        variance = sum(np.var(scores, axis=axis, ddof=1) / scores.shape[axis] for scores in each)
+        return (sum(np.mean(scores, axis=axis) for scores in each) - centre) / np.sqrt(variance)
 
-
-def test_the_plain_resampling_is_scipys_stratified_bootstrap(many_resamples):
-    assert bootstrap.percentiles(STRATA, rescaled=False) == pytest.approx(scipys_reaches(GAMES), rel=0.02)
+    return stats.bootstrap(samples, ratio, method="percentile", n_resamples=MANY, rng=1).confidence_interval
 
 
-def test_the_interval_is_scipys_bootstrap_of_rescaled_scores_widened_from_z_to_t(many_resamples):
-    rescaled = [
-        np.mean(s) + (s - np.mean(s)) * math.sqrt(len(s) / (len(s) - 1)) for s in map(np.array, GAMES)
-    ]
+def test_the_interval_is_scipys_bootstrap_t_and_no_narrower_than_welchs(many_resamples):
     parts = np.array([stats.sem(scores) ** 2 / 9 for scores in GAMES])
     t = stats.t.ppf(0.975, parts.sum() ** 2 / sum(parts**2 / [len(scores) - 1 for scores in GAMES]))
-    below, above = np.array(scipys_reaches(rescaled)) / stats.norm.ppf(0.975)
+    low, high = scipys_ratios(GAMES)
 
     found = bootstrap.infer(STRATA).estimate
 
     assert found.value == pytest.approx(np.mean([np.mean(scores) for scores in GAMES]))
-    assert below < math.sqrt(parts.sum()) < above  # The scores are skewed, so each end has its own rule.
+    assert high < t < -low  # The scores are skewed, so each end has its own rule.
     assert found.value - found.low == pytest.approx(t * math.sqrt(parts.sum()))
-    assert found.high - found.value == pytest.approx(t * above, rel=0.02)
+    assert found.high - found.value == pytest.approx(-low * math.sqrt(parts.sum()), rel=0.02)
+
+
+def test_resamples_without_spread_make_an_end_twice_as_far_as_students():
+    once = [1, 0, 0, 0, 0]
+    reach = stats.t.ppf(0.975, 4) * stats.sem(once)
+
+    found = bootstrap.infer([Stratum(1, once), Stratum(1, [0] * 5)]).estimate
+
+    assert (found.low, found.high) == pytest.approx((0.2 - reach, 0.2 + 2 * reach))
+
+
+def test_scenarios_of_one_game_that_share_no_seed_keep_their_variances():
+    first, second = GAMES[:2]
+    strata = [Stratum(1, first, "x", range(6)), Stratum(1, second, "x", range(10, 15))]
+
+    found = bootstrap.infer(strata, resample=False).estimate
+
+    error = math.hypot(stats.sem(first), stats.sem(second))
+    assert found.high - found.value == pytest.approx(stats.t.ppf(0.975, 10) * error)
 
 
 def test_the_interval_is_the_same_whatever_the_order_of_the_seeds():
@@ -71,7 +85,7 @@ def test_one_scenario_is_tested_as_scipy_tests_it(paired):
 def test_a_difference_is_significant_just_when_its_interval_leaves_out_zero():
     chance, seen = random.Random(1), set()
     for _ in range(20):
-        found = bootstrap.infer([Stratum(0.5, [chance.gauss(0.8, 1) for _ in range(4)]) for _ in range(2)])
+        found = bootstrap.infer([Stratum(0.5, [chance.gauss(0.8, 1) for _ in range(5)]) for _ in range(2)])
         seen.add(found.p_value < 0.05)
         assert (found.p_value < 0.05) == (not found.estimate.low <= 0 <= found.estimate.high)
     assert seen == {True, False}
@@ -91,8 +105,8 @@ def test_several_comparisons_must_pass_holms_thresholds_in_turn(p_values, count)
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("seeds", [3, 5])
-def test_few_seeds_keep_the_coverage_and_the_rate_of_false_verdicts(seeds, monkeypatch):
+def test_the_fewest_seeds_keep_the_coverage_and_the_rate_of_false_verdicts(monkeypatch):
+    seeds = bootstrap.LEAST_SEEDS
     monkeypatch.syspath_prepend(ROOT)
     from bench.coverage import SHAPES, coverage, found_better
 
