@@ -11,17 +11,17 @@ MODEL_FACING = False
 
 
 class InheritedAchievements:
-    """A fold of the parent's story, up to the fork. It judges by the fork's own milestones."""
+    """A fold of the parent's story, up to the fork. It judges by the fork's own milestones and win."""
 
     lane = "story"
 
     def __init__(self, fork: events.RunStarted) -> None:
-        self._milestones = fork.scenario.milestones
+        self._milestones, self._win = fork.scenario.milestones, fork.scenario.win
         self._parent = ScorecardFold(achievements=Achievements(watched=None))
 
     def apply(self, event: Event) -> None:
         if isinstance(start := event.data, events.RunStarted):
-            scenario = replace(start.scenario, milestones=self._milestones)
+            scenario = replace(start.scenario, milestones=self._milestones, win=self._win)
             event = replace(event, data=replace(start, scenario=scenario))
         self._parent.apply(event)
 
@@ -29,6 +29,6 @@ class InheritedAchievements:
         achieved = self._parent.achievements
         return replace(
             forked,
-            milestones=tuple(one for one in achieved.results() if one.reached),
+            milestones=achieved.for_fork(self._win),
             highest=None if achieved.lacks_past else achieved.now.highest,
         )

@@ -22,13 +22,14 @@ def lines(card: Scorecard) -> list[str]:
 
 
 def _when_reached(one: MilestoneResult, card: Scorecard) -> str:
-    if one.inherited:
-        return "before the fork" if one.turn is None else f"turn {one.turn}, before the fork"
-    return "at the opening" if one.turn == 0 and not one.game_seconds else moment(one, card)
+    is_first = one.turn == 0 and not (one.game_seconds or one.inherited)
+    return "at the opening" if is_first else moment(one, card)
 
 
 def moment(at: Moment | MilestoneResult, card: Scorecard) -> str:
     """What is known of a moment of the run, as in `turn 4, 12 s real, 3,000 tokens, $0.0200`."""
+    if at.real_seconds is None:  # It is inherited.
+        return "before the fork" if at.turn is None else f"turn {at.turn}, before the fork"
     parts = [f"turn {at.turn}"]
     if at.game_seconds is not None:
         parts.append(f"{number(at.game_seconds)} s in the game")

@@ -12,7 +12,7 @@ from msgspec.structs import asdict, replace
 from longplay.schemas import events
 from longplay.schemas.base import Stats
 from longplay.schemas.conditions import MOST_MILESTONES, condition_in_log
-from longplay.schemas.game import Standing
+from longplay.schemas.game import Standing, Win
 from longplay.schemas.highest import highest_of, stat_in
 from longplay.schemas.milestones import MilestoneResult, Moment
 
@@ -26,6 +26,7 @@ ACHIEVING = (
     events.WatchdogTripped,
     events.RunForked,
 )
+_WIN = ""  # The name under which a fork inherits a win. No milestone can have it.
 
 
 class _Record(Struct, frozen=True):
@@ -76,7 +77,7 @@ class Achievements(Struct):
                 self.before_loss = self.before_loss or self.now
                 self._take(last, start, moment)
             case events.RunForked() as fork:
-                self._inherit(fork)
+                self._inherit(fork, start.scenario.win)
 
     def take_real_time(self, seconds: float) -> None:
         """Gives the newest moments the agent's time, which counts a call only once it has the result."""
@@ -109,14 +110,24 @@ class Achievements(Struct):
             return MilestoneResult(name, when, True, inherited=name in self.inherited, **asdict(moment))
         return MilestoneResult(name, when, False if name in self.judged else None)
 
-    def _inherit(self, fork: events.RunForked) -> None:
+    def for_fork(self, win: Win | None) -> tuple[MilestoneResult, ...]:
+        """The milestones that are reached, and the win if it has come to hold."""
+        reached = [one for one in self.results() if one.reached]
+        if win and (since := self.now.winning_since):
+            reached.append(MilestoneResult(_WIN, _words_of(win), True, **asdict(since)))
+        return tuple(reached)
+
+    def _inherit(self, fork: events.RunForked, win: Win | None) -> None:
+        own = self.declared | ({_WIN: _words_of(win)} if win else {})
         reached = {
             one.name: Moment(one.turn, one.game_seconds)
             for one in fork.milestones
-            if one.reached and self.declared.get(one.name) == one.when
+            if one.reached and own.get(one.name) == one.when
         }
+        since = reached.pop(_WIN, None)
         self.inherited, self.lacks_past = set(reached), fork.highest is None
-        self.now = self.saved = _Record(reached, self._watched_in(fork.highest or {}))
+        highest = self._watched_in(fork.highest or {})
+        self.now = self.saved = _Record(reached, highest, since, False if since else None)
 
     def _open(
         self, opened: events.GameOpened, start: events.RunStarted, moment: Callable[[Standing], Moment]
@@ -192,3 +203,9 @@ class Achievements(Struct):
         return (
             stats if self.watched is None else {stat: stats[stat] for stat in self.watched if stat in stats}
         )
+
+
+def _words_of(win: Win) -> str:
+    bounds = {">=": win.at_least, "<=": win.at_most}
+    given = (f"{win.stat} {sign} {float(bound)!r}" for sign, bound in bounds.items() if bound is not None)
+    return " and ".join(given) or win.stat

@@ -53,8 +53,8 @@ class Scoring(Struct, frozen=True):
     @property
     def needs_past(self) -> bool:
         """Whether a fork's result under it depends on the play of its parent."""
-        terms = [*(self.score.weights if self.score else ()), *(self.win.terms if self.win else ())]
-        return bool(self.milestones) or any(stat_in(term) != term for term in terms)
+        terms = self.score.weights if self.score else ()
+        return bool(self.milestones or self.win) or any(stat_in(term) != term for term in terms)
 
     def applied_to(self, start: RunStarted) -> RunStarted:
         """A run's definition under this scoring. A milestone replaces a declared one of its name."""

@@ -84,7 +84,9 @@ class Sources(contextlib.AsyncExitStack):
         try:
             parts = await parts_of(fork, self.find_run)
         except UncheckedError as error:
-            logger.warning("%s Without that, new milestones are judged from where the fork begins.", error)
+            logger.warning(
+                "%s Without that, new milestones and wins are judged from where the fork begins.", error
+            )
             return fork
         return await with_parents_play(parts, scoring.applied_to(parts[-1].start))
 

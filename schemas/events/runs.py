@@ -227,7 +227,8 @@ class RunForked(Body, frozen=True):
     seen: bool  # The history ends with the game as it will be opened.
     baseline: PlayerState | None = None  # The parent's, if the same baseline plays the fork.
     drift: tuple[Stretch, ...] = ()  # How the stats changed while the parent was not acting.
-    milestones: tuple[MilestoneResult, ...] = ()  # Those of the fork's that the parent had reached.
+    # Those of the fork's that the parent had reached. One without a name is the win.
+    milestones: tuple[MilestoneResult, ...] = ()
     highest: Stats | None = None  # The highest value of each of the parent's stats, if it is known.
     catch_up: tuple[CatchUpStep, ...] = ()  # What leads from that save, or from the seed, to its first turn.
     streaks: dict[str, int | float | None] = {}  # The referee's counts, if the same player plays the fork.

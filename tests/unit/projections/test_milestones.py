@@ -176,6 +176,24 @@ def test_a_fork_has_its_parents_milestones_and_highest_values_and_pays_only_for_
     assert card.score == 60
 
 
+@pytest.mark.parametrize(
+    ("parents", "own", "won_at"),
+    [
+        ((10, 100, 110), (120, 130), (2, 20, None, None)),
+        ((10, 100, 110), (0, 130), (5, 50, 840, 0.5)),
+        ((100, 100, 10), (120, 130), (4, 40, 420, 0.25)),
+    ],
+)
+def test_a_fork_has_won_since_its_parent_did_if_the_win_has_held(parents, own, won_at):
+    assert when(forked(story(turns(*parents)), turns(*own, first=4), parents[-1]).won_at) == won_at
+
+
+def test_a_fork_of_a_run_that_wins_by_lasting_must_last_too():
+    parent = story(turns(1, 2, 3), scenario={"win": Win("gold", 0)})
+
+    assert forked(parent, turns(4, 5, first=4), 3).won_at.turn == 5
+
+
 def test_a_fork_that_was_told_nothing_does_not_guess():
     card = forked(story(turns(10, 90, 60), RICH, scenario=HIGHEST), turns(60, first=4), 60, told=False)
 
