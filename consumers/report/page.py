@@ -47,6 +47,8 @@ _METHOD = (
     "nearest the median winning time. A fingerprint covers the game's build, scenario, prompt, tools, rules "
     "and scoring, and Longplay's own wording.",
 )
+_USUAL_DASHBOARD = "http://127.0.0.1:4317/runs/{}"
+_HOW_LINKS_WORK = "A run's link opens the dashboard. First run longplay serve, and open its link once."
 
 Keys = dict[str, tuple[int, str]]  # Each player's rank and CSS classes, by its label.
 
@@ -88,6 +90,7 @@ def render(report: Report, menu: Sequence[Element] = (), links: str = "") -> byt
     """The page. With a `menu` it is the dashboard's. `links` is a run's address, with {} for its id."""
     title = f"Series {report.series}" if report.series else "Report"
     links = "/runs/{}" if menu else links
+    method = (*_METHOD, _HOW_LINKS_WORK) if links == _USUAL_DASHBOARD else _METHOD
     content = (
         *menu,
         tag("header", tag("p.brand", "Longplay"), tag("h1", title), tag("p", tables.summary(report))),
@@ -98,9 +101,14 @@ def render(report: Report, menu: Sequence[Element] = (), links: str = "") -> byt
         else None,
         *(tag("section", *_group(group, report, links)) for group in report.groups),
         *(tag("section", *_table(table, {}, links, "h2")) for table in tables.of_report(report)),
-        tag("footer", tag("h3", "Method"), *(tag("p", text) for text in _METHOD)),
+        tag("footer", tag("h3", "Method"), *(tag("p", text) for text in method)),
     )
     return document(title, content, bool(menu))
+
+
+def as_file(report: Report) -> bytes:
+    """The page as a user saves it, whose runs link to the dashboard at its usual address."""
+    return render(report, links=_USUAL_DASHBOARD)
 
 
 def _aggregate(report: Report, aggregate: Aggregate) -> Iterator[Element]:

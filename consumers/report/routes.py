@@ -25,7 +25,7 @@ from longplay.schemas.errors import unknown
 
 _NAMES = ("series", "across", "floor", "reference", *selection.FILTERS)
 _FILES: dict[str, tuple[Callable[[Report], bytes], str]] = {
-    "html": (page.render, "text/html"),
+    "html": (page.as_file, "text/html"),
     "csv": (files.as_csv, "text/csv"),
     "json": (files.as_json, "application/json"),
 }

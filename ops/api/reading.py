@@ -90,7 +90,7 @@ def report(
     scoring = scoring_from(None if score is None else str(score), win, texts(milestone))
     anchors = GivenAnchors.from_words(texts(floor), texts(reference))
     selection = RunSelection(series, filters, texts(across), scoring, anchors)
-    outputs = [(Path(path), render) for path, render in ((html, page.render), (csv, files.as_csv)) if path]
+    outputs = [(Path(path), render) for path, render in ((html, page.as_file), (csv, files.as_csv)) if path]
     check_files([path for path, _ in outputs])
     made = _read("Reading the runs", lambda known: make_report(known, texts(runs), selection), where)
     for path, render in outputs:

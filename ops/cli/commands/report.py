@@ -56,7 +56,7 @@ async def report(
     async with Sources(nats) as known:
         made = await make_report(known, runs or [], selection)
     if html:
-        _save(html, page.render(made))
+        _save(html, page.as_file(made))
     if csv:
         _save(csv, files.as_csv(made))
     if as_json:

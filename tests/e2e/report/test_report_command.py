@@ -55,6 +55,8 @@ def test_the_command_and_its_page(home):
         tab.on("request", lambda request: asked.append(request.url))
         tab.goto(address := (home.folder / "r.html").as_uri())
         assert asked == [address]
+        link = tab.locator(".scored").get_by_role("link", name="a1")
+        assert link.get_attribute("href") == "http://127.0.0.1:4317/runs/a1"
         assert (tab.locator("script, img").count(), tab.get_by_role("img").count()) == (0, 4)
         assert tab.locator("main").inner_text().count(MARKUP) > 2
         assert tab.evaluate("getComputedStyle(document.body).backgroundColor") == "rgb(14, 17, 19)"
