@@ -69,7 +69,7 @@ class PlannedSeries:
         if changed := terms.changes(old, self.definition, next(iter(self.games.values())).spec):
             raise UsageError(
                 f"The series {self.file.name} began with other settings: {'; '.join(changed)}. "
-                "Put them back, or start a new series under another `name`."
+                "Put them back, or start a new series with --name."
             )
 
 
