@@ -8,6 +8,7 @@ from longplay.ops.api.background import complete
 from longplay.ops.api.keywords import PathName, Where, checked, home_from, texts
 from longplay.ops.api.reading import Patterns
 from longplay.ops.api.scorecard import Scorecard
+from longplay.ops.config import plugins
 from longplay.ops.process.output import write
 from longplay.ops.run import projecting
 from longplay.ops.run.choosing import is_pattern
@@ -58,7 +59,8 @@ def project(
     async def work() -> Any:
         async with Sources(where.get("nats"), where.get("home")) as known:
             if new_view:
-                await (replay := Replay(known, new_view, _say)).perform(choice, follow)
+                with plugins.importing_beside(projection):
+                    await (replay := Replay(known, new_view, _say)).perform(choice, follow)
                 return {run: _public(result) for run, result in replay.results.items()}
             from longplay.ops.tables import defining, kept
 

@@ -128,7 +128,7 @@ def find_projection(reference: str, built_in: Mapping[str, type[Projection]]) ->
         return built_in[reference]
     installed = entry_points(group="longplay.projections")
     if ".py:" in reference:
-        with _importing_from(_path_and_name(reference, "")[0].absolute().parent):
+        with importing_beside(reference):
             found = _from_file(reference, "")
     elif reference in installed.names:
         found = installed[reference].load()
@@ -147,8 +147,12 @@ def file_of(reference: str) -> Path | None:
 
 
 @contextlib.contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    """Lets the block import the modules in a folder, where they hide no installed one."""
+def importing_beside(projection: object) -> Iterator[None]:
+    """Lets the block import the modules beside a projection's file, where they hide no installed one."""
+    if not (isinstance(projection, str) and (file := file_of(projection))):
+        yield
+        return
+    folder = file.absolute().parent
     sys.path.append(str(folder))
     try:
         yield

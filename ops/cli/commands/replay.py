@@ -90,7 +90,8 @@ async def _print_results(
         return LongplayError(f"{projection} failed on run {run}: {plugins.blame(error)}. Correct it.")
 
     work = Replay(known, projecting.maker(projection, rules), say, None if as_json else print_line, explain)
-    await work.perform(choice, follow)
+    with plugins.importing_beside(projection):
+        await work.perform(choice, follow)
     if as_json:
         print_json({run: as_json_value(run, result) for run, result in work.results.items()})
     elif not latest and not follow:

@@ -76,6 +76,21 @@ def test_a_printed_result_is_whole_or_else_refused_in_a_line(cli):
     assert "cannot be JSON" in line
 
 
+def test_a_method_may_import_a_module_beside_its_file_with_or_without_a_table(cli):
+    stored, folder = str(ROOT / "tests/stored/exports/format-1.longplay"), cli.folder / "mine"
+    folder.mkdir()
+    (folder / "helper.py").write_text("ROWS = [{'n': 7}]")
+    (folder / "late.py").write_text(TURNS.partition("return [")[0] + "import helper; return helper.ROWS")
+    script = f"import longplay; print(longplay.project({stored!r}, 'mine/late.py:Turns'))"
+
+    (printed,) = cli.json("replay", stored, "-p", "mine/late.py:Turns").values()
+    cli("replay", stored, "-p", "mine/late.py:Turns", "--table", "a")
+    returned = subprocess.check_output([sys.executable, "-c", script], cwd=cli.folder, env=cli.env, text=True)
+
+    assert printed == cli.json("sql", "SELECT n FROM a") == [{"n": 7}]
+    assert returned.strip() == "[{'n': 7}]"
+
+
 @pytest.mark.parametrize(
     ("first_line", "encoding", "newline"),
     [("", "utf-8-sig", "\r\n"), ("# coding: cp1252", "cp1252", "\r\n"), ("", "utf-8", "\r")],
