@@ -27,8 +27,10 @@ class InheritedAchievements:
 
     def added_to(self, forked: events.RunForked) -> events.RunForked:
         achieved = self._parent.achievements
+        win, since = self._win, achieved.now.winning_since
         return replace(
             forked,
-            milestones=achieved.for_fork(self._win),
+            milestones=tuple(one for one in achieved.results() if one.reached),
+            won=events.InheritedWin(win, since.turn, since.game_seconds) if win and since else None,
             highest=None if achieved.lacks_past else achieved.now.highest,
         )

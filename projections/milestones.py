@@ -26,7 +26,6 @@ ACHIEVING = (
     events.WatchdogTripped,
     events.RunForked,
 )
-_WIN = ""  # The name under which a fork inherits a win. No milestone can have it.
 
 
 class _Record(Struct, frozen=True):
@@ -110,21 +109,13 @@ class Achievements(Struct):
             return MilestoneResult(name, when, True, inherited=name in self.inherited, **asdict(moment))
         return MilestoneResult(name, when, False if name in self.judged else None)
 
-    def for_fork(self, win: Win | None) -> tuple[MilestoneResult, ...]:
-        """The milestones that are reached, and the win if it has come to hold."""
-        reached = [one for one in self.results() if one.reached]
-        if win and (since := self.now.winning_since):
-            reached.append(MilestoneResult(_WIN, _words_of(win), True, **asdict(since)))
-        return tuple(reached)
-
     def _inherit(self, fork: events.RunForked, win: Win | None) -> None:
-        own = self.declared | ({_WIN: _words_of(win)} if win else {})
         reached = {
             one.name: Moment(one.turn, one.game_seconds)
             for one in fork.milestones
-            if one.reached and own.get(one.name) == one.when
+            if one.reached and self.declared.get(one.name) == one.when
         }
-        since = reached.pop(_WIN, None)
+        since = Moment(fork.won.turn, fork.won.game_seconds) if fork.won and fork.won.win == win else None
         self.inherited, self.lacks_past = set(reached), fork.highest is None
         highest = self._watched_in(fork.highest or {})
         self.now = self.saved = _Record(reached, highest, since, False if since else None)
@@ -203,9 +194,3 @@ class Achievements(Struct):
         return (
             stats if self.watched is None else {stat: stats[stat] for stat in self.watched if stat in stats}
         )
-
-
-def _words_of(win: Win) -> str:
-    bounds = {">=": win.at_least, "<=": win.at_most}
-    given = (f"{win.stat} {sign} {float(bound)!r}" for sign, bound in bounds.items() if bound is not None)
-    return " and ".join(given) or win.stat

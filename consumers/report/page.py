@@ -12,6 +12,7 @@ from longplay.consumers.report import aggregate_plots, aggregate_tables, milesto
 from longplay.consumers.report.markup import Child, tag
 from longplay.consumers.report.schema import Aggregate, Group, Report
 from longplay.consumers.report.tables import RunId, RunScore, TextTable
+from longplay.consumers.usual_address import USUAL_DASHBOARD
 
 _TEXT_COLUMNS = (
     *("Player", "Less", "What", "Why", "Scores", "Run", "Game", "Parent", "Result", "Median win"),
@@ -47,7 +48,7 @@ _METHOD = (
     "nearest the median winning time. A fingerprint covers the game's build, scenario, prompt, tools, rules "
     "and scoring, and Longplay's own wording.",
 )
-_USUAL_DASHBOARD = "http://127.0.0.1:4317/runs/{}"
+_SAVED_LINKS = USUAL_DASHBOARD + "/runs/{}"
 _HOW_LINKS_WORK = "A run's link opens the dashboard. First run longplay serve, and open its link once."
 
 Keys = dict[str, tuple[int, str]]  # Each player's rank and CSS classes, by its label.
@@ -90,7 +91,7 @@ def render(report: Report, menu: Sequence[Element] = (), links: str = "") -> byt
     """The page. With a `menu` it is the dashboard's. `links` is a run's address, with {} for its id."""
     title = f"Series {report.series}" if report.series else "Report"
     links = "/runs/{}" if menu else links
-    method = (*_METHOD, _HOW_LINKS_WORK) if links == _USUAL_DASHBOARD else _METHOD
+    method = (*_METHOD, _HOW_LINKS_WORK) if links == _SAVED_LINKS else _METHOD
     content = (
         *menu,
         tag("header", tag("p.brand", "Longplay"), tag("h1", title), tag("p", tables.summary(report))),
@@ -108,7 +109,7 @@ def render(report: Report, menu: Sequence[Element] = (), links: str = "") -> byt
 
 def as_file(report: Report) -> bytes:
     """The page as a user saves it, whose runs link to the dashboard at its usual address."""
-    return render(report, links=_USUAL_DASHBOARD)
+    return render(report, links=_SAVED_LINKS)
 
 
 def _aggregate(report: Report, aggregate: Aggregate) -> Iterator[Element]:

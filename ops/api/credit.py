@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING, Any, Unpack
 from msgspec.structs import asdict
 
 from longplay.consumers.credit import page, schema
+from longplay.consumers.usual_address import USUAL_DASHBOARD
 from longplay.ops.api.background import complete
 from longplay.ops.api.keywords import PathName, Where, checked
 from longplay.ops.credit.crediting import credit_run
-from longplay.ops.credit.request import USUAL_DASHBOARD, CreditRequest
+from longplay.ops.credit.request import CreditRequest
 from longplay.ops.display.credit import credit_lines
 from longplay.ops.run.report import check_files, save_file, scoring_from
 from longplay.ops.run.sources import Sources

@@ -11,6 +11,7 @@ from msgspec.structs import replace
 from longplay.broker.source import Source
 from longplay.consumers.credit.stretches import USUAL_REPEATS
 from longplay.consumers.report.scoring import Scoring
+from longplay.consumers.usual_address import USUAL_DASHBOARD
 from longplay.ops.config import plugins
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig, saved_launch
@@ -19,7 +20,6 @@ from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted
 
 USUAL_POINTS = 10
-USUAL_DASHBOARD = "http://127.0.0.1:4317"
 _MOST = {"points": 200, "repeats": 100, "parallel": 64}
 _MOST_USUAL_PARALLEL = 4
 _RANDOM = "baseline:random"

@@ -246,6 +246,8 @@ def _check_inheritance(logged: events.RunForked, earned: events.RunForked) -> No
                 for one in (logged, earned)
             )
         )
+    if logged.won and logged.won != earned.won:
+        raise MismatchError(f"its parent had not won since turn {logged.won.turn}")
     reached = {one.name: one for one in earned.milestones}
     for one in (one for one in logged.milestones if one.reached):
         if one.name not in reached:

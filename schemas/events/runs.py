@@ -9,7 +9,7 @@ from longplay.schemas.events.baseline import PlayerState
 from longplay.schemas.events.body import Body
 from longplay.schemas.events.catch_up import CatchUpStep
 from longplay.schemas.events.tools import Memory
-from longplay.schemas.game import GameSpec, Scenario, Seed, Stretch, ToolSpec
+from longplay.schemas.game import GameSpec, Scenario, Seed, Stretch, ToolSpec, Win
 from longplay.schemas.milestones import MilestoneResult
 from longplay.schemas.model import ModelSettings
 from longplay.schemas.odds import Odds
@@ -211,6 +211,14 @@ class RunSuperseded(Body, frozen=True):
     by: str
 
 
+class InheritedWin(Value, frozen=True):
+    """A fork's win, and the point of its parent's play since which that has held."""
+
+    win: Win
+    turn: int | None
+    game_seconds: float | None
+
+
 class RunForked(Body, frozen=True):
     """What a fork takes from its parent.
 
@@ -227,8 +235,8 @@ class RunForked(Body, frozen=True):
     seen: bool  # The history ends with the game as it will be opened.
     baseline: PlayerState | None = None  # The parent's, if the same baseline plays the fork.
     drift: tuple[Stretch, ...] = ()  # How the stats changed while the parent was not acting.
-    # Those of the fork's that the parent had reached. One without a name is the win.
-    milestones: tuple[MilestoneResult, ...] = ()
+    milestones: tuple[MilestoneResult, ...] = ()  # Those of the fork's that the parent had reached.
+    won: InheritedWin | None = None
     highest: Stats | None = None  # The highest value of each of the parent's stats, if it is known.
     catch_up: tuple[CatchUpStep, ...] = ()  # What leads from that save, or from the seed, to its first turn.
     streaks: dict[str, int | float | None] = {}  # The referee's counts, if the same player plays the fork.

@@ -6,11 +6,12 @@ from typing import Annotated
 from typer import Exit, Option
 
 from longplay.consumers.credit import page
+from longplay.consumers.usual_address import USUAL_DASHBOARD
 from longplay.ops.cli import options
 from longplay.ops.cli.output import complain, print_json, say
 from longplay.ops.config.settings import parse_assignments
 from longplay.ops.credit.crediting import credit_run
-from longplay.ops.credit.request import USUAL_DASHBOARD, CreditRequest
+from longplay.ops.credit.request import CreditRequest
 from longplay.ops.display.credit import credit_lines
 from longplay.ops.run.report import check_files, save_file, scoring_from
 from longplay.ops.run.sources import Sources

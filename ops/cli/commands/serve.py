@@ -10,6 +10,7 @@ from typer import Option
 
 from longplay.broker.system import network
 from longplay.broker.system.tasks import first
+from longplay.consumers.usual_address import USUAL_PORT
 from longplay.consumers.web import queue, server
 from longplay.consumers.web.access import Access
 from longplay.consumers.web.dashboard import Dashboard, Hooks
@@ -24,7 +25,7 @@ from longplay.ops.run.stop import stop_run
 
 
 async def serve(
-    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = 4317,
+    port: Annotated[int, Option(metavar="N", min=0, max=65535, help="0 picks a free one.")] = USUAL_PORT,
     listen: Annotated[
         str, Option(metavar="ADDRESS", help="0.0.0.0 lets in other machines that have the token.")
     ] = "127.0.0.1",

@@ -112,6 +112,25 @@ def test_a_fork_of_a_fork_is_proven_from_its_parents(cli, tmp_path, play):
 
 
 @heavy
+def test_a_fork_cannot_claim_that_its_parent_won_sooner(cli):
+    game = ROOT / "tests" / "stand_ins" / "toy_levels.py"
+    parent = cli.json("run", game, "--model", "baseline:script", "--run-id", "root")
+    card = cli.json("fork", "root", "--turn", parent["turns"], "--run-id", "child")
+    cli("export", "child", "-o", "child.longplay")
+
+    def sooner(bodies):
+        change(bodies, index(bodies, "run.forked"), "won.turn", 1)
+
+    forged(cli.folder / "child.longplay", sooner, cli.folder / "forged.longplay")
+
+    assert 1 < card["won_at"]["turn"] == parent["won_at"]["turn"] < parent["turns"]
+    assert cli.json("verify", "child.longplay", "--rerun", "--game", game)["ok"]
+    assert (
+        "not won since turn 1" in cli("verify", "forged.longplay", "--rerun", "--game", game, code=1).stdout
+    )
+
+
+@heavy
 def test_a_rerun_survives_kills_and_is_refused_where_it_cannot_play(cli):
     first = cli.json("run", "atari", "--model", "baseline:script", "--max-turns", 120, "--run-id", "first")
     cli("export", "first", "-o", "first.longplay")
