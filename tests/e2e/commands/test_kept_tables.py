@@ -1,8 +1,6 @@
 """Kept tables through the command and from a script, with real play."""
 
 import asyncio
-import json
-import os
 import signal
 import subprocess
 import sys
@@ -15,6 +13,7 @@ from longplay.replay import export
 from longplay.schemas import envelope, events
 from support import homes
 from support.cli import ROOT, TOY, descendants, is_gone, wait_for
+from support.peak_memory import json_and_megabytes
 
 pytestmark = pytest.mark.heavy
 
@@ -222,19 +221,13 @@ class LongFeed(Source):
 
 @pytest.mark.timeout(900)
 def test_a_row_for_each_sample_of_13_hours_takes_under_300_mb(cli):
-    def result_and_megabytes(*words):
-        command = cli.start(*words, "--json")
-        _, status, usage = os.wait4(command.pid, 0)  # It counts the projection's process too.
-        assert status == 0, command.err.read_text()
-        return json.loads(command.out.read_text()), usage.ru_maxrss / 1024
-
     (cli.folder / "samples.py").write_text(SAMPLES)
     asyncio.run(export.write(LongFeed(), cli.folder / "long.longplay"))
 
-    table, making = result_and_megabytes(
-        "replay", "long.longplay", "-p", "samples.py:Samples", "--table", "mine"
+    table, making = json_and_megabytes(
+        cli, "replay", "long.longplay", "-p", "samples.py:Samples", "--table", "mine"
     )
-    rows, asking = result_and_megabytes("sql", "SELECT count(*) AS n, max(column_1) AS last FROM mine")
+    rows, asking = json_and_megabytes(cli, "sql", "SELECT count(*) AS n, max(column_1) AS last FROM mine")
 
     print(f"{making:.0f} MB to make, {asking:.0f} MB to query")
     assert (table["rows"], rows) == (468_000, [{"n": 468_000, "last": 468_000}])

@@ -12,6 +12,7 @@ from stand_ins.model_server import ModelServer
 from support.cli import ROOT, TOY, descendants, is_gone, role_process, wait_for
 from support.forging import change, forged, index
 from support.homes import unpack
+from support.peak_memory import json_and_megabytes
 from support.runs import calls, wait
 
 heavy = pytest.mark.heavy
@@ -256,10 +257,9 @@ def test_an_interrupt_leaves_no_game_and_no_folder(cli):
 def test_a_run_of_thirteen_hours_is_played_again_in_little_memory(cli):
     rules = ("--rule", "footage=false", "--game-option", "speed=100000")
     card = cli.json("run", TOY, "--model", "baseline:script", "--game-seconds", 13 * 3600, *rules)
-    command = cli.start("verify", card["run"], "--rerun", "--json")
 
-    _, status, usage = os.wait4(command.pid, 0)
+    report, peak = json_and_megabytes(cli, "verify", card["run"], "--rerun")
 
-    print(f"{card['turns']} turns: {usage.ru_maxrss / 1024:.0f} MB")
-    assert (status, card["turns"]) == (0, 2340)
-    assert usage.ru_maxrss < 300 * 1024
+    print(f"{card['turns']} turns: {peak:.0f} MB")
+    assert (report["ok"], card["turns"]) == (True, 2340)
+    assert peak < 300

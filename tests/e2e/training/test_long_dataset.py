@@ -2,8 +2,6 @@
 
 import asyncio
 import io
-import json
-import os
 import random
 import signal
 
@@ -15,6 +13,7 @@ from longplay.schemas import events
 from longplay.schemas.base import Picture
 from support.cli import wait_for
 from support.long_run import LongRun
+from support.peak_memory import json_and_megabytes
 
 pytestmark = [pytest.mark.heavy, pytest.mark.timeout(1800)]
 TURNS = 4680
@@ -36,10 +35,8 @@ async def play(address, run, turns):
 
 def write(cli, broker, run, *words):
     """What one file holds, and the most memory that the command held, in MB."""
-    command = cli.start("dataset", run, "-o", f"{run}.jsonl", "--nats", broker.url, "--json", *words)
-    _, status, usage = os.wait4(command.pid, 0)
-    assert status == 0, command.err.read_text()
-    return json.loads(command.out.read_text())["files"][0], usage.ru_maxrss / 1000
+    made, peak = json_and_megabytes(cli, "dataset", run, "-o", f"{run}.jsonl", "--nats", broker.url, *words)
+    return made["files"][0], peak
 
 
 def test_thirteen_hours_stream_and_the_file_grows_in_step_with_the_turns(cli, broker):

@@ -2,7 +2,6 @@
 
 import asyncio
 import itertools
-import subprocess
 import sys
 
 import av
@@ -14,6 +13,7 @@ from longplay.schemas import events
 from longplay.schemas.errors import UsageError
 from longplay.schemas.model import Call
 from support.cli import ROOT
+from support.peak_memory import output_and_megabytes
 from support.video_log import MadeUpLog, chapters, frames, near
 
 GAME = (40, 30)  # A pixel of the game that no card but the title and the result covers, at a width of 320.
@@ -212,7 +212,7 @@ def test_turns_in_the_wrong_order_and_a_file_that_is_no_mp4_are_refused(path):
 
 
 LONG_RENDER = """
-import asyncio, pathlib, resource, sys
+import asyncio, pathlib, sys
 from longplay.consumers.video.render import Options, render
 from support.video_log import MadeUpLog
 
@@ -230,7 +230,6 @@ class Endless(MadeUpLog):
             log.stored = []
 
 asyncio.run(render(Endless(), pathlib.Path(sys.argv[2]), Options(width=640)))
-print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 """
 
 
@@ -238,10 +237,10 @@ print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
 @pytest.mark.timeout(1800)
 def test_memory_does_not_grow_with_a_runs_length(path):
     short, long = (
-        int(subprocess.check_output([sys.executable, "-c", LONG_RENDER, minutes, path], cwd=ROOT / "tests"))
+        output_and_megabytes([sys.executable, "-c", LONG_RENDER, minutes, path], cwd=ROOT / "tests")[1]
         for minutes in ("18", "180")
     )
-    print(f"Peak memory: {short // 1024} MB for 18 minutes of play, {long // 1024} MB for 3 hours.")
+    print(f"Peak memory: {short:.0f} MB for 18 minutes of play, {long:.0f} MB for 3 hours.")
     assert long < 1.1 * short
 
 
