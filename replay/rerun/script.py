@@ -37,12 +37,14 @@ class _Turn:
     def hand_on(self, later: "_Turn") -> None:
         """Moves its last actions, which took no time, to the next turn.
 
-        The rollback ended it with them. A rerun's referee would let game time pass at that end.
+        The rollback ended it with them. A rerun's referee would let game time pass at that end,
+        and so at the end of a next turn that was free.
         """
         kept, self.after = self.timed
         self.calls, moved = self.calls[:kept], self.calls[kept:]
         later.calls[:0] = moved
         made, standing = later.timed
+        later.is_cut = later.is_cut or not (standing or later.acted_since)
         later.timed = (made + len(moved), standing) if standing else (0, None)
         later.acted_since = later.acted_since or not standing
 

@@ -120,12 +120,17 @@ def test_it_leaves_out_a_models_turns_that_a_rollback_undid(broker, again, tmp_p
 
 
 @pytest.mark.heavy
-@pytest.mark.parametrize("kept", [["dig"], [wait(20), "dig"], ["dig", wait(20)]], ids=str)
+@pytest.mark.parametrize(
+    ("kept", "free_turns"),
+    [(["dig"], 0), ([wait(20), "dig"], 0), (["dig", wait(20)], 0), (["dig"], 2)],
+    ids=str,
+)
 def test_it_follows_a_models_run_that_was_rolled_back_into_the_middle_of_a_turn(
-    broker, again, tmp_path, kept
+    broker, again, tmp_path, kept, free_turns
 ):
     holding(tmp_path)
-    script = [calls(wait(10)), calls(*kept, HELD, "dig"), calls("dig"), calls("dig", wait(100))]
+    looks = [calls("survey")] * free_turns
+    script = [calls(wait(10)), calls(*kept, HELD, "dig"), *looks, calls("dig"), calls("dig", wait(100))]
     first = runs.play(
         broker,
         tmp_path,
