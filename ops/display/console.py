@@ -12,7 +12,7 @@ from rich.console import Console
 from longplay.ops.display.status import StatusLine
 
 _QUIET_SECONDS = 1  # Quick work shows no bar, so that its result or its refusal is the only line.
-_SECONDS_BETWEEN_LINES = 10
+SECONDS_BETWEEN_LINES = 10
 
 
 class _LossyStderr:
@@ -65,7 +65,7 @@ def progress_bar(description: str, quiet: bool = False) -> Iterator[Callable[[fl
             bar.update(task, completed=done, total=total)
             if now - began >= _QUIET_SECONDS:
                 bar.start()
-        elif total and now - last_line >= _SECONDS_BETWEEN_LINES:
+        elif total and now - last_line >= SECONDS_BETWEEN_LINES:
             console.print(f"{description}: {done / total:.0%}", markup=False)
             last_line = now
 

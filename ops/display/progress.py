@@ -13,7 +13,7 @@ from rich.text import Text
 from longplay.broker.follower import UNHURRIED
 from longplay.broker.log import subjects
 from longplay.broker.system.tasks import first
-from longplay.ops.display.console import error_console
+from longplay.ops.display.console import SECONDS_BETWEEN_LINES, error_console
 from longplay.ops.series.series_log import SeriesLog
 from longplay.producers.role_follower import RoleFollower
 from longplay.projections import agent_formatting, milestone_news, schedule
@@ -38,10 +38,15 @@ async def show_progress(follower: RoleFollower[ScorecardFold]) -> None:
     open_calls: dict[str, events.ToolCalled] = {}
     waiting: list[Segment] = []  # Segments need no layout, which costs Rich as much as the event did.
     milestones = _MilestoneLines(run)
+    next_note_at = 0.0
 
     def note(event: Event) -> None:
+        nonlocal next_note_at
         if words := catching_up(event):
             status.update(words.capitalize())
+            if not console.is_terminal and event.at >= next_note_at:  # A file gets no status.
+                waiting.append(Segment(f"{words.capitalize()}\n"))
+                next_note_at = event.at + SECONDS_BETWEEN_LINES * 1000
         for text, style in filter(None, (_line(event, run, open_calls), *milestones.new())):
             waiting.append(Segment(f"{text}\n", Style.parse(style)))
 

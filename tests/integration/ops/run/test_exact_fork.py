@@ -1,3 +1,4 @@
+import asyncio
 import functools
 import logging
 import re
@@ -9,7 +10,10 @@ import pytest
 from longplay.broker.source import LoggedRun
 from longplay.ops.config.home import Home
 from longplay.ops.config.launch import LaunchConfig
+from longplay.ops.display.progress import show_progress
 from longplay.ops.run.fork import prepare_fork, warn_if_elsewhere
+from longplay.producers.role_follower import RoleFollower
+from longplay.projections.scorecard import ScorecardFold
 from longplay.replay import fork
 from longplay.schemas.events import Parent, StopRequested
 from stand_ins import toy_inn
@@ -265,7 +269,7 @@ def test_a_fork_whose_game_dies_goes_back_no_further_than_its_start(family, monk
 
 
 @pytest.mark.heavy
-def test_a_fork_says_how_far_it_has_caught_up_and_can_be_stopped_meanwhile(family):
+def test_a_fork_says_how_far_it_has_caught_up_and_can_be_stopped_meanwhile(family, capsys):
     is_slow = threading.Event()
 
     class Slow(InnGame):
@@ -280,12 +284,20 @@ def test_a_fork_says_how_far_it_has_caught_up_and_can_be_stopped_meanwhile(famil
         parent, stage = await runs.play(model="baseline:script"), runs.stage()
         is_slow.set()
         await stage.start(prepared=await runs.prepare(parent, 5))
-        note = await stage.until("game.noted")
-        await stage.operator.append(StopRequested("Enough."))
-        return note, await stage.end()
+        async with RoleFollower(runs.log, stage.run, ScorecardFold).following() as follower:
+            showing = asyncio.create_task(show_progress(follower))
+            note = await stage.until("game.noted")
+            await stage.operator.append(StopRequested("Enough."))
+            child = await stage.end()
+            await showing
+        return note, child
 
     note, child = family(work, Slow)
 
     assert note.topic == "catching up"
+    assert (
+        "Making the play so far again: {done} of {total} steps".format(**note.details)
+        in capsys.readouterr().err
+    )
     assert 0 < note.details["done"] < note.details["total"]
     assert (child.card.ending, child.of("game.opened")) == ("stopped", [])
