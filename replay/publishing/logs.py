@@ -97,6 +97,9 @@ class _Scrubbed(Source):
         if clean == data:
             return event
         self.result.scrubbed_events += 1
+        if isinstance(call := event.data, events.ToolCalled):
+            is_same = (clean.get("name"), clean.get("arguments")) == (call.name, call.arguments)
+            clean["scrubbed"] = call.scrubbed or not is_same
         try:
             return _with_data(event, clean)
         except envelope.MalformedError:

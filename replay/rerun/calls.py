@@ -44,6 +44,7 @@ class StoryReplay:
         self.for_fork: InheritedAchievements | None = None  # The same, for the part that follows.
         self.unproven: list[str] = []  # The ids of last samples since the opening that no call bears out.
         self.unread: list[str] = []  # The ids of results that have no stats, of calls that were made again.
+        self.scrubbed: list[str] = []  # The ids of calls to the game that publishing has changed.
         self._replayed: dict[str, Standing] = {}
         self._maker = CallMaker(game, part.source.run, part.start.rules, self._replayed)
         self._open: dict[str, LoggedCall] = {}  # The outermost first.
@@ -95,6 +96,8 @@ class StoryReplay:
         match event.data:
             case events.ToolCalled(to="host") as call:
                 self._open[call.call_id] = LoggedCall(call, event.id)
+                if call.scrubbed:
+                    self.scrubbed.append(event.id)
             case events.ControlsHeld() as held if self._open:
                 next(reversed(self._open.values())).inputs.append(held)
             case events.ControlsHeld() if not self._catches_up:

@@ -90,17 +90,25 @@ async def _play(parts: list[Part], games: list[Installed], report: Rerun, show: 
         for event in batch:
             replay.take(event)
 
-    inherited = None
+    inherited, replays = None, []
     with ThreadPoolExecutor(1, "rerun") as thread:
         try:
             for part, installed, fork in zip(parts, games, [*parts[1:], None], strict=True):
                 replay = StoryReplay(game, part, installed.spec, report, count_result)
+                replays.append(replay)
                 replay.inherited = inherited
                 replay.for_fork = inherited = InheritedAchievements(fork.start) if fork else None
                 async for batch in part.batches(frames=game.spec.is_emulated):
                     await asyncio.wrap_future(thread.submit(take_all, replay, batch))
                 replay.finish()
                 report.rollbacks += replay.logged.rollbacks
+        except DifferenceError as error:
+            if scrubbed := [call for one in replays for call in one.scrubbed]:
+                raise UncheckedError(
+                    f"The call at {scrubbed[-1]} was scrubbed for publishing, which may be why the game "
+                    f"differs. Ask for the run's own export. {error}"
+                ) from None
+            raise
         finally:
             thread.submit(game.close)
             game.stop()
@@ -132,6 +140,10 @@ def _conclude(replay: StoryReplay, report: Rerun, other_claims: list[str]) -> No
         report.warnings.append(
             f"Nothing proves that the game could not be read after {len(replay.unread)} call(s), "
             f"such as {replay.unread[0]}. That may have shortened their turns."
+        )
+    if (card := replay.logged.result()) and replay.logged.finished and not card.valid:
+        report.warnings.append(
+            f"It is not valid, so its score is no result. {' '.join(card.invalid_reasons)}"
         )
     report.score = replay.proven.score
     if other_claims:

@@ -41,6 +41,7 @@ class ToolCalled(Body, frozen=True):
     not_before: float = 0  # A wait does not end before the game's clock reads this.
     reason: str = ""  # The plan's reason for an executor's call.
     decided_at: float | None = None  # With an action delay in paused play: the game's clock at the reply.
+    scrubbed: bool = False  # `longplay publish` changed its name or arguments.
 
     @property
     def is_hosts(self) -> bool:

@@ -1,10 +1,14 @@
 """Honest runs of each kind must come out the same, and a changed call or input must not."""
 
+import asyncio
 import itertools
 
 import pytest
 
 from longplay.ops.config.plugins import find_game
+from longplay.replay.export import Export
+from longplay.replay.publishing import logs
+from longplay.replay.publishing.scrubber import Private, Scrubber
 from longplay.schemas import events
 from longplay.schemas.game import Standing
 from stand_ins.toy_farm import FarmGame
@@ -71,6 +75,22 @@ def test_a_plan_and_reflexes_are_made_at_their_logged_times(proven, tmp_path):
         assert reason in rerun_of(forged(path, edit, tmp_path / "forged"), FarmGame()).reason
 
 
+def test_a_call_that_publishing_changed_is_no_forgery(proven, tmp_path):
+    script = [calls(("dig", {"mark": "ada@example.org"})), calls(("dig", {"gold": 735190862}), wait(100))]
+    played, path, _ = proven(ToyGame(), script)
+
+    def published(*hide):
+        asyncio.run(logs.write(Export(path), tmp_path / "public", Scrubber(Private(hide=hide))))
+        return rerun_of(tmp_path / "public", ToyGame())
+
+    harmless, changed = published(), published("735190862")
+
+    assert (harmless.outcome, harmless.score) == ("same", played.card.score)
+    assert (changed.outcome, changed.score, changed.difference) == ("unchecked", None, None)
+    assert "scrubbed for publishing" in changed.reason
+    assert "Turn 2, call 2.1 (dig)" in changed.reason
+
+
 def test_play_that_a_rollback_undid_is_left_out_and_told(proven, tmp_path):
     (switches := tmp_path / "switches").mkdir()
     (switches / "held").touch()
@@ -87,6 +107,16 @@ def test_play_that_a_rollback_undid_is_left_out_and_told(proven, tmp_path):
 
     assert (played.card.score, played.card.rollbacks, found.undone_calls) == (10, 1, 2)
     assert found.warnings == ["Nothing proves that a crash caused its 1 rollback(s), which undid 2 call(s)."]
+
+
+def test_the_score_of_a_stopped_run_is_not_passed_off_as_a_result(proven, tmp_path):
+    async def stop(stage):
+        await stage.until("turn.ended")
+        await stage.operator.append(events.StopRequested("Enough."))
+
+    played, _, found = proven(ToyGame(), over_and_over(calls("dig")), stop, game_seconds=10**6)
+
+    assert f"It is not valid, so its score is no result. {played.card.invalid_reasons[0]}" in found.warnings
 
 
 def test_an_action_delay_and_a_scaled_click_in_a_narrow_view_repeat(proven):
