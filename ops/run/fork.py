@@ -56,7 +56,10 @@ async def prepare_fork(
     chosen = settings_for(parent, launch, flags)
     own = await prepare(log, launch.game, chosen, series, playbook or parent.playbook, parent, launch.folder)
     if not own.start.game.has_build_of(parent.game):
-        raise UsageError(f"Run {source.run} needs {parent.game.build}, not {own.start.game.build}.")
+        raise UsageError(
+            f"Run {source.run} needs {parent.game.build}, not {own.start.game.build}. "
+            "Install that, and give the run's options with --game and --game-option."
+        )
     if changed := parent.game.changed_files(own.start.game):
         raise UsageError(f"Run {source.run} cannot be forked. {changed}")
     point = await fork.checkpoint_for(source, turn, own.start.game.repeats, from_save)

@@ -1,5 +1,6 @@
 """The settings and the script of a run whose player is `rerun:RUN`."""
 
+import logging
 from typing import Any
 
 from msgspec.structs import asdict, replace
@@ -17,6 +18,7 @@ from longplay.replay.rerun.script import script_of
 from longplay.schemas import rule_precedence
 from longplay.schemas.errors import UsageError
 from longplay.schemas.events import RunStarted
+from longplay.schemas.game import GameSpec
 from longplay.schemas.rules import BudgetRules, MemoryRules, PaceRules, TurnRules
 from longplay.schemas.script import Script
 
@@ -50,6 +52,8 @@ async def prepare_rerun(home: Home, log: Log, game: str, settings: Settings) -> 
     start = prepared.start
     if start.game.name != original.game.name:
         raise _another_game(source.run, original, start.game.name)
+    if other := _other_build(source.run, original.game, start.game):
+        logging.getLogger("longplay").warning("%s", other)
     start = replace(start, script=replace(script, is_exact=_is_exact(start, original)))
     return PreparedRun(prepared.launch, start, [*prepared.blobs, turns])
 
@@ -63,6 +67,16 @@ def _require_game(run: str, original: RunStarted, game: str) -> None:
 
 def _another_game(run: str, original: RunStarted, name: str) -> UsageError:
     return UsageError(f"Run {run} played {original.game.name}, and not {name}. Name that game, or its file.")
+
+
+def _other_build(run: str, played: GameSpec, here: GameSpec) -> str | None:
+    """Why the same calls may give another game here, if they may. A log never chooses the game's options."""
+    if here.has_build_of(played):
+        return played.changed_files(here)
+    return (
+        f"Run {run} played {played.build}, and this is {here.build}. "
+        "For the same game, install that, and give the run's options with --game-option."
+    )
 
 
 def _with_defaults_of(original: RunStarted, settings: Settings) -> Settings:

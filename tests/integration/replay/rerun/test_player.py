@@ -83,6 +83,17 @@ def test_it_stops_at_the_first_difference_and_tells_it(original, again, tmp_path
     assert resumption(card).command is None
 
 
+def test_it_says_when_the_game_is_not_the_originals_build(original, again, tmp_path, caplog):
+    first, path = original
+
+    def with_an_option(bodies):
+        change(bodies, index(bodies, "run.started"), "game.build", "Toy 1, deep=true")
+
+    again(forged(path, with_an_option, tmp_path / "deep"), max_turns=1)
+
+    assert f"Run {first.run} played Toy 1, deep=true, and this is Toy 1." in caplog.text
+
+
 @pytest.mark.heavy
 def test_with_other_rules_it_plays_on_until_the_calls_run_out(original, again):
     first, path = original
