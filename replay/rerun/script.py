@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import msgspec
 
@@ -17,9 +18,15 @@ from longplay.schemas.game import Standing
 from longplay.schemas.script import ScriptTurn
 
 
+class _Call(NamedTuple):
+    name: str
+    arguments: str
+    was_rejected: bool
+
+
 @dataclass
 class _Turn:
-    calls: list[tuple[str, str]] = field(default_factory=list)
+    calls: list[_Call] = field(default_factory=list)
     after: Standing | None = None
     is_whole: bool = True  # None of it was lost or cut short.
     has_played: bool = False  # One of the player's calls reached the game for good.
@@ -38,10 +45,12 @@ class _Turn:
         """Moves its last actions, which took no time, to the next turn.
 
         The rollback ended it with them. A rerun's referee would let game time pass at that end,
-        and so at the end of a next turn that was free.
+        and so at the end of a next turn that was free. Rejected calls are dropped, as the referee would skip
+        the actions after them.
         """
         kept, self.after = self.timed
-        self.calls, moved = self.calls[:kept], self.calls[kept:]
+        moved = [call for call in self.calls[kept:] if not call.was_rejected]
+        del self.calls[kept:]
         later.calls[:0] = moved
         made, standing = later.timed
         later.is_cut = later.is_cut or not (standing or later.acted_since)
@@ -118,7 +127,7 @@ class _ScriptWriter:
         elif was_stopped and took_time:
             arguments = json.dumps({"seconds": self._state.clock - before})
         if not is_the_rest:
-            turn.calls.append((call.name, arguments))
+            turn.calls.append(_Call(call.name, arguments, result.status in ("invalid", "refused")))
         if took_time:
             turn.note_time()
         elif call.to == "host" and plays(self._state.tool(call.name)):
@@ -147,5 +156,6 @@ class _ScriptWriter:
 
     def _write_last(self) -> None:
         last = self._last
-        turn = ScriptTurn(tuple(last.calls), None if last.waits_on else last.after)
+        calls = tuple((call.name, call.arguments) for call in last.calls)
+        turn = ScriptTurn(calls, None if last.waits_on else last.after)
         self._lines += msgspec.json.encode(turn) + b"\n"

@@ -132,16 +132,22 @@ def test_it_leaves_out_a_models_turns_that_a_rollback_undid(broker, again, tmp_p
 
 @pytest.mark.heavy
 @pytest.mark.parametrize(
-    ("kept", "free_turns"),
-    [(["dig"], 0), ([wait(20), "dig"], 0), (["dig", wait(20)], 0), (["dig"], 2)],
+    ("kept", "between"),
+    [
+        (["dig"], []),
+        ([wait(20), "dig"], []),
+        (["dig", wait(20)], []),
+        (["dig"], ["survey", "survey"]),  # Turns that take no time.
+        (["dig"], ["nonsense"]),  # The referee skips the actions after this in one turn.
+    ],
     ids=str,
 )
 def test_it_follows_a_models_run_that_was_rolled_back_into_the_middle_of_a_turn(
-    broker, again, tmp_path, kept, free_turns
+    broker, again, tmp_path, kept, between
 ):
     holding(tmp_path)
-    looks = [calls("survey")] * free_turns
-    script = [calls(wait(10)), calls(*kept, HELD, "dig"), *looks, calls("dig"), calls("dig", wait(100))]
+    later = [*map(calls, between), calls("dig"), calls("dig", wait(100))]
+    script = [calls(wait(10)), calls(*kept, HELD, "dig"), *later]
     first = runs.play(
         broker,
         tmp_path,
