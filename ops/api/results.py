@@ -92,8 +92,8 @@ class Report(schema.Report, frozen=True, kw_only=True):
         return frames.side_by_side((_Player, _Run, MilestoneResult), results)
 
     def html(self) -> str:
-        """The report as a whole page, with its plots."""
-        return page.render(self).decode()
+        """The report as a whole page, with its plots and links to its runs."""
+        return page.as_file(self).decode()
 
     def __repr__(self) -> str:
         return "\n".join(report_lines(self))
@@ -101,7 +101,8 @@ class Report(schema.Report, frozen=True, kw_only=True):
     def _repr_html_(self) -> str:
         """The page in a frame, so that its style and the notebook's leave each other alone."""
         style = "width: 100%; height: 720px; border: 0; resize: vertical"
-        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{html.escape(self.html())}"></iframe>'
+        text = html.escape(page.render(self).decode())  # Without links, which the sandbox would break.
+        return f'<iframe title="Report" sandbox style="{style}" srcdoc="{text}"></iframe>'
 
 
 class SeriesResult(series.Summary, frozen=True):
