@@ -196,24 +196,34 @@ def test_runs_take_turns_on_a_waiting_host(cli):
 
 @pytest.mark.heavy
 def test_kills_at_every_stage_double_no_run_and_lose_no_cost(cli):
+    held, killed = threading.Event(), threading.Event()
+
     def reply(received):
+        replies = sum(message["role"] == "assistant" for message in received.body["messages"])
+        if stage == "held" and replies == 2:
+            held.set()
+            return Hang(killed)
         return paid(Say("It went well.") if INTERVIEW in received.last_text else DIG)
 
     def kill_at(stage):
-        """After that many more requests, or at that word of progress."""
+        """After that many more requests, at that word of progress, or while a third request is held."""
         before, command = len(server.requests), cli.start("series", "s.toml")
         if isinstance(stage, int):
             wait_for(lambda: len(server.requests) >= before + stage or command.poll() == 0)
+        elif stage == "held":
+            wait_for(held.is_set)
         else:
             wait_for(lambda: stage in command.err.read_text() or command.poll() == 0)
         command.kill()
         command.wait()
 
     with ModelServer(reply) as server:
-        text = "seeds = [1, 2, 3, 4, 5, 6]\nmax_turns = 3\ninterview = true\nparallel = 2\nmax_cost = 99"
+        text = "seeds = [1, 2, 3, 4, 5, 6]\nmax_turns = 3\ninterview = true\nparallel = 2\nmax_cost = 999"
+        text += "\nmax_output_tokens = 16"  # The cap counts a killed request as the longest reply.
         write(cli, server, f'model = "openrouter:a"\n{text}', provider="openrouter")
-        for stage in ("starts", 1, "goes on", 3, "ended", 4, "starts", 2):
+        for stage in ("starts", "held", 1, "goes on", 3, "ended", 4, "starts", 2):
             kill_at(stage)
+        killed.set()
 
         summary = cli.json("series", "s.toml")
 
