@@ -3,8 +3,10 @@
 import json
 import re
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
+from longplay.producers.blame import blame
 from longplay.producers.game import Game, Move, Player, Seen
 from longplay.producers.models.parts import own_natives
 from longplay.producers.models.provider import Body, Heartbeat, Images, Provider, ProviderError
@@ -96,7 +98,9 @@ class Baseline(Provider):
             calls = [(name, json.dumps(arguments)) for name, arguments in move.calls]
             return move.reason, calls, json.dumps(notes)
         except Exception as error:
-            raise ProviderError("fatal", f"The player {self._name} broke: {error!r}", free=True) from error
+            code = getattr(self._player, "__code__", None)  # A player may be any callable.
+            cause = blame(error, Path(code.co_filename) if code else None)
+            raise ProviderError("fatal", f"The player {self._name} broke: {cause}", free=True) from error
 
     def _check_repeats(self, decision: Decision | None) -> None:
         """In a new process and after each restore, checks that the player's memory is all of its state."""

@@ -2,7 +2,6 @@
 
 import importlib.util
 import sys
-import traceback
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from types import ModuleType
@@ -11,10 +10,10 @@ from typing import Any
 import msgspec
 
 from longplay.producers.backends.tomlgame.definition import Field
+from longplay.producers.blame import blame
 from longplay.producers.game import GameExitedError, UnreadableError
 from longplay.schemas.errors import LongplayError, UsageError, unknown
 from longplay.schemas.expressions import UnknownError
-from longplay.schemas.text import one_line
 
 MODEL_FACING = False
 Function = Callable[[Any], Any]
@@ -51,7 +50,7 @@ def _run(key: str, path: Path) -> ModuleType:
         # From its text, which is what the fingerprint has, and never from a cached compilation.
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     except (Exception, SystemExit) as error:  # noqa: BLE001 - The user's own code.
-        raise UsageError(f"{key} cannot be loaded: {_blame(error, path)}. Correct it.") from None
+        raise UsageError(f"{key} cannot be loaded: {blame(error, path)}. Correct it.") from None
     return module
 
 
@@ -64,7 +63,7 @@ def _checked(key: str, path: Path, function: Function) -> Function:
         except (UnknownError, UnreadableError, GameExitedError, _BrokeError):
             raise
         except (Exception, SystemExit) as error:  # noqa: BLE001 - The user's own code.
-            raise _BrokeError(f"{key} broke: {_blame(error, path)}. Correct it.") from None
+            raise _BrokeError(f"{key} broke: {blame(error, path)}. Correct it.") from None
 
     return call
 
@@ -77,10 +76,3 @@ def _from_numpy(value: Any) -> Any:
     if not hasattr(value, "tolist"):
         raise TypeError(f"It returned a {type(value).__name__}, which is no number, text, list or dict")
     return value.tolist()
-
-
-def _blame(error: BaseException, path: Path) -> str:
-    frames = traceback.walk_tb(error.__traceback__)
-    lines = [line for frame, line in frames if frame.f_code.co_filename == str(path)]
-    place = f" ({path.name}, line {lines[-1]})" if lines else ""
-    return f"{type(error).__name__}: {one_line(str(error))}{place}"

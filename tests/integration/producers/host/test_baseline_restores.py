@@ -133,6 +133,17 @@ def test_a_player_that_keeps_state_outside_its_memory_gets_no_valid_result_after
     assert "Keep all that it remembers in `memory`" in card.detail
 
 
+def test_a_player_that_breaks_is_told_its_file_and_line(play):
+    def player(seen, memory):
+        return memory["plan"]
+
+    card = play([], game=Mine(player=player), **RULES).card
+
+    line = player.__code__.co_firstlineno + 1
+    assert not card.valid
+    assert f"broke: KeyError: 'plan' (test_baseline_restores.py, line {line})" in card.detail
+
+
 def test_a_game_that_comes_back_elsewhere_than_it_was_saved_gives_no_valid_result(play):
     class LosesItsSave(Mine):
         def open(self, launch):
