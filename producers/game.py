@@ -306,6 +306,7 @@ class Game(ABC):
     players: Mapping[str, Player] = {}  # `script`; and `idle` for a game with no clock.
     clock_tolerance: float = 0  # How far past its mark `advance` may end, in game seconds.
     path_settings: Sequence[str] = ()  # Settings that name a file. They count from the command's folder.
+    starts_from_users_save = False  # Then a milestone may hold at the start, through no fault of the game.
     origin: Origin | None = None  # Longplay sets it.
     given_milestones: tuple[Milestone, ...] | None = None  # The user's, from [game]. Longplay sets them.
     has_options = False  # Longplay sets it, if the user gave a setting that is no path.

@@ -1,7 +1,7 @@
 """The check of a game's milestones."""
 
 from longplay.producers import milestones
-from longplay.producers.backends.desktop.first_run import require
+from longplay.producers.backends.desktop.first_run import NoChanceError, require
 from longplay.producers.contract.driver import SessionDriver
 from longplay.schemas.conditions import Condition
 from longplay.schemas.highest import as_own_highest
@@ -16,6 +16,8 @@ def has_milestones_to_reach(driver: SessionDriver) -> None:
     if (named := game.stat_names(scenario.name)) is not None:
         unnamed = ", ".join(sorted(stats.keys() - set(named)))
         require(not unnamed, f"Its `stat_names` lacks {unnamed}. Add what a reading has.")
-    for one in scenario.milestones:
-        holds = Condition(one.when).holds(as_own_highest(stats))
-        require(not holds, f"Milestone {one.name!r} holds before play. Make its condition harder.")
+    opening = as_own_highest(stats)
+    held = ", ".join(repr(one.name) for one in scenario.milestones if Condition(one.when).holds(opening))
+    if held and game.starts_from_users_save:
+        raise NoChanceError(f"Your save has already reached {held}.")
+    require(not held, f"A milestone holds before play: {held}. Make its condition harder.")

@@ -95,6 +95,7 @@ class ConsoleGame(EmulatedGame):
             raise UsageError(f"A {self.console.title} runs in PyBoy, which takes no core. Remove `core`.")
         if "state" in options:
             game.assists = (*self.assists, "a start from the user's save state")
+            game.starts_from_users_save = True
         return game
 
     def describe(self) -> GameSpec:

@@ -42,6 +42,7 @@ class Stronghold(Game):
     tried = "a stand-in only"
     tools = information.TOOLS + construction.TOOLS + panels.TOOLS + economy.TOOLS + navigation.TOOLS + _PLAIN
     players = {"script": baseline.play}
+    starts_from_users_save = True
     clock_tolerance = 10  # A key pauses it, and after a restore it runs while its speed is checked.
 
     def __init__(

@@ -7,6 +7,7 @@ import json
 import pytest
 from msgspec.structs import replace
 
+from longplay.producers.backends.desktop.first_run import NoChanceError
 from longplay.producers.contract import across_sessions, checks, driver, messages, milestones, suite
 from longplay.producers.contract.suite import examine
 from longplay.producers.game import Finding, Move, Reading, Result, Tool
@@ -268,6 +269,14 @@ def test_a_broken_game_is_caught(check, game, words):
 
 def test_a_game_that_tells_each_message_once_passes():
     assert apply(messages.tells_each_message_once, crying()) is None
+
+
+def test_a_milestone_that_the_users_own_save_has_reached_is_no_fault_of_the_game():
+    check = milestones.has_milestones_to_reach
+
+    with pytest.raises(NoChanceError, match="Your save has already reached 'Rich'"):
+        apply(check, declaring("gold >= 0", starts_from_users_save=True))
+    assert apply(check, declaring("gold >= 100", starts_from_users_save=True)) is None
 
 
 def test_every_check_of_the_suite_has_a_broken_game():

@@ -90,6 +90,7 @@ def test_a_save_state_takes_the_place_of_the_start_and_is_part_of_the_build(game
         plain.begin(core, plain.scenarios[0], 1)
         (state := tmp_path / "four.state").write_bytes(core.save())
     by_option = game().configured({"state": str(state)})
+    assert (by_option.starts_from_users_save, game().starts_from_users_save) == (True, False)
     by_file = game(("#END", "save_state = 'four.state'\nstart = [{ frames = 'seed' }, { press = 'a' }]"))
 
     assert [play(one).stats["presses"] for one in (by_option, by_file)] == [4, 5]

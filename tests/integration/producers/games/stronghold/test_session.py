@@ -90,7 +90,7 @@ def test_loading_another_game_bars_input_and_asks_for_a_restart(display, tmp_pat
 def test_it_keeps_the_contract_and_passes_the_first_run_check(display, tmp_path):
     installed = Installed(tmp_path, display, save=STOCKED | {"gold": 20_000})
 
-    assert keeps_the_contract(installed.game) == {"repeats from its seed"}
+    assert keeps_the_contract(installed.game) == {"repeats from its seed", "has milestones to reach"}
 
 
 @pytest.mark.heavy
