@@ -16,7 +16,7 @@ from longplay.broker.system.tasks import first
 from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.game import Launch
-from longplay.producers.games.openttd import clock, layout, maps, session
+from longplay.producers.games.openttd import clock, layout, maps, session, structs, windows
 from longplay.producers.games.openttd.game import GAME
 from longplay.producers.games.openttd.screen import Screen
 from longplay.producers.games.openttd.world import World
@@ -55,17 +55,17 @@ def _fast_forward(rig: Rig) -> float:
         assert program
         words = session.arguments(launch.folder, ["-G", str(_DECADE.seed), "-g"])
         game = DesktopProcess(
-            Executable(program), words, launch, layout.SCREEN, session.KEYS, session.ENVIRONMENT
+            Executable(program), words, launch, windows.SCREEN, session.KEYS, session.ENVIRONMENT
         )
         with contextlib.closing(game):
-            world = World(game.memory)
+            world = World(game.memory, layout.load(Executable(program)))
             game.wait_for(lambda: world.is_playing() and world.pause_mode(), "start a paused game")
             (screen := Screen(world, game.controls)).frames(2)
-            screen.press(layout.FAST_FORWARD)
+            screen.press(windows.FAST_FORWARD)
             screen.expect(lambda: world.get("_game_speed", "H") == 0, "change speed")
             began = time.monotonic()
             game.controls.key("f1", trusted=True)
-            while world.tick() < layout.FIRST_TICK + _TICKS:
+            while world.tick() < structs.FIRST_TICK + _TICKS:
                 time.sleep(0.02)
             return time.monotonic() - began
 

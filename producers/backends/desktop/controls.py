@@ -12,20 +12,24 @@ from longplay.producers.backends.desktop.window import Point, Window
 from longplay.producers.game import InputBlockedError
 from longplay.schemas.game import Input
 
-__all__ = ["Button", "Controls", "GestureStep", "KeyPolicy"]
+__all__ = ["Button", "Controls", "GestureStep", "KeyPolicy", "Modifier"]
 
 Button = Literal["left", "middle", "right"]
+Modifier = Literal["ctrl", "shift"]  # Not alt, with which a desktop moves the window.
 
 _MOST_SCROLL_STEPS = 100
 
 
 @dataclass(frozen=True)
 class GestureStep:
-    """The part of a gesture that was just sent. A `key` step is a press and its release."""
+    """The part of a gesture that was just sent. A `key` step is a press and its release.
+
+    A modifier is pressed and released as a button is.
+    """
 
     kind: Literal["move", "press", "release", "scroll", "key"]
     point: Point | None = None
-    detail: str = ""  # The button or the chord.
+    detail: str = ""  # The button, the modifier or the chord.
 
 
 @dataclass(eq=False)
@@ -61,8 +65,8 @@ class Controls:
         with self._gesture(Input("move", ((x, y),))):
             self._move((x, y))
 
-    def click(self, x: int, y: int, button: Button = "left") -> None:
-        self._stroke(Input("click", ((x, y),), button))
+    def click(self, x: int, y: int, button: Button = "left", modifier: Modifier | None = None) -> None:
+        self._stroke("click", ((x, y),), button, modifier)
 
     def click_on(self, locate: Callable[[], Point | None], button: Button = "left") -> Point | None:
         """Clicks a moving target: goes to it, asks where it is again, and presses there without a wait.
@@ -74,11 +78,13 @@ class Controls:
                 return None
             self.move(*point)
             if (point := locate()) is not None:
-                self._stroke(Input("click", (point,), button), hurry=True)
+                self._stroke("click", (point,), button, hurry=True)
             return point
 
-    def drag(self, x1: int, y1: int, x2: int, y2: int, button: Button = "left") -> None:
-        self._stroke(Input("drag", ((x1, y1), (x2, y2)), button))
+    def drag(
+        self, x1: int, y1: int, x2: int, y2: int, button: Button = "left", modifier: Modifier | None = None
+    ) -> None:
+        self._stroke("drag", ((x1, y1), (x2, y2)), button, modifier)
 
     def scroll(self, x: int, y: int, steps: int) -> None:
         """Turns the wheel: up (away from the player) for positive steps, down for negative ones."""
@@ -102,12 +108,22 @@ class Controls:
         """Types all of the text, or none of it if any is refused. A line break is the Enter key."""
         self._press(Input("text", detail=text), [Chord.typing(character) for character in text], trusted)
 
-    def _stroke(self, gesture: Input, hurry: bool = False) -> None:
-        """Presses a button at the gesture's first point, and releases it at its last."""
-        (start, *rest), button = gesture.points, gesture.detail
+    def _stroke(
+        self,
+        action: Literal["click", "drag"],
+        points: tuple[Point, ...],
+        button: Button,
+        modifier: Modifier | None = None,
+        hurry: bool = False,
+    ) -> None:
+        """Presses a button at the first point, and releases it at the last."""
+        start, *rest = points
         if button not in get_args(Button):
             raise InputBlockedError(f"There is no {button!r} button. Use left, middle or right.")
-        with self._gesture(gesture):
+        if modifier not in (None, *get_args(Modifier)):
+            raise InputBlockedError(f"{modifier!r} cannot be held with the mouse. Use ctrl or shift.")
+        gesture = Input(action, points, f"{modifier}+{button}" if modifier else button)
+        with self._gesture(gesture), self._modified(modifier):
             self.window.send_motion(start)
             if not hurry:
                 self._after(GestureStep("move", start))
@@ -116,7 +132,7 @@ class Controls:
                 self._after(GestureStep("press", start, button))
                 for point in rest:
                     self._move(point)
-            self._after(GestureStep("release", gesture.points[-1], button))
+            self._after(GestureStep("release", points[-1], button))
 
     def _press(self, gesture: Input, chords: Sequence[Chord], trusted: bool) -> None:
         """Presses the chords in turn, once all of them are known to be allowed."""
@@ -133,10 +149,8 @@ class Controls:
                     self._all_keys = self._all_keys.then([chord])
                     if not trusted:
                         self._player_keys = self._player_keys.then([chord])
-                    with ExitStack() as held:  # Released at once, or a slow game would see the key repeat.
-                        for code in codes:
-                            held.callback(self.window.send_key, code, down=False)
-                            self.window.send_key(code, down=True)
+                    with self._keys_down(codes):  # Released at once, or a slow game would see the key repeat.
+                        pass
                     self._after(GestureStep("key", detail=str(chord)))
 
     @contextmanager
@@ -149,6 +163,25 @@ class Controls:
             self.window.verify(*gesture.points)
             with self.around(gesture):
                 yield
+
+    @contextmanager
+    def _modified(self, modifier: Modifier | None) -> Iterator[None]:
+        """The block in which the modifier is down, if there is one."""
+        if modifier is None:
+            yield
+            return
+        with self._keys_down(self.window.key_codes(Chord(modifier))):
+            self._after(GestureStep("press", detail=modifier))
+            yield
+        self._after(GestureStep("release", detail=modifier))
+
+    @contextmanager
+    def _keys_down(self, codes: Sequence[int]) -> Iterator[None]:
+        with ExitStack() as held:
+            for code in codes:
+                held.callback(self.window.send_key, code, down=False)
+                self.window.send_key(code, down=True)
+            yield
 
     @contextmanager
     def _holding(self, button: str) -> Iterator[None]:

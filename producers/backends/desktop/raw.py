@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta
 
-from longplay.producers.backends.desktop.controls import Button
+from longplay.producers.backends.desktop.controls import Button, Modifier
 from longplay.producers.backends.desktop.keys import Chord, KeyPolicy
 from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.game import Arguments, Result, Tool
@@ -70,6 +70,12 @@ def restricted(tool: Tool, buttons: Sequence[Button], note: str = "") -> Tool:
     default = "left" if "left" in buttons else buttons[0]
     button = ("button", Literal[tuple(buttons)], default)
     return replace(tool, arguments=_variant(tool.arguments, f"{tool.arguments.__doc__} {note}", button))
+
+
+def with_modifier(tool: Tool) -> Tool:
+    """`click` or `drag` for a game in which a key may be held with the mouse."""
+    modifier = ("modifier", Modifier | None, None)
+    return replace(tool, arguments=_variant(tool.arguments, tool.arguments.__doc__ or "", modifier))
 
 
 def _variant(base: type[Arguments], description: str, *fields: Any) -> Any:

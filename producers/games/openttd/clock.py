@@ -12,7 +12,7 @@ from collections.abc import Callable
 from importlib import resources
 from pathlib import Path
 
-from longplay.producers.games.openttd import layout
+from longplay.producers.games.openttd import structs
 from longplay.producers.games.openttd.world import World
 from longplay.schemas.errors import LongplayError
 
@@ -78,7 +78,7 @@ class TickClock:
 
         A wait that was suspended goes on with the same legs, so it ends where it would have.
         """
-        end = layout.FIRST_TICK + math.ceil(round(to * TICKS_A_SECOND, 6))
+        end = structs.FIRST_TICK + math.ceil(round(to * TICKS_A_SECOND, 6))
         if self._legs[0] != end:
             seconds = (end - self._world.tick()) // TICKS_A_SECOND
             self._legs = end, min(max(seconds // _LEGS, _SHORTEST_LEG), _LONGEST_LEG) * TICKS_A_SECOND

@@ -5,7 +5,7 @@ from importlib import resources
 
 from longplay.broker.system.children import find_program
 from longplay.producers import guides
-from longplay.producers.backends.desktop.binary import Executable, require_build
+from longplay.producers.backends.desktop.binary import Executable
 from longplay.producers.game import Game, Launch
 from longplay.producers.games.openttd import baseline, layout, maps, milestones
 from longplay.producers.games.openttd.session import OpenTTDSession
@@ -37,7 +37,7 @@ class OpenTTD(Game):
         return GameSpec(
             name=self.name,
             title=self.title,
-            build=require_build(_executable(), layout.BUILDS),
+            build=layout.load(_executable()).name,
             guide=guide.pop("full"),
             tools=tuple(tool.spec() for tool in self.tools),
             scenarios=maps.SCENARIOS,
@@ -67,8 +67,7 @@ class OpenTTD(Game):
         if launch.seed is not None:
             self.check_seed(launch.seed)
         executable = _executable()
-        require_build(executable, layout.BUILDS)
-        return OpenTTDSession(executable, launch)
+        return OpenTTDSession(executable, layout.load(executable), launch)
 
 
 def _executable() -> Executable:

@@ -8,7 +8,9 @@ from pathlib import Path
 from types import SimpleNamespace
 
 from longplay.producers.backends.desktop.memory import stable
-from longplay.producers.games.openttd import layout
+from longplay.producers.games.openttd import structs, windows
+from longplay.producers.games.openttd.layout import Layout
+from longplay.producers.games.openttd.structs import Code
 from longplay.producers.games.openttd.world import World, date_of, is_bus
 from longplay.producers.messages import arrivals
 from longplay.schemas.text import one_line
@@ -18,21 +20,16 @@ _MOST_NEWS = 1024
 _NewsItem = tuple[int, int, bytes]  # Its day, its string's number, and the values that fill that.
 
 # The language file marks each gap with a character of Unicode's private area.
-_INDUSTRY, _STATION, _TOWN, _VEHICLE, _ENGINE = 0xE008, 0xE00A, 0xE00C, 0xE00E, 0xE012
-_COMPANY, _POINTER, _PLURAL = 0xE010, 0xE034, 0xE035
-_MONEY, _NUMBERS = (0xE013, 0xE014), (0xE02E, 0xE030)
-# Gaps for another string. From the first on, each takes one more value for it. The last takes none.
-_STRING_WITH_ONE, _STRING = 0xE026, 0xE02D
-_GAPS = range(0xE006, _PLURAL)
 _MARK = re.compile(rb"\xee[\x80-\xbf]{2}")
 
 
-def _load(file: Path) -> dict[int, bytes]:
+def _load(file: Path, where: Layout) -> dict[int, bytes]:
     """The language file's strings, by their numbers."""
     strings = {}
     data = io.BytesIO(file.read_bytes())
-    data.seek(layout.LANGUAGE_STRINGS)
-    for table, count in enumerate(struct.unpack_from("<32H", data.getvalue(), layout.LANGUAGE_COUNTS)):
+    data.seek(where.size(structs.LANGUAGE_HEADER))
+    counts = where.unpacker(structs.LANGUAGE_HEADER).start
+    for table, count in enumerate(struct.unpack_from("<32H", data.getvalue(), counts)):
         for index in range(count):
             size = ord(data.read(1))
             if size >= 0xC0:  # A size of two bytes.
@@ -51,23 +48,26 @@ class GameText:
     def __init__(self, world: World) -> None:
         self._world = world
         memory = world.memory
-        language = memory.follow(memory.address("_current_language"), layout.LANGUAGE_FILE)
-        self._strings = _load(Path(memory.string(language, 4096)))
-        towns = world.records(layout.TOWN)
-        self._towns = {town.id: world.text(town.address + layout.TOWN_NAME) for town in towns}
+        language = memory.follow(
+            world.address("_current_language"), world.layout.offset(structs.LANGUAGE_FILE)
+        )
+        self._strings = _load(Path(memory.string(language, 4096)), world.layout)
+        self._codes = {code: world.layout.constant(code) for code in Code}
+        towns = world.records(structs.TOWN)
+        self._towns = {town.id: world.text(world.inside(town, structs.TOWN_NAME)) for town in towns}
         self._told: list[_NewsItem] = []
 
     def town(self, number: int) -> str:
         return self._towns.get(number) or f"town {number}"
 
     def station(self, station: SimpleNamespace) -> str:
-        town = self._world.record(station.town, layout.TOWN).id
-        given = self._world.text(station.address + layout.STATION_NAME)
-        return given or self.format(station.pattern, (layout.TOWN_STRING, town, station.id))
+        town = self._world.record(station.town, structs.TOWN).id
+        given = self._world.text(self._world.inside(station, structs.STATION_NAME))
+        return given or self.format(station.pattern, (self._codes[Code.TOWN_STRING], town, station.id))
 
     def error(self, window: SimpleNamespace) -> str:
         """The words of an error window."""
-        message = self._world.record(window.address, layout.ERROR_WINDOW)
+        message = self._world.record(window.address, windows.ERROR_WINDOW)
         values = _numbers(message.values)
         parts = (self.format(string, values).strip(". ") for string in (message.summary, message.detail))
         return ": ".join(part for part in parts if part)
@@ -86,40 +86,43 @@ class GameText:
     def format(self, string: int, values: Sequence[int] = ()) -> str:
         """One of the language file's strings, with its gaps filled from `values`."""
         pattern, unused, text = self._strings.get(string, b""), list(values), ""
+        codes = self._codes
         while mark := _MARK.search(pattern):
             text += pattern[: mark.start()].decode(errors="replace")
             pattern = pattern[mark.end() :]
             code = ord(mark[0].decode())
-            if code == _PLURAL:
+            if code == codes[Code.PLURAL]:
                 word, pattern = _choose_plural(pattern, values)
                 text += word
-            elif code in _GAPS and unused:
-                taken = code - _STRING_WITH_ONE + 2 if _STRING_WITH_ONE <= code < _STRING else 1
+            elif codes[Code.FIRST_GAP] <= code < codes[Code.PLURAL] and unused:
+                has_values = codes[Code.STRING_WITH_ONE] <= code < codes[Code.STRING]
+                taken = code - codes[Code.STRING_WITH_ONE] + 2 if has_values else 1
                 text += self._fill(code, unused[:taken])
                 unused = unused[taken:]
         return one_line(text + pattern.decode(errors="replace"))
 
     def _fill(self, code: int, values: list[int]) -> str:
         """The text for one gap."""
-        value, world = values[0], self._world
-        if _STRING_WITH_ONE <= code <= _STRING:
+        value, world, codes = values[0], self._world, self._codes
+        if codes[Code.STRING_WITH_ONE] <= code <= codes[Code.STRING]:
             return self.format(value, values[1:])
-        if code in _MONEY:
+        gap = next((name for name, number in codes.items() if number == code), None)
+        if gap in (Code.SHORT_MONEY, Code.LONG_MONEY):
             return f"£{value:,}"
-        if code in _NUMBERS:
+        if gap in (Code.COMMA_NUMBER, Code.NUMBER):
             return f"{value:,}"
-        if code in (_COMPANY, _POINTER):  # In news, the only loose text is a company's name.
+        if gap in (Code.COMPANY, Code.POINTER):  # In news, the only loose text is a company's name.
             return "your company"
-        if code == _TOWN:
+        if gap == Code.TOWN:
             return self.town(value)
-        if code == _STATION:
+        if gap == Code.STATION:
             names = (self.station(station) for station in world.stations() if station.id == value)
-        elif code == _VEHICLE:
+        elif gap == Code.VEHICLE:
             names = (vehicle_name(vehicle) for vehicle in world.vehicles() if vehicle.id == value)
-        elif code == _ENGINE:
-            names = (self.format(model.name) for model in world.records(layout.ENGINE) if model.id == value)
-        elif code == _INDUSTRY:
-            tiles = (world.tile(one.tile) for one in world.records(layout.INDUSTRY) if one.id == value)
+        elif gap == Code.ENGINE:
+            names = (self.format(model.name) for model in world.records(structs.ENGINE) if model.id == value)
+        elif gap == Code.INDUSTRY:
+            tiles = (world.tile(one.tile) for one in world.records(structs.INDUSTRY) if one.id == value)
             names = (f"the industry at {x}, {y}" for x, y in tiles)
         else:
             return "?"
@@ -132,9 +135,10 @@ class GameText:
         return f"{date_of(day)} {self.format(string, _numbers(values))}"
 
     def _newest_first(self) -> list[_NewsItem]:
-        """The news, without that of industries, which openttd.cfg turns off."""
-        news = self._world.linked(self._world.get("_latest_news", "Q"), layout.NEWS, _MOST_NEWS)
-        return [(one.date, one.string, one.values) for one in news if one.kind not in layout.INDUSTRY_NEWS]
+        """The news, without that of the output of industries which the company does not serve."""
+        left_out = self._codes[Code.OTHERS_PRODUCTION], self._codes[Code.UNSERVED_PRODUCTION]
+        news = self._world.linked(self._world.get("_latest_news", "Q"), structs.NEWS, _MOST_NEWS)
+        return [(one.date, one.string, one.values) for one in news if one.kind not in left_out]
 
 
 def _choose_plural(pattern: bytes, values: Sequence[int]) -> tuple[str, bytes]:
@@ -147,5 +151,5 @@ def _choose_plural(pattern: bytes, values: Sequence[int]) -> tuple[str, bytes]:
 
 
 def vehicle_name(vehicle: SimpleNamespace) -> str:
-    kind = "bus" if is_bus(vehicle) else layout.VEHICLE_KINDS[vehicle.kind]
+    kind = "bus" if is_bus(vehicle) else ("train", "road vehicle", "ship", "aircraft")[vehicle.kind]
     return f"{kind} {vehicle.unit}"

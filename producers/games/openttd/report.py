@@ -4,28 +4,28 @@ from collections import defaultdict
 from types import SimpleNamespace
 from typing import Any
 
-from longplay.producers.games.openttd import layout
+from longplay.producers.games.openttd import structs
 from longplay.producers.games.openttd.game_text import GameText, vehicle_name
 from longplay.producers.games.openttd.world import World, pounds
 
 
 def is_parked(bus: SimpleNamespace) -> bool:
     """Whether it is stopped inside a depot, where it can be sold."""
-    return bool(bus.road_state == layout.IN_DEPOT and bus.status & layout.STOPPED)
+    return bool(bus.status & structs.HIDDEN and bus.status & structs.STOPPED)
 
 
 def is_going_to_park(bus: SimpleNamespace) -> bool:
-    is_going_to_depot = bus.order_kind & layout.ORDER_KIND_BITS == layout.TO_DEPOT
-    return bool(is_going_to_depot and bus.order_flags & layout.AND_HALT)
+    is_going_to_depot = bus.order_kind & structs.ORDER_KIND_BITS == structs.TO_DEPOT
+    return bool(is_going_to_depot and bus.order_flags & structs.AND_HALT)
 
 
 def activity(bus: SimpleNamespace) -> str:
     """What the bus is doing, in a word or three."""
-    if bus.status & layout.CRASHED:
+    if bus.status & structs.CRASHED:
         return "crashed"
-    if bus.status & layout.STOPPED:
+    if bus.status & structs.STOPPED:
         return "parked in a depot" if is_parked(bus) else "stopped"
-    if bus.flags & layout.LOST:
+    if bus.flags & structs.LOST:
         return "lost"
     return "going to park" if is_going_to_park(bus) else "running"
 
@@ -35,7 +35,10 @@ def stations(world: World, text: GameText) -> list[dict[str, Any]]:
     for station in world.stations():
         name, at = text.station(station), world.tile(station.tile)
         entries.append({"id": station.id, "name": name, "at": at, "waiting": station.waiting})
-        if not station.status & layout.ACCEPTED:
+        if (
+            not world.record(world.inside(station, structs.STATION_GOODS), structs.GOODS).status
+            & structs.ACCEPTED
+        ):
             entries[-1] |= {"problem": "too few houses to accept passengers"}
     return entries
 

@@ -8,8 +8,8 @@ from longplay.broker.system.polling import poll
 from longplay.producers.backends.desktop.controls import Controls, GestureStep
 from longplay.producers.backends.desktop.memory import stable
 from longplay.producers.game import ToolError
-from longplay.producers.games.openttd import layout
-from longplay.producers.games.openttd.layout import Widget, WindowKind
+from longplay.producers.games.openttd import windows
+from longplay.producers.games.openttd.windows import Widget, WindowKind
 from longplay.producers.games.openttd.world import World
 from longplay.schemas.errors import LongplayError
 
@@ -17,6 +17,12 @@ T = TypeVar("T")
 Point = tuple[int, int]
 
 _ALWAYS_OPEN = (WindowKind.MAP, WindowKind.TOOLBAR, WindowKind.STATUS_BAR, WindowKind.TOOLTIP)
+_HELD = {
+    "left": "_left_button_down",
+    "right": "_right_button_down",
+    "ctrl": "_ctrl_pressed",
+    "shift": "_shift_pressed",
+}
 _MOST_WINDOWS = 256
 _FRAMES_FOR_A_GESTURE = 50
 _SILENT_SECONDS = 30
@@ -37,6 +43,7 @@ class Screen:
     def __init__(self, world: World, controls: Controls) -> None:
         self.world = world
         self.controls = controls
+        self._kinds = {world.layout.constant(kind): kind for kind in WindowKind}
         controls.settle = self._settle
 
     def frames(self, count: int = 1) -> None:
@@ -78,7 +85,7 @@ class Screen:
     def box(self, widget: Widget) -> SimpleNamespace:
         """A widget's place on the screen, in the foremost window of its kind."""
         window = self.window(widget.window)
-        box = self.world.record(self._address(window, widget.place), layout.WIDGET)
+        box = self.world.record(self._address(widget), windows.WIDGET)
         box.left += window.left
         box.top += window.top
         box.window = window
@@ -99,7 +106,7 @@ class Screen:
 
     def choose(self, button: Widget) -> None:
         """Makes sure that a button which stays down is down."""
-        self.ensure(lambda: self.box(button).flags & layout.LOWERED, button, "take up the tool")
+        self.ensure(lambda: self.box(button).flags & windows.LOWERED, button, "take up the tool")
 
     def _click_in(self, window: SimpleNamespace, point: Point) -> None:
         covering = [other.address for other in self.windows() if contains(other, point)]
@@ -109,7 +116,7 @@ class Screen:
 
     def scrollbar(self, rows: Widget) -> SimpleNamespace:
         """The scrollbar of a list, which is always the next widget."""
-        return self.world.record(self._address(self.window(rows.window), rows.place + 1), layout.SCROLLBAR)
+        return self.world.record(self._address(rows, 1), windows.SCROLLBAR)
 
     def row(self, rows: Widget, index: int) -> Point:
         """Scrolls a row of a list into view, and returns the middle of its left edge."""
@@ -136,7 +143,7 @@ class Screen:
         return self.window(kind)
 
     def close(self, window: SimpleNamespace) -> None:
-        self._click_in(window, (window.left + layout.CLOSE_BOX[0], window.top + layout.CLOSE_BOX[1]))
+        self._click_in(window, (window.left + windows.CLOSE_BOX[0], window.top + windows.CLOSE_BOX[1]))
         self.expect(lambda: not self.find(window.kind, window.number), "close a window")
 
     def tidy(self) -> None:
@@ -157,29 +164,31 @@ class Screen:
     def _is_tidy(self) -> bool:
         return all(window.kind in _ALWAYS_OPEN for window in self.windows())
 
-    def _address(self, window: SimpleNamespace, index: int) -> int:
-        return self.world.memory.follow(window.widgets + 8 * index)
+    def _address(self, widget: Widget, later: int = 0) -> int:
+        """The address of a widget, or of one that is so many places later."""
+        place = self.world.layout.constant(widget.name) + later
+        return self.world.memory.follow(self.window(widget.window).widgets + 8 * place)
 
     def _windows(self) -> list[SimpleNamespace]:
         """Walks the game's std::list of windows, whose nodes hold the next, the previous and a window."""
         memory, found = self.world.memory, []
-        head = memory.address(layout.WINDOW_LIST)
+        head = self.world.address("_z_windows")
         node = memory.follow(head)
         for _ in range(_MOST_WINDOWS):
             if node == head:
                 break
             node, _, window = memory.values(node, "QQQ")
             if window:  # A window that has just closed leaves an empty node.
-                found.append(self.world.record(window, layout.WINDOW))
+                found.append(self.world.record(window, windows.WINDOW))
+                found[-1].kind = self._kinds.get(found[-1].kind)  # None for one that Longplay never works.
         return found
 
     def _settle(self, step: GestureStep) -> None:
         """Returns once the game has handled the step, and all of the frame in which it did."""
         if step.kind == "move":
             self.look_for(lambda: self.world.get("_cursor", "ii") == step.point)
-        elif step.detail in ("left", "right") and step.kind != "key":
-            symbol, down = f"_{step.detail}_button_down", step.kind == "press"
-            self.look_for(lambda: self.world.get(symbol, "?") == down)
+        elif step.detail in _HELD and step.kind != "key":
+            self.look_for(lambda: self.world.get(_HELD[step.detail], "?") == (step.kind == "press"))
         else:
             self.frames(2)
         self.frames()

@@ -10,11 +10,12 @@ from longplay.producers.backends.desktop.controls import KeyPolicy
 from longplay.producers.backends.desktop.process import DesktopProcess
 from longplay.producers.backends.desktop.session import DesktopSession
 from longplay.producers.game import ClockSession, Launch, Reading, Result, UnreadableError
-from longplay.producers.games.openttd import clock, layout, maps, report
+from longplay.producers.games.openttd import clock, maps, report, structs, windows
 from longplay.producers.games.openttd.game_text import GameText
-from longplay.producers.games.openttd.layout import WindowKind
+from longplay.producers.games.openttd.layout import Layout
 from longplay.producers.games.openttd.screen import Screen
 from longplay.producers.games.openttd.view import MapView
+from longplay.producers.games.openttd.windows import WindowKind
 from longplay.producers.games.openttd.world import World
 from longplay.producers.messages import Inbox
 from longplay.producers.tool_functions import encode
@@ -38,7 +39,7 @@ ENVIRONMENT = {
 
 def arguments(folder: Path, start: list[str]) -> list[str]:
     """The game's command line. `start` says which map to make or which save to load."""
-    width, height = layout.SCREEN
+    width, height = windows.SCREEN
     drivers = ["-v", "sdl", "-s", "null", "-m", "null"]
     return ["-c", str(folder / "openttd.cfg"), "-x", *drivers, "-r", f"{width}x{height}", *start]
 
@@ -46,7 +47,7 @@ def arguments(folder: Path, start: list[str]) -> list[str]:
 class OpenTTDSession(DesktopSession, ClockSession):
     """A running game. Tools read it through `world` and `text`, and work it through `screen` and `view`."""
 
-    def __init__(self, executable: Executable, launch: Launch) -> None:
+    def __init__(self, executable: Executable, layout: Layout, launch: Launch) -> None:
         self._folder = folder = launch.folder.resolve()
         (folder / "openttd.cfg").write_text(maps.configuration(launch.scenario.name))
         limit_file = clock.install(folder)
@@ -59,10 +60,10 @@ class OpenTTDSession(DesktopSession, ClockSession):
         self._news_lock = threading.Lock()
         self._quoted: tuple[int, str] | None = None  # The last error that was told: its window and its words.
         words = arguments(folder, start)
-        self.process = DesktopProcess(executable, words, launch, layout.SCREEN, KEYS, ENVIRONMENT)
+        self.process = DesktopProcess(executable, words, launch, windows.SCREEN, KEYS, ENVIRONMENT)
         super().__init__(self.process.controls, self.process.close)
         try:
-            self.world = World(self.process.memory)
+            self.world = World(self.process.memory, layout)
             self.screen = Screen(self.world, self.controls)
             self.view = MapView(self.screen)
             self.process.wait_for(self._is_ready, "start a paused game")
@@ -159,7 +160,7 @@ class OpenTTDSession(DesktopSession, ClockSession):
     def set_fast(self, fast: bool) -> None:
         """Sets the speed, and lifts the player's pause, so that the script's is the only one."""
         world = self.world
-        if world.pause_mode() & layout.PAUSED_BY_PLAYER:
+        if world.pause_mode() & structs.PAUSED_BY_PLAYER:
             self.controls.key("f1", trusted=True)
-            self.screen.expect(lambda: not world.pause_mode() & layout.PAUSED_BY_PLAYER, "take the key")
-        self.screen.ensure(lambda: world.is_at_full_speed() == fast, layout.FAST_FORWARD, "change speed")
+            self.screen.expect(lambda: not world.pause_mode() & structs.PAUSED_BY_PLAYER, "take the key")
+        self.screen.ensure(lambda: world.is_at_full_speed() == fast, windows.FAST_FORWARD, "change speed")

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from types import SimpleNamespace
 
-from longplay.producers.games.openttd import layout
-from longplay.producers.games.openttd.layout import WindowKind
+from longplay.producers.games.openttd import structs, windows
 from longplay.producers.games.openttd.screen import Point, Screen, missed
 from longplay.producers.games.openttd.terrain import Terrain, Tile, distance
+from longplay.producers.games.openttd.windows import WindowKind
 
-WIDTH, HEIGHT = layout.SCREEN
+WIDTH, HEIGHT = windows.SCREEN
 MIDDLE = (WIDTH // 2, HEIGHT // 2)
 
 _MARGIN = 40
@@ -46,31 +46,31 @@ class MapView:
 
     def zoom(self, out: int = 0) -> None:
         """Zooms to so many steps out from the normal scale."""
-        while (now := self._port().zoom) != layout.NORMAL_ZOOM + out:
-            self._controls.key("=" if now > layout.NORMAL_ZOOM + out else "-", trusted=True)
+        while (now := self._port().zoom) != windows.NORMAL_ZOOM + out:
+            self._controls.key("=" if now > windows.NORMAL_ZOOM + out else "-", trusted=True)
             self._screen.expect(lambda: self._port().zoom != now, "zoom")
 
     def show(self, terrain: Terrain, *tiles: Tile) -> None:
         """Makes sure that the tiles are on the screen, at normal scale, and under none of the windows."""
         self.zoom()
         points = [self.pixel(terrain, tile) for tile in tiles]
-        windows = self._covering()
-        if all(_is_clear(point, windows) for point in points):
+        covers = self._covering()
+        if all(_is_clear(point, covers) for point in points):
             return
         (x, y), (last_x, last_y) = points[0], points[-1]
         # Where the first tile would be, if the tiles were centred.
         ideal = MIDDLE[0] + (x - last_x) // 2, MIDDLE[1] + (y - last_y) // 2
         for to in sorted([ideal, *_GRID], key=lambda point: distance(point, ideal)):
-            if all(_is_clear((px - x + to[0], py - y + to[1]), windows) for px, py in points):
+            if all(_is_clear((px - x + to[0], py - y + to[1]), covers) for px, py in points):
                 self.bring(terrain, tiles[0], to)
-                if all(_is_clear(self.pixel(terrain, tile), windows) for tile in tiles):
+                if all(_is_clear(self.pixel(terrain, tile), covers) for tile in tiles):
                     return
         raise missed(f"The game's windows leave no room to show tile {tiles[0]}.")
 
     def bring(self, terrain: Terrain, tile: Tile, to: Point = MIDDLE) -> None:
         """Drags the map until the tile is at that pixel, or as near as the map's edge allows."""
-        windows = self._covering()
-        grips = [point for point in _GRID if _is_clear(point, windows, margin=2)]
+        covers = self._covering()
+        grips = [point for point in _GRID if _is_clear(point, covers, margin=2)]
         for _ in range(_MOST_DRAGS):
             before = self.pixel(terrain, tile)
             dx, dy = to[0] - before[0], to[1] - before[1]
@@ -92,15 +92,15 @@ class MapView:
 
     def aim(self, terrain: Terrain, tile: Tile, avoid_vehicles: bool = False) -> Point:
         """A pixel at which the game, with a tool in hand, says that the mouse is on this shown tile."""
-        port, memory = self._port(), self._world.memory
+        port, world = self._port(), self._world
         vehicles = self._world.vehicles() if avoid_vehicles else []
         for x, y in self.spots(terrain, tile):
             across, down = port.left + (x << port.zoom), port.top + (y << port.zoom)
             if any(_is_drawn_at(vehicle, across, down) for vehicle in vehicles):
                 continue
             self._controls.move(x, y)
-            under = memory.values(memory.address("_thd") + layout.CURSOR_TILE, "ii")  # In 16ths of a tile.
-            if (under[0] // 16, under[1] // 16) == tile:
+            under = world.record(world.address("_thd"), windows.HIGHLIGHT)
+            if (under.x // 16, under.y // 16) == tile:
                 return x, y
         raise missed(f"Tile {tile} is hidden behind vehicles or hills.")
 
@@ -114,7 +114,7 @@ class MapView:
         self._controls.drag(*self.aim(terrain, start), *release)
 
     def _port(self) -> SimpleNamespace:
-        return self._world.record(self._screen.window(WindowKind.MAP).viewport, layout.VIEWPORT)
+        return self._world.record(self._screen.window(WindowKind.MAP).viewport, windows.VIEWPORT)
 
     def _covering(self) -> list[SimpleNamespace]:
         return [window for window in self._screen.windows() if window.kind != WindowKind.MAP]
@@ -122,13 +122,13 @@ class MapView:
 
 def _is_drawn_at(vehicle: SimpleNamespace, across: int, down: int) -> bool:
     is_inside = vehicle.left <= across <= vehicle.right and vehicle.top <= down <= vehicle.bottom
-    return is_inside and not vehicle.status & layout.HIDDEN
+    return is_inside and not vehicle.status & structs.HIDDEN
 
 
-def _is_clear(point: Point, windows: list[SimpleNamespace], margin: int = 32) -> bool:
+def _is_clear(point: Point, covers: list[SimpleNamespace], margin: int = 32) -> bool:
     """Whether the point is at least `margin` pixels from the screen's edge and from each window."""
     x, y = point
-    for box in windows:
+    for box in covers:
         if -margin < x - box.left < box.width + margin and -margin < y - box.top < box.height + margin:
             return False
     return margin <= x < WIDTH - margin and margin <= y < HEIGHT - margin

@@ -1,7 +1,6 @@
 """The company, towns, stations, vehicles and map, read from the game's memory."""
 
 import datetime
-import struct
 from collections.abc import Iterator
 from functools import partial
 from types import SimpleNamespace
@@ -9,7 +8,8 @@ from typing import Any
 
 from longplay.producers.backends.desktop.memory import ProcessMemory, stable
 from longplay.producers.game import Reading, UnreadableError
-from longplay.producers.games.openttd import layout
+from longplay.producers.games.openttd import structs
+from longplay.producers.games.openttd.layout import Layout, Member, Struct
 from longplay.producers.games.openttd.terrain import TILE_BYTES, Terrain, Tile
 from longplay.schemas.base import Stats
 
@@ -29,29 +29,48 @@ def pounds(amount: int) -> int:
 
 
 def is_bus(vehicle_or_model: SimpleNamespace) -> bool:
-    return bool(vehicle_or_model.kind == layout.ROAD_VEHICLE and vehicle_or_model.cargo == layout.PASSENGERS)
+    return bool(vehicle_or_model.kind == structs.ROAD_VEHICLE and vehicle_or_model.cargo == 0)
 
 
 class World:
-    """The game's state. A record is a namespace with the fields that `layout` names, and its `address`."""
+    """The game's state. A record is a namespace with the fields that `structs` names, and its `address`."""
 
-    def __init__(self, memory: ProcessMemory) -> None:
+    def __init__(self, memory: ProcessMemory, layout: Layout) -> None:
         self.memory = memory
+        self.layout = layout
+
+    def address(self, name: str) -> int:
+        """Where a global variable is."""
+        return self.memory.address(self.layout.symbol(name))
 
     def get(self, symbol: str, form: str) -> Any:
         """The value of a global variable, by its struct format."""
-        return self.memory.value(self.memory.address(symbol), form)
+        return self.memory.value(self.address(symbol), form)
 
-    def record(self, address: int, fields: layout.StructLayout) -> SimpleNamespace:
-        return fields.record(address, self._values(address, fields))
+    def record(self, address: int, fields: Struct) -> SimpleNamespace:
+        return self.layout.unpacker(fields).record(address, self._values(address, fields))
 
-    def _values(self, address: int, fields: layout.StructLayout) -> tuple[Any, ...]:
-        return fields.struct.unpack(self.memory.read(address + fields.start, fields.struct.size))
+    def item(self, array: int, index: int, fields: Struct) -> SimpleNamespace:
+        """One record of an array."""
+        return self.record(array + index * self.layout.size(fields), fields)
 
-    def vector(self, address: int, form: str) -> list[int]:
-        """The items of a std::vector."""
+    def inside(self, record: SimpleNamespace, member: Member) -> int:
+        """The address of one of a record's members."""
+        return int(record.address + self.layout.offset(member))
+
+    def _values(self, address: int, fields: Struct) -> tuple[Any, ...]:
+        unpacker = self.layout.unpacker(fields)
+        return unpacker.format.unpack(self.memory.read(address + unpacker.start, unpacker.format.size))
+
+    def vector(self, address: int, fields: Struct) -> list[SimpleNamespace]:
+        """The records in a std::vector."""
         start, end = self.memory.values(address, "QQ")
-        return [item for (item,) in struct.iter_unpack("<" + form, self.memory.read(start, end - start))]
+        return [self.record(item, fields) for item in range(start, end, self.layout.size(fields))]
+
+    def pointers(self, address: int) -> tuple[int, ...]:
+        """The items of a std::vector of pointers."""
+        start, end = self.memory.values(address, "QQ")
+        return self.memory.values(start, f"{(end - start) // 8}Q")
 
     def text(self, address: int) -> str:
         """A std::string."""
@@ -59,20 +78,21 @@ class World:
 
     def pool(self, symbol: str) -> tuple[int, ...]:
         """The address in each slot of one of the game's pools, which is 0 for an empty one."""
-        pool = self.record(self.memory.address(symbol), layout.POOL)
-        if pool.slots > _MOST_SLOTS:
+        pool = self.record(self.address(symbol), structs.POOL)
+        if not 0 <= pool.slots <= _MOST_SLOTS:
             raise UnreadableError("torn", f"{symbol} was changing.")
         return self.memory.values(pool.items, f"{pool.slots}Q")
 
-    def records(self, fields: layout.StructLayout) -> Iterator[SimpleNamespace]:
+    def records(self, fields: Struct) -> Iterator[SimpleNamespace]:
         """A pool's records. Each is read twice alone: at full speed, two reads of the whole never agree."""
+        unpacker = self.layout.unpacker(fields)
         for slot, address in enumerate(stable(partial(self.pool, fields.pool), _TRIES)):
             if address:
-                found = fields.record(address, stable(partial(self._values, address, fields), _TRIES))
+                found = unpacker.record(address, stable(partial(self._values, address, fields), _TRIES))
                 if found.id == slot:  # Otherwise it was just freed.
                     yield found
 
-    def linked(self, address: int, fields: layout.StructLayout, most: int) -> list[SimpleNamespace]:
+    def linked(self, address: int, fields: Struct, most: int) -> list[SimpleNamespace]:
         """The records of a list in which each has the address of the `next`, or 0."""
         found: list[SimpleNamespace] = []
         while address and len(found) < most:
@@ -88,22 +108,28 @@ class World:
 
     def is_held(self) -> bool:
         """Whether the clock's script has paused the game."""
-        return bool(self.pause_mode() & layout.PAUSED_BY_SCRIPT)
+        return bool(self.pause_mode() & structs.PAUSED_BY_SCRIPT)
 
     def is_at_full_speed(self) -> bool:
         return bool(self.get("_game_speed", "H") == 0)
 
     def script_turns(self) -> int:
-        return int(self.get(layout.SCRIPT_TURNS, "I"))
+        return int(self.get("Game::frame_counter", "I"))
 
     def is_playing(self) -> bool:
         return self.get("_game_mode", "i") == 1 and not self.get("_generating_world", "B")
 
     def rules(self) -> bytes:
         """The settings and the cheats, to compare with those at the start."""
-        settings = self.memory.address("_settings_game")
-        parts = (self.memory.read(settings + offset, size) for offset, size in layout.RULE_BYTES)
-        return b"".join(parts) + self.memory.read(self.memory.address("_cheats"), layout.CHEATS_SIZE)
+        settings = self.address("_settings_game")
+        where = self.layout
+        start, end = (
+            where.offset(structs.RULES[0]),
+            where.offset(structs.RULES[-1]) + where.size(structs.RULES[-1]),
+        )
+        every = self.memory.read(settings + start, end - start)
+        parts = (every[where.offset(part) - start :][: where.size(part)] for part in structs.RULES)
+        return b"".join(parts) + self.memory.read(self.address("_cheats"), where.size(structs.CHEATS))
 
     def tile(self, index: int) -> Tile:
         y, x = divmod(index, self.get("_map_size_x", "I"))
@@ -111,31 +137,33 @@ class World:
 
     def terrain(self) -> Terrain:
         size, memory = self.get("_map_size", "I"), self.memory
-        tiles = memory.read(memory.follow(memory.address("_m")), size * TILE_BYTES)
-        extras = memory.read(memory.follow(memory.address("_me")), size * 4)
+        tiles = memory.read(memory.follow(self.address("_m")), size * TILE_BYTES)
+        extras = memory.read(memory.follow(self.address("_me")), size * 4)
         return Terrain(tiles, extras, self.get("_map_size_x", "I"))
 
-    def price(self, what: layout.Price, factor: int = 256) -> int:
+    def price(self, what: structs.Price, factor: int = 256) -> int:
         """A base price in pounds, times a vehicle model's factor in 256ths."""
-        return pounds(self.memory.value(self.memory.address("_price") + 8 * what, "q") * factor)
+        return pounds(
+            self.memory.value(self.address("_price") + 8 * self.layout.constant(what), "q") * factor
+        )
 
     def loan_limit(self) -> int:
-        return int(self.get("_economy", "q"))
+        return int(self.record(self.address("_economy"), structs.ECONOMY).loan_limit)
 
     def company(self) -> SimpleNamespace:
         companies = self.pool("_company_pool")
         if not companies or not companies[0]:
             raise UnreadableError("unavailable", "The game has no company.")
-        return self.record(companies[0], layout.COMPANY)
+        return self.record(companies[0], structs.COMPANY)
 
     def house_people(self) -> bytes:
         """The number of people in each kind of house."""
-        specs = self.memory.read(self.memory.address("_house_specs"), layout.HOUSE_KINDS * layout.HOUSE_SIZE)
-        return specs[layout.HOUSE_PEOPLE :: layout.HOUSE_SIZE]
+        specs = self.address("_house_specs")
+        return bytes(self.item(specs, kind, structs.HOUSE_KIND).people for kind in range(structs.HOUSE_KINDS))
 
     def stations(self) -> list[SimpleNamespace]:
         """The company's stations that have a stop or a platform."""
-        found = self.records(layout.STATION)
+        found = self.records(structs.STATION)
         return [station for station in found if station.owner == 0 and 0 < station.facilities < 0x80]
 
     def vehicles(self) -> list[SimpleNamespace]:
@@ -145,12 +173,12 @@ class World:
 
     def _vehicle_parts(self) -> list[SimpleNamespace]:
         """Brief records of the vehicles and their wagons, which have no `unit`."""
-        briefs = self.records(layout.VEHICLE)
-        return [brief for brief in briefs if brief.kind < len(layout.VEHICLE_KINDS)]
+        briefs = self.records(structs.VEHICLE)
+        return [brief for brief in briefs if brief.kind <= structs.AIRCRAFT]
 
     def refreshed(self, vehicle: SimpleNamespace) -> SimpleNamespace:
         """The vehicle's whole record, as it is now."""
-        return self.record(vehicle.address, layout.VEHICLE_DETAIL)
+        return self.record(vehicle.address, structs.VEHICLE_DETAIL)
 
     def buses(self) -> list[SimpleNamespace]:
         return [vehicle for vehicle in self.vehicles() if is_bus(vehicle)]
@@ -158,18 +186,22 @@ class World:
     def orders(self, vehicle: SimpleNamespace) -> list[SimpleNamespace]:
         """The vehicle's orders now, which may be newer than the record."""
         order_list = self.refreshed(vehicle).orders
-        first = self.memory.pointer(order_list + layout.FIRST_ORDER) if order_list else 0
-        return self.linked(first, layout.ORDER, 256)
+        first = self.record(order_list, structs.ORDERS).first if order_list else 0
+        return self.linked(first, structs.ORDER, 256)
 
     def route(self, vehicle: SimpleNamespace) -> list[int]:
         """The ids of the stations that the vehicle's orders name."""
         orders = self.orders(vehicle)
-        return [order.target for order in orders if order.kind & layout.ORDER_KIND_BITS == layout.TO_STATION]
+        return [
+            order.target for order in orders if order.kind & structs.ORDER_KIND_BITS == structs.TO_STATION
+        ]
 
     def bus_models(self) -> list[SimpleNamespace]:
         """The models of bus that are on sale, with the most seats first."""
-        on_sale = (model for model in self.records(layout.ENGINE) if is_bus(model) and model.companies & 1)
-        return sorted(on_sale, key=lambda model: (-model.seats, -model.speed, model.id))
+        on_sale = [model for model in self.records(structs.ENGINE) if is_bus(model) and model.companies & 1]
+        for model in on_sale:
+            vars(model).update(vars(self.record(model.address, structs.ROAD_ENGINE)))
+        return sorted(on_sale, key=lambda model: (-model.capacity, -model.speed, model.id))
 
     def reading(self, ticks_a_second: int) -> Reading:
         """One consistent look at the company.
@@ -189,16 +221,16 @@ class World:
         return Reading(
             stats={"year": today.year, **self._stats(before, fleet)},
             state={"date": today.isoformat()},
-            clock=(tick - layout.FIRST_TICK) / ticks_a_second,
+            clock=(tick - structs.FIRST_TICK) / ticks_a_second,
             paused=paused and self.tick() == tick,
             game_over=before.months_insolvent >= _MONTHS_TO_FAIL,
             warning=_warning(before, fleet),
         )
 
     def _stats(self, company: SimpleNamespace, fleet: list[SimpleNamespace]) -> Stats:
-        past = company.address + layout.PAST_QUARTERS
-        year = stable(lambda: [self.record(past + i * layout.QUARTER_SIZE, layout.QUARTER) for i in range(4)])
-        value = sum(vehicle.value for vehicle in fleet if not vehicle.status & layout.CRASHED)
+        past = self.inside(company, structs.PAST_QUARTERS)
+        year = stable(lambda: [self.item(past, i, structs.QUARTER) for i in range(4)])
+        value = sum(vehicle.value for vehicle in fleet if not vehicle.status & structs.CRASHED)
         stations = self.stations()
         return {
             "net_worth": company.cash - company.loan + value,
@@ -218,8 +250,8 @@ def _warning(company: SimpleNamespace, fleet: list[SimpleNamespace]) -> str | No
     """What is worth ending a wait for."""
     if company.months_insolvent:
         return f"Debts exceed the loan limit. After {_MONTHS_TO_FAIL} months of that, the company fails."
-    if any(vehicle.status & layout.CRASHED for vehicle in fleet):
+    if any(vehicle.status & structs.CRASHED for vehicle in fleet):
         return "A vehicle has crashed."
-    if any(vehicle.unit and vehicle.flags & layout.LOST for vehicle in fleet):
+    if any(vehicle.unit and vehicle.flags & structs.LOST for vehicle in fleet):
         return "A vehicle cannot find a road to its next stop."
     return None

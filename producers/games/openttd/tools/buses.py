@@ -7,12 +7,13 @@ from typing import Annotated
 from msgspec import Meta
 
 from longplay.producers.game import Result
-from longplay.producers.games.openttd import layout, report, roads
-from longplay.producers.games.openttd.layout import Price, WindowKind
+from longplay.producers.games.openttd import report, roads, structs, windows
 from longplay.producers.games.openttd.screen import missed
 from longplay.producers.games.openttd.session import OpenTTDSession
+from longplay.producers.games.openttd.structs import Price
 from longplay.producers.games.openttd.terrain import Terrain, Tile
 from longplay.producers.games.openttd.tools.common import acting_tool, refusal
+from longplay.producers.games.openttd.windows import WindowKind
 
 _LOAN_STEP = 10_000
 _MOST_DEPOT_CLICKS = 40
@@ -30,17 +31,17 @@ def buy_bus(session: OpenTTDSession, stops: _Stops, count: _Count = 1, model: _M
     if not depots:
         raise refusal("No depot is connected to these stops.", "Build one beside their road.")
     chosen, cash = _find_model(session, model), world.company().cash
-    price = count * world.price(Price.BUS, chosen.price)
+    price = count * world.price(Price.ROAD_VEHICLE, chosen.price)
     if price > cash:
         raise refusal(f"That costs £{price:,}, and you have £{cash:,}.", "Buy fewer, or use set_loan.")
     _open_depot(session, terrain, min(depots, key=lambda depot: network[depot]))
     _choose_model(session, chosen.id)
-    first = _buy(session, layout.BUY)
+    first = _buy(session, windows.BUY)
     _open_vehicle(session, first)
     _give_orders(session, terrain, first, tiles)
     units = [first.unit]
     for _ in range(count - 1):
-        clone = _buy(session, layout.CLONE)
+        clone = _buy(session, windows.CLONE)
         _start(session, clone)
         screen.close(screen.window(WindowKind.VEHICLE, clone.id))
         units.append(clone.unit)
@@ -73,7 +74,7 @@ def sell_bus(session: OpenTTDSession, bus: int) -> Result:
         _sell(session, vehicle)
         session.screen.tidy()
         return Result("ok", f"Bus {bus} is sold for £{session.world.company().cash - cash:,}.")
-    if vehicle.status & layout.STOPPED or not report.is_going_to_park(vehicle):
+    if vehicle.status & structs.STOPPED or not report.is_going_to_park(vehicle):
         _open_vehicle(session, vehicle)
         _start(session, vehicle)
         _set_parking(session, vehicle, True)
@@ -95,7 +96,7 @@ def set_loan(session: OpenTTDSession, amount: Annotated[int, Meta(ge=0, multiple
     if company.loan != amount:
         screen.open_alone("f8", WindowKind.FINANCES)
         while (loan := world.company().loan) != amount:
-            screen.press(layout.BORROW if loan < amount else layout.REPAY)
+            screen.press(windows.BORROW if loan < amount else windows.REPAY)
             screen.expect(lambda: world.company().loan != loan, "change the loan")
         screen.tidy()
     return Result("ok", f"The loan is £{amount:,}, and you have £{world.company().cash:,}.")
@@ -149,21 +150,21 @@ def _open_depot(session: OpenTTDSession, terrain: Terrain, tile: Tile) -> Simple
 def _choose_model(session: OpenTTDSession, model: int) -> None:
     """Opens the foremost depot's list of new vehicles, and selects the model in it."""
     world, screen = session.world, session.screen
-    screen.press(layout.NEW_VEHICLES)
-    shop = screen.window(WindowKind.SHOP).address
+    screen.press(windows.NEW_VEHICLES)
+    shop = screen.window(WindowKind.SHOP)
 
     def is_chosen() -> bool:
-        return bool(world.memory.value(shop + layout.SHOP_CHOICE, "H") == model)
+        return bool(world.record(shop.address, windows.SHOP_WINDOW).choice == model)
 
-    listed = world.vector(shop + layout.SHOP_ENGINES, layout.SHOP_ENGINE_FORMAT)
+    listed = [one.id for one in world.vector(world.inside(shop, windows.SHOP_MODELS), windows.LISTED_MODEL)]
     if model not in listed:
         raise missed("The depot's list of new vehicles is set to hide that model.")
     if not is_chosen():
-        screen.pick(layout.MODELS, listed.index(model))
+        screen.pick(windows.MODELS, listed.index(model))
         screen.expect(is_chosen, "select the model")
 
 
-def _buy(session: OpenTTDSession, button: layout.Widget) -> SimpleNamespace:
+def _buy(session: OpenTTDSession, button: windows.Widget) -> SimpleNamespace:
     """Presses the button that buys or clones a bus, and returns the new bus."""
     world = session.world
     owned = {bus.unit for bus in world.buses()}
@@ -176,23 +177,23 @@ def _sell(session: OpenTTDSession, bus: SimpleNamespace) -> None:
     """Drags a parked bus from its depot's list onto the sell button."""
     world, screen = session.world, session.screen
     depot = _open_depot(session, world.terrain(), world.tile(bus.tile))
-    place = world.vector(depot.address + layout.DEPOT_VEHICLES, "Q").index(bus.address)
-    row, column = divmod(place, world.memory.value(depot.address + layout.DEPOT_COLUMNS, "I"))
-    left, y = screen.row(layout.PARKED, row)
+    place = world.pointers(world.inside(depot, windows.DEPOT_VEHICLES)).index(bus.address)
+    row, column = divmod(place, world.record(depot.address, windows.DEPOT_WINDOW).columns)
+    left, y = screen.row(windows.PARKED, row)
     x = left + (column + 1) * depot.column_width - 8
-    session.controls.drag(x, y, *screen.centre(layout.SELL))
+    session.controls.drag(x, y, *screen.centre(windows.SELL))
     screen.expect(lambda: all(other.unit != bus.unit for other in world.buses()), "sell the bus")
 
 
 def _open_vehicle(session: OpenTTDSession, bus: SimpleNamespace) -> None:
     """Leaves the bus's window as the only one."""
     world, screen = session.world, session.screen
-    window = screen.open_alone("shift+f2", WindowKind.VEHICLE_LIST)
-    rows = world.vector(window.address + layout.LISTED_VEHICLES, layout.LISTED_VEHICLE_FORMAT)
-    listed = [world.memory.follow(row) for row in rows]
+    window = screen.open_alone("shift+f2", WindowKind.ROAD_VEHICLE_LIST)
+    rows = world.vector(world.inside(window, windows.LISTED_VEHICLES), windows.LISTED_VEHICLE)
+    listed = [world.memory.follow(row.first) for row in rows]
     if bus.address not in listed:
         raise missed("The list of road vehicles is set to hide that bus.")
-    screen.pick(layout.VEHICLES, listed.index(bus.address))
+    screen.pick(windows.VEHICLE_LISTS[structs.ROAD_VEHICLE], listed.index(bus.address))
     screen.window(WindowKind.VEHICLE, bus.id)
     screen.close(window)
 
@@ -205,16 +206,16 @@ def _give_orders(session: OpenTTDSession, terrain: Terrain, bus: SimpleNamespace
     def expect_orders(count: int) -> None:
         screen.expect(lambda: len(world.orders(bus)) == count, "change the bus's orders")
 
-    screen.press(layout.SHOW_ORDERS)
+    screen.press(windows.SHOW_ORDERS)
     for count, tile in enumerate(tiles, old + 1):
-        screen.choose(layout.GO_TO)
+        screen.choose(windows.GO_TO)
         session.view.click(terrain, tile, avoid_vehicles=True)  # A click on a bus would copy its orders.
         expect_orders(count)
     session.controls.key("escape")
     if old:
-        screen.pick(layout.ORDER_LIST, 0)
+        screen.pick(windows.ORDER_LIST, 0)
     for left in reversed(range(old)):
-        screen.press(layout.DELETE_ORDER)
+        screen.press(windows.DELETE_ORDER)
         expect_orders(len(tiles) + left)
     screen.expect(lambda: world.route(bus) == [terrain[tile].number for tile in tiles], "take the route")
     screen.close(screen.window(WindowKind.ORDERS))
@@ -223,14 +224,14 @@ def _give_orders(session: OpenTTDSession, terrain: Terrain, bus: SimpleNamespace
 def _start(session: OpenTTDSession, bus: SimpleNamespace) -> None:
     """Makes sure that the bus, whose window is the foremost, is not stopped."""
     refreshed, screen = session.world.refreshed, session.screen
-    screen.ensure(lambda: not refreshed(bus).status & layout.STOPPED, layout.START_STOP, "start the bus")
+    screen.ensure(lambda: not refreshed(bus).status & structs.STOPPED, windows.START_STOP, "start the bus")
 
 
 def _set_parking(session: OpenTTDSession, bus: SimpleNamespace, wanted: bool) -> None:
     """Sends the bus, whose window is the foremost, to park in a depot, or calls it back."""
     world, screen = session.world, session.screen
     what = "send it to a depot" if wanted else "call the bus back"
-    screen.ensure(lambda: report.is_going_to_park(world.refreshed(bus)) == wanted, layout.GO_TO_DEPOT, what)
+    screen.ensure(lambda: report.is_going_to_park(world.refreshed(bus)) == wanted, windows.GO_TO_DEPOT, what)
 
 
 TOOLS = (buy_bus, set_route, sell_bus, set_loan)

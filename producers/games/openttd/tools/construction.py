@@ -3,11 +3,12 @@
 from itertools import islice
 
 from longplay.producers.game import Result, ToolError
-from longplay.producers.games.openttd import layout, roads, sites
-from longplay.producers.games.openttd.layout import Price, Widget, WindowKind
+from longplay.producers.games.openttd import roads, sites, structs, windows
 from longplay.producers.games.openttd.session import OpenTTDSession
+from longplay.producers.games.openttd.structs import Price
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile, around, distance, step
 from longplay.producers.games.openttd.tools.common import acting_tool, on_map, refusal
+from longplay.producers.games.openttd.windows import Widget, WindowKind
 from longplay.producers.tool_functions import encode, tool
 
 _BRIDGE_ROW = 3  # In the game's list of bridges. The first three kinds are slower than a later bus.
@@ -71,16 +72,16 @@ def _lay_road(session: OpenTTDSession, start: Tile, end: Tile) -> None:
         return not roads.strokes(session.world.terrain(), line)
 
     if not is_laid():
-        session.screen.choose(layout.ROAD_Y if direction % 2 else layout.ROAD_X)
+        session.screen.choose(windows.ROAD_ALONG[direction % 2])
         session.view.drag(session.world.terrain(), start, end)
         session.screen.expect(is_laid, f"lay all of the road from {start} to {end}")
 
 
 def _build_bridge(session: OpenTTDSession, start: Tile, end: Tile) -> None:
     screen, world = session.screen, session.world
-    screen.choose(layout.BRIDGE)
+    screen.choose(windows.ROAD_BRIDGE)
     session.view.drag(world.terrain(), start, end)
-    screen.pick(layout.BRIDGES, min(_BRIDGE_ROW, screen.scrollbar(layout.BRIDGES).count - 1))
+    screen.pick(windows.BRIDGES, min(_BRIDGE_ROW, screen.scrollbar(windows.BRIDGES).count - 1))
     screen.expect(lambda: world.terrain()[end].use == "bridge", f"build a bridge from {start} to {end}")
 
 
@@ -93,10 +94,15 @@ def build_stop(session: OpenTTDSession, x: int, y: int) -> Result:
     if shape is None:
         raise _no_site(terrain, tile, "stop")
     cash = _begin(session)
-    _place(session, tile, layout.STOP, shape, "stop")
+    _place(session, tile, windows.BUS_STOP, shape, "stop")
     number = session.world.terrain()[tile].number
     station = next(station for station in session.world.stations() if station.id == number)
-    note = "" if station.status & layout.ACCEPTED else ". Too few houses are near for it to accept passengers"
+    note = (
+        ""
+        if session.world.record(session.world.inside(station, structs.STATION_GOODS), structs.GOODS).status
+        & structs.ACCEPTED
+        else ". Too few houses are near for it to accept passengers"
+    )
     return _finish(session, cash, f"The stop is station {number}, {session.text.station(station)}{note}")
 
 
@@ -109,7 +115,7 @@ def build_depot(session: OpenTTDSession, x: int, y: int) -> Result:
     if direction is None:
         raise _no_site(terrain, tile, "depot")
     cash = _begin(session)
-    _place(session, tile, layout.DEPOT, layout.DEPOT_FACING[direction], "depot")
+    _place(session, tile, windows.ROAD_DEPOT, windows.ROAD_DEPOT_FACING[direction], "depot")
     return _finish(session, cash, f"The depot at {tile} opens onto the road at {step(tile, direction)}")
 
 
@@ -117,8 +123,8 @@ def _stop_shape(terrain: Terrain, tile: Tile) -> Widget | None:
     """The button for the kind of stop that fits the tile: one on the road, or a bay. None if neither does."""
     axis, direction = sites.through_axis(terrain, tile), sites.facing(terrain, tile)
     if axis is not None:
-        return layout.STOP_ALONG[axis]
-    return None if direction is None else layout.STOP_FACING[direction]
+        return windows.BUS_STOP_SHAPES[4 + axis]
+    return None if direction is None else windows.BUS_STOP_SHAPES[direction]
 
 
 def _no_site(terrain: Terrain, tile: Tile, use: str) -> ToolError:
@@ -144,7 +150,7 @@ def _place(session: OpenTTDSession, tile: Tile, tool: Widget, shape: Widget, use
     screen.choose(shape)
     session.view.click(world.terrain(), tile)
     screen.expect(lambda: world.terrain()[tile].use == use, f"build the {use}")
-    if shape not in layout.STOP_ALONG:
+    if shape not in windows.BUS_STOP_SHAPES[4:]:
         # The game adds the bit of road in front by itself, and says nothing if a vehicle prevents that.
         (direction,) = world.terrain()[tile].exits
         _lay_road(session, step(tile, direction), tile)
@@ -158,7 +164,7 @@ def demolish(session: OpenTTDSession, x: int, y: int) -> Result:
     if before[tile].use in FREE:
         raise refusal(f"Nothing is built on {tile}.", "Build there at once: building clears the land.")
     cash = _begin(session)
-    session.screen.choose(layout.DEMOLISH)
+    session.screen.choose(windows.DEMOLISH)
     session.view.click(before, tile)
     session.screen.expect(lambda: session.world.terrain()[tile] != before[tile], "clear the tile")
     return _finish(session, cash, f"{tile} is cleared of its {before[tile].use}")

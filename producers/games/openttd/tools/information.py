@@ -6,9 +6,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from longplay.producers.game import Result
-from longplay.producers.games.openttd import layout, report, roads, sites
-from longplay.producers.games.openttd.layout import Price
+from longplay.producers.games.openttd import report, roads, sites, structs
 from longplay.producers.games.openttd.session import OpenTTDSession
+from longplay.producers.games.openttd.structs import Price
 from longplay.producers.games.openttd.terrain import FREE, Terrain, Tile
 from longplay.producers.games.openttd.tools.common import explain_failures, on_map, refusal
 from longplay.producers.games.openttd.world import pounds
@@ -27,7 +27,7 @@ _LEGEND = (
 def list_towns(session: OpenTTDSession) -> Result:
     """List the towns, largest first."""
     towns = []
-    for town in sorted(session.world.records(layout.TOWN), key=lambda town: -town.population):
+    for town in sorted(session.world.records(structs.TOWN), key=lambda town: -town.population):
         name, at = session.text.town(town.id), session.world.tile(town.tile)
         towns.append({"id": town.id, "name": name, "at": at, "population": town.population})
     return Result("ok", encode(towns))
@@ -37,7 +37,7 @@ def list_towns(session: OpenTTDSession) -> Result:
 def find_sites(session: OpenTTDSession, town: int) -> Result:
     """Find a town's best tiles for stops, with the unserved people each would reach, and for a depot."""
     world, terrain = session.world, session.world.terrain()
-    centre = next((world.tile(one.tile) for one in world.records(layout.TOWN) if one.id == town), None)
+    centre = next((world.tile(one.tile) for one in world.records(structs.TOWN) if one.id == town), None)
     if centre is None:
         raise refusal(f"There is no town {town}.", "Take an id from list_towns.")
     stops = list(islice(sites.stop_sites(terrain, centre, world.house_people()), 3))
@@ -85,13 +85,14 @@ def list_buses(session: OpenTTDSession) -> Result:
     world = session.world
     lines = [
         f"bus {bus.unit}: {report.activity(bus)} at {world.tile(bus.tile)}, stops {world.route(bus)}, "
-        f"{bus.aboard}/{bus.seats} aboard, age {bus.age // 365}, worth £{bus.value:,}, "
+        f"{bus.aboard}/{bus.capacity} aboard, age {bus.age // 365}, worth £{bus.value:,}, "
         f"profit £{pounds(bus.profit):,} this year and £{pounds(bus.profit_last_year):,} last"
         for bus in world.buses()
     ] or ["You have no buses."]
     lines += [
-        f"model {model.id}: {session.text.format(model.name)}, {model.seats} seats, {model.speed // 2} km/h, "
-        f"£{world.price(Price.BUS, model.price):,}, £{world.price(Price.BUS_RUNNING, model.running):,} a year"
+        f"model {model.id}: {session.text.format(model.name)}, {model.capacity} seats, "
+        f"{model.speed // 2} km/h, £{world.price(Price.ROAD_VEHICLE, model.price):,}, "
+        f"£{world.price(Price.ROAD_RUNNING, model.running):,} a year"
         for model in world.bus_models()
     ]
     return Result("ok", "\n".join(lines))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from longplay.producers.backends.desktop import raw
 from longplay.producers.game import Result, Tool
-from longplay.producers.games.openttd import layout
+from longplay.producers.games.openttd import windows
 from longplay.producers.games.openttd.screen import contains
 from longplay.producers.games.openttd.session import KEYS, OpenTTDSession
 from longplay.producers.games.openttd.tools.common import explain_failures, refusal
@@ -22,18 +22,18 @@ def _guarded(tool: Tool) -> Tool:
             screen.tidy()
         if not isinstance(gesture, raw.Key):
             point = (gesture.x, gesture.y) if isinstance(gesture, raw.Click) else (gesture.x1, gesture.y1)
-            for button, name in layout.FORBIDDEN_BUTTONS.items():
+            for button, name in windows.FORBIDDEN_BUTTONS.items():
                 if contains(screen.box(button), point):
                     raise refusal(f"That is the {name} button, which is not allowed.", _REMEDY)
-        earlier_error = screen.find(layout.WindowKind.ERROR)
+        earlier_error = screen.find(windows.WindowKind.ERROR)
         result = tool.run(session, gesture)
-        screen.look_for(lambda: not screen.find(layout.WindowKind.MENU), _MENU_FRAMES)
+        screen.look_for(lambda: not screen.find(windows.WindowKind.MENU), _MENU_FRAMES)
         screen.frames(2)
         if _shows_forbidden_window(session):
             screen.tidy()
             closed = "That opened a window which is not allowed. It was closed."
             return Result("failed", closed, _REMEDY, screen=closed)
-        if screen.find(layout.WindowKind.ERROR) not in (None, earlier_error):
+        if screen.find(windows.WindowKind.ERROR) not in (None, earlier_error):
             said = f"The game says: {session.error()}."
             return Result("failed", said, "Try another way.", picture=True, screen=said)
         return result
@@ -42,8 +42,8 @@ def _guarded(tool: Tool) -> Tool:
 
 
 def _shows_forbidden_window(session: OpenTTDSession) -> bool:
-    return any(window.kind in layout.FORBIDDEN_WINDOWS for window in session.screen.windows())
+    return any(window.kind in windows.FORBIDDEN_WINDOWS for window in session.screen.windows())
 
 
 _KEY = raw.key_tool(KEYS, "Press one key, to work the windows in the screenshot.", needs_vision=True)
-TOOLS = tuple(map(_guarded, (raw.click, raw.drag, _KEY)))
+TOOLS = tuple(map(_guarded, (raw.with_modifier(raw.click), raw.with_modifier(raw.drag), _KEY)))

@@ -9,7 +9,7 @@ from contextlib import suppress
 import pytest
 
 from longplay.producers.game import GameExitedError, UnreadableError
-from longplay.producers.games.openttd.layout import WindowKind
+from longplay.producers.games.openttd.windows import WindowKind
 from longplay.schemas.errors import LongplayError
 
 

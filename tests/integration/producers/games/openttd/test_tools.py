@@ -4,8 +4,7 @@ import random
 import pytest
 
 from longplay.producers.game import InputBlockedError
-from longplay.producers.games.openttd import layout, roads, sites
-from longplay.producers.games.openttd.layout import Widget, WindowKind
+from longplay.producers.games.openttd import roads, sites, windows
 from longplay.producers.games.openttd.maps import SCORE
 from longplay.producers.games.openttd.terrain import FREE, around, distance
 
@@ -139,7 +138,7 @@ def test_tools_work_whatever_windows_are_open_and_wherever_the_view_is(game):
 
 def test_raw_gestures_reach_the_game(game):
     game.do("key", key="f8")
-    x, y = game.session.screen.centre(layout.BORROW)
+    x, y = game.session.screen.centre(windows.BORROW)
     game.do("click", x=x, y=y)
     assert game.stats["loan"] == 110_000
     view = game.look()["view"]
@@ -149,7 +148,7 @@ def test_raw_gestures_reach_the_game(game):
 
 def test_raw_gestures_cannot_leave_fair_play(game):
     screen = game.session.screen
-    for button, name in layout.FORBIDDEN_BUTTONS.items():
+    for button, name in windows.FORBIDDEN_BUTTONS.items():
         x, y = screen.centre(button)
         assert name in game.refusal("click", x=x, y=y)
         assert name in game.refusal("drag", x1=x, y1=y, x2=x, y2=y + 40)
@@ -157,12 +156,12 @@ def test_raw_gestures_cannot_leave_fair_play(game):
         with pytest.raises(InputBlockedError):
             game.call("key", key=key)
 
-    x, y = screen.centre(Widget(WindowKind.TOOLBAR, 13))  # The league's menu ends with the high scores.
+    x, y = screen.centre(windows.LEAGUE)  # The league's menu ends with the high scores.
     result = game.call("drag", x1=x, y1=y, x2=x + 10, y2=y + 42)
     assert (result.status, "not allowed" in result.text) == ("failed", True)
 
     for _ in range(3):  # Even the pause button itself cannot lift the pause.
-        screen.press(Widget(WindowKind.TOOLBAR, 0))
+        screen.press(windows.PAUSE)
         screen.frames(5)
     assert (game.session.read().clock, game.session.read().paused) == (0, True)
     game.wait(8)
